@@ -1,0 +1,88 @@
+//! Detectors: layers, modules, material, field and beam spot.
+
+mod description;
+mod modules;
+
+pub use description::{Beam, Description, Field, Passive, Sensor};
+pub use modules::{Module, Modules};
+
+use crate::table::Table;
+use crate::{Error, GEV_PER_TESLA_MM, Result};
+
+/// A layer with the space that its modules take up.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    pub name: String,
+    pub is_barrel: bool,
+    /// The radius of a barrel, or the z of a disk.
+    pub position: f64,
+    /// Smallest and largest radius of any point of a sensor.
+    pub r: [f64; 2],
+    /// The same in z.
+    pub z: [f64; 2],
+    pub sensor: Sensor,
+}
+
+impl Layer {
+    /// Distance in the (r, z) plane to the space that the layer takes up.
+    pub fn distance(&self, r: f64, z: f64) -> f64 {
+        let outside = |value: f64, [low, high]: [f64; 2]| (low - value).max(value - high).max(0.0);
+        (outside(r, self.r).powi(2) + outside(z, self.z).powi(2)).sqrt()
+    }
+}
+
+/// A description together with its sensor planes.
+#[derive(Clone, Debug)]
+pub struct Detector {
+    pub description: Description,
+    pub layers: Vec<Layer>,
+    pub modules: Modules,
+}
+
+impl Detector {
+    /// A detector with the modules that its description lays out.
+    pub fn new(description: Description) -> Result<Self> {
+        let modules = modules::lay_out(&description);
+        Self::with_modules(description, modules)
+    }
+
+    /// A detector with measured modules, which then decide where its layers are.
+    pub fn with_modules(description: Description, modules: Modules) -> Result<Self> {
+        let layers = (0..description.layers.len()).map(|index| measure_layer(&description, &modules, index));
+        Ok(Self { layers: layers.collect::<Result<_>>()?, description, modules })
+    }
+
+    pub fn layer_named(&self, name: &str) -> Result<usize> {
+        self.layers.iter().position(|layer| layer.name == name).ok_or_else(|| {
+            let names: Vec<_> = self.layers.iter().map(|layer| layer.name.as_str()).collect();
+            Error::input(format!("detector `{}` has no layer `{name}`, only {}", self.description.name, names.join(", ")))
+        })
+    }
+
+    /// Curvature in 1/mm times pT in GeV for a positive unit charge. Clockwise is positive.
+    pub fn bending(&self) -> f64 {
+        GEV_PER_TESLA_MM * self.description.field.uniform
+    }
+}
+
+fn measure_layer(description: &Description, modules: &Modules, index: usize) -> Result<Layer> {
+    let stated = &description.layers[index];
+    let members: Vec<Module> =
+        (0..modules.rows()).filter(|&row| modules.layer[row] as usize == index).map(|row| modules.row(row)).collect();
+    if members.is_empty() {
+        return Err(Error::input(format!("layer {index} (`{}`) has no module", stated.name)));
+    }
+    let is_barrel = stated.barrel.is_some();
+    let widen = |[low, high]: [f64; 2], value: f32| [low.min(value.into()), high.max(value.into())];
+    let (mut r, mut z, mut sum) = ([f64::MAX, f64::MIN], [f64::MAX, f64::MIN], 0.0);
+    for module in &members {
+        // The middles of the edges count too: one of them is closest to the beam.
+        for (a, b) in (-1..=1).flat_map(|a| (-1..=1).map(move |b| (a as f32, b as f32))) {
+            let point = module.center() + a * module.half_u * module.u() + b * module.half_v * module.v();
+            (r, z) = (widen(r, point.truncate().length()), widen(z, point.z));
+        }
+        sum += f64::from(if is_barrel { module.center().truncate().length() } else { module.center_z });
+    }
+    let sensor = description.sensors[&stated.sensor].clone();
+    Ok(Layer { name: stated.name.clone(), is_barrel, position: sum / members.len() as f64, r, z, sensor })
+}

@@ -1,0 +1,83 @@
+//! GPU buffers that grow.
+
+use wgpu::BufferUsages as Usage;
+
+use super::Gpu;
+use crate::{Error, Result};
+
+/// Room to spare after growing, as a fraction of the need, so that growth is rare.
+const HEADROOM_DIVISOR: u64 = 4;
+
+pub(super) fn with_headroom(need: u64) -> u64 {
+    need + need / HEADROOM_DIVISOR
+}
+
+/// A buffer that is replaced by a larger one on demand. Its contents do not survive that.
+pub(super) struct GrowingBuffer {
+    label: &'static str,
+    usage: Usage,
+    buffer: Option<wgpu::Buffer>,
+}
+
+impl GrowingBuffer {
+    pub fn storage(label: &'static str) -> Self {
+        Self::new(label, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)
+    }
+
+    pub fn uniform() -> Self {
+        Self::new("constants", Usage::UNIFORM | Usage::COPY_DST)
+    }
+
+    /// Mapped from its creation, and whenever the GPU is not reading it.
+    pub fn upload() -> Self {
+        Self::new("upload", Usage::MAP_WRITE | Usage::COPY_SRC)
+    }
+
+    pub fn read_back() -> Self {
+        Self::new("read-back", Usage::MAP_READ | Usage::COPY_DST)
+    }
+
+    fn new(label: &'static str, usage: Usage) -> Self {
+        Self { label, usage, buffer: None }
+    }
+
+    pub fn get(&self) -> &wgpu::Buffer {
+        self.buffer.as_ref().expect("the buffer was reserved")
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.buffer.as_ref().map_or(0, wgpu::Buffer::size)
+    }
+
+    /// Makes room for `bytes`, and says whether that took a new buffer.
+    pub fn reserve(&mut self, gpu: &Gpu, bytes: u64) -> Result<bool> {
+        if self.buffer.is_some() && self.bytes() >= bytes {
+            return Ok(false);
+        }
+        let limit = gpu.device.limits().max_buffer_size;
+        let size = bytes.max(1).next_multiple_of(wgpu::MAP_ALIGNMENT);
+        if size > limit {
+            return Err(Error::too_large(format!("the {} buffer needs {size} bytes, and the GPU allows {limit}", self.label)));
+        }
+        if let Some(old) = self.buffer.take() {
+            old.destroy();
+        }
+        let mapped_at_creation = self.usage.contains(Usage::MAP_WRITE);
+        let descriptor = wgpu::BufferDescriptor { label: Some(self.label), size, usage: self.usage, mapped_at_creation };
+        self.buffer = Some(gpu.device.create_buffer(&descriptor));
+        gpu.health()?;
+        Ok(true)
+    }
+}
+
+/// Rows by which capacities are rounded, so that every column starts on a cache line.
+const ROW_ALIGNMENT: u64 = 64;
+
+/// The capacity in rows for a table that must hold `rows` of `row_bytes` each.
+pub(super) fn capacity_for(gpu: &Gpu, name: &str, rows: u64, row_bytes: usize) -> Result<u64> {
+    let most = gpu.max_binding_bytes / row_bytes as u64 / ROW_ALIGNMENT * ROW_ALIGNMENT;
+    if rows > most {
+        return Err(Error::too_large(format!("table `{name}` needs {rows} rows, and this GPU can bind {most}")));
+    }
+    Ok(with_headroom(rows).max(1).next_multiple_of(ROW_ALIGNMENT).min(most))
+}

@@ -1,0 +1,210 @@
+//! Finding and opening a GPU, and compiling kernels for it.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::record::{Access, Dispatch};
+use crate::{Error, Result};
+
+/// What to do if there is no adapter.
+pub const INSTALL_HINT: &str = "install the Vulkan driver of your card and the Vulkan loader (Debian: libvulkan1), \
+    or Mesa's software driver (Debian: mesa-vulkan-drivers), or use `--backend cpu`";
+
+/// A GPU, or a driver that imitates one, that could be opened.
+pub struct Adapter(wgpu::Adapter);
+
+/// Every adapter that runs compute shaders, best first.
+pub fn adapters() -> Vec<Adapter> {
+    let descriptor = wgpu::InstanceDescriptor {
+        flags: wgpu::InstanceFlags::empty(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    };
+    let instance = wgpu::Instance::new(descriptor.with_env());
+    let mut found = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    found.retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS));
+    found.sort_by_key(|adapter| match adapter.get_info().device_type {
+        wgpu::DeviceType::DiscreteGpu => 0,
+        wgpu::DeviceType::IntegratedGpu => 1,
+        wgpu::DeviceType::Cpu => 3,
+        _ => 2,
+    });
+    found.into_iter().map(Adapter).collect()
+}
+
+impl Adapter {
+    pub fn is_software(&self) -> bool {
+        self.0.get_info().device_type == wgpu::DeviceType::Cpu
+    }
+
+    pub fn has_timestamps(&self) -> bool {
+        self.0.features().contains(wgpu::Features::TIMESTAMP_QUERY)
+    }
+
+    pub fn driver(&self) -> String {
+        let info = self.0.get_info();
+        format!("{} {}", info.driver, info.driver_info)
+    }
+
+    pub fn max_binding_bytes(&self) -> u64 {
+        self.0.limits().max_storage_buffer_binding_size
+    }
+}
+
+impl fmt::Display for Adapter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let info = self.0.get_info();
+        let software = if self.is_software() { ", software" } else { "" };
+        write!(formatter, "{} ({:?}{software})", info.name, info.backend)
+    }
+}
+
+/// How to open a GPU.
+#[derive(Clone, Debug, Default)]
+pub struct GpuOptions {
+    /// Keeps wgpu's loop and division guards in the kernels. Bounds are always checked.
+    pub all_checks: bool,
+    /// Binds no buffer larger than this, whatever the adapter allows.
+    pub max_binding_bytes: Option<u64>,
+    /// Leaves the GPU's clock unread.
+    pub no_timestamps: bool,
+    /// Times every kernel instead of every stage.
+    pub time_kernels: bool,
+}
+
+/// An open GPU, shared by all batches in flight.
+///
+/// It asks for WebGPU's default limits but for the size of buffers, so what runs on one device
+/// runs on all.
+pub struct Gpu {
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    pub(super) options: GpuOptions,
+    pub(super) max_binding_bytes: u64,
+    adapter: Adapter,
+    /// The first error that the driver reported. After it no result can be trusted.
+    fault: Arc<OnceLock<String>>,
+    pipelines: Mutex<HashMap<String, Arc<OnceLock<wgpu::ComputePipeline>>>>,
+}
+
+impl Gpu {
+    /// Opens the best adapter, which may be a software one.
+    pub fn open_best(options: GpuOptions) -> Result<Arc<Self>> {
+        let adapter = adapters().into_iter().next();
+        Self::open(adapter.ok_or_else(|| Error::failure(format!("no GPU found: {INSTALL_HINT}")))?, options)
+    }
+
+    pub fn open(adapter: Adapter, options: GpuOptions) -> Result<Arc<Self>> {
+        let offered = adapter.0.limits();
+        // Word indices are 32 bits wide, and some drivers treat byte offsets as signed.
+        let max_binding_bytes = offered
+            .max_storage_buffer_binding_size
+            .min(offered.max_buffer_size)
+            .min(options.max_binding_bytes.unwrap_or(u64::MAX))
+            .min(i32::MAX as u64);
+        let timestamps = adapter.has_timestamps() && !options.no_timestamps;
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: if timestamps { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() },
+            required_limits: wgpu::Limits {
+                max_storage_buffer_binding_size: offered.max_storage_buffer_binding_size,
+                max_buffer_size: offered.max_buffer_size,
+                ..wgpu::Limits::default()
+            },
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.0.request_device(&descriptor))
+            .map_err(|error| Error::failure(format!("cannot open {adapter}: {error}")))?;
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (fault.clone(), fault.clone());
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
+        device.set_device_lost_callback(move |reason, message| {
+            drop(on_loss.set(format!("the device was lost ({reason:?}) {message}")));
+        });
+        Ok(Arc::new(Self { device, queue, options, max_binding_bytes, adapter, fault, pipelines: Mutex::default() }))
+    }
+
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    pub fn has_timestamps(&self) -> bool {
+        self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY)
+    }
+
+    /// Takes the device away, as a driver reset would.
+    pub fn destroy(&self) {
+        self.device.destroy();
+    }
+
+    /// Fails if the driver has reported any error.
+    pub(super) fn health(&self) -> Result<()> {
+        self.fault.get().map_or(Ok(()), |fault| Err(self.failure(fault)))
+    }
+
+    pub(super) fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
+        self.health()?;
+        let until = wgpu::PollType::Wait { submission_index: Some(submission), timeout: None };
+        // wgpu panics if the driver reports the device lost during the wait.
+        match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.device.poll(until))) {
+            Ok(Ok(_)) => self.health(),
+            Ok(Err(error)) => Err(self.failure(error)),
+            Err(_) => Err(self.failure("the device was lost")),
+        }
+    }
+
+    pub(super) fn failure(&self, cause: impl fmt::Display) -> Error {
+        let cause = self.fault.get().cloned().unwrap_or_else(|| cause.to_string());
+        Error::failure(format!("GPU failure on {}: {cause}", self.adapter))
+    }
+
+    /// Compiles a kernel, once for all the slots that use it.
+    pub(super) fn pipeline(&self, dispatch: &Dispatch) -> wgpu::ComputePipeline {
+        let source = dispatch.wgsl(self.adapter.is_software());
+        let entry = self.pipelines.lock().expect("no panic holds this lock").entry(source.clone()).or_default().clone();
+        entry.get_or_init(|| self.compile(dispatch, source)).clone()
+    }
+
+    fn compile(&self, dispatch: &Dispatch, source: String) -> wgpu::ComputePipeline {
+        let label = Some(dispatch.kernel.entry);
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: self.options.all_checks,
+            int_div_checks: self.options.all_checks,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        let descriptor = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(source.into()) };
+        // SAFETY: memory accesses stay bounds-checked. The waived guards matter only to a kernel
+        // that never ends or divides an integer by zero; the tests run all kernels with them on.
+        let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
+
+        let storage = |access| wgpu::BufferBindingType::Storage { read_only: access == Access::Read };
+        let types = [wgpu::BufferBindingType::Uniform, storage(dispatch.state_access(self.adapter.is_software()))]
+            .into_iter()
+            .chain(dispatch.bindings.iter().map(|binding| storage(binding.access)));
+        let entries: Vec<_> = (0..)
+            .zip(types)
+            .map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+                count: None,
+            })
+            .collect();
+        let group = self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+        let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &[Some(&group)],
+            immediate_size: 0,
+        });
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&layout),
+            module: &module,
+            entry_point: Some("main"),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! Recorded dispatches made ready for a device: pipelines, bind groups, constants and grids.
+
+use std::ops::Range;
+
+use super::buffers::GrowingBuffer;
+use super::layout::{Layout, Shape, StateWords};
+use super::record::{Dispatch, Grid, Recorder, STRUCT_ALIGNMENT};
+use super::wgsl::{Batch, GROUP_SIZE};
+use super::Gpu;
+use crate::table::Schema;
+use crate::{Error, Result};
+
+/// The most workgroups that one dimension of a dispatch may have.
+const MAX_GROUPS_PER_DIMENSION: u32 = 65_535;
+/// The alignment of uniform bindings that every device accepts.
+const BINDING_ALIGNMENT: usize = 256;
+const BATCH_BYTES: usize = size_of::<Batch>().next_multiple_of(STRUCT_ALIGNMENT);
+
+/// The GPU's copy of a table: its columns one after another, each `capacity` rows long.
+pub(super) struct DeviceTable {
+    schema: &'static Schema,
+    pub buffer: GrowingBuffer,
+    pub capacity: u64,
+    pub is_filled: bool,
+}
+
+impl DeviceTable {
+    pub fn new(schema: &'static Schema) -> Self {
+        Self { schema, buffer: GrowingBuffer::storage(schema.name), capacity: 0, is_filled: false }
+    }
+
+    pub fn grow(&mut self, gpu: &Gpu, capacity: u64) -> Result<()> {
+        self.buffer.reserve(gpu, capacity * self.schema.row_bytes() as u64)?;
+        (self.capacity, self.is_filled) = (capacity, false);
+        Ok(())
+    }
+
+    pub fn column_start(&self, column: usize) -> u64 {
+        self.capacity * self.schema.bytes_before(column) as u64
+    }
+}
+
+impl Layout {
+    /// The most rows that a table can have in this batch.
+    pub(super) fn most_rows(&self, index: usize, tables: &[DeviceTable], state: &[u32], words: StateWords) -> u64 {
+        let owner = self.tables[index].owner;
+        match self.tables[owner].shape {
+            Shape::Counted => tables[owner].capacity,
+            _ => state[words.offsets(owner).end - 1].into(),
+        }
+    }
+}
+
+pub(super) struct Launch {
+    dispatch: Dispatch,
+    pipeline: wgpu::ComputePipeline,
+    /// Its part of the constants buffer.
+    constants: Range<usize>,
+    bind_group: Option<wgpu::BindGroup>,
+    groups: [u32; 2],
+}
+
+impl Launch {
+    pub fn encode(&self, pass: &mut wgpu::ComputePass) {
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, self.bind_group.as_ref(), &[]);
+        pass.dispatch_workgroups(self.groups[0], self.groups[1], 1);
+    }
+}
+
+pub(super) struct Launches {
+    launches: Vec<Launch>,
+    /// What is timed as one: a stage, or a kernel.
+    passes: Vec<(String, Range<usize>)>,
+}
+
+impl Launches {
+    pub fn compile(gpu: &Gpu, stages: Vec<(&'static str, Recorder)>) -> Result<Self> {
+        let (mut launches, mut passes) = (Vec::<Launch>::new(), Vec::new());
+        for (stage, recorder) in stages {
+            let first = launches.len();
+            for dispatch in recorder.dispatches {
+                let start = launches.last().map_or(0, |last| last.constants.end.next_multiple_of(BINDING_ALIGNMENT));
+                let given: usize = dispatch.uniforms.iter().map(|uniform| uniform.bytes.len()).sum();
+                let bytes = BATCH_BYTES + STRUCT_ALIGNMENT * dispatch.bindings.len().max(1) + given;
+                if bytes as u64 > gpu.device.limits().max_uniform_buffer_binding_size {
+                    return Err(Error::input(format!("the settings of stage `{stage}` take more than 64 KiB on the GPU")));
+                }
+                if gpu.options.time_kernels {
+                    let name = format!("{stage}/{}:{}", launches.len() - first, dispatch.kernel.entry);
+                    passes.push((name, launches.len()..launches.len() + 1));
+                }
+                let pipeline = gpu.pipeline(&dispatch);
+                gpu.health()?;
+                launches.push(Launch { dispatch, pipeline, constants: start..start + bytes, bind_group: None, groups: [0; 2] });
+            }
+            if !gpu.options.time_kernels {
+                passes.push((stage.to_owned(), first..launches.len()));
+            }
+        }
+        Ok(Self { launches, passes })
+    }
+
+    pub fn passes(&self) -> impl Iterator<Item = (&str, &[Launch])> {
+        self.passes.iter().map(|(name, range)| (name.as_str(), &self.launches[range.clone()]))
+    }
+
+    pub fn constant_bytes(&self) -> u64 {
+        self.launches.last().map_or(0, |last| last.constants.end as u64)
+    }
+
+    /// Sizes every grid for this batch, and returns the contents of the constants buffer.
+    ///
+    /// A grid covers a table's capacity where only the GPU knows its rows. Idle workgroups cost
+    /// less than an indirect dispatch.
+    pub fn prepare(&mut self, layout: &Layout, tables: &[DeviceTable], state: &[u32], words: StateWords) -> Vec<u8> {
+        let mut constants = Vec::with_capacity(self.constant_bytes() as usize);
+        let place = |schema: &Schema| {
+            let index = layout.index(schema);
+            (tables[index].capacity as u32, words.offsets(layout.tables[index].owner).start as u32)
+        };
+        let events = words.events as u32;
+        for Launch { dispatch, constants: range, groups, .. } in &mut self.launches {
+            let (count, extent) = match dispatch.grid {
+                Grid::Rows(schema) => {
+                    let rows = layout.most_rows(layout.index(schema), tables, state, words) as u32;
+                    (rows.div_ceil(GROUP_SIZE), place(schema).1 + events)
+                }
+                Grid::GroupsPerEvent(count) => (count * events, count * events),
+                Grid::OneGroup => (1, 1),
+            };
+            let height = count.div_ceil(MAX_GROUPS_PER_DIMENSION).max(1);
+            *groups = [count.div_ceil(height), height];
+            let (target_capacity, target_at) = dispatch.target.map(place).unwrap_or_default();
+            let batch = Batch {
+                events,
+                extent,
+                groups_x: groups[0],
+                filling: dispatch.pass,
+                notes_at: words.notes().start as u32,
+                notes_per_event: words.notes_per_event as u32,
+                tile_sums_at: words.notes().end as u32,
+                target_at,
+                target_capacity,
+            };
+            constants.resize(range.start, 0);
+            constants.extend_from_slice(bytemuck::bytes_of(&batch));
+            constants.resize(range.start + BATCH_BYTES, 0);
+            for binding in &dispatch.bindings {
+                let (capacity, offsets) = place(binding.schema);
+                constants.extend_from_slice(bytemuck::bytes_of(&[capacity, offsets, 0, 0]));
+            }
+            constants.resize(range.start + BATCH_BYTES + STRUCT_ALIGNMENT * dispatch.bindings.len().max(1), 0);
+            dispatch.uniforms.iter().for_each(|uniform| constants.extend_from_slice(&uniform.bytes));
+        }
+        constants
+    }
+
+    /// Forgets the bind groups, because a buffer was replaced.
+    pub fn unbind(&mut self) {
+        self.launches.iter_mut().for_each(|launch| launch.bind_group = None);
+    }
+
+    pub fn bind(&mut self, gpu: &Gpu, layout: &Layout, tables: &[DeviceTable], state: &wgpu::Buffer, constants: &wgpu::Buffer) {
+        for launch in self.launches.iter_mut().filter(|launch| launch.bind_group.is_none()) {
+            let own_constants = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                buffer: constants,
+                offset: launch.constants.start as u64,
+                size: wgpu::BufferSize::new(launch.constants.len() as u64),
+            });
+            let own_tables = launch.dispatch.bindings.iter().map(|binding| tables[layout.index(binding.schema)].buffer.get());
+            let resources = [own_constants].into_iter().chain([state].into_iter().chain(own_tables).map(wgpu::Buffer::as_entire_binding));
+            let entries: Vec<_> = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+            launch.bind_group = Some(gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: Some(launch.dispatch.kernel.entry),
+                layout: &launch.pipeline.get_bind_group_layout(0),
+                entries: &entries,
+            }));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Where a batch's bookkeeping lies in the state buffer, and which tables share their rows.
+
+use super::record::{Access, Grid, Recorder};
+use crate::table::Schema;
+use crate::{Error, Result};
+
+/// Words at the start of the state buffer.
+pub(super) mod word {
+    /// Set when a table is short. Every later kernel then returns at once.
+    pub const OVERFLOW: usize = 0;
+    /// Set when a software driver ended a loop early.
+    pub const LOOP_CUT: usize = 1;
+    pub const FUSED_REFUSED: usize = 2;
+    /// A number that changes with every submission, so that a stale read-back shows.
+    pub const SERIAL: usize = 3;
+    pub const HEADER: usize = 4;
+}
+
+/// Workgroups that share the scan of one event.
+pub(crate) const SCAN_TILES: u32 = 32;
+
+/// What decides the rows of a table on the GPU.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Shape {
+    /// The host uploads it.
+    Input,
+    /// A scan sets it, and its buffer grows when that finds it short.
+    Counted,
+    PerEvent(usize),
+    Like(&'static Schema),
+}
+
+#[derive(Debug)]
+pub(crate) struct TableLayout {
+    pub schema: &'static Schema,
+    pub shape: Shape,
+    /// The table whose offsets and capacity this one uses: itself, unless it is `Like` another.
+    pub owner: usize,
+}
+
+/// The tables of a run of GPU stages.
+#[derive(Debug, Default)]
+pub(crate) struct Layout {
+    pub tables: Vec<TableLayout>,
+}
+
+impl Layout {
+    /// A table that no stage shapes comes from the host.
+    pub fn of<'a>(stages: impl Iterator<Item = &'a Recorder> + Clone) -> Result<Self> {
+        let shapes: Vec<_> = stages.clone().flat_map(|stage| &stage.shapes).collect();
+        let mut layout = Self::default();
+        for (schema, _) in &shapes {
+            layout.add(schema, &shapes);
+        }
+        for dispatch in stages.flat_map(|stage| &stage.dispatches) {
+            if let Grid::Rows(schema) = dispatch.grid {
+                layout.add(schema, &shapes);
+            }
+            for binding in &dispatch.bindings {
+                let index = layout.add(binding.schema, &shapes);
+                if binding.access != Access::Read && layout.tables[index].shape == Shape::Input {
+                    let (kernel, table) = (dispatch.kernel.entry, binding.schema.name);
+                    return Err(Error::failure(format!("kernel `{kernel}` writes `{table}`, which no stage gave a shape")));
+                }
+            }
+        }
+        Ok(layout)
+    }
+
+    fn add(&mut self, schema: &'static Schema, shapes: &[&(&'static Schema, Shape)]) -> usize {
+        if let Some(index) = self.find(schema.name) {
+            return index;
+        }
+        let shape = shapes.iter().find(|(shaped, _)| shaped.name == schema.name).map_or(Shape::Input, |entry| entry.1);
+        let owner = match shape {
+            Shape::Like(other) => {
+                let other = self.add(other, shapes);
+                self.tables[other].owner
+            }
+            _ => self.tables.len(),
+        };
+        self.tables.push(TableLayout { schema, shape, owner });
+        self.tables.len() - 1
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.tables.iter().position(|table| table.schema.name == name)
+    }
+
+    pub fn index(&self, schema: &Schema) -> usize {
+        self.find(schema.name).expect("every recorded table is in the layout")
+    }
+}
+
+/// Word positions in the state buffer: the header, each table's offsets, the events' notes, and
+/// the partial sums of a scan.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StateWords {
+    pub tables: usize,
+    pub events: usize,
+    pub notes_per_event: usize,
+}
+
+impl StateWords {
+    pub fn offsets(self, table: usize) -> std::ops::Range<usize> {
+        let first = word::HEADER + table * (self.events + 1);
+        first..first + self.events + 1
+    }
+
+    pub fn notes(self) -> std::ops::Range<usize> {
+        let first = self.offsets(self.tables).start;
+        first..first + self.events * self.notes_per_event
+    }
+
+    pub fn len(self) -> usize {
+        self.notes().end + self.events * SCAN_TILES as usize
+    }
+}

@@ -1,0 +1,17 @@
+//! The GPU runtime. Stages record plain commands once; a runner replays them for every batch.
+
+mod buffers;
+mod device;
+mod launches;
+mod layout;
+mod record;
+mod runner;
+mod timestamps;
+mod wgsl;
+
+pub use device::{Adapter, Gpu, GpuOptions, INSTALL_HINT, adapters};
+pub use helixa_shaders::Kernel;
+pub(crate) use layout::{SCAN_TILES, Shape};
+pub use record::{Constants, Dispatch, Launch, Recorder};
+pub(crate) use record::{Access, Grid};
+pub(crate) use runner::{Outcome, Runner};

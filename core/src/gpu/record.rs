@@ -1,0 +1,205 @@
+//! What a stage asks of the GPU, as plain data that needs no device.
+
+use super::{Kernel, Shape};
+use crate::table::{ScalarType, Schema, Table};
+
+/// A struct of 32-bit numbers that kernels read. Implemented by [`constants!`](crate::constants!).
+pub trait Constants: bytemuck::Pod {
+    const NAME: &'static str;
+    const FIELDS: &'static [(&'static str, ScalarType)];
+}
+
+/// Declares a struct of 32-bit numbers once, for Rust and for WGSL.
+#[macro_export]
+macro_rules! constants {
+    ($(#[$meta:meta])* $vis:vis struct $name:ident {
+        $($(#[$field_meta:meta])* $field:ident: $type:ty),+ $(,)?
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+        #[repr(C)]
+        $vis struct $name { $($(#[$field_meta])* pub $field: $type),+ }
+
+        const _: () = { $(assert!(size_of::<$type>() == 4);)+ };
+
+        impl $crate::gpu::Constants for $name {
+            const NAME: &'static str = stringify!($name);
+            const FIELDS: &'static [(&'static str, $crate::table::ScalarType)] =
+                &[$((stringify!($field), <$type as $crate::table::Scalar>::TYPE)),+];
+        }
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    Atomic,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Binding {
+    /// The prefix of the accessors in WGSL.
+    pub name: &'static str,
+    pub schema: &'static Schema,
+    pub access: Access,
+    /// Columns are addressed by number, so that one kernel serves every table.
+    pub generic: bool,
+}
+
+/// How many invocations a kernel gets.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Grid {
+    /// One for each row of a table: `fn entry(row: u32)`.
+    Rows(&'static Schema),
+    /// So many workgroups for each event: `fn entry(group: u32, lane: u32)`.
+    GroupsPerEvent(u32),
+    /// One workgroup in all, with the same signature.
+    OneGroup,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Uniform {
+    pub name: &'static str,
+    pub type_name: &'static str,
+    pub fields: &'static [(&'static str, ScalarType)],
+    /// The length of a list, or `None` for a single struct.
+    pub length: Option<usize>,
+    pub bytes: Vec<u8>,
+}
+
+/// Alignment in bytes that WGSL demands of structs in uniform memory.
+pub(super) const STRUCT_ALIGNMENT: usize = 16;
+
+/// One launch of a kernel.
+#[derive(Clone, Debug)]
+pub struct Dispatch {
+    pub kernel: &'static Kernel,
+    pub(crate) grid: Grid,
+    pub(crate) bindings: Vec<Binding>,
+    /// A table whose offsets the kernel sets, as `target`.
+    pub(crate) target: Option<&'static Schema>,
+    pub(crate) uniforms: Vec<Uniform>,
+    pub(crate) defines: Vec<(&'static str, u32)>,
+    pub(crate) state: Access,
+    pub(crate) pass: u32,
+}
+
+/// Collects the commands of one stage.
+#[derive(Debug, Default)]
+pub struct Recorder {
+    pub(crate) dispatches: Vec<Dispatch>,
+    pub(crate) shapes: Vec<(&'static Schema, Shape)>,
+    pub(crate) unfused: bool,
+}
+
+impl Recorder {
+    /// Whether a fused kernel has refused this batch with `refuse_fused()`. The stage must then
+    /// record its kernel-per-step form.
+    pub fn unfused(&self) -> bool {
+        self.unfused
+    }
+
+    /// Gives `table` one row for each row of `other`. Its contents are undefined.
+    pub fn shape_like(&mut self, table: &mut dyn Table, other: &dyn Table) {
+        self.shapes.push((table.schema(), Shape::Like(other.schema())));
+    }
+
+    /// Gives `table` the same number of rows in every event. Its contents are undefined.
+    pub fn shape_per_event(&mut self, table: &mut dyn Table, rows: usize) {
+        self.shapes.push((table.schema(), Shape::PerEvent(rows)));
+    }
+
+    /// Launches `kernel` once for each row of `table`.
+    pub fn for_rows(&mut self, kernel: &'static Kernel, table: &dyn Table) -> Launch<'_> {
+        self.launch(kernel, Grid::Rows(table.schema()))
+    }
+
+    /// Launches `kernel` with one workgroup for each event.
+    pub fn for_events(&mut self, kernel: &'static Kernel) -> Launch<'_> {
+        self.launch(kernel, Grid::GroupsPerEvent(1))
+    }
+
+    /// Launches the latest dispatch of `kernel` again, with `filling()` true.
+    ///
+    /// Counting and filling thus run the same machine code. Two separately compiled kernels could
+    /// round a cut differently and disagree on the count.
+    pub fn fill_pass(&mut self, kernel: &'static Kernel) {
+        let counting = self.dispatches.iter().rfind(|dispatch| dispatch.kernel == kernel);
+        let filling = Dispatch { pass: 1, ..counting.expect("the counting pass was recorded").clone() };
+        self.dispatches.push(filling);
+    }
+
+    pub(crate) fn launch(&mut self, kernel: &'static Kernel, grid: Grid) -> Launch<'_> {
+        let (bindings, uniforms, defines) = Default::default();
+        let dispatch = Dispatch { kernel, grid, bindings, target: None, uniforms, defines, state: Access::Read, pass: 0 };
+        Launch(self.dispatches.push_mut(dispatch))
+    }
+}
+
+/// A recorded dispatch, to which its arguments are added.
+///
+/// A table `t` with a column `c` gives the kernel `t_c(row)`, `t_row(row)`, `t_rows()`,
+/// `t_begin(event)`, `t_end(event)` and `t_event(row)`. Writing adds `set_t_c(row, value)` and
+/// `set_t(row, Row)`. Atomic access adds `&t_words[t_c_at(row)]`.
+pub struct Launch<'a>(pub(crate) &'a mut Dispatch);
+
+impl Launch<'_> {
+    pub fn read(self, table: &dyn Table) -> Self {
+        self.bind(table, Access::Read)
+    }
+
+    pub fn write(self, table: &mut dyn Table) -> Self {
+        self.bind(table, Access::Write)
+    }
+
+    pub fn atomic(self, table: &mut dyn Table) -> Self {
+        self.bind(table, Access::Atomic)
+    }
+
+    fn bind(self, table: &dyn Table, access: Access) -> Self {
+        let schema = table.schema();
+        self.0.bindings.push(Binding { name: schema.name, schema, access, generic: false });
+        self
+    }
+
+    /// Binds any table as `name_get(column, row)` and `name_set(column, row, value)`.
+    pub(crate) fn generic(self, name: &'static str, table: &dyn Table, access: Access) -> Self {
+        self.0.bindings.push(Binding { name, schema: table.schema(), access, generic: true });
+        self
+    }
+
+    /// Lets the kernel call `add_note(event, note)` and `refuse_fused()`.
+    pub fn notes(self) -> Self {
+        self.0.state = Access::Atomic;
+        self
+    }
+
+    /// Passes a struct as `given.name`.
+    pub fn constant<T: Constants>(self, name: &'static str, value: &T) -> Self {
+        self.uniform(name, std::slice::from_ref(value), None)
+    }
+
+    /// Passes a short list of structs as `given.name[index]`. All constants share 64 KiB.
+    pub fn list<T: Constants>(self, name: &'static str, values: &[T]) -> Self {
+        // WGSL has no empty array.
+        let length = values.len().max(1);
+        self.uniform(name, values, Some(length))
+    }
+
+    fn uniform<T: Constants>(self, name: &'static str, values: &[T], length: Option<usize>) -> Self {
+        let stride = size_of::<T>().next_multiple_of(STRUCT_ALIGNMENT);
+        let mut bytes = vec![0; stride * length.unwrap_or(1)];
+        for (place, value) in bytes.chunks_mut(stride).zip(values) {
+            place[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(value));
+        }
+        self.0.uniforms.push(Uniform { name, type_name: T::NAME, fields: T::FIELDS, length, bytes });
+        self
+    }
+
+    /// Compiles the kernel with `const name: u32`, as the size of an array must be.
+    pub fn define(self, name: &'static str, value: u32) -> Self {
+        self.0.defines.push((name, value));
+        self
+    }
+}

@@ -1,0 +1,322 @@
+//! Replays recorded stages for one batch at a time: upload, compute and read-back in a single
+//! submission, repeated with larger buffers if one was short.
+
+use std::ops::Range;
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use super::buffers::{GrowingBuffer, capacity_for, with_headroom};
+use super::launches::{DeviceTable, Launches};
+use super::layout::{Layout, Shape, StateWords, word};
+use super::timestamps::Timestamps;
+use super::{Gpu, Recorder};
+use crate::schedule::{Clock, HostTables, Notes, Times};
+use crate::table::Table;
+use crate::{Error, Result};
+
+/// Where each part starts in a transfer buffer. Every column type is aligned to this.
+const PART_ALIGNMENT: u64 = 8;
+
+pub(crate) enum Outcome {
+    Done,
+    /// A fused kernel found an event too large for one workgroup.
+    FusedRefused,
+}
+
+/// Bytes on their way between a transfer buffer and a buffer that kernels use.
+struct Transfer {
+    buffer: wgpu::Buffer,
+    at: u64,
+    staged: Range<u64>,
+}
+
+/// The transfers of one direction, packed one after another.
+#[derive(Default)]
+struct Transfers {
+    parts: Vec<Transfer>,
+    bytes: u64,
+}
+
+impl Transfers {
+    fn add(&mut self, buffer: &GrowingBuffer, at: u64, bytes: u64) -> Range<usize> {
+        let staged = self.bytes..self.bytes + bytes.next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
+        self.bytes = staged.end.next_multiple_of(PART_ALIGNMENT);
+        let place = staged.start as usize..(staged.start + bytes) as usize;
+        self.parts.push(Transfer { buffer: buffer.get().clone(), at, staged });
+        place
+    }
+}
+
+/// Consecutive GPU stages of one slot, with their buffers.
+pub(crate) struct Runner {
+    gpu: Arc<Gpu>,
+    layout: Layout,
+    tables: Vec<DeviceTable>,
+    launches: Launches,
+    /// The tables that the host wants back.
+    outputs: Vec<usize>,
+    state: GrowingBuffer,
+    constants: GrowingBuffer,
+    upload: GrowingBuffer,
+    read_back: GrowingBuffer,
+    timestamps: Option<Timestamps>,
+    serial: u32,
+}
+
+impl Runner {
+    pub fn new(gpu: &Arc<Gpu>, stages: Vec<(&'static str, Recorder)>, wanted: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let layout = Layout::of(stages.iter().map(|(_, recorder)| recorder))?;
+        let is_output = |index: &usize| {
+            let table = &layout.tables[*index];
+            table.shape != Shape::Input && wanted(table.schema.name)
+        };
+        let launches = Launches::compile(gpu, stages)?;
+        Ok(Self {
+            gpu: gpu.clone(),
+            tables: layout.tables.iter().map(|table| DeviceTable::new(table.schema)).collect(),
+            outputs: (0..layout.tables.len()).filter(is_output).collect(),
+            // One more before the upload, after it, and after the read-back.
+            timestamps: Timestamps::new(gpu, launches.passes().count() as u32 + 3),
+            launches,
+            layout,
+            state: GrowingBuffer::storage("state"),
+            constants: GrowingBuffer::uniform(),
+            upload: GrowingBuffer::upload(),
+            read_back: GrowingBuffer::read_back(),
+            serial: 0,
+        })
+    }
+
+    pub fn device_bytes(&self) -> u64 {
+        let own = [&self.state, &self.constants, &self.upload, &self.read_back];
+        self.tables.iter().map(|table| &table.buffer).chain(own).map(GrowingBuffer::bytes).sum()
+    }
+
+    pub fn run(&mut self, host: &mut HostTables, notes: &mut Notes, times: &mut Times) -> Result<Outcome> {
+        let words = StateWords { tables: self.tables.len(), events: notes.events(), notes_per_event: notes.per_event() };
+        loop {
+            let mut watch = Instant::now();
+            self.gpu.health()?;
+            let state = self.prepare(host, notes, words)?;
+            let uploads = self.fill(host, &state, words)?;
+            times.lap("fill", &mut watch);
+            let (downloads, places) = self.plan_read_back(&state, words)?;
+            self.submit(&uploads, &downloads, times, &mut watch)?;
+
+            let mapped = self.read_back.get().get_mapped_range(..downloads.bytes).map_err(|error| self.gpu.failure(error))?;
+            let outcome = self.collect(&mapped, &places, words, host, notes, times);
+            drop(mapped);
+            self.read_back.get().unmap();
+            times.lap("unpack", &mut watch);
+            match outcome? {
+                Some(outcome) => return Ok(outcome),
+                None => times.reruns += 1,
+            }
+        }
+    }
+
+    /// Writes the initial state, and makes room for the rows that the host can foresee.
+    fn prepare(&mut self, host: &HostTables, notes: &Notes, words: StateWords) -> Result<Vec<u32>> {
+        let mut state = vec![0; words.len()];
+        self.serial = self.serial.wrapping_add(1).max(1);
+        state[word::SERIAL] = self.serial;
+        state[words.notes()].copy_from_slice(notes.words());
+        for index in 0..self.tables.len() {
+            let table = &self.layout.tables[index];
+            let ends = &mut state[words.offsets(index)][1..];
+            let rows = match table.shape {
+                Shape::Input => concatenate_offsets(&host.pieces(table.schema.name)?, ends),
+                Shape::PerEvent(rows) => {
+                    ends.iter_mut().zip(1..).for_each(|(end, count)| *end = (count * rows) as u32);
+                    (words.events * rows) as u64
+                }
+                Shape::Counted => 0,
+                Shape::Like(_) => continue,
+            };
+            self.reserve_rows(index, rows)?;
+        }
+        let mut moved = self.state.reserve(&self.gpu, (words.len() * 4).next_power_of_two() as u64)?;
+        moved |= self.constants.reserve(&self.gpu, self.launches.constant_bytes())?;
+        if moved {
+            self.launches.unbind();
+        }
+        Ok(state)
+    }
+
+    /// Grows a table and all those that share its rows.
+    fn reserve_rows(&mut self, owner: usize, rows: u64) -> Result<()> {
+        if rows.max(1) <= self.tables[owner].capacity {
+            return Ok(());
+        }
+        let members = || self.layout.tables.iter().enumerate().filter(|(_, table)| table.owner == owner);
+        let widest = members().map(|(_, table)| table.schema).max_by_key(|schema| schema.row_bytes());
+        let widest = widest.expect("a table owns itself");
+        let capacity = capacity_for(&self.gpu, widest.name, rows, widest.row_bytes())?;
+        self.launches.unbind();
+        members().try_for_each(|(index, _)| self.tables[index].grow(&self.gpu, capacity))
+    }
+
+    /// Writes the state, the constants and the input columns straight into the upload buffer.
+    fn fill(&mut self, host: &HostTables, state: &[u32], words: StateWords) -> Result<Transfers> {
+        let constants = self.launches.prepare(&self.layout, &self.tables, state, words);
+        let mut uploads = Transfers::default();
+        let mut sources: Vec<(usize, &[u8])> = Vec::new();
+        for (buffer, bytes) in [(&self.state, bytemuck::cast_slice(state)), (&self.constants, &constants[..])] {
+            sources.push((uploads.add(buffer, 0, bytes.len() as u64).start, bytes));
+        }
+        let inputs = self.layout.tables.iter().zip(&self.tables).filter(|(table, _)| table.shape == Shape::Input);
+        for (table, device) in inputs {
+            if device.is_filled && host.is_constant(table.schema.name) {
+                continue;
+            }
+            let pieces = host.pieces(table.schema.name)?;
+            for column in 0..table.schema.columns.len() {
+                let parts = || pieces.iter().map(|piece| piece.column(column).bytes());
+                let bytes = parts().map(|part| part.len() as u64).sum();
+                let mut at = uploads.add(&device.buffer, device.column_start(column), bytes).start;
+                for part in parts() {
+                    sources.push((at, part));
+                    at += part.len();
+                }
+            }
+        }
+        if self.upload.bytes() < uploads.bytes {
+            self.upload.reserve(&self.gpu, with_headroom(uploads.bytes)).or_else(|_| self.upload.reserve(&self.gpu, uploads.bytes))?;
+        }
+        let mut mapped = self.upload.get().get_mapped_range_mut(..uploads.bytes).map_err(|error| self.gpu.failure(error))?;
+        for (at, bytes) in sources {
+            mapped.slice(at..at + bytes.len()).copy_from_slice(bytes);
+        }
+        Ok(uploads)
+    }
+
+    /// Says where the state, and then each output column, will be in the read-back buffer.
+    fn plan_read_back(&mut self, state: &[u32], words: StateWords) -> Result<(Transfers, Vec<Range<usize>>)> {
+        let mut downloads = Transfers { parts: Vec::new(), bytes: self.timestamps.as_ref().map_or(0, Timestamps::bytes) };
+        let mut places = vec![downloads.add(&self.state, 0, words.notes().end as u64 * 4)];
+        for &index in &self.outputs {
+            let (table, device) = (&self.layout.tables[index], &self.tables[index]);
+            let rows = self.layout.most_rows(index, &self.tables, state, words);
+            for (column, (_, scalar)) in table.schema.columns.iter().enumerate() {
+                places.push(downloads.add(&device.buffer, device.column_start(column), rows * scalar.bytes() as u64));
+            }
+        }
+        self.read_back.reserve(&self.gpu, downloads.bytes)?;
+        Ok((downloads, places))
+    }
+
+    /// Runs the batch, and returns when both transfer buffers are mapped again.
+    fn submit(&mut self, uploads: &Transfers, downloads: &Transfers, times: &mut Times, watch: &mut Instant) -> Result<()> {
+        let (upload, read_back) = (self.upload.get(), self.read_back.get());
+        upload.unmap();
+        self.launches.bind(&self.gpu, &self.layout, &self.tables, self.state.get(), self.constants.get());
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        let mut stamps = (0..).map(|index| wgpu::ComputePassDescriptor {
+            label: None,
+            timestamp_writes: self.timestamps.as_ref().map(|timestamps| timestamps.at_end_of_pass(index)),
+        });
+        let mut next_pass = || stamps.next().expect("the sequence is endless");
+
+        encoder.begin_compute_pass(&next_pass());
+        for part in uploads.parts.iter().filter(|part| !part.staged.is_empty()) {
+            encoder.copy_buffer_to_buffer(upload, part.staged.start, &part.buffer, part.at, part.staged.end - part.staged.start);
+        }
+        encoder.begin_compute_pass(&next_pass());
+        for (_, launches) in self.launches.passes() {
+            let mut pass = encoder.begin_compute_pass(&next_pass());
+            launches.iter().for_each(|launch| launch.encode(&mut pass));
+        }
+        for part in downloads.parts.iter().filter(|part| !part.staged.is_empty()) {
+            encoder.copy_buffer_to_buffer(&part.buffer, part.at, read_back, part.staged.start, part.staged.end - part.staged.start);
+        }
+        encoder.begin_compute_pass(&next_pass());
+        if let Some(timestamps) = &self.timestamps {
+            timestamps.copy_to(&mut encoder, read_back);
+        }
+        let (sender, mapped) = mpsc::channel();
+        for (buffer, mode) in [(upload, wgpu::MapMode::Write), (read_back, wgpu::MapMode::Read)] {
+            let sender = sender.clone();
+            encoder.map_buffer_on_submit(buffer, mode, .., move |result| drop(sender.send(result)));
+        }
+        drop(sender);
+        let commands = encoder.finish();
+        self.gpu.health()?;
+        let submission = self.gpu.queue.submit([commands]).ok_or_else(|| self.gpu.failure("a batch was refused"))?;
+        self.tables.iter_mut().for_each(|table| table.is_filled = true);
+        times.lap("submit", watch);
+
+        self.gpu.wait(submission)?;
+        // Another slot's thread may be the one that delivers the two callbacks.
+        for _ in 0..2 {
+            mapped.recv().map_err(|error| self.gpu.failure(error))?.map_err(|error| self.gpu.failure(error))?;
+        }
+        times.lap("wait", watch);
+        self.gpu.health()
+    }
+
+    /// Hands the results to the host. `None`: a table was short and has grown.
+    fn collect(
+        &mut self,
+        mapped: &[u8],
+        places: &[Range<usize>],
+        words: StateWords,
+        host: &mut HostTables,
+        notes: &mut Notes,
+        times: &mut Times,
+    ) -> Result<Option<Outcome>> {
+        let state: &[u32] = bytemuck::cast_slice(&mapped[places[0].clone()]);
+        if state[word::SERIAL] != self.serial {
+            return Err(self.gpu.failure("the results of a batch did not arrive"));
+        }
+        if state[word::LOOP_CUT] != 0 {
+            let cause = "the software driver ended a loop early, as it does after 65,535 rounds";
+            return Err(Error::failure(format!("an event is too dense for {}: {cause}; use `--backend cpu`", self.gpu.adapter())));
+        }
+        if let Some(timestamps) = &self.timestamps {
+            let names = ["upload"].into_iter().chain(self.launches.passes().map(|(name, _)| name)).chain(["read-back"]);
+            names.zip(timestamps.intervals(mapped)).for_each(|(name, seconds)| times.add(name, Clock::Gpu, seconds));
+        }
+        if state[word::OVERFLOW] != 0 {
+            for index in 0..self.tables.len() {
+                self.reserve_rows_if_counted(index, state[words.offsets(index).end - 1])?;
+            }
+            return Ok(None);
+        }
+        if state[word::FUSED_REFUSED] != 0 {
+            return Ok(Some(Outcome::FusedRefused));
+        }
+        notes.words_mut().copy_from_slice(&state[words.notes()]);
+        let mut places = places[1..].iter();
+        for &index in &self.outputs {
+            let layout = &self.layout.tables[index];
+            let offsets = &state[words.offsets(layout.owner)];
+            let table = host.get_mut(layout.schema.name)?;
+            table.clear();
+            table.offsets_mut().assign(offsets);
+            for ((column, (_, scalar)), place) in layout.schema.columns.iter().enumerate().zip(&mut places) {
+                let bytes = offsets[words.events] as usize * scalar.bytes();
+                table.column_mut(column).extend_from_bytes(&mapped[place.clone()][..bytes]);
+            }
+        }
+        Ok(Some(Outcome::Done))
+    }
+
+    fn reserve_rows_if_counted(&mut self, index: usize, rows: u32) -> Result<()> {
+        if self.layout.tables[index].shape == Shape::Counted { self.reserve_rows(index, rows.into()) } else { Ok(()) }
+    }
+}
+
+/// Writes where each event of `pieces` ends, and returns the number of rows. A constant table
+/// has a single event, so the batch's other events are empty in it.
+fn concatenate_offsets(pieces: &[&dyn Table], ends: &mut [u32]) -> u64 {
+    let mut ends = ends.iter_mut();
+    let mut rows = 0;
+    for piece in pieces {
+        for (own_end, end) in piece.offsets().as_slice()[1..].iter().zip(&mut ends) {
+            *end = (rows + u64::from(*own_end)) as u32;
+        }
+        rows += piece.rows() as u64;
+    }
+    ends.for_each(|end| *end = rows as u32);
+    rows
+}

@@ -1,0 +1,188 @@
+//! Joins a kernel's text with the accessors generated from its tables and constants.
+
+use std::fmt::Write;
+
+use super::layout::{SCAN_TILES, word};
+use super::record::{Access, Binding, Constants, Dispatch, Grid, STRUCT_ALIGNMENT};
+use crate::table::ScalarType;
+
+/// Invocations in a workgroup: the most that every device allows.
+pub(super) const GROUP_SIZE: u32 = 256;
+
+macro_rules! emit {
+    ($text:expr, $($format:tt)*) => { writeln!($text, $($format)*).expect("a String takes any text") };
+}
+
+impl Dispatch {
+    /// The whole module. With `software`, it also reports loops that the driver cut short.
+    pub fn wgsl(&self, software: bool) -> String {
+        let mut text = String::new();
+        let defines = [
+            ("GROUP_SIZE", GROUP_SIZE),
+            ("SCAN_TILES", SCAN_TILES),
+            ("STATE_OVERFLOW", word::OVERFLOW as u32),
+            ("STATE_LOOP_CUT", word::LOOP_CUT as u32),
+            ("STATE_FUSED_REFUSED", word::FUSED_REFUSED as u32),
+            ("NONE", crate::NONE),
+        ];
+        for (name, value) in defines.iter().chain(&self.defines) {
+            emit!(text, "const {name}: u32 = {value}u;");
+        }
+        self.declare_uniforms(&mut text);
+        let state = self.state_access(software);
+        declare_buffer(&mut text, "state", 1, state);
+        text += helixa_shaders::BATCH;
+        if state == Access::Atomic {
+            text += helixa_shaders::NOTES;
+        }
+        for (index, binding) in self.bindings.iter().enumerate() {
+            declare_table(&mut text, binding, index);
+        }
+        text.extend(self.kernel.sources.iter().copied());
+
+        // A fused kernel sets its refusal while it runs, so it must not look at it: its lanes could
+        // disagree, and then not all reach a barrier.
+        let is_fused = state == Access::Atomic && !matches!(self.grid, Grid::Rows(_));
+        let refused = if is_fused { "0u" } else { "state_load(STATE_FUSED_REFUSED)" };
+        emit!(text, "fn is_abandoned() -> bool {{ return (state_load(STATE_OVERFLOW) | {refused}) != 0u; }}");
+
+        let entry = self.kernel.entry;
+        let (condition, arguments) = match self.grid {
+            Grid::Rows(_) => ("group * GROUP_SIZE + lane < state_load(given.batch.extent)", "group * GROUP_SIZE + lane"),
+            Grid::GroupsPerEvent(_) | Grid::OneGroup => ("group < given.batch.extent", "group, lane"),
+        };
+        let (library, check) = if software { (helixa_shaders::LOOP_CHECK, "check_loop_budget();") } else { ("", "") };
+        emit!(
+            text,
+            "{library}
+@compute @workgroup_size(GROUP_SIZE)
+fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {{
+    let group = id.y * given.batch.groups_x + id.x;
+    if (!is_abandoned() && {condition}) {{ {entry}({arguments}); }}
+    {check}
+}}"
+        );
+        text
+    }
+
+    pub(super) fn state_access(&self, software: bool) -> Access {
+        if software { self.state.max(Access::Write) } else { self.state }
+    }
+
+    fn declare_uniforms(&self, text: &mut String) {
+        let mut members = String::new();
+        for (index, uniform) in self.uniforms.iter().enumerate() {
+            if self.uniforms[..index].iter().all(|earlier| earlier.type_name != uniform.type_name) {
+                declare_struct(text, uniform.type_name, uniform.fields);
+            }
+            match uniform.length {
+                Some(length) => emit!(members, "{}: array<{}, {length}>,", uniform.name, uniform.type_name),
+                None => emit!(members, "{}: {},", uniform.name, uniform.type_name),
+            }
+        }
+        declare_struct(text, Batch::NAME, Batch::FIELDS);
+        // For each table: its capacity in rows, and where its offsets are in the state.
+        emit!(text, "struct Given {{ batch: Batch, tables: array<vec4<u32>, {}>, {members} }}", self.bindings.len().max(1));
+        emit!(text, "@group(0) @binding(0) var<uniform> given: Given;");
+    }
+}
+
+crate::constants! {
+    /// What every kernel knows of its batch and its launch.
+    pub(super) struct Batch {
+        events: u32,
+        /// The state word that holds the number of rows, or the number of workgroups.
+        extent: u32,
+        groups_x: u32,
+        filling: u32,
+        notes_at: u32,
+        notes_per_event: u32,
+        tile_sums_at: u32,
+        target_at: u32,
+        target_capacity: u32,
+    }
+}
+
+/// The type that a kernel sees, if it can see the column.
+fn wgsl_type(scalar: ScalarType) -> Option<&'static str> {
+    match scalar {
+        ScalarType::U16 | ScalarType::U32 => Some("u32"),
+        ScalarType::I16 | ScalarType::I32 => Some("i32"),
+        ScalarType::F32 => Some("f32"),
+        ScalarType::U64 | ScalarType::I64 => None,
+    }
+}
+
+/// A struct padded to the alignment of uniform memory.
+fn declare_struct(text: &mut String, name: &str, fields: &[(&str, ScalarType)]) {
+    emit!(text, "struct {name} {{");
+    for (field, scalar) in fields {
+        emit!(text, "{field}: {},", wgsl_type(*scalar).expect("constants have 32 bits"));
+    }
+    for pad in fields.len()..fields.len().next_multiple_of(STRUCT_ALIGNMENT / 4) {
+        emit!(text, "padding_{pad}: u32,");
+    }
+    emit!(text, "}}");
+}
+
+fn declare_buffer(text: &mut String, name: &str, slot: usize, access: Access) {
+    let word = format!("{name}_words[at]");
+    let (mode, element, load, store) = match access {
+        Access::Read => ("read", "u32", word, None),
+        Access::Write => ("read_write", "u32", word.clone(), Some(format!("{word} = value"))),
+        Access::Atomic => {
+            ("read_write", "atomic<u32>", format!("atomicLoad(&{word})"), Some(format!("atomicStore(&{word}, value)")))
+        }
+    };
+    emit!(text, "@group(0) @binding({slot}) var<storage, {mode}> {name}_words: array<{element}>;");
+    emit!(text, "fn {name}_load(at: u32) -> u32 {{ return {load}; }}");
+    if let Some(store) = store {
+        emit!(text, "fn {name}_store(at: u32, value: u32) {{ {store}; }}");
+    }
+}
+
+fn declare_table(text: &mut String, binding: &Binding, index: usize) {
+    let Binding { name, schema, access, generic } = *binding;
+    let (capacity, offsets) = (format!("given.tables[{index}].x"), format!("given.tables[{index}].y"));
+    let writable = access != Access::Read;
+    declare_buffer(text, name, index + 2, access);
+    emit!(text, "fn {name}_begin(event: u32) -> u32 {{ return state_load({offsets} + event); }}");
+    emit!(text, "fn {name}_end(event: u32) -> u32 {{ return state_load({offsets} + event + 1u); }}");
+    emit!(text, "fn {name}_rows() -> u32 {{ return state_load({offsets} + given.batch.events); }}");
+    emit!(text, "fn {name}_event(row: u32) -> u32 {{ return find_event({offsets}, row); }}");
+    if generic {
+        emit!(text, "fn {name}_at(column: u32, row: u32) -> u32 {{ return column * {capacity} + row; }}");
+        emit!(text, "fn {name}_get(column: u32, row: u32) -> u32 {{ return {name}_load({name}_at(column, row)); }}");
+        if writable {
+            emit!(text, "fn {name}_set(column: u32, row: u32, value: u32) {{ {name}_store({name}_at(column, row), value); }}");
+        }
+        return;
+    }
+
+    let (mut members, mut loads, mut stores) = (String::new(), String::new(), String::new());
+    for (position, &(column, scalar)) in schema.columns.iter().enumerate() {
+        let Some(ty) = wgsl_type(scalar) else { continue };
+        let (get, set) = (format!("{name}_{column}"), format!("set_{name}_{column}"));
+        // Capacities are even, so every column starts on a word.
+        let first = format!("({capacity} >> 1u) * {}u", schema.bytes_before(position) / 2);
+        if scalar.bytes() == 2 {
+            let word = format!("bitcast<{ty}>({name}_load({first} + (row >> 1u)))");
+            emit!(text, "fn {get}(row: u32) -> {ty} {{ return extractBits({word}, (row & 1u) * 16u, 16u); }}");
+        } else {
+            emit!(text, "fn {get}_at(row: u32) -> u32 {{ return {first} + row; }}");
+            emit!(text, "fn {get}(row: u32) -> {ty} {{ return bitcast<{ty}>({name}_load({get}_at(row))); }}");
+            if writable {
+                emit!(text, "fn {set}(row: u32, value: {ty}) {{ {name}_store({get}_at(row), bitcast<u32>(value)); }}");
+                emit!(stores, "{set}(row, value.{column});");
+            }
+        }
+        emit!(members, "{column}: {ty},");
+        emit!(loads, "{get}(row),");
+    }
+    let row = schema.row;
+    emit!(text, "struct {row} {{ {members} }}");
+    emit!(text, "fn {name}_row(row: u32) -> {row} {{ return {row}({loads}); }}");
+    if writable {
+        emit!(text, "fn set_{name}(row: u32, value: {row}) {{ {stores} }}");
+    }
+}

@@ -1,0 +1,24 @@
+//! The machinery under helixa: column tables, detectors, schedules and the GPU runtime.
+//!
+//! This crate knows no tracking algorithm. It is internal: only what the `helixa` crate
+//! re-exports is stable. Units are mm, GeV, T and rad throughout.
+
+pub mod detector;
+mod error;
+pub mod gpu;
+pub mod hits;
+pub mod primitives;
+pub mod schedule;
+pub mod settings;
+pub mod table;
+pub mod testing;
+
+pub use error::{Error, ErrorKind, Result};
+#[doc(hidden)]
+pub use {bevy_ecs, bytemuck};
+
+/// Transverse momentum in GeV of a unit charge on a circle of 1 mm radius in a field of 1 T.
+pub const GEV_PER_TESLA_MM: f64 = 0.299_792_458e-3;
+
+/// The row number that refers to no row. The kernels know it under the same name.
+pub const NONE: u32 = u32::MAX;

@@ -1,0 +1,136 @@
+//! Turning counts into places.
+
+use std::ops::Range;
+
+use helixa_shaders::primitives as kernels;
+
+use super::column_index;
+use crate::constants;
+use crate::gpu::{Access, Grid, Recorder, SCAN_TILES, Shape};
+use crate::schedule::{Note, Notes};
+use crate::table::Table;
+
+/// A bound on the rows that a stage may make. An event that passes it is stopped and marked.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    pub per_row: u32,
+    pub per_event: u32,
+    pub note: Note,
+}
+
+impl Limit {
+    /// A count that passes every limit. Sums stick at this value instead of wrapping.
+    pub const EXCEEDED: u32 = u32::MAX;
+
+    /// For stages that push rows instead of counting them: ends the open event of `table`, and
+    /// says whether it was kept. `largest` is the most rows that came from a single row.
+    pub fn end_event(&self, table: &mut dyn Table, largest: u32, notes: &mut Notes) -> bool {
+        let event = table.events();
+        if self.is_passed(table, largest) {
+            notes.stop(event, self.note);
+        }
+        let is_kept = !notes.is_stopped(event);
+        if !is_kept {
+            table.discard_open_event();
+        }
+        table.end_event();
+        is_kept
+    }
+
+    /// Whether the open event of `table` is already lost.
+    pub fn is_passed(&self, table: &dyn Table, largest: u32) -> bool {
+        let rows = table.rows() - table.offsets().as_slice()[table.events()] as usize;
+        largest > self.per_row || rows > self.per_event as usize
+    }
+}
+
+constants! {
+    struct Scan { count: u32, first: u32, source: u32, most_per_row: u32, most_per_event: u32, note: u32 }
+}
+
+constants! {
+    struct Fill { column: u32, value: u32 }
+}
+
+impl Recorder {
+    /// Sets a column to one value.
+    pub fn fill(&mut self, table: &mut dyn Table, column: &str, value: u32) {
+        let fill = Fill { column: column_index(table, column), value };
+        self.for_rows(&kernels::FILL, table).generic("filled", table, Access::Write).constant("fill", &fill);
+    }
+
+    /// Gives `child` as many rows as the column `count` of `parent` adds up to, and writes each
+    /// parent row's first child row to `first`. The counts of a stopped event become zero.
+    pub fn scan(&mut self, parent: &mut dyn Table, [count, first]: [&str; 2], child: &mut dyn Table, limit: Option<Limit>) {
+        let scan = scan_constants(parent, count, first, limit);
+        self.shapes.push((child.schema(), Shape::Counted));
+        for (kernel, grid) in [
+            (&kernels::SUM_TILES, Grid::GroupsPerEvent(SCAN_TILES)),
+            (&kernels::SCAN_EVENTS, Grid::OneGroup),
+            (&kernels::SCAN_TILES, Grid::GroupsPerEvent(SCAN_TILES)),
+        ] {
+            let launch = self.launch(kernel, grid).generic("parent", parent, Access::Write).constant("scan", &scan);
+            (launch.0.target, launch.0.state) = (Some(child.schema()), Access::Write);
+        }
+    }
+
+    /// A scan of counts that are 0 or 1, which also writes to the column `source` of `child`
+    /// the parent row that each of its rows stands for.
+    pub fn compact(&mut self, parent: &mut dyn Table, [count, first]: [&str; 2], child: &mut dyn Table, limit: Option<Limit>) {
+        self.scan(parent, [count, first], child, limit);
+        let scan = Scan { source: column_index(child, "source"), ..scan_constants(parent, count, first, limit) };
+        self.for_rows(&kernels::COMPACT, parent)
+            .generic("parent", parent, Access::Read)
+            .generic("child", child, Access::Write)
+            .constant("scan", &scan);
+    }
+}
+
+fn scan_constants(parent: &dyn Table, count: &str, first: &str, limit: Option<Limit>) -> Scan {
+    Scan {
+        count: column_index(parent, count),
+        first: column_index(parent, first),
+        source: 0,
+        most_per_row: limit.map_or(u32::MAX, |limit| limit.per_row),
+        most_per_event: limit.map_or(u32::MAX, |limit| limit.per_event.min(Limit::EXCEEDED - 1)),
+        note: limit.map_or(0, |limit| limit.note.index()),
+    }
+}
+
+/// The twin of [`Recorder::scan`]. The rows of `child` are zeros.
+pub fn scan_on_cpu(
+    events: impl Iterator<Item = Range<usize>>,
+    count: &mut [u32],
+    first: &mut [u32],
+    child: &mut dyn Table,
+    limit: Option<Limit>,
+    notes: &mut Notes,
+) {
+    child.clear();
+    let mut total = 0;
+    for (event, rows) in events.enumerate() {
+        let counts = &mut count[rows.clone()];
+        if let Some(limit) = limit {
+            let sum: u64 = counts.iter().map(|&count| u64::from(count)).sum();
+            if sum > limit.per_event.into() || counts.iter().any(|&count| count > limit.per_row) {
+                notes.stop(event, limit.note);
+            }
+        }
+        if notes.is_stopped(event) {
+            counts.fill(0);
+        }
+        for (first, count) in first[rows].iter_mut().zip(counts) {
+            *first = total;
+            total += *count;
+        }
+        child.set_rows(total as usize);
+        child.end_event();
+    }
+}
+
+/// What [`Recorder::compact`] adds to a scan: the parent row of each child row.
+pub fn compact_on_cpu(count: &[u32], first: &[u32], source: &mut [u32]) {
+    for (row, (_, &first)) in count.iter().zip(first).enumerate().filter(|(_, (count, _))| **count != 0) {
+        source[first as usize] = row as u32;
+    }
+}

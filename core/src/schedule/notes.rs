@@ -1,0 +1,79 @@
+//! Per-event counts of anything that was limited or failed.
+
+/// A kind of note, from [`Setup::note`](super::Setup::note).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Note(pub(super) u32);
+
+impl Note {
+    /// Set for an event that reached a work limit. All its later tables are empty.
+    pub(super) const STOPPED: Self = Self(0);
+
+    /// The number by which kernels know the note.
+    pub fn index(self) -> u32 {
+        self.0
+    }
+}
+
+/// The notes of a batch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Notes {
+    names: Vec<&'static str>,
+    counts: Vec<u32>,
+}
+
+impl Notes {
+    pub(super) fn new() -> Self {
+        Self { names: vec!["stopped"], counts: Vec::new() }
+    }
+
+    pub(super) fn register(&mut self, name: &'static str) -> Note {
+        let index = self.names.iter().position(|known| *known == name).unwrap_or_else(|| {
+            self.names.push(name);
+            self.names.len() - 1
+        });
+        Note(index as u32)
+    }
+
+    pub(super) fn reset(&mut self, events: usize) {
+        self.counts.clear();
+        self.counts.resize(events * self.names.len(), 0);
+    }
+
+    pub fn events(&self) -> usize {
+        self.counts.len() / self.names.len()
+    }
+
+    pub fn add(&mut self, event: usize, note: Note) {
+        self.counts[event * self.names.len() + note.0 as usize] += 1;
+    }
+
+    /// Gives up on an event, for the reason that `note` names.
+    pub fn stop(&mut self, event: usize, note: Note) {
+        if !self.is_stopped(event) {
+            self.add(event, Note::STOPPED);
+            self.add(event, note);
+        }
+    }
+
+    pub fn is_stopped(&self, event: usize) -> bool {
+        self.counts[event * self.names.len()] != 0
+    }
+
+    /// The names and counts of an event's notes that are not zero.
+    pub fn of(&self, event: usize) -> impl Iterator<Item = (&'static str, u32)> {
+        let counts = &self.counts[event * self.names.len()..];
+        self.names.iter().copied().zip(counts.iter().copied()).skip(1).filter(|(_, count)| *count > 0)
+    }
+
+    pub(crate) fn per_event(&self) -> usize {
+        self.names.len()
+    }
+
+    pub(crate) fn words(&self) -> &[u32] {
+        &self.counts
+    }
+
+    pub(crate) fn words_mut(&mut self) -> &mut [u32] {
+        &mut self.counts
+    }
+}

@@ -1,0 +1,217 @@
+//! Building a schedule from plugins.
+
+use std::sync::Arc;
+
+use bevy_ecs::component::{Component, Mutable};
+use bevy_ecs::resource::Resource;
+use bevy_ecs::system::{BoxedSystem, IntoSystem};
+
+use super::host::Batch;
+use super::{Backend, Note, Notes, On};
+use crate::detector::Detector;
+use crate::gpu::Recorder;
+use crate::settings::{Resolved, Settings, section};
+use crate::table::Table;
+use crate::{Error, Result};
+
+/// Adds one stage: its settings, its tables and its system.
+#[derive(Clone)]
+pub struct Plugin {
+    pub name: &'static str,
+    build: Arc<Build>,
+}
+
+type Build = dyn Fn(&mut Setup) -> Result<()> + Send + Sync;
+
+impl Plugin {
+    pub fn new(name: &'static str, build: impl Fn(&mut Setup) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { name, build: Arc::new(build) }
+    }
+}
+
+pub(super) struct Stage {
+    pub name: &'static str,
+    system: BoxedSystem<On<'static>>,
+    pub is_cpu_only: bool,
+    pub reads: Vec<&'static str>,
+    pub writes: Vec<&'static str>,
+}
+
+impl Stage {
+    pub fn run(&mut self, backend: &mut Backend, batch: &mut Batch) -> Result<()> {
+        let outcome = self.system.run(backend, &mut batch.world);
+        outcome.map_err(|error| Error::failure(format!("stage `{}`: {error}", self.name)))
+    }
+
+    pub fn record(&mut self, batch: &mut Batch, unfused: bool) -> Result<Recorder> {
+        let mut backend = Backend::Gpu(Recorder { unfused, ..Recorder::default() });
+        self.run(&mut backend, batch)?;
+        match backend {
+            Backend::Gpu(recorder) => Ok(recorder),
+            Backend::Cpu(_) => Err(Error::failure(format!("stage `{}` changed its backend", self.name))),
+        }
+    }
+}
+
+/// What a [`Plugin`] builds its stage with.
+pub struct Setup<'a> {
+    pub detector: &'a Arc<Detector>,
+    document: &'a toml::Table,
+    name: &'static str,
+    schedule: &'a mut Schedule,
+}
+
+impl Setup<'_> {
+    /// Reads and checks a section of the settings.
+    pub fn settings<T: Settings>(&mut self) -> Result<T> {
+        let settings = section(self.document)?;
+        if self.schedule.settings.iter().all(|known| known.section != T::SECTION) {
+            self.schedule.settings.push(Resolved::of(&settings));
+        }
+        Ok(settings)
+    }
+
+    /// Gives the batch an empty table, unless it has that table already.
+    pub fn table<T: Table + Component<Mutability = Mutable> + Default>(&mut self) -> Result<&mut Self> {
+        self.schedule.batch.insert(T::default(), false).map(|()| self)
+    }
+
+    /// Declares a table that the caller supplies, unless a stage writes it.
+    pub fn input<T: Table + Component<Mutability = Mutable> + Default>(&mut self) -> Result<&mut Self> {
+        self.schedule.inputs.push(T::default().schema().name);
+        self.table::<T>()
+    }
+
+    /// Gives every batch the same table.
+    pub fn constant_table<T: Table + Component<Mutability = Mutable>>(&mut self, table: T) -> Result<&mut Self> {
+        self.schedule.batch.insert(table, true).map(|()| self)
+    }
+
+    pub fn resource(&mut self, resource: impl Resource) -> &mut Self {
+        self.schedule.batch.world.insert_resource(resource);
+        self
+    }
+
+    /// A per-event count that is reported under `name`.
+    pub fn note(&mut self, name: &'static str) -> Note {
+        self.schedule.notes.register(name)
+    }
+
+    /// Sets the stage's system, which serves both backends.
+    pub fn system<M>(&mut self, system: impl IntoSystem<On<'static>, (), M>) -> Result<()> {
+        self.add(Box::new(IntoSystem::into_system(system)), false)
+    }
+
+    /// Sets a system that has no kernels, such as the simulator's.
+    pub fn cpu_system<M>(&mut self, system: impl IntoSystem<On<'static>, (), M>) -> Result<()> {
+        self.add(Box::new(IntoSystem::into_system(system)), true)
+    }
+
+    fn add(&mut self, system: BoxedSystem<On<'static>>, is_cpu_only: bool) -> Result<()> {
+        if self.schedule.stages.iter().any(|stage| stage.name == self.name) {
+            return Err(Error::input(format!("stage `{}` is listed twice", self.name)));
+        }
+        self.schedule.stages.push(Stage { name: self.name, system, is_cpu_only, reads: Vec::new(), writes: Vec::new() });
+        Ok(())
+    }
+}
+
+/// Stages in the order that their tables demand, with the world that they run in.
+pub struct Schedule {
+    pub(super) batch: Batch,
+    pub(super) stages: Vec<Stage>,
+    pub(super) notes: Notes,
+    pub(super) inputs: Vec<&'static str>,
+    settings: Vec<Resolved>,
+}
+
+impl Schedule {
+    /// Builds the plugins with the settings in `document`. A section that none of them reads is
+    /// an error.
+    pub fn new(plugins: &[Plugin], detector: &Arc<Detector>, document: &toml::Table) -> Result<Self> {
+        let (stages, inputs, settings) = Default::default();
+        let mut schedule = Self { batch: Batch::new(), stages, notes: Notes::new(), inputs, settings };
+        for plugin in plugins {
+            (plugin.build)(&mut Setup { detector, document, name: plugin.name, schedule: &mut schedule })?;
+        }
+        let sections: Vec<_> = schedule.settings.iter().map(|resolved| resolved.section).collect();
+        if let Some((section, value)) = document.iter().find(|(key, _)| !sections.contains(&key.as_str())) {
+            let key = value.as_table().and_then(|table| table.keys().next()).map_or(String::new(), |key| format!(".{key}"));
+            let known = sections.join(", ");
+            return Err(Error::input(format!("unknown setting `{section}{key}`: this chain's sections are {known}")));
+        }
+        schedule.find_accesses()?;
+        schedule.sort()?;
+        Ok(schedule)
+    }
+
+    /// Every section that the stages read, with its defaults filled in.
+    pub fn settings(&self) -> &[Resolved] {
+        &self.settings
+    }
+
+    /// Each stage in running order, with the tables that it writes.
+    pub fn stages(&self) -> impl Iterator<Item = (&'static str, &[&'static str])> {
+        self.stages.iter().map(|stage| (stage.name, &stage.writes[..]))
+    }
+
+    /// The tables that the caller must supply.
+    pub fn inputs(&self) -> &[&'static str] {
+        &self.inputs
+    }
+
+    /// The WGSL module of every kernel that the stages launch, with its name. Needs no GPU.
+    pub fn kernels(&mut self) -> Result<Vec<(&'static str, String)>> {
+        let mut kernels = Vec::new();
+        for stage in self.stages.iter_mut().filter(|stage| !stage.is_cpu_only) {
+            for unfused in [false, true] {
+                let dispatches = stage.record(&mut self.batch, unfused)?.dispatches;
+                kernels.extend(dispatches.iter().map(|dispatch| (dispatch.kernel.entry, dispatch.wgsl(unfused))));
+            }
+        }
+        Ok(kernels)
+    }
+
+    fn find_accesses(&mut self) -> Result<()> {
+        for stage in &mut self.stages {
+            let declared = stage.system.initialize(&mut self.batch.world);
+            let declared = declared.to_filtered_access_set();
+            let access = declared.combined_access();
+            for table in self.batch.tables.iter().filter(|table| access.has_read(table.id)) {
+                if access.has_write(table.id) { &mut stage.writes } else { &mut stage.reads }.push(table.name);
+            }
+            let world = &self.batch.world;
+            for id in access.reads().as_finite_set().into_iter().flat_map(|ids| ids.iter()) {
+                if !world.entity(self.batch.entity).contains_id(id) && !world.contains_resource_by_id(id) {
+                    let table = world.components().get_name(id).map(|name| name.shortname().to_string());
+                    let (stage, table) = (stage.name, table.unwrap_or_default());
+                    return Err(Error::input(format!("stage `{stage}` needs the table {table}, which no stage of this chain writes")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts writers before their readers. Stages that share no table keep the order of the list.
+    fn sort(&mut self) -> Result<()> {
+        for (index, stage) in self.stages.iter().enumerate() {
+            for other in &self.stages[..index] {
+                if let Some(table) = stage.writes.iter().find(|table| other.writes.contains(table)) {
+                    let (first, second) = (other.name, stage.name);
+                    return Err(Error::input(format!("stages `{first}` and `{second}` both write `{table}`, so their order is ambiguous")));
+                }
+            }
+        }
+        self.inputs.retain(|input| self.stages.iter().all(|stage| !stage.writes.contains(input)));
+        self.inputs.sort_unstable();
+        self.inputs.dedup();
+        let mut waiting = std::mem::take(&mut self.stages);
+        while let Some(first) = waiting.first() {
+            let is_ready = |stage: &Stage| waiting.iter().all(|other| !other.writes.iter().any(|table| stage.reads.contains(table)));
+            let next = waiting.iter().position(is_ready);
+            let next = next.ok_or_else(|| Error::input(format!("stage `{}` waits for a circle of stages", first.name)))?;
+            self.stages.push(waiting.remove(next));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+//! Where the time went.
+
+use std::time::Instant;
+
+/// Who measured a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Clock {
+    /// A stage on a CPU thread.
+    Cpu,
+    /// A stage or a transfer, by the GPU's timestamps.
+    Gpu,
+    /// A CPU thread that feeds the GPU or waits for it.
+    Host,
+}
+
+#[derive(Clone, Debug)]
+pub struct Time {
+    pub name: String,
+    pub clock: Clock,
+    pub seconds: f64,
+}
+
+/// Times summed over batches, in the order of their first appearance.
+#[derive(Clone, Debug, Default)]
+pub struct Times {
+    pub parts: Vec<Time>,
+    /// Batches that ran again because a GPU buffer had to grow.
+    pub reruns: u64,
+}
+
+impl Times {
+    pub fn add(&mut self, name: &str, clock: Clock, seconds: f64) {
+        match self.parts.iter_mut().find(|part| part.clock == clock && part.name == name) {
+            Some(part) => part.seconds += seconds,
+            None => self.parts.push(Time { name: name.to_owned(), clock, seconds }),
+        }
+    }
+
+    /// Books the time since `watch` to the host, and restarts it.
+    pub(crate) fn lap(&mut self, name: &str, watch: &mut Instant) {
+        let start = std::mem::replace(watch, Instant::now());
+        self.add(name, Clock::Host, (*watch - start).as_secs_f64());
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.parts.iter().for_each(|part| self.add(&part.name, part.clock, part.seconds));
+        self.reruns += other.reruns;
+    }
+}

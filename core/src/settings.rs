@@ -1,0 +1,203 @@
+//! Settings as TOML: declared with a default, a meaning and a rule, and changed by dotted key.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
+
+use crate::{Error, Result};
+
+/// A section of settings. Implemented by [`settings!`](crate::settings!).
+pub trait Settings: Serialize + DeserializeOwned + Default {
+    /// The name of the TOML table.
+    const SECTION: &'static str;
+    /// Each key with the lines that explain it.
+    const DOCS: &'static [(&'static str, &'static [&'static str])];
+    fn validate(&self) -> Result<()>;
+}
+
+/// Declares a section of settings as `name: type = default, rule;`, with a rule from [`rules`].
+/// The doc comments are what `helixa config` prints.
+#[macro_export]
+macro_rules! settings {
+    ($(#[$meta:meta])* $vis:vis struct $name:ident($section:literal) {
+        $($(#[doc = $doc:literal])* $key:ident: $type:ty = $default:expr $(, $rule:expr)?;)+
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        $vis struct $name { $($(#[doc = $doc])* pub $key: $type),+ }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default),+ }
+            }
+        }
+
+        impl $crate::settings::Settings for $name {
+            const SECTION: &'static str = $section;
+            const DOCS: &'static [(&'static str, &'static [&'static str])] =
+                &[$((stringify!($key), &[$($doc),*])),+];
+
+            fn validate(&self) -> $crate::Result<()> {
+                #[allow(unused_imports)]
+                use $crate::settings::rules::*;
+                $($($crate::settings::check(
+                    concat!($section, ".", stringify!($key)), self.$key, $rule)?;)?)+
+                Ok(())
+            }
+        }
+    };
+}
+
+/// What a number may be. A rule returns the demand that its value misses.
+pub mod rules {
+    pub type Verdict = Result<(), String>;
+
+    fn demand(met: bool, text: &str) -> Verdict {
+        if met { Ok(()) } else { Err(text.to_owned()) }
+    }
+
+    pub fn positive(value: f64) -> Verdict {
+        demand(value > 0.0, "above 0")
+    }
+
+    pub fn non_negative(value: f64) -> Verdict {
+        demand(value >= 0.0, "0 or more")
+    }
+
+    pub fn fraction(value: f64) -> Verdict {
+        between(0.0, 1.0)(value)
+    }
+
+    pub fn between(low: f64, high: f64) -> impl Fn(f64) -> Verdict {
+        move |value| demand((low..=high).contains(&value), &format!("from {low} to {high}"))
+    }
+}
+
+/// Applies a rule, and names the key if it fails.
+pub fn check(key: &str, value: impl Into<f64>, rule: impl Fn(f64) -> rules::Verdict) -> Result<()> {
+    let value = value.into();
+    rule(value).map_err(|demand| Error::input(format!("setting `{key}` must be {demand}, not {value}")))
+}
+
+/// Reads a section of `document`, which may be absent, and checks it.
+pub fn section<T: Settings>(document: &Table) -> Result<T> {
+    let settings: T = match document.get(T::SECTION) {
+        Some(value) => decode(T::SECTION, value.clone())?,
+        None => T::default(),
+    };
+    settings.validate()?;
+    Ok(settings)
+}
+
+/// Turns TOML into a typed value. An error names the key, starting from `path`.
+pub fn decode<T: DeserializeOwned>(path: &str, value: Value) -> Result<T> {
+    require_finite(path, &value)?;
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let key = join(path, error.path().to_string().trim_matches('.'));
+        Error::input(format!("setting `{key}`: {}", error.inner().message()))
+    })
+}
+
+fn join(path: &str, key: &str) -> String {
+    format!("{path}.{key}").trim_matches('.').to_owned()
+}
+
+fn require_finite(path: &str, value: &Value) -> Result<()> {
+    match value {
+        // Kernels work in single precision.
+        Value::Float(number) if !(*number as f32).is_finite() => {
+            Err(Error::input(format!("setting `{path}` must be a finite number, not {number}")))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().try_for_each(|(index, item)| require_finite(&join(path, &index.to_string()), item))
+        }
+        Value::Table(table) => table.iter().try_for_each(|(key, item)| require_finite(&join(path, key), item)),
+        _ => Ok(()),
+    }
+}
+
+/// Lays `changes` over `base`. Tables merge key by key; anything else is replaced.
+pub fn merge(base: &mut Table, changes: Table) {
+    for (key, change) in changes {
+        match (base.get_mut(&key), change) {
+            (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
+            (_, change) => drop(base.insert(key, change)),
+        }
+    }
+}
+
+/// Sets a dotted key. An entry of a list is chosen by its position from 0, or by its `name`.
+pub fn set(document: &mut Table, key: &str, value: Value) -> Result<()> {
+    let empty = || Value::Table(Table::new());
+    let mut parts = key.split('.');
+    let mut place = document.entry(parts.next().unwrap_or_default()).or_insert_with(empty);
+    for part in parts {
+        place = match place {
+            Value::Table(table) => Some(table.entry(part).or_insert_with(empty)),
+            Value::Array(items) => match part.parse::<usize>() {
+                Ok(index) => items.get_mut(index),
+                Err(_) => items.iter_mut().find(|item| item.get("name").and_then(Value::as_str) == Some(part)),
+            },
+            _ => None,
+        }
+        .ok_or_else(|| Error::input(format!("setting `{key}`: there is no entry `{part}`")))?;
+    }
+    *place = value;
+    Ok(())
+}
+
+/// A section with every key, defaults included, and their explanations.
+#[derive(Clone, Debug)]
+pub struct Resolved {
+    pub section: &'static str,
+    pub values: Table,
+    pub docs: &'static [(&'static str, &'static [&'static str])],
+}
+
+impl Resolved {
+    pub fn of<T: Settings>(settings: &T) -> Self {
+        let values = Table::try_from(settings).expect("settings are TOML tables");
+        Self { section: T::SECTION, values, docs: T::DOCS }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    settings! {
+        struct Cuts("cuts") {
+            /// Lowest momentum.
+            pt: f64 = 0.5, positive;
+            hits: u32 = 3, between(3.0, 9.0);
+        }
+    }
+
+    fn read(text: &str) -> Result<Cuts> {
+        section(&text.parse().unwrap())
+    }
+
+    #[test]
+    fn absent_keys_take_their_defaults() {
+        assert_eq!(read("cuts.pt = 2").unwrap(), Cuts { pt: 2.0, hits: 3 });
+    }
+
+    #[test]
+    fn every_bad_value_names_its_key() {
+        for line in ["pt = 0", "pt = -1", "pt = nan", "pt = 1e300", "pt = 'x'", "hits = 2", "hits = -3", "tp = 1"] {
+            let message = read(&format!("cuts.{line}")).unwrap_err().to_string();
+            let key = line.split(' ').next().unwrap();
+            assert!(message.contains(&format!("cuts.{key}")), "{message}");
+        }
+    }
+
+    #[test]
+    fn list_entries_are_set_by_position_or_name() {
+        let mut document: Table = "layers = [{name = 'A', r = 1}, {name = 'B', r = 2}]".parse().unwrap();
+        set(&mut document, "layers.0.r", 5.into()).unwrap();
+        set(&mut document, "layers.B.r", 6.into()).unwrap();
+        assert_eq!(document, "layers = [{name = 'A', r = 5}, {name = 'B', r = 6}]".parse().unwrap());
+        assert!(set(&mut document, "layers.C.r", 7.into()).is_err());
+    }
+}

@@ -1,0 +1,230 @@
+//! Tables: named, typed columns whose rows are grouped by event.
+//!
+//! One [`table!`](crate::table!) declaration gives the host storage, the ECS component, the layout
+//! of the GPU buffer, the WGSL accessors and the file schema.
+
+mod column;
+
+use std::any::Any;
+use std::ops::Range;
+
+pub use column::{Column, ColumnStorage, Scalar, ScalarType};
+
+/// The name and columns of a table. Names are unique within a schedule.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Schema {
+    pub name: &'static str,
+    /// The name of the struct that holds one row.
+    pub row: &'static str,
+    pub columns: &'static [(&'static str, ScalarType)],
+}
+
+impl Schema {
+    /// Bytes of one row in the columns before `column`.
+    pub fn bytes_before(&self, column: usize) -> usize {
+        self.columns[..column].iter().map(|(_, scalar)| scalar.bytes()).sum()
+    }
+
+    pub fn row_bytes(&self) -> usize {
+        self.bytes_before(self.columns.len())
+    }
+}
+
+/// The first row of each event of a batch, and then the number of rows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Offsets(Vec<u32>);
+
+impl Default for Offsets {
+    fn default() -> Self {
+        Self(vec![0])
+    }
+}
+
+impl Offsets {
+    pub fn as_slice(&self) -> &[u32] {
+        &self.0
+    }
+
+    /// The rows of each event.
+    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.0.windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
+    }
+
+    pub(crate) fn assign(&mut self, offsets: &[u32]) {
+        self.0.clear();
+        self.0.extend_from_slice(offsets);
+    }
+}
+
+/// What every table can do. Implemented by [`table!`](crate::table!).
+pub trait Table: Any + Send + Sync {
+    fn schema(&self) -> &'static Schema;
+    fn offsets(&self) -> &Offsets;
+    fn offsets_mut(&mut self) -> &mut Offsets;
+    fn column(&self, index: usize) -> Column<'_>;
+    fn column_mut(&mut self, index: usize) -> &mut dyn ColumnStorage;
+    fn rows(&self) -> usize;
+
+    fn events(&self) -> usize {
+        self.offsets().0.len() - 1
+    }
+
+    /// The rows of one event.
+    fn event(&self, event: usize) -> Range<usize> {
+        let offsets = &self.offsets().0;
+        offsets[event] as usize..offsets[event + 1] as usize
+    }
+
+    /// Every column with its name.
+    fn named_columns(&self) -> Vec<(&'static str, Column<'_>)> {
+        let columns = self.schema().columns.iter().enumerate();
+        columns.map(|(index, (name, _))| (*name, self.column(index))).collect()
+    }
+
+    /// Cuts every column short, or pads it with zeros. The events' offsets stay.
+    fn set_rows(&mut self, rows: usize) {
+        for index in 0..self.schema().columns.len() {
+            self.column_mut(index).set_len(rows);
+        }
+    }
+
+    /// Removes all events and keeps the memory.
+    fn clear(&mut self) {
+        self.set_rows(0);
+        self.offsets_mut().assign(&[0]);
+    }
+
+    /// Makes an event of the rows pushed since the last one.
+    fn end_event(&mut self) {
+        let rows = u32::try_from(self.rows()).expect("a batch has fewer than 2^32 rows");
+        self.offsets_mut().0.push(rows);
+    }
+
+    /// Removes the rows pushed since the last event ended.
+    fn discard_open_event(&mut self) {
+        self.set_rows(self.offsets().0[self.events()] as usize);
+    }
+
+    /// Becomes one row of zeros for each row of `other`.
+    fn shape_like(&mut self, other: &dyn Table) {
+        self.clear();
+        self.set_rows(other.rows());
+        self.offsets_mut().assign(other.offsets().as_slice());
+    }
+
+    /// Becomes `rows` rows of zeros for each of `events`.
+    fn shape_per_event(&mut self, events: usize, rows: usize) {
+        self.clear();
+        self.set_rows(events * rows);
+        self.offsets_mut().0.extend((1..=events).map(|event| (event * rows) as u32));
+    }
+
+    /// Appends the events of another table of the same kind.
+    fn append(&mut self, other: &dyn Table) {
+        assert_eq!(self.schema().name, other.schema().name);
+        let first = self.rows() as u32;
+        for index in 0..self.schema().columns.len() {
+            self.column_mut(index).extend_from_bytes(other.column(index).bytes());
+        }
+        self.offsets_mut().0.extend(other.offsets().0[1..].iter().map(|end| first + end));
+    }
+}
+
+/// Declares a table, its name in kernels and files, and the type of one of its rows.
+///
+/// ```
+/// use helixa_core::table::Table;
+/// helixa_core::table! {
+///     /// Pairs of hits.
+///     pub struct Edges("edges") of Edge { from: u32, to: u32, length: f32 }
+/// }
+/// let mut edges = Edges::default();
+/// edges.push(Edge { from: 0, to: 1, length: 2.5 });
+/// edges.end_event();
+/// assert_eq!(edges.length[edges.event(0)], [2.5]);
+/// ```
+#[macro_export]
+macro_rules! table {
+    ($(#[$meta:meta])* $vis:vis struct $table:ident($name:literal) of $row:ident {
+        $($(#[$column_meta:meta])* $column:ident: $type:ty),+ $(,)?
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default, PartialEq)]
+        $vis struct $table {
+            offsets: $crate::table::Offsets,
+            $($(#[$column_meta])* pub $column: Vec<$type>),+
+        }
+
+        #[doc = concat!("One row of [`", stringify!($table), "`].")]
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        $vis struct $row { $($(#[$column_meta])* pub $column: $type),+ }
+
+        // Few tables need all of these.
+        #[allow(dead_code)]
+        impl $table {
+            #[inline]
+            pub fn push(&mut self, row: $row) {
+                $(self.$column.push(row.$column);)+
+            }
+
+            #[inline]
+            pub fn row(&self, index: usize) -> $row {
+                $row { $($column: self.$column[index]),+ }
+            }
+
+            #[inline]
+            pub fn set(&mut self, index: usize, row: $row) {
+                $(self.$column[index] = row.$column;)+
+            }
+        }
+
+        /// A table of one event.
+        impl FromIterator<$row> for $table {
+            fn from_iter<I: IntoIterator<Item = $row>>(rows: I) -> Self {
+                let mut table = Self::default();
+                rows.into_iter().for_each(|row| table.push(row));
+                $crate::table::Table::end_event(&mut table);
+                table
+            }
+        }
+
+        impl $crate::bevy_ecs::component::Component for $table {
+            const STORAGE_TYPE: $crate::bevy_ecs::component::StorageType =
+                $crate::bevy_ecs::component::StorageType::Table;
+            type Mutability = $crate::bevy_ecs::component::Mutable;
+        }
+
+        impl $crate::table::Table for $table {
+            fn schema(&self) -> &'static $crate::table::Schema {
+                &$crate::table::Schema {
+                    name: $name,
+                    row: stringify!($row),
+                    columns: &[$((stringify!($column), <$type as $crate::table::Scalar>::TYPE)),+],
+                }
+            }
+
+            #[inline]
+            fn offsets(&self) -> &$crate::table::Offsets {
+                &self.offsets
+            }
+
+            fn offsets_mut(&mut self) -> &mut $crate::table::Offsets {
+                &mut self.offsets
+            }
+
+            fn column(&self, index: usize) -> $crate::table::Column<'_> {
+                [$($crate::table::Scalar::column(&self.$column)),+][index]
+            }
+
+            fn column_mut(&mut self, index: usize) -> &mut dyn $crate::table::ColumnStorage {
+                let columns = [$(&mut self.$column as &mut dyn $crate::table::ColumnStorage),+];
+                columns.into_iter().nth(index).expect("the column is in the schema")
+            }
+
+            #[inline]
+            fn rows(&self) -> usize {
+                [$(self.$column.len()),+][0]
+            }
+        }
+    };
+}

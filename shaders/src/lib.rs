@@ -1,0 +1,104 @@
+//! The WGSL text of helixa's kernels, in folders named as the stages are.
+//!
+//! A kernel is a function that handles one row, or one workgroup. The core supplies `main`, the
+//! bindings and an accessor for every column, all generated from the Rust declarations.
+
+/// A function to launch, with the files that hold it and its helpers.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Kernel {
+    pub entry: &'static str,
+    pub sources: &'static [&'static str],
+}
+
+macro_rules! wgsl {
+    ($path:literal) => {
+        include_str!(concat!("../wgsl/", $path, ".wgsl"))
+    };
+}
+
+macro_rules! kernels {
+    ($($module:ident { $($name:ident = $entry:ident in $($path:literal),+;)+ })+) => {
+        $(pub mod $module {
+            $(pub static $name: crate::Kernel =
+                crate::Kernel { entry: stringify!($entry), sources: &[$(wgsl!($path)),+] };)+
+        })+
+    };
+}
+
+/// Part of every kernel.
+pub const BATCH: &str = wgsl!("common/batch");
+/// Part of the kernels that report to the host.
+pub const NOTES: &str = wgsl!("common/notes");
+/// Part of every kernel on a software driver.
+pub const LOOP_CHECK: &str = wgsl!("common/loop_check");
+
+kernels! {
+    primitives {
+        FILL = fill_column in "primitives/fill";
+        SUM_TILES = sum_tiles in "primitives/scan";
+        SCAN_EVENTS = scan_events in "primitives/scan";
+        SCAN_TILES = scan_tiles in "primitives/scan";
+        COMPACT = compact in "primitives/compact";
+        COUNT_BINS = count_bins in "primitives/count_bins";
+        GROUP_BY_BIN = group_by_bin in "primitives/sort";
+        RANK_IN_BIN = rank_in_bin in "primitives/sort";
+    }
+    hit_index {
+        KEYS = hit_keys in "hit_index/keys";
+        POINTS = gather_points in "hit_index/points";
+    }
+    doublets {
+        FIND = find_doublets in "hit_index/window", "doublets/find";
+    }
+    links {
+        MARK = mark_linked in "links/cuts", "links/mark";
+        CELLS = gather_cells in "links/cells";
+        CELLS_BY_HIT = index_cells in "links/cells_by_hit";
+        LINK = link_cells in "links/cuts", "links/link";
+    }
+    fishbone {
+        KILL = kill_parallel in "fishbone/kill";
+    }
+    walk {
+        CONTINUED = mark_continued in "walk/continued";
+        WALK = walk_inwards in "walk/walk";
+    }
+    early_duplicates {
+        LONGEST = record_longest in "early_duplicates/longest";
+        SHADOW = mark_shorter in "early_duplicates/shorter";
+    }
+    fit {
+        FIT = fit_candidate in "fit/helix", "fit/material", "fit/filter", "fit/broken_line", "fit/fit";
+    }
+    quality {
+        GRADE = grade in "quality/grade";
+    }
+    duplicates {
+        CLAIM_CELLS = claim_cells in "duplicates/rank", "duplicates/by_cell";
+        JUDGE_CELLS = judge_by_cell in "duplicates/rank", "duplicates/by_cell";
+        CLAIM_HITS = claim_hits in "duplicates/rank", "duplicates/by_hit";
+        JUDGE_HITS = judge_by_hit in "duplicates/rank", "duplicates/by_hit";
+    }
+    tracks {
+        COUNT = count_tracks in "tracks/count";
+        PARAMETERS = write_track in "tracks/parameters";
+        HITS = write_track_hits in "tracks/hits";
+    }
+    load_tracks {
+        LOAD = load_track in "load_tracks/load";
+    }
+    vertices {
+        KEYS = track_keys in "vertices/keys";
+        GATHER = gather_track in "vertices/cluster";
+        DENSITY = count_neighbours in "vertices/cluster";
+        LINK = choose_parent in "vertices/cluster";
+        LABEL = join_cluster in "vertices/cluster";
+        FIT = fit_cluster in "vertices/fit";
+        SPLIT = split_cluster in "vertices/fit";
+        REFIT = refit_vertex in "vertices/fit";
+        FUSED = find_vertices_fused in "vertices/cluster", "vertices/fit", "vertices/fused";
+        WRITE = write_vertex in "vertices/write";
+        RANK = rank_vertex in "vertices/write";
+        ASSIGN = assign_track in "vertices/write";
+    }
+}

@@ -1,0 +1,35 @@
+// What every kernel can ask about its batch.
+
+// The event that owns a row, given where the table's offsets are in the state.
+fn find_event(offsets: u32, row: u32) -> u32 {
+    var low = 0u;
+    var high = given.batch.events;
+    while (high - low > 1u) {
+        let middle = (low + high) >> 1u;
+        if (state_load(offsets + middle) <= row) { low = middle; } else { high = middle; }
+    }
+    return low;
+}
+
+// False in the pass that counts rows, true in the pass that writes them.
+fn filling() -> bool {
+    return given.batch.filling != 0u;
+}
+
+fn note_at(event: u32, note: u32) -> u32 {
+    return given.batch.notes_at + event * given.batch.notes_per_event + note;
+}
+
+// A count that passes every work limit.
+const EXCEEDED: u32 = 0xffffffffu;
+
+// By its bits, because compilers may assume that a float is never NaN.
+fn is_finite(value: f32) -> bool {
+    return (bitcast<u32>(value) & 0x7f800000u) != 0x7f800000u;
+}
+
+// A sort key that orders as the number does.
+fn ordered_bits(value: f32) -> u32 {
+    let bits = bitcast<u32>(value);
+    return select(~bits, bits | 0x80000000u, (bits >> 31u) == 0u);
+}

@@ -1,0 +1,30 @@
+fn position(point: u32) -> vec3<f32> {
+    return vec3(points_x(point), points_y(point), points_z(point));
+}
+
+fn has_shorter_twin(cell: u32) -> bool {
+    let inner = cells_inner(cell);
+    let outer = cells_outer(cell);
+    let origin = position(outer);
+    let own = position(inner) - origin;
+    let own_length2 = dot(own, own);
+    let range = cells_by_hit_row(outer);
+    for (var other = range.first; other < range.after; other++) {
+        let rival = cells_inner(other);
+        let theirs = position(rival) - origin;
+        let length2 = dot(theirs, theirs);
+        let normal = cross(own, theirs);
+        if (other == cell || dot(normal, normal) > given.fishbone.max_sin2 * own_length2 * length2) { continue; }
+        let own_hit = points_source(inner);
+        let rival_hit = points_source(rival);
+        let is_shorter = length2 < own_length2 || (length2 == own_length2 && rival_hit < own_hit);
+        if (is_shorter && (hits_module(own_hit) != hits_module(rival_hit) || hits_module(own_hit) == NONE)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+fn kill_parallel(cell: u32) {
+    set_killed_is_dead(cell, u32(given.fishbone.enabled != 0u && has_shorter_twin(cell)));
+}

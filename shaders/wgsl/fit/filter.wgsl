@@ -1,0 +1,67 @@
+// The twin of fit/filter.rs, which explains the method.
+
+const NO_KNOWLEDGE: f32 = 1e-12;
+
+struct Filter { bends: f32, w: vec3<f32>, z: vec3<f32>, a: f32, b: f32, c: f32, chi2: f32 }
+struct Solution { u: f32, m: f32, k: f32, uu: f32, um: f32, uk: f32, mm: f32, mk: f32, kk: f32 }
+
+fn new_filter(bends: f32) -> Filter {
+    return Filter(bends, vec3(NO_KNOWLEDGE), vec3(0.0), 0.0, 0.0, 0.0, 0.0);
+}
+
+// The row's new weight, the share that it keeps, and the share that it takes.
+fn rotate(known: f32, pivot: f32, weight: f32) -> vec3<f32> {
+    let total = known + weight * pivot * pivot;
+    return vec3(total, known / total, weight * pivot / total);
+}
+
+fn measure(f: Filter, offset: f32, weight: f32) -> Filter {
+    let first = rotate(f.w.x, 1.0, weight);
+    let left = offset - f.z.x;
+    let second = rotate(f.w.y, -f.a, weight * first.y);
+    let bend = f.a * f.c - f.b;
+    let still_left = left + f.a * f.z.y;
+    let third = rotate(f.w.z, bend, weight * first.y * second.y);
+    let residual = still_left - bend * f.z.z;
+    return Filter(
+        f.bends,
+        vec3(first.x, second.x, third.x),
+        vec3(first.y, second.y, third.y) * f.z + vec3(first.z, second.z, third.z) * vec3(offset, left, still_left),
+        first.y * f.a,
+        first.y * f.b,
+        second.y * f.c - second.z * f.b,
+        f.chi2 + weight * first.y * second.y * third.y * residual * residual,
+    );
+}
+
+fn scatter(before: Filter, variance: f32) -> Filter {
+    var f = before;
+    let keep = 1.0 / (1.0 + variance * f.w.y);
+    let lost = f.a * variance * f.w.y * keep;
+    f.w.x /= 1.0 + f.w.x * f.a * f.a * variance * keep;
+    f.w.y *= keep;
+    f.b -= lost * f.c;
+    f.z.x -= lost * f.z.y;
+    f.a *= keep;
+    return f;
+}
+
+fn step_back(before: Filter, distance: f32) -> Filter {
+    var f = before;
+    f.b -= f.bends * distance * (0.5 * distance + f.a);
+    f.c -= f.bends * distance;
+    f.a += distance;
+    return f;
+}
+
+fn solve(f: Filter) -> Solution {
+    let k = f.z.z;
+    let m = f.z.y - f.c * k;
+    let v = vec3(1.0, 1.0, f.bends) / f.w;
+    let u_by_k = f.a * f.c - f.b;
+    return Solution(
+        f.z.x - f.a * m - f.b * k, m, k,
+        v.x + f.a * f.a * v.y + u_by_k * u_by_k * v.z, -(f.a * v.y + u_by_k * f.c * v.z), u_by_k * v.z,
+        v.y + f.c * f.c * v.z, -f.c * v.z, v.z,
+    );
+}

@@ -1,0 +1,25 @@
+// The first place of a row's bin and the one after its last. Empty if the row is left out.
+fn bin_places(row: u32) -> vec2<u32> {
+    let bin = keys_get(given.sort.bin, row);
+    if (bin == NONE) { return vec2(0u); }
+    return bins_get(given.sort.first, bin) + vec2(0u, bins_get(given.sort.count, bin));
+}
+
+fn group_by_bin(row: u32) {
+    let places = bin_places(row);
+    if (places.x == places.y) { return; }
+    keys_set(given.sort.grouped, places.x + keys_get(given.sort.slot, row), row);
+}
+
+fn rank_in_bin(row: u32) {
+    let places = bin_places(row);
+    if (places.x == places.y) { return; }
+    let key = keys_get(given.sort.key, row);
+    var place = places.x;
+    for (var i = places.x; i < places.y; i++) {
+        let other = keys_get(given.sort.grouped, i);
+        let other_key = keys_get(given.sort.key, other);
+        place += u32(other_key < key || (other_key == key && other < row));
+    }
+    sorted_set(given.sort.source, place, row);
+}

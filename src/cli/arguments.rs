@@ -1,0 +1,222 @@
+//! The arguments as typed.
+
+use std::path::PathBuf;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::io::Format;
+
+pub const DEFAULT_DETECTOR: &str = "cms-pixel";
+const MAX_THREADS: u64 = 4096;
+const MAX_BATCH: u64 = 8192;
+const MAX_SECONDS: f64 = 1e6;
+
+fn count_up_to(most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most)
+}
+
+fn seconds(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|&value| value > 0.0 && value <= MAX_SECONDS).ok_or_else(|| format!("expected seconds above 0, up to {MAX_SECONDS}"))
+}
+
+/// Simulates particle collisions, and reconstructs tracks and vertices on any GPU or none.
+///
+/// Units are mm, GeV, T and rad. `helixa config` lists the presets.
+#[derive(Parser)]
+#[command(name = "helixa", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Simulate, reconstruct and evaluate, and print physics and stage times
+    Run(Run),
+    /// Write simulated hits and their truth
+    Simulate(Simulate),
+    /// Find tracks and vertices in files of hits
+    Reconstruct(Reconstruct),
+    /// Compare a reconstruction with the truth of its input
+    Evaluate {
+        /// The folder with the hits and their truth
+        input: PathBuf,
+        /// The folder that `reconstruct` wrote
+        #[arg(value_name = "RECO_DIR")]
+        reconstruction: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Measure throughput, from hits in host memory to tracks and vertices in host memory
+    Bench(Bench),
+    /// List the presets, or print one as TOML to start from
+    Config(Show),
+    /// List the GPUs, and say which backend `auto` takes
+    Devices,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub events: Events,
+    /// A preset or a TOML file [default: the detector's]
+    #[arg(long)]
+    pub chain: Option<String>,
+    /// The folder for `sim` and `reco`
+    #[arg(short, long, value_name = "DIR", default_value = "helixa-out")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    #[command(flatten)]
+    pub events: Events,
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Reconstruct {
+    #[command(flatten)]
+    pub source: Source,
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// Also write these intermediate tables
+    #[arg(long, value_name = "TABLE", value_delimiter = ',')]
+    pub keep: Vec<Kept>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Kept {
+    Doublets,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    pub source: Source,
+    /// How long to measure, after the warm-up
+    #[arg(long, default_value_t = 5.0, value_parser = seconds)]
+    pub seconds: f64,
+    /// The events are copied until they fill so much memory
+    #[arg(long, default_value_t = 1000, value_parser = count_up_to(1 << 20))]
+    pub megabytes: usize,
+    /// Time each GPU kernel instead of each stage
+    #[arg(long)]
+    pub kernels: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// A preset of any kind
+    #[arg(conflicts_with_all = ["scenario", "chain"])]
+    pub preset: Option<String>,
+    /// Print this detector, or check the chain against it
+    #[arg(long)]
+    pub detector: Option<String>,
+    /// Print this scenario
+    #[arg(long, conflicts_with = "chain")]
+    pub scenario: Option<String>,
+    /// Print this chain
+    #[arg(long)]
+    pub chain: Option<String>,
+    #[command(flatten)]
+    pub changes: Changes,
+}
+
+/// Which events to simulate.
+#[derive(Args)]
+pub struct Events {
+    /// A preset or a TOML file
+    #[arg(long, default_value = DEFAULT_DETECTOR)]
+    pub detector: String,
+    /// Exact sensor planes, in place of those that the detector lays out
+    #[arg(long, value_name = "FILE")]
+    pub modules: Option<PathBuf>,
+    /// A preset or a TOML file
+    #[arg(long, default_value = "ttbar-pu50")]
+    pub scenario: String,
+    /// How many events
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    pub events: u32,
+    /// The number of the first
+    #[arg(long, value_name = "M", default_value_t = 0, value_parser = clap::value_parser!(u64).range(..1 << 63))]
+    pub first_event: u64,
+    /// With its number, this decides an event
+    #[arg(long, value_name = "K", default_value_t = 1)]
+    pub seed: u64,
+}
+
+/// What to reconstruct, and how.
+#[derive(Args)]
+pub struct Source {
+    /// A folder with a table `hits`, or that file. The chain `vertices` reads `tracks`
+    pub input: PathBuf,
+    /// A preset or a TOML file [default: the one in INPUT's run.json]
+    #[arg(long)]
+    pub detector: Option<String>,
+    /// Exact sensor planes [default: the table `modules` in INPUT or its parent]
+    #[arg(long, value_name = "FILE")]
+    pub modules: Option<PathBuf>,
+    /// A preset or a TOML file [default: the detector's]
+    #[arg(long)]
+    pub chain: Option<String>,
+    /// Skip this column of the hits instead of refusing it as unknown
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub ignore_column: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Changes {
+    /// A TOML file of settings to change
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Change one setting, such as walk.min_hits=4
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Backend {
+    /// A hardware GPU if there is one, else the CPU
+    Auto,
+    /// The best GPU, even one in software
+    Gpu,
+    Cpu,
+}
+
+#[derive(Args)]
+pub struct Common {
+    #[arg(long, value_enum, default_value_t = Backend::Auto)]
+    pub backend: Backend,
+    /// CPU threads [default: all cores]
+    #[arg(long, value_name = "N", value_parser = count_up_to(MAX_THREADS))]
+    pub threads: Option<usize>,
+    /// Events in a batch [default: 1 on the CPU, a million hits' worth on a GPU]
+    #[arg(long, value_name = "N", value_parser = count_up_to(MAX_BATCH))]
+    pub batch: Option<usize>,
+    /// Batches that a GPU works on at once [default: 4]
+    #[arg(long, value_name = "N", value_parser = count_up_to(64))]
+    pub in_flight: Option<usize>,
+    /// Keep wgpu's loop and division guards in the kernels
+    #[arg(long)]
+    pub shader_checks: bool,
+    /// The format of the files that are written
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    pub changes: Changes,
+}

@@ -1,0 +1,71 @@
+//! `helixa bench`.
+
+use std::time::Duration;
+
+use helixa_core::table::Table;
+use helixa_core::{Error, Result};
+use serde_json::json;
+
+use super::arguments::Bench;
+use super::console;
+use super::resolve::device_of;
+use crate::bench::{Measurement, measure, peak_memory_bytes, replicate};
+use crate::io::sheets::Extras;
+
+const BYTES_PER_MEGABYTE: usize = 1_000_000;
+
+pub fn bench(arguments: &Bench) -> Result<()> {
+    let (source, common) = (&arguments.source, &arguments.common);
+    let job = source.resolve(&common.changes)?;
+    if !job.needs_hits {
+        return Err(Error::input("`bench` needs a chain that starts from hits"));
+    }
+    let input = source.read_hits(&job)?;
+    if input.events.is_empty() {
+        return Err(Error::input("there is no event to measure").at(source.input.display()));
+    }
+    let originals: Vec<_> = input.events.iter().map(|event| &event.table).collect();
+    let events = replicate(&originals, arguments.megabytes * BYTES_PER_MEGABYTE);
+    let schedule = job.chain.schedule(&job.detector)?;
+    let outputs = Extras::default().tables(&schedule.stages().flat_map(|(_, tables)| tables).copied().collect::<Vec<_>>());
+    let mut engine = common.engine(&job.chain, &job.detector, &outputs, arguments.kernels)?;
+    let mean_hits = originals.iter().map(|hits| hits.rows()).sum::<usize>() / originals.len();
+    let batch = common.batch.unwrap_or_else(|| engine.default_batch(mean_hits));
+
+    let duration = Duration::from_secs_f64(arguments.seconds);
+    let Measurement { seconds, events, hits, tracks, stopped_events, times } =
+        console::while_busy("measuring", || measure(&mut engine, &events, batch, duration))?;
+    if stopped_events > 0 {
+        console::message(format!("warning: {stopped_events} of {events} events were stopped at a work limit, which flatters the rate"));
+    }
+    let (backend, device) = device_of(&engine);
+    let (threads, device_bytes) = (engine.slots().count(), engine.slots().map(|slot| slot.device_bytes()).sum::<u64>());
+    let (rate, hit_rate, tracks_per_event) = (events as f64 / seconds, hits as f64 / seconds, tracks as f64 / events as f64);
+    if !arguments.json {
+        return console::print(format!(
+            "{rate:.1} events/s and {hit_rate:.3e} hits/s on {device}\n\
+             {events} events in {seconds:.2} s, {tracks_per_event:.1} tracks each; threads: {threads}, batch: {batch}\n{}",
+            console::stage_times(&times, events)
+        ));
+    }
+    let stage = |part: &helixa_core::schedule::Time| {
+        json!({ "name": part.name, "clock": part.clock, "microseconds_per_event": 1e6 * part.seconds / events as f64 })
+    };
+    let report = json!({
+        "backend": backend,
+        "device": device,
+        "threads": threads,
+        "batch": batch,
+        "events": events,
+        "seconds": seconds,
+        "events_per_second": rate,
+        "hits_per_second": hit_rate,
+        "tracks_per_event": tracks_per_event,
+        "stopped_events": stopped_events,
+        "reruns": times.reruns,
+        "peak_memory_bytes": peak_memory_bytes(),
+        "device_memory_bytes": device_bytes,
+        "stages": times.parts.iter().map(stage).collect::<Vec<_>>(),
+    });
+    console::print(format!("{report:#}\n"))
+}

@@ -1,0 +1,124 @@
+//! `helixa reconstruct`, and the writing that `run` shares with it.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use helixa_core::Result;
+use helixa_core::detector::Detector;
+use helixa_core::schedule::{Placement, Slot};
+use helixa_core::table::Table;
+
+use super::arguments::{Kept, Reconstruct};
+use super::console;
+use super::resolve::{Job, device_of};
+use crate::config::Chain;
+use crate::engine::{Engine, batches};
+use crate::io::Format;
+use crate::io::input::{Input, read_track_list};
+use crate::io::output::Output;
+use crate::io::run_json::{Contents, RunInfo, StoppedEvent};
+use crate::io::sheets::{self, Extras, Names, Sheet};
+use crate::io::truth::{has_truth, read_labels};
+
+/// What one batch adds to a reconstruction's folder.
+pub struct Reconstructed {
+    sheets: Vec<Sheet>,
+    events: Vec<EventNotes>,
+}
+
+struct EventNotes {
+    event: u64,
+    is_stopped: bool,
+    notes: Vec<(&'static str, u32)>,
+}
+
+impl Reconstructed {
+    pub fn of(slot: &Slot, numbers: &[u64], names: &[Names], extras: Extras) -> Self {
+        let notes = slot.notes();
+        let events = numbers.iter().enumerate().map(|(event, &number)| EventNotes { event: number, is_stopped: notes.is_stopped(event), notes: notes.of(event).collect() });
+        Self { sheets: sheets::reconstructed(slot, numbers, names, extras), events: events.collect() }
+    }
+}
+
+pub struct ReconstructionFolder {
+    output: Output,
+    info: RunInfo,
+    /// The tables that must come back from the GPU.
+    pub tables: Vec<&'static str>,
+}
+
+impl ReconstructionFolder {
+    pub fn create(folder: &Path, format: Format, chain: &Chain, detector: &Arc<Detector>, extras: Extras) -> Result<Self> {
+        let schedule = chain.schedule(detector)?;
+        let mut info = RunInfo::new(Contents::Reconstruction, &detector.description, schedule.settings());
+        info.settings.insert("stages".to_owned(), schedule.stages().map(|(name, _)| name).collect::<Vec<_>>().into());
+        let tables = extras.tables(&schedule.stages().flat_map(|(_, tables)| tables).copied().collect::<Vec<_>>());
+        // A slot that has not run has empty tables, which give the columns.
+        let examples = sheets::reconstructed(&Slot::new(schedule, &Placement::default(), &tables)?, &[], &[], extras);
+        Ok(Self { output: Output::create(folder, format, Contents::Reconstruction, &examples)?, info, tables })
+    }
+
+    pub fn write(&mut self, mut batch: Reconstructed) -> Result<()> {
+        for EventNotes { event, is_stopped, notes } in batch.events {
+            self.info.events += 1;
+            notes.iter().for_each(|&(name, count)| *self.info.counts.entry(name.to_owned()).or_default() += u64::from(count));
+            if is_stopped {
+                self.info.stopped_events.push(StoppedEvent { event, notes: notes.iter().map(|(name, _)| (*name).to_owned()).collect() });
+            }
+        }
+        // Evaluation may have added empty tables that the chain itself does not write.
+        batch.sheets.retain(|sheet| self.output.has(sheet.name));
+        self.output.write(batch.sheets)
+    }
+
+    pub fn finish(mut self, engine: &Engine) -> Result<()> {
+        let (backend, device) = device_of(engine);
+        (self.info.backend, self.info.device) = (backend.to_owned(), device);
+        if let Some(first) = self.info.stopped_events.first() {
+            let (count, event) = (self.info.stopped_events.len(), first.event);
+            console::message(format!("warning: events stopped at a work limit: {count}, the first being {event}; run.json lists them"));
+        }
+        self.info.counts.iter().for_each(|(name, count)| console::message(format!("warning: {name}: {count}")));
+        self.output.finish(self.info)
+    }
+}
+
+pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
+    let job = arguments.source.resolve(&arguments.common.changes)?;
+    if job.needs_hits {
+        process(arguments, &job, &arguments.source.read_hits(&job)?)
+    } else {
+        process(arguments, &job, &console::while_busy("reading tracks", || read_track_list(&arguments.source.input))?)
+    }
+}
+
+fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Result<()> {
+    let (common, events) = (&arguments.common, &input.events);
+    let doublets = arguments.keep.contains(&Kept::Doublets);
+    let extras = Extras { doublets, has_truth: doublets && has_truth(&arguments.source.input)? };
+    let labels = if extras.has_truth { read_labels(&arguments.source.input)? } else { Default::default() };
+    let mut folder = ReconstructionFolder::create(&arguments.output, common.format, &job.chain, &job.detector, extras)?;
+    let mut engine = common.engine(&job.chain, &job.detector, &folder.tables, false)?;
+    let mean_rows = events.iter().map(|event| event.ids.len()).sum::<usize>() / events.len().max(1);
+    let batch = common.batch.unwrap_or_else(|| engine.default_batch(mean_rows));
+
+    let work = |slot: &mut Slot, range: Range<usize>| {
+        let events = &events[range];
+        slot.run(&events.iter().map(|event| &event.table as &dyn Table).collect::<Vec<_>>())?;
+        let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
+        let truth_of = |number| labels.get(number).map(|(_, truth)| (truth, 0));
+        let names: Vec<_> = events.iter().map(|event| Names { ids: &event.ids, truth: truth_of(&event.number) }).collect();
+        Ok(Reconstructed::of(slot, &numbers, &names, extras))
+    };
+    let (progress, mut tracks, mut vertices) = (console::progress(events.len()), 0, 0);
+    engine.process(batches(events.len(), batch), work, |batch| {
+        let rows = |name| batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
+        (tracks, vertices) = (tracks + rows("tracks"), vertices + rows("vertices"));
+        progress.inc(batch.events.len() as u64);
+        folder.write(batch)
+    })?;
+    drop(progress);
+    folder.finish(&engine)?;
+    console::print(format!("{} events, {tracks} tracks and {vertices} vertices in {}\n", events.len(), arguments.output.display()))
+}

@@ -1,0 +1,194 @@
+//! From presets, files and `--set` to a detector, a scenario and a chain.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use helixa_core::detector::{Description, Detector};
+use helixa_core::schedule::{Plugin, Schedule};
+use helixa_core::settings::{decode, merge, set};
+use helixa_core::{Error, Result};
+use helixa_sim::Scenario;
+use toml::de::{DeTable, DeValue};
+use toml::{Table, Value};
+
+use crate::presets::Kind;
+
+/// A longer line of `extends` is taken for a circle.
+const MAX_EXTENDS: usize = 16;
+
+enum Change {
+    Merge(Value),
+    Set(Value),
+}
+
+/// The user's changes, and the files that were read.
+#[derive(Default)]
+pub struct Config {
+    /// By dotted key, in the order in which they apply.
+    changes: Vec<(String, Change)>,
+    files: Vec<(PathBuf, String)>,
+}
+
+/// A list of stages with their settings.
+#[derive(Clone)]
+pub struct Chain {
+    pub plugins: Vec<Plugin>,
+    pub settings: Table,
+}
+
+impl Chain {
+    pub fn schedule(&self, detector: &Arc<Detector>) -> Result<Schedule> {
+        Schedule::new(&self.plugins, detector, &self.settings)
+    }
+}
+
+fn owner_of(key: &str) -> Kind {
+    match key.split('.').next().unwrap_or_default() {
+        section if Description::SECTIONS.contains(&section) => Kind::Detector,
+        section if Scenario::SECTIONS.contains(&section) => Kind::Scenario,
+        _ => Kind::Chain,
+    }
+}
+
+impl Config {
+    /// `assignments` are `key=value`, and apply after the file.
+    pub fn new(file: Option<&Path>, assignments: &[impl AsRef<str>]) -> Result<Self> {
+        let mut config = Self::default();
+        if let Some(path) = file {
+            config.changes = config.read(path)?.into_iter().map(|(key, value)| (key, Change::Merge(value))).collect();
+        }
+        for assignment in assignments.iter().map(AsRef::as_ref) {
+            let (key, text) = assignment.split_once('=').ok_or_else(|| Error::input(format!("`--set {assignment}`: expected key=value")))?;
+            // What is no TOML value is a word, so `vertex.method=dbscan` needs no quotes.
+            let value = text.trim().parse().unwrap_or_else(|_| Value::from(text.trim()));
+            config.changes.push((key.trim().to_owned(), Change::Set(value)));
+        }
+        Ok(config)
+    }
+
+    /// Fails if a change is meant for something that the command does not use.
+    pub fn allow_only(&self, kinds: &[Kind]) -> Result<()> {
+        match self.changes.iter().find(|(key, _)| !kinds.contains(&owner_of(key))) {
+            Some((key, _)) => {
+                let kinds: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
+                Err(self.locate(Error::input(format!("unknown setting `{key}`: this command takes those of the {}", kinds.join(" and the ")))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// `name` is a preset or a file.
+    pub fn detector(&mut self, name: &str) -> Result<Description> {
+        let document = self.load(Kind::Detector, name, Path::new(""), 0)?;
+        self.detector_from(document)
+    }
+
+    pub fn detector_from(&self, document: Table) -> Result<Description> {
+        self.changed(Kind::Detector, document).and_then(Description::from_toml).map_err(|error| self.locate(error))
+    }
+
+    pub fn scenario(&mut self, name: &str) -> Result<Scenario> {
+        let document = self.load(Kind::Scenario, name, Path::new(""), 0)?;
+        self.changed(Kind::Scenario, document).and_then(|document| Scenario::from_toml(&document)).map_err(|error| self.locate(error))
+    }
+
+    /// The chain, checked against a detector.
+    pub fn chain(&mut self, name: &str, detector: &Arc<Detector>) -> Result<Chain> {
+        let document = self.load(Kind::Chain, name, Path::new(""), 0)?;
+        let build = || {
+            let mut settings = self.changed(Kind::Chain, document)?;
+            let stages = settings.remove("stages").ok_or_else(|| Error::input(format!("chain `{name}` has neither `stages` nor `extends`")))?;
+            let stages: Vec<String> = decode("stages", stages)?;
+            if stages.is_empty() {
+                return Err(Error::input("setting `stages`: the list is empty"));
+            }
+            let chain = Chain { plugins: stages.iter().map(|stage| plugin_named(stage)).collect::<Result<_>>()?, settings };
+            chain.schedule(detector).map(|_| chain)
+        };
+        build().map_err(|error| self.locate(error))
+    }
+
+    fn changed(&self, kind: Kind, mut document: Table) -> Result<Table> {
+        for (key, change) in self.changes.iter().filter(|(key, _)| owner_of(key) == kind) {
+            match change {
+                Change::Merge(value) => merge(&mut document, Table::from_iter([(key.clone(), value.clone())])),
+                Change::Set(value) => set(&mut document, key, value.clone())?,
+            }
+        }
+        Ok(document)
+    }
+
+    fn load(&mut self, kind: Kind, name: &str, folder: &Path, depth: usize) -> Result<Table> {
+        let path = folder.join(name);
+        let mut document: Table = match kind.preset(name) {
+            Some(text) => text.parse().expect("the presets are valid TOML"),
+            None if path.exists() || path.extension().is_some() => self.read(&path)?,
+            None => {
+                let names: Vec<_> = kind.presets().iter().map(|(name, _)| *name).collect();
+                return Err(Error::input(format!("unknown {} `{name}`: give a TOML file, or one of {}", kind.name(), names.join(", "))));
+            }
+        };
+        let Some(base) = document.remove("extends") else { return Ok(document) };
+        if depth == MAX_EXTENDS {
+            return Err(Error::input(format!("{}: `extends` leads in a circle", path.display())));
+        }
+        let base: String = decode("extends", base).map_err(|error| self.locate(error))?;
+        let mut merged = self.load(kind, &base, path.parent().unwrap_or(folder), depth + 1)?;
+        merge(&mut merged, document);
+        Ok(merged)
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Table> {
+        let text = std::fs::read_to_string(path).map_err(|error| Error::input(error).at(path.display()))?;
+        let document = text.parse().map_err(|error: toml::de::Error| {
+            let line = error.span().map_or(1, |span| line_at(&text, span.start));
+            Error::input(error.message()).at(format!("{}:{line}", path.display()))
+        })?;
+        self.files.push((path.to_owned(), text));
+        Ok(document)
+    }
+
+    /// Adds the file and line to an error that names a "setting `key`" which came from a file.
+    fn locate(&self, error: Error) -> Error {
+        let message = error.to_string();
+        let Some(key) = message.split("setting `").nth(1).and_then(|rest| rest.split(['`', ' ']).next()) else { return error };
+        if self.changes.iter().any(|(own, change)| matches!(change, Change::Set(_)) && own.starts_with(key)) {
+            return error;
+        }
+        // Files are read before those that they override, so the first of the deepest wins.
+        let places = self.files.iter().rev().filter_map(|(path, text)| Some((find_key(text, key)?, path, text)));
+        match places.max_by_key(|((depth, _), ..)| *depth) {
+            Some(((_, start), path, text)) => error.at(format!("{}:{}", path.display(), line_at(text, start))),
+            None => error,
+        }
+    }
+}
+
+fn plugin_named(name: &str) -> Result<Plugin> {
+    let known = helixa_systems::plugins();
+    known.iter().find(|plugin| plugin.name == name).cloned().ok_or_else(|| {
+        let names: Vec<_> = known.iter().map(|plugin| plugin.name).collect();
+        Error::input(format!("setting `stages`: unknown stage `{name}`; there are {}", names.join(", ")))
+    })
+}
+
+fn line_at(text: &str, byte: usize) -> usize {
+    1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count()
+}
+
+/// How many parts of a dotted key a TOML text has, and the byte at which the last of them starts.
+fn find_key(text: &str, key: &str) -> Option<(usize, usize)> {
+    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+    let (mut value, mut found) = (&root, None);
+    for (depth, part) in key.split(['.', '[', ']']).filter(|part| !part.is_empty()).enumerate() {
+        let is_named = |item: &&toml::Spanned<DeValue>| item.get_ref().get("name").and_then(|name| name.get_ref().as_str()) == Some(part);
+        let next = match (value, part.parse::<usize>()) {
+            (DeValue::Array(items), Ok(index)) => items.get(index),
+            (DeValue::Array(items), Err(_)) => items.iter().find(is_named),
+            _ => value.get(part),
+        };
+        let Some(next) = next else { break };
+        (value, found) = (next.get_ref(), Some((depth, next.span().start)));
+    }
+    found
+}

@@ -1,0 +1,85 @@
+//! Compares a reconstruction with truth.
+
+mod files;
+mod report;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod tracks;
+mod vertices;
+
+use bevy_ecs::prelude::{Res, ResMut, Resource};
+use helixa_core::hits::HitIds;
+use helixa_core::schedule::{On, Plugin, Reads};
+use helixa_core::table::Table;
+use helixa_sim::truth::{Collisions, Particles, Truth};
+use helixa_systems::tracks::{TrackHits, Tracks};
+use helixa_systems::vertices::{TrackVertices, Vertices};
+
+pub use self::files::evaluate_files;
+pub use self::report::Report;
+pub use self::tally::Tally;
+
+/// Where the beam is in x and y.
+#[derive(Clone, Copy, Default, Resource)]
+struct BeamLine([f32; 2]);
+
+/// One event of some tables. Particles and collisions are in ascending order of id.
+struct EventView<'a> {
+    event: usize,
+    beam: BeamLine,
+    hit_ids: &'a [u64],
+    truth: &'a Truth,
+    particles: &'a Particles,
+    tracks: &'a Tracks,
+    track_hits: &'a TrackHits,
+    vertexing: Option<Vertexing<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Vertexing<'a> {
+    collisions: &'a Collisions,
+    vertices: &'a Vertices,
+    assigned: &'a TrackVertices,
+}
+
+impl EventView<'_> {
+    fn add_to(&self, tally: &mut Tally) {
+        tally.events += 1;
+        let matches = tracks::evaluate(self, tally);
+        if let Some(vertexing) = self.vertexing {
+            vertices::evaluate(self, vertexing, &matches, tally);
+        }
+    }
+}
+
+/// The stage that adds each simulated event to its slot's [`Tally`].
+pub fn plugin() -> Plugin {
+    Plugin::new("evaluate", |setup| {
+        let beam = &setup.detector.description.beam;
+        setup.resource(BeamLine([beam.x as f32, beam.y as f32])).resource(Tally::default());
+        // They stay empty in a chain without vertexing.
+        setup.table::<Vertices>()?.table::<TrackVertices>()?.cpu_system(evaluate)
+    })
+}
+
+#[allow(clippy::too_many_arguments)]
+fn evaluate(
+    _: On,
+    beam: Res<BeamLine>,
+    mut tally: ResMut<Tally>,
+    ids: Reads<HitIds>,
+    truth: Reads<Truth>,
+    particles: Reads<Particles>,
+    collisions: Reads<Collisions>,
+    tracks: Reads<Tracks>,
+    track_hits: Reads<TrackHits>,
+    vertices: Reads<Vertices>,
+    assigned: Reads<TrackVertices>,
+) {
+    let vertexing = (vertices.events() > 0).then_some(Vertexing { collisions: &collisions, vertices: &vertices, assigned: &assigned });
+    for event in 0..ids.events() {
+        let hit_ids = &ids.hit_id[ids.event(event)];
+        EventView { event, beam: *beam, hit_ids, truth: &truth, particles: &particles, tracks: &tracks, track_hits: &track_hits, vertexing }.add_to(&mut tally);
+    }
+}

@@ -1,0 +1,155 @@
+//! The figures of an evaluation, each with its rule and its denominator.
+
+use std::fmt;
+
+use serde_json::{Map, Value, json};
+
+use super::Tally;
+
+/// The central 68.27 % of a sample lies between these quantiles.
+const ONE_SIGMA: [f64; 2] = [0.15865, 0.84135];
+
+#[derive(Clone, Copy)]
+enum Statistic {
+    Count,
+    Share,
+    HalfWidth,
+    MedianOf(&'static str),
+}
+
+use Statistic::{Count, HalfWidth, MedianOf, Share};
+
+struct Group {
+    title: &'static str,
+    rule: &'static str,
+    needs_vertices: bool,
+    figures: &'static [(&'static str, Statistic, &'static str)],
+}
+
+const GROUPS: [Group; 3] = [
+    Group {
+        title: "Tracks",
+        rule: "A track of 3 or more hits matches the particle that made at least 75 % of them.\n\
+            Hard: pT > 0.9 GeV and |eta| < 2.5. Near: made within 1 mm of the beam.",
+        needs_vertices: false,
+        figures: &[
+            ("tracks", Count, "in all events"),
+            ("efficiency_4_layers", Share, "hard particles on 4 or more layers"),
+            ("efficiency_3_layers", Share, "hard particles on 3 or more layers"),
+            ("efficiency_3_layers_near_beam", Share, "hard, near particles on 3 or more layers"),
+            ("efficiency_soft", Share, "near particles of 0.5 to 0.9 GeV, |eta| < 2.5, on 4 or more layers"),
+            ("efficiency_times_acceptance", Share, "hard particles in the truth, with hits or without"),
+            ("efficiency_all_particles", Share, "particles in the truth, of any pT and eta"),
+            ("fake", Share, "tracks match no particle"),
+            ("duplicate", Share, "tracks match a particle that another track matches"),
+        ],
+    },
+    Group {
+        title: "Fits",
+        rule: "For matched tracks of 4 or more hits from hard, prompt particles, against the production point.\n\
+            A width is half the central 68.27 % interval.",
+        needs_vertices: false,
+        figures: &[
+            ("charge_right", Share, "such tracks"),
+            ("pt_bias", MedianOf("pt_resolution"), "tracks: median of pT / true pT - 1, in %"),
+            ("pt_resolution", HalfWidth, "tracks: width of pT / true pT - 1, in %"),
+            ("phi_resolution_mrad", HalfWidth, "tracks: width of phi - true phi"),
+            ("d0_resolution_mm", HalfWidth, "tracks: width of d0 - true d0"),
+            ("z0_resolution_mm", HalfWidth, "tracks: width of z0 - true z"),
+            ("qopt_pull", HalfWidth, "tracks: width of the residual of q/pT over its error"),
+            ("d0_pull", HalfWidth, "tracks: the same for d0"),
+            ("z0_pull", HalfWidth, "tracks: the same for z0"),
+        ],
+    },
+    Group {
+        title: "Vertices",
+        rule: "A vertex matches the collision within 1 mm that gives at least 2 and at least half of its tracks.",
+        needs_vertices: true,
+        figures: &[
+            ("vertices", Count, "in all events"),
+            ("tracks_on_vertices", Count, "in all events"),
+            ("vertex_efficiency", Share, "collisions with 3 hard, near particles on 4 or more layers"),
+            ("vertex_efficiency_all", Share, "collisions, visible or not"),
+            ("vertex_fake", Share, "vertices match no collision"),
+            ("vertex_merged", Share, "vertices match, and have 2 tracks and 20 % from a second collision"),
+            ("vertex_split", Share, "vertices match the collision of a vertex of better rank"),
+            ("vertex_z_resolution_mm", HalfWidth, "found collisions: width of z - true z"),
+            ("vertex_z_pull", HalfWidth, "found collisions: width of that over its error"),
+        ],
+    },
+];
+
+#[derive(Default)]
+struct Figure {
+    /// `None` where the denominator is zero.
+    value: Option<f64>,
+    numerator: Option<u64>,
+    denominator: Option<u64>,
+    interval: Option<[f64; 2]>,
+}
+
+pub struct Report(pub Tally);
+
+impl Report {
+    fn groups(&self) -> impl Iterator<Item = &'static Group> {
+        GROUPS.iter().filter(|group| !group.needs_vertices || self.0.has_vertices)
+    }
+
+    fn figure(&self, name: &str, statistic: Statistic) -> Figure {
+        let of_sample = |size: usize, value| Figure { value, denominator: Some(size as u64), ..Figure::default() };
+        match statistic {
+            Count => Figure { value: Some(self.0.count(name) as f64), ..Figure::default() },
+            Share => {
+                let share = self.0.share(name);
+                Figure { value: share.percent(), numerator: Some(share.part), denominator: Some(share.whole), interval: share.interval() }
+            }
+            HalfWidth => {
+                let (size, ends) = self.0.quantiles(name, ONE_SIGMA);
+                of_sample(size, ends.map(|[low, high]| 0.5 * (high - low)))
+            }
+            MedianOf(sample) => {
+                let (size, median) = self.0.quantiles(sample, [0.5]);
+                of_sample(size, median.map(|[median]| median))
+            }
+        }
+    }
+
+    /// Each figure by its name, with rates in percent, and then the same names under `details`.
+    pub fn json(&self) -> Value {
+        let (mut figures, mut details) = (Map::from_iter([("events".to_owned(), json!(self.0.events))]), Map::new());
+        for group in self.groups() {
+            for &(name, statistic, meaning) in group.figures {
+                let Figure { value, numerator, denominator, interval } = self.figure(name, statistic);
+                figures.insert(name.to_owned(), if let Count = statistic { json!(self.0.count(name)) } else { json!(value) });
+                let rule = group.rule.replace('\n', " ");
+                let detail = json!({ "numerator": numerator, "denominator": denominator, "interval": interval, "of": meaning, "rule": rule });
+                details.insert(name.to_owned(), detail);
+            }
+        }
+        figures.insert("details".to_owned(), details.into());
+        figures.into()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "Physics of {} events. Intervals are Wilson's, at 68 %.", self.0.events)?;
+        for group in self.groups() {
+            writeln!(out, "\n{}. {}", group.title, group.rule)?;
+            for &(name, statistic, meaning) in group.figures {
+                let figure = self.figure(name, statistic);
+                let value = match (figure.value, statistic) {
+                    (None, _) => "-  ".to_owned(),
+                    (Some(value), Count) => format!("{value}  "),
+                    (Some(value), Share) => format!("{value:.2} %"),
+                    (Some(value), _) => format!("{value:.3}  "),
+                };
+                let interval = figure.interval.map_or(String::new(), |[low, high]| format!("[{low:.2}, {high:.2}]"));
+                let numerator = figure.numerator.map_or(String::new(), |part| format!("{part} of "));
+                let denominator = figure.denominator.map_or(String::new(), |whole| format!("{whole} "));
+                writeln!(out, "  {name:<30}{value:>9} {interval:<16} {numerator}{denominator}{meaning}")?;
+            }
+        }
+        Ok(())
+    }
+}

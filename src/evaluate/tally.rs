@@ -1,0 +1,83 @@
+//! Counts and residuals that add up over events, in any order.
+
+use std::collections::BTreeMap;
+
+use bevy_ecs::prelude::Resource;
+
+/// So many of so many.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Share {
+    pub part: u64,
+    pub whole: u64,
+}
+
+impl Share {
+    pub fn percent(self) -> Option<f64> {
+        (self.whole > 0).then(|| 100.0 * self.part as f64 / self.whole as f64)
+    }
+
+    /// Wilson's interval of one standard deviation, in percent. It stays inside 0 to 100.
+    pub fn interval(self) -> Option<[f64; 2]> {
+        let (part, whole) = (self.part as f64, self.whole as f64);
+        let half = (part * (whole - part) / whole + 0.25).sqrt();
+        (self.whole > 0).then(|| [-half, half].map(|shift| 100.0 * (part + 0.5 + shift) / (whole + 1.0)))
+    }
+}
+
+/// Figures go by the names that the report gives them.
+#[derive(Clone, Debug, Default, Resource)]
+pub struct Tally {
+    pub(super) events: u64,
+    pub(super) has_vertices: bool,
+    counts: BTreeMap<&'static str, u64>,
+    shares: BTreeMap<&'static str, Share>,
+    samples: BTreeMap<&'static str, Vec<f32>>,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, name: &'static str, count: usize) {
+        *self.counts.entry(name).or_default() += count as u64;
+    }
+
+    /// Adds one case to a share's denominator and, if it `holds`, to its numerator.
+    pub(super) fn judge(&mut self, name: &'static str, holds: bool) {
+        let share = self.shares.entry(name).or_default();
+        share.part += u64::from(holds);
+        share.whole += 1;
+    }
+
+    pub(super) fn sample(&mut self, name: &'static str, value: f32) {
+        self.samples.entry(name).or_default().push(value);
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.events += other.events;
+        self.has_vertices |= other.has_vertices;
+        other.counts.into_iter().for_each(|(name, count)| self.add(name, count as usize));
+        for (name, Share { part, whole }) in other.shares {
+            let own = self.shares.entry(name).or_default();
+            *own = Share { part: own.part + part, whole: own.whole + whole };
+        }
+        other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().extend(values));
+    }
+
+    pub(super) fn count(&self, name: &str) -> u64 {
+        self.counts.get(name).copied().unwrap_or(0)
+    }
+
+    pub(super) fn share(&self, name: &str) -> Share {
+        self.shares.get(name).copied().unwrap_or_default()
+    }
+
+    /// The sample's size, and its quantiles by linear interpolation if it is not empty.
+    pub(super) fn quantiles<const N: usize>(&self, name: &str, levels: [f64; N]) -> (usize, Option<[f64; N]>) {
+        let mut values = self.samples.get(name).cloned().unwrap_or_default();
+        values.sort_by(f32::total_cmp);
+        let at = |level: f64| {
+            let place = level * (values.len() - 1) as f64;
+            let (low, high) = (f64::from(values[place.floor() as usize]), f64::from(values[place.ceil() as usize]));
+            low + (high - low) * place.fract()
+        };
+        (values.len(), (!values.is_empty()).then(|| levels.map(at)))
+    }
+}

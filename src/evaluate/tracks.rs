@@ -1,0 +1,95 @@
+//! Matching tracks to particles.
+
+use std::f32::consts::{PI, TAU};
+
+use helixa_core::table::Table;
+use helixa_sim::truth::{NOISE, PROMPT, Particle};
+use helixa_systems::tracks::Track;
+
+use super::{BeamLine, EventView, Tally};
+use crate::io::truth::labels;
+
+const HARD_PT_GEV: f32 = 0.9;
+const SOFT_PT_GEV: f32 = 0.5;
+const MAX_ETA: f32 = 2.5;
+const NEAR_BEAM_MM: f32 = 1.0;
+const MIN_MATCHED_HITS: usize = 3;
+const MIN_FITTED_HITS: usize = 4;
+
+pub(super) fn is_hard(particle: &Particle) -> bool {
+    particle.pt > HARD_PT_GEV && particle.eta.abs() < MAX_ETA
+}
+
+pub(super) fn is_near_beam(particle: &Particle, BeamLine([x, y]): BeamLine) -> bool {
+    (particle.vx - x).hypot(particle.vy - y) < NEAR_BEAM_MM
+}
+
+/// The most frequent values with their counts, the lower value first among equals.
+pub(super) fn by_frequency(values: &mut [u64]) -> Vec<(u64, usize)> {
+    values.sort_unstable();
+    let mut counts: Vec<_> = values.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts
+}
+
+/// Returns, for each track of the event, the row of its particle.
+pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<Option<usize>> {
+    let (tracks, particles, hit_rows) = (view.tracks.event(view.event), view.particles.event(view.event), view.track_hits.event(view.event));
+    let (owners, hits) = (&view.track_hits.track_id[hit_rows.clone()], &view.track_hits.hit[hit_rows]);
+    let mut is_found = vec![false; particles.len()];
+    tally.add("tracks", tracks.len());
+    let judge_track = |row: usize| {
+        let track = view.tracks.row(row);
+        let hits = &hits[owners.partition_point(|&id| id < track.track_id)..owners.partition_point(|&id| id <= track.track_id)];
+        let place = majority(view, hits).and_then(|id| view.particles.particle_id[particles.clone()].binary_search(&id).ok());
+        tally.judge("fake", place.is_none());
+        tally.judge("duplicate", place.is_some_and(|place| std::mem::replace(&mut is_found[place], true)));
+        let particle_row = particles.start + place?;
+        let particle = view.particles.row(particle_row);
+        if hits.len() >= MIN_FITTED_HITS && particle.origin == PROMPT && is_hard(&particle) {
+            add_residuals(&track, &particle, view.beam, tally);
+        }
+        Some(particle_row)
+    };
+    let matches = tracks.map(judge_track).collect();
+    for (row, is_found) in particles.zip(is_found) {
+        add_efficiencies(&view.particles.row(row), view.beam, is_found, tally);
+    }
+    matches
+}
+
+/// The particle that made at least three quarters of the hits.
+fn majority(view: &EventView, hits: &[u32]) -> Option<u64> {
+    let makers = hits.iter().flat_map(|&hit| labels(view.truth, view.event, view.hit_ids[hit as usize]));
+    let mut makers: Vec<u64> = makers.copied().filter(|&id| id != NOISE).collect();
+    let &(id, count) = by_frequency(&mut makers).first()?;
+    (hits.len() >= MIN_MATCHED_HITS && 4 * count >= 3 * hits.len()).then_some(id)
+}
+
+fn add_efficiencies(particle: &Particle, beam: BeamLine, is_found: bool, tally: &mut Tally) {
+    let (is_hard, is_near, layers) = (is_hard(particle), is_near_beam(particle, beam), particle.n_layers);
+    let is_soft = (SOFT_PT_GEV..=HARD_PT_GEV).contains(&particle.pt) && particle.eta.abs() < MAX_ETA;
+    let selections = [
+        ("efficiency_4_layers", is_hard && layers >= 4),
+        ("efficiency_3_layers", is_hard && layers >= 3),
+        ("efficiency_3_layers_near_beam", is_hard && is_near && layers >= 3),
+        ("efficiency_soft", is_soft && is_near && layers >= 4),
+        ("efficiency_times_acceptance", is_hard),
+        ("efficiency_all_particles", true),
+    ];
+    selections.into_iter().filter(|(_, is_selected)| *is_selected).for_each(|(name, _)| tally.judge(name, is_found));
+}
+
+fn add_residuals(track: &Track, particle: &Particle, BeamLine([x, y]): BeamLine, tally: &mut Tally) {
+    let true_d0 = (particle.vx - x) * particle.phi.sin() - (particle.vy - y) * particle.phi.cos();
+    let (d0, z0) = (track.d0 - true_d0, track.z0 - particle.vz);
+    let qopt = track.charge as f32 / track.pt - particle.charge as f32 / particle.pt;
+    tally.judge("charge_right", track.charge == particle.charge);
+    tally.sample("pt_resolution", 100.0 * (track.pt / particle.pt - 1.0));
+    tally.sample("phi_resolution_mrad", 1000.0 * ((track.phi - particle.phi + PI).rem_euclid(TAU) - PI));
+    tally.sample("d0_resolution_mm", d0);
+    tally.sample("z0_resolution_mm", z0);
+    tally.sample("qopt_pull", qopt / track.var_qopt.sqrt());
+    tally.sample("d0_pull", d0 / track.var_d0.sqrt());
+    tally.sample("z0_pull", z0 / track.var_z0.sqrt());
+}

@@ -1,0 +1,60 @@
+//! Matching vertices to collisions, by the tracks that they hold.
+
+use helixa_core::table::Table;
+
+use super::tracks::{by_frequency, is_hard, is_near_beam};
+use super::{EventView, Tally, Vertexing};
+
+const MAX_DISTANCE_MM: f32 = 1.0;
+const MIN_TRACKS: usize = 2;
+/// A collision is reconstructable from so many good particles.
+const MIN_PARTICLES: usize = 3;
+
+/// `matches` has the particle row of each track of the event.
+pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, matches: &[Option<usize>], tally: &mut Tally) {
+    let Vertexing { collisions, vertices, assigned } = vertexing;
+    let (vertex_rows, collision_rows) = (vertices.event(view.event), collisions.event(view.event));
+    let place_of = |id: u64| collisions.vertex_id[collision_rows.clone()].binary_search(&id).ok();
+    let (mut sizes, mut sources) = (vec![0; vertex_rows.len()], vec![Vec::new(); vertex_rows.len()]);
+    for (&vertex, particle) in assigned.vertex_id[assigned.event(view.event)].iter().zip(matches) {
+        if let Ok(vertex) = usize::try_from(vertex) {
+            sizes[vertex] += 1;
+            sources[vertex].extend(particle.map(|row| view.particles.vertex_id[row]));
+        }
+    }
+    tally.has_vertices = true;
+    tally.add("vertices", vertex_rows.len());
+    tally.add("tracks_on_vertices", sizes.iter().sum());
+
+    let mut by_rank: Vec<_> = vertex_rows.map(|row| vertices.row(row)).collect();
+    by_rank.sort_by_key(|vertex| vertex.rank);
+    let mut is_found = vec![false; collision_rows.len()];
+    for vertex in by_rank {
+        let (size, votes) = (sizes[vertex.vertex_id as usize], by_frequency(&mut sources[vertex.vertex_id as usize]));
+        let leader = votes.first().filter(|&&(_, count)| count >= MIN_TRACKS && 2 * count >= size);
+        let with_distance = leader.and_then(|&(id, _)| place_of(id)).map(|place| (place, vertex.z - collisions.z[collision_rows.start + place]));
+        let matched = with_distance.filter(|(_, distance)| distance.abs() <= MAX_DISTANCE_MM);
+        let has_second = votes.get(1).is_some_and(|&(_, count)| count >= MIN_TRACKS && 5 * count >= size);
+        let is_split = matched.is_some_and(|(place, _)| std::mem::replace(&mut is_found[place], true));
+        tally.judge("vertex_fake", matched.is_none());
+        tally.judge("vertex_merged", matched.is_some() && has_second);
+        tally.judge("vertex_split", is_split);
+        if let Some((_, distance)) = matched.filter(|_| !is_split) {
+            tally.sample("vertex_z_resolution_mm", distance);
+            tally.sample("vertex_z_pull", distance * vertex.weight.sqrt());
+        }
+    }
+
+    let mut good_particles = vec![0; collision_rows.len()];
+    for particle in view.particles.event(view.event).map(|row| view.particles.row(row)) {
+        if is_hard(&particle) && is_near_beam(&particle, view.beam) && particle.n_layers >= 4 && let Some(place) = place_of(particle.vertex_id) {
+            good_particles[place] += 1;
+        }
+    }
+    for (is_found, good_particles) in is_found.into_iter().zip(good_particles) {
+        tally.judge("vertex_efficiency_all", is_found);
+        if good_particles >= MIN_PARTICLES {
+            tally.judge("vertex_efficiency", is_found);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Files: tables as CSV or Parquet, and the folders that hold them.
+
+mod csv_file;
+mod frame;
+pub mod input;
+pub mod modules;
+pub mod output;
+mod parquet_file;
+pub mod results;
+pub mod run_json;
+pub mod sheets;
+pub mod truth;
+
+use std::path::{Path, PathBuf};
+
+use helixa_core::{Error, Result};
+
+const SUFFIXES: [&str; 3] = ["parquet", "csv", "csv.gz"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Parquet,
+    Csv,
+}
+
+impl Format {
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Parquet => "parquet",
+            Self::Csv => "csv",
+        }
+    }
+}
+
+/// The file of a table in a folder, if there is one.
+fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
+    let mut found = SUFFIXES.iter().map(|suffix| folder.join(format!("{name}.{suffix}"))).filter(|path| path.is_file());
+    match (found.next(), found.next()) {
+        (Some(first), Some(second)) => {
+            Err(Error::input(format!("{} and {} are both the table `{name}`: keep one", first.display(), second.display())))
+        }
+        (first, _) => Ok(first),
+    }
+}
+
+fn require_table(folder: &Path, name: &str) -> Result<PathBuf> {
+    find_table(folder, name)?.ok_or_else(|| {
+        let cause = if folder.exists() { format!("no {name}.parquet, {name}.csv or {name}.csv.gz here") } else { "no such file or folder".to_owned() };
+        Error::input(cause).at(folder.display())
+    })
+}
+
+/// `input` itself if it is a file, and otherwise the table in that folder.
+fn file_or_table(input: &Path, name: &str) -> Result<PathBuf> {
+    if input.is_file() { Ok(input.to_owned()) } else { require_table(input, name) }
+}
+
+/// The folder that `input` is, or is in.
+pub fn folder_of(input: &Path) -> &Path {
+    match input.parent() {
+        Some(parent) if input.is_file() => {
+            if parent.as_os_str().is_empty() { Path::new(".") } else { parent }
+        }
+        _ => input,
+    }
+}

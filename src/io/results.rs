@@ -1,0 +1,95 @@
+//! A reconstruction read back from its folder, for evaluation.
+
+use std::path::Path;
+
+use helixa_core::Result;
+use helixa_systems::tracks::{Track, TrackHit, TrackHits, Tracks};
+use helixa_systems::vertices::{TrackVertex, TrackVertices, Vertex, Vertices};
+
+use super::frame::Kind::{Finite, Id, Integer};
+use super::frame::{Frame, Wanted};
+use super::truth::ByEvent;
+use super::{find_table, require_table};
+
+const TRACK_NUMBERS: [&str; 7] = ["pt", "phi", "d0", "z0", "var_qopt", "var_d0", "var_z0"];
+
+/// One event, numbered as reconstruction numbers it: tracks, vertices and hits by their rows.
+pub struct Reconstructed {
+    pub tracks: Tracks,
+    pub track_hits: TrackHits,
+    pub assigned: TrackVertices,
+    pub vertices: Vertices,
+}
+
+pub struct Results {
+    tracks: Frame,
+    track_hits: Frame,
+    vertices: Option<Frame>,
+    rows: [ByEvent<Vec<usize>>; 3],
+}
+
+impl Results {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let whole = [("event", Id), ("track_id", Id), ("vertex_id", Integer), ("charge", Integer)];
+        let columns: Vec<_> = whole.into_iter().chain(TRACK_NUMBERS.map(|name| (name, Finite))).collect();
+        let tracks = Frame::read(&require_table(folder, "tracks")?, Wanted::among_others(&columns))?;
+        let columns = [("event", Id), ("track_id", Id), ("hit_id", Id)];
+        let track_hits = Frame::read(&require_table(folder, "track_hits")?, Wanted::among_others(&columns))?;
+        let columns = [("event", Id), ("vertex_id", Id), ("rank", Id), ("z", Finite), ("weight", Finite)];
+        let vertices = find_table(folder, "vertices")?.map(|path| Frame::read(&path, Wanted::among_others(&columns))).transpose()?;
+        let rows = [tracks.rows_by_event(), track_hits.rows_by_event(), vertices.as_ref().map(Frame::rows_by_event).unwrap_or_default()];
+        Ok(Self { tracks, track_hits, vertices, rows })
+    }
+
+    pub fn has_vertices(&self) -> bool {
+        self.vertices.is_some()
+    }
+
+    /// Every event with a row in any table.
+    pub fn events(&self) -> impl Iterator<Item = u64> {
+        self.rows.iter().flat_map(|rows| rows.keys().copied())
+    }
+
+    /// `hit_ids` are the event's own, in ascending order.
+    pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
+        let [mut track_rows, hit_rows, mut vertex_rows] = self.rows.each_ref().map(|rows| rows.get(&number).cloned().unwrap_or_default());
+        let (mut vertex_ids, mut vertices) = (Vec::new(), Vertices::from_iter([]));
+        if let Some(frame) = &self.vertices {
+            frame.ids("vertex_id")?;
+            vertex_ids = frame.sort_by_id(&mut vertex_rows, "vertex_id")?;
+            let (rank, [z, weight]) = (frame.ids("rank")?, frame.all_floats(["z", "weight"])?);
+            let vertex = |(&row, vertex_id): (&usize, u32)| Vertex { vertex_id, rank: rank[row] as u32, z: z[row], weight: weight[row], ..Vertex::default() };
+            vertices = vertex_rows.iter().zip(0..).map(vertex).collect();
+        }
+        let position = |frame: &Frame, row: usize, what: &str, ids: &[u64], id: u64| {
+            ids.binary_search(&id).map(|place| place as u32).map_err(|_| frame.error(row, format!("event {number} has no {what} {id}")))
+        };
+
+        self.tracks.ids("track_id")?;
+        let track_ids = self.tracks.sort_by_id(&mut track_rows, "track_id")?;
+        let (charge, stated_vertices, numbers) = (self.tracks.integers("charge")?, self.tracks.integers("vertex_id")?, self.tracks.all_floats(TRACK_NUMBERS)?);
+        let track = |(&row, track_id): (&usize, u32)| {
+            let [pt, phi, d0, z0, var_qopt, var_d0, var_z0] = numbers.map(|column| column[row]);
+            Track { track_id, charge: charge[row] as i32, pt, phi, d0, z0, var_qopt, var_d0, var_z0, ..Track::default() }
+        };
+        let assignment = |&row: &usize| match u64::try_from(stated_vertices[row]) {
+            Ok(id) if self.has_vertices() => position(&self.tracks, row, "vertex", &vertex_ids, id).map(|place| TrackVertex { vertex_id: place as i32 }),
+            _ => Ok(TrackVertex { vertex_id: -1 }),
+        };
+
+        let (owners, stated_hits) = (self.track_hits.ids("track_id")?, self.track_hits.ids("hit_id")?);
+        let track_hit = |&row: &usize| {
+            let track_id = position(&self.track_hits, row, "track", &track_ids, owners[row])?;
+            Ok(TrackHit { track_id, hit: position(&self.track_hits, row, "hit", hit_ids, stated_hits[row])? })
+        };
+        let mut track_hits: Vec<TrackHit> = hit_rows.iter().map(track_hit).collect::<Result<_>>()?;
+        track_hits.sort_by_key(|row| (row.track_id, row.hit));
+        track_hits.dedup();
+        Ok(Reconstructed {
+            tracks: track_rows.iter().zip(0..).map(track).collect(),
+            track_hits: track_hits.into_iter().collect(),
+            assigned: track_rows.iter().map(assignment).collect::<Result<_>>()?,
+            vertices,
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! `run.json`: how the files of a folder were made.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use helixa_core::detector::Description;
+use helixa_core::settings::Resolved;
+use helixa_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+pub const FILE_NAME: &str = "run.json";
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Contents {
+    Simulation,
+    Reconstruction,
+}
+
+impl fmt::Display for Contents {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if *self == Self::Simulation { "simulation" } else { "reconstruction" })
+    }
+}
+
+/// An event that reached a work limit, and so has no tracks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoppedEvent {
+    pub event: u64,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunInfo {
+    pub format_version: u32,
+    pub program_version: String,
+    pub contents: Contents,
+    pub files: Vec<String>,
+    pub events: u64,
+    /// A simulation's events are numbered from here, the empty ones too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_event: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    pub backend: String,
+    pub device: String,
+    /// Anything that was limited or failed, summed over the events.
+    pub counts: BTreeMap<String, u64>,
+    pub stopped_events: Vec<StoppedEvent>,
+    /// Every setting of the scenario or the chain.
+    pub settings: toml::Table,
+    pub detector: toml::Table,
+}
+
+impl RunInfo {
+    /// A run of no events on the CPU.
+    pub fn new(contents: Contents, detector: &Description, settings: &[Resolved]) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            program_version: env!("CARGO_PKG_VERSION").to_owned(),
+            contents,
+            files: Vec::new(),
+            events: 0,
+            first_event: None,
+            seed: None,
+            backend: "cpu".to_owned(),
+            device: "CPU".to_owned(),
+            counts: BTreeMap::new(),
+            stopped_events: Vec::new(),
+            settings: settings.iter().map(|resolved| (resolved.section.to_owned(), resolved.values.clone().into())).collect(),
+            detector: toml::Table::try_from(detector).expect("a detector is a TOML table"),
+        }
+    }
+
+    /// `None` if the folder has no such file.
+    pub fn read(folder: &Path) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u32,
+        }
+        let path = folder.join(FILE_NAME);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let text = std::fs::read_to_string(&path).map_err(|error| Error::input(error).at(path.display()))?;
+        let explain = |error: serde_json::Error| Error::input(&error).at(format!("{}:{}", path.display(), error.line()));
+        let Version { format_version } = serde_json::from_str(&text).map_err(explain)?;
+        if format_version != FORMAT_VERSION {
+            let cause = format!("format version {format_version} is not known to this helixa, which reads {FORMAT_VERSION}");
+            return Err(Error::input(cause).at(path.display()));
+        }
+        serde_json::from_str(&text).map(Some).map_err(explain)
+    }
+}

@@ -1,0 +1,169 @@
+//! A batch's tables as the rows of files: with event numbers, and with ids in place of rows.
+
+use helixa_core::detector::Detector;
+use helixa_core::hits::{HitIds, Hits};
+use helixa_core::schedule::Slot;
+use helixa_core::table::{Column, Table};
+use helixa_sim::truth::{Collisions, HitExtras, NOISE, Particles, Truth};
+use helixa_systems::doublets::Doublets;
+use helixa_systems::hit_index::Points;
+use helixa_systems::tracks::{TrackHits, Tracks};
+use helixa_systems::vertices::{TrackVertices, Vertices};
+
+use super::truth::labels;
+
+/// A column in one of the types that files have.
+pub enum Values {
+    Small(Vec<i32>),
+    Large(Vec<i64>),
+    Ids(Vec<u64>),
+    Floats(Vec<f32>),
+}
+
+impl Values {
+    pub fn column(&self) -> Column<'_> {
+        match self {
+            Self::Small(values) => Column::I32(values),
+            Self::Large(values) => Column::I64(values),
+            Self::Ids(values) => Column::U64(values),
+            Self::Floats(values) => Column::F32(values),
+        }
+    }
+}
+
+impl From<Column<'_>> for Values {
+    fn from(column: Column) -> Self {
+        match column {
+            Column::U16(values) => Self::Small(values.iter().map(|&value| value.into()).collect()),
+            Column::I16(values) => Self::Small(values.iter().map(|&value| value.into()).collect()),
+            Column::I32(values) => Self::Small(values.to_vec()),
+            Column::U32(values) => Self::Large(values.iter().map(|&value| value.into()).collect()),
+            Column::I64(values) => Self::Large(values.to_vec()),
+            Column::U64(values) => Self::Ids(values.to_vec()),
+            Column::F32(values) => Self::Floats(values.to_vec()),
+        }
+    }
+}
+
+/// Some rows of one file.
+pub struct Sheet {
+    pub name: &'static str,
+    pub columns: Vec<(&'static str, Values)>,
+}
+
+impl Sheet {
+    /// Begins with the event number of each row of `table`.
+    fn new(name: &'static str, table: &dyn Table, events: &[u64]) -> Self {
+        let numbers = table.offsets().ranges().zip(events).flat_map(|(rows, &number)| rows.map(move |_| number));
+        Self { name, columns: vec![("event", Values::Ids(numbers.collect()))] }
+    }
+
+    fn with(mut self, name: &'static str, values: impl Into<Values>) -> Self {
+        self.columns.push((name, values.into()));
+        self
+    }
+
+    fn with_all(self, table: &dyn Table) -> Self {
+        table.named_columns().into_iter().fold(self, |sheet, (name, column)| sheet.with(name, column))
+    }
+
+    fn whole(name: &'static str, table: &dyn Table, events: &[u64]) -> Self {
+        Self::new(name, table, events).with_all(table)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.columns[0].1.column().rows()
+    }
+}
+
+/// The files of a simulated batch.
+pub fn simulated(slot: &Slot, events: &[u64]) -> Vec<Sheet> {
+    const SIMULATED: &str = "the simulator writes this table";
+    let hits: &Hits = slot.get().expect(SIMULATED);
+    let mut sheet = Sheet::new("hits", hits, events)
+        .with_all(slot.get::<HitIds>().expect(SIMULATED))
+        .with("layer", Column::U16(&hits.layer))
+        .with("module_id", Column::U32(&hits.module));
+    for (name, values) in [("x", &hits.x), ("y", &hits.y), ("z", &hits.z), ("sigma_u", &hits.sigma_u), ("sigma_v", &hits.sigma_v)] {
+        sheet = sheet.with(name, Column::F32(values));
+    }
+    vec![
+        sheet.with_all(slot.get::<HitExtras>().expect(SIMULATED)).with("size_v", Column::I16(&hits.size_v)),
+        Sheet::whole("truth", slot.get::<Truth>().expect(SIMULATED), events),
+        Sheet::whole("particles", slot.get::<Particles>().expect(SIMULATED), events),
+        Sheet::whole("vertices", slot.get::<Collisions>().expect(SIMULATED), events),
+    ]
+}
+
+pub fn modules(detector: &Detector) -> Sheet {
+    let ids = Values::Ids((0..detector.modules.rows() as u64).collect());
+    Sheet { name: "modules", columns: vec![("module_id", ids)] }.with_all(&detector.modules)
+}
+
+/// What the input knows of one event, and reconstruction does not.
+#[derive(Clone, Copy)]
+pub struct Names<'a> {
+    /// The id of each hit or, for a list of tracks, of each track.
+    pub ids: &'a [u64],
+    /// The table, and this event's place in it.
+    pub truth: Option<(&'a Truth, usize)>,
+}
+
+/// Which of the optional files and columns are written.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    pub doublets: bool,
+    pub has_truth: bool,
+}
+
+impl Extras {
+    /// The tables that [`reconstructed`] reads, among those that a chain writes.
+    pub fn tables(self, written: &[&'static str]) -> Vec<&'static str> {
+        let always = ["tracks", "track_hits", "vertices", "track_vertices"].into_iter().filter(|table| written.contains(table));
+        always.chain(["doublets", "points"].into_iter().filter(|_| self.doublets)).collect()
+    }
+}
+
+/// The files of a reconstructed batch.
+pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extras) -> Vec<Sheet> {
+    let mut sheets = Vec::new();
+    let assigned = slot.get::<TrackVertices>().filter(|assigned| assigned.events() == events.len());
+    if let Some(tracks) = slot.get::<Tracks>() {
+        let vertex_ids = assigned.map_or_else(|| vec![-1; tracks.rows()], |assigned| assigned.vertex_id.clone());
+        let mut sheet = Sheet::whole("tracks", tracks, events);
+        sheet.columns.insert(3, ("vertex_id", Values::Small(vertex_ids)));
+        sheets.push(sheet);
+    } else if let Some(assigned) = assigned {
+        let ids = names.iter().flat_map(|names| names.ids).copied().collect();
+        sheets.push(Sheet::new("tracks", assigned, events).with("track_id", Values::Ids(ids)).with_all(assigned));
+    }
+    if let Some(table) = slot.get::<TrackHits>() {
+        let by_event = table.offsets().ranges().zip(names);
+        let ids = by_event.flat_map(|(rows, names)| table.hit[rows].iter().map(|&hit| names.ids[hit as usize])).collect();
+        sheets.push(Sheet::new("track_hits", table, events).with("track_id", Column::U32(&table.track_id)).with("hit_id", Values::Ids(ids)));
+    }
+    sheets.extend(slot.get::<Vertices>().map(|vertices| Sheet::whole("vertices", vertices, events)));
+    if extras.doublets && let (Some(table), Some(points)) = (slot.get(), slot.get()) {
+        sheets.push(doublets(table, points, events, names, extras.has_truth));
+    }
+    sheets
+}
+
+fn doublets(table: &Doublets, points: &Points, events: &[u64], names: &[Names], has_truth: bool) -> Sheet {
+    let (mut inner, mut outer, mut is_true, mut first_hit) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for (rows, names) in table.offsets().ranges().zip(names) {
+        let id = |point: u32| names.ids[points.source[point as usize] as usize - first_hit];
+        for row in rows {
+            let (from, to) = (id(table.inner[row]), id(table.outer[row]));
+            inner.push(from);
+            outer.push(to);
+            if let Some((truth, event)) = names.truth {
+                let is_shared = |particle: &u64| *particle != NOISE && labels(truth, event, to).contains(particle);
+                is_true.push(labels(truth, event, from).iter().any(is_shared).into());
+            }
+        }
+        first_hit += names.ids.len();
+    }
+    let sheet = Sheet::new("doublets", table, events).with("inner", Values::Ids(inner)).with("outer", Values::Ids(outer));
+    if has_truth { sheet.with("is_true", Values::Small(is_true)) } else { sheet }
+}

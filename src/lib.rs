@@ -1,0 +1,28 @@
+//! helixa simulates collisions in a particle detector, reconstructs tracks and vertices on any GPU
+//! or on the CPU, and measures how well and how fast it did.
+//!
+//! Its stable interface is the command line, the settings and the files, which the manual under
+//! `docs/` describes. The library's is [`main`].
+
+mod bench;
+mod cli;
+mod config;
+mod engine;
+mod evaluate;
+mod io;
+mod presets;
+
+/// Runs the `helixa` command line on the arguments of this process.
+///
+/// The status is 0, or 2 for bad usage or input, or 1 for any other failure.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}
+
+/// For the project's own tests and benchmarks. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::config::{Chain, Config};
+    pub use crate::engine::Engine;
+    pub use crate::io::input::{HitOptions, Input, read_hits};
+}

@@ -1,0 +1,39 @@
+//! The detectors, scenarios and chains that are built into the program.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Detector,
+    Scenario,
+    Chain,
+}
+
+macro_rules! presets {
+    ($folder:literal: $($name:literal),+) => {
+        &[$(($name, include_str!(concat!("../presets/", $folder, "/", $name, ".toml")))),+]
+    };
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Detector, Self::Scenario, Self::Chain];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Detector => "detector",
+            Self::Scenario => "scenario",
+            Self::Chain => "chain",
+        }
+    }
+
+    /// Each preset's name and text.
+    pub fn presets(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Detector => presets!("detectors": "cms-pixel"),
+            Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200"),
+            Self::Chain => presets!("chains": "ca", "ca-patatrack", "ca-early", "vertices"),
+        }
+    }
+
+    pub fn preset(self, name: &str) -> Option<&'static str> {
+        self.presets().iter().find(|(own, _)| *own == name).map(|(_, text)| *text)
+    }
+}

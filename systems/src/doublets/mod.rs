@@ -1,0 +1,120 @@
+//! Pairs of hits on two layers that could come from one track from the beam.
+
+mod cpu;
+mod pairs;
+
+use helixa_shaders::doublets as kernels;
+
+pub use self::pairs::{Pair, PairSettings, Pairs};
+use crate::hit_index::azimuth::{BIN_SHIFT, RADIANS_PER_UNIT};
+use crate::hit_index::{PhiBins, Points};
+use crate::prelude::*;
+use crate::walk::WalkSettings;
+
+settings! {
+    pub struct DoubletSettings("doublets") {
+        /// Require the line through both hits in (r, z) to meet the beam within `max_z0`.
+        origin_cut: bool = true;
+        /// In mm from the centre of the beam spot.
+        max_z0: f64 = 120.0, positive;
+        /// Require the circle through both hits and the beam to have at least `min_pt`.
+        momentum_cut: bool = true;
+        /// In GeV.
+        min_pt: f64 = 0.5015, between(0.001, 1e6);
+        /// Apply the pairs' cuts on cluster length.
+        cluster_cuts: bool = true;
+        /// Work limit: doublets in one event.
+        max_per_event: u32 = 16_000_000, positive;
+        /// Work limit: doublets that end on one hit.
+        max_per_hit: u32 = 4_000, positive;
+        /// Work limit: hits in all the azimuth windows of one hit.
+        max_tests_per_hit: u32 = 30_000, positive;
+        /// Layer pairs by name, with their windows in rad and mm.
+        pairs: Vec<PairSettings> = Vec::new();
+    }
+}
+
+table! {
+    /// Rows of [`Points`], ordered by outer hit.
+    pub struct Doublets("doublets") of Doublet { inner: u32, outer: u32 }
+}
+
+table! {
+    /// The [`Doublets`] that end on each of the [`Points`].
+    pub struct DoubletsByHit("doublets_by_hit") of DoubletRange { count: u32, first: u32 }
+}
+
+constants! {
+    struct DoubletCuts {
+        layers: u32,
+        origin_cut: u32,
+        momentum_cut: u32,
+        beam_z: f32,
+        max_z0: f32,
+        /// Of the softest track, squared, in 1/mm^2.
+        curvature2: f32,
+        radians_per_unit: f32,
+        max_tests: u32,
+    }
+}
+
+#[derive(Resource)]
+struct Rules {
+    cuts: DoubletCuts,
+    limit: Limit,
+}
+
+/// The pairs of this chain, for every stage that needs them.
+pub(crate) fn pairs(setup: &mut Setup) -> Result<Pairs> {
+    let settings: DoubletSettings = setup.settings()?;
+    let walk: WalkSettings = setup.settings()?;
+    Pairs::new(&settings, setup.detector, walk.min_hits)
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let settings: DoubletSettings = setup.settings()?;
+    let pairs = pairs(setup)?;
+    let detector = setup.detector;
+    let cuts = DoubletCuts {
+        layers: detector.layers.len() as u32,
+        origin_cut: settings.origin_cut.into(),
+        momentum_cut: settings.momentum_cut.into(),
+        beam_z: detector.description.beam.z as f32,
+        max_z0: settings.max_z0 as f32,
+        curvature2: (detector.bending() / settings.min_pt).powi(2) as f32,
+        radians_per_unit: RADIANS_PER_UNIT as f32,
+        max_tests: settings.max_tests_per_hit,
+    };
+    let limit = Limit { per_row: settings.max_per_hit, per_event: settings.max_per_event, note: setup.note("too_many_doublets") };
+    setup.table::<Doublets>()?.table::<DoubletsByHit>()?.resource(pairs).resource(Rules { cuts, limit }).system(find_doublets)
+}
+
+fn find_doublets(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    pairs: Res<Pairs>,
+    points: Reads<Points>,
+    bins: Reads<PhiBins>,
+    mut by_hit: Writes<DoubletsByHit>,
+    mut doublets: Writes<Doublets>,
+    mut padded: Local<cpu::Padded>,
+) {
+    let (points, bins, by_hit, doublets) = (*points, *bins, &mut **by_hit, &mut **doublets);
+    match backend {
+        Backend::Gpu(gpu) => {
+            gpu.shape_like(by_hit, points);
+            gpu.for_rows(&kernels::FIND, points)
+                .read(points)
+                .read(bins)
+                .write(by_hit)
+                .write(doublets)
+                .constant("cuts", &rules.cuts)
+                .list("pairs", &pairs.pairs)
+                .list("by_outer_layer", &pairs.by_outer_layer)
+                .define("BIN_SHIFT", BIN_SHIFT);
+            gpu.scan(by_hit, ["count", "first"], doublets, Some(rules.limit));
+            gpu.fill_pass(&kernels::FIND);
+        }
+        Backend::Cpu(notes) => cpu::find(&rules, &pairs, points, bins, &mut padded, by_hit, doublets, notes),
+    }
+}

@@ -1,0 +1,146 @@
+//! The layer pairs on which doublets are built, from settings to what the kernels read.
+
+use std::f64::consts::FRAC_PI_2;
+
+use helixa_core::settings::check;
+use helixa_core::settings::rules::{between, non_negative};
+use serde::{Deserialize, Serialize};
+
+use super::DoubletSettings;
+use crate::hit_index::azimuth::RADIANS_PER_UNIT;
+use crate::prelude::*;
+
+/// Stands for "no cut". Its products with lengths stay finite.
+const NO_CUT: f32 = 1e12;
+/// Cluster lengths are in eighths of a pixel.
+const SIZE_UNITS_PER_PIXEL: f64 = 8.0;
+
+/// Whether a track may begin with a doublet of some pair.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Start {
+    #[default]
+    Always,
+    /// Only while `walk.min_hits` is 3.
+    WithTriplets,
+    Never,
+}
+
+/// One entry of `doublets.pairs`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PairSettings {
+    pub inner: String,
+    pub outer: String,
+    pub max_dphi: f64,
+    /// Allowed z of the inner hit.
+    pub z: [f64; 2],
+    pub max_dr: f64,
+    #[serde(default)]
+    pub start: Start,
+    /// The pair is built only while `walk.min_hits` is 3.
+    #[serde(default)]
+    pub triplets_only: bool,
+    /// Barrel to barrel: between the two cluster lengths. Barrel to disk: between the inner one
+    /// and the length that the doublet's slope implies.
+    pub max_size_difference: Option<f64>,
+    /// Shortest inner cluster.
+    pub min_size: Option<f64>,
+}
+
+constants! {
+    pub struct Pair {
+        inner: u32,
+        outer: u32,
+        starts: u32,
+        max_dphi: i32,
+        z_min: f32,
+        z_max: f32,
+        max_dr: f32,
+        min_size: f32,
+        max_size_step: f32,
+        max_size_error: f32,
+        size_per_slope: f32,
+    }
+}
+
+constants! {
+    /// The pairs that end on one layer.
+    pub struct PairRange { first: u32, end: u32 }
+}
+
+/// The pairs in use, ordered by outer layer.
+#[derive(Clone, Resource)]
+pub struct Pairs {
+    pub pairs: Vec<Pair>,
+    pub by_outer_layer: Vec<PairRange>,
+    /// Hits on the longest path through the pairs.
+    pub max_hits: u32,
+}
+
+impl Pairs {
+    pub fn new(settings: &DoubletSettings, detector: &Detector, min_hits: u32) -> Result<Self> {
+        let mut pairs: Vec<Pair> = Vec::new();
+        for (index, stated) in settings.pairs.iter().enumerate() {
+            let key = format!("doublets.pairs.{index}");
+            let pair = resolve(&key, stated, settings.cluster_cuts, detector, min_hits)?;
+            if pairs.iter().any(|other| (other.inner, other.outer) == (pair.inner, pair.outer)) {
+                return Err(Error::input(format!("setting `{key}`: {} to {} is listed twice", stated.inner, stated.outer)));
+            }
+            if !stated.triplets_only || min_hits == 3 {
+                pairs.push(pair);
+            }
+        }
+        pairs.sort_by_key(|pair| (pair.outer, pair.inner));
+        let before = |layer: u32| pairs.partition_point(|pair| pair.outer < layer) as u32;
+        let layers = detector.layers.len() as u32;
+        let by_outer_layer = (0..layers).map(|layer| PairRange { first: before(layer), end: before(layer + 1) }).collect();
+        Ok(Self { max_hits: longest_path(&pairs, layers)?, pairs, by_outer_layer })
+    }
+
+    #[inline]
+    pub fn ending_on(&self, layer: u32) -> &[Pair] {
+        let range = self.by_outer_layer[layer as usize];
+        &self.pairs[range.first as usize..range.end as usize]
+    }
+}
+
+fn resolve(key: &str, stated: &PairSettings, cluster_cuts: bool, detector: &Detector, min_hits: u32) -> Result<Pair> {
+    let layer = |name| detector.layer_named(name).map_err(|error| error.at(format!("setting `{key}`")));
+    let (inner, outer) = (layer(&stated.inner)?, layer(&stated.outer)?);
+    check(&format!("{key}.max_dphi"), stated.max_dphi, between(0.0, FRAC_PI_2))?;
+    check(&format!("{key}.max_dr"), stated.max_dr, non_negative)?;
+    check(&format!("{key}.z (its length)"), stated.z[1] - stated.z[0], non_negative)?;
+    check(&format!("{key}.max_size_difference"), stated.max_size_difference.unwrap_or(0.0), non_negative)?;
+    let sizes_count = cluster_cuts && detector.layers[inner].is_barrel;
+    let size_cut = |applies: bool| stated.max_size_difference.filter(|_| sizes_count && applies).map_or(NO_CUT, |cut| cut as f32);
+    let sensor = &detector.layers[inner].sensor;
+    Ok(Pair {
+        inner: inner as u32,
+        outer: outer as u32,
+        starts: u32::from(stated.start == Start::Always || (stated.start == Start::WithTriplets && min_hits == 3)),
+        max_dphi: (stated.max_dphi / RADIANS_PER_UNIT).round() as i32,
+        z_min: stated.z[0] as f32,
+        z_max: stated.z[1] as f32,
+        max_dr: stated.max_dr as f32,
+        min_size: stated.min_size.filter(|_| sizes_count).unwrap_or(0.0) as f32,
+        max_size_step: size_cut(detector.layers[outer].is_barrel),
+        // The implied length counts as rounded to a whole number.
+        max_size_error: size_cut(!detector.layers[outer].is_barrel) + 0.5,
+        size_per_slope: (SIZE_UNITS_PER_PIXEL * sensor.thickness / sensor.pitch_v) as f32,
+    })
+}
+
+fn longest_path(pairs: &[Pair], layers: u32) -> Result<u32> {
+    let mut hits = vec![1; layers as usize];
+    for _ in 0..layers {
+        for pair in pairs {
+            hits[pair.outer as usize] = hits[pair.outer as usize].max(hits[pair.inner as usize] + 1);
+        }
+    }
+    match hits.into_iter().max() {
+        Some(longest @ 3..) if longest <= layers => Ok(longest),
+        Some(3..) => Err(Error::input("setting `doublets.pairs`: the pairs lead in a circle")),
+        _ => Err(Error::input("setting `doublets.pairs`: no two pairs follow one another, so no track can be found")),
+    }
+}

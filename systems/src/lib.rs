@@ -1,0 +1,53 @@
+//! Reconstruction. Each folder is one stage: its settings, its tables, its system and its CPU
+//! kernels. The GPU kernels are in the folder of the same name in `helixa-shaders`.
+//!
+//! This crate does not depend on the simulator, so it cannot see truth. It is internal: only what
+//! the `helixa` crate re-exports is stable.
+
+// A system's parameters are its tables, and a kernel's are its columns.
+#![allow(clippy::too_many_arguments)]
+
+pub mod doublets;
+pub mod duplicates;
+pub mod early_duplicates;
+pub mod fishbone;
+pub mod fit;
+pub mod hit_index;
+mod lanes;
+pub mod links;
+pub mod load_tracks;
+pub mod quality;
+pub mod tracks;
+pub mod vertices;
+pub mod walk;
+
+use helixa_core::schedule::Plugin;
+
+/// Every stage that a chain file can name.
+pub fn plugins() -> Vec<Plugin> {
+    vec![
+        Plugin::new("hit_index", hit_index::plugin),
+        Plugin::new("doublets", doublets::plugin),
+        Plugin::new("links", links::plugin),
+        Plugin::new("fishbone", fishbone::plugin),
+        Plugin::new("walk", walk::plugin),
+        Plugin::new("early_duplicates", early_duplicates::plugin),
+        Plugin::new("fit", fit::plugin),
+        Plugin::new("quality", quality::plugin),
+        Plugin::new("duplicates", duplicates::plugin),
+        Plugin::new("tracks", tracks::plugin),
+        Plugin::new("load_tracks", load_tracks::plugin),
+        Plugin::new("vertices", vertices::plugin),
+    ]
+}
+
+/// What most stages import.
+mod prelude {
+    pub use bevy_ecs::prelude::{Local, Res, Resource};
+    pub use bevy_ecs::system::InMut;
+    pub use helixa_core::detector::Detector;
+    pub use helixa_core::primitives::Limit;
+    pub use helixa_core::schedule::{Backend, Note, Notes, On, Reads, Setup, Writes};
+    pub use helixa_core::table::Table;
+    pub use helixa_core::{Error, NONE, Result, constants, settings, table};
+}

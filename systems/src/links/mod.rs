@@ -1,0 +1,161 @@
+//! Links between doublets that share a hit. The doublets that have one become the cells.
+//!
+//! Nine doublets in ten have no link, so the stage first marks those that do, and every later
+//! stage sees only them. Links point inwards, which is how the doublets are already grouped.
+
+mod cpu;
+mod cuts;
+
+use helixa_shaders::links as kernels;
+
+use crate::doublets::{Doublets, DoubletsByHit, Pairs};
+use crate::hit_index::Points;
+use crate::prelude::*;
+
+settings! {
+    pub struct LinkSettings("links") {
+        /// The middle hit may lie theta / `reference_p` times the radial span off the chord in
+        /// (r, z). In GeV, for a middle hit in the barrel.
+        theta_barrel: f64 = 0.002, positive;
+        /// The same for a middle hit on a disk.
+        theta_disk: f64 = 0.003, positive;
+        /// In GeV. It scales that allowance, and is no momentum cut.
+        reference_p: f64 = 0.9, positive;
+        /// Lowest pT in GeV of the circle through the three hits, for either charge.
+        min_pt: f64 = 0.3479, positive;
+        /// Furthest in mm that the circle may pass from the beam, if it starts on the innermost layer.
+        max_d0_innermost: f64 = 1.5, positive;
+        /// The same if it starts on any other.
+        max_d0: f64 = 2.5, positive;
+        /// Work limit: linked doublets in one event.
+        max_cells: u32 = 4_000_000, positive;
+        /// Work limit: links in one event.
+        max_links: u32 = 8_000_000, positive;
+    }
+}
+
+table! {
+    /// For each of the [`Doublets`]: 1 if it has a link, and the number of cells before it.
+    pub struct Linked("linked") of LinkedRow { count: u32, first: u32 }
+}
+
+table! {
+    /// The doublets with a link at either end, in their order.
+    pub struct Cells("cells") of Cell {
+        /// The row of [`Doublets`].
+        source: u32,
+        inner: u32,
+        outer: u32,
+        /// 1 if a track may begin here.
+        starts: u32,
+        /// Its rows of [`Links`].
+        links: u32,
+        first_link: u32,
+    }
+}
+
+table! {
+    /// The [`Cells`] that end on each of the [`Points`].
+    pub struct CellsByHit("cells_by_hit") of CellRange { first: u32, after: u32 }
+}
+
+table! {
+    /// The cells that continue a cell inwards.
+    pub struct Links("links") of Link { cell: u32 }
+}
+
+constants! {
+    struct LinkCuts { layers: u32, max_curvature: f32 }
+}
+
+constants! {
+    struct LayerCuts {
+        /// (theta / reference_p)^2 for a middle hit on this layer.
+        tolerance2: f32,
+        /// For a first hit on this layer.
+        max_d0: f32,
+    }
+}
+
+#[derive(Resource)]
+struct Rules {
+    cuts: LinkCuts,
+    layers: Vec<LayerCuts>,
+    cell_limit: Limit,
+    link_limit: Limit,
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let settings: LinkSettings = setup.settings()?;
+    let detector = setup.detector;
+    let barrels = detector.layers.iter().filter(|layer| layer.is_barrel);
+    let innermost = barrels.map(|layer| layer.position).fold(f64::MAX, f64::min);
+    let layers = detector.layers.iter().map(|layer| {
+        let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
+        let max_d0 = if layer.is_barrel && layer.position == innermost { settings.max_d0_innermost } else { settings.max_d0 };
+        LayerCuts { tolerance2: (theta / settings.reference_p).powi(2) as f32, max_d0: max_d0 as f32 }
+    });
+    let note = setup.note("too_many_links");
+    let rules = Rules {
+        cuts: LinkCuts { layers: detector.layers.len() as u32, max_curvature: (detector.bending().abs() / settings.min_pt) as f32 },
+        layers: layers.collect(),
+        cell_limit: Limit { per_row: 1, per_event: settings.max_cells, note },
+        link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
+    };
+    setup.table::<Linked>()?.table::<Cells>()?.table::<CellsByHit>()?.table::<Links>()?.resource(rules).system(link_doublets)
+}
+
+fn link_doublets(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    pairs: Res<Pairs>,
+    points: Reads<Points>,
+    doublets: Reads<Doublets>,
+    doublets_by_hit: Reads<DoubletsByHit>,
+    mut linked: Writes<Linked>,
+    mut cells: Writes<Cells>,
+    mut cells_by_hit: Writes<CellsByHit>,
+    mut links: Writes<Links>,
+    mut steps: Local<cpu::Steps>,
+) {
+    let (points, doublets, doublets_by_hit) = (*points, *doublets, *doublets_by_hit);
+    let (linked, cells, cells_by_hit, links) = (&mut **linked, &mut **cells, &mut **cells_by_hit, &mut **links);
+    match backend {
+        Backend::Gpu(gpu) => {
+            gpu.shape_like(linked, doublets);
+            gpu.shape_like(cells_by_hit, points);
+            gpu.fill(linked, "count", 0);
+            gpu.for_rows(&kernels::MARK, doublets)
+                .read(points)
+                .read(doublets)
+                .read(doublets_by_hit)
+                .write(linked)
+                .constant("cuts", &rules.cuts)
+                .list("layers", &rules.layers);
+            gpu.compact(linked, ["count", "first"], cells, Some(rules.cell_limit));
+            gpu.for_rows(&kernels::CELLS, cells)
+                .read(points)
+                .read(doublets)
+                .write(cells)
+                .constant("cuts", &rules.cuts)
+                .list("pairs", &pairs.pairs)
+                .list("by_outer_layer", &pairs.by_outer_layer);
+            gpu.for_rows(&kernels::CELLS_BY_HIT, points).read(doublets_by_hit).read(linked).write(cells_by_hit);
+            gpu.for_rows(&kernels::LINK, cells)
+                .read(points)
+                .read(cells_by_hit)
+                .write(cells)
+                .write(links)
+                .constant("cuts", &rules.cuts)
+                .list("layers", &rules.layers);
+            gpu.scan(cells, ["links", "first_link"], links, Some(rules.link_limit));
+            gpu.fill_pass(&kernels::LINK);
+        }
+        Backend::Cpu(notes) => {
+            cpu::mark_linked(&rules, points, doublets, doublets_by_hit, &mut steps, linked);
+            cpu::gather_cells(&rules, &pairs, points, doublets, linked, cells, notes);
+            cpu::index_cells(doublets_by_hit, linked, cells_by_hit);
+            cpu::link_cells(&rules, points, cells_by_hit, cells, links, notes);
+        }
+    }
+}

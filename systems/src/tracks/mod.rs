@@ -1,0 +1,122 @@
+//! Compacts the surviving candidates into the output tables.
+
+use helixa_core::hits::Hits;
+use helixa_shaders::tracks as kernels;
+
+use crate::duplicates::Survivors;
+use crate::fit::{Fit, Fits};
+use crate::hit_index::Points;
+use crate::prelude::*;
+use crate::quality::Grades;
+use crate::walk::{CandidateHits, Candidates};
+
+/// The pT in GeV of a track that is straight to the last bit.
+const MAX_PT: f32 = 1e6;
+
+table! {
+    /// For each of the [`Candidates`], its rows of the output.
+    pub struct TrackPlaces("track_places") of TrackPlace { tracks: u32, track: u32, hits: u32, first_hit: u32 }
+}
+
+table! {
+    /// At the closest approach to the beam, which is at (d0 sin phi, -d0 cos phi) from it.
+    pub struct Tracks("tracks") of Track {
+        /// From 0 in each event.
+        track_id: u32,
+        n_hits: u32,
+        quality: u32,
+        charge: i32,
+        pt: f32,
+        eta: f32,
+        phi: f32,
+        d0: f32,
+        z0: f32,
+        chi2: f32,
+        ndof: u32,
+        var_phi: f32,
+        cov_phi_d0: f32,
+        cov_phi_qopt: f32,
+        var_d0: f32,
+        cov_d0_qopt: f32,
+        var_qopt: f32,
+        var_cot: f32,
+        cov_cot_z0: f32,
+        var_z0: f32,
+    }
+}
+
+table! {
+    /// Track by track, from the inside out.
+    pub struct TrackHits("track_hits") of TrackHit {
+        track_id: u32,
+        /// The row of [`Hits`], from 0 in each event.
+        hit: u32,
+    }
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    setup.table::<TrackPlaces>()?.table::<Tracks>()?.table::<TrackHits>()?.system(write_tracks)
+}
+
+fn write_tracks(
+    InMut(backend): On,
+    hits: Reads<Hits>,
+    points: Reads<Points>,
+    candidates: Reads<Candidates>,
+    candidate_hits: Reads<CandidateHits>,
+    fits: Reads<Fits>,
+    grades: Reads<Grades>,
+    survivors: Reads<Survivors>,
+    mut places: Writes<TrackPlaces>,
+    mut tracks: Writes<Tracks>,
+    mut track_hits: Writes<TrackHits>,
+) {
+    let (hits, points, candidates, candidate_hits) = (*hits, *points, *candidates, *candidate_hits);
+    let (places, tracks, track_hits) = (&mut **places, &mut **tracks, &mut **track_hits);
+    match backend {
+        Backend::Gpu(gpu) => {
+            gpu.shape_like(places, candidates);
+            gpu.for_rows(&kernels::COUNT, candidates).read(candidates).read(*survivors).write(places);
+            gpu.scan(places, ["tracks", "track"], tracks, None);
+            gpu.scan(places, ["hits", "first_hit"], track_hits, None);
+            gpu.for_rows(&kernels::PARAMETERS, candidates).read(places).read(*fits).read(*grades).write(tracks);
+            gpu.for_rows(&kernels::HITS, candidates)
+                .read(hits)
+                .read(points)
+                .read(candidates)
+                .read(candidate_hits)
+                .read(places)
+                .read(tracks)
+                .write(track_hits);
+        }
+        Backend::Cpu(_) => {
+            places.shape_like(candidates);
+            tracks.clear();
+            track_hits.clear();
+            for event in 0..candidates.events() {
+                let (first_track, first_hit) = (tracks.rows(), hits.event(event).start as u32);
+                for row in candidates.event(event) {
+                    let (is_kept, n_hits) = (survivors.is_kept[row], candidates.n_hits[row]);
+                    let (track, first) = (tracks.rows() as u32, track_hits.rows() as u32);
+                    places.set(row, TrackPlace { tracks: is_kept, track, hits: is_kept * n_hits, first_hit: first });
+                    if is_kept != 0 {
+                        let track_id = track - first_track as u32;
+                        tracks.push(describe(track_id, n_hits, grades.quality[row], &fits.row(row)));
+                        for &point in candidate_hits.points(candidates, row) {
+                            track_hits.push(TrackHit { track_id, hit: points.source[point as usize] - first_hit });
+                        }
+                    }
+                }
+                tracks.end_event();
+                track_hits.end_event();
+            }
+        }
+    }
+}
+
+fn describe(track_id: u32, n_hits: u32, quality: u32, fit: &Fit) -> Track {
+    let Fit { ndof, chi2, phi, d0, qopt, cot, z0, var_phi, cov_phi_d0, cov_phi_qopt, var_d0, cov_d0_qopt, var_qopt, var_cot, cov_cot_z0, var_z0 } = *fit;
+    let (charge, pt) = (if qopt < 0.0 { -1 } else { 1 }, 1.0 / qopt.abs().max(1.0 / MAX_PT));
+    let eta = (cot.abs() + (1.0 + cot * cot).sqrt()).ln().copysign(cot);
+    Track { track_id, n_hits, quality, charge, pt, eta, phi, d0, z0, chi2, ndof, var_phi, cov_phi_d0, cov_phi_qopt, var_d0, cov_d0_qopt, var_qopt, var_cot, cov_cot_z0, var_z0 }
+}

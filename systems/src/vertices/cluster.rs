@@ -1,0 +1,78 @@
+//! The three clusterers, on the CPU. Every tie goes to the lower row.
+//!
+//! "density" is after Rodriguez and Laio, and "dbscan" after Ester, Kriegel, Sander and Xu.
+
+use std::ops::Range;
+
+use super::{Finder, Line, TrackList};
+use crate::prelude::*;
+
+/// The tracks of one event.
+struct Neighbours<'a> {
+    finder: &'a Finder,
+    rows: Range<usize>,
+    z: &'a [f32],
+    variance: &'a [f32],
+}
+
+impl Neighbours<'_> {
+    /// The other tracks within the largest distance, in ascending order.
+    fn near(&self, row: usize) -> impl Iterator<Item = usize> {
+        let is_near = move |other: &usize| (self.z[*other] - self.z[row]).abs() <= self.finder.max_distance;
+        let below = (self.rows.start..row).rev().take_while(is_near).count();
+        (row - below..row).chain((row + 1..self.rows.end).take_while(is_near))
+    }
+
+    fn are_compatible(&self, a: usize, b: usize) -> bool {
+        (self.z[a] - self.z[b]).powi(2) <= self.finder.max_chi2 * (self.variance[a] + self.variance[b])
+    }
+
+    fn are_neighbours(&self, a: usize, b: usize) -> bool {
+        self.finder.near_is_enough != 0 || self.are_compatible(a, b)
+    }
+
+    fn closest_compatible(&self, row: usize, accept: impl Fn(usize) -> bool) -> Option<usize> {
+        let distance = |other: &usize| (self.z[*other] - self.z[row]).abs();
+        let candidates = self.near(row).filter(|&other| accept(other) && self.are_compatible(row, other));
+        candidates.min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    }
+}
+
+fn root_of(parents: &[u32], mut row: usize) -> usize {
+    while parents[row] as usize != row {
+        row = parents[row] as usize;
+    }
+    row
+}
+
+/// Fills the columns of `line` for the `rows` of one event.
+pub(super) fn cluster(finder: &Finder, list: &TrackList, rows: Range<usize>, line: &mut Line, parents: &mut [u32]) {
+    for row in rows.clone() {
+        let track = list.row(line.source[row] as usize);
+        (line.z[row], line.variance[row], line.pt2[row]) = (track.z0, track.var_z0, track.pt.min(finder.pt_max).powi(2));
+        parents[row] = row as u32;
+    }
+    let tracks = Neighbours { finder, rows: rows.clone(), z: &line.z, variance: &line.variance };
+    for row in rows.clone().filter(|&row| line.variance[row] <= finder.max_seed_variance) {
+        line.density[row] = tracks.near(row).filter(|&other| tracks.are_neighbours(row, other)).count() as u32;
+    }
+    let density = &line.density;
+    let is_core = |row: usize| density[row] >= finder.min_neighbours;
+    for row in rows.clone() {
+        if finder.follows_density != 0 {
+            let outranks = |other: usize| density[other] > density[row] || (density[other] == density[row] && other < row);
+            parents[row] = tracks.closest_compatible(row, outranks).unwrap_or(row) as u32;
+        } else if is_core(row) {
+            for other in tracks.near(row).filter(|&other| other < row && is_core(other) && tracks.are_neighbours(row, other)) {
+                let (a, b) = (root_of(parents, row), root_of(parents, other));
+                parents[a.max(b)] = a.min(b) as u32;
+            }
+        }
+    }
+    for row in rows {
+        let member = if finder.follows_density != 0 || is_core(row) { Some(row) } else { tracks.closest_compatible(row, is_core) };
+        let root = member.map(|member| root_of(parents, member)).filter(|&root| is_core(root));
+        line.cluster[row] = root.map_or(NONE, |root| root as u32);
+        line.vertex[row] = line.cluster[row];
+    }
+}

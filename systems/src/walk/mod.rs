@@ -1,0 +1,150 @@
+//! Follows the links to track candidates of any length.
+//!
+//! A candidate is a path of living cells that begins on a starting pair and cannot be continued
+//! outwards. The walk finds it from that outer end.
+
+mod cpu;
+
+use helixa_shaders::walk as kernels;
+
+use crate::doublets;
+use crate::fishbone::Killed;
+use crate::hit_index::Points;
+use crate::links::{Cells, Links};
+use crate::prelude::*;
+
+settings! {
+    pub struct WalkSettings("walk") {
+        /// Fewest hits on a track. 4 is the quadruplet mode.
+        min_hits: u32 = 3, between(3.0, 256.0);
+        /// Keep a candidate of three hits only if it points at the hole described below.
+        hole_rule: bool = false;
+        /// The hole's radius in mm.
+        hole_radius: f64 = 160.0, positive;
+        /// Its smallest and largest |z| in mm.
+        hole_z_min: f64 = 250.0, non_negative;
+        hole_z_max: f64 = 330.0, positive;
+        /// Work limit: links followed from one outermost cell.
+        max_steps: u32 = 8_000, positive;
+        /// Work limit: hits on all the candidates of one event.
+        max_candidate_hits: u32 = 5_000_000, positive;
+    }
+}
+
+table! {
+    /// For each of the [`Cells`], the candidates that end on it.
+    pub struct WalkCounts("walk_counts") of WalkCount {
+        /// 1 if a living cell continues this one outwards.
+        is_continued: u32,
+        candidates: u32,
+        first_candidate: u32,
+        hits: u32,
+        first_hit: u32,
+    }
+}
+
+table! {
+    /// Each candidate's rows of [`CandidateHits`].
+    pub struct Candidates("candidates") of Candidate { first: u32, n_hits: u32 }
+}
+
+table! {
+    /// From the inside out.
+    pub struct CandidateHits("candidate_hits") of CandidateHit {
+        point: u32,
+        /// The cell from this point to the next, or [`NONE`] at the last.
+        cell: u32,
+    }
+}
+
+impl Candidates {
+    /// A candidate's rows of [`CandidateHits`].
+    #[inline]
+    pub fn hits(&self, candidate: usize) -> std::ops::Range<usize> {
+        let first = self.first[candidate] as usize;
+        first..first + self.n_hits[candidate] as usize
+    }
+}
+
+impl CandidateHits {
+    #[inline]
+    pub fn points(&self, candidates: &Candidates, candidate: usize) -> &[u32] {
+        &self.point[candidates.hits(candidate)]
+    }
+
+    #[inline]
+    pub fn cells(&self, candidates: &Candidates, candidate: usize) -> &[u32] {
+        let hits = candidates.hits(candidate);
+        &self.cell[hits.start..hits.end - 1]
+    }
+}
+
+constants! {
+    struct Walk { min_hits: u32, max_steps: u32, hole_rule: u32, hole_radius: f32, hole_z_min: f32, hole_z_max: f32 }
+}
+
+#[derive(Resource)]
+struct Rules {
+    walk: Walk,
+    max_hits: u32,
+    limit: Limit,
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let settings: WalkSettings = setup.settings()?;
+    let max_hits = doublets::pairs(setup)?.max_hits;
+    helixa_core::settings::check("walk.min_hits", settings.min_hits, helixa_core::settings::rules::between(3.0, max_hits.into()))?;
+    let walk = Walk {
+        min_hits: settings.min_hits,
+        max_steps: settings.max_steps,
+        hole_rule: settings.hole_rule.into(),
+        hole_radius: settings.hole_radius as f32,
+        hole_z_min: settings.hole_z_min as f32,
+        hole_z_max: settings.hole_z_max as f32,
+    };
+    let most = settings.max_candidate_hits.min(Limit::EXCEEDED - 1);
+    let limit = Limit { per_row: most, per_event: most, note: setup.note("too_many_candidates") };
+    setup.table::<WalkCounts>()?.table::<Candidates>()?.table::<CandidateHits>()?;
+    setup.resource(Rules { walk, max_hits, limit }).system(walk_cells)
+}
+
+fn walk_cells(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    points: Reads<Points>,
+    cells: Reads<Cells>,
+    links: Reads<Links>,
+    killed: Reads<Killed>,
+    mut counts: Writes<WalkCounts>,
+    mut candidates: Writes<Candidates>,
+    mut hits: Writes<CandidateHits>,
+    mut path: Local<Vec<u32>>,
+) {
+    let (points, cells, links, killed) = (*points, *cells, *links, *killed);
+    let (counts, candidates, hits) = (&mut **counts, &mut **candidates, &mut **hits);
+    match backend {
+        Backend::Gpu(gpu) => {
+            gpu.shape_like(counts, cells);
+            gpu.fill(counts, "is_continued", 0);
+            gpu.for_rows(&kernels::CONTINUED, cells).read(cells).read(links).read(killed).write(counts);
+            gpu.for_rows(&kernels::WALK, cells)
+                .read(points)
+                .read(cells)
+                .read(links)
+                .read(killed)
+                .write(counts)
+                .write(candidates)
+                .write(hits)
+                .constant("walk", &rules.walk)
+                .define("MAX_CELLS", rules.max_hits - 1);
+            // The limit comes first, so that a stopped event is empty in both tables.
+            gpu.scan(counts, ["hits", "first_hit"], hits, Some(rules.limit));
+            gpu.scan(counts, ["candidates", "first_candidate"], candidates, None);
+            gpu.fill_pass(&kernels::WALK);
+        }
+        Backend::Cpu(notes) => {
+            let mut walker = cpu::Walker { walk: &rules.walk, points, cells, links, killed, candidates, hits, path: &mut path, steps: 0 };
+            walker.walk_all(&rules.limit, counts, notes);
+        }
+    }
+}
