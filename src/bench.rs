@@ -40,7 +40,14 @@ pub fn measure(engine: &mut Engine, events: &[Hits], batch: usize, duration: Dur
     cycle(engine, events, warm.events, batch, 1, duration)
 }
 
-fn cycle(engine: &mut Engine, events: &[Hits], first: usize, batch: usize, least_batches: usize, duration: Duration) -> Result<Measurement> {
+fn cycle(
+    engine: &mut Engine,
+    events: &[Hits],
+    first: usize,
+    batch: usize,
+    least_batches: usize,
+    duration: Duration,
+) -> Result<Measurement> {
     let start = Instant::now();
     let numbers = (0..).take_while(|&number| number < least_batches || start.elapsed() < duration);
     let batches = numbers.map(|number| first + number * batch..first + (number + 1) * batch);
@@ -48,7 +55,12 @@ fn cycle(engine: &mut Engine, events: &[Hits], first: usize, batch: usize, least
         let pieces: Vec<&dyn Table> = numbers.map(|number| &events[number % events.len()] as &dyn Table).collect();
         slot.run(&pieces)?;
         let stopped = (0..pieces.len()).filter(|&event| slot.notes().is_stopped(event)).count();
-        Ok([pieces.len(), pieces.iter().map(|hits| hits.rows()).sum(), slot.get::<Tracks>().map_or(0, Tracks::rows), stopped])
+        Ok([
+            pieces.len(),
+            pieces.iter().map(|hits| hits.rows()).sum(),
+            slot.get::<Tracks>().map_or(0, Tracks::rows),
+            stopped,
+        ])
     };
     let mut total = Measurement::default();
     engine.process(batches, work, |[events, hits, tracks, stopped]| {

@@ -58,7 +58,9 @@ impl Config {
             config.changes = config.read(path)?.into_iter().map(|(key, value)| (key, Change::Merge(value))).collect();
         }
         for assignment in assignments.iter().map(AsRef::as_ref) {
-            let (key, text) = assignment.split_once('=').ok_or_else(|| Error::input(format!("`--set {assignment}`: expected key=value")))?;
+            let (key, text) = assignment
+                .split_once('=')
+                .ok_or_else(|| Error::input(format!("`--set {assignment}`: expected key=value")))?;
             // What is no TOML value is a word, so `vertex.method=dbscan` needs no quotes.
             let value = text.trim().parse().unwrap_or_else(|_| Value::from(text.trim()));
             config.changes.push((key.trim().to_owned(), Change::Set(value)));
@@ -71,7 +73,10 @@ impl Config {
         match self.changes.iter().find(|(key, _)| !kinds.contains(&owner_of(key))) {
             Some((key, _)) => {
                 let kinds: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
-                Err(self.locate(Error::input(format!("unknown setting `{key}`: this command takes those of the {}", kinds.join(" and the ")))))
+                Err(self.locate(Error::input(format!(
+                    "unknown setting `{key}`: this command takes those of the {}",
+                    kinds.join(" and the ")
+                ))))
             }
             None => Ok(()),
         }
@@ -89,7 +94,9 @@ impl Config {
 
     pub fn scenario(&mut self, name: &str) -> Result<Scenario> {
         let document = self.load(Kind::Scenario, name, Path::new(""), 0)?;
-        self.changed(Kind::Scenario, document).and_then(|document| Scenario::from_toml(&document)).map_err(|error| self.locate(error))
+        self.changed(Kind::Scenario, document)
+            .and_then(|document| Scenario::from_toml(&document))
+            .map_err(|error| self.locate(error))
     }
 
     /// The chain, checked against a detector.
@@ -97,12 +104,15 @@ impl Config {
         let document = self.load(Kind::Chain, name, Path::new(""), 0)?;
         let build = || {
             let mut settings = self.changed(Kind::Chain, document)?;
-            let stages = settings.remove("stages").ok_or_else(|| Error::input(format!("chain `{name}` has neither `stages` nor `extends`")))?;
+            let stages = settings
+                .remove("stages")
+                .ok_or_else(|| Error::input(format!("chain `{name}` has neither `stages` nor `extends`")))?;
             let stages: Vec<String> = decode("stages", stages)?;
             if stages.is_empty() {
                 return Err(Error::input("setting `stages`: the list is empty"));
             }
-            let chain = Chain { plugins: stages.iter().map(|stage| plugin_named(stage)).collect::<Result<_>>()?, settings };
+            let chain =
+                Chain { plugins: stages.iter().map(|stage| plugin_named(stage)).collect::<Result<_>>()?, settings };
             chain.schedule(detector).map(|_| chain)
         };
         build().map_err(|error| self.locate(error))
@@ -125,7 +135,11 @@ impl Config {
             None if path.exists() || path.extension().is_some() => self.read(&path)?,
             None => {
                 let names: Vec<_> = kind.presets().iter().map(|(name, _)| *name).collect();
-                return Err(Error::input(format!("unknown {} `{name}`: give a TOML file, or one of {}", kind.name(), names.join(", "))));
+                return Err(Error::input(format!(
+                    "unknown {} `{name}`: give a TOML file, or one of {}",
+                    kind.name(),
+                    names.join(", ")
+                )));
             }
         };
         let Some(base) = document.remove("extends") else { return Ok(document) };
@@ -151,7 +165,9 @@ impl Config {
     /// Adds the file and line to an error that names a "setting `key`" which came from a file.
     fn locate(&self, error: Error) -> Error {
         let message = error.to_string();
-        let Some(key) = message.split("setting `").nth(1).and_then(|rest| rest.split(['`', ' ']).next()) else { return error };
+        let Some(key) = message.split("setting `").nth(1).and_then(|rest| rest.split(['`', ' ']).next()) else {
+            return error;
+        };
         if self.changes.iter().any(|(own, change)| matches!(change, Change::Set(_)) && own.starts_with(key)) {
             return error;
         }
@@ -181,7 +197,9 @@ fn find_key(text: &str, key: &str) -> Option<(usize, usize)> {
     let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
     let (mut value, mut found) = (&root, None);
     for (depth, part) in key.split(['.', '[', ']']).filter(|part| !part.is_empty()).enumerate() {
-        let is_named = |item: &&toml::Spanned<DeValue>| item.get_ref().get("name").and_then(|name| name.get_ref().as_str()) == Some(part);
+        let is_named = |item: &&toml::Spanned<DeValue>| {
+            item.get_ref().get("name").and_then(|name| name.get_ref().as_str()) == Some(part)
+        };
         let next = match (value, part.parse::<usize>()) {
             (DeValue::Array(items), Ok(index)) => items.get(index),
             (DeValue::Array(items), Err(_)) => items.iter().find(is_named),

@@ -11,7 +11,7 @@ use helixa_core::{Error, ErrorKind, Result};
 use crate::config::Chain;
 
 /// Enough hits in a batch to fill a large GPU, and to make launching its kernels cheap.
-const HITS_PER_GPU_BATCH: usize = 1_000_000;
+const HITS_PER_GPU_BATCH: usize = 2_000_000;
 const HITS_PER_SOFTWARE_BATCH: usize = 100_000;
 const MAX_DEFAULT_BATCH: usize = 256;
 
@@ -28,9 +28,16 @@ pub struct Engine {
 
 impl Engine {
     /// After each batch, the tables named in `outputs` are in host memory.
-    pub fn new(chain: &Chain, detector: &Arc<Detector>, gpu: Option<Arc<Gpu>>, in_flight: usize, outputs: &[&str]) -> Result<Self> {
+    pub fn new(
+        chain: &Chain,
+        detector: &Arc<Detector>,
+        gpu: Option<Arc<Gpu>>,
+        in_flight: usize,
+        outputs: &[&str],
+    ) -> Result<Self> {
         let placement = Placement { gpu: gpu.clone(), on_cpu: Vec::new() };
-        let worker = |_| Ok(Worker { slot: Slot::new(chain.schedule(detector)?, &placement, outputs)?, max_events: usize::MAX });
+        let worker =
+            |_| Ok(Worker { slot: Slot::new(chain.schedule(detector)?, &placement, outputs)?, max_events: usize::MAX });
         Ok(Self { workers: (0..in_flight.max(1)).map(worker).collect::<Result<_>>()?, gpu })
     }
 
@@ -40,7 +47,9 @@ impl Engine {
 
     /// Events in a batch. On the CPU one event stays in a core's cache.
     pub fn default_batch(&self, hits_per_event: usize) -> usize {
-        let hits = self.gpu().map_or(0, |gpu| if gpu.adapter().is_software() { HITS_PER_SOFTWARE_BATCH } else { HITS_PER_GPU_BATCH });
+        let hits = self
+            .gpu()
+            .map_or(0, |gpu| if gpu.adapter().is_software() { HITS_PER_SOFTWARE_BATCH } else { HITS_PER_GPU_BATCH });
         (hits / hits_per_event.max(1)).clamp(1, MAX_DEFAULT_BATCH)
     }
 
@@ -63,12 +72,18 @@ impl Engine {
                     }
                     Err(error) if error.kind() != ErrorKind::TooLarge => return Err(error),
                     Err(_) if count > 1 => worker.max_events = count / 2,
-                    Err(error) => return Err(Error::failure(format!("one event is too large for the GPU: {error}; use `--backend cpu`"))),
+                    Err(error) => {
+                        return Err(Error::failure(format!(
+                            "one event is too large for the GPU: {error}; use `--backend cpu`"
+                        )));
+                    }
                 }
             }
             Ok(results)
         };
-        run_in_order(&mut self.workers, batches, work_in_parts, |results| results.into_iter().try_for_each(&mut consume))
+        run_in_order(&mut self.workers, batches, work_in_parts, |results| {
+            results.into_iter().try_for_each(&mut consume)
+        })
     }
 
     pub fn slots(&mut self) -> impl Iterator<Item = &mut Slot> {

@@ -22,6 +22,9 @@ macro_rules! kernels {
             $(pub static $name: crate::Kernel =
                 crate::Kernel { entry: stringify!($entry), sources: &[$(wgsl!($path)),+] };)+
         })+
+
+        /// Every kernel, so that a test can tell that it has seen them all.
+        pub static ALL: &[&Kernel] = &[$($(&$module::$name),+),+];
     };
 }
 

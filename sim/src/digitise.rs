@@ -16,7 +16,13 @@ const MAX_CLUSTER_PIXELS: f64 = 60.0;
 /// A noise cluster looks like a crossing with this spread of slopes.
 const NOISE_SIGMA_SLOPE: f64 = 0.7;
 
-pub fn digitise(detector: &Detector, geometry: &Geometry, smears: bool, crossing: &Crossing, random: &mut Random) -> (Hit, HitExtra) {
+pub fn digitise(
+    detector: &Detector,
+    geometry: &Geometry,
+    smears: bool,
+    crossing: &Crossing,
+    random: &mut Random,
+) -> (Hit, HitExtra) {
     let layer = detector.modules.layer[crossing.module as usize];
     let (plane, sensor) = (&geometry.planes[crossing.module as usize], &detector.layers[layer as usize].sensor);
     let mut position = crossing.position;
@@ -32,7 +38,16 @@ pub fn digitise(detector: &Detector, geometry: &Geometry, smears: bool, crossing
     };
     let [x, y, z] = position.as_vec3().to_array();
     let (sigma_u, sigma_v) = (sensor.sigma_u as f32, sensor.sigma_v as f32);
-    let hit = Hit { x, y, z, sigma_u, sigma_v, module: crossing.module, layer: layer as u16, size_v: size(plane.v, plane.half[1], sensor.pitch_v) };
+    let hit = Hit {
+        x,
+        y,
+        z,
+        sigma_u,
+        sigma_v,
+        module: crossing.module,
+        layer: layer as u16,
+        size_v: size(plane.v, plane.half[1], sensor.pitch_v),
+    };
     (hit, HitExtra { size_u: size(plane.u, plane.half[0], sensor.pitch_u) })
 }
 

@@ -117,7 +117,8 @@ pub fn ttbar(random: &mut Random) -> Vec<Generated> {
         let pt = JET_MIN_PT_GEV + JET_PT_SLOPE_GEV * random.sample::<f64, _>(Exp1);
         let jet = momentum(JET_CHARGED_FRACTION * pt, JET_SIGMA_ETA * gaussian(random), uniform(random, 0.0, TAU));
         let (across, up) = jet.normalize().any_orthonormal_pair();
-        let shares: Vec<f64> = (0..=poisson(random, JET_MEAN_PARTICLES - 1.0)).map(|_| gamma(random, JET_SHARE_SHAPE)).collect();
+        let shares: Vec<f64> =
+            (0..=poisson(random, JET_MEAN_PARTICLES - 1.0)).map(|_| gamma(random, JET_SHARE_SHAPE)).collect();
         let total: f64 = shares.iter().sum();
         for share in shares {
             let kick = JET_SIGMA_KT_GEV * (across * gaussian(random) + up * gaussian(random));

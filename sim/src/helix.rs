@@ -45,7 +45,8 @@ impl Helix {
 
     /// The arc to where the path is furthest from the beam and turns back.
     pub fn arc_to_turning_point(&self) -> f64 {
-        let (along, left) = (self.position.truncate().dot(self.tangent), self.tangent.perp_dot(self.position.truncate()));
+        let (along, left) =
+            (self.position.truncate().dot(self.tangent), self.tangent.perp_dot(self.position.truncate()));
         (PI - (self.curvature.abs() * along).atan2(1.0 - self.curvature * left)) / self.curvature.abs()
     }
 
@@ -53,7 +54,8 @@ impl Helix {
     pub fn arc_to_radius(&self, radius: f64) -> Option<f64> {
         // With h = tan(curvature arc / 2) / curvature, the condition is a quadratic in h.
         let point = self.position.truncate();
-        let (along, left, gap) = (point.dot(self.tangent), self.tangent.perp_dot(point), point.length_squared() - radius * radius);
+        let (along, left, gap) =
+            (point.dot(self.tangent), self.tangent.perp_dot(point), point.length_squared() - radius * radius);
         let quadratic = 4.0 * (1.0 - self.curvature * left) + gap * self.curvature * self.curvature;
         let discriminant = 4.0 * along * along - quadratic * gap;
         (discriminant > 0.0).then(|| {
@@ -109,7 +111,7 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
         #[test]
-        fn crossings_and_impacts_are_exact(phi in -PI..PI, bending in -0.004..0.004, d0 in -5.0..5.0, arc in 0.0..300.0, radius in 20.0..400.0) {
+        fn crossings_and_impacts_are_exact(phi in -PI..PI, bending in -0.004..0.004f64, d0 in -5.0..5.0f64, arc in 0.0..300.0f64, radius in 20.0..400.0f64) {
             let tangent = DVec2::from_angle(phi);
             let start = Helix::new((-d0 * tangent.perp()).extend(7.0), tangent.extend(0.5), bending);
             let later = start.advanced(arc);

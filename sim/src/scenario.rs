@@ -65,10 +65,15 @@ impl Scenario {
 
     pub fn from_toml(document: &toml::Table) -> Result<Self> {
         if let Some(key) = document.keys().find(|key| !Self::SECTIONS.contains(&key.as_str())) {
-            return Err(Error::input(format!("unknown setting `{key}`: a scenario's sections are {}", Self::SECTIONS.join(", "))));
+            return Err(Error::input(format!(
+                "unknown setting `{key}`: a scenario's sections are {}",
+                Self::SECTIONS.join(", ")
+            )));
         }
         let gun: Gun = section(document)?;
-        for (name, low, high) in [("pt", gun.pt_min, gun.pt_max), ("eta", gun.eta_min, gun.eta_max), ("phi", gun.phi_min, gun.phi_max)] {
+        for (name, low, high) in
+            [("pt", gun.pt_min, gun.pt_max), ("eta", gun.eta_min, gun.eta_max), ("phi", gun.phi_min, gun.phi_max)]
+        {
             check(&format!("gun.{name}_max (less gun.{name}_min)"), high - low, non_negative)?;
         }
         if crate::generate::Species::with_code(gun.pdg).is_none() {

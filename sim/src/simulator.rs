@@ -50,7 +50,12 @@ impl Simulator {
     pub fn plugin(self) -> Plugin {
         Plugin::new("simulate", move |setup| {
             setup.input::<EventNumbers>()?.table::<Hits>()?.table::<HitIds>()?.table::<HitExtras>()?;
-            setup.table::<Truth>()?.table::<Particles>()?.table::<Collisions>()?.resource(self.clone()).cpu_system(simulate)
+            setup
+                .table::<Truth>()?
+                .table::<Particles>()?
+                .table::<Collisions>()?
+                .resource(self.clone())
+                .cpu_system(simulate)
         })
     }
 
@@ -62,7 +67,11 @@ impl Simulator {
         let (beam, signal) = (&self.detector.description.beam, self.scenario.collisions.signal);
         let count = usize::from(signal != Signal::None) + poisson(random, self.scenario.collisions.pileup);
         for vertex_id in 0..count as u64 {
-            let spread = DVec3::new(beam.sigma_xy * gaussian(random), beam.sigma_xy * gaussian(random), beam.sigma_z * gaussian(random));
+            let spread = DVec3::new(
+                beam.sigma_xy * gaussian(random),
+                beam.sigma_xy * gaussian(random),
+                beam.sigma_z * gaussian(random),
+            );
             let origin = DVec3::new(beam.x, beam.y, beam.z) + spread;
             collisions.push(Collision { vertex_id, x: origin.x as f32, y: origin.y as f32, z: origin.z as f32 });
             let generated = match (vertex_id, signal) {
@@ -72,7 +81,8 @@ impl Simulator {
             };
             for particle in &generated {
                 let particle_id = particles.len() as u64 + 1;
-                particles.push(Particle { vertex_id, ..self.follow(particle_id, origin, particle, &mut recorded, random) });
+                particles
+                    .push(Particle { vertex_id, ..self.follow(particle_id, origin, particle, &mut recorded, random) });
             }
         }
         for _ in 0..poisson(random, self.scenario.physics.noise * recorded.len() as f64) {
@@ -80,7 +90,8 @@ impl Simulator {
             recorded.push((hit, extra, TruthRow { tpx: 0.0, tpy: 0.0, tpz: 0.0, ..truth }));
         }
         // In read-out order, so that a hit's id tells nothing of its particle.
-        recorded.sort_by(|(a, ..), (b, ..)| a.module.cmp(&b.module).then(a.z.total_cmp(&b.z)).then(a.x.total_cmp(&b.x)));
+        recorded
+            .sort_by(|(a, ..), (b, ..)| a.module.cmp(&b.module).then(a.z.total_cmp(&b.z)).then(a.x.total_cmp(&b.x)));
         SimulatedEvent {
             hits: recorded.iter().map(|(hit, ..)| *hit).collect(),
             ids: (0..recorded.len() as u64).map(|hit_id| HitId { hit_id }).collect(),
@@ -92,7 +103,14 @@ impl Simulator {
     }
 
     /// Records a particle's hits, and describes it.
-    fn follow(&self, particle_id: u64, origin: DVec3, particle: &Generated, recorded: &mut Vec<Recorded>, random: &mut Random) -> Particle {
+    fn follow(
+        &self,
+        particle_id: u64,
+        origin: DVec3,
+        particle: &Generated,
+        recorded: &mut Vec<Recorded>,
+        random: &mut Random,
+    ) -> Particle {
         let (physics, first) = (&self.scenario.physics, recorded.len());
         for crossing in transport(&self.detector, &self.geometry, physics.scattering, origin, particle, random) {
             if random.random_bool(physics.hit_efficiency) {
@@ -126,7 +144,8 @@ impl Simulator {
 
     fn record(&self, crossing: &Crossing, particle_id: u64, index: usize, random: &mut Random) -> Recorded {
         let (hit, extra) = digitise(&self.detector, &self.geometry, self.scenario.physics.smearing, crossing, random);
-        let ([tx, ty, tz], [tpx, tpy, tpz]) = (crossing.position.as_vec3().to_array(), crossing.momentum.as_vec3().to_array());
+        let ([tx, ty, tz], [tpx, tpy, tpz]) =
+            (crossing.position.as_vec3().to_array(), crossing.momentum.as_vec3().to_array());
         (hit, extra, TruthRow { hit_id: 0, particle_id, index: index as u32, tx, ty, tz, tpx, tpy, tpz })
     }
 }
@@ -145,10 +164,12 @@ fn simulate(
 ) {
     let simulator = &*simulator;
     let events: Vec<_> = numbers.event.par_iter().map(|&number| simulator.event(number)).collect();
-    let mut tables: [&mut dyn Table; 6] = [&mut **hits, &mut **ids, &mut **extras, &mut **truth, &mut **particles, &mut **collisions];
+    let mut tables: [&mut dyn Table; 6] =
+        [&mut **hits, &mut **ids, &mut **extras, &mut **truth, &mut **particles, &mut **collisions];
     tables.iter_mut().for_each(|table| table.clear());
     for event in &events {
-        let pieces: [&dyn Table; 6] = [&event.hits, &event.ids, &event.extras, &event.truth, &event.particles, &event.collisions];
+        let pieces: [&dyn Table; 6] =
+            [&event.hits, &event.ids, &event.extras, &event.truth, &event.particles, &event.collisions];
         tables.iter_mut().zip(pieces).for_each(|(table, piece)| table.append(piece));
     }
 }

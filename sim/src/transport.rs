@@ -57,12 +57,14 @@ pub fn transport(
 ) -> Vec<Crossing> {
     let bending = detector.bending() * f64::from(particle.charge);
     let path = Helix::new(origin, particle.momentum, bending);
-    let mut flight = Flight { path, momentum: particle.momentum.length(), mass: particle.species.mass, bending, scatters };
+    let mut flight =
+        Flight { path, momentum: particle.momentum.length(), mass: particle.species.mass, bending, scatters };
     let mut ahead: Vec<_> = geometry.surfaces.iter().collect();
     let (mut crossings, mut modules) = (Vec::new(), Vec::new());
     loop {
         let limit = flight.path.arc_to_turning_point();
-        let arcs = ahead.iter().enumerate().filter_map(|(index, surface)| Some((index, surface.arc_from(&flight.path)?)));
+        let arcs =
+            ahead.iter().enumerate().filter_map(|(index, surface)| Some((index, surface.arc_from(&flight.path)?)));
         let next = arcs.filter(|(_, arc)| *arc > 0.0 && *arc < limit).min_by(|a, b| a.1.total_cmp(&b.1));
         let Some((index, arc)) = next else { return crossings };
         let surface = ahead.remove(index);
@@ -81,7 +83,11 @@ pub fn transport(
                     // Scattering in the module before may have moved the path off this one.
                     let Some((_, on_module)) = plane.crossing(&from) else { continue };
                     flight.path = on_module;
-                    crossings.push(Crossing { module, position: on_module.position, momentum: on_module.direction() * flight.momentum });
+                    crossings.push(Crossing {
+                        module,
+                        position: on_module.position,
+                        momentum: on_module.direction() * flight.momentum,
+                    });
                     flight.scatter(random, detector.layers[*layer].sensor.material, plane.normal);
                     from = flight.path;
                 }

@@ -17,7 +17,10 @@ fn count_up_to(most: u64) -> RangedU64ValueParser<usize> {
 }
 
 fn seconds(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|&value| value > 0.0 && value <= MAX_SECONDS).ok_or_else(|| format!("expected seconds above 0, up to {MAX_SECONDS}"))
+    text.parse()
+        .ok()
+        .filter(|&value| value > 0.0 && value <= MAX_SECONDS)
+        .ok_or_else(|| format!("expected seconds above 0, up to {MAX_SECONDS}"))
 }
 
 /// Simulates particle collisions, and reconstructs tracks and vertices on any GPU or none.
@@ -205,7 +208,7 @@ pub struct Common {
     /// CPU threads [default: all cores]
     #[arg(long, value_name = "N", value_parser = count_up_to(MAX_THREADS))]
     pub threads: Option<usize>,
-    /// Events in a batch [default: 1 on the CPU, a million hits' worth on a GPU]
+    /// Events in a batch [default: 1 on the CPU, two million hits' worth on a GPU]
     #[arg(long, value_name = "N", value_parser = count_up_to(MAX_BATCH))]
     pub batch: Option<usize>,
     /// Batches that a GPU works on at once [default: 4]

@@ -27,7 +27,8 @@ pub fn bench(arguments: &Bench) -> Result<()> {
     let originals: Vec<_> = input.events.iter().map(|event| &event.table).collect();
     let events = replicate(&originals, arguments.megabytes * BYTES_PER_MEGABYTE);
     let schedule = job.chain.schedule(&job.detector)?;
-    let outputs = Extras::default().tables(&schedule.stages().flat_map(|(_, tables)| tables).copied().collect::<Vec<_>>());
+    let outputs =
+        Extras::default().tables(&schedule.stages().flat_map(|(_, tables)| tables).copied().collect::<Vec<_>>());
     let mut engine = common.engine(&job.chain, &job.detector, &outputs, arguments.kernels)?;
     let mean_hits = originals.iter().map(|hits| hits.rows()).sum::<usize>() / originals.len();
     let batch = common.batch.unwrap_or_else(|| engine.default_batch(mean_hits));
@@ -36,11 +37,14 @@ pub fn bench(arguments: &Bench) -> Result<()> {
     let Measurement { seconds, events, hits, tracks, stopped_events, times } =
         console::while_busy("measuring", || measure(&mut engine, &events, batch, duration))?;
     if stopped_events > 0 {
-        console::message(format!("warning: {stopped_events} of {events} events were stopped at a work limit, which flatters the rate"));
+        console::message(format!(
+            "warning: {stopped_events} of {events} events were stopped at a work limit, which flatters the rate"
+        ));
     }
     let (backend, device) = device_of(&engine);
     let (threads, device_bytes) = (engine.slots().count(), engine.slots().map(|slot| slot.device_bytes()).sum::<u64>());
-    let (rate, hit_rate, tracks_per_event) = (events as f64 / seconds, hits as f64 / seconds, tracks as f64 / events as f64);
+    let (rate, hit_rate, tracks_per_event) =
+        (events as f64 / seconds, hits as f64 / seconds, tracks as f64 / events as f64);
     if !arguments.json {
         return console::print(format!(
             "{rate:.1} events/s and {hit_rate:.3e} hits/s on {device}\n\
@@ -48,9 +52,7 @@ pub fn bench(arguments: &Bench) -> Result<()> {
             console::stage_times(&times, events)
         ));
     }
-    let stage = |part: &helixa_core::schedule::Time| {
-        json!({ "name": part.name, "clock": part.clock, "microseconds_per_event": 1e6 * part.seconds / events as f64 })
-    };
+    let stage = |part: &helixa_core::schedule::Time| json!({ "name": part.name, "clock": part.clock, "microseconds_per_event": 1e6 * part.seconds / events as f64 });
     let report = json!({
         "backend": backend,
         "device": device,

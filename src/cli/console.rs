@@ -45,7 +45,12 @@ pub fn stage_times(times: &Times, events: usize) -> String {
     ];
     let mut text = String::new();
     for (clock, heading) in headings {
-        let parts: Vec<_> = times.parts.iter().filter(|part| part.clock == clock).map(|part| (part.name.as_str(), part.seconds)).collect();
+        let parts: Vec<_> = times
+            .parts
+            .iter()
+            .filter(|part| part.clock == clock)
+            .map(|part| (part.name.as_str(), part.seconds))
+            .collect();
         if !parts.is_empty() {
             let total = ("total", parts.iter().map(|(_, seconds)| seconds).sum());
             let _ = writeln!(text, "\n{heading}");

@@ -14,15 +14,17 @@ use super::console;
 use crate::presets::Kind;
 
 pub fn config(arguments: &Show) -> Result<()> {
-    let named = [(Kind::Chain, &arguments.chain), (Kind::Scenario, &arguments.scenario), (Kind::Detector, &arguments.detector)];
-    let (kind, name) = match (&arguments.preset, named.into_iter().find_map(|(kind, name)| Some((kind, name.as_ref()?)))) {
-        (Some(name), _) => {
-            let unknown = || Error::input(format!("unknown preset `{name}`; `helixa config` lists them"));
-            (Kind::ALL.into_iter().find(|kind| kind.preset(name).is_some()).ok_or_else(unknown)?, name)
-        }
-        (None, Some(named)) => named,
-        (None, None) => return arguments.changes.resolve(&[]).and_then(|_| console::print(preset_list())),
-    };
+    let named =
+        [(Kind::Chain, &arguments.chain), (Kind::Scenario, &arguments.scenario), (Kind::Detector, &arguments.detector)];
+    let (kind, name) =
+        match (&arguments.preset, named.into_iter().find_map(|(kind, name)| Some((kind, name.as_ref()?)))) {
+            (Some(name), _) => {
+                let unknown = || Error::input(format!("unknown preset `{name}`; `helixa config` lists them"));
+                (Kind::ALL.into_iter().find(|kind| kind.preset(name).is_some()).ok_or_else(unknown)?, name)
+            }
+            (None, Some(named)) => named,
+            (None, None) => return arguments.changes.resolve(&[]).and_then(|_| console::print(preset_list())),
+        };
     let text = match kind {
         Kind::Detector => {
             let description = arguments.changes.resolve(&[kind])?.detector(name)?;
@@ -35,7 +37,8 @@ pub fn config(arguments: &Show) -> Result<()> {
         Kind::Scenario => commented(&arguments.changes.resolve(&[kind])?.scenario(name)?.settings()),
         Kind::Chain => {
             let mut config = arguments.changes.resolve(&[Kind::Detector, kind])?;
-            let detector = Arc::new(Detector::new(config.detector(arguments.detector.as_deref().unwrap_or(DEFAULT_DETECTOR))?)?);
+            let detector =
+                Arc::new(Detector::new(config.detector(arguments.detector.as_deref().unwrap_or(DEFAULT_DETECTOR))?)?);
             let schedule = config.chain(name, &detector)?.schedule(&detector)?;
             let stages = Value::from(schedule.stages().map(|(name, _)| name).collect::<Vec<_>>());
             format!("stages = {stages}\n\n{}", commented(schedule.settings()))
@@ -49,7 +52,8 @@ fn preset_list() -> String {
     for kind in Kind::ALL {
         let _ = writeln!(text, "--{}", kind.name());
         for (name, preset) in kind.presets() {
-            let _ = writeln!(text, "  {name:<14}{}", preset.lines().next().unwrap_or_default().trim_start_matches("# "));
+            let _ =
+                writeln!(text, "  {name:<14}{}", preset.lines().next().unwrap_or_default().trim_start_matches("# "));
         }
     }
     text
@@ -63,7 +67,11 @@ fn commented(sections: &[Resolved]) -> String {
             lines.iter().for_each(|line| _ = writeln!(text, "#{line}"));
             let _ = match values.get(*key) {
                 Some(Value::Array(items)) if items.iter().any(Value::is_table) => {
-                    writeln!(text, "{key} = [\n{}]", items.iter().map(|item| format!("    {item},\n")).collect::<String>())
+                    writeln!(
+                        text,
+                        "{key} = [\n{}]",
+                        items.iter().map(|item| format!("    {item},\n")).collect::<String>()
+                    )
                 }
                 Some(value) => writeln!(text, "{key} = {value}"),
                 None => writeln!(text, "# {key} is not set"),
@@ -77,13 +85,19 @@ fn commented(sections: &[Resolved]) -> String {
 pub fn devices() -> Result<()> {
     let (adapters, mut text) = (adapters(), String::new());
     for adapter in &adapters {
-        let (mebibytes, timestamps) = (adapter.max_binding_bytes() >> 20, if adapter.has_timestamps() { "with" } else { "no" });
-        let _ = writeln!(text, "gpu: {adapter}\n     driver {}; buffers up to {mebibytes} MiB; {timestamps} timestamps", adapter.driver());
+        let (mebibytes, timestamps) =
+            (adapter.max_binding_bytes() >> 20, if adapter.has_timestamps() { "with" } else { "no" });
+        let _ = writeln!(
+            text,
+            "gpu: {adapter}\n     driver {}; buffers up to {mebibytes} MiB; {timestamps} timestamps",
+            adapter.driver()
+        );
     }
     if adapters.is_empty() {
         let _ = writeln!(text, "gpu: none found; {INSTALL_HINT}");
     }
     let _ = writeln!(text, "cpu: {} threads", std::thread::available_parallelism().map_or(1, usize::from));
-    let automatic = adapters.iter().find(|adapter| !adapter.is_software()).map_or("the CPU".to_owned(), ToString::to_string);
+    let automatic =
+        adapters.iter().find(|adapter| !adapter.is_software()).map_or("the CPU".to_owned(), ToString::to_string);
     console::print(format!("{text}`--backend auto` takes {automatic}\n"))
 }

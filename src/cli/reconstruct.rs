@@ -36,7 +36,11 @@ struct EventNotes {
 impl Reconstructed {
     pub fn of(slot: &Slot, numbers: &[u64], names: &[Names], extras: Extras) -> Self {
         let notes = slot.notes();
-        let events = numbers.iter().enumerate().map(|(event, &number)| EventNotes { event: number, is_stopped: notes.is_stopped(event), notes: notes.of(event).collect() });
+        let events = numbers.iter().enumerate().map(|(event, &number)| EventNotes {
+            event: number,
+            is_stopped: notes.is_stopped(event),
+            notes: notes.of(event).collect(),
+        });
         Self { sheets: sheets::reconstructed(slot, numbers, names, extras), events: events.collect() }
     }
 }
@@ -49,7 +53,13 @@ pub struct ReconstructionFolder {
 }
 
 impl ReconstructionFolder {
-    pub fn create(folder: &Path, format: Format, chain: &Chain, detector: &Arc<Detector>, extras: Extras) -> Result<Self> {
+    pub fn create(
+        folder: &Path,
+        format: Format,
+        chain: &Chain,
+        detector: &Arc<Detector>,
+        extras: Extras,
+    ) -> Result<Self> {
         let schedule = chain.schedule(detector)?;
         let mut info = RunInfo::new(Contents::Reconstruction, &detector.description, schedule.settings());
         info.settings.insert("stages".to_owned(), schedule.stages().map(|(name, _)| name).collect::<Vec<_>>().into());
@@ -62,9 +72,13 @@ impl ReconstructionFolder {
     pub fn write(&mut self, mut batch: Reconstructed) -> Result<()> {
         for EventNotes { event, is_stopped, notes } in batch.events {
             self.info.events += 1;
-            notes.iter().for_each(|&(name, count)| *self.info.counts.entry(name.to_owned()).or_default() += u64::from(count));
+            notes
+                .iter()
+                .for_each(|&(name, count)| *self.info.counts.entry(name.to_owned()).or_default() += u64::from(count));
             if is_stopped {
-                self.info.stopped_events.push(StoppedEvent { event, notes: notes.iter().map(|(name, _)| (*name).to_owned()).collect() });
+                self.info
+                    .stopped_events
+                    .push(StoppedEvent { event, notes: notes.iter().map(|(name, _)| (*name).to_owned()).collect() });
             }
         }
         // Evaluation may have added empty tables that the chain itself does not write.
@@ -77,7 +91,9 @@ impl ReconstructionFolder {
         (self.info.backend, self.info.device) = (backend.to_owned(), device);
         if let Some(first) = self.info.stopped_events.first() {
             let (count, event) = (self.info.stopped_events.len(), first.event);
-            console::message(format!("warning: events stopped at a work limit: {count}, the first being {event}; run.json lists them"));
+            console::message(format!(
+                "warning: events stopped at a work limit: {count}, the first being {event}; run.json lists them"
+            ));
         }
         self.info.counts.iter().for_each(|(name, count)| console::message(format!("warning: {name}: {count}")));
         self.output.finish(self.info)
@@ -108,7 +124,8 @@ fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Re
         slot.run(&events.iter().map(|event| &event.table as &dyn Table).collect::<Vec<_>>())?;
         let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
         let truth_of = |number| labels.get(number).map(|(_, truth)| (truth, 0));
-        let names: Vec<_> = events.iter().map(|event| Names { ids: &event.ids, truth: truth_of(&event.number) }).collect();
+        let names: Vec<_> =
+            events.iter().map(|event| Names { ids: &event.ids, truth: truth_of(&event.number) }).collect();
         Ok(Reconstructed::of(slot, &numbers, &names, extras))
     };
     let (progress, mut tracks, mut vertices) = (console::progress(events.len()), 0, 0);
@@ -120,5 +137,9 @@ fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Re
     })?;
     drop(progress);
     folder.finish(&engine)?;
-    console::print(format!("{} events, {tracks} tracks and {vertices} vertices in {}\n", events.len(), arguments.output.display()))
+    console::print(format!(
+        "{} events, {tracks} tracks and {vertices} vertices in {}\n",
+        events.len(),
+        arguments.output.display()
+    ))
 }

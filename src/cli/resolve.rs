@@ -34,12 +34,22 @@ impl Common {
     }
 
     /// Opens the backend, and says which it is.
-    pub fn engine(&self, chain: &Chain, detector: &Arc<Detector>, outputs: &[&str], time_kernels: bool) -> Result<Engine> {
+    pub fn engine(
+        &self,
+        chain: &Chain,
+        detector: &Arc<Detector>,
+        outputs: &[&str],
+        time_kernels: bool,
+    ) -> Result<Engine> {
         let options = GpuOptions { all_checks: self.shader_checks, time_kernels, ..GpuOptions::default() };
         let gpu = match self.backend {
             Backend::Cpu => None,
             Backend::Gpu => Some(Gpu::open_best(options)?),
-            Backend::Auto => adapters().into_iter().find(|adapter| !adapter.is_software()).map(|adapter| Gpu::open(adapter, options)).transpose()?,
+            Backend::Auto => adapters()
+                .into_iter()
+                .find(|adapter| !adapter.is_software())
+                .map(|adapter| Gpu::open(adapter, options))
+                .transpose()?,
         };
         let threads = self.threads();
         console::message(match (&gpu, self.backend) {
@@ -95,7 +105,11 @@ impl Source {
             return Ok(Job { detector: nominal, chain, needs_hits: false, module_ids: None });
         }
         if !is_stated {
-            return Err(Error::input(format!("give `--detector`: {} has no {} that names one", folder.display(), run_json::FILE_NAME)));
+            return Err(Error::input(format!(
+                "give `--detector`: {} has no {} that names one",
+                folder.display(),
+                run_json::FILE_NAME
+            )));
         }
         let modules = self.modules.clone().map_or_else(|| io::modules::find(&self.input), |path| Ok(Some(path)))?;
         if let (Some(path), None) = (&modules, &self.modules) {

@@ -51,7 +51,8 @@ impl<'a> Simulation<'a> {
     }
 
     fn create_folder(&self, folder: &Path, common: &Common) -> Result<Output> {
-        let mut examples = sheets::simulated(&Slot::new(self.chain.schedule(&self.detector)?, &Placement::default(), &[])?, &[]);
+        let mut examples =
+            sheets::simulated(&Slot::new(self.chain.schedule(&self.detector)?, &Placement::default(), &[])?, &[]);
         examples.push(sheets::modules(&self.detector));
         let mut output = Output::create(folder, common.format, Contents::Simulation, &examples)?;
         output.write(examples).map(|()| output)
@@ -74,11 +75,14 @@ impl<'a> Simulation<'a> {
 
 pub fn simulate(arguments: &Simulate) -> Result<()> {
     let common = &arguments.common;
-    let simulation = Simulation::new(&arguments.events, &mut common.changes.resolve(&[Kind::Detector, Kind::Scenario])?, common)?;
+    let simulation =
+        Simulation::new(&arguments.events, &mut common.changes.resolve(&[Kind::Detector, Kind::Scenario])?, common)?;
     let mut output = simulation.create_folder(&arguments.output, common)?;
     let mut engine = Engine::new(&simulation.chain, &simulation.detector, None, common.threads(), &[])?;
     let (progress, mut hits) = (console::progress(simulation.count()), 0);
-    let work = |slot: &mut Slot, range| simulation.run(slot, range).map(|numbers| (numbers.len(), sheets::simulated(slot, &numbers)));
+    let work = |slot: &mut Slot, range| {
+        simulation.run(slot, range).map(|numbers| (numbers.len(), sheets::simulated(slot, &numbers)))
+    };
     engine.process(batches(simulation.count(), common.batch.unwrap_or(1)), work, |(events, sheets)| {
         progress.inc(events as u64);
         hits += sheets[0].rows();
@@ -98,18 +102,26 @@ pub fn run(arguments: &Run) -> Result<()> {
     let chain = config.chain(chain_name, detector)?;
     let plugins = simulation.chain.plugins.iter().chain(&chain.plugins).cloned().chain([evaluate::plugin()]).collect();
     let whole = Chain { plugins, settings: chain.settings.clone() };
-    whole.schedule(detector).map_err(|error| error.at(format!("`run` needs a chain that finds tracks, and `{chain_name}` finds none")))?;
+    whole
+        .schedule(detector)
+        .map_err(|error| error.at(format!("`run` needs a chain that finds tracks, and `{chain_name}` finds none")))?;
 
     let (sim_path, reco_path) = (arguments.output.join("sim"), arguments.output.join("reco"));
     let mut sim = simulation.create_folder(&sim_path, common)?;
     let mut reco = ReconstructionFolder::create(&reco_path, common.format, &chain, detector, Extras::default())?;
     let mut engine = common.engine(&whole, detector, &reco.tables, false)?;
-    let batch = common.batch.unwrap_or_else(|| engine.default_batch(simulation.simulator.event(arguments.events.first_event).hits.rows()));
+    let batch = common
+        .batch
+        .unwrap_or_else(|| engine.default_batch(simulation.simulator.event(arguments.events.first_event).hits.rows()));
     let work = |slot: &mut Slot, range| {
         let numbers = simulation.run(slot, range)?;
         let ids: &HitIds = slot.get().expect("the simulator writes the hit ids");
         let names: Vec<_> = ids.offsets().ranges().map(|rows| Names { ids: &ids.hit_id[rows], truth: None }).collect();
-        Ok((numbers.len(), sheets::simulated(slot, &numbers), Reconstructed::of(slot, &numbers, &names, Extras::default())))
+        Ok((
+            numbers.len(),
+            sheets::simulated(slot, &numbers),
+            Reconstructed::of(slot, &numbers, &names, Extras::default()),
+        ))
     };
     let progress = console::progress(simulation.count());
     engine.process(batches(simulation.count(), batch), work, |(events, simulated, reconstructed)| {
@@ -123,7 +135,11 @@ pub fn run(arguments: &Run) -> Result<()> {
     let mut tally = Tally::default();
     engine.slots().filter_map(Slot::take).for_each(|own| tally.merge(own));
     let (scenario, device) = (&arguments.events.scenario, device_of(&engine).1);
-    console::print(format!("Scenario {scenario} in {}, chain {chain_name}, on {device}\n\n{}", detector.description.name, Report(tally)))?;
+    console::print(format!(
+        "Scenario {scenario} in {}, chain {chain_name}, on {device}\n\n{}",
+        detector.description.name,
+        Report(tally)
+    ))?;
     console::print(console::stage_times(&engine.take_times(), simulation.count()))?;
     let seconds = start.elapsed().as_secs_f64();
     console::print(format!("\nWrote {} and {} in {seconds:.1} s.\n", sim_path.display(), reco_path.display()))

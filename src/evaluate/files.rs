@@ -16,17 +16,25 @@ pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
     let (labels, particles, collisions) = (read_labels(input)?, read_particles(input)?, read_collisions(input)?);
     let results = Results::read(reconstruction)?;
     let detector = RunInfo::read(reconstruction)?.map(|info| Description::from_toml(info.detector)).transpose()?;
-    let beam = detector.map_or_else(BeamLine::default, |detector| BeamLine([detector.beam.x as f32, detector.beam.y as f32]));
+    let beam =
+        detector.map_or_else(BeamLine::default, |detector| BeamLine([detector.beam.x as f32, detector.beam.y as f32]));
     let collisions = collisions.filter(|_| results.has_vertices());
 
-    let with_truth = labels.keys().chain(particles.keys()).chain(collisions.iter().flat_map(|events| events.keys())).copied();
-    let (no_hits, no_particles, no_collisions) = ((Vec::new(), Truth::from_iter([])), Particles::from_iter([]), Collisions::from_iter([]));
+    let with_truth =
+        labels.keys().chain(particles.keys()).chain(collisions.iter().flat_map(|events| events.keys())).copied();
+    let (no_hits, no_particles, no_collisions) =
+        ((Vec::new(), Truth::from_iter([])), Particles::from_iter([]), Collisions::from_iter([]));
     let mut tally = Tally::default();
     for number in with_truth.chain(results.events()).collect::<BTreeSet<_>>() {
         let (hit_ids, truth) = labels.get(&number).unwrap_or(&no_hits);
         let particles = particles.get(&number).unwrap_or(&no_particles);
-        if let Some(id) = truth.particle_id.iter().find(|&&id| id != NOISE && particles.particle_id.binary_search(&id).is_err()) {
-            return Err(Error::input(format!("`truth` names particle {id} of event {number}, which is not in `particles`")).at(input.display()));
+        if let Some(id) =
+            truth.particle_id.iter().find(|&&id| id != NOISE && particles.particle_id.binary_search(&id).is_err())
+        {
+            return Err(Error::input(format!(
+                "`truth` names particle {id} of event {number}, which is not in `particles`"
+            ))
+            .at(input.display()));
         }
         let found = results.event(number, hit_ids)?;
         let vertexing = collisions.as_ref().map(|collisions| Vertexing {
@@ -34,7 +42,17 @@ pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
             vertices: &found.vertices,
             assigned: &found.assigned,
         });
-        EventView { event: 0, beam, hit_ids, truth, particles, tracks: &found.tracks, track_hits: &found.track_hits, vertexing }.add_to(&mut tally);
+        EventView {
+            event: 0,
+            beam,
+            hit_ids,
+            truth,
+            particles,
+            tracks: &found.tracks,
+            track_hits: &found.track_hits,
+            vertexing,
+        }
+        .add_to(&mut tally);
     }
     Ok(tally)
 }

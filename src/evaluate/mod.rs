@@ -77,9 +77,23 @@ fn evaluate(
     vertices: Reads<Vertices>,
     assigned: Reads<TrackVertices>,
 ) {
-    let vertexing = (vertices.events() > 0).then_some(Vertexing { collisions: &collisions, vertices: &vertices, assigned: &assigned });
+    let vertexing = (vertices.events() > 0).then_some(Vertexing {
+        collisions: &collisions,
+        vertices: &vertices,
+        assigned: &assigned,
+    });
     for event in 0..ids.events() {
         let hit_ids = &ids.hit_id[ids.event(event)];
-        EventView { event, beam: *beam, hit_ids, truth: &truth, particles: &particles, tracks: &tracks, track_hits: &track_hits, vertexing }.add_to(&mut tally);
+        EventView {
+            event,
+            beam: *beam,
+            hit_ids,
+            truth: &truth,
+            particles: &particles,
+            tracks: &tracks,
+            track_hits: &track_hits,
+            vertexing,
+        }
+        .add_to(&mut tally);
     }
 }

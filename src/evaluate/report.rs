@@ -101,7 +101,12 @@ impl Report {
             Count => Figure { value: Some(self.0.count(name) as f64), ..Figure::default() },
             Share => {
                 let share = self.0.share(name);
-                Figure { value: share.percent(), numerator: Some(share.part), denominator: Some(share.whole), interval: share.interval() }
+                Figure {
+                    value: share.percent(),
+                    numerator: Some(share.part),
+                    denominator: Some(share.whole),
+                    interval: share.interval(),
+                }
             }
             HalfWidth => {
                 let (size, ends) = self.0.quantiles(name, ONE_SIGMA);
@@ -120,7 +125,10 @@ impl Report {
         for group in self.groups() {
             for &(name, statistic, meaning) in group.figures {
                 let Figure { value, numerator, denominator, interval } = self.figure(name, statistic);
-                figures.insert(name.to_owned(), if let Count = statistic { json!(self.0.count(name)) } else { json!(value) });
+                figures.insert(
+                    name.to_owned(),
+                    if let Count = statistic { json!(self.0.count(name)) } else { json!(value) },
+                );
                 let rule = group.rule.replace('\n', " ");
                 let detail = json!({ "numerator": numerator, "denominator": denominator, "interval": interval, "of": meaning, "rule": rule });
                 details.insert(name.to_owned(), detail);

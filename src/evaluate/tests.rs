@@ -1,0 +1,97 @@
+//! Small made-up events whose figures can be counted by eye.
+
+use helixa_sim::truth::{Collision, Particle, TruthRow};
+use helixa_systems::tracks::{Track, TrackHit};
+use helixa_systems::vertices::{TrackVertex, Vertex};
+
+use super::tally::Share;
+use super::*;
+
+/// Particle p, from 1, makes the hits 10 p to 10 p + 9, and descends from collision (p - 1) / 4.
+/// The hits below 10 are noise. Collision c is at z = 10 c.
+fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
+    let hit_ids: Vec<u64> = (0..10 * (particles + 1)).collect();
+    let particle = |particle_id| Particle {
+        particle_id,
+        vertex_id: (particle_id - 1) / 4,
+        pt: 1.0,
+        charge: 1,
+        n_layers: 4,
+        ..Particle::default()
+    };
+    let vertex = |(vertex_id, &z)| Vertex { vertex_id, rank: vertex_id, z, weight: 1.0, ..Vertex::default() };
+    let track_hits = tracks
+        .iter()
+        .zip(0..)
+        .flat_map(|((hits, _), track_id)| hits.iter().map(move |&hit| TrackHit { track_id, hit }));
+    let mut tally = Tally::default();
+    EventView {
+        event: 0,
+        beam: BeamLine::default(),
+        hit_ids: &hit_ids,
+        truth: &hit_ids
+            .iter()
+            .map(|&hit_id| TruthRow { hit_id, particle_id: hit_id / 10, ..TruthRow::default() })
+            .collect(),
+        particles: &(1..=particles).map(particle).collect(),
+        tracks: &(0..tracks.len() as u32)
+            .map(|track_id| Track { track_id, pt: 1.0, charge: 1, ..Track::default() })
+            .collect(),
+        track_hits: &track_hits.collect(),
+        vertexing: Some(Vertexing {
+            collisions: &(0..particles.div_ceil(4))
+                .map(|id| Collision { vertex_id: id, z: 10.0 * id as f32, ..Collision::default() })
+                .collect(),
+            vertices: &(0..).zip(vertex_zs).map(vertex).collect(),
+            assigned: &tracks.iter().map(|&(_, vertex_id)| TrackVertex { vertex_id }).collect(),
+        }),
+    }
+    .add_to(&mut tally);
+    tally
+}
+
+fn share(part: u64, whole: u64) -> Share {
+    Share { part, whole }
+}
+
+#[test]
+fn tracks_match_at_three_quarters() {
+    let tracks: [&[u32]; 7] = [
+        &[10, 11, 12],
+        &[13, 14, 15, 0],
+        &[20, 21, 30, 31],
+        &[20, 21],
+        &[20, 21, 22, 0, 1],
+        &[0, 1, 2],
+        &[40, 41, 42, 43, 30],
+    ];
+    let tally = tally(4, &tracks.map(|hits| (hits, -1)), &[]);
+    assert_eq!(
+        ["efficiency_4_layers", "fake", "duplicate"].map(|name| tally.share(name)),
+        [share(2, 4), share(4, 7), share(1, 7)]
+    );
+}
+
+#[test]
+fn vertices_are_fake_merged_or_split() {
+    let hits: Vec<[u32; 3]> = (1..=16).map(|particle| [0, 1, 2].map(|hit| 10 * particle + hit)).collect();
+    let vertex_ids = [0, 0, 1, 1, 2, 2, 2, -2, 2, 2, -1, -1, 3, 3, 3, 3];
+    let tracks: Vec<_> = hits.iter().map(|hits| &hits[..]).zip(vertex_ids).collect();
+    let tally = tally(16, &tracks, &[0.1, -0.1, 10.0, 31.5]);
+    let names = ["vertex_efficiency_all", "vertex_fake", "vertex_merged", "vertex_split"];
+    assert_eq!(names.map(|name| tally.share(name)), [share(2, 4), share(1, 4), share(1, 4), share(1, 4)]);
+}
+
+#[test]
+fn an_empty_denominator_gives_no_figure() {
+    let figures = Report(tally(0, &[(&[0, 1, 2], -1)], &[])).json();
+    assert!(figures["efficiency_4_layers"].is_null() && figures["pt_resolution"].is_null() && figures["fake"] == 100.0);
+}
+
+#[test]
+fn intervals_are_wilsons() {
+    let [low, high] = share(0, 9).interval().unwrap();
+    assert!(low.abs() < 1e-9 && (high - 10.0).abs() < 1e-9);
+    let [low, high] = share(50, 100).interval().unwrap();
+    assert!((low - 45.0248).abs() < 1e-4 && (high - 54.9752).abs() < 1e-4);
+}

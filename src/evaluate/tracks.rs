@@ -34,14 +34,17 @@ pub(super) fn by_frequency(values: &mut [u64]) -> Vec<(u64, usize)> {
 
 /// Returns, for each track of the event, the row of its particle.
 pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<Option<usize>> {
-    let (tracks, particles, hit_rows) = (view.tracks.event(view.event), view.particles.event(view.event), view.track_hits.event(view.event));
+    let (tracks, particles, hit_rows) =
+        (view.tracks.event(view.event), view.particles.event(view.event), view.track_hits.event(view.event));
     let (owners, hits) = (&view.track_hits.track_id[hit_rows.clone()], &view.track_hits.hit[hit_rows]);
     let mut is_found = vec![false; particles.len()];
     tally.add("tracks", tracks.len());
     let judge_track = |row: usize| {
         let track = view.tracks.row(row);
-        let hits = &hits[owners.partition_point(|&id| id < track.track_id)..owners.partition_point(|&id| id <= track.track_id)];
-        let place = majority(view, hits).and_then(|id| view.particles.particle_id[particles.clone()].binary_search(&id).ok());
+        let hits = &hits
+            [owners.partition_point(|&id| id < track.track_id)..owners.partition_point(|&id| id <= track.track_id)];
+        let place =
+            majority(view, hits).and_then(|id| view.particles.particle_id[particles.clone()].binary_search(&id).ok());
         tally.judge("fake", place.is_none());
         tally.judge("duplicate", place.is_some_and(|place| std::mem::replace(&mut is_found[place], true)));
         let particle_row = particles.start + place?;

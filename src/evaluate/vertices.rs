@@ -32,7 +32,9 @@ pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, matches: &[Option
     for vertex in by_rank {
         let (size, votes) = (sizes[vertex.vertex_id as usize], by_frequency(&mut sources[vertex.vertex_id as usize]));
         let leader = votes.first().filter(|&&(_, count)| count >= MIN_TRACKS && 2 * count >= size);
-        let with_distance = leader.and_then(|&(id, _)| place_of(id)).map(|place| (place, vertex.z - collisions.z[collision_rows.start + place]));
+        let with_distance = leader
+            .and_then(|&(id, _)| place_of(id))
+            .map(|place| (place, vertex.z - collisions.z[collision_rows.start + place]));
         let matched = with_distance.filter(|(_, distance)| distance.abs() <= MAX_DISTANCE_MM);
         let has_second = votes.get(1).is_some_and(|&(_, count)| count >= MIN_TRACKS && 5 * count >= size);
         let is_split = matched.is_some_and(|(place, _)| std::mem::replace(&mut is_found[place], true));
@@ -47,7 +49,11 @@ pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, matches: &[Option
 
     let mut good_particles = vec![0; collision_rows.len()];
     for particle in view.particles.event(view.event).map(|row| view.particles.row(row)) {
-        if is_hard(&particle) && is_near_beam(&particle, view.beam) && particle.n_layers >= 4 && let Some(place) = place_of(particle.vertex_id) {
+        if is_hard(&particle)
+            && is_near_beam(&particle, view.beam)
+            && particle.n_layers >= 4
+            && let Some(place) = place_of(particle.vertex_id)
+        {
             good_particles[place] += 1;
         }
     }

@@ -21,13 +21,16 @@ impl<'a> Reader<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         let file = File::open(path).map_err(|error| Error::input(error).at(path.display()))?;
         let is_gzipped = path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz"));
-        let bytes: Box<dyn Read> = if is_gzipped { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
+        let bytes: Box<dyn Read> =
+            if is_gzipped { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
         Ok(Self { path, records: csv::Reader::from_reader(bytes) })
     }
 
     pub fn header(&mut self) -> Result<Vec<String>> {
         match self.records.headers().cloned() {
-            Ok(header) if header.is_empty() => Err(Error::input("the file is empty; it needs a header").at(self.path.display())),
+            Ok(header) if header.is_empty() => {
+                Err(Error::input("the file is empty; it needs a header").at(self.path.display()))
+            }
             Ok(header) => Ok(header.iter().map(str::to_owned).collect()),
             Err(error) => Err(self.explain(&error)),
         }
@@ -37,12 +40,13 @@ impl<'a> Reader<'a> {
     pub fn read(mut self, columns: &mut [Column]) -> Result<Vec<u64>> {
         let (mut record, mut lines) = (csv::StringRecord::new(), Vec::new());
         while self.records.read_record(&mut record).map_err(|error| self.explain(&error))? {
-            let line = self.line_of_last_record(&record);
+            let line = record.position().map_or(0, csv::Position::line);
             for column in &mut *columns {
                 let text = record[column.position].trim();
                 parse(text).and_then(|cell| column.values.push(cell)).map_err(|demand| {
                     let text: String = text.chars().take(MAX_QUOTED_CHARACTERS).collect();
-                    Error::input(format!("`{}` must be {demand}, not `{text}`", column.name)).at(format!("{}:{line}", self.path.display()))
+                    Error::input(format!("`{}` must be {demand}, not `{text}`", column.name))
+                        .at(format!("{}:{line}", self.path.display()))
                 })?;
             }
             lines.push(line);
@@ -50,13 +54,11 @@ impl<'a> Reader<'a> {
         Ok(lines)
     }
 
-    fn line_of_last_record(&self, record: &csv::StringRecord) -> u64 {
-        record.position().map_or(0, csv::Position::line)
-    }
-
     fn explain(&self, error: &csv::Error) -> Error {
         let cause = match error.kind() {
-            csv::ErrorKind::UnequalLengths { expected_len, len, .. } => format!("{len} fields, but the header has {expected_len}"),
+            csv::ErrorKind::UnequalLengths { expected_len, len, .. } => {
+                format!("{len} fields, but the header has {expected_len}")
+            }
             csv::ErrorKind::Utf8 { .. } => "this is not UTF-8 text".to_owned(),
             _ => error.to_string(),
         };

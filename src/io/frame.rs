@@ -53,8 +53,12 @@ impl Values {
             _ => None,
         };
         match self {
-            Self::Ids(values) => values.push(whole.and_then(|value| value.try_into().ok()).ok_or("a whole number from 0")?),
-            Self::Integers(values) => values.push(whole.and_then(|value| value.try_into().ok()).ok_or("a whole number")?),
+            Self::Ids(values) => {
+                values.push(whole.and_then(|value| value.try_into().ok()).ok_or("a whole number from 0")?)
+            }
+            Self::Integers(values) => {
+                values.push(whole.and_then(|value| value.try_into().ok()).ok_or("a whole number")?)
+            }
             Self::Floats { values, must_be_finite } => {
                 let value = match cell {
                     Cell::Whole(value) => value as f32,
@@ -141,7 +145,10 @@ impl Frame {
                     return Err(self.header_error(format!("two columns are named `{name}`")));
                 }
                 self.columns.push(Column { position, name, values: Values::new(kind) });
-            } else if wanted.only_also.is_some_and(|others| !others.iter().any(|other| other.eq_ignore_ascii_case(found))) {
+            } else if wanted
+                .only_also
+                .is_some_and(|others| !others.iter().any(|other| other.eq_ignore_ascii_case(found)))
+            {
                 let names: Vec<_> = wanted.columns.iter().map(|(name, _)| *name).collect();
                 let advice = format!("expected some of {}; `--ignore-column '{found}'` skips it", names.join(", "));
                 return Err(self.header_error(format!("unknown column `{found}`: {advice}")));
@@ -177,13 +184,19 @@ impl Frame {
         let Some(ids) = self.optional_ids(name) else { return Ok((0..rows.len() as u64).collect()) };
         rows.sort_by_key(|&row| ids[row]);
         match rows.windows(2).find(|pair| ids[pair[0]] == ids[pair[1]]) {
-            Some(pair) => Err(self.error(pair[1], format!("{name} {} is also at {}", ids[pair[1]], self.place(pair[0])))),
+            Some(pair) => {
+                Err(self.error(pair[1], format!("{name} {} is also at {}", ids[pair[1]], self.place(pair[0]))))
+            }
             None => Ok(rows.iter().map(|&row| ids[row]).collect()),
         }
     }
 
     /// A table for each event, with its rows in ascending order of a column of unique ids.
-    pub fn tables_by_id<R, T: FromIterator<R>>(&self, name: &str, row: impl Fn(usize) -> R) -> Result<BTreeMap<u64, T>> {
+    pub fn tables_by_id<R, T: FromIterator<R>>(
+        &self,
+        name: &str,
+        row: impl Fn(usize) -> R,
+    ) -> Result<BTreeMap<u64, T>> {
         let table = |(number, mut rows): (u64, Vec<usize>)| {
             self.sort_by_id(&mut rows, name)?;
             Ok((number, rows.into_iter().map(&row).collect()))

@@ -55,7 +55,9 @@ pub struct HitOptions<'a> {
 /// The rows of each event, with the empty events of a simulation.
 fn events_of(frame: &Frame, input: &Path) -> Result<BTreeMap<u64, Vec<usize>>> {
     let mut events = frame.rows_by_event();
-    if input.is_dir() && let Some(RunInfo { first_event: Some(first), events: count, .. }) = RunInfo::read(folder_of(input))? {
+    if input.is_dir()
+        && let Some(RunInfo { first_event: Some(first), events: count, .. }) = RunInfo::read(folder_of(input))?
+    {
         (first..first.saturating_add(count)).for_each(|number| _ = events.entry(number).or_default());
     }
     Ok(events)
@@ -76,7 +78,8 @@ pub fn read_hits(input: &Path, detector: &Detector, options: &HitOptions) -> Res
     };
     let event = |(number, mut rows): (u64, Vec<usize>)| {
         let ids = frame.sort_by_id(&mut rows, "hit_id")?;
-        let table = rows.iter().map(|&row| reader.hit(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
+        let table =
+            rows.iter().map(|&row| reader.hit(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
         Ok(Event { number, table, ids })
     };
     Ok(Input { events: events_of(&frame, input)?.into_iter().map(event).collect::<Result<_>>()? })
@@ -106,7 +109,9 @@ impl HitReader<'_> {
         let known = known.transpose()?;
         let layer = self.layer(row, known, f64::from(x).hypot(y.into()), z.into())?;
         let next = (self.detector.modules.layer.len() + self.other_modules.len()) as u32;
-        let module = known.or_else(|| module_id.map(|id| *self.other_modules.entry((layer, id)).or_insert(next))).unwrap_or(NONE);
+        let module = known
+            .or_else(|| module_id.map(|id| *self.other_modules.entry((layer, id)).or_insert(next)))
+            .unwrap_or(NONE);
 
         let sensor = &self.detector.layers[usize::from(layer)].sensor;
         let sigma_u = self.sigmas[0].map_or(sensor.sigma_u as f32, |column| column[row]);
@@ -114,7 +119,10 @@ impl HitReader<'_> {
         if sigma_u <= 0.0 || sigma_v <= 0.0 {
             return Err(format!("`sigma_u` and `sigma_v` must be above 0, not {sigma_u} and {sigma_v}"));
         }
-        let size_v = self.sizes.map_or(Ok(0), |sizes| sizes[row].try_into()).map_err(|_| "`size_v` must be within 32767 of 0")?;
+        let size_v = self
+            .sizes
+            .map_or(Ok(0), |sizes| sizes[row].try_into())
+            .map_err(|_| "`size_v` must be within 32767 of 0")?;
         Ok(Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v })
     }
 
@@ -123,14 +131,23 @@ impl HitReader<'_> {
         let (layers, name) = (&self.detector.layers, &self.detector.description.name);
         let of_module = module.map(|module| u64::from(self.detector.modules.layer[module as usize]));
         let index = match (self.layers.map(|column| column[row]), of_module) {
-            (Some(stated), Some(own)) if stated != own => return Err(format!("`layer` is {stated}, but the hit's module is in layer {own}")),
+            (Some(stated), Some(own)) if stated != own => {
+                return Err(format!("`layer` is {stated}, but the hit's module is in layer {own}"));
+            }
             (Some(index), _) | (None, Some(index)) => index as usize,
-            (None, None) => (0..layers.len()).min_by(|&a, &b| layers[a].distance(r, z).total_cmp(&layers[b].distance(r, z))).unwrap_or(0),
+            (None, None) => (0..layers.len())
+                .min_by(|&a, &b| layers[a].distance(r, z).total_cmp(&layers[b].distance(r, z)))
+                .unwrap_or(0),
         };
-        let layer = layers.get(index).ok_or_else(|| format!("detector `{name}` has no layer {index}, only 0 to {}", layers.len() - 1))?;
+        let layer = layers
+            .get(index)
+            .ok_or_else(|| format!("detector `{name}` has no layer {index}, only 0 to {}", layers.len() - 1))?;
         let distance = layer.distance(r, z);
         if distance > LAYER_TOLERANCE_MM + LAYER_TOLERANCE_SHARE * layer.position.abs() {
-            let place = format!("the hit at r = {r:.1}, z = {z:.1} is {distance:.1} mm from layer {} of detector `{name}`", layer.name);
+            let place = format!(
+                "the hit at r = {r:.1}, z = {z:.1} is {distance:.1} mm from layer {} of detector `{name}`",
+                layer.name
+            );
             return Err(format!("{place}; lengths must be in mm, and the detector the one that took the hits"));
         }
         Ok(index as u16)
@@ -146,7 +163,10 @@ pub fn read_track_list(input: &Path) -> Result<Input<TrackList>> {
     frame.ids("track_id")?;
     let event = |(number, mut rows): (u64, Vec<usize>)| {
         let ids = frame.sort_by_id(&mut rows, "track_id")?;
-        let table = rows.iter().map(|&row| ListedTrack { z0: z0[row], var_z0: var_z0[row], pt: pt[row], is_selected: 1 }).collect();
+        let table = rows
+            .iter()
+            .map(|&row| ListedTrack { z0: z0[row], var_z0: var_z0[row], pt: pt[row], is_selected: 1 })
+            .collect();
         Ok(Event { number, table, ids })
     };
     Ok(Input { events: frame.rows_by_event().into_iter().map(event).collect::<Result<_>>()? })

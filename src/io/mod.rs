@@ -37,16 +37,22 @@ impl Format {
 fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
     let mut found = SUFFIXES.iter().map(|suffix| folder.join(format!("{name}.{suffix}"))).filter(|path| path.is_file());
     match (found.next(), found.next()) {
-        (Some(first), Some(second)) => {
-            Err(Error::input(format!("{} and {} are both the table `{name}`: keep one", first.display(), second.display())))
-        }
+        (Some(first), Some(second)) => Err(Error::input(format!(
+            "{} and {} are both the table `{name}`: keep one",
+            first.display(),
+            second.display()
+        ))),
         (first, _) => Ok(first),
     }
 }
 
 fn require_table(folder: &Path, name: &str) -> Result<PathBuf> {
     find_table(folder, name)?.ok_or_else(|| {
-        let cause = if folder.exists() { format!("no {name}.parquet, {name}.csv or {name}.csv.gz here") } else { "no such file or folder".to_owned() };
+        let cause = if folder.exists() {
+            format!("no {name}.parquet, {name}.csv or {name}.csv.gz here")
+        } else {
+            "no such file or folder".to_owned()
+        };
         Error::input(cause).at(folder.display())
     })
 }
@@ -60,7 +66,11 @@ fn file_or_table(input: &Path, name: &str) -> Result<PathBuf> {
 pub fn folder_of(input: &Path) -> &Path {
     match input.parent() {
         Some(parent) if input.is_file() => {
-            if parent.as_os_str().is_empty() { Path::new(".") } else { parent }
+            if parent.as_os_str().is_empty() {
+                Path::new(".")
+            } else {
+                parent
+            }
         }
         _ => input,
     }

@@ -12,7 +12,8 @@ use super::{find_table, folder_of};
 
 /// How far the axes may be from perpendicular unit vectors.
 const AXIS_TOLERANCE: f32 = 1e-2;
-const NUMBERS: [&str; 11] = ["center_x", "center_y", "center_z", "u_x", "u_y", "u_z", "v_x", "v_y", "v_z", "half_u", "half_v"];
+const NUMBERS: [&str; 11] =
+    ["center_x", "center_y", "center_z", "u_x", "u_y", "u_z", "v_x", "v_y", "v_z", "half_u", "half_v"];
 
 /// The row of the detector's modules for each id of a file.
 pub struct ModuleIds {
@@ -27,15 +28,30 @@ pub fn find(input: &Path) -> Result<Option<PathBuf>> {
 }
 
 pub fn read(path: &Path, description: Description) -> Result<(Detector, ModuleIds)> {
-    let columns: Vec<_> = [("module_id", Id), ("layer", Id)].into_iter().chain(NUMBERS.map(|name| (name, Finite))).collect();
+    let columns: Vec<_> =
+        [("module_id", Id), ("layer", Id)].into_iter().chain(NUMBERS.map(|name| (name, Finite))).collect();
     let frame = Frame::read(path, Wanted::among_others(&columns))?;
     let (layers, numbers) = (frame.ids("layer")?, frame.all_floats(NUMBERS)?);
     frame.ids("module_id")?;
     let mut rows: Vec<usize> = (0..frame.rows).collect();
     let ids = frame.sort_by_id(&mut rows, "module_id")?;
     let module = |&row: &usize| {
-        let [center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] = numbers.map(|column| column[row]);
-        let module = Module { layer: layers[row] as u32, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v };
+        let [center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] =
+            numbers.map(|column| column[row]);
+        let module = Module {
+            layer: layers[row] as u32,
+            center_x,
+            center_y,
+            center_z,
+            u_x,
+            u_y,
+            u_z,
+            v_x,
+            v_y,
+            v_z,
+            half_u,
+            half_v,
+        };
         if layers[row] >= description.layers.len() as u64 {
             return Err(frame.error(row, format!("detector `{}` has no layer {}", description.name, layers[row])));
         }

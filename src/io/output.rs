@@ -32,7 +32,8 @@ impl Output {
     /// Opens a file for each of `examples`, which give the columns. It replaces only the files of
     /// an earlier run with the same `contents`, and refuses to touch any others.
     pub fn create(folder: &Path, format: Format, contents: Contents, examples: &[Sheet]) -> Result<Self> {
-        let refuse = |what: String| Err(Error::input(format!("{what}; choose another folder with -o")).at(folder.display()));
+        let refuse =
+            |what: String| Err(Error::input(format!("{what}; choose another folder with -o")).at(folder.display()));
         if folder.is_file() {
             return refuse("this is a file".to_owned());
         }
@@ -51,10 +52,12 @@ impl Output {
             let path = output.partial(example.name);
             let file = File::create(&path).map_err(|error| cannot_write(&path, error))?;
             output.writers.push(match format {
-                Format::Csv => Writer::Csv(csv_file::Writer::create(file, example).map_err(|error| cannot_write(&path, error))?),
-                Format::Parquet => {
-                    Writer::Parquet(Box::new(parquet_file::Writer::create(file, example).map_err(|error| cannot_write(&path, error))?))
+                Format::Csv => {
+                    Writer::Csv(csv_file::Writer::create(file, example).map_err(|error| cannot_write(&path, error))?)
                 }
+                Format::Parquet => Writer::Parquet(Box::new(
+                    parquet_file::Writer::create(file, example).map_err(|error| cannot_write(&path, error))?,
+                )),
             });
         }
         Ok(output)
@@ -88,17 +91,22 @@ impl Output {
         for (writer, table) in std::mem::take(&mut self.writers).into_iter().zip(&self.tables) {
             match writer {
                 Writer::Csv(writer) => writer.finish().map_err(|error| cannot_write(&self.partial(table), error))?,
-                Writer::Parquet(writer) => writer.finish().map_err(|error| cannot_write(&self.partial(table), error))?,
+                Writer::Parquet(writer) => {
+                    writer.finish().map_err(|error| cannot_write(&self.partial(table), error))?
+                }
             }
         }
         info.files = self.tables.iter().map(|table| self.file_name(table)).collect();
         // Only plain names are removed, whatever an edited run.json lists.
-        let is_stale = |name: &&String| !info.files.contains(name) && Path::new(name).file_name().is_some_and(|own| own == name.as_str());
+        let is_stale = |name: &&String| {
+            !info.files.contains(name) && Path::new(name).file_name().is_some_and(|own| own == name.as_str())
+        };
         for name in self.earlier.iter().filter(is_stale).filter(|name| self.folder.join(name).exists()) {
             fs::remove_file(self.folder.join(name)).map_err(|error| cannot_write(&self.folder.join(name), error))?;
         }
         for (table, name) in self.tables.iter().zip(&info.files) {
-            fs::rename(self.partial(table), self.folder.join(name)).map_err(|error| cannot_write(&self.folder.join(name), error))?;
+            fs::rename(self.partial(table), self.folder.join(name))
+                .map_err(|error| cannot_write(&self.folder.join(name), error))?;
         }
         let path = self.folder.join(run_json::FILE_NAME);
         let text = serde_json::to_string_pretty(&info).map_err(|error| cannot_write(&path, error))?;

@@ -31,11 +31,21 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         let file = File::open(path).map_err(|error| Error::input(error).at(path.display()))?;
-        Ok(Self { path, file: SerializedFileReader::new(file).map_err(|error| Error::input(error).at(path.display()))? })
+        Ok(Self {
+            path,
+            file: SerializedFileReader::new(file).map_err(|error| Error::input(error).at(path.display()))?,
+        })
     }
 
     pub fn header(&self) -> Vec<String> {
-        self.file.metadata().file_metadata().schema_descr().columns().iter().map(|column| column.path().string()).collect()
+        self.file
+            .metadata()
+            .file_metadata()
+            .schema_descr()
+            .columns()
+            .iter()
+            .map(|column| column.path().string())
+            .collect()
     }
 
     /// Fills the columns, and returns the number of rows.
@@ -47,14 +57,19 @@ impl<'a> Reader<'a> {
             let group_rows = group.metadata().num_rows() as usize;
             for column in &mut *columns {
                 let descriptor = group.metadata().column(column.position).column_descr();
-                let cells = group.get_column_reader(column.position).and_then(|reader| read_cells(reader, descriptor, group_rows));
+                let cells = group
+                    .get_column_reader(column.position)
+                    .and_then(|reader| read_cells(reader, descriptor, group_rows));
                 let cells = cells.map_err(|error| broken(format!("column `{}`: {error}", column.name)))?;
                 let cells = cells.ok_or_else(|| broken(format!("column `{}` must hold plain numbers", column.name)))?;
                 if cells.len() != group_rows {
                     return Err(broken(format!("column `{}` is cut short", column.name)));
                 }
                 for (row, cell) in cells.into_iter().enumerate() {
-                    let demand = column.values.push(cell).map_err(|demand| Error::input(format!("`{}` must be {demand}", column.name)));
+                    let demand = column
+                        .values
+                        .push(cell)
+                        .map_err(|demand| Error::input(format!("`{}` must be {demand}", column.name)));
                     demand.map_err(|error| error.at(place(self.path, rows + row)))?;
                 }
             }
@@ -75,22 +90,36 @@ fn read_cells(reader: ColumnReader, descriptor: &ColumnDescriptor, rows: usize) 
     let present = descriptor.max_def_level();
     let whole = |signed: i128, unsigned: i128| Cell::Whole(if is_unsigned { unsigned } else { signed });
     Ok(Some(match reader {
-        ColumnReader::Int32ColumnReader(reader) => read_typed(reader, rows, present, |value| whole(value.into(), (value as u32).into()))?,
-        ColumnReader::Int64ColumnReader(reader) => read_typed(reader, rows, present, |value| whole(value.into(), (value as u64).into()))?,
-        ColumnReader::FloatColumnReader(reader) => read_typed(reader, rows, present, |value| Cell::Float(value.into()))?,
+        ColumnReader::Int32ColumnReader(reader) => {
+            read_typed(reader, rows, present, |value| whole(value.into(), (value as u32).into()))?
+        }
+        ColumnReader::Int64ColumnReader(reader) => {
+            read_typed(reader, rows, present, |value| whole(value.into(), (value as u64).into()))?
+        }
+        ColumnReader::FloatColumnReader(reader) => {
+            read_typed(reader, rows, present, |value| Cell::Float(value.into()))?
+        }
         ColumnReader::DoubleColumnReader(reader) => read_typed(reader, rows, present, Cell::Float)?,
         _ => return Ok(None),
     }))
 }
 
-fn read_typed<T: DataType>(mut reader: ColumnReaderImpl<T>, rows: usize, present: i16, convert: impl Fn(T::T) -> Cell) -> ParquetResult<Vec<Cell>> {
+fn read_typed<T: DataType>(
+    mut reader: ColumnReaderImpl<T>,
+    rows: usize,
+    present: i16,
+    convert: impl Fn(T::T) -> Cell,
+) -> ParquetResult<Vec<Cell>> {
     let (mut levels, mut values) = (Vec::new(), Vec::new());
     reader.read_records(rows, Some(&mut levels), None, &mut values)?;
     let mut values = values.into_iter().map(convert);
     if present == 0 {
         return Ok(values.collect());
     }
-    Ok(levels.into_iter().map(|level| if level == present { values.next().unwrap_or(Cell::Empty) } else { Cell::Empty }).collect())
+    Ok(levels
+        .into_iter()
+        .map(|level| if level == present { values.next().unwrap_or(Cell::Empty) } else { Cell::Empty })
+        .collect())
 }
 
 pub struct Writer {
@@ -108,10 +137,17 @@ impl Writer {
                 Values::Ids(_) => (Physical::INT64, ConvertedType::UINT_64),
                 Values::Floats(_) => (Physical::FLOAT, ConvertedType::NONE),
             };
-            Type::primitive_type_builder(name, physical).with_converted_type(converted).with_repetition(Repetition::REQUIRED).build().map(Arc::new)
+            Type::primitive_type_builder(name, physical)
+                .with_converted_type(converted)
+                .with_repetition(Repetition::REQUIRED)
+                .build()
+                .map(Arc::new)
         };
-        let schema = Type::group_type_builder(example.name).with_fields(example.columns.iter().map(field).collect::<ParquetResult<_>>()?).build()?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_enabled(false).build();
+        let schema = Type::group_type_builder(example.name)
+            .with_fields(example.columns.iter().map(field).collect::<ParquetResult<_>>()?)
+            .build()?;
+        let properties =
+            WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_enabled(false).build();
         Ok(Self { file: SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?, waiting: Vec::new() })
     }
 
@@ -130,7 +166,9 @@ impl Writer {
                 match &sheet.columns[index].1 {
                     Values::Small(values) => column.typed::<Int32Type>().write_batch(values, None, None),
                     Values::Large(values) => column.typed::<Int64Type>().write_batch(values, None, None),
-                    Values::Ids(values) => column.typed::<Int64Type>().write_batch(bytemuck::cast_slice(values), None, None),
+                    Values::Ids(values) => {
+                        column.typed::<Int64Type>().write_batch(bytemuck::cast_slice(values), None, None)
+                    }
                     Values::Floats(values) => column.typed::<FloatType>().write_batch(values, None, None),
                 }?;
             }

@@ -36,8 +36,14 @@ impl Results {
         let columns = [("event", Id), ("track_id", Id), ("hit_id", Id)];
         let track_hits = Frame::read(&require_table(folder, "track_hits")?, Wanted::among_others(&columns))?;
         let columns = [("event", Id), ("vertex_id", Id), ("rank", Id), ("z", Finite), ("weight", Finite)];
-        let vertices = find_table(folder, "vertices")?.map(|path| Frame::read(&path, Wanted::among_others(&columns))).transpose()?;
-        let rows = [tracks.rows_by_event(), track_hits.rows_by_event(), vertices.as_ref().map(Frame::rows_by_event).unwrap_or_default()];
+        let vertices = find_table(folder, "vertices")?
+            .map(|path| Frame::read(&path, Wanted::among_others(&columns)))
+            .transpose()?;
+        let rows = [
+            tracks.rows_by_event(),
+            track_hits.rows_by_event(),
+            vertices.as_ref().map(Frame::rows_by_event).unwrap_or_default(),
+        ];
         Ok(Self { tracks, track_hits, vertices, rows })
     }
 
@@ -52,28 +58,53 @@ impl Results {
 
     /// `hit_ids` are the event's own, in ascending order.
     pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
-        let [mut track_rows, hit_rows, mut vertex_rows] = self.rows.each_ref().map(|rows| rows.get(&number).cloned().unwrap_or_default());
+        let [mut track_rows, hit_rows, mut vertex_rows] =
+            self.rows.each_ref().map(|rows| rows.get(&number).cloned().unwrap_or_default());
         let (mut vertex_ids, mut vertices) = (Vec::new(), Vertices::from_iter([]));
         if let Some(frame) = &self.vertices {
             frame.ids("vertex_id")?;
             vertex_ids = frame.sort_by_id(&mut vertex_rows, "vertex_id")?;
             let (rank, [z, weight]) = (frame.ids("rank")?, frame.all_floats(["z", "weight"])?);
-            let vertex = |(&row, vertex_id): (&usize, u32)| Vertex { vertex_id, rank: rank[row] as u32, z: z[row], weight: weight[row], ..Vertex::default() };
+            let vertex = |(&row, vertex_id): (&usize, u32)| Vertex {
+                vertex_id,
+                rank: rank[row] as u32,
+                z: z[row],
+                weight: weight[row],
+                ..Vertex::default()
+            };
             vertices = vertex_rows.iter().zip(0..).map(vertex).collect();
         }
         let position = |frame: &Frame, row: usize, what: &str, ids: &[u64], id: u64| {
-            ids.binary_search(&id).map(|place| place as u32).map_err(|_| frame.error(row, format!("event {number} has no {what} {id}")))
+            ids.binary_search(&id)
+                .map(|place| place as u32)
+                .map_err(|_| frame.error(row, format!("event {number} has no {what} {id}")))
         };
 
         self.tracks.ids("track_id")?;
         let track_ids = self.tracks.sort_by_id(&mut track_rows, "track_id")?;
-        let (charge, stated_vertices, numbers) = (self.tracks.integers("charge")?, self.tracks.integers("vertex_id")?, self.tracks.all_floats(TRACK_NUMBERS)?);
+        let (charge, stated_vertices, numbers) = (
+            self.tracks.integers("charge")?,
+            self.tracks.integers("vertex_id")?,
+            self.tracks.all_floats(TRACK_NUMBERS)?,
+        );
         let track = |(&row, track_id): (&usize, u32)| {
             let [pt, phi, d0, z0, var_qopt, var_d0, var_z0] = numbers.map(|column| column[row]);
-            Track { track_id, charge: charge[row] as i32, pt, phi, d0, z0, var_qopt, var_d0, var_z0, ..Track::default() }
+            Track {
+                track_id,
+                charge: charge[row] as i32,
+                pt,
+                phi,
+                d0,
+                z0,
+                var_qopt,
+                var_d0,
+                var_z0,
+                ..Track::default()
+            }
         };
         let assignment = |&row: &usize| match u64::try_from(stated_vertices[row]) {
-            Ok(id) if self.has_vertices() => position(&self.tracks, row, "vertex", &vertex_ids, id).map(|place| TrackVertex { vertex_id: place as i32 }),
+            Ok(id) if self.has_vertices() => position(&self.tracks, row, "vertex", &vertex_ids, id)
+                .map(|place| TrackVertex { vertex_id: place as i32 }),
             _ => Ok(TrackVertex { vertex_id: -1 }),
         };
 

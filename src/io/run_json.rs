@@ -69,7 +69,10 @@ impl RunInfo {
             device: "CPU".to_owned(),
             counts: BTreeMap::new(),
             stopped_events: Vec::new(),
-            settings: settings.iter().map(|resolved| (resolved.section.to_owned(), resolved.values.clone().into())).collect(),
+            settings: settings
+                .iter()
+                .map(|resolved| (resolved.section.to_owned(), resolved.values.clone().into()))
+                .collect(),
             detector: toml::Table::try_from(detector).expect("a detector is a TOML table"),
         }
     }
@@ -85,10 +88,12 @@ impl RunInfo {
             return Ok(None);
         }
         let text = std::fs::read_to_string(&path).map_err(|error| Error::input(error).at(path.display()))?;
-        let explain = |error: serde_json::Error| Error::input(&error).at(format!("{}:{}", path.display(), error.line()));
+        let explain =
+            |error: serde_json::Error| Error::input(&error).at(format!("{}:{}", path.display(), error.line()));
         let Version { format_version } = serde_json::from_str(&text).map_err(explain)?;
         if format_version != FORMAT_VERSION {
-            let cause = format!("format version {format_version} is not known to this helixa, which reads {FORMAT_VERSION}");
+            let cause =
+                format!("format version {format_version} is not known to this helixa, which reads {FORMAT_VERSION}");
             return Err(Error::input(cause).at(path.display()));
         }
         serde_json::from_str(&text).map(Some).map_err(explain)

@@ -84,7 +84,9 @@ pub fn simulated(slot: &Slot, events: &[u64]) -> Vec<Sheet> {
         .with_all(slot.get::<HitIds>().expect(SIMULATED))
         .with("layer", Column::U16(&hits.layer))
         .with("module_id", Column::U32(&hits.module));
-    for (name, values) in [("x", &hits.x), ("y", &hits.y), ("z", &hits.z), ("sigma_u", &hits.sigma_u), ("sigma_v", &hits.sigma_v)] {
+    for (name, values) in
+        [("x", &hits.x), ("y", &hits.y), ("z", &hits.z), ("sigma_u", &hits.sigma_u), ("sigma_v", &hits.sigma_v)]
+    {
         sheet = sheet.with(name, Column::F32(values));
     }
     vec![
@@ -119,7 +121,8 @@ pub struct Extras {
 impl Extras {
     /// The tables that [`reconstructed`] reads, among those that a chain writes.
     pub fn tables(self, written: &[&'static str]) -> Vec<&'static str> {
-        let always = ["tracks", "track_hits", "vertices", "track_vertices"].into_iter().filter(|table| written.contains(table));
+        let always =
+            ["tracks", "track_hits", "vertices", "track_vertices"].into_iter().filter(|table| written.contains(table));
         always.chain(["doublets", "points"].into_iter().filter(|_| self.doublets)).collect()
     }
 }
@@ -139,11 +142,18 @@ pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extra
     }
     if let Some(table) = slot.get::<TrackHits>() {
         let by_event = table.offsets().ranges().zip(names);
-        let ids = by_event.flat_map(|(rows, names)| table.hit[rows].iter().map(|&hit| names.ids[hit as usize])).collect();
-        sheets.push(Sheet::new("track_hits", table, events).with("track_id", Column::U32(&table.track_id)).with("hit_id", Values::Ids(ids)));
+        let ids =
+            by_event.flat_map(|(rows, names)| table.hit[rows].iter().map(|&hit| names.ids[hit as usize])).collect();
+        sheets.push(
+            Sheet::new("track_hits", table, events)
+                .with("track_id", Column::U32(&table.track_id))
+                .with("hit_id", Values::Ids(ids)),
+        );
     }
     sheets.extend(slot.get::<Vertices>().map(|vertices| Sheet::whole("vertices", vertices, events)));
-    if extras.doublets && let (Some(table), Some(points)) = (slot.get(), slot.get()) {
+    if extras.doublets
+        && let (Some(table), Some(points)) = (slot.get(), slot.get())
+    {
         sheets.push(doublets(table, points, events, names, extras.has_truth));
     }
     sheets
@@ -164,6 +174,7 @@ fn doublets(table: &Doublets, points: &Points, events: &[u64], names: &[Names], 
         }
         first_hit += names.ids.len();
     }
-    let sheet = Sheet::new("doublets", table, events).with("inner", Values::Ids(inner)).with("outer", Values::Ids(outer));
+    let sheet =
+        Sheet::new("doublets", table, events).with("inner", Values::Ids(inner)).with("outer", Values::Ids(outer));
     if has_truth { sheet.with("is_true", Values::Small(is_true)) } else { sheet }
 }

@@ -40,7 +40,9 @@ pub fn read_labels(input: &Path) -> Result<ByEvent<(Vec<u64>, Truth)>> {
     for (number, mut rows) in hits.rows_by_event() {
         let ids = hits.sort_by_id(&mut rows, "hit_id")?;
         let mut pairs: Vec<(u64, usize)> = match stated_ids {
-            Some(stated) => truth_rows.remove(&number).unwrap_or_default().into_iter().map(|row| (stated[row], row)).collect(),
+            Some(stated) => {
+                truth_rows.remove(&number).unwrap_or_default().into_iter().map(|row| (stated[row], row)).collect()
+            }
             None => ids.iter().copied().zip(rows).collect(),
         };
         for &(hit_id, row) in &pairs {
@@ -53,7 +55,11 @@ pub fn read_labels(input: &Path) -> Result<ByEvent<(Vec<u64>, Truth)>> {
         }
         pairs.sort_by_key(|&(hit_id, row)| (hit_id, particle_ids[row]));
         pairs.dedup_by_key(|&mut (hit_id, row)| (hit_id, particle_ids[row]));
-        let table = pairs.iter().map(|&(hit_id, row)| TruthRow { hit_id, particle_id: particle_ids[row], ..TruthRow::default() });
+        let table = pairs.iter().map(|&(hit_id, row)| TruthRow {
+            hit_id,
+            particle_id: particle_ids[row],
+            ..TruthRow::default()
+        });
         events.insert(number, (ids, table.collect()));
     }
     match truth_rows.first_key_value() {
@@ -65,7 +71,8 @@ pub fn read_labels(input: &Path) -> Result<ByEvent<(Vec<u64>, Truth)>> {
 /// Each event's particles in ascending order of id, with the columns that evaluation reads.
 pub fn read_particles(input: &Path) -> Result<ByEvent<Particles>> {
     const NUMBERS: [&str; 6] = ["pt", "eta", "phi", "vx", "vy", "vz"];
-    let whole = [("event", Id), ("particle_id", Id), ("vertex_id", Id), ("origin", Id), ("n_layers", Id), ("charge", Integer)];
+    let whole =
+        [("event", Id), ("particle_id", Id), ("vertex_id", Id), ("origin", Id), ("n_layers", Id), ("charge", Integer)];
     let columns: Vec<_> = whole.into_iter().chain(NUMBERS.map(|name| (name, Finite))).collect();
     let frame = Frame::read(&require_table(folder_of(input), "particles")?, Wanted::among_others(&columns))?;
     let (particle_id, vertex_id, origin) = (frame.ids("particle_id")?, frame.ids("vertex_id")?, frame.ids("origin")?);
@@ -73,7 +80,20 @@ pub fn read_particles(input: &Path) -> Result<ByEvent<Particles>> {
     let particle = |row: usize| {
         let [pt, eta, phi, vx, vy, vz] = numbers.map(|column| column[row]);
         let (origin, n_layers, charge) = (origin[row] as u32, n_layers[row] as u32, charge[row] as i32);
-        Particle { particle_id: particle_id[row], vertex_id: vertex_id[row], origin, charge, pt, eta, phi, vx, vy, vz, n_layers, ..Particle::default() }
+        Particle {
+            particle_id: particle_id[row],
+            vertex_id: vertex_id[row],
+            origin,
+            charge,
+            pt,
+            eta,
+            phi,
+            vx,
+            vy,
+            vz,
+            n_layers,
+            ..Particle::default()
+        }
     };
     frame.tables_by_id("particle_id", particle)
 }
@@ -83,5 +103,7 @@ pub fn read_collisions(input: &Path) -> Result<Option<ByEvent<Collisions>>> {
     let Some(path) = find_table(folder_of(input), "vertices")? else { return Ok(None) };
     let frame = Frame::read(&path, Wanted::among_others(&[("event", Id), ("vertex_id", Id), ("z", Finite)]))?;
     let (vertex_id, z) = (frame.ids("vertex_id")?, frame.floats("z")?);
-    frame.tables_by_id("vertex_id", |row| Collision { vertex_id: vertex_id[row], z: z[row], ..Collision::default() }).map(Some)
+    frame
+        .tables_by_id("vertex_id", |row| Collision { vertex_id: vertex_id[row], z: z[row], ..Collision::default() })
+        .map(Some)
 }

@@ -55,7 +55,11 @@ impl Detector {
     pub fn layer_named(&self, name: &str) -> Result<usize> {
         self.layers.iter().position(|layer| layer.name == name).ok_or_else(|| {
             let names: Vec<_> = self.layers.iter().map(|layer| layer.name.as_str()).collect();
-            Error::input(format!("detector `{}` has no layer `{name}`, only {}", self.description.name, names.join(", ")))
+            Error::input(format!(
+                "detector `{}` has no layer `{name}`, only {}",
+                self.description.name,
+                names.join(", ")
+            ))
         })
     }
 

@@ -57,13 +57,17 @@ impl GrowingBuffer {
         let limit = gpu.device.limits().max_buffer_size;
         let size = bytes.max(1).next_multiple_of(wgpu::MAP_ALIGNMENT);
         if size > limit {
-            return Err(Error::too_large(format!("the {} buffer needs {size} bytes, and the GPU allows {limit}", self.label)));
+            return Err(Error::too_large(format!(
+                "the {} buffer needs {size} bytes, and the GPU allows {limit}",
+                self.label
+            )));
         }
         if let Some(old) = self.buffer.take() {
             old.destroy();
         }
         let mapped_at_creation = self.usage.contains(Usage::MAP_WRITE);
-        let descriptor = wgpu::BufferDescriptor { label: Some(self.label), size, usage: self.usage, mapped_at_creation };
+        let descriptor =
+            wgpu::BufferDescriptor { label: Some(self.label), size, usage: self.usage, mapped_at_creation };
         self.buffer = Some(gpu.device.create_buffer(&descriptor));
         gpu.health()?;
         Ok(true)

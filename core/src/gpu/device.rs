@@ -172,9 +172,16 @@ impl Gpu {
             ..wgpu::ShaderRuntimeChecks::checked()
         };
         let descriptor = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(source.into()) };
+        // The scope catches the bare error, so that the compiler's own message is the one reported.
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
         // SAFETY: memory accesses stay bounds-checked. The waived guards matter only to a kernel
         // that never ends or divides an integer by zero; the tests run all kernels with them on.
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
+
+        if let Some(error) = pollster::block_on(scope.pop()) {
+            let messages = pollster::block_on(module.get_compilation_info()).messages;
+            self.fault.get_or_init(|| messages.first().map_or(error.to_string(), |first| first.message.clone()));
+        }
 
         let storage = |access| wgpu::BufferBindingType::Storage { read_only: access == Access::Read };
         let types = [wgpu::BufferBindingType::Uniform, storage(dispatch.state_access(self.adapter.is_software()))]

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use super::Gpu;
 use super::buffers::GrowingBuffer;
 use super::layout::{Layout, Shape, StateWords};
 use super::record::{Dispatch, Grid, Recorder, STRUCT_ALIGNMENT};
 use super::wgsl::{Batch, GROUP_SIZE};
-use super::Gpu;
 use crate::table::Schema;
 use crate::{Error, Result};
 
@@ -84,7 +84,9 @@ impl Launches {
                 let given: usize = dispatch.uniforms.iter().map(|uniform| uniform.bytes.len()).sum();
                 let bytes = BATCH_BYTES + STRUCT_ALIGNMENT * dispatch.bindings.len().max(1) + given;
                 if bytes as u64 > gpu.device.limits().max_uniform_buffer_binding_size {
-                    return Err(Error::input(format!("the settings of stage `{stage}` take more than 64 KiB on the GPU")));
+                    return Err(Error::input(format!(
+                        "the settings of stage `{stage}` take more than 64 KiB on the GPU"
+                    )));
                 }
                 if gpu.options.time_kernels {
                     let name = format!("{stage}/{}:{}", launches.len() - first, dispatch.kernel.entry);
@@ -92,7 +94,13 @@ impl Launches {
                 }
                 let pipeline = gpu.pipeline(&dispatch);
                 gpu.health()?;
-                launches.push(Launch { dispatch, pipeline, constants: start..start + bytes, bind_group: None, groups: [0; 2] });
+                launches.push(Launch {
+                    dispatch,
+                    pipeline,
+                    constants: start..start + bytes,
+                    bind_group: None,
+                    groups: [0; 2],
+                });
             }
             if !gpu.options.time_kernels {
                 passes.push((stage.to_owned(), first..launches.len()));
@@ -161,16 +169,27 @@ impl Launches {
         self.launches.iter_mut().for_each(|launch| launch.bind_group = None);
     }
 
-    pub fn bind(&mut self, gpu: &Gpu, layout: &Layout, tables: &[DeviceTable], state: &wgpu::Buffer, constants: &wgpu::Buffer) {
+    pub fn bind(
+        &mut self,
+        gpu: &Gpu,
+        layout: &Layout,
+        tables: &[DeviceTable],
+        state: &wgpu::Buffer,
+        constants: &wgpu::Buffer,
+    ) {
         for launch in self.launches.iter_mut().filter(|launch| launch.bind_group.is_none()) {
             let own_constants = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                 buffer: constants,
                 offset: launch.constants.start as u64,
                 size: wgpu::BufferSize::new(launch.constants.len() as u64),
             });
-            let own_tables = launch.dispatch.bindings.iter().map(|binding| tables[layout.index(binding.schema)].buffer.get());
-            let resources = [own_constants].into_iter().chain([state].into_iter().chain(own_tables).map(wgpu::Buffer::as_entire_binding));
-            let entries: Vec<_> = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+            let own_tables =
+                launch.dispatch.bindings.iter().map(|binding| tables[layout.index(binding.schema)].buffer.get());
+            let resources = [own_constants]
+                .into_iter()
+                .chain([state].into_iter().chain(own_tables).map(wgpu::Buffer::as_entire_binding));
+            let entries: Vec<_> =
+                (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
             launch.bind_group = Some(gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
                 label: Some(launch.dispatch.kernel.entry),
                 layout: &launch.pipeline.get_bind_group_layout(0),

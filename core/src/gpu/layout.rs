@@ -60,7 +60,9 @@ impl Layout {
                 let index = layout.add(binding.schema, &shapes);
                 if binding.access != Access::Read && layout.tables[index].shape == Shape::Input {
                     let (kernel, table) = (dispatch.kernel.entry, binding.schema.name);
-                    return Err(Error::failure(format!("kernel `{kernel}` writes `{table}`, which no stage gave a shape")));
+                    return Err(Error::failure(format!(
+                        "kernel `{kernel}` writes `{table}`, which no stage gave a shape"
+                    )));
                 }
             }
         }

@@ -12,6 +12,6 @@ mod wgsl;
 pub use device::{Adapter, Gpu, GpuOptions, INSTALL_HINT, adapters};
 pub use helixa_shaders::Kernel;
 pub(crate) use layout::{SCAN_TILES, Shape};
-pub use record::{Constants, Dispatch, Launch, Recorder};
 pub(crate) use record::{Access, Grid};
+pub use record::{Constants, Dispatch, Launch, Recorder};
 pub(crate) use runner::{Outcome, Runner};

@@ -132,7 +132,8 @@ impl Recorder {
 
     pub(crate) fn launch(&mut self, kernel: &'static Kernel, grid: Grid) -> Launch<'_> {
         let (bindings, uniforms, defines) = Default::default();
-        let dispatch = Dispatch { kernel, grid, bindings, target: None, uniforms, defines, state: Access::Read, pass: 0 };
+        let dispatch =
+            Dispatch { kernel, grid, bindings, target: None, uniforms, defines, state: Access::Read, pass: 0 };
         Launch(self.dispatches.push_mut(dispatch))
     }
 }

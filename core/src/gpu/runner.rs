@@ -93,7 +93,8 @@ impl Runner {
     }
 
     pub fn run(&mut self, host: &mut HostTables, notes: &mut Notes, times: &mut Times) -> Result<Outcome> {
-        let words = StateWords { tables: self.tables.len(), events: notes.events(), notes_per_event: notes.per_event() };
+        let words =
+            StateWords { tables: self.tables.len(), events: notes.events(), notes_per_event: notes.per_event() };
         loop {
             let mut watch = Instant::now();
             self.gpu.health()?;
@@ -103,7 +104,8 @@ impl Runner {
             let (downloads, places) = self.plan_read_back(&state, words)?;
             self.submit(&uploads, &downloads, times, &mut watch)?;
 
-            let mapped = self.read_back.get().get_mapped_range(..downloads.bytes).map_err(|error| self.gpu.failure(error))?;
+            let mapped =
+                self.read_back.get().get_mapped_range(..downloads.bytes).map_err(|error| self.gpu.failure(error))?;
             let outcome = self.collect(&mapped, &places, words, host, notes, times);
             drop(mapped);
             self.read_back.get().unmap();
@@ -181,9 +183,12 @@ impl Runner {
             }
         }
         if self.upload.bytes() < uploads.bytes {
-            self.upload.reserve(&self.gpu, with_headroom(uploads.bytes)).or_else(|_| self.upload.reserve(&self.gpu, uploads.bytes))?;
+            self.upload
+                .reserve(&self.gpu, with_headroom(uploads.bytes))
+                .or_else(|_| self.upload.reserve(&self.gpu, uploads.bytes))?;
         }
-        let mut mapped = self.upload.get().get_mapped_range_mut(..uploads.bytes).map_err(|error| self.gpu.failure(error))?;
+        let mut mapped =
+            self.upload.get().get_mapped_range_mut(..uploads.bytes).map_err(|error| self.gpu.failure(error))?;
         for (at, bytes) in sources {
             mapped.slice(at..at + bytes.len()).copy_from_slice(bytes);
         }
@@ -192,7 +197,8 @@ impl Runner {
 
     /// Says where the state, and then each output column, will be in the read-back buffer.
     fn plan_read_back(&mut self, state: &[u32], words: StateWords) -> Result<(Transfers, Vec<Range<usize>>)> {
-        let mut downloads = Transfers { parts: Vec::new(), bytes: self.timestamps.as_ref().map_or(0, Timestamps::bytes) };
+        let mut downloads =
+            Transfers { parts: Vec::new(), bytes: self.timestamps.as_ref().map_or(0, Timestamps::bytes) };
         let mut places = vec![downloads.add(&self.state, 0, words.notes().end as u64 * 4)];
         for &index in &self.outputs {
             let (table, device) = (&self.layout.tables[index], &self.tables[index]);
@@ -206,7 +212,13 @@ impl Runner {
     }
 
     /// Runs the batch, and returns when both transfer buffers are mapped again.
-    fn submit(&mut self, uploads: &Transfers, downloads: &Transfers, times: &mut Times, watch: &mut Instant) -> Result<()> {
+    fn submit(
+        &mut self,
+        uploads: &Transfers,
+        downloads: &Transfers,
+        times: &mut Times,
+        watch: &mut Instant,
+    ) -> Result<()> {
         let (upload, read_back) = (self.upload.get(), self.read_back.get());
         upload.unmap();
         self.launches.bind(&self.gpu, &self.layout, &self.tables, self.state.get(), self.constants.get());
@@ -219,7 +231,13 @@ impl Runner {
 
         encoder.begin_compute_pass(&next_pass());
         for part in uploads.parts.iter().filter(|part| !part.staged.is_empty()) {
-            encoder.copy_buffer_to_buffer(upload, part.staged.start, &part.buffer, part.at, part.staged.end - part.staged.start);
+            encoder.copy_buffer_to_buffer(
+                upload,
+                part.staged.start,
+                &part.buffer,
+                part.at,
+                part.staged.end - part.staged.start,
+            );
         }
         encoder.begin_compute_pass(&next_pass());
         for (_, launches) in self.launches.passes() {
@@ -227,7 +245,13 @@ impl Runner {
             launches.iter().for_each(|launch| launch.encode(&mut pass));
         }
         for part in downloads.parts.iter().filter(|part| !part.staged.is_empty()) {
-            encoder.copy_buffer_to_buffer(&part.buffer, part.at, read_back, part.staged.start, part.staged.end - part.staged.start);
+            encoder.copy_buffer_to_buffer(
+                &part.buffer,
+                part.at,
+                read_back,
+                part.staged.start,
+                part.staged.end - part.staged.start,
+            );
         }
         encoder.begin_compute_pass(&next_pass());
         if let Some(timestamps) = &self.timestamps {
@@ -270,7 +294,10 @@ impl Runner {
         }
         if state[word::LOOP_CUT] != 0 {
             let cause = "the software driver ended a loop early, as it does after 65,535 rounds";
-            return Err(Error::failure(format!("an event is too dense for {}: {cause}; use `--backend cpu`", self.gpu.adapter())));
+            return Err(Error::failure(format!(
+                "an event is too dense for {}: {cause}; use `--backend cpu`",
+                self.gpu.adapter()
+            )));
         }
         if let Some(timestamps) = &self.timestamps {
             let names = ["upload"].into_iter().chain(self.launches.passes().map(|(name, _)| name)).chain(["read-back"]);

@@ -9,6 +9,9 @@ use crate::table::ScalarType;
 /// Invocations in a workgroup: the most that every device allows.
 pub(super) const GROUP_SIZE: u32 = 256;
 
+/// Likely column names that WGSL reserves. In a row's struct they get a trailing underscore.
+const RESERVED: [&str; 5] = ["module", "from", "target", "filter", "class"];
+
 macro_rules! emit {
     ($text:expr, $($format:tt)*) => { writeln!($text, $($format)*).expect("a String takes any text") };
 }
@@ -48,7 +51,9 @@ impl Dispatch {
 
         let entry = self.kernel.entry;
         let (condition, arguments) = match self.grid {
-            Grid::Rows(_) => ("group * GROUP_SIZE + lane < state_load(given.batch.extent)", "group * GROUP_SIZE + lane"),
+            Grid::Rows(_) => {
+                ("group * GROUP_SIZE + lane < state_load(given.batch.extent)", "group * GROUP_SIZE + lane")
+            }
             Grid::GroupsPerEvent(_) | Grid::OneGroup => ("group < given.batch.extent", "group, lane"),
         };
         let (library, check) = if software { (helixa_shaders::LOOP_CHECK, "check_loop_budget();") } else { ("", "") };
@@ -82,7 +87,11 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
         }
         declare_struct(text, Batch::NAME, Batch::FIELDS);
         // For each table: its capacity in rows, and where its offsets are in the state.
-        emit!(text, "struct Given {{ batch: Batch, tables: array<vec4<u32>, {}>, {members} }}", self.bindings.len().max(1));
+        emit!(
+            text,
+            "struct Given {{ batch: Batch, tables: array<vec4<u32>, {}>, {members} }}",
+            self.bindings.len().max(1)
+        );
         emit!(text, "@group(0) @binding(0) var<uniform> given: Given;");
     }
 }
@@ -154,7 +163,10 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
         emit!(text, "fn {name}_at(column: u32, row: u32) -> u32 {{ return column * {capacity} + row; }}");
         emit!(text, "fn {name}_get(column: u32, row: u32) -> u32 {{ return {name}_load({name}_at(column, row)); }}");
         if writable {
-            emit!(text, "fn {name}_set(column: u32, row: u32, value: u32) {{ {name}_store({name}_at(column, row), value); }}");
+            emit!(
+                text,
+                "fn {name}_set(column: u32, row: u32, value: u32) {{ {name}_store({name}_at(column, row), value); }}"
+            );
         }
         return;
     }
@@ -162,6 +174,8 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
     let (mut members, mut loads, mut stores) = (String::new(), String::new(), String::new());
     for (position, &(column, scalar)) in schema.columns.iter().enumerate() {
         let Some(ty) = wgsl_type(scalar) else { continue };
+        // A column may have a name that WGSL reserves.
+        let member = if RESERVED.contains(&column) { format!("{column}_") } else { column.to_owned() };
         let (get, set) = (format!("{name}_{column}"), format!("set_{name}_{column}"));
         // Capacities are even, so every column starts on a word.
         let first = format!("({capacity} >> 1u) * {}u", schema.bytes_before(position) / 2);
@@ -173,10 +187,10 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
             emit!(text, "fn {get}(row: u32) -> {ty} {{ return bitcast<{ty}>({name}_load({get}_at(row))); }}");
             if writable {
                 emit!(text, "fn {set}(row: u32, value: {ty}) {{ {name}_store({get}_at(row), bitcast<u32>(value)); }}");
-                emit!(stores, "{set}(row, value.{column});");
+                emit!(stores, "{set}(row, value.{member});");
             }
         }
-        emit!(members, "{column}: {ty},");
+        emit!(members, "{member}: {ty},");
         emit!(loads, "{get}(row),");
     }
     let row = schema.row;

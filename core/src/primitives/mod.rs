@@ -13,6 +13,9 @@ fn column_index(table: &dyn Table, name: &str) -> u32 {
     let schema = table.schema();
     let index = schema.columns.iter().position(|(column, _)| *column == name);
     let index = index.unwrap_or_else(|| panic!("table `{}` has no column `{name}`", schema.name));
-    assert!(schema.columns[..=index].iter().all(|(_, scalar)| scalar.bytes() == 4), "`{name}` must follow 32-bit columns");
+    assert!(
+        schema.columns[..=index].iter().all(|(_, scalar)| scalar.bytes() == 4),
+        "`{name}` must follow 32-bit columns"
+    );
     index as u32
 }

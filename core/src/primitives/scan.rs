@@ -61,7 +61,13 @@ impl Recorder {
 
     /// Gives `child` as many rows as the column `count` of `parent` adds up to, and writes each
     /// parent row's first child row to `first`. The counts of a stopped event become zero.
-    pub fn scan(&mut self, parent: &mut dyn Table, [count, first]: [&str; 2], child: &mut dyn Table, limit: Option<Limit>) {
+    pub fn scan(
+        &mut self,
+        parent: &mut dyn Table,
+        [count, first]: [&str; 2],
+        child: &mut dyn Table,
+        limit: Option<Limit>,
+    ) {
         let scan = scan_constants(parent, count, first, limit);
         self.shapes.push((child.schema(), Shape::Counted));
         for (kernel, grid) in [
@@ -76,7 +82,13 @@ impl Recorder {
 
     /// A scan of counts that are 0 or 1, which also writes to the column `source` of `child`
     /// the parent row that each of its rows stands for.
-    pub fn compact(&mut self, parent: &mut dyn Table, [count, first]: [&str; 2], child: &mut dyn Table, limit: Option<Limit>) {
+    pub fn compact(
+        &mut self,
+        parent: &mut dyn Table,
+        [count, first]: [&str; 2],
+        child: &mut dyn Table,
+        limit: Option<Limit>,
+    ) {
         self.scan(parent, [count, first], child, limit);
         let scan = Scan { source: column_index(child, "source"), ..scan_constants(parent, count, first, limit) };
         self.for_rows(&kernels::COMPACT, parent)

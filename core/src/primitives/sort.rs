@@ -63,7 +63,8 @@ pub fn sort_on_cpu<'a>(
         grouped[(first[bin] + slot[row]) as usize] = row as u32;
     }
     for (&first, &count) in first.iter().zip(&*count).filter(|(_, count)| **count > 1) {
-        grouped[first as usize..][..count as usize].sort_unstable_by_key(|&row| u64::from(key[row as usize]) << 32 | u64::from(row));
+        grouped[first as usize..][..count as usize]
+            .sort_unstable_by_key(|&row| u64::from(key[row as usize]) << 32 | u64::from(row));
     }
     &grouped[..sorted.rows()]
 }

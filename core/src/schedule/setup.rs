@@ -111,7 +111,13 @@ impl Setup<'_> {
         if self.schedule.stages.iter().any(|stage| stage.name == self.name) {
             return Err(Error::input(format!("stage `{}` is listed twice", self.name)));
         }
-        self.schedule.stages.push(Stage { name: self.name, system, is_cpu_only, reads: Vec::new(), writes: Vec::new() });
+        self.schedule.stages.push(Stage {
+            name: self.name,
+            system,
+            is_cpu_only,
+            reads: Vec::new(),
+            writes: Vec::new(),
+        });
         Ok(())
     }
 }
@@ -136,7 +142,8 @@ impl Schedule {
         }
         let sections: Vec<_> = schedule.settings.iter().map(|resolved| resolved.section).collect();
         if let Some((section, value)) = document.iter().find(|(key, _)| !sections.contains(&key.as_str())) {
-            let key = value.as_table().and_then(|table| table.keys().next()).map_or(String::new(), |key| format!(".{key}"));
+            let key =
+                value.as_table().and_then(|table| table.keys().next()).map_or(String::new(), |key| format!(".{key}"));
             let known = sections.join(", ");
             return Err(Error::input(format!("unknown setting `{section}{key}`: this chain's sections are {known}")));
         }
@@ -185,7 +192,9 @@ impl Schedule {
                 if !world.entity(self.batch.entity).contains_id(id) && !world.contains_resource_by_id(id) {
                     let table = world.components().get_name(id).map(|name| name.shortname().to_string());
                     let (stage, table) = (stage.name, table.unwrap_or_default());
-                    return Err(Error::input(format!("stage `{stage}` needs the table {table}, which no stage of this chain writes")));
+                    return Err(Error::input(format!(
+                        "stage `{stage}` needs the table {table}, which no stage of this chain writes"
+                    )));
                 }
             }
         }
@@ -198,7 +207,9 @@ impl Schedule {
             for other in &self.stages[..index] {
                 if let Some(table) = stage.writes.iter().find(|table| other.writes.contains(table)) {
                     let (first, second) = (other.name, stage.name);
-                    return Err(Error::input(format!("stages `{first}` and `{second}` both write `{table}`, so their order is ambiguous")));
+                    return Err(Error::input(format!(
+                        "stages `{first}` and `{second}` both write `{table}`, so their order is ambiguous"
+                    )));
                 }
             }
         }
@@ -207,9 +218,12 @@ impl Schedule {
         self.inputs.dedup();
         let mut waiting = std::mem::take(&mut self.stages);
         while let Some(first) = waiting.first() {
-            let is_ready = |stage: &Stage| waiting.iter().all(|other| !other.writes.iter().any(|table| stage.reads.contains(table)));
+            let is_ready = |stage: &Stage| {
+                waiting.iter().all(|other| !other.writes.iter().any(|table| stage.reads.contains(table)))
+            };
             let next = waiting.iter().position(is_ready);
-            let next = next.ok_or_else(|| Error::input(format!("stage `{}` waits for a circle of stages", first.name)))?;
+            let next =
+                next.ok_or_else(|| Error::input(format!("stage `{}` waits for a circle of stages", first.name)))?;
             self.stages.push(waiting.remove(next));
         }
         Ok(())

@@ -123,7 +123,8 @@ impl Slot {
             Some(runner) => runner,
             empty => {
                 let start = Instant::now();
-                let recorded = stages[own.clone()].iter_mut().map(|stage| Ok((stage.name, stage.record(batch, *unfused)?)));
+                let recorded =
+                    stages[own.clone()].iter_mut().map(|stage| Ok((stage.name, stage.record(batch, *unfused)?)));
                 let recorded = recorded.collect::<Result<_>>()?;
                 let is_wanted = |table: &str| {
                     self.outputs.iter().any(|output| output == table)

@@ -1,4 +1,4 @@
-// One invocation per outer hit. Its neighbours in the workgroup are its neighbours in azimuth, so
+// The twin of doublets/cuts.rs and cpu.rs. One invocation per outer hit: its neighbours in the workgroup are its neighbours in azimuth, so
 // they read nearly the same inner hits.
 
 struct End { r: f32, z: f32, phi: i32, size: f32 }

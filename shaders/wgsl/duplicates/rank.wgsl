@@ -1,4 +1,4 @@
-// The lower cost first, and then the lower hit ids. The order is total, so whichever candidate
+// The lower cost first, and then the higher hit ids. The order is total, so whichever candidate
 // comes first in time, the same one holds a place in the end.
 fn is_better(a: u32, b: u32) -> bool {
     if (grades_cost(a) != grades_cost(b)) { return grades_cost(a) < grades_cost(b); }
@@ -7,7 +7,7 @@ fn is_better(a: u32, b: u32) -> bool {
     for (var i = 0u; i < min(own.n_hits, other.n_hits); i++) {
         let own_id = points_source(candidate_hits_point(own.first + i));
         let other_id = points_source(candidate_hits_point(other.first + i));
-        if (own_id != other_id) { return own_id < other_id; }
+        if (own_id != other_id) { return own_id > other_id; }
     }
-    return own.n_hits < other.n_hits;
+    return own.n_hits > other.n_hits;
 }

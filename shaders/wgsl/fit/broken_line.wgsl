@@ -10,14 +10,14 @@ fn transverse(point: u32) -> vec2<f32> {
 fn load_measurement(point: u32) -> Measurement {
     let hit = points_source(point);
     let layer = given.layers[hits_layer(hit)];
-    let module = hits_module(hit);
+    let sensor = hits_module(hit);
     let xy = transverse(point);
     let outward = vec3(xy / points_r(point), 0.0);
     var u = vec3(-outward.y, outward.x, 0.0);
     var v = select(outward, vec3(0.0, 0.0, 1.0), layer.is_barrel != 0u);
-    if (module < given.fitting.modules) {
-        u = vec3(modules_u_x(module), modules_u_y(module), modules_u_z(module));
-        v = vec3(modules_v_x(module), modules_v_y(module), modules_v_z(module));
+    if (sensor < given.fitting.modules) {
+        u = vec3(modules_u_x(sensor), modules_u_y(sensor), modules_u_z(sensor));
+        v = vec3(modules_v_x(sensor), modules_v_y(sensor), modules_v_z(sensor));
     }
     let sigma = vec2(hits_sigma_u(hit), hits_sigma_v(hit));
     return Measurement(xy, vec2(points_r(point), points_z(point)), u, v, sigma, layer.material);

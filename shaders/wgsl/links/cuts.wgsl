@@ -14,12 +14,12 @@ fn circles_the_beam(first: vec2<f32>, middle: vec2<f32>, last: vec2<f32>, max_d0
     let a = first - middle;
     let c = last - middle;
     let norm = sqrt(dot(a, a) * dot(c, c) * dot(a - c, a - c));
-    let curvature = 2.0 * cross2(a, c) / norm;
+    let curvature = 2.0 * cross2(a, c);
     let along = dot(c, c) * a - dot(a, a) * c;
-    let normal = vec2(-along.y, along.x) / norm;
+    let normal = vec2(-along.y, along.x);
     let power = curvature * dot(middle, middle) + 2.0 * dot(normal, middle);
-    return norm > 0.0 && abs(curvature) <= given.cuts.max_curvature
-        && abs(power) < max_d0 * (1.0 + length(curvature * middle + normal));
+    return norm > 0.0 && abs(curvature) <= given.cuts.max_curvature * norm
+        && abs(power) < max_d0 * (norm + length(curvature * middle + normal));
 }
 
 fn rz(point: u32) -> vec2<f32> {

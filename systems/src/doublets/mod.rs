@@ -1,6 +1,7 @@
 //! Pairs of hits on two layers that could come from one track from the beam.
 
 mod cpu;
+mod cuts;
 mod pairs;
 
 use helixa_shaders::doublets as kernels;
@@ -85,8 +86,17 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         radians_per_unit: RADIANS_PER_UNIT as f32,
         max_tests: settings.max_tests_per_hit,
     };
-    let limit = Limit { per_row: settings.max_per_hit, per_event: settings.max_per_event, note: setup.note("too_many_doublets") };
-    setup.table::<Doublets>()?.table::<DoubletsByHit>()?.resource(pairs).resource(Rules { cuts, limit }).system(find_doublets)
+    let limit = Limit {
+        per_row: settings.max_per_hit,
+        per_event: settings.max_per_event,
+        note: setup.note("too_many_doublets"),
+    };
+    setup
+        .table::<Doublets>()?
+        .table::<DoubletsByHit>()?
+        .resource(pairs)
+        .resource(Rules { cuts, limit })
+        .system(find_doublets)
 }
 
 fn find_doublets(

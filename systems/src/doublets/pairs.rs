@@ -85,7 +85,10 @@ impl Pairs {
             let key = format!("doublets.pairs.{index}");
             let pair = resolve(&key, stated, settings.cluster_cuts, detector, min_hits)?;
             if pairs.iter().any(|other| (other.inner, other.outer) == (pair.inner, pair.outer)) {
-                return Err(Error::input(format!("setting `{key}`: {} to {} is listed twice", stated.inner, stated.outer)));
+                return Err(Error::input(format!(
+                    "setting `{key}`: {} to {} is listed twice",
+                    stated.inner, stated.outer
+                )));
             }
             if !stated.triplets_only || min_hits == 3 {
                 pairs.push(pair);
@@ -94,7 +97,8 @@ impl Pairs {
         pairs.sort_by_key(|pair| (pair.outer, pair.inner));
         let before = |layer: u32| pairs.partition_point(|pair| pair.outer < layer) as u32;
         let layers = detector.layers.len() as u32;
-        let by_outer_layer = (0..layers).map(|layer| PairRange { first: before(layer), end: before(layer + 1) }).collect();
+        let by_outer_layer =
+            (0..layers).map(|layer| PairRange { first: before(layer), end: before(layer + 1) }).collect();
         Ok(Self { max_hits: longest_path(&pairs, layers)?, pairs, by_outer_layer })
     }
 
@@ -113,7 +117,8 @@ fn resolve(key: &str, stated: &PairSettings, cluster_cuts: bool, detector: &Dete
     check(&format!("{key}.z (its length)"), stated.z[1] - stated.z[0], non_negative)?;
     check(&format!("{key}.max_size_difference"), stated.max_size_difference.unwrap_or(0.0), non_negative)?;
     let sizes_count = cluster_cuts && detector.layers[inner].is_barrel;
-    let size_cut = |applies: bool| stated.max_size_difference.filter(|_| sizes_count && applies).map_or(NO_CUT, |cut| cut as f32);
+    let size_cut =
+        |applies: bool| stated.max_size_difference.filter(|_| sizes_count && applies).map_or(NO_CUT, |cut| cut as f32);
     let sensor = &detector.layers[inner].sensor;
     Ok(Pair {
         inner: inner as u32,

@@ -50,12 +50,20 @@ fn remove_duplicates(
             gpu.shape_like(on_cell, cells);
             gpu.shape_like(on_hit, points);
             gpu.shape_like(survivors, candidates);
-            let elections: [(&mut dyn Table, _); 2] =
-                [(on_cell, [&kernels::CLAIM_CELLS, &kernels::JUDGE_CELLS]), (on_hit, [&kernels::CLAIM_HITS, &kernels::JUDGE_HITS])];
+            let elections: [(&mut dyn Table, _); 2] = [
+                (on_cell, [&kernels::CLAIM_CELLS, &kernels::JUDGE_CELLS]),
+                (on_hit, [&kernels::CLAIM_HITS, &kernels::JUDGE_HITS]),
+            ];
             for (best, steps) in elections {
                 gpu.fill(best, "candidate", NONE);
                 for kernel in steps {
-                    gpu.for_rows(kernel, candidates).read(points).read(candidates).read(hits).read(grades).atomic(best).write(survivors);
+                    gpu.for_rows(kernel, candidates)
+                        .read(points)
+                        .read(candidates)
+                        .read(hits)
+                        .read(grades)
+                        .atomic(best)
+                        .write(survivors);
                 }
             }
         }
@@ -78,10 +86,10 @@ struct Ranking<'a> {
 }
 
 impl Ranking<'_> {
-    /// The lower cost first, and then the lower hit ids.
+    /// The lower cost first, and then the higher hit ids.
     fn order(&self, a: usize, b: usize) -> Ordering {
         let ids = |row| self.hits.points(self.candidates, row).iter().map(|&point| self.points.source[point as usize]);
-        self.grades.cost[a].total_cmp(&self.grades.cost[b]).then_with(|| ids(a).cmp(ids(b)))
+        self.grades.cost[a].total_cmp(&self.grades.cost[b]).then_with(|| ids(b).cmp(ids(a)))
     }
 
     fn by_cell(&self, best: &mut [u32], is_kept: &mut [u32]) {
@@ -91,7 +99,8 @@ impl Ranking<'_> {
             claim(best, self.hits.cells(self.candidates, row), row, |holder| self.order(row, holder));
         }
         for row in good() {
-            is_kept[row] = self.hits.cells(self.candidates, row).iter().all(|&cell| best[cell as usize] == row as u32).into();
+            is_kept[row] =
+                self.hits.cells(self.candidates, row).iter().all(|&cell| best[cell as usize] == row as u32).into();
         }
     }
 
@@ -100,12 +109,19 @@ impl Ranking<'_> {
         let n_hits = &self.candidates.n_hits;
         best.fill(NONE);
         for row in (0..is_kept.len()).filter(|&row| is_kept[row] != 0) {
-            let order = |holder: usize| Reverse(n_hits[row]).cmp(&Reverse(n_hits[holder])).then_with(|| self.order(row, holder));
+            let order = |holder: usize| {
+                Reverse(n_hits[row]).cmp(&Reverse(n_hits[holder])).then_with(|| self.order(row, holder))
+            };
             claim(best, self.hits.points(self.candidates, row), row, order);
         }
         for (row, is_kept) in is_kept.iter_mut().enumerate().filter(|(_, is_kept)| **is_kept != 0) {
             let may_share = |holder: usize| holder == row || (n_hits[holder] == n_hits[row] && n_hits[row] > 3);
-            *is_kept = self.hits.points(self.candidates, row).iter().all(|&point| may_share(best[point as usize] as usize)).into();
+            *is_kept = self
+                .hits
+                .points(self.candidates, row)
+                .iter()
+                .all(|&point| may_share(best[point as usize] as usize))
+                .into();
         }
     }
 }

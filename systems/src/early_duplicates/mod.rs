@@ -63,7 +63,8 @@ fn mark_shorter(
                 }
             }
             for (candidate, &n_hits) in candidates.n_hits.iter().enumerate() {
-                let is_shorter = hits.cells(candidates, candidate).iter().any(|&cell| longest.n_hits[cell as usize] > n_hits);
+                let is_shorter =
+                    hits.cells(candidates, candidate).iter().any(|&cell| longest.n_hits[cell as usize] > n_hits);
                 shadowed.is_duplicate[candidate] = is_shorter.into();
             }
         }

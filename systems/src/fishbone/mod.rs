@@ -49,7 +49,13 @@ fn kill_parallel(
     match backend {
         Backend::Gpu(gpu) => {
             gpu.shape_like(killed, cells);
-            gpu.for_rows(&kernels::KILL, cells).read(hits).read(points).read(cells).read(by_hit).write(killed).constant("fishbone", &*rules);
+            gpu.for_rows(&kernels::KILL, cells)
+                .read(hits)
+                .read(points)
+                .read(cells)
+                .read(by_hit)
+                .write(killed)
+                .constant("fishbone", &*rules);
         }
         Backend::Cpu(_) => {
             killed.shape_like(cells);
@@ -62,7 +68,14 @@ fn kill_parallel(
     }
 }
 
-fn has_shorter_twin(rules: &Fishbone, hits: &Hits, points: &Points, cells: &Cells, by_hit: &CellsByHit, cell: usize) -> bool {
+fn has_shorter_twin(
+    rules: &Fishbone,
+    hits: &Hits,
+    points: &Points,
+    cells: &Cells,
+    by_hit: &CellsByHit,
+    cell: usize,
+) -> bool {
     let position = |point: usize| Vec3::new(points.x[point], points.y[point], points.z[point]);
     let (inner, outer) = (cells.inner[cell] as usize, cells.outer[cell] as usize);
     let own = position(inner) - position(outer);

@@ -5,11 +5,11 @@
 
 use std::f32::consts::{PI, TAU};
 
+use super::Fit;
 use super::Rules;
 use super::filter::Filter;
 use super::helix::{Circle, LANES, ONE, Real, ZERO};
 use super::material::Scattering;
-use super::Fit;
 
 /// The same hit of each track. A track that has run out of hits repeats its last.
 #[derive(Clone, Copy, Default)]
@@ -147,8 +147,40 @@ pub(super) fn fit(rules: &Rules, hits: &[Measurement]) -> [Fit; LANES] {
         line.uu,
     ];
     std::array::from_fn(|lane| {
-        let [chi2, phi, d0, qopt, cot, z0, var_phi, cov_phi_d0, cov_phi_qopt, var_d0, cov_d0_qopt, var_qopt, var_cot, cov_cot_z0, var_z0] =
-            columns.each_ref().map(|column| column.as_array()[lane]);
-        Fit { ndof: 0, chi2, phi, d0, qopt, cot, z0, var_phi, cov_phi_d0, cov_phi_qopt, var_d0, cov_d0_qopt, var_qopt, var_cot, cov_cot_z0, var_z0 }
+        let [
+            chi2,
+            phi,
+            d0,
+            qopt,
+            cot,
+            z0,
+            var_phi,
+            cov_phi_d0,
+            cov_phi_qopt,
+            var_d0,
+            cov_d0_qopt,
+            var_qopt,
+            var_cot,
+            cov_cot_z0,
+            var_z0,
+        ] = columns.each_ref().map(|column| column.as_array()[lane]);
+        Fit {
+            ndof: 0,
+            chi2,
+            phi,
+            d0,
+            qopt,
+            cot,
+            z0,
+            var_phi,
+            cov_phi_d0,
+            cov_phi_qopt,
+            var_d0,
+            cov_d0_qopt,
+            var_qopt,
+            var_cot,
+            cov_cot_z0,
+            var_z0,
+        }
     })
 }

@@ -48,7 +48,8 @@ impl Source<'_> {
                     self.load(measurement, lane, track[index.min(track.len() - 1)] as usize, index < track.len());
                 }
             }
-            for ((&row, track), fit) in rows.iter().zip(tracks).zip(broken_line::fit(self.rules, &scratch.measurements)) {
+            for ((&row, track), fit) in rows.iter().zip(tracks).zip(broken_line::fit(self.rules, &scratch.measurements))
+            {
                 fits.set(row as usize, Fit { ndof: 2 * track.len() as u32 - 5, ..fit });
             }
         }
@@ -61,7 +62,10 @@ impl Source<'_> {
         let (module, modules) = (self.hits.module[hit], self.modules);
         let (u, v) = if module < self.rules.fitting.modules {
             let row = module as usize;
-            (Vec3::new(modules.u_x[row], modules.u_y[row], modules.u_z[row]), Vec3::new(modules.v_x[row], modules.v_y[row], modules.v_z[row]))
+            (
+                Vec3::new(modules.u_x[row], modules.u_y[row], modules.u_z[row]),
+                Vec3::new(modules.v_x[row], modules.v_y[row], modules.v_z[row]),
+            )
         } else {
             let outward = Vec3::new(points.x[point], points.y[point], 0.0) / points.r[point];
             (Vec3::Z.cross(outward), if layer.is_barrel != 0 { Vec3::Z } else { outward })

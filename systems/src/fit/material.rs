@@ -52,7 +52,8 @@ impl Scattering {
         let (from, to) = (outer[across] - part.position, inner[across] - part.position);
         let share = from / (from - to);
         let place = outer[along] + share * (inner[along] - outer[along]);
-        let crosses = (from * to).simd_lt(ZERO) & place.simd_gt(Real::splat(part.low)) & place.simd_lt(Real::splat(part.high));
+        let crosses =
+            (from * to).simd_lt(ZERO) & place.simd_gt(Real::splat(part.low)) & place.simd_lt(Real::splat(part.high));
         if crosses.none() {
             return (ZERO, ZERO);
         }

@@ -103,7 +103,9 @@ struct Rules {
 impl Rules {
     fn new(settings: &FitSettings, detector: &Detector) -> Result<Self> {
         if detector.description.field.uniform.abs() < MIN_FIELD {
-            return Err(Error::input(format!("setting `field.uniform`: the fit needs at least {MIN_FIELD} T to measure momenta")));
+            return Err(Error::input(format!(
+                "setting `field.uniform`: the fit needs at least {MIN_FIELD} T to measure momenta"
+            )));
         }
         let uses_detector = settings.material == Material::Detector;
         let passives: Vec<_> = (detector.description.passive.iter().filter(|_| uses_detector))

@@ -71,12 +71,15 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         let barrel = detector.description.layers[layer].barrel.as_ref();
         staves[layer] = Staves {
             first_module: detector.modules.layer.iter().position(|&own| own as usize == layer).unwrap_or(0) as u32,
-            modules_per_stave: barrel.ok_or_else(|| Error::input(format!("{at}: `{name}` is no barrel")))?.modules_per_stave,
+            modules_per_stave: barrel
+                .ok_or_else(|| Error::input(format!("{at}: `{name}` is no barrel")))?
+                .modules_per_stave,
         };
     }
     let beam = &detector.description.beam;
     let index = Index { beam_x: beam.x as f32, beam_y: beam.y as f32, layers: detector.layers.len() as u32 };
-    let limit = Limit { per_row: settings.max_hits_per_bin, per_event: u32::MAX, note: setup.note("too_many_hits_in_a_bin") };
+    let limit =
+        Limit { per_row: settings.max_hits_per_bin, per_event: u32::MAX, note: setup.note("too_many_hits_in_a_bin") };
     setup.input::<Hits>()?.table::<HitKeys>()?.table::<PhiBins>()?.table::<Points>()?;
     setup.resource(Rules { index, staves, limit }).system(index_hits)
 }
@@ -95,7 +98,11 @@ fn index_hits(
         Backend::Gpu(gpu) => {
             gpu.shape_like(keys, hits);
             gpu.shape_per_event(bins, bins_per_event);
-            gpu.for_rows(&kernels::KEYS, hits).read(hits).write(keys).constant("index", &rules.index).define("BIN_SHIFT", BIN_SHIFT);
+            gpu.for_rows(&kernels::KEYS, hits)
+                .read(hits)
+                .write(keys)
+                .constant("index", &rules.index)
+                .define("BIN_SHIFT", BIN_SHIFT);
             gpu.sort(keys, bins, points, rules.limit);
             gpu.for_rows(&kernels::POINTS, points)
                 .read(hits)
@@ -123,7 +130,6 @@ fn index_hits(
     }
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2+bmi2+lzcnt"))]
 fn compute_keys(index: &Index, hits: &Hits, keys: &mut HitKeys) {
     for event in 0..hits.events() {
         for row in hits.event(event) {

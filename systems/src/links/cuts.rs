@@ -1,34 +1,69 @@
-//! The two tests that three hits must pass to form a link.
+//! The two tests that three hits must pass to form a link, for a block of triplets.
 
-use glam::Vec2;
+use fearless_simd::prelude::*;
 
-/// Whether two successive steps `(dr, dz)` are straight enough in (r, z).
+use crate::lanes::{Floats, Mask};
+
+type Vector<S> = [Floats<S>; 2];
+
 #[inline(always)]
-pub(super) fn is_aligned(first: [f32; 2], second: [f32; 2], tolerance2: f32) -> bool {
-    let area = first[0] * second[1] - first[1] * second[0];
-    let (dr, dz) = (first[0] + second[0], first[1] + second[1]);
-    area * area <= tolerance2 * (dr * dr + dz * dz) * dr * dr
+fn dot<S: Simd>(a: Vector<S>, b: Vector<S>) -> Floats<S> {
+    a[0] * b[0] + a[1] * b[1]
 }
 
-/// Whether the circle through three points is stiff enough and passes near the beam. Nothing
-/// divides by the curvature, so a straight line passes too.
-#[inline]
-pub(super) fn circles_the_beam([first, middle, last]: [Vec2; 3], max_curvature: f32, max_d0: f32) -> bool {
-    let (a, c) = (first - middle, last - middle);
-    let norm = (a.length_squared() * c.length_squared() * (a - c).length_squared()).sqrt();
-    let curvature = 2.0 * a.perp_dot(c) / norm;
-    let normal = (c.length_squared() * a - a.length_squared() * c).perp() / norm;
-    let power = curvature * middle.length_squared() + 2.0 * normal.dot(middle);
-    norm > 0.0 && curvature.abs() <= max_curvature && power.abs() < max_d0 * (1.0 + (curvature * middle + normal).length())
+#[inline(always)]
+fn cross<S: Simd>(a: Vector<S>, b: Vector<S>) -> Floats<S> {
+    a[0] * b[1] - a[1] * b[0]
+}
+
+#[inline(always)]
+fn minus<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
+    [a[0] - b[0], a[1] - b[1]]
+}
+
+/// Whether two successive steps `[dr, dz]` are straight enough in (r, z).
+#[inline(always)]
+pub(super) fn is_aligned<S: Simd>(first: Vector<S>, second: Vector<S>, tolerance2: f32) -> Mask<S> {
+    let (area, chord) = (cross(first, second), [first[0] + second[0], first[1] + second[1]]);
+    (area * area).simd_le(dot(chord, chord) * tolerance2 * chord[0] * chord[0])
+}
+
+/// Whether the circle through three points is stiff enough and passes near the beam. Nothing is
+/// divided, so a straight line passes too.
+#[inline(always)]
+pub(super) fn circles_the_beam<S: Simd>(
+    [first, middle, last]: [Vector<S>; 3],
+    max_curvature: f32,
+    max_d0: Floats<S>,
+) -> Mask<S> {
+    let (a, c) = (minus(first, middle), minus(last, middle));
+    let (aa, cc) = (dot(a, a), dot(c, c));
+    let norm = (aa * cc * dot(minus(a, c), minus(a, c))).sqrt();
+    // The curvature and the unit normal at the middle point, both times `norm`.
+    let (curvature, normal) = (cross(a, c) * 2.0, [aa * c[1] - cc * a[1], cc * a[0] - aa * c[0]]);
+    let power = curvature * dot(middle, middle) + dot(normal, middle) * 2.0;
+    let centre = [curvature * middle[0] + normal[0], curvature * middle[1] + normal[1]];
+    norm.simd_gt(0.0)
+        & curvature.abs().simd_le(norm * max_curvature)
+        & power.abs().simd_lt(max_d0 * (norm + dot(centre, centre).sqrt()))
 }
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
+
     use super::*;
 
+    fn circles_the_beam(points: [[f32; 2]; 3], max_curvature: f32, max_d0: f32) -> bool {
+        dispatch!(Level::new(), simd => {
+            let points = points.map(|point| point.map(|value| Floats::splat(simd, value)));
+            super::circles_the_beam(points, max_curvature, Floats::splat(simd, max_d0)).all_true()
+        })
+    }
+
     /// Points on a circle of signed radius that passes `d0` from the origin.
-    fn arc(radius: f32, d0: f32) -> [Vec2; 3] {
-        [30.0, 70.0, 110.0].map(|s: f32| Vec2::new(radius * (s / radius).sin(), radius * ((s / radius).cos() - 1.0) - d0))
+    fn arc(radius: f32, d0: f32) -> [[f32; 2]; 3] {
+        [30.0, 70.0, 110.0].map(|s: f32| [radius * (s / radius).sin(), radius * ((s / radius).cos() - 1.0) - d0])
     }
 
     #[test]
@@ -42,7 +77,7 @@ mod tests {
     #[test]
     fn the_distance_cut_holds_on_both_sides_and_for_straight_lines() {
         for (d0, passes) in [(0.0, true), (1.45, true), (-1.45, true), (1.55, false), (-1.55, false)] {
-            let line = [30.0, 70.0, 110.0].map(|x| Vec2::new(x, d0));
+            let line = [30.0, 70.0, 110.0].map(|x| [x, d0]);
             for points in [line, arc(500.0, d0), arc(-500.0, d0)] {
                 assert_eq!(circles_the_beam(points, 0.01, 1.5), passes, "{points:?}");
             }
@@ -51,6 +86,6 @@ mod tests {
 
     #[test]
     fn a_repeated_point_is_no_circle() {
-        assert!(!circles_the_beam([Vec2::X * 30.0, Vec2::X * 30.0, Vec2::X * 70.0], 0.01, 1.5));
+        assert!(!circles_the_beam([[30.0, 0.0], [30.0, 0.0], [70.0, 0.0]], 0.01, 1.5));
     }
 }

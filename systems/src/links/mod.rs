@@ -5,6 +5,7 @@
 
 mod cpu;
 mod cuts;
+mod mark;
 
 use helixa_shaders::links as kernels;
 
@@ -92,17 +93,27 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let innermost = barrels.map(|layer| layer.position).fold(f64::MAX, f64::min);
     let layers = detector.layers.iter().map(|layer| {
         let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
-        let max_d0 = if layer.is_barrel && layer.position == innermost { settings.max_d0_innermost } else { settings.max_d0 };
+        let max_d0 =
+            if layer.is_barrel && layer.position == innermost { settings.max_d0_innermost } else { settings.max_d0 };
         LayerCuts { tolerance2: (theta / settings.reference_p).powi(2) as f32, max_d0: max_d0 as f32 }
     });
     let note = setup.note("too_many_links");
     let rules = Rules {
-        cuts: LinkCuts { layers: detector.layers.len() as u32, max_curvature: (detector.bending().abs() / settings.min_pt) as f32 },
+        cuts: LinkCuts {
+            layers: detector.layers.len() as u32,
+            max_curvature: (detector.bending().abs() / settings.min_pt) as f32,
+        },
         layers: layers.collect(),
         cell_limit: Limit { per_row: 1, per_event: settings.max_cells, note },
         link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
     };
-    setup.table::<Linked>()?.table::<Cells>()?.table::<CellsByHit>()?.table::<Links>()?.resource(rules).system(link_doublets)
+    setup
+        .table::<Linked>()?
+        .table::<Cells>()?
+        .table::<CellsByHit>()?
+        .table::<Links>()?
+        .resource(rules)
+        .system(link_doublets)
 }
 
 fn link_doublets(
@@ -116,7 +127,7 @@ fn link_doublets(
     mut cells: Writes<Cells>,
     mut cells_by_hit: Writes<CellsByHit>,
     mut links: Writes<Links>,
-    mut steps: Local<cpu::Steps>,
+    mut scratch: Local<mark::Scratch>,
 ) {
     let (points, doublets, doublets_by_hit) = (*points, *doublets, *doublets_by_hit);
     let (linked, cells, cells_by_hit, links) = (&mut **linked, &mut **cells, &mut **cells_by_hit, &mut **links);
@@ -152,10 +163,10 @@ fn link_doublets(
             gpu.fill_pass(&kernels::LINK);
         }
         Backend::Cpu(notes) => {
-            cpu::mark_linked(&rules, points, doublets, doublets_by_hit, &mut steps, linked);
+            mark::mark_linked(&rules, points, doublets, doublets_by_hit, &mut scratch, linked);
             cpu::gather_cells(&rules, &pairs, points, doublets, linked, cells, notes);
             cpu::index_cells(doublets_by_hit, linked, cells_by_hit);
-            cpu::link_cells(&rules, points, cells_by_hit, cells, links, notes);
+            cpu::link_cells(&rules, &scratch.found.pairs, linked, cells, links, notes);
         }
     }
 }

@@ -39,7 +39,15 @@ fn load_tracks(InMut(backend): On, selection: Res<Selection>, tracks: Reads<Trac
                 let is_selected = tracks.quality[row] >= selection.min_quality
                     && tracks.n_hits[row] >= selection.min_hits
                     && tracks.pt[row] >= selection.min_pt;
-                list.set(row, ListedTrack { z0: tracks.z0[row], var_z0: tracks.var_z0[row], pt: tracks.pt[row], is_selected: is_selected.into() });
+                list.set(
+                    row,
+                    ListedTrack {
+                        z0: tracks.z0[row],
+                        var_z0: tracks.var_z0[row],
+                        pt: tracks.pt[row],
+                        is_selected: is_selected.into(),
+                    },
+                );
             }
         }
     }

@@ -89,12 +89,23 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     setup.table::<Grades>()?.resource(Rules { cuts, failed }).system(grade_candidates)
 }
 
-fn grade_candidates(InMut(backend): On, rules: Res<Rules>, candidates: Reads<Candidates>, fits: Reads<Fits>, mut grades: Writes<Grades>) {
+fn grade_candidates(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    candidates: Reads<Candidates>,
+    fits: Reads<Fits>,
+    mut grades: Writes<Grades>,
+) {
     let (candidates, fits, grades) = (*candidates, *fits, &mut **grades);
     match backend {
         Backend::Gpu(gpu) => {
             gpu.shape_like(grades, candidates);
-            gpu.for_rows(&kernels::GRADE, candidates).read(candidates).read(fits).write(grades).constant("cuts", &rules.cuts).notes();
+            gpu.for_rows(&kernels::GRADE, candidates)
+                .read(candidates)
+                .read(fits)
+                .write(grades)
+                .constant("cuts", &rules.cuts)
+                .notes();
         }
         Backend::Cpu(notes) => {
             grades.shape_like(candidates);
@@ -102,7 +113,10 @@ fn grade_candidates(InMut(backend): On, rules: Res<Rules>, candidates: Reads<Can
                 for row in candidates.event(event).filter(|&row| fits.ndof[row] != 0) {
                     let fit = fits.row(row);
                     if is_sound(&fit) {
-                        grades.set(row, Grade { quality: quality(&rules.cuts, &fit, candidates.n_hits[row]), cost: fit.d0.abs() });
+                        grades.set(
+                            row,
+                            Grade { quality: quality(&rules.cuts, &fit, candidates.n_hits[row]), cost: fit.d0.abs() },
+                        );
                     } else {
                         notes.add(event, rules.failed);
                     }
@@ -115,7 +129,18 @@ fn grade_candidates(InMut(backend): On, rules: Res<Rules>, candidates: Reads<Can
 /// Whether every number is finite and every variance positive.
 pub(crate) fn is_sound(fit: &Fit) -> bool {
     let variances = [fit.var_phi, fit.var_d0, fit.var_qopt, fit.var_cot, fit.var_z0];
-    let rest = [fit.chi2, fit.phi, fit.d0, fit.qopt, fit.cot, fit.z0, fit.cov_phi_d0, fit.cov_phi_qopt, fit.cov_d0_qopt, fit.cov_cot_z0];
+    let rest = [
+        fit.chi2,
+        fit.phi,
+        fit.d0,
+        fit.qopt,
+        fit.cot,
+        fit.z0,
+        fit.cov_phi_d0,
+        fit.cov_phi_qopt,
+        fit.cov_d0_qopt,
+        fit.cov_cot_z0,
+    ];
     variances.iter().chain(&rest).sum::<f32>().is_finite() && variances.iter().all(|&variance| variance > 0.0)
 }
 
@@ -123,7 +148,8 @@ fn quality(cuts: &QualityCuts, fit: &Fit, n_hits: u32) -> u32 {
     let inverse_pt = fit.qopt.abs();
     let pt = 1.0 / inverse_pt.max(1.0 / cuts.max_chi2_pt);
     let chi2 = fit.chi2 / fit.ndof as f32;
-    let (min_pt, max_d0) = if n_hits == 3 { (cuts.triplet_min_pt, cuts.triplet_max_d0) } else { (cuts.min_pt, cuts.max_d0) };
+    let (min_pt, max_d0) =
+        if n_hits == 3 { (cuts.triplet_min_pt, cuts.triplet_max_d0) } else { (cuts.min_pt, cuts.max_d0) };
     let is_loose = chi2 < cuts.chi2_0 + pt * (cuts.chi2_1 + pt * (cuts.chi2_2 + pt * cuts.chi2_3))
         && inverse_pt * min_pt < 1.0
         && fit.d0.abs() < max_d0

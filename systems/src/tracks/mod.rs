@@ -115,8 +115,46 @@ fn write_tracks(
 }
 
 fn describe(track_id: u32, n_hits: u32, quality: u32, fit: &Fit) -> Track {
-    let Fit { ndof, chi2, phi, d0, qopt, cot, z0, var_phi, cov_phi_d0, cov_phi_qopt, var_d0, cov_d0_qopt, var_qopt, var_cot, cov_cot_z0, var_z0 } = *fit;
+    let Fit {
+        ndof,
+        chi2,
+        phi,
+        d0,
+        qopt,
+        cot,
+        z0,
+        var_phi,
+        cov_phi_d0,
+        cov_phi_qopt,
+        var_d0,
+        cov_d0_qopt,
+        var_qopt,
+        var_cot,
+        cov_cot_z0,
+        var_z0,
+    } = *fit;
     let (charge, pt) = (if qopt < 0.0 { -1 } else { 1 }, 1.0 / qopt.abs().max(1.0 / MAX_PT));
     let eta = (cot.abs() + (1.0 + cot * cot).sqrt()).ln().copysign(cot);
-    Track { track_id, n_hits, quality, charge, pt, eta, phi, d0, z0, chi2, ndof, var_phi, cov_phi_d0, cov_phi_qopt, var_d0, cov_d0_qopt, var_qopt, var_cot, cov_cot_z0, var_z0 }
+    Track {
+        track_id,
+        n_hits,
+        quality,
+        charge,
+        pt,
+        eta,
+        phi,
+        d0,
+        z0,
+        chi2,
+        ndof,
+        var_phi,
+        cov_phi_d0,
+        cov_phi_qopt,
+        var_d0,
+        cov_d0_qopt,
+        var_qopt,
+        var_cot,
+        cov_cot_z0,
+        var_z0,
+    }
 }

@@ -49,7 +49,8 @@ fn root_of(parents: &[u32], mut row: usize) -> usize {
 pub(super) fn cluster(finder: &Finder, list: &TrackList, rows: Range<usize>, line: &mut Line, parents: &mut [u32]) {
     for row in rows.clone() {
         let track = list.row(line.source[row] as usize);
-        (line.z[row], line.variance[row], line.pt2[row]) = (track.z0, track.var_z0, track.pt.min(finder.pt_max).powi(2));
+        (line.z[row], line.variance[row], line.pt2[row]) =
+            (track.z0, track.var_z0, track.pt.min(finder.pt_max).powi(2));
         parents[row] = row as u32;
     }
     let tracks = Neighbours { finder, rows: rows.clone(), z: &line.z, variance: &line.variance };
@@ -60,17 +61,24 @@ pub(super) fn cluster(finder: &Finder, list: &TrackList, rows: Range<usize>, lin
     let is_core = |row: usize| density[row] >= finder.min_neighbours;
     for row in rows.clone() {
         if finder.follows_density != 0 {
-            let outranks = |other: usize| density[other] > density[row] || (density[other] == density[row] && other < row);
+            let outranks =
+                |other: usize| density[other] > density[row] || (density[other] == density[row] && other < row);
             parents[row] = tracks.closest_compatible(row, outranks).unwrap_or(row) as u32;
         } else if is_core(row) {
-            for other in tracks.near(row).filter(|&other| other < row && is_core(other) && tracks.are_neighbours(row, other)) {
+            for other in
+                tracks.near(row).filter(|&other| other < row && is_core(other) && tracks.are_neighbours(row, other))
+            {
                 let (a, b) = (root_of(parents, row), root_of(parents, other));
                 parents[a.max(b)] = a.min(b) as u32;
             }
         }
     }
     for row in rows {
-        let member = if finder.follows_density != 0 || is_core(row) { Some(row) } else { tracks.closest_compatible(row, is_core) };
+        let member = if finder.follows_density != 0 || is_core(row) {
+            Some(row)
+        } else {
+            tracks.closest_compatible(row, is_core)
+        };
         let root = member.map(|member| root_of(parents, member)).filter(|&root| is_core(root));
         line.cluster[row] = root.map_or(NONE, |root| root as u32);
         line.vertex[row] = line.cluster[row];

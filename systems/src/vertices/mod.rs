@@ -151,7 +151,13 @@ fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
     gpu.sort(keys, bins, line, rules.limit);
 
     if rules.fused && !gpu.unfused() {
-        gpu.for_events(&kernels::FUSED).read(list).write(line).atomic(parents).write(sites).constant("finder", finder).notes();
+        gpu.for_events(&kernels::FUSED)
+            .read(list)
+            .write(line)
+            .atomic(parents)
+            .write(sites)
+            .constant("finder", finder)
+            .notes();
     } else {
         for kernel in [&kernels::GATHER, &kernels::DENSITY, &kernels::LINK, &kernels::LABEL] {
             gpu.for_rows(kernel, line).read(list).write(line).atomic(parents).constant("finder", finder);
@@ -180,7 +186,8 @@ fn compute(rules: &Rules, list: &TrackList, work: Work, notes: &mut Notes) {
             let track = list.row(row);
             assigned.vertex_id[row] = initial_assignment(finder, &track);
             let bin = (track.z0 * finder.bins_per_mm + (Z_BINS / 2) as f32).clamp(0.0, (Z_BINS - 1) as f32);
-            keys.bin[row] = if assigned.vertex_id[row] == UNATTACHED { (event * Z_BINS) as u32 + bin as u32 } else { NONE };
+            keys.bin[row] =
+                if assigned.vertex_id[row] == UNATTACHED { (event * Z_BINS) as u32 + bin as u32 } else { NONE };
             // Adding zero turns -0 into +0, which has the same bin.
             keys.key[row] = ordered_bits(track.z0 + 0.0);
             if assigned.vertex_id[row] == INVALID {
@@ -189,7 +196,8 @@ fn compute(rules: &Rules, list: &TrackList, work: Work, notes: &mut Notes) {
         }
     }
     let scratch = [&mut keys.slot[..], &mut keys.grouped];
-    let order = sort_on_cpu([&keys.bin, &keys.key], scratch, [&mut bins.count, &mut bins.first], line, rules.limit, notes);
+    let order =
+        sort_on_cpu([&keys.bin, &keys.key], scratch, [&mut bins.count, &mut bins.first], line, rules.limit, notes);
     line.source.copy_from_slice(order);
 
     parents.shape_like(line);

@@ -5,17 +5,27 @@ use helixa_core::primitives::scan_on_cpu;
 use super::{Line, Site, Sites, TrackVertices, Vertex, Vertices};
 use crate::prelude::*;
 
-pub(super) fn write(line: &Line, sites: &mut Sites, vertices: &mut Vertices, assigned: &mut TrackVertices, notes: &mut Notes) {
+pub(super) fn write(
+    line: &Line,
+    sites: &mut Sites,
+    vertices: &mut Vertices,
+    assigned: &mut TrackVertices,
+    notes: &mut Notes,
+) {
     scan_on_cpu(line.offsets().ranges(), &mut sites.is_vertex, &mut sites.place, vertices, None, notes);
     for event in 0..line.events() {
         let own = vertices.event(event);
         for row in line.event(event) {
             let Site { is_vertex, place, z, weight, chi2, ndof, sum_pt2, .. } = sites.row(row);
             if is_vertex != 0 {
-                vertices.set(place as usize, Vertex { vertex_id: place - own.start as u32, rank: 0, z, weight, chi2, ndof, sum_pt2 });
+                vertices.set(
+                    place as usize,
+                    Vertex { vertex_id: place - own.start as u32, rank: 0, z, weight, chi2, ndof, sum_pt2 },
+                );
             }
             if line.vertex[row] != NONE {
-                assigned.vertex_id[line.source[row] as usize] = (sites.place[line.vertex[row] as usize] - own.start as u32) as i32;
+                assigned.vertex_id[line.source[row] as usize] =
+                    (sites.place[line.vertex[row] as usize] - own.start as u32) as i32;
             }
         }
         let sums = &vertices.sum_pt2;

@@ -113,7 +113,11 @@ impl Rules {
             max_z: LARGEST_LENGTH_MM,
             invalid_note: invalid.index(),
         };
-        let limit = Limit { per_row: settings.max_tracks_per_bin, per_event: u32::MAX, note: setup.note("too_many_tracks_in_a_bin") };
+        let limit = Limit {
+            per_row: settings.max_tracks_per_bin,
+            per_event: u32::MAX,
+            note: setup.note("too_many_tracks_in_a_bin"),
+        };
         Ok(Self { finder, fused: settings.fused, limit, invalid })
     }
 }

@@ -44,7 +44,8 @@ impl<'a> Walker<'a> {
                 if self.killed.is_dead[cell] == 0 && is_continued == 0 && !self.visit(cell as u32) {
                     largest = Limit::EXCEEDED;
                 }
-                let (candidates, hits) = (self.candidates.rows() as u32 - first_candidate, self.hits.rows() as u32 - first_hit);
+                let (candidates, hits) =
+                    (self.candidates.rows() as u32 - first_candidate, self.hits.rows() as u32 - first_hit);
                 counts.set(cell, WalkCount { is_continued, candidates, first_candidate, hits, first_hit });
                 if limit.is_passed(self.hits, largest) {
                     break;
@@ -54,7 +55,10 @@ impl<'a> Walker<'a> {
                 self.candidates.discard_open_event();
                 let (first_candidate, first_hit) = (self.candidates.rows() as u32, self.hits.rows() as u32);
                 for cell in self.cells.event(event) {
-                    counts.set(cell, WalkCount { candidates: 0, first_candidate, hits: 0, first_hit, ..counts.row(cell) });
+                    counts.set(
+                        cell,
+                        WalkCount { candidates: 0, first_candidate, hits: 0, first_hit, ..counts.row(cell) },
+                    );
                 }
             }
             self.candidates.end_event();
@@ -82,8 +86,11 @@ impl<'a> Walker<'a> {
     fn is_candidate(&self, innermost: usize) -> bool {
         let n_hits = self.path.len() as u32 + 1;
         let rz = |point: u32| [self.points.r[point as usize], self.points.z[point as usize]];
-        let at_hole = || points_at_hole(self.walk, rz(self.cells.inner[innermost]), rz(self.cells.outer[self.path[0] as usize]));
-        n_hits >= self.walk.min_hits && self.cells.starts[innermost] != 0 && (n_hits > 3 || self.walk.hole_rule == 0 || at_hole())
+        let at_hole =
+            || points_at_hole(self.walk, rz(self.cells.inner[innermost]), rz(self.cells.outer[self.path[0] as usize]));
+        n_hits >= self.walk.min_hits
+            && self.cells.starts[innermost] != 0
+            && (n_hits > 3 || self.walk.hole_rule == 0 || at_hole())
     }
 
     fn emit(&mut self) {

@@ -93,7 +93,11 @@ struct Rules {
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: WalkSettings = setup.settings()?;
     let max_hits = doublets::pairs(setup)?.max_hits;
-    helixa_core::settings::check("walk.min_hits", settings.min_hits, helixa_core::settings::rules::between(3.0, max_hits.into()))?;
+    helixa_core::settings::check(
+        "walk.min_hits",
+        settings.min_hits,
+        helixa_core::settings::rules::between(3.0, max_hits.into()),
+    )?;
     let walk = Walk {
         min_hits: settings.min_hits,
         max_steps: settings.max_steps,
@@ -143,7 +147,17 @@ fn walk_cells(
             gpu.fill_pass(&kernels::WALK);
         }
         Backend::Cpu(notes) => {
-            let mut walker = cpu::Walker { walk: &rules.walk, points, cells, links, killed, candidates, hits, path: &mut path, steps: 0 };
+            let mut walker = cpu::Walker {
+                walk: &rules.walk,
+                points,
+                cells,
+                links,
+                killed,
+                candidates,
+                hits,
+                path: &mut path,
+                steps: 0,
+            };
             walker.walk_all(&rules.limit, counts, notes);
         }
     }

@@ -1,0 +1,34 @@
+//! Every kernel is valid WGSL within WebGPU's default limits. This needs no adapter.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use helixa::internal::Config;
+use helixa_core::detector::Detector;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+const DEFAULT_STORAGE_BUFFERS: usize = 8;
+
+#[test]
+fn every_kernel_is_valid() {
+    let (mut seen, mut faults) = (BTreeSet::new(), BTreeSet::new());
+    for (chain, settings) in [("ca", &[][..]), ("ca-patatrack", &[]), ("vertices", &["vertex.fused=true"])] {
+        let mut config = Config::new(None, settings).unwrap();
+        let detector = Arc::new(Detector::new(config.detector("cms-pixel").unwrap()).unwrap());
+        for (name, source) in config.chain(chain, &detector).unwrap().schedule(&detector).unwrap().kernels().unwrap() {
+            seen.insert(name);
+            let checked = naga::front::wgsl::parse_str(&source)
+                .map_err(|error| error.emit_to_string(&source))
+                .and_then(|module| {
+                    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::empty());
+                    validator.validate(&module).map_err(|error| error.emit_to_string(&source))
+                });
+            faults.extend(checked.err().map(|fault| format!("{name}: {fault}")));
+            assert!(source.matches("var<storage").count() <= DEFAULT_STORAGE_BUFFERS, "{name} binds too many buffers");
+        }
+    }
+    assert!(faults.is_empty(), "{}", Vec::from_iter(faults).join("\n"));
+    let unused: Vec<_> =
+        helixa_shaders::ALL.iter().filter(|kernel| !seen.contains(kernel.entry)).map(|kernel| kernel.entry).collect();
+    assert!(unused.is_empty(), "not validated: {unused:?}");
+}

@@ -1,0 +1,12 @@
+//! Tests of whole chains and of the program. They are one binary, so that it is linked once.
+
+mod bad_input;
+mod common;
+mod gpu_runtime;
+mod kernels;
+mod program;
+mod promises;
+mod reference;
+mod simulation;
+mod tracking;
+mod vertexing;

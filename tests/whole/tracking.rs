@@ -1,0 +1,165 @@
+//! Constructed tracks with known answers.
+
+use std::f64::consts::{FRAC_PI_2, PI};
+
+use helixa_core::hits::{Hit, Hits};
+use helixa_core::table::{Column, Table};
+
+use crate::common::{CHAINS, Rig, Shell, assert_within, backends, barrel_track, cpu, hit};
+
+const BARREL: [u16; 4] = [0, 1, 2, 3];
+
+#[test]
+fn exact_tracks_are_found_and_fitted_on_the_axes_and_across_the_seam() {
+    let azimuths = [0.0, -1e-8, 0.02, -0.02, FRAC_PI_2, -FRAC_PI_2, PI, -PI, PI - 0.02, 0.02 - PI, PI / 256.0];
+    let cases: Vec<_> =
+        azimuths.iter().flat_map(|&phi| [0.7, -0.7, 30.0, 1e4, f64::INFINITY].map(|pt| (phi, pt))).collect();
+    for chain in CHAINS {
+        let rig = Rig::new(chain, &[]);
+        let events: Vec<Hits> = cases
+            .iter()
+            .map(|&(phi, pt)| barrel_track(&rig.detector, &BARREL, pt, phi, 0.75).into_iter().collect())
+            .collect();
+        for placement in backends() {
+            let tracks = rig.reconstruct(&placement, &events).tracks;
+            assert_eq!(tracks.n_hits, vec![4; cases.len()], "{chain}");
+            for (row, &(phi, pt)) in cases.iter().enumerate() {
+                let track = tracks.row(row);
+                let errors = [
+                    f64::from(track.charge as f32 / track.pt) - 1.0 / pt,
+                    (f64::from(track.phi) - phi + PI).rem_euclid(2.0 * PI) - PI,
+                    f64::from(track.eta) - 2f64.ln(),
+                ];
+                assert!(
+                    errors.iter().all(|error| error.abs() < 5e-5) && track.d0.abs() < 1e-3 && track.z0.abs() < 1e-3,
+                    "{phi} {pt}: {track:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_hole_rule_keeps_only_the_triplets_that_point_at_the_gap() {
+    // The track is at z = 160 cot at the radius of the hole, which spans 250 to 330.
+    let cases: [(&[u16], f64, bool); 8] = [
+        (&[0, 1, 2], 0.0, false),
+        (&[0, 1, 2], 245.0, false),
+        (&[0, 1, 2], 255.0, true),
+        (&[0, 1, 2], -290.0, true),
+        (&[0, 1, 2], 325.0, true),
+        (&[0, 1, 2], -335.0, false),
+        (&[1, 2, 3], 100.0, false),
+        (&BARREL, 100.0, true),
+    ];
+    let (early, standard) = (Rig::new("ca-early", &[]), Rig::new("ca-patatrack", &[]));
+    let events =
+        cases.map(|(layers, z, _)| Hits::from_iter(barrel_track(&early.detector, layers, 20.0, 0.3, z / 160.0)));
+    for placement in backends() {
+        let counts = |rig: &Rig| {
+            rig.reconstruct(&placement, &events).tracks.offsets().ranges().map(|rows| rows.len()).collect::<Vec<_>>()
+        };
+        assert_eq!(counts(&early), cases.map(|(.., is_kept)| usize::from(is_kept)));
+        assert_eq!(counts(&standard), [1; 8]);
+        assert_eq!(counts(&Rig::new("ca-patatrack", &["walk.min_hits=4"])), [0, 0, 0, 0, 0, 0, 0, 1]);
+    }
+}
+
+#[test]
+fn the_early_rules_allow_a_larger_kink_in_the_barrel() {
+    // The middle hit may be 80 mm times theta / 0.9 off the chord: 0.18 mm, or 0.27 mm early on.
+    let mut hits = barrel_track(&Rig::new("ca-early", &[]).detector, &[0, 1, 2], 0.8, 0.3, 0.0);
+    hits[1].z += 0.22;
+    let events = [Hits::from_iter(hits)];
+    for placement in backends() {
+        assert_eq!(Rig::new("ca-early", &["walk.hole_rule=false"]).reconstruct(&placement, &events).tracks.rows(), 1);
+        assert_eq!(Rig::new("ca-patatrack", &[]).reconstruct(&placement, &events).tracks.rows(), 0);
+    }
+}
+
+#[test]
+fn degenerate_hits_give_no_number_that_is_not_finite() {
+    for chain in CHAINS {
+        let rig = Rig::new(chain, &[]);
+        let track = barrel_track(&rig.detector, &BARREL, 2.0, 0.3, 0.5);
+        let with_errors = |sigma: f32| track.iter().map(|hit| Hit { sigma_u: sigma, sigma_v: sigma, ..*hit }).collect();
+        let events: [Hits; 5] = [
+            with_errors(0.0),
+            with_errors(f32::INFINITY),
+            track.iter().chain(&track).copied().collect(),
+            (0..10).map(|layer| hit(layer, [60.0, 0.0, 10.0])).collect(),
+            (0..10).map(|layer| hit(layer, [0.0, 0.0, 0.0])).collect(),
+        ];
+        for placement in backends() {
+            let mut slot = rig.slot(&placement, &crate::common::OUTPUTS);
+            let found = crate::common::Found::by(&mut slot, &events);
+            assert!(
+                found.tracks.event(0).is_empty() && slot.notes().of(0).any(|(name, _)| name == "failed_fits"),
+                "{chain}"
+            );
+            assert_eq!(found.tracks.event(2).len(), 1, "{chain}");
+            for (name, column) in found.tracks.named_columns().into_iter().chain(found.vertices.named_columns()) {
+                assert!(
+                    !matches!(column, Column::F32(values) if values.iter().any(|value| !value.is_finite())),
+                    "{name}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_rotated_event_has_the_same_tracks() {
+    for chain in CHAINS {
+        let mut rig = Rig::new(chain, &[]);
+        let event = rig.hits("ttbar-pu50", 0..1).remove(0);
+        let turned = |angle: f32| -> Hits {
+            let turn = |hit: Hit| {
+                let [x, y] = glam::Vec2::from_angle(angle).rotate(glam::Vec2::new(hit.x, hit.y)).to_array();
+                // Past the detector's modules, so that the errors turn with the hit.
+                Hit { x, y, module: hit.module + 1_000_000, ..hit }
+            };
+            (0..event.rows()).map(|row| turn(event.row(row))).collect()
+        };
+        let agreement = rig.reconstruct(&cpu(), &[turned(0.0)]).agreement(&rig.reconstruct(&cpu(), &[turned(2.5)]));
+        assert!(agreement > 0.99, "{chain}: {agreement}");
+    }
+}
+
+#[test]
+fn a_shifted_beam_or_a_reversed_field_loses_nothing() {
+    let shell = Shell::new();
+    for chain in CHAINS {
+        for change in ["field.uniform=-3.8112", "beam={x=1.5,y=-1,z=20}"] {
+            shell.ok(&format!("run --scenario muons --events 20 --backend cpu --chain {chain} --set {change} -o out"));
+            let bounds = [
+                ("efficiency_4_layers", 98.5, 100.0),
+                ("charge_right", 99.9, 100.0),
+                ("pt_bias", -0.5, 0.5),
+                ("d0_pull", 0.7, 1.3),
+            ];
+            assert_within(&shell.json("evaluate out/sim out/reco --json"), &bounds);
+        }
+    }
+}
+
+#[test]
+fn lower_cuts_find_tracks_of_150_mev() {
+    let settings = [
+        "doublets.min_pt=0.12",
+        "links.min_pt=0.12",
+        "links.reference_p=0.1",
+        "quality.min_pt=0.12",
+        "quality.triplet_min_pt=0.12",
+    ];
+    let wide: Vec<_> = (0..19).map(|pair| format!("doublets.pairs.{pair}.max_dphi=0.4")).collect();
+    let all: Vec<_> = settings.into_iter().chain(wide.iter().map(String::as_str)).collect();
+    let rig = Rig::new("ca-patatrack", &all);
+    let events = [0.15, -0.15].map(|pt| Hits::from_iter(barrel_track(&rig.detector, &BARREL, pt, 1.0, 0.1)));
+    for placement in backends() {
+        let tracks = rig.reconstruct(&placement, &events).tracks;
+        assert_eq!((&tracks.n_hits[..], &tracks.charge[..]), (&[4, 4][..], &[1, -1][..]));
+        assert!(tracks.pt.iter().all(|pt| (pt - 0.15).abs() < 1e-4));
+        assert_eq!(Rig::new("ca-patatrack", &[]).reconstruct(&placement, &events).tracks.rows(), 0);
+    }
+}
