@@ -27,7 +27,7 @@ impl Kind {
     /// Each preset's name and text.
     pub fn presets(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Detector => presets!("detectors": "cms-pixel"),
+            Self::Detector => presets!("detectors": "cms-pixel", "trackml"),
             Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200"),
             Self::Chain => presets!("chains": "ca", "ca-patatrack", "ca-early", "vertices"),
         }

@@ -74,9 +74,32 @@ pub mod rules {
     }
 }
 
+/// A setting that a rule applies to.
+pub trait Number {
+    fn if_set(self) -> Option<f64>;
+}
+
+impl Number for f64 {
+    fn if_set(self) -> Option<f64> {
+        Some(self)
+    }
+}
+
+impl Number for u32 {
+    fn if_set(self) -> Option<f64> {
+        Some(self.into())
+    }
+}
+
+impl Number for Option<f64> {
+    fn if_set(self) -> Option<f64> {
+        self
+    }
+}
+
 /// Applies a rule, and names the key if it fails.
-pub fn check(key: &str, value: impl Into<f64>, rule: impl Fn(f64) -> rules::Verdict) -> Result<()> {
-    let value = value.into();
+pub fn check(key: &str, value: impl Number, rule: impl Fn(f64) -> rules::Verdict) -> Result<()> {
+    let Some(value) = value.if_set() else { return Ok(()) };
     rule(value).map_err(|demand| Error::input(format!("setting `{key}` must be {demand}, not {value}")))
 }
 

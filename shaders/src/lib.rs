@@ -61,9 +61,11 @@ kernels! {
     }
     fishbone {
         KILL = kill_parallel in "fishbone/kill";
+        TWINS = find_twins in "hit_index/window", "fishbone/twins";
     }
     walk {
         CONTINUED = mark_continued in "walk/continued";
+        CONTINUED_TWICE = mark_continued_twice in "walk/continued";
         WALK = walk_inwards in "walk/walk";
     }
     early_duplicates {
@@ -77,10 +79,17 @@ kernels! {
         GRADE = grade in "quality/grade";
     }
     duplicates {
-        CLAIM_CELLS = claim_cells in "duplicates/rank", "duplicates/by_cell";
-        JUDGE_CELLS = judge_by_cell in "duplicates/rank", "duplicates/by_cell";
-        CLAIM_HITS = claim_hits in "duplicates/rank", "duplicates/by_hit";
-        JUDGE_HITS = judge_by_hit in "duplicates/rank", "duplicates/by_hit";
+        CLAIM_CELLS = claim_cells in "duplicates/cost", "duplicates/rank", "duplicates/by_cell";
+        JUDGE_CELLS = judge_by_cell in "duplicates/cost", "duplicates/rank", "duplicates/by_cell";
+        CLAIM_HITS = claim_hits in "duplicates/cost", "duplicates/rank", "duplicates/by_hit";
+        JUDGE_HITS = judge_by_hit in "duplicates/cost", "duplicates/rank", "duplicates/by_hit";
+    }
+    selection {
+        WEIGH = weigh_candidate in "selection/states", "selection/weigh";
+        CLAIM = claim_free_hits in "selection/states", "duplicates/rank", "selection/compete";
+        DECIDE = decide_candidate in "selection/states", "duplicates/rank", "selection/compete";
+        COUNT = count_convincing in "selection/states", "selection/keep";
+        KEEP = keep_likely in "selection/states", "selection/keep";
     }
     tracks {
         COUNT = count_tracks in "tracks/count";
@@ -100,6 +109,14 @@ kernels! {
         SPLIT = split_cluster in "vertices/fit";
         REFIT = refit_vertex in "vertices/fit";
         FUSED = find_vertices_fused in "vertices/cluster", "vertices/fit", "vertices/fused";
+        MARK_PEAKS = mark_peak in "vertices/adaptive";
+        SEED = seed_mixture in "vertices/adaptive";
+        EXPECT = share_track in "vertices/adaptive";
+        MAXIMISE = move_vertex in "vertices/adaptive";
+        REVIEW = review_vertex in "vertices/adaptive";
+        REBUILD = rebuild_mixture in "vertices/adaptive";
+        ATTACH = attach_track in "vertices/adaptive";
+        FINISH = finish_vertex in "vertices/adaptive";
         WRITE = write_vertex in "vertices/write";
         RANK = rank_vertex in "vertices/write";
         ASSIGN = assign_track in "vertices/write";

@@ -23,7 +23,10 @@ impl<'a> Reader<'a> {
         let is_gzipped = path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz"));
         let bytes: Box<dyn Read> =
             if is_gzipped { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
-        Ok(Self { path, records: csv::Reader::from_reader(bytes) })
+        // With every record ended by exactly one line feed, the reader's position tells its line.
+        let bytes: Box<dyn Read> = Box::new(bytes.chain(&b"\n"[..]));
+        let records = csv::ReaderBuilder::new().terminator(csv::Terminator::Any(b'\n')).flexible(true).from_reader(bytes);
+        Ok(Self { path, records })
     }
 
     pub fn header(&mut self) -> Result<Vec<String>> {
@@ -39,8 +42,16 @@ impl<'a> Reader<'a> {
     /// Fills the columns, and returns the line of each row.
     pub fn read(mut self, columns: &mut [Column]) -> Result<Vec<u64>> {
         let (mut record, mut lines) = (csv::StringRecord::new(), Vec::new());
+        let fields = self.header()?.len();
         while self.records.read_record(&mut record).map_err(|error| self.explain(&error))? {
-            let line = record.position().map_or(0, csv::Position::line);
+            let line = self.records.position().line() - 1;
+            if record.len() == 1 && record[0].trim().is_empty() {
+                continue;
+            }
+            if record.len() != fields {
+                let cause = format!("{} fields, but the header has {fields}", record.len());
+                return Err(Error::input(cause).at(format!("{}:{line}", self.path.display())));
+            }
             for column in &mut *columns {
                 let text = record[column.position].trim();
                 parse(text).and_then(|cell| column.values.push(cell)).map_err(|demand| {
@@ -56,9 +67,6 @@ impl<'a> Reader<'a> {
 
     fn explain(&self, error: &csv::Error) -> Error {
         let cause = match error.kind() {
-            csv::ErrorKind::UnequalLengths { expected_len, len, .. } => {
-                format!("{len} fields, but the header has {expected_len}")
-            }
             csv::ErrorKind::Utf8 { .. } => "this is not UTF-8 text".to_owned(),
             _ => error.to_string(),
         };

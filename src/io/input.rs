@@ -12,12 +12,10 @@ use super::frame::Kind::{AnyFloat, Finite, Id, Integer};
 use super::frame::{Frame, Kind, Wanted};
 use super::modules::ModuleIds;
 use super::run_json::RunInfo;
-use super::{file_or_table, folder_of};
+use super::{file_or_table, folder_of, trackml};
 
-/// A hit may lie this far outside its layer, plus a share of the layer's position. That is room
-/// for a preset's idealised modules, and none for wrong units or another detector.
-const LAYER_TOLERANCE_MM: f64 = 10.0;
-const LAYER_TOLERANCE_SHARE: f64 = 0.05;
+const TRACKML_COLUMNS: &[(&str, Kind)] =
+    &[("hit_id", Id), ("x", Finite), ("y", Finite), ("z", Finite), ("volume_id", Id), ("layer_id", Id), ("module_id", Id)];
 
 const HIT_COLUMNS: &[(&str, Kind)] = &[
     ("event", Id),
@@ -64,25 +62,23 @@ fn events_of(frame: &Frame, input: &Path) -> Result<BTreeMap<u64, Vec<usize>>> {
 }
 
 pub fn read_hits(input: &Path, detector: &Detector, options: &HitOptions) -> Result<Input<Hits>> {
-    let wanted = Wanted { columns: HIT_COLUMNS, only_also: Some(options.ignored_columns) };
-    let frame = Frame::read(&file_or_table(input, "hits")?, wanted)?;
-    let mut reader = HitReader {
-        detector,
-        known_modules: options.modules,
-        other_modules: HashMap::new(),
-        position: frame.all_floats(["x", "y", "z"])?,
-        sigmas: ["sigma_u", "sigma_v"].map(|name| frame.optional_floats(name)),
-        layers: frame.optional_ids("layer"),
-        modules: frame.optional_ids("module_id"),
-        sizes: frame.optional_integers("size_v"),
-    };
-    let event = |(number, mut rows): (u64, Vec<usize>)| {
-        let ids = frame.sort_by_id(&mut rows, "hit_id")?;
-        let table =
-            rows.iter().map(|&row| reader.hit(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
-        Ok(Event { number, table, ids })
-    };
-    Ok(Input { events: events_of(&frame, input)?.into_iter().map(event).collect::<Result<_>>()? })
+    let read = |path: &Path, columns| Frame::read(path, Wanted { columns, only_also: Some(options.ignored_columns) });
+    let trackml_files = trackml::hit_files(input)?;
+    let mut events = Vec::new();
+    if trackml_files.is_empty() {
+        let frame = read(&file_or_table(input, "hits")?, HIT_COLUMNS)?;
+        let mut reader = HitReader::new(&frame, frame.optional_ids("module_id"), |id| format!("module {id}"), detector, options)?;
+        for (number, rows) in events_of(&frame, input)? {
+            events.push(reader.event(&frame, number, rows)?);
+        }
+    }
+    for (number, path) in trackml_files {
+        let frame = read(&path, TRACKML_COLUMNS)?;
+        let keys = trackml::module_keys(&frame)?;
+        let mut reader = HitReader::new(&frame, Some(&keys), trackml::describe, detector, options)?;
+        events.push(reader.event(&frame, number, (0..frame.rows).collect())?);
+    }
+    Ok(Input { events })
 }
 
 struct HitReader<'a> {
@@ -93,10 +89,31 @@ struct HitReader<'a> {
     sigmas: [Option<&'a [f32]>; 2],
     layers: Option<&'a [u64]>,
     modules: Option<&'a [u64]>,
+    describe_module: fn(u64) -> String,
     sizes: Option<&'a [i64]>,
 }
 
-impl HitReader<'_> {
+impl<'a> HitReader<'a> {
+    fn new(frame: &'a Frame, modules: Option<&'a [u64]>, describe_module: fn(u64) -> String, detector: &'a Detector, options: &HitOptions<'a>) -> Result<Self> {
+        Ok(Self {
+            detector,
+            known_modules: options.modules,
+            other_modules: HashMap::new(),
+            position: frame.all_floats(["x", "y", "z"])?,
+            sigmas: ["sigma_u", "sigma_v"].map(|name| frame.optional_floats(name)),
+            layers: frame.optional_ids("layer"),
+            modules,
+            describe_module,
+            sizes: frame.optional_integers("size_v"),
+        })
+    }
+
+    fn event(&mut self, frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<Event<Hits>> {
+        let ids = frame.sort_by_id(&mut rows, "hit_id")?;
+        let table = rows.iter().map(|&row| self.hit(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
+        Ok(Event { number, table, ids })
+    }
+
     fn hit(&mut self, row: usize) -> Result<Hit, String> {
         let [x, y, z] = self.position.map(|column| column[row]);
         if x.abs().max(y.abs()).max(z.abs()) > MAX_COORDINATE_MM {
@@ -104,7 +121,7 @@ impl HitReader<'_> {
         }
         let module_id = self.modules.map(|ids| ids[row]);
         let known = module_id.zip(self.known_modules).map(|(id, known)| {
-            known.rows.get(&id).copied().ok_or_else(|| format!("module {id} is not in {}", known.path.display()))
+            known.rows.get(&id).copied().ok_or_else(|| format!("{} is not in {}", (self.describe_module)(id), known.path.display()))
         });
         let known = known.transpose()?;
         let layer = self.layer(row, known, f64::from(x).hypot(y.into()), z.into())?;
@@ -128,29 +145,11 @@ impl HitReader<'_> {
 
     /// The stated layer, or else the module's, or else the nearest.
     fn layer(&self, row: usize, module: Option<u32>, r: f64, z: f64) -> Result<u16, String> {
-        let (layers, name) = (&self.detector.layers, &self.detector.description.name);
         let of_module = module.map(|module| u64::from(self.detector.modules.layer[module as usize]));
-        let index = match (self.layers.map(|column| column[row]), of_module) {
-            (Some(stated), Some(own)) if stated != own => {
-                return Err(format!("`layer` is {stated}, but the hit's module is in layer {own}"));
-            }
-            (Some(index), _) | (None, Some(index)) => index as usize,
-            (None, None) => (0..layers.len())
-                .min_by(|&a, &b| layers[a].distance(r, z).total_cmp(&layers[b].distance(r, z)))
-                .unwrap_or(0),
-        };
-        let layer = layers
-            .get(index)
-            .ok_or_else(|| format!("detector `{name}` has no layer {index}, only 0 to {}", layers.len() - 1))?;
-        let distance = layer.distance(r, z);
-        if distance > LAYER_TOLERANCE_MM + LAYER_TOLERANCE_SHARE * layer.position.abs() {
-            let place = format!(
-                "the hit at r = {r:.1}, z = {z:.1} is {distance:.1} mm from layer {} of detector `{name}`",
-                layer.name
-            );
-            return Err(format!("{place}; lengths must be in mm, and the detector the one that took the hits"));
+        match (self.layers.map(|column| column[row]), of_module) {
+            (Some(stated), Some(own)) if stated != own => Err(format!("`layer` is {stated}, but the hit's module is in layer {own}")),
+            (stated, own) => self.detector.layer_at(stated.or(own), r, z),
         }
-        Ok(index as u16)
     }
 }
 

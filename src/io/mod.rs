@@ -9,6 +9,7 @@ mod parquet_file;
 pub mod results;
 pub mod run_json;
 pub mod sheets;
+mod trackml;
 pub mod truth;
 
 use std::path::{Path, PathBuf};

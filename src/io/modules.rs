@@ -1,21 +1,23 @@
-//! Exact sensor planes from a file.
+//! Exact sensor planes from a file: our `modules`, or TrackML's `detectors`.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use helixa_core::Result;
 use helixa_core::detector::{Description, Detector, Module};
-use helixa_core::{Error, Result};
 
 use super::frame::Kind::{Finite, Id};
 use super::frame::{Frame, Wanted};
-use super::{find_table, folder_of};
+use super::{find_table, folder_of, trackml};
 
 /// How far the axes may be from perpendicular unit vectors.
 const AXIS_TOLERANCE: f32 = 1e-2;
-const NUMBERS: [&str; 11] =
-    ["center_x", "center_y", "center_z", "u_x", "u_y", "u_z", "v_x", "v_y", "v_z", "half_u", "half_v"];
+const IDS: [&str; 4] = ["module_id", "layer", "volume_id", "layer_id"];
+const NUMBERS: [&str; 11] = ["center_x", "center_y", "center_z", "u_x", "u_y", "u_z", "v_x", "v_y", "v_z", "half_u", "half_v"];
+/// The same in TrackML's names. A trapezoid counts with its longer side.
+const TRACKML_NUMBERS: [&str; 11] = ["cx", "cy", "cz", "rot_xu", "rot_yu", "rot_zu", "rot_xv", "rot_yv", "rot_zv", "module_maxhu", "module_hv"];
 
-/// The row of the detector's modules for each id of a file.
+/// The row of the detector's modules for each id, or TrackML key, of a file.
 pub struct ModuleIds {
     pub path: PathBuf,
     pub rows: HashMap<u64, u32>,
@@ -23,50 +25,40 @@ pub struct ModuleIds {
 
 /// The modules in the input's folder, or else in the folder above.
 pub fn find(input: &Path) -> Result<Option<PathBuf>> {
+    let name = if trackml::hit_files(input)?.is_empty() { "modules" } else { "detectors" };
     let folder = folder_of(input);
-    find_table(folder, "modules")?.map_or_else(|| find_table(&folder.join(".."), "modules"), |path| Ok(Some(path)))
+    find_table(folder, name)?.map_or_else(|| find_table(&folder.join(".."), name), |path| Ok(Some(path)))
 }
 
 pub fn read(path: &Path, description: Description) -> Result<(Detector, ModuleIds)> {
-    let columns: Vec<_> =
-        [("module_id", Id), ("layer", Id)].into_iter().chain(NUMBERS.map(|name| (name, Finite))).collect();
+    let numbers = NUMBERS.into_iter().chain(TRACKML_NUMBERS).map(|name| (name, Finite));
+    let columns: Vec<_> = IDS.map(|name| (name, Id)).into_iter().chain(numbers).collect();
     let frame = Frame::read(path, Wanted::among_others(&columns))?;
-    let (layers, numbers) = (frame.ids("layer")?, frame.all_floats(NUMBERS)?);
-    frame.ids("module_id")?;
-    let mut rows: Vec<usize> = (0..frame.rows).collect();
-    let ids = frame.sort_by_id(&mut rows, "module_id")?;
-    let module = |&row: &usize| {
-        let [center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] =
-            numbers.map(|column| column[row]);
-        let module = Module {
-            layer: layers[row] as u32,
-            center_x,
-            center_y,
-            center_z,
-            u_x,
-            u_y,
-            u_z,
-            v_x,
-            v_y,
-            v_z,
-            half_u,
-            half_v,
-        };
-        if layers[row] >= description.layers.len() as u64 {
-            return Err(frame.error(row, format!("detector `{}` has no layer {}", description.name, layers[row])));
-        }
-        check_shape(&module).map_err(|cause| frame.error(row, cause))?;
-        Ok(module)
+    let (ids, layers, numbers) = if frame.optional_ids("volume_id").is_some() {
+        (trackml::module_keys(&frame)?, None, frame.all_floats(TRACKML_NUMBERS)?)
+    } else {
+        (frame.ids("module_id")?.to_vec(), Some(frame.ids("layer")?), frame.all_floats(NUMBERS)?)
     };
-    let modules = rows.iter().map(module).collect::<Result<_>>()?;
-    let detector = Detector::with_modules(description, modules).map_err(|error: Error| error.at(path.display()))?;
-    Ok((detector, ModuleIds { path: path.to_owned(), rows: ids.into_iter().zip(0..).collect() }))
+    let mut rows: Vec<usize> = (0..frame.rows).collect();
+    rows.sort_by_key(|&row| ids[row]);
+    if let Some(pair) = rows.windows(2).find(|pair| ids[pair[0]] == ids[pair[1]]) {
+        return Err(frame.error(pair[1], "this module is listed twice"));
+    }
+    let nominal = Detector::new(description)?;
+    let module = |row: usize| {
+        let [center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] = numbers.map(|column| column[row]);
+        let layer = nominal.layer_at(layers.map(|layers| layers[row]), center_x.hypot(center_y).into(), center_z.into())?.into();
+        check_shape(Module { layer, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v })
+    };
+    let modules = rows.iter().map(|&row| module(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
+    let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(path.display()))?;
+    Ok((detector, ModuleIds { path: path.to_owned(), rows: rows.iter().map(|&row| ids[row]).zip(0..).collect() }))
 }
 
-fn check_shape(module: &Module) -> Result<(), &'static str> {
+fn check_shape(module: Module) -> Result<Module, String> {
     let (u, v) = (module.u(), module.v());
     if [u.length() - 1.0, v.length() - 1.0, u.dot(v)].iter().any(|error| error.abs() > AXIS_TOLERANCE) {
-        return Err("u and v must be perpendicular unit vectors");
+        return Err("u and v must be perpendicular unit vectors".to_owned());
     }
-    if module.half_u > 0.0 && module.half_v > 0.0 { Ok(()) } else { Err("half_u and half_v must be above 0") }
+    if module.half_u > 0.0 && module.half_v > 0.0 { Ok(module) } else { Err("half_u and half_v must be above 0".to_owned()) }
 }

@@ -17,6 +17,7 @@ mod lanes;
 pub mod links;
 pub mod load_tracks;
 pub mod quality;
+pub mod selection;
 pub mod tracks;
 pub mod vertices;
 pub mod walk;
@@ -35,6 +36,7 @@ pub fn plugins() -> Vec<Plugin> {
         Plugin::new("fit", fit::plugin),
         Plugin::new("quality", quality::plugin),
         Plugin::new("duplicates", duplicates::plugin),
+        Plugin::new("selection", selection::plugin),
         Plugin::new("tracks", tracks::plugin),
         Plugin::new("load_tracks", load_tracks::plugin),
         Plugin::new("vertices", vertices::plugin),

@@ -63,7 +63,7 @@ fn share_differing(own: Column, theirs: Column) -> f64 {
 #[test]
 fn each_stage_on_the_gpu_matches_its_twin_at_pile_up_200() {
     // These hold leftovers in the rows that nothing reads. What follows from them is compared.
-    const SCRATCH: [&str; 8] = ["hit_keys", "fits", "refits", "track_keys", "parents", "sites", "line", "annealing"];
+    const SCRATCH: [&str; 8] = ["hit_keys", "fits", "peaks", "track_keys", "parents", "sites", "line", "mixture"];
     let Some(gpu) = gpu() else { return };
     for chain in CHAINS {
         let mut rig = Rig::new(chain, &[]);
@@ -139,7 +139,7 @@ fn every_work_limit_marks_its_event_and_spares_the_others() {
         ("doublets.max_tests_per_hit=40", "too_many_doublets"),
         ("links.max_cells=1000", "too_many_links"),
         ("links.max_links=1000", "too_many_links"),
-        ("walk.max_steps=20", "too_many_candidates"),
+        ("walk.max_steps=10", "too_many_candidates"),
         ("walk.max_candidate_hits=2000", "too_many_candidates"),
         ("vertex.max_tracks_per_bin=20", "too_many_tracks_in_a_bin"),
     ];

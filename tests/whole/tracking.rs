@@ -68,8 +68,8 @@ fn the_hole_rule_keeps_only_the_triplets_that_point_at_the_gap() {
 #[test]
 fn the_early_rules_allow_a_larger_kink_in_the_barrel() {
     // The middle hit may be 80 mm times theta / 0.9 off the chord: 0.18 mm, or 0.27 mm early on.
-    let mut hits = barrel_track(&Rig::new("ca-early", &[]).detector, &[0, 1, 2], 0.8, 0.3, 0.0);
-    hits[1].z += 0.22;
+    let mut hits = barrel_track(&Rig::new("ca-early", &[]).detector, &[0, 1, 2], 0.55, 0.3, 0.0);
+    hits[1].z += 0.2;
     let events = [Hits::from_iter(hits)];
     for placement in backends() {
         assert_eq!(Rig::new("ca-early", &["walk.hole_rule=false"]).reconstruct(&placement, &events).tracks.rows(), 1);

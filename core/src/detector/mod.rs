@@ -9,6 +9,11 @@ pub use modules::{Module, Modules};
 use crate::table::Table;
 use crate::{Error, GEV_PER_TESLA_MM, Result};
 
+/// A point may lie this far outside its layer, plus a share of the layer's position. That is room
+/// for a preset's idealised modules, and none for wrong units or another detector.
+const LAYER_TOLERANCE_MM: f64 = 10.0;
+const LAYER_TOLERANCE_SHARE: f64 = 0.05;
+
 /// A layer with the space that its modules take up.
 #[derive(Clone, Debug)]
 pub struct Layer {
@@ -61,6 +66,20 @@ impl Detector {
                 names.join(", ")
             ))
         })
+    }
+
+    /// The `stated` layer, or else the nearest, if a point in (r, z) is close enough to it.
+    pub fn layer_at(&self, stated: Option<u64>, r: f64, z: f64) -> Result<u16, String> {
+        let (layers, name) = (&self.layers, &self.description.name);
+        let nearest = || (0..layers.len()).min_by(|&a, &b| layers[a].distance(r, z).total_cmp(&layers[b].distance(r, z)));
+        let index = stated.map(|index| index as usize).or_else(nearest).unwrap_or(0);
+        let layer = layers.get(index).ok_or_else(|| format!("detector `{name}` has no layer {index}, only 0 to {}", layers.len() - 1))?;
+        let distance = layer.distance(r, z);
+        if distance > LAYER_TOLERANCE_MM + LAYER_TOLERANCE_SHARE * layer.position.abs() {
+            let place = format!("r = {r:.1}, z = {z:.1} is {distance:.1} mm from layer {} of detector `{name}`", layer.name);
+            return Err(format!("{place}; lengths must be in mm, and the detector the right one"));
+        }
+        Ok(index as u16)
     }
 
     /// Curvature in 1/mm times pT in GeV for a positive unit charge. Clockwise is positive.

@@ -16,11 +16,12 @@ pub struct Adapter(wgpu::Adapter);
 
 /// Every adapter that runs compute shaders, best first.
 pub fn adapters() -> Vec<Adapter> {
+    static INSTANCE: OnceLock<wgpu::Instance> = OnceLock::new();
     let descriptor = wgpu::InstanceDescriptor {
         flags: wgpu::InstanceFlags::empty(),
         ..wgpu::InstanceDescriptor::new_without_display_handle()
     };
-    let instance = wgpu::Instance::new(descriptor.with_env());
+    let instance = INSTANCE.get_or_init(|| wgpu::Instance::new(descriptor.with_env()));
     let mut found = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
     found.retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS));
     found.sort_by_key(|adapter| match adapter.get_info().device_type {

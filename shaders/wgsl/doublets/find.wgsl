@@ -19,8 +19,9 @@ fn points_at_beam(pair: Pair, inner: End, outer: End) -> bool {
         | ((dr >= 0.0) & (dr <= pair.max_dr) & (abs(z0_times_dr) <= given.cuts.max_z0 * dr));
 }
 
-fn is_stiff_enough(inner: End, outer: End) -> bool {
-    let dphi = f32(azimuth_difference(outer.phi, inner.phi)) * given.cuts.radians_per_unit;
+fn is_stiff_enough(pair: Pair, inner: End, outer: End) -> bool {
+    let turn = f32(abs(azimuth_difference(outer.phi, inner.phi))) * given.cuts.radians_per_unit;
+    let dphi = max(turn - pair.dphi_error, 0.0);
     let dr = outer.r - inner.r;
     let curvature2 = given.cuts.curvature2;
     return (given.cuts.momentum_cut == 0u)
@@ -37,7 +38,7 @@ fn sizes_agree(pair: Pair, inner: End, outer: End) -> bool {
 
 fn is_doublet(pair: Pair, inner: End, outer: End) -> bool {
     return is_in_window(pair, inner, outer) & points_at_beam(pair, inner, outer)
-        & is_stiff_enough(inner, outer) & sizes_agree(pair, inner, outer);
+        & is_stiff_enough(pair, inner, outer) & sizes_agree(pair, inner, outer);
 }
 
 fn find_doublets(row: u32) {

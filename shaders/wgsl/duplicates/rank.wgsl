@@ -1,7 +1,7 @@
 // The lower cost first, and then the higher hit ids. The order is total, so whichever candidate
-// comes first in time, the same one holds a place in the end.
+// comes first in time, the same one holds a place in the end. The kernel supplies `cost_of`.
 fn is_better(a: u32, b: u32) -> bool {
-    if (grades_cost(a) != grades_cost(b)) { return grades_cost(a) < grades_cost(b); }
+    if (cost_of(a) != cost_of(b)) { return cost_of(a) < cost_of(b); }
     let own = candidates_row(a);
     let other = candidates_row(b);
     for (var i = 0u; i < min(own.n_hits, other.n_hits); i++) {
@@ -9,5 +9,5 @@ fn is_better(a: u32, b: u32) -> bool {
         let other_id = points_source(candidate_hits_point(other.first + i));
         if (own_id != other_id) { return own_id > other_id; }
     }
-    return own.n_hits > other.n_hits;
+    return own.n_hits > other.n_hits || (own.n_hits == other.n_hits && a < b);
 }

@@ -2,7 +2,7 @@ fn position(point: u32) -> vec3<f32> {
     return vec3(points_x(point), points_y(point), points_z(point));
 }
 
-fn has_shorter_twin(cell: u32) -> bool {
+fn has_shorter_rival(cell: u32) -> bool {
     let inner = cells_inner(cell);
     let outer = cells_outer(cell);
     let origin = position(outer);
@@ -25,6 +25,18 @@ fn has_shorter_twin(cell: u32) -> bool {
     return false;
 }
 
+// The links of the cells that end on one hit are consecutive rows.
+fn is_skip(cell: u32) -> bool {
+    let range = cells_by_hit_row(cells_outer(cell));
+    let end = cells_first_link(range.after - 1u) + cells_links(range.after - 1u);
+    for (var link = cells_first_link(range.first); link < end; link++) {
+        if (cells_inner(links_cell(link)) == cells_inner(cell)) { return true; }
+    }
+    return false;
+}
+
 fn kill_parallel(cell: u32) {
-    set_killed_is_dead(cell, u32(given.fishbone.enabled != 0u && has_shorter_twin(cell)));
+    let is_dead = given.fishbone.enabled != 0u
+        && ((given.fishbone.kill_skips != 0u && is_skip(cell)) || has_shorter_rival(cell));
+    set_killed(cell, KilledRow(u32(is_dead), NONE, NONE));
 }

@@ -38,22 +38,27 @@ fn scatter_both(variance: f32) {
     line_filter = scatter(line_filter, in_azimuth * scattering.secant2);
 }
 
-fn step_both(distance: f32) {
-    circle_filter = step_back(circle_filter, distance);
-    line_filter = step_back(line_filter, distance);
+fn step_both(distances: vec2<f32>) {
+    circle_filter = step_back(circle_filter, distances.x);
+    line_filter = step_back(line_filter, distances.y);
 }
 
-fn cross_passives(distance: f32, outer: vec2<f32>, inner: vec2<f32>) {
+fn cross_passives(start: Place, end: Place, outer: vec2<f32>, inner: vec2<f32>) {
+    var distances = vec2(start.arc - end.arc);
+    if (given.fitting.is_riemann != 0u) {
+        distances.x = start.local.x - end.local.x;
+        circle_filter.b -= 0.5 * (start.local.y * start.local.y - end.local.y * end.local.y);
+    }
     var done = 0.0;
     for (var part = 0u; part < given.fitting.passives; part++) {
         let crossing = in_passive(scattering, given.passives[part], outer, inner);
         if (crossing.y > 0.0) {
-            step_both(crossing.x * distance - done);
+            step_both((crossing.x - done) * distances);
             scatter_both(crossing.y);
-            done = crossing.x * distance;
+            done = crossing.x;
         }
     }
-    step_both(distance - done);
+    step_both((1.0 - done) * distances);
 }
 
 fn reference_circle(begin: u32, end: u32) -> Circle {
@@ -77,9 +82,9 @@ fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
     let reference = reference_circle(begin, end);
     let first_z = points_z(fitted_point(begin));
     let last = fitted_point(end - 1u);
-    var outer_arc = place_on(reference, transverse(last)).arc;
+    var outer = place_on(reference, transverse(last));
     var outer_rz = vec2(0.0);
-    let slope = (points_z(last) - first_z) / outer_arc;
+    let slope = (points_z(last) - first_z) / outer.arc;
     let is_uniform = given.fitting.uses_detector == 0u;
     scattering = new_scattering(reference.curvature, slope);
     circle_filter = new_filter(1.0);
@@ -91,26 +96,27 @@ fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
         var kink = 0.0;
         if (index < end) {
             if (is_uniform) {
-                kink = in_uniform(scattering, outer_arc - place.arc);
+                kink = in_uniform(scattering, outer.arc - place.arc);
                 scatter_both(kink);
             }
-            cross_passives(outer_arc - place.arc, outer_rz, hit.rz);
+            cross_passives(outer, place, outer_rz, hit.rz);
         }
         let sideways = vec3(left_of(place.tangent), 0.0);
-        circle_filter = measure(circle_filter, place.offset, 1.0 / variance_along(hit, sideways));
+        let offset = select(place.offset, place.off_plane, given.fitting.is_riemann != 0u);
+        circle_filter = measure(circle_filter, offset, 1.0 / variance_along(hit, sideways));
         let above = hit.rz.y - first_z - slope * place.arc;
         line_filter = measure(line_filter, above, 1.0 / variance_along(hit, vec3(-slope * place.tangent, 1.0)));
         if (!is_uniform) {
             kink = in_sheet(scattering, hit.material, dot(cross(hit.u, hit.v), vec3(place.tangent, slope)));
         }
         scatter_both(kink);
-        outer_arc = place.arc;
+        outer = place;
         outer_rz = hit.rz;
     }
 
     let beam = place_on(reference, vec2(0.0));
     let z_at_beam = first_z + slope * beam.arc;
-    cross_passives(outer_arc - beam.arc, outer_rz, vec2(0.0, z_at_beam));
+    cross_passives(outer, beam, outer_rz, vec2(0.0, z_at_beam));
     let circle = solve(circle_filter);
     let line = solve(line_filter);
     let phi = direction_angle(beam.tangent) + circle.m;

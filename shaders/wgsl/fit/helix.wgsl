@@ -23,7 +23,7 @@ fn direction_angle(direction: vec2<f32>) -> f32 {
 }
 
 struct Circle { origin: vec2<f32>, tangent: vec2<f32>, curvature: f32 }
-struct Place { arc: f32, offset: f32, tangent: vec2<f32> }
+struct Place { arc: f32, offset: f32, local: vec2<f32>, off_plane: f32, tangent: vec2<f32> }
 
 fn left_of(direction: vec2<f32>) -> vec2<f32> {
     return vec2(-direction.y, direction.x);
@@ -49,5 +49,6 @@ fn place_on(circle: Circle, point: vec2<f32>) -> Place {
     let half_arc = along / (scale + cosine);
     let half_tangent = max(abs(circle.curvature * half_arc), SMALL_TANGENT);
     let tangent = (cosine * circle.tangent - sine * left_of(circle.tangent)) / scale;
-    return Place(2.0 * half_arc * arctangent(half_tangent) / half_tangent, power / (1.0 + scale), tangent);
+    let arc = 2.0 * half_arc * arctangent(half_tangent) / half_tangent;
+    return Place(arc, power / (1.0 + scale), vec2(along, left), 0.5 * power, tangent);
 }

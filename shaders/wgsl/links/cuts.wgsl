@@ -7,19 +7,22 @@ fn cross2(a: vec2<f32>, b: vec2<f32>) -> f32 {
 fn is_aligned(first: vec2<f32>, second: vec2<f32>, tolerance2: f32) -> bool {
     let area = cross2(first, second);
     let chord = first + second;
-    return area * area <= tolerance2 * dot(chord, chord) * chord.x * chord.x;
+    let error = given.cuts.position_error;
+    return area * area <= dot(chord, chord) * (chord.x * chord.x * tolerance2 + error * error);
 }
 
 fn circles_the_beam(first: vec2<f32>, middle: vec2<f32>, last: vec2<f32>, max_d0: f32) -> bool {
     let a = first - middle;
     let c = last - middle;
-    let norm = sqrt(dot(a, a) * dot(c, c) * dot(a - c, a - c));
+    let span = length(a - c);
+    let norm = sqrt(dot(a, a) * dot(c, c)) * span;
+    let slack = span * (2.0 * given.cuts.position_error);
     let curvature = 2.0 * cross2(a, c);
     let along = dot(c, c) * a - dot(a, a) * c;
     let normal = vec2(-along.y, along.x);
     let power = curvature * dot(middle, middle) + 2.0 * dot(normal, middle);
-    return norm > 0.0 && abs(curvature) <= given.cuts.max_curvature * norm
-        && abs(power) < max_d0 * (norm + length(curvature * middle + normal));
+    return norm > 0.0 && abs(curvature) <= given.cuts.max_curvature * norm + slack
+        && abs(power) < max_d0 * (norm + length(curvature * middle + normal)) + slack * dot(middle, middle);
 }
 
 fn rz(point: u32) -> vec2<f32> {

@@ -17,13 +17,30 @@ fn is_candidate(depth: u32) -> bool {
         && (n_hits > 3u || given.walk.hole_rule == 0u || points_at_hole(cells_inner(path[depth]), cells_outer(path[0])));
 }
 
+// Writes a point and its twin from the inside out, and returns the next free row.
+fn emit_layer(at: u32, point: u32, cell: u32, twin: u32) -> u32 {
+    if (twin == NONE) {
+        set_candidate_hits(at, CandidateHit(point, cell));
+        return at + 1u;
+    }
+    let is_inside = points_r(twin) < points_r(point);
+    set_candidate_hits(at + u32(is_inside), CandidateHit(point, cell));
+    set_candidate_hits(at + u32(!is_inside), CandidateHit(twin, NONE));
+    return at + 2u;
+}
+
 fn emit(depth: u32, candidate: u32, first_hit: u32) {
-    set_candidates(candidate, Candidate(first_hit, depth + 2u));
+    var at = first_hit;
     for (var i = 0u; i <= depth; i++) {
         let cell = path[depth - i];
-        set_candidate_hits(first_hit + i, CandidateHit(cells_inner(cell), cell));
+        at = emit_layer(at, cells_inner(cell), cell, killed_inner_twin(cell));
     }
-    set_candidate_hits(first_hit + depth + 1u, CandidateHit(cells_outer(path[0]), NONE));
+    at = emit_layer(at, cells_outer(path[0]), NONE, killed_outer_twin(path[0]));
+    set_candidates(candidate, Candidate(first_hit, at - first_hit, depth + 2u));
+}
+
+fn inner_hits(cell: u32) -> u32 {
+    return 1u + u32(killed_inner_twin(cell) != NONE);
 }
 
 // Returns the number of candidates and of their hits. Writes the first `room.candidates`.
@@ -31,6 +48,7 @@ fn walk_from(root: u32, room: WalkCount) -> vec2<u32> {
     var found = vec2(0u);
     var depth = 0u;
     var steps = 0u;
+    var n_hits = inner_hits(root) + 1u + u32(killed_outer_twin(root) != NONE);
     path[0] = root;
     next_link[0] = 0u;
     loop {
@@ -38,6 +56,7 @@ fn walk_from(root: u32, room: WalkCount) -> vec2<u32> {
         if (next_link[depth] == cells_links(cell)) {
             if (depth == 0u) { break; }
             depth--;
+            n_hits -= inner_hits(cell);
             continue;
         }
         steps++;
@@ -46,11 +65,12 @@ fn walk_from(root: u32, room: WalkCount) -> vec2<u32> {
         next_link[depth]++;
         if (killed_is_dead(inner) != 0u) { continue; }
         depth++;
+        n_hits += inner_hits(inner);
         path[depth] = inner;
         next_link[depth] = 0u;
         if (is_candidate(depth)) {
             if (found.x < room.candidates) { emit(depth, room.first_candidate + found.x, room.first_hit + found.y); }
-            found += vec2(1u, depth + 2u);
+            found += vec2(1u, n_hits);
         }
     }
     return found;
@@ -63,7 +83,7 @@ fn walk_inwards(cell: u32) {
         room = walk_counts_row(cell);
         is_root = room.candidates != 0u;
     } else {
-        is_root = killed_is_dead(cell) == 0u && walk_counts_is_continued(cell) == 0u;
+        is_root = killed_is_dead(cell) == 0u && walk_counts_continued(cell) <= given.walk.fall_back;
     }
     var found = vec2(0u);
     if (is_root) { found = walk_from(cell, room); }

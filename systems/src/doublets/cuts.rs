@@ -34,8 +34,8 @@ fn points_at_beam<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer
 }
 
 #[inline(always)]
-fn is_stiff_enough<S: Simd>(cuts: &DoubletCuts, inner: End<S>, outer: End<S>) -> Mask<S> {
-    let (dphi, dr) = (dphi(inner, outer) * cuts.radians_per_unit, outer.r - inner.r);
+fn is_stiff_enough<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
+    let (dphi, dr) = ((dphi(inner, outer).abs() * cuts.radians_per_unit - pair.dphi_error).max(0.0), outer.r - inner.r);
     (dphi * dphi * (-(outer.r * cuts.curvature2 * inner.r) + 4.0)).simd_le(dr * cuts.curvature2 * dr)
 }
 
@@ -54,7 +54,7 @@ pub(super) fn is_doublet<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>
         passed &= points_at_beam(cuts, pair, inner, outer);
     }
     if cuts.momentum_cut != 0 {
-        passed &= is_stiff_enough(cuts, inner, outer);
+        passed &= is_stiff_enough(cuts, pair, inner, outer);
     }
     passed
 }

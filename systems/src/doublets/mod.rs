@@ -2,6 +2,7 @@
 
 mod cpu;
 mod cuts;
+mod derive;
 mod pairs;
 
 use helixa_shaders::doublets as kernels;
@@ -16,12 +17,14 @@ settings! {
     pub struct DoubletSettings("doublets") {
         /// Require the line through both hits in (r, z) to meet the beam within `max_z0`.
         origin_cut: bool = true;
-        /// In mm from the centre of the beam spot.
-        max_z0: f64 = 120.0, positive;
+        /// In mm from the centre of the beam spot. If not set: 3.5 of its widths, and at least 20.
+        max_z0: Option<f64> = None, positive;
         /// Require the circle through both hits and the beam to have at least `min_pt`.
         momentum_cut: bool = true;
         /// In GeV.
         min_pt: f64 = 0.5015, between(0.001, 1e6);
+        /// The momentum cut forgives a sideways error of so many mm.
+        position_error: f64 = 0.0, between(0.0, 10.0);
         /// Apply the pairs' cuts on cluster length.
         cluster_cuts: bool = true;
         /// Work limit: doublets in one event.
@@ -30,8 +33,29 @@ settings! {
         max_per_hit: u32 = 4_000, positive;
         /// Work limit: hits in all the azimuth windows of one hit.
         max_tests_per_hit: u32 = 30_000, positive;
-        /// Layer pairs by name, with their windows in rad and mm.
+        /// Derived pairs skip at most so many layers, ...
+        max_skipped_layers: u32 = 1;
+        /// ... use the layers whose `sigma_v` is at most so many mm, ...
+        max_layer_error: f64 = 0.1, positive;
+        /// ... and allow cluster lengths to be off by so many eighths of a pixel.
+        max_size_difference: f64 = 24.0, positive;
+        /// Layer pairs by name, with their windows in rad and mm. If there are none, they are
+        /// derived from the detector, `min_pt` and `max_z0`.
         pairs: Vec<PairSettings> = Vec::new();
+    }
+}
+
+const BEAM_WIDTHS_IN_REACH: f64 = 3.5;
+const LEAST_REACH_MM: f64 = 20.0;
+
+/// How far from the centre of the beam spot tracks are looked for.
+pub(crate) fn z0_reach(stated: Option<f64>, detector: &Detector) -> f64 {
+    stated.unwrap_or((BEAM_WIDTHS_IN_REACH * detector.description.beam.sigma_z).max(LEAST_REACH_MM))
+}
+
+impl DoubletSettings {
+    pub(crate) fn z0_reach(&self, detector: &Detector) -> f64 {
+        z0_reach(self.max_z0, detector)
     }
 }
 
@@ -81,7 +105,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         origin_cut: settings.origin_cut.into(),
         momentum_cut: settings.momentum_cut.into(),
         beam_z: detector.description.beam.z as f32,
-        max_z0: settings.max_z0 as f32,
+        max_z0: settings.z0_reach(detector) as f32,
         curvature2: (detector.bending() / settings.min_pt).powi(2) as f32,
         radians_per_unit: RADIANS_PER_UNIT as f32,
         max_tests: settings.max_tests_per_hit,

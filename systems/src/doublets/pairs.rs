@@ -7,6 +7,7 @@ use helixa_core::settings::rules::{between, non_negative};
 use serde::{Deserialize, Serialize};
 
 use super::DoubletSettings;
+use super::derive::derive;
 use crate::hit_index::azimuth::RADIANS_PER_UNIT;
 use crate::prelude::*;
 
@@ -54,6 +55,8 @@ constants! {
         outer: u32,
         starts: u32,
         max_dphi: i32,
+        /// What the momentum cut forgives, in rad.
+        dphi_error: f32,
         z_min: f32,
         z_max: f32,
         max_dr: f32,
@@ -81,9 +84,10 @@ pub struct Pairs {
 impl Pairs {
     pub fn new(settings: &DoubletSettings, detector: &Detector, min_hits: u32) -> Result<Self> {
         let mut pairs: Vec<Pair> = Vec::new();
-        for (index, stated) in settings.pairs.iter().enumerate() {
+        let stated = if settings.pairs.is_empty() { &derive(settings, detector) } else { &settings.pairs };
+        for (index, stated) in stated.iter().enumerate() {
             let key = format!("doublets.pairs.{index}");
-            let pair = resolve(&key, stated, settings.cluster_cuts, detector, min_hits)?;
+            let pair = resolve(&key, stated, settings, detector, min_hits)?;
             if pairs.iter().any(|other| (other.inner, other.outer) == (pair.inner, pair.outer)) {
                 return Err(Error::input(format!(
                     "setting `{key}`: {} to {} is listed twice",
@@ -109,14 +113,14 @@ impl Pairs {
     }
 }
 
-fn resolve(key: &str, stated: &PairSettings, cluster_cuts: bool, detector: &Detector, min_hits: u32) -> Result<Pair> {
+fn resolve(key: &str, stated: &PairSettings, settings: &DoubletSettings, detector: &Detector, min_hits: u32) -> Result<Pair> {
     let layer = |name| detector.layer_named(name).map_err(|error| error.at(format!("setting `{key}`")));
     let (inner, outer) = (layer(&stated.inner)?, layer(&stated.outer)?);
     check(&format!("{key}.max_dphi"), stated.max_dphi, between(0.0, FRAC_PI_2))?;
     check(&format!("{key}.max_dr"), stated.max_dr, non_negative)?;
     check(&format!("{key}.z (its length)"), stated.z[1] - stated.z[0], non_negative)?;
-    check(&format!("{key}.max_size_difference"), stated.max_size_difference.unwrap_or(0.0), non_negative)?;
-    let sizes_count = cluster_cuts && detector.layers[inner].is_barrel;
+    check(&format!("{key}.max_size_difference"), stated.max_size_difference, non_negative)?;
+    let sizes_count = settings.cluster_cuts && detector.layers[inner].is_barrel;
     let size_cut =
         |applies: bool| stated.max_size_difference.filter(|_| sizes_count && applies).map_or(NO_CUT, |cut| cut as f32);
     let sensor = &detector.layers[inner].sensor;
@@ -125,6 +129,7 @@ fn resolve(key: &str, stated: &PairSettings, cluster_cuts: bool, detector: &Dete
         outer: outer as u32,
         starts: u32::from(stated.start == Start::Always || (stated.start == Start::WithTriplets && min_hits == 3)),
         max_dphi: (stated.max_dphi / RADIANS_PER_UNIT).round() as i32,
+        dphi_error: (settings.position_error / detector.layers[inner].r[0].max(1.0)) as f32,
         z_min: stated.z[0] as f32,
         z_max: stated.z[1] as f32,
         max_dr: stated.max_dr as f32,

@@ -71,36 +71,36 @@ fn remove_duplicates(
             on_cell.shape_like(cells);
             on_hit.shape_like(points);
             survivors.shape_like(candidates);
-            let ranking = Ranking { points, candidates, hits, grades };
-            ranking.by_cell(&mut on_cell.candidate, &mut survivors.is_kept);
+            let ranking = Ranking { points, candidates, hits, cost: &grades.cost };
+            ranking.by_cell(grades, &mut on_cell.candidate, &mut survivors.is_kept);
             ranking.by_hit(&mut on_hit.candidate, &mut survivors.is_kept);
         }
     }
 }
 
-struct Ranking<'a> {
-    points: &'a Points,
-    candidates: &'a Candidates,
-    hits: &'a CandidateHits,
-    grades: &'a Grades,
+pub(crate) struct Ranking<'a> {
+    pub points: &'a Points,
+    pub candidates: &'a Candidates,
+    pub hits: &'a CandidateHits,
+    pub cost: &'a [f32],
 }
 
 impl Ranking<'_> {
     /// The lower cost first, and then the higher hit ids.
-    fn order(&self, a: usize, b: usize) -> Ordering {
+    pub fn order(&self, a: usize, b: usize) -> Ordering {
         let ids = |row| self.hits.points(self.candidates, row).iter().map(|&point| self.points.source[point as usize]);
-        self.grades.cost[a].total_cmp(&self.grades.cost[b]).then_with(|| ids(b).cmp(ids(a)))
+        self.cost[a].total_cmp(&self.cost[b]).then_with(|| ids(b).cmp(ids(a))).then(a.cmp(&b))
     }
 
-    fn by_cell(&self, best: &mut [u32], is_kept: &mut [u32]) {
-        let good = || (0..self.candidates.rows()).filter(|&row| self.grades.quality[row] != REJECTED);
+    fn by_cell(&self, grades: &Grades, best: &mut [u32], is_kept: &mut [u32]) {
+        let good = || (0..self.candidates.rows()).filter(|&row| grades.quality[row] != REJECTED);
         best.fill(NONE);
         for row in good() {
             claim(best, self.hits.cells(self.candidates, row), row, |holder| self.order(row, holder));
         }
         for row in good() {
             is_kept[row] =
-                self.hits.cells(self.candidates, row).iter().all(|&cell| best[cell as usize] == row as u32).into();
+                self.hits.cells(self.candidates, row).all(|cell| best[cell as usize] == row as u32).into();
         }
     }
 
@@ -112,7 +112,7 @@ impl Ranking<'_> {
             let order = |holder: usize| {
                 Reverse(n_hits[row]).cmp(&Reverse(n_hits[holder])).then_with(|| self.order(row, holder))
             };
-            claim(best, self.hits.points(self.candidates, row), row, order);
+            claim(best, self.hits.points(self.candidates, row).iter().copied(), row, order);
         }
         for (row, is_kept) in is_kept.iter_mut().enumerate().filter(|(_, is_kept)| **is_kept != 0) {
             let may_share = |holder: usize| holder == row || (n_hits[holder] == n_hits[row] && n_hits[row] > 3);
@@ -126,8 +126,8 @@ impl Ranking<'_> {
     }
 }
 
-fn claim(best: &mut [u32], places: &[u32], row: usize, order: impl Fn(usize) -> Ordering) {
-    for &place in places {
+fn claim(best: &mut [u32], places: impl Iterator<Item = u32>, row: usize, order: impl Fn(usize) -> Ordering) {
+    for place in places {
         let holder = &mut best[place as usize];
         if *holder == NONE || order(*holder as usize).is_lt() {
             *holder = row as u32;

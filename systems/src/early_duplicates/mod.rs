@@ -8,14 +8,14 @@ use crate::walk::{CandidateHits, Candidates};
 
 settings! {
     pub struct EarlyDuplicateSettings("early_duplicates") {
-        /// With false, every candidate is fitted.
-        enabled: bool = true;
+        /// A candidate is still fitted if it is at most so many layers shorter.
+        spared_layers: u32 = 0, between(0.0, 1000.0);
     }
 }
 
 table! {
-    /// Hits on the longest candidate that uses each of the [`Cells`].
-    pub struct Longest("longest") of LongestRow { n_hits: u32 }
+    /// Layers on the longest candidate that uses each of the [`Cells`].
+    pub struct Longest("longest") of LongestRow { n_layers: u32 }
 }
 
 table! {
@@ -23,17 +23,19 @@ table! {
     pub struct Shadowed("shadowed") of ShadowedRow { is_duplicate: u32 }
 }
 
-#[derive(Resource)]
-struct Enabled(bool);
+constants! {
+    #[derive(Resource)]
+    struct Early { spared_layers: u32 }
+}
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: EarlyDuplicateSettings = setup.settings()?;
-    setup.table::<Longest>()?.table::<Shadowed>()?.resource(Enabled(settings.enabled)).system(mark_shorter)
+    setup.table::<Longest>()?.table::<Shadowed>()?.resource(Early { spared_layers: settings.spared_layers }).system(mark_shorter)
 }
 
 fn mark_shorter(
     InMut(backend): On,
-    enabled: Res<Enabled>,
+    early: Res<Early>,
     cells: Reads<Cells>,
     candidates: Reads<Candidates>,
     hits: Reads<CandidateHits>,
@@ -45,26 +47,21 @@ fn mark_shorter(
         Backend::Gpu(gpu) => {
             gpu.shape_like(longest, cells);
             gpu.shape_like(shadowed, candidates);
-            gpu.fill(longest, "n_hits", 0);
-            if enabled.0 {
-                gpu.for_rows(&kernels::LONGEST, candidates).read(candidates).read(hits).atomic(longest);
-            }
-            gpu.for_rows(&kernels::SHADOW, candidates).read(candidates).read(hits).read(longest).write(shadowed);
+            gpu.fill(longest, "n_layers", 0);
+            gpu.for_rows(&kernels::LONGEST, candidates).read(candidates).read(hits).atomic(longest);
+            gpu.for_rows(&kernels::SHADOW, candidates).read(candidates).read(hits).read(longest).write(shadowed).constant("early", &*early);
         }
         Backend::Cpu(_) => {
             longest.shape_like(cells);
             shadowed.shape_like(candidates);
-            if !enabled.0 {
-                return;
-            }
-            for (candidate, &n_hits) in candidates.n_hits.iter().enumerate() {
-                for &cell in hits.cells(candidates, candidate) {
-                    longest.n_hits[cell as usize] = longest.n_hits[cell as usize].max(n_hits);
+            for (candidate, &n_layers) in candidates.n_layers.iter().enumerate() {
+                for cell in hits.cells(candidates, candidate) {
+                    longest.n_layers[cell as usize] = longest.n_layers[cell as usize].max(n_layers);
                 }
             }
-            for (candidate, &n_hits) in candidates.n_hits.iter().enumerate() {
+            for (candidate, &n_layers) in candidates.n_layers.iter().enumerate() {
                 let is_shorter =
-                    hits.cells(candidates, candidate).iter().any(|&cell| longest.n_hits[cell as usize] > n_hits);
+                    hits.cells(candidates, candidate).any(|cell| longest.n_layers[cell as usize] > n_layers + early.spared_layers);
                 shadowed.is_duplicate[candidate] = is_shorter.into();
             }
         }

@@ -1,14 +1,17 @@
 //! Kills the longer of two cells that end on one hit and point the same way.
 //!
 //! Such cells come from overlapping modules and from pairs that skip a layer. A killed cell still
-//! kills others, so no order is involved.
+//! kills others, so no order is involved. The hits that are lost with it can come back as twins.
+
+mod twins;
 
 use glam::Vec3;
 use helixa_core::hits::Hits;
 use helixa_shaders::fishbone as kernels;
 
-use crate::hit_index::Points;
-use crate::links::{Cells, CellsByHit};
+use crate::hit_index::azimuth::{BIN_SHIFT, RADIANS_PER_UNIT};
+use crate::hit_index::{PhiBins, Points};
+use crate::links::{Cells, CellsByHit, Links};
 use crate::prelude::*;
 
 settings! {
@@ -17,58 +20,124 @@ settings! {
         enabled: bool = true;
         /// Two cells within this angle in rad are the same.
         max_angle: f64 = 0.003162, between(0.0, 0.5);
+        /// Also kill a cell whose two hits a link joins through a third.
+        kill_skips: bool = false;
+        /// Add to each track the second hits that it leaves in overlapping modules.
+        find_overlaps: bool = false;
+        /// A second hit is within this chi2 of the first, ...
+        max_overlap_chi2: f64 = 14.0, positive;
+        /// ... given an error of so many rad in the direction between them.
+        overlap_angle: f64 = 0.004, between(0.0, 0.5);
     }
 }
 
 table! {
     /// One row for each of the [`Cells`].
-    pub struct Killed("killed") of KilledRow { is_dead: u32 }
+    pub struct Killed("killed") of KilledRow {
+        is_dead: u32,
+        /// For a living cell: a second point of its track in the same layer, or [`NONE`].
+        inner_twin: u32,
+        outer_twin: u32,
+    }
+}
+
+/// Twins are further apart than this, in mm across the track, only by accident.
+const MAX_TWIN_DISTANCE_MM: f32 = 0.4;
+
+constants! {
+    struct Fishbone {
+        enabled: u32,
+        max_sin2: f32,
+        kill_skips: u32,
+        max_twin_chi2: f32,
+        twin_angle2: f32,
+        max_twin_distance2: f32,
+    }
 }
 
 constants! {
-    #[derive(Resource)]
-    struct Fishbone { enabled: u32, max_sin2: f32 }
+    /// `reach` is how far in azimuth a track can turn within the layer.
+    struct Overlap { is_barrel: u32, reach: i32 }
+}
+
+#[derive(Resource)]
+struct Rules {
+    fishbone: Fishbone,
+    finds_twins: bool,
+    layers: Vec<Overlap>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let settings: FishboneSettings = setup.settings()?;
-    let rules = Fishbone { enabled: settings.enabled.into(), max_sin2: settings.max_angle.sin().powi(2) as f32 };
+    let (settings, doublets): (FishboneSettings, crate::doublets::DoubletSettings) = (setup.settings()?, setup.settings()?);
+    let half_curvature = 0.5 * setup.detector.bending().abs() / doublets.min_pt;
+    let layers = setup.detector.layers.iter().map(|layer| {
+        let depth = if layer.is_barrel { layer.r[1] - layer.r[0] } else { (layer.z[1] - layer.z[0]) * layer.r[1] / layer.position.abs() };
+        let reach = half_curvature * depth + f64::from(MAX_TWIN_DISTANCE_MM) / layer.r[1];
+        Overlap { is_barrel: layer.is_barrel.into(), reach: (reach.min(1.0) / RADIANS_PER_UNIT) as i32 }
+    });
+    let fishbone = Fishbone {
+        enabled: settings.enabled.into(),
+        max_sin2: settings.max_angle.sin().powi(2) as f32,
+        kill_skips: settings.kill_skips.into(),
+        max_twin_chi2: settings.max_overlap_chi2 as f32,
+        twin_angle2: settings.overlap_angle.powi(2) as f32,
+        max_twin_distance2: MAX_TWIN_DISTANCE_MM.powi(2),
+    };
+    let rules = Rules { fishbone, finds_twins: settings.find_overlaps, layers: layers.collect() };
     setup.table::<Killed>()?.resource(rules).system(kill_parallel)
 }
 
 fn kill_parallel(
     InMut(backend): On,
-    rules: Res<Fishbone>,
+    rules: Res<Rules>,
     hits: Reads<Hits>,
     points: Reads<Points>,
+    bins: Reads<PhiBins>,
     cells: Reads<Cells>,
     by_hit: Reads<CellsByHit>,
+    links: Reads<Links>,
     mut killed: Writes<Killed>,
 ) {
-    let (hits, points, cells, by_hit, killed) = (*hits, *points, *cells, *by_hit, &mut **killed);
+    let (hits, points, bins, cells, by_hit, links, killed) = (*hits, *points, *bins, *cells, *by_hit, *links, &mut **killed);
+    let fishbone = &rules.fishbone;
     match backend {
         Backend::Gpu(gpu) => {
             gpu.shape_like(killed, cells);
-            gpu.for_rows(&kernels::KILL, cells)
-                .read(hits)
-                .read(points)
-                .read(cells)
-                .read(by_hit)
-                .write(killed)
-                .constant("fishbone", &*rules);
+            gpu.for_rows(&kernels::KILL, cells).read(hits).read(points).read(cells).read(by_hit).read(links).write(killed).constant("fishbone", fishbone);
+            if rules.finds_twins {
+                gpu.for_rows(&kernels::TWINS, cells)
+                    .read(hits)
+                    .read(points)
+                    .read(bins)
+                    .read(cells)
+                    .write(killed)
+                    .constant("fishbone", fishbone)
+                    .list("layers", &rules.layers)
+                    .define("BIN_SHIFT", BIN_SHIFT);
+            }
         }
         Backend::Cpu(_) => {
             killed.shape_like(cells);
-            if rules.enabled != 0 {
-                for (cell, is_dead) in killed.is_dead.iter_mut().enumerate() {
-                    *is_dead = has_shorter_twin(&rules, hits, points, cells, by_hit, cell).into();
-                }
+            for cell in 0..cells.rows() {
+                let is_dead = fishbone.enabled != 0
+                    && ((fishbone.kill_skips != 0 && is_skip(cells, by_hit, links, cell)) || has_shorter_rival(fishbone, hits, points, cells, by_hit, cell));
+                let ends = [cells.inner[cell] as usize, cells.outer[cell] as usize];
+                let [inner_twin, outer_twin] = if rules.finds_twins && !is_dead { twins::find(&rules, hits, points, bins, ends) } else { [NONE; 2] };
+                killed.set(cell, KilledRow { is_dead: is_dead.into(), inner_twin, outer_twin });
             }
         }
     }
 }
 
-fn has_shorter_twin(
+/// The links of the cells that end on one hit are consecutive rows.
+fn is_skip(cells: &Cells, by_hit: &CellsByHit, links: &Links, cell: usize) -> bool {
+    let range = by_hit.row(cells.outer[cell] as usize);
+    let last = range.after as usize - 1;
+    let rows = cells.first_link[range.first as usize] as usize..(cells.first_link[last] + cells.links[last]) as usize;
+    links.cell[rows].iter().any(|&before| cells.inner[before as usize] == cells.inner[cell])
+}
+
+fn has_shorter_rival(
     rules: &Fishbone,
     hits: &Hits,
     points: &Points,

@@ -2,13 +2,17 @@
 //!
 //! It corrects a reference helix. The circle and the line in (arc, z) are fitted apart, both from
 //! the outermost hit to the beam.
+//!
+//! The Riemann fit (Strandlie et al., Comput. Phys. Commun. 131 (2000) 95) differs in the circle
+//! alone. It lifts the hits (x, y) to (x, y, x^2 + y^2) and fits a plane to them, with the same
+//! scattering. With x along the track, the plane is a linear regression and needs no eigenvector.
 
 use std::f32::consts::{PI, TAU};
 
 use super::Fit;
 use super::Rules;
 use super::filter::Filter;
-use super::helix::{Circle, LANES, ONE, Real, ZERO};
+use super::helix::{Circle, LANES, ONE, Place, Real, ZERO};
 use super::material::Scattering;
 
 /// The same hit of each track. A track that has run out of hits repeats its last.
@@ -55,26 +59,30 @@ impl Filters {
         self.line.scatter(in_azimuth * self.scattering.secant2);
     }
 
-    #[inline(always)]
-    fn step_back(&mut self, length: Real) {
-        self.circle.step_back(length);
-        self.line.step_back(length);
-    }
-
-    /// Steps back through the passive parts between two points `[r, z]`.
-    fn cross(&mut self, rules: &Rules, length: Real, outer: [Real; 2], inner: [Real; 2]) {
+    /// Steps back from one place to another, through the passive parts between their points `[r, z]`.
+    fn cross(&mut self, rules: &Rules, [from, to]: [&Place; 2], outer: [Real; 2], inner: [Real; 2]) {
+        let arc = from.arc - to.arc;
+        let mut lever = arc;
+        if rules.fitting.is_riemann != 0 {
+            lever = from.local[0] - to.local[0];
+            self.circle.lift((from.local[1] * from.local[1] - to.local[1] * to.local[1]) * 0.5);
+        }
+        let step_back = |filters: &mut Self, share: Real| {
+            filters.circle.step_back(share * lever);
+            filters.line.step_back(share * arc);
+        };
         let mut done = ZERO;
         for part in &rules.passives {
             let (share, variance) = self.scattering.in_passive(part, outer, inner);
             let crosses = variance.simd_gt(ZERO);
             if crosses.any() {
-                let reached = crosses.select(share * length, done);
-                self.step_back(reached - done);
+                let reached = crosses.select(share, done);
+                step_back(self, reached - done);
                 self.scatter(variance);
                 done = reached;
             }
         }
-        self.step_back(length - done);
+        step_back(self, ONE - done);
     }
 }
 
@@ -105,15 +113,15 @@ pub(super) fn fit(rules: &Rules, hits: &[Measurement]) -> [Fit; LANES] {
     for (index, hit) in hits.iter().enumerate().rev() {
         let mut in_stretch = ZERO;
         if let Some(outer) = hits.get(index + 1) {
-            let outer_arc = std::mem::replace(&mut place, reference.place(hit.xy)).arc;
+            let from = std::mem::replace(&mut place, reference.place(hit.xy));
             if fitting.uses_detector == 0 {
-                in_stretch = filters.scattering.in_uniform(fitting, outer_arc - place.arc);
+                in_stretch = filters.scattering.in_uniform(fitting, from.arc - place.arc);
                 filters.scatter(in_stretch);
             }
-            filters.cross(rules, outer_arc - place.arc, outer.rz, hit.rz);
+            filters.cross(rules, [&from, &place], outer.rz, hit.rz);
         }
         let [tx, ty] = place.tangent;
-        filters.circle.measure(place.offset, hit.counts / hit.variance_along([-ty, tx, ZERO]));
+        filters.circle.measure(if fitting.is_riemann != 0 { place.off_plane } else { place.offset }, hit.counts / hit.variance_along([-ty, tx, ZERO]));
         let above = hit.rz[1] - first.rz[1] - slope * place.arc;
         filters.line.measure(above, hit.counts / hit.variance_along([-slope * tx, -slope * ty, ONE]));
         filters.scatter(if fitting.uses_detector == 0 {
@@ -125,7 +133,7 @@ pub(super) fn fit(rules: &Rules, hits: &[Measurement]) -> [Fit; LANES] {
 
     let beam = reference.place([ZERO; 2]);
     let z_at_beam = first.rz[1] + slope * beam.arc;
-    filters.cross(rules, place.arc - beam.arc, first.rz, [ZERO, z_at_beam]);
+    filters.cross(rules, [&place, &beam], first.rz, [ZERO, z_at_beam]);
     let (circle, line) = (filters.circle.solve(), filters.line.solve());
     let phi = beam.tangent[1].atan2(beam.tangent[0]) + circle.m;
     let per_curvature = fitting.bending.recip();

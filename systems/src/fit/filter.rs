@@ -93,6 +93,12 @@ impl Filter {
         self.a += length;
     }
 
+    /// Takes `height` times k from the offset of all the hits so far.
+    #[inline(always)]
+    pub fn lift(&mut self, height: Real) {
+        self.b -= height;
+    }
+
     pub fn solve(&self) -> Solution {
         let k = self.z[2];
         let m = self.z[1] - self.c * k;

@@ -24,6 +24,10 @@ pub(super) struct Place {
     pub arc: Real,
     /// To the left of the direction of flight.
     pub offset: Real,
+    /// Along the tangent at the first hit, and to its left.
+    pub local: [Real; 2],
+    /// Lifted to the paraboloid, the circle is a plane. This is the distance from it along `local[1]`.
+    pub off_plane: Real,
     /// The direction of flight there.
     pub tangent: [Real; 2],
 }
@@ -51,6 +55,8 @@ impl Circle {
         let half_tangent = (curvature * half_arc).abs().max(Real::splat(SMALL_TANGENT));
         Place {
             arc: half_arc * 2.0 * half_tangent.atan() / half_tangent,
+            local: [along, left],
+            off_plane: power * 0.5,
             offset: power / (ONE + scale),
             tangent: [(cos * tx + sin * ty) / scale, (cos * ty - sin * tx) / scale],
         }

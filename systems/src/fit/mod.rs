@@ -28,8 +28,17 @@ pub enum Material {
     Detector,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    BrokenLine,
+    Riemann,
+}
+
 settings! {
     pub struct FitSettings("fit") {
+        /// The fit of the circle: "broken_line" or "riemann".
+        method: Method = Method::BrokenLine;
         /// Only so many hits are fitted, from the inside.
         max_hits: u32 = 4, between(3.0, 1000.0);
         /// "uniform" spreads `radiation_lengths_per_mm` along the track. "detector" scatters in
@@ -71,6 +80,7 @@ table! {
 constants! {
     struct Fitting {
         max_hits: u32,
+        is_riemann: u32,
         modules: u32,
         /// 0 for uniform material.
         uses_detector: u32,
@@ -119,6 +129,7 @@ impl Rules {
             .map(|layer| LayerMaterial { is_barrel: layer.is_barrel.into(), material: layer.sensor.material as f32 });
         let fitting = Fitting {
             max_hits: settings.max_hits,
+            is_riemann: (settings.method == Method::Riemann).into(),
             modules: detector.modules.rows() as u32,
             uses_detector: uses_detector.into(),
             passives: passives.len() as u32,

@@ -23,9 +23,9 @@ fn minus<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
 
 /// Whether two successive steps `[dr, dz]` are straight enough in (r, z).
 #[inline(always)]
-pub(super) fn is_aligned<S: Simd>(first: Vector<S>, second: Vector<S>, tolerance2: f32) -> Mask<S> {
+pub(super) fn is_aligned<S: Simd>(first: Vector<S>, second: Vector<S>, tolerance2: f32, error: f32) -> Mask<S> {
     let (area, chord) = (cross(first, second), [first[0] + second[0], first[1] + second[1]]);
-    (area * area).simd_le(dot(chord, chord) * tolerance2 * chord[0] * chord[0])
+    (area * area).simd_le(dot(chord, chord) * (chord[0] * chord[0] * tolerance2 + error * error))
 }
 
 /// Whether the circle through three points is stiff enough and passes near the beam. Nothing is
@@ -33,19 +33,21 @@ pub(super) fn is_aligned<S: Simd>(first: Vector<S>, second: Vector<S>, tolerance
 #[inline(always)]
 pub(super) fn circles_the_beam<S: Simd>(
     [first, middle, last]: [Vector<S>; 3],
-    max_curvature: f32,
-    max_d0: Floats<S>,
+    max_curvature: f32, max_d0: Floats<S>, error: f32,
 ) -> Mask<S> {
     let (a, c) = (minus(first, middle), minus(last, middle));
     let (aa, cc) = (dot(a, a), dot(c, c));
-    let norm = (aa * cc * dot(minus(a, c), minus(a, c))).sqrt();
+    let span = dot(minus(a, c), minus(a, c)).sqrt();
+    let norm = (aa * cc).sqrt() * span;
+    // What an error in the middle point does to `curvature` below.
+    let slack = span * (2.0 * error);
     // The curvature and the unit normal at the middle point, both times `norm`.
     let (curvature, normal) = (cross(a, c) * 2.0, [aa * c[1] - cc * a[1], cc * a[0] - aa * c[0]]);
     let power = curvature * dot(middle, middle) + dot(normal, middle) * 2.0;
     let centre = [curvature * middle[0] + normal[0], curvature * middle[1] + normal[1]];
     norm.simd_gt(0.0)
-        & curvature.abs().simd_le(norm * max_curvature)
-        & power.abs().simd_lt(max_d0 * (norm + dot(centre, centre).sqrt()))
+        & curvature.abs().simd_le(norm * max_curvature + slack)
+        & power.abs().simd_lt(max_d0 * (norm + dot(centre, centre).sqrt()) + slack * dot(middle, middle))
 }
 
 #[cfg(test)]
@@ -57,7 +59,7 @@ mod tests {
     fn circles_the_beam(points: [[f32; 2]; 3], max_curvature: f32, max_d0: f32) -> bool {
         dispatch!(Level::new(), simd => {
             let points = points.map(|point| point.map(|value| Floats::splat(simd, value)));
-            super::circles_the_beam(points, max_curvature, Floats::splat(simd, max_d0)).all_true()
+            super::circles_the_beam(points, max_curvature, Floats::splat(simd, max_d0), 0.0).all_true()
         })
     }
 

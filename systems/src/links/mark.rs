@@ -99,7 +99,7 @@ fn mark_all<S: Simd>(
                 (blocks, first, left) = (blocks + usize::from(count > 0), first + count, left - count);
             }
             if blocks >= BLOCKS_PER_ROUND {
-                let pairs = find_aligned(simd, std::mem::take(&mut blocks), scratch);
+                let pairs = find_aligned(simd, rules, std::mem::take(&mut blocks), scratch);
                 mark_circles(simd, rules, points, doublets, pairs, scratch, linked);
             }
             if left == 0 {
@@ -107,7 +107,7 @@ fn mark_all<S: Simd>(
             }
         }
     }
-    let pairs = find_aligned(simd, blocks, scratch);
+    let pairs = find_aligned(simd, rules, blocks, scratch);
     mark_circles(simd, rules, points, doublets, pairs, scratch, linked);
 }
 
@@ -129,12 +129,12 @@ fn prepare(rules: &Rules, points: &Points, doublets: &Doublets, scratch: &mut Sc
 
 /// Returns the number of aligned pairs.
 #[inline(always)]
-fn find_aligned<S: Simd>(simd: S, blocks: usize, scratch: &mut Scratch) -> usize {
+fn find_aligned<S: Simd>(simd: S, rules: &Rules, blocks: usize, scratch: &mut Scratch) -> usize {
     let mut pairs = 0;
     for &Block { outer, first, count, tolerance2 } in &scratch.blocks[..blocks] {
         let second = [Floats::splat(simd, scratch.dr[outer as usize]), Floats::splat(simd, scratch.dz[outer as usize])];
         let steps = [lanes::load(simd, &scratch.dr, first as usize), lanes::load(simd, &scratch.dz, first as usize)];
-        let aligned = lanes::first_bits(is_aligned(steps, second, tolerance2), count as usize);
+        let aligned = lanes::first_bits(is_aligned(steps, second, tolerance2, rules.cuts.position_error), count as usize);
         scratch.outer[pairs..pairs + LANES].fill(outer);
         pairs += lanes::write_set(simd, aligned, first, &mut scratch.inner[pairs..]);
     }
@@ -166,7 +166,7 @@ fn mark_circles<S: Simd>(
             [lanes::load(simd, &x[2], 0), lanes::load(simd, &y[2], 0)],
         ];
         let passed = lanes::first_bits(
-            circles_the_beam(triplet, rules.cuts.max_curvature, lanes::load(simd, &max_d0, 0)),
+            circles_the_beam(triplet, rules.cuts.max_curvature, lanes::load(simd, &max_d0, 0), rules.cuts.position_error),
             inner.len(),
         );
         let mut set = [0; LANES];

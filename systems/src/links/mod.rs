@@ -28,6 +28,8 @@ settings! {
         max_d0_innermost: f64 = 1.5, positive;
         /// The same if it starts on any other.
         max_d0: f64 = 2.5, positive;
+        /// All these cuts forgive an error of so many mm in the middle hit.
+        position_error: f64 = 0.0, between(0.0, 10.0);
         /// Work limit: linked doublets in one event.
         max_cells: u32 = 4_000_000, positive;
         /// Work limit: links in one event.
@@ -66,7 +68,7 @@ table! {
 }
 
 constants! {
-    struct LinkCuts { layers: u32, max_curvature: f32 }
+    struct LinkCuts { layers: u32, max_curvature: f32, position_error: f32 }
 }
 
 constants! {
@@ -101,7 +103,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let rules = Rules {
         cuts: LinkCuts {
             layers: detector.layers.len() as u32,
-            max_curvature: (detector.bending().abs() / settings.min_pt) as f32,
+            max_curvature: (detector.bending().abs() / settings.min_pt) as f32, position_error: settings.position_error as f32,
         },
         layers: layers.collect(),
         cell_limit: Limit { per_row: 1, per_event: settings.max_cells, note },

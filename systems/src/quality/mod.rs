@@ -17,14 +17,14 @@ settings! {
         max_chi2_polynomial: [f64; 4] = [6.8177776, 7.4609577, -0.8035491, 0.0315399];
         /// ... which is flat above this pT in GeV, and if it passes the following cuts.
         max_chi2_pt: f64 = 10.0, positive;
-        /// For three hits, in GeV and mm.
+        /// For three layers, in GeV and mm.
         triplet_min_pt: f64 = 0.5, non_negative;
         triplet_max_d0: f64 = 3.0, positive;
-        /// For more hits.
+        /// For more layers.
         min_pt: f64 = 0.3, non_negative;
         max_d0: f64 = 5.0, positive;
-        /// In mm from the centre of the beam spot.
-        max_z0: f64 = 120.0, positive;
+        /// In mm from the centre of the beam spot. If not set: 3.5 of its widths, and at least 20.
+        max_z0: Option<f64> = None, positive;
         /// A loose track is tight (2) if chi2/ndof is below this, ...
         tight_max_chi2: f64 = 5.0, positive;
         /// ... and d0 is within so many of its errors.
@@ -81,7 +81,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         min_pt: settings.min_pt as f32,
         max_d0: settings.max_d0 as f32,
         beam_z: setup.detector.description.beam.z as f32,
-        max_z0: settings.max_z0 as f32,
+        max_z0: crate::doublets::z0_reach(settings.max_z0, setup.detector) as f32,
         tight_max_chi2: settings.tight_max_chi2 as f32,
         tight_max_d0_sigmas: settings.tight_max_d0_sigmas as f32,
         failed_note: failed.index(),
@@ -115,7 +115,7 @@ fn grade_candidates(
                     if is_sound(&fit) {
                         grades.set(
                             row,
-                            Grade { quality: quality(&rules.cuts, &fit, candidates.n_hits[row]), cost: fit.d0.abs() },
+                            Grade { quality: quality(&rules.cuts, &fit, candidates.n_layers[row]), cost: fit.d0.abs() },
                         );
                     } else {
                         notes.add(event, rules.failed);
@@ -144,12 +144,12 @@ pub(crate) fn is_sound(fit: &Fit) -> bool {
     variances.iter().chain(&rest).sum::<f32>().is_finite() && variances.iter().all(|&variance| variance > 0.0)
 }
 
-fn quality(cuts: &QualityCuts, fit: &Fit, n_hits: u32) -> u32 {
+fn quality(cuts: &QualityCuts, fit: &Fit, n_layers: u32) -> u32 {
     let inverse_pt = fit.qopt.abs();
     let pt = 1.0 / inverse_pt.max(1.0 / cuts.max_chi2_pt);
     let chi2 = fit.chi2 / fit.ndof as f32;
     let (min_pt, max_d0) =
-        if n_hits == 3 { (cuts.triplet_min_pt, cuts.triplet_max_d0) } else { (cuts.min_pt, cuts.max_d0) };
+        if n_layers == 3 { (cuts.triplet_min_pt, cuts.triplet_max_d0) } else { (cuts.min_pt, cuts.max_d0) };
     let is_loose = chi2 < cuts.chi2_0 + pt * (cuts.chi2_1 + pt * (cuts.chi2_2 + pt * cuts.chi2_3))
         && inverse_pt * min_pt < 1.0
         && fit.d0.abs() < max_d0

@@ -3,6 +3,7 @@
 //! A vertex lives in the row of one of its tracks, so no step but the last allocates. One
 //! invocation sums over a vertex's tracks in their order, so no sum depends on timing.
 
+mod adaptive;
 mod cluster;
 mod fit;
 mod output;
@@ -12,6 +13,7 @@ use helixa_core::gpu::Recorder;
 use helixa_core::primitives::{ordered_bits, sort_on_cpu};
 use helixa_shaders::vertices as kernels;
 
+use self::adaptive::{Mixture, Peaks};
 pub use self::settings::VertexSettings;
 use self::settings::{Finder, Rules, Z_BINS};
 use crate::prelude::*;
@@ -98,6 +100,7 @@ table! {
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let rules = Rules::new(setup)?;
     setup.input::<TrackList>()?.table::<TrackKeys>()?.table::<ZBins>()?.table::<Line>()?.table::<Parents>()?;
+    setup.table::<Mixture>()?.table::<Peaks>()?;
     setup.table::<Sites>()?.table::<Vertices>()?.table::<TrackVertices>()?.resource(rules).system(find_vertices)
 }
 
@@ -107,6 +110,8 @@ struct Work<'a> {
     bins: &'a mut ZBins,
     line: &'a mut Line,
     parents: &'a mut Parents,
+    mixture: &'a mut Mixture,
+    peaks: &'a mut Peaks,
     sites: &'a mut Sites,
     vertices: &'a mut Vertices,
     assigned: &'a mut TrackVertices,
@@ -120,6 +125,8 @@ fn find_vertices(
     mut bins: Writes<ZBins>,
     mut line: Writes<Line>,
     mut parents: Writes<Parents>,
+    mut mixture: Writes<Mixture>,
+    mut peaks: Writes<Peaks>,
     mut sites: Writes<Sites>,
     mut vertices: Writes<Vertices>,
     mut assigned: Writes<TrackVertices>,
@@ -129,6 +136,8 @@ fn find_vertices(
         bins: &mut bins,
         line: &mut line,
         parents: &mut parents,
+        mixture: &mut mixture,
+        peaks: &mut peaks,
         sites: &mut sites,
         vertices: &mut vertices,
         assigned: &mut assigned,
@@ -140,7 +149,7 @@ fn find_vertices(
 }
 
 fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
-    let Work { keys, bins, line, parents, sites, vertices, assigned } = work;
+    let Work { keys, bins, line, parents, mixture, peaks, sites, vertices, assigned } = work;
     let finder = &rules.finder;
     gpu.shape_like(keys, list);
     gpu.shape_like(assigned, list);
@@ -162,9 +171,13 @@ fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
         for kernel in [&kernels::GATHER, &kernels::DENSITY, &kernels::LINK, &kernels::LABEL] {
             gpu.for_rows(kernel, line).read(list).write(line).atomic(parents).constant("finder", finder);
         }
-        let steps = [&kernels::FIT, &kernels::SPLIT, &kernels::REFIT];
-        for kernel in &steps[..if finder.splits != 0 { steps.len() } else { 1 }] {
-            gpu.for_rows(kernel, line).write(line).write(sites).constant("finder", finder);
+        if let Some(adaptive) = &rules.adaptive {
+            adaptive::record(adaptive, line, mixture, peaks, sites, gpu);
+        } else {
+            let steps = [&kernels::FIT, &kernels::SPLIT, &kernels::REFIT];
+            for kernel in &steps[..if finder.splits != 0 { steps.len() } else { 1 }] {
+                gpu.for_rows(kernel, line).write(line).write(sites).constant("finder", finder);
+            }
         }
     }
 
@@ -176,7 +189,7 @@ fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
 }
 
 fn compute(rules: &Rules, list: &TrackList, work: Work, notes: &mut Notes) {
-    let Work { keys, bins, line, parents, sites, vertices, assigned } = work;
+    let Work { keys, bins, line, parents, mixture, peaks, sites, vertices, assigned } = work;
     let finder = &rules.finder;
     keys.shape_like(list);
     assigned.shape_like(list);
@@ -204,7 +217,10 @@ fn compute(rules: &Rules, list: &TrackList, work: Work, notes: &mut Notes) {
     sites.shape_like(line);
     for event in 0..line.events() {
         cluster::cluster(finder, list, line.event(event), line, &mut parents.parent);
-        fit::fit_and_split(finder, line.event(event), line, sites);
+    }
+    match &rules.adaptive {
+        Some(adaptive) => adaptive::compute(adaptive, line, mixture, peaks, sites, notes),
+        None => (0..line.events()).for_each(|event| fit::fit_and_split(finder, line.event(event), line, sites)),
     }
     output::write(line, sites, vertices, assigned, notes);
 }

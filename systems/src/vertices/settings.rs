@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::adaptive::Adaptive;
 use crate::prelude::*;
 
 /// Bins of the sort in z. They span four widths of the beam spot to each side, and the end bins
@@ -18,11 +19,13 @@ pub enum Method {
     Density,
     Dbscan,
     Iterative,
+    Adaptive,
 }
 
 settings! {
     pub struct VertexSettings("vertex") {
-        /// "density", "dbscan" or "iterative".
+        /// "density", "dbscan", "iterative" or "adaptive". The last starts from the peaks that
+        /// "density" finds, and has its own section in place of the cuts of the fits and the split.
         method: Method = Method::Density;
         /// Tracks are near within this distance in mm, ...
         max_distance: f64 = 0.7, positive;
@@ -82,6 +85,7 @@ constants! {
 #[derive(Resource)]
 pub(super) struct Rules {
     pub finder: Finder,
+    pub adaptive: Option<Adaptive>,
     pub fused: bool,
     pub limit: Limit,
     pub invalid: Note,
@@ -93,7 +97,7 @@ impl Rules {
         let invalid = setup.note("invalid_vertex_tracks");
         let beam = &setup.detector.description.beam;
         let finder = Finder {
-            follows_density: (settings.method == Method::Density).into(),
+            follows_density: matches!(settings.method, Method::Density | Method::Adaptive).into(),
             near_is_enough: (settings.method == Method::Dbscan).into(),
             max_distance: settings.max_distance as f32,
             max_chi2: settings.max_chi2 as f32,
@@ -118,6 +122,10 @@ impl Rules {
             per_event: u32::MAX,
             note: setup.note("too_many_tracks_in_a_bin"),
         };
-        Ok(Self { finder, fused: settings.fused, limit, invalid })
+        let adaptive = Some(Adaptive::new(&setup.settings()?, settings.split)).filter(|_| settings.method == Method::Adaptive);
+        if settings.fused && adaptive.is_some() {
+            return Err(Error::input("setting `vertex.fused`: the adaptive method has no fused kernel"));
+        }
+        Ok(Self { finder, adaptive, fused: settings.fused, limit, invalid })
     }
 }

@@ -30,8 +30,12 @@ pub(super) struct Walker<'a> {
 impl<'a> Walker<'a> {
     pub fn walk_all(&mut self, limit: &Limit, counts: &mut WalkCounts, notes: &mut Notes) {
         counts.shape_like(self.cells);
-        for cell in (0..self.cells.rows()).filter(|&cell| self.killed.is_dead[cell] == 0) {
-            self.inward(cell).iter().for_each(|&inner| counts.is_continued[inner as usize] = 1);
+        for level in 0..=self.walk.fall_back {
+            for cell in 0..self.cells.rows() {
+                if self.killed.is_dead[cell] == 0 && counts.continued[cell] >= level {
+                    self.inward(cell).iter().for_each(|&inner| counts.continued[inner as usize] = level + 1);
+                }
+            }
         }
         self.candidates.clear();
         self.hits.clear();
@@ -39,14 +43,14 @@ impl<'a> Walker<'a> {
             let mut largest = 0;
             for cell in self.cells.event(event) {
                 let (first_candidate, first_hit) = (self.candidates.rows() as u32, self.hits.rows() as u32);
-                let is_continued = counts.is_continued[cell];
+                let continued = counts.continued[cell];
                 self.steps = 0;
-                if self.killed.is_dead[cell] == 0 && is_continued == 0 && !self.visit(cell as u32) {
+                if self.killed.is_dead[cell] == 0 && continued <= self.walk.fall_back && !self.visit(cell as u32) {
                     largest = Limit::EXCEEDED;
                 }
                 let (candidates, hits) =
                     (self.candidates.rows() as u32 - first_candidate, self.hits.rows() as u32 - first_hit);
-                counts.set(cell, WalkCount { is_continued, candidates, first_candidate, hits, first_hit });
+                counts.set(cell, WalkCount { continued, candidates, first_candidate, hits, first_hit });
                 if limit.is_passed(self.hits, largest) {
                     break;
                 }
@@ -94,10 +98,19 @@ impl<'a> Walker<'a> {
     }
 
     fn emit(&mut self) {
-        self.candidates.push(Candidate { first: self.hits.rows() as u32, n_hits: self.path.len() as u32 + 1 });
+        let first = self.hits.rows() as u32;
+        let mut push = |point: u32, cell: u32, twin: u32| {
+            let (own, other) = (CandidateHit { point, cell }, CandidateHit { point: twin, cell: NONE });
+            if twin == NONE {
+                return self.hits.push(own);
+            }
+            let is_inside = self.points.r[twin as usize] < self.points.r[point as usize];
+            if is_inside { [other, own] } else { [own, other] }.into_iter().for_each(|hit| self.hits.push(hit));
+        };
         for &cell in self.path.iter().rev() {
-            self.hits.push(CandidateHit { point: self.cells.inner[cell as usize], cell });
+            push(self.cells.inner[cell as usize], cell, self.killed.inner_twin[cell as usize]);
         }
-        self.hits.push(CandidateHit { point: self.cells.outer[self.path[0] as usize], cell: NONE });
+        push(self.cells.outer[self.path[0] as usize], NONE, self.killed.outer_twin[self.path[0] as usize]);
+        self.candidates.push(Candidate { first, n_hits: self.hits.rows() as u32 - first, n_layers: self.path.len() as u32 + 1 });
     }
 }

@@ -15,8 +15,10 @@ use crate::prelude::*;
 
 settings! {
     pub struct WalkSettings("walk") {
-        /// Fewest hits on a track. 4 is the quadruplet mode.
+        /// Fewest layers on a track. 4 is the quadruplet mode.
         min_hits: u32 = 3, between(3.0, 256.0);
+        /// Also make candidates that stop one layer short, in case the last hit is wrong.
+        fall_back: bool = false;
         /// Keep a candidate of three hits only if it points at the hole described below.
         hole_rule: bool = false;
         /// The hole's radius in mm.
@@ -34,8 +36,8 @@ settings! {
 table! {
     /// For each of the [`Cells`], the candidates that end on it.
     pub struct WalkCounts("walk_counts") of WalkCount {
-        /// 1 if a living cell continues this one outwards.
-        is_continued: u32,
+        /// How many living cells can follow this one outwards: 0, 1 or, counted only to fall back, 2.
+        continued: u32,
         candidates: u32,
         first_candidate: u32,
         hits: u32,
@@ -45,14 +47,14 @@ table! {
 
 table! {
     /// Each candidate's rows of [`CandidateHits`].
-    pub struct Candidates("candidates") of Candidate { first: u32, n_hits: u32 }
+    pub struct Candidates("candidates") of Candidate { first: u32, n_hits: u32, n_layers: u32 }
 }
 
 table! {
     /// From the inside out.
     pub struct CandidateHits("candidate_hits") of CandidateHit {
         point: u32,
-        /// The cell from this point to the next, or [`NONE`] at the last.
+        /// The cell from this point to the next, or [`NONE`] at the last and at a twin.
         cell: u32,
     }
 }
@@ -73,14 +75,13 @@ impl CandidateHits {
     }
 
     #[inline]
-    pub fn cells(&self, candidates: &Candidates, candidate: usize) -> &[u32] {
-        let hits = candidates.hits(candidate);
-        &self.cell[hits.start..hits.end - 1]
+    pub fn cells(&self, candidates: &Candidates, candidate: usize) -> impl Iterator<Item = u32> {
+        self.cell[candidates.hits(candidate)].iter().copied().filter(|&cell| cell != NONE)
     }
 }
 
 constants! {
-    struct Walk { min_hits: u32, max_steps: u32, hole_rule: u32, hole_radius: f32, hole_z_min: f32, hole_z_max: f32 }
+    struct Walk { min_hits: u32, fall_back: u32, max_steps: u32, hole_rule: u32, hole_radius: f32, hole_z_min: f32, hole_z_max: f32 }
 }
 
 #[derive(Resource)]
@@ -100,6 +101,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     )?;
     let walk = Walk {
         min_hits: settings.min_hits,
+        fall_back: settings.fall_back.into(),
         max_steps: settings.max_steps,
         hole_rule: settings.hole_rule.into(),
         hole_radius: settings.hole_radius as f32,
@@ -129,8 +131,10 @@ fn walk_cells(
     match backend {
         Backend::Gpu(gpu) => {
             gpu.shape_like(counts, cells);
-            gpu.fill(counts, "is_continued", 0);
-            gpu.for_rows(&kernels::CONTINUED, cells).read(cells).read(links).read(killed).write(counts);
+            gpu.fill(counts, "continued", 0);
+            for kernel in [&kernels::CONTINUED, &kernels::CONTINUED_TWICE].into_iter().take(1 + rules.walk.fall_back as usize) {
+                gpu.for_rows(kernel, cells).read(cells).read(links).read(killed).write(counts);
+            }
             gpu.for_rows(&kernels::WALK, cells)
                 .read(points)
                 .read(cells)
