@@ -25,7 +25,8 @@ impl<'a> Reader<'a> {
             if is_gzipped { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
         // With every record ended by exactly one line feed, the reader's position tells its line.
         let bytes: Box<dyn Read> = Box::new(bytes.chain(&b"\n"[..]));
-        let records = csv::ReaderBuilder::new().terminator(csv::Terminator::Any(b'\n')).flexible(true).from_reader(bytes);
+        let records =
+            csv::ReaderBuilder::new().terminator(csv::Terminator::Any(b'\n')).flexible(true).from_reader(bytes);
         Ok(Self { path, records })
     }
 

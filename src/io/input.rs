@@ -14,8 +14,15 @@ use super::modules::ModuleIds;
 use super::run_json::RunInfo;
 use super::{file_or_table, folder_of, trackml};
 
-const TRACKML_COLUMNS: &[(&str, Kind)] =
-    &[("hit_id", Id), ("x", Finite), ("y", Finite), ("z", Finite), ("volume_id", Id), ("layer_id", Id), ("module_id", Id)];
+const TRACKML_COLUMNS: &[(&str, Kind)] = &[
+    ("hit_id", Id),
+    ("x", Finite),
+    ("y", Finite),
+    ("z", Finite),
+    ("volume_id", Id),
+    ("layer_id", Id),
+    ("module_id", Id),
+];
 
 const HIT_COLUMNS: &[(&str, Kind)] = &[
     ("event", Id),
@@ -67,7 +74,8 @@ pub fn read_hits(input: &Path, detector: &Detector, options: &HitOptions) -> Res
     let mut events = Vec::new();
     if trackml_files.is_empty() {
         let frame = read(&file_or_table(input, "hits")?, HIT_COLUMNS)?;
-        let mut reader = HitReader::new(&frame, frame.optional_ids("module_id"), |id| format!("module {id}"), detector, options)?;
+        let mut reader =
+            HitReader::new(&frame, frame.optional_ids("module_id"), |id| format!("module {id}"), detector, options)?;
         for (number, rows) in events_of(&frame, input)? {
             events.push(reader.event(&frame, number, rows)?);
         }
@@ -94,7 +102,13 @@ struct HitReader<'a> {
 }
 
 impl<'a> HitReader<'a> {
-    fn new(frame: &'a Frame, modules: Option<&'a [u64]>, describe_module: fn(u64) -> String, detector: &'a Detector, options: &HitOptions<'a>) -> Result<Self> {
+    fn new(
+        frame: &'a Frame,
+        modules: Option<&'a [u64]>,
+        describe_module: fn(u64) -> String,
+        detector: &'a Detector,
+        options: &HitOptions<'a>,
+    ) -> Result<Self> {
         Ok(Self {
             detector,
             known_modules: options.modules,
@@ -110,7 +124,8 @@ impl<'a> HitReader<'a> {
 
     fn event(&mut self, frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<Event<Hits>> {
         let ids = frame.sort_by_id(&mut rows, "hit_id")?;
-        let table = rows.iter().map(|&row| self.hit(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
+        let table =
+            rows.iter().map(|&row| self.hit(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
         Ok(Event { number, table, ids })
     }
 
@@ -121,7 +136,11 @@ impl<'a> HitReader<'a> {
         }
         let module_id = self.modules.map(|ids| ids[row]);
         let known = module_id.zip(self.known_modules).map(|(id, known)| {
-            known.rows.get(&id).copied().ok_or_else(|| format!("{} is not in {}", (self.describe_module)(id), known.path.display()))
+            known
+                .rows
+                .get(&id)
+                .copied()
+                .ok_or_else(|| format!("{} is not in {}", (self.describe_module)(id), known.path.display()))
         });
         let known = known.transpose()?;
         let layer = self.layer(row, known, f64::from(x).hypot(y.into()), z.into())?;
@@ -147,7 +166,9 @@ impl<'a> HitReader<'a> {
     fn layer(&self, row: usize, module: Option<u32>, r: f64, z: f64) -> Result<u16, String> {
         let of_module = module.map(|module| u64::from(self.detector.modules.layer[module as usize]));
         match (self.layers.map(|column| column[row]), of_module) {
-            (Some(stated), Some(own)) if stated != own => Err(format!("`layer` is {stated}, but the hit's module is in layer {own}")),
+            (Some(stated), Some(own)) if stated != own => {
+                Err(format!("`layer` is {stated}, but the hit's module is in layer {own}"))
+            }
             (stated, own) => self.detector.layer_at(stated.or(own), r, z),
         }
     }

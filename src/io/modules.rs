@@ -13,9 +13,11 @@ use super::{find_table, folder_of, trackml};
 /// How far the axes may be from perpendicular unit vectors.
 const AXIS_TOLERANCE: f32 = 1e-2;
 const IDS: [&str; 4] = ["module_id", "layer", "volume_id", "layer_id"];
-const NUMBERS: [&str; 11] = ["center_x", "center_y", "center_z", "u_x", "u_y", "u_z", "v_x", "v_y", "v_z", "half_u", "half_v"];
+const NUMBERS: [&str; 11] =
+    ["center_x", "center_y", "center_z", "u_x", "u_y", "u_z", "v_x", "v_y", "v_z", "half_u", "half_v"];
 /// The same in TrackML's names. A trapezoid counts with its longer side.
-const TRACKML_NUMBERS: [&str; 11] = ["cx", "cy", "cz", "rot_xu", "rot_yu", "rot_zu", "rot_xv", "rot_yv", "rot_zv", "module_maxhu", "module_hv"];
+const TRACKML_NUMBERS: [&str; 11] =
+    ["cx", "cy", "cz", "rot_xu", "rot_yu", "rot_zu", "rot_xv", "rot_yv", "rot_zv", "module_maxhu", "module_hv"];
 
 /// The row of the detector's modules for each id, or TrackML key, of a file.
 pub struct ModuleIds {
@@ -46,11 +48,15 @@ pub fn read(path: &Path, description: Description) -> Result<(Detector, ModuleId
     }
     let nominal = Detector::new(description)?;
     let module = |row: usize| {
-        let [center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] = numbers.map(|column| column[row]);
-        let layer = nominal.layer_at(layers.map(|layers| layers[row]), center_x.hypot(center_y).into(), center_z.into())?.into();
+        let [center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] =
+            numbers.map(|column| column[row]);
+        let layer = nominal
+            .layer_at(layers.map(|layers| layers[row]), center_x.hypot(center_y).into(), center_z.into())?
+            .into();
         check_shape(Module { layer, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v })
     };
-    let modules = rows.iter().map(|&row| module(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
+    let modules =
+        rows.iter().map(|&row| module(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
     let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(path.display()))?;
     Ok((detector, ModuleIds { path: path.to_owned(), rows: rows.iter().map(|&row| ids[row]).zip(0..).collect() }))
 }
@@ -60,5 +66,9 @@ fn check_shape(module: Module) -> Result<Module, String> {
     if [u.length() - 1.0, v.length() - 1.0, u.dot(v)].iter().any(|error| error.abs() > AXIS_TOLERANCE) {
         return Err("u and v must be perpendicular unit vectors".to_owned());
     }
-    if module.half_u > 0.0 && module.half_v > 0.0 { Ok(module) } else { Err("half_u and half_v must be above 0".to_owned()) }
+    if module.half_u > 0.0 && module.half_v > 0.0 {
+        Ok(module)
+    } else {
+        Err("half_u and half_v must be above 0".to_owned())
+    }
 }

@@ -29,7 +29,11 @@ pub fn hit_files(input: &Path) -> Result<BTreeMap<u64, PathBuf>> {
     let mut files = BTreeMap::new();
     for (number, path) in paths.into_iter().filter_map(|path| Some((event_number(&path)?, path))) {
         if let Some(other) = files.insert(number, path.clone()) {
-            return Err(Error::input(format!("{} and {} are both event {number}: keep one", other.display(), path.display())));
+            return Err(Error::input(format!(
+                "{} and {} are both event {number}: keep one",
+                other.display(),
+                path.display()
+            )));
         }
     }
     Ok(files)
@@ -41,7 +45,8 @@ pub fn module_keys(frame: &Frame) -> Result<Vec<u64>> {
     let key = |row: usize| {
         let ids = columns.map(|column| column[row]);
         let fits = ids.iter().all(|id| id >> ID_BITS == 0);
-        fits.then(|| ids.iter().fold(0, |key, id| key << ID_BITS | id)).ok_or_else(|| frame.error(row, "a module's ids must be below 2^21"))
+        fits.then(|| ids.iter().fold(0, |key, id| key << ID_BITS | id))
+            .ok_or_else(|| frame.error(row, "a module's ids must be below 2^21"))
     };
     (0..frame.rows).map(key).collect()
 }

@@ -75,6 +75,8 @@ fn bad_presets_and_settings() {
         "doublets.min_pt=-1",
         "doublets.max_z0=nan",
         "vertex.method=magic",
+        "vertex.fused=true",
+        "adaptive.rounds=0",
         "field.uniform=0",
         "beam.sigma_z=-1",
         "gun.pt_max=0.5",

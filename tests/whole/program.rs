@@ -73,6 +73,18 @@ fn ids_keep_all_their_bits() {
 }
 
 #[test]
+fn a_trackml_folder_has_a_file_for_each_event() {
+    let shell = Shell::new();
+    let row = |(id, x): (u32, u32)| format!("{id}, {x},0,{x},8,{},1\n", 2 * id);
+    let hits = "hit_id,x,y,z,volume_id,layer_id,module_id\n".to_owned()
+        + &(1..).zip([32, 72, 116, 172]).map(row).collect::<String>();
+    ["event000000012", "event000001000"].iter().for_each(|event| shell.write(&format!("in/{event}-hits.csv"), &hits));
+    shell.ok("reconstruct in --detector trackml --format csv -o out");
+    let expected = [12, 1000].into_iter().flat_map(|event| (1..=4).map(move |id| format!("{event},0,{id}")));
+    assert!(shell.read("out/track_hits.csv").lines().skip(1).eq(expected));
+}
+
+#[test]
 fn empty_events_are_normal() {
     let shell = Shell::new();
     for format in ["csv", "parquet"] {

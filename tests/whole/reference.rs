@@ -117,3 +117,68 @@ fn evaluate_gives_the_known_figures_of_patatracks_output() {
         &known.map(|(name, value)| around(name, value, 0.006)),
     );
 }
+
+#[test]
+fn ca_meets_its_physics_targets() {
+    let Some(data) = reference_data("cms-like-pu50") else { return };
+    let (shell, data) = (Shell::new(), data.display());
+    let figures_with = |settings: &str| {
+        shell.ok(&format!("reconstruct {data} --detector cms-pixel {settings} -o out"));
+        shell.json(&format!("evaluate {data} out --json"))
+    };
+    let at_least = [
+        ("efficiency_4_layers", 99.2),
+        ("efficiency_3_layers_near_beam", 97.0),
+        ("efficiency_soft", 94.0),
+        ("charge_right", 99.0),
+        ("vertex_efficiency_all", 65.0),
+        ("tracks_on_vertices", 11604.0),
+    ];
+    let at_most = [
+        ("fake", 3.0),
+        ("duplicate", 0.2),
+        ("pt_resolution", 3.69),
+        ("vertex_fake", 4.0),
+        ("vertex_split", 4.0),
+        ("vertex_merged", 10.0),
+    ];
+    let figures = figures_with("");
+    assert_within(&figures, &at_least.map(|(name, low)| (name, low, f64::MAX)));
+    assert_within(&figures, &at_most.map(|(name, high)| (name, 0.0, high)));
+    assert_within(&figures, &["qopt_pull", "d0_pull", "z0_pull"].map(|name| around(name, 1.0, 0.15)));
+    assert_within(&figures, &[around("pt_bias", 0.0, 1.0), ("vertex_z_pull", 0.85, 1.2)]);
+    assert_within(
+        &figures_with("--set fit.method=riemann"),
+        &[around("pt_resolution", figures["pt_resolution"].as_f64().unwrap(), 0.1)],
+    );
+}
+
+#[test]
+fn ca_finds_the_tracks_in_trackmls_pixels() {
+    let Some(data) = reference_data("trackml/partial") else { return };
+    let (shell, hits) = (Shell::new(), data.join("pixel000021000-hits.csv.gz"));
+    shell.ok(&format!("reconstruct {} --detector trackml --format csv -o out", hits.display()));
+    let labels = read_csv(&data.join("pixel000021000-labels.csv.gz"));
+    let labels: BTreeMap<_, _> =
+        labels.iter().filter(|row| row["particle_id"] != "0").map(|row| (&row["hit_id"], row)).collect();
+    let mut layers = BTreeMap::<_, BTreeSet<_>>::new();
+    for hit in read_csv(&hits) {
+        if let Some(label) = labels.get(&hit["hit_id"]).filter(|label| label["pt"].parse::<f64>().unwrap() > 0.9) {
+            layers
+                .entry(&label["particle_id"])
+                .or_default()
+                .insert((hit["volume_id"].clone(), hit["layer_id"].clone()));
+        }
+    }
+    let tracks = our_tracks(&shell.path("out/track_hits.csv"));
+    assert!(tracks.iter().all(|(event, _)| event == "21000"));
+    let owner = |(_, hits): &(String, BTreeSet<String>)| {
+        let makers: Vec<_> = hits.iter().filter_map(|hit| Some(&labels.get(hit)?["particle_id"])).collect();
+        makers.iter().copied().find(|&id| 4 * makers.iter().filter(|other| **other == id).count() >= 3 * hits.len())
+    };
+    let matched: Vec<_> = tracks.iter().filter_map(owner).collect();
+    let found: BTreeSet<_> = matched.iter().copied().collect();
+    layers.retain(|_, own| own.len() >= 4);
+    assert!(100 * layers.keys().filter(|id| found.contains(*id)).count() >= 97 * layers.len());
+    assert!(100 * matched.len() >= 95 * tracks.len() && 100 * (matched.len() - found.len()) <= tracks.len());
+}

@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use helixa_core::hits::{Hit, Hits};
 use helixa_core::table::{Column, Table};
 
-use crate::common::{CHAINS, Rig, Shell, assert_within, backends, barrel_track, cpu, hit};
+use crate::common::{CHAINS, Rig, Shell, assert_within, backends, barrel_track, cpu, hit, invented_detector};
 
 const BARREL: [u16; 4] = [0, 1, 2, 3];
 
@@ -139,6 +139,66 @@ fn a_shifted_beam_or_a_reversed_field_loses_nothing() {
                 ("d0_pull", 0.7, 1.3),
             ];
             assert_within(&shell.json("evaluate out/sim out/reco --json"), &bounds);
+        }
+    }
+}
+
+#[test]
+fn ca_works_on_detectors_that_it_has_never_seen() {
+    let shell = Shell::new();
+    let compact: (f64, f64, &[f64], &[f64]) = (1.5, 300.0, &[24.0, 45.0, 70.0, 100.0, 135.0, 175.0], &[]);
+    let long: (f64, f64, &[f64], &[f64]) =
+        (-4.0, 240.0, &[38.0, 85.0, 140.0, 200.0, 270.0], &[290.0, 380.0, 500.0, 660.0, 850.0]);
+    for (field, half_length, radii, disks) in [compact, long] {
+        let detector = invented_detector(shell.0.path(), field, half_length, radii, disks);
+        shell.ok(&format!("run --detector {detector} --events 10 --backend cpu -o out"));
+        let figures = shell.json("evaluate out/sim out/reco --json");
+        println!(
+            "{field} T: {}",
+            ["efficiency_4_layers", "fake", "duplicate"].map(|name| format!("{name} {}", figures[name])).join(", ")
+        );
+        assert_within(
+            &figures,
+            &[
+                ("efficiency_4_layers", 97.0, 100.0),
+                ("fake", 0.0, 5.0),
+                ("duplicate", 0.0, 1.0),
+                ("qopt_pull", 0.85, 1.15),
+            ],
+        );
+    }
+}
+
+#[test]
+fn ca_fits_both_hits_of_an_overlap_and_drops_a_wrong_last_hit() {
+    let rig = Rig::new("ca", &[]);
+    let track = barrel_track(&rig.detector, &BARREL, f64::INFINITY, 0.0, 0.5);
+    let twins = [hit(0, [32.0, 0.0, 16.0]), hit(3, [157.0, 0.0, 78.5])];
+    // It passes the link's cuts, but so stiff a track cannot kink that much.
+    let wrong = Hit { y: 0.6, ..track[3] };
+    let events: [Hits; 2] =
+        [track.iter().chain(&twins).copied().collect(), track[..3].iter().copied().chain([wrong]).collect()];
+    for placement in backends() {
+        let found = rig.reconstruct(&placement, &events);
+        assert_eq!(Vec::from_iter(found.hit_lists()), [(0, vec![0, 4, 1, 2, 5, 3]), (1, vec![0, 1, 2])]);
+        assert_eq!(found.tracks.ndof, [7, 1]);
+    }
+}
+
+#[test]
+fn the_riemann_fit_agrees_with_the_broken_line() {
+    let events = Rig::new("ca", &["gun.pt_min=0.6"]).hits("muons", 0..3);
+    for placement in backends() {
+        let [broken, riemann] = ["fit.method=broken_line", "fit.method=riemann"]
+            .map(|method| Rig::new("ca", &[method]).reconstruct(&placement, &events));
+        assert!(broken.track_hits == riemann.track_hits && broken.tracks.pt != riemann.tracks.pt);
+        for (a, b) in (0..broken.tracks.rows()).map(|row| (broken.tracks.row(row), riemann.tracks.row(row))) {
+            assert!(
+                (1.0 / a.pt - 1.0 / b.pt).abs() < 0.2 * a.var_qopt.sqrt()
+                    && (a.d0 - b.d0).abs() < 0.2 * a.var_d0.sqrt(),
+                "{a:?} {b:?}"
+            );
+            assert!((a.var_qopt / b.var_qopt - 1.0).abs() < 0.1, "{a:?} {b:?}");
         }
     }
 }

@@ -9,7 +9,8 @@ use rand::{RngExt, SeedableRng};
 
 use crate::common::{Rig, backends, gpu, pieces, read_csv, reference_data};
 
-const METHODS: [&str; 3] = ["vertex.method=density", "vertex.method=dbscan", "vertex.method=iterative"];
+const METHODS: [&str; 4] = ["vertex.method=density", "vertex.method=dbscan", "vertex.method=iterative", ADAPTIVE];
+const ADAPTIVE: &str = "vertex.method=adaptive";
 
 fn track(z0: f32, sigma: f32) -> ListedTrack {
     ListedTrack { z0, var_z0: sigma * sigma, pt: 1.0, is_selected: 1 }
@@ -78,6 +79,22 @@ fn small_and_degenerate_lists() {
 }
 
 #[test]
+fn the_adaptive_method_splits_again_and_again() {
+    let event: TrackList = [-0.25, 0.0, 0.25, 0.5].into_iter().flat_map(|z| cluster(z, 25)).collect();
+    for placement in backends() {
+        // So wide a compatibility leaves a single density peak to start from.
+        let found = |split| find(&[ADAPTIVE, "vertex.max_chi2=400", split], &placement, std::slice::from_ref(&event)).0;
+        assert_eq!(found("vertex.split=false").rows(), 1);
+        let vertices = found("vertex.split=true");
+        assert!(
+            vertices.rows() == 4
+                && vertices.z.iter().zip([-0.25, 0.0, 0.25, 0.5]).all(|(z, true_z)| (z - true_z).abs() < 0.02),
+            "{vertices:?}"
+        );
+    }
+}
+
+#[test]
 fn impossible_tracks_are_flagged_and_change_no_vertex() {
     let bad = [
         track(0.0, 0.0),
@@ -131,7 +148,7 @@ fn the_fused_kernel_and_both_backends_agree_on_random_events() {
     let with_large = [events[39].clone(), event(100)];
     for (method, events) in METHODS.into_iter().flat_map(|method| [(method, &events[..]), (method, &with_large[..])]) {
         let staged = find(&[method], &gpu, events);
-        assert!(find(&[method, "vertex.fused=true"], &gpu, events) == staged, "{method}");
+        assert!(method == ADAPTIVE || find(&[method, "vertex.fused=true"], &gpu, events) == staged, "{method}");
         let twin = find(&[method], &Placement::default(), events);
         assert!(twin.1 == staged.1 && twin.0.z.iter().zip(&staged.0.z).all(|(a, b)| (a - b).abs() < 1e-4), "{method}");
     }

@@ -71,12 +71,16 @@ impl Detector {
     /// The `stated` layer, or else the nearest, if a point in (r, z) is close enough to it.
     pub fn layer_at(&self, stated: Option<u64>, r: f64, z: f64) -> Result<u16, String> {
         let (layers, name) = (&self.layers, &self.description.name);
-        let nearest = || (0..layers.len()).min_by(|&a, &b| layers[a].distance(r, z).total_cmp(&layers[b].distance(r, z)));
+        let nearest =
+            || (0..layers.len()).min_by(|&a, &b| layers[a].distance(r, z).total_cmp(&layers[b].distance(r, z)));
         let index = stated.map(|index| index as usize).or_else(nearest).unwrap_or(0);
-        let layer = layers.get(index).ok_or_else(|| format!("detector `{name}` has no layer {index}, only 0 to {}", layers.len() - 1))?;
+        let layer = layers
+            .get(index)
+            .ok_or_else(|| format!("detector `{name}` has no layer {index}, only 0 to {}", layers.len() - 1))?;
         let distance = layer.distance(r, z);
         if distance > LAYER_TOLERANCE_MM + LAYER_TOLERANCE_SHARE * layer.position.abs() {
-            let place = format!("r = {r:.1}, z = {z:.1} is {distance:.1} mm from layer {} of detector `{name}`", layer.name);
+            let place =
+                format!("r = {r:.1}, z = {z:.1} is {distance:.1} mm from layer {} of detector `{name}`", layer.name);
             return Err(format!("{place}; lengths must be in mm, and the detector the right one"));
         }
         Ok(index as u16)

@@ -23,7 +23,7 @@ fn is_stiff_enough(pair: Pair, inner: End, outer: End) -> bool {
     let turn = f32(abs(azimuth_difference(outer.phi, inner.phi))) * given.cuts.radians_per_unit;
     let dphi = max(turn - pair.dphi_error, 0.0);
     let dr = outer.r - inner.r;
-    let curvature2 = given.cuts.curvature2;
+    let curvature2 = pair.curvature2;
     return (given.cuts.momentum_cut == 0u)
         | (dphi * dphi * (4.0 - curvature2 * outer.r * inner.r) <= curvature2 * dr * dr);
 }
@@ -57,7 +57,9 @@ fn find_doublets(row: u32) {
     var tests = 0u;
     for (var index = range.first; index < range.end; index++) {
         let pair = given.pairs[index];
-        let window = find_window(first_key + pair.inner, outer.phi, pair.max_dphi);
+        if (outer.r < pair.outer_r_min || outer.r > pair.outer_r_max) { continue; }
+        let reach = clamp(i32(pair.reach_at_zero + pair.reach_per_mm * outer.r), 0, pair.max_dphi);
+        let window = find_window(first_key + pair.inner, outer.phi, reach);
         tests += window.count;
         if (tests > given.cuts.max_tests) {
             count = EXCEEDED;

@@ -19,7 +19,8 @@ fn find_twin(point: u32, tangent: vec2<f32>, curvature: f32, slope: f32) -> u32 
         let dz = points_z(other) - points_z(point);
         let aside = tangent.x * offset.y - tangent.y * offset.x + 0.5 * curvature * along * along;
         let above = dz - slope * along;
-        if (above * above > given.fishbone.max_twin_distance2 * (1.0 + slope * slope)) { continue; }
+        let limit = given.fishbone.max_twin_distance2;
+        if (aside * aside > limit || above * above > limit * (1.0 + slope * slope)) { continue; }
         let other_hit = points_source(other);
         let own_sigma = vec2(hits_sigma_u(hit), hits_sigma_v(hit));
         let other_sigma = vec2(hits_sigma_u(other_hit), hits_sigma_v(other_hit));

@@ -74,7 +74,8 @@ fn find_in_event<S: Simd>(
         let first = doublets.inner.len();
         let (mut tests, mut found) = (0, 0);
         for pair in pairs.ending_on(points.layer_key[row] - first_key) {
-            for run in window(bins, first_key + pair.inner, points.phi[row], pair.max_dphi) {
+            let Some(reach) = pair.reach(points.r[row]) else { continue };
+            for run in window(bins, first_key + pair.inner, points.phi[row], reach) {
                 tests += run.len();
                 let mut start = run.start;
                 while start < run.end {

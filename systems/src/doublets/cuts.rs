@@ -36,7 +36,7 @@ fn points_at_beam<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer
 #[inline(always)]
 fn is_stiff_enough<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
     let (dphi, dr) = ((dphi(inner, outer).abs() * cuts.radians_per_unit - pair.dphi_error).max(0.0), outer.r - inner.r);
-    (dphi * dphi * (-(outer.r * cuts.curvature2 * inner.r) + 4.0)).simd_le(dr * cuts.curvature2 * dr)
+    (dphi * dphi * (-(outer.r * pair.curvature2 * inner.r) + 4.0)).simd_le(dr * pair.curvature2 * dr)
 }
 
 #[inline(always)]

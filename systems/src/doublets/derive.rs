@@ -27,19 +27,24 @@ fn crossing(layer: &Layer, z0: f64, cot: f64) -> Option<[f64; 2]> {
 
 /// Whether a ray goes through the layer's mean surface.
 fn surely_crosses(layer: &Layer, z0: f64, cot: f64) -> bool {
-    let (place, [low, high]) = if layer.is_barrel { (z0 + cot * layer.position, layer.z) } else { ((layer.position - z0) / cot, layer.r) };
+    let (place, [low, high]) =
+        if layer.is_barrel { (z0 + cot * layer.position, layer.z) } else { ((layer.position - z0) / cot, layer.r) };
     (low..high).contains(&place)
 }
 
 pub(super) fn derive(settings: &DoubletSettings, detector: &Detector) -> Vec<PairSettings> {
-    let half_curvature = 0.5 * detector.bending().abs() / settings.min_pt;
-    let turn = |r: f64| (half_curvature * r).min(1.0).asin();
-    let precise = || detector.layers.iter().enumerate().filter(|(_, layer)| layer.sensor.sigma_v <= settings.max_layer_error);
+    let turn = |r: f64, pt: f64| (0.5 * detector.bending().abs() / pt * r).min(1.0).asin();
+    let precise =
+        || detector.layers.iter().enumerate().filter(|(_, layer)| layer.sensor.sigma_v <= settings.max_layer_error);
     let mut pairs = BTreeMap::<(usize, usize), PairSettings>::new();
-    for (origin, step) in (-ORIGIN_STEPS..=ORIGIN_STEPS).flat_map(|origin| (-ETA_STEPS..ETA_STEPS).map(move |step| (origin, step))) {
-        let z0 = detector.description.beam.z + settings.z0_reach(detector) * f64::from(origin) / f64::from(ORIGIN_STEPS);
+    for (origin, step) in
+        (-ORIGIN_STEPS..=ORIGIN_STEPS).flat_map(|origin| (-ETA_STEPS..ETA_STEPS).map(move |step| (origin, step)))
+    {
+        let z0 =
+            detector.description.beam.z + settings.z0_reach(detector) * f64::from(origin) / f64::from(ORIGIN_STEPS);
         let cot = (MAX_ETA * (f64::from(step) + 0.5) / f64::from(ETA_STEPS)).sinh();
-        let mut crossed: Vec<_> = precise().filter_map(|(index, layer)| Some((index, layer, crossing(layer, z0, cot)?))).collect();
+        let mut crossed: Vec<_> =
+            precise().filter_map(|(index, layer)| Some((index, layer, crossing(layer, z0, cot)?))).collect();
         crossed.sort_by(|a, b| a.2[0].total_cmp(&b.2[0]));
         for (place, &(inner, inner_layer, inner_r)) in crossed.iter().enumerate() {
             let mut skipped = 0;
@@ -50,13 +55,20 @@ pub(super) fn derive(settings: &DoubletSettings, detector: &Detector) -> Vec<Pai
                     max_dphi: 0.0,
                     z: [f64::MAX, f64::MIN],
                     max_dr: 0.0,
+                    outer_r: None,
+                    min_pt: None,
                     start: Start::Always,
                     triplets_only: false,
                     max_size_difference: Some(settings.max_size_difference),
+                    size_from_slope: true,
                     min_size: None,
                 });
-                let dphi = turn(outer_r[1]) - turn(inner_r[0]) + settings.position_error / inner_r[0];
+                let pt = if skipped == 0 { settings.min_pt } else { settings.min_pt.max(settings.skip_min_pt) };
+                let dphi = turn(outer_r[1], pt) - turn(inner_r[0], pt) + settings.position_error / inner_r[0];
                 pair.max_dphi = pair.max_dphi.max(dphi).min(FRAC_PI_2);
+                pair.min_pt = Some(pair.min_pt.map_or(pt, |known| known.min(pt)));
+                let [low, high] = pair.outer_r.unwrap_or([f64::MAX, f64::MIN]);
+                pair.outer_r = Some([low.min(outer_r[0] - MARGIN_MM), high.max(outer_r[1] + MARGIN_MM)]);
                 pair.max_dr = pair.max_dr.max(outer_r[1] - inner_r[0] + MARGIN_MM);
                 for z in inner_r.map(|r| z0 + cot * r) {
                     pair.z = [pair.z[0].min(z - MARGIN_MM), pair.z[1].max(z + MARGIN_MM)];

@@ -35,10 +35,12 @@ settings! {
         max_tests_per_hit: u32 = 30_000, positive;
         /// Derived pairs skip at most so many layers, ...
         max_skipped_layers: u32 = 1;
+        /// ... and only from this pT in GeV; they ...
+        skip_min_pt: f64 = 0.85, positive;
         /// ... use the layers whose `sigma_v` is at most so many mm, ...
         max_layer_error: f64 = 0.1, positive;
         /// ... and allow cluster lengths to be off by so many eighths of a pixel.
-        max_size_difference: f64 = 24.0, positive;
+        max_size_difference: f64 = 18.0, positive;
         /// Layer pairs by name, with their windows in rad and mm. If there are none, they are
         /// derived from the detector, `min_pt` and `max_z0`.
         pairs: Vec<PairSettings> = Vec::new();
@@ -76,8 +78,6 @@ constants! {
         momentum_cut: u32,
         beam_z: f32,
         max_z0: f32,
-        /// Of the softest track, squared, in 1/mm^2.
-        curvature2: f32,
         radians_per_unit: f32,
         max_tests: u32,
     }
@@ -106,7 +106,6 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         momentum_cut: settings.momentum_cut.into(),
         beam_z: detector.description.beam.z as f32,
         max_z0: settings.z0_reach(detector) as f32,
-        curvature2: (detector.bending() / settings.min_pt).powi(2) as f32,
         radians_per_unit: RADIANS_PER_UNIT as f32,
         max_tests: settings.max_tests_per_hit,
     };

@@ -13,6 +13,8 @@ use crate::prelude::*;
 
 /// Stands for "no cut". Its products with lengths stay finite.
 const NO_CUT: f32 = 1e12;
+/// How far a hit's radius from the beam may be outside that of its layer, in mm.
+const RADIUS_MARGIN_MM: f64 = 4.0;
 /// Cluster lengths are in eighths of a pixel.
 const SIZE_UNITS_PER_PIXEL: f64 = 8.0;
 
@@ -37,6 +39,10 @@ pub struct PairSettings {
     /// Allowed z of the inner hit.
     pub z: [f64; 2],
     pub max_dr: f64,
+    /// Allowed r of the outer hit.
+    pub outer_r: Option<[f64; 2]>,
+    /// In place of `doublets.min_pt`.
+    pub min_pt: Option<f64>,
     #[serde(default)]
     pub start: Start,
     /// The pair is built only while `walk.min_hits` is 3.
@@ -45,6 +51,9 @@ pub struct PairSettings {
     /// Barrel to barrel: between the two cluster lengths. Barrel to disk: between the inner one
     /// and the length that the doublet's slope implies.
     pub max_size_difference: Option<f64>,
+    /// Compare with the slope from barrel to barrel too.
+    #[serde(default)]
+    pub size_from_slope: bool,
     /// Shortest inner cluster.
     pub min_size: Option<f64>,
 }
@@ -57,6 +66,13 @@ constants! {
         max_dphi: i32,
         /// What the momentum cut forgives, in rad.
         dphi_error: f32,
+        /// Of the softest track, squared, in 1/mm^2.
+        curvature2: f32,
+        /// No doublet turns by more units of azimuth than this line in the outer hit's r.
+        reach_per_mm: f32,
+        reach_at_zero: f32,
+        outer_r_min: f32,
+        outer_r_max: f32,
         z_min: f32,
         z_max: f32,
         max_dr: f32,
@@ -64,6 +80,15 @@ constants! {
         max_size_step: f32,
         max_size_error: f32,
         size_per_slope: f32,
+    }
+}
+
+impl Pair {
+    /// How far in azimuth to look for inner hits, or `None` if this outer radius has no doublets.
+    #[inline(always)]
+    pub fn reach(&self, outer_r: f32) -> Option<i32> {
+        let reach = ((self.reach_at_zero + self.reach_per_mm * outer_r) as i32).max(0).min(self.max_dphi);
+        (outer_r >= self.outer_r_min && outer_r <= self.outer_r_max).then_some(reach)
     }
 }
 
@@ -113,7 +138,13 @@ impl Pairs {
     }
 }
 
-fn resolve(key: &str, stated: &PairSettings, settings: &DoubletSettings, detector: &Detector, min_hits: u32) -> Result<Pair> {
+fn resolve(
+    key: &str,
+    stated: &PairSettings,
+    settings: &DoubletSettings,
+    detector: &Detector,
+    min_hits: u32,
+) -> Result<Pair> {
     let layer = |name| detector.layer_named(name).map_err(|error| error.at(format!("setting `{key}`")));
     let (inner, outer) = (layer(&stated.inner)?, layer(&stated.outer)?);
     check(&format!("{key}.max_dphi"), stated.max_dphi, between(0.0, FRAC_PI_2))?;
@@ -123,20 +154,36 @@ fn resolve(key: &str, stated: &PairSettings, settings: &DoubletSettings, detecto
     let sizes_count = settings.cluster_cuts && detector.layers[inner].is_barrel;
     let size_cut =
         |applies: bool| stated.max_size_difference.filter(|_| sizes_count && applies).map_or(NO_CUT, |cut| cut as f32);
+    check(&format!("{key}.min_pt"), stated.min_pt, between(0.001, 1e6))?;
+    let curvature = detector.bending().abs() / stated.min_pt.unwrap_or(settings.min_pt);
+    let (least_r, most_r) = (detector.layers[inner].r[0], detector.layers[outer].r[1] + RADIUS_MARGIN_MM);
+    let dphi_error = settings.position_error / least_r.max(1.0);
+    let (reach_per_mm, reach_at_zero) = if settings.momentum_cut && curvature * most_r < 2.0 {
+        let per_mm = curvature / (4.0 - (curvature * most_r).powi(2)).sqrt() / RADIANS_PER_UNIT;
+        (per_mm, dphi_error / RADIANS_PER_UNIT + 1.0 - per_mm * (least_r - RADIUS_MARGIN_MM))
+    } else {
+        (0.0, FRAC_PI_2 / RADIANS_PER_UNIT)
+    };
+    let [outer_r_min, outer_r_max] = stated.outer_r.map_or([0.0, NO_CUT], |range| range.map(|r| r as f32));
     let sensor = &detector.layers[inner].sensor;
     Ok(Pair {
         inner: inner as u32,
         outer: outer as u32,
         starts: u32::from(stated.start == Start::Always || (stated.start == Start::WithTriplets && min_hits == 3)),
         max_dphi: (stated.max_dphi / RADIANS_PER_UNIT).round() as i32,
-        dphi_error: (settings.position_error / detector.layers[inner].r[0].max(1.0)) as f32,
+        dphi_error: dphi_error as f32,
+        curvature2: curvature.powi(2) as f32,
+        reach_per_mm: reach_per_mm as f32,
+        reach_at_zero: reach_at_zero as f32,
+        outer_r_min,
+        outer_r_max,
         z_min: stated.z[0] as f32,
         z_max: stated.z[1] as f32,
         max_dr: stated.max_dr as f32,
         min_size: stated.min_size.filter(|_| sizes_count).unwrap_or(0.0) as f32,
         max_size_step: size_cut(detector.layers[outer].is_barrel),
         // The implied length counts as rounded to a whole number.
-        max_size_error: size_cut(!detector.layers[outer].is_barrel) + 0.5,
+        max_size_error: size_cut(stated.size_from_slope || !detector.layers[outer].is_barrel) + 0.5,
         size_per_slope: (SIZE_UNITS_PER_PIXEL * sensor.thickness / sensor.pitch_v) as f32,
     })
 }

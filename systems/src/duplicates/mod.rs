@@ -99,8 +99,7 @@ impl Ranking<'_> {
             claim(best, self.hits.cells(self.candidates, row), row, |holder| self.order(row, holder));
         }
         for row in good() {
-            is_kept[row] =
-                self.hits.cells(self.candidates, row).all(|cell| best[cell as usize] == row as u32).into();
+            is_kept[row] = self.hits.cells(self.candidates, row).all(|cell| best[cell as usize] == row as u32).into();
         }
     }
 

@@ -30,7 +30,11 @@ constants! {
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: EarlyDuplicateSettings = setup.settings()?;
-    setup.table::<Longest>()?.table::<Shadowed>()?.resource(Early { spared_layers: settings.spared_layers }).system(mark_shorter)
+    setup
+        .table::<Longest>()?
+        .table::<Shadowed>()?
+        .resource(Early { spared_layers: settings.spared_layers })
+        .system(mark_shorter)
 }
 
 fn mark_shorter(
@@ -49,7 +53,12 @@ fn mark_shorter(
             gpu.shape_like(shadowed, candidates);
             gpu.fill(longest, "n_layers", 0);
             gpu.for_rows(&kernels::LONGEST, candidates).read(candidates).read(hits).atomic(longest);
-            gpu.for_rows(&kernels::SHADOW, candidates).read(candidates).read(hits).read(longest).write(shadowed).constant("early", &*early);
+            gpu.for_rows(&kernels::SHADOW, candidates)
+                .read(candidates)
+                .read(hits)
+                .read(longest)
+                .write(shadowed)
+                .constant("early", &*early);
         }
         Backend::Cpu(_) => {
             longest.shape_like(cells);
@@ -60,8 +69,9 @@ fn mark_shorter(
                 }
             }
             for (candidate, &n_layers) in candidates.n_layers.iter().enumerate() {
-                let is_shorter =
-                    hits.cells(candidates, candidate).any(|cell| longest.n_layers[cell as usize] > n_layers + early.spared_layers);
+                let is_shorter = hits
+                    .cells(candidates, candidate)
+                    .any(|cell| longest.n_layers[cell as usize] > n_layers + early.spared_layers);
                 shadowed.is_duplicate[candidate] = is_shorter.into();
             }
         }

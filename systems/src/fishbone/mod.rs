@@ -68,10 +68,15 @@ struct Rules {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (settings, doublets): (FishboneSettings, crate::doublets::DoubletSettings) = (setup.settings()?, setup.settings()?);
+    let (settings, doublets): (FishboneSettings, crate::doublets::DoubletSettings) =
+        (setup.settings()?, setup.settings()?);
     let half_curvature = 0.5 * setup.detector.bending().abs() / doublets.min_pt;
     let layers = setup.detector.layers.iter().map(|layer| {
-        let depth = if layer.is_barrel { layer.r[1] - layer.r[0] } else { (layer.z[1] - layer.z[0]) * layer.r[1] / layer.position.abs() };
+        let depth = if layer.is_barrel {
+            layer.r[1] - layer.r[0]
+        } else {
+            (layer.z[1] - layer.z[0]) * layer.r[1] / layer.position.abs()
+        };
         let reach = half_curvature * depth + f64::from(MAX_TWIN_DISTANCE_MM) / layer.r[1];
         Overlap { is_barrel: layer.is_barrel.into(), reach: (reach.min(1.0) / RADIANS_PER_UNIT) as i32 }
     });
@@ -97,13 +102,22 @@ fn kill_parallel(
     by_hit: Reads<CellsByHit>,
     links: Reads<Links>,
     mut killed: Writes<Killed>,
+    mut padded: Local<twins::Padded>,
 ) {
-    let (hits, points, bins, cells, by_hit, links, killed) = (*hits, *points, *bins, *cells, *by_hit, *links, &mut **killed);
+    let (hits, points, bins, cells, by_hit, links, killed) =
+        (*hits, *points, *bins, *cells, *by_hit, *links, &mut **killed);
     let fishbone = &rules.fishbone;
     match backend {
         Backend::Gpu(gpu) => {
             gpu.shape_like(killed, cells);
-            gpu.for_rows(&kernels::KILL, cells).read(hits).read(points).read(cells).read(by_hit).read(links).write(killed).constant("fishbone", fishbone);
+            gpu.for_rows(&kernels::KILL, cells)
+                .read(hits)
+                .read(points)
+                .read(cells)
+                .read(by_hit)
+                .read(links)
+                .write(killed)
+                .constant("fishbone", fishbone);
             if rules.finds_twins {
                 gpu.for_rows(&kernels::TWINS, cells)
                     .read(hits)
@@ -120,10 +134,12 @@ fn kill_parallel(
             killed.shape_like(cells);
             for cell in 0..cells.rows() {
                 let is_dead = fishbone.enabled != 0
-                    && ((fishbone.kill_skips != 0 && is_skip(cells, by_hit, links, cell)) || has_shorter_rival(fishbone, hits, points, cells, by_hit, cell));
-                let ends = [cells.inner[cell] as usize, cells.outer[cell] as usize];
-                let [inner_twin, outer_twin] = if rules.finds_twins && !is_dead { twins::find(&rules, hits, points, bins, ends) } else { [NONE; 2] };
-                killed.set(cell, KilledRow { is_dead: is_dead.into(), inner_twin, outer_twin });
+                    && ((fishbone.kill_skips != 0 && is_skip(cells, by_hit, links, cell))
+                        || has_shorter_rival(fishbone, hits, points, cells, by_hit, cell));
+                killed.set(cell, KilledRow { is_dead: is_dead.into(), inner_twin: NONE, outer_twin: NONE });
+            }
+            if rules.finds_twins {
+                twins::Search { rules: &rules, hits, points, bins }.run(cells, &mut padded, killed);
             }
         }
     }

@@ -121,7 +121,10 @@ pub(super) fn fit(rules: &Rules, hits: &[Measurement]) -> [Fit; LANES] {
             filters.cross(rules, [&from, &place], outer.rz, hit.rz);
         }
         let [tx, ty] = place.tangent;
-        filters.circle.measure(if fitting.is_riemann != 0 { place.off_plane } else { place.offset }, hit.counts / hit.variance_along([-ty, tx, ZERO]));
+        filters.circle.measure(
+            if fitting.is_riemann != 0 { place.off_plane } else { place.offset },
+            hit.counts / hit.variance_along([-ty, tx, ZERO]),
+        );
         let above = hit.rz[1] - first.rz[1] - slope * place.arc;
         filters.line.measure(above, hit.counts / hit.variance_along([-slope * tx, -slope * ty, ONE]));
         filters.scatter(if fitting.uses_detector == 0 {

@@ -33,7 +33,9 @@ pub(super) fn is_aligned<S: Simd>(first: Vector<S>, second: Vector<S>, tolerance
 #[inline(always)]
 pub(super) fn circles_the_beam<S: Simd>(
     [first, middle, last]: [Vector<S>; 3],
-    max_curvature: f32, max_d0: Floats<S>, error: f32,
+    max_curvature: f32,
+    max_d0: Floats<S>,
+    error: f32,
 ) -> Mask<S> {
     let (a, c) = (minus(first, middle), minus(last, middle));
     let (aa, cc) = (dot(a, a), dot(c, c));

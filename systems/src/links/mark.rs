@@ -14,7 +14,7 @@ use crate::lanes::{self, Floats, LANES};
 use crate::prelude::*;
 
 /// Blocks that are tested in one go, so that the lists stay in the cache.
-const BLOCKS_PER_ROUND: usize = 1024;
+const BLOCKS_PER_ROUND: usize = 512;
 
 /// An outer doublet with up to [`LANES`] of the doublets that end where it begins.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +33,6 @@ pub(super) struct Scratch {
     /// For each point, the cuts of its layer.
     tolerance2: Vec<f32>,
     max_d0: Vec<f32>,
-    blocks: Vec<Block>,
     /// The pairs of doublets that are aligned.
     inner: Vec<u32>,
     outer: Vec<u32>,
@@ -87,19 +86,22 @@ fn mark_all<S: Simd>(
     scratch: &mut Scratch,
     linked: &mut Linked,
 ) {
-    let mut blocks = 0;
+    let (mut list, mut blocks) = ([Block::default(); BLOCKS_PER_ROUND + 2], 0);
     for (row, &middle) in doublets.inner.iter().enumerate() {
         let (mut first, mut left) = (by_hit.first[middle as usize], by_hit.count[middle as usize]);
+        if left == 0 {
+            continue;
+        }
         let tolerance2 = scratch.tolerance2[middle as usize];
         loop {
             // Two blocks are enough for nearly every doublet.
             for _ in 0..2 {
                 let count = left.min(LANES as u32);
-                scratch.blocks[blocks] = Block { outer: row as u32, first, count, tolerance2 };
+                list[blocks] = Block { outer: row as u32, first, count, tolerance2 };
                 (blocks, first, left) = (blocks + usize::from(count > 0), first + count, left - count);
             }
             if blocks >= BLOCKS_PER_ROUND {
-                let pairs = find_aligned(simd, rules, std::mem::take(&mut blocks), scratch);
+                let pairs = find_aligned(simd, rules, &list[..std::mem::take(&mut blocks)], scratch);
                 mark_circles(simd, rules, points, doublets, pairs, scratch, linked);
             }
             if left == 0 {
@@ -107,7 +109,7 @@ fn mark_all<S: Simd>(
             }
         }
     }
-    let pairs = find_aligned(simd, rules, blocks, scratch);
+    let pairs = find_aligned(simd, rules, &list[..blocks], scratch);
     mark_circles(simd, rules, points, doublets, pairs, scratch, linked);
 }
 
@@ -122,21 +124,22 @@ fn prepare(rules: &Rules, points: &Points, doublets: &Doublets, scratch: &mut Sc
         scratch.tolerance2.extend(std::iter::repeat_n(cuts.tolerance2, run.len()));
         scratch.max_d0.extend(std::iter::repeat_n(cuts.max_d0, run.len()));
     }
-    scratch.blocks.resize(BLOCKS_PER_ROUND + 2, Block::default());
     scratch.inner.resize((BLOCKS_PER_ROUND + 3) * LANES, 0);
     scratch.outer.resize((BLOCKS_PER_ROUND + 3) * LANES, 0);
 }
 
 /// Returns the number of aligned pairs.
 #[inline(always)]
-fn find_aligned<S: Simd>(simd: S, rules: &Rules, blocks: usize, scratch: &mut Scratch) -> usize {
-    let mut pairs = 0;
-    for &Block { outer, first, count, tolerance2 } in &scratch.blocks[..blocks] {
-        let second = [Floats::splat(simd, scratch.dr[outer as usize]), Floats::splat(simd, scratch.dz[outer as usize])];
-        let steps = [lanes::load(simd, &scratch.dr, first as usize), lanes::load(simd, &scratch.dz, first as usize)];
-        let aligned = lanes::first_bits(is_aligned(steps, second, tolerance2, rules.cuts.position_error), count as usize);
-        scratch.outer[pairs..pairs + LANES].fill(outer);
-        pairs += lanes::write_set(simd, aligned, first, &mut scratch.inner[pairs..]);
+fn find_aligned<S: Simd>(simd: S, rules: &Rules, blocks: &[Block], scratch: &mut Scratch) -> usize {
+    let (dr, dz, inner_rows, outer_rows) =
+        (&scratch.dr[..], &scratch.dz[..scratch.dr.len()], &mut scratch.inner[..], &mut scratch.outer[..]);
+    let (error, mut pairs) = (rules.cuts.position_error, 0);
+    for &Block { outer, first, count, tolerance2 } in blocks {
+        let second = [Floats::splat(simd, dr[outer as usize]), Floats::splat(simd, dz[outer as usize])];
+        let steps = [lanes::load(simd, dr, first as usize), lanes::load(simd, dz, first as usize)];
+        let aligned = lanes::first_bits(is_aligned(steps, second, tolerance2, error), count as usize);
+        outer_rows[pairs..pairs + LANES].fill(outer);
+        pairs += lanes::write_set(simd, aligned, first, &mut inner_rows[pairs..]);
     }
     pairs
 }
@@ -166,7 +169,12 @@ fn mark_circles<S: Simd>(
             [lanes::load(simd, &x[2], 0), lanes::load(simd, &y[2], 0)],
         ];
         let passed = lanes::first_bits(
-            circles_the_beam(triplet, rules.cuts.max_curvature, lanes::load(simd, &max_d0, 0), rules.cuts.position_error),
+            circles_the_beam(
+                triplet,
+                rules.cuts.max_curvature,
+                lanes::load(simd, &max_d0, 0),
+                rules.cuts.position_error,
+            ),
             inner.len(),
         );
         let mut set = [0; LANES];

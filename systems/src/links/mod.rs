@@ -103,7 +103,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let rules = Rules {
         cuts: LinkCuts {
             layers: detector.layers.len() as u32,
-            max_curvature: (detector.bending().abs() / settings.min_pt) as f32, position_error: settings.position_error as f32,
+            max_curvature: (detector.bending().abs() / settings.min_pt) as f32,
+            position_error: settings.position_error as f32,
         },
         layers: layers.collect(),
         cell_limit: Limit { per_row: 1, per_event: settings.max_cells, note },

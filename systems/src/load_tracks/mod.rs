@@ -26,7 +26,10 @@ constants! {
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas } = setup.settings()?;
     let inverse_d0_sigmas2 = max_d0_sigmas.map_or(0.0, |sigmas| sigmas.powi(-2)) as f32;
-    setup.table::<TrackList>()?.resource(Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2 }).system(load_tracks)
+    setup
+        .table::<TrackList>()?
+        .resource(Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2 })
+        .system(load_tracks)
 }
 
 fn load_tracks(InMut(backend): On, selection: Res<Selection>, tracks: Reads<Tracks>, mut list: Writes<TrackList>) {
@@ -42,7 +45,7 @@ fn load_tracks(InMut(backend): On, selection: Res<Selection>, tracks: Reads<Trac
                 let is_selected = tracks.quality[row] >= selection.min_quality
                     && tracks.n_hits[row] >= selection.min_hits
                     && tracks.pt[row] >= selection.min_pt
- && tracks.d0[row].powi(2) * selection.inverse_d0_sigmas2 <= tracks.var_d0[row];
+                    && tracks.d0[row].powi(2) * selection.inverse_d0_sigmas2 <= tracks.var_d0[row];
                 list.set(
                     row,
                     ListedTrack {

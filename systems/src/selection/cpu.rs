@@ -31,14 +31,29 @@ fn crosses(surface: &Surface, curvature: f32, cot: f32, z0: f32) -> bool {
     place > surface.low && place < surface.high
 }
 
-pub(super) fn weigh(rules: &Rules, points: &Points, doublets: &Doublets, candidates: &Candidates, fits: &Fits, grades: &Grades, verdicts: &mut Verdicts) {
+pub(super) fn weigh(
+    rules: &Rules,
+    points: &Points,
+    doublets: &Doublets,
+    candidates: &Candidates,
+    fits: &Fits,
+    grades: &Grades,
+    verdicts: &mut Verdicts,
+) {
     let weights = &rules.weights;
     for event in 0..candidates.events() {
-        let crowding = weights.per_crowding * (doublets.event(event).len() as f32 / points.event(event).len() as f32).ln();
+        let crowding =
+            weights.per_crowding * (doublets.event(event).len() as f32 / points.event(event).len() as f32).ln();
         for row in candidates.event(event).filter(|&row| grades.quality[row] != REJECTED) {
-            let (layers, curvature) = (candidates.n_layers[row], (fits.qopt[row] * weights.bending).abs().min(weights.max_curvature));
-            let expected = rules.surfaces.iter().filter(|surface| crosses(surface, curvature, fits.cot[row], fits.z0[row])).count() as u32;
-            let evidence = weights.per_layer * layers as f32 + weights.per_overlap * (candidates.n_hits[row] - layers) as f32
+            let (layers, curvature) =
+                (candidates.n_layers[row], (fits.qopt[row] * weights.bending).abs().min(weights.max_curvature));
+            let expected = rules
+                .surfaces
+                .iter()
+                .filter(|surface| crosses(surface, curvature, fits.cot[row], fits.z0[row]))
+                .count() as u32;
+            let evidence = weights.per_layer * layers as f32
+                + weights.per_overlap * (candidates.n_hits[row] - layers) as f32
                 - weights.per_chi2 * fits.chi2[row]
                 - weights.per_hole * expected.saturating_sub(layers).min(MAX_HOLES) as f32
                 + ((-0.5 * fits.d0[row].powi(2) / fits.var_d0[row]).exp() + weights.displaced_share).ln()
@@ -51,7 +66,14 @@ pub(super) fn weigh(rules: &Rules, points: &Points, doublets: &Doublets, candida
 
 /// In each round, a candidate that is the best on all its hits is accepted, and those that share
 /// a hit with it are dropped.
-pub(super) fn compete(rounds: u32, points: &Points, candidates: &Candidates, hits: &CandidateHits, verdicts: &mut Verdicts, best: &mut [u32]) {
+pub(super) fn compete(
+    rounds: u32,
+    points: &Points,
+    candidates: &Candidates,
+    hits: &CandidateHits,
+    verdicts: &mut Verdicts,
+    best: &mut [u32],
+) {
     let (ranking, states) = (Ranking { points, candidates, hits, cost: &verdicts.cost }, &mut verdicts.state);
     best.fill(NONE);
     for _ in 0..rounds {
@@ -81,7 +103,14 @@ fn bin_of(weights: &Weights, z0: f32) -> usize {
     ((z0 - weights.first_z0) * weights.bins_per_mm).clamp(0.0, (weights.bins - 1) as f32) as usize
 }
 
-pub(super) fn keep_likely(rules: &Rules, fits: &Fits, verdicts: &Verdicts, counts: &mut Z0Counts, survivors: &mut Survivors, notes: &mut Notes) {
+pub(super) fn keep_likely(
+    rules: &Rules,
+    fits: &Fits,
+    verdicts: &Verdicts,
+    counts: &mut Z0Counts,
+    survivors: &mut Survivors,
+    notes: &mut Notes,
+) {
     let weights = &rules.weights;
     for event in 0..verdicts.events() {
         let bins = counts.event(event);
@@ -91,11 +120,15 @@ pub(super) fn keep_likely(rules: &Rules, fits: &Fits, verdicts: &Verdicts, count
         accepted().filter(|&row| is_convincing(row)).for_each(|row| counts[bin_of(weights, fits.z0[row])] += 1);
         for row in accepted() {
             let reach = (SUPPORT_SIGMAS * fits.var_z0[row].sqrt()).min(MAX_SUPPORT_BINS / weights.bins_per_mm);
-            let near: u32 = counts[bin_of(weights, fits.z0[row] - reach)..=bin_of(weights, fits.z0[row] + reach)].iter().sum();
+            let near: u32 =
+                counts[bin_of(weights, fits.z0[row] - reach)..=bin_of(weights, fits.z0[row] + reach)].iter().sum();
             let support = (near - u32::from(is_convincing(row))).min(MAX_SUPPORT) as f32 / MAX_SUPPORT as f32;
             let gain = (weights.isolated_share + support * MAX_SUPPORT_EVIDENCE.exp()).ln().min(MAX_SUPPORT_EVIDENCE);
             survivors.is_kept[row] = (gain - verdicts.cost[row] >= weights.min_evidence).into();
         }
-        verdicts.event(event).filter(|&row| verdicts.state[row] == UNDECIDED).for_each(|_| notes.add(event, rules.undecided));
+        verdicts
+            .event(event)
+            .filter(|&row| verdicts.state[row] == UNDECIDED)
+            .for_each(|_| notes.add(event, rules.undecided));
     }
 }

@@ -28,7 +28,7 @@ const ACCEPTED: u32 = 2;
 settings! {
     pub struct SelectionSettings("selection") {
         /// Evidence for each layer with a hit, ...
-        per_layer: f64 = 7.0, non_negative;
+        per_layer: f64 = 8.0, non_negative;
         /// ... and for each second hit in a layer.
         per_overlap: f64 = 4.0, non_negative;
         /// Evidence against, for each unit of chi2, ...
@@ -42,9 +42,9 @@ settings! {
         /// The most that a z0 far from the convincing tracks counts against one.
         for_isolation: f64 = 2.0, between(0.0, 50.0);
         /// A track is convincing from this evidence.
-        convincing_evidence: f64 = 18.0;
+        convincing_evidence: f64 = 21.5;
         /// A track is kept from this evidence.
-        min_evidence: f64 = 13.0;
+        min_evidence: f64 = 17.8;
         /// Rounds of the competition. Candidates that are undecided after them are counted.
         rounds: u32 = 5, between(1.0, 100.0);
     }
@@ -99,13 +99,24 @@ struct Rules {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (settings, doublet_settings): (SelectionSettings, doublets::DoubletSettings) = (setup.settings()?, setup.settings()?);
-    let (pairs, detector, undecided) = (doublets::pairs(setup)?.pairs, setup.detector, setup.note("undecided_candidates"));
-    let used = detector.layers.iter().zip(0..).filter(|(_, index)| pairs.iter().any(|pair| pair.inner == *index || pair.outer == *index));
+    let (settings, doublet_settings): (SelectionSettings, doublets::DoubletSettings) =
+        (setup.settings()?, setup.settings()?);
+    let (pairs, detector, undecided) =
+        (doublets::pairs(setup)?.pairs, setup.detector, setup.note("undecided_candidates"));
+    let used = detector
+        .layers
+        .iter()
+        .zip(0..)
+        .filter(|(_, index)| pairs.iter().any(|pair| pair.inner == *index || pair.outer == *index));
     let surfaces: Vec<_> = used
         .map(|(layer, _)| {
             let [low, high] = if layer.is_barrel { layer.z } else { layer.r };
-            Surface { is_barrel: layer.is_barrel.into(), position: layer.position as f32, low: (low + EDGE_MM) as f32, high: (high - EDGE_MM) as f32 }
+            Surface {
+                is_barrel: layer.is_barrel.into(),
+                position: layer.position as f32,
+                low: (low + EDGE_MM) as f32,
+                high: (high - EDGE_MM) as f32,
+            }
         })
         .collect();
     let reach = doublet_settings.z0_reach(detector);
@@ -168,7 +179,13 @@ fn select_tracks(
             }
             gpu.fill(counts, "tracks", 0);
             for kernel in [&kernels::COUNT, &kernels::KEEP] {
-                gpu.for_rows(kernel, candidates).read(fits).read(verdicts).atomic(counts).write(survivors).constant("weights", &rules.weights).notes();
+                gpu.for_rows(kernel, candidates)
+                    .read(fits)
+                    .read(verdicts)
+                    .atomic(counts)
+                    .write(survivors)
+                    .constant("weights", &rules.weights)
+                    .notes();
             }
         }
         Backend::Cpu(notes) => {

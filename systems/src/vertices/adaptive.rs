@@ -24,25 +24,25 @@ const LEAST_SHARE: f32 = 1e-3;
 settings! {
     pub struct AdaptiveSettings("adaptive") {
         /// Rounds of fitting, each followed by splitting, merging and removal.
-        rounds: u32 = 4, between(1.0, 50.0);
+        rounds: u32 = 3, between(1.0, 50.0);
         /// Iterations of the fit in each round, and after the last.
-        iterations: u32 = 3, between(1.0, 50.0);
+        iterations: u32 = 2, between(1.0, 50.0);
         /// A track and a vertex further apart than this, in mm, ignore each other.
         reach: f64 = 2.0, positive;
         /// Tracks per mm that belong to no vertex.
-        noise_density: f64 = 0.3, between(1e-6, 1e6);
+        noise_density: f64 = 0.015, between(1e-6, 1e6);
         /// A vertex is split if that raises the log-likelihood by so much.
-        split_gain: f64 = 4.0, non_negative;
+        split_gain: f64 = 2.0, non_negative;
         /// A vertex is removed unless it raises the log-likelihood by so much.
         keep_gain: f64 = 2.0, non_negative;
         /// Neighbours are merged if their squared distance is within so many variances.
         merge_chi2: f64 = 12.0, non_negative;
         /// A track joins its likeliest vertex if it belongs there with this probability.
-        min_probability: f64 = 0.6, fraction;
+        min_probability: f64 = 0.72, fraction;
         /// Fewest tracks on a vertex.
         min_tracks: u32 = 2, positive;
         /// Largest error of a vertex in mm.
-        max_error: f64 = 0.2, positive;
+        max_error: f64 = 0.25, positive;
     }
 }
 
@@ -110,7 +110,14 @@ table! {
     pub struct Peaks("peaks") of Peak { source: u32 }
 }
 
-pub(super) fn record(adaptive: &Adaptive, line: &mut Line, mixture: &mut Mixture, peaks: &mut Peaks, sites: &mut Sites, gpu: &mut Recorder) {
+pub(super) fn record(
+    adaptive: &Adaptive,
+    line: &mut Line,
+    mixture: &mut Mixture,
+    peaks: &mut Peaks,
+    sites: &mut Sites,
+    gpu: &mut Recorder,
+) {
     gpu.shape_like(mixture, line);
     let mut launch = |gpu: &mut Recorder, mixture: &mut Mixture, peaks: &Peaks, kernel| {
         let is_per_event = [&kernels::SEED, &kernels::REBUILD].contains(&kernel);
@@ -119,16 +126,29 @@ pub(super) fn record(adaptive: &Adaptive, line: &mut Line, mixture: &mut Mixture
     };
     launch(gpu, mixture, peaks, &kernels::MARK_PEAKS);
     gpu.compact(mixture, ["is_peak", "peak"], peaks, None);
-    let fit = || (0..adaptive.iterations).flat_map(|_| [&kernels::EXPECT, &kernels::MAXIMISE]).chain([&kernels::EXPECT]);
+    let fit =
+        || (0..adaptive.iterations).flat_map(|_| [&kernels::EXPECT, &kernels::MAXIMISE]).chain([&kernels::EXPECT]);
     let rounds = (0..adaptive.rounds).flat_map(|_| fit().chain([&kernels::REVIEW, &kernels::REBUILD]));
     for kernel in [&kernels::SEED].into_iter().chain(rounds).chain(fit()).chain([&kernels::ATTACH, &kernels::FINISH]) {
         launch(gpu, mixture, peaks, kernel);
     }
 }
 
-pub(super) fn compute(adaptive: &Adaptive, line: &mut Line, mixture: &mut Mixture, peaks: &mut Peaks, sites: &mut Sites, notes: &mut Notes) {
+pub(super) fn compute(
+    adaptive: &Adaptive,
+    line: &mut Line,
+    mixture: &mut Mixture,
+    peaks: &mut Peaks,
+    sites: &mut Sites,
+    notes: &mut Notes,
+) {
     mixture.shape_like(line);
-    mixture.is_peak.iter_mut().zip(&line.cluster).zip(0..).for_each(|((is_peak, &root), row)| *is_peak = (root == row).into());
+    mixture
+        .is_peak
+        .iter_mut()
+        .zip(&line.cluster)
+        .zip(0..)
+        .for_each(|((is_peak, &root), row)| *is_peak = (root == row).into());
     scan_on_cpu(line.offsets().ranges(), &mut mixture.is_peak, &mut mixture.peak, peaks, None, notes);
     compact_on_cpu(&mixture.is_peak, &mixture.peak, &mut peaks.source);
     for event in 0..line.events() {
@@ -167,7 +187,8 @@ struct Sums {
 impl Sums {
     fn add(&mut self, probability: f32, damping: f32, distance: f32, variance: f32) {
         let weight = probability * damping / variance;
-        (self.share, self.weight, self.moment) = (self.share + probability, self.weight + weight, self.moment + weight * distance);
+        (self.share, self.weight, self.moment) =
+            (self.share + probability, self.weight + weight, self.moment + weight * distance);
     }
 
     fn shift(self) -> f32 {
@@ -193,7 +214,8 @@ impl EventFit<'_> {
     }
 
     fn term(&self, track: usize, vertex: usize) -> f32 {
-        self.mixture.share[vertex] * likelihood(self.line.z[track] - self.mixture.z[vertex], self.line.variance[track]).1
+        self.mixture.share[vertex]
+            * likelihood(self.line.z[track] - self.mixture.z[vertex], self.line.variance[track]).1
     }
 
     fn background(&self, track: usize) -> f32 {
@@ -238,7 +260,8 @@ impl EventFit<'_> {
         for track in tracks.clone() {
             gain += (self.mixture.total[track] / self.others(track, vertex)).ln();
             let distance = self.line.z[track] - own.z;
-            spread += self.term(track, vertex) / self.mixture.total[track] * distance * distance / self.line.variance[track];
+            spread +=
+                self.term(track, vertex) / self.mixture.total[track] * distance * distance / self.line.variance[track];
         }
         let successors = (gain >= self.adaptive.keep_gain && own.share > LEAST_SHARE).into();
         let mut next = Component { successors, low_z: own.z, low_share: own.share, old_weight: own.weight, ..own };
@@ -252,7 +275,9 @@ impl EventFit<'_> {
                     let (distance, variance) = (self.line.z[track] - own.z, self.line.variance[track]);
                     let terms = halves.map(|(shift, _)| likelihood(distance - shift, variance));
                     let total = self.others(track, vertex) + halves[0].1 * terms[0].1 + halves[1].1 * terms[1].1;
-                    (0..2).for_each(|side| sums[side].add(halves[side].1 * terms[side].1 / total, terms[side].0, distance, variance));
+                    (0..2).for_each(|side| {
+                        sums[side].add(halves[side].1 * terms[side].1 / total, terms[side].0, distance, variance)
+                    });
                     if iteration == SPLIT_ITERATIONS {
                         split_gain += (total / self.mixture.total[track]).ln();
                     }
@@ -263,7 +288,14 @@ impl EventFit<'_> {
             }
             if split_gain + own.share - halves[0].1 - halves[1].1 >= self.adaptive.split_gain {
                 let [(low, low_share), (high, high_share)] = halves;
-                next = Component { successors: 2, low_z: own.z + low, low_share, high_z: own.z + high, high_share, ..next };
+                next = Component {
+                    successors: 2,
+                    low_z: own.z + low,
+                    low_share,
+                    high_z: own.z + high,
+                    high_share,
+                    ..next
+                };
             }
         }
         self.mixture.set(vertex, next);
@@ -277,14 +309,20 @@ impl EventFit<'_> {
         for vertex in self.vertices.clone() {
             let Component { successors, low_z, low_share, high_z, high_share, old_weight, .. } = mixture.row(vertex);
             let joint = open_weight + old_weight;
-            if successors == 1 && open_weight > 0.0 && (low_z - mixture.z[end - 1]).powi(2) * open_weight * old_weight < self.adaptive.merge_chi2 * joint {
+            if successors == 1
+                && open_weight > 0.0
+                && (low_z - mixture.z[end - 1]).powi(2) * open_weight * old_weight < self.adaptive.merge_chi2 * joint
+            {
                 mixture.z[end - 1] += (low_z - mixture.z[end - 1]) * old_weight / joint;
                 mixture.share[end - 1] += low_share;
                 open_weight = 0.0;
                 continue;
             }
             // There are never more vertices than tracks.
-            for (z, share) in [(low_z, low_share), (high_z, high_share)].into_iter().take((successors as usize).min(self.tracks.end - end)) {
+            for (z, share) in [(low_z, low_share), (high_z, high_share)]
+                .into_iter()
+                .take((successors as usize).min(self.tracks.end - end))
+            {
                 let mut place = end;
                 while place > self.tracks.start && mixture.z[place - 1] > z {
                     (mixture.z[place], mixture.share[place]) = (mixture.z[place - 1], mixture.share[place - 1]);
@@ -314,9 +352,11 @@ impl EventFit<'_> {
         let (mut weight, mut chi2, mut count, mut sum_pt2) = (0.0, 0.0, 0u32, 0.0);
         for track in tracks.clone() {
             let (distance, variance) = (self.line.z[track] - z, self.line.variance[track]);
-            weight += (self.term(track, vertex) / self.mixture.total[track]).powi(2) * likelihood(distance, variance).0 / variance;
+            weight += (self.term(track, vertex) / self.mixture.total[track]).powi(2) * likelihood(distance, variance).0
+                / variance;
             if self.line.vertex[track] as usize == vertex {
-                (chi2, count, sum_pt2) = (chi2 + distance * distance / variance, count + 1, sum_pt2 + self.line.pt2[track]);
+                (chi2, count, sum_pt2) =
+                    (chi2 + distance * distance / variance, count + 1, sum_pt2 + self.line.pt2[track]);
             }
         }
         let is_vertex = count >= self.adaptive.min_tracks && weight >= self.adaptive.min_weight;

@@ -122,7 +122,8 @@ impl Rules {
             per_event: u32::MAX,
             note: setup.note("too_many_tracks_in_a_bin"),
         };
-        let adaptive = Some(Adaptive::new(&setup.settings()?, settings.split)).filter(|_| settings.method == Method::Adaptive);
+        let adaptive =
+            Some(Adaptive::new(&setup.settings()?, settings.split)).filter(|_| settings.method == Method::Adaptive);
         if settings.fused && adaptive.is_some() {
             return Err(Error::input("setting `vertex.fused`: the adaptive method has no fused kernel"));
         }

@@ -111,6 +111,10 @@ impl<'a> Walker<'a> {
             push(self.cells.inner[cell as usize], cell, self.killed.inner_twin[cell as usize]);
         }
         push(self.cells.outer[self.path[0] as usize], NONE, self.killed.outer_twin[self.path[0] as usize]);
-        self.candidates.push(Candidate { first, n_hits: self.hits.rows() as u32 - first, n_layers: self.path.len() as u32 + 1 });
+        self.candidates.push(Candidate {
+            first,
+            n_hits: self.hits.rows() as u32 - first,
+            n_layers: self.path.len() as u32 + 1,
+        });
     }
 }

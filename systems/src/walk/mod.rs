@@ -132,7 +132,9 @@ fn walk_cells(
         Backend::Gpu(gpu) => {
             gpu.shape_like(counts, cells);
             gpu.fill(counts, "continued", 0);
-            for kernel in [&kernels::CONTINUED, &kernels::CONTINUED_TWICE].into_iter().take(1 + rules.walk.fall_back as usize) {
+            for kernel in
+                [&kernels::CONTINUED, &kernels::CONTINUED_TWICE].into_iter().take(1 + rules.walk.fall_back as usize)
+            {
                 gpu.for_rows(kernel, cells).read(cells).read(links).read(killed).write(counts);
             }
             gpu.for_rows(&kernels::WALK, cells)
