@@ -26,7 +26,7 @@ impl Limit {
     /// says whether it was kept. `largest` is the most rows that came from a single row.
     pub fn end_event(&self, table: &mut dyn Table, largest: u32, notes: &mut Notes) -> bool {
         let event = table.events();
-        if self.is_passed(table, largest) {
+        if self.is_passed(&*table, largest) {
             notes.stop(event, self.note);
         }
         let is_kept = !notes.is_stopped(event);
@@ -38,7 +38,8 @@ impl Limit {
     }
 
     /// Whether the open event of `table` is already lost.
-    pub fn is_passed(&self, table: &dyn Table, largest: u32) -> bool {
+    #[inline]
+    pub fn is_passed(&self, table: &(impl Table + ?Sized), largest: u32) -> bool {
         let rows = table.rows() - table.offsets().as_slice()[table.events()] as usize;
         largest > self.per_row || rows > self.per_event as usize
     }
@@ -123,8 +124,10 @@ pub fn scan_on_cpu(
     for (event, rows) in events.enumerate() {
         let counts = &mut count[rows.clone()];
         if let Some(limit) = limit {
-            let sum: u64 = counts.iter().map(|&count| u64::from(count)).sum();
-            if sum > limit.per_event.into() || counts.iter().any(|&count| count > limit.per_row) {
+            let add =
+                |(sum, is_over): (u64, bool), &count: &u32| (sum + u64::from(count), is_over | (count > limit.per_row));
+            let (sum, is_over) = counts.iter().fold((0, false), add);
+            if is_over || sum > limit.per_event.into() {
                 notes.stop(event, limit.note);
             }
         }
@@ -142,7 +145,9 @@ pub fn scan_on_cpu(
 
 /// What [`Recorder::compact`] adds to a scan: the parent row of each child row.
 pub fn compact_on_cpu(count: &[u32], first: &[u32], source: &mut [u32]) {
-    for (row, (_, &first)) in count.iter().zip(first).enumerate().filter(|(_, (count, _))| **count != 0) {
+    // A row that is left out is overwritten by the next that is kept, which spares a branch.
+    let end = count.iter().rposition(|&count| count != 0).map_or(0, |last| last + 1);
+    for (row, &first) in first[..end].iter().enumerate() {
         source[first as usize] = row as u32;
     }
 }

@@ -41,6 +41,7 @@ impl Default for Offsets {
 }
 
 impl Offsets {
+    #[inline]
     pub fn as_slice(&self) -> &[u32] {
         &self.0
     }
@@ -65,11 +66,13 @@ pub trait Table: Any + Send + Sync {
     fn column_mut(&mut self, index: usize) -> &mut dyn ColumnStorage;
     fn rows(&self) -> usize;
 
+    #[inline]
     fn events(&self) -> usize {
         self.offsets().0.len() - 1
     }
 
     /// The rows of one event.
+    #[inline]
     fn event(&self, event: usize) -> Range<usize> {
         let offsets = &self.offsets().0;
         offsets[event] as usize..offsets[event + 1] as usize

@@ -38,7 +38,7 @@ fn sizes_agree(pair: Pair, inner: End, outer: End) -> bool {
 
 fn is_doublet(pair: Pair, inner: End, outer: End) -> bool {
     return is_in_window(pair, inner, outer) & points_at_beam(pair, inner, outer)
-        & is_stiff_enough(pair, inner, outer) & sizes_agree(pair, inner, outer);
+        & is_stiff_enough(pair, inner, outer) & (pair.has_size_cuts == 0u || sizes_agree(pair, inner, outer));
 }
 
 fn find_doublets(row: u32) {

@@ -2,7 +2,8 @@
 // its vertices.
 
 const TAIL_CHI2: f32 = 8.0;
-const SPLIT_ITERATIONS: u32 = 6u;
+const SPLIT_ITERATIONS: u32 = 4u;
+const LEAST_SHARE_TO_SPLIT: f32 = 3.0;
 const SQRT_TAU: f32 = 2.506628;
 const LEAST_SHARE: f32 = 1e-3;
 
@@ -150,7 +151,9 @@ fn review_vertex(vertex: u32) {
     set_mixture_low_z(vertex, mixture_z(vertex));
     set_mixture_low_share(vertex, mixture_share(vertex));
     set_mixture_old_weight(vertex, mixture_weight(vertex));
-    if (stays && given.adaptive.splits != 0u) { try_split(vertex, tracks, sqrt(spread / mixture_weight(vertex))); }
+    if (stays && given.adaptive.splits != 0u && mixture_share(vertex) >= LEAST_SHARE_TO_SPLIT) {
+        try_split(vertex, tracks, sqrt(spread / mixture_weight(vertex)));
+    }
 }
 
 // Puts a vertex among the sorted rows from `first` to `end`, and returns its row.

@@ -49,7 +49,10 @@ fn sizes_agree<S: Simd>(pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
 
 #[inline(always)]
 pub(super) fn is_doublet<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
-    let mut passed = is_in_window(pair, inner, outer) & sizes_agree(pair, inner, outer);
+    let mut passed = is_in_window(pair, inner, outer);
+    if pair.has_size_cuts != 0 {
+        passed &= sizes_agree(pair, inner, outer);
+    }
     if cuts.origin_cut != 0 {
         passed &= points_at_beam(cuts, pair, inner, outer);
     }

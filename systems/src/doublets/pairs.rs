@@ -76,6 +76,8 @@ constants! {
         z_min: f32,
         z_max: f32,
         max_dr: f32,
+        /// 0 if none of the following cuts applies.
+        has_size_cuts: u32,
         min_size: f32,
         max_size_step: f32,
         max_size_error: f32,
@@ -180,6 +182,7 @@ fn resolve(
         z_min: stated.z[0] as f32,
         z_max: stated.z[1] as f32,
         max_dr: stated.max_dr as f32,
+        has_size_cuts: (sizes_count && stated.max_size_difference.or(stated.min_size).is_some()).into(),
         min_size: stated.min_size.filter(|_| sizes_count).unwrap_or(0.0) as f32,
         max_size_step: size_cut(detector.layers[outer].is_barrel),
         // The implied length counts as rounded to a whole number.

@@ -9,8 +9,13 @@ use super::helix::{LANES, Real};
 use super::{Fit, Fits, Rules};
 use crate::hit_index::Points;
 
+/// All that the fit reads of a point, in one cache line.
+type Described = [Real; 2];
+
 #[derive(Default)]
 pub(super) struct Scratch {
+    described: Vec<Described>,
+    is_used: Vec<bool>,
     order: Vec<u32>,
     measurements: Vec<Measurement>,
 }
@@ -39,15 +44,19 @@ impl Source<'_> {
         scratch.order.extend(wanted.map(|row| row as u32));
         // Tracks of one length waste no lane.
         scratch.order.sort_unstable_by_key(|&row| fitted(row).len());
+        scratch.described.resize(self.points.source.len(), Described::default());
+        scratch.is_used.clear();
+        scratch.is_used.resize(self.points.source.len(), false);
+        scratch.order.iter().flat_map(|&row| fitted(row)).for_each(|&point| scratch.is_used[point as usize] = true);
+        for (point, _) in scratch.is_used.iter().enumerate().filter(|(_, is_used)| **is_used) {
+            scratch.described[point] = self.describe(point);
+        }
         for rows in scratch.order.chunks(LANES) {
             let tracks: [_; LANES] = std::array::from_fn(|lane| fitted(rows[lane.min(rows.len() - 1)]));
             scratch.measurements.clear();
-            scratch.measurements.resize(tracks[LANES - 1].len(), Measurement::default());
-            for (index, measurement) in scratch.measurements.iter_mut().enumerate() {
-                for (lane, track) in tracks.iter().enumerate() {
-                    self.load(measurement, lane, track[index.min(track.len() - 1)] as usize, index < track.len());
-                }
-            }
+            scratch
+                .measurements
+                .extend((0..tracks[LANES - 1].len()).map(|index| gather(&scratch.described, &tracks, index)));
             for ((&row, track), fit) in rows.iter().zip(tracks).zip(broken_line::fit(self.rules, &scratch.measurements))
             {
                 fits.set(row as usize, Fit { ndof: 2 * track.len() as u32 - 5, ..fit });
@@ -55,8 +64,7 @@ impl Source<'_> {
         }
     }
 
-    #[inline]
-    fn load(&self, into: &mut Measurement, lane: usize, point: usize, counts: bool) {
+    fn describe(&self, point: usize) -> Described {
         let (points, hit) = (self.points, self.points.source[point] as usize);
         let layer = self.rules.layers[usize::from(self.hits.layer[hit])];
         let (module, modules) = (self.hits.module[hit], self.modules);
@@ -70,18 +78,28 @@ impl Source<'_> {
             let outward = Vec3::new(points.x[point], points.y[point], 0.0) / points.r[point];
             (Vec3::Z.cross(outward), if layer.is_barrel != 0 { Vec3::Z } else { outward })
         };
-        let put = |column: &mut Real, value: f32| column.as_mut_array()[lane] = value;
-        for axis in 0..3 {
-            put(&mut into.u[axis], u[axis]);
-            put(&mut into.v[axis], v[axis]);
-        }
-        put(&mut into.counts, u8::from(counts).into());
-        put(&mut into.xy[0], points.x[point]);
-        put(&mut into.xy[1], points.y[point]);
-        put(&mut into.rz[0], points.r[point]);
-        put(&mut into.rz[1], points.z[point]);
-        put(&mut into.var_u, self.hits.sigma_u[hit].powi(2));
-        put(&mut into.var_v, self.hits.sigma_v[hit].powi(2));
-        put(&mut into.material, layer.material);
+        let (var_u, var_v) = (self.hits.sigma_u[hit].powi(2), self.hits.sigma_v[hit].powi(2));
+        [
+            Real::from([
+                points.x[point],
+                points.y[point],
+                points.r[point],
+                points.z[point],
+                var_u,
+                var_v,
+                layer.material,
+                0.0,
+            ]),
+            Real::from([u.x, u.y, u.z, v.x, v.y, v.z, 0.0, 0.0]),
+        ]
     }
+}
+
+/// The hit at `index` of each track.
+fn gather(described: &[Described], tracks: &[&[u32]; LANES], index: usize) -> Measurement {
+    let points = tracks.map(|track| &described[track[index.min(track.len() - 1)] as usize]);
+    let [x, y, r, z, var_u, var_v, material, _] = Real::transpose(points.map(|point| point[0]));
+    let [u_x, u_y, u_z, v_x, v_y, v_z, ..] = Real::transpose(points.map(|point| point[1]));
+    let counts = Real::from(tracks.map(|track| f32::from(u8::from(index < track.len()))));
+    Measurement { counts, xy: [x, y], rz: [r, z], u: [u_x, u_y, u_z], v: [v_x, v_y, v_z], var_u, var_v, material }
 }

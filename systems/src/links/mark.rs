@@ -114,9 +114,14 @@ fn mark_all<S: Simd>(
 }
 
 fn prepare(rules: &Rules, points: &Points, doublets: &Doublets, scratch: &mut Scratch) {
-    let ends = || doublets.inner.iter().zip(&doublets.outer).map(|(&inner, &outer)| (inner as usize, outer as usize));
-    lanes::pad(&mut scratch.dr, ends().map(|(inner, outer)| points.r[outer] - points.r[inner]));
-    lanes::pad(&mut scratch.dz, ends().map(|(inner, outer)| points.z[outer] - points.z[inner]));
+    scratch.dr.resize(doublets.rows() + LANES, 0.0);
+    scratch.dz.resize(doublets.rows() + LANES, 0.0);
+    let (r, z) = (&points.r[..], &points.z[..points.r.len()]);
+    for ((dr, dz), (&inner, &outer)) in
+        scratch.dr.iter_mut().zip(&mut scratch.dz).zip(doublets.inner.iter().zip(&doublets.outer))
+    {
+        (*dr, *dz) = (r[outer as usize] - r[inner as usize], z[outer as usize] - z[inner as usize]);
+    }
     scratch.tolerance2.clear();
     scratch.max_d0.clear();
     for run in points.layer_key.chunk_by(|a, b| a == b) {

@@ -16,7 +16,9 @@ use crate::prelude::*;
 /// A track's likelihood is (1 + chi2 / this)^-4: a Gaussian core with Student's tails.
 const TAIL_CHI2: f32 = 8.0;
 /// Fits of a trial split.
-const SPLIT_ITERATIONS: u32 = 6;
+const SPLIT_ITERATIONS: u32 = 4;
+/// A smaller share of tracks cannot make two vertices.
+const LEAST_SHARE_TO_SPLIT: f32 = 3.0;
 const SQRT_TAU: f32 = 2.506_628;
 /// A vertex with a smaller share of tracks has faded away.
 const LEAST_SHARE: f32 = 1e-3;
@@ -265,7 +267,7 @@ impl EventFit<'_> {
         }
         let successors = (gain >= self.adaptive.keep_gain && own.share > LEAST_SHARE).into();
         let mut next = Component { successors, low_z: own.z, low_share: own.share, old_weight: own.weight, ..own };
-        if successors != 0 && self.adaptive.splits != 0 {
+        if successors != 0 && self.adaptive.splits != 0 && own.share >= LEAST_SHARE_TO_SPLIT {
             let width = (spread / own.weight).sqrt();
             let mut halves = [(-width, 0.5 * own.share), (width, 0.5 * own.share)];
             let mut split_gain = 0.0;
