@@ -73,7 +73,7 @@ impl Helix {
     }
 
     /// The arc to a nearby plane, and the path there.
-    pub fn to_plane(&self, point: DVec3, normal: DVec3) -> Option<(f64, Self)> {
+    pub fn meet_plane(&self, point: DVec3, normal: DVec3) -> Option<(f64, Self)> {
         let (mut arc, mut there) = (0.0, *self);
         for _ in 0..MAX_NEWTON_STEPS {
             let distance = (point - there.position).dot(normal);

@@ -25,7 +25,7 @@ pub struct Plane {
 impl Plane {
     /// The arc to the plane and the path there, if that is inside the module.
     pub fn crossing(&self, path: &Helix) -> Option<(f64, Helix)> {
-        path.to_plane(self.center, self.normal).filter(|(_, there)| {
+        path.meet_plane(self.center, self.normal).filter(|(_, there)| {
             let local = there.position - self.center;
             local.dot(self.u).abs() <= self.half[0] && local.dot(self.v).abs() <= self.half[1]
         })

@@ -4,22 +4,22 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use helixa_core::Result;
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::Table;
+use helixa_core::{Error, Result};
 
 use super::arguments::{Kept, Reconstruct};
 use super::console;
 use super::resolve::{Job, device_of};
 use crate::config::Chain;
 use crate::engine::{Engine, batches};
-use crate::io::Format;
 use crate::io::input::{Input, read_track_list};
 use crate::io::output::Output;
 use crate::io::run_json::{Contents, RunInfo, StoppedEvent};
 use crate::io::sheets::{self, Extras, Names, Sheet};
 use crate::io::truth::{has_truth, read_labels};
+use crate::io::{Format, folder_of};
 
 /// What one batch adds to a reconstruction's folder.
 pub struct Reconstructed {
@@ -47,7 +47,7 @@ impl Reconstructed {
 
 pub struct ReconstructionFolder {
     output: Output,
-    info: RunInfo,
+    pub info: RunInfo,
     /// The tables that must come back from the GPU.
     pub tables: Vec<&'static str>,
 }
@@ -92,7 +92,7 @@ impl ReconstructionFolder {
         if let Some(first) = self.info.stopped_events.first() {
             let (count, event) = (self.info.stopped_events.len(), first.event);
             console::message(format!(
-                "warning: events stopped at a work limit: {count}, the first being {event}; run.json lists them"
+                "warning: events stopped at a work limit: {count}, the first being {event}; run.json lists them, and `helixa config` the limits"
             ));
         }
         self.info.counts.iter().for_each(|(name, count)| console::message(format!("warning: {name}: {count}")));
@@ -114,7 +114,16 @@ fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Re
     let doublets = arguments.keep.contains(&Kept::Doublets);
     let extras = Extras { doublets, has_truth: doublets && has_truth(&arguments.source.input)? };
     let labels = if extras.has_truth { read_labels(&arguments.source.input)? } else { Default::default() };
+    let source = folder_of(&arguments.source.input);
+    let source_info = RunInfo::read(source)?;
+    if source_info.as_ref().is_some_and(|info| info.contents == Contents::Reconstruction)
+        && source.canonicalize().ok() == arguments.output.canonicalize().ok()
+    {
+        return Err(Error::input("this folder holds the input, which would be replaced; choose another with -o")
+            .at(source.display()));
+    }
     let mut folder = ReconstructionFolder::create(&arguments.output, common.format, &job.chain, &job.detector, extras)?;
+    folder.info.seed = source_info.and_then(|info| info.seed);
     let mut engine = common.engine(&job.chain, &job.detector, &folder.tables, false)?;
     let mean_rows = events.iter().map(|event| event.ids.len()).sum::<usize>() / events.len().max(1);
     let batch = common.batch.unwrap_or_else(|| engine.default_batch(mean_rows));

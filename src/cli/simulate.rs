@@ -109,6 +109,7 @@ pub fn run(arguments: &Run) -> Result<()> {
     let (sim_path, reco_path) = (arguments.output.join("sim"), arguments.output.join("reco"));
     let mut sim = simulation.create_folder(&sim_path, common)?;
     let mut reco = ReconstructionFolder::create(&reco_path, common.format, &chain, detector, Extras::default())?;
+    reco.info.seed = simulation.info.seed;
     let mut engine = common.engine(&whole, detector, &reco.tables, false)?;
     let batch = common
         .batch

@@ -8,6 +8,7 @@ use helixa_core::{Error, Result};
 use helixa_sim::truth::{Collisions, NOISE, Particles, Truth};
 
 use super::{BeamLine, EventView, Tally, Vertexing};
+use crate::io::folder_of;
 use crate::io::results::Results;
 use crate::io::run_json::RunInfo;
 use crate::io::truth::{read_collisions, read_labels, read_particles};
@@ -15,7 +16,21 @@ use crate::io::truth::{read_collisions, read_labels, read_particles};
 pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
     let (labels, particles, collisions) = (read_labels(input)?, read_particles(input)?, read_collisions(input)?);
     let results = Results::read(reconstruction)?;
-    let detector = RunInfo::read(reconstruction)?.map(|info| Description::from_toml(info.detector)).transpose()?;
+    let info = RunInfo::read(reconstruction)?;
+    if let (Some(own), Some(source)) = (&info, RunInfo::read(folder_of(input))?)
+        && own.seed.is_some()
+        && (own.seed, own.events) != (source.seed, source.events)
+    {
+        let describe = |info: &RunInfo| format!("{} events of seed {}", info.events, info.seed.unwrap_or_default());
+        return Err(Error::input(format!(
+            "this is a reconstruction of {}, but {} has {}",
+            describe(own),
+            input.display(),
+            describe(&source)
+        ))
+        .at(reconstruction.display()));
+    }
+    let detector = info.map(|info| Description::from_toml(info.detector)).transpose()?;
     let beam =
         detector.map_or_else(BeamLine::default, |detector| BeamLine([detector.beam.x as f32, detector.beam.y as f32]));
     let collisions = collisions.filter(|_| results.has_vertices());

@@ -42,6 +42,7 @@ pub struct RunInfo {
     /// A simulation's events are numbered from here, the empty ones too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_event: Option<u64>,
+    /// That of the simulation, also in a reconstruction of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
     pub backend: String,

@@ -9,7 +9,7 @@ use helixa_sim::truth::{Collision, Collisions, Particle, Particles, Truth, Truth
 
 use super::frame::Kind::{Finite, Id, Integer};
 use super::frame::{Frame, Wanted};
-use super::{file_or_table, find_table, folder_of, require_table};
+use super::{file_or_table, find_table, folder_of, require_table, trackml};
 
 /// A table for each event number.
 pub type ByEvent<T> = BTreeMap<u64, T>;
@@ -27,6 +27,9 @@ pub fn has_truth(input: &Path) -> Result<bool> {
 
 /// The ids of each event's hits, in ascending order, and their truth.
 pub fn read_labels(input: &Path) -> Result<ByEvent<(Vec<u64>, Truth)>> {
+    if !trackml::hit_files(input)?.is_empty() {
+        return Err(Error::input("the truth of TrackML files cannot be read, only their hits").at(input.display()));
+    }
     let hits = Frame::read(&file_or_table(input, "hits")?, Wanted::among_others(&[("event", Id), ("hit_id", Id)]))?;
     let columns = [("event", Id), ("hit_id", Id), ("particle_id", Id)];
     let truth = Frame::read(&require_table(folder_of(input), "truth")?, Wanted::among_others(&columns))?;

@@ -76,6 +76,7 @@ fn bad_presets_and_settings() {
         "doublets.max_z0=nan",
         "vertex.method=magic",
         "vertex.fused=true",
+        "doublets.max_layer_error=0.001",
         "adaptive.rounds=0",
         "field.uniform=0",
         "beam.sigma_z=-1",
@@ -113,6 +114,10 @@ fn no_command_overwrites_what_it_did_not_write() {
     shell.ok("simulate --scenario muons --events 1 --format csv -o sim");
     let truth = shell.read("sim/vertices.csv");
     shell.refused("reconstruct sim --format csv -o sim", &["holds a simulation"]);
+    shell.ok("reconstruct sim -o reco");
+    shell.refused("reconstruct reco --chain vertices -o reco/.", &["holds the input"]);
+    shell.ok("simulate --scenario muons --events 1 --seed 2 -o other");
+    shell.refused("evaluate other reco", &["seed 1", "seed 2"]);
     shell.write("mine/tracks.csv", "precious");
     shell.refused("reconstruct sim --format csv -o mine", &["tracks.csv"]);
     assert!(shell.read("sim/vertices.csv") == truth && shell.read("mine/tracks.csv") == "precious");

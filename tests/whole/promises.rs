@@ -50,7 +50,7 @@ fn share_differing(own: Column, theirs: Column) -> f64 {
     let differing = match (own, theirs) {
         (Column::F32(own), Column::F32(theirs)) => {
             let typical = own.iter().map(|value| value.abs()).sum::<f32>() / own.len() as f32;
-            own.iter().zip(theirs).filter(|(a, b)| !((*a - *b).abs() <= 5e-3 * (a.abs() + typical))).count()
+            own.len() - own.iter().zip(theirs).filter(|(a, b)| (*a - *b).abs() <= 5e-3 * (a.abs() + typical)).count()
         }
         _ => {
             let bytes = own.scalar_type().bytes();
@@ -139,7 +139,7 @@ fn every_work_limit_marks_its_event_and_spares_the_others() {
         ("doublets.max_tests_per_hit=40", "too_many_doublets"),
         ("links.max_cells=1000", "too_many_links"),
         ("links.max_links=1000", "too_many_links"),
-        ("walk.max_steps=10", "too_many_candidates"),
+        ("walk.max_steps=8", "too_many_candidates"),
         ("walk.max_candidate_hits=2000", "too_many_candidates"),
         ("vertex.max_tracks_per_bin=20", "too_many_tracks_in_a_bin"),
     ];

@@ -146,10 +146,14 @@ fn a_shifted_beam_or_a_reversed_field_loses_nothing() {
 #[test]
 fn ca_works_on_detectors_that_it_has_never_seen() {
     let shell = Shell::new();
-    let compact: (f64, f64, &[f64], &[f64]) = (1.5, 300.0, &[24.0, 45.0, 70.0, 100.0, 135.0, 175.0], &[]);
-    let long: (f64, f64, &[f64], &[f64]) =
-        (-4.0, 240.0, &[38.0, 85.0, 140.0, 200.0, 270.0], &[290.0, 380.0, 500.0, 660.0, 850.0]);
-    for (field, half_length, radii, disks) in [compact, long] {
+    let many: Vec<f64> = (0..12).map(|layer| 30.0 + 20.0 * f64::from(layer)).collect();
+    let layouts: [(f64, f64, &[f64], &[f64]); 4] = [
+        (1.5, 300.0, &[24.0, 45.0, 70.0, 100.0, 135.0, 175.0], &[]),
+        (-4.0, 240.0, &[38.0, 85.0, 140.0, 200.0, 270.0], &[290.0, 380.0, 500.0, 660.0, 850.0]),
+        (2.0, 400.0, &many, &[]),
+        (4.0, 900.0, &[40.0, 120.0, 250.0, 450.0, 700.0], &[]),
+    ];
+    for (field, half_length, radii, disks) in layouts {
         let detector = invented_detector(shell.0.path(), field, half_length, radii, disks);
         shell.ok(&format!("run --detector {detector} --events 10 --backend cpu -o out"));
         let figures = shell.json("evaluate out/sim out/reco --json");
@@ -201,6 +205,13 @@ fn the_riemann_fit_agrees_with_the_broken_line() {
             assert!((a.var_qopt / b.var_qopt - 1.0).abs() < 0.1, "{a:?} {b:?}");
         }
     }
+}
+
+#[test]
+fn a_far_lower_momentum_cut_costs_ca_no_hard_track() {
+    let shell = Shell::new();
+    shell.ok("run --events 1 --backend cpu --set doublets.min_pt=0.05 -o out");
+    assert_within(&shell.json("evaluate out/sim out/reco --json"), &[("efficiency_4_layers", 97.0, 100.0)]);
 }
 
 #[test]

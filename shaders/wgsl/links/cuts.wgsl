@@ -16,8 +16,8 @@ fn circles_the_beam(first: vec2<f32>, middle: vec2<f32>, last: vec2<f32>, max_d0
     let c = last - middle;
     let span = length(a - c);
     let norm = sqrt(dot(a, a) * dot(c, c)) * span;
-    let slack = span * (2.0 * given.cuts.position_error);
     let curvature = 2.0 * cross2(a, c);
+    let slack = 2.0 * (span * given.cuts.position_error + abs(curvature) * given.cuts.kink_per_curvature / span);
     let along = dot(c, c) * a - dot(a, a) * c;
     let normal = vec2(-along.y, along.x);
     let power = curvature * dot(middle, middle) + 2.0 * dot(normal, middle);

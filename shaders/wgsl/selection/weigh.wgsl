@@ -27,7 +27,8 @@ fn weigh_candidate(row: u32) {
         - weights.per_chi2 * fits_chi2(row)
         - weights.per_hole * f32(min(max(expected, layers) - layers, MAX_HOLES))
         + log(exp(-0.5 * fits_d0(row) * fits_d0(row) / fits_var_d0(row)) + weights.displaced_share)
-        - weights.per_crowding * log(doublets_per_hit);
-    let has_a_chance = evidence + MAX_SUPPORT_EVIDENCE >= weights.min_evidence;
+        - weights.per_crowding * log(min(doublets_per_hit, MAX_CROWDING));
+    let has_a_chance = evidence + MAX_SUPPORT_EVIDENCE >= weights.min_evidence
+        && f32(layers) > weights.min_layer_share * f32(expected);
     set_verdicts(row, Verdict(-evidence, select(DROPPED, UNDECIDED, has_a_chance)));
 }

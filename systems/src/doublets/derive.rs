@@ -33,7 +33,11 @@ fn surely_crosses(layer: &Layer, z0: f64, cot: f64) -> bool {
 }
 
 pub(super) fn derive(settings: &DoubletSettings, detector: &Detector) -> Vec<PairSettings> {
-    let turn = |r: f64, pt: f64| (0.5 * detector.bending().abs() / pt * r).min(1.0).asin();
+    // Where the softest track turns back early, the one that just reaches the outer radius turns most.
+    let turn = |inner: f64, outer: f64, pt: f64| {
+        let sin = (0.5 * detector.bending().abs() / pt * outer).min(1.0);
+        sin.asin() - (sin * inner / outer).asin()
+    };
     let precise =
         || detector.layers.iter().enumerate().filter(|(_, layer)| layer.sensor.sigma_v <= settings.max_layer_error);
     let mut pairs = BTreeMap::<(usize, usize), PairSettings>::new();
@@ -64,7 +68,7 @@ pub(super) fn derive(settings: &DoubletSettings, detector: &Detector) -> Vec<Pai
                     min_size: None,
                 });
                 let pt = if skipped == 0 { settings.min_pt } else { settings.min_pt.max(settings.skip_min_pt) };
-                let dphi = turn(outer_r[1], pt) - turn(inner_r[0], pt) + settings.position_error / inner_r[0];
+                let dphi = turn(inner_r[0], outer_r[1], pt) + settings.position_error / inner_r[0];
                 pair.max_dphi = pair.max_dphi.max(dphi).min(FRAC_PI_2);
                 pair.min_pt = Some(pair.min_pt.map_or(pt, |known| known.min(pt)));
                 let [low, high] = pair.outer_r.unwrap_or([f64::MAX, f64::MIN]);

@@ -130,7 +130,11 @@ impl Pairs {
         let layers = detector.layers.len() as u32;
         let by_outer_layer =
             (0..layers).map(|layer| PairRange { first: before(layer), end: before(layer + 1) }).collect();
-        Ok(Self { max_hits: longest_path(&pairs, layers)?, pairs, by_outer_layer })
+        Ok(Self {
+            max_hits: longest_path(&pairs, layers).map_err(|cause| explain(cause, settings))?,
+            pairs,
+            by_outer_layer,
+        })
     }
 
     #[inline]
@@ -191,7 +195,16 @@ fn resolve(
     })
 }
 
-fn longest_path(pairs: &[Pair], layers: u32) -> Result<u32> {
+fn explain(cause: &str, settings: &DoubletSettings) -> Error {
+    if settings.pairs.is_empty() {
+        let layers = format!("among the layers whose `sigma_v` is at most {} mm", settings.max_layer_error);
+        Error::input(format!("setting `doublets.max_layer_error`: {layers}, {cause}"))
+    } else {
+        Error::input(format!("setting `doublets.pairs`: {cause}"))
+    }
+}
+
+fn longest_path(pairs: &[Pair], layers: u32) -> Result<u32, &'static str> {
     let mut hits = vec![1; layers as usize];
     for _ in 0..layers {
         for pair in pairs {
@@ -200,7 +213,7 @@ fn longest_path(pairs: &[Pair], layers: u32) -> Result<u32> {
     }
     match hits.into_iter().max() {
         Some(longest @ 3..) if longest <= layers => Ok(longest),
-        Some(3..) => Err(Error::input("setting `doublets.pairs`: the pairs lead in a circle")),
-        _ => Err(Error::input("setting `doublets.pairs`: no two pairs follow one another, so no track can be found")),
+        Some(3..) => Err("the pairs lead in a circle"),
+        _ => Err("no two pairs follow one another, so no track can be found"),
     }
 }

@@ -3,7 +3,7 @@
 use super::helix::{ONE, Real, ZERO};
 use super::{Fitting, PassivePart};
 
-const HIGHLAND_GEV: f32 = 0.0136;
+pub(crate) const HIGHLAND_GEV: f32 = 0.0136;
 const HIGHLAND_LOG: f32 = 0.038;
 /// Keeps the logarithm finite.
 const LEAST_MATERIAL: f32 = 1e-9;

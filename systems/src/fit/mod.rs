@@ -13,6 +13,7 @@ use helixa_core::hits::Hits;
 use helixa_shaders::fit as kernels;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::material::HIGHLAND_GEV;
 use crate::early_duplicates::Shadowed;
 use crate::hit_index::Points;
 use crate::prelude::*;

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::LinkCuts;
 use crate::lanes::{Floats, Mask};
 
 type Vector<S> = [Floats<S>; 2];
@@ -29,26 +30,24 @@ pub(super) fn is_aligned<S: Simd>(first: Vector<S>, second: Vector<S>, tolerance
 }
 
 /// Whether the circle through three points is stiff enough and passes near the beam. Nothing is
-/// divided, so a straight line passes too.
+/// divided by its curvature, so a straight line passes too.
 #[inline(always)]
 pub(super) fn circles_the_beam<S: Simd>(
+    cuts: &LinkCuts,
     [first, middle, last]: [Vector<S>; 3],
-    max_curvature: f32,
     max_d0: Floats<S>,
-    error: f32,
 ) -> Mask<S> {
     let (a, c) = (minus(first, middle), minus(last, middle));
-    let (aa, cc) = (dot(a, a), dot(c, c));
-    let span = dot(minus(a, c), minus(a, c)).sqrt();
+    let (aa, cc, span) = (dot(a, a), dot(c, c), dot(minus(a, c), minus(a, c)).sqrt());
     let norm = (aa * cc).sqrt() * span;
-    // What an error in the middle point does to `curvature` below.
-    let slack = span * (2.0 * error);
     // The curvature and the unit normal at the middle point, both times `norm`.
     let (curvature, normal) = (cross(a, c) * 2.0, [aa * c[1] - cc * a[1], cc * a[0] - aa * c[0]]);
+    // What an error in the middle point and a kink there do to `curvature`.
+    let slack = (span * cuts.position_error + curvature.abs() * cuts.kink_per_curvature / span) * 2.0;
     let power = curvature * dot(middle, middle) + dot(normal, middle) * 2.0;
     let centre = [curvature * middle[0] + normal[0], curvature * middle[1] + normal[1]];
     norm.simd_gt(0.0)
-        & curvature.abs().simd_le(norm * max_curvature + slack)
+        & curvature.abs().simd_le(norm * cuts.max_curvature + slack)
         & power.abs().simd_lt(max_d0 * (norm + dot(centre, centre).sqrt()) + slack * dot(middle, middle))
 }
 
@@ -61,7 +60,7 @@ mod tests {
     fn circles_the_beam(points: [[f32; 2]; 3], max_curvature: f32, max_d0: f32) -> bool {
         dispatch!(Level::new(), simd => {
             let points = points.map(|point| point.map(|value| Floats::splat(simd, value)));
-            super::circles_the_beam(points, max_curvature, Floats::splat(simd, max_d0), 0.0).all_true()
+            super::circles_the_beam(&LinkCuts { max_curvature, ..LinkCuts::default() }, points, Floats::splat(simd, max_d0)).all_true()
         })
     }
 

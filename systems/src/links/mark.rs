@@ -173,15 +173,8 @@ fn mark_circles<S: Simd>(
             [lanes::load(simd, &x[1], 0), lanes::load(simd, &y[1], 0)],
             [lanes::load(simd, &x[2], 0), lanes::load(simd, &y[2], 0)],
         ];
-        let passed = lanes::first_bits(
-            circles_the_beam(
-                triplet,
-                rules.cuts.max_curvature,
-                lanes::load(simd, &max_d0, 0),
-                rules.cuts.position_error,
-            ),
-            inner.len(),
-        );
+        let passed =
+            lanes::first_bits(circles_the_beam(&rules.cuts, triplet, lanes::load(simd, &max_d0, 0)), inner.len());
         let mut set = [0; LANES];
         let count = lanes::write_set(simd, passed, 0, &mut set);
         for &lane in &set[..count] {

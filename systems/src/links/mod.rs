@@ -10,6 +10,7 @@ mod mark;
 use helixa_shaders::links as kernels;
 
 use crate::doublets::{Doublets, DoubletsByHit, Pairs};
+use crate::fit::HIGHLAND_GEV;
 use crate::hit_index::Points;
 use crate::prelude::*;
 
@@ -30,6 +31,11 @@ settings! {
         max_d0: f64 = 2.5, positive;
         /// All these cuts forgive an error of so many mm in the middle hit.
         position_error: f64 = 0.0, between(0.0, 10.0);
+        /// The circle's cuts also forgive a kink of so many widths of the scattering in a module, at
+        /// the circle's own momentum.
+        scattering_sigmas: f64 = 0.0, between(0.0, 100.0);
+        /// If set, the (r, z) cut also forgives what a track of this pT in GeV bends between the layers.
+        bending_pt: Option<f64> = None, positive;
         /// Work limit: linked doublets in one event.
         max_cells: u32 = 4_000_000, positive;
         /// Work limit: links in one event.
@@ -68,12 +74,12 @@ table! {
 }
 
 constants! {
-    struct LinkCuts { layers: u32, max_curvature: f32, position_error: f32 }
+    struct LinkCuts { layers: u32, max_curvature: f32, position_error: f32, kink_per_curvature: f32 }
 }
 
 constants! {
     struct LayerCuts {
-        /// (theta / reference_p)^2 for a middle hit on this layer.
+        /// The squared allowance per radial span, for a middle hit on this layer.
         tolerance2: f32,
         /// For a first hit on this layer.
         max_d0: f32,
@@ -93,11 +99,24 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let detector = setup.detector;
     let barrels = detector.layers.iter().filter(|layer| layer.is_barrel);
     let innermost = barrels.map(|layer| layer.position).fold(f64::MAX, f64::min);
-    let layers = detector.layers.iter().map(|layer| {
+    let pairs = crate::doublets::pairs(setup)?.pairs;
+    let used = |index: u32| pairs.iter().filter(move |pair| pair.inner == index || pair.outer == index);
+    let materials = detector
+        .layers
+        .iter()
+        .zip(0..)
+        .filter(|(_, index)| used(*index).next().is_some())
+        .map(|(layer, _)| layer.sensor.material);
+    let material = materials.fold(0.0, f64::max);
+    let curvature = settings.bending_pt.map_or(0.0, |pt| detector.bending() / pt);
+    let layers = detector.layers.iter().zip(0..).map(|(layer, index)| {
+        // z grows with the arc, and not with r. So a helix sags in (r, z) by this, times the span.
+        let span = used(index).map(|pair| f64::from(pair.max_dr)).fold(0.0, f64::max);
+        let sag = curvature * curvature * layer.r[1] * span / 32.0;
         let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
         let max_d0 =
             if layer.is_barrel && layer.position == innermost { settings.max_d0_innermost } else { settings.max_d0 };
-        LayerCuts { tolerance2: (theta / settings.reference_p).powi(2) as f32, max_d0: max_d0 as f32 }
+        LayerCuts { tolerance2: ((theta / settings.reference_p).powi(2) + sag * sag) as f32, max_d0: max_d0 as f32 }
     });
     let note = setup.note("too_many_links");
     let rules = Rules {
@@ -105,6 +124,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
             layers: detector.layers.len() as u32,
             max_curvature: (detector.bending().abs() / settings.min_pt) as f32,
             position_error: settings.position_error as f32,
+            kink_per_curvature: (settings.scattering_sigmas * f64::from(HIGHLAND_GEV) * material.sqrt()
+                / detector.bending().abs().max(f64::EPSILON)) as f32,
         },
         layers: layers.collect(),
         cell_limit: Limit { per_row: 1, per_event: settings.max_cells, note },

@@ -11,6 +11,8 @@ use crate::walk::{CandidateHits, Candidates};
 
 /// More holes say no more: the particle has probably stopped.
 const MAX_HOLES: u32 = 2;
+/// More doublets per hit than this come from wide cuts, and say nothing of the event.
+const MAX_CROWDING: f32 = 30.0;
 /// Other tracks support a z0 within so many of its errors, ...
 const SUPPORT_SIGMAS: f32 = 2.0;
 /// ... but within no more bins than this, ...
@@ -42,8 +44,8 @@ pub(super) fn weigh(
 ) {
     let weights = &rules.weights;
     for event in 0..candidates.events() {
-        let crowding =
-            weights.per_crowding * (doublets.event(event).len() as f32 / points.event(event).len() as f32).ln();
+        let crowding = weights.per_crowding
+            * (doublets.event(event).len() as f32 / points.event(event).len() as f32).min(MAX_CROWDING).ln();
         for row in candidates.event(event).filter(|&row| grades.quality[row] != REJECTED) {
             let (layers, curvature) =
                 (candidates.n_layers[row], (fits.qopt[row] * weights.bending).abs().min(weights.max_curvature));
@@ -58,7 +60,8 @@ pub(super) fn weigh(
                 - weights.per_hole * expected.saturating_sub(layers).min(MAX_HOLES) as f32
                 + ((-0.5 * fits.d0[row].powi(2) / fits.var_d0[row]).exp() + weights.displaced_share).ln()
                 - crowding;
-            let has_a_chance = evidence + MAX_SUPPORT_EVIDENCE >= weights.min_evidence;
+            let has_a_chance = evidence + MAX_SUPPORT_EVIDENCE >= weights.min_evidence
+                && layers as f32 > weights.min_layer_share * expected as f32;
             verdicts.set(row, Verdict { cost: -evidence, state: if has_a_chance { UNDECIDED } else { DROPPED } });
         }
     }

@@ -35,6 +35,9 @@ settings! {
         per_chi2: f64 = 0.35, non_negative;
         /// ... and for each of up to two layers that the track crosses without a hit.
         per_hole: f64 = 2.0, non_negative;
+        /// A track must have hits in more than this share of the layers that it crosses. From one
+        /// half, a particle that is found in pieces gives at most one track.
+        min_layer_share: f64 = 0.5, between(0.0, 0.99);
         /// The most that a d0 far from the beam counts against a track.
         for_displacement: f64 = 4.5, between(0.0, 50.0);
         /// Evidence against, times the logarithm of the event's doublets per hit.
@@ -69,6 +72,7 @@ constants! {
         per_overlap: f32,
         per_chi2: f32,
         per_hole: f32,
+        min_layer_share: f32,
         displaced_share: f32,
         per_crowding: f32,
         isolated_share: f32,
@@ -125,6 +129,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         per_overlap: settings.per_overlap as f32,
         per_chi2: settings.per_chi2 as f32,
         per_hole: settings.per_hole as f32,
+        min_layer_share: settings.min_layer_share as f32,
         displaced_share: (-settings.for_displacement).exp() as f32,
         per_crowding: settings.per_crowding as f32,
         isolated_share: (-settings.for_isolation).exp() as f32,

@@ -25,6 +25,10 @@ const LEAST_SHARE: f32 = 1e-3;
 
 settings! {
     pub struct AdaptiveSettings("adaptive") {
+        /// The density peaks count neighbours within so many variances, ...
+        seed_chi2: f64 = 3.0, positive;
+        /// ... of tracks with at most this error in mm.
+        max_seed_error: f64 = 0.2, positive;
         /// Rounds of fitting, each followed by splitting, merging and removal.
         rounds: u32 = 3, between(1.0, 50.0);
         /// Iterations of the fit in each round, and after the last.

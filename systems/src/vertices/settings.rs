@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::adaptive::Adaptive;
+use super::adaptive::{Adaptive, AdaptiveSettings};
 use crate::prelude::*;
 
 /// Bins of the sort in z. They span four widths of the beam spot to each side, and the end bins
@@ -24,8 +24,8 @@ pub enum Method {
 
 settings! {
     pub struct VertexSettings("vertex") {
-        /// "density", "dbscan", "iterative" or "adaptive". The last starts from the peaks that
-        /// "density" finds, and has its own section in place of the cuts of the fits and the split.
+        /// "density", "dbscan", "iterative" or "adaptive". The last has its own section, and of this
+        /// one takes only `max_distance`, `split`, `pt_max` and the work limit.
         method: Method = Method::Density;
         /// Tracks are near within this distance in mm, ...
         max_distance: f64 = 0.7, positive;
@@ -93,7 +93,12 @@ pub(super) struct Rules {
 
 impl Rules {
     pub fn new(setup: &mut Setup) -> Result<Self> {
-        let settings: VertexSettings = setup.settings()?;
+        let (mut settings, mixture): (VertexSettings, AdaptiveSettings) = (setup.settings()?, setup.settings()?);
+        let adaptive = (settings.method == Method::Adaptive).then(|| Adaptive::new(&mixture, settings.split));
+        if adaptive.is_some() {
+            (settings.max_chi2, settings.max_seed_error) = (mixture.seed_chi2, mixture.max_seed_error);
+            settings.min_neighbours = (mixture.min_tracks - 1).max(1);
+        }
         let invalid = setup.note("invalid_vertex_tracks");
         let beam = &setup.detector.description.beam;
         let finder = Finder {
@@ -122,8 +127,7 @@ impl Rules {
             per_event: u32::MAX,
             note: setup.note("too_many_tracks_in_a_bin"),
         };
-        let adaptive =
-            Some(Adaptive::new(&setup.settings()?, settings.split)).filter(|_| settings.method == Method::Adaptive);
+
         if settings.fused && adaptive.is_some() {
             return Err(Error::input("setting `vertex.fused`: the adaptive method has no fused kernel"));
         }
