@@ -27,8 +27,7 @@ pub fn bench(arguments: &Bench) -> Result<()> {
     let originals: Vec<_> = input.events.iter().map(|event| &event.table).collect();
     let events = replicate(&originals, arguments.megabytes * BYTES_PER_MEGABYTE);
     let schedule = job.chain.schedule(&job.detector)?;
-    let outputs =
-        Extras::default().tables(&schedule.stages().flat_map(|(_, tables)| tables).copied().collect::<Vec<_>>());
+    let outputs = Extras::default().tables(&schedule);
     let mut engine = common.engine(&job.chain, &job.detector, &outputs, arguments.kernels)?;
     let mean_hits = originals.iter().map(|hits| hits.rows()).sum::<usize>() / originals.len();
     let batch = common.batch.unwrap_or_else(|| engine.default_batch(mean_hits));

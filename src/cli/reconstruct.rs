@@ -63,7 +63,7 @@ impl ReconstructionFolder {
         let schedule = chain.schedule(detector)?;
         let mut info = RunInfo::new(Contents::Reconstruction, &detector.description, schedule.settings());
         info.settings.insert("stages".to_owned(), schedule.stages().map(|(name, _)| name).collect::<Vec<_>>().into());
-        let tables = extras.tables(&schedule.stages().flat_map(|(_, tables)| tables).copied().collect::<Vec<_>>());
+        let tables = extras.tables(&schedule);
         // A slot that has not run has empty tables, which give the columns.
         let examples = sheets::reconstructed(&Slot::new(schedule, &Placement::default(), &tables)?, &[], &[], extras);
         Ok(Self { output: Output::create(folder, format, Contents::Reconstruction, &examples)?, info, tables })

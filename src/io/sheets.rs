@@ -2,7 +2,7 @@
 
 use helixa_core::detector::Detector;
 use helixa_core::hits::{HitIds, Hits};
-use helixa_core::schedule::Slot;
+use helixa_core::schedule::{Schedule, Slot};
 use helixa_core::table::{Column, Table};
 use helixa_sim::truth::{Collisions, HitExtras, NOISE, Particles, Truth};
 use helixa_systems::doublets::Doublets;
@@ -120,9 +120,9 @@ pub struct Extras {
 
 impl Extras {
     /// The tables that [`reconstructed`] reads, among those that a chain writes.
-    pub fn tables(self, written: &[&'static str]) -> Vec<&'static str> {
-        let always =
-            ["tracks", "track_hits", "vertices", "track_vertices"].into_iter().filter(|table| written.contains(table));
+    pub fn tables(self, schedule: &Schedule) -> Vec<&'static str> {
+        let is_written = |table: &&str| schedule.stages().any(|(_, written)| written.contains(table));
+        let always = ["tracks", "track_hits", "vertices", "track_vertices"].into_iter().filter(is_written);
         always.chain(["doublets", "points"].into_iter().filter(|_| self.doublets)).collect()
     }
 }

@@ -1,4 +1,4 @@
-// The twin of vertices/adaptive.rs. A row stands for a track, and an event's first rows also for
+// The twin of vertices/adaptive/cpu.rs. A row stands for a track, and an event's first rows also for
 // its vertices.
 
 const TAIL_CHI2: f32 = 8.0;

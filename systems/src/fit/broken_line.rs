@@ -140,58 +140,26 @@ pub(super) fn fit(rules: &Rules, hits: &[Measurement]) -> [Fit; LANES] {
     let (circle, line) = (filters.circle.solve(), filters.line.solve());
     let phi = beam.tangent[1].atan2(beam.tangent[0]) + circle.m;
     let per_curvature = fitting.bending.recip();
-    let columns = [
-        filters.circle.chi2 + filters.line.chi2,
-        phi - (phi.abs().simd_gt(Real::splat(PI)) & Real::splat(TAU).copysign(phi)),
-        beam.offset - circle.u,
-        (reference.curvature + circle.k) * per_curvature,
-        slope + line.m,
-        z_at_beam + line.u,
-        circle.mm,
-        -circle.um,
-        circle.mk * per_curvature,
-        circle.uu,
-        -circle.uk * per_curvature,
-        circle.kk * per_curvature.powi(2),
-        line.mm,
-        line.um,
-        line.uu,
-    ];
+    let phi = phi - (phi.abs().simd_gt(Real::splat(PI)) & Real::splat(TAU).copysign(phi));
     std::array::from_fn(|lane| {
-        let [
-            chi2,
-            phi,
-            d0,
-            qopt,
-            cot,
-            z0,
-            var_phi,
-            cov_phi_d0,
-            cov_phi_qopt,
-            var_d0,
-            cov_d0_qopt,
-            var_qopt,
-            var_cot,
-            cov_cot_z0,
-            var_z0,
-        ] = columns.each_ref().map(|column| column.as_array()[lane]);
+        let at = |column: Real| column.as_array()[lane];
         Fit {
             ndof: 0,
-            chi2,
-            phi,
-            d0,
-            qopt,
-            cot,
-            z0,
-            var_phi,
-            cov_phi_d0,
-            cov_phi_qopt,
-            var_d0,
-            cov_d0_qopt,
-            var_qopt,
-            var_cot,
-            cov_cot_z0,
-            var_z0,
+            chi2: at(filters.circle.chi2) + at(filters.line.chi2),
+            phi: at(phi),
+            d0: at(beam.offset) - at(circle.u),
+            qopt: (at(reference.curvature) + at(circle.k)) * per_curvature,
+            cot: at(slope) + at(line.m),
+            z0: at(z_at_beam) + at(line.u),
+            var_phi: at(circle.mm),
+            cov_phi_d0: -at(circle.um),
+            cov_phi_qopt: at(circle.mk) * per_curvature,
+            var_d0: at(circle.uu),
+            cov_d0_qopt: -at(circle.uk) * per_curvature,
+            var_qopt: at(circle.kk) * per_curvature.powi(2),
+            var_cot: at(line.mm),
+            cov_cot_z0: at(line.um),
+            var_z0: at(line.uu),
         }
     })
 }
