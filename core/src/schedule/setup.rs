@@ -92,6 +92,11 @@ impl Setup<'_> {
         self
     }
 
+    /// A resource that an earlier plugin has added.
+    pub fn get<T: Resource>(&self) -> Option<&T> {
+        self.schedule.batch.world.get_resource()
+    }
+
     /// A per-event count that is reported under `name`.
     pub fn note(&mut self, name: &'static str) -> Note {
         self.schedule.notes.register(name)

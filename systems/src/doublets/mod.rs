@@ -89,16 +89,21 @@ struct Rules {
     limit: Limit,
 }
 
-/// The pairs of this chain, for every stage that needs them.
+/// The pairs of this chain, for every stage that needs them. The first to ask builds them.
 pub(crate) fn pairs(setup: &mut Setup) -> Result<Pairs> {
+    if let Some(pairs) = setup.get::<Pairs>() {
+        return Ok(pairs.clone());
+    }
     let settings: DoubletSettings = setup.settings()?;
     let walk: WalkSettings = setup.settings()?;
-    Pairs::new(&settings, setup.detector, walk.min_hits)
+    let pairs = Pairs::new(&settings, setup.detector, walk.min_hits)?;
+    setup.resource(pairs.clone());
+    Ok(pairs)
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: DoubletSettings = setup.settings()?;
-    let pairs = pairs(setup)?;
+    pairs(setup)?;
     let detector = setup.detector;
     let cuts = DoubletCuts {
         layers: detector.layers.len() as u32,
@@ -114,12 +119,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         per_event: settings.max_per_event,
         note: setup.note("too_many_doublets"),
     };
-    setup
-        .table::<Doublets>()?
-        .table::<DoubletsByHit>()?
-        .resource(pairs)
-        .resource(Rules { cuts, limit })
-        .system(find_doublets)
+    setup.table::<Doublets>()?.table::<DoubletsByHit>()?.resource(Rules { cuts, limit }).system(find_doublets)
 }
 
 fn find_doublets(
