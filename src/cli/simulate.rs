@@ -21,7 +21,8 @@ use crate::engine::{Engine, batches};
 use crate::evaluate::{self, Report, Tally};
 use crate::io::output::Output;
 use crate::io::run_json::{Contents, RunInfo};
-use crate::io::sheets::{self, Extras, Names};
+use crate::io::sheets::{Extras, Names};
+use crate::io::simulated;
 use crate::presets::Kind;
 
 struct Simulation<'a> {
@@ -52,8 +53,8 @@ impl<'a> Simulation<'a> {
 
     fn create_folder(&self, folder: &Path, common: &Common) -> Result<Output> {
         let mut examples =
-            sheets::simulated(&Slot::new(self.chain.schedule(&self.detector)?, &Placement::default(), &[])?, &[]);
-        examples.push(sheets::modules(&self.detector));
+            simulated::sheets(&Slot::new(self.chain.schedule(&self.detector)?, &Placement::default(), &[])?, &[]);
+        examples.push(simulated::modules(&self.detector));
         let mut output = Output::create(folder, common.format, Contents::Simulation, &examples)?;
         output.write(examples).map(|()| output)
     }
@@ -81,7 +82,7 @@ pub fn simulate(arguments: &Simulate) -> Result<()> {
     let mut engine = Engine::new(&simulation.chain, &simulation.detector, None, common.threads(), &[])?;
     let (progress, mut hits) = (console::progress(simulation.count()), 0);
     let work = |slot: &mut Slot, range| {
-        simulation.run(slot, range).map(|numbers| (numbers.len(), sheets::simulated(slot, &numbers)))
+        simulation.run(slot, range).map(|numbers| (numbers.len(), simulated::sheets(slot, &numbers)))
     };
     engine.process(batches(simulation.count(), common.batch.unwrap_or(1)), work, |(events, sheets)| {
         progress.inc(events as u64);
@@ -120,7 +121,7 @@ pub fn run(arguments: &Run) -> Result<()> {
         let names: Vec<_> = ids.offsets().ranges().map(|rows| Names { ids: &ids.hit_id[rows], truth: None }).collect();
         Ok((
             numbers.len(),
-            sheets::simulated(slot, &numbers),
+            simulated::sheets(slot, &numbers),
             Reconstructed::of(slot, &numbers, &names, Extras::default()),
         ))
     };

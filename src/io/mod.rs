@@ -9,6 +9,7 @@ mod parquet_file;
 pub mod results;
 pub mod run_json;
 pub mod sheets;
+pub mod simulated;
 mod trackml;
 pub mod truth;
 

@@ -1,10 +1,8 @@
 //! A batch's tables as the rows of files: with event numbers, and with ids in place of rows.
 
-use helixa_core::detector::Detector;
-use helixa_core::hits::{HitIds, Hits};
 use helixa_core::schedule::{Schedule, Slot};
 use helixa_core::table::{Column, Table};
-use helixa_sim::truth::{Collisions, HitExtras, NOISE, Particles, Truth};
+use helixa_sim::truth::{NOISE, Truth};
 use helixa_systems::doublets::Doublets;
 use helixa_systems::hit_index::Points;
 use helixa_systems::tracks::{TrackHits, Tracks};
@@ -53,53 +51,27 @@ pub struct Sheet {
 
 impl Sheet {
     /// Begins with the event number of each row of `table`.
-    fn new(name: &'static str, table: &dyn Table, events: &[u64]) -> Self {
+    pub(super) fn new(name: &'static str, table: &dyn Table, events: &[u64]) -> Self {
         let numbers = table.offsets().ranges().zip(events).flat_map(|(rows, &number)| rows.map(move |_| number));
         Self { name, columns: vec![("event", Values::Ids(numbers.collect()))] }
     }
 
-    fn with(mut self, name: &'static str, values: impl Into<Values>) -> Self {
+    pub(super) fn with(mut self, name: &'static str, values: impl Into<Values>) -> Self {
         self.columns.push((name, values.into()));
         self
     }
 
-    fn with_all(self, table: &dyn Table) -> Self {
+    pub(super) fn with_all(self, table: &dyn Table) -> Self {
         table.named_columns().into_iter().fold(self, |sheet, (name, column)| sheet.with(name, column))
     }
 
-    fn whole(name: &'static str, table: &dyn Table, events: &[u64]) -> Self {
+    pub(super) fn whole(name: &'static str, table: &dyn Table, events: &[u64]) -> Self {
         Self::new(name, table, events).with_all(table)
     }
 
     pub fn rows(&self) -> usize {
         self.columns[0].1.column().rows()
     }
-}
-
-/// The files of a simulated batch.
-pub fn simulated(slot: &Slot, events: &[u64]) -> Vec<Sheet> {
-    const SIMULATED: &str = "the simulator writes this table";
-    let hits: &Hits = slot.get().expect(SIMULATED);
-    let mut sheet = Sheet::new("hits", hits, events)
-        .with_all(slot.get::<HitIds>().expect(SIMULATED))
-        .with("layer", Column::U16(&hits.layer))
-        .with("module_id", Column::U32(&hits.module));
-    for (name, values) in
-        [("x", &hits.x), ("y", &hits.y), ("z", &hits.z), ("sigma_u", &hits.sigma_u), ("sigma_v", &hits.sigma_v)]
-    {
-        sheet = sheet.with(name, Column::F32(values));
-    }
-    vec![
-        sheet.with_all(slot.get::<HitExtras>().expect(SIMULATED)).with("size_v", Column::I16(&hits.size_v)),
-        Sheet::whole("truth", slot.get::<Truth>().expect(SIMULATED), events),
-        Sheet::whole("particles", slot.get::<Particles>().expect(SIMULATED), events),
-        Sheet::whole("vertices", slot.get::<Collisions>().expect(SIMULATED), events),
-    ]
-}
-
-pub fn modules(detector: &Detector) -> Sheet {
-    let ids = Values::Ids((0..detector.modules.rows() as u64).collect());
-    Sheet { name: "modules", columns: vec![("module_id", ids)] }.with_all(&detector.modules)
 }
 
 /// What the input knows of one event, and reconstruction does not.

@@ -4,19 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Field;
 use crate::settings::rules::{between, non_negative, positive};
 use crate::settings::{Settings, check, decode};
 use crate::{Error, Result, settings};
 
 const MAX_LAYERS: usize = 256;
 const MAX_MODULES_IN_A_ROW: f64 = 1000.0;
-
-settings! {
-    pub struct Field("field") {
-        /// Field along +z in T. Negative reverses it.
-        uniform: f64 = 0.0, between(-100.0, 100.0);
-    }
-}
 
 settings! {
     pub struct Beam("beam") {
@@ -132,7 +126,7 @@ impl Description {
 
     pub fn from_toml(document: toml::Table) -> Result<Self> {
         let description: Self = decode("", document.into())?;
-        description.field.validate()?;
+        description.field.check()?;
         description.beam.validate()?;
         check("layers (their number)", description.layers.len() as f64, between(1.0, MAX_LAYERS as f64))?;
         description.sensors.iter().try_for_each(|(name, sensor)| validate_sensor(name, sensor))?;

@@ -1,9 +1,11 @@
 //! Detectors: layers, modules, material, field and beam spot.
 
 mod description;
+mod field;
 mod modules;
 
-pub use description::{Beam, Description, Field, Passive, Sensor};
+pub use description::{Beam, Description, Passive, Sensor};
+pub use field::{Field, Solenoid};
 pub use modules::{Module, Modules};
 
 use crate::table::Table;
@@ -86,9 +88,9 @@ impl Detector {
         Ok(index as u16)
     }
 
-    /// Curvature in 1/mm times pT in GeV for a positive unit charge. Clockwise is positive.
+    /// Curvature in 1/mm times pT in GeV for a positive unit charge at the origin. Clockwise is positive.
     pub fn bending(&self) -> f64 {
-        GEV_PER_TESLA_MM * self.description.field.uniform
+        GEV_PER_TESLA_MM * self.description.field.central()
     }
 }
 

@@ -113,7 +113,7 @@ struct Rules {
 
 impl Rules {
     fn new(settings: &FitSettings, detector: &Detector) -> Result<Self> {
-        if detector.description.field.uniform.abs() < MIN_FIELD {
+        if detector.description.field.central().abs() < MIN_FIELD {
             return Err(Error::input(format!(
                 "setting `field.uniform`: the fit needs at least {MIN_FIELD} T to measure momenta"
             )));

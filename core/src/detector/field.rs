@@ -1,0 +1,106 @@
+//! The magnetic field. It is symmetric about the z axis.
+
+use serde::{Deserialize, Serialize};
+
+use crate::settings::rules::between;
+use crate::settings::{Settings, check};
+use crate::{Result, settings};
+
+const MAX_TESLA: f64 = 100.0;
+const MAX_SIZE_MM: f64 = 100_000.0;
+
+settings! {
+    pub struct Field("field") {
+        /// Field along +z in T. Negative reverses it. If set, it replaces any other field.
+        uniform: Option<f64> = None, between(-MAX_TESLA, MAX_TESLA);
+        /// A coil of finite length.
+        solenoid: Option<Solenoid> = None;
+    }
+}
+
+/// A thin coil around the beam. Its field is expanded to second order in the radius.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Solenoid {
+    /// Field along +z at the centre, in T.
+    pub strength: f64,
+    pub half_length: f64,
+    pub radius: f64,
+    /// The centre.
+    #[serde(default)]
+    pub z: f64,
+}
+
+impl Solenoid {
+    fn at(&self, r: f64, z: f64) -> [f64; 2] {
+        let radius2 = self.radius * self.radius;
+        // What one end of the coil adds on the axis, with its first two derivatives.
+        let end = |gap: f64| {
+            let distance2 = gap * gap + radius2;
+            let slope = radius2 / (distance2 * distance2.sqrt());
+            [gap / distance2.sqrt(), slope, -3.0 * gap * slope / distance2]
+        };
+        let (behind, ahead) = (end(self.half_length + z - self.z), end(self.half_length - z + self.z));
+        let scale = 0.5 * self.strength / end(self.half_length)[0];
+        let along = behind[0] + ahead[0] - 0.25 * r * r * (behind[2] + ahead[2]);
+        [-0.5 * r * scale * (behind[1] - ahead[1]), scale * along]
+    }
+}
+
+impl Field {
+    /// The components along r and z in T.
+    pub fn at(&self, r: f64, z: f64) -> [f64; 2] {
+        match (self.uniform, &self.solenoid) {
+            (None, Some(solenoid)) => solenoid.at(r, z),
+            (uniform, _) => [0.0, uniform.unwrap_or(0.0)],
+        }
+    }
+
+    /// The field along z at the origin, in T.
+    pub fn central(&self) -> f64 {
+        self.at(0.0, 0.0)[1]
+    }
+
+    pub fn is_uniform(&self) -> bool {
+        self.uniform.is_some() || self.solenoid.is_none()
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.validate()?;
+        let Some(solenoid) = &self.solenoid else { return Ok(()) };
+        check("field.solenoid.strength", solenoid.strength, between(-MAX_TESLA, MAX_TESLA))?;
+        check("field.solenoid.half_length", solenoid.half_length, between(1.0, MAX_SIZE_MM))?;
+        check("field.solenoid.radius", solenoid.radius, between(1.0, MAX_SIZE_MM))?;
+        check("field.solenoid.z", solenoid.z, between(-MAX_SIZE_MM, MAX_SIZE_MM))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn trackml() -> Field {
+        let solenoid = Solenoid { strength: 1.994, half_length: 2723.0, radius: 1413.0, z: -156.0 };
+        Field { uniform: None, solenoid: Some(solenoid) }
+    }
+
+    #[test]
+    fn a_solenoid_fades_along_its_axis_unless_a_uniform_field_replaces_it() {
+        for (z, expected) in [(0.0, 1.99), (1000.0, 1.89), (2000.0, 1.50), (3000.0, 0.76)] {
+            assert!((trackml().at(0.0, z)[1] - expected).abs() < 0.01, "z = {z}");
+        }
+        assert_eq!(Field { uniform: Some(2.0), ..trackml() }.at(500.0, 3000.0), [0.0, 2.0]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #[test]
+        fn a_solenoid_has_no_curl(r in 1.0..1000.0f64, z in -3000.0..3000.0f64) {
+            let field = trackml();
+            let curl = field.at(r, z + 0.5)[0] - field.at(r, z - 0.5)[0] - field.at(r + 0.5, z)[1] + field.at(r - 0.5, z)[1];
+            prop_assert!(curl.abs() < 1e-9, "{curl}");
+        }
+    }
+}
