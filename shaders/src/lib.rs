@@ -47,7 +47,7 @@ kernels! {
         RANK_IN_BIN = rank_in_bin in "primitives/sort";
     }
     hit_index {
-        KEYS = hit_keys in "hit_index/keys";
+        KEYS = hit_keys in "hit_index/azimuth", "hit_index/keys";
         POINTS = gather_points in "hit_index/points";
     }
     doublets {
@@ -95,6 +95,40 @@ kernels! {
         COUNT = count_tracks in "tracks/count";
         PARAMETERS = write_track in "tracks/parameters";
         HITS = write_track_hits in "tracks/hits";
+    }
+    seeds {
+        KEYS = space_point_keys in "hit_index/azimuth", "seeds/keys";
+        POINTS = gather_space_point in "common/sensors", "seeds/points";
+        DOUBLETS = find_seed_doublets in "seeds/conformal", "seeds/needs", "seeds/doublets";
+        SORT_TOPS = sort_tops in "seeds/sort_tops";
+        HIDE = hide_tops in "seeds/conformal", "seeds/triplets";
+        TRIPLETS = find_triplets in "seeds/conformal", "seeds/triplets";
+        WEIGH = weigh_triplet in "seeds/conformal", "seeds/needs", "seeds/choose";
+        CHOOSE = choose_triplet in "seeds/conformal", "seeds/needs", "seeds/choose";
+        LIST = list_choice in "seeds/confirm";
+        CONFIRM = confirm_choice in "seeds/confirm";
+        WRITE = write_seed in "common/plane", "seeds/estimate", "seeds/write";
+    }
+    track_seeds {
+        SEED = seed_from_track in "common/plane", "seeds/estimate", "track_seeds/seed";
+    }
+    follow {
+        KEYS = cell_keys in "hit_index/azimuth", "kalman/surface", "follow/keys";
+        GATHER = gather_spot in "hit_index/azimuth", "common/sensors", "follow/gather";
+        DENSITY = measure_density in "follow/density";
+        TRIPLETS = find_best_triplets in "common/plane", "kalman/surface", "follow/grid", "follow/triplets";
+        PROPOSE = propose_seeds in "follow/propose";
+        TAKE = take_seed in "follow/take";
+        WALK = follow_seed in "hit_index/azimuth", "common/plane", "kalman/surface", "kalman/state",
+            "kalman/navigate", "follow/grid", "follow/walk";
+        CLAIM = claim_spots in "follow/compete";
+        DECIDE = decide_start in "follow/compete";
+    }
+    kalman_fit {
+        MARK = mark_head in "kalman_fit/mark";
+        FIT = fit_strand in "common/plane", "common/sensors", "kalman/surface", "kalman/state", "kalman/navigate",
+            "kalman_fit/fit";
+        HITS = write_strand in "kalman_fit/hits";
     }
     load_tracks {
         LOAD = load_track in "load_tracks/load";

@@ -93,6 +93,9 @@ pub struct Reconstruct {
     /// Also write these intermediate tables
     #[arg(long, value_name = "TABLE", value_delimiter = ',')]
     pub keep: Vec<Kept>,
+    /// Also write submission.csv, in the form of the TrackML challenge
+    #[arg(long)]
+    pub submission: bool,
     #[command(flatten)]
     pub common: Common,
 }
@@ -100,6 +103,7 @@ pub struct Reconstruct {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Kept {
     Doublets,
+    Seeds,
 }
 
 #[derive(Args)]
@@ -166,12 +170,12 @@ pub struct Events {
 /// What to reconstruct, and how.
 #[derive(Args)]
 pub struct Source {
-    /// A folder with a table `hits`, or that file. The chain `vertices` reads `tracks`
+    /// A folder with a table `hits` or with ACTS's or TrackML's events, or one such file. The chain `vertices` reads `tracks`
     pub input: PathBuf,
     /// A preset or a TOML file [default: the one in INPUT's run.json]
     #[arg(long)]
     pub detector: Option<String>,
-    /// Exact sensor planes [default: the table `modules` in INPUT or its parent]
+    /// Exact sensor planes [default: the table `modules` or `detectors` in INPUT or its parent]
     #[arg(long, value_name = "FILE")]
     pub modules: Option<PathBuf>,
     /// A preset or a TOML file [default: the detector's]

@@ -18,7 +18,7 @@ use crate::io::input::{Input, read_track_list};
 use crate::io::output::Output;
 use crate::io::run_json::{Contents, RunInfo, StoppedEvent};
 use crate::io::sheets::{self, Extras, Names, Sheet};
-use crate::io::truth::{has_truth, read_labels};
+use crate::io::truth::{has_truth, read_truth};
 use crate::io::{Format, folder_of};
 
 /// What one batch adds to a reconstruction's folder.
@@ -112,8 +112,16 @@ pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
 fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Result<()> {
     let (common, events) = (&arguments.common, &input.events);
     let doublets = arguments.keep.contains(&Kept::Doublets);
-    let extras = Extras { doublets, has_truth: doublets && has_truth(&arguments.source.input)? };
-    let labels = if extras.has_truth { read_labels(&arguments.source.input)? } else { Default::default() };
+    let extras = Extras {
+        doublets,
+        has_truth: doublets && has_truth(&arguments.source.input)?,
+        seeds: arguments.keep.contains(&Kept::Seeds),
+        submission: arguments.submission,
+    };
+    if extras.submission && !job.finds_tracks {
+        return Err(Error::input("`--submission` needs a chain that finds tracks"));
+    }
+    let labels = if extras.has_truth { read_truth(&arguments.source.input, false)? } else { Default::default() };
     let source = folder_of(&arguments.source.input);
     let source_info = RunInfo::read(source)?;
     if source_info.as_ref().is_some_and(|info| info.contents == Contents::Reconstruction)
@@ -132,23 +140,25 @@ fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Re
         let events = &events[range];
         slot.run(&events.iter().map(|event| &event.table as &dyn Table).collect::<Vec<_>>())?;
         let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
-        let truth_of = |number| labels.get(number).map(|(_, truth)| (truth, 0));
+        let truth_of = |number| labels.get(number).map(|event| (&event.truth, 0));
         let names: Vec<_> =
             events.iter().map(|event| Names { ids: &event.ids, truth: truth_of(&event.number) }).collect();
         Ok(Reconstructed::of(slot, &numbers, &names, extras))
     };
-    let (progress, mut tracks, mut vertices) = (console::progress(events.len()), 0, 0);
+    let (progress, mut totals) = (console::progress(events.len()), [0; 3]);
     engine.process(batches(events.len(), batch), work, |batch| {
         let rows = |name| batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
-        (tracks, vertices) = (tracks + rows("tracks"), vertices + rows("vertices"));
+        totals.iter_mut().zip(["seeds", "tracks", "vertices"]).for_each(|(total, name)| *total += rows(name));
         progress.inc(batch.events.len() as u64);
         folder.write(batch)
     })?;
     drop(progress);
+    let [seeds, tracks, vertices] = totals;
+    let found = if folder.tables == ["seeds"] {
+        format!(" and {seeds} seeds")
+    } else {
+        format!(", {tracks} tracks and {vertices} vertices")
+    };
     folder.finish(&engine)?;
-    console::print(format!(
-        "{} events, {tracks} tracks and {vertices} vertices in {}\n",
-        events.len(),
-        arguments.output.display()
-    ))
+    console::print(format!("{} events{found} in {}\n", events.len(), arguments.output.display()))
 }

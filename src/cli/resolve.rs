@@ -81,6 +81,8 @@ pub struct Job {
     pub chain: Chain,
     /// Otherwise it starts from a list of tracks.
     pub needs_hits: bool,
+    /// Whether it makes tracks of hits.
+    pub finds_tracks: bool,
     module_ids: Option<ModuleIds>,
 }
 
@@ -101,8 +103,10 @@ impl Source {
         let chain_name = self.chain.clone().unwrap_or_else(|| description.chain.clone());
         let nominal = Arc::new(Detector::new(description.clone())?);
         let chain = config.chain(&chain_name, &nominal)?;
-        if !chain.schedule(&nominal)?.inputs().contains(&"hits") {
-            return Ok(Job { detector: nominal, chain, needs_hits: false, module_ids: None });
+        let schedule = chain.schedule(&nominal)?;
+        let finds_tracks = schedule.stages().any(|(_, written)| written.contains(&"track_hits"));
+        if !schedule.inputs().contains(&"hits") {
+            return Ok(Job { detector: nominal, chain, needs_hits: false, finds_tracks, module_ids: None });
         }
         if !is_stated {
             return Err(Error::input(format!(
@@ -116,11 +120,15 @@ impl Source {
             console::message(format!("modules: {}", path.display()));
         }
         let (detector, module_ids) = detector_with(description, modules.as_deref())?;
-        Ok(Job { detector, chain, needs_hits: true, module_ids })
+        Ok(Job { detector, chain, needs_hits: true, finds_tracks, module_ids })
     }
 
     pub fn read_hits(&self, job: &Job) -> Result<Input<Hits>> {
-        let options = HitOptions { modules: job.module_ids.as_ref(), ignored_columns: &self.ignore_column };
+        let options = HitOptions {
+            modules: job.module_ids.as_ref(),
+            ignored_columns: &self.ignore_column,
+            space_points_suffice: !job.finds_tracks,
+        };
         console::while_busy("reading hits", || read_hits(&self.input, &job.detector, &options))
     }
 }

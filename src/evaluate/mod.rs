@@ -1,10 +1,12 @@
 //! Compares a reconstruction with truth.
 
+mod acts;
 mod files;
 mod report;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod trackml;
 mod tracks;
 mod vertices;
 
@@ -12,13 +14,17 @@ use bevy_ecs::prelude::{Res, ResMut, Resource};
 use helixa_core::hits::HitIds;
 use helixa_core::schedule::{On, Plugin, Reads};
 use helixa_core::table::Table;
-use helixa_sim::truth::{Collisions, Particles, Truth};
+use helixa_sim::truth::{Collisions, NOISE, Particle, Particles, Truth};
 use helixa_systems::tracks::{TrackHits, Tracks};
 use helixa_systems::vertices::{TrackVertices, Vertices};
 
 pub use self::files::evaluate_files;
 pub use self::report::Report;
 pub use self::tally::Tally;
+use self::tracks::by_frequency;
+use crate::io::truth::labels;
+
+const MIN_MATCHED_HITS: usize = 3;
 
 /// Where the beam is in x and y.
 #[derive(Clone, Copy, Default, Resource)]
@@ -50,6 +56,28 @@ impl EventView<'_> {
         if let Some(vertexing) = self.vertexing {
             vertices::evaluate(self, vertexing, &matches, tally);
         }
+        acts::evaluate(self, tally);
+    }
+
+    /// The rows of the hits of each track.
+    fn hit_lists(&self) -> impl Iterator<Item = &[u32]> {
+        let rows = self.track_hits.event(self.event);
+        let (owners, hits) = (&self.track_hits.track_id[rows.clone()], &self.track_hits.hit[rows]);
+        let list =
+            move |&own: &u32| &hits[owners.partition_point(|&id| id < own)..owners.partition_point(|&id| id <= own)];
+        self.tracks.track_id[self.tracks.event(self.event)].iter().map(list)
+    }
+
+    /// The particle that made most of three or more hits, as its place in the event, and how many.
+    fn majority(&self, hits: &[u32]) -> Option<(usize, usize)> {
+        let makers = hits.iter().flat_map(|&hit| labels(self.truth, self.event, self.hit_ids[hit as usize]));
+        let mut makers: Vec<u64> = makers.copied().filter(|&id| id != NOISE).collect();
+        let &(id, count) = by_frequency(&mut makers).first().filter(|_| hits.len() >= MIN_MATCHED_HITS)?;
+        Some((self.particles.particle_id[self.particles.event(self.event)].binary_search(&id).ok()?, count))
+    }
+
+    fn particle(&self, place: usize) -> Particle {
+        self.particles.row(self.particles.event(self.event).start + place)
     }
 }
 

@@ -13,25 +13,27 @@ const ONE_SIGMA: [f64; 2] = [0.15865, 0.84135];
 enum Statistic {
     Count,
     Share,
+    Mean,
     HalfWidth,
     MedianOf(&'static str),
 }
 
-use Statistic::{Count, HalfWidth, MedianOf, Share};
+use Statistic::{Count, HalfWidth, Mean, MedianOf, Share};
 
 struct Group {
     title: &'static str,
     rule: &'static str,
-    needs_vertices: bool,
+    /// The group is shown if this figure was measured.
+    needs: &'static str,
     figures: &'static [(&'static str, Statistic, &'static str)],
 }
 
-const GROUPS: [Group; 3] = [
+const GROUPS: [Group; 7] = [
     Group {
         title: "Tracks",
         rule: "A track of 3 or more hits matches the particle that made at least 75 % of them.\n\
             Hard: pT > 0.9 GeV and |eta| < 2.5. Near: made within 1 mm of the beam.",
-        needs_vertices: false,
+        needs: "tracks",
         figures: &[
             ("tracks", Count, "in all events"),
             ("efficiency_4_layers", Share, "hard particles on 4 or more layers"),
@@ -48,7 +50,7 @@ const GROUPS: [Group; 3] = [
         title: "Fits",
         rule: "For matched tracks of 4 or more hits from hard, prompt particles, against the production point.\n\
             A width is half the central 68.27 % interval.",
-        needs_vertices: false,
+        needs: "tracks",
         figures: &[
             ("charge_right", Share, "such tracks"),
             ("pt_bias", MedianOf("pt_resolution"), "tracks: median of pT / true pT - 1, in %"),
@@ -64,7 +66,7 @@ const GROUPS: [Group; 3] = [
     Group {
         title: "Vertices",
         rule: "A vertex matches the collision within 1 mm that gives at least 2 and at least half of its tracks.",
-        needs_vertices: true,
+        needs: "vertices",
         figures: &[
             ("vertices", Count, "in all events"),
             ("tracks_on_vertices", Count, "in all events"),
@@ -75,6 +77,54 @@ const GROUPS: [Group; 3] = [
             ("vertex_split", Share, "vertices match the collision of a vertex of better rank"),
             ("vertex_z_resolution_mm", HalfWidth, "found collisions: width of z - true z"),
             ("vertex_z_pull", HalfWidth, "found collisions: width of that over its error"),
+        ],
+    },
+    Group {
+        title: "Seeds",
+        rule: "A seed matches the particle that made all three of its hits.\n\
+            Findable: |eta| < 2.5 and 9 or more hits, as in ACTS.",
+        needs: "seeds",
+        figures: &[
+            ("seeds", Count, "in all events"),
+            ("seed_efficiency", Share, "findable particles of 1 GeV or more"),
+            ("seed_efficiency_soft", Share, "findable particles of 0.5 to 1 GeV"),
+            ("seed_efficiency_3_layers", Share, "particles above 0.9 GeV, |eta| < 2.5, on 3 or more layers"),
+            ("seed_fake", Share, "seeds match no particle"),
+            ("seed_duplicate", Share, "seeds match a particle that another seed matches"),
+        ],
+    },
+    Group {
+        title: "Tracks by ACTS's double matching",
+        rule: "A track matches a particle if at least half of the hits of each are shared.\n\
+            Findable: |eta| < 2.5 and 9 or more hits.",
+        needs: "acts_efficiency",
+        figures: &[
+            ("acts_efficiency", Share, "findable particles of 1 GeV or more"),
+            ("acts_efficiency_soft", Share, "findable particles of 0.5 to 1 GeV"),
+            ("acts_fake", Share, "tracks match no particle"),
+            ("acts_duplicate", Share, "tracks match a particle that another track matches"),
+        ],
+    },
+    Group {
+        title: "Vertices by z alone",
+        rule: "Vertices and collisions pair one to one within 0.5 mm, the closest first.",
+        needs: "acts_vertex_efficiency",
+        figures: &[
+            ("acts_vertex_efficiency", Share, "collisions with 2 findable primaries of 0.5 GeV or more"),
+            ("acts_vertex_unmatched", Share, "vertices pair with no collision"),
+        ],
+    },
+    Group {
+        title: "TrackML",
+        rule: "A track counts if more than half of its hits, and of its particle's, are shared; a hit is on its first track.\n\
+            The labels and weights are the input's: with inferred ones, this is no official score.",
+        needs: "trackml_score",
+        figures: &[
+            ("trackml_score", Mean, "events: weight of the hits found, by the column `weight`"),
+            ("trackml_score_primary", Mean, "events: the same by `weight_primary`"),
+            ("trackml_fake", Share, "tracks have at most half of their hits from one particle"),
+            ("trackml_duplicate", Share, "tracks have most hits from a particle that another has too"),
+            ("shared_hits", Share, "hits of tracks are on an earlier track too"),
         ],
     },
 ];
@@ -92,7 +142,7 @@ pub struct Report(pub Tally);
 
 impl Report {
     fn groups(&self) -> impl Iterator<Item = &'static Group> {
-        GROUPS.iter().filter(|group| !group.needs_vertices || self.0.has_vertices)
+        GROUPS.iter().filter(|group| self.0.has(group.needs) || (group.needs == "tracks" && self.0.events == 0))
     }
 
     fn figure(&self, name: &str, statistic: Statistic) -> Figure {
@@ -107,6 +157,10 @@ impl Report {
                     denominator: Some(share.whole),
                     interval: share.interval(),
                 }
+            }
+            Mean => {
+                let (size, mean) = self.0.mean(name);
+                of_sample(size, mean)
             }
             HalfWidth => {
                 let (size, ends) = self.0.quantiles(name, ONE_SIGMA);
@@ -150,6 +204,7 @@ impl fmt::Display for Report {
                     (None, _) => "-  ".to_owned(),
                     (Some(value), Count) => format!("{value}  "),
                     (Some(value), Share) => format!("{value:.2} %"),
+                    (Some(value), Mean) => format!("{value:.4}  "),
                     (Some(value), _) => format!("{value:.3}  "),
                 };
                 let interval = figure.interval.map_or(String::new(), |[low, high]| format!("[{low:.2}, {high:.2}]"));

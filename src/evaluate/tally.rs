@@ -28,7 +28,6 @@ impl Share {
 #[derive(Clone, Debug, Default, Resource)]
 pub struct Tally {
     pub(super) events: u64,
-    pub(super) has_vertices: bool,
     counts: BTreeMap<&'static str, u64>,
     shares: BTreeMap<&'static str, Share>,
     samples: BTreeMap<&'static str, Vec<f32>>,
@@ -52,13 +51,25 @@ impl Tally {
 
     pub fn merge(&mut self, other: Self) {
         self.events += other.events;
-        self.has_vertices |= other.has_vertices;
         other.counts.into_iter().for_each(|(name, count)| self.add(name, count as usize));
         for (name, Share { part, whole }) in other.shares {
             let own = self.shares.entry(name).or_default();
             *own = Share { part: own.part + part, whole: own.whole + whole };
         }
         other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().extend(values));
+    }
+
+    /// Whether anything was added under a name.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.counts.contains_key(name) || self.shares.contains_key(name) || self.samples.contains_key(name)
+    }
+
+    pub(super) fn mean(&self, name: &str) -> (usize, Option<f64>) {
+        let values = self.samples.get(name).map_or(&[][..], Vec::as_slice);
+        (
+            values.len(),
+            (!values.is_empty()).then(|| values.iter().copied().map(f64::from).sum::<f64>() / values.len() as f64),
+        )
     }
 
     pub(super) fn count(&self, name: &str) -> u64 {

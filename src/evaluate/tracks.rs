@@ -3,17 +3,15 @@
 use std::f32::consts::{PI, TAU};
 
 use helixa_core::table::Table;
-use helixa_sim::truth::{NOISE, PROMPT, Particle};
+use helixa_sim::truth::{PROMPT, Particle};
 use helixa_systems::tracks::Track;
 
 use super::{BeamLine, EventView, Tally};
-use crate::io::truth::labels;
 
 const HARD_PT_GEV: f32 = 0.9;
-const SOFT_PT_GEV: f32 = 0.5;
-const MAX_ETA: f32 = 2.5;
+pub(super) const SOFT_PT_GEV: f32 = 0.5;
+pub(super) const MAX_ETA: f32 = 2.5;
 const NEAR_BEAM_MM: f32 = 1.0;
-const MIN_MATCHED_HITS: usize = 3;
 const MIN_FITTED_HITS: usize = 4;
 
 pub(super) fn is_hard(particle: &Particle) -> bool {
@@ -34,17 +32,12 @@ pub(super) fn by_frequency(values: &mut [u64]) -> Vec<(u64, usize)> {
 
 /// Returns, for each track of the event, the row of its particle.
 pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<Option<usize>> {
-    let (tracks, particles, hit_rows) =
-        (view.tracks.event(view.event), view.particles.event(view.event), view.track_hits.event(view.event));
-    let (owners, hits) = (&view.track_hits.track_id[hit_rows.clone()], &view.track_hits.hit[hit_rows]);
+    let (tracks, particles) = (view.tracks.event(view.event), view.particles.event(view.event));
     let mut is_found = vec![false; particles.len()];
     tally.add("tracks", tracks.len());
-    let judge_track = |row: usize| {
+    let judge_track = |(row, hits): (usize, &[u32])| {
         let track = view.tracks.row(row);
-        let hits = &hits
-            [owners.partition_point(|&id| id < track.track_id)..owners.partition_point(|&id| id <= track.track_id)];
-        let place =
-            majority(view, hits).and_then(|id| view.particles.particle_id[particles.clone()].binary_search(&id).ok());
+        let place = view.majority(hits).filter(|&(_, count)| 4 * count >= 3 * hits.len()).map(|(place, _)| place);
         tally.judge("fake", place.is_none());
         tally.judge("duplicate", place.is_some_and(|place| std::mem::replace(&mut is_found[place], true)));
         let particle_row = particles.start + place?;
@@ -54,19 +47,11 @@ pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<Option<usize>
         }
         Some(particle_row)
     };
-    let matches = tracks.map(judge_track).collect();
+    let matches = tracks.zip(view.hit_lists()).map(judge_track).collect();
     for (row, is_found) in particles.zip(is_found) {
         add_efficiencies(&view.particles.row(row), view.beam, is_found, tally);
     }
     matches
-}
-
-/// The particle that made at least three quarters of the hits.
-fn majority(view: &EventView, hits: &[u32]) -> Option<u64> {
-    let makers = hits.iter().flat_map(|&hit| labels(view.truth, view.event, view.hit_ids[hit as usize]));
-    let mut makers: Vec<u64> = makers.copied().filter(|&id| id != NOISE).collect();
-    let &(id, count) = by_frequency(&mut makers).first()?;
-    (hits.len() >= MIN_MATCHED_HITS && 4 * count >= 3 * hits.len()).then_some(id)
 }
 
 fn add_efficiencies(particle: &Particle, beam: BeamLine, is_found: bool, tally: &mut Tally) {

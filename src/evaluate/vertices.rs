@@ -22,7 +22,6 @@ pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, matches: &[Option
             sources[vertex].extend(particle.map(|row| view.particles.vertex_id[row]));
         }
     }
-    tally.has_vertices = true;
     tally.add("vertices", vertex_rows.len());
     tally.add("tracks_on_vertices", sizes.iter().sum());
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
@@ -137,6 +138,27 @@ impl Frame {
         Ok(frame)
     }
 
+    /// Reads a Parquet file that has a row for each event, with the event's number in the column
+    /// `number` and a list in every other. Returns the lists' entries as rows, and each event's.
+    pub fn read_lists(
+        path: &Path,
+        number: &'static str,
+        columns: &[(&'static str, Kind)],
+    ) -> Result<(Self, Vec<(u64, Range<usize>)>)> {
+        let events = Self::read(path, Wanted::among_others(&[(number, Kind::Id)]))?;
+        let mut frame = Self { path: path.to_owned(), rows: 0, header: Vec::new(), columns: Vec::new(), lines: None };
+        let reader = parquet_file::Reader::open(path)?;
+        let names = reader.header().iter().map(|name| name.split('.').next().unwrap_or(name).to_owned()).collect();
+        frame.choose(names, Wanted::among_others(columns))?;
+        let lengths = reader.read_lists(&mut frame.columns)?;
+        let rows = |length: usize| {
+            frame.rows += length;
+            frame.rows - length..frame.rows
+        };
+        let ranges = events.ids(number)?.iter().copied().zip(lengths.into_iter().map(rows)).collect();
+        Ok((frame, ranges))
+    }
+
     fn choose(&mut self, header: Vec<String>, wanted: Wanted) -> Result<()> {
         self.header = header.iter().map(|name| name.trim().to_lowercase()).collect();
         for (position, found) in self.header.iter().enumerate() {
@@ -204,7 +226,7 @@ impl Frame {
         self.rows_by_event().into_iter().map(table).collect()
     }
 
-    fn place(&self, row: usize) -> String {
+    pub fn place(&self, row: usize) -> String {
         match &self.lines {
             Some(lines) => format!("{}:{}", self.path.display(), lines[row]),
             None => parquet_file::place(&self.path, row),

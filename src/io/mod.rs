@@ -1,8 +1,13 @@
 //! Files: tables as CSV or Parquet, and the folders that hold them.
 
+mod acts;
 mod csv_file;
+mod foreign_truth;
 mod frame;
+mod hit_maker;
 pub mod input;
+mod layout;
+mod module_keys;
 pub mod modules;
 pub mod output;
 mod parquet_file;

@@ -1,4 +1,4 @@
-//! Exact sensor planes from a file: our `modules`, or TrackML's `detectors`.
+//! Exact sensor planes from a file: our `modules`, or TrackML's or ACTS's `detectors`.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use helixa_core::Result;
 use helixa_core::detector::{Description, Detector, Module};
 
-use super::frame::Kind::{Finite, Id};
+use super::frame::Kind::{Finite, Id, Integer};
 use super::frame::{Frame, Wanted};
-use super::{find_table, folder_of, trackml};
+use super::layout::Layout;
+use super::{find_table, folder_of, module_keys};
 
 /// How far the axes may be from perpendicular unit vectors.
 const AXIS_TOLERANCE: f32 = 1e-2;
@@ -19,7 +20,12 @@ const NUMBERS: [&str; 11] =
 const TRACKML_NUMBERS: [&str; 11] =
     ["cx", "cy", "cz", "rot_xu", "rot_yu", "rot_zu", "rot_xv", "rot_yv", "rot_zv", "module_maxhu", "module_hv"];
 
-/// The row of the detector's modules for each id, or TrackML key, of a file.
+/// ACTS has TrackML's names, but for the bounds. Its kinds of bounds:
+const ACTS_RECTANGLE: i64 = 6;
+const ACTS_TRAPEZOID: i64 = 7;
+const ACTS_BOUNDS: [&str; 4] = ["bound_param0", "bound_param1", "bound_param2", "bound_param3"];
+
+/// The row of the detector's modules for each id, or key, of a file.
 pub struct ModuleIds {
     pub path: PathBuf,
     pub rows: HashMap<u64, u32>,
@@ -27,21 +33,35 @@ pub struct ModuleIds {
 
 /// The modules in the input's folder, or else in the folder above.
 pub fn find(input: &Path) -> Result<Option<PathBuf>> {
-    let name = if trackml::hit_files(input)?.is_empty() { "modules" } else { "detectors" };
-    let folder = folder_of(input);
-    find_table(folder, name)?.map_or_else(|| find_table(&folder.join(".."), name), |path| Ok(Some(path)))
+    let (name, folder) = match Layout::of(input)? {
+        Layout::Own => ("modules", folder_of(input).to_owned()),
+        Layout::ActsParquet(folder, _) => ("detectors", folder),
+        Layout::TrackMl(_) | Layout::ActsCsv(_) => ("detectors", folder_of(input).to_owned()),
+    };
+    find_table(&folder, name)?.map_or_else(|| find_table(&folder.join(".."), name), |path| Ok(Some(path)))
 }
 
 pub fn read(path: &Path, description: Description) -> Result<(Detector, ModuleIds)> {
-    let numbers = NUMBERS.into_iter().chain(TRACKML_NUMBERS).map(|name| (name, Finite));
-    let columns: Vec<_> = IDS.map(|name| (name, Id)).into_iter().chain(numbers).collect();
+    let numbers = NUMBERS.into_iter().chain(TRACKML_NUMBERS).chain(ACTS_BOUNDS).map(|name| (name, Finite));
+    let columns: Vec<_> =
+        IDS.map(|name| (name, Id)).into_iter().chain(numbers).chain([("bounds_type", Integer)]).collect();
     let frame = Frame::read(path, Wanted::among_others(&columns))?;
-    let (ids, layers, numbers) = if frame.optional_ids("volume_id").is_some() {
-        (trackml::module_keys(&frame)?, None, frame.all_floats(TRACKML_NUMBERS)?)
+    let mut rows: Vec<usize> = (0..frame.rows).collect();
+    let halves;
+    let (ids, layers, numbers) = if frame.optional_floats(ACTS_BOUNDS[0]).is_some() {
+        // The other rows are passive surfaces.
+        let module_ids = frame.ids("module_id")?;
+        rows.retain(|&row| module_ids[row] > 0);
+        halves = acts_halves(&frame, &rows)?;
+        let mut numbers =
+            frame.all_floats(TRACKML_NUMBERS.map(|name| if name.starts_with("module") { "cx" } else { name }))?;
+        numbers[9..].copy_from_slice(&[&halves[0], &halves[1]]);
+        (module_keys::of_all_rows(&frame)?, None, numbers)
+    } else if frame.optional_ids("volume_id").is_some() {
+        (module_keys::of_all_rows(&frame)?, None, frame.all_floats(TRACKML_NUMBERS)?)
     } else {
         (frame.ids("module_id")?.to_vec(), Some(frame.ids("layer")?), frame.all_floats(NUMBERS)?)
     };
-    let mut rows: Vec<usize> = (0..frame.rows).collect();
     rows.sort_by_key(|&row| ids[row]);
     if let Some(pair) = rows.windows(2).find(|pair| ids[pair[0]] == ids[pair[1]]) {
         return Err(frame.error(pair[1], "this module is listed twice"));
@@ -59,6 +79,25 @@ pub fn read(path: &Path, description: Description) -> Result<(Detector, ModuleId
         rows.iter().map(|&row| module(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
     let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(path.display()))?;
     Ok((detector, ModuleIds { path: path.to_owned(), rows: rows.iter().map(|&row| ids[row]).zip(0..).collect() }))
+}
+
+/// Columns of the half sizes in u and v, filled for `rows`.
+fn acts_halves(frame: &Frame, rows: &[usize]) -> Result<[Vec<f32>; 2]> {
+    let (kinds, bounds) = (frame.integers("bounds_type")?, frame.all_floats(ACTS_BOUNDS)?);
+    let [mut half_u, mut half_v] = [vec![0.0; frame.rows], vec![0.0; frame.rows]];
+    for &row in rows {
+        let [a, b, c, d] = bounds.map(|column| column[row].abs());
+        (half_u[row], half_v[row]) = match kinds[row] {
+            ACTS_RECTANGLE => (a.max(c), b.max(d)),
+            ACTS_TRAPEZOID => (a.max(b), c),
+            kind => {
+                return Err(
+                    frame.error(row, format!("`bounds_type` {kind} is neither a rectangle (6) nor a trapezoid (7)"))
+                );
+            }
+        };
+    }
+    Ok([half_u, half_v])
 }
 
 fn check_shape(module: Module) -> Result<Module, String> {

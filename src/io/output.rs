@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use helixa_core::{Error, Result};
 
 use super::run_json::{self, Contents, RunInfo};
-use super::sheets::Sheet;
+use super::sheets::{SUBMISSION, Sheet};
 use super::{Format, SUFFIXES, csv_file, parquet_file};
 
 enum Writer {
@@ -51,7 +51,7 @@ impl Output {
         for example in examples {
             let path = output.partial(example.name);
             let file = File::create(&path).map_err(|error| cannot_write(&path, error))?;
-            output.writers.push(match format {
+            output.writers.push(match output.format_of(example.name) {
                 Format::Csv => {
                     Writer::Csv(csv_file::Writer::create(file, example).map_err(|error| cannot_write(&path, error))?)
                 }
@@ -67,8 +67,12 @@ impl Output {
         self.tables.contains(&table)
     }
 
+    fn format_of(&self, table: &str) -> Format {
+        if table == SUBMISSION { Format::Csv } else { self.format }
+    }
+
     fn file_name(&self, table: &str) -> String {
-        format!("{table}.{}", self.format.suffix())
+        format!("{table}.{}", self.format_of(table).suffix())
     }
 
     fn partial(&self, table: &str) -> PathBuf {

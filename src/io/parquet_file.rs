@@ -1,4 +1,4 @@
-//! Parquet files of flat, numeric columns.
+//! Parquet files of numbers, or of lists of numbers.
 
 use std::fs::File;
 use std::path::Path;
@@ -50,20 +50,37 @@ impl<'a> Reader<'a> {
 
     /// Fills the columns, and returns the number of rows.
     pub fn read(&self, columns: &mut [Column]) -> Result<usize> {
+        self.read_all(columns, 0).map(|(rows, _)| rows)
+    }
+
+    /// Fills the columns with the entries of their lists, and returns the length of each row's.
+    pub fn read_lists(&self, columns: &mut [Column]) -> Result<Vec<usize>> {
+        self.read_all(columns, 1).map(|(_, lengths)| lengths)
+    }
+
+    /// `depth` is 1 for lists and 0 for plain numbers.
+    fn read_all(&self, columns: &mut [Column], depth: i16) -> Result<(usize, Vec<usize>)> {
         let broken = |cause: String| Error::input(cause).at(self.path.display());
-        let mut rows = 0;
+        let (mut rows, mut lengths) = (0, Vec::new());
         for index in 0..self.file.num_row_groups() {
             let group = self.file.get_row_group(index).map_err(|error| broken(error.to_string()))?;
             let group_rows = group.metadata().num_rows() as usize;
+            let mut common: Option<(usize, Vec<usize>)> = None;
             for column in &mut *columns {
                 let descriptor = group.metadata().column(column.position).column_descr();
-                let cells = group
+                let read = group
                     .get_column_reader(column.position)
                     .and_then(|reader| read_cells(reader, descriptor, group_rows));
-                let cells = cells.map_err(|error| broken(format!("column `{}`: {error}", column.name)))?;
-                let cells = cells.ok_or_else(|| broken(format!("column `{}` must hold plain numbers", column.name)))?;
-                if cells.len() != group_rows {
+                let read = read.map_err(|error| broken(format!("column `{}`: {error}", column.name)))?;
+                let kind = if depth == 0 { "plain numbers" } else { "lists of numbers" };
+                let (cells, own_lengths) = read
+                    .filter(|_| descriptor.max_rep_level() == depth)
+                    .ok_or_else(|| broken(format!("column `{}` must hold {kind}", column.name)))?;
+                if group_rows != if depth == 0 { cells.len() } else { own_lengths.len() } {
                     return Err(broken(format!("column `{}` is cut short", column.name)));
+                }
+                if common.get_or_insert_with(|| (cells.len(), own_lengths.clone())).1 != own_lengths {
+                    return Err(broken(format!("the lists of column `{}` are not as long as the others", column.name)));
                 }
                 for (row, cell) in cells.into_iter().enumerate() {
                     let demand = column
@@ -73,33 +90,39 @@ impl<'a> Reader<'a> {
                     demand.map_err(|error| error.at(place(self.path, rows + row)))?;
                 }
             }
-            rows += group_rows;
+            let (own_rows, own_lengths) = common.unwrap_or((group_rows, Vec::new()));
+            rows += own_rows;
+            lengths.extend(own_lengths);
         }
-        Ok(rows)
+        Ok((rows, lengths))
     }
 }
 
+/// A column's values and, if it holds lists, their lengths.
+type Cells = (Vec<Cell>, Vec<usize>);
+
 /// `None` if the column does not hold numbers.
-fn read_cells(reader: ColumnReader, descriptor: &ColumnDescriptor, rows: usize) -> ParquetResult<Option<Vec<Cell>>> {
+fn read_cells(reader: ColumnReader, descriptor: &ColumnDescriptor, rows: usize) -> ParquetResult<Option<Cells>> {
     use ConvertedType::{INT_8, INT_16, INT_32, INT_64, NONE, UINT_8, UINT_16, UINT_32, UINT_64};
     let is_unsigned = matches!(descriptor.converted_type(), UINT_8 | UINT_16 | UINT_32 | UINT_64);
-    let is_plain = is_unsigned || matches!(descriptor.converted_type(), NONE | INT_8 | INT_16 | INT_32 | INT_64);
-    if !is_plain || descriptor.max_rep_level() > 0 {
+    if !is_unsigned && !matches!(descriptor.converted_type(), NONE | INT_8 | INT_16 | INT_32 | INT_64) {
         return Ok(None);
     }
-    let present = descriptor.max_def_level();
     let whole = |signed: i128, unsigned: i128| Cell::Whole(if is_unsigned { unsigned } else { signed });
     Ok(Some(match reader {
+        ColumnReader::BoolColumnReader(reader) => {
+            read_typed(reader, rows, descriptor, |value| Cell::Whole(value.into()))?
+        }
         ColumnReader::Int32ColumnReader(reader) => {
-            read_typed(reader, rows, present, |value| whole(value.into(), (value as u32).into()))?
+            read_typed(reader, rows, descriptor, |value| whole(value.into(), (value as u32).into()))?
         }
         ColumnReader::Int64ColumnReader(reader) => {
-            read_typed(reader, rows, present, |value| whole(value.into(), (value as u64).into()))?
+            read_typed(reader, rows, descriptor, |value| whole(value.into(), (value as u64).into()))?
         }
         ColumnReader::FloatColumnReader(reader) => {
-            read_typed(reader, rows, present, |value| Cell::Float(value.into()))?
+            read_typed(reader, rows, descriptor, |value| Cell::Float(value.into()))?
         }
-        ColumnReader::DoubleColumnReader(reader) => read_typed(reader, rows, present, Cell::Float)?,
+        ColumnReader::DoubleColumnReader(reader) => read_typed(reader, rows, descriptor, Cell::Float)?,
         _ => return Ok(None),
     }))
 }
@@ -107,19 +130,24 @@ fn read_cells(reader: ColumnReader, descriptor: &ColumnDescriptor, rows: usize) 
 fn read_typed<T: DataType>(
     mut reader: ColumnReaderImpl<T>,
     rows: usize,
-    present: i16,
+    descriptor: &ColumnDescriptor,
     convert: impl Fn(T::T) -> Cell,
-) -> ParquetResult<Vec<Cell>> {
-    let (mut levels, mut values) = (Vec::new(), Vec::new());
-    reader.read_records(rows, Some(&mut levels), None, &mut values)?;
-    let mut values = values.into_iter().map(convert);
+) -> ParquetResult<Cells> {
+    let (mut levels, mut repeats, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    reader.read_records(rows, Some(&mut levels), Some(&mut repeats), &mut values)?;
+    let (mut values, present) = (values.into_iter().map(convert), descriptor.max_def_level());
     if present == 0 {
-        return Ok(values.collect());
+        return Ok((values.collect(), Vec::new()));
     }
-    Ok(levels
-        .into_iter()
-        .map(|level| if level == present { values.next().unwrap_or(Cell::Empty) } else { Cell::Empty })
-        .collect())
+    // A lower level than this stands for an empty list.
+    let entry = descriptor.repeated_ancestor_def_level();
+    let mut lengths = Vec::new();
+    for (&repeat, &level) in repeats.iter().zip(&levels) {
+        let length = if repeat == 0 { 0 } else { lengths.pop().unwrap_or(0) };
+        lengths.push(length + usize::from(level >= entry));
+    }
+    let cell = |level| if level == present { values.next().unwrap_or(Cell::Empty) } else { Cell::Empty };
+    Ok((levels.into_iter().filter(|&level| level >= entry).map(cell).collect(), lengths))
 }
 
 pub struct Writer {

@@ -1,13 +1,13 @@
 //! A reconstruction read back from its folder, for evaluation.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use helixa_core::Result;
 use helixa_systems::tracks::{Track, TrackHit, TrackHits, Tracks};
 use helixa_systems::vertices::{TrackVertex, TrackVertices, Vertex, Vertices};
 
 use super::frame::Kind::{Finite, Id, Integer};
-use super::frame::{Frame, Wanted};
+use super::frame::{Frame, Kind, Wanted};
 use super::truth::ByEvent;
 use super::{find_table, require_table};
 
@@ -19,32 +19,46 @@ pub struct Reconstructed {
     pub track_hits: TrackHits,
     pub assigned: TrackVertices,
     pub vertices: Vertices,
+    /// The hits of each seed.
+    pub seeds: Vec<[u32; 3]>,
 }
 
 pub struct Results {
-    tracks: Frame,
-    track_hits: Frame,
+    /// With their hits.
+    tracks: Option<[Frame; 2]>,
     vertices: Option<Frame>,
-    rows: [ByEvent<Vec<usize>>; 3],
+    seeds: Option<Frame>,
+    rows: [ByEvent<Vec<usize>>; 4],
 }
 
 impl Results {
     pub fn read(folder: &Path) -> Result<Self> {
-        let whole = [("event", Id), ("track_id", Id), ("vertex_id", Integer), ("charge", Integer)];
-        let columns: Vec<_> = whole.into_iter().chain(TRACK_NUMBERS.map(|name| (name, Finite))).collect();
-        let tracks = Frame::read(&require_table(folder, "tracks")?, Wanted::among_others(&columns))?;
-        let columns = [("event", Id), ("track_id", Id), ("hit_id", Id)];
-        let track_hits = Frame::read(&require_table(folder, "track_hits")?, Wanted::among_others(&columns))?;
-        let columns = [("event", Id), ("vertex_id", Id), ("rank", Id), ("z", Finite), ("weight", Finite)];
-        let vertices = find_table(folder, "vertices")?
-            .map(|path| Frame::read(&path, Wanted::among_others(&columns)))
-            .transpose()?;
-        let rows = [
-            tracks.rows_by_event(),
-            track_hits.rows_by_event(),
-            vertices.as_ref().map(Frame::rows_by_event).unwrap_or_default(),
-        ];
-        Ok(Self { tracks, track_hits, vertices, rows })
+        let read = |path: PathBuf, columns: &[(&'static str, Kind)]| Frame::read(&path, Wanted::among_others(columns));
+        let optional = |name, columns| find_table(folder, name)?.map(|path| read(path, columns)).transpose();
+        let seeds = optional("seeds", &[("event", Id), ("bottom", Id), ("middle", Id), ("top", Id)])?;
+        let vertices =
+            optional("vertices", &[("event", Id), ("vertex_id", Id), ("rank", Id), ("z", Finite), ("weight", Finite)])?;
+        let mut tracks = None;
+        if seeds.is_none() || find_table(folder, "tracks")?.is_some() {
+            let whole = [("event", Id), ("track_id", Id), ("vertex_id", Integer), ("charge", Integer)];
+            let columns: Vec<_> = whole.into_iter().chain(TRACK_NUMBERS.map(|name| (name, Finite))).collect();
+            tracks = Some([
+                read(require_table(folder, "tracks")?, &columns)?,
+                read(require_table(folder, "track_hits")?, &[("event", Id), ("track_id", Id), ("hit_id", Id)])?,
+            ]);
+        }
+        let [parameters, hits] = [0, 1].map(|index| tracks.as_ref().map(|frames| &frames[index]));
+        let rows = [parameters, hits, vertices.as_ref(), seeds.as_ref()]
+            .map(|frame| frame.map(Frame::rows_by_event).unwrap_or_default());
+        Ok(Self { tracks, vertices, seeds, rows })
+    }
+
+    pub fn has_tracks(&self) -> bool {
+        self.tracks.is_some()
+    }
+
+    pub fn has_seeds(&self) -> bool {
+        self.seeds.is_some()
     }
 
     pub fn has_vertices(&self) -> bool {
@@ -58,7 +72,7 @@ impl Results {
 
     /// `hit_ids` are the event's own, in ascending order.
     pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
-        let [mut track_rows, hit_rows, mut vertex_rows] =
+        let [mut track_rows, hit_rows, mut vertex_rows, seed_rows] =
             self.rows.each_ref().map(|rows| rows.get(&number).cloned().unwrap_or_default());
         let (mut vertex_ids, mut vertices) = (Vec::new(), Vertices::from_iter([]));
         if let Some(frame) = &self.vertices {
@@ -80,13 +94,26 @@ impl Results {
                 .map_err(|_| frame.error(row, format!("event {number} has no {what} {id}")))
         };
 
-        self.tracks.ids("track_id")?;
-        let track_ids = self.tracks.sort_by_id(&mut track_rows, "track_id")?;
-        let (charge, stated_vertices, numbers) = (
-            self.tracks.integers("charge")?,
-            self.tracks.integers("vertex_id")?,
-            self.tracks.all_floats(TRACK_NUMBERS)?,
-        );
+        let mut seeds = vec![[0; 3]; seed_rows.len()];
+        for (frame, (role, name)) in self
+            .seeds
+            .iter()
+            .flat_map(|frame| std::iter::repeat(frame).zip(["bottom", "middle", "top"].into_iter().enumerate()))
+        {
+            let ids = frame.ids(name)?;
+            for (seed, &row) in seeds.iter_mut().zip(&seed_rows) {
+                seed[role] = position(frame, row, "hit", hit_ids, ids[row])?;
+            }
+        }
+        let Some([tracks, hits]) = &self.tracks else {
+            let (tracks, track_hits, assigned) =
+                (Tracks::from_iter([]), TrackHits::from_iter([]), TrackVertices::from_iter([]));
+            return Ok(Reconstructed { tracks, track_hits, assigned, vertices, seeds });
+        };
+        tracks.ids("track_id")?;
+        let track_ids = tracks.sort_by_id(&mut track_rows, "track_id")?;
+        let (charge, stated_vertices, numbers) =
+            (tracks.integers("charge")?, tracks.integers("vertex_id")?, tracks.all_floats(TRACK_NUMBERS)?);
         let track = |(&row, track_id): (&usize, u32)| {
             let [pt, phi, d0, z0, var_qopt, var_d0, var_z0] = numbers.map(|column| column[row]);
             Track {
@@ -103,15 +130,16 @@ impl Results {
             }
         };
         let assignment = |&row: &usize| match u64::try_from(stated_vertices[row]) {
-            Ok(id) if self.has_vertices() => position(&self.tracks, row, "vertex", &vertex_ids, id)
-                .map(|place| TrackVertex { vertex_id: place as i32 }),
+            Ok(id) if self.has_vertices() => {
+                position(tracks, row, "vertex", &vertex_ids, id).map(|place| TrackVertex { vertex_id: place as i32 })
+            }
             _ => Ok(TrackVertex { vertex_id: -1 }),
         };
 
-        let (owners, stated_hits) = (self.track_hits.ids("track_id")?, self.track_hits.ids("hit_id")?);
+        let (owners, stated_hits) = (hits.ids("track_id")?, hits.ids("hit_id")?);
         let track_hit = |&row: &usize| {
-            let track_id = position(&self.track_hits, row, "track", &track_ids, owners[row])?;
-            Ok(TrackHit { track_id, hit: position(&self.track_hits, row, "hit", hit_ids, stated_hits[row])? })
+            let track_id = position(hits, row, "track", &track_ids, owners[row])?;
+            Ok(TrackHit { track_id, hit: position(hits, row, "hit", hit_ids, stated_hits[row])? })
         };
         let mut track_hits: Vec<TrackHit> = hit_rows.iter().map(track_hit).collect::<Result<_>>()?;
         track_hits.sort_by_key(|row| (row.track_id, row.hit));
@@ -121,6 +149,7 @@ impl Results {
             track_hits: track_hits.into_iter().collect(),
             assigned: track_rows.iter().map(assignment).collect::<Result<_>>()?,
             vertices,
+            seeds,
         })
     }
 }

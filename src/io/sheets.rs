@@ -5,10 +5,15 @@ use helixa_core::table::{Column, Table};
 use helixa_sim::truth::{NOISE, Truth};
 use helixa_systems::doublets::Doublets;
 use helixa_systems::hit_index::Points;
+use helixa_systems::kalman_fit::{TrackCouplings, TrackOrigins};
+use helixa_systems::seeds::Seeds;
 use helixa_systems::tracks::{TrackHits, Tracks};
 use helixa_systems::vertices::{TrackVertices, Vertices};
 
 use super::truth::labels;
+
+/// The one file that is CSV in every format.
+pub const SUBMISSION: &str = "submission";
 
 /// A column in one of the types that files have.
 pub enum Values {
@@ -88,14 +93,22 @@ pub struct Names<'a> {
 pub struct Extras {
     pub doublets: bool,
     pub has_truth: bool,
+    pub seeds: bool,
+    pub submission: bool,
 }
 
 impl Extras {
     /// The tables that [`reconstructed`] reads, among those that a chain writes.
     pub fn tables(self, schedule: &Schedule) -> Vec<&'static str> {
         let is_written = |table: &&str| schedule.stages().any(|(_, written)| written.contains(table));
-        let always = ["tracks", "track_hits", "vertices", "track_vertices"].into_iter().filter(is_written);
-        always.chain(["doublets", "points"].into_iter().filter(|_| self.doublets)).collect()
+        let always = ["tracks", "track_couplings", "track_hits", "vertices", "track_vertices"];
+        let mut tables: Vec<_> = always.into_iter().filter(is_written).collect();
+        if self.seeds || tables.is_empty() && is_written(&"seeds") {
+            // A follower that finds its own seeds keeps only those that became tracks.
+            tables.push(["seeds", "track_origins"].into_iter().find(is_written).unwrap_or("seeds"));
+        }
+        tables.extend(["doublets", "points"].into_iter().filter(|_| self.doublets));
+        tables
     }
 }
 
@@ -107,28 +120,64 @@ pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extra
         let vertex_ids = assigned.map_or_else(|| vec![-1; tracks.rows()], |assigned| assigned.vertex_id.clone());
         let mut sheet = Sheet::whole("tracks", tracks, events);
         sheet.columns.insert(3, ("vertex_id", Values::Small(vertex_ids)));
-        sheets.push(sheet);
+        sheets.push(slot.get::<TrackCouplings>().into_iter().fold(sheet, |sheet, couplings| sheet.with_all(couplings)));
     } else if let Some(assigned) = assigned {
         let ids = names.iter().flat_map(|names| names.ids).copied().collect();
         sheets.push(Sheet::new("tracks", assigned, events).with("track_id", Values::Ids(ids)).with_all(assigned));
     }
     if let Some(table) = slot.get::<TrackHits>() {
-        let by_event = table.offsets().ranges().zip(names);
-        let ids =
-            by_event.flat_map(|(rows, names)| table.hit[rows].iter().map(|&hit| names.ids[hit as usize])).collect();
         sheets.push(
             Sheet::new("track_hits", table, events)
                 .with("track_id", Column::U32(&table.track_id))
-                .with("hit_id", Values::Ids(ids)),
+                .with("hit_id", hit_ids(table, &table.hit, names)),
         );
+        sheets.extend(extras.submission.then(|| submission(table, events, names)));
     }
     sheets.extend(slot.get::<Vertices>().map(|vertices| Sheet::whole("vertices", vertices, events)));
+    if slot.is_output("seeds")
+        && let Some(table) = slot.get::<Seeds>()
+    {
+        let sheet = seeds(table, [&table.bottom, &table.middle, &table.top], events, names);
+        sheets.push(
+            table.named_columns().into_iter().skip(3).fold(sheet, |sheet, (name, column)| sheet.with(name, column)),
+        );
+    } else if slot.is_output("track_origins")
+        && let Some(table) = slot.get::<TrackOrigins>()
+    {
+        let sheet = seeds(table, [&table.bottom, &table.middle, &table.top], events, names);
+        sheets.push(sheet.with("quality", Column::F32(&table.score)).with("z_vertex", Column::F32(&table.z_vertex)));
+    }
     if extras.doublets
         && let (Some(table), Some(points)) = (slot.get(), slot.get())
     {
         sheets.push(doublets(table, points, events, names, extras.has_truth));
     }
     sheets
+}
+
+/// The ids for a column of `table` that holds rows of the hits, from 0 in each event.
+fn hit_ids(table: &dyn Table, hits: &[u32], names: &[Names]) -> Values {
+    let by_event = table.offsets().ranges().zip(names);
+    Values::Ids(by_event.flat_map(|(rows, names)| hits[rows].iter().map(|&hit| names.ids[hit as usize])).collect())
+}
+
+fn seeds(table: &dyn Table, hits: [&[u32]; 3], events: &[u64], names: &[Names]) -> Sheet {
+    let roles = ["bottom", "middle", "top"].into_iter().zip(hits);
+    roles.fold(Sheet::new("seeds", table, events), |sheet, (role, hits)| sheet.with(role, hit_ids(table, hits, names)))
+}
+
+/// TrackML's form: every hit once, with the first track that has it. Tracks count from 1, and 0 is none.
+fn submission(table: &TrackHits, events: &[u64], names: &[Names]) -> Sheet {
+    let (mut numbers, mut hits, mut tracks) = (Vec::new(), Vec::new(), Vec::new());
+    for ((rows, &number), names) in table.offsets().ranges().zip(events).zip(names) {
+        let first = hits.len();
+        hits.extend(names.ids);
+        numbers.resize(hits.len(), number);
+        tracks.resize(hits.len(), 0);
+        rows.rev().for_each(|row| tracks[first + table.hit[row] as usize] = u64::from(table.track_id[row]) + 1);
+    }
+    let columns = [("event_id", numbers), ("hit_id", hits), ("track_id", tracks)];
+    Sheet { name: SUBMISSION, columns: columns.map(|(name, values)| (name, Values::Ids(values))).into() }
 }
 
 fn doublets(table: &Doublets, points: &Points, events: &[u64], names: &[Names], has_truth: bool) -> Sheet {

@@ -1,58 +1,83 @@
-//! The files of the TrackML challenge: `eventN-hits` for each event, and `detectors`.
+//! The files of the TrackML challenge: `eventN-hits`, `-truth` or `-labels`, and `-particles`.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
+use glam::Vec3;
+use helixa_core::hits::Hits;
 use helixa_core::{Error, Result};
 
-use super::SUFFIXES;
-use super::frame::Frame;
+use super::foreign_truth::{Label, Listed, assemble, momenta};
+use super::frame::Kind::{Finite, Id, Integer};
+use super::frame::{Frame, Kind, Wanted};
+use super::hit_maker::{HitMaker, Stated};
+use super::input::Event;
+use super::layout::EventFiles;
+use super::module_keys;
+use super::truth::EventTruth;
 
-/// Each of a module's three ids gets so many bits of its key.
-const ID_BITS: u32 = 21;
+pub const LABELS: &[&str] = &["truth", "labels"];
+const HIT_COLUMNS: &[(&str, Kind)] = &[
+    ("hit_id", Id),
+    ("x", Finite),
+    ("y", Finite),
+    ("z", Finite),
+    ("volume_id", Id),
+    ("layer_id", Id),
+    ("module_id", Id),
+];
+/// Where the collision's number and the generation are in a particle's id.
+const COLLISION_SHIFT: u32 = 52;
+const GENERATION_BITS: u64 = 0xfff << 24;
 
-/// The event number in a name such as `event000021069-hits.csv.gz`.
-fn event_number(path: &Path) -> Option<u64> {
-    let name = path.file_name()?.to_str()?;
-    let stem = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(&format!("-hits.{suffix}")))?;
-    stem[stem.trim_end_matches(|letter: char| letter.is_ascii_digit()).len()..].parse().ok()
+pub fn read_hits(files: &EventFiles, maker: &mut HitMaker, ignored_columns: &[String]) -> Result<Event<Hits>> {
+    let frame =
+        Frame::read(files.require(&["hits"])?, Wanted { columns: HIT_COLUMNS, only_also: Some(ignored_columns) })?;
+    let (keys, position) = (module_keys::of_all_rows(&frame)?, frame.all_floats(["x", "y", "z"])?);
+    maker.event(&frame, files.number, (0..frame.rows).collect(), "hit_id", |_, row| {
+        Ok(Stated {
+            position: Vec3::from(position.map(|column| column[row])),
+            module: Some(keys[row]),
+            ..Stated::default()
+        })
+    })
 }
 
-/// The hit files by event number: `input` itself, or those in it. Empty for any other layout.
-pub fn hit_files(input: &Path) -> Result<BTreeMap<u64, PathBuf>> {
-    let unreadable = |error| Error::input(error).at(input.display());
-    let paths = if input.is_dir() {
-        input.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()).map_err(unreadable)?
-    } else {
-        vec![input.to_owned()]
+pub fn read_truth(files: &EventFiles, with_particles: bool) -> Result<EventTruth> {
+    let hits = Frame::read(files.require(&["hits"])?, Wanted::among_others(HIT_COLUMNS))?;
+    let (keys, mut rows) = (module_keys::of_all_rows(&hits)?, Vec::from_iter(0..hits.rows));
+    let hit_ids = hits.sort_by_id(&mut rows, "hit_id")?;
+    let columns = [("hit_id", Id), ("particle_id", Id), ("weight", Finite), ("weight_primary", Finite)];
+    let truth = Frame::read(files.require(LABELS)?, Wanted::among_others(&columns))?;
+    let (stated_hits, particle_ids) = (truth.ids("hit_id")?, truth.ids("particle_id")?);
+    truth.sort_by_id(&mut Vec::from_iter(0..truth.rows), "hit_id")?;
+    let weights = ["weight", "weight_primary"].map(|name| truth.optional_floats(name));
+    let label = |row: usize| {
+        let missing = |_| truth.error(row, format!("{} has no hit {}", hits.path.display(), stated_hits[row]));
+        let place = hit_ids.binary_search(&stated_hits[row]).map_err(missing)?;
+        let weights = weights.map(|column| column.map_or(0.0, |column| column[row]));
+        Ok(Label {
+            hit_id: stated_hits[row],
+            particle_id: particle_ids[row],
+            layer: module_keys::layer_of(keys[rows[place]]),
+            weights,
+            row,
+        })
     };
-    let mut files = BTreeMap::new();
-    for (number, path) in paths.into_iter().filter_map(|path| Some((event_number(&path)?, path))) {
-        if let Some(other) = files.insert(number, path.clone()) {
-            return Err(Error::input(format!(
-                "{} and {} are both event {number}: keep one",
-                other.display(),
-                path.display()
-            )));
-        }
+    let labels = (0..truth.rows).map(label).collect::<Result<Vec<_>>>()?;
+    if truth.rows != hits.rows {
+        let cause = format!("it has {} rows for the {} hits of {}", truth.rows, hits.rows, hits.path.display());
+        return Err(Error::input(cause).at(truth.path.display()));
     }
-    Ok(files)
-}
-
-/// One key for each row's module. TrackML numbers modules within their volume and layer.
-pub fn module_keys(frame: &Frame) -> Result<Vec<u64>> {
-    let columns = [frame.ids("volume_id")?, frame.ids("layer_id")?, frame.ids("module_id")?];
-    let key = |row: usize| {
-        let ids = columns.map(|column| column[row]);
-        let fits = ids.iter().all(|id| id >> ID_BITS == 0);
-        fits.then(|| ids.iter().fold(0, |key, id| key << ID_BITS | id))
-            .ok_or_else(|| frame.error(row, "a module's ids must be below 2^21"))
+    if !with_particles {
+        return assemble(hit_ids, labels, &truth, None);
+    }
+    let columns: Vec<_> = [("particle_id", Id), ("q", Integer)].into_iter().chain(Listed::COLUMNS).collect();
+    let frame = Frame::read(files.require(&["particles"])?, Wanted::among_others(&columns))?;
+    let (ids, charges, momenta) = (frame.ids("particle_id")?, frame.integers("q")?, momenta(&frame)?);
+    let listed = |row: usize| Listed {
+        id: ids[row],
+        collision: ids[row] >> COLLISION_SHIFT,
+        is_primary: ids[row] & GENERATION_BITS == 0,
+        charge: charges[row] as i32,
+        start: momenta(row),
     };
-    (0..frame.rows).map(key).collect()
-}
-
-/// A module's key as the file has it.
-pub fn describe(key: u64) -> String {
-    let [volume, layer, module] = [2, 1, 0].map(|place| key >> (place * ID_BITS) & ((1 << ID_BITS) - 1));
-    format!("module {module} of volume {volume}, layer {layer}")
+    assemble(hit_ids, labels, &truth, Some(((0..frame.rows).map(listed).collect(), &frame.path)))
 }

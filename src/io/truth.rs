@@ -5,11 +5,12 @@ use std::path::Path;
 
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
-use helixa_sim::truth::{Collision, Collisions, Particle, Particles, Truth, TruthRow};
+use helixa_sim::truth::{Collision, Collisions, NOISE, Particle, Particles, Truth, TruthRow};
 
 use super::frame::Kind::{Finite, Id, Integer};
 use super::frame::{Frame, Wanted};
-use super::{file_or_table, find_table, folder_of, require_table, trackml};
+use super::layout::Layout;
+use super::{acts, file_or_table, find_table, folder_of, require_table, trackml};
 
 /// A table for each event number.
 pub type ByEvent<T> = BTreeMap<u64, T>;
@@ -21,15 +22,74 @@ pub fn labels(truth: &Truth, event: usize, hit_id: u64) -> &[u64] {
     &truth.particle_id[rows][ids.partition_point(|&id| id < hit_id)..ids.partition_point(|&id| id <= hit_id)]
 }
 
-pub fn has_truth(input: &Path) -> Result<bool> {
-    Ok(find_table(folder_of(input), "truth")?.is_some())
+/// All that is known of one event.
+pub struct EventTruth {
+    /// In ascending order.
+    pub hit_ids: Vec<u64>,
+    pub truth: Truth,
+    /// For each row of `truth`, or empty: its weights in TrackML's score for all particles, and for
+    /// primaries alone.
+    pub weights: Vec<[f32; 2]>,
+    pub particles: Particles,
+    /// `None` if the input does not have them.
+    pub collisions: Option<Collisions>,
 }
 
-/// The ids of each event's hits, in ascending order, and their truth.
-pub fn read_labels(input: &Path) -> Result<ByEvent<(Vec<u64>, Truth)>> {
-    if !trackml::hit_files(input)?.is_empty() {
-        return Err(Error::input("the truth of TrackML files cannot be read, only their hits").at(input.display()));
+impl Default for EventTruth {
+    fn default() -> Self {
+        let (truth, particles) = (Truth::from_iter([]), Particles::from_iter([]));
+        Self { hit_ids: Vec::new(), truth, weights: Vec::new(), particles, collisions: None }
     }
+}
+
+pub fn has_truth(input: &Path) -> Result<bool> {
+    Ok(match Layout::of(input)? {
+        Layout::Own => find_table(folder_of(input), "truth")?.is_some(),
+        Layout::TrackMl(events) => events.iter().any(|files| files.find(trackml::LABELS).is_some()),
+        Layout::ActsCsv(events) => events.iter().any(|files| files.find(acts::truth::MAP).is_some()),
+        Layout::ActsParquet(folder, _) => folder.join("particles").is_dir(),
+    })
+}
+
+/// Without `with_particles`, the labels are enough, and particles and collisions may be left out.
+pub fn read_truth(input: &Path, with_particles: bool) -> Result<ByEvent<EventTruth>> {
+    match Layout::of(input)? {
+        Layout::Own => read_own_truth(input, with_particles),
+        Layout::TrackMl(events) => {
+            events.iter().map(|files| Ok((files.number, trackml::read_truth(files, with_particles)?))).collect()
+        }
+        Layout::ActsCsv(events) => events.iter().map(|files| Ok((files.number, acts::truth::read(files)?))).collect(),
+        Layout::ActsParquet(folder, parts) => acts::parquet::read_truth(&folder, &parts),
+    }
+}
+
+fn read_own_truth(input: &Path, with_particles: bool) -> Result<ByEvent<EventTruth>> {
+    let mut events = read_labels(input)?;
+    if !with_particles {
+        return Ok(events);
+    }
+    for (number, particles) in read_particles(input)? {
+        events.entry(number).or_default().particles = particles;
+    }
+    if let Some(mut collisions) = read_collisions(input)? {
+        collisions.keys().for_each(|&number| _ = events.entry(number).or_default());
+        for (number, event) in &mut events {
+            event.collisions = Some(collisions.remove(number).unwrap_or_else(|| Collisions::from_iter([])));
+        }
+    }
+    for (number, EventTruth { truth, particles, .. }) in &mut events {
+        for id in truth.particle_id.iter().filter(|&&id| id != NOISE) {
+            let unlisted = |_| {
+                Error::input(format!("`truth` names particle {id} of event {number}, which is not in `particles`"))
+                    .at(input.display())
+            };
+            particles.n_hits[particles.particle_id.binary_search(id).map_err(unlisted)?] += 1;
+        }
+    }
+    Ok(events)
+}
+
+fn read_labels(input: &Path) -> Result<ByEvent<EventTruth>> {
     let hits = Frame::read(&file_or_table(input, "hits")?, Wanted::among_others(&[("event", Id), ("hit_id", Id)]))?;
     let columns = [("event", Id), ("hit_id", Id), ("particle_id", Id)];
     let truth = Frame::read(&require_table(folder_of(input), "truth")?, Wanted::among_others(&columns))?;
@@ -63,7 +123,7 @@ pub fn read_labels(input: &Path) -> Result<ByEvent<(Vec<u64>, Truth)>> {
             particle_id: particle_ids[row],
             ..TruthRow::default()
         });
-        events.insert(number, (ids, table.collect()));
+        events.insert(number, EventTruth { hit_ids: ids, truth: table.collect(), ..EventTruth::default() });
     }
     match truth_rows.first_key_value() {
         Some((number, rows)) => Err(truth.error(rows[0], format!("event {number} has no hits"))),
@@ -72,7 +132,7 @@ pub fn read_labels(input: &Path) -> Result<ByEvent<(Vec<u64>, Truth)>> {
 }
 
 /// Each event's particles in ascending order of id, with the columns that evaluation reads.
-pub fn read_particles(input: &Path) -> Result<ByEvent<Particles>> {
+fn read_particles(input: &Path) -> Result<ByEvent<Particles>> {
     const NUMBERS: [&str; 6] = ["pt", "eta", "phi", "vx", "vy", "vz"];
     let whole =
         [("event", Id), ("particle_id", Id), ("vertex_id", Id), ("origin", Id), ("n_layers", Id), ("charge", Integer)];
@@ -102,7 +162,7 @@ pub fn read_particles(input: &Path) -> Result<ByEvent<Particles>> {
 }
 
 /// Each event's collisions in ascending order of id. `None` if the input has no such table.
-pub fn read_collisions(input: &Path) -> Result<Option<ByEvent<Collisions>>> {
+fn read_collisions(input: &Path) -> Result<Option<ByEvent<Collisions>>> {
     let Some(path) = find_table(folder_of(input), "vertices")? else { return Ok(None) };
     let frame = Frame::read(&path, Wanted::among_others(&[("event", Id), ("vertex_id", Id), ("z", Finite)]))?;
     let (vertex_id, z) = (frame.ids("vertex_id")?, frame.floats("z")?);

@@ -12,12 +12,18 @@ pub mod duplicates;
 pub mod early_duplicates;
 pub mod fishbone;
 pub mod fit;
+pub mod follow;
 pub mod hit_index;
+mod kalman;
+pub mod kalman_fit;
 mod lanes;
 pub mod links;
 pub mod load_tracks;
 pub mod quality;
+pub mod seeds;
 pub mod selection;
+mod sensors;
+pub mod track_seeds;
 pub mod tracks;
 pub mod vertices;
 pub mod walk;
@@ -38,6 +44,10 @@ pub fn plugins() -> Vec<Plugin> {
         Plugin::new("duplicates", duplicates::plugin),
         Plugin::new("selection", selection::plugin),
         Plugin::new("tracks", tracks::plugin),
+        Plugin::new("seeds", seeds::plugin),
+        Plugin::new("track_seeds", track_seeds::plugin),
+        Plugin::new("follow", follow::plugin),
+        Plugin::new("kalman_fit", kalman_fit::plugin),
         Plugin::new("load_tracks", load_tracks::plugin),
         Plugin::new("vertices", vertices::plugin),
     ]

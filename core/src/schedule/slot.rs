@@ -152,6 +152,10 @@ impl Slot {
         self.schedule.batch.get(name)
     }
 
+    pub fn is_output(&self, table: &str) -> bool {
+        self.outputs.iter().any(|output| output == table)
+    }
+
     pub fn notes(&self) -> &Notes {
         &self.schedule.notes
     }

@@ -11,7 +11,7 @@ use crate::quality::Grades;
 use crate::walk::{CandidateHits, Candidates};
 
 /// The pT in GeV of a track that is straight to the last bit.
-const MAX_PT: f32 = 1e6;
+pub(crate) const MAX_PT: f32 = 1e6;
 
 table! {
     /// For each of the [`Candidates`], its rows of the output.

@@ -1,0 +1,14 @@
+fn space_point_keys(hit: u32) {
+    let cuts = given.cuts;
+    let point = vec2(hits_x(hit) - cuts.beam_x, hits_y(hit) - cuts.beam_y);
+    let r = length(point);
+    let z = hits_z(hit);
+    var bin = NONE;
+    if (r > 0.0 && r < cuts.max_r && z >= -cuts.max_z && z < cuts.max_z && max(hits_sigma_u(hit), hits_sigma_v(hit)) <= cuts.max_error) {
+        let phi_bin = u32((azimuth(point.x, point.y) + TURN / 2) % TURN) * cuts.phi_bins / u32(TURN);
+        let z_bin = min(u32((z + cuts.max_z) * cuts.z_bins_per_mm), cuts.z_bins - 1u);
+        bin = (hits_event(hit) * cuts.phi_bins + phi_bin) * cuts.z_bins + z_bin;
+    }
+    set_space_keys_bin(hit, bin);
+    set_space_keys_key(hit, bitcast<u32>(r));
+}

@@ -1,0 +1,114 @@
+//! From what a file states of a hit to its row of [`Hits`]: finds its module, layer and errors.
+
+use std::collections::HashMap;
+
+use glam::Vec3;
+use helixa_core::detector::{Detector, Module};
+use helixa_core::hits::{Hit, Hits, MAX_COORDINATE_MM};
+use helixa_core::{NONE, Result};
+
+use super::frame::Frame;
+use super::input::Event;
+use super::module_keys;
+use super::modules::ModuleIds;
+
+/// A hit may lie so many mm beside its module, beyond five of its errors.
+const MODULE_TOLERANCE_MM: f32 = 2.0;
+
+#[derive(Clone, Copy, Default)]
+pub struct Stated {
+    pub position: Vec3,
+    pub layer: Option<u64>,
+    /// Our module id, or a key from [`module_keys`].
+    pub module: Option<u64>,
+    /// Along u and v.
+    pub sigmas: [Option<f32>; 2],
+    pub size_v: i64,
+}
+
+pub struct HitMaker<'a> {
+    pub detector: &'a Detector,
+    /// Without them, a module id only tells modules apart.
+    known_modules: Option<&'a ModuleIds>,
+    /// Whether module ids are keys. ACTS and TrackML give one key to different modules.
+    has_keys: bool,
+    other_modules: HashMap<(u16, u64), u32>,
+}
+
+impl<'a> HitMaker<'a> {
+    pub fn new(detector: &'a Detector, known_modules: Option<&'a ModuleIds>, has_keys: bool) -> Self {
+        Self { detector, known_modules, has_keys, other_modules: HashMap::new() }
+    }
+
+    /// One event of `rows`, which are sorted by the column `id`. An error names its row.
+    pub fn event(
+        &mut self,
+        frame: &Frame,
+        number: u64,
+        mut rows: Vec<usize>,
+        id: &str,
+        state: impl Fn(&Self, usize) -> Result<Stated, String>,
+    ) -> Result<Event<Hits>> {
+        let ids = frame.sort_by_id(&mut rows, id)?;
+        let hit = |&row: &usize| {
+            state(self, row).and_then(|stated| self.make(stated)).map_err(|cause| frame.error(row, cause))
+        };
+        Ok(Event { number, table: rows.iter().map(hit).collect::<Result<_>>()?, ids })
+    }
+
+    pub fn knows_modules(&self) -> bool {
+        self.known_modules.is_some()
+    }
+
+    fn describe(&self, id: u64) -> String {
+        if self.has_keys { module_keys::describe(id) } else { format!("module {id}") }
+    }
+
+    /// The module with its row, if the modules are known.
+    pub fn module(&self, id: u64) -> Result<Option<(u32, Module)>, String> {
+        let Some(known) = self.known_modules else { return Ok(None) };
+        let row =
+            known.rows.get(&id).ok_or_else(|| format!("{} is not in {}", self.describe(id), known.path.display()))?;
+        Ok(Some((*row, self.detector.modules.row(*row as usize))))
+    }
+
+    fn make(&mut self, stated: Stated) -> Result<Hit, String> {
+        let Vec3 { x, y, z } = stated.position;
+        if stated.position.abs().max_element() > MAX_COORDINATE_MM {
+            return Err(format!("a coordinate is beyond {MAX_COORDINATE_MM} mm"));
+        }
+        let known = stated.module.map(|id| self.module(id)).transpose()?.flatten();
+        // The stated layer, or else the module's, or else the nearest.
+        let layer = match (stated.layer, known.map(|(_, module)| u64::from(module.layer))) {
+            (Some(stated), Some(own)) if stated != own => {
+                return Err(format!("`layer` is {stated}, but the hit's module is in layer {own}"));
+            }
+            (stated, own) => self.detector.layer_at(stated.or(own), f64::from(x).hypot(y.into()), z.into())?,
+        };
+        let sensor = &self.detector.layers[usize::from(layer)].sensor;
+        let (sigma_u, sigma_v) =
+            (stated.sigmas[0].unwrap_or(sensor.sigma_u as f32), stated.sigmas[1].unwrap_or(sensor.sigma_v as f32));
+        if !(sigma_u > 0.0 && sigma_v > 0.0) {
+            return Err(format!("`sigma_u` and `sigma_v` must be above 0, not {sigma_u} and {sigma_v}"));
+        }
+        if let (Some((_, module)), Some(id), Some(file), true) =
+            (known, stated.module, self.known_modules, self.has_keys)
+        {
+            let gap = stated.position - module.center();
+            let local = Vec3::new(gap.dot(module.u()), gap.dot(module.v()), gap.dot(module.u().cross(module.v())));
+            let beyond = (local.abs() - Vec3::new(module.half_u + 5.0 * sigma_u, module.half_v + 5.0 * sigma_v, 0.0))
+                .max_element();
+            if beyond > MODULE_TOLERANCE_MM {
+                let (module, file) = (self.describe(id), file.path.display());
+                return Err(format!(
+                    "the hit is {beyond:.1} mm off {module} as {file} has it; that file must be of these events"
+                ));
+            }
+        }
+        let next = (self.detector.modules.layer.len() + self.other_modules.len()) as u32;
+        let other = || stated.module.map(|id| *self.other_modules.entry((layer, id)).or_insert(next));
+        let module = known.map(|(row, _)| row).or_else(other).unwrap_or(NONE);
+        let size_v = stated.size_v.try_into().map_err(|_| "`size_v` must be within 32767 of 0")?;
+        Ok(Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v })
+    }
+}

@@ -1,0 +1,204 @@
+//! The final fit of the followed tracks, and the output tables.
+//!
+//! A filter outwards finds the state on the last hit. A second one starts afresh from there, and
+//! ends at the beam with all that the hits know.
+
+use glam::{Vec3A, Vec3Swizzles};
+use helixa_core::detector::Modules;
+use helixa_core::hits::Hits;
+use helixa_shaders::kalman_fit as kernels;
+
+use crate::follow::Strands;
+use crate::kalman::{Cursor, FieldGrid, INWARDS, Measurement, Medium, OUTWARDS, State};
+use crate::prelude::*;
+use crate::quality::TIGHT;
+use crate::sensors::error_axes;
+use crate::tracks::{MAX_PT, Track, TrackHit, TrackHits, Tracks};
+
+/// The errors with which the first filter starts, as in [`State::new`].
+const FIRST_SPREAD: Vec3A = Vec3A::new(0.03, 0.5, 0.03);
+/// The second starts with so many times the errors that the first ended with.
+const FORGETTING: f32 = 25.0;
+
+table! {
+    /// For each of the [`Tracks`], the terms that join its transverse parameters with the others.
+    pub struct TrackCouplings("track_couplings") of TrackCoupling {
+        cov_phi_cot: f32,
+        cov_phi_z0: f32,
+        cov_d0_cot: f32,
+        cov_d0_z0: f32,
+        cov_qopt_cot: f32,
+        cov_qopt_z0: f32,
+    }
+}
+
+table! {
+    /// For each of the [`Tracks`], the seed that it grew from, as rows of [`Hits`] from 0 in each
+    /// event, and the track's score and z0.
+    pub struct TrackOrigins("track_origins") of TrackOrigin { bottom: u32, middle: u32, top: u32, score: f32, z_vertex: f32 }
+}
+
+table! {
+    /// For each hit, whether a track starts there, and then its row of [`Heads`].
+    pub struct HeadPlaces("head_places") of HeadPlace { is_head: u32, head: u32 }
+}
+
+table! {
+    /// The innermost hit of each track, and its rows of the output.
+    pub struct Heads("heads") of Head { source: u32, tracks: u32, track: u32, hits: u32, first_hit: u32 }
+}
+
+constants! {
+    struct Fitting { failed_note: u32, quality: u32 }
+}
+
+#[derive(Resource)]
+struct Rules {
+    medium: Medium,
+    failed: Note,
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let rules = Rules { medium: Medium::new(setup)?, failed: setup.note("failed_fits") };
+    setup.table::<HeadPlaces>()?.table::<Heads>()?.table::<Tracks>()?.table::<TrackHits>()?;
+    setup.table::<TrackCouplings>()?.table::<TrackOrigins>()?.resource(rules).system(fit_tracks)
+}
+
+fn fit_tracks(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    (hits, modules, field, strands): (Reads<Hits>, Reads<Modules>, Reads<FieldGrid>, Reads<Strands>),
+    (mut places, mut heads): (Writes<HeadPlaces>, Writes<Heads>),
+    (mut tracks, mut couplings): (Writes<Tracks>, Writes<TrackCouplings>),
+    (mut track_hits, mut origins): (Writes<TrackHits>, Writes<TrackOrigins>),
+) {
+    let (hits, modules, strands, places, heads) = (*hits, *modules, *strands, &mut **places, &mut **heads);
+    let (tracks, couplings, track_hits, origins) = (&mut **tracks, &mut **couplings, &mut **track_hits, &mut **origins);
+    match backend {
+        Backend::Gpu(gpu) => {
+            gpu.shape_like(places, hits);
+            gpu.shape_like(couplings, tracks);
+            gpu.shape_like(origins, tracks);
+            gpu.for_rows(&kernels::MARK, hits).read(strands).write(places);
+            gpu.compact(places, ["is_head", "head"], heads, None);
+            let launch = gpu.for_rows(&kernels::FIT, heads).read(hits).read(modules).read(*field).read(strands);
+            let fitting = Fitting { failed_note: rules.failed.index(), quality: TIGHT };
+            rules.medium.give(launch).write(heads).write(tracks).write(couplings).constant("fitting", &fitting).notes();
+            gpu.scan(heads, ["tracks", "track"], tracks, None);
+            gpu.scan(heads, ["hits", "first_hit"], track_hits, None);
+            gpu.fill_pass(&kernels::FIT);
+            gpu.for_rows(&kernels::HITS, heads).read(strands).read(heads).read(tracks).write(track_hits).write(origins);
+        }
+        Backend::Cpu(notes) => {
+            let fitter = Fitter { medium: &rules.medium, hits, modules, strands };
+            let mut outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
+            outputs.iter_mut().for_each(|table| table.clear());
+            for event in 0..hits.events() {
+                let (first_track, first_hit) = (tracks.rows(), hits.event(event).start as u32);
+                let is_stopped = notes.is_stopped(event);
+                for head in hits.event(event).filter(|&hit| strands.n_hits[hit] != 0 && !is_stopped) {
+                    let (strand, track_id) = (strands.row(head), (tracks.rows() - first_track) as u32);
+                    let Some((track, coupling)) = fitter.fit(head as u32, track_id) else {
+                        notes.add(event, rules.failed);
+                        continue;
+                    };
+                    tracks.push(track);
+                    couplings.push(coupling);
+                    let [bottom, middle, top] = [strand.bottom, strand.middle, strand.top].map(|hit| hit - first_hit);
+                    origins.push(TrackOrigin { bottom, middle, top, score: strand.score, z_vertex: track.z0 });
+                    chain(head as u32, &strands.next)
+                        .for_each(|hit| track_hits.push(TrackHit { track_id, hit: hit - first_hit }));
+                }
+                let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
+                outputs.into_iter().for_each(Table::end_event);
+            }
+        }
+    }
+}
+
+fn chain(first: u32, links: &[u32]) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(first), |&hit| Some(links[hit as usize]).filter(|&next| next != NONE))
+}
+
+struct Fitter<'a> {
+    medium: &'a Medium,
+    hits: &'a Hits,
+    modules: &'a Modules,
+    strands: &'a Strands,
+}
+
+impl Fitter<'_> {
+    fn position(&self, hit: u32) -> Vec3A {
+        let (hits, row, physics) = (self.hits, hit as usize, &self.medium.physics);
+        Vec3A::new(hits.x[row] - physics.beam_x, hits.y[row] - physics.beam_y, hits.z[row])
+    }
+
+    /// The hit with its surface.
+    fn measurement(&self, hit: u32) -> (Measurement, u32) {
+        let surface = self.medium.surface_of(self.hits.layer[hit as usize]);
+        let axes =
+            error_axes(self.hits, self.modules, hit as usize, self.medium.surfaces[surface as usize].is_tube != 0);
+        (Measurement { position: self.position(hit), axes }, surface)
+    }
+
+    /// Filters the hits after the one that `state` is on, and returns the last and their chi2.
+    fn filter(&self, state: &mut State, cursor: &mut Cursor, first: u32, links: &[u32]) -> (u32, f32) {
+        state.cross(self.medium, state.material(&self.medium.surfaces[cursor.surface as usize]), cursor.direction);
+        chain(first, links).skip(1).fold((first, 0.0), |(_, chi2), hit| {
+            let (measurement, surface) = self.measurement(hit);
+            (hit, chi2 + cursor.take(self.medium, state, &measurement, surface).chi2)
+        })
+    }
+
+    fn fit(&self, head: u32, track_id: u32) -> Option<(Track, TrackCoupling)> {
+        let (medium, strand) = (self.medium, self.strands.row(head as usize));
+        let [bottom, middle, top] = [strand.bottom, strand.middle, strand.top].map(|hit| self.position(hit));
+        let (first, surface) = self.measurement(head);
+        let mut state =
+            State::new(medium, &first, top, OUTWARDS, medium.qopt_through(bottom, middle, top), FIRST_SPREAD);
+        let mut cursor = Cursor::new(medium, &state, surface, OUTWARDS);
+        let (last, _) = self.filter(&mut state, &mut cursor, head, &self.strands.next);
+
+        let (outermost, surface) = self.measurement(last);
+        state.restart(&outermost, FORGETTING);
+        let mut cursor = Cursor::new(medium, &state, surface, INWARDS);
+        let (_, chi2) = self.filter(&mut state, &mut cursor, last, &self.strands.previous);
+        cursor.travel_to_beam(medium, &mut state);
+
+        let State { position, tangent, cot, qopt, transverse, with_z, with_cot, var_z, cov_z_cot, var_cot, .. } = state;
+        let variances = [transverse.x_axis.x, transverse.y_axis.y, transverse.z_axis.z, var_z, var_cot];
+        let sum = chi2 + position.element_sum() + tangent.x + cot + qopt + variances.iter().sum::<f32>();
+        // d0 is the offset to the right.
+        let track = Track {
+            track_id,
+            n_hits: strand.n_hits,
+            quality: TIGHT,
+            charge: if qopt < 0.0 { -1 } else { 1 },
+            pt: 1.0 / qopt.abs().max(1.0 / MAX_PT),
+            eta: cot.asinh(),
+            phi: tangent.y.atan2(tangent.x),
+            d0: -state.local(position.xy()).y,
+            z0: position.z,
+            chi2,
+            ndof: 2 * strand.n_hits - 5,
+            var_phi: transverse.y_axis.y,
+            cov_phi_d0: -transverse.x_axis.y,
+            cov_phi_qopt: transverse.y_axis.z,
+            var_d0: transverse.x_axis.x,
+            cov_d0_qopt: -transverse.x_axis.z,
+            var_qopt: transverse.z_axis.z,
+            var_cot,
+            cov_cot_z0: cov_z_cot,
+            var_z0: var_z,
+        };
+        let coupling = TrackCoupling {
+            cov_phi_cot: with_cot.y,
+            cov_phi_z0: with_z.y,
+            cov_d0_cot: -with_cot.x,
+            cov_d0_z0: -with_z.x,
+            cov_qopt_cot: with_cot.z,
+            cov_qopt_z0: with_z.z,
+        };
+        (sum.is_finite() && variances.iter().all(|&variance| variance > 0.0)).then_some((track, coupling))
+    }
+}

@@ -1,0 +1,129 @@
+//! The doublets to one side of a middle point, and their conformal map.
+
+use fearless_simd::prelude::*;
+use helixa_core::primitives::ordered_bits;
+
+use super::points::{SpaceBins, SpacePoint, SpacePoints};
+use super::settings::Cuts;
+use crate::lanes::{Floats, LANES, first_bits, load, write_set};
+
+/// Columns with a block of padding. `side` is -1 for bottoms and 1 for tops throughout.
+#[derive(Default)]
+pub(super) struct Doublets {
+    pub count: usize,
+    pub point: Vec<u32>,
+    /// The other point in the plane where every circle through the middle point is a line.
+    pub u: Vec<f32>,
+    pub v: Vec<f32>,
+    pub inverse_chord: Vec<f32>,
+    pub cot: Vec<f32>,
+    pub var_cot: Vec<f32>,
+    keys: Vec<u64>,
+}
+
+impl Doublets {
+    #[inline(always)]
+    pub fn find<S: Simd>(
+        &mut self,
+        simd: S,
+        cuts: &Cuts,
+        bins: &SpaceBins,
+        points: &SpacePoints,
+        middle: usize,
+        side: f32,
+    ) {
+        let own = points.row(middle);
+        self.count = 0;
+        for bin in cuts.neighbours(own.bin) {
+            let (first, radii) =
+                (bins.first[bin] as usize, &points.r[bins.first[bin] as usize..][..bins.count[bin] as usize]);
+            let split = first + radii.partition_point(|&r| r < own.r);
+            let rows = if side < 0.0 { first..split } else { split..first + radii.len() };
+            self.point.resize(self.point.len().max(self.count + rows.len() + 2 * LANES), 0);
+            for start in rows.clone().step_by(LANES) {
+                let (r, z) = (load_to_end(simd, &points.r, start), load_to_end(simd, &points.z, start));
+                let (gap, rise) = ((r - own.r) * side, (z - own.z) * side);
+                let z0_times_gap = gap * own.z - rise * own.r;
+                let is_kept = gap.simd_ge(cuts.min_gap)
+                    & gap.simd_le(cuts.max_gap)
+                    & rise.abs().simd_le((gap * cuts.max_cot).min(cuts.max_z_gap))
+                    & z0_times_gap.simd_ge(gap * cuts.low_z0)
+                    & z0_times_gap.simd_le(gap * cuts.high_z0);
+                self.count +=
+                    write_set(simd, first_bits(is_kept, rows.end - start), start as u32, &mut self.point[self.count..]);
+            }
+        }
+        if cuts.beam_cut != 0 {
+            self.point.truncate(self.count);
+            self.point.retain(|&row| can_pass_beam(cuts, &own, points.x[row as usize], points.y[row as usize], side));
+            self.count = self.point.len();
+        }
+    }
+
+    /// For tops. Equal slopes keep their order.
+    #[inline(always)]
+    pub fn sort_by_slope(&mut self, points: &SpacePoints, middle: usize) {
+        self.transform(points, middle, 1.0);
+        self.keys.clear();
+        self.keys.extend(
+            self.cot[..self.count]
+                .iter()
+                .zip(&self.point)
+                .map(|(&cot, &point)| u64::from(ordered_bits(cot)) << 32 | u64::from(point)),
+        );
+        self.keys.sort_unstable();
+        self.point.iter_mut().zip(&self.keys).for_each(|(point, &key)| *point = key as u32);
+    }
+
+    #[inline(always)]
+    pub fn transform(&mut self, points: &SpacePoints, middle: usize, side: f32) {
+        let (own, count) = (points.row(middle), self.count);
+        // Each column first holds one of the other points' columns.
+        let gather = |column: &mut Vec<f32>, source: &[f32]| {
+            column.clear();
+            column.extend(self.point[..count].iter().map(|&row| source[row as usize]));
+            column.extend([f32::MAX; LANES]);
+        };
+        gather(&mut self.u, &points.x);
+        gather(&mut self.v, &points.y);
+        gather(&mut self.cot, &points.z);
+        gather(&mut self.inverse_chord, &points.var_r);
+        gather(&mut self.var_cot, &points.var_z);
+        let (u, v, cot) = (&mut self.u[..count], &mut self.v[..count], &mut self.cot[..count]);
+        let (inverse_chord, var_cot) = (&mut self.inverse_chord[..count], &mut self.var_cot[..count]);
+        let (cos, sin) = (own.x / own.r, own.y / own.r);
+        for row in 0..count {
+            let (dx, dy, var_r, var_z) = (u[row] - own.x, v[row] - own.y, inverse_chord[row], var_cot[row]);
+            let inverse2 = 1.0 / (dx * dx + dy * dy);
+            (u[row], v[row]) = ((dx * cos + dy * sin) * inverse2, (dy * cos - dx * sin) * inverse2);
+            inverse_chord[row] = inverse2.sqrt();
+            cot[row] = (cot[row] - own.z) * side * inverse_chord[row];
+            var_cot[row] = (own.var_z + var_z + cot[row] * cot[row] * (own.var_r + var_r)) * inverse2;
+        }
+    }
+}
+
+/// A block of a column that has no padding.
+#[inline(always)]
+fn load_to_end<S: Simd>(simd: S, column: &[f32], start: usize) -> Floats<S> {
+    if start + LANES <= column.len() {
+        return load(simd, column, start);
+    }
+    let mut padded = [0.0; LANES];
+    padded[..column.len() - start].copy_from_slice(&column[start..]);
+    load(simd, &padded, 0)
+}
+
+/// Whether a helix of the lowest pT or more passes the two points and comes near enough to the beam.
+fn can_pass_beam(cuts: &Cuts, middle: &SpacePoint, x: f32, y: f32, side: f32) -> bool {
+    let (dx, dy, cos, sin) = (x - middle.x, y - middle.y, middle.x / middle.r, middle.y / middle.r);
+    let (along, across, inverse2) = (dx * cos + dy * sin, dy * cos - dx * sin, 1.0 / (dx * dx + dy * dy));
+    if (middle.r * across).abs() <= side * cuts.max_d0 * along {
+        return true;
+    }
+    let (beam_u, beam_v) =
+        (-1.0 / middle.r, if across > 0.0 { -side } else { side } * cuts.max_d0 / (middle.r * middle.r));
+    let slope = (across * inverse2 - beam_v) / (along * inverse2 - beam_u);
+    let intercept = beam_v - slope * beam_u;
+    intercept * intercept * cuts.min_diameter2 <= 1.0 + slope * slope
+}

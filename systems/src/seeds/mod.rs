@@ -1,0 +1,134 @@
+//! ACTS's triplet seeding: a grid of space points, bottom and top doublets around each middle
+//! point, triplets in the conformal plane, weights, and the best few of each middle point.
+//!
+//! A middle point's top doublets are sorted by slope, and each bottom doublet looks only at those
+//! within the largest possible kink. So no step visits bottoms times tops.
+
+mod choose;
+mod doublets;
+mod estimate;
+mod gpu;
+mod points;
+mod settings;
+mod triplets;
+
+use helixa_core::detector::Modules;
+use helixa_core::hits::Hits;
+
+use self::choose::Chooser;
+use self::doublets::Doublets;
+pub(crate) use self::estimate::estimate;
+use self::points::{SpaceBins, SpaceKeys, SpacePoints};
+use self::settings::Rules;
+use self::triplets::Sweep;
+use crate::prelude::*;
+
+table! {
+    /// Three hits that may be of one track, as rows of [`Hits`] from 0 in each event.
+    pub struct Seeds("seeds") of Seed {
+        bottom: u32,
+        middle: u32,
+        top: u32,
+        /// Higher is better.
+        quality: f32,
+        /// Where the line through the bottom and the middle hit meets the beam.
+        z_vertex: f32,
+        /// The helix through the three, at the bottom hit.
+        phi: f32,
+        cot: f32,
+        qopt: f32,
+    }
+}
+
+/// Tells later plugins that a stage writes [`Seeds`].
+#[derive(Resource)]
+pub struct Seeder;
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let rules = Rules::new(setup)?;
+    setup.constant_table(setup.detector.modules.clone())?.input::<Hits>()?;
+    setup.table::<SpaceKeys>()?.table::<SpaceBins>()?.table::<SpacePoints>()?.table::<Seeds>()?;
+    setup.resource(rules).resource(Seeder).system(find_seeds)
+}
+
+#[derive(Default)]
+struct Scratch {
+    bottoms: Doublets,
+    tops: Doublets,
+    sweep: Sweep,
+    chooser: Chooser,
+}
+
+fn find_seeds(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    (hits, modules): (Reads<Hits>, Reads<Modules>),
+    (mut keys, mut bins, mut points): (Writes<SpaceKeys>, Writes<SpaceBins>, Writes<SpacePoints>),
+    mut seeds: Writes<Seeds>,
+    mut scratch: Local<Scratch>,
+) {
+    match backend {
+        Backend::Gpu(recorder) => {
+            points::record(&rules, &hits, &modules, &mut keys, &mut bins, &mut points, recorder);
+            gpu::record(&rules, &hits, &bins, &points, &mut seeds, recorder);
+        }
+        Backend::Cpu(notes) => {
+            points::compute(&rules, &hits, &modules, &mut keys, &mut bins, &mut points, notes);
+            seeds.clear();
+            for event in 0..hits.events() {
+                let outcome = fearless_simd::dispatch!(fearless_simd::Level::new(), simd => scratch.search(simd, &rules, &bins, &points, event));
+                if let Err(note) = outcome {
+                    notes.stop(event, note);
+                } else {
+                    scratch.chooser.write(&rules.cuts, &points, event, hits.event(event).start as u32, &mut seeds);
+                }
+                seeds.end_event();
+            }
+        }
+    }
+}
+
+impl Scratch {
+    /// Leaves an event's seeds with the chooser, or says which work limit it passed.
+    #[inline(always)]
+    fn search<S: fearless_simd::Simd>(
+        &mut self,
+        simd: S,
+        rules: &Rules,
+        bins: &SpaceBins,
+        points: &SpacePoints,
+        event: usize,
+    ) -> Result<(), Note> {
+        let (cuts, mut totals) = (&rules.cuts, [0; 3]);
+        let mut count = |which: usize, largest: usize, added: usize, limit: &Limit| {
+            totals[which] += added;
+            if largest > limit.per_row as usize || totals[which] > limit.per_event as usize {
+                Err(limit.note)
+            } else {
+                Ok(())
+            }
+        };
+        self.chooser.clear();
+        for middle in
+            points.event(event).filter(|&row| points.r[row] >= cuts.min_middle_r && points.r[row] <= cuts.max_middle_r)
+        {
+            self.tops.find(simd, cuts, bins, points, middle, 1.0);
+            let needed =
+                if cuts.confirms != 0 { rules.tops_needed(points.r[middle], points.z[middle]).max(1) } else { 1 };
+            if self.tops.count < needed as usize {
+                continue;
+            }
+            self.bottoms.find(simd, cuts, bins, points, middle, -1.0);
+            count(0, self.tops.count, self.tops.count, &rules.doublet_limit)?;
+            count(1, self.bottoms.count, self.bottoms.count, &rules.doublet_limit)?;
+            self.tops.sort_by_slope(points, middle);
+            self.tops.transform(points, middle, 1.0);
+            self.bottoms.transform(points, middle, -1.0);
+            let triplets = self.sweep.search(simd, cuts, &points.row(middle), &self.bottoms, &self.tops);
+            let largest = triplets.chunk_by(|a, b| a.bottom == b.bottom).map(<[_]>::len).max().unwrap_or(0);
+            count(2, largest, triplets.len(), &rules.triplet_limit)?;
+            self.chooser.choose(rules, points, middle, triplets);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,23 @@
+//! A hit's errors as two vectors in space.
+
+use glam::Vec3A;
+use helixa_core::detector::Modules;
+use helixa_core::hits::Hits;
+use helixa_core::table::Table;
+
+/// The sensor's axes u and v, each as long as the hit's error along it. Without a known module, u
+/// is across the radius, and v is along z in a barrel and along the radius in a disk.
+#[inline]
+pub fn error_axes(hits: &Hits, modules: &Modules, row: usize, is_barrel: bool) -> [Vec3A; 2] {
+    let module = hits.module[row] as usize;
+    let [u, v] = if module < modules.rows() {
+        [
+            Vec3A::new(modules.u_x[module], modules.u_y[module], modules.u_z[module]),
+            Vec3A::new(modules.v_x[module], modules.v_y[module], modules.v_z[module]),
+        ]
+    } else {
+        let outward = Vec3A::new(hits.x[row], hits.y[row], 0.0).normalize_or(Vec3A::X);
+        [Vec3A::new(-outward.y, outward.x, 0.0), if is_barrel { Vec3A::Z } else { outward }]
+    };
+    [u * hits.sigma_u[row], v * hits.sigma_v[row]]
+}
