@@ -26,7 +26,13 @@ table! {
 }
 
 table! {
-    /// The input's own name for each row of [`Hits`]. It never goes to the GPU.
+    /// The clusters of a TPC, each in the frame of its sector. They take the place of [`Hits`], and
+    /// are in ascending order of [`HitIds`] too.
+    pub struct TpcHits("tpc_hits") of TpcHit { sector: u16, row: u16, y: f32, z: f32 }
+}
+
+table! {
+    /// The input's own name for each row of [`Hits`] or [`TpcHits`]. It never goes to the GPU.
     pub struct HitIds("hit_ids") of HitId { hit_id: u64 }
 }
 

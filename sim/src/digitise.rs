@@ -5,7 +5,7 @@ use helixa_core::detector::Detector;
 use helixa_core::hits::Hit;
 use rand::RngExt;
 
-use crate::navigate::Geometry;
+use crate::geometry::Geometry;
 use crate::transport::Crossing;
 use crate::truth::HitExtra;
 use crate::{Random, gaussian};
@@ -64,7 +64,7 @@ fn cluster_size(start: f64, length: f64) -> i16 {
 pub fn noise(geometry: &Geometry, random: &mut Random) -> Crossing {
     let module = random.random_range(0..geometry.planes.len() as u32);
     let plane = &geometry.planes[module as usize];
-    let [along_u, along_v] = plane.half.map(|half| random.random_range(-half..half));
+    let [along_u, along_v] = plane.half.to_array().map(|half| random.random_range(-half..half));
     let tilt = NOISE_SIGMA_SLOPE * (plane.u * gaussian(random) + plane.v * gaussian(random));
     Crossing { module, position: plane.center + plane.u * along_u + plane.v * along_v, momentum: plane.normal + tilt }
 }

@@ -13,8 +13,8 @@ use rayon::prelude::*;
 
 use crate::digitise::{digitise, noise};
 use crate::generate::{self, Generated};
-use crate::helix::Helix;
-use crate::navigate::Geometry;
+use crate::geometry::Geometry;
+use crate::path::impact;
 use crate::scenario::{Scenario, Signal};
 use crate::transport::{Crossing, transport};
 use crate::truth::{Collision, Collisions, HitExtra, HitExtras, NOISE, PROMPT, Particle, Particles, Truth, TruthRow};
@@ -118,9 +118,9 @@ impl Simulator {
             }
         }
         let hits = &recorded[first..];
-        let path = Helix::new(origin, particle.momentum, self.detector.bending() * f64::from(particle.charge));
+        let bending = self.detector.bending() * f64::from(particle.charge);
         let beam = &self.detector.description.beam;
-        let (d0, z0) = path.impact(DVec2::new(beam.x, beam.y));
+        let (d0, z0) = impact(origin, particle.momentum, bending, DVec2::new(beam.x, beam.y));
         Particle {
             particle_id,
             vertex_id: 0,
@@ -128,8 +128,8 @@ impl Simulator {
             pdg: particle.species.positive_code * particle.charge,
             charge: particle.charge,
             pt: particle.momentum.truncate().length() as f32,
-            eta: path.slope.asinh() as f32,
-            phi: path.tangent.to_angle() as f32,
+            eta: (particle.momentum.z / particle.momentum.truncate().length()).asinh() as f32,
+            phi: particle.momentum.truncate().to_angle() as f32,
             vx: origin.x as f32,
             vy: origin.y as f32,
             vz: origin.z as f32,

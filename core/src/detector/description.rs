@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Field;
+use super::{Field, Substance, Tpc, extents};
 use crate::settings::rules::{between, non_negative, positive};
 use crate::settings::{Settings, check, decode};
 use crate::{Error, Result, settings};
 
 const MAX_LAYERS: usize = 256;
 const MAX_MODULES_IN_A_ROW: f64 = 1000.0;
+/// A module that is turned further shows the tracks little but its edge.
+const MAX_TILT_RAD: f64 = 1.2;
 
 settings! {
     pub struct Beam("beam") {
@@ -22,6 +24,42 @@ settings! {
         sigma_xy: f64 = 0.015, non_negative;
         sigma_z: f64 = 40.0, non_negative;
     }
+}
+
+settings! {
+    pub struct World("world") {
+        /// The simulation drops a particle beyond this radius in mm. By default it encloses the sensors.
+        radius: Option<f64> = None, between(1.0, 30_000.0);
+        /// The same in |z|.
+        half_length: Option<f64> = None, between(1.0, 30_000.0);
+    }
+}
+
+settings! {
+    /// How the simulated modules differ from those that reconstruction is told of.
+    pub struct Defects("defects") {
+        /// Modules that give no hits, by their `module_id` in a simulation's files.
+        dead_modules: Vec<u32> = Vec::new();
+        /// Chance that any other module is dead.
+        dead_fraction: f64 = 0.0, fraction;
+        /// Gaussian width in mm of each module's shift along each of its axes.
+        shift: f64 = 0.0, between(0.0, 5.0);
+        /// Gaussian width in rad of its turn about each of its axes.
+        rotation: f64 = 0.0, between(0.0, 0.1);
+        /// Decides which modules are dead and how each is moved, for all events alike.
+        seed: u32 = 0;
+    }
+}
+
+/// What a sensor measures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Readout {
+    /// Both u and v.
+    #[default]
+    Pixels,
+    /// Only u. The hit's v is the middle of its strip, which is `pitch_v` long.
+    Strips,
 }
 
 /// A kind of flat, rectangular module. u is across the track and v along z or r.
@@ -37,6 +75,10 @@ pub struct Sensor {
     pub sigma_v: f64,
     /// Radiation lengths of one module with its support, at normal incidence.
     pub material: f64,
+    #[serde(default)]
+    pub substance: Substance,
+    #[serde(default)]
+    pub readout: Readout,
 }
 
 /// Staves of modules around the beam.
@@ -50,6 +92,12 @@ pub struct Barrel {
     /// Staves lie this far inside and outside the radius, in turn.
     #[serde(default)]
     pub stagger: f64,
+    /// The same for the modules along a stave.
+    #[serde(default)]
+    pub module_stagger: f64,
+    /// Each stave is turned about its long axis by this angle in rad.
+    #[serde(default)]
+    pub tilt: f64,
 }
 
 /// Rings of modules that face the collisions.
@@ -71,6 +119,12 @@ pub struct Ring {
     /// Shift from the disk's z, away from the collisions.
     #[serde(default)]
     pub offset: f64,
+    /// Each module is turned about its radial axis by this angle in rad, like a turbine's blade.
+    #[serde(default)]
+    pub tilt: f64,
+    /// Its outer end leans towards the collisions by this angle in rad.
+    #[serde(default)]
+    pub lean: f64,
 }
 
 /// One layer, which has either `barrel` or `disk`.
@@ -92,6 +146,8 @@ pub struct Passive {
     pub z: [f64; 2],
     /// Radiation lengths at normal incidence.
     pub material: f64,
+    #[serde(default)]
+    pub substance: Substance,
 }
 
 impl Passive {
@@ -110,8 +166,16 @@ pub struct Description {
     pub field: Field,
     #[serde(default)]
     pub beam: Beam,
+    #[serde(default)]
+    pub world: World,
+    #[serde(default)]
+    pub defects: Defects,
+    #[serde(default)]
     pub sensors: BTreeMap<String, Sensor>,
+    /// Empty if, and only if, there is a `tpc`.
+    #[serde(default)]
     pub layers: Vec<LayerDescription>,
+    pub tpc: Option<Tpc>,
     #[serde(default)]
     pub passive: Vec<Passive>,
 }
@@ -121,18 +185,31 @@ fn default_chain() -> String {
 }
 
 impl Description {
-    /// The top-level keys that `--set` sends to the detector.
-    pub const SECTIONS: [&str; 5] = ["field", "beam", "sensors", "layers", "passive"];
+    /// The top-level keys that `--set` sends to the detector. It shares `tpc` with chains: see [`Tpc::KEYS`].
+    pub const SECTIONS: [&str; 7] = ["field", "beam", "world", "defects", "sensors", "layers", "passive"];
 
     pub fn from_toml(document: toml::Table) -> Result<Self> {
         let description: Self = decode("", document.into())?;
         description.field.check()?;
         description.beam.validate()?;
-        check("layers (their number)", description.layers.len() as f64, between(1.0, MAX_LAYERS as f64))?;
+        description.world.validate()?;
+        description.defects.validate()?;
+        match &description.tpc {
+            Some(_) if !description.layers.is_empty() => {
+                return Err(Error::input(
+                    "setting `layers`: a detector has either layers or a `tpc`; give other parts as `passive`",
+                ));
+            }
+            Some(_) if description.defects != Defects::default() => {
+                return Err(Error::input("setting `defects`: they are those of modules, and a `tpc` has none"));
+            }
+            Some(tpc) => tpc.check()?,
+            None => check("layers (their number)", description.layers.len() as f64, between(1.0, MAX_LAYERS as f64))?,
+        }
         description.sensors.iter().try_for_each(|(name, sensor)| validate_sensor(name, sensor))?;
         (0..description.layers.len()).try_for_each(|index| description.validate_layer(index))?;
         description.passive.iter().try_for_each(validate_passive)?;
-        Ok(description)
+        extents::check(&description).map(|()| description)
     }
 
     fn validate_layer(&self, index: usize) -> Result<()> {
@@ -145,13 +222,15 @@ impl Description {
         if !self.sensors.contains_key(&layer.sensor) {
             return fail("sensor", &format!("there is no [sensors.{}]", layer.sensor));
         }
-        let size = between(1.0, 10_000.0);
+        let (size, angle) = (between(1.0, 10_000.0), between(-MAX_TILT_RAD, MAX_TILT_RAD));
         match (&layer.barrel, &layer.disk) {
             (Some(barrel), None) => {
                 check(&key("barrel.radius"), barrel.radius, &size)?;
                 check(&key("barrel.half_length"), barrel.half_length, &size)?;
                 check(&key("barrel.staves"), barrel.staves, between(1.0, MAX_MODULES_IN_A_ROW))?;
                 check(&key("barrel.modules_per_stave"), barrel.modules_per_stave, between(1.0, MAX_MODULES_IN_A_ROW))?;
+                check(&key("barrel.tilt"), barrel.tilt, &angle)?;
+                check(&key("barrel.module_stagger"), barrel.module_stagger, between(0.0, barrel.radius / 4.0))?;
                 check(&key("barrel.stagger"), barrel.stagger, between(0.0, barrel.radius / 2.0))
             }
             (None, Some(disk)) => {
@@ -161,6 +240,8 @@ impl Description {
                 disk.rings.iter().try_for_each(|ring| {
                     check(&key("disk.rings.radius"), ring.radius, &size)?;
                     check(&key("disk.rings.offset"), ring.offset, between(-disk.z.abs() / 4.0, disk.z.abs() / 4.0))?;
+                    check(&key("disk.rings.tilt"), ring.tilt, &angle)?;
+                    check(&key("disk.rings.lean"), ring.lean, &angle)?;
                     check(&key("disk.rings.modules"), ring.modules, between(1.0, MAX_MODULES_IN_A_ROW))
                 })
             }
@@ -170,7 +251,7 @@ impl Description {
 }
 
 fn validate_sensor(name: &str, sensor: &Sensor) -> Result<()> {
-    let Sensor { half_u, half_v, pitch_u, pitch_v, thickness, sigma_u, sigma_v, material } = *sensor;
+    let Sensor { half_u, half_v, pitch_u, pitch_v, thickness, sigma_u, sigma_v, material, .. } = *sensor;
     let lengths = [
         ("half_u", half_u),
         ("half_v", half_v),

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::FieldMap;
 use crate::settings::rules::between;
 use crate::settings::{Settings, check};
 use crate::{Result, settings};
 
-const MAX_TESLA: f64 = 100.0;
+pub(super) const MAX_TESLA: f64 = 100.0;
 const MAX_SIZE_MM: f64 = 100_000.0;
 
 settings! {
@@ -15,6 +16,8 @@ settings! {
         uniform: Option<f64> = None, between(-MAX_TESLA, MAX_TESLA);
         /// A coil of finite length.
         solenoid: Option<Solenoid> = None;
+        /// Values on a grid in r and z. If set, it replaces a solenoid.
+        map: Option<FieldMap> = None;
     }
 }
 
@@ -50,9 +53,10 @@ impl Solenoid {
 impl Field {
     /// The components along r and z in T.
     pub fn at(&self, r: f64, z: f64) -> [f64; 2] {
-        match (self.uniform, &self.solenoid) {
-            (None, Some(solenoid)) => solenoid.at(r, z),
-            (uniform, _) => [0.0, uniform.unwrap_or(0.0)],
+        match (self.uniform, &self.map, &self.solenoid) {
+            (None, Some(map), _) => map.at(r, z),
+            (None, None, Some(solenoid)) => solenoid.at(r, z),
+            (uniform, ..) => [0.0, uniform.unwrap_or(0.0)],
         }
     }
 
@@ -62,11 +66,12 @@ impl Field {
     }
 
     pub fn is_uniform(&self) -> bool {
-        self.uniform.is_some() || self.solenoid.is_none()
+        self.uniform.is_some() || (self.solenoid.is_none() && self.map.is_none())
     }
 
     pub(super) fn check(&self) -> Result<()> {
         self.validate()?;
+        self.map.iter().try_for_each(FieldMap::check)?;
         let Some(solenoid) = &self.solenoid else { return Ok(()) };
         check("field.solenoid.strength", solenoid.strength, between(-MAX_TESLA, MAX_TESLA))?;
         check("field.solenoid.half_length", solenoid.half_length, between(1.0, MAX_SIZE_MM))?;
@@ -83,7 +88,7 @@ mod tests {
 
     fn trackml() -> Field {
         let solenoid = Solenoid { strength: 1.994, half_length: 2723.0, radius: 1413.0, z: -156.0 };
-        Field { uniform: None, solenoid: Some(solenoid) }
+        Field { solenoid: Some(solenoid), ..Field::default() }
     }
 
     #[test]

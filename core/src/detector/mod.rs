@@ -1,12 +1,19 @@
-//! Detectors: layers, modules, material, field and beam spot.
+//! Detectors: layers and modules or a TPC, material, field and beam spot.
 
 mod description;
+mod extents;
 mod field;
+mod field_map;
 mod modules;
+mod substance;
+mod tpc;
 
-pub use description::{Beam, Description, Passive, Sensor};
+pub use description::{Beam, Defects, Description, Passive, Readout, Sensor, World};
 pub use field::{Field, Solenoid};
+pub use field_map::FieldMap;
 pub use modules::{Module, Modules};
+pub use substance::{Matter, Substance};
+pub use tpc::{ClusterErrors, PadRow, PadRows, Tpc};
 
 use crate::table::Table;
 use crate::{Error, GEV_PER_TESLA_MM, Result};
@@ -73,6 +80,9 @@ impl Detector {
     /// The `stated` layer, or else the nearest, if a point in (r, z) is close enough to it.
     pub fn layer_at(&self, stated: Option<u64>, r: f64, z: f64) -> Result<u16, String> {
         let (layers, name) = (&self.layers, &self.description.name);
+        if layers.is_empty() {
+            return Err(format!("detector `{name}` is a TPC and has no layers"));
+        }
         let nearest =
             || (0..layers.len()).min_by(|&a, &b| layers[a].distance(r, z).total_cmp(&layers[b].distance(r, z)));
         let index = stated.map(|index| index as usize).or_else(nearest).unwrap_or(0);

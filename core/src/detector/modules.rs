@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use glam::{DVec3, Vec3};
+use glam::{DQuat, DVec3, Vec3};
 
 use super::{Description, Sensor};
 use crate::table;
@@ -46,11 +46,15 @@ impl Module {
     }
 }
 
+fn in_turn(place: u32) -> f64 {
+    if place.is_multiple_of(2) { -1.0 } else { 1.0 }
+}
+
 /// For each of `count` places around the beam: outward, sideways, and -1 or +1 in turn.
 fn around(count: u32) -> impl Iterator<Item = (DVec3, DVec3, f64)> {
     (0..count).map(move |place| {
         let (sin, cos) = (TAU * f64::from(place) / f64::from(count)).sin_cos();
-        (DVec3::new(cos, sin, 0.0), DVec3::new(-sin, cos, 0.0), if place % 2 == 0 { -1.0 } else { 1.0 })
+        (DVec3::new(cos, sin, 0.0), DVec3::new(-sin, cos, 0.0), in_turn(place))
     })
 }
 
@@ -64,8 +68,9 @@ pub(super) fn lay_out(description: &Description) -> Modules {
             for (outward, sideways, side) in around(barrel.staves) {
                 for place in 0..barrel.modules_per_stave {
                     let z = (f64::from(place) + 0.5) * step - barrel.half_length;
-                    let center = outward * (barrel.radius + side * barrel.stagger) + DVec3::Z * z;
-                    modules.push(Module::new(index, sensor, center, sideways, DVec3::Z));
+                    let radius = barrel.radius + side * barrel.stagger + in_turn(place) * barrel.module_stagger;
+                    let u = DQuat::from_rotation_z(barrel.tilt) * sideways;
+                    modules.push(Module::new(index, sensor, outward * radius + DVec3::Z * z, u, DVec3::Z));
                 }
             }
         }
@@ -73,7 +78,9 @@ pub(super) fn lay_out(description: &Description) -> Modules {
             for ring in &disk.rings {
                 for (outward, sideways, side) in around(ring.modules) {
                     let z = disk.z + disk.z.signum() * (ring.offset + side * disk.stagger);
-                    modules.push(Module::new(index, sensor, outward * ring.radius + DVec3::Z * z, sideways, outward));
+                    let v = DQuat::from_axis_angle(sideways, disk.z.signum() * ring.lean) * outward;
+                    let u = DQuat::from_axis_angle(v, ring.tilt) * sideways;
+                    modules.push(Module::new(index, sensor, outward * ring.radius + DVec3::Z * z, u, v));
                 }
             }
         }

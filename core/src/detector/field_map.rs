@@ -1,0 +1,96 @@
+//! A field that is given on a grid in r and z.
+
+use serde::{Deserialize, Serialize};
+
+use super::field::MAX_TESLA;
+use crate::settings::check;
+use crate::settings::rules::between;
+use crate::{Error, Result};
+
+/// Between its nodes the field is bilinear. Beyond the grid it is that of the edge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FieldMap {
+    /// The nodes' radii, ascending from 0.
+    pub r: Vec<f64>,
+    /// The nodes' z, ascending.
+    pub z: Vec<f64>,
+    /// The radial field in T: a list over z for each radius.
+    pub br: Vec<Vec<f64>>,
+    /// The same along z.
+    pub bz: Vec<Vec<f64>>,
+}
+
+/// The node below a value, and how far the value is on the way to the next.
+fn cell(nodes: &[f64], value: f64) -> (usize, f64) {
+    let below = nodes.partition_point(|&node| node <= value).clamp(1, nodes.len() - 1) - 1;
+    (below, ((value - nodes[below]) / (nodes[below + 1] - nodes[below])).clamp(0.0, 1.0))
+}
+
+impl FieldMap {
+    pub(super) fn at(&self, r: f64, z: f64) -> [f64; 2] {
+        let ((inner, outwards), (behind, ahead)) = (cell(&self.r, r), cell(&self.z, z));
+        let along_z = |line: &[f64]| line[behind] + ahead * (line[behind + 1] - line[behind]);
+        [&self.br, &self.bz].map(|grid| (1.0 - outwards) * along_z(&grid[inner]) + outwards * along_z(&grid[inner + 1]))
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let fail = |key: &str, cause: String| Err(Error::input(format!("setting `field.map.{key}`: {cause}")));
+        for (key, nodes) in [("r", &self.r), ("z", &self.z)] {
+            if nodes.len() < 2 || !nodes.is_sorted_by(|a, b| a < b) {
+                return fail(key, "give two or more values in ascending order".to_owned());
+            }
+        }
+        if self.r[0] != 0.0 {
+            return fail("r", format!("the map must start on the axis, not at r = {}", self.r[0]));
+        }
+        for (key, grid) in [("br", &self.br), ("bz", &self.bz)] {
+            if grid.len() != self.r.len() || grid.iter().any(|line| line.len() != self.z.len()) {
+                let (radii, zs) = (self.r.len(), self.z.len());
+                return fail(key, format!("give {radii} lists, one for each r, of {zs} values, one for each z"));
+            }
+            let key = format!("field.map.{key}");
+            grid.iter().flatten().try_for_each(|&value| check(&key, value, between(-MAX_TESLA, MAX_TESLA)))?;
+        }
+        Ok(())
+    }
+
+    /// Fails if a part of the detector lies beyond the grid, as it does if the map is in cm or m.
+    pub(super) fn check_covers(&self, part: &str, radius: f64, z: [f64; 2]) -> Result<()> {
+        let (last_r, first_z, last_z) = (self.r[self.r.len() - 1], self.z[0], self.z[self.z.len() - 1]);
+        if radius <= last_r && z[0] >= first_z && z[1] <= last_z {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "setting `field.map`: it covers r up to {last_r} and z from {first_z} to {last_z} mm, \
+             but {part} reaches r = {radius:.0} and z from {:.0} to {:.0}",
+            z[0], z[1]
+        )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn bilinear(r: f64, z: f64) -> [f64; 2] {
+        [1e-6 * r * z, 2.0 - 1e-3 * r + 2e-4 * z]
+    }
+
+    fn map() -> FieldMap {
+        let (r, z) = (vec![0.0, 30.0, 500.0], vec![-900.0, -100.0, 0.0, 700.0]);
+        let grid = |part: usize| r.iter().map(|&r| z.iter().map(|&z| bilinear(r, z)[part]).collect()).collect();
+        FieldMap { br: grid(0), bz: grid(1), r, z }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #[test]
+        fn a_bilinear_field_is_exact_inside_and_constant_beyond(r in 0.0..600.0f64, z in -1000.0..1000.0f64) {
+            let (found, expected) = (map().at(r, z), bilinear(r.min(500.0), z.clamp(-900.0, 700.0)));
+            prop_assert!((found[0] - expected[0]).abs() < 1e-12 && (found[1] - expected[1]).abs() < 1e-12);
+        }
+    }
+}
