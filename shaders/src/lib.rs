@@ -106,6 +106,7 @@ kernels! {
         WEIGH = weigh_triplet in "seeds/conformal", "seeds/needs", "seeds/choose";
         CHOOSE = choose_triplet in "seeds/conformal", "seeds/needs", "seeds/choose";
         LIST = list_choice in "seeds/confirm";
+        REVIEW = review_triplet in "seeds/confirm";
         CONFIRM = confirm_choice in "seeds/confirm";
         WRITE = write_seed in "common/plane", "seeds/estimate", "seeds/write";
     }

@@ -12,7 +12,12 @@ const DEFAULT_STORAGE_BUFFERS: usize = 8;
 #[test]
 fn every_kernel_is_valid() {
     let (mut seen, mut faults) = (BTreeSet::new(), BTreeSet::new());
-    for (chain, settings) in [("ca", &[][..]), ("ca-patatrack", &[]), ("vertices", &["vertex.fused=true"])] {
+    let fused = ("vertices", &["vertex.fused=true"][..]);
+    for (chain, settings) in ["ca", "ca-patatrack", "ca-follow", "seeds-confirm", "triplet"]
+        .map(|chain| (chain, &[][..]))
+        .into_iter()
+        .chain([fused])
+    {
         let mut config = Config::new(None, settings).unwrap();
         let detector = Arc::new(Detector::new(config.detector("cms-pixel").unwrap()).unwrap());
         for (name, source) in config.chain(chain, &detector).unwrap().schedule(&detector).unwrap().kernels().unwrap() {

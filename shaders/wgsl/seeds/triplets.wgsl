@@ -27,20 +27,24 @@ fn try_top(reach: Reach, row: u32) -> Tried {
     let bottom = reach.bottom;
     let top = conformal(middle, tops_point(row), 1.0);
     let secant2 = 1.0 + bottom.cot * bottom.cot;
-    let common_part = (top.cot * (bottom.cot * middle.var_r) + middle.var_z) * top.inverse_chord * (2.0 * bottom.inverse_chord);
+    let common_part = 2.0 * ((top.cot * bottom.cot * middle.var_r + middle.var_z) * top.inverse_chord * bottom.inverse_chord);
     let error2 = top.var_cot + bottom.var_cot + common_part;
     let kink = top.cot - bottom.cot;
     let beyond = max(abs(kink) - sqrt(max(error2, 0.0)), 0.0);
     let excess = select(kink * kink - error2, beyond * beyond, given.cuts.linear_kinks != 0u);
-    let slope = (top.v - bottom.v) / (top.u - bottom.u);
-    let intercept = slope * -bottom.u + bottom.v;
-    let norm2 = slope * slope + 1.0;
-    let d0 = abs((slope - intercept * middle.r) * middle.r);
+    let run = top.u - bottom.u;
+    let climb = top.v - bottom.v;
+    let norm2 = run * run + climb * climb;
+    let crossing = bottom.v * run - bottom.u * climb;
 
-    let is_possible = excess <= given.cuts.max_kink2 * secant2;
-    let is_stiff = is_possible && is_finite(norm2) && norm2 >= intercept * intercept * given.cuts.min_diameter2;
-    let is_smooth = is_stiff && excess * norm2 <= intercept * intercept * (given.cuts.kink2_per_bend2 * secant2);
-    return Tried(is_possible, is_stiff && !is_smooth, is_smooth && d0 <= given.cuts.max_d0, intercept / sqrt(norm2), d0);
+    let is_possible = excess <= secant2 * given.cuts.max_kink2;
+    let is_stiff = is_possible && norm2 >= crossing * crossing * given.cuts.min_diameter2;
+    let is_smooth = is_stiff && excess * norm2 <= crossing * crossing * secant2 * given.cuts.kink2_per_bend2;
+    let is_near = abs(climb - crossing * middle.r) <= abs(run) * (given.cuts.max_d0 / middle.r);
+    let slope = climb / run;
+    let intercept = bottom.v - slope * bottom.u;
+    let d0 = abs((slope - intercept * middle.r) * middle.r);
+    return Tried(is_possible, is_stiff && !is_smooth, is_smooth && is_near, intercept / sqrt(1.0 + slope * slope), d0);
 }
 
 fn ends_sweep(reach: Reach, row: u32, tried: Tried) -> bool {

@@ -16,7 +16,7 @@ pub(super) const SECTOR_SHIFT: u32 = 9;
 pub(super) const SECTORS: u32 = (TURN >> SECTOR_SHIFT) as u32;
 const UNITS_PER_RADIAN: f32 = TURN as f32 / TAU;
 /// No window reaches further in azimuth, in radians.
-const MAX_REACH: f32 = 1.5;
+pub(super) const MAX_REACH: f32 = 1.5;
 /// Added to the hits of every row, so that chance is never impossible.
 const LEAST_HITS: f32 = 2.0;
 

@@ -4,7 +4,7 @@
 use glam::Vec3Swizzles;
 use helixa_core::NONE;
 
-use super::grid::{Grid, Spot, Window, beam_profile, in_units, odds};
+use super::grid::{Grid, MAX_REACH, Spot, Window, beam_profile, in_units, odds};
 use super::settings::Pass;
 use super::steps::{Step, Steps};
 use crate::kalman::{Medium, Surface, arc_over_chord};
@@ -72,11 +72,11 @@ impl Search<'_> {
             let Some(window) = self.top_window(middle, outer, outward) else { continue };
             for run in self.grid.runs(window) {
                 for (top, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
-                    tries += 1;
-                    let Some(doublet) = self.doublet(middle, top, own) else { continue };
                     if tries > pass.max_tries {
                         return (best, true);
                     }
+                    tries += 1;
+                    let Some(doublet) = self.doublet(middle, top, own) else { continue };
                     let mut found = Triplet { top: index, ..Triplet::NONE };
                     for inward in inwards.iter().filter(is_open) {
                         tries += self.find_bottom(&doublet, inward, &mut found);
@@ -90,7 +90,7 @@ impl Search<'_> {
                 }
             }
         }
-        (best, false)
+        (best, tries > pass.max_tries)
     }
 
     #[inline(always)]
@@ -198,9 +198,9 @@ impl Search<'_> {
         let reach = (pass.seed_chi2 * spread.across).sqrt() / r + bend.abs() * depth;
         let turned = |r: f32| bend * r * arc_over_chord(bend * r);
         let phi = i32::from(middle.phi) + in_units(turned(r) - turned(middle.r));
-        let (units, mut tries) = (in_units(reach) + 4, 0);
+        let (units, mut tries) = (in_units(reach.min(MAX_REACH)) + 4, 0);
         for run in self.grid.runs(Window::new(inner, phi, reach, along - extent, along + extent)) {
-            tries += run.len() as u32;
+            tries += run.len() as u32 + 1;
             for (bottom, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
                 let is_near = (i32::from((i32::from(bottom.phi) - phi) as i16).abs() <= units)
                     & ((inner.along(bottom.r, bottom.hit.position.z) - along).abs() <= extent);

@@ -26,6 +26,7 @@ const LATE_START_CHANCE: f32 = 0.4;
 const DISPLACED_D0_MM: f32 = 2.0;
 /// Layers are searched as if met at no flatter an angle than this cosine.
 const LEAST_COSINE: f32 = 0.1;
+const SEED_HITS: usize = 3;
 const NO_SCORE: f32 = -1e30;
 
 #[derive(Clone, Copy)]
@@ -73,6 +74,11 @@ impl<'a> Walker<'a> {
         &self.grid.spots[index as usize]
     }
 
+    #[inline(always)]
+    fn is_taken(&self, path: &Path, spot: u32) -> bool {
+        self.trail.spots[..path.n_hits].contains(&spot)
+    }
+
     pub fn was_cut_short(&self) -> bool {
         self.trail.tries > self.pass.max_tries
     }
@@ -90,7 +96,7 @@ impl<'a> Walker<'a> {
         let window = self.window(&path.state, surface).0;
         self.take_overlaps(&mut path, surface, window, 0.0);
         let (inner_score, qopt) = self.explore(path, seed);
-        if !(inner_score >= self.pass.min_inner_score) {
+        if self.trail.best.is_empty() || inner_score < self.pass.min_inner_score {
             return None;
         }
 
@@ -105,7 +111,7 @@ impl<'a> Walker<'a> {
             path.cursor.take(medium, &mut path.state, &spot.hit, spot.surface.into());
         }
         let end_score = inner_score + self.pass.end_chance.ln();
-        let path = Path { score: inner_score, n_hits, passed: seed.len(), end_score, end_hits: n_hits, ..path };
+        let path = Path { score: inner_score, n_hits, passed: SEED_HITS, end_score, end_hits: n_hits, ..path };
         Some(self.explore(path, seed).0)
     }
 
@@ -131,7 +137,7 @@ impl<'a> Walker<'a> {
         self.trail.best.clear();
         loop {
             while path.holes < self.pass.max_holes && self.step(&mut path, seed, &mut branches) {}
-            let score = path.score + self.ending(&mut path).ln();
+            let score = self.ending(&mut path);
             let (score, n_hits) =
                 if score >= path.end_score { (score, path.n_hits) } else { (path.end_score, path.end_hits) };
             if score > best.0 {
@@ -144,18 +150,18 @@ impl<'a> Walker<'a> {
             path = branch;
             let surface = &self.medium.surfaces[path.cursor.surface as usize];
             let window = self.window(&path.state, surface).0;
-            self.take(&mut path, choice, Some(window));
+            self.take(&mut path, choice, window);
         }
     }
 
-    /// The chance that a path ends as it does.
+    /// The score of a path as it ends.
     fn ending(&self, path: &mut Path) -> f32 {
         let pass = self.pass;
         if path.cursor.direction > 0.0 {
-            return path.missing.max(pass.end_chance);
+            return path.score + path.missing.max(pass.end_chance).ln();
         }
-        if path.passed < 3 {
-            return 0.0;
+        if path.passed < SEED_HITS {
+            return NO_SCORE;
         }
         let state = &mut path.state;
         path.cursor.travel_to_beam(self.medium, state);
@@ -164,7 +170,7 @@ impl<'a> Walker<'a> {
         let displaced = pass.displaced_share * path.missing.max(LATE_START_CHANCE) * DISPLACED_D0_MM
             / (std::f32::consts::PI * (DISPLACED_D0_MM * DISPLACED_D0_MM + d0 * d0));
         let var_z = pass.var_beam_z + d0 * d0 * (1.0 + state.cot * state.cot);
-        (prompt + displaced) * beam_profile(state.position.z - pass.beam_z, var_z)
+        path.score + ((prompt + displaced) * beam_profile(state.position.z - pass.beam_z, var_z)).ln()
     }
 
     /// Moves to the next surface and takes what is there. False if there is none.
@@ -176,7 +182,7 @@ impl<'a> Walker<'a> {
         }
         let (mut next, mut arc) = path.cursor.next(medium, &path.state);
         let mut forced = NONE;
-        if path.passed < seed.len() {
+        if path.passed < SEED_HITS {
             let spot = self.spot(seed[path.passed]);
             if u32::from(spot.surface) == path.cursor.surface {
                 // It was tried as an overlap.
@@ -186,7 +192,6 @@ impl<'a> Walker<'a> {
             let wanted = path.state.arc_to(spot.hit.position.xy());
             if next == NONE || next == u32::from(spot.surface) || arc < wanted {
                 (next, arc, forced) = (spot.surface.into(), wanted, seed[path.passed]);
-                path.passed += 1;
             }
         }
         if next == NONE {
@@ -203,11 +208,12 @@ impl<'a> Walker<'a> {
         if forced != NONE {
             let residual = path.state.residual(&self.spot(forced).hit, 0.0, 0.0);
             let odds = odds(residual.chi2, residual.variances.x * residual.variances.y, density);
-            self.take(path, Choice { spot: forced, odds }, Some(window));
-            return residual.chi2 <= pass.max_chi2 || {
-                path.passed = 0;
-                false
-            };
+            let fits = residual.chi2 <= pass.max_chi2 && !self.is_taken(path, forced);
+            if fits {
+                path.passed += 1;
+                self.take(path, Choice { spot: forced, odds }, window);
+            }
+            return fits;
         }
         let inside = path.state.inside_by(surface);
         let hole = Choice {
@@ -222,10 +228,10 @@ impl<'a> Walker<'a> {
         };
         let (mut first, mut second, mut compatible) = (hole, Choice { spot: NONE, odds: 0.0 }, 0);
         for run in self.grid.runs(window) {
-            self.trail.tries += run.len() as u32;
+            self.trail.tries += run.len() as u32 + 1;
             for (spot, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
                 let residual = path.state.residual(&spot.hit, 0.0, 0.0);
-                if residual.chi2 <= pass.max_chi2 {
+                if residual.chi2 <= pass.max_chi2 && !self.is_taken(path, index) {
                     let own = Choice {
                         spot: index,
                         odds: odds(residual.chi2, residual.variances.x * residual.variances.y, density),
@@ -240,7 +246,7 @@ impl<'a> Walker<'a> {
             }
         }
         let before = *path;
-        self.take(path, first, (compatible > 1).then_some(window));
+        self.take(path, first, if compatible > 1 { window } else { Window::EMPTY });
         let is_overlap = self.trail.spots[before.n_hits..path.n_hits].contains(&second.spot);
         if *branches > 0 && second.odds > pass.branch_odds * first.odds && !is_overlap {
             *branches -= 1;
@@ -251,7 +257,7 @@ impl<'a> Walker<'a> {
 
     /// Takes a hit or a hole, and any overlaps in the window, and crosses the layer.
     #[inline(always)]
-    fn take(&mut self, path: &mut Path, choice: Choice, window: Option<Window>) {
+    fn take(&mut self, path: &mut Path, choice: Choice, window: Window) {
         let (medium, surface) = (self.medium, &self.medium.surfaces[path.cursor.surface as usize]);
         if choice.spot == NONE {
             path.missing *= choice.odds;
@@ -268,7 +274,7 @@ impl<'a> Walker<'a> {
         self.trail.spots[path.n_hits] = choice.spot;
         path.score += (choice.odds * path.missing).ln();
         (path.n_hits, path.holes, path.missing) = (path.n_hits + 1, 0, 1.0);
-        self.take_overlaps(path, surface, window.unwrap_or(Window::EMPTY), residual.arc);
+        self.take_overlaps(path, surface, window, residual.arc);
         let end_score = path.score + self.pass.end_chance.ln();
         if path.cursor.direction > 0.0 && end_score > path.end_score {
             (path.end_score, path.end_hits) = (end_score, path.n_hits);
@@ -284,7 +290,7 @@ impl<'a> Walker<'a> {
         while path.n_hits < (first + MAX_HITS_PER_LAYER).min(pass.max_hits as usize) {
             let mut best = (NONE, 0.0);
             for run in self.grid.runs(window) {
-                self.trail.tries += run.len() as u32;
+                self.trail.tries += run.len() as u32 + 1;
                 for (spot, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
                     let is_beside = |&taken: &u32| {
                         let other = self.spot(taken);
@@ -302,7 +308,7 @@ impl<'a> Walker<'a> {
                         kink = path.state.scattering(medium, material);
                     }
                     let residual = path.state.residual(&spot.hit, kink, arc);
-                    if residual.chi2 <= pass.max_chi2 {
+                    if residual.chi2 <= pass.max_chi2 && !self.is_taken(path, index) {
                         let area2 = residual.variances.x * residual.variances.y;
                         let own = pass.overlap_chance * odds(residual.chi2, area2, self.density(&path.state, surface));
                         best = if own > best.1 { (index, own) } else { best };

@@ -24,7 +24,7 @@ settings! {
         /// Mean energy loss of a fast particle, in GeV per radiation length. The default is silicon's.
         energy_loss: f64 = 0.036, non_negative;
         /// How well the field is known, as a share of its departure from the central field.
-        field_error: f64 = 0.05, non_negative;
+        field_error: f64 = 0.2, non_negative;
     }
 }
 

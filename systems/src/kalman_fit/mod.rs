@@ -152,7 +152,11 @@ impl Fitter<'_> {
 
     fn fit(&self, head: u32, track_id: u32) -> Option<(Track, TrackCoupling)> {
         let (medium, strand) = (self.medium, self.strands.row(head as usize));
-        let [bottom, middle, top] = [strand.bottom, strand.middle, strand.top].map(|hit| self.position(hit));
+        let on_next_layer = |hit: u32| {
+            chain(hit, &self.strands.next).find(|&next| self.hits.layer[next as usize] != self.hits.layer[hit as usize])
+        };
+        let second = on_next_layer(head)?;
+        let [bottom, middle, top] = [head, second, on_next_layer(second)?].map(|hit| self.position(hit));
         let (first, surface) = self.measurement(head);
         let mut state =
             State::new(medium, &first, top, OUTWARDS, medium.qopt_through(bottom, middle, top), FIRST_SPREAD);

@@ -2,7 +2,8 @@
 //!
 //! In ACTS's confirmation each point remembers the heaviest seed so far, which ties every middle
 //! point to those before it. A seed that this drops would have set no record, so here a seed is
-//! dropped if all its points are on a heavier one of the same or an earlier middle point.
+//! dropped if all its points are on a heavier one of the same or an earlier middle point. That is
+//! done twice: to refill each middle point's choice, and then to thin it.
 
 use glam::Vec3A;
 
@@ -20,19 +21,21 @@ struct Weighed {
     z_vertex: f32,
     /// Whether it has more support than confirmation needs.
     is_well_supported: bool,
-    /// Its place among its middle point's.
-    number: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Chooser {
     weighed: Vec<Weighed>,
+    first_choices: Vec<Weighed>,
     chosen: Vec<Weighed>,
+    /// The heaviest seed on each point so far.
     records: Vec<f32>,
 }
 
 impl Chooser {
-    pub fn clear(&mut self) {
+    pub fn clear(&mut self, points: &SpacePoints) {
+        self.records.clear();
+        self.records.resize(points.rows(), f32::MIN);
         self.chosen.clear();
     }
 
@@ -40,65 +43,51 @@ impl Chooser {
         let cuts = &rules.cuts;
         self.weighed.clear();
         for siblings in triplets.chunk_by(|a, b| a.bottom == b.bottom) {
-            let (bottom, first) = (points.row(siblings[0].bottom as usize), self.weighed.len());
+            let bottom = siblings[0].bottom as usize;
+            let (bottom_r, bottom_z) = (points.r[bottom], points.z[bottom]);
             let z_vertex = points.z[middle] - points.r[middle] * siblings[0].cot;
-            if cuts.confirms != 0 && siblings.len() < 2 && bottom.r <= rules.need_at(points.z[middle]).radius {
+            if cuts.confirms != 0 && siblings.len() < 2 && bottom_r <= rules.need_at(points.z[middle]).radius {
                 continue;
             }
             for triplet in siblings {
-                let support = support(cuts, &points.r, triplet, siblings);
+                let support = if siblings.len() == 1 { 0 } else { support(cuts, &points.r, triplet, siblings) };
                 let weight = (0..support).fold(-cuts.d0_weight * triplet.d0, |weight, _| weight + cuts.support_weight);
-                let (points, number) = ([triplet.bottom, middle as u32, triplet.top], self.weighed.len());
-                let mut own = Weighed { points, weight, z_vertex, is_well_supported: true, number };
+                let points = [triplet.bottom, middle as u32, triplet.top];
+                let mut own = Weighed { points, weight, z_vertex, is_well_supported: true };
                 if cuts.confirms != 0 {
                     let (need, needed, off_centre) = (
-                        rules.need_at(bottom.z),
-                        rules.tops_needed(bottom.r, bottom.z),
+                        rules.need_at(bottom_z),
+                        rules.tops_needed(bottom_r, bottom_z),
                         (z_vertex - cuts.beam_z).abs(),
                     );
                     own.weight += cuts.support_weight - cuts.z_weight * off_centre;
                     own.is_well_supported = support + 1 > needed;
                     let is_doubtful =
-                        triplet.d0 > need.max_d0 && (bottom.r < need.min_bottom_r || off_centre > need.max_z0);
+                        triplet.d0 > need.max_d0 && (bottom_r < need.min_bottom_r || off_centre > need.max_z0);
                     if !own.is_well_supported && (support + 1 < needed || is_doubtful) {
                         continue;
                     }
                 }
                 self.weighed.push(own);
             }
-            // Of a doublet's barely supported triplets only the heaviest competes.
-            let barely = self.weighed[first..].iter().filter(|own| !own.is_well_supported);
-            if let Some(best) =
-                barely.min_by(|a, b| b.weight.total_cmp(&a.weight)).copied().filter(|_| siblings.len() > 1)
-            {
-                self.weighed.retain(|own| {
-                    own.points[0] != best.points[0] || own.is_well_supported || own.points == best.points
-                });
-            }
         }
-        let has_well_supported = self.weighed.iter().any(|own| own.is_well_supported);
-        self.weighed.retain(|own| own.is_well_supported == has_well_supported);
-        self.weighed.iter_mut().enumerate().for_each(|(number, own)| own.number = number);
-        let keep = if has_well_supported { cuts.keep_well_supported } else { cuts.keep_barely_supported } as usize;
-        if self.weighed.len() > keep {
-            self.weighed
-                .select_nth_unstable_by(keep, |a, b| b.weight.total_cmp(&a.weight).then(a.number.cmp(&b.number)));
-            self.weighed.truncate(keep);
-            self.weighed.sort_unstable_by_key(|own| own.number);
+        if cuts.confirms != 0 {
+            // What is outweighed by the first choices of earlier middle points makes room for others.
+            self.first_choices.clone_from(&self.weighed);
+            keep_best(cuts, &mut self.first_choices);
+            self.weighed.retain(|own| !is_outweighed(own, &self.records));
+            set_records(&self.first_choices, &mut self.records);
         }
+        keep_best(cuts, &mut self.weighed);
         self.chosen.extend(&self.weighed);
     }
 
     /// Adds an event's seeds to the table. `first_hit` is its first row of the hits.
-    pub fn write(&mut self, cuts: &Cuts, points: &SpacePoints, event: usize, first_hit: u32, seeds: &mut Seeds) {
-        self.records.clear();
-        self.records.resize(points.event(event).end, f32::MIN);
+    pub fn write(&mut self, cuts: &Cuts, points: &SpacePoints, first_hit: u32, seeds: &mut Seeds) {
+        self.records.fill(f32::MIN);
         for rivals in self.chosen.chunk_by(|a, b| a.points[1] == b.points[1]) {
-            for (point, weight) in rivals.iter().flat_map(|own| own.points.map(|point| (point as usize, own.weight))) {
-                self.records[point] = self.records[point].max(weight);
-            }
-            let is_best = |own: &&Weighed| own.points.iter().any(|&point| own.weight >= self.records[point as usize]);
-            for own in rivals.iter().filter(|own| cuts.confirms == 0 || is_best(own)) {
+            set_records(rivals, &mut self.records);
+            for own in rivals.iter().filter(|own| cuts.confirms == 0 || !is_outweighed(own, &self.records)) {
                 let rows = own.points.map(|point| points.row(point as usize));
                 let [bottom, middle, top] = rows.map(|row| row.source - first_hit);
                 let [phi, cot, qopt] = estimate(rows.map(|row| Vec3A::new(row.x, row.y, row.z)), cuts.bending);
@@ -106,6 +95,49 @@ impl Chooser {
             }
         }
     }
+}
+
+fn set_records(seeds: &[Weighed], records: &mut [f32]) {
+    for (point, weight) in seeds.iter().flat_map(|own| own.points.map(|point| (point as usize, own.weight))) {
+        records[point] = records[point].max(weight);
+    }
+}
+
+fn is_outweighed(seed: &Weighed, records: &[f32]) -> bool {
+    seed.points.iter().all(|&point| seed.weight < records[point as usize])
+}
+
+/// Leaves the heaviest of the best supported, in their order.
+fn keep_best(cuts: &Cuts, rivals: &mut Vec<Weighed>) {
+    let has_well_supported = rivals.iter().any(|own| own.is_well_supported);
+    rivals.retain(|own| own.is_well_supported == has_well_supported);
+    if !has_well_supported {
+        // Of a doublet's barely supported triplets only the heaviest competes.
+        rivals.dedup_by(|own, best| {
+            let is_sibling = own.points[0] == best.points[0];
+            if is_sibling && own.weight > best.weight {
+                *best = *own;
+            }
+            is_sibling
+        });
+    }
+    let keep = if has_well_supported { cuts.keep_well_supported } else { cuts.keep_barely_supported } as usize;
+    // The list of the best so far is short, and most rivals are lighter than all on it.
+    let mut kept = 0;
+    for index in 0..rivals.len() {
+        let own = rivals[index];
+        if kept == keep {
+            let lightest = (0..kept).rev().min_by(|&a, &b| rivals[a].weight.total_cmp(&rivals[b].weight)).unwrap_or(0);
+            if own.weight <= rivals[lightest].weight {
+                continue;
+            }
+            rivals[lightest..kept].rotate_left(1);
+            kept -= 1;
+        }
+        rivals[kept] = own;
+        kept += 1;
+    }
+    rivals.truncate(kept);
 }
 
 /// How many other tops of the doublet bend alike, each at a radius of its own. They are taken in

@@ -1,11 +1,12 @@
 //! The doublets to one side of a middle point, and their conformal map.
 
 use fearless_simd::prelude::*;
-use helixa_core::primitives::ordered_bits;
 
 use super::points::{SpaceBins, SpacePoint, SpacePoints};
 use super::settings::Cuts;
 use crate::lanes::{Floats, LANES, first_bits, load, write_set};
+
+const BUCKETS_PER_TOP: usize = 2;
 
 /// Columns with a block of padding. `side` is -1 for bottoms and 1 for tops throughout.
 #[derive(Default)]
@@ -18,7 +19,28 @@ pub(super) struct Doublets {
     pub inverse_chord: Vec<f32>,
     pub cot: Vec<f32>,
     pub var_cot: Vec<f32>,
-    keys: Vec<u64>,
+    /// After sorting: the buckets of slope, and the first doublet of each.
+    pub buckets: Buckets,
+    pub firsts: Vec<u32>,
+    sorted: Vec<(f32, u32)>,
+}
+
+/// Equal ranges of slope.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Buckets {
+    low: f32,
+    per_slope: f32,
+    last: f32,
+}
+
+impl Buckets {
+    #[inline(always)]
+    pub fn of(self, cot: f32) -> u32 {
+        let place = (cot - self.low) * self.per_slope;
+        let place = if place > 0.0 { place } else { 0.0 };
+        // Adding 2^23 leaves the nearest whole number in the low bits, which vectorises.
+        (if place < self.last { place } else { self.last } + 8_388_608.0).to_bits() & 0x7f_ffff
+    }
 }
 
 impl Doublets {
@@ -60,37 +82,60 @@ impl Doublets {
         }
     }
 
-    /// For tops. Equal slopes keep their order.
+    /// For tops, which it also transforms. Equal slopes keep their order.
     #[inline(always)]
     pub fn sort_by_slope(&mut self, points: &SpacePoints, middle: usize) {
         self.transform(points, middle, 1.0);
-        self.keys.clear();
-        self.keys.extend(
-            self.cot[..self.count]
-                .iter()
-                .zip(&self.point)
-                .map(|(&cot, &point)| u64::from(ordered_bits(cot)) << 32 | u64::from(point)),
-        );
-        self.keys.sort_unstable();
-        self.point.iter_mut().zip(&self.keys).for_each(|(point, &key)| *point = key as u32);
+        let slopes = &self.cot[..self.count];
+        let (low, high) = slopes.iter().fold((f32::MAX, f32::MIN), |(low, high), &cot| {
+            (if cot < low { cot } else { low }, if cot > high { cot } else { high })
+        });
+        let last = BUCKETS_PER_TOP * self.count;
+        self.buckets = Buckets { low, per_slope: last as f32 / (high - low).max(1e-6), last: last as f32 };
+        self.firsts.clear();
+        self.firsts.resize(last + 1, 0);
+        slopes.iter().for_each(|&cot| self.firsts[self.buckets.of(cot) as usize] += 1);
+        self.firsts.iter_mut().fold(0, |total, count| {
+            *count += total;
+            *count
+        });
+        self.sorted.resize(self.count, (0.0, 0));
+        for (&cot, &point) in slopes.iter().zip(&self.point[..self.count]).rev() {
+            let first = &mut self.firsts[self.buckets.of(cot) as usize];
+            *first -= 1;
+            self.sorted[*first as usize] = (cot, point);
+        }
+        for unsorted in 1..self.count {
+            let (own, mut place) = (self.sorted[unsorted], unsorted);
+            while place > 0 && own < self.sorted[place - 1] {
+                self.sorted[place] = self.sorted[place - 1];
+                place -= 1;
+            }
+            self.sorted[place] = own;
+        }
+        self.point.iter_mut().zip(&self.sorted).for_each(|(point, own)| *point = own.1);
+        self.transform(points, middle, 1.0);
     }
 
     #[inline(always)]
     pub fn transform(&mut self, points: &SpacePoints, middle: usize, side: f32) {
         let (own, count) = (points.row(middle), self.count);
+        let [u, v, cot, inverse_chord, var_cot] =
+            [&mut self.u, &mut self.v, &mut self.cot, &mut self.inverse_chord, &mut self.var_cot].map(|column| {
+                column.resize(column.len().max(count + LANES), 0.0);
+                column[count..count + LANES].fill(f32::MAX);
+                column
+            });
+        let (u, v, cot) = (&mut u[..count], &mut v[..count], &mut cot[..count]);
+        let (inverse_chord, var_cot) = (&mut inverse_chord[..count], &mut var_cot[..count]);
         // Each column first holds one of the other points' columns.
-        let gather = |column: &mut Vec<f32>, source: &[f32]| {
-            column.clear();
-            column.extend(self.point[..count].iter().map(|&row| source[row as usize]));
-            column.extend([f32::MAX; LANES]);
-        };
-        gather(&mut self.u, &points.x);
-        gather(&mut self.v, &points.y);
-        gather(&mut self.cot, &points.z);
-        gather(&mut self.inverse_chord, &points.var_r);
-        gather(&mut self.var_cot, &points.var_z);
-        let (u, v, cot) = (&mut self.u[..count], &mut self.v[..count], &mut self.cot[..count]);
-        let (inverse_chord, var_cot) = (&mut self.inverse_chord[..count], &mut self.var_cot[..count]);
+        let (x, rows) = (&points.x[..], points.x.len());
+        let (y, z, var_r, var_z) = (&points.y[..rows], &points.z[..rows], &points.var_r[..rows], &points.var_z[..rows]);
+        for (row, &point) in self.point[..count].iter().enumerate() {
+            let point = point as usize;
+            (u[row], v[row], cot[row], inverse_chord[row], var_cot[row]) =
+                (x[point], y[point], z[point], var_r[point], var_z[point]);
+        }
         let (cos, sin) = (own.x / own.r, own.y / own.r);
         for row in 0..count {
             let (dx, dy, var_r, var_z) = (u[row] - own.x, v[row] - own.y, inverse_chord[row], var_cot[row]);

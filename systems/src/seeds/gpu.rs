@@ -112,17 +112,22 @@ pub(super) fn record(
 
     let (weights, chosen, uses) = (&mut Weights::default(), &mut Chosen::default(), &mut Uses::default());
     gpu.shape_like(weights, triplets);
-    for kernel in [&kernels::WEIGH, &kernels::CHOOSE] {
+    gpu.shape_like(uses, points);
+    let on_triplets = |gpu: &mut Recorder, weights: &mut Weights, kernel| {
         let launch =
             gpu.for_rows(kernel, triplets).read(points).read(middles).read(bottoms).read(triplets).write(weights);
         launch.constant("cuts", cuts).list("needs", &rules.needs).define("MAX_SUPPORT", MAX_SUPPORT as u32);
-    }
-    gpu.compact(weights, ["is_chosen", "place"], chosen, None);
-    gpu.shape_like(uses, points);
-    gpu.fill(uses, "entry", NONE);
-    for kernel in [&kernels::LIST, &kernels::CONFIRM] {
-        let launch = gpu.for_rows(kernel, chosen).read(bottoms).read(triplets).read(weights).write(chosen).atomic(uses);
-        launch.constant("cuts", cuts);
+    };
+    on_triplets(gpu, weights, &kernels::WEIGH);
+    let second_choice = (cuts.confirms != 0).then_some(&kernels::REVIEW);
+    for last_step in second_choice.into_iter().chain([&kernels::CONFIRM]) {
+        on_triplets(gpu, weights, &kernels::CHOOSE);
+        gpu.compact(weights, ["is_chosen", "place"], chosen, None);
+        gpu.fill(uses, "entry", NONE);
+        for kernel in [&kernels::LIST, last_step] {
+            let launch = gpu.for_rows(kernel, if kernel == &kernels::REVIEW { triplets } else { chosen });
+            launch.read(bottoms).read(triplets).write(weights).write(chosen).atomic(uses).constant("cuts", cuts);
+        }
     }
     gpu.scan(chosen, ["is_seed", "seed"], seeds, None);
     gpu.for_rows(&kernels::WRITE, chosen).read(hits).read(points).read(chosen).write(seeds).constant("cuts", cuts);

@@ -80,7 +80,7 @@ fn find_seeds(
                 if let Err(note) = outcome {
                     notes.stop(event, note);
                 } else {
-                    scratch.chooser.write(&rules.cuts, &points, event, hits.event(event).start as u32, &mut seeds);
+                    scratch.chooser.write(&rules.cuts, &points, hits.event(event).start as u32, &mut seeds);
                 }
                 seeds.end_event();
             }
@@ -108,7 +108,7 @@ impl Scratch {
                 Ok(())
             }
         };
-        self.chooser.clear();
+        self.chooser.clear(points);
         for middle in
             points.event(event).filter(|&row| points.r[row] >= cuts.min_middle_r && points.r[row] <= cuts.max_middle_r)
         {
@@ -122,7 +122,6 @@ impl Scratch {
             count(0, self.tops.count, self.tops.count, &rules.doublet_limit)?;
             count(1, self.bottoms.count, self.bottoms.count, &rules.doublet_limit)?;
             self.tops.sort_by_slope(points, middle);
-            self.tops.transform(points, middle, 1.0);
             self.bottoms.transform(points, middle, -1.0);
             let triplets = self.sweep.search(simd, cuts, &points.row(middle), &self.bottoms, &self.tops);
             let largest = triplets.chunk_by(|a, b| a.bottom == b.bottom).map(<[_]>::len).max().unwrap_or(0);

@@ -26,16 +26,17 @@ pub(super) struct Triplet {
     /// The signed inverse of the diameter.
     pub bend: f32,
     pub d0: f32,
-    /// The top doublet's place in order of slope.
-    place: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Sweep {
-    reaches: Vec<f32>,
-    firsts: Vec<u32>,
+    /// For each bottom, the highest slope of a top within its reach, and the bucket of the lowest.
+    highest: Vec<f32>,
+    buckets: Vec<u32>,
     /// For each count of tops, the lowest slope of a bottom that hides so many.
     hiding: Vec<f32>,
+    /// A bottom, the first top of a block, and the tops of that block that pass.
+    passed: Vec<[u32; 3]>,
     triplets: Vec<Triplet>,
 }
 
@@ -50,111 +51,123 @@ impl Sweep {
         bottoms: &Doublets,
         tops: &Doublets,
     ) -> &[Triplet] {
-        self.find_windows(cuts, middle, bottoms, tops);
+        self.find_reaches(cuts, middle, bottoms, tops);
         self.hiding.clear();
         self.hiding.resize(tops.count + 1, f32::MAX);
-        self.triplets.clear();
-        for row in 0..bottoms.count {
-            let hidden = self.try_bottom(simd, cuts, middle, bottoms, row, tops);
-            let lowest = &mut self.hiding[hidden];
-            *lowest = if bottoms.cot[row] < *lowest { bottoms.cot[row] } else { *lowest };
+        let passed = if cuts.linear_kinks != 0 {
+            self.try_bottoms::<S, true>(simd, cuts, middle, bottoms, tops)
+        } else {
+            self.try_bottoms::<S, false>(simd, cuts, middle, bottoms, tops)
+        };
+        let mut lowest = f32::MAX;
+        for own in self.hiding.iter_mut().rev() {
+            lowest = if *own < lowest { *own } else { lowest };
+            *own = lowest;
         }
-        if cuts.sweep != 0 {
-            (0..tops.count).rev().for_each(|count| self.hiding[count] = self.hiding[count].min(self.hiding[count + 1]));
-            self.triplets.retain(|triplet| triplet.cot <= self.hiding[triplet.place as usize + 1]);
+        self.triplets.clear();
+        for &[row, start, mut lanes] in &self.passed[..passed] {
+            let (row, cot) = (row as usize, bottoms.cot[row as usize]);
+            while lanes != 0 {
+                let top = (start + lanes.trailing_zeros()) as usize;
+                lanes &= lanes - 1;
+                if cuts.sweep == 0 || cot <= self.hiding[top + 1] {
+                    let slope = (tops.v[top] - bottoms.v[row]) / (tops.u[top] - bottoms.u[row]);
+                    let intercept = bottoms.v[row] - slope * bottoms.u[row];
+                    let (bend, d0) =
+                        (intercept / (1.0 + slope * slope).sqrt(), ((slope - intercept * middle.r) * middle.r).abs());
+                    self.triplets.push(Triplet { bottom: bottoms.point[row], top: tops.point[top], cot, bend, d0 });
+                }
+            }
         }
         &self.triplets
     }
 
-    /// For each bottom, the largest kink that any top allows, and the first top within it.
+    /// A bottom's reach is the largest kink that any top allows it.
     #[inline(always)]
-    fn find_windows(&mut self, cuts: &Cuts, middle: &SpacePoint, bottoms: &Doublets, tops: &Doublets) {
-        let most = |column: &[f32]| column[..tops.count].iter().fold(0, |most, value| value.abs().to_bits().max(most));
-        let [var_cot, inverse_chord, cot] =
-            [&tops.var_cot, &tops.inverse_chord, &tops.cot].map(|column| f32::from_bits(most(column)));
-        let mixing = if cuts.linear_kinks != 0 { 2.0 } else { 0.0 };
-        let reach = |((&own_cot, &own_variance), &own_inverse): ((&f32, &f32), &f32)| {
-            let shared = 2.0 * (own_cot.abs() * cot * middle.var_r + middle.var_z) * own_inverse * inverse_chord;
-            let (error2, kink2) = (own_variance + var_cot + shared, cuts.max_kink2 * (1.0 + own_cot * own_cot));
-            (error2 + kink2 + mixing * (error2 * kink2).sqrt()).sqrt() * REACH_MARGIN
+    fn find_reaches(&mut self, cuts: &Cuts, middle: &SpacePoint, bottoms: &Doublets, tops: &Doublets) {
+        let most = |column: &[f32]| {
+            f32::from_bits(column[..tops.count].iter().fold(0, |most, value| value.abs().to_bits().max(most)))
         };
-        self.reaches.clear();
-        self.reaches
-            .extend(bottoms.cot[..bottoms.count].iter().zip(&bottoms.var_cot).zip(&bottoms.inverse_chord).map(reach));
-        // All bisections take each step together, so that none waits for its own last load.
-        self.firsts.clear();
-        self.firsts.resize(bottoms.count, 0);
-        let mut size = tops.count as u32 + 1;
-        while size > 1 {
-            let half = size / 2;
-            let slopes = &tops.cot[half as usize - 1..];
-            for ((first, cot), reach) in self.firsts.iter_mut().zip(&bottoms.cot).zip(&self.reaches) {
-                *first += half * u32::from(slopes[(*first as usize).min(slopes.len() - 1)] < cot - reach);
-            }
-            size -= half;
+        let (most_variance, most_inverse, most_cot) = (most(&tops.var_cot), most(&tops.inverse_chord), most(&tops.cot));
+        let (mixing, count) = (if cuts.linear_kinks != 0 { 2.0 } else { 0.0 }, bottoms.count);
+        self.highest.resize(count, 0.0);
+        self.buckets.resize(count, 0);
+        let (cot, var_cot, inverse_chord) =
+            (&bottoms.cot[..count], &bottoms.var_cot[..count], &bottoms.inverse_chord[..count]);
+        let (highest, buckets) = (&mut self.highest[..count], &mut self.buckets[..count]);
+        for row in 0..count {
+            let shared =
+                2.0 * (cot[row].abs() * most_cot * middle.var_r + middle.var_z) * inverse_chord[row] * most_inverse;
+            let (error2, kink2) = (var_cot[row] + most_variance + shared, cuts.max_kink2 * (1.0 + cot[row] * cot[row]));
+            let reach = (error2 + kink2 + mixing * (error2 * kink2).sqrt()).sqrt() * REACH_MARGIN;
+            (highest[row], buckets[row]) = (cot[row] + reach, tops.buckets.of(cot[row] - reach));
         }
     }
 
-    /// Adds a bottom's triplets, and returns how many tops it hides from bottoms of higher slope.
+    /// Notes what each bottom hides and which tops pass with it, and returns the number of the
+    /// latter notes. The tests are multiplied out, so that none divides.
     #[inline(always)]
-    fn try_bottom<S: Simd>(
+    fn try_bottoms<S: Simd, const LINEAR: bool>(
         &mut self,
         simd: S,
         cuts: &Cuts,
         middle: &SpacePoint,
         bottoms: &Doublets,
-        row: usize,
         tops: &Doublets,
     ) -> usize {
-        let (cot, u, v) = (bottoms.cot[row], bottoms.u[row], bottoms.v[row]);
-        let (secant2, mut start) = (1.0 + cot * cot, self.firsts[row] as usize);
-        let mut hidden = start;
-        loop {
-            let block = |column: &[f32]| f32x8::from_slice(simd, &column[start..start + BLOCK]);
-            let top_cot = block(&tops.cot);
-            let inside = top_cot.simd_le(cot + self.reaches[row]).to_bitmask() as u32;
-            let bits = |mask: mask32x8<S>| mask.to_bitmask() as u32 & inside;
-            let shared = (top_cot * (cot * middle.var_r) + middle.var_z)
-                * block(&tops.inverse_chord)
-                * (2.0 * bottoms.inverse_chord[row]);
-            let (error2, kink) = (block(&tops.var_cot) + bottoms.var_cot[row] + shared, top_cot - cot);
-            let excess = if cuts.linear_kinks != 0 {
-                let beyond = (kink.abs() - error2.max(0.0).sqrt()).max(0.0);
-                beyond * beyond
-            } else {
-                kink * kink - error2
-            };
-            let slope = (block(&tops.v) - v) / (block(&tops.u) - u);
-            let intercept = slope * -u + v;
-            let (norm2, intercept2) = (slope * slope + 1.0, intercept * intercept);
-            let d0 = ((slope - intercept * middle.r) * middle.r).abs();
+        let (count, padded, mut passed) = (bottoms.count, tops.count + BLOCK, 0);
+        let (top_cot, top_variance, top_inverse) =
+            (&tops.cot[..padded], &tops.var_cot[..padded], &tops.inverse_chord[..padded]);
+        let (top_u, top_v) = (&tops.u[..padded], &tops.v[..padded]);
+        let (own_cot, own_variance, own_inverse) =
+            (&bottoms.cot[..count], &bottoms.var_cot[..count], &bottoms.inverse_chord[..count]);
+        let (own_u, own_v, highest, buckets) =
+            (&bottoms.u[..count], &bottoms.v[..count], &self.highest[..count], &self.buckets[..count]);
+        let (can_end, max_slant) = (if cuts.sweep != 0 { u32::MAX } else { 0 }, cuts.max_d0 / middle.r);
+        for row in 0..count {
+            let (cot, u, v) =
+                (f32x8::splat(simd, own_cot[row]), f32x8::splat(simd, own_u[row]), f32x8::splat(simd, own_v[row]));
+            let (secant2, mut start) = (cot * cot + 1.0, tops.firsts[buckets[row] as usize] as usize);
+            let mut hidden = start;
+            loop {
+                let block = |column: &[f32]| f32x8::from_slice(simd, &column[start..][..BLOCK]);
+                let (other_cot, kink) = (block(top_cot), block(top_cot) - cot);
+                let shared = (other_cot * cot * middle.var_r + middle.var_z) * block(top_inverse) * own_inverse[row];
+                let error2 = block(top_variance) + own_variance[row] + (shared + shared);
+                let excess = if LINEAR {
+                    let beyond = (kink.abs() - error2.max(0.0).sqrt()).max(0.0);
+                    beyond * beyond
+                } else {
+                    kink * kink - error2
+                };
+                let (run, climb) = (block(top_u) - u, block(top_v) - v);
+                let (norm2, intercept) = (run * run + climb * climb, v * run - u * climb);
+                let is_possible = excess.simd_le(secant2 * cuts.max_kink2);
+                let is_stiff = is_possible & norm2.simd_ge(intercept * intercept * cuts.min_diameter2);
+                let is_smooth =
+                    is_stiff & (excess * norm2).simd_le(intercept * intercept * secant2 * cuts.kink2_per_bend2);
+                let is_near = (climb - intercept * middle.r).abs().simd_le(run.abs() * max_slant);
 
-            let is_possible = bits(excess.simd_le(cuts.max_kink2 * secant2));
-            let is_stiff = is_possible & bits(norm2.simd_ge(intercept2 * cuts.min_diameter2) & norm2.simd_lt(f32::MAX));
-            let is_smooth = is_stiff & bits((excess * norm2).simd_le(intercept2 * (cuts.kink2_per_bend2 * secant2)));
-            let (is_lower, is_impossible, is_kinked) =
-                (bits(top_cot.simd_le(cot)), inside & !is_possible, is_stiff & !is_smooth);
-            let hides = (is_impossible & is_lower) << 1 | (is_kinked & is_lower);
-            hidden = if hides == 0 { hidden } else { start + (hides | 1).ilog2() as usize };
-            let ends = if cuts.sweep != 0 { (is_impossible | is_kinked) & !is_lower } else { 0 };
-            let mut accepted = is_smooth & bits(d0.simd_le(cuts.max_d0)) & (ends & ends.wrapping_neg()).wrapping_sub(1);
-            while accepted != 0 {
-                let lane = accepted.trailing_zeros() as usize;
-                let (place, bend) = ((start + lane) as u32, intercept[lane] / norm2[lane].sqrt());
-                self.triplets.push(Triplet {
-                    bottom: bottoms.point[row],
-                    top: tops.point[start + lane],
-                    cot,
-                    bend,
-                    d0: d0[lane],
-                    place,
-                });
-                accepted &= accepted - 1;
+                let bits = |mask: mask32x8<S>| mask.to_bitmask() as u32;
+                let (lower, impossible, kinked) =
+                    (bits(other_cot.simd_le(cot)), !bits(is_possible), bits(is_stiff ^ is_smooth));
+                let hides = (impossible & lower) << 1 | (kinked & lower);
+                hidden = std::hint::select_unpredictable(hides == 0, hidden, start + (hides | 1).ilog2() as usize);
+                let ends = (impossible | kinked) & !lower & can_end;
+                let lanes = bits(is_smooth & is_near) & (ends & ends.wrapping_neg()).wrapping_sub(1);
+                if passed == self.passed.len() {
+                    self.passed.push([0; 3]);
+                }
+                self.passed[passed] = [row as u32, start as u32, lanes];
+                passed += usize::from(lanes != 0);
+                if (top_cot[start + BLOCK - 1] > highest[row]) | (ends as u8 != 0) {
+                    break;
+                }
+                start += BLOCK;
             }
-            if inside >> (BLOCK - 1) == 0 || ends != 0 {
-                return hidden;
-            }
-            start += BLOCK;
+            let lowest = &mut self.hiding[hidden];
+            *lowest = if own_cot[row] < *lowest { own_cot[row] } else { *lowest };
         }
+        passed
     }
 }
