@@ -1,9 +1,11 @@
 //! From presets, files and `--set` to a detector, a scenario and a chain.
 
+mod field_map;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use helixa_core::detector::{Description, Detector};
+use helixa_core::detector::{Description, Detector, Tpc};
 use helixa_core::schedule::{Plugin, Schedule};
 use helixa_core::settings::{decode, merge, set};
 use helixa_core::{Error, Result};
@@ -15,6 +17,10 @@ use crate::presets::Kind;
 
 /// A longer line of `extends` is taken for a circle.
 const MAX_EXTENDS: usize = 16;
+/// The settings that name a file. In a TOML file, that name is relative to the file's folder.
+const PATHS: [[&str; 2]; 3] = [["field", "map"], ["hepmc", "signal"], ["hepmc", "pileup"]];
+/// The kinds of field. Each replaces those after it.
+const FIELDS: [&str; 3] = ["uniform", "map", "solenoid"];
 
 enum Change {
     Merge(Value),
@@ -43,11 +49,46 @@ impl Chain {
 }
 
 fn owner_of(key: &str) -> Kind {
-    match key.split('.').next().unwrap_or_default() {
+    let mut parts = key.split('.');
+    match parts.next().unwrap_or_default() {
+        "tpc" if parts.next().is_some_and(|part| Tpc::KEYS.contains(&part)) => Kind::Detector,
         section if Description::SECTIONS.contains(&section) => Kind::Detector,
         section if Scenario::SECTIONS.contains(&section) => Kind::Scenario,
         _ => Kind::Chain,
     }
+}
+
+/// A file's sections by their keys. That of `tpc` is taken apart, since it has two owners.
+fn sections_of(document: Table) -> Vec<(String, Change)> {
+    let sections = document.into_iter().flat_map(|(section, value)| match value {
+        Value::Table(table) if section == "tpc" => {
+            table.into_iter().map(|entry| (format!("tpc.{}", entry.0), Table::from_iter([entry]).into())).collect()
+        }
+        value => vec![(section, value)],
+    });
+    sections.map(|(key, value)| (key, Change::Merge(value))).collect()
+}
+
+/// Removes the kinds of field that would hide the one that is about to be set.
+fn uncover_field(document: &mut Table, is_set: impl Fn(&str) -> bool) {
+    if let (Some(Value::Table(field)), Some(rank)) = (document.get_mut("field"), FIELDS.into_iter().position(is_set)) {
+        FIELDS[..rank].iter().for_each(|kind| drop(field.remove(*kind)));
+    }
+}
+
+fn overlay(document: &mut Table, changes: Table) {
+    uncover_field(document, |kind| changes.get("field").is_some_and(|field| field.get(kind).is_some()));
+    merge(document, changes);
+}
+
+/// Replaces the name of a map's file by its contents, so that `run.json` holds the whole detector.
+fn with_field_map(mut document: Table) -> Result<Table> {
+    if let Some(map) = document.get_mut("field").and_then(|field| field.get_mut("map"))
+        && let Some(path) = map.as_str()
+    {
+        *map = Value::try_from(field_map::read(Path::new(path))?).map_err(Error::failure)?;
+    }
+    Ok(document)
 }
 
 impl Config {
@@ -55,7 +96,7 @@ impl Config {
     pub fn new(file: Option<&Path>, assignments: &[impl AsRef<str>]) -> Result<Self> {
         let mut config = Self::default();
         if let Some(path) = file {
-            config.changes = config.read(path)?.into_iter().map(|(key, value)| (key, Change::Merge(value))).collect();
+            config.changes = sections_of(config.read(path)?);
         }
         for assignment in assignments.iter().map(AsRef::as_ref) {
             let (key, text) = assignment
@@ -89,7 +130,10 @@ impl Config {
     }
 
     pub fn detector_from(&self, document: Table) -> Result<Description> {
-        self.changed(Kind::Detector, document).and_then(Description::from_toml).map_err(|error| self.locate(error))
+        self.changed(Kind::Detector, document)
+            .and_then(with_field_map)
+            .and_then(Description::from_toml)
+            .map_err(|error| self.locate(error))
     }
 
     pub fn scenario(&mut self, name: &str) -> Result<Scenario> {
@@ -120,9 +164,15 @@ impl Config {
 
     fn changed(&self, kind: Kind, mut document: Table) -> Result<Table> {
         for (key, change) in self.changes.iter().filter(|(key, _)| owner_of(key) == kind) {
+            let parts: Vec<_> = key.split('.').collect();
             match change {
-                Change::Merge(value) => merge(&mut document, Table::from_iter([(key.clone(), value.clone())])),
-                Change::Set(value) => set(&mut document, key, value.clone())?,
+                Change::Merge(value) => {
+                    overlay(&mut document, Table::from_iter([(parts[0].to_owned(), value.clone())]))
+                }
+                Change::Set(value) => {
+                    uncover_field(&mut document, |kind| parts.starts_with(&["field", kind]));
+                    set(&mut document, key, value.clone())?;
+                }
             }
         }
         Ok(document)
@@ -148,16 +198,21 @@ impl Config {
         }
         let base: String = decode("extends", base).map_err(|error| self.locate(error))?;
         let mut merged = self.load(kind, &base, path.parent().unwrap_or(folder), depth + 1)?;
-        merge(&mut merged, document);
+        overlay(&mut merged, document);
         Ok(merged)
     }
 
     fn read(&mut self, path: &Path) -> Result<Table> {
         let text = std::fs::read_to_string(path).map_err(|error| Error::input(error).at(path.display()))?;
-        let document = text.parse().map_err(|error: toml::de::Error| {
+        let mut document: Table = text.parse().map_err(|error: toml::de::Error| {
             let line = error.span().map_or(1, |span| line_at(&text, span.start));
             Error::input(error.message()).at(format!("{}:{line}", path.display()))
         })?;
+        for [section, key] in PATHS {
+            if let Some(Value::String(name)) = document.get_mut(section).and_then(|section| section.get_mut(key)) {
+                *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
+            }
+        }
         self.files.push((path.to_owned(), text));
         Ok(document)
     }

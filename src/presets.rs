@@ -27,8 +27,8 @@ impl Kind {
     /// Each preset's name and text.
     pub fn presets(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Detector => presets!("detectors": "cms-pixel", "trackml"),
-            Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200"),
+            Self::Detector => presets!("detectors": "cms-pixel", "trackml", "alice-tpc"),
+            Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central"),
             Self::Chain => presets!("chains": "ca", "ca-patatrack", "ca-early", "vertices"),
         }
     }

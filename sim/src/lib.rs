@@ -1,16 +1,23 @@
 //! The simulator: generates collisions, follows their particles through a detector, and makes
 //! hits with full truth.
 //!
-//! An event depends only on the detector, the scenario, the seed and its number. This crate is
-//! internal: only what the `helixa` crate re-exports is stable.
+//! An event passes `generate` (or `hepmc`), `transport` and `readout`, and depends only on the
+//! detector, the scenario, the seed and its number. This crate is internal: only what the `helixa`
+//! crate re-exports is stable.
 
-mod digitise;
 mod generate;
 mod geometry;
+mod hepmc;
+mod kinematics;
+mod lineage;
 mod path;
+mod physics;
 mod random;
+mod readout;
 mod scenario;
 mod simulator;
+mod species;
+mod stage;
 #[cfg(test)]
 mod testing;
 mod transport;
@@ -18,5 +25,3 @@ pub mod truth;
 
 pub use scenario::Scenario;
 pub use simulator::{SimulatedEvent, Simulator};
-
-use random::{Random, gaussian, poisson};

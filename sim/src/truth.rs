@@ -6,9 +6,16 @@ use helixa_core::table;
 pub const NOISE: u64 = 0;
 /// The `origin` of a particle from the collision itself.
 pub const PROMPT: u32 = 0;
+/// The `origin` of a product of a decay in flight, of a photon's conversion, and of a nuclear interaction.
+pub const DECAY: u32 = 1;
+pub const CONVERSION: u32 = 2;
+pub const NUCLEAR: u32 = 3;
+/// The `parent_id` of a particle that has none.
+pub const NO_PARENT: u64 = 0;
 
 table! {
-    /// Which particle made which hit, and where it truly was.
+    /// Which particle made which hit, and where it truly was, in the global frame. The rows are in
+    /// ascending order of hit id, and a merged hit has several.
     pub struct Truth("truth") of TruthRow {
         hit_id: u64,
         particle_id: u64,
@@ -20,11 +27,13 @@ table! {
         tpx: f32,
         tpy: f32,
         tpz: f32,
+        /// 0 until the particle first turns back towards the beam, then 1 until it turns away again, and so on.
+        leg: u32,
     }
 }
 
 table! {
-    /// Every charged particle, at its production.
+    /// Every charged particle, at its production. An event's ids count from 1.
     pub struct Particles("particles") of Particle {
         particle_id: u64,
         /// The collision that it descends from.
@@ -39,10 +48,29 @@ table! {
         vy: f32,
         vz: f32,
         n_hits: u32,
+        /// Different layers, or pad rows.
         n_layers: u32,
         d0: f32,
         z0: f32,
-        /// 0 if it has no parent.
+        /// A row of this table or of [`Ancestors`], or [`NO_PARENT`].
+        parent_id: u64,
+    }
+}
+
+table! {
+    /// The neutral and the short-lived particles that [`Particles`] descend from. Their ids follow those.
+    pub struct Ancestors("ancestors") of Ancestor {
+        particle_id: u64,
+        vertex_id: u64,
+        origin: u32,
+        pdg: i32,
+        charge: i32,
+        pt: f32,
+        eta: f32,
+        phi: f32,
+        vx: f32,
+        vy: f32,
+        vz: f32,
         parent_id: u64,
     }
 }

@@ -47,6 +47,7 @@ impl<'a> Simulation<'a> {
         // The events of one batch are simulated in parallel.
         rayon::ThreadPoolBuilder::new().num_threads(common.threads()).build_global().map_err(Error::failure)?;
         let simulator = Simulator::new(detector.clone(), scenario, events.seed);
+        simulator.check(events.first_event..events.first_event + u64::from(events.events))?;
         let chain = Chain { plugins: vec![simulator.clone().plugin()], settings: toml::Table::new() };
         Ok(Self { events, detector, simulator, chain, info })
     }
@@ -54,7 +55,7 @@ impl<'a> Simulation<'a> {
     fn create_folder(&self, folder: &Path, common: &Common) -> Result<Output> {
         let mut examples =
             simulated::sheets(&Slot::new(self.chain.schedule(&self.detector)?, &Placement::default(), &[])?, &[]);
-        examples.push(simulated::modules(&self.detector));
+        examples.extend(self.detector.description.tpc.is_none().then(|| simulated::modules(&self.detector)));
         let mut output = Output::create(folder, common.format, Contents::Simulation, &examples)?;
         output.write(examples).map(|()| output)
     }
@@ -103,18 +104,25 @@ pub fn run(arguments: &Run) -> Result<()> {
     let chain = config.chain(chain_name, detector)?;
     let plugins = simulation.chain.plugins.iter().chain(&chain.plugins).cloned().chain([evaluate::plugin()]).collect();
     let whole = Chain { plugins, settings: chain.settings.clone() };
-    whole
+    let schedule = whole
         .schedule(detector)
         .map_err(|error| error.at(format!("`run` needs a chain that finds tracks, and `{chain_name}` finds none")))?;
+    if let Some(table) = schedule.inputs().iter().find(|table| ["hits", "tpc_hits"].contains(table)) {
+        let name = &detector.description.name;
+        return Err(Error::input(format!(
+            "chain `{chain_name}` reads `{table}`, which detector `{name}` does not give"
+        )));
+    }
 
     let (sim_path, reco_path) = (arguments.output.join("sim"), arguments.output.join("reco"));
     let mut sim = simulation.create_folder(&sim_path, common)?;
     let mut reco = ReconstructionFolder::create(&reco_path, common.format, &chain, detector, Extras::default())?;
     reco.info.seed = simulation.info.seed;
     let mut engine = common.engine(&whole, detector, &reco.tables, false)?;
-    let batch = common
-        .batch
-        .unwrap_or_else(|| engine.default_batch(simulation.simulator.event(arguments.events.first_event).hits.rows()));
+    let batch = match common.batch {
+        Some(batch) => batch,
+        None => engine.default_batch(simulation.simulator.try_event(arguments.events.first_event)?.ids.rows()),
+    };
     let work = |slot: &mut Slot, range| {
         let numbers = simulation.run(slot, range)?;
         let ids: &HitIds = slot.get().expect("the simulator writes the hit ids");

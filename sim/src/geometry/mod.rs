@@ -5,7 +5,7 @@ mod plane;
 mod region;
 mod search;
 
-use helixa_core::detector::Detector;
+use helixa_core::detector::{Detector, Layer};
 use helixa_core::table::Table;
 use rand::RngExt;
 
@@ -19,7 +19,9 @@ use crate::random::{Purpose, stream};
 const WORLD_MARGIN_MM: f64 = 1.0;
 
 pub struct Geometry {
-    /// Where the modules truly are.
+    /// Where reconstruction is told that the modules are.
+    pub nominal_planes: Vec<Plane>,
+    /// Where they truly are.
     pub planes: Vec<Plane>,
     pub is_dead: Vec<bool>,
     /// Particles are followed inside this.
@@ -34,13 +36,13 @@ impl Geometry {
         let (description, modules) = (&detector.description, &detector.modules);
         let defects = &description.defects;
         let random = &mut stream(defects.seed.into(), 0, Purpose::Defects);
-        let planes: Vec<_> =
-            (0..modules.rows()).map(|row| Plane::new(&modules.row(row)).misaligned(defects, random)).collect();
+        let nominal_planes: Vec<_> = (0..modules.rows()).map(|row| Plane::new(&modules.row(row))).collect();
+        let planes: Vec<_> = nominal_planes.iter().map(|plane| plane.misaligned(defects, random)).collect();
         let mut is_dead: Vec<_> = planes.iter().map(|_| random.random_bool(defects.dead_fraction)).collect();
         for &module in defects.dead_modules.iter().filter(|&&module| (module as usize) < planes.len()) {
             is_dead[module as usize] = true;
         }
-        let grid = |(layer, index): (&helixa_core::detector::Layer, u32)| {
+        let grid = |(layer, index): (&Layer, u32)| {
             let members: Vec<_> =
                 (0..planes.len() as u32).filter(|&row| modules.layer[row as usize] == index).collect();
             Grid::new(layer.is_barrel, &planes, &members)
@@ -59,6 +61,6 @@ impl Geometry {
         // The collisions are inside, also of a detector that has only one end cap.
         let half_length = description.world.half_length.unwrap_or(front.max(-back));
         let world = Region { r: [0.0, description.world.radius.unwrap_or(radius)], z: [-half_length, half_length] };
-        Self { planes, is_dead, world, grids, sheets }
+        Self { nominal_planes, planes, is_dead, world, grids, sheets }
     }
 }

@@ -1,0 +1,95 @@
+//! Soft hadrons: of proton collisions at 13 TeV, and of lead collisions at 5 TeV.
+
+use rand::RngExt;
+
+use super::{Generated, any_azimuth, either};
+use crate::kinematics::momentum_of;
+use crate::random::{Random, choose, gamma, poisson, uniform};
+use crate::scenario::{Ions, Minbias};
+use crate::species::{
+    K_LONG, K_SHORT, KAON, LAMBDA, NEUTRON, PI_ZERO, PION, PROTON, SIGMA_MINUS, SIGMA_PLUS, Species, XI_MINUS, XI_ZERO,
+};
+
+/// The share of each kind, with its antiparticle, after all strong and electromagnetic decays but
+/// the neutral pion's. That also stands for the other sources of photons.
+const SHARES: [(i32, f64); 12] = [
+    (PION, 0.484),
+    (PI_ZERO, 0.325),
+    (KAON, 0.060),
+    (K_SHORT, 0.029),
+    (K_LONG, 0.029),
+    (PROTON, 0.027),
+    (NEUTRON, 0.026),
+    (LAMBDA, 0.012),
+    (SIGMA_PLUS, 0.003),
+    (SIGMA_MINUS, 0.003),
+    (XI_MINUS, 0.001),
+    (XI_ZERO, 0.001),
+];
+
+/// The shape of the negative binomial distribution of a soft collision's multiplicity.
+const SOFT_DISPERSION: f64 = 1.4;
+/// A hard collision's underlying event is so much busier than the mean soft one, and varies less.
+const UNDERLYING_ACTIVITY: f64 = 2.2;
+const UNDERLYING_DISPERSION: f64 = 6.0;
+
+/// pT (1 + pT / scale)^-power, with a mean that grows with the mass.
+struct Spectrum {
+    power: f64,
+    massless_mean_gev: f64,
+    mean_per_mass: f64,
+}
+
+const PROTONS: Spectrum = Spectrum { power: 7.5, massless_mean_gev: 0.45, mean_per_mass: 0.58 };
+const LEAD: Spectrum = Spectrum { power: 14.0, massless_mean_gev: 0.41, mean_per_mass: 1.05 };
+
+impl Spectrum {
+    fn draw(&self, random: &mut Random, mass: f64) -> f64 {
+        let scale = 0.5 * (self.power - 3.0) * (self.massless_mean_gev + self.mean_per_mass * mass);
+        // The ratio of two gamma variates has exactly this spectrum.
+        scale * gamma(random, 2.0) / gamma(random, self.power - 2.0)
+    }
+}
+
+pub fn any_hadron(random: &mut Random) -> Species {
+    let &(pdg, _) = choose(random, &SHARES, |&(_, share)| share);
+    either(random, pdg)
+}
+
+/// `dn_deta` counts the charged ones.
+fn spray(
+    random: &mut Random,
+    spectrum: &Spectrum,
+    [dn_deta, eta_max]: [f64; 2],
+    azimuth: impl Fn(&mut Random) -> f64,
+    particles: &mut Vec<Generated>,
+) {
+    let charged: f64 = SHARES.iter().filter(|(pdg, _)| Species::of(*pdg).charge != 0).map(|(_, share)| share).sum();
+    let count = poisson(random, 2.0 * eta_max * dn_deta / charged);
+    particles.extend((0..count).map(|_| {
+        let species = any_hadron(random);
+        let (pt, eta) = (spectrum.draw(random, species.mass), uniform(random, -eta_max, eta_max));
+        Generated::new(species, momentum_of(pt, eta, azimuth(random)))
+    }));
+}
+
+pub fn soft_collision(random: &mut Random, settings: &Minbias, particles: &mut Vec<Generated>) {
+    let activity = gamma(random, SOFT_DISPERSION) / SOFT_DISPERSION;
+    spray(random, &PROTONS, [activity * settings.dn_deta, settings.eta_max], any_azimuth, particles);
+}
+
+pub fn underlying_event(random: &mut Random, settings: &Minbias, particles: &mut Vec<Generated>) {
+    let activity = UNDERLYING_ACTIVITY * gamma(random, UNDERLYING_DISPERSION) / UNDERLYING_DISPERSION;
+    spray(random, &PROTONS, [activity * settings.dn_deta, settings.eta_max], any_azimuth, particles);
+}
+
+pub fn ion_collision(random: &mut Random, &Ions { dn_deta, eta_max, v2 }: &Ions, particles: &mut Vec<Generated>) {
+    let plane = any_azimuth(random);
+    let flowing = |random: &mut Random| loop {
+        let phi = any_azimuth(random);
+        if random.random::<f64>() * (1.0 + 2.0 * v2) < 1.0 + 2.0 * v2 * (2.0 * (phi - plane)).cos() {
+            return phi;
+        }
+    };
+    spray(random, &LEAD, [dn_deta, eta_max], flowing, particles);
+}

@@ -1,0 +1,95 @@
+//! The particles of a collision, from parametrised spectra or from a file.
+
+mod gun;
+mod hadrons;
+mod jets;
+
+use std::f64::consts::PI;
+use std::ops::Range;
+
+use glam::{DQuat, DVec3};
+use helixa_core::Result;
+use rand::RngExt;
+
+use crate::random::{Random, uniform};
+use crate::scenario::{Scenario, Signal};
+use crate::species::Species;
+
+#[derive(Clone, Debug)]
+pub struct Generated {
+    pub species: Species,
+    pub momentum: DVec3,
+    /// Where a primary starts, from its collision.
+    pub offset: DVec3,
+    pub decay: Option<PlannedDecay>,
+}
+
+/// A decay that the generator has decided. It takes place if the particle gets that far.
+#[derive(Clone, Debug)]
+pub struct PlannedDecay {
+    /// The length of the path up to it.
+    pub flight: f64,
+    /// Rows of the collision's `products`.
+    pub products: Range<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct GeneratedCollision {
+    /// Before the beam spot is applied.
+    pub position: DVec3,
+    pub is_from_file: bool,
+    pub primaries: Vec<Generated>,
+    pub products: Vec<Generated>,
+}
+
+impl Generated {
+    pub fn new(species: Species, momentum: DVec3) -> Self {
+        Self { species, momentum, offset: DVec3::ZERO, decay: None }
+    }
+}
+
+fn any_azimuth(random: &mut Random) -> f64 {
+    uniform(random, -PI, PI)
+}
+
+/// A particle or its antiparticle.
+fn either(random: &mut Random, pdg: i32) -> Species {
+    Species::of(pdg).conjugated_if(random.random())
+}
+
+/// The first collision of an event, if the scenario has one.
+pub fn signal(random: &mut Random, scenario: &Scenario, event: u64) -> Result<Option<GeneratedCollision>> {
+    if let Some(records) = &scenario.signal_records {
+        return records.get((event % records.count() as u64) as usize).map(Some);
+    }
+    let mut collision = GeneratedCollision::default();
+    let particles = &mut collision.primaries;
+    match scenario.collisions.signal {
+        Signal::None => return Ok(None),
+        Signal::Gun => gun::shoot(random, &scenario.gun, particles),
+        Signal::Minbias => hadrons::soft_collision(random, &scenario.minbias, particles),
+        Signal::Ions => hadrons::ion_collision(random, &scenario.ions, particles),
+        Signal::Jets => jets::pairs(random, &scenario.jets, particles),
+        Signal::Ttbar => jets::top_pair(random, particles),
+        Signal::Displaced => gun::long_lived(random, &scenario.displaced, &mut collision),
+    }
+    if matches!(scenario.collisions.signal, Signal::Jets | Signal::Ttbar | Signal::Displaced) {
+        hadrons::underlying_event(random, &scenario.minbias, &mut collision.primaries);
+    }
+    Ok(Some(collision))
+}
+
+pub fn pileup(random: &mut Random, scenario: &Scenario) -> Result<GeneratedCollision> {
+    let Some(records) = &scenario.pileup_records else {
+        let mut collision = GeneratedCollision::default();
+        hadrons::soft_collision(random, &scenario.minbias, &mut collision.primaries);
+        return Ok(collision);
+    };
+    let mut collision = records.get(random.random_range(0..records.count() as u64) as usize)?;
+    // A record that is drawn twice must not give the same tracks twice.
+    let turn = DQuat::from_rotation_z(any_azimuth(random));
+    for particle in collision.primaries.iter_mut().chain(&mut collision.products) {
+        (particle.momentum, particle.offset) = (turn * particle.momentum, turn * particle.offset);
+    }
+    Ok(collision)
+}

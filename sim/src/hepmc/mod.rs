@@ -1,0 +1,126 @@
+//! Collisions from a HepMC3 ASCII file.
+//!
+//! The file is read once, so that a bad record is reported before any event is simulated. The
+//! records then wait in a temporary file, where any thread can fetch any of them: memory holds
+//! only their index, and a gzipped file need not be unpacked again.
+
+mod parse;
+mod record;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use bytemuck::{Pod, Zeroable};
+use flate2::bufread::MultiGzDecoder;
+use helixa_core::{Error, Result};
+
+use self::parse::Parser;
+use crate::generate::{Generated, GeneratedCollision, PlannedDecay};
+use crate::species::Species;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+#[derive(Debug)]
+pub struct Records {
+    pub path: PathBuf,
+    /// Where each record starts in the spool, and then where the last one ends.
+    starts: Vec<u64>,
+    spool: Mutex<File>,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    position: [f64; 3],
+    primaries: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Stored {
+    momentum: [f64; 3],
+    offset: [f64; 3],
+    mass: f64,
+    flight: f64,
+    products: [u32; 2],
+    pdg: i32,
+    has_decay: u32,
+}
+
+impl From<&Generated> for Stored {
+    fn from(Generated { species, momentum, offset, decay }: &Generated) -> Self {
+        let (flight, products) = decay.clone().map_or((0.0, 0..0), |decay| (decay.flight, decay.products));
+        Self {
+            momentum: momentum.to_array(),
+            offset: offset.to_array(),
+            mass: species.mass,
+            flight,
+            products: [products.start as u32, products.end as u32],
+            pdg: species.pdg,
+            has_decay: decay.is_some().into(),
+        }
+    }
+}
+
+impl From<Stored> for Generated {
+    fn from(Stored { momentum, offset, mass, flight, products: [first, end], pdg, has_decay }: Stored) -> Self {
+        let decay = (has_decay != 0).then_some(PlannedDecay { flight, products: first as usize..end as usize });
+        Self { species: Species::with_mass(pdg, mass), momentum: momentum.into(), offset: offset.into(), decay }
+    }
+}
+
+fn spool_failure(path: &Path, cause: io::Error) -> Error {
+    let folder = std::env::temp_dir();
+    Error::failure(format!("cannot keep the records of {} in {}: {cause}", path.display(), folder.display()))
+}
+
+fn open(path: &Path) -> io::Result<Box<dyn BufRead>> {
+    let mut file = BufReader::new(File::open(path)?);
+    let is_gzipped = file.fill_buf()?.starts_with(&GZIP_MAGIC);
+    Ok(if is_gzipped { Box::new(BufReader::new(MultiGzDecoder::new(file))) } else { Box::new(file) })
+}
+
+impl Records {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut parser = Parser::new(open(path).map_err(|error| Error::input(error).at(path.display()))?);
+        let failed = |cause| spool_failure(path, cause);
+        let (mut spool, mut starts) = (BufWriter::new(tempfile::tempfile().map_err(failed)?), vec![0]);
+        let blame = |(line, cause)| Error::input(cause).at(format!("{}:{line}", path.display()));
+        while let Some(record) = parser.next_record().map_err(blame)? {
+            let GeneratedCollision { position, primaries, products, .. } = record.collision().map_err(blame)?;
+            let header = Header { position: position.to_array(), primaries: primaries.len() as u64 };
+            let stored: Vec<_> = primaries.iter().chain(&products).map(Stored::from).collect();
+            let bytes = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&stored)].concat();
+            spool.write_all(&bytes).map_err(failed)?;
+            starts.push(starts[starts.len() - 1] + bytes.len() as u64);
+        }
+        if starts.len() == 1 {
+            return Err(Error::input("there is no event in this file").at(path.display()));
+        }
+        let spool = Mutex::new(spool.into_inner().map_err(|error| failed(error.into_error()))?);
+        Ok(Self { path: path.to_owned(), starts, spool })
+    }
+
+    pub fn count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn get(&self, index: usize) -> Result<GeneratedCollision> {
+        let mut bytes = vec![0; (self.starts[index + 1] - self.starts[index]) as usize];
+        let mut spool = self.spool.lock().unwrap_or_else(PoisonError::into_inner);
+        let outcome = spool.seek(SeekFrom::Start(self.starts[index])).and_then(|_| spool.read_exact(&mut bytes));
+        drop(spool);
+        outcome.map_err(|cause| spool_failure(&self.path, cause))?;
+        let (header, rows) = bytes.split_at(size_of::<Header>());
+        let header: Header = bytemuck::pod_read_unaligned(header);
+        let mut particles =
+            rows.chunks(size_of::<Stored>()).map(|row| Generated::from(bytemuck::pod_read_unaligned::<Stored>(row)));
+        let primaries = particles.by_ref().take(header.primaries as usize).collect();
+        let position = header.position.into();
+        Ok(GeneratedCollision { position, is_from_file: true, primaries, products: particles.collect() })
+    }
+}

@@ -1,0 +1,115 @@
+//! Pixel and strip modules.
+
+use glam::{DVec2, DVec3, Vec2};
+use helixa_core::detector::{self, Detector, Sensor};
+use helixa_core::hits::Hit;
+use rand::RngExt;
+
+use super::{Cluster, Readout, anywhere_within};
+use crate::geometry::Geometry;
+use crate::random::{Random, gaussian_pair};
+use crate::scenario::Physics;
+use crate::simulator::SimulatedEvent;
+use crate::transport::Crossing;
+use crate::truth::HitExtra;
+
+const SIZE_UNITS_PER_PIXEL: f32 = 8.0;
+/// A cluster of more pixels is cut off, as a read-out chip's would be.
+const MAX_CLUSTER_PIXELS: f64 = 60.0;
+/// A noise cluster looks like a crossing with this spread of slopes.
+const NOISE_SIGMA_SLOPE: f64 = 0.7;
+
+/// Extents are in pixels from the module's corner.
+pub struct ModuleReadout<'a> {
+    pub detector: &'a Detector,
+    pub geometry: &'a Geometry,
+    pub physics: &'a Physics,
+}
+
+fn pitch_of(sensor: &Sensor) -> DVec2 {
+    DVec2::new(sensor.pitch_u, sensor.pitch_v)
+}
+
+impl ModuleReadout<'_> {
+    fn sensor(&self, module: u32) -> &Sensor {
+        &self.detector.layers[self.layer(module)].sensor
+    }
+
+    /// `slopes` are the path's du and dv per depth.
+    fn cluster(&self, random: &mut Random, module: u32, local: DVec2, slopes: DVec2, ionisation: f32) -> Cluster {
+        let (sensor, half) = (self.sensor(module), self.geometry.planes[module as usize].half);
+        let (pitch, mut place) = (pitch_of(sensor), local);
+        if self.physics.smearing {
+            place += DVec2::new(sensor.sigma_u, sensor.sigma_v) * gaussian_pair(random);
+        }
+        let mut middle = (local + half) / pitch;
+        let mut lengths = (slopes.abs() * sensor.thickness / pitch).min(DVec2::splat(MAX_CLUSTER_PIXELS));
+        if sensor.readout == detector::Readout::Strips {
+            let strip = middle.y.floor();
+            (middle.y, lengths.y) = (strip + 0.5, 0.0);
+            // The last strip may be cut short by the module's edge.
+            place.y = 0.5 * (strip * pitch.y + ((strip + 1.0) * pitch.y).min(2.0 * half.y)) - half.y;
+        }
+        let extent = [middle - 0.5 * lengths, middle + 0.5 * lengths].map(|corner| corner.as_vec2());
+        let path = (lengths * pitch).extend(sensor.thickness).length();
+        Cluster { unit: module, place: place.as_vec2(), extent, charge: ionisation * path as f32 }
+    }
+
+    /// Along u and v, and negative at the module's edge.
+    fn sizes(&self, cluster: &Cluster) -> [i16; 2] {
+        if !self.physics.cluster_sizes {
+            return [0; 2];
+        }
+        let pixels = 2.0 * self.geometry.planes[cluster.unit as usize].half / pitch_of(self.sensor(cluster.unit));
+        [0, 1].map(|axis| {
+            let [start, end] = cluster.extent.map(|corner| corner[axis]);
+            let is_at_edge = start < 1.0 || end > pixels[axis] as f32 - 1.0;
+            cluster_size(start, end) * if is_at_edge { -1 } else { 1 }
+        })
+    }
+}
+
+/// In eighths of a pixel: the pixels spanned, less the imbalance of charge between the two ends.
+fn cluster_size(start: f32, end: f32) -> i16 {
+    let (first_pixel, last_pixel) = (start.floor(), end.floor());
+    let (first, last) = (first_pixel + 1.0 - start, end - last_pixel);
+    let imbalance = if last_pixel > first_pixel { (first - last).abs() / (first + last) } else { 0.0 };
+    (SIZE_UNITS_PER_PIXEL * (last_pixel - first_pixel + 1.0)) as i16 - (SIZE_UNITS_PER_PIXEL * imbalance) as i16
+}
+
+impl Readout for ModuleReadout<'_> {
+    fn measure(&self, random: &mut Random, crossing: &Crossing) -> Option<Cluster> {
+        let (plane, momentum) = (&self.geometry.planes[crossing.unit as usize], crossing.momentum.as_dvec3());
+        let slopes = plane.project(momentum) / momentum.dot(plane.normal);
+        Some(self.cluster(random, crossing.unit, plane.local(crossing.position), slopes, crossing.ionisation))
+    }
+
+    fn noise(&self, random: &mut Random) -> Option<(Cluster, DVec3)> {
+        let module = random.random_range(0..self.geometry.planes.len() as u32);
+        let plane = &self.geometry.planes[module as usize];
+        let (local, slopes) = (anywhere_within(random, plane.half), NOISE_SIGMA_SLOPE * gaussian_pair(random));
+        let is_alive = !self.geometry.is_dead[module as usize];
+        is_alive.then(|| (self.cluster(random, module, local, slopes, 1.0), plane.global(local)))
+    }
+
+    /// Pixels join by their sides and corners, and strips only by their long sides.
+    fn footprint(&self, cluster: &Cluster) -> [Vec2; 2] {
+        let has_strips = self.sensor(cluster.unit).readout == detector::Readout::Strips;
+        let reach = Vec2::new(0.75, if has_strips { 0.25 } else { 0.75 });
+        [cluster.extent[0].floor() - reach, cluster.extent[1].floor() + reach]
+    }
+
+    fn layer(&self, module: u32) -> usize {
+        self.detector.modules.layer[module as usize] as usize
+    }
+
+    fn add_hit(&self, cluster: &Cluster, event: &mut SimulatedEvent) {
+        let (module, sensor, [size_u, size_v]) = (cluster.unit, self.sensor(cluster.unit), self.sizes(cluster));
+        // Whoever reads the hit out knows only where the module should be.
+        let nominal = &self.geometry.nominal_planes[module as usize];
+        let [x, y, z] = nominal.global(cluster.place.as_dvec2()).as_vec3().to_array();
+        let (sigma_u, sigma_v) = (sensor.sigma_u as f32, sensor.sigma_v as f32);
+        event.hits.push(Hit { x, y, z, sigma_u, sigma_v, module, layer: self.layer(module) as u16, size_v });
+        event.extras.push(HitExtra { size_u });
+    }
+}
