@@ -125,6 +125,8 @@ pub struct Ring {
     /// Its outer end leans towards the collisions by this angle in rad.
     #[serde(default)]
     pub lean: f64,
+    /// Replaces the sensor's, as modules are often narrower in the inner rings.
+    pub half_u: Option<f64>,
 }
 
 /// One layer, which has either `barrel` or `disk`.
@@ -242,6 +244,7 @@ impl Description {
                     check(&key("disk.rings.offset"), ring.offset, between(-disk.z.abs() / 4.0, disk.z.abs() / 4.0))?;
                     check(&key("disk.rings.tilt"), ring.tilt, &angle)?;
                     check(&key("disk.rings.lean"), ring.lean, &angle)?;
+                    check(&key("disk.rings.half_u"), ring.half_u, positive)?;
                     check(&key("disk.rings.modules"), ring.modules, between(1.0, MAX_MODULES_IN_A_ROW))
                 })
             }

@@ -76,6 +76,7 @@ pub(super) fn lay_out(description: &Description) -> Modules {
         }
         if let Some(disk) = &layer.disk {
             for ring in &disk.rings {
+                let sensor = &Sensor { half_u: ring.half_u.unwrap_or(sensor.half_u), ..*sensor };
                 for (outward, sideways, side) in around(ring.modules) {
                     let z = disk.z + disk.z.signum() * (ring.offset + side * disk.stagger);
                     let v = DQuat::from_axis_angle(sideways, disk.z.signum() * ring.lean) * outward;

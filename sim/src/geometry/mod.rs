@@ -1,18 +1,22 @@
 //! The detector as it truly is, and the first surface that a step crosses.
 
+pub mod foil;
 mod grid;
 mod plane;
 mod region;
 mod search;
 
+use glam::Vec4;
 use helixa_core::detector::{Detector, Layer};
 use helixa_core::table::Table;
 use rand::RngExt;
 
+use self::foil::Foil;
 use self::grid::Grid;
 pub use self::plane::Plane;
-pub use self::region::Region;
+pub use self::region::{Chord, Region};
 pub use self::search::{Meeting, Surface};
+use crate::path::MAX_SAGITTA_MM;
 use crate::random::{Purpose, stream};
 
 /// By default the world ends this far beyond the sensors.
@@ -28,7 +32,11 @@ pub struct Geometry {
     pub world: Region,
     grids: Vec<Grid>,
     /// The passive parts, and then the walls of a TPC's gas. Each is a tube or a plate.
-    sheets: Vec<Region>,
+    pub sheets: Vec<Region>,
+    /// One for each layer.
+    pub foils: Vec<Foil>,
+    /// Of the sheets and then of the grids, for [`Chord::may_touch`].
+    bounds: Vec<Vec4>,
 }
 
 impl Geometry {
@@ -45,9 +53,12 @@ impl Geometry {
         let grid = |(layer, index): (&Layer, u32)| {
             let members: Vec<_> =
                 (0..planes.len() as u32).filter(|&row| modules.layer[row as usize] == index).collect();
-            Grid::new(layer.is_barrel, &planes, &members)
+            (
+                Grid::new(layer.is_barrel, &planes, &members),
+                Foil::new(layer, members.iter().map(|&row| &planes[row as usize])),
+            )
         };
-        let grids: Vec<_> = detector.layers.iter().zip(0..).map(grid).collect();
+        let (grids, foils): (Vec<_>, Vec<_>) = detector.layers.iter().zip(0..).map(grid).unzip();
 
         let gas =
             description.tpc.as_ref().map(|tpc| Region { r: tpc.gas_radii(), z: [-tpc.drift_length, tpc.drift_length] });
@@ -61,6 +72,8 @@ impl Geometry {
         // The collisions are inside, also of a detector that has only one end cap.
         let half_length = description.world.half_length.unwrap_or(front.max(-back));
         let world = Region { r: [0.0, description.world.radius.unwrap_or(radius)], z: [-half_length, half_length] };
-        Self { nominal_planes, planes, is_dead, world, grids, sheets }
+        let near_sheets = sheets.iter().map(|sheet| sheet.widened(MAX_SAGITTA_MM));
+        let bounds = near_sheets.chain(grids.iter().map(|grid| grid.region)).map(Region::bounds).collect();
+        Self { nominal_planes, planes, is_dead, world, grids, sheets, foils, bounds }
     }
 }

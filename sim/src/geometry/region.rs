@@ -1,6 +1,6 @@
 //! Rings of rectangular section around the beam, and the parts of a straight line inside them.
 
-use glam::DVec3;
+use glam::{DVec3, Vec4};
 
 use super::Plane;
 
@@ -23,6 +23,23 @@ pub struct Chord {
     z: [f64; 2],
 }
 
+/// A bit for each of up to 64 rectangles, as (low, low, -high, -high), that overlaps one given as
+/// (high, high, -low, -low). Gathering bits spares a branch for each that could not be predicted.
+#[inline]
+pub fn overlapping(rectangles: &[Vec4], reach: Vec4) -> u64 {
+    rectangles.iter().rev().fold(0, |bits, rectangle| 2 * bits + u64::from(rectangle.cmple(reach).all()))
+}
+
+/// The places of the bits that are set.
+#[inline]
+pub fn places(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
+}
+
 impl Chord {
     pub fn new(start: DVec3, end: DVec3) -> Self {
         let way = end - start;
@@ -41,10 +58,11 @@ impl Chord {
         self.start + share * self.way
     }
 
-    /// A quick test that lets some misses pass.
+    /// A bit for each of up to 64 [`Region::bounds`]. This quick test lets some misses pass.
     #[inline]
-    pub fn may_touch(&self, Region { r, z }: &Region) -> bool {
-        (self.z[0] <= z[1]) & (self.z[1] >= z[0]) & (self.r2[0] <= r[1] * r[1]) & (self.r2[1] >= r[0] * r[0])
+    pub fn may_touch(&self, regions: &[Vec4]) -> u64 {
+        let reach = Vec4::new(self.r2[1] as f32, self.z[1] as f32, -self.r2[0] as f32, -self.z[0] as f32);
+        overlapping(regions, reach)
     }
 
     /// The shares inside a region on the way towards the beam, and away from it. Either may be empty,
@@ -81,6 +99,16 @@ impl Region {
     #[must_use]
     pub fn widened(self, margin: f64) -> Self {
         Self { r: [(self.r[0] - margin).max(0.0), self.r[1] + margin], z: [self.z[0] - margin, self.z[1] + margin] }
+    }
+
+    /// Laid out for [`overlapping`].
+    pub fn bounds(self) -> Vec4 {
+        Vec4::from([self.r[0].powi(2), self.z[0], -self.r[1].powi(2), -self.z[1]].map(|value| value as f32))
+    }
+
+    /// No straight line inside is longer.
+    pub fn longest_line(&self) -> f64 {
+        2.0 * self.r[1] + self.z[1] - self.z[0]
     }
 
     pub fn holds(&self, point: DVec3) -> bool {

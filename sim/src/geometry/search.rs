@@ -6,9 +6,9 @@
 use glam::DVec3;
 use helixa_core::detector::Field;
 
-use super::region::Chord;
+use super::region::{Chord, places};
 use super::{Geometry, Region};
-use crate::path::{MAX_SAGITTA_MM, Path, first_root};
+use crate::path::{Path, first_root};
 
 /// A surface that was just crossed counts again after this length. Any other counts from a little
 /// behind, so that modules in one plane are all found.
@@ -120,12 +120,13 @@ impl Geometry {
         let (half_curvature, error_per_mm2) = (0.5 * path.curvature(), GUESS_ERROR * path.winding());
         let mut search =
             Search { field, path, half_curvature, error_per_mm2, just_crossed, reach: length, nearest: None };
-        for (sheet, index) in self.sheets.iter().zip(0..) {
-            if chord.may_touch(&sheet.widened(MAX_SAGITTA_MM)) {
-                search.consider_sheet(Surface::Sheet(index), sheet);
+        let groups = self.bounds.chunks(u64::BITS as usize).zip((0..).step_by(u64::BITS as usize));
+        for index in groups.flat_map(|(group, first)| places(chord.may_touch(group)).map(move |place| first + place)) {
+            if let Some(sheet) = self.sheets.get(index) {
+                search.consider_sheet(Surface::Sheet(index as u32), sheet);
+                continue;
             }
-        }
-        for grid in self.grids.iter().filter(|grid| chord.may_touch(&grid.region)) {
+            let grid = &self.grids[index - self.sheets.len()];
             for [first, last] in chord.inside(&grid.region) {
                 if first <= last && first * length <= search.reach {
                     grid.visit(chord.at(first), chord.at(last), |module| {

@@ -3,14 +3,17 @@
 use glam::DVec3;
 use rand::RngExt;
 
+use super::Medium;
 use crate::kinematics::{self, MAX_PRODUCTS, kinetic_energy, momentum_from};
 use crate::random::{Random, across, any_direction, choose, exponential, gaussian_pair, poisson};
-use crate::species::{ELECTRON, ELECTRON_MASS_GEV, PI_ZERO, PION, PROTON, Species};
+use crate::species::{ELECTRON, ELECTRON_MASS_GEV, PHOTON, PI_ZERO, PION, PROTON, Species};
 
 /// Mean conversions of a hard photon per radiation length.
-pub const CONVERSIONS_PER_RADIATION_LENGTH: f64 = 7.0 / 9.0;
+const CONVERSIONS_PER_RADIATION_LENGTH: f64 = 7.0 / 9.0;
 /// A meson's nuclear cross section over a baryon's.
-pub const MESON_CROSS_SECTION: f64 = 0.8;
+const MESON_CROSS_SECTION: f64 = 0.8;
+/// A slower hadron breaks up no nucleus. This is its kinetic energy.
+const NUCLEAR_THRESHOLD_GEV: f64 = 0.05;
 
 /// Protons that are knocked out of a nucleus, and their mean kinetic energy.
 const MEAN_KNOCKED_OUT: f64 = 1.0;
@@ -22,6 +25,18 @@ const PION_SCALE_GEV: f64 = 1.2;
 const SIGMA_KT_GEV: f64 = 0.25;
 
 pub type Product = (Species, DVec3);
+
+/// The mean free paths of a photon or a hadron in a radiation length of any medium.
+pub fn per_radiation_length(species: &Species, momentum: f64) -> impl Fn(&Medium) -> f64 + use<> {
+    let is_slow = momentum * momentum < NUCLEAR_THRESHOLD_GEV * (NUCLEAR_THRESHOLD_GEV + 2.0 * species.mass);
+    let (conversions, cross_section) = match species.pdg.abs() {
+        PHOTON => (CONVERSIONS_PER_RADIATION_LENGTH, 0.0),
+        _ if is_slow => (0.0, 0.0),
+        ..1000 => (0.0, MESON_CROSS_SECTION),
+        _ => (0.0, 1.0),
+    };
+    move |medium| conversions + cross_section * medium.nuclear_depth
+}
 
 pub fn decay(random: &mut Random, parent: &Species, momentum: DVec3, mut emit: impl FnMut(Product)) {
     let (_, codes) = *choose(random, parent.modes, |mode| mode.0);

@@ -69,9 +69,15 @@ impl ModuleReadout<'_> {
     }
 }
 
+/// Rounds down, without the call that `floor` is on a plain x86-64.
+fn pixel_of(place: f32) -> f32 {
+    let towards_zero = place as i32;
+    (towards_zero - i32::from(place < towards_zero as f32)) as f32
+}
+
 /// In eighths of a pixel: the pixels spanned, less the imbalance of charge between the two ends.
 fn cluster_size(start: f32, end: f32) -> i16 {
-    let (first_pixel, last_pixel) = (start.floor(), end.floor());
+    let (first_pixel, last_pixel) = (pixel_of(start), pixel_of(end));
     let (first, last) = (first_pixel + 1.0 - start, end - last_pixel);
     let imbalance = if last_pixel > first_pixel { (first - last).abs() / (first + last) } else { 0.0 };
     (SIZE_UNITS_PER_PIXEL * (last_pixel - first_pixel + 1.0)) as i16 - (SIZE_UNITS_PER_PIXEL * imbalance) as i16
@@ -96,7 +102,7 @@ impl Readout for ModuleReadout<'_> {
     fn footprint(&self, cluster: &Cluster) -> [Vec2; 2] {
         let has_strips = self.sensor(cluster.unit).readout == detector::Readout::Strips;
         let reach = Vec2::new(0.75, if has_strips { 0.25 } else { 0.75 });
-        [cluster.extent[0].floor() - reach, cluster.extent[1].floor() + reach]
+        [cluster.extent[0].map(pixel_of) - reach, cluster.extent[1].map(pixel_of) + reach]
     }
 
     fn layer(&self, module: u32) -> usize {

@@ -19,7 +19,7 @@ pub struct Chamber {
     axes: Vec<DVec2>,
     /// The normal of a sector's edge at positive y, in its frame.
     edge_normal: DVec2,
-    gas: Region,
+    pub gas: Region,
     pub medium: Medium,
     /// The gas from the first row to the last, in radiation lengths.
     pub thickness: f64,

@@ -1,23 +1,28 @@
 //! Follows the particles of a collision, and all that they make, through the detector.
 
 mod chamber;
-mod flight;
+mod charged;
+mod neutral;
 
 use glam::{DQuat, DVec3, Vec3};
 use helixa_core::detector::{Detector, Field, Substance};
 
 pub use self::chamber::Chamber;
-use self::flight::{End, Flight};
+use self::charged::Flight;
 use crate::generate::{Generated, GeneratedCollision, PlannedDecay};
 use crate::geometry::{Geometry, Surface};
 use crate::physics::{Medium, reactions};
-use crate::random::Random;
+use crate::random::{Random, exponential};
 use crate::scenario::Physics;
 use crate::species::{PHOTON, Species};
 use crate::truth::{CONVERSION, DECAY, NUCLEAR, PROMPT};
 
 /// A decay within this distance is part of whatever made its parent.
 const PROMPT_MM: f64 = 1e-3;
+/// Particles with a shorter cτ in mm belong to the collision, and decay whatever the settings say.
+const SHORT_LIVED_MM: f64 = 1.0;
+/// A grazing path crosses at most 100 times the thickness.
+const LEAST_COSINE: f64 = 0.01;
 
 /// A charged particle on a module or a pad row.
 #[derive(Clone, Copy)]
@@ -55,6 +60,23 @@ pub struct Birth {
 pub struct History {
     pub births: Vec<Birth>,
     pub crossings: Vec<Crossing>,
+}
+
+/// What is drawn at a particle's birth. Either may be infinite.
+#[derive(Clone, Copy)]
+struct Fate {
+    /// The length left until it decays, at its present momentum.
+    to_decay: f64,
+    /// The mean free paths left until it reacts with matter.
+    to_reaction: f64,
+}
+
+/// An end that makes new particles: a decay, or else a reaction with matter.
+struct End {
+    is_decay: bool,
+    position: DVec3,
+    momentum: DVec3,
+    surface: Option<Surface>,
 }
 
 /// The material of a module or a passive part.
@@ -95,6 +117,20 @@ impl Transport {
         }
     }
 
+    fn fate(&self, random: &mut Random, Birth { species, momentum, decay, .. }: &Birth) -> Fate {
+        let decays = species.ctau < SHORT_LIVED_MM || self.physics.decays && species.ctau.is_finite();
+        let to_decay = match decay {
+            Some(planned) => planned.flight,
+            None if decays => exponential(random) * species.ctau * momentum.length() / species.mass,
+            None => f64::INFINITY,
+        };
+        let reacts = match species.pdg {
+            PHOTON => self.physics.conversions && momentum.length() > self.physics.min_momentum,
+            _ => self.physics.nuclear_interactions && species.is_hadron(),
+        };
+        Fate { to_decay, to_reaction: if reacts { exponential(random) } else { f64::INFINITY } }
+    }
+
     /// Adds a collision, with its number in the event and its position, to the history.
     pub fn run(&self, random: &mut Random, generated: &GeneratedCollision, at: (u32, DVec3), history: &mut History) {
         let (History { births, crossings }, (collision, position)) = (history, at);
@@ -110,11 +146,21 @@ impl Transport {
             turn: DQuat::IDENTITY,
             surface: None,
         }));
-        let mut just_crossed = Vec::new();
+        let (mut just_crossed, mut obstacles) = (Vec::new(), Vec::new());
         while let Some(birth) = births.get(next) {
-            let particle = next as u32;
+            let (particle, fate) = (next as u32, self.fate(random, birth));
             next += 1;
-            if let Some(end) = Flight::fly(self, random, birth, particle, &mut just_crossed, crossings) {
+            let end = if fate.to_decay <= PROMPT_MM {
+                let position = birth.position + fate.to_decay * birth.momentum.normalize_or_zero();
+                Some(End { is_decay: true, position, momentum: birth.momentum, surface: birth.surface })
+            } else if birth.species.charge == 0 {
+                neutral::fly(self, birth, fate, &mut obstacles)
+            } else {
+                just_crossed.clear();
+                just_crossed.extend(birth.surface);
+                Flight::new(self, random, birth, fate).fly(particle, &mut just_crossed, crossings)
+            };
+            if let Some(end) = end {
                 add_products(random, generated, particle, &end, births);
             }
         }
