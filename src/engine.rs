@@ -41,6 +41,14 @@ impl Engine {
         Ok(Self { workers: (0..in_flight.max(1)).map(worker).collect::<Result<_>>()?, gpu })
     }
 
+    /// Shares so many bytes of GPU memory among the batches in flight, which shrink to fit.
+    #[must_use]
+    pub fn with_gpu_budget(self, bytes: u64) -> Self {
+        let share = bytes / self.workers.len() as u64;
+        let limited = |worker: Worker| Worker { slot: worker.slot.with_gpu_budget(share), ..worker };
+        Self { workers: self.workers.into_iter().map(limited).collect(), ..self }
+    }
+
     pub fn gpu(&self) -> Option<&Gpu> {
         self.gpu.as_deref()
     }

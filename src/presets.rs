@@ -29,7 +29,9 @@ impl Kind {
         match self {
             Self::Detector => presets!("detectors": "cms-pixel", "trackml", "alice-tpc"),
             Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central"),
-            Self::Chain => presets!("chains": "ca", "ca-patatrack", "ca-early", "vertices"),
+            Self::Chain => {
+                presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "vertices")
+            }
         }
     }
 

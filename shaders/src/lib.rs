@@ -100,9 +100,10 @@ kernels! {
         KEYS = space_point_keys in "hit_index/azimuth", "seeds/keys";
         POINTS = gather_space_point in "common/sensors", "seeds/points";
         DOUBLETS = find_seed_doublets in "seeds/conformal", "seeds/needs", "seeds/doublets";
+        MAP_TOPS = map_top in "seeds/conformal", "seeds/map_tops";
         SORT_TOPS = sort_tops in "seeds/sort_tops";
-        HIDE = hide_tops in "seeds/conformal", "seeds/triplets";
-        TRIPLETS = find_triplets in "seeds/conformal", "seeds/triplets";
+        HIDE = hide_tops in "seeds/conformal", "seeds/reach", "seeds/hide";
+        TRIPLETS = find_triplets in "seeds/conformal", "seeds/reach", "seeds/triplets";
         WEIGH = weigh_triplet in "seeds/conformal", "seeds/needs", "seeds/choose";
         CHOOSE = choose_triplet in "seeds/conformal", "seeds/needs", "seeds/choose";
         LIST = list_choice in "seeds/confirm";

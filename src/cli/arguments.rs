@@ -218,6 +218,9 @@ pub struct Common {
     /// Batches that a GPU works on at once [default: 4]
     #[arg(long, value_name = "N", value_parser = count_up_to(64))]
     pub in_flight: Option<usize>,
+    /// GPU memory for all batches in flight. They shrink to fit, down to one event each
+    #[arg(long, value_name = "MIB", default_value_t = 4096, value_parser = count_up_to(1 << 24))]
+    pub gpu_memory: usize,
     /// Keep wgpu's loop and division guards in the kernels
     #[arg(long)]
     pub shader_checks: bool,

@@ -58,7 +58,7 @@ impl Common {
             (None, _) => format!("backend: cpu, threads: {threads}"),
         });
         let in_flight = if gpu.is_some() { self.in_flight.unwrap_or(DEFAULT_IN_FLIGHT.min(threads)) } else { threads };
-        Engine::new(chain, detector, gpu, in_flight, outputs)
+        Ok(Engine::new(chain, detector, gpu, in_flight, outputs)?.with_gpu_budget((self.gpu_memory as u64) << 20))
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod common;
+mod following;
+mod foreign;
 mod gpu_runtime;
 mod kernels;
 mod program;

@@ -61,10 +61,17 @@ pub(crate) struct Runner {
     read_back: GrowingBuffer,
     timestamps: Option<Timestamps>,
     serial: u32,
+    /// A batch of several events is refused if the tables would grow beyond so many bytes.
+    budget: u64,
 }
 
 impl Runner {
-    pub fn new(gpu: &Arc<Gpu>, stages: Vec<(&'static str, Recorder)>, wanted: &dyn Fn(&str) -> bool) -> Result<Self> {
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        stages: Vec<(&'static str, Recorder)>,
+        wanted: &dyn Fn(&str) -> bool,
+        budget: u64,
+    ) -> Result<Self> {
         let layout = Layout::of(stages.iter().map(|(_, recorder)| recorder))?;
         let is_output = |index: &usize| {
             let table = &layout.tables[*index];
@@ -84,6 +91,7 @@ impl Runner {
             upload: GrowingBuffer::upload(),
             read_back: GrowingBuffer::read_back(),
             serial: 0,
+            budget,
         })
     }
 
@@ -135,7 +143,7 @@ impl Runner {
                 Shape::Counted => 0,
                 Shape::Like(_) => continue,
             };
-            self.reserve_rows(index, rows)?;
+            self.reserve_rows(index, rows, words.events)?;
         }
         let mut moved = self.state.reserve(&self.gpu, (words.len() * 4).next_power_of_two() as u64)?;
         moved |= self.constants.reserve(&self.gpu, self.launches.constant_bytes())?;
@@ -146,7 +154,7 @@ impl Runner {
     }
 
     /// Grows a table and all those that share its rows.
-    fn reserve_rows(&mut self, owner: usize, rows: u64) -> Result<()> {
+    fn reserve_rows(&mut self, owner: usize, rows: u64, events: usize) -> Result<()> {
         if rows.max(1) <= self.tables[owner].capacity {
             return Ok(());
         }
@@ -154,6 +162,10 @@ impl Runner {
         let widest = members().map(|(_, table)| table.schema).max_by_key(|schema| schema.row_bytes());
         let widest = widest.expect("a table owns itself");
         let capacity = capacity_for(&self.gpu, widest.name, rows, widest.row_bytes())?;
+        let row_bytes: u64 = members().map(|(_, table)| table.schema.row_bytes() as u64).sum();
+        if events > 1 && self.device_bytes() + (capacity - self.tables[owner].capacity) * row_bytes > self.budget {
+            return Err(Error::too_large("a batch needs more GPU memory than it may take"));
+        }
         self.launches.unbind();
         members().try_for_each(|(index, _)| self.tables[index].grow(&self.gpu, capacity))
     }
@@ -305,7 +317,9 @@ impl Runner {
         }
         if state[word::OVERFLOW] != 0 {
             for index in 0..self.tables.len() {
-                self.reserve_rows_if_counted(index, state[words.offsets(index).end - 1])?;
+                if self.layout.tables[index].shape == Shape::Counted {
+                    self.reserve_rows(index, state[words.offsets(index).end - 1].into(), words.events)?;
+                }
             }
             return Ok(None);
         }
@@ -326,10 +340,6 @@ impl Runner {
             }
         }
         Ok(Some(Outcome::Done))
-    }
-
-    fn reserve_rows_if_counted(&mut self, index: usize, rows: u32) -> Result<()> {
-        if self.layout.tables[index].shape == Shape::Counted { self.reserve_rows(index, rows.into()) } else { Ok(()) }
     }
 }
 

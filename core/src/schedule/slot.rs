@@ -10,7 +10,7 @@ use bevy_ecs::resource::Resource;
 use super::{Backend, Clock, HostTables, Notes, Schedule, Times};
 use crate::gpu::{Gpu, Outcome, Runner};
 use crate::table::Table;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Which backend runs which stage.
 #[derive(Clone, Default)]
@@ -40,6 +40,7 @@ pub struct Slot {
     /// The tables that a CPU stage reads.
     read_on_host: Vec<&'static str>,
     times: Times,
+    gpu_budget: u64,
 }
 
 impl Slot {
@@ -59,7 +60,21 @@ impl Slot {
             }
         }
         let outputs = outputs.iter().map(|name| (*name).to_owned()).collect();
-        Ok(Self { schedule, gpu: placement.gpu.clone(), segments, outputs, read_on_host, times: Times::default() })
+        Ok(Self {
+            schedule,
+            gpu: placement.gpu.clone(),
+            segments,
+            outputs,
+            read_on_host,
+            times: Times::default(),
+            gpu_budget: u64::MAX,
+        })
+    }
+
+    /// A batch of several events that needs more GPU memory than this fails as too large.
+    #[must_use]
+    pub fn with_gpu_budget(self, bytes: u64) -> Self {
+        Self { gpu_budget: bytes, ..self }
     }
 
     /// Runs every stage on a batch. Pieces of `inputs` that are of the same table are joined in
@@ -130,12 +145,22 @@ impl Slot {
                     self.outputs.iter().any(|output| output == table)
                         || stages[own.end..].iter().any(|later| later.reads.contains(&table))
                 };
-                let runner = Runner::new(self.gpu.as_ref().expect("a GPU segment has a GPU"), recorded, &is_wanted)?;
+                let runner = Runner::new(
+                    self.gpu.as_ref().expect("a GPU segment has a GPU"),
+                    recorded,
+                    &is_wanted,
+                    self.gpu_budget,
+                )?;
                 self.times.add("compile", Clock::Host, start.elapsed().as_secs_f64());
                 empty.insert(runner)
             }
         };
-        runner.run(&mut HostTables { batch, inputs }, notes, &mut self.times)
+        let outcome = runner.run(&mut HostTables { batch, inputs }, notes, &mut self.times);
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::TooLarge) {
+            // A smaller batch will follow, and must not inherit these buffers.
+            self.segments[segment].runner = None;
+        }
+        outcome
     }
 
     /// A table or other component of the latest batch, if the schedule has it.
@@ -165,7 +190,7 @@ impl Slot {
         std::mem::take(&mut self.times)
     }
 
-    /// The size of this slot's GPU buffers. They never shrink, so it is also their peak.
+    /// The size of this slot's GPU buffers. They shrink only with the batches.
     pub fn device_bytes(&self) -> u64 {
         self.segments.iter().filter_map(|segment| segment.runner.as_ref()).map(Runner::device_bytes).sum()
     }

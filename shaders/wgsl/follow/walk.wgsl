@@ -47,11 +47,14 @@ fn density_here(surface: Surface) -> f32 {
 }
 
 fn window_here(surface: Surface) -> Searched {
-    let sigmas = sqrt(given.rules.max_chi2);
+    let var_left = state.transverse[0].x + surface.sigma_u * surface.sigma_u;
+    let own_rise = surface.sigma_v * select(state.cot, 1.0, surface.is_tube != 0u);
+    let best = odds_of(0.0, var_left * (state.var_z + own_rise * own_rise), density_here(surface) * given.rules.hole_chance);
+    let sigmas = sqrt(min(6.0 * sqrt(sqrt(best)), given.rules.max_chi2));
     let r = length(state.position.xy);
     let slope = abs(state.cot);
     let facing = max(abs(to_local(state.position.xy) / r), vec2(LEAST_COSINE, 0.0));
-    let left = sigmas * sqrt(state.transverse[0].x + surface.sigma_u * surface.sigma_u);
+    let left = sigmas * sqrt(var_left);
     let up = sigmas * sqrt(state.var_z);
     let own = sigmas * surface.sigma_v;
     var forward = (left * facing.y + surface.depth + abs(r - surface.position)) / facing.x;

@@ -2,6 +2,7 @@
 
 const NEVER: f32 = 1e30;
 const MAX_TURN: f32 = 2.0;
+const MAX_TURN_TO_PLATE: f32 = 1.0;
 const EDGE_MM: f32 = 6.0;
 
 struct Cursor { direction: f32, tube: i32, plate: i32, plate_step: i32, surface: u32 }
@@ -60,7 +61,7 @@ fn next_surface() -> Ahead {
         if (u32(cursor.plate) == cursor.surface) { continue; }
         let arc = (given.surfaces[cursor.plate].position - state.position.z) / state.cot;
         let angle = curvature * arc;
-        if (!(is_finite(angle) && abs(angle) < MAX_TURN && arc * cursor.direction < found.arc * cursor.direction)) { break; }
+        if (!(is_finite(angle) && abs(angle) < MAX_TURN_TO_PLATE && arc * cursor.direction < found.arc * cursor.direction)) { break; }
         let series = turn_series(angle * angle);
         let stride = vec2(1.0 - angle * angle * series.y, angle * series.x) * arc;
         let there = point + stride;
@@ -76,6 +77,7 @@ fn visit(ahead: Ahead) {
     cursor.surface = ahead.surface;
 }
 
+// The loop ends at its head: lavapipe loses what is computed between there and a later exit.
 fn travel(point: vec2<f32>, surface: u32) {
     var is_between = true;
     while (is_between) {

@@ -77,22 +77,22 @@ fn start_state(hit: Measurement, other: vec3<f32>, direction: f32, qopt: f32, sp
     state.tangent = along_chord * sqrt(1.0 - sine * sine) - perp(along_chord) * (sine * direction);
     state.cot = gap.z / (chord * arc_over_chord(sine));
     state.qopt = qopt;
-    state.transverse[1].y = spread.x * spread.x;
-    state.transverse[2].z = spread.y * spread.y;
-    state.var_cot = spread.z * spread.z * (1.0 + state.cot * state.cot);
-    restart_state(hit, 1.0);
+    restart_state(hit, variances_of(spread));
 }
 
-fn restart_state(hit: Measurement, factor: f32) {
+fn variances_of(spread: vec3<f32>) -> vec3<f32> {
+    return spread * spread * vec3(1.0, 1.0, 1.0 + state.cot * state.cot);
+}
+
+fn restart_state(hit: Measurement, variances: vec3<f32>) {
     let own = projected(hit);
-    let kept = vec2(state.transverse[1].y, state.transverse[2].z) * (factor * factor);
     state.position = hit.position;
-    state.transverse = mat3x3(vec3(own.x, 0.0, 0.0), vec3(0.0, kept.x, 0.0), vec3(0.0, 0.0, kept.y));
+    state.transverse = mat3x3(vec3(own.x, 0.0, 0.0), vec3(0.0, variances.x, 0.0), vec3(0.0, 0.0, variances.y));
     state.with_z = vec3(own.y, 0.0, 0.0);
     state.with_cot = vec3(0.0);
     state.var_z = own.z;
     state.cov_z_cot = 0.0;
-    state.var_cot *= factor * factor;
+    state.var_cot = variances.z;
 }
 
 fn to_local(vector: vec2<f32>) -> vec2<f32> {

@@ -42,7 +42,8 @@ fn filter_both_ways(head: u32) -> f32 {
     let top = position_of(on_next_layer(middle));
     start_state(measurement_of(head), top, OUTWARDS, qopt_through(position_of(head), position_of(middle), top), FIRST_SPREAD);
     let last = filter_from(head, OUTWARDS).last;
-    restart_state(measurement_of(last), FORGETTING);
+    let known = vec3(state.transverse[1].y, state.transverse[2].z, state.var_cot);
+    restart_state(measurement_of(last), min(known * FORGETTING * FORGETTING, 4.0 * known + variances_of(FIRST_SPREAD)));
     let chi2 = filter_from(last, INWARDS).chi2;
     travel_to_beam();
     return chi2;

@@ -6,10 +6,10 @@ const WELL_SUPPORTED: u32 = 2u;
 fn support(own: Triplet) -> u32 {
     var taken: array<f32, MAX_SUPPORT + 1u>;
     taken[0] = space_points_r(own.top);
-    let first = bottoms_first(own.doublet);
+    let first = hopefuls_first(own.doublet);
     for (var count = 0u; count < given.cuts.max_support; count++) {
         var lowest = 1e30;
-        for (var other = first; other < first + bottoms_count(own.doublet); other++) {
+        for (var other = first; other < first + hopefuls_count(own.doublet); other++) {
             let bend = triplets_bend(other);
             if (bend < own.bend - given.cuts.support_window || bend > own.bend + given.cuts.support_window || bend >= lowest) { continue; }
             let r = space_points_r(triplets_top(other));
@@ -33,15 +33,15 @@ fn weigh_triplet(row: u32) {
     for (var i = 0u; i < supporters; i++) { weight += cuts.support_weight; }
     var grade = WELL_SUPPORTED;
     if (cuts.confirms != 0u) {
-        let middle = space_points_row(bottoms_middle(own.doublet));
-        let bottom = space_points_row(bottoms_point(own.doublet));
+        let middle = space_points_row(hopefuls_middle(own.doublet));
+        let bottom = space_points_row(hopefuls_point(own.doublet));
         let need = need_at(bottom.z);
         let needed = tops_needed(bottom.r, bottom.z);
-        let off_centre = abs(middle.z - middle.r * conformal(middle, bottoms_point(own.doublet), -1.0).cot - cuts.beam_z);
+        let off_centre = abs(middle.z - middle.r * conformal(middle, hopefuls_point(own.doublet), -1.0).cot - cuts.beam_z);
         weight += cuts.support_weight - cuts.z_weight * off_centre;
         let is_doubtful = own.d0 > need.max_d0 && (bottom.r < need.min_bottom_r || off_centre > need.max_z0);
         if (supporters + 1u <= needed) { grade = select(BARELY_SUPPORTED, DROPPED, supporters + 1u < needed || is_doubtful); }
-        if (bottoms_count(own.doublet) < 2u && bottom.r <= need_at(middle.z).radius) { grade = DROPPED; }
+        if (hopefuls_count(own.doublet) < 2u && bottom.r <= need_at(middle.z).radius) { grade = DROPPED; }
     }
     set_weights_weight(row, weight);
     set_weights_grade(row, grade);
@@ -54,20 +54,21 @@ fn is_heavier(a: u32, b: u32) -> bool {
 // Of a doublet's barely supported triplets only the heaviest competes.
 fn competes(row: u32) -> bool {
     if (weights_grade(row) != BARELY_SUPPORTED) { return weights_grade(row) == WELL_SUPPORTED; }
-    let first = bottoms_first(triplets_doublet(row));
-    for (var other = first; other < first + bottoms_count(triplets_doublet(row)); other++) {
+    let first = hopefuls_first(triplets_doublet(row));
+    for (var other = first; other < first + hopefuls_count(triplets_doublet(row)); other++) {
         if (weights_grade(other) == BARELY_SUPPORTED && is_heavier(other, row)) { return false; }
     }
     return true;
 }
 
 fn choose_triplet(row: u32) {
-    let around = middles_row(bottoms_middle(triplets_doublet(row)));
-    let last_doublet = around.first_bottom + around.bottoms - 1u;
-    let end = bottoms_first(last_doublet) + bottoms_count(last_doublet);
+    let around = middles_row(hopefuls_middle(triplets_doublet(row)));
+    let last_bottom = around.first_bottom + around.bottoms - 1u;
+    let last_doublet = bottoms_hopeful(last_bottom) + bottoms_is_hopeful(last_bottom) - 1u;
+    let end = hopefuls_first(last_doublet) + hopefuls_count(last_doublet);
     let grade = weights_grade(row);
     var places = select(given.cuts.keep_barely_supported, given.cuts.keep_well_supported, grade == WELL_SUPPORTED) * u32(competes(row));
-    for (var other = bottoms_first(around.first_bottom); other < end && places > 0u; other++) {
+    for (var other = hopefuls_first(bottoms_hopeful(around.first_bottom)); other < end && places > 0u; other++) {
         if (weights_grade(other) > grade) {
             places = 0u;
         } else if (weights_grade(other) == grade && is_heavier(other, row) && competes(other)) {

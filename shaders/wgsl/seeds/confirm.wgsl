@@ -1,5 +1,5 @@
 fn points_of(triplet: u32) -> vec3<u32> {
-    return vec3(bottoms_point(triplets_doublet(triplet)), bottoms_middle(triplets_doublet(triplet)), triplets_top(triplet));
+    return vec3(hopefuls_point(triplets_doublet(triplet)), hopefuls_middle(triplets_doublet(triplet)), triplets_top(triplet));
 }
 
 // Puts a chosen triplet on the lists of its three points.

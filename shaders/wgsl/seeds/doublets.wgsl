@@ -38,13 +38,10 @@ fn find_seed_doublets(row: u32) {
                 let side = select(1.0, -1.0, gap < 0.0);
                 if (!is_doublet(middle, other, abs(gap), side)) { continue; }
                 if (gap > 0.0) {
-                    if (filling()) { add_top(middle, row, other, &own); }
+                    if (filling()) { set_tops_unsorted_point(own.first_top + own.tops, other); }
                     own.tops++;
                 } else if (has_bottoms) {
-                    if (filling()) {
-                        set_bottoms_middle(own.first_bottom + own.bottoms, row);
-                        set_bottoms_point(own.first_bottom + own.bottoms, other);
-                    }
+                    if (filling()) { set_bottoms_point(own.first_bottom + own.bottoms, other); }
                     own.bottoms++;
                 }
             }
@@ -55,15 +52,7 @@ fn find_seed_doublets(row: u32) {
         own.bottoms = 0u;
     }
     set_middles(row, own);
-}
-
-fn add_top(middle: SpacePoint, row: u32, other: u32, own: ptr<function, Middle>) {
-    let mapped = conformal(middle, other, 1.0);
-    let place = (*own).first_top + (*own).tops;
-    set_tops_middle(place, row);
-    set_tops_unsorted_point(place, other);
-    set_tops_key(place, ordered_bits(mapped.cot));
-    (*own).var_cot = max((*own).var_cot, mapped.var_cot);
-    (*own).inverse_chord = max((*own).inverse_chord, mapped.inverse_chord);
-    (*own).cot = max((*own).cot, abs(mapped.cot));
+    // Stores that follow each other closely are joined before they reach memory.
+    for (var i = 0u; i < own.tops && filling(); i++) { set_tops_middle(own.first_top + i, row); }
+    for (var i = 0u; i < own.bottoms && filling(); i++) { set_bottoms_middle(own.first_bottom + i, row); }
 }

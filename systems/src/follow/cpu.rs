@@ -9,7 +9,7 @@ use super::compete::{Candidate, Contest};
 use super::grid::Grid;
 use super::settings::{Pass, Rules};
 use super::steps::Steps;
-use super::triplets::{Search, Triplet};
+use super::triplets::{Search, Triplet, is_same_crossing};
 use super::walk::{Trail, Walker};
 use crate::prelude::*;
 use crate::seeds::Seeds;
@@ -18,6 +18,8 @@ use crate::seeds::Seeds;
 pub(super) struct Scratch {
     grid: Grid,
     triplets: Vec<[Triplet; 2]>,
+    /// The odds of the best triplet that ends on each spot.
+    best_on_top: Vec<f32>,
     spot_of_hit: Vec<u32>,
     /// Spots: top, middle, bottom.
     seeds: Vec<[u32; 3]>,
@@ -44,11 +46,9 @@ impl Scratch {
                 if notes.is_stopped(event) {
                     break;
                 }
-                let t0 = std::time::Instant::now();
                 if index > 0 {
                     self.grid.thin(&rules.medium, &strands.is_used);
                 }
-                let t1 = t0.elapsed();
                 self.seeds.clear();
                 match steps {
                     Some(steps) => self.find_seeds(rules, pass, steps, event, notes),
@@ -58,22 +58,8 @@ impl Scratch {
                     notes.stop(event, rules.seed_limit.note);
                     break;
                 }
-                let t2 = t0.elapsed();
                 self.follow_seeds(rules, pass, event, notes);
-                let t3 = t0.elapsed();
-                let n = self.contest.candidates.len();
                 self.contest.resolve(pass, rules.rounds, &self.grid.spots, strands);
-                if std::env::var_os("PASSES").is_some() {
-                    eprintln!(
-                        "pass {index}: spots {} seeds {} candidates {n} tracks {} | grid {t1:.1?} seed {:.1?} follow {:.1?} compete {:.1?}",
-                        self.grid.spots.len(),
-                        self.seeds.len(),
-                        strands.n_hits.iter().filter(|n| **n > 0).count(),
-                        t2 - t1,
-                        t3 - t2,
-                        t0.elapsed() - t3
-                    );
-                }
             }
         }
     }
@@ -88,9 +74,19 @@ impl Scratch {
             }
             best
         }));
-        for (best, middle) in self.triplets.iter().zip(0..) {
+        self.best_on_top.clear();
+        self.best_on_top.resize(self.triplets.len(), 0.0);
+        for [best, _] in self.triplets.iter().filter(|[best, _]| best.top != NONE) {
+            self.best_on_top[best.top as usize] = self.best_on_top[best.top as usize].max(best.odds);
+        }
+        for ((best, spot), middle) in self.triplets.iter().zip(&self.grid.spots).zip(0..) {
             for triplet in best[..pass.seeds_per_hit as usize].iter().filter(|triplet| triplet.top != NONE) {
-                if pass.outermost_only == 0 || self.triplets[triplet.top as usize][0].bottom != middle {
+                let is_spare = || {
+                    let onward = self.grid.spots.get(self.triplets[triplet.top as usize][0].bottom as usize);
+                    triplet.odds < self.best_on_top[triplet.top as usize]
+                        || onward.is_some_and(|other| is_same_crossing(spot, other))
+                };
+                if pass.thin == 0 || !is_spare() {
                     self.seeds.push([triplet.top, middle, triplet.bottom]);
                 }
             }

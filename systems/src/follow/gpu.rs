@@ -55,8 +55,10 @@ table! {
         first: u32,
         bottom: u32,
         top: u32,
+        odds: f32,
         second_bottom: u32,
         second_top: u32,
+        second_odds: f32,
     }
 }
 
@@ -81,7 +83,8 @@ table! {
 }
 
 table! {
-    /// The best claim on each of the [`Spots`], or 0.
+    /// The best claim on each of the [`Spots`], or 0: first of a triplet on its top hit, as the bits of
+    /// its odds, and later of a candidate.
     struct Claims("claims") of Claim { best: u32 }
 }
 
@@ -172,15 +175,22 @@ impl Tables<'_> {
     }
 
     fn find_seeds(&mut self, rules: &Rules, pass: &Pass, steps: &Steps, gpu: &mut Recorder) {
+        gpu.fill(self.claims, "best", 0);
         with_rules(gpu.for_rows(&kernels::TRIPLETS, self.spots), rules, pass)
             .read(self.spots)
             .read(self.cells)
             .read(self.densities)
             .write(self.proposals)
+            .atomic(self.claims)
             .list("steps", &steps.steps)
             .list("fans", &steps.fans)
             .notes();
-        gpu.for_rows(&kernels::PROPOSE, self.spots).write(self.proposals).write(self.starts).constant("rules", pass);
+        gpu.for_rows(&kernels::PROPOSE, self.spots)
+            .read(self.spots)
+            .read(self.claims)
+            .write(self.proposals)
+            .write(self.starts)
+            .constant("rules", pass);
         gpu.scan(self.proposals, ["count", "first"], self.starts, Some(rules.seed_limit));
         gpu.fill_pass(&kernels::PROPOSE);
     }

@@ -18,11 +18,11 @@ settings! {
         /// The same for the seeds of an earlier stage, if there is one. They go first.
         given: toml::Table = toml::Table::new();
         /// The chance that a particle leaves no hit in a layer that it crosses, ...
-        hole_chance: f64 = 0.02, between(1e-6, 1.0);
+        hole_chance: f64 = 0.03, between(1e-6, 1.0);
         /// ... that it leaves one more in an overlapping module, ...
         overlap_chance: f64 = 0.2, between(1e-6, 1.0);
         /// ... that it ends before the next layer, ...
-        end_chance: f64 = 0.02, between(1e-6, 1.0);
+        end_chance: f64 = 0.05, between(1e-6, 1.0);
         /// ... and that it does not come from the beam.
         displaced_share: f64 = 0.05, between(1e-6, 0.999);
         /// Rounds in which the candidates of a pass compete for their hits.
@@ -46,8 +46,8 @@ settings! {
         d0: f64 = 0.05, between(0.0, 1000.0);
         /// Seeds meet the beam within so many of its widths in z.
         z_sigmas: f64 = 3.5, positive;
-        /// Seed on strips too, and not on pixels alone.
-        strips: bool = false;
+        /// Seeds are on pixels, and on the first so many strip layers along a track.
+        strip_layers: u32 = 0;
         /// Seeds may skip a layer.
         skips: bool = false;
         /// Largest chi2 of a seed's bottom hit.
@@ -60,8 +60,9 @@ settings! {
         min_score: f64 = 15.0;
         /// Seeds for each middle hit.
         seeds_per_hit: u32 = 1, between(1.0, 2.0);
-        /// Of seeds that continue each other, follow only the outermost.
-        outermost_only: bool = false;
+        /// Follow about one seed for each track: the best that ends on a top hit, and only if no
+        /// other continues it outwards.
+        thin: bool = false;
         /// Largest chi2 of a hit.
         max_chi2: f64 = 30.0, positive;
         /// Following ends at so many holes in a row.
@@ -91,7 +92,7 @@ constants! {
         min_inner_score: f32,
         min_score: f32,
         seeds_per_hit: u32,
-        outermost_only: u32,
+        thin: u32,
         max_chi2: f32,
         max_holes: u32,
         branches: u32,
@@ -143,7 +144,7 @@ impl Rules {
             min_inner_score: pass.min_inner_score as f32,
             min_score: pass.min_score as f32,
             seeds_per_hit: pass.seeds_per_hit,
-            outermost_only: pass.outermost_only.into(),
+            thin: pass.thin.into(),
             max_chi2: pass.max_chi2 as f32,
             max_holes: pass.max_holes,
             branches: pass.branches,

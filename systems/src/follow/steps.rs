@@ -32,10 +32,13 @@ pub(super) struct Steps {
 
 impl Steps {
     pub fn derive(detector: &Detector, medium: &Medium, settings: &PassSettings, pass: &Pass) -> Self {
-        let is_pixel =
-            |layer: &helixa_core::detector::Layer| layer.sensor.pitch_v <= MAX_PIXEL_ASPECT * layer.sensor.pitch_u;
-        let layers = (0..).zip(&detector.layers).filter(|(_, layer)| settings.strips || is_pixel(layer));
-        let seeding: Vec<u32> = layers.map(|(layer, _)| medium.surface_of(layer)).collect();
+        let mut has_strips = vec![None; medium.surfaces.len()];
+        for (layer, sensor) in (0..).zip(detector.layers.iter().map(|layer| &layer.sensor)) {
+            has_strips[medium.surface_of(layer) as usize] = Some(sensor.pitch_v > MAX_PIXEL_ASPECT * sensor.pitch_u);
+        }
+        let is_used =
+            |&index: &u32| has_strips[index as usize].is_some_and(|strips| !strips || settings.strip_layers > 0);
+        let seeding: Vec<u32> = (0..medium.physics.surfaces).filter(is_used).collect();
         // By the surface that they start from, whether they lead outwards, and where they end.
         let mut found: BTreeMap<(u32, bool, u32), Step> = BTreeMap::new();
         let mut add = |(from, at): (u32, f32), outwards: bool, (to, there): (u32, f32), chance: f32| {
@@ -58,6 +61,12 @@ impl Steps {
                 crossings.clear();
                 crossings.extend(seeding.iter().filter_map(crossing));
                 crossings.sort_by(|a, b| a.0.total_cmp(&b.0));
+                let mut strip_layers = 0;
+                crossings.retain(|(_, (index, _))| {
+                    let is_strips = has_strips[*index as usize] == Some(true);
+                    strip_layers += u32::from(is_strips);
+                    !is_strips || strip_layers <= settings.strip_layers
+                });
                 for (gap, chance) in [(1, 1.0), (2, pass.hole_chance)].into_iter().take(1 + usize::from(settings.skips))
                 {
                     for run in crossings.windows(gap + 1) {

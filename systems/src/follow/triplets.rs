@@ -15,6 +15,8 @@ const SCATTERING_GEV2: f32 = 1.3e-4;
 const MIN_GAP_MM: f32 = 1.0;
 /// Windows hold tracks with so many times the pass's spread in d0.
 const D0_SIGMAS: f32 = 2.0;
+/// One track's hits on a layer are at most so many mm apart in the transverse plane.
+const OVERLAP_MM: f32 = 4.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Triplet {
@@ -224,6 +226,13 @@ impl Search<'_> {
         }
         tries
     }
+}
+
+/// Whether two spots are one, or may be one track's in overlapping modules.
+pub(super) fn is_same_crossing(a: &Spot, b: &Spot) -> bool {
+    let is_apart = a.module == NONE || a.module != b.module;
+    a.source == b.source
+        || (a.surface == b.surface && is_apart && (a.hit.position - b.hit.position).xy().length() < OVERLAP_MM)
 }
 
 /// As [`State::exposure`](crate::kalman::State::exposure), for a track that runs along the radius.

@@ -92,8 +92,9 @@ impl<'a> Walker<'a> {
         self.trail.spots[0] = seed[0];
         let mut path = self.start(top, bottom, INWARDS, qopt);
         let surface = &medium.surfaces[usize::from(top.surface)];
-        path.score = FIRST_SCORE - self.density(&path.state, surface).ln();
-        let window = self.window(&path.state, surface).0;
+        let density = self.density(&path.state, surface);
+        path.score = FIRST_SCORE - density.ln();
+        let window = self.window(&path.state, surface, density).0;
         self.take_overlaps(&mut path, surface, window, 0.0);
         let (inner_score, qopt) = self.explore(path, seed);
         if self.trail.best.is_empty() || inner_score < self.pass.min_inner_score {
@@ -149,7 +150,7 @@ impl<'a> Walker<'a> {
             let Some((branch, choice)) = self.trail.branches.pop() else { return best };
             path = branch;
             let surface = &self.medium.surfaces[path.cursor.surface as usize];
-            let window = self.window(&path.state, surface).0;
+            let window = self.window(&path.state, surface, self.density(&path.state, surface)).0;
             self.take(&mut path, choice, window);
         }
     }
@@ -204,7 +205,7 @@ impl<'a> Walker<'a> {
             return true;
         }
         let density = self.density(&path.state, surface);
-        let (window, doubt) = self.window(&path.state, surface);
+        let (window, doubt) = self.window(&path.state, surface, density);
         if forced != NONE {
             let residual = path.state.residual(&self.spot(forced).hit, 0.0, 0.0);
             let odds = odds(residual.chi2, residual.variances.x * residual.variances.y, density);
@@ -344,11 +345,15 @@ impl<'a> Walker<'a> {
     /// The cells that can hold a compatible hit, and by how much the track may pass elsewhere along
     /// the surface.
     #[inline(always)]
-    fn window(&self, state: &State, surface: &Surface) -> (Window, f32) {
-        let (point, sigmas) = (state.position.xy(), self.pass.max_chi2.sqrt());
+    fn window(&self, state: &State, surface: &Surface, density: f32) -> (Window, f32) {
+        let var_left = state.transverse.x_axis.x + surface.sigma_u * surface.sigma_u;
+        // Beyond some chi2, a hole is likelier than any hit.
+        let own_rise = surface.sigma_v * if surface.is_tube != 0 { 1.0 } else { state.cot };
+        let best = odds(0.0, var_left * (state.var_z + own_rise * own_rise), density * self.pass.hole_chance);
+        let (point, sigmas) = (state.position.xy(), (6.0 * best.sqrt().sqrt()).min(self.pass.max_chi2).sqrt());
         let (r, slope) = (point.length(), state.cot.abs());
         let facing = (state.local(point) / r).abs().max(Vec2::new(LEAST_COSINE, 0.0));
-        let left = sigmas * (state.transverse.x_axis.x + surface.sigma_u * surface.sigma_u).sqrt();
+        let left = sigmas * var_left.sqrt();
         let (up, own) = (sigmas * state.var_z.sqrt(), sigmas * surface.sigma_v);
         let (forward, along, extent);
         if surface.is_tube != 0 {

@@ -7,6 +7,8 @@
 mod medium;
 mod navigate;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub use self::medium::FieldGrid;
 pub(crate) use self::medium::{Medium, Surface};

@@ -10,6 +10,8 @@ use super::{INWARDS, Measurement, Medium, State, Surface};
 const NEVER: f32 = 1e30;
 /// No step turns by more than this angle, within which the series hold.
 const MAX_TURN: f32 = 2.0;
+/// A step to a plate can be long in z too, and the field is sampled only twice along it.
+const MAX_TURN_TO_PLATE: f32 = 1.0;
 /// A layer is searched if the track passes within so many mm of its edge.
 const EDGE_MM: f32 = 6.0;
 
@@ -67,7 +69,7 @@ impl Cursor {
                 let plate = &medium.surfaces[self.plate as usize];
                 let arc = (plate.position - state.position.z) / state.cot;
                 let angle = curvature * arc;
-                if !(angle.abs() < MAX_TURN && arc * self.direction < found.1 * self.direction) {
+                if !(angle.abs() < MAX_TURN_TO_PLATE && arc * self.direction < found.1 * self.direction) {
                     break;
                 }
                 let series = turn_series(angle * angle);

@@ -23,7 +23,7 @@ pub(crate) struct Measurement {
 }
 
 /// The errors are those of the offset to the left, the azimuth, q/pT, z and cot(theta).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct State {
     pub position: Vec3A,
     /// The transverse direction of flight, a unit vector.
@@ -99,30 +99,19 @@ impl State {
         let along_chord = gap.xy() / chord;
         let tangent = along_chord * (1.0 - sin * sin).sqrt() - along_chord.perp() * (sin * direction);
         let cot = gap.z / (chord * arc_over_chord(sin));
-        let variances = spread * spread;
-        let mut state = Self {
-            position: hit.position,
-            tangent,
-            cot,
-            qopt,
-            turn,
-            transverse: Mat3A::from_diagonal(glam::Vec3::new(0.0, variances.x, variances.y)),
-            with_z: Vec3A::ZERO,
-            with_cot: Vec3A::ZERO,
-            var_z: 0.0,
-            cov_z_cot: 0.0,
-            var_cot: variances.z * (1.0 + cot * cot),
-        };
-        state.restart(hit, 1.0);
+        let mut state = Self { tangent, cot, qopt, turn, ..Self::default() };
+        state.restart(hit, state.variances_of(spread));
         state
     }
 
-    /// Starts again on `hit`, with so many times the errors of the direction and of q/pT.
-    pub fn restart(&mut self, hit: &Measurement, factor: f32) {
-        let kept = glam::Vec3::new(0.0, self.transverse.y_axis.y, self.transverse.z_axis.z);
-        self.transverse = Mat3A::from_diagonal(kept * (factor * factor));
-        (self.with_z, self.with_cot, self.cov_z_cot) = (Vec3A::ZERO, Vec3A::ZERO, 0.0);
-        self.var_cot *= factor * factor;
+    pub fn variances_of(&self, spread: Vec3A) -> Vec3A {
+        spread * spread * Vec3A::new(1.0, 1.0, 1.0 + self.cot * self.cot)
+    }
+
+    /// Starts again on `hit`, with these variances of the azimuth, q/pT and cot(theta).
+    pub fn restart(&mut self, hit: &Measurement, variances: Vec3A) {
+        self.transverse = Mat3A::from_diagonal(glam::Vec3::new(0.0, variances.x, variances.y));
+        (self.with_z, self.with_cot, self.cov_z_cot, self.var_cot) = (Vec3A::ZERO, Vec3A::ZERO, 0.0, variances.z);
         self.position = hit.position;
         [self.transverse.x_axis.x, self.with_z.x, self.var_z] = self.projected(hit).to_array();
     }

@@ -17,7 +17,8 @@ use crate::tracks::{MAX_PT, Track, TrackHit, TrackHits, Tracks};
 
 /// The errors with which the first filter starts, as in [`State::new`].
 const FIRST_SPREAD: Vec3A = Vec3A::new(0.03, 0.5, 0.03);
-/// The second starts with so many times the errors that the first ended with.
+/// The second starts with so many times the errors that the first ended with, but not with much
+/// more than that spread, which would use up single precision.
 const FORGETTING: f32 = 25.0;
 
 table! {
@@ -164,7 +165,9 @@ impl Fitter<'_> {
         let (last, _) = self.filter(&mut state, &mut cursor, head, &self.strands.next);
 
         let (outermost, surface) = self.measurement(last);
-        state.restart(&outermost, FORGETTING);
+        let known = Vec3A::new(state.transverse.y_axis.y, state.transverse.z_axis.z, state.var_cot);
+        state
+            .restart(&outermost, (known * FORGETTING * FORGETTING).min(4.0 * known + state.variances_of(FIRST_SPREAD)));
         let mut cursor = Cursor::new(medium, &state, surface, INWARDS);
         let (_, chi2) = self.filter(&mut state, &mut cursor, last, &self.strands.previous);
         cursor.travel_to_beam(medium, &mut state);

@@ -107,7 +107,7 @@ impl Doublets {
         }
         for unsorted in 1..self.count {
             let (own, mut place) = (self.sorted[unsorted], unsorted);
-            while place > 0 && own < self.sorted[place - 1] {
+            while place > 0 && own.0 < self.sorted[place - 1].0 {
                 self.sorted[place] = self.sorted[place - 1];
                 place -= 1;
             }

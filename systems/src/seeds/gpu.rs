@@ -24,7 +24,12 @@ table! {
 }
 
 table! {
-    struct Bottoms("bottoms") of Bottom { count: u32, first: u32, middle: u32, point: u32 }
+    struct Bottoms("bottoms") of Bottom { is_hopeful: u32, hopeful: u32, middle: u32, point: u32 }
+}
+
+table! {
+    /// The [`Bottoms`] that have a triplet unless it is hidden, with their rows of [`Triplets`].
+    struct Hopefuls("hopefuls") of Hopeful { source: u32, count: u32, first: u32, middle: u32, point: u32 }
 }
 
 table! {
@@ -41,7 +46,7 @@ table! {
 
 table! {
     struct Triplets("triplets") of Triplet {
-        /// The row of [`Bottoms`].
+        /// The row of [`Hopefuls`].
         doublet: u32,
         top: u32,
         bend: f32,
@@ -99,23 +104,30 @@ pub(super) fn record(
     gpu.scan(middles, ["tops", "first_top"], tops, Some(rules.doublet_limit));
     gpu.scan(middles, ["bottoms", "first_bottom"], bottoms, Some(rules.doublet_limit));
     gpu.fill_pass(&kernels::DOUBLETS);
+    gpu.for_rows(&kernels::MAP_TOPS, tops).read(points).atomic(middles).write(tops);
     gpu.for_rows(&kernels::SORT_TOPS, tops).read(middles).write(tops);
     gpu.fill(tops, "key", NONE);
 
-    let triplets = &mut Triplets::default();
-    for kernel in [&kernels::HIDE, &kernels::TRIPLETS] {
-        let launch = gpu.for_rows(kernel, bottoms).read(points).read(middles).write(bottoms).atomic(tops);
-        launch.write(triplets).constant("cuts", cuts);
-    }
-    gpu.scan(bottoms, ["count", "first"], triplets, Some(rules.triplet_limit));
+    let (hopefuls, triplets) = (&mut Hopefuls::default(), &mut Triplets::default());
+    gpu.for_rows(&kernels::HIDE, bottoms).read(points).read(middles).write(bottoms).atomic(tops).constant("cuts", cuts);
+    gpu.compact(bottoms, ["is_hopeful", "hopeful"], hopefuls, None);
+    let launch = gpu.for_rows(&kernels::TRIPLETS, hopefuls).read(points).read(middles).read(bottoms).read(tops);
+    launch.write(hopefuls).write(triplets).constant("cuts", cuts);
+    gpu.scan(hopefuls, ["count", "first"], triplets, Some(rules.triplet_limit));
     gpu.fill_pass(&kernels::TRIPLETS);
 
     let (weights, chosen, uses) = (&mut Weights::default(), &mut Chosen::default(), &mut Uses::default());
     gpu.shape_like(weights, triplets);
     gpu.shape_like(uses, points);
     let on_triplets = |gpu: &mut Recorder, weights: &mut Weights, kernel| {
-        let launch =
-            gpu.for_rows(kernel, triplets).read(points).read(middles).read(bottoms).read(triplets).write(weights);
+        let launch = gpu
+            .for_rows(kernel, triplets)
+            .read(points)
+            .read(middles)
+            .read(bottoms)
+            .read(hopefuls)
+            .read(triplets)
+            .write(weights);
         launch.constant("cuts", cuts).list("needs", &rules.needs).define("MAX_SUPPORT", MAX_SUPPORT as u32);
     };
     on_triplets(gpu, weights, &kernels::WEIGH);
@@ -126,7 +138,7 @@ pub(super) fn record(
         gpu.fill(uses, "entry", NONE);
         for kernel in [&kernels::LIST, last_step] {
             let launch = gpu.for_rows(kernel, if kernel == &kernels::REVIEW { triplets } else { chosen });
-            launch.read(bottoms).read(triplets).write(weights).write(chosen).atomic(uses).constant("cuts", cuts);
+            launch.read(hopefuls).read(triplets).write(weights).write(chosen).atomic(uses).constant("cuts", cuts);
         }
     }
     gpu.scan(chosen, ["is_seed", "seed"], seeds, None);
