@@ -1,0 +1,48 @@
+const LEAST_BIN_MM: f32 = 20.0;
+const MARGIN_MM: f32 = 1.0;
+const MM_PER_Y_BIN: f32 = 10.0;
+const MAX_Z_BINS: u32 = 150u;
+const STEPS: f32 = 65533.0;
+
+// a / b for numbers above zero, correctly rounded, which a GPU's own division is not.
+fn divide(a: f32, b: f32) -> f32 {
+    let bits = bitcast<vec2<u32>>(vec2(a, b));
+    let digits = (bits & vec2(0x7fffffu)) | vec2(0x800000u);
+    let shift = u32(digits.x < digits.y);
+    var rest = digits.x << shift;
+    var quotient = 0u;
+    for (var digit = 0u; digit < 25u; digit++) {
+        let fits = u32(rest >= digits.y);
+        quotient = 2u * quotient + fits;
+        rest = 2u * (rest - fits * digits.y);
+    }
+    return bitcast<f32>((((bits.x >> 23u) + 126u - (bits.y >> 23u) - shift) << 23u) + (quotient + 1u) / 2u);
+}
+
+fn divide_both(a: vec2<f32>, b: vec2<f32>) -> vec2<f32> {
+    return vec2(divide(a.x, b.x), divide(a.y, b.y));
+}
+
+fn whole_root(count: u32) -> u32 {
+    let root = u32(sqrt(f32(count)) + 0.5);
+    return root - u32(root * root > count);
+}
+
+fn lay_out_grid(place: u32) {
+    let extent = row_extents_row(place);
+    var low = vec2(0.0);
+    var span = vec2(0.0);
+    if (extent.count != 0u) {
+        low = vec2(from_ordered_bits(extent.low_y), from_ordered_bits(extent.low_z));
+        span = max(vec2(from_ordered_bits(extent.high_y), from_ordered_bits(extent.high_z)) - low, vec2(0.0));
+    }
+    let most = vec2(u32(given.pad_rows[place % given.chamber.rows].edge * (1.0 / MM_PER_Y_BIN)) + 1u, MAX_Z_BINS);
+    let bins = min(min(vec2<u32>(span * (1.0 / LEAST_BIN_MM)), vec2(whole_root(extent.count))) + 1u, most);
+    let size = max(divide_both(span + MARGIN_MM, vec2<f32>(bins)), vec2(LEAST_BIN_MM));
+    let stride = divide_both(vec2<f32>(bins) * size, vec2(STEPS));
+    let bins_per = divide_both(vec2(1.0), size);
+    let steps_per = divide_both(vec2(1.0), stride);
+    set_row_grids(place, RowGrid(
+        bins.x * bins.y + 1u, 0u, bins.x, bins.y, low.x, low.y, bins_per.x, bins_per.y, stride.x, stride.y, steps_per.x, steps_per.y,
+    ));
+}

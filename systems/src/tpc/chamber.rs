@@ -1,0 +1,86 @@
+//! The TPC as its kernels see it.
+
+use helixa_core::detector::ClusterErrors;
+use helixa_core::gpu::Launch;
+
+use crate::prelude::*;
+
+constants! {
+    /// One row of pads, with the parts of its clusters' variances as in [`ClusterErrors`].
+    pub(super) struct PadRow { x: f32, half_width: f32, edge: f32, base: f32, angular: f32, diffusion_y: f32, diffusion_z: f32 }
+}
+
+constants! {
+    pub(super) struct Layout {
+        sectors_per_side: u32,
+        rows: u32,
+        /// Of the angle from one sector to the next.
+        cos_step: f32,
+        sin_step: f32,
+        inverse_drift_length: f32,
+        /// The curvature per q/pT. Anticlockwise is positive.
+        turn: f32,
+        /// Radiation lengths of a mm of gas.
+        gas: f32,
+    }
+}
+
+constants! {
+    /// The direction of a sector's x axis.
+    pub(super) struct Axis { cos: f32, sin: f32 }
+}
+
+pub(super) struct Chamber {
+    pub layout: Layout,
+    pub rows: Vec<PadRow>,
+    pub axes: Vec<Axis>,
+}
+
+impl Chamber {
+    pub fn of(detector: &Detector) -> Result<Self> {
+        let description = &detector.description;
+        let missing = || Error::input(format!("this chain is for a TPC, and detector `{}` has none", description.name));
+        let tpc = description.tpc.as_ref().ok_or_else(missing)?;
+        let row = |row: helixa_core::detector::PadRow| {
+            let (errors, length) = (&tpc.errors, row.pad_length / ClusterErrors::REFERENCE_PAD_LENGTH_MM);
+            PadRow {
+                x: row.x as f32,
+                half_width: row.half_width as f32,
+                edge: row.edge as f32,
+                base: errors.base.powi(2) as f32,
+                angular: (errors.angular.powi(2) * length) as f32,
+                diffusion_y: (errors.diffusion_y.powi(2) / length) as f32,
+                diffusion_z: (errors.diffusion_z.powi(2) / length) as f32,
+            }
+        };
+        let rows: Vec<_> = tpc.rows().into_iter().map(row).collect();
+        let axis = |angle: f64| Axis { cos: angle.cos() as f32, sin: angle.sin() as f32 };
+        let step = axis(tpc.sector_width());
+        let layout = Layout {
+            sectors_per_side: tpc.sectors_per_side,
+            rows: rows.len() as u32,
+            cos_step: step.cos,
+            sin_step: step.sin,
+            inverse_drift_length: tpc.drift_length.recip() as f32,
+            turn: -detector.bending() as f32,
+            gas: tpc.gas.radiation_length.recip() as f32,
+        };
+        Ok(Self { layout, rows, axes: (0..tpc.sectors_per_side).map(|sector| axis(tpc.sector_angle(sector))).collect() })
+    }
+
+    /// The rows of all sectors.
+    pub fn places(&self) -> usize {
+        2 * (self.layout.sectors_per_side * self.layout.rows) as usize
+    }
+
+    /// Hands a kernel the chamber's constants.
+    pub fn give<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
+        launch.constant("chamber", &self.layout).list("pad_rows", &self.rows).list("axes", &self.axes)
+    }
+
+    /// The sector, counted on its own side, and the row of a [`RowGrid`](super::grid::RowGrid).
+    #[inline(always)]
+    pub fn locate(&self, place: u32) -> (u32, usize) {
+        (place / self.layout.rows % self.layout.sectors_per_side, (place % self.layout.rows) as usize)
+    }
+}

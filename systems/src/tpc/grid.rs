@@ -1,0 +1,231 @@
+//! Gives each row of each sector a grid of about one cluster to a bin, and packs every cluster's y
+//! and z into one word.
+//!
+//! A cluster needs only a subtraction and a product, and a row's quotients are correctly rounded on
+//! both backends. So both sort and pack alike, to the bit.
+
+use std::ops::Range;
+
+use glam::{UVec2, Vec2};
+use helixa_core::gpu::Recorder;
+use helixa_core::hits::TpcHits;
+use helixa_core::primitives::ordered_bits;
+use helixa_shaders::tpc as kernels;
+
+use super::chamber::Chamber;
+use crate::prelude::*;
+
+/// No bin is smaller, in mm, and a grid reaches so far beyond its last cluster.
+const LEAST_BIN_MM: f32 = 20.0;
+const MARGIN_MM: f32 = 1.0;
+/// A row has at most a bin for every so many mm of its half width, and so many in z.
+const MM_PER_Y_BIN: f32 = 10.0;
+const MAX_Z_BINS: u32 = 150;
+/// A packed coordinate reaches the grid's end at this number.
+const STEPS: f32 = 65533.0;
+
+settings! {
+    pub struct GridSettings("tpc_grid") {
+        /// Work limit: clusters in one bin of a row.
+        max_clusters_per_bin: u32 = 2000, positive;
+    }
+}
+
+table! {
+    /// One for each row of each sector. Its place in the batch names the row.
+    pub struct RowGrids("row_grids") of RowGrid {
+        /// Its rows of [`RowBins`]: y runs fastest, and an empty bin ends them.
+        bins: u32,
+        first_bin: u32,
+        bins_y: u32,
+        bins_z: u32,
+        low_y: f32,
+        low_z: f32,
+        bins_per_y: f32,
+        bins_per_z: f32,
+        step_y: f32,
+        step_z: f32,
+        steps_per_y: f32,
+        steps_per_z: f32,
+    }
+}
+
+table! {
+    pub struct RowBins("row_bins") of RowBin { count: u32, first: u32 }
+}
+
+table! {
+    /// In order of sector, row, bin and id.
+    pub struct Clusters("clusters") of Cluster {
+        /// The row of [`TpcHits`], from 0 in each event.
+        source: u32,
+        /// Its row of [`RowGrids`].
+        place: u32,
+        /// y in the low half, and z in the high.
+        packed: u32,
+    }
+}
+
+table! {
+    /// For each of the [`RowGrids`], its clusters and their extremes as sort keys.
+    struct RowExtents("row_extents") of RowExtent { count: u32, low_y: u32, low_z: u32, high_y: u32, high_z: u32 }
+}
+
+table! {
+    struct ClusterKeys("cluster_keys") of ClusterKey { bin: u32, key: u32, slot: u32, grouped: u32 }
+}
+
+impl RowGrid {
+    fn new(count: u32, low: Vec2, high: Vec2, edge: f32) -> Self {
+        let (low, span) = if count == 0 { (Vec2::ZERO, Vec2::ZERO) } else { (low, high - low) };
+        let most = UVec2::new((edge * (1.0 / MM_PER_Y_BIN)) as u32 + 1, MAX_Z_BINS);
+        let bins = ((span * (1.0 / LEAST_BIN_MM)).as_uvec2().min(UVec2::splat(count.isqrt())) + 1).min(most);
+        let size = ((span + MARGIN_MM) / bins.as_vec2()).max(Vec2::splat(LEAST_BIN_MM));
+        let step = bins.as_vec2() * size / STEPS;
+        Self {
+            bins: bins.x * bins.y + 1,
+            first_bin: 0,
+            bins_y: bins.x,
+            bins_z: bins.y,
+            low_y: low.x,
+            low_z: low.y,
+            bins_per_y: 1.0 / size.x,
+            bins_per_z: 1.0 / size.y,
+            step_y: step.x,
+            step_z: step.y,
+            steps_per_y: 1.0 / step.x,
+            steps_per_z: 1.0 / step.y,
+        }
+    }
+
+    /// The bin's place in y and in z. Beyond the grid, its edge counts.
+    #[inline(always)]
+    fn bin_at(&self, point: Vec2) -> [u32; 2] {
+        let along = |value: f32, bins: u32| (value as i32).clamp(0, bins as i32 - 1) as u32;
+        [along((point.x - self.low_y) * self.bins_per_y, self.bins_y), along((point.y - self.low_z) * self.bins_per_z, self.bins_z)]
+    }
+
+    fn pack(&self, point: Vec2) -> u32 {
+        let steps = |offset: f32, per_mm: f32| ((offset * (2.0 * per_mm)) as i32 as u32).div_ceil(2);
+        steps(point.x - self.low_y, self.steps_per_y) | steps(point.y - self.low_z, self.steps_per_z) << 16
+    }
+
+    /// y and z.
+    #[inline(always)]
+    pub fn unpack(&self, packed: u32) -> Vec2 {
+        Vec2::new(self.low_y + f32::from(packed as u16) * self.step_y, self.low_z + f32::from((packed >> 16) as u16) * self.step_z)
+    }
+
+    /// The clusters in the bins that a rectangle touches, as a run for each bin in z.
+    #[inline(always)]
+    pub fn runs<'a>(&self, firsts: &'a [u32], low: Vec2, high: Vec2) -> impl Iterator<Item = Range<usize>> + 'a {
+        let ([low_y, low_z], [high_y, high_z], first, width) = (self.bin_at(low), self.bin_at(high), self.first_bin, self.bins_y);
+        (low_z..high_z + 1).map(move |z| firsts[(first + z * width + low_y) as usize] as usize..firsts[(first + z * width + high_y + 1) as usize] as usize)
+    }
+}
+
+#[derive(Resource)]
+struct Rules {
+    chamber: Chamber,
+    limit: Limit,
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let (chamber, settings) = (Chamber::of(setup.detector)?, setup.settings::<GridSettings>()?);
+    let limit = Limit { per_row: settings.max_clusters_per_bin, per_event: u32::MAX, note: setup.note("too_many_clusters_in_a_bin") };
+    setup.input::<TpcHits>()?.table::<RowGrids>()?.table::<RowBins>()?.table::<Clusters>()?;
+    setup.resource(Rules { chamber, limit }).system(index_clusters)
+}
+
+#[derive(Default)]
+struct Scratch {
+    extents: Vec<(u32, Vec2, Vec2)>,
+    grids: Vec<RowGrid>,
+    bins: Vec<u32>,
+}
+
+fn index_clusters(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    hits: Reads<TpcHits>,
+    (mut grids, mut bins, mut clusters): (Writes<RowGrids>, Writes<RowBins>, Writes<Clusters>),
+    mut scratch: Local<Scratch>,
+) {
+    match backend {
+        Backend::Gpu(gpu) => record(&rules, &hits, &mut grids, &mut bins, &mut clusters, gpu),
+        Backend::Cpu(notes) => {
+            let tables: [&mut dyn Table; 3] = [&mut **grids, &mut **bins, &mut **clusters];
+            tables.into_iter().for_each(Table::clear);
+            (0..hits.events()).for_each(|event| scratch.index(&rules, &hits, event, &mut grids, &mut bins, &mut clusters, notes));
+        }
+    }
+}
+
+fn record(rules: &Rules, hits: &TpcHits, grids: &mut RowGrids, bins: &mut RowBins, clusters: &mut Clusters, gpu: &mut Recorder) {
+    let (chamber, extents, keys) = (&rules.chamber, &mut RowExtents::default(), &mut ClusterKeys::default());
+    gpu.shape_per_event(grids, chamber.places());
+    gpu.shape_like(extents, grids);
+    gpu.shape_like(keys, hits);
+    let (lowest, highest) = (ordered_bits(f32::MIN), ordered_bits(f32::MAX));
+    for (column, value) in [("count", 0), ("low_y", highest), ("low_z", highest), ("high_y", lowest), ("high_z", lowest)] {
+        gpu.fill(extents, column, value);
+    }
+    chamber.give(gpu.for_rows(&kernels::EXTENTS, hits)).read(hits).atomic(extents);
+    chamber.give(gpu.for_rows(&kernels::GRIDS, grids)).read(extents).write(grids);
+    gpu.scan(grids, ["bins", "first_bin"], bins, None);
+    chamber.give(gpu.for_rows(&kernels::KEYS, hits)).read(hits).read(grids).write(keys).write(clusters);
+    gpu.sort(keys, bins, clusters, rules.limit);
+    chamber.give(gpu.for_rows(&kernels::PACK, clusters)).read(hits).read(grids).write(keys).write(clusters);
+}
+
+impl Scratch {
+    fn index(&mut self, rules: &Rules, hits: &TpcHits, event: usize, grids: &mut RowGrids, bins: &mut RowBins, clusters: &mut Clusters, notes: &mut Notes) {
+        let (chamber, rows) = (&rules.chamber, hits.event(event));
+        let located = || {
+            let places = hits.sector[rows.clone()].iter().zip(&hits.row[rows.clone()]);
+            let points = hits.y[rows.clone()].iter().zip(&hits.z[rows.clone()]);
+            places.zip(points).map(|((&sector, &row), (&y, &z))| (usize::from(sector) * chamber.rows.len() + usize::from(row), Vec2::new(y, z)))
+        };
+        self.extents.clear();
+        self.extents.resize(chamber.places(), (0, Vec2::MAX, Vec2::MIN));
+        for (place, point) in located() {
+            let (count, low, high) = &mut self.extents[place];
+            (*count, *low, *high) = (*count + 1, low.min(point), high.max(point));
+        }
+        let (first_place, first_bin, mut end_bin) = (grids.rows() as u32, bins.rows(), bins.rows() as u32);
+        self.grids.clear();
+        for (&(count, low, high), row) in self.extents.iter().zip(chamber.rows.iter().cycle()) {
+            let grid = RowGrid { first_bin: end_bin, ..RowGrid::new(count, low, high, row.edge) };
+            end_bin += grid.bins;
+            self.grids.push(grid);
+            grids.push(grid);
+        }
+        bins.set_rows(end_bin as usize);
+        self.bins.clear();
+        self.bins.extend(located().map(|(place, point)| {
+            let grid = &self.grids[place];
+            let [y, z] = grid.bin_at(point);
+            grid.first_bin + z * grid.bins_y + y
+        }));
+        self.bins.iter().for_each(|&bin| bins.count[bin as usize] += 1);
+        if bins.count[first_bin..].iter().copied().max().unwrap_or(0) > rules.limit.per_row {
+            notes.stop(event, rules.limit.note);
+            bins.count[first_bin..].fill(0);
+            self.bins.clear();
+        }
+        // Filling from the back turns each bin's end into its first cluster.
+        let mut end = clusters.rows() as u32;
+        for (first, count) in bins.first[first_bin..].iter_mut().zip(&bins.count[first_bin..]) {
+            end += count;
+            *first = end;
+        }
+        clusters.set_rows(end as usize);
+        for (source, ((place, point), &bin)) in located().zip(&self.bins).enumerate().rev() {
+            bins.first[bin as usize] -= 1;
+            let cluster = Cluster { source: source as u32, place: first_place + place as u32, packed: self.grids[place].pack(point) };
+            clusters.set(bins.first[bin as usize] as usize, cluster);
+        }
+        let tables: [&mut dyn Table; 3] = [grids, bins, clusters];
+        tables.into_iter().for_each(Table::end_event);
+    }
+}

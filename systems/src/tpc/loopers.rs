@@ -1,0 +1,124 @@
+//! Marks the later legs of tracks that turn back inside the chamber.
+//!
+//! Each half turn is found as a track of its own, and one that leads inwards seems to have the other
+//! charge and the other slope. A track is a later leg if another lies on its helix, nearer in z to
+//! the collisions, and it does not point at them itself.
+
+use std::f32::consts::TAU;
+
+use glam::{Vec2, Vec3Swizzles};
+use helixa_shaders::tpc as kernels;
+
+use super::chamber::Chamber;
+use super::merge::{BySlope, Joins, Rays};
+use crate::prelude::*;
+
+settings! {
+    pub struct LooperSettings("tpc_loopers") {
+        /// Only tracks with a smaller radius in mm can return. With 0, all legs are kept.
+        max_radius: f64 = 1600.0, non_negative;
+        /// Two legs agree in radius, centre, slope and phase to this share.
+        tolerance: f64 = 0.15, between(0.001, 0.5);
+        /// A first leg passes the beam within so many mm, and within three of its widths in z.
+        max_d0: f64 = 30.0, non_negative;
+    }
+}
+
+table! {
+    /// For each of the [`Joins`].
+    pub struct Legs("legs") of Leg { is_later: u32 }
+}
+
+constants! {
+    struct Looping { max_radius: f32, tolerance: f32, max_d0: f32, beam_z: f32, z_reach: f32 }
+}
+
+#[derive(Resource)]
+struct Rules {
+    chamber: Chamber,
+    looping: Looping,
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let LooperSettings { max_radius, tolerance, max_d0 } = setup.settings()?;
+    let beam = &setup.detector.description.beam;
+    let looping = Looping {
+        max_radius: max_radius as f32,
+        tolerance: tolerance as f32,
+        max_d0: (max_d0 + beam.x.hypot(beam.y)) as f32,
+        beam_z: beam.z as f32,
+        z_reach: (3.0 * beam.sigma_z + max_d0) as f32,
+    };
+    let rules = Rules { chamber: Chamber::of(setup.detector)?, looping };
+    setup.table::<Legs>()?.resource(rules).system(mark_legs)
+}
+
+/// What all legs of a track share, and one point of this leg.
+#[derive(Clone, Copy, Default)]
+struct Coil {
+    centre: Vec2,
+    radius: f32,
+    /// The change of z in an anticlockwise radian about the centre.
+    climb: f32,
+    from_centre: Vec2,
+    z: f32,
+}
+
+impl Coil {
+    fn of(chamber: &Chamber, rays: &Rays, piece: u32) -> Self {
+        let state = rays.row(piece as usize).state(chamber, Vec2::ZERO);
+        let signed_radius = 1.0 / state.curvature();
+        let from_centre = state.tangent.perp() * -signed_radius;
+        Self { centre: state.position.xy() - from_centre, radius: signed_radius.abs(), climb: state.cot * signed_radius, from_centre, z: state.position.z }
+    }
+
+    /// The z at which the helix has the phase of `from_centre`, within half a turn.
+    fn z_at(&self, from_centre: Vec2) -> f32 {
+        self.z + self.climb * self.from_centre.perp_dot(from_centre).atan2(self.from_centre.dot(from_centre))
+    }
+
+    fn points_at_beam(&self, looping: &Looping) -> bool {
+        (self.centre.length() - self.radius).abs() <= looping.max_d0 && (self.z_at(-self.centre) - looping.beam_z).abs() <= looping.z_reach
+    }
+
+    fn follows(&self, other: &Self, looping: &Looping) -> bool {
+        const MAX_TURNS: f32 = 2.2;
+        const Z_MARGIN_MM: f32 = 30.0;
+        let (slack, pitch) = (looping.tolerance * self.radius, TAU * other.climb.abs());
+        let is_alike = (self.centre - other.centre).length_squared() <= slack * slack
+            && (self.radius - other.radius).abs() <= slack
+            && self.climb * other.climb > 0.0
+            && (other.z - looping.beam_z).abs() < (self.z - looping.beam_z).abs();
+        is_alike && {
+            let turns = (self.z - other.z_at(self.from_centre)) / pitch;
+            turns.abs() <= MAX_TURNS && (turns - turns.round_ties_even()).abs() * pitch <= 0.5 * looping.tolerance * pitch + Z_MARGIN_MM
+        }
+    }
+}
+
+fn mark_legs(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    (rays, joins, sorted): (Reads<Rays>, Reads<Joins>, Reads<BySlope>),
+    mut legs: Writes<Legs>,
+    mut coils: Local<Vec<(f32, u32, Coil)>>,
+) {
+    let (rays, joins, sorted, legs, looping) = (*rays, *joins, *sorted, &mut **legs, &rules.looping);
+    if let Backend::Gpu(gpu) = backend {
+        gpu.shape_like(legs, joins);
+        gpu.fill(legs, "is_later", 0);
+        rules.chamber.give(gpu.for_rows(&kernels::LEGS, sorted)).read(rays).read(joins).read(sorted).write(legs).constant("looping", looping);
+        return;
+    }
+    legs.shape_like(joins);
+    for rows in sorted.offsets().ranges() {
+        let tracks = rows.map(|row| (sorted.slope[row], sorted.source[row])).filter(|&(_, piece)| joins.n_hits[piece as usize] != 0);
+        coils.clear();
+        coils.extend(tracks.map(|(slope, piece)| (slope, piece, Coil::of(&rules.chamber, rays, piece))).filter(|(.., coil)| coil.radius < looping.max_radius));
+        for (slope, piece, coil) in coils.iter().filter(|(.., coil)| !coil.points_at_beam(looping)) {
+            let reach = 0.2 * looping.tolerance * (1.0 + slope);
+            let below = |slope: f32| coils.partition_point(|other| other.0 < slope);
+            legs.is_later[*piece as usize] = coils[below(slope - reach)..below(slope + reach)].iter().any(|other| coil.follows(&other.2, looping)).into();
+        }
+    }
+}
