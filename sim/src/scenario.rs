@@ -51,9 +51,9 @@ settings! {
 
 settings! {
     pub struct Minbias("minbias") {
-        /// Mean charged particles of a soft collision per unit of eta. It also scales underlying events.
+        /// Mean charged particles of a soft collision per unit of eta at 0. It also scales underlying events.
         dn_deta: f64 = 6.2, between(0.0, 1000.0);
-        /// They are flat in eta up to this.
+        /// They are made up to this |eta|. Their density falls by 4 % at 2.5 and by 14 % at 4.
         eta_max: f64 = 4.0, between(0.0, 10.0);
     }
 }
@@ -73,9 +73,9 @@ settings! {
 
 settings! {
     pub struct Ions("ions") {
-        /// Mean charged particles per unit of eta.
+        /// Mean charged particles per unit of eta at 0.
         dn_deta: f64 = 2000.0, between(0.0, 20_000.0);
-        /// They are flat in eta up to this.
+        /// They are made up to this |eta|. Their density falls by 4 % at 2.5 and by 14 % at 4.
         eta_max: f64 = 2.5, between(0.0, 10.0);
         /// Elliptic flow, about a plane that is drawn for each event.
         v2: f64 = 0.03, between(0.0, 0.5);
@@ -134,6 +134,8 @@ settings! {
         max_turns: f64 = 50.0, between(0.5, 10_000.0);
         /// ... or if it is charged and has less momentum than this, in GeV.
         min_momentum: f64 = 0.01, between(0.0005, 1e5);
+        /// A charged particle that starts with less pT in GeV is listed, but not followed.
+        min_pt: f64 = 0.0, non_negative;
         /// Smear hits by their errors.
         smearing: bool = true;
         /// In a TPC, that includes the diffusion over the drift.

@@ -20,6 +20,23 @@ use helixa_systems::vertices::{TrackVertices, Vertices};
 pub const OUTPUTS: [&str; 4] = ["tracks", "track_hits", "vertices", "track_vertices"];
 pub const CHAINS: [&str; 2] = ["ca", "ca-patatrack"];
 
+/// Leaves Gaussian scattering, smearing, inefficiency and noise: all that a simple track model describes.
+pub const GAUSSIAN_PHYSICS: [&str; 8] = [
+    "physics.scattering_tails=false",
+    "physics.energy_loss=false",
+    "physics.bremsstrahlung=false",
+    "physics.decays=false",
+    "physics.conversions=false",
+    "physics.nuclear_interactions=false",
+    "physics.loopers=false",
+    "physics.merging=false",
+];
+
+/// [`GAUSSIAN_PHYSICS`] as options of the program.
+pub fn gaussian_physics() -> String {
+    GAUSSIAN_PHYSICS.map(|setting| format!("--set {setting}")).join(" ")
+}
+
 pub fn cpu() -> Placement {
     Placement::default()
 }

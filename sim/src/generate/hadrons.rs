@@ -33,6 +33,10 @@ const SOFT_DISPERSION: f64 = 1.4;
 const UNDERLYING_ACTIVITY: f64 = 2.2;
 const UNDERLYING_DISPERSION: f64 = 6.0;
 
+/// The plateau in eta has fallen to half here, over about this width.
+const PLATEAU_END: f64 = 6.0;
+const PLATEAU_EDGE: f64 = 1.1;
+
 /// pT (1 + pT / scale)^-power, with a mean that grows with the mass.
 struct Spectrum {
     power: f64,
@@ -66,11 +70,14 @@ fn spray(
 ) {
     let charged: f64 = SHARES.iter().filter(|(pdg, _)| Species::of(*pdg).charge != 0).map(|(_, share)| share).sum();
     let count = poisson(random, 2.0 * eta_max * dn_deta / charged);
-    particles.extend((0..count).map(|_| {
-        let species = any_hadron(random);
-        let (pt, eta) = (spectrum.draw(random, species.mass), uniform(random, -eta_max, eta_max));
-        Generated::new(species, momentum_of(pt, eta, azimuth(random)))
-    }));
+    for _ in 0..count {
+        let eta = uniform(random, -eta_max, eta_max);
+        if random.random::<f64>() * (1.0 + ((eta.abs() - PLATEAU_END) / PLATEAU_EDGE).exp()) < 1.0 {
+            let species = any_hadron(random);
+            let pt = spectrum.draw(random, species.mass);
+            particles.push(Generated::new(species, momentum_of(pt, eta, azimuth(random))));
+        }
+    }
 }
 
 pub fn soft_collision(random: &mut Random, settings: &Minbias, particles: &mut Vec<Generated>) {

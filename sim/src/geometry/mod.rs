@@ -5,6 +5,8 @@ mod grid;
 mod plane;
 mod region;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use glam::Vec4;
 use helixa_core::detector::{Detector, Layer};

@@ -155,6 +155,8 @@ impl Transport {
                 Some(End { is_decay: true, position, momentum: birth.momentum, surface: birth.surface })
             } else if birth.species.charge == 0 {
                 neutral::fly(self, birth, fate, &mut obstacles)
+            } else if birth.momentum.truncate().length_squared() < self.physics.min_pt.powi(2) {
+                None
             } else {
                 just_crossed.clear();
                 just_crossed.extend(birth.surface);
