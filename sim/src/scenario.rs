@@ -52,7 +52,7 @@ settings! {
 settings! {
     pub struct Minbias("minbias") {
         /// Mean charged particles of a soft collision per unit of eta at 0. It also scales underlying events.
-        dn_deta: f64 = 6.2, between(0.0, 1000.0);
+        dn_deta: f64 = 6.5, between(0.0, 1000.0);
         /// They are made up to this |eta|. Their density falls by 4 % at 2.5 and by 14 % at 4.
         eta_max: f64 = 4.0, between(0.0, 10.0);
     }

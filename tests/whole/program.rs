@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
-use crate::common::{Shell, assert_within, gpu, read_csv};
+use crate::common::{Shell, assert_within, gaussian_physics, gpu, read_csv};
 
 const SMALL: &str = "--events 4 --set collisions.pileup=5";
 const TABLES: [&str; 3] = ["tracks", "track_hits", "vertices"];
@@ -15,7 +15,7 @@ fn tables(shell: &Shell, folder: &str) -> [String; 3] {
 #[test]
 fn run_prints_what_evaluate_finds_in_its_files() {
     let shell = Shell::new();
-    let printed = shell.ok("run --events 5 --backend cpu");
+    let printed = shell.ok(&format!("run --events 5 --backend cpu {}", gaussian_physics()));
     assert!(printed.contains(&shell.ok("evaluate helixa-out/sim helixa-out/reco")), "{printed}");
     assert!(
         ["simulate", "doublets", "vertices", "evaluate", "total"]

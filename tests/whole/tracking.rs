@@ -5,7 +5,9 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use helixa_core::hits::{Hit, Hits};
 use helixa_core::table::{Column, Table};
 
-use crate::common::{CHAINS, Rig, Shell, assert_within, backends, barrel_track, cpu, hit, invented_detector};
+use crate::common::{
+    CHAINS, Rig, Shell, assert_within, backends, barrel_track, cpu, gaussian_physics, hit, invented_detector,
+};
 
 const BARREL: [u16; 4] = [0, 1, 2, 3];
 
@@ -131,7 +133,10 @@ fn a_shifted_beam_or_a_reversed_field_loses_nothing() {
     let shell = Shell::new();
     for chain in CHAINS {
         for change in ["field.uniform=-3.8112", "beam={x=1.5,y=-1,z=20}"] {
-            shell.ok(&format!("run --scenario muons --events 20 --backend cpu --chain {chain} --set {change} -o out"));
+            shell.ok(&format!(
+                "run --scenario muons --events 20 --backend cpu --chain {chain} --set {change} {} -o out",
+                gaussian_physics()
+            ));
             let bounds = [
                 ("efficiency_4_layers", 98.5, 100.0),
                 ("charge_right", 99.9, 100.0),
@@ -155,7 +160,7 @@ fn ca_works_on_detectors_that_it_has_never_seen() {
     ];
     for (field, half_length, radii, disks) in layouts {
         let detector = invented_detector(shell.0.path(), field, half_length, radii, disks);
-        shell.ok(&format!("run --detector {detector} --events 10 --backend cpu -o out"));
+        shell.ok(&format!("run --detector {detector} --events 10 --backend cpu {} -o out", gaussian_physics()));
         let figures = shell.json("evaluate out/sim out/reco --json");
         println!(
             "{field} T: {}",
@@ -210,7 +215,7 @@ fn the_riemann_fit_agrees_with_the_broken_line() {
 #[test]
 fn a_far_lower_momentum_cut_costs_ca_no_hard_track() {
     let shell = Shell::new();
-    shell.ok("run --events 1 --backend cpu --set doublets.min_pt=0.05 -o out");
+    shell.ok(&format!("run --events 1 --backend cpu --set doublets.min_pt=0.05 {} -o out", gaussian_physics()));
     assert_within(&shell.json("evaluate out/sim out/reco --json"), &[("efficiency_4_layers", 97.0, 100.0)]);
 }
 

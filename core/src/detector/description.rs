@@ -28,7 +28,7 @@ settings! {
 
 settings! {
     pub struct World("world") {
-        /// The simulation drops a particle beyond this radius in mm. By default it encloses the sensors.
+        /// The simulation drops a particle that is beyond all sensors and beyond this radius in mm.
         radius: Option<f64> = None, between(1.0, 30_000.0);
         /// The same in |z|.
         half_length: Option<f64> = None, between(1.0, 30_000.0);

@@ -70,23 +70,14 @@ impl<'a> Extent<'a> {
 
 /// The single settings have been checked.
 pub(super) fn check(description: &Description) -> Result<()> {
+    let check_mapped = |part: &str, radius: f64, z: [f64; 2]| {
+        description.field.map.iter().try_for_each(|map| map.check_covers(part, radius, z))
+    };
     let extents: Vec<_> = description.layers.iter().filter_map(|layer| Extent::of(description, layer)).collect();
     for (index, extent) in extents.iter().enumerate() {
         extent.check_against(&extents[..index])?;
-        check_enclosed(description, &format!("layer `{}`", extent.layer.name), extent.r[1], extent.z)?;
+        check_mapped(&format!("layer `{}`", extent.layer.name), extent.r[1], extent.z)?;
     }
-    description.tpc.iter().try_for_each(|tpc| {
-        check_enclosed(description, "the TPC", tpc.gas_radii()[1], [-tpc.drift_length, tpc.drift_length])
-    })
-}
-
-/// The world and a field map must hold all that measures.
-fn check_enclosed(description: &Description, part: &str, radius: f64, z: [f64; 2]) -> Result<()> {
-    let world = &description.world;
-    for (key, size, needed) in [("radius", world.radius, radius), ("half_length", world.half_length, z[1].max(-z[0]))] {
-        if let Some(size) = size.filter(|size| *size < needed) {
-            return Err(Error::input(format!("setting `world.{key}` is {size}, but {part} reaches {needed:.0} mm")));
-        }
-    }
-    description.field.map.iter().try_for_each(|map| map.check_covers(part, radius, z))
+    let mut chambers = description.tpc.iter();
+    chambers.try_for_each(|tpc| check_mapped("the TPC", tpc.gas_radii()[1], [-tpc.drift_length, tpc.drift_length]))
 }

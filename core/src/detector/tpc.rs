@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const MAX_ROWS: f64 = 1000.0;
 const MAX_SIZE_MM: f64 = 10_000.0;
 /// Smearing puts a cluster at most so many of its errors beyond its sector.
-const SIGMAS_OF_TOLERANCE: f64 = 8.0;
+const SIGMAS_OF_TOLERANCE: f64 = 6.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

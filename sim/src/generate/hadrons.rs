@@ -37,21 +37,23 @@ const UNDERLYING_DISPERSION: f64 = 6.0;
 const PLATEAU_END: f64 = 6.0;
 const PLATEAU_EDGE: f64 = 1.1;
 
-/// pT (1 + pT / scale)^-power, with a mean that grows with the mass.
+/// pT^rise (1 + pT / scale)^-power, with a mean that grows with the mass.
 struct Spectrum {
+    rise: f64,
     power: f64,
     massless_mean_gev: f64,
     mean_per_mass: f64,
 }
 
-const PROTONS: Spectrum = Spectrum { power: 7.5, massless_mean_gev: 0.45, mean_per_mass: 0.58 };
-const LEAD: Spectrum = Spectrum { power: 14.0, massless_mean_gev: 0.41, mean_per_mass: 1.05 };
+const PROTONS: Spectrum = Spectrum { rise: 1.9, power: 7.7, massless_mean_gev: 0.46, mean_per_mass: 0.58 };
+const LEAD: Spectrum = Spectrum { rise: 1.0, power: 14.0, massless_mean_gev: 0.41, mean_per_mass: 1.05 };
 
 impl Spectrum {
     fn draw(&self, random: &mut Random, mass: f64) -> f64 {
-        let scale = 0.5 * (self.power - 3.0) * (self.massless_mean_gev + self.mean_per_mass * mass);
+        let (above, below) = (self.rise + 1.0, self.power - self.rise - 1.0);
+        let scale = (below - 1.0) / above * (self.massless_mean_gev + self.mean_per_mass * mass);
         // The ratio of two gamma variates has exactly this spectrum.
-        scale * gamma(random, 2.0) / gamma(random, self.power - 2.0)
+        scale * gamma(random, above) / gamma(random, below)
     }
 }
 

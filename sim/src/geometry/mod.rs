@@ -21,7 +21,7 @@ pub use self::search::{Meeting, Surface};
 use crate::path::MAX_SAGITTA_MM;
 use crate::random::{Purpose, stream};
 
-/// By default the world ends this far beyond the sensors.
+/// The world ends at least this far beyond the sensors.
 const WORLD_MARGIN_MM: f64 = 1.0;
 
 pub struct Geometry {
@@ -72,8 +72,9 @@ impl Geometry {
         let sensors = grids.iter().map(|grid| grid.region).chain(gas).fold(Region::EMPTY, Region::joined);
         let Region { r: [_, radius], z: [back, front] } = sensors.widened(WORLD_MARGIN_MM);
         // The collisions are inside, also of a detector that has only one end cap.
-        let half_length = description.world.half_length.unwrap_or(front.max(-back));
-        let world = Region { r: [0.0, description.world.radius.unwrap_or(radius)], z: [-half_length, half_length] };
+        let half_length = description.world.half_length.unwrap_or(0.0).max(front).max(-back);
+        let world =
+            Region { r: [0.0, description.world.radius.unwrap_or(0.0).max(radius)], z: [-half_length, half_length] };
         let near_sheets = sheets.iter().map(|sheet| sheet.widened(MAX_SAGITTA_MM));
         let bounds = near_sheets.chain(grids.iter().map(|grid| grid.region)).map(Region::bounds).collect();
         Self { nominal_planes, planes, is_dead, world, grids, sheets, foils, bounds }

@@ -3,7 +3,7 @@
 
 use helixa_core::table::Table;
 use helixa_sim::SimulatedEvent;
-use helixa_sim::truth::{CONVERSION, DECAY, NUCLEAR, Particle, TruthRow};
+use helixa_sim::truth::{CONVERSION, DECAY, NUCLEAR, PROMPT, Particle, TruthRow};
 
 use super::{
     assert_near, beam_of, birthplace, first_momentum, mean, momentum, particles, position, rms, shoot, trajectories,
@@ -154,7 +154,12 @@ fn hadrons_interact_in_an_interaction_length_and_gain_no_energy() {
     for (pdg, cross_section) in [(2212, 1.0), (2112, 1.0), (211, 0.8), (13, 0.0)] {
         let event = through_silicon(0.5, &format!("{} physics.nuclear_interactions=true", beam_of(30_000, pdg, 20.0)));
         let mut carried = std::collections::BTreeMap::new();
-        for product in particles(&event).filter(|product| product.origin == NUCLEAR) {
+        // A product may fly back through the pipe and interact again.
+        let (listed, others) = (&event.particles, &event.ancestors);
+        let origins = [&listed.origin[..], &others.origin].concat();
+        for product in
+            particles(&event).filter(|own| own.origin == NUCLEAR && origins[own.parent_id as usize - 1] == PROMPT)
+        {
             *carried.entry(product.parent_id).or_insert(0.0) += kinetic(&product);
         }
         let expected = 1.0 - (-cross_section * 0.5 * 21.82 / 108.4f64).exp();
