@@ -130,12 +130,12 @@ fn a_rotated_event_has_the_same_tracks() {
 
 #[test]
 fn a_shifted_beam_or_a_reversed_field_loses_nothing() {
-    let shell = Shell::new();
+    // So short a beam spot keeps every collision within Patatrack's 120 mm.
+    let (shell, sample) = (Shell::new(), format!("--set beam.sigma_z=25 {}", gaussian_physics()));
     for chain in CHAINS {
         for change in ["field.uniform=-3.8112", "beam={x=1.5,y=-1,z=20}"] {
             shell.ok(&format!(
-                "run --scenario muons --events 20 --backend cpu --chain {chain} --set {change} {} -o out",
-                gaussian_physics()
+                "run --scenario muons --events 20 --backend cpu --chain {chain} --set {change} {sample} -o out"
             ));
             let bounds = [
                 ("efficiency_4_layers", 98.5, 100.0),
