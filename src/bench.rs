@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use helixa_core::Result;
-use helixa_core::hits::Hits;
 use helixa_core::schedule::{Slot, Times};
 use helixa_core::table::Table;
 use helixa_systems::tracks::Tracks;
@@ -28,13 +27,13 @@ pub struct Measurement {
 }
 
 /// Repeats `events` until they take up `bytes`, so that no cache holds them.
-pub fn replicate(events: &[&Hits], bytes: usize) -> Vec<Hits> {
+pub fn replicate<T: Table + Clone>(events: &[&T], bytes: usize) -> Vec<T> {
     let once: usize = events.iter().map(|hits| hits.rows() * hits.schema().row_bytes()).sum();
     let copies = bytes.div_ceil(once.max(1)).min(MAX_COPIED_EVENTS / events.len()).max(1);
     (0..copies).flat_map(|_| events.iter().map(|&hits| hits.clone())).collect()
 }
 
-pub fn measure(engine: &mut Engine, events: &[Hits], batch: usize, duration: Duration) -> Result<Measurement> {
+pub fn measure(engine: &mut Engine, events: &[impl Table], batch: usize, duration: Duration) -> Result<Measurement> {
     let least_batches = WARM_UP_BATCHES * engine.slots().count();
     let warm = cycle(engine, events, 0, batch, least_batches, duration.mul_f64(WARM_UP_SHARE))?;
     cycle(engine, events, warm.events, batch, 1, duration)
@@ -42,7 +41,7 @@ pub fn measure(engine: &mut Engine, events: &[Hits], batch: usize, duration: Dur
 
 fn cycle(
     engine: &mut Engine,
-    events: &[Hits],
+    events: &[impl Table],
     first: usize,
     batch: usize,
     least_batches: usize,

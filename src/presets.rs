@@ -30,7 +30,7 @@ impl Kind {
             Self::Detector => presets!("detectors": "cms-pixel", "trackml", "alice-tpc"),
             Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central"),
             Self::Chain => {
-                presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "vertices")
+                presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "tpc", "tpc-links", "vertices")
             }
         }
     }

@@ -121,16 +121,43 @@ kernels! {
         TRIPLETS = find_best_triplets in "common/plane", "kalman/surface", "follow/grid", "follow/triplets";
         PROPOSE = propose_seeds in "follow/propose";
         TAKE = take_seed in "follow/take";
-        WALK = follow_seed in "hit_index/azimuth", "common/plane", "kalman/surface", "kalman/state",
+        WALK = follow_seed in "hit_index/azimuth", "common/plane", "kalman/surface", "kalman/highland", "kalman/state",
             "kalman/navigate", "follow/grid", "follow/walk";
         CLAIM = claim_spots in "follow/compete";
         DECIDE = decide_start in "follow/compete";
     }
     kalman_fit {
         MARK = mark_head in "kalman_fit/mark";
-        FIT = fit_strand in "common/plane", "common/sensors", "kalman/surface", "kalman/state", "kalman/navigate",
-            "kalman_fit/fit";
+        FIT = fit_strand in "common/plane", "common/sensors", "kalman/surface", "kalman/highland", "kalman/state", "kalman/navigate",
+            "kalman/output", "kalman_fit/fit";
         HITS = write_strand in "kalman_fit/hits";
+    }
+    tpc {
+        EXTENTS = measure_rows in "tpc/place", "tpc/extents";
+        GRIDS = lay_out_grid in "tpc/grids";
+        KEYS = cluster_keys in "tpc/place", "tpc/grid", "tpc/keys";
+        PACK = pack_cluster in "tpc/place", "tpc/pack";
+        LINK = link_cluster in "tpc/grid", "tpc/search", "tpc/links";
+        CLEAN = clean_links in "tpc/cleaner";
+        START = mark_start_hit in "tpc/cleaner";
+        WAVE = mark_wave in "tpc/wave";
+        CONSTRUCT = construct_tracklet in "common/plane", "kalman/highland", "tpc/grid", "tpc/search", "tpc/ray",
+            "tpc/construct";
+        SELECT = select_pieces in "tpc/select";
+        MARK_PIECES = mark_piece in "tpc/pieces";
+        LIST_PIECES = list_piece in "tpc/pieces";
+        FIT = fit_pieces in "common/plane", "kalman/highland", "tpc/grid", "tpc/ray", "tpc/fit";
+        SLOPE_KEYS = slope_keys in "tpc/slope_keys";
+        BY_SLOPE = gather_by_slope in "tpc/by_slope";
+        OFFER = offer_piece in "common/plane", "kalman/highland", "kalman/state", "tpc/global", "tpc/slopes",
+            "tpc/offer";
+        JOIN = join_pieces in "tpc/join";
+        LEGS = mark_later_leg in "common/plane", "tpc/slopes", "tpc/loopers";
+        PERIGEE = carry_to_beam in "common/plane", "kalman/surface", "kalman/highland", "kalman/state",
+            "kalman/navigate", "kalman/output", "tpc/global", "tpc/perigee";
+        HITS = write_track_clusters in "tpc/hits";
+        PRIMARY = find_primary in "tpc/member", "tpc/primary";
+        ASSIGN = assign_to_primary in "tpc/member", "tpc/assign";
     }
     load_tracks {
         LOAD = load_track in "load_tracks/load";

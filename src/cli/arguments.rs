@@ -104,6 +104,7 @@ pub struct Reconstruct {
 pub enum Kept {
     Doublets,
     Seeds,
+    Links,
 }
 
 #[derive(Args)]

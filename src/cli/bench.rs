@@ -8,19 +8,24 @@ use serde_json::json;
 
 use super::arguments::Bench;
 use super::console;
-use super::resolve::device_of;
+use super::resolve::{Job, Start, device_of};
 use crate::bench::{Measurement, measure, peak_memory_bytes, replicate};
+use crate::io::input::Input;
 use crate::io::sheets::Extras;
 
 const BYTES_PER_MEGABYTE: usize = 1_000_000;
 
 pub fn bench(arguments: &Bench) -> Result<()> {
-    let (source, common) = (&arguments.source, &arguments.common);
-    let job = source.resolve(&common.changes)?;
-    if !job.needs_hits {
-        return Err(Error::input("`bench` needs a chain that starts from hits"));
+    let (source, job) = (&arguments.source, arguments.source.resolve(&arguments.common.changes)?);
+    match job.starts_from {
+        Start::Hits => bench_on(arguments, &job, &source.read_hits(&job)?),
+        Start::TpcHits => bench_on(arguments, &job, &source.read_tpc_hits(&job)?),
+        Start::Tracks => Err(Error::input("`bench` needs a chain that starts from hits")),
     }
-    let input = source.read_hits(&job)?;
+}
+
+fn bench_on<T: Table + Clone>(arguments: &Bench, job: &Job, input: &Input<T>) -> Result<()> {
+    let (source, common) = (&arguments.source, &arguments.common);
     if input.events.is_empty() {
         return Err(Error::input("there is no event to measure").at(source.input.display()));
     }

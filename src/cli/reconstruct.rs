@@ -11,7 +11,7 @@ use helixa_core::{Error, Result};
 
 use super::arguments::{Kept, Reconstruct};
 use super::console;
-use super::resolve::{Job, device_of};
+use super::resolve::{Job, Start, device_of};
 use crate::config::Chain;
 use crate::engine::{Engine, batches};
 use crate::io::input::{Input, read_track_list};
@@ -102,10 +102,14 @@ impl ReconstructionFolder {
 
 pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     let job = arguments.source.resolve(&arguments.common.changes)?;
-    if job.needs_hits {
-        process(arguments, &job, &arguments.source.read_hits(&job)?)
-    } else {
-        process(arguments, &job, &console::while_busy("reading tracks", || read_track_list(&arguments.source.input))?)
+    match job.starts_from {
+        Start::Hits => process(arguments, &job, &arguments.source.read_hits(&job)?),
+        Start::TpcHits => process(arguments, &job, &arguments.source.read_tpc_hits(&job)?),
+        Start::Tracks => process(
+            arguments,
+            &job,
+            &console::while_busy("reading tracks", || read_track_list(&arguments.source.input))?,
+        ),
     }
 }
 
@@ -116,6 +120,7 @@ fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Re
         doublets,
         has_truth: doublets && has_truth(&arguments.source.input)?,
         seeds: arguments.keep.contains(&Kept::Seeds),
+        links: arguments.keep.contains(&Kept::Links),
         submission: arguments.submission,
     };
     if extras.submission && !job.finds_tracks {
@@ -132,6 +137,12 @@ fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Re
     }
     let mut folder = ReconstructionFolder::create(&arguments.output, common.format, &job.chain, &job.detector, extras)?;
     folder.info.seed = source_info.and_then(|info| info.seed);
+    if folder.tables.contains(&"neighbours")
+        && let Some(id) = events.iter().filter_map(|event| event.ids.last()).find(|&&id| id > i64::MAX as u64)
+    {
+        return Err(Error::input(format!("hit id {id} does not fit the signed columns of `links`"))
+            .at(arguments.source.input.display()));
+    }
     let mut engine = common.engine(&job.chain, &job.detector, &folder.tables, false)?;
     let mean_rows = events.iter().map(|event| event.ids.len()).sum::<usize>() / events.len().max(1);
     let batch = common.batch.unwrap_or_else(|| engine.default_batch(mean_rows));
@@ -145,17 +156,19 @@ fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Re
             events.iter().map(|event| Names { ids: &event.ids, truth: truth_of(&event.number) }).collect();
         Ok(Reconstructed::of(slot, &numbers, &names, extras))
     };
-    let (progress, mut totals) = (console::progress(events.len()), [0; 3]);
+    let (progress, mut totals) = (console::progress(events.len()), [0; 4]);
     engine.process(batches(events.len(), batch), work, |batch| {
         let rows = |name| batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
-        totals.iter_mut().zip(["seeds", "tracks", "vertices"]).for_each(|(total, name)| *total += rows(name));
+        totals.iter_mut().zip(["links", "seeds", "tracks", "vertices"]).for_each(|(total, name)| *total += rows(name));
         progress.inc(batch.events.len() as u64);
         folder.write(batch)
     })?;
     drop(progress);
-    let [seeds, tracks, vertices] = totals;
-    let found = if folder.tables == ["seeds"] {
+    let [links, seeds, tracks, vertices] = totals;
+    let found = if folder.tables[..].starts_with(&["seeds"]) {
         format!(" and {seeds} seeds")
+    } else if folder.tables[..].starts_with(&["neighbours"]) {
+        format!(" and the links of {links} clusters")
     } else {
         format!(", {tracks} tracks and {vertices} vertices")
     };

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use helixa_core::detector::{Description, Detector};
 use helixa_core::gpu::{Gpu, GpuOptions, adapters};
-use helixa_core::hits::Hits;
+use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::{Error, Result};
 
 use super::arguments::{Backend, Changes, Common, DEFAULT_DETECTOR, Source};
 use super::console;
 use crate::config::{Chain, Config};
 use crate::engine::Engine;
-use crate::io::input::{HitOptions, Input, read_hits};
+use crate::io::input::{HitOptions, Input, read_hits, read_tpc_hits};
 use crate::io::modules::{self, ModuleIds};
 use crate::io::run_json::{self, RunInfo};
 use crate::io::{self, folder_of};
@@ -75,12 +75,19 @@ pub fn detector_with(description: Description, modules: Option<&Path>) -> Result
     }
 }
 
+/// What a chain reads.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    Hits,
+    TpcHits,
+    Tracks,
+}
+
 /// A chain with the detector that its input needs.
 pub struct Job {
     pub detector: Arc<Detector>,
     pub chain: Chain,
-    /// Otherwise it starts from a list of tracks.
-    pub needs_hits: bool,
+    pub starts_from: Start,
     /// Whether it makes tracks of hits.
     pub finds_tracks: bool,
     module_ids: Option<ModuleIds>,
@@ -106,7 +113,8 @@ impl Source {
         let schedule = chain.schedule(&nominal)?;
         let finds_tracks = schedule.stages().any(|(_, written)| written.contains(&"track_hits"));
         if !schedule.inputs().contains(&"hits") {
-            return Ok(Job { detector: nominal, chain, needs_hits: false, finds_tracks, module_ids: None });
+            let starts_from = if schedule.inputs().contains(&"tpc_hits") { Start::TpcHits } else { Start::Tracks };
+            return Ok(Job { detector: nominal, chain, starts_from, finds_tracks, module_ids: None });
         }
         if !is_stated {
             return Err(Error::input(format!(
@@ -120,7 +128,12 @@ impl Source {
             console::message(format!("modules: {}", path.display()));
         }
         let (detector, module_ids) = detector_with(description, modules.as_deref())?;
-        Ok(Job { detector, chain, needs_hits: true, finds_tracks, module_ids })
+        Ok(Job { detector, chain, starts_from: Start::Hits, finds_tracks, module_ids })
+    }
+
+    pub fn read_tpc_hits(&self, job: &Job) -> Result<Input<TpcHits>> {
+        let tpc = job.detector.description.tpc.as_ref().expect("the chain was checked against the detector");
+        console::while_busy("reading hits", || read_tpc_hits(&self.input, tpc, &self.ignore_column))
     }
 
     pub fn read_hits(&self, job: &Job) -> Result<Input<Hits>> {

@@ -32,9 +32,10 @@ pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
     let detector = info.map(|info| Description::from_toml(info.detector)).transpose()?;
     let beam =
         detector.map_or_else(BeamLine::default, |detector| BeamLine([detector.beam.x as f32, detector.beam.y as f32]));
+    let is_tpc = events.values().any(|event| event.is_tpc);
     let (unknown, mut tally) = (EventTruth::default(), Tally::default());
     for number in events.keys().copied().chain(results.events()).collect::<BTreeSet<_>>() {
-        let EventTruth { hit_ids, truth, weights, particles, collisions } = events.get(&number).unwrap_or(&unknown);
+        let EventTruth { hit_ids, truth, weights, particles, collisions, .. } = events.get(&number).unwrap_or(&unknown);
         let found = results.event(number, hit_ids)?;
         let vertexing = collisions.as_ref().filter(|_| results.has_vertices()).map(|collisions| Vertexing {
             collisions,
@@ -42,7 +43,7 @@ pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
             assigned: &found.assigned,
         });
         let (tracks, track_hits) = (&found.tracks, &found.track_hits);
-        let view = EventView { event: 0, beam, hit_ids, truth, particles, tracks, track_hits, vertexing };
+        let view = EventView { event: 0, beam, is_tpc, hit_ids, truth, particles, tracks, track_hits, vertexing };
         if results.has_tracks() {
             view.add_to(&mut tally);
             trackml::evaluate(&view, weights, &mut tally);

@@ -6,6 +6,7 @@ mod report;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod tpc;
 mod trackml;
 mod tracks;
 mod vertices;
@@ -30,10 +31,15 @@ const MIN_MATCHED_HITS: usize = 3;
 #[derive(Clone, Copy, Default, Resource)]
 struct BeamLine([f32; 2]);
 
+#[derive(Resource)]
+struct IsTpc(bool);
+
 /// One event of some tables. Particles and collisions are in ascending order of id.
 struct EventView<'a> {
     event: usize,
     beam: BeamLine,
+    /// Then tracks are matched by the rules for a TPC.
+    is_tpc: bool,
     hit_ids: &'a [u64],
     truth: &'a Truth,
     particles: &'a Particles,
@@ -52,11 +58,13 @@ struct Vertexing<'a> {
 impl EventView<'_> {
     fn add_to(&self, tally: &mut Tally) {
         tally.events += 1;
-        let matches = tracks::evaluate(self, tally);
+        let matches = if self.is_tpc { tpc::evaluate(self, tally) } else { tracks::evaluate(self, tally) };
         if let Some(vertexing) = self.vertexing {
             vertices::evaluate(self, vertexing, &matches, tally);
         }
-        acts::evaluate(self, tally);
+        if !self.is_tpc {
+            acts::evaluate(self, tally);
+        }
     }
 
     /// The rows of the hits of each track.
@@ -86,6 +94,7 @@ pub fn plugin() -> Plugin {
     Plugin::new("evaluate", |setup| {
         let beam = &setup.detector.description.beam;
         setup.resource(BeamLine([beam.x as f32, beam.y as f32])).resource(Tally::default());
+        setup.resource(IsTpc(setup.detector.description.tpc.is_some()));
         // They stay empty in a chain without vertexing.
         setup.table::<Vertices>()?.table::<TrackVertices>()?.cpu_system(evaluate)
     })
@@ -94,7 +103,7 @@ pub fn plugin() -> Plugin {
 #[allow(clippy::too_many_arguments)]
 fn evaluate(
     _: On,
-    beam: Res<BeamLine>,
+    (beam, is_tpc): (Res<BeamLine>, Res<IsTpc>),
     mut tally: ResMut<Tally>,
     ids: Reads<HitIds>,
     truth: Reads<Truth>,
@@ -115,6 +124,7 @@ fn evaluate(
         EventView {
             event,
             beam: *beam,
+            is_tpc: is_tpc.0,
             hit_ids,
             truth: &truth,
             particles: &particles,

@@ -28,12 +28,24 @@ struct Group {
     figures: &'static [(&'static str, Statistic, &'static str)],
 }
 
-const GROUPS: [Group; 7] = [
+const FITS: &[(&str, Statistic, &str)] = &[
+    ("charge_right", Share, "such tracks"),
+    ("pt_bias", MedianOf("pt_resolution"), "tracks: median of pT / true pT - 1, in %"),
+    ("pt_resolution", HalfWidth, "tracks: width of pT / true pT - 1, in %"),
+    ("phi_resolution_mrad", HalfWidth, "tracks: width of phi - true phi"),
+    ("d0_resolution_mm", HalfWidth, "tracks: width of d0 - true d0"),
+    ("z0_resolution_mm", HalfWidth, "tracks: width of z0 - true z"),
+    ("qopt_pull", HalfWidth, "tracks: width of the residual of q/pT over its error"),
+    ("d0_pull", HalfWidth, "tracks: the same for d0"),
+    ("z0_pull", HalfWidth, "tracks: the same for z0"),
+];
+
+const GROUPS: [Group; 9] = [
     Group {
         title: "Tracks",
         rule: "A track of 3 or more hits matches the particle that made at least 75 % of them.\n\
             Hard: pT > 0.9 GeV and |eta| < 2.5. Near: made within 1 mm of the beam.",
-        needs: "tracks",
+        needs: "silicon",
         figures: &[
             ("tracks", Count, "in all events"),
             ("efficiency_4_layers", Share, "hard particles on 4 or more layers"),
@@ -50,22 +62,34 @@ const GROUPS: [Group; 7] = [
         title: "Fits",
         rule: "For matched tracks of 4 or more hits from hard, prompt particles, against the production point.\n\
             A width is half the central 68.27 % interval.",
-        needs: "tracks",
+        needs: "silicon",
+        figures: FITS,
+    },
+    Group {
+        title: "TPC tracks",
+        rule: "A track matches the particle that made at least 90 % of its clusters, and finds it with half of its first leg's.\n\
+            Central: prompt, pT > 0.2 GeV and |eta| < 0.9. Findable: central, with 70 or more clusters.",
+        needs: "tpc",
         figures: &[
-            ("charge_right", Share, "such tracks"),
-            ("pt_bias", MedianOf("pt_resolution"), "tracks: median of pT / true pT - 1, in %"),
-            ("pt_resolution", HalfWidth, "tracks: width of pT / true pT - 1, in %"),
-            ("phi_resolution_mrad", HalfWidth, "tracks: width of phi - true phi"),
-            ("d0_resolution_mm", HalfWidth, "tracks: width of d0 - true d0"),
-            ("z0_resolution_mm", HalfWidth, "tracks: width of z0 - true z"),
-            ("qopt_pull", HalfWidth, "tracks: width of the residual of q/pT over its error"),
-            ("d0_pull", HalfWidth, "tracks: the same for d0"),
-            ("z0_pull", HalfWidth, "tracks: the same for z0"),
+            ("tracks", Count, "in all events"),
+            ("efficiency", Share, "findable particles"),
+            ("efficiency_central", Share, "central particles, with clusters or without"),
+            ("efficiency_all_primaries", Share, "prompt particles of any pT with |eta| < 0.9"),
+            ("clone", Share, "tracks on the first leg of a findable particle are not the only one there"),
+            ("clone_all_tracks", Share, "tracks are on the first leg of a particle that has another there"),
+            ("fake", Share, "tracks match no particle"),
         ],
     },
     Group {
+        title: "Fits",
+        rule: "For the tracks that find a findable particle, against the production point.\n\
+            A width is half the central 68.27 % interval.",
+        needs: "tpc",
+        figures: FITS,
+    },
+    Group {
         title: "Vertices",
-        rule: "A vertex matches the collision within 1 mm that gives at least 2 and at least half of its tracks.",
+        rule: "A vertex matches the collision within 1 mm (TPC: 10) that gives at least 2 and at least half of its tracks.",
         needs: "vertices",
         figures: &[
             ("vertices", Count, "in all events"),
@@ -142,7 +166,7 @@ pub struct Report(pub Tally);
 
 impl Report {
     fn groups(&self) -> impl Iterator<Item = &'static Group> {
-        GROUPS.iter().filter(|group| self.0.has(group.needs) || (group.needs == "tracks" && self.0.events == 0))
+        GROUPS.iter().filter(|group| self.0.has(group.needs) || (group.needs == "silicon" && self.0.events == 0))
     }
 
     fn figure(&self, name: &str, statistic: Statistic) -> Figure {

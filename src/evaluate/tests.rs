@@ -28,6 +28,7 @@ fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
     EventView {
         event: 0,
         beam: BeamLine::default(),
+        is_tpc: false,
         hit_ids: &hit_ids,
         truth: &hit_ids
             .iter()

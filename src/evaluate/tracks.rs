@@ -35,6 +35,7 @@ pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<Option<usize>
     let (tracks, particles) = (view.tracks.event(view.event), view.particles.event(view.event));
     let mut is_found = vec![false; particles.len()];
     tally.add("tracks", tracks.len());
+    tally.add("silicon", 1);
     let judge_track = |(row, hits): (usize, &[u32])| {
         let track = view.tracks.row(row);
         let place = view.majority(hits).filter(|&(_, count)| 4 * count >= 3 * hits.len()).map(|(place, _)| place);
@@ -68,7 +69,7 @@ fn add_efficiencies(particle: &Particle, beam: BeamLine, is_found: bool, tally: 
     selections.into_iter().filter(|(_, is_selected)| *is_selected).for_each(|(name, _)| tally.judge(name, is_found));
 }
 
-fn add_residuals(track: &Track, particle: &Particle, BeamLine([x, y]): BeamLine, tally: &mut Tally) {
+pub(super) fn add_residuals(track: &Track, particle: &Particle, BeamLine([x, y]): BeamLine, tally: &mut Tally) {
     let true_d0 = (particle.vx - x) * particle.phi.sin() - (particle.vy - y) * particle.phi.cos();
     let (d0, z0) = (track.d0 - true_d0, track.z0 - particle.vz);
     let qopt = track.charge as f32 / track.pt - particle.charge as f32 / particle.pt;

@@ -6,6 +6,7 @@ use super::tracks::{by_frequency, is_hard, is_near_beam};
 use super::{EventView, Tally, Vertexing};
 
 const MAX_DISTANCE_MM: f32 = 1.0;
+const MAX_TPC_DISTANCE_MM: f32 = 10.0;
 const MIN_TRACKS: usize = 2;
 /// A collision is reconstructable from so many good particles.
 const MIN_PARTICLES: usize = 3;
@@ -34,7 +35,8 @@ pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, matches: &[Option
         let with_distance = leader
             .and_then(|&(id, _)| place_of(id))
             .map(|place| (place, vertex.z - collisions.z[collision_rows.start + place]));
-        let matched = with_distance.filter(|(_, distance)| distance.abs() <= MAX_DISTANCE_MM);
+        let matched = with_distance
+            .filter(|(_, distance)| distance.abs() <= if view.is_tpc { MAX_TPC_DISTANCE_MM } else { MAX_DISTANCE_MM });
         let has_second = votes.get(1).is_some_and(|&(_, count)| count >= MIN_TRACKS && 5 * count >= size);
         let is_split = matched.is_some_and(|(place, _)| std::mem::replace(&mut is_found[place], true));
         tally.judge("vertex_fake", matched.is_none());

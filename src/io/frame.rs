@@ -183,6 +183,11 @@ impl Frame {
     getters!(optional_integers, integers, i64, values in Values::Integers(values));
     getters!(optional_floats, floats, f32, values in Values::Floats { values, .. });
 
+    /// Whether the file has a column, wanted or not.
+    pub fn has_column(&self, name: &str) -> bool {
+        self.header.iter().any(|own| own == name)
+    }
+
     /// Several required columns of floats.
     pub fn all_floats<const N: usize>(&self, names: [&str; N]) -> Result<[&[f32]; N]> {
         let mut columns = [&[][..]; N];

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use glam::Vec3;
 use helixa_core::Result;
-use helixa_core::detector::Detector;
-use helixa_core::hits::Hits;
+use helixa_core::detector::{Detector, Tpc};
+use helixa_core::hits::{Hits, TpcHit, TpcHits};
 use helixa_systems::vertices::{ListedTrack, TrackList};
 
 use super::frame::Kind::{AnyFloat, Finite, Id, Integer};
@@ -95,6 +95,24 @@ fn read_own_hits(input: &Path, maker: &mut HitMaker, ignored_columns: &[String])
     };
     let event = |(number, rows)| maker.event(&frame, number, rows, "hit_id", |_, row| Ok(state(row)));
     events_of(&frame, input)?.into_iter().map(event).collect()
+}
+
+pub fn read_tpc_hits(input: &Path, tpc: &Tpc, ignored_columns: &[String]) -> Result<Input<TpcHits>> {
+    let columns = [("event", Id), ("hit_id", Id), ("sector", Id), ("row", Id), ("y", Finite), ("z", Finite)];
+    let frame =
+        Frame::read(&file_or_table(input, "hits")?, Wanted { columns: &columns, only_also: Some(ignored_columns) })?;
+    let (sectors, rows, [y, z], pad_rows) =
+        (frame.ids("sector")?, frame.ids("row")?, frame.all_floats(["y", "z"])?, tpc.rows());
+    let hit = |&at: &usize| {
+        tpc.check_cluster(&pad_rows, sectors[at], rows[at], y[at].into(), z[at].into())
+            .map_err(|cause| frame.error(at, cause))?;
+        Ok(TpcHit { sector: sectors[at] as u16, row: rows[at] as u16, y: y[at], z: z[at] })
+    };
+    let event = |(number, mut rows): (u64, Vec<usize>)| {
+        let ids = frame.sort_by_id(&mut rows, "hit_id")?;
+        Ok(Event { number, table: rows.iter().map(hit).collect::<Result<_>>()?, ids })
+    };
+    Ok(Input { events: events_of(&frame, input)?.into_iter().map(event).collect::<Result<_>>()? })
 }
 
 /// A user's own tracks for the vertex finder, all selected. It flags those with impossible values.

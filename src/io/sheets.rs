@@ -1,12 +1,17 @@
 //! A batch's tables as the rows of files: with event numbers, and with ids in place of rows.
 
+use helixa_core::NONE;
 use helixa_core::schedule::{Schedule, Slot};
 use helixa_core::table::{Column, Table};
 use helixa_sim::truth::{NOISE, Truth};
 use helixa_systems::doublets::Doublets;
 use helixa_systems::hit_index::Points;
-use helixa_systems::kalman_fit::{TrackCouplings, TrackOrigins};
+use helixa_systems::kalman::TrackCouplings;
+use helixa_systems::kalman_fit::TrackOrigins;
 use helixa_systems::seeds::Seeds;
+use helixa_systems::tpc::cleaner::Chains;
+use helixa_systems::tpc::grid::Clusters;
+use helixa_systems::tpc::links::Neighbours;
 use helixa_systems::tracks::{TrackHits, Tracks};
 use helixa_systems::vertices::{TrackVertices, Vertices};
 
@@ -94,6 +99,7 @@ pub struct Extras {
     pub doublets: bool,
     pub has_truth: bool,
     pub seeds: bool,
+    pub links: bool,
     pub submission: bool,
 }
 
@@ -106,6 +112,9 @@ impl Extras {
         if self.seeds || tables.is_empty() && is_written(&"seeds") {
             // A follower that finds its own seeds keeps only those that became tracks.
             tables.push(["seeds", "track_origins"].into_iter().find(is_written).unwrap_or("seeds"));
+        }
+        if self.links || tables.is_empty() && is_written(&"neighbours") {
+            tables.extend(["neighbours", "clusters"].into_iter().chain(["chains"].into_iter().filter(is_written)));
         }
         tables.extend(["doublets", "points"].into_iter().filter(|_| self.doublets));
         tables
@@ -147,6 +156,11 @@ pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extra
         let sheet = seeds(table, [&table.bottom, &table.middle, &table.top], events, names);
         sheets.push(sheet.with("quality", Column::F32(&table.score)).with("z_vertex", Column::F32(&table.z_vertex)));
     }
+    if slot.is_output("neighbours")
+        && let (Some(neighbours), Some(clusters)) = (slot.get(), slot.get())
+    {
+        sheets.push(links(clusters, neighbours, slot.get(), events, names));
+    }
     if extras.doublets
         && let (Some(table), Some(points)) = (slot.get(), slot.get())
     {
@@ -164,6 +178,33 @@ fn hit_ids(table: &dyn Table, hits: &[u32], names: &[Names]) -> Values {
 fn seeds(table: &dyn Table, hits: [&[u32]; 3], events: &[u64], names: &[Names]) -> Sheet {
     let roles = ["bottom", "middle", "top"].into_iter().zip(hits);
     roles.fold(Sheet::new("seeds", table, events), |sheet, (role, hits)| sheet.with(role, hit_ids(table, hits, names)))
+}
+
+/// In order of the hits' ids. With `chains`, the links after cleaning and the start hits too.
+fn links(
+    clusters: &Clusters,
+    neighbours: &Neighbours,
+    chains: Option<&Chains>,
+    events: &[u64],
+    names: &[Names],
+) -> Sheet {
+    let (mut order, mut ids) = (vec![0; clusters.rows()], Vec::new());
+    for (rows, names) in clusters.offsets().ranges().zip(names) {
+        rows.clone().for_each(|row| order[rows.start + clusters.source[row] as usize] = row);
+        ids.extend(clusters.source[rows].iter().map(|&hit| names.ids[hit as usize]));
+    }
+    let named = |links: &[u32]| {
+        Values::Large(
+            order.iter().map(|&row| if links[row] == NONE { -1 } else { ids[links[row] as usize] as i64 }).collect(),
+        )
+    };
+    let sheet = Sheet::new("links", clusters, events)
+        .with("hit_id", Values::Ids(order.iter().map(|&row| ids[row]).collect()))
+        .with("up", named(&neighbours.up))
+        .with("down", named(&neighbours.down));
+    let Some(chains) = chains else { return sheet };
+    let starts = Values::Small(order.iter().map(|&row| (chains.length[row] != 0).into()).collect());
+    sheet.with("clean_up", named(&chains.up)).with("clean_down", named(&chains.down)).with("start", starts)
 }
 
 /// TrackML's form: every hit once, with the first track that has it. Tracks count from 1, and 0 is none.

@@ -24,6 +24,7 @@ pub fn labels(truth: &Truth, event: usize, hit_id: u64) -> &[u64] {
 
 /// All that is known of one event.
 pub struct EventTruth {
+    pub is_tpc: bool,
     /// In ascending order.
     pub hit_ids: Vec<u64>,
     pub truth: Truth,
@@ -38,7 +39,7 @@ pub struct EventTruth {
 impl Default for EventTruth {
     fn default() -> Self {
         let (truth, particles) = (Truth::from_iter([]), Particles::from_iter([]));
-        Self { hit_ids: Vec::new(), truth, weights: Vec::new(), particles, collisions: None }
+        Self { is_tpc: false, hit_ids: Vec::new(), truth, weights: Vec::new(), particles, collisions: None }
     }
 }
 
@@ -91,7 +92,7 @@ fn read_own_truth(input: &Path, with_particles: bool) -> Result<ByEvent<EventTru
 
 fn read_labels(input: &Path) -> Result<ByEvent<EventTruth>> {
     let hits = Frame::read(&file_or_table(input, "hits")?, Wanted::among_others(&[("event", Id), ("hit_id", Id)]))?;
-    let columns = [("event", Id), ("hit_id", Id), ("particle_id", Id)];
+    let columns = [("event", Id), ("hit_id", Id), ("particle_id", Id), ("leg", Id)];
     let truth = Frame::read(&require_table(folder_of(input), "truth")?, Wanted::among_others(&columns))?;
     let (particle_ids, stated_ids) = (truth.ids("particle_id")?, truth.optional_ids("hit_id"));
     if stated_ids.is_none() && truth.rows != hits.rows {
@@ -99,7 +100,7 @@ fn read_labels(input: &Path) -> Result<ByEvent<EventTruth>> {
         return Err(Error::input(cause).at(truth.path.display()));
     }
     let mut truth_rows = if stated_ids.is_some() { truth.rows_by_event() } else { BTreeMap::new() };
-    let mut events = ByEvent::new();
+    let (mut events, legs) = (ByEvent::new(), truth.optional_ids("leg"));
     for (number, mut rows) in hits.rows_by_event() {
         let ids = hits.sort_by_id(&mut rows, "hit_id")?;
         let mut pairs: Vec<(u64, usize)> = match stated_ids {
@@ -121,9 +122,18 @@ fn read_labels(input: &Path) -> Result<ByEvent<EventTruth>> {
         let table = pairs.iter().map(|&(hit_id, row)| TruthRow {
             hit_id,
             particle_id: particle_ids[row],
+            leg: legs.map_or(0, |legs| legs[row] as u32),
             ..TruthRow::default()
         });
-        events.insert(number, EventTruth { hit_ids: ids, truth: table.collect(), ..EventTruth::default() });
+        events.insert(
+            number,
+            EventTruth {
+                is_tpc: hits.has_column("sector"),
+                hit_ids: ids,
+                truth: table.collect(),
+                ..EventTruth::default()
+            },
+        );
     }
     match truth_rows.first_key_value() {
         Some((number, rows)) => Err(truth.error(rows[0], format!("event {number} has no hits"))),

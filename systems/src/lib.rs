@@ -14,7 +14,7 @@ pub mod fishbone;
 pub mod fit;
 pub mod follow;
 pub mod hit_index;
-mod kalman;
+pub mod kalman;
 pub mod kalman_fit;
 mod lanes;
 pub mod links;
@@ -23,6 +23,7 @@ pub mod quality;
 pub mod seeds;
 pub mod selection;
 mod sensors;
+pub mod tpc;
 pub mod track_seeds;
 pub mod tracks;
 pub mod vertices;
@@ -48,6 +49,14 @@ pub fn plugins() -> Vec<Plugin> {
         Plugin::new("track_seeds", track_seeds::plugin),
         Plugin::new("follow", follow::plugin),
         Plugin::new("kalman_fit", kalman_fit::plugin),
+        Plugin::new("tpc_grid", tpc::grid::plugin),
+        Plugin::new("tpc_links", tpc::links::plugin),
+        Plugin::new("tpc_cleaner", tpc::cleaner::plugin),
+        Plugin::new("tpc_tracklets", tpc::tracklets::plugin),
+        Plugin::new("tpc_merge", tpc::merge::plugin),
+        Plugin::new("tpc_loopers", tpc::loopers::plugin),
+        Plugin::new("tpc_tracks", tpc::tracks::plugin),
+        Plugin::new("tpc_vertex", tpc::vertex::plugin),
         Plugin::new("load_tracks", load_tracks::plugin),
         Plugin::new("vertices", vertices::plugin),
     ]

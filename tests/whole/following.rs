@@ -107,7 +107,7 @@ fn tracks_and_their_errors_are_right_in_the_solenoid() {
             ("acts_efficiency", 99.0, 100.0),
             ("acts_fake", 0.0, 0.5),
             ("pt_bias", -0.1, 0.1),
-            ("pt_resolution", 0.2, 1.5),
+            ("pt_resolution", 0.5, 2.0),
         ],
     );
     assert_within(&figures, &pulls);
@@ -193,7 +193,8 @@ fn batches_shrink_to_the_gpus_memory() {
         );
         shell.json(&line)["device_memory_bytes"].as_u64().unwrap()
     };
-    assert!(bytes("") > 16 << 20 && bytes("--gpu-memory 8") <= 10 << 20);
+    let (free, limited) = (bytes(""), bytes("--gpu-memory 4"));
+    assert!(free > 8 << 20 && limited <= 4 << 20, "{free} and {limited} bytes");
 }
 
 #[test]

@@ -14,10 +14,9 @@ fn text_of(path: &Path) -> String {
     text
 }
 
-/// The seeds of event 0, or all of a file of one event.
+/// For a file of one event.
 fn seed_set(path: &Path) -> BTreeSet<[String; 3]> {
-    let rows = read_csv(path).into_iter().filter(|row| row.get("event").is_none_or(|event| event == "0"));
-    rows.map(|row| ["bottom", "middle", "top"].map(|role| row[role].clone())).collect()
+    read_csv(path).into_iter().map(|row| ["bottom", "middle", "top"].map(|role| row[role].clone())).collect()
 }
 
 fn percent_same<T: Ord>(ours: &BTreeSet<T>, theirs: &BTreeSet<T>) -> f64 {
@@ -64,7 +63,9 @@ fn the_seeds_of_acts_are_reproduced() {
         assert!(same(busy, &format!("--chain seeds-acts --backend {backend}"), "seeds-oracle") >= 99.9, "{backend}");
     }
     assert!(same("pu200/event000000000-spacepoint.csv.gz", "--chain seeds-acts --backend cpu", "seeds-oracle") >= 99.5);
-    assert!((93.5..94.5).contains(&same(busy, "--chain seeds-sycl --backend cpu", "seeds-oracle")));
+    let second = busy.replace("0-measurements", "1-measurements");
+    let kept = [busy, &second].map(|event| same(event, "--chain seeds-sycl --backend cpu", "seeds-oracle"));
+    assert!((93.5..94.5).contains(&(0.5 * (kept[0] + kept[1]))), "{kept:?}");
     shell.write("defaults.toml", "stages = ['seeds']");
     assert!(same(light, "--chain defaults.toml --backend cpu", "seeds-defaults") >= 99.5);
     assert!(same(light, "--chain seeds-confirm --backend cpu", "seeds-confirm") >= 98.0);

@@ -13,13 +13,15 @@ const DEFAULT_STORAGE_BUFFERS: usize = 8;
 fn every_kernel_is_valid() {
     let (mut seen, mut faults) = (BTreeSet::new(), BTreeSet::new());
     let fused = ("vertices", &["vertex.fused=true"][..]);
-    for (chain, settings) in ["ca", "ca-patatrack", "ca-follow", "seeds-confirm", "triplet"]
+    for (chain, settings) in ["ca", "ca-patatrack", "ca-follow", "seeds-confirm", "triplet", "tpc"]
         .map(|chain| (chain, &[][..]))
         .into_iter()
         .chain([fused])
     {
         let mut config = Config::new(None, settings).unwrap();
-        let detector = Arc::new(Detector::new(config.detector("cms-pixel").unwrap()).unwrap());
+        let detector = Arc::new(
+            Detector::new(config.detector(if chain == "tpc" { "alice-tpc" } else { "cms-pixel" }).unwrap()).unwrap(),
+        );
         for (name, source) in config.chain(chain, &detector).unwrap().schedule(&detector).unwrap().kernels().unwrap() {
             seen.insert(name);
             let checked = naga::front::wgsl::parse_str(&source)

@@ -79,6 +79,8 @@ pub struct Dispatch {
     pub(crate) bindings: Vec<Binding>,
     /// A table whose offsets the kernel sets, as `target`.
     pub(crate) target: Option<&'static Schema>,
+    /// Tables of which the kernel knows only the struct of a row.
+    pub(crate) row_types: Vec<&'static Schema>,
     pub(crate) uniforms: Vec<Uniform>,
     pub(crate) defines: Vec<(&'static str, u32)>,
     pub(crate) state: Access,
@@ -131,9 +133,18 @@ impl Recorder {
     }
 
     pub(crate) fn launch(&mut self, kernel: &'static Kernel, grid: Grid) -> Launch<'_> {
-        let (bindings, uniforms, defines) = Default::default();
-        let dispatch =
-            Dispatch { kernel, grid, bindings, target: None, uniforms, defines, state: Access::Read, pass: 0 };
+        let (bindings, row_types, uniforms, defines) = Default::default();
+        let dispatch = Dispatch {
+            kernel,
+            grid,
+            bindings,
+            target: None,
+            row_types,
+            uniforms,
+            defines,
+            state: Access::Read,
+            pass: 0,
+        };
         Launch(self.dispatches.push_mut(dispatch))
     }
 }
@@ -142,7 +153,8 @@ impl Recorder {
 ///
 /// A table `t` with a column `c` gives the kernel `t_c(row)`, `t_row(row)`, `t_rows()`,
 /// `t_begin(event)`, `t_end(event)` and `t_event(row)`. Writing adds `set_t_c(row, value)` and
-/// `set_t(row, Row)`. Atomic access adds `&t_words[t_c_at(row)]`.
+/// `set_t(row, Row)`. Atomic access adds `&t_words[t_c_at(row)]`. A column with the name of one of
+/// these functions gets a trailing underscore.
 pub struct Launch<'a>(pub(crate) &'a mut Dispatch);
 
 impl Launch<'_> {
@@ -161,6 +173,12 @@ impl Launch<'_> {
     fn bind(self, table: &dyn Table, access: Access) -> Self {
         let schema = table.schema();
         self.0.bindings.push(Binding { name: schema.name, schema, access, generic: false });
+        self
+    }
+
+    /// Declares the struct of a table's rows, and binds nothing.
+    pub fn row_type(self, table: &dyn Table) -> Self {
+        self.0.row_types.push(table.schema());
         self
     }
 

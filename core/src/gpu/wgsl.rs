@@ -4,13 +4,16 @@ use std::fmt::Write;
 
 use super::layout::{SCAN_TILES, word};
 use super::record::{Access, Binding, Constants, Dispatch, Grid, STRUCT_ALIGNMENT};
-use crate::table::ScalarType;
+use crate::table::{ScalarType, Schema};
 
 /// Invocations in a workgroup: the most that every device allows.
 pub(super) const GROUP_SIZE: u32 = 256;
 
 /// Likely column names that WGSL reserves. In a row's struct they get a trailing underscore.
 const RESERVED: [&str; 5] = ["module", "from", "target", "filter", "class"];
+
+/// The accessors that every table has.
+const ACCESSORS: [&str; 5] = ["begin", "end", "rows", "row", "event"];
 
 macro_rules! emit {
     ($text:expr, $($format:tt)*) => { writeln!($text, $($format)*).expect("a String takes any text") };
@@ -41,6 +44,7 @@ impl Dispatch {
         for (index, binding) in self.bindings.iter().enumerate() {
             declare_table(&mut text, binding, index);
         }
+        self.row_types.iter().for_each(|schema| declare_row(&mut text, schema));
         text.extend(self.kernel.sources.iter().copied());
 
         // A fused kernel sets its refusal while it runs, so it must not look at it: its lanes could
@@ -150,6 +154,17 @@ fn declare_buffer(text: &mut String, name: &str, slot: usize, access: Access) {
     }
 }
 
+fn unlike(name: &str, taken: &[&str]) -> String {
+    if taken.contains(&name) { format!("{name}_") } else { name.to_owned() }
+}
+
+fn declare_row(text: &mut String, schema: &Schema) {
+    let member = |&(column, scalar): &(&str, ScalarType)| {
+        Some(format!("{}: {},", unlike(column, &RESERVED), wgsl_type(scalar)?))
+    };
+    emit!(text, "struct {} {{ {} }}", schema.row, schema.columns.iter().filter_map(member).collect::<String>());
+}
+
 fn declare_table(text: &mut String, binding: &Binding, index: usize) {
     let Binding { name, schema, access, generic } = *binding;
     let (capacity, offsets) = (format!("given.tables[{index}].x"), format!("given.tables[{index}].y"));
@@ -171,11 +186,10 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
         return;
     }
 
-    let (mut members, mut loads, mut stores) = (String::new(), String::new(), String::new());
+    let (mut loads, mut stores) = (String::new(), String::new());
     for (position, &(column, scalar)) in schema.columns.iter().enumerate() {
         let Some(ty) = wgsl_type(scalar) else { continue };
-        // A column may have a name that WGSL reserves.
-        let member = if RESERVED.contains(&column) { format!("{column}_") } else { column.to_owned() };
+        let (member, column) = (unlike(column, &RESERVED), unlike(column, &ACCESSORS));
         let (get, set) = (format!("{name}_{column}"), format!("set_{name}_{column}"));
         // Capacities are even, so every column starts on a word.
         let first = format!("({capacity} >> 1u) * {}u", schema.bytes_before(position) / 2);
@@ -190,11 +204,10 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
                 emit!(stores, "{set}(row, value.{member});");
             }
         }
-        emit!(members, "{member}: {ty},");
         emit!(loads, "{get}(row),");
     }
     let row = schema.row;
-    emit!(text, "struct {row} {{ {members} }}");
+    declare_row(text, schema);
     emit!(text, "fn {name}_row(row: u32) -> {row} {{ return {row}({loads}); }}");
     if writable {
         emit!(text, "fn set_{name}(row: u32, value: {row}) {{ {stores} }}");

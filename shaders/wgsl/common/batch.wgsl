@@ -33,3 +33,7 @@ fn ordered_bits(value: f32) -> u32 {
     let bits = bitcast<u32>(value);
     return select(~bits, bits | 0x80000000u, (bits >> 31u) == 0u);
 }
+
+fn from_ordered_bits(key: u32) -> f32 {
+    return bitcast<f32>(select(~key, key & 0x7fffffffu, (key >> 31u) != 0u));
+}

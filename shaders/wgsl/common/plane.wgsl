@@ -8,6 +8,11 @@ fn perp_dot(a: vec2<f32>, b: vec2<f32>) -> f32 {
     return a.x * b.y - a.y * b.x;
 }
 
+// `a` turned by the angle of a unit vector.
+fn rotated(rotation: vec2<f32>, a: vec2<f32>) -> vec2<f32> {
+    return vec2(rotation.x * a.x - rotation.y * a.y, rotation.y * a.x + rotation.x * a.y);
+}
+
 // asin(x) / x, where x is half the curvature times the chord.
 fn arc_over_chord(x: f32) -> f32 {
     let square = min(x * x, 1.0);

@@ -110,7 +110,7 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
         trail[place] = best.spot;
         path.n_hits++;
     }
-    cross_material(material * f32(path.n_hits - first), cursor.direction);
+    pass_through(material * f32(path.n_hits - first), surface.energy_loss, cursor.direction);
 }
 
 fn take(choice: Choice, window: Window) {
@@ -118,7 +118,7 @@ fn take(choice: Choice, window: Window) {
     if (choice.spot == NONE) {
         path.missing *= choice.odds;
         path.holes += u32(choice.odds < EDGE_CHANCE);
-        if (inside_by(surface) > 0.0) { cross_material(material_of(surface), cursor.direction); }
+        if (inside_by(surface) > 0.0) { cross_surface(surface, cursor.direction); }
         return;
     }
     let residual = residual_of(measurement_of(choice.spot), 0.0, 0.0);
@@ -162,7 +162,7 @@ fn plan_step() -> Plan {
         if (ahead.surface == NONE) { return DEAD_END; }
         visit(ahead);
         if (given.surfaces[ahead.surface].rows != 0u) { break; }
-        cross_material(material_of(given.surfaces[ahead.surface]), cursor.direction);
+        cross_surface(given.surfaces[ahead.surface], cursor.direction);
     }
     let surface = given.surfaces[cursor.surface];
     let density = density_here(surface);
@@ -259,7 +259,7 @@ fn start_inwards() {
 fn start_outwards(inner: Best, first_spot: u32) {
     let last_spot = first_spot + inner.n_hits - 1u;
     start_path(start_spots_spot(last_spot), seed.x, OUTWARDS, inner.qopt);
-    cross_material(material_of(given.surfaces[cursor.surface]), OUTWARDS);
+    cross_surface(given.surfaces[cursor.surface], OUTWARDS);
     for (var i = 1u; i < inner.n_hits; i++) {
         trail[i] = start_spots_spot(last_spot - i);
         take_known(measurement_of(trail[i]), spots_surface(trail[i]));

@@ -88,7 +88,7 @@ fn travel(point: vec2<f32>, surface: u32) {
         if (!is_between) { ahead = Ahead(surface, wanted); }
         visit(ahead);
         if (is_between && inside_by(given.surfaces[ahead.surface]) > 0.0) {
-            cross_material(material_of(given.surfaces[ahead.surface]), cursor.direction);
+            cross_surface(given.surfaces[ahead.surface], cursor.direction);
         }
     }
 }
@@ -98,7 +98,7 @@ fn take_known(hit: Measurement, surface: u32) -> f32 {
     travel(hit.position.xy, surface);
     let residual = residual_of(hit, 0.0, 0.0);
     update(residual);
-    cross_material(material_of(given.surfaces[surface]), cursor.direction);
+    cross_surface(given.surfaces[surface], cursor.direction);
     return residual.chi2;
 }
 

@@ -1,7 +1,5 @@
 // The twin of state.rs, which explains the method.
 
-const HIGHLAND_GEV: f32 = 0.0136;
-const HIGHLAND_LOG: f32 = 0.038;
 const MAX_PATH_FACTOR: f32 = 20.0;
 const STRAGGLING: f32 = 0.5;
 const MAX_LOSS: f32 = 0.3;
@@ -177,16 +175,19 @@ fn material_of(surface: Surface) -> f32 {
 
 fn scattering(material: f32) -> f32 {
     let inverse_p2 = state.qopt * state.qopt / (1.0 + state.cot * state.cot);
-    let width = HIGHLAND_GEV * (1.0 + HIGHLAND_LOG * log(max(material, 1e-6)));
-    return width * width * material * inverse_p2 * (1.0 + given.physics.mass2 * inverse_p2);
+    return highland2(material) * inverse_p2 * (1.0 + given.physics.mass2 * inverse_p2);
 }
 
-fn cross_material(material: f32, direction: f32) {
+fn cross_surface(surface: Surface, direction: f32) {
+    pass_through(material_of(surface), surface.energy_loss, direction);
+}
+
+fn pass_through(material: f32, energy_loss: f32, direction: f32) {
     let angle2 = scattering(material);
     let secant2 = 1.0 + state.cot * state.cot;
     let inverse_p2 = state.qopt * state.qopt / secant2;
     let inverse_beta2 = 1.0 + given.physics.mass2 * inverse_p2;
-    let loss = given.physics.energy_loss * material * inverse_beta2 * sqrt(inverse_beta2 * inverse_p2);
+    let loss = energy_loss * material * inverse_beta2 * sqrt(inverse_beta2 * inverse_p2);
     let change = state.qopt * min(loss, MAX_LOSS);
     let tilt = state.qopt * state.cot;
     state.transverse[1].y += angle2 * secant2;

@@ -7,5 +7,5 @@ fn sort_tops(row: u32) {
     // Equal slopes keep their order.
     for (var other = first; other < end; other++) { place += u32(tops_key(other) < key + u32(other < row)); }
     set_tops_point(place, tops_unsorted_point(row));
-    set_tops_cot(place, bitcast<f32>(select(~key, key & 0x7fffffffu, (key >> 31u) != 0u)));
+    set_tops_cot(place, from_ordered_bits(key));
 }

@@ -9,13 +9,6 @@ const GAS_INTERVAL: u32 = 8u;
 const KINK_SLACK: f32 = 0.6;
 const MAX_PULL: f32 = 2.5;
 
-// The tracklets have no table of rays to take this from.
-struct Ray {
-    sector: u32, x: f32, y: f32, z: f32, sin: f32, cos: f32, cot: f32, qopt: f32,
-    var_y: f32, cov_y_sin: f32, cov_y_qopt: f32, var_sin: f32, cov_sin_qopt: f32, var_qopt: f32,
-    var_z: f32, cov_z_cot: f32, var_cot: f32, chi2: f32, n_fitted: u32,
-}
-
 struct Nearest { chi2: f32, cluster: u32, residuals: vec2<f32> }
 
 // The ray to go back with.
@@ -28,10 +21,6 @@ fn is_free(cluster: u32) -> bool {
 fn point_of(cluster: u32) -> vec3<f32> {
     let place = clusters_place(cluster);
     return vec3(given.pad_rows[place % given.chamber.rows].x, unpack(row_grids_row(place), clusters_packed(cluster)));
-}
-
-fn search_variances(pads: PadRow) -> vec2<f32> {
-    return cluster_variances(pads) + given.tracking.extra_variance + vec2(ray.var_y, ray.var_z);
 }
 
 // Fits the first free clusters of a chain, and returns the last of them or NONE.
@@ -51,7 +40,8 @@ fn fit_seed(start: u32) -> u32 {
     for (var index = 0u; index < count && last != NONE; index++) {
         let point = point_of(cluster);
         if (!step_ray(point.x)) { last = NONE; }
-        update_ray(point.yz - vec2(ray.y, ray.z), 1.0 / search_variances(given.pad_rows[clusters_place(cluster) % given.chamber.rows]));
+        let own_variances = cluster_variances(given.pad_rows[clusters_place(cluster) % given.chamber.rows]) + given.tracking.extra_variance;
+        update_ray(point.yz - vec2(ray.y, ray.z), 1.0 / (own_variances + vec2(ray.var_y, ray.var_z)));
         cluster = chains_up(cluster);
     }
     return last;
@@ -98,9 +88,10 @@ fn follow(first_place: u32, first_slot: u32, first_row: i32, way: i32) -> i32 {
     var goes_on = true;
     while (goes_on && u32(row) < given.chamber.rows && misses < tracking.max_misses) {
         let pads = given.pad_rows[row];
+        let own_variances = cluster_variances(pads) + tracking.extra_variance;
         goes_on = reach_row(pads);
         if (!goes_on) { continue; }
-        let variances = search_variances(pads);
+        let variances = own_variances + vec2(ray.var_y, ray.var_z);
         let errors = sqrt(variances);
         let nearest = find_nearest(first_place + u32(row), min(errors * tracking.sigmas, vec2(tracking.max_reach)), 1.0 / variances);
         set_slots_cluster(first_slot + u32(row), nearest.cluster);

@@ -49,8 +49,9 @@ fn filter_cluster(cluster: u32) {
     let sectors = given.chamber.sectors_per_side;
     var can_turn = true;
     while (ray.sector != sector && can_turn) { can_turn = rotate_ray(select(-1.0, 1.0, 2u * ((sector + sectors - ray.sector) % sectors) < sectors)); }
+    let own_variances = cluster_variances(pads_of(cluster));
     if (can_turn && step_ray(pads_of(cluster).x)) {
-        let weights = 1.0 / (cluster_variances(pads_of(cluster)) + vec2(ray.var_y, ray.var_z));
+        let weights = 1.0 / (own_variances + vec2(ray.var_y, ray.var_z));
         let residuals = point_of(cluster) - vec2(ray.y, ray.z);
         if (ray.n_fitted < TRUSTED_CLUSTERS || dot(residuals * residuals, weights) <= given.merging.outlier_chi2) { update_ray(residuals, weights); }
     }

@@ -43,6 +43,7 @@ fn lay_out_grid(place: u32) {
     let bins_per = divide_both(vec2(1.0), size);
     let steps_per = divide_both(vec2(1.0), stride);
     set_row_grids(place, RowGrid(
-        bins.x * bins.y + 1u, 0u, bins.x, bins.y, low.x, low.y, bins_per.x, bins_per.y, stride.x, stride.y, steps_per.x, steps_per.y,
+        bins.x * bins.y + 1u, 0u, place / given.chamber.rows % given.chamber.sectors_per_side, place % given.chamber.rows,
+        bins.x, bins.y, low.x, low.y, bins_per.x, bins_per.y, stride.x, stride.y, steps_per.x, steps_per.y,
     ));
 }

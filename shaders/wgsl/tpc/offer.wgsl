@@ -13,7 +13,7 @@ fn mismatch(longer: u32, own: State, is_outer: bool) -> f32 {
     let miss = abs(state.position.z + state.cot * arc - own.position.z);
     if (!((arc < 0.0) == is_outer && abs(arc * (state.turn * state.qopt)) < MAX_TURN_BETWEEN && miss < MAX_MISS_MM)) { return NO_MATCH; }
     advance(0.5 * arc);
-    cross_material(given.chamber.gas * abs(arc) * sqrt(1.0 + state.cot * state.cot), sign(arc));
+    pass_through(given.chamber.gas * abs(arc) * sqrt(1.0 + state.cot * state.cot), given.chamber.gas_loss, sign(arc));
     for (var again = 0u; again < 2u; again++) { advance(arc_to(own.position.xy)); }
     let gap = own.position - state.position;
     let across = vec3(to_local(gap.xy).y, perp_dot(state.tangent, own.tangent), own.qopt - state.qopt);

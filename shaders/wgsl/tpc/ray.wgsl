@@ -2,7 +2,6 @@
 
 const MAX_SIN: f32 = 0.985;
 const TYPICAL_PATH_MM: f32 = 1500.0;
-const GAS_LOSS_GEV: f32 = 0.05;
 const GAS_STRAGGLING: f32 = 0.5;
 const POSITION_VARIANCE: f32 = 100.0;
 // A cluster's errors stop growing at these.
@@ -30,7 +29,7 @@ fn renew_gas(mass2: f32) {
     let material = given.chamber.gas * sqrt(secant2);
     let inverse_beta2 = 1.0 + mass2 * inverse_p2;
     let angle2 = highland2(material * TYPICAL_PATH_MM) * (1.0 / TYPICAL_PATH_MM) * inverse_p2 * inverse_beta2;
-    let loss = min(GAS_LOSS_GEV * material * inverse_beta2 * sqrt(inverse_beta2 * inverse_p2), 0.3 / TYPICAL_PATH_MM);
+    let loss = min(given.chamber.gas_loss * material * inverse_beta2 * sqrt(inverse_beta2 * inverse_p2), 0.3 / TYPICAL_PATH_MM);
     let qopt_gain = ray.qopt * loss;
     let tilt = ray.qopt * ray.cot;
     let var_qopt = angle2 * tilt * tilt + GAS_STRAGGLING * GAS_STRAGGLING * TYPICAL_PATH_MM * qopt_gain * qopt_gain;

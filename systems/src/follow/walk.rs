@@ -106,7 +106,7 @@ impl<'a> Walker<'a> {
         self.trail.spots[..n_hits].copy_from_slice(&self.trail.best);
         let mut path = self.start(self.spot(self.trail.best[0]), top, OUTWARDS, qopt);
         let first_surface = &medium.surfaces[path.cursor.surface as usize];
-        path.state.cross(medium, path.state.material(first_surface), OUTWARDS);
+        path.state.cross(medium, first_surface, OUTWARDS);
         for &index in &self.trail.best[1..] {
             let spot = &self.grid.spots[index as usize];
             path.cursor.take(medium, &mut path.state, &spot.hit, spot.surface.into());
@@ -201,7 +201,7 @@ impl<'a> Walker<'a> {
         path.cursor.visit(medium, &mut path.state, next, arc);
         let surface = &medium.surfaces[next as usize];
         if surface.rows == 0 {
-            path.state.cross(medium, path.state.material(surface), path.cursor.direction);
+            path.state.cross(medium, surface, path.cursor.direction);
             return true;
         }
         let density = self.density(&path.state, surface);
@@ -264,7 +264,7 @@ impl<'a> Walker<'a> {
             path.missing *= choice.odds;
             path.holes += u32::from(choice.odds < EDGE_CHANCE);
             if path.state.inside_by(surface) > 0.0 {
-                path.state.cross(medium, path.state.material(surface), path.cursor.direction);
+                path.state.cross(medium, surface, path.cursor.direction);
             }
             return;
         }
@@ -332,7 +332,7 @@ impl<'a> Walker<'a> {
             self.trail.spots[place] = best.0;
             path.n_hits += 1;
         }
-        path.state.cross(medium, material * (path.n_hits - first) as f32, path.cursor.direction);
+        path.state.pass(medium, material * (path.n_hits - first) as f32, surface.energy_loss, path.cursor.direction);
     }
 
     /// Unrelated hits per mm^2 of offset and z.

@@ -2,6 +2,7 @@
 
 use glam::{Vec2, Vec3A, Vec3Swizzles};
 use helixa_core::GEV_PER_TESLA_MM;
+use helixa_core::detector::{Layer, Matter, Passive, Substance};
 use helixa_core::gpu::Launch;
 
 use crate::prelude::*;
@@ -21,8 +22,8 @@ settings! {
         mass: f64 = 0.13957, non_negative;
         /// Scales the detector's material.
         material_scale: f64 = 1.0, positive;
-        /// Mean energy loss of a fast particle, in GeV per radiation length. The default is silicon's.
-        energy_loss: f64 = 0.036, non_negative;
+        /// Scales the mean energy loss in it.
+        energy_loss: f64 = 1.0, non_negative;
         /// How well the field is known, as a share of its departure from the central field.
         field_error: f64 = 0.2, non_negative;
     }
@@ -45,6 +46,8 @@ constants! {
         low: f32,
         high: f32,
         material: f32,
+        /// From [`loss_per_radiation_length`].
+        energy_loss: f32,
         sigma_u: f32,
         sigma_v: f32,
         /// Its rows among those of all surfaces. Passive material has none.
@@ -76,7 +79,6 @@ constants! {
         /// The field at the origin, as in [`FieldGrid`].
         bending: f32,
         mass2: f32,
-        energy_loss: f32,
         field_error: f32,
         is_uniform: u32,
         nodes_r2: u32,
@@ -113,8 +115,9 @@ impl Medium {
             let cause = format!("the Kalman filter needs at least {MIN_FIELD} T to measure momenta");
             return Err(Error::input(format!("setting `field.uniform`: {cause}")));
         }
-        let surfaces = surfaces(detector, settings.material_scale);
-        let reach = |end: fn(&helixa_core::detector::Layer) -> f64| detector.layers.iter().map(end).fold(1.0, f64::max);
+        let surfaces = surfaces(detector, settings);
+        let reach = |end: fn(&Layer) -> f64| detector.layers.iter().map(end).fold(1.0, f64::max);
+        // A TPC has no layers, and a uniform field.
         let (max_r, max_z) = (reach(|layer| layer.r[1]), reach(|layer| layer.z[1].max(-layer.z[0])));
         let steps = [max_r * max_r / (FIELD_NODES[0] - 1) as f64, 2.0 * max_z / (FIELD_NODES[1] - 1) as f64];
         let node = |index: usize| {
@@ -127,7 +130,6 @@ impl Medium {
             beam_y: beam.y as f32,
             bending: detector.bending() as f32,
             mass2: settings.mass.powi(2) as f32,
-            energy_loss: settings.energy_loss as f32,
             field_error: settings.field_error as f32,
             is_uniform: field.is_uniform().into(),
             nodes_r2: FIELD_NODES[0] as u32,
@@ -177,10 +179,20 @@ impl Medium {
     }
 }
 
-fn surfaces(detector: &Detector, material_scale: f64) -> Vec<Surface> {
+/// Bethe's mean energy loss at its minimum, in GeV.
+pub(crate) fn loss_per_radiation_length(matter: &Matter) -> f64 {
+    const BETHE_GEV_CM2_PER_G: f64 = 0.307e-3;
+    /// Twice the electron's mass times (beta gamma)^2 there, less the density effect.
+    const LARGEST_TRANSFER_EV: f64 = 9e6;
+    let logarithm = (LARGEST_TRANSFER_EV / matter.excitation_ev).ln();
+    BETHE_GEV_CM2_PER_G * matter.z_over_a * matter.mass_per_radiation_length() * logarithm
+}
+
+fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
+    let loss_in = |substance: Substance| (settings.energy_loss * loss_per_radiation_length(&substance.matter())) as f32;
     let beam = &detector.description.beam;
     let beam_shift = beam.x.hypot(beam.y);
-    let of_layer = |layer: &helixa_core::detector::Layer| {
+    let of_layer = |layer: &Layer| {
         let (across, [low, high]) = if layer.is_barrel { (layer.r, layer.z) } else { (layer.z, layer.r) };
         let depth = (across[1] - layer.position).max(layer.position - across[0]);
         let rows = ((high - low) / ROW_MM).ceil().clamp(1.0, MAX_ROWS);
@@ -190,7 +202,8 @@ fn surfaces(detector: &Detector, material_scale: f64) -> Vec<Surface> {
             depth: (depth + if layer.is_barrel { beam_shift } else { 0.0 }) as f32,
             low: low as f32,
             high: high as f32,
-            material: (layer.sensor.material * material_scale) as f32,
+            material: (layer.sensor.material * settings.material_scale) as f32,
+            energy_loss: loss_in(layer.sensor.substance),
             sigma_u: layer.sensor.sigma_u as f32,
             sigma_v: layer.sensor.sigma_v as f32,
             rows: rows as u32,
@@ -198,14 +211,15 @@ fn surfaces(detector: &Detector, material_scale: f64) -> Vec<Surface> {
             ..Surface::default()
         }
     };
-    let of_passive = |part: &helixa_core::detector::Passive| {
+    let of_passive = |part: &Passive| {
         let (position, [low, high]) = if part.is_tube() { (part.r[0], part.z) } else { (part.z[0], part.r) };
         Surface {
             is_tube: part.is_tube().into(),
             position: position as f32,
             low: low as f32,
             high: high as f32,
-            material: (part.material * material_scale) as f32,
+            material: (part.material * settings.material_scale) as f32,
+            energy_loss: loss_in(part.substance),
             ..Surface::default()
         }
     };

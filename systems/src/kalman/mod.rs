@@ -6,13 +6,15 @@
 
 mod medium;
 mod navigate;
+mod output;
 mod state;
 #[cfg(test)]
 mod tests;
 
 pub use self::medium::FieldGrid;
-pub(crate) use self::medium::{Medium, Surface};
+pub(crate) use self::medium::{Medium, Surface, loss_per_radiation_length};
 pub(crate) use self::navigate::Cursor;
+pub use self::output::{TrackCoupling, TrackCouplings};
 pub(crate) use self::state::{Measurement, State, arc_over_chord, highland2};
 
 /// Directions along a track.

@@ -106,7 +106,7 @@ impl Cursor {
             self.visit(medium, state, next, arc);
             let crossed = &medium.surfaces[next as usize];
             if state.inside_by(crossed) > 0.0 {
-                state.cross(medium, state.material(crossed), self.direction);
+                state.cross(medium, crossed, self.direction);
             }
         }
     }
@@ -116,7 +116,7 @@ impl Cursor {
         self.travel(medium, state, hit.position.xy(), surface);
         let residual = state.residual(hit, 0.0, 0.0);
         state.update(&residual);
-        state.cross(medium, state.material(&medium.surfaces[surface as usize]), self.direction);
+        state.cross(medium, &medium.surfaces[surface as usize], self.direction);
         residual
     }
 

@@ -217,13 +217,19 @@ impl State {
         highland2(material) * inverse_p2 * (1.0 + medium.physics.mass2 * inverse_p2)
     }
 
-    /// Passes through so many radiation lengths.
+    /// Passes through one module of a surface, or through its passive material.
     #[inline(always)]
-    pub fn cross(&mut self, medium: &Medium, material: f32, direction: f32) {
+    pub fn cross(&mut self, medium: &Medium, surface: &Surface, direction: f32) {
+        self.pass(medium, self.material(surface), surface.energy_loss, direction);
+    }
+
+    /// Passes through so many radiation lengths, which each take `energy_loss` from a fast particle.
+    #[inline(always)]
+    pub fn pass(&mut self, medium: &Medium, material: f32, energy_loss: f32, direction: f32) {
         let (angle2, secant2) = (self.scattering(medium, material), 1.0 + self.cot * self.cot);
         let inverse_p2 = self.qopt * self.qopt / secant2;
         let inverse_beta2 = 1.0 + medium.physics.mass2 * inverse_p2;
-        let loss = medium.physics.energy_loss * material * inverse_beta2 * (inverse_beta2 * inverse_p2).sqrt();
+        let loss = energy_loss * material * inverse_beta2 * (inverse_beta2 * inverse_p2).sqrt();
         let (change, tilt) = (self.qopt * loss.min(MAX_LOSS), self.qopt * self.cot);
         self.transverse.y_axis.y += angle2 * secant2;
         self.transverse.z_axis.z += angle2 * tilt * tilt + STRAGGLING * STRAGGLING * change * change;

@@ -3,35 +3,23 @@
 //! A filter outwards finds the state on the last hit. A second one starts afresh from there, and
 //! ends at the beam with all that the hits know.
 
-use glam::{Vec3A, Vec3Swizzles};
+use glam::Vec3A;
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::kalman_fit as kernels;
 
 use crate::follow::Strands;
-use crate::kalman::{Cursor, FieldGrid, INWARDS, Measurement, Medium, OUTWARDS, State};
+use crate::kalman::{Cursor, FieldGrid, INWARDS, Measurement, Medium, OUTWARDS, State, TrackCoupling, TrackCouplings};
 use crate::prelude::*;
 use crate::quality::TIGHT;
 use crate::sensors::error_axes;
-use crate::tracks::{MAX_PT, Track, TrackHit, TrackHits, Tracks};
+use crate::tracks::{Track, TrackHit, TrackHits, Tracks};
 
 /// The errors with which the first filter starts, as in [`State::new`].
 const FIRST_SPREAD: Vec3A = Vec3A::new(0.03, 0.5, 0.03);
 /// The second starts with so many times the errors that the first ended with, but not with much
 /// more than that spread, which would use up single precision.
 const FORGETTING: f32 = 25.0;
-
-table! {
-    /// For each of the [`Tracks`], the terms that join its transverse parameters with the others.
-    pub struct TrackCouplings("track_couplings") of TrackCoupling {
-        cov_phi_cot: f32,
-        cov_phi_z0: f32,
-        cov_d0_cot: f32,
-        cov_d0_z0: f32,
-        cov_qopt_cot: f32,
-        cov_qopt_z0: f32,
-    }
-}
 
 table! {
     /// For each of the [`Tracks`], the seed that it grew from, as rows of [`Hits`] from 0 in each
@@ -144,7 +132,7 @@ impl Fitter<'_> {
 
     /// Filters the hits after the one that `state` is on, and returns the last and their chi2.
     fn filter(&self, state: &mut State, cursor: &mut Cursor, first: u32, links: &[u32]) -> (u32, f32) {
-        state.cross(self.medium, state.material(&self.medium.surfaces[cursor.surface as usize]), cursor.direction);
+        state.cross(self.medium, &self.medium.surfaces[cursor.surface as usize], cursor.direction);
         chain(first, links).skip(1).fold((first, 0.0), |(_, chi2), hit| {
             let (measurement, surface) = self.measurement(hit);
             (hit, chi2 + cursor.take(self.medium, state, &measurement, surface).chi2)
@@ -172,40 +160,6 @@ impl Fitter<'_> {
         let (_, chi2) = self.filter(&mut state, &mut cursor, last, &self.strands.previous);
         cursor.travel_to_beam(medium, &mut state);
 
-        let State { position, tangent, cot, qopt, transverse, with_z, with_cot, var_z, cov_z_cot, var_cot, .. } = state;
-        let variances = [transverse.x_axis.x, transverse.y_axis.y, transverse.z_axis.z, var_z, var_cot];
-        let sum = chi2 + position.element_sum() + tangent.x + cot + qopt + variances.iter().sum::<f32>();
-        // d0 is the offset to the right.
-        let track = Track {
-            track_id,
-            n_hits: strand.n_hits,
-            quality: TIGHT,
-            charge: if qopt < 0.0 { -1 } else { 1 },
-            pt: 1.0 / qopt.abs().max(1.0 / MAX_PT),
-            eta: cot.asinh(),
-            phi: tangent.y.atan2(tangent.x),
-            d0: -state.local(position.xy()).y,
-            z0: position.z,
-            chi2,
-            ndof: 2 * strand.n_hits - 5,
-            var_phi: transverse.y_axis.y,
-            cov_phi_d0: -transverse.x_axis.y,
-            cov_phi_qopt: transverse.y_axis.z,
-            var_d0: transverse.x_axis.x,
-            cov_d0_qopt: -transverse.x_axis.z,
-            var_qopt: transverse.z_axis.z,
-            var_cot,
-            cov_cot_z0: cov_z_cot,
-            var_z0: var_z,
-        };
-        let coupling = TrackCoupling {
-            cov_phi_cot: with_cot.y,
-            cov_phi_z0: with_z.y,
-            cov_d0_cot: -with_cot.x,
-            cov_d0_z0: -with_z.x,
-            cov_qopt_cot: with_cot.z,
-            cov_qopt_z0: with_z.z,
-        };
-        (sum.is_finite() && variances.iter().all(|&variance| variance > 0.0)).then_some((track, coupling))
+        state.describe(track_id, strand.n_hits, chi2, strand.n_hits)
     }
 }

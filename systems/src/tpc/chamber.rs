@@ -3,6 +3,7 @@
 use helixa_core::detector::ClusterErrors;
 use helixa_core::gpu::Launch;
 
+use crate::kalman::loss_per_radiation_length;
 use crate::prelude::*;
 
 constants! {
@@ -22,6 +23,8 @@ constants! {
         turn: f32,
         /// Radiation lengths of a mm of gas.
         gas: f32,
+        /// The energy loss in GeV of a fast particle in one of them.
+        gas_loss: f32,
     }
 }
 
@@ -64,8 +67,13 @@ impl Chamber {
             inverse_drift_length: tpc.drift_length.recip() as f32,
             turn: -detector.bending() as f32,
             gas: tpc.gas.radiation_length.recip() as f32,
+            gas_loss: loss_per_radiation_length(&tpc.gas) as f32,
         };
-        Ok(Self { layout, rows, axes: (0..tpc.sectors_per_side).map(|sector| axis(tpc.sector_angle(sector))).collect() })
+        Ok(Self {
+            layout,
+            rows,
+            axes: (0..tpc.sectors_per_side).map(|sector| axis(tpc.sector_angle(sector))).collect(),
+        })
     }
 
     /// The rows of all sectors.
@@ -76,11 +84,5 @@ impl Chamber {
     /// Hands a kernel the chamber's constants.
     pub fn give<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
         launch.constant("chamber", &self.layout).list("pad_rows", &self.rows).list("axes", &self.axes)
-    }
-
-    /// The sector, counted on its own side, and the row of a [`RowGrid`](super::grid::RowGrid).
-    #[inline(always)]
-    pub fn locate(&self, place: u32) -> (u32, usize) {
-        (place / self.layout.rows % self.layout.sectors_per_side, (place % self.layout.rows) as usize)
     }
 }

@@ -30,7 +30,11 @@ fn clean_links(InMut(backend): On, neighbours: Reads<Neighbours>, mut chains: Wr
         Backend::Gpu(gpu) => {
             gpu.shape_like(chains, neighbours);
             for kernel in [&kernels::CLEAN, &kernels::START] {
-                gpu.for_rows(kernel, neighbours).read(neighbours).write(chains).define("MIN_CHAIN", MIN_CHAIN).define("MAX_CHAIN", MAX_CHAIN);
+                gpu.for_rows(kernel, neighbours)
+                    .read(neighbours)
+                    .write(chains)
+                    .define("MIN_CHAIN", MIN_CHAIN)
+                    .define("MAX_CHAIN", MAX_CHAIN);
             }
         }
         Backend::Cpu(_) => {
@@ -41,7 +45,10 @@ fn clean_links(InMut(backend): On, neighbours: Reads<Neighbours>, mut chains: Wr
             };
             // An up link leads to a later cluster, whose length is known by then.
             for cluster in (0..neighbours.rows()).rev() {
-                let (up, down) = (returned(cluster, &neighbours.up, &neighbours.down), returned(cluster, &neighbours.down, &neighbours.up));
+                let (up, down) = (
+                    returned(cluster, &neighbours.up, &neighbours.down),
+                    returned(cluster, &neighbours.down, &neighbours.up),
+                );
                 let beyond = chains.length[(up as usize).min(neighbours.rows() - 1)] * u32::from(up != NONE);
                 chains.set(cluster, ChainLink { up, down, length: (beyond + 1).min(MAX_CHAIN) });
             }

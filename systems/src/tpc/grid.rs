@@ -37,6 +37,9 @@ table! {
         /// Its rows of [`RowBins`]: y runs fastest, and an empty bin ends them.
         bins: u32,
         first_bin: u32,
+        /// Counted on its own side.
+        sector: u32,
+        pad_row: u32,
         bins_y: u32,
         bins_z: u32,
         low_y: f32,
@@ -76,7 +79,10 @@ table! {
 }
 
 impl RowGrid {
-    fn new(count: u32, low: Vec2, high: Vec2, edge: f32) -> Self {
+    fn new(chamber: &Chamber, place: u32, count: u32, low: Vec2, high: Vec2) -> Self {
+        let (sector, row) =
+            (place / chamber.layout.rows % chamber.layout.sectors_per_side, place % chamber.layout.rows);
+        let edge = chamber.rows[row as usize].edge;
         let (low, span) = if count == 0 { (Vec2::ZERO, Vec2::ZERO) } else { (low, high - low) };
         let most = UVec2::new((edge * (1.0 / MM_PER_Y_BIN)) as u32 + 1, MAX_Z_BINS);
         let bins = ((span * (1.0 / LEAST_BIN_MM)).as_uvec2().min(UVec2::splat(count.isqrt())) + 1).min(most);
@@ -85,6 +91,8 @@ impl RowGrid {
         Self {
             bins: bins.x * bins.y + 1,
             first_bin: 0,
+            sector,
+            pad_row: row,
             bins_y: bins.x,
             bins_z: bins.y,
             low_y: low.x,
@@ -102,7 +110,10 @@ impl RowGrid {
     #[inline(always)]
     fn bin_at(&self, point: Vec2) -> [u32; 2] {
         let along = |value: f32, bins: u32| (value as i32).clamp(0, bins as i32 - 1) as u32;
-        [along((point.x - self.low_y) * self.bins_per_y, self.bins_y), along((point.y - self.low_z) * self.bins_per_z, self.bins_z)]
+        [
+            along((point.x - self.low_y) * self.bins_per_y, self.bins_y),
+            along((point.y - self.low_z) * self.bins_per_z, self.bins_z),
+        ]
     }
 
     fn pack(&self, point: Vec2) -> u32 {
@@ -113,14 +124,42 @@ impl RowGrid {
     /// y and z.
     #[inline(always)]
     pub fn unpack(&self, packed: u32) -> Vec2 {
-        Vec2::new(self.low_y + f32::from(packed as u16) * self.step_y, self.low_z + f32::from((packed >> 16) as u16) * self.step_z)
+        Vec2::new(
+            self.low_y + f32::from(packed as u16) * self.step_y,
+            self.low_z + f32::from((packed >> 16) as u16) * self.step_z,
+        )
+    }
+
+    /// All clusters of the row.
+    pub fn clusters(&self, firsts: &[u32]) -> Range<usize> {
+        firsts[self.first_bin as usize] as usize..firsts[(self.first_bin + self.bins - 1) as usize] as usize
+    }
+
+    /// One run that holds all [`runs`](Self::runs) of a rectangle.
+    #[inline(always)]
+    pub fn span(&self, firsts: &[u32], low: Vec2, high: Vec2) -> Range<usize> {
+        let bin = |[y, z]: [u32; 2]| (self.first_bin + z * self.bins_y + y) as usize;
+        firsts[bin(self.bin_at(low))] as usize..firsts[bin(self.bin_at(high)) + 1] as usize
     }
 
     /// The clusters in the bins that a rectangle touches, as a run for each bin in z.
     #[inline(always)]
     pub fn runs<'a>(&self, firsts: &'a [u32], low: Vec2, high: Vec2) -> impl Iterator<Item = Range<usize>> + 'a {
-        let ([low_y, low_z], [high_y, high_z], first, width) = (self.bin_at(low), self.bin_at(high), self.first_bin, self.bins_y);
-        (low_z..high_z + 1).map(move |z| firsts[(first + z * width + low_y) as usize] as usize..firsts[(first + z * width + high_y + 1) as usize] as usize)
+        let ([low_y, low_z], [high_y, high_z], first, width) =
+            (self.bin_at(low), self.bin_at(high), self.first_bin, self.bins_y);
+        (low_z..high_z + 1).map(move |z| {
+            firsts[(first + z * width + low_y) as usize] as usize
+                ..firsts[(first + z * width + high_y + 1) as usize] as usize
+        })
+    }
+}
+
+impl RowGrids {
+    /// The rows as a list, for code that reads all of one at once.
+    pub(super) fn list<'a>(&self, list: &'a mut Vec<RowGrid>) -> &'a [RowGrid] {
+        list.clear();
+        list.extend((0..self.rows()).map(|place| self.row(place)));
+        list
     }
 }
 
@@ -132,7 +171,11 @@ struct Rules {
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let (chamber, settings) = (Chamber::of(setup.detector)?, setup.settings::<GridSettings>()?);
-    let limit = Limit { per_row: settings.max_clusters_per_bin, per_event: u32::MAX, note: setup.note("too_many_clusters_in_a_bin") };
+    let limit = Limit {
+        per_row: settings.max_clusters_per_bin,
+        per_event: u32::MAX,
+        note: setup.note("too_many_clusters_in_a_bin"),
+    };
     setup.input::<TpcHits>()?.table::<RowGrids>()?.table::<RowBins>()?.table::<Clusters>()?;
     setup.resource(Rules { chamber, limit }).system(index_clusters)
 }
@@ -156,35 +199,56 @@ fn index_clusters(
         Backend::Cpu(notes) => {
             let tables: [&mut dyn Table; 3] = [&mut **grids, &mut **bins, &mut **clusters];
             tables.into_iter().for_each(Table::clear);
-            (0..hits.events()).for_each(|event| scratch.index(&rules, &hits, event, &mut grids, &mut bins, &mut clusters, notes));
+            (0..hits.events())
+                .for_each(|event| scratch.index(&rules, &hits, event, &mut grids, &mut bins, &mut clusters, notes));
         }
     }
 }
 
-fn record(rules: &Rules, hits: &TpcHits, grids: &mut RowGrids, bins: &mut RowBins, clusters: &mut Clusters, gpu: &mut Recorder) {
+fn record(
+    rules: &Rules,
+    hits: &TpcHits,
+    grids: &mut RowGrids,
+    bins: &mut RowBins,
+    clusters: &mut Clusters,
+    gpu: &mut Recorder,
+) {
     let (chamber, extents, keys) = (&rules.chamber, &mut RowExtents::default(), &mut ClusterKeys::default());
     gpu.shape_per_event(grids, chamber.places());
     gpu.shape_like(extents, grids);
     gpu.shape_like(keys, hits);
     let (lowest, highest) = (ordered_bits(f32::MIN), ordered_bits(f32::MAX));
-    for (column, value) in [("count", 0), ("low_y", highest), ("low_z", highest), ("high_y", lowest), ("high_z", lowest)] {
+    for (column, value) in
+        [("count", 0), ("low_y", highest), ("low_z", highest), ("high_y", lowest), ("high_z", lowest)]
+    {
         gpu.fill(extents, column, value);
     }
     chamber.give(gpu.for_rows(&kernels::EXTENTS, hits)).read(hits).atomic(extents);
     chamber.give(gpu.for_rows(&kernels::GRIDS, grids)).read(extents).write(grids);
     gpu.scan(grids, ["bins", "first_bin"], bins, None);
-    chamber.give(gpu.for_rows(&kernels::KEYS, hits)).read(hits).read(grids).write(keys).write(clusters);
+    chamber.give(gpu.for_rows(&kernels::KEYS, hits)).read(hits).read(grids).write(keys);
     gpu.sort(keys, bins, clusters, rules.limit);
-    chamber.give(gpu.for_rows(&kernels::PACK, clusters)).read(hits).read(grids).write(keys).write(clusters);
+    chamber.give(gpu.for_rows(&kernels::PACK, clusters)).read(hits).read(grids).write(clusters);
 }
 
 impl Scratch {
-    fn index(&mut self, rules: &Rules, hits: &TpcHits, event: usize, grids: &mut RowGrids, bins: &mut RowBins, clusters: &mut Clusters, notes: &mut Notes) {
+    fn index(
+        &mut self,
+        rules: &Rules,
+        hits: &TpcHits,
+        event: usize,
+        grids: &mut RowGrids,
+        bins: &mut RowBins,
+        clusters: &mut Clusters,
+        notes: &mut Notes,
+    ) {
         let (chamber, rows) = (&rules.chamber, hits.event(event));
         let located = || {
             let places = hits.sector[rows.clone()].iter().zip(&hits.row[rows.clone()]);
             let points = hits.y[rows.clone()].iter().zip(&hits.z[rows.clone()]);
-            places.zip(points).map(|((&sector, &row), (&y, &z))| (usize::from(sector) * chamber.rows.len() + usize::from(row), Vec2::new(y, z)))
+            places.zip(points).map(|((&sector, &row), (&y, &z))| {
+                (usize::from(sector) * chamber.rows.len() + usize::from(row), Vec2::new(y, z))
+            })
         };
         self.extents.clear();
         self.extents.resize(chamber.places(), (0, Vec2::MAX, Vec2::MIN));
@@ -194,8 +258,8 @@ impl Scratch {
         }
         let (first_place, first_bin, mut end_bin) = (grids.rows() as u32, bins.rows(), bins.rows() as u32);
         self.grids.clear();
-        for (&(count, low, high), row) in self.extents.iter().zip(chamber.rows.iter().cycle()) {
-            let grid = RowGrid { first_bin: end_bin, ..RowGrid::new(count, low, high, row.edge) };
+        for (&(count, low, high), place) in self.extents.iter().zip(0..) {
+            let grid = RowGrid { first_bin: end_bin, ..RowGrid::new(chamber, place, count, low, high) };
             end_bin += grid.bins;
             self.grids.push(grid);
             grids.push(grid);
@@ -222,7 +286,11 @@ impl Scratch {
         clusters.set_rows(end as usize);
         for (source, ((place, point), &bin)) in located().zip(&self.bins).enumerate().rev() {
             bins.first[bin as usize] -= 1;
-            let cluster = Cluster { source: source as u32, place: first_place + place as u32, packed: self.grids[place].pack(point) };
+            let cluster = Cluster {
+                source: source as u32,
+                place: first_place + place as u32,
+                packed: self.grids[place].pack(point),
+            };
             clusters.set(bins.first[bin as usize] as usize, cluster);
         }
         let tables: [&mut dyn Table; 3] = [grids, bins, clusters];

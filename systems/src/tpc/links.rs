@@ -1,15 +1,20 @@
 //! The neighbours finder. Each cluster chooses the two clusters, two rows further in and two rows
 //! further out, that make the straightest line with it.
 
-use glam::Vec2;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use glam::{Vec2, Vec4};
 use helixa_shaders::tpc as kernels;
 
 use super::chamber::Chamber;
 use super::grid::{Clusters, RowBins, RowGrid, RowGrids};
+use crate::lanes::{LANES, first_bits, load, pad, write_set};
 use crate::prelude::*;
 
 /// Neighbours are so many rows away.
 pub(super) const ROW_STEP: usize = 2;
+/// The bits of an outer candidate's place in its list.
+const UP_BITS: u32 = 10;
 
 settings! {
     pub struct LinkSettings("tpc") {
@@ -21,7 +26,7 @@ settings! {
         /// 0.7 times this off the line through the others.
         max_kink: f64 = 60.0, positive;
         /// Only the first so many outer candidates are tried. Clusters with more are counted.
-        max_candidates: u32 = 100, between(1.0, 10_000.0);
+        max_candidates: u32 = 100, between(1.0, f64::from(1 << UP_BITS));
     }
 }
 
@@ -44,43 +49,61 @@ struct Rules {
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let LinkSettings { window, dzdr, max_kink, max_candidates } = setup.settings()?;
     let overflow = setup.note("clusters_over_max_candidates");
-    let finder = Finder { window: window as f32, dzdr: dzdr as f32, max_kink2: (max_kink * max_kink) as f32, max_candidates, overflow_note: overflow.index() };
+    let finder = Finder {
+        window: window as f32,
+        dzdr: dzdr as f32,
+        max_kink2: (max_kink * max_kink) as f32,
+        max_candidates,
+        overflow_note: overflow.index(),
+    };
     let rules = Rules { chamber: Chamber::of(setup.detector)?, finder, overflow };
     setup.table::<Neighbours>()?.resource(rules).system(find_neighbours)
 }
 
-/// The clusters in a window, with their offsets from the middle cluster times the other step in x.
-#[derive(Default)]
-struct Candidates {
-    clusters: Vec<(u32, Vec2)>,
-    count: usize,
-}
-
-impl Candidates {
-    #[inline(always)]
-    fn find(&mut self, row: &OtherRow, firsts: &[u32], packed: &[u32], point: Vec2) {
-        let (centre, mut count) = (point * row.scale, 0);
-        let (low, high) = (centre - row.reach, centre + row.reach);
-        for run in row.grid.runs(firsts, low, high) {
-            if self.clusters.len() < count + run.len() {
-                self.clusters.resize(count + run.len(), (0, Vec2::ZERO));
-            }
-            for (&packed, cluster) in packed[run.clone()].iter().zip(run.start as u32..) {
-                let other = row.grid.unpack(packed);
-                self.clusters[count] = (cluster, (other - point) * row.other_step);
-                count += usize::from((other.x >= low.x) & (other.x <= high.x) & (other.y >= low.y) & (other.y <= high.y));
-            }
-        }
-        self.count = count;
-    }
-}
-
 /// A row to search, as the middle row sees it.
+#[derive(Default)]
 struct OtherRow {
     grid: RowGrid,
+    first: usize,
+    /// Its clusters, with a block of padding.
+    y: Vec<f32>,
+    z: Vec<f32>,
     scale: Vec2,
     reach: Vec2,
-    other_step: f32,
+    /// Those in the latest window, counted from `first`.
+    found: Vec<u32>,
+}
+
+impl OtherRow {
+    #[inline(always)]
+    fn load(&mut self, finder: &Finder, grid: RowGrid, firsts: &[u32], packed: &[u32], x: f32, other_x: f32) {
+        let (own, ratio, is_slope) = (grid.clusters(firsts), other_x / x, finder.dzdr != 0.0);
+        pad(&mut self.y, packed[own.clone()].iter().map(|&packed| grid.unpack(packed).x));
+        pad(&mut self.z, packed[own.clone()].iter().map(|&packed| grid.unpack(packed).y));
+        self.found.resize(self.y.len() + LANES, 0);
+        (self.grid, self.first, self.scale) = (grid, own.start, Vec2::new(ratio, if is_slope { 1.0 } else { ratio }));
+        self.reach = Vec2::new(finder.window, if is_slope { finder.dzdr * (other_x - x).abs() } else { finder.window });
+    }
+
+    /// Returns how many clusters are in the window of a point.
+    #[inline(always)]
+    fn search<S: Simd>(&mut self, simd: S, firsts: &[u32], point: Vec2) -> usize {
+        let (low, high) = (point * self.scale - self.reach, point * self.scale + self.reach);
+        let (span, mut count) = (self.grid.span(firsts, low, high), 0);
+        let (mut start, end) = (span.start - self.first, span.end - self.first);
+        while start < end {
+            let (y, z) = (load(simd, &self.y, start), load(simd, &self.z, start));
+            let is_inside = y.simd_ge(low.x) & y.simd_le(high.x) & z.simd_ge(low.y) & z.simd_le(high.y);
+            count += write_set(simd, first_bits(is_inside, end - start), start as u32, &mut self.found[count..]);
+            start += LANES;
+        }
+        count
+    }
+
+    #[inline(always)]
+    fn point(&self, found: u32) -> Vec2 {
+        Vec2::new(self.y[found as usize], self.z[found as usize])
+    }
 }
 
 fn find_neighbours(
@@ -88,54 +111,77 @@ fn find_neighbours(
     rules: Res<Rules>,
     (grids, bins, clusters): (Reads<RowGrids>, Reads<RowBins>, Reads<Clusters>),
     mut neighbours: Writes<Neighbours>,
-    mut candidates: Local<[Candidates; 2]>,
+    mut others: Local<[OtherRow; 2]>,
 ) {
     let (grids, bins, clusters, neighbours) = (*grids, *bins, *clusters, &mut **neighbours);
-    let (chamber, finder, [ups, downs]) = (&rules.chamber, &rules.finder, &mut *candidates);
-    let notes = match backend {
-        Backend::Cpu(notes) => notes,
+    match backend {
         Backend::Gpu(gpu) => {
             gpu.shape_like(neighbours, clusters);
-            let launch = chamber.give(gpu.for_rows(&kernels::LINK, clusters)).read(grids).read(bins).read(clusters);
-            launch.write(neighbours).constant("finder", finder).notes();
-            return;
+            let launch =
+                rules.chamber.give(gpu.for_rows(&kernels::LINK, clusters)).read(grids).read(bins).read(clusters);
+            launch.write(neighbours).constant("finder", &rules.finder).notes();
         }
-    };
-    neighbours.shape_like(clusters);
-    neighbours.up.fill(NONE);
-    neighbours.down.fill(NONE);
+        Backend::Cpu(notes) => {
+            neighbours.shape_like(clusters);
+            neighbours.up.fill(NONE);
+            neighbours.down.fill(NONE);
+            dispatch!(Level::new(), simd => link_rows(simd, &rules, grids, &bins.first, &clusters.packed, &mut others, neighbours, notes));
+        }
+    }
+}
+
+#[inline(always)]
+fn link_rows<S: Simd>(
+    simd: S,
+    rules: &Rules,
+    grids: &RowGrids,
+    firsts: &[u32],
+    packed: &[u32],
+    [ups, downs]: &mut [OtherRow; 2],
+    neighbours: &mut Neighbours,
+    notes: &mut Notes,
+) {
+    /// Outer candidates are tried so many at once.
+    const BLOCK: usize = 4;
+    let (chamber, finder) = (&rules.chamber, &rules.finder);
     for place in 0..grids.rows() {
-        let (row, grid) = (place % chamber.rows.len(), grids.row(place));
-        let own = bins.first[grid.first_bin as usize] as usize..bins.first[(grid.first_bin + grid.bins - 1) as usize] as usize;
+        let grid = grids.row(place);
+        let (row, own) = (grid.pad_row as usize, grid.clusters(firsts));
         if own.is_empty() || row < ROW_STEP || row + ROW_STEP >= chamber.rows.len() {
             continue;
         }
         let [x, up_x, down_x] = [row, row + ROW_STEP, row - ROW_STEP].map(|row| chamber.rows[row].x);
-        let other_row = |place: usize, other_x: f32, opposite_x: f32| {
-            let (ratio, is_slope) = (other_x / x, finder.dzdr != 0.0);
-            let reach = Vec2::new(finder.window, if is_slope { finder.dzdr * (other_x - x).abs() } else { finder.window });
-            OtherRow { grid: grids.row(place), scale: Vec2::new(ratio, if is_slope { 1.0 } else { ratio }), reach, other_step: opposite_x - x }
-        };
-        let (up_row, down_row) = (other_row(place + ROW_STEP, up_x, down_x), other_row(place - ROW_STEP, down_x, up_x));
-        let limit = finder.max_kink2 * ((up_x - x) * (up_x - x) + (down_x - x) * (down_x - x));
+        ups.load(finder, grids.row(place + ROW_STEP), firsts, packed, x, up_x);
+        downs.load(finder, grids.row(place - ROW_STEP), firsts, packed, x, down_x);
+        let (up_step, down_step) = (up_x - x, down_x - x);
+        let limit = finder.max_kink2 * (up_step * up_step + down_step * down_step);
         for cluster in own {
-            let point = grid.unpack(clusters.packed[cluster]);
-            ups.find(&up_row, &bins.first, &clusters.packed, point);
-            downs.find(&down_row, &bins.first, &clusters.packed, point);
-            if ups.count > finder.max_candidates as usize {
+            let point = grid.unpack(packed[cluster]);
+            let (up_count, down_count) = (ups.search(simd, firsts, point), downs.search(simd, firsts, point));
+            if up_count > finder.max_candidates as usize {
                 notes.add(place / chamber.places(), rules.overflow);
             }
-            let tried = &ups.clusters[..ups.count.min(finder.max_candidates as usize)];
-            // A kink above zero orders as its bits do, and below them come the two places in the lists.
-            let mut best = u64::from(limit.to_bits()) << 32;
-            for (&(_, down), pair) in downs.clusters[..downs.count].iter().zip((0..).step_by(tried.len().max(1))) {
-                for (&(_, up), pair) in tried.iter().zip(pair..) {
-                    best = best.min(u64::from((down - up).length_squared().to_bits()) << 32 | pair);
+            // A kink above zero orders as its bits do. Below them come the two places in the lists.
+            let (tried, mut best) = (up_count.min(finder.max_candidates as usize), u64::from(limit.to_bits()) << 32);
+            for first in (0..tried).step_by(BLOCK) {
+                // The last is repeated to fill the block, and loses the tie.
+                let block: [Vec2; BLOCK] = std::array::from_fn(|lane| {
+                    (ups.point(ups.found[(first + lane).min(tried - 1)]) - point) * down_step
+                });
+                let (y, z) = (Vec4::from(block.map(|up| up.x)), Vec4::from(block.map(|up| up.y)));
+                for (&down, index) in downs.found[..down_count].iter().zip(0u64..) {
+                    let down = (downs.point(down) - point) * up_step;
+                    let kinks = (down.x - y) * (down.x - y) + (down.y - z) * (down.y - z);
+                    let least = kinks.min_element();
+                    let lane = kinks.cmpeq(Vec4::splat(least)).bitmask().trailing_zeros();
+                    best = best
+                        .min(u64::from(least.to_bits()) << 32 | index << UP_BITS | (first as u64 + u64::from(lane)));
                 }
             }
             if (best >> 32) < limit.to_bits().into() {
-                let (pair, width) = (best as u32, tried.len() as u32);
-                neighbours.set(cluster, Neighbour { up: tried[(pair % width) as usize].0, down: downs.clusters[(pair / width) as usize].0 });
+                let (up, down) =
+                    (ups.found[best as usize & ((1 << UP_BITS) - 1)], downs.found[(best as u32 >> UP_BITS) as usize]);
+                neighbours.set(cluster, Neighbour { up: ups.first as u32 + up, down: downs.first as u32 + down });
             }
         }
     }

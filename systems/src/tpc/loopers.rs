@@ -69,7 +69,13 @@ impl Coil {
         let state = rays.row(piece as usize).state(chamber, Vec2::ZERO);
         let signed_radius = 1.0 / state.curvature();
         let from_centre = state.tangent.perp() * -signed_radius;
-        Self { centre: state.position.xy() - from_centre, radius: signed_radius.abs(), climb: state.cot * signed_radius, from_centre, z: state.position.z }
+        Self {
+            centre: state.position.xy() - from_centre,
+            radius: signed_radius.abs(),
+            climb: state.cot * signed_radius,
+            from_centre,
+            z: state.position.z,
+        }
     }
 
     /// The z at which the helix has the phase of `from_centre`, within half a turn.
@@ -78,7 +84,8 @@ impl Coil {
     }
 
     fn points_at_beam(&self, looping: &Looping) -> bool {
-        (self.centre.length() - self.radius).abs() <= looping.max_d0 && (self.z_at(-self.centre) - looping.beam_z).abs() <= looping.z_reach
+        (self.centre.length() - self.radius).abs() <= looping.max_d0
+            && (self.z_at(-self.centre) - looping.beam_z).abs() <= looping.z_reach
     }
 
     fn follows(&self, other: &Self, looping: &Looping) -> bool {
@@ -91,7 +98,8 @@ impl Coil {
             && (other.z - looping.beam_z).abs() < (self.z - looping.beam_z).abs();
         is_alike && {
             let turns = (self.z - other.z_at(self.from_centre)) / pitch;
-            turns.abs() <= MAX_TURNS && (turns - turns.round_ties_even()).abs() * pitch <= 0.5 * looping.tolerance * pitch + Z_MARGIN_MM
+            turns.abs() <= MAX_TURNS
+                && (turns - turns.round_ties_even()).abs() * pitch <= 0.5 * looping.tolerance * pitch + Z_MARGIN_MM
         }
     }
 }
@@ -107,18 +115,34 @@ fn mark_legs(
     if let Backend::Gpu(gpu) = backend {
         gpu.shape_like(legs, joins);
         gpu.fill(legs, "is_later", 0);
-        rules.chamber.give(gpu.for_rows(&kernels::LEGS, sorted)).read(rays).read(joins).read(sorted).write(legs).constant("looping", looping);
+        rules
+            .chamber
+            .give(gpu.for_rows(&kernels::LEGS, sorted))
+            .read(rays)
+            .read(joins)
+            .read(sorted)
+            .write(legs)
+            .constant("looping", looping);
         return;
     }
     legs.shape_like(joins);
     for rows in sorted.offsets().ranges() {
-        let tracks = rows.map(|row| (sorted.slope[row], sorted.source[row])).filter(|&(_, piece)| joins.n_hits[piece as usize] != 0);
+        let tracks = rows
+            .map(|row| (sorted.slope[row], sorted.source[row]))
+            .filter(|&(_, piece)| joins.n_hits[piece as usize] != 0);
         coils.clear();
-        coils.extend(tracks.map(|(slope, piece)| (slope, piece, Coil::of(&rules.chamber, rays, piece))).filter(|(.., coil)| coil.radius < looping.max_radius));
+        coils.extend(
+            tracks
+                .map(|(slope, piece)| (slope, piece, Coil::of(&rules.chamber, rays, piece)))
+                .filter(|(.., coil)| coil.radius < looping.max_radius),
+        );
         for (slope, piece, coil) in coils.iter().filter(|(.., coil)| !coil.points_at_beam(looping)) {
             let reach = 0.2 * looping.tolerance * (1.0 + slope);
             let below = |slope: f32| coils.partition_point(|other| other.0 < slope);
-            legs.is_later[*piece as usize] = coils[below(slope - reach)..below(slope + reach)].iter().any(|other| coil.follows(&other.2, looping)).into();
+            legs.is_later[*piece as usize] = coils[below(slope - reach)..below(slope + reach)]
+                .iter()
+                .any(|other| coil.follows(&other.2, looping))
+                .into();
         }
     }
 }

@@ -10,3 +10,4 @@ pub mod merge;
 mod ray;
 pub mod tracklets;
 pub mod tracks;
+pub mod vertex;

@@ -14,8 +14,6 @@ use crate::prelude::*;
 const MAX_SIN: f32 = 0.985;
 /// Scattering in the gas is that of crossing so many mm, shared out evenly.
 const TYPICAL_PATH_MM: f32 = 1500.0;
-/// The mean energy loss of a fast particle in GeV per radiation length of a light gas.
-const GAS_LOSS_GEV: f32 = 0.05;
 /// The spread of the loss after the typical path, as a share of its mean.
 const STRAGGLING: f32 = 0.5;
 
@@ -85,7 +83,8 @@ impl Ray {
         let inverse_beta2 = 1.0 + mass2 * inverse_p2;
         let angle2 = highland2(material * TYPICAL_PATH_MM) * (1.0 / TYPICAL_PATH_MM) * inverse_p2 * inverse_beta2;
         // Particles that stop in the gas are beyond this model.
-        let loss = (GAS_LOSS_GEV * material * inverse_beta2 * (inverse_beta2 * inverse_p2).sqrt()).min(0.3 / TYPICAL_PATH_MM);
+        let loss = (chamber.layout.gas_loss * material * inverse_beta2 * (inverse_beta2 * inverse_p2).sqrt())
+            .min(0.3 / TYPICAL_PATH_MM);
         let (qopt_gain, tilt) = (self.qopt * loss, self.qopt * self.cot);
         let var_qopt = angle2 * tilt * tilt + STRAGGLING * STRAGGLING * TYPICAL_PATH_MM * qopt_gain * qopt_gain;
         Gas { var_phi: angle2 * secant2, var_cot: angle2 * secant2 * secant2, var_qopt, qopt_gain }
@@ -112,7 +111,8 @@ impl Ray {
         let with_y = self.var_y + y_by_sin * self.cov_y_sin + y_by_qopt * self.cov_y_qopt;
         let with_sin = self.cov_y_sin + y_by_sin * self.var_sin + y_by_qopt * self.cov_sin_qopt;
         self.cov_y_qopt += y_by_sin * self.cov_sin_qopt + y_by_qopt * self.var_qopt;
-        self.var_y = with_y + y_by_sin * with_sin + y_by_qopt * self.cov_y_qopt + noise * y_by_sin * y_by_sin * (1.0 / 3.0);
+        self.var_y =
+            with_y + y_by_sin * with_sin + y_by_qopt * self.cov_y_qopt + noise * y_by_sin * y_by_sin * (1.0 / 3.0);
         self.cov_y_sin = with_sin + by_qopt * self.cov_y_qopt + 0.5 * noise * y_by_sin;
         self.var_sin += by_qopt * (2.0 * self.cov_sin_qopt + by_qopt * self.var_qopt) + noise;
         self.cov_sin_qopt += by_qopt * self.var_qopt;
@@ -130,7 +130,8 @@ impl Ray {
     #[inline(always)]
     pub(super) fn rotate(&mut self, chamber: &Chamber, way: f32) -> bool {
         let (layout, rotation) = (&chamber.layout, Vec2::new(chamber.layout.cos_step, -way * chamber.layout.sin_step));
-        let (point, tangent) = (rotation.rotate(Vec2::new(self.x, self.y)), rotation.rotate(Vec2::new(self.cos, self.sin)));
+        let (point, tangent) =
+            (rotation.rotate(Vec2::new(self.x, self.y)), rotation.rotate(Vec2::new(self.cos, self.sin)));
         if !(tangent.y.abs() <= MAX_SIN && tangent.x > 0.0) {
             return false;
         }
@@ -148,7 +149,9 @@ impl Ray {
         let sin2 = (self.sin * self.sin).min((ClusterErrors::MAX_SIN_PHI * ClusterErrors::MAX_SIN_PHI) as f32);
         let slope2 = (self.cot * self.cot).min((ClusterErrors::MAX_SLOPE * ClusterErrors::MAX_SLOPE) as f32);
         let drift = (1.0 - self.z.abs() * chamber.layout.inverse_drift_length).abs();
-        Vec2::new(sin2, slope2) * (row.angular / (1.0 - sin2)) + Vec2::new(row.diffusion_y, row.diffusion_z) * drift + row.base
+        Vec2::new(sin2, slope2) * (row.angular / (1.0 - sin2))
+            + Vec2::new(row.diffusion_y, row.diffusion_z) * drift
+            + row.base
     }
 
     /// `weights` are the inverse variances of the residuals in y and z.
@@ -162,7 +165,8 @@ impl Ray {
         self.cov_sin_qopt -= gain.y * self.cov_y_qopt;
         self.var_sin -= gain.y * self.cov_y_sin;
         let kept = 1.0 - gain.x;
-        (self.var_y, self.cov_y_sin, self.cov_y_qopt) = (self.var_y * kept, self.cov_y_sin * kept, self.cov_y_qopt * kept);
+        (self.var_y, self.cov_y_sin, self.cov_y_qopt) =
+            (self.var_y * kept, self.cov_y_sin * kept, self.cov_y_qopt * kept);
         let gain = Vec2::new(self.var_z, self.cov_z_cot) * weights.y;
         (self.z, self.cot) = (self.z + gain.x * residuals.y, self.cot + gain.y * residuals.y);
         self.var_cot -= gain.y * self.cov_z_cot;

@@ -62,7 +62,11 @@ fn write_tracks(
             let places = &mut PiecePlaces::default();
             gpu.shape_like(places, pieces);
             gpu.shape_like(couplings, tracks);
-            let launch = medium.give(rules.chamber.give(gpu.for_rows(&kernels::PERIGEE, pieces))).read(*field).read(*rays).read(joins);
+            let launch = medium
+                .give(rules.chamber.give(gpu.for_rows(&kernels::PERIGEE, pieces)))
+                .read(*field)
+                .read(*rays)
+                .read(joins);
             launch.read(*legs).write(places).write(tracks).write(couplings).constant("fitting", &rules.fitting).notes();
             gpu.scan(places, ["tracks", "track"], tracks, None);
             gpu.scan(places, ["hits", "first_hit"], track_hits, None);
@@ -76,7 +80,9 @@ fn write_tracks(
     outputs.into_iter().for_each(Table::clear);
     for event in 0..pieces.events() {
         let (first_track, is_stopped) = (tracks.rows(), notes.is_stopped(event));
-        let is_kept = |&piece: &usize| joins.n_hits[piece] != 0 && legs.is_later[piece] == 0 && rays.n_fitted[piece] >= rules.fitting.min_clusters;
+        let is_kept = |&piece: &usize| {
+            joins.n_hits[piece] != 0 && legs.is_later[piece] == 0 && rays.n_fitted[piece] >= rules.fitting.min_clusters
+        };
         for piece in pieces.event(event).filter(is_kept).filter(|_| !is_stopped) {
             let (ray, track_id) = (rays.row(piece), (tracks.rows() - first_track) as u32);
             let mut state = ray.state(&rules.chamber, Vec2::new(medium.physics.beam_x, medium.physics.beam_y));
@@ -95,8 +101,11 @@ fn write_tracks(
             couplings.push(coupling);
             let mut part = piece as u32;
             while part != NONE {
-                let own = &members.cluster[pieces.first[part as usize] as usize..][..pieces.n_hits[part as usize] as usize];
-                own.iter().for_each(|&cluster| track_hits.push(TrackHit { track_id, hit: clusters.source[cluster as usize] }));
+                let own =
+                    &members.cluster[pieces.first[part as usize] as usize..][..pieces.n_hits[part as usize] as usize];
+                own.iter().for_each(|&cluster| {
+                    track_hits.push(TrackHit { track_id, hit: clusters.source[cluster as usize] })
+                });
                 part = joins.outer[part as usize];
             }
         }

@@ -5,7 +5,7 @@ use glam::{Vec2, Vec3A, Vec3Swizzles};
 use super::Merging;
 use crate::kalman::arc_over_chord;
 use crate::tpc::chamber::Chamber;
-use crate::tpc::grid::{Clusters, RowGrids};
+use crate::tpc::grid::{Clusters, RowGrid};
 use crate::tpc::ray::{Ray, Rays};
 use crate::tpc::tracklets::{PieceClusters, Pieces};
 
@@ -20,7 +20,7 @@ const TRUSTED_CLUSTERS: u32 = 6;
 pub(super) struct Fitter<'a> {
     pub chamber: &'a Chamber,
     pub merging: &'a Merging,
-    pub grids: &'a RowGrids,
+    pub grids: &'a [RowGrid],
     pub clusters: &'a Clusters,
     pub pieces: &'a Pieces,
     pub members: &'a PieceClusters,
@@ -28,15 +28,15 @@ pub(super) struct Fitter<'a> {
 
 impl Fitter<'_> {
     fn members(&self, piece: u32) -> &[u32] {
-        &self.members.cluster[self.pieces.first[piece as usize] as usize..][..self.pieces.n_hits[piece as usize] as usize]
+        &self.members.cluster[self.pieces.first[piece as usize] as usize..]
+            [..self.pieces.n_hits[piece as usize] as usize]
     }
 
     /// A cluster's sector and row, and its y and z.
     #[inline(always)]
     fn cluster(&self, cluster: u32) -> (u32, usize, Vec2) {
-        let place = self.clusters.place[cluster as usize];
-        let (sector, row) = self.chamber.locate(place);
-        (sector, row, self.grids.row(place as usize).unpack(self.clusters.packed[cluster as usize]))
+        let grid = &self.grids[self.clusters.place[cluster as usize] as usize];
+        (grid.sector, grid.pad_row as usize, grid.unpack(self.clusters.packed[cluster as usize]))
     }
 
     /// The rows of a piece's innermost and outermost cluster.
@@ -56,7 +56,11 @@ impl Fitter<'_> {
     /// `inwards` gives the pieces, from `outermost` to `innermost`.
     pub fn fit(&self, [innermost, outermost]: [u32; 2], inwards: impl Iterator<Item = u32>) -> Ray {
         let (chamber, inner, outer) = (self.chamber, self.members(innermost), self.members(outermost));
-        let ends = [inner[0], if innermost == outermost { outer[outer.len() / 2] } else { inner[inner.len() - 1] }, outer[outer.len() - 1]];
+        let ends = [
+            inner[0],
+            if innermost == outermost { outer[outer.len() / 2] } else { inner[inner.len() - 1] },
+            outer[outer.len() - 1],
+        ];
         let sector = self.cluster(ends[2]).0;
         let [bottom, middle, top] = ends.map(|cluster| self.seen_from(sector, cluster));
         let (first, second, whole) = ((middle - bottom).xy(), (top - middle).xy(), top - bottom);
@@ -66,16 +70,23 @@ impl Fitter<'_> {
         let tangent = Vec2::new((1.0 - sin * sin).sqrt(), sin).rotate(whole.xy() / chord);
         let qopt_spread = (FIRST_CURVATURE + 2.0 * FIRST_SAGITTA_MM / lever) / chamber.layout.turn.abs();
         let cot = whole.z / (chord * arc_over_chord(sin));
-        let mut ray = Ray::new(sector, top, tangent.y, cot, 2.0 * bend / chamber.layout.turn, FIRST_SPREAD, qopt_spread);
+        let mut ray =
+            Ray::new(sector, top, tangent.y, cot, 2.0 * bend / chamber.layout.turn, FIRST_SPREAD, qopt_spread);
         let gas = ray.gas(chamber, self.merging.mass2);
         for &cluster in inwards.flat_map(|piece| self.members(piece).iter().rev()) {
             let (sector, row, point) = self.cluster(cluster);
             let (sectors, pads) = (chamber.layout.sectors_per_side, &chamber.rows[row]);
-            while ray.sector != sector && ray.rotate(chamber, if 2 * ((sector + sectors - ray.sector) % sectors) < sectors { 1.0 } else { -1.0 }) {}
+            while ray.sector != sector
+                && ray
+                    .rotate(chamber, if 2 * ((sector + sectors - ray.sector) % sectors) < sectors { 1.0 } else { -1.0 })
+            {
+            }
+            let own_variances = ray.cluster_variances(chamber, pads);
             if ray.sector == sector && ray.step(chamber, &gas, pads.x) {
-                let weights = (ray.cluster_variances(chamber, pads) + Vec2::new(ray.var_y, ray.var_z)).recip();
+                let weights = (own_variances + Vec2::new(ray.var_y, ray.var_z)).recip();
                 let residuals = point - Vec2::new(ray.y, ray.z);
-                if ray.n_fitted < TRUSTED_CLUSTERS || (residuals * residuals).dot(weights) <= self.merging.outlier_chi2 {
+                if ray.n_fitted < TRUSTED_CLUSTERS || (residuals * residuals).dot(weights) <= self.merging.outlier_chi2
+                {
                     ray.update(residuals, weights);
                 }
             }

@@ -13,7 +13,7 @@ use helixa_shaders::tpc as kernels;
 
 use self::fit::Fitter;
 use super::chamber::Chamber;
-use super::grid::{Clusters, RowGrids};
+use super::grid::{Clusters, RowGrid, RowGrids};
 pub use super::ray::Rays;
 use super::tracklets::{PieceClusters, Pieces};
 use crate::kalman::{FieldGrid, Medium, State};
@@ -87,9 +87,18 @@ struct Rules {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (chamber, medium, settings) = (Chamber::of(setup.detector)?, Medium::new(setup)?, setup.settings::<MergeSettings>()?);
-    let merging = Merging { max_chi2: settings.max_chi2 as f32, outlier_chi2: settings.outlier_chi2 as f32, mass2: medium.physics.mass2 };
-    let limit = Limit { per_row: settings.max_pieces_per_bin, per_event: (1 << PIECE_BITS) - 1, note: setup.note("too_many_pieces") };
+    let (chamber, medium, settings) =
+        (Chamber::of(setup.detector)?, Medium::new(setup)?, setup.settings::<MergeSettings>()?);
+    let merging = Merging {
+        max_chi2: settings.max_chi2 as f32,
+        outlier_chi2: settings.outlier_chi2 as f32,
+        mass2: medium.physics.mass2,
+    };
+    let limit = Limit {
+        per_row: settings.max_pieces_per_bin,
+        per_event: (1 << PIECE_BITS) - 1,
+        note: setup.note("too_many_pieces"),
+    };
     setup.table::<Rays>()?.table::<Joins>()?.table::<BySlope>()?;
     setup.resource(Rules { chamber, medium, merging, limit }).system(merge_pieces)
 }
@@ -107,11 +116,18 @@ fn merge_pieces(
     (grids, clusters, field): (Reads<RowGrids>, Reads<Clusters>, Reads<FieldGrid>),
     (pieces, members): (Reads<Pieces>, Reads<PieceClusters>),
     (mut rays, mut joins, mut sorted): (Writes<Rays>, Writes<Joins>, Writes<BySlope>),
-    mut scratch: Local<Scratch>,
+    (mut scratch, mut grid_list): (Local<Scratch>, Local<Vec<RowGrid>>),
 ) {
-    let fitter = Fitter { chamber: &rules.chamber, merging: &rules.merging, grids: &grids, clusters: &clusters, pieces: &pieces, members: &members };
+    let fitter = Fitter {
+        chamber: &rules.chamber,
+        merging: &rules.merging,
+        grids: grids.list(&mut grid_list),
+        clusters: &clusters,
+        pieces: &pieces,
+        members: &members,
+    };
     match backend {
-        Backend::Gpu(gpu) => scratch.record(&rules, &fitter, &field, &mut rays, &mut joins, &mut sorted, gpu),
+        Backend::Gpu(gpu) => scratch.record(&rules, &fitter, &grids, &field, &mut rays, &mut joins, &mut sorted, gpu),
         Backend::Cpu(notes) => {
             scratch.fit_and_sort(&rules, &fitter, &mut rays, &mut sorted, notes);
             scratch.join(&rules, &rays, &sorted, &mut joins);
@@ -121,26 +137,56 @@ fn merge_pieces(
 }
 
 impl Scratch {
-    fn record(&mut self, rules: &Rules, fitter: &Fitter, field: &FieldGrid, rays: &mut Rays, joins: &mut Joins, sorted: &mut BySlope, gpu: &mut Recorder) {
-        let (Self { keys, bins, offers }, &Fitter { chamber, merging, grids, clusters, pieces, members }) = (self, fitter);
+    fn record(
+        &mut self,
+        rules: &Rules,
+        fitter: &Fitter,
+        grids: &RowGrids,
+        field: &FieldGrid,
+        rays: &mut Rays,
+        joins: &mut Joins,
+        sorted: &mut BySlope,
+        gpu: &mut Recorder,
+    ) {
+        let (Self { keys, bins, offers }, &Fitter { chamber, merging, clusters, pieces, members, .. }) = (self, fitter);
         let like_pieces: [&mut dyn Table; 4] = [rays, joins, keys, offers];
         like_pieces.into_iter().for_each(|table| gpu.shape_like(table, pieces));
         gpu.shape_per_event(bins, SLOPE_BINS);
         let fit = |gpu: &mut Recorder, rays: &mut Rays, joins: &mut Joins| {
-            let launch = chamber.give(gpu.for_rows(&kernels::FIT, pieces)).read(grids).read(clusters).read(pieces).read(members);
+            let launch =
+                chamber.give(gpu.for_rows(&kernels::FIT, pieces)).read(grids).read(clusters).read(pieces).read(members);
             launch.write(rays).write(joins).constant("merging", merging);
         };
         fit(gpu, rays, joins);
-        gpu.for_rows(&kernels::SLOPE_KEYS, pieces).read(rays).write(keys).write(offers).define("SLOPE_BINS", SLOPE_BINS as u32);
+        gpu.for_rows(&kernels::SLOPE_KEYS, pieces)
+            .read(rays)
+            .write(keys)
+            .write(offers)
+            .define("SLOPE_BINS", SLOPE_BINS as u32);
         gpu.sort(keys, bins, sorted, rules.limit);
-        chamber.give(gpu.for_rows(&kernels::BY_SLOPE, sorted)).read(clusters).read(pieces).read(members).read(rays).read(keys).write(sorted);
-        let launch = rules.medium.give(chamber.give(gpu.for_rows(&kernels::OFFER, sorted))).read(field).read(rays).read(sorted);
+        chamber
+            .give(gpu.for_rows(&kernels::BY_SLOPE, sorted))
+            .read(clusters)
+            .read(pieces)
+            .read(members)
+            .read(rays)
+            .read(keys)
+            .write(sorted);
+        let launch =
+            rules.medium.give(chamber.give(gpu.for_rows(&kernels::OFFER, sorted))).read(field).read(rays).read(sorted);
         launch.atomic(offers).constant("merging", merging).define("PIECE_BITS", PIECE_BITS);
         gpu.for_rows(&kernels::JOIN, pieces).read(offers).write(joins);
         gpu.fill_pass(&kernels::FIT);
     }
 
-    fn fit_and_sort(&mut self, rules: &Rules, fitter: &Fitter, rays: &mut Rays, sorted: &mut BySlope, notes: &mut Notes) {
+    fn fit_and_sort(
+        &mut self,
+        rules: &Rules,
+        fitter: &Fitter,
+        rays: &mut Rays,
+        sorted: &mut BySlope,
+        notes: &mut Notes,
+    ) {
         let (Self { keys, bins, .. }, pieces) = (self, fitter.pieces);
         rays.shape_like(pieces);
         keys.shape_like(pieces);
@@ -154,10 +200,27 @@ impl Scratch {
                 keys.key[piece] = slope.to_bits();
             }
         }
-        let order = sort_on_cpu([&keys.bin, &keys.key], [&mut keys.slot, &mut keys.grouped], [&mut bins.count, &mut bins.first], sorted, rules.limit, notes);
+        let order = sort_on_cpu(
+            [&keys.bin, &keys.key],
+            [&mut keys.slot, &mut keys.grouped],
+            [&mut bins.count, &mut bins.first],
+            sorted,
+            rules.limit,
+            notes,
+        );
         for (row, &source) in order.iter().enumerate() {
             let (piece, [first_row, last_row]) = (source as usize, fitter.rows(source));
-            sorted.set(row, SlopeEntry { source, slope: rays.slope(piece), qopt: rays.qopt[piece], n_hits: pieces.n_hits[piece], first_row, last_row });
+            sorted.set(
+                row,
+                SlopeEntry {
+                    source,
+                    slope: rays.slope(piece),
+                    qopt: rays.qopt[piece],
+                    n_hits: pieces.n_hits[piece],
+                    first_row,
+                    last_row,
+                },
+            );
         }
     }
 
@@ -165,14 +228,22 @@ impl Scratch {
         let offers = &mut self.offers;
         offers.shape_like(rays);
         joins.shape_like(rays);
-        for column in [&mut offers.inner, &mut offers.outer, &mut offers.inner_best, &mut offers.outer_best, &mut joins.inner, &mut joins.outer] {
+        for column in [
+            &mut offers.inner,
+            &mut offers.outer,
+            &mut offers.inner_best,
+            &mut offers.outer_best,
+            &mut joins.inner,
+            &mut joins.outer,
+        ] {
             column.fill(NONE);
         }
         for event in 0..sorted.events() {
             for row in sorted.event(event) {
                 let piece = sorted.source[row] as usize;
                 let [(inner, inner_offer), (outer, outer_offer)] = best_partners(rules, rays, sorted, event, row);
-                (offers.inner[piece], offers.inner_offer[piece], offers.outer[piece], offers.outer_offer[piece]) = (inner, inner_offer, outer, outer_offer);
+                (offers.inner[piece], offers.inner_offer[piece], offers.outer[piece], offers.outer_offer[piece]) =
+                    (inner, inner_offer, outer, outer_offer);
                 for (inner, outer, offer) in [(inner, piece as u32, inner_offer), (piece as u32, outer, outer_offer)] {
                     if offer != NONE {
                         offers.outer_best[inner as usize] = offers.outer_best[inner as usize].min(offer);
@@ -183,7 +254,11 @@ impl Scratch {
         }
         for (own, piece) in (0..offers.rows()).map(|piece| offers.row(piece)).zip(0..) {
             for (inner, outer, offer) in [(own.inner, piece, own.inner_offer), (piece, own.outer, own.outer_offer)] {
-                if inner != NONE && outer != NONE && offers.outer_best[inner as usize] == offer && offers.inner_best[outer as usize] == offer {
+                if inner != NONE
+                    && outer != NONE
+                    && offers.outer_best[inner as usize] == offer
+                    && offers.inner_best[outer as usize] == offer
+                {
                     (joins.outer[inner as usize], joins.inner[outer as usize]) = (outer, inner);
                 }
             }
@@ -200,19 +275,23 @@ fn best_partners(rules: &Rules, rays: &Rays, sorted: &BySlope, event: usize, row
     let qopt_reach = ROUGH_SIGMAS * ray.var_qopt.sqrt() + ROUGH_QOPT_SHARE * own.qopt.abs();
     let below = |slope: f32| rows.start + sorted.slope[rows.clone()].partition_point(|&other| other < slope);
     let (near, mut best) = (below(own.slope - slope_reach)..below(own.slope + slope_reach), [(NONE, NONE); 2]);
-    let columns = sorted.qopt[near.clone()].iter().zip(&sorted.first_row[near.clone()]).zip(&sorted.last_row[near.clone()]);
+    let columns =
+        sorted.qopt[near.clone()].iter().zip(&sorted.first_row[near.clone()]).zip(&sorted.last_row[near.clone()]);
     for (other, ((qopt, &first_row), &last_row)) in near.zip(columns) {
         if !(((qopt - own.qopt).abs() <= qopt_reach) & ((last_row < own.first_row) | (first_row > own.last_row))) {
             continue;
         }
         let (source, is_outer) = (sorted.source[other], first_row > own.last_row);
-        if (sorted.n_hits[other], source) < (own.n_hits, own.source) || (rays.cot[source as usize] - ray.cot).abs() > slope_reach {
+        if (sorted.n_hits[other], source) < (own.n_hits, own.source)
+            || (rays.cot[source as usize] - ray.cot).abs() > slope_reach
+        {
             continue;
         }
         let chi2 = mismatch(rules, rays.row(source as usize).state(&rules.chamber, Vec2::ZERO), &state, is_outer);
         if chi2 <= rules.merging.max_chi2 {
             let gap = if is_outer { first_row - own.last_row } else { own.first_row - last_row };
-            let offer = ((8.0 * (chi2 + GAP_COST * gap as f32)) as u32) << PIECE_BITS | (own.source - rays.event(event).start as u32);
+            let offer = ((8.0 * (chi2 + GAP_COST * gap as f32)) as u32) << PIECE_BITS
+                | (own.source - rays.event(event).start as u32);
             let best = &mut best[usize::from(is_outer)];
             *best = if (offer, source) < (best.1, best.0) { (source, offer) } else { *best };
         }
@@ -231,14 +310,16 @@ fn mismatch(rules: &Rules, mut longer: State, own: &State, is_outer: bool) -> f3
         return NEVER;
     }
     longer.advance(medium, 0.5 * arc);
-    longer.cross(medium, rules.chamber.layout.gas * arc.abs() * (1.0 + longer.cot * longer.cot).sqrt(), arc.signum());
+    let (gas, path) = (&rules.chamber.layout, arc.abs() * (1.0 + longer.cot * longer.cot).sqrt());
+    longer.pass(medium, gas.gas * path, gas.gas_loss, arc.signum());
     (0..2).for_each(|_| longer.advance(medium, longer.arc_to(own.position.xy())));
     let gap = own.position - longer.position;
     let across = Vec3A::new(longer.local(gap.xy()).y, longer.tangent.perp_dot(own.tangent), own.qopt - longer.qopt);
     let along = Vec2::new(gap.z, own.cot - longer.cot);
     let both = own.cov_z_cot + longer.cov_z_cot;
     let errors = Mat2::from_cols_array(&[own.var_z + longer.var_z, both, both, own.var_cot + longer.var_cot]);
-    let chi2 = across.dot((own.transverse + longer.transverse).inverse() * across) + along.dot(errors.inverse() * along);
+    let chi2 =
+        across.dot((own.transverse + longer.transverse).inverse() * across) + along.dot(errors.inverse() * along);
     if chi2 >= 0.0 && longer.tangent.dot(own.tangent) > 0.0 { chi2 } else { NEVER }
 }
 

@@ -10,7 +10,7 @@ use super::Tracking;
 use crate::prelude::*;
 use crate::tpc::chamber::Chamber;
 use crate::tpc::cleaner::{Chains, MIN_CHAIN};
-use crate::tpc::grid::{Clusters, RowGrids};
+use crate::tpc::grid::{Clusters, RowGrid};
 use crate::tpc::links::ROW_STEP;
 use crate::tpc::ray::{Gas, Ray};
 
@@ -30,7 +30,7 @@ const MAX_PULL: f32 = 2.5;
 pub(super) struct Constructor<'a> {
     pub chamber: &'a Chamber,
     pub tracking: &'a Tracking,
-    pub grids: &'a RowGrids,
+    pub grids: &'a [RowGrid],
     pub firsts: &'a [u32],
     pub clusters: &'a Clusters,
     pub chains: &'a Chains,
@@ -40,7 +40,9 @@ pub(super) struct Constructor<'a> {
 impl Constructor<'_> {
     /// Fills `slots` with a cluster or [`NONE`] for each row of the range that it returns.
     pub fn construct(&self, start: u32, slots: &mut [u32]) -> Option<std::ops::Range<usize>> {
-        let chain = std::iter::successors(Some(start), |&cluster| Some(self.chains.up[cluster as usize]).filter(|&up| up != NONE));
+        let chain = std::iter::successors(Some(start), |&cluster| {
+            Some(self.chains.up[cluster as usize]).filter(|&up| up != NONE)
+        });
         let is_free = |cluster: &u32| !self.is_used[*cluster as usize];
         let (mut seed, mut count) = ([0; SEED_CLUSTERS], 0);
         for cluster in chain.skip_while(|cluster| !is_free(cluster)).take(SEED_CLUSTERS).take_while(is_free) {
@@ -50,9 +52,10 @@ impl Constructor<'_> {
             return None;
         }
         let place = self.clusters.place[seed[0] as usize];
-        let ((sector, first_row), first_place) = (self.chamber.locate(place), place - place % self.chamber.places() as u32);
+        let (grid, first_place) = (&self.grids[place as usize], place - place % self.chamber.places() as u32);
+        let (sector, first_row) = (grid.sector, grid.pad_row as usize);
         let point = |index: usize| {
-            let own = self.grids.row(place as usize + ROW_STEP * index).unpack(self.clusters.packed[seed[index] as usize]);
+            let own = self.grids[place as usize + ROW_STEP * index].unpack(self.clusters.packed[seed[index] as usize]);
             Vec3A::new(self.chamber.rows[first_row + ROW_STEP * index].x, own.x, own.y)
         };
         let (gap, qopt_spread) = (point(count - 1) - point(0), FIRST_CURVATURE / self.chamber.layout.turn.abs());
@@ -61,7 +64,9 @@ impl Constructor<'_> {
         for index in 0..count {
             let (row, own) = (&self.chamber.rows[first_row + ROW_STEP * index], point(index));
             ray.step(self.chamber, &Gas::default(), row.x).then_some(())?;
-            let variances = ray.cluster_variances(self.chamber, row) + self.tracking.extra_variance + Vec2::new(ray.var_y, ray.var_z);
+            let variances = ray.cluster_variances(self.chamber, row)
+                + self.tracking.extra_variance
+                + Vec2::new(ray.var_y, ray.var_z);
             ray.update(Vec2::new(own.y - ray.y, own.z - ray.z), variances.recip());
         }
         let last_row = (first_row + ROW_STEP * (count - 1)) as i32;
@@ -77,12 +82,15 @@ impl Constructor<'_> {
         let (mut sums, mut calm_until, mut misses, mut row) = (Vec4::ZERO, Vec4::splat(first_row as f32), 0, first_row);
         let (first_sector, mut follows_hit) = (ray.sector, true);
         while let Some(pads) = chamber.rows.get(row as usize).filter(|_| misses < tracking.max_misses) {
+            // They hardly change in a step, and so need not wait for it.
+            let own_variances = ray.cluster_variances(chamber, pads) + tracking.extra_variance;
             let goes_on = ray.step(chamber, &gas, pads.x)
-                && (ray.y.abs() <= pads.edge || (ray.rotate(chamber, ray.y.signum()) && ray.step(chamber, &gas, pads.x)));
+                && (ray.y.abs() <= pads.edge
+                    || (ray.rotate(chamber, ray.y.signum()) && ray.step(chamber, &gas, pads.x)));
             if !goes_on {
                 break;
             }
-            let variances = ray.cluster_variances(chamber, pads) + tracking.extra_variance + Vec2::new(ray.var_y, ray.var_z);
+            let variances = own_variances + Vec2::new(ray.var_y, ray.var_z);
             let (weights, errors) = (variances.recip(), Vec2::new(variances.x.sqrt(), variances.y.sqrt()));
             let reach = (errors * tracking.sigmas).min(Vec2::splat(tracking.max_reach));
             let (cluster, residuals) = self.nearest(&ray, first_place + row as u32, reach, weights);
@@ -103,7 +111,10 @@ impl Constructor<'_> {
             if sums.max_element() > tracking.kink_sum {
                 break;
             }
-            if ray.sector == first_sector && row - first_row <= MAX_BACK_STEP && sums.max_element() < 0.5 * tracking.kink_sum {
+            if ray.sector == first_sector
+                && row - first_row <= MAX_BACK_STEP
+                && sums.max_element() < 0.5 * tracking.kink_sum
+            {
                 back = ray;
             }
             if ray.n_fitted.is_multiple_of(GAS_INTERVAL) {
@@ -125,12 +136,15 @@ impl Constructor<'_> {
         let (layout, point) = (&self.chamber.layout, Vec2::new(ray.y, ray.z));
         let mut best = (f32::MAX, NONE, Vec2::ZERO);
         for side in u32::from(ray.z + reach.y < 0.0)..1 + u32::from(ray.z - reach.y < 0.0) {
-            let grid = self.grids.row((place + (side * layout.sectors_per_side + ray.sector) * layout.rows) as usize);
+            let grid = &self.grids[(place + (side * layout.sectors_per_side + ray.sector) * layout.rows) as usize];
             for run in grid.runs(self.firsts, point - reach, point + reach) {
-                for cluster in run {
-                    let residuals = grid.unpack(self.clusters.packed[cluster]) - point;
+                for (cluster, (&packed, &is_used)) in
+                    run.clone().zip(self.clusters.packed[run.clone()].iter().zip(&self.is_used[run]))
+                {
+                    let residuals = grid.unpack(packed) - point;
                     let chi2 = (residuals * residuals).dot(weights);
-                    let is_better = (residuals.x.abs() <= reach.x) & (residuals.y.abs() <= reach.y) & (chi2 < best.0) & !self.is_used[cluster];
+                    let is_better =
+                        (residuals.x.abs() <= reach.x) & (residuals.y.abs() <= reach.y) & (chi2 < best.0) & !is_used;
                     best = std::hint::select_unpredictable(is_better, (chi2, cluster as u32, residuals), best);
                 }
             }

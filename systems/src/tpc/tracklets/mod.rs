@@ -13,7 +13,8 @@ use helixa_shaders::tpc as kernels;
 use self::construct::Constructor;
 use super::chamber::Chamber;
 use super::cleaner::{Chains, MAX_CHAIN, MIN_CHAIN};
-use super::grid::{Clusters, RowBins, RowGrids};
+use super::grid::{Clusters, RowBins, RowGrid, RowGrids};
+use super::ray::Rays;
 use crate::prelude::*;
 
 /// A claim holds a tracklet's number in so many bits, below its length.
@@ -83,8 +84,9 @@ constants! {
 }
 
 impl Wave {
-    fn takes(&self, length: u32, row: usize) -> bool {
-        if row.is_multiple_of(2) { self.even_from..self.even_below } else { self.odd_from..self.odd_below }.contains(&length)
+    fn takes(&self, length: u32, row: u32) -> bool {
+        if row.is_multiple_of(2) { self.even_from..self.even_below } else { self.odd_from..self.odd_below }
+            .contains(&length)
     }
 }
 
@@ -100,10 +102,16 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let (chamber, settings) = (Chamber::of(setup.detector)?, setup.settings::<TrackletSettings>()?);
     let field = &setup.detector.description.field;
     if !field.is_uniform() || field.central().abs() < MIN_FIELD {
-        return Err(Error::input(format!("setting `field.uniform`: TPC tracking needs a uniform field of at least {MIN_FIELD} T")));
+        return Err(Error::input(format!(
+            "setting `field.uniform`: TPC tracking needs a uniform field of at least {MIN_FIELD} T"
+        )));
     }
-    if !(1..=MAX_CHAIN as usize).contains(&settings.waves.len()) || settings.waves.iter().any(|length| !(MIN_CHAIN..=MAX_CHAIN).contains(length)) {
-        return Err(Error::input(format!("setting `tpc_tracklets.waves`: give 1 to {MAX_CHAIN} lengths from {MIN_CHAIN} to {MAX_CHAIN}")));
+    if !(1..=MAX_CHAIN as usize).contains(&settings.waves.len())
+        || settings.waves.iter().any(|length| !(MIN_CHAIN..=MAX_CHAIN).contains(length))
+    {
+        return Err(Error::input(format!(
+            "setting `tpc_tracklets.waves`: give 1 to {MAX_CHAIN} lengths from {MIN_CHAIN} to {MAX_CHAIN}"
+        )));
     }
     let mut taken_from = [u32::MAX; 2];
     let wave = |(index, &length): (usize, &u32)| {
@@ -143,20 +151,33 @@ fn find_pieces(
 
 type Input<'a> = (&'a RowGrids, &'a RowBins, &'a Clusters, &'a Chains);
 
-fn record(rules: &Rules, (grids, bins, clusters, chains): Input, pieces: &mut Pieces, members: &mut PieceClusters, gpu: &mut Recorder) {
+fn record(
+    rules: &Rules,
+    (grids, bins, clusters, chains): Input,
+    pieces: &mut Pieces,
+    members: &mut PieceClusters,
+    gpu: &mut Recorder,
+) {
     let (owners, tracklets, slots) = (&mut Owners::default(), &mut Tracklets::default(), &mut Slots::default());
     gpu.shape_like(owners, clusters);
     ["is_used", "n_hits", "claim"].into_iter().for_each(|column| gpu.fill(owners, column, 0));
     for wave in &rules.waves {
-        let launch = rules.chamber.give(gpu.for_rows(&kernels::WAVE, clusters)).read(clusters).read(chains).write(owners);
-        launch.constant("wave", wave).define("MIN_CHAIN", MIN_CHAIN);
+        let launch =
+            rules.chamber.give(gpu.for_rows(&kernels::WAVE, clusters)).read(clusters).read(chains).write(owners);
+        launch.constant("wave", wave);
         gpu.compact(owners, ["flag", "place"], tracklets, Some(rules.limit));
         gpu.fill(tracklets, "room", rules.chamber.layout.rows);
         gpu.scan(tracklets, ["room", "first"], slots, None);
-        let launch = rules.chamber.give(gpu.for_rows(&kernels::CONSTRUCT, tracklets)).read(grids).read(bins).read(clusters);
-        let launch = launch.read(chains).atomic(owners).write(tracklets).write(slots).constant("tracking", &rules.tracking);
-        launch.define("MIN_CHAIN", MIN_CHAIN).define("TRACKLET_BITS", TRACKLET_BITS);
-        gpu.for_rows(&kernels::SELECT, tracklets).read(tracklets).read(slots).write(owners).constant("tracking", &rules.tracking);
+        let launch =
+            rules.chamber.give(gpu.for_rows(&kernels::CONSTRUCT, tracklets)).read(grids).read(bins).read(clusters);
+        let launch =
+            launch.read(chains).atomic(owners).write(tracklets).write(slots).constant("tracking", &rules.tracking);
+        launch.row_type(&Rays::default()).define("MIN_CHAIN", MIN_CHAIN).define("TRACKLET_BITS", TRACKLET_BITS);
+        gpu.for_rows(&kernels::SELECT, tracklets)
+            .read(tracklets)
+            .read(slots)
+            .write(owners)
+            .constant("tracking", &rules.tracking);
     }
     gpu.for_rows(&kernels::MARK_PIECES, clusters).write(owners).write(pieces).write(members);
     gpu.compact(owners, ["flag", "place"], pieces, None);
@@ -167,6 +188,7 @@ fn record(rules: &Rules, (grids, bins, clusters, chains): Input, pieces: &mut Pi
 
 #[derive(Default)]
 struct Scratch {
+    grids: Vec<RowGrid>,
     starts: Vec<u32>,
     is_used: Vec<bool>,
     claims: Vec<u32>,
@@ -180,8 +202,16 @@ struct Scratch {
 }
 
 impl Scratch {
-    fn compute(&mut self, rules: &Rules, input: Input, pieces: &mut Pieces, members: &mut PieceClusters, notes: &mut Notes) {
-        let (_, _, clusters, chains) = input;
+    fn compute(
+        &mut self,
+        rules: &Rules,
+        input: Input,
+        pieces: &mut Pieces,
+        members: &mut PieceClusters,
+        notes: &mut Notes,
+    ) {
+        let (grids, _, clusters, chains) = input;
+        grids.list(&mut self.grids);
         self.is_used.clear();
         self.is_used.resize(clusters.rows(), false);
         self.claims.clear();
@@ -191,7 +221,9 @@ impl Scratch {
         members.clear();
         for event in 0..clusters.events() {
             self.starts.clear();
-            self.starts.extend(clusters.event(event).filter(|&cluster| chains.length[cluster] != 0).map(|cluster| cluster as u32));
+            self.starts.extend(
+                clusters.event(event).filter(|&cluster| chains.length[cluster] != 0).map(|cluster| cluster as u32),
+            );
             for wave in &rules.waves {
                 if self.construct(rules, wave, input) > rules.limit.per_event {
                     notes.stop(event, rules.limit.note);
@@ -200,7 +232,11 @@ impl Scratch {
             }
             self.pieces.sort_unstable_by_key(|range| self.kept[range.start]);
             for range in self.pieces.drain(..).filter(|_| !notes.is_stopped(event)) {
-                pieces.push(Piece { source: self.kept[range.start], n_hits: range.len() as u32, first: members.rows() as u32 });
+                pieces.push(Piece {
+                    source: self.kept[range.start],
+                    n_hits: range.len() as u32,
+                    first: members.rows() as u32,
+                });
                 members.cluster.extend(&self.kept[range]);
             }
             self.kept.clear();
@@ -210,10 +246,13 @@ impl Scratch {
     }
 
     /// Returns how many start hits the wave has.
-    fn construct(&mut self, rules: &Rules, wave: &Wave, (grids, bins, clusters, chains): Input) -> u32 {
-        let (chamber, tracking) = (&rules.chamber, &rules.tracking);
-        let constructor = Constructor { chamber, tracking, grids, firsts: &bins.first, clusters, chains, is_used: &self.is_used };
-        let is_taken = |&&start: &&u32| wave.takes(chains.length[start as usize], chamber.locate(clusters.place[start as usize]).1);
+    fn construct(&mut self, rules: &Rules, wave: &Wave, (_, bins, clusters, chains): Input) -> u32 {
+        let (chamber, tracking, grids) = (&rules.chamber, &rules.tracking, &self.grids[..]);
+        let constructor =
+            Constructor { chamber, tracking, grids, firsts: &bins.first, clusters, chains, is_used: &self.is_used };
+        let is_taken = |&&start: &&u32| {
+            wave.takes(chains.length[start as usize], grids[clusters.place[start as usize] as usize].pad_row)
+        };
         let mut number = 0;
         self.found.clear();
         for &start in self.starts.iter().filter(is_taken) {
@@ -224,7 +263,8 @@ impl Scratch {
             let own = &self.found[first..];
             if own.len() >= tracking.min_clusters as usize {
                 let claim = (own.len() as u32) << TRACKLET_BITS | number;
-                own.iter().for_each(|&cluster| self.claims[cluster as usize] = self.claims[cluster as usize].max(claim));
+                own.iter()
+                    .for_each(|&cluster| self.claims[cluster as usize] = self.claims[cluster as usize].max(claim));
                 self.tracklets.push((claim, first..self.found.len()));
             }
             number += 1;
