@@ -62,6 +62,13 @@ pub fn plugins() -> Vec<Plugin> {
     ]
 }
 
+/// For the stages that start from hits on layers.
+fn require_layers(detector: &helixa_core::detector::Detector) -> helixa_core::Result<()> {
+    let refusal =
+        || format!("this chain is for layers of sensors, and detector `{}` is a TPC", detector.description.name);
+    if detector.layers.is_empty() { Err(helixa_core::Error::input(refusal())) } else { Ok(()) }
+}
+
 /// What most stages import.
 mod prelude {
     pub use bevy_ecs::prelude::{Local, Res, Resource};

@@ -10,5 +10,6 @@ mod program;
 mod promises;
 mod reference;
 mod simulation;
+mod tpc;
 mod tracking;
 mod vertexing;

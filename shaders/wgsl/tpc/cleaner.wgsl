@@ -7,6 +7,6 @@ fn clean_links(cluster: u32) {
 
 fn mark_start_hit(cluster: u32) {
     var count = 1u;
-    for (var next = chains_up(cluster); next != NONE && count < MAX_CHAIN && chains_down(cluster) == NONE; next = chains_up(next)) { count++; }
+    for (var next = chains_up(cluster); next != NONE && chains_down(cluster) == NONE; next = chains_up(next)) { count++; }
     set_chains_length(cluster, select(0u, count, count >= MIN_CHAIN));
 }

@@ -39,6 +39,7 @@ table! {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    crate::require_layers(setup.detector)?;
     let rules = Rules::new(setup)?;
     setup.input::<Hits>()?.table::<Seeds>()?.table::<Strands>()?.resource(rules).system(follow_seeds)
 }

@@ -62,6 +62,7 @@ struct Rules {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    crate::require_layers(setup.detector)?;
     let settings: IndexSettings = setup.settings()?;
     let detector = setup.detector;
     let mut staves = vec![Staves::default(); detector.layers.len()];

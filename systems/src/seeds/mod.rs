@@ -45,6 +45,7 @@ table! {
 pub struct Seeder;
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    crate::require_layers(setup.detector)?;
     let rules = Rules::new(setup)?;
     setup.constant_table(setup.detector.modules.clone())?.input::<Hits>()?;
     setup.table::<SpaceKeys>()?.table::<SpaceBins>()?.table::<SpacePoints>()?.table::<Seeds>()?;

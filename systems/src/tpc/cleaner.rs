@@ -7,8 +7,6 @@ use crate::prelude::*;
 
 /// A chain needs so many clusters to have a start hit.
 pub(super) const MIN_CHAIN: u32 = 3;
-/// Lengths are counted no further.
-pub(super) const MAX_CHAIN: u32 = 32;
 
 table! {
     /// For each of the [`Clusters`](super::grid::Clusters), its links that are returned, or [`NONE`].
@@ -30,11 +28,7 @@ fn clean_links(InMut(backend): On, neighbours: Reads<Neighbours>, mut chains: Wr
         Backend::Gpu(gpu) => {
             gpu.shape_like(chains, neighbours);
             for kernel in [&kernels::CLEAN, &kernels::START] {
-                gpu.for_rows(kernel, neighbours)
-                    .read(neighbours)
-                    .write(chains)
-                    .define("MIN_CHAIN", MIN_CHAIN)
-                    .define("MAX_CHAIN", MAX_CHAIN);
+                gpu.for_rows(kernel, neighbours).read(neighbours).write(chains).define("MIN_CHAIN", MIN_CHAIN);
             }
         }
         Backend::Cpu(_) => {
@@ -50,7 +44,7 @@ fn clean_links(InMut(backend): On, neighbours: Reads<Neighbours>, mut chains: Wr
                     returned(cluster, &neighbours.down, &neighbours.up),
                 );
                 let beyond = chains.length[(up as usize).min(neighbours.rows() - 1)] * u32::from(up != NONE);
-                chains.set(cluster, ChainLink { up, down, length: (beyond + 1).min(MAX_CHAIN) });
+                chains.set(cluster, ChainLink { up, down, length: beyond + 1 });
             }
             for (length, &down) in chains.length.iter_mut().zip(&chains.down) {
                 *length *= u32::from((down == NONE) & (*length >= MIN_CHAIN));

@@ -1,6 +1,6 @@
 //! Constructs tracklets from the start hits, and selects pieces of tracks from them.
 //!
-//! A track has several chains, so they go in waves, the longest first. After each wave every cluster
+//! A track has several chains, so they go in waves that take about one of each track. After each wave every cluster
 //! belongs to the longest tracklet on it, and chains on used clusters are not followed again.
 
 mod construct;
@@ -8,12 +8,15 @@ mod construct;
 use std::ops::Range;
 
 use helixa_core::gpu::Recorder;
+use helixa_core::settings::check;
+use helixa_core::settings::rules::{between, fraction};
 use helixa_shaders::tpc as kernels;
 
 use self::construct::Constructor;
 use super::chamber::Chamber;
-use super::cleaner::{Chains, MAX_CHAIN, MIN_CHAIN};
+use super::cleaner::{Chains, MIN_CHAIN};
 use super::grid::{Clusters, RowBins, RowGrid, RowGrids};
+use super::links::ROW_STEP;
 use super::ray::Rays;
 use crate::prelude::*;
 
@@ -21,11 +24,23 @@ use crate::prelude::*;
 const TRACKLET_BITS: u32 = 20;
 /// Below this field in T, no momentum can be measured.
 const MIN_FIELD: f64 = 0.01;
+const MAX_WAVES: f64 = 32.0;
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WaveSettings {
+    min_length: u32,
+    through: Option<f64>,
+}
 
 settings! {
     pub struct TrackletSettings("tpc_tracklets") {
-        /// The shortest chain of each wave. All waves but the last take chains on even and on odd rows in turn.
-        waves: Vec<u32> = vec![20, 12, 8, 4];
+        /// Each wave takes the chains of at least `min_length` clusters that no earlier one took; with
+        /// `through`, only those that reach across that share of the rows, as only one of a track
+        /// can. All waves but the last take chains on even and on odd rows in turn.
+        waves: Vec<WaveSettings> = [(12, Some(0.5)), (10, Some(0.2)), (8, Some(0.8)), (8, Some(0.5)), (6, None), (4, None)]
+            .map(|(min_length, through)| WaveSettings { min_length, through })
+            .into();
         /// Added to a cluster's errors while searching, in mm.
         extra_error: f64 = 0.5, non_negative;
         /// A cluster is within so many errors, in y and in z, ...
@@ -79,15 +94,20 @@ constants! {
 }
 
 constants! {
-    /// For chains on even and on odd rows, the lengths from and below which a wave takes them.
-    struct Wave { even_from: u32, even_below: u32, odd_from: u32, odd_below: u32 }
+    /// Takes the chains that start up to `last_start` and end beyond `first_end`, on the rows whose
+    /// parity has its bit set.
+    struct Wave { min_length: u32, last_start: u32, first_end: u32, parities: u32 }
 }
 
 impl Wave {
     fn takes(&self, length: u32, row: u32) -> bool {
-        if row.is_multiple_of(2) { self.even_from..self.even_below } else { self.odd_from..self.odd_below }
-            .contains(&length)
+        let reaches = row <= self.last_start && row + ROW_STEP as u32 * length > self.first_end;
+        reaches && length >= self.min_length && self.parities >> (row % 2) & 1 == 1
     }
+}
+
+constants! {
+    struct Turn { number: u32 }
 }
 
 #[derive(Resource)]
@@ -106,21 +126,20 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
             "setting `field.uniform`: TPC tracking needs a uniform field of at least {MIN_FIELD} T"
         )));
     }
-    if !(1..=MAX_CHAIN as usize).contains(&settings.waves.len())
-        || settings.waves.iter().any(|length| !(MIN_CHAIN..=MAX_CHAIN).contains(length))
-    {
-        return Err(Error::input(format!(
-            "setting `tpc_tracklets.waves`: give 1 to {MAX_CHAIN} lengths from {MIN_CHAIN} to {MAX_CHAIN}"
-        )));
-    }
-    let mut taken_from = [u32::MAX; 2];
-    let wave = |(index, &length): (usize, &u32)| {
-        let below = taken_from;
-        for parity in (0..2).filter(|&parity| parity == index % 2 || index + 1 == settings.waves.len()) {
-            taken_from[parity] = taken_from[parity].min(length);
-        }
-        Wave { even_from: taken_from[0], even_below: below[0], odd_from: taken_from[1], odd_below: below[1] }
+    check("tpc_tracklets.waves (their number)", settings.waves.len() as f64, between(1.0, MAX_WAVES))?;
+    let wave = |(index, wave): (usize, &WaveSettings)| {
+        check(&format!("tpc_tracklets.waves.{index}.min_length"), wave.min_length, between(MIN_CHAIN.into(), 1000.0))?;
+        check(&format!("tpc_tracklets.waves.{index}.through"), wave.through, fraction)?;
+        let row = wave.through.map(|share| (share * f64::from(chamber.layout.rows)) as u32);
+        let parities = if index + 1 == settings.waves.len() { 0b11 } else { 1 << (index % 2) };
+        Ok(Wave {
+            min_length: wave.min_length,
+            last_start: row.unwrap_or(u32::MAX),
+            first_end: row.unwrap_or(0),
+            parities,
+        })
     };
+    let waves = settings.waves.iter().enumerate().map(wave).collect::<Result<_>>()?;
     let tracking = Tracking {
         extra_variance: settings.extra_error.powi(2) as f32,
         sigmas: settings.sigmas as f32,
@@ -131,7 +150,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         min_clusters: settings.min_clusters,
     };
     let limit = Limit { per_row: 1, per_event: (1 << TRACKLET_BITS) - 1, note: setup.note("too_many_tracklets") };
-    let rules = Rules { chamber, tracking, waves: settings.waves.iter().enumerate().map(wave).collect(), limit };
+    let rules = Rules { chamber, tracking, waves, limit };
     setup.table::<Pieces>()?.table::<PieceClusters>()?.resource(rules).system(find_pieces)
 }
 
@@ -161,10 +180,10 @@ fn record(
     let (owners, tracklets, slots) = (&mut Owners::default(), &mut Tracklets::default(), &mut Slots::default());
     gpu.shape_like(owners, clusters);
     ["is_used", "n_hits", "claim"].into_iter().for_each(|column| gpu.fill(owners, column, 0));
-    for wave in &rules.waves {
+    for number in 0..rules.waves.len() as u32 {
         let launch =
             rules.chamber.give(gpu.for_rows(&kernels::WAVE, clusters)).read(clusters).read(chains).write(owners);
-        launch.constant("wave", wave);
+        launch.list("waves", &rules.waves).constant("turn", &Turn { number });
         gpu.compact(owners, ["flag", "place"], tracklets, Some(rules.limit));
         gpu.fill(tracklets, "room", rules.chamber.layout.rows);
         gpu.scan(tracklets, ["room", "first"], slots, None);
@@ -250,12 +269,12 @@ impl Scratch {
         let (chamber, tracking, grids) = (&rules.chamber, &rules.tracking, &self.grids[..]);
         let constructor =
             Constructor { chamber, tracking, grids, firsts: &bins.first, clusters, chains, is_used: &self.is_used };
-        let is_taken = |&&start: &&u32| {
+        let is_taken = |&mut start: &mut u32| {
             wave.takes(chains.length[start as usize], grids[clusters.place[start as usize] as usize].pad_row)
         };
         let mut number = 0;
         self.found.clear();
-        for &start in self.starts.iter().filter(is_taken) {
+        for start in self.starts.extract_if(.., is_taken) {
             let first = self.found.len();
             if let Some(rows) = constructor.construct(start, &mut self.slots) {
                 self.found.extend(self.slots[rows].iter().filter(|&&cluster| cluster != NONE));
