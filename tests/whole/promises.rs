@@ -7,6 +7,7 @@ use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::{Column, Table};
 use helixa_core::testing;
 use helixa_systems::doublets::DoubletsByHit;
+use helixa_systems::vertices::Vertices;
 
 use crate::common::{CHAINS, Found, OUTPUTS, Rig, backends, barrel_track, cpu, gpu, hit, invented_detector, pieces};
 
@@ -60,6 +61,12 @@ fn share_differing(own: Column, theirs: Column) -> f64 {
     differing as f64 / own.rows() as f64
 }
 
+/// Patatrack divides a vertex's weight by its chi2, so rounding decides it where two tracks nearly coincide.
+fn stable_weights(vertices: &Vertices, judged_by: &Vertices) -> Vec<f32> {
+    const LEAST_CHI2: f32 = 0.01;
+    vertices.weight.iter().zip(&judged_by.chi2).filter(|(_, chi2)| **chi2 > LEAST_CHI2).map(|(own, _)| *own).collect()
+}
+
 #[test]
 fn each_stage_on_the_gpu_matches_its_twin_at_pile_up_200() {
     // These hold leftovers in the rows that nothing reads. What follows from them is compared.
@@ -93,7 +100,14 @@ fn each_stage_on_the_gpu_matches_its_twin_at_pile_up_200() {
                 for ((column, own), (_, theirs)) in
                     own.named_columns().into_iter().zip(theirs.named_columns()).filter(|_| is_aligned)
                 {
-                    let share = share_differing(own, theirs);
+                    let share = match (*name, column) {
+                        ("vertices", "weight") => {
+                            let [own, theirs] =
+                                [&found, &expected].map(|found| stable_weights(&found.vertices, &expected.vertices));
+                            share_differing(Column::F32(&own), Column::F32(&theirs))
+                        }
+                        _ => share_differing(own, theirs),
+                    };
                     assert!(share <= 0.002, "{chain}: {share} of {name}.{column} differ after {stage}");
                 }
             }
