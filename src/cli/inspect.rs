@@ -13,6 +13,9 @@ use super::arguments::{DEFAULT_DETECTOR, Show};
 use super::console;
 use crate::presets::Kind;
 
+/// What a chain for a TPC is checked against.
+const DEFAULT_TPC: &str = "alice-tpc";
+
 pub fn config(arguments: &Show) -> Result<()> {
     let named =
         [(Kind::Chain, &arguments.chain), (Kind::Scenario, &arguments.scenario), (Kind::Detector, &arguments.detector)];
@@ -37,9 +40,16 @@ pub fn config(arguments: &Show) -> Result<()> {
         Kind::Scenario => commented(&arguments.changes.resolve(&[kind])?.scenario(name)?.settings()),
         Kind::Chain => {
             let mut config = arguments.changes.resolve(&[Kind::Detector, kind])?;
-            let detector =
-                Arc::new(Detector::new(config.detector(arguments.detector.as_deref().unwrap_or(DEFAULT_DETECTOR))?)?);
-            let schedule = config.chain(name, &detector)?.schedule(&detector)?;
+            let mut on = |detector: &str| {
+                let detector = Arc::new(Detector::new(config.detector(detector)?)?);
+                config.chain(name, &detector)?.schedule(&detector)
+            };
+            let schedule = match &arguments.detector {
+                Some(detector) => on(detector)?,
+                None => on(DEFAULT_DETECTOR).or_else(|error| {
+                    on(DEFAULT_TPC).map_err(|other| if error.to_string().contains("for a TPC") { other } else { error })
+                })?,
+            };
             let stages = Value::from(schedule.stages().map(|(name, _)| name).collect::<Vec<_>>());
             format!("stages = {stages}\n\n{}", commented(schedule.settings()))
         }

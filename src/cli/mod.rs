@@ -15,6 +15,7 @@ use helixa_core::{ErrorKind, Result};
 
 use self::arguments::{Arguments, Command};
 use crate::evaluate::{Report, evaluate_files};
+use crate::io::run_json::RunInfo;
 
 const BAD_INPUT: u8 = 2;
 
@@ -38,6 +39,13 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Reconstruct(arguments) => reconstruct::reconstruct(&arguments),
         Command::Evaluate { input, reconstruction, json } => {
             let report = Report(console::while_busy("evaluating", || evaluate_files(&input, &reconstruction))?);
+            if let Some(count) =
+                RunInfo::read(&reconstruction)?.map(|info| info.stopped_events.len()).filter(|&count| count > 0)
+            {
+                console::message(format!(
+                    "warning: events stopped at a work limit, whose particles count as missed: {count}"
+                ));
+            }
             if json { console::print(format!("{:#}\n", report.json())) } else { console::print(report) }
         }
         Command::Bench(arguments) => bench::bench(&arguments),

@@ -123,6 +123,9 @@ fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Re
         links: arguments.keep.contains(&Kept::Links),
         submission: arguments.submission,
     };
+    if extras.links && job.starts_from != Start::TpcHits {
+        return Err(Error::input("`--keep links` needs a chain for a TPC"));
+    }
     if extras.submission && !job.finds_tracks {
         return Err(Error::input("`--submission` needs a chain that finds tracks"));
     }

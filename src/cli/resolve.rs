@@ -113,6 +113,9 @@ impl Source {
         let schedule = chain.schedule(&nominal)?;
         let finds_tracks = schedule.stages().any(|(_, written)| written.contains(&"track_hits"));
         if !schedule.inputs().contains(&"hits") {
+            if self.modules.is_some() && description.tpc.is_some() {
+                return Err(Error::input("`--modules` is for layers of sensors, and this detector is a TPC"));
+            }
             let starts_from = if schedule.inputs().contains(&"tpc_hits") { Start::TpcHits } else { Start::Tracks };
             return Ok(Job { detector: nominal, chain, starts_from, finds_tracks, module_ids: None });
         }

@@ -1,6 +1,5 @@
 //! Evaluation of a reconstruction that is on disk.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use helixa_core::detector::Description;
@@ -29,13 +28,26 @@ pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
         ))
         .at(reconstruction.display()));
     }
+    let mismatch = |cause: String| {
+        Err(Error::input(format!("{cause}; give the input that was reconstructed")).at(reconstruction.display()))
+    };
+    let with_hits = events.values().filter(|event| !event.hit_ids.is_empty()).count() as u64;
+    if let Some(own) = info.as_ref().filter(|own| own.events < with_hits) {
+        return mismatch(format!(
+            "this is a reconstruction of {} events, but {} has {with_hits}",
+            own.events,
+            input.display()
+        ));
+    }
+    if let Some(number) = results.events().find(|number| !events.contains_key(number)) {
+        return mismatch(format!("it has event {number}, which {} lacks", input.display()));
+    }
     let detector = info.map(|info| Description::from_toml(info.detector)).transpose()?;
     let beam =
         detector.map_or_else(BeamLine::default, |detector| BeamLine([detector.beam.x as f32, detector.beam.y as f32]));
     let is_tpc = events.values().any(|event| event.is_tpc);
-    let (unknown, mut tally) = (EventTruth::default(), Tally::default());
-    for number in events.keys().copied().chain(results.events()).collect::<BTreeSet<_>>() {
-        let EventTruth { hit_ids, truth, weights, particles, collisions, .. } = events.get(&number).unwrap_or(&unknown);
+    let mut tally = Tally::default();
+    for (&number, EventTruth { hit_ids, truth, weights, particles, collisions, .. }) in &events {
         let found = results.event(number, hit_ids)?;
         let vertexing = collisions.as_ref().filter(|_| results.has_vertices()).map(|collisions| Vertexing {
             collisions,

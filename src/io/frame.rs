@@ -90,6 +90,9 @@ impl<'a> Wanted<'a> {
     }
 }
 
+/// An event's number and its rows.
+pub type EventRows = (u64, Range<usize>);
+
 /// A column that is being read, with its position in the file.
 pub struct Column {
     pub position: usize,
@@ -124,7 +127,7 @@ macro_rules! getters {
 impl Frame {
     pub fn read(path: &Path, wanted: Wanted) -> Result<Self> {
         let mut frame = Self { path: path.to_owned(), rows: 0, header: Vec::new(), columns: Vec::new(), lines: None };
-        if path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet")) {
+        if is_parquet(path) {
             let reader = parquet_file::Reader::open(path)?;
             frame.choose(reader.header(), wanted)?;
             frame.rows = reader.read(&mut frame.columns)?;
@@ -144,7 +147,7 @@ impl Frame {
         path: &Path,
         number: &'static str,
         columns: &[(&'static str, Kind)],
-    ) -> Result<(Self, Vec<(u64, Range<usize>)>)> {
+    ) -> Result<(Self, Vec<EventRows>)> {
         let events = Self::read(path, Wanted::among_others(&[(number, Kind::Id)]))?;
         let mut frame = Self { path: path.to_owned(), rows: 0, header: Vec::new(), columns: Vec::new(), lines: None };
         let reader = parquet_file::Reader::open(path)?;
@@ -249,4 +252,18 @@ impl Frame {
     fn missing(&self, name: &str) -> Error {
         self.header_error(format!("there is no column `{name}`, only {}", self.header.join(", ")))
     }
+}
+
+/// The names of a file's columns, in lower case.
+pub fn header_of(path: &Path) -> Result<Vec<String>> {
+    let header = if is_parquet(path) {
+        parquet_file::Reader::open(path)?.header()
+    } else {
+        csv_file::Reader::open(path)?.header()?
+    };
+    Ok(header.iter().map(|name| name.trim().to_lowercase()).collect())
+}
+
+fn is_parquet(path: &Path) -> bool {
+    path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet"))
 }

@@ -1,16 +1,21 @@
-//! Which program wrote an input, told by the names of its files.
+//! Which program wrote an input, told by the names and the headers of its files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
+use super::frame::header_of;
 use super::{SUFFIXES, find_table, folder_of};
 
 pub const MEASUREMENTS: &[&str] = &["measurements"];
 pub const SPACE_POINTS: &[&str] = &["spacepoint", "spacepoints", "spacepoint_pixel", "spacepoints_pixel"];
+pub const SIMULATED_HITS: &[&str] = &["hits", "simhits"];
+pub const PARTICLES: &[&str] = &["particles_simulated", "particles", "particles_initial"];
 /// Files that only ACTS writes.
 const OTHERS_OF_ACTS: &[&str] = &["measurement-simhit-map", "particles_simulated"];
+const KNOWN: [&[&str]; 6] =
+    [MEASUREMENTS, SPACE_POINTS, SIMULATED_HITS, PARTICLES, OTHERS_OF_ACTS, &["truth", "labels"]];
 
 pub enum Layout {
     /// One table `hits` for all events.
@@ -71,17 +76,17 @@ impl Layout {
         if !input.exists() {
             return Err(Error::input("no such file or folder").at(input.display()));
         }
-        if folder.canonicalize().is_ok_and(|folder| folder.ends_with("hits")) {
-            let is_part =
-                |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("hits_0"));
-            let parts = only.map_or_else(|| list(folder), |file| Ok([file.to_owned()].into()))?;
-            if !parts.is_empty() && parts.iter().all(is_part) {
-                return Ok(Self::ActsParquet(folder.join(".."), parts.into_iter().collect()));
+        let (wanted, own_table) = (only.map(parse_name), find_table(folder, "hits"));
+        if let Some(file) = only
+            && wanted.flatten().is_none_or(|(.., stem)| !KNOWN.concat().contains(&stem) || stem == "hits")
+        {
+            let by_header = Self::by_header(file)?;
+            // One of several files of an event is known by its name, whatever its header.
+            if wanted.flatten().is_none_or(|(.., stem)| stem != "hits")
+                || matches!(by_header, Self::Own) && !header_of(file)?.contains(&"tx".to_owned())
+            {
+                return Ok(by_header);
             }
-        }
-        let wanted = only.map(parse_name);
-        if wanted == Some(None) {
-            return Ok(Self::Own);
         }
         let mut events = group(folder, wanted.flatten().map(|(prefix, ..)| prefix))?;
         let any_has = |events: &[EventFiles], stems: &[&str]| events.iter().any(|event| event.find(stems).is_some());
@@ -91,24 +96,53 @@ impl Layout {
             events.iter_mut().for_each(|event| _ = event.by_stem.remove(MEASUREMENTS[0]));
         }
         let stems = [MEASUREMENTS, SPACE_POINTS].map(|stems| any_has(&events, stems).then_some(stems));
-        if stems.iter().any(Option::is_some) || any_has(&events, OTHERS_OF_ACTS) {
-            let needed = stems.into_iter().flatten().next().unwrap_or(MEASUREMENTS);
+        let is_acts = stems.iter().any(Option::is_some) || any_has(&events, OTHERS_OF_ACTS);
+        let own_table = if only.is_none() { own_table? } else { None };
+        if is_acts || any_has(&events, &["hits"]) {
+            if let Some(path) = own_table {
+                return Err(Error::input("files of single events are beside this table: give one file, or part them")
+                    .at(path.display()));
+            }
+            let needed = if is_acts { stems.into_iter().flatten().next().unwrap_or(MEASUREMENTS) } else { &["hits"] };
             events.iter().try_for_each(|event| event.require(needed).map(drop))?;
-            Ok(Self::ActsCsv(events))
-        } else if any_has(&events, &["hits"]) {
-            events.iter().try_for_each(|event| event.require(&["hits"]).map(drop))?;
-            Ok(Self::TrackMl(events))
-        } else if only.is_none() && folder.join("hits").is_dir() && find_table(folder, "hits")?.is_none() {
+            Ok(if is_acts { Self::ActsCsv(events) } else { Self::TrackMl(events) })
+        } else if let Some(path) = own_table {
+            Self::by_header(&path)
+        } else if folder.join("hits").is_dir() {
             Ok(Self::ActsParquet(folder.to_owned(), parquet_parts(&folder.join("hits"))?))
+        } else if folder.canonicalize().is_ok_and(|folder| folder.ends_with("hits"))
+            && let Ok(parts) = parquet_parts(folder)
+        {
+            Ok(Self::ActsParquet(folder.join(".."), parts))
         } else {
             Ok(Self::Own)
         }
+    }
+
+    /// A file whose name says nothing. Unless it has events of its own, it is event 0.
+    fn by_header(file: &Path) -> Result<Self> {
+        let header = header_of(file)?;
+        let has = |name: &str| header.iter().any(|own| own == name);
+        let event = |stem: &str| {
+            let prefix = folder_of(file).join(format!("event{:09}", 0));
+            vec![EventFiles { number: 0, prefix, by_stem: [(stem.to_owned(), file.to_owned())].into() }]
+        };
+        Ok(if has("event_id") && header.iter().any(|name| name.starts_with("x.")) {
+            Self::ActsParquet(folder_of(file).join(".."), vec![file.to_owned()])
+        } else if has("local0") {
+            Self::ActsCsv(event(MEASUREMENTS[0]))
+        } else if (has("var_r") || has("sp_covr")) && (has("measurement_id") || has("measurement_id_1")) {
+            Self::ActsCsv(event(SPACE_POINTS[0]))
+        } else if has("volume_id") && has("layer_id") && has("module_id") && !has("event") {
+            Self::TrackMl(event("hits"))
+        } else {
+            Self::Own
+        })
     }
 }
 
 /// The events of a folder, or the one with a prefix.
 fn group(folder: &Path, only: Option<&str>) -> Result<Vec<EventFiles>> {
-    const KNOWN: [&[&str]; 4] = [MEASUREMENTS, SPACE_POINTS, OTHERS_OF_ACTS, &["hits", "truth", "labels", "particles"]];
     let mut events = BTreeMap::new();
     for path in list(folder)? {
         let is_wanted = |&(prefix, _, stem): &(&str, u64, &str)| {

@@ -9,7 +9,7 @@ use parquet::basic::{Compression, ConvertedType, Repetition, Type as Physical};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{DataType, FloatType, Int32Type, Int64Type};
 use parquet::errors::Result as ParquetResult;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{ColumnDescriptor, Type};
@@ -174,8 +174,15 @@ impl Writer {
         let schema = Type::group_type_builder(example.name)
             .with_fields(example.columns.iter().map(field).collect::<ParquetResult<_>>()?)
             .build()?;
-        let properties =
-            WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_enabled(false).build();
+        let mut properties =
+            WriterProperties::builder().set_compression(Compression::SNAPPY).set_dictionary_enabled(false);
+        // Measured floats do not shrink, and nobody skips rows by their range. Both cost the one writing thread time.
+        for (name, _) in example.columns.iter().filter(|(_, values)| matches!(values, Values::Floats(_))) {
+            properties = properties
+                .set_column_compression((*name).into(), Compression::UNCOMPRESSED)
+                .set_column_statistics_enabled((*name).into(), EnabledStatistics::None);
+        }
+        let properties = properties.build();
         Ok(Self { file: SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?, waiting: Vec::new() })
     }
 

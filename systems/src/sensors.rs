@@ -1,9 +1,16 @@
-//! A hit's errors as two vectors in space.
+//! What reconstruction needs to know of sensors.
 
 use glam::Vec3A;
-use helixa_core::detector::Modules;
+use helixa_core::detector::{Modules, Readout, Sensor};
 use helixa_core::hits::Hits;
 use helixa_core::table::Table;
+
+/// A sensor whose pitches differ by more than this factor has strips, whatever it is called.
+const MAX_PIXEL_ASPECT: f64 = 9.0;
+
+pub fn has_strips(sensor: &Sensor) -> bool {
+    sensor.readout == Readout::Strips || sensor.pitch_v > MAX_PIXEL_ASPECT * sensor.pitch_u
+}
 
 /// The sensor's axes u and v, each as long as the hit's error along it. Without a known module, u
 /// is across the radius, and v is along z in a barrel and along the radius in a disk.

@@ -157,6 +157,7 @@ fn extreme_tracks_are_found_whole_at_the_seam() {
 fn a_dense_patch_is_reported_and_spares_the_other_events() {
     let limits = [
         ("triplet", "follow.max_tries=3000", "searches_cut_short"),
+        ("triplet", "follow.max_thousand_tries=100", "too_many_seed_tries"),
         ("triplet", "follow.max_hits_per_cell=100", "too_many_hits_in_a_cell"),
         ("seeds-acts", "seeds.max_points_per_bin=300", "too_many_space_points_in_a_bin"),
         ("seeds-acts", "seeds.max_doublets_per_hit=100", "too_many_seed_doublets"),
@@ -168,8 +169,10 @@ fn a_dense_patch_is_reported_and_spares_the_other_events() {
         (0..144).map(move |index| hit(layer, [r, 0.03 * (index % 12) as f32, 0.03 * (index / 12) as f32]))
     };
     let dense: Hits = [(0, 32.0), (1, 72.0), (2, 116.0)].into_iter().flat_map(on_layer).collect();
+    // A software driver cannot finish the default number of tries.
+    let lighter = |chain| Vec::from_iter((chain == "triplet").then_some("follow.max_tries=3000"));
     for (chain, limit, note) in limits {
-        let mut rig = trackml(chain, &[limit, "gun.count=10"]);
+        let mut rig = trackml(chain, &[&[limit, "gun.count=10"][..], &lighter(chain)].concat());
         let small = rig.hits("muons", 0..1).remove(0);
         let table = if chain == "triplet" { "tracks" } else { "seeds" };
         for placement in backends() {
@@ -200,11 +203,14 @@ fn batches_shrink_to_the_gpus_memory() {
 #[test]
 fn impossible_settings_name_their_key() {
     let shell = Shell::new();
+    assert!(shell.ok("config triplet").contains("[pass]") && shell.ok("config tpc").contains("dzdr = 2.5"));
     let cases = [
         ("triplet", "follow.passes.1.min_pt=0"),
         ("triplet", "follow.passes.0.min_tp=1"),
         ("triplet", "follow.passes=[]"),
         ("triplet", "pass.branches=99"),
+        ("triplet", "pass.min_pt=5"),
+        ("seeds-acts", "seeds.scattering_sigmas=1e22"),
         ("triplet", "field.uniform=0"),
         ("seeds-acts", "seeds.max_r=5000"),
         ("seeds-acts", "seeds.min_gap=400"),

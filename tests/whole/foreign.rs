@@ -237,6 +237,9 @@ fn older_spellings_and_parquet_give_the_same_tracks() {
     );
     shell
         .refused(&format!("reconstruct in {GENERIC} --chain triplet -o out"), &["measurements.csv:2", "detectors.csv"]);
+    shell.write("points.csv", &shell.read("in/event000000000-spacepoint.csv"));
+    shell.ok(&format!("reconstruct points.csv {GENERIC} --chain seeds-acts -o renamed"));
+    assert_eq!(shell.read("renamed/seeds.csv"), shell.read("seeds/seeds.csv"));
 }
 
 #[test]
@@ -264,6 +267,13 @@ fn a_missing_or_inconsistent_file_is_named() {
     broken("measurements", 1, "77").refused(&reconstruct, &["measurements.csv:4", "detectors.csv"]);
     broken("measurement-simhit-map", 1, "9999").refused("evaluate in out", &["map.csv:4", "hits.csv"]);
     broken("hits", 2, "9999").refused("evaluate in out", &["hits.csv:4", "particles_simulated.csv"]);
+    broken("measurement-simhit-map", 1, "200").refused("evaluate in out", &["map.csv:4", "different modules"]);
+    let shell = muon_event(&data, &ALL_STEMS);
+    shell.ok(&reconstruct);
+    shell.refused(&format!("evaluate {} out", data.join("muons").display()), &["1 events", "has 10"]);
+    shell.refused(&format!("evaluate {} out", data.join("muons/event000000001-hits.csv.gz").display()), &["event 0"]);
+    edit(&shell, "measurement-simhit-map", |line, fields| fields.retain(|_| line < 100));
+    shell.refused("evaluate in out", &["measurements.csv:", "map.csv has no row"]);
     let other_geometry = data.join("../trackml/detectors.csv.gz");
     muon_event(&data, &ALL_STEMS).refused(
         &format!("{reconstruct} --modules {}", other_geometry.display()),

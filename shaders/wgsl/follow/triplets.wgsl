@@ -195,6 +195,6 @@ fn find_best_triplets(spot: u32) {
         }
     }
     if (tries > given.rules.max_tries) { add_note(event, given.rules.cut_short_note); }
-    set_proposals(spot, Proposal(0u, 0u, best.bottom, best.top, best.odds, second.bottom, second.top, second.odds));
+    set_proposals(spot, Proposal(0u, 0u, tries / 1000u, best.bottom, best.top, best.odds, second.bottom, second.top, second.odds));
     if (best.top != NONE) { atomicMax(&claims_words[claims_best_at(best.top)], bitcast<u32>(best.odds)); }
 }

@@ -4,7 +4,7 @@ fn space_point_keys(hit: u32) {
     let r = length(point);
     let z = hits_z(hit);
     var bin = NONE;
-    if (r > 0.0 && r < cuts.max_r && z >= -cuts.max_z && z < cuts.max_z && max(hits_sigma_u(hit), hits_sigma_v(hit)) <= cuts.max_error) {
+    if (r > 0.0 && r < cuts.max_r && z >= -cuts.max_z && z < cuts.max_z && given.layers[hits_layer(hit)].is_used != 0u) {
         let phi_bin = u32((azimuth(point.x, point.y) + TURN / 2) % TURN) * cuts.phi_bins / u32(TURN);
         let z_bin = min(u32((z + cuts.max_z) * cuts.z_bins_per_mm), cuts.z_bins - 1u);
         bin = (hits_event(hit) * cuts.phi_bins + phi_bin) * cuts.z_bins + z_bin;

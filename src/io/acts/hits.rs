@@ -31,6 +31,8 @@ const POINT_NUMBERS: [[&str; 5]; 2] =
 pub struct SpacePoints {
     pub frame: Frame,
     pub id_column: &'static str,
+    /// The oldest files lack it.
+    pub module_column: &'static str,
     numbers: [&'static str; 5],
 }
 
@@ -42,11 +44,8 @@ impl SpacePoints {
         let id_column = POINT_IDS.into_iter().find(|name| frame.optional_ids(name).is_some()).unwrap_or(POINT_IDS[0]);
         let numbers = POINT_NUMBERS[usize::from(frame.optional_floats("sp_x").is_some())];
         frame.ids(id_column)?;
-        Ok(Self { frame, id_column, numbers })
-    }
-
-    pub fn modules(&self) -> Option<&[u64]> {
-        POINT_MODULES.into_iter().find_map(|name| self.frame.optional_ids(name))
+        let module_column = POINT_MODULES[usize::from(!frame.has_column(POINT_MODULES[0]))];
+        Ok(Self { frame, id_column, module_column, numbers })
     }
 
     fn is_of_two_strips(&self, row: usize) -> bool {
@@ -55,7 +54,8 @@ impl SpacePoints {
 
     /// The error along v is that in z in a barrel, and that in r in a disk.
     fn alone(&self, number: u64, maker: &mut HitMaker) -> Result<Event<Hits>> {
-        let ([x, y, z, var_r, var_z], modules) = (self.frame.all_floats(self.numbers)?, self.modules());
+        let ([x, y, z, var_r, var_z], modules) =
+            (self.frame.all_floats(self.numbers)?, self.frame.optional_ids(self.module_column));
         maker.event(&self.frame, number, (0..self.frame.rows).collect(), self.id_column, |maker, row| {
             let layer = maker.detector.layer_at(None, x[row].hypot(y[row]).into(), z[row].into())?;
             if var_r[row] < 0.0 || var_z[row] < 0.0 {

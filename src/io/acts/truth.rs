@@ -1,7 +1,7 @@
 //! Truth from ACTS's CSV files: from a measurement through the map to a simulated hit, and from
 //! that to its particle.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use helixa_core::Result;
@@ -10,12 +10,11 @@ use super::hits::SpacePoints;
 use crate::io::foreign_truth::{Label, Listed, assemble, momenta};
 use crate::io::frame::Kind::{Finite, Id};
 use crate::io::frame::{Frame, Kind, Wanted};
-use crate::io::layout::{EventFiles, MEASUREMENTS, SPACE_POINTS};
+use crate::io::layout::{EventFiles, MEASUREMENTS, PARTICLES, SIMULATED_HITS, SPACE_POINTS};
 use crate::io::module_keys::{from_geometry_id, layer_of};
 use crate::io::truth::EventTruth;
 
 pub const MAP: &[&str] = &["measurement-simhit-map"];
-const PARTICLES: &[&str] = &["particles_simulated", "particles"];
 /// A particle's id: its primary and secondary vertex, its number, its generation and its part.
 const ID_COLUMNS: [&str; 5] =
     ["particle_id_pv", "particle_id_sv", "particle_id_part", "particle_id_gen", "particle_id_subpart"];
@@ -42,14 +41,21 @@ fn read_with_barcodes(path: &Path, others: &[(&'static str, Kind)]) -> Result<(F
 
 /// Particles are numbered by their rows, from 1.
 pub fn read(files: &EventFiles) -> Result<EventTruth> {
-    let (measured, id_column) = match files.find(MEASUREMENTS) {
-        Some(path) => (Frame::read(path, Wanted::among_others(&[("measurement_id", Id)]))?, "measurement_id"),
-        None => SpacePoints::read(files.require(SPACE_POINTS)?).map(|points| (points.frame, points.id_column))?,
+    let (measured, id_column, module_column) = match files.find(MEASUREMENTS) {
+        Some(path) => (
+            Frame::read(path, Wanted::among_others(&[("measurement_id", Id), ("geometry_id", Id)]))?,
+            "measurement_id",
+            "geometry_id",
+        ),
+        None => SpacePoints::read(files.require(SPACE_POINTS)?)
+            .map(|points| (points.frame, points.id_column, points.module_column))?,
     };
-    measured.ids(id_column)?;
+    let ids = measured.ids(id_column)?;
+    let own_modules: HashMap<u64, u64> =
+        ids.iter().copied().zip(measured.optional_ids(module_column).into_iter().flatten().copied()).collect();
     let mut hit_ids = measured.sort_by_id(&mut Vec::from_iter(0..measured.rows), id_column)?;
     let map = Frame::read(files.require(MAP)?, Wanted::among_others(&[("measurement_id", Id), ("hit_id", Id)]))?;
-    let (simulated, makers) = read_with_barcodes(files.require(&["hits"])?, &[("geometry_id", Id)])?;
+    let (simulated, makers) = read_with_barcodes(files.require(SIMULATED_HITS)?, &[("geometry_id", Id)])?;
     let columns: Vec<_> = [("q", Finite)].into_iter().chain(Listed::COLUMNS).collect();
     let (particles, barcodes) = read_with_barcodes(files.require(PARTICLES)?, &columns)?;
 
@@ -67,11 +73,21 @@ pub fn read(files: &EventFiles) -> Result<EventTruth> {
         let lacks = |file: &Frame, what: String| map.error(row, format!("{} has no {what}", file.path.display()));
         hit_ids.binary_search(&hit_id).map_err(|_| lacks(&measured, format!("measurement {hit_id}")))?;
         let maker = makers.get(place).ok_or_else(|| lacks(&simulated, format!("row {place}, counted from 0")))?;
+        if own_modules.get(&hit_id).is_some_and(|&own| own != modules[place]) {
+            return Err(map.error(
+                row,
+                format!("the measurement and its hit at {} are on different modules", simulated.place(place)),
+            ));
+        }
         let unlisted = || simulated.error(place, format!("this hit's particle is not in {}", particles.path.display()));
         let particle_id = *numbers.get(maker).ok_or_else(unlisted)?;
         Ok(Label { hit_id, particle_id, layer: layer_of(from_geometry_id(modules[place])), weights: [0.0; 2], row })
     };
     let labels: Vec<_> = (0..map.rows).map(label).collect::<Result<_>>()?;
+    let mapped: HashSet<u64> = measurements.iter().copied().collect();
+    if let Some(row) = (0..measured.rows).find(|&row| !mapped.contains(&ids[row])) {
+        return Err(measured.error(row, format!("{} has no row for this measurement", map.path.display())));
+    }
     let (charges, momenta) = (particles.floats("q")?, momenta(&particles)?);
     let listed = |(row, &[collision, decay, _, generation, _]): (usize, &Barcode)| Listed {
         id: row as u64 + 1,

@@ -67,13 +67,18 @@ impl Scratch {
     fn find_seeds(&mut self, rules: &Rules, pass: &Pass, steps: &Steps, event: usize, notes: &mut Notes) {
         let search = Search { medium: &rules.medium, grid: &self.grid, pass, steps };
         self.triplets.clear();
-        self.triplets.extend(self.grid.spots.iter().map(|middle| {
-            let (best, was_cut_short) = search.around(middle);
-            if was_cut_short {
+        let mut thousands = 0;
+        for middle in &self.grid.spots {
+            let (best, tries) = search.around(middle);
+            if tries > pass.max_tries {
                 notes.add(event, rules.cut_short);
             }
-            best
-        }));
+            thousands += tries / 1000;
+            if thousands > rules.try_limit.per_event {
+                return notes.stop(event, rules.try_limit.note);
+            }
+            self.triplets.push(best);
+        }
         self.best_on_top.clear();
         self.best_on_top.resize(self.triplets.len(), 0.0);
         for [best, _] in self.triplets.iter().filter(|[best, _]| best.top != NONE) {

@@ -53,6 +53,8 @@ table! {
     struct Proposals("proposals") of Proposal {
         count: u32,
         first: u32,
+        /// The hits tried, in thousands.
+        work: u32,
         bottom: u32,
         top: u32,
         odds: f32,
@@ -76,6 +78,11 @@ table! {
         score: f32,
         claim: u32,
     }
+}
+
+table! {
+    /// A row for each thousand hits tried. Only their number matters.
+    struct Thousands("thousands") of Thousand { unused: u16 }
 }
 
 table! {
@@ -185,6 +192,7 @@ impl Tables<'_> {
             .list("steps", &steps.steps)
             .list("fans", &steps.fans)
             .notes();
+        gpu.scan(self.proposals, ["work", "first"], &mut Thousands::default(), Some(rules.try_limit));
         gpu.for_rows(&kernels::PROPOSE, self.spots)
             .read(self.spots)
             .read(self.claims)

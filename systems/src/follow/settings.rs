@@ -1,6 +1,6 @@
 //! The follower's settings, and their form for the kernels.
 
-use helixa_core::settings::{Settings, decode, merge};
+use helixa_core::settings::{Resolved, Settings, decode, merge};
 
 use super::steps::Steps;
 use crate::kalman::Medium;
@@ -33,8 +33,10 @@ settings! {
         max_hits: u32 = 28, between(8.0, 256.0);
         /// Work limit: hits tried in the search for one hit's seeds, or for one seed's track.
         max_tries: u32 = 20_000, positive;
+        /// Work limit: hits tried for all seeds of one pass of an event, in thousands.
+        max_thousand_tries: u32 = 100_000, between(1.0, 1e7);
         /// Work limit: hits in one cell of a layer's grid.
-        max_hits_per_cell: u32 = 20_000, positive;
+        max_hits_per_cell: u32 = 250, positive;
     }
 }
 
@@ -120,6 +122,7 @@ pub(super) struct Rules {
     pub passes: Vec<(Pass, Option<Steps>)>,
     pub rounds: u32,
     pub cell_limit: Limit,
+    pub try_limit: Limit,
     pub seed_limit: Limit,
     pub cut_short: Note,
     pub full: Note,
@@ -165,10 +168,16 @@ impl Rules {
         let mut passes = Vec::new();
         if setup.get::<Seeder>().is_some() {
             passes.push((constants(&changed(&base, &follow.given, "follow.given")?), None));
-        } else if !follow.given.is_empty() || follow.passes.is_empty() {
-            let cause = "list `seeds` or `track_seeds` before `follow`, or give it passes of its own and no `given`";
-            return Err(Error::input(format!("setting `follow.passes`: {cause}")));
+        } else if !follow.given.is_empty() {
+            return Err(Error::input(
+                "setting `follow.given`: neither `seeds` nor `track_seeds` is listed before `follow`",
+            ));
+        } else if follow.passes.is_empty() {
+            return Err(Error::input(
+                "setting `follow.passes`: give some, or list `seeds` or `track_seeds` before `follow`",
+            ));
         }
+        refuse_hidden(&base, follow.passes.iter().chain((!passes.is_empty()).then_some(&follow.given)))?;
         for (index, changes) in follow.passes.iter().enumerate() {
             let settings = changed(&base, changes, &format!("follow.passes.{index}"))?;
             let pass = constants(&settings);
@@ -179,11 +188,23 @@ impl Rules {
             passes,
             rounds: follow.rounds,
             cell_limit: limit(follow.max_hits_per_cell, u32::MAX, setup.note("too_many_hits_in_a_cell")),
+            try_limit: limit(u32::MAX, follow.max_thousand_tries, setup.note("too_many_seed_tries")),
             seed_limit: limit(u32::MAX, (1 << CANDIDATE_BITS) - 1, setup.note("too_many_seeds")),
             medium,
             cut_short,
             full,
         })
+    }
+}
+
+/// A change under `pass` must not be hidden by every pass.
+fn refuse_hidden<'a>(base: &PassSettings, passes: impl Iterator<Item = &'a toml::Table> + Clone) -> Result<()> {
+    let (own, defaults) = (Resolved::of(base).values, Resolved::of(&PassSettings::default()).values);
+    match own.keys().find(|key| own[*key] != defaults[*key] && passes.clone().all(|pass| pass.contains_key(*key))) {
+        Some(key) => Err(Error::input(format!(
+            "setting `pass.{key}`: every pass states its own; change such as follow.passes.0.{key}"
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::settings::{Pass, PassSettings};
 use crate::kalman::{Medium, Surface};
 use crate::prelude::*;
+use crate::sensors;
 
 const MAX_ETA: f32 = 5.0;
 const ETA_SAMPLES: i32 = 250;
@@ -12,8 +13,6 @@ const Z_SAMPLES: i32 = 4;
 /// Ranges are widened by so many mm and by this share, for the tracks between those traced.
 const MARGIN_MM: f32 = 5.0;
 const MARGIN_SHARE: f32 = 0.03;
-/// A sensor whose pitches differ by more than this factor has strips.
-const MAX_PIXEL_ASPECT: f64 = 9.0;
 
 constants! {
     /// From a middle hit to another layer, with the coordinates along both that tracks connect.
@@ -34,7 +33,7 @@ impl Steps {
     pub fn derive(detector: &Detector, medium: &Medium, settings: &PassSettings, pass: &Pass) -> Self {
         let mut has_strips = vec![None; medium.surfaces.len()];
         for (layer, sensor) in (0..).zip(detector.layers.iter().map(|layer| &layer.sensor)) {
-            has_strips[medium.surface_of(layer) as usize] = Some(sensor.pitch_v > MAX_PIXEL_ASPECT * sensor.pitch_u);
+            has_strips[medium.surface_of(layer) as usize] = Some(sensors::has_strips(sensor));
         }
         let is_used =
             |&index: &u32| has_strips[index as usize].is_some_and(|strips| !strips || settings.strip_layers > 0);

@@ -58,8 +58,8 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The best two, and whether the search was cut short.
-    pub fn around(&self, middle: &Spot) -> ([Triplet; 2], bool) {
+    /// The best two, and how many hits were tried.
+    pub fn around(&self, middle: &Spot) -> ([Triplet; 2], u32) {
         let (pass, own) = (self.pass, &self.medium.surfaces[usize::from(middle.surface)]);
         let fan = self.steps.fans[usize::from(middle.surface)];
         let along = own.along(middle.r, middle.hit.position.z);
@@ -67,7 +67,7 @@ impl Search<'_> {
         let inwards = &self.steps.steps[fan.first as usize..fan.first_outwards as usize];
         let (mut best, mut tries) = ([Triplet::NONE; 2], 0);
         if !inwards.iter().any(|step| is_open(&step)) {
-            return (best, false);
+            return (best, 0);
         }
         for outward in self.steps.steps[fan.first_outwards as usize..fan.end as usize].iter().filter(is_open) {
             let outer = &self.medium.surfaces[outward.surface as usize];
@@ -75,7 +75,7 @@ impl Search<'_> {
             for run in self.grid.runs(window) {
                 for (top, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
                     if tries > pass.max_tries {
-                        return (best, true);
+                        return (best, tries);
                     }
                     tries += 1;
                     let Some(doublet) = self.doublet(middle, top, own) else { continue };
@@ -92,7 +92,7 @@ impl Search<'_> {
                 }
             }
         }
-        (best, tries > pass.max_tries)
+        (best, tries)
     }
 
     #[inline(always)]

@@ -316,7 +316,7 @@ impl<'a> Walker<'a> {
                     }
                 }
             }
-            if !(best.1 > 1.0) {
+            if best.1 <= 1.0 {
                 break;
             }
             let hit = &self.spot(best.0).hit;

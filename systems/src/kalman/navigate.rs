@@ -100,7 +100,8 @@ impl Cursor {
         loop {
             let wanted = state.arc_to(point);
             let (next, arc) = if surface == self.surface { (NONE, 0.0) } else { self.next(medium, state) };
-            if next == NONE || next == surface || !(arc * self.direction < wanted * self.direction) {
+            let is_between = next != NONE && next != surface && arc * self.direction < wanted * self.direction;
+            if !is_between {
                 return self.visit(medium, state, surface, wanted);
             }
             self.visit(medium, state, next, arc);

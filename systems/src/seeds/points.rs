@@ -63,7 +63,11 @@ pub(super) fn record(
 ) {
     gpu.shape_like(keys, hits);
     gpu.shape_per_event(bins, rules.cuts.bins() as usize);
-    gpu.for_rows(&kernels::KEYS, hits).read(hits).write(keys).constant("cuts", &rules.cuts);
+    gpu.for_rows(&kernels::KEYS, hits)
+        .read(hits)
+        .write(keys)
+        .constant("cuts", &rules.cuts)
+        .list("layers", &rules.layers);
     gpu.sort(keys, bins, points, rules.bin_limit);
     let launch = gpu.for_rows(&kernels::POINTS, points).read(hits).read(modules).read(keys).write(points);
     launch.constant("cuts", &rules.cuts).list("layers", &rules.layers);
@@ -85,9 +89,9 @@ pub(super) fn compute(
     for event in 0..hits.events() {
         for hit in hits.event(event) {
             let (point, z) = (from_beam(hit), hits.z[hit]);
-            let (r, error) = (point.length(), hits.sigma_u[hit].max(hits.sigma_v[hit]));
+            let (r, is_used) = (point.length(), rules.layers[usize::from(hits.layer[hit])].is_used != 0);
             (keys.bin[hit], keys.key[hit]) = (NONE, r.to_bits());
-            if r > 0.0 && r < cuts.max_r && z >= -cuts.max_z && z < cuts.max_z && error <= cuts.max_error {
+            if r > 0.0 && r < cuts.max_r && z >= -cuts.max_z && z < cuts.max_z && is_used {
                 let phi_bin = ((azimuth(point.x, point.y) + TURN / 2) % TURN) as u32 * cuts.phi_bins / TURN as u32;
                 let z_bin = (((z + cuts.max_z) * cuts.z_bins_per_mm) as u32).min(cuts.z_bins - 1);
                 keys.bin[hit] = event as u32 * cuts.bins() + phi_bin * cuts.z_bins + z_bin;

@@ -6,8 +6,10 @@ use helixa_core::settings::Settings;
 
 use crate::kalman::highland2;
 use crate::prelude::*;
+use crate::sensors::has_strips;
 
 const MAX_PHI_BINS: f64 = 10_000.0;
+const MAX_WEIGHT: f64 = 1e9;
 const MAX_BINS: f64 = 1e6;
 /// The most supporting hits that a seed's weight can count.
 pub(super) const MAX_SUPPORT: usize = 8;
@@ -16,11 +18,11 @@ settings! {
     /// The defaults are those of ACTS.
     pub struct SeedSettings("seeds") {
         /// Lowest pT in GeV.
-        min_pt: f64 = 0.4, positive;
+        min_pt: f64 = 0.4, between(0.01, 1e4);
         /// Largest d0 in mm.
-        max_d0: f64 = 20.0, positive;
+        max_d0: f64 = 20.0, between(1e-6, 1e4);
         /// Steepest doublet, as cot(theta).
-        max_cot: f64 = 10.01788, positive;
+        max_cot: f64 = 10.01788, between(1e-6, 1e4);
         /// The gap in radius of a doublet, in mm.
         min_gap: f64 = 5.0, between(0.001, 1e5);
         max_gap: f64 = 270.0, positive;
@@ -34,13 +36,13 @@ settings! {
         /// The radii of middle hits.
         min_middle_r: f64 = 60.0, non_negative;
         max_middle_r: f64 = 120.0, positive;
-        /// A hit with a larger error in mm is a strip's, and no space point.
-        max_error: f64 = 0.15, positive;
+        /// Take the hits of strip layers as space points too.
+        strips: bool = false;
         /// Bins in azimuth for the largest deflection, and those searched to each side.
         bins_per_deflection: u32 = 1, between(1.0, 100.0);
         neighbour_bins: u32 = 1, between(0.0, 100.0);
         /// A kink may be so many times the scattering angle ...
-        scattering_sigmas: f64 = 5.0, non_negative;
+        scattering_sigmas: f64 = 5.0, between(0.0, 1000.0);
         /// ... in so many radiation lengths.
         material: f64 = 0.05, between(1e-6, 100.0);
         /// Scales the squared least diameter of a helix.
@@ -52,9 +54,9 @@ settings! {
         /// Leave out the triplets that ACTS's sorted sweep never reaches.
         sweep: bool = true;
         /// A seed's weight falls by this for each mm of d0, ...
-        d0_weight: f64 = 1.0, non_negative;
+        d0_weight: f64 = 1.0, between(0.0, MAX_WEIGHT);
         /// ... and rises by this for each supporting top hit, ...
-        support_weight: f64 = 200.0, non_negative;
+        support_weight: f64 = 200.0, between(0.0, MAX_WEIGHT);
         /// ... of which so many count.
         max_support: u32 = 2, between(0.0, MAX_SUPPORT as f64);
         /// A top hit supports another within this difference of inverse diameter, in 1/mm.
@@ -67,7 +69,7 @@ settings! {
         max_doublets_per_hit: u32 = 8_000, positive;
         max_doublets: u32 = 32_000_000, positive;
         /// Work limit: triplets of one bottom doublet and of one event.
-        max_triplets_per_doublet: u32 = 1_000, positive;
+        max_triplets_per_doublet: u32 = 200, positive;
         max_triplets: u32 = 8_000_000, positive;
     }
 }
@@ -77,7 +79,7 @@ settings! {
         /// Demand supporting hits, and drop a seed whose three hits all have a heavier one.
         enabled: bool = false;
         /// A seed's weight falls by this for each mm between it and the luminous region's centre.
-        z_weight: f64 = 1.0, non_negative;
+        z_weight: f64 = 1.0, between(0.0, MAX_WEIGHT);
         /// Seeds kept for a middle hit that has any with more support than it needs, ...
         well_supported: u32 = 5, positive;
         /// ... and for one that has none.
@@ -110,7 +112,6 @@ constants! {
         beam_z: f32,
         max_r: f32,
         max_z: f32,
-        max_error: f32,
         phi_bins: u32,
         z_bins: u32,
         z_bins_per_mm: f32,
@@ -151,7 +152,7 @@ constants! {
 }
 
 constants! {
-    pub(super) struct Shape { is_barrel: u32 }
+    pub(super) struct Shape { is_barrel: u32, is_used: u32 }
 }
 
 #[derive(Resource)]
@@ -195,7 +196,6 @@ impl Rules {
             beam_z: beam.z as f32,
             max_r: seeds.max_r as f32,
             max_z: seeds.max_z as f32,
-            max_error: seeds.max_error as f32,
             phi_bins: phi_bins as u32,
             z_bins: z_bins as u32,
             z_bins_per_mm: (0.5 * z_bins / seeds.max_z) as f32,
@@ -235,7 +235,15 @@ impl Rules {
             min_bottom_r: demands.min_bottom_r as f32,
             max_z0: demands.max_z0 as f32,
         };
-        let layers = setup.detector.layers.iter().map(|layer| Shape { is_barrel: layer.is_barrel.into() }).collect();
+        let layers = setup
+            .detector
+            .layers
+            .iter()
+            .map(|layer| Shape {
+                is_barrel: layer.is_barrel.into(),
+                is_used: (seeds.strips || !has_strips(&layer.sensor)).into(),
+            })
+            .collect();
         let mut limit = |per_row, per_event, name| Limit { per_row, per_event, note: setup.note(name) };
         Ok(Self {
             cuts,

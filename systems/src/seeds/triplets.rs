@@ -160,7 +160,7 @@ impl Sweep {
                 }
                 self.passed[passed] = [row as u32, start as u32, lanes];
                 passed += usize::from(lanes != 0);
-                if (top_cot[start + BLOCK - 1] > highest[row]) | (ends as u8 != 0) {
+                if (top_cot[start + BLOCK - 1] > highest[row]) | (ends as u8 != 0) | (start + BLOCK >= tops.count) {
                     break;
                 }
                 start += BLOCK;

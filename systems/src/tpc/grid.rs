@@ -27,7 +27,7 @@ const STEPS: f32 = 65533.0;
 settings! {
     pub struct GridSettings("tpc_grid") {
         /// Work limit: clusters in one bin of a row.
-        max_clusters_per_bin: u32 = 2000, positive;
+        max_clusters_per_bin: u32 = 100, positive;
     }
 }
 

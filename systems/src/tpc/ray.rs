@@ -95,7 +95,7 @@ impl Ray {
     pub(super) fn step(&mut self, chamber: &Chamber, gas: &Gas, x: f32) -> bool {
         let (step, by_qopt) = (x - self.x, chamber.layout.turn * (x - self.x));
         let sin = self.sin + by_qopt * self.qopt;
-        if !(sin.abs() <= MAX_SIN) {
+        if !(-MAX_SIN..=MAX_SIN).contains(&sin) {
             return false;
         }
         let cos = (1.0 - sin * sin).sqrt();

@@ -19,7 +19,7 @@ const LONG_STEPS: usize = 4;
 settings! {
     pub struct TpcTrackSettings("tpc_tracks") {
         /// Fewest clusters that the fit of a track has used.
-        min_clusters: u32 = 25, between(5.0, 1000.0);
+        min_clusters: u32 = 35, between(5.0, 1000.0);
     }
 }
 
