@@ -1,7 +1,10 @@
 //! Triplet seeding and the Kalman follower, on simulated events.
 
+use std::ops::Range;
+
+use helixa::internal::Engine;
 use helixa_core::hits::Hits;
-use helixa_core::schedule::Placement;
+use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::Table;
 use helixa_systems::seeds::Seeds;
 
@@ -188,16 +191,27 @@ fn a_dense_patch_is_reported_and_spares_the_other_events() {
 
 #[test]
 fn batches_shrink_to_the_gpus_memory() {
-    let (Some(_), shell) = (gpu(), Shell::new()) else { return };
-    shell.ok(&format!("simulate --detector trackml --events 8 --set {LIGHT} -o sim"));
-    let bytes = |options: &str| {
-        let line = format!(
-            "bench sim --chain seeds-acts --backend gpu --batch 64 --in-flight 1 --megabytes 1 --seconds 0.01 --json {options}"
-        );
-        shell.json(&line)["device_memory_bytes"].as_u64().unwrap()
+    let Some(placement) = gpu() else { return };
+    let mut rig = trackml("seeds-acts", &["gun.count=200"]);
+    let events = rig.hits("muons", 0..8);
+    let process = |budget: u64| {
+        let mut engine = Engine::new(&rig.chain, &rig.detector, placement.gpu.clone(), 1, &["seeds"])
+            .unwrap()
+            .with_gpu_budget(budget);
+        let mut found = Seeds::default();
+        let work = |slot: &mut Slot, range: Range<usize>| {
+            slot.run(&pieces(&events[range])).map(|()| slot.get::<Seeds>().unwrap().clone())
+        };
+        let join = |part: Seeds| {
+            found.append(&part);
+            Ok(())
+        };
+        engine.process(std::iter::once(0..8), work, join).unwrap();
+        (found, engine.slots().map(|slot| slot.device_bytes()).sum::<u64>())
     };
-    let (free, limited) = (bytes(""), bytes("--gpu-memory 4"));
-    assert!(free > 8 << 20 && limited <= 4 << 20, "{free} and {limited} bytes");
+    let (whole, bytes) = process(u64::MAX);
+    let (in_parts, fewer_bytes) = process(3 * bytes / 4);
+    assert!(whole.rows() > 1000 && whole == in_parts && fewer_bytes <= 3 * bytes / 4, "{fewer_bytes} of {bytes} bytes");
 }
 
 #[test]

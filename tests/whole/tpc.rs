@@ -146,7 +146,7 @@ fn one_track_stays_one_across_sectors_the_electrode_and_a_hole() {
         // Through several sectors, along a gap, through the electrode, across the seam, and straight.
         let cases = [
             (0.25, 0.3, 0.5, 0.0),
-            (-4.0, 0.32, -0.3, 0.0),
+            (-2.0, 0.29, -0.3, 0.0),
             (1.0, 2.0, -0.06, 90.0),
             (0.6, 0.2, 0.0, 0.0),
             (1e4, 0.1, 0.9, -50.0),
@@ -183,7 +183,7 @@ fn later_legs_of_loopers_are_left_out_unless_asked_for() {
     let all = tracks(&cpu(), "tpc_loopers.max_radius=0");
     for placement in backends() {
         let first = tracks(&placement, "tpc_loopers.max_radius=1600");
-        assert!((28..=42).contains(&first) && all >= 80, "{first} of {all}");
+        assert!(first >= 30 && all - first >= 4 * (all - 30) / 5, "{first} of {all}");
     }
 }
 

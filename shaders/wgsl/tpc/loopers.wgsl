@@ -40,7 +40,10 @@ fn mark_later_leg(row: u32) {
     if (!can_loop(piece)) { return; }
     let own = coil_of(piece);
     let looping = given.looping;
-    if (abs(length(own.centre) - own.radius) <= looping.max_d0 && abs(z_at(own, -own.centre) - looping.beam_z) <= looping.z_reach) { return; }
+    if (abs(length(own.centre) - own.radius) <= looping.max_d0) {
+        set_legs_is_later(piece, u32(abs(z_at(own, -own.centre) - looping.beam_z) > looping.z_reach));
+        return;
+    }
     let slope = by_slope_slope(row);
     let reach = 0.2 * looping.tolerance * (1.0 + slope);
     let end = first_with_slope(by_slope_event(row), slope + reach);

@@ -1,8 +1,8 @@
 //! Marks the later legs of tracks that turn back inside the chamber.
 //!
 //! Each half turn is found as a track of its own, and one that leads inwards seems to have the other
-//! charge and the other slope. A track is a later leg if another lies on its helix, nearer in z to
-//! the collisions, and it does not point at them itself.
+//! charge and the other slope. A soft track that passes the beam is a later leg if it does so far
+//! from the collisions. Any other is one if a track on its helix is nearer to them in z.
 
 use std::f32::consts::TAU;
 
@@ -19,8 +19,9 @@ settings! {
         max_radius: f64 = 1600.0, non_negative;
         /// Two legs agree in radius, centre, slope and phase to this share.
         tolerance: f64 = 0.15, between(0.001, 0.5);
-        /// A first leg passes the beam within so many mm, and within three of its widths in z.
-        max_d0: f64 = 30.0, non_negative;
+        /// A track passes the beam if within so many mm, and the collisions if within four of its
+        /// widths more in z.
+        max_d0: f64 = 60.0, non_negative;
     }
 }
 
@@ -47,7 +48,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         tolerance: tolerance as f32,
         max_d0: (max_d0 + beam.x.hypot(beam.y)) as f32,
         beam_z: beam.z as f32,
-        z_reach: (3.0 * beam.sigma_z + max_d0) as f32,
+        z_reach: (4.0 * beam.sigma_z + max_d0) as f32,
     };
     let rules = Rules { chamber: Chamber::of(setup.detector)?, looping };
     setup.table::<Legs>()?.resource(rules).system(mark_legs)
@@ -83,9 +84,9 @@ impl Coil {
         self.z + self.climb * self.from_centre.perp_dot(from_centre).atan2(self.from_centre.dot(from_centre))
     }
 
-    fn points_at_beam(&self, looping: &Looping) -> bool {
-        (self.centre.length() - self.radius).abs() <= looping.max_d0
-            && (self.z_at(-self.centre) - looping.beam_z).abs() <= looping.z_reach
+    /// How far it passes the beam, across it and from the collisions along it.
+    fn miss(&self, looping: &Looping) -> (f32, f32) {
+        ((self.centre.length() - self.radius).abs(), (self.z_at(-self.centre) - looping.beam_z).abs())
     }
 
     fn follows(&self, other: &Self, looping: &Looping) -> bool {
@@ -136,13 +137,15 @@ fn mark_legs(
                 .map(|(slope, piece)| (slope, piece, Coil::of(&rules.chamber, rays, piece)))
                 .filter(|(.., coil)| coil.radius < looping.max_radius),
         );
-        for (slope, piece, coil) in coils.iter().filter(|(.., coil)| !coil.points_at_beam(looping)) {
-            let reach = 0.2 * looping.tolerance * (1.0 + slope);
+        for (slope, piece, coil) in coils.iter() {
+            let ((across, along), reach) = (coil.miss(looping), 0.2 * looping.tolerance * (1.0 + slope));
             let below = |slope: f32| coils.partition_point(|other| other.0 < slope);
-            legs.is_later[*piece as usize] = coils[below(slope - reach)..below(slope + reach)]
-                .iter()
-                .any(|other| coil.follows(&other.2, looping))
-                .into();
+            let is_later = if across <= looping.max_d0 {
+                along > looping.z_reach
+            } else {
+                coils[below(slope - reach)..below(slope + reach)].iter().any(|other| coil.follows(&other.2, looping))
+            };
+            legs.is_later[*piece as usize] = is_later.into();
         }
     }
 }
