@@ -42,7 +42,12 @@ impl Chooser {
     pub fn choose(&mut self, rules: &Rules, points: &SpacePoints, middle: usize, triplets: &[Triplet]) {
         let cuts = &rules.cuts;
         self.weighed.clear();
+        // Without confirmation, a full choice shuts out most lone triplets before they are weighed.
+        let (mut to_beat, keep) = (f32::MIN, cuts.keep_well_supported as usize);
         for siblings in triplets.chunk_by(|a, b| a.bottom == b.bottom) {
+            if siblings.len() == 1 && -cuts.d0_weight * siblings[0].d0 <= to_beat {
+                continue;
+            }
             let bottom = siblings[0].bottom as usize;
             let (bottom_r, bottom_z) = (points.r[bottom], points.z[bottom]);
             let z_vertex = points.z[middle] - points.r[middle] * siblings[0].cot;
@@ -68,7 +73,13 @@ impl Chooser {
                         continue;
                     }
                 }
-                self.weighed.push(own);
+                if own.weight > to_beat {
+                    self.weighed.push(own);
+                }
+            }
+            if cuts.confirms == 0 && self.weighed.len() > keep {
+                keep_best(cuts, &mut self.weighed);
+                to_beat = self.weighed.iter().map(|own| own.weight).fold(f32::MAX, f32::min);
             }
         }
         if cuts.confirms != 0 {

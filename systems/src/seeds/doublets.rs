@@ -59,21 +59,36 @@ impl Doublets {
         for bin in cuts.neighbours(own.bin) {
             let (first, radii) =
                 (bins.first[bin] as usize, &points.r[bins.first[bin] as usize..][..bins.count[bin] as usize]);
-            let split = first + radii.partition_point(|&r| r < own.r);
-            let rows = if side < 0.0 { first..split } else { split..first + radii.len() };
+            // The radii are sorted, so the cuts on their gap leave one run.
+            let before =
+                |is_before: &dyn Fn(f32) -> bool| first + radii.partition_point(|&r| is_before((r - own.r) * side));
+            let rows = if side < 0.0 {
+                (if own.r <= cuts.max_gap { first } else { before(&|gap| gap > cuts.max_gap) })..before(&|gap| {
+                    gap >= cuts.min_gap
+                })
+            } else {
+                let end = if cuts.max_r - own.r <= cuts.max_gap {
+                    first + radii.len()
+                } else {
+                    before(&|gap| gap <= cuts.max_gap)
+                };
+                before(&|gap| gap < cuts.min_gap)..end
+            };
             self.point.resize(self.point.len().max(self.count + rows.len() + 2 * LANES), 0);
-            for start in rows.clone().step_by(LANES) {
-                let (r, z) = (load_to_end(simd, &points.r, start), load_to_end(simd, &points.z, start));
-                let (gap, rise) = ((r - own.r) * side, (z - own.z) * side);
-                let z0_times_gap = gap * own.z - rise * own.r;
-                let is_kept = gap.simd_ge(cuts.min_gap)
-                    & gap.simd_le(cuts.max_gap)
-                    & rise.abs().simd_le((gap * cuts.max_cot).min(cuts.max_z_gap))
+            let (radii, heights, found, mut count) =
+                (&points.r[..], &points.z[..points.r.len()], &mut self.point[..], self.count);
+            let (mut start, own_r, own_z) = (rows.start, Floats::splat(simd, own.r), Floats::splat(simd, own.z));
+            while start < rows.end {
+                let (r, z) = (load_to_end(simd, radii, start), load_to_end(simd, heights, start));
+                let (gap, rise) = if side < 0.0 { (own_r - r, own_z - z) } else { (r - own_r, z - own_z) };
+                let z0_times_gap = gap * own_z - rise * own_r;
+                let is_kept = rise.abs().simd_le((gap * cuts.max_cot).min(cuts.max_z_gap))
                     & z0_times_gap.simd_ge(gap * cuts.low_z0)
                     & z0_times_gap.simd_le(gap * cuts.high_z0);
-                self.count +=
-                    write_set(simd, first_bits(is_kept, rows.end - start), start as u32, &mut self.point[self.count..]);
+                count += write_set(simd, first_bits(is_kept, rows.end - start), start as u32, &mut found[count..]);
+                start += LANES;
             }
+            self.count = count;
         }
         if cuts.beam_cut != 0 {
             self.point.truncate(self.count);

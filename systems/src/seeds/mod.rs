@@ -125,7 +125,9 @@ impl Scratch {
             self.tops.sort_by_slope(points, middle);
             self.bottoms.transform(points, middle, -1.0);
             let triplets = self.sweep.search(simd, cuts, &points.row(middle), &self.bottoms, &self.tops);
-            let largest = triplets.chunk_by(|a, b| a.bottom == b.bottom).map(<[_]>::len).max().unwrap_or(0);
+            // No doublet can have too many unless all together do.
+            let suspects = if triplets.len() > rules.triplet_limit.per_row as usize { triplets } else { &[] };
+            let largest = suspects.chunk_by(|a, b| a.bottom == b.bottom).map(<[_]>::len).max().unwrap_or(0);
             count(2, largest, triplets.len(), &rules.triplet_limit)?;
             self.chooser.choose(rules, points, middle, triplets);
         }

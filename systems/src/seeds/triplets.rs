@@ -129,11 +129,14 @@ impl Sweep {
                 (f32x8::splat(simd, own_cot[row]), f32x8::splat(simd, own_u[row]), f32x8::splat(simd, own_v[row]));
             let (secant2, mut start) = (cot * cot + 1.0, tops.firsts[buckets[row] as usize] as usize);
             let mut hidden = start;
+            // The part of a kink's variance that both doublets get from the middle point.
+            let with_one = f32x8::splat(simd, 2.0 * own_inverse[row]);
+            let (with_cot, with_one) = (with_one * cot * middle.var_r, with_one * middle.var_z);
             loop {
                 let block = |column: &[f32]| f32x8::from_slice(simd, &column[start..][..BLOCK]);
                 let (other_cot, kink) = (block(top_cot), block(top_cot) - cot);
-                let shared = (other_cot * cot * middle.var_r + middle.var_z) * block(top_inverse) * own_inverse[row];
-                let error2 = block(top_variance) + own_variance[row] + (shared + shared);
+                let error2 =
+                    (other_cot * with_cot + with_one) * block(top_inverse) + (block(top_variance) + own_variance[row]);
                 let excess = if LINEAR {
                     let beyond = (kink.abs() - error2.max(0.0).sqrt()).max(0.0);
                     beyond * beyond
