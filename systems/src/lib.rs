@@ -69,6 +69,11 @@ fn require_layers(detector: &helixa_core::detector::Detector) -> helixa_core::Re
     if detector.layers.is_empty() { Err(helixa_core::Error::input(refusal())) } else { Ok(()) }
 }
 
+/// The rows of a linked list, from `first` on. `links` holds each row's successor, or `NONE`.
+fn chain(first: u32, links: &[u32]) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(first), |&row| Some(links[row as usize]).filter(|&next| next != helixa_core::NONE))
+}
+
 /// What most stages import.
 mod prelude {
     pub use bevy_ecs::prelude::{Local, Res, Resource};

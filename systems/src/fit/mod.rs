@@ -20,7 +20,7 @@ use crate::prelude::*;
 use crate::walk::{CandidateHits, Candidates};
 
 /// Below this field in T, no momentum can be measured.
-const MIN_FIELD: f64 = 0.01;
+pub(crate) const MIN_FIELD: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -5,10 +5,9 @@ use helixa_core::GEV_PER_TESLA_MM;
 use helixa_core::detector::{Layer, Matter, Passive, Substance};
 use helixa_core::gpu::Launch;
 
+use crate::fit::MIN_FIELD;
 use crate::prelude::*;
 
-/// Below this field in T, no momentum can be measured.
-const MIN_FIELD: f64 = 0.01;
 /// Nodes of the field's grid in r^2, in which a solenoid's field is linear, and in z.
 const FIELD_NODES: [usize; 2] = [24, 192];
 /// A surface's hits are indexed in rows of about this many mm along z or r, ...

@@ -3,8 +3,8 @@
 use glam::{Mat3A, Vec2, Vec3A, Vec3Swizzles};
 
 use super::{Medium, Surface};
+use crate::fit::HIGHLAND_GEV;
 
-const HIGHLAND_GEV: f32 = 0.0136;
 const HIGHLAND_LOG: f32 = 0.038;
 /// A grazing track crosses at most so many times the material.
 const MAX_PATH_FACTOR: f32 = 20.0;

@@ -8,6 +8,7 @@ use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::kalman_fit as kernels;
 
+use crate::chain;
 use crate::follow::Strands;
 use crate::kalman::{Cursor, FieldGrid, INWARDS, Measurement, Medium, OUTWARDS, State, TrackCoupling, TrackCouplings};
 use crate::prelude::*;
@@ -103,10 +104,6 @@ fn fit_tracks(
             }
         }
     }
-}
-
-fn chain(first: u32, links: &[u32]) -> impl Iterator<Item = u32> {
-    std::iter::successors(Some(first), |&hit| Some(links[hit as usize]).filter(|&next| next != NONE))
 }
 
 struct Fitter<'a> {

@@ -16,6 +16,7 @@ use super::chamber::Chamber;
 use super::grid::{Clusters, RowGrid, RowGrids};
 pub use super::ray::Rays;
 use super::tracklets::{PieceClusters, Pieces};
+use crate::chain;
 use crate::kalman::{FieldGrid, Medium, State};
 use crate::prelude::*;
 
@@ -324,9 +325,6 @@ fn mismatch(rules: &Rules, mut longer: State, own: &State, is_outer: bool) -> f3
 }
 
 fn refit(fitter: &Fitter, rays: &mut Rays, joins: &mut Joins) {
-    fn chain(first: u32, links: &[u32]) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(first), |&piece| Some(links[piece as usize]).filter(|&next| next != NONE))
-    }
     for piece in (0..joins.rows() as u32).filter(|&piece| joins.inner[piece as usize] == NONE) {
         joins.n_hits[piece as usize] = chain(piece, &joins.outer).map(|part| fitter.pieces.n_hits[part as usize]).sum();
         if let Some(outermost) = chain(piece, &joins.outer).skip(1).last() {

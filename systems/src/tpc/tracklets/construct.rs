@@ -7,6 +7,7 @@
 use glam::{Vec2, Vec3A, Vec4};
 
 use super::Tracking;
+use crate::chain;
 use crate::prelude::*;
 use crate::tpc::chamber::Chamber;
 use crate::tpc::cleaner::{Chains, MIN_CHAIN};
@@ -40,9 +41,7 @@ pub(super) struct Constructor<'a> {
 impl Constructor<'_> {
     /// Fills `slots` with a cluster or [`NONE`] for each row of the range that it returns.
     pub fn construct(&self, start: u32, slots: &mut [u32]) -> Option<std::ops::Range<usize>> {
-        let chain = std::iter::successors(Some(start), |&cluster| {
-            Some(self.chains.up[cluster as usize]).filter(|&up| up != NONE)
-        });
+        let chain = chain(start, &self.chains.up);
         let is_free = |cluster: &u32| !self.is_used[*cluster as usize];
         let (mut seed, mut count) = ([0; SEED_CLUSTERS], 0);
         for cluster in chain.skip_while(|cluster| !is_free(cluster)).take(SEED_CLUSTERS).take_while(is_free) {

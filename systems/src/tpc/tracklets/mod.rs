@@ -18,12 +18,11 @@ use super::cleaner::{Chains, MIN_CHAIN};
 use super::grid::{Clusters, RowBins, RowGrid, RowGrids};
 use super::links::ROW_STEP;
 use super::ray::Rays;
+use crate::fit::MIN_FIELD;
 use crate::prelude::*;
 
 /// A claim holds a tracklet's number in so many bits, below its length.
 const TRACKLET_BITS: u32 = 20;
-/// Below this field in T, no momentum can be measured.
-const MIN_FIELD: f64 = 0.01;
 const MAX_WAVES: f64 = 32.0;
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
