@@ -6,11 +6,18 @@
 
 mod bench;
 mod cli;
+mod compare;
 mod config;
+mod display;
 mod engine;
 mod evaluate;
+mod explain;
 mod io;
+mod page;
 mod presets;
+mod profile;
+mod report;
+mod tune;
 
 /// Runs the `helixa` command line on the arguments of this process.
 ///

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::{compare, completions, display, evaluate, explain, profile, scan, tune};
 use crate::io::Format;
 
 pub const DEFAULT_DETECTOR: &str = "cms-pixel";
@@ -12,11 +13,11 @@ const MAX_THREADS: u64 = 4096;
 const MAX_BATCH: u64 = 8192;
 const MAX_SECONDS: f64 = 1e6;
 
-fn count_up_to(most: u64) -> RangedU64ValueParser<usize> {
+pub fn count_up_to(most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most)
 }
 
-fn seconds(text: &str) -> Result<f64, String> {
+pub fn seconds(text: &str) -> Result<f64, String> {
     text.parse()
         .ok()
         .filter(|&value| value > 0.0 && value <= MAX_SECONDS)
@@ -42,22 +43,25 @@ pub enum Command {
     /// Find tracks and vertices in files of hits
     Reconstruct(Reconstruct),
     /// Compare a reconstruction with the truth of its input
-    Evaluate {
-        /// The folder with the hits and their truth
-        input: PathBuf,
-        /// The folder that `reconstruct` wrote
-        #[arg(value_name = "RECO_DIR")]
-        reconstruction: PathBuf,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+    Evaluate(evaluate::Evaluate),
     /// Measure throughput, from hits in host memory to tracks and vertices in host memory
     Bench(Bench),
+    /// Show where time and memory go, and find the best schedule
+    Profile(profile::Profile),
+    /// Name the cut that lost each missed particle
+    Explain(explain::Explain),
+    /// Optimise settings on events with truth
+    Tune(tune::Tune),
+    /// Overlay two reconstructions
+    Compare(compare::Compare),
+    /// Draw one event
+    Display(display::Display),
     /// List the presets, or print one as TOML to start from
     Config(Show),
     /// List the GPUs, and say which backend `auto` takes
     Devices,
+    /// Print a script of completions for a shell
+    Completions(completions::Completions),
 }
 
 #[derive(Args)]
@@ -70,6 +74,10 @@ pub struct Run {
     /// The folder for `sim` and `reco`
     #[arg(short, long, value_name = "DIR", default_value = "helixa-out")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub scan: scan::Scan,
+    #[command(flatten)]
+    pub criteria: evaluate::CriteriaOptions,
     #[command(flatten)]
     pub common: Common,
 }

@@ -2,11 +2,19 @@
 
 mod arguments;
 mod bench;
+mod compare;
+mod completions;
 mod console;
+mod display;
+mod evaluate;
+mod explain;
 mod inspect;
+mod profile;
 mod reconstruct;
 mod resolve;
+mod scan;
 mod simulate;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -14,8 +22,6 @@ use clap::Parser;
 use helixa_core::{ErrorKind, Result};
 
 use self::arguments::{Arguments, Command};
-use crate::evaluate::{Report, evaluate_files};
-use crate::io::run_json::RunInfo;
 
 const BAD_INPUT: u8 = 2;
 
@@ -34,20 +40,17 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<()> {
     match command {
+        Command::Run(arguments) if arguments.scan.is_asked() => scan::scan(&arguments),
         Command::Run(arguments) => simulate::run(&arguments),
         Command::Simulate(arguments) => simulate::simulate(&arguments),
         Command::Reconstruct(arguments) => reconstruct::reconstruct(&arguments),
-        Command::Evaluate { input, reconstruction, json } => {
-            let report = Report(console::while_busy("evaluating", || evaluate_files(&input, &reconstruction))?);
-            if let Some(count) =
-                RunInfo::read(&reconstruction)?.map(|info| info.stopped_events.len()).filter(|&count| count > 0)
-            {
-                console::message(format!(
-                    "warning: events stopped at a work limit, whose particles count as missed: {count}"
-                ));
-            }
-            if json { console::print(format!("{:#}\n", report.json())) } else { console::print(report) }
-        }
+        Command::Evaluate(arguments) => evaluate::evaluate(&arguments),
+        Command::Profile(arguments) => profile::profile(&arguments),
+        Command::Explain(arguments) => explain::explain(&arguments),
+        Command::Tune(arguments) => tune::tune(&arguments),
+        Command::Compare(arguments) => compare::compare(&arguments),
+        Command::Display(arguments) => display::display(&arguments),
+        Command::Completions(arguments) => completions::completions(&arguments),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Config(arguments) => inspect::config(&arguments),
         Command::Devices => inspect::devices(),

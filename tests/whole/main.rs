@@ -2,14 +2,19 @@
 
 mod bad_input;
 mod common;
+mod explaining;
 mod following;
 mod foreign;
 mod gpu_runtime;
 mod kernels;
+mod pages;
+mod profiling;
 mod program;
 mod promises;
 mod reference;
 mod simulation;
+mod streaming;
 mod tpc;
 mod tracking;
+mod tuning;
 mod vertexing;

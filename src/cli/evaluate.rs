@@ -1,0 +1,34 @@
+//! `helixa evaluate`.
+
+use std::path::PathBuf;
+
+use helixa_core::Result;
+
+use super::console;
+use crate::evaluate::{Report, evaluate_files};
+use crate::io::run_json::RunInfo;
+
+#[derive(clap::Args)]
+pub struct Evaluate {
+    /// The folder with the hits and their truth
+    input: PathBuf,
+    /// The folder that `reconstruct` wrote
+    #[arg(value_name = "RECO_DIR")]
+    reconstruction: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// Which particles count, and when a track has found one.
+#[derive(clap::Args)]
+pub struct CriteriaOptions {}
+
+pub fn evaluate(Evaluate { input, reconstruction, json }: &Evaluate) -> Result<()> {
+    let report = Report(console::while_busy("evaluating", || evaluate_files(input, reconstruction))?);
+    if let Some(count) = RunInfo::read(reconstruction)?.map(|info| info.stopped_events.len()).filter(|&count| count > 0)
+    {
+        console::message(format!("warning: events stopped at a work limit, whose particles count as missed: {count}"));
+    }
+    if *json { console::print(format!("{:#}\n", report.json())) } else { console::print(report) }
+}
