@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use helixa_core::Result;
 
 use super::console;
-use crate::evaluate::{Report, evaluate_files};
+use crate::evaluate::{Criteria, Report, evaluate_files};
 use crate::io::run_json::RunInfo;
 
 #[derive(clap::Args)]
@@ -22,7 +22,19 @@ pub struct Evaluate {
 
 /// Which particles count, and when a track has found one.
 #[derive(clap::Args)]
-pub struct CriteriaOptions {}
+pub struct CriteriaOptions {
+    /// Which particles count, and when a track has found one: cms, acts, trackml or alice, and then changes such as
+    /// min_pt=0.5,purity=1 [default: cms, and alice in a TPC]
+    #[arg(long, value_name = "PRESET,KEY=VALUE", value_delimiter = ',')]
+    criteria: Vec<String>,
+}
+
+impl CriteriaOptions {
+    /// The criteria that were asked for, starting from `usual`, such as [`Criteria::usual`].
+    pub fn resolve(&self, usual: Criteria) -> Result<Criteria> {
+        usual.changed_by(&self.criteria)
+    }
+}
 
 pub fn evaluate(Evaluate { input, reconstruction, json }: &Evaluate) -> Result<()> {
     let report = Report(console::while_busy("evaluating", || evaluate_files(input, reconstruction))?);

@@ -5,7 +5,7 @@ use std::path::Path;
 use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 
-use super::{BeamLine, EventView, Tally, Vertexing, acts, trackml};
+use super::{BeamLine, EventView, Tally, TruthView, Vertexing, acts, trackml};
 use crate::io::folder_of;
 use crate::io::results::Results;
 use crate::io::run_json::RunInfo;
@@ -55,7 +55,8 @@ pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
             assigned: &found.assigned,
         });
         let (tracks, track_hits) = (&found.tracks, &found.track_hits);
-        let view = EventView { event: 0, beam, is_tpc, hit_ids, truth, particles, tracks, track_hits, vertexing };
+        let known = TruthView { event: 0, beam: beam.0, hit_ids, truth, particles };
+        let view = EventView { known, is_tpc, tracks, track_hits, vertexing };
         if results.has_tracks() {
             view.add_to(&mut tally);
             trackml::evaluate(&view, weights, &mut tally);
@@ -63,7 +64,7 @@ pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
             tally.events += 1;
         }
         if results.has_seeds() {
-            acts::evaluate_seeds(&view, &found.seeds, &mut tally);
+            acts::evaluate_seeds(&known, &found.seeds, &mut tally);
         }
     }
     Ok(tally)

@@ -1,6 +1,7 @@
 //! Compares a reconstruction with truth.
 
 mod acts;
+mod criteria;
 mod files;
 mod report;
 mod tally;
@@ -9,23 +10,22 @@ mod tests;
 mod tpc;
 mod trackml;
 mod tracks;
+mod verdicts;
 mod vertices;
 
 use bevy_ecs::prelude::{Res, ResMut, Resource};
 use helixa_core::hits::HitIds;
 use helixa_core::schedule::{On, Plugin, Reads};
 use helixa_core::table::Table;
-use helixa_sim::truth::{Collisions, NOISE, Particle, Particles, Truth};
+use helixa_sim::truth::{Collisions, Particles, Truth};
 use helixa_systems::tracks::{TrackHits, Tracks};
 use helixa_systems::vertices::{TrackVertices, Vertices};
 
+pub use self::criteria::Criteria;
 pub use self::files::evaluate_files;
 pub use self::report::Report;
-pub use self::tally::Tally;
-use self::tracks::by_frequency;
-use crate::io::truth::labels;
-
-const MIN_MATCHED_HITS: usize = 3;
+pub use self::tally::{Share, Tally};
+pub use self::verdicts::{ParticleVerdict, TrackVerdict, TruthView, Verdicts};
 
 /// Where the beam is in x and y.
 #[derive(Clone, Copy, Default, Resource)]
@@ -36,13 +36,9 @@ struct IsTpc(bool);
 
 /// One event of some tables. Particles and collisions are in ascending order of id.
 struct EventView<'a> {
-    event: usize,
-    beam: BeamLine,
+    known: TruthView<'a>,
     /// Then tracks are matched by the rules for a TPC.
     is_tpc: bool,
-    hit_ids: &'a [u64],
-    truth: &'a Truth,
-    particles: &'a Particles,
     tracks: &'a Tracks,
     track_hits: &'a TrackHits,
     vertexing: Option<Vertexing<'a>>,
@@ -67,26 +63,17 @@ impl EventView<'_> {
         }
     }
 
-    /// The rows of the hits of each track.
     fn hit_lists(&self) -> impl Iterator<Item = &[u32]> {
-        let rows = self.track_hits.event(self.event);
-        let (owners, hits) = (&self.track_hits.track_id[rows.clone()], &self.track_hits.hit[rows]);
-        let list =
-            move |&own: &u32| &hits[owners.partition_point(|&id| id < own)..owners.partition_point(|&id| id <= own)];
-        self.tracks.track_id[self.tracks.event(self.event)].iter().map(list)
+        hit_lists(self.tracks, self.track_hits, self.known.event)
     }
+}
 
-    /// The particle that made most of three or more hits, as its place in the event, and how many.
-    fn majority(&self, hits: &[u32]) -> Option<(usize, usize)> {
-        let makers = hits.iter().flat_map(|&hit| labels(self.truth, self.event, self.hit_ids[hit as usize]));
-        let mut makers: Vec<u64> = makers.copied().filter(|&id| id != NOISE).collect();
-        let &(id, count) = by_frequency(&mut makers).first().filter(|_| hits.len() >= MIN_MATCHED_HITS)?;
-        Some((self.particles.particle_id[self.particles.event(self.event)].binary_search(&id).ok()?, count))
-    }
-
-    fn particle(&self, place: usize) -> Particle {
-        self.particles.row(self.particles.event(self.event).start + place)
-    }
+/// The hits of each track of an event.
+pub fn hit_lists<'a>(tracks: &'a Tracks, track_hits: &'a TrackHits, event: usize) -> impl Iterator<Item = &'a [u32]> {
+    let rows = track_hits.event(event);
+    let (owners, hits) = (&track_hits.track_id[rows.clone()], &track_hits.hit[rows]);
+    let list = move |&own: &u32| &hits[owners.partition_point(|&id| id < own)..owners.partition_point(|&id| id <= own)];
+    tracks.track_id[tracks.event(event)].iter().map(list)
 }
 
 /// The stage that adds each simulated event to its slot's [`Tally`].
@@ -121,17 +108,7 @@ fn evaluate(
     });
     for event in 0..ids.events() {
         let hit_ids = &ids.hit_id[ids.event(event)];
-        EventView {
-            event,
-            beam: *beam,
-            is_tpc: is_tpc.0,
-            hit_ids,
-            truth: &truth,
-            particles: &particles,
-            tracks: &tracks,
-            track_hits: &track_hits,
-            vertexing,
-        }
-        .add_to(&mut tally);
+        let known = TruthView { event, beam: beam.0, hit_ids, truth: &truth, particles: &particles };
+        EventView { known, is_tpc: is_tpc.0, tracks: &tracks, track_hits: &track_hits, vertexing }.add_to(&mut tally);
     }
 }

@@ -4,7 +4,6 @@ use helixa_sim::truth::{Collision, Particle, TruthRow};
 use helixa_systems::tracks::{Track, TrackHit};
 use helixa_systems::vertices::{TrackVertex, Vertex};
 
-use super::tally::Share;
 use super::*;
 
 /// Particle p, from 1, makes the hits 10 p to 10 p + 9, and descends from collision (p - 1) / 4.
@@ -26,15 +25,17 @@ fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
         .flat_map(|((hits, _), track_id)| hits.iter().map(move |&hit| TrackHit { track_id, hit }));
     let mut tally = Tally::default();
     EventView {
-        event: 0,
-        beam: BeamLine::default(),
         is_tpc: false,
-        hit_ids: &hit_ids,
-        truth: &hit_ids
-            .iter()
-            .map(|&hit_id| TruthRow { hit_id, particle_id: hit_id / 10, ..TruthRow::default() })
-            .collect(),
-        particles: &(1..=particles).map(particle).collect(),
+        known: TruthView {
+            event: 0,
+            beam: [0.0; 2],
+            hit_ids: &hit_ids,
+            truth: &hit_ids
+                .iter()
+                .map(|&hit_id| TruthRow { hit_id, particle_id: hit_id / 10, ..TruthRow::default() })
+                .collect(),
+            particles: &(1..=particles).map(particle).collect(),
+        },
         tracks: &(0..tracks.len() as u32)
             .map(|track_id| Track { track_id, pt: 1.0, charge: 1, ..Track::default() })
             .collect(),

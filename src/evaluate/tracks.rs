@@ -6,7 +6,7 @@ use helixa_core::table::Table;
 use helixa_sim::truth::{PROMPT, Particle};
 use helixa_systems::tracks::Track;
 
-use super::{BeamLine, EventView, Tally};
+use super::{Criteria, EventView, Tally, TrackVerdict};
 
 const HARD_PT_GEV: f32 = 0.9;
 pub(super) const SOFT_PT_GEV: f32 = 0.5;
@@ -18,7 +18,7 @@ pub(super) fn is_hard(particle: &Particle) -> bool {
     particle.pt > HARD_PT_GEV && particle.eta.abs() < MAX_ETA
 }
 
-pub(super) fn is_near_beam(particle: &Particle, BeamLine([x, y]): BeamLine) -> bool {
+pub(super) fn is_near_beam(particle: &Particle, [x, y]: [f32; 2]) -> bool {
     (particle.vx - x).hypot(particle.vy - y) < NEAR_BEAM_MM
 }
 
@@ -30,32 +30,26 @@ pub(super) fn by_frequency(values: &mut [u64]) -> Vec<(u64, usize)> {
     counts
 }
 
-/// Returns, for each track of the event, the row of its particle.
-pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<Option<usize>> {
-    let (tracks, particles) = (view.tracks.event(view.event), view.particles.event(view.event));
-    let mut is_found = vec![false; particles.len()];
+pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<TrackVerdict> {
+    let (known, tracks) = (view.known, view.tracks.event(view.known.event));
+    let verdicts = known.judge(&Criteria::cms(), view.hit_lists());
     tally.add("tracks", tracks.len());
     tally.add("silicon", 1);
-    let judge_track = |(row, hits): (usize, &[u32])| {
-        let track = view.tracks.row(row);
-        let place = view.majority(hits).filter(|&(_, count)| 4 * count >= 3 * hits.len()).map(|(place, _)| place);
-        tally.judge("fake", place.is_none());
-        tally.judge("duplicate", place.is_some_and(|place| std::mem::replace(&mut is_found[place], true)));
-        let particle_row = particles.start + place?;
-        let particle = view.particles.row(particle_row);
-        if hits.len() >= MIN_FITTED_HITS && particle.origin == PROMPT && is_hard(&particle) {
-            add_residuals(&track, &particle, view.beam, tally);
+    for ((row, hits), verdict) in tracks.zip(view.hit_lists()).zip(&verdicts.tracks) {
+        tally.judge("fake", verdict.particle.is_none());
+        tally.judge("duplicate", verdict.is_duplicate);
+        let particle = verdict.particle.filter(|_| hits.len() >= MIN_FITTED_HITS).map(|place| known.particle(place));
+        if let Some(particle) = particle.filter(|particle| particle.origin == PROMPT && is_hard(particle)) {
+            add_residuals(&view.tracks.row(row), &particle, known.beam, tally);
         }
-        Some(particle_row)
-    };
-    let matches = tracks.zip(view.hit_lists()).map(judge_track).collect();
-    for (row, is_found) in particles.zip(is_found) {
-        add_efficiencies(&view.particles.row(row), view.beam, is_found, tally);
     }
-    matches
+    for (particle, verdict) in known.all_particles().zip(verdicts.particles) {
+        add_efficiencies(&particle, known.beam, verdict.track.is_some(), tally);
+    }
+    verdicts.tracks
 }
 
-fn add_efficiencies(particle: &Particle, beam: BeamLine, is_found: bool, tally: &mut Tally) {
+fn add_efficiencies(particle: &Particle, beam: [f32; 2], is_found: bool, tally: &mut Tally) {
     let (is_hard, is_near, layers) = (is_hard(particle), is_near_beam(particle, beam), particle.n_layers);
     let is_soft = (SOFT_PT_GEV..=HARD_PT_GEV).contains(&particle.pt) && particle.eta.abs() < MAX_ETA;
     let selections = [
@@ -69,7 +63,7 @@ fn add_efficiencies(particle: &Particle, beam: BeamLine, is_found: bool, tally: 
     selections.into_iter().filter(|(_, is_selected)| *is_selected).for_each(|(name, _)| tally.judge(name, is_found));
 }
 
-pub(super) fn add_residuals(track: &Track, particle: &Particle, BeamLine([x, y]): BeamLine, tally: &mut Tally) {
+pub(super) fn add_residuals(track: &Track, particle: &Particle, [x, y]: [f32; 2], tally: &mut Tally) {
     let true_d0 = (particle.vx - x) * particle.phi.sin() - (particle.vy - y) * particle.phi.cos();
     let (d0, z0) = (track.d0 - true_d0, track.z0 - particle.vz);
     let qopt = track.charge as f32 / track.pt - particle.charge as f32 / particle.pt;

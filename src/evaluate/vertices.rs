@@ -3,7 +3,7 @@
 use helixa_core::table::Table;
 
 use super::tracks::{by_frequency, is_hard, is_near_beam};
-use super::{EventView, Tally, Vertexing};
+use super::{EventView, Tally, TrackVerdict, Vertexing};
 
 const MAX_DISTANCE_MM: f32 = 1.0;
 const MAX_TPC_DISTANCE_MM: f32 = 10.0;
@@ -11,16 +11,15 @@ const MIN_TRACKS: usize = 2;
 /// A collision is reconstructable from so many good particles.
 const MIN_PARTICLES: usize = 3;
 
-/// `matches` has the particle row of each track of the event.
-pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, matches: &[Option<usize>], tally: &mut Tally) {
+pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, tracks: &[TrackVerdict], tally: &mut Tally) {
     let Vertexing { collisions, vertices, assigned } = vertexing;
-    let (vertex_rows, collision_rows) = (vertices.event(view.event), collisions.event(view.event));
+    let (vertex_rows, collision_rows) = (vertices.event(view.known.event), collisions.event(view.known.event));
     let place_of = |id: u64| collisions.vertex_id[collision_rows.clone()].binary_search(&id).ok();
     let (mut sizes, mut sources) = (vec![0; vertex_rows.len()], vec![Vec::new(); vertex_rows.len()]);
-    for (&vertex, particle) in assigned.vertex_id[assigned.event(view.event)].iter().zip(matches) {
+    for (&vertex, track) in assigned.vertex_id[assigned.event(view.known.event)].iter().zip(tracks) {
         if let Ok(vertex) = usize::try_from(vertex) {
             sizes[vertex] += 1;
-            sources[vertex].extend(particle.map(|row| view.particles.vertex_id[row]));
+            sources[vertex].extend(track.particle.map(|place| view.known.particle(place).vertex_id));
         }
     }
     tally.add("vertices", vertex_rows.len());
@@ -49,9 +48,9 @@ pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, matches: &[Option
     }
 
     let mut good_particles = vec![0; collision_rows.len()];
-    for particle in view.particles.event(view.event).map(|row| view.particles.row(row)) {
+    for particle in view.known.all_particles() {
         if is_hard(&particle)
-            && is_near_beam(&particle, view.beam)
+            && is_near_beam(&particle, view.known.beam)
             && particle.n_layers >= 4
             && let Some(place) = place_of(particle.vertex_id)
         {

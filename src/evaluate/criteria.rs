@@ -1,0 +1,142 @@
+//! Which particles count, and when a track has found one.
+
+use helixa_core::settings::section;
+use helixa_core::{Error, Result, settings};
+use helixa_sim::truth::{PROMPT, Particle};
+use toml::{Table, Value};
+
+pub const PRESETS: [&str; 4] = ["cms", "acts", "trackml", "alice"];
+
+settings! {
+    /// The defaults select every charged particle, and match as CMS does.
+    pub struct Criteria("criteria") {
+        /// A particle counts from this pT in GeV.
+        min_pt: f64 = 0.0, non_negative;
+        /// It counts below this |eta|.
+        max_eta: Option<f64> = None, positive;
+        /// It must have hits on so many layers or pad rows.
+        min_layers: u32 = 0;
+        /// It must have so many hits.
+        min_hits: u32 = 0;
+        /// It must be made within so many mm of the beam.
+        max_radius: Option<f64> = None, positive;
+        /// It must come from the collision itself.
+        prompt_only: bool = false;
+        /// A track matches the particle that made this share of its hits.
+        purity: f64 = 0.75, fraction;
+        /// It finds that particle if it has this share of the particle's hits.
+        completeness: f64 = 0.0, fraction;
+        /// The two shares must be exceeded, and not just reached.
+        strict: bool = false;
+        /// A track that is pure but not complete is a fake.
+        incomplete_is_fake: bool = false;
+        /// Completeness and duplicates concern only the hits before the particle first turns back.
+        first_leg: bool = false;
+    }
+}
+
+impl Criteria {
+    /// Those of `efficiency_4_layers`, `fake` and `duplicate`.
+    pub fn cms() -> Self {
+        Self { min_pt: 0.9, max_eta: Some(2.5), min_layers: 4, ..Self::default() }
+    }
+
+    /// Those of `acts_efficiency`, `acts_fake` and `acts_duplicate`.
+    pub fn acts() -> Self {
+        let selection = Self { min_pt: 1.0, max_eta: Some(2.5), min_hits: 9, ..Self::default() };
+        Self { purity: 0.5, completeness: 0.5, incomplete_is_fake: true, ..selection }
+    }
+
+    /// The challenge's double majority, for the particles that its score gives a weight.
+    pub fn trackml() -> Self {
+        Self { min_pt: 0.05, min_hits: 4, purity: 0.5, completeness: 0.5, strict: true, ..Self::default() }
+    }
+
+    /// Those of a TPC's `efficiency`, `fake` and `clone_all_tracks`.
+    pub fn alice() -> Self {
+        let selection = Self { min_pt: 0.2, max_eta: Some(0.9), min_hits: 70, prompt_only: true, ..Self::default() };
+        Self { purity: 0.9, completeness: 0.5, first_leg: true, ..selection }
+    }
+
+    pub fn usual(is_tpc: bool) -> Self {
+        if is_tpc { Self::alice() } else { Self::cms() }
+    }
+
+    /// Applies `words` in their order: each is a preset, or `key=value`.
+    pub fn changed_by(self, words: &[String]) -> Result<Self> {
+        words.iter().try_fold(self, |criteria, word| match word.trim() {
+            "cms" => Ok(Self::cms()),
+            "acts" => Ok(Self::acts()),
+            "trackml" => Ok(Self::trackml()),
+            "alice" => Ok(Self::alice()),
+            word => criteria.with(word),
+        })
+    }
+
+    fn with(&self, assignment: &str) -> Result<Self> {
+        let (key, text) = assignment.split_once('=').ok_or_else(|| {
+            Error::input(format!("`--criteria {assignment}`: expected key=value, or one of {}", PRESETS.join(", ")))
+        })?;
+        let mut values = Table::try_from(self).expect("settings are a TOML table");
+        values.insert(key.trim().to_owned(), text.trim().parse().unwrap_or_else(|_| Value::from(text)));
+        section(&Table::from_iter([("criteria".to_owned(), values.into())]))
+    }
+
+    /// The same particles, found by a seed that has no hit of another.
+    #[must_use]
+    pub fn for_seeds(&self) -> Self {
+        Self { purity: 1.0, completeness: 0.0, strict: false, first_leg: false, ..self.clone() }
+    }
+
+    /// Whether a particle passes each of the demands that [`demands`](Self::demands) names.
+    pub fn passes(&self, particle: &Particle, [x, y]: [f32; 2]) -> [bool; 7] {
+        [
+            particle.charge != 0,
+            !self.prompt_only || particle.origin == PROMPT,
+            self.max_radius.is_none_or(|most| (particle.vx - x).hypot(particle.vy - y) < most as f32),
+            self.max_eta.is_none_or(|most| particle.eta.abs() < most as f32),
+            particle.pt >= self.min_pt as f32,
+            particle.n_hits >= self.min_hits,
+            particle.n_layers >= self.min_layers,
+        ]
+    }
+
+    /// Each demand in words, or `None` if it is not made.
+    pub fn demands(&self) -> [Option<String>; 7] {
+        [
+            Some("charged".to_owned()),
+            self.prompt_only.then(|| "prompt".to_owned()),
+            self.max_radius.map(|most| format!("r < {most} mm")),
+            self.max_eta.map(|most| format!("|η| < {most}")),
+            (self.min_pt > 0.0).then(|| format!("pT ≥ {} GeV", self.min_pt)),
+            (self.min_hits > 0).then(|| format!("≥ {} hits", self.min_hits)),
+            (self.min_layers > 0).then(|| format!("≥ {} layers", self.min_layers)),
+        ]
+    }
+
+    /// `beam` is the beam's x and y.
+    pub fn selects(&self, particle: &Particle, beam: [f32; 2]) -> bool {
+        self.passes(particle, beam) == [true; 7]
+    }
+
+    /// Whether `part` of `whole` is enough for a demanded share.
+    pub(super) fn reaches(&self, part: usize, whole: usize, demanded: f64) -> bool {
+        let share = part as f64 / whole.max(1) as f64;
+        if self.strict { share > demanded } else { share >= demanded }
+    }
+
+    /// Such as `|η| < 2.5, pT ≥ 0.9 GeV, ≥ 4 layers`.
+    pub fn selection(&self) -> String {
+        let demands: Vec<_> = self.demands().into_iter().skip(1).flatten().collect();
+        if demands.is_empty() { "all charged particles".to_owned() } else { demands.join(", ") }
+    }
+
+    /// Such as `purity ≥ 75 %`.
+    pub fn matching(&self) -> String {
+        let demand =
+            |name, share: f64| format!("{name} {} {} %", if self.strict { '>' } else { '≥' }, (100.0 * share) as f32);
+        let completeness = if self.first_leg { "first leg's completeness" } else { "completeness" };
+        let second = (self.completeness > 0.0).then(|| format!(", {}", demand(completeness, self.completeness)));
+        demand("purity", self.purity) + &second.unwrap_or_default()
+    }
+}
