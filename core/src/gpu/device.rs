@@ -1,5 +1,6 @@
 //! Finding and opening a GPU, and compiling kernels for it.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -36,6 +37,11 @@ pub fn adapters() -> Vec<Adapter> {
 impl Adapter {
     pub fn is_software(&self) -> bool {
         self.0.get_info().device_type == wgpu::DeviceType::Cpu
+    }
+
+    /// Whether it has memory of its own.
+    pub fn is_discrete(&self) -> bool {
+        self.0.get_info().device_type == wgpu::DeviceType::DiscreteGpu
     }
 
     pub fn has_timestamps(&self) -> bool {
@@ -82,6 +88,8 @@ pub struct Gpu {
     pub(super) queue: wgpu::Queue,
     pub(super) options: GpuOptions,
     pub(super) max_binding_bytes: u64,
+    /// The origin of all times on the GPU's clock. Its ticks may be too many for an `f64`.
+    pub(super) first_tick: Arc<OnceLock<u64>>,
     adapter: Adapter,
     /// The first error that the driver reported. After it no result can be trusted.
     fault: Arc<OnceLock<String>>,
@@ -121,7 +129,8 @@ impl Gpu {
         device.set_device_lost_callback(move |reason, message| {
             drop(on_loss.set(format!("the device was lost ({reason:?}) {message}")));
         });
-        Ok(Arc::new(Self { device, queue, options, max_binding_bytes, adapter, fault, pipelines: Mutex::default() }))
+        let (first_tick, pipelines) = Default::default();
+        Ok(Arc::new(Self { device, queue, options, max_binding_bytes, first_tick, adapter, fault, pipelines }))
     }
 
     pub fn adapter(&self) -> &Adapter {
@@ -158,14 +167,34 @@ impl Gpu {
         Error::failure(format!("GPU failure on {}: {cause}", self.adapter))
     }
 
-    /// Compiles a kernel, once for all the slots that use it.
-    pub(super) fn pipeline(&self, dispatch: &Dispatch) -> wgpu::ComputePipeline {
-        let source = dispatch.wgsl(self.adapter.is_software());
-        let entry = self.pipelines.lock().expect("no panic holds this lock").entry(source.clone()).or_default().clone();
-        entry.get_or_init(|| self.compile(dispatch, source)).clone()
+    /// The pipeline of each dispatch. Kernels are compiled on all cores, once for all the slots.
+    pub(super) fn pipelines(&self, dispatches: &[&Dispatch]) -> Vec<wgpu::ComputePipeline> {
+        const UNPOISONED: &str = "no panic holds this lock";
+        let mut kernels = Vec::new();
+        for dispatch in dispatches {
+            let source = dispatch.wgsl(self.adapter.is_software());
+            let mut known = self.pipelines.lock().expect(UNPOISONED);
+            let is_new = !known.contains_key(&source);
+            kernels.push((*dispatch, known.entry(source.clone()).or_default().clone(), source, is_new));
+        }
+        let compiled = |(dispatch, pipeline, source, _): &(&Dispatch, Arc<OnceLock<_>>, String, bool)| {
+            wgpu::ComputePipeline::clone(pipeline.get_or_init(|| self.compile(dispatch, source)))
+        };
+        let mut new: Vec<_> = kernels.iter().filter(|(.., is_new)| *is_new).collect();
+        // The longest go first, so that no thread is left with one at the end.
+        new.sort_by_key(|(_, _, source, _)| Reverse(source.len()));
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(new.len());
+        let queue = Mutex::new(new.into_iter());
+        let next = || queue.lock().expect(UNPOISONED).next();
+        std::thread::scope(|scope| {
+            for _ in 0..threads {
+                scope.spawn(|| std::iter::from_fn(next).for_each(|kernel| drop(compiled(kernel))));
+            }
+        });
+        kernels.iter().map(compiled).collect()
     }
 
-    fn compile(&self, dispatch: &Dispatch, source: String) -> wgpu::ComputePipeline {
+    fn compile(&self, dispatch: &Dispatch, source: &str) -> wgpu::ComputePipeline {
         let label = Some(dispatch.kernel.entry);
         let checks = wgpu::ShaderRuntimeChecks {
             force_loop_bounding: self.options.all_checks,

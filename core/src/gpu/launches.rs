@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Gpu;
 use super::buffers::GrowingBuffer;
 use super::layout::{Layout, Shape, StateWords};
+use super::logging::kernel_name;
 use super::record::{Dispatch, Grid, Recorder, STRUCT_ALIGNMENT};
 use super::wgsl::{Batch, GROUP_SIZE};
 use crate::table::Schema;
@@ -77,9 +78,11 @@ pub(super) struct Launches {
 impl Launches {
     pub fn compile(gpu: &Gpu, stages: Vec<(&'static str, Recorder)>) -> Result<Self> {
         let (mut launches, mut passes) = (Vec::<Launch>::new(), Vec::new());
+        let dispatches: Vec<_> = stages.iter().flat_map(|(_, recorder)| &recorder.dispatches).collect();
+        let mut pipelines = gpu.pipelines(&dispatches).into_iter();
         for (stage, recorder) in stages {
             let first = launches.len();
-            for dispatch in recorder.dispatches {
+            for (dispatch, pipeline) in recorder.dispatches.into_iter().zip(&mut pipelines) {
                 let start = launches.last().map_or(0, |last| last.constants.end.next_multiple_of(BINDING_ALIGNMENT));
                 let given: usize = dispatch.uniforms.iter().map(|uniform| uniform.bytes.len()).sum();
                 let bytes = BATCH_BYTES + STRUCT_ALIGNMENT * dispatch.bindings.len().max(1) + given;
@@ -89,11 +92,9 @@ impl Launches {
                     )));
                 }
                 if gpu.options.time_kernels {
-                    let name = format!("{stage}/{}:{}", launches.len() - first, dispatch.kernel.entry);
+                    let name = kernel_name(stage, launches.len() - first, &dispatch);
                     passes.push((name, launches.len()..launches.len() + 1));
                 }
-                let pipeline = gpu.pipeline(&dispatch);
-                gpu.health()?;
                 launches.push(Launch {
                     dispatch,
                     pipeline,
@@ -106,7 +107,7 @@ impl Launches {
                 passes.push((stage.to_owned(), first..launches.len()));
             }
         }
-        Ok(Self { launches, passes })
+        gpu.health().map(|()| Self { launches, passes })
     }
 
     pub fn passes(&self) -> impl Iterator<Item = (&str, &[Launch])> {

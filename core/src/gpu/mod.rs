@@ -4,6 +4,7 @@ mod buffers;
 mod device;
 mod launches;
 mod layout;
+mod logging;
 mod record;
 mod runner;
 mod timestamps;

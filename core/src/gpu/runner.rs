@@ -8,9 +8,10 @@ use std::time::Instant;
 use super::buffers::{GrowingBuffer, capacity_for, with_headroom};
 use super::launches::{DeviceTable, Launches};
 use super::layout::{Layout, Shape, StateWords, word};
+use super::logging::log_tables;
 use super::timestamps::Timestamps;
 use super::{Gpu, Recorder};
-use crate::schedule::{Clock, HostTables, Notes, Times};
+use crate::schedule::{Clock, GpuSpan, HostTables, Notes, Times};
 use crate::table::Table;
 use crate::{Error, Result};
 
@@ -61,17 +62,12 @@ pub(crate) struct Runner {
     read_back: GrowingBuffer,
     timestamps: Option<Timestamps>,
     serial: u32,
-    /// A batch of several events is refused if the tables would grow beyond so many bytes.
-    budget: u64,
+    /// A batch of several events is refused if the buffers would grow beyond so many bytes.
+    pub budget: u64,
 }
 
 impl Runner {
-    pub fn new(
-        gpu: &Arc<Gpu>,
-        stages: Vec<(&'static str, Recorder)>,
-        wanted: &dyn Fn(&str) -> bool,
-        budget: u64,
-    ) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, stages: Vec<(&'static str, Recorder)>, wanted: &dyn Fn(&str) -> bool) -> Result<Self> {
         let layout = Layout::of(stages.iter().map(|(_, recorder)| recorder))?;
         let is_output = |index: &usize| {
             let table = &layout.tables[*index];
@@ -91,13 +87,21 @@ impl Runner {
             upload: GrowingBuffer::upload(),
             read_back: GrowingBuffer::read_back(),
             serial: 0,
-            budget,
+            budget: u64::MAX,
         })
     }
 
     pub fn device_bytes(&self) -> u64 {
         let own = [&self.state, &self.constants, &self.upload, &self.read_back];
         self.tables.iter().map(|table| &table.buffer).chain(own).map(GrowingBuffer::bytes).sum()
+    }
+
+    /// Fails if the budget has no room for so many more bytes.
+    fn afford(&self, more_bytes: u64, events: usize) -> Result<()> {
+        if events > 1 && more_bytes > 0 && self.device_bytes() + more_bytes > self.budget {
+            return Err(Error::too_large("a batch needs more GPU memory than it may take"));
+        }
+        Ok(())
     }
 
     pub fn run(&mut self, host: &mut HostTables, notes: &mut Notes, times: &mut Times) -> Result<Outcome> {
@@ -114,6 +118,7 @@ impl Runner {
 
             let mapped =
                 self.read_back.get().get_mapped_range(..downloads.bytes).map_err(|error| self.gpu.failure(error))?;
+            self.book_gpu_times(&mapped, [uploads.bytes, downloads.bytes], times);
             let outcome = self.collect(&mapped, &places, words, host, notes, times);
             drop(mapped);
             self.read_back.get().unmap();
@@ -145,7 +150,10 @@ impl Runner {
             };
             self.reserve_rows(index, rows, words.events)?;
         }
-        let mut moved = self.state.reserve(&self.gpu, (words.len() * 4).next_power_of_two() as u64)?;
+        let state_bytes = (words.len() * 4).next_power_of_two() as u64;
+        let own_bytes = self.state.bytes() + self.constants.bytes();
+        self.afford((state_bytes + self.launches.constant_bytes()).saturating_sub(own_bytes), words.events)?;
+        let mut moved = self.state.reserve(&self.gpu, state_bytes)?;
         moved |= self.constants.reserve(&self.gpu, self.launches.constant_bytes())?;
         if moved {
             self.launches.unbind();
@@ -163,9 +171,7 @@ impl Runner {
         let widest = widest.expect("a table owns itself");
         let capacity = capacity_for(&self.gpu, widest.name, rows, widest.row_bytes())?;
         let row_bytes: u64 = members().map(|(_, table)| table.schema.row_bytes() as u64).sum();
-        if events > 1 && self.device_bytes() + (capacity - self.tables[owner].capacity) * row_bytes > self.budget {
-            return Err(Error::too_large("a batch needs more GPU memory than it may take"));
-        }
+        self.afford((capacity - self.tables[owner].capacity) * row_bytes, events)?;
         self.launches.unbind();
         members().try_for_each(|(index, _)| self.tables[index].grow(&self.gpu, capacity))
     }
@@ -195,6 +201,7 @@ impl Runner {
             }
         }
         if self.upload.bytes() < uploads.bytes {
+            self.afford(with_headroom(uploads.bytes) - self.upload.bytes(), words.events)?;
             self.upload
                 .reserve(&self.gpu, with_headroom(uploads.bytes))
                 .or_else(|_| self.upload.reserve(&self.gpu, uploads.bytes))?;
@@ -219,6 +226,7 @@ impl Runner {
                 places.push(downloads.add(&device.buffer, device.column_start(column), rows * scalar.bytes() as u64));
             }
         }
+        self.afford(downloads.bytes.saturating_sub(self.read_back.bytes()), words.events)?;
         self.read_back.reserve(&self.gpu, downloads.bytes)?;
         Ok((downloads, places))
     }
@@ -290,6 +298,18 @@ impl Runner {
         self.gpu.health()
     }
 
+    fn book_gpu_times(&self, mapped: &[u8], [uploaded_bytes, read_back_bytes]: [u64; 2], times: &mut Times) {
+        let spans = || {
+            let names = ["upload"].into_iter().chain(self.launches.passes().map(|(name, _)| name)).chain(["read-back"]);
+            names.zip(self.timestamps.iter().flat_map(|timestamps| timestamps.intervals(mapped)))
+        };
+        spans().for_each(|(name, [start, end])| times.add(name, Clock::Gpu, end - start));
+        if let Some(log) = &mut times.log {
+            let spans = spans().map(|(name, [start, end])| GpuSpan { name: name.to_owned(), start, end });
+            log.add_submission(spans.collect(), uploaded_bytes, read_back_bytes);
+        }
+    }
+
     /// Hands the results to the host. `None`: a table was short and has grown.
     fn collect(
         &mut self,
@@ -311,10 +331,6 @@ impl Runner {
                 self.gpu.adapter()
             )));
         }
-        if let Some(timestamps) = &self.timestamps {
-            let names = ["upload"].into_iter().chain(self.launches.passes().map(|(name, _)| name)).chain(["read-back"]);
-            names.zip(timestamps.intervals(mapped)).for_each(|(name, seconds)| times.add(name, Clock::Gpu, seconds));
-        }
         if state[word::OVERFLOW] != 0 {
             for index in 0..self.tables.len() {
                 if self.layout.tables[index].shape == Shape::Counted {
@@ -325,6 +341,9 @@ impl Runner {
         }
         if state[word::FUSED_REFUSED] != 0 {
             return Ok(Some(Outcome::FusedRefused));
+        }
+        if let Some(log) = &mut times.log {
+            log_tables(log, &self.layout, &self.tables, state, words);
         }
         notes.words_mut().copy_from_slice(&state[words.notes()]);
         let mut places = places[1..].iter();

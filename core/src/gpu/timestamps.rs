@@ -1,5 +1,7 @@
 //! The GPU's own clock, read between compute passes.
 
+use std::sync::{Arc, OnceLock};
+
 use super::Gpu;
 
 const STAMP_BYTES: u64 = 8;
@@ -10,6 +12,7 @@ pub(super) struct Timestamps {
     resolved: wgpu::Buffer,
     count: u32,
     seconds_per_tick: f64,
+    origin: Arc<OnceLock<u64>>,
 }
 
 impl Timestamps {
@@ -29,6 +32,7 @@ impl Timestamps {
             }),
             count,
             seconds_per_tick: f64::from(gpu.queue.get_timestamp_period()) * 1e-9,
+            origin: gpu.first_tick.clone(),
         })
     }
 
@@ -50,9 +54,12 @@ impl Timestamps {
         encoder.copy_buffer_to_buffer(&self.resolved, 0, destination, 0, self.bytes());
     }
 
-    /// Seconds between successive stamps. A clock that ran backwards gives zero.
-    pub fn intervals<'a>(&'a self, read_back: &'a [u8]) -> impl Iterator<Item = f64> + 'a {
+    /// The seconds at which each interval between successive stamps starts and ends. One in which the
+    /// clock ran backwards is empty.
+    pub fn intervals<'a>(&'a self, read_back: &'a [u8]) -> impl Iterator<Item = [f64; 2]> + 'a {
         let ticks: &[u64] = bytemuck::cast_slice(&read_back[..self.bytes() as usize]);
-        ticks.windows(2).map(|pair| pair[1].saturating_sub(pair[0]) as f64 * self.seconds_per_tick)
+        let origin = *self.origin.get_or_init(|| ticks[0]);
+        let seconds = move |tick: u64| tick.wrapping_sub(origin) as i64 as f64 * self.seconds_per_tick;
+        ticks.windows(2).map(move |pair| [pair[0], pair[1].max(pair[0])].map(seconds))
     }
 }

@@ -5,6 +5,7 @@
 //! batch is an entity and its tables are components.
 
 mod host;
+mod log;
 mod notes;
 mod parallel;
 mod setup;
@@ -14,6 +15,7 @@ mod times;
 use bevy_ecs::system::{InMut, Single};
 
 pub(crate) use host::HostTables;
+pub use log::{BatchLog, GpuSpan, HostSpan, KernelPlan, StagePlan, Submission, TableUse};
 pub use notes::{Note, Notes};
 pub use parallel::run_in_order;
 pub use setup::{Plugin, Schedule, Setup};

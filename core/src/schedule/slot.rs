@@ -7,7 +7,7 @@ use std::time::Instant;
 use bevy_ecs::component::{Component, Mutable};
 use bevy_ecs::resource::Resource;
 
-use super::{Backend, Clock, HostTables, Notes, Schedule, Times};
+use super::{Backend, BatchLog, Clock, HostTables, Notes, Schedule, StagePlan, TableUse, Times};
 use crate::gpu::{Gpu, Outcome, Runner};
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
@@ -41,6 +41,7 @@ pub struct Slot {
     read_on_host: Vec<&'static str>,
     times: Times,
     gpu_budget: u64,
+    peak_device_bytes: u64,
 }
 
 impl Slot {
@@ -68,6 +69,7 @@ impl Slot {
             read_on_host,
             times: Times::default(),
             gpu_budget: u64::MAX,
+            peak_device_bytes: 0,
         })
     }
 
@@ -98,6 +100,46 @@ impl Slot {
         Ok(())
     }
 
+    /// As [`run`](Self::run), and tells what happened when.
+    pub fn run_logged(&mut self, inputs: &[&dyn Table]) -> Result<BatchLog> {
+        let earlier_reruns = self.times.reruns;
+        self.times.log = Some(BatchLog::default());
+        let outcome = self.run(inputs);
+        let mut log = self.times.log.take().unwrap_or_default();
+        outcome?;
+        log.reruns = self.times.reruns - earlier_reruns;
+        let Schedule { batch, stages, .. } = &mut self.schedule;
+        let host = HostTables { batch, inputs };
+        let on_cpu = self.segments.iter().filter(|segment| !segment.on_gpu);
+        for stage in on_cpu.flat_map(|segment| &stages[segment.stages.clone()]) {
+            for name in stage.reads.iter().chain(&stage.writes) {
+                let pieces = host.pieces(name)?;
+                let rows = pieces.iter().map(|piece| piece.rows() as u64).sum();
+                log.add_table(TableUse { schema: pieces[0].schema(), rows, device_bytes: 0 });
+            }
+        }
+        Ok(log)
+    }
+
+    /// The stages in running order, with the kernels that the next batch would launch.
+    pub fn plan(&mut self) -> Result<Vec<StagePlan>> {
+        let Schedule { batch, stages, .. } = &mut self.schedule;
+        let mut plans = Vec::new();
+        for Segment { stages: own, on_gpu, unfused, .. } in &self.segments {
+            for stage in &mut stages[own.clone()] {
+                let kernels = if *on_gpu { stage.record(batch, *unfused)?.plan(stage.name) } else { Vec::new() };
+                let (reads, writes) = (stage.reads.clone(), stage.writes.clone());
+                plans.push(StagePlan { name: stage.name, on_gpu: *on_gpu, reads, writes, kernels });
+            }
+        }
+        Ok(plans)
+    }
+
+    /// Compiles the kernels now, and not when the first batch comes.
+    pub fn compile(&mut self) -> Result<()> {
+        (0..self.segments.len()).try_for_each(|segment| self.compile_segment(segment))
+    }
+
     fn load(&mut self, inputs: &[&dyn Table]) -> Result<()> {
         let mut batch_events = None;
         for &name in &self.schedule.inputs {
@@ -122,7 +164,7 @@ impl Slot {
         let outcome = stages[self.segments[segment].stages.clone()].iter_mut().try_for_each(|stage| {
             let start = Instant::now();
             stage.run(&mut backend, batch)?;
-            self.times.add(stage.name, Clock::Cpu, start.elapsed().as_secs_f64());
+            self.times.book(stage.name, Clock::Cpu, start);
             Ok(())
         });
         if let Backend::Cpu(used) = backend {
@@ -131,34 +173,36 @@ impl Slot {
         outcome
     }
 
-    fn run_on_gpu(&mut self, segment: usize, inputs: &[&dyn Table]) -> Result<Outcome> {
-        let Schedule { batch, stages, notes, .. } = &mut self.schedule;
-        let Segment { stages: own, runner, unfused, .. } = &mut self.segments[segment];
-        let runner = match runner {
-            Some(runner) => runner,
-            empty => {
-                let start = Instant::now();
-                let recorded =
-                    stages[own.clone()].iter_mut().map(|stage| Ok((stage.name, stage.record(batch, *unfused)?)));
-                let recorded = recorded.collect::<Result<_>>()?;
-                let is_wanted = |table: &str| {
-                    self.outputs.iter().any(|output| output == table)
-                        || stages[own.end..].iter().any(|later| later.reads.contains(&table))
-                };
-                let runner = Runner::new(
-                    self.gpu.as_ref().expect("a GPU segment has a GPU"),
-                    recorded,
-                    &is_wanted,
-                    self.gpu_budget,
-                )?;
-                self.times.add("compile", Clock::Host, start.elapsed().as_secs_f64());
-                empty.insert(runner)
-            }
+    fn compile_segment(&mut self, segment: usize) -> Result<()> {
+        let Schedule { batch, stages, .. } = &mut self.schedule;
+        let (Segment { stages: own, on_gpu: true, runner: runner @ None, unfused }, Some(gpu)) =
+            (&mut self.segments[segment], &self.gpu)
+        else {
+            return Ok(());
         };
+        let start = Instant::now();
+        let recorded = stages[own.clone()].iter_mut().map(|stage| Ok((stage.name, stage.record(batch, *unfused)?)));
+        let recorded = recorded.collect::<Result<_>>()?;
+        let is_wanted = |table: &str| {
+            self.outputs.iter().any(|output| output == table)
+                || stages[own.end..].iter().any(|later| later.reads.contains(&table))
+        };
+        *runner = Some(Runner::new(gpu, recorded, &is_wanted)?);
+        self.times.book("compile", Clock::Host, start);
+        Ok(())
+    }
+
+    fn run_on_gpu(&mut self, segment: usize, inputs: &[&dyn Table]) -> Result<Outcome> {
+        self.compile_segment(segment)?;
+        let held = self.device_bytes();
+        let Schedule { batch, notes, .. } = &mut self.schedule;
+        let runner = self.segments[segment].runner.as_mut().expect("the segment was compiled");
+        runner.budget = self.gpu_budget.saturating_sub(held - runner.device_bytes());
         let outcome = runner.run(&mut HostTables { batch, inputs }, notes, &mut self.times);
+        self.peak_device_bytes = self.peak_device_bytes.max(self.device_bytes());
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::TooLarge) {
             // A smaller batch will follow, and must not inherit these buffers.
-            self.segments[segment].runner = None;
+            self.segments.iter_mut().for_each(|segment| segment.runner = None);
         }
         outcome
     }
@@ -188,6 +232,11 @@ impl Slot {
     /// The times since the last call.
     pub fn take_times(&mut self) -> Times {
         std::mem::take(&mut self.times)
+    }
+
+    /// The most that [`device_bytes`](Self::device_bytes) has ever been.
+    pub fn peak_device_bytes(&self) -> u64 {
+        self.peak_device_bytes
     }
 
     /// The size of this slot's GPU buffers. They shrink only with the batches.

@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use super::{BatchLog, HostSpan};
+
 /// Who measured a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,6 +29,8 @@ pub struct Times {
     pub parts: Vec<Time>,
     /// Batches that ran again because a GPU buffer had to grow.
     pub reruns: u64,
+    /// Only while a batch is being logged.
+    pub(crate) log: Option<BatchLog>,
 }
 
 impl Times {
@@ -38,9 +42,18 @@ impl Times {
     }
 
     /// Books the time since `watch` to the host, and restarts it.
-    pub(crate) fn lap(&mut self, name: &str, watch: &mut Instant) {
-        let start = std::mem::replace(watch, Instant::now());
-        self.add(name, Clock::Host, (*watch - start).as_secs_f64());
+    pub(crate) fn lap(&mut self, name: &'static str, watch: &mut Instant) {
+        *watch = self.book(name, Clock::Host, *watch);
+    }
+
+    /// Books the time from `start` until now, which it returns.
+    pub(crate) fn book(&mut self, name: &'static str, clock: Clock, start: Instant) -> Instant {
+        let end = Instant::now();
+        self.add(name, clock, (end - start).as_secs_f64());
+        if let Some(log) = &mut self.log {
+            log.spans.push(HostSpan { name, clock, start, end });
+        }
+        end
     }
 
     pub fn merge(&mut self, other: &Self) {
