@@ -1,13 +1,16 @@
 //! Runs a chain on many events, with several batches in flight.
 
+mod workers;
+
 use std::ops::Range;
 use std::sync::Arc;
 
+use helixa_core::Result;
 use helixa_core::detector::Detector;
 use helixa_core::gpu::Gpu;
 use helixa_core::schedule::{Placement, Slot, Times, run_in_order};
-use helixa_core::{Error, ErrorKind, Result};
 
+use self::workers::Workers;
 use crate::config::Chain;
 
 /// Enough hits in a batch to fill a large GPU, and to make launching its kernels cheap.
@@ -15,14 +18,8 @@ const HITS_PER_GPU_BATCH: usize = 2_000_000;
 const HITS_PER_SOFTWARE_BATCH: usize = 100_000;
 const MAX_DEFAULT_BATCH: usize = 256;
 
-struct Worker {
-    slot: Slot,
-    /// Lowered when a batch does not fit the GPU.
-    max_events: usize,
-}
-
 pub struct Engine {
-    workers: Vec<Worker>,
+    workers: Workers,
     gpu: Option<Arc<Gpu>>,
 }
 
@@ -36,17 +33,20 @@ impl Engine {
         outputs: &[&str],
     ) -> Result<Self> {
         let placement = Placement { gpu: gpu.clone(), on_cpu: Vec::new() };
-        let worker =
-            |_| Ok(Worker { slot: Slot::new(chain.schedule(detector)?, &placement, outputs)?, max_events: usize::MAX });
-        Ok(Self { workers: (0..in_flight.max(1)).map(worker).collect::<Result<_>>()?, gpu })
+        let slots = (0..in_flight.max(1)).map(|_| Slot::new(chain.schedule(detector)?, &placement, outputs));
+        Ok(Self { workers: Workers::new(slots.collect::<Result<_>>()?), gpu })
     }
 
     /// Shares so many bytes of GPU memory among the batches in flight, which shrink to fit.
     #[must_use]
-    pub fn with_gpu_budget(self, bytes: u64) -> Self {
-        let share = bytes / self.workers.len() as u64;
-        let limited = |worker: Worker| Worker { slot: worker.slot.with_gpu_budget(share), ..worker };
-        Self { workers: self.workers.into_iter().map(limited).collect(), ..self }
+    pub fn with_gpu_budget(mut self, bytes: u64) -> Self {
+        self.workers.share(bytes);
+        self
+    }
+
+    /// The most GPU memory that the buffers can have taken at once.
+    pub fn peak_device_bytes(&mut self) -> u64 {
+        self.workers.peak_device_bytes()
     }
 
     pub fn gpu(&self) -> Option<&Gpu> {
@@ -69,33 +69,15 @@ impl Engine {
         work: impl Fn(&mut Slot, Range<usize>) -> Result<T> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let work_in_parts = |worker: &mut Worker, mut events: Range<usize>| {
-            let mut results = Vec::new();
-            while !events.is_empty() {
-                let count = events.len().min(worker.max_events);
-                match work(&mut worker.slot, events.start..events.start + count) {
-                    Ok(result) => {
-                        results.push(result);
-                        events.start += count;
-                    }
-                    Err(error) if error.kind() != ErrorKind::TooLarge => return Err(error),
-                    Err(_) if count > 1 => worker.max_events = count / 2,
-                    Err(error) => {
-                        return Err(Error::failure(format!(
-                            "one event is too large for the GPU: {error}; use `--backend cpu`"
-                        )));
-                    }
-                }
-            }
-            Ok(results)
-        };
-        run_in_order(&mut self.workers, batches, work_in_parts, |results| {
+        let workers = &self.workers;
+        let work_in_parts = |index: &mut usize, events| workers.work_in_parts(*index, events, &work);
+        run_in_order(&mut Vec::from_iter(0..workers.len()), batches, work_in_parts, |results| {
             results.into_iter().try_for_each(&mut consume)
         })
     }
 
     pub fn slots(&mut self) -> impl Iterator<Item = &mut Slot> {
-        self.workers.iter_mut().map(|worker| &mut worker.slot)
+        self.workers.slots()
     }
 
     /// The times of all slots since the last call.

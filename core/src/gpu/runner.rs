@@ -62,7 +62,7 @@ pub(crate) struct Runner {
     read_back: GrowingBuffer,
     timestamps: Option<Timestamps>,
     serial: u32,
-    /// A batch of several events is refused if the buffers would grow beyond so many bytes.
+    /// A batch is refused if the buffers would grow beyond so many bytes.
     pub budget: u64,
 }
 
@@ -97,8 +97,8 @@ impl Runner {
     }
 
     /// Fails if the budget has no room for so many more bytes.
-    fn afford(&self, more_bytes: u64, events: usize) -> Result<()> {
-        if events > 1 && more_bytes > 0 && self.device_bytes() + more_bytes > self.budget {
+    fn afford(&self, more_bytes: u64) -> Result<()> {
+        if more_bytes > 0 && self.device_bytes() + more_bytes > self.budget {
             return Err(Error::too_large("a batch needs more GPU memory than it may take"));
         }
         Ok(())
@@ -148,11 +148,11 @@ impl Runner {
                 Shape::Counted => 0,
                 Shape::Like(_) => continue,
             };
-            self.reserve_rows(index, rows, words.events)?;
+            self.reserve_rows(index, rows)?;
         }
         let state_bytes = (words.len() * 4).next_power_of_two() as u64;
         let own_bytes = self.state.bytes() + self.constants.bytes();
-        self.afford((state_bytes + self.launches.constant_bytes()).saturating_sub(own_bytes), words.events)?;
+        self.afford((state_bytes + self.launches.constant_bytes()).saturating_sub(own_bytes))?;
         let mut moved = self.state.reserve(&self.gpu, state_bytes)?;
         moved |= self.constants.reserve(&self.gpu, self.launches.constant_bytes())?;
         if moved {
@@ -162,7 +162,7 @@ impl Runner {
     }
 
     /// Grows a table and all those that share its rows.
-    fn reserve_rows(&mut self, owner: usize, rows: u64, events: usize) -> Result<()> {
+    fn reserve_rows(&mut self, owner: usize, rows: u64) -> Result<()> {
         if rows.max(1) <= self.tables[owner].capacity {
             return Ok(());
         }
@@ -171,7 +171,7 @@ impl Runner {
         let widest = widest.expect("a table owns itself");
         let capacity = capacity_for(&self.gpu, widest.name, rows, widest.row_bytes())?;
         let row_bytes: u64 = members().map(|(_, table)| table.schema.row_bytes() as u64).sum();
-        self.afford((capacity - self.tables[owner].capacity) * row_bytes, events)?;
+        self.afford((capacity - self.tables[owner].capacity) * row_bytes)?;
         self.launches.unbind();
         members().try_for_each(|(index, _)| self.tables[index].grow(&self.gpu, capacity))
     }
@@ -201,7 +201,7 @@ impl Runner {
             }
         }
         if self.upload.bytes() < uploads.bytes {
-            self.afford(with_headroom(uploads.bytes) - self.upload.bytes(), words.events)?;
+            self.afford(with_headroom(uploads.bytes) - self.upload.bytes())?;
             self.upload
                 .reserve(&self.gpu, with_headroom(uploads.bytes))
                 .or_else(|_| self.upload.reserve(&self.gpu, uploads.bytes))?;
@@ -226,7 +226,7 @@ impl Runner {
                 places.push(downloads.add(&device.buffer, device.column_start(column), rows * scalar.bytes() as u64));
             }
         }
-        self.afford(downloads.bytes.saturating_sub(self.read_back.bytes()), words.events)?;
+        self.afford(downloads.bytes.saturating_sub(self.read_back.bytes()))?;
         self.read_back.reserve(&self.gpu, downloads.bytes)?;
         Ok((downloads, places))
     }
@@ -334,7 +334,7 @@ impl Runner {
         if state[word::OVERFLOW] != 0 {
             for index in 0..self.tables.len() {
                 if self.layout.tables[index].shape == Shape::Counted {
-                    self.reserve_rows(index, state[words.offsets(index).end - 1].into(), words.events)?;
+                    self.reserve_rows(index, state[words.offsets(index).end - 1].into())?;
                 }
             }
             return Ok(None);

@@ -73,10 +73,17 @@ impl Slot {
         })
     }
 
-    /// A batch of several events that needs more GPU memory than this fails as too large.
-    #[must_use]
-    pub fn with_gpu_budget(self, bytes: u64) -> Self {
-        Self { gpu_budget: bytes, ..self }
+    /// From now on, a batch that needs more GPU memory than this fails as too large. Frees the
+    /// buffers, if there are any, and forgets their peak.
+    pub fn set_gpu_budget(&mut self, bytes: u64) {
+        if self.device_bytes() > 0 {
+            self.free_buffers();
+        }
+        (self.gpu_budget, self.peak_device_bytes) = (bytes, 0);
+    }
+
+    fn free_buffers(&mut self) {
+        self.segments.iter_mut().for_each(|segment| segment.runner = None);
     }
 
     /// Runs every stage on a batch. Pieces of `inputs` that are of the same table are joined in
@@ -202,7 +209,7 @@ impl Slot {
         self.peak_device_bytes = self.peak_device_bytes.max(self.device_bytes());
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::TooLarge) {
             // A smaller batch will follow, and must not inherit these buffers.
-            self.segments.iter_mut().for_each(|segment| segment.runner = None);
+            self.free_buffers();
         }
         outcome
     }
@@ -234,7 +241,7 @@ impl Slot {
         std::mem::take(&mut self.times)
     }
 
-    /// The most that [`device_bytes`](Self::device_bytes) has ever been.
+    /// The most that [`device_bytes`](Self::device_bytes) has been.
     pub fn peak_device_bytes(&self) -> u64 {
         self.peak_device_bytes
     }
