@@ -38,9 +38,8 @@ pub const LOOP_CHECK: &str = wgsl!("common/loop_check");
 kernels! {
     primitives {
         FILL = fill_column in "primitives/fill";
-        SUM_TILES = sum_tiles in "primitives/scan";
-        SCAN_EVENTS = scan_events in "primitives/scan";
-        SCAN_TILES = scan_tiles in "primitives/scan";
+        SUM_TILES = sum_tiles in "primitives/scan_group", "primitives/scan";
+        SCAN_TILES = scan_tiles in "primitives/scan_group", "primitives/scan";
         COMPACT = compact in "primitives/compact";
         COUNT_BINS = count_bins in "primitives/count_bins";
         GROUP_BY_BIN = group_by_bin in "primitives/sort";
@@ -51,12 +50,13 @@ kernels! {
         POINTS = gather_points in "hit_index/points";
     }
     doublets {
-        FIND = find_doublets in "hit_index/window", "doublets/find";
+        ENDS = pack_end in "doublets/ends";
+        FIND = find_doublets in "hit_index/window", "doublets/cuts", "doublets/find";
     }
     links {
+        JOINTS = pack_joint in "links/joints";
         MARK = mark_linked in "links/cuts", "links/mark";
         CELLS = gather_cells in "links/cells";
-        CELLS_BY_HIT = index_cells in "links/cells_by_hit";
         LINK = link_cells in "links/cuts", "links/link";
     }
     fishbone {
@@ -172,14 +172,7 @@ kernels! {
         SPLIT = split_cluster in "vertices/fit";
         REFIT = refit_vertex in "vertices/fit";
         FUSED = find_vertices_fused in "vertices/cluster", "vertices/fit", "vertices/fused";
-        MARK_PEAKS = mark_peak in "vertices/adaptive";
-        SEED = seed_mixture in "vertices/adaptive";
-        EXPECT = share_track in "vertices/adaptive";
-        MAXIMISE = move_vertex in "vertices/adaptive";
-        REVIEW = review_vertex in "vertices/adaptive";
-        REBUILD = rebuild_mixture in "vertices/adaptive";
-        ATTACH = attach_track in "vertices/adaptive";
-        FINISH = finish_vertex in "vertices/adaptive";
+        MIXTURE = fit_mixture in "primitives/scan_group", "vertices/adaptive", "vertices/mixture";
         WRITE = write_vertex in "vertices/write";
         RANK = rank_vertex in "vertices/write";
         ASSIGN = assign_track in "vertices/write";

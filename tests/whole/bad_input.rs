@@ -75,7 +75,7 @@ fn bad_presets_and_settings() {
         "doublets.min_pt=-1",
         "doublets.max_z0=nan",
         "vertex.method=magic",
-        "vertex.fused=true",
+        "vertex.fused=2",
         "doublets.max_layer_error=0.001",
         "adaptive.rounds=0",
         "field.uniform=0",

@@ -149,7 +149,7 @@ fn the_fused_kernel_and_both_backends_agree_on_random_events() {
     let with_large = [events[39].clone(), event(100)];
     for (method, events) in METHODS.into_iter().flat_map(|method| [(method, &events[..]), (method, &with_large[..])]) {
         let staged = find(&[method], &gpu, events);
-        assert!(method == ADAPTIVE || find(&[method, "vertex.fused=true"], &gpu, events) == staged, "{method}");
+        assert!(find(&[method, "vertex.fused=true"], &gpu, events) == staged, "{method}");
         let twin = find(&[method], &Placement::default(), events);
         assert!(twin.1 == staged.1 && twin.0.z.iter().zip(&staged.0.z).all(|(a, b)| (a - b).abs() < 1e-4), "{method}");
     }

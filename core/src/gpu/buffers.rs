@@ -6,10 +6,12 @@ use super::Gpu;
 use crate::{Error, Result};
 
 /// Room to spare after growing, as a fraction of the need, so that growth is rare.
-const HEADROOM_DIVISOR: u64 = 4;
+const MOST_HEADROOM_DIVISOR: u64 = 4;
+const LEAST_HEADROOM_DIVISOR: u64 = 16;
 
-pub(super) fn with_headroom(need: u64) -> u64 {
-    need + need / HEADROOM_DIVISOR
+/// The more events a batch has, the less its size varies.
+pub(super) fn with_headroom(need: u64, events: usize) -> u64 {
+    need + need / (events.isqrt() as u64).clamp(MOST_HEADROOM_DIVISOR, LEAST_HEADROOM_DIVISOR)
 }
 
 /// A buffer that is replaced by a larger one on demand. Its contents do not survive that.
@@ -78,10 +80,10 @@ impl GrowingBuffer {
 const ROW_ALIGNMENT: u64 = 64;
 
 /// The capacity in rows for a table that must hold `rows` of `row_bytes` each.
-pub(super) fn capacity_for(gpu: &Gpu, name: &str, rows: u64, row_bytes: usize) -> Result<u64> {
+pub(super) fn capacity_for(gpu: &Gpu, name: &str, rows: u64, events: usize, row_bytes: usize) -> Result<u64> {
     let most = gpu.max_binding_bytes / row_bytes as u64 / ROW_ALIGNMENT * ROW_ALIGNMENT;
     if rows > most {
         return Err(Error::too_large(format!("table `{name}` needs {rows} rows, and this GPU can bind {most}")));
     }
-    Ok(with_headroom(rows).max(1).next_multiple_of(ROW_ALIGNMENT).min(most))
+    Ok(with_headroom(rows, events).max(1).next_multiple_of(ROW_ALIGNMENT).min(most))
 }

@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use super::record::{Access, Dispatch};
+use super::timestamps::STAMPS_ANYWHERE;
 use crate::{Error, Result};
 
 /// What to do if there is no adapter.
@@ -112,8 +114,9 @@ impl Gpu {
             .min(options.max_binding_bytes.unwrap_or(u64::MAX))
             .min(i32::MAX as u64);
         let timestamps = adapter.has_timestamps() && !options.no_timestamps;
+        let clock = adapter.0.features() & (wgpu::Features::TIMESTAMP_QUERY | STAMPS_ANYWHERE);
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: if timestamps { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() },
+            required_features: if timestamps { clock } else { wgpu::Features::empty() },
             required_limits: wgpu::Limits {
                 max_storage_buffer_binding_size: offered.max_storage_buffer_binding_size,
                 max_buffer_size: offered.max_buffer_size,
@@ -151,14 +154,20 @@ impl Gpu {
         self.fault.get().map_or(Ok(()), |fault| Err(self.failure(fault)))
     }
 
-    pub(super) fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
+    /// Asks again and again for as long as `busy`, and then sleeps.
+    pub(super) fn wait(&self, submission: wgpu::SubmissionIndex, busy: Duration) -> Result<()> {
         self.health()?;
-        let until = wgpu::PollType::Wait { submission_index: Some(submission), timeout: None };
-        // wgpu panics if the driver reports the device lost during the wait.
-        match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.device.poll(until))) {
-            Ok(Ok(_)) => self.health(),
-            Ok(Err(error)) => Err(self.failure(error)),
-            Err(_) => Err(self.failure("the device was lost")),
+        let start = Instant::now();
+        loop {
+            let timeout = (start.elapsed() < busy).then_some(Duration::ZERO);
+            let until = wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout };
+            // wgpu panics if the driver reports the device lost during the wait.
+            match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.device.poll(until))) {
+                Ok(Ok(_)) => return self.health(),
+                Ok(Err(wgpu::PollError::Timeout)) => std::hint::spin_loop(),
+                Ok(Err(error)) => return Err(self.failure(error)),
+                Err(_) => return Err(self.failure("the device was lost")),
+            }
         }
     }
 

@@ -7,6 +7,7 @@ use super::buffers::GrowingBuffer;
 use super::layout::{Layout, Shape, StateWords};
 use super::logging::kernel_name;
 use super::record::{Dispatch, Grid, Recorder, STRUCT_ALIGNMENT};
+use super::timestamps::{FIRST_KERNEL_STAMP, Timestamps};
 use super::wgsl::{Batch, GROUP_SIZE};
 use crate::table::Schema;
 use crate::{Error, Result};
@@ -36,6 +37,10 @@ impl DeviceTable {
         Ok(())
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.capacity * self.schema.row_bytes() as u64
+    }
+
     pub fn column_start(&self, column: usize) -> u64 {
         self.capacity * self.schema.bytes_before(column) as u64
     }
@@ -55,6 +60,8 @@ impl Layout {
 pub(super) struct Launch {
     dispatch: Dispatch,
     pipeline: wgpu::ComputePipeline,
+    /// The places in the layout of the tables that it binds.
+    tables: Vec<usize>,
     /// Its part of the constants buffer.
     constants: Range<usize>,
     bind_group: Option<wgpu::BindGroup>,
@@ -62,7 +69,7 @@ pub(super) struct Launch {
 }
 
 impl Launch {
-    pub fn encode(&self, pass: &mut wgpu::ComputePass) {
+    fn encode(&self, pass: &mut wgpu::ComputePass) {
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, self.bind_group.as_ref(), &[]);
         pass.dispatch_workgroups(self.groups[0], self.groups[1], 1);
@@ -73,10 +80,12 @@ pub(super) struct Launches {
     launches: Vec<Launch>,
     /// What is timed as one: a stage, or a kernel.
     passes: Vec<(String, Range<usize>)>,
+    /// The commands for the next batch, encoded while the GPU worked on the last. They hold while no grid or buffer changes.
+    ahead: Option<wgpu::CommandBuffer>,
 }
 
 impl Launches {
-    pub fn compile(gpu: &Gpu, stages: Vec<(&'static str, Recorder)>) -> Result<Self> {
+    pub fn compile(gpu: &Gpu, layout: &Layout, stages: Vec<(&'static str, Recorder)>) -> Result<Self> {
         let (mut launches, mut passes) = (Vec::<Launch>::new(), Vec::new());
         let dispatches: Vec<_> = stages.iter().flat_map(|(_, recorder)| &recorder.dispatches).collect();
         let mut pipelines = gpu.pipelines(&dispatches).into_iter();
@@ -96,6 +105,7 @@ impl Launches {
                     passes.push((name, launches.len()..launches.len() + 1));
                 }
                 launches.push(Launch {
+                    tables: dispatch.bindings.iter().map(|binding| layout.index(binding.schema)).collect(),
                     dispatch,
                     pipeline,
                     constants: start..start + bytes,
@@ -107,7 +117,7 @@ impl Launches {
                 passes.push((stage.to_owned(), first..launches.len()));
             }
         }
-        gpu.health().map(|()| Self { launches, passes })
+        gpu.health().map(|()| Self { launches, passes, ahead: None })
     }
 
     pub fn passes(&self) -> impl Iterator<Item = (&str, &[Launch])> {
@@ -120,27 +130,27 @@ impl Launches {
 
     /// Sizes every grid for this batch, and returns the contents of the constants buffer.
     ///
-    /// A grid covers a table's capacity where only the GPU knows its rows. Idle workgroups cost
-    /// less than an indirect dispatch.
-    pub fn prepare(&mut self, layout: &Layout, tables: &[DeviceTable], state: &[u32], words: StateWords) -> Vec<u8> {
+    /// A grid covers a table's capacity. Idle workgroups cost less than an indirect dispatch, and
+    /// than encoding the commands after the batch has arrived.
+    pub fn prepare(&mut self, layout: &Layout, tables: &[DeviceTable], words: StateWords) -> Vec<u8> {
         let mut constants = Vec::with_capacity(self.constant_bytes() as usize);
-        let place = |schema: &Schema| {
-            let index = layout.index(schema);
-            (tables[index].capacity as u32, words.offsets(layout.tables[index].owner).start as u32)
-        };
+        let place =
+            |index: usize| (tables[index].capacity as u32, words.offsets(layout.tables[index].owner).start as u32);
         let events = words.events as u32;
-        for Launch { dispatch, constants: range, groups, .. } in &mut self.launches {
+        for Launch { dispatch, tables: bound, constants: range, groups, .. } in &mut self.launches {
             let (count, extent) = match dispatch.grid {
                 Grid::Rows(schema) => {
-                    let rows = layout.most_rows(layout.index(schema), tables, state, words) as u32;
-                    (rows.div_ceil(GROUP_SIZE), place(schema).1 + events)
+                    let (capacity, offsets) = place(layout.index(schema));
+                    (capacity.div_ceil(GROUP_SIZE), offsets + events)
                 }
                 Grid::GroupsPerEvent(count) => (count * events, count * events),
-                Grid::OneGroup => (1, 1),
             };
             let height = count.div_ceil(MAX_GROUPS_PER_DIMENSION).max(1);
-            *groups = [count.div_ceil(height), height];
-            let (target_capacity, target_at) = dispatch.target.map(place).unwrap_or_default();
+            if std::mem::replace(groups, [count.div_ceil(height), height]) != *groups {
+                self.ahead = None;
+            }
+            let (target_capacity, target_at) =
+                dispatch.target.map(|schema| place(layout.index(schema))).unwrap_or_default();
             let batch = Batch {
                 events,
                 extent,
@@ -155,8 +165,8 @@ impl Launches {
             constants.resize(range.start, 0);
             constants.extend_from_slice(bytemuck::bytes_of(&batch));
             constants.resize(range.start + BATCH_BYTES, 0);
-            for binding in &dispatch.bindings {
-                let (capacity, offsets) = place(binding.schema);
+            for &index in bound.iter() {
+                let (capacity, offsets) = place(index);
                 constants.extend_from_slice(bytemuck::bytes_of(&[capacity, offsets, 0, 0]));
             }
             constants.resize(range.start + BATCH_BYTES + STRUCT_ALIGNMENT * dispatch.bindings.len().max(1), 0);
@@ -165,27 +175,48 @@ impl Launches {
         constants
     }
 
+    /// Every launch, with a timestamp after each run of them that is timed.
+    pub fn commands(&mut self, gpu: &Gpu, clock: Option<&Timestamps>) -> wgpu::CommandBuffer {
+        if let Some(commands) = self.ahead.take() {
+            return commands;
+        }
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let timed = self.passes().map(|(_, launches)| launches).zip(FIRST_KERNEL_STAMP..);
+        if let Some(clock) = clock.filter(|clock| clock.within_passes().is_none()) {
+            for (launches, stamp) in timed {
+                let mut pass = encoder.begin_compute_pass(&clock.pass_ending_with(stamp));
+                launches.iter().for_each(|launch| launch.encode(&mut pass));
+            }
+        } else {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            for (launches, stamp) in timed {
+                launches.iter().for_each(|launch| launch.encode(&mut pass));
+                if let Some(queries) = clock.and_then(Timestamps::within_passes) {
+                    pass.write_timestamp(queries, stamp);
+                }
+            }
+        }
+        encoder.finish()
+    }
+
+    pub fn encode_ahead(&mut self, gpu: &Gpu, clock: Option<&Timestamps>) {
+        self.ahead = Some(self.commands(gpu, clock));
+    }
+
     /// Forgets the bind groups, because a buffer was replaced.
     pub fn unbind(&mut self) {
+        self.ahead = None;
         self.launches.iter_mut().for_each(|launch| launch.bind_group = None);
     }
 
-    pub fn bind(
-        &mut self,
-        gpu: &Gpu,
-        layout: &Layout,
-        tables: &[DeviceTable],
-        state: &wgpu::Buffer,
-        constants: &wgpu::Buffer,
-    ) {
+    pub fn bind(&mut self, gpu: &Gpu, tables: &[DeviceTable], state: &wgpu::Buffer, constants: &wgpu::Buffer) {
         for launch in self.launches.iter_mut().filter(|launch| launch.bind_group.is_none()) {
             let own_constants = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                 buffer: constants,
                 offset: launch.constants.start as u64,
                 size: wgpu::BufferSize::new(launch.constants.len() as u64),
             });
-            let own_tables =
-                launch.dispatch.bindings.iter().map(|binding| tables[layout.index(binding.schema)].buffer.get());
+            let own_tables = launch.tables.iter().map(|&index| tables[index].buffer.get());
             let resources = [own_constants]
                 .into_iter()
                 .chain([state].into_iter().chain(own_tables).map(wgpu::Buffer::as_entire_binding));

@@ -8,6 +8,7 @@ mod logging;
 mod record;
 mod runner;
 mod timestamps;
+mod transfers;
 mod wgsl;
 
 pub use device::{Adapter, Gpu, GpuOptions, INSTALL_HINT, adapters};

@@ -43,8 +43,17 @@ pub(crate) struct Binding {
     pub name: &'static str,
     pub schema: &'static Schema,
     pub access: Access,
+    pub view: View,
+}
+
+/// How a kernel finds a table's values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum View {
+    Named,
     /// Columns are addressed by number, so that one kernel serves every table.
-    pub generic: bool,
+    Numbered,
+    /// Rows lie whole, and take one load for every four columns.
+    Packed,
 }
 
 /// How many invocations a kernel gets.
@@ -54,8 +63,6 @@ pub(crate) enum Grid {
     Rows(&'static Schema),
     /// So many workgroups for each event: `fn entry(group: u32, lane: u32)`.
     GroupsPerEvent(u32),
-    /// One workgroup in all, with the same signature.
-    OneGroup,
 }
 
 #[derive(Clone, Debug)]
@@ -159,20 +166,35 @@ pub struct Launch<'a>(pub(crate) &'a mut Dispatch);
 
 impl Launch<'_> {
     pub fn read(self, table: &dyn Table) -> Self {
-        self.bind(table, Access::Read)
+        self.bind(table, Access::Read, View::Named)
     }
 
     pub fn write(self, table: &mut dyn Table) -> Self {
-        self.bind(table, Access::Write)
+        self.bind(table, Access::Write, View::Named)
     }
 
     pub fn atomic(self, table: &mut dyn Table) -> Self {
-        self.bind(table, Access::Atomic)
+        self.bind(table, Access::Atomic, View::Named)
     }
 
-    fn bind(self, table: &dyn Table, access: Access) -> Self {
+    /// Gives `t_row(row)` alone, for a table that a kernel filled by [`write_packed`](Self::write_packed).
+    pub fn read_packed(self, table: &dyn Table) -> Self {
+        self.bind(table, Access::Read, View::Packed)
+    }
+
+    /// Gives `set_t(row, Row)` alone. The table needs 32-bit columns in fours, and must stay on the GPU.
+    pub fn write_packed(self, table: &mut dyn Table) -> Self {
+        self.bind(table, Access::Write, View::Packed)
+    }
+
+    /// Gives `t_get(column, row)` and `t_set(column, row, value)`.
+    pub fn write_numbered(self, table: &mut dyn Table) -> Self {
+        self.bind(table, Access::Write, View::Numbered)
+    }
+
+    fn bind(self, table: &dyn Table, access: Access, view: View) -> Self {
         let schema = table.schema();
-        self.0.bindings.push(Binding { name: schema.name, schema, access, generic: false });
+        self.0.bindings.push(Binding { name: schema.name, schema, access, view });
         self
     }
 
@@ -184,7 +206,7 @@ impl Launch<'_> {
 
     /// Binds any table as `name_get(column, row)` and `name_set(column, row, value)`.
     pub(crate) fn generic(self, name: &'static str, table: &dyn Table, access: Access) -> Self {
-        self.0.bindings.push(Binding { name, schema: table.schema(), access, generic: true });
+        self.0.bindings.push(Binding { name, schema: table.schema(), access, view: View::Numbered });
         self
     }
 

@@ -3,49 +3,26 @@
 
 use std::ops::Range;
 use std::sync::{Arc, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::buffers::{GrowingBuffer, capacity_for, with_headroom};
 use super::launches::{DeviceTable, Launches};
 use super::layout::{Layout, Shape, StateWords, word};
 use super::logging::log_tables;
-use super::timestamps::Timestamps;
+use super::timestamps::{self, Timestamps};
+use super::transfers::{self, Transfers};
 use super::{Gpu, Recorder};
 use crate::schedule::{Clock, GpuSpan, HostTables, Notes, Times};
 use crate::table::Table;
 use crate::{Error, Result};
 
-/// Where each part starts in a transfer buffer. Every column type is aligned to this.
-const PART_ALIGNMENT: u64 = 8;
+/// A thread that sleeps wakes too late for a batch that is quicker than this.
+const LONGEST_BUSY_WAIT: Duration = Duration::from_millis(1);
 
 pub(crate) enum Outcome {
     Done,
     /// A fused kernel found an event too large for one workgroup.
     FusedRefused,
-}
-
-/// Bytes on their way between a transfer buffer and a buffer that kernels use.
-struct Transfer {
-    buffer: wgpu::Buffer,
-    at: u64,
-    staged: Range<u64>,
-}
-
-/// The transfers of one direction, packed one after another.
-#[derive(Default)]
-struct Transfers {
-    parts: Vec<Transfer>,
-    bytes: u64,
-}
-
-impl Transfers {
-    fn add(&mut self, buffer: &GrowingBuffer, at: u64, bytes: u64) -> Range<usize> {
-        let staged = self.bytes..self.bytes + bytes.next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
-        self.bytes = staged.end.next_multiple_of(PART_ALIGNMENT);
-        let place = staged.start as usize..(staged.start + bytes) as usize;
-        self.parts.push(Transfer { buffer: buffer.get().clone(), at, staged });
-        place
-    }
 }
 
 /// Consecutive GPU stages of one slot, with their buffers.
@@ -62,6 +39,8 @@ pub(crate) struct Runner {
     read_back: GrowingBuffer,
     timestamps: Option<Timestamps>,
     serial: u32,
+    /// How long the latest batch was waited for.
+    waited: Duration,
     /// A batch is refused if the buffers would grow beyond so many bytes.
     pub budget: u64,
 }
@@ -73,7 +52,7 @@ impl Runner {
             let table = &layout.tables[*index];
             table.shape != Shape::Input && wanted(table.schema.name)
         };
-        let launches = Launches::compile(gpu, stages)?;
+        let launches = Launches::compile(gpu, &layout, stages)?;
         Ok(Self {
             gpu: gpu.clone(),
             tables: layout.tables.iter().map(|table| DeviceTable::new(table.schema)).collect(),
@@ -87,6 +66,7 @@ impl Runner {
             upload: GrowingBuffer::upload(),
             read_back: GrowingBuffer::read_back(),
             serial: 0,
+            waited: Duration::MAX,
             budget: u64::MAX,
         })
     }
@@ -148,7 +128,7 @@ impl Runner {
                 Shape::Counted => 0,
                 Shape::Like(_) => continue,
             };
-            self.reserve_rows(index, rows)?;
+            self.reserve_rows(index, rows, words.events)?;
         }
         let state_bytes = (words.len() * 4).next_power_of_two() as u64;
         let own_bytes = self.state.bytes() + self.constants.bytes();
@@ -162,14 +142,14 @@ impl Runner {
     }
 
     /// Grows a table and all those that share its rows.
-    fn reserve_rows(&mut self, owner: usize, rows: u64) -> Result<()> {
+    fn reserve_rows(&mut self, owner: usize, rows: u64, events: usize) -> Result<()> {
         if rows.max(1) <= self.tables[owner].capacity {
             return Ok(());
         }
         let members = || self.layout.tables.iter().enumerate().filter(|(_, table)| table.owner == owner);
         let widest = members().map(|(_, table)| table.schema).max_by_key(|schema| schema.row_bytes());
         let widest = widest.expect("a table owns itself");
-        let capacity = capacity_for(&self.gpu, widest.name, rows, widest.row_bytes())?;
+        let capacity = capacity_for(&self.gpu, widest.name, rows, events, widest.row_bytes())?;
         let row_bytes: u64 = members().map(|(_, table)| table.schema.row_bytes() as u64).sum();
         self.afford((capacity - self.tables[owner].capacity) * row_bytes)?;
         self.launches.unbind();
@@ -178,7 +158,7 @@ impl Runner {
 
     /// Writes the state, the constants and the input columns straight into the upload buffer.
     fn fill(&mut self, host: &HostTables, state: &[u32], words: StateWords) -> Result<Transfers> {
-        let constants = self.launches.prepare(&self.layout, &self.tables, state, words);
+        let constants = self.launches.prepare(&self.layout, &self.tables, words);
         let mut uploads = Transfers::default();
         let mut sources: Vec<(usize, &[u8])> = Vec::new();
         for (buffer, bytes) in [(&self.state, bytemuck::cast_slice(state)), (&self.constants, &constants[..])] {
@@ -201,29 +181,32 @@ impl Runner {
             }
         }
         if self.upload.bytes() < uploads.bytes {
-            self.afford(with_headroom(uploads.bytes) - self.upload.bytes())?;
+            self.afford(with_headroom(uploads.bytes, words.events) - self.upload.bytes())?;
             self.upload
-                .reserve(&self.gpu, with_headroom(uploads.bytes))
+                .reserve(&self.gpu, with_headroom(uploads.bytes, words.events))
                 .or_else(|_| self.upload.reserve(&self.gpu, uploads.bytes))?;
         }
         let mut mapped =
             self.upload.get().get_mapped_range_mut(..uploads.bytes).map_err(|error| self.gpu.failure(error))?;
-        for (at, bytes) in sources {
-            mapped.slice(at..at + bytes.len()).copy_from_slice(bytes);
-        }
+        transfers::fill(mapped.slice(..), &sources);
         Ok(uploads)
     }
 
     /// Says where the state, and then each output column, will be in the read-back buffer.
     fn plan_read_back(&mut self, state: &[u32], words: StateWords) -> Result<(Transfers, Vec<Range<usize>>)> {
-        let mut downloads =
-            Transfers { parts: Vec::new(), bytes: self.timestamps.as_ref().map_or(0, Timestamps::bytes) };
+        let mut downloads = Transfers::after(self.timestamps.as_ref().map_or(0, Timestamps::bytes));
         let mut places = vec![downloads.add(&self.state, 0, words.notes().end as u64 * 4)];
         for &index in &self.outputs {
             let (table, device) = (&self.layout.tables[index], &self.tables[index]);
             let rows = self.layout.most_rows(index, &self.tables, state, words);
+            // With every row wanted, the columns lie end to end, and one copy takes them all.
+            let whole = (rows == device.capacity).then(|| downloads.add(&device.buffer, 0, device.bytes()));
             for (column, (_, scalar)) in table.schema.columns.iter().enumerate() {
-                places.push(downloads.add(&device.buffer, device.column_start(column), rows * scalar.bytes() as u64));
+                let (at, bytes) = (device.column_start(column), rows * scalar.bytes() as u64);
+                places.push(match &whole {
+                    Some(whole) => whole.start + at as usize..whole.start + (at + bytes) as usize,
+                    None => downloads.add(&device.buffer, at, bytes),
+                });
             }
         }
         self.afford(downloads.bytes.saturating_sub(self.read_back.bytes()))?;
@@ -241,41 +224,17 @@ impl Runner {
     ) -> Result<()> {
         let (upload, read_back) = (self.upload.get(), self.read_back.get());
         upload.unmap();
-        self.launches.bind(&self.gpu, &self.layout, &self.tables, self.state.get(), self.constants.get());
-        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-        let mut stamps = (0..).map(|index| wgpu::ComputePassDescriptor {
-            label: None,
-            timestamp_writes: self.timestamps.as_ref().map(|timestamps| timestamps.at_end_of_pass(index)),
-        });
-        let mut next_pass = || stamps.next().expect("the sequence is endless");
-
-        encoder.begin_compute_pass(&next_pass());
-        for part in uploads.parts.iter().filter(|part| !part.staged.is_empty()) {
-            encoder.copy_buffer_to_buffer(
-                upload,
-                part.staged.start,
-                &part.buffer,
-                part.at,
-                part.staged.end - part.staged.start,
-            );
-        }
-        encoder.begin_compute_pass(&next_pass());
-        for (_, launches) in self.launches.passes() {
-            let mut pass = encoder.begin_compute_pass(&next_pass());
-            launches.iter().for_each(|launch| launch.encode(&mut pass));
-        }
-        for part in downloads.parts.iter().filter(|part| !part.staged.is_empty()) {
-            encoder.copy_buffer_to_buffer(
-                &part.buffer,
-                part.at,
-                read_back,
-                part.staged.start,
-                part.staged.end - part.staged.start,
-            );
-        }
-        encoder.begin_compute_pass(&next_pass());
-        if let Some(timestamps) = &self.timestamps {
-            timestamps.copy_to(&mut encoder, read_back);
+        self.launches.bind(&self.gpu, &self.tables, self.state.get(), self.constants.get());
+        let (gpu, clock) = (&*self.gpu, self.timestamps.as_ref());
+        let mut before = gpu.device.create_command_encoder(&Default::default());
+        timestamps::stamp(clock, &mut before, 0);
+        uploads.upload(&mut before, upload);
+        timestamps::stamp(clock, &mut before, 1);
+        let kernels = self.launches.commands(gpu, clock);
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        downloads.read_back(&mut encoder, read_back);
+        if let Some(clock) = clock {
+            clock.finish(&mut encoder, read_back);
         }
         let (sender, mapped) = mpsc::channel();
         for (buffer, mode) in [(upload, wgpu::MapMode::Write), (read_back, wgpu::MapMode::Read)] {
@@ -283,13 +242,17 @@ impl Runner {
             encoder.map_buffer_on_submit(buffer, mode, .., move |result| drop(sender.send(result)));
         }
         drop(sender);
-        let commands = encoder.finish();
-        self.gpu.health()?;
-        let submission = self.gpu.queue.submit([commands]).ok_or_else(|| self.gpu.failure("a batch was refused"))?;
+        let commands = [before.finish(), kernels, encoder.finish()];
+        gpu.health()?;
+        let submission = gpu.queue.submit(commands).ok_or_else(|| gpu.failure("a batch was refused"))?;
         self.tables.iter_mut().for_each(|table| table.is_filled = true);
         times.lap("submit", watch);
 
-        self.gpu.wait(submission)?;
+        self.launches.encode_ahead(gpu, clock);
+        let is_quick =
+            self.waited < LONGEST_BUSY_WAIT && !gpu.adapter().is_software() && std::env::var_os("NOSPIN").is_none();
+        gpu.wait(submission, if is_quick { LONGEST_BUSY_WAIT } else { Duration::ZERO })?;
+        self.waited = watch.elapsed();
         // Another slot's thread may be the one that delivers the two callbacks.
         for _ in 0..2 {
             mapped.recv().map_err(|error| self.gpu.failure(error))?.map_err(|error| self.gpu.failure(error))?;
@@ -334,7 +297,7 @@ impl Runner {
         if state[word::OVERFLOW] != 0 {
             for index in 0..self.tables.len() {
                 if self.layout.tables[index].shape == Shape::Counted {
-                    self.reserve_rows(index, state[words.offsets(index).end - 1].into())?;
+                    self.reserve_rows(index, state[words.offsets(index).end - 1].into(), words.events)?;
                 }
             }
             return Ok(None);

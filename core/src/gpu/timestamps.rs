@@ -1,4 +1,4 @@
-//! The GPU's own clock, read between compute passes.
+//! The GPU's own clock.
 
 use std::sync::{Arc, OnceLock};
 
@@ -6,11 +6,18 @@ use super::Gpu;
 
 const STAMP_BYTES: u64 = 8;
 
-/// One timestamp at the end of each pass.
+/// Without these, each timestamp ends a compute pass, which costs more than most kernels.
+pub(super) const STAMPS_ANYWHERE: wgpu::Features =
+    wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS.union(wgpu::Features::TIMESTAMP_QUERY_INSIDE_PASSES);
+/// The stamps before and after the upload come first.
+pub(super) const FIRST_KERNEL_STAMP: u32 = 2;
+
+/// One timestamp at the end of everything that is timed.
 pub(super) struct Timestamps {
     queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
     count: u32,
+    anywhere: bool,
     seconds_per_tick: f64,
     origin: Arc<OnceLock<u64>>,
 }
@@ -31,6 +38,7 @@ impl Timestamps {
                 mapped_at_creation: false,
             }),
             count,
+            anywhere: gpu.device.features().contains(STAMPS_ANYWHERE),
             seconds_per_tick: f64::from(gpu.queue.get_timestamp_period()) * 1e-9,
             origin: gpu.first_tick.clone(),
         })
@@ -40,16 +48,23 @@ impl Timestamps {
         u64::from(self.count) * STAMP_BYTES
     }
 
-    pub fn at_end_of_pass(&self, index: u32) -> wgpu::ComputePassTimestampWrites<'_> {
-        wgpu::ComputePassTimestampWrites {
+    /// The queries, if they can be written within a pass.
+    pub fn within_passes(&self) -> Option<&wgpu::QuerySet> {
+        self.anywhere.then_some(&self.queries)
+    }
+
+    pub fn pass_ending_with(&self, index: u32) -> wgpu::ComputePassDescriptor<'_> {
+        let writes = wgpu::ComputePassTimestampWrites {
             query_set: &self.queries,
             beginning_of_pass_write_index: None,
             end_of_pass_write_index: Some(index),
-        }
+        };
+        wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) }
     }
 
-    /// Copies the stamps to the start of `destination`.
-    pub fn copy_to(&self, encoder: &mut wgpu::CommandEncoder, destination: &wgpu::Buffer) {
+    /// Writes the last stamp, and copies them all to the start of `destination`.
+    pub fn finish(&self, encoder: &mut wgpu::CommandEncoder, destination: &wgpu::Buffer) {
+        stamp(Some(self), encoder, self.count - 1);
         encoder.resolve_query_set(&self.queries, 0..self.count, &self.resolved, 0);
         encoder.copy_buffer_to_buffer(&self.resolved, 0, destination, 0, self.bytes());
     }
@@ -61,5 +76,14 @@ impl Timestamps {
         let origin = *self.origin.get_or_init(|| ticks[0]);
         let seconds = move |tick: u64| tick.wrapping_sub(origin) as i64 as f64 * self.seconds_per_tick;
         ticks.windows(2).map(move |pair| [pair[0], pair[1].max(pair[0])].map(seconds))
+    }
+}
+
+/// Reads the clock, if there is one, between two commands.
+pub(super) fn stamp(clock: Option<&Timestamps>, encoder: &mut wgpu::CommandEncoder, index: u32) {
+    match clock {
+        Some(clock) if clock.anywhere => encoder.write_timestamp(&clock.queries, index),
+        Some(clock) => drop(encoder.begin_compute_pass(&clock.pass_ending_with(index))),
+        None => {}
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::layout::{SCAN_TILES, word};
-use super::record::{Access, Binding, Constants, Dispatch, Grid, STRUCT_ALIGNMENT};
+use super::record::{Access, Binding, Constants, Dispatch, Grid, STRUCT_ALIGNMENT, View};
 use crate::table::{ScalarType, Schema};
 
 /// Invocations in a workgroup: the most that every device allows.
@@ -47,27 +47,28 @@ impl Dispatch {
         self.row_types.iter().for_each(|schema| declare_row(&mut text, schema));
         text.extend(self.kernel.sources.iter().copied());
 
-        // A fused kernel sets its refusal while it runs, so it must not look at it: its lanes could
-        // disagree, and then not all reach a barrier.
-        let is_fused = state == Access::Atomic && !matches!(self.grid, Grid::Rows(_));
-        let refused = if is_fused { "0u" } else { "state_load(STATE_FUSED_REFUSED)" };
-        emit!(text, "fn is_abandoned() -> bool {{ return (state_load(STATE_OVERFLOW) | {refused}) != 0u; }}");
-
         let entry = self.kernel.entry;
-        let (condition, arguments) = match self.grid {
-            Grid::Rows(_) => {
-                ("group * GROUP_SIZE + lane < state_load(given.batch.extent)", "group * GROUP_SIZE + lane")
-            }
-            Grid::GroupsPerEvent(_) | Grid::OneGroup => ("group < given.batch.extent", "group, lane"),
+        let launch = match self.grid {
+            Grid::Rows(_) => format!(
+                "let row = group * GROUP_SIZE + lane;
+    if (!is_abandoned() && row < state_load(given.batch.extent)) {{ {entry}(row); }}"
+            ),
+            // Another workgroup may abandon the batch meanwhile. One lane asks, so that all reach the same barriers.
+            Grid::GroupsPerEvent(_) => format!(
+                "if (lane == 0u) {{ has_work = u32(!is_abandoned() && group < given.batch.extent); }}
+    if (workgroupUniformLoad(&has_work) != 0u) {{ {entry}(group, lane); }}"
+            ),
         };
         let (library, check) = if software { (helixa_shaders::LOOP_CHECK, "check_loop_budget();") } else { ("", "") };
         emit!(
             text,
             "{library}
+var<workgroup> has_work: u32;
+fn is_abandoned() -> bool {{ return (state_load(STATE_OVERFLOW) | state_load(STATE_FUSED_REFUSED)) != 0u; }}
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {{
     let group = id.y * given.batch.groups_x + id.x;
-    if (!is_abandoned() && {condition}) {{ {entry}({arguments}); }}
+    {launch}
     {check}
 }}"
         );
@@ -165,8 +166,41 @@ fn declare_row(text: &mut String, schema: &Schema) {
     emit!(text, "struct {} {{ {} }}", schema.row, schema.columns.iter().filter_map(member).collect::<String>());
 }
 
+fn declare_packed(text: &mut String, &Binding { name, schema, access, .. }: &Binding, slot: usize) {
+    assert!(
+        schema.row_bytes() == 4 * schema.columns.len() && schema.columns.len() % 4 == 0,
+        "`{name}` cannot be packed"
+    );
+    let (row, quads, mode) =
+        (schema.row, schema.columns.len() / 4, if access == Access::Read { "read" } else { "read_write" });
+    declare_row(text, schema);
+    emit!(text, "@group(0) @binding({slot}) var<storage, {mode}> {name}_quads: array<vec4<u32>>;");
+    let mut body = String::new();
+    if access == Access::Read {
+        (0..quads).for_each(|quad| emit!(body, "let quad_{quad} = {name}_quads[row * {quads}u + {quad}u];"));
+        let value = |(at, &(_, scalar)): (usize, &(&str, ScalarType))| {
+            Some(format!("bitcast<{}>(quad_{}[{}]),", wgsl_type(scalar)?, at / 4, at % 4))
+        };
+        let values: String = schema.columns.iter().enumerate().filter_map(value).collect();
+        emit!(text, "fn {name}_row(row: u32) -> {row} {{ {body} return {row}({values}); }}");
+    } else {
+        for (quad, columns) in schema.columns.chunks(4).enumerate() {
+            let word = |(column, _): &(&str, ScalarType)| format!("bitcast<u32>(value.{}),", unlike(column, &RESERVED));
+            emit!(
+                body,
+                "{name}_quads[row * {quads}u + {quad}u] = vec4({});",
+                columns.iter().map(word).collect::<String>()
+            );
+        }
+        emit!(text, "fn set_{name}(row: u32, value: {row}) {{ {body} }}");
+    }
+}
+
 fn declare_table(text: &mut String, binding: &Binding, index: usize) {
-    let Binding { name, schema, access, generic } = *binding;
+    let Binding { name, schema, access, view } = *binding;
+    if view == View::Packed {
+        return declare_packed(text, binding, index + 2);
+    }
     let (capacity, offsets) = (format!("given.tables[{index}].x"), format!("given.tables[{index}].y"));
     let writable = access != Access::Read;
     declare_buffer(text, name, index + 2, access);
@@ -174,7 +208,7 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
     emit!(text, "fn {name}_end(event: u32) -> u32 {{ return state_load({offsets} + event + 1u); }}");
     emit!(text, "fn {name}_rows() -> u32 {{ return state_load({offsets} + given.batch.events); }}");
     emit!(text, "fn {name}_event(row: u32) -> u32 {{ return find_event({offsets}, row); }}");
-    if generic {
+    if view == View::Numbered {
         emit!(text, "fn {name}_at(column: u32, row: u32) -> u32 {{ return column * {capacity} + row; }}");
         emit!(text, "fn {name}_get(column: u32, row: u32) -> u32 {{ return {name}_load({name}_at(column, row)); }}");
         if writable {

@@ -71,11 +71,8 @@ impl Recorder {
     ) {
         let scan = scan_constants(parent, count, first, limit);
         self.shapes.push((child.schema(), Shape::Counted));
-        for (kernel, grid) in [
-            (&kernels::SUM_TILES, Grid::GroupsPerEvent(SCAN_TILES)),
-            (&kernels::SCAN_EVENTS, Grid::OneGroup),
-            (&kernels::SCAN_TILES, Grid::GroupsPerEvent(SCAN_TILES)),
-        ] {
+        for kernel in [&kernels::SUM_TILES, &kernels::SCAN_TILES] {
+            let grid = Grid::GroupsPerEvent(SCAN_TILES);
             let launch = self.launch(kernel, grid).generic("parent", parent, Access::Write).constant("scan", &scan);
             (launch.0.target, launch.0.state) = (Some(child.schema()), Access::Write);
         }

@@ -1,77 +1,51 @@
-// The twin of doublets/cuts.rs and cpu.rs. One invocation per outer hit: its neighbours in the workgroup are its neighbours in azimuth, so
+// One invocation per outer hit. Its neighbours in the workgroup are its neighbours in azimuth, so
 // they read nearly the same inner hits.
 
-struct End { r: f32, z: f32, phi: i32, size: f32 }
+const WORD_BITS: u32 = 32u;
 
-fn end_at(point: u32) -> End {
-    return End(points_r(point), points_z(point), points_phi(point), points_size(point));
-}
-
-fn is_in_window(pair: Pair, inner: End, outer: End) -> bool {
-    return (inner.z >= pair.z_min) & (inner.z <= pair.z_max)
-        & (abs(azimuth_difference(outer.phi, inner.phi)) <= pair.max_dphi);
-}
-
-fn points_at_beam(pair: Pair, inner: End, outer: End) -> bool {
-    let dr = outer.r - inner.r;
-    let z0_times_dr = (inner.z - given.cuts.beam_z) * outer.r - inner.r * (outer.z - given.cuts.beam_z);
-    return (given.cuts.origin_cut == 0u)
-        | ((dr >= 0.0) & (dr <= pair.max_dr) & (abs(z0_times_dr) <= given.cuts.max_z0 * dr));
-}
-
-fn is_stiff_enough(pair: Pair, inner: End, outer: End) -> bool {
-    let turn = f32(abs(azimuth_difference(outer.phi, inner.phi))) * given.cuts.radians_per_unit;
-    let dphi = max(turn - pair.dphi_error, 0.0);
-    let dr = outer.r - inner.r;
-    let curvature2 = pair.curvature2;
-    return (given.cuts.momentum_cut == 0u)
-        | (dphi * dphi * (4.0 - curvature2 * outer.r * inner.r) <= curvature2 * dr * dr);
-}
-
-fn sizes_agree(pair: Pair, inner: End, outer: End) -> bool {
-    let dr = abs(outer.r - inner.r);
-    let dz = abs(outer.z - inner.z);
-    let with_outer = (outer.size <= 0.0) | (abs(inner.size - outer.size) <= pair.max_size_step);
-    let with_slope = abs(inner.size * dr - pair.size_per_slope * dz) <= pair.max_size_error * dr;
-    return (inner.size <= 0.0) | ((inner.size >= pair.min_size) & with_outer & with_slope);
-}
-
-fn is_doublet(pair: Pair, inner: End, outer: End) -> bool {
-    return is_in_window(pair, inner, outer) & points_at_beam(pair, inner, outer)
-        & is_stiff_enough(pair, inner, outer) & (pair.has_size_cuts == 0u || sizes_agree(pair, inner, outer));
+// A bit for each of a word's worth of the window's points, from `start`.
+fn test_word(pair: Pair, outer: End, reach: f32, window: Window, start: u32) -> u32 {
+    var bits = 0u;
+    for (var index = min(start + WORD_BITS, window.count); index > start; index--) {
+        let inner = doublet_ends_row(window_point(window, index - 1u));
+        bits = 2u * bits + u32(is_doublet(pair, inner, outer, reach));
+    }
+    return bits;
 }
 
 fn find_doublets(row: u32) {
     var first = 0u;
-    var room = 0u;
     if (filling()) {
-        room = doublets_by_hit_count(row);
-        if (room == 0u) { return; }
+        if (doublets_by_hit_count(row) == 0u) { return; }
         first = doublets_by_hit_first(row);
     }
-    let outer = end_at(row);
+    let outer = doublet_ends_row(row);
     let layer = points_layer_key(row) % given.cuts.layers;
     let first_key = points_layer_key(row) - layer;
     let range = given.by_outer_layer[layer];
     var count = 0u;
     var tests = 0u;
+    var word = 0u;
     for (var index = range.first; index < range.end; index++) {
         let pair = given.pairs[index];
-        if (outer.r < pair.outer_r_min || outer.r > pair.outer_r_max) { continue; }
-        let reach = clamp(i32(pair.reach_at_zero + pair.reach_per_mm * outer.r), 0, pair.max_dphi);
-        let window = find_window(first_key + pair.inner, outer.phi, reach);
+        if (!may_be_outer(pair, outer)) { continue; }
+        let reach = reach_of(pair, outer);
+        let window = find_window(first_key + pair.inner, i32(outer.phi), i32(reach));
         tests += window.count;
-        if (tests > given.cuts.max_tests) {
-            count = EXCEEDED;
-            break;
-        }
-        for (var i = 0u; i < window.count; i++) {
-            let inner = window_point(window, i);
-            if (is_doublet(pair, end_at(inner), outer)) {
-                if (count < room) { set_doublets(first + count, Doublet(inner, row)); }
-                count++;
+        for (var start = 0u; start < window.count && tests <= given.cuts.max_tests; start += WORD_BITS) {
+            var bits: u32;
+            if (filling() && word < PASSED_WORDS) { bits = passed_get(word, row); } else { bits = test_word(pair, outer, reach, window, start); }
+            if (filling()) {
+                for (; bits != 0u; bits &= bits - 1u) {
+                    set_doublets(first + count, Doublet(window_point(window, start + firstTrailingBit(bits)), row));
+                    count++;
+                }
+            } else {
+                if (word < PASSED_WORDS) { passed_set(word, row, bits); }
+                count += countOneBits(bits);
             }
+            word++;
         }
     }
-    if (!filling()) { set_doublets_by_hit_count(row, count); }
+    if (!filling()) { set_doublets_by_hit_count(row, select(count, EXCEEDED, tests > given.cuts.max_tests)); }
 }

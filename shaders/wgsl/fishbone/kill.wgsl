@@ -9,7 +9,7 @@ fn has_shorter_rival(cell: u32) -> bool {
     let own = position(inner) - origin;
     let own_length2 = dot(own, own);
     let range = cells_by_hit_row(outer);
-    for (var other = range.first; other < range.after; other++) {
+    for (var other = range.first; other < range.first + range.count; other++) {
         let rival = cells_inner(other);
         let theirs = position(rival) - origin;
         let length2 = dot(theirs, theirs);
@@ -28,7 +28,8 @@ fn has_shorter_rival(cell: u32) -> bool {
 // The links of the cells that end on one hit are consecutive rows.
 fn is_skip(cell: u32) -> bool {
     let range = cells_by_hit_row(cells_outer(cell));
-    let end = cells_first_link(range.after - 1u) + cells_links(range.after - 1u);
+    let last = range.first + range.count - 1u;
+    let end = cells_first_link(last) + cells_links(last);
     for (var link = cells_first_link(range.first); link < end; link++) {
         if (cells_inner(links_cell(link)) == cells_inner(cell)) { return true; }
     }

@@ -50,5 +50,6 @@ fn find_twins(cell: u32) {
     let left = sine * vec2(-chord.y, chord.x) * inverse;
     let slope = (points_z(outer) - points_z(inner)) * inverse;
     set_killed_inner_twin(cell, find_twin(inner, along + left, 2.0 * sine * inverse, slope));
+    if (cells_links(cell) == 0u) { return; }
     set_killed_outer_twin(cell, find_twin(outer, along - left, 2.0 * sine * inverse, slope));
 }

@@ -1,12 +1,29 @@
-fn gather_cells(row: u32) {
-    let doublet = doublets_row(cells_source(row));
-    let inner_layer = points_layer_key(doublet.inner) % given.cuts.layers;
-    let range = given.by_outer_layer[points_layer_key(doublet.outer) % given.cuts.layers];
+fn may_start(range: PairRange, inner_layer: u32) -> u32 {
     var starts = 0u;
     for (var index = range.first; index < range.end; index++) {
         if (given.pairs[index].inner == inner_layer) { starts = given.pairs[index].starts; }
     }
-    set_cells_inner(row, doublet.inner);
-    set_cells_outer(row, doublet.outer);
-    set_cells_starts(row, starts);
+    return starts;
+}
+
+// A point's cells are the next so many marked doublets from its first.
+fn gather_cells(point: u32) {
+    let own = cells_by_hit_row(point);
+    if (own.count == 0u) { return; }
+    let layer = points_layer_key(point) % given.cuts.layers;
+    let first_key = points_layer_key(point) - layer;
+    let first = doublets_by_hit_first(point);
+    var word = first >> 5u;
+    var bits = linked_load(word) & (0xffffffffu << (first & 31u));
+    for (var cell = own.first; cell < own.first + own.count; cell++) {
+        while (bits == 0u) {
+            word++;
+            bits = linked_load(word);
+        }
+        let inner = doublets_inner((word << 5u) + firstTrailingBit(bits));
+        bits &= bits - 1u;
+        set_cells_inner(cell, inner);
+        set_cells_outer(cell, point);
+        set_cells_starts(cell, may_start(given.by_outer_layer[layer], points_layer_key(inner) - first_key));
+    }
 }

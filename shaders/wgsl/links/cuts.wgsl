@@ -25,26 +25,11 @@ fn circles_the_beam(first: vec2<f32>, middle: vec2<f32>, last: vec2<f32>, max_d0
         && abs(power) < max_d0 * (norm + length(curvature * middle + normal)) + slack * dot(middle, middle);
 }
 
-fn rz(point: u32) -> vec2<f32> {
-    return vec2(points_r(point), points_z(point));
+fn is_aligned_with(first: Joint, middle: Joint, last: Joint) -> bool {
+    let rz = vec2(middle.r, middle.z);
+    return is_aligned(rz - vec2(first.r, first.z), vec2(last.r, last.z) - rz, middle.tolerance2);
 }
 
-fn xy(point: u32) -> vec2<f32> {
-    return vec2(points_x(point), points_y(point));
-}
-
-fn layer_cuts(point: u32) -> LayerCuts {
-    return given.layers[points_layer_key(point) % given.cuts.layers];
-}
-
-// The outer doublet of a link, with what all its tests share.
-struct Outer { middle: u32, last: u32, middle_rz: vec2<f32>, step: vec2<f32>, tolerance2: f32 }
-
-fn outer_doublet(middle: u32, last: u32) -> Outer {
-    return Outer(middle, last, rz(middle), rz(last) - rz(middle), layer_cuts(middle).tolerance2);
-}
-
-fn is_link(first: u32, outer: Outer) -> bool {
-    return is_aligned(outer.middle_rz - rz(first), outer.step, outer.tolerance2)
-        && circles_the_beam(xy(first), xy(outer.middle), xy(outer.last), layer_cuts(first).max_d0);
+fn circles_with(first: Joint, middle: Joint, last: Joint) -> bool {
+    return circles_the_beam(vec2(first.x, first.y), vec2(middle.x, middle.y), vec2(last.x, last.y), first.max_d0);
 }

@@ -6,12 +6,14 @@ fn link_cells(row: u32) {
         if (room == 0u) { return; }
         first = cells_first_link(row);
     }
-    let outer = outer_doublet(cells_inner(row), cells_outer(row));
-    let range = cells_by_hit_row(outer.middle);
+    let middle = joints_row(cells_inner(row));
+    let last = joints_row(cells_outer(row));
+    let range = cells_by_hit_row(cells_inner(row));
     var count = 0u;
-    for (var cell = range.first; cell < range.after; cell++) {
-        if (is_link(cells_inner(cell), outer)) {
-            if (count < room) { set_links_cell(first + count, cell); }
+    for (var cell = range.first; cell < range.first + range.count; cell++) {
+        let innermost = joints_row(cells_inner(cell));
+        if (is_aligned_with(innermost, middle, last) && circles_with(innermost, middle, last)) {
+            if (count < room) { set_links(first + count, Link(cell, row)); }
             count++;
         }
     }

@@ -13,6 +13,9 @@ fn likelihood(distance: f32, variance: f32) -> vec2<f32> {
     return vec2(damping, (damping * damping) * (damping * damping));
 }
 
+// The rows of this workgroup's event.
+var<private> all_tracks: vec2<u32>;
+
 fn place_of(row: u32, is_vertex: bool) -> f32 {
     if (is_vertex) { return mixture_z(row); }
     return line_z(row);
@@ -34,15 +37,7 @@ fn within_reach(rows: vec2<u32>, z: f32, is_vertex: bool) -> vec2<u32> {
 }
 
 fn near_vertices(track: u32) -> vec2<u32> {
-    let first = line_begin(line_event(track));
-    return within_reach(vec2(first, first + mixture_count(first)), line_z(track), true);
-}
-
-// The first row is NONE if this row holds no vertex.
-fn near_tracks(vertex: u32) -> vec2<u32> {
-    let event = line_event(vertex);
-    if (vertex - line_begin(event) >= mixture_count(line_begin(event))) { return vec2(NONE); }
-    return within_reach(vec2(line_begin(event), line_end(event)), mixture_z(vertex), false);
+    return within_reach(vec2(all_tracks.x, all_tracks.x + mixture_count(all_tracks.x)), line_z(track), true);
 }
 
 fn term(track: u32, vertex: u32) -> f32 {
@@ -67,18 +62,22 @@ fn shift_of(sums: vec3<f32>) -> f32 {
     return select(0.0, sums.z / sums.y, sums.x > LEAST_SHARE);
 }
 
-fn mark_peak(row: u32) {
-    set_mixture_is_peak(row, u32(line_cluster(row) == row));
-}
-
-fn seed_mixture(event: u32, lane: u32) {
-    let count = peaks_end(event) - peaks_begin(event);
-    if (lane == 0u && line_begin(event) < line_end(event)) { set_mixture_count(line_begin(event), count); }
-    for (var i = lane; i < count; i += GROUP_SIZE) {
-        let peak = peaks_source(peaks_begin(event) + i);
-        set_mixture_z(line_begin(event) + i, line_z(peak));
-        set_mixture_share(line_begin(event) + i, f32(line_density(peak)) + 1.0);
+// Each lane takes a stretch of the tracks, so the peaks stay in order.
+fn seed_mixture(lane: u32) {
+    let stretch = (all_tracks.y - all_tracks.x + GROUP_SIZE - 1u) / GROUP_SIZE;
+    let own = min(all_tracks.x + vec2(lane, lane + 1u) * stretch, vec2(all_tracks.y));
+    var peaks = 0u;
+    for (var track = own.x; track < own.y; track++) { peaks += u32(line_cluster(track) == track); }
+    let scanned = scan_group(lane, peaks);
+    var vertex = all_tracks.x + scanned.before;
+    for (var track = own.x; track < own.y; track++) {
+        if (line_cluster(track) == track) {
+            set_mixture_z(vertex, line_z(track));
+            set_mixture_share(vertex, f32(line_density(track)) + 1.0);
+            vertex++;
+        }
     }
+    if (lane == 0u) { set_mixture_count(all_tracks.x, scanned.total); }
 }
 
 fn share_track(track: u32) {
@@ -88,26 +87,28 @@ fn share_track(track: u32) {
     set_mixture_total(track, total);
 }
 
-fn move_vertex(vertex: u32) {
-    let tracks = near_tracks(vertex);
-    if (tracks.x == NONE) { return; }
-    let z = mixture_z(vertex);
-    let share = mixture_share(vertex);
-    var sums = vec3(0.0);
-    for (var track = tracks.x; track < tracks.y; track++) {
+fn move_vertex(job: Job) {
+    let z = mixture_z(job.vertex);
+    let share = mixture_share(job.vertex);
+    var own = vec3(0.0);
+    for (var track = job.tracks.x; track < job.tracks.y; track++) {
         let distance = line_z(track) - z;
-        let own = likelihood(distance, line_variance(track));
-        sums += contribution(share * own.y / mixture_total(track), own.x, distance, line_variance(track));
+        let seen = likelihood(distance, line_variance(track));
+        own += contribution(share * seen.y / mixture_total(track), seen.x, distance, line_variance(track));
     }
-    set_mixture_z(vertex, z + shift_of(sums));
-    set_mixture_share(vertex, sums.x);
-    set_mixture_weight(vertex, sums.y);
+    let sums = pool(job, vec4(own, 0.0), vec4(0.0))[0].xyz;
+    if (job.leads) {
+        set_mixture_z(job.vertex, z + shift_of(sums));
+        set_mixture_share(job.vertex, sums.x);
+        set_mixture_weight(job.vertex, sums.y);
+    }
 }
 
-fn try_split(vertex: u32, tracks: vec2<u32>, width: f32) {
-    let z = mixture_z(vertex);
+// Every lane must call it. Those whose vertex is not to be split have no tracks.
+fn try_split(job: Job, tracks: vec2<u32>, width: f32, may_split: bool) {
+    let z = mixture_z(job.vertex);
     var shifts = vec2(-width, width);
-    var shares = vec2(0.5 * mixture_share(vertex));
+    var shares = vec2(0.5 * mixture_share(job.vertex));
     var gain = 0.0;
     for (var iteration = 0u; iteration <= SPLIT_ITERATIONS; iteration++) {
         var low = vec3(0.0);
@@ -117,42 +118,46 @@ fn try_split(vertex: u32, tracks: vec2<u32>, width: f32) {
             let variance = line_variance(track);
             let to_low = likelihood(distance - shifts.x, variance);
             let to_high = likelihood(distance - shifts.y, variance);
-            let total = others(track, vertex) + shares.x * to_low.y + shares.y * to_high.y;
+            let total = others(track, job.vertex) + shares.x * to_low.y + shares.y * to_high.y;
             low += contribution(shares.x * to_low.y / total, to_low.x, distance, variance);
             high += contribution(shares.y * to_high.y / total, to_high.x, distance, variance);
             if (iteration == SPLIT_ITERATIONS) { gain += log(total / mixture_total(track)); }
         }
+        let sums = pool(job, vec4(low, gain), vec4(high, 0.0));
+        gain = sums[0].w;
         if (iteration < SPLIT_ITERATIONS) {
-            shifts = vec2(shift_of(low), shift_of(high));
-            shares = vec2(low.x, high.x);
+            shifts = vec2(shift_of(sums[0].xyz), shift_of(sums[1].xyz));
+            shares = vec2(sums[0].x, sums[1].x);
         }
     }
-    if (gain + mixture_share(vertex) - shares.x - shares.y >= given.adaptive.split_gain) {
-        set_mixture_successors(vertex, 2u);
-        set_mixture_low_z(vertex, z + shifts.x);
-        set_mixture_low_share(vertex, shares.x);
-        set_mixture_high_z(vertex, z + shifts.y);
-        set_mixture_high_share(vertex, shares.y);
+    if (job.leads && may_split && gain + mixture_share(job.vertex) - shares.x - shares.y >= given.adaptive.split_gain) {
+        set_mixture_successors(job.vertex, 2u);
+        set_mixture_low_z(job.vertex, z + shifts.x);
+        set_mixture_low_share(job.vertex, shares.x);
+        set_mixture_high_z(job.vertex, z + shifts.y);
+        set_mixture_high_share(job.vertex, shares.y);
     }
 }
 
-fn review_vertex(vertex: u32) {
-    let tracks = near_tracks(vertex);
-    if (tracks.x == NONE) { return; }
-    var gain = -mixture_share(vertex);
-    var spread = 0.0;
-    for (var track = tracks.x; track < tracks.y; track++) {
-        gain += log(mixture_total(track) / others(track, vertex));
+fn review_vertex(job: Job) {
+    let vertex = job.vertex;
+    var own = vec4(0.0);
+    for (var track = job.tracks.x; track < job.tracks.y; track++) {
         let distance = line_z(track) - mixture_z(vertex);
-        spread += term(track, vertex) / mixture_total(track) * distance * distance / line_variance(track);
+        own.x += log(mixture_total(track) / others(track, vertex));
+        own.y += term(track, vertex) / mixture_total(track) * distance * distance / line_variance(track);
     }
-    let stays = gain >= given.adaptive.keep_gain && mixture_share(vertex) > LEAST_SHARE;
-    set_mixture_successors(vertex, u32(stays));
-    set_mixture_low_z(vertex, mixture_z(vertex));
-    set_mixture_low_share(vertex, mixture_share(vertex));
-    set_mixture_old_weight(vertex, mixture_weight(vertex));
-    if (stays && given.adaptive.splits != 0u && mixture_share(vertex) >= LEAST_SHARE_TO_SPLIT) {
-        try_split(vertex, tracks, sqrt(spread / mixture_weight(vertex)));
+    let sums = pool(job, own, vec4(0.0))[0];
+    let stays = sums.x - mixture_share(vertex) >= given.adaptive.keep_gain && mixture_share(vertex) > LEAST_SHARE;
+    if (job.leads) {
+        set_mixture_successors(vertex, u32(stays));
+        set_mixture_low_z(vertex, mixture_z(vertex));
+        set_mixture_low_share(vertex, mixture_share(vertex));
+        set_mixture_old_weight(vertex, mixture_weight(vertex));
+    }
+    if (given.adaptive.splits != 0u) {
+        let may_split = stays && mixture_share(vertex) >= LEAST_SHARE_TO_SPLIT;
+        try_split(job, select(vec2(0u), job.tracks, may_split), sqrt(sums.y / mixture_weight(vertex)), may_split);
     }
 }
 
@@ -169,9 +174,8 @@ fn insert_vertex(first: u32, end: u32, z: f32, share: f32) -> u32 {
     return place;
 }
 
-fn rebuild_mixture(event: u32, lane: u32) {
-    let first = line_begin(event);
-    if (lane != 0u || first == line_end(event)) { return; }
+fn rebuild_mixture() {
+    let first = all_tracks.x;
     var end = first;
     var open_weight = 0.0;
     for (var vertex = first; vertex < first + mixture_count(first); vertex++) {
@@ -186,7 +190,7 @@ fn rebuild_mixture(event: u32, lane: u32) {
                 continue;
             }
         }
-        for (var side = 0u; side < old.successors && end < line_end(event); side++) {
+        for (var side = 0u; side < old.successors && end < all_tracks.y; side++) {
             let successor = select(vec2(old.low_z, old.low_share), vec2(old.high_z, old.high_share), side == 1u);
             let place = insert_vertex(first, end, successor.x, successor.y);
             open_weight = select(0.0, old.old_weight, old.successors == 1u && place == end);
@@ -207,29 +211,26 @@ fn attach_track(track: u32) {
         }
     }
     set_line_vertex(track, best);
+    set_sites_is_vertex(track, 0u);
 }
 
-fn finish_vertex(vertex: u32) {
-    let tracks = near_tracks(vertex);
-    var site = Site();
-    var count = 0u;
-    for (var track = tracks.x; track < tracks.y; track++) {
+fn finish_vertex(job: Job) {
+    let vertex = job.vertex;
+    // The weight, chi2, sum of pT squared, and number of tracks.
+    var own = vec4(0.0);
+    for (var track = job.tracks.x; track < job.tracks.y; track++) {
         let distance = line_z(track) - mixture_z(vertex);
         let variance = line_variance(track);
         let probability = term(track, vertex) / mixture_total(track);
-        site.weight += probability * probability * likelihood(distance, variance).x / variance;
-        if (line_vertex(track) == vertex) {
-            site.chi2 += distance * distance / variance;
-            site.sum_pt2 += line_pt2(track);
-            count++;
-        }
+        own.x += probability * probability * likelihood(distance, variance).x / variance;
+        if (line_vertex(track) == vertex) { own += vec4(0.0, distance * distance / variance, line_pt2(track), 1.0); }
     }
-    site.is_vertex = u32(count >= given.adaptive.min_tracks && site.weight >= given.adaptive.min_weight);
-    for (var track = tracks.x; site.is_vertex == 0u && track < tracks.y; track++) {
+    let sums = pool(job, own, vec4(0.0))[0];
+    let is_vertex = u32(sums.w) >= given.adaptive.min_tracks && sums.x >= given.adaptive.min_weight;
+    for (var track = job.tracks.x; !is_vertex && track < job.tracks.y; track++) {
         if (line_vertex(track) == vertex) { set_line_vertex(track, NONE); }
     }
-    site.z = mixture_z(vertex);
-    site.ndof = max(count, 1u) - 1u;
-    site.weight /= max(site.chi2 / f32(max(site.ndof, 1u)), 1.0);
-    set_sites(vertex, site);
+    let ndof = max(u32(sums.w), 1u) - 1u;
+    let weight = sums.x / max(sums.y / f32(max(ndof, 1u)), 1.0);
+    if (job.leads) { set_sites(vertex, Site(u32(is_vertex), 0u, 0u, 0u, mixture_z(vertex), weight, sums.y, ndof, sums.z)); }
 }

@@ -33,19 +33,27 @@ fn is_core(row: u32) -> bool {
     return line_density(row) >= given.finder.min_neighbours;
 }
 
-// The closest compatible track that is denser, or that is core, as the method asks. Or NONE.
+// Whether a compatible track is denser, or is core, as the method asks.
+fn leads(other: u32, row: u32) -> bool {
+    let outranks = line_density(other) > line_density(row) || (line_density(other) == line_density(row) && other < row);
+    return select(is_core(other), outranks, given.finder.follows_density != 0u) && are_compatible(row, other);
+}
+
+// The closest track that leads this one, or NONE.
 fn closest_leader(row: u32) -> u32 {
-    let near = near_rows(row);
-    let density = line_density(row);
+    let event = line_event(row);
     var closest = NONE;
-    var least = 0.0;
-    for (var other = near.x; other < near.y; other++) {
-        let outranks = line_density(other) > density || (line_density(other) == density && other < row);
-        let leads = select(is_core(other), outranks, given.finder.follows_density != 0u);
-        let distance = abs(line_z(other) - line_z(row));
-        if (other != row && leads && are_compatible(row, other) && (closest == NONE || distance < least)) {
+    var least = given.finder.max_distance;
+    for (var other = row + 1u; closest == NONE && other < line_end(event) && line_z(other) - line_z(row) <= least; other++) {
+        if (leads(other, row)) {
             closest = other;
-            least = distance;
+            least = line_z(other) - line_z(row);
+        }
+    }
+    for (var after = row; after > line_begin(event) && line_z(row) - line_z(after - 1u) <= least; after--) {
+        if (leads(after - 1u, row)) {
+            closest = after - 1u;
+            least = line_z(row) - line_z(closest);
         }
     }
     return closest;

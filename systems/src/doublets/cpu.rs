@@ -1,104 +1,224 @@
 //! The doublet search on the CPU.
+//!
+//! Eight outer hits that follow one another in azimuth have nearly the same window. So they take the
+//! lanes, and each inner hit is tested against them all.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i32x16};
+use fearless_simd::{Level, dispatch, f32x8, i32x8, u32x8};
 
-use super::cuts::{End, is_doublet};
-use super::{Doublets, DoubletsByHit, Pairs, Rules};
-use crate::hit_index::azimuth::window;
+use super::cuts::{End, is_doublet, may_be_inner, may_be_outer, reach};
+use super::{DoubletCuts, Doublets, DoubletsByHit, Pair, Pairs, Rules};
+use crate::hit_index::azimuth::{TURN, window};
 use crate::hit_index::{PhiBins, Points};
-use crate::lanes::{self, Floats, LANES};
+use crate::lanes;
 use crate::prelude::*;
 
-/// The columns that the cuts read, long enough for a whole block at any row.
+const WIDTH: usize = 8;
+
+/// The points that may be a pair's inner hit, with those near the seam repeated beyond it.
 #[derive(Default)]
-pub(super) struct Padded {
-    r: Vec<f32>,
-    z: Vec<f32>,
-    phi: Vec<i32>,
-    size: Vec<f32>,
-    /// The inner hits found for one outer hit.
-    found: Vec<u32>,
+struct InnerHits {
+    count: usize,
+    /// r, z, phi and size. Like `rows`, they are longer than `count`.
+    columns: [Vec<f32>; 4],
+    rows: Vec<u32>,
 }
 
-pub(super) fn find(
-    rules: &Rules,
-    pairs: &Pairs,
-    points: &Points,
-    bins: &PhiBins,
-    padded: &mut Padded,
-    by_hit: &mut DoubletsByHit,
-    doublets: &mut Doublets,
-    notes: &mut Notes,
-) {
-    lanes::pad(&mut padded.r, points.r.iter().copied());
-    lanes::pad(&mut padded.z, points.z.iter().copied());
-    lanes::pad(&mut padded.phi, points.phi.iter().copied());
-    lanes::pad(&mut padded.size, points.size.iter().copied());
-    padded.found.resize(points.rows() + LANES, 0);
-    by_hit.shape_like(points);
-    doublets.clear();
-    for event in 0..points.events() {
-        let largest = dispatch!(Level::new(), simd => find_in_event(simd, rules, pairs, points, bins, padded, event, by_hit, doublets));
-        if !rules.limit.end_event(doublets, largest, notes) {
-            by_hit.count[points.event(event)].fill(0);
-            by_hit.first[points.event(event)].fill(doublets.rows() as u32);
-        }
+/// Eight inner hits, and for each outer hit the bits of those that passed.
+#[derive(Clone, Copy, Default)]
+struct Verdicts {
+    rows: [u32; WIDTH],
+    passed: [i32; WIDTH],
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// For each pair that ends on the present layer.
+    inner: Vec<InnerHits>,
+    verdicts: Vec<Verdicts>,
+    /// The inner and the outer rows of the doublets of eight outer hits.
+    found: [Vec<u32>; 2],
+}
+
+pub(super) struct Search<'a> {
+    pub rules: &'a Rules,
+    pub pairs: &'a Pairs,
+    pub points: &'a Points,
+    pub bins: &'a PhiBins,
+}
+
+#[inline(always)]
+fn ends<S: Simd>(simd: S, points: &Points, start: usize) -> End<S> {
+    End {
+        r: lanes::read(simd, &points.r, start),
+        z: lanes::read(simd, &points.z, start),
+        phi: lanes::read::<S, i32x8<S>>(simd, &points.phi, start).to_float(),
+        size: lanes::read(simd, &points.size, start),
     }
 }
 
-/// Returns the most doublets on one hit.
-#[inline(always)]
-fn find_in_event<S: Simd>(
-    simd: S,
-    rules: &Rules,
-    pairs: &Pairs,
-    points: &Points,
-    bins: &PhiBins,
-    padded: &mut Padded,
-    event: usize,
-    by_hit: &mut DoubletsByHit,
-    doublets: &mut Doublets,
-) -> u32 {
-    let cuts = rules.cuts;
-    let first_key = event as u32 * cuts.layers;
-    // Slices of one known length share their bounds check.
-    let length = points.rows() + LANES;
-    let (r_column, z_column, size_column) = (&padded.r[..length], &padded.z[..length], &padded.size[..length]);
-    let (phi_column, found_rows) = (&padded.phi[..length], &mut padded.found[..length]);
-    let mut largest = 0;
-    for row in points.event(event) {
-        let [r, z, size] = [points.r[row], points.z[row], points.size[row]];
-        let [r, z, size] = [Floats::splat(simd, r), Floats::splat(simd, z), Floats::splat(simd, size)];
-        let outer = End { r, z, phi: i32x16::splat(simd, points.phi[row]), size };
-        let first = doublets.inner.len();
-        let (mut tests, mut found) = (0, 0);
-        for pair in pairs.ending_on(points.layer_key[row] - first_key) {
-            let Some(reach) = pair.reach(points.r[row]) else { continue };
-            for run in window(bins, first_key + pair.inner, points.phi[row], reach) {
-                tests += run.len();
-                let mut start = run.start;
-                while start < run.end {
-                    let inner = End {
-                        r: lanes::load(simd, r_column, start),
-                        z: lanes::load(simd, z_column, start),
-                        phi: i32x16::from_slice(simd, &phi_column[start..start + LANES]),
-                        size: lanes::load(simd, size_column, start),
-                    };
-                    let passed = lanes::first_bits(is_doublet(&cuts, pair, inner, outer), run.end - start);
-                    found += lanes::write_set(simd, passed, start as u32, &mut found_rows[found..]);
-                    start += LANES;
+impl Search<'_> {
+    pub fn run(&self, scratch: &mut Scratch, by_hit: &mut DoubletsByHit, doublets: &mut Doublets, notes: &mut Notes) {
+        by_hit.shape_like(self.points);
+        doublets.clear();
+        for event in 0..self.points.events() {
+            let largest = dispatch!(Level::new(), simd => self.in_event(simd, event, scratch, by_hit, doublets));
+            if !self.rules.limit.end_event(doublets, largest, notes) {
+                by_hit.count[self.points.event(event)].fill(0);
+                by_hit.first[self.points.event(event)].fill(doublets.rows() as u32);
+            }
+        }
+    }
+
+    /// Returns the most doublets on one hit.
+    #[inline(always)]
+    fn in_event<S: Simd>(
+        &self,
+        simd: S,
+        event: usize,
+        scratch: &mut Scratch,
+        by_hit: &mut DoubletsByHit,
+        doublets: &mut Doublets,
+    ) -> u32 {
+        let (cuts, mut largest) = (&self.rules.cuts, 0);
+        let first_key = event as u32 * cuts.layers;
+        for layer in 0..cuts.layers {
+            let (pairs, rows) = (self.pairs.ending_on(layer), self.bins.layer(first_key + layer));
+            if self.has_too_many_tests(simd, first_key, pairs, rows.clone()) {
+                return Limit::EXCEEDED;
+            }
+            scratch.inner.resize_with(scratch.inner.len().max(pairs.len()), InnerHits::default);
+            for (inner, pair) in scratch.inner.iter_mut().zip(pairs) {
+                inner.collect(simd, pair, self.points, self.bins.layer(first_key + pair.inner));
+            }
+            for start in rows.clone().step_by(WIDTH) {
+                let block = start..rows.end.min(start + WIDTH);
+                scratch.verdicts.clear();
+                for (inner, pair) in scratch.inner.iter().zip(pairs) {
+                    inner.test(cuts, pair, ends(simd, self.points, start), block.len(), &mut scratch.verdicts);
+                }
+                largest = largest.max(write(simd, block, scratch, by_hit, doublets));
+                if self.rules.limit.is_passed(doublets, largest) {
+                    return largest;
                 }
             }
         }
-        doublets.inner.extend_from_slice(&found_rows[..found]);
-        doublets.outer.resize(doublets.inner.len(), row as u32);
-        let count = if tests > cuts.max_tests as usize { Limit::EXCEEDED } else { found as u32 };
-        (by_hit.count[row], by_hit.first[row]) = (count, first as u32);
-        largest = largest.max(count);
-        if rules.limit.is_passed(doublets, largest) {
-            break;
+        largest
+    }
+
+    /// The work limit counts the hits in the windows that the GPU searches.
+    #[inline(always)]
+    fn has_too_many_tests<S: Simd>(&self, simd: S, first_key: u32, pairs: &[Pair], rows: Range<usize>) -> bool {
+        let most = self.rules.cuts.max_tests as usize;
+        if pairs.iter().map(|pair| self.bins.layer(first_key + pair.inner).len()).sum::<usize>() <= most {
+            return false;
+        }
+        for start in rows.clone().step_by(WIDTH) {
+            let (outer, mut tests) = (ends(simd, self.points, start), [0; WIDTH]);
+            for pair in pairs {
+                let reach = reach(&self.rules.cuts, pair, outer);
+                for lane in lanes::set_bits(lanes::first_bits(may_be_outer(pair, outer), rows.end - start)) {
+                    let [run, rest] =
+                        window(self.bins, first_key + pair.inner, self.points.phi[start + lane], reach[lane] as i32);
+                    tests[lane] += run.len() + rest.len();
+                }
+            }
+            if tests.iter().any(|&tests| tests > most) {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+impl InnerHits {
+    #[inline(always)]
+    fn collect<S: Simd>(&mut self, simd: S, pair: &Pair, points: &Points, layer: Range<usize>) {
+        let below = |phi: i32| layer.start + points.phi[layer.clone()].partition_point(|&own| own < phi);
+        let margin = pair.max_dphi as i32 + 1;
+        let runs = [(below(TURN - margin)..layer.end, -TURN), (layer.clone(), 0), (layer.start..below(margin), TURN)];
+        let room = self.rows.len().max(runs.iter().map(|(run, _)| run.len()).sum::<usize>() + WIDTH);
+        self.rows.resize(room, 0);
+        self.columns.iter_mut().for_each(|column| column.resize(room, 0.0));
+        let (rows, [r, z, phi, size]) = (&mut self.rows[..room], self.columns.each_mut().map(|own| &mut own[..room]));
+        let (mut count, lane) = (0, u32x8::from_fn(simd, |lane| lane as u32));
+        for (run, turn) in runs {
+            for start in run.clone().step_by(WIDTH) {
+                let (hits, own) = (ends(simd, points, start), lane + start as u32);
+                let (kept, to) = (may_be_inner(pair, hits) & own.simd_lt(run.end as u32), count..count + WIDTH);
+                own.compress(kept).store_slice(&mut rows[to.clone()]);
+                hits.r.compress(kept).store_slice(&mut r[to.clone()]);
+                hits.z.compress(kept).store_slice(&mut z[to.clone()]);
+                (hits.phi + turn as f32).compress(kept).store_slice(&mut phi[to.clone()]);
+                hits.size.compress(kept).store_slice(&mut size[to]);
+                count += kept.to_bitmask().count_ones() as usize;
+            }
+        }
+        self.count = count;
+    }
+
+    /// Tests the first `count` of the `outer` hits against all that any of them can reach.
+    #[inline(always)]
+    fn test<S: Simd>(
+        &self,
+        cuts: &DoubletCuts,
+        pair: &Pair,
+        outer: End<S>,
+        count: usize,
+        verdicts: &mut Vec<Verdicts>,
+    ) {
+        let (simd, cuts, pair) = (outer.r.simd, &{ *cuts }, &{ *pair });
+        let counts = may_be_outer(pair, outer) & f32x8::from_fn(simd, |lane| lane as f32).simd_lt(count as f32);
+        let reach = counts.select(reach(cuts, pair, outer), f32x8::splat(simd, f32::NEG_INFINITY));
+        let (low, high) = ((outer.phi - reach).reduce_min(), (outer.phi + reach).reduce_max());
+        let sorted = &self.columns[2][..self.count];
+        let (first, end) = (sorted.partition_point(|&own| own < low), sorted.partition_point(|&own| own <= high));
+        let [r, z, phi, size] = self.columns.each_ref().map(|column| &column[..end]);
+        for start in (first..end).step_by(WIDTH) {
+            let mut passed = i32x8::splat(simd, 0);
+            for at in (start..end.min(start + WIDTH)).rev() {
+                let inner = End {
+                    r: f32x8::splat(simd, r[at]),
+                    z: f32x8::splat(simd, z[at]),
+                    phi: f32x8::splat(simd, phi[at]),
+                    size: f32x8::splat(simd, size[at]),
+                };
+                // A lane that passes is -1.
+                passed = passed + passed - is_doublet(cuts, pair, inner, outer, reach).to_vector();
+            }
+            let rows = u32x8::from_slice(simd, &self.rows[start..start + WIDTH]).to_array();
+            verdicts.push(Verdicts { rows, passed: passed.to_array() });
         }
     }
-    largest
+}
+
+/// Appends the doublets of a block of outer hits, and returns the most that one of them has.
+#[inline(always)]
+fn write<S: Simd>(
+    simd: S,
+    block: Range<usize>,
+    scratch: &mut Scratch,
+    by_hit: &mut DoubletsByHit,
+    doublets: &mut Doublets,
+) -> u32 {
+    let room = scratch.found[0].len().max(scratch.verdicts.len() * WIDTH * WIDTH);
+    scratch.found.iter_mut().for_each(|rows| rows.resize(room, 0));
+    let [inner, outer] = scratch.found.each_mut().map(|rows| &mut rows[..room]);
+    let (mut found, mut largest) = (0, 0);
+    for (lane, row) in (0..WIDTH).zip(block) {
+        let before = found;
+        for Verdicts { rows, passed } in &scratch.verdicts {
+            let bits = passed[lane] as u8;
+            inner[found..found + WIDTH].copy_from_slice(&lanes::chosen(simd, bits, rows));
+            outer[found..found + WIDTH].fill(row as u32);
+            found += bits.count_ones() as usize;
+        }
+        (by_hit.count[row], by_hit.first[row]) = ((found - before) as u32, (doublets.inner.len() + before) as u32);
+        largest = largest.max(found - before);
+    }
+    doublets.inner.extend_from_slice(&inner[..found]);
+    doublets.outer.extend_from_slice(&outer[..found]);
+    largest as u32
 }

@@ -1,55 +1,80 @@
-//! The cuts on a doublet, for a block of inner hits and one outer hit.
+//! The cuts on a doublet, for eight of them at once.
 
-use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, mask32x8};
 
 use super::{DoubletCuts, Pair};
-use crate::lanes::{Floats, Mask};
 
-/// What the cuts read of a hit.
+/// Keeps a division finite, in mm.
+const LEAST_LENGTH_MM: f32 = 1e-3;
+
+/// What the cuts read of a hit. The two azimuths of a doublet are on the same side of the seam.
 #[derive(Clone, Copy)]
 pub(super) struct End<S: Simd> {
-    pub r: Floats<S>,
-    pub z: Floats<S>,
-    pub phi: i32x16<S>,
-    pub size: Floats<S>,
+    pub r: f32x8<S>,
+    pub z: f32x8<S>,
+    pub phi: f32x8<S>,
+    pub size: f32x8<S>,
 }
 
-/// In the units of the azimuth, the short way round.
+/// The cuts that need no outer hit.
 #[inline(always)]
-fn dphi<S: Simd>(inner: End<S>, outer: End<S>) -> Floats<S> {
-    (((outer.phi - inner.phi) << 16u32) >> 16u32).to_float()
-}
-
-#[inline(always)]
-fn is_in_window<S: Simd>(pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
-    inner.z.simd_ge(pair.z_min) & inner.z.simd_le(pair.z_max) & dphi(inner, outer).abs().simd_le(pair.max_dphi as f32)
+pub(super) fn may_be_inner<S: Simd>(pair: &Pair, inner: End<S>) -> mask32x8<S> {
+    let is_long_enough = inner.size.simd_le(0.0) | inner.size.simd_ge(pair.min_size);
+    inner.z.simd_ge(pair.z_min) & inner.z.simd_le(pair.z_max) & is_long_enough
 }
 
 #[inline(always)]
-fn points_at_beam<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
+pub(super) fn may_be_outer<S: Simd>(pair: &Pair, outer: End<S>) -> mask32x8<S> {
+    outer.r.simd_ge(pair.outer_r_min) & outer.r.simd_le(pair.outer_r_max)
+}
+
+/// How far in azimuth the inner hit may be: within `max_dphi`, and no further than the other cuts allow.
+#[inline(always)]
+pub(super) fn reach<S: Simd>(cuts: &DoubletCuts, pair: &Pair, outer: End<S>) -> f32x8<S> {
+    let mut inner_r = f32x8::splat(outer.r.simd, pair.inner_r_min);
+    if cuts.origin_cut != 0 {
+        // A line from the beam has covered this share of its way when it enters the pair's range in z.
+        let (low, high) = (cuts.beam_z - cuts.max_z0, cuts.beam_z + cuts.max_z0);
+        let forwards = (pair.z_min - high) / (outer.z - high).max(LEAST_LENGTH_MM);
+        let backwards = (low - pair.z_max) / (low - outer.z).max(LEAST_LENGTH_MM);
+        inner_r = inner_r.max(outer.r * forwards.max(backwards));
+    }
+    ((outer.r - inner_r).max(0.0) * pair.reach_per_mm + pair.reach_at_zero).min(pair.max_dphi)
+}
+
+#[inline(always)]
+fn points_at_beam<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer: End<S>) -> mask32x8<S> {
+    let (dr, dz) = (outer.r - inner.r, outer.z - inner.z);
+    let z0_times_dr = (outer.z - cuts.beam_z).mul_sub(dr, outer.r * dz);
+    dr.simd_le(pair.max_dr) & z0_times_dr.abs().simd_le(dr * cuts.max_z0)
+}
+
+#[inline(always)]
+fn is_stiff_enough<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer: End<S>) -> mask32x8<S> {
+    let turn = (outer.phi - inner.phi).abs().mul_sub(cuts.radians_per_unit, pair.dphi_error).max(0.0);
     let dr = outer.r - inner.r;
-    let z0_times_dr = (inner.z - cuts.beam_z) * outer.r - inner.r * (outer.z - cuts.beam_z);
-    dr.simd_ge(0.0) & dr.simd_le(pair.max_dr) & z0_times_dr.abs().simd_le(dr * cuts.max_z0)
+    (turn * turn * (outer.r * -pair.curvature2).mul_add(inner.r, 4.0)).simd_le(dr * dr * pair.curvature2)
 }
 
 #[inline(always)]
-fn is_stiff_enough<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
-    let (dphi, dr) = ((dphi(inner, outer).abs() * cuts.radians_per_unit - pair.dphi_error).max(0.0), outer.r - inner.r);
-    (dphi * dphi * (-(outer.r * pair.curvature2 * inner.r) + 4.0)).simd_le(dr * pair.curvature2 * dr)
-}
-
-#[inline(always)]
-fn sizes_agree<S: Simd>(pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
+fn sizes_agree<S: Simd>(pair: &Pair, inner: End<S>, outer: End<S>) -> mask32x8<S> {
     let (dr, dz) = ((outer.r - inner.r).abs(), (outer.z - inner.z).abs());
     let with_outer = outer.size.simd_le(0.0) | (inner.size - outer.size).abs().simd_le(pair.max_size_step);
-    let with_slope = (inner.size * dr - dz * pair.size_per_slope).abs().simd_le(dr * pair.max_size_error);
-    inner.size.simd_le(0.0) | (inner.size.simd_ge(pair.min_size) & with_outer & with_slope)
+    let with_slope = inner.size.mul_sub(dr, dz * pair.size_per_slope).abs().simd_le(dr * pair.max_size_error);
+    inner.size.simd_le(0.0) | (with_outer & with_slope)
 }
 
+/// For hits that may be its ends.
 #[inline(always)]
-pub(super) fn is_doublet<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, outer: End<S>) -> Mask<S> {
-    let mut passed = is_in_window(pair, inner, outer);
+pub(super) fn is_doublet<S: Simd>(
+    cuts: &DoubletCuts,
+    pair: &Pair,
+    inner: End<S>,
+    outer: End<S>,
+    reach: f32x8<S>,
+) -> mask32x8<S> {
+    let mut passed = (outer.phi - inner.phi).abs().simd_le(reach);
     if pair.has_size_cuts != 0 {
         passed &= sizes_agree(pair, inner, outer);
     }

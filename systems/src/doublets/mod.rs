@@ -71,6 +71,16 @@ table! {
     pub struct DoubletsByHit("doublets_by_hit") of DoubletRange { count: u32, first: u32 }
 }
 
+table! {
+    /// What the kernel's cuts read of each of the [`Points`].
+    struct Ends("doublet_ends") of End { r: f32, z: f32, phi: f32, size: f32 }
+}
+
+table! {
+    /// A bit for each of a hit's first tests, which the filling pass then need not repeat.
+    struct Passed("passed") of PassedRow { a: u32, b: u32, c: u32, d: u32, e: u32, f: u32, g: u32, h: u32 }
+}
+
 constants! {
     struct DoubletCuts {
         layers: u32,
@@ -130,24 +140,33 @@ fn find_doublets(
     bins: Reads<PhiBins>,
     mut by_hit: Writes<DoubletsByHit>,
     mut doublets: Writes<Doublets>,
-    mut padded: Local<cpu::Padded>,
+    mut scratch: Local<cpu::Scratch>,
 ) {
     let (points, bins, by_hit, doublets) = (*points, *bins, &mut **by_hit, &mut **doublets);
     match backend {
         Backend::Gpu(gpu) => {
+            let (ends, passed) = (&mut Ends::default(), &mut Passed::default());
             gpu.shape_like(by_hit, points);
+            gpu.shape_like(ends, points);
+            gpu.shape_like(passed, points);
+            gpu.for_rows(&kernels::ENDS, points).read(points).write_packed(ends);
             gpu.for_rows(&kernels::FIND, points)
                 .read(points)
+                .read_packed(ends)
+                .write_numbered(passed)
                 .read(bins)
                 .write(by_hit)
                 .write(doublets)
                 .constant("cuts", &rules.cuts)
                 .list("pairs", &pairs.pairs)
                 .list("by_outer_layer", &pairs.by_outer_layer)
+                .define("PASSED_WORDS", passed.schema().columns.len() as u32)
                 .define("BIN_SHIFT", BIN_SHIFT);
             gpu.scan(by_hit, ["count", "first"], doublets, Some(rules.limit));
             gpu.fill_pass(&kernels::FIND);
         }
-        Backend::Cpu(notes) => cpu::find(&rules, &pairs, points, bins, &mut padded, by_hit, doublets, notes),
+        Backend::Cpu(notes) => {
+            cpu::Search { rules: &rules, pairs: &pairs, points, bins }.run(&mut scratch, by_hit, doublets, notes);
+        }
     }
 }

@@ -63,14 +63,15 @@ constants! {
         inner: u32,
         outer: u32,
         starts: u32,
-        max_dphi: i32,
+        max_dphi: f32,
         /// What the momentum cut forgives, in rad.
         dphi_error: f32,
         /// Of the softest track, squared, in 1/mm^2.
         curvature2: f32,
-        /// No doublet turns by more units of azimuth than this line in the outer hit's r.
+        /// No doublet turns by more units of azimuth than this line in its radial length.
         reach_per_mm: f32,
         reach_at_zero: f32,
+        inner_r_min: f32,
         outer_r_min: f32,
         outer_r_max: f32,
         z_min: f32,
@@ -82,15 +83,6 @@ constants! {
         max_size_step: f32,
         max_size_error: f32,
         size_per_slope: f32,
-    }
-}
-
-impl Pair {
-    /// How far in azimuth to look for inner hits, or `None` if this outer radius has no doublets.
-    #[inline(always)]
-    pub fn reach(&self, outer_r: f32) -> Option<i32> {
-        let reach = ((self.reach_at_zero + self.reach_per_mm * outer_r) as i32).max(0).min(self.max_dphi);
-        (outer_r >= self.outer_r_min && outer_r <= self.outer_r_max).then_some(reach)
     }
 }
 
@@ -137,6 +129,11 @@ impl Pairs {
         })
     }
 
+    /// Those that begin or end on a layer.
+    pub fn using(&self, layer: u32) -> impl Iterator<Item = &Pair> {
+        self.pairs.iter().filter(move |pair| pair.inner == layer || pair.outer == layer)
+    }
+
     #[inline]
     pub fn ending_on(&self, layer: u32) -> &[Pair] {
         let range = self.by_outer_layer[layer as usize];
@@ -166,7 +163,7 @@ fn resolve(
     let dphi_error = settings.position_error / least_r.max(1.0);
     let (reach_per_mm, reach_at_zero) = if settings.momentum_cut && curvature * most_r < 2.0 {
         let per_mm = curvature / (4.0 - (curvature * most_r).powi(2)).sqrt() / RADIANS_PER_UNIT;
-        (per_mm, dphi_error / RADIANS_PER_UNIT + 1.0 - per_mm * (least_r - RADIUS_MARGIN_MM))
+        (per_mm, dphi_error / RADIANS_PER_UNIT + 1.0)
     } else {
         (0.0, FRAC_PI_2 / RADIANS_PER_UNIT)
     };
@@ -176,11 +173,12 @@ fn resolve(
         inner: inner as u32,
         outer: outer as u32,
         starts: u32::from(stated.start == Start::Always || (stated.start == Start::WithTriplets && min_hits == 3)),
-        max_dphi: (stated.max_dphi / RADIANS_PER_UNIT).round() as i32,
+        max_dphi: (stated.max_dphi / RADIANS_PER_UNIT).round() as f32,
         dphi_error: dphi_error as f32,
         curvature2: curvature.powi(2) as f32,
         reach_per_mm: reach_per_mm as f32,
         reach_at_zero: reach_at_zero as f32,
+        inner_r_min: (least_r - RADIUS_MARGIN_MM) as f32,
         outer_r_min,
         outer_r_max,
         z_min: stated.z[0] as f32,

@@ -15,7 +15,7 @@ settings! {
 
 table! {
     /// Layers on the longest candidate that uses each of the [`Cells`].
-    pub struct Longest("longest") of LongestRow { n_layers: u32 }
+    struct Longest("longest") of LongestRow { n_layers: u32 }
 }
 
 table! {
@@ -30,11 +30,7 @@ constants! {
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: EarlyDuplicateSettings = setup.settings()?;
-    setup
-        .table::<Longest>()?
-        .table::<Shadowed>()?
-        .resource(Early { spared_layers: settings.spared_layers })
-        .system(mark_shorter)
+    setup.table::<Shadowed>()?.resource(Early { spared_layers: settings.spared_layers }).system(mark_shorter)
 }
 
 fn mark_shorter(
@@ -43,10 +39,10 @@ fn mark_shorter(
     cells: Reads<Cells>,
     candidates: Reads<Candidates>,
     hits: Reads<CandidateHits>,
-    mut longest: Writes<Longest>,
     mut shadowed: Writes<Shadowed>,
+    mut longest: Local<Longest>,
 ) {
-    let (cells, candidates, hits, longest, shadowed) = (*cells, *candidates, *hits, &mut **longest, &mut **shadowed);
+    let (cells, candidates, hits, longest, shadowed) = (*cells, *candidates, *hits, &mut *longest, &mut **shadowed);
     match backend {
         Backend::Gpu(gpu) => {
             gpu.shape_like(longest, cells);
@@ -63,16 +59,18 @@ fn mark_shorter(
         Backend::Cpu(_) => {
             longest.shape_like(cells);
             shadowed.shape_like(candidates);
-            for (candidate, &n_layers) in candidates.n_layers.iter().enumerate() {
+            let layers = || candidates.n_layers.iter().copied().enumerate();
+            let fewest = candidates.n_layers.iter().copied().min().unwrap_or(0);
+            for (candidate, n_layers) in layers().filter(|&(_, n_layers)| n_layers > fewest + early.spared_layers) {
                 for cell in hits.cells(candidates, candidate) {
                     longest.n_layers[cell as usize] = longest.n_layers[cell as usize].max(n_layers);
                 }
             }
-            for (candidate, &n_layers) in candidates.n_layers.iter().enumerate() {
-                let is_shorter = hits
-                    .cells(candidates, candidate)
-                    .any(|cell| longest.n_layers[cell as usize] > n_layers + early.spared_layers);
-                shadowed.is_duplicate[candidate] = is_shorter.into();
+            for (candidate, n_layers) in layers() {
+                let on_cell = |&cell: &u32| longest.n_layers.get(cell as usize).copied().unwrap_or(0);
+                let rows = candidates.hits(candidate);
+                let most = hits.cell[rows.start..rows.end - 1].iter().map(on_cell).fold(0, u32::max);
+                shadowed.is_duplicate[candidate] = (most > n_layers + early.spared_layers).into();
             }
         }
     }

@@ -3,9 +3,9 @@
 //! Such cells come from overlapping modules and from pairs that skip a layer. A killed cell still
 //! kills others, so no order is involved. The hits that are lost with it can come back as twins.
 
+mod kill;
 mod twins;
 
-use glam::Vec3;
 use helixa_core::hits::Hits;
 use helixa_shaders::fishbone as kernels;
 
@@ -37,6 +37,7 @@ table! {
         is_dead: u32,
         /// For a living cell: a second point of its track in the same layer, or [`NONE`].
         inner_twin: u32,
+        /// Looked for only if the cell has a link, since no other can end a track.
         outer_twin: u32,
     }
 }
@@ -102,7 +103,8 @@ fn kill_parallel(
     by_hit: Reads<CellsByHit>,
     links: Reads<Links>,
     mut killed: Writes<Killed>,
-    mut padded: Local<twins::Padded>,
+    mut steps: Local<kill::Scratch>,
+    mut passages: Local<twins::Scratch>,
 ) {
     let (hits, points, bins, cells, by_hit, links, killed) =
         (*hits, *points, *bins, *cells, *by_hit, *links, &mut **killed);
@@ -132,47 +134,15 @@ fn kill_parallel(
         }
         Backend::Cpu(_) => {
             killed.shape_like(cells);
-            for cell in 0..cells.rows() {
-                let is_dead = fishbone.enabled != 0
-                    && ((fishbone.kill_skips != 0 && is_skip(cells, by_hit, links, cell))
-                        || has_shorter_rival(fishbone, hits, points, cells, by_hit, cell));
-                killed.set(cell, KilledRow { is_dead: is_dead.into(), inner_twin: NONE, outer_twin: NONE });
+            killed.inner_twin.fill(NONE);
+            killed.outer_twin.fill(NONE);
+            if fishbone.enabled != 0 {
+                kill::Rivals { rules: fishbone, hits, points, cells, by_hit, links }
+                    .kill(&mut steps, &mut killed.is_dead);
             }
             if rules.finds_twins {
-                twins::Search { rules: &rules, hits, points, bins }.run(cells, &mut padded, killed);
+                twins::Search { rules: &rules, hits, points, bins }.run(cells, &mut passages, killed);
             }
         }
     }
-}
-
-/// The links of the cells that end on one hit are consecutive rows.
-fn is_skip(cells: &Cells, by_hit: &CellsByHit, links: &Links, cell: usize) -> bool {
-    let range = by_hit.row(cells.outer[cell] as usize);
-    let last = range.after as usize - 1;
-    let rows = cells.first_link[range.first as usize] as usize..(cells.first_link[last] + cells.links[last]) as usize;
-    links.cell[rows].iter().any(|&before| cells.inner[before as usize] == cells.inner[cell])
-}
-
-fn has_shorter_rival(
-    rules: &Fishbone,
-    hits: &Hits,
-    points: &Points,
-    cells: &Cells,
-    by_hit: &CellsByHit,
-    cell: usize,
-) -> bool {
-    let position = |point: usize| Vec3::new(points.x[point], points.y[point], points.z[point]);
-    let (inner, outer) = (cells.inner[cell] as usize, cells.outer[cell] as usize);
-    let own = position(inner) - position(outer);
-    (by_hit.first[outer] as usize..by_hit.after[outer] as usize).filter(|&other| other != cell).any(|other| {
-        let rival = cells.inner[other] as usize;
-        let theirs = position(rival) - position(outer);
-        // The cross product keeps its precision at small angles. The dot product would not.
-        if own.cross(theirs).length_squared() > rules.max_sin2 * own.length_squared() * theirs.length_squared() {
-            return false;
-        }
-        let (own_hit, rival_hit) = (points.source[inner] as usize, points.source[rival] as usize);
-        let is_shorter = (theirs.length_squared(), rival_hit) < (own.length_squared(), own_hit);
-        is_shorter && (hits.module[own_hit] != hits.module[rival_hit] || hits.module[own_hit] == NONE)
-    })
 }

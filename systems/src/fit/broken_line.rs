@@ -9,157 +9,171 @@
 
 use std::f32::consts::{PI, TAU};
 
-use super::Fit;
-use super::Rules;
-use super::filter::Filter;
-use super::helix::{Circle, LANES, ONE, Place, Real, ZERO};
-use super::material::Scattering;
+use fearless_simd::prelude::*;
 
-/// The same hit of each track. A track that has run out of hits repeats its last.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Measurement {
-    /// 1, or 0 for a repeat.
-    pub counts: Real,
-    pub xy: [Real; 2],
-    pub rz: [Real; 2],
-    pub u: [Real; 3],
-    pub v: [Real; 3],
-    pub var_u: Real,
-    pub var_v: Real,
-    pub material: Real,
+use super::filter::Filter;
+use super::helix::{Circle, Place};
+use super::material::Scattering;
+use super::{Fit, Rules};
+use crate::lanes::{self, Floats, LANES, Vector, atan2, minus};
+
+/// The numbers that the fit reads of a hit.
+pub(super) const NUMBERS: usize = 13;
+
+/// The same hit of each track.
+#[derive(Clone, Copy)]
+struct Measurement<S: Simd> {
+    xy: Vector<S>,
+    rz: Vector<S>,
+    u: [Floats<S>; 3],
+    v: [Floats<S>; 3],
+    var_u: Floats<S>,
+    var_v: Floats<S>,
+    material: Floats<S>,
 }
 
-impl Measurement {
-    fn variance_along(&self, direction: [Real; 3]) -> Real {
+impl<S: Simd> Measurement<S> {
+    #[inline(always)]
+    fn new(simd: S, numbers: &[[f32; LANES]; NUMBERS]) -> Self {
+        let [x, y, r, z, u_x, u_y, u_z, v_x, v_y, v_z, var_u, var_v, material] = lanes::blocks(simd, numbers);
+        Self { xy: [x, y], rz: [r, z], u: [u_x, u_y, u_z], v: [v_x, v_y, v_z], var_u, var_v, material }
+    }
+
+    #[inline(always)]
+    fn variance_along(&self, direction: [Floats<S>; 3]) -> Floats<S> {
         let (u, v) = (dot(self.u, direction), dot(self.v, direction));
         self.var_u * u * u + self.var_v * v * v
     }
 
-    fn normal(&self) -> [Real; 3] {
+    #[inline(always)]
+    fn normal(&self) -> [Floats<S>; 3] {
         let (u, v) = (self.u, self.v);
-        [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]]
+        [u[1].mul_sub(v[2], u[2] * v[1]), u[2].mul_sub(v[0], u[0] * v[2]), u[0].mul_sub(v[1], u[1] * v[0])]
     }
 }
 
-fn dot(a: [Real; 3], b: [Real; 3]) -> Real {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+#[inline(always)]
+fn dot<S: Simd>(a: [Floats<S>; 3], b: [Floats<S>; 3]) -> Floats<S> {
+    a[0].mul_add(b[0], a[1].mul_add(b[1], a[2] * b[2]))
 }
 
-struct Filters {
-    circle: Filter,
-    line: Filter,
-    scattering: Scattering,
+struct Filters<S: Simd> {
+    circle: Filter<S>,
+    line: Filter<S>,
+    scattering: Scattering<S>,
 }
 
-impl Filters {
+impl<S: Simd> Filters<S> {
     #[inline(always)]
-    fn scatter(&mut self, variance: Real) {
+    fn scatter(&mut self, variance: Floats<S>) {
         let in_azimuth = variance * self.scattering.secant2;
         self.circle.scatter(in_azimuth);
         self.line.scatter(in_azimuth * self.scattering.secant2);
     }
 
     /// Steps back from one place to another, through the passive parts between their points `[r, z]`.
-    fn cross(&mut self, rules: &Rules, [from, to]: [&Place; 2], outer: [Real; 2], inner: [Real; 2]) {
+    #[inline(always)]
+    fn cross(&mut self, rules: &Rules, [from, to]: [&Place<S>; 2], outer: Vector<S>, inner: Vector<S>) {
         let arc = from.arc - to.arc;
         let mut lever = arc;
         if rules.fitting.is_riemann != 0 {
             lever = from.local[0] - to.local[0];
             self.circle.lift((from.local[1] * from.local[1] - to.local[1] * to.local[1]) * 0.5);
         }
-        let step_back = |filters: &mut Self, share: Real| {
-            filters.circle.step_back(share * lever);
-            filters.line.step_back(share * arc);
-        };
-        let mut done = ZERO;
+        let mut done = Floats::splat(arc.simd, 0.0);
         for part in &rules.passives {
-            let (share, variance) = self.scattering.in_passive(part, outer, inner);
-            let crosses = variance.simd_gt(ZERO);
-            if crosses.any() {
-                let reached = crosses.select(share, done);
-                step_back(self, reached - done);
+            if let Some([share, variance]) = self.scattering.in_passive(part, outer, inner) {
+                let reached = variance.simd_gt(0.0).select(share, done);
+                self.circle.step_back((reached - done) * lever);
+                self.line.step_back((reached - done) * arc);
                 self.scatter(variance);
                 done = reached;
             }
         }
-        step_back(self, ONE - done);
+        self.circle.step_back((1.0 - done) * lever);
+        self.line.step_back((1.0 - done) * arc);
     }
 }
 
 /// The hit that makes the largest triangle with the ends, going by the lengths of its sides.
-fn middle_of(hits: &[Measurement]) -> [Real; 2] {
-    let distance2 = |p: [Real; 2], q: [Real; 2]| (p[0] - q[0]) * (p[0] - q[0]) + (p[1] - q[1]) * (p[1] - q[1]);
-    let (first, last) = (hits[0].xy, hits[hits.len() - 1].xy);
-    let (mut middle, mut best) = (hits[1].xy, ZERO);
+#[inline(always)]
+fn middle_of<S: Simd>(hits: &[[[f32; LANES]; NUMBERS]], first: Vector<S>, last: Vector<S>) -> Vector<S> {
+    let simd = first[0].simd;
+    let (mut middle, mut best) = (Measurement::new(simd, &hits[1]).xy, Floats::splat(simd, 0.0));
     for hit in &hits[1..hits.len() - 1] {
-        let spread = distance2(hit.xy, first) * distance2(hit.xy, last);
+        let xy = Measurement::new(simd, hit).xy;
+        let (a, c) = (minus(xy, first), minus(xy, last));
+        let spread = lanes::dot(a, a) * lanes::dot(c, c);
         let is_better = spread.simd_gt(best);
-        middle = [0, 1].map(|axis| is_better.select(hit.xy[axis], middle[axis]));
+        middle = [is_better.select(xy[0], middle[0]), is_better.select(xy[1], middle[1])];
         best = best.max(spread);
     }
     middle
 }
 
-/// Fits hits given from the inside out. `ndof` is left to the caller.
-pub(super) fn fit(rules: &Rules, hits: &[Measurement]) -> [Fit; LANES] {
-    let fitting = &rules.fitting;
-    let (first, last) = (&hits[0], &hits[hits.len() - 1]);
-    let reference = Circle::through(first.xy, middle_of(hits), last.xy);
-    let mut place = reference.place(last.xy);
+/// Fits hits given from the inside out, and gives each lane's result to `take`. `ndof` is left to it.
+#[inline(always)]
+pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBERS]], mut take: impl FnMut(usize, Fit)) {
+    let (fitting, zero, one) = (&rules.fitting, Floats::splat(simd, 0.0), Floats::splat(simd, 1.0));
+    let (first, last) = (Measurement::new(simd, &hits[0]), Measurement::new(simd, &hits[hits.len() - 1]));
+    let reference = Circle::through(first.xy, middle_of(hits, first.xy, last.xy), last.xy);
+    let (mut place, mut outer) = (reference.place(last.xy), last.rz);
     let slope = (last.rz[1] - first.rz[1]) / place.arc;
     let scattering = Scattering::new(fitting, reference.curvature, slope);
-    let mut filters = Filters { circle: Filter::new(true), line: Filter::new(false), scattering };
+    let mut filters = Filters { circle: Filter::new(simd, true), line: Filter::new(simd, false), scattering };
 
-    for (index, hit) in hits.iter().enumerate().rev() {
-        let mut in_stretch = ZERO;
-        if let Some(outer) = hits.get(index + 1) {
+    for (index, hit) in hits.iter().rev().enumerate() {
+        let (hit, mut in_stretch) = (Measurement::new(simd, hit), zero);
+        if index > 0 {
             let from = std::mem::replace(&mut place, reference.place(hit.xy));
             if fitting.uses_detector == 0 {
                 in_stretch = filters.scattering.in_uniform(fitting, from.arc - place.arc);
                 filters.scatter(in_stretch);
             }
-            filters.cross(rules, [&from, &place], outer.rz, hit.rz);
+            filters.cross(rules, [&from, &place], std::mem::replace(&mut outer, hit.rz), hit.rz);
         }
         let [tx, ty] = place.tangent;
         filters.circle.measure(
             if fitting.is_riemann != 0 { place.off_plane } else { place.offset },
-            hit.counts / hit.variance_along([-ty, tx, ZERO]),
+            1.0 / hit.variance_along([-ty, tx, zero]),
         );
         let above = hit.rz[1] - first.rz[1] - slope * place.arc;
-        filters.line.measure(above, hit.counts / hit.variance_along([-slope * tx, -slope * ty, ONE]));
+        filters.line.measure(above, 1.0 / hit.variance_along([-slope * tx, -slope * ty, one]));
         filters.scatter(if fitting.uses_detector == 0 {
             in_stretch
         } else {
-            hit.counts * filters.scattering.in_sheet(hit.material, dot(hit.normal(), [tx, ty, slope]))
+            filters.scattering.in_sheet(hit.material, dot(hit.normal(), [tx, ty, slope]))
         });
     }
 
-    let beam = reference.place([ZERO; 2]);
+    let beam = reference.place([zero; 2]);
     let z_at_beam = first.rz[1] + slope * beam.arc;
-    filters.cross(rules, [&place, &beam], first.rz, [ZERO, z_at_beam]);
+    filters.cross(rules, [&place, &beam], first.rz, [zero, z_at_beam]);
     let (circle, line) = (filters.circle.solve(), filters.line.solve());
-    let phi = beam.tangent[1].atan2(beam.tangent[0]) + circle.m;
+    let phi = atan2(beam.tangent[1], beam.tangent[0]) + circle.m;
+    let phi = phi.abs().simd_gt(PI).select(phi - Floats::splat(simd, TAU).copysign(phi), phi);
     let per_curvature = fitting.bending.recip();
-    let phi = phi - (phi.abs().simd_gt(Real::splat(PI)) & Real::splat(TAU).copysign(phi));
-    std::array::from_fn(|lane| {
-        let at = |column: Real| column.as_array()[lane];
-        Fit {
+    let (chi2, d0) = (filters.circle.chi2 + filters.line.chi2, beam.offset - circle.u);
+    let (qopt, cot, z0) = ((reference.curvature + circle.k) * per_curvature, slope + line.m, z_at_beam + line.u);
+    for lane in 0..LANES {
+        let fit = Fit {
             ndof: 0,
-            chi2: at(filters.circle.chi2) + at(filters.line.chi2),
-            phi: at(phi),
-            d0: at(beam.offset) - at(circle.u),
-            qopt: (at(reference.curvature) + at(circle.k)) * per_curvature,
-            cot: at(slope) + at(line.m),
-            z0: at(z_at_beam) + at(line.u),
-            var_phi: at(circle.mm),
-            cov_phi_d0: -at(circle.um),
-            cov_phi_qopt: at(circle.mk) * per_curvature,
-            var_d0: at(circle.uu),
-            cov_d0_qopt: -at(circle.uk) * per_curvature,
-            var_qopt: at(circle.kk) * per_curvature.powi(2),
-            var_cot: at(line.mm),
-            cov_cot_z0: at(line.um),
-            var_z0: at(line.uu),
-        }
-    })
+            chi2: chi2[lane],
+            phi: phi[lane],
+            d0: d0[lane],
+            qopt: qopt[lane],
+            cot: cot[lane],
+            z0: z0[lane],
+            var_phi: circle.mm[lane],
+            cov_phi_d0: -circle.um[lane],
+            cov_phi_qopt: circle.mk[lane] * per_curvature,
+            var_d0: circle.uu[lane],
+            cov_d0_qopt: -circle.uk[lane] * per_curvature,
+            var_qopt: circle.kk[lane] * per_curvature.powi(2),
+            var_cot: line.mm[lane],
+            cov_cot_z0: line.um[lane],
+            var_z0: line.uu[lane],
+        };
+        take(lane, fit);
+    }
 }

@@ -1,23 +1,24 @@
 //! Gathers candidates into the lanes of the fit.
 
+use fearless_simd::{Level, dispatch};
 use glam::Vec3;
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 
-use super::broken_line::{self, Measurement};
-use super::helix::{LANES, Real};
+use super::broken_line::{self, NUMBERS};
 use super::{Fit, Fits, Rules};
 use crate::hit_index::Points;
-
-/// All that the fit reads of a point, in one cache line.
-type Described = [Real; 2];
+use crate::lanes::{self, LANES};
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    described: Vec<Described>,
+    /// All that the fit reads of each point that is used.
+    described: Vec<[f32; NUMBERS]>,
     is_used: Vec<bool>,
-    order: Vec<u32>,
-    measurements: Vec<Measurement>,
+    used: Vec<u32>,
+    /// The candidates with each number of hits. Tracks of one length waste no lane.
+    by_length: Vec<Vec<u32>>,
+    measurements: Vec<[[f32; LANES]; NUMBERS]>,
 }
 
 pub(super) struct Source<'a> {
@@ -40,31 +41,40 @@ impl Source<'_> {
             let points = points_of(row as usize);
             &points[..points.len().min(self.rules.fitting.max_hits as usize)]
         };
-        scratch.order.clear();
-        scratch.order.extend(wanted.map(|row| row as u32));
-        // Tracks of one length waste no lane.
-        scratch.order.sort_unstable_by_key(|&row| fitted(row).len());
-        scratch.described.resize(self.points.source.len(), Described::default());
-        scratch.is_used.clear();
-        scratch.is_used.resize(self.points.source.len(), false);
-        scratch.order.iter().flat_map(|&row| fitted(row)).for_each(|&point| scratch.is_used[point as usize] = true);
-        for (point, _) in scratch.is_used.iter().enumerate().filter(|(_, is_used)| **is_used) {
-            scratch.described[point] = self.describe(point);
+        let Scratch { described, is_used, used, by_length, measurements } = scratch;
+        by_length.iter_mut().for_each(Vec::clear);
+        is_used.clear();
+        is_used.resize(self.points.source.len(), false);
+        for row in wanted.map(|row| row as u32) {
+            let points = fitted(row);
+            points.iter().for_each(|&point| is_used[point as usize] = true);
+            if by_length.len() <= points.len() {
+                by_length.resize(points.len() + 1, Vec::new());
+            }
+            by_length[points.len()].push(row);
         }
-        for rows in scratch.order.chunks(LANES) {
-            let tracks: [_; LANES] = std::array::from_fn(|lane| fitted(rows[lane.min(rows.len() - 1)]));
-            scratch.measurements.clear();
-            scratch
-                .measurements
-                .extend((0..tracks[LANES - 1].len()).map(|index| gather(&scratch.described, &tracks, index)));
-            for ((&row, track), fit) in rows.iter().zip(tracks).zip(broken_line::fit(self.rules, &scratch.measurements))
-            {
-                fits.set(row as usize, Fit { ndof: 2 * track.len() as u32 - 5, ..fit });
+        described.resize(described.len().max(is_used.len()), [0.0; NUMBERS]);
+        lanes::filter(used, 0..is_used.len(), |point| is_used[point]);
+        used.iter().for_each(|&point| described[point as usize] = self.describe(point as usize));
+        for (length, rows) in by_length.iter().enumerate() {
+            measurements.resize(measurements.len().max(length), [[0.0; LANES]; NUMBERS]);
+            for rows in rows.chunks(LANES) {
+                for lane in 0..LANES {
+                    for (columns, &point) in measurements.iter_mut().zip(fitted(rows[lane.min(rows.len() - 1)])) {
+                        columns.iter_mut().zip(described[point as usize]).for_each(|(column, own)| column[lane] = own);
+                    }
+                }
+                dispatch!(Level::new(), simd => broken_line::fit(simd, self.rules, &measurements[..length], |lane, fit| {
+                    if let Some(&row) = rows.get(lane) {
+                        fits.set(row as usize, Fit { ndof: 2 * length as u32 - 5, ..fit });
+                    }
+                }));
             }
         }
     }
 
-    fn describe(&self, point: usize) -> Described {
+    /// In the order in which the fit takes the numbers.
+    fn describe(&self, point: usize) -> [f32; NUMBERS] {
         let (points, hit) = (self.points, self.points.source[point] as usize);
         let layer = self.rules.layers[usize::from(self.hits.layer[hit])];
         let (module, modules) = (self.hits.module[hit], self.modules);
@@ -79,27 +89,7 @@ impl Source<'_> {
             (Vec3::Z.cross(outward), if layer.is_barrel != 0 { Vec3::Z } else { outward })
         };
         let (var_u, var_v) = (self.hits.sigma_u[hit].powi(2), self.hits.sigma_v[hit].powi(2));
-        [
-            Real::from([
-                points.x[point],
-                points.y[point],
-                points.r[point],
-                points.z[point],
-                var_u,
-                var_v,
-                layer.material,
-                0.0,
-            ]),
-            Real::from([u.x, u.y, u.z, v.x, v.y, v.z, 0.0, 0.0]),
-        ]
+        let (x, y, r, z) = (points.x[point], points.y[point], points.r[point], points.z[point]);
+        [x, y, r, z, u.x, u.y, u.z, v.x, v.y, v.z, var_u, var_v, layer.material]
     }
-}
-
-/// The hit at `index` of each track.
-fn gather(described: &[Described], tracks: &[&[u32]; LANES], index: usize) -> Measurement {
-    let points = tracks.map(|track| &described[track[index.min(track.len() - 1)] as usize]);
-    let [x, y, r, z, var_u, var_v, material, _] = Real::transpose(points.map(|point| point[0]));
-    let [u_x, u_y, u_z, v_x, v_y, v_z, ..] = Real::transpose(points.map(|point| point[1]));
-    let counts = Real::from(tracks.map(|track| f32::from(u8::from(index < track.len()))));
-    Measurement { counts, xy: [x, y], rz: [r, z], u: [u_x, u_y, u_z], v: [v_x, v_y, v_z], var_u, var_v, material }
 }

@@ -11,46 +11,49 @@
 //! solution as Blobel's band matrix, but needs no storage per hit and takes no difference of large
 //! numbers, so single precision is enough.
 
-use super::helix::{ONE, Real, ZERO};
+use fearless_simd::prelude::*;
+
+use crate::lanes::Floats;
 
 /// The weight of "nothing known". It keeps the first rotations from dividing by zero.
 const NO_KNOWLEDGE: f32 = 1e-12;
 
-pub(super) struct Filter {
+pub(super) struct Filter<S: Simd> {
     /// 1 for a circle. 0 for a line, which has no k.
-    bends: Real,
-    w: [Real; 3],
-    z: [Real; 3],
-    a: Real,
-    b: Real,
-    c: Real,
-    pub chi2: Real,
+    bends: f32,
+    w: [Floats<S>; 3],
+    z: [Floats<S>; 3],
+    a: Floats<S>,
+    b: Floats<S>,
+    c: Floats<S>,
+    pub chi2: Floats<S>,
 }
 
 /// The solution, with its covariance.
-pub(super) struct Solution {
-    pub u: Real,
-    pub m: Real,
-    pub k: Real,
-    pub uu: Real,
-    pub um: Real,
-    pub uk: Real,
-    pub mm: Real,
-    pub mk: Real,
-    pub kk: Real,
+pub(super) struct Solution<S: Simd> {
+    pub u: Floats<S>,
+    pub m: Floats<S>,
+    pub k: Floats<S>,
+    pub uu: Floats<S>,
+    pub um: Floats<S>,
+    pub uk: Floats<S>,
+    pub mm: Floats<S>,
+    pub mk: Floats<S>,
+    pub kk: Floats<S>,
 }
 
-impl Filter {
-    pub fn new(bends: bool) -> Self {
-        let bends = if bends { ONE } else { ZERO };
-        Self { bends, w: [Real::splat(NO_KNOWLEDGE); 3], z: [ZERO; 3], a: ZERO, b: ZERO, c: ZERO, chi2: ZERO }
+impl<S: Simd> Filter<S> {
+    #[inline(always)]
+    pub fn new(simd: S, bends: bool) -> Self {
+        let (w, zero) = ([Floats::splat(simd, NO_KNOWLEDGE); 3], Floats::splat(simd, 0.0));
+        Self { bends: u8::from(bends).into(), w, z: [zero; 3], a: zero, b: zero, c: zero, chi2: zero }
     }
 
     /// Adds a measurement of u. A weight of zero changes nothing.
     #[inline(always)]
-    pub fn measure(&mut self, offset: Real, weight: Real) {
+    pub fn measure(&mut self, offset: Floats<S>, weight: Floats<S>) {
         let (slope, bend, left) = (-self.a, -self.b, offset - self.z[0]);
-        let (keep, take) = self.rotate(0, ONE, weight);
+        let (keep, take) = self.rotate(0, Floats::splat(weight.simd, 1.0), weight);
         (self.a, self.b, self.z[0]) = (keep * self.a, keep * self.b, keep * self.z[0] + take * offset);
 
         let (weight, offset) = (weight * keep, left);
@@ -66,19 +69,20 @@ impl Filter {
     }
 
     #[inline(always)]
-    fn rotate(&mut self, row: usize, pivot: Real, weight: Real) -> (Real, Real) {
+    fn rotate(&mut self, row: usize, pivot: Floats<S>, weight: Floats<S>) -> (Floats<S>, Floats<S>) {
         let total = self.w[row] + weight * pivot * pivot;
-        let shares = (self.w[row] / total, weight * pivot / total);
+        let inverse = 1.0 / total;
+        let shares = (self.w[row] * inverse, weight * pivot * inverse);
         self.w[row] = total;
         shares
     }
 
     /// Lets the slope change here by a kink of this variance.
     #[inline(always)]
-    pub fn scatter(&mut self, variance: Real) {
-        let keep = ONE / (ONE + variance * self.w[1]);
+    pub fn scatter(&mut self, variance: Floats<S>) {
+        let keep = 1.0 / (1.0 + variance * self.w[1]);
         let lost = self.a * variance * self.w[1] * keep;
-        self.w[0] /= ONE + self.w[0] * self.a * self.a * variance * keep;
+        self.w[0] /= 1.0 + self.w[0] * self.a * self.a * variance * keep;
         self.w[1] *= keep;
         self.b -= lost * self.c;
         self.z[0] -= lost * self.z[1];
@@ -87,7 +91,7 @@ impl Filter {
 
     /// Moves the place that u and m refer to backwards along the track.
     #[inline(always)]
-    pub fn step_back(&mut self, length: Real) {
+    pub fn step_back(&mut self, length: Floats<S>) {
         self.b -= self.bends * length * (length * 0.5 + self.a);
         self.c -= self.bends * length;
         self.a += length;
@@ -95,14 +99,15 @@ impl Filter {
 
     /// Takes `height` times k from the offset of all the hits so far.
     #[inline(always)]
-    pub fn lift(&mut self, height: Real) {
+    pub fn lift(&mut self, height: Floats<S>) {
         self.b -= height;
     }
 
-    pub fn solve(&self) -> Solution {
+    #[inline(always)]
+    pub fn solve(&self) -> Solution<S> {
         let k = self.z[2];
         let m = self.z[1] - self.c * k;
-        let (v0, v1, v2) = (ONE / self.w[0], ONE / self.w[1], self.bends / self.w[2]);
+        let (v0, v1, v2) = (1.0 / self.w[0], 1.0 / self.w[1], self.bends / self.w[2]);
         let u_by_k = self.a * self.c - self.b;
         Solution {
             u: self.z[0] - self.a * m - self.b * k,

@@ -1,9 +1,11 @@
 //! The filter against Blobel's normal equations in double precision.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use proptest::prelude::*;
 
 use super::filter::Filter;
-use super::helix::Real;
+use crate::lanes::Floats;
 
 /// Gauss-Jordan without pivoting, which a positive definite matrix allows.
 fn invert(mut matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
@@ -72,17 +74,19 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
     #[test]
     fn single_precision_solves_the_broken_line(nodes in prop::collection::vec(node(), 3..13)) {
-        let real = |value: f64| Real::splat(value as f32);
-        let mut filter = Filter::new(true);
-        for (index, node) in nodes.iter().enumerate().rev() {
-            filter.measure(real(node.offset), real(node.weight));
-            if index > 0 {
-                filter.scatter(real(node.kink));
-                filter.step_back(real(node.step));
+        let [u, k, uu, kk, chi2] = dispatch!(Level::new(), simd => {
+            let real = |value: f64| Floats::splat(simd, value as f32);
+            let mut filter = Filter::new(simd, true);
+            for (index, node) in nodes.iter().enumerate().rev() {
+                filter.measure(real(node.offset), real(node.weight));
+                if index > 0 {
+                    filter.scatter(real(node.kink));
+                    filter.step_back(real(node.step));
+                }
             }
-        }
-        let solution = filter.solve();
-        let [u, k, uu, kk, chi2] = [solution.u, solution.k, solution.uu, solution.kk, filter.chi2].map(|value| f64::from(value.as_array()[0]));
+            let solution = filter.solve();
+            [solution.u, solution.k, solution.uu, solution.kk, filter.chi2].map(|value| f64::from(value[0]))
+        });
         let exact = solve_exactly(&nodes);
         prop_assert!((u - exact[0]).abs() < 0.01 * uu.sqrt() && (k - exact[1]).abs() < 0.01 * kk.sqrt());
         prop_assert!((uu / exact[2] - 1.0).abs() < 1e-3 && (kk / exact[3] - 1.0).abs() < 1e-3);

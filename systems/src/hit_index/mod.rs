@@ -1,12 +1,12 @@
 //! Sorts the hits by layer and azimuth, and indexes them in azimuth bins.
 
 pub mod azimuth;
+mod cpu;
 
 use helixa_core::hits::Hits;
-use helixa_core::primitives::sort_on_cpu;
 use helixa_shaders::hit_index as kernels;
 
-use self::azimuth::{BIN_SHIFT, BINS_PER_LAYER, azimuth};
+use self::azimuth::{BIN_SHIFT, BINS_PER_LAYER};
 use crate::prelude::*;
 
 settings! {
@@ -19,7 +19,7 @@ settings! {
 }
 
 table! {
-    pub struct HitKeys("hit_keys") of HitKey { bin: u32, key: u32, slot: u32, grouped: u32 }
+    struct HitKeys("hit_keys") of HitKey { bin: u32, key: u32, slot: u32, grouped: u32 }
 }
 
 table! {
@@ -36,12 +36,21 @@ table! {
         y: f32,
         z: f32,
         r: f32,
-        /// In the units of [`azimuth`].
+        /// In the units of [`azimuth::azimuth`].
         phi: i32,
         /// Cluster length, or at most 0.
         size: f32,
         /// The event's place in the batch times the number of layers, plus the layer.
         layer_key: u32,
+    }
+}
+
+impl PhiBins {
+    /// The points of one layer of one event.
+    #[inline]
+    pub fn layer(&self, layer_key: u32) -> std::ops::Range<usize> {
+        let (first, last) = (layer_key as usize * BINS_PER_LAYER, (layer_key as usize + 1) * BINS_PER_LAYER - 1);
+        self.first[first] as usize..(self.first[last] + self.count[last]) as usize
     }
 }
 
@@ -81,7 +90,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let index = Index { beam_x: beam.x as f32, beam_y: beam.y as f32, layers: detector.layers.len() as u32 };
     let limit =
         Limit { per_row: settings.max_hits_per_bin, per_event: u32::MAX, note: setup.note("too_many_hits_in_a_bin") };
-    setup.input::<Hits>()?.table::<HitKeys>()?.table::<PhiBins>()?.table::<Points>()?;
+    setup.input::<Hits>()?.table::<PhiBins>()?.table::<Points>()?;
     setup.resource(Rules { index, staves, limit }).system(index_hits)
 }
 
@@ -89,14 +98,15 @@ fn index_hits(
     InMut(backend): On,
     rules: Res<Rules>,
     hits: Reads<Hits>,
-    mut keys: Writes<HitKeys>,
     mut bins: Writes<PhiBins>,
     mut points: Writes<Points>,
+    mut scratch: Local<cpu::Scratch>,
 ) {
-    let (hits, keys, bins, points) = (*hits, &mut **keys, &mut **bins, &mut **points);
+    let (hits, bins, points) = (*hits, &mut **bins, &mut **points);
     let bins_per_event = rules.index.layers as usize * BINS_PER_LAYER;
     match backend {
         Backend::Gpu(gpu) => {
+            let keys = &mut HitKeys::default();
             gpu.shape_like(keys, hits);
             gpu.shape_per_event(bins, bins_per_event);
             gpu.for_rows(&kernels::KEYS, hits)
@@ -114,51 +124,8 @@ fn index_hits(
                 .define("BINS_PER_LAYER", BINS_PER_LAYER as u32);
         }
         Backend::Cpu(notes) => {
-            keys.shape_like(hits);
             bins.shape_per_event(hits.events(), bins_per_event);
-            compute_keys(&rules.index, hits, keys);
-            let order = sort_on_cpu(
-                [&keys.bin, &keys.key],
-                [&mut keys.slot, &mut keys.grouped],
-                [&mut bins.count, &mut bins.first],
-                points,
-                rules.limit,
-                notes,
-            );
-            points.source.copy_from_slice(order);
-            gather_points(&rules, hits, keys, points);
+            cpu::index(&rules, hits, &mut scratch, bins, points, notes);
         }
-    }
-}
-
-fn compute_keys(index: &Index, hits: &Hits, keys: &mut HitKeys) {
-    for event in 0..hits.events() {
-        for row in hits.event(event) {
-            let phi = azimuth(hits.x[row] - index.beam_x, hits.y[row] - index.beam_y) as u32;
-            let layer_key = event as u32 * index.layers + u32::from(hits.layer[row]);
-            (keys.bin[row], keys.key[row]) = (layer_key * BINS_PER_LAYER as u32 + (phi >> BIN_SHIFT), phi);
-        }
-    }
-}
-
-fn gather_points(rules: &Rules, hits: &Hits, keys: &HitKeys, points: &mut Points) {
-    for row in 0..points.rows() {
-        let hit = points.source[row] as usize;
-        let (x, y) = (hits.x[hit] - rules.index.beam_x, hits.y[hit] - rules.index.beam_y);
-        let Staves { first_module, modules_per_stave } = rules.staves[usize::from(hits.layer[hit])];
-        let is_ignored = modules_per_stave != 0
-            && hits.module[hit] != NONE
-            && hits.module[hit].wrapping_sub(first_module) / modules_per_stave % 2 == 1;
-        let point = Point {
-            source: hit as u32,
-            x,
-            y,
-            z: hits.z[hit],
-            r: (x * x + y * y).sqrt(),
-            phi: keys.key[hit] as i32,
-            size: if is_ignored { 0.0 } else { hits.size_v[hit].into() },
-            layer_key: keys.bin[hit] / BINS_PER_LAYER as u32,
-        };
-        points.set(row, point);
     }
 }

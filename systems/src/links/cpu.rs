@@ -1,76 +1,77 @@
 //! The cells and their links, on the CPU.
 
-use helixa_core::primitives::{compact_on_cpu, scan_on_cpu};
+use helixa_core::primitives::scan_on_cpu;
 
-use super::{CellRange, Cells, CellsByHit, Linked, Links, Rules};
-use crate::doublets::{Doublets, DoubletsByHit, Pairs};
+use super::mark::Marker;
+use super::{Cells, CellsByHit, Link, Links, Rules};
+use crate::doublets::{Doublets, Pairs};
 use crate::hit_index::Points;
 use crate::prelude::*;
 
-pub(super) fn gather_cells(
-    rules: &Rules,
-    pairs: &Pairs,
-    points: &Points,
-    doublets: &Doublets,
-    linked: &mut Linked,
-    cells: &mut Cells,
-    notes: &mut Notes,
-) {
-    scan_on_cpu(
-        doublets.offsets().ranges(),
-        &mut linked.count,
-        &mut linked.first,
-        cells,
-        Some(rules.cell_limit),
-        notes,
-    );
-    compact_on_cpu(&linked.count, &linked.first, &mut cells.source);
-    for row in 0..cells.rows() {
-        let doublet = doublets.row(cells.source[row] as usize);
-        let layer = |point: u32| points.layer_key[point as usize] % rules.cuts.layers;
-        let pair = pairs.ending_on(layer(doublet.outer)).iter().find(|pair| pair.inner == layer(doublet.inner));
-        (cells.inner[row], cells.outer[row], cells.starts[row]) =
-            (doublet.inner, doublet.outer, pair.map_or(0, |pair| pair.starts));
-    }
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub marker: Marker,
+    /// For each linked doublet: its cell, or [`NONE`] in a stopped event.
+    cell_of: Vec<u32>,
+    /// By outer and inner layer.
+    starts: Vec<u32>,
+    next_link: Vec<u32>,
 }
 
-pub(super) fn index_cells(doublets_by_hit: &DoubletsByHit, linked: &Linked, cells_by_hit: &mut CellsByHit) {
-    cells_by_hit.shape_like(doublets_by_hit);
-    for (row, (&first, &count)) in doublets_by_hit.first.iter().zip(&doublets_by_hit.count).enumerate() {
-        if count > 0 {
-            let last = (first + count - 1) as usize;
-            cells_by_hit.set(
-                row,
-                CellRange { first: linked.first[first as usize], after: linked.first[last] + linked.count[last] },
-            );
+impl Scratch {
+    pub fn gather_cells(
+        &mut self,
+        rules: &Rules,
+        pairs: &Pairs,
+        points: &Points,
+        doublets: &Doublets,
+        by_hit: &mut CellsByHit,
+        cells: &mut Cells,
+        notes: &mut Notes,
+    ) {
+        let (layers, linked) = (rules.cuts.layers, &mut self.marker.linked);
+        self.starts.resize(layers.pow(2) as usize, 0);
+        pairs.pairs.iter().for_each(|pair| self.starts[(pair.outer * layers + pair.inner) as usize] = pair.starts);
+        linked.iter().for_each(|&doublet| by_hit.count[doublets.outer[doublet as usize] as usize] += 1);
+        scan_on_cpu(
+            points.offsets().ranges(),
+            &mut by_hit.count,
+            &mut by_hit.first,
+            cells,
+            Some(rules.cell_limit),
+            notes,
+        );
+        self.cell_of.resize(self.cell_of.len().max(doublets.rows()), NONE);
+        if cells.rows() < linked.len() {
+            self.cell_of.fill(NONE);
+            linked.retain(|&doublet| by_hit.count[doublets.outer[doublet as usize] as usize] != 0);
+        }
+        for event in 0..cells.events() {
+            let layer = |point: u32| points.layer_key[point as usize] - event as u32 * layers;
+            for row in cells.event(event) {
+                let doublet = doublets.row(linked[row] as usize);
+                self.cell_of[linked[row] as usize] = row as u32;
+                (cells.inner[row], cells.outer[row]) = (doublet.inner, doublet.outer);
+                cells.starts[row] = self.starts[(layer(doublet.outer) * layers + layer(doublet.inner)) as usize];
+            }
         }
     }
-}
 
-/// `found` has the links as `[outer, inner]` doublets, in ascending order.
-pub(super) fn link_cells(
-    rules: &Rules,
-    mut found: &[[u32; 2]],
-    linked: &Linked,
-    cells: &mut Cells,
-    links: &mut Links,
-    notes: &mut Notes,
-) {
-    links.clear();
-    for event in 0..cells.events() {
-        for row in cells.event(event) {
-            let source = cells.source[row];
-            // Those before it belong to an event that was stopped.
-            found = &found[found.iter().take_while(|[outer, _]| *outer < source).count()..];
-            let own = found.iter().take_while(|[outer, _]| *outer == source);
-            cells.first_link[row] = links.rows() as u32;
-            links.cell.extend(own.map(|[_, inner]| linked.first[*inner as usize]));
-            cells.links[row] = links.rows() as u32 - cells.first_link[row];
+    pub fn link_cells(&mut self, rules: &Rules, cells: &mut Cells, links: &mut Links, notes: &mut Notes) {
+        let found = &mut self.marker.links;
+        found.retain_mut(|link| {
+            *link = Link { cell: self.cell_of[link.cell as usize], outer: self.cell_of[link.outer as usize] };
+            link.outer != NONE
+        });
+        found.iter().for_each(|link| cells.links[link.outer as usize] += 1);
+        let (mut counts, mut firsts) = (std::mem::take(&mut cells.links), std::mem::take(&mut cells.first_link));
+        scan_on_cpu(cells.offsets().ranges(), &mut counts, &mut firsts, links, Some(rules.link_limit), notes);
+        self.next_link.clone_from(&firsts);
+        for link in found.iter().filter(|link| counts[link.outer as usize] != 0) {
+            let next = &mut self.next_link[link.outer as usize];
+            links.set(*next as usize, *link);
+            *next += 1;
         }
-        if !rules.link_limit.end_event(links, 0, notes) {
-            let rows = cells.event(event);
-            cells.links[rows.clone()].fill(0);
-            cells.first_link[rows].fill(links.rows() as u32);
-        }
+        (cells.links, cells.first_link) = (counts, firsts);
     }
 }

@@ -3,30 +3,13 @@
 use fearless_simd::prelude::*;
 
 use super::LinkCuts;
-use crate::lanes::{Floats, Mask};
-
-type Vector<S> = [Floats<S>; 2];
-
-#[inline(always)]
-fn dot<S: Simd>(a: Vector<S>, b: Vector<S>) -> Floats<S> {
-    a[0] * b[0] + a[1] * b[1]
-}
-
-#[inline(always)]
-fn cross<S: Simd>(a: Vector<S>, b: Vector<S>) -> Floats<S> {
-    a[0] * b[1] - a[1] * b[0]
-}
-
-#[inline(always)]
-fn minus<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
-    [a[0] - b[0], a[1] - b[1]]
-}
+use crate::lanes::{Floats, Mask, Vector, cross, dot, minus};
 
 /// Whether two successive steps `[dr, dz]` are straight enough in (r, z).
 #[inline(always)]
 pub(super) fn is_aligned<S: Simd>(first: Vector<S>, second: Vector<S>, tolerance2: f32, error: f32) -> Mask<S> {
     let (area, chord) = (cross(first, second), [first[0] + second[0], first[1] + second[1]]);
-    (area * area).simd_le(dot(chord, chord) * (chord[0] * chord[0] * tolerance2 + error * error))
+    (area * area).simd_le(dot(chord, chord) * (chord[0] * chord[0]).mul_add(tolerance2, error * error))
 }
 
 /// Whether the circle through three points is stiff enough and passes near the beam. Nothing is

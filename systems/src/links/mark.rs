@@ -1,186 +1,181 @@
-//! Marks the doublets that have a link, on the CPU.
+//! Finds the pairs of doublets that form a link, on the CPU.
 //!
 //! A doublet has few partners, and few of them pass, so nested loops would spend their time on
 //! mispredicted branches. Instead each test runs over a flat list and writes the next list.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::cuts::{circles_the_beam, is_aligned};
-use super::{Linked, Rules};
+use super::{Joint, Link, Rules};
 use crate::doublets::{Doublets, DoubletsByHit};
 use crate::hit_index::Points;
-use crate::lanes::{self, Floats, LANES};
+use crate::lanes::{self, Floats, LANES, Words};
 use crate::prelude::*;
 
-/// Blocks that are tested in one go, so that the lists stay in the cache.
-const BLOCKS_PER_ROUND: usize = 512;
+/// Doublets that are tested in one go, so that the lists stay in the cache.
+const ROUND: usize = 1024;
 
-/// An outer doublet with up to [`LANES`] of the doublets that end where it begins.
+/// An outer doublet, and which of the [`LANES`] doublets from `first` are aligned with it.
 #[derive(Clone, Copy, Default)]
-struct Block {
+struct Aligned {
     outer: u32,
     first: u32,
-    count: u32,
-    tolerance2: f32,
+    bits: u32,
 }
 
 #[derive(Default)]
-pub(super) struct Scratch {
-    /// Each doublet's step, padded by one block.
-    dr: Vec<f32>,
-    dz: Vec<f32>,
-    /// For each point, the cuts of its layer.
-    tolerance2: Vec<f32>,
-    max_d0: Vec<f32>,
-    /// The pairs of doublets that are aligned.
-    inner: Vec<u32>,
-    outer: Vec<u32>,
-    pub found: FoundLinks,
+pub(super) struct Marker {
+    joints: Vec<Joint>,
+    /// The r and z of each doublet's inner hit.
+    inner_r: Vec<f32>,
+    inner_z: Vec<f32>,
+    aligned: Vec<Aligned>,
+    /// The same as pairs of an inner and an outer doublet.
+    pairs: [Vec<u32>; 2],
+    /// A bit for each doublet.
+    is_linked: Vec<u16>,
+    /// The doublets that have a link, in ascending order.
+    pub linked: Vec<u32>,
+    /// As rows of the doublets. Those with the same outer one are in ascending order.
+    pub links: Vec<Link>,
 }
 
-/// The links as `[outer, inner]` doublets, in ascending order.
-#[derive(Default)]
-pub(super) struct FoundLinks {
-    pub pairs: Vec<[u32; 2]>,
-    event: usize,
-    in_event: u32,
-}
+impl Marker {
+    pub fn mark(&mut self, rules: &Rules, points: &Points, doublets: &Doublets, by_hit: &DoubletsByHit) {
+        self.prepare(rules, points, doublets, by_hit);
+        dispatch!(Level::new(), simd => {
+            for event in 0..doublets.events() {
+                // The doublets that begin before this point, mostly on the innermost layer, continue none.
+                let first_middle = doublets.outer.get(doublets.event(event).start).copied().unwrap_or(0);
+                // One link more than its limit is enough to stop an event.
+                let most_links = self.links.len() + rules.link_limit.per_event as usize + 1;
+                let rows = doublets.event(event);
+                for start in rows.clone().step_by(ROUND) {
+                    self.find_aligned(simd, rules, doublets, start..rows.end.min(start + ROUND), first_middle);
+                    self.keep_circles(simd, rules, doublets);
+                    self.links.truncate(most_links);
+                }
+            }
+            self.list_linked(simd);
+        });
+    }
 
-impl FoundLinks {
-    /// Keeps one more of an event than its limit allows, which is enough to stop it.
+    fn prepare(&mut self, rules: &Rules, points: &Points, doublets: &Doublets, by_hit: &DoubletsByHit) {
+        self.joints.clear();
+        for run in points.layer_key.chunk_by(|a, b| a == b) {
+            let (cuts, rows) =
+                (rules.layers[(run[0] % rules.cuts.layers) as usize], self.joints.len()..self.joints.len() + run.len());
+            let [r, z, x, y] = [&points.r, &points.z, &points.x, &points.y].map(|column| &column[rows.clone()]);
+            let (first, count) = (&by_hit.first[rows.clone()], &by_hit.count[rows]);
+            self.joints.extend((0..run.len()).map(|row| Joint {
+                r: r[row],
+                z: z[row],
+                first: first[row],
+                count: count[row],
+                x: x[row],
+                y: y[row],
+                tolerance2: cuts.tolerance2,
+                max_d0: cuts.max_d0,
+            }));
+        }
+        let room = self.inner_r.len().max(doublets.rows() + LANES);
+        self.inner_r.resize(room, 0.0);
+        self.inner_z.resize(room, 0.0);
+        let (r, z) = (&points.r[..], &points.z[..points.r.len()]);
+        for ((own_r, own_z), &inner) in self.inner_r.iter_mut().zip(&mut self.inner_z).zip(&doublets.inner) {
+            (*own_r, *own_z) = (r[inner as usize], z[inner as usize]);
+        }
+        self.is_linked.clear();
+        self.is_linked.resize(doublets.rows().div_ceil(LANES), 0);
+        self.links.clear();
+    }
+
+    /// Lists the doublets that are aligned with those of `rows`.
     #[inline(always)]
-    fn push(&mut self, pair: [u32; 2], doublets: &Doublets, limit: &Limit) {
-        while pair[0] as usize >= doublets.event(self.event).end {
-            (self.event, self.in_event) = (self.event + 1, 0);
+    fn find_aligned<S: Simd>(
+        &mut self,
+        simd: S,
+        rules: &Rules,
+        doublets: &Doublets,
+        rows: Range<usize>,
+        first_middle: u32,
+    ) {
+        let (mut outers, mut count) = ([0; ROUND + LANES], 0);
+        for start in rows.clone().step_by(LANES) {
+            let middles: Words<S> = lanes::read(simd, &doublets.inner, start);
+            let bits = lanes::first_bits(middles.simd_ge(first_middle), rows.end - start);
+            count += lanes::write_set(simd, bits, start as u32, &mut outers[count..]);
         }
-        if self.in_event <= limit.per_event {
-            self.pairs.push(pair);
-            self.in_event += 1;
-        }
-    }
-}
-
-pub(super) fn mark_linked(
-    rules: &Rules,
-    points: &Points,
-    doublets: &Doublets,
-    by_hit: &DoubletsByHit,
-    scratch: &mut Scratch,
-    linked: &mut Linked,
-) {
-    prepare(rules, points, doublets, scratch);
-    linked.shape_like(doublets);
-    scratch.found.pairs.clear();
-    (scratch.found.event, scratch.found.in_event) = (0, 0);
-    dispatch!(Level::new(), simd => mark_all(simd, rules, points, doublets, by_hit, scratch, linked));
-}
-
-#[inline(always)]
-fn mark_all<S: Simd>(
-    simd: S,
-    rules: &Rules,
-    points: &Points,
-    doublets: &Doublets,
-    by_hit: &DoubletsByHit,
-    scratch: &mut Scratch,
-    linked: &mut Linked,
-) {
-    let (mut list, mut blocks) = ([Block::default(); BLOCKS_PER_ROUND + 2], 0);
-    for (row, &middle) in doublets.inner.iter().enumerate() {
-        let (mut first, mut left) = (by_hit.first[middle as usize], by_hit.count[middle as usize]);
-        if left == 0 {
-            continue;
-        }
-        let tolerance2 = scratch.tolerance2[middle as usize];
-        loop {
-            // Two blocks are enough for nearly every doublet.
-            for _ in 0..2 {
-                let count = left.min(LANES as u32);
-                list[blocks] = Block { outer: row as u32, first, count, tolerance2 };
-                (blocks, first, left) = (blocks + usize::from(count > 0), first + count, left - count);
+        let (inner_r, inner_z) = (&self.inner_r[..], &self.inner_z[..self.inner_r.len()]);
+        let (middles, lasts, joints) = (&doublets.inner[..], &doublets.outer[..doublets.inner.len()], &self.joints[..]);
+        let (error, mut skipped, mut found) = (rules.cuts.position_error, 0, 0);
+        // Each pass takes the next block of every doublet that has more partners.
+        while count > 0 {
+            self.aligned.resize(self.aligned.len().max(found + count), Aligned::default());
+            let (aligned, mut unfinished) = (&mut self.aligned[..], 0);
+            for index in 0..count {
+                let outer = outers[index % ROUND];
+                let (middle, last) =
+                    (&joints[middles[outer as usize] as usize], &joints[lasts[outer as usize] as usize]);
+                let (first, left) = (middle.first as usize + skipped, middle.count as usize - skipped);
+                let (r, z) = (Floats::splat(simd, middle.r), Floats::splat(simd, middle.z));
+                let step = [
+                    r - Floats::from_slice(simd, &inner_r[first..first + LANES]),
+                    z - Floats::from_slice(simd, &inner_z[first..first + LANES]),
+                ];
+                let bits =
+                    lanes::first_bits(is_aligned(step, [last.r - r, last.z - z], middle.tolerance2, error), left);
+                aligned[found] = Aligned { outer, first: first as u32, bits };
+                found += usize::from(bits != 0);
+                outers[unfinished % ROUND] = outer;
+                unfinished += usize::from(left > LANES);
             }
-            if blocks >= BLOCKS_PER_ROUND {
-                let pairs = find_aligned(simd, rules, &list[..std::mem::take(&mut blocks)], scratch);
-                mark_circles(simd, rules, points, doublets, pairs, scratch, linked);
+            (count, skipped) = (unfinished, skipped + LANES);
+        }
+        self.aligned.truncate(found);
+    }
+
+    /// Keeps the aligned pairs whose circle passes too.
+    #[inline(always)]
+    fn keep_circles<S: Simd>(&mut self, simd: S, rules: &Rules, doublets: &Doublets) {
+        let room = self.pairs[0].len().max((self.aligned.len() + 1) * LANES);
+        self.pairs.iter_mut().for_each(|rows| rows.resize(room, 0));
+        let ([inners, outers], mut pairs) = (self.pairs.each_mut().map(|rows| &mut rows[..room]), 0);
+        for &Aligned { outer, first, bits } in &self.aligned {
+            outers[pairs..pairs + LANES].fill(outer);
+            pairs += lanes::write_set(simd, bits, first, &mut inners[pairs..pairs + LANES]);
+        }
+        let (middles, lasts, joints) = (&doublets.inner[..], &doublets.outer[..doublets.inner.len()], &self.joints[..]);
+        let mut gathered = [[0.0; LANES]; 7];
+        for (inners, outers) in inners[..pairs].chunks(LANES).zip(outers[..pairs].chunks(LANES)) {
+            for (lane, (&inner, &outer)) in (0..LANES).zip(inners.iter().zip(outers)) {
+                let first = &joints[middles[inner as usize] as usize];
+                let (middle, last) =
+                    (&joints[middles[outer as usize] as usize], &joints[lasts[outer as usize] as usize]);
+                let own = [first.x, first.y, middle.x, middle.y, last.x, last.y, first.max_d0];
+                gathered.iter_mut().zip(own).for_each(|(column, value)| column[lane] = value);
             }
-            if left == 0 {
-                break;
+            let [x1, y1, x2, y2, x3, y3, max_d0] = lanes::blocks(simd, &gathered);
+            let passed = circles_the_beam(&rules.cuts, [[x1, y1], [x2, y2], [x3, y3]], max_d0);
+            for lane in lanes::set_bits(lanes::first_bits(passed, inners.len())) {
+                for doublet in [inners[lane] as usize, outers[lane] as usize] {
+                    self.is_linked[doublet / LANES] |= 1 << (doublet % LANES);
+                }
+                self.links.push(Link { cell: inners[lane], outer: outers[lane] });
             }
         }
     }
-    let pairs = find_aligned(simd, rules, &list[..blocks], scratch);
-    mark_circles(simd, rules, points, doublets, pairs, scratch, linked);
-}
 
-fn prepare(rules: &Rules, points: &Points, doublets: &Doublets, scratch: &mut Scratch) {
-    scratch.dr.resize(doublets.rows() + LANES, 0.0);
-    scratch.dz.resize(doublets.rows() + LANES, 0.0);
-    let (r, z) = (&points.r[..], &points.z[..points.r.len()]);
-    for ((dr, dz), (&inner, &outer)) in
-        scratch.dr.iter_mut().zip(&mut scratch.dz).zip(doublets.inner.iter().zip(&doublets.outer))
-    {
-        (*dr, *dz) = (r[outer as usize] - r[inner as usize], z[outer as usize] - z[inner as usize]);
-    }
-    scratch.tolerance2.clear();
-    scratch.max_d0.clear();
-    for run in points.layer_key.chunk_by(|a, b| a == b) {
-        let cuts = rules.layers[(run[0] % rules.cuts.layers) as usize];
-        scratch.tolerance2.extend(std::iter::repeat_n(cuts.tolerance2, run.len()));
-        scratch.max_d0.extend(std::iter::repeat_n(cuts.max_d0, run.len()));
-    }
-    scratch.inner.resize((BLOCKS_PER_ROUND + 3) * LANES, 0);
-    scratch.outer.resize((BLOCKS_PER_ROUND + 3) * LANES, 0);
-}
-
-/// Returns the number of aligned pairs.
-#[inline(always)]
-fn find_aligned<S: Simd>(simd: S, rules: &Rules, blocks: &[Block], scratch: &mut Scratch) -> usize {
-    let (dr, dz, inner_rows, outer_rows) =
-        (&scratch.dr[..], &scratch.dz[..scratch.dr.len()], &mut scratch.inner[..], &mut scratch.outer[..]);
-    let (error, mut pairs) = (rules.cuts.position_error, 0);
-    for &Block { outer, first, count, tolerance2 } in blocks {
-        let second = [Floats::splat(simd, dr[outer as usize]), Floats::splat(simd, dz[outer as usize])];
-        let steps = [lanes::load(simd, dr, first as usize), lanes::load(simd, dz, first as usize)];
-        let aligned = lanes::first_bits(is_aligned(steps, second, tolerance2, error), count as usize);
-        outer_rows[pairs..pairs + LANES].fill(outer);
-        pairs += lanes::write_set(simd, aligned, first, &mut inner_rows[pairs..]);
-    }
-    pairs
-}
-
-#[inline(always)]
-fn mark_circles<S: Simd>(
-    simd: S,
-    rules: &Rules,
-    points: &Points,
-    doublets: &Doublets,
-    pairs: usize,
-    scratch: &mut Scratch,
-    linked: &mut Linked,
-) {
-    let (mut x, mut y, mut max_d0) = ([[0.0; LANES]; 3], [[0.0; LANES]; 3], [0.0; LANES]);
-    for (inner, outer) in scratch.inner[..pairs].chunks(LANES).zip(scratch.outer[..pairs].chunks(LANES)) {
-        for (lane, (&inner, &outer)) in inner.iter().zip(outer).enumerate() {
-            let hits = [doublets.inner[inner as usize], doublets.inner[outer as usize], doublets.outer[outer as usize]];
-            for (place, hit) in hits.into_iter().enumerate() {
-                (x[place][lane], y[place][lane]) = (points.x[hit as usize], points.y[hit as usize]);
-            }
-            max_d0[lane] = scratch.max_d0[hits[0] as usize];
+    #[inline(always)]
+    fn list_linked<S: Simd>(&mut self, simd: S) {
+        self.linked.resize(self.is_linked.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() + LANES, 0);
+        let mut count = 0;
+        for (block, &bits) in self.is_linked.iter().enumerate() {
+            count += lanes::write_set(simd, bits.into(), (block * LANES) as u32, &mut self.linked[count..]);
         }
-        let triplet = [
-            [lanes::load(simd, &x[0], 0), lanes::load(simd, &y[0], 0)],
-            [lanes::load(simd, &x[1], 0), lanes::load(simd, &y[1], 0)],
-            [lanes::load(simd, &x[2], 0), lanes::load(simd, &y[2], 0)],
-        ];
-        let passed =
-            lanes::first_bits(circles_the_beam(&rules.cuts, triplet, lanes::load(simd, &max_d0, 0)), inner.len());
-        let mut set = [0; LANES];
-        let count = lanes::write_set(simd, passed, 0, &mut set);
-        for &lane in &set[..count] {
-            let (inner, outer) = (inner[lane as usize], outer[lane as usize]);
-            (linked.count[inner as usize], linked.count[outer as usize]) = (1, 1);
-            scratch.found.push([outer, inner], doublets, &rules.link_limit);
-        }
+        self.linked.truncate(count);
     }
 }

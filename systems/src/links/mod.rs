@@ -44,15 +44,8 @@ settings! {
 }
 
 table! {
-    /// For each of the [`Doublets`]: 1 if it has a link, and the number of cells before it.
-    pub struct Linked("linked") of LinkedRow { count: u32, first: u32 }
-}
-
-table! {
     /// The doublets with a link at either end, in their order.
     pub struct Cells("cells") of Cell {
-        /// The row of [`Doublets`].
-        source: u32,
         inner: u32,
         outer: u32,
         /// 1 if a track may begin here.
@@ -65,12 +58,29 @@ table! {
 
 table! {
     /// The [`Cells`] that end on each of the [`Points`].
-    pub struct CellsByHit("cells_by_hit") of CellRange { first: u32, after: u32 }
+    pub struct CellsByHit("cells_by_hit") of CellRange { count: u32, first: u32 }
 }
 
 table! {
-    /// The cells that continue a cell inwards.
-    pub struct Links("links") of Link { cell: u32 }
+    /// The `cell` that continues the cell `outer` inwards, ordered by `outer`.
+    pub struct Links("links") of Link { cell: u32, outer: u32 }
+}
+
+table! {
+    /// All that a link's tests read of each of the [`Points`]. `first` and `count` are its [`Doublets`].
+    struct Joints("joints") of Joint { r: f32, z: f32, first: u32, count: u32, x: f32, y: f32, tolerance2: f32, max_d0: f32 }
+}
+
+table! {
+    /// Room for a bit for each of the [`Doublets`], which is set if it has a link. The bits lie end to end.
+    struct Linked("linked") of LinkedRow { room: u16 }
+}
+
+impl CellsByHit {
+    #[inline]
+    pub fn cells(&self, point: usize) -> std::ops::Range<usize> {
+        self.first[point] as usize..(self.first[point] + self.count[point]) as usize
+    }
 }
 
 constants! {
@@ -99,19 +109,18 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let detector = setup.detector;
     let barrels = detector.layers.iter().filter(|layer| layer.is_barrel);
     let innermost = barrels.map(|layer| layer.position).fold(f64::MAX, f64::min);
-    let pairs = crate::doublets::pairs(setup)?.pairs;
-    let used = |index: u32| pairs.iter().filter(move |pair| pair.inner == index || pair.outer == index);
+    let pairs = crate::doublets::pairs(setup)?;
     let materials = detector
         .layers
         .iter()
         .zip(0..)
-        .filter(|(_, index)| used(*index).next().is_some())
+        .filter(|(_, index)| pairs.using(*index).next().is_some())
         .map(|(layer, _)| layer.sensor.material);
     let material = materials.fold(0.0, f64::max);
     let curvature = settings.bending_pt.map_or(0.0, |pt| detector.bending() / pt);
     let layers = detector.layers.iter().zip(0..).map(|(layer, index)| {
         // z grows with the arc, and not with r. So a helix sags in (r, z) by this, times the span.
-        let span = used(index).map(|pair| f64::from(pair.max_dr)).fold(0.0, f64::max);
+        let span = pairs.using(index).map(|pair| f64::from(pair.max_dr)).fold(0.0, f64::max);
         let sag = curvature * curvature * layer.r[1] * span / 32.0;
         let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
         let max_d0 =
@@ -128,16 +137,10 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
                 / detector.bending().abs().max(f64::EPSILON)) as f32,
         },
         layers: layers.collect(),
-        cell_limit: Limit { per_row: 1, per_event: settings.max_cells, note },
+        cell_limit: Limit { per_row: u32::MAX, per_event: settings.max_cells, note },
         link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
     };
-    setup
-        .table::<Linked>()?
-        .table::<Cells>()?
-        .table::<CellsByHit>()?
-        .table::<Links>()?
-        .resource(rules)
-        .system(link_doublets)
+    setup.table::<Cells>()?.table::<CellsByHit>()?.table::<Links>()?.resource(rules).system(link_doublets)
 }
 
 fn link_doublets(
@@ -147,50 +150,58 @@ fn link_doublets(
     points: Reads<Points>,
     doublets: Reads<Doublets>,
     doublets_by_hit: Reads<DoubletsByHit>,
-    mut linked: Writes<Linked>,
     mut cells: Writes<Cells>,
     mut cells_by_hit: Writes<CellsByHit>,
     mut links: Writes<Links>,
-    mut scratch: Local<mark::Scratch>,
+    mut scratch: Local<cpu::Scratch>,
 ) {
     let (points, doublets, doublets_by_hit) = (*points, *doublets, *doublets_by_hit);
-    let (linked, cells, cells_by_hit, links) = (&mut **linked, &mut **cells, &mut **cells_by_hit, &mut **links);
+    let (cells, cells_by_hit, links) = (&mut **cells, &mut **cells_by_hit, &mut **links);
     match backend {
         Backend::Gpu(gpu) => {
+            let (joints, linked) = (&mut Joints::default(), &mut Linked::default());
+            gpu.shape_like(joints, points);
             gpu.shape_like(linked, doublets);
             gpu.shape_like(cells_by_hit, points);
-            gpu.fill(linked, "count", 0);
+            gpu.for_rows(&kernels::JOINTS, points)
+                .read(points)
+                .read(doublets_by_hit)
+                .write_packed(joints)
+                .write(linked)
+                .write(cells_by_hit)
+                .constant("cuts", &rules.cuts)
+                .list("layers", &rules.layers);
             gpu.for_rows(&kernels::MARK, doublets)
+                .read_packed(joints)
+                .read(doublets)
+                .atomic(linked)
+                .atomic(cells_by_hit)
+                .constant("cuts", &rules.cuts);
+            gpu.scan(cells_by_hit, ["count", "first"], cells, Some(rules.cell_limit));
+            gpu.for_rows(&kernels::CELLS, points)
                 .read(points)
                 .read(doublets)
                 .read(doublets_by_hit)
-                .write(linked)
-                .constant("cuts", &rules.cuts)
-                .list("layers", &rules.layers);
-            gpu.compact(linked, ["count", "first"], cells, Some(rules.cell_limit));
-            gpu.for_rows(&kernels::CELLS, cells)
-                .read(points)
-                .read(doublets)
+                .read(linked)
+                .read(cells_by_hit)
                 .write(cells)
                 .constant("cuts", &rules.cuts)
                 .list("pairs", &pairs.pairs)
                 .list("by_outer_layer", &pairs.by_outer_layer);
-            gpu.for_rows(&kernels::CELLS_BY_HIT, points).read(doublets_by_hit).read(linked).write(cells_by_hit);
             gpu.for_rows(&kernels::LINK, cells)
-                .read(points)
+                .read_packed(joints)
                 .read(cells_by_hit)
                 .write(cells)
                 .write(links)
-                .constant("cuts", &rules.cuts)
-                .list("layers", &rules.layers);
+                .constant("cuts", &rules.cuts);
             gpu.scan(cells, ["links", "first_link"], links, Some(rules.link_limit));
             gpu.fill_pass(&kernels::LINK);
         }
         Backend::Cpu(notes) => {
-            mark::mark_linked(&rules, points, doublets, doublets_by_hit, &mut scratch, linked);
-            cpu::gather_cells(&rules, &pairs, points, doublets, linked, cells, notes);
-            cpu::index_cells(doublets_by_hit, linked, cells_by_hit);
-            cpu::link_cells(&rules, &scratch.found.pairs, linked, cells, links, notes);
+            scratch.marker.mark(&rules, points, doublets, doublets_by_hit);
+            cells_by_hit.shape_like(points);
+            scratch.gather_cells(&rules, &pairs, points, doublets, cells_by_hit, cells, notes);
+            scratch.link_cells(&rules, cells, links, notes);
         }
     }
 }

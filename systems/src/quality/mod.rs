@@ -1,8 +1,11 @@
 //! Grades every fitted candidate.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use helixa_shaders::quality as kernels;
 
-use crate::fit::{Fit, Fits};
+use crate::fit::Fits;
+use crate::lanes::{self, Floats, LANES, Mask, Words, load};
 use crate::prelude::*;
 use crate::walk::Candidates;
 
@@ -109,55 +112,60 @@ fn grade_candidates(
         }
         Backend::Cpu(notes) => {
             grades.shape_like(candidates);
-            for event in 0..candidates.events() {
-                for row in candidates.event(event).filter(|&row| fits.ndof[row] != 0) {
-                    let fit = fits.row(row);
-                    if is_sound(&fit) {
-                        grades.set(
-                            row,
-                            Grade { quality: quality(&rules.cuts, &fit, candidates.n_layers[row]), cost: fit.d0.abs() },
-                        );
-                    } else {
-                        notes.add(event, rules.failed);
-                    }
+            dispatch!(Level::new(), simd => for event in 0..candidates.events() {
+                let rows = candidates.event(event);
+                for start in rows.clone().step_by(LANES) {
+                    let failed = grade_block(simd, &rules.cuts, candidates, fits, start, grades);
+                    let count = lanes::first_bits(failed, rows.end - start).count_ones();
+                    (0..count).for_each(|_| notes.add(event, rules.failed));
                 }
-            }
+            });
         }
     }
 }
 
-/// Whether every number is finite and every variance positive.
-pub(crate) fn is_sound(fit: &Fit) -> bool {
-    let variances = [fit.var_phi, fit.var_d0, fit.var_qopt, fit.var_cot, fit.var_z0];
-    let rest = [
-        fit.chi2,
-        fit.phi,
-        fit.d0,
-        fit.qopt,
-        fit.cot,
-        fit.z0,
-        fit.cov_phi_d0,
-        fit.cov_phi_qopt,
-        fit.cov_d0_qopt,
-        fit.cov_cot_z0,
-    ];
-    variances.iter().chain(&rest).sum::<f32>().is_finite() && variances.iter().all(|&variance| variance > 0.0)
+/// Grades the rows from `start`, and returns those whose fit has failed.
+#[inline(always)]
+fn grade_block<S: Simd>(
+    simd: S,
+    cuts: &QualityCuts,
+    candidates: &Candidates,
+    fits: &Fits,
+    start: usize,
+    grades: &mut Grades,
+) -> Mask<S> {
+    let ndof: Words<S> = lanes::read(simd, &fits.ndof, start);
+    let (is_fitted, is_sound) = (ndof.simd_gt(0), is_sound(simd, fits, start));
+    let (inverse_pt, d0) = (load(simd, &fits.qopt, start).abs(), load(simd, &fits.d0, start).abs());
+    let pt = 1.0 / inverse_pt.max(1.0 / cuts.max_chi2_pt);
+    let chi2 = load(simd, &fits.chi2, start) / ndof.to_float::<Floats<S>>();
+    let is_triplet = lanes::read::<S, Words<S>>(simd, &candidates.n_layers, start).simd_eq(3);
+    let min_pt = is_triplet.select(Floats::splat(simd, cuts.triplet_min_pt), Floats::splat(simd, cuts.min_pt));
+    let max_d0 = is_triplet.select(Floats::splat(simd, cuts.triplet_max_d0), Floats::splat(simd, cuts.max_d0));
+    let is_loose = chi2.simd_lt(cuts.chi2_0 + pt * (cuts.chi2_1 + pt * (cuts.chi2_2 + pt * cuts.chi2_3)))
+        & (inverse_pt * min_pt).simd_lt(1.0)
+        & d0.simd_lt(max_d0)
+        & (load(simd, &fits.z0, start) - cuts.beam_z).abs().simd_lt(cuts.max_z0);
+    let is_tight = chi2.simd_lt(cuts.tight_max_chi2)
+        & d0.simd_lt(cuts.tight_max_d0_sigmas * load(simd, &fits.var_d0, start).sqrt());
+    let grade = is_tight.select(Words::splat(simd, TIGHT), Words::splat(simd, LOOSE));
+    let is_graded = is_fitted & is_sound;
+    lanes::store((is_graded & is_loose).select(grade, Words::splat(simd, REJECTED)), &mut grades.quality, start);
+    lanes::store(is_graded.select(d0, Floats::splat(simd, 0.0)), &mut grades.cost, start);
+    is_fitted & !is_sound
 }
 
-fn quality(cuts: &QualityCuts, fit: &Fit, n_layers: u32) -> u32 {
-    let inverse_pt = fit.qopt.abs();
-    let pt = 1.0 / inverse_pt.max(1.0 / cuts.max_chi2_pt);
-    let chi2 = fit.chi2 / fit.ndof as f32;
-    let (min_pt, max_d0) =
-        if n_layers == 3 { (cuts.triplet_min_pt, cuts.triplet_max_d0) } else { (cuts.min_pt, cuts.max_d0) };
-    let is_loose = chi2 < cuts.chi2_0 + pt * (cuts.chi2_1 + pt * (cuts.chi2_2 + pt * cuts.chi2_3))
-        && inverse_pt * min_pt < 1.0
-        && fit.d0.abs() < max_d0
-        && (fit.z0 - cuts.beam_z).abs() < cuts.max_z0;
-    let is_tight = chi2 < cuts.tight_max_chi2 && fit.d0.abs() < cuts.tight_max_d0_sigmas * fit.var_d0.sqrt();
-    match (is_loose, is_tight) {
-        (false, _) => REJECTED,
-        (true, false) => LOOSE,
-        (true, true) => TIGHT,
+/// Whether every number is finite and every variance positive.
+#[inline(always)]
+fn is_sound<S: Simd>(simd: S, fits: &Fits, start: usize) -> Mask<S> {
+    let (mut sum, mut is_positive) = (Floats::splat(simd, 0.0), Mask::splat(simd, true));
+    for variance in [&fits.var_phi, &fits.var_d0, &fits.var_qopt, &fits.var_cot, &fits.var_z0] {
+        let variance = load(simd, variance, start);
+        (sum, is_positive) = (sum + variance, is_positive & variance.simd_gt(0.0));
     }
+    let covariances = [&fits.cov_phi_d0, &fits.cov_phi_qopt, &fits.cov_d0_qopt, &fits.cov_cot_z0];
+    for column in [&fits.chi2, &fits.phi, &fits.d0, &fits.qopt, &fits.cot, &fits.z0].into_iter().chain(covariances) {
+        sum += load(simd, column, start);
+    }
+    sum.is_finite() & is_positive
 }

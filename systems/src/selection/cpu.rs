@@ -1,16 +1,21 @@
 //! The selection on the CPU.
 
-use super::{ACCEPTED, DROPPED, Rules, Surface, UNDECIDED, Verdict, Verdicts, Weights, Z0Counts};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use helixa_core::primitives::ordered_bits;
+
+use super::{ACCEPTED, DROPPED, Rules, Surface, UNDECIDED, Verdicts, Weights, Z0Counts};
 use crate::doublets::Doublets;
 use crate::duplicates::{Ranking, Survivors};
 use crate::fit::Fits;
 use crate::hit_index::Points;
+use crate::lanes::{self, Floats, LANES, Mask, Words, exp, ln, load};
 use crate::prelude::*;
 use crate::quality::{Grades, REJECTED};
 use crate::walk::{CandidateHits, Candidates};
 
 /// More holes say no more: the particle has probably stopped.
-const MAX_HOLES: u32 = 2;
+const MAX_HOLES: f32 = 2.0;
 /// More doublets per hit than this come from wide cuts, and say nothing of the event.
 const MAX_CROWDING: f32 = 30.0;
 /// Other tracks support a z0 within so many of its errors, ...
@@ -23,14 +28,16 @@ const MAX_SUPPORT: u32 = 8;
 const MAX_SUPPORT_EVIDENCE: f32 = 2.0;
 
 /// Series are enough here: only an edge that is [`super::EDGE_MM`] away is at stake.
-fn crosses(surface: &Surface, curvature: f32, cot: f32, z0: f32) -> bool {
-    let place = if surface.is_barrel != 0 {
-        z0 + cot * surface.position * (1.0 + (curvature * surface.position).powi(2) / 24.0)
-    } else {
-        let arc = (surface.position - z0) / cot;
-        arc / (1.0 + (curvature * arc).powi(2).min(4.0) / 24.0)
-    };
-    place > surface.low && place < surface.high
+#[inline(always)]
+fn crosses<S: Simd>(surface: &Surface, curvature: Floats<S>, cot: Floats<S>, z0: Floats<S>) -> Mask<S> {
+    if surface.is_barrel != 0 {
+        let turn = curvature * surface.position;
+        let z = z0 + cot * surface.position * (1.0 + turn * turn * (1.0 / 24.0));
+        return z.simd_gt(surface.low) & z.simd_lt(surface.high);
+    }
+    let arc = (surface.position - z0) / cot;
+    let per_radius = 1.0 + (curvature * arc * curvature * arc).min(4.0) * (1.0 / 24.0);
+    arc.simd_gt(per_radius * surface.low) & arc.simd_lt(per_radius * surface.high)
 }
 
 pub(super) fn weigh(
@@ -42,62 +49,110 @@ pub(super) fn weigh(
     grades: &Grades,
     verdicts: &mut Verdicts,
 ) {
-    let weights = &rules.weights;
+    // A block that runs into the next event is overwritten there.
     for event in 0..candidates.events() {
-        let crowding = weights.per_crowding
-            * (doublets.event(event).len() as f32 / points.event(event).len() as f32).min(MAX_CROWDING).ln();
-        for row in candidates.event(event).filter(|&row| grades.quality[row] != REJECTED) {
-            let (layers, curvature) =
-                (candidates.n_layers[row], (fits.qopt[row] * weights.bending).abs().min(weights.max_curvature));
-            let expected = rules
-                .surfaces
-                .iter()
-                .filter(|surface| crosses(surface, curvature, fits.cot[row], fits.z0[row]))
-                .count() as u32;
-            let evidence = weights.per_layer * layers as f32
-                + weights.per_overlap * (candidates.n_hits[row] - layers) as f32
-                - weights.per_chi2 * fits.chi2[row]
-                - weights.per_hole * expected.saturating_sub(layers).min(MAX_HOLES) as f32
-                + ((-0.5 * fits.d0[row].powi(2) / fits.var_d0[row]).exp() + weights.displaced_share).ln()
-                - crowding;
-            let has_a_chance = evidence + MAX_SUPPORT_EVIDENCE >= weights.min_evidence
-                && layers as f32 > weights.min_layer_share * expected as f32;
-            verdicts.set(row, Verdict { cost: -evidence, state: if has_a_chance { UNDECIDED } else { DROPPED } });
-        }
+        let crowding = (doublets.event(event).len() as f32 / points.event(event).len() as f32).min(MAX_CROWDING).ln();
+        dispatch!(Level::new(), simd => for start in candidates.event(event).step_by(LANES) {
+            let (evidence, has_a_chance) = weigh_block(simd, rules, candidates, fits, crowding, start);
+            let is_good = !lanes::read::<_, Words<_>>(simd, &grades.quality, start).simd_eq(REJECTED);
+            let state = (is_good & has_a_chance).select(Words::splat(simd, UNDECIDED), Words::splat(simd, DROPPED));
+            lanes::store(is_good.select(-evidence, Floats::splat(simd, 0.0)), &mut verdicts.cost, start);
+            lanes::store(state, &mut verdicts.state, start);
+        });
     }
 }
 
-/// In each round, a candidate that is the best on all its hits is accepted, and those that share
-/// a hit with it are dropped.
-pub(super) fn compete(
-    rounds: u32,
-    points: &Points,
+/// The evidence of the candidates from `start`, and whether they could be kept.
+#[inline(always)]
+fn weigh_block<S: Simd>(
+    simd: S,
+    Rules { weights, surfaces, .. }: &Rules,
     candidates: &Candidates,
-    hits: &CandidateHits,
-    verdicts: &mut Verdicts,
-    best: &mut [u32],
-) {
-    let (ranking, states) = (Ranking { points, candidates, hits, cost: &verdicts.cost }, &mut verdicts.state);
-    best.fill(NONE);
-    for _ in 0..rounds {
-        for row in (0..states.len()).filter(|&row| states[row] == UNDECIDED) {
-            for &point in hits.points(candidates, row) {
-                let holder = best[point as usize];
-                if holder == NONE || states[holder as usize] == DROPPED || ranking.order(row, holder as usize).is_lt() {
-                    best[point as usize] = row as u32;
+    fits: &Fits,
+    crowding: f32,
+    start: usize,
+) -> (Floats<S>, Mask<S>) {
+    let layers: Floats<S> = lanes::read::<S, Words<S>>(simd, &candidates.n_layers, start).to_float();
+    let hits: Floats<S> = lanes::read::<S, Words<S>>(simd, &candidates.n_hits, start).to_float();
+    let curvature = (load(simd, &fits.qopt, start) * weights.bending).abs().min(weights.max_curvature);
+    let (cot, z0, d0) = (load(simd, &fits.cot, start), load(simd, &fits.z0, start), load(simd, &fits.d0, start));
+    let mut expected = Floats::splat(simd, 0.0);
+    for surface in surfaces {
+        expected = crosses(surface, curvature, cot, z0).select(expected + 1.0, expected);
+    }
+    let evidence = weights.per_layer * layers + weights.per_overlap * (hits - layers)
+        - weights.per_chi2 * load(simd, &fits.chi2, start)
+        - weights.per_hole * (expected - layers).max(0.0).min(MAX_HOLES)
+        + ln(exp(-0.5 * d0 * d0 / load(simd, &fits.var_d0, start)) + weights.displaced_share)
+        - weights.per_crowding * crowding;
+    let has_a_chance = (evidence + MAX_SUPPORT_EVIDENCE).simd_ge(weights.min_evidence)
+        & layers.simd_gt(weights.min_layer_share * expected);
+    (evidence, has_a_chance)
+}
+
+#[derive(Default)]
+pub(super) struct Contest {
+    /// For each point, the [`claim`] of its best candidate.
+    best: Vec<u64>,
+    undecided: Vec<u32>,
+    accepted: Vec<u32>,
+}
+
+/// No candidate has claimed the point.
+const FREE: u64 = u64::MAX;
+/// An accepted candidate has the point.
+const TAKEN: u64 = 0;
+
+/// A candidate's cost above its row, so that the better of two is the smaller unless the costs tie.
+fn claim(cost: f32, row: u32) -> u64 {
+    u64::from(ordered_bits(cost)) << 32 | u64::from(row)
+}
+
+impl Contest {
+    /// In each round, a candidate that is the best on all its hits is accepted, and those that share
+    /// a hit with it are dropped.
+    pub fn run(
+        &mut self,
+        rounds: u32,
+        points: &Points,
+        candidates: &Candidates,
+        hits: &CandidateHits,
+        verdicts: &mut Verdicts,
+    ) {
+        let (ranking, states) = (Ranking { points, candidates, hits, cost: &verdicts.cost }, &mut verdicts.state[..]);
+        let points_of = |row: u32| hits.points(candidates, row as usize).iter().map(|&point| point as usize);
+        self.best.clear();
+        self.best.resize(points.rows(), FREE);
+        let (best, undecided) = (&mut self.best[..], &mut self.undecided);
+        lanes::filter(undecided, 0..states.len(), |row| states[row] == UNDECIDED);
+        for _ in 0..rounds {
+            for &row in undecided.iter() {
+                let own = claim(ranking.cost[row as usize], row);
+                for point in points_of(row) {
+                    let held = best[point];
+                    best[point] = if held >> 32 != own >> 32 {
+                        held.min(own)
+                    } else if ranking.order(row as usize, held as u32 as usize).is_lt() {
+                        own
+                    } else {
+                        held
+                    };
                 }
             }
-        }
-        let holders = |row: usize| hits.points(candidates, row).iter().map(|&point| best[point as usize] as usize);
-        for (row, state) in states.iter_mut().enumerate() {
-            if *state == UNDECIDED && holders(row).all(|holder| holder == row) {
-                *state = ACCEPTED;
+            for &row in undecided.iter() {
+                if points_of(row)
+                    .fold(true, |holds, point| holds & (best[point] as u32 == row) & (best[point] != TAKEN))
+                {
+                    states[row as usize] = ACCEPTED;
+                    points_of(row).for_each(|point| best[point] = TAKEN);
+                }
             }
-        }
-        for row in 0..states.len() {
-            if states[row] == UNDECIDED && holders(row).any(|holder| states[holder] == ACCEPTED) {
-                states[row] = DROPPED;
-            }
+            undecided.retain(|&row| {
+                let (state, is_free) = (&mut states[row as usize], points_of(row).all(|point| best[point] != TAKEN));
+                *state = if is_free || *state == ACCEPTED { *state } else { DROPPED };
+                is_free
+            });
+            undecided.iter().flat_map(|&row| points_of(row)).for_each(|point| best[point] = FREE);
         }
     }
 }
@@ -111,6 +166,7 @@ pub(super) fn keep_likely(
     fits: &Fits,
     verdicts: &Verdicts,
     counts: &mut Z0Counts,
+    Contest { accepted, .. }: &mut Contest,
     survivors: &mut Survivors,
     notes: &mut Notes,
 ) {
@@ -118,7 +174,8 @@ pub(super) fn keep_likely(
     for event in 0..verdicts.events() {
         let bins = counts.event(event);
         let counts = &mut counts.tracks[bins];
-        let accepted = || verdicts.event(event).filter(|&row| verdicts.state[row] == ACCEPTED);
+        lanes::filter(accepted, verdicts.event(event), |row| verdicts.state[row] == ACCEPTED);
+        let accepted = || accepted.iter().map(|&row| row as usize);
         let is_convincing = |row: usize| -verdicts.cost[row] >= weights.convincing;
         accepted().filter(|&row| is_convincing(row)).for_each(|row| counts[bin_of(weights, fits.z0[row])] += 1);
         for row in accepted() {

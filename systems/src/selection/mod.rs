@@ -105,13 +105,8 @@ struct Rules {
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let (settings, doublet_settings): (SelectionSettings, doublets::DoubletSettings) =
         (setup.settings()?, setup.settings()?);
-    let (pairs, detector, undecided) =
-        (doublets::pairs(setup)?.pairs, setup.detector, setup.note("undecided_candidates"));
-    let used = detector
-        .layers
-        .iter()
-        .zip(0..)
-        .filter(|(_, index)| pairs.iter().any(|pair| pair.inner == *index || pair.outer == *index));
+    let (pairs, detector, undecided) = (doublets::pairs(setup)?, setup.detector, setup.note("undecided_candidates"));
+    let used = detector.layers.iter().zip(0..).filter(|(_, index)| pairs.using(*index).next().is_some());
     let surfaces: Vec<_> = used
         .map(|(layer, _)| {
             let [low, high] = if layer.is_barrel { layer.z } else { layer.r };
@@ -143,7 +138,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         bins_per_mm: (Z0_BINS as f64 / (2.0 * reach)) as f32,
         undecided_note: undecided.index(),
     };
-    setup.table::<Verdicts>()?.table::<BestOnHit>()?.table::<Z0Counts>()?.table::<Survivors>()?;
+    setup.table::<Verdicts>()?.table::<Z0Counts>()?.table::<Survivors>()?;
     setup.resource(Rules { weights, surfaces, rounds: settings.rounds, undecided }).system(select_tracks)
 }
 
@@ -157,14 +152,15 @@ fn select_tracks(
     fits: Reads<Fits>,
     grades: Reads<Grades>,
     mut verdicts: Writes<Verdicts>,
-    mut best: Writes<BestOnHit>,
     mut counts: Writes<Z0Counts>,
     mut survivors: Writes<Survivors>,
+    mut contest: Local<cpu::Contest>,
 ) {
     let (points, doublets, candidates, hits, fits, grades) = (*points, *doublets, *candidates, *hits, *fits, *grades);
-    let (verdicts, best, counts, survivors) = (&mut **verdicts, &mut **best, &mut **counts, &mut **survivors);
+    let (verdicts, counts, survivors) = (&mut **verdicts, &mut **counts, &mut **survivors);
     match backend {
         Backend::Gpu(gpu) => {
+            let best = &mut BestOnHit::default();
             gpu.shape_like(verdicts, candidates);
             gpu.shape_like(survivors, candidates);
             gpu.shape_like(best, points);
@@ -196,11 +192,10 @@ fn select_tracks(
         Backend::Cpu(notes) => {
             verdicts.shape_like(candidates);
             survivors.shape_like(candidates);
-            best.shape_like(points);
             counts.shape_per_event(candidates.events(), Z0_BINS);
             cpu::weigh(&rules, points, doublets, candidates, fits, grades, verdicts);
-            cpu::compete(rules.rounds, points, candidates, hits, verdicts, &mut best.candidate);
-            cpu::keep_likely(&rules, fits, verdicts, counts, survivors, notes);
+            contest.run(rules.rounds, points, candidates, hits, verdicts);
+            cpu::keep_likely(&rules, fits, verdicts, counts, &mut contest, survivors, notes);
         }
     }
 }

@@ -6,6 +6,7 @@ use helixa_shaders::tracks as kernels;
 use crate::duplicates::Survivors;
 use crate::fit::{Fit, Fits};
 use crate::hit_index::Points;
+use crate::lanes;
 use crate::prelude::*;
 use crate::quality::Grades;
 use crate::walk::{CandidateHits, Candidates};
@@ -15,7 +16,7 @@ pub(crate) const MAX_PT: f32 = 1e6;
 
 table! {
     /// For each of the [`Candidates`], its rows of the output.
-    pub struct TrackPlaces("track_places") of TrackPlace { tracks: u32, track: u32, hits: u32, first_hit: u32 }
+    struct TrackPlaces("track_places") of TrackPlace { tracks: u32, track: u32, hits: u32, first_hit: u32 }
 }
 
 table! {
@@ -55,7 +56,7 @@ table! {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    setup.table::<TrackPlaces>()?.table::<Tracks>()?.table::<TrackHits>()?.system(write_tracks)
+    setup.table::<Tracks>()?.table::<TrackHits>()?.system(write_tracks)
 }
 
 fn write_tracks(
@@ -67,14 +68,15 @@ fn write_tracks(
     fits: Reads<Fits>,
     grades: Reads<Grades>,
     survivors: Reads<Survivors>,
-    mut places: Writes<TrackPlaces>,
     mut tracks: Writes<Tracks>,
     mut track_hits: Writes<TrackHits>,
+    mut kept: Local<Vec<u32>>,
 ) {
     let (hits, points, candidates, candidate_hits) = (*hits, *points, *candidates, *candidate_hits);
-    let (places, tracks, track_hits) = (&mut **places, &mut **tracks, &mut **track_hits);
+    let (tracks, track_hits) = (&mut **tracks, &mut **track_hits);
     match backend {
         Backend::Gpu(gpu) => {
+            let places = &mut TrackPlaces::default();
             gpu.shape_like(places, candidates);
             gpu.for_rows(&kernels::COUNT, candidates).read(candidates).read(*survivors).write(places);
             gpu.scan(places, ["tracks", "track"], tracks, None);
@@ -90,21 +92,15 @@ fn write_tracks(
                 .write(track_hits);
         }
         Backend::Cpu(_) => {
-            places.shape_like(candidates);
             tracks.clear();
             track_hits.clear();
             for event in 0..candidates.events() {
-                let (first_track, first_hit) = (tracks.rows(), hits.event(event).start as u32);
-                for row in candidates.event(event) {
-                    let (is_kept, n_hits) = (survivors.is_kept[row], candidates.n_hits[row]);
-                    let (track, first) = (tracks.rows() as u32, track_hits.rows() as u32);
-                    places.set(row, TrackPlace { tracks: is_kept, track, hits: is_kept * n_hits, first_hit: first });
-                    if is_kept != 0 {
-                        let track_id = track - first_track as u32;
-                        tracks.push(describe(track_id, n_hits, grades.quality[row], &fits.row(row)));
-                        for &point in candidate_hits.points(candidates, row) {
-                            track_hits.push(TrackHit { track_id, hit: points.source[point as usize] - first_hit });
-                        }
+                let first_hit = hits.event(event).start as u32;
+                lanes::filter(&mut kept, candidates.event(event), |row| survivors.is_kept[row] != 0);
+                for (track_id, row) in (0..).zip(kept.iter().map(|&row| row as usize)) {
+                    tracks.push(describe(track_id, candidates.n_hits[row], grades.quality[row], &fits.row(row)));
+                    for &point in candidate_hits.points(candidates, row) {
+                        track_hits.push(TrackHit { track_id, hit: points.source[point as usize] - first_hit });
                     }
                 }
                 tracks.end_event();

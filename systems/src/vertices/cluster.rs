@@ -4,7 +4,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+
 use super::{Finder, Line, TrackList};
+use crate::lanes::{self, LANES};
 use crate::prelude::*;
 
 /// The tracks of one event.
@@ -16,11 +20,10 @@ struct Neighbours<'a> {
 }
 
 impl Neighbours<'_> {
-    /// The other tracks within the largest distance, in ascending order.
-    fn near(&self, row: usize) -> impl Iterator<Item = usize> {
-        let is_near = move |other: &usize| (self.z[*other] - self.z[row]).abs() <= self.finder.max_distance;
-        let below = (self.rows.start..row).rev().take_while(is_near).count();
-        (row - below..row).chain((row + 1..self.rows.end).take_while(is_near))
+    /// The lower rows within the largest distance.
+    fn near_below(&self, row: usize) -> Range<usize> {
+        let is_far = |z: &f32| self.z[row] - z > self.finder.max_distance;
+        self.rows.start + self.z[self.rows.start..row].partition_point(is_far)..row
     }
 
     fn are_compatible(&self, a: usize, b: usize) -> bool {
@@ -31,10 +34,42 @@ impl Neighbours<'_> {
         self.finder.near_is_enough != 0 || self.are_compatible(a, b)
     }
 
+    /// Looks outwards to both sides, and stops as soon as nothing closer can come.
     fn closest_compatible(&self, row: usize, accept: impl Fn(usize) -> bool) -> Option<usize> {
-        let distance = |other: &usize| (self.z[*other] - self.z[row]).abs();
-        let candidates = self.near(row).filter(|&other| accept(other) && self.are_compatible(row, other));
-        candidates.min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        let distance = |other: usize| (self.z[other] - self.z[row]).abs();
+        let fits = |other: usize| accept(other) && self.are_compatible(row, other);
+        let mut least = self.finder.max_distance;
+        let mut closest =
+            (row + 1..self.rows.end).take_while(|&other| distance(other) <= least).find(|&other| fits(other));
+        least = closest.map_or(least, distance);
+        for other in (self.rows.start..row).rev() {
+            if distance(other) > least {
+                break;
+            }
+            if fits(other) {
+                (closest, least) = (Some(other), distance(other));
+            }
+        }
+        closest
+    }
+
+    /// How many other tracks are its neighbours.
+    #[inline(always)]
+    fn count<S: Simd>(&self, simd: S, row: usize, first_near: usize) -> u32 {
+        let (finder, mut count) = (self.finder, 0);
+        for start in (first_near..self.rows.end).step_by(LANES) {
+            let distance = lanes::load(simd, self.z, start) - self.z[row];
+            let mut counts = distance.abs().simd_le(finder.max_distance);
+            if finder.near_is_enough == 0 {
+                let variance = lanes::load(simd, self.variance, start) + self.variance[row];
+                counts &= (distance * distance).simd_le(variance * finder.max_chi2);
+            }
+            count += lanes::first_bits(counts, self.rows.end - start).count_ones();
+            if distance[LANES - 1] > finder.max_distance {
+                break;
+            }
+        }
+        count - 1
     }
 }
 
@@ -54,9 +89,9 @@ pub(super) fn cluster(finder: &Finder, list: &TrackList, rows: Range<usize>, lin
         parents[row] = row as u32;
     }
     let tracks = Neighbours { finder, rows: rows.clone(), z: &line.z, variance: &line.variance };
-    for row in rows.clone().filter(|&row| line.variance[row] <= finder.max_seed_variance) {
-        line.density[row] = tracks.near(row).filter(|&other| tracks.are_neighbours(row, other)).count() as u32;
-    }
+    dispatch!(Level::new(), simd => for row in rows.clone().filter(|&row| line.variance[row] <= finder.max_seed_variance) {
+        line.density[row] = tracks.count(simd, row, tracks.near_below(row).start);
+    });
     let density = &line.density;
     let is_core = |row: usize| density[row] >= finder.min_neighbours;
     for row in rows.clone() {
@@ -65,9 +100,7 @@ pub(super) fn cluster(finder: &Finder, list: &TrackList, rows: Range<usize>, lin
                 |other: usize| density[other] > density[row] || (density[other] == density[row] && other < row);
             parents[row] = tracks.closest_compatible(row, outranks).unwrap_or(row) as u32;
         } else if is_core(row) {
-            for other in
-                tracks.near(row).filter(|&other| other < row && is_core(other) && tracks.are_neighbours(row, other))
-            {
+            for other in tracks.near_below(row).filter(|&other| is_core(other) && tracks.are_neighbours(row, other)) {
                 let (a, b) = (root_of(parents, row), root_of(parents, other));
                 parents[a.max(b)] = a.min(b) as u32;
             }

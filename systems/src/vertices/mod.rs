@@ -1,7 +1,7 @@
 //! Primary vertices along the beam: sort in z, cluster, fit, split, refit, and rank.
 //!
-//! A vertex lives in the row of one of its tracks, so no step but the last allocates. One
-//! invocation sums over a vertex's tracks in their order, so no sum depends on timing.
+//! A vertex lives in the row of one of its tracks, so no step but the last allocates. A
+//! vertex's tracks are summed in a fixed order, so no sum depends on timing.
 
 mod adaptive;
 mod cluster;
@@ -13,7 +13,6 @@ use helixa_core::gpu::Recorder;
 use helixa_core::primitives::{ordered_bits, sort_on_cpu};
 use helixa_shaders::vertices as kernels;
 
-use self::adaptive::{Mixture, Peaks};
 pub use self::settings::VertexSettings;
 use self::settings::{Finder, Rules, Z_BINS};
 use crate::prelude::*;
@@ -100,7 +99,6 @@ table! {
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let rules = Rules::new(setup)?;
     setup.input::<TrackList>()?.table::<TrackKeys>()?.table::<ZBins>()?.table::<Line>()?.table::<Parents>()?;
-    setup.table::<Mixture>()?.table::<Peaks>()?;
     setup.table::<Sites>()?.table::<Vertices>()?.table::<TrackVertices>()?.resource(rules).system(find_vertices)
 }
 
@@ -110,8 +108,6 @@ struct Work<'a> {
     bins: &'a mut ZBins,
     line: &'a mut Line,
     parents: &'a mut Parents,
-    mixture: &'a mut Mixture,
-    peaks: &'a mut Peaks,
     sites: &'a mut Sites,
     vertices: &'a mut Vertices,
     assigned: &'a mut TrackVertices,
@@ -125,31 +121,28 @@ fn find_vertices(
     mut bins: Writes<ZBins>,
     mut line: Writes<Line>,
     mut parents: Writes<Parents>,
-    mut mixture: Writes<Mixture>,
-    mut peaks: Writes<Peaks>,
     mut sites: Writes<Sites>,
     mut vertices: Writes<Vertices>,
     mut assigned: Writes<TrackVertices>,
+    mut scratch: Local<adaptive::Scratch>,
 ) {
     let work = Work {
         keys: &mut keys,
         bins: &mut bins,
         line: &mut line,
         parents: &mut parents,
-        mixture: &mut mixture,
-        peaks: &mut peaks,
         sites: &mut sites,
         vertices: &mut vertices,
         assigned: &mut assigned,
     };
     match backend {
         Backend::Gpu(gpu) => record(&rules, *list, work, gpu),
-        Backend::Cpu(notes) => compute(&rules, *list, work, notes),
+        Backend::Cpu(notes) => compute(&rules, *list, work, &mut scratch, notes),
     }
 }
 
 fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
-    let Work { keys, bins, line, parents, mixture, peaks, sites, vertices, assigned } = work;
+    let Work { keys, bins, line, parents, sites, vertices, assigned } = work;
     let finder = &rules.finder;
     gpu.shape_like(keys, list);
     gpu.shape_like(assigned, list);
@@ -159,7 +152,8 @@ fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
     gpu.for_rows(&kernels::KEYS, list).read(list).write(keys).write(assigned).constant("finder", finder).notes();
     gpu.sort(keys, bins, line, rules.limit);
 
-    if rules.fused && !gpu.unfused() {
+    let is_fused = rules.fused && !gpu.unfused();
+    if is_fused && rules.adaptive.is_none() {
         gpu.for_events(&kernels::FUSED)
             .read(list)
             .write(line)
@@ -172,7 +166,7 @@ fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
             gpu.for_rows(kernel, line).read(list).write(line).atomic(parents).constant("finder", finder);
         }
         if let Some(adaptive) = &rules.adaptive {
-            adaptive::record(adaptive, line, mixture, peaks, sites, gpu);
+            adaptive::record(adaptive, is_fused, line, sites, gpu);
         } else {
             let steps = [&kernels::FIT, &kernels::SPLIT, &kernels::REFIT];
             for kernel in &steps[..if finder.splits != 0 { steps.len() } else { 1 }] {
@@ -188,8 +182,8 @@ fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
     }
 }
 
-fn compute(rules: &Rules, list: &TrackList, work: Work, notes: &mut Notes) {
-    let Work { keys, bins, line, parents, mixture, peaks, sites, vertices, assigned } = work;
+fn compute(rules: &Rules, list: &TrackList, work: Work, scratch: &mut adaptive::Scratch, notes: &mut Notes) {
+    let Work { keys, bins, line, parents, sites, vertices, assigned } = work;
     let finder = &rules.finder;
     keys.shape_like(list);
     assigned.shape_like(list);
@@ -208,9 +202,9 @@ fn compute(rules: &Rules, list: &TrackList, work: Work, notes: &mut Notes) {
             }
         }
     }
-    let scratch = [&mut keys.slot[..], &mut keys.grouped];
+    let slots = [&mut keys.slot[..], &mut keys.grouped];
     let order =
-        sort_on_cpu([&keys.bin, &keys.key], scratch, [&mut bins.count, &mut bins.first], line, rules.limit, notes);
+        sort_on_cpu([&keys.bin, &keys.key], slots, [&mut bins.count, &mut bins.first], line, rules.limit, notes);
     line.source.copy_from_slice(order);
 
     parents.shape_like(line);
@@ -219,7 +213,7 @@ fn compute(rules: &Rules, list: &TrackList, work: Work, notes: &mut Notes) {
         cluster::cluster(finder, list, line.event(event), line, &mut parents.parent);
     }
     match &rules.adaptive {
-        Some(adaptive) => adaptive::compute(adaptive, line, mixture, peaks, sites, notes),
+        Some(adaptive) => adaptive::compute(adaptive, line, sites, scratch),
         None => (0..line.events()).for_each(|event| fit::fit_and_split(finder, line.event(event), line, sites)),
     }
     output::write(line, sites, vertices, assigned, notes);

@@ -25,7 +25,7 @@ pub enum Method {
 settings! {
     pub struct VertexSettings("vertex") {
         /// "density", "dbscan", "iterative" or "adaptive". The last has its own section, and of this
-        /// one takes only `max_distance`, `split`, `pt_max` and the work limit.
+        /// one takes only `max_distance`, `split`, `pt_max`, `fused` and the work limit.
         method: Method = Method::Density;
         /// Tracks are near within this distance in mm, ...
         max_distance: f64 = 0.7, positive;
@@ -49,7 +49,7 @@ settings! {
         final_outlier_chi2: f64 = 5000.0, positive;
         /// A track adds at most this pT in GeV to `sum_pt2`.
         pt_max: f64 = 1e6, between(0.001, 1e6);
-        /// On the GPU, run clustering, fits and splitting as one kernel. The output is the same.
+        /// On the GPU, run the fits and the splitting as one kernel. The output is the same.
         fused: bool = false;
         /// Work limit: tracks in one of the 512 bins in z.
         max_tracks_per_bin: u32 = 50_000, positive;
@@ -127,10 +127,6 @@ impl Rules {
             per_event: u32::MAX,
             note: setup.note("too_many_tracks_in_a_bin"),
         };
-
-        if settings.fused && adaptive.is_some() {
-            return Err(Error::input("setting `vertex.fused`: the adaptive method has no fused kernel"));
-        }
         Ok(Self { finder, adaptive, fused: settings.fused, limit, invalid })
     }
 }

@@ -1,8 +1,9 @@
 //! The walk on the CPU.
 
-use super::{Candidate, CandidateHit, CandidateHits, Candidates, Walk, WalkCount, WalkCounts};
+use super::{Candidate, CandidateHits, Candidates, Walk};
 use crate::fishbone::Killed;
 use crate::hit_index::Points;
+use crate::lanes;
 use crate::links::{Cells, Links};
 use crate::prelude::*;
 
@@ -14,6 +15,22 @@ fn points_at_hole(walk: &Walk, first: [f32; 2], last: [f32; 2]) -> bool {
     z_times_dr > walk.hole_z_min * dr.abs() && z_times_dr < walk.hole_z_max * dr.abs()
 }
 
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// How many living cells can follow each one outwards, counted as far as it matters.
+    continued: Vec<u32>,
+    roots: Vec<u32>,
+    trail: Trail,
+}
+
+/// The hits of the present path. They are written backwards, so its end is a candidate's rows.
+#[derive(Default)]
+struct Trail {
+    point: Vec<u32>,
+    cell: Vec<u32>,
+    last_point: u32,
+}
+
 pub(super) struct Walker<'a> {
     pub walk: &'a Walk,
     pub points: &'a Points,
@@ -22,99 +39,96 @@ pub(super) struct Walker<'a> {
     pub killed: &'a Killed,
     pub candidates: &'a mut Candidates,
     pub hits: &'a mut CandidateHits,
-    /// Cells from the outside in.
-    pub path: &'a mut Vec<u32>,
     pub steps: u32,
 }
 
-impl<'a> Walker<'a> {
-    pub fn walk_all(&mut self, limit: &Limit, counts: &mut WalkCounts, notes: &mut Notes) {
-        counts.shape_like(self.cells);
+impl Walker<'_> {
+    pub fn walk_all(&mut self, limit: &Limit, max_layers: u32, scratch: &mut Scratch, notes: &mut Notes) {
+        let (Scratch { continued, roots, trail }, cells, is_dead) = (scratch, self.cells, &self.killed.is_dead[..]);
+        continued.clear();
+        continued.resize(cells.rows(), 0);
         for level in 0..=self.walk.fall_back {
-            for cell in 0..self.cells.rows() {
-                if self.killed.is_dead[cell] == 0 && counts.continued[cell] >= level {
-                    self.inward(cell).iter().for_each(|&inner| counts.continued[inner as usize] = level + 1);
-                }
+            for (&inner, &outer) in self.links.cell.iter().zip(&self.links.outer) {
+                let counts = (is_dead[outer as usize] == 0) & (continued[outer as usize] >= level);
+                continued[inner as usize] = continued[inner as usize].max(u32::from(counts) * (level + 1));
             }
         }
+        let room = 2 * max_layers as usize;
+        trail.point.resize(room, 0);
+        trail.cell.resize(room, 0);
         self.candidates.clear();
         self.hits.clear();
-        for event in 0..self.cells.events() {
+        for event in 0..cells.events() {
+            let fall_back = self.walk.fall_back;
+            let is_root =
+                |cell: usize| (is_dead[cell] == 0) & (continued[cell] <= fall_back) & (cells.links[cell] != 0);
+            lanes::filter(roots, cells.event(event), is_root);
             let mut largest = 0;
-            for cell in self.cells.event(event) {
-                let (first_candidate, first_hit) = (self.candidates.rows() as u32, self.hits.rows() as u32);
-                let continued = counts.continued[cell];
-                self.steps = 0;
-                if self.killed.is_dead[cell] == 0 && continued <= self.walk.fall_back && !self.visit(cell as u32) {
+            for root in roots.iter().map(|&root| root as usize) {
+                (self.steps, trail.last_point) = (0, cells.outer[root]);
+                let start = self.add_layer(trail, room, cells.outer[root], NONE, self.killed.outer_twin[root]);
+                let start = self.add_layer(trail, start, cells.inner[root], root as u32, self.killed.inner_twin[root]);
+                if !self.go_inwards(trail, start, root, 3) {
                     largest = Limit::EXCEEDED;
                 }
-                let (candidates, hits) =
-                    (self.candidates.rows() as u32 - first_candidate, self.hits.rows() as u32 - first_hit);
-                counts.set(cell, WalkCount { continued, candidates, first_candidate, hits, first_hit });
                 if limit.is_passed(self.hits, largest) {
                     break;
                 }
             }
             if !limit.end_event(self.hits, largest, notes) {
                 self.candidates.discard_open_event();
-                let (first_candidate, first_hit) = (self.candidates.rows() as u32, self.hits.rows() as u32);
-                for cell in self.cells.event(event) {
-                    counts.set(
-                        cell,
-                        WalkCount { candidates: 0, first_candidate, hits: 0, first_hit, ..counts.row(cell) },
-                    );
-                }
             }
             self.candidates.end_event();
         }
     }
 
-    fn inward(&self, cell: usize) -> &'a [u32] {
-        &self.links.cell[self.cells.first_link[cell] as usize..][..self.cells.links[cell] as usize]
-    }
-
-    /// Returns false if the walk ran out of steps.
-    fn visit(&mut self, cell: u32) -> bool {
-        self.path.push(cell);
-        if self.is_candidate(cell as usize) {
-            self.emit();
+    /// Puts a point and its twin before `start`, and returns the trail's new start.
+    #[inline(always)]
+    fn add_layer(&self, trail: &mut Trail, start: usize, point: u32, cell: u32, twin: u32) -> usize {
+        if twin == NONE {
+            (trail.point[start - 1], trail.cell[start - 1]) = (point, cell);
+            return start - 1;
         }
-        let is_complete = self.inward(cell as usize).iter().all(|&inner| {
-            self.steps += 1;
-            self.steps <= self.walk.max_steps && (self.killed.is_dead[inner as usize] != 0 || self.visit(inner))
-        });
-        self.path.pop();
-        is_complete
+        let is_inside = usize::from(self.points.r[twin as usize] < self.points.r[point as usize]);
+        (trail.point[start - 2 + is_inside], trail.cell[start - 2 + is_inside]) = (point, cell);
+        (trail.point[start - 1 - is_inside], trail.cell[start - 1 - is_inside]) = (twin, NONE);
+        start - 2
     }
 
-    fn is_candidate(&self, innermost: usize) -> bool {
-        let n_hits = self.path.len() as u32 + 1;
-        let rz = |point: u32| [self.points.r[point as usize], self.points.z[point as usize]];
-        let at_hole =
-            || points_at_hole(self.walk, rz(self.cells.inner[innermost]), rz(self.cells.outer[self.path[0] as usize]));
-        n_hits >= self.walk.min_hits
-            && self.cells.starts[innermost] != 0
-            && (n_hits > 3 || self.walk.hole_rule == 0 || at_hole())
-    }
-
-    fn emit(&mut self) {
-        let first = self.hits.rows() as u32;
-        let mut push = |point: u32, cell: u32, twin: u32| {
-            let (own, other) = (CandidateHit { point, cell }, CandidateHit { point: twin, cell: NONE });
-            if twin == NONE {
-                return self.hits.push(own);
+    /// Tries each cell that continues `outer`, which gives so many layers. Returns false if the walk
+    /// ran out of steps.
+    fn go_inwards(&mut self, trail: &mut Trail, start: usize, outer: usize, n_layers: u32) -> bool {
+        let (cells, links) = (self.cells, self.links);
+        self.steps += cells.links[outer];
+        if self.steps > self.walk.max_steps {
+            return false;
+        }
+        for &cell in &links.cell[cells.first_link[outer] as usize..][..cells.links[outer] as usize] {
+            let row = cell as usize;
+            if self.killed.is_dead[row] != 0 {
+                continue;
             }
-            let is_inside = self.points.r[twin as usize] < self.points.r[point as usize];
-            if is_inside { [other, own] } else { [own, other] }.into_iter().for_each(|hit| self.hits.push(hit));
-        };
-        for &cell in self.path.iter().rev() {
-            push(self.cells.inner[cell as usize], cell, self.killed.inner_twin[cell as usize]);
+            let start = self.add_layer(trail, start, cells.inner[row], cell, self.killed.inner_twin[row]);
+            if self.is_candidate(row, trail.last_point, n_layers) {
+                let (first, n_hits) = (self.hits.rows() as u32, (trail.point.len() - start) as u32);
+                self.candidates.push(Candidate { first, n_hits, n_layers });
+                self.hits.point.extend_from_slice(&trail.point[start..]);
+                self.hits.cell.extend_from_slice(&trail.cell[start..]);
+            }
+            if cells.links[row] != 0 && !self.go_inwards(trail, start, row, n_layers + 1) {
+                return false;
+            }
         }
-        push(self.cells.outer[self.path[0] as usize], NONE, self.killed.outer_twin[self.path[0] as usize]);
-        self.candidates.push(Candidate {
-            first,
-            n_hits: self.hits.rows() as u32 - first,
-            n_layers: self.path.len() as u32 + 1,
-        });
+        true
+    }
+
+    #[inline(always)]
+    fn is_candidate(&self, innermost: usize, last_point: u32, n_layers: u32) -> bool {
+        let rz = |point: u32| [self.points.r[point as usize], self.points.z[point as usize]];
+        n_layers >= self.walk.min_hits
+            && self.cells.starts[innermost] != 0
+            && (self.walk.hole_rule == 0
+                || n_layers > 3
+                || points_at_hole(self.walk, rz(self.cells.inner[innermost]), rz(last_point)))
     }
 }

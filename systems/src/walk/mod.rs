@@ -35,7 +35,7 @@ settings! {
 
 table! {
     /// For each of the [`Cells`], the candidates that end on it.
-    pub struct WalkCounts("walk_counts") of WalkCount {
+    struct WalkCounts("walk_counts") of WalkCount {
         /// How many living cells can follow this one outwards: 0, 1 or, counted only to fall back, 2.
         continued: u32,
         candidates: u32,
@@ -110,7 +110,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     };
     let most = settings.max_candidate_hits.min(Limit::EXCEEDED - 1);
     let limit = Limit { per_row: most, per_event: most, note: setup.note("too_many_candidates") };
-    setup.table::<WalkCounts>()?.table::<Candidates>()?.table::<CandidateHits>()?;
+    setup.table::<Candidates>()?.table::<CandidateHits>()?;
     setup.resource(Rules { walk, max_hits, limit }).system(walk_cells)
 }
 
@@ -121,21 +121,21 @@ fn walk_cells(
     cells: Reads<Cells>,
     links: Reads<Links>,
     killed: Reads<Killed>,
-    mut counts: Writes<WalkCounts>,
     mut candidates: Writes<Candidates>,
     mut hits: Writes<CandidateHits>,
-    mut path: Local<Vec<u32>>,
+    mut scratch: Local<cpu::Scratch>,
 ) {
     let (points, cells, links, killed) = (*points, *cells, *links, *killed);
-    let (counts, candidates, hits) = (&mut **counts, &mut **candidates, &mut **hits);
+    let (candidates, hits) = (&mut **candidates, &mut **hits);
     match backend {
         Backend::Gpu(gpu) => {
+            let counts = &mut WalkCounts::default();
             gpu.shape_like(counts, cells);
             gpu.fill(counts, "continued", 0);
             for kernel in
                 [&kernels::CONTINUED, &kernels::CONTINUED_TWICE].into_iter().take(1 + rules.walk.fall_back as usize)
             {
-                gpu.for_rows(kernel, cells).read(cells).read(links).read(killed).write(counts);
+                gpu.for_rows(kernel, links).read(links).read(killed).write(counts);
             }
             gpu.for_rows(&kernels::WALK, cells)
                 .read(points)
@@ -153,18 +153,9 @@ fn walk_cells(
             gpu.fill_pass(&kernels::WALK);
         }
         Backend::Cpu(notes) => {
-            let mut walker = cpu::Walker {
-                walk: &rules.walk,
-                points,
-                cells,
-                links,
-                killed,
-                candidates,
-                hits,
-                path: &mut path,
-                steps: 0,
-            };
-            walker.walk_all(&rules.limit, counts, notes);
+            let Rules { walk, max_hits, limit } = &*rules;
+            let mut walker = cpu::Walker { walk, points, cells, links, killed, candidates, hits, steps: 0 };
+            walker.walk_all(limit, *max_hits, &mut scratch, notes);
         }
     }
 }

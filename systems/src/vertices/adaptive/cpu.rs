@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use helixa_core::primitives::{compact_on_cpu, scan_on_cpu};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
-use super::{Adaptive, Component, Mixture, Peaks};
+use super::Adaptive;
+use crate::lanes::{self, Floats, LANES, Mask, Words, ln};
 use crate::prelude::*;
 use crate::vertices::{Line, Site, Sites};
 
@@ -18,239 +20,313 @@ const SQRT_TAU: f32 = 2.506_628;
 /// A vertex with a smaller share of tracks has faded away.
 const LEAST_SHARE: f32 = 1e-3;
 
-pub(in crate::vertices) fn compute(
-    adaptive: &Adaptive,
-    line: &mut Line,
-    mixture: &mut Mixture,
-    peaks: &mut Peaks,
-    sites: &mut Sites,
-    notes: &mut Notes,
-) {
-    mixture.shape_like(line);
-    mixture
-        .is_peak
-        .iter_mut()
-        .zip(&line.cluster)
-        .zip(0..)
-        .for_each(|((is_peak, &root), row)| *is_peak = (root == row).into());
-    scan_on_cpu(line.offsets().ranges(), &mut mixture.is_peak, &mut mixture.peak, peaks, None, notes);
-    compact_on_cpu(&mixture.is_peak, &mixture.peak, &mut peaks.source);
+#[derive(Clone, Copy, Default)]
+struct Vertex {
+    z: f32,
+    /// The tracks that it holds, each counted by its probability.
+    share: f32,
+    /// One over the variance of z.
+    weight: f32,
+}
+
+/// What a vertex becomes in the next round.
+#[derive(Clone, Copy)]
+enum Fate {
+    Removed,
+    Kept(Vertex),
+    Split([Vertex; 2]),
+}
+
+#[derive(Default)]
+pub(in crate::vertices) struct Scratch {
+    /// Of one event, in order of z.
+    vertices: Vec<Vertex>,
+    fates: Vec<Fate>,
+    /// Each track's likelihood from the background, ...
+    background: Vec<f32>,
+    /// ... from that and all vertices, ...
+    total: Vec<f32>,
+    /// ... and from the likeliest vertex.
+    most: Vec<f32>,
+}
+
+pub(in crate::vertices) fn compute(adaptive: &Adaptive, line: &mut Line, sites: &mut Sites, scratch: &mut Scratch) {
     for event in 0..line.events() {
-        let (tracks, count) = (line.event(event), peaks.event(event).len());
-        for (row, &peak) in tracks.clone().zip(&peaks.source[peaks.event(event)]) {
-            (mixture.z[row], mixture.share[row]) = (line.z[peak as usize], line.density[peak as usize] as f32 + 1.0);
-        }
-        let mut fit = EventFit { adaptive, line, mixture, vertices: tracks.start..tracks.start + count, tracks };
-        for _ in 0..adaptive.rounds {
-            fit.iterate();
-            fit.vertices.clone().for_each(|vertex| fit.review(vertex));
-            fit.rebuild();
-        }
-        fit.iterate();
-        fit.tracks.clone().for_each(|track| fit.attach(track));
-        fit.vertices.clone().for_each(|vertex| sites.set(vertex, fit.finish(vertex)));
+        let rows = line.event(event);
+        let peaks = rows.clone().filter(|&row| line.cluster[row] as usize == row);
+        scratch.vertices.clear();
+        scratch.vertices.extend(peaks.map(|row| Vertex {
+            z: line.z[row],
+            share: line.density[row] as f32 + 1.0,
+            weight: 0.0,
+        }));
+        let (z, variance, pt2) = (&line.z[rows.clone()], &line.variance[rows.clone()], &line.pt2[rows.clone()]);
+        scratch.background.clear();
+        scratch.background.extend(variance.iter().map(|variance| adaptive.noise_density * SQRT_TAU * variance.sqrt()));
+        let homes = &mut line.vertex[rows.clone()];
+        dispatch!(Level::new(), simd => {
+            let mut fit = EventFit { simd, adaptive, z, variance, own: &mut *scratch };
+            for round in 0..=adaptive.rounds {
+                fit.iterate();
+                if round < adaptive.rounds {
+                    fit.review_all();
+                }
+            }
+            fit.attach(rows.start, homes);
+            for (row, &vertex) in rows.zip(&fit.own.vertices) {
+                sites.set(row, fit.finish(vertex, row as u32, pt2, homes));
+            }
+        });
     }
 }
 
-struct EventFit<'a> {
+struct EventFit<'a, S: Simd> {
+    simd: S,
     adaptive: &'a Adaptive,
-    line: &'a mut Line,
-    mixture: &'a mut Mixture,
-    tracks: Range<usize>,
-    vertices: Range<usize>,
+    z: &'a [f32],
+    variance: &'a [f32],
+    own: &'a mut Scratch,
+}
+
+/// A block of the tracks near one vertex. Lanes past the last of them have no likelihood.
+#[derive(Clone, Copy)]
+struct Near<S: Simd> {
+    counts: Mask<S>,
+    distance: Floats<S>,
+    variance: Floats<S>,
+    total: Floats<S>,
+}
+
+impl<S: Simd> Near<S> {
+    /// How much each track's weight is damped at a vertex, and that vertex's term in its likelihood.
+    #[inline(always)]
+    fn seen_from(self, shift: f32, share: f32) -> [Floats<S>; 2] {
+        let (distance, tail) = (self.distance - shift, self.variance * TAIL_CHI2);
+        let damping = self.counts.select(tail / distance.mul_add(distance, tail), Floats::splat(tail.simd, 0.0));
+        [damping, share * ((damping * damping) * (damping * damping))]
+    }
 }
 
 /// Sums over the tracks of one vertex, relative to its z.
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    share: f32,
-    weight: f32,
-    moment: f32,
+#[derive(Clone, Copy)]
+struct Sums<S: Simd> {
+    share: Floats<S>,
+    weight: Floats<S>,
+    moment: Floats<S>,
 }
 
-impl Sums {
-    fn add(&mut self, probability: f32, damping: f32, distance: f32, variance: f32) {
-        let weight = probability * damping / variance;
-        (self.share, self.weight, self.moment) =
-            (self.share + probability, self.weight + weight, self.moment + weight * distance);
+impl<S: Simd> Sums<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        let zero = Floats::splat(simd, 0.0);
+        Self { share: zero, weight: zero, moment: zero }
     }
 
-    fn shift(self) -> f32 {
-        if self.share > LEAST_SHARE { self.moment / self.weight } else { 0.0 }
+    #[inline(always)]
+    fn add(&mut self, near: Near<S>, [damping, term]: [Floats<S>; 2], total: Floats<S>) {
+        let probability = term / total;
+        let weight = probability * damping / near.variance;
+        *self = Self {
+            share: self.share + probability,
+            weight: self.weight + weight,
+            moment: weight.mul_add(near.distance, self.moment),
+        };
+    }
+
+    #[inline(always)]
+    fn vertex(self) -> Vertex {
+        let (share, weight) = (self.share.reduce_sum(), self.weight.reduce_sum());
+        Vertex { z: if share > LEAST_SHARE { self.moment.reduce_sum() / weight } else { 0.0 }, share, weight }
     }
 }
 
-/// How much a track's weight is damped at a distance, and its likelihood there.
-fn likelihood(distance: f32, variance: f32) -> (f32, f32) {
-    let damping = TAIL_CHI2 * variance / (TAIL_CHI2 * variance + distance * distance);
-    (damping, (damping * damping) * (damping * damping))
-}
-
-impl EventFit<'_> {
-    /// Those of `rows` whose place in `column` is within reach of `z`.
-    fn near(&self, column: &[f32], rows: &Range<usize>, z: f32) -> Range<usize> {
-        let first = rows.start + column[rows.clone()].partition_point(|&own| z - own > self.adaptive.reach);
-        first..first + column[first..rows.end].partition_point(|&own| own - z <= self.adaptive.reach)
+impl<S: Simd> EventFit<'_, S> {
+    fn reach_of(&self, vertex: Vertex) -> Range<usize> {
+        let first = self.z.partition_point(|&own| vertex.z - own > self.adaptive.reach);
+        first..self.z.partition_point(|&own| own - vertex.z <= self.adaptive.reach)
     }
 
-    fn near_tracks(&self, vertex: usize) -> Range<usize> {
-        self.near(&self.line.z, &self.tracks, self.mixture.z[vertex])
+    #[inline(always)]
+    fn near(&self, vertex: Vertex, start: usize, end: usize) -> Near<S> {
+        let (simd, counts, one) = (self.simd, lanes::first(self.simd, end - start), Floats::splat(self.simd, 1.0));
+        Near {
+            counts,
+            distance: lanes::load(simd, self.z, start) - vertex.z,
+            variance: counts.select(lanes::load(simd, self.variance, start), one),
+            total: counts.select(lanes::load(simd, &self.own.total, start), one),
+        }
     }
 
-    fn term(&self, track: usize, vertex: usize) -> f32 {
-        self.mixture.share[vertex]
-            * likelihood(self.line.z[track] - self.mixture.z[vertex], self.line.variance[track]).1
-    }
-
-    fn background(&self, track: usize) -> f32 {
-        self.adaptive.noise_density * SQRT_TAU * self.line.variance[track].sqrt()
-    }
-
+    #[inline(always)]
     fn iterate(&mut self) {
-        for _ in 0..self.adaptive.iterations {
-            self.expect();
-            self.vertices.clone().for_each(|vertex| self.maximise(vertex));
+        for iteration in 0..=self.adaptive.iterations {
+            self.own.total.clone_from(&self.own.background);
+            for index in 0..self.own.vertices.len() {
+                let (vertex, tracks) = (self.own.vertices[index], self.reach_of(self.own.vertices[index]));
+                for start in tracks.clone().step_by(LANES) {
+                    let [_, term] = self.near(vertex, start, tracks.end).seen_from(0.0, vertex.share);
+                    lanes::store(lanes::load(self.simd, &self.own.total, start) + term, &mut self.own.total, start);
+                }
+            }
+            if iteration < self.adaptive.iterations {
+                for index in 0..self.own.vertices.len() {
+                    self.own.vertices[index] = self.maximise(self.own.vertices[index]);
+                }
+            }
         }
-        self.expect();
     }
 
-    fn expect(&mut self) {
-        self.tracks.clone().for_each(|track| self.mixture.total[track] = self.background(track));
-        for vertex in self.vertices.clone() {
-            self.near_tracks(vertex).for_each(|track| self.mixture.total[track] += self.term(track, vertex));
+    #[inline(always)]
+    fn maximise(&self, vertex: Vertex) -> Vertex {
+        let (tracks, mut sums) = (self.reach_of(vertex), Sums::new(self.simd));
+        for start in tracks.clone().step_by(LANES) {
+            let near = self.near(vertex, start, tracks.end);
+            sums.add(near, near.seen_from(0.0, vertex.share), near.total);
         }
+        let moved = sums.vertex();
+        Vertex { z: vertex.z + moved.z, ..moved }
     }
 
-    fn maximise(&mut self, vertex: usize) {
-        let mut sums = Sums::default();
-        for track in self.near_tracks(vertex) {
-            let (distance, variance) = (self.line.z[track] - self.mixture.z[vertex], self.line.variance[track]);
-            let (damping, likelihood) = likelihood(distance, variance);
-            sums.add(self.mixture.share[vertex] * likelihood / self.mixture.total[track], damping, distance, variance);
-        }
-        self.mixture.z[vertex] += sums.shift();
-        (self.mixture.share[vertex], self.mixture.weight[vertex]) = (sums.share, sums.weight);
+    /// The tracks' likelihood without a vertex that has this `term` in it.
+    #[inline(always)]
+    fn others(&self, near: Near<S>, term: Floats<S>, start: usize) -> Floats<S> {
+        near.counts.select((near.total - term).max(lanes::load(self.simd, &self.own.background, start)), near.total)
     }
 
-    /// The track's likelihood without this vertex.
-    fn others(&self, track: usize, vertex: usize) -> f32 {
-        (self.mixture.total[track] - self.term(track, vertex)).max(self.background(track))
+    #[inline(always)]
+    fn review_all(&mut self) {
+        self.own.fates.clear();
+        for index in 0..self.own.vertices.len() {
+            let fate = self.review(self.own.vertices[index]);
+            self.own.fates.push(fate);
+        }
+        rebuild(self.adaptive, &self.own.fates, self.z.len(), &mut self.own.vertices);
     }
 
     /// Weighs the vertex against nothing and against two halves, with all others held fixed.
-    fn review(&mut self, vertex: usize) {
-        let (own, tracks) = (self.mixture.row(vertex), self.near_tracks(vertex));
-        let (mut gain, mut spread) = (-own.share, 0.0);
-        for track in tracks.clone() {
-            gain += (self.mixture.total[track] / self.others(track, vertex)).ln();
-            let distance = self.line.z[track] - own.z;
-            spread +=
-                self.term(track, vertex) / self.mixture.total[track] * distance * distance / self.line.variance[track];
+    #[inline(always)]
+    fn review(&self, vertex: Vertex) -> Fate {
+        let (tracks, zero) = (self.reach_of(vertex), Floats::splat(self.simd, 0.0));
+        let (mut gain, mut spread) = (zero, zero);
+        for start in tracks.clone().step_by(LANES) {
+            let near = self.near(vertex, start, tracks.end);
+            let [_, term] = near.seen_from(0.0, vertex.share);
+            gain += ln(near.total / self.others(near, term, start));
+            spread += term / near.total * near.distance * near.distance / near.variance;
         }
-        let successors = (gain >= self.adaptive.keep_gain && own.share > LEAST_SHARE).into();
-        let mut next = Component { successors, low_z: own.z, low_share: own.share, old_weight: own.weight, ..own };
-        if successors != 0 && self.adaptive.splits != 0 && own.share >= LEAST_SHARE_TO_SPLIT {
-            let width = (spread / own.weight).sqrt();
-            let mut halves = [(-width, 0.5 * own.share), (width, 0.5 * own.share)];
-            let mut split_gain = 0.0;
-            for iteration in 0..=SPLIT_ITERATIONS {
-                let mut sums = [Sums::default(); 2];
-                for track in tracks.clone() {
-                    let (distance, variance) = (self.line.z[track] - own.z, self.line.variance[track]);
-                    let terms = halves.map(|(shift, _)| likelihood(distance - shift, variance));
-                    let total = self.others(track, vertex) + halves[0].1 * terms[0].1 + halves[1].1 * terms[1].1;
-                    (0..2).for_each(|side| {
-                        sums[side].add(halves[side].1 * terms[side].1 / total, terms[side].0, distance, variance)
-                    });
-                    if iteration == SPLIT_ITERATIONS {
-                        split_gain += (total / self.mixture.total[track]).ln();
-                    }
-                }
+        if !(gain.reduce_sum() - vertex.share >= self.adaptive.keep_gain && vertex.share > LEAST_SHARE) {
+            return Fate::Removed;
+        }
+        if self.adaptive.splits == 0 || vertex.share < LEAST_SHARE_TO_SPLIT {
+            return Fate::Kept(vertex);
+        }
+        let width = (spread.reduce_sum() / vertex.weight).sqrt();
+        let (mut halves, mut gain) =
+            ([-width, width].map(|z| Vertex { z, share: 0.5 * vertex.share, weight: 0.0 }), zero);
+        for iteration in 0..=SPLIT_ITERATIONS {
+            let mut sums = [Sums::new(self.simd); 2];
+            for start in tracks.clone().step_by(LANES) {
+                let near = self.near(vertex, start, tracks.end);
+                let (low, high) =
+                    (near.seen_from(halves[0].z, halves[0].share), near.seen_from(halves[1].z, halves[1].share));
+                let total = self.others(near, near.seen_from(0.0, vertex.share)[1], start) + low[1] + high[1];
                 if iteration < SPLIT_ITERATIONS {
-                    halves = sums.map(|sums| (sums.shift(), sums.share));
+                    sums[0].add(near, low, total);
+                    sums[1].add(near, high, total);
+                } else {
+                    gain += ln(total / near.total);
                 }
             }
-            if split_gain + own.share - halves[0].1 - halves[1].1 >= self.adaptive.split_gain {
-                let [(low, low_share), (high, high_share)] = halves;
-                next = Component {
-                    successors: 2,
-                    low_z: own.z + low,
-                    low_share,
-                    high_z: own.z + high,
-                    high_share,
-                    ..next
-                };
+            if iteration < SPLIT_ITERATIONS {
+                halves = [sums[0].vertex(), sums[1].vertex()];
             }
         }
-        self.mixture.set(vertex, next);
+        if gain.reduce_sum() + vertex.share - halves[0].share - halves[1].share >= self.adaptive.split_gain {
+            Fate::Split(halves.map(|half| Vertex { z: vertex.z + half.z, ..half }))
+        } else {
+            Fate::Kept(vertex)
+        }
     }
 
-    /// Replaces the vertices by their successors, in order of z.
-    fn rebuild(&mut self) {
-        let (mixture, mut end) = (&mut *self.mixture, self.tracks.start);
-        // The weight of the latest vertex, if it may be merged.
-        let mut open_weight = 0.0;
-        for vertex in self.vertices.clone() {
-            let Component { successors, low_z, low_share, high_z, high_share, old_weight, .. } = mixture.row(vertex);
-            let joint = open_weight + old_weight;
-            if successors == 1
-                && open_weight > 0.0
-                && (low_z - mixture.z[end - 1]).powi(2) * open_weight * old_weight < self.adaptive.merge_chi2 * joint
-            {
-                mixture.z[end - 1] += (low_z - mixture.z[end - 1]) * old_weight / joint;
-                mixture.share[end - 1] += low_share;
-                open_weight = 0.0;
-                continue;
-            }
-            // There are never more vertices than tracks.
-            for (z, share) in [(low_z, low_share), (high_z, high_share)]
-                .into_iter()
-                .take((successors as usize).min(self.tracks.end - end))
-            {
-                let mut place = end;
-                while place > self.tracks.start && mixture.z[place - 1] > z {
-                    (mixture.z[place], mixture.share[place]) = (mixture.z[place - 1], mixture.share[place - 1]);
-                    place -= 1;
-                }
-                (mixture.z[place], mixture.share[place], end) = (z, share, end + 1);
-                open_weight = if successors == 1 && place + 1 == end { old_weight } else { 0.0 };
+    /// Gives each track the row of its likeliest vertex. Those rows begin at `first_row`.
+    #[inline(always)]
+    fn attach(&mut self, first_row: usize, homes: &mut [u32]) {
+        homes.fill(NONE);
+        self.own.most.clear();
+        self.own.most.extend(self.own.total.iter().map(|total| self.adaptive.min_probability * total));
+        for index in 0..self.own.vertices.len() {
+            let (vertex, tracks) = (self.own.vertices[index], self.reach_of(self.own.vertices[index]));
+            for start in tracks.clone().step_by(LANES) {
+                let [_, term] = self.near(vertex, start, tracks.end).seen_from(0.0, vertex.share);
+                let (most, home) =
+                    (lanes::load(self.simd, &self.own.most, start), lanes::read(self.simd, homes, start));
+                lanes::store(
+                    term.simd_gt(most).select(Words::splat(self.simd, (first_row + index) as u32), home),
+                    homes,
+                    start,
+                );
+                lanes::store(term.max(most), &mut self.own.most, start);
             }
         }
-        self.vertices.end = end;
-    }
-
-    fn attach(&mut self, track: usize) {
-        let (mut best, mut most) = (NONE, self.adaptive.min_probability * self.mixture.total[track]);
-        for vertex in self.near(&self.mixture.z, &self.vertices, self.line.z[track]) {
-            if self.term(track, vertex) > most {
-                (best, most) = (vertex as u32, self.term(track, vertex));
-            }
-        }
-        self.line.vertex[track] = best;
     }
 
     /// The error counts each track by the square of its probability: one that may belong elsewhere
     /// says less than its share suggests. It grows if the tracks scatter more than they should.
-    fn finish(&mut self, vertex: usize) -> Site {
-        let (z, tracks) = (self.mixture.z[vertex], self.near_tracks(vertex));
-        let (mut weight, mut chi2, mut count, mut sum_pt2) = (0.0, 0.0, 0u32, 0.0);
-        for track in tracks.clone() {
-            let (distance, variance) = (self.line.z[track] - z, self.line.variance[track]);
-            weight += (self.term(track, vertex) / self.mixture.total[track]).powi(2) * likelihood(distance, variance).0
-                / variance;
-            if self.line.vertex[track] as usize == vertex {
-                (chi2, count, sum_pt2) =
-                    (chi2 + distance * distance / variance, count + 1, sum_pt2 + self.line.pt2[track]);
-            }
+    #[inline(always)]
+    fn finish(&self, vertex: Vertex, row: u32, pt2: &[f32], homes: &mut [u32]) -> Site {
+        let (tracks, zero) = (self.reach_of(vertex), Floats::splat(self.simd, 0.0));
+        let (mut weight, mut chi2, mut sum_pt2, mut count) = (zero, zero, zero, 0);
+        for start in tracks.clone().step_by(LANES) {
+            let near = self.near(vertex, start, tracks.end);
+            let [damping, term] = near.seen_from(0.0, vertex.share);
+            weight += (term / near.total) * (term / near.total) * damping / near.variance;
+            let is_own = lanes::read::<S, Words<S>>(self.simd, homes, start).simd_eq(row) & near.counts;
+            chi2 += is_own.select(near.distance * near.distance / near.variance, zero);
+            sum_pt2 += is_own.select(lanes::load(self.simd, pt2, start), zero);
+            count += is_own.to_bitmask().count_ones();
         }
+        let (weight, chi2, ndof) = (weight.reduce_sum(), chi2.reduce_sum(), count.max(1) - 1);
         let is_vertex = count >= self.adaptive.min_tracks && weight >= self.adaptive.min_weight;
-        for track in tracks.filter(|_| !is_vertex) {
-            if self.line.vertex[track] as usize == vertex {
-                self.line.vertex[track] = NONE;
-            }
+        if !is_vertex {
+            homes[tracks].iter_mut().filter(|home| **home == row).for_each(|home| *home = NONE);
         }
-        let ndof = count.max(1) - 1;
         let weight = weight / (chi2 / ndof.max(1) as f32).max(1.0);
-        Site { is_vertex: is_vertex.into(), z, weight, chi2, ndof, sum_pt2, ..Site::default() }
+        Site {
+            is_vertex: is_vertex.into(),
+            z: vertex.z,
+            weight,
+            chi2,
+            ndof,
+            sum_pt2: sum_pt2.reduce_sum(),
+            ..Site::default()
+        }
+    }
+}
+
+/// Replaces the vertices by their successors, in order of z. There are never more than `tracks`.
+fn rebuild(adaptive: &Adaptive, fates: &[Fate], tracks: usize, vertices: &mut Vec<Vertex>) {
+    vertices.clear();
+    // The weight of the latest vertex, if it may be merged.
+    let mut open_weight = 0.0;
+    for fate in fates {
+        let successors = match fate {
+            Fate::Removed => &[][..],
+            Fate::Kept(vertex) => std::slice::from_ref(vertex),
+            Fate::Split(halves) => halves,
+        };
+        if let ([own], Some(latest)) = (successors, vertices.last_mut())
+            && open_weight > 0.0
+            && (own.z - latest.z).powi(2) * open_weight * own.weight < adaptive.merge_chi2 * (open_weight + own.weight)
+        {
+            latest.z += (own.z - latest.z) * own.weight / (open_weight + own.weight);
+            latest.share += own.share;
+            open_weight = 0.0;
+            continue;
+        }
+        for own in successors.iter().take(tracks - vertices.len()) {
+            let place = vertices.iter().rposition(|other| other.z <= own.z).map_or(0, |before| before + 1);
+            open_weight = if successors.len() == 1 && place == vertices.len() { own.weight } else { 0.0 };
+            vertices.insert(place, *own);
+        }
     }
 }

@@ -9,7 +9,7 @@ mod cpu;
 use helixa_core::gpu::Recorder;
 use helixa_shaders::vertices as kernels;
 
-pub(super) use self::cpu::compute;
+pub(super) use self::cpu::{Scratch, compute};
 use super::{Line, Sites};
 use crate::prelude::*;
 
@@ -78,10 +78,7 @@ impl Adaptive {
 
 table! {
     /// One row for each of [`Line`]. An event's vertices take its first rows, in order of z.
-    pub struct Mixture("mixture") of Component {
-        /// Of the track: 1 if it is a density peak, and its row of [`Peaks`].
-        is_peak: u32,
-        peak: u32,
+    struct Mixture("mixture") of Component {
         /// Of the track: its likelihood, summed over the vertices and the background.
         total: f32,
         /// In an event's first row: the number of its vertices.
@@ -101,31 +98,25 @@ table! {
     }
 }
 
-table! {
-    /// The rows of [`Line`] from which the mixture starts.
-    pub struct Peaks("peaks") of Peak { source: u32 }
+constants! {
+    /// The steps that one launch takes.
+    struct Steps { first: u32, end: u32 }
 }
 
-pub(super) fn record(
-    adaptive: &Adaptive,
-    line: &mut Line,
-    mixture: &mut Mixture,
-    peaks: &mut Peaks,
-    sites: &mut Sites,
-    gpu: &mut Recorder,
-) {
+/// The fused form and the other launch the same kernel, so they round alike.
+pub(super) fn record(adaptive: &Adaptive, is_fused: bool, line: &mut Line, sites: &mut Sites, gpu: &mut Recorder) {
+    let mixture = &mut Mixture::default();
     gpu.shape_like(mixture, line);
-    let mut launch = |gpu: &mut Recorder, mixture: &mut Mixture, peaks: &Peaks, kernel| {
-        let is_per_event = [&kernels::SEED, &kernels::REBUILD].contains(&kernel);
-        let launch = if is_per_event { gpu.for_events(kernel) } else { gpu.for_rows(kernel, line) };
-        launch.write(line).write(mixture).read(peaks).write(sites).constant("adaptive", adaptive);
-    };
-    launch(gpu, mixture, peaks, &kernels::MARK_PEAKS);
-    gpu.compact(mixture, ["is_peak", "peak"], peaks, None);
-    let fit =
-        || (0..adaptive.iterations).flat_map(|_| [&kernels::EXPECT, &kernels::MAXIMISE]).chain([&kernels::EXPECT]);
-    let rounds = (0..adaptive.rounds).flat_map(|_| fit().chain([&kernels::REVIEW, &kernels::REBUILD]));
-    for kernel in [&kernels::SEED].into_iter().chain(rounds).chain(fit()).chain([&kernels::ATTACH, &kernels::FINISH]) {
-        launch(gpu, mixture, peaks, kernel);
+    // The seeding, and then for each round and the end: the iterations, one more sharing, and two closing steps.
+    let steps = 1 + (adaptive.rounds + 1) * (2 * adaptive.iterations + 3);
+    let at_once = if is_fused { steps } else { 1 };
+    for first in (0..steps).step_by(at_once as usize) {
+        gpu.for_events(&kernels::MIXTURE)
+            .write(line)
+            .write(mixture)
+            .write(sites)
+            .constant("adaptive", adaptive)
+            .constant("steps", &Steps { first, end: first + at_once })
+            .notes();
     }
 }

@@ -1,0 +1,76 @@
+//! The bytes that pass through a batch's upload and read-back buffers.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::buffers::GrowingBuffer;
+
+/// Where each part starts in a transfer buffer. Every column type is aligned to this.
+const PART_ALIGNMENT: u64 = 8;
+/// One core fills an upload buffer at a tenth of the link's speed, so each takes about so many bytes.
+const BYTES_PER_TASK: usize = 2 << 20;
+
+/// Bytes on their way between a transfer buffer and a buffer that kernels use.
+struct Transfer {
+    buffer: wgpu::Buffer,
+    at: u64,
+    staged: Range<u64>,
+}
+
+/// The transfers of one direction, packed one after another.
+#[derive(Default)]
+pub(super) struct Transfers {
+    parts: Vec<Transfer>,
+    pub bytes: u64,
+}
+
+impl Transfers {
+    /// Leaves the first bytes of the transfer buffer alone.
+    pub fn after(bytes: u64) -> Self {
+        Self { parts: Vec::new(), bytes }
+    }
+
+    /// Returns the part's place in the transfer buffer.
+    pub fn add(&mut self, buffer: &GrowingBuffer, at: u64, bytes: u64) -> Range<usize> {
+        let staged = self.bytes..self.bytes + bytes.next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
+        self.bytes = staged.end.next_multiple_of(PART_ALIGNMENT);
+        let place = staged.start as usize..(staged.start + bytes) as usize;
+        if bytes > 0 {
+            self.parts.push(Transfer { buffer: buffer.get().clone(), at, staged });
+        }
+        place
+    }
+
+    pub fn upload(&self, encoder: &mut wgpu::CommandEncoder, from: &wgpu::Buffer) {
+        for Transfer { buffer, at, staged } in &self.parts {
+            encoder.copy_buffer_to_buffer(from, staged.start, buffer, *at, staged.end - staged.start);
+        }
+    }
+
+    pub fn read_back(&self, encoder: &mut wgpu::CommandEncoder, to: &wgpu::Buffer) {
+        for Transfer { buffer, at, staged } in &self.parts {
+            encoder.copy_buffer_to_buffer(buffer, *at, to, staged.start, staged.end - staged.start);
+        }
+    }
+}
+
+/// Copies each source to its place in a mapped buffer. The places ascend.
+pub(super) fn fill(mut rest: wgpu::WriteOnly<'_, [u8]>, sources: &[(usize, &[u8])]) {
+    let (tasks, mut done, mut copies) = (rest.len() / BYTES_PER_TASK, 0, Vec::new());
+    for &(at, bytes) in sources {
+        for (index, piece) in bytes.chunks(BYTES_PER_TASK).enumerate() {
+            let (_, from_here) = rest.split_at(at + index * BYTES_PER_TASK - done);
+            let (place, after) = from_here.split_at(piece.len());
+            copies.push((place, piece));
+            (rest, done) = (after, at + index * BYTES_PER_TASK + piece.len());
+        }
+    }
+    let copy = |(mut place, bytes): (wgpu::WriteOnly<'_, [u8]>, &[u8])| place.copy_from_slice(bytes);
+    if tasks < 2 {
+        copies.into_iter().for_each(copy);
+    } else {
+        let per_task = copies.len() / tasks;
+        copies.into_par_iter().with_min_len(per_task).for_each(copy);
+    }
+}

@@ -1,0 +1,143 @@
+//! Running a cut on a block of rows at once, in the widest vectors that the processor has.
+//!
+//! Code that uses these types must be inlined into a `fearless_simd::dispatch!`, which compiles it
+//! for each instruction set and chooses at run time.
+
+mod maths;
+mod plane;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, mask32x16, u32x8, u32x16};
+
+pub use self::maths::{atan, atan2, exp, ln};
+pub use self::plane::{Vector, cross, dot, minus};
+
+pub const LANES: usize = 16;
+pub type Floats<S> = f32x16<S>;
+pub type Words<S> = u32x16<S>;
+pub type Mask<S> = mask32x16<S>;
+
+/// The values from `start`, with zeros past the column's end.
+#[inline(always)]
+pub fn read<S: Simd, V: SimdBase<S, Element: Default>>(simd: S, column: &[V::Element], start: usize) -> V {
+    #[cold]
+    fn padded<T: Copy + Default>(rest: &[T]) -> [T; LANES] {
+        std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or_default())
+    }
+    match column.get(start..start + V::LEN) {
+        Some(values) => V::from_slice(simd, values),
+        None => V::from_slice(simd, &padded(&column[start..])[..V::LEN]),
+    }
+}
+
+/// [`read`] for a block of floats.
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, column: &[f32], start: usize) -> Floats<S> {
+    read(simd, column, start)
+}
+
+/// Columns that were filled lane by lane.
+#[inline(always)]
+pub fn blocks<S: Simd, const COUNT: usize>(simd: S, columns: &[[f32; LANES]; COUNT]) -> [Floats<S>; COUNT] {
+    let mut blocks = [Floats::splat(simd, 0.0); COUNT];
+    for (block, column) in blocks.iter_mut().zip(columns) {
+        *block = Floats::load_array_ref(simd, column);
+    }
+    blocks
+}
+
+/// Writes as many of the values as the column has room for from `start`.
+#[inline(always)]
+pub fn store<S: Simd, V: SimdBase<S>>(values: V, column: &mut [V::Element], start: usize) {
+    let room = column.len() - start;
+    match column.get_mut(start..start + V::LEN) {
+        Some(place) => values.store_slice(place),
+        None => column[start..].copy_from_slice(&values.as_slice()[..room]),
+    }
+}
+
+/// The mask of the first `count` lanes.
+#[inline(always)]
+pub fn first<S: Simd>(simd: S, count: usize) -> Mask<S> {
+    Floats::from_fn(simd, |lane| lane as f32).simd_lt(count.min(LANES) as f32)
+}
+
+/// The first `count` lanes of a mask, as bits.
+#[inline(always)]
+pub fn first_bits<S: Simd>(mask: impl SimdMask<S>, count: usize) -> u32 {
+    mask.to_bitmask() as u32 & ((1 << count.min(LANES)) - 1)
+}
+
+/// The positions of the set bits.
+#[inline(always)]
+pub fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(lane)
+    })
+}
+
+/// The `values` whose bits are set, followed by any others.
+#[inline(always)]
+pub fn chosen<S: Simd>(simd: S, bits: u8, values: &[u32; 8]) -> [u32; 8] {
+    let order = &SET_BITS[usize::from(bits)];
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd.level().as_avx2() {
+        use fearless_simd::Avx2;
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn permute(avx2: Avx2, values: u32x8<Avx2>, order: u32x8<Avx2>) -> u32x8<Avx2> {
+                std::arch::x86_64::_mm256_permutevar8x32_epi32(values.into(), order.into()).simd_into(avx2)
+            }
+        );
+        return permute(avx2, u32x8::load_array_ref(avx2, values), u32x8::load_array_ref(avx2, order)).to_array();
+    }
+    u32x8::from_fn(simd, |place| values[order[place] as usize % 8]).to_array()
+}
+
+/// Replaces `rows` by those of `all` that pass, with no branch to mispredict.
+#[inline(always)]
+pub fn filter(rows: &mut Vec<u32>, all: std::ops::Range<usize>, passes: impl Fn(usize) -> bool) {
+    rows.resize(all.len(), 0);
+    let mut count = 0;
+    for row in all {
+        rows[count] = row as u32;
+        count += usize::from(passes(row));
+    }
+    rows.truncate(count);
+}
+
+/// For each byte, the positions of its set bits.
+static SET_BITS: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut entry = 0;
+    while entry < 256 * 8 {
+        let (byte, bit) = (entry / 8, entry % 8);
+        if byte >> bit & 1 == 1 {
+            table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u32;
+        }
+        entry += 1;
+    }
+    table
+};
+
+/// Writes `first + lane` for each set bit to the start of `rows`, and returns their number.
+///
+/// It overwrites a whole block whatever the bits, because a loop over the set ones would
+/// mispredict its end nearly every time.
+#[inline(always)]
+pub fn write_set<S: Simd>(simd: S, bits: u32, first: u32, rows: &mut [u32]) -> usize {
+    let (low, high) = (bits as u8, (bits >> 8) as u8);
+    let count = low.count_ones() as usize;
+    (u32x8::load_array_ref(simd, &SET_BITS[usize::from(low)]) + first).store_slice(&mut rows[..8]);
+    (u32x8::load_array_ref(simd, &SET_BITS[usize::from(high)]) + (first + 8)).store_slice(&mut rows[count..count + 8]);
+    count + high.count_ones() as usize
+}
+
+/// Replaces `padded` by `values` and one block of zeros.
+pub fn pad<T: Copy + Default>(padded: &mut Vec<T>, values: impl Iterator<Item = T>) {
+    padded.clear();
+    padded.extend(values);
+    padded.resize(padded.len() + LANES, T::default());
+}
