@@ -7,6 +7,7 @@
 // A system's parameters are its tables, and a kernel's are its columns.
 #![allow(clippy::too_many_arguments)]
 
+pub mod audit;
 pub mod doublets;
 pub mod duplicates;
 pub mod early_duplicates;

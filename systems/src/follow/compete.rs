@@ -3,9 +3,11 @@
 
 use std::ops::Range;
 
+use super::audit::{Auditor, CONTEST, LEFT_SCORE, MAX_LOST, MIN_LAYERS, ROUNDS};
 use super::grid::Spot;
 use super::settings::{CANDIDATE_BITS, Pass};
 use super::{Strand, Strands};
+use crate::audit::{Verdict, Watch};
 use crate::prelude::NONE;
 
 /// A claim's upper bits hold the score in steps of one over this, from the pass's lowest.
@@ -30,7 +32,17 @@ pub(super) struct Contest {
 }
 
 impl Contest {
-    pub fn resolve(&mut self, pass: &Pass, rounds: u32, spots: &[Spot], strands: &mut Strands) {
+    pub fn resolve<'a>(
+        &mut self,
+        pass: &Pass,
+        rounds: u32,
+        spots: &[Spot],
+        strands: &mut Strands,
+        watch: impl Watch<Auditor<'a>>,
+    ) {
+        let judge = |auditor: &Auditor, candidate: &Candidate, verdict| {
+            auditor.judge(&CONTEST, &auditor.hits(&self.spots[candidate.spots.clone()]), verdict);
+        };
         for _ in 0..rounds {
             self.claims.clear();
             self.claims.resize(spots.len(), 0);
@@ -43,7 +55,15 @@ impl Contest {
                 }
                 let (all, lost) = (candidate.spots.len() as f32, (candidate.spots.len() - kept) as f32);
                 let score = candidate.score * (1.0 - lost / all) - pass.loss_penalty * lost;
-                if !(score >= pass.min_score && layers >= pass.min_layers && lost <= pass.max_lost * all) {
+                let (is_whole, is_long) = (lost <= pass.max_lost * all, layers >= pass.min_layers);
+                if !(is_whole && is_long && pass.is_convincing(score)) {
+                    watch.report(|auditor| {
+                        let verdict = Verdict::default()
+                            .test(&MAX_LOST, is_whole, lost / all, pass.max_lost)
+                            .test(&MIN_LAYERS, is_long, layers as f32, pass.min_layers as f32)
+                            .test(&LEFT_SCORE, pass.is_convincing(score), score, pass.min_score);
+                        judge(auditor, candidate, verdict);
+                    });
                     return false;
                 }
                 let steps =
@@ -57,12 +77,18 @@ impl Contest {
                 let own = &self.spots[candidate.spots.clone()];
                 let has_won = own.iter().all(|&index| self.claims[index as usize] <= candidate.claim);
                 if has_won {
+                    watch.report(|auditor| judge(auditor, candidate, Verdict::default()));
                     let won = own.iter().filter(|&&index| self.claims[index as usize] == candidate.claim);
                     link(candidate, won.map(|&index| spots[index as usize].source), strands);
                 }
                 !has_won
             });
         }
+        watch.report(|auditor| {
+            self.candidates
+                .iter()
+                .for_each(|candidate| judge(auditor, candidate, Verdict::default().demand(&ROUNDS, false)));
+        });
         self.candidates.clear();
         self.spots.clear();
     }

@@ -5,12 +5,14 @@ use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 
 use super::Strands;
+use super::audit::{Auditor, CANDIDATES, SCORE};
 use super::compete::{Candidate, Contest};
-use super::grid::Grid;
+use super::grid::{Grid, Spot};
 use super::settings::{Pass, Rules};
 use super::steps::Steps;
 use super::triplets::{Search, Triplet, is_same_crossing};
 use super::walk::{Trail, Walker};
+use crate::audit::{Off, Verdict, Watch};
 use crate::prelude::*;
 use crate::seeds::Seeds;
 
@@ -23,6 +25,11 @@ pub(super) struct Scratch {
     spot_of_hit: Vec<u32>,
     /// Spots: top, middle, bottom.
     seeds: Vec<[u32; 3]>,
+    tracker: Tracker,
+}
+
+#[derive(Default)]
+struct Tracker {
     trail: Trail,
     contest: Contest,
 }
@@ -38,6 +45,7 @@ impl Scratch {
         notes: &mut Notes,
     ) {
         strands.shape_like(hits);
+        let mut every_spot = vec![(Spot::default(), NONE); rules.audit.as_ref().map_or(0, |_| hits.rows())];
         for event in 0..hits.events() {
             if self.grid.fill(&rules.medium, hits, modules, hits.event(event)) > rules.cell_limit.per_row {
                 notes.stop(event, rules.cell_limit.note);
@@ -58,8 +66,19 @@ impl Scratch {
                     notes.stop(event, rules.seed_limit.note);
                     break;
                 }
-                self.follow_seeds(rules, pass, event, notes);
-                self.contest.resolve(pass, rules.rounds, &self.grid.spots, strands);
+                let Self { grid, triplets, seeds, tracker, .. } = self;
+                let Some((audit, keys)) = &rules.audit else {
+                    tracker.run(rules, (pass, grid, seeds), event, strands, notes, Off);
+                    continue;
+                };
+                every_spot.iter_mut().for_each(|own| own.1 = NONE);
+                grid.spots.iter().zip(0..).for_each(|(spot, index)| every_spot[spot.source as usize] = (*spot, index));
+                let (questions, keys, misfit) = (audit.questions(), &keys[index], Default::default());
+                let auditor = Auditor { audit, questions, pass, keys, grid, spots: &every_spot, misfit };
+                if let Some(steps) = steps.as_ref().filter(|_| !notes.is_stopped(event)) {
+                    auditor.seeding(&Search { medium: &rules.medium, grid, pass, steps }, triplets, seeds);
+                }
+                tracker.run(rules, (pass, grid, seeds), event, strands, notes, &auditor);
             }
         }
     }
@@ -111,21 +130,37 @@ impl Scratch {
         };
         self.seeds.extend(given.event(event).map(spots));
     }
+}
 
-    fn follow_seeds(&mut self, rules: &Rules, pass: &Pass, event: usize, notes: &mut Notes) {
-        let mut walker = Walker { medium: &rules.medium, grid: &self.grid, pass, trail: &mut self.trail };
-        for (&seed, number) in self.seeds.iter().zip(0..) {
+impl Tracker {
+    /// Follows a pass's seeds, and makes tracks of the candidates that win.
+    fn run<'a>(
+        &mut self,
+        rules: &Rules,
+        (pass, grid, seeds): (&Pass, &Grid, &[[u32; 3]]),
+        event: usize,
+        strands: &mut Strands,
+        notes: &mut Notes,
+        watch: impl Watch<Auditor<'a>>,
+    ) {
+        let mut walker = Walker { medium: &rules.medium, grid, pass, trail: &mut self.trail, watch };
+        for (&seed, number) in seeds.iter().zip(0..) {
             let score = walker.follow(seed);
             if walker.was_cut_short() {
                 notes.add(event, rules.cut_short);
             }
-            if let Some(score) = score.filter(|&score| score >= pass.min_score) {
+            let Some(score) = score else { continue };
+            watch.report(|auditor| {
+                let verdict = Verdict::default().test(&SCORE, pass.is_convincing(score), score, pass.min_score);
+                auditor.judge(&CANDIDATES, &auditor.hits(&walker.trail.best), verdict);
+            });
+            if pass.is_convincing(score) {
                 let (first, spots) = (self.contest.spots.len(), &walker.trail.best);
                 if spots.len() == pass.max_hits as usize {
                     notes.add(event, rules.full);
                 }
                 self.contest.spots.extend(spots);
-                let seed = [seed[2], seed[1], seed[0]].map(|index| self.grid.spots[index as usize].source);
+                let seed = [seed[2], seed[1], seed[0]].map(|index| grid.spots[index as usize].source);
                 self.contest.candidates.push(Candidate {
                     number,
                     score,
@@ -135,5 +170,6 @@ impl Scratch {
                 });
             }
         }
+        self.contest.resolve(pass, rules.rounds, &grid.spots, strands, watch);
     }
 }

@@ -4,6 +4,7 @@
 //! each, and lets the candidates compete. A hit ends on one track at most, so the tracks of all
 //! passes fit into one table with a row for each hit.
 
+mod audit;
 mod compete;
 mod cpu;
 mod gpu;

@@ -1,8 +1,11 @@
 //! The follower's settings, and their form for the kernels.
 
+use std::sync::Arc;
+
 use helixa_core::settings::{Resolved, Settings, decode, merge};
 
 use super::steps::Steps;
+use crate::audit::Audit;
 use crate::kalman::Medium;
 use crate::prelude::*;
 use crate::seeds::Seeder;
@@ -115,6 +118,34 @@ constants! {
     }
 }
 
+impl Pass {
+    #[inline(always)]
+    pub fn fits(&self, chi2: f32) -> bool {
+        chi2 <= self.max_chi2
+    }
+
+    pub fn is_promising(&self, inner_score: f32) -> bool {
+        inner_score >= self.min_inner_score
+    }
+
+    pub fn is_convincing(&self, score: f32) -> bool {
+        score >= self.min_score
+    }
+}
+
+/// The keys of `pass` that one pass states for itself, each with its own full key.
+pub(super) struct PassKeys(Vec<(String, Arc<str>)>);
+
+impl PassKeys {
+    fn new(changes: &toml::Table, path: &str) -> Self {
+        Self(changes.keys().map(|key| (format!("pass.{key}"), format!("{path}.{key}").into())).collect())
+    }
+
+    pub fn of(&self, key: &str) -> Option<Arc<str>> {
+        self.0.iter().find(|(general, _)| general == key).map(|(_, own)| own.clone())
+    }
+}
+
 #[derive(Resource)]
 pub(super) struct Rules {
     pub medium: Medium,
@@ -126,6 +157,8 @@ pub(super) struct Rules {
     pub seed_limit: Limit,
     pub cut_short: Note,
     pub full: Note,
+    /// With the keys of each pass.
+    pub audit: Option<(Audit, Vec<PassKeys>)>,
 }
 
 impl Rules {
@@ -165,9 +198,10 @@ impl Rules {
             cut_short_note: cut_short.index(),
             full_note: full.index(),
         };
-        let mut passes = Vec::new();
+        let (mut passes, mut keys) = (Vec::new(), Vec::new());
         if setup.get::<Seeder>().is_some() {
             passes.push((constants(&changed(&base, &follow.given, "follow.given")?), None));
+            keys.push(PassKeys::new(&follow.given, "follow.given"));
         } else if !follow.given.is_empty() {
             return Err(Error::input(
                 "setting `follow.given`: neither `seeds` nor `track_seeds` is listed before `follow`",
@@ -179,7 +213,9 @@ impl Rules {
         }
         refuse_hidden(&base, follow.passes.iter().chain((!passes.is_empty()).then_some(&follow.given)))?;
         for (index, changes) in follow.passes.iter().enumerate() {
-            let settings = changed(&base, changes, &format!("follow.passes.{index}"))?;
+            let path = format!("follow.passes.{index}");
+            let settings = changed(&base, changes, &path)?;
+            keys.push(PassKeys::new(changes, &path));
             let pass = constants(&settings);
             passes.push((pass, Some(Steps::derive(detector, &medium, &settings, &pass))));
         }
@@ -193,6 +229,7 @@ impl Rules {
             medium,
             cut_short,
             full,
+            audit: Audit::of(setup, super::audit::STEPS).map(|audit| (audit, keys)),
         })
     }
 }

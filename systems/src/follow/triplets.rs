@@ -12,7 +12,7 @@ use crate::kalman::{Medium, Surface, arc_over_chord};
 /// Highland's constant squared in GeV^2, with its logarithm at 1.5 % of a radiation length.
 const SCATTERING_GEV2: f32 = 1.3e-4;
 /// Two hits of a seed are at least so many mm apart in radius.
-const MIN_GAP_MM: f32 = 1.0;
+pub(super) const MIN_GAP_MM: f32 = 1.0;
 /// Windows hold tracks with so many times the pass's spread in d0.
 const D0_SIGMAS: f32 = 2.0;
 /// One track's hits on a layer are at most so many mm apart in the transverse plane.
@@ -30,14 +30,15 @@ impl Triplet {
 }
 
 /// The helix through the beam, a middle hit and a top hit.
-struct Doublet<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct Doublet<'a> {
     middle: &'a Spot,
     top: &'a Spot,
     chord: f32,
     /// Half the curvature, anticlockwise.
-    bend: f32,
+    pub bend: f32,
     cot: f32,
-    z0: f32,
+    pub z0: f32,
     /// The radiation lengths crossed at the middle hit.
     material: f32,
 }
@@ -50,6 +51,41 @@ struct Spread {
     lever: f32,
 }
 
+/// Where a doublet's bottom hit must be on one surface: within `units` of `phi`, and `extent` of `along`.
+pub(super) struct Aim<'a> {
+    inner: &'a Surface,
+    pub window: Window,
+    phi: i32,
+    units: i32,
+    pub along: f32,
+    extent: f32,
+}
+
+impl Aim<'_> {
+    #[inline(always)]
+    pub fn holds(&self, middle: &Spot, bottom: &Spot) -> bool {
+        let is_near = (i32::from((i32::from(bottom.phi) - self.phi) as i16).abs() <= self.units)
+            & ((self.inner.along(bottom.r, bottom.hit.position.z) - self.along).abs() <= self.extent);
+        is_near && middle.r - bottom.r >= MIN_GAP_MM
+    }
+}
+
+/// How a bottom hit suits a doublet.
+pub(super) struct Fit {
+    /// Of the helix through the three hits.
+    pub bend: f32,
+    pub chi2: f32,
+    pub odds: f32,
+}
+
+impl Fit {
+    /// Whether it is stiff enough, and whether it fits.
+    #[inline(always)]
+    pub fn tests(&self, pass: &Pass) -> [bool; 2] {
+        [self.bend.abs() <= pass.max_bend, self.chi2 <= pass.seed_chi2]
+    }
+}
+
 pub(super) struct Search<'a> {
     pub medium: &'a Medium,
     pub grid: &'a Grid,
@@ -57,35 +93,62 @@ pub(super) struct Search<'a> {
     pub steps: &'a Steps,
 }
 
-impl Search<'_> {
+impl<'s> Search<'s> {
+    #[inline(always)]
+    fn surface(&self, spot: &Spot) -> &'s Surface {
+        &self.medium.surfaces[usize::from(spot.surface)]
+    }
+
+    /// Those of some steps that start where a middle hit is.
+    #[inline(always)]
+    fn open(&self, middle: &Spot, first: u32, end: u32) -> impl Iterator<Item = &'s Step> + Clone + use<'s> {
+        let along = self.surface(middle).along(middle.r, middle.hit.position.z);
+        let steps = &self.steps.steps[first as usize..end as usize];
+        steps.iter().filter(move |step| along >= step.from_low && along <= step.from_high)
+    }
+
+    #[inline(always)]
+    pub fn inwards(&self, middle: &Spot) -> impl Iterator<Item = &'s Step> + Clone + use<'s> {
+        let fan = self.steps.fans[usize::from(middle.surface)];
+        self.open(middle, fan.first, fan.first_outwards)
+    }
+
+    #[inline(always)]
+    pub fn outwards(&self, middle: &Spot) -> impl Iterator<Item = &'s Step> + use<'s> {
+        let fan = self.steps.fans[usize::from(middle.surface)];
+        self.open(middle, fan.first_outwards, fan.end)
+    }
+
     /// The best two, and how many hits were tried.
     pub fn around(&self, middle: &Spot) -> ([Triplet; 2], u32) {
-        let (pass, own) = (self.pass, &self.medium.surfaces[usize::from(middle.surface)]);
-        let fan = self.steps.fans[usize::from(middle.surface)];
-        let along = own.along(middle.r, middle.hit.position.z);
-        let is_open = |step: &&Step| along >= step.from_low && along <= step.from_high;
-        let inwards = &self.steps.steps[fan.first as usize..fan.first_outwards as usize];
-        let (mut best, mut tries) = ([Triplet::NONE; 2], 0);
-        if !inwards.iter().any(|step| is_open(&step)) {
+        let (pass, mut best, mut tries) = (self.pass, [Triplet::NONE; 2], 0);
+        let inwards = self.inwards(middle);
+        if inwards.clone().next().is_none() {
             return (best, 0);
         }
-        for outward in self.steps.steps[fan.first_outwards as usize..fan.end as usize].iter().filter(is_open) {
-            let outer = &self.medium.surfaces[outward.surface as usize];
-            let Some(window) = self.top_window(middle, outer, outward) else { continue };
+        for outward in self.outwards(middle) {
+            let Some(window) = self.top_window(middle, outward) else { continue };
             for run in self.grid.runs(window) {
                 for (top, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
                     if tries > pass.max_tries {
                         return (best, tries);
                     }
                     tries += 1;
-                    let Some(doublet) = self.doublet(middle, top, own) else { continue };
+                    let [is_stiff, is_apart] = self.rough_tests(middle, top);
+                    if !(is_stiff & is_apart) {
+                        continue;
+                    }
+                    let doublet = self.helix(middle, top);
+                    if !self.meets_beam(&doublet) {
+                        continue;
+                    }
                     let mut found = Triplet { top: index, ..Triplet::NONE };
-                    for inward in inwards.iter().filter(is_open) {
+                    for inward in inwards.clone() {
                         tries += self.find_bottom(&doublet, inward, &mut found);
                     }
                     if found.bottom != NONE {
-                        found.odds *= outward.chance * self.doublet_odds(&doublet, outer);
-                        if found.odds > pass.min_seed_odds && found.odds > best[1].odds {
+                        found.odds *= outward.chance * self.doublet_odds(&doublet);
+                        if self.is_likely(&found) && found.odds > best[1].odds {
                             best = if found.odds > best[0].odds { [found, best[0]] } else { [best[0], found] };
                         }
                     }
@@ -96,7 +159,8 @@ impl Search<'_> {
     }
 
     #[inline(always)]
-    fn top_window(&self, middle: &Spot, outer: &Surface, step: &Step) -> Option<Window> {
+    pub fn top_window(&self, middle: &Spot, step: &Step) -> Option<Window> {
+        let outer = &self.medium.surfaces[step.surface as usize];
         let (pass, r, z) = (self.pass, middle.r, middle.hit.position.z);
         let stretch = |far: f32| arc_over_chord(pass.max_bend * far) / arc_over_chord(pass.max_bend * r);
         let (mut low, mut high, far);
@@ -117,28 +181,44 @@ impl Search<'_> {
         (low <= high && far > r).then(|| Window::new(outer, middle.phi.into(), reach, low, high))
     }
 
+    /// Whether the helix through the beam is stiff enough, and the two hits far enough apart.
     #[inline(always)]
-    fn doublet<'a>(&self, middle: &'a Spot, top: &'a Spot, own: &Surface) -> Option<Doublet<'a>> {
+    pub fn rough_tests(&self, middle: &Spot, top: &Spot) -> [bool; 2] {
         let (pass, gap) = (self.pass, top.hit.position - middle.hit.position);
         let (cross, chord2) = (middle.hit.position.xy().perp_dot(gap.xy()), gap.xy().length_squared());
         let limit = pass.max_bend * middle.r * top.r + D0_SIGMAS * pass.var_d0.sqrt();
-        if !((cross * cross <= limit * limit * chord2) & (top.r - middle.r >= MIN_GAP_MM)) {
-            return None;
-        }
-        let chord = chord2.sqrt();
-        let bend = cross / (middle.r * top.r * chord);
+        [cross * cross <= limit * limit * chord2, top.r - middle.r >= MIN_GAP_MM]
+    }
+
+    #[inline(always)]
+    pub fn helix<'a>(&self, middle: &'a Spot, top: &'a Spot) -> Doublet<'a> {
+        let (own, gap) = (self.surface(middle), top.hit.position - middle.hit.position);
+        let chord = gap.xy().length_squared().sqrt();
+        let bend = middle.hit.position.xy().perp_dot(gap.xy()) / (middle.r * top.r * chord);
         let cot = gap.z / (chord * arc_over_chord(bend * chord));
         let z0 = middle.hit.position.z - cot * middle.r * arc_over_chord(bend * middle.r);
-        ((z0 - pass.beam_z).abs() <= pass.z_reach).then(|| {
-            let material = own.material * (1.0 + cot * cot).sqrt() / exposure(own, cot);
-            Doublet { middle, top, chord, bend, cot, z0, material }
-        })
+        let material = own.material * (1.0 + cot * cot).sqrt() / exposure(own, cot);
+        Doublet { middle, top, chord, bend, cot, z0, material }
+    }
+
+    #[inline(always)]
+    pub fn meets_beam(&self, doublet: &Doublet) -> bool {
+        (doublet.z0 - self.pass.beam_z).abs() <= self.pass.z_reach
+    }
+
+    #[inline(always)]
+    pub fn is_likely(&self, triplet: &Triplet) -> bool {
+        triplet.odds > self.pass.min_seed_odds
+    }
+
+    pub fn pt_of(&self, bend: f32) -> f32 {
+        (0.5 * self.medium.physics.bending / bend).abs()
     }
 
     /// The odds that the top hit belongs to the middle hit's particle, from the spread of real tracks.
     #[inline(always)]
-    fn doublet_odds(&self, doublet: &Doublet, outer: &Surface) -> f32 {
-        let Doublet { middle, top, chord, cot, z0, .. } = *doublet;
+    pub fn doublet_odds(&self, doublet: &Doublet) -> f32 {
+        let (Doublet { middle, top, chord, cot, z0, .. }, outer) = (*doublet, self.surface(doublet.top));
         let density = self.grid.density(outer, outer.along(top.r, top.hit.position.z)) / exposure(outer, cot);
         // Tracks are taken to fill 6 / GeV to each side in q/pT evenly.
         let per_area = middle.r / (6.0 * self.medium.physics.bending.abs() * top.r * chord * chord);
@@ -173,10 +253,9 @@ impl Search<'_> {
         }
     }
 
-    /// Keeps the likeliest bottom hit in `found`, and returns how many were tried.
     #[inline(always)]
-    fn find_bottom(&self, doublet: &Doublet, step: &Step, found: &mut Triplet) -> u32 {
-        let Doublet { middle, top, chord, bend, cot, z0, .. } = *doublet;
+    pub fn aim(&self, doublet: &Doublet, step: &Step) -> Option<Aim<'s>> {
+        let Doublet { middle, bend, cot, z0, .. } = *doublet;
         let (pass, inner) = (self.pass, &self.medium.surfaces[step.surface as usize]);
         let (r, along) = if inner.is_tube != 0 {
             (inner.position, z0 + cot * inner.position * arc_over_chord(bend * inner.position))
@@ -186,7 +265,7 @@ impl Search<'_> {
             (r, r)
         };
         if !(along >= step.to_low && along <= step.to_high && r > 0.0 && middle.r - r >= MIN_GAP_MM) {
-            return 0;
+            return None;
         }
         let (spread, slope) = (self.spread(doublet, inner, r, bend), cot.abs());
         // A track that misses the beam has other arcs than this helix.
@@ -200,27 +279,39 @@ impl Search<'_> {
         let reach = (pass.seed_chi2 * spread.across).sqrt() / r + bend.abs() * depth;
         let turned = |r: f32| bend * r * arc_over_chord(bend * r);
         let phi = i32::from(middle.phi) + in_units(turned(r) - turned(middle.r));
-        let (units, mut tries) = (in_units(reach.min(MAX_REACH)) + 4, 0);
-        for run in self.grid.runs(Window::new(inner, phi, reach, along - extent, along + extent)) {
+        let window = Window::new(inner, phi, reach, along - extent, along + extent);
+        Some(Aim { inner, window, phi, units: in_units(reach.min(MAX_REACH)) + 4, along, extent })
+    }
+
+    /// `along` is where the helix through the beam meets the bottom hit's surface.
+    #[inline(always)]
+    pub fn fit(&self, doublet: &Doublet, bottom: &Spot, along: f32) -> Fit {
+        let (Doublet { middle, top, chord, bend, cot, .. }, inner) = (*doublet, self.surface(bottom));
+        let (first, second) = (middle.hit.position - bottom.hit.position, top.hit.position - middle.hit.position);
+        let near = first.xy().length();
+        let own_bend = first.xy().perp_dot(second.xy()) / (near * chord * (first + second).xy().length());
+        let arcs = near * arc_over_chord(own_bend * near) / (chord * arc_over_chord(own_bend * chord));
+        let spread = self.spread(doublet, inner, bottom.r, own_bend);
+        let (across, up) = ((own_bend - bend) * middle.r * top.r / spread.lever, first.z - second.z * arcs);
+        let chi2 = across * across / spread.across + up * up / spread.z;
+        let density = self.grid.density(inner, along) / exposure(inner, cot);
+        Fit { bend: own_bend, chi2, odds: odds(chi2, spread.across * spread.z, density) }
+    }
+
+    /// Keeps the likeliest bottom hit in `found`, and returns how many were tried.
+    #[inline(always)]
+    fn find_bottom(&self, doublet: &Doublet, step: &Step, found: &mut Triplet) -> u32 {
+        let Some(aim) = self.aim(doublet, step) else { return 0 };
+        let mut tries = 0;
+        for run in self.grid.runs(aim.window) {
             tries += run.len() as u32 + 1;
             for (bottom, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
-                let is_near = (i32::from((i32::from(bottom.phi) - phi) as i16).abs() <= units)
-                    & ((inner.along(bottom.r, bottom.hit.position.z) - along).abs() <= extent);
-                if !is_near || middle.r - bottom.r < MIN_GAP_MM {
+                if !aim.holds(doublet.middle, bottom) {
                     continue;
                 }
-                let (first, second) =
-                    (middle.hit.position - bottom.hit.position, top.hit.position - middle.hit.position);
-                let near = first.xy().length();
-                let own_bend = first.xy().perp_dot(second.xy()) / (near * chord * (first + second).xy().length());
-                let arcs = near * arc_over_chord(own_bend * near) / (chord * arc_over_chord(own_bend * chord));
-                let spread = self.spread(doublet, inner, bottom.r, own_bend);
-                let (across, up) = ((own_bend - bend) * middle.r * top.r / spread.lever, first.z - second.z * arcs);
-                let chi2 = across * across / spread.across + up * up / spread.z;
-                let density = self.grid.density(inner, along) / exposure(inner, cot);
-                let own_odds = step.chance * odds(chi2, spread.across * spread.z, density);
-                if chi2 <= pass.seed_chi2 && own_bend.abs() <= pass.max_bend && own_odds > found.odds {
-                    (found.bottom, found.odds) = (index, own_odds);
+                let fit = self.fit(doublet, bottom, aim.along);
+                if fit.tests(self.pass) == [true; 2] && step.chance * fit.odds > found.odds {
+                    (found.bottom, found.odds) = (index, step.chance * fit.odds);
                 }
             }
         }

@@ -6,8 +6,10 @@
 use glam::{Vec2, Vec3A, Vec3Swizzles};
 use helixa_core::NONE;
 
+use super::audit::Auditor;
 use super::grid::{Grid, Spot, Window, beam_profile, odds};
 use super::settings::Pass;
+use crate::audit::Watch;
 use crate::hit_index::azimuth::azimuth;
 use crate::kalman::{Cursor, INWARDS, Medium, OUTWARDS, State, Surface};
 
@@ -62,14 +64,15 @@ pub(super) struct Trail {
     tries: u32,
 }
 
-pub(super) struct Walker<'a> {
+pub(super) struct Walker<'a, W> {
     pub medium: &'a Medium,
     pub grid: &'a Grid,
     pub pass: &'a Pass,
     pub trail: &'a mut Trail,
+    pub watch: W,
 }
 
-impl<'a> Walker<'a> {
+impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
     fn spot(&self, index: u32) -> &'a Spot {
         &self.grid.spots[index as usize]
     }
@@ -97,7 +100,8 @@ impl<'a> Walker<'a> {
         let window = self.window(&path.state, surface, density).0;
         self.take_overlaps(&mut path, surface, window, 0.0);
         let (inner_score, qopt) = self.explore(path, seed);
-        if self.trail.best.is_empty() || inner_score < self.pass.min_inner_score {
+        self.watch.report(|auditor| auditor.reached_beam(seed, &self.trail.best, inner_score));
+        if self.trail.best.is_empty() || !self.pass.is_promising(inner_score) {
             return None;
         }
 
@@ -209,10 +213,12 @@ impl<'a> Walker<'a> {
         if forced != NONE {
             let residual = path.state.residual(&self.spot(forced).hit, 0.0, 0.0);
             let odds = odds(residual.chi2, residual.variances.x * residual.variances.y, density);
-            let fits = residual.chi2 <= pass.max_chi2 && !self.is_taken(path, forced);
+            let fits = pass.fits(residual.chi2) && !self.is_taken(path, forced);
             if fits {
                 path.passed += 1;
                 self.take(path, Choice { spot: forced, odds }, window);
+            } else if !pass.fits(residual.chi2) {
+                self.watch.report(|auditor| auditor.misfit.set(Some(residual.chi2)));
             }
             return fits;
         }
@@ -232,7 +238,7 @@ impl<'a> Walker<'a> {
             self.trail.tries += run.len() as u32 + 1;
             for (spot, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
                 let residual = path.state.residual(&spot.hit, 0.0, 0.0);
-                if residual.chi2 <= pass.max_chi2 && !self.is_taken(path, index) {
+                if pass.fits(residual.chi2) && !self.is_taken(path, index) {
                     let own = Choice {
                         spot: index,
                         odds: odds(residual.chi2, residual.variances.x * residual.variances.y, density),
@@ -248,6 +254,9 @@ impl<'a> Walker<'a> {
         }
         let before = *path;
         self.take(path, first, if compatible > 1 { window } else { Window::EMPTY });
+        self.watch.report(|auditor| {
+            auditor.crossed(seed, (&before.state, next), self.grid.runs(window), &self.trail.spots[..path.n_hits]);
+        });
         let is_overlap = self.trail.spots[before.n_hits..path.n_hits].contains(&second.spot);
         if *branches > 0 && second.odds > pass.branch_odds * first.odds && !is_overlap {
             *branches -= 1;
@@ -309,7 +318,7 @@ impl<'a> Walker<'a> {
                         kink = path.state.scattering(medium, material);
                     }
                     let residual = path.state.residual(&spot.hit, kink, arc);
-                    if residual.chi2 <= pass.max_chi2 && !self.is_taken(path, index) {
+                    if pass.fits(residual.chi2) && !self.is_taken(path, index) {
                         let area2 = residual.variances.x * residual.variances.y;
                         let own = pass.overlap_chance * odds(residual.chi2, area2, self.density(&path.state, surface));
                         best = if own > best.1 { (index, own) } else { best };

@@ -8,6 +8,7 @@ use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::kalman_fit as kernels;
 
+use crate::audit::{Audit, Verdict, steps};
 use crate::chain;
 use crate::follow::Strands;
 use crate::kalman::{Cursor, FieldGrid, INWARDS, Measurement, Medium, OUTWARDS, State, TrackCoupling, TrackCouplings};
@@ -42,14 +43,22 @@ constants! {
     struct Fitting { failed_note: u32, quality: u32 }
 }
 
+steps! { "kalman_fit":
+    FITS "tracks" {
+        FINITE "failed fit" "the fit is not finite";
+    }
+}
+
 #[derive(Resource)]
 struct Rules {
     medium: Medium,
     failed: Note,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules = Rules { medium: Medium::new(setup)?, failed: setup.note("failed_fits") };
+    let rules =
+        Rules { medium: Medium::new(setup)?, failed: setup.note("failed_fits"), audit: Audit::of(setup, STEPS) };
     setup.table::<HeadPlaces>()?.table::<Heads>()?.table::<Tracks>()?.table::<TrackHits>()?;
     setup.table::<TrackCouplings>()?.table::<TrackOrigins>()?.resource(rules).system(fit_tracks)
 }
@@ -101,6 +110,12 @@ fn fit_tracks(
                 }
                 let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
                 outputs.into_iter().for_each(Table::end_event);
+            }
+            if let Some(audit) = &rules.audit {
+                for head in (0..hits.rows() as u32).filter(|&hit| strands.n_hits[hit as usize] != 0) {
+                    let verdict = Verdict::default().demand(&FINITE, fitter.fit(head, 0).is_some());
+                    audit.judge(&FITS, &chain(head, &strands.next).collect::<Vec<_>>(), &verdict);
+                }
             }
         }
     }

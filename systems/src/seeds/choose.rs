@@ -14,10 +14,10 @@ use super::{Seed, Seeds, estimate};
 use crate::prelude::*;
 
 #[derive(Clone, Copy)]
-struct Weighed {
+pub(super) struct Weighed {
     /// Bottom, middle and top.
     points: [u32; 3],
-    weight: f32,
+    pub weight: f32,
     z_vertex: f32,
     /// Whether it has more support than confirmation needs.
     is_well_supported: bool,
@@ -48,35 +48,8 @@ impl Chooser {
             if siblings.len() == 1 && -cuts.d0_weight * siblings[0].d0 <= to_beat {
                 continue;
             }
-            let bottom = siblings[0].bottom as usize;
-            let (bottom_r, bottom_z) = (points.r[bottom], points.z[bottom]);
-            let z_vertex = points.z[middle] - points.r[middle] * siblings[0].cot;
-            if cuts.confirms != 0 && siblings.len() < 2 && bottom_r <= rules.need_at(points.z[middle]).radius {
-                continue;
-            }
-            for triplet in siblings {
-                let support = if siblings.len() == 1 { 0 } else { support(cuts, &points.r, triplet, siblings) };
-                let weight = (0..support).fold(-cuts.d0_weight * triplet.d0, |weight, _| weight + cuts.support_weight);
-                let points = [triplet.bottom, middle as u32, triplet.top];
-                let mut own = Weighed { points, weight, z_vertex, is_well_supported: true };
-                if cuts.confirms != 0 {
-                    let (need, needed, off_centre) = (
-                        rules.need_at(bottom_z),
-                        rules.tops_needed(bottom_r, bottom_z),
-                        (z_vertex - cuts.beam_z).abs(),
-                    );
-                    own.weight += cuts.support_weight - cuts.z_weight * off_centre;
-                    own.is_well_supported = support + 1 > needed;
-                    let is_doubtful =
-                        triplet.d0 > need.max_d0 && (bottom_r < need.min_bottom_r || off_centre > need.max_z0);
-                    if !own.is_well_supported && (support + 1 < needed || is_doubtful) {
-                        continue;
-                    }
-                }
-                if own.weight > to_beat {
-                    self.weighed.push(own);
-                }
-            }
+            let weighed = siblings.iter().filter_map(|triplet| weigh(rules, points, middle, triplet, siblings));
+            self.weighed.extend(weighed.filter(|own| own.weight > to_beat));
             if cuts.confirms == 0 && self.weighed.len() > keep {
                 keep_best(cuts, &mut self.weighed);
                 to_beat = self.weighed.iter().map(|own| own.weight).fold(f32::MAX, f32::min);
@@ -106,6 +79,38 @@ impl Chooser {
             }
         }
     }
+}
+
+/// `None` if confirmation drops the triplet. Its `siblings` are those of its bottom doublet, itself included.
+#[inline(always)]
+pub(super) fn weigh(
+    rules: &Rules,
+    points: &SpacePoints,
+    middle: usize,
+    triplet: &Triplet,
+    siblings: &[Triplet],
+) -> Option<Weighed> {
+    let (cuts, bottom) = (&rules.cuts, triplet.bottom as usize);
+    let (bottom_r, bottom_z) = (points.r[bottom], points.z[bottom]);
+    if cuts.confirms != 0 && siblings.len() < 2 && bottom_r <= rules.need_at(points.z[middle]).radius {
+        return None;
+    }
+    let z_vertex = points.z[middle] - points.r[middle] * triplet.cot;
+    let support = if siblings.len() == 1 { 0 } else { support(cuts, &points.r, triplet, siblings) };
+    let weight = (0..support).fold(-cuts.d0_weight * triplet.d0, |weight, _| weight + cuts.support_weight);
+    let mut own =
+        Weighed { points: [triplet.bottom, middle as u32, triplet.top], weight, z_vertex, is_well_supported: true };
+    if cuts.confirms != 0 {
+        let (need, needed) = (rules.need_at(bottom_z), rules.tops_needed(bottom_r, bottom_z));
+        let off_centre = (z_vertex - cuts.beam_z).abs();
+        own.weight += cuts.support_weight - cuts.z_weight * off_centre;
+        own.is_well_supported = support + 1 > needed;
+        let is_doubtful = triplet.d0 > need.max_d0 && (bottom_r < need.min_bottom_r || off_centre > need.max_z0);
+        if !own.is_well_supported && (support + 1 < needed || is_doubtful) {
+            return None;
+        }
+    }
+    Some(own)
 }
 
 fn set_records(seeds: &[Weighed], records: &mut [f32]) {

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::points::{SpaceBins, SpacePoint, SpacePoints};
 use super::settings::Cuts;
-use crate::lanes::{Floats, LANES, first_bits, load, write_set};
+use crate::lanes::{Floats, LANES, Mask, first_bits, load, write_set};
 
 const BUCKETS_PER_TOP: usize = 2;
 
@@ -63,28 +63,25 @@ impl Doublets {
             let before =
                 |is_before: &dyn Fn(f32) -> bool| first + radii.partition_point(|&r| is_before((r - own.r) * side));
             let rows = if side < 0.0 {
-                (if own.r <= cuts.max_gap { first } else { before(&|gap| gap > cuts.max_gap) })..before(&|gap| {
-                    gap >= cuts.min_gap
-                })
+                let start =
+                    if cuts.is_narrow_enough(own.r) { first } else { before(&|gap| !cuts.is_narrow_enough(gap)) };
+                start..before(&|gap| cuts.is_wide_enough(gap))
             } else {
-                let end = if cuts.max_r - own.r <= cuts.max_gap {
+                let end = if cuts.is_narrow_enough(cuts.max_r - own.r) {
                     first + radii.len()
                 } else {
-                    before(&|gap| gap <= cuts.max_gap)
+                    before(&|gap| cuts.is_narrow_enough(gap))
                 };
-                before(&|gap| gap < cuts.min_gap)..end
+                before(&|gap| !cuts.is_wide_enough(gap))..end
             };
             self.point.resize(self.point.len().max(self.count + rows.len() + 2 * LANES), 0);
             let (radii, heights, found, mut count) =
                 (&points.r[..], &points.z[..points.r.len()], &mut self.point[..], self.count);
             let (mut start, own_r, own_z) = (rows.start, Floats::splat(simd, own.r), Floats::splat(simd, own.z));
             while start < rows.end {
-                let (r, z) = (load_to_end(simd, radii, start), load_to_end(simd, heights, start));
-                let (gap, rise) = if side < 0.0 { (own_r - r, own_z - z) } else { (r - own_r, z - own_z) };
-                let z0_times_gap = gap * own_z - rise * own_r;
-                let is_kept = rise.abs().simd_le((gap * cuts.max_cot).min(cuts.max_z_gap))
-                    & z0_times_gap.simd_ge(gap * cuts.low_z0)
-                    & z0_times_gap.simd_le(gap * cuts.high_z0);
+                let other = [load_to_end(simd, radii, start), load_to_end(simd, heights, start)];
+                let [is_flat, meets_beam] = slope_tests(cuts, [own_r, own_z], other, side);
+                let is_kept = is_flat & meets_beam;
                 count += write_set(simd, first_bits(is_kept, rows.end - start), start as u32, &mut found[count..]);
                 start += LANES;
             }
@@ -163,9 +160,25 @@ impl Doublets {
     }
 }
 
+/// Whether the doublets of a middle point's r and z with others are flat enough, and meet the beam.
+#[inline(always)]
+pub(super) fn slope_tests<S: Simd>(
+    cuts: &Cuts,
+    [own_r, own_z]: [Floats<S>; 2],
+    [r, z]: [Floats<S>; 2],
+    side: f32,
+) -> [Mask<S>; 2] {
+    let (gap, rise) = if side < 0.0 { (own_r - r, own_z - z) } else { (r - own_r, z - own_z) };
+    let z0_times_gap = gap * own_z - rise * own_r;
+    [
+        rise.abs().simd_le((gap * cuts.max_cot).min(cuts.max_z_gap)),
+        z0_times_gap.simd_ge(gap * cuts.low_z0) & z0_times_gap.simd_le(gap * cuts.high_z0),
+    ]
+}
+
 /// A block of a column that has no padding.
 #[inline(always)]
-fn load_to_end<S: Simd>(simd: S, column: &[f32], start: usize) -> Floats<S> {
+pub(super) fn load_to_end<S: Simd>(simd: S, column: &[f32], start: usize) -> Floats<S> {
     if start + LANES <= column.len() {
         return load(simd, column, start);
     }
@@ -175,7 +188,7 @@ fn load_to_end<S: Simd>(simd: S, column: &[f32], start: usize) -> Floats<S> {
 }
 
 /// Whether a helix of the lowest pT or more passes the two points and comes near enough to the beam.
-fn can_pass_beam(cuts: &Cuts, middle: &SpacePoint, x: f32, y: f32, side: f32) -> bool {
+pub(super) fn can_pass_beam(cuts: &Cuts, middle: &SpacePoint, x: f32, y: f32, side: f32) -> bool {
     let (dx, dy, cos, sin) = (x - middle.x, y - middle.y, middle.x / middle.r, middle.y / middle.r);
     let (along, across, inverse2) = (dx * cos + dy * sin, dy * cos - dx * sin, 1.0 / (dx * dx + dy * dy));
     if (middle.r * across).abs() <= side * cuts.max_d0 * along {

@@ -4,6 +4,7 @@
 //! A middle point's top doublets are sorted by slope, and each bottom doublet looks only at those
 //! within the largest possible kink. So no step visits bottoms times tops.
 
+mod audit;
 mod choose;
 mod doublets;
 mod estimate;
@@ -19,8 +20,8 @@ use self::choose::Chooser;
 use self::doublets::Doublets;
 pub(crate) use self::estimate::estimate;
 use self::points::{SpaceBins, SpaceKeys, SpacePoints};
-use self::settings::Rules;
-use self::triplets::Sweep;
+use self::settings::{Cuts, Rules};
+use self::triplets::{Sweep, Triplet};
 use crate::prelude::*;
 
 table! {
@@ -85,6 +86,10 @@ fn find_seeds(
                 }
                 seeds.end_event();
             }
+            if let Some((audit, settings)) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+                let (hits, bins, points, seeds) = (*hits, &**bins, &**points, &**seeds);
+                audit::Auditor { audit, settings, rules: &rules, hits, bins, points, seeds }.run(&mut scratch);
+            }
         }
     }
 }
@@ -110,9 +115,7 @@ impl Scratch {
             }
         };
         self.chooser.clear(points);
-        for middle in
-            points.event(event).filter(|&row| points.r[row] >= cuts.min_middle_r && points.r[row] <= cuts.max_middle_r)
-        {
+        for middle in points.event(event).filter(|&row| cuts.middle_tests(points.r[row]) == [true; 2]) {
             self.tops.find(simd, cuts, bins, points, middle, 1.0);
             let needed =
                 if cuts.confirms != 0 { rules.tops_needed(points.r[middle], points.z[middle]).max(1) } else { 1 };
@@ -122,9 +125,8 @@ impl Scratch {
             self.bottoms.find(simd, cuts, bins, points, middle, -1.0);
             count(0, self.tops.count, self.tops.count, &rules.doublet_limit)?;
             count(1, self.bottoms.count, self.bottoms.count, &rules.doublet_limit)?;
-            self.tops.sort_by_slope(points, middle);
-            self.bottoms.transform(points, middle, -1.0);
-            let triplets = self.sweep.search(simd, cuts, &points.row(middle), &self.bottoms, &self.tops);
+            self.triplets(simd, cuts, points, middle);
+            let triplets = &self.sweep.triplets[..];
             // No doublet can have too many unless all together do.
             let suspects = if triplets.len() > rules.triplet_limit.per_row as usize { triplets } else { &[] };
             let largest = suspects.chunk_by(|a, b| a.bottom == b.bottom).map(<[_]>::len).max().unwrap_or(0);
@@ -132,5 +134,19 @@ impl Scratch {
             self.chooser.choose(rules, points, middle, triplets);
         }
         Ok(())
+    }
+
+    /// Those of the doublets that have been found.
+    #[inline(always)]
+    fn triplets<S: fearless_simd::Simd>(
+        &mut self,
+        simd: S,
+        cuts: &Cuts,
+        points: &SpacePoints,
+        middle: usize,
+    ) -> &[Triplet] {
+        self.tops.sort_by_slope(points, middle);
+        self.bottoms.transform(points, middle, -1.0);
+        self.sweep.search(simd, cuts, &points.row(middle), &self.bottoms, &self.tops)
     }
 }

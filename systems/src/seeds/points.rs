@@ -41,6 +41,23 @@ impl Cuts {
         self.phi_bins * self.z_bins
     }
 
+    /// Whether a radius is large enough, and small enough, for a middle point.
+    #[inline(always)]
+    pub fn middle_tests(&self, r: f32) -> [bool; 2] {
+        [r >= self.min_middle_r, r <= self.max_middle_r]
+    }
+
+    /// The cuts on a doublet's gap in radius.
+    #[inline(always)]
+    pub fn is_wide_enough(&self, gap: f32) -> bool {
+        gap >= self.min_gap
+    }
+
+    #[inline(always)]
+    pub fn is_narrow_enough(&self, gap: f32) -> bool {
+        gap <= self.max_gap
+    }
+
     /// The bins in which a point of `bin` looks for its doublets.
     #[inline(always)]
     pub fn neighbours(&self, bin: u32) -> impl Iterator<Item = usize> {
@@ -89,9 +106,9 @@ pub(super) fn compute(
     for event in 0..hits.events() {
         for hit in hits.event(event) {
             let (point, z) = (from_beam(hit), hits.z[hit]);
-            let (r, is_used) = (point.length(), rules.layers[usize::from(hits.layer[hit])].is_used != 0);
+            let r = point.length();
             (keys.bin[hit], keys.key[hit]) = (NONE, r.to_bits());
-            if r > 0.0 && r < cuts.max_r && z >= -cuts.max_z && z < cuts.max_z && is_used {
+            if rules.point_tests(hits.layer[hit], r, z) == [true; 3] {
                 let phi_bin = ((azimuth(point.x, point.y) + TURN / 2) % TURN) as u32 * cuts.phi_bins / TURN as u32;
                 let z_bin = (((z + cuts.max_z) * cuts.z_bins_per_mm) as u32).min(cuts.z_bins - 1);
                 keys.bin[hit] = event as u32 * cuts.bins() + phi_bin * cuts.z_bins + z_bin;

@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use helixa_core::settings::Settings;
 
+use crate::audit::Audit;
 use crate::kalman::highland2;
 use crate::prelude::*;
 use crate::sensors::has_strips;
@@ -164,6 +165,7 @@ pub(super) struct Rules {
     pub bin_limit: Limit,
     pub doublet_limit: Limit,
     pub triplet_limit: Limit,
+    pub audit: Option<(Audit, SeedSettings)>,
 }
 
 impl Rules {
@@ -244,15 +246,24 @@ impl Rules {
                 is_used: (seeds.strips || !has_strips(&layer.sensor)).into(),
             })
             .collect();
+        let audit = Audit::of(setup, super::audit::STEPS).map(|audit| (audit, seeds.clone()));
         let mut limit = |per_row, per_event, name| Limit { per_row, per_event, note: setup.note(name) };
         Ok(Self {
             cuts,
             needs: [confirmation.central, confirmation.forward].map(need),
             layers,
+            audit,
             bin_limit: limit(seeds.max_points_per_bin, u32::MAX, "too_many_space_points_in_a_bin"),
             doublet_limit: limit(seeds.max_doublets_per_hit, seeds.max_doublets, "too_many_seed_doublets"),
             triplet_limit: limit(seeds.max_triplets_per_doublet, seeds.max_triplets, "too_many_triplets"),
         })
+    }
+
+    /// Whether a hit is on a layer that is used, within the grid's radius, and within its z.
+    #[inline(always)]
+    pub fn point_tests(&self, layer: u16, r: f32, z: f32) -> [bool; 3] {
+        let cuts = &self.cuts;
+        [self.layers[usize::from(layer)].is_used != 0, r > 0.0 && r < cuts.max_r, z >= -cuts.max_z && z < cuts.max_z]
     }
 
     pub fn need_at(&self, z: f32) -> &Need {

@@ -12,7 +12,7 @@ use super::points::SpacePoint;
 use super::settings::Cuts;
 
 /// Most bottoms have fewer tops within their reach.
-const BLOCK: usize = 8;
+pub(super) const BLOCK: usize = 8;
 /// Room for rounding in a bottom's reach.
 const REACH_MARGIN: f32 = 1.001;
 
@@ -28,6 +28,111 @@ pub(super) struct Triplet {
     pub d0: f32,
 }
 
+impl Triplet {
+    #[inline(always)]
+    pub fn of(middle: &SpacePoint, bottoms: &Doublets, row: usize, tops: &Doublets, top: usize) -> Self {
+        let slope = (tops.v[top] - bottoms.v[row]) / (tops.u[top] - bottoms.u[row]);
+        let intercept = bottoms.v[row] - slope * bottoms.u[row];
+        let (bend, d0) = (intercept / (1.0 + slope * slope).sqrt(), ((slope - intercept * middle.r) * middle.r).abs());
+        Self { bottom: bottoms.point[row], top: tops.point[top], cot: bottoms.cot[row], bend, d0 }
+    }
+}
+
+/// The tops' columns with their padding. Slices of one known length share their bounds check.
+pub(super) struct Tops<'a> {
+    cot: &'a [f32],
+    var_cot: &'a [f32],
+    inverse_chord: &'a [f32],
+    u: &'a [f32],
+    v: &'a [f32],
+}
+
+impl<'a> Tops<'a> {
+    #[inline(always)]
+    pub fn of(tops: &'a Doublets) -> Self {
+        let padded = |column: &'a [f32]| &column[..tops.count + BLOCK];
+        let (cot, var_cot, inverse_chord) = (padded(&tops.cot), padded(&tops.var_cot), padded(&tops.inverse_chord));
+        Self { cot, var_cot, inverse_chord, u: padded(&tops.u), v: padded(&tops.v) }
+    }
+}
+
+/// One bottom doublet in every lane.
+pub(super) struct Bottom<S: Simd> {
+    cot: f32x8<S>,
+    secant2: f32x8<S>,
+    var_cot: f32,
+    u: f32x8<S>,
+    v: f32x8<S>,
+    /// The part of a kink's variance that both doublets get from the middle point.
+    with_cot: f32x8<S>,
+    with_one: f32x8<S>,
+}
+
+/// A bottom's triplets with a block of tops.
+pub(super) struct Tests<S: Simd> {
+    /// The top's slope is at most the bottom's.
+    is_lower: mask32x8<S>,
+    /// The kink is allowed at the lowest pT, and at the triplet's own.
+    pub is_possible: mask32x8<S>,
+    pub is_smooth: mask32x8<S>,
+    pub is_stiff: mask32x8<S>,
+    pub is_near: mask32x8<S>,
+    /// The two sides of `is_smooth`.
+    pub kink2: f32x8<S>,
+    pub allowed2: f32x8<S>,
+}
+
+impl<S: Simd> Bottom<S> {
+    #[inline(always)]
+    pub fn new(simd: S, middle: &SpacePoint, bottoms: &Doublets, row: usize) -> Self {
+        let (cot, twice) = (f32x8::splat(simd, bottoms.cot[row]), f32x8::splat(simd, 2.0 * bottoms.inverse_chord[row]));
+        Self {
+            cot,
+            secant2: cot * cot + 1.0,
+            var_cot: bottoms.var_cot[row],
+            u: f32x8::splat(simd, bottoms.u[row]),
+            v: f32x8::splat(simd, bottoms.v[row]),
+            with_cot: twice * cot * middle.var_r,
+            with_one: twice * middle.var_z,
+        }
+    }
+
+    /// The tests are multiplied out, so that none divides.
+    #[inline(always)]
+    pub fn test(
+        &self,
+        simd: S,
+        cuts: &Cuts,
+        is_linear: bool,
+        middle: &SpacePoint,
+        tops: &Tops,
+        start: usize,
+    ) -> Tests<S> {
+        let Self { cot, secant2, var_cot, u, v, with_cot, with_one } = *self;
+        let block = |column: &[f32]| f32x8::from_slice(simd, &column[start..][..BLOCK]);
+        let (other_cot, kink) = (block(tops.cot), block(tops.cot) - cot);
+        let error2 = (other_cot * with_cot + with_one) * block(tops.inverse_chord) + (block(tops.var_cot) + var_cot);
+        let excess = if is_linear {
+            let beyond = (kink.abs() - error2.max(0.0).sqrt()).max(0.0);
+            beyond * beyond
+        } else {
+            kink * kink - error2
+        };
+        let (run, climb) = (block(tops.u) - u, block(tops.v) - v);
+        let (norm2, intercept) = (run * run + climb * climb, v * run - u * climb);
+        let (kink2, allowed2) = (excess * norm2, intercept * intercept * secant2 * cuts.kink2_per_bend2);
+        Tests {
+            is_lower: other_cot.simd_le(cot),
+            is_possible: excess.simd_le(secant2 * cuts.max_kink2),
+            is_smooth: kink2.simd_le(allowed2),
+            is_stiff: norm2.simd_ge(intercept * intercept * cuts.min_diameter2),
+            is_near: (climb - intercept * middle.r).abs().simd_le(run.abs() * (cuts.max_d0 / middle.r)),
+            kink2,
+            allowed2,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Sweep {
     /// For each bottom, the highest slope of a top within its reach, and the bucket of the lowest.
@@ -37,7 +142,7 @@ pub(super) struct Sweep {
     hiding: Vec<f32>,
     /// A bottom, the first top of a block, and the tops of that block that pass.
     passed: Vec<[u32; 3]>,
-    triplets: Vec<Triplet>,
+    pub triplets: Vec<Triplet>,
 }
 
 impl Sweep {
@@ -71,15 +176,17 @@ impl Sweep {
                 let top = (start + lanes.trailing_zeros()) as usize;
                 lanes &= lanes - 1;
                 if cuts.sweep == 0 || cot <= self.hiding[top + 1] {
-                    let slope = (tops.v[top] - bottoms.v[row]) / (tops.u[top] - bottoms.u[row]);
-                    let intercept = bottoms.v[row] - slope * bottoms.u[row];
-                    let (bend, d0) =
-                        (intercept / (1.0 + slope * slope).sqrt(), ((slope - intercept * middle.r) * middle.r).abs());
-                    self.triplets.push(Triplet { bottom: bottoms.point[row], top: tops.point[top], cot, bend, d0 });
+                    self.triplets.push(Triplet::of(middle, bottoms, row, tops, top));
                 }
             }
         }
         &self.triplets
+    }
+
+    /// The tops within the reach of a bottom of the latest search.
+    pub fn reach(&self, bottom: usize, tops: &Doublets) -> std::ops::Range<usize> {
+        let first = tops.firsts[self.buckets[bottom] as usize] as usize;
+        first..first + tops.cot[first..tops.count].partition_point(|&cot| cot <= self.highest[bottom])
     }
 
     /// A bottom's reach is the largest kink that any top allows it.
@@ -105,7 +212,7 @@ impl Sweep {
     }
 
     /// Notes what each bottom hides and which tops pass with it, and returns the number of the
-    /// latter notes. The tests are multiplied out, so that none divides.
+    /// latter notes.
     #[inline(always)]
     fn try_bottoms<S: Simd, const LINEAR: bool>(
         &mut self,
@@ -115,45 +222,20 @@ impl Sweep {
         bottoms: &Doublets,
         tops: &Doublets,
     ) -> usize {
-        let (count, padded, mut passed) = (bottoms.count, tops.count + BLOCK, 0);
-        let (top_cot, top_variance, top_inverse) =
-            (&tops.cot[..padded], &tops.var_cot[..padded], &tops.inverse_chord[..padded]);
-        let (top_u, top_v) = (&tops.u[..padded], &tops.v[..padded]);
-        let (own_cot, own_variance, own_inverse) =
-            (&bottoms.cot[..count], &bottoms.var_cot[..count], &bottoms.inverse_chord[..count]);
-        let (own_u, own_v, highest, buckets) =
-            (&bottoms.u[..count], &bottoms.v[..count], &self.highest[..count], &self.buckets[..count]);
-        let (can_end, max_slant) = (if cuts.sweep != 0 { u32::MAX } else { 0 }, cuts.max_d0 / middle.r);
+        let (count, columns, mut passed) = (bottoms.count, Tops::of(tops), 0);
+        let (own_cot, highest, buckets) = (&bottoms.cot[..count], &self.highest[..count], &self.buckets[..count]);
+        let can_end = if cuts.sweep != 0 { u32::MAX } else { 0 };
         for row in 0..count {
-            let (cot, u, v) =
-                (f32x8::splat(simd, own_cot[row]), f32x8::splat(simd, own_u[row]), f32x8::splat(simd, own_v[row]));
-            let (secant2, mut start) = (cot * cot + 1.0, tops.firsts[buckets[row] as usize] as usize);
+            let (bottom, mut start) =
+                (Bottom::new(simd, middle, bottoms, row), tops.firsts[buckets[row] as usize] as usize);
             let mut hidden = start;
-            // The part of a kink's variance that both doublets get from the middle point.
-            let with_one = f32x8::splat(simd, 2.0 * own_inverse[row]);
-            let (with_cot, with_one) = (with_one * cot * middle.var_r, with_one * middle.var_z);
             loop {
-                let block = |column: &[f32]| f32x8::from_slice(simd, &column[start..][..BLOCK]);
-                let (other_cot, kink) = (block(top_cot), block(top_cot) - cot);
-                let error2 =
-                    (other_cot * with_cot + with_one) * block(top_inverse) + (block(top_variance) + own_variance[row]);
-                let excess = if LINEAR {
-                    let beyond = (kink.abs() - error2.max(0.0).sqrt()).max(0.0);
-                    beyond * beyond
-                } else {
-                    kink * kink - error2
-                };
-                let (run, climb) = (block(top_u) - u, block(top_v) - v);
-                let (norm2, intercept) = (run * run + climb * climb, v * run - u * climb);
-                let is_possible = excess.simd_le(secant2 * cuts.max_kink2);
-                let is_stiff = is_possible & norm2.simd_ge(intercept * intercept * cuts.min_diameter2);
-                let is_smooth =
-                    is_stiff & (excess * norm2).simd_le(intercept * intercept * secant2 * cuts.kink2_per_bend2);
-                let is_near = (climb - intercept * middle.r).abs().simd_le(run.abs() * max_slant);
-
+                let Tests { is_lower, is_possible, is_stiff, is_smooth, is_near, .. } =
+                    bottom.test(simd, cuts, LINEAR, middle, &columns, start);
+                let is_stiff = is_possible & is_stiff;
+                let is_smooth = is_stiff & is_smooth;
                 let bits = |mask: mask32x8<S>| mask.to_bitmask() as u32;
-                let (lower, impossible, kinked) =
-                    (bits(other_cot.simd_le(cot)), !bits(is_possible), bits(is_stiff ^ is_smooth));
+                let (lower, impossible, kinked) = (bits(is_lower), !bits(is_possible), bits(is_stiff ^ is_smooth));
                 let hides = (impossible & lower) << 1 | (kinked & lower);
                 hidden = std::hint::select_unpredictable(hides == 0, hidden, start + (hides | 1).ilog2() as usize);
                 let ends = (impossible | kinked) & !lower & can_end;
@@ -163,7 +245,7 @@ impl Sweep {
                 }
                 self.passed[passed] = [row as u32, start as u32, lanes];
                 passed += usize::from(lanes != 0);
-                if (top_cot[start + BLOCK - 1] > highest[row]) | (ends as u8 != 0) | (start + BLOCK >= tops.count) {
+                if (columns.cot[start + BLOCK - 1] > highest[row]) | (ends as u8 != 0) | (start + BLOCK >= tops.count) {
                     break;
                 }
                 start += BLOCK;

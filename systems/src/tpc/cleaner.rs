@@ -2,14 +2,17 @@
 
 use helixa_shaders::tpc as kernels;
 
+use super::grid::Clusters;
 use super::links::Neighbours;
+use crate::audit::{Audit, Verdict, steps};
+use crate::chain;
 use crate::prelude::*;
 
 /// A chain needs so many clusters to have a start hit.
 pub(super) const MIN_CHAIN: u32 = 3;
 
 table! {
-    /// For each of the [`Clusters`](super::grid::Clusters), its links that are returned, or [`NONE`].
+    /// For each of the [`Clusters`], its links that are returned, or [`NONE`].
     pub struct Chains("chains") of ChainLink {
         up: u32,
         down: u32,
@@ -18,11 +21,29 @@ table! {
     }
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    setup.table::<Chains>()?.system(clean_links)
+steps! { "tpc_cleaner":
+    LINKS "outward links" {
+        RETURNED "not returned" "the outer cluster links to another, or to none" needs_hits;
+    }
+    CHAINS "linked clusters" {
+        LENGTH "short chain" "clusters" needs_hits;
+    }
 }
 
-fn clean_links(InMut(backend): On, neighbours: Reads<Neighbours>, mut chains: Writes<Chains>) {
+#[derive(Resource)]
+struct Rules(Option<Audit>);
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let rules = Rules(Audit::of(setup, STEPS));
+    setup.table::<Chains>()?.resource(rules).system(clean_links)
+}
+
+fn clean_links(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    (clusters, neighbours): (Reads<Clusters>, Reads<Neighbours>),
+    mut chains: Writes<Chains>,
+) {
     let (neighbours, chains) = (*neighbours, &mut **chains);
     match backend {
         Backend::Gpu(gpu) => {
@@ -49,6 +70,25 @@ fn clean_links(InMut(backend): On, neighbours: Reads<Neighbours>, mut chains: Wr
             for (length, &down) in chains.length.iter_mut().zip(&chains.down) {
                 *length *= u32::from((down == NONE) & (*length >= MIN_CHAIN));
             }
+            if let Some(audit) = &rules.0 {
+                report(audit, &clusters, neighbours, chains);
+            }
+        }
+    }
+}
+
+fn report(audit: &Audit, clusters: &Clusters, neighbours: &Neighbours, chains: &Chains) {
+    for cluster in (0..chains.rows()).filter(|&cluster| neighbours.up[cluster] != NONE) {
+        let own = chains.row(cluster);
+        let hits = clusters.hits([cluster as u32, neighbours.up[cluster]].into_iter());
+        audit.judge(&LINKS, &hits, &Verdict::default().demand(&RETURNED, own.up != NONE));
+        if own.up != NONE && own.down == NONE {
+            let hits = clusters.hits(chain(cluster as u32, &chains.up));
+            audit.judge(
+                &CHAINS,
+                &hits,
+                &Verdict::default().test(&LENGTH, own.length != 0, hits.len() as f32, MIN_CHAIN as f32),
+            );
         }
     }
 }

@@ -78,6 +78,19 @@ table! {
     struct ClusterKeys("cluster_keys") of ClusterKey { bin: u32, key: u32, slot: u32, grouped: u32 }
 }
 
+impl Clusters {
+    pub(super) fn hits(&self, clusters: impl Iterator<Item = u32>) -> Vec<u32> {
+        clusters.map(|cluster| self.source[cluster as usize]).collect()
+    }
+
+    /// The cluster of each hit, in a batch of one event.
+    pub(super) fn by_hit(&self) -> Vec<u32> {
+        let mut clusters = vec![NONE; self.rows()];
+        self.source.iter().zip(0..).for_each(|(&hit, cluster)| clusters[hit as usize] = cluster);
+        clusters
+    }
+}
+
 impl RowGrid {
     fn new(chamber: &Chamber, place: u32, count: u32, low: Vec2, high: Vec2) -> Self {
         let (sector, row) =

@@ -10,7 +10,10 @@ use glam::{Vec2, Vec3Swizzles};
 use helixa_shaders::tpc as kernels;
 
 use super::chamber::Chamber;
+use super::grid::Clusters;
 use super::merge::{BySlope, Joins, Rays};
+use super::tracklets::{PieceClusters, Pieces};
+use crate::audit::{Audit, Verdict, steps};
 use crate::prelude::*;
 
 settings! {
@@ -34,10 +37,18 @@ constants! {
     struct Looping { max_radius: f32, tolerance: f32, max_d0: f32, beam_z: f32, z_reach: f32 }
 }
 
+steps! { "tpc_loopers":
+    LEGS "legs" {
+        ASIDE "tpc_loopers.max_d0" "distance in z from the collisions in mm, against this plus four beam widths";
+        FOLLOWS "tpc_loopers.tolerance" "taken for a later leg of another track";
+    }
+}
+
 #[derive(Resource)]
 struct Rules {
     chamber: Chamber,
     looping: Looping,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -50,7 +61,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         beam_z: beam.z as f32,
         z_reach: (4.0 * beam.sigma_z + max_d0) as f32,
     };
-    let rules = Rules { chamber: Chamber::of(setup.detector)?, looping };
+    let rules = Rules { chamber: Chamber::of(setup.detector)?, looping, audit: Audit::of(setup, STEPS) };
     setup.table::<Legs>()?.resource(rules).system(mark_legs)
 }
 
@@ -63,6 +74,12 @@ struct Coil {
     climb: f32,
     from_centre: Vec2,
     z: f32,
+}
+
+impl Looping {
+    fn passes_beam(&self, miss: f32) -> bool {
+        miss <= self.max_d0
+    }
 }
 
 impl Coil {
@@ -109,6 +126,7 @@ fn mark_legs(
     InMut(backend): On,
     rules: Res<Rules>,
     (rays, joins, sorted): (Reads<Rays>, Reads<Joins>, Reads<BySlope>),
+    (clusters, pieces, members): (Reads<Clusters>, Reads<Pieces>, Reads<PieceClusters>),
     mut legs: Writes<Legs>,
     mut coils: Local<Vec<(f32, u32, Coil)>>,
 ) {
@@ -140,12 +158,21 @@ fn mark_legs(
         for (slope, piece, coil) in coils.iter() {
             let ((across, along), reach) = (coil.miss(looping), 0.2 * looping.tolerance * (1.0 + slope));
             let below = |slope: f32| coils.partition_point(|other| other.0 < slope);
-            let is_later = if across <= looping.max_d0 {
+            let is_later = if looping.passes_beam(across) {
                 along > looping.z_reach
             } else {
                 coils[below(slope - reach)..below(slope + reach)].iter().any(|other| coil.follows(&other.2, looping))
             };
             legs.is_later[*piece as usize] = is_later.into();
+        }
+    }
+    if let Some(audit) = &rules.audit {
+        for (_, piece, coil) in coils.iter() {
+            let ((across, along), is_first) = (coil.miss(looping), legs.is_later[*piece as usize] == 0);
+            let verdict = Verdict::default()
+                .test(&ASIDE, is_first || !looping.passes_beam(across), along, looping.z_reach)
+                .then(|verdict| verdict.demand(&FOLLOWS, is_first));
+            audit.judge(&LEGS, &clusters.hits(members.of_track(&pieces, &joins.outer, *piece)), &verdict);
         }
     }
 }

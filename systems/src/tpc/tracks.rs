@@ -7,11 +7,13 @@ use super::chamber::Chamber;
 use super::grid::Clusters;
 use super::loopers::Legs;
 use super::merge::{Joins, Rays};
+use super::ray::Ray;
 use super::tracklets::{PieceClusters, Pieces};
-use crate::kalman::{Cursor, FieldGrid, INWARDS, Medium, TrackCouplings};
+use crate::audit::{Audit, Verdict, steps};
+use crate::kalman::{Cursor, FieldGrid, INWARDS, Medium, TrackCoupling, TrackCouplings};
 use crate::prelude::*;
 use crate::quality::TIGHT;
-use crate::tracks::{TrackHit, TrackHits, Tracks};
+use crate::tracks::{Track, TrackHit, TrackHits, Tracks};
 
 /// A track that does not come from the beam is first moved a radian at a time, at most so often.
 const LONG_STEPS: usize = 4;
@@ -32,18 +34,38 @@ constants! {
     struct Fitting { min_clusters: u32, failed_note: u32, quality: u32 }
 }
 
+impl Fitting {
+    fn is_long_enough(&self, fitted: u32) -> bool {
+        fitted >= self.min_clusters
+    }
+}
+
+steps! { "tpc_tracks":
+    TRACKS "tracks" {
+        LENGTH "tpc_tracks.min_clusters" "clusters in the fit" needs_hits;
+        FINITE "failed fit" "the fit is not finite";
+    }
+}
+
 #[derive(Resource)]
 struct Rules {
     chamber: Chamber,
     medium: Medium,
     fitting: Fitting,
     failed: Note,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let (TpcTrackSettings { min_clusters }, failed) = (setup.settings()?, setup.note("failed_fits"));
     let fitting = Fitting { min_clusters, failed_note: failed.index(), quality: TIGHT };
-    let rules = Rules { chamber: Chamber::of(setup.detector)?, medium: Medium::new(setup)?, fitting, failed };
+    let rules = Rules {
+        chamber: Chamber::of(setup.detector)?,
+        medium: Medium::new(setup)?,
+        fitting,
+        failed,
+        audit: Audit::of(setup, STEPS),
+    };
     setup.table::<Tracks>()?.table::<TrackCouplings>()?.table::<TrackHits>()?.resource(rules).system(write_tracks)
 }
 
@@ -80,36 +102,53 @@ fn write_tracks(
     outputs.into_iter().for_each(Table::clear);
     for event in 0..pieces.events() {
         let (first_track, is_stopped) = (tracks.rows(), notes.is_stopped(event));
-        let is_kept = |&piece: &usize| {
-            joins.n_hits[piece] != 0 && legs.is_later[piece] == 0 && rays.n_fitted[piece] >= rules.fitting.min_clusters
-        };
-        for piece in pieces.event(event).filter(is_kept).filter(|_| !is_stopped) {
-            let (ray, track_id) = (rays.row(piece), (tracks.rows() - first_track) as u32);
-            let mut state = ray.state(&rules.chamber, Vec2::new(medium.physics.beam_x, medium.physics.beam_y));
-            for _ in 0..LONG_STEPS {
-                let turn = state.arc_to(Vec2::ZERO) * state.curvature();
-                if turn.abs() > 1.5 {
-                    state.advance(medium, turn.signum() / state.curvature());
-                }
+        let is_whole = |&piece: &usize| joins.n_hits[piece] != 0 && legs.is_later[piece] == 0 && !is_stopped;
+        for piece in pieces.event(event).filter(is_whole) {
+            let track_id = (tracks.rows() - first_track) as u32;
+            if !rules.fitting.is_long_enough(rays.n_fitted[piece]) {
+                continue;
             }
-            Cursor::new(medium, &state, NONE, INWARDS).travel_to_beam(medium, &mut state);
-            let Some((track, coupling)) = state.describe(track_id, joins.n_hits[piece], ray.chi2, ray.n_fitted) else {
+            let Some((track, coupling)) = at_beam(&rules, &rays.row(piece), track_id, joins.n_hits[piece]) else {
                 notes.add(event, rules.failed);
                 continue;
             };
             tracks.push(track);
             couplings.push(coupling);
-            let mut part = piece as u32;
-            while part != NONE {
-                let own =
-                    &members.cluster[pieces.first[part as usize] as usize..][..pieces.n_hits[part as usize] as usize];
-                own.iter().for_each(|&cluster| {
-                    track_hits.push(TrackHit { track_id, hit: clusters.source[cluster as usize] })
-                });
-                part = joins.outer[part as usize];
-            }
+            let own = members.of_track(pieces, &joins.outer, piece as u32);
+            own.for_each(|cluster| track_hits.push(TrackHit { track_id, hit: clusters.source[cluster as usize] }));
         }
         let outputs: [&mut dyn Table; 3] = [tracks, couplings, track_hits];
         outputs.into_iter().for_each(Table::end_event);
+        if let Some(audit) = &rules.audit {
+            for piece in pieces.event(event).filter(is_whole) {
+                let (ray, fitting) = (rays.row(piece), &rules.fitting);
+                let verdict = Verdict::default()
+                    .test(
+                        &LENGTH,
+                        fitting.is_long_enough(ray.n_fitted),
+                        ray.n_fitted as f32,
+                        fitting.min_clusters as f32,
+                    )
+                    .then(|verdict| verdict.demand(&FINITE, at_beam(&rules, &ray, 0, joins.n_hits[piece]).is_some()));
+                audit.judge(&TRACKS, &clusters.hits(members.of_track(pieces, &joins.outer, piece as u32)), &verdict);
+            }
+        }
     }
+}
+
+fn at_beam(
+    Rules { chamber, medium, .. }: &Rules,
+    ray: &Ray,
+    track_id: u32,
+    n_hits: u32,
+) -> Option<(Track, TrackCoupling)> {
+    let mut state = ray.state(chamber, Vec2::new(medium.physics.beam_x, medium.physics.beam_y));
+    for _ in 0..LONG_STEPS {
+        let turn = state.arc_to(Vec2::ZERO) * state.curvature();
+        if turn.abs() > 1.5 {
+            state.advance(medium, turn.signum() / state.curvature());
+        }
+    }
+    Cursor::new(medium, &state, NONE, INWARDS).travel_to_beam(medium, &mut state);
+    state.describe(track_id, n_hits, ray.chi2, ray.n_fitted)
 }

@@ -27,9 +27,8 @@ pub(super) struct Fitter<'a> {
 }
 
 impl Fitter<'_> {
-    fn members(&self, piece: u32) -> &[u32] {
-        &self.members.cluster[self.pieces.first[piece as usize] as usize..]
-            [..self.pieces.n_hits[piece as usize] as usize]
+    pub fn members(&self, piece: u32) -> &[u32] {
+        self.members.of(self.pieces, piece)
     }
 
     /// A cluster's sector and row, and its y and z.

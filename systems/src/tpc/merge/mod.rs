@@ -4,20 +4,23 @@
 //! their own. Each piece offers itself to the longer piece that suits it best, once inwards and
 //! once outwards, and a pair is joined if no better offer touches either of the two ends.
 
+mod audit;
 mod fit;
+mod partners;
 
-use glam::{Mat2, Vec2, Vec3A, Vec3Swizzles};
 use helixa_core::gpu::Recorder;
 use helixa_core::primitives::sort_on_cpu;
 use helixa_shaders::tpc as kernels;
 
 use self::fit::Fitter;
+use self::partners::best_partners;
 use super::chamber::Chamber;
 use super::grid::{Clusters, RowGrid, RowGrids};
 pub use super::ray::Rays;
 use super::tracklets::{PieceClusters, Pieces};
+use crate::audit::Audit;
 use crate::chain;
-use crate::kalman::{FieldGrid, Medium, State};
+use crate::kalman::{FieldGrid, Medium};
 use crate::prelude::*;
 
 /// Pieces are sorted into so many bins of |cot(theta)| up to this.
@@ -25,13 +28,6 @@ const SLOPE_BINS: usize = 512;
 const MAX_SLOPE: f32 = 8.0;
 /// An offer holds its piece's number in so many bits, below its cost.
 const PIECE_BITS: u32 = 20;
-/// A row between two pieces costs as much as this chi2.
-const GAP_COST: f32 = 0.1;
-/// Before the full test, two pieces must agree within so many errors in cot(theta) and in q/pT,
-/// plus these margins for what happens between them.
-const ROUGH_SIGMAS: f32 = 5.0;
-const ROUGH_SLOPE: f32 = 0.02;
-const ROUGH_QOPT_SHARE: f32 = 0.2;
 
 settings! {
     pub struct MergeSettings("tpc_merge") {
@@ -79,12 +75,19 @@ constants! {
     struct Merging { max_chi2: f32, outlier_chi2: f32, mass2: f32 }
 }
 
+impl Merging {
+    fn agrees(&self, chi2: f32) -> bool {
+        chi2 <= self.max_chi2
+    }
+}
+
 #[derive(Resource)]
 struct Rules {
     chamber: Chamber,
     medium: Medium,
     merging: Merging,
     limit: Limit,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -101,7 +104,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         note: setup.note("too_many_pieces"),
     };
     setup.table::<Rays>()?.table::<Joins>()?.table::<BySlope>()?;
-    setup.resource(Rules { chamber, medium, merging, limit }).system(merge_pieces)
+    let audit = Audit::of(setup, audit::STEPS);
+    setup.resource(Rules { chamber, medium, merging, limit, audit }).system(merge_pieces)
 }
 
 #[derive(Default)]
@@ -132,6 +136,9 @@ fn merge_pieces(
         Backend::Cpu(notes) => {
             scratch.fit_and_sort(&rules, &fitter, &mut rays, &mut sorted, notes);
             scratch.join(&rules, &rays, &sorted, &mut joins);
+            if let Some(audit) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+                audit::run(audit, &rules, &fitter, &rays, &sorted, &joins);
+            }
             refit(&fitter, &mut rays, &mut joins);
         }
     }
@@ -265,63 +272,6 @@ impl Scratch {
             }
         }
     }
-}
-
-/// The best longer piece further in, and further out, each with the offer to it.
-fn best_partners(rules: &Rules, rays: &Rays, sorted: &BySlope, event: usize, row: usize) -> [(u32, u32); 2] {
-    let (own, rows) = (sorted.row(row), sorted.event(event));
-    let ray = rays.row(own.source as usize);
-    let state = ray.state(&rules.chamber, Vec2::ZERO);
-    let slope_reach = ROUGH_SIGMAS * ray.var_cot.sqrt() + ROUGH_SLOPE * (1.0 + own.slope);
-    let qopt_reach = ROUGH_SIGMAS * ray.var_qopt.sqrt() + ROUGH_QOPT_SHARE * own.qopt.abs();
-    let below = |slope: f32| rows.start + sorted.slope[rows.clone()].partition_point(|&other| other < slope);
-    let (near, mut best) = (below(own.slope - slope_reach)..below(own.slope + slope_reach), [(NONE, NONE); 2]);
-    let columns =
-        sorted.qopt[near.clone()].iter().zip(&sorted.first_row[near.clone()]).zip(&sorted.last_row[near.clone()]);
-    for (other, ((qopt, &first_row), &last_row)) in near.zip(columns) {
-        if !(((qopt - own.qopt).abs() <= qopt_reach) & ((last_row < own.first_row) | (first_row > own.last_row))) {
-            continue;
-        }
-        let (source, is_outer) = (sorted.source[other], first_row > own.last_row);
-        if (sorted.n_hits[other], source) < (own.n_hits, own.source)
-            || (rays.cot[source as usize] - ray.cot).abs() > slope_reach
-        {
-            continue;
-        }
-        let chi2 = mismatch(rules, rays.row(source as usize).state(&rules.chamber, Vec2::ZERO), &state, is_outer);
-        if chi2 <= rules.merging.max_chi2 {
-            let gap = if is_outer { first_row - own.last_row } else { own.first_row - last_row };
-            let offer = ((8.0 * (chi2 + GAP_COST * gap as f32)) as u32) << PIECE_BITS
-                | (own.source - rays.event(event).start as u32);
-            let best = &mut best[usize::from(is_outer)];
-            *best = if (offer, source) < (best.1, best.0) { (source, offer) } else { *best };
-        }
-    }
-    best
-}
-
-/// The chi2 between a state and that of a longer piece, once that has moved there through the gas.
-fn mismatch(rules: &Rules, mut longer: State, own: &State, is_outer: bool) -> f32 {
-    const NEVER: f32 = 1e30;
-    const MAX_TURN: f32 = 3.0;
-    const MAX_MISS_MM: f32 = 200.0;
-    let (medium, arc) = (&rules.medium, longer.arc_to(own.position.xy()));
-    let miss = (longer.position.z + longer.cot * arc - own.position.z).abs();
-    if !((arc < 0.0) == is_outer && (arc * longer.curvature()).abs() < MAX_TURN && miss < MAX_MISS_MM) {
-        return NEVER;
-    }
-    longer.advance(medium, 0.5 * arc);
-    let (gas, path) = (&rules.chamber.layout, arc.abs() * (1.0 + longer.cot * longer.cot).sqrt());
-    longer.pass(medium, gas.gas * path, gas.gas_loss, arc.signum());
-    (0..2).for_each(|_| longer.advance(medium, longer.arc_to(own.position.xy())));
-    let gap = own.position - longer.position;
-    let across = Vec3A::new(longer.local(gap.xy()).y, longer.tangent.perp_dot(own.tangent), own.qopt - longer.qopt);
-    let along = Vec2::new(gap.z, own.cot - longer.cot);
-    let both = own.cov_z_cot + longer.cov_z_cot;
-    let errors = Mat2::from_cols_array(&[own.var_z + longer.var_z, both, both, own.var_cot + longer.var_cot]);
-    let chi2 =
-        across.dot((own.transverse + longer.transverse).inverse() * across) + along.dot(errors.inverse() * along);
-    if chi2 >= 0.0 && longer.tangent.dot(own.tangent) > 0.0 { chi2 } else { NEVER }
 }
 
 fn refit(fitter: &Fitter, rays: &mut Rays, joins: &mut Joins) {

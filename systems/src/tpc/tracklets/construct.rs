@@ -7,6 +7,8 @@
 use glam::{Vec2, Vec3A, Vec4};
 
 use super::Tracking;
+use super::audit::Auditor;
+use crate::audit::Watch;
 use crate::chain;
 use crate::prelude::*;
 use crate::tpc::chamber::Chamber;
@@ -28,7 +30,7 @@ const GAS_INTERVAL: u32 = 8;
 const KINK_SLACK: f32 = 0.6;
 const MAX_PULL: f32 = 2.5;
 
-pub(super) struct Constructor<'a> {
+pub(super) struct Constructor<'a, W> {
     pub chamber: &'a Chamber,
     pub tracking: &'a Tracking,
     pub grids: &'a [RowGrid],
@@ -36,9 +38,15 @@ pub(super) struct Constructor<'a> {
     pub clusters: &'a Clusters,
     pub chains: &'a Chains,
     pub is_used: &'a [bool],
+    pub watch: W,
 }
 
-impl Constructor<'_> {
+#[inline(always)]
+pub(super) fn is_within(residuals: Vec2, reach: Vec2) -> bool {
+    (residuals.x.abs() <= reach.x) & (residuals.y.abs() <= reach.y)
+}
+
+impl<'a, W: Watch<Auditor<'a>>> Constructor<'_, W> {
     /// Fills `slots` with a cluster or [`NONE`] for each row of the range that it returns.
     pub fn construct(&self, start: u32, slots: &mut [u32]) -> Option<std::ops::Range<usize>> {
         let chain = chain(start, &self.chains.up);
@@ -50,6 +58,7 @@ impl Constructor<'_> {
         if count < MIN_CHAIN as usize {
             return None;
         }
+        self.watch.report(|auditor| auditor.begin(&seed[..MIN_CHAIN as usize]));
         let place = self.clusters.place[seed[0] as usize];
         let (grid, first_place) = (&self.grids[place as usize], place - place % self.chamber.places() as u32);
         let (sector, first_row) = (grid.sector, grid.pad_row as usize);
@@ -91,8 +100,8 @@ impl Constructor<'_> {
             }
             let variances = own_variances + Vec2::new(ray.var_y, ray.var_z);
             let (weights, errors) = (variances.recip(), Vec2::new(variances.x.sqrt(), variances.y.sqrt()));
-            let reach = (errors * tracking.sigmas).min(Vec2::splat(tracking.max_reach));
-            let (cluster, residuals) = self.nearest(&ray, first_place + row as u32, reach, weights);
+            let (cluster, residuals) = self.nearest(&ray, first_place + row as u32, tracking.reach(errors), weights);
+            self.watch.report(|auditor| auditor.searched(&ray, row, errors, cluster, self.is_used));
             slots[row as usize] = cluster;
             row += way;
             if cluster == NONE {
@@ -121,7 +130,10 @@ impl Constructor<'_> {
             }
         }
         // A track that is lost while a sum is rising has kinked too.
-        if sums.max_element() > if misses < tracking.max_misses { 1.0 } else { 0.5 } * tracking.kink_sum {
+        let most = if misses < tracking.max_misses { 1.0 } else { 0.5 } * tracking.kink_sum;
+        let has_kinked = sums.max_element() > most;
+        self.watch.report(|auditor| auditor.ended(row, way, misses, has_kinked.then_some([sums.max_element(), most])));
+        if has_kinked {
             let kink = calm_until[sums.max_position()] as i32;
             end = if way > 0 { end.min(kink) } else { end.max(kink) };
         }
@@ -142,8 +154,8 @@ impl Constructor<'_> {
                 {
                     let residuals = grid.unpack(packed) - point;
                     let chi2 = (residuals * residuals).dot(weights);
-                    let is_better =
-                        (residuals.x.abs() <= reach.x) & (residuals.y.abs() <= reach.y) & (chi2 < best.0) & !is_used;
+                    let is_better = is_within(residuals, reach) & (chi2 < best.0) & !is_used;
+                    self.watch.report(|auditor| auditor.tried(cluster as u32, residuals));
                     best = std::hint::select_unpredictable(is_better, (chi2, cluster as u32, residuals), best);
                 }
             }

@@ -3,21 +3,23 @@
 //! A track has several chains, so they go in waves that take about one of each track. After each wave every cluster
 //! belongs to the longest tracklet on it, and chains on used clusters are not followed again.
 
+mod audit;
 mod construct;
+mod cpu;
 
-use std::ops::Range;
-
+use glam::Vec2;
 use helixa_core::gpu::Recorder;
 use helixa_core::settings::check;
 use helixa_core::settings::rules::{between, fraction};
 use helixa_shaders::tpc as kernels;
 
-use self::construct::Constructor;
 use super::chamber::Chamber;
 use super::cleaner::{Chains, MIN_CHAIN};
-use super::grid::{Clusters, RowBins, RowGrid, RowGrids};
+use super::grid::{Clusters, RowBins, RowGrids};
 use super::links::ROW_STEP;
 use super::ray::Rays;
+use crate::audit::Audit;
+use crate::chain;
 use crate::fit::MIN_FIELD;
 use crate::prelude::*;
 
@@ -74,6 +76,17 @@ table! {
     pub struct PieceClusters("piece_clusters") of PieceCluster { cluster: u32 }
 }
 
+impl PieceClusters {
+    pub(super) fn of(&self, pieces: &Pieces, piece: u32) -> &[u32] {
+        &self.cluster[pieces.first[piece as usize] as usize..][..pieces.n_hits[piece as usize] as usize]
+    }
+
+    /// Those of all the pieces that `outer` joins, from `piece` on.
+    pub(super) fn of_track(&self, pieces: &Pieces, outer: &[u32], piece: u32) -> impl Iterator<Item = u32> {
+        chain(piece, outer).flat_map(|part| self.of(pieces, part)).copied()
+    }
+}
+
 table! {
     /// For each of the [`Clusters`] on the GPU. Pieces are lists through it until all waves are done.
     struct Owners("owners") of Owner { flag: u32, place: u32, is_used: u32, next: u32, n_hits: u32, claim: u32 }
@@ -90,6 +103,18 @@ table! {
 
 constants! {
     struct Tracking { extra_variance: f32, sigmas: f32, max_reach: f32, max_misses: u32, kink_sum: f32, mass2: f32, min_clusters: u32 }
+}
+
+impl Tracking {
+    /// How far from a ray with these errors a cluster may be, in y and in z.
+    #[inline(always)]
+    fn reach(&self, errors: Vec2) -> Vec2 {
+        (errors * self.sigmas).min(Vec2::splat(self.max_reach))
+    }
+
+    fn is_long_enough(&self, clusters: usize) -> bool {
+        clusters >= self.min_clusters as usize
+    }
 }
 
 constants! {
@@ -115,6 +140,7 @@ struct Rules {
     tracking: Tracking,
     waves: Vec<Wave>,
     limit: Limit,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -149,7 +175,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         min_clusters: settings.min_clusters,
     };
     let limit = Limit { per_row: 1, per_event: (1 << TRACKLET_BITS) - 1, note: setup.note("too_many_tracklets") };
-    let rules = Rules { chamber, tracking, waves, limit };
+    let rules = Rules { chamber, tracking, waves, audit: Audit::of(setup, audit::STEPS), limit };
     setup.table::<Pieces>()?.table::<PieceClusters>()?.resource(rules).system(find_pieces)
 }
 
@@ -158,7 +184,7 @@ fn find_pieces(
     rules: Res<Rules>,
     (grids, bins, clusters, chains): (Reads<RowGrids>, Reads<RowBins>, Reads<Clusters>, Reads<Chains>),
     (mut pieces, mut members): (Writes<Pieces>, Writes<PieceClusters>),
-    mut scratch: Local<Scratch>,
+    mut scratch: Local<cpu::Scratch>,
 ) {
     let input = (*grids, *bins, *clusters, *chains);
     match backend {
@@ -202,114 +228,4 @@ fn record(
     gpu.for_rows(&kernels::LIST_PIECES, pieces).write(owners).write(pieces).write(members);
     gpu.scan(pieces, ["n_hits", "first"], members, None);
     gpu.fill_pass(&kernels::LIST_PIECES);
-}
-
-#[derive(Default)]
-struct Scratch {
-    grids: Vec<RowGrid>,
-    starts: Vec<u32>,
-    is_used: Vec<bool>,
-    claims: Vec<u32>,
-    slots: Vec<u32>,
-    /// A wave's tracklets, as their claims and their ranges of `found`.
-    tracklets: Vec<(u32, Range<usize>)>,
-    found: Vec<u32>,
-    /// An event's pieces, as ranges of `kept`.
-    pieces: Vec<Range<usize>>,
-    kept: Vec<u32>,
-}
-
-impl Scratch {
-    fn compute(
-        &mut self,
-        rules: &Rules,
-        input: Input,
-        pieces: &mut Pieces,
-        members: &mut PieceClusters,
-        notes: &mut Notes,
-    ) {
-        let (grids, _, clusters, chains) = input;
-        grids.list(&mut self.grids);
-        self.is_used.clear();
-        self.is_used.resize(clusters.rows(), false);
-        self.claims.clear();
-        self.claims.resize(clusters.rows(), 0);
-        self.slots.resize(rules.chamber.rows.len(), NONE);
-        pieces.clear();
-        members.clear();
-        for event in 0..clusters.events() {
-            self.starts.clear();
-            self.starts.extend(
-                clusters.event(event).filter(|&cluster| chains.length[cluster] != 0).map(|cluster| cluster as u32),
-            );
-            for wave in &rules.waves {
-                if self.construct(rules, wave, input) > rules.limit.per_event {
-                    notes.stop(event, rules.limit.note);
-                }
-                self.select(&rules.tracking);
-            }
-            self.pieces.sort_unstable_by_key(|range| self.kept[range.start]);
-            for range in self.pieces.drain(..).filter(|_| !notes.is_stopped(event)) {
-                pieces.push(Piece {
-                    source: self.kept[range.start],
-                    n_hits: range.len() as u32,
-                    first: members.rows() as u32,
-                });
-                members.cluster.extend(&self.kept[range]);
-            }
-            self.kept.clear();
-            pieces.end_event();
-            members.end_event();
-        }
-    }
-
-    /// Returns how many start hits the wave has.
-    fn construct(&mut self, rules: &Rules, wave: &Wave, (_, bins, clusters, chains): Input) -> u32 {
-        let (chamber, tracking, grids) = (&rules.chamber, &rules.tracking, &self.grids[..]);
-        let constructor =
-            Constructor { chamber, tracking, grids, firsts: &bins.first, clusters, chains, is_used: &self.is_used };
-        let is_taken = |&mut start: &mut u32| {
-            wave.takes(chains.length[start as usize], grids[clusters.place[start as usize] as usize].pad_row)
-        };
-        let mut number = 0;
-        self.found.clear();
-        for start in self.starts.extract_if(.., is_taken) {
-            let first = self.found.len();
-            if let Some(rows) = constructor.construct(start, &mut self.slots) {
-                self.found.extend(self.slots[rows].iter().filter(|&&cluster| cluster != NONE));
-            }
-            let own = &self.found[first..];
-            if own.len() >= tracking.min_clusters as usize {
-                let claim = (own.len() as u32) << TRACKLET_BITS | number;
-                own.iter()
-                    .for_each(|&cluster| self.claims[cluster as usize] = self.claims[cluster as usize].max(claim));
-                self.tracklets.push((claim, first..self.found.len()));
-            }
-            number += 1;
-        }
-        number
-    }
-
-    /// Cuts each tracklet into the runs of clusters that it has won.
-    fn select(&mut self, tracking: &Tracking) {
-        for (claim, range) in self.tracklets.drain(..) {
-            let (mut first, mut lost) = (self.kept.len(), 0);
-            for index in range.clone() {
-                let cluster = self.found[index];
-                let is_won = self.claims[cluster as usize] == claim;
-                self.kept.extend(is_won.then_some(cluster));
-                lost = if is_won { 0 } else { lost + 1 };
-                if lost < tracking.max_misses && index + 1 < range.end {
-                    continue;
-                }
-                if self.kept.len() - first >= tracking.min_clusters as usize {
-                    self.kept[first..].iter().for_each(|&cluster| self.is_used[cluster as usize] = true);
-                    self.pieces.push(first..self.kept.len());
-                    first = self.kept.len();
-                }
-                self.kept.truncate(first);
-            }
-        }
-        self.found.iter().for_each(|&cluster| self.claims[cluster as usize] = 0);
-    }
 }

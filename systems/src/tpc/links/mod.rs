@@ -1,6 +1,8 @@
 //! The neighbours finder. Each cluster chooses the two clusters, two rows further in and two rows
 //! further out, that make the straightest line with it.
 
+mod audit;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use glam::{Vec2, Vec4};
@@ -8,7 +10,8 @@ use helixa_shaders::tpc as kernels;
 
 use super::chamber::Chamber;
 use super::grid::{Clusters, RowBins, RowGrid, RowGrids};
-use crate::lanes::{LANES, first_bits, load, pad, write_set};
+use crate::audit::Audit;
+use crate::lanes::{Floats, LANES, Mask, first_bits, load, pad, write_set};
 use crate::prelude::*;
 
 /// Neighbours are so many rows away.
@@ -44,6 +47,7 @@ struct Rules {
     chamber: Chamber,
     finder: Finder,
     overflow: Note,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -56,7 +60,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         max_candidates,
         overflow_note: overflow.index(),
     };
-    let rules = Rules { chamber: Chamber::of(setup.detector)?, finder, overflow };
+    let rules =
+        Rules { chamber: Chamber::of(setup.detector)?, finder, overflow, audit: Audit::of(setup, audit::STEPS) };
     setup.table::<Neighbours>()?.resource(rules).system(find_neighbours)
 }
 
@@ -85,16 +90,27 @@ impl OtherRow {
         self.reach = Vec2::new(finder.window, if is_slope { finder.dzdr * (other_x - x).abs() } else { finder.window });
     }
 
+    #[inline(always)]
+    fn corners(&self, point: Vec2) -> [Vec2; 2] {
+        [point * self.scale - self.reach, point * self.scale + self.reach]
+    }
+
+    /// Which of some clusters are in the window of a point in y, and which in z.
+    #[inline(always)]
+    fn window_tests<S: Simd>(&self, point: Vec2, y: Floats<S>, z: Floats<S>) -> [Mask<S>; 2] {
+        let [low, high] = self.corners(point);
+        [y.simd_ge(low.x) & y.simd_le(high.x), z.simd_ge(low.y) & z.simd_le(high.y)]
+    }
+
     /// Returns how many clusters are in the window of a point.
     #[inline(always)]
     fn search<S: Simd>(&mut self, simd: S, firsts: &[u32], point: Vec2) -> usize {
-        let (low, high) = (point * self.scale - self.reach, point * self.scale + self.reach);
+        let [low, high] = self.corners(point);
         let (span, mut count) = (self.grid.span(firsts, low, high), 0);
         let (mut start, end) = (span.start - self.first, span.end - self.first);
         while start < end {
-            let (y, z) = (load(simd, &self.y, start), load(simd, &self.z, start));
-            let is_inside = y.simd_ge(low.x) & y.simd_le(high.x) & z.simd_ge(low.y) & z.simd_le(high.y);
-            count += write_set(simd, first_bits(is_inside, end - start), start as u32, &mut self.found[count..]);
+            let [in_y, in_z] = self.window_tests(point, load(simd, &self.y, start), load(simd, &self.z, start));
+            count += write_set(simd, first_bits(in_y & in_z, end - start), start as u32, &mut self.found[count..]);
             start += LANES;
         }
         count
@@ -126,6 +142,9 @@ fn find_neighbours(
             neighbours.up.fill(NONE);
             neighbours.down.fill(NONE);
             dispatch!(Level::new(), simd => link_rows(simd, &rules, grids, &bins.first, &clusters.packed, &mut others, neighbours, notes));
+            if let Some(audit) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+                audit::run(audit, &rules, (grids, &bins.first, clusters), neighbours, &mut others);
+            }
         }
     }
 }
@@ -137,52 +156,102 @@ fn link_rows<S: Simd>(
     grids: &RowGrids,
     firsts: &[u32],
     packed: &[u32],
-    [ups, downs]: &mut [OtherRow; 2],
+    others: &mut [OtherRow; 2],
     neighbours: &mut Neighbours,
     notes: &mut Notes,
 ) {
-    /// Outer candidates are tried so many at once.
-    const BLOCK: usize = 4;
-    let (chamber, finder) = (&rules.chamber, &rules.finder);
     for place in 0..grids.rows() {
-        let grid = grids.row(place);
-        let (row, own) = (grid.pad_row as usize, grid.clusters(firsts));
-        if own.is_empty() || row < ROW_STEP || row + ROW_STEP >= chamber.rows.len() {
-            continue;
+        let Some(mut search) = RowSearch::new(rules, grids, firsts, packed, place, others) else { continue };
+        let (grid, limit) = (grids.row(place), search.limit);
+        for cluster in grid.clusters(firsts) {
+            let (up_count, found) =
+                search.straightest(simd, &rules.finder, firsts, grid.unpack(packed[cluster]), limit);
+            if up_count > rules.finder.max_candidates as usize {
+                notes.add(place / rules.chamber.places(), rules.overflow);
+            }
+            if let Some(found) = found {
+                neighbours.set(cluster, found);
+            }
+        }
+    }
+}
+
+/// The search for the neighbours of one row's clusters.
+struct RowSearch<'a> {
+    ups: &'a mut OtherRow,
+    downs: &'a mut OtherRow,
+    up_step: f32,
+    down_step: f32,
+    /// The largest of [`kinks2`].
+    limit: f32,
+}
+
+/// For outer and inner neighbours as seen from the middle cluster, each scaled by the other's step.
+#[inline(always)]
+fn kinks2(up_y: Vec4, up_z: Vec4, down: Vec2) -> Vec4 {
+    (down.x - up_y) * (down.x - up_y) + (down.y - up_z) * (down.y - up_z)
+}
+
+impl<'a> RowSearch<'a> {
+    /// `None` if the row has no clusters, or no rows to both sides.
+    #[inline(always)]
+    fn new(
+        Rules { chamber, finder, .. }: &Rules,
+        grids: &RowGrids,
+        firsts: &[u32],
+        packed: &[u32],
+        place: usize,
+        [ups, downs]: &'a mut [OtherRow; 2],
+    ) -> Option<Self> {
+        let (grid, row) = (grids.row(place), grids.pad_row[place] as usize);
+        if grid.clusters(firsts).is_empty() || row < ROW_STEP || row + ROW_STEP >= chamber.rows.len() {
+            return None;
         }
         let [x, up_x, down_x] = [row, row + ROW_STEP, row - ROW_STEP].map(|row| chamber.rows[row].x);
         ups.load(finder, grids.row(place + ROW_STEP), firsts, packed, x, up_x);
         downs.load(finder, grids.row(place - ROW_STEP), firsts, packed, x, down_x);
         let (up_step, down_step) = (up_x - x, down_x - x);
-        let limit = finder.max_kink2 * (up_step * up_step + down_step * down_step);
-        for cluster in own {
-            let point = grid.unpack(packed[cluster]);
-            let (up_count, down_count) = (ups.search(simd, firsts, point), downs.search(simd, firsts, point));
-            if up_count > finder.max_candidates as usize {
-                notes.add(place / chamber.places(), rules.overflow);
-            }
-            // A kink above zero orders as its bits do. Below them come the two places in the lists.
-            let (tried, mut best) = (up_count.min(finder.max_candidates as usize), u64::from(limit.to_bits()) << 32);
-            for first in (0..tried).step_by(BLOCK) {
-                // The last is repeated to fill the block, and loses the tie.
-                let block: [Vec2; BLOCK] = std::array::from_fn(|lane| {
-                    (ups.point(ups.found[(first + lane).min(tried - 1)]) - point) * down_step
-                });
-                let (y, z) = (Vec4::from(block.map(|up| up.x)), Vec4::from(block.map(|up| up.y)));
-                for (&down, index) in downs.found[..down_count].iter().zip(0u64..) {
-                    let down = (downs.point(down) - point) * up_step;
-                    let kinks = (down.x - y) * (down.x - y) + (down.y - z) * (down.y - z);
-                    let least = kinks.min_element();
-                    let lane = kinks.cmpeq(Vec4::splat(least)).bitmask().trailing_zeros();
-                    best = best
-                        .min(u64::from(least.to_bits()) << 32 | index << UP_BITS | (first as u64 + u64::from(lane)));
-                }
-            }
-            if (best >> 32) < limit.to_bits().into() {
-                let (up, down) =
-                    (ups.found[best as usize & ((1 << UP_BITS) - 1)], downs.found[(best as u32 >> UP_BITS) as usize]);
-                neighbours.set(cluster, Neighbour { up: ups.first as u32 + up, down: downs.first as u32 + down });
+        Some(Self {
+            ups,
+            downs,
+            up_step,
+            down_step,
+            limit: finder.max_kink2 * (up_step * up_step + down_step * down_step),
+        })
+    }
+
+    /// The number of outer candidates, and the pair with the least kink below `limit`.
+    #[inline(always)]
+    fn straightest<S: Simd>(
+        &mut self,
+        simd: S,
+        finder: &Finder,
+        firsts: &[u32],
+        point: Vec2,
+        limit: f32,
+    ) -> (usize, Option<Neighbour>) {
+        /// Outer candidates are tried so many at once.
+        const BLOCK: usize = 4;
+        let (ups, downs, up_step, down_step) = (&mut *self.ups, &mut *self.downs, self.up_step, self.down_step);
+        let (up_count, down_count) = (ups.search(simd, firsts, point), downs.search(simd, firsts, point));
+        // A kink above zero orders as its bits do. Below them come the two places in the lists.
+        let (tried, mut best) = (up_count.min(finder.max_candidates as usize), u64::from(limit.to_bits()) << 32);
+        for first in (0..tried).step_by(BLOCK) {
+            // The last is repeated to fill the block, and loses the tie.
+            let block: [Vec2; BLOCK] =
+                std::array::from_fn(|lane| (ups.point(ups.found[(first + lane).min(tried - 1)]) - point) * down_step);
+            let (y, z) = (Vec4::from(block.map(|up| up.x)), Vec4::from(block.map(|up| up.y)));
+            for (&down, index) in downs.found[..down_count].iter().zip(0u64..) {
+                let kinks = kinks2(y, z, (downs.point(down) - point) * up_step);
+                let least = kinks.min_element();
+                let lane = kinks.cmpeq(Vec4::splat(least)).bitmask().trailing_zeros();
+                best = best.min(u64::from(least.to_bits()) << 32 | index << UP_BITS | (first as u64 + u64::from(lane)));
             }
         }
+        let found = ((best >> 32) < limit.to_bits().into()).then(|| Neighbour {
+            up: ups.first as u32 + ups.found[best as usize & ((1 << UP_BITS) - 1)],
+            down: downs.first as u32 + downs.found[(best as u32 >> UP_BITS) as usize],
+        });
+        (up_count, found)
     }
 }
