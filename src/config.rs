@@ -1,6 +1,8 @@
 //! From presets, files and `--set` to a detector, a scenario and a chain.
 
+mod commented;
 mod field_map;
+mod lines;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,9 +12,10 @@ use helixa_core::schedule::{Plugin, Schedule};
 use helixa_core::settings::{decode, merge, set};
 use helixa_core::{Error, Result};
 use helixa_sim::Scenario;
-use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
+pub use self::commented::{commented, commented_chain};
+use self::lines::{find_key, line_at};
 use crate::presets::Kind;
 
 /// A longer line of `extends` is taken for a circle.
@@ -21,6 +24,8 @@ const MAX_EXTENDS: usize = 16;
 const PATHS: [[&str; 2]; 3] = [["field", "map"], ["hepmc", "signal"], ["hepmc", "pileup"]];
 /// The kinds of field. Each replaces those after it.
 const FIELDS: [&str; 3] = ["uniform", "map", "solenoid"];
+
+const FIRST_TPC_STAGE: &str = "tpc_grid";
 
 enum Change {
     Merge(Value),
@@ -43,9 +48,23 @@ pub struct Chain {
 }
 
 impl Chain {
+    fn of(name: &str, mut settings: Table) -> Result<Self> {
+        let missing = || Error::input(format!("chain `{name}` has neither `stages` nor `extends`"));
+        let stages: Vec<String> = decode("stages", settings.remove("stages").ok_or_else(missing)?)?;
+        if stages.is_empty() {
+            return Err(Error::input("setting `stages`: the list is empty"));
+        }
+        Ok(Self { plugins: stages.iter().map(|stage| plugin_named(stage)).collect::<Result<_>>()?, settings })
+    }
+
     pub fn schedule(&self, detector: &Arc<Detector>) -> Result<Schedule> {
         Schedule::new(&self.plugins, detector, &self.settings)
     }
+}
+
+/// What is no TOML value is a word, so `vertex.method=dbscan` needs no quotes.
+pub fn value_of(text: &str) -> Value {
+    text.trim().parse().unwrap_or_else(|_| Value::from(text.trim()))
 }
 
 fn owner_of(key: &str) -> Kind {
@@ -102,9 +121,7 @@ impl Config {
             let (key, text) = assignment
                 .split_once('=')
                 .ok_or_else(|| Error::input(format!("`--set {assignment}`: expected key=value")))?;
-            // What is no TOML value is a word, so `vertex.method=dbscan` needs no quotes.
-            let value = text.trim().parse().unwrap_or_else(|_| Value::from(text.trim()));
-            config.changes.push((key.trim().to_owned(), Change::Set(value)));
+            config.changes.push((key.trim().to_owned(), Change::Set(value_of(text))));
         }
         Ok(config)
     }
@@ -146,20 +163,34 @@ impl Config {
     /// The chain, checked against a detector.
     pub fn chain(&mut self, name: &str, detector: &Arc<Detector>) -> Result<Chain> {
         let document = self.load(Kind::Chain, name, Path::new(""), 0)?;
+        self.chain_from(name, document, detector)
+    }
+
+    pub fn chain_from(&self, name: &str, document: Table, detector: &Arc<Detector>) -> Result<Chain> {
         let build = || {
-            let mut settings = self.changed(Kind::Chain, document)?;
-            let stages = settings
-                .remove("stages")
-                .ok_or_else(|| Error::input(format!("chain `{name}` has neither `stages` nor `extends`")))?;
-            let stages: Vec<String> = decode("stages", stages)?;
-            if stages.is_empty() {
-                return Err(Error::input("setting `stages`: the list is empty"));
+            let mut document = document;
+            // An entry of a list can be changed only once the list is there, which may be by default.
+            let has_position = |key: &str| key.split('.').any(|part| part.parse::<usize>().is_ok());
+            if self.changes.iter().any(|(key, _)| has_position(key))
+                && let Ok(schedule) = Chain::of(name, document.clone()).and_then(|chain| chain.schedule(detector))
+            {
+                let is_changed = |section: &str| {
+                    self.changes.iter().any(|(key, _)| has_position(key) && key.split('.').next() == Some(section))
+                };
+                let sections = schedule.settings().iter().filter(|resolved| is_changed(resolved.section));
+                document.extend(sections.map(|resolved| (resolved.section.to_owned(), resolved.values.clone().into())));
             }
-            let chain =
-                Chain { plugins: stages.iter().map(|stage| plugin_named(stage)).collect::<Result<_>>()?, settings };
+            let chain = Chain::of(name, self.changed(Kind::Chain, document)?)?;
             chain.schedule(detector).map(|_| chain)
         };
         build().map_err(|error| self.locate(error))
+    }
+
+    /// Whether a chain starts from a TPC's clusters.
+    pub fn is_for_tpc(&mut self, name: &str) -> Result<bool> {
+        let document = self.load(Kind::Chain, name, Path::new(""), 0)?;
+        let stages = self.changed(Kind::Chain, document).and_then(|document| Chain::of(name, document));
+        Ok(stages.map_err(|error| self.locate(error))?.plugins.iter().any(|plugin| plugin.name == FIRST_TPC_STAGE))
     }
 
     fn changed(&self, kind: Kind, mut document: Table) -> Result<Table> {
@@ -241,27 +272,4 @@ fn plugin_named(name: &str) -> Result<Plugin> {
         let names: Vec<_> = known.iter().map(|plugin| plugin.name).collect();
         Error::input(format!("setting `stages`: unknown stage `{name}`; there are {}", names.join(", ")))
     })
-}
-
-fn line_at(text: &str, byte: usize) -> usize {
-    1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count()
-}
-
-/// How many parts of a dotted key a TOML text has, and the byte at which the last of them starts.
-fn find_key(text: &str, key: &str) -> Option<(usize, usize)> {
-    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
-    let (mut value, mut found) = (&root, None);
-    for (depth, part) in key.split(['.', '[', ']']).filter(|part| !part.is_empty()).enumerate() {
-        let is_named = |item: &&toml::Spanned<DeValue>| {
-            item.get_ref().get("name").and_then(|name| name.get_ref().as_str()) == Some(part)
-        };
-        let next = match (value, part.parse::<usize>()) {
-            (DeValue::Array(items), Ok(index)) => items.get(index),
-            (DeValue::Array(items), Err(_)) => items.iter().find(is_named),
-            _ => value.get(part),
-        };
-        let Some(next) = next else { break };
-        (value, found) = (next.get_ref(), Some((depth, next.span().start)));
-    }
-    found
 }

@@ -1,10 +1,19 @@
 //! `helixa completions`.
 
-use helixa_core::{Error, Result};
+use clap::CommandFactory;
+use clap_complete::Shell;
+use helixa_core::Result;
+
+use super::arguments::Arguments;
+use super::console;
 
 #[derive(clap::Args)]
-pub struct Completions {}
+pub struct Completions {
+    shell: Shell,
+}
 
-pub fn completions(_: &Completions) -> Result<()> {
-    Err(Error::failure("not built yet"))
+pub fn completions(arguments: &Completions) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut Arguments::command(), "helixa", &mut script);
+    console::print(String::from_utf8_lossy(&script))
 }

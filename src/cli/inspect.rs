@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use helixa_core::detector::Detector;
 use helixa_core::gpu::{INSTALL_HINT, adapters};
-use helixa_core::settings::Resolved;
 use helixa_core::{Error, Result};
-use toml::Value;
 
 use super::arguments::{DEFAULT_DETECTOR, Show};
 use super::console;
+use crate::config::{commented, commented_chain};
 use crate::presets::Kind;
 
 /// What a chain for a TPC is checked against.
@@ -40,18 +39,9 @@ pub fn config(arguments: &Show) -> Result<()> {
         Kind::Scenario => commented(&arguments.changes.resolve(&[kind])?.scenario(name)?.settings()),
         Kind::Chain => {
             let mut config = arguments.changes.resolve(&[Kind::Detector, kind])?;
-            let mut on = |detector: &str| {
-                let detector = Arc::new(Detector::new(config.detector(detector)?)?);
-                config.chain(name, &detector)?.schedule(&detector)
-            };
-            let schedule = match &arguments.detector {
-                Some(detector) => on(detector)?,
-                None => on(DEFAULT_DETECTOR).or_else(|error| {
-                    on(DEFAULT_TPC).map_err(|other| if error.to_string().contains("for a TPC") { other } else { error })
-                })?,
-            };
-            let stages = Value::from(schedule.stages().map(|(name, _)| name).collect::<Vec<_>>());
-            format!("stages = {stages}\n\n{}", commented(schedule.settings()))
+            let usual = if config.is_for_tpc(name)? { DEFAULT_TPC } else { DEFAULT_DETECTOR };
+            let detector = Arc::new(Detector::new(config.detector(arguments.detector.as_deref().unwrap_or(usual))?)?);
+            commented_chain(&config.chain(name, &detector)?.schedule(&detector)?)
         }
     };
     console::print(text.trim_end().to_owned() + "\n")
@@ -65,29 +55,6 @@ fn preset_list() -> String {
             let _ =
                 writeln!(text, "  {name:<14}{}", preset.lines().next().unwrap_or_default().trim_start_matches("# "));
         }
-    }
-    text
-}
-
-fn commented(sections: &[Resolved]) -> String {
-    let mut text = String::new();
-    for Resolved { section, values, docs } in sections {
-        let _ = writeln!(text, "[{section}]");
-        for (key, lines) in *docs {
-            lines.iter().for_each(|line| _ = writeln!(text, "#{line}"));
-            let _ = match values.get(*key) {
-                Some(Value::Array(items)) if items.iter().any(Value::is_table) => {
-                    writeln!(
-                        text,
-                        "{key} = [\n{}]",
-                        items.iter().map(|item| format!("    {item},\n")).collect::<String>()
-                    )
-                }
-                Some(value) => writeln!(text, "{key} = {value}"),
-                None => writeln!(text, "# {key} is not set"),
-            };
-        }
-        text.push('\n');
     }
     text
 }
