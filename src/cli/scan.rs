@@ -1,18 +1,122 @@
 //! `helixa run --scan`.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+use helixa_core::detector::Detector;
+use helixa_core::gpu::GpuOptions;
+use helixa_core::hits::{EventNumber, EventNumbers, HitIds};
+use helixa_core::schedule::Slot;
+use helixa_core::table::Table;
 use helixa_core::{Error, Result};
+use helixa_sim::Simulator;
 
 use super::arguments::Run;
+use super::console;
+use super::explain::write_csv;
+use super::resolve::detector_with;
+use crate::config::{Chain, Config, value_of};
+use crate::engine::{Resources, batches};
+use crate::evaluate::{self, Criteria, Report, Tally, TruthView};
+use crate::explain::Product;
+use crate::tune::{Figures, Step, Sweep, split_list};
 
 #[derive(clap::Args)]
-pub struct Scan {}
+pub struct Scan {
+    /// Run once for each value of a setting, and write scan.html and scan.csv in place of the events
+    #[arg(long, value_name = "KEY=A,B,C")]
+    scan: Option<String>,
+}
 
 impl Scan {
     pub fn is_asked(&self) -> bool {
-        false
+        self.scan.is_some()
     }
 }
 
-pub fn scan(_: &Run) -> Result<()> {
-    Err(Error::failure("not built yet"))
+/// The run for one value.
+struct Setting {
+    detector: Arc<Detector>,
+    simulator: Simulator,
+    chain_name: String,
+    chain: Chain,
+    product: Product,
+}
+
+pub fn scan(arguments: &Run) -> Result<()> {
+    let (text, common) = (arguments.scan.scan.as_deref().unwrap_or_default(), &arguments.common);
+    let (key, words) = (text.split_once('=').map(|(key, list)| (key.trim(), split_list(list))))
+        .filter(|(key, words)| !key.is_empty() && !words.contains(&""))
+        .ok_or_else(|| Error::input(format!("`--scan {text}`: expected key=a,b,c")))?;
+    // A bad value is refused before any is run.
+    let settings = words.iter().map(|word| Setting::new(arguments, format!("{key}={word}"))).collect::<Result<Vec<_>>>()?;
+    let first = &settings[0];
+    let criteria = first.product.criteria(&arguments.criteria.resolve(Criteria::usual(first.detector.description.tpc.is_some()))?);
+    rayon::ThreadPoolBuilder::new().num_threads(common.threads()).build_global().map_err(Error::failure)?;
+    let resources = common.resources(&first.chain, GpuOptions::default())?;
+
+    let (events, mut steps) = (&arguments.events, Vec::new());
+    let progress = console::progress(settings.len() * events.events as usize);
+    for (setting, word) in settings.iter().zip(&words) {
+        let (figures, evaluation) = setting.run(arguments, &resources, &criteria, || progress.inc(1))?;
+        if figures.stopped > 0 {
+            let warning = format!("warning: with {key}={word}, events stopped at a work limit: {}", figures.stopped);
+            progress.suspend(|| console::message(warning));
+        }
+        steps.push(Step { value: value_of(word), figures, evaluation });
+    }
+    drop(progress);
+    let (detector, chain) = (&first.detector.description.name, &first.chain_name);
+    let subject = format!("{} events of {} in {detector}, chain {chain}", events.events, events.scenario);
+    let (sweep, page) = (Sweep { key: key.to_owned(), subject, criteria, steps }, arguments.output.join("scan.html"));
+    console::print(sweep.text())?;
+    sweep.page().write(&page)?;
+    write_csv(&arguments.output, &sweep.table())?;
+    console::print(format!("\nWrote {}, with scan.json and scan.csv.\n", page.display()))
+}
+
+impl Setting {
+    fn new(Run { events, chain, common, .. }: &Run, assignment: String) -> Result<Self> {
+        let mut config = Config::new(common.changes.config.as_deref(), &[&common.changes.set[..], &[assignment]].concat())?;
+        let (detector, _) = detector_with(config.detector(&events.detector)?, events.modules.as_deref())?;
+        let simulator = Simulator::new(detector.clone(), config.scenario(&events.scenario)?, events.seed);
+        simulator.check(events.first_event..events.first_event + u64::from(events.events))?;
+        let chain_name = chain.clone().unwrap_or_else(|| detector.description.chain.clone());
+        let chain = config.chain(&chain_name, &detector)?;
+        Ok(Self { product: Product::of(&chain.schedule(&detector)?)?, detector, simulator, chain_name, chain })
+    }
+
+    /// The figures by the criteria, and those of `evaluate`.
+    fn run(&self, Run { events, .. }: &Run, resources: &Resources, criteria: &Criteria, progress: impl Fn()) -> Result<(Figures, serde_json::Value)> {
+        const SIMULATED: &str = "the simulator writes this table";
+        let around: Vec<_> =
+            [self.simulator.clone().plugin()].into_iter().chain((self.product == Product::Tracks).then(evaluate::plugin)).collect();
+        let whole = Chain { plugins: [&around[..1], &self.chain.plugins, &around[1..]].concat(), ..self.chain.clone() };
+        let mut engine = resources.clone().engine(&whole, &self.detector, self.product.tables())?;
+        let batch = match resources.batch {
+            Some(batch) => batch,
+            None => engine.default_batch(self.simulator.try_event(events.first_event)?.ids.rows()),
+        };
+        let beam = [self.detector.description.beam.x as f32, self.detector.description.beam.y as f32];
+        let work = |slot: &mut Slot, range: Range<usize>| {
+            let one = |index| EventNumbers::from_iter([EventNumber { event: events.first_event + index as u64 }]);
+            let numbers: Vec<_> = range.map(one).collect();
+            slot.run(&numbers.iter().map(|own| own as &dyn Table).collect::<Vec<_>>())?;
+            let (ids, truth, particles): (&HitIds, _, _) =
+                (slot.get().expect(SIMULATED), slot.get().expect(SIMULATED), slot.get().expect(SIMULATED));
+            let judge = |event| {
+                let known = TruthView { event, beam, hit_ids: &ids.hit_id[ids.event(event)], truth, particles };
+                Figures::judge(slot, event, &known, self.product, criteria)
+            };
+            Ok((0..numbers.len()).map(judge).collect::<Vec<_>>())
+        };
+        let (mut total, mut tally) = (Figures::default(), Tally::default());
+        engine.process(batches(events.events as usize, batch), work, |own| {
+            own.iter().inspect(|_| progress()).for_each(|own| total.add(own));
+            Ok(())
+        })?;
+        total.set_time(&engine.take_times(), &around.iter().map(|plugin| plugin.name).collect::<Vec<_>>());
+        engine.slots().filter_map(Slot::take).for_each(|own| tally.merge(own));
+        Ok((total, Report(tally).json()))
+    }
 }
