@@ -1,5 +1,6 @@
 //! Runs a chain on many events, with several batches in flight.
 
+mod pace;
 mod workers;
 
 use std::ops::Range;
@@ -10,17 +11,38 @@ use helixa_core::detector::Detector;
 use helixa_core::gpu::Gpu;
 use helixa_core::schedule::{Placement, Slot, Times, run_in_order};
 
+pub use self::pace::Load;
+use self::pace::{Pace, default_pace, most_in_flight};
 use self::workers::Workers;
 use crate::config::Chain;
 
-/// Enough hits in a batch to fill a large GPU, and to make launching its kernels cheap.
-const HITS_PER_GPU_BATCH: usize = 2_000_000;
-const HITS_PER_SOFTWARE_BATCH: usize = 100_000;
-const MAX_DEFAULT_BATCH: usize = 256;
+/// What an engine may use, and how. What is `None` adapts to the device and the events.
+#[derive(Clone)]
+pub struct Resources {
+    pub placement: Placement,
+    pub threads: usize,
+    /// In bytes, for all batches in flight.
+    pub gpu_budget: u64,
+    pub batch: Option<usize>,
+    /// Only for a GPU. On the CPU, each thread has one batch.
+    pub in_flight: Option<usize>,
+}
+
+impl Resources {
+    /// After each batch, the tables named in `outputs` are in host memory.
+    pub fn engine(self, chain: &Chain, detector: &Arc<Detector>, outputs: &[&str]) -> Result<Engine> {
+        let Self { placement, threads, in_flight, gpu_budget, .. } = &self;
+        let on_gpu = || in_flight.unwrap_or_else(|| most_in_flight(*threads, !placement.on_cpu.is_empty()));
+        let count = if placement.gpu.is_some() { on_gpu() } else { *threads };
+        let slots = (0..count.max(1)).map(|_| Slot::new(chain.schedule(detector)?, placement, outputs));
+        let (workers, budget) = (Workers::new(slots.collect::<Result<_>>()?), *gpu_budget);
+        Ok(Engine { workers, resources: self }.with_gpu_budget(budget))
+    }
+}
 
 pub struct Engine {
     workers: Workers,
-    gpu: Option<Arc<Gpu>>,
+    resources: Resources,
 }
 
 impl Engine {
@@ -32,33 +54,59 @@ impl Engine {
         in_flight: usize,
         outputs: &[&str],
     ) -> Result<Self> {
-        let placement = Placement { gpu: gpu.clone(), on_cpu: Vec::new() };
-        let slots = (0..in_flight.max(1)).map(|_| Slot::new(chain.schedule(detector)?, &placement, outputs));
-        Ok(Self { workers: Workers::new(slots.collect::<Result<_>>()?), gpu })
+        let placement = Placement { gpu, on_cpu: Vec::new() };
+        Resources { placement, threads: in_flight, gpu_budget: u64::MAX, batch: None, in_flight: Some(in_flight) }
+            .engine(chain, detector, outputs)
     }
 
     /// Shares so many bytes of GPU memory among the batches in flight, which shrink to fit.
     #[must_use]
     pub fn with_gpu_budget(mut self, bytes: u64) -> Self {
-        self.workers.share(bytes);
+        self.resources.gpu_budget = bytes;
+        self.workers.share(bytes, self.workers.len());
         self
     }
 
+    pub fn gpu_budget(&self) -> u64 {
+        self.resources.gpu_budget
+    }
+
     /// The most GPU memory that the buffers can have taken at once.
-    pub fn peak_device_bytes(&mut self) -> u64 {
+    pub fn peak_device_bytes(&self) -> u64 {
         self.workers.peak_device_bytes()
     }
 
     pub fn gpu(&self) -> Option<&Gpu> {
-        self.gpu.as_deref()
+        self.resources.placement.gpu.as_deref()
     }
 
-    /// Events in a batch. On the CPU one event stays in a core's cache.
+    pub fn in_flight(&self) -> usize {
+        self.workers.len()
+    }
+
+    /// Compiles the kernels now, and not when the first batch comes.
+    pub fn compile(&mut self) -> Result<()> {
+        self.slots().next().map_or(Ok(()), Slot::compile)
+    }
+
+    fn default_pace(&self, fewest_in_flight: usize, load: Load) -> Pace {
+        match self.gpu() {
+            Some(gpu) => default_pace(gpu.adapter(), self.gpu_budget(), [fewest_in_flight, self.in_flight()], load),
+            // One event stays in a core's cache.
+            None => Pace { batch: 1, in_flight: self.in_flight() },
+        }
+    }
+
+    /// Events in a batch, with as many batches in flight as there are now.
     pub fn default_batch(&self, hits_per_event: usize) -> usize {
-        let hits = self
-            .gpu()
-            .map_or(0, |gpu| if gpu.adapter().is_software() { HITS_PER_SOFTWARE_BATCH } else { HITS_PER_GPU_BATCH });
-        (hits / hits_per_event.max(1)).clamp(1, MAX_DEFAULT_BATCH)
+        self.default_pace(self.in_flight(), Load { hits_per_event, events: None }).batch
+    }
+
+    /// Settles the number of batches in flight, and returns the number of events in each.
+    pub fn adapt_to(&mut self, load: Load) -> usize {
+        let Pace { batch, in_flight } = self.default_pace(self.resources.in_flight.unwrap_or(1), load);
+        self.workers.share(self.gpu_budget(), in_flight);
+        self.resources.batch.unwrap_or(batch)
     }
 
     /// Calls `work` with a free slot for each of `batches`, and gives the results to `consume` in
@@ -67,13 +115,34 @@ impl Engine {
         &mut self,
         batches: impl Iterator<Item = Range<usize>> + Send,
         work: impl Fn(&mut Slot, Range<usize>) -> Result<T> + Sync,
+        consume: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.in_order(batches, |workers, index, events| workers.work_in_parts(index, events, &work), consume)
+    }
+
+    /// As [`process`](Self::process), for batches that bring their events along.
+    pub fn process_lists<E: Send, T: Send>(
+        &mut self,
+        batches: impl Iterator<Item = Result<Vec<E>>> + Send,
+        work: impl Fn(&mut Slot, &[E]) -> Result<T> + Sync,
+        consume: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let work_on_list = |workers: &Workers, index, events: Result<Vec<E>>| {
+            let events = events?;
+            workers.work_in_parts(index, 0..events.len(), |slot, part| work(slot, &events[part]))
+        };
+        self.in_order(batches, work_on_list, consume)
+    }
+
+    fn in_order<J: Send, T: Send>(
+        &self,
+        jobs: impl Iterator<Item = J> + Send,
+        work: impl Fn(&Workers, usize, J) -> Result<Vec<T>> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let workers = &self.workers;
-        let work_in_parts = |index: &mut usize, events| workers.work_in_parts(*index, events, &work);
-        run_in_order(&mut Vec::from_iter(0..workers.len()), batches, work_in_parts, |results| {
-            results.into_iter().try_for_each(&mut consume)
-        })
+        let (workers, mut indices) = (&self.workers, Vec::from_iter(0..self.in_flight()));
+        let consume_all = |results: Vec<T>| results.into_iter().try_for_each(&mut consume);
+        run_in_order(&mut indices, jobs, |index, job| work(workers, *index, job), consume_all)
     }
 
     pub fn slots(&mut self) -> impl Iterator<Item = &mut Slot> {

@@ -12,6 +12,8 @@ pub const DEFAULT_DETECTOR: &str = "cms-pixel";
 const MAX_THREADS: u64 = 4096;
 const MAX_BATCH: u64 = 8192;
 const MAX_SECONDS: f64 = 1e6;
+/// The most MiB that are within 4 GB.
+const DEFAULT_GPU_MEBIBYTES: usize = 4_000_000_000 >> 20;
 
 pub fn count_up_to(most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most)
@@ -218,17 +220,20 @@ pub enum Backend {
 pub struct Common {
     #[arg(long, value_enum, default_value_t = Backend::Auto)]
     pub backend: Backend,
+    /// Keep these stages on the CPU, and run the others on the GPU
+    #[arg(long, value_name = "STAGE", value_delimiter = ',')]
+    pub on_cpu: Vec<String>,
     /// CPU threads [default: all cores]
     #[arg(long, value_name = "N", value_parser = count_up_to(MAX_THREADS))]
     pub threads: Option<usize>,
-    /// Events in a batch [default: 1 on the CPU, two million hits' worth on a GPU]
+    /// Events in a batch [default: 1 on the CPU, and on a GPU what suits it and the events]
     #[arg(long, value_name = "N", value_parser = count_up_to(MAX_BATCH))]
     pub batch: Option<usize>,
-    /// Batches that a GPU works on at once [default: 4]
+    /// Batches that a GPU works on at once [default: what suits it, the cores and the events]
     #[arg(long, value_name = "N", value_parser = count_up_to(64))]
     pub in_flight: Option<usize>,
-    /// GPU memory for all batches in flight. They shrink to fit, down to one event each
-    #[arg(long, value_name = "MIB", default_value_t = 4096, value_parser = count_up_to(1 << 24))]
+    /// GPU memory for all batches in flight. They shrink to fit, down to one event alone
+    #[arg(long, value_name = "MIB", default_value_t = DEFAULT_GPU_MEBIBYTES, value_parser = count_up_to(1 << 24))]
     pub gpu_memory: usize,
     /// Keep wgpu's loop and division guards in the kernels
     #[arg(long)]

@@ -8,14 +8,15 @@ use serde_json::json;
 
 use super::arguments::Bench;
 use super::console;
-use super::resolve::{Job, Start, device_of};
-use crate::bench::{Measurement, measure, peak_memory_bytes, replicate};
+use super::resolve::{Job, Start, device_of, warn_if_over_budget};
+use crate::bench::{Measurement, Method, load_of, measure, peak_memory_bytes, replicate};
 use crate::io::input::Input;
 use crate::io::sheets::Extras;
 
-const BYTES_PER_MEGABYTE: usize = 1_000_000;
+pub const BYTES_PER_MEGABYTE: usize = 1_000_000;
 
 pub fn bench(arguments: &Bench) -> Result<()> {
+    arguments.common.limit_file_threads();
     let (source, job) = (&arguments.source, arguments.source.resolve(&arguments.common.changes)?);
     match job.starts_from {
         Start::Hits => bench_on(arguments, &job, &source.read_hits(&job)?),
@@ -34,25 +35,28 @@ fn bench_on<T: Table + Clone>(arguments: &Bench, job: &Job, input: &Input<T>) ->
     let schedule = job.chain.schedule(&job.detector)?;
     let outputs = Extras::default().tables(&schedule);
     let mut engine = common.engine(&job.chain, &job.detector, &outputs, arguments.kernels)?;
-    let mean_hits = originals.iter().map(|hits| hits.rows()).sum::<usize>() / originals.len();
-    let batch = common.batch.unwrap_or_else(|| engine.default_batch(mean_hits));
+    let batch = engine.adapt_to(load_of(&events));
 
-    let duration = Duration::from_secs_f64(arguments.seconds);
-    let Measurement { seconds, events, hits, tracks, stopped_events, times } =
-        console::while_busy("measuring", || measure(&mut engine, &events, batch, duration))?;
+    let method = Method { batch, duration: Duration::from_secs_f64(arguments.seconds), is_logged: false };
+    let measured = console::while_busy("measuring", || measure(&mut engine, &events, method))?;
+    let (rate, latency) = (measured.events_per_second(), measured.latency_milliseconds());
+    let Measurement { seconds, events, hits, tracks, stopped_events, times, .. } = measured;
+    warn_if_over_budget(&engine);
     if stopped_events > 0 {
         console::message(format!(
             "warning: {stopped_events} of {events} events were stopped at a work limit, which flatters the rate"
         ));
     }
     let (backend, device) = device_of(&engine);
-    let (threads, device_bytes) = (engine.slots().count(), engine.slots().map(|slot| slot.device_bytes()).sum::<u64>());
-    let (rate, hit_rate, tracks_per_event) =
-        (events as f64 / seconds, hits as f64 / seconds, tracks as f64 / events as f64);
+    let (threads, device_bytes) = (engine.in_flight(), engine.peak_device_bytes());
+    let (hit_rate, tracks_per_event) = (hits as f64 / seconds, tracks as f64 / events as f64);
     if !arguments.json {
         return console::print(format!(
             "{rate:.1} events/s and {hit_rate:.3e} hits/s on {device}\n\
-             {events} events in {seconds:.2} s, {tracks_per_event:.1} tracks each; threads: {threads}, batch: {batch}\n{}",
+             {events} events in {seconds:.2} s, {tracks_per_event:.1} tracks each; threads: {threads}, batch: {batch}\n\
+             a batch takes {:.3} ms in the median, and {:.3} ms at the 99th percentile\n{}",
+            latency.median,
+            latency.p99,
             console::stage_times(&times, events)
         ));
     }
@@ -66,6 +70,7 @@ fn bench_on<T: Table + Clone>(arguments: &Bench, job: &Job, input: &Input<T>) ->
         "seconds": seconds,
         "events_per_second": rate,
         "hits_per_second": hit_rate,
+        "batch_latency_ms": latency,
         "tracks_per_event": tracks_per_event,
         "stopped_events": stopped_events,
         "reruns": times.reruns,

@@ -29,6 +29,12 @@ pub fn progress(events: usize) -> ProgressBar {
     ProgressBar::new(events as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
+/// As [`progress`], where the number of events may be unknown.
+pub fn progress_towards(events: Option<usize>) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {pos} events").expect("the template is valid");
+    events.map_or_else(|| ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear), progress)
+}
+
 /// Shows a spinner during work of unknown length.
 pub fn while_busy<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
     let spinner = ProgressBar::new_spinner().with_message(what).with_finish(ProgressFinish::AndClear);

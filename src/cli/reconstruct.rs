@@ -1,8 +1,10 @@
 //! `helixa reconstruct`, and the writing that `run` shares with it.
 
-use std::ops::Range;
+use std::cell::LazyCell;
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Placement, Slot};
@@ -11,14 +13,17 @@ use helixa_core::{Error, Result};
 
 use super::arguments::{Kept, Reconstruct};
 use super::console;
-use super::resolve::{Job, Start, device_of};
+use super::resolve::{Job, Start, device_of, warn_if_over_budget};
+use crate::bench::peak_memory_bytes;
 use crate::config::Chain;
-use crate::engine::{Engine, batches};
-use crate::io::input::{Input, read_track_list};
+use crate::engine::{Engine, Load};
+use crate::io::input::{Event, tpc_hits, track_list};
 use crate::io::output::Output;
+use crate::io::pool::bundles;
 use crate::io::run_json::{Contents, RunInfo, StoppedEvent};
 use crate::io::sheets::{self, Extras, Names, Sheet};
-use crate::io::truth::{has_truth, read_truth};
+use crate::io::stream::{Reader, Stream};
+use crate::io::truth::{ByEvent, EventTruth, has_truth, read_truth};
 use crate::io::{Format, folder_of};
 
 /// What one batch adds to a reconstruction's folder.
@@ -96,85 +101,134 @@ impl ReconstructionFolder {
             ));
         }
         self.info.counts.iter().for_each(|(name, count)| console::message(format!("warning: {name}: {count}")));
+        warn_if_over_budget(engine);
         self.output.finish(self.info)
     }
 }
 
 pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
-    let job = arguments.source.resolve(&arguments.common.changes)?;
+    let (source, start) = (&arguments.source, Instant::now());
+    arguments.common.limit_file_threads();
+    let job = source.resolve(&arguments.common.changes)?;
+    let task = Task::new(arguments, &job, start)?;
     match job.starts_from {
-        Start::Hits => process(arguments, &job, &arguments.source.read_hits(&job)?),
-        Start::TpcHits => process(arguments, &job, &arguments.source.read_tpc_hits(&job)?),
-        Start::Tracks => process(
-            arguments,
-            &job,
-            &console::while_busy("reading tracks", || read_track_list(&arguments.source.input))?,
-        ),
+        Start::Hits => task.run(&source.hits(&job)?),
+        Start::TpcHits => task.run(&tpc_hits(&source.input, job.tpc(), &source.ignore_column)?),
+        Start::Tracks => task.run(&track_list(&source.input)?),
     }
 }
 
-fn process<T: Table>(arguments: &Reconstruct, job: &Job, input: &Input<T>) -> Result<()> {
-    let (common, events) = (&arguments.common, &input.events);
-    let doublets = arguments.keep.contains(&Kept::Doublets);
-    let extras = Extras {
-        doublets,
-        has_truth: doublets && has_truth(&arguments.source.input)?,
-        seeds: arguments.keep.contains(&Kept::Seeds),
-        links: arguments.keep.contains(&Kept::Links),
-        submission: arguments.submission,
-    };
-    if extras.links && job.starts_from != Start::TpcHits {
-        return Err(Error::input("`--keep links` needs a chain for a TPC"));
-    }
-    if extras.submission && !job.finds_tracks {
-        return Err(Error::input("`--submission` needs a chain that finds tracks"));
-    }
-    let labels = if extras.has_truth { read_truth(&arguments.source.input, false)? } else { Default::default() };
-    let source = folder_of(&arguments.source.input);
-    let source_info = RunInfo::read(source)?;
-    if source_info.as_ref().is_some_and(|info| info.contents == Contents::Reconstruction)
-        && source.canonicalize().ok() == arguments.output.canonicalize().ok()
-    {
-        return Err(Error::input("this folder holds the input, which would be replaced; choose another with -o")
-            .at(source.display()));
-    }
-    let mut folder = ReconstructionFolder::create(&arguments.output, common.format, &job.chain, &job.detector, extras)?;
-    folder.info.seed = source_info.and_then(|info| info.seed);
-    if folder.tables.contains(&"neighbours")
-        && let Some(id) = events.iter().filter_map(|event| event.ids.last()).find(|&&id| id > i64::MAX as u64)
-    {
-        return Err(Error::input(format!("hit id {id} does not fit the signed columns of `links`"))
-            .at(arguments.source.input.display()));
-    }
-    let mut engine = common.engine(&job.chain, &job.detector, &folder.tables, false)?;
-    let mean_rows = events.iter().map(|event| event.ids.len()).sum::<usize>() / events.len().max(1);
-    let batch = common.batch.unwrap_or_else(|| engine.default_batch(mean_rows));
+struct Task<'a> {
+    arguments: &'a Reconstruct,
+    job: &'a Job,
+    extras: Extras,
+    /// Empty unless doublets are labelled.
+    labels: ByEvent<EventTruth>,
+    seed: Option<u64>,
+    start: Instant,
+}
 
-    let work = |slot: &mut Slot, range: Range<usize>| {
-        let events = &events[range];
+impl<'a> Task<'a> {
+    fn new(arguments: &'a Reconstruct, job: &'a Job, start: Instant) -> Result<Self> {
+        let (input, doublets) = (&arguments.source.input, arguments.keep.contains(&Kept::Doublets));
+        let extras = Extras {
+            doublets,
+            has_truth: doublets && has_truth(input)?,
+            seeds: arguments.keep.contains(&Kept::Seeds),
+            links: arguments.keep.contains(&Kept::Links),
+            submission: arguments.submission,
+        };
+        if extras.links && job.starts_from != Start::TpcHits {
+            return Err(Error::input("`--keep links` needs a chain for a TPC"));
+        }
+        if extras.submission && !job.finds_tracks {
+            return Err(Error::input("`--submission` needs a chain that finds tracks"));
+        }
+        let labels = if extras.has_truth { read_truth(input, false)? } else { ByEvent::new() };
+        let source = folder_of(input);
+        let source_info = RunInfo::read(source)?;
+        if source_info.as_ref().is_some_and(|info| info.contents == Contents::Reconstruction)
+            && source.canonicalize().ok() == arguments.output.canonicalize().ok()
+        {
+            return Err(Error::input("this folder holds the input, which would be replaced; choose another with -o")
+                .at(source.display()));
+        }
+        Ok(Self { arguments, job, extras, labels, seed: source_info.and_then(|info| info.seed), start })
+    }
+
+    /// Opens the backend and compiles its kernels while the first events are read.
+    fn run<T: Table>(&self, reader: &Reader<T>) -> Result<()> {
+        let Job { chain, detector, .. } = self.job;
+        let tables = self.extras.tables(&chain.schedule(detector)?);
+        std::thread::scope(|scope| {
+            let opening = scope.spawn(|| {
+                let mut engine = self.arguments.common.engine(chain, detector, &tables, false)?;
+                engine.compile().map(|()| engine)
+            });
+            let mut engine = LazyCell::new(|| opening.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            let consume = |mut stream: Stream<T>| {
+                let (hits_per_event, events) = stream.foresee()?;
+                let engine = (*engine).as_mut().map_err(|error| error.clone())?;
+                self.process(engine, stream, Load { hits_per_event, events })
+            };
+            reader.stream(consume, || {
+                console::message("the events are not in ascending order, so the input is read whole into memory");
+            })
+        })
+    }
+
+    fn process<T: Table>(&self, engine: &mut Engine, stream: Stream<T>, load: Load) -> Result<()> {
+        let (Reconstruct { output, common, .. }, Job { chain, detector, .. }) = (self.arguments, self.job);
+        let mut folder = ReconstructionFolder::create(output, common.format, chain, detector, self.extras)?;
+        folder.info.seed = self.seed;
+        let has_links = folder.tables.contains(&"neighbours");
+        let batches = bundles(stream.events, engine.adapt_to(load), |_| 1);
+        let (progress, mut totals, mut first_result) = (console::progress_towards(load.events), [0; 4], None);
+        let work = |slot: &mut Slot, events: &[Event<T>]| self.work(slot, events, has_links);
+        engine.process_lists(batches, work, |batch| {
+            first_result.get_or_insert_with(|| self.start.elapsed());
+            for (total, name) in totals.iter_mut().zip(["links", "seeds", "tracks", "vertices"]) {
+                *total += batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
+            }
+            progress.inc(batch.events.len() as u64);
+            folder.write(batch)
+        })?;
+        drop(progress);
+        let (events, [links, seeds, tracks, vertices]) = (folder.info.events, totals);
+        let found = if folder.tables[..].starts_with(&["seeds"]) {
+            format!(" and {seeds} seeds")
+        } else if folder.tables[..].starts_with(&["neighbours"]) {
+            format!(" and the links of {links} clusters")
+        } else {
+            format!(", {tracks} tracks and {vertices} vertices")
+        };
+        folder.finish(engine)?;
+        first_result.into_iter().for_each(|first| tell_speed(events, self.start.elapsed(), first));
+        console::print(format!("{events} events{found} in {}\n", output.display()))
+    }
+
+    fn work<T: Table>(&self, slot: &mut Slot, events: &[Event<T>], has_links: bool) -> Result<Reconstructed> {
+        let mut largest_ids = events.iter().filter_map(|event| event.ids.last());
+        if has_links && let Some(id) = largest_ids.find(|&&id| id > i64::MAX as u64) {
+            return Err(Error::input(format!("hit id {id} does not fit the signed columns of `links`")).at(self
+                .arguments
+                .source
+                .input
+                .display()));
+        }
         slot.run(&events.iter().map(|event| &event.table as &dyn Table).collect::<Vec<_>>())?;
         let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
-        let truth_of = |number| labels.get(number).map(|event| (&event.truth, 0));
+        let truth_of = |number| self.labels.get(number).map(|event| (&event.truth, 0));
         let names: Vec<_> =
             events.iter().map(|event| Names { ids: &event.ids, truth: truth_of(&event.number) }).collect();
-        Ok(Reconstructed::of(slot, &numbers, &names, extras))
-    };
-    let (progress, mut totals) = (console::progress(events.len()), [0; 4]);
-    engine.process(batches(events.len(), batch), work, |batch| {
-        let rows = |name| batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
-        totals.iter_mut().zip(["links", "seeds", "tracks", "vertices"]).for_each(|(total, name)| *total += rows(name));
-        progress.inc(batch.events.len() as u64);
-        folder.write(batch)
-    })?;
-    drop(progress);
-    let [links, seeds, tracks, vertices] = totals;
-    let found = if folder.tables[..].starts_with(&["seeds"]) {
-        format!(" and {seeds} seeds")
-    } else if folder.tables[..].starts_with(&["neighbours"]) {
-        format!(" and the links of {links} clusters")
-    } else {
-        format!(", {tracks} tracks and {vertices} vertices")
-    };
-    folder.finish(&engine)?;
-    console::print(format!("{} events{found} in {}\n", events.len(), arguments.output.display()))
+        Ok(Reconstructed::of(slot, &numbers, &names, self.extras))
+    }
+}
+
+/// Both times count from the start of the command.
+fn tell_speed(events: u64, whole: Duration, first_result: Duration) {
+    let (seconds, first) = (whole.as_secs_f64(), first_result.as_secs_f64());
+    let memory = peak_memory_bytes().map_or(String::new(), |bytes| format!(", peak memory {} MB", bytes / 1_000_000));
+    let rate = events as f64 / seconds;
+    console::message(format!("speed: {rate:.1} events/s over {seconds:.2} s, first result after {first:.2} s{memory}"));
 }

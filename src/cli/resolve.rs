@@ -3,23 +3,23 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use helixa_core::detector::{Description, Detector};
+use helixa_core::detector::{Description, Detector, Tpc};
 use helixa_core::gpu::{Gpu, GpuOptions, adapters};
 use helixa_core::hits::{Hits, TpcHits};
+use helixa_core::schedule::Placement;
 use helixa_core::{Error, Result};
 
 use super::arguments::{Backend, Changes, Common, DEFAULT_DETECTOR, Source};
 use super::console;
 use crate::config::{Chain, Config};
-use crate::engine::Engine;
-use crate::io::input::{HitOptions, Input, read_hits, read_tpc_hits};
+use crate::engine::{Engine, Resources};
+use crate::io::input::{self, HitOptions, Input, read_tpc_hits};
+use crate::io::layout::Layout;
 use crate::io::modules::{self, ModuleIds};
 use crate::io::run_json::{self, RunInfo};
-use crate::io::{self, folder_of};
+use crate::io::stream::Reader;
+use crate::io::{folder_of, pool};
 use crate::presets::Kind;
-
-/// While one batch computes, others are filled and unpacked, each by its own thread.
-const DEFAULT_IN_FLIGHT: usize = 4;
 
 impl Changes {
     pub fn resolve(&self, kinds: &[Kind]) -> Result<Config> {
@@ -33,6 +33,11 @@ impl Common {
         self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 
+    /// Holds the reading and writing of files to `--threads`. It must come before both.
+    pub fn limit_file_threads(&self) {
+        pool::set_threads(self.threads());
+    }
+
     /// Opens the backend, and says which it is.
     pub fn engine(
         &self,
@@ -41,7 +46,21 @@ impl Common {
         outputs: &[&str],
         time_kernels: bool,
     ) -> Result<Engine> {
-        let options = GpuOptions { all_checks: self.shader_checks, time_kernels, ..GpuOptions::default() };
+        self.resources(chain, GpuOptions { time_kernels, ..GpuOptions::default() })?.engine(chain, detector, outputs)
+    }
+
+    fn stages_on_cpu(&self, chain: &Chain) -> Result<Vec<&'static str>> {
+        let stages: Vec<_> = chain.plugins.iter().map(|plugin| plugin.name).collect();
+        let find = |name: &String| {
+            let unknown = || Error::input(format!("`--on-cpu {name}`: this chain's stages are {}", stages.join(", ")));
+            stages.iter().copied().find(|stage| stage == name).ok_or_else(unknown)
+        };
+        self.on_cpu.iter().map(find).collect()
+    }
+
+    /// Opens the backend, and says which it is.
+    pub fn resources(&self, chain: &Chain, options: GpuOptions) -> Result<Resources> {
+        let (on_cpu, options) = (self.stages_on_cpu(chain)?, GpuOptions { all_checks: self.shader_checks, ..options });
         let gpu = match self.backend {
             Backend::Cpu => None,
             Backend::Gpu => Some(Gpu::open_best(options)?),
@@ -53,18 +72,26 @@ impl Common {
         };
         let threads = self.threads();
         console::message(match (&gpu, self.backend) {
-            (Some(gpu), _) => format!("backend: gpu, {}", gpu.adapter()),
+            (Some(gpu), _) if on_cpu.is_empty() => format!("backend: gpu, {}", gpu.adapter()),
+            (Some(gpu), _) => format!("backend: gpu, {}, with {} on the CPU", gpu.adapter(), on_cpu.join(", ")),
             (None, Backend::Auto) => format!("backend: cpu, threads: {threads} (no hardware GPU found)"),
             (None, _) => format!("backend: cpu, threads: {threads}"),
         });
-        let in_flight = if gpu.is_some() { self.in_flight.unwrap_or(DEFAULT_IN_FLIGHT.min(threads)) } else { threads };
-        Ok(Engine::new(chain, detector, gpu, in_flight, outputs)?.with_gpu_budget((self.gpu_memory as u64) << 20))
+        let (placement, gpu_budget) = (Placement { gpu, on_cpu }, (self.gpu_memory as u64) << 20);
+        Ok(Resources { placement, threads, gpu_budget, batch: self.batch, in_flight: self.in_flight })
     }
 }
 
 /// The names of the backend and of its device.
 pub fn device_of(engine: &Engine) -> (&'static str, String) {
     engine.gpu().map_or(("cpu", "CPU".to_owned()), |gpu| ("gpu", gpu.adapter().to_string()))
+}
+
+pub fn warn_if_over_budget(engine: &Engine) {
+    if engine.peak_device_bytes() > engine.gpu_budget() {
+        let needed = engine.peak_device_bytes().div_ceil(1 << 20);
+        console::message(format!("warning: single events took {needed} MiB on the GPU, more than `--gpu-memory`"));
+    }
 }
 
 /// A detector with the modules of a file, or else with its own.
@@ -91,6 +118,13 @@ pub struct Job {
     /// Whether it makes tracks of hits.
     pub finds_tracks: bool,
     module_ids: Option<ModuleIds>,
+    layout: Layout,
+}
+
+impl Job {
+    pub fn tpc(&self) -> &Tpc {
+        self.detector.description.tpc.as_ref().expect("the chain was checked against the detector")
+    }
 }
 
 impl Source {
@@ -117,7 +151,14 @@ impl Source {
                 return Err(Error::input("`--modules` is for layers of sensors, and this detector is a TPC"));
             }
             let starts_from = if schedule.inputs().contains(&"tpc_hits") { Start::TpcHits } else { Start::Tracks };
-            return Ok(Job { detector: nominal, chain, starts_from, finds_tracks, module_ids: None });
+            return Ok(Job {
+                detector: nominal,
+                chain,
+                starts_from,
+                finds_tracks,
+                module_ids: None,
+                layout: Layout::Own,
+            });
         }
         if !is_stated {
             return Err(Error::input(format!(
@@ -126,25 +167,30 @@ impl Source {
                 run_json::FILE_NAME
             )));
         }
-        let modules = self.modules.clone().map_or_else(|| io::modules::find(&self.input), |path| Ok(Some(path)))?;
+        let layout = Layout::of(&self.input)?;
+        let modules =
+            self.modules.clone().map_or_else(|| modules::find_for(&self.input, &layout), |path| Ok(Some(path)))?;
         if let (Some(path), None) = (&modules, &self.modules) {
             console::message(format!("modules: {}", path.display()));
         }
         let (detector, module_ids) = detector_with(description, modules.as_deref())?;
-        Ok(Job { detector, chain, starts_from: Start::Hits, finds_tracks, module_ids })
+        Ok(Job { detector, chain, starts_from: Start::Hits, finds_tracks, module_ids, layout })
     }
 
     pub fn read_tpc_hits(&self, job: &Job) -> Result<Input<TpcHits>> {
-        let tpc = job.detector.description.tpc.as_ref().expect("the chain was checked against the detector");
-        console::while_busy("reading hits", || read_tpc_hits(&self.input, tpc, &self.ignore_column))
+        console::while_busy("reading hits", || read_tpc_hits(&self.input, job.tpc(), &self.ignore_column))
     }
 
     pub fn read_hits(&self, job: &Job) -> Result<Input<Hits>> {
+        console::while_busy("reading hits", || self.hits(job)?.read_all())
+    }
+
+    pub fn hits<'a>(&'a self, job: &'a Job) -> Result<Reader<'a, Hits>> {
         let options = HitOptions {
             modules: job.module_ids.as_ref(),
             ignored_columns: &self.ignore_column,
             space_points_suffice: !job.finds_tracks,
         };
-        console::while_busy("reading hits", || read_hits(&self.input, &job.detector, &options))
+        input::hits(&self.input, &job.layout, &job.detector, options)
     }
 }

@@ -54,13 +54,16 @@ impl Workers {
         self.workers.iter_mut().map(|worker| &mut worker.get_mut().unwrap_or_else(PoisonError::into_inner).slot)
     }
 
-    pub fn share(&mut self, budget: u64) {
-        self.budget = budget;
+    /// Keeps so many slots, and gives each its share of the budget.
+    pub fn share(&mut self, budget: u64, count: usize) {
+        self.workers.truncate(count);
+        (self.budget, *self.is_alone.get_mut()) = (budget, false);
         self.workers.iter().for_each(|worker| lock(worker).set_budget(budget / self.len() as u64));
     }
 
-    pub fn peak_device_bytes(&mut self) -> u64 {
-        self.slots().map(|slot| slot.peak_device_bytes()).sum::<u64>().max(*self.earlier_peak_bytes.get_mut())
+    pub fn peak_device_bytes(&self) -> u64 {
+        let peaks = self.workers.iter().map(|worker| lock(worker).slot.peak_device_bytes());
+        peaks.sum::<u64>().max(self.earlier_peak_bytes.load(Ordering::Relaxed))
     }
 
     /// Calls `work` with the slot at `index`, on as many of `events` at a time as fit the GPU.

@@ -1,78 +1,132 @@
 //! CSV with a header, plain or gzipped.
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Write};
-use std::path::Path;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use helixa_core::{Error, Result};
 
-use super::frame::{Cell, Column};
+use super::cells::{Cell, Column};
 use super::sheets::Sheet;
 
 /// A field in a message is cut off here.
 const MAX_QUOTED_CHARACTERS: usize = 40;
+const BLOCK_BYTES: usize = 1 << 21;
 
-pub struct Reader<'a> {
-    path: &'a Path,
-    records: csv::Reader<Box<dyn Read>>,
+/// Yields the blocks that follow the header.
+pub struct Reader {
+    path: PathBuf,
+    bytes: BufReader<Box<dyn Read + Send>>,
+    lines_read: u64,
 }
 
-impl<'a> Reader<'a> {
-    pub fn open(path: &'a Path) -> Result<Self> {
+/// Whole records of a file.
+pub struct Block {
+    text: Vec<u8>,
+    lines_before: u64,
+}
+
+fn count(text: &[u8], wanted: u8) -> usize {
+    // Sums that fit a byte are made many at a time.
+    let of_chunk = |chunk: &[u8]| chunk.iter().fold(0u8, |sum, &byte| sum.wrapping_add((byte == wanted).into()));
+    text.chunks(128).map(|chunk| usize::from(of_chunk(chunk))).sum()
+}
+
+fn error_at(path: &Path, line: u64, cause: impl std::fmt::Display) -> Error {
+    Error::input(cause).at(format!("{}:{line}", path.display()))
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(|error| Error::input(error).at(path.display()))?;
         let is_gzipped = path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz"));
-        let bytes: Box<dyn Read> =
+        let bytes: Box<dyn Read + Send> =
             if is_gzipped { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) };
-        // With every record ended by exactly one line feed, the reader's position tells its line.
-        let bytes: Box<dyn Read> = Box::new(bytes.chain(&b"\n"[..]));
-        let records =
-            csv::ReaderBuilder::new().terminator(csv::Terminator::Any(b'\n')).flexible(true).from_reader(bytes);
-        Ok(Self { path, records })
+        // With every record ended by exactly one line feed, a parser's position tells its line.
+        Ok(Self { path: path.to_owned(), bytes: BufReader::new(Box::new(bytes.chain(&b"\n"[..]))), lines_read: 0 })
     }
 
     pub fn header(&mut self) -> Result<Vec<String>> {
-        match self.records.headers().cloned() {
-            Ok(header) if header.is_empty() => {
-                Err(Error::input("the file is empty; it needs a header").at(self.path.display()))
+        let mut header = csv::StringRecord::new();
+        while let Some(block) = self.block(0)? {
+            if block.read_record(&self.path, &mut block.records(), &mut header)?.is_some() {
+                return Ok(header.iter().map(str::to_owned).collect());
             }
-            Ok(header) => Ok(header.iter().map(str::to_owned).collect()),
-            Err(error) => Err(self.explain(&error)),
         }
+        Err(Error::input("the file is empty; it needs a header").at(self.path.display()))
+    }
+
+    /// So many bytes, and on to the next line feed that is not within quotes.
+    fn block(&mut self, bytes: usize) -> Result<Option<Block>> {
+        let mut text = Vec::with_capacity(bytes + bytes / 64);
+        let mut outcome = self.bytes.by_ref().take(bytes as u64).read_to_end(&mut text);
+        let mut quotes = count(&text, b'"');
+        while outcome.is_ok() {
+            let start = text.len();
+            outcome = self.bytes.read_until(b'\n', &mut text);
+            quotes += count(&text[start..], b'"');
+            if quotes.is_multiple_of(2) || text.len() == start {
+                break;
+            }
+        }
+        let lines_before = self.lines_read;
+        self.lines_read += count(&text, b'\n') as u64;
+        outcome.map_err(|error| error_at(&self.path, self.lines_read + 1, error))?;
+        Ok((!text.is_empty()).then_some(Block { text, lines_before }))
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Block>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.block(BLOCK_BYTES).transpose()
+    }
+}
+
+impl Block {
+    fn records(&self) -> csv::Reader<&[u8]> {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.has_headers(false).terminator(csv::Terminator::Any(b'\n')).flexible(true).from_reader(&self.text)
+    }
+
+    /// Returns the record's line, or `None` at the end.
+    fn read_record(
+        &self,
+        path: &Path,
+        records: &mut csv::Reader<&[u8]>,
+        record: &mut csv::StringRecord,
+    ) -> Result<Option<u64>> {
+        let outcome = records.read_record(record);
+        let line = self.lines_before + records.position().line() - 1;
+        outcome.map(|is_read| is_read.then_some(line)).map_err(|error| match error.kind() {
+            csv::ErrorKind::Utf8 { .. } => error_at(path, line, "this is not UTF-8 text"),
+            _ => error_at(path, line, error),
+        })
     }
 
     /// Fills the columns, and returns the line of each row.
-    pub fn read(mut self, columns: &mut [Column]) -> Result<Vec<u64>> {
-        let (mut record, mut lines) = (csv::StringRecord::new(), Vec::new());
-        let fields = self.header()?.len();
-        while self.records.read_record(&mut record).map_err(|error| self.explain(&error))? {
-            let line = self.records.position().line() - 1;
+    pub fn parse(&self, path: &Path, fields: usize, columns: &mut [Column]) -> Result<Vec<u64>> {
+        let (mut records, mut record, mut lines) = (self.records(), csv::StringRecord::new(), Vec::new());
+        while let Some(line) = self.read_record(path, &mut records, &mut record)? {
             if record.len() == 1 && record[0].trim().is_empty() {
                 continue;
             }
             if record.len() != fields {
-                let cause = format!("{} fields, but the header has {fields}", record.len());
-                return Err(Error::input(cause).at(format!("{}:{line}", self.path.display())));
+                return Err(error_at(path, line, format!("{} fields, but the header has {fields}", record.len())));
             }
             for column in &mut *columns {
                 let text = record[column.position].trim();
-                parse(text).and_then(|cell| column.values.push(cell)).map_err(|demand| {
+                parse(text).and_then(|cell| column.values.extend(std::iter::once(cell))).map_err(|demand| {
                     let text: String = text.chars().take(MAX_QUOTED_CHARACTERS).collect();
-                    Error::input(format!("`{}` must be {demand}, not `{text}`", column.name))
-                        .at(format!("{}:{line}", self.path.display()))
+                    error_at(path, line, format!("`{}` must be {demand}, not `{text}`", column.name))
                 })?;
             }
             lines.push(line);
         }
         Ok(lines)
-    }
-
-    fn explain(&self, error: &csv::Error) -> Error {
-        let cause = match error.kind() {
-            csv::ErrorKind::Utf8 { .. } => "this is not UTF-8 text".to_owned(),
-            _ => error.to_string(),
-        };
-        let line = error.position().unwrap_or_else(|| self.records.position()).line();
-        Error::input(cause).at(format!("{}:{line}", self.path.display()))
     }
 }
 
@@ -83,27 +137,20 @@ fn parse(text: &str) -> Result<Cell, &'static str> {
     text.parse().map(Cell::Whole).or_else(|_| text.parse().map(Cell::Float)).map_err(|_| "a number")
 }
 
-pub struct Writer(BufWriter<File>);
+pub fn header(example: &Sheet) -> String {
+    example.columns.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(",") + "\n"
+}
 
-impl Writer {
-    pub fn create(file: File, example: &Sheet) -> std::io::Result<Self> {
-        let mut out = BufWriter::new(file);
-        writeln!(out, "{}", example.columns.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(","))?;
-        Ok(Self(out))
-    }
-
-    /// All values are numbers, so nothing needs quotes.
-    pub fn write(&mut self, sheet: &Sheet) -> std::io::Result<()> {
-        for row in 0..sheet.rows() {
+/// All values are numbers, so nothing needs quotes.
+pub fn encode(parts: &[(Arc<Sheet>, Range<usize>)]) -> std::io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    for (sheet, rows) in parts {
+        for row in rows.clone() {
             for (index, (_, values)) in sheet.columns.iter().enumerate() {
-                write!(self.0, "{}{:?}", if index == 0 { "" } else { "," }, values.column().display(row))?;
+                write!(text, "{}{:?}", if index == 0 { "" } else { "," }, values.column().display(row))?;
             }
-            writeln!(self.0)?;
+            text.push(b'\n');
         }
-        Ok(())
     }
-
-    pub fn finish(mut self) -> std::io::Result<()> {
-        self.0.flush()
-    }
+    Ok(text)
 }

@@ -7,74 +7,11 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use super::{csv_file, parquet_file};
-
-/// The largest whole number up to which a double holds them all.
-const MAX_EXACT_DOUBLE: f64 = (1u64 << 53) as f64;
-
-/// What a column must hold.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    /// A whole number from 0 to 2^64 - 1.
-    Id,
-    Integer,
-    Finite,
-    /// NaN, infinities and empty fields too.
-    AnyFloat,
-}
-
-/// One value of a file.
-#[derive(Clone, Copy)]
-pub enum Cell {
-    Whole(i128),
-    Float(f64),
-    Empty,
-}
-
-pub enum Values {
-    Ids(Vec<u64>),
-    Integers(Vec<i64>),
-    Floats { values: Vec<f32>, must_be_finite: bool },
-}
-
-impl Values {
-    fn new(kind: Kind) -> Self {
-        match kind {
-            Kind::Id => Self::Ids(Vec::new()),
-            Kind::Integer => Self::Integers(Vec::new()),
-            Kind::Finite | Kind::AnyFloat => Self::Floats { values: Vec::new(), must_be_finite: kind == Kind::Finite },
-        }
-    }
-
-    /// Fails with what the value should have been.
-    pub fn push(&mut self, cell: Cell) -> Result<(), &'static str> {
-        let whole = match cell {
-            Cell::Whole(value) => Some(value),
-            Cell::Float(value) if value.fract() == 0.0 && value.abs() <= MAX_EXACT_DOUBLE => Some(value as i128),
-            _ => None,
-        };
-        match self {
-            Self::Ids(values) => {
-                values.push(whole.and_then(|value| value.try_into().ok()).ok_or("a whole number from 0")?)
-            }
-            Self::Integers(values) => {
-                values.push(whole.and_then(|value| value.try_into().ok()).ok_or("a whole number")?)
-            }
-            Self::Floats { values, must_be_finite } => {
-                let value = match cell {
-                    Cell::Whole(value) => value as f32,
-                    Cell::Float(value) => value as f32,
-                    Cell::Empty => f32::NAN,
-                };
-                if *must_be_finite && !value.is_finite() {
-                    return Err("a finite number");
-                }
-                values.push(value);
-            }
-        }
-        Ok(())
-    }
-}
+pub use super::cells::Kind;
+use super::cells::{Column, Values};
+use super::layout::parquet_parts;
+use super::pieces::{self, Pieces};
+use super::{csv_file, is_parquet, parquet_file};
 
 /// The columns to read. All are optional until they are asked for.
 #[derive(Clone, Copy)]
@@ -93,20 +30,29 @@ impl<'a> Wanted<'a> {
 /// An event's number and its rows.
 pub type EventRows = (u64, Range<usize>);
 
-/// A column that is being read, with its position in the file.
-pub struct Column {
-    pub position: usize,
-    pub name: &'static str,
-    pub values: Values,
+/// Where a frame's rows are in their files.
+#[derive(Clone)]
+pub(super) enum Origin {
+    /// The line of each row, in CSV.
+    Lines(Vec<u64>),
+    /// In Parquet, rows are counted through all parts. `files` has the first row of each.
+    Rows { first: usize, files: Vec<(usize, PathBuf)> },
 }
 
+impl Default for Origin {
+    fn default() -> Self {
+        Self::Rows { first: 0, files: Vec::new() }
+    }
+}
+
+/// Consecutive rows of a table, or all of them.
+#[derive(Clone)]
 pub struct Frame {
     pub path: PathBuf,
     pub rows: usize,
-    header: Vec<String>,
-    columns: Vec<Column>,
-    /// For CSV, the line on which each row starts.
-    lines: Option<Vec<u64>>,
+    pub(super) header: Vec<String>,
+    pub(super) columns: Vec<Column>,
+    pub(super) origin: Origin,
 }
 
 macro_rules! getters {
@@ -126,19 +72,36 @@ macro_rules! getters {
 
 impl Frame {
     pub fn read(path: &Path, wanted: Wanted) -> Result<Self> {
-        let mut frame = Self { path: path.to_owned(), rows: 0, header: Vec::new(), columns: Vec::new(), lines: None };
-        if is_parquet(path) {
-            let reader = parquet_file::Reader::open(path)?;
-            frame.choose(reader.header(), wanted)?;
-            frame.rows = reader.read(&mut frame.columns)?;
-        } else {
-            let mut reader = csv_file::Reader::open(path)?;
-            frame.lines = Some(Vec::new());
-            frame.choose(reader.header()?, wanted)?;
-            let lines = reader.read(&mut frame.columns)?;
-            (frame.rows, frame.lines) = (lines.len(), Some(lines));
+        let Pieces { empty, pieces, .. } = Pieces::of(path, wanted)?;
+        pieces::join(empty, pieces.map(|piece| piece?()))
+    }
+
+    /// The wanted columns of a file with this header.
+    pub(super) fn empty(path: &Path, header: Vec<String>, wanted: Wanted, origin: Origin) -> Result<Self> {
+        let mut frame = Self { path: path.to_owned(), rows: 0, header: Vec::new(), columns: Vec::new(), origin };
+        frame.choose(header, wanted).map(|()| frame)
+    }
+
+    /// Adds the rows that follow this frame's in their table.
+    pub(super) fn append(&mut self, other: &Self, rows: Range<usize>) {
+        for (own, theirs) in self.columns.iter_mut().zip(&other.columns) {
+            own.values.append(&theirs.values, rows.clone());
         }
-        Ok(frame)
+        match (&mut self.origin, &other.origin) {
+            (Origin::Lines(own), Origin::Lines(theirs)) => own.extend_from_slice(&theirs[rows.clone()]),
+            (Origin::Rows { first, files }, Origin::Rows { first: their_first, files: their_files }) => {
+                *first = their_first + rows.start - self.rows;
+                files.extend_from_slice(their_files);
+                files.dedup();
+            }
+            _ => unreachable!("a table has one format"),
+        }
+        self.rows += rows.len();
+    }
+
+    /// The wanted columns that the file has.
+    pub(super) fn column_names(&self) -> Vec<&'static str> {
+        self.columns.iter().map(|column| column.name).collect()
     }
 
     /// Reads a Parquet file that has a row for each event, with the event's number in the column
@@ -149,10 +112,10 @@ impl Frame {
         columns: &[(&'static str, Kind)],
     ) -> Result<(Self, Vec<EventRows>)> {
         let events = Self::read(path, Wanted::among_others(&[(number, Kind::Id)]))?;
-        let mut frame = Self { path: path.to_owned(), rows: 0, header: Vec::new(), columns: Vec::new(), lines: None };
         let reader = parquet_file::Reader::open(path)?;
         let names = reader.header().iter().map(|name| name.split('.').next().unwrap_or(name).to_owned()).collect();
-        frame.choose(names, Wanted::among_others(columns))?;
+        let origin = Origin::Rows { first: 0, files: vec![(0, path.to_owned())] };
+        let mut frame = Self::empty(path, names, Wanted::among_others(columns), origin)?;
         let lengths = reader.read_lists(&mut frame.columns)?;
         let rows = |length: usize| {
             frame.rows += length;
@@ -179,6 +142,8 @@ impl Frame {
                 return Err(self.header_error(format!("unknown column `{found}`: {advice}")));
             }
         }
+        // The parts of a table may differ in the order of their columns.
+        self.columns.sort_by_key(|column| column.name);
         Ok(())
     }
 
@@ -202,10 +167,19 @@ impl Frame {
 
     /// The rows of each event in their order. Without a column `event`, all are in event 0.
     pub fn rows_by_event(&self) -> BTreeMap<u64, Vec<usize>> {
-        let events = self.optional_ids("event");
         let mut groups = BTreeMap::<u64, Vec<usize>>::new();
-        (0..self.rows).for_each(|row| groups.entry(events.map_or(0, |events| events[row])).or_default().push(row));
+        self.runs_of_events().for_each(|(number, rows)| groups.entry(number).or_default().extend(rows));
         groups
+    }
+
+    /// Each run of consecutive rows that are of one event.
+    pub(super) fn runs_of_events(&self) -> impl Iterator<Item = EventRows> {
+        let (events, mut end) = (self.optional_ids("event"), 0);
+        let runs = events.unwrap_or_default().chunk_by(u64::eq).map(move |run| {
+            end += run.len();
+            (run[0], end - run.len()..end)
+        });
+        runs.chain((events.is_none() && self.rows > 0).then_some((0, 0..self.rows)))
     }
 
     /// Sorts the rows of one event by a column of ids, which must be unique, and returns the ids.
@@ -235,9 +209,12 @@ impl Frame {
     }
 
     pub fn place(&self, row: usize) -> String {
-        match &self.lines {
-            Some(lines) => format!("{}:{}", self.path.display(), lines[row]),
-            None => parquet_file::place(&self.path, row),
+        match &self.origin {
+            Origin::Lines(lines) => format!("{}:{}", self.path.display(), lines[row]),
+            Origin::Rows { first, files } => {
+                let (start, path) = files.iter().rfind(|file| file.0 <= first + row).expect("every row is of a file");
+                parquet_file::place(path, first + row - start)
+            }
         }
     }
 
@@ -246,7 +223,8 @@ impl Frame {
     }
 
     fn header_error(&self, cause: impl Display) -> Error {
-        Error::input(cause).at(format!("{}{}", self.path.display(), if self.lines.is_some() { ":1" } else { "" }))
+        let line = if matches!(self.origin, Origin::Lines(_)) { ":1" } else { "" };
+        Error::input(cause).at(format!("{}{line}", self.path.display()))
     }
 
     fn missing(&self, name: &str) -> Error {
@@ -256,14 +234,12 @@ impl Frame {
 
 /// The names of a file's columns, in lower case.
 pub fn header_of(path: &Path) -> Result<Vec<String>> {
-    let header = if is_parquet(path) {
+    let header = if path.is_dir() {
+        return header_of(&parquet_parts(path)?[0]);
+    } else if is_parquet(path) {
         parquet_file::Reader::open(path)?.header()
     } else {
         csv_file::Reader::open(path)?.header()?
     };
     Ok(header.iter().map(|name| name.trim().to_lowercase()).collect())
-}
-
-fn is_parquet(path: &Path) -> bool {
-    path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet"))
 }

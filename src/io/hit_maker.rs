@@ -32,6 +32,7 @@ pub struct HitMaker<'a> {
     known_modules: Option<&'a ModuleIds>,
     /// Whether module ids are keys. ACTS and TrackML give one key to different modules.
     has_keys: bool,
+    /// Numbered anew in each event, so that no event depends on another.
     other_modules: HashMap<(u16, u64), u32>,
 }
 
@@ -49,6 +50,7 @@ impl<'a> HitMaker<'a> {
         id: &str,
         state: impl Fn(&Self, usize) -> Result<Stated, String>,
     ) -> Result<Event<Hits>> {
+        self.other_modules.clear();
         let ids = frame.sort_by_id(&mut rows, id)?;
         let hit = |&row: &usize| {
             state(self, row).and_then(|stated| self.make(stated)).map_err(|cause| frame.error(row, cause))
@@ -66,10 +68,13 @@ impl<'a> HitMaker<'a> {
 
     /// The module with its row, if the modules are known.
     pub fn module(&self, id: u64) -> Result<Option<(u32, Module)>, String> {
+        Ok(self.module_row(id)?.map(|row| (row, self.detector.modules.row(row as usize))))
+    }
+
+    #[inline]
+    fn module_row(&self, id: u64) -> Result<Option<u32>, String> {
         let Some(known) = self.known_modules else { return Ok(None) };
-        let row =
-            known.rows.get(&id).ok_or_else(|| format!("{} is not in {}", self.describe(id), known.path.display()))?;
-        Ok(Some((*row, self.detector.modules.row(*row as usize))))
+        known.row(id).map(Some).ok_or_else(|| format!("{} is not in {}", self.describe(id), known.path.display()))
     }
 
     fn make(&mut self, stated: Stated) -> Result<Hit, String> {
@@ -77,13 +82,14 @@ impl<'a> HitMaker<'a> {
         if stated.position.abs().max_element() > MAX_COORDINATE_MM {
             return Err(format!("a coordinate is beyond {MAX_COORDINATE_MM} mm"));
         }
-        let known = stated.module.map(|id| self.module(id)).transpose()?.flatten();
+        let known = stated.module.map(|id| self.module_row(id)).transpose()?.flatten();
+        let radius = stated.position.truncate().as_dvec2().length();
         // The stated layer, or else the module's, or else the nearest.
-        let layer = match (stated.layer, known.map(|(_, module)| u64::from(module.layer))) {
+        let layer = match (stated.layer, known.map(|row| u64::from(self.detector.modules.layer[row as usize]))) {
             (Some(stated), Some(own)) if stated != own => {
                 return Err(format!("`layer` is {stated}, but the hit's module is in layer {own}"));
             }
-            (stated, own) => self.detector.layer_at(stated.or(own), f64::from(x).hypot(y.into()), z.into())?,
+            (stated, own) => self.detector.layer_at(stated.or(own), radius, z.into())?,
         };
         let sensor = &self.detector.layers[usize::from(layer)].sensor;
         let (sigma_u, sigma_v) =
@@ -91,9 +97,8 @@ impl<'a> HitMaker<'a> {
         if !(sigma_u > 0.0 && sigma_v > 0.0) {
             return Err(format!("`sigma_u` and `sigma_v` must be above 0, not {sigma_u} and {sigma_v}"));
         }
-        if let (Some((_, module)), Some(id), Some(file), true) =
-            (known, stated.module, self.known_modules, self.has_keys)
-        {
+        if let (Some(row), Some(id), Some(file), true) = (known, stated.module, self.known_modules, self.has_keys) {
+            let module = self.detector.modules.row(row as usize);
             let gap = stated.position - module.center();
             let local = Vec3::new(gap.dot(module.u()), gap.dot(module.v()), gap.dot(module.u().cross(module.v())));
             let beyond = (local.abs() - Vec3::new(module.half_u + 5.0 * sigma_u, module.half_v + 5.0 * sigma_v, 0.0))
@@ -107,7 +112,7 @@ impl<'a> HitMaker<'a> {
         }
         let next = (self.detector.modules.layer.len() + self.other_modules.len()) as u32;
         let other = || stated.module.map(|id| *self.other_modules.entry((layer, id)).or_insert(next));
-        let module = known.map(|(row, _)| row).or_else(other).unwrap_or(NONE);
+        let module = known.or_else(other).unwrap_or(NONE);
         let size_v = stated.size_v.try_into().map_err(|_| "`size_v` must be within 32767 of 0")?;
         Ok(Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v })
     }

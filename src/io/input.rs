@@ -1,6 +1,6 @@
 //! What a chain starts from: hits, or a list of tracks.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use glam::Vec3;
@@ -12,10 +12,11 @@ use helixa_systems::vertices::{ListedTrack, TrackList};
 use super::frame::Kind::{AnyFloat, Finite, Id, Integer};
 use super::frame::{Frame, Kind, Wanted};
 use super::hit_maker::{HitMaker, Stated};
-use super::layout::Layout;
+use super::layout::{EventFiles, Layout};
 use super::modules::ModuleIds;
 use super::run_json::RunInfo;
-use super::{acts, file_or_table, folder_of, trackml};
+use super::stream::{Reader, Size, Table};
+use super::{acts, file_or_table, trackml};
 
 const HIT_COLUMNS: &[(&str, Kind)] = &[
     ("event", Id),
@@ -30,6 +31,10 @@ const HIT_COLUMNS: &[(&str, Kind)] = &[
     ("size_u", Integer),
     ("size_v", Integer),
 ];
+const TPC_COLUMNS: &[(&str, Kind)] =
+    &[("event", Id), ("hit_id", Id), ("sector", Id), ("row", Id), ("y", Finite), ("z", Finite)];
+const TRACK_COLUMNS: &[(&str, Kind)] =
+    &[("event", Id), ("track_id", Id), ("z0", AnyFloat), ("var_z0", AnyFloat), ("pt", AnyFloat)];
 
 /// One event. Its rows are in ascending order of their ids, whatever their order in the file.
 pub struct Event<T> {
@@ -43,7 +48,7 @@ pub struct Input<T> {
     pub events: Vec<Event<T>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct HitOptions<'a> {
     /// Without them, a module id only tells modules apart.
     pub modules: Option<&'a ModuleIds>,
@@ -52,83 +57,109 @@ pub struct HitOptions<'a> {
     pub space_points_suffice: bool,
 }
 
-/// The rows of each event, with the empty events of a simulation.
-fn events_of(frame: &Frame, input: &Path) -> Result<BTreeMap<u64, Vec<usize>>> {
-    let mut events = frame.rows_by_event();
-    if input.is_dir()
-        && let Some(RunInfo { first_event: Some(first), events: count, .. }) = RunInfo::read(folder_of(input))?
-    {
-        (first..first.saturating_add(count)).for_each(|number| _ = events.entry(number).or_default());
-    }
-    Ok(events)
+/// The numbers of a simulation's events, among which may be empty ones.
+fn simulated_events(input: &Path) -> Result<Range<u64>> {
+    let info = if input.is_dir() { RunInfo::read(input)? } else { None };
+    Ok(match info {
+        Some(RunInfo { first_event: Some(first), events, .. }) => first..first.saturating_add(events),
+        _ => 0..0,
+    })
+}
+
+fn hit_table<'a, T>(
+    input: &Path,
+    wanted: Wanted<'a>,
+    convert: impl Fn(&Frame, u64, Vec<usize>) -> Result<Event<T>> + Sync + 'a,
+) -> Result<Reader<'a, T>> {
+    let (path, simulated) = (file_or_table(input, "hits")?, simulated_events(input)?);
+    Ok(Reader::Table(Table { path, wanted, simulated, convert: Box::new(convert) }))
+}
+
+fn event_files<'a>(
+    events: &'a [EventFiles],
+    read: impl Fn(&EventFiles) -> Result<Event<Hits>> + Sync + 'a,
+) -> Reader<'a, Hits> {
+    let read = Box::new(move |some: Range<usize>| events[some].iter().map(&read).collect());
+    Reader::Files { count: events.len(), size: Size::Events(events.len()), read }
 }
 
 pub fn read_hits(input: &Path, detector: &Detector, options: &HitOptions) -> Result<Input<Hits>> {
-    let layout = Layout::of(input)?;
-    let maker = &mut HitMaker::new(detector, options.modules, !matches!(layout, Layout::Own));
-    let events = match layout {
-        Layout::Own => read_own_hits(input, maker, options.ignored_columns),
-        Layout::TrackMl(events) => {
-            events.iter().map(|files| trackml::read_hits(files, maker, options.ignored_columns)).collect()
-        }
-        Layout::ActsCsv(events) => {
-            events.iter().map(|files| acts::hits::read(files, maker, options.space_points_suffice)).collect()
-        }
-        Layout::ActsParquet(_, parts) => acts::parquet::read_hits(&parts, maker),
-    };
-    Ok(Input { events: events? })
-}
-
-fn read_own_hits(input: &Path, maker: &mut HitMaker, ignored_columns: &[String]) -> Result<Vec<Event<Hits>>> {
-    let frame =
-        Frame::read(&file_or_table(input, "hits")?, Wanted { columns: HIT_COLUMNS, only_also: Some(ignored_columns) })?;
-    let (position, sigmas) =
-        (frame.all_floats(["x", "y", "z"])?, ["sigma_u", "sigma_v"].map(|name| frame.optional_floats(name)));
-    let ([layers, modules], sizes) =
-        (["layer", "module_id"].map(|name| frame.optional_ids(name)), frame.optional_integers("size_v"));
-    let state = |row: usize| Stated {
-        position: Vec3::from(position.map(|column| column[row])),
-        layer: layers.map(|column| column[row]),
-        module: modules.map(|column| column[row]),
-        sigmas: sigmas.map(|column| column.map(|column| column[row])),
-        size_v: sizes.map_or(0, |column| column[row]),
-    };
-    let event = |(number, rows)| maker.event(&frame, number, rows, "hit_id", |_, row| Ok(state(row)));
-    events_of(&frame, input)?.into_iter().map(event).collect()
+    hits(input, &Layout::of(input)?, detector, *options)?.read_all()
 }
 
 pub fn read_tpc_hits(input: &Path, tpc: &Tpc, ignored_columns: &[String]) -> Result<Input<TpcHits>> {
-    let columns = [("event", Id), ("hit_id", Id), ("sector", Id), ("row", Id), ("y", Finite), ("z", Finite)];
-    let frame =
-        Frame::read(&file_or_table(input, "hits")?, Wanted { columns: &columns, only_also: Some(ignored_columns) })?;
-    let (sectors, rows, [y, z], pad_rows) =
-        (frame.ids("sector")?, frame.ids("row")?, frame.all_floats(["y", "z"])?, tpc.rows());
-    let hit = |&at: &usize| {
-        tpc.check_cluster(&pad_rows, sectors[at], rows[at], y[at].into(), z[at].into())
-            .map_err(|cause| frame.error(at, cause))?;
-        Ok(TpcHit { sector: sectors[at] as u16, row: rows[at] as u16, y: y[at], z: z[at] })
-    };
-    let event = |(number, mut rows): (u64, Vec<usize>)| {
-        let ids = frame.sort_by_id(&mut rows, "hit_id")?;
-        Ok(Event { number, table: rows.iter().map(hit).collect::<Result<_>>()?, ids })
-    };
-    Ok(Input { events: events_of(&frame, input)?.into_iter().map(event).collect::<Result<_>>()? })
+    tpc_hits(input, tpc, ignored_columns)?.read_all()
+}
+
+pub fn hits<'a>(
+    input: &Path,
+    layout: &'a Layout,
+    detector: &'a Detector,
+    options: HitOptions<'a>,
+) -> Result<Reader<'a, Hits>> {
+    let maker = move || HitMaker::new(detector, options.modules, !matches!(layout, Layout::Own));
+    Ok(match layout {
+        Layout::Own => {
+            let wanted = Wanted { columns: HIT_COLUMNS, only_also: Some(options.ignored_columns) };
+            hit_table(input, wanted, move |frame, number, rows| own_hits(frame, number, rows, maker()))?
+        }
+        Layout::TrackMl(events) => {
+            event_files(events, move |files| trackml::read_hits(files, &mut maker(), options.ignored_columns))
+        }
+        Layout::ActsCsv(events) => {
+            event_files(events, move |files| acts::hits::read(files, &mut maker(), options.space_points_suffice))
+        }
+        Layout::ActsParquet(_, parts) => {
+            let read = Box::new(move |some: Range<usize>| acts::parquet::read_hits(&parts[some], &mut maker()));
+            Reader::Files { count: parts.len(), size: Size::Unknown, read }
+        }
+    })
+}
+
+fn own_hits(frame: &Frame, number: u64, rows: Vec<usize>, mut maker: HitMaker) -> Result<Event<Hits>> {
+    let ([x, y, z], [sigma_u, sigma_v]) =
+        (frame.all_floats(["x", "y", "z"])?, ["sigma_u", "sigma_v"].map(|name| frame.optional_floats(name)));
+    let ([layers, modules], sizes) =
+        (["layer", "module_id"].map(|name| frame.optional_ids(name)), frame.optional_integers("size_v"));
+    maker.event(frame, number, rows, "hit_id", |_, row| {
+        Ok(Stated {
+            position: Vec3::new(x[row], y[row], z[row]),
+            layer: layers.map(|column| column[row]),
+            module: modules.map(|column| column[row]),
+            sigmas: [sigma_u.map(|column| column[row]), sigma_v.map(|column| column[row])],
+            size_v: sizes.map_or(0, |column| column[row]),
+        })
+    })
+}
+
+pub fn tpc_hits<'a>(input: &Path, tpc: &'a Tpc, ignored_columns: &'a [String]) -> Result<Reader<'a, TpcHits>> {
+    let pad_rows = tpc.rows();
+    hit_table(
+        input,
+        Wanted { columns: TPC_COLUMNS, only_also: Some(ignored_columns) },
+        move |frame, number, mut own| {
+            let (sectors, rows, [y, z]) = (frame.ids("sector")?, frame.ids("row")?, frame.all_floats(["y", "z"])?);
+            let hit = |&at: &usize| {
+                tpc.check_cluster(&pad_rows, sectors[at], rows[at], y[at].into(), z[at].into())
+                    .map_err(|cause| frame.error(at, cause))?;
+                Ok(TpcHit { sector: sectors[at] as u16, row: rows[at] as u16, y: y[at], z: z[at] })
+            };
+            let ids = frame.sort_by_id(&mut own, "hit_id")?;
+            Ok(Event { number, table: own.iter().map(hit).collect::<Result<_>>()?, ids })
+        },
+    )
 }
 
 /// A user's own tracks for the vertex finder, all selected. It flags those with impossible values.
-pub fn read_track_list(input: &Path) -> Result<Input<TrackList>> {
-    let columns = [("event", Id), ("track_id", Id), ("z0", AnyFloat), ("var_z0", AnyFloat), ("pt", AnyFloat)];
-    let frame = Frame::read(&file_or_table(input, "tracks")?, Wanted::among_others(&columns))?;
-    let [z0, var_z0, pt] = frame.all_floats(["z0", "var_z0", "pt"])?;
-    frame.ids("event")?;
-    frame.ids("track_id")?;
-    let event = |(number, mut rows): (u64, Vec<usize>)| {
+pub fn track_list(input: &Path) -> Result<Reader<'static, TrackList>> {
+    let convert = |frame: &Frame, number, mut rows: Vec<usize>| {
+        let [z0, var_z0, pt] = frame.all_floats(["z0", "var_z0", "pt"])?;
+        frame.ids("event")?;
+        frame.ids("track_id")?;
         let ids = frame.sort_by_id(&mut rows, "track_id")?;
-        let table = rows
-            .iter()
-            .map(|&row| ListedTrack { z0: z0[row], var_z0: var_z0[row], pt: pt[row], is_selected: 1 })
-            .collect();
-        Ok(Event { number, table, ids })
+        let track = |&row: &usize| ListedTrack { z0: z0[row], var_z0: var_z0[row], pt: pt[row], is_selected: 1 };
+        Ok(Event { number, table: rows.iter().map(track).collect(), ids })
     };
-    Ok(Input { events: frame.rows_by_event().into_iter().map(event).collect::<Result<_>>()? })
+    let (path, wanted) = (file_or_table(input, "tracks")?, Wanted::among_others(TRACK_COLUMNS));
+    Ok(Reader::Table(Table { path, wanted, simulated: 0..0, convert: Box::new(convert) }))
 }

@@ -62,10 +62,11 @@ fn list(folder: &Path) -> Result<BTreeSet<PathBuf>> {
     paths.map_err(|error| Error::input(error).at(folder.display()))
 }
 
-/// The Parquet files in one of ACTS's table folders.
+/// The Parquet files in a table's folder, with `part-9` before `part-10`.
 pub fn parquet_parts(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_part = |path: &PathBuf| path.extension().is_some_and(|suffix| suffix == "parquet");
-    let parts: Vec<_> = list(folder)?.into_iter().filter(is_part).collect();
+    let mut parts: Vec<_> = list(folder)?.into_iter().filter(is_part).collect();
+    parts.sort_by_key(|part| part.as_os_str().len());
     if parts.is_empty() { Err(Error::input("there is no Parquet file here").at(folder.display())) } else { Ok(parts) }
 }
 
@@ -128,7 +129,10 @@ impl Layout {
             vec![EventFiles { number: 0, prefix, by_stem: [(stem.to_owned(), file.to_owned())].into() }]
         };
         Ok(if has("event_id") && header.iter().any(|name| name.starts_with("x.")) {
-            Self::ActsParquet(folder_of(file).join(".."), vec![file.to_owned()])
+            Self::ActsParquet(
+                folder_of(file).join(".."),
+                if file.is_dir() { parquet_parts(file)? } else { vec![file.to_owned()] },
+            )
         } else if has("local0") {
             Self::ActsCsv(event(MEASUREMENTS[0]))
         } else if (has("var_r") || has("sp_covr")) && (has("measurement_id") || has("measurement_id_1")) {

@@ -1,20 +1,26 @@
 //! Files: tables as CSV or Parquet, and the folders that hold them.
 
 mod acts;
+mod cells;
 mod csv_file;
 mod foreign_truth;
 mod frame;
 mod hit_maker;
 pub mod input;
-mod layout;
+pub mod layout;
 mod module_keys;
 pub mod modules;
 pub mod output;
 mod parquet_file;
+mod parquet_writer;
+mod pieces;
+pub mod pool;
 pub mod results;
 pub mod run_json;
 pub mod sheets;
 pub mod simulated;
+pub mod stream;
+mod table_writer;
 mod trackml;
 pub mod truth;
 
@@ -40,9 +46,20 @@ impl Format {
     }
 }
 
-/// The file of a table in a folder, if there is one.
+/// Whether a table's path is a Parquet file, or a folder of such parts.
+fn is_parquet(path: &Path) -> bool {
+    path.is_dir() || path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet"))
+}
+
+fn has_parts(folder: &Path) -> bool {
+    let is_part = |part: &PathBuf| part.file_name().is_some_and(|name| name.to_string_lossy().starts_with("part-"));
+    folder.is_dir() && layout::parquet_parts(folder).is_ok_and(|parts| parts.iter().any(is_part))
+}
+
+/// The file of a table in a folder, or the folder of its parts, if there is one.
 fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
-    let mut found = SUFFIXES.iter().map(|suffix| folder.join(format!("{name}.{suffix}"))).filter(|path| path.is_file());
+    let files = SUFFIXES.iter().map(|suffix| folder.join(format!("{name}.{suffix}"))).filter(|path| path.is_file());
+    let mut found = files.chain(Some(folder.join(name)).filter(|parts| has_parts(parts)));
     match (found.next(), found.next()) {
         (Some(first), Some(second)) => Err(Error::input(format!(
             "{} and {} are both the table `{name}`: keep one",

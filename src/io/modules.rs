@@ -28,14 +28,28 @@ const ACTS_BOUNDS: [&str; 4] = ["bound_param0", "bound_param1", "bound_param2", 
 /// The row of the detector's modules for each id, or key, of a file.
 pub struct ModuleIds {
     pub path: PathBuf,
-    pub rows: HashMap<u64, u32>,
+    rows: HashMap<u64, u32>,
+    /// Every id is its own row, as in the files that we write. That spares each hit a look-up.
+    is_plain: bool,
+}
+
+impl ModuleIds {
+    #[inline]
+    pub fn row(&self, id: u64) -> Option<u32> {
+        if self.is_plain { (id < self.rows.len() as u64).then_some(id as u32) } else { self.rows.get(&id).copied() }
+    }
 }
 
 /// The modules in the input's folder, or else in the folder above.
 pub fn find(input: &Path) -> Result<Option<PathBuf>> {
-    let (name, folder) = match Layout::of(input)? {
+    find_for(input, &Layout::of(input)?)
+}
+
+/// As [`find`], for an input whose layout is known.
+pub fn find_for(input: &Path, layout: &Layout) -> Result<Option<PathBuf>> {
+    let (name, folder) = match layout {
         Layout::Own => ("modules", folder_of(input).to_owned()),
-        Layout::ActsParquet(folder, _) => ("detectors", folder),
+        Layout::ActsParquet(folder, _) => ("detectors", folder.clone()),
         Layout::TrackMl(_) | Layout::ActsCsv(_) => ("detectors", folder_of(input).to_owned()),
     };
     find_table(&folder, name)?.map_or_else(|| find_table(&folder.join(".."), name), |path| Ok(Some(path)))
@@ -78,7 +92,9 @@ pub fn read(path: &Path, description: Description) -> Result<(Detector, ModuleId
     let modules =
         rows.iter().map(|&row| module(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
     let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(path.display()))?;
-    Ok((detector, ModuleIds { path: path.to_owned(), rows: rows.iter().map(|&row| ids[row]).zip(0..).collect() }))
+    let rows: HashMap<u64, u32> = rows.iter().map(|&row| ids[row]).zip(0..).collect();
+    let is_plain = rows.iter().all(|(&id, &row)| id == u64::from(row));
+    Ok((detector, ModuleIds { path: path.to_owned(), rows, is_plain }))
 }
 
 /// Columns of the half sizes in u and v, filled for `rows`.

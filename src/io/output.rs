@@ -1,31 +1,24 @@
 //! An output folder. Its files get their names only when all of them are complete.
 
-use std::fmt::Display;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
 use super::run_json::{self, Contents, RunInfo};
 use super::sheets::{SUBMISSION, Sheet};
-use super::{Format, SUFFIXES, csv_file, parquet_file};
-
-enum Writer {
-    Csv(csv_file::Writer),
-    Parquet(Box<parquet_file::Writer>),
-}
+use super::table_writer::{TableWriter, cannot_write};
+use super::{Format, SUFFIXES};
 
 pub struct Output {
     folder: PathBuf,
     format: Format,
     tables: Vec<&'static str>,
-    writers: Vec<Writer>,
+    writers: Vec<TableWriter>,
     /// What an earlier run wrote here. This run replaces it.
     earlier: Vec<String>,
-}
-
-fn cannot_write(path: &Path, cause: impl Display) -> Error {
-    Error::failure(format!("cannot write {}: {cause}", path.display()))
+    /// The folders that this run has made, from the inside out.
+    made: Vec<PathBuf>,
 }
 
 impl Output {
@@ -45,20 +38,13 @@ impl Output {
         if let Some(name) = rivals.into_iter().find(|name| folder.join(name).exists() && !earlier.contains(name)) {
             return refuse(format!("{name} is here already, and no earlier run wrote it"));
         }
+        let made = folder.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
         fs::create_dir_all(folder).map_err(|error| cannot_write(folder, error))?;
         let tables = examples.iter().map(|sheet| sheet.name).collect();
-        let mut output = Self { folder: folder.to_owned(), format, tables, writers: Vec::new(), earlier };
+        let mut output = Self { folder: folder.to_owned(), format, tables, writers: Vec::new(), earlier, made };
         for example in examples {
-            let path = output.partial(example.name);
-            let file = File::create(&path).map_err(|error| cannot_write(&path, error))?;
-            output.writers.push(match output.format_of(example.name) {
-                Format::Csv => {
-                    Writer::Csv(csv_file::Writer::create(file, example).map_err(|error| cannot_write(&path, error))?)
-                }
-                Format::Parquet => Writer::Parquet(Box::new(
-                    parquet_file::Writer::create(file, example).map_err(|error| cannot_write(&path, error))?,
-                )),
-            });
+            let (path, format) = (output.partial(example.name), output.format_of(example.name));
+            output.writers.push(TableWriter::create(path, format, example)?);
         }
         Ok(output)
     }
@@ -79,27 +65,17 @@ impl Output {
         self.folder.join(self.file_name(table) + ".partial")
     }
 
+    /// The sheets hold whole events. They are encoded on other threads, so an error may show later.
     pub fn write(&mut self, sheets: Vec<Sheet>) -> Result<()> {
-        for sheet in sheets {
-            let path = self.partial(sheet.name);
+        sheets.into_iter().try_for_each(|sheet| {
             let index = self.tables.iter().position(|table| *table == sheet.name).expect("every sheet had an example");
-            match &mut self.writers[index] {
-                Writer::Csv(writer) => writer.write(&sheet).map_err(|error| cannot_write(&path, error))?,
-                Writer::Parquet(writer) => writer.write(sheet).map_err(|error| cannot_write(&path, error))?,
-            }
-        }
-        Ok(())
+            self.writers[index].write(sheet)
+        })
     }
 
     pub fn finish(mut self, mut info: RunInfo) -> Result<()> {
-        for (writer, table) in std::mem::take(&mut self.writers).into_iter().zip(&self.tables) {
-            match writer {
-                Writer::Csv(writer) => writer.finish().map_err(|error| cannot_write(&self.partial(table), error))?,
-                Writer::Parquet(writer) => {
-                    writer.finish().map_err(|error| cannot_write(&self.partial(table), error))?
-                }
-            }
-        }
+        self.writers.iter_mut().try_for_each(TableWriter::end_rows)?;
+        self.writers.drain(..).try_for_each(TableWriter::finish)?;
         info.files = self.tables.iter().map(|table| self.file_name(table)).collect();
         // Only plain names are removed, whatever an edited run.json lists.
         let is_stale = |name: &&String| {
@@ -120,7 +96,9 @@ impl Output {
 
 impl Drop for Output {
     fn drop(&mut self) {
-        // After `finish` there is none left, and after a failure they are of no use.
+        self.writers.clear();
+        // After `finish` there is no partial file and no empty folder. After a failure they are of no use.
         self.tables.iter().for_each(|table| drop(fs::remove_file(self.partial(table))));
+        self.made.iter().for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }

@@ -1,0 +1,109 @@
+//! The values of a file, checked and converted to what their column must hold.
+
+use std::ops::Range;
+
+/// The largest whole number up to which a double holds them all.
+const MAX_EXACT_DOUBLE: f64 = (1u64 << 53) as f64;
+
+/// What a column must hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// A whole number from 0 to 2^64 - 1.
+    Id,
+    Integer,
+    Finite,
+    /// NaN, infinities and empty fields too.
+    AnyFloat,
+}
+
+/// One value of a file.
+#[derive(Clone, Copy)]
+pub enum Cell {
+    Whole(i128),
+    Float(f64),
+    Empty,
+}
+
+impl Cell {
+    #[inline]
+    fn whole<T: TryFrom<i128>>(self) -> Option<T> {
+        match self {
+            Self::Whole(value) => value.try_into().ok(),
+            Self::Float(value) if value.fract() == 0.0 && value.abs() <= MAX_EXACT_DOUBLE => {
+                (value as i128).try_into().ok()
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn float(self) -> f32 {
+        match self {
+            Self::Whole(value) => value as f32,
+            Self::Float(value) => value as f32,
+            Self::Empty => f32::NAN,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Values {
+    Ids(Vec<u64>),
+    Integers(Vec<i64>),
+    Floats { values: Vec<f32>, must_be_finite: bool },
+}
+
+/// Stops at the first `None`.
+#[inline]
+fn push_all<T>(values: &mut Vec<T>, mut new: impl Iterator<Item = Option<T>>) -> Option<()> {
+    values.reserve(new.size_hint().0);
+    new.try_for_each(|value| value.map(|value| values.push(value)))
+}
+
+impl Values {
+    pub fn new(kind: Kind) -> Self {
+        match kind {
+            Kind::Id => Self::Ids(Vec::new()),
+            Kind::Integer => Self::Integers(Vec::new()),
+            Kind::Finite | Kind::AnyFloat => Self::Floats { values: Vec::new(), must_be_finite: kind == Kind::Finite },
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Ids(values) => values.len(),
+            Self::Integers(values) => values.len(),
+            Self::Floats { values, .. } => values.len(),
+        }
+    }
+
+    /// Stops at a bad value, and fails with what it should have been.
+    #[inline]
+    pub fn extend(&mut self, cells: impl Iterator<Item = Cell>) -> Result<(), &'static str> {
+        match self {
+            Self::Ids(values) => push_all(values, cells.map(Cell::whole)).ok_or("a whole number from 0"),
+            Self::Integers(values) => push_all(values, cells.map(Cell::whole)).ok_or("a whole number"),
+            &mut Self::Floats { ref mut values, must_be_finite } => {
+                let checked = |cell: Cell| Some(cell.float()).filter(|value| !must_be_finite || value.is_finite());
+                push_all(values, cells.map(checked)).ok_or("a finite number")
+            }
+        }
+    }
+
+    pub fn append(&mut self, other: &Self, rows: Range<usize>) {
+        match (self, other) {
+            (Self::Ids(own), Self::Ids(other)) => own.extend_from_slice(&other[rows]),
+            (Self::Integers(own), Self::Integers(other)) => own.extend_from_slice(&other[rows]),
+            (Self::Floats { values: own, .. }, Self::Floats { values, .. }) => own.extend_from_slice(&values[rows]),
+            _ => unreachable!("a column has one kind in all pieces of its table"),
+        }
+    }
+}
+
+/// A column that is being read, with its position in the file.
+#[derive(Clone)]
+pub struct Column {
+    pub position: usize,
+    pub name: &'static str,
+    pub values: Values,
+}
