@@ -3,6 +3,7 @@
 use wgpu::BufferUsages as Usage;
 
 use super::Gpu;
+use super::transfers::PART_ALIGNMENT;
 use crate::{Error, Result};
 
 /// Room to spare after growing, as a fraction of the need, so that growth is rare.
@@ -57,7 +58,7 @@ impl GrowingBuffer {
             return Ok(false);
         }
         let limit = gpu.device.limits().max_buffer_size;
-        let size = bytes.max(1).next_multiple_of(wgpu::MAP_ALIGNMENT);
+        let size = bytes.max(1).next_multiple_of(PART_ALIGNMENT);
         if size > limit {
             return Err(Error::too_large(format!(
                 "the {} buffer needs {size} bytes, and the GPU allows {limit}",
@@ -76,8 +77,8 @@ impl GrowingBuffer {
     }
 }
 
-/// Rows by which capacities are rounded, so that every column starts on a cache line.
-const ROW_ALIGNMENT: u64 = 64;
+/// Rows by which capacities are rounded, so that even a column of 16 bits is a whole part of a transfer.
+const ROW_ALIGNMENT: u64 = PART_ALIGNMENT / 2;
 
 /// The capacity in rows for a table that must hold `rows` of `row_bytes` each.
 pub(super) fn capacity_for(gpu: &Gpu, name: &str, rows: u64, events: usize, row_bytes: usize) -> Result<u64> {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -92,6 +93,7 @@ pub struct Gpu {
     pub(super) max_binding_bytes: u64,
     /// The origin of all times on the GPU's clock. Its ticks may be too many for an `f64`.
     pub(super) first_tick: Arc<OnceLock<u64>>,
+    is_clock_paused: AtomicBool,
     adapter: Adapter,
     /// The first error that the driver reported. After it no result can be trusted.
     fault: Arc<OnceLock<String>>,
@@ -132,8 +134,18 @@ impl Gpu {
         device.set_device_lost_callback(move |reason, message| {
             drop(on_loss.set(format!("the device was lost ({reason:?}) {message}")));
         });
-        let (first_tick, pipelines) = Default::default();
-        Ok(Arc::new(Self { device, queue, options, max_binding_bytes, first_tick, adapter, fault, pipelines }))
+        let (first_tick, is_clock_paused, pipelines) = Default::default();
+        Ok(Arc::new(Self {
+            device,
+            queue,
+            options,
+            max_binding_bytes,
+            first_tick,
+            is_clock_paused,
+            adapter,
+            fault,
+            pipelines,
+        }))
     }
 
     pub fn adapter(&self) -> &Adapter {
@@ -142,6 +154,15 @@ impl Gpu {
 
     pub fn has_timestamps(&self) -> bool {
         self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY)
+    }
+
+    /// Leaves the clock unread for a while. Each reading makes the GPU wait for some microseconds.
+    pub fn pause_clock(&self, is_paused: bool) {
+        self.is_clock_paused.store(is_paused, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_timing(&self) -> bool {
+        !self.is_clock_paused.load(Ordering::Relaxed)
     }
 
     /// Takes the device away, as a driver reset would.

@@ -139,7 +139,7 @@ impl Launches {
         let events = words.events as u32;
         for Launch { dispatch, tables: bound, constants: range, groups, .. } in &mut self.launches {
             let (count, extent) = match dispatch.grid {
-                Grid::Rows(schema) => {
+                Grid::Rows(schema) | Grid::RowGroups(schema) => {
                     let (capacity, offsets) = place(layout.index(schema));
                     (capacity.div_ceil(GROUP_SIZE), offsets + events)
                 }
@@ -203,7 +203,7 @@ impl Launches {
         self.ahead = Some(self.commands(gpu, clock));
     }
 
-    /// Forgets the bind groups, because a buffer was replaced.
+    /// Forgets the bind groups and the commands, because a buffer was replaced.
     pub fn unbind(&mut self) {
         self.ahead = None;
         self.launches.iter_mut().for_each(|launch| launch.bind_group = None);

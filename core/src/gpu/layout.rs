@@ -53,7 +53,7 @@ impl Layout {
             layout.add(schema, &shapes);
         }
         for dispatch in stages.flat_map(|stage| &stage.dispatches) {
-            if let Grid::Rows(schema) = dispatch.grid {
+            if let Grid::Rows(schema) | Grid::RowGroups(schema) = dispatch.grid {
                 layout.add(schema, &shapes);
             }
             for binding in &dispatch.bindings {

@@ -61,6 +61,9 @@ pub(crate) enum View {
 pub(crate) enum Grid {
     /// One for each row of a table: `fn entry(row: u32)`.
     Rows(&'static Schema),
+    /// The same, for kernels whose lanes meet at barriers: `fn entry(first_row: u32, lane: u32)`. The last
+    /// workgroup's lanes run even past the table's end.
+    RowGroups(&'static Schema),
     /// So many workgroups for each event: `fn entry(group: u32, lane: u32)`.
     GroupsPerEvent(u32),
 }
@@ -122,6 +125,11 @@ impl Recorder {
     /// Launches `kernel` once for each row of `table`.
     pub fn for_rows(&mut self, kernel: &'static Kernel, table: &dyn Table) -> Launch<'_> {
         self.launch(kernel, Grid::Rows(table.schema()))
+    }
+
+    /// Launches `kernel` with a workgroup for each run of `GROUP_SIZE` rows, of which it gets the first.
+    pub fn for_row_groups(&mut self, kernel: &'static Kernel, table: &dyn Table) -> Launch<'_> {
+        self.launch(kernel, Grid::RowGroups(table.schema()))
     }
 
     /// Launches `kernel` with one workgroup for each event.

@@ -38,6 +38,8 @@ pub(crate) struct Runner {
     upload: GrowingBuffer,
     read_back: GrowingBuffer,
     timestamps: Option<Timestamps>,
+    /// Whether the present batch reads the GPU's clock.
+    is_timed: bool,
     serial: u32,
     /// How long the latest batch was waited for.
     waited: Duration,
@@ -65,6 +67,7 @@ impl Runner {
             constants: GrowingBuffer::uniform(),
             upload: GrowingBuffer::upload(),
             read_back: GrowingBuffer::read_back(),
+            is_timed: false,
             serial: 0,
             waited: Duration::MAX,
             budget: u64::MAX,
@@ -90,6 +93,9 @@ impl Runner {
         loop {
             let mut watch = Instant::now();
             self.gpu.health()?;
+            if std::mem::replace(&mut self.is_timed, self.gpu.is_timing()) != self.is_timed {
+                self.launches.unbind();
+            }
             let state = self.prepare(host, notes, words)?;
             let uploads = self.fill(host, &state, words)?;
             times.lap("fill", &mut watch);
@@ -225,7 +231,7 @@ impl Runner {
         let (upload, read_back) = (self.upload.get(), self.read_back.get());
         upload.unmap();
         self.launches.bind(&self.gpu, &self.tables, self.state.get(), self.constants.get());
-        let (gpu, clock) = (&*self.gpu, self.timestamps.as_ref());
+        let (gpu, clock) = (&*self.gpu, self.timestamps.as_ref().filter(|_| self.is_timed));
         let mut before = gpu.device.create_command_encoder(&Default::default());
         timestamps::stamp(clock, &mut before, 0);
         uploads.upload(&mut before, upload);
@@ -249,8 +255,7 @@ impl Runner {
         times.lap("submit", watch);
 
         self.launches.encode_ahead(gpu, clock);
-        let is_quick =
-            self.waited < LONGEST_BUSY_WAIT && !gpu.adapter().is_software() && std::env::var_os("NOSPIN").is_none();
+        let is_quick = self.waited < LONGEST_BUSY_WAIT && !gpu.adapter().is_software();
         gpu.wait(submission, if is_quick { LONGEST_BUSY_WAIT } else { Duration::ZERO })?;
         self.waited = watch.elapsed();
         // Another slot's thread may be the one that delivers the two callbacks.
@@ -264,7 +269,9 @@ impl Runner {
     fn book_gpu_times(&self, mapped: &[u8], [uploaded_bytes, read_back_bytes]: [u64; 2], times: &mut Times) {
         let spans = || {
             let names = ["upload"].into_iter().chain(self.launches.passes().map(|(name, _)| name)).chain(["read-back"]);
-            names.zip(self.timestamps.iter().flat_map(|timestamps| timestamps.intervals(mapped)))
+            names.zip(
+                self.timestamps.iter().filter(|_| self.is_timed).flat_map(|timestamps| timestamps.intervals(mapped)),
+            )
         };
         spans().for_each(|(name, [start, end])| times.add(name, Clock::Gpu, end - start));
         if let Some(log) = &mut times.log {
@@ -316,10 +323,12 @@ impl Runner {
             let table = host.get_mut(layout.schema.name)?;
             table.clear();
             table.offsets_mut().assign(offsets);
-            for ((column, (_, scalar)), place) in layout.schema.columns.iter().enumerate().zip(&mut places) {
-                let bytes = offsets[words.events] as usize * scalar.bytes();
-                table.column_mut(column).extend_from_bytes(&mapped[place.clone()][..bytes]);
-            }
+            let filled =
+                layout.schema.columns.iter().map(|(_, scalar)| offsets[words.events] as usize * scalar.bytes());
+            transfers::unpack(
+                table,
+                filled.zip(&mut places).map(|(bytes, place)| &mapped[place.clone()][..bytes]).collect(),
+            );
         }
         Ok(Some(Outcome::Done))
     }

@@ -5,9 +5,11 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::buffers::GrowingBuffer;
+use crate::table::Table;
 
-/// Where each part starts in a transfer buffer. Every column type is aligned to this.
-const PART_ALIGNMENT: u64 = 8;
+/// Parts start and end on multiples of this, for which every buffer and column has room. Other copies
+/// are much slower.
+pub(super) const PART_ALIGNMENT: u64 = 256;
 /// One core fills an upload buffer at a tenth of the link's speed, so each takes about so many bytes.
 const BYTES_PER_TASK: usize = 2 << 20;
 
@@ -28,13 +30,13 @@ pub(super) struct Transfers {
 impl Transfers {
     /// Leaves the first bytes of the transfer buffer alone.
     pub fn after(bytes: u64) -> Self {
-        Self { parts: Vec::new(), bytes }
+        Self { parts: Vec::new(), bytes: bytes.next_multiple_of(PART_ALIGNMENT) }
     }
 
     /// Returns the part's place in the transfer buffer.
     pub fn add(&mut self, buffer: &GrowingBuffer, at: u64, bytes: u64) -> Range<usize> {
-        let staged = self.bytes..self.bytes + bytes.next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
-        self.bytes = staged.end.next_multiple_of(PART_ALIGNMENT);
+        let staged = self.bytes..self.bytes + bytes.next_multiple_of(PART_ALIGNMENT);
+        self.bytes = staged.end;
         let place = staged.start as usize..(staged.start + bytes) as usize;
         if bytes > 0 {
             self.parts.push(Transfer { buffer: buffer.get().clone(), at, staged });
@@ -73,4 +75,12 @@ pub(super) fn fill(mut rest: wgpu::WriteOnly<'_, [u8]>, sources: &[(usize, &[u8]
         let per_task = copies.len() / tasks;
         copies.into_par_iter().with_min_len(per_task).for_each(copy);
     }
+}
+
+/// Appends to each column of a table its bytes.
+pub(super) fn unpack(table: &mut dyn Table, columns: Vec<&[u8]>) {
+    let is_large = columns.iter().map(|bytes| bytes.len()).sum::<usize>() >= BYTES_PER_TASK;
+    let least_per_task = if is_large { 1 } else { columns.len() };
+    let copies = table.columns_mut().into_par_iter().zip(columns).with_min_len(least_per_task);
+    copies.for_each(|(column, bytes)| column.extend_from_bytes(bytes));
 }

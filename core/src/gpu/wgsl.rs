@@ -48,16 +48,20 @@ impl Dispatch {
         text.extend(self.kernel.sources.iter().copied());
 
         let entry = self.kernel.entry;
+        // Another workgroup may abandon the batch meanwhile. One lane asks, so that all reach the same barriers.
+        let together = |place: &str, end: &str| {
+            format!(
+                "if (lane == 0u) {{ has_work = u32(!is_abandoned() && {place} < {end}); }}
+    if (workgroupUniformLoad(&has_work) != 0u) {{ {entry}({place}, lane); }}"
+            )
+        };
         let launch = match self.grid {
             Grid::Rows(_) => format!(
                 "let row = group * GROUP_SIZE + lane;
     if (!is_abandoned() && row < state_load(given.batch.extent)) {{ {entry}(row); }}"
             ),
-            // Another workgroup may abandon the batch meanwhile. One lane asks, so that all reach the same barriers.
-            Grid::GroupsPerEvent(_) => format!(
-                "if (lane == 0u) {{ has_work = u32(!is_abandoned() && group < given.batch.extent); }}
-    if (workgroupUniformLoad(&has_work) != 0u) {{ {entry}(group, lane); }}"
-            ),
+            Grid::RowGroups(_) => together("group * GROUP_SIZE", "state_load(given.batch.extent)"),
+            Grid::GroupsPerEvent(_) => together("group", "given.batch.extent"),
         };
         let (library, check) = if software { (helixa_shaders::LOOP_CHECK, "check_loop_budget();") } else { ("", "") };
         emit!(

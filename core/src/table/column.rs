@@ -7,7 +7,7 @@ pub trait Scalar: bytemuck::Pod + Default + Send + Sync {
 }
 
 /// What generic code needs to change a column without knowing its type.
-pub trait ColumnStorage {
+pub trait ColumnStorage: Send {
     /// Cuts the column short, or pads it with zeros.
     fn set_len(&mut self, rows: usize);
     /// Appends values given as bytes, which must be aligned for the element type.

@@ -64,6 +64,7 @@ pub trait Table: Any + Send + Sync {
     fn offsets_mut(&mut self) -> &mut Offsets;
     fn column(&self, index: usize) -> Column<'_>;
     fn column_mut(&mut self, index: usize) -> &mut dyn ColumnStorage;
+    fn columns_mut(&mut self) -> Vec<&mut dyn ColumnStorage>;
     fn rows(&self) -> usize;
 
     #[inline]
@@ -111,6 +112,11 @@ pub trait Table: Any + Send + Sync {
     /// Becomes one row of zeros for each row of `other`.
     fn shape_like(&mut self, other: &dyn Table) {
         self.clear();
+        self.reshape_like(other);
+    }
+
+    /// Gets one row for each row of `other`, and keeps whatever values it had in them.
+    fn reshape_like(&mut self, other: &dyn Table) {
         self.set_rows(other.rows());
         self.offsets_mut().assign(other.offsets().as_slice());
     }
@@ -222,6 +228,10 @@ macro_rules! table {
             fn column_mut(&mut self, index: usize) -> &mut dyn $crate::table::ColumnStorage {
                 let columns = [$(&mut self.$column as &mut dyn $crate::table::ColumnStorage),+];
                 columns.into_iter().nth(index).expect("the column is in the schema")
+            }
+
+            fn columns_mut(&mut self) -> Vec<&mut dyn $crate::table::ColumnStorage> {
+                vec![$(&mut self.$column),+]
             }
 
             #[inline]

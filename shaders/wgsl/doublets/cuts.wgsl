@@ -46,7 +46,7 @@ fn is_doublet(pair: Pair, inner: End, outer: End, reach: f32) -> bool {
     let one_way = abs(outer.phi - inner.phi);
     let dphi = min(one_way, f32(TURN) - one_way);
     return may_be_inner(pair, inner) & (dphi <= reach)
-        & ((pair.has_size_cuts == 0u) | sizes_agree(pair, inner, outer))
+        & (pair.has_size_cuts == 0u || sizes_agree(pair, inner, outer))
         & ((given.cuts.origin_cut == 0u) | points_at_beam(pair, inner, outer))
         & ((given.cuts.momentum_cut == 0u) | is_stiff_enough(pair, inner, outer, dphi));
 }

@@ -13,7 +13,16 @@ fn test_word(pair: Pair, outer: End, reach: f32, window: Window, start: u32) -> 
     return bits;
 }
 
-fn find_doublets(row: u32) {
+// Lanes that write to rows far apart are slow. So the workgroup's first doublets are put together here:
+// how far the inner point is from the workgroup's first row, above the lane of the outer one.
+const STAGED: u32 = 4000u;
+const LANE_BITS: u32 = 8u;
+// The distance must fit the other bits.
+const MAX_STAGED_POINTS: u32 = 1u << (31u - LANE_BITS);
+var<workgroup> staged: array<i32, STAGED>;
+
+// Counts the doublets that end on a point, or writes them. The rows in `stage` go through `staged`.
+fn visit_doublets(row: u32, lane: u32, stage: vec2<u32>) {
     var first = 0u;
     if (filling()) {
         if (doublets_by_hit_count(row) == 0u) { return; }
@@ -37,7 +46,12 @@ fn find_doublets(row: u32) {
             if (filling() && word < PASSED_WORDS) { bits = passed_get(word, row); } else { bits = test_word(pair, outer, reach, window, start); }
             if (filling()) {
                 for (; bits != 0u; bits &= bits - 1u) {
-                    set_doublets(first + count, Doublet(window_point(window, start + firstTrailingBit(bits)), row));
+                    let inner = window_point(window, start + firstTrailingBit(bits));
+                    if (first + count < stage.y) {
+                        staged[first + count - stage.x] = i32(((inner - (row - lane)) << LANE_BITS) | lane);
+                    } else {
+                        set_doublets(first + count, Doublet(inner, row));
+                    }
                     count++;
                 }
             } else {
@@ -48,4 +62,20 @@ fn find_doublets(row: u32) {
         }
     }
     if (!filling()) { set_doublets_by_hit_count(row, select(count, EXCEEDED, tests > given.cuts.max_tests)); }
+}
+
+fn find_doublets(first_row: u32, lane: u32) {
+    var stage = vec2(0u);
+    if (filling() && points_rows() < MAX_STAGED_POINTS) {
+        let last = doublets_by_hit_row(min(first_row + GROUP_SIZE, points_rows()) - 1u);
+        stage.x = doublets_by_hit_first(first_row);
+        stage.y = min(last.first + last.count, stage.x + STAGED);
+    }
+    if (first_row + lane < points_rows()) { visit_doublets(first_row + lane, lane, stage); }
+    if (!filling()) { return; }
+    workgroupBarrier();
+    for (var row = stage.x + lane; row < stage.y; row += GROUP_SIZE) {
+        let both = staged[row - stage.x];
+        set_doublets(row, Doublet(first_row + u32(both >> LANE_BITS), first_row + u32(both) % GROUP_SIZE));
+    }
 }

@@ -4,9 +4,8 @@ fn cross2(a: vec2<f32>, b: vec2<f32>) -> f32 {
     return a.x * b.y - a.y * b.x;
 }
 
-fn is_aligned(first: vec2<f32>, second: vec2<f32>, tolerance2: f32) -> bool {
-    let area = cross2(first, second);
-    let chord = first + second;
+fn is_aligned(chord: vec2<f32>, second: vec2<f32>, tolerance2: f32) -> bool {
+    let area = cross2(chord, second);
     let error = given.cuts.position_error;
     return area * area <= dot(chord, chord) * (chord.x * chord.x * tolerance2 + error * error);
 }
@@ -26,8 +25,8 @@ fn circles_the_beam(first: vec2<f32>, middle: vec2<f32>, last: vec2<f32>, max_d0
 }
 
 fn is_aligned_with(first: Joint, middle: Joint, last: Joint) -> bool {
-    let rz = vec2(middle.r, middle.z);
-    return is_aligned(rz - vec2(first.r, first.z), vec2(last.r, last.z) - rz, middle.tolerance2);
+    let rz = vec2(last.r, last.z);
+    return is_aligned(rz - vec2(first.r, first.z), rz - vec2(middle.r, middle.z), middle.tolerance2);
 }
 
 fn circles_with(first: Joint, middle: Joint, last: Joint) -> bool {

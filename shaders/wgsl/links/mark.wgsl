@@ -7,10 +7,9 @@ fn mark(doublet: u32, outer_hit: u32) {
 }
 
 // Few partners are aligned. The circles wait for them all, or every lane would sit through those of the others.
-fn mark_linked(row: u32) {
+fn mark_partners(row: u32) {
     let doublet = doublets_row(row);
     let middle = joints_row(doublet.inner);
-    if (middle.count == 0u) { return; }
     let last = joints_row(doublet.outer);
     let end = middle.first + middle.count;
     var is_linked = false;
@@ -28,4 +27,30 @@ fn mark_linked(row: u32) {
         }
     }
     if (is_linked) { mark(row, doublet.outer); }
+}
+
+// Lanes that run together take as long as the slowest. So the doublets that have no partner are left
+// out, and the others queue from both ends, by whether they have more than so many.
+const FEW_PARTNERS: u32 = 14u;
+
+var<workgroup> queue: array<u32, GROUP_SIZE>;
+var<workgroup> with_few: atomic<u32>;
+var<workgroup> with_many: atomic<u32>;
+
+fn mark_linked(first_row: u32, lane: u32) {
+    if (lane == 0u) {
+        atomicStore(&with_few, 0u);
+        atomicStore(&with_many, 0u);
+    }
+    let row = first_row + lane;
+    var partners = 0u;
+    if (row < doublets_rows()) { partners = joints_row(doublets_inner(row)).count; }
+    workgroupBarrier();
+    if (partners > FEW_PARTNERS) {
+        queue[atomicAdd(&with_many, 1u)] = row;
+    } else if (partners > 0u) {
+        queue[GROUP_SIZE - 1u - atomicAdd(&with_few, 1u)] = row;
+    }
+    workgroupBarrier();
+    if (lane < atomicLoad(&with_many) || lane >= GROUP_SIZE - atomicLoad(&with_few)) { mark_partners(queue[lane]); }
 }

@@ -21,19 +21,24 @@ fn place_of(row: u32, is_vertex: bool) -> f32 {
     return line_z(row);
 }
 
-// Those of the rows that are within reach of z.
-fn within_reach(rows: vec2<u32>, z: f32, is_vertex: bool) -> vec2<u32> {
+fn first_within_reach(rows: vec2<u32>, z: f32, is_vertex: bool) -> u32 {
     var below = rows;
     while (below.x < below.y) {
         let middle = (below.x + below.y) >> 1u;
         if (z - place_of(middle, is_vertex) > given.adaptive.reach) { below.x = middle + 1u; } else { below.y = middle; }
     }
-    var above = vec2(below.x, rows.y);
+    return below.x;
+}
+
+// Those of the rows that are within reach of z.
+fn within_reach(rows: vec2<u32>, z: f32, is_vertex: bool) -> vec2<u32> {
+    let first = first_within_reach(rows, z, is_vertex);
+    var above = vec2(first, rows.y);
     while (above.x < above.y) {
         let middle = (above.x + above.y) >> 1u;
         if (place_of(middle, is_vertex) - z <= given.adaptive.reach) { above.x = middle + 1u; } else { above.y = middle; }
     }
-    return vec2(below.x, above.x);
+    return vec2(first, above.x);
 }
 
 fn near_vertices(track: u32) -> vec2<u32> {
@@ -80,11 +85,21 @@ fn seed_mixture(lane: u32) {
     if (lane == 0u) { set_mixture_count(all_tracks.x, scanned.total); }
 }
 
-fn share_track(track: u32) {
-    let vertices = near_vertices(track);
-    var total = background(track);
-    for (var vertex = vertices.x; vertex < vertices.y; vertex++) { total += term(track, vertex); }
-    set_mixture_total(track, total);
+// Four tracks in a row have nearly the same vertices, and are quicker together than in turn.
+fn share_tracks(first: u32) {
+    let rows = min(first + vec4(0u, 1u, 2u, 3u), vec4(all_tracks.y - 1u));
+    let z = vec4(line_z(rows.x), line_z(rows.y), line_z(rows.z), line_z(rows.w));
+    let variance = vec4(line_variance(rows.x), line_variance(rows.y), line_variance(rows.z), line_variance(rows.w));
+    var total = given.adaptive.noise_density * SQRT_TAU * sqrt(variance);
+    let end = all_tracks.x + mixture_count(all_tracks.x);
+    var vertex = first_within_reach(vec2(all_tracks.x, end), z.x, true);
+    for (; vertex < end && mixture_z(vertex) - z.w <= given.adaptive.reach; vertex++) {
+        let distance = z - mixture_z(vertex);
+        let damping = TAIL_CHI2 * variance / (TAIL_CHI2 * variance + distance * distance);
+        let terms = mixture_share(vertex) * ((damping * damping) * (damping * damping));
+        total += select(vec4(0.0), terms, abs(distance) <= vec4(given.adaptive.reach));
+    }
+    for (var i = 0u; i < 4u; i++) { set_mixture_total(rows[i], total[i]); }
 }
 
 fn move_vertex(job: Job) {

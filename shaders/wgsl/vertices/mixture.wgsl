@@ -106,10 +106,10 @@ fn fit_mixture(event: u32, lane: u32) {
             seed_mixture(lane);
         } else if (kind == REBUILD) {
             if (lane == 0u) { rebuild_mixture(); }
+        } else if (kind == SHARE) {
+            for (var track = rows.x + 4u * lane; track < rows.y; track += 4u * GROUP_SIZE) { share_tracks(track); }
         } else {
-            for (var track = rows.x + lane; track < rows.y; track += GROUP_SIZE) {
-                if (kind == SHARE) { share_track(track); } else { attach_track(track); }
-            }
+            for (var track = rows.x + lane; track < rows.y; track += GROUP_SIZE) { attach_track(track); }
         }
         storageBarrier();
     }

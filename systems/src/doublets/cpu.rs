@@ -16,6 +16,7 @@ use crate::lanes;
 use crate::prelude::*;
 
 const WIDTH: usize = 8;
+const SECTORS: usize = 512;
 
 /// The points that may be a pair's inner hit, with those near the seam repeated beyond it.
 #[derive(Default)]
@@ -24,6 +25,14 @@ struct InnerHits {
     /// r, z, phi and size. Like `rows`, they are longer than `count`.
     columns: [Vec<f32>; 4],
     rows: Vec<u32>,
+    /// For each sector, a place at or before its first hit.
+    sector_starts: Vec<u32>,
+}
+
+/// The sectors also cover half a turn to both sides of the seam.
+#[inline(always)]
+fn sector_of(phi: f32) -> usize {
+    (((phi + 0.5 * TURN as f32) * (0.5 * SECTORS as f32 / TURN as f32)) as usize).min(SECTORS - 1)
 }
 
 /// Eight inner hits, and for each outer hit the bits of those that passed.
@@ -61,7 +70,7 @@ fn ends<S: Simd>(simd: S, points: &Points, start: usize) -> End<S> {
 
 impl Search<'_> {
     pub fn run(&self, scratch: &mut Scratch, by_hit: &mut DoubletsByHit, doublets: &mut Doublets, notes: &mut Notes) {
-        by_hit.shape_like(self.points);
+        by_hit.reshape_like(self.points);
         doublets.clear();
         for event in 0..self.points.events() {
             let largest = dispatch!(Level::new(), simd => self.in_event(simd, event, scratch, by_hit, doublets));
@@ -157,6 +166,29 @@ impl InnerHits {
             }
         }
         self.count = count;
+        self.sector_starts.clear();
+        self.sector_starts.resize(SECTORS + 1, 0);
+        for place in (0..count).step_by(WIDTH) {
+            self.sector_starts[sector_of(phi[place]) + 1] = place as u32;
+        }
+        self.sector_starts.iter_mut().fold(0, |before, start| {
+            *start = before.max(*start);
+            *start
+        });
+    }
+
+    /// How many have a smaller azimuth.
+    #[inline(always)]
+    fn before<S: Simd>(&self, simd: S, phi: f32) -> usize {
+        let mut start = self.sector_starts[sector_of(phi)] as usize;
+        loop {
+            let smaller =
+                lanes::first_bits(lanes::load(simd, &self.columns[2], start).simd_lt(phi), self.count - start);
+            start += smaller.count_ones() as usize;
+            if smaller != u32::from(u16::MAX) {
+                return start;
+            }
+        }
     }
 
     /// Tests the first `count` of the `outer` hits against all that any of them can reach.
@@ -172,9 +204,11 @@ impl InnerHits {
         let (simd, cuts, pair) = (outer.r.simd, &{ *cuts }, &{ *pair });
         let counts = may_be_outer(pair, outer) & f32x8::from_fn(simd, |lane| lane as f32).simd_lt(count as f32);
         let reach = counts.select(reach(cuts, pair, outer), f32x8::splat(simd, f32::NEG_INFINITY));
+        if counts.all_false() {
+            return;
+        }
         let (low, high) = ((outer.phi - reach).reduce_min(), (outer.phi + reach).reduce_max());
-        let sorted = &self.columns[2][..self.count];
-        let (first, end) = (sorted.partition_point(|&own| own < low), sorted.partition_point(|&own| own <= high));
+        let (first, end) = (self.before(simd, low), self.before(simd, high.next_up()));
         let [r, z, phi, size] = self.columns.each_ref().map(|column| &column[..end]);
         for start in (first..end).step_by(WIDTH) {
             let mut passed = i32x8::splat(simd, 0);

@@ -150,7 +150,7 @@ fn find_doublets(
             gpu.shape_like(ends, points);
             gpu.shape_like(passed, points);
             gpu.for_rows(&kernels::ENDS, points).read(points).write_packed(ends);
-            gpu.for_rows(&kernels::FIND, points)
+            gpu.for_row_groups(&kernels::FIND, points)
                 .read(points)
                 .read_packed(ends)
                 .write_numbered(passed)

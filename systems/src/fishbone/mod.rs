@@ -133,7 +133,8 @@ fn kill_parallel(
             }
         }
         Backend::Cpu(_) => {
-            killed.shape_like(cells);
+            killed.reshape_like(cells);
+            killed.is_dead.fill(0);
             killed.inner_twin.fill(NONE);
             killed.outer_twin.fill(NONE);
             if fishbone.enabled != 0 {

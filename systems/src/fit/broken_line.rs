@@ -11,10 +11,10 @@ use std::f32::consts::{PI, TAU};
 
 use fearless_simd::prelude::*;
 
+use super::Rules;
 use super::filter::Filter;
 use super::helix::{Circle, Place};
 use super::material::Scattering;
-use super::{Fit, Rules};
 use crate::lanes::{self, Floats, LANES, Vector, atan2, minus};
 
 /// The numbers that the fit reads of a hit.
@@ -111,9 +111,9 @@ fn middle_of<S: Simd>(hits: &[[[f32; LANES]; NUMBERS]], first: Vector<S>, last: 
     middle
 }
 
-/// Fits hits given from the inside out, and gives each lane's result to `take`. `ndof` is left to it.
+/// Fits hits given from the inside out, and returns the columns of [`Fits`](super::Fits) after `ndof`.
 #[inline(always)]
-pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBERS]], mut take: impl FnMut(usize, Fit)) {
+pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBERS]]) -> [[f32; LANES]; 15] {
     let (fitting, zero, one) = (&rules.fitting, Floats::splat(simd, 0.0), Floats::splat(simd, 1.0));
     let (first, last) = (Measurement::new(simd, &hits[0]), Measurement::new(simd, &hits[hits.len() - 1]));
     let reference = Circle::through(first.xy, middle_of(hits, first.xy, last.xy), last.xy);
@@ -153,27 +153,22 @@ pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBER
     let phi = atan2(beam.tangent[1], beam.tangent[0]) + circle.m;
     let phi = phi.abs().simd_gt(PI).select(phi - Floats::splat(simd, TAU).copysign(phi), phi);
     let per_curvature = fitting.bending.recip();
-    let (chi2, d0) = (filters.circle.chi2 + filters.line.chi2, beam.offset - circle.u);
-    let (qopt, cot, z0) = ((reference.curvature + circle.k) * per_curvature, slope + line.m, z_at_beam + line.u);
-    for lane in 0..LANES {
-        let fit = Fit {
-            ndof: 0,
-            chi2: chi2[lane],
-            phi: phi[lane],
-            d0: d0[lane],
-            qopt: qopt[lane],
-            cot: cot[lane],
-            z0: z0[lane],
-            var_phi: circle.mm[lane],
-            cov_phi_d0: -circle.um[lane],
-            cov_phi_qopt: circle.mk[lane] * per_curvature,
-            var_d0: circle.uu[lane],
-            cov_d0_qopt: -circle.uk[lane] * per_curvature,
-            var_qopt: circle.kk[lane] * per_curvature.powi(2),
-            var_cot: line.mm[lane],
-            cov_cot_z0: line.um[lane],
-            var_z0: line.uu[lane],
-        };
-        take(lane, fit);
-    }
+    [
+        filters.circle.chi2 + filters.line.chi2,
+        phi,
+        beam.offset - circle.u,
+        (reference.curvature + circle.k) * per_curvature,
+        slope + line.m,
+        z_at_beam + line.u,
+        circle.mm,
+        -circle.um,
+        circle.mk * per_curvature,
+        circle.uu,
+        -circle.uk * per_curvature,
+        circle.kk * per_curvature.powi(2),
+        line.mm,
+        line.um,
+        line.uu,
+    ]
+    .map(Floats::to_array)
 }

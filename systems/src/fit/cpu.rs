@@ -6,7 +6,7 @@ use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 
 use super::broken_line::{self, NUMBERS};
-use super::{Fit, Fits, Rules};
+use super::{Fits, Rules};
 use crate::hit_index::Points;
 use crate::lanes::{self, LANES};
 
@@ -59,21 +59,37 @@ impl Source<'_> {
         for (length, rows) in by_length.iter().enumerate() {
             measurements.resize(measurements.len().max(length), [[0.0; LANES]; NUMBERS]);
             for rows in rows.chunks(LANES) {
-                for lane in 0..LANES {
-                    for (columns, &point) in measurements.iter_mut().zip(fitted(rows[lane.min(rows.len() - 1)])) {
-                        columns.iter_mut().zip(described[point as usize]).for_each(|(column, own)| column[lane] = own);
+                let tracks: [_; LANES] = std::array::from_fn(|lane| fitted(rows[lane.min(rows.len() - 1)]));
+                for (index, columns) in measurements[..length].iter_mut().enumerate() {
+                    for (lane, track) in tracks.iter().enumerate() {
+                        let own = &described[track[index] as usize];
+                        (0..NUMBERS).for_each(|number| columns[number][lane] = own[number]);
                     }
                 }
-                dispatch!(Level::new(), simd => broken_line::fit(simd, self.rules, &measurements[..length], |lane, fit| {
-                    if let Some(&row) = rows.get(lane) {
-                        fits.set(row as usize, Fit { ndof: 2 * length as u32 - 5, ..fit });
-                    }
-                }));
+                let results =
+                    dispatch!(Level::new(), simd => broken_line::fit(simd, self.rules, &measurements[..length]));
+                let Fits { ndof, chi2, phi, d0, qopt, cot, z0, .. } = fits;
+                let circle = [
+                    &mut fits.var_phi,
+                    &mut fits.cov_phi_d0,
+                    &mut fits.cov_phi_qopt,
+                    &mut fits.var_d0,
+                    &mut fits.cov_d0_qopt,
+                ];
+                let rest = [&mut fits.var_qopt, &mut fits.var_cot, &mut fits.cov_cot_z0, &mut fits.var_z0];
+                for (column, values) in
+                    [chi2, phi, d0, qopt, cot, z0].into_iter().chain(circle).chain(rest).zip(&results)
+                {
+                    let column = &mut column[..];
+                    rows.iter().zip(values).for_each(|(&row, &value)| column[row as usize] = value);
+                }
+                rows.iter().for_each(|&row| ndof[row as usize] = 2 * length as u32 - 5);
             }
         }
     }
 
     /// In the order in which the fit takes the numbers.
+    #[inline]
     fn describe(&self, point: usize) -> [f32; NUMBERS] {
         let (points, hit) = (self.points, self.points.source[point] as usize);
         let layer = self.rules.layers[usize::from(self.hits.layer[hit])];

@@ -179,7 +179,8 @@ fn fit_candidates(
                 .list("passives", &rules.passives);
         }
         Backend::Cpu(_) => {
-            fits.shape_like(candidates);
+            fits.reshape_like(candidates);
+            fits.ndof.fill(0);
             let wanted = (0..candidates.rows()).filter(|&row| shadowed.is_duplicate[row] == 0);
             let source = cpu::Source { rules: &rules, modules, hits, points };
             source.fit_all(wanted, |row| candidate_hits.points(candidates, row), &mut scratch, fits);

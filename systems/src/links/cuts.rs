@@ -5,11 +5,11 @@ use fearless_simd::prelude::*;
 use super::LinkCuts;
 use crate::lanes::{Floats, Mask, Vector, cross, dot, minus};
 
-/// Whether two successive steps `[dr, dz]` are straight enough in (r, z).
+/// Whether a triplet is straight enough in (r, z), given the steps `[dr, dz]` to its last hit from the other two.
 #[inline(always)]
-pub(super) fn is_aligned<S: Simd>(first: Vector<S>, second: Vector<S>, tolerance2: f32, error: f32) -> Mask<S> {
-    let (area, chord) = (cross(first, second), [first[0] + second[0], first[1] + second[1]]);
-    (area * area).simd_le(dot(chord, chord) * (chord[0] * chord[0]).mul_add(tolerance2, error * error))
+pub(super) fn is_aligned<S: Simd>(chord: Vector<S>, second: Vector<S>, tolerance2: f32, error: f32) -> Mask<S> {
+    let (area, span2) = (chord[0].mul_sub(second[1], chord[1] * second[0]), chord[0] * chord[0]);
+    (area * area).simd_le(chord[1].mul_add(chord[1], span2) * span2.mul_add(tolerance2, error * error))
 }
 
 /// Whether the circle through three points is stiff enough and passes near the beam. Nothing is

@@ -121,13 +121,13 @@ impl Marker {
                 let (middle, last) =
                     (&joints[middles[outer as usize] as usize], &joints[lasts[outer as usize] as usize]);
                 let (first, left) = (middle.first as usize + skipped, middle.count as usize - skipped);
-                let (r, z) = (Floats::splat(simd, middle.r), Floats::splat(simd, middle.z));
-                let step = [
+                let (r, z) = (Floats::splat(simd, last.r), Floats::splat(simd, last.z));
+                let chord = [
                     r - Floats::from_slice(simd, &inner_r[first..first + LANES]),
                     z - Floats::from_slice(simd, &inner_z[first..first + LANES]),
                 ];
                 let bits =
-                    lanes::first_bits(is_aligned(step, [last.r - r, last.z - z], middle.tolerance2, error), left);
+                    lanes::first_bits(is_aligned(chord, [r - middle.r, z - middle.z], middle.tolerance2, error), left);
                 aligned[found] = Aligned { outer, first: first as u32, bits };
                 found += usize::from(bits != 0);
                 outers[unfinished % ROUND] = outer;

@@ -171,7 +171,7 @@ fn link_doublets(
                 .write(cells_by_hit)
                 .constant("cuts", &rules.cuts)
                 .list("layers", &rules.layers);
-            gpu.for_rows(&kernels::MARK, doublets)
+            gpu.for_row_groups(&kernels::MARK, doublets)
                 .read_packed(joints)
                 .read(doublets)
                 .atomic(linked)

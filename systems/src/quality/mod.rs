@@ -111,7 +111,7 @@ fn grade_candidates(
                 .notes();
         }
         Backend::Cpu(notes) => {
-            grades.shape_like(candidates);
+            grades.reshape_like(candidates);
             dispatch!(Level::new(), simd => for event in 0..candidates.events() {
                 let rows = candidates.event(event);
                 for start in rows.clone().step_by(LANES) {

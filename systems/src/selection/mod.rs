@@ -190,7 +190,7 @@ fn select_tracks(
             }
         }
         Backend::Cpu(notes) => {
-            verdicts.shape_like(candidates);
+            verdicts.reshape_like(candidates);
             survivors.shape_like(candidates);
             counts.shape_per_event(candidates.events(), Z0_BINS);
             cpu::weigh(&rules, points, doublets, candidates, fits, grades, verdicts);
