@@ -36,7 +36,7 @@ pub struct Measurement {
     pub tracks: usize,
     pub stopped_events: usize,
     pub times: Times,
-    pub warm_up_reruns: u64,
+    pub warm_up: Times,
     /// The seconds from the hits to the results of each batch.
     latencies: Vec<f64>,
     /// Empty unless the batches were logged.
@@ -46,6 +46,10 @@ pub struct Measurement {
 impl Measurement {
     pub fn events_per_second(&self) -> f64 {
         self.events as f64 / self.seconds
+    }
+
+    pub fn batches(&self) -> usize {
+        self.latencies.len()
     }
 
     pub fn latency_milliseconds(&self) -> Spread {
@@ -103,7 +107,7 @@ pub fn measure(engine: &mut Engine, events: &[impl Table], method: Method) -> Re
     let warming = Method { duration: method.duration.mul_f64(WARM_UP_SHARE), is_logged: false, ..method };
     let warm = cycle(engine, events, 0, WARM_UP_BATCHES * engine.in_flight(), warming)?;
     let measured = cycle(engine, events, warm.events, 1, method)?;
-    Ok(Measurement { warm_up_reruns: warm.times.reruns, ..measured })
+    Ok(Measurement { warm_up: warm.times, ..measured })
 }
 
 fn cycle(
@@ -134,7 +138,8 @@ fn cycle(
         Ok(())
     })?;
     let (seconds, times, [hits, tracks, stopped_events]) = (start.elapsed().as_secs_f64(), engine.take_times(), totals);
-    Ok(Measurement { start, seconds, events, hits, tracks, stopped_events, times, warm_up_reruns: 0, latencies, laps })
+    let warm_up = Times::default();
+    Ok(Measurement { start, seconds, events, hits, tracks, stopped_events, times, warm_up, latencies, laps })
 }
 
 /// The most memory that this process has held, where the system tells (Linux).

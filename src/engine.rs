@@ -16,6 +16,9 @@ use self::pace::{Pace, default_pace, most_in_flight};
 use self::workers::Workers;
 use crate::config::Chain;
 
+/// The most events that may be asked for in a batch.
+pub const MAX_BATCH: usize = 8192;
+
 /// What an engine may use, and how. What is `None` adapts to the device and the events.
 #[derive(Clone)]
 pub struct Resources {

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::bench::{DEFAULT_MEGABYTES, MAX_MEGABYTES};
 use super::{compare, completions, display, evaluate, explain, profile, scan, tune};
+use crate::engine::MAX_BATCH;
 use crate::io::Format;
 
 pub const DEFAULT_DETECTOR: &str = "cms-pixel";
 const MAX_THREADS: u64 = 4096;
-const MAX_BATCH: u64 = 8192;
 const MAX_SECONDS: f64 = 1e6;
 /// The most MiB that are within 4 GB.
 const DEFAULT_GPU_MEBIBYTES: usize = 4_000_000_000 >> 20;
@@ -125,7 +126,7 @@ pub struct Bench {
     #[arg(long, default_value_t = 5.0, value_parser = seconds)]
     pub seconds: f64,
     /// The events are copied until they fill so much memory
-    #[arg(long, default_value_t = 1000, value_parser = count_up_to(1 << 20))]
+    #[arg(long, default_value_t = DEFAULT_MEGABYTES, value_parser = count_up_to(MAX_MEGABYTES))]
     pub megabytes: usize,
     /// Time each GPU kernel instead of each stage
     #[arg(long)]
@@ -227,7 +228,7 @@ pub struct Common {
     #[arg(long, value_name = "N", value_parser = count_up_to(MAX_THREADS))]
     pub threads: Option<usize>,
     /// Events in a batch [default: 1 on the CPU, and on a GPU what suits it and the events]
-    #[arg(long, value_name = "N", value_parser = count_up_to(MAX_BATCH))]
+    #[arg(long, value_name = "N", value_parser = count_up_to(MAX_BATCH as u64))]
     pub batch: Option<usize>,
     /// Batches that a GPU works on at once [default: what suits it, the cores and the events]
     #[arg(long, value_name = "N", value_parser = count_up_to(64))]

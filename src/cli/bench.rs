@@ -13,7 +13,17 @@ use crate::bench::{Measurement, Method, load_of, measure, peak_memory_bytes, rep
 use crate::io::input::Input;
 use crate::io::sheets::Extras;
 
-pub const BYTES_PER_MEGABYTE: usize = 1_000_000;
+pub const DEFAULT_MEGABYTES: usize = 1000;
+pub const MAX_MEGABYTES: u64 = 1 << 20;
+const BYTES_PER_MEGABYTE: usize = 1_000_000;
+
+/// The events to cycle through.
+pub fn copies_of<'a, T: Table + Clone>(events: impl Iterator<Item = &'a T>, megabytes: usize) -> Result<Vec<T>> {
+    match &events.collect::<Vec<_>>()[..] {
+        [] => Err(Error::input("there is no event to measure")),
+        originals => Ok(replicate(originals, megabytes * BYTES_PER_MEGABYTE)),
+    }
+}
 
 pub fn bench(arguments: &Bench) -> Result<()> {
     arguments.common.limit_file_threads();
@@ -27,11 +37,8 @@ pub fn bench(arguments: &Bench) -> Result<()> {
 
 fn bench_on<T: Table + Clone>(arguments: &Bench, job: &Job, input: &Input<T>) -> Result<()> {
     let (source, common) = (&arguments.source, &arguments.common);
-    if input.events.is_empty() {
-        return Err(Error::input("there is no event to measure").at(source.input.display()));
-    }
-    let originals: Vec<_> = input.events.iter().map(|event| &event.table).collect();
-    let events = replicate(&originals, arguments.megabytes * BYTES_PER_MEGABYTE);
+    let events = copies_of(input.events.iter().map(|event| &event.table), arguments.megabytes)
+        .map_err(|error| error.at(source.input.display()))?;
     let schedule = job.chain.schedule(&job.detector)?;
     let outputs = Extras::default().tables(&schedule);
     let mut engine = common.engine(&job.chain, &job.detector, &outputs, arguments.kernels)?;

@@ -6,7 +6,7 @@ use helixa_core::gpu::Adapter;
 const HITS_PER_DISCRETE_BATCH: usize = 2_000_000;
 const HITS_PER_INTEGRATED_BATCH: usize = 500_000;
 const HITS_PER_SOFTWARE_BATCH: usize = 100_000;
-const MAX_BATCH: usize = 256;
+const MAX_DEFAULT_BATCH: usize = 256;
 /// While one batch computes, others are filled and unpacked, each by its own thread.
 const GPU_IN_FLIGHT: usize = 4;
 /// What a pixel chain's buffers take in all, and in the largest one. A batch that needs more is halved.
@@ -42,5 +42,5 @@ pub fn default_pace(adapter: &Adapter, budget: u64, [fewest, most]: [usize; 2], 
     let events_at_once = events_in(budget / DEVICE_BYTES_PER_HIT).min(load.events.unwrap_or(usize::MAX));
     let in_flight = events_at_once.clamp(fewest, most);
     let hits = (filling_hits as u64).min(adapter.max_binding_bytes() / BINDING_BYTES_PER_HIT);
-    Pace { batch: events_in(hits).min(events_at_once / in_flight).clamp(1, MAX_BATCH), in_flight }
+    Pace { batch: events_in(hits).min(events_at_once / in_flight).clamp(1, MAX_DEFAULT_BATCH), in_flight }
 }

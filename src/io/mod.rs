@@ -24,6 +24,7 @@ mod table_writer;
 mod trackml;
 pub mod truth;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
@@ -44,6 +45,10 @@ impl Format {
             Self::Csv => "csv",
         }
     }
+}
+
+pub fn cannot_write(path: &Path, cause: impl Display) -> Error {
+    Error::failure(format!("cannot write {}: {cause}", path.display()))
 }
 
 /// Whether a table's path is a Parquet file, or a folder of such parts.

@@ -7,8 +7,8 @@ use helixa_core::{Error, Result};
 
 use super::run_json::{self, Contents, RunInfo};
 use super::sheets::{SUBMISSION, Sheet};
-use super::table_writer::{TableWriter, cannot_write};
-use super::{Format, SUFFIXES};
+use super::table_writer::TableWriter;
+use super::{Format, SUFFIXES, cannot_write};
 
 pub struct Output {
     folder: PathBuf,

@@ -1,18 +1,17 @@
 //! One output file. Its rows are encoded in groups on all cores, and appended in their order.
 
 use std::collections::VecDeque;
-use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use helixa_core::{Error, Result};
+use helixa_core::Result;
 
 use super::pool::{self, Promise};
 use super::sheets::{Sheet, Values};
-use super::{Format, csv_file, parquet_writer};
+use super::{Format, cannot_write, csv_file, parquet_writer};
 
 /// A group ends with the event that brings it to so many rows. So the batches leave no trace in the
 /// file, and a reader finds whole events in each group.
@@ -37,10 +36,6 @@ pub struct TableWriter {
     waiting: Vec<(Arc<Sheet>, Range<usize>)>,
     waiting_rows: usize,
     encoding: VecDeque<Promise<Encoded>>,
-}
-
-pub fn cannot_write(path: &Path, cause: impl Display) -> Error {
-    Error::failure(format!("cannot write {}: {cause}", path.display()))
 }
 
 impl TableWriter {
