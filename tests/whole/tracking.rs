@@ -42,6 +42,27 @@ fn exact_tracks_are_found_and_fitted_on_the_axes_and_across_the_seam() {
 }
 
 #[test]
+fn each_barrel_cluster_is_held_to_the_length_that_the_slope_implies() {
+    // At cot = 1.5 a track crosses 22.8 eighths of a pixel. `ca` expects 6 more, within 12.5. A quadruplet
+    // needs all four hits, and a length of 0 is unknown.
+    let cases = [(16, false), (17, true), (41, true), (42, false), (0, true)];
+    let rig = Rig::new("ca", &["walk.min_hits=4"]);
+    for layer in 0..BARREL.len() {
+        let events = cases.map(|(size, _)| {
+            let mut hits = barrel_track(&rig.detector, &BARREL, 20.0, 0.3, 1.5).into_iter().collect::<Hits>();
+            hits.size_v.fill(29);
+            hits.size_v[layer] = size;
+            hits
+        });
+        for placement in backends() {
+            let tracks = rig.reconstruct(&placement, &events).tracks;
+            let found: Vec<_> = tracks.offsets().ranges().map(|rows| !rows.is_empty()).collect();
+            assert_eq!(found, cases.map(|(_, is_kept)| is_kept), "layer {layer}");
+        }
+    }
+}
+
+#[test]
 fn the_hole_rule_keeps_only_the_triplets_that_point_at_the_gap() {
     // The track is at z = 160 cot at the radius of the hole, which spans 250 to 330.
     let cases: [(&[u16], f64, bool); 8] = [

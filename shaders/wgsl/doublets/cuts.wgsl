@@ -37,16 +37,23 @@ fn is_stiff_enough(pair: Pair, inner: End, outer: End, dphi: f32) -> bool {
 fn sizes_agree(pair: Pair, inner: End, outer: End) -> bool {
     let dr = abs(outer.r - inner.r);
     let dz = abs(outer.z - inner.z);
-    let with_outer = (outer.size <= 0.0) | (abs(inner.size - outer.size) <= pair.max_size_step);
-    let with_slope = abs(inner.size * dr - pair.size_per_slope * dz) <= pair.max_size_error * dr;
-    return (inner.size <= 0.0) | (with_outer & with_slope);
+    let inner_excess = (inner.size - pair.size_offset) * dr - pair.size_per_slope * dz;
+    let outer_size = (outer.size - pair.size_offset) - pair.outer_size_per_inner * inner.size;
+    let outer_excess = outer_size * dr - pair.outer_size_per_slope * dz;
+    let outer_fits = (outer.size <= 0.0) | (abs(outer_excess) <= pair.max_size_step * dr);
+    return (inner.size <= 0.0) | ((abs(inner_excess) <= pair.max_size_error * dr) & outer_fits);
 }
 
-fn is_doublet(pair: Pair, inner: End, outer: End, reach: f32) -> bool {
+// A doublet passes these cuts, which reject the most, ...
+fn fits_in_slope(pair: Pair, inner: End, outer: End) -> bool {
+    return ((pair.has_size_cuts == 0u) | sizes_agree(pair, inner, outer))
+        & ((given.cuts.origin_cut == 0u) | points_at_beam(pair, inner, outer));
+}
+
+// ... and these.
+fn fits_otherwise(pair: Pair, inner: End, outer: End, reach: f32) -> bool {
     let one_way = abs(outer.phi - inner.phi);
     let dphi = min(one_way, f32(TURN) - one_way);
     return may_be_inner(pair, inner) & (dphi <= reach)
-        & (pair.has_size_cuts == 0u || sizes_agree(pair, inner, outer))
-        & ((given.cuts.origin_cut == 0u) | points_at_beam(pair, inner, outer))
         & ((given.cuts.momentum_cut == 0u) | is_stiff_enough(pair, inner, outer, dphi));
 }

@@ -3,12 +3,25 @@
 
 const WORD_BITS: u32 = 32u;
 
+// A bit for each of so many points.
+fn test_slopes(pair: Pair, outer: End, first: u32, count: u32) -> u32 {
+    var bits = 0u;
+    for (var after = first + count; after > first; after--) {
+        bits = 2u * bits + u32(fits_in_slope(pair, doublet_ends_row(after - 1u), outer));
+    }
+    return bits;
+}
+
 // A bit for each of a word's worth of the window's points, from `start`.
 fn test_word(pair: Pair, outer: End, reach: f32, window: Window, start: u32) -> u32 {
-    var bits = 0u;
-    for (var index = min(start + WORD_BITS, window.count); index > start; index--) {
-        let inner = doublet_ends_row(window_point(window, index - 1u));
-        bits = 2u * bits + u32(is_doublet(pair, inner, outer, reach));
+    let count = min(WORD_BITS, window.count - start);
+    let before_seam = min(max(window.before_seam, start) - start, count);
+    var bits = test_slopes(pair, outer, window.first + start, before_seam);
+    bits |= test_slopes(pair, outer, window_point(window, start + before_seam), count - before_seam) << before_seam;
+    for (var left = bits; left != 0u; left &= left - 1u) {
+        let bit = firstTrailingBit(left);
+        let inner = doublet_ends_row(window_point(window, start + bit));
+        bits ^= u32(!fits_otherwise(pair, inner, outer, reach)) << bit;
     }
     return bits;
 }

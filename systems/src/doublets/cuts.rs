@@ -60,9 +60,11 @@ fn is_stiff_enough<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: End<S>, oute
 #[inline(always)]
 fn sizes_agree<S: Simd>(pair: &Pair, inner: End<S>, outer: End<S>) -> mask32x8<S> {
     let (dr, dz) = ((outer.r - inner.r).abs(), (outer.z - inner.z).abs());
-    let with_outer = outer.size.simd_le(0.0) | (inner.size - outer.size).abs().simd_le(pair.max_size_step);
-    let with_slope = inner.size.mul_sub(dr, dz * pair.size_per_slope).abs().simd_le(dr * pair.max_size_error);
-    inner.size.simd_le(0.0) | (with_outer & with_slope)
+    let inner_excess = (inner.size - pair.size_offset).mul_sub(dr, dz * pair.size_per_slope);
+    let outer_size = inner.size.mul_add(-pair.outer_size_per_inner, outer.size - pair.size_offset);
+    let outer_excess = outer_size.mul_sub(dr, dz * pair.outer_size_per_slope);
+    let outer_fits = outer.size.simd_le(0.0) | outer_excess.abs().simd_le(dr * pair.max_size_step);
+    inner.size.simd_le(0.0) | (inner_excess.abs().simd_le(dr * pair.max_size_error) & outer_fits)
 }
 
 /// For hits that may be its ends.

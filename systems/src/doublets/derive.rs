@@ -65,6 +65,7 @@ pub(super) fn derive(settings: &DoubletSettings, detector: &Detector) -> Vec<Pai
                     triplets_only: false,
                     max_size_difference: Some(settings.max_size_difference),
                     size_from_slope: true,
+                    size_offset: settings.size_offset,
                     min_size: None,
                 });
                 let pt = if skipped == 0 { settings.min_pt } else { settings.min_pt.max(settings.skip_min_pt) };

@@ -41,6 +41,9 @@ settings! {
         max_layer_error: f64 = 0.1, positive;
         /// ... and allow cluster lengths to be off by so many eighths of a pixel.
         max_size_difference: f64 = 18.0, positive;
+        /// If set, they expect each barrel cluster to be so many eighths longer than the slope implies.
+        /// If not, they expect that length of the inner one, and the inner one's of the outer.
+        size_offset: Option<f64> = None, non_negative;
         /// Layer pairs by name, with their windows in rad and mm. If there are none, they are
         /// derived from the detector, `min_pt` and `max_z0`.
         pairs: Vec<PairSettings> = Vec::new();

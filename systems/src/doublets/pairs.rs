@@ -2,6 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use helixa_core::detector::Layer;
 use helixa_core::settings::check;
 use helixa_core::settings::rules::{between, non_negative};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ const NO_CUT: f32 = 1e12;
 const RADIUS_MARGIN_MM: f64 = 4.0;
 /// Cluster lengths are in eighths of a pixel.
 const SIZE_UNITS_PER_PIXEL: f64 = 8.0;
+/// The length that a slope implies counts as rounded to a whole number.
+const SIZE_ROUNDING: f32 = 0.5;
 
 /// Whether a track may begin with a doublet of some pair.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +57,9 @@ pub struct PairSettings {
     /// Compare with the slope from barrel to barrel too.
     #[serde(default)]
     pub size_from_slope: bool,
+    /// Add this to the length that the slope implies, and hold an outer barrel cluster to that too, not
+    /// to the inner one.
+    pub size_offset: Option<f64>,
     /// Shortest inner cluster.
     pub min_size: Option<f64>,
 }
@@ -80,9 +86,14 @@ constants! {
         /// 0 if none of the following cuts applies.
         has_size_cuts: u32,
         min_size: f32,
-        max_size_step: f32,
+        /// The inner cluster's length is held to `size_offset` plus `size_per_slope` times the slope, ...
         max_size_error: f32,
+        size_offset: f32,
         size_per_slope: f32,
+        /// ... and the outer one's to the same offset plus these shares of the slope and of the inner length.
+        max_size_step: f32,
+        outer_size_per_slope: f32,
+        outer_size_per_inner: f32,
     }
 }
 
@@ -168,7 +179,9 @@ fn resolve(
         (0.0, FRAC_PI_2 / RADIANS_PER_UNIT)
     };
     let [outer_r_min, outer_r_max] = stated.outer_r.map_or([0.0, NO_CUT], |range| range.map(|r| r as f32));
-    let sensor = &detector.layers[inner].sensor;
+    check(&format!("{key}.size_offset"), stated.size_offset, non_negative)?;
+    let per_slope = |layer: &Layer| (SIZE_UNITS_PER_PIXEL * layer.sensor.thickness / layer.sensor.pitch_v) as f32;
+    let (ends_in_barrel, has_offset) = (detector.layers[outer].is_barrel, stated.size_offset.is_some());
     Ok(Pair {
         inner: inner as u32,
         outer: outer as u32,
@@ -186,10 +199,12 @@ fn resolve(
         max_dr: stated.max_dr as f32,
         has_size_cuts: (sizes_count && stated.max_size_difference.or(stated.min_size).is_some()).into(),
         min_size: stated.min_size.filter(|_| sizes_count).unwrap_or(0.0) as f32,
-        max_size_step: size_cut(detector.layers[outer].is_barrel),
-        // The implied length counts as rounded to a whole number.
-        max_size_error: size_cut(stated.size_from_slope || !detector.layers[outer].is_barrel) + 0.5,
-        size_per_slope: (SIZE_UNITS_PER_PIXEL * sensor.thickness / sensor.pitch_v) as f32,
+        max_size_error: size_cut(stated.size_from_slope || has_offset || !ends_in_barrel) + SIZE_ROUNDING,
+        size_offset: stated.size_offset.unwrap_or(0.0) as f32,
+        size_per_slope: per_slope(&detector.layers[inner]),
+        max_size_step: size_cut(ends_in_barrel) + if has_offset { SIZE_ROUNDING } else { 0.0 },
+        outer_size_per_slope: if has_offset { per_slope(&detector.layers[outer]) } else { 0.0 },
+        outer_size_per_inner: if has_offset { 0.0 } else { 1.0 },
     })
 }
 
