@@ -53,11 +53,17 @@ pub enum Values {
     Floats { values: Vec<f32>, must_be_finite: bool },
 }
 
-/// Stops at the first `None`.
+/// Keeps what comes before the first `None`. A loop without an exit is several times as fast.
 #[inline]
-fn push_all<T>(values: &mut Vec<T>, mut new: impl Iterator<Item = Option<T>>) -> Option<()> {
-    values.reserve(new.size_hint().0);
-    new.try_for_each(|value| value.map(|value| values.push(value)))
+fn push_all<T: Default>(values: &mut Vec<T>, new: impl Iterator<Item = Option<T>>) -> Option<()> {
+    let (before, mut first_bad) = (values.len(), None);
+    values.extend(new.enumerate().map(|(index, value)| {
+        value.unwrap_or_else(|| {
+            first_bad.get_or_insert(index);
+            T::default()
+        })
+    }));
+    first_bad.map(|index| values.truncate(before + index)).is_none().then_some(())
 }
 
 impl Values {

@@ -77,6 +77,7 @@ impl<'a> HitMaker<'a> {
         known.row(id).map(Some).ok_or_else(|| format!("{} is not in {}", self.describe(id), known.path.display()))
     }
 
+    #[inline(always)]
     fn make(&mut self, stated: Stated) -> Result<Hit, String> {
         let Vec3 { x, y, z } = stated.position;
         if stated.position.abs().max_element() > MAX_COORDINATE_MM {

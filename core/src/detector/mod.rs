@@ -78,7 +78,16 @@ impl Detector {
     }
 
     /// The `stated` layer, or else the nearest, if a point in (r, z) is close enough to it.
+    #[inline]
     pub fn layer_at(&self, stated: Option<u64>, r: f64, z: f64) -> Result<u16, String> {
+        let holds = |layer: &Layer| layer.r[0] <= r && r <= layer.r[1] && layer.z[0] <= z && z <= layer.z[1];
+        match stated {
+            Some(index) if self.layers.get(index as usize).is_some_and(holds) => Ok(index as u16),
+            _ => self.layer_near(stated, r, z),
+        }
+    }
+
+    fn layer_near(&self, stated: Option<u64>, r: f64, z: f64) -> Result<u16, String> {
         let (layers, name) = (&self.layers, &self.description.name);
         if layers.is_empty() {
             return Err(format!("detector `{name}` is a TPC and has no layers"));
