@@ -88,6 +88,7 @@ pub struct Method {
     /// Events in a batch.
     pub batch: usize,
     pub duration: Duration,
+    /// Without a log, the GPU's stages are not timed either, which would slow them.
     pub is_logged: bool,
 }
 
@@ -104,6 +105,9 @@ pub fn replicate<T: Table + Clone>(events: &[&T], bytes: usize) -> Vec<T> {
 }
 
 pub fn measure(engine: &mut Engine, events: &[impl Table], method: Method) -> Result<Measurement> {
+    if let Some(gpu) = engine.gpu() {
+        gpu.pause_clock(!method.is_logged);
+    }
     let warming = Method { duration: method.duration.mul_f64(WARM_UP_SHARE), is_logged: false, ..method };
     let warm = cycle(engine, events, 0, WARM_UP_BATCHES * engine.in_flight(), warming)?;
     let measured = cycle(engine, events, warm.events, 1, method)?;

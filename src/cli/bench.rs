@@ -15,6 +15,8 @@ use crate::io::sheets::Extras;
 
 pub const DEFAULT_MEGABYTES: usize = 1000;
 pub const MAX_MEGABYTES: u64 = 1 << 20;
+/// A GPU's stages are timed after the rate is measured, for this share of the time.
+const STAGE_TIMING_SHARE: f64 = 0.15;
 const BYTES_PER_MEGABYTE: usize = 1_000_000;
 
 /// The events to cycle through.
@@ -47,7 +49,10 @@ fn bench_on<T: Table + Clone>(arguments: &Bench, job: &Job, input: &Input<T>) ->
     let method = Method { batch, duration: Duration::from_secs_f64(arguments.seconds), is_logged: false };
     let measured = console::while_busy("measuring", || measure(&mut engine, &events, method))?;
     let (rate, latency) = (measured.events_per_second(), measured.latency_milliseconds());
-    let Measurement { seconds, events, hits, tracks, stopped_events, times, .. } = measured;
+    let timing = Method { duration: method.duration.mul_f64(STAGE_TIMING_SHARE), is_logged: true, ..method };
+    let timed = engine.gpu().is_some().then(|| measure(&mut engine, &events, timing)).transpose()?;
+    let Measurement { times, events: timed_events, .. } = timed.as_ref().unwrap_or(&measured);
+    let Measurement { seconds, events, hits, tracks, stopped_events, .. } = measured;
     warn_if_over_budget(&engine);
     if stopped_events > 0 {
         console::message(format!(
@@ -64,10 +69,10 @@ fn bench_on<T: Table + Clone>(arguments: &Bench, job: &Job, input: &Input<T>) ->
              a batch takes {:.3} ms in the median, and {:.3} ms at the 99th percentile\n{}",
             latency.median,
             latency.p99,
-            console::stage_times(&times, events)
+            console::stage_times(times, *timed_events)
         ));
     }
-    let stage = |part: &helixa_core::schedule::Time| json!({ "name": part.name, "clock": part.clock, "microseconds_per_event": 1e6 * part.seconds / events as f64 });
+    let stage = |part: &helixa_core::schedule::Time| json!({ "name": part.name, "clock": part.clock, "microseconds_per_event": 1e6 * part.seconds / *timed_events as f64 });
     let report = json!({
         "backend": backend,
         "device": device,
@@ -80,7 +85,7 @@ fn bench_on<T: Table + Clone>(arguments: &Bench, job: &Job, input: &Input<T>) ->
         "batch_latency_ms": latency,
         "tracks_per_event": tracks_per_event,
         "stopped_events": stopped_events,
-        "reruns": times.reruns,
+        "reruns": measured.times.reruns,
         "peak_memory_bytes": peak_memory_bytes(),
         "device_memory_bytes": device_bytes,
         "stages": times.parts.iter().map(stage).collect::<Vec<_>>(),

@@ -33,9 +33,11 @@ impl Common {
         self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 
-    /// Holds the reading and writing of files to `--threads`. It must come before both.
+    /// Holds files, simulation and the copies for the GPU to `--threads`. It must come before them all.
     pub fn limit_file_threads(&self) {
         pool::set_threads(self.threads());
+        // It fails if an earlier step has built the pool.
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build_global();
     }
 
     /// Opens the backend, and says which it is.

@@ -3,12 +3,12 @@
 use helixa_core::gpu::Adapter;
 
 /// Enough hits in a batch to fill the GPU, and to make launching its kernels cheap.
-const HITS_PER_DISCRETE_BATCH: usize = 2_000_000;
+const HITS_PER_DISCRETE_BATCH: usize = 4_000_000;
 const HITS_PER_INTEGRATED_BATCH: usize = 500_000;
 const HITS_PER_SOFTWARE_BATCH: usize = 100_000;
 const MAX_DEFAULT_BATCH: usize = 256;
 /// While one batch computes, others are filled and unpacked, each by its own thread.
-const GPU_IN_FLIGHT: usize = 4;
+const GPU_IN_FLIGHT: usize = 3;
 /// What a pixel chain's buffers take in all, and in the largest one. A batch that needs more is halved.
 const DEVICE_BYTES_PER_HIT: u64 = 450;
 const BINDING_BYTES_PER_HIT: u64 = 100;
