@@ -94,7 +94,8 @@ pub struct Method {
 
 /// The load of cycling through `events` without end.
 pub fn load_of(events: &[impl Table]) -> Load {
-    Load { hits_per_event: events.iter().map(Table::rows).sum::<usize>() / events.len().max(1), events: None }
+    let hits_per_event = events.iter().map(Table::rows).sum::<usize>() / events.len().max(1);
+    Load { hits_per_event, events: None, is_streamed: false }
 }
 
 /// Repeats `events` until they take up `bytes`, so that no cache holds them.

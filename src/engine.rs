@@ -39,13 +39,14 @@ impl Resources {
         let count = if placement.gpu.is_some() { on_gpu() } else { *threads };
         let slots = (0..count.max(1)).map(|_| Slot::new(chain.schedule(detector)?, placement, outputs));
         let (workers, budget) = (Workers::new(slots.collect::<Result<_>>()?), *gpu_budget);
-        Ok(Engine { workers, resources: self }.with_gpu_budget(budget))
+        Ok(Engine { workers, resources: self, is_tpc: detector.description.tpc.is_some() }.with_gpu_budget(budget))
     }
 }
 
 pub struct Engine {
     workers: Workers,
     resources: Resources,
+    is_tpc: bool,
 }
 
 impl Engine {
@@ -94,7 +95,9 @@ impl Engine {
 
     fn default_pace(&self, fewest_in_flight: usize, load: Load) -> Pace {
         match self.gpu() {
-            Some(gpu) => default_pace(gpu.adapter(), self.gpu_budget(), [fewest_in_flight, self.in_flight()], load),
+            Some(gpu) => {
+                default_pace(gpu.adapter(), self.gpu_budget(), [fewest_in_flight, self.in_flight()], self.is_tpc, load)
+            }
             // One event stays in a core's cache.
             None => Pace { batch: 1, in_flight: self.in_flight() },
         }
@@ -102,7 +105,7 @@ impl Engine {
 
     /// Events in a batch, with as many batches in flight as there are now.
     pub fn default_batch(&self, hits_per_event: usize) -> usize {
-        self.default_pace(self.in_flight(), Load { hits_per_event, events: None }).batch
+        self.default_pace(self.in_flight(), Load { hits_per_event, events: None, is_streamed: true }).batch
     }
 
     /// Settles the number of batches in flight, and returns the number of events in each.

@@ -169,7 +169,7 @@ impl<'a> Task<'a> {
             let consume = |mut stream: Stream<T>| {
                 let (hits_per_event, events) = stream.foresee()?;
                 let engine = (*engine).as_mut().map_err(|error| error.clone())?;
-                self.process(engine, stream, Load { hits_per_event, events })
+                self.process(engine, stream, Load { hits_per_event, events, is_streamed: true })
             };
             reader.stream(consume, || {
                 console::message("the events are not in ascending order, so the input is read whole into memory");
