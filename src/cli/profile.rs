@@ -60,7 +60,7 @@ pub struct Profile {
     #[arg(long, value_name = "CHOICE", value_delimiter = ',', num_args = 0..=1)]
     sweep: Option<Vec<Choice>>,
     /// The points of the sweep of pile-up
-    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "50,200,500")]
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "50,200,500", requires = "sweep")]
     pileups: Vec<u32>,
     /// Leave the GPU's clock unread, as on a device that has none
     #[arg(long)]
@@ -82,6 +82,9 @@ pub fn profile(arguments: &Profile) -> Result<()> {
     arguments.common.limit_file_threads();
     arguments.trace.iter().try_for_each(|path| check_replaceable(path, trace::OPENING, "trace"))?;
     arguments.graph.iter().try_for_each(|path| check_replaceable(path, graph::OPENING, "graph"))?;
+    if arguments.trace.is_some() && arguments.trace == arguments.graph {
+        return Err(Error::input("`--trace` and `--graph` need a file each"));
+    }
     let (hits, clusters) = (|event: SimulatedEvent| event.hits, |event: SimulatedEvent| event.tpc_hits);
     let needs_hits = || Err(Error::input("`profile` needs a chain that starts from this detector's hits"));
     let Some(source) = arguments.source() else {
@@ -109,6 +112,9 @@ fn write(path: &Path, text: String) -> Result<()> {
 
 /// `--trace hits.csv` must not cost the user the hits. Only a file that starts with `opening` is replaced.
 fn check_replaceable(path: &Path, opening: &str, what: &str) -> Result<()> {
+    if path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir()) {
+        return Err(Error::input("its folder does not exist").at(path.display()));
+    }
     let mut start = Vec::new();
     if path.is_file() {
         let read = File::open(path).and_then(|file| file.take(opening.len() as u64).read_to_end(&mut start));

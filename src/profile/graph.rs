@@ -72,8 +72,13 @@ impl Profile {
         writeln!(out, "{OPENING}\n  node [fontname=Helvetica];")?;
         let is_shown = |name| steps().any(|step| step.reads.contains(name) || step.writes.contains(name));
         for table in self.tables.iter().filter(|table| is_shown(&table.name)) {
-            let (name, rows, size) = (table.name, figure(table.rows_per_event), bytes(table.bytes_per_event));
-            writeln!(out, r#"  "table {name}" [label="{name}\n{rows} rows, {size}", color=gray40, fontsize=10];"#)?;
+            let size = if table.is_constant {
+                format!("constant, {}", bytes(table.peak_bytes as f64))
+            } else {
+                format!("{} rows, {}", figure(table.rows_per_event), bytes(table.bytes_per_event))
+            };
+            let name = table.name;
+            writeln!(out, r#"  "table {name}" [label="{name}\n{size}", color=gray40, fontsize=10];"#)?;
         }
         for Stage { step, backend, .. } in &self.stages {
             let (name, style) = (&step.name, colour(self.is_critical(step)));

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use helixa_core::Result;
 use helixa_core::detector::Detector;
+use helixa_core::schedule::Slot;
 use helixa_core::table::Table;
 use serde::Serialize;
 
@@ -44,6 +45,13 @@ pub struct Trial {
     pub measured: Measurement,
 }
 
+impl Trial {
+    /// All slots have the same stages and tables.
+    fn slot(&mut self) -> &mut Slot {
+        self.engine.slots().next().expect("an engine has a slot")
+    }
+}
+
 impl<T: Table> Subject<'_, T> {
     /// The engine, and the events in its batches.
     fn engine(&self) -> Result<(Engine, usize)> {
@@ -61,11 +69,12 @@ impl<T: Table> Subject<'_, T> {
 }
 
 /// How a trial went as a whole.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Summary {
     /// The mean, which is below the one asked for if batches had to be split.
     batch: f64,
     in_flight: usize,
+    batches: usize,
     events: usize,
     seconds: f64,
     events_per_second: f64,
@@ -84,6 +93,7 @@ impl Summary {
         Self {
             batch: measured.events as f64 / measured.batches() as f64,
             in_flight: engine.in_flight(),
+            batches: measured.batches(),
             events: measured.events,
             seconds: measured.seconds,
             events_per_second: measured.events_per_second(),
@@ -125,13 +135,12 @@ pub struct Profile {
 impl Profile {
     /// The trial must have been logged.
     pub fn of(trial: &mut Trial, (backend, device): (&'static str, String)) -> Result<Self> {
-        let plan = trial.engine.slots().next().expect("an engine has a slot").plan()?;
+        let (plan, tables) = (trial.slot().plan()?, stages::table_sizes(trial));
         let Measurement { laps, events, seconds, .. } = &trial.measured;
         let submissions = || laps.iter().flat_map(|lap| &lap.log.submissions);
         let gpu_seconds = phases::covered(submissions().flat_map(|own| &own.spans).map(|span| [span.start, span.end]));
         // Some drivers offer timestamps and leave them all zero.
         let is_timed = gpu_seconds > 0.0;
-        let tables = stages::table_sizes(laps);
         let stages = stages::of(&plan, laps, &tables, is_timed);
         let per_event = |bytes: u64| bytes as f64 / *events as f64;
         Ok(Self {

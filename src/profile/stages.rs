@@ -6,15 +6,20 @@ use helixa_core::schedule::{Clock, KernelPlan, StagePlan};
 use serde::Serialize;
 
 use super::MICROSECONDS;
-use crate::bench::{Lap, Spread};
+use super::Trial;
+use crate::bench::{Lap, Measurement, Spread};
 
 #[derive(Serialize)]
 pub struct TableSize {
     pub name: &'static str,
+    /// The same in every batch, as the detector is. It then has no rows or bytes per event.
+    pub is_constant: bool,
     pub rows_per_event: f64,
     pub bytes_per_event: f64,
     /// The most that it took in one batch, with the room that a GPU's buffer has to spare.
     pub peak_bytes: u64,
+    /// How often a batch ran again because this table was short, with the warm-up.
+    pub reruns: u64,
 }
 
 /// What a stage or a kernel costs.
@@ -31,8 +36,9 @@ pub struct Step {
     /// Per event, of all the tables that it reads or writes.
     pub bytes_in: f64,
     pub bytes_out: f64,
-    /// Of the tables that it writes, and for a stage those that only its kernels use.
+    /// Both are of the tables that it writes, and for a stage of those that only its kernels use.
     pub peak_bytes: u64,
+    pub reruns: u64,
 }
 
 #[derive(Serialize)]
@@ -54,17 +60,28 @@ pub fn stage_of(span: &str) -> &str {
     span.split_once('/').map_or(span, |(stage, _)| stage)
 }
 
-pub fn table_sizes(laps: &[Lap]) -> Vec<TableSize> {
-    let events = laps.iter().map(|lap| lap.events).sum::<usize>() as f64;
+pub fn table_sizes(trial: &mut Trial) -> Vec<TableSize> {
+    let constants = trial.slot().constant_tables();
+    let Measurement { laps, events, times, warm_up, .. } = &trial.measured;
+    let new = |name| TableSize {
+        name,
+        is_constant: constants.contains(&name),
+        rows_per_event: 0.0,
+        bytes_per_event: 0.0,
+        peak_bytes: 0,
+        reruns: [times, warm_up].iter().filter_map(|times| times.overflows.get(name)).sum(),
+    };
     let mut sizes: Vec<TableSize> = Vec::new();
     for table in laps.iter().flat_map(|lap| &lap.log.tables) {
         let (name, bytes) = (table.schema.name, table.rows * table.schema.row_bytes() as u64);
         let size = match sizes.iter().position(|size| size.name == name) {
             Some(index) => &mut sizes[index],
-            None => sizes.push_mut(TableSize { name, rows_per_event: 0.0, bytes_per_event: 0.0, peak_bytes: 0 }),
+            None => sizes.push_mut(new(name)),
         };
-        size.rows_per_event += table.rows as f64 / events;
-        size.bytes_per_event += bytes as f64 / events;
+        if !size.is_constant {
+            size.rows_per_event += table.rows as f64 / *events as f64;
+            size.bytes_per_event += bytes as f64 / *events as f64;
+        }
         size.peak_bytes = size.peak_bytes.max(bytes).max(table.device_bytes);
     }
     sizes
@@ -95,6 +112,7 @@ pub fn of(plan: &[StagePlan], laps: &[Lap], tables: &[TableSize], is_gpu_timed: 
     let times = times_by_name(laps);
     let sizes = |names: &[&str]| tables.iter().filter(|table| names.contains(&table.name)).collect::<Vec<_>>();
     let peak_bytes = |names: &[&str]| sizes(names).iter().map(|table| table.peak_bytes).sum();
+    let reruns = |names: &[&str]| sizes(names).iter().map(|table| table.reruns).sum();
     let step = |name: &str, reads: &[&'static str], writes: &[&'static str], is_timed: bool| {
         let [(rows_in, bytes_in), (rows_out, bytes_out)] = [reads, writes].map(|names| {
             let add = |(rows, bytes): (f64, f64), table: &TableSize| {
@@ -112,13 +130,18 @@ pub fn of(plan: &[StagePlan], laps: &[Lap], tables: &[TableSize], is_gpu_timed: 
             bytes_in,
             bytes_out,
             peak_bytes: peak_bytes(writes),
+            reruns: reruns(writes),
         }
     };
     let stage = |StagePlan { name, on_gpu, reads, writes, kernels }: &StagePlan| {
         let written: Vec<_> = kernels.iter().flat_map(|kernel| &kernel.writes).chain(writes).copied().collect();
         let kernel = |KernelPlan { name, reads, writes }: &KernelPlan| step(name, reads, writes, is_gpu_timed);
         Stage {
-            step: Step { peak_bytes: peak_bytes(&written), ..step(name, reads, writes, is_gpu_timed || !on_gpu) },
+            step: Step {
+                peak_bytes: peak_bytes(&written),
+                reruns: reruns(&written),
+                ..step(name, reads, writes, is_gpu_timed || !on_gpu)
+            },
             backend: if *on_gpu { "gpu" } else { "cpu" },
             kernels: kernels.iter().map(kernel).collect(),
         }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use helixa_core::Result;
 use helixa_core::settings::set;
 use helixa_core::table::Table;
+use helixa_core::{Error, Result};
 use serde::Serialize;
 
 use super::stages::table_sizes;
@@ -17,6 +17,7 @@ const WORTHWHILE_GAIN: f64 = 0.05;
 /// The batches that are tried, in sixteenths of the present one.
 const BATCH_SIXTEENTHS: [usize; 7] = [0, 1, 4, 8, 16, 32, 64];
 const IN_FLIGHT: [usize; 6] = [1, 2, 3, 4, 6, 8];
+const NO_ADVICE: &str = "There is no advice, as a measurement that it needs has failed.";
 
 #[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -64,36 +65,63 @@ impl Sweep {
     }
 
     /// A point that fails, such as a pile-up too large for the device, does not cost the others.
-    fn of(sweep: Choice, outcomes: impl Iterator<Item = Result<Point>>) -> Self {
-        let (mut points, mut failures) = (Vec::new(), Vec::new());
-        for outcome in outcomes {
-            match outcome {
-                Ok(point) => points.push(point),
-                Err(error) => failures.push(error.to_string()),
-            }
-        }
-        let advice = if sweep == Choice::Pileup { growth(&points) } else { advice(&points) };
+    fn of(
+        sweep: Choice,
+        outcomes: impl Iterator<Item = Result<Point>>,
+        advise: impl FnOnce(&[Point]) -> Result<String>,
+    ) -> Self {
+        let mut failures = Vec::new();
+        let mut note = |error: Error| failures.push(error.to_string());
+        let points: Vec<_> = outcomes.filter_map(|outcome| outcome.map_err(&mut note).ok()).collect();
+        let advice = advise(&points).map_err(note).unwrap_or_else(|()| NO_ADVICE.to_owned());
         Self { sweep, points, failures, advice }
+    }
+
+    fn comparing<'a, T: Table + 'a>(sweep: Choice, variants: impl Iterator<Item = Variant<'a, T>>) -> Self {
+        let variants: Vec<_> = variants.collect();
+        let rate_again = |point: &Point| {
+            let variant = variants.iter().find(|own| own.options == point.options).expect("a point has its variant");
+            variant.measure().map(|point| point.summary.events_per_second)
+        };
+        Self::of(sweep, variants.iter().map(Variant::measure), |points| advice(points, rate_again))
     }
 }
 
-fn advice(points: &[Point]) -> String {
-    let Some(baseline) = points.iter().find(|point| point.is_baseline) else {
-        return "There is no baseline to compare with.".to_owned();
-    };
+/// A point before it is measured.
+struct Variant<'a, T> {
+    options: String,
+    is_baseline: bool,
+    subject: Subject<'a, T>,
+}
+
+impl<T: Table> Variant<'_, T> {
+    fn measure(&self) -> Result<Point> {
+        let (options, is_baseline) = (self.options.clone(), self.is_baseline);
+        let trial = self.subject.try_out(false).map_err(|error| error.at(format!("`{options}`")))?;
+        Ok(Point { options, is_baseline, summary: Summary::of(&trial), table_bytes_per_event: None })
+    }
+}
+
+/// The best of many points is often the luckiest, so a gain counts only if `rate_again` confirms it.
+fn advice(points: &[Point], rate_again: impl Fn(&Point) -> Result<f64>) -> Result<String> {
+    let Some(baseline) = points.iter().find(|point| point.is_baseline) else { return Ok(NO_ADVICE.to_owned()) };
+    let is_worthwhile = |ratio: f64| ratio > 1.0 + WORTHWHILE_GAIN;
     let best = |merit: fn(&Summary) -> f64| {
         let best = points.iter().max_by(|a, b| merit(&a.summary).total_cmp(&merit(&b.summary))).unwrap_or(baseline);
-        let gain = merit(&best.summary) / merit(&baseline.summary) - 1.0;
-        (gain > WORTHWHILE_GAIN).then_some((best, gain))
+        let ratio = merit(&best.summary) / merit(&baseline.summary);
+        is_worthwhile(ratio).then_some((best, ratio))
     };
     let throughput = match best(|summary| summary.events_per_second) {
-        Some((best, gain)) => format!("Use `{}`: {:.0} % more events/s.", best.options, 100.0 * gain),
+        Some((best, ratio)) => match ratio.min(rate_again(best)? / rate_again(baseline)?) {
+            ratio if is_worthwhile(ratio) => format!("Use `{}`: {} times the events/s.", best.options, figure(ratio)),
+            _ => format!("Keep `{}`: the gain of `{}` did not repeat.", baseline.options, best.options),
+        },
         None => format!("Keep `{}`: nothing gains more than {:.0} %.", baseline.options, 100.0 * WORTHWHILE_GAIN),
     };
     let latency = best(|summary| 1.0 / summary.batch_latency_ms.median).map(|(best, _)| {
         format!(" `{}` has the lowest latency, {} ms.", best.options, figure(best.summary.batch_latency_ms.median))
     });
-    throughput + &latency.unwrap_or_default()
+    Ok(throughput + &latency.unwrap_or_default())
 }
 
 fn growth(points: &[Point]) -> String {
@@ -111,7 +139,7 @@ fn growth(points: &[Point]) -> String {
     }
 }
 
-impl<T: Table + Clone> Subject<'_, T> {
+impl<'a, T: Table + Clone> Subject<'a, T> {
     pub fn sweep(&self, choice: Choice, pileups: &[u32], simulate: &Simulate<T>) -> Result<Sweep> {
         match choice {
             Choice::Batch => self.sweep_batch(),
@@ -123,20 +151,19 @@ impl<T: Table + Clone> Subject<'_, T> {
         }
     }
 
-    fn point(&self, options: String, is_baseline: bool, change: impl FnOnce(&mut Self)) -> Result<Point> {
-        let mut changed = self.clone();
-        change(&mut changed);
-        let trial = changed.try_out(false).map_err(|error| error.at(format!("`{options}`")))?;
-        Ok(Point { options, is_baseline, summary: Summary::of(&trial), table_bytes_per_event: None })
+    fn variant(&self, options: String, is_baseline: bool, change: impl FnOnce(&mut Self)) -> Variant<'a, T> {
+        let mut subject = self.clone();
+        change(&mut subject);
+        Variant { options, is_baseline, subject }
     }
 
     fn sweep_batch(&self) -> Result<Sweep> {
         let present = self.engine()?.1;
         let batches =
             BTreeSet::from(BATCH_SIXTEENTHS.map(|sixteenths| (present * sixteenths / 16).clamp(1, MAX_BATCH)));
-        let point =
-            |batch| self.point(format!("--batch {batch}"), batch == present, |own| own.resources.batch = Some(batch));
-        Ok(Sweep::of(Choice::Batch, batches.into_iter().map(point)))
+        let variant =
+            |batch| self.variant(format!("--batch {batch}"), batch == present, |own| own.resources.batch = Some(batch));
+        Ok(Sweep::comparing(Choice::Batch, batches.into_iter().map(variant)))
     }
 
     fn sweep_in_flight(&self) -> Result<Sweep> {
@@ -145,13 +172,13 @@ impl<T: Table + Clone> Subject<'_, T> {
             Some(_) => ("--in-flight", IN_FLIGHT.into()),
             None => ("--threads", Vec::from_iter((0..=present.ilog2()).map(|power| 1 << power))),
         };
-        let point = |count| {
-            self.point(format!("{option} {count}"), count == present, |own| {
+        let variant = |count| {
+            self.variant(format!("{option} {count}"), count == present, |own| {
                 (own.resources.in_flight, own.resources.threads) = (Some(count), count);
             })
         };
         let counts = BTreeSet::from_iter(counts.into_iter().chain([present]));
-        Ok(Sweep::of(Choice::InFlight, counts.into_iter().map(point)))
+        Ok(Sweep::comparing(Choice::InFlight, counts.into_iter().map(variant)))
     }
 
     fn sweep_fused(&self) -> Result<Sweep> {
@@ -160,39 +187,66 @@ impl<T: Table + Clone> Subject<'_, T> {
         let Some(present) = vertex.and_then(|resolved| resolved.values.get("fused")?.as_bool()) else {
             return Ok(Sweep::not_applicable(Choice::Fused, "this chain has no stage with a fused kernel"));
         };
-        let point = |is_fused: bool| {
+        let variant = |is_fused: bool| {
             let mut settings = self.chain.settings.clone();
             set(&mut settings, "vertex.fused", is_fused.into())?;
-            self.point(format!("--set vertex.fused={is_fused}"), is_fused == present, |own| {
-                own.chain.settings = settings
-            })
+            let options = format!("--set vertex.fused={is_fused}");
+            Ok::<_, Error>(self.variant(options, is_fused == present, |own| own.chain.settings = settings))
         };
-        Ok(Sweep::of(Choice::Fused, [false, true].into_iter().map(point)))
+        Ok(Sweep::comparing(Choice::Fused, [variant(false)?, variant(true)?].into_iter()))
     }
 
     fn sweep_backend(&self) -> Result<Sweep> {
         let present = &self.resources.placement.on_cpu;
         let stages: Vec<_> = self.chain.schedule(self.detector)?.stages().map(|(name, _)| name).collect();
-        let point = |moved: Option<&str>| {
+        let variant = |moved: Option<&str>| {
             let is_on_cpu = |stage: &&str| present.contains(stage) != (moved == Some(stage));
             let on_cpu: Vec<_> = stages.iter().copied().filter(is_on_cpu).collect();
             let options =
                 if on_cpu.is_empty() { "--backend gpu".to_owned() } else { format!("--on-cpu {}", on_cpu.join(",")) };
-            self.point(options, moved.is_none(), |own| own.resources.placement.on_cpu = on_cpu)
+            self.variant(options, moved.is_none(), |own| own.resources.placement.on_cpu = on_cpu)
         };
-        let without_gpu = || self.point("--backend cpu".to_owned(), false, |own| own.resources.placement.gpu = None);
+        let without_gpu = self.variant("--backend cpu".to_owned(), false, |own| own.resources.placement.gpu = None);
         let moved = [None].into_iter().chain(stages.iter().copied().map(Some));
-        Ok(Sweep::of(Choice::Backend, moved.map(point).chain(std::iter::once_with(without_gpu))))
+        Ok(Sweep::comparing(Choice::Backend, moved.map(variant).chain([without_gpu])))
     }
 
     fn sweep_pileup(&self, pileups: &[u32], simulate: &Simulate<T>) -> Sweep {
         let point = |&pileup: &u32| {
             let options = format!("--set collisions.pileup={pileup}");
             let trial = simulate(pileup).and_then(|events| Subject { events: &events, ..self.clone() }.try_out(true));
-            let trial = trial.map_err(|error| error.at(format!("`{options}`")))?;
-            let bytes = table_sizes(&trial.measured.laps).iter().map(|table| table.bytes_per_event).sum();
+            let mut trial = trial.map_err(|error| error.at(format!("`{options}`")))?;
+            let bytes = table_sizes(&mut trial).iter().map(|table| table.bytes_per_event).sum();
             Ok(Point { options, is_baseline: false, summary: Summary::of(&trial), table_bytes_per_event: Some(bytes) })
         };
-        Sweep::of(Choice::Pileup, BTreeSet::from_iter(pileups).into_iter().map(point))
+        Sweep::of(Choice::Pileup, BTreeSet::from_iter(pileups).into_iter().map(point), |points| Ok(growth(points)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn point(options: &str, events_per_second: f64) -> Point {
+        let summary = Summary { events_per_second, ..Summary::default() };
+        Point { options: options.to_owned(), is_baseline: options == "old", summary, table_bytes_per_event: None }
+    }
+
+    #[test]
+    fn only_a_gain_that_repeats_is_advised() {
+        let advise = |first, second| {
+            let rate_again = |point: &Point| Ok(if point.is_baseline { 100.0 } else { second });
+            advice(&[point("slow", 10.0), point("old", 100.0), point("new", first)], rate_again).unwrap()
+        };
+        assert_eq!(advise(150.0, 120.0), "Use `new`: 1.20 times the events/s.");
+        assert_eq!(advise(150.0, 103.0), "Keep `old`: the gain of `new` did not repeat.");
+        assert_eq!(advise(104.0, 150.0), "Keep `old`: nothing gains more than 5 %.");
+    }
+
+    #[test]
+    fn a_failed_point_leaves_the_others() {
+        let outcomes = [Err(Error::failure("too dense")), Ok(point("new", 1.0))];
+        let sweep = Sweep::of(Choice::Batch, outcomes.into_iter(), |points| advice(points, |_| Ok(1.0)));
+        assert!(sweep.points.len() == 1 && sweep.failures == ["too dense"] && sweep.advice == NO_ADVICE);
     }
 }

@@ -6,6 +6,9 @@ use super::stages::Step;
 use super::sweep::{Choice, Point, Sweep};
 use super::{Profile, Summary};
 
+/// With fewer batches than this, the 99th percentile is just the slowest.
+const BATCHES_FOR_P99: usize = 100;
+
 /// Three significant digits, or all of a larger number's whole part.
 pub fn figure(value: f64) -> String {
     let decimals = if value > 0.0 { (2.0 - value.log10().floor()).clamp(0.0, 3.0) as usize } else { 0 };
@@ -56,6 +59,10 @@ impl Profile {
         writeln!(out, "{rate} events/s on {}", self.device)?;
         writeln!(out, "{events} events in {seconds:.2} s, with {hits} hits and {tracks} tracks each")?;
         writeln!(out, "Batch: {batch:.0}, in flight: {in_flight}; latency: {median} ms, 99th percentile {p99} ms")?;
+        if self.summary.batches < BATCHES_FOR_P99 {
+            let batches = self.summary.batches;
+            writeln!(out, "Batches measured: {batches}, too few for a 99th percentile. Give more `--seconds`.")?;
+        }
         if let Some(peak) = self.peak_memory_bytes {
             writeln!(out, "Host memory: at most {}, with the copies of the events", bytes(peak as f64))?;
         }
@@ -109,7 +116,8 @@ impl Profile {
             });
             let rows = [step.rows_in, step.rows_out].map(|rows| format!("{rows:.0}"));
             let sizes = [step.bytes_in, step.bytes_out, step.peak_bytes as f64].map(bytes);
-            [name, backend.to_owned()].into_iter().chain(times).chain(rows).chain(sizes).collect()
+            let reruns = step.reruns.to_string();
+            [name, backend.to_owned()].into_iter().chain(times).chain(rows).chain(sizes).chain([reruns]).collect()
         };
         let rows = self.stages.iter().flat_map(|stage| {
             let short = |kernel: &Step| format!("  {}", &kernel.name[stage.step.name.len() + 1..]);
@@ -118,7 +126,7 @@ impl Profile {
         });
         writeln!(out, "\nStages and kernels, per event. The spread is over batches, and memory is that of one batch.")?;
         let times = ["stage", "on", "mean µs", "deviation", "median", "p99", "share"];
-        write_table(out, &[&times[..], &["rows in", "rows out", "read", "written", "memory"]].concat(), rows)
+        write_table(out, &[&times[..], &["rows in", "rows out", "read", "written", "memory", "reruns"]].concat(), rows)
     }
 
     fn write_schedule(&self, out: &mut Formatter) -> fmt::Result {
@@ -144,13 +152,14 @@ impl Display for Sweep {
             Choice::Backend => "each stage's backend",
         };
         writeln!(out, "Sweep of {title}")?;
-        let mut header = vec!["options", "events/s", "median ms", "p99 ms", "batch", "in flight", "GPU memory"];
+        let mut header =
+            vec!["options", "events/s", "median ms", "p99 ms", "batches", "batch", "in flight", "GPU memory"];
         header.extend(["hits", "µs/event", "tables/event"].into_iter().filter(|_| self.sweep == Choice::Pileup));
         let row = |Point { options, is_baseline, summary, table_bytes_per_event }: &Point| {
             let latency = summary.batch_latency_ms;
             let mut cells = vec![format!("{options}{}", if *is_baseline { " (baseline)" } else { "" })];
             cells.extend([summary.events_per_second, latency.median, latency.p99].map(figure));
-            cells.extend([format!("{:.0}", summary.batch), summary.in_flight.to_string()]);
+            cells.extend([summary.batches.to_string(), format!("{:.0}", summary.batch), summary.in_flight.to_string()]);
             cells.push(bytes(summary.device_memory_bytes as f64));
             if let Some(tables) = table_bytes_per_event {
                 let time = super::MICROSECONDS / summary.events_per_second;
@@ -162,7 +171,11 @@ impl Display for Sweep {
             write_table(out, &header, self.points.iter().map(row))?;
         }
         for Point { options, summary, .. } in self.points.iter().filter(|point| point.summary.stopped_events > 0) {
-            writeln!(out, "With `{options}`, {} events were stopped at a work limit.", summary.stopped_events)?;
+            writeln!(
+                out,
+                "With `{options}`, {} of {} events were stopped at a work limit.",
+                summary.stopped_events, summary.events
+            )?;
         }
         self.failures.iter().try_for_each(|failure| writeln!(out, "Failed with {failure}"))?;
         writeln!(out, "{}", self.advice)

@@ -67,6 +67,10 @@ fn a_profile_on_the_cpu_has_the_rows_of_the_files_and_the_graph_of_the_chain() {
         let rows = read_csv(&shell.path(&format!("{folder}/{table}.csv"))).len() as f64;
         assert_close(number(&named(&profile["tables"], table)["rows_per_event"]), rows);
     }
+    // The detector's modules far outnumber the hits, but are no part of an event.
+    let (modules, fit) = (named(&profile["tables"], "modules"), named(&profile["stages"], "fit"));
+    assert!(modules["is_constant"] == true && list(&fit["reads"]).contains(&modules["name"]));
+    assert!(modules["rows_per_event"] == 0.0 && number(&fit["bytes_in"]) < number(&modules["peak_bytes"]));
     let stages = list(&profile["stages"]);
     assert_close(stages.iter().map(mean_time).sum(), 2.0 * number(&profile["phases"]["cpu_stages"]));
 
@@ -105,9 +109,10 @@ fn a_profile_on_the_gpu_times_every_kernel_and_transfer() {
     assert!(
         number(&profile["uploaded_bytes_per_event"]) > hit_bytes && number(&profile["device_memory_bytes"]) > hit_bytes
     );
-    assert!(number(&profile["warm_up_reruns"]) > 0.0);
     let [fit, doublets] = ["fit", "doublets"].map(|name| named(&profile["stages"], name));
     assert!(fit["backend"] == "cpu" && mean_time(fit) > 0.0 && doublets["backend"] == "gpu");
+    assert!(number(&doublets["reruns"]) > 0.0 && fit["reruns"] == 0);
+    assert!(number(&doublets["reruns"]) < number(&profile["warm_up_reruns"]) + number(&profile["reruns"]));
 
     assert_eq!(profile["timestamps"], placement.gpu.unwrap().has_timestamps());
     if profile["timestamps"] == true {
@@ -222,6 +227,9 @@ fn bad_requests_are_refused() {
         shell.refused(&format!("profile {option} empty.csv"), &["empty.csv", "no earlier"]);
         assert_eq!(shell.read("empty.csv"), "x,y,z\n");
     }
+    shell.refused("profile --trace lost/trace.json", &["lost/trace.json", "folder"]);
+    shell.refused("profile --trace same --graph same", &["a file each"]);
+    shell.refused("profile --pileups 1,2", &["--sweep"]);
     shell.refused("profile --chain vertices", &["starts from"]);
     shell.refused("profile --sweep colour", &["colour", "in-flight"]);
     shell.refused("profile --sweep pileup --pileups 9999", &["collisions.pileup"]);

@@ -303,8 +303,11 @@ impl Runner {
         }
         if state[word::OVERFLOW] != 0 {
             for index in 0..self.tables.len() {
-                if self.layout.tables[index].shape == Shape::Counted {
-                    self.reserve_rows(index, state[words.offsets(index).end - 1].into(), words.events)?;
+                let (table, rows) = (&self.layout.tables[index], state[words.offsets(index).end - 1].into());
+                if table.shape == Shape::Counted && rows > self.tables[index].capacity {
+                    let name = table.schema.name;
+                    self.reserve_rows(index, rows, words.events)?;
+                    *times.overflows.entry(name).or_default() += 1;
                 }
             }
             return Ok(None);

@@ -232,6 +232,11 @@ impl Slot {
         self.outputs.iter().any(|output| output == table)
     }
 
+    /// The tables that are the same in every batch, such as the detector's.
+    pub fn constant_tables(&self) -> Vec<&'static str> {
+        self.schedule.batch.tables.iter().filter(|table| table.is_constant).map(|table| table.name).collect()
+    }
+
     pub fn notes(&self) -> &Notes {
         &self.schedule.notes
     }

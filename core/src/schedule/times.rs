@@ -1,5 +1,6 @@
 //! Where the time went.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::{BatchLog, HostSpan};
@@ -29,6 +30,8 @@ pub struct Times {
     pub parts: Vec<Time>,
     /// Batches that ran again because a GPU buffer had to grow.
     pub reruns: u64,
+    /// How often each table was the one.
+    pub overflows: BTreeMap<&'static str, u64>,
     /// Only while a batch is being logged.
     pub(crate) log: Option<BatchLog>,
 }
@@ -59,5 +62,6 @@ impl Times {
     pub fn merge(&mut self, other: &Self) {
         other.parts.iter().for_each(|part| self.add(&part.name, part.clock, part.seconds));
         self.reruns += other.reruns;
+        other.overflows.iter().for_each(|(table, count)| *self.overflows.entry(table).or_default() += count);
     }
 }
