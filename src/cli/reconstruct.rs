@@ -18,12 +18,13 @@ use crate::bench::peak_memory_bytes;
 use crate::config::Chain;
 use crate::engine::{Engine, Load};
 use crate::io::input::{Event, tpc_hits, track_list};
+use crate::io::labels::{self, Labelled};
 use crate::io::output::Output;
 use crate::io::pool::bundles;
 use crate::io::run_json::{Contents, RunInfo, StoppedEvent};
 use crate::io::sheets::{self, Extras, Names, Sheet};
 use crate::io::stream::{Reader, Stream};
-use crate::io::truth::{ByEvent, EventTruth, has_truth, read_truth};
+use crate::io::truth::has_truth;
 use crate::io::{Format, folder_of};
 
 /// What one batch adds to a reconstruction's folder.
@@ -122,8 +123,6 @@ struct Task<'a> {
     arguments: &'a Reconstruct,
     job: &'a Job,
     extras: Extras,
-    /// Empty unless doublets are labelled.
-    labels: ByEvent<EventTruth>,
     seed: Option<u64>,
     start: Instant,
 }
@@ -144,7 +143,6 @@ impl<'a> Task<'a> {
         if extras.submission && !job.finds_tracks {
             return Err(Error::input("`--submission` needs a chain that finds tracks"));
         }
-        let labels = if extras.has_truth { read_truth(input, false)? } else { ByEvent::new() };
         let source = folder_of(input);
         let source_info = RunInfo::read(source)?;
         if source_info.as_ref().is_some_and(|info| info.contents == Contents::Reconstruction)
@@ -153,7 +151,7 @@ impl<'a> Task<'a> {
             return Err(Error::input("this folder holds the input, which would be replaced; choose another with -o")
                 .at(source.display()));
         }
-        Ok(Self { arguments, job, extras, labels, seed: source_info.and_then(|info| info.seed), start })
+        Ok(Self { arguments, job, extras, seed: source_info.and_then(|info| info.seed), start })
     }
 
     /// Opens the backend and compiles its kernels while the first events are read.
@@ -166,26 +164,35 @@ impl<'a> Task<'a> {
                 engine.compile().map(|()| engine)
             });
             let mut engine = LazyCell::new(|| opening.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            let consume = |mut stream: Stream<T>| {
+            let mut consume = |mut stream: Stream<Labelled<T>>| {
                 let (hits_per_event, events) = stream.foresee()?;
                 let engine = (*engine).as_mut().map_err(|error| error.clone())?;
                 self.process(engine, stream, Load { hits_per_event, events, is_streamed: true })
             };
-            reader.stream(consume, || {
-                console::message("the events are not in ascending order, so the input is read whole into memory");
-            })
+            let tell = |why| move || console::message(format!("{why}, so the input is read whole into memory"));
+            if self.extras.has_truth {
+                let why = "hits and truth cannot be read in step";
+                return labels::stream(reader, &self.arguments.source.input, consume, tell(why));
+            }
+            let why = "the events are not in ascending order";
+            reader.stream(|stream| consume(stream.map(|_, table| (table, None))), tell(why))
         })
     }
 
-    fn process<T: Table>(&self, engine: &mut Engine, stream: Stream<T>, load: Load) -> Result<()> {
+    fn process<T: Table>(&self, engine: &mut Engine, stream: Stream<Labelled<T>>, load: Load) -> Result<()> {
         let (Reconstruct { output, common, .. }, Job { chain, detector, .. }) = (self.arguments, self.job);
         let mut folder = ReconstructionFolder::create(output, common.format, chain, detector, self.extras)?;
         folder.info.seed = self.seed;
         let has_links = folder.tables.contains(&"neighbours");
         let batches = bundles(stream.events, engine.adapt_to(load), |_| 1);
         let (progress, mut totals, mut first_result) = (console::progress_towards(load.events), [0; 4], None);
-        let work = |slot: &mut Slot, events: &[Event<T>]| self.work(slot, events, has_links);
-        engine.process_lists(batches, work, |batch| {
+        let work = |slot: &mut Slot, events: &[Event<Labelled<T>>]| {
+            let empty = events.iter().filter(|event| event.ids.is_empty()).count();
+            self.work(slot, events, has_links).map(|batch| (batch, empty))
+        };
+        let mut empty_events = 0;
+        engine.process_lists(batches, work, |(batch, empty)| {
+            empty_events += empty;
             first_result.get_or_insert_with(|| self.start.elapsed());
             for (total, name) in totals.iter_mut().zip(["links", "seeds", "tracks", "vertices"]) {
                 *total += batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
@@ -202,12 +209,16 @@ impl<'a> Task<'a> {
         } else {
             format!(", {tracks} tracks and {vertices} vertices")
         };
+        // A table that was cut off at the end of a line shows in no other way.
+        if empty_events > 0 {
+            console::message(format!("warning: events without any hit: {empty_events} of {events}"));
+        }
         folder.finish(engine)?;
         first_result.into_iter().for_each(|first| tell_speed(events, self.start.elapsed(), first));
         console::print(format!("{events} events{found} in {}\n", output.display()))
     }
 
-    fn work<T: Table>(&self, slot: &mut Slot, events: &[Event<T>], has_links: bool) -> Result<Reconstructed> {
+    fn work<T: Table>(&self, slot: &mut Slot, events: &[Event<Labelled<T>>], has_links: bool) -> Result<Reconstructed> {
         let mut largest_ids = events.iter().filter_map(|event| event.ids.last());
         if has_links && let Some(id) = largest_ids.find(|&&id| id > i64::MAX as u64) {
             return Err(Error::input(format!("hit id {id} does not fit the signed columns of `links`")).at(self
@@ -216,11 +227,12 @@ impl<'a> Task<'a> {
                 .input
                 .display()));
         }
-        slot.run(&events.iter().map(|event| &event.table as &dyn Table).collect::<Vec<_>>())?;
+        slot.run(&events.iter().map(|event| &event.table.0 as &dyn Table).collect::<Vec<_>>())?;
         let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
-        let truth_of = |number| self.labels.get(number).map(|event| (&event.truth, 0));
-        let names: Vec<_> =
-            events.iter().map(|event| Names { ids: &event.ids, truth: truth_of(&event.number) }).collect();
+        let names: Vec<_> = events
+            .iter()
+            .map(|event| Names { ids: &event.ids, truth: event.table.1.as_ref().map(|own| (own, 0)) })
+            .collect();
         Ok(Reconstructed::of(slot, &numbers, &names, self.extras))
     }
 }

@@ -92,19 +92,29 @@ impl Block {
         builder.has_headers(false).terminator(csv::Terminator::Any(b'\n')).flexible(true).from_reader(&self.text)
     }
 
-    /// Returns the record's line, or `None` at the end.
+    /// Returns the line on which the record starts, or `None` at the end.
     fn read_record(
         &self,
         path: &Path,
         records: &mut csv::Reader<&[u8]>,
         record: &mut csv::StringRecord,
     ) -> Result<Option<u64>> {
-        let outcome = records.read_record(record);
-        let line = self.lines_before + records.position().line() - 1;
-        outcome.map(|is_read| is_read.then_some(line)).map_err(|error| match error.kind() {
+        let start = records.position();
+        let blank_lines = self.text[start.byte() as usize..].iter().take_while(|&&byte| byte == b'\n').count();
+        let line = self.lines_before + start.line() + blank_lines as u64;
+        let is_read = records.read_record(record).map_err(|error| match error.kind() {
             csv::ErrorKind::Utf8 { .. } => error_at(path, line, "this is not UTF-8 text"),
             _ => error_at(path, line, error),
-        })
+        })?;
+        // The parser lets such a quote take in all that follows, even the line feed that ends the block.
+        let end = records.position();
+        if is_read
+            && end.byte() as usize == self.text.len()
+            && count(record.as_slice().as_bytes(), b'\n') as u64 == self.lines_before + end.line() - line
+        {
+            return Err(error_at(path, line, "a quote is never closed"));
+        }
+        Ok(is_read.then_some(line))
     }
 
     /// Fills the columns, and returns the line of each row.

@@ -7,6 +7,7 @@ mod foreign_truth;
 mod frame;
 mod hit_maker;
 pub mod input;
+pub mod labels;
 pub mod layout;
 mod module_keys;
 pub mod modules;

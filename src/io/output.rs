@@ -10,6 +10,9 @@ use super::sheets::{SUBMISSION, Sheet};
 use super::table_writer::TableWriter;
 use super::{Format, SUFFIXES, cannot_write};
 
+/// The suffix of a file until the run is complete.
+const PARTIAL: &str = ".partial";
+
 pub struct Output {
     folder: PathBuf,
     format: Format,
@@ -62,7 +65,11 @@ impl Output {
     }
 
     fn partial(&self, table: &str) -> PathBuf {
-        self.folder.join(self.file_name(table) + ".partial")
+        self.folder.join(self.file_name(table) + PARTIAL)
+    }
+
+    fn partial_info(&self) -> PathBuf {
+        self.folder.join(run_json::FILE_NAME.to_owned() + PARTIAL)
     }
 
     /// The sheets hold whole events. They are encoded on other threads, so an error may show later.
@@ -77,6 +84,10 @@ impl Output {
         self.writers.iter_mut().try_for_each(TableWriter::end_rows)?;
         self.writers.drain(..).try_for_each(TableWriter::finish)?;
         info.files = self.tables.iter().map(|table| self.file_name(table)).collect();
+        // A full disk must show before anything of an earlier run is touched.
+        let path = self.folder.join(run_json::FILE_NAME);
+        let text = serde_json::to_string_pretty(&info).map_err(|error| cannot_write(&path, error))?;
+        fs::write(self.partial_info(), text + "\n").map_err(|error| cannot_write(&self.partial_info(), error))?;
         // Only plain names are removed, whatever an edited run.json lists.
         let is_stale = |name: &&String| {
             !info.files.contains(name) && Path::new(name).file_name().is_some_and(|own| own == name.as_str())
@@ -88,9 +99,7 @@ impl Output {
             fs::rename(self.partial(table), self.folder.join(name))
                 .map_err(|error| cannot_write(&self.folder.join(name), error))?;
         }
-        let path = self.folder.join(run_json::FILE_NAME);
-        let text = serde_json::to_string_pretty(&info).map_err(|error| cannot_write(&path, error))?;
-        fs::write(&path, text + "\n").map_err(|error| cannot_write(&path, error))
+        fs::rename(self.partial_info(), &path).map_err(|error| cannot_write(&path, error))
     }
 }
 
@@ -98,7 +107,8 @@ impl Drop for Output {
     fn drop(&mut self) {
         self.writers.clear();
         // After `finish` there is no partial file and no empty folder. After a failure they are of no use.
-        self.tables.iter().for_each(|table| drop(fs::remove_file(self.partial(table))));
+        let partials = self.tables.iter().map(|table| self.partial(table)).chain([self.partial_info()]);
+        partials.for_each(|path| drop(fs::remove_file(path)));
         self.made.iter().for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }

@@ -79,6 +79,12 @@ impl<'a, T: Send + 'a> Stream<'a, T> {
         self.events = Box::new(first.into_iter().map(Ok).chain(rest));
         Ok((rows_per_event, events))
     }
+
+    /// Changes each event's table, given its number.
+    pub fn map<U>(self, mut change: impl FnMut(u64, T) -> U + Send + 'a) -> Stream<'a, U> {
+        let mut change = move |Event { number, table, ids }| Event { number, table: change(number, table), ids };
+        Stream { events: Box::new(self.events.map(move |event| event.map(&mut change))), size: self.size }
+    }
 }
 
 /// Notices when event numbers do not ascend.
@@ -88,6 +94,16 @@ struct Order {
 }
 
 impl Order {
+    fn broken(&self) -> Error {
+        self.is_broken.store(true, Ordering::Relaxed);
+        Error::input("the events are not in ascending order")
+    }
+
+    /// `None` in place of an error that may come of the order.
+    fn excuse<R>(self, outcome: Result<R>) -> Result<Option<R>> {
+        if outcome.is_err() && self.is_broken.into_inner() { Ok(None) } else { outcome.map(Some) }
+    }
+
     fn check<T>(
         &self,
         events: impl Iterator<Item = Result<T>>,
@@ -97,8 +113,7 @@ impl Order {
         events.map(move |event| {
             let event = event?;
             if last.replace(number(&event)) >= Some(number(&event)) {
-                self.is_broken.store(true, Ordering::Relaxed);
-                return Err(Error::input("the events are not in ascending order"));
+                return Err(self.broken());
             }
             Ok(event)
         })
@@ -111,11 +126,45 @@ impl<T: Send> Reader<'_, T> {
     pub fn stream<R>(&self, mut consume: impl FnMut(Stream<T>) -> Result<R>, on_disorder: impl FnOnce()) -> Result<R> {
         let order = Order::default();
         let outcome = pool::scope(|scope| consume(self.start(scope, Some(&order))?));
-        if outcome.is_ok() || !order.is_broken.into_inner() {
-            return outcome;
+        if let Some(outcome) = order.excuse(outcome)? {
+            return Ok(outcome);
         }
         on_disorder();
+        self.stream_whole(consume)
+    }
+
+    /// Reads all events first, so their order does not matter.
+    pub fn stream_whole<R>(&self, consume: impl FnOnce(Stream<T>) -> Result<R>) -> Result<R> {
         pool::scope(|scope| consume(self.start(scope, None)?))
+    }
+
+    /// Joins each event with that of the same number in `other`, if there is one. `None` if either
+    /// does not ascend, if `other` has an event of its own, or if `join` refuses.
+    pub fn stream_with<U: Send, V, R>(
+        &self,
+        other: &Reader<U>,
+        join: impl Fn(Event<T>, Option<Event<U>>) -> Option<Event<V>> + Sync,
+        consume: impl FnOnce(Stream<V>) -> Result<R>,
+    ) -> Result<Option<R>> {
+        let order = Order::default();
+        let outcome = pool::scope(|scope| {
+            let Stream { mut events, size } = self.start(scope, Some(&order))?;
+            let mut others = other.start(scope, Some(&order))?.events.peekable();
+            let mut next = || {
+                let own = events.next().transpose()?;
+                let is_due = |theirs: &Result<Event<U>>| match (theirs, &own) {
+                    (Ok(theirs), Some(own)) => theirs.number <= own.number,
+                    _ => true,
+                };
+                let theirs = others.next_if(is_due).transpose()?;
+                if theirs.as_ref().is_some_and(|theirs| own.as_ref().is_none_or(|own| own.number != theirs.number)) {
+                    return Err(order.broken());
+                }
+                own.map(|own| join(own, theirs).ok_or_else(|| order.broken())).transpose()
+            };
+            consume(Stream { events: Box::new(std::iter::from_fn(|| next().transpose())), size })
+        });
+        order.excuse(outcome)
     }
 
     pub fn read_all(&self) -> Result<Input<T>> {

@@ -145,6 +145,62 @@ fn late_disorder_changes_nothing_and_a_late_error_leaves_the_earlier_results() {
 }
 
 #[test]
+fn a_failure_to_write_the_last_file_leaves_the_earlier_results() {
+    let shell = Shell::new();
+    shell.ok("simulate --scenario muons --events 1 -o sim");
+    let expected = contents(&shell.path("sim"));
+    std::fs::create_dir(shell.path("sim/run.json.partial")).unwrap();
+    let ran = shell.run_with(&[], "simulate --scenario muons --events 2 --format csv -o sim");
+    assert!(ran.status == Some(1) && ran.err.contains("cannot write sim/run.json"), "{}", ran.err);
+    std::fs::remove_dir(shell.path("sim/run.json.partial")).unwrap();
+    assert!(contents(&shell.path("sim")) == expected);
+}
+
+#[test]
+fn rows_that_go_missing_are_noticed() {
+    let (shell, line) = (Shell::new(), "reconstruct hits.csv --detector cms-pixel --ignore-column note -o out");
+    shell.write("hits.csv", "x,y,z,note\n29,0,0,\"two\nlines\"\n\n29,0,1,\"open\n29,0,2,\n");
+    shell.refused(line, &["hits.csv:5:", "quote"]);
+    shell.write("hits.csv", "x,y,z,note\n29,0,0,\"two\nlines\"");
+    shell.ok(line);
+
+    shell.ok("simulate --scenario muons --events 3 --format csv -o sim");
+    let hits = shell.read("sim/hits.csv");
+    shell.write("sim/hits.csv", hits.split_once("\n2,").unwrap().0);
+    let messages = shell.run_with(&[], "reconstruct sim --backend cpu -o out").err;
+    assert!(messages.contains("events without any hit: 1 of 3"), "{messages}");
+}
+
+#[test]
+fn doublets_get_the_same_labels_from_a_streamed_truth_and_a_whole_one() {
+    let shell = Shell::new();
+    shell.ok("simulate --scenario muons --events 4 --format csv -o sim");
+    let truth = shell.read("sim/truth.csv");
+    let (header, rows) = truth.split_once('\n').unwrap();
+    let line = "reconstruct sim --backend cpu --keep doublets --format csv -o out";
+    let reconstruct = |rows: &[&str]| {
+        shell.write("sim/truth.csv", &format!("{header}\n{}\n", rows.join("\n")));
+        let ran = shell.run_with(&[], line);
+        assert_eq!(ran.status, Some(0), "{}", ran.err);
+        (ran.err.contains(READ_WHOLE), shell.read("out/doublets.csv"))
+    };
+    // One event has no label at all.
+    let mut rows: Vec<_> = rows.lines().filter(|row| !row.starts_with("2,")).collect();
+    let (is_whole, expected) = reconstruct(&rows);
+    let has_true = |event| expected.lines().any(|row| row.starts_with(event) && row.ends_with(",1"));
+    assert!(!is_whole && ["0,", "1,", "2,", "3,"].map(has_true) == [true, true, false, true]);
+    rows.rotate_left(1);
+    assert!(reconstruct(&rows) == (true, expected));
+
+    rows.rotate_right(1);
+    let others = rows[0].splitn(3, ',').nth(2).unwrap();
+    for (label, cause) in [("3,99999", "no hit 99999"), ("7,0", "no hits")] {
+        shell.write("sim/truth.csv", &format!("{header}\n{}\n{label},{others}\n", rows.join("\n")));
+        shell.refused(line, &[&format!("truth.csv:{}:", rows.len() + 2), cause]);
+    }
+}
+
+#[test]
 fn parquet_files_do_not_depend_on_threads_or_batches_and_are_streamed() {
     let shell = Shell::new();
     for (folder, options) in [("a", "--threads 1"), ("b", "--threads 3 --batch 5")] {

@@ -1,0 +1,78 @@
+//! Which particle made each hit, read in step with the hits where the files allow that.
+
+use std::ops::Range;
+use std::path::Path;
+
+use helixa_core::Result;
+use helixa_sim::truth::{Truth, TruthRow};
+
+use super::frame::Kind::{self, Id};
+use super::frame::{Frame, Wanted, header_of};
+use super::input::Event;
+use super::layout::{EventFiles, Layout};
+use super::stream::{Reader, Size, Stream, Table};
+use super::truth::{EventTruth, read_truth};
+use super::{acts, folder_of, require_table, trackml};
+
+const COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id), ("particle_id", Id)];
+
+/// An event's table, with its labels if they were read.
+pub type Labelled<T> = (T, Option<Truth>);
+
+/// Gives the events of `hits` to `consume`, which must start afresh if it is called a second time.
+/// `on_whole` is called before the input is read whole.
+pub fn stream<T: Send + 'static, R>(
+    hits: &Reader<T>,
+    input: &Path,
+    mut consume: impl FnMut(Stream<Labelled<T>>) -> Result<R>,
+    on_whole: impl FnOnce(),
+) -> Result<R> {
+    if let Some(labels) = reader(input)?
+        && let Some(outcome) = hits.stream_with(&labels, attach, &mut consume)?
+    {
+        return Ok(outcome);
+    }
+    on_whole();
+    // This also finds the line of a label that fits no hit.
+    let mut truths = read_truth(input, false)?;
+    let label = move |number, table| (table, truths.remove(&number).map(|event| event.truth));
+    hits.stream_whole(|stream| consume(stream.map(label)))
+}
+
+/// `None` if a label's hit is not in the event.
+fn attach<T>(Event { number, table, ids }: Event<T>, labels: Option<Event<Truth>>) -> Option<Event<Labelled<T>>> {
+    let (truth, named) = labels.map_or_else(|| (Truth::from_iter([]), Vec::new()), |own| (own.table, own.ids));
+    named.iter().all(|id| ids.binary_search(id).is_ok()).then(|| Event { number, table: (table, Some(truth)), ids })
+}
+
+/// An event's ids are those of the hits that it must have. `None` if the labels cannot be streamed.
+fn reader(input: &Path) -> Result<Option<Reader<'static, Truth>>> {
+    Ok(match Layout::of(input)? {
+        Layout::Own => {
+            let (path, wanted) = (require_table(folder_of(input), "truth")?, Wanted::among_others(COLUMNS));
+            // Labels without ids go by their place in the whole table.
+            let has_ids = header_of(&path)?.iter().any(|name| name == "hit_id");
+            has_ids.then(|| Reader::Table(Table { path, wanted, simulated: 0..0, convert: Box::new(own_labels) }))
+        }
+        Layout::TrackMl(events) => Some(of_files(events, |files| trackml::read_truth(files, false))),
+        Layout::ActsCsv(events) => Some(of_files(events, acts::truth::read)),
+        Layout::ActsParquet(..) => None,
+    })
+}
+
+fn own_labels(frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<Event<Truth>> {
+    let (hits, particles) = (frame.ids("hit_id")?, frame.ids("particle_id")?);
+    rows.sort_by_key(|&row| hits[row]);
+    let label = |&row: &usize| TruthRow { hit_id: hits[row], particle_id: particles[row], ..TruthRow::default() };
+    let table: Truth = rows.iter().map(label).collect();
+    Ok(Event { number, ids: table.hit_id.clone(), table })
+}
+
+/// `read` holds the labels against the hits itself.
+fn of_files(events: Vec<EventFiles>, read: fn(&EventFiles) -> Result<EventTruth>) -> Reader<'static, Truth> {
+    let count = events.len();
+    let event =
+        move |files: &EventFiles| Ok(Event { number: files.number, table: read(files)?.truth, ids: Vec::new() });
+    let read = Box::new(move |some: Range<usize>| events[some].iter().map(event).collect());
+    Reader::Files { count, size: Size::Events(count), read }
+}
