@@ -49,6 +49,8 @@ fn bench_on<T: Table + Clone>(arguments: &Bench, job: &Job, input: &Input<T>) ->
     let method = Method { batch, duration: Duration::from_secs_f64(arguments.seconds), is_logged: false };
     let measured = console::while_busy("measuring", || measure(&mut engine, &events, method))?;
     let (rate, latency) = (measured.events_per_second(), measured.latency_milliseconds());
+    // Less than was asked for, if batches had to be split.
+    let batch = measured.events.div_ceil(measured.batches());
     let timing = Method { duration: method.duration.mul_f64(STAGE_TIMING_SHARE), is_logged: true, ..method };
     let timed = engine.gpu().is_some().then(|| measure(&mut engine, &events, timing)).transpose()?;
     let Measurement { times, events: timed_events, .. } = timed.as_ref().unwrap_or(&measured);

@@ -11,7 +11,7 @@ const HITS_PER_STREAMED_BATCH: usize = 1_500_000;
 const MAX_DEFAULT_BATCH: usize = 256;
 /// While one batch computes, others are filled and unpacked, each by its own thread.
 const GPU_IN_FLIGHT: usize = 3;
-/// What a chain's buffers take in all, and in the largest one. A batch that needs more is halved.
+/// What a chain's buffers take in all, and in the largest one. A batch that needs more is split.
 const DEVICE_BYTES_PER_HIT: u64 = 450;
 const DEVICE_BYTES_PER_TPC_HIT: u64 = 200;
 const BINDING_BYTES_PER_HIT: u64 = 100;

@@ -1,6 +1,6 @@
 //! The slots of the batches in flight, and how they keep within the GPU's memory.
 //!
-//! Each has an equal share, and halves the batches that exceed it. If one event exceeds it, the
+//! Each has an equal share, and splits the batches that exceed it. If one event exceeds it, the
 //! first slot goes on alone with the whole budget. Only an event that needs even more breaks the
 //! budget.
 
@@ -10,6 +10,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use helixa_core::schedule::Slot;
 use helixa_core::{Error, ErrorKind, Result};
+
+/// Batches lose this part of their events each time that one does not fit.
+const SHRINKING_DIVISOR: usize = 4;
 
 struct Worker {
     slot: Slot,
@@ -76,14 +79,15 @@ impl Workers {
         let mut results = Vec::new();
         while !events.is_empty() {
             let mut worker = self.active(index);
-            let count = events.len().min(worker.max_events);
+            // Equal parts, because a small rest would leave most of the GPU idle.
+            let count = events.len().div_ceil(events.len().div_ceil(worker.max_events));
             match work(&mut worker.slot, events.start..events.start + count) {
                 Ok(result) => {
                     results.push(result);
                     events.start += count;
                 }
                 Err(error) if error.kind() != ErrorKind::TooLarge => return Err(error),
-                Err(_) if count > 1 => worker.max_events = count / 2,
+                Err(_) if count > 1 => worker.max_events = count - count.div_ceil(SHRINKING_DIVISOR),
                 Err(_) if worker.budget < u64::MAX => {
                     let too_small = worker.budget;
                     drop(worker);

@@ -209,7 +209,7 @@ fn the_gpus_memory_stays_within_its_budget() {
     };
     let (one_event, _) = bench("--batch 1 --in-flight 1");
     assert!(one_event > 1.0);
-    // Batches are halved, then one event runs alone, and then that in two runs of GPU stages.
+    // Batches are split, then one event runs alone, and then that in two runs of GPU stages.
     for (events, options) in [(5.0, "--in-flight 2"), (1.3, "--in-flight 3"), (3.0, "--in-flight 1 --on-cpu walk")] {
         let budget = (events * one_event).ceil();
         let (taken, is_warned) = bench(&format!("--gpu-memory {budget} --batch 4 {options}"));
