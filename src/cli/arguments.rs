@@ -74,9 +74,12 @@ pub struct Run {
     /// A preset or a TOML file [default: the detector's]
     #[arg(long)]
     pub chain: Option<String>,
-    /// The folder for `sim` and `reco`
+    /// The folder for `sim`, `reco` and `report.html`
     #[arg(short, long, value_name = "DIR", default_value = "helixa-out")]
     pub output: PathBuf,
+    /// Write no report
+    #[arg(long, conflicts_with = "scan")]
+    pub no_report: bool,
     #[command(flatten)]
     pub scan: scan::Scan,
     #[command(flatten)]

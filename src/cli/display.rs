@@ -1,10 +1,120 @@
 //! `helixa display`.
 
+use std::path::{Path, PathBuf};
+
+use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 
-#[derive(clap::Args)]
-pub struct Display {}
+use super::arguments::Changes;
+use super::console;
+use super::evaluate::{CriteriaOptions, parts_of_run};
+use crate::display::{Points, Scene};
+use crate::evaluate::{Criteria, Finds, Stored};
+use crate::io::folder_of;
+use crate::io::input::HitOptions;
+use crate::io::run_json::RunInfo;
+use crate::io::truth::{has_truth, read_truth};
+use crate::page::write_own_file;
+use crate::presets::Kind;
+use crate::report::HitFiles;
 
-pub fn display(_: &Display) -> Result<()> {
-    Err(Error::failure("not built yet"))
+#[derive(clap::Args)]
+pub struct Display {
+    /// The folder that `run` wrote, or any hits that `reconstruct` takes
+    #[arg(default_value = "helixa-out")]
+    input: PathBuf,
+    /// The folder that `reconstruct` wrote, or a file with another program's table `track_hits`
+    #[arg(value_name = "RECO_DIR")]
+    reconstruction: Option<PathBuf>,
+    /// The event's number [default: the first]
+    #[arg(long, value_name = "N")]
+    event: Option<u64>,
+    /// The page to write [default: event-N.html]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// A preset or a TOML file [default: the one in the run.json of RECO_DIR, or else of INPUT]
+    #[arg(long)]
+    detector: Option<String>,
+    /// Exact sensor planes [default: those of the reconstruction, or else the table `modules` or `detectors` in INPUT or its parent]
+    #[arg(long, value_name = "FILE")]
+    modules: Option<PathBuf>,
+    /// Skip this column of the hits instead of refusing it as unknown
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    ignore_column: Vec<String>,
+    #[command(flatten)]
+    criteria: CriteriaOptions,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+impl Display {
+    fn description(&self, input: &Path, stored: Option<&Stored>) -> Result<Description> {
+        let mut config = self.changes.resolve(&[Kind::Detector])?;
+        if let Some(name) = &self.detector {
+            return config.detector(name);
+        }
+        let info = stored.and_then(|stored| stored.info.clone()).or(RunInfo::read(folder_of(input))?);
+        let missing = || {
+            Error::input(format!("give `--detector`: {} has no run.json that names one", folder_of(input).display()))
+        };
+        config.detector_from(info.ok_or_else(missing)?.detector)
+    }
+
+    /// With the event's number.
+    fn points(&self, files: &HitFiles, stored: Option<&Stored>) -> Result<Option<(u64, Points)>> {
+        let ignored_before = stored.and_then(|own| own.info.as_ref()).map_or(&[][..], |info| &info.ignored_columns);
+        let ignored_columns = &[&self.ignore_column, ignored_before].concat();
+        let space_points_suffice = stored.is_none_or(|own| own.finds() == Finds::Seeds);
+        let numbers = self.event.as_ref().map(std::slice::from_ref);
+        Ok(match &files.detector.description.tpc {
+            Some(tpc) => files
+                .clusters(numbers, ignored_columns)?
+                .pop()
+                .map(|own| (own.number, Points::of_clusters(&own.table, own.ids, tpc))),
+            None => {
+                let event =
+                    files.hits(numbers, HitOptions { ignored_columns, space_points_suffice, modules: None })?.pop();
+                event.map(|own| (own.number, Points::of_hits(&own.table, own.ids, &files.detector)))
+            }
+        })
+    }
+
+    /// Returns the event's number, its hits and the page.
+    fn page(&self) -> Result<(u64, usize, String)> {
+        let parts = parts_of_run(&self.input);
+        let input = parts.as_ref().map_or(&self.input, |[simulation, _]| simulation);
+        let has_truth = has_truth(input)?;
+        let reconstruction = self.reconstruction.as_ref().or(parts.as_ref().map(|[_, own]| own));
+        let stored = reconstruction.map(|path| Stored::read(path, input)).transpose()?;
+        let description = self.description(input, stored.as_ref())?;
+        let criteria = self.criteria.resolve(Criteria::usual(description.tpc.is_some()))?;
+        let modules_before = stored.as_ref().and_then(|own| own.info.as_ref()?.modules.as_ref()).map(Path::new);
+        let files = HitFiles::open(input, description, self.modules.as_deref().or(modules_before))?;
+        let (number, points) = self.points(&files, stored.as_ref())?.ok_or_else(|| {
+            let which = self.event.map_or(String::new(), |number| format!(" {number}"));
+            Error::input(format!("there is no event{which} here")).at(input.display())
+        })?;
+        let found = stored.as_ref().map(|stored| stored.event(number, &points.ids)).transpose()?;
+        let mut truth = None;
+        if has_truth {
+            // Labels alone, as in files for machine learning, are too little to draw a particle by.
+            match read_truth(input, true) {
+                Ok(mut events) => truth = Some(events.remove(&number).unwrap_or_default()),
+                Err(error) => console::message(format!("warning: drawn without truth: {error}")),
+            }
+        }
+        let (hits, found) = (points.ids.len(), found.as_ref().zip(stored.as_ref().map(Stored::finds)));
+        Ok((
+            number,
+            hits,
+            Scene { number, detector: &files.detector, points, truth: truth.as_ref(), found, criteria }.html(),
+        ))
+    }
+}
+
+pub fn display(arguments: &Display) -> Result<()> {
+    let (number, hits, html) = console::while_busy("drawing", || arguments.page())?;
+    let path = arguments.output.clone().unwrap_or_else(|| format!("event-{number}.html").into());
+    write_own_file(&path, &html)?;
+    console::print(format!("Event {number} with {hits} hits in {}\n", path.display()))
 }

@@ -1,23 +1,38 @@
-//! `helixa evaluate`.
+//! `helixa evaluate`, and what `run`, `display` and `compare` share with it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use helixa_core::Result;
+use serde_json::json;
 
 use super::console;
-use crate::evaluate::{Criteria, Report, evaluate_files};
-use crate::io::run_json::RunInfo;
+use crate::evaluate::{Criteria, Evaluation, Stored, is_tpc};
+use crate::io::truth::read_truth;
+use crate::report::{CutFlow, Replay, Subject};
+
+/// The names under a folder that `run` wrote.
+pub const SIMULATION: &str = "sim";
+pub const RECONSTRUCTION: &str = "reco";
+pub const REPORT: &str = "report.html";
 
 #[derive(clap::Args)]
 pub struct Evaluate {
     /// The folder with the hits and their truth
     input: PathBuf,
-    /// The folder that `reconstruct` wrote
+    /// The folder that `reconstruct` wrote, or a file with another program's table `track_hits`
     #[arg(value_name = "RECO_DIR")]
     reconstruction: PathBuf,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Where the report goes, with its numbers beside it as JSON [default: RECO_DIR/report.html]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Only print the figures
+    #[arg(long, conflicts_with = "output")]
+    no_report: bool,
+    #[command(flatten)]
+    criteria: CriteriaOptions,
 }
 
 /// Which particles count, and when a track has found one.
@@ -34,13 +49,66 @@ impl CriteriaOptions {
     pub fn resolve(&self, usual: Criteria) -> Result<Criteria> {
         usual.changed_by(&self.criteria)
     }
+
+    /// Adds the figures by these criteria to those that are printed, if any were asked for.
+    pub fn add_figures(&self, evaluation: &mut Evaluation) {
+        if !self.criteria.is_empty() {
+            evaluation.report.0.add_totals(&evaluation.study);
+        }
+    }
 }
 
-pub fn evaluate(Evaluate { input, reconstruction, json }: &Evaluate) -> Result<()> {
-    let report = Report(console::while_busy("evaluating", || evaluate_files(input, reconstruction))?);
-    if let Some(count) = RunInfo::read(reconstruction)?.map(|info| info.stopped_events.len()).filter(|&count| count > 0)
-    {
+/// The simulation and the reconstruction in a folder that `run` wrote.
+pub fn parts_of_run(folder: &Path) -> Option<[PathBuf; 2]> {
+    Some([SIMULATION, RECONSTRUCTION].map(|part| folder.join(part)))
+        .filter(|parts| parts.iter().all(|part| part.is_dir()))
+}
+
+/// The figures do not depend on the report, so one that nobody named may fail with a warning. Returns whether it is written.
+pub fn write_report_if_possible(subject: &Subject, path: &Path) -> bool {
+    subject.page().write(path).inspect_err(|error| console::message(format!("warning: no report: {error}"))).is_ok()
+}
+
+pub fn evaluate(arguments: &Evaluate) -> Result<()> {
+    let Evaluate { input, reconstruction, .. } = arguments;
+    // A misspelt criterion is refused before the long read.
+    arguments.criteria.resolve(Criteria::default())?;
+    let (mut truths, stored, mut evaluation) = console::while_busy("evaluating", || {
+        let (truths, stored) = (read_truth(input, true)?, Stored::read(reconstruction, input)?);
+        let criteria = arguments.criteria.resolve(Criteria::usual(is_tpc(&truths)))?;
+        stored.evaluate(&truths, &criteria, |_, _| ()).map(|evaluation| (truths, stored, evaluation))
+    })?;
+    arguments.criteria.add_figures(&mut evaluation);
+    if let Some(count) = stored.info.as_ref().map(|info| info.stopped_events.len()).filter(|&count| count > 0) {
         console::message(format!("warning: events stopped at a work limit, whose particles count as missed: {count}"));
     }
-    if *json { console::print(format!("{:#}\n", report.json())) } else { console::print(report) }
+    if !arguments.no_report {
+        let numbers: Vec<_> = truths.keys().copied().collect();
+        let cut_flow = stored.info.as_ref().ok_or_else(|| "no run.json gives the chain".to_owned()).and_then(|info| {
+            let threads = std::thread::available_parallelism().map_or(1, usize::from);
+            let explain = |replay| CutFlow::of(&replay, &evaluation.study.criteria, threads);
+            let replayed = || Replay::read(input, info, &mut truths, &numbers).and_then(explain);
+            console::while_busy("following the cuts", replayed).map_err(|error| error.to_string())
+        });
+        let (name, simulation) = (reconstruction.display().to_string(), stored.source.as_ref());
+        let subject =
+            Subject { name, evaluation: &evaluation, reconstruction: stored.info.as_ref(), simulation, cut_flow };
+        let beside =
+            if reconstruction.is_file() { reconstruction.with_extension(REPORT) } else { reconstruction.join(REPORT) };
+        let is_written = match &arguments.output {
+            Some(path) => subject.page().write(path).map(|()| true)?,
+            None => write_report_if_possible(&subject, &beside),
+        };
+        if is_written {
+            console::message(format!("report: {}", arguments.output.as_ref().unwrap_or(&beside).display()));
+        }
+    }
+    if !arguments.json {
+        return console::print(evaluation.report);
+    }
+    let mut figures = evaluation.report.json();
+    if !arguments.criteria.criteria.is_empty() {
+        figures["criteria"] = json!(evaluation.study.criteria);
+    }
+    console::print(format!("{figures:#}\n"))
 }

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 use std::panic::resume_unwind;
-use std::path::Path;
+use std::path::{Path, absolute};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,8 +11,9 @@ use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
-use super::arguments::{Kept, Reconstruct};
+use super::arguments::{Kept, Reconstruct, Source};
 use super::console;
+use super::evaluate::REPORT;
 use super::resolve::{Job, Start, device_of, warn_if_over_budget};
 use crate::bench::peak_memory_bytes;
 use crate::config::Chain;
@@ -26,6 +27,7 @@ use crate::io::sheets::{self, Extras, Names, Sheet};
 use crate::io::stream::{Reader, Stream};
 use crate::io::truth::has_truth;
 use crate::io::{Format, folder_of};
+use crate::page::remove_outdated;
 
 /// What one batch adds to a reconstruction's folder.
 pub struct Reconstructed {
@@ -182,7 +184,10 @@ impl<'a> Task<'a> {
     fn process<T: Table>(&self, engine: &mut Engine, stream: Stream<Labelled<T>>, load: Load) -> Result<()> {
         let (Reconstruct { output, common, .. }, Job { chain, detector, .. }) = (self.arguments, self.job);
         let mut folder = ReconstructionFolder::create(output, common.format, chain, detector, self.extras)?;
+        let Source { modules, ignore_column, .. } = &self.arguments.source;
         folder.info.seed = self.seed;
+        folder.info.modules = modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
+        folder.info.ignored_columns.clone_from(ignore_column);
         let has_links = folder.tables.contains(&"neighbours");
         let batches = bundles(stream.events, engine.adapt_to(load), |_| 1);
         let (progress, mut totals, mut first_result) = (console::progress_towards(load.events), [0; 4], None);
@@ -213,7 +218,9 @@ impl<'a> Task<'a> {
         if empty_events > 0 {
             console::message(format!("warning: events without any hit: {empty_events} of {events}"));
         }
+        folder.info.times = engine.take_times().parts;
         folder.finish(engine)?;
+        remove_outdated(&output.join(REPORT))?;
         first_result.into_iter().for_each(|first| tell_speed(events, self.start.elapsed(), first));
         console::print(format!("{events} events{found} in {}\n", output.display()))
     }

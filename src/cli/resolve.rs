@@ -1,9 +1,8 @@
 //! From arguments to ready objects.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use helixa_core::detector::{Description, Detector, Tpc};
+use helixa_core::detector::{Detector, Tpc};
 use helixa_core::gpu::{Gpu, GpuOptions, adapters};
 use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::schedule::Placement;
@@ -15,7 +14,7 @@ use crate::config::{Chain, Config};
 use crate::engine::{Engine, Resources};
 use crate::io::input::{self, HitOptions, Input, read_tpc_hits};
 use crate::io::layout::Layout;
-use crate::io::modules::{self, ModuleIds};
+use crate::io::modules::{self, ModuleIds, detector_with};
 use crate::io::run_json::{self, RunInfo};
 use crate::io::stream::Reader;
 use crate::io::{folder_of, pool};
@@ -93,14 +92,6 @@ pub fn warn_if_over_budget(engine: &Engine) {
     if engine.peak_device_bytes() > engine.gpu_budget() {
         let needed = engine.peak_device_bytes().div_ceil(1 << 20);
         console::message(format!("warning: single events took {needed} MiB on the GPU, more than `--gpu-memory`"));
-    }
-}
-
-/// A detector with the modules of a file, or else with its own.
-pub fn detector_with(description: Description, modules: Option<&Path>) -> Result<(Arc<Detector>, Option<ModuleIds>)> {
-    match modules {
-        Some(path) => modules::read(path, description).map(|(detector, ids)| (Arc::new(detector), Some(ids))),
-        None => Ok((Arc::new(Detector::new(description)?), None)),
     }
 }
 

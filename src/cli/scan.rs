@@ -14,11 +14,11 @@ use helixa_sim::Simulator;
 use super::arguments::Run;
 use super::console;
 use super::explain::write_csv;
-use super::resolve::detector_with;
 use crate::config::{Chain, Config, value_of};
 use crate::engine::{Resources, batches};
 use crate::evaluate::{self, Criteria, Report, Tally, TruthView};
 use crate::explain::Product;
+use crate::io::modules::detector_with;
 use crate::tune::{Figures, Step, Sweep, split_list};
 
 #[derive(clap::Args)]
@@ -49,9 +49,11 @@ pub fn scan(arguments: &Run) -> Result<()> {
         .filter(|(key, words)| !key.is_empty() && !words.contains(&""))
         .ok_or_else(|| Error::input(format!("`--scan {text}`: expected key=a,b,c")))?;
     // A bad value is refused before any is run.
-    let settings = words.iter().map(|word| Setting::new(arguments, format!("{key}={word}"))).collect::<Result<Vec<_>>>()?;
+    let settings =
+        words.iter().map(|word| Setting::new(arguments, format!("{key}={word}"))).collect::<Result<Vec<_>>>()?;
     let first = &settings[0];
-    let criteria = first.product.criteria(&arguments.criteria.resolve(Criteria::usual(first.detector.description.tpc.is_some()))?);
+    let criteria =
+        first.product.criteria(&arguments.criteria.resolve(Criteria::usual(first.detector.description.tpc.is_some()))?);
     rayon::ThreadPoolBuilder::new().num_threads(common.threads()).build_global().map_err(Error::failure)?;
     let resources = common.resources(&first.chain, GpuOptions::default())?;
 
@@ -77,7 +79,8 @@ pub fn scan(arguments: &Run) -> Result<()> {
 
 impl Setting {
     fn new(Run { events, chain, common, .. }: &Run, assignment: String) -> Result<Self> {
-        let mut config = Config::new(common.changes.config.as_deref(), &[&common.changes.set[..], &[assignment]].concat())?;
+        let mut config =
+            Config::new(common.changes.config.as_deref(), &[&common.changes.set[..], &[assignment]].concat())?;
         let (detector, _) = detector_with(config.detector(&events.detector)?, events.modules.as_deref())?;
         let simulator = Simulator::new(detector.clone(), config.scenario(&events.scenario)?, events.seed);
         simulator.check(events.first_event..events.first_event + u64::from(events.events))?;
@@ -87,10 +90,18 @@ impl Setting {
     }
 
     /// The figures by the criteria, and those of `evaluate`.
-    fn run(&self, Run { events, .. }: &Run, resources: &Resources, criteria: &Criteria, progress: impl Fn()) -> Result<(Figures, serde_json::Value)> {
+    fn run(
+        &self,
+        Run { events, .. }: &Run,
+        resources: &Resources,
+        criteria: &Criteria,
+        progress: impl Fn(),
+    ) -> Result<(Figures, serde_json::Value)> {
         const SIMULATED: &str = "the simulator writes this table";
-        let around: Vec<_> =
-            [self.simulator.clone().plugin()].into_iter().chain((self.product == Product::Tracks).then(evaluate::plugin)).collect();
+        let around: Vec<_> = [self.simulator.clone().plugin()]
+            .into_iter()
+            .chain((self.product == Product::Tracks).then(|| evaluate::plugin_with(criteria.clone())))
+            .collect();
         let whole = Chain { plugins: [&around[..1], &self.chain.plugins, &around[1..]].concat(), ..self.chain.clone() };
         let mut engine = resources.clone().engine(&whole, &self.detector, self.product.tables())?;
         let batch = match resources.batch {

@@ -10,20 +10,26 @@ use helixa_core::hits::{EventNumber, EventNumbers, HitIds};
 use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
-use helixa_sim::Simulator;
+use helixa_sim::{SimulatedEvent, Simulator};
 
 use super::arguments::{Common, Events, Run, Simulate};
 use super::console;
+use super::evaluate::{RECONSTRUCTION, REPORT, SIMULATION, write_report_if_possible};
 use super::reconstruct::{Reconstructed, ReconstructionFolder};
-use super::resolve::{detector_with, device_of};
+use super::resolve::device_of;
 use crate::config::{Chain, Config};
 use crate::engine::{Engine, batches};
-use crate::evaluate::{self, Report, Tally};
+use crate::evaluate::{self, Criteria, Evaluation, Report, Study, Tally};
+use crate::explain::Labelled;
+use crate::io::modules::detector_with;
 use crate::io::output::Output;
 use crate::io::run_json::{Contents, RunInfo};
 use crate::io::sheets::{Extras, Names};
 use crate::io::simulated;
+use crate::io::truth::EventTruth;
+use crate::page::remove_outdated;
 use crate::presets::Kind;
+use crate::report::{CutFlow, Replay, Subject, sample_of};
 
 struct Simulation<'a> {
     events: &'a Events,
@@ -61,6 +67,20 @@ impl<'a> Simulation<'a> {
 
     fn count(&self) -> usize {
         self.events.events as usize
+    }
+
+    /// Simulates the first events again, which is quicker than reading their files.
+    fn replay(&self, chain: Chain) -> Result<Replay> {
+        let (description, first) = (&self.detector.description, self.events.first_event);
+        let event = |number| {
+            let SimulatedEvent { hits, tpc_hits, ids, truth, particles, .. } = self.simulator.try_event(number)?;
+            let hits: Box<dyn Table> = if description.tpc.is_some() { Box::new(tpc_hits) } else { Box::new(hits) };
+            let (rows, truth) =
+                (hits.rows(), EventTruth { hit_ids: ids.hit_id, truth, particles, ..EventTruth::default() });
+            Ok((Labelled { number, hits, truth, beam: evaluate::beam_line(description) }, rows))
+        };
+        let events = sample_of((first..first + u64::from(self.events.events)).map(event))?;
+        Ok(Replay { detector: self.detector.clone(), chain, events })
     }
 
     /// Runs a slot on some of the events, and returns their numbers.
@@ -101,7 +121,8 @@ pub fn run(arguments: &Run) -> Result<()> {
     let detector = &simulation.detector;
     let chain_name = arguments.chain.as_ref().unwrap_or(&detector.description.chain);
     let chain = config.chain(chain_name, detector)?;
-    let plugins = simulation.chain.plugins.iter().chain(&chain.plugins).cloned().chain([evaluate::plugin()]).collect();
+    let criteria = arguments.criteria.resolve(Criteria::usual(detector.description.tpc.is_some()))?;
+    let plugins = [&simulation.chain.plugins[..], &chain.plugins, &[evaluate::plugin_with(criteria.clone())]].concat();
     let whole = Chain { plugins, settings: chain.settings.clone() };
     let schedule = whole
         .schedule(detector)
@@ -113,7 +134,7 @@ pub fn run(arguments: &Run) -> Result<()> {
         )));
     }
 
-    let (sim_path, reco_path) = (arguments.output.join("sim"), arguments.output.join("reco"));
+    let (sim_path, reco_path) = (arguments.output.join(SIMULATION), arguments.output.join(RECONSTRUCTION));
     let mut sim = simulation.create_folder(&sim_path, common)?;
     let mut reco = ReconstructionFolder::create(&reco_path, common.format, &chain, detector, Extras::default())?;
     reco.info.seed = simulation.info.seed;
@@ -139,17 +160,38 @@ pub fn run(arguments: &Run) -> Result<()> {
     })?;
     drop(progress);
     sim.finish(simulation.info.clone())?;
+    let times = engine.take_times();
+    reco.info.times.clone_from(&times.parts);
     reco.finish(&engine)?;
+    [&arguments.output, &reco_path].into_iter().try_for_each(|folder| remove_outdated(&folder.join(REPORT)))?;
 
     let mut tally = Tally::default();
     engine.slots().filter_map(Slot::take).for_each(|own| tally.merge(own));
+    let study = Study::merged(criteria, false, engine.slots().filter_map(Slot::take));
+    let mut evaluation = Evaluation { report: Report(tally), study };
+    arguments.criteria.add_figures(&mut evaluation);
     let (scenario, device) = (&arguments.events.scenario, device_of(&engine).1);
     console::print(format!(
         "Scenario {scenario} in {}, chain {chain_name}, on {device}\n\n{}",
-        detector.description.name,
-        Report(tally)
+        detector.description.name, evaluation.report
     ))?;
-    console::print(console::stage_times(&engine.take_times(), simulation.count()))?;
-    let seconds = start.elapsed().as_secs_f64();
-    console::print(format!("\nWrote {} and {} in {seconds:.1} s.\n", sim_path.display(), reco_path.display()))
+    console::print(console::stage_times(&times, simulation.count()))?;
+    drop(engine);
+
+    let mut written = vec![sim_path.display().to_string(), reco_path.display().to_string()];
+    if !arguments.no_report {
+        let explain = |replay| CutFlow::of(&replay, &evaluation.study.criteria, common.threads());
+        let cut_flow = console::while_busy("following the cuts", || simulation.replay(chain).and_then(explain));
+        let (info, path) = (RunInfo::read(&reco_path)?, arguments.output.join(REPORT));
+        let subject = Subject {
+            name: format!("{scenario}, chain {chain_name}"),
+            evaluation: &evaluation,
+            reconstruction: info.as_ref(),
+            simulation: Some(&simulation.info),
+            cut_flow: cut_flow.map_err(|error| error.to_string()),
+        };
+        written.extend(write_report_if_possible(&subject, &path).then(|| path.display().to_string()));
+    }
+    let (last, seconds) = (written.pop().unwrap_or_default(), start.elapsed().as_secs_f64());
+    console::print(format!("\nWrote {} and {last} in {seconds:.1} s.\n", written.join(", ")))
 }

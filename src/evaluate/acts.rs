@@ -40,7 +40,7 @@ pub(super) fn evaluate(view: &EventView, tally: &mut Tally) {
     let (known, criteria) = (&view.known, findable());
     let verdicts = known.judge(&criteria, view.hit_lists());
     add_verdicts(known, &verdicts, ["acts_efficiency", "acts_efficiency_soft", "acts_fake", "acts_duplicate"], tally);
-    let Some(Vertexing { collisions, vertices, .. }) = view.vertexing else { return };
+    let Some(Vertexing { collisions, vertices, .. }) = view.vertexing() else { return };
     let findable = known.all_particles().filter(|particle| criteria.selects(particle, known.beam));
     let sources: Vec<u64> =
         findable.filter(|particle| particle.origin == PROMPT).map(|particle| particle.vertex_id).collect();

@@ -5,7 +5,9 @@ use helixa_core::{Error, Result, settings};
 use helixa_sim::truth::{PROMPT, Particle};
 use toml::{Table, Value};
 
-pub const PRESETS: [&str; 4] = ["cms", "acts", "trackml", "alice"];
+use super::Variable;
+
+const PRESETS: [&str; 4] = ["cms", "acts", "trackml", "alice"];
 
 settings! {
     /// The defaults select every charged particle, and match as CMS does.
@@ -86,6 +88,17 @@ impl Criteria {
     #[must_use]
     pub fn for_seeds(&self) -> Self {
         Self { purity: 1.0, completeness: 0.0, strict: false, first_leg: false, ..self.clone() }
+    }
+
+    /// Without the demand on a variable, so that a plot against it shows where tracking ends.
+    #[must_use]
+    pub fn against(&self, variable: Variable) -> Self {
+        match variable {
+            Variable::Pt => Self { min_pt: 0.0, ..self.clone() },
+            Variable::Eta => Self { max_eta: None, ..self.clone() },
+            Variable::Radius => Self { max_radius: None, prompt_only: false, ..self.clone() },
+            _ => self.clone(),
+        }
     }
 
     /// Whether a particle passes each of the demands that [`demands`](Self::demands) names.

@@ -1,71 +1,127 @@
 //! Evaluation of a reconstruction that is on disk.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 
-use super::{BeamLine, EventView, Tally, TruthView, Vertexing, acts, trackml};
+use super::hit_lists::HitLists;
+use super::{Criteria, EventView, Finds, Report, Study, Tally, TruthView, beam_line, trackml};
 use crate::io::folder_of;
-use crate::io::results::Results;
+use crate::io::results::{Reconstructed, Results};
 use crate::io::run_json::RunInfo;
-use crate::io::truth::{EventTruth, read_truth};
+use crate::io::truth::{ByEvent, EventTruth};
 
-pub fn evaluate_files(input: &Path, reconstruction: &Path) -> Result<Tally> {
-    let events = read_truth(input, true)?;
-    let results = Results::read(reconstruction)?;
-    let info = RunInfo::read(reconstruction)?;
-    if let (Some(own), Some(source)) = (&info, RunInfo::read(folder_of(input))?)
-        && own.seed.is_some()
-        && (own.seed, own.events) != (source.seed, source.events)
-    {
-        let describe = |info: &RunInfo| format!("{} events of seed {}", info.events, info.seed.unwrap_or_default());
-        return Err(Error::input(format!(
-            "this is a reconstruction of {}, but {} has {}",
-            describe(own),
-            input.display(),
-            describe(&source)
-        ))
-        .at(reconstruction.display()));
-    }
-    let mismatch = |cause: String| {
-        Err(Error::input(format!("{cause}; give the input that was reconstructed")).at(reconstruction.display()))
-    };
-    let with_hits = events.values().filter(|event| !event.hit_ids.is_empty()).count() as u64;
-    if let Some(own) = info.as_ref().filter(|own| own.events < with_hits) {
-        return mismatch(format!(
-            "this is a reconstruction of {} events, but {} has {with_hits}",
-            own.events,
-            input.display()
-        ));
-    }
-    if let Some(number) = results.events().find(|number| !events.contains_key(number)) {
-        return mismatch(format!("it has event {number}, which {} lacks", input.display()));
-    }
-    let detector = info.map(|info| Description::from_toml(info.detector)).transpose()?;
-    let beam =
-        detector.map_or_else(BeamLine::default, |detector| BeamLine([detector.beam.x as f32, detector.beam.y as f32]));
-    let is_tpc = events.values().any(|event| event.is_tpc);
-    let mut tally = Tally::default();
-    for (&number, EventTruth { hit_ids, truth, weights, particles, collisions, .. }) in &events {
-        let found = results.event(number, hit_ids)?;
-        let vertexing = collisions.as_ref().filter(|_| results.has_vertices()).map(|collisions| Vertexing {
-            collisions,
-            vertices: &found.vertices,
-            assigned: &found.assigned,
-        });
-        let (tracks, track_hits) = (&found.tracks, &found.track_hits);
-        let known = TruthView { event: 0, beam: beam.0, hit_ids, truth, particles };
-        let view = EventView { known, is_tpc, tracks, track_hits, vertexing };
-        if results.has_tracks() {
-            view.add_to(&mut tally);
-            trackml::evaluate(&view, weights, &mut tally);
+pub struct Evaluation {
+    pub report: Report,
+    pub study: Study,
+}
+
+enum Tables {
+    Own(Box<Results>),
+    Foreign(HitLists),
+}
+
+/// A reconstruction's folder, or a file with a table `track_hits`.
+pub struct Stored {
+    path: PathBuf,
+    pub input: PathBuf,
+    tables: Tables,
+    pub info: Option<RunInfo>,
+    /// The `run.json` of the input.
+    pub source: Option<RunInfo>,
+}
+
+impl Stored {
+    /// Fails if it was made from another simulation than `input`.
+    pub fn read(path: &Path, input: &Path) -> Result<Self> {
+        let (tables, info) = if path.is_file() {
+            (Tables::Foreign(HitLists::read(path)?), None)
         } else {
-            tally.events += 1;
+            (Tables::Own(Box::new(Results::read(path)?)), RunInfo::read(path)?)
+        };
+        let source = RunInfo::read(folder_of(input))?;
+        if let (Some(own), Some(source)) = (&info, &source)
+            && own.seed.is_some()
+            && (own.seed, own.events) != (source.seed, source.events)
+        {
+            let describe = |info: &RunInfo| format!("{} events of seed {}", info.events, info.seed.unwrap_or_default());
+            let (own, source) = (describe(own), describe(source));
+            let cause = format!("this is a reconstruction of {own}, but {} has {source}", input.display());
+            return Err(Error::input(cause).at(path.display()));
         }
-        if results.has_seeds() {
-            acts::evaluate_seeds(&known, &found.seeds, &mut tally);
+        Ok(Self { path: path.to_owned(), input: input.to_owned(), tables, info, source })
+    }
+
+    fn own(&self) -> Option<&Results> {
+        if let Tables::Own(results) = &self.tables { Some(results) } else { None }
+    }
+
+    pub fn finds(&self) -> Finds {
+        self.own().map_or(Finds::HitLists, |own| if own.has_tracks() { Finds::FittedTracks } else { Finds::Seeds })
+    }
+
+    /// `hit_ids` are the event's own, in ascending order.
+    pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
+        match &self.tables {
+            Tables::Own(results) => results.event(number, hit_ids),
+            Tables::Foreign(lists) => lists.event(number, hit_ids),
         }
     }
-    Ok(tally)
+
+    fn check_is_of(&self, events: &ByEvent<EventTruth>) -> Result<()> {
+        let mismatch = |cause: String| {
+            Err(Error::input(format!("{cause}; give the input that was reconstructed")).at(self.path.display()))
+        };
+        let (input, with_hits) =
+            (self.input.display(), events.values().filter(|event| !event.hit_ids.is_empty()).count());
+        if let Some(own) = self.info.as_ref().filter(|own| own.events < with_hits as u64) {
+            return mismatch(format!("this is a reconstruction of {} events, but {input} has {with_hits}", own.events));
+        }
+        let is_unknown = |number: &u64| !events.contains_key(number);
+        let unknown = match &self.tables {
+            Tables::Own(results) => results.events().find(is_unknown),
+            Tables::Foreign(lists) => lists.events().find(is_unknown),
+        };
+        unknown.map_or(Ok(()), |number| mismatch(format!("it has event {number}, which {input} lacks")))
+    }
+
+    /// Judges it by the truth of its input, and shows each event to `visit`.
+    pub fn evaluate(
+        &self,
+        events: &ByEvent<EventTruth>,
+        criteria: &Criteria,
+        mut visit: impl FnMut(u64, &EventView),
+    ) -> Result<Evaluation> {
+        self.check_is_of(events)?;
+        let detector =
+            self.info.as_ref().or(self.source.as_ref()).map(|info| Description::from_toml(info.detector.clone()));
+        let beam = detector.transpose()?.as_ref().map(beam_line).unwrap_or_default();
+        let (is_tpc, finds) = (is_tpc(events), self.finds());
+        let (mut tally, mut study) = (Tally::default(), Study::default());
+        let criteria = if finds == Finds::Seeds { criteria.for_seeds() } else { criteria.clone() };
+        for (&number, EventTruth { hit_ids, truth, weights, particles, collisions, .. }) in events {
+            let found = self.event(number, hit_ids)?;
+            let view = EventView {
+                known: TruthView { event: 0, beam, hit_ids, truth, particles },
+                is_tpc,
+                finds,
+                tracks: &found.tracks,
+                track_hits: &found.track_hits,
+                seeds: self.own().is_some_and(Results::has_seeds).then_some(&found.seeds),
+                collisions: collisions.as_ref(),
+                vertices: self.own().is_some_and(Results::has_vertices).then_some((&found.vertices, &found.assigned)),
+            };
+            view.add_to(&mut tally, &mut study, &criteria);
+            if finds != Finds::Seeds {
+                trackml::evaluate(&view, weights, &mut tally);
+            }
+            visit(number, &view);
+        }
+        Ok(Evaluation { report: Report(tally), study: Study::merged(criteria, finds == Finds::Seeds, [study]) })
+    }
+}
+
+pub fn is_tpc(events: &ByEvent<EventTruth>) -> bool {
+    events.values().any(|event| event.is_tpc)
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::Tally;
 
 /// The central 68.27 % of a sample lies between these quantiles.
-const ONE_SIGMA: [f64; 2] = [0.15865, 0.84135];
+pub const ONE_SIGMA: [f64; 2] = [0.15865, 0.84135];
 
 #[derive(Clone, Copy)]
 enum Statistic {
@@ -40,7 +40,7 @@ const FITS: &[(&str, Statistic, &str)] = &[
     ("z0_pull", HalfWidth, "tracks: the same for z0"),
 ];
 
-const GROUPS: [Group; 9] = [
+const GROUPS: [Group; 10] = [
     Group {
         title: "Tracks",
         rule: "A track of 3 or more hits matches the particle that made at least 75 % of them.\n\
@@ -151,15 +151,33 @@ const GROUPS: [Group; 9] = [
             ("shared_hits", Share, "hits of tracks are on an earlier track too"),
         ],
     },
+    Group {
+        title: "By the chosen criteria",
+        rule: "",
+        needs: "criteria_efficiency",
+        figures: &[
+            ("criteria_efficiency", Share, "selected particles"),
+            ("criteria_fake", Share, "tracks or seeds match no particle"),
+            ("criteria_duplicate", Share, "tracks or seeds match a particle that an earlier one matches"),
+        ],
+    },
 ];
 
 #[derive(Default)]
-struct Figure {
+pub struct Figure {
     /// `None` where the denominator is zero.
-    value: Option<f64>,
-    numerator: Option<u64>,
-    denominator: Option<u64>,
-    interval: Option<[f64; 2]>,
+    pub value: Option<f64>,
+    /// Only a share has one.
+    pub numerator: Option<u64>,
+    pub denominator: Option<u64>,
+    pub interval: Option<[f64; 2]>,
+}
+
+/// Figures that share a rule, each with its name and with what its denominator counts.
+pub struct Figures {
+    pub title: &'static str,
+    pub rule: String,
+    pub figures: Vec<(&'static str, Figure, &'static str)>,
 }
 
 pub struct Report(pub Tally);
@@ -167,6 +185,26 @@ pub struct Report(pub Tally);
 impl Report {
     fn groups(&self) -> impl Iterator<Item = &'static Group> {
         GROUPS.iter().filter(|group| self.0.has(group.needs) || (group.needs == "silicon" && self.0.events == 0))
+    }
+
+    fn rule(&self, group: &Group) -> String {
+        let chosen = self.0.criteria.as_ref().filter(|_| group.rule.is_empty());
+        chosen.map_or_else(
+            || group.rule.to_owned(),
+            |own| format!("Matched: {}.\nSelected: {}.", own.matching(), own.selection()),
+        )
+    }
+
+    pub fn figures(&self) -> impl Iterator<Item = Figures> {
+        self.groups().map(|group| Figures {
+            title: group.title,
+            rule: self.rule(group).replace('\n', " "),
+            figures: group
+                .figures
+                .iter()
+                .map(|&(name, statistic, of)| (name, self.figure(name, statistic), of))
+                .collect(),
+        })
     }
 
     fn figure(&self, name: &str, statistic: Statistic) -> Figure {
@@ -207,7 +245,7 @@ impl Report {
                     name.to_owned(),
                     if let Count = statistic { json!(self.0.count(name)) } else { json!(value) },
                 );
-                let rule = group.rule.replace('\n', " ");
+                let rule = self.rule(group).replace('\n', " ");
                 let detail = json!({ "numerator": numerator, "denominator": denominator, "interval": interval, "of": meaning, "rule": rule });
                 details.insert(name.to_owned(), detail);
             }
@@ -221,7 +259,7 @@ impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "Physics of {} events. Intervals are Wilson's, at 68 %.", self.0.events)?;
         for group in self.groups() {
-            writeln!(out, "\n{}. {}", group.title, group.rule)?;
+            writeln!(out, "\n{}. {}", group.title, self.rule(group))?;
             for &(name, statistic, meaning) in group.figures {
                 let figure = self.figure(name, statistic);
                 let value = match (figure.value, statistic) {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::Resource;
 
+use super::{Criteria, Study};
+
 /// So many of so many.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Share {
@@ -12,6 +14,15 @@ pub struct Share {
 }
 
 impl Share {
+    /// Adds one case to the denominator and, if it `holds`, to the numerator.
+    pub(super) fn judge(&mut self, holds: bool) {
+        self.merge(Self { part: holds.into(), whole: 1 });
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        *self = Self { part: self.part + other.part, whole: self.whole + other.whole };
+    }
+
     pub fn percent(self) -> Option<f64> {
         (self.whole > 0).then(|| 100.0 * self.part as f64 / self.whole as f64)
     }
@@ -28,6 +39,7 @@ impl Share {
 #[derive(Clone, Debug, Default, Resource)]
 pub struct Tally {
     pub(super) events: u64,
+    pub(super) criteria: Option<Criteria>,
     counts: BTreeMap<&'static str, u64>,
     shares: BTreeMap<&'static str, Share>,
     samples: BTreeMap<&'static str, Vec<f32>>,
@@ -38,11 +50,19 @@ impl Tally {
         *self.counts.entry(name).or_default() += count as u64;
     }
 
-    /// Adds one case to a share's denominator and, if it `holds`, to its numerator.
     pub(super) fn judge(&mut self, name: &'static str, holds: bool) {
-        let share = self.shares.entry(name).or_default();
-        share.part += u64::from(holds);
-        share.whole += 1;
+        self.shares.entry(name).or_default().judge(holds);
+    }
+
+    /// Adds the figures by the user's criteria, which are left out unless they were asked for.
+    pub fn add_totals(&mut self, study: &Study) {
+        let totals = [
+            ("criteria_efficiency", study.efficiency),
+            ("criteria_fake", study.fakes),
+            ("criteria_duplicate", study.duplicates),
+        ];
+        self.shares.extend(totals);
+        self.criteria = Some(study.criteria.clone());
     }
 
     pub(super) fn sample(&mut self, name: &'static str, value: f32) {
@@ -52,10 +72,7 @@ impl Tally {
     pub fn merge(&mut self, other: Self) {
         self.events += other.events;
         other.counts.into_iter().for_each(|(name, count)| self.add(name, count as usize));
-        for (name, Share { part, whole }) in other.shares {
-            let own = self.shares.entry(name).or_default();
-            *own = Share { part: own.part + part, whole: own.whole + whole };
-        }
+        other.shares.into_iter().for_each(|(name, share)| self.shares.entry(name).or_default().merge(share));
         other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().extend(values));
     }
 
@@ -80,15 +97,17 @@ impl Tally {
         self.shares.get(name).copied().unwrap_or_default()
     }
 
-    /// The sample's size, and its quantiles by linear interpolation if it is not empty.
+    /// The sample's size, and its quantiles if it is not empty.
     pub(super) fn quantiles<const N: usize>(&self, name: &str, levels: [f64; N]) -> (usize, Option<[f64; N]>) {
         let mut values = self.samples.get(name).cloned().unwrap_or_default();
         values.sort_by(f32::total_cmp);
-        let at = |level: f64| {
-            let place = level * (values.len() - 1) as f64;
-            let (low, high) = (f64::from(values[place.floor() as usize]), f64::from(values[place.ceil() as usize]));
-            low + (high - low) * place.fract()
-        };
-        (values.len(), (!values.is_empty()).then(|| levels.map(at)))
+        (values.len(), (!values.is_empty()).then(|| levels.map(|level| quantile(&values, level))))
     }
+}
+
+/// By linear interpolation among values in ascending order, of which there must be one.
+pub fn quantile(sorted: &[f32], level: f64) -> f64 {
+    let place = level.clamp(0.0, 1.0) * (sorted.len() - 1) as f64;
+    let (low, high) = (f64::from(sorted[place.floor() as usize]), f64::from(sorted[place.ceil() as usize]));
+    low + (high - low) * place.fract()
 }

@@ -25,7 +25,7 @@ pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<TrackVerdict>
     for (particle, verdict) in known.all_particles().zip(verdicts.particles) {
         let selected = selections.iter().filter(|(_, criteria)| criteria.selects(&particle, known.beam));
         selected.for_each(|(name, _)| tally.judge(name, verdict.track.is_some()));
-        if let Some(track) = verdict.track.filter(|_| verdict.is_selected) {
+        if let Some(track) = verdict.track.filter(|_| verdict.is_selected && view.has_fits()) {
             add_residuals(&view.tracks.row(tracks.start + track), &particle, known.beam, tally);
         }
     }

@@ -1,12 +1,10 @@
 //! Matching tracks to particles.
 
-use std::f32::consts::{PI, TAU};
-
 use helixa_core::table::Table;
 use helixa_sim::truth::{PROMPT, Particle};
 use helixa_systems::tracks::Track;
 
-use super::{Criteria, EventView, Tally, TrackVerdict};
+use super::{Criteria, EventView, Residuals, Tally, TrackVerdict};
 
 const HARD_PT_GEV: f32 = 0.9;
 pub(super) const SOFT_PT_GEV: f32 = 0.5;
@@ -38,7 +36,10 @@ pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<TrackVerdict>
     for ((row, hits), verdict) in tracks.zip(view.hit_lists()).zip(&verdicts.tracks) {
         tally.judge("fake", verdict.particle.is_none());
         tally.judge("duplicate", verdict.is_duplicate);
-        let particle = verdict.particle.filter(|_| hits.len() >= MIN_FITTED_HITS).map(|place| known.particle(place));
+        let particle = verdict
+            .particle
+            .filter(|_| view.has_fits() && hits.len() >= MIN_FITTED_HITS)
+            .map(|place| known.particle(place));
         if let Some(particle) = particle.filter(|particle| particle.origin == PROMPT && is_hard(particle)) {
             add_residuals(&view.tracks.row(row), &particle, known.beam, tally);
         }
@@ -63,16 +64,14 @@ fn add_efficiencies(particle: &Particle, beam: [f32; 2], is_found: bool, tally: 
     selections.into_iter().filter(|(_, is_selected)| *is_selected).for_each(|(name, _)| tally.judge(name, is_found));
 }
 
-pub(super) fn add_residuals(track: &Track, particle: &Particle, [x, y]: [f32; 2], tally: &mut Tally) {
-    let true_d0 = (particle.vx - x) * particle.phi.sin() - (particle.vy - y) * particle.phi.cos();
-    let (d0, z0) = (track.d0 - true_d0, track.z0 - particle.vz);
-    let qopt = track.charge as f32 / track.pt - particle.charge as f32 / particle.pt;
+pub(super) fn add_residuals(track: &Track, particle: &Particle, beam: [f32; 2], tally: &mut Tally) {
+    let residuals = Residuals::of(track, particle, beam);
     tally.judge("charge_right", track.charge == particle.charge);
-    tally.sample("pt_resolution", 100.0 * (track.pt / particle.pt - 1.0));
-    tally.sample("phi_resolution_mrad", 1000.0 * ((track.phi - particle.phi + PI).rem_euclid(TAU) - PI));
-    tally.sample("d0_resolution_mm", d0);
-    tally.sample("z0_resolution_mm", z0);
-    tally.sample("qopt_pull", qopt / track.var_qopt.sqrt());
-    tally.sample("d0_pull", d0 / track.var_d0.sqrt());
-    tally.sample("z0_pull", z0 / track.var_z0.sqrt());
+    tally.sample("pt_resolution", residuals.pt_percent);
+    tally.sample("phi_resolution_mrad", residuals.phi_mrad);
+    tally.sample("d0_resolution_mm", residuals.d0_mm);
+    tally.sample("z0_resolution_mm", residuals.z0_mm);
+    tally.sample("qopt_pull", residuals.qopt_pull);
+    tally.sample("d0_pull", residuals.d0_pull);
+    tally.sample("z0_pull", residuals.z0_pull);
 }

@@ -27,6 +27,8 @@ pub struct TruthView<'a> {
 pub struct TrackVerdict {
     /// The particle that it matches. A fake has none.
     pub particle: Option<usize>,
+    /// The particle that made most of its hits, even if they are too few.
+    pub leading: Option<usize>,
     /// It matches, and lies on the part of the particle's path that the criteria look at.
     pub is_on_path: bool,
     /// So does an earlier track, for the same particle.
@@ -93,14 +95,20 @@ impl TruthView<'_> {
 
     /// Each of `tracks` is a list of hits. For seeds, give [`Criteria::for_seeds`].
     pub fn judge<'a>(&self, criteria: &Criteria, tracks: impl IntoIterator<Item = &'a [u32]>) -> Verdicts {
-        const FAKE: TrackVerdict = TrackVerdict { particle: None, is_on_path: false, is_duplicate: false };
         let unfound = |particle| ParticleVerdict { is_selected: criteria.selects(&particle, self.beam), track: None };
         let mut particles: Vec<_> = self.all_particles().map(unfound).collect();
         let (first_legs, mut is_touched) =
             (criteria.first_leg.then(|| self.first_legs()), vec![false; particles.len()]);
         let judge_track = |(track, hits): (usize, &[u32])| {
-            let pure = self.majority(hits).filter(|&(_, count)| criteria.reaches(count, hits.len(), criteria.purity));
-            let Some((place, count)) = pure else { return FAKE };
+            let majority = self.majority(hits);
+            let fake = TrackVerdict {
+                particle: None,
+                leading: majority.map(|(place, _)| place),
+                is_on_path: false,
+                is_duplicate: false,
+            };
+            let pure = majority.filter(|&(_, count)| criteria.reaches(count, hits.len(), criteria.purity));
+            let Some((place, count)) = pure else { return fake };
             let Particle { particle_id, n_hits, .. } = self.particle(place);
             let (held, whole) = first_legs.as_ref().map_or((count, n_hits as usize), |first_legs| {
                 (hits.iter().filter(|&&hit| self.is_on_first_leg(hit, particle_id)).count(), first_legs[place])
@@ -108,11 +116,11 @@ impl TruthView<'_> {
             if held > 0 && criteria.reaches(held, whole, criteria.completeness) {
                 particles[place].track.get_or_insert(track);
             } else if criteria.incomplete_is_fake {
-                return FAKE;
+                return fake;
             }
             let is_on_path = 2 * held > count;
             let is_duplicate = is_on_path && std::mem::replace(&mut is_touched[place], true);
-            TrackVerdict { particle: Some(place), is_on_path, is_duplicate }
+            TrackVerdict { particle: Some(place), is_on_path, is_duplicate, ..fake }
         };
         Verdicts { tracks: tracks.into_iter().enumerate().map(judge_track).collect(), particles }
     }

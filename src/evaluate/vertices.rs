@@ -10,16 +10,42 @@ const MAX_TPC_DISTANCE_MM: f32 = 10.0;
 const MIN_TRACKS: usize = 2;
 /// A collision is reconstructable from so many good particles.
 const MIN_PARTICLES: usize = 3;
+/// A particle near the beam is visible on so many layers, whatever its pT.
+const MIN_VISIBLE_LAYERS: u32 = 3;
 
-pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, tracks: &[TrackVerdict], tally: &mut Tally) {
-    let Vertexing { collisions, vertices, assigned } = vertexing;
-    let (vertex_rows, collision_rows) = (vertices.event(view.known.event), collisions.event(view.known.event));
+pub(super) struct VertexVerdict {
+    pub tracks: usize,
+    pub is_fake: bool,
+    /// In z, and over its error. Only the first vertex of a collision has one.
+    pub residual: Option<[f32; 2]>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct CollisionVerdict {
+    pub is_found: bool,
+    pub visible_particles: usize,
+    good_particles: usize,
+}
+
+pub(super) struct VertexVerdicts {
+    pub vertices: Vec<VertexVerdict>,
+    pub collisions: Vec<CollisionVerdict>,
+}
+
+pub(super) fn evaluate(
+    view: &EventView,
+    vertexing: Vertexing,
+    tracks: &[TrackVerdict],
+    tally: &mut Tally,
+) -> VertexVerdicts {
+    let (known, Vertexing { collisions, vertices, assigned }) = (&view.known, vertexing);
+    let (vertex_rows, collision_rows) = (vertices.event(known.event), collisions.event(known.event));
     let place_of = |id: u64| collisions.vertex_id[collision_rows.clone()].binary_search(&id).ok();
     let (mut sizes, mut sources) = (vec![0; vertex_rows.len()], vec![Vec::new(); vertex_rows.len()]);
-    for (&vertex, track) in assigned.vertex_id[assigned.event(view.known.event)].iter().zip(tracks) {
+    for (&vertex, track) in assigned.vertex_id[assigned.event(known.event)].iter().zip(tracks) {
         if let Ok(vertex) = usize::try_from(vertex) {
             sizes[vertex] += 1;
-            sources[vertex].extend(track.particle.map(|place| view.known.particle(place).vertex_id));
+            sources[vertex].extend(track.particle.map(|place| known.particle(place).vertex_id));
         }
     }
     tally.add("vertices", vertex_rows.len());
@@ -27,7 +53,8 @@ pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, tracks: &[TrackVe
 
     let mut by_rank: Vec<_> = vertex_rows.map(|row| vertices.row(row)).collect();
     by_rank.sort_by_key(|vertex| vertex.rank);
-    let mut is_found = vec![false; collision_rows.len()];
+    let mut verdicts =
+        VertexVerdicts { vertices: Vec::new(), collisions: vec![CollisionVerdict::default(); collision_rows.len()] };
     for vertex in by_rank {
         let (size, votes) = (sizes[vertex.vertex_id as usize], by_frequency(&mut sources[vertex.vertex_id as usize]));
         let leader = votes.first().filter(|&&(_, count)| count >= MIN_TRACKS && 2 * count >= size);
@@ -37,30 +64,30 @@ pub(super) fn evaluate(view: &EventView, vertexing: Vertexing, tracks: &[TrackVe
         let matched = with_distance
             .filter(|(_, distance)| distance.abs() <= if view.is_tpc { MAX_TPC_DISTANCE_MM } else { MAX_DISTANCE_MM });
         let has_second = votes.get(1).is_some_and(|&(_, count)| count >= MIN_TRACKS && 5 * count >= size);
-        let is_split = matched.is_some_and(|(place, _)| std::mem::replace(&mut is_found[place], true));
+        let is_split =
+            matched.is_some_and(|(place, _)| std::mem::replace(&mut verdicts.collisions[place].is_found, true));
         tally.judge("vertex_fake", matched.is_none());
         tally.judge("vertex_merged", matched.is_some() && has_second);
         tally.judge("vertex_split", is_split);
-        if let Some((_, distance)) = matched.filter(|_| !is_split) {
+        let residual = matched.filter(|_| !is_split).map(|(_, distance)| [distance, distance * vertex.weight.sqrt()]);
+        if let Some([distance, pull]) = residual {
             tally.sample("vertex_z_resolution_mm", distance);
-            tally.sample("vertex_z_pull", distance * vertex.weight.sqrt());
+            tally.sample("vertex_z_pull", pull);
         }
+        verdicts.vertices.push(VertexVerdict { tracks: size, is_fake: matched.is_none(), residual });
     }
 
-    let mut good_particles = vec![0; collision_rows.len()];
-    for particle in view.known.all_particles() {
-        if is_hard(&particle)
-            && is_near_beam(&particle, view.known.beam)
-            && particle.n_layers >= 4
-            && let Some(place) = place_of(particle.vertex_id)
-        {
-            good_particles[place] += 1;
+    for particle in known.all_particles().filter(|particle| is_near_beam(particle, known.beam)) {
+        if let Some(collision) = place_of(particle.vertex_id).map(|place| &mut verdicts.collisions[place]) {
+            collision.good_particles += usize::from(is_hard(&particle) && particle.n_layers >= 4);
+            collision.visible_particles += usize::from(particle.n_layers >= MIN_VISIBLE_LAYERS);
         }
     }
-    for (is_found, good_particles) in is_found.into_iter().zip(good_particles) {
+    for &CollisionVerdict { is_found, good_particles, .. } in &verdicts.collisions {
         tally.judge("vertex_efficiency_all", is_found);
         if good_particles >= MIN_PARTICLES {
             tally.judge("vertex_efficiency", is_found);
         }
     }
+    verdicts
 }

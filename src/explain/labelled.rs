@@ -17,8 +17,8 @@ pub struct Labelled {
     pub number: u64,
     pub hits: Box<dyn Table>,
     /// Its `hit_ids` are those of `hits`.
-    truth: EventTruth,
-    beam: [f32; 2],
+    pub truth: EventTruth,
+    pub beam: [f32; 2],
 }
 
 impl Labelled {

@@ -9,24 +9,17 @@ mod labels;
 mod ledger;
 mod tables;
 
-use std::path::Path;
 use std::sync::Arc;
 
+use helixa_core::Result;
 use helixa_core::detector::Detector;
 use helixa_core::schedule::run_in_order;
-use helixa_core::{Error, Result};
 
 use self::event::{Examiner, Missed};
 pub use self::labelled::{Labelled, Product};
 use self::ledger::Flow;
-use crate::config::{Chain, Config};
+use crate::config::Chain;
 use crate::evaluate::Criteria;
-use crate::io::input::{HitOptions, read_hits, read_tpc_hits};
-use crate::io::modules;
-use crate::io::run_json::RunInfo;
-
-/// A report's cut flow is that of the first events, until they have so many hits.
-const HITS_FOR_A_REPORT: usize = 100_000;
 
 pub struct Explanation {
     pub events: usize,
@@ -62,31 +55,4 @@ pub fn explain(
     }
     let (criteria, product) = (examiners[0].criteria.clone(), examiners[0].product);
     Ok(Explanation { events: events.len(), selected, criteria, product, flows, missed })
-}
-
-/// For a report: explains the first events of `input`, with the detector and the settings in a
-/// reconstruction's `run.json`. It fails if those cannot be run again on `input`.
-#[allow(dead_code)]
-pub fn cut_flow(input: &Path, reconstruction: &RunInfo, criteria: &Criteria, threads: usize) -> Result<Explanation> {
-    let config = Config::default();
-    let description = config.detector_from(reconstruction.detector.clone())?;
-    let (detector, ids) = match modules::find(input)?.filter(|_| description.tpc.is_none()) {
-        Some(path) => modules::read(&path, description).map(|(detector, ids)| (Arc::new(detector), Some(ids)))?,
-        None => (Arc::new(Detector::new(description)?), None),
-    };
-    let chain = config.chain_from("of run.json", reconstruction.settings.clone(), &detector)?;
-    let space_points_suffice = Product::of(&chain.schedule(&detector)?)? == Product::Seeds;
-    let options = HitOptions { modules: ids.as_ref(), space_points_suffice, ..HitOptions::default() };
-    let events = match &detector.description.tpc {
-        Some(tpc) => Labelled::join(input, read_tpc_hits(input, tpc, &[])?, &detector)?,
-        None => Labelled::join(input, read_hits(input, &detector, &options)?, &detector)?,
-    };
-    let mut hits = 0;
-    let is_needed = |event: &&Labelled| {
-        hits += event.hits.rows();
-        hits - event.hits.rows() < HITS_FOR_A_REPORT
-    };
-    let count = events.iter().take_while(is_needed).count();
-    let explanation = explain((&chain, &detector), criteria, &events[..count], threads, || ())?;
-    if explanation.flows.is_empty() { Err(Error::input("this chain's stages report no cuts")) } else { Ok(explanation) }
 }

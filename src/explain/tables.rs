@@ -33,6 +33,14 @@ impl Explanation {
         table
     }
 
+    /// Each step, as `stage: candidates`, with the true and the false ones that pass all of its cuts.
+    pub fn survivors(&self) -> impl Iterator<Item = (String, [u64; 2])> {
+        self.flows.iter().filter_map(|flow| {
+            let name = format!("{}: {}", flow.step.stage, flow.step.candidates);
+            flow.counts.last().map(|passed| (name, [passed.true_ones, passed.false_ones]))
+        })
+    }
+
     /// With `is_whole`, also the cuts that removed nothing.
     pub fn cuts_table(&self, is_whole: bool) -> Table {
         let columns =

@@ -4,7 +4,7 @@ mod acts;
 mod cells;
 mod csv_file;
 mod foreign_truth;
-mod frame;
+pub mod frame;
 mod hit_maker;
 pub mod input;
 pub mod labels;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use helixa_core::Result;
 use helixa_core::detector::{Description, Detector, Module};
@@ -37,6 +38,14 @@ impl ModuleIds {
     #[inline]
     pub fn row(&self, id: u64) -> Option<u32> {
         if self.is_plain { (id < self.rows.len() as u64).then_some(id as u32) } else { self.rows.get(&id).copied() }
+    }
+}
+
+/// A detector with the modules of a file, or else with its own.
+pub fn detector_with(description: Description, modules: Option<&Path>) -> Result<(Arc<Detector>, Option<ModuleIds>)> {
+    match modules {
+        Some(path) => read(path, description).map(|(detector, ids)| (Arc::new(detector), Some(ids))),
+        None => Ok((Arc::new(Detector::new(description)?), None)),
     }
 }
 

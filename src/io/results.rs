@@ -6,15 +6,19 @@ use helixa_core::Result;
 use helixa_systems::tracks::{Track, TrackHit, TrackHits, Tracks};
 use helixa_systems::vertices::{TrackVertex, TrackVertices, Vertex, Vertices};
 
-use super::frame::Kind::{Finite, Id, Integer};
+use super::frame::Kind::{AnyFloat, Finite, Id, Integer};
 use super::frame::{Frame, Kind, Wanted};
 use super::truth::ByEvent;
 use super::{find_table, require_table};
 
 const TRACK_NUMBERS: [&str; 7] = ["pt", "phi", "d0", "z0", "var_qopt", "var_d0", "var_z0"];
+/// Only pages show these, so a file may lack them.
+const OPTIONAL_NUMBERS: [&str; 5] = ["eta", "var_phi", "var_cot", "chi2", "ndof"];
 
 /// One event, numbered as reconstruction numbers it: tracks, vertices and hits by their rows.
 pub struct Reconstructed {
+    /// The file's own, for each row of `tracks`.
+    pub track_ids: Vec<u64>,
     pub tracks: Tracks,
     pub track_hits: TrackHits,
     pub assigned: TrackVertices,
@@ -41,7 +45,9 @@ impl Results {
         let mut tracks = None;
         if seeds.is_none() || find_table(folder, "tracks")?.is_some() {
             let whole = [("event", Id), ("track_id", Id), ("vertex_id", Integer), ("charge", Integer)];
-            let columns: Vec<_> = whole.into_iter().chain(TRACK_NUMBERS.map(|name| (name, Finite))).collect();
+            let columns =
+                [&whole[..], &TRACK_NUMBERS.map(|name| (name, Finite)), &OPTIONAL_NUMBERS.map(|name| (name, AnyFloat))]
+                    .concat();
             tracks = Some([
                 read(require_table(folder, "tracks")?, &columns)?,
                 read(require_table(folder, "track_hits")?, &[("event", Id), ("track_id", Id), ("hit_id", Id)])?,
@@ -108,14 +114,17 @@ impl Results {
         let Some([tracks, hits]) = &self.tracks else {
             let (tracks, track_hits, assigned) =
                 (Tracks::from_iter([]), TrackHits::from_iter([]), TrackVertices::from_iter([]));
-            return Ok(Reconstructed { tracks, track_hits, assigned, vertices, seeds });
+            return Ok(Reconstructed { track_ids: Vec::new(), tracks, track_hits, assigned, vertices, seeds });
         };
         tracks.ids("track_id")?;
         let track_ids = tracks.sort_by_id(&mut track_rows, "track_id")?;
         let (charge, stated_vertices, numbers) =
             (tracks.integers("charge")?, tracks.integers("vertex_id")?, tracks.all_floats(TRACK_NUMBERS)?);
+        let optional = OPTIONAL_NUMBERS.map(|name| tracks.optional_floats(name));
         let track = |(&row, track_id): (&usize, u32)| {
             let [pt, phi, d0, z0, var_qopt, var_d0, var_z0] = numbers.map(|column| column[row]);
+            let [eta, var_phi, var_cot, chi2, ndof] =
+                optional.map(|column| column.map_or(f32::NAN, |column| column[row]));
             Track {
                 track_id,
                 charge: charge[row] as i32,
@@ -126,6 +135,11 @@ impl Results {
                 var_qopt,
                 var_d0,
                 var_z0,
+                eta,
+                var_phi,
+                var_cot,
+                chi2,
+                ndof: ndof as u32,
                 ..Track::default()
             }
         };
@@ -150,6 +164,7 @@ impl Results {
             assigned: track_rows.iter().map(assignment).collect::<Result<_>>()?,
             vertices,
             seeds,
+            track_ids,
         })
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 use helixa_core::detector::Description;
+use helixa_core::schedule::Time;
 use helixa_core::settings::Resolved;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -45,11 +46,19 @@ pub struct RunInfo {
     /// That of the simulation, also in a reconstruction of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// What `--modules` and `--ignore-column` named, so that the input can be read again in the same way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modules: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored_columns: Vec<String>,
     pub backend: String,
     pub device: String,
     /// Anything that was limited or failed, summed over the events.
     pub counts: BTreeMap<String, u64>,
     pub stopped_events: Vec<StoppedEvent>,
+    /// Each stage's time, summed over the events. Earlier versions of the program wrote none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub times: Vec<Time>,
     /// Every setting of the scenario or the chain.
     pub settings: toml::Table,
     pub detector: toml::Table,
@@ -66,10 +75,13 @@ impl RunInfo {
             events: 0,
             first_event: None,
             seed: None,
+            modules: None,
+            ignored_columns: Vec::new(),
             backend: "cpu".to_owned(),
             device: "CPU".to_owned(),
             counts: BTreeMap::new(),
             stopped_events: Vec::new(),
+            times: Vec::new(),
             settings: settings
                 .iter()
                 .map(|resolved| (resolved.section.to_owned(), resolved.values.clone().into()))

@@ -2,18 +2,17 @@
 
 use serde::Serialize;
 
-use super::canvas::{Canvas, FOOT, LABEL_SIZE, RIGHT, colour, shortened, text_width};
+use super::canvas::{Canvas, FOOT, RIGHT, colour, shortened, text_width};
 use super::plot::{Axis, Style};
 use super::scale::Scale;
 use super::text::number;
 
-const MAX_NAME_WIDTH: f64 = 220.0;
+const MAX_NAME_WIDTH: f64 = 250.0;
+const NAME_SIZE: f64 = 13.0;
 const BAR_HEIGHT: f64 = 14.0;
 const GAP: f64 = 7.0;
 const PADDING: f64 = 9.0;
 const VALUE_SIZE: f64 = 12.0;
-/// The longest bar ends at this share of the axis, which leaves room for its value.
-const LONGEST: f64 = 0.84;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Bars {
@@ -35,16 +34,18 @@ impl Bars {
         Self { name: name.to_owned(), title: title.to_owned(), notes, axis, legend, rows: rows.into_iter().collect() }
     }
 
-    fn range(&self) -> [f64; 2] {
+    /// On an axis of some length in pixels, the longest bar leaves room for its value.
+    fn range(&self, length: f64) -> [f64; 2] {
         let values = || {
             self.rows.iter().flat_map(|(_, values)| values).copied().filter(|value| *value > 0.0 && value.is_finite())
         };
         let (least, most) = (values().reduce(f64::min).unwrap_or(1.0), values().reduce(f64::max).unwrap_or(1.0));
+        let longest = 1.0 - (text_width(&number(most), VALUE_SIZE) + 3.0 * GAP) / length;
         if !self.axis.is_log {
-            return [0.0, most / LONGEST];
+            return [0.0, most / longest];
         }
         let low = 10f64.powf((0.5 * least).log10().floor());
-        [low, low * (most / low).powf(1.0 / LONGEST)]
+        [low, low * (most / low).powf(1.0 / longest)]
     }
 
     /// A whole SVG document.
@@ -52,18 +53,18 @@ impl Bars {
         let mut canvas = Canvas::default();
         let legend: Vec<_> = self.legend.iter().map(|label| (label.as_str(), Style::Steps)).collect();
         let top = canvas.heading(GAP, &self.title, &self.notes, &legend);
-        let widest = self.rows.iter().map(|(name, _)| text_width(name, LABEL_SIZE)).fold(0.0, f64::max);
+        let widest = self.rows.iter().map(|(name, _)| text_width(name, NAME_SIZE)).fold(0.0, f64::max);
         let left = widest.min(MAX_NAME_WIDTH) + 3.0 * GAP;
-        let axis = Axis { range: self.axis.range.or(Some(self.range())), ..self.axis.clone() };
+        let axis = Axis { range: self.axis.range.or(Some(self.range(RIGHT - left))), ..self.axis.clone() };
         let scale = Scale::fit(&axis, [].into_iter(), true, [left, RIGHT]);
         let mut y = top + PADDING;
         for (name, values) in &self.rows {
             let baseline = y + 0.5 * (GAP + BAR_HEIGHT * values.len() as f64) + 4.5;
             canvas.text(
                 [left - GAP, baseline],
-                LABEL_SIZE,
+                NAME_SIZE,
                 "text-anchor=\"end\"",
-                &shortened(name, LABEL_SIZE, MAX_NAME_WIDTH),
+                &shortened(name, NAME_SIZE, MAX_NAME_WIDTH),
             );
             y += 0.5 * GAP;
             for (series, &value) in values.iter().enumerate() {

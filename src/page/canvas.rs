@@ -163,7 +163,8 @@ impl Canvas {
 
     pub fn y_axis(&mut self, scale: &Scale, [left, right]: [f64; 2]) {
         let (mut path, mut grid) = (String::new(), String::new());
-        for tick in scale.ticks(32.0) {
+        // A low panel needs closer labels to be sure of two.
+        for tick in scale.ticks(((scale.pixels[0] - scale.pixels[1]) / 5.0).min(32.0)) {
             let (y, length) = (scale.place(tick.value), TICK_LENGTHS[usize::from(tick.label.is_some())]);
             path += &format!("M{left:.1} {y:.1}h{length}M{right:.1} {y:.1}h-{length}");
             if let Some(label) = tick.label {

@@ -8,7 +8,8 @@ use super::text::number;
 const LEFT: f64 = 74.0;
 const FRAME_HEIGHT: f64 = 280.0;
 const RATIO_HEIGHT: f64 = 100.0;
-const PANEL_GAP: f64 = 12.0;
+const PANEL_GAP: f64 = 14.0;
+const FEW_ENTRIES: u64 = 10;
 /// The panel of ratios spans at least and at most so much on either side of 1.
 const RATIO_REACH: [f64; 2] = [0.005, 1.0];
 
@@ -16,8 +17,13 @@ fn points(series: &[Series]) -> impl Iterator<Item = &Point> {
     series.iter().flat_map(|series| &series.points)
 }
 
+/// What the y axis must hold. The error bar of a nearly empty bin would flatten the rest.
 fn heights(series: &[Series]) -> impl Iterator<Item = f64> {
-    points(series).flat_map(|point| point.interval.into_iter().flatten().chain([point.y]))
+    let is_sparse = |point: &Point| point.entries.is_some_and(|entries| entries < FEW_ENTRIES);
+    let are_all_sparse = points(series).all(is_sparse);
+    points(series).flat_map(move |point| {
+        point.interval.filter(|_| are_all_sparse || !is_sparse(point)).into_iter().flatten().chain([point.y])
+    })
 }
 
 impl Plot {

@@ -43,6 +43,17 @@ pub struct Page {
     numbers: Map<String, Value>,
 }
 
+/// Removes a page and its numbers once they are out of date. Files that no page wrote stay.
+pub fn remove_outdated(path: &Path) -> Result<()> {
+    for file in [path, &path.with_extension("json")] {
+        if file.is_file() && frame::check_is_own(file).is_ok() {
+            let failure = |error| Error::failure(format!("cannot remove the outdated {}: {error}", file.display()));
+            std::fs::remove_file(file).map_err(failure)?;
+        }
+    }
+    Ok(())
+}
+
 impl Page {
     pub fn new(title: impl Into<String>, subtitle: impl Into<String>) -> Self {
         let (title, subtitle): (String, String) = (title.into(), subtitle.into());

@@ -12,6 +12,12 @@ pub struct Axis {
     /// What the values cannot pass, such as 0 and 100 %. A fitted axis wastes no room beyond them.
     #[serde(skip)]
     pub bounds: Option<[f64; 2]>,
+    /// Only whole numbers get a label.
+    #[serde(skip)]
+    pub is_whole: bool,
+    /// A fitted, linear axis reaches this value too.
+    #[serde(skip)]
+    pub anchor: Option<f64>,
     /// If there are any, they are the names of the values 0, 1, 2, ...
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub categories: Vec<String>,
@@ -32,6 +38,11 @@ impl Axis {
 
     pub fn categories(label: impl Into<String>, categories: Vec<String>) -> Self {
         Self { categories, ..Self::linear(label) }
+    }
+
+    #[must_use]
+    pub fn including(self, value: f64) -> Self {
+        Self { anchor: Some(value), ..self }
     }
 
     #[must_use]

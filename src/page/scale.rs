@@ -34,7 +34,8 @@ impl<'a> Scale<'a> {
         if !axis.categories.is_empty() {
             return scale;
         }
-        let values: Vec<f64> = axis.range.map_or_else(|| values.collect(), Vec::from);
+        let anchor = axis.anchor.filter(|_| !axis.is_log);
+        let values: Vec<f64> = axis.range.map_or_else(|| values.chain(anchor).collect(), Vec::from);
         let shown = values.into_iter().filter(|&value| scale.shows(value)).map(|value| scale.warp(value));
         let [low, high] =
             shown.map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or([0.0, 1.0]);
@@ -88,7 +89,7 @@ impl<'a> Scale<'a> {
                 .map(|(name, at)| Tick { value: at.into(), label: Some(name.clone()) })
                 .collect()
         } else if !self.axis.is_log {
-            even_ticks(self.ends, most)
+            even_ticks(self.ends, if self.axis.is_whole { most.min(self.ends[1] - self.ends[0]) } else { most })
         } else if self.ends[1] - self.ends[0] < 1.0 {
             even_ticks(self.ends.map(|end| 10f64.powf(end)), most)
         } else {

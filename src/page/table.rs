@@ -65,6 +65,7 @@ pub struct Table {
     /// Its key in the JSON, and the name of its CSV file.
     pub name: String,
     pub title: String,
+    caption: String,
     columns: Vec<String>,
     rows: Vec<Vec<Cell>>,
 }
@@ -72,7 +73,13 @@ pub struct Table {
 impl Table {
     pub fn new(name: &str, title: &str, columns: &[impl AsRef<str>]) -> Self {
         let columns = columns.iter().map(|column| column.as_ref().to_owned()).collect();
-        Self { name: name.to_owned(), title: title.to_owned(), columns, rows: Vec::new() }
+        Self { name: name.to_owned(), title: title.to_owned(), caption: String::new(), columns, rows: Vec::new() }
+    }
+
+    /// A line under the title, on a page.
+    #[must_use]
+    pub fn with_caption(self, caption: &str) -> Self {
+        Self { caption: caption.to_owned(), ..self }
     }
 
     /// A short row ends in empty cells.
@@ -115,10 +122,11 @@ impl Table {
         };
         format!(
             "<div class=\"table\" data-name=\"{}\"><h3>{}<button class=\"save-csv\" data-csv=\"{}\">Save CSV</button></h3>\n\
-            <table>\n{}</table></div>",
+            <p>{}</p><table>\n{}</table></div>",
             escape(&self.name),
             escape(&self.title),
             escape(&self.csv()),
+            escape(&self.caption),
             self.shown().enumerate().map(line).collect::<String>()
         )
     }

@@ -101,9 +101,9 @@ fn the_followers_twins_agree_and_batches_change_no_bit() {
 fn tracks_and_their_errors_are_right_in_the_solenoid() {
     let shell = Shell::new();
     let forward = "--set gun.eta_min=-3 --set gun.eta_max=3 --set gun.pt_min=0.9 --set physics.scattering_tails=false --set kalman.field_error=0";
-    shell.ok(&format!("run --detector trackml --chain triplet --scenario muons --events 20 {forward} --backend cpu --format csv -o out"));
+    shell.ok(&format!("run --detector trackml --chain triplet --scenario muons --events 20 {forward} --backend cpu --format csv --no-report -o out"));
     let pulls = ["qopt_pull", "d0_pull", "z0_pull"].map(|name| (name, 0.85, 1.15));
-    let figures = shell.json("evaluate out/sim out/reco --json");
+    let figures = shell.json("evaluate out/sim out/reco --json --no-report");
     assert_within(
         &figures,
         &[
@@ -129,9 +129,11 @@ fn the_follower_extends_the_automatons_tracks_and_serves_other_detectors() {
         (&invented, "triplet", "efficiency_4_layers"),
     ] {
         let shifted = "--set beam.x=1 --set beam.y=-0.5 --set beam.z=15 --set collisions.pileup=20";
-        shell.ok(&format!("run --detector {detector} --chain {chain} --events 6 {shifted} --backend cpu -o out"));
+        shell.ok(&format!(
+            "run --detector {detector} --chain {chain} --events 6 {shifted} --backend cpu --no-report -o out"
+        ));
         assert_within(
-            &shell.json("evaluate out/sim out/reco --json"),
+            &shell.json("evaluate out/sim out/reco --json --no-report"),
             &[(figure, 90.0, 100.0), ("fake", 0.0, 3.0), ("duplicate", 0.0, 1.0)],
         );
     }

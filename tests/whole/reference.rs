@@ -56,7 +56,7 @@ fn patatrack_is_reproduced_on_both_backends() {
         around("fake", 26.72, 0.5),
         ("pt_resolution", 3.0, 3.8),
     ];
-    assert_within(&shell.json(&format!("evaluate {} out --json", data.display())), &bounds);
+    assert_within(&shell.json(&format!("evaluate {} out --json --no-report", data.display())), &bounds);
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn its_quadruplet_mode_is_reproduced() {
         ("fake", 0.57),
     ];
     assert_within(
-        &shell.json(&format!("evaluate {data} out --json")),
+        &shell.json(&format!("evaluate {data} out --json --no-report")),
         &peer.map(|(name, value)| around(name, value, 0.5)),
     );
 }
@@ -113,7 +113,7 @@ fn evaluate_gives_the_known_figures_of_patatracks_output() {
         ("vertex_z_pull", 1.4536),
     ];
     assert_within(
-        &shell.json(&format!("evaluate {} peer --json", data.display())),
+        &shell.json(&format!("evaluate {} peer --json --no-report", data.display())),
         &known.map(|(name, value)| around(name, value, 0.006)),
     );
 }
@@ -124,7 +124,7 @@ fn ca_meets_its_physics_targets() {
     let (shell, data) = (Shell::new(), data.display());
     let figures_with = |settings: &str| {
         shell.ok(&format!("reconstruct {data} --detector cms-pixel {settings} -o out"));
-        shell.json(&format!("evaluate {data} out --json"))
+        shell.json(&format!("evaluate {data} out --json --no-report"))
     };
     let at_least = [
         ("efficiency_4_layers", 99.2),

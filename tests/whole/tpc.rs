@@ -87,9 +87,9 @@ fn the_chain_meets_its_physics_targets() {
     let shell = Shell::new();
     for (scenario, events, efficiency) in [("pp", 400, 99.0), ("pbpb-central", 1, 97.0)] {
         shell.ok(&format!(
-            "run --detector alice-tpc --scenario {scenario} --events {events} --seed 11 --backend cpu -o out"
+            "run --detector alice-tpc --scenario {scenario} --events {events} --seed 11 --backend cpu --no-report -o out"
         ));
-        let figures = shell.json("evaluate out/sim out/reco --json");
+        let figures = shell.json("evaluate out/sim out/reco --json --no-report");
         assert_within(
             &figures,
             &[

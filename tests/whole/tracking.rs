@@ -156,7 +156,7 @@ fn a_shifted_beam_or_a_reversed_field_loses_nothing() {
     for chain in CHAINS {
         for change in ["field.uniform=-3.8112", "beam={x=1.5,y=-1,z=20}"] {
             shell.ok(&format!(
-                "run --scenario muons --events 20 --backend cpu --chain {chain} --set {change} {sample} -o out"
+                "run --scenario muons --events 20 --backend cpu --chain {chain} --set {change} {sample} --no-report -o out"
             ));
             let bounds = [
                 ("efficiency_4_layers", 98.5, 100.0),
@@ -164,7 +164,7 @@ fn a_shifted_beam_or_a_reversed_field_loses_nothing() {
                 ("pt_bias", -0.5, 0.5),
                 ("d0_pull", 0.7, 1.3),
             ];
-            assert_within(&shell.json("evaluate out/sim out/reco --json"), &bounds);
+            assert_within(&shell.json("evaluate out/sim out/reco --json --no-report"), &bounds);
         }
     }
 }
@@ -181,8 +181,11 @@ fn ca_works_on_detectors_that_it_has_never_seen() {
     ];
     for (field, half_length, radii, disks) in layouts {
         let detector = invented_detector(shell.0.path(), field, half_length, radii, disks);
-        shell.ok(&format!("run --detector {detector} --events 10 --backend cpu {} -o out", gaussian_physics()));
-        let figures = shell.json("evaluate out/sim out/reco --json");
+        shell.ok(&format!(
+            "run --detector {detector} --events 10 --backend cpu {} --no-report -o out",
+            gaussian_physics()
+        ));
+        let figures = shell.json("evaluate out/sim out/reco --json --no-report");
         println!(
             "{field} T: {}",
             ["efficiency_4_layers", "fake", "duplicate"].map(|name| format!("{name} {}", figures[name])).join(", ")
@@ -236,8 +239,11 @@ fn the_riemann_fit_agrees_with_the_broken_line() {
 #[test]
 fn a_far_lower_momentum_cut_costs_ca_no_hard_track() {
     let shell = Shell::new();
-    shell.ok(&format!("run --events 1 --backend cpu --set doublets.min_pt=0.05 {} -o out", gaussian_physics()));
-    assert_within(&shell.json("evaluate out/sim out/reco --json"), &[("efficiency_4_layers", 97.0, 100.0)]);
+    shell.ok(&format!(
+        "run --events 1 --backend cpu --set doublets.min_pt=0.05 {} --no-report -o out",
+        gaussian_physics()
+    ));
+    assert_within(&shell.json("evaluate out/sim out/reco --json --no-report"), &[("efficiency_4_layers", 97.0, 100.0)]);
 }
 
 #[test]

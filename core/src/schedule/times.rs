@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::{BatchLog, HostSpan};
 
 /// Who measured a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Clock {
     /// A stage on a CPU thread.
@@ -17,7 +17,7 @@ pub enum Clock {
     Host,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Time {
     pub name: String,
     pub clock: Clock,

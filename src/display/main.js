@@ -1,0 +1,110 @@
+// The controls, and what they leave to be shown.
+
+const byId = (id) => document.getElementById(id);
+
+class Scene {
+  constructor(event) {
+    this.event = event;
+    const longest = [...event.lines.map((line) => line.path), event.hits.position].reduce((most, own) => Math.max(most, own.length), 0);
+    /** Scratch room for the pixels of any list of points, the outline's too. */
+    this.places = new Float32Array(Math.max(longest, 4096));
+    this.addKinds();
+    const size = this.size();
+    const cameras = { xy: new XyCamera(...size), space: new SpaceCamera(...size), rz: new RzCamera(...size) };
+    this.views = Object.entries(cameras).map(([id, camera]) => new View(byId(id), camera, this));
+    this.listen();
+    this.filter();
+    this.pick(null);
+  }
+
+  /** The detector's radius and half its length. */
+  size() {
+    const reach = (axis) => DATA.outline.rz.flat().reduce((most, point) => Math.max(most, Math.abs(point[axis])), 1);
+    return [1, 2].map((axis) => DATA.outline.unit * reach(axis));
+  }
+
+  /** A check box for each kind of line that this event could have. */
+  addKinds() {
+    const kinds = [];
+    if (DATA.has_reconstruction) kinds.push(...(DATA.has_truth ? ["matched", "duplicate", "fake", "missed"] : ["track"]));
+    if (DATA.has_truth) kinds.push(...(DATA.has_reconstruction ? [] : ["particle"]), "other");
+    for (const kind of kinds) {
+      const { label, colour, isShown } = KINDS[kind];
+      const box = element("input", { type: "checkbox", id: `show-${kind}`, checked: isShown });
+      const key = element("i", { style: `background: rgb(${colour})` });
+      const text = kind === "other" && !DATA.has_reconstruction ? "other particles" : label;
+      byId("kinds").append(element("label", {}, box, key, text, element("output", { id: `count-${kind}` })));
+    }
+    this.kinds = kinds;
+    const findable = [...(DATA.has_reconstruction ? [DATA.noun] : []), ...(DATA.has_truth ? ["particle"] : [])];
+    byId("find-kind").append(...findable.map((name) => element("option", {}, name)));
+    byId("find").hidden = !findable.length;
+    byId("collisions-key").hidden = !this.event.collisions.z.length;
+  }
+
+  listen() {
+    const slider = byId("pt-slider");
+    slider.oninput = () => (byId("min-pt").value = slider.value === slider.min ? 0 : (10 ** slider.value).toPrecision(2));
+    byId("min-pt").oninput = ({ target }) => (slider.value = target.value > 0 ? Math.log10(target.value) : slider.min);
+    document.querySelector("aside").oninput = ({ target }) => void (target.form || this.filter());
+    byId("find").onsubmit = (event) => {
+      event.preventDefault();
+      this.find(byId("find-kind").value, byId("find-id").value.trim());
+    };
+    document.onkeydown = ({ key }) => void (key === "Escape" && this.pick(null));
+  }
+
+  filter() {
+    const { event } = this;
+    const [least, most] = [byId("min-pt").valueAsNumber, byId("max-pt").valueAsNumber];
+    // An empty field is NaN, and excludes nothing.
+    const inRange = event.lines.filter(({ pt }) => !(pt < least || pt > most));
+    this.counts = {};
+    for (const kind of this.kinds) {
+      this.counts[kind] = inRange.filter((line) => line.kind === kind).length;
+      byId(`count-${kind}`).value = this.counts[kind];
+    }
+    const shown = new Set(this.kinds.filter((kind) => byId(`show-${kind}`).checked));
+    this.lines = inRange.filter((line) => shown.has(line.kind));
+    this.hits = byId("hits").value === "all" ? event.hits.position : this.hitsOfLines(byId("hits").value === "shown" ? this.lines : []);
+    this.hasLayers = byId("layers").checked;
+    this.hasVertices = byId("vertices").checked;
+    this.views.forEach((view) => view.moved());
+  }
+
+  hitsOfLines(lines) {
+    const { position } = this.event.hits;
+    const points = new Float32Array(3 * lines.reduce((count, line) => count + line.hits.length, 0));
+    let at = 0;
+    for (const line of lines) {
+      for (const hit of line.hits) for (let axis = 0; axis < 3; axis++) points[at++] = position[3 * hit + axis];
+    }
+    return points;
+  }
+
+  /** A particle that was found stands for the track that found it. */
+  find(what, id) {
+    const { event } = this;
+    let isWanted = (line) => line.track >= 0 && String(trackId(event, line.track)) === id;
+    if (what === "particle") {
+      const index = event.particles.particle_id.findIndex((own) => String(own) === id);
+      isWanted = (line) => index >= 0 && line.particle === index && line.track === event.particles.track[index];
+    }
+    this.pick(event.lines.find(isWanted), `This event has no ${what} ${id} with hits.`);
+  }
+
+  pick(line, otherwise = HELP) {
+    this.picked = line && { line, hits: rolesOf(this.event, line) };
+    byId("details").replaceChildren(...(line ? describe(this.event, this.picked) : [element("p", {}, otherwise)]));
+    this.views.forEach((view) => view.redraw());
+  }
+}
+
+byId("title").textContent = DATA.title;
+const sceneReady = loadEvent().then((event) => {
+  const criteria = DATA.has_truth ? ` Selected: ${DATA.selection}. Matched: ${DATA.matching}.` : " There is no truth.";
+  const count = event.vertices.z.length;
+  const vertices = DATA.has_reconstruction ? `, ${count} ${count === 1 ? "vertex" : "vertices"}` : "";
+  byId("summary").textContent = `${event.hits.id.length} hits${vertices}.${criteria}`;
+  return new Scene(event);
+});

@@ -1,0 +1,92 @@
+//! A detector as lines, for each view.
+
+use std::collections::BTreeSet;
+use std::f32::consts::TAU;
+
+use helixa_core::detector::{Detector, Tpc};
+use helixa_core::table::Table;
+use serde::Serialize;
+
+/// Points are rounded to this, so that the many modules which look alike in a view are drawn once.
+const PRECISION_MM: f32 = 0.1;
+const CIRCLE_CORNERS: u32 = 48;
+/// The lines that join the two rims of a layer in 3D.
+const SPOKES: u32 = 8;
+
+/// A line through some points, in units of [`PRECISION_MM`].
+type Line = Vec<[i32; 3]>;
+
+#[derive(Default, Serialize)]
+pub struct Outline {
+    unit: f32,
+    xy: BTreeSet<Line>,
+    /// With r in place of y, and x at 0.
+    rz: BTreeSet<Line>,
+    space: BTreeSet<Line>,
+    /// The z and r at which each layer is named. A TPC has none.
+    labels: Vec<[f64; 2]>,
+}
+
+fn line(points: impl IntoIterator<Item = [f32; 3]>) -> Line {
+    points.into_iter().map(|point| point.map(|value| (value / PRECISION_MM).round() as i32)).collect()
+}
+
+/// One of so many corners around the z axis, the first being on the x axis.
+fn corner([r, z]: [f32; 2], index: u32, corners: u32) -> [f32; 3] {
+    let (sin, cos) = (TAU * index as f32 / corners as f32).sin_cos();
+    [r * cos, r * sin, z]
+}
+
+fn polygon(rim: [f32; 2], corners: u32) -> Line {
+    line((0..=corners).map(|index| corner(rim, index, corners)))
+}
+
+fn spokes(rims: [[f32; 2]; 2], count: u32) -> impl Iterator<Item = Line> {
+    (0..count).map(move |index| line(rims.map(|rim| corner(rim, index, count))))
+}
+
+pub fn of(detector: &Detector) -> Outline {
+    let mut outline = Outline { unit: PRECISION_MM, ..Outline::default() };
+    detector.description.tpc.iter().for_each(|tpc| outline.add_tpc(tpc));
+    for module in (0..detector.modules.rows()).map(|row| detector.modules.row(row)) {
+        let ends = |half| [module.center() - half, module.center() + half];
+        outline.rz.insert(line(ends(module.half_v * module.v()).map(|end| [0.0, end.truncate().length(), end.z])));
+        if detector.layers[module.layer as usize].is_barrel {
+            outline.xy.insert(line(ends(module.half_u * module.u()).map(|end| [end.x, end.y, 0.0])));
+        }
+    }
+    for layer in &detector.layers {
+        let rims = [0, 1]
+            .map(|end| if layer.is_barrel { [layer.position, layer.z[end]] } else { [layer.r[end], layer.position] });
+        let rims = rims.map(|rim| rim.map(|value| value as f32));
+        outline.space.extend(rims.map(|rim| polygon(rim, CIRCLE_CORNERS)).into_iter().chain(spokes(rims, SPOKES)));
+        outline.labels.push([if layer.is_barrel { layer.z[0] } else { layer.position }, layer.r[1]]);
+    }
+    outline
+}
+
+impl Outline {
+    fn add_tpc(&mut self, tpc: &Tpc) {
+        let (sectors, length, [inner, outer]) =
+            (tpc.sectors_per_side, tpc.drift_length as f32, tpc.gas_radii().map(|r| r as f32));
+        // The inner radius is that of the sectors' middles, and the outer that of their corners.
+        let to_corner = (0.5 * tpc.sector_width() as f32).cos().recip();
+        let end_plate = |z: f32| {
+            let rims = [[inner * to_corner, z], [outer, z]];
+            rims.map(|rim| polygon(rim, sectors)).into_iter().chain(spokes(rims, sectors))
+        };
+        self.xy.extend(end_plate(0.0));
+        self.space.extend(
+            end_plate(-length).chain(end_plate(length)).chain(spokes([[outer, -length], [outer, length]], sectors)),
+        );
+        for end in [-length, length] {
+            self.rz.insert(line([
+                [0.0, inner, 0.0],
+                [0.0, inner, end],
+                [0.0, outer, end],
+                [0.0, outer, 0.0],
+                [0.0, inner, 0.0],
+            ]));
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The plots of one study, or of several on top of each other in common bins.
+
+use std::ops::Range;
+
+use crate::evaluate::{Binned, Criteria, Study, Variable};
+use crate::page::{Axis, Page, Plot, Point, Series};
+
+pub struct Overlay<'a> {
+    /// With their labels. There is at least one, and all have the same selection.
+    pub studies: Vec<(&'a str, &'a Study)>,
+    /// The first note of every plot: which events these are.
+    pub sample: String,
+}
+
+/// A variable's part of a plot's name.
+pub(super) fn key_of(variable: Variable) -> &'static str {
+    match variable {
+        Variable::Pt => "pt",
+        Variable::Eta => "eta",
+        Variable::Phi => "phi",
+        Variable::Radius => "radius",
+        Variable::PileUp => "pileup",
+        Variable::Multiplicity => "multiplicity",
+    }
+}
+
+/// `whose` is an adjective such as "True", for the variables that need one.
+pub(super) fn axis_of(variable: Variable, whose: &str) -> Axis {
+    let label = match variable {
+        Variable::Pt => format!("{whose} pT [GeV]"),
+        Variable::Eta => format!("{whose} η"),
+        Variable::Phi => format!("{whose} φ [rad]"),
+        Variable::Radius => format!("{whose} production radius [mm]"),
+        Variable::PileUp => "Pile-up: collisions in the event".to_owned(),
+        Variable::Multiplicity => whose.to_owned(),
+    };
+    Axis { is_log: variable.is_log(), is_whole: variable == Variable::PileUp, ..Axis::linear(label) }
+}
+
+pub(super) fn point_in(variable: Variable, bins: &Range<i32>, y: f64, interval: [f64; 2], entries: u64) -> Point {
+    let [low, x, high] = variable.extent(bins);
+    Point { x, y, bin: Some([low, high]), interval: Some(interval), entries: Some(entries) }
+}
+
+pub(super) fn common_bins<'a>(all: impl Iterator<Item = &'a Binned>) -> Vec<Range<i32>> {
+    let mut joint = Binned::default();
+    all.for_each(|binned| joint.merge(binned));
+    joint.plot_bins()
+}
+
+impl Overlay<'_> {
+    pub(super) fn all(&self) -> impl Iterator<Item = &Study> {
+        self.studies.iter().map(|(_, study)| *study)
+    }
+
+    pub(super) fn criteria(&self) -> &Criteria {
+        &self.studies[0].1.criteria
+    }
+
+    /// What is judged, in the singular.
+    pub(super) fn noun(&self) -> &'static str {
+        if self.all().all(|study| study.is_of_seeds) { "seed" } else { "track" }
+    }
+
+    /// Gives a plot the sample's note before its own, and a series for each study. Several get their ratios.
+    pub(super) fn fill(&self, mut plot: Plot, series: impl Fn(&str, &Study) -> Series) -> Plot {
+        plot.notes.insert(0, self.sample.clone());
+        plot.series.extend(self.studies.iter().map(|(label, study)| series(label, study)));
+        if self.studies.len() > 1 { plot.with_ratios("Ratio") } else { plot }
+    }
+
+    /// Every section of physics for which there are numbers.
+    pub fn add_to(&self, page: &mut Page) {
+        self.add_rates(page);
+        self.add_fits(page);
+        self.add_vertices(page);
+    }
+}

@@ -1,0 +1,76 @@
+//! Efficiency, fakes and duplicates against each variable.
+
+use super::overlay::{Overlay, axis_of, common_bins, key_of, point_in};
+use crate::evaluate::{Placing, Rate, Share, Study, Sums, Variable};
+use crate::page::{Axis, Page, Plot, Series, Style};
+
+const VARIABLES: [Variable; 5] = [Variable::Pt, Variable::Eta, Variable::Phi, Variable::Radius, Variable::PileUp];
+
+/// A bin's value and its interval.
+fn estimate(rate: Rate, Sums { entries, sum, squares }: Sums) -> Option<(f64, [f64; 2])> {
+    if rate != Rate::VerticesPerEvent {
+        let share = Share { part: sum, whole: entries };
+        return share.percent().zip(share.interval());
+    }
+    let (count, mean) = (entries as f64, sum as f64 / entries as f64);
+    let error = ((squares as f64 / count - mean * mean).max(0.0) / (count - 1.0).max(1.0)).sqrt();
+    (entries > 0).then_some((mean, [mean - error, mean + error]))
+}
+
+impl Overlay<'_> {
+    pub(super) fn rate_plot(&self, plot: Plot, rate: Rate, variable: Variable) -> Plot {
+        let all_bins = common_bins(self.all().filter_map(|study| study.rate(rate, variable)));
+        self.fill(plot, |label, study: &Study| {
+            let point = |bins| {
+                let sums = study.rate(rate, variable)?.within(bins);
+                estimate(rate, sums).map(|(y, interval)| point_in(variable, bins, y, interval, sums.entries))
+            };
+            Series::new(label, Style::Markers, all_bins.iter().filter_map(point))
+        })
+    }
+
+    pub(super) fn add_rates(&self, page: &mut Page) {
+        let (noun, criteria) = (self.noun(), self.criteria());
+        page.section("Efficiency").paragraph(&format!(
+            "The share of the selected particles that a {noun} finds. Each plot leaves out the demand on its own \
+            variable. The bins at {} GeV and at {} mm also hold all below.",
+            Variable::MIN_PT_GEV,
+            Variable::MIN_RADIUS_MM
+        ));
+        for variable in VARIABLES {
+            let title = if noun == "seed" { "Seeding efficiency" } else { "Tracking efficiency" };
+            let name = format!("efficiency_vs_{}", key_of(variable));
+            let plot =
+                Plot::new(name, title, axis_of(variable, "True"), Axis::percent("Efficiency [%]").including(100.0));
+            page.plot(&self.rate_plot(
+                plot.with_note(criteria.against(variable).selection()),
+                Rate::Efficiency,
+                variable,
+            ));
+        }
+
+        let placed = "A leading particle is the one that made most of the hits.";
+        page.section("Fakes").paragraph(&format!("The share of all {noun}s that match no particle. {placed}"));
+        self.add_track_rates(page, "fake", "Fake", Rate::Fakes);
+        page.section("Duplicates");
+        page.paragraph(&format!("The share of all {noun}s that match a particle which an earlier {noun} matches."));
+        self.add_track_rates(page, "duplicate", "Duplicate", Rate::Duplicates);
+    }
+
+    fn add_track_rates(&self, page: &mut Page, key: &str, word: &str, rate: fn(Placing) -> Rate) {
+        for variable in VARIABLES {
+            let is_fitted = self.all().all(|study| study.rate(rate(Placing::Fitted), variable).is_some());
+            let (placing, whose) =
+                if is_fitted { (Placing::Fitted, "Track") } else { (Placing::Leading, "Leading particle's") };
+            let (name, title) = (format!("{key}_vs_{}", key_of(variable)), format!("{word} {}s", self.noun()));
+            let plot = Plot::new(
+                name,
+                title,
+                axis_of(variable, whose),
+                Axis::percent(format!("{word} rate [%]")).including(0.0),
+            );
+            let plot = plot.with_note(format!("All {}s; {}", self.noun(), self.criteria().matching()));
+            page.plot(&self.rate_plot(plot, rate(placing), variable));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The plots of vertices.
+
+use super::overlay::{Overlay, axis_of, key_of};
+use super::widths::{WIDTHS_SHOWN, positive, sorted, width};
+use crate::evaluate::Variable::{Multiplicity, PileUp};
+use crate::evaluate::{Rate, Study};
+use crate::page::{Axis, Page, Plot};
+
+const PARTICLES: &str = "Particles from the beam, on 3 or more layers";
+const TRACKS: &str = "Tracks of the vertex";
+const FOUND: &str = "Found collisions";
+
+impl Overlay<'_> {
+    pub(super) fn add_vertices(&self, page: &mut Page) {
+        if self.all().all(|study| study.rate(Rate::VerticesPerEvent, PileUp).is_none()) {
+            return;
+        }
+        page.section("Vertices").paragraph(
+            "A vertex matches the collision within 1 mm (in a TPC, 10 mm) that gives at least 2 and at least half of \
+            its tracks. These plots do not depend on the chosen criteria.",
+        );
+        let count = Plot::new("vertices_vs_pileup", "Vertices", axis_of(PileUp, ""), positive("Vertices per event"));
+        page.plot(&self.rate_plot(count.with_note("All vertices"), Rate::VerticesPerEvent, PileUp));
+        let rates = [
+            (Rate::VertexEfficiency, "efficiency", "Vertex efficiency", "Efficiency [%]", "All collisions", PARTICLES),
+            (Rate::VertexFakes, "fake", "Fake vertices", "Fake rate [%]", "All vertices", TRACKS),
+        ];
+        for (rate, key, title, label, note, members) in rates {
+            let ideal = if rate == Rate::VertexFakes { 0.0 } else { 100.0 };
+            for variable in [PileUp, Multiplicity] {
+                let name = format!("vertex_{key}_vs_{}", key_of(variable));
+                let plot = Plot::new(name, title, axis_of(variable, members), Axis::percent(label).including(ideal));
+                page.plot(&self.rate_plot(plot.with_note(note), rate, variable));
+            }
+        }
+
+        let (name, x) = ("vertex_z_resolution_vs_multiplicity", axis_of(Multiplicity, TRACKS));
+        let plot = Plot::new(name, "Resolution of vertex z", x, positive("σ(z) [µm]")).with_note(FOUND);
+        page.plot(&self.width_plot(plot, Multiplicity, |study| {
+            study.vertex_fits.iter().map(|fit| [fit.tracks as f32, 1000.0 * fit.z_mm]).collect()
+        }));
+        let residuals = |study: &Study| sorted(study.vertex_fits.iter().map(|fit| 1000.0 * fit.z_mm));
+        let widest =
+            self.all().filter_map(|study| width(&residuals(study))).map(|(width, _)| width).fold(0.0, f64::max);
+        if widest > 0.0 {
+            let (x, y) = (Axis::linear("z − true z [µm]"), positive("Density [1/µm]"));
+            let plot = Plot::new("vertex_z_residual", "Residual of vertex z", x, y).with_note(FOUND);
+            page.plot(&self.distribution(plot, WIDTHS_SHOWN * widest, residuals));
+            page.plot(
+                &self.pull_plot("vertex_z_pull", "z", FOUND, |study| {
+                    sorted(study.vertex_fits.iter().map(|fit| fit.pull))
+                }),
+            );
+        }
+    }
+}

@@ -1,0 +1,88 @@
+use serde_json::Value;
+
+use super::{Browser, SMALL, points};
+use crate::common::{Shell, gpu};
+
+fn figure<'a>(comparison: &'a Value, name: &str) -> &'a Value {
+    comparison["tables"]["figures"].as_array().unwrap().iter().find(|row| row["figure"] == name).unwrap()
+}
+
+#[test]
+fn a_tightened_cut_shows_in_the_ratios_and_breaches_a_threshold() {
+    let shell = Shell::new();
+    shell.ok(&format!("run {SMALL} -o usual"));
+    shell.ok("reconstruct usual/sim --backend cpu --set doublets.min_pt=2 -o tight");
+    let comparison = shell.json("compare usual tight --json");
+    let efficiency = figure(&comparison, "efficiency");
+    assert_eq!(efficiency["B"], shell.json("evaluate usual/sim tight --json --no-report")["efficiency_4_layers"]);
+    assert!(efficiency["B - A"].as_f64() < Some(-10.0) && comparison["backends"].is_null());
+    assert_eq!(comparison["tables"]["settings"].to_string(), r#"[{"setting":"doublets.min_pt","A":"0.48","B":"2.0"}]"#);
+    let ratios = comparison["plots"]["efficiency_vs_pt"]["ratios"]["series"][0]["points"].as_array().unwrap();
+    for ratio in ratios {
+        let [a, b] = [0, 1].map(|side| {
+            points(&comparison, "efficiency_vs_pt", side).iter().find(|own| own["x"] == ratio["x"]).unwrap()
+        });
+        assert_eq!(ratio["y"], b["y"].as_f64().unwrap() / a["y"].as_f64().unwrap());
+    }
+    assert!(ratios[1]["y"].as_f64() < Some(0.5) && ratios[ratios.len() - 1]["y"].as_f64() > Some(0.9), "{ratios:?}");
+
+    let status = |sides: &str, threshold: &str| {
+        shell.run_with(&[], &format!("compare {sides} --threshold {threshold}")).status.unwrap()
+    };
+    assert_eq!(
+        ["5", "100", "efficiency=-5", "fake=100,unshared=1", "misspelt=1"].map(|own| status("usual tight", own)),
+        [1, 0, 1, 1, 2]
+    );
+    assert_eq!([status("usual usual/reco", "0,unshared=0"), status("tight usual", "efficiency=-5")], [0, 0]);
+    shell.refused("compare tight tight", &["--input"]);
+
+    let Some(mut browser) = Browser::start() else { return };
+    browser.open(&shell.path("compare.html"));
+    let texts = browser.texts("[data-name=efficiency_vs_pt] text");
+    assert!(["usual", "tight", "Ratio"].iter().all(|text| texts.contains(&(*text).to_owned())), "{texts:?}");
+    browser.assert_quiet();
+}
+
+#[test]
+fn another_programs_tracks_need_only_their_hits() {
+    let shell = Shell::new();
+    shell.ok(&format!("run {SMALL} -o own"));
+    // The same tracks under other ids and in reverse, but for those of event 3.
+    let table = shell.read("own/reco/track_hits.csv");
+    let rows =
+        table.lines().skip(1).filter(|line| !line.starts_with("3,")).map(|line| line.replacen(',', ",900", 1) + "\n");
+    shell.write(
+        "theirs.csv",
+        &rows.fold(String::new(), |text, row| row + &text).replacen("", "event,track_id,hit_id\n", 1),
+    );
+    let comparison = shell.json("compare own theirs.csv --json");
+    let agreement = &comparison["agreement"];
+    assert!(
+        agreement["shared"] == agreement["tracks"][1] && agreement["differing_events"] == serde_json::json!([3]),
+        "{agreement}"
+    );
+    assert!((-40.0..-10.0).contains(&figure(&comparison, "efficiency")["B - A"].as_f64().unwrap()));
+    assert!(figure(&comparison, "pt_resolution")["B"].is_null() && !points(&comparison, "fake_vs_eta", 1).is_empty());
+
+    shell.write("theirs.csv", "event,track_id,hit_id\n0,1,0\n0,1,99999999\n");
+    shell.refused("compare own theirs.csv", &["theirs.csv:3", "no hit 99999999"]);
+    shell.write("theirs.csv", "event,track_id\n");
+    shell.refused("compare own theirs.csv", &["theirs.csv:1", "hit_id"]);
+}
+
+#[test]
+fn two_backends_are_compared_stage_by_stage() {
+    let (Some(_), shell) = (gpu(), Shell::new()) else { return };
+    shell.ok("run --events 1 --set collisions.pileup=5 --backend cpu -o cpu");
+    shell.ok("reconstruct cpu/sim --backend gpu -o gpu");
+    let backends = shell.json("compare cpu gpu --json --threshold unshared=1")["backends"].take();
+    let stages = backends["stages"].as_array().unwrap();
+    // The index is made of integers, while the fit's floats are rounded differently.
+    assert!(stages[0]["stage"] == "hit_index" && stages[0]["changed_floats"] == 0 && stages.len() > 10, "{backends}");
+    let first =
+        stages.iter().find(|stage| stage["changed_floats"] != 0 || stage["resized"] != serde_json::json!([])).unwrap();
+    assert!(
+        backends["first_difference"] == first["stage"] && first["largest_change"].as_f64() < Some(0.05),
+        "{backends}"
+    );
+}
