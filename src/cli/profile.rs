@@ -188,7 +188,7 @@ impl Profile {
 
         // A timestamp after every kernel takes time, so the sweeps run as `bench` does.
         if subject.resources.placement.gpu.take().is_some() && !self.choices().is_empty() {
-            subject.resources.placement.gpu = Some(Gpu::open_best(options)?);
+            subject.resources.placement.gpu = Some(Gpu::open_best(GpuOptions { no_timestamps: true, ..options })?);
         }
         for &choice in self.choices() {
             let sweep = || subject.sweep(choice, &self.pileups, &|pileup| simulate(Some(pileup)));

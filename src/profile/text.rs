@@ -102,7 +102,13 @@ impl Profile {
             (Some(false), _) => {
                 writeln!(out, "There are no GPU timestamps, so upload, compute and read-back are within `waiting`.")
             }
-            (_, Some(share)) => writeln!(out, "The GPU was busy for {} of the wall time.", percent(share, 1.0)),
+            (_, Some(share)) => {
+                let busy = percent(share, 1.0);
+                writeln!(
+                    out,
+                    "The GPU was busy for {busy} of the wall time. Timestamps slow it, so take the rate from `bench`."
+                )
+            }
             _ => Ok(()),
         }
     }
