@@ -14,6 +14,7 @@ use crate::presets::Kind;
 
 /// What a chain for a TPC is checked against.
 const DEFAULT_TPC: &str = "alice-tpc";
+const DETECTOR_KEYS: &str = include_str!("../config/detector_keys.txt");
 
 pub fn config(arguments: &Show) -> Result<()> {
     let named =
@@ -31,10 +32,11 @@ pub fn config(arguments: &Show) -> Result<()> {
         Kind::Detector => {
             let description = arguments.changes.resolve(&[kind])?.detector(name)?;
             let is_unchanged = arguments.changes.config.is_none() && arguments.changes.set.is_empty();
-            match kind.preset(name).filter(|_| is_unchanged) {
+            let text = match kind.preset(name).filter(|_| is_unchanged) {
                 Some(commented) => commented.to_owned(),
                 None => toml::to_string(&description).map_err(Error::failure)?,
-            }
+            };
+            format!("{text}\n{DETECTOR_KEYS}")
         }
         Kind::Scenario => commented(&arguments.changes.resolve(&[kind])?.scenario(name)?.settings()),
         Kind::Chain => {

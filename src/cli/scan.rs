@@ -123,7 +123,10 @@ impl Setting {
         };
         let (mut total, mut tally) = (Figures::default(), Tally::default());
         engine.process(batches(events.events as usize, batch), work, |own| {
-            own.iter().inspect(|_| progress()).for_each(|own| total.add(own));
+            for own in &own {
+                total.add(own);
+                progress();
+            }
             Ok(())
         })?;
         total.set_time(&engine.take_times(), &around.iter().map(|plugin| plugin.name).collect::<Vec<_>>());

@@ -81,7 +81,8 @@ pub fn tune(arguments: &Tune) -> Result<()> {
     let resources = common.resources(&job.chain, GpuOptions::default())?;
     let budget = Budget { trials: arguments.trials, time: arguments.seconds.map(Duration::from_secs_f64) };
     let bar = console::progress(budget.trials).with_style(
-        indicatif::ProgressStyle::with_template("{bar:40} {pos}/{len} trials, {eta} left").expect("the template is valid"),
+        indicatif::ProgressStyle::with_template("{bar:40} {pos}/{len} trials, {eta} left")
+            .expect("the template is valid"),
     );
     let progress = |trials: usize, best: Option<&Figures>| {
         bar.set_position(trials as u64);
@@ -91,7 +92,8 @@ pub fn tune(arguments: &Tune) -> Result<()> {
             bar.suspend(|| console::message(format!("trial {}: efficiency {efficiency}, {costs}", trials - 1)));
         }
     };
-    let outcome = study.run(events.split_at(events.len() - kept), &resources, (output, arguments.resume), &budget, progress)?;
+    let outcome =
+        study.run(events.split_at(events.len() - kept), &resources, (output, arguments.resume), &budget, progress)?;
     drop(bar);
 
     outcome.write(output)?;
@@ -99,5 +101,9 @@ pub fn tune(arguments: &Tune) -> Result<()> {
     let [chain, page] = [CHAIN_FILE, PAGE_FILE].map(|name| output.join(name).display().to_string());
     let text = || format!("{}\nWrote {chain} and {page}.\n", outcome.text());
     console::print(if arguments.json { format!("{:#}\n", outcome.page().json()) } else { text() })?;
-    if outcome.is_within_limits() { Ok(()) } else { Err(Error::failure("no trial is within the limits; the nearest was written")) }
+    if outcome.is_within_limits() {
+        Ok(())
+    } else {
+        Err(Error::failure("no trial is within the limits; the nearest was written"))
+    }
 }

@@ -8,24 +8,33 @@ use helixa_core::schedule::{Placement, Plugin, Slot};
 use helixa_sim::truth::Particle;
 use helixa_systems::audit::{Audit, Cut, Failure, Questions, Step, Witness};
 
-use super::history::{Blame, History};
+use super::history::{Attempt, Blame, History, MIN_TRACK_HITS};
 use super::labelled::{Labelled, Product};
 use super::labels::Labels;
 use super::ledger::{Flow, Ledger};
 use crate::config::Chain;
 use crate::evaluate::{Criteria, TruthView};
 
-const MIN_TRACK_HITS: usize = 3;
 /// The stages try all triples of the hits that they are asked about, but for those of a TPC.
 const MOST_ASKED_HITS: usize = 40;
 const MOST_ASKED_CLUSTERS: usize = 2000;
 
 static MATCHING: Step =
     Step { stage: "matching", candidates: "tracks", costs_hits: false, cuts: &[&PURITY, &COMPLETENESS] };
-static PURITY: Cut =
-    Cut { step: &MATCHING, name: "criteria.purity", quantity: "its share of the track's hits", needs_hits: false };
-static COMPLETENESS: Cut =
-    Cut { step: &MATCHING, name: "criteria.completeness", quantity: "the track's share of its hits", needs_hits: true };
+static PURITY: Cut = Cut {
+    step: &MATCHING,
+    name: "criteria.purity",
+    quantity: "its share of the track's hits",
+    needs_hits: false,
+    is_minor: false,
+};
+static COMPLETENESS: Cut = Cut {
+    step: &MATCHING,
+    name: "criteria.completeness",
+    quantity: "the track's share of its hits",
+    needs_hits: true,
+    is_minor: false,
+};
 static LAST_STEPS: &[&Step] = &[&MATCHING];
 
 pub struct Missed {
@@ -37,6 +46,8 @@ pub struct Missed {
     /// NaN where the cut has no number.
     pub value: f32,
     pub limit: f32,
+    /// The cut that removed what `cut` left of it, or else the same.
+    pub last_cut: String,
 }
 
 /// A chain on the CPU, whose stages report to a ledger.
@@ -114,7 +125,7 @@ impl Examiner {
             };
             if let Some(Some(history)) = book.histories.get_mut(owner as usize) {
                 let failure = Failure { cut, value: held as f32 / whole as f32, limit: limit as f32, key: None };
-                history.add(step, step, &[failure], held);
+                history.add(Attempt { step, reached: step, failures: vec![failure], held, foreign: hits.len() - held });
             }
         }
     }
@@ -131,6 +142,7 @@ impl Examiner {
             quantity: quantity.to_owned(),
             value,
             limit,
+            last_cut: cut.to_owned(),
         };
         if hits < MIN_TRACK_HITS {
             return missed("detector", "too few hits", "hits", [hits as f32, MIN_TRACK_HITS as f32]);
@@ -139,9 +151,10 @@ impl Examiner {
             return missed("event", "work limit", &names.join(", "), [f32::NAN; 2]);
         }
         match book.histories[place].as_ref().map_or(Blame::Unseen, |history| history.blame(&steps, hits)) {
-            Blame::Cut(Failure { cut, value, limit, key }) => {
-                missed(cut.step.stage, key.as_deref().unwrap_or(cut.name), cut.quantity, [*value, *limit])
-            }
+            Blame::Cut { first, last } => Missed {
+                last_cut: last.unwrap_or(first).name().to_owned(),
+                ..missed(first.cut.step.stage, first.name(), first.cut.quantity, [first.value, first.limit])
+            },
             Blame::Astray(step) => {
                 let quantity = format!("no later candidate grew from its own {}", steps[step].candidates);
                 missed(steps[step].stage, "no continuation", &quantity, [f32::NAN; 2])

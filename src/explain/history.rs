@@ -1,33 +1,46 @@
-//! From what befell a particle's candidates to the one cut that lost it.
+//! From what befell a particle's candidates to the cut that lost it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use helixa_systems::audit::{Failure, Step};
 
-/// The failures of one cut.
-struct Vote {
-    count: usize,
-    /// The one that came nearest to passing, and the particle's hits on that candidate.
-    nearest: Failure,
-    held: usize,
+/// A candidate is short if it lacks one in so many of its particle's hits.
+const SHORT_BY_ONE_IN: usize = 5;
+/// Smaller candidates are no tracks.
+pub const MIN_TRACK_HITS: usize = 3;
+
+/// What one step did with one candidate. Steps are places in the chain.
+pub struct Attempt {
+    pub step: usize,
+    /// The step of the `failures`, which may be an earlier one.
+    pub reached: usize,
+    pub failures: Vec<Failure>,
+    /// The particle's hits on it, and those of others.
+    pub held: usize,
+    pub foreign: usize,
 }
 
-/// A particle's candidates of one kind.
-#[derive(Default)]
-struct Record {
-    has_survivor: bool,
-    /// Of the best that failed: the step that they reached, and how many of its cuts they failed.
-    best: Option<(usize, Reverse<usize>)>,
-    votes: Vec<Vote>,
+impl Attempt {
+    fn fullness(&self) -> (usize, Reverse<usize>) {
+        (self.held, Reverse(self.foreign))
+    }
+
+    fn is_minor(&self) -> bool {
+        self.failures.iter().any(|failure| failure.cut.is_minor)
+    }
 }
 
-/// By the steps' places in the chain.
+/// Those of one particle.
 #[derive(Default)]
-pub struct History(BTreeMap<usize, Record>);
+pub struct History {
+    failed: Vec<Attempt>,
+    /// The last step that passed any.
+    last_passed: Option<usize>,
+}
 
 pub enum Blame<'a> {
-    Cut(&'a Failure),
+    /// The cut that did the harm, and the one that removed the last candidates, if any did.
+    Cut { first: &'a Failure, last: Option<&'a Failure> },
     /// Its candidates passed this step, and those of the next were not its own.
     Astray(usize),
     /// No step saw a candidate.
@@ -40,43 +53,99 @@ fn margin(Failure { value, limit, .. }: &Failure) -> f32 {
     if share.is_nan() { f32::MAX } else { share }
 }
 
-impl Record {
-    /// The cut that most of the best candidates fail, and the first among equals.
-    fn winner(&self) -> Option<&Vote> {
-        let rank = |Failure { cut, .. }: &Failure| cut.step.cuts.iter().position(|own| std::ptr::eq(*own, *cut));
-        self.votes.iter().min_by_key(|vote| (Reverse(vote.count), rank(&vote.nearest)))
-    }
+/// All that share the highest `rank`.
+fn highest<T, R: Ord>(items: impl IntoIterator<Item = T>, rank: impl Fn(&T) -> R) -> Vec<T> {
+    let mut items: Vec<_> = items.into_iter().collect();
+    let most = items.iter().map(&rank).max();
+    items.retain(|item| Some(rank(item)) == most);
+    items
+}
+
+/// Of the attempts that got furthest and fail the fewest cuts: the cut that most fail, the first
+/// among equals, and there the failure that came nearest to passing.
+fn vote<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> Option<(&'a Attempt, &'a Failure)> {
+    let best = highest(attempts, |own| (own.reached, Reverse(own.failures.len())));
+    let failing = |cut| {
+        let failures = best.iter().flat_map(|&own| own.failures.iter().map(move |failure| (own, failure)));
+        failures.filter(move |(_, failure)| std::ptr::eq(failure.cut, cut))
+    };
+    let cuts = best.first()?.failures.first()?.cut.step.cuts.iter();
+    let &cut = cuts.min_by_key(|&&cut| Reverse(failing(cut).count()))?;
+    failing(cut).min_by(|a, b| margin(a.1).total_cmp(&margin(b.1)))
 }
 
 impl History {
-    /// A candidate of `step` with `held` of the particle's hits. `failures` are those of the step that it `reached`.
-    pub fn add(&mut self, step: usize, reached: usize, failures: &[Failure], held: usize) {
-        let (record, rank) = (self.0.entry(step).or_default(), Some((reached, Reverse(failures.len()))));
-        record.has_survivor |= failures.is_empty();
-        if failures.is_empty() || rank < record.best {
-            return;
-        } else if rank > record.best {
-            record.best = rank;
-            record.votes.clear();
-        }
-        for failure in failures {
-            match record.votes.iter_mut().find(|vote| std::ptr::eq(vote.nearest.cut, failure.cut)) {
-                Some(vote) if margin(failure) > margin(&vote.nearest) => vote.count += 1,
-                Some(vote) => *vote = Vote { count: vote.count + 1, nearest: failure.clone(), held },
-                None => record.votes.push(Vote { count: 1, nearest: failure.clone(), held }),
-            }
+    pub fn add(&mut self, attempt: Attempt) {
+        if attempt.failures.is_empty() {
+            self.last_passed = self.last_passed.max(Some(attempt.step));
+        } else {
+            self.failed.push(attempt);
         }
     }
 
     /// The particle has so many `hits`.
     pub fn blame(&self, steps: &[&Step], hits: usize) -> Blame<'_> {
-        let Some((&last, record)) = self.0.last_key_value() else { return Blame::Unseen };
-        let mut costly = self.0.iter().rev().filter(|(step, _)| steps[**step].costs_hits);
-        let cost_hits = costly.find_map(|(_, record)| record.winner());
-        let vote = match record.winner().filter(|_| !record.has_survivor) {
-            Some(own) if own.nearest.cut.needs_hits && 2 * own.held <= hits => cost_hits.or(Some(own)),
-            own => own.or(cost_hits),
+        let last_step = self.failed.iter().map(|own| own.step).max().max(self.last_passed);
+        let Some(last_step) = last_step else { return Blame::Unseen };
+        let at_last = self.failed.iter().filter(|own| own.step == last_step && self.last_passed != Some(last_step));
+        let Some((ended, last)) = vote(highest(at_last, |own| (own.reached, own.fullness()))) else {
+            return self.lost_hits(steps).map_or(Blame::Astray(last_step), |first| Blame::Cut { first, last: None });
         };
-        vote.map_or(Blame::Astray(last), |vote| Blame::Cut(&vote.nearest))
+        // What fails last is often a remnant of a candidate that failed before.
+        let is_fuller = |own: &&Attempt| {
+            let is_track = !steps[own.step].costs_hits && own.held >= MIN_TRACK_HITS && own.foreign == 0;
+            let order = own.fullness().cmp(&ended.fullness());
+            (is_track && own.step < last_step && own.reached == own.step && !own.is_minor())
+                && (order.is_gt() || (order.is_eq() && last.cut.is_minor))
+        };
+        let fuller = vote(highest(self.failed.iter().filter(is_fuller), |own| own.fullness()));
+        let (attempt, failure) = fuller.filter(|_| !steps[last_step].costs_hits).unwrap_or((ended, last));
+        let is_short = SHORT_BY_ONE_IN * hits.saturating_sub(attempt.held) >= hits;
+        let is_for_lack = is_short && (failure.cut.needs_hits || attempt.foreign > 0);
+        Blame::Cut { first: self.lost_hits(steps).filter(|_| is_for_lack).unwrap_or(failure), last: Some(last) }
+    }
+
+    /// The latest cut that cost it hits.
+    fn lost_hits(&self, steps: &[&Step]) -> Option<&Failure> {
+        let costly = self.failed.iter().filter(|own| steps[own.step].costs_hits);
+        vote(highest(costly, |own| (!own.is_minor(), own.step))).map(|(_, failure)| failure)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use helixa_systems::audit::Cut;
+
+    use super::*;
+
+    static LINKS: Step = Step { stage: "", candidates: "", costs_hits: true, cuts: &[&KINK] };
+    static FITS: Step = Step { stage: "", candidates: "", costs_hits: false, cuts: &[&CHI2] };
+    static TRACKS: Step = Step { stage: "", candidates: "", costs_hits: false, cuts: &[&LENGTH] };
+    static KINK: Cut = Cut { step: &LINKS, name: "kink", quantity: "", needs_hits: false, is_minor: false };
+    static CHI2: Cut = Cut { step: &FITS, name: "chi2", quantity: "", needs_hits: false, is_minor: false };
+    static LENGTH: Cut = Cut { step: &TRACKS, name: "length", quantity: "", needs_hits: true, is_minor: false };
+
+    /// For a particle of 4 hits whose candidates fail these cuts, with so many of them.
+    fn blamed(failed: &[(&'static Cut, usize)]) -> [&'static str; 2] {
+        let (steps, mut history) = ([&LINKS, &FITS, &TRACKS], History::default());
+        for &(cut, held) in failed {
+            let step = steps.iter().position(|&own| std::ptr::eq(own, cut.step)).unwrap();
+            let failures = vec![Failure { cut, value: 2.0, limit: 1.0, key: None }];
+            history.add(Attempt { step, reached: step, failures, held, foreign: 0 });
+        }
+        let Blame::Cut { first, last: Some(last) } = history.blame(&steps, 4) else { panic!("no cut is blamed") };
+        [first.cut.name, last.cut.name]
+    }
+
+    #[test]
+    fn a_remnant_leads_back_to_the_cut_that_made_it() {
+        assert_eq!(blamed(&[(&KINK, 3), (&LENGTH, 3)]), ["kink", "length"]);
+        assert_eq!(blamed(&[(&KINK, 3), (&CHI2, 4), (&LENGTH, 3)]), ["chi2", "length"]);
+    }
+
+    #[test]
+    fn a_cut_that_did_no_harm_is_not_blamed() {
+        assert_eq!(blamed(&[(&KINK, 3), (&CHI2, 3), (&LENGTH, 4)]), ["length"; 2]);
+        assert_eq!(blamed(&[(&KINK, 3), (&CHI2, 3)]), ["chi2"; 2]);
     }
 }

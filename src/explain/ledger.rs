@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use helixa_systems::audit::{Failure, Questions, Step, Witness};
 
-use super::history::History;
+use super::history::{Attempt, History};
 use super::labels::Labels;
 
 #[derive(Clone, Copy, Default)]
@@ -46,6 +46,20 @@ impl Book {
     fn place(&self, step: &Step) -> usize {
         self.flows.iter().position(|flow| std::ptr::eq(flow.step, step)).expect("a stage declares its steps")
     }
+
+    /// A candidate of so many `hits`, at the step in this `place`.
+    fn count(&mut self, place: usize, owner: Option<(u32, usize)>, hits: usize, failures: &[Failure]) {
+        let owner = owner.filter(|&(_, held)| held as f64 >= self.purity * hits as f64);
+        let is_selected =
+            owner.is_some_and(|(owner, _)| self.histories.get(owner as usize).is_some_and(Option::is_some));
+        let Flow { step, counts } = &mut self.flows[place];
+        let is_failed = |cut: &&_| failures.iter().any(|failure| std::ptr::eq(failure.cut, *cut));
+        counts[step.cuts.iter().position(is_failed).unwrap_or(step.cuts.len())] += Counts {
+            selected: is_selected.into(),
+            true_ones: owner.is_some().into(),
+            false_ones: owner.is_none().into(),
+        };
+    }
 }
 
 #[derive(Default)]
@@ -71,19 +85,25 @@ impl Witness for Ledger {
         let book = &mut *self.book();
         let (place, owner) = (book.place(step), book.labels.owner(hits));
         let reached = failures.first().map_or(place, |first| book.place(first.cut.step));
-        let history = owner.and_then(|(owner, _)| book.histories.get_mut(owner as usize)?.as_mut());
         if reached == place {
-            let is_true = owner.is_some_and(|(_, held)| held as f64 >= book.purity * hits.len() as f64);
-            let is_failed = |cut: &&_| failures.iter().any(|failure| std::ptr::eq(failure.cut, *cut));
-            book.flows[place].counts[step.cuts.iter().position(is_failed).unwrap_or(step.cuts.len())] += Counts {
-                selected: (is_true && history.is_some()).into(),
-                true_ones: is_true.into(),
-                false_ones: (!is_true).into(),
-            };
+            book.count(place, owner, hits.len(), failures);
         }
-        if let Some((history, (_, held))) = history.zip(owner) {
-            history.add(place, reached, failures, held);
+        if let Some((owner, held)) = owner
+            && let Some(Some(history)) = book.histories.get_mut(owner as usize)
+        {
+            history.add(Attempt {
+                step: place,
+                reached,
+                failures: failures.to_vec(),
+                held,
+                foreign: hits.len() - held,
+            });
         }
+    }
+
+    fn count(&self, step: &'static Step, hits: &[u32], failures: &[Failure]) {
+        let book = &mut *self.book();
+        book.count(book.place(step), book.labels.owner(hits), hits.len(), failures);
     }
 
     fn tally(&self, step: &'static Step, shared: &[u32], last: &[u32], failed: &[u32]) {

@@ -62,8 +62,20 @@ impl Explanation {
 
     /// The first so many.
     pub fn missed_table(&self, most: usize) -> Table {
-        let columns =
-            ["event", "particle_id", "pt", "eta", "phi", "n_hits", "stage", "cut", "value", "limit", "quantity"];
+        let columns = [
+            "event",
+            "particle_id",
+            "pt",
+            "eta",
+            "phi",
+            "n_hits",
+            "stage",
+            "cut",
+            "value",
+            "limit",
+            "quantity",
+            "last_cut",
+        ];
         let mut table = Table::new("missed", "Missed particles", &columns);
         for missed in self.missed.iter().take(most) {
             let particle = &missed.particle;
@@ -74,6 +86,7 @@ impl Explanation {
                 single(missed.value),
                 single(missed.limit),
                 missed.quantity.as_str().into(),
+                missed.last_cut.as_str().into(),
             ]));
         }
         table

@@ -25,7 +25,8 @@ pub struct Figures {
 impl Figures {
     /// Of one event of a slot's latest batch, without its time.
     pub fn judge(slot: &Slot, event: usize, known: &TruthView, product: Product, criteria: &Criteria) -> Self {
-        let Verdicts { tracks, particles } = known.judge(criteria, product.lists(slot, event).iter().map(Vec::as_slice));
+        let Verdicts { tracks, particles } =
+            known.judge(criteria, product.lists(slot, event).iter().map(Vec::as_slice));
         let selected = || particles.iter().filter(|particle| particle.is_selected);
         Self {
             events: 1,
@@ -52,7 +53,8 @@ impl Figures {
     /// Takes the time of all stages but the `others`. A GPU without timestamps is timed by its host's wait.
     pub fn set_time(&mut self, times: &Times, others: &[&str]) {
         let has_timestamps = times.parts.iter().any(|part| part.clock == Clock::Gpu);
-        let parts = times.parts.iter().filter(|part| part.clock != Clock::Host || (!has_timestamps && part.name == "wait"));
+        let parts =
+            times.parts.iter().filter(|part| part.clock != Clock::Host || (!has_timestamps && part.name == "wait"));
         self.seconds = parts.filter(|part| !others.contains(&part.name.as_str())).map(|part| part.seconds).sum();
     }
 
@@ -139,7 +141,8 @@ impl std::str::FromStr for Bound {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (digits, kind): (_, fn(f64) -> Self) = text.strip_suffix('x').map_or((text, Self::Absolute), |digits| (digits, Self::Relative));
+        let (digits, kind): (_, fn(f64) -> Self) =
+            text.strip_suffix('x').map_or((text, Self::Absolute), |digits| (digits, Self::Relative));
         let value = digits.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
         value.map(kind).ok_or("expected a number from 0, or a multiple of the start such as 1.5x")
     }

@@ -25,7 +25,8 @@ impl Journal {
             (false, _) => String::new(),
             (true, true) => fs::read_to_string(&path).map_err(|error| Error::input(error).at(path.display()))?,
             (true, false) => {
-                return Err(Error::input("an earlier search is here: give `--resume`, or another folder with -o").at(path.display()));
+                return Err(Error::input("an earlier search is here: give `--resume`, or another folder with -o")
+                    .at(path.display()));
             }
         };
         // An interrupted search may have left half a line.
@@ -35,7 +36,9 @@ impl Journal {
         if let Some((line, number)) = lines.next() {
             check_header(line, &header).map_err(|error| error.at(at(number)))?;
         }
-        let trials = lines.map(|(line, number)| read_trial(line, if number == 2 { 0 } else { knobs }).map_err(|error| error.at(at(number))));
+        let trials = lines.map(|(line, number)| {
+            read_trial(line, if number == 2 { 0 } else { knobs }).map_err(|error| error.at(at(number)))
+        });
         let trials = trials.collect::<Result<_>>()?;
         let opened = fs::create_dir_all(folder).and_then(|()| OpenOptions::new().create(true).append(true).open(&path));
         let file = opened.and_then(|file| file.set_len(whole.len() as u64).map(|()| file));
@@ -61,13 +64,16 @@ fn check_header(line: &str, expected: &Value) -> Result<()> {
         return Err(Error::input(format!("this is no file of trials in format {FORMAT_VERSION}")));
     }
     match expected["setup"].as_object().into_iter().flatten().find(|(key, value)| header["setup"][key] != **value) {
-        Some((key, _)) => Err(Error::input(format!("this search differs in its {key}, so it cannot resume; choose another folder with -o"))),
+        Some((key, _)) => Err(Error::input(format!(
+            "this search differs in its {key}, so it cannot resume; choose another folder with -o"
+        ))),
         None => Ok(()),
     }
 }
 
 fn read_trial(line: &str, values: usize) -> Result<Trial> {
     let trial: Trial = serde_json::from_str(line).map_err(Error::input)?;
-    let is_sound = trial.values.len() == values && trial.figures.found <= trial.figures.selected && trial.figures.seconds >= 0.0;
+    let is_sound =
+        trial.values.len() == values && trial.figures.found <= trial.figures.selected && trial.figures.seconds >= 0.0;
     if is_sound { Ok(trial) } else { Err(Error::input("this is no trial of this search")) }
 }

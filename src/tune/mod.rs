@@ -81,7 +81,8 @@ impl<'a> Study<'a> {
             if study.knobs[..index].iter().any(|other| other.key == knob.key) {
                 return Err(Error::input(format!("`--vary {}` is given twice", knob.key)));
             }
-            knob.check(|value| study.changed([(knob, &value)]).map(drop)).map_err(|error| error.at(format!("`--vary {}`", knob.key)))?;
+            knob.check(|value| study.changed([(knob, &value)]).map(drop))
+                .map_err(|error| error.at(format!("`--vary {}`", knob.key)))?;
         }
         Ok(study)
     }
@@ -108,7 +109,9 @@ impl<'a> Study<'a> {
         let work = |slot: &mut Slot, range: Range<usize>| {
             let events = &events[range];
             slot.run(&events.iter().map(|event| &*event.hits).collect::<Vec<_>>())?;
-            let judge = |(index, event): (usize, &Labelled)| Figures::judge(slot, index, &event.known(), self.product, &self.criteria);
+            let judge = |(index, event): (usize, &Labelled)| {
+                Figures::judge(slot, index, &event.known(), self.product, &self.criteria)
+            };
             Ok(events.iter().enumerate().map(judge).collect::<Vec<_>>())
         };
         // A GPU's first round is slow while its buffers grow.
@@ -127,7 +130,8 @@ impl<'a> Study<'a> {
 
     /// All that the trials depend on.
     fn setup(&self, events: &[Labelled]) -> serde_json::Value {
-        let summary = |event: &Labelled| [event.number, event.hits.rows() as u64, event.known().all_particles().count() as u64];
+        let summary =
+            |event: &Labelled| [event.number, event.hits.rows() as u64, event.known().all_particles().count() as u64];
         json!({
             "events": events.iter().map(summary).collect::<Vec<_>>(),
             "detector": self.detector.description,
@@ -153,15 +157,21 @@ impl<'a> Study<'a> {
     ) -> Result<Outcome<'_>> {
         let began = Instant::now();
         for (events, name) in [(training, "search"), (check, "check")] {
-            let selects = |event: &Labelled| event.known().all_particles().any(|own| self.criteria.selects(&own, event.known().beam));
+            let selects = |event: &Labelled| {
+                event.known().all_particles().any(|own| self.criteria.selects(&own, event.known().beam))
+            };
             if !events.iter().any(selects) {
                 let selection = self.criteria.selection();
-                return Err(Error::input(format!("the events for the {name} have no particle with {selection}; see `--criteria`")));
+                return Err(Error::input(format!(
+                    "the events for the {name} have no particle with {selection}; see `--criteria`"
+                )));
             }
         }
         outcome::check_folder(folder)?;
         let (mut journal, mut trials) = Journal::open(folder, &self.setup(training), resume, self.knobs.len())?;
-        while trials.is_empty() || (trials.len() < budget.trials && budget.time.is_none_or(|most| began.elapsed() < most)) {
+        while trials.is_empty()
+            || (trials.len() < budget.trials && budget.time.is_none_or(|most| began.elapsed() < most))
+        {
             let Some(values) = self.next_values(&trials) else { break };
             let trial = Trial { figures: self.measure(&values, training, resources)?, values };
             journal.add(&trial)?;

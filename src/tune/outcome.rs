@@ -27,7 +27,8 @@ pub struct Outcome<'a> {
 pub fn check_folder(folder: &Path) -> Result<()> {
     let path = folder.join(CHAIN_FILE);
     if std::fs::read(&path).is_ok_and(|text| !text.starts_with(SIGNATURE.as_bytes())) {
-        return Err(Error::input("this is here already, and is not from an earlier search; choose another folder").at(path.display()));
+        return Err(Error::input("this is here already, and is not from an earlier search; choose another folder")
+            .at(path.display()));
     }
     Ok(())
 }
@@ -49,7 +50,9 @@ impl Outcome<'_> {
     /// The trials that no other beats in both efficiency and a cost, from the cheapest.
     fn front(&self, cost: Cost) -> Vec<usize> {
         let (mut order, figures) = (Vec::from_iter(0..self.trials.len()), |index: usize| &self.trials[index].figures);
-        order.sort_by(|&a, &b| cost.of(figures(a)).total_cmp(&cost.of(figures(b))).then(figures(b).found.cmp(&figures(a).found)));
+        order.sort_by(|&a, &b| {
+            cost.of(figures(a)).total_cmp(&cost.of(figures(b))).then(figures(b).found.cmp(&figures(a).found))
+        });
         let mut most = None;
         order.retain(|&index| {
             let is_better = Some(figures(index).found) > most;
@@ -93,8 +96,11 @@ impl Outcome<'_> {
         let mut table = Table::new(name, title, &columns);
         for index in trials {
             let Trial { values, figures } = &self.trials[index];
-            let values = self.study.knobs.iter().enumerate().map(|(place, knob)| values.get(place).or(knob.start.as_ref()));
-            table.row([index.into()].into_iter().chain(figures.cells()).chain(values.map(|value| value.map(cell_of).into())));
+            let values =
+                self.study.knobs.iter().enumerate().map(|(place, knob)| values.get(place).or(knob.start.as_ref()));
+            table.row(
+                [index.into()].into_iter().chain(figures.cells()).chain(values.map(|value| value.map(cell_of).into())),
+            );
         }
         table
     }
@@ -107,7 +113,8 @@ impl Outcome<'_> {
     fn summary(&self) -> String {
         let Study { product, criteria, .. } = self.study;
         let limits = self.study.limits(&self.trials[0].figures);
-        let limits: Vec<_> = limits.iter().map(|limit| format!("{} ≤ {}", limit.cost.name(), number(limit.most))).collect();
+        let limits: Vec<_> =
+            limits.iter().map(|limit| format!("{} ≤ {}", limit.cost.name(), number(limit.most))).collect();
         format!(
             "Of {} trials, number {} has the best {} with {}. Selected: {}. Matched: {}.",
             self.trials.len(),
@@ -127,12 +134,19 @@ impl Outcome<'_> {
                 warnings.push(format!("in the {sample}, the tuned chain has {name} {own}, above the limit of {most}"));
             }
             if tuned.stopped > 0 {
-                warnings.push(format!("in the {sample}, the tuned chain stops {} events at a work limit", tuned.stopped));
+                warnings
+                    .push(format!("in the {sample}, the tuned chain stops {} events at a work limit", tuned.stopped));
             }
+        }
+        let tuned = self.study.knobs.iter().zip(&self.trials[self.best].values);
+        for (knob, value) in tuned.filter(|(knob, value)| knob.ends_at(value) && knob.start.as_ref() != Some(value)) {
+            warnings.push(format!("{} = {value} is at the end of its range; a wider one may gain more", knob.key));
         }
         if self.best == 0 {
             warnings.push("no trial is better than the start".to_owned());
-        } else if self.trials[self.best].figures.found > self.trials[0].figures.found && self.checked[1].found <= self.checked[0].found {
+        } else if self.trials[self.best].figures.found > self.trials[0].figures.found
+            && self.checked[1].found <= self.checked[0].found
+        {
             warnings.push("the gain in efficiency does not hold in the check; search on more events".to_owned());
         }
         warnings
@@ -170,7 +184,8 @@ impl Outcome<'_> {
 
     fn chain_file(&self) -> Result<String> {
         let (study, values) = (self.study, &self.trials[self.best].values);
-        let changes: String = study.knobs.iter().zip(values).map(|(knob, value)| format!("#   {} = {value}\n", knob.key)).collect();
+        let changes: String =
+            study.knobs.iter().zip(values).map(|(knob, value)| format!("#   {} = {value}\n", knob.key)).collect();
         let chain = commented_chain(&study.chain_with(values)?.schedule(study.detector)?);
         Ok(format!("{SIGNATURE} Give it to `--chain`. The search set:\n{changes}\n{}\n", chain.trim_end()))
     }
@@ -180,9 +195,14 @@ impl Outcome<'_> {
         page.data("best_trial", self.best).data("warnings", self.warnings()).section("Result");
         self.warnings().iter().for_each(|warning| _ = page.warning(warning));
         page.table(&self.settings_table()).table(&self.figures_table()).section("Trade-offs");
-        let is_shown = |cost: &Cost| [Cost::Fake, Cost::Time].contains(cost) || self.study.bounds.iter().any(|own| own.0 == *cost);
+        let is_shown =
+            |cost: &Cost| [Cost::Fake, Cost::Time].contains(cost) || self.study.bounds.iter().any(|own| own.0 == *cost);
         Cost::ALL.into_iter().filter(is_shown).for_each(|cost| _ = page.plot(&self.plot(cost)));
-        page.table(&self.front_table()).section("Trials").table(&self.trials_table("trials", "All trials", 0..self.trials.len()));
+        page.table(&self.front_table()).section("Trials").table(&self.trials_table(
+            "trials",
+            "All trials",
+            0..self.trials.len(),
+        ));
         page
     }
 

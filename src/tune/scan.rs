@@ -8,7 +8,8 @@ use crate::evaluate::{Criteria, Share};
 use crate::page::{Axis, Cell, Page, Plot, Point, Series, Style, Table};
 
 /// The figures of `evaluate` that the table adds, where the chain has them.
-const FURTHER: [&str; 5] = ["pt_resolution", "d0_resolution_mm", "z0_resolution_mm", "vertex_efficiency", "vertex_fake"];
+const FURTHER: [&str; 5] =
+    ["pt_resolution", "d0_resolution_mm", "z0_resolution_mm", "vertex_efficiency", "vertex_fake"];
 /// Values that span this factor get a logarithmic axis.
 const LOGARITHMIC_SPAN: f64 = 50.0;
 
@@ -29,7 +30,8 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn table(&self) -> Table {
-        let further = FURTHER.into_iter().filter(|name| self.steps.iter().any(|step| step.evaluation[name].is_number()));
+        let further =
+            FURTHER.into_iter().filter(|name| self.steps.iter().any(|step| step.evaluation[name].is_number()));
         let columns: Vec<_> = ["value"].into_iter().chain(Figures::columns()).chain(further.clone()).collect();
         let mut table = Table::new("scan", &format!("Scan of {}, with rates in percent", self.key), &columns);
         for Step { value, figures, evaluation } in &self.steps {
@@ -47,7 +49,10 @@ impl Sweep {
             return (Axis::categories(&self.key, self.steps.iter().map(name).collect()), places.collect());
         };
         let [low, high] = [f64::min, f64::max].map(|pick| places.iter().copied().fold(places[0], pick));
-        (if low > 0.0 && high >= LOGARITHMIC_SPAN * low { Axis::log(&self.key) } else { Axis::linear(&self.key) }, places)
+        (
+            if low > 0.0 && high >= LOGARITHMIC_SPAN * low { Axis::log(&self.key) } else { Axis::linear(&self.key) },
+            places,
+        )
     }
 
     fn plot(&self) -> Plot {
@@ -64,14 +69,22 @@ impl Sweep {
         Plot::new("scan", format!("Scan of {}", self.key), x, Axis::percent("Rate [%]"))
             .with_note(&self.subject)
             .with_note(format!("{}; {}", self.criteria.selection(), self.criteria.matching()))
-            .with(series("missed particles", &|own| Some(Share { part: own.selected - own.found, whole: own.selected })))
+            .with(series("missed particles", &|own| {
+                Some(Share { part: own.selected - own.found, whole: own.selected })
+            }))
             .with(series("fakes", &|own| Cost::Fake.share(own)))
             .with(series("duplicates", &|own| Cost::Duplicate.share(own)))
     }
 
     pub fn text(&self) -> String {
         let (table, criteria) = (self.table(), &self.criteria);
-        format!("{}. Selected: {}. Matched: {}.\n\n{}\n{table}", self.subject, criteria.selection(), criteria.matching(), table.title)
+        format!(
+            "{}. Selected: {}. Matched: {}.\n\n{}\n{table}",
+            self.subject,
+            criteria.selection(),
+            criteria.matching(),
+            table.title
+        )
     }
 
     pub fn page(&self) -> Page {

@@ -79,13 +79,17 @@ impl Search<'_> {
         let mut known: Vec<_> = trials.iter().map(|trial| (self.place_of(&trial.values), &trial.figures)).collect();
         known.sort_by(|a, b| distance2(&a.0).total_cmp(&distance2(&b.0)));
         let (places, figures): (Vec<_>, Vec<&Figures>) = known.into_iter().take(MOST_REMEMBERED).unzip();
-        let model = |of: &dyn Fn(&Figures) -> f64| Model::fit(&places, &figures.iter().map(|own| of(own)).collect::<Vec<_>>());
+        let model =
+            |of: &dyn Fn(&Figures) -> f64| Model::fit(&places, &figures.iter().map(|own| of(own)).collect::<Vec<_>>());
         let costs: Vec<_> = limits.iter().map(|limit| model(&|own| limit.excess(own))).collect();
         // Until some trial is within the limits, those alone matter.
         let gain = (violation(&limits, &leader.figures) == 0.0).then(|| model(&merit));
         let log_promise = |values: &[Value]| {
             let place = self.place_of(values);
-            let chances = costs.iter().map(|cost| cost.predict(&place)).map(|(excess, error)| -softplus(LOGISTIC_SLOPE * excess / error));
+            let chances = costs
+                .iter()
+                .map(|cost| cost.predict(&place))
+                .map(|(excess, error)| -softplus(LOGISTIC_SLOPE * excess / error));
             let improvement = gain.as_ref().map(|gain| gain.predict(&place)).map(|(value, error)| {
                 (error * softplus(LOGISTIC_SLOPE * (value - merit(&leader.figures)) / error)).ln()
             });
@@ -119,7 +123,14 @@ mod tests {
     fn figures(values: &[Value]) -> Figures {
         let [a, b] = [0, 1].map(|index| values[index].as_float().unwrap());
         let (missed, fakes) = (1000.0 * (-a - b).exp(), 200.0 / 7.0 * (a * a + b * b / 0.75));
-        Figures { events: 1, selected: 1000, found: 1000 - missed as u64, made: 10_000, fakes: fakes as u64, ..Figures::default() }
+        Figures {
+            events: 1,
+            selected: 1000,
+            found: 1000 - missed as u64,
+            made: 10_000,
+            fakes: fakes as u64,
+            ..Figures::default()
+        }
     }
 
     #[test]

@@ -43,7 +43,9 @@ pub fn split_list(text: &str) -> Vec<&str> {
 fn look_up<'a>(settings: &'a Table, key: &str) -> Option<&'a Value> {
     let mut parts = key.split('.');
     let section = settings.get(parts.next()?)?;
-    parts.try_fold(section, |value, part| part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index)))
+    parts.try_fold(section, |value, part| {
+        part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index))
+    })
 }
 
 impl Knob {
@@ -70,18 +72,27 @@ impl Knob {
                 Domain::Range { low: own / DEFAULT_FACTOR, high: own * DEFAULT_FACTOR, is_whole: value.is_integer() }
             }
             (None, Some(_)) => return Err(refuse("give low:high, or several values with commas")),
-            (None, None) => return Err(refuse("the chain has no value for this key; `helixa config` prints its settings")),
+            (None, None) => {
+                return Err(refuse("the chain has no value for this key; `helixa config` prints its settings"));
+            }
         };
         Ok(Self { key: key.to_owned(), domain, start })
     }
 
     pub fn value_at(&self, place: f64) -> Value {
         match self.domain {
-            Domain::Choices(ref values) => values[((place * values.len() as f64) as usize).min(values.len() - 1)].clone(),
+            Domain::Choices(ref values) => {
+                values[((place * values.len() as f64) as usize).min(values.len() - 1)].clone()
+            }
             Domain::Range { low, high, is_whole } => {
-                let value = if self.is_logarithmic() { low * (high / low).powf(place) } else { low + (high - low) * place };
+                let value =
+                    if self.is_logarithmic() { low * (high / low).powf(place) } else { low + (high - low) * place };
                 let short = format!("{value:.*e}", SIGNIFICANT_DIGITS - 1).parse().unwrap_or(value);
-                if is_whole { (value.round().clamp(low.ceil(), high.floor()) as i64).into() } else { f64::clamp(short, low, high).into() }
+                if is_whole {
+                    (value.round().clamp(low.ceil(), high.floor()) as i64).into()
+                } else {
+                    f64::clamp(short, low, high).into()
+                }
             }
         }
     }
@@ -93,10 +104,17 @@ impl Knob {
                 let is_same = |own: &Value| own == value || number(own).is_some_and(|own| Some(own) == number(value));
                 values.iter().position(is_same).map(|index| (index as f64 + 0.5) / values.len() as f64)
             }
-            Domain::Range { low, high, .. } if self.is_logarithmic() => number(value).map(|own| (own / low).log(high / low)),
+            Domain::Range { low, high, .. } if self.is_logarithmic() => {
+                number(value).map(|own| (own / low).log(high / low))
+            }
             Domain::Range { low, high, .. } => number(value).map(|own| (own - low) / (high - low)),
         });
         place.filter(|place| place.is_finite()).unwrap_or(0.5)
+    }
+
+    /// Whether a value is the lowest or the highest of a range.
+    pub fn ends_at(&self, value: &Value) -> bool {
+        matches!(self.domain, Domain::Range { .. }) && [0.0, 1.0].iter().any(|&end| self.value_at(end) == *value)
     }
 
     fn is_logarithmic(&self) -> bool {
@@ -107,7 +125,9 @@ impl Knob {
     pub fn check(&self, accept: impl Fn(Value) -> Result<()>) -> Result<()> {
         match &self.domain {
             Domain::Choices(values) => values.iter().cloned().try_for_each(accept),
-            Domain::Range { .. } => accept(self.value_at(0.0)).or(accept(self.value_at(1.0))).or(accept(self.value_at(0.5))),
+            Domain::Range { .. } => {
+                accept(self.value_at(0.0)).or(accept(self.value_at(1.0))).or(accept(self.value_at(0.5)))
+            }
         }
     }
 
@@ -129,7 +149,12 @@ mod tests {
 
     #[test]
     fn values_stay_in_their_range_and_return_to_their_place() {
-        for (text, low, high) in [("a.real", 1.0, 9.0), ("a.whole", 2.0, 12.0), ("a.real=-2:7", -2.0, 7.0), ("a.list.0.x=0.01:30", 0.01, 30.0)] {
+        for (text, low, high) in [
+            ("a.real", 1.0, 9.0),
+            ("a.whole", 2.0, 12.0),
+            ("a.real=-2:7", -2.0, 7.0),
+            ("a.list.0.x=0.01:30", 0.01, 30.0),
+        ] {
             let knob = knob(text).unwrap();
             let values: Vec<_> = (0..=100).map(|step| knob.value_at(f64::from(step) / 100.0)).collect();
             assert_eq!([&values[0], &values[100]].map(number), [Some(low), Some(high)], "{text}");

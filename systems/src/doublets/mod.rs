@@ -1,5 +1,6 @@
 //! Pairs of hits on two layers that could come from one track from the beam.
 
+mod audit;
 mod cpu;
 mod cuts;
 mod derive;
@@ -100,6 +101,7 @@ constants! {
 struct Rules {
     cuts: DoubletCuts,
     limit: Limit,
+    auditor: Option<audit::Auditor>,
 }
 
 /// The pairs of this chain, for every stage that needs them. The first to ask builds them.
@@ -116,8 +118,7 @@ pub(crate) fn pairs(setup: &mut Setup) -> Result<Pairs> {
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: DoubletSettings = setup.settings()?;
-    pairs(setup)?;
-    let detector = setup.detector;
+    let (pairs, detector) = (pairs(setup)?, setup.detector);
     let cuts = DoubletCuts {
         layers: detector.layers.len() as u32,
         origin_cut: settings.origin_cut.into(),
@@ -132,7 +133,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         per_event: settings.max_per_event,
         note: setup.note("too_many_doublets"),
     };
-    setup.table::<Doublets>()?.table::<DoubletsByHit>()?.resource(Rules { cuts, limit }).system(find_doublets)
+    let auditor = audit::Auditor::of(setup, &settings, cuts, &pairs);
+    setup.table::<Doublets>()?.table::<DoubletsByHit>()?.resource(Rules { cuts, limit, auditor }).system(find_doublets)
 }
 
 fn find_doublets(
@@ -170,6 +172,9 @@ fn find_doublets(
         }
         Backend::Cpu(notes) => {
             cpu::Search { rules: &rules, pairs: &pairs, points, bins }.run(&mut scratch, by_hit, doublets, notes);
+            if let Some(auditor) = rules.auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
+                auditor.run(points, bins);
+            }
         }
     }
 }

@@ -13,13 +13,13 @@ use crate::hit_index::azimuth::RADIANS_PER_UNIT;
 use crate::prelude::*;
 
 /// Stands for "no cut". Its products with lengths stay finite.
-const NO_CUT: f32 = 1e12;
+pub(super) const NO_CUT: f32 = 1e12;
 /// How far a hit's radius from the beam may be outside that of its layer, in mm.
 const RADIUS_MARGIN_MM: f64 = 4.0;
 /// Cluster lengths are in eighths of a pixel.
 const SIZE_UNITS_PER_PIXEL: f64 = 8.0;
 /// The length that a slope implies counts as rounded to a whole number.
-const SIZE_ROUNDING: f32 = 0.5;
+pub(super) const SIZE_ROUNDING: f32 = 0.5;
 
 /// Whether a track may begin with a doublet of some pair.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

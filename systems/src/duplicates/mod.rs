@@ -3,10 +3,13 @@
 //! Each cell and each hit elects its best candidate from a frozen list, and only then are the
 //! losers removed, so no order is involved. The last tie is broken by hit id.
 
+mod audit;
+
 use std::cmp::{Ordering, Reverse};
 
 use helixa_shaders::duplicates as kernels;
 
+use crate::audit::Audit;
 use crate::hit_index::Points;
 use crate::links::Cells;
 use crate::prelude::*;
@@ -28,12 +31,19 @@ table! {
     pub struct Survivors("survivors") of Survivor { is_kept: u32 }
 }
 
+#[derive(Resource)]
+struct Rules {
+    audit: Option<Audit>,
+}
+
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    setup.table::<BestOnCell>()?.table::<BestOnHit>()?.table::<Survivors>()?.system(remove_duplicates)
+    let rules = Rules { audit: Audit::of(setup, audit::STEPS) };
+    setup.table::<BestOnCell>()?.table::<BestOnHit>()?.table::<Survivors>()?.resource(rules).system(remove_duplicates)
 }
 
 fn remove_duplicates(
     InMut(backend): On,
+    rules: Res<Rules>,
     points: Reads<Points>,
     cells: Reads<Cells>,
     candidates: Reads<Candidates>,
@@ -74,6 +84,9 @@ fn remove_duplicates(
             let ranking = Ranking { points, candidates, hits, cost: &grades.cost };
             ranking.by_cell(grades, &mut on_cell.candidate, &mut survivors.is_kept);
             ranking.by_hit(&mut on_hit.candidate, &mut survivors.is_kept);
+            if let Some(audit) = &rules.audit {
+                audit::run(audit, &ranking, grades, on_cell, survivors);
+            }
         }
     }
 }

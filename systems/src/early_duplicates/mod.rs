@@ -1,7 +1,11 @@
 //! Spares the fit every candidate that shares a cell with a longer one.
 
+mod audit;
+
 use helixa_shaders::early_duplicates as kernels;
 
+use crate::audit::Audit;
+use crate::hit_index::Points;
 use crate::links::Cells;
 use crate::prelude::*;
 use crate::walk::{CandidateHits, Candidates};
@@ -24,18 +28,25 @@ table! {
 }
 
 constants! {
-    #[derive(Resource)]
     struct Early { spared_layers: u32 }
+}
+
+#[derive(Resource)]
+struct Rules {
+    early: Early,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: EarlyDuplicateSettings = setup.settings()?;
-    setup.table::<Shadowed>()?.resource(Early { spared_layers: settings.spared_layers }).system(mark_shorter)
+    let rules = Rules { early: Early { spared_layers: settings.spared_layers }, audit: Audit::of(setup, audit::STEPS) };
+    setup.table::<Shadowed>()?.resource(rules).system(mark_shorter)
 }
 
 fn mark_shorter(
     InMut(backend): On,
-    early: Res<Early>,
+    rules: Res<Rules>,
+    points: Reads<Points>,
     cells: Reads<Cells>,
     candidates: Reads<Candidates>,
     hits: Reads<CandidateHits>,
@@ -43,6 +54,7 @@ fn mark_shorter(
     mut longest: Local<Longest>,
 ) {
     let (cells, candidates, hits, longest, shadowed) = (*cells, *candidates, *hits, &mut *longest, &mut **shadowed);
+    let early = &rules.early;
     match backend {
         Backend::Gpu(gpu) => {
             gpu.shape_like(longest, cells);
@@ -54,7 +66,7 @@ fn mark_shorter(
                 .read(hits)
                 .read(longest)
                 .write(shadowed)
-                .constant("early", &*early);
+                .constant("early", early);
         }
         Backend::Cpu(_) => {
             longest.shape_like(cells);
@@ -71,6 +83,9 @@ fn mark_shorter(
                 let rows = candidates.hits(candidate);
                 let most = hits.cell[rows.start..rows.end - 1].iter().map(on_cell).fold(0, u32::max);
                 shadowed.is_duplicate[candidate] = (most > n_layers + early.spared_layers).into();
+            }
+            if let Some(audit) = &rules.audit {
+                audit::run(audit, early, (*points, candidates, hits), (longest, shadowed));
             }
         }
     }

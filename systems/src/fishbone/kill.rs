@@ -18,12 +18,13 @@ const WIDTH: usize = 8;
 #[derive(Default)]
 pub(super) struct Scratch {
     /// From each cell's outer hit to its inner one, in x, y and z.
-    steps: [Vec<f32>; 3],
-    length2: Vec<f32>,
+    pub steps: [Vec<f32>; 3],
+    pub length2: Vec<f32>,
     /// The innermost point of each link.
     link_starts: Vec<u32>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Rivals<'a> {
     pub rules: &'a Fishbone,
     pub hits: &'a Hits,
@@ -96,7 +97,7 @@ impl Rivals<'_> {
     }
 
     /// Whether a parallel cell is the shorter, and begins on another module.
-    fn wins(&self, rival: usize, cell: usize, length2: &[f32]) -> bool {
+    pub fn wins(&self, rival: usize, cell: usize, length2: &[f32]) -> bool {
         let [own_hit, rival_hit] =
             [cell, rival].map(|cell| self.points.source[self.cells.inner[cell] as usize] as usize);
         let module = self.hits.module[own_hit];

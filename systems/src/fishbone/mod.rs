@@ -3,12 +3,14 @@
 //! Such cells come from overlapping modules and from pairs that skip a layer. A killed cell still
 //! kills others, so no order is involved. The hits that are lost with it can come back as twins.
 
+mod audit;
 mod kill;
 mod twins;
 
 use helixa_core::hits::Hits;
 use helixa_shaders::fishbone as kernels;
 
+use crate::audit::Audit;
 use crate::hit_index::azimuth::{BIN_SHIFT, RADIANS_PER_UNIT};
 use crate::hit_index::{PhiBins, Points};
 use crate::links::{Cells, CellsByHit, Links};
@@ -66,6 +68,7 @@ struct Rules {
     fishbone: Fishbone,
     finds_twins: bool,
     layers: Vec<Overlap>,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -89,7 +92,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         twin_angle2: settings.overlap_angle.powi(2) as f32,
         max_twin_distance2: MAX_TWIN_DISTANCE_MM.powi(2),
     };
-    let rules = Rules { fishbone, finds_twins: settings.find_overlaps, layers: layers.collect() };
+    let audit = Audit::of(setup, audit::STEPS).filter(|_| settings.enabled);
+    let rules = Rules { fishbone, finds_twins: settings.find_overlaps, layers: layers.collect(), audit };
     setup.table::<Killed>()?.resource(rules).system(kill_parallel)
 }
 
@@ -137,9 +141,12 @@ fn kill_parallel(
             killed.is_dead.fill(0);
             killed.inner_twin.fill(NONE);
             killed.outer_twin.fill(NONE);
+            let rivals = kill::Rivals { rules: fishbone, hits, points, cells, by_hit, links };
             if fishbone.enabled != 0 {
-                kill::Rivals { rules: fishbone, hits, points, cells, by_hit, links }
-                    .kill(&mut steps, &mut killed.is_dead);
+                rivals.kill(&mut steps, &mut killed.is_dead);
+            }
+            if let Some(audit) = &rules.audit {
+                audit::run(audit, &rivals, killed);
             }
             if rules.finds_twins {
                 twins::Search { rules: &rules, hits, points, bins }.run(cells, &mut passages, killed);

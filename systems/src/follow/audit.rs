@@ -13,13 +13,13 @@ use crate::prelude::*;
 
 steps! { "follow":
     LAYERS "sets of hits" {
-        ON_LAYERS "seeding layers" "no three hits on layers that a pass seeds on";
+        ON_LAYERS "seeding layers" "no three hits on layers that a pass seeds on" minor;
     }
     DOUBLETS "seed doublets" {
         GAP "radial gap" "gap in radius in mm";
         ROUGH_PT "pass.min_pt" "pT through the beam in GeV";
         Z0 "pass.z_sigmas" "|z0| in beam widths";
-        TAKEN "hit taken" "a hit is on a track of an earlier pass";
+        TAKEN "hit taken" "a hit is on a track of an earlier pass" minor;
     }
     TRIPLETS "seed triplets" {
         MIN_PT "pass.min_pt" "pT in GeV";
@@ -29,11 +29,11 @@ steps! { "follow":
     SEEDS "seeds" {
         SEED_SCORE "pass.min_seed_score" "score";
         PER_HIT "pass.seeds_per_hit" "score, against the last that its middle hit keeps";
-        THIN "pass.thin" "another seed stands for it";
+        THIN "pass.thin" "another seed stands for it" minor;
     }
     HITS "hits on the way" costs_hits {
         MAX_CHI2 "pass.max_chi2" "chi2 of a hit";
-        UNLIKELY "likelier choice" "another hit or a hole is likelier";
+        UNLIKELY "likelier choice" "another hit or a hole is likelier" minor;
     }
     INNER "seeds followed inwards" {
         OWN_CHI2 "pass.max_chi2" "chi2 of a seed's own hit";

@@ -17,6 +17,20 @@ pub type Floats<S> = f32x16<S>;
 pub type Words<S> = u32x16<S>;
 pub type Mask<S> = mask32x16<S>;
 
+/// One cut on a block. Only an audit reads the numbers, so elsewhere they compile to nothing.
+pub struct Test<S: Simd> {
+    pub passes: Mask<S>,
+    pub value: Floats<S>,
+    pub limit: Floats<S>,
+}
+
+impl<S: Simd> Test<S> {
+    #[inline(always)]
+    pub fn below(value: Floats<S>, limit: Floats<S>) -> Self {
+        Self { passes: value.simd_lt(limit), value, limit }
+    }
+}
+
 /// The values from `start`, with zeros past the column's end.
 #[inline(always)]
 pub fn read<S: Simd, V: SimdBase<S, Element: Default>>(simd: S, column: &[V::Element], start: usize) -> V {

@@ -3,12 +3,15 @@
 //! Nine doublets in ten have no link, so the stage first marks those that do, and every later
 //! stage sees only them. Links point inwards, which is how the doublets are already grouped.
 
+mod audit;
 mod cpu;
 mod cuts;
 mod mark;
 
+use helixa_core::detector::Layer;
 use helixa_shaders::links as kernels;
 
+use crate::audit::Audit;
 use crate::doublets::{Doublets, DoubletsByHit, Pairs};
 use crate::fit::HIGHLAND_GEV;
 use crate::hit_index::Points;
@@ -102,6 +105,7 @@ struct Rules {
     layers: Vec<LayerCuts>,
     cell_limit: Limit,
     link_limit: Limit,
+    auditor: Option<audit::Auditor>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -109,6 +113,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let detector = setup.detector;
     let barrels = detector.layers.iter().filter(|layer| layer.is_barrel);
     let innermost = barrels.map(|layer| layer.position).fold(f64::MAX, f64::min);
+    let is_innermost = |layer: &Layer| layer.is_barrel && layer.position == innermost;
     let pairs = crate::doublets::pairs(setup)?;
     let materials = detector
         .layers
@@ -123,8 +128,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         let span = pairs.using(index).map(|pair| f64::from(pair.max_dr)).fold(0.0, f64::max);
         let sag = curvature * curvature * layer.r[1] * span / 32.0;
         let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
-        let max_d0 =
-            if layer.is_barrel && layer.position == innermost { settings.max_d0_innermost } else { settings.max_d0 };
+        let max_d0 = if is_innermost(layer) { settings.max_d0_innermost } else { settings.max_d0 };
         LayerCuts { tolerance2: ((theta / settings.reference_p).powi(2) + sag * sag) as f32, max_d0: max_d0 as f32 }
     });
     let note = setup.note("too_many_links");
@@ -139,6 +143,12 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         layers: layers.collect(),
         cell_limit: Limit { per_row: u32::MAX, per_event: settings.max_cells, note },
         link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
+        auditor: Audit::of(setup, audit::STEPS).map(|audit| audit::Auditor {
+            audit,
+            settings: settings.clone(),
+            is_barrel: detector.layers.iter().map(|layer| layer.is_barrel).collect(),
+            is_innermost: detector.layers.iter().map(is_innermost).collect(),
+        }),
     };
     setup.table::<Cells>()?.table::<CellsByHit>()?.table::<Links>()?.resource(rules).system(link_doublets)
 }
@@ -202,6 +212,9 @@ fn link_doublets(
             cells_by_hit.shape_like(points);
             scratch.gather_cells(&rules, &pairs, points, doublets, cells_by_hit, cells, notes);
             scratch.link_cells(&rules, cells, links, notes);
+            if let Some(auditor) = rules.auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
+                auditor.run(&rules, points, doublets, doublets_by_hit);
+            }
         }
     }
 }

@@ -1,13 +1,17 @@
 //! Grades every fitted candidate.
 
+mod audit;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use helixa_shaders::quality as kernels;
 
+use crate::audit::Audit;
 use crate::fit::Fits;
-use crate::lanes::{self, Floats, LANES, Mask, Words, load};
+use crate::hit_index::Points;
+use crate::lanes::{self, Floats, LANES, Mask, Test, Words, load};
 use crate::prelude::*;
-use crate::walk::Candidates;
+use crate::walk::{CandidateHits, Candidates};
 
 /// Not fitted, failed, or outside the cuts.
 pub const REJECTED: u32 = 0;
@@ -67,6 +71,7 @@ constants! {
 struct Rules {
     cuts: QualityCuts,
     failed: Note,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -89,13 +94,14 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         tight_max_d0_sigmas: settings.tight_max_d0_sigmas as f32,
         failed_note: failed.index(),
     };
-    setup.table::<Grades>()?.resource(Rules { cuts, failed }).system(grade_candidates)
+    let audit = Audit::of(setup, audit::STEPS);
+    setup.table::<Grades>()?.resource(Rules { cuts, failed, audit }).system(grade_candidates)
 }
 
 fn grade_candidates(
     InMut(backend): On,
     rules: Res<Rules>,
-    candidates: Reads<Candidates>,
+    (points, candidates, hits): (Reads<Points>, Reads<Candidates>, Reads<CandidateHits>),
     fits: Reads<Fits>,
     mut grades: Writes<Grades>,
 ) {
@@ -120,6 +126,9 @@ fn grade_candidates(
                     (0..count).for_each(|_| notes.add(event, rules.failed));
                 }
             });
+            if let Some(audit) = &rules.audit {
+                audit::run(audit, &rules.cuts, (*points, candidates, *hits), fits);
+            }
         }
     }
 }
@@ -136,16 +145,9 @@ fn grade_block<S: Simd>(
 ) -> Mask<S> {
     let ndof: Words<S> = lanes::read(simd, &fits.ndof, start);
     let (is_fitted, is_sound) = (ndof.simd_gt(0), is_sound(simd, fits, start));
-    let (inverse_pt, d0) = (load(simd, &fits.qopt, start).abs(), load(simd, &fits.d0, start).abs());
-    let pt = 1.0 / inverse_pt.max(1.0 / cuts.max_chi2_pt);
-    let chi2 = load(simd, &fits.chi2, start) / ndof.to_float::<Floats<S>>();
-    let is_triplet = lanes::read::<S, Words<S>>(simd, &candidates.n_layers, start).simd_eq(3);
-    let min_pt = is_triplet.select(Floats::splat(simd, cuts.triplet_min_pt), Floats::splat(simd, cuts.min_pt));
-    let max_d0 = is_triplet.select(Floats::splat(simd, cuts.triplet_max_d0), Floats::splat(simd, cuts.max_d0));
-    let is_loose = chi2.simd_lt(cuts.chi2_0 + pt * (cuts.chi2_1 + pt * (cuts.chi2_2 + pt * cuts.chi2_3)))
-        & (inverse_pt * min_pt).simd_lt(1.0)
-        & d0.simd_lt(max_d0)
-        & (load(simd, &fits.z0, start) - cuts.beam_z).abs().simd_lt(cuts.max_z0);
+    let [by_chi2, by_pt, by_d0, by_z0] = loose_tests(simd, cuts, candidates, fits, start);
+    let (is_loose, chi2, d0) =
+        (by_chi2.passes & by_pt.passes & by_d0.passes & by_z0.passes, by_chi2.value, by_d0.value);
     let is_tight = chi2.simd_lt(cuts.tight_max_chi2)
         & d0.simd_lt(cuts.tight_max_d0_sigmas * load(simd, &fits.var_d0, start).sqrt());
     let grade = is_tight.select(Words::splat(simd, TIGHT), Words::splat(simd, LOOSE));
@@ -153,6 +155,29 @@ fn grade_block<S: Simd>(
     lanes::store((is_graded & is_loose).select(grade, Words::splat(simd, REJECTED)), &mut grades.quality, start);
     lanes::store(is_graded.select(d0, Floats::splat(simd, 0.0)), &mut grades.cost, start);
     is_fitted & !is_sound
+}
+
+/// Those on chi2/ndof, pT, d0 and z0.
+#[inline(always)]
+fn loose_tests<S: Simd>(
+    simd: S,
+    cuts: &QualityCuts,
+    candidates: &Candidates,
+    fits: &Fits,
+    start: usize,
+) -> [Test<S>; 4] {
+    let (inverse_pt, ndof) = (load(simd, &fits.qopt, start).abs(), lanes::read::<S, Words<S>>(simd, &fits.ndof, start));
+    let pt = 1.0 / inverse_pt.max(1.0 / cuts.max_chi2_pt);
+    let max_chi2 = cuts.chi2_0 + pt * (cuts.chi2_1 + pt * (cuts.chi2_2 + pt * cuts.chi2_3));
+    let is_triplet = lanes::read::<S, Words<S>>(simd, &candidates.n_layers, start).simd_eq(3);
+    let min_pt = is_triplet.select(Floats::splat(simd, cuts.triplet_min_pt), Floats::splat(simd, cuts.min_pt));
+    let max_d0 = is_triplet.select(Floats::splat(simd, cuts.triplet_max_d0), Floats::splat(simd, cuts.max_d0));
+    [
+        Test::below(load(simd, &fits.chi2, start) / ndof.to_float::<Floats<S>>(), max_chi2),
+        Test { passes: (inverse_pt * min_pt).simd_lt(1.0), value: 1.0 / inverse_pt, limit: min_pt },
+        Test::below(load(simd, &fits.d0, start).abs(), max_d0),
+        Test::below((load(simd, &fits.z0, start) - cuts.beam_z).abs(), Floats::splat(simd, cuts.max_z0)),
+    ]
 }
 
 /// Whether every number is finite and every variance positive.

@@ -9,7 +9,7 @@ use crate::doublets::Doublets;
 use crate::duplicates::{Ranking, Survivors};
 use crate::fit::Fits;
 use crate::hit_index::Points;
-use crate::lanes::{self, Floats, LANES, Mask, Words, exp, ln, load};
+use crate::lanes::{self, Floats, LANES, Mask, Test, Words, exp, ln, load};
 use crate::prelude::*;
 use crate::quality::{Grades, REJECTED};
 use crate::walk::{CandidateHits, Candidates};
@@ -40,6 +40,10 @@ fn crosses<S: Simd>(surface: &Surface, curvature: Floats<S>, cot: Floats<S>, z0:
     arc.simd_gt(per_radius * surface.low) & arc.simd_lt(per_radius * surface.high)
 }
 
+pub(super) fn crowding(points: &Points, doublets: &Doublets, event: usize) -> f32 {
+    (doublets.event(event).len() as f32 / points.event(event).len() as f32).min(MAX_CROWDING).ln()
+}
+
 pub(super) fn weigh(
     rules: &Rules,
     points: &Points,
@@ -51,9 +55,10 @@ pub(super) fn weigh(
 ) {
     // A block that runs into the next event is overwritten there.
     for event in 0..candidates.events() {
-        let crowding = (doublets.event(event).len() as f32 / points.event(event).len() as f32).min(MAX_CROWDING).ln();
+        let crowding = crowding(points, doublets, event);
         dispatch!(Level::new(), simd => for start in candidates.event(event).step_by(LANES) {
-            let (evidence, has_a_chance) = weigh_block(simd, rules, candidates, fits, crowding, start);
+            let (evidence, [by_share, by_evidence]) = weigh_block(simd, rules, candidates, fits, crowding, start);
+            let has_a_chance = by_share.passes & by_evidence.passes;
             let is_good = !lanes::read::<_, Words<_>>(simd, &grades.quality, start).simd_eq(REJECTED);
             let state = (is_good & has_a_chance).select(Words::splat(simd, UNDECIDED), Words::splat(simd, DROPPED));
             lanes::store(is_good.select(-evidence, Floats::splat(simd, 0.0)), &mut verdicts.cost, start);
@@ -62,16 +67,16 @@ pub(super) fn weigh(
     }
 }
 
-/// The evidence of the candidates from `start`, and whether they could be kept.
+/// The evidence of the candidates from `start`, and the tests of whether they could be kept.
 #[inline(always)]
-fn weigh_block<S: Simd>(
+pub(super) fn weigh_block<S: Simd>(
     simd: S,
     Rules { weights, surfaces, .. }: &Rules,
     candidates: &Candidates,
     fits: &Fits,
     crowding: f32,
     start: usize,
-) -> (Floats<S>, Mask<S>) {
+) -> (Floats<S>, [Test<S>; 2]) {
     let layers: Floats<S> = lanes::read::<S, Words<S>>(simd, &candidates.n_layers, start).to_float();
     let hits: Floats<S> = lanes::read::<S, Words<S>>(simd, &candidates.n_hits, start).to_float();
     let curvature = (load(simd, &fits.qopt, start) * weights.bending).abs().min(weights.max_curvature);
@@ -85,9 +90,13 @@ fn weigh_block<S: Simd>(
         - weights.per_hole * (expected - layers).max(0.0).min(MAX_HOLES)
         + ln(exp(-0.5 * d0 * d0 / load(simd, &fits.var_d0, start)) + weights.displaced_share)
         - weights.per_crowding * crowding;
-    let has_a_chance = (evidence + MAX_SUPPORT_EVIDENCE).simd_ge(weights.min_evidence)
-        & layers.simd_gt(weights.min_layer_share * expected);
-    (evidence, has_a_chance)
+    let (supported, least) = (evidence + MAX_SUPPORT_EVIDENCE, Floats::splat(simd, weights.min_evidence));
+    let by_share = Test {
+        passes: layers.simd_gt(weights.min_layer_share * expected),
+        value: layers / expected,
+        limit: Floats::splat(simd, weights.min_layer_share),
+    };
+    (evidence, [by_share, Test { passes: supported.simd_ge(least), value: supported, limit: least }])
 }
 
 #[derive(Default)]
@@ -161,6 +170,27 @@ fn bin_of(weights: &Weights, z0: f32) -> usize {
     ((z0 - weights.first_z0) * weights.bins_per_mm).clamp(0.0, (weights.bins - 1) as f32) as usize
 }
 
+fn is_convincing(weights: &Weights, verdicts: &Verdicts, row: usize) -> bool {
+    -verdicts.cost[row] >= weights.convincing
+}
+
+/// That of an accepted candidate, given its event's `counts` of convincing tracks.
+#[inline(always)]
+pub(super) fn supported_evidence(
+    weights: &Weights,
+    fits: &Fits,
+    verdicts: &Verdicts,
+    counts: &[u32],
+    row: usize,
+) -> f32 {
+    let reach = (SUPPORT_SIGMAS * fits.var_z0[row].sqrt()).min(MAX_SUPPORT_BINS / weights.bins_per_mm);
+    let near: u32 = counts[bin_of(weights, fits.z0[row] - reach)..=bin_of(weights, fits.z0[row] + reach)].iter().sum();
+    let support =
+        (near - u32::from(is_convincing(weights, verdicts, row))).min(MAX_SUPPORT) as f32 / MAX_SUPPORT as f32;
+    let gain = (weights.isolated_share + support * MAX_SUPPORT_EVIDENCE.exp()).ln().min(MAX_SUPPORT_EVIDENCE);
+    gain - verdicts.cost[row]
+}
+
 pub(super) fn keep_likely(
     rules: &Rules,
     fits: &Fits,
@@ -176,15 +206,12 @@ pub(super) fn keep_likely(
         let counts = &mut counts.tracks[bins];
         lanes::filter(accepted, verdicts.event(event), |row| verdicts.state[row] == ACCEPTED);
         let accepted = || accepted.iter().map(|&row| row as usize);
-        let is_convincing = |row: usize| -verdicts.cost[row] >= weights.convincing;
-        accepted().filter(|&row| is_convincing(row)).for_each(|row| counts[bin_of(weights, fits.z0[row])] += 1);
+        accepted()
+            .filter(|&row| is_convincing(weights, verdicts, row))
+            .for_each(|row| counts[bin_of(weights, fits.z0[row])] += 1);
         for row in accepted() {
-            let reach = (SUPPORT_SIGMAS * fits.var_z0[row].sqrt()).min(MAX_SUPPORT_BINS / weights.bins_per_mm);
-            let near: u32 =
-                counts[bin_of(weights, fits.z0[row] - reach)..=bin_of(weights, fits.z0[row] + reach)].iter().sum();
-            let support = (near - u32::from(is_convincing(row))).min(MAX_SUPPORT) as f32 / MAX_SUPPORT as f32;
-            let gain = (weights.isolated_share + support * MAX_SUPPORT_EVIDENCE.exp()).ln().min(MAX_SUPPORT_EVIDENCE);
-            survivors.is_kept[row] = (gain - verdicts.cost[row] >= weights.min_evidence).into();
+            survivors.is_kept[row] =
+                (supported_evidence(weights, fits, verdicts, counts, row) >= weights.min_evidence).into();
         }
         verdicts
             .event(event)

@@ -4,10 +4,12 @@
 //! particle than an accident. Candidates then compete for hits by their evidence, so a shorter one
 //! wins when a longer one fits badly. A weak winner stays only if other tracks come from its z0.
 
+mod audit;
 mod cpu;
 
 use helixa_shaders::selection as kernels;
 
+use crate::audit::Audit;
 use crate::doublets::{self, Doublets};
 use crate::duplicates::{BestOnHit, Survivors};
 use crate::fit::Fits;
@@ -100,6 +102,7 @@ struct Rules {
     surfaces: Vec<Surface>,
     rounds: u32,
     undecided: Note,
+    audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -139,7 +142,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         undecided_note: undecided.index(),
     };
     setup.table::<Verdicts>()?.table::<Z0Counts>()?.table::<Survivors>()?;
-    setup.resource(Rules { weights, surfaces, rounds: settings.rounds, undecided }).system(select_tracks)
+    let audit = Audit::of(setup, audit::STEPS);
+    setup.resource(Rules { weights, surfaces, rounds: settings.rounds, undecided, audit }).system(select_tracks)
 }
 
 fn select_tracks(
@@ -196,6 +200,15 @@ fn select_tracks(
             cpu::weigh(&rules, points, doublets, candidates, fits, grades, verdicts);
             contest.run(rules.rounds, points, candidates, hits, verdicts);
             cpu::keep_likely(&rules, fits, verdicts, counts, &mut contest, survivors, notes);
+            if let Some(audit) = &rules.audit {
+                audit::run(
+                    audit,
+                    &rules,
+                    (points, doublets, candidates, hits),
+                    (fits, grades),
+                    (verdicts, counts, survivors),
+                );
+            }
         }
     }
 }

@@ -19,7 +19,7 @@ fn points_at_hole(walk: &Walk, first: [f32; 2], last: [f32; 2]) -> bool {
 pub(super) struct Scratch {
     /// How many living cells can follow each one outwards, counted as far as it matters.
     continued: Vec<u32>,
-    roots: Vec<u32>,
+    pub roots: Vec<u32>,
     trail: Trail,
 }
 
@@ -124,11 +124,26 @@ impl Walker<'_> {
 
     #[inline(always)]
     fn is_candidate(&self, innermost: usize, last_point: u32, n_layers: u32) -> bool {
-        let rz = |point: u32| [self.points.r[point as usize], self.points.z[point as usize]];
+        self.is_long_enough(n_layers)
+            && self.may_start(innermost)
+            && self.keeps_hole_rule(innermost, last_point, n_layers)
+    }
+
+    #[inline(always)]
+    pub fn is_long_enough(&self, n_layers: u32) -> bool {
         n_layers >= self.walk.min_hits
-            && self.cells.starts[innermost] != 0
-            && (self.walk.hole_rule == 0
-                || n_layers > 3
-                || points_at_hole(self.walk, rz(self.cells.inner[innermost]), rz(last_point)))
+    }
+
+    #[inline(always)]
+    pub fn may_start(&self, cell: usize) -> bool {
+        self.cells.starts[cell] != 0
+    }
+
+    #[inline(always)]
+    pub fn keeps_hole_rule(&self, innermost: usize, last_point: u32, n_layers: u32) -> bool {
+        let rz = |point: u32| [self.points.r[point as usize], self.points.z[point as usize]];
+        self.walk.hole_rule == 0
+            || n_layers > 3
+            || points_at_hole(self.walk, rz(self.cells.inner[innermost]), rz(last_point))
     }
 }

@@ -3,6 +3,7 @@
 //! A candidate is a path of living cells that begins on a starting pair and cannot be continued
 //! outwards. The walk finds it from that outer end.
 
+mod audit;
 mod cpu;
 
 use helixa_shaders::walk as kernels;
@@ -89,6 +90,7 @@ struct Rules {
     walk: Walk,
     max_hits: u32,
     limit: Limit,
+    auditor: Option<audit::Auditor>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
@@ -111,7 +113,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let most = settings.max_candidate_hits.min(Limit::EXCEEDED - 1);
     let limit = Limit { per_row: most, per_event: most, note: setup.note("too_many_candidates") };
     setup.table::<Candidates>()?.table::<CandidateHits>()?;
-    setup.resource(Rules { walk, max_hits, limit }).system(walk_cells)
+    let auditor = audit::Auditor::of(setup)?;
+    setup.resource(Rules { walk, max_hits, limit, auditor }).system(walk_cells)
 }
 
 fn walk_cells(
@@ -153,9 +156,12 @@ fn walk_cells(
             gpu.fill_pass(&kernels::WALK);
         }
         Backend::Cpu(notes) => {
-            let Rules { walk, max_hits, limit } = &*rules;
+            let Rules { walk, max_hits, limit, auditor } = &*rules;
             let mut walker = cpu::Walker { walk, points, cells, links, killed, candidates, hits, steps: 0 };
             walker.walk_all(limit, *max_hits, &mut scratch, notes);
+            if let Some(auditor) = auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
+                auditor.run(&walker, &scratch.roots);
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ steps! { "tpc_links":
         SLOPE "tpc.dzdr" "|dz/dr|";
         KINK "tpc.max_kink" "kink in mm";
         CROWD "tpc.max_candidates" "place among the outer candidates";
-        RIVAL "straighter link" "kink in mm, against that of the link that was made";
+        RIVAL "straighter link" "kink in mm, against that of the link that was made" minor;
     }
 }
 

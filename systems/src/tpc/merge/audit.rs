@@ -11,9 +11,9 @@ use crate::prelude::*;
 
 steps! { "tpc_merge":
     PAIRS "pairs of pieces" costs_hits {
-        ROUGH "rough agreement" "they overlap in rows, or differ widely";
+        ROUGH "rough agreement" "they overlap in rows, or differ widely" minor;
         CHI2 "tpc_merge.max_chi2" "chi2";
-        RIVAL "better offer" "another piece is joined there, or is preferred";
+        RIVAL "better offer" "another piece is joined there, or is preferred" minor;
     }
 }
 

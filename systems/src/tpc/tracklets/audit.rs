@@ -16,13 +16,13 @@ use crate::tpc::ray::Ray;
 steps! { "tpc_tracklets":
     STARTS "chains" {
         WAVES "tpc_tracklets.waves" "clusters of a chain that no wave takes" needs_hits;
-        NO_SEED "no start" "too few free clusters, or too steep to a row";
+        NO_SEED "no start" "too few free clusters, or too steep to a row" minor;
     }
     CLUSTERS "clusters on the way" costs_hits {
         SIGMAS "tpc_tracklets.sigmas" "residual in errors";
         REACH "tpc_tracklets.max_reach" "residual in mm";
-        TAKEN "cluster taken" "it is on a piece of an earlier wave";
-        RIVAL "nearer cluster" "another has a lower chi2";
+        TAKEN "cluster taken" "it is on a piece of an earlier wave" minor;
+        RIVAL "nearer cluster" "another has a lower chi2" minor;
         KINK "tpc_tracklets.kink_sum" "sum of residuals in errors, before this cluster";
         MISSES "tpc_tracklets.max_misses" "rows without a cluster, before this one";
     }
@@ -30,7 +30,7 @@ steps! { "tpc_tracklets":
         LENGTH "tpc_tracklets.min_clusters" "clusters" needs_hits;
     }
     PIECES "competing tracklets" {
-        WON "longer tracklet" "clusters in its longest run that no other has won";
+        WON "longer tracklet" "clusters in its longest run that no other has won" minor;
     }
 }
 

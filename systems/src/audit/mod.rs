@@ -4,8 +4,11 @@
 //! gets every verdict from the function that the stage itself cuts with. Most run after their stage.
 //! A search whose state cannot be replayed takes a [`Watch`], whose [`Off`] compiles to nothing.
 
+mod pixel;
+
 use std::sync::Arc;
 
+pub(crate) use self::pixel::{Looser, needed};
 use crate::prelude::*;
 
 /// The cuts on one kind of candidate, in the order in which they apply.
@@ -25,12 +28,14 @@ pub struct Cut {
     pub quantity: &'static str,
     /// A candidate can fail it merely for the hits that an earlier step has cost it.
     pub needs_hits: bool,
+    /// It mostly chooses among rivals, or clears up after other cuts, so those are blamed first.
+    pub is_minor: bool,
 }
 
 /// Declares a stage's [`Step`]s and [`Cut`]s as statics, and `STEPS`, which lists the former.
 macro_rules! steps {
     ($stage:literal: $($step:ident $candidates:literal $($costs:ident)? {
-        $($cut:ident $name:literal $quantity:literal $($needs:ident)?;)+
+        $($cut:ident $name:literal $quantity:literal $($flag:ident)*;)+
     })+) => {
         pub(super) static STEPS: &[&$crate::audit::Step] = &[$(&$step),+];
         $(
@@ -44,12 +49,16 @@ macro_rules! steps {
                 step: &$step,
                 name: $name,
                 quantity: $quantity,
-                needs_hits: $crate::audit::steps!(@needs $($needs)?),
+                needs_hits: $crate::audit::steps!(@needs $($flag)*),
+                is_minor: $crate::audit::steps!(@minor $($flag)*),
             };)+
         )+
     };
     (@costs costs_hits) => { true };
-    (@needs needs_hits) => { true };
+    (@needs needs_hits $(minor)?) => { true };
+    (@needs minor) => { false };
+    (@minor $(needs_hits)? minor) => { true };
+    (@minor needs_hits) => { false };
     (@$flag:ident) => { false };
 }
 pub(crate) use steps;
@@ -64,6 +73,12 @@ pub struct Failure {
     pub key: Option<Arc<str>>,
 }
 
+impl Failure {
+    pub fn name(&self) -> &str {
+        self.key.as_deref().unwrap_or(self.cut.name)
+    }
+}
+
 /// The cuts that one candidate fails.
 #[derive(Clone, Default)]
 pub(crate) struct Verdict(pub Vec<Failure>);
@@ -75,6 +90,12 @@ impl Verdict {
             self.0.push(Failure { cut, value, limit, key: None });
         }
         self
+    }
+
+    /// For a value that is dear to work out.
+    #[must_use]
+    pub fn test_with(self, cut: &'static Cut, passes: bool, value: impl FnOnce() -> f32, limit: f32) -> Self {
+        if passes { self } else { self.test(cut, false, value(), limit) }
     }
 
     /// For a cut without a number.
@@ -133,6 +154,9 @@ pub trait Witness: Send + Sync {
     /// One candidate. If it fails a cut of an earlier step, it never came to this one.
     fn judge(&self, step: &'static Step, hits: &[u32], failures: &[Failure]);
 
+    /// One candidate whose failure is no loss, because others do its job.
+    fn count(&self, step: &'static Step, hits: &[u32], failures: &[Failure]);
+
     /// Up to 32 candidates that a search tried, each of the `shared` hits and one of `last`. For each
     /// of the step's cuts, `failed` has the bits of those that fail it. Any that a question covers
     /// also comes to [`judge`](Self::judge).
@@ -154,6 +178,10 @@ impl Audit {
 
     pub(crate) fn judge(&self, step: &'static Step, hits: &[u32], verdict: &Verdict) {
         self.0.judge(step, hits, &verdict.0);
+    }
+
+    pub(crate) fn count(&self, step: &'static Step, hits: &[u32], verdict: &Verdict) {
+        self.0.count(step, hits, &verdict.0);
     }
 
     pub(crate) fn tally_block(&self, step: &'static Step, shared: &[u32], last: &[u32], failed: &[u32]) {
