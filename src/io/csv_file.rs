@@ -14,6 +14,7 @@ use super::sheets::Sheet;
 /// A field in a message is cut off here.
 const MAX_QUOTED_CHARACTERS: usize = 40;
 const BLOCK_BYTES: usize = 1 << 21;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Yields the blocks that follow the header.
 pub struct Reader {
@@ -32,6 +33,31 @@ fn count(text: &[u8], wanted: u8) -> usize {
     // Sums that fit a byte are made many at a time.
     let of_chunk = |chunk: &[u8]| chunk.iter().fold(0u8, |sum, &byte| sum.wrapping_add((byte == wanted).into()));
     text.chunks(128).map(|chunk| usize::from(of_chunk(chunk))).sum()
+}
+
+/// Follows the quotes of a growing text as the parser does, for which one inside a field is a plain character.
+#[derive(Default)]
+struct Quotes {
+    seen: usize,
+    is_open: bool,
+    /// A quote at this place doubles the one that has just closed.
+    after_closing: Option<usize>,
+}
+
+impl Quotes {
+    fn end_open(&mut self, text: &[u8]) -> bool {
+        let start = std::mem::replace(&mut self.seen, text.len());
+        if count(&text[start..], b'"') > 0 {
+            for at in (start..text.len()).filter(|&at| text[at] == b'"') {
+                let starts_field = matches!(text[..at], [] | [.., b',' | b'\n']) || text[..at] == *BYTE_ORDER_MARK;
+                if self.is_open {
+                    self.after_closing = Some(at + 1);
+                }
+                self.is_open = !self.is_open && (starts_field || self.after_closing == Some(at));
+            }
+        }
+        self.is_open
+    }
 }
 
 fn error_at(path: &Path, line: u64, cause: impl std::fmt::Display) -> Error {
@@ -62,12 +88,11 @@ impl Reader {
     fn block(&mut self, bytes: usize) -> Result<Option<Block>> {
         let mut text = Vec::with_capacity(bytes + bytes / 64);
         let mut outcome = self.bytes.by_ref().take(bytes as u64).read_to_end(&mut text);
-        let mut quotes = count(&text, b'"');
+        let mut quotes = Quotes::default();
         while outcome.is_ok() {
             let start = text.len();
             outcome = self.bytes.read_until(b'\n', &mut text);
-            quotes += count(&text[start..], b'"');
-            if quotes.is_multiple_of(2) || text.len() == start {
+            if !quotes.end_open(&text) || text.len() == start {
                 break;
             }
         }
@@ -163,4 +188,30 @@ pub fn encode(parts: &[(Arc<Sheet>, Range<usize>)]) -> std::io::Result<Vec<u8>> 
         }
     }
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    fn records(text: Vec<u8>) -> Vec<csv::StringRecord> {
+        Block { text, lines_before: 0 }.records().records().map(Result::unwrap).collect()
+    }
+
+    #[test]
+    fn the_smallest_blocks_are_the_parsers_records_wherever_the_quotes_are() {
+        let mut random = rand_pcg::Pcg64::seed_from_u64(1);
+        for round in 0..2000 {
+            let body = (0..24).map(|_| b"a\"\",\n"[random.random_range(0..5)]);
+            let start = if round % 2 == 0 { BYTE_ORDER_MARK } else { &[] };
+            let text: Vec<u8> = start.iter().copied().chain(body).chain(*b"\n").collect();
+            let bytes = BufReader::new(Box::new(std::io::Cursor::new(text.clone())) as Box<dyn Read + Send>);
+            let mut reader = Reader { path: PathBuf::new(), bytes, lines_read: 0 };
+            let blocks: Vec<_> = std::iter::from_fn(|| reader.block(0).unwrap()).map(|own| records(own.text)).collect();
+            assert!(blocks.iter().all(|block| block.len() <= 1), "{blocks:?}");
+            assert_eq!(blocks.concat(), records(text));
+        }
+    }
 }
