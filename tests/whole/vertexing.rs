@@ -156,6 +156,13 @@ fn the_fused_kernel_and_both_backends_agree_on_random_events() {
 }
 
 #[test]
+fn a_fused_fit_may_have_any_number_of_rounds() {
+    let events = [[-5.0, 0.0, 5.0].into_iter().flat_map(|z| cluster(z, 10)).collect()];
+    let settings = [ADAPTIVE, "vertex.fused=true", "adaptive.rounds=30", "adaptive.iterations=30"];
+    backends().for_each(|placement| assert_eq!(find(&settings, &placement, &events).0.ndof, [9; 3]));
+}
+
+#[test]
 fn every_golden_case_matches_in_all_six_variants() {
     let Some(folder) = reference_data("vertex-golden") else { return };
     let (tracks, golden) = (read_csv(&folder.join("tracks.csv.gz")), read_csv(&folder.join("vertices.csv.gz")));

@@ -104,19 +104,22 @@ constants! {
 }
 
 /// The fused form and the other launch the same kernel, so they round alike.
+/// More steps in one launch could run out of lavapipe's loops, however few the tracks.
+const MAX_FUSED_STEPS: u32 = 64;
+
 pub(super) fn record(adaptive: &Adaptive, is_fused: bool, line: &mut Line, sites: &mut Sites, gpu: &mut Recorder) {
     let mixture = &mut Mixture::default();
     gpu.shape_like(mixture, line);
     // The seeding, and then for each round and the end: the iterations, one more sharing, and two closing steps.
     let steps = 1 + (adaptive.rounds + 1) * (2 * adaptive.iterations + 3);
-    let at_once = if is_fused { steps } else { 1 };
+    let at_once = if is_fused { MAX_FUSED_STEPS } else { 1 };
     for first in (0..steps).step_by(at_once as usize) {
         gpu.for_events(&kernels::MIXTURE)
             .write(line)
             .write(mixture)
             .write(sites)
             .constant("adaptive", adaptive)
-            .constant("steps", &Steps { first, end: first + at_once })
+            .constant("steps", &Steps { first, end: steps.min(first + at_once) })
             .notes();
     }
 }
