@@ -2,7 +2,7 @@
 //!
 //! Each has an equal share, and splits the batches that exceed it. If one event exceeds it, the
 //! first slot goes on alone with the whole budget. Only an event that needs even more breaks the
-//! budget.
+//! budget. After a calm stretch they try whole batches again, so that one event does not slow a whole run.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -14,10 +14,17 @@ use helixa_core::{Error, ErrorKind, Result};
 /// Batches lose this part of their events each time that one does not fit.
 const SHRINKING_DIVISOR: usize = 4;
 
+/// The first calm stretch, in parts of batches. A try that fails costs several, so each stretch is longer.
+const FIRST_PATIENCE: usize = 64;
+const PATIENCE_GROWTH: usize = 4;
+
 struct Worker {
     slot: Slot,
     /// Lowered when a batch does not fit the GPU.
     max_events: usize,
+    /// The parts that have fitted since then, and how many must.
+    calm_parts: usize,
+    patience: usize,
     budget: u64,
 }
 
@@ -40,11 +47,23 @@ impl Worker {
         self.budget = bytes;
         self.slot.set_gpu_budget(bytes);
     }
+
+    fn limit_to(&mut self, max_events: usize) {
+        (self.max_events, self.calm_parts) = (max_events, 0);
+    }
 }
 
 impl Workers {
     pub fn new(slots: Vec<Slot>) -> Self {
-        let worker = |slot| Mutex::new(Worker { slot, max_events: usize::MAX, budget: u64::MAX });
+        let worker = |slot| {
+            Mutex::new(Worker {
+                slot,
+                max_events: usize::MAX,
+                calm_parts: 0,
+                patience: FIRST_PATIENCE,
+                budget: u64::MAX,
+            })
+        };
         let (is_alone, earlier_peak_bytes) = Default::default();
         Self { workers: slots.into_iter().map(worker).collect(), budget: u64::MAX, is_alone, earlier_peak_bytes }
     }
@@ -76,6 +95,7 @@ impl Workers {
         mut events: Range<usize>,
         work: impl Fn(&mut Slot, Range<usize>) -> Result<T>,
     ) -> Result<Vec<T>> {
+        self.recover(index);
         let mut results = Vec::new();
         while !events.is_empty() {
             let mut worker = self.active(index);
@@ -85,9 +105,10 @@ impl Workers {
                 Ok(result) => {
                     results.push(result);
                     events.start += count;
+                    worker.calm_parts += usize::from(worker.max_events < usize::MAX);
                 }
                 Err(error) if error.kind() != ErrorKind::TooLarge => return Err(error),
-                Err(_) if count > 1 => worker.max_events = count - count.div_ceil(SHRINKING_DIVISOR),
+                Err(_) if count > 1 => worker.limit_to(count - count.div_ceil(SHRINKING_DIVISOR)),
                 Err(_) if worker.budget < u64::MAX => {
                     let too_small = worker.budget;
                     drop(worker);
@@ -112,15 +133,37 @@ impl Workers {
         lock(&self.workers[0])
     }
 
-    /// Frees all buffers, and leaves the work to the first slot, one event at a time.
+    /// Leaves the work to the first slot, one event at a time.
     fn go_alone(&self, budget: u64) {
         let mut workers: Vec<_> = self.workers.iter().map(lock).collect();
         if workers[0].budget < budget {
-            let peak = workers.iter().map(|worker| worker.slot.peak_device_bytes()).sum();
-            self.earlier_peak_bytes.fetch_max(peak, Ordering::Relaxed);
-            workers.iter_mut().for_each(|worker| worker.set_budget(budget));
-            workers[0].max_events = 1;
-            self.is_alone.store(true, Ordering::Relaxed);
+            self.start_anew(&mut workers, budget, true);
         }
+    }
+
+    /// Lifts the limits, if all has fitted for long enough.
+    fn recover(&self, index: usize) {
+        let mut worker = self.active(index);
+        if worker.calm_parts < worker.patience {
+            return;
+        }
+        worker.patience *= PATIENCE_GROWTH;
+        worker.limit_to(usize::MAX);
+        drop(worker);
+        if self.is_alone.load(Ordering::Relaxed) {
+            let mut workers: Vec<_> = self.workers.iter().map(lock).collect();
+            self.start_anew(&mut workers, self.budget / self.len() as u64, false);
+        }
+    }
+
+    /// Frees all buffers, and gives each worker this budget.
+    fn start_anew(&self, workers: &mut [MutexGuard<'_, Worker>], budget: u64, is_alone: bool) {
+        let peak = workers.iter().map(|worker| worker.slot.peak_device_bytes()).sum();
+        self.earlier_peak_bytes.fetch_max(peak, Ordering::Relaxed);
+        for worker in workers {
+            worker.set_budget(budget);
+            worker.limit_to(if is_alone { 1 } else { usize::MAX });
+        }
+        self.is_alone.store(is_alone, Ordering::Relaxed);
     }
 }

@@ -70,7 +70,7 @@ fn stable_weights(vertices: &Vertices, judged_by: &Vertices) -> Vec<f32> {
 #[test]
 fn each_stage_on_the_gpu_matches_its_twin_at_pile_up_200() {
     // These hold leftovers in the rows that nothing reads. What follows from them is compared.
-    const SCRATCH: [&str; 8] = ["hit_keys", "fits", "peaks", "track_keys", "parents", "sites", "line", "mixture"];
+    const SCRATCH: [&str; 5] = ["fits", "track_keys", "parents", "sites", "line"];
     let Some(gpu) = gpu() else { return };
     for chain in CHAINS {
         let mut rig = Rig::new(chain, &[]);
@@ -223,6 +223,28 @@ fn a_track_may_have_twelve_hits() {
             assert!((tracks.pt[0] - 2.0).abs() < 1e-3);
         }
     }
+}
+
+#[test]
+fn one_event_beyond_the_budget_does_not_shrink_the_batches_for_good() {
+    let Some(Placement { gpu, .. }) = gpu() else { return };
+    let mut rig = Rig::new("ca-patatrack", &[LIGHT]);
+    let mut events = vec![Hits::from_iter(barrel_track(&rig.detector, &[0, 1, 2, 3], 2.0, 0.3, 0.5)); 150];
+    events[0] = rig.hits("ttbar-pu50", 0..1).remove(0);
+    let mut engine = Engine::new(&rig.chain, &rig.detector, gpu, 2, &OUTPUTS).unwrap().with_gpu_budget(2_000_000);
+    let (mut found, mut parts) = (Found::default(), Vec::new());
+    let work = |slot: &mut Slot, range: std::ops::Range<usize>| {
+        slot.run(&pieces(&events[range])).map(|()| Found::in_slot(slot))
+    };
+    let keep = |part: Found| {
+        found.append(&part);
+        parts.push(part.tracks.events());
+        Ok(())
+    };
+    engine.process((0..events.len()).step_by(3).map(|first| first..first + 3), work, keep).unwrap();
+    assert!(engine.peak_device_bytes() > engine.gpu_budget());
+    assert!(parts.windows(30).any(|run| run == [1; 30]) && parts.ends_with(&[3; 10]), "{parts:?}");
+    assert!(found.agreement(&rig.reconstruct(&cpu(), &events)) >= 0.999);
 }
 
 #[test]
