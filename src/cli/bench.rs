@@ -28,7 +28,7 @@ pub fn copies_of<'a, T: Table + Clone>(events: impl Iterator<Item = &'a T>, mega
 }
 
 pub fn bench(arguments: &Bench) -> Result<()> {
-    arguments.common.limit_file_threads();
+    arguments.common.limit_threads();
     let (source, job) = (&arguments.source, arguments.source.resolve(&arguments.common.changes)?);
     match job.starts_from {
         Start::Hits => bench_on(arguments, &job, &source.read_hits(&job)?),

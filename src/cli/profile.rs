@@ -80,7 +80,7 @@ pub struct Profile {
 }
 
 pub fn profile(arguments: &Profile) -> Result<()> {
-    arguments.common.limit_file_threads();
+    arguments.common.limit_threads();
     arguments.trace.iter().try_for_each(|path| check_replaceable(path, trace::OPENING, "trace"))?;
     arguments.graph.iter().try_for_each(|path| check_replaceable(path, graph::OPENING, "graph"))?;
     if arguments.trace.is_some() && arguments.trace == arguments.graph {

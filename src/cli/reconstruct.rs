@@ -111,7 +111,7 @@ impl ReconstructionFolder {
 
 pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     let (source, start) = (&arguments.source, Instant::now());
-    arguments.common.limit_file_threads();
+    arguments.common.limit_threads();
     let job = source.resolve(&arguments.common.changes)?;
     let task = Task::new(arguments, &job, start)?;
     match job.starts_from {
@@ -189,6 +189,8 @@ impl<'a> Task<'a> {
         folder.info.modules = modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
         folder.info.ignored_columns.clone_from(ignore_column);
         let has_links = folder.tables.contains(&"neighbours");
+        // An earlier pass may have been given up, because the events were out of order.
+        engine.take_times();
         let batches = bundles(stream.events, engine.adapt_to(load), |_| 1);
         let (progress, mut totals, mut first_result) = (console::progress_towards(load.events), [0; 4], None);
         let work = |slot: &mut Slot, events: &[Event<Labelled<T>>]| {

@@ -32,8 +32,8 @@ impl Common {
         self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 
-    /// Holds files, simulation and the copies for the GPU to `--threads`. It must come before them all.
-    pub fn limit_file_threads(&self) {
+    /// Holds files, simulation, compilation and the copies for the GPU to `--threads`. It must come before them all.
+    pub fn limit_threads(&self) {
         pool::set_threads(self.threads());
         // It fails if an earlier step has built the pool.
         let _ = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build_global();
@@ -61,6 +61,7 @@ impl Common {
 
     /// Opens the backend, and says which it is.
     pub fn resources(&self, chain: &Chain, options: GpuOptions) -> Result<Resources> {
+        self.limit_threads();
         let (on_cpu, options) = (self.stages_on_cpu(chain)?, GpuOptions { all_checks: self.shader_checks, ..options });
         let gpu = match self.backend {
             Backend::Cpu => None,

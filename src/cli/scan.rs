@@ -54,7 +54,6 @@ pub fn scan(arguments: &Run) -> Result<()> {
     let first = &settings[0];
     let criteria =
         first.product.criteria(&arguments.criteria.resolve(Criteria::usual(first.detector.description.tpc.is_some()))?);
-    rayon::ThreadPoolBuilder::new().num_threads(common.threads()).build_global().map_err(Error::failure)?;
     let resources = common.resources(&first.chain, GpuOptions::default())?;
 
     let (events, mut steps) = (&arguments.events, Vec::new());

@@ -50,7 +50,7 @@ impl<'a> Simulation<'a> {
             seed: Some(events.seed),
             ..RunInfo::new(Contents::Simulation, &detector.description, &scenario.settings())
         };
-        common.limit_file_threads();
+        common.limit_threads();
         let simulator = Simulator::new(detector.clone(), scenario, events.seed);
         simulator.check(events.first_event..events.first_event + u64::from(events.events))?;
         let chain = Chain { plugins: vec![simulator.clone().plugin()], settings: toml::Table::new() };

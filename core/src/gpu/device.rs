@@ -213,7 +213,7 @@ impl Gpu {
         let mut new: Vec<_> = kernels.iter().filter(|(.., is_new)| *is_new).collect();
         // The longest go first, so that no thread is left with one at the end.
         new.sort_by_key(|(_, _, source, _)| Reverse(source.len()));
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(new.len());
+        let threads = rayon::current_num_threads().min(new.len());
         let queue = Mutex::new(new.into_iter());
         let next = || queue.lock().expect(UNPOISONED).next();
         std::thread::scope(|scope| {
