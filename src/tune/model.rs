@@ -5,6 +5,8 @@
 /// What is tried for the distance over which each setting matters, and for the share of noise.
 const LENGTHS: [f64; 5] = [0.15, 0.35, 0.8, 2.0, 6.0];
 const NOISES: [f64; 4] = [1e-5, 1e-3, 1e-2, 1e-1];
+/// The best length of one setting depends on the others and on the noise, so all are chosen again.
+const ROUNDS: usize = 2;
 const LEAST_VARIANCE: f64 = 1e-12;
 
 pub struct Model<'a> {
@@ -44,15 +46,19 @@ impl<'a> Model<'a> {
     pub fn fit(places: &'a [Vec<f64>], values: &[f64]) -> Self {
         let mut best = Self::with(places, values, vec![LENGTHS[2]; places[0].len()], NOISES[2]);
         let keep = |best: Self, other: Self| if other.log_likelihood > best.log_likelihood { other } else { best };
-        for axis in 0..best.lengths.len() {
-            for length in LENGTHS.into_iter().filter(|&length| length != LENGTHS[2]) {
-                let (mut lengths, noise) = (best.lengths.clone(), best.noise);
-                lengths[axis] = length;
-                best = keep(best, Self::with(places, values, lengths, noise));
+        for _ in 0..ROUNDS {
+            for axis in 0..best.lengths.len() {
+                let (held, noise) = (best.lengths.clone(), best.noise);
+                for length in LENGTHS.into_iter().filter(|&length| length != held[axis]) {
+                    let mut lengths = held.clone();
+                    lengths[axis] = length;
+                    best = keep(best, Self::with(places, values, lengths, noise));
+                }
             }
+            let lengths = best.lengths.clone();
+            best = NOISES.into_iter().map(|noise| Self::with(places, values, lengths.clone(), noise)).fold(best, keep);
         }
-        let lengths = best.lengths.clone();
-        NOISES.into_iter().map(|noise| Self::with(places, values, lengths.clone(), noise)).fold(best, keep)
+        best
     }
 
     fn with(places: &'a [Vec<f64>], values: &[f64], lengths: Vec<f64>, noise: f64) -> Self {
