@@ -135,7 +135,11 @@ impl Stages {
             }
         };
         let events: Vec<_> = self.events.iter().map(u64::to_string).collect();
-        format!("Run again on the CPU and on {}, with the events {}: {finding}.", self.device, events.join(", "))
+        format!(
+            "Run again on the CPU and on {}, with the events numbered {}: {finding}.",
+            self.device,
+            events.join(", ")
+        )
     }
 
     pub(super) fn table(&self) -> Table {
@@ -174,7 +178,8 @@ fn a_changed_cut_is_a_decision_and_a_changed_error_is_not() {
     let usual = slot((loose, 1.0));
     let against =
         |other: Slot| StageDifference::between([&usual, &other], Product::Tracks, &["doublets"], &["tracks"]).unwrap();
-    let [same, nudged, cut] = [(loose, 1.0), (loose, 1.001), (tight, 1.0)].map(|own| against(slot(own)));
+    // The nudge is of the size of rounding. A larger one moves a track across the cut between two qualities.
+    let [same, nudged, cut] = [(loose, 1.0), (loose, 1.000_002), (tight, 1.0)].map(|own| against(slot(own)));
     assert!(!same.decides() && same.changed_floats == 0, "{same:?}");
     assert!(!nudged.decides() && nudged.changed_floats > 0 && nudged.largest_change < 0.01, "{nudged:?}");
     assert!(cut.resized[0].1 > cut.resized[0].2 && cut.changed_hit_lists > 0, "{cut:?}");

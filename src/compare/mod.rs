@@ -21,6 +21,7 @@ use crate::report::{self, Overlay};
 const HEADLINES: [(&str, &str); 3] =
     [("efficiency", "Efficiency"), ("fake", "Fake rate"), ("duplicate", "Duplicate rate")];
 const UNSHARED: &str = "unshared";
+const MAX_SETTINGS_PRINTED: usize = 10;
 
 pub struct Side {
     pub label: String,
@@ -132,7 +133,10 @@ impl Comparison {
             Ok(stages) => stages.summary(),
             Err(cause) => format!("The stages could not be run on both backends: {cause}."),
         });
-        [tracks].into_iter().chain(stages).collect()
+        let backends = self.sides.each_ref().map(|side| side.stored.info.as_ref().map(|info| &info.backend));
+        let unfit = matches!(backends, [Some(own), Some(theirs)] if own != theirs)
+            .then(|| "The backends are not compared stage by stage, as the settings or events differ too.".to_owned());
+        [tracks].into_iter().chain(stages.or(unfit)).collect()
     }
 
     fn stages(&self) -> Option<&Stages> {
@@ -154,6 +158,10 @@ impl Comparison {
             criteria.matching()
         );
         text += &format!("{}\n{}\n", self.figures_table(), self.findings().join("\n"));
+        text.extend(self.settings_table().map(|table| match table.row_count() {
+            count if count > MAX_SETTINGS_PRINTED => format!("\n{count} settings differ, and the page lists them.\n"),
+            _ => format!("\n{table}"),
+        }));
         text.extend(self.stages().map(|stages| format!("\n{}", stages.table())));
         text
     }

@@ -2,6 +2,8 @@
 
 /** A hit is the line's own, or on the track but from another particle, or the particle's but not on the track. */
 const ROLE_COLOURS = { own: "#fff", foreign: "#ff7b72", lacking: "#ffd33d" };
+/** TrackML's and ACTS's particle ids have up to 19 digits, for which a table has no room. */
+const ID_DIGITS_SHOWN = 10;
 const HELP = "Click a line to see its hits and truth. Scroll to zoom, and drag to move or turn; Shift moves the 3D view.";
 
 function element(tag, properties, ...children) {
@@ -11,7 +13,7 @@ function element(tag, properties, ...children) {
 }
 
 const rounded = (value) => String(Number(value.toPrecision(4)));
-const tableRow = (tag, cells, className = "") => element("tr", { className }, ...cells.map((cell) => element(tag, {}, String(cell))));
+const tableRow = (tag, cells, className = "") => element("tr", { className }, ...cells.map((cell) => element(tag, {}, cell)));
 const trackId = (event, track) => event.tracks.id?.[track] ?? track;
 
 /** The hits of a line and of its particle, each with its role. */
@@ -55,7 +57,9 @@ function hitTable(event, hits) {
   const makers = makersOf(event, hits);
   const row = ({ hit, role }) => {
     const position = Array.from(positionOf(event, hit), (value) => value.toFixed(1));
-    const maker = DATA.has_truth ? [makers.get(hit).join(" ") || "noise"] : [];
+    const ids = makers.get(hit).map(String);
+    const shown = ids.map((id) => (id.length > ID_DIGITS_SHOWN ? `…${id.slice(-ID_DIGITS_SHOWN)}` : id));
+    const maker = DATA.has_truth ? [element("span", { title: ids.join(" ") }, shown.join(" ") || "noise")] : [];
     return tableRow("td", [event.hits.id[hit], DATA.layer_names[event.hits.layer[hit]], ...position, ...maker], role);
   };
   const header = ["hit", "layer", "x", "y", "z", ...(DATA.has_truth ? ["particle"] : [])];

@@ -104,7 +104,7 @@ byId("title").textContent = DATA.title;
 const sceneReady = loadEvent().then((event) => {
   const criteria = DATA.has_truth ? ` Selected: ${DATA.selection}. Matched: ${DATA.matching}.` : " There is no truth.";
   const count = event.vertices.z.length;
-  const vertices = DATA.has_reconstruction ? `, ${count} ${count === 1 ? "vertex" : "vertices"}` : "";
+  const vertices = DATA.has_reconstruction && DATA.noun !== "seed" ? `, ${count} ${count === 1 ? "vertex" : "vertices"}` : "";
   byId("summary").textContent = `${event.hits.id.length} hits${vertices}.${criteria}`;
   return new Scene(event);
 });

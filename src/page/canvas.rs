@@ -88,11 +88,11 @@ impl Canvas {
     }
 
     /// The first series' markers are filled, and the others open, so that equal points both show.
-    pub fn marker(&mut self, [x, y]: [f64; 2], series: usize, tooltip: &str) {
+    pub fn marker(&mut self, [x, y]: [f64; 2], series: usize, scale: f64, tooltip: &str) {
         let (shape, colour) = (MARKERS[series % MARKERS.len()], colour(series));
         self.0 += &format!(
-            "<path d=\"M{x:.1} {y:.1}{shape}\" fill=\"{colour}\" fill-opacity=\"{}\" stroke=\"{colour}\" stroke-width=\"1.3\">\
-            <title>{}</title></path>",
+            "<path d=\"M0 0{shape}\" transform=\"translate({x:.1} {y:.1}) scale({scale})\" fill=\"{colour}\" \
+            fill-opacity=\"{}\" stroke=\"{colour}\" stroke-width=\"1.3\"><title>{}</title></path>",
             u8::from(series == 0),
             escape(tooltip)
         );
@@ -126,7 +126,7 @@ impl Canvas {
             }
             self.line(&format!("M{x:.1} {:.1}h20", y - 5.0), series, style);
             if matches!(style, Style::Markers | Style::Line) {
-                self.marker([x + 10.0, y - 5.0], series, &label);
+                self.marker([x + 10.0, y - 5.0], series, 1.0, &label);
             }
             self.text([x + KEY_WIDTH, y], LABEL_SIZE, "", &label);
             x += width + 16.0;
@@ -176,7 +176,7 @@ impl Canvas {
         self.stroke(&path, INK, 1.0, "");
         let [bottom, top] = scale.pixels;
         let label = shortened(&scale.axis.label, AXIS_TITLE_SIZE, 1.1 * (bottom - top));
-        self.text([-top, 18.0], AXIS_TITLE_SIZE, "text-anchor=\"end\" transform=\"rotate(-90)\"", &label);
+        self.text([-top, 15.0], AXIS_TITLE_SIZE, "text-anchor=\"end\" transform=\"rotate(-90)\"", &label);
     }
 
     pub fn finish(self, title: &str, height: f64) -> String {

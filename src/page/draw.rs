@@ -10,6 +10,8 @@ const FRAME_HEIGHT: f64 = 280.0;
 const RATIO_HEIGHT: f64 = 100.0;
 const PANEL_GAP: f64 = 14.0;
 const FEW_ENTRIES: u64 = 10;
+/// A series of one point, such as the best of some trials, marks a point of another series.
+const HIGHLIGHT_SCALE: f64 = 2.0;
 /// The panel of ratios spans at least and at most so much on either side of 1.
 const RATIO_REACH: [f64; 2] = [0.005, 1.0];
 
@@ -37,10 +39,7 @@ impl Plot {
         let mut bottom = top + FRAME_HEIGHT;
         let y = Scale::fit(&self.y, heights(&self.series), false, [bottom, top]);
         panel(&mut canvas, [&x, &y], (0..).zip(&self.series), self.ratios.is_none());
-        if points(&self.series).next().is_none() {
-            let middle = [0.5 * (LEFT + RIGHT), 0.5 * (top + bottom)];
-            canvas.text(middle, LABEL_SIZE, &format!("text-anchor=\"middle\" fill=\"{GREY}\""), "No entries");
-        }
+        note_if_empty(&mut canvas, &self.series, 0.5 * (top + bottom), "No entries");
         if let Some(ratios) = &self.ratios {
             let top = bottom + PANEL_GAP;
             bottom = top + RATIO_HEIGHT;
@@ -48,8 +47,15 @@ impl Plot {
             let y = Scale::fit(&axis, [].into_iter(), true, [bottom, top]);
             panel(&mut canvas, [&x, &y], (1..).zip(&ratios.series), true);
             canvas.line(&format!("M{LEFT} {:.1}H{RIGHT}", y.place(1.0)), 0, Style::Curve);
+            note_if_empty(&mut canvas, &ratios.series, top + 0.3 * RATIO_HEIGHT, "No bin has a ratio");
         }
         canvas.finish(&self.title, bottom + FOOT)
+    }
+}
+
+fn note_if_empty(canvas: &mut Canvas, series: &[Series], y: f64, text: &str) {
+    if points(series).next().is_none() {
+        canvas.text([0.5 * (LEFT + RIGHT), y], LABEL_SIZE, &format!("text-anchor=\"middle\" fill=\"{GREY}\""), text);
     }
 }
 
@@ -88,14 +94,16 @@ fn panel<'a>(
             Style::Markers => {}
         }
         if matches!(series.style, Style::Markers | Style::Line) {
-            shown.iter().filter(|point| y.holds(point.y)).for_each(|point| marker(canvas, [x, y], index, point));
+            let is_highlight = index > 0 && matches!(series.points[..], [Point { bin: None, .. }]);
+            let scale = if is_highlight { HIGHLIGHT_SCALE } else { 1.0 };
+            shown.iter().filter(|point| y.holds(point.y)).for_each(|point| marker(canvas, [x, y], index, scale, point));
         }
     }
     canvas.x_axis(x, y.pixels, is_lowest);
     canvas.frame(x.pixels, y.pixels);
 }
 
-fn marker(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, point: &Point) {
+fn marker(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, scale: f64, point: &Point) {
     let (across, up) = (x.place(point.x), y.place(point.y));
     let (mut bars, mut tooltip) = (String::new(), format!("{}: {}", number(point.x), number(point.y)));
     if let Some([low, high]) = point.bin {
@@ -108,7 +116,7 @@ fn marker(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, point: &Point
     }
     tooltip.extend(point.entries.map(|entries| format!(", {entries} entries")));
     canvas.line(&bars, series, Style::Markers);
-    canvas.marker([across, up], series, &tooltip);
+    canvas.marker([across, up], series, scale, &tooltip);
 }
 
 fn steps(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, points: &[&Point]) {

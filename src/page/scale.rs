@@ -93,7 +93,7 @@ impl<'a> Scale<'a> {
         } else if self.ends[1] - self.ends[0] < 1.0 {
             even_ticks(self.ends.map(|end| 10f64.powf(end)), most)
         } else {
-            decade_ticks(self.ends)
+            decade_ticks(self.ends, most)
         };
         let is_possible = |value: f64| self.axis.bounds.is_none_or(|[_, most]| value <= most * (1.0 + 1e-9));
         ticks.retain(|tick| self.holds(tick.value) && is_possible(tick.value));
@@ -119,9 +119,10 @@ fn even_ticks([low, high]: [f64; 2], most: f64) -> Vec<Tick> {
     ((low / minor).floor() as i64..=(high / minor).ceil() as i64).map(tick).collect()
 }
 
-fn decade_ticks([low, high]: [f64; 2]) -> Vec<Tick> {
+/// With more decades than there is room for `most` plain labels, they are written as powers.
+fn decade_ticks([low, high]: [f64; 2], most: f64) -> Vec<Tick> {
     let stride = ((high - low) / MAX_LOG_LABELS).ceil() as i32;
-    let is_plain = low >= -3.5 && high < 5.0;
+    let is_plain = low >= -3.5 && high < 5.0 && high - low <= most;
     let tick = |(exponent, digit): (i32, i32)| {
         let value = f64::from(digit) * 10f64.powi(exponent);
         let label = match digit {

@@ -87,6 +87,10 @@ impl Table {
         self.rows.push(cells.into_iter().chain(std::iter::repeat(Cell::Empty)).take(self.columns.len()).collect());
     }
 
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
     fn is_numeric(&self, column: usize) -> bool {
         !self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))
     }

@@ -34,6 +34,23 @@ fn the_browser_notices_errors_and_requests() {
 }
 
 #[test]
+fn a_scan_and_a_tuning_have_pages() {
+    let (Some(mut browser), shell) = (Browser::start(), Shell::new()) else { return };
+    shell.ok(&format!("run {SMALL} --scan doublets.min_pt=0.5,1,2 -o scan"));
+    shell.ok("simulate --events 3 --set collisions.pileup=5 -o sim");
+    shell.ok("tune sim --vary doublets.min_pt=0.4:1 --trials 4 --backend cpu -o tune");
+    for page in ["scan/scan.html", "tune/tune.html"] {
+        browser.open(&shell.path(page));
+        assert!(browser.texts("figure path > title").len() > 4, "{page}");
+        assert!(browser.texts("main").concat().contains("doublets.min_pt"), "{page}");
+        assert!(
+            browser.download(".save-svg").1.starts_with(b"<svg") && browser.download(".save-csv").0.ends_with(".csv")
+        );
+        browser.assert_quiet();
+    }
+}
+
+#[test]
 fn names_from_files_stay_text() {
     const DETECTOR: &str = "</script></title><u>d</u>&amp;\"'<!--";
     const LAYER: &str = "<u onclick='x'>L";

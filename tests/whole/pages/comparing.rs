@@ -85,4 +85,8 @@ fn two_backends_are_compared_stage_by_stage() {
         backends["first_difference"] == first["stage"] && first["largest_change"].as_f64() < Some(0.05),
         "{backends}"
     );
+
+    shell.ok("reconstruct cpu/sim --backend cpu --set doublets.min_pt=2 -o tight");
+    let text = shell.ok("compare gpu tight --input cpu/sim");
+    assert!(text.contains("not compared stage by stage") && text.contains("doublets.min_pt"), "{text}");
 }

@@ -106,6 +106,18 @@ fn a_tpc_is_drawn_and_so_are_hits_without_truth_or_tracks() {
     shell.ok(&format!("run {SMALL_TPC} -o tpc"));
     open(&mut browser, &shell, "tpc");
     assert!(count(&mut browser, "matched") > 100 && pixels(&mut browser, 2)[0] > 2000.0);
+    // A view whose frames take long is thinned while it moves, and whole again at rest.
+    let at_rest = pixels(&mut browser, 0);
+    let moving = "((view) => {
+        let drawn;
+        view.raster.dots = (_, count) => (drawn = count);
+        Object.assign(view, { fullFrameMs: 10 * FRAME_BUDGET_MS, isMoving: true }).draw();
+        delete view.raster.dots;
+        view.moved();
+        return drawn;
+    })(scene.views[0])";
+    assert_eq!(browser.number(moving), (browser.number("scene.event.hits.id.length") / 10.0).ceil());
+    assert_eq!(pixels(&mut browser, 0), at_rest);
     // The lines are arcs through a few clusters. The others lie on them only if the sectors are turned rightly.
     let strays =
         "scene.lines.filter((line) => line.kind == 'matched' && line.pt > 1).flatMap((line) => line.hits.map((hit) => {
