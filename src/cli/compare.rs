@@ -85,7 +85,8 @@ fn compare_stages(comparison: &Comparison, mut truths: ByEvent<EventTruth>) -> O
         None => Gpu::open_best(GpuOptions::default()),
     };
     Some(gpu.and_then(|gpu| {
-        Stages::compare(&Replay::read(&comparison.sides[1].stored.input, info, &mut truths, &numbers)?, &gpu)
+        let input = &comparison.sides[1].stored.input;
+        Stages::compare(&Replay::read(input, info, &mut truths, &numbers, Stages::ENOUGH_HITS)?, &gpu)
     }))
 }
 

@@ -87,7 +87,7 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
         let cut_flow = stored.info.as_ref().ok_or_else(|| "no run.json gives the chain".to_owned()).and_then(|info| {
             let threads = std::thread::available_parallelism().map_or(1, usize::from);
             let explain = |replay| CutFlow::of(&replay, &evaluation.study.criteria, threads);
-            let replayed = || Replay::read(input, info, &mut truths, &numbers).and_then(explain);
+            let replayed = || Replay::read(input, info, &mut truths, &numbers, CutFlow::ENOUGH_HITS).and_then(explain);
             console::while_busy("following the cuts", replayed).map_err(|error| error.to_string())
         });
         let (name, simulation) = (reconstruction.display().to_string(), stored.source.as_ref());

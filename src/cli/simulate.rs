@@ -79,7 +79,7 @@ impl<'a> Simulation<'a> {
                 (hits.rows(), EventTruth { hit_ids: ids.hit_id, truth, particles, ..EventTruth::default() });
             Ok((Labelled { number, hits, truth, beam: evaluate::beam_line(description) }, rows))
         };
-        let events = sample_of((first..first + u64::from(self.events.events)).map(event))?;
+        let events = sample_of((first..first + u64::from(self.events.events)).map(event), CutFlow::ENOUGH_HITS)?;
         Ok(Replay { detector: self.detector.clone(), chain, events })
     }
 

@@ -90,6 +90,9 @@ pub struct Stages {
 }
 
 impl Stages {
+    /// The size of the sample, which runs once for each stage.
+    pub const ENOUGH_HITS: usize = 100_000;
+
     pub fn compare(replay: &Replay, gpu: &Arc<Gpu>) -> Result<Self> {
         let schedule = || replay.chain.schedule(&replay.detector);
         let (product, hits) =

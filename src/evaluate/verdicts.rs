@@ -66,9 +66,10 @@ impl TruthView<'_> {
         self.particles.particle_id[self.particles.event(self.event)].binary_search(&particle_id).ok()
     }
 
-    /// The ids of the particles that made a hit.
+    /// The ids of the particles that made a hit, each once even if it crossed the cluster twice.
     pub fn makers(&self, hit: u32) -> impl Iterator<Item = u64> {
-        labels(self.truth, self.event, self.hit_ids[hit as usize]).iter().copied().filter(|&id| id != NOISE)
+        let all = labels(self.truth, self.event, self.hit_ids[hit as usize]);
+        all.iter().enumerate().filter(|&(at, id)| *id != NOISE && !all[..at].contains(id)).map(|(_, &id)| id)
     }
 
     /// The particle that made most of three or more hits, and how many.

@@ -32,8 +32,11 @@ impl Labels {
                     owner = *later_legs.entry((place, truth.leg[row])).or_insert(hits.len());
                     hits.resize(hits.len().max(owner + 1), Vec::new());
                 }
-                of_hit[hit].push(owner as u32);
-                hits[owner].push(hit as u32);
+                // A looper may cross one cluster twice.
+                if !of_hit[hit].contains(&(owner as u32)) {
+                    of_hit[hit].push(owner as u32);
+                    hits[owner].push(hit as u32);
+                }
             }
         }
         Self { of_hit, hits }

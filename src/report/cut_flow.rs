@@ -10,6 +10,9 @@ use crate::page::{Axis, Bars, Page};
 pub struct CutFlow(Explanation);
 
 impl CutFlow {
+    /// The size of its sample. Following the cuts takes several times as long as a whole `run` of the same events.
+    pub const ENOUGH_HITS: usize = 25_000;
+
     pub fn of(Replay { detector, chain, events }: &Replay, criteria: &Criteria, threads: usize) -> Result<Self> {
         let explanation = explain((chain, detector), criteria, events, threads, || ())?;
         if events.is_empty() || explanation.survivors().next().is_none() {

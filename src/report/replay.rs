@@ -18,8 +18,6 @@ use crate::io::run_json::RunInfo;
 use crate::io::stream::{Reader, Stream};
 use crate::io::truth::{ByEvent, EventTruth};
 
-/// Events are taken until they have so many hits, which bounds the time that they take.
-const ENOUGH_HITS: usize = 100_000;
 /// What an event counts for beyond its hits.
 const HITS_PER_EMPTY_EVENT: usize = 100;
 
@@ -29,14 +27,14 @@ pub struct Replay {
     pub events: Vec<Labelled>,
 }
 
-/// The first of some events, each with its number of hits, that make a large enough sample.
-pub fn sample_of<T>(events: impl IntoIterator<Item = Result<(T, usize)>>) -> Result<Vec<T>> {
+/// The first of some events, each with its number of hits, until they have `enough_hits`.
+pub fn sample_of<T>(events: impl IntoIterator<Item = Result<(T, usize)>>, enough_hits: usize) -> Result<Vec<T>> {
     let (mut sample, mut hits) = (Vec::new(), 0);
     for event in events {
         let (event, own) = event?;
         sample.push(event);
         hits += own + HITS_PER_EMPTY_EVENT;
-        if hits >= ENOUGH_HITS {
+        if hits >= enough_hits {
             break;
         }
     }
@@ -91,14 +89,20 @@ impl<'a> HitFiles<'a> {
 
 impl Replay {
     /// A sample of the events with some ascending `numbers`. It takes their truth out of `truths`.
-    pub fn read(input: &Path, info: &RunInfo, truths: &mut ByEvent<EventTruth>, numbers: &[u64]) -> Result<Self> {
+    pub fn read(
+        input: &Path,
+        info: &RunInfo,
+        truths: &mut ByEvent<EventTruth>,
+        numbers: &[u64],
+        enough_hits: usize,
+    ) -> Result<Self> {
         let config = Config::default();
         let (modules, ignored_columns) = (info.modules.as_ref().map(Path::new), &info.ignored_columns);
         let files = HitFiles::open(input, config.detector_from(info.detector.clone())?, modules)?;
         let chain = config.chain_from("of run.json", info.settings.clone(), &files.detector)?;
         let space_points_suffice = Product::of(&chain.schedule(&files.detector)?)? == Product::Seeds;
         let hits_of = |number| truths.get(number).map_or(0, |truth| truth.hit_ids.len());
-        let numbers = sample_of(numbers.iter().map(|number| Ok((*number, hits_of(number)))))?;
+        let numbers = sample_of(numbers.iter().map(|number| Ok((*number, hits_of(number)))), enough_hits)?;
         let events = if files.detector.description.tpc.is_some() {
             labelled(files.clusters(Some(&numbers), ignored_columns)?, truths, &files.detector)
         } else {
