@@ -74,6 +74,8 @@ fn the_plots_add_up_to_the_printed_figures_in_run_and_in_evaluate() {
             && report["reconstruction"]["settings"]["doublets"]["min_pt"].is_f64()
     );
 
+    assert_cut_flow_adds_up(&report, "efficiency_4_layers");
+
     let Some(mut browser) = Browser::start() else { return };
     browser.open(&shell.path("out/report.html"));
     let figures = report["plots"].as_object().unwrap().len() + report["bars"].as_object().unwrap().len();
