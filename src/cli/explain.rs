@@ -8,6 +8,7 @@ use super::arguments::{Changes, Source, count_up_to};
 use super::console;
 use super::evaluate::CriteriaOptions;
 use super::resolve::{Job, Start};
+use crate::config::Config;
 use crate::evaluate::Criteria;
 use crate::explain::{self, Labelled, Product};
 use crate::page::Table;
@@ -47,7 +48,13 @@ pub fn explain(arguments: &Explain) -> Result<()> {
     events.truncate(arguments.events.unwrap_or(usize::MAX));
     let threads = arguments.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let progress = console::progress(events.len());
-    let explanation = explain::explain((&job.chain, &job.detector), &criteria, &events, threads, || progress.inc(1))?;
+    // It may well be the changes that make the chain valid.
+    let name = arguments.source.chain.as_ref().unwrap_or(&job.detector.description.chain);
+    let unchanged = Config::default().chain(name, &job.detector).ok();
+    let explanation =
+        explain::explain((&job.chain, &job.detector), unchanged.as_ref(), &criteria, &events, threads, || {
+            progress.inc(1)
+        })?;
     drop(progress);
     if let Some(folder) = &arguments.output {
         let tables = [explanation.losses_table(), explanation.cuts_table(true), explanation.missed_table(usize::MAX)];
@@ -68,11 +75,12 @@ pub fn read_labelled(source: &Source, job: &Job) -> Result<Vec<Labelled>> {
     }
 }
 
-/// Writes `NAME.csv`. It replaces only a file whose first column has the same name.
+/// Writes `NAME.csv`. It replaces only a file with the same first columns; a scan's later ones vary.
 pub fn write_csv(folder: &Path, table: &Table) -> Result<()> {
+    const TELLING_COLUMNS: usize = 4;
     let (path, text) = (folder.join(format!("{}.csv", table.name)), table.csv());
-    let first_column = text.split(',').next().unwrap_or_default();
-    if std::fs::read(&path).is_ok_and(|old| !old.is_empty() && !old.starts_with(first_column.as_bytes())) {
+    let start = text.split_inclusive([',', '\n']).take(TELLING_COLUMNS).collect::<String>();
+    if std::fs::read(&path).is_ok_and(|old| !old.is_empty() && !old.starts_with(start.as_bytes())) {
         return Err(Error::input("this is here already, and is not from an earlier run; choose another folder")
             .at(path.display()));
     }

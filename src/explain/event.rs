@@ -8,6 +8,7 @@ use helixa_core::schedule::{Placement, Plugin, Slot};
 use helixa_sim::truth::Particle;
 use helixa_systems::audit::{Audit, Cut, Failure, Questions, Step, Witness};
 
+use super::change::Change;
 use super::history::{Attempt, Blame, History, MIN_TRACK_HITS};
 use super::labelled::{Labelled, Product};
 use super::labels::Labels;
@@ -57,10 +58,16 @@ pub struct Examiner {
     pub product: Product,
     pub criteria: Criteria,
     most_asked: usize,
+    change: Option<Change>,
 }
 
 impl Examiner {
-    pub fn new(chain: &Chain, detector: &Arc<Detector>, criteria: &Criteria) -> Result<Self> {
+    pub fn new(
+        chain: &Chain,
+        unchanged: Option<&Chain>,
+        detector: &Arc<Detector>,
+        criteria: &Criteria,
+    ) -> Result<Self> {
         let ledger = Arc::new(Ledger::default());
         let audit = Audit(ledger.clone());
         let first = Plugin::new("explain", move |setup| {
@@ -75,8 +82,9 @@ impl Examiner {
         ledger.declare(LAST_STEPS);
         let product = Product::of(&schedule)?;
         let most_asked = if detector.description.tpc.is_some() { MOST_ASKED_CLUSTERS } else { MOST_ASKED_HITS };
+        let change = unchanged.map(|before| Change::between(before, &schedule, detector)).transpose()?.flatten();
         let slot = Slot::new(schedule, &Placement::default(), product.tables())?;
-        Ok(Self { slot, ledger, product, criteria: product.criteria(criteria), most_asked })
+        Ok(Self { slot, ledger, product, criteria: product.criteria(criteria), most_asked, change })
     }
 
     /// The counts of all events so far.
@@ -93,7 +101,10 @@ impl Examiner {
         self.judge_matching(&known, &lists);
         let verdicts = known.judge(&self.criteria, lists.iter().map(Vec::as_slice)).particles;
         let missed = (0..verdicts.len()).filter(|&place| verdicts[place].is_missed());
-        let missed = missed.map(|place| self.missed(event, place)).collect();
+        let before = self.change.as_mut().map(|change| change.missed_before(event, self.product, &self.criteria));
+        let before = before.transpose()?;
+        let is_new = |place: usize| before.as_ref().is_some_and(|was_missed| !was_missed[place]);
+        let missed = missed.map(|place| self.missed(event, place, is_new(place))).collect();
         Ok((verdicts.iter().filter(|verdict| verdict.is_selected).count(), missed))
     }
 
@@ -130,7 +141,7 @@ impl Examiner {
         }
     }
 
-    fn missed(&self, event: &Labelled, place: usize) -> Missed {
+    fn missed(&self, event: &Labelled, place: usize, is_new: bool) -> Missed {
         let (book, notes) = (self.ledger.book(), self.slot.notes());
         let (steps, hits): (Vec<_>, _) =
             (book.flows.iter().map(|flow| flow.step).collect(), book.labels.hits[place].len());
@@ -150,7 +161,12 @@ impl Examiner {
             let names: Vec<_> = notes.of(0).map(|(name, _)| name).collect();
             return missed("event", "work limit", &names.join(", "), [f32::NAN; 2]);
         }
-        match book.histories[place].as_ref().map_or(Blame::Unseen, |history| history.blame(&steps, hits)) {
+        let history = book.histories[place].as_ref();
+        let mut blame = history.map_or(Blame::Unseen, |history| history.blame(&steps, hits));
+        if let (Some(history), Some(change), true) = (history, &self.change, is_new) {
+            blame = history.settle(blame, &change.keys);
+        }
+        match blame {
             Blame::Cut { first, last } => Missed {
                 last_cut: last.unwrap_or(first).name().to_owned(),
                 ..missed(first.cut.step.stage, first.name(), first.cut.quantity, [first.value, first.limit])

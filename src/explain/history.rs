@@ -105,6 +105,20 @@ impl History {
         Blame::Cut { first: self.lost_hits(steps).filter(|_| is_for_lack).unwrap_or(failure), last: Some(last) }
     }
 
+    /// For a particle that was found until the settings `changed`: if one of them removed a candidate, it is to blame.
+    pub fn settle<'a>(&'a self, blame: Blame<'a>, changed: &[String]) -> Blame<'a> {
+        let is_changed = |failure: &Failure| changed.iter().any(|key| key == failure.name());
+        let last = match blame {
+            Blame::Cut { first, .. } if is_changed(first) => return blame,
+            Blame::Cut { last, .. } => last,
+            _ => None,
+        };
+        let failures = self.failed.iter().flat_map(|own| own.failures.iter().map(move |failure| (own, failure)));
+        let fullest = highest(failures.filter(|(_, failure)| is_changed(failure)), |(own, _)| own.fullness());
+        let narrowest = fullest.into_iter().map(|(_, failure)| failure).min_by(|a, b| margin(a).total_cmp(&margin(b)));
+        narrowest.map_or(blame, |first| Blame::Cut { first, last })
+    }
+
     /// The latest cut that cost it hits.
     fn lost_hits(&self, steps: &[&Step]) -> Option<&Failure> {
         let costly = self.failed.iter().filter(|own| steps[own.step].costs_hits);

@@ -2,6 +2,7 @@
 //!
 //! The stages report their candidates as rows of hits, and this module labels them.
 
+mod change;
 mod event;
 mod history;
 mod labelled;
@@ -31,15 +32,16 @@ pub struct Explanation {
     missed: Vec<Missed>,
 }
 
-/// Runs a chain on the CPU, and calls `progress` after each event.
+/// Runs a chain on the CPU, and calls `progress` after each event. `unchanged` is the chain without the user's changes.
 pub fn explain(
     (chain, detector): (&Chain, &Arc<Detector>),
+    unchanged: Option<&Chain>,
     criteria: &Criteria,
     events: &[Labelled],
     threads: usize,
     mut progress: impl FnMut(),
 ) -> Result<Explanation> {
-    let examiners = (0..threads.min(events.len()).max(1)).map(|_| Examiner::new(chain, detector, criteria));
+    let examiners = (0..threads.min(events.len()).max(1)).map(|_| Examiner::new(chain, unchanged, detector, criteria));
     let mut examiners = examiners.collect::<Result<Vec<_>>>()?;
     let (mut selected, mut missed) = (0, Vec::new());
     run_in_order(&mut examiners, events.iter(), Examiner::examine, |(count, own)| {

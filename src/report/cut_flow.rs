@@ -14,7 +14,7 @@ impl CutFlow {
     pub const ENOUGH_HITS: usize = 25_000;
 
     pub fn of(Replay { detector, chain, events }: &Replay, criteria: &Criteria, threads: usize) -> Result<Self> {
-        let explanation = explain((chain, detector), criteria, events, threads, || ())?;
+        let explanation = explain((chain, detector), None, criteria, events, threads, || ())?;
         if events.is_empty() || explanation.survivors().next().is_none() {
             return Err(Error::input("there is no event, or no stage that reports its cuts"));
         }

@@ -12,23 +12,34 @@ fn rows<'a>(explanation: &'a Value, table: &str) -> impl Iterator<Item = &'a Val
     explanation[table].as_array().unwrap().iter()
 }
 
+/// How a cut is tightened. In a chain's own file, `explain` cannot know which one it is.
+#[derive(Clone, Copy)]
+enum Way {
+    InFile,
+    BySet,
+}
+
 /// With each `key=value` of `tightened` alone, `key` must be named for 95 % of the particles that this loses.
-fn names_the_tightened_cuts(events: &str, options: &str, tightened: &[&str]) {
+fn names_the_tightened_cuts(events: &str, chain: &str, way: Way, tightened: &[&str]) {
     let shell = Shell::new();
     shell.ok(&format!("simulate {events} --seed 5 -o sim"));
-    let (explain, id) = (format!("explain sim --json {options}"), |row: &Value| {
+    let (explain, id) = (format!("explain sim --json --chain {chain}"), |row: &Value| {
         [&row["event"], &row["particle_id"]].map(Value::as_u64)
     });
     let before: BTreeSet<_> = rows(&shell.json(&explain), "missed").map(id).collect();
     for assignment in tightened {
-        let (after, (key, limit)) =
-            (shell.json(&format!("{explain} --set {assignment}")), assignment.split_once('=').unwrap());
+        let (key, limit) = assignment.split_once('=').unwrap();
+        shell.write("tight.toml", &format!("extends = '{chain}'\n{assignment}"));
+        let after = match way {
+            Way::InFile => shell.json("explain sim --json --chain tight.toml"),
+            Way::BySet => shell.json(&format!("{explain} --set {assignment}")),
+        };
         let lost = rows(&after, "missed").filter(|row| !before.contains(&id(row)));
         let (named, others): (Vec<_>, Vec<_>) = lost.partition(|row| row["cut"] == key);
         let others: Vec<_> = others.iter().map(|row| &row["cut"]).collect();
-        println!("{options} {assignment}: {} of {}", named.len(), named.len() + others.len());
+        println!("{chain} {assignment}: {} of {}", named.len(), named.len() + others.len());
         assert!(named.len() >= 20 && 19 * others.len() <= named.len(), "{assignment}: {}, and {others:?}", named.len());
-        if let Ok(limit) = limit.parse::<f64>() {
+        if let (Way::InFile, Ok(limit)) = (way, limit.parse::<f64>()) {
             let has_numbers = |row: &&&Value| {
                 row["value"].is_number() && row["limit"].as_f64().is_some_and(|own| (own / limit - 1.0).abs() < 0.01)
             };
@@ -42,11 +53,12 @@ fn it_names_a_tightened_cut_of_the_pixel_chains() {
     let shared =
         ["doublets.min_pt=1.5", "doublets.max_z0=50", "links.min_pt=2", "quality.min_pt=1.5", "quality.max_d0=0.05"];
     let own = ["doublets.max_size_difference=1", "selection.min_evidence=35"];
-    names_the_tightened_cuts(PIXEL_EVENTS, "--chain ca", &[&shared[..], &own].concat());
-    names_the_tightened_cuts(PIXEL_EVENTS, "--chain ca-patatrack", &shared);
+    names_the_tightened_cuts(PIXEL_EVENTS, "ca", Way::InFile, &[&shared[..], &own].concat());
+    names_the_tightened_cuts(PIXEL_EVENTS, "ca-patatrack", Way::InFile, &shared);
     names_the_tightened_cuts(
         PIXEL_EVENTS,
-        "--chain ca-early",
+        "ca-early",
+        Way::InFile,
         &["links.theta_barrel=0.0004", "links.max_d0_innermost=0.02"],
     );
 }
@@ -54,10 +66,11 @@ fn it_names_a_tightened_cut_of_the_pixel_chains() {
 #[test]
 fn it_names_a_tightened_cut_of_the_triplet_chains() {
     let events = format!("--detector trackml {PIXEL_EVENTS}");
-    names_the_tightened_cuts(&events, "--chain triplet", &["pass.z_sigmas=1", "pass.min_layers=12"]);
+    names_the_tightened_cuts(&events, "triplet", Way::InFile, &["pass.z_sigmas=1", "pass.min_layers=12"]);
     names_the_tightened_cuts(
         &events,
-        "--chain seeds-acts",
+        "seeds-acts",
+        Way::InFile,
         &["seeds.min_pt=1.5", "seeds.max_d0=0.05", "seeds.max_cot=2"],
     );
 }
@@ -66,7 +79,16 @@ fn it_names_a_tightened_cut_of_the_triplet_chains() {
 fn it_names_a_tightened_cut_of_the_tpc_chain() {
     let tightened =
         ["tpc.window=3", "tpc.max_kink=1.5", "tpc_tracklets.max_reach=1.8", "tpc_tracklets.min_clusters=140"];
-    names_the_tightened_cuts("--detector alice-tpc --scenario pp --events 30", "", &tightened);
+    names_the_tightened_cuts("--detector alice-tpc --scenario pp --events 30", "tpc", Way::InFile, &tightened);
+}
+
+#[test]
+fn it_names_a_changed_cut_that_loses_particles_together_with_another() {
+    let events = "--scenario ttbar-pu50 --events 8";
+    names_the_tightened_cuts(events, "ca", Way::BySet, &["selection.min_evidence=24", "selection.min_layer_share=0.9"]);
+    names_the_tightened_cuts(events, "ca-patatrack", Way::BySet, &["walk.min_hits=4"]);
+    let events = format!("--detector trackml {PIXEL_EVENTS}");
+    names_the_tightened_cuts(&events, "seeds-acts", Way::BySet, &["seeds.min_middle_r=110", "seeds.min_gap=50"]);
 }
 
 #[test]
@@ -107,6 +129,9 @@ fn it_names_a_work_limit_and_refuses_what_it_cannot_explain() {
         assert!(explanation["found"] == 0 && explanation["losses"][0]["cut"] == "work limit", "{limit}");
     }
     shell.refused("explain sim --chain vertices", &["tracks or seeds"]);
+    shell.write("mine/cuts.csv", "\"stage\",\"my notes\"\n");
+    shell.refused("explain sim -o mine", &["cuts.csv", "here already"]);
+    (0..2).for_each(|_| drop(shell.ok("explain sim -o again")));
     shell.write("bare/hits.csv", &shell.read("sim/hits.csv"));
     shell.refused("explain bare --detector cms-pixel", &["bare", "truth"]);
 }
