@@ -57,6 +57,9 @@ impl Compare {
     /// With the truth of B's input.
     fn evaluate(&self) -> Result<(Comparison, ByEvent<EventTruth>)> {
         let [(own_a, a), (own_b, b)] = [&self.a, &self.b].map(|side| locate(side));
+        if self.input.is_some() && own_a.is_some() && own_b.is_some() {
+            return Err(Error::input("`--input` has no use: `run` wrote both sides, so each has its own"));
+        }
         let shared = self.input.as_ref().or(own_a.as_ref()).or(own_b.as_ref());
         let shared = shared.ok_or_else(|| Error::input("give `--input`: neither side is a folder that `run` wrote"))?;
         let [input_a, input_b] = [&own_a, &own_b].map(|own| own.as_ref().unwrap_or(shared));

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::console;
 use crate::evaluate::{Criteria, Evaluation, Stored, is_tpc};
 use crate::io::truth::read_truth;
+use crate::page::remove_outdated;
 use crate::report::{CutFlow, Replay, Subject};
 
 /// The names under a folder that `run` wrote.
@@ -62,6 +63,14 @@ impl CriteriaOptions {
 pub fn parts_of_run(folder: &Path) -> Option<[PathBuf; 2]> {
     Some([SIMULATION, RECONSTRUCTION].map(|part| folder.join(part)))
         .filter(|parts| parts.iter().all(|part| part.is_dir()))
+}
+
+/// Removes the reports on what a folder held until now, which may be a part of a run.
+pub fn remove_outdated_reports(folder: &Path) -> Result<()> {
+    let run =
+        folder.parent().filter(|run| parts_of_run(run).is_some_and(|parts| parts.iter().any(|own| own == folder)));
+    let around = run.into_iter().flat_map(|run| [run.to_owned(), run.join(RECONSTRUCTION)]);
+    around.chain([folder.to_owned()]).try_for_each(|folder| remove_outdated(&folder.join(REPORT)))
 }
 
 /// The figures do not depend on the report, so one that nobody named may fail with a warning. Returns whether it is written.

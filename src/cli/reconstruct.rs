@@ -13,7 +13,7 @@ use helixa_core::{Error, Result};
 
 use super::arguments::{Kept, Reconstruct, Source};
 use super::console;
-use super::evaluate::REPORT;
+use super::evaluate::remove_outdated_reports;
 use super::resolve::{Job, Start, device_of, warn_if_over_budget};
 use crate::bench::peak_memory_bytes;
 use crate::config::Chain;
@@ -27,7 +27,6 @@ use crate::io::sheets::{self, Extras, Names, Sheet};
 use crate::io::stream::{Reader, Stream};
 use crate::io::truth::has_truth;
 use crate::io::{Format, folder_of};
-use crate::page::remove_outdated;
 
 /// What one batch adds to a reconstruction's folder.
 pub struct Reconstructed {
@@ -125,7 +124,7 @@ struct Task<'a> {
     arguments: &'a Reconstruct,
     job: &'a Job,
     extras: Extras,
-    seed: Option<u64>,
+    source_info: Option<RunInfo>,
     start: Instant,
 }
 
@@ -153,7 +152,7 @@ impl<'a> Task<'a> {
             return Err(Error::input("this folder holds the input, which would be replaced; choose another with -o")
                 .at(source.display()));
         }
-        Ok(Self { arguments, job, extras, seed: source_info.and_then(|info| info.seed), start })
+        Ok(Self { arguments, job, extras, source_info, start })
     }
 
     /// Opens the backend and compiles its kernels while the first events are read.
@@ -185,7 +184,7 @@ impl<'a> Task<'a> {
         let (Reconstruct { output, common, .. }, Job { chain, detector, .. }) = (self.arguments, self.job);
         let mut folder = ReconstructionFolder::create(output, common.format, chain, detector, self.extras)?;
         let Source { modules, ignore_column, .. } = &self.arguments.source;
-        folder.info.seed = self.seed;
+        self.source_info.iter().for_each(|source| folder.info.descend_from(source));
         folder.info.modules = modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
         folder.info.ignored_columns.clone_from(ignore_column);
         let has_links = folder.tables.contains(&"neighbours");
@@ -222,7 +221,7 @@ impl<'a> Task<'a> {
         }
         folder.info.times = engine.take_times().parts;
         folder.finish(engine)?;
-        remove_outdated(&output.join(REPORT))?;
+        remove_outdated_reports(output)?;
         first_result.into_iter().for_each(|first| tell_speed(events, self.start.elapsed(), first));
         console::print(format!("{events} events{found} in {}\n", output.display()))
     }

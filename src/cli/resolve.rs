@@ -10,6 +10,7 @@ use helixa_core::{Error, Result};
 
 use super::arguments::{Backend, Changes, Common, DEFAULT_DETECTOR, Source};
 use super::console;
+use super::evaluate::parts_of_run;
 use crate::config::{Chain, Config};
 use crate::engine::{Engine, Resources};
 use crate::io::input::{self, HitOptions, Input, read_tpc_hits};
@@ -132,6 +133,10 @@ impl Source {
             Some(name) => Some(config.detector(name)?),
             None => RunInfo::read(folder)?.map(|info| config.detector_from(info.detector)).transpose()?,
         };
+        if let (None, Some([simulation, _])) = (&stated, parts_of_run(&self.input)) {
+            let cause = format!("`run` wrote this folder; its events are in {}", simulation.display());
+            return Err(Error::input(cause).at(self.input.display()));
+        }
         let is_stated = stated.is_some();
         // A chain that reads no hits needs none in particular.
         let description = stated.map_or_else(|| config.detector(DEFAULT_DETECTOR), Ok)?;

@@ -14,7 +14,7 @@ use helixa_sim::{SimulatedEvent, Simulator};
 
 use super::arguments::{Common, Events, Run, Simulate};
 use super::console;
-use super::evaluate::{RECONSTRUCTION, REPORT, SIMULATION, write_report_if_possible};
+use super::evaluate::{RECONSTRUCTION, REPORT, SIMULATION, remove_outdated_reports, write_report_if_possible};
 use super::reconstruct::{Reconstructed, ReconstructionFolder};
 use super::resolve::device_of;
 use crate::config::{Chain, Config};
@@ -27,7 +27,6 @@ use crate::io::run_json::{Contents, RunInfo};
 use crate::io::sheets::{Extras, Names};
 use crate::io::simulated;
 use crate::io::truth::EventTruth;
-use crate::page::remove_outdated;
 use crate::presets::Kind;
 use crate::report::{CutFlow, Replay, Subject, sample_of};
 
@@ -111,6 +110,7 @@ pub fn simulate(arguments: &Simulate) -> Result<()> {
     })?;
     drop(progress);
     output.finish(simulation.info.clone())?;
+    remove_outdated_reports(&arguments.output)?;
     console::print(format!("{} events with {hits} hits in {}\n", simulation.count(), arguments.output.display()))
 }
 
@@ -137,7 +137,7 @@ pub fn run(arguments: &Run) -> Result<()> {
     let (sim_path, reco_path) = (arguments.output.join(SIMULATION), arguments.output.join(RECONSTRUCTION));
     let mut sim = simulation.create_folder(&sim_path, common)?;
     let mut reco = ReconstructionFolder::create(&reco_path, common.format, &chain, detector, Extras::default())?;
-    reco.info.seed = simulation.info.seed;
+    reco.info.descend_from(&simulation.info);
     let mut engine = common.engine(&whole, detector, &reco.tables, false)?;
     let batch = match common.batch {
         Some(batch) => batch,
@@ -163,7 +163,7 @@ pub fn run(arguments: &Run) -> Result<()> {
     let times = engine.take_times();
     reco.info.times.clone_from(&times.parts);
     reco.finish(&engine)?;
-    [&arguments.output, &reco_path].into_iter().try_for_each(|folder| remove_outdated(&folder.join(REPORT)))?;
+    remove_outdated_reports(&reco_path)?;
 
     let mut tally = Tally::default();
     engine.slots().filter_map(Slot::take).for_each(|own| tally.merge(own));

@@ -50,6 +50,12 @@ impl Stored {
             let cause = format!("this is a reconstruction of {own}, but {} has {source}", input.display());
             return Err(Error::input(cause).at(path.display()));
         }
+        if let [Some(own), Some(theirs)] = [&info, &source].map(|info| info.as_ref().and_then(RunInfo::simulated_with))
+            && own != theirs
+        {
+            let cause = format!("this is a reconstruction of another scenario than that of {}", input.display());
+            return Err(Error::input(cause).at(path.display()));
+        }
         Ok(Self { path: path.to_owned(), input: input.to_owned(), tables, info, source })
     }
 
@@ -77,6 +83,13 @@ impl Stored {
             (self.input.display(), events.values().filter(|event| !event.hit_ids.is_empty()).count());
         if let Some(own) = self.info.as_ref().filter(|own| own.events < with_hits as u64) {
             return mismatch(format!("this is a reconstruction of {} events, but {input} has {with_hits}", own.events));
+        }
+        if let Tables::Foreign(lists) = &self.tables
+            && !lists.has_events()
+            && with_hits > 1
+        {
+            let cause = format!("there is no column `event` or `event_id`, and {input} has {with_hits} events");
+            return Err(Error::input(cause).at(self.path.display()));
         }
         let is_unknown = |number: &u64| !events.contains_key(number);
         let unknown = match &self.tables {

@@ -18,9 +18,20 @@ pub struct HitLists {
 
 impl HitLists {
     pub fn read(path: &Path) -> Result<Self> {
-        let frame = Frame::read(path, Wanted::among_others(&[("event", Id), ("track_id", Id), ("hit_id", Id)]))?;
+        let columns = &[("event", Id), ("event_id", Id), ("track_id", Id), ("hit_id", Id)];
+        let frame = Frame::read(path, Wanted::among_others(columns))?;
         frame.ids("track_id").and(frame.ids("hit_id"))?;
-        Ok(Self { rows: frame.rows_by_event(), frame })
+        let mut rows = frame.rows_by_event();
+        // TrackML's submissions spell it so.
+        if let (None, Some(numbers)) = (frame.optional_ids("event"), frame.optional_ids("event_id")) {
+            rows.clear();
+            numbers.iter().enumerate().for_each(|(row, &number)| rows.entry(number).or_default().push(row));
+        }
+        Ok(Self { rows, frame })
+    }
+
+    pub fn has_events(&self) -> bool {
+        self.frame.optional_ids("event").or(self.frame.optional_ids("event_id")).is_some()
     }
 
     pub fn events(&self) -> impl Iterator<Item = u64> {

@@ -46,6 +46,9 @@ pub struct RunInfo {
     /// That of the simulation, also in a reconstruction of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// In a reconstruction, the settings of that simulation. Earlier versions of the program wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<toml::Table>,
     /// What `--modules` and `--ignore-column` named, so that the input can be read again in the same way.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modules: Option<String>,
@@ -75,6 +78,7 @@ impl RunInfo {
             events: 0,
             first_event: None,
             seed: None,
+            scenario: None,
             modules: None,
             ignored_columns: Vec::new(),
             backend: "cpu".to_owned(),
@@ -88,6 +92,16 @@ impl RunInfo {
                 .collect(),
             detector: toml::Table::try_from(detector).expect("a detector is a TOML table"),
         }
+    }
+
+    /// Notes the simulation that the input, described by `source`, came from.
+    pub fn descend_from(&mut self, source: &Self) {
+        self.seed = source.seed;
+        self.scenario = source.simulated_with().cloned();
+    }
+
+    pub fn simulated_with(&self) -> Option<&toml::Table> {
+        if self.contents == Contents::Simulation { Some(&self.settings) } else { self.scenario.as_ref() }
     }
 
     /// `None` if the folder has no such file.

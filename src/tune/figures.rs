@@ -70,7 +70,8 @@ impl Figures {
     /// The error is half of the efficiency's interval.
     pub fn cells(&self) -> impl Iterator<Item = Cell> + use<> {
         let error = self.efficiency().interval().map(|[low, high]| 0.5 * (high - low));
-        [self.efficiency().percent().into(), error.into()].into_iter().chain(Cost::ALL.map(|cost| cost.of(self).into()))
+        let cell = |cost: Cost| Cell::from(cost.share(self).map_or(Some(cost.of(self)), |share| share.percent()));
+        [self.efficiency().percent().into(), error.into()].into_iter().chain(Cost::ALL.map(cell))
     }
 }
 

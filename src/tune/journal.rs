@@ -32,6 +32,9 @@ impl Journal {
         // An interrupted search may have left half a line.
         let whole = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
         let at = |line: usize| format!("{}:{line}", path.display());
+        if whole.is_empty() && !header.to_string().starts_with(&text) {
+            return Err(Error::input("this is no file of this search's trials; choose another folder").at(at(1)));
+        }
         let mut lines = whole.lines().zip(1..);
         if let Some((line, number)) = lines.next() {
             check_header(line, &header).map_err(|error| error.at(at(number)))?;

@@ -187,7 +187,10 @@ impl Outcome<'_> {
         let changes: String =
             study.knobs.iter().zip(values).map(|(knob, value)| format!("#   {} = {value}\n", knob.key)).collect();
         let chain = commented_chain(&study.chain_with(values)?.schedule(study.detector)?);
-        Ok(format!("{SIGNATURE} Give it to `--chain`. The search set:\n{changes}\n{}\n", chain.trim_end()))
+        Ok(format!(
+            "{SIGNATURE} Give it to `--chain`. `--resume` writes it anew, so edit a copy.\n# The search set:\n{changes}\n{}\n",
+            chain.trim_end()
+        ))
     }
 
     pub fn page(&self) -> Page {

@@ -228,10 +228,10 @@ fn a_track_may_have_twelve_hits() {
 #[test]
 fn one_event_beyond_the_budget_does_not_shrink_the_batches_for_good() {
     let Some(Placement { gpu, .. }) = gpu() else { return };
-    let mut rig = Rig::new("ca-patatrack", &[LIGHT]);
+    let mut rig = Rig::new("ca-patatrack", &[]);
     let mut events = vec![Hits::from_iter(barrel_track(&rig.detector, &[0, 1, 2, 3], 2.0, 0.3, 0.5)); 150];
     events[0] = rig.hits("ttbar-pu50", 0..1).remove(0);
-    let mut engine = Engine::new(&rig.chain, &rig.detector, gpu, 2, &OUTPUTS).unwrap().with_gpu_budget(2_000_000);
+    let mut engine = Engine::new(&rig.chain, &rig.detector, gpu, 2, &OUTPUTS).unwrap().with_gpu_budget(3_000_000);
     let (mut found, mut parts) = (Found::default(), Vec::new());
     let work = |slot: &mut Slot, range: std::ops::Range<usize>| {
         slot.run(&pieces(&events[range])).map(|()| Found::in_slot(slot))
@@ -242,7 +242,7 @@ fn one_event_beyond_the_budget_does_not_shrink_the_batches_for_good() {
         Ok(())
     };
     engine.process((0..events.len()).step_by(3).map(|first| first..first + 3), work, keep).unwrap();
-    assert!(engine.peak_device_bytes() > engine.gpu_budget());
+    assert!(engine.peak_device_bytes() > engine.gpu_budget(), "{}", engine.peak_device_bytes());
     assert!(parts.windows(30).any(|run| run == [1; 30]) && parts.ends_with(&[3; 10]), "{parts:?}");
     assert!(found.agreement(&rig.reconstruct(&cpu(), &events)) >= 0.999);
 }

@@ -90,3 +90,22 @@ fn two_backends_are_compared_stage_by_stage() {
     let text = shell.ok("compare gpu tight --input cpu/sim");
     assert!(text.contains("not compared stage by stage") && text.contains("doublets.min_pt"), "{text}");
 }
+
+#[test]
+fn tracks_are_never_judged_by_the_truth_of_other_events() {
+    let (shell, events) = (Shell::new(), "--scenario muons --events 2");
+    shell.ok(&format!("run {events} --backend cpu --no-report -o few"));
+    shell.ok(&format!("simulate {events} --set gun.count=17 -o many"));
+    shell.ok("reconstruct many --backend cpu --format csv -o found");
+    shell.refused("compare few found", &["found", "another scenario"]);
+    shell.refused("evaluate many few/reco", &["another scenario"]);
+    shell.refused("compare few few --input many", &["--input"]);
+    shell.refused("explain few", &["its events are in", "sim"]);
+
+    let lists = shell.read("found/track_hits.csv");
+    shell.write("theirs.csv", &lists.replacen("event", "event_id", 1));
+    let comparison = shell.json("compare found theirs.csv --input many --threshold 0 --json");
+    assert!(figure(&comparison, "efficiency").is_object());
+    shell.write("theirs.csv", &lists.replacen("event", "number", 1));
+    shell.refused("evaluate many theirs.csv", &["theirs.csv", "no column `event`"]);
+}

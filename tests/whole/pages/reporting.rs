@@ -161,11 +161,15 @@ fn no_report_outlives_the_tracks_that_it_describes() {
     let run = "run --scenario muons --events 2 --backend cpu -o out";
     let names = ["out/report.html", "out/report.json", "out/reco/report.html", "out/reco/report.json"];
     let present = || names.map(|name| shell.path(name).exists());
+    for change in ["reconstruct out/sim --backend cpu -o out/reco", "simulate --scenario muons --events 1 -o out/sim"] {
+        shell.ok(run);
+        shell.ok("evaluate out/sim out/reco");
+        shell.ok("reconstruct out/sim --backend cpu -o out/other");
+        assert_eq!(present(), [true; 4]);
+        shell.ok(change);
+        assert_eq!(present(), [false; 4], "{change}");
+    }
     shell.ok(run);
-    shell.ok("evaluate out/sim out/reco");
-    assert_eq!(present(), [true; 4]);
-    shell.ok("reconstruct out/sim --backend cpu -o out/reco");
-    assert_eq!(present()[2..], [false; 2]);
     shell.write("out/report.json", "my own notes");
     shell.ok(&format!("{run} --no-report"));
     assert_eq!(present(), [false, true, false, false]);
