@@ -8,7 +8,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, i32x8, u32x8};
 
-use super::cuts::{End, is_doublet, may_be_inner, may_be_outer, reach};
+use super::cuts::{End, is_doublet, may_be_inner, may_be_outer, may_reach, reach};
 use super::{DoubletCuts, Doublets, DoubletsByHit, Pair, Pairs, Rules};
 use crate::hit_index::azimuth::{TURN, window};
 use crate::hit_index::{PhiBins, Points};
@@ -68,6 +68,17 @@ fn ends<S: Simd>(simd: S, points: &Points, start: usize) -> End<S> {
     }
 }
 
+/// The least and the greatest.
+#[inline(always)]
+fn range_of<S: Simd>(simd: S, values: &[f32]) -> [f32; 2] {
+    let (blocks, rest) = values.as_chunks::<WIDTH>();
+    let (mut low, mut high) = (f32x8::splat(simd, f32::MAX), f32x8::splat(simd, f32::MIN));
+    for block in blocks {
+        (low, high) = (low.min(f32x8::load_array_ref(simd, block)), high.max(f32x8::load_array_ref(simd, block)));
+    }
+    rest.iter().fold([low.reduce_min(), high.reduce_max()], |[low, high], &own| [low.min(own), high.max(own)])
+}
+
 impl Search<'_> {
     pub fn run(&self, scratch: &mut Scratch, by_hit: &mut DoubletsByHit, doublets: &mut Doublets, notes: &mut Notes) {
         by_hit.reshape_like(self.points);
@@ -99,14 +110,25 @@ impl Search<'_> {
                 return Limit::EXCEEDED;
             }
             scratch.inner.resize_with(scratch.inner.len().max(pairs.len()), InnerHits::default);
+            let extent = [range_of(simd, &self.points.r[rows.clone()]), range_of(simd, &self.points.z[rows.clone()])];
             for (inner, pair) in scratch.inner.iter_mut().zip(pairs) {
-                inner.collect(simd, pair, self.points, self.bins.layer(first_key + pair.inner));
+                inner.collect(simd, pair, self.points, self.bins.layer(first_key + pair.inner), extent);
             }
             for start in rows.clone().step_by(WIDTH) {
                 let block = start..rows.end.min(start + WIDTH);
                 scratch.verdicts.clear();
                 for (inner, pair) in scratch.inner.iter().zip(pairs) {
-                    inner.test(cuts, pair, ends(simd, self.points, start), block.len(), &mut scratch.verdicts);
+                    let outer = ends(simd, self.points, start);
+                    // With the usual switches as constants, the loop has no branches.
+                    if cuts.origin_cut != 0 && cuts.momentum_cut != 0 && pair.has_size_cuts != 0 {
+                        let (cuts, pair) = (
+                            DoubletCuts { origin_cut: 1, momentum_cut: 1, ..*cuts },
+                            Pair { has_size_cuts: 1, ..*pair },
+                        );
+                        inner.test(&cuts, &pair, outer, block.len(), &mut scratch.verdicts);
+                    } else {
+                        inner.test(cuts, pair, outer, block.len(), &mut scratch.verdicts);
+                    }
                 }
                 largest = largest.max(write(simd, block, scratch, by_hit, doublets));
                 if self.rules.limit.is_passed(doublets, largest) {
@@ -143,8 +165,9 @@ impl Search<'_> {
 }
 
 impl InnerHits {
+    /// `outer` has the ranges of the outer hits in r and z.
     #[inline(always)]
-    fn collect<S: Simd>(&mut self, simd: S, pair: &Pair, points: &Points, layer: Range<usize>) {
+    fn collect<S: Simd>(&mut self, simd: S, pair: &Pair, points: &Points, layer: Range<usize>, outer: [[f32; 2]; 2]) {
         let below = |phi: i32| layer.start + points.phi[layer.clone()].partition_point(|&own| own < phi);
         let margin = pair.max_dphi as i32 + 1;
         let runs = [(below(TURN - margin)..layer.end, -TURN), (layer.clone(), 0), (layer.start..below(margin), TURN)];
@@ -156,7 +179,8 @@ impl InnerHits {
         for (run, turn) in runs {
             for start in run.clone().step_by(WIDTH) {
                 let (hits, own) = (ends(simd, points, start), lane + start as u32);
-                let (kept, to) = (may_be_inner(pair, hits) & own.simd_lt(run.end as u32), count..count + WIDTH);
+                let kept = may_be_inner(pair, hits) & may_reach(pair, hits, outer) & own.simd_lt(run.end as u32);
+                let to = count..count + WIDTH;
                 own.compress(kept).store_slice(&mut rows[to.clone()]);
                 hits.r.compress(kept).store_slice(&mut r[to.clone()]);
                 hits.z.compress(kept).store_slice(&mut z[to.clone()]);

@@ -67,6 +67,16 @@ fn sizes_agree<S: Simd>(pair: &Pair, inner: End<S>, outer: End<S>) -> mask32x8<S
     inner.size.simd_le(0.0) | (inner_excess.abs().simd_le(dr * pair.max_size_error) & outer_fits)
 }
 
+/// False for an inner cluster that is too short for any hit within these ranges. It only saves tests.
+#[inline(always)]
+pub(super) fn may_reach<S: Simd>(pair: &Pair, inner: End<S>, [r, z]: [[f32; 2]; 2]) -> mask32x8<S> {
+    let (most_dr, least_dz) = ((r[1] - inner.r).max(inner.r - r[0]), (z[0] - inner.z).max(inner.z - z[1]).max(0.0));
+    // One more unit of length covers all rounding.
+    let longest = inner.size + (pair.max_size_error - pair.size_offset + 1.0);
+    let per_slope = if pair.has_size_cuts != 0 { pair.size_per_slope } else { 0.0 };
+    inner.size.simd_le(0.0) | (longest * most_dr).simd_ge(least_dz * per_slope)
+}
+
 /// For hits that may be its ends.
 #[inline(always)]
 pub(super) fn is_doublet<S: Simd>(
