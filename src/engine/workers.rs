@@ -14,8 +14,9 @@ use helixa_core::{Error, ErrorKind, Result};
 /// Batches lose this part of their events each time that one does not fit.
 const SHRINKING_DIVISOR: usize = 4;
 
-/// The first calm stretch, in parts of batches. A try that fails costs several, so each stretch is longer.
-const FIRST_PATIENCE: usize = 64;
+/// The first calm stretch, in parts of batches. A try that fails takes as long as 30 of them to allocate
+/// its buffers, so each stretch is longer.
+const FIRST_PATIENCE: usize = 1024;
 const PATIENCE_GROWTH: usize = 4;
 
 struct Worker {

@@ -229,7 +229,7 @@ fn a_track_may_have_twelve_hits() {
 fn one_event_beyond_the_budget_does_not_shrink_the_batches_for_good() {
     let Some(Placement { gpu, .. }) = gpu() else { return };
     let mut rig = Rig::new("ca-patatrack", &[]);
-    let mut events = vec![Hits::from_iter(barrel_track(&rig.detector, &[0, 1, 2, 3], 2.0, 0.3, 0.5)); 150];
+    let mut events = vec![Hits::from_iter(barrel_track(&rig.detector, &[0, 1, 2, 3], 2.0, 0.3, 0.5)); 1110];
     events[0] = rig.hits("ttbar-pu50", 0..1).remove(0);
     let mut engine = Engine::new(&rig.chain, &rig.detector, gpu, 2, &OUTPUTS).unwrap().with_gpu_budget(3_000_000);
     let (mut found, mut parts) = (Found::default(), Vec::new());
