@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use helixa_core::detector::{Description, Detector, Tpc};
 use helixa_core::schedule::{Plugin, Schedule};
-use helixa_core::settings::{decode, merge, set};
+use helixa_core::settings::{Resolved, decode, merge, set};
 use helixa_core::{Error, Result};
 use helixa_sim::Scenario;
 use toml::{Table, Value};
@@ -178,7 +178,7 @@ impl Config {
                     self.changes.iter().any(|(key, _)| has_position(key) && key.split('.').next() == Some(section))
                 };
                 let sections = schedule.settings().iter().filter(|resolved| is_changed(resolved.section));
-                document.extend(sections.map(|resolved| (resolved.section.to_owned(), resolved.values.clone().into())));
+                document.extend(sections.map(Resolved::entry));
             }
             let chain = Chain::of(name, self.changed(Kind::Chain, document)?)?;
             chain.schedule(detector).map(|_| chain)

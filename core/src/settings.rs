@@ -183,6 +183,11 @@ impl Resolved {
         let values = Table::try_from(settings).expect("settings are TOML tables");
         Self { section: T::SECTION, values, docs: T::DOCS }
     }
+
+    /// As an entry of a whole document.
+    pub fn entry(&self) -> (String, toml::Value) {
+        (self.section.to_owned(), self.values.clone().into())
+    }
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::console;
 use crate::evaluate::{Criteria, Evaluation, Stored, is_tpc};
+use crate::io::pool;
 use crate::io::truth::read_truth;
 use crate::page::remove_outdated;
 use crate::report::{CutFlow, Replay, Subject};
@@ -94,8 +95,7 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
     if !arguments.no_report {
         let numbers: Vec<_> = truths.keys().copied().collect();
         let cut_flow = stored.info.as_ref().ok_or_else(|| "no run.json gives the chain".to_owned()).and_then(|info| {
-            let threads = std::thread::available_parallelism().map_or(1, usize::from);
-            let explain = |replay| CutFlow::of(&replay, &evaluation.study.criteria, threads);
+            let explain = |replay| CutFlow::of(&replay, &evaluation.study.criteria, pool::all_cores());
             let replayed = || Replay::read(input, info, &mut truths, &numbers, CutFlow::ENOUGH_HITS).and_then(explain);
             console::while_busy("following the cuts", replayed).map_err(|error| error.to_string())
         });

@@ -11,6 +11,7 @@ use super::resolve::{Job, Start};
 use crate::config::Config;
 use crate::evaluate::Criteria;
 use crate::explain::{self, Labelled, Product};
+use crate::io::{cannot_write, pool};
 use crate::page::Table;
 
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ pub fn explain(arguments: &Explain) -> Result<()> {
     let criteria = arguments.criteria.resolve(Criteria::usual(job.starts_from == Start::TpcHits))?;
     let mut events = read_labelled(&arguments.source, &job)?;
     events.truncate(arguments.events.unwrap_or(usize::MAX));
-    let threads = arguments.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let threads = arguments.threads.unwrap_or_else(pool::all_cores);
     let progress = console::progress(events.len());
     // It may well be the changes that make the chain valid.
     let name = arguments.source.chain.as_ref().unwrap_or(&job.detector.description.chain);
@@ -85,5 +86,5 @@ pub fn write_csv(folder: &Path, table: &Table) -> Result<()> {
             .at(path.display()));
     }
     let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
-    written.map_err(|error| Error::failure(format!("cannot write {}: {error}", path.display())))
+    written.map_err(|error| cannot_write(&path, error))
 }

@@ -10,6 +10,7 @@ use helixa_core::{Error, Result};
 use super::arguments::{DEFAULT_DETECTOR, Show};
 use super::console;
 use crate::config::{commented, commented_chain};
+use crate::io::pool;
 use crate::presets::Kind;
 
 /// What a chain for a TPC is checked against.
@@ -75,7 +76,7 @@ pub fn devices() -> Result<()> {
     if adapters.is_empty() {
         let _ = writeln!(text, "gpu: none found; {INSTALL_HINT}");
     }
-    let _ = writeln!(text, "cpu: {} threads", std::thread::available_parallelism().map_or(1, usize::from));
+    let _ = writeln!(text, "cpu: {} threads", pool::all_cores());
     let automatic =
         adapters.iter().find(|adapter| !adapter.is_software()).map_or("the CPU".to_owned(), ToString::to_string);
     console::print(format!("{text}`--backend auto` takes {automatic}\n"))

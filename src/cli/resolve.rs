@@ -30,7 +30,7 @@ impl Changes {
 
 impl Common {
     pub fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        self.threads.unwrap_or_else(pool::all_cores)
     }
 
     /// Holds files, simulation, compilation and the copies for the GPU to `--threads`. It must come before them all.

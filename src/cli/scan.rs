@@ -107,7 +107,7 @@ impl Setting {
             Some(batch) => batch,
             None => engine.default_batch(self.simulator.try_event(events.first_event)?.ids.rows()),
         };
-        let beam = [self.detector.description.beam.x as f32, self.detector.description.beam.y as f32];
+        let beam = evaluate::beam_line(&self.detector.description);
         let work = |slot: &mut Slot, range: Range<usize>| {
             let one = |index| EventNumbers::from_iter([EventNumber { event: events.first_event + index as u64 }]);
             let numbers: Vec<_> = range.map(one).collect();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use helixa_core::Result;
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Placement, Schedule, Slot};
+use helixa_core::settings::Resolved;
 
 use super::labelled::{Labelled, Product};
 use crate::config::Chain;
@@ -19,7 +20,7 @@ pub struct Change {
 }
 
 fn settings_of(schedule: &Schedule) -> Vec<(String, String)> {
-    flattened(&schedule.settings().iter().map(|own| (own.section.to_owned(), own.values.clone().into())).collect())
+    flattened(&schedule.settings().iter().map(Resolved::entry).collect())
 }
 
 impl Change {

@@ -9,7 +9,7 @@ use helixa_core::{Error, Result};
 use helixa_systems::seeds::Seeds;
 use helixa_systems::tracks::{TrackHits, Tracks};
 
-use crate::evaluate::{Criteria, TruthView, hit_lists};
+use crate::evaluate::{Criteria, TruthView, beam_line, hit_lists};
 use crate::io::input::Input;
 use crate::io::truth::{EventTruth, has_truth, read_truth};
 
@@ -27,12 +27,12 @@ impl Labelled {
         if !has_truth(input)? {
             return Err(Error::input("this needs the truth of the hits, and there is none").at(input.display()));
         }
-        let (mut truths, beam) = (read_truth(input, true)?, &detector.description.beam);
+        let (mut truths, beam) = (read_truth(input, true)?, beam_line(&detector.description));
         let events = hits.events.into_iter().map(|event| Self {
             number: event.number,
             hits: Box::new(event.table),
             truth: EventTruth { hit_ids: event.ids, ..truths.remove(&event.number).unwrap_or_default() },
-            beam: [beam.x as f32, beam.y as f32],
+            beam,
         });
         Ok(events.collect())
     }

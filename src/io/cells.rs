@@ -53,7 +53,7 @@ pub enum Values {
     Floats { values: Vec<f32>, must_be_finite: bool },
 }
 
-/// Keeps what comes before the first `None`. A loop without an exit is several times as fast.
+/// Keeps what comes before the first `None`. Without an exit, the loop needs no check of capacity.
 #[inline]
 fn push_all<T: Default>(values: &mut Vec<T>, new: impl Iterator<Item = Option<T>>) -> Option<()> {
     let (before, mut first_bad) = (values.len(), None);

@@ -14,8 +14,12 @@ pub fn set_threads(threads: usize) {
     THREADS.get_or_init(|| threads);
 }
 
+pub fn all_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 pub fn threads() -> usize {
-    *THREADS.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+    *THREADS.get_or_init(all_cores)
 }
 
 fn pool() -> Result<&'static ThreadPool> {

@@ -86,10 +86,7 @@ impl RunInfo {
             counts: BTreeMap::new(),
             stopped_events: Vec::new(),
             times: Vec::new(),
-            settings: settings
-                .iter()
-                .map(|resolved| (resolved.section.to_owned(), resolved.values.clone().into()))
-                .collect(),
+            settings: settings.iter().map(Resolved::entry).collect(),
             detector: toml::Table::try_from(detector).expect("a detector is a TOML table"),
         }
     }

@@ -8,6 +8,7 @@ use helixa_core::{Error, Result};
 use serde_json::Value;
 
 use super::text::{escape, json_in_script};
+use crate::io::cannot_write;
 
 pub(super) const GENERATOR: &str = "helixa";
 /// A page and its JSON name their generator within so many bytes.
@@ -64,5 +65,5 @@ pub(super) fn check_is_own(path: &Path) -> Result<()> {
 pub fn write_own_file(path: &Path, text: &str) -> Result<()> {
     check_is_own(path)?;
     let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
-    written.map_err(|error| Error::failure(format!("cannot write {}: {error}", path.display())))
+    written.map_err(|error| cannot_write(path, error))
 }

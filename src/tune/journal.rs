@@ -8,6 +8,7 @@ use helixa_core::{Error, Result};
 use serde_json::{Value, json};
 
 use super::Trial;
+use crate::io::cannot_write;
 
 const FILE_NAME: &str = "trials.jsonl";
 const FORMAT_VERSION: u32 = 1;
@@ -55,10 +56,6 @@ impl Journal {
     pub fn add(&mut self, line: &impl serde::Serialize) -> Result<()> {
         self.file.write_all(format!("{}\n", json!(line)).as_bytes()).map_err(|error| cannot_write(&self.path, error))
     }
-}
-
-pub fn cannot_write(path: &Path, error: std::io::Error) -> Error {
-    Error::failure(format!("cannot write {}: {error}", path.display()))
 }
 
 fn check_header(line: &str, expected: &Value) -> Result<()> {

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use helixa_core::detector::Detector;
 use helixa_core::schedule::Slot;
+use helixa_core::settings::Resolved;
 use helixa_core::settings::set;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -70,7 +71,7 @@ impl<'a> Study<'a> {
         seed: u64,
     ) -> Result<Self> {
         let schedule = chain.schedule(detector)?;
-        let sections = schedule.settings().iter().map(|own| (own.section.to_owned(), own.values.clone().into()));
+        let sections = schedule.settings().iter().map(Resolved::entry);
         let (chain, product) = (Chain { settings: sections.collect(), ..chain.clone() }, Product::of(&schedule)?);
         let knobs = varied.iter().map(|text| Knob::parse(text, &chain.settings)).collect::<Result<_>>()?;
         if bounds.is_empty() {

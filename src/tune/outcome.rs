@@ -5,10 +5,10 @@ use std::path::Path;
 use helixa_core::{Error, Result};
 use toml::Value;
 
-use super::journal::cannot_write;
 use super::search::violation;
 use super::{Cost, Figures, Study, Trial};
 use crate::config::commented_chain;
+use crate::io::cannot_write;
 use crate::page::{Axis, Cell, Page, Plot, Point, Series, Style, Table, number};
 
 pub const CHAIN_FILE: &str = "tuned.toml";
