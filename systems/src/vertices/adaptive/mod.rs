@@ -103,10 +103,10 @@ constants! {
     struct Steps { first: u32, end: u32 }
 }
 
-/// The fused form and the other launch the same kernel, so they round alike.
 /// More steps in one launch could run out of lavapipe's loops, however few the tracks.
 const MAX_FUSED_STEPS: u32 = 64;
 
+/// The fused form and the other launch the same kernel, so they round alike.
 pub(super) fn record(adaptive: &Adaptive, is_fused: bool, line: &mut Line, sites: &mut Sites, gpu: &mut Recorder) {
     let mixture = &mut Mixture::default();
     gpu.shape_like(mixture, line);
