@@ -14,6 +14,7 @@ mod reconstruct;
 mod resolve;
 mod scan;
 mod simulate;
+mod simulation;
 mod tune;
 
 use std::process::ExitCode;

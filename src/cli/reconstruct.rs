@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use helixa_core::detector::Detector;
-use helixa_core::schedule::{Placement, Slot};
+use helixa_core::schedule::Slot;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
@@ -22,35 +22,12 @@ use crate::io::input::{Event, tpc_hits, track_list};
 use crate::io::labels::{self, Labelled};
 use crate::io::output::Output;
 use crate::io::pool::bundles;
-use crate::io::run_json::{Contents, RunInfo, StoppedEvent};
-use crate::io::sheets::{self, Extras, Names, Sheet};
+use crate::io::reconstructed::{Outline, Reconstructed};
+use crate::io::run_json::{Contents, RunInfo};
+use crate::io::sheets::{Extras, Sheet};
 use crate::io::stream::{Reader, Stream};
 use crate::io::truth::has_truth;
 use crate::io::{Format, folder_of};
-
-/// What one batch adds to a reconstruction's folder.
-pub struct Reconstructed {
-    sheets: Vec<Sheet>,
-    events: Vec<EventNotes>,
-}
-
-struct EventNotes {
-    event: u64,
-    is_stopped: bool,
-    notes: Vec<(&'static str, u32)>,
-}
-
-impl Reconstructed {
-    pub fn of(slot: &Slot, numbers: &[u64], names: &[Names], extras: Extras) -> Self {
-        let notes = slot.notes();
-        let events = numbers.iter().enumerate().map(|(event, &number)| EventNotes {
-            event: number,
-            is_stopped: notes.is_stopped(event),
-            notes: notes.of(event).collect(),
-        });
-        Self { sheets: sheets::reconstructed(slot, numbers, names, extras), events: events.collect() }
-    }
-}
 
 pub struct ReconstructionFolder {
     output: Output,
@@ -67,45 +44,35 @@ impl ReconstructionFolder {
         detector: &Arc<Detector>,
         extras: Extras,
     ) -> Result<Self> {
-        let schedule = chain.schedule(detector)?;
-        let mut info = RunInfo::new(Contents::Reconstruction, &detector.description, schedule.settings());
-        info.settings.insert("stages".to_owned(), schedule.stages().map(|(name, _)| name).collect::<Vec<_>>().into());
-        let tables = extras.tables(&schedule);
-        // A slot that has not run has empty tables, which give the columns.
-        let examples = sheets::reconstructed(&Slot::new(schedule, &Placement::default(), &tables)?, &[], &[], extras);
+        let Outline { info, tables, examples } = Outline::of(chain, detector, extras)?;
         Ok(Self { output: Output::create(folder, format, Contents::Reconstruction, &examples)?, info, tables })
     }
 
     pub fn write(&mut self, mut batch: Reconstructed) -> Result<()> {
-        for EventNotes { event, is_stopped, notes } in batch.events {
-            self.info.events += 1;
-            notes
-                .iter()
-                .for_each(|&(name, count)| *self.info.counts.entry(name.to_owned()).or_default() += u64::from(count));
-            if is_stopped {
-                self.info
-                    .stopped_events
-                    .push(StoppedEvent { event, notes: notes.iter().map(|(name, _)| (*name).to_owned()).collect() });
-            }
-        }
+        batch.events.iter().for_each(|event| self.info.add(event));
         // Evaluation may have added empty tables that the chain itself does not write.
         batch.sheets.retain(|sheet| self.output.has(sheet.name));
         self.output.write(batch.sheets)
     }
 
     pub fn finish(mut self, engine: &Engine) -> Result<()> {
-        let (backend, device) = device_of(engine);
-        (self.info.backend, self.info.device) = (backend.to_owned(), device);
-        if let Some(first) = self.info.stopped_events.first() {
-            let (count, event) = (self.info.stopped_events.len(), first.event);
-            console::message(format!(
-                "warning: events stopped at a work limit: {count}, the first being {event}; run.json lists them, and `helixa config` the limits"
-            ));
-        }
-        self.info.counts.iter().for_each(|(name, count)| console::message(format!("warning: {name}: {count}")));
-        warn_if_over_budget(engine);
+        conclude(&mut self.info, engine);
         self.output.finish(self.info)
     }
+}
+
+/// Notes the device, and warns of all that was limited or failed.
+pub fn conclude(info: &mut RunInfo, engine: &Engine) {
+    let (backend, device) = device_of(engine);
+    (info.backend, info.device) = (backend.to_owned(), device);
+    if let Some(first) = info.stopped_events.first() {
+        let (count, event) = (info.stopped_events.len(), first.event);
+        console::message(format!(
+            "warning: events stopped at a work limit: {count}, the first being {event}; run.json lists them, and `helixa config` the limits"
+        ));
+    }
+    info.counts.iter().for_each(|(name, count)| console::message(format!("warning: {name}: {count}")));
+    warn_if_over_budget(engine);
 }
 
 pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
@@ -187,14 +154,13 @@ impl<'a> Task<'a> {
         self.source_info.iter().for_each(|source| folder.info.descend_from(source));
         folder.info.modules = modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
         folder.info.ignored_columns.clone_from(ignore_column);
-        let has_links = folder.tables.contains(&"neighbours");
         // An earlier pass may have been given up, because the events were out of order.
         engine.take_times();
         let batches = bundles(stream.events, engine.adapt_to(load), |_| 1);
         let (progress, mut totals, mut first_result) = (console::progress_towards(load.events), [0; 4], None);
         let work = |slot: &mut Slot, events: &[Event<Labelled<T>>]| {
             let empty = events.iter().filter(|event| event.ids.is_empty()).count();
-            self.work(slot, events, has_links).map(|batch| (batch, empty))
+            Reconstructed::run(slot, events, self.extras).map(|batch| (batch, empty))
         };
         let mut empty_events = 0;
         engine.process_lists(batches, work, |(batch, empty)| {
@@ -224,24 +190,6 @@ impl<'a> Task<'a> {
         remove_outdated_reports(output)?;
         first_result.into_iter().for_each(|first| tell_speed(events, self.start.elapsed(), first));
         console::print(format!("{events} events{found} in {}\n", output.display()))
-    }
-
-    fn work<T: Table>(&self, slot: &mut Slot, events: &[Event<Labelled<T>>], has_links: bool) -> Result<Reconstructed> {
-        let mut largest_ids = events.iter().filter_map(|event| event.ids.last());
-        if has_links && let Some(id) = largest_ids.find(|&&id| id > i64::MAX as u64) {
-            return Err(Error::input(format!("hit id {id} does not fit the signed columns of `links`")).at(self
-                .arguments
-                .source
-                .input
-                .display()));
-        }
-        slot.run(&events.iter().map(|event| &event.table.0 as &dyn Table).collect::<Vec<_>>())?;
-        let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
-        let names: Vec<_> = events
-            .iter()
-            .map(|event| Names { ids: &event.ids, truth: event.table.1.as_ref().map(|own| (own, 0)) })
-            .collect();
-        Ok(Reconstructed::of(slot, &numbers, &names, self.extras))
     }
 }
 

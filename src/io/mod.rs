@@ -16,6 +16,7 @@ mod parquet_file;
 mod parquet_writer;
 mod pieces;
 pub mod pool;
+pub mod reconstructed;
 pub mod results;
 pub mod run_json;
 pub mod sheets;

@@ -1,0 +1,93 @@
+//! The events that some arguments ask to simulate.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use helixa_core::Result;
+use helixa_core::detector::Detector;
+use helixa_core::hits::{EventNumber, EventNumbers};
+use helixa_core::schedule::{Placement, Slot};
+use helixa_core::table::Table;
+use helixa_sim::{SimulatedEvent, Simulator};
+
+use super::arguments::{Common, Events};
+use crate::config::{Chain, Config};
+use crate::evaluate;
+use crate::explain::Labelled;
+use crate::io::modules::detector_with;
+use crate::io::output::Output;
+use crate::io::run_json::{Contents, RunInfo};
+use crate::io::sheets::Sheet;
+use crate::io::simulated;
+use crate::io::truth::EventTruth;
+use crate::report::{CutFlow, Replay, sample_of};
+
+pub struct Simulation<'a> {
+    events: &'a Events,
+    pub detector: Arc<Detector>,
+    pub simulator: Simulator,
+    /// The chain of its one stage.
+    pub chain: Chain,
+    pub info: RunInfo,
+}
+
+impl<'a> Simulation<'a> {
+    pub fn new(events: &'a Events, config: &mut Config, common: &Common) -> Result<Self> {
+        let (detector, _) = detector_with(config.detector(&events.detector)?, events.modules.as_deref())?;
+        let scenario = config.scenario(&events.scenario)?;
+        let info = RunInfo {
+            events: events.events.into(),
+            first_event: Some(events.first_event),
+            seed: Some(events.seed),
+            ..RunInfo::new(Contents::Simulation, &detector.description, &scenario.settings())
+        };
+        common.limit_threads();
+        let simulator = Simulator::new(detector.clone(), scenario, events.seed);
+        simulator.check(events.first_event..events.first_event + u64::from(events.events))?;
+        let chain = Chain { plugins: vec![simulator.clone().plugin()], settings: toml::Table::new() };
+        Ok(Self { events, detector, simulator, chain, info })
+    }
+
+    /// The table `modules`, and every other without rows.
+    pub fn first_sheets(&self) -> Result<Vec<Sheet>> {
+        let unused = Slot::new(self.chain.schedule(&self.detector)?, &Placement::default(), &[])?;
+        let mut sheets = simulated::sheets(&unused, &[]);
+        sheets.extend(self.detector.description.tpc.is_none().then(|| simulated::modules(&self.detector)));
+        Ok(sheets)
+    }
+
+    pub fn create_folder(&self, folder: &Path, common: &Common) -> Result<Output> {
+        let examples = self.first_sheets()?;
+        let mut output = Output::create(folder, common.format, Contents::Simulation, &examples)?;
+        output.write(examples).map(|()| output)
+    }
+
+    pub fn count(&self) -> usize {
+        self.events.events as usize
+    }
+
+    /// Simulates the first events again, which is quicker than reading their files.
+    pub fn replay(&self, chain: Chain) -> Result<Replay> {
+        let (description, first) = (&self.detector.description, self.events.first_event);
+        let event = |number| {
+            let SimulatedEvent { hits, tpc_hits, ids, truth, particles, .. } = self.simulator.try_event(number)?;
+            let hits: Box<dyn Table> = if description.tpc.is_some() { Box::new(tpc_hits) } else { Box::new(hits) };
+            let (rows, truth) =
+                (hits.rows(), EventTruth { hit_ids: ids.hit_id, truth, particles, ..EventTruth::default() });
+            Ok((Labelled { number, hits, truth, beam: evaluate::beam_line(description) }, rows))
+        };
+        let events = sample_of((first..first + u64::from(self.events.events)).map(event), CutFlow::ENOUGH_HITS)?;
+        Ok(Replay { detector: self.detector.clone(), chain, events })
+    }
+
+    /// Runs a slot on some of the events, and returns their numbers.
+    pub fn run(&self, slot: &mut Slot, range: Range<usize>) -> Result<Vec<u64>> {
+        let mut numbers = EventNumbers::default();
+        for index in range {
+            numbers.push(EventNumber { event: self.events.first_event + index as u64 });
+            numbers.end_event();
+        }
+        slot.run(&[&numbers]).map(|()| numbers.event)
+    }
+}

@@ -1,0 +1,89 @@
+//! What a reconstruction yields, batch by batch, for files or for memory.
+
+use std::sync::Arc;
+
+use helixa_core::detector::Detector;
+use helixa_core::schedule::{Placement, Slot};
+use helixa_core::table::Table;
+use helixa_core::{Error, Result};
+
+use super::input::Event;
+use super::labels::Labelled;
+use super::run_json::{Contents, RunInfo, StoppedEvent};
+use super::sheets::{self, Extras, Names, Sheet};
+use crate::config::Chain;
+
+/// A reconstruction before its first event.
+pub struct Outline {
+    pub info: RunInfo,
+    /// The tables that must come back from the GPU.
+    pub tables: Vec<&'static str>,
+    /// Every sheet, without rows.
+    pub examples: Vec<Sheet>,
+}
+
+impl Outline {
+    pub fn of(chain: &Chain, detector: &Arc<Detector>, extras: Extras) -> Result<Self> {
+        let schedule = chain.schedule(detector)?;
+        let mut info = RunInfo::new(Contents::Reconstruction, &detector.description, schedule.settings());
+        info.settings.insert("stages".to_owned(), schedule.stages().map(|(name, _)| name).collect::<Vec<_>>().into());
+        let tables = extras.tables(&schedule);
+        // A slot that has not run has empty tables, which give the columns.
+        let examples = sheets::reconstructed(&Slot::new(schedule, &Placement::default(), &tables)?, &[], &[], extras);
+        Ok(Self { info, tables, examples })
+    }
+}
+
+/// What one batch adds to a reconstruction.
+pub struct Reconstructed {
+    pub sheets: Vec<Sheet>,
+    pub events: Vec<EventNotes>,
+}
+
+pub struct EventNotes {
+    event: u64,
+    is_stopped: bool,
+    notes: Vec<(&'static str, u32)>,
+}
+
+impl Reconstructed {
+    /// What a slot holds after it has run.
+    pub fn of(slot: &Slot, numbers: &[u64], names: &[Names], extras: Extras) -> Self {
+        let notes = slot.notes();
+        let events = numbers.iter().enumerate().map(|(event, &number)| EventNotes {
+            event: number,
+            is_stopped: notes.is_stopped(event),
+            notes: notes.of(event).collect(),
+        });
+        Self { sheets: sheets::reconstructed(slot, numbers, names, extras), events: events.collect() }
+    }
+
+    /// Runs the slot on events of the input.
+    pub fn run<T: Table>(slot: &mut Slot, events: &[Event<Labelled<T>>], extras: Extras) -> Result<Self> {
+        let mut largest_ids = events.iter().filter_map(|event| event.ids.last());
+        if slot.is_output("neighbours")
+            && let Some(id) = largest_ids.find(|&&id| id > i64::MAX as u64)
+        {
+            return Err(Error::input(format!("hit id {id} of the input does not fit the signed columns of `links`")));
+        }
+        slot.run(&events.iter().map(|event| &event.table.0 as &dyn Table).collect::<Vec<_>>())?;
+        let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
+        let names: Vec<_> = events
+            .iter()
+            .map(|event| Names { ids: &event.ids, truth: event.table.1.as_ref().map(|own| (own, 0)) })
+            .collect();
+        Ok(Self::of(slot, &numbers, &names, extras))
+    }
+}
+
+impl RunInfo {
+    /// Counts an event, with what was limited or failed in it.
+    pub fn add(&mut self, EventNotes { event, is_stopped, notes }: &EventNotes) {
+        self.events += 1;
+        notes.iter().for_each(|&(name, count)| *self.counts.entry(name.to_owned()).or_default() += u64::from(count));
+        if *is_stopped {
+            let notes = notes.iter().map(|(name, _)| (*name).to_owned()).collect();
+            self.stopped_events.push(StoppedEvent { event: *event, notes });
+        }
+    }
+}
