@@ -108,6 +108,11 @@ impl Engine {
         self.default_pace(self.in_flight(), Load { hits_per_event, events: None, is_streamed: true }).batch
     }
 
+    /// Events in a batch. It leaves the slots and their buffers as they are, for an engine that is used again.
+    pub fn batch_for(&self, load: Load) -> usize {
+        self.resources.batch.unwrap_or_else(|| self.default_pace(self.in_flight(), load).batch)
+    }
+
     /// Settles the number of batches in flight, and returns the number of events in each.
     pub fn adapt_to(&mut self, load: Load) -> usize {
         let Pace { batch, in_flight } = self.default_pace(self.resources.in_flight.unwrap_or(1), load);

@@ -4,6 +4,7 @@
 //! Its stable interface is the command line, the settings and the files, which the manual under
 //! `docs/` describes. The library's is [`main`].
 
+mod api;
 mod bench;
 mod cli;
 mod compare;
@@ -18,6 +19,10 @@ mod presets;
 mod profile;
 mod report;
 mod tune;
+
+pub use helixa_core::{Error, ErrorKind, Result};
+
+pub use self::api::{Column, Figures, Input, Options, Reconstructor, Tables, evaluate, simulate};
 
 /// Runs the `helixa` command line on the arguments of this process.
 ///

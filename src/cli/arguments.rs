@@ -224,6 +224,9 @@ pub enum Backend {
 pub struct Common {
     #[arg(long, value_enum, default_value_t = Backend::Auto)]
     pub backend: Backend,
+    /// Take this GPU of those that `helixa devices` lists, counted from 0 [default: the first]
+    #[arg(long, value_name = "N")]
+    pub device: Option<usize>,
     /// Keep these stages on the CPU, and run the others on the GPU
     #[arg(long, value_name = "STAGE", value_delimiter = ',')]
     pub on_cpu: Vec<String>,

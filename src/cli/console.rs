@@ -1,5 +1,6 @@
 //! Results go to standard output, and everything else to standard error.
 
+use std::cell::RefCell;
 use std::fmt::{Display, Write as _};
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
@@ -18,9 +19,24 @@ pub fn print(text: impl Display) -> Result<()> {
     }
 }
 
+thread_local! {
+    static COLLECTED: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+}
+
 pub fn message(text: impl Display) {
-    // There is nowhere left to report that this failed.
-    let _ = writeln!(std::io::stderr(), "{text}");
+    COLLECTED.with_borrow_mut(|collected| match collected {
+        Some(messages) => messages.push(text.to_string()),
+        // There is nowhere left to report that this failed.
+        None => drop(writeln!(std::io::stderr(), "{text}")),
+    });
+}
+
+/// Returns the messages of this thread instead of printing them.
+pub fn collect<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Vec<String>)> {
+    let outer = COLLECTED.replace(Some(Vec::new()));
+    let outcome = work();
+    let messages = COLLECTED.replace(outer).unwrap_or_default();
+    outcome.map(|value| (value, messages))
 }
 
 /// Drawn only on a terminal.

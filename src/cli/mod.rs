@@ -1,20 +1,20 @@
 //! The command line.
 
-mod arguments;
+pub mod arguments;
 mod bench;
 mod compare;
 mod completions;
-mod console;
+pub mod console;
 mod display;
-mod evaluate;
+pub mod evaluate;
 mod explain;
 mod inspect;
 mod profile;
-mod reconstruct;
-mod resolve;
+pub mod reconstruct;
+pub mod resolve;
 mod scan;
 mod simulate;
-mod simulation;
+pub mod simulation;
 mod tune;
 
 use std::process::ExitCode;

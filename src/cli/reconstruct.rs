@@ -87,6 +87,26 @@ pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     }
 }
 
+impl Reconstruct {
+    pub fn extras(&self, job: &Job, has_truth: impl FnOnce() -> Result<bool>) -> Result<Extras> {
+        let doublets = self.keep.contains(&Kept::Doublets);
+        let extras = Extras {
+            doublets,
+            has_truth: doublets && has_truth()?,
+            seeds: self.keep.contains(&Kept::Seeds),
+            links: self.keep.contains(&Kept::Links),
+            submission: self.submission,
+        };
+        if extras.links && job.starts_from != Start::TpcHits {
+            return Err(Error::input("`--keep links` needs a chain for a TPC"));
+        }
+        if extras.submission && !job.finds_tracks {
+            return Err(Error::input("`--submission` needs a chain that finds tracks"));
+        }
+        Ok(extras)
+    }
+}
+
 struct Task<'a> {
     arguments: &'a Reconstruct,
     job: &'a Job,
@@ -97,20 +117,8 @@ struct Task<'a> {
 
 impl<'a> Task<'a> {
     fn new(arguments: &'a Reconstruct, job: &'a Job, start: Instant) -> Result<Self> {
-        let (input, doublets) = (&arguments.source.input, arguments.keep.contains(&Kept::Doublets));
-        let extras = Extras {
-            doublets,
-            has_truth: doublets && has_truth(input)?,
-            seeds: arguments.keep.contains(&Kept::Seeds),
-            links: arguments.keep.contains(&Kept::Links),
-            submission: arguments.submission,
-        };
-        if extras.links && job.starts_from != Start::TpcHits {
-            return Err(Error::input("`--keep links` needs a chain for a TPC"));
-        }
-        if extras.submission && !job.finds_tracks {
-            return Err(Error::input("`--submission` needs a chain that finds tracks"));
-        }
+        let input = &arguments.source.input;
+        let extras = arguments.extras(job, || has_truth(input))?;
         let source = folder_of(input);
         let source_info = RunInfo::read(source)?;
         if source_info.as_ref().is_some_and(|info| info.contents == Contents::Reconstruction)

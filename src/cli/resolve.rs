@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use helixa_core::detector::{Detector, Tpc};
+use helixa_core::detector::{Description, Detector, Tpc};
 use helixa_core::gpu::{Gpu, GpuOptions, adapters};
 use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::schedule::Placement;
@@ -13,9 +13,10 @@ use super::console;
 use super::evaluate::parts_of_run;
 use crate::config::{Chain, Config};
 use crate::engine::{Engine, Resources};
-use crate::io::input::{self, HitOptions, Input, read_tpc_hits};
+use crate::io::input::{self, HitOptions, Input, Supply, read_tpc_hits};
 use crate::io::layout::Layout;
-use crate::io::modules::{self, ModuleIds, detector_with};
+use crate::io::memory::{Lent, Place};
+use crate::io::modules::{self, ModuleIds};
 use crate::io::run_json::{self, RunInfo};
 use crate::io::stream::Reader;
 use crate::io::{folder_of, pool};
@@ -64,10 +65,17 @@ impl Common {
     pub fn resources(&self, chain: &Chain, options: GpuOptions) -> Result<Resources> {
         self.limit_threads();
         let (on_cpu, options) = (self.stages_on_cpu(chain)?, GpuOptions { all_checks: self.shader_checks, ..options });
-        let gpu = match self.backend {
-            Backend::Cpu => None,
-            Backend::Gpu => Some(Gpu::open_best(options)?),
-            Backend::Auto => adapters()
+        let gpu = match (self.backend, self.device) {
+            (Backend::Cpu, None) => None,
+            (Backend::Cpu, Some(_)) => {
+                return Err(Error::input("`--device` chooses a GPU, and `--backend cpu` takes none"));
+            }
+            (_, Some(number)) => {
+                let unknown = || Error::input(format!("`--device {number}`: `helixa devices` lists no such GPU"));
+                Some(Gpu::open(adapters().into_iter().nth(number).ok_or_else(unknown)?, options)?)
+            }
+            (Backend::Gpu, None) => Some(Gpu::open_best(options)?),
+            (Backend::Auto, None) => adapters()
                 .into_iter()
                 .find(|adapter| !adapter.is_software())
                 .map(|adapter| Gpu::open(adapter, options))
@@ -137,6 +145,36 @@ impl Source {
             let cause = format!("`run` wrote this folder; its events are in {}", simulation.display());
             return Err(Error::input(cause).at(self.input.display()));
         }
+        self.job(config, stated, || {
+            let layout = Layout::of(&self.input)?;
+            let found = if self.modules.is_none() { modules::find_for(&self.input, &layout)? } else { None };
+            found.iter().for_each(|path| console::message(format!("modules: {}", path.display())));
+            Ok((layout, found.map(Place::File)))
+        })
+    }
+
+    /// For tables in memory, which may bring a detector and its modules.
+    pub fn resolve_lent(
+        &self,
+        changes: &Changes,
+        detector: Option<&toml::Table>,
+        modules: Option<&Lent>,
+    ) -> Result<Job> {
+        let mut config = changes.resolve(&[Kind::Detector, Kind::Chain])?;
+        let stated = match &self.detector {
+            Some(name) => Some(config.detector(name)?),
+            None => detector.map(|own| config.detector_from(own.clone())).transpose()?,
+        };
+        self.job(config, stated, || Ok((Layout::Own, modules.map(Place::Memory))))
+    }
+
+    /// `survey` gives the layout of the hits, and the modules that come with them.
+    fn job<'a>(
+        &self,
+        mut config: Config,
+        stated: Option<Description>,
+        survey: impl FnOnce() -> Result<(Layout, Option<Place<'a>>)>,
+    ) -> Result<Job> {
         let is_stated = stated.is_some();
         // A chain that reads no hits needs none in particular.
         let description = stated.map_or_else(|| config.detector(DEFAULT_DETECTOR), Ok)?;
@@ -162,17 +200,15 @@ impl Source {
         if !is_stated {
             return Err(Error::input(format!(
                 "give `--detector`: {} has no {} that names one",
-                folder.display(),
+                folder_of(&self.input).display(),
                 run_json::FILE_NAME
             )));
         }
-        let layout = Layout::of(&self.input)?;
-        let modules =
-            self.modules.clone().map_or_else(|| modules::find_for(&self.input, &layout), |path| Ok(Some(path)))?;
-        if let (Some(path), None) = (&modules, &self.modules) {
-            console::message(format!("modules: {}", path.display()));
-        }
-        let (detector, module_ids) = detector_with(description, modules.as_deref())?;
+        let (layout, own_modules) = survey()?;
+        let (detector, module_ids) = match self.modules.clone().map(Place::File).or(own_modules) {
+            Some(place) => modules::read(&place, description).map(|(detector, ids)| (Arc::new(detector), Some(ids)))?,
+            None => (nominal, None),
+        };
         Ok(Job { detector, chain, starts_from: Start::Hits, finds_tracks, module_ids, layout })
     }
 
@@ -185,11 +221,15 @@ impl Source {
     }
 
     pub fn hits<'a>(&'a self, job: &'a Job) -> Result<Reader<'a, Hits>> {
+        self.hits_of(Supply::from(&self.input), job)
+    }
+
+    pub fn hits_of<'a>(&'a self, supply: Supply<'a>, job: &'a Job) -> Result<Reader<'a, Hits>> {
         let options = HitOptions {
             modules: job.module_ids.as_ref(),
             ignored_columns: &self.ignore_column,
             space_points_suffice: !job.finds_tracks,
         };
-        input::hits(&self.input, &job.layout, &job.detector, options)
+        input::hits(supply, &job.layout, &job.detector, options)
     }
 }

@@ -1,13 +1,17 @@
 //! Counts and residuals that add up over events, in any order.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use bevy_ecs::prelude::Resource;
+use serde::{Deserialize, Serialize};
 
 use super::{Criteria, Study};
 
 /// So many of so many.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Share {
     pub part: u64,
     pub whole: u64,
@@ -36,22 +40,43 @@ impl Share {
 }
 
 /// Figures go by the names that the report gives them.
-#[derive(Clone, Debug, Default, Resource)]
+#[derive(Clone, Debug, Default, Resource, Serialize, Deserialize)]
 pub struct Tally {
     pub(super) events: u64,
     pub(super) criteria: Option<Criteria>,
-    counts: BTreeMap<&'static str, u64>,
-    shares: BTreeMap<&'static str, Share>,
-    samples: BTreeMap<&'static str, Vec<f32>>,
+    counts: BTreeMap<Name, u64>,
+    shares: BTreeMap<Name, Share>,
+    samples: BTreeMap<Name, Sample>,
+}
+
+type Name = Cow<'static, str>;
+
+/// It is stored as the bytes of its values, which keeps them exact, finite or not.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+struct Sample(Vec<f32>);
+
+impl From<Sample> for String {
+    fn from(sample: Sample) -> Self {
+        STANDARD.encode(sample.0.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>())
+    }
+}
+
+impl TryFrom<String> for Sample {
+    type Error = base64::DecodeError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Ok(Self(STANDARD.decode(text)?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()))
+    }
 }
 
 impl Tally {
     pub(super) fn add(&mut self, name: &'static str, count: usize) {
-        *self.counts.entry(name).or_default() += count as u64;
+        *self.counts.entry(name.into()).or_default() += count as u64;
     }
 
     pub(super) fn judge(&mut self, name: &'static str, holds: bool) {
-        self.shares.entry(name).or_default().judge(holds);
+        self.shares.entry(name.into()).or_default().judge(holds);
     }
 
     /// Adds the figures by the user's criteria, which are left out unless they were asked for.
@@ -61,19 +86,20 @@ impl Tally {
             ("criteria_fake", study.fakes),
             ("criteria_duplicate", study.duplicates),
         ];
-        self.shares.extend(totals);
+        self.shares.extend(totals.map(|(name, share)| (name.into(), share)));
         self.criteria = Some(study.criteria.clone());
     }
 
     pub(super) fn sample(&mut self, name: &'static str, value: f32) {
-        self.samples.entry(name).or_default().push(value);
+        self.samples.entry(name.into()).or_default().0.push(value);
     }
 
     pub fn merge(&mut self, other: Self) {
         self.events += other.events;
-        other.counts.into_iter().for_each(|(name, count)| self.add(name, count as usize));
+        self.criteria = self.criteria.take().or(other.criteria);
+        other.counts.into_iter().for_each(|(name, count)| *self.counts.entry(name).or_default() += count);
         other.shares.into_iter().for_each(|(name, share)| self.shares.entry(name).or_default().merge(share));
-        other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().extend(values));
+        other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().0.extend(values.0));
     }
 
     /// Whether anything was added under a name.
@@ -82,7 +108,7 @@ impl Tally {
     }
 
     pub(super) fn mean(&self, name: &str) -> (usize, Option<f64>) {
-        let values = self.samples.get(name).map_or(&[][..], Vec::as_slice);
+        let values = self.samples.get(name).map_or(&[][..], |sample| &sample.0);
         (
             values.len(),
             (!values.is_empty()).then(|| values.iter().copied().map(f64::from).sum::<f64>() / values.len() as f64),
@@ -99,7 +125,7 @@ impl Tally {
 
     /// The sample's size, and its quantiles if it is not empty.
     pub(super) fn quantiles<const N: usize>(&self, name: &str, levels: [f64; N]) -> (usize, Option<[f64; N]>) {
-        let mut values = self.samples.get(name).cloned().unwrap_or_default();
+        let mut values = self.samples.get(name).cloned().unwrap_or_default().0;
         values.sort_by(f32::total_cmp);
         (values.len(), (!values.is_empty()).then(|| levels.map(|level| quantile(&values, level))))
     }

@@ -10,7 +10,7 @@ use helixa_core::{Error, Result};
 pub use super::cells::Kind;
 use super::cells::{Column, Values};
 use super::layout::parquet_parts;
-use super::pieces::{self, Pieces};
+use super::pieces::Pieces;
 use super::{csv_file, is_parquet, parquet_file};
 
 /// The columns to read. All are optional until they are asked for.
@@ -72,8 +72,7 @@ macro_rules! getters {
 
 impl Frame {
     pub fn read(path: &Path, wanted: Wanted) -> Result<Self> {
-        let Pieces { empty, pieces, .. } = Pieces::of(path, wanted)?;
-        pieces::join(empty, pieces.map(|piece| piece?()))
+        Pieces::of(path, wanted)?.whole()
     }
 
     /// The wanted columns of a file with this header.

@@ -1,7 +1,7 @@
 //! What a chain starts from: hits, or a list of tracks.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 use helixa_core::Result;
@@ -13,6 +13,7 @@ use super::frame::Kind::{AnyFloat, Finite, Id, Integer};
 use super::frame::{Frame, Kind, Wanted};
 use super::hit_maker::{HitMaker, Stated};
 use super::layout::{EventFiles, Layout};
+use super::memory::{Lent, Place};
 use super::modules::ModuleIds;
 use super::run_json::RunInfo;
 use super::stream::{Reader, Size, Table};
@@ -57,22 +58,53 @@ pub struct HitOptions<'a> {
     pub space_points_suffice: bool,
 }
 
+/// Where the rows come from.
+pub enum Supply<'a> {
+    /// A folder, or the table's own file.
+    Path(PathBuf),
+    /// With the events that exist even without a row.
+    Lent(&'a Lent<'a>, Range<u64>),
+}
+
+impl<P: AsRef<Path> + ?Sized> From<&P> for Supply<'_> {
+    fn from(input: &P) -> Self {
+        Self::Path(input.as_ref().to_owned())
+    }
+}
+
+impl<'a> Supply<'a> {
+    pub fn lent(table: &'a Lent<'a>, info: Option<&RunInfo>) -> Self {
+        Self::Lent(table, simulated_events(info))
+    }
+
+    fn place(&self, table: &str) -> Result<Place<'a>> {
+        match self {
+            Self::Path(input) => file_or_table(input, table).map(Place::File),
+            Self::Lent(table, _) => Ok(Place::Memory(table)),
+        }
+    }
+}
+
 /// The numbers of a simulation's events, among which may be empty ones.
-fn simulated_events(input: &Path) -> Result<Range<u64>> {
-    let info = if input.is_dir() { RunInfo::read(input)? } else { None };
-    Ok(match info {
-        Some(RunInfo { first_event: Some(first), events, .. }) => first..first.saturating_add(events),
+fn simulated_events(info: Option<&RunInfo>) -> Range<u64> {
+    match info {
+        Some(&RunInfo { first_event: Some(first), events, .. }) => first..first.saturating_add(events),
         _ => 0..0,
-    })
+    }
 }
 
 fn hit_table<'a, T>(
-    input: &Path,
+    input: Supply<'a>,
     wanted: Wanted<'a>,
     convert: impl Fn(&Frame, u64, Vec<usize>) -> Result<Event<T>> + Sync + 'a,
 ) -> Result<Reader<'a, T>> {
-    let (path, simulated) = (file_or_table(input, "hits")?, simulated_events(input)?);
-    Ok(Reader::Table(Table { path, wanted, simulated, convert: Box::new(convert) }))
+    let place = input.place("hits")?;
+    let simulated = match input {
+        Supply::Path(folder) if folder.is_dir() => simulated_events(RunInfo::read(&folder)?.as_ref()),
+        Supply::Path(_) => 0..0,
+        Supply::Lent(_, simulated) => simulated,
+    };
+    Ok(Reader::Table(Table { place, wanted, simulated, convert: Box::new(convert) }))
 }
 
 fn event_files<'a>(
@@ -92,7 +124,7 @@ pub fn read_tpc_hits(input: &Path, tpc: &Tpc, ignored_columns: &[String]) -> Res
 }
 
 pub fn hits<'a>(
-    input: &Path,
+    input: impl Into<Supply<'a>>,
     layout: &'a Layout,
     detector: &'a Detector,
     options: HitOptions<'a>,
@@ -101,7 +133,7 @@ pub fn hits<'a>(
     Ok(match layout {
         Layout::Own => {
             let wanted = Wanted { columns: HIT_COLUMNS, only_also: Some(options.ignored_columns) };
-            hit_table(input, wanted, move |frame, number, rows| own_hits(frame, number, rows, maker()))?
+            hit_table(input.into(), wanted, move |frame, number, rows| own_hits(frame, number, rows, maker()))?
         }
         Layout::TrackMl(events) => {
             event_files(events, move |files| trackml::read_hits(files, &mut maker(), options.ignored_columns))
@@ -132,10 +164,14 @@ fn own_hits(frame: &Frame, number: u64, rows: Vec<usize>, mut maker: HitMaker) -
     })
 }
 
-pub fn tpc_hits<'a>(input: &Path, tpc: &'a Tpc, ignored_columns: &'a [String]) -> Result<Reader<'a, TpcHits>> {
+pub fn tpc_hits<'a>(
+    input: impl Into<Supply<'a>>,
+    tpc: &'a Tpc,
+    ignored_columns: &'a [String],
+) -> Result<Reader<'a, TpcHits>> {
     let pad_rows = tpc.rows();
     hit_table(
-        input,
+        input.into(),
         Wanted { columns: TPC_COLUMNS, only_also: Some(ignored_columns) },
         move |frame, number, mut own| {
             let (sectors, rows, [y, z]) = (frame.ids("sector")?, frame.ids("row")?, frame.all_floats(["y", "z"])?);
@@ -151,7 +187,7 @@ pub fn tpc_hits<'a>(input: &Path, tpc: &'a Tpc, ignored_columns: &'a [String]) -
 }
 
 /// A user's own tracks for the vertex finder, all selected. It flags those with impossible values.
-pub fn track_list(input: &Path) -> Result<Reader<'static, TrackList>> {
+pub fn track_list<'a>(input: impl Into<Supply<'a>>) -> Result<Reader<'a, TrackList>> {
     let convert = |frame: &Frame, number, mut rows: Vec<usize>| {
         let [z0, var_z0, pt] = frame.all_floats(["z0", "var_z0", "pt"])?;
         frame.ids("event")?;
@@ -160,6 +196,6 @@ pub fn track_list(input: &Path) -> Result<Reader<'static, TrackList>> {
         let track = |&row: &usize| ListedTrack { z0: z0[row], var_z0: var_z0[row], pt: pt[row], is_selected: 1 };
         Ok(Event { number, table: rows.iter().map(track).collect(), ids })
     };
-    let (path, wanted) = (file_or_table(input, "tracks")?, Wanted::among_others(TRACK_COLUMNS));
-    Ok(Reader::Table(Table { path, wanted, simulated: 0..0, convert: Box::new(convert) }))
+    let (place, wanted) = (input.into().place("tracks")?, Wanted::among_others(TRACK_COLUMNS));
+    Ok(Reader::Table(Table { place, wanted, simulated: 0..0, convert: Box::new(convert) }))
 }

@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::path::Path;
 
-use helixa_core::Result;
+use helixa_core::{Error, Result};
 use helixa_sim::truth::{Truth, TruthRow};
 
 use super::frame::Kind::{self, Id};
 use super::frame::{Frame, Wanted, header_of};
 use super::input::Event;
 use super::layout::{EventFiles, Layout};
+use super::memory::{Lent, Place};
 use super::stream::{Reader, Size, Stream, Table};
-use super::truth::{EventTruth, read_truth};
+use super::truth::{ByEvent, EventTruth, read_truth};
 use super::{acts, folder_of, require_table, trackml};
 
 const COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id), ("particle_id", Id)];
@@ -39,6 +40,26 @@ pub fn stream<T: Send + 'static, R>(
     hits.stream_whole(|stream| consume(stream.map(label)))
 }
 
+/// As [`stream`], for a table `truth` in memory.
+pub fn stream_lent<T: Send + 'static, R>(
+    hits: &Reader<T>,
+    truth: &Lent,
+    mut consume: impl FnMut(Stream<Labelled<T>>) -> Result<R>,
+) -> Result<R> {
+    let labels = own_table(Place::Memory(truth));
+    if let Some(outcome) = hits.stream_with(&labels, attach, &mut consume)? {
+        return Ok(outcome);
+    }
+    let unknown = |number| Error::input(format!("it names a hit that event {number} does not have")).at(truth.name);
+    let mut labels: ByEvent<_> = labels.read_all()?.events.into_iter().map(|event| (event.number, event)).collect();
+    let label = |event: Event<T>| {
+        let number = event.number;
+        attach(event, labels.remove(&number)).ok_or_else(|| unknown(number))
+    };
+    let events = hits.read_all()?.events.into_iter().map(label).collect::<Result<_>>()?;
+    labels.keys().next().map_or_else(|| consume(Stream::of(events)), |&number| Err(unknown(number)))
+}
+
 /// `None` if a label's hit is not in the event.
 fn attach<T>(Event { number, table, ids }: Event<T>, labels: Option<Event<Truth>>) -> Option<Event<Labelled<T>>> {
     let (truth, named) = labels.map_or_else(|| (Truth::from_iter([]), Vec::new()), |own| (own.table, own.ids));
@@ -49,15 +70,20 @@ fn attach<T>(Event { number, table, ids }: Event<T>, labels: Option<Event<Truth>
 fn reader(input: &Path) -> Result<Option<Reader<'static, Truth>>> {
     Ok(match Layout::of(input)? {
         Layout::Own => {
-            let (path, wanted) = (require_table(folder_of(input), "truth")?, Wanted::among_others(COLUMNS));
+            let path = require_table(folder_of(input), "truth")?;
             // Labels without ids go by their place in the whole table.
             let has_ids = header_of(&path)?.iter().any(|name| name == "hit_id");
-            has_ids.then(|| Reader::Table(Table { path, wanted, simulated: 0..0, convert: Box::new(own_labels) }))
+            has_ids.then(|| own_table(path.into()))
         }
         Layout::TrackMl(events) => Some(of_files(events, |files| trackml::read_truth(files, false))),
         Layout::ActsCsv(events) => Some(of_files(events, acts::truth::read)),
         Layout::ActsParquet(..) => None,
     })
+}
+
+fn own_table(place: Place<'_>) -> Reader<'_, Truth> {
+    let wanted = Wanted::among_others(COLUMNS);
+    Reader::Table(Table { place, wanted, simulated: 0..0, convert: Box::new(own_labels) })
 }
 
 fn own_labels(frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<Event<Truth>> {

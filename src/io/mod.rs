@@ -1,7 +1,7 @@
 //! Files: tables as CSV or Parquet, and the folders that hold them.
 
 mod acts;
-mod cells;
+pub mod cells;
 mod csv_file;
 mod foreign_truth;
 pub mod frame;
@@ -9,6 +9,7 @@ mod hit_maker;
 pub mod input;
 pub mod labels;
 pub mod layout;
+pub mod memory;
 mod module_keys;
 pub mod modules;
 pub mod output;

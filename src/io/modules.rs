@@ -10,6 +10,7 @@ use helixa_core::detector::{Description, Detector, Module};
 use super::frame::Kind::{Finite, Id, Integer};
 use super::frame::{Frame, Wanted};
 use super::layout::Layout;
+use super::memory::Place;
 use super::{find_table, folder_of, module_keys};
 
 /// How far the axes may be from perpendicular unit vectors.
@@ -44,7 +45,9 @@ impl ModuleIds {
 /// A detector with the modules of a file, or else with its own.
 pub fn detector_with(description: Description, modules: Option<&Path>) -> Result<(Arc<Detector>, Option<ModuleIds>)> {
     match modules {
-        Some(path) => read(path, description).map(|(detector, ids)| (Arc::new(detector), Some(ids))),
+        Some(path) => {
+            read(&Place::File(path.to_owned()), description).map(|(detector, ids)| (Arc::new(detector), Some(ids)))
+        }
         None => Ok((Arc::new(Detector::new(description)?), None)),
     }
 }
@@ -64,11 +67,12 @@ pub fn find_for(input: &Path, layout: &Layout) -> Result<Option<PathBuf>> {
     find_table(&folder, name)?.map_or_else(|| find_table(&folder.join(".."), name), |path| Ok(Some(path)))
 }
 
-pub fn read(path: &Path, description: Description) -> Result<(Detector, ModuleIds)> {
+pub fn read(place: &Place, description: Description) -> Result<(Detector, ModuleIds)> {
     let numbers = NUMBERS.into_iter().chain(TRACKML_NUMBERS).chain(ACTS_BOUNDS).map(|name| (name, Finite));
     let columns: Vec<_> =
         IDS.map(|name| (name, Id)).into_iter().chain(numbers).chain([("bounds_type", Integer)]).collect();
-    let frame = Frame::read(path, Wanted::among_others(&columns))?;
+    let frame = place.read(Wanted::among_others(&columns))?;
+    let path = &frame.path;
     let mut rows: Vec<usize> = (0..frame.rows).collect();
     let halves;
     let (ids, layers, numbers) = if frame.optional_floats(ACTS_BOUNDS[0]).is_some() {

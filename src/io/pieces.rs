@@ -9,14 +9,14 @@ use super::frame::{Frame, Origin, Wanted};
 use super::layout::parquet_parts;
 use super::{csv_file, is_parquet, parquet_file};
 
-pub type Piece = Box<dyn FnOnce() -> Result<Frame> + Send>;
+pub type Piece<'a> = Box<dyn FnOnce() -> Result<Frame> + Send + 'a>;
 
 pub struct Pieces<'a> {
     /// The table's columns without any row.
     pub empty: Frame,
     /// An estimate, where the format gives one.
     pub rows: Option<usize>,
-    pub pieces: Box<dyn Iterator<Item = Result<Piece>> + Send + 'a>,
+    pub pieces: Box<dyn Iterator<Item = Result<Piece<'a>>> + Send + 'a>,
 }
 
 impl<'a> Pieces<'a> {
@@ -25,11 +25,16 @@ impl<'a> Pieces<'a> {
         if is_parquet(path) { Self::of_parquet(path, wanted) } else { Self::of_csv(path, wanted) }
     }
 
+    /// The whole table, decoded on this thread.
+    pub fn whole(self) -> Result<Frame> {
+        join(self.empty, self.pieces.map(|piece| piece?()))
+    }
+
     fn of_csv(path: &Path, wanted: Wanted) -> Result<Self> {
         let mut reader = csv_file::Reader::open(path)?;
         let empty = Frame::empty(path, reader.header()?, wanted, Origin::Lines(Vec::new()))?;
         let example = empty.clone();
-        let piece = move |block: csv_file::Block| -> Piece {
+        let piece = move |block: csv_file::Block| -> Piece<'a> {
             let mut frame = example.clone();
             Box::new(move || {
                 let lines = block.parse(&frame.path, frame.header.len(), &mut frame.columns)?;
@@ -53,7 +58,7 @@ impl<'a> Pieces<'a> {
                 return Err(Error::input(cause).at(reader.path.display()));
             }
             let (reader, file_start) = (Arc::new(reader), rows_before);
-            let piece = |group: usize| -> Piece {
+            let piece = |group: usize| -> Piece<'a> {
                 let (reader, mut frame, first) = (reader.clone(), example.clone(), rows_before);
                 rows_before = rows_before.saturating_add(reader.rows_of(group));
                 frame.origin = Origin::Rows { first, files: vec![(file_start, frame.path.clone())] };

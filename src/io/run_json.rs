@@ -103,23 +103,27 @@ impl RunInfo {
 
     /// `None` if the folder has no such file.
     pub fn read(folder: &Path) -> Result<Option<Self>> {
-        #[derive(Deserialize)]
-        struct Version {
-            format_version: u32,
-        }
         let path = folder.join(FILE_NAME);
         if !path.is_file() {
             return Ok(None);
         }
         let text = std::fs::read_to_string(&path).map_err(|error| Error::input(error).at(path.display()))?;
+        Self::parse(&text, &path).map(Some)
+    }
+
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u32,
+        }
         let explain =
             |error: serde_json::Error| Error::input(&error).at(format!("{}:{}", path.display(), error.line()));
-        let Version { format_version } = serde_json::from_str(&text).map_err(explain)?;
+        let Version { format_version } = serde_json::from_str(text).map_err(explain)?;
         if format_version != FORMAT_VERSION {
             let cause =
                 format!("format version {format_version} is not known to this helixa, which reads {FORMAT_VERSION}");
             return Err(Error::input(cause).at(path.display()));
         }
-        serde_json::from_str(&text).map(Some).map_err(explain)
+        serde_json::from_str(text).map_err(explain)
     }
 }

@@ -21,6 +21,7 @@ use super::truth::labels;
 pub const SUBMISSION: &str = "submission";
 
 /// A column in one of the types that files have.
+#[derive(Clone)]
 pub enum Values {
     Small(Vec<i32>),
     Large(Vec<i64>),
@@ -54,6 +55,7 @@ impl From<Column<'_>> for Values {
 }
 
 /// Some rows of one file.
+#[derive(Clone)]
 pub struct Sheet {
     pub name: &'static str,
     pub columns: Vec<(&'static str, Values)>,

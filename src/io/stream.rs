@@ -5,7 +5,6 @@
 
 use std::iter::Peekable;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -14,6 +13,7 @@ use rayon::ScopeFifo;
 
 use super::frame::{Frame, Wanted};
 use super::input::{Event, Input};
+use super::memory::Place;
 use super::pieces::{self, Pieces};
 use super::pool::{self, ahead, bundles, unbundle};
 
@@ -33,7 +33,7 @@ pub type ReadFiles<'a, T> = dyn Fn(Range<usize>) -> Result<Vec<Event<T>>> + Sync
 
 /// One table for all events.
 pub struct Table<'a, T> {
-    pub path: PathBuf,
+    pub place: Place<'a>,
     pub wanted: Wanted<'a>,
     /// Events that exist even without a row.
     pub simulated: Range<u64>,
@@ -64,6 +64,10 @@ pub struct Stream<'a, T> {
 }
 
 impl<'a, T: Send + 'a> Stream<'a, T> {
+    pub fn of(events: Vec<Event<T>>) -> Self {
+        Self { size: Size::Events(events.len()), events: Box::new(events.into_iter().map(Ok)) }
+    }
+
     /// Estimates from the first events how many rows an event has, and how many events there are.
     pub fn foresee(&mut self) -> Result<(usize, Option<usize>)> {
         let mut rest = std::mem::replace(&mut self.events, Box::new(std::iter::empty())).peekable();
@@ -215,7 +219,7 @@ impl<T: Send> Table<'_, T> {
         scope: &'s ScopeFifo<'scope>,
         order: Option<&'s Order>,
     ) -> Result<Stream<'s, T>> {
-        let Pieces { empty, rows, pieces } = Pieces::of(&self.path, self.wanted)?;
+        let Pieces { empty, rows, pieces } = self.place.pieces(self.wanted)?;
         // A column that is missing is an error even if there is no event.
         (self.convert)(&empty, 0, Vec::new())?;
         let located: Box<dyn Iterator<Item = Result<Located>> + Send> = match order {

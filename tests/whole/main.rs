@@ -7,6 +7,7 @@ mod following;
 mod foreign;
 mod gpu_runtime;
 mod kernels;
+mod library;
 mod pages;
 mod profiling;
 mod program;

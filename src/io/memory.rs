@@ -1,0 +1,141 @@
+//! Tables that a program lends from its own memory, read by the same rules as files.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use helixa_core::{Error, Result};
+
+use super::cells::{Cell, Values};
+use super::frame::{Frame, Origin, Wanted};
+use super::pieces::{Piece, Pieces};
+
+/// So many rows are converted in one job. They stay in a core's cache until they are events.
+const ROWS_PER_PIECE: usize = 1 << 17;
+
+macro_rules! columns {
+    ($($variant:ident $type:ty => $cell:ident),*) => {
+        /// Borrowed numbers. Any type will do for any column, as long as the values fit it.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub enum Column<'a> {
+            $(#[doc = concat!("Values of `", stringify!($type), "`.")] $variant(&'a [$type])),*
+        }
+
+        impl<'a> Column<'a> {
+            pub(crate) fn rows(self) -> usize {
+                match self { $(Self::$variant(values) => values.len()),* }
+            }
+
+            fn bytes(self) -> &'a [u8] {
+                match self { $(Self::$variant(values) => bytemuck::cast_slice(values)),* }
+            }
+
+            pub(crate) fn cell(self, row: usize) -> Cell {
+                match self { $(Self::$variant(values) => Cell::$cell(values[row].into())),* }
+            }
+
+            /// Fails with the first bad value and what it should have been.
+            fn append_to(self, target: &mut Values, rows: Range<usize>) -> Result<(), (String, &'static str)> {
+                let first = rows.start - target.rows();
+                match self {
+                    $(Self::$variant(values) => target
+                        .extend(values[rows].iter().map(|&value| Cell::$cell(value.into())))
+                        .map_err(|expected| (values[first + target.rows()].to_string(), expected))),*
+                }
+            }
+        }
+
+        $(impl<'a> From<&'a [$type]> for Column<'a> {
+            fn from(values: &'a [$type]) -> Self {
+                Self::$variant(values)
+            }
+        })*
+    };
+}
+
+columns!(I32 i32 => Whole, I64 i64 => Whole, U32 u32 => Whole, U64 u64 => Whole, F32 f32 => Float, F64 f64 => Float);
+
+/// Consecutive rows of a table, as named columns.
+pub type Chunk<'a> = Vec<(&'a str, Column<'a>)>;
+
+#[derive(Clone, Debug)]
+pub struct Lent<'a> {
+    pub name: &'a str,
+    /// At least one.
+    pub chunks: Vec<Chunk<'a>>,
+}
+
+impl Hash for Lent<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        for (name, column) in self.chunks.iter().flatten() {
+            (name, std::mem::discriminant(column), column.bytes()).hash(state);
+        }
+    }
+}
+
+/// Where a table is.
+#[derive(Clone)]
+pub enum Place<'a> {
+    File(PathBuf),
+    Memory(&'a Lent<'a>),
+}
+
+impl From<PathBuf> for Place<'_> {
+    fn from(path: PathBuf) -> Self {
+        Self::File(path)
+    }
+}
+
+impl<'a> Place<'a> {
+    pub(super) fn pieces(&self, wanted: Wanted<'a>) -> Result<Pieces<'a>> {
+        match self {
+            Self::File(path) => Pieces::of(path, wanted),
+            Self::Memory(table) => table.pieces(wanted),
+        }
+    }
+
+    pub fn read(&self, wanted: Wanted<'a>) -> Result<Frame> {
+        self.pieces(wanted)?.whole()
+    }
+}
+
+impl<'a> Lent<'a> {
+    fn pieces(&'a self, wanted: Wanted) -> Result<Pieces<'a>> {
+        let path = Path::new(self.name);
+        let names = |chunk: &Chunk<'a>| chunk.iter().map(|(name, _)| (*name).to_owned()).collect::<Vec<_>>();
+        let empty = Frame::empty(path, names(&self.chunks[0]), wanted, Origin::default())?;
+        let (mut spans, mut rows_before) = (Vec::new(), 0);
+        for chunk in &self.chunks {
+            let rows = chunk.first().map_or(0, |(_, column)| column.rows());
+            if let Some((name, column)) = chunk.iter().find(|(_, column)| column.rows() != rows) {
+                let cause = format!("`{name}` has {} rows, and `{}` has {rows}", column.rows(), chunk[0].0);
+                return Err(Error::input(cause).at(self.name));
+            }
+            if !chunk.iter().map(|(name, _)| name).eq(self.chunks[0].iter().map(|(name, _)| name)) {
+                return Err(Error::input("its chunks have different columns").at(self.name));
+            }
+            let span = |start| (chunk, rows_before + start, start..rows.min(start + ROWS_PER_PIECE));
+            spans.extend((0..rows).step_by(ROWS_PER_PIECE).map(span));
+            rows_before += rows;
+        }
+        let example = empty.clone();
+        let piece = move |(chunk, first, rows): (&'a Chunk<'a>, usize, Range<usize>)| -> Result<Piece<'a>> {
+            let mut frame = example.clone();
+            (frame.rows, frame.origin) = (rows.len(), Origin::Rows { first, files: vec![(0, path.to_owned())] });
+            Ok(Box::new(move || fill(frame, chunk, rows)))
+        };
+        Ok(Pieces { empty, rows: Some(rows_before), pieces: Box::new(spans.into_iter().map(piece)) })
+    }
+}
+
+fn fill(mut frame: Frame, chunk: &Chunk, rows: Range<usize>) -> Result<Frame> {
+    for index in 0..frame.columns.len() {
+        let column = &mut frame.columns[index];
+        if let Err((value, expected)) = chunk[column.position].1.append_to(&mut column.values, rows.clone()) {
+            let (row, cause) = (column.values.rows(), format!("`{}` must be {expected}, not {value}", column.name));
+            return Err(frame.error(row, cause));
+        }
+    }
+    Ok(frame)
+}
