@@ -31,10 +31,14 @@ pub fn main() -> std::process::ExitCode {
     cli::main()
 }
 
-/// For the project's own tests and benchmarks. Any release may change it.
+/// For the project's own tests, benchmarks and Python package. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub use helixa_core::gpu::adapters;
+
+    pub use crate::cli::status_of;
     pub use crate::config::{Chain, Config};
     pub use crate::engine::Engine;
     pub use crate::io::input::{HitOptions, Input, read_hits};
+    pub use crate::io::truth::has_truth;
 }

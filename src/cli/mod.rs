@@ -17,6 +17,7 @@ mod simulate;
 pub mod simulation;
 mod tune;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -24,18 +25,24 @@ use helixa_core::{ErrorKind, Result};
 
 use self::arguments::{Arguments, Command};
 
+const FAILURE: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
 pub fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    status_of(std::env::args_os()).into()
+}
+
+/// Runs a command line, whose first word names the program.
+pub fn status_of(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = Arguments::parse_from(words).command;
     std::panic::set_hook(Box::new(|panic| console::message(format!("error: internal failure: {panic}"))));
     match std::panic::catch_unwind(|| dispatch(command)) {
-        Ok(Ok(())) => ExitCode::SUCCESS,
+        Ok(Ok(())) => 0,
         Ok(Err(error)) => {
             console::message(format!("error: {error}"));
-            if error.kind() == ErrorKind::Input { ExitCode::from(BAD_INPUT) } else { ExitCode::FAILURE }
+            if error.kind() == ErrorKind::Input { BAD_INPUT } else { FAILURE }
         }
-        Err(_) => ExitCode::FAILURE,
+        Err(_) => FAILURE,
     }
 }
 
