@@ -1,7 +1,9 @@
 //! From presets, files and `--set` to a detector, a scenario and a chain.
 
 mod commented;
+mod document;
 mod field_map;
+mod hints;
 mod lines;
 
 use std::path::{Path, PathBuf};
@@ -20,8 +22,6 @@ use crate::presets::Kind;
 
 /// A longer line of `extends` is taken for a circle.
 const MAX_EXTENDS: usize = 16;
-/// The settings that name a file. In a TOML file, that name is relative to the file's folder.
-const PATHS: [[&str; 2]; 3] = [["field", "map"], ["hepmc", "signal"], ["hepmc", "pileup"]];
 /// The kinds of field. Each replaces those after it.
 const FIELDS: [&str; 3] = ["uniform", "map", "solenoid"];
 
@@ -216,11 +216,11 @@ impl Config {
             None if path.exists() || path.extension().is_some() => self.read(&path)?,
             None => {
                 let names: Vec<_> = kind.presets().iter().map(|(name, _)| *name).collect();
-                return Err(Error::input(format!(
+                return Err(self.locate(Error::input(format!(
                     "unknown {} `{name}`: give a TOML file, or one of {}",
                     kind.name(),
                     names.join(", ")
-                )));
+                ))));
             }
         };
         let Some(base) = document.remove("extends") else { return Ok(document) };
@@ -234,23 +234,15 @@ impl Config {
     }
 
     fn read(&mut self, path: &Path) -> Result<Table> {
-        let text = std::fs::read_to_string(path).map_err(|error| Error::input(error).at(path.display()))?;
-        let mut document: Table = text.parse().map_err(|error: toml::de::Error| {
-            let line = error.span().map_or(1, |span| line_at(&text, span.start));
-            Error::input(error.message()).at(format!("{}:{line}", path.display()))
-        })?;
-        for [section, key] in PATHS {
-            if let Some(Value::String(name)) = document.get_mut(section).and_then(|section| section.get_mut(key)) {
-                *name = path.with_file_name("").join(&name).to_string_lossy().into_owned();
-            }
-        }
+        let (document, text) = document::read(path)?;
         self.files.push((path.to_owned(), text));
         Ok(document)
     }
 
-    /// Adds the file and line to an error that names a "setting `key`" which came from a file.
+    /// Adds a usual cause to an error, and the file and line if it names a "setting `key`" which came from a file.
     fn locate(&self, error: Error) -> Error {
         let message = error.to_string();
+        let error = hints::for_message(&message).map_or(error, |hint| Error::input(format!("{message}; {hint}")));
         let Some(key) = message.split("setting `").nth(1).and_then(|rest| rest.split(['`', ' ']).next()) else {
             return error;
         };

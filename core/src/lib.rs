@@ -8,6 +8,7 @@ mod error;
 pub mod gpu;
 pub mod hits;
 pub mod primitives;
+pub mod reading;
 pub mod schedule;
 pub mod settings;
 pub mod table;

@@ -116,10 +116,24 @@ pub fn section<T: Settings>(document: &Table) -> Result<T> {
 /// Turns TOML into a typed value. An error names the key, starting from `path`.
 pub fn decode<T: DeserializeOwned>(path: &str, value: Value) -> Result<T> {
     require_finite(path, &value)?;
-    serde_path_to_error::deserialize(value).map_err(|error| {
+    // Only where it is needed, so that a table that is kept as TOML keeps its floats.
+    let again = |_| serde_path_to_error::deserialize(with_whole_numbers(value.clone()));
+    value.clone().try_into().or_else(again).map_err(|error| {
         let key = join(path, error.path().to_string().trim_matches('.'));
         Error::input(format!("setting `{key}`: {}", error.inner().message()))
     })
+}
+
+/// Makes 12 of 12.0. A setting that is a float takes either.
+fn with_whole_numbers(value: Value) -> Value {
+    match value {
+        Value::Float(number) if number as i64 as f64 == number => Value::Integer(number as i64),
+        Value::Array(items) => Value::Array(items.into_iter().map(with_whole_numbers).collect()),
+        Value::Table(table) => {
+            Value::Table(table.into_iter().map(|(key, own)| (key, with_whole_numbers(own))).collect())
+        }
+        other => other,
+    }
 }
 
 fn join(path: &str, key: &str) -> String {

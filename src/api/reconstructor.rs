@@ -92,8 +92,8 @@ impl Reconstructor {
         let mut call = Call { ready, input, described: described.as_ref(), extras, options: &self.options };
         match job.starts_from {
             Start::Hits => call.run(&source.hits_of(supply("hits")?, &job)?),
-            Start::TpcHits => call.run(&tpc_hits(supply("hits")?, job.tpc(), &source.ignore_column)?),
-            Start::Tracks => call.run(&track_list(supply("tracks")?)?),
+            Start::TpcHits => call.run(&tpc_hits(supply("hits")?, job.tpc(), source.options(&job))?),
+            Start::Tracks => call.run(&track_list(supply("tracks")?, source.unit)?),
         }
     }
 

@@ -9,6 +9,7 @@ use super::bench::{DEFAULT_MEGABYTES, MAX_MEGABYTES};
 use super::{compare, completions, display, evaluate, explain, profile, scan, tune};
 use crate::engine::MAX_BATCH;
 use crate::io::Format;
+use crate::io::unit::Unit;
 
 pub const DEFAULT_DETECTOR: &str = "cms-pixel";
 const MAX_THREADS: u64 = 4096;
@@ -196,9 +197,12 @@ pub struct Source {
     /// A preset or a TOML file [default: the detector's]
     #[arg(long)]
     pub chain: Option<String>,
-    /// Skip this column of the hits instead of refusing it as unknown
+    /// Skip this column of the hits without a word, even if it seems to be a misspelt one
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub ignore_column: Vec<String>,
+    /// The unit of the input's lengths and errors. Truth and results are always in mm [default: mm]
+    #[arg(long, value_enum)]
+    pub unit: Option<Unit>,
 }
 
 #[derive(Args)]

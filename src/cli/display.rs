@@ -14,6 +14,7 @@ use crate::io::folder_of;
 use crate::io::input::HitOptions;
 use crate::io::run_json::RunInfo;
 use crate::io::truth::{has_truth, read_truth};
+use crate::io::unit::Unit;
 use crate::page::write_own_file;
 use crate::presets::Kind;
 use crate::report::HitFiles;
@@ -38,9 +39,12 @@ pub struct Display {
     /// Exact sensor planes [default: those of the reconstruction, or else the table `modules` or `detectors` in INPUT or its parent]
     #[arg(long, value_name = "FILE")]
     modules: Option<PathBuf>,
-    /// Skip this column of the hits instead of refusing it as unknown
+    /// Skip this column of the hits without a word, even if it seems to be a misspelt one
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     ignore_column: Vec<String>,
+    /// The unit of the hits' lengths and errors [default: that of the reconstruction, or else mm]
+    #[arg(long, value_enum)]
+    unit: Option<Unit>,
     #[command(flatten)]
     criteria: CriteriaOptions,
     #[command(flatten)]
@@ -65,15 +69,16 @@ impl Display {
         let ignored_before = stored.and_then(|own| own.info.as_ref()).map_or(&[][..], |info| &info.ignored_columns);
         let ignored_columns = &[&self.ignore_column, ignored_before].concat();
         let space_points_suffice = stored.is_none_or(|own| own.finds() == Finds::Seeds);
+        let unit = self.unit.or(stored.and_then(|own| own.info.as_ref()?.unit));
+        let options = HitOptions { ignored_columns, unit, space_points_suffice, modules: None };
         let numbers = self.event.as_ref().map(std::slice::from_ref);
         Ok(match &files.detector.description.tpc {
             Some(tpc) => files
-                .clusters(numbers, ignored_columns)?
+                .clusters(numbers, options)?
                 .pop()
                 .map(|own| (own.number, Points::of_clusters(&own.table, own.ids, tpc))),
             None => {
-                let event =
-                    files.hits(numbers, HitOptions { ignored_columns, space_points_suffice, modules: None })?.pop();
+                let event = files.hits(numbers, options)?.pop();
                 event.map(|own| (own.number, Points::of_hits(&own.table, own.ids, &files.detector)))
             }
         })

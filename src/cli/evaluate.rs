@@ -9,6 +9,7 @@ use super::console;
 use crate::evaluate::{Criteria, Evaluation, Stored, is_tpc};
 use crate::io::pool;
 use crate::io::truth::read_truth;
+use crate::io::unit::Unit;
 use crate::page::remove_outdated;
 use crate::report::{CutFlow, Replay, Subject};
 
@@ -91,6 +92,9 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
     arguments.criteria.add_figures(&mut evaluation);
     if let Some(count) = stored.info.as_ref().map(|info| info.stopped_events.len()).filter(|&count| count > 0) {
         console::message(format!("warning: events stopped at a work limit, whose particles count as missed: {count}"));
+    }
+    if let Some(unit) = stored.info.as_ref().and_then(|info| info.unit).filter(|&unit| unit != Unit::Mm) {
+        console::message(format!("note: the hits were in {unit}, but the truth is taken to be in mm"));
     }
     if !arguments.no_report {
         let numbers: Vec<_> = truths.keys().copied().collect();

@@ -22,6 +22,7 @@ use crate::io::cannot_write;
 use crate::io::input::Input;
 use crate::io::modules::detector_with;
 use crate::io::pool::{self, ahead};
+use crate::io::unit::Unit;
 use crate::presets::Kind;
 use crate::profile::sweep::Choice;
 use crate::profile::{self, Subject, graph, trace};
@@ -39,9 +40,12 @@ pub struct Profile {
     /// A preset or a TOML file [default: the detector's]
     #[arg(long)]
     chain: Option<String>,
-    /// Skip this column of the hits instead of refusing it as unknown
+    /// Skip this column of the hits without a word, even if it seems to be a misspelt one
     #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "input")]
     ignore_column: Vec<String>,
+    /// The unit of the hits' lengths and errors [default: mm]
+    #[arg(long, value_enum, requires = "input")]
+    unit: Option<Unit>,
     /// What to simulate without INPUT, and for the sweep of pile-up
     #[arg(long, default_value = "ttbar-pu50")]
     scenario: String,
@@ -137,6 +141,7 @@ impl Profile {
             modules: self.modules.clone(),
             chain: self.chain.clone(),
             ignore_column: self.ignore_column.clone(),
+            unit: self.unit,
         })
     }
 

@@ -72,6 +72,7 @@ pub fn conclude(info: &mut RunInfo, engine: &Engine) {
         ));
     }
     info.counts.iter().for_each(|(name, count)| console::message(format!("warning: {name}: {count}")));
+    info.harvest.warning().into_iter().for_each(console::message);
     warn_if_over_budget(engine);
 }
 
@@ -82,8 +83,8 @@ pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     let task = Task::new(arguments, &job, start)?;
     match job.starts_from {
         Start::Hits => task.run(&source.hits(&job)?),
-        Start::TpcHits => task.run(&tpc_hits(&source.input, job.tpc(), &source.ignore_column)?),
-        Start::Tracks => task.run(&track_list(&source.input)?),
+        Start::TpcHits => task.run(&tpc_hits(&source.input, job.tpc(), source.options(&job))?),
+        Start::Tracks => task.run(&track_list(&source.input, source.unit)?),
     }
 }
 
@@ -158,10 +159,11 @@ impl<'a> Task<'a> {
     fn process<T: Table>(&self, engine: &mut Engine, stream: Stream<Labelled<T>>, load: Load) -> Result<()> {
         let (Reconstruct { output, common, .. }, Job { chain, detector, .. }) = (self.arguments, self.job);
         let mut folder = ReconstructionFolder::create(output, common.format, chain, detector, self.extras)?;
-        let Source { modules, ignore_column, .. } = &self.arguments.source;
+        let Source { modules, ignore_column, unit, .. } = &self.arguments.source;
         self.source_info.iter().for_each(|source| folder.info.descend_from(source));
         folder.info.modules = modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
         folder.info.ignored_columns.clone_from(ignore_column);
+        folder.info.unit = *unit;
         // An earlier pass may have been given up, because the events were out of order.
         engine.take_times();
         let batches = bundles(stream.events, engine.adapt_to(load), |_| 1);

@@ -213,7 +213,7 @@ impl Source {
     }
 
     pub fn read_tpc_hits(&self, job: &Job) -> Result<Input<TpcHits>> {
-        console::while_busy("reading hits", || read_tpc_hits(&self.input, job.tpc(), &self.ignore_column))
+        console::while_busy("reading hits", || read_tpc_hits(&self.input, job.tpc(), self.options(job)))
     }
 
     pub fn read_hits(&self, job: &Job) -> Result<Input<Hits>> {
@@ -225,11 +225,15 @@ impl Source {
     }
 
     pub fn hits_of<'a>(&'a self, supply: Supply<'a>, job: &'a Job) -> Result<Reader<'a, Hits>> {
-        let options = HitOptions {
+        input::hits(supply, &job.layout, &job.detector, self.options(job))
+    }
+
+    pub fn options<'a>(&'a self, job: &'a Job) -> HitOptions<'a> {
+        HitOptions {
             modules: job.module_ids.as_ref(),
             ignored_columns: &self.ignore_column,
+            unit: self.unit,
             space_points_suffice: !job.finds_tracks,
-        };
-        input::hits(supply, &job.layout, &job.detector, options)
+        }
     }
 }

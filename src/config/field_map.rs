@@ -1,51 +1,29 @@
-//! A field map from a CSV file with a row for each node.
+//! A field map from a table with a row for each node.
 
 use std::path::Path;
 
 use helixa_core::detector::FieldMap;
 use helixa_core::{Error, Result};
 
+use crate::io::frame::{Frame, Kind, Wanted};
+
 const COLUMNS: [&str; 4] = ["r", "z", "br", "bz"];
-
-/// The values of [`COLUMNS`], and their line.
-type Node = ([f64; 4], u64);
-
-fn fault(path: &Path, line: u64, cause: impl std::fmt::Display) -> Error {
-    Error::input(cause).at(format!("{}:{line}", path.display()))
-}
-
-fn read_nodes(path: &Path) -> Result<Vec<Node>> {
-    let unreadable = |error: csv::Error| Error::input(error).at(path.display());
-    let mut reader =
-        csv::ReaderBuilder::new().trim(csv::Trim::All).flexible(true).from_path(path).map_err(unreadable)?;
-    let (header, mut places) = (reader.headers().map_err(unreadable)?.clone(), [0; 4]);
-    for (place, name) in places.iter_mut().zip(COLUMNS) {
-        let missing = || fault(path, 1, format!("there is no column `{name}`; a field map has {}", COLUMNS.join(", ")));
-        *place = header.iter().position(|own| own == name).ok_or_else(missing)?;
-    }
-    let node = |record: csv::Result<csv::StringRecord>| {
-        let record = record.map_err(unreadable)?;
-        let (line, mut values) = (record.position().map_or(0, csv::Position::line), [0.0; 4]);
-        if record.len() != header.len() {
-            return Err(fault(path, line, format!("it has {} fields, and the header {}", record.len(), header.len())));
-        }
-        for (value, place) in values.iter_mut().zip(places) {
-            let bad =
-                || fault(path, line, format!("`{}` must be a finite number, not `{}`", &header[place], &record[place]));
-            // Adding 0 makes -0 sort as 0 does.
-            *value = record[place].parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(bad)? + 0.0;
-        }
-        Ok((values, line))
-    };
-    reader.records().map(node).collect()
-}
+/// `run.json` holds the whole map, and must stay within its own limit.
+const MAX_NODES: usize = 1_500_000;
 
 /// The rows may be in any order, but must fill a grid.
 pub fn read(path: &Path) -> Result<FieldMap> {
-    let mut nodes = read_nodes(path)?;
+    let frame = Frame::read(path, Wanted::among_others(&COLUMNS.map(|name| (name, Kind::Double))))?;
+    let columns = COLUMNS.iter().map(|name| frame.doubles(name)).collect::<Result<Vec<_>>>()?;
+    if frame.rows > MAX_NODES {
+        return Err(frame.error(MAX_NODES, format!("the map has more than the limit of {MAX_NODES} nodes")));
+    }
+    // Adding 0 makes -0 sort as 0 does.
+    let node = |row: usize| ([0, 1, 2, 3].map(|column| columns[column][row] + 0.0), row);
+    let mut nodes: Vec<_> = (0..frame.rows).map(node).collect();
     nodes.sort_by(|(a, _), (b, _)| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
     if let Some(pair) = nodes.windows(2).find(|pair| pair[0].0[..2] == pair[1].0[..2]) {
-        return Err(fault(path, pair[1].1, format!("this node is also on line {}", pair[0].1)));
+        return Err(frame.error(pair[1].1, format!("this node is also at {}", frame.place(pair[0].1))));
     }
     let [r, z] = [0, 1].map(|column| {
         let mut axis: Vec<_> = nodes.iter().map(|(values, _)| values[column]).collect();

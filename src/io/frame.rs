@@ -5,19 +5,21 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::{Error, Result};
 
 pub use super::cells::Kind;
 use super::cells::{Column, Values};
+use super::column_names::{plain, resembles};
 use super::layout::parquet_parts;
 use super::pieces::Pieces;
-use super::{csv_file, is_parquet, parquet_file};
+use super::{csv_file, is_parquet, notice, parquet_file};
 
 /// The columns to read. All are optional until they are asked for.
 #[derive(Clone, Copy)]
 pub struct Wanted<'a> {
     pub columns: &'a [(&'static str, Kind)],
-    /// If given, any column that is in neither list is an error: it may be a misspelt one.
+    /// If given, a column that is in neither list is told of, and refused if it seems to be an absent one misspelt.
     pub only_also: Option<&'a [String]>,
 }
 
@@ -33,8 +35,8 @@ pub type EventRows = (u64, Range<usize>);
 /// Where a frame's rows are in their files.
 #[derive(Clone)]
 pub(super) enum Origin {
-    /// The line of each row, in CSV.
-    Lines(Vec<u64>),
+    /// The line of the header and of each row, in CSV.
+    Lines { header: u64, rows: Vec<u64> },
     /// In Parquet, rows are counted through all parts. `files` has the first row of each.
     Rows { first: usize, files: Vec<(usize, PathBuf)> },
 }
@@ -87,7 +89,9 @@ impl Frame {
             own.values.append(&theirs.values, rows.clone());
         }
         match (&mut self.origin, &other.origin) {
-            (Origin::Lines(own), Origin::Lines(theirs)) => own.extend_from_slice(&theirs[rows.clone()]),
+            (Origin::Lines { rows: own, .. }, Origin::Lines { rows: theirs, .. }) => {
+                own.extend_from_slice(&theirs[rows.clone()])
+            }
             (Origin::Rows { first, files }, Origin::Rows { first: their_first, files: their_files }) => {
                 *first = their_first + rows.start - self.rows;
                 files.extend_from_slice(their_files);
@@ -125,30 +129,52 @@ impl Frame {
     }
 
     fn choose(&mut self, header: Vec<String>, wanted: Wanted) -> Result<()> {
-        self.header = header.iter().map(|name| name.trim().to_lowercase()).collect();
+        self.header = header.iter().map(|name| plain(name)).collect();
         for (position, found) in self.header.iter().enumerate() {
             if let Some(&(name, kind)) = wanted.columns.iter().find(|(name, _)| name == found) {
                 if self.columns.iter().any(|column| column.name == name) {
                     return Err(self.header_error(format!("two columns are named `{name}`")));
                 }
                 self.columns.push(Column { position, name, values: Values::new(kind) });
-            } else if wanted
-                .only_also
-                .is_some_and(|others| !others.iter().any(|other| other.eq_ignore_ascii_case(found)))
-            {
-                let names: Vec<_> = wanted.columns.iter().map(|(name, _)| *name).collect();
-                let advice = format!("expected some of {}; `--ignore-column '{found}'` skips it", names.join(", "));
-                return Err(self.header_error(format!("unknown column `{found}`: {advice}")));
             }
         }
         // The parts of a table may differ in the order of their columns.
         self.columns.sort_by_key(|column| column.name);
+        wanted.only_also.map_or(Ok(()), |ignored| self.check_others(wanted, ignored))
+    }
+
+    fn check_others(&self, wanted: Wanted, ignored: &[String]) -> Result<()> {
+        let names = || wanted.columns.iter().map(|(name, _)| *name);
+        let known: Vec<_> = names().map(str::to_owned).chain(ignored.iter().map(|name| plain(name))).collect();
+        let others: Vec<_> = self.header.iter().filter(|found| !known.contains(found)).collect();
+        let absent: Vec<_> = names().filter(|name| !self.has_column(name)).collect();
+        for found in &others {
+            if let Some(name) = absent.iter().find(|name| resembles(found, name)) {
+                return Err(self.header_error(format!(
+                    "unknown column `{found}`: rename it if it is `{name}`, or else give `--ignore-column '{found}'`"
+                )));
+            }
+        }
+        if !others.is_empty() {
+            let shown = others.iter().map(|name| if name.is_empty() { "one without a name" } else { name });
+            notice::tell(format!("unused columns of the hits: {}", shown.collect::<Vec<_>>().join(", ")));
+        }
         Ok(())
+    }
+
+    /// Multiplies those of some columns of floats that it has.
+    pub(super) fn scale(&mut self, names: &[&str], factor: f32) {
+        for column in self.columns.iter_mut().filter(|column| factor != 1.0 && names.contains(&column.name)) {
+            if let Values::Floats { values, .. } = &mut column.values {
+                values.iter_mut().for_each(|value| *value *= factor);
+            }
+        }
     }
 
     getters!(optional_ids, ids, u64, values in Values::Ids(values));
     getters!(optional_integers, integers, i64, values in Values::Integers(values));
     getters!(optional_floats, floats, f32, values in Values::Floats { values, .. });
+    getters!(optional_doubles, doubles, f64, values in Values::Doubles(values));
 
     /// Whether the file has a column, wanted or not.
     pub fn has_column(&self, name: &str) -> bool {
@@ -184,6 +210,9 @@ impl Frame {
     /// Sorts the rows of one event by a column of ids, which must be unique, and returns the ids.
     /// Without that column, rows are numbered from 0.
     pub fn sort_by_id(&self, rows: &mut [usize], name: &str) -> Result<Vec<u64>> {
+        if let Some(&row) = rows.get(MAX_ROWS_PER_EVENT) {
+            return Err(self.overfull(row));
+        }
         let Some(ids) = self.optional_ids(name) else { return Ok((0..rows.len() as u64).collect()) };
         rows.sort_by_key(|&row| ids[row]);
         match rows.windows(2).find(|pair| ids[pair[0]] == ids[pair[1]]) {
@@ -209,7 +238,7 @@ impl Frame {
 
     pub fn place(&self, row: usize) -> String {
         match &self.origin {
-            Origin::Lines(lines) => format!("{}:{}", self.path.display(), lines[row]),
+            Origin::Lines { rows, .. } => format!("{}:{}", self.path.display(), rows[row]),
             Origin::Rows { first, files } => {
                 let (start, path) = files.iter().rfind(|file| file.0 <= first + row).expect("every row is of a file");
                 parquet_file::place(path, first + row - start)
@@ -221,8 +250,14 @@ impl Frame {
         Error::input(cause).at(self.place(row))
     }
 
+    /// The error for the row that takes its event past the limit.
+    pub(super) fn overfull(&self, row: usize) -> Error {
+        let advice = if self.has_column("event") { "" } else { "; without a column `event`, all rows are of one" };
+        self.error(row, format!("this event has more than the limit of {MAX_ROWS_PER_EVENT} rows{advice}"))
+    }
+
     fn header_error(&self, cause: impl Display) -> Error {
-        let line = if matches!(self.origin, Origin::Lines(_)) { ":1" } else { "" };
+        let line = if let Origin::Lines { header, .. } = self.origin { format!(":{header}") } else { String::new() };
         Error::input(cause).at(format!("{}{line}", self.path.display()))
     }
 
@@ -231,14 +266,14 @@ impl Frame {
     }
 }
 
-/// The names of a file's columns, in lower case.
+/// The names of a file's columns, spelt as ours are.
 pub fn header_of(path: &Path) -> Result<Vec<String>> {
     let header = if path.is_dir() {
         return header_of(&parquet_parts(path)?[0]);
     } else if is_parquet(path) {
         parquet_file::Reader::open(path)?.header()
     } else {
-        csv_file::Reader::open(path)?.header()?
+        csv_file::Reader::open(path)?.header()?.0
     };
-    Ok(header.iter().map(|name| name.trim().to_lowercase()).collect())
+    Ok(header.iter().map(|name| plain(name)).collect())
 }

@@ -5,15 +5,18 @@ use std::collections::HashMap;
 use glam::Vec3;
 use helixa_core::detector::{Detector, Module};
 use helixa_core::hits::{Hit, Hits, MAX_COORDINATE_MM};
-use helixa_core::{NONE, Result};
+use helixa_core::{Error, NONE, Result};
 
 use super::frame::Frame;
-use super::input::Event;
+use super::input::{Event, HitOptions};
 use super::module_keys;
 use super::modules::ModuleIds;
+use super::unit::{self, Fit, Unit};
 
 /// A hit may lie so many mm beside its module, beyond five of its errors.
 const MODULE_TOLERANCE_MM: f32 = 2.0;
+/// In a smaller event the unit is looked into only after an error.
+const MIN_HITS_TO_CHECK_UNIT: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 pub struct Stated {
@@ -28,6 +31,8 @@ pub struct Stated {
 
 pub struct HitMaker<'a> {
     pub detector: &'a Detector,
+    /// That of the file.
+    pub unit: Unit,
     /// Without them, a module id only tells modules apart.
     known_modules: Option<&'a ModuleIds>,
     /// Whether module ids are keys. ACTS and TrackML give one key to different modules.
@@ -37,12 +42,34 @@ pub struct HitMaker<'a> {
 }
 
 impl<'a> HitMaker<'a> {
-    pub fn new(detector: &'a Detector, known_modules: Option<&'a ModuleIds>, has_keys: bool) -> Self {
-        Self { detector, known_modules, has_keys, other_modules: HashMap::new() }
+    pub fn new(detector: &'a Detector, options: HitOptions<'a>, has_keys: bool) -> Self {
+        let unit = options.unit.unwrap_or_default();
+        Self { detector, unit, known_modules: options.modules, has_keys, other_modules: HashMap::new() }
     }
 
-    /// One event of `rows`, which are sorted by the column `id`. An error names its row.
+    /// One event of `rows`, which are sorted by the column `id`. `state` gives lengths in the file's
+    /// unit. An error names its row.
     pub fn event(
+        &mut self,
+        frame: &Frame,
+        number: u64,
+        rows: Vec<usize>,
+        id: &str,
+        state: impl Fn(&Self, usize) -> Result<Stated, String>,
+    ) -> Result<Event<Hits>> {
+        if self.unit == Unit::Mm {
+            return self.event_in_mm(frame, number, rows, id, state);
+        }
+        let factor = self.unit.in_mm();
+        self.event_in_mm(frame, number, rows, id, |maker, row| {
+            let stated = state(maker, row)?;
+            let sigmas = stated.sigmas.map(|sigma| Some(factor * sigma?));
+            Ok(Stated { position: factor * stated.position, sigmas, ..stated })
+        })
+    }
+
+    /// As [`Self::event`], for a frame that has been converted.
+    pub fn event_in_mm(
         &mut self,
         frame: &Frame,
         number: u64,
@@ -55,7 +82,26 @@ impl<'a> HitMaker<'a> {
         let hit = |&row: &usize| {
             state(self, row).and_then(|stated| self.make(stated)).map_err(|cause| frame.error(row, cause))
         };
-        Ok(Event { number, table: rows.iter().map(hit).collect::<Result<_>>()?, ids })
+        let table = rows.iter().map(hit).collect::<Result<_>>();
+        let point = |index: usize| Some(state(self, rows[index]).ok()?.position);
+        let table = table.map_err(|error| match unit::fit(self.detector, self.unit, rows.len(), point) {
+            Fit::Good => error,
+            Fit::OtherUnit(other) => Error::input(format!("{error}; {}", self.unit.advice(other))),
+            Fit::OtherDetector => Error::input(format!("{error}; no other `--unit` fits, so check `--detector`")),
+        })?;
+        // Lengths in another unit may all happen to be near some layer.
+        if rows.len() >= MIN_HITS_TO_CHECK_UNIT {
+            self.check_unit(frame, rows.len(), point)?;
+        }
+        Ok(Event { number, table, ids })
+    }
+
+    /// Fails if so many points of a frame, converted to mm, are on the layers only in another unit.
+    pub fn check_unit(&self, frame: &Frame, count: usize, point: impl Fn(usize) -> Option<Vec3>) -> Result<()> {
+        match unit::fit(self.detector, self.unit, count, point) {
+            Fit::OtherUnit(other) => Err(Error::input(self.unit.advice(other)).at(frame.path.display())),
+            _ => Ok(()),
+        }
     }
 
     pub fn knows_modules(&self) -> bool {

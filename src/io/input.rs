@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use glam::Vec3;
 use helixa_core::Result;
 use helixa_core::detector::{Detector, Tpc};
-use helixa_core::hits::{Hits, TpcHit, TpcHits};
+use helixa_core::hits::{Hits, TpcHits};
 use helixa_systems::vertices::{ListedTrack, TrackList};
 
+use super::cluster_maker::ClusterMaker;
 use super::frame::Kind::{AnyFloat, Finite, Id, Integer};
 use super::frame::{Frame, Kind, Wanted};
 use super::hit_maker::{HitMaker, Stated};
@@ -17,6 +18,7 @@ use super::memory::{Lent, Place};
 use super::modules::ModuleIds;
 use super::run_json::RunInfo;
 use super::stream::{Reader, Size, Table};
+use super::unit::Unit;
 use super::{acts, file_or_table, trackml};
 
 const HIT_COLUMNS: &[(&str, Kind)] = &[
@@ -54,6 +56,8 @@ pub struct HitOptions<'a> {
     /// Without them, a module id only tells modules apart.
     pub modules: Option<&'a ModuleIds>,
     pub ignored_columns: &'a [String],
+    /// That of lengths and errors. Without it they are taken to be in mm, unless a TPC's seem not to be.
+    pub unit: Option<Unit>,
     /// The chain ends with seeds, so it can do without ACTS's measurements.
     pub space_points_suffice: bool,
 }
@@ -119,8 +123,8 @@ pub fn read_hits(input: &Path, detector: &Detector, options: &HitOptions) -> Res
     hits(input, &Layout::of(input)?, detector, *options)?.read_all()
 }
 
-pub fn read_tpc_hits(input: &Path, tpc: &Tpc, ignored_columns: &[String]) -> Result<Input<TpcHits>> {
-    tpc_hits(input, tpc, ignored_columns)?.read_all()
+pub fn read_tpc_hits(input: &Path, tpc: &Tpc, options: HitOptions) -> Result<Input<TpcHits>> {
+    tpc_hits(input, tpc, options)?.read_all()
 }
 
 pub fn hits<'a>(
@@ -129,7 +133,7 @@ pub fn hits<'a>(
     detector: &'a Detector,
     options: HitOptions<'a>,
 ) -> Result<Reader<'a, Hits>> {
-    let maker = move || HitMaker::new(detector, options.modules, !matches!(layout, Layout::Own));
+    let maker = move || HitMaker::new(detector, options, !matches!(layout, Layout::Own));
     Ok(match layout {
         Layout::Own => {
             let wanted = Wanted { columns: HIT_COLUMNS, only_also: Some(options.ignored_columns) };
@@ -167,33 +171,23 @@ fn own_hits(frame: &Frame, number: u64, rows: Vec<usize>, mut maker: HitMaker) -
 pub fn tpc_hits<'a>(
     input: impl Into<Supply<'a>>,
     tpc: &'a Tpc,
-    ignored_columns: &'a [String],
+    options: HitOptions<'a>,
 ) -> Result<Reader<'a, TpcHits>> {
-    let pad_rows = tpc.rows();
-    hit_table(
-        input.into(),
-        Wanted { columns: TPC_COLUMNS, only_also: Some(ignored_columns) },
-        move |frame, number, mut own| {
-            let (sectors, rows, [y, z]) = (frame.ids("sector")?, frame.ids("row")?, frame.all_floats(["y", "z"])?);
-            let hit = |&at: &usize| {
-                tpc.check_cluster(&pad_rows, sectors[at], rows[at], y[at].into(), z[at].into())
-                    .map_err(|cause| frame.error(at, cause))?;
-                Ok(TpcHit { sector: sectors[at] as u16, row: rows[at] as u16, y: y[at], z: z[at] })
-            };
-            let ids = frame.sort_by_id(&mut own, "hit_id")?;
-            Ok(Event { number, table: own.iter().map(hit).collect::<Result<_>>()?, ids })
-        },
-    )
+    let wanted = Wanted { columns: TPC_COLUMNS, only_also: Some(options.ignored_columns) };
+    let maker = ClusterMaker::new(tpc, options.unit);
+    hit_table(input.into(), wanted, move |frame, number, rows| maker.event(frame, number, rows))
 }
 
 /// A user's own tracks for the vertex finder, all selected. It flags those with impossible values.
-pub fn track_list<'a>(input: impl Into<Supply<'a>>) -> Result<Reader<'a, TrackList>> {
-    let convert = |frame: &Frame, number, mut rows: Vec<usize>| {
+pub fn track_list<'a>(input: impl Into<Supply<'a>>, unit: Option<Unit>) -> Result<Reader<'a, TrackList>> {
+    let mm = unit.unwrap_or_default().in_mm();
+    let convert = move |frame: &Frame, number, mut rows: Vec<usize>| {
         let [z0, var_z0, pt] = frame.all_floats(["z0", "var_z0", "pt"])?;
         frame.ids("event")?;
         frame.ids("track_id")?;
         let ids = frame.sort_by_id(&mut rows, "track_id")?;
-        let track = |&row: &usize| ListedTrack { z0: z0[row], var_z0: var_z0[row], pt: pt[row], is_selected: 1 };
+        let track =
+            |&row: &usize| ListedTrack { z0: mm * z0[row], var_z0: mm * mm * var_z0[row], pt: pt[row], is_selected: 1 };
         Ok(Event { number, table: rows.iter().map(track).collect(), ids })
     };
     let (place, wanted) = (input.into().place("tracks")?, Wanted::among_others(TRACK_COLUMNS));

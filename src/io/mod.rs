@@ -2,9 +2,14 @@
 
 mod acts;
 pub mod cells;
+mod cluster_maker;
+mod column_names;
 mod csv_file;
+mod csv_header;
+mod csv_numbers;
 mod foreign_truth;
 pub mod frame;
+mod harvest;
 mod hit_maker;
 pub mod input;
 pub mod labels;
@@ -12,8 +17,10 @@ pub mod layout;
 pub mod memory;
 mod module_keys;
 pub mod modules;
+mod notice;
 pub mod output;
 mod parquet_file;
+mod parquet_pages;
 mod parquet_writer;
 mod pieces;
 pub mod pool;
@@ -26,6 +33,7 @@ pub mod stream;
 mod table_writer;
 mod trackml;
 pub mod truth;
+pub mod unit;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use glam::Vec3;
 use helixa_core::Result;
 use helixa_core::detector::{Description, Detector, Module};
 
@@ -11,7 +12,8 @@ use super::frame::Kind::{Finite, Id, Integer};
 use super::frame::{Frame, Wanted};
 use super::layout::Layout;
 use super::memory::Place;
-use super::{find_table, folder_of, module_keys};
+use super::unit::{self, Fit, Unit};
+use super::{find_table, folder_of, module_keys, notice};
 
 /// How far the axes may be from perpendicular unit vectors.
 const AXIS_TOLERANCE: f32 = 1e-2;
@@ -94,11 +96,19 @@ pub fn read(place: &Place, description: Description) -> Result<(Detector, Module
         return Err(frame.error(pair[1], "this module is listed twice"));
     }
     let nominal = Detector::new(description)?;
+    let center = |index: usize| Some(Vec3::from_array([0, 1, 2].map(|axis| numbers[axis][rows[index]])));
+    // The detector leaves no doubt of the unit, which need not be that of the hits.
+    let mut factor = 1.0;
+    if let Fit::OtherUnit(unit) = unit::fit(&nominal, Unit::Mm, rows.len(), center) {
+        notice::tell(format!("{} fits the detector in {unit}, and is read so", path.display()));
+        factor = unit.in_mm();
+    }
     let module = |row: usize| {
-        let [center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] =
-            numbers.map(|column| column[row]);
+        let [x, y, z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] = numbers.map(|column| column[row]);
+        let [center_x, center_y, center_z, half_u, half_v] = [x, y, z, half_u, half_v].map(|length| factor * length);
         let layer = nominal
-            .layer_at(layers.map(|layers| layers[row]), center_x.hypot(center_y).into(), center_z.into())?
+            .layer_at(layers.map(|layers| layers[row]), center_x.hypot(center_y).into(), center_z.into())
+            .map_err(|cause| format!("{cause}; check that `--detector` is that of these modules"))?
             .into();
         check_shape(Module { layer, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v })
     };

@@ -4,22 +4,28 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use bytes::Bytes;
+use half::f16;
+use helixa_core::reading::{FREE_UNPACKED_MIB, MAX_PACKING_RATIO, max_unpacked_bytes};
 use helixa_core::{Error, Result};
-use parquet::basic::ConvertedType;
+use parquet::basic::{ConvertedType, LogicalType};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
-use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::cells::{Cell, Column, Values};
+use super::cells::{Cell, Column, ROUNDED_ADVICE, Values};
+use super::column_names::plain;
+use super::parquet_pages::Pages;
 
-/// Room is made for at most so many values on the word of a footer, which may be corrupt.
-const MAX_RESERVED_VALUES: usize = 1 << 24;
+/// What a value counts for in the limits.
+const BYTES_PER_VALUE: u64 = 8;
+/// A whole file may pack so many times better than one row group, which is in memory at once.
+const FILE_PACKING_FACTOR: u64 = 10;
+/// Longer text is no number.
+const MAX_TEXT_BYTES: usize = 64;
 
 pub fn place(path: &Path, row: usize) -> String {
     format!("{}, row {}", path.display(), row + 1)
@@ -29,6 +35,9 @@ pub fn place(path: &Path, row: usize) -> String {
 pub struct Reader {
     pub path: PathBuf,
     footer: ParquetMetaData,
+    file_bytes: u64,
+    /// Of each column, in all row groups.
+    values: Vec<u64>,
 }
 
 /// Why a column could not be read.
@@ -37,6 +46,8 @@ enum Fault {
     NoNumbers,
     /// What the first value that was not taken should have been.
     Value(&'static str),
+    /// That value is a float too large to be an exact whole number.
+    Rounded,
 }
 
 impl<E: Into<ParquetError>> From<E> for Fault {
@@ -45,11 +56,33 @@ impl<E: Into<ParquetError>> From<E> for Fault {
     }
 }
 
+/// A negative count becomes one that is past all limits.
+fn values_of(group: &RowGroupMetaData, position: usize) -> u64 {
+    (group.num_rows() as u64).max(group.column(position).num_values() as u64)
+}
+
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
-        let footer = File::open(path).map_err(|error| Error::input(error).at(path.display()))?;
-        let footer = ParquetMetaDataReader::new().parse_and_finish(&footer);
-        Ok(Self { path: path.to_owned(), footer: footer.map_err(|error| Error::input(error).at(path.display()))? })
+        let unreadable = |error| Error::input(error).at(path.display());
+        let file = File::open(path).map_err(unreadable)?;
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&file);
+        let footer = footer.map_err(|error| Error::input(error).at(path.display()))?;
+        let total =
+            |position| footer.row_groups().iter().map(|group| values_of(group, position)).fold(0, u64::saturating_add);
+        let values = (0..footer.file_metadata().schema_descr().num_columns()).map(total).collect();
+        Ok(Self { path: path.to_owned(), file_bytes: file.metadata().map_err(unreadable)?.len(), footer, values })
+    }
+
+    /// pandas stores an index that counts evenly as a note alone. A wanted column must not go missing so.
+    pub fn refuse_unstored<'a>(&self, mut wanted: impl Iterator<Item = &'a str>) -> Result<()> {
+        let note =
+            self.footer.file_metadata().key_value_metadata().into_iter().flatten().find(|own| own.key == "pandas");
+        let note: serde_json::Value = note.and_then(|own| own.value.as_ref()?.parse().ok()).unwrap_or_default();
+        let Some(index) = note["index_columns"][0]["name"].as_str().map(plain) else { return Ok(()) };
+        if wanted.any(|name| name == index) && !self.header().iter().any(|name| plain(name) == index) {
+            return Err(self.broken(format!("pandas has not stored the index `{index}`; save with `index=True`")));
+        }
+        Ok(())
     }
 
     pub fn header(&self) -> Vec<String> {
@@ -83,23 +116,46 @@ impl Reader {
         Error::input(cause).at(self.path.display())
     }
 
+    /// Refuses what the footer shows to be too large. Returns how many bytes the group may unpack to.
+    fn check_size(&self, group: usize, columns: &[Column]) -> Result<u64> {
+        let group = self.footer.row_group(group);
+        let stored = group.columns().iter().map(|chunk| chunk.compressed_size() as u64).fold(0, u64::saturating_add);
+        let most = max_unpacked_bytes(stored.min(self.file_bytes));
+        let bytes = |values: &dyn Fn(usize) -> u64| {
+            let sum = columns.iter().map(|column| values(column.position)).fold(0, u64::saturating_add);
+            sum.max(group.num_rows() as u64).saturating_mul(BYTES_PER_VALUE)
+        };
+        let (part, ratio) = if bytes(&|position| values_of(group, position)) > most {
+            ("a row group", MAX_PACKING_RATIO)
+        } else if bytes(&|position| self.values[position]) > max_unpacked_bytes(FILE_PACKING_FACTOR * self.file_bytes) {
+            ("this file", FILE_PACKING_FACTOR * MAX_PACKING_RATIO)
+        } else {
+            return Ok(most);
+        };
+        Err(self.broken(format!(
+            "{part} unpacks to more than the limit of {FREE_UNPACKED_MIB} MiB plus {ratio} times its size; \
+             if that is right, save it as several smaller files"
+        )))
+    }
+
     /// `depth` is 1 for lists, whose lengths it returns, and 0 for plain numbers.
     fn read(&self, group: usize, rows_before: usize, columns: &mut [Column], depth: i16) -> Result<Vec<usize>> {
         let mut file = File::open(&self.path).map_err(|error| self.broken(error))?;
-        let (rows, mut common) = (self.rows_of(group), None);
+        let (rows, max_bytes, mut common) = (self.rows_of(group), self.check_size(group, columns)?, None);
         for Column { position, name, values } in columns {
             let (chunk, earlier) = (self.footer.row_group(group).column(*position), values.rows());
             let lengths = if chunk.column_descr().max_rep_level() == depth {
-                read_chunk(&mut file, chunk, rows, values)
+                read_chunk(&mut file, chunk, rows, max_bytes, values)
             } else {
                 Err(Fault::NoNumbers)
             };
+            let at_value = |cause: String| Error::input(cause).at(place(&self.path, rows_before + values.rows()));
             let lengths = lengths.map_err(|fault| match fault {
                 Fault::Broken(error) => self.broken(format!("column `{name}`: {error}")),
                 Fault::NoNumbers if depth == 0 => self.broken(format!("column `{name}` must hold plain numbers")),
                 Fault::NoNumbers => self.broken(format!("column `{name}` must hold lists of numbers")),
-                Fault::Value(demand) => Error::input(format!("`{name}` must be {demand}"))
-                    .at(place(&self.path, rows_before + values.rows())),
+                Fault::Value(demand) => at_value(format!("`{name}` must be {demand}")),
+                Fault::Rounded => at_value(format!("`{name}` must be a whole number; {ROUNDED_ADVICE}")),
             })?;
             if rows != if depth == 0 { values.rows() - earlier } else { lengths.len() } {
                 return Err(self.broken(format!("column `{name}` is cut short")));
@@ -113,15 +169,32 @@ impl Reader {
 }
 
 /// Fetches a column of a row group in one read, where the library would make several for each page.
-fn open_chunk(file: &mut File, chunk: &ColumnChunkMetaData, rows: usize) -> Result<ColumnReader, Fault> {
+fn open_chunk(
+    file: &mut File,
+    chunk: &ColumnChunkMetaData,
+    rows: usize,
+    max_bytes: u64,
+) -> Result<ColumnReader, Fault> {
     let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
     let length = u64::try_from(chunk.compressed_size())?;
     file.seek(SeekFrom::Start(start.try_into()?))?;
     let mut bytes = Vec::with_capacity(length.min(file.metadata()?.len()) as usize);
     file.take(length).read_to_end(&mut bytes)?;
-    let moved = chunk.clone().into_builder().set_dictionary_page_offset(None).set_data_page_offset(0).build()?;
-    let pages = SerializedPageReader::new(Arc::new(Bytes::from(bytes)), &moved, rows, None)?;
+    let pages = Pages::new(Bytes::from(bytes), chunk, rows, max_bytes)?;
     Ok(get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))
+}
+
+fn decimal(digits: i128, scale: i32) -> Cell {
+    match 10i128.checked_pow(scale as u32) {
+        Some(unit) if digits % unit == 0 => Cell::Whole(digits / unit),
+        _ => Cell::Float(digits as f64 / 10f64.powi(scale)),
+    }
+}
+
+/// A decimal's digits are a signed number with its highest byte first.
+fn digits_of(bytes: &[u8]) -> Option<i128> {
+    let (&first, rest) = bytes.split_first().filter(|_| bytes.len() <= size_of::<i128>())?;
+    Some(rest.iter().fold((first as i8).into(), |sum: i128, &byte| sum << 8 | i128::from(byte)))
 }
 
 /// Appends to `values`, and returns the lengths of the lists, if it holds any.
@@ -129,29 +202,44 @@ fn read_chunk(
     file: &mut File,
     chunk: &ColumnChunkMetaData,
     rows: usize,
+    max_bytes: u64,
     values: &mut Values,
 ) -> Result<Vec<usize>, Fault> {
-    use ConvertedType::{INT_8, INT_16, INT_32, INT_64, NONE, UINT_8, UINT_16, UINT_32, UINT_64};
-    let descriptor = chunk.column_descr();
-    let is_unsigned = matches!(descriptor.converted_type(), UINT_8 | UINT_16 | UINT_32 | UINT_64);
-    if !is_unsigned && !matches!(descriptor.converted_type(), NONE | INT_8 | INT_16 | INT_32 | INT_64) {
-        return Err(Fault::NoNumbers);
-    }
+    use ColumnReader::*;
+    use ConvertedType::{DECIMAL, ENUM, INT_8, INT_16, INT_32, INT_64, NONE, UINT_8, UINT_16, UINT_32, UINT_64, UTF8};
     if rows == 0 {
         return Ok(Vec::new());
     }
-    let target = Target { rows, descriptor, values };
-    let whole = |signed: i128, unsigned: i128| Cell::Whole(if is_unsigned { unsigned } else { signed });
-    match open_chunk(file, chunk, rows)? {
-        ColumnReader::BoolColumnReader(reader) => target.fill(reader, |value| Cell::Whole(value.into())),
-        ColumnReader::Int32ColumnReader(reader) => {
-            target.fill(reader, |value| whole(value.into(), (value as u32).into()))
+    let descriptor = chunk.column_descr();
+    let (target, scale) = (Target { rows, descriptor, values }, descriptor.type_scale());
+    let is_half = descriptor.logical_type_ref() == Some(&LogicalType::Float16);
+    let whole = |value: i128| Some(Cell::Whole(value));
+    let of_bytes = |bytes: &[u8]| Some(decimal(digits_of(bytes)?, scale));
+    match (open_chunk(file, chunk, rows, max_bytes)?, descriptor.converted_type()) {
+        (BoolColumnReader(reader), _) => target.fill(reader, |&value| whole(value.into())),
+        (Int32ColumnReader(reader), NONE | INT_8 | INT_16 | INT_32) => {
+            target.fill(reader, |&value| whole(value.into()))
         }
-        ColumnReader::Int64ColumnReader(reader) => {
-            target.fill(reader, |value| whole(value.into(), (value as u64).into()))
+        (Int64ColumnReader(reader), NONE | INT_64) => target.fill(reader, |&value| whole(value.into())),
+        (Int32ColumnReader(reader), UINT_8 | UINT_16 | UINT_32) => {
+            target.fill(reader, |&value| whole((value as u32).into()))
         }
-        ColumnReader::FloatColumnReader(reader) => target.fill(reader, |value| Cell::Float(value.into())),
-        ColumnReader::DoubleColumnReader(reader) => target.fill(reader, Cell::Float),
+        (Int64ColumnReader(reader), UINT_64) => target.fill(reader, |&value| whole((value as u64).into())),
+        (FloatColumnReader(reader), _) => target.fill_floats(reader, f32::MANTISSA_DIGITS, |&value| Some(value.into())),
+        (DoubleColumnReader(reader), _) => target.fill_floats(reader, f64::MANTISSA_DIGITS, |&value| Some(value)),
+        (FixedLenByteArrayColumnReader(reader), _) if is_half => {
+            target.fill_floats(reader, f16::MANTISSA_DIGITS, |value| {
+                Some(f16::from_le_bytes(value.data().try_into().ok()?).to_f64())
+            })
+        }
+        (Int32ColumnReader(reader), DECIMAL) => target.fill(reader, |&value| Some(decimal(value.into(), scale))),
+        (Int64ColumnReader(reader), DECIMAL) => target.fill(reader, |&value| Some(decimal(value.into(), scale))),
+        (FixedLenByteArrayColumnReader(reader), DECIMAL) => target.fill(reader, |value| of_bytes(value.data())),
+        (ByteArrayColumnReader(reader), DECIMAL) => target.fill(reader, |value| of_bytes(value.data())),
+        // The categories of Polars are always text.
+        (ByteArrayColumnReader(reader), UTF8 | ENUM) => target.fill(reader, |value| {
+            Cell::parse(str::from_utf8(Some(value.data()).filter(|text| text.len() <= MAX_TEXT_BYTES)?).ok()?.trim())
+        }),
         _ => Err(Fault::NoNumbers),
     }
 }
@@ -163,13 +251,37 @@ struct Target<'a> {
 }
 
 impl Target<'_> {
+    /// A float with so many binary digits holds only whole numbers below their power of two exactly.
+    fn fill_floats<T: DataType>(
+        self,
+        reader: ColumnReaderImpl<T>,
+        digits: u32,
+        convert: impl Fn(&T::T) -> Option<f64>,
+    ) -> Result<Vec<usize>, Fault> {
+        if !self.values.are_whole() {
+            return self.fill(reader, |value| convert(value).map(Cell::Float));
+        }
+        let is_rounded = |value: f64| value.is_finite() && value.abs() >= (1u64 << digits) as f64;
+        self.fill_or(reader, Fault::Rounded, |own| convert(own).filter(|&own| !is_rounded(own)).map(Cell::Float))
+    }
+
     fn fill<T: DataType>(
         self,
+        reader: ColumnReaderImpl<T>,
+        convert: impl Fn(&T::T) -> Option<Cell>,
+    ) -> Result<Vec<usize>, Fault> {
+        self.fill_or(reader, Fault::Value("a number"), convert)
+    }
+
+    /// Stops with `unfit` at a value that does not convert.
+    fn fill_or<T: DataType>(
+        self,
         mut reader: ColumnReaderImpl<T>,
-        convert: impl Fn(T::T) -> Cell,
+        unfit: Fault,
+        convert: impl Fn(&T::T) -> Option<Cell>,
     ) -> Result<Vec<usize>, Fault> {
         let (mut levels, mut repeats) = (Vec::new(), Vec::new());
-        let mut stored = Vec::with_capacity(self.rows.min(MAX_RESERVED_VALUES));
+        let mut stored = Vec::with_capacity(self.rows);
         reader.read_records(self.rows, Some(&mut levels), Some(&mut repeats), &mut stored)?;
         // A lower level than this stands for an empty list.
         let (entry, present) = (self.descriptor.repeated_ancestor_def_level(), self.descriptor.max_def_level());
@@ -179,13 +291,17 @@ impl Target<'_> {
             lengths.push(length + usize::from(level >= entry));
         }
         let has_gaps = levels.len() > stored.len();
-        let mut stored = stored.into_iter().map(convert);
+        // This search is compiled away for the types whose values all convert.
+        let first_unfit = stored.iter().position(|value| convert(value).is_none());
+        let mut stored =
+            stored[..first_unfit.unwrap_or(stored.len())].iter().map(|value| convert(value).unwrap_or(Cell::Empty));
         let outcome = if has_gaps {
-            let cell = |level| if level == present { stored.next().unwrap_or(Cell::Empty) } else { Cell::Empty };
-            self.values.extend(levels.into_iter().filter(|&level| level >= entry).map(cell))
+            let cell = |level| if level == present { stored.next() } else { Some(Cell::Empty) };
+            self.values.extend(levels.into_iter().filter(|&level| level >= entry).map_while(cell))
         } else {
             self.values.extend(stored)
         };
-        outcome.map(|()| lengths).map_err(Fault::Value)
+        outcome.map_err(Fault::Value)?;
+        if first_unfit.is_some() { Err(unfit) } else { Ok(lengths) }
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::{Error, Result};
 
 use super::frame::{Frame, Origin, Wanted};
@@ -32,13 +33,14 @@ impl<'a> Pieces<'a> {
 
     fn of_csv(path: &Path, wanted: Wanted) -> Result<Self> {
         let mut reader = csv_file::Reader::open(path)?;
-        let empty = Frame::empty(path, reader.header()?, wanted, Origin::Lines(Vec::new()))?;
+        let (names, header) = reader.header()?;
+        let empty = Frame::empty(path, names, wanted, Origin::Lines { header, rows: Vec::new() })?;
         let example = empty.clone();
         let piece = move |block: csv_file::Block| -> Piece<'a> {
             let mut frame = example.clone();
             Box::new(move || {
                 let lines = block.parse(&frame.path, frame.header.len(), &mut frame.columns)?;
-                (frame.rows, frame.origin) = (lines.len(), Origin::Lines(lines));
+                (frame.rows, frame.origin) = (lines.len(), Origin::Lines { header, rows: lines });
                 Ok(frame)
             })
         };
@@ -48,6 +50,7 @@ impl<'a> Pieces<'a> {
     fn of_parquet(path: &Path, wanted: Wanted<'a>) -> Result<Self> {
         let parts = if path.is_dir() { parquet_parts(path)? } else { vec![path.to_owned()] };
         let first = parquet_file::Reader::open(&parts[0])?;
+        first.refuse_unstored(wanted.columns.iter().map(|(name, _)| *name))?;
         let (empty, rows) =
             (Frame::empty(path, first.header(), wanted, Origin::default())?, first.rows().saturating_mul(parts.len()));
         let (expected, mut rows_before) = (empty.column_names(), 0usize);
@@ -77,9 +80,13 @@ impl<'a> Pieces<'a> {
 
 /// The whole table from its decoded pieces.
 pub fn join(mut whole: Frame, pieces: impl Iterator<Item = Result<Frame>>) -> Result<Frame> {
+    let is_one_event = !whole.has_column("event") && !whole.has_column("event_id");
     for piece in pieces {
         let piece = piece?;
         whole.append(&piece, 0..piece.rows);
+        if is_one_event && whole.rows > MAX_ROWS_PER_EVENT {
+            return Err(whole.overfull(MAX_ROWS_PER_EVENT));
+        }
     }
     Ok(whole)
 }

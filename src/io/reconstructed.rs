@@ -7,6 +7,7 @@ use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
+use super::harvest::Harvest;
 use super::input::Event;
 use super::labels::Labelled;
 use super::run_json::{Contents, RunInfo, StoppedEvent};
@@ -44,6 +45,7 @@ pub struct EventNotes {
     event: u64,
     is_stopped: bool,
     notes: Vec<(&'static str, u32)>,
+    harvest: Harvest,
 }
 
 impl Reconstructed {
@@ -54,6 +56,7 @@ impl Reconstructed {
             event: number,
             is_stopped: notes.is_stopped(event),
             notes: notes.of(event).collect(),
+            harvest: Harvest::of(slot, event, names[event].ids.len()),
         });
         Self { sheets: sheets::reconstructed(slot, numbers, names, extras), events: events.collect() }
     }
@@ -78,8 +81,9 @@ impl Reconstructed {
 
 impl RunInfo {
     /// Counts an event, with what was limited or failed in it.
-    pub fn add(&mut self, EventNotes { event, is_stopped, notes }: &EventNotes) {
+    pub fn add(&mut self, EventNotes { event, is_stopped, notes, harvest }: &EventNotes) {
         self.events += 1;
+        self.harvest.add(*harvest);
         notes.iter().for_each(|&(name, count)| *self.counts.entry(name.to_owned()).or_default() += u64::from(count));
         if *is_stopped {
             let notes = notes.iter().map(|(name, _)| (*name).to_owned()).collect();

@@ -5,13 +5,19 @@ use std::fmt;
 use std::path::Path;
 
 use helixa_core::detector::Description;
+use helixa_core::reading::read_text;
 use helixa_core::schedule::Time;
 use helixa_core::settings::Resolved;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::harvest::Harvest;
+use super::unit::Unit;
+
 pub const FILE_NAME: &str = "run.json";
 const FORMAT_VERSION: u32 = 1;
+/// Room for the largest field map.
+const MAX_MIB: u64 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,11 +55,15 @@ pub struct RunInfo {
     /// In a reconstruction, the settings of that simulation. Earlier versions of the program wrote none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scenario: Option<toml::Table>,
-    /// What `--modules` and `--ignore-column` named, so that the input can be read again in the same way.
+    /// What `--modules`, `--ignore-column` and `--unit` named, so that the input can be read again in the same way.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modules: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored_columns: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
+    #[serde(skip)]
+    pub harvest: Harvest,
     pub backend: String,
     pub device: String,
     /// Anything that was limited or failed, summed over the events.
@@ -81,6 +91,8 @@ impl RunInfo {
             scenario: None,
             modules: None,
             ignored_columns: Vec::new(),
+            unit: None,
+            harvest: Harvest::default(),
             backend: "cpu".to_owned(),
             device: "CPU".to_owned(),
             counts: BTreeMap::new(),
@@ -107,7 +119,7 @@ impl RunInfo {
         if !path.is_file() {
             return Ok(None);
         }
-        let text = std::fs::read_to_string(&path).map_err(|error| Error::input(error).at(path.display()))?;
+        let text = read_text(&path, MAX_MIB)?;
         Self::parse(&text, &path).map(Some)
     }
 

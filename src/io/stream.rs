@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::{Error, Result};
 use rayon::ScopeFifo;
 
@@ -273,12 +274,16 @@ fn runs_of(frame: Frame) -> Vec<Run> {
 /// An event may go on in the next piece.
 fn joined_runs(mut runs: Peekable<impl Iterator<Item = Result<Run>>>) -> impl Iterator<Item = Result<Located>> {
     std::iter::from_fn(move || {
-        Some(runs.next()?.map(|(number, frame, rows)| {
-            let mut own = vec![(frame, rows)];
+        Some(runs.next()?.and_then(|(number, frame, rows)| {
+            let (mut count, mut own) = (rows.len(), vec![(frame, rows)]);
             while let Some(Ok((_, frame, rows))) = runs.next_if(|run| run.as_ref().is_ok_and(|run| run.0 == number)) {
+                if count + rows.len() > MAX_ROWS_PER_EVENT {
+                    return Err(frame.overfull(rows.start + MAX_ROWS_PER_EVENT.saturating_sub(count)));
+                }
+                count += rows.len();
                 own.push((frame, rows));
             }
-            (number, Rows::Runs(own))
+            Ok((number, Rows::Runs(own)))
         }))
     })
 }

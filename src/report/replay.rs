@@ -63,9 +63,9 @@ impl<'a> HitFiles<'a> {
     }
 
     /// The same for a TPC.
-    pub fn clusters(&self, numbers: Option<&[u64]>, ignored_columns: &[String]) -> Result<Vec<Event<TpcHits>>> {
+    pub fn clusters(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<TpcHits>>> {
         let tpc = self.detector.description.tpc.as_ref().ok_or_else(|| Error::input("this detector is no TPC"))?;
-        self.choose(&input::tpc_hits(self.input, tpc, ignored_columns)?, numbers)
+        self.choose(&input::tpc_hits(self.input, tpc, options)?, numbers)
     }
 
     fn choose<T: Send>(&self, reader: &Reader<T>, numbers: Option<&[u64]>) -> Result<Vec<Event<T>>> {
@@ -103,10 +103,10 @@ impl Replay {
         let space_points_suffice = Product::of(&chain.schedule(&files.detector)?)? == Product::Seeds;
         let hits_of = |number| truths.get(number).map_or(0, |truth| truth.hit_ids.len());
         let numbers = sample_of(numbers.iter().map(|number| Ok((*number, hits_of(number)))), enough_hits)?;
+        let options = HitOptions { space_points_suffice, ignored_columns, unit: info.unit, modules: None };
         let events = if files.detector.description.tpc.is_some() {
-            labelled(files.clusters(Some(&numbers), ignored_columns)?, truths, &files.detector)
+            labelled(files.clusters(Some(&numbers), options)?, truths, &files.detector)
         } else {
-            let options = HitOptions { space_points_suffice, ignored_columns, modules: None };
             labelled(files.hits(Some(&numbers), options)?, truths, &files.detector)
         };
         Ok(Self { detector: files.detector, chain, events })

@@ -11,6 +11,8 @@ use crate::{Error, Result, settings};
 
 const MAX_LAYERS: usize = 256;
 const MAX_MODULES_IN_A_ROW: f64 = 1000.0;
+/// The largest trackers have a few tens of thousands.
+const MAX_MODULES: f64 = 2e6;
 /// A module that is turned further shows the tracks little but its edge.
 const MAX_TILT_RAD: f64 = 1.2;
 
@@ -139,6 +141,13 @@ pub struct LayerDescription {
     pub disk: Option<Disk>,
 }
 
+impl LayerDescription {
+    fn modules(&self) -> f64 {
+        let in_barrel = self.barrel.iter().map(|own| f64::from(own.staves) * f64::from(own.modules_per_stave));
+        in_barrel.chain(self.disk.iter().flat_map(|disk| &disk.rings).map(|ring| ring.modules.into())).sum()
+    }
+}
+
 /// Material that measures nothing: a tube if both `r` are equal, a plate if both `z` are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -210,6 +219,8 @@ impl Description {
         }
         description.sensors.iter().try_for_each(|(name, sensor)| validate_sensor(name, sensor))?;
         (0..description.layers.len()).try_for_each(|index| description.validate_layer(index))?;
+        let modules: f64 = description.layers.iter().map(LayerDescription::modules).sum();
+        check("layers (their number of modules)", modules, between(0.0, MAX_MODULES))?;
         description.passive.iter().try_for_each(validate_passive)?;
         extents::check(&description).map(|()| description)
     }

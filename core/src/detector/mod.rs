@@ -100,9 +100,10 @@ impl Detector {
             .ok_or_else(|| format!("detector `{name}` has no layer {index}, only 0 to {}", layers.len() - 1))?;
         let distance = layer.distance(r, z);
         if distance > LAYER_TOLERANCE_MM + LAYER_TOLERANCE_SHARE * layer.position.abs() {
-            let place =
-                format!("r = {r:.1}, z = {z:.1} is {distance:.1} mm from layer {} of detector `{name}`", layer.name);
-            return Err(format!("{place}; lengths must be in mm, and the detector the right one"));
+            return Err(format!(
+                "r = {r:.1}, z = {z:.1} is {distance:.1} mm from layer {} of detector `{name}`",
+                layer.name
+            ));
         }
         Ok(index as u16)
     }

@@ -148,7 +148,7 @@ impl Tpc {
         let pads = pads.ok_or_else(|| format!("the TPC has no row {row}, only 0 to {}", rows.len() - 1))?;
         let [slack_y, slack_z] = (self.errors.variances(pads.pad_length, 1.0, 1.0, ClusterErrors::MAX_SLOPE))
             .map(|variance| SIGMAS_OF_TOLERANCE * variance.sqrt());
-        let hint = "lengths must be in mm, and in the sector's frame";
+        let hint = "lengths must be in the sector's frame, and the detector the right one";
         if y.is_nan() || y.abs() > pads.edge + slack_y {
             return Err(format!("`y` = {y:.1} is far outside row {row}, which ends at ±{:.1}; {hint}", pads.edge));
         }

@@ -10,19 +10,16 @@ mod record;
 mod tests;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
-use flate2::bufread::MultiGzDecoder;
-use helixa_core::{Error, Result};
+use helixa_core::{Error, Result, reading};
 
 use self::parse::Parser;
 use crate::generate::{Generated, GeneratedCollision, PlannedDecay};
 use crate::species::Species;
-
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 #[derive(Debug)]
 pub struct Records {
@@ -78,15 +75,9 @@ fn spool_failure(path: &Path, cause: io::Error) -> Error {
     Error::failure(format!("cannot keep the records of {} in {}: {cause}", path.display(), folder.display()))
 }
 
-fn open(path: &Path) -> io::Result<Box<dyn BufRead>> {
-    let mut file = BufReader::new(File::open(path)?);
-    let is_gzipped = file.fill_buf()?.starts_with(&GZIP_MAGIC);
-    Ok(if is_gzipped { Box::new(BufReader::new(MultiGzDecoder::new(file))) } else { Box::new(file) })
-}
-
 impl Records {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut parser = Parser::new(open(path).map_err(|error| Error::input(error).at(path.display()))?);
+        let mut parser = Parser::new(reading::open(path)?);
         let failed = |cause| spool_failure(path, cause);
         let (mut spool, mut starts) = (BufWriter::new(tempfile::tempfile().map_err(failed)?), vec![0]);
         let blame = |(line, cause)| Error::input(cause).at(format!("{}:{line}", path.display()));

@@ -4,6 +4,7 @@ use std::io::BufRead;
 use std::str::{FromStr, SplitWhitespace};
 
 use glam::DVec3;
+use helixa_core::reading::{MAX_ROWS_PER_EVENT, read_line};
 
 use super::record::{Fault, Record, RecordedParticle, RecordedVertex};
 
@@ -60,6 +61,9 @@ impl Fields<'_> {
 fn event(line: usize, mut fields: Fields) -> Result<Record, String> {
     fields.whole::<i64>("event number")?;
     let stated = [fields.whole("number of vertices")?, fields.whole("number of particles")?];
+    if stated.iter().any(|&count| count > MAX_ROWS_PER_EVENT) {
+        return Err(format!("this event has more than the limit of {MAX_ROWS_PER_EVENT} vertices or particles"));
+    }
     Ok(Record::new(line, stated, fields.position()?.unwrap_or_default()))
 }
 
@@ -114,7 +118,7 @@ impl<R: BufRead> Parser<R> {
         loop {
             bytes.clear();
             self.line += 1;
-            if self.input.read_until(b'\n', &mut bytes).map_err(|error| (self.line, error.to_string()))? == 0 {
+            if read_line(&mut self.input, &mut bytes).map_err(|error| (self.line, error.to_string()))? == 0 {
                 return Ok(self.open.take());
             }
             let text = String::from_utf8_lossy(&bytes);
@@ -144,6 +148,9 @@ impl<R: BufRead> Parser<R> {
             // Weights, their names, tools and attributes.
             ("W" | "N" | "T" | "A", _) => {}
             ("U" | "P" | "V", None) => return Err(format!("a `{kind}` line comes before the first `E` line")),
+            ("P" | "V", Some(record)) if record.is_overfull() => {
+                return Err("this event has more particles or vertices than its `E` line states".to_owned());
+            }
             ("U", Some(record)) => record.units = units(fields)?,
             ("P", Some(record)) => record.particles.push(particle(line, fields, record.particles.len() + 1)?),
             ("V", Some(record)) => record.vertices.push(vertex(line, rest)?),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use glam::DVec3;
+use helixa_core::reading::MAX_ROWS_PER_EVENT;
 
 use crate::generate::{Generated, GeneratedCollision, PlannedDecay};
 use crate::species::{Species, charge_in_thirds};
@@ -60,6 +61,11 @@ impl RecordedParticle {
 impl Record {
     pub fn new(line: usize, stated: [usize; 2], position: DVec3) -> Self {
         Self { line, stated, position, units: [1.0; 2], particles: Vec::new(), vertices: Vec::new() }
+    }
+
+    /// Whether it has outgrown any count that it may state. A smaller excess is blamed on the `E` line.
+    pub fn is_overfull(&self) -> bool {
+        self.particles.len().max(self.vertices.len()) > MAX_ROWS_PER_EVENT
     }
 
     fn check_count(&self, name: &str, stated: usize, found: usize) -> Result<(), Fault> {

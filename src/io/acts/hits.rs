@@ -16,6 +16,7 @@ use crate::io::hit_maker::{HitMaker, Stated};
 use crate::io::input::Event;
 use crate::io::layout::{EventFiles, MEASUREMENTS, SPACE_POINTS};
 use crate::io::module_keys::from_geometry_id;
+use crate::io::unit::Unit;
 
 /// The second measurement of a pixel's space point.
 const NO_MEASUREMENT: u64 = u64::MAX;
@@ -26,6 +27,11 @@ const POINT_IDS: [&str; 2] = ["measurement_id_1", "measurement_id"];
 const POINT_MODULES: [&str; 2] = ["geometry_id_1", "geometry_id"];
 const POINT_NUMBERS: [[&str; 5]; 2] =
     [["x", "y", "z", "var_r", "var_z"], ["sp_x", "sp_y", "sp_z", "sp_covr", "sp_covz"]];
+
+fn convert(frame: &mut Frame, unit: Unit, lengths: &[&str], variances: &[&str]) {
+    frame.scale(lengths, unit.in_mm());
+    frame.scale(variances, unit.in_mm().powi(2));
+}
 
 /// A file of space points in any of its spellings.
 pub struct SpacePoints {
@@ -48,6 +54,11 @@ impl SpacePoints {
         Ok(Self { frame, id_column, module_column, numbers })
     }
 
+    fn in_mm(mut self, unit: Unit) -> Self {
+        convert(&mut self.frame, unit, &self.numbers[..3], &self.numbers[3..]);
+        self
+    }
+
     fn is_of_two_strips(&self, row: usize) -> bool {
         self.frame.optional_ids("measurement_id_2").is_some_and(|ids| ids[row] != NO_MEASUREMENT)
     }
@@ -56,12 +67,14 @@ impl SpacePoints {
     fn alone(&self, number: u64, maker: &mut HitMaker) -> Result<Event<Hits>> {
         let ([x, y, z, var_r, var_z], modules) =
             (self.frame.all_floats(self.numbers)?, self.frame.optional_ids(self.module_column));
-        maker.event(&self.frame, number, (0..self.frame.rows).collect(), self.id_column, |maker, row| {
-            let layer = maker.detector.layer_at(None, x[row].hypot(y[row]).into(), z[row].into())?;
+        maker.event_in_mm(&self.frame, number, (0..self.frame.rows).collect(), self.id_column, |maker, row| {
+            let layer = maker.detector.layer_at(None, x[row].hypot(y[row]).into(), z[row].into());
             if var_r[row] < 0.0 || var_z[row] < 0.0 {
                 return Err("a variance is below 0".to_owned());
             }
-            let variance = if maker.detector.layers[usize::from(layer)].is_barrel { var_z[row] } else { var_r[row] };
+            // A point off the layers is refused later, with advice on its unit.
+            let is_in_barrel = layer.is_ok_and(|layer| maker.detector.layers[usize::from(layer)].is_barrel);
+            let variance = if is_in_barrel { var_z[row] } else { var_r[row] };
             Ok(Stated {
                 position: Vec3::new(x[row], y[row], z[row]),
                 module: modules.filter(|_| !self.is_of_two_strips(row)).map(|ids| from_geometry_id(ids[row])),
@@ -74,7 +87,7 @@ impl SpacePoints {
 
 /// With `points_suffice`, measurements that cannot be placed are left unread.
 pub fn read(files: &EventFiles, maker: &mut HitMaker, points_suffice: bool) -> Result<Event<Hits>> {
-    let points = files.find(SPACE_POINTS).map(SpacePoints::read).transpose()?;
+    let points = files.find(SPACE_POINTS).map(SpacePoints::read).transpose()?.map(|own| own.in_mm(maker.unit));
     match (files.find(MEASUREMENTS), &points) {
         (None, Some(points)) => points.alone(files.number, maker),
         (_, Some(points)) if points_suffice && !maker.knows_modules() => points.alone(files.number, maker),
@@ -87,17 +100,21 @@ fn measurements(path: &Path, number: u64, points: Option<&SpacePoints>, maker: &
     const GLOBAL: [&str; 3] = ["global_x", "global_y", "global_z"];
     let numbers = LOCAL.map(|name| (name, Finite)).into_iter().chain(GLOBAL.map(|name| (name, AnyFloat)));
     let columns: Vec<_> = [("measurement_id", Id), ("geometry_id", Id)].into_iter().chain(numbers).collect();
-    let frame = Frame::read(path, Wanted::among_others(&columns))?;
+    let mut frame = Frame::read(path, Wanted::among_others(&columns))?;
+    convert(&mut frame, maker.unit, &[&LOCAL[..2], &GLOBAL].concat(), &LOCAL[2..]);
     let (ids, modules, [u, v, var_u, var_v]) =
         (frame.ids("measurement_id")?, frame.ids("geometry_id")?, frame.all_floats(LOCAL)?);
     let global = frame.all_floats(GLOBAL).ok();
+    // In any unit a local position is on its module, so only a global one shows that unit.
+    maker.check_unit(&frame, frame.rows, |row| Some(Vec3::from(global?.map(|column| column[row]))))?;
     let mut precise = HashMap::new();
     if let Some(points) = points {
         let (own_ids, [x, y, z, ..]) = (points.frame.ids(points.id_column)?, points.frame.all_floats(points.numbers)?);
+        maker.check_unit(&points.frame, points.frame.rows, |row| Some(Vec3::new(x[row], y[row], z[row])))?;
         let pixels = (0..points.frame.rows).filter(|&row| !points.is_of_two_strips(row));
         precise.extend(pixels.map(|row| (own_ids[row], (row, Vec3::new(x[row], y[row], z[row])))));
     }
-    let event = maker.event(&frame, number, (0..frame.rows).collect(), "measurement_id", |maker, row| {
+    let event = maker.event_in_mm(&frame, number, (0..frame.rows).collect(), "measurement_id", |maker, row| {
         let (key, variances) = (from_geometry_id(modules[row]), [var_u[row], var_v[row]]);
         let module = maker.module(key)?.map(|(_, module)| module);
         let stated = global.map(|columns| Vec3::from(columns.map(|column| column[row]))).filter(|point| point.is_finite());

@@ -131,7 +131,7 @@ fn a_bad_field_map_is_refused() {
         ("br,bz", "br,b", &["map.csv:1", "`bz`"]),
         ("0,600,0,2", "0,600,0,two", &["map.csv:3", "`bz`", "two"]),
         ("0,600,0,2", "0,600,0", &["map.csv:3", "3 fields"]),
-        ("200,600", "200,-600", &["map.csv:5", "line 4"]),
+        ("200,600", "200,-600", &["map.csv:5", "also at map.csv:4"]),
         ("200,600,0,2\n", "", &["map.csv", "r = 200, z = 600 is missing"]),
         ("200,", "20,", &["field.map", "layer `B1`"]),
         (",2\n", ",20000\n", &["field.map.bz"]),
