@@ -3,6 +3,7 @@
 mod commented;
 mod document;
 mod field_map;
+mod files;
 mod hints;
 mod lines;
 

@@ -5,9 +5,10 @@ use std::path::Path;
 use helixa_core::{Error, Result};
 
 use super::Column;
+use crate::cli::evaluate::reports_on;
 use crate::io::Format;
 use crate::io::cells::Cell;
-use crate::io::output::Output;
+use crate::io::output::{Destination, Fingerprint, Folder, Guard, Output, Storage};
 use crate::io::run_json::RunInfo;
 use crate::io::sheets::{Sheet, Values};
 
@@ -122,12 +123,16 @@ impl Tables {
         &self.messages
     }
 
-    /// Writes Parquet files and `run.json`, as the command does.
+    /// Writes Parquet files and `run.json`, as the command does. Other results that were there move to `earlier/`.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<()> {
-        let examples: Vec<_> = self.tables.iter().map(|chunks| chunks[0].clone()).collect();
-        let mut output = Output::create(folder.as_ref(), Format::Parquet, self.info.contents, &examples)?;
-        self.tables.iter().flatten().try_for_each(|sheet| output.write(vec![sheet.clone()]))?;
-        output.finish(self.info.clone())
+        // An example's own rows are written too.
+        let examples = self.tables.iter().map(|chunks| chunks[0].clone()).collect();
+        let (folders, guard) = (vec![Folder { name: "", contents: self.info.contents, examples }], Guard::new(false));
+        let destination = Destination::claim(folder.as_ref(), folders, Storage::new(Format::Parquet, None)?, guard)?;
+        let (mut output, _) = Output::start::<()>(&destination, Fingerprint::new(&destination.guard))?;
+        let mut others = self.tables.iter().flat_map(|chunks| &chunks[1..]);
+        others.try_for_each(|sheet| output.write(&[], [vec![sheet.clone()]]))?;
+        output.finish([self.info.clone()], &reports_on(folder.as_ref())).map(drop)
     }
 }
 

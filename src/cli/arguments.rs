@@ -6,6 +6,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::bench::{DEFAULT_MEGABYTES, MAX_MEGABYTES};
+use super::writing::Writing;
 use super::{compare, completions, display, evaluate, explain, profile, scan, tune};
 use crate::engine::MAX_BATCH;
 use crate::io::Format;
@@ -82,6 +83,8 @@ pub struct Run {
     #[arg(long, conflicts_with = "scan")]
     pub no_report: bool,
     #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
     pub scan: scan::Scan,
     #[command(flatten)]
     pub criteria: evaluate::CriteriaOptions,
@@ -95,6 +98,8 @@ pub struct Simulate {
     pub events: Events,
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub writing: Writing,
     #[command(flatten)]
     pub common: Common,
 }
@@ -111,6 +116,8 @@ pub struct Reconstruct {
     /// Also write submission.csv, in the form of the TrackML challenge
     #[arg(long)]
     pub submission: bool,
+    #[command(flatten)]
+    pub writing: Writing,
     #[command(flatten)]
     pub common: Common,
 }
@@ -184,7 +191,7 @@ pub struct Events {
 }
 
 /// What to reconstruct, and how.
-#[derive(Args)]
+#[derive(Args, Debug)]
 pub struct Source {
     /// A folder with a table `hits` or with ACTS's or TrackML's events, or one such file. The chain `vertices` reads `tracks`
     pub input: PathBuf,

@@ -7,9 +7,11 @@ use helixa_core::{Error, Result};
 
 use super::console;
 use super::evaluate::{CriteriaOptions, RECONSTRUCTION, parts_of_run};
+use super::writing::{Overwrite, write_documents};
 use crate::compare::{Comparison, Side, Stages, Threshold};
 use crate::evaluate::{Criteria, Stored, is_tpc};
 use crate::io::truth::{ByEvent, EventTruth, read_truth};
+use crate::page::Page;
 use crate::report::Replay;
 
 #[derive(clap::Args)]
@@ -34,6 +36,8 @@ pub struct Compare {
     /// Print those numbers
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     criteria: CriteriaOptions,
 }
@@ -94,12 +98,19 @@ fn compare_stages(comparison: &Comparison, mut truths: ByEvent<EventTruth>) -> O
 }
 
 pub fn compare(arguments: &Compare) -> Result<()> {
+    let mut guard = arguments.overwrite.guard();
+    for (input, reconstruction) in [&arguments.a, &arguments.b].map(|side| locate(side)) {
+        let inputs = input.iter().chain(&arguments.input);
+        guard = inputs.fold(guard.reading_results(&reconstruction), |guard, input| guard.reading_events(input));
+    }
+    guard.check(&Page::targets(&arguments.output)?)?;
     let (mut comparison, truths) = console::while_busy("evaluating", || arguments.evaluate())?;
     let breaches = comparison.breaches(&arguments.threshold)?;
     let stages = console::while_busy("running each stage on both backends", || compare_stages(&comparison, truths));
     comparison.stages = stages.map(|stages| stages.map_err(|error| error.to_string()));
     let page = comparison.page(&breaches);
-    page.write(&arguments.output)?;
+    let modules = comparison.sides.iter().flat_map(|side| &side.stored.info).flat_map(|info| &info.modules);
+    write_documents(&guard.reading(modules), page.documents(&arguments.output)?)?;
     console::message(format!("plots: {}", arguments.output.display()));
     console::print(if arguments.json { format!("{:#}\n", page.json()) } else { comparison.text() })?;
     if breaches.is_empty() {

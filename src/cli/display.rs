@@ -8,14 +8,17 @@ use helixa_core::{Error, Result};
 use super::arguments::Changes;
 use super::console;
 use super::evaluate::{CriteriaOptions, parts_of_run};
+use super::writing::{Overwrite, write_documents};
+use crate::config::Config;
 use crate::display::{Points, Scene};
 use crate::evaluate::{Criteria, Finds, Stored};
 use crate::io::folder_of;
 use crate::io::input::HitOptions;
+use crate::io::output::Guard;
 use crate::io::run_json::RunInfo;
 use crate::io::truth::{has_truth, read_truth};
 use crate::io::unit::Unit;
-use crate::page::write_own_file;
+use crate::page::Frame;
 use crate::presets::Kind;
 use crate::report::HitFiles;
 
@@ -46,14 +49,15 @@ pub struct Display {
     #[arg(long, value_enum)]
     unit: Option<Unit>,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     criteria: CriteriaOptions,
     #[command(flatten)]
     changes: Changes,
 }
 
 impl Display {
-    fn description(&self, input: &Path, stored: Option<&Stored>) -> Result<Description> {
-        let mut config = self.changes.resolve(&[Kind::Detector])?;
+    fn description(&self, config: &mut Config, input: &Path, stored: Option<&Stored>) -> Result<Description> {
         if let Some(name) = &self.detector {
             return config.detector(name);
         }
@@ -84,17 +88,22 @@ impl Display {
         })
     }
 
-    /// Returns the event's number, its hits and the page.
-    fn page(&self) -> Result<(u64, usize, String)> {
+    /// Returns the event's number, its hits, the page, and what that may replace.
+    fn page(&self) -> Result<(u64, usize, String, Guard)> {
         let parts = parts_of_run(&self.input);
         let input = parts.as_ref().map_or(&self.input, |[simulation, _]| simulation);
         let has_truth = has_truth(input)?;
         let reconstruction = self.reconstruction.as_ref().or(parts.as_ref().map(|[_, own]| own));
         let stored = reconstruction.map(|path| Stored::read(path, input)).transpose()?;
-        let description = self.description(input, stored.as_ref())?;
+        let mut config = self.changes.resolve(&[Kind::Detector])?;
+        let description = self.description(&mut config, input, stored.as_ref())?;
         let criteria = self.criteria.resolve(Criteria::usual(description.tpc.is_some()))?;
         let modules_before = stored.as_ref().and_then(|own| own.info.as_ref()?.modules.as_ref()).map(Path::new);
-        let files = HitFiles::open(input, description, self.modules.as_deref().or(modules_before))?;
+        let modules = self.modules.as_deref().or(modules_before);
+        let guard = self.overwrite.guard().reading(config.files()).reading(modules).reading_events(input);
+        let guard = reconstruction.into_iter().fold(guard, |guard, path| guard.reading_results(path));
+        guard.check(self.output.as_deref().map(Frame::target).as_ref())?;
+        let files = HitFiles::open(input, description, modules)?;
         let (number, points) = self.points(&files, stored.as_ref())?.ok_or_else(|| {
             let which = self.event.map_or(String::new(), |number| format!(" {number}"));
             Error::input(format!("there is no event{which} here")).at(input.display())
@@ -113,13 +122,14 @@ impl Display {
             number,
             hits,
             Scene { number, detector: &files.detector, points, truth: truth.as_ref(), found, criteria }.html(),
+            guard,
         ))
     }
 }
 
 pub fn display(arguments: &Display) -> Result<()> {
-    let (number, hits, html) = console::while_busy("drawing", || arguments.page())?;
+    let (number, hits, html, guard) = console::while_busy("drawing", || arguments.page())?;
     let path = arguments.output.clone().unwrap_or_else(|| format!("event-{number}.html").into());
-    write_own_file(&path, &html)?;
+    write_documents(&guard, vec![(Frame::target(&path), html)])?;
     console::print(format!("Event {number} with {hits} hits in {}\n", path.display()))
 }

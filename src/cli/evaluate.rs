@@ -6,11 +6,13 @@ use helixa_core::Result;
 use serde_json::json;
 
 use super::console;
+use super::writing::{Overwrite, write_documents};
 use crate::evaluate::{Criteria, Evaluation, Stored, is_tpc};
+use crate::io::output::Guard;
 use crate::io::pool;
 use crate::io::truth::read_truth;
 use crate::io::unit::Unit;
-use crate::page::remove_outdated;
+use crate::page::Page;
 use crate::report::{CutFlow, Replay, Subject};
 
 /// The names under a folder that `run` wrote.
@@ -34,6 +36,8 @@ pub struct Evaluate {
     /// Only print the figures
     #[arg(long, conflicts_with = "output")]
     no_report: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     criteria: CriteriaOptions,
 }
@@ -67,23 +71,28 @@ pub fn parts_of_run(folder: &Path) -> Option<[PathBuf; 2]> {
         .filter(|parts| parts.iter().all(|part| part.is_dir()))
 }
 
-/// Removes the reports on what a folder held until now, which may be a part of a run.
-pub fn remove_outdated_reports(folder: &Path) -> Result<()> {
+/// The files of the reports on what a folder holds, which may be a part of a run.
+pub fn reports_on(folder: &Path) -> Vec<PathBuf> {
     let run =
         folder.parent().filter(|run| parts_of_run(run).is_some_and(|parts| parts.iter().any(|own| own == folder)));
     let around = run.into_iter().flat_map(|run| [run.to_owned(), run.join(RECONSTRUCTION)]);
-    around.chain([folder.to_owned()]).try_for_each(|folder| remove_outdated(&folder.join(REPORT)))
+    let folders = around.filter(|other| other != folder).chain([folder.to_owned()]);
+    let targets = folders.flat_map(|folder| Page::targets(&folder.join(REPORT))).flatten();
+    targets.filter(|target| target.holds_ours()).map(|target| target.path).collect()
 }
 
 /// The figures do not depend on the report, so one that nobody named may fail with a warning. Returns whether it is written.
-pub fn write_report_if_possible(subject: &Subject, path: &Path) -> bool {
-    subject.page().write(path).inspect_err(|error| console::message(format!("warning: no report: {error}"))).is_ok()
+pub fn write_report_if_possible(subject: &Subject, path: &Path, guard: &Guard) -> bool {
+    let drawn = subject.page().documents(path).and_then(|documents| guard.redraw(documents));
+    drawn.inspect_err(|error| console::message(format!("warning: no report: {error}"))).is_ok()
 }
 
 pub fn evaluate(arguments: &Evaluate) -> Result<()> {
     let Evaluate { input, reconstruction, .. } = arguments;
     // A misspelt criterion is refused before the long read.
     arguments.criteria.resolve(Criteria::default())?;
+    let guard = arguments.overwrite.guard().reading_events(input).reading_results(reconstruction);
+    arguments.output.iter().try_for_each(|path| guard.check(&Page::targets(path)?))?;
     let (mut truths, stored, mut evaluation) = console::while_busy("evaluating", || {
         let (truths, stored) = (read_truth(input, true)?, Stored::read(reconstruction, input)?);
         let criteria = arguments.criteria.resolve(Criteria::usual(is_tpc(&truths)))?;
@@ -108,9 +117,10 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
             Subject { name, evaluation: &evaluation, reconstruction: stored.info.as_ref(), simulation, cut_flow };
         let beside =
             if reconstruction.is_file() { reconstruction.with_extension(REPORT) } else { reconstruction.join(REPORT) };
+        let guard = guard.reading(stored.info.iter().flat_map(|info| &info.modules));
         let is_written = match &arguments.output {
-            Some(path) => subject.page().write(path).map(|()| true)?,
-            None => write_report_if_possible(&subject, &beside),
+            Some(path) => write_documents(&guard, subject.page().documents(path)?).map(|()| true)?,
+            None => write_report_if_possible(&subject, &beside, &guard),
         };
         if is_written {
             console::message(format!("report: {}", arguments.output.as_ref().unwrap_or(&beside).display()));

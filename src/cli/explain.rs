@@ -1,18 +1,18 @@
 //! `helixa explain`, and the reading of events with their truth that `tune` shares with it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use helixa_core::{Error, Result};
+use helixa_core::Result;
 
 use super::arguments::{Changes, Source, count_up_to};
 use super::console;
 use super::evaluate::CriteriaOptions;
 use super::resolve::{Job, Start};
+use super::writing::{Overwrite, write_documents};
 use crate::config::Config;
 use crate::evaluate::Criteria;
-use crate::explain::{self, Labelled, Product};
-use crate::io::{cannot_write, pool};
-use crate::page::Table;
+use crate::explain::{self, Explanation, Labelled, Product};
+use crate::io::pool;
 
 #[derive(clap::Args)]
 pub struct Explain {
@@ -37,6 +37,8 @@ pub struct Explain {
     #[arg(long, value_parser = ["auto", "cpu"])]
     backend: Option<String>,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     criteria: CriteriaOptions,
     #[command(flatten)]
     changes: Changes,
@@ -45,6 +47,10 @@ pub struct Explain {
 pub fn explain(arguments: &Explain) -> Result<()> {
     let job = arguments.source.resolve(&arguments.changes)?;
     let criteria = arguments.criteria.resolve(Criteria::usual(job.starts_from == Start::TpcHits))?;
+    let guard = arguments.overwrite.guard_of(&arguments.source, &job);
+    if let Some(folder) = &arguments.output {
+        guard.check(&Explanation::empty_tables().map(|table| table.document(folder).0))?;
+    }
     let mut events = read_labelled(&arguments.source, &job)?;
     events.truncate(arguments.events.unwrap_or(usize::MAX));
     let threads = arguments.threads.unwrap_or_else(pool::all_cores);
@@ -59,7 +65,7 @@ pub fn explain(arguments: &Explain) -> Result<()> {
     drop(progress);
     if let Some(folder) = &arguments.output {
         let tables = [explanation.losses_table(), explanation.cuts_table(true), explanation.missed_table(usize::MAX)];
-        tables.iter().try_for_each(|table| write_csv(folder, table))?;
+        write_documents(&guard, tables.map(|table| table.document(folder)).into())?;
     }
     console::print(if arguments.json {
         format!("{:#}\n", explanation.json())
@@ -74,17 +80,4 @@ pub fn read_labelled(source: &Source, job: &Job) -> Result<Vec<Labelled>> {
         Start::TpcHits => Labelled::join(&source.input, source.read_tpc_hits(job)?, &job.detector),
         _ => Labelled::join(&source.input, source.read_hits(job)?, &job.detector),
     }
-}
-
-/// Writes `NAME.csv`. It replaces only a file with the same first columns; a scan's later ones vary.
-pub fn write_csv(folder: &Path, table: &Table) -> Result<()> {
-    const TELLING_COLUMNS: usize = 4;
-    let (path, text) = (folder.join(format!("{}.csv", table.name)), table.csv());
-    let start = text.split_inclusive([',', '\n']).take(TELLING_COLUMNS).collect::<String>();
-    if std::fs::read(&path).is_ok_and(|old| !old.is_empty() && !old.starts_with(start.as_bytes())) {
-        return Err(Error::input("this is here already, and is not from an earlier run; choose another folder")
-            .at(path.display()));
-    }
-    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
-    written.map_err(|error| cannot_write(&path, error))
 }

@@ -16,6 +16,7 @@ mod scan;
 mod simulate;
 pub mod simulation;
 mod tune;
+mod writing;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,7 +1,5 @@
 //! `helixa profile`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,10 +15,11 @@ use super::arguments::{Common, DEFAULT_DETECTOR, Source, count_up_to, seconds};
 use super::bench::{DEFAULT_MEGABYTES, MAX_MEGABYTES, copies_of};
 use super::console;
 use super::resolve::{Start, device_of, warn_if_over_budget};
+use super::writing::{Overwrite, write_documents};
 use crate::config::{Chain, Config};
-use crate::io::cannot_write;
 use crate::io::input::Input;
 use crate::io::modules::detector_with;
+use crate::io::output::{Guard, Target};
 use crate::io::pool::{self, ahead};
 use crate::io::unit::Unit;
 use crate::presets::Kind;
@@ -80,13 +79,18 @@ pub struct Profile {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     common: Common,
 }
 
 pub fn profile(arguments: &Profile) -> Result<()> {
     arguments.common.limit_threads();
-    arguments.trace.iter().try_for_each(|path| check_replaceable(path, trace::OPENING, "trace"))?;
-    arguments.graph.iter().try_for_each(|path| check_replaceable(path, graph::OPENING, "graph"))?;
+    for path in arguments.trace.iter().chain(&arguments.graph) {
+        if path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir()) {
+            return Err(Error::input("its folder does not exist").at(path.display()));
+        }
+    }
     if arguments.trace.is_some() && arguments.trace == arguments.graph {
         return Err(Error::input("`--trace` and `--graph` need a file each"));
     }
@@ -97,40 +101,23 @@ pub fn profile(arguments: &Profile) -> Result<()> {
         let description = config.detector(arguments.detector.as_deref().unwrap_or(DEFAULT_DETECTOR))?;
         let (detector, _) = detector_with(description, arguments.modules.as_deref())?;
         let chain = config.chain(arguments.chain.as_ref().unwrap_or(&detector.description.chain), &detector)?;
+        let guard =
+            arguments.checked(arguments.overwrite.guard().reading(config.files()).reading(&arguments.modules))?;
         return match (chain.schedule(&detector)?.inputs(), &detector.description.tpc) {
-            (["hits"], None) => arguments.run(chain, &detector, None, hits),
-            (["tpc_hits"], Some(_)) => arguments.run(chain, &detector, None, clusters),
+            (["hits"], None) => arguments.run(chain, &detector, None, hits, &guard),
+            (["tpc_hits"], Some(_)) => arguments.run(chain, &detector, None, clusters, &guard),
             _ => needs_hits(),
         };
     };
     let job = source.resolve(&arguments.common.changes)?;
+    let guard = arguments.checked(arguments.overwrite.guard_of(&source, &job))?;
     match job.starts_from {
-        Start::Hits => arguments.run(job.chain.clone(), &job.detector, Some(source.read_hits(&job)?), hits),
-        Start::TpcHits => arguments.run(job.chain.clone(), &job.detector, Some(source.read_tpc_hits(&job)?), clusters),
+        Start::Hits => arguments.run(job.chain.clone(), &job.detector, Some(source.read_hits(&job)?), hits, &guard),
+        Start::TpcHits => {
+            arguments.run(job.chain.clone(), &job.detector, Some(source.read_tpc_hits(&job)?), clusters, &guard)
+        }
         Start::Tracks => needs_hits(),
     }
-}
-
-fn write(path: &Path, text: String) -> Result<()> {
-    std::fs::write(path, text).map_err(|error| cannot_write(path, error))
-}
-
-/// `--trace hits.csv` must not cost the user the hits. Only a file that starts with `opening` is replaced.
-fn check_replaceable(path: &Path, opening: &str, what: &str) -> Result<()> {
-    if path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir()) {
-        return Err(Error::input("its folder does not exist").at(path.display()));
-    }
-    let mut start = Vec::new();
-    if path.is_file() {
-        let read = File::open(path).and_then(|file| file.take(opening.len() as u64).read_to_end(&mut start));
-        read.map_err(|error| cannot_write(path, error))?;
-    }
-    if path.is_dir() || !opening.as_bytes().starts_with(&start) {
-        return Err(
-            Error::input(format!("this exists, and is no earlier {what}; choose another name")).at(path.display())
-        );
-    }
-    Ok(())
 }
 
 impl Profile {
@@ -143,6 +130,21 @@ impl Profile {
             ignore_column: self.ignore_column.clone(),
             unit: self.unit,
         })
+    }
+
+    /// Those of the trace and the graph.
+    fn targets(&self) -> [Option<Target>; 2] {
+        [(&self.trace, trace::OPENING), (&self.graph, graph::OPENING)]
+            .map(|(path, opening)| path.as_ref().map(|path| Target::new(path, opening)))
+    }
+
+    /// Adds the scenario's files, if it has any, and asks for the trace and the graph.
+    fn checked(&self, guard: Guard) -> Result<Guard> {
+        let mut config = self.common.changes.resolve(&Kind::ALL)?;
+        // With INPUT the scenario may go unused, and otherwise its errors show later.
+        let _ = config.scenario(&self.scenario);
+        let guard = guard.reading(config.files());
+        guard.check(self.targets().iter().flatten()).map(|()| guard)
     }
 
     fn choices(&self) -> &[Choice] {
@@ -165,6 +167,7 @@ impl Profile {
         detector: &Arc<Detector>,
         input: Option<Input<T>>,
         table: fn(SimulatedEvent) -> T,
+        guard: &Guard,
     ) -> Result<()> {
         // A bad scenario or pile-up is refused before anything is measured.
         for &pileup in self.pileups.iter().filter(|_| self.choices().contains(&Choice::Pileup)) {
@@ -189,7 +192,7 @@ impl Profile {
         let resources = self.common.resources(&chain, GpuOptions { time_kernels: true, ..options.clone() })?;
         let mut subject =
             Subject { chain, detector, resources, events: &events, duration: Duration::from_secs_f64(self.seconds) };
-        let mut profile = console::while_busy("profiling", || self.take_profile(&subject))?;
+        let mut profile = console::while_busy("profiling", || self.take_profile(&subject, guard))?;
 
         // A timestamp after every kernel takes time, so the sweeps run as `bench` does.
         if subject.resources.placement.gpu.take().is_some() && !self.choices().is_empty() {
@@ -209,12 +212,14 @@ impl Profile {
     }
 
     /// Also writes the trace and the graph.
-    fn take_profile<T: Table>(&self, subject: &Subject<T>) -> Result<profile::Profile> {
+    fn take_profile<T: Table>(&self, subject: &Subject<T>, guard: &Guard) -> Result<profile::Profile> {
         let mut trial = subject.try_out(true)?;
         warn_if_over_budget(&trial.engine);
         let device = device_of(&trial.engine);
-        self.trace.iter().try_for_each(|path| write(path, trace::of(&trial.measured, &device.1).to_string()))?;
+        let [trace, graph] = self.targets();
+        let trace = trace.map(|target| (target, trace::of(&trial.measured, &device.1).to_string()));
         let profile = profile::Profile::of(&mut trial, device)?;
-        self.graph.iter().try_for_each(|path| write(path, profile.dot())).map(|()| profile)
+        let documents = trace.into_iter().chain(graph.map(|target| (target, profile.dot())));
+        write_documents(guard, documents.collect()).map(|()| profile)
     }
 }

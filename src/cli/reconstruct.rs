@@ -2,64 +2,31 @@
 
 use std::cell::LazyCell;
 use std::panic::resume_unwind;
-use std::path::{Path, absolute};
-use std::sync::Arc;
+use std::path::absolute;
 use std::time::{Duration, Instant};
 
-use helixa_core::detector::Detector;
 use helixa_core::schedule::Slot;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
-use super::arguments::{Kept, Reconstruct, Source};
+use super::arguments::{Kept, Reconstruct};
 use super::console;
-use super::evaluate::remove_outdated_reports;
+use super::evaluate::reports_on;
 use super::resolve::{Job, Start, device_of, warn_if_over_budget};
+use super::writing::{fingerprint_of, tell_kept, work_in_stretches};
 use crate::bench::peak_memory_bytes;
-use crate::config::Chain;
 use crate::engine::{Engine, Load};
+use crate::io::folder_of;
 use crate::io::input::{Event, tpc_hits, track_list};
 use crate::io::labels::{self, Labelled};
-use crate::io::output::Output;
+use crate::io::output::{self, Destination, Folder};
 use crate::io::pool::bundles;
 use crate::io::reconstructed::{Outline, Reconstructed};
 use crate::io::run_json::{Contents, RunInfo};
 use crate::io::sheets::{Extras, Sheet};
 use crate::io::stream::{Reader, Stream};
 use crate::io::truth::has_truth;
-use crate::io::{Format, folder_of};
-
-pub struct ReconstructionFolder {
-    output: Output,
-    pub info: RunInfo,
-    /// The tables that must come back from the GPU.
-    pub tables: Vec<&'static str>,
-}
-
-impl ReconstructionFolder {
-    pub fn create(
-        folder: &Path,
-        format: Format,
-        chain: &Chain,
-        detector: &Arc<Detector>,
-        extras: Extras,
-    ) -> Result<Self> {
-        let Outline { info, tables, examples } = Outline::of(chain, detector, extras)?;
-        Ok(Self { output: Output::create(folder, format, Contents::Reconstruction, &examples)?, info, tables })
-    }
-
-    pub fn write(&mut self, mut batch: Reconstructed) -> Result<()> {
-        batch.events.iter().for_each(|event| self.info.add(event));
-        // Evaluation may have added empty tables that the chain itself does not write.
-        batch.sheets.retain(|sheet| self.output.has(sheet.name));
-        self.output.write(batch.sheets)
-    }
-
-    pub fn finish(mut self, engine: &Engine) -> Result<()> {
-        conclude(&mut self.info, engine);
-        self.output.finish(self.info)
-    }
-}
 
 /// Notes the device, and warns of all that was limited or failed.
 pub fn conclude(info: &mut RunInfo, engine: &Engine) {
@@ -79,6 +46,8 @@ pub fn conclude(info: &mut RunInfo, engine: &Engine) {
 pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     let (source, start) = (&arguments.source, Instant::now());
     arguments.common.limit_threads();
+    // The input may be in that folder too.
+    output::recover(&arguments.output)?;
     let job = source.resolve(&arguments.common.changes)?;
     let task = Task::new(arguments, &job, start)?;
     match job.starts_from {
@@ -112,39 +81,55 @@ struct Task<'a> {
     arguments: &'a Reconstruct,
     job: &'a Job,
     extras: Extras,
-    source_info: Option<RunInfo>,
+    /// The tables that must come back from the GPU.
+    tables: Vec<&'static str>,
+    /// Before the first event.
+    info: RunInfo,
+    destination: Destination,
     start: Instant,
+}
+
+/// What the events so far have given.
+#[derive(Serialize, Deserialize)]
+struct Sums {
+    #[serde(with = "crate::io::run_json::unabridged")]
+    info: RunInfo,
+    /// Of the tables `links`, `seeds`, `tracks` and `vertices`.
+    rows: [usize; 4],
+    empty_events: usize,
 }
 
 impl<'a> Task<'a> {
     fn new(arguments: &'a Reconstruct, job: &'a Job, start: Instant) -> Result<Self> {
         let input = &arguments.source.input;
         let extras = arguments.extras(job, || has_truth(input))?;
-        let source = folder_of(input);
-        let source_info = RunInfo::read(source)?;
-        if source_info.as_ref().is_some_and(|info| info.contents == Contents::Reconstruction)
-            && source.canonicalize().ok() == arguments.output.canonicalize().ok()
-        {
-            return Err(Error::input("this folder holds the input, which would be replaced; choose another with -o")
-                .at(source.display()));
-        }
-        Ok(Self { arguments, job, extras, source_info, start })
+        let Outline { mut info, tables, examples } = Outline::of(&job.chain, &job.detector, extras)?;
+        let Reconstruct { source, output, writing, common, .. } = arguments;
+        RunInfo::read(folder_of(input))?.iter().for_each(|source| info.descend_from(source));
+        info.modules = source.modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
+        info.ignored_columns.clone_from(&source.ignore_column);
+        info.unit = source.unit;
+        let guard = writing.overwrite.guard_of(source, job);
+        let folder = Folder { name: "", contents: Contents::Reconstruction, examples };
+        let destination = Destination::claim(output, vec![folder], writing.storage(common)?, guard)?;
+        Ok(Self { arguments, job, extras, tables, info, destination, start })
     }
 
     /// Opens the backend and compiles its kernels while the first events are read.
     fn run<T: Table>(&self, reader: &Reader<T>) -> Result<()> {
         let Job { chain, detector, .. } = self.job;
-        let tables = self.extras.tables(&chain.schedule(detector)?);
+        let mut pass = 0;
         std::thread::scope(|scope| {
             let opening = scope.spawn(|| {
-                let mut engine = self.arguments.common.engine(chain, detector, &tables, false)?;
+                let mut engine = self.arguments.common.engine(chain, detector, &self.tables, false)?;
                 engine.compile().map(|()| engine)
             });
             let mut engine = LazyCell::new(|| opening.join().unwrap_or_else(|panic| resume_unwind(panic)));
             let mut consume = |mut stream: Stream<Labelled<T>>| {
+                pass += 1;
                 let (hits_per_event, events) = stream.foresee()?;
                 let engine = (*engine).as_mut().map_err(|error| error.clone())?;
-                self.process(engine, stream, Load { hits_per_event, events, is_streamed: true })
+                self.process(engine, stream, Load { hits_per_event, events, is_streamed: true }, pass)
             };
             let tell = |why| move || console::message(format!("{why}, so the input is read whole into memory"));
             if self.extras.has_truth {
@@ -156,37 +141,41 @@ impl<'a> Task<'a> {
         })
     }
 
-    fn process<T: Table>(&self, engine: &mut Engine, stream: Stream<Labelled<T>>, load: Load) -> Result<()> {
-        let (Reconstruct { output, common, .. }, Job { chain, detector, .. }) = (self.arguments, self.job);
-        let mut folder = ReconstructionFolder::create(output, common.format, chain, detector, self.extras)?;
-        let Source { modules, ignore_column, unit, .. } = &self.arguments.source;
-        self.source_info.iter().for_each(|source| folder.info.descend_from(source));
-        folder.info.modules = modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
-        folder.info.ignored_columns.clone_from(ignore_column);
-        folder.info.unit = *unit;
-        // An earlier pass may have been given up, because the events were out of order.
+    /// A second `pass` follows one that was given up, because the events were out of order.
+    fn process<T: Table>(&self, engine: &mut Engine, stream: Stream<Labelled<T>>, load: Load, pass: u32) -> Result<()> {
+        let Reconstruct { source, output: folder, common, .. } = self.arguments;
+        let fingerprint = fingerprint_of(&self.destination.guard, engine.gpu(), common)
+            .with("settings", (&self.info, source))
+            .with("order of events", pass);
         engine.take_times();
-        let batches = bundles(stream.events, engine.adapt_to(load), |_| 1);
-        let (progress, mut totals, mut first_result) = (console::progress_towards(load.events), [0; 4], None);
+        let (batch, progress) = (engine.adapt_to(load), console::progress_towards(load.events));
         let work = |slot: &mut Slot, events: &[Event<Labelled<T>>]| {
             let empty = events.iter().filter(|event| event.ids.is_empty()).count();
             Reconstructed::run(slot, events, self.extras).map(|batch| (batch, empty))
         };
-        let mut empty_events = 0;
-        engine.process_lists(batches, work, |(batch, empty)| {
-            empty_events += empty;
-            first_result.get_or_insert_with(|| self.start.elapsed());
-            for (total, name) in totals.iter_mut().zip(["links", "seeds", "tracks", "vertices"]) {
-                *total += batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
-            }
-            progress.inc(batch.events.len() as u64);
-            folder.write(batch)
+        let mut sums = Sums { info: self.info.clone(), rows: [0; 4], empty_events: 0 };
+        let (run, mut first_result, mut new_events) = ((&self.destination, fingerprint), None, 0);
+        let output = work_in_stretches(run, (stream.events, &progress), &mut sums, |events, output, sums| {
+            engine.process_lists(bundles(events, batch, |_| 1), work, |(batch, empty)| {
+                sums.empty_events += empty;
+                first_result.get_or_insert_with(|| self.start.elapsed());
+                for (total, name) in sums.rows.iter_mut().zip(["links", "seeds", "tracks", "vertices"]) {
+                    *total += batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
+                }
+                batch.events.iter().for_each(|event| sums.info.add(event));
+                new_events += batch.events.len() as u64;
+                progress.inc(batch.events.len() as u64);
+                output.write(&batch.events.iter().map(|own| own.event).collect::<Vec<_>>(), [batch.sheets])
+            })?;
+            sums.info.add_times(&engine.take_times());
+            Ok(())
         })?;
         drop(progress);
-        let (events, [links, seeds, tracks, vertices]) = (folder.info.events, totals);
-        let found = if folder.tables[..].starts_with(&["seeds"]) {
+        let Sums { mut info, rows: [links, seeds, tracks, vertices], empty_events } = sums;
+        let events = info.events;
+        let found = if self.tables[..].starts_with(&["seeds"]) {
             format!(" and {seeds} seeds")
-        } else if folder.tables[..].starts_with(&["neighbours"]) {
+        } else if self.tables[..].starts_with(&["neighbours"]) {
             format!(" and the links of {links} clusters")
         } else {
             format!(", {tracks} tracks and {vertices} vertices")
@@ -195,11 +184,10 @@ impl<'a> Task<'a> {
         if empty_events > 0 {
             console::message(format!("warning: events without any hit: {empty_events} of {events}"));
         }
-        folder.info.times = engine.take_times().parts;
-        folder.finish(engine)?;
-        remove_outdated_reports(output)?;
-        first_result.into_iter().for_each(|first| tell_speed(events, self.start.elapsed(), first));
-        console::print(format!("{events} events{found} in {}\n", output.display()))
+        conclude(&mut info, engine);
+        tell_kept(output.finish([info], &reports_on(folder))?);
+        first_result.into_iter().for_each(|first| tell_speed(new_events, self.start.elapsed(), first));
+        console::print(format!("{events} events{found} in {}\n", folder.display()))
     }
 }
 

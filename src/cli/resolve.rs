@@ -1,5 +1,6 @@
 //! From arguments to ready objects.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use helixa_core::detector::{Description, Detector, Tpc};
@@ -120,6 +121,7 @@ pub struct Job {
     pub starts_from: Start,
     /// Whether it makes tracks of hits.
     pub finds_tracks: bool,
+    pub settings_files: Vec<PathBuf>,
     module_ids: Option<ModuleIds>,
     layout: Layout,
 }
@@ -193,6 +195,7 @@ impl Source {
                 chain,
                 starts_from,
                 finds_tracks,
+                settings_files: config.files(),
                 module_ids: None,
                 layout: Layout::Own,
             });
@@ -209,7 +212,15 @@ impl Source {
             Some(place) => modules::read(&place, description).map(|(detector, ids)| (Arc::new(detector), Some(ids)))?,
             None => (nominal, None),
         };
-        Ok(Job { detector, chain, starts_from: Start::Hits, finds_tracks, module_ids, layout })
+        Ok(Job {
+            detector,
+            chain,
+            starts_from: Start::Hits,
+            finds_tracks,
+            settings_files: config.files(),
+            module_ids,
+            layout,
+        })
     }
 
     pub fn read_tpc_hits(&self, job: &Job) -> Result<Input<TpcHits>> {

@@ -1,30 +1,37 @@
 //! `helixa run --scan`.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use helixa_core::detector::Detector;
 use helixa_core::gpu::GpuOptions;
 use helixa_core::hits::{EventNumber, EventNumbers, HitIds};
 use helixa_core::schedule::Slot;
+use helixa_core::settings::Resolved;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_sim::Simulator;
 
 use super::arguments::Run;
 use super::console;
-use super::explain::write_csv;
+use super::writing::{fingerprint_of, resumed, write_documents};
 use crate::config::{Chain, Config, value_of};
 use crate::engine::{Resources, batches};
 use crate::evaluate::{self, Criteria, Report, Tally, TruthView};
 use crate::explain::Product;
 use crate::io::modules::detector_with;
+use crate::io::output::{Checkpoint, Lock};
+use crate::page::Page;
 use crate::tune::{Figures, Step, Sweep, split_list};
+
+const PAGE_FILE: &str = "scan.html";
+const CHECKPOINT: &str = "scan.partial";
 
 #[derive(clap::Args)]
 pub struct Scan {
     /// Run once for each value of a setting, and write scan.html and scan.csv in place of the events
-    #[arg(long, value_name = "KEY=A,B,C")]
+    #[arg(long, value_name = "KEY=A,B,C", conflicts_with = "events_per_file")]
     scan: Option<String>,
 }
 
@@ -41,6 +48,9 @@ struct Setting {
     chain_name: String,
     chain: Chain,
     product: Product,
+    files: Vec<PathBuf>,
+    /// All settings, as text.
+    described: String,
 }
 
 pub fn scan(arguments: &Run) -> Result<()> {
@@ -54,25 +64,40 @@ pub fn scan(arguments: &Run) -> Result<()> {
     let first = &settings[0];
     let criteria =
         first.product.criteria(&arguments.criteria.resolve(Criteria::usual(first.detector.description.tpc.is_some()))?);
-    let resources = common.resources(&first.chain, GpuOptions::default())?;
-
-    let (events, mut steps) = (&arguments.events, Vec::new());
-    let progress = console::progress(settings.len() * events.events as usize);
-    for (setting, word) in settings.iter().zip(&words) {
-        let (figures, evaluation) = setting.run(arguments, &resources, &criteria, || progress.inc(1))?;
-        if figures.stopped > 0 {
-            let warning = format!("warning: with {key}={word}, events stopped at a work limit: {}", figures.stopped);
-            progress.suspend(|| console::message(warning));
-        }
-        steps.push(Step { value: value_of(word), figures, evaluation });
-    }
-    drop(progress);
+    let (events, folder) = (&arguments.events, &arguments.output);
     let (detector, chain) = (&first.detector.description.name, &first.chain_name);
     let subject = format!("{} events of {} in {detector}, chain {chain}", events.events, events.scenario);
-    let (sweep, page) = (Sweep { key: key.to_owned(), subject, criteria, steps }, arguments.output.join("scan.html"));
+    let (mut sweep, page) =
+        (Sweep { key: key.to_owned(), subject, criteria, steps: Vec::new() }, folder.join(PAGE_FILE));
+    let files = settings.iter().flat_map(|setting| &setting.files).chain(&events.modules);
+    let (guard, _lock) = (arguments.writing.overwrite.guard().reading(files), Lock::for_documents(folder, "scan")?);
+    guard.check(Page::targets(&page)?.iter().chain([&sweep.table().document(folder).0]))?;
+    guard.spare_inputs([folder.join(CHECKPOINT)])?;
+    let resources = common.resources(&first.chain, GpuOptions::default())?;
+
+    let described: Vec<_> = settings.iter().map(|setting| &setting.described).collect();
+    let fingerprint = fingerprint_of(&guard, resources.placement.gpu.as_deref(), common)
+        .with("settings", (text, described, &sweep.criteria))
+        .with("events", (events.events, events.first_event, events.seed));
+    let checkpoint = Checkpoint { path: folder.join(CHECKPOINT), fingerprint };
+    let done = |steps: &Vec<Step>| format!("{} of {} values", steps.len(), words.len());
+    sweep.steps = resumed(checkpoint.read(), folder, done).unwrap_or_default();
+    let progress = console::progress(settings.len().saturating_sub(sweep.steps.len()) * events.events as usize);
+    for (index, (setting, word)) in settings.iter().zip(&words).enumerate() {
+        if index == sweep.steps.len() {
+            let (figures, evaluation) = setting.run(arguments, &resources, &sweep.criteria, || progress.inc(1))?;
+            sweep.steps.push(Step { value: value_of(word), figures, evaluation });
+            checkpoint.write(&sweep.steps)?;
+        }
+        if let stopped @ 1.. = sweep.steps[index].figures.stopped {
+            let warning = format!("warning: with {key}={word}, events stopped at a work limit: {stopped}");
+            progress.suspend(|| console::message(warning));
+        }
+    }
+    drop(progress);
     console::print(sweep.text())?;
-    sweep.page().write(&page)?;
-    write_csv(&arguments.output, &sweep.table())?;
+    write_documents(&guard, [sweep.page().documents(&page)?, vec![sweep.table().document(folder)]].concat())?;
+    checkpoint.remove()?;
     console::print(format!("\nWrote {}, with scan.json and scan.csv.\n", page.display()))
 }
 
@@ -81,11 +106,16 @@ impl Setting {
         let mut config =
             Config::new(common.changes.config.as_deref(), &[&common.changes.set[..], &[assignment]].concat())?;
         let (detector, _) = detector_with(config.detector(&events.detector)?, events.modules.as_deref())?;
-        let simulator = Simulator::new(detector.clone(), config.scenario(&events.scenario)?, events.seed);
+        let scenario = config.scenario(&events.scenario)?;
+        let simulated: toml::Table = scenario.settings().iter().map(Resolved::entry).collect();
+        let simulator = Simulator::new(detector.clone(), scenario, events.seed);
         simulator.check(events.first_event..events.first_event + u64::from(events.events))?;
         let chain_name = chain.clone().unwrap_or_else(|| detector.description.chain.clone());
         let chain = config.chain(&chain_name, &detector)?;
-        Ok(Self { product: Product::of(&chain.schedule(&detector)?)?, detector, simulator, chain_name, chain })
+        let stages: Vec<_> = chain.plugins.iter().map(|plugin| plugin.name).collect();
+        let described = format!("{:?}", (&detector.description, simulated, stages, &chain.settings));
+        let product = Product::of(&chain.schedule(&detector)?)?;
+        Ok(Self { detector, simulator, chain_name, chain, product, files: config.files(), described })
     }
 
     /// The figures by the criteria, and those of `evaluate`.

@@ -1,47 +1,83 @@
 //! `helixa simulate`, and `helixa run`, which goes on to reconstruct and evaluate.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use helixa_core::hits::HitIds;
-use helixa_core::schedule::Slot;
+use helixa_core::schedule::{Slot, Times};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 use super::arguments::{Run, Simulate};
 use super::console;
-use super::evaluate::{RECONSTRUCTION, REPORT, SIMULATION, remove_outdated_reports, write_report_if_possible};
-use super::reconstruct::ReconstructionFolder;
+use super::evaluate::{RECONSTRUCTION, REPORT, SIMULATION, reports_on, write_report_if_possible};
+use super::reconstruct::conclude;
 use super::resolve::device_of;
 use super::simulation::Simulation;
+use super::writing::{fingerprint_of, tell_kept, work_in_stretches};
 use crate::config::Chain;
-use crate::engine::{Engine, batches};
+use crate::engine::Engine;
 use crate::evaluate::{self, Criteria, Evaluation, Report, Study, Tally};
-use crate::io::reconstructed::Reconstructed;
-use crate::io::run_json::RunInfo;
+use crate::io::output::{Destination, Folder};
+use crate::io::pool::bundles;
+use crate::io::reconstructed::{Outline, Reconstructed};
+use crate::io::run_json::{Contents, RunInfo};
 use crate::io::sheets::{Extras, Names};
 use crate::io::simulated;
 use crate::presets::Kind;
 use crate::report::{CutFlow, Subject};
 
+/// A batch has consecutive events, which are counted from the first.
+fn range_of(indices: &[usize]) -> Range<usize> {
+    indices.first().map_or(0..0, |&first| first..first + indices.len())
+}
+
 pub fn simulate(arguments: &Simulate) -> Result<()> {
-    let common = &arguments.common;
-    let simulation =
-        Simulation::new(&arguments.events, &mut common.changes.resolve(&[Kind::Detector, Kind::Scenario])?, common)?;
-    let mut output = simulation.create_folder(&arguments.output, common)?;
+    let Simulate { events, output: folder, writing, common } = arguments;
+    let mut config = common.changes.resolve(&[Kind::Detector, Kind::Scenario])?;
+    let simulation = Simulation::new(events, &mut config, common)?;
+    let guard = writing.overwrite.guard().reading(config.files()).reading(&events.modules);
+    let fingerprint = fingerprint_of(&guard, None, common).with("settings", &simulation.info);
+    let destination = Destination::claim(folder, vec![simulation.folder("")?], writing.storage(common)?, guard)?;
     let mut engine = Engine::new(&simulation.chain, &simulation.detector, None, common.threads(), &[])?;
     let (progress, mut hits) = (console::progress(simulation.count()), 0);
-    let work = |slot: &mut Slot, range| {
-        simulation.run(slot, range).map(|numbers| (numbers.len(), simulated::sheets(slot, &numbers)))
+    let work = |slot: &mut Slot, indices: &[usize]| {
+        simulation.run(slot, range_of(indices)).map(|numbers| (simulated::sheets(slot, &numbers), numbers))
     };
-    engine.process(batches(simulation.count(), common.batch.unwrap_or(1)), work, |(events, sheets)| {
-        progress.inc(events as u64);
-        hits += sheets[0].rows();
-        output.write(sheets)
+    let indices = ((0..simulation.count()).map(Ok), &progress);
+    let output = work_in_stretches((&destination, fingerprint), indices, &mut hits, |indices, output, hits| {
+        engine.process_lists(bundles(indices, common.batch.unwrap_or(1), |_| 1), work, |(sheets, numbers)| {
+            progress.inc(numbers.len() as u64);
+            *hits += sheets[0].rows();
+            output.write(&numbers, [sheets])
+        })
     })?;
     drop(progress);
-    output.finish(simulation.info.clone())?;
-    remove_outdated_reports(&arguments.output)?;
-    console::print(format!("{} events with {hits} hits in {}\n", simulation.count(), arguments.output.display()))
+    tell_kept(output.finish([simulation.info.clone()], &reports_on(folder))?);
+    console::print(format!("{} events with {hits} hits in {}\n", simulation.count(), folder.display()))
+}
+
+/// What `run` has found in its events so far.
+#[derive(Serialize, Deserialize)]
+struct Sums {
+    #[serde(with = "crate::io::run_json::unabridged")]
+    info: RunInfo,
+    tally: Tally,
+    study: Study,
+    reruns: u64,
+}
+
+impl Sums {
+    /// Takes what the engine's slots have gathered.
+    fn gather(&mut self, engine: &mut Engine, criteria: &Criteria) {
+        let times = engine.take_times();
+        self.info.add_times(&times);
+        self.reruns += times.reruns;
+        engine.slots().filter_map(Slot::take).for_each(|own| self.tally.merge(own));
+        let studies = [std::mem::take(&mut self.study)].into_iter().chain(engine.slots().filter_map(Slot::take));
+        self.study = Study::merged(criteria.clone(), false, studies);
+    }
 }
 
 pub fn run(arguments: &Run) -> Result<()> {
@@ -65,39 +101,46 @@ pub fn run(arguments: &Run) -> Result<()> {
     }
 
     let (sim_path, reco_path) = (arguments.output.join(SIMULATION), arguments.output.join(RECONSTRUCTION));
-    let mut sim = simulation.create_folder(&sim_path, common)?;
-    let mut reco = ReconstructionFolder::create(&reco_path, common.format, &chain, detector, Extras::default())?;
-    reco.info.descend_from(&simulation.info);
-    let mut engine = common.engine(&whole, detector, &reco.tables, false)?;
+    let Outline { mut info, tables, examples } = Outline::of(&chain, detector, Extras::default())?;
+    info.descend_from(&simulation.info);
+    let folders = vec![
+        simulation.folder(SIMULATION)?,
+        Folder { name: RECONSTRUCTION, contents: Contents::Reconstruction, examples },
+    ];
+    let guard = arguments.writing.overwrite.guard().reading(config.files()).reading(&arguments.events.modules);
+    let destination = Destination::claim(&arguments.output, folders, arguments.writing.storage(common)?, guard)?;
+    let mut engine = common.engine(&whole, detector, &tables, false)?;
+    let fingerprint =
+        fingerprint_of(&destination.guard, engine.gpu(), common).with("settings", (&simulation.info, &info, &criteria));
     let batch = match common.batch {
         Some(batch) => batch,
         None => engine.default_batch(simulation.simulator.try_event(arguments.events.first_event)?.ids.rows()),
     };
-    let work = |slot: &mut Slot, range| {
-        let numbers = simulation.run(slot, range)?;
+    let work = |slot: &mut Slot, indices: &[usize]| {
+        let numbers = simulation.run(slot, range_of(indices))?;
         let ids: &HitIds = slot.get().expect("the simulator writes the hit ids");
         let names: Vec<_> = ids.offsets().ranges().map(|rows| Names { ids: &ids.hit_id[rows], truth: None }).collect();
-        Ok((
-            numbers.len(),
-            simulated::sheets(slot, &numbers),
-            Reconstructed::of(slot, &numbers, &names, Extras::default()),
-        ))
+        let reconstructed = Reconstructed::of(slot, &numbers, &names, Extras::default());
+        Ok((simulated::sheets(slot, &numbers), reconstructed, numbers))
     };
+    let mut sums = Sums { info, tally: Tally::default(), study: Study::default(), reruns: 0 };
     let progress = console::progress(simulation.count());
-    engine.process(batches(simulation.count(), batch), work, |(events, simulated, reconstructed)| {
-        progress.inc(events as u64);
-        sim.write(simulated).and_then(|()| reco.write(reconstructed))
+    let indices = ((0..simulation.count()).map(Ok), &progress);
+    let output = work_in_stretches((&destination, fingerprint), indices, &mut sums, |indices, output, sums| {
+        engine.process_lists(bundles(indices, batch, |_| 1), work, |(simulated, reconstructed, numbers)| {
+            progress.inc(numbers.len() as u64);
+            reconstructed.events.iter().for_each(|event| sums.info.add(event));
+            output.write(&numbers, [simulated, reconstructed.sheets])
+        })?;
+        sums.gather(&mut engine, &criteria);
+        Ok(())
     })?;
     drop(progress);
-    sim.finish(simulation.info.clone())?;
-    let times = engine.take_times();
-    reco.info.times.clone_from(&times.parts);
-    reco.finish(&engine)?;
-    remove_outdated_reports(&reco_path)?;
+    let (Sums { mut info, tally, study, reruns }, mut times) = (sums, Times::default());
+    (times.parts, times.reruns) = (info.times.clone(), reruns);
+    conclude(&mut info, &engine);
+    tell_kept(output.finish([simulation.info.clone(), info], &reports_on(&reco_path))?);
 
-    let mut tally = Tally::default();
-    engine.slots().filter_map(Slot::take).for_each(|own| tally.merge(own));
-    let study = Study::merged(criteria, false, engine.slots().filter_map(Slot::take));
     let mut evaluation = Evaluation { report: Report(tally), study };
     arguments.criteria.add_figures(&mut evaluation);
     let (scenario, device) = (&arguments.events.scenario, device_of(&engine).1);
@@ -120,7 +163,8 @@ pub fn run(arguments: &Run) -> Result<()> {
             simulation: Some(&simulation.info),
             cut_flow: cut_flow.map_err(|error| error.to_string()),
         };
-        written.extend(write_report_if_possible(&subject, &path).then(|| path.display().to_string()));
+        written
+            .extend(write_report_if_possible(&subject, &path, &destination.guard).then(|| path.display().to_string()));
     }
     let (last, seconds) = (written.pop().unwrap_or_default(), start.elapsed().as_secs_f64());
     console::print(format!("\nWrote {} and {last} in {seconds:.1} s.\n", written.join(", ")))

@@ -1,7 +1,6 @@
 //! The events that some arguments ask to simulate.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use helixa_core::Result;
@@ -16,7 +15,7 @@ use crate::config::{Chain, Config};
 use crate::evaluate;
 use crate::explain::Labelled;
 use crate::io::modules::detector_with;
-use crate::io::output::Output;
+use crate::io::output::Folder;
 use crate::io::run_json::{Contents, RunInfo};
 use crate::io::sheets::Sheet;
 use crate::io::simulated;
@@ -57,10 +56,8 @@ impl<'a> Simulation<'a> {
         Ok(sheets)
     }
 
-    pub fn create_folder(&self, folder: &Path, common: &Common) -> Result<Output> {
-        let examples = self.first_sheets()?;
-        let mut output = Output::create(folder, common.format, Contents::Simulation, &examples)?;
-        output.write(examples).map(|()| output)
+    pub fn folder(&self, name: &'static str) -> Result<Folder> {
+        Ok(Folder { name, contents: Contents::Simulation, examples: self.first_sheets()? })
     }
 
     pub fn count(&self) -> usize {

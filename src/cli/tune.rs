@@ -11,9 +11,11 @@ use super::console;
 use super::evaluate::CriteriaOptions;
 use super::explain::read_labelled;
 use super::resolve::Start;
+use super::writing::{Overwrite, fingerprint_of, write_documents};
 use crate::evaluate::Criteria;
-use crate::page::number;
-use crate::tune::{Bound, Budget, CHAIN_FILE, Cost, Figures, PAGE_FILE, Study};
+use crate::io::output::Lock;
+use crate::page::{Page, number};
+use crate::tune::{Bound, Budget, CHAIN_FILE, Cost, Figures, PAGE_FILE, Store, Study, chain_target, check_journal};
 
 /// By default, one event in so many is kept for the check.
 const CHECK_ONE_IN: usize = 3;
@@ -49,7 +51,7 @@ pub struct Tune {
     /// The same seed gives the same trials, unless time is limited
     #[arg(long, value_name = "K", default_value_t = 1)]
     seed: u64,
-    /// Go on from the trials in the output folder
+    /// Go on from the trials in the output folder, also if that search has ended
     #[arg(long)]
     resume: bool,
     /// The folder for tuned.toml, tune.html and the trials
@@ -58,6 +60,8 @@ pub struct Tune {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     criteria: CriteriaOptions,
     #[command(flatten)]
@@ -71,6 +75,10 @@ pub fn tune(arguments: &Tune) -> Result<()> {
     let bounds = [arguments.max_fake, arguments.max_duplicate, arguments.max_count, arguments.max_time];
     let bounds = Cost::ALL.into_iter().zip(bounds).filter_map(|(cost, bound)| Some((cost, bound?))).collect();
     let study = Study::new((&job.chain, &job.detector), &arguments.vary, &criteria, bounds, arguments.seed)?;
+
+    let (guard, _lock) = (arguments.overwrite.guard_of(source, &job), Lock::for_documents(output, "tune")?);
+    guard.check(Page::targets(&output.join(PAGE_FILE))?.iter().chain([&chain_target(output)]))?;
+    check_journal(output, &guard, arguments.resume)?;
 
     let events = read_labelled(source, &job)?;
     let kept = arguments.check_events.unwrap_or((events.len() / CHECK_ONE_IN).max(1));
@@ -92,11 +100,22 @@ pub fn tune(arguments: &Tune) -> Result<()> {
             bar.suspend(|| console::message(format!("trial {}: efficiency {efficiency}, {costs}", trials - 1)));
         }
     };
-    let outcome =
-        study.run(events.split_at(events.len() - kept), &resources, (output, arguments.resume), &budget, progress)?;
+    let store = Store {
+        folder: output,
+        guard: &guard,
+        resume: arguments.resume,
+        fingerprint: fingerprint_of(&guard, resources.placement.gpu.as_deref(), common),
+        on_resume: &|trials| {
+            bar.suspend(|| {
+                console::message(format!("resuming the search in {} after {trials} trials", output.display()))
+            });
+        },
+    };
+    let outcome = study.run(events.split_at(events.len() - kept), &resources, &store, &budget, progress)?;
     drop(bar);
 
-    outcome.write(output)?;
+    write_documents(&guard, outcome.documents(output)?)?;
+    outcome.tidy();
     outcome.warnings().iter().for_each(|warning| console::message(format!("warning: {warning}")));
     let [chain, page] = [CHAIN_FILE, PAGE_FILE].map(|name| output.join(name).display().to_string());
     let text = || format!("{}\nWrote {chain} and {page}.\n", outcome.text());

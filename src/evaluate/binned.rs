@@ -1,6 +1,8 @@
 //! Sums in fine, fixed bins, which are joined into wider ones only for a plot.
 
 use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
@@ -12,7 +14,7 @@ const TAIL_SHARE: f64 = 0.005;
 const ENOUGH_ENTRIES: f64 = 100.0;
 const MIN_ENTRIES: f64 = 10.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Variable {
     Pt,
     Eta,
@@ -69,7 +71,7 @@ impl Variable {
 }
 
 /// The sum of some values and of their squares. For a share, each value is 0 or 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sums {
     pub entries: u64,
     pub sum: u64,
@@ -86,7 +88,7 @@ impl Sums {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Binned(BTreeMap<i32, Sums>);
 
 impl Binned {

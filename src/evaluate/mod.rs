@@ -7,6 +7,7 @@ mod files;
 mod hit_lists;
 mod report;
 mod residuals;
+mod spread;
 mod study;
 mod tally;
 #[cfg(test)]
@@ -33,8 +34,9 @@ pub use self::criteria::Criteria;
 pub use self::files::{Evaluation, Stored, is_tpc};
 pub use self::report::{ONE_SIGMA, Report};
 pub use self::residuals::Residuals;
+pub use self::spread::quantile;
 pub use self::study::{Placing, Rate, Study};
-pub use self::tally::{Share, Tally, quantile};
+pub use self::tally::{Share, Tally};
 pub use self::verdicts::{TrackVerdict, TruthView, Verdicts};
 
 #[derive(Resource)]

@@ -10,7 +10,8 @@ use helixa_systems::tracks::Track;
 const MAX_SAMPLE: usize = 200_000;
 
 /// A track's values less those of its particle at production.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Residuals {
     pub pt_percent: f32,
     pub phi_mrad: f32,
@@ -46,7 +47,7 @@ impl Residuals {
 }
 
 /// A sample of bounded size. It keeps the entries with the lowest hashes, so their order of arrival does not matter.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Sample<T>(Vec<(u64, T)>);
 
 impl<T> Default for Sample<T> {

@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use bevy_ecs::prelude::Resource;
 use helixa_core::table::Table;
 use helixa_sim::truth::{PROMPT, Particle};
+use serde::{Deserialize, Serialize};
 
 use super::binned::{Binned, Variable};
 use super::residuals::{Residuals, Sample};
 use super::vertices::VertexVerdicts;
 use super::{Criteria, EventView, Share, Verdicts};
+use crate::io::as_base64;
 
 /// What is summed in bins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Rate {
     Efficiency,
     Fakes(Placing),
@@ -23,7 +25,7 @@ pub enum Rate {
 }
 
 /// Whose pT, eta and phi put a track into a bin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Placing {
     Fitted,
     /// Those of the particle that made most of its hits. Seeds and bare lists of hits have no others.
@@ -31,25 +33,31 @@ pub enum Placing {
 }
 
 /// The fit of a found, prompt particle.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Fit {
+    #[serde(with = "as_base64::one")]
     pub pt: f32,
+    #[serde(with = "as_base64::one")]
     pub eta: f32,
     /// Whether the particle is selected, if one leaves out the demand on its pT, and that on its eta.
     pub counts_against: [bool; 2],
+    #[serde(with = "as_base64::one")]
     pub residuals: Residuals,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct VertexFit {
     pub tracks: usize,
+    #[serde(with = "as_base64::one")]
     pub z_mm: f32,
+    #[serde(with = "as_base64::one")]
     pub pull: f32,
 }
 
-#[derive(Clone, Debug, Default, Resource)]
+#[derive(Clone, Debug, Default, Resource, Serialize, Deserialize)]
 pub struct Study {
     /// This and the next are set by [`merged`](Self::merged).
+    #[serde(skip)]
     pub criteria: Criteria,
     /// Seeds stand in for tracks.
     pub is_of_seeds: bool,
@@ -59,9 +67,25 @@ pub struct Study {
     pub duplicates: Share,
     /// The particles that are left after each of the criteria's demands in turn.
     pub selection_flow: [u64; 7],
+    #[serde(with = "as_pairs")]
     rates: BTreeMap<(Rate, Variable), Binned>,
     pub fits: Sample<Fit>,
     pub vertex_fits: Sample<VertexFit>,
+}
+
+/// The keys of a JSON object can only be words.
+mod as_pairs {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    type Rates = std::collections::BTreeMap<(super::Rate, super::Variable), super::Binned>;
+
+    pub fn serialize<S: Serializer>(rates: &Rates, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(rates)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rates, D::Error> {
+        Vec::deserialize(deserializer).map(Rates::from_iter)
+    }
 }
 
 impl Study {

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
 use bevy_ecs::prelude::Resource;
 use serde::{Deserialize, Serialize};
 
+use super::spread::Spread;
 use super::{Criteria, Study};
 
 /// So many of so many.
@@ -46,29 +45,10 @@ pub struct Tally {
     pub(super) criteria: Option<Criteria>,
     counts: BTreeMap<Name, u64>,
     shares: BTreeMap<Name, Share>,
-    samples: BTreeMap<Name, Sample>,
+    samples: BTreeMap<Name, Spread>,
 }
 
 type Name = Cow<'static, str>;
-
-/// It is stored as the bytes of its values, which keeps them exact, finite or not.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-struct Sample(Vec<f32>);
-
-impl From<Sample> for String {
-    fn from(sample: Sample) -> Self {
-        STANDARD.encode(sample.0.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>())
-    }
-}
-
-impl TryFrom<String> for Sample {
-    type Error = base64::DecodeError;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        Ok(Self(STANDARD.decode(text)?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()))
-    }
-}
 
 impl Tally {
     pub(super) fn add(&mut self, name: &'static str, count: usize) {
@@ -91,7 +71,7 @@ impl Tally {
     }
 
     pub(super) fn sample(&mut self, name: &'static str, value: f32) {
-        self.samples.entry(name.into()).or_default().0.push(value);
+        self.samples.entry(name.into()).or_default().extend([value]);
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -99,7 +79,7 @@ impl Tally {
         self.criteria = self.criteria.take().or(other.criteria);
         other.counts.into_iter().for_each(|(name, count)| *self.counts.entry(name).or_default() += count);
         other.shares.into_iter().for_each(|(name, share)| self.shares.entry(name).or_default().merge(share));
-        other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().0.extend(values.0));
+        other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().merge(values));
     }
 
     /// Whether anything was added under a name.
@@ -108,11 +88,7 @@ impl Tally {
     }
 
     pub(super) fn mean(&self, name: &str) -> (usize, Option<f64>) {
-        let values = self.samples.get(name).map_or(&[][..], |sample| &sample.0);
-        (
-            values.len(),
-            (!values.is_empty()).then(|| values.iter().copied().map(f64::from).sum::<f64>() / values.len() as f64),
-        )
+        self.samples.get(name).map_or((0, None), |values| (values.size(), values.mean()))
     }
 
     pub(super) fn count(&self, name: &str) -> u64 {
@@ -125,15 +101,6 @@ impl Tally {
 
     /// The sample's size, and its quantiles if it is not empty.
     pub(super) fn quantiles<const N: usize>(&self, name: &str, levels: [f64; N]) -> (usize, Option<[f64; N]>) {
-        let mut values = self.samples.get(name).cloned().unwrap_or_default().0;
-        values.sort_by(f32::total_cmp);
-        (values.len(), (!values.is_empty()).then(|| levels.map(|level| quantile(&values, level))))
+        self.samples.get(name).map_or((0, None), |values| (values.size(), values.quantiles(levels)))
     }
-}
-
-/// By linear interpolation among values in ascending order, of which there must be one.
-pub fn quantile(sorted: &[f32], level: f64) -> f64 {
-    let place = level.clamp(0.0, 1.0) * (sorted.len() - 1) as f64;
-    let (low, high) = (f64::from(sorted[place.floor() as usize]), f64::from(sorted[place.ceil() as usize]));
-    low + (high - low) * place.fract()
 }

@@ -24,9 +24,21 @@ impl Explanation {
         losses
     }
 
+    /// Those of the losses, the cuts and the missed particles, without rows.
+    pub fn empty_tables() -> [Table; 3] {
+        let cuts =
+            ["stage", "candidates", "cut", "true_in", "true_removed", "selected_removed", "false_in", "false_removed"];
+        let particle = ["event", "particle_id", "pt", "eta", "phi", "n_hits"];
+        let blame = ["stage", "cut", "value", "limit", "quantity", "last_cut"];
+        [
+            Table::new("losses", "Particles lost at each cut", &["stage", "cut", "lost", "percent_of_selected"]),
+            Table::new("cuts", "Candidates removed by each cut", &cuts),
+            Table::new("missed", "Missed particles", &[particle, blame].concat()),
+        ]
+    }
+
     pub fn losses_table(&self) -> Table {
-        let mut table =
-            Table::new("losses", "Particles lost at each cut", &["stage", "cut", "lost", "percent_of_selected"]);
+        let [mut table, ..] = Self::empty_tables();
         for (stage, cut, count) in self.losses() {
             table.row([stage.into(), cut.into(), count.into(), (100.0 * count as f64 / self.selected as f64).into()]);
         }
@@ -43,9 +55,7 @@ impl Explanation {
 
     /// With `is_whole`, also the cuts that removed nothing.
     pub fn cuts_table(&self, is_whole: bool) -> Table {
-        let columns =
-            ["stage", "candidates", "cut", "true_in", "true_removed", "selected_removed", "false_in", "false_removed"];
-        let mut table = Table::new("cuts", "Candidates removed by each cut", &columns);
+        let [_, mut table, _] = Self::empty_tables();
         for flow in &self.flows {
             for (index, (cut, removed)) in flow.step.cuts.iter().zip(&flow.counts).enumerate() {
                 let mut left = Counts::default();
@@ -62,21 +72,7 @@ impl Explanation {
 
     /// The first so many.
     pub fn missed_table(&self, most: usize) -> Table {
-        let columns = [
-            "event",
-            "particle_id",
-            "pt",
-            "eta",
-            "phi",
-            "n_hits",
-            "stage",
-            "cut",
-            "value",
-            "limit",
-            "quantity",
-            "last_cut",
-        ];
-        let mut table = Table::new("missed", "Missed particles", &columns);
+        let [.., mut table] = Self::empty_tables();
         for missed in self.missed.iter().take(most) {
             let particle = &missed.particle;
             let mut cells = vec![missed.event.into(), particle.particle_id.into()];

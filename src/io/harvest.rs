@@ -11,7 +11,7 @@ const MANY_HITS: usize = 20;
 const HITS_PER_USED_HIT: usize = 100;
 const HITS_PER_SEED: usize = 3;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Harvest {
     hits: usize,
     used: usize,

@@ -1,6 +1,7 @@
 //! Files: tables as CSV or Parquet, and the folders that hold them.
 
 mod acts;
+pub mod as_base64;
 pub mod cells;
 mod cluster_maker;
 mod column_names;
@@ -74,6 +75,7 @@ fn has_parts(folder: &Path) -> bool {
 
 /// The file of a table in a folder, or the folder of its parts, if there is one.
 fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
+    output::refuse_half_swapped(folder)?;
     let files = SUFFIXES.iter().map(|suffix| folder.join(format!("{name}.{suffix}"))).filter(|path| path.is_file());
     let mut found = files.chain(Some(folder.join(name)).filter(|parts| has_parts(parts)));
     match (found.next(), found.next()) {

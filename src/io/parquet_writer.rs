@@ -1,7 +1,9 @@
 //! Writing Parquet: any thread encodes a row group, and one appends the groups to the file.
 
+use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -9,7 +11,11 @@ use helixa_core::table::{Column, Scalar};
 use parquet::basic::{Compression, ConvertedType, Repetition, Type as Physical};
 use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
 use parquet::errors::Result;
+use parquet::file::metadata::{
+    FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetMetaDataWriter,
+};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, Type};
 
@@ -66,6 +72,51 @@ impl<W: Write + Send> Writer<W> {
         let mut group = self.0.next_row_group()?;
         columns.into_iter().try_for_each(|(bytes, summary)| group.append_column(&bytes, summary))?;
         group.close().map(drop)
+    }
+
+    /// Returns the file with all groups so far in it, and a footer for them.
+    pub fn pause(&mut self) -> Result<(&mut W, Vec<u8>)> {
+        let (groups, mut footer) = (self.0.flushed_row_groups().to_vec(), Vec::new());
+        let (rows, schema) = (groups.iter().map(|group| group.num_rows()).sum(), self.0.schema_descr().clone());
+        let file = FileMetaData::new(1, rows, None, None, Arc::new(schema), None);
+        ParquetMetaDataWriter::new(&mut footer, &ParquetMetaData::new(file, groups)).finish()?;
+        self.0.flush()?;
+        Ok((self.0.inner_mut(), footer))
+    }
+
+    /// Appends the groups that a file had when it was [paused](Self::pause).
+    pub fn append_again(&mut self, path: &Path, footer: Vec<u8>) -> Result<()> {
+        let options = ParquetMetaDataOptions::new().with_encoding_stats_as_mask(false);
+        let reader = ParquetMetaDataReader::new().with_metadata_options(Some(options));
+        let (file, described) = (File::open(path)?, reader.parse_and_finish(&Bytes::from(footer))?);
+        for known in described.row_groups() {
+            let mut group = self.0.next_row_group()?;
+            for column in known.columns() {
+                // Reading forgets that a signed column has its range in the older fields too.
+                let (is_signed, builder) =
+                    (column.column_descr().sort_order().is_signed(), column.clone().into_builder());
+                let builder = match column.statistics().cloned() {
+                    Some(Statistics::Int32(own)) => {
+                        builder.set_statistics(own.with_backwards_compatible_min_max(is_signed).into())
+                    }
+                    Some(Statistics::Int64(own)) => {
+                        builder.set_statistics(own.with_backwards_compatible_min_max(is_signed).into())
+                    }
+                    _ => builder,
+                };
+                let summary = ColumnCloseResult {
+                    bytes_written: column.compressed_size() as u64,
+                    rows_written: known.num_rows() as u64,
+                    metadata: builder.build()?,
+                    bloom_filter: None,
+                    column_index: None,
+                    offset_index: None,
+                };
+                group.append_column(&file, summary)?;
+            }
+            group.close()?;
+        }
+        Ok(())
     }
 
     /// Writes the footer, and returns the file.

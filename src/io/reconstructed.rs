@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use helixa_core::detector::Detector;
-use helixa_core::schedule::{Placement, Slot};
+use helixa_core::schedule::{Placement, Slot, Times};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
@@ -42,7 +42,7 @@ pub struct Reconstructed {
 }
 
 pub struct EventNotes {
-    event: u64,
+    pub event: u64,
     is_stopped: bool,
     notes: Vec<(&'static str, u32)>,
     harvest: Harvest,
@@ -80,6 +80,13 @@ impl Reconstructed {
 }
 
 impl RunInfo {
+    pub fn add_times(&mut self, times: &Times) {
+        let mut all = Times::default();
+        all.parts = std::mem::take(&mut self.times);
+        all.merge(times);
+        self.times = all.parts;
+    }
+
     /// Counts an event, with what was limited or failed in it.
     pub fn add(&mut self, EventNotes { event, is_stopped, notes, harvest }: &EventNotes) {
         self.events += 1;

@@ -117,7 +117,7 @@ impl RunInfo {
     pub fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(FILE_NAME);
         if !path.is_file() {
-            return Ok(None);
+            return super::output::refuse_half_swapped(folder).map(|()| None);
         }
         let text = read_text(&path, MAX_MIB)?;
         Self::parse(&text, &path).map(Some)
@@ -137,5 +137,20 @@ impl RunInfo {
             return Err(Error::input(cause).at(path.display()));
         }
         serde_json::from_str(text).map_err(explain)
+    }
+}
+
+/// For `#[serde(with)]` in a checkpoint, which needs what `run.json` leaves out.
+pub mod unabridged {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::RunInfo;
+
+    pub fn serialize<S: Serializer>(info: &RunInfo, serializer: S) -> Result<S::Ok, S::Error> {
+        (info, info.harvest).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<RunInfo, D::Error> {
+        Deserialize::deserialize(deserializer).map(|(info, harvest)| RunInfo { harvest, ..info })
     }
 }

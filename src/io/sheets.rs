@@ -81,6 +81,12 @@ impl Sheet {
         Self::new(name, table, events).with_all(table)
     }
 
+    /// The first column.
+    pub fn events(&self) -> &[u64] {
+        let Values::Ids(events) = &self.columns[0].1 else { unreachable!("every sheet starts with ids") };
+        events
+    }
+
     pub fn rows(&self) -> usize {
         self.columns[0].1.column().rows()
     }

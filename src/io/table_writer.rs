@@ -2,16 +2,17 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use helixa_core::Result;
+use serde::{Deserialize, Serialize};
 
 use super::pool::{self, Promise};
 use super::sheets::{Sheet, Values};
-use super::{Format, cannot_write, csv_file, parquet_writer};
+use super::{Format, as_base64, cannot_write, csv_file, parquet_writer};
 
 /// A group ends with the event that brings it to so many rows. So the batches leave no trace in the
 /// file, and a reader finds whole events in each group.
@@ -19,9 +20,39 @@ const ROWS_PER_GROUP: usize = 1 << 17;
 /// The Parquet library writes 8 KiB at a time, which would be a system call each.
 const BUFFER_BYTES: usize = 1 << 18;
 
+/// A file that has its first bytes already. They are dropped when they come again.
+struct Tail {
+    file: BufWriter<File>,
+    known_bytes: u64,
+}
+
+impl Write for Tail {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let known = self.known_bytes.min(bytes.len() as u64);
+        self.known_bytes -= known;
+        if known > 0 { Ok(known as usize) } else { self.file.write(bytes) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
 enum Sink {
-    Csv(BufWriter<File>),
-    Parquet(Box<parquet_writer::Writer<BufWriter<File>>>),
+    Csv(Tail),
+    Parquet(Box<parquet_writer::Writer<Tail>>),
+}
+
+/// What it takes to go on with a file, so that it ends as if it had never been closed.
+#[derive(Serialize, Deserialize)]
+pub struct SavedFile {
+    bytes: u64,
+    /// For Parquet, the description of the groups in those bytes.
+    #[serde(with = "as_base64")]
+    footer: Vec<u8>,
+    /// The rows of the next group, one column after the other.
+    #[serde(with = "as_base64")]
+    waiting: Vec<u8>,
 }
 
 enum Encoded {
@@ -39,26 +70,75 @@ pub struct TableWriter {
 }
 
 impl TableWriter {
-    pub fn create(path: PathBuf, format: Format, example: &Sheet) -> Result<Self> {
-        let file = File::create(&path).map_err(|error| cannot_write(&path, error))?;
-        let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
+    pub fn create(file: File, path: &Path, format: Format, example: &Sheet) -> Result<Self> {
+        Self::open(file, 0, path, format, example)
+    }
+
+    fn open(file: File, known_bytes: u64, path: &Path, format: Format, example: &Sheet) -> Result<Self> {
+        let mut file = Tail { file: BufWriter::with_capacity(BUFFER_BYTES, file), known_bytes };
         let sink = match format {
             Format::Csv => {
-                file.write_all(csv_file::header(example).as_bytes()).map_err(|error| cannot_write(&path, error))?;
+                file.write_all(csv_file::header(example).as_bytes()).map_err(|error| cannot_write(path, error))?;
+                file.known_bytes = 0;
                 Sink::Csv(file)
             }
             Format::Parquet => Sink::Parquet(Box::new(
-                parquet_writer::Writer::create(file, example).map_err(|error| cannot_write(&path, error))?,
+                parquet_writer::Writer::create(file, example).map_err(|error| cannot_write(path, error))?,
             )),
         };
-        Ok(Self { path, sink, waiting: Vec::new(), waiting_rows: 0, encoding: VecDeque::new() })
+        Ok(Self { path: path.to_owned(), sink, waiting: Vec::new(), waiting_rows: 0, encoding: VecDeque::new() })
     }
 
-    /// `sheet` holds whole events.
-    pub fn write(&mut self, sheet: Sheet) -> Result<()> {
-        let sheet = Arc::new(sheet);
-        let Values::Ids(events) = &sheet.columns[0].1 else { unreachable!("every sheet starts with ids") };
-        let mut start = 0;
+    /// Brings the complete groups to the disk.
+    pub fn save(&mut self) -> Result<SavedFile> {
+        self.append_groups(0)?;
+        let (tail, footer) = match &mut self.sink {
+            Sink::Csv(tail) => (tail, Vec::new()),
+            Sink::Parquet(writer) => writer.pause().map_err(|error| cannot_write(&self.path, error))?,
+        };
+        let synced = tail.flush().and_then(|()| tail.file.get_ref().sync_all());
+        let size = synced.and_then(|()| tail.file.get_ref().metadata());
+        let mut waiting = Vec::new();
+        for index in 0..self.waiting.first().map_or(0, |(sheet, _)| sheet.columns.len()) {
+            for (sheet, rows) in &self.waiting {
+                let (column, width) = (sheet.columns[index].1.column(), width_of(&sheet.columns[index].1));
+                waiting.extend_from_slice(&column.bytes()[rows.start * width..rows.end * width]);
+            }
+        }
+        Ok(SavedFile { bytes: size.map_err(|error| cannot_write(&self.path, error))?.len(), footer, waiting })
+    }
+
+    /// Cuts the file back to where it was saved.
+    pub fn restore(path: &Path, format: Format, example: &Sheet, saved: SavedFile) -> Result<Self> {
+        let cut = || {
+            let file = File::options().write(true).open(path)?;
+            if file.metadata()?.len() < saved.bytes {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            file.set_len(saved.bytes).and_then(|()| File::options().append(true).open(path))
+        };
+        let file = cut().map_err(|error| cannot_write(path, error))?;
+        let mut writer = Self::open(file, saved.bytes, path, format, example)?;
+        if let Sink::Parquet(parquet) = &mut writer.sink {
+            parquet.append_again(path, saved.footer).map_err(|error| cannot_write(path, error))?;
+        }
+        let rows = saved.waiting.len() / example.columns.iter().map(|(_, values)| width_of(values)).sum::<usize>();
+        let (mut sheet, mut rest) = (example.clone(), &saved.waiting[..]);
+        for (_, values) in &mut sheet.columns {
+            let bytes = rest.split_off(..rows * width_of(values)).unwrap_or_default();
+            match values {
+                Values::Small(values) => *values = bytemuck::pod_collect_to_vec(bytes),
+                Values::Large(values) => *values = bytemuck::pod_collect_to_vec(bytes),
+                Values::Ids(values) => *values = bytemuck::pod_collect_to_vec(bytes),
+                Values::Floats(values) => *values = bytemuck::pod_collect_to_vec(bytes),
+            }
+        }
+        writer.write(&Arc::new(sheet), 0..rows).map(|()| writer)
+    }
+
+    /// The `rows` are those of whole events.
+    pub fn write(&mut self, sheet: &Arc<Sheet>, rows: Range<usize>) -> Result<()> {
+        let (events, mut start) = (&sheet.events()[..rows.end], rows.start);
         while start < events.len() {
             let least = events.len().min(start + ROWS_PER_GROUP - self.waiting_rows);
             let end = least + events[least..].iter().take_while(|&&event| event == events[least - 1]).count();
@@ -115,5 +195,13 @@ impl TableWriter {
             Sink::Parquet(writer) => writer.finish().map_err(|error| cannot_write(&self.path, error))?,
         };
         file.flush().map_err(|error| cannot_write(&self.path, error))
+    }
+}
+
+/// The bytes of one value.
+fn width_of(values: &Values) -> usize {
+    match values {
+        Values::Small(_) | Values::Floats(_) => 4,
+        Values::Large(_) | Values::Ids(_) => 8,
     }
 }

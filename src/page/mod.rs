@@ -20,10 +20,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 pub use self::bars::Bars;
-pub use self::frame::{Frame, write_own_file};
+pub use self::frame::Frame;
 pub use self::plot::{Axis, Plot, Point, Series, Style};
 pub use self::table::{Cell, Table};
 pub use self::text::{escape, number};
+use crate::io::output::{Document, Target};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -41,17 +42,6 @@ pub struct Page {
     sections: Vec<String>,
     body: String,
     numbers: Map<String, Value>,
-}
-
-/// Removes a page and its numbers once they are out of date. Files that no page wrote stay.
-pub fn remove_outdated(path: &Path) -> Result<()> {
-    for file in [path, &path.with_extension("json")] {
-        if file.is_file() && frame::check_is_own(file).is_ok() {
-            let failure = |error| Error::failure(format!("cannot remove the outdated {}: {error}", file.display()));
-            std::fs::remove_file(file).map_err(failure)?;
-        }
-    }
-    Ok(())
 }
 
 impl Page {
@@ -152,14 +142,16 @@ impl Page {
         Frame { title: &self.title, style, body: &body, data: &self.json(), scripts }.html()
     }
 
-    /// Writes the page, and beside it the numbers, with the suffix `.json`.
-    pub fn write(&self, path: &Path) -> Result<()> {
+    /// Where a page goes, and beside it the numbers, with the suffix `.json`.
+    pub fn targets(path: &Path) -> Result<[Target; 2]> {
         let numbers = path.with_extension("json");
         if numbers == path {
             return Err(Error::input("give the name of an HTML file; the JSON goes beside it").at(path.display()));
         }
-        frame::check_is_own(&numbers)?;
-        write_own_file(path, &self.html())?;
-        write_own_file(&numbers, &format!("{:#}\n", self.json()))
+        Ok([Frame::target(path), Target::new(numbers, format!("{{\n  \"generator\": \"{}\"", frame::GENERATOR))])
+    }
+
+    pub fn documents(&self, path: &Path) -> Result<Vec<Document>> {
+        Ok(Self::targets(path)?.into_iter().zip([self.html(), format!("{:#}\n", self.json())]).collect())
     }
 }

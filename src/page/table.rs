@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use std::path::Path;
+
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::text::{csv_text, escape, number};
+use crate::io::output::{Document, Target};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -100,6 +103,14 @@ impl Table {
         let header: Vec<_> = self.columns.iter().map(|column| csv_text(column)).collect();
         let rows = self.rows.iter().map(|row| row.iter().map(Cell::csv).collect());
         [header].into_iter().chain(rows).map(|cells| cells.join(",") + "\n").collect()
+    }
+
+    /// As `NAME.csv`. An earlier one is known by its first columns, since a scan's later ones vary.
+    pub fn document(&self, folder: &Path) -> Document {
+        const TELLING_COLUMNS: usize = 4;
+        let text = self.csv();
+        let opening: String = text.split_inclusive([',', '\n']).take(TELLING_COLUMNS).collect();
+        (Target::new(folder.join(format!("{}.csv", self.name)), opening), text)
     }
 
     /// A list of rows, each an object by the columns' names.

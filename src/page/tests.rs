@@ -94,8 +94,9 @@ fn ratios_pair_points_by_x_and_add_their_errors() {
 fn a_page_replaces_only_an_earlier_page() {
     let (folder, page) = (tempfile::tempdir().unwrap(), Page::new("Title", ""));
     let path = |name: &str| folder.path().join(name);
-    page.write(&path("new/page.html")).and_then(|()| page.write(&path("new/page.html"))).unwrap();
+    let write = |name| crate::io::output::Guard::new(false).write(page.documents(&path(name))?);
+    write("new/page.html").and_then(|_| write("new/page.html")).unwrap();
     std::fs::write(path("run.json"), "{}").unwrap();
-    assert!(page.write(&path("run.html")).is_err() && page.write(&path("page.json")).is_err());
+    assert!(write("run.html").is_err() && write("page.json").is_err());
     assert!(std::fs::read_to_string(path("run.json")).unwrap() == "{}" && !path("run.html").exists());
 }

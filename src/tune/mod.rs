@@ -9,7 +9,6 @@ mod search;
 mod space;
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -25,7 +24,8 @@ use toml::Value;
 use self::figures::Limit;
 pub use self::figures::{Bound, Cost, Figures};
 use self::journal::Journal;
-pub use self::outcome::{CHAIN_FILE, Outcome, PAGE_FILE};
+pub use self::journal::{Store, check_journal};
+pub use self::outcome::{CHAIN_FILE, Outcome, PAGE_FILE, chain_target};
 pub use self::scan::{Step, Sweep};
 use self::search::Search;
 use self::space::Knob;
@@ -152,7 +152,7 @@ impl<'a> Study<'a> {
         &self,
         (training, check): (&[Labelled], &[Labelled]),
         resources: &Resources,
-        (folder, resume): (&Path, bool),
+        store: &Store,
         budget: &Budget,
         mut progress: impl FnMut(usize, Option<&Figures>),
     ) -> Result<Outcome<'_>> {
@@ -168,8 +168,7 @@ impl<'a> Study<'a> {
                 )));
             }
         }
-        outcome::check_folder(folder)?;
-        let (mut journal, mut trials) = Journal::open(folder, &self.setup(training), resume, self.knobs.len())?;
+        let (mut journal, mut trials) = Journal::open(store, &self.setup(training), self.knobs.len())?;
         while trials.is_empty()
             || (trials.len() < budget.trials && budget.time.is_none_or(|most| began.elapsed() < most))
         {
@@ -183,7 +182,7 @@ impl<'a> Study<'a> {
         let best = search::best(&trials, &self.limits(&trials[0].figures));
         let start = self.measure(&[], check, resources)?;
         let checked = [start, if best == 0 { start } else { self.measure(&trials[best].values, check, resources)? }];
-        Ok(Outcome { study: self, trials, best, checked })
+        Ok(Outcome { study: self, trials, best, checked, journal })
     }
 
     /// `None` once nothing new is found that the chain accepts.

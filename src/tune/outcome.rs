@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use helixa_core::{Error, Result};
+use helixa_core::Result;
 use toml::Value;
 
+use super::journal::Journal;
 use super::search::violation;
 use super::{Cost, Figures, Study, Trial};
 use crate::config::commented_chain;
-use crate::io::cannot_write;
+use crate::io::output::{Document, Target};
 use crate::page::{Axis, Cell, Page, Plot, Point, Series, Style, Table, number};
 
 pub const CHAIN_FILE: &str = "tuned.toml";
@@ -21,16 +22,11 @@ pub struct Outcome<'a> {
     pub(super) best: usize,
     /// The start and the best on the separate events.
     pub(super) checked: [Figures; 2],
+    pub(super) journal: Journal,
 }
 
-/// Fails if the chain file would replace one of the user's own.
-pub fn check_folder(folder: &Path) -> Result<()> {
-    let path = folder.join(CHAIN_FILE);
-    if std::fs::read(&path).is_ok_and(|text| !text.starts_with(SIGNATURE.as_bytes())) {
-        return Err(Error::input("this is here already, and is not from an earlier search; choose another folder")
-            .at(path.display()));
-    }
-    Ok(())
+pub fn chain_target(folder: &Path) -> Target {
+    Target::new(folder.join(CHAIN_FILE), SIGNATURE)
 }
 
 pub fn cell_of(value: &Value) -> Cell {
@@ -209,9 +205,15 @@ impl Outcome<'_> {
         page
     }
 
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        let path = folder.join(CHAIN_FILE);
-        std::fs::write(&path, self.chain_file()?).map_err(|error| cannot_write(&path, error))?;
-        self.page().write(&folder.join(PAGE_FILE))
+    /// The chain, the page and its numbers, and the trials if they are not yet in their place.
+    pub fn documents(&self, folder: &Path) -> Result<Vec<Document>> {
+        let mut documents = self.page().documents(&folder.join(PAGE_FILE))?;
+        documents.extend(self.journal.document()?.into_iter().chain([(chain_target(folder), self.chain_file()?)]));
+        Ok(documents)
+    }
+
+    /// Follows the writing of the [`documents`](Self::documents).
+    pub fn tidy(&self) {
+        self.journal.tidy();
     }
 }

@@ -13,6 +13,7 @@ const FURTHER: [&str; 5] =
 /// Values that span this factor get a logarithmic axis.
 const LOGARITHMIC_SPAN: f64 = 50.0;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Step {
     pub value: Value,
     pub figures: Figures,

@@ -15,6 +15,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::common::{Rig, Shell};
+use crate::writing::contents;
 
 const READ_WHOLE: &str = "read whole into memory";
 
@@ -67,21 +68,6 @@ fn csv_of(rows: &[Row]) -> String {
 fn copies(events: Range<i64>) -> Vec<Row> {
     let hits = Rig::new("ca", &[]).hits("ttbar-pu50", 0..1).remove(0);
     events.flat_map(|event| rows_of(&hits, event)).collect()
-}
-
-/// The names and bytes of a folder's files.
-fn contents(folder: &Path) -> std::collections::BTreeMap<String, Vec<u8>> {
-    let read = |entry: std::fs::DirEntry| {
-        let (name, mut bytes) = (entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap());
-        // The stages' times are the one thing that differs between runs.
-        if name == "run.json" {
-            let mut info: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
-            info.as_object_mut().unwrap().remove("times");
-            bytes = info.to_string().into_bytes();
-        }
-        (name, bytes)
-    };
-    folder.read_dir().unwrap().map(Result::unwrap).map(read).collect()
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! The note from which a run that was stopped goes on.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+
+use helixa_core::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::disk::{self, is_there, partial};
+use super::guard::Guard;
+
+/// A hash for each of the things that a run's results depend on.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint(BTreeMap<String, u64>);
+
+impl Fingerprint {
+    /// Of this program, and of the input that `guard` knows.
+    pub fn new(guard: &Guard) -> Self {
+        Self(BTreeMap::new()).with("program version", env!("CARGO_PKG_VERSION")).with("input", guard.stamps())
+    }
+
+    /// A message names the `aspect` in which two runs differ. One aspect may get several values.
+    pub fn with(mut self, aspect: &str, value: impl Debug) -> Self {
+        let (hash, mut hasher) = (self.0.entry(aspect.to_owned()).or_default(), DefaultHasher::new());
+        (*hash, format!("{value:?}")).hash(&mut hasher);
+        *hash = hasher.finish();
+        self
+    }
+}
+
+/// What a run finds in its folder.
+pub enum Found<T> {
+    Nothing,
+    Usable(T),
+    /// With the reason, which follows "it".
+    Unusable(String),
+}
+
+pub struct Checkpoint {
+    pub path: PathBuf,
+    pub fingerprint: Fingerprint,
+}
+
+impl Checkpoint {
+    pub fn read<T: DeserializeOwned>(&self) -> Found<T> {
+        if !is_there(&self.path) {
+            return Found::Nothing;
+        }
+        let unreadable = || Found::Unusable("left a checkpoint that cannot be read".to_owned());
+        let Some((Fingerprint(theirs), serde::de::IgnoredAny)) = disk::read_json(&self.path) else {
+            return unreadable();
+        };
+        let own = &self.fingerprint.0;
+        if let Some(aspect) = own.keys().chain(theirs.keys()).find(|&aspect| own.get(aspect) != theirs.get(aspect)) {
+            return Found::Unusable(format!("differs in its {aspect}"));
+        }
+        disk::read_json::<(Fingerprint, T)>(&self.path).map_or_else(unreadable, |(_, state)| Found::Usable(state))
+    }
+
+    /// All that `state` refers to must be on the disk already.
+    pub fn write(&self, state: &impl Serialize) -> Result<()> {
+        disk::write_json(&self.path, &(&self.fingerprint, state))
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        disk::remove_file(&partial(&self.path)).and(disk::remove_file(&self.path))
+    }
+}
