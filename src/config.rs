@@ -144,7 +144,11 @@ impl Config {
     /// `name` is a preset or a file.
     pub fn detector(&mut self, name: &str) -> Result<Description> {
         let document = self.load(Kind::Detector, name, Path::new(""), 0)?;
-        self.detector_from(document)
+        // What the whole file lacks has neither a key nor a line.
+        self.detector_from(document).map_err(|error| match error.to_string().strip_prefix("setting ``: ") {
+            Some(cause) => Error::input(cause).at(name),
+            None => error,
+        })
     }
 
     pub fn detector_from(&self, document: Table) -> Result<Description> {

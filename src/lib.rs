@@ -39,6 +39,9 @@ pub mod internal {
     pub use crate::cli::status_of;
     pub use crate::config::{Chain, Config};
     pub use crate::engine::Engine;
-    pub use crate::io::input::{HitOptions, Input, read_hits};
+    pub use crate::io::input::{HitOptions, Input, read_hits, read_tpc_hits};
+    pub use crate::io::modules::read as read_modules;
+    pub use crate::io::run_json::RunInfo;
     pub use crate::io::truth::has_truth;
+    pub use crate::io::truth::read_truth;
 }

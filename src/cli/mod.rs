@@ -36,7 +36,11 @@ pub fn main() -> ExitCode {
 /// Runs a command line, whose first word names the program.
 pub fn status_of(words: impl IntoIterator<Item = OsString>) -> u8 {
     let command = Arguments::parse_from(words).command;
-    std::panic::set_hook(Box::new(|panic| console::message(format!("error: internal failure: {panic}"))));
+    std::panic::set_hook(Box::new(|panic| {
+        if !crate::io::parquet_pages::is_decoding() {
+            console::message(format!("error: internal failure: {panic}"));
+        }
+    }));
     match std::panic::catch_unwind(|| dispatch(command)) {
         Ok(Ok(())) => 0,
         Ok(Err(error)) => {

@@ -174,26 +174,22 @@ impl Block {
         let (mut records, mut record, mut lines) = (self.records(), csv::StringRecord::new(), Vec::new());
         let mut commas = DecimalCommas::default();
         while let Some(line) = self.read_record(path, &mut records, &mut record)? {
-            if record.as_slice().trim().is_empty() {
+            if record.as_slice().chars().all(char::is_whitespace) {
                 continue;
             }
             if record.len() != fields {
                 return Err(error_at(path, line, self.wrong_length(&record, fields)));
             }
             for column in &mut *columns {
-                let text = record[column.position].trim();
-                let cell = Cell::parse(text).or_else(|| commas.parse(text, column, line));
+                let text = record[column.position].trim_ascii();
+                let cell = Cell::parse(text).or_else(|| commas.parse(text.trim(), column, line));
                 let outcome = cell.ok_or("a number").and_then(|cell| column.values.extend(std::iter::once(cell)));
                 outcome.map_err(|demand| error_at(path, line, wrong_value(&record, column, cell, demand)))?;
             }
             lines.push(line);
         }
-        if let Some((line, field)) = &commas.first
-            && let Some(doubt) = commas.doubt(self.first_with_point(path, columns)?)
-        {
-            return Err(error_at(path, *line, format!("{field}, {doubt}")));
-        }
-        Ok(lines)
+        let doubt = commas.doubt(|passes| self.find_point(path, columns, passes));
+        doubt.map_or(Ok(lines), |(line, cause)| Err(error_at(path, line, cause)))
     }
 
     fn wrong_length(&self, record: &csv::StringRecord, fields: usize) -> String {
@@ -206,19 +202,17 @@ impl Block {
         format!("{text} has {} fields, but the header has {fields}{advice}", record.len())
     }
 
-    /// The first field of these columns that has a point, with its line.
-    fn first_with_point(&self, path: &Path, columns: &[Column]) -> Result<Option<(u64, String)>> {
-        if !self.text.contains(&b'.') {
-            return Ok(None);
-        }
+    /// The first field of these columns that has a point and `passes`, with its line. The block has been parsed.
+    fn find_point(&self, path: &Path, columns: &[Column], passes: &dyn Fn(&str) -> bool) -> Option<(u64, String)> {
+        self.text.contains(&b'.').then_some(())?;
         let (mut records, mut record) = (self.records(), csv::StringRecord::new());
-        while let Some(line) = self.read_record(path, &mut records, &mut record)? {
+        loop {
+            let line = self.read_record(path, &mut records, &mut record).ok()??;
             let mut fields = columns.iter().filter_map(|column| record.get(column.position));
-            if let Some(text) = fields.find(|text| text.contains('.')) {
-                return Ok(Some((line, text.to_owned())));
+            if let Some(text) = fields.find(|text| text.contains('.') && passes(text)) {
+                return Some((line, text.to_owned()));
             }
         }
-        Ok(None)
     }
 }
 

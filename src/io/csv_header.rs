@@ -32,9 +32,14 @@ pub struct Header {
     pub separator: u8,
 }
 
-fn telling_names(line: &str, separator: char) -> usize {
-    let is_word = |field: &&str| !field.starts_with(|first: char| first.is_ascii_digit() || first == '-');
-    line.split(separator).filter(is_word).filter(|field| TELLING_NAMES.contains(&&plain(field)[..])).count()
+/// How much a line is like a header: by its known names, and then by its excess of words over numbers.
+/// Spaces count last, since they part the words of titles too.
+fn likeness(line: &str, separator: char) -> Option<(bool, usize, isize)> {
+    let is_word = |field: &&str| !field.trim_start().starts_with(|first: char| first.is_ascii_digit() || first == '-');
+    let words: Vec<_> = line.split(separator).filter(is_word).collect();
+    let names = words.iter().filter(|word| TELLING_NAMES.contains(&&plain(word)[..])).count();
+    let numbers = line.split(separator).count() - words.len();
+    (names > 0).then_some((separator != ' ', names, words.len() as isize - numbers as isize))
 }
 
 /// `head` is the first lines of a file. An error has the number of its line.
@@ -44,9 +49,8 @@ pub fn find(head: &str) -> Result<Header, (usize, &'static str)> {
         return Err((1, "the lines end in CR alone; save the file with LF or CRLF"));
     }
     let filled = lines.iter().enumerate().filter(|(_, line)| !line.trim().is_empty());
-    let choices = filled.flat_map(|(index, line)| SEPARATORS.map(|own| (index, own, telling_names(line, own))));
-    // Spaces count last, since they part the words of titles too.
-    let best = choices.min_by_key(|&(_, separator, names)| Reverse((names > 0 && separator != ' ', names)));
+    let choices = filled.flat_map(|(index, line)| SEPARATORS.map(|own| (index, own, likeness(line, own))));
+    let best = choices.min_by_key(|&(.., likeness)| Reverse(likeness));
     let (lines_above, separator, _) = best.ok_or((1, "the file is empty; it needs a header"))?;
     let fields = lines[lines_above].split(separator).count();
     let is_row = |line: &&str| {
@@ -69,6 +73,7 @@ mod tests {
             ("particle_id\n1\n", 0, b','),
             ("Hits in x y z of one event\n\nx;y;z\n1,5;2;3\n", 2, b';'),
             ("sep=;\nEvent;12\n\"Hit ID\";X;Y;Z\n", 2, b';'),
+            ("Event,12\nparticle_id\n", 1, b','),
             ("Event Number\tx\n", 0, b'\t'),
             ("# x y z\n1 2 3\n", 0, b' '),
             ("\na,b\n1,2\n", 1, b','),

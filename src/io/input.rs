@@ -157,15 +157,22 @@ fn own_hits(frame: &Frame, number: u64, rows: Vec<usize>, mut maker: HitMaker) -
         (frame.all_floats(["x", "y", "z"])?, ["sigma_u", "sigma_v"].map(|name| frame.optional_floats(name)));
     let ([layers, modules], sizes) =
         (["layer", "module_id"].map(|name| frame.optional_ids(name)), frame.optional_integers("size_v"));
-    maker.event(frame, number, rows, "hit_id", |_, row| {
-        Ok(Stated {
-            position: Vec3::new(x[row], y[row], z[row]),
-            layer: layers.map(|column| column[row]),
-            module: modules.map(|column| column[row]),
-            sigmas: [sigma_u.map(|column| column[row]), sigma_v.map(|column| column[row])],
-            size_v: sizes.map_or(0, |column| column[row]),
-        })
-    })
+    maker.event(
+        frame,
+        number,
+        rows,
+        "hit_id",
+        #[inline(always)]
+        |_, row| {
+            Ok(Stated {
+                position: Vec3::new(x[row], y[row], z[row]),
+                layer: layers.map(|column| column[row]),
+                module: modules.map(|column| column[row]),
+                sigmas: [sigma_u.map(|column| column[row]), sigma_v.map(|column| column[row])],
+                size_v: sizes.map_or(0, |column| column[row]),
+            })
+        },
+    )
 }
 
 pub fn tpc_hits<'a>(

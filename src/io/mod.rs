@@ -21,7 +21,7 @@ pub mod modules;
 mod notice;
 pub mod output;
 mod parquet_file;
-mod parquet_pages;
+pub mod parquet_pages;
 mod parquet_writer;
 mod pieces;
 pub mod pool;

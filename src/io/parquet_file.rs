@@ -18,7 +18,7 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::cells::{Cell, Column, ROUNDED_ADVICE, Values};
 use super::column_names::plain;
-use super::parquet_pages::Pages;
+use super::parquet_pages::{Pages, decode};
 
 /// What a value counts for in the limits.
 const BYTES_PER_VALUE: u64 = 8;
@@ -65,7 +65,7 @@ impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         let unreadable = |error| Error::input(error).at(path.display());
         let file = File::open(path).map_err(unreadable)?;
-        let footer = ParquetMetaDataReader::new().parse_and_finish(&file);
+        let footer = decode(|| ParquetMetaDataReader::new().parse_and_finish(&file));
         let footer = footer.map_err(|error| Error::input(error).at(path.display()))?;
         let total =
             |position| footer.row_groups().iter().map(|group| values_of(group, position)).fold(0, u64::saturating_add);
@@ -180,7 +180,7 @@ fn open_chunk(
     file.seek(SeekFrom::Start(start.try_into()?))?;
     let mut bytes = Vec::with_capacity(length.min(file.metadata()?.len()) as usize);
     file.take(length).read_to_end(&mut bytes)?;
-    let pages = Pages::new(Bytes::from(bytes), chunk, rows, max_bytes)?;
+    let pages = decode(|| Pages::new(Bytes::from(bytes), chunk, rows, max_bytes))?;
     Ok(get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))
 }
 
@@ -282,7 +282,7 @@ impl Target<'_> {
     ) -> Result<Vec<usize>, Fault> {
         let (mut levels, mut repeats) = (Vec::new(), Vec::new());
         let mut stored = Vec::with_capacity(self.rows);
-        reader.read_records(self.rows, Some(&mut levels), Some(&mut repeats), &mut stored)?;
+        decode(|| reader.read_records(self.rows, Some(&mut levels), Some(&mut repeats), &mut stored))?;
         // A lower level than this stands for an empty list.
         let (entry, present) = (self.descriptor.repeated_ancestor_def_level(), self.descriptor.max_def_level());
         let mut lengths = Vec::new();

@@ -1,7 +1,9 @@
 //! The pages of a Parquet column, held to the limits. The library takes their headers' word for how
 //! much memory they need, and unpacks gzip without any bound.
 
+use std::cell::Cell;
 use std::io::{self, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -18,6 +20,23 @@ const NEXT_INTEGER: u8 = 0x15;
 const MAX_INTEGER_BYTES: usize = 5;
 const TOO_LARGE: &str = "its pages unpack to more than the limit";
 const BROTLI_BUFFER_BYTES: usize = 1 << 16;
+
+thread_local! {
+    static IS_DECODING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Calls the library, which panics on some kinds of damage. That is the file's fault, so it becomes an error.
+pub fn decode<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+    IS_DECODING.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(call));
+    IS_DECODING.set(false);
+    outcome.unwrap_or_else(|_| Err(refusal("the file is damaged")))
+}
+
+/// Whether a panic on this thread would become an error of [`decode`], and so needs no message.
+pub fn is_decoding() -> bool {
+    IS_DECODING.get()
+}
 
 fn refusal(cause: &str) -> ParquetError {
     ParquetError::General(cause.to_owned())
@@ -77,6 +96,7 @@ pub struct Pages {
     inner: SerializedPageReader<Stored>,
     /// For the codecs that are not left to the library.
     unpack: Option<Unpack>,
+    has_dictionary: bool,
     bytes_left: u64,
     values_left: u64,
 }
@@ -95,7 +115,13 @@ impl Pages {
         let moved = chunk.clone().into_builder().set_dictionary_page_offset(None).set_data_page_offset(0);
         let (moved, stored) = (moved.set_compression(codec).build()?, Stored { bytes, max_page_bytes: max_bytes });
         let inner = SerializedPageReader::new(Arc::new(stored), &moved, rows, None)?;
-        Ok(Self { inner, unpack, bytes_left: max_bytes, values_left: chunk.num_values().try_into()? })
+        Ok(Self {
+            inner,
+            unpack,
+            has_dictionary: false,
+            bytes_left: max_bytes,
+            values_left: chunk.num_values().try_into()?,
+        })
     }
 
     fn unpack(&self, page: &mut Page, unpack: Unpack) -> Result<()> {
@@ -120,9 +146,13 @@ impl Pages {
         let (bytes, values) = (page.buffer().len() as u64, u64::from(page.num_values()));
         self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or_else(too_large)?;
         if page.is_dictionary_page() {
+            self.has_dictionary = true;
             // The widest thing that an entry is decoded to.
             let fits = values <= bytes && values * size_of::<ByteArray>() as u64 <= self.bytes_left;
             return if fits { Ok(page) } else { Err(too_large()) };
+        }
+        if matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY) && !self.has_dictionary {
+            return Err(refusal("its dictionary is missing"));
         }
         // These state a number of values of their own, for which the library makes room.
         if matches!(page.encoding(), Encoding::DELTA_BYTE_ARRAY | Encoding::DELTA_LENGTH_BYTE_ARRAY) {

@@ -99,6 +99,9 @@ fn read_labels(input: &Path) -> Result<ByEvent<EventTruth>> {
         let cause = format!("without `hit_id` it needs a row for each hit, but has {} for {}", truth.rows, hits.rows);
         return Err(Error::input(cause).at(truth.path.display()));
     }
+    if truth.rows == 0 && hits.rows > 0 {
+        return Err(Error::input(format!("it has no row for any of the {} hits", hits.rows)).at(truth.path.display()));
+    }
     let mut truth_rows = if stated_ids.is_some() { truth.rows_by_event() } else { BTreeMap::new() };
     let (mut events, legs) = (ByEvent::new(), truth.optional_ids("leg"));
     for (number, mut rows) in hits.rows_by_event() {

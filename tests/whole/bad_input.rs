@@ -53,6 +53,8 @@ fn missing_and_broken_files() {
     shell.refused("evaluate in sim", &["truth"]);
     shell.write("in/truth.csv", "particle_id\n1\n2\n");
     shell.refused("evaluate in sim", &["truth.csv", "2 for 1"]);
+    shell.write("in/truth.csv", "hit_id,particle_id\n");
+    shell.refused("evaluate in sim", &["truth.csv", "no row for any"]);
 }
 
 #[test]
@@ -98,6 +100,7 @@ fn bad_toml_is_blamed_on_its_line() {
         ("--config", "[walk]\n\nmin_hits = 1\n", "bad.toml:3"),
         ("--config", "# note\n[walk\n", "bad.toml:2"),
         ("--chain", "extends = 'ca'\n[links]\ntheta = 1\n", "bad.toml:3"),
+        ("--detector", "", "bad.toml: missing field `name`"),
         ("--chain", "extends = 'bad.toml'\n", "circle"),
         ("--chain", "stages = ['hit_index', 'fit']\n", "no stage of this chain writes"),
         ("--detector", "extends = 'cms-pixel'\n[sensors.disk]\npitch_u = 0\n", "bad.toml:3"),

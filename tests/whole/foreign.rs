@@ -8,7 +8,7 @@ use crate::common::{Shell, assert_within, gpu, read_csv, reference_data};
 
 const GENERIC: &str = "--detector trackml --set field.uniform=2 --format csv";
 
-fn text_of(path: &Path) -> String {
+pub fn text_of(path: &Path) -> String {
     let mut text = String::new();
     flate2::read::GzDecoder::new(std::fs::File::open(path).unwrap()).read_to_string(&mut text).unwrap();
     text
@@ -24,7 +24,7 @@ fn percent_same<T: Ord>(ours: &BTreeSet<T>, theirs: &BTreeSet<T>) -> f64 {
 }
 
 /// Unpacks some files of ACTS's first muon event, and its geometry, into the folder `in`.
-fn muon_event(data: &Path, stems: &[&str]) -> Shell {
+pub fn muon_event(data: &Path, stems: &[&str]) -> Shell {
     let shell = Shell::new();
     shell.write("detectors.csv", &text_of(&data.join("detectors.csv.gz")));
     for name in stems.iter().map(|stem| format!("event000000000-{stem}.csv")) {

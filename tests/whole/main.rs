@@ -1,13 +1,19 @@
 //! Tests of whole chains and of the program. They are one binary, so that it is linked once.
 
+mod any_bytes;
 mod bad_input;
 mod common;
 mod explaining;
 mod following;
 mod foreign;
+mod fuzzed;
 mod gpu_runtime;
 mod kernels;
 mod library;
+mod limits;
+mod messy_settings;
+mod messy_tables;
+mod messy_units;
 mod pages;
 mod profiling;
 mod program;
