@@ -6,6 +6,7 @@ mod field_map;
 mod files;
 mod hints;
 mod lines;
+mod start;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,6 +20,8 @@ use toml::{Table, Value};
 
 pub use self::commented::{commented, commented_chain};
 use self::lines::{find_key, line_at};
+pub use self::start::Given;
+use crate::Program;
 use crate::presets::Kind;
 
 /// A longer line of `extends` is taken for a circle.
@@ -39,6 +42,8 @@ pub struct Config {
     /// By dotted key, in the order in which they apply.
     changes: Vec<(String, Change)>,
     files: Vec<(PathBuf, String)>,
+    /// What chains are to start from, beside the hits.
+    given: Option<Given>,
 }
 
 /// A list of stages with their settings.
@@ -51,11 +56,30 @@ pub struct Chain {
 impl Chain {
     fn of(name: &str, mut settings: Table) -> Result<Self> {
         let missing = || Error::input(format!("chain `{name}` has neither `stages` nor `extends`"));
-        let stages: Vec<String> = decode("stages", settings.remove("stages").ok_or_else(missing)?)?;
+        let mut stages: Vec<String> = decode("stages", settings.remove("stages").ok_or_else(missing)?)?;
+        let more: Vec<String> =
+            settings.remove("more_stages").map_or(Ok(Vec::new()), |more| decode("more_stages", more))?;
+        stages.extend(Vec::from_iter(more.into_iter().filter(|stage| !stages.contains(stage))));
         if stages.is_empty() {
             return Err(Error::input("setting `stages`: the list is empty"));
         }
         Ok(Self { plugins: stages.iter().map(|stage| plugin_named(stage)).collect::<Result<_>>()?, settings })
+    }
+
+    /// Drops the settings of those of our stages that a user's have replaced.
+    fn without_replaced_settings(self, detector: &Arc<Detector>) -> Self {
+        if Program::running().is_none() {
+            return self;
+        }
+        let ours = helixa_systems::plugins();
+        let original = |own: &Plugin| ours.iter().find(|plugin| plugin.name == own.name).unwrap_or(own).clone();
+        let former: Vec<_> = self.plugins.iter().map(original).collect();
+        self.without_settings_of(&former, detector)
+    }
+
+    fn document(self) -> Table {
+        let stages: Vec<_> = self.plugins.iter().map(|plugin| plugin.name).collect();
+        [("stages".to_owned(), stages.into())].into_iter().chain(self.settings).collect()
     }
 
     pub fn schedule(&self, detector: &Arc<Detector>) -> Result<Schedule> {
@@ -127,6 +151,12 @@ impl Config {
         Ok(config)
     }
 
+    /// Makes every chain start from a user's table. The changes then apply to what is left of it.
+    #[must_use]
+    pub fn starting_from(self, given: Option<Given>) -> Self {
+        Self { given, ..self }
+    }
+
     /// Fails if a change is meant for something that the command does not use.
     pub fn allow_only(&self, kinds: &[Kind]) -> Result<()> {
         match self.changes.iter().find(|(key, _)| !kinds.contains(&owner_of(key))) {
@@ -173,7 +203,10 @@ impl Config {
 
     pub fn chain_from(&self, name: &str, document: Table, detector: &Arc<Detector>) -> Result<Chain> {
         let build = || {
-            let mut document = document;
+            // Settings that have lost their stage are dropped before the changes, so that none of those is ignored.
+            let adapted = Chain::of(name, document.clone())
+                .and_then(|chain| self.adapted(chain.without_replaced_settings(detector), detector));
+            let mut document = adapted.map_or(document, Chain::document);
             // An entry of a list can be changed only once the list is there, which may be by default.
             let has_position = |key: &str| key.split('.').any(|part| part.parse::<usize>().is_ok());
             if self.changes.iter().any(|(key, _)| has_position(key))
@@ -186,16 +219,27 @@ impl Config {
                 document.extend(sections.map(Resolved::entry));
             }
             let chain = Chain::of(name, self.changed(Kind::Chain, document)?)?;
+            let chain = self.adapted(chain, detector)?;
             chain.schedule(detector).map(|_| chain)
         };
         build().map_err(|error| self.locate(error))
+    }
+
+    fn adapted(&self, chain: Chain, detector: &Arc<Detector>) -> Result<Chain> {
+        match (self.given, chain.given().map(Given::name)) {
+            (Some(given), _) => chain.starting_from(given, detector),
+            (None, Some(table)) => Err(Error::input(format!(
+                "the chain starts from a user's own `{table}`, and runs only in `reconstruct --from {table}=FILE`"
+            ))),
+            (None, None) => Ok(chain),
+        }
     }
 
     /// Whether a chain starts from a TPC's clusters.
     pub fn is_for_tpc(&mut self, name: &str) -> Result<bool> {
         let document = self.load(Kind::Chain, name, Path::new(""), 0)?;
         let stages = self.changed(Kind::Chain, document).and_then(|document| Chain::of(name, document));
-        Ok(stages.map_err(|error| self.locate(error))?.plugins.iter().any(|plugin| plugin.name == FIRST_TPC_STAGE))
+        Ok(stages.map_err(|error| self.locate(error))?.has_stage(FIRST_TPC_STAGE))
     }
 
     fn changed(&self, kind: Kind, mut document: Table) -> Result<Table> {
@@ -264,7 +308,8 @@ impl Config {
 }
 
 fn plugin_named(name: &str) -> Result<Plugin> {
-    let known = helixa_systems::plugins();
+    let of_user = Program::running().map_or(&[][..], |program| &program.plugins);
+    let known = [of_user, &helixa_systems::plugins()].concat();
     known.iter().find(|plugin| plugin.name == name).cloned().ok_or_else(|| {
         let names: Vec<_> = known.iter().map(|plugin| plugin.name).collect();
         Error::input(format!("setting `stages`: unknown stage `{name}`; there are {}", names.join(", ")))

@@ -2,7 +2,8 @@
 //! or on the CPU, and measures how well and how fast it did.
 //!
 //! Its stable interface is the command line, the settings and the files, which the manual under
-//! `docs/` describes. The library's is [`main`].
+//! `docs/` describes. The library has the commands as functions, such as [`simulate`] and
+//! [`Reconstructor`], and makes a [`Program`] with a [`stage`] of your own.
 
 mod api;
 mod bench;
@@ -17,12 +18,15 @@ mod io;
 mod page;
 mod presets;
 mod profile;
+mod program;
 mod report;
+pub mod stage;
 mod tune;
 
 pub use helixa_core::{Error, ErrorKind, Result};
 
 pub use self::api::{Column, Figures, Input, Options, Reconstructor, Tables, evaluate, simulate};
+pub use self::program::Program;
 
 /// Runs the `helixa` command line on the arguments of this process.
 ///
@@ -37,7 +41,7 @@ pub mod internal {
     pub use helixa_core::gpu::adapters;
 
     pub use crate::cli::status_of;
-    pub use crate::config::{Chain, Config};
+    pub use crate::config::{Chain, Config, Given};
     pub use crate::engine::Engine;
     pub use crate::io::input::{HitOptions, Input, read_hits, read_tpc_hits};
     pub use crate::io::modules::read as read_modules;

@@ -1,5 +1,7 @@
 //! The detectors, scenarios and chains that are built into the program.
 
+use crate::Program;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Detector,
@@ -27,6 +29,7 @@ impl Kind {
     /// Each preset's name and text.
     pub fn presets(self) -> &'static [(&'static str, &'static str)] {
         match self {
+            Self::Chain if let Some(program) = Program::running() => &program.chains,
             Self::Detector => presets!("detectors": "cms-pixel", "trackml", "alice-tpc"),
             Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central"),
             Self::Chain => {

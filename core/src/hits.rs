@@ -6,19 +6,23 @@ use crate::table;
 pub const MAX_COORDINATE_MM: f32 = 30_000.0;
 
 table! {
-    /// Measured points. Within an event the rows are in ascending order of [`HitIds`], so a tie
+    /// Measured points. Within an event the rows are in ascending order of hit id, so a tie
     /// broken by row is a tie broken by hit id.
     pub struct Hits("hits") of Hit {
+        /// In the detector's frame.
         x: f32,
+        /// The same.
         y: f32,
+        /// Along the beam.
         z: f32,
         /// Error along the module's short side, across the track.
         sigma_u: f32,
         /// Error along the module's long side.
         sigma_v: f32,
         /// A row of the detector's modules. A number past their end only tells modules apart,
-        /// and [`NONE`](crate::NONE) is a module of its own.
+        /// and `u32::MAX` is a module of its own.
         module: u32,
+        /// Its place in the detector's list of layers.
         layer: u16,
         /// Cluster length along v in eighths of a pixel. Zero or less: unknown.
         size_v: i16,

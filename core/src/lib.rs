@@ -16,7 +16,7 @@ pub mod testing;
 
 pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]
-pub use {bevy_ecs, bytemuck};
+pub use {bevy_ecs, bytemuck, serde};
 
 /// Transverse momentum in GeV of a unit charge on a circle of 1 mm radius in a field of 1 T.
 pub const GEV_PER_TESLA_MM: f64 = 0.299_792_458e-3;

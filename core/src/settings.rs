@@ -6,12 +6,14 @@ use toml::{Table, Value};
 
 use crate::{Error, Result};
 
-/// A section of settings. Implemented by [`settings!`](crate::settings!).
+/// A section of settings. Only the macro `settings!` implements it.
 pub trait Settings: Serialize + DeserializeOwned + Default {
     /// The name of the TOML table.
     const SECTION: &'static str;
     /// Each key with the lines that explain it.
+    #[doc(hidden)]
     const DOCS: &'static [(&'static str, &'static [&'static str])];
+    #[doc(hidden)]
     fn validate(&self) -> Result<()>;
 }
 
@@ -22,8 +24,8 @@ macro_rules! settings {
     ($(#[$meta:meta])* $vis:vis struct $name:ident($section:literal) {
         $($(#[doc = $doc:literal])* $key:ident: $type:ty = $default:expr $(, $rule:expr)?;)+
     }) => {
+        #[derive(Clone, Debug, PartialEq, $crate::serde::Serialize, $crate::serde::Deserialize)]
         $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
         $vis struct $name { $($(#[doc = $doc])* pub $key: $type),+ }
 

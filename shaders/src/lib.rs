@@ -76,7 +76,7 @@ kernels! {
         FIT = fit_candidate in "fit/helix", "fit/material", "fit/filter", "fit/broken_line", "fit/fit";
     }
     quality {
-        GRADE = grade in "quality/grade";
+        GRADE = grade in "quality/sound", "quality/grade";
     }
     duplicates {
         CLAIM_CELLS = claim_cells in "duplicates/cost", "duplicates/rank", "duplicates/by_cell";
@@ -129,8 +129,19 @@ kernels! {
     kalman_fit {
         MARK = mark_head in "kalman_fit/mark";
         FIT = fit_strand in "common/plane", "common/sensors", "kalman/surface", "kalman/highland", "kalman/state", "kalman/navigate",
-            "kalman/output", "kalman_fit/fit";
+            "kalman/output", "kalman_fit/filter", "kalman_fit/fit";
         HITS = write_strand in "kalman_fit/hits";
+    }
+    given {
+        SEED = estimate_given_seed in "common/plane", "seeds/estimate", "given/seed";
+        INVERT = note_point_of_hit in "given/invert";
+        POINTS = look_up_point in "given/points";
+        CANDIDATE = list_candidate in "given/admit", "given/candidate";
+        KEEP = keep_fitted in "quality/sound", "given/keep";
+        ROUTE = plan_route in "given/admit", "given/route";
+        FIT = fit_route in "common/plane", "common/sensors", "kalman/surface", "kalman/highland", "kalman/state",
+            "kalman/navigate", "kalman/output", "kalman_fit/filter", "given/fit";
+        HITS = write_route in "given/hits";
     }
     tpc {
         EXTENTS = measure_rows in "tpc/place", "tpc/extents";

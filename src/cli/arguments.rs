@@ -1,15 +1,19 @@
 //! The arguments as typed.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{PossibleValue, RangedU64ValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::bench::{DEFAULT_MEGABYTES, MAX_MEGABYTES};
 use super::writing::Writing;
 use super::{compare, completions, display, evaluate, explain, profile, scan, tune};
+use crate::Program;
 use crate::engine::MAX_BATCH;
 use crate::io::Format;
+use crate::io::given::GivenFile;
 use crate::io::unit::Unit;
 
 pub const DEFAULT_DETECTOR: &str = "cms-pixel";
@@ -113,6 +117,9 @@ pub struct Reconstruct {
     /// Also write these intermediate tables
     #[arg(long, value_name = "TABLE", value_delimiter = ',')]
     pub keep: Vec<Kept>,
+    /// Start from your own seeds or track candidates: seeds=FILE or track_hits=FILE
+    #[arg(long, value_name = "TABLE=FILE", value_parser = GivenFile::parse)]
+    pub from: Option<GivenFile>,
     /// Also write submission.csv, in the form of the TrackML challenge
     #[arg(long)]
     pub submission: bool,
@@ -122,11 +129,39 @@ pub struct Reconstruct {
     pub common: Common,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Kept {
     Doublets,
     Seeds,
     Links,
+    /// A table of a user's stage.
+    Own(&'static str),
+}
+
+impl Kept {
+    /// Each once. Only a command of a user's [`Program`] can have any, so no memory is lost over time.
+    pub fn own_among(kept: &[Self]) -> &'static [&'static str] {
+        let names = kept.iter().filter_map(|table| if let Self::Own(name) = table { Some(*name) } else { None });
+        Vec::from_iter(BTreeSet::from_iter(names)).leak()
+    }
+}
+
+impl ValueEnum for Kept {
+    fn value_variants<'a>() -> &'a [Self] {
+        const OURS: [Kept; 3] = [Kept::Doublets, Kept::Seeds, Kept::Links];
+        static ALL: OnceLock<Vec<Kept>> = OnceLock::new();
+        let Some(program) = Program::running() else { return &OURS };
+        ALL.get_or_init(|| OURS.into_iter().chain(program.tables.iter().copied().map(Self::Own)).collect())
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Doublets => "doublets",
+            Self::Seeds => "seeds",
+            Self::Links => "links",
+            Self::Own(name) => name,
+        }))
+    }
 }
 
 #[derive(Args)]

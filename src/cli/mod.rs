@@ -22,7 +22,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use helixa_core::{ErrorKind, Result};
+use helixa_core::{Error, ErrorKind, Result};
 
 use self::arguments::{Arguments, Command};
 
@@ -43,12 +43,15 @@ pub fn status_of(words: impl IntoIterator<Item = OsString>) -> u8 {
     }));
     match std::panic::catch_unwind(|| dispatch(command)) {
         Ok(Ok(())) => 0,
-        Ok(Err(error)) => {
-            console::message(format!("error: {error}"));
-            if error.kind() == ErrorKind::Input { BAD_INPUT } else { FAILURE }
-        }
+        Ok(Err(error)) => report(&error),
         Err(_) => FAILURE,
     }
+}
+
+/// Prints an error, and returns its status.
+pub fn report(error: &Error) -> u8 {
+    console::message(format!("error: {error}"));
+    if error.kind() == ErrorKind::Input { BAD_INPUT } else { FAILURE }
 }
 
 fn dispatch(command: Command) -> Result<()> {

@@ -19,10 +19,10 @@ use crate::bench::peak_memory_bytes;
 use crate::engine::{Engine, Load};
 use crate::io::folder_of;
 use crate::io::input::{Event, tpc_hits, track_list};
-use crate::io::labels::{self, Labelled};
+use crate::io::labels;
 use crate::io::output::{self, Destination, Folder};
 use crate::io::pool::bundles;
-use crate::io::reconstructed::{Outline, Reconstructed};
+use crate::io::reconstructed::{EventTables, Outline, Reconstructed};
 use crate::io::run_json::{Contents, RunInfo};
 use crate::io::sheets::{Extras, Sheet};
 use crate::io::stream::{Reader, Stream};
@@ -39,7 +39,8 @@ pub fn conclude(info: &mut RunInfo, engine: &Engine) {
         ));
     }
     info.counts.iter().for_each(|(name, count)| console::message(format!("warning: {name}: {count}")));
-    info.harvest.warning().into_iter().for_each(console::message);
+    // A user may well give only a few seeds or candidates.
+    info.harvest.warning().filter(|_| info.from.is_none()).into_iter().for_each(console::message);
     warn_if_over_budget(engine);
 }
 
@@ -48,8 +49,12 @@ pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     arguments.common.limit_threads();
     // The input may be in that folder too.
     output::recover(&arguments.output)?;
-    let job = source.resolve(&arguments.common.changes)?;
+    let job = source.resolve_from(&arguments.common.changes, arguments.from.as_ref().map(|file| file.given))?;
     let task = Task::new(arguments, &job, start)?;
+    if let Some(file) = &arguments.from {
+        let hits = source.hits(&job)?;
+        return task.run_on(|consume| file.table().join(&hits, &job.detector, consume, tell_whole));
+    }
     match job.starts_from {
         Start::Hits => task.run(&source.hits(&job)?),
         Start::TpcHits => task.run(&tpc_hits(&source.input, job.tpc(), source.options(&job))?),
@@ -66,7 +71,9 @@ impl Reconstruct {
             seeds: self.keep.contains(&Kept::Seeds),
             links: self.keep.contains(&Kept::Links),
             submission: self.submission,
+            own: Kept::own_among(&self.keep),
         };
+        extras.check(&job.chain.schedule(&job.detector)?)?;
         if extras.links && job.starts_from != Start::TpcHits {
             return Err(Error::input("`--keep links` needs a chain for a TPC"));
         }
@@ -104,19 +111,34 @@ impl<'a> Task<'a> {
         let input = &arguments.source.input;
         let extras = arguments.extras(job, || has_truth(input))?;
         let Outline { mut info, tables, examples } = Outline::of(&job.chain, &job.detector, extras)?;
-        let Reconstruct { source, output, writing, common, .. } = arguments;
+        let Reconstruct { source, output, from, writing, common, .. } = arguments;
         RunInfo::read(folder_of(input))?.iter().for_each(|source| info.descend_from(source));
         info.modules = source.modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
         info.ignored_columns.clone_from(&source.ignore_column);
         info.unit = source.unit;
-        let guard = writing.overwrite.guard_of(source, job);
+        info.from = from.as_ref().map(|file| format!("{}={}", file.given.name(), file.path.display()));
+        let guard = writing.overwrite.guard_of(source, job).reading(from.iter().map(|file| &file.path));
         let folder = Folder { name: "", contents: Contents::Reconstruction, examples };
         let destination = Destination::claim(output, vec![folder], writing.storage(common)?, guard)?;
         Ok(Self { arguments, job, extras, tables, info, destination, start })
     }
 
-    /// Opens the backend and compiles its kernels while the first events are read.
     fn run<T: Table>(&self, reader: &Reader<T>) -> Result<()> {
+        self.run_on(|consume| {
+            if self.extras.has_truth {
+                let on_whole = || tell_whole("hits and truth cannot be read in step");
+                return labels::stream(reader, &self.arguments.source.input, consume, on_whole);
+            }
+            let on_whole = || tell_whole("the events are not in ascending order");
+            reader.stream(|stream| consume(stream.map(|_, table| (table, None))), on_whole)
+        })
+    }
+
+    /// Opens the backend and compiles its kernels while `feed` reads the first events.
+    fn run_on<E: EventTables>(
+        &self,
+        feed: impl FnOnce(&mut dyn FnMut(Stream<E>) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
         let Job { chain, detector, .. } = self.job;
         let mut pass = 0;
         std::thread::scope(|scope| {
@@ -125,31 +147,24 @@ impl<'a> Task<'a> {
                 engine.compile().map(|()| engine)
             });
             let mut engine = LazyCell::new(|| opening.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            let mut consume = |mut stream: Stream<Labelled<T>>| {
+            feed(&mut |mut stream| {
                 pass += 1;
                 let (hits_per_event, events) = stream.foresee()?;
                 let engine = (*engine).as_mut().map_err(|error| error.clone())?;
                 self.process(engine, stream, Load { hits_per_event, events, is_streamed: true }, pass)
-            };
-            let tell = |why| move || console::message(format!("{why}, so the input is read whole into memory"));
-            if self.extras.has_truth {
-                let why = "hits and truth cannot be read in step";
-                return labels::stream(reader, &self.arguments.source.input, consume, tell(why));
-            }
-            let why = "the events are not in ascending order";
-            reader.stream(|stream| consume(stream.map(|_, table| (table, None))), tell(why))
+            })
         })
     }
 
     /// A second `pass` follows one that was given up, because the events were out of order.
-    fn process<T: Table>(&self, engine: &mut Engine, stream: Stream<Labelled<T>>, load: Load, pass: u32) -> Result<()> {
+    fn process<E: EventTables>(&self, engine: &mut Engine, stream: Stream<E>, load: Load, pass: u32) -> Result<()> {
         let Reconstruct { source, output: folder, common, .. } = self.arguments;
         let fingerprint = fingerprint_of(&self.destination.guard, engine.gpu(), common)
             .with("settings", (&self.info, source))
             .with("order of events", pass);
         engine.take_times();
         let (batch, progress) = (engine.adapt_to(load), console::progress_towards(load.events));
-        let work = |slot: &mut Slot, events: &[Event<Labelled<T>>]| {
+        let work = |slot: &mut Slot, events: &[Event<E>]| {
             let empty = events.iter().filter(|event| event.ids.is_empty()).count();
             Reconstructed::run(slot, events, self.extras).map(|batch| (batch, empty))
         };
@@ -189,6 +204,10 @@ impl<'a> Task<'a> {
         first_result.into_iter().for_each(|first| tell_speed(new_events, self.start.elapsed(), first));
         console::print(format!("{events} events{found} in {}\n", folder.display()))
     }
+}
+
+fn tell_whole(why: &str) {
+    console::message(format!("{why}, so the input is read whole into memory"));
 }
 
 /// Both times count from the start of the command.

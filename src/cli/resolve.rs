@@ -12,7 +12,7 @@ use helixa_core::{Error, Result};
 use super::arguments::{Backend, Changes, Common, DEFAULT_DETECTOR, Source};
 use super::console;
 use super::evaluate::parts_of_run;
-use crate::config::{Chain, Config};
+use crate::config::{Chain, Config, Given};
 use crate::engine::{Engine, Resources};
 use crate::io::input::{self, HitOptions, Input, Supply, read_tpc_hits};
 use crate::io::layout::Layout;
@@ -134,7 +134,12 @@ impl Job {
 
 impl Source {
     pub fn resolve(&self, changes: &Changes) -> Result<Job> {
-        let mut config = changes.resolve(&[Kind::Detector, Kind::Chain])?;
+        self.resolve_from(changes, None)
+    }
+
+    /// For a chain that starts from a table of the user's own, if one is `given`.
+    pub fn resolve_from(&self, changes: &Changes, given: Option<Given>) -> Result<Job> {
+        let mut config = changes.resolve(&[Kind::Detector, Kind::Chain])?.starting_from(given);
         if !self.input.exists() {
             return Err(Error::input("no such file or folder").at(self.input.display()));
         }

@@ -12,6 +12,7 @@ use helixa_core::table::{Column, Table as Rows};
 use serde::Serialize;
 
 use super::agreement::{hashes, shared};
+use crate::Program;
 use crate::explain::Product;
 use crate::page::{Cell, Table};
 use crate::report::Replay;
@@ -101,7 +102,10 @@ impl Stages {
         twin.run(&hits)?;
         let plans = twin.plan()?;
         let mut results = product.tables().to_vec();
-        results.extend(VERTEX_TABLES.into_iter().filter(|table| plans.iter().any(|plan| plan.writes.contains(table))));
+        let of_user = Program::running().map_or(&[][..], |program| &program.tables);
+        results.extend(
+            VERTEX_TABLES.iter().chain(of_user).filter(|table| plans.iter().any(|plan| plan.writes.contains(table))),
+        );
         let mut stages = Vec::new();
         for plan in &plans {
             let is_handed_on =

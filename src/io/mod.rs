@@ -10,6 +10,7 @@ mod csv_header;
 mod csv_numbers;
 mod foreign_truth;
 pub mod frame;
+pub mod given;
 mod harvest;
 mod hit_maker;
 pub mod input;

@@ -6,6 +6,7 @@ use helixa_core::detector::Detector;
 use helixa_core::schedule::{Placement, Slot, Times};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
+use helixa_sim::truth::Truth;
 
 use super::harvest::Harvest;
 use super::input::Event;
@@ -13,6 +14,26 @@ use super::labels::Labelled;
 use super::run_json::{Contents, RunInfo, StoppedEvent};
 use super::sheets::{self, Extras, Names, Sheet};
 use crate::config::Chain;
+
+/// What the input gives a chain for one event.
+pub trait EventTables: Send + Sync + 'static {
+    fn tables(&self) -> impl Iterator<Item = &dyn Table>;
+
+    /// Only for the labels of `doublets`.
+    fn truth(&self) -> Option<&Truth> {
+        None
+    }
+}
+
+impl<T: Table> EventTables for Labelled<T> {
+    fn tables(&self) -> impl Iterator<Item = &dyn Table> {
+        std::iter::once(&self.0 as &dyn Table)
+    }
+
+    fn truth(&self) -> Option<&Truth> {
+        self.1.as_ref()
+    }
+}
 
 /// A reconstruction before its first event.
 pub struct Outline {
@@ -62,18 +83,18 @@ impl Reconstructed {
     }
 
     /// Runs the slot on events of the input.
-    pub fn run<T: Table>(slot: &mut Slot, events: &[Event<Labelled<T>>], extras: Extras) -> Result<Self> {
+    pub fn run(slot: &mut Slot, events: &[Event<impl EventTables>], extras: Extras) -> Result<Self> {
         let mut largest_ids = events.iter().filter_map(|event| event.ids.last());
         if slot.is_output("neighbours")
             && let Some(id) = largest_ids.find(|&&id| id > i64::MAX as u64)
         {
             return Err(Error::input(format!("hit id {id} of the input does not fit the signed columns of `links`")));
         }
-        slot.run(&events.iter().map(|event| &event.table.0 as &dyn Table).collect::<Vec<_>>())?;
+        slot.run(&events.iter().flat_map(|event| event.table.tables()).collect::<Vec<_>>())?;
         let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
         let names: Vec<_> = events
             .iter()
-            .map(|event| Names { ids: &event.ids, truth: event.table.1.as_ref().map(|own| (own, 0)) })
+            .map(|event| Names { ids: &event.ids, truth: event.table.truth().map(|own| (own, 0)) })
             .collect();
         Ok(Self::of(slot, &numbers, &names, extras))
     }

@@ -64,6 +64,9 @@ pub struct RunInfo {
     pub unit: Option<Unit>,
     #[serde(skip)]
     pub harvest: Harvest,
+    /// What `--from` named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     pub backend: String,
     pub device: String,
     /// Anything that was limited or failed, summed over the events.
@@ -93,6 +96,7 @@ impl RunInfo {
             ignored_columns: Vec::new(),
             unit: None,
             harvest: Harvest::default(),
+            from: None,
             backend: "cpu".to_owned(),
             device: "CPU".to_owned(),
             counts: BTreeMap::new(),

@@ -1,10 +1,13 @@
 //! A batch's tables as the rows of files: with event numbers, and with ids in place of rows.
 
-use helixa_core::NONE;
+use std::ops::Range;
+
 use helixa_core::schedule::{Schedule, Slot};
 use helixa_core::table::{Column, Table};
+use helixa_core::{Error, NONE, Result};
 use helixa_sim::truth::{NOISE, Truth};
 use helixa_systems::doublets::Doublets;
+use helixa_systems::given::TrackIds;
 use helixa_systems::hit_index::Points;
 use helixa_systems::kalman::TrackCouplings;
 use helixa_systems::kalman_fit::TrackOrigins;
@@ -109,13 +112,30 @@ pub struct Extras {
     pub seeds: bool,
     pub links: bool,
     pub submission: bool,
+    /// Tables of a user's stages.
+    pub own: &'static [&'static str],
 }
 
 impl Extras {
+    /// Fails if the chain lacks a table that is to be kept.
+    pub fn check(self, schedule: &Schedule) -> Result<()> {
+        let is_written = |table: &str| schedule.stages().any(|(_, written)| written.contains(&table));
+        let lacking = |table, chains| {
+            Err(Error::input(format!("`--keep {table}` needs a chain that makes {table}, such as {chains}")))
+        };
+        if self.doublets && !is_written("doublets") {
+            return lacking("doublets", "`ca`, which suits any silicon detector");
+        }
+        if self.seeds && !is_written("seeds") && !is_written("track_origins") {
+            return lacking("seeds", "`ca-follow`, `triplet` or `seeds-acts`");
+        }
+        Ok(())
+    }
+
     /// The tables that [`reconstructed`] reads, among those that a chain writes.
     pub fn tables(self, schedule: &Schedule) -> Vec<&'static str> {
         let is_written = |table: &&str| schedule.stages().any(|(_, written)| written.contains(table));
-        let always = ["tracks", "track_couplings", "track_hits", "vertices", "track_vertices"];
+        let always = ["tracks", "track_couplings", "track_hits", "vertices", "track_vertices", "track_ids"];
         let mut tables: Vec<_> = always.into_iter().filter(is_written).collect();
         if self.seeds || tables.is_empty() && is_written(&"seeds") {
             // A follower that finds its own seeds keeps only those that became tracks.
@@ -125,6 +145,7 @@ impl Extras {
             tables.extend(["neighbours", "clusters"].into_iter().chain(["chains"].into_iter().filter(is_written)));
         }
         tables.extend(["doublets", "points"].into_iter().filter(|_| self.doublets));
+        tables.extend(self.own);
         tables
     }
 }
@@ -136,6 +157,7 @@ pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extra
     if let Some(tracks) = slot.get::<Tracks>() {
         let vertex_ids = assigned.map_or_else(|| vec![-1; tracks.rows()], |assigned| assigned.vertex_id.clone());
         let mut sheet = Sheet::whole("tracks", tracks, events);
+        sheet.columns[1].1 = track_ids(tracks, &tracks.track_id, slot);
         sheet.columns.insert(3, ("vertex_id", Values::Small(vertex_ids)));
         sheets.push(slot.get::<TrackCouplings>().into_iter().fold(sheet, |sheet, couplings| sheet.with_all(couplings)));
     } else if let Some(assigned) = assigned {
@@ -145,7 +167,7 @@ pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extra
     if let Some(table) = slot.get::<TrackHits>() {
         sheets.push(
             Sheet::new("track_hits", table, events)
-                .with("track_id", Column::U32(&table.track_id))
+                .with("track_id", track_ids(table, &table.track_id, slot))
                 .with("hit_id", hit_ids(table, &table.hit, names)),
         );
         sheets.extend(extras.submission.then(|| submission(table, events, names)));
@@ -174,13 +196,33 @@ pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extra
     {
         sheets.push(doublets(table, points, events, names, extras.has_truth));
     }
+    sheets.extend(extras.own.iter().filter_map(|name| Some(own(slot.table(name).ok()?, slot, events, names))));
     sheets
+}
+
+/// A table of a user's stage. Its rows of hits and tracks become ids, as ours do.
+fn own(table: &dyn Table, slot: &Slot, events: &[u64], names: &[Names]) -> Sheet {
+    let add = |sheet: Sheet, column| match column {
+        ("hit", Column::U32(hits)) => sheet.with("hit_id", hit_ids(table, hits, names)),
+        ("track_id", Column::U32(tracks)) => sheet.with("track_id", track_ids(table, tracks, slot)),
+        (name, column) => sheet.with(name, column),
+    };
+    table.named_columns().into_iter().fold(Sheet::new(table.schema().name, table, events), add)
 }
 
 /// The ids for a column of `table` that holds rows of the hits, from 0 in each event.
 fn hit_ids(table: &dyn Table, hits: &[u32], names: &[Names]) -> Values {
     let by_event = table.offsets().ranges().zip(names);
     Values::Ids(by_event.flat_map(|(rows, names)| hits[rows].iter().map(|&hit| names.ids[hit as usize])).collect())
+}
+
+/// A column of `table` that holds rows of the tracks, from 0 in each event, or the user's own ids for them.
+fn track_ids(table: &dyn Table, tracks: &[u32], slot: &Slot) -> Values {
+    let Some(ids) = slot.get::<TrackIds>() else { return Column::U32(tracks).into() };
+    let of_event = |(rows, own): (Range<usize>, Range<usize>)| {
+        tracks[rows].iter().map(move |&track| ids.id(own.start + track as usize))
+    };
+    Values::Ids(table.offsets().ranges().zip(ids.offsets().ranges()).flat_map(of_event).collect())
 }
 
 fn seeds(table: &dyn Table, hits: [&[u32]; 3], events: &[u64], names: &[Names]) -> Sheet {

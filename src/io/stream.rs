@@ -85,6 +85,14 @@ impl<'a, T: Send + 'a> Stream<'a, T> {
         Ok((rows_per_event, events))
     }
 
+    /// Passes the events through an iterator that keeps their number.
+    pub fn adapt<U, I: Iterator<Item = Result<Event<U>>> + Send + 'a>(
+        self,
+        adapter: impl FnOnce(Box<dyn Iterator<Item = Result<Event<T>>> + Send + 'a>) -> I,
+    ) -> Stream<'a, U> {
+        Stream { events: Box::new(adapter(self.events)), size: self.size }
+    }
+
     /// Changes each event's table, given its number.
     pub fn map<U>(self, mut change: impl FnMut(u64, T) -> U + Send + 'a) -> Stream<'a, U> {
         let mut change = move |Event { number, table, ids }| Event { number, table: change(number, table), ids };

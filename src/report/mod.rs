@@ -60,7 +60,8 @@ impl Subject<'_> {
             .reconstruction
             .map(|info| format!("; reconstructed by helixa {} on {}", info.program_version, info.device));
         let seed = self.simulation.and_then(|info| info.seed).map(|seed| format!(" of seed {seed}"));
-        let subtitle = format!("{sample}{}{}", seed.unwrap_or_default(), made.unwrap_or_default());
+        let from = self.reconstruction.and_then(|info| info.from.as_ref()).map(|from| format!(", from {from}"));
+        let subtitle = sample.clone() + &[seed, made, from].map(Option::unwrap_or_default).concat();
         let mut page = Page::new(format!("Tracking report: {}", self.name), subtitle);
 
         let nouns = format!("{}s", overlay.noun());

@@ -14,6 +14,7 @@ pub mod early_duplicates;
 pub mod fishbone;
 pub mod fit;
 pub mod follow;
+pub mod given;
 pub mod hit_index;
 pub mod kalman;
 pub mod kalman_fit;
@@ -50,6 +51,10 @@ pub fn plugins() -> Vec<Plugin> {
         Plugin::new("track_seeds", track_seeds::plugin),
         Plugin::new("follow", follow::plugin),
         Plugin::new("kalman_fit", kalman_fit::plugin),
+        Plugin::new("given_seeds", given::seeds::plugin),
+        Plugin::new("given_candidates", given::candidates::plugin),
+        Plugin::new("given_selection", given::selection::plugin),
+        Plugin::new("given_kalman_fit", given::kalman_fit::plugin),
         Plugin::new("tpc_grid", tpc::grid::plugin),
         Plugin::new("tpc_links", tpc::links::plugin),
         Plugin::new("tpc_cleaner", tpc::cleaner::plugin),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use helixa::internal::Config;
+use helixa::internal::{Config, Given};
 use helixa_core::detector::Detector;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
@@ -12,13 +12,15 @@ const DEFAULT_STORAGE_BUFFERS: usize = 8;
 #[test]
 fn every_kernel_is_valid() {
     let (mut seen, mut faults) = (BTreeSet::new(), BTreeSet::new());
-    let fused = ("vertices", &["vertex.fused=true"][..]);
-    for (chain, settings) in ["ca", "ca-patatrack", "ca-follow", "seeds-confirm", "triplet", "tpc"]
-        .map(|chain| (chain, &[][..]))
+    let fused = ("vertices", &["vertex.fused=true"][..], None);
+    let given = [("ca", Given::Seeds), ("ca", Given::TrackHits), ("triplet", Given::TrackHits)];
+    for (chain, settings, given) in ["ca", "ca-patatrack", "ca-follow", "seeds-confirm", "triplet", "tpc"]
+        .map(|chain| (chain, &[][..], None))
         .into_iter()
         .chain([fused])
+        .chain(given.map(|(chain, given)| (chain, &[][..], Some(given))))
     {
-        let mut config = Config::new(None, settings).unwrap();
+        let mut config = Config::new(None, settings).unwrap().starting_from(given);
         let detector = Arc::new(
             Detector::new(config.detector(if chain == "tpc" { "alice-tpc" } else { "cms-pixel" }).unwrap()).unwrap(),
         );

@@ -48,6 +48,13 @@ impl Layout {
     /// A table that no stage shapes comes from the host.
     pub fn of<'a>(stages: impl Iterator<Item = &'a Recorder> + Clone) -> Result<Self> {
         let shapes: Vec<_> = stages.clone().flat_map(|stage| &stage.shapes).collect();
+        // Tables that only one stage's kernels use are registered nowhere else.
+        let bound = stages.clone().flat_map(|stage| &stage.dispatches).flat_map(|dispatch| &dispatch.bindings);
+        for schema in bound.map(|binding| binding.schema) {
+            if shapes.iter().any(|(shaped, _)| shaped.name == schema.name && *shaped != schema) {
+                return Err(Error::failure(format!("two tables are named `{}`", schema.name)));
+            }
+        }
         let mut layout = Self::default();
         for (schema, _) in &shapes {
             layout.add(schema, &shapes);

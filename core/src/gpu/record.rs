@@ -3,9 +3,11 @@
 use super::{Kernel, Shape};
 use crate::table::{ScalarType, Schema, Table};
 
-/// A struct of 32-bit numbers that kernels read. Implemented by [`constants!`](crate::constants!).
+/// A struct of 32-bit numbers that kernels read. Only the macro `constants!` implements it.
 pub trait Constants: bytemuck::Pod {
+    #[doc(hidden)]
     const NAME: &'static str;
+    #[doc(hidden)]
     const FIELDS: &'static [(&'static str, ScalarType)];
 }
 
@@ -16,11 +18,16 @@ macro_rules! constants {
         $($(#[$field_meta:meta])* $field:ident: $type:ty),+ $(,)?
     }) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
         #[repr(C)]
         $vis struct $name { $($(#[$field_meta])* pub $field: $type),+ }
 
-        const _: () = { $(assert!(size_of::<$type>() == 4);)+ };
+        const _: () = assert!(size_of::<$name>() == 4 * [$(stringify!($field)),+].len() $(&& size_of::<$type>() == 4)+);
+
+        // A derive would need every user of this macro to depend on bytemuck.
+        // SAFETY: every field is a `Scalar`, and so plain data, and the assertion leaves no room for padding.
+        unsafe impl $crate::bytemuck::Zeroable for $name {}
+        unsafe impl $crate::bytemuck::Pod for $name {}
 
         impl $crate::gpu::Constants for $name {
             const NAME: &'static str = stringify!($name);
@@ -110,6 +117,10 @@ impl Recorder {
     /// record its kernel-per-step form.
     pub fn unfused(&self) -> bool {
         self.unfused
+    }
+
+    pub fn dispatches(&self) -> &[Dispatch] {
+        &self.dispatches
     }
 
     /// Gives `table` one row for each row of `other`. Its contents are undefined.

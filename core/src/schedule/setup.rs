@@ -140,8 +140,7 @@ impl Schedule {
     /// Builds the plugins with the settings in `document`. A section that none of them reads is
     /// an error.
     pub fn new(plugins: &[Plugin], detector: &Arc<Detector>, document: &toml::Table) -> Result<Self> {
-        let (stages, inputs, settings) = Default::default();
-        let mut schedule = Self { batch: Batch::new(), stages, notes: Notes::new(), inputs, settings };
+        let mut schedule = Self::empty();
         for plugin in plugins {
             (plugin.build)(&mut Setup { detector, document, name: plugin.name, schedule: &mut schedule })?;
         }
@@ -155,6 +154,20 @@ impl Schedule {
         schedule.find_accesses()?;
         schedule.sort()?;
         Ok(schedule)
+    }
+
+    fn empty() -> Self {
+        let (stages, inputs, settings) = Default::default();
+        Self { batch: Batch::new(), stages, notes: Notes::new(), inputs, settings }
+    }
+
+    /// The sections that the plugins read, whether or not they make a valid chain.
+    pub fn sections(plugins: &[Plugin], detector: &Arc<Detector>, document: &toml::Table) -> Vec<&'static str> {
+        let mut schedule = Self::empty();
+        for plugin in plugins {
+            let _ = (plugin.build)(&mut Setup { detector, document, name: plugin.name, schedule: &mut schedule });
+        }
+        schedule.settings.iter().map(|resolved| resolved.section).collect()
     }
 
     /// Every section that the stages read, with its defaults filled in.

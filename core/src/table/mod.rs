@@ -57,16 +57,29 @@ impl Offsets {
     }
 }
 
-/// What every table can do. Implemented by [`table!`](crate::table!).
+/// What every table can do. Only the macro `table!` implements it.
+///
+/// A table holds a batch of events. Its columns are vectors of one length, in which each event has
+/// consecutive rows.
+// The methods that are not hidden are public API.
 pub trait Table: Any + Send + Sync {
+    #[doc(hidden)]
     fn schema(&self) -> &'static Schema;
+    #[doc(hidden)]
     fn offsets(&self) -> &Offsets;
+    #[doc(hidden)]
     fn offsets_mut(&mut self) -> &mut Offsets;
+    #[doc(hidden)]
     fn column(&self, index: usize) -> Column<'_>;
+    #[doc(hidden)]
     fn column_mut(&mut self, index: usize) -> &mut dyn ColumnStorage;
+    #[doc(hidden)]
     fn columns_mut(&mut self) -> Vec<&mut dyn ColumnStorage>;
+
+    /// The number of rows in all events.
     fn rows(&self) -> usize;
 
+    /// The number of events.
     #[inline]
     fn events(&self) -> usize {
         self.offsets().0.len() - 1
@@ -80,12 +93,14 @@ pub trait Table: Any + Send + Sync {
     }
 
     /// Every column with its name.
+    #[doc(hidden)]
     fn named_columns(&self) -> Vec<(&'static str, Column<'_>)> {
         let columns = self.schema().columns.iter().enumerate();
         columns.map(|(index, (name, _))| (*name, self.column(index))).collect()
     }
 
     /// Cuts every column short, or pads it with zeros. The events' offsets stay.
+    #[doc(hidden)]
     fn set_rows(&mut self, rows: usize) {
         for index in 0..self.schema().columns.len() {
             self.column_mut(index).set_len(rows);
@@ -98,6 +113,12 @@ pub trait Table: Any + Send + Sync {
         self.offsets_mut().assign(&[0]);
     }
 
+    /// Appends a row of zeros, and returns its number.
+    fn add_row(&mut self) -> usize {
+        self.set_rows(self.rows() + 1);
+        self.rows() - 1
+    }
+
     /// Makes an event of the rows pushed since the last one.
     fn end_event(&mut self) {
         let rows = u32::try_from(self.rows()).expect("a batch has fewer than 2^32 rows");
@@ -105,6 +126,7 @@ pub trait Table: Any + Send + Sync {
     }
 
     /// Removes the rows pushed since the last event ended.
+    #[doc(hidden)]
     fn discard_open_event(&mut self) {
         self.set_rows(self.offsets().0[self.events()] as usize);
     }
@@ -116,6 +138,7 @@ pub trait Table: Any + Send + Sync {
     }
 
     /// Gets one row for each row of `other`, and keeps whatever values it had in them.
+    #[doc(hidden)]
     fn reshape_like(&mut self, other: &dyn Table) {
         self.set_rows(other.rows());
         self.offsets_mut().assign(other.offsets().as_slice());
@@ -129,6 +152,7 @@ pub trait Table: Any + Send + Sync {
     }
 
     /// Appends the events of another table of the same kind.
+    #[doc(hidden)]
     fn append(&mut self, other: &dyn Table) {
         assert_eq!(self.schema().name, other.schema().name);
         let first = self.rows() as u32;
@@ -171,16 +195,19 @@ macro_rules! table {
         // Few tables need all of these.
         #[allow(dead_code)]
         impl $table {
+            /// Appends a row.
             #[inline]
             pub fn push(&mut self, row: $row) {
                 $(self.$column.push(row.$column);)+
             }
 
+            /// The values of a row.
             #[inline]
             pub fn row(&self, index: usize) -> $row {
                 $row { $($column: self.$column[index]),+ }
             }
 
+            /// Replaces a row.
             #[inline]
             pub fn set(&mut self, index: usize, row: $row) {
                 $(self.$column[index] = row.$column;)+

@@ -2,13 +2,6 @@ const REJECTED: u32 = 0u;
 const LOOSE: u32 = 1u;
 const TIGHT: u32 = 2u;
 
-fn is_sound(fit: Fit) -> bool {
-    let variances = fit.var_phi + fit.var_d0 + fit.var_qopt + fit.var_cot + fit.var_z0;
-    let covariances = fit.cov_phi_d0 + fit.cov_phi_qopt + fit.cov_d0_qopt + fit.cov_cot_z0;
-    let smallest = min(min(min(fit.var_phi, fit.var_d0), min(fit.var_qopt, fit.var_cot)), fit.var_z0);
-    return is_finite(variances + covariances + fit.chi2 + fit.phi + fit.d0 + fit.qopt + fit.cot + fit.z0) && smallest > 0.0;
-}
-
 fn quality(fit: Fit, n_layers: u32) -> u32 {
     let cuts = given.cuts;
     let inverse_pt = abs(fit.qopt);

@@ -40,7 +40,7 @@ table! {
 }
 
 constants! {
-    struct Fitting { failed_note: u32, quality: u32 }
+    pub(crate) struct Fitting { failed_note: u32, quality: u32 }
 }
 
 steps! { "kalman_fit":
@@ -70,6 +70,7 @@ fn fit_tracks(
     (mut places, mut heads): (Writes<HeadPlaces>, Writes<Heads>),
     (mut tracks, mut couplings): (Writes<Tracks>, Writes<TrackCouplings>),
     (mut track_hits, mut origins): (Writes<TrackHits>, Writes<TrackOrigins>),
+    mut route: Local<Vec<u32>>,
 ) {
     let (hits, modules, strands, places, heads) = (*hits, *modules, *strands, &mut **places, &mut **heads);
     let (tracks, couplings, track_hits, origins) = (&mut **tracks, &mut **couplings, &mut **track_hits, &mut **origins);
@@ -89,7 +90,11 @@ fn fit_tracks(
             gpu.for_rows(&kernels::HITS, heads).read(strands).read(heads).read(tracks).write(track_hits).write(origins);
         }
         Backend::Cpu(notes) => {
-            let fitter = Fitter { medium: &rules.medium, hits, modules, strands };
+            let fitter = Fitter { medium: &rules.medium, hits, modules };
+            let trace = |head: u32, route: &mut Vec<u32>| {
+                route.clear();
+                route.extend(chain(head, &strands.next));
+            };
             let mut outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
             outputs.iter_mut().for_each(|table| table.clear());
             for event in 0..hits.events() {
@@ -97,7 +102,8 @@ fn fit_tracks(
                 let is_stopped = notes.is_stopped(event);
                 for head in hits.event(event).filter(|&hit| strands.n_hits[hit] != 0 && !is_stopped) {
                     let (strand, track_id) = (strands.row(head), (tracks.rows() - first_track) as u32);
-                    let Some((track, coupling)) = fitter.fit(head as u32, track_id) else {
+                    trace(head as u32, &mut route);
+                    let Some((track, coupling)) = fitter.fit(&route, track_id) else {
                         notes.add(event, rules.failed);
                         continue;
                     };
@@ -105,27 +111,26 @@ fn fit_tracks(
                     couplings.push(coupling);
                     let [bottom, middle, top] = [strand.bottom, strand.middle, strand.top].map(|hit| hit - first_hit);
                     origins.push(TrackOrigin { bottom, middle, top, score: strand.score, z_vertex: track.z0 });
-                    chain(head as u32, &strands.next)
-                        .for_each(|hit| track_hits.push(TrackHit { track_id, hit: hit - first_hit }));
+                    route.iter().for_each(|hit| track_hits.push(TrackHit { track_id, hit: hit - first_hit }));
                 }
                 let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
                 outputs.into_iter().for_each(Table::end_event);
             }
             if let Some(audit) = &rules.audit {
                 for head in (0..hits.rows() as u32).filter(|&hit| strands.n_hits[hit as usize] != 0) {
-                    let verdict = Verdict::default().demand(&FINITE, fitter.fit(head, 0).is_some());
-                    audit.judge(&FITS, &chain(head, &strands.next).collect::<Vec<_>>(), &verdict);
+                    trace(head, &mut route);
+                    let verdict = Verdict::default().demand(&FINITE, fitter.fit(&route, 0).is_some());
+                    audit.judge(&FITS, &route[..], &verdict);
                 }
             }
         }
     }
 }
 
-struct Fitter<'a> {
-    medium: &'a Medium,
-    hits: &'a Hits,
-    modules: &'a Modules,
-    strands: &'a Strands,
+pub(crate) struct Fitter<'a> {
+    pub medium: &'a Medium,
+    pub hits: &'a Hits,
+    pub modules: &'a Modules,
 }
 
 impl Fitter<'_> {
@@ -142,36 +147,34 @@ impl Fitter<'_> {
         (Measurement { position: self.position(hit), axes }, surface)
     }
 
-    /// Filters the hits after the one that `state` is on, and returns the last and their chi2.
-    fn filter(&self, state: &mut State, cursor: &mut Cursor, first: u32, links: &[u32]) -> (u32, f32) {
+    /// Filters the hits after the one that `state` is on, and returns their chi2.
+    fn filter(&self, state: &mut State, cursor: &mut Cursor, route: impl Iterator<Item = u32>) -> f32 {
         state.cross(self.medium, &self.medium.surfaces[cursor.surface as usize], cursor.direction);
-        chain(first, links).skip(1).fold((first, 0.0), |(_, chi2), hit| {
+        route.skip(1).fold(0.0, |chi2, hit| {
             let (measurement, surface) = self.measurement(hit);
-            (hit, chi2 + cursor.take(self.medium, state, &measurement, surface).chi2)
+            chi2 + cursor.take(self.medium, state, &measurement, surface).chi2
         })
     }
 
-    fn fit(&self, head: u32, track_id: u32) -> Option<(Track, TrackCoupling)> {
-        let (medium, strand) = (self.medium, self.strands.row(head as usize));
-        let on_next_layer = |hit: u32| {
-            chain(hit, &self.strands.next).find(|&next| self.hits.layer[next as usize] != self.hits.layer[hit as usize])
-        };
-        let second = on_next_layer(head)?;
-        let [bottom, middle, top] = [head, second, on_next_layer(second)?].map(|hit| self.position(hit));
+    /// `route` holds rows of the hits, from the inside out.
+    pub fn fit(&self, route: &[u32], track_id: u32) -> Option<(Track, TrackCoupling)> {
+        let (medium, head, last) = (self.medium, *route.first()?, *route.last()?);
+        let mut layers = route.chunk_by(|&a, &b| self.hits.layer[a as usize] == self.hits.layer[b as usize]);
+        let [bottom, middle, top] = [layers.next()?, layers.next()?, layers.next()?].map(|own| self.position(own[0]));
         let (first, surface) = self.measurement(head);
         let mut state =
             State::new(medium, &first, top, OUTWARDS, medium.qopt_through(bottom, middle, top), FIRST_SPREAD);
         let mut cursor = Cursor::new(medium, &state, surface, OUTWARDS);
-        let (last, _) = self.filter(&mut state, &mut cursor, head, &self.strands.next);
+        self.filter(&mut state, &mut cursor, route.iter().copied());
 
         let (outermost, surface) = self.measurement(last);
         let known = Vec3A::new(state.transverse.y_axis.y, state.transverse.z_axis.z, state.var_cot);
         state
             .restart(&outermost, (known * FORGETTING * FORGETTING).min(4.0 * known + state.variances_of(FIRST_SPREAD)));
         let mut cursor = Cursor::new(medium, &state, surface, INWARDS);
-        let (_, chi2) = self.filter(&mut state, &mut cursor, last, &self.strands.previous);
+        let chi2 = self.filter(&mut state, &mut cursor, route.iter().copied().rev());
         cursor.travel_to_beam(medium, &mut state);
 
-        state.describe(track_id, strand.n_hits, chi2, strand.n_hits)
+        state.describe(track_id, route.len() as u32, chi2, route.len() as u32)
     }
 }

@@ -182,7 +182,7 @@ fn loose_tests<S: Simd>(
 
 /// Whether every number is finite and every variance positive.
 #[inline(always)]
-fn is_sound<S: Simd>(simd: S, fits: &Fits, start: usize) -> Mask<S> {
+pub(crate) fn is_sound<S: Simd>(simd: S, fits: &Fits, start: usize) -> Mask<S> {
     let (mut sum, mut is_positive) = (Floats::splat(simd, 0.0), Mask::splat(simd, true));
     for variance in [&fits.var_phi, &fits.var_d0, &fits.var_qopt, &fits.var_cot, &fits.var_z0] {
         let variance = load(simd, variance, start);

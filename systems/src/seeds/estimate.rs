@@ -2,6 +2,7 @@
 
 use glam::{Vec3A, Vec3Swizzles};
 
+use super::Seed;
 use crate::kalman::arc_over_chord;
 
 /// The azimuth, cot(theta) and q/pT at the first of three points, in a field of this bending.
@@ -13,6 +14,13 @@ pub(crate) fn estimate([bottom, middle, top]: [Vec3A; 3], bending: f32) -> [f32;
     let sin = (bend * near).clamp(-1.0, 1.0);
     let tangent = first * (1.0 - sin * sin).sqrt() - first.perp() * sin;
     [tangent.y.atan2(tangent.x), (top.z - middle.z) / (far * arc_over_chord(bend * far)), -2.0 * bend / bending]
+}
+
+/// The seed of three hits, which are `rows` of their event, at `positions` from the beam.
+pub(crate) fn seed_of([bottom, middle, top]: [u32; 3], positions: [Vec3A; 3], quality: f32, bending: f32) -> Seed {
+    let ([phi, cot, qopt], step) = (estimate(positions, bending), positions[1] - positions[0]);
+    let z_vertex = positions[1].z - positions[1].xy().length() * step.z / step.xy().length();
+    Seed { bottom, middle, top, quality, z_vertex, phi, cot, qopt }
 }
 
 #[cfg(test)]

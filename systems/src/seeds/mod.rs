@@ -18,25 +18,30 @@ use helixa_core::hits::Hits;
 
 use self::choose::Chooser;
 use self::doublets::Doublets;
-pub(crate) use self::estimate::estimate;
+pub(crate) use self::estimate::{estimate, seed_of};
 use self::points::{SpaceBins, SpaceKeys, SpacePoints};
 use self::settings::{Cuts, Rules};
 use self::triplets::{Sweep, Triplet};
 use crate::prelude::*;
 
 table! {
-    /// Three hits that may be of one track, as rows of [`Hits`] from 0 in each event.
+    /// Three hits that may be of one track, as rows of the hits from 0 in each event.
     pub struct Seeds("seeds") of Seed {
+        /// The innermost hit.
         bottom: u32,
+        /// The next.
         middle: u32,
+        /// The outermost.
         top: u32,
         /// Higher is better.
         quality: f32,
         /// Where the line through the bottom and the middle hit meets the beam.
         z_vertex: f32,
-        /// The helix through the three, at the bottom hit.
+        /// The azimuth of the helix through the three, at the bottom hit.
         phi: f32,
+        /// Its dz per transverse length.
         cot: f32,
+        /// Its charge over pT.
         qopt: f32,
     }
 }

@@ -1,13 +1,13 @@
 //! Makes a seed of each track that the cellular automaton keeps, so that `follow` can extend it.
 
-use glam::{Vec3A, Vec3Swizzles};
+use glam::Vec3A;
 use helixa_core::hits::Hits;
 use helixa_shaders::track_seeds as kernels;
 
 use crate::duplicates::Survivors;
 use crate::hit_index::Points;
 use crate::prelude::*;
-use crate::seeds::{Seed, Seeder, Seeds, estimate};
+use crate::seeds::{Seeder, Seeds, seed_of};
 use crate::walk::{CandidateHits, Candidates};
 
 table! {
@@ -52,11 +52,9 @@ fn make_seeds(
                         |point: &&u32| points.layer_key[**point as usize] != points.layer_key[own[0] as usize];
                     let second = *own.iter().find(is_beyond).unwrap_or(&own[1]);
                     let rows = [own[0], second, own[own.len() - 1]].map(|point| points.row(point as usize));
-                    let [bottom, middle, top] = rows.map(|row| row.source - hits.event(event).start as u32);
+                    let sources = rows.map(|row| row.source - hits.event(event).start as u32);
                     let positions = rows.map(|row| Vec3A::new(row.x, row.y, row.z));
-                    let ([phi, cot, qopt], step) = (estimate(positions, magnet.bending), positions[1] - positions[0]);
-                    let z_vertex = rows[1].z - rows[1].r * step.z / step.xy().length();
-                    seeds.push(Seed { bottom, middle, top, quality: own.len() as f32, z_vertex, phi, cot, qopt });
+                    seeds.push(seed_of(sources, positions, own.len() as f32, magnet.bending));
                 }
                 seeds.end_event();
             }

@@ -20,35 +20,55 @@ table! {
 }
 
 table! {
-    /// At the closest approach to the beam, which is at (d0 sin phi, -d0 cos phi) from it.
+    /// Fitted tracks at their closest approach to the beam, which is at (d0 sin phi, -d0 cos phi) from it.
     pub struct Tracks("tracks") of Track {
         /// From 0 in each event.
         track_id: u32,
+        /// Its rows of [`TrackHits`].
         n_hits: u32,
+        /// 1 is loose and 2 is tight. A user's candidate that fails the cuts has 0.
         quality: u32,
+        /// 1 or -1.
         charge: i32,
+        /// Transverse momentum.
         pt: f32,
+        /// Pseudorapidity.
         eta: f32,
+        /// The azimuth of the momentum.
         phi: f32,
+        /// The signed distance from the beam.
         d0: f32,
+        /// The place along the beam.
         z0: f32,
+        /// That of the fit.
         chi2: f32,
+        /// Its degrees of freedom.
         ndof: u32,
+        /// The variance of `phi`.
         var_phi: f32,
+        /// The covariance of `phi` and `d0`.
         cov_phi_d0: f32,
+        /// That of `phi` and charge over pT.
         cov_phi_qopt: f32,
+        /// The variance of `d0`.
         var_d0: f32,
+        /// The covariance of `d0` and charge over pT.
         cov_d0_qopt: f32,
+        /// The variance of charge over pT.
         var_qopt: f32,
+        /// The variance of dz per transverse length.
         var_cot: f32,
+        /// The covariance of that slope and `z0`.
         cov_cot_z0: f32,
+        /// The variance of `z0`.
         var_z0: f32,
     }
 }
 
 table! {
-    /// Track by track, from the inside out.
+    /// The hits of the tracks: track by track, from the inside out.
     pub struct TrackHits("track_hits") of TrackHit {
+        /// The row of [`Tracks`], from 0 in each event.
         track_id: u32,
         /// The row of [`Hits`], from 0 in each event.
         hit: u32,

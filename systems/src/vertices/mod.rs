@@ -77,23 +77,31 @@ table! {
 }
 
 table! {
+    /// The collisions along the beam.
     pub struct Vertices("vertices") of Vertex {
         /// From 0 in each event.
         vertex_id: u32,
         /// 0 for the largest `sum_pt2`.
         rank: u32,
+        /// The place along the beam.
         z: f32,
         /// One over the variance of z.
         weight: f32,
+        /// That of the fit.
         chi2: f32,
+        /// Its degrees of freedom.
         ndof: u32,
+        /// The squares of the pT of its tracks, added up.
         sum_pt2: f32,
     }
 }
 
 table! {
-    /// One row for each of [`TrackList`]. Negative: [`NOT_SELECTED`], [`UNATTACHED`] or [`INVALID`].
-    pub struct TrackVertices("track_vertices") of TrackVertex { vertex_id: i32 }
+    /// One row for each track.
+    pub struct TrackVertices("track_vertices") of TrackVertex {
+        /// Its vertex. -1: not selected for vertexing. -2: it joined none. -3: its numbers are impossible.
+        vertex_id: i32,
+    }
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {

@@ -1,0 +1,31 @@
+// A place on a route is a row of `given_hits`.
+
+struct Span { first: u32, last: u32, first_hit_of_event: u32 }
+
+var<private> span: Span;
+
+fn hit_at(place: u32) -> u32 {
+    return span.first_hit_of_event + given_hits_hit(place);
+}
+
+fn place_after(place: u32) -> u32 {
+    return select(place + 1u, NONE, place == span.last);
+}
+
+fn place_before(place: u32) -> u32 {
+    return select(place - 1u, NONE, place == span.first);
+}
+
+fn fit_route(row: u32) {
+    let own = routes_row(row);
+    if (own.tracks == 0u) { return; }
+    let event = routes_event(row);
+    span = Span(own.first, own.first + own.hits - 1u, hits_begin(event));
+    let chi2 = filter_both_ways(own.first);
+    if (filling()) {
+        write_state(own.track, own.track - tracks_begin(event), own.hits, chi2, own.hits);
+    } else if (!is_sound(chi2)) {
+        add_note(event, given.fitting.failed_note);
+        set_routes(row, Route());
+    }
+}

@@ -1,0 +1,165 @@
+//! What a user's stage may ask of the GPU. A mistake here becomes an error, where our own stages would panic.
+
+use std::sync::OnceLock;
+
+use helixa_core::gpu::{self, Constants, Recorder};
+use helixa_core::table::{ScalarType, Table};
+use helixa_core::{Error, Result};
+
+/// WebGPU's default limit on storage buffers, less the one that every kernel has.
+const MAX_TABLES_PER_LAUNCH: usize = 7;
+
+/// A WGSL function `fn entry(row: u32)` that handles one row. Declare it as a `static`.
+///
+/// helixa adds `main`, the bindings, and these functions for each table `t` of the launch and each of its columns `c`.
+/// Rows count through the whole batch.
+///
+/// | Function | Meaning |
+/// |---|---|
+/// | `t_c(row)`, `t_row(row)` | One value, or the row as a struct |
+/// | `set_t_c(row, value)`, `set_t(row, struct)` | The same, to write |
+/// | `t_begin(event)`, `t_end(event)` | An event's first row, and the one after its last |
+/// | `t_event(row)`, `t_rows()` | A row's event, and the number of rows |
+/// | `filling()` | True in [`Gpu::fill_pass`] |
+pub struct Kernel {
+    entry: &'static str,
+    pub(super) file: &'static str,
+    pub(super) text: &'static str,
+    inner: OnceLock<gpu::Kernel>,
+}
+
+impl Kernel {
+    /// The function `entry` in `text`. Errors in it are reported as lines of `file`.
+    pub const fn new(entry: &'static str, file: &'static str, text: &'static str) -> Self {
+        Self { entry, file, text, inner: OnceLock::new() }
+    }
+
+    pub(super) fn inner(&'static self) -> &'static gpu::Kernel {
+        self.inner.get_or_init(|| gpu::Kernel { entry: self.entry, sources: std::slice::from_ref(&self.text) })
+    }
+}
+
+/// Records a stage's work for the GPU, in order.
+///
+/// Every table that the stage writes must get its rows from one of the `shape` functions or from [`scan`](Self::scan).
+/// Until a kernel sets them, its values are undefined. A table that only this stage's kernels use need not be among
+/// its `Writes`: make an empty one, and shape it.
+pub struct Gpu<'a> {
+    recorder: &'a mut Recorder,
+    notebook: Notebook,
+}
+
+#[derive(Default)]
+struct Notebook {
+    kernels: Vec<&'static Kernel>,
+    used: Vec<&'static str>,
+    shaped: Vec<&'static str>,
+    mistakes: Vec<String>,
+}
+
+impl<'a> Gpu<'a> {
+    pub(super) fn new(recorder: &'a mut Recorder) -> Self {
+        Self { recorder, notebook: Notebook::default() }
+    }
+
+    /// Returns the kernels, or the first mistake.
+    pub(super) fn finish(self, reads: &[&str], writes: &[&str]) -> Result<Vec<&'static Kernel>> {
+        let Notebook { kernels, used, shaped, mistakes } = self.notebook;
+        let is_shapeless = |table: &&&str| !reads.contains(table) && !shaped.contains(table);
+        let shapeless = writes.iter().chain(&used).find(is_shapeless).map(|table| {
+            format!("the table `{table}` has no rows on the GPU; use `shape_like`, `shape_per_event` or `scan`")
+        });
+        mistakes.into_iter().next().or(shapeless).map_or(Ok(kernels), |mistake| Err(Error::failure(mistake)))
+    }
+
+    fn note_shape(&mut self, table: &dyn Table) {
+        let (schema, Notebook { shaped, mistakes, .. }) = (table.schema(), &mut self.notebook);
+        if let Some((column, _)) = schema.columns.iter().find(|(_, scalar)| scalar.bytes() != size_of::<u32>()) {
+            mistakes.push(format!("column `{column}` of `{}` must be u32, i32 or f32", schema.name));
+        }
+        if shaped.contains(&schema.name) {
+            mistakes.push(format!("the table `{}` is shaped twice", schema.name));
+        }
+        shaped.push(schema.name);
+    }
+
+    /// Gives `table` one row for each row of `other`. Its twin is [`Table::shape_like`].
+    pub fn shape_like(&mut self, table: &mut dyn Table, other: &dyn Table) {
+        self.note_shape(table);
+        self.notebook.used.push(other.schema().name);
+        self.recorder.shape_like(table, other);
+    }
+
+    /// Gives `table` so many rows in every event. Its twin is [`Table::shape_per_event`].
+    pub fn shape_per_event(&mut self, table: &mut dyn Table, rows: usize) {
+        self.note_shape(table);
+        self.recorder.shape_per_event(table, rows);
+    }
+
+    /// Launches `kernel` once for each row of `table`, in no particular order.
+    pub fn for_rows(&mut self, kernel: &'static Kernel, table: &dyn Table) -> Launch<'_> {
+        self.notebook.kernels.push(kernel);
+        self.notebook.used.push(table.schema().name);
+        Launch { inner: self.recorder.for_rows(kernel.inner(), table), notebook: &mut self.notebook, tables: 0 }
+    }
+
+    /// Gives `child` as many rows as the `u32` column `count` of `parent` adds up to, and writes to the column `first`
+    /// where each parent row's share begins. The buffer grows as needed. Its twin pushes rows.
+    pub fn scan(&mut self, parent: &mut dyn Table, count: &str, first: &str, child: &mut dyn Table) {
+        let schema = parent.schema();
+        self.note_shape(child);
+        if !self.notebook.shaped.contains(&schema.name) {
+            self.notebook.mistakes.push(format!("shape `{}` before its scan", schema.name));
+        }
+        for column in [count, first].into_iter().filter(|name| !schema.columns.contains(&(name, ScalarType::U32))) {
+            self.notebook.mistakes.push(format!("the scan needs a u32 column `{column}` in `{}`", schema.name));
+        }
+        if self.notebook.mistakes.is_empty() {
+            self.recorder.scan(parent, [count, first], child, None);
+        }
+    }
+
+    /// Launches `kernel` again as it was last, now with `filling()` true. So one kernel can count its rows before a
+    /// [`scan`](Self::scan) and write them after it, and cannot round a cut differently the second time.
+    pub fn fill_pass(&mut self, kernel: &'static Kernel) {
+        if self.notebook.kernels.iter().any(|&earlier| std::ptr::eq(earlier, kernel)) {
+            self.recorder.fill_pass(kernel.inner());
+        } else {
+            self.notebook.mistakes.push(format!("`fill_pass` needs an earlier launch of `{}`", kernel.entry));
+        }
+    }
+}
+
+/// One launch of a kernel, which takes up to seven tables.
+pub struct Launch<'a> {
+    inner: gpu::Launch<'a>,
+    notebook: &'a mut Notebook,
+    tables: usize,
+}
+
+impl Launch<'_> {
+    fn note(&mut self, table: &dyn Table) {
+        self.tables += 1;
+        self.notebook.used.push(table.schema().name);
+        if self.tables > MAX_TABLES_PER_LAUNCH {
+            self.notebook.mistakes.push(format!("a launch takes at most {MAX_TABLES_PER_LAUNCH} tables"));
+        }
+    }
+
+    /// Lets the kernel read a table.
+    pub fn read(mut self, table: &dyn Table) -> Self {
+        self.note(table);
+        Self { inner: self.inner.read(table), ..self }
+    }
+
+    /// Lets the kernel read and write a table.
+    pub fn write(mut self, table: &mut dyn Table) -> Self {
+        self.note(table);
+        Self { inner: self.inner.write(table), ..self }
+    }
+
+    /// Passes a struct that [`constants!`](super::constants) has declared, as `given.NAME`.
+    pub fn constant(self, name: &'static str, value: &impl Constants) -> Self {
+        Self { inner: self.inner.constant(name, value), ..self }
+    }
+}
