@@ -45,6 +45,7 @@ pub mod internal {
     pub use crate::engine::Engine;
     pub use crate::io::input::{HitOptions, Input, read_hits, read_tpc_hits};
     pub use crate::io::modules::read as read_modules;
+    pub use crate::io::parquet_pages::is_decoding;
     pub use crate::io::run_json::RunInfo;
     pub use crate::io::truth::has_truth;
     pub use crate::io::truth::read_truth;
