@@ -80,6 +80,11 @@ impl Engine {
         self.workers.peak_device_bytes()
     }
 
+    /// The events so far that were too large or too dense for the GPU.
+    pub fn events_left_to_cpu(&self) -> u64 {
+        self.workers.events_left_to_cpu.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
     pub fn gpu(&self) -> Option<&Gpu> {
         self.resources.placement.gpu.as_deref()
     }

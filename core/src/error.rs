@@ -10,6 +10,8 @@ pub enum ErrorKind {
     Input,
     /// A batch needs a larger buffer than the GPU can bind.
     TooLarge,
+    /// A software driver cannot finish the loops of an event in the batch.
+    TooDense,
     /// Anything else, such as a lost device or a full disk.
     Failure,
 }
@@ -38,6 +40,10 @@ impl Error {
 
     pub(crate) fn too_large(message: impl Display) -> Self {
         Self { kind: ErrorKind::TooLarge, message: message.to_string() }
+    }
+
+    pub(crate) fn too_dense(message: impl Display) -> Self {
+        Self { kind: ErrorKind::TooDense, message: message.to_string() }
     }
 
     /// Whose fault this is.

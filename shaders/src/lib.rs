@@ -55,13 +55,13 @@ kernels! {
     }
     links {
         JOINTS = pack_joint in "links/joints";
-        MARK = mark_linked in "links/cuts", "links/mark";
+        MARK = mark_linked in "common/allowance", "links/cuts", "links/mark";
         CELLS = gather_cells in "links/cells";
         LINK = link_cells in "links/cuts", "links/link";
     }
     fishbone {
-        KILL = kill_parallel in "fishbone/kill";
-        TWINS = find_twins in "hit_index/window", "fishbone/twins";
+        KILL = kill_parallel in "common/allowance", "fishbone/kill";
+        TWINS = find_twins in "common/allowance", "hit_index/window", "fishbone/twins";
     }
     walk {
         CONTINUED = mark_continued in "walk/continued";
@@ -102,7 +102,7 @@ kernels! {
         DOUBLETS = find_seed_doublets in "seeds/conformal", "seeds/needs", "seeds/doublets";
         MAP_TOPS = map_top in "seeds/conformal", "seeds/map_tops";
         SORT_TOPS = sort_tops in "seeds/sort_tops";
-        HIDE = hide_tops in "seeds/conformal", "seeds/reach", "seeds/hide";
+        HIDE = hide_tops in "common/allowance", "seeds/conformal", "seeds/reach", "seeds/hide";
         TRIPLETS = find_triplets in "seeds/conformal", "seeds/reach", "seeds/triplets";
         WEIGH = weigh_triplet in "seeds/conformal", "seeds/needs", "seeds/choose";
         CHOOSE = choose_triplet in "seeds/conformal", "seeds/needs", "seeds/choose";
@@ -148,7 +148,8 @@ kernels! {
         GRIDS = lay_out_grid in "tpc/grids";
         KEYS = cluster_keys in "tpc/place", "tpc/grid", "tpc/keys";
         PACK = pack_cluster in "tpc/place", "tpc/pack";
-        LINK = link_cluster in "tpc/grid", "tpc/search", "tpc/links";
+        LINK = link_cluster in "common/allowance", "tpc/grid", "tpc/search", "tpc/links";
+        UNLINK = unlink_stopped in "tpc/unlink";
         CLEAN = clean_links in "tpc/cleaner";
         START = mark_start_hit in "tpc/cleaner";
         WAVE = mark_wave in "tpc/wave";
@@ -160,7 +161,7 @@ kernels! {
         FIT = fit_pieces in "common/plane", "kalman/highland", "tpc/grid", "tpc/ray", "tpc/fit";
         SLOPE_KEYS = slope_keys in "tpc/slope_keys";
         BY_SLOPE = gather_by_slope in "tpc/by_slope";
-        OFFER = offer_piece in "common/plane", "kalman/highland", "kalman/state", "tpc/global", "tpc/slopes",
+        OFFER = offer_piece in "common/allowance", "common/plane", "kalman/highland", "kalman/state", "tpc/global", "tpc/slopes",
             "tpc/offer";
         JOIN = join_pieces in "tpc/join";
         LEGS = mark_later_leg in "common/plane", "tpc/slopes", "tpc/loopers";
@@ -175,14 +176,14 @@ kernels! {
     }
     vertices {
         KEYS = track_keys in "vertices/keys";
-        GATHER = gather_track in "vertices/cluster";
-        DENSITY = count_neighbours in "vertices/cluster";
-        LINK = choose_parent in "vertices/cluster";
-        LABEL = join_cluster in "vertices/cluster";
+        GATHER = gather_track in "common/allowance", "vertices/cluster";
+        DENSITY = count_neighbours in "common/allowance", "vertices/cluster";
+        LINK = choose_parent in "common/allowance", "vertices/cluster";
+        LABEL = join_cluster in "common/allowance", "vertices/cluster";
         FIT = fit_cluster in "vertices/fit";
         SPLIT = split_cluster in "vertices/fit";
         REFIT = refit_vertex in "vertices/fit";
-        FUSED = find_vertices_fused in "vertices/cluster", "vertices/fit", "vertices/fused";
+        FUSED = find_vertices_fused in "common/allowance", "vertices/cluster", "vertices/fit", "vertices/fused";
         MIXTURE = fit_mixture in "primitives/scan_group", "vertices/adaptive", "vertices/mixture";
         WRITE = write_vertex in "vertices/write";
         RANK = rank_vertex in "vertices/write";

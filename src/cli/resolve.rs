@@ -104,6 +104,11 @@ pub fn warn_if_over_budget(engine: &Engine) {
         let needed = engine.peak_device_bytes().div_ceil(1 << 20);
         console::message(format!("warning: single events took {needed} MiB on the GPU, more than `--gpu-memory`"));
     }
+    if let events @ 1.. = engine.events_left_to_cpu() {
+        console::message(format!(
+            "warning: the CPU took the events that were too large or too dense for this GPU: {events}"
+        ));
+    }
 }
 
 /// What a chain reads.

@@ -3,6 +3,7 @@
 //! Each has an equal share, and splits the batches that exceed it. If one event exceeds it, the
 //! first slot goes on alone with the whole budget. Only an event that needs even more breaks the
 //! budget. After a calm stretch they try whole batches again, so that one event does not slow a whole run.
+//! An event that the GPU cannot bind, or whose loops a software driver cannot finish, is left to the CPU.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -36,6 +37,7 @@ pub struct Workers {
     is_alone: AtomicBool,
     /// The peak before the budgets last changed.
     earlier_peak_bytes: AtomicU64,
+    pub events_left_to_cpu: AtomicU64,
 }
 
 /// A panic ends the run anyway, so a poisoned lock needs no report of its own.
@@ -65,8 +67,14 @@ impl Workers {
                 budget: u64::MAX,
             })
         };
-        let (is_alone, earlier_peak_bytes) = Default::default();
-        Self { workers: slots.into_iter().map(worker).collect(), budget: u64::MAX, is_alone, earlier_peak_bytes }
+        let (is_alone, earlier_peak_bytes, events_left_to_cpu) = Default::default();
+        Self {
+            workers: slots.into_iter().map(worker).collect(),
+            budget: u64::MAX,
+            is_alone,
+            earlier_peak_bytes,
+            events_left_to_cpu,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -97,28 +105,35 @@ impl Workers {
         work: impl Fn(&mut Slot, Range<usize>) -> Result<T>,
     ) -> Result<Vec<T>> {
         self.recover(index);
-        let mut results = Vec::new();
+        // The events before `singly_until` go one at a time, because one of them is too dense.
+        let (mut results, mut singly_until) = (Vec::new(), 0);
         while !events.is_empty() {
             let mut worker = self.active(index);
+            let most = if events.start < singly_until { 1 } else { worker.max_events };
             // Equal parts, because a small rest would leave most of the GPU idle.
-            let count = events.len().div_ceil(events.len().div_ceil(worker.max_events));
-            match work(&mut worker.slot, events.start..events.start + count) {
+            let count = events.len().div_ceil(events.len().div_ceil(most));
+            let part = events.start..events.start + count;
+            let is_large = |error: &Error| error.kind() == ErrorKind::TooLarge;
+            match work(&mut worker.slot, part.clone()) {
                 Ok(result) => {
                     results.push(result);
                     events.start += count;
                     worker.calm_parts += usize::from(worker.max_events < usize::MAX);
                 }
-                Err(error) if error.kind() != ErrorKind::TooLarge => return Err(error),
-                Err(_) if count > 1 => worker.limit_to(count - count.div_ceil(SHRINKING_DIVISOR)),
-                Err(_) if worker.budget < u64::MAX => {
+                Err(error) if !is_large(&error) && error.kind() != ErrorKind::TooDense => return Err(error),
+                Err(error) if is_large(&error) && count > 1 => {
+                    worker.limit_to(count - count.div_ceil(SHRINKING_DIVISOR))
+                }
+                Err(_) if count > 1 => singly_until = part.end,
+                Err(error) if is_large(&error) && worker.budget < u64::MAX => {
                     let too_small = worker.budget;
                     drop(worker);
                     self.go_alone(if too_small < self.budget { self.budget } else { u64::MAX });
                 }
-                Err(error) => {
-                    return Err(Error::failure(format!(
-                        "one event is too large for the GPU: {error}; use `--backend cpu`"
-                    )));
+                Err(_) => {
+                    results.push(worker.slot.without_gpu(|slot| work(slot, part))?);
+                    events.start += 1;
+                    self.events_left_to_cpu.fetch_add(1, Ordering::Relaxed);
                 }
             }
         }

@@ -86,7 +86,7 @@ mod prelude {
     pub use bevy_ecs::system::InMut;
     pub use helixa_core::detector::Detector;
     pub use helixa_core::primitives::Limit;
-    pub use helixa_core::schedule::{Backend, Note, Notes, On, Reads, Setup, Writes};
+    pub use helixa_core::schedule::{Allowance, Backend, Note, Notes, On, Reads, Setup, Writes};
     pub use helixa_core::table::Table;
     pub use helixa_core::{Error, NONE, Result, constants, settings, table};
 }

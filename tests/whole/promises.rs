@@ -248,7 +248,7 @@ fn one_event_beyond_the_budget_does_not_shrink_the_batches_for_good() {
 }
 
 #[test]
-fn a_batch_beyond_the_binding_limit_is_split_and_an_event_beyond_it_is_refused() {
+fn a_batch_beyond_the_binding_limit_is_split_and_an_event_beyond_it_goes_to_the_cpu() {
     let mut rig = Rig::new("ca-patatrack", &[LIGHT]);
     let events = rig.hits("ttbar-pu50", 0..6);
     let process = |max_binding_bytes: u64| {
@@ -264,12 +264,11 @@ fn a_batch_beyond_the_binding_limit_is_split_and_an_event_beyond_it_is_refused()
             parts += 1;
             Ok(())
         });
-        Some(outcome.map(|()| (found, parts)))
+        Some(outcome.map(|()| (found, parts, engine.events_left_to_cpu())).unwrap())
     };
-    let (Some(whole), Some(split), Some(refused)) = (process(1 << 27), process(1 << 19), process(100_000)) else {
+    let (Some(whole), Some(split), Some(left)) = (process(1 << 27), process(1 << 19), process(100_000)) else {
         return;
     };
-    let (whole, split) = (whole.unwrap(), split.unwrap());
-    assert!(whole.1 == 1 && split.1 > 1 && whole.0 == split.0);
-    assert!(refused.unwrap_err().to_string().contains("--backend cpu"));
+    assert!(whole.1 == 1 && split.1 > 1 && whole.0 == split.0 && split.2 == 0);
+    assert!(left.2 > 0 && left.0.agreement(&whole.0) >= 0.999, "{} events", left.2);
 }

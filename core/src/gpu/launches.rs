@@ -16,6 +16,8 @@ use crate::{Error, Result};
 const MAX_GROUPS_PER_DIMENSION: u32 = 65_535;
 /// The alignment of uniform bindings that every device accepts.
 const BINDING_ALIGNMENT: usize = 256;
+/// `ROUND` in the scan's kernels.
+const LEAST_TILE_ROWS: u32 = 4 * GROUP_SIZE;
 const BATCH_BYTES: usize = size_of::<Batch>().next_multiple_of(STRUCT_ALIGNMENT);
 
 /// The GPU's copy of a table: its columns one after another, each `capacity` rows long.
@@ -142,6 +144,11 @@ impl Launches {
                 Grid::Rows(schema) | Grid::RowGroups(schema) => {
                     let (capacity, offsets) = place(layout.index(schema));
                     (capacity.div_ceil(GROUP_SIZE), offsets + events)
+                }
+                // No event of a scan has more tiles than its whole table, and idle ones are slow on a software driver.
+                Grid::GroupsPerEvent(tiles) if dispatch.target.is_some() => {
+                    let count = tiles.min(place(bound[0]).0.div_ceil(LEAST_TILE_ROWS)) * events;
+                    (count, count)
                 }
                 Grid::GroupsPerEvent(count) => (count * events, count * events),
             };

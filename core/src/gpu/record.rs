@@ -1,6 +1,7 @@
 //! What a stage asks of the GPU, as plain data that needs no device.
 
 use super::{Kernel, Shape};
+use crate::schedule::Allowance;
 use crate::table::{ScalarType, Schema, Table};
 
 /// A struct of 32-bit numbers that kernels read. Only the macro `constants!` implements it.
@@ -233,6 +234,11 @@ impl Launch<'_> {
     pub fn notes(self) -> Self {
         self.0.state = Access::Atomic;
         self
+    }
+
+    /// Lets a kernel that has the source `common/allowance` call `spend(event, tests)`.
+    pub fn allowance(self, allowance: &Allowance) -> Self {
+        self.notes().constant("allowance", allowance)
     }
 
     /// Passes a struct as `given.name`.

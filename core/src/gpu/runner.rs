@@ -296,7 +296,7 @@ impl Runner {
         }
         if state[word::LOOP_CUT] != 0 {
             let cause = "the software driver ended a loop early, as it does after 65,535 rounds";
-            return Err(Error::failure(format!(
+            return Err(Error::too_dense(format!(
                 "an event is too dense for {}: {cause}; use `--backend cpu`",
                 self.gpu.adapter()
             )));

@@ -64,11 +64,13 @@ impl Dispatch {
             Grid::GroupsPerEvent(_) => together("group", "given.batch.extent"),
         };
         let (library, check) = if software { (helixa_shaders::LOOP_CHECK, "check_loop_budget();") } else { ("", "") };
+        // What follows from a loop that was cut short is garbage, which later kernels could take long over.
+        let is_cut = if software { " | state_load(STATE_LOOP_CUT)" } else { "" };
         emit!(
             text,
             "{library}
 var<workgroup> has_work: u32;
-fn is_abandoned() -> bool {{ return (state_load(STATE_OVERFLOW) | state_load(STATE_FUSED_REFUSED)) != 0u; }}
+fn is_abandoned() -> bool {{ return (state_load(STATE_OVERFLOW) | state_load(STATE_FUSED_REFUSED){is_cut}) != 0u; }}
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {{
     let group = id.y * given.batch.groups_x + id.x;

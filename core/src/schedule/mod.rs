@@ -4,6 +4,7 @@
 //! those alone decide the order. A [`Slot`] holds one batch in flight: an ECS world in which the
 //! batch is an entity and its tables are components.
 
+mod allowance;
 mod host;
 mod log;
 mod notes;
@@ -14,6 +15,7 @@ mod times;
 
 use bevy_ecs::system::{InMut, Single};
 
+pub use allowance::Allowance;
 pub(crate) use host::HostTables;
 pub use log::{BatchLog, GpuSpan, HostSpan, KernelPlan, StagePlan, Submission, TableUse};
 pub use notes::{Note, Notes};

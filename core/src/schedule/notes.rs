@@ -14,6 +14,9 @@ impl Note {
     }
 }
 
+/// The name of a count that stages keep for themselves.
+const UNREPORTED: &str = "";
+
 /// The notes of a batch.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notes {
@@ -34,6 +37,11 @@ impl Notes {
         Note(index as u32)
     }
 
+    pub(super) fn register_unreported(&mut self) -> Note {
+        self.names.push(UNREPORTED);
+        Note(self.names.len() as u32 - 1)
+    }
+
     pub(super) fn reset(&mut self, events: usize) {
         self.counts.clear();
         self.counts.resize(events * self.names.len(), 0);
@@ -45,6 +53,17 @@ impl Notes {
 
     pub fn add(&mut self, event: usize, note: Note) {
         self.counts[event * self.names.len() + note.0 as usize] += 1;
+    }
+
+    /// Returns the new count.
+    pub(super) fn add_many(&mut self, event: usize, note: Note, more: u32) -> u32 {
+        let count = &mut self.counts[event * self.names.len() + note.0 as usize];
+        *count = count.saturating_add(more);
+        *count
+    }
+
+    pub fn forget(&mut self, event: usize, note: Note) {
+        self.counts[event * self.names.len() + note.0 as usize] = 0;
     }
 
     /// Gives up on an event, for the reason that `note` names.
@@ -62,7 +81,12 @@ impl Notes {
     /// The names and counts of an event's notes that are not zero.
     pub fn of(&self, event: usize) -> impl Iterator<Item = (&'static str, u32)> {
         let counts = &self.counts[event * self.names.len()..];
-        self.names.iter().copied().zip(counts.iter().copied()).skip(1).filter(|(_, count)| *count > 0)
+        self.names
+            .iter()
+            .copied()
+            .zip(counts.iter().copied())
+            .skip(1)
+            .filter(|&(name, count)| count > 0 && name != UNREPORTED)
     }
 
     pub(crate) fn per_event(&self) -> usize {

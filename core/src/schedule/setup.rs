@@ -7,7 +7,7 @@ use bevy_ecs::resource::Resource;
 use bevy_ecs::system::{BoxedSystem, IntoSystem};
 
 use super::host::Batch;
-use super::{Backend, Note, Notes, On};
+use super::{Allowance, Backend, Note, Notes, On};
 use crate::detector::Detector;
 use crate::gpu::Recorder;
 use crate::settings::{Resolved, Settings, section};
@@ -100,6 +100,11 @@ impl Setup<'_> {
     /// A per-event count that is reported under `name`.
     pub fn note(&mut self, name: &'static str) -> Note {
         self.schedule.notes.register(name)
+    }
+
+    /// Stops an event with `note` after so many million comparisons, which each row pays in whole `unit`s.
+    pub fn allowance(&mut self, millions: u32, unit: u32, note: Note) -> Allowance {
+        Allowance::new(millions, unit, self.schedule.notes.register_unreported(), note)
     }
 
     /// Sets the stage's system, which serves both backends.

@@ -7,7 +7,7 @@ use std::time::Instant;
 use bevy_ecs::component::{Component, Mutable};
 use bevy_ecs::resource::Resource;
 
-use super::{Backend, BatchLog, Clock, HostTables, Notes, Schedule, StagePlan, TableUse, Times};
+use super::{Backend, BatchLog, Clock, HostTables, Note, Notes, Schedule, StagePlan, TableUse, Times};
 use crate::gpu::{Gpu, Outcome, Runner};
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
@@ -42,11 +42,14 @@ pub struct Slot {
     times: Times,
     gpu_budget: u64,
     peak_device_bytes: u64,
+    /// Set within [`without_gpu`](Self::without_gpu).
+    is_off_gpu: bool,
+    off_gpu_note: Note,
 }
 
 impl Slot {
     /// After [`run`](Self::run), the tables named in `outputs` are in host memory.
-    pub fn new(schedule: Schedule, placement: &Placement, outputs: &[&str]) -> Result<Self> {
+    pub fn new(mut schedule: Schedule, placement: &Placement, outputs: &[&str]) -> Result<Self> {
         outputs.iter().try_for_each(|name| schedule.batch.get(name).map(drop))?;
         let mut segments: Vec<Segment> = Vec::new();
         let mut read_on_host = Vec::new();
@@ -62,6 +65,8 @@ impl Slot {
         }
         let outputs = outputs.iter().map(|name| (*name).to_owned()).collect();
         Ok(Self {
+            is_off_gpu: false,
+            off_gpu_note: schedule.notes.register("events_left_to_the_cpu"),
             schedule,
             gpu: placement.gpu.clone(),
             segments,
@@ -91,7 +96,7 @@ impl Slot {
     pub fn run(&mut self, inputs: &[&dyn Table]) -> Result<()> {
         self.load(inputs)?;
         for index in 0..self.segments.len() {
-            if !self.segments[index].on_gpu {
+            if self.is_off_gpu || !self.segments[index].on_gpu {
                 self.run_on_cpu(index)?;
                 continue;
             }
@@ -105,6 +110,19 @@ impl Slot {
             }
         }
         Ok(())
+    }
+
+    /// For an event that the GPU cannot finish: the batches that `work` runs go to the CPU, and their notes say so.
+    pub fn without_gpu<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.is_off_gpu = true;
+        let outcome = work(self);
+        self.is_off_gpu = false;
+        // The next batch on the GPU would leave most of these rows in place.
+        let batch = &mut self.schedule.batch;
+        for name in Vec::from_iter(batch.tables.iter().filter(|table| !table.is_constant).map(|table| table.name)) {
+            batch.get_mut(name)?.clear();
+        }
+        outcome
     }
 
     /// As [`run`](Self::run), and tells what happened when.
@@ -155,13 +173,17 @@ impl Slot {
             if events == 0 || *batch_events.get_or_insert(events) != events {
                 return Err(Error::input(format!("this chain needs the table `{name}` for every event")));
             }
-            if self.read_on_host.contains(&name) {
+            if self.is_off_gpu || self.read_on_host.contains(&name) {
                 let table = self.schedule.batch.get_mut(name)?;
                 table.clear();
                 pieces().for_each(|piece| table.append(*piece));
             }
         }
-        self.schedule.notes.reset(batch_events.unwrap_or(0));
+        let notes = &mut self.schedule.notes;
+        notes.reset(batch_events.unwrap_or(0));
+        if self.is_off_gpu {
+            (0..notes.events()).for_each(|event| notes.add(event, self.off_gpu_note));
+        }
         Ok(())
     }
 

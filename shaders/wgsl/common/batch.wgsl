@@ -20,6 +20,11 @@ fn note_at(event: u32, note: u32) -> u32 {
     return given.batch.notes_at + event * given.batch.notes_per_event + note;
 }
 
+// Whether an event has passed a work limit.
+fn has_stopped(event: u32) -> bool {
+    return state_load(note_at(event, 0u)) != 0u;
+}
+
 // A count that passes every work limit.
 const EXCEEDED: u32 = 0xffffffffu;
 

@@ -26,18 +26,27 @@ fn has_shorter_rival(cell: u32) -> bool {
 }
 
 // The links of the cells that end on one hit are consecutive rows.
-fn is_skip(cell: u32) -> bool {
-    let range = cells_by_hit_row(cells_outer(cell));
-    let last = range.first + range.count - 1u;
-    let end = cells_first_link(last) + cells_links(last);
-    for (var link = cells_first_link(range.first); link < end; link++) {
+fn links_of(rivals: CellRange) -> vec2<u32> {
+    let last = rivals.first + rivals.count - 1u;
+    return vec2(cells_first_link(rivals.first), cells_first_link(last) + cells_links(last));
+}
+
+fn is_skip(cell: u32, links: vec2<u32>) -> bool {
+    for (var link = links.x; link < links.y; link++) {
         if (cells_inner(links_cell(link)) == cells_inner(cell)) { return true; }
     }
     return false;
 }
 
+fn is_killed(cell: u32) -> bool {
+    let rivals = cells_by_hit_row(cells_outer(cell));
+    var links = vec2(0u);
+    if (given.fishbone.kill_skips != 0u) { links = links_of(rivals); }
+    let tests = rivals.count + links.y - links.x;
+    if (is_costly(tests) && !spend(cells_event(cell), tests)) { return true; }
+    return is_skip(cell, links) || has_shorter_rival(cell);
+}
+
 fn kill_parallel(cell: u32) {
-    let is_dead = given.fishbone.enabled != 0u
-        && ((given.fishbone.kill_skips != 0u && is_skip(cell)) || has_shorter_rival(cell));
-    set_killed(cell, KilledRow(u32(is_dead), NONE, NONE));
+    set_killed(cell, KilledRow(u32(given.fishbone.enabled != 0u && is_killed(cell)), NONE, NONE));
 }

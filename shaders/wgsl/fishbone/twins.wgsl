@@ -10,6 +10,7 @@ fn find_twin(point: u32, tangent: vec2<f32>, curvature: f32, slope: f32) -> u32 
     let hit = points_source(point);
     let layer = given.layers[hits_layer(hit)];
     let window = find_window(points_layer_key(point), points_phi(point), layer.reach);
+    if (is_costly(window.count) && !spend(points_event(point), window.count)) { return NONE; }
     var best = NONE;
     var least = given.fishbone.max_twin_chi2;
     for (var i = 0u; i < window.count; i++) {

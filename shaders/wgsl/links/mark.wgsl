@@ -45,6 +45,7 @@ fn mark_linked(first_row: u32, lane: u32) {
     let row = first_row + lane;
     var partners = 0u;
     if (row < doublets_rows()) { partners = joints_row(doublets_inner(row)).count; }
+    if (is_costly(partners) && !spend(doublets_event(row), partners)) { partners = 0u; }
     workgroupBarrier();
     if (partners > FEW_PARTNERS) {
         queue[atomicAdd(&with_many, 1u)] = row;

@@ -43,13 +43,13 @@ fn sum_of_tiles(event: u32, end: u32) -> u32 {
 
 // The same before and after another workgroup has noted that the event passes the limit.
 fn is_stopped(event: u32, total: u32) -> bool {
-    return total > given.scan.most_per_event || state_load(note_at(event, 0u)) != 0u;
+    return total > given.scan.most_per_event || has_stopped(event);
 }
 
 // Sets an event's offsets in the child table, and applies the limit.
 fn place_event(event: u32, first: u32, total: u32) {
     let stops = is_stopped(event, total);
-    if (stops && state_load(note_at(event, 0u)) == 0u) {
+    if (stops && !has_stopped(event)) {
         state_store(note_at(event, 0u), 1u);
         state_store(note_at(event, given.scan.note), 1u);
     }

@@ -17,6 +17,8 @@ fn holds(window: Window, point: vec2<f32>) -> bool {
 fn link_cluster(cluster: u32) {
     let place = clusters_place(cluster);
     let row = place % given.chamber.rows;
+    let event = place / (2u * given.chamber.sectors_per_side * given.chamber.rows);
+    if (has_stopped(event)) { return; }
     var best = Neighbour(NONE, NONE);
     if (row >= ROW_STEP && row + ROW_STEP < given.chamber.rows) {
         let x = given.pad_rows[row].x;
@@ -26,6 +28,7 @@ fn link_cluster(cluster: u32) {
         let downs = window_in(place - ROW_STEP, x, given.pad_rows[row - ROW_STEP].x, point);
         var least = given.finder.max_kink2 * dot(steps, steps);
         var candidates = 0u;
+        var pairs = 0u;
         for (var z = ups.area.low.y; z <= ups.area.high.y; z++) {
             let run = run_of(ups.area, z);
             for (var up = run.x; up < run.y && candidates <= given.finder.max_candidates; up++) {
@@ -38,6 +41,7 @@ fn link_cluster(cluster: u32) {
                         let down_point = unpack(downs.area.grid, clusters_packed(down));
                         let kink = (down_point - point) * steps.x - (up_point - point) * steps.y;
                         let size = dot(kink, kink);
+                        pairs += u32(holds(downs, down_point));
                         // A tie goes to the lowest down, and then to the lowest up.
                         if (holds(downs, down_point) && (size < least || (size == least && best.down != NONE && down < best.down))) {
                             least = size;
@@ -47,7 +51,8 @@ fn link_cluster(cluster: u32) {
                 }
             }
         }
-        if (candidates > given.finder.max_candidates) { add_note(clusters_event(cluster), given.finder.overflow_note); }
+        if (candidates > given.finder.max_candidates) { add_note(event, given.finder.overflow_note); }
+        if (is_costly(pairs) && !spend(event, pairs)) { return; }
     }
     set_neighbours(cluster, best);
 }

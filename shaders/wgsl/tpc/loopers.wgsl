@@ -44,11 +44,13 @@ fn mark_later_leg(row: u32) {
         set_legs_is_later(piece, u32(abs(z_at(own, -own.centre) - looping.beam_z) > looping.z_reach));
         return;
     }
+    let event = by_slope_event(row);
+    if (has_stopped(event)) { return; }
     let slope = by_slope_slope(row);
     let reach = 0.2 * looping.tolerance * (1.0 + slope);
-    let end = first_with_slope(by_slope_event(row), slope + reach);
+    let end = first_with_slope(event, slope + reach);
     var is_later = false;
-    for (var other = first_with_slope(by_slope_event(row), slope - reach); other < end && !is_later; other++) {
+    for (var other = first_with_slope(event, slope - reach); other < end && !is_later; other++) {
         is_later = can_loop(by_slope_source(other)) && follows(own, coil_of(by_slope_source(other)));
     }
     set_legs_is_later(piece, u32(is_later));

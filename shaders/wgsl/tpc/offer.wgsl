@@ -42,14 +42,17 @@ fn offer_piece(row: u32) {
     let qopt_reach = ROUGH_SIGMAS * sqrt(own_ray.var_qopt) + ROUGH_QOPT_SHARE * abs(own.qopt);
     var inwards = vec2(NONE);
     var outwards = vec2(NONE);
-    let end = first_with_slope(event, own.slope + slope_reach);
-    for (var place = first_with_slope(event, own.slope - slope_reach); place < end; place++) {
+    let first = first_with_slope(event, own.slope - slope_reach);
+    let end = select(first_with_slope(event, own.slope + slope_reach), first, has_stopped(event));
+    var tests = end - first;
+    for (var place = first; place < end; place++) {
         let other = by_slope_row(place);
         let is_outer = other.first_row > own.last_row;
         let is_longer = other.n_hits > own.n_hits || (other.n_hits == own.n_hits && other.source > own.source);
         let is_apart = is_outer || other.last_row < own.first_row;
         if (!(abs(other.qopt - own.qopt) <= qopt_reach && is_apart && is_longer && abs(rays_cot(other.source) - own_ray.cot) <= slope_reach)) { continue; }
         let chi2 = mismatch(other.source, own_state, is_outer);
+        tests += TESTS_PER_CHI2;
         if (chi2 > given.merging.max_chi2) { continue; }
         let gap = select(own.first_row - other.last_row, other.first_row - own.last_row, is_outer);
         let offer = (u32(8.0 * (chi2 + GAP_COST * f32(gap))) << PIECE_BITS) | (own.source - rays_begin(event));
@@ -57,6 +60,10 @@ fn offer_piece(row: u32) {
         if (offer < best.y || (offer == best.y && other.source < best.x)) {
             if (is_outer) { outwards = vec2(other.source, offer); } else { inwards = vec2(other.source, offer); }
         }
+    }
+    if (is_costly(tests) && !spend(event, tests)) {
+        inwards = vec2(NONE);
+        outwards = vec2(NONE);
     }
     set_offers_inner(own.source, inwards.x);
     set_offers_inner_offer(own.source, inwards.y);

@@ -93,8 +93,9 @@ fn gather_track(row: u32) {
 
 fn count_neighbours(row: u32) {
     var density = 0u;
+    let near = near_rows(row);
+    if (is_costly(near.y - near.x) && !spend(line_event(row), near.y - near.x)) { return; }
     if (line_variance(row) <= given.finder.max_seed_variance) {
-        let near = near_rows(row);
         for (var other = near.x; other < near.y; other++) {
             density += u32(other != row && are_neighbours(row, other));
         }
@@ -103,6 +104,7 @@ fn count_neighbours(row: u32) {
 }
 
 fn choose_parent(row: u32) {
+    if (has_stopped(line_event(row))) { return; }
     if (given.finder.follows_density != 0u) {
         let leader = closest_leader(row);
         if (leader != NONE) { set_parents_parent(row, leader); }
@@ -115,8 +117,8 @@ fn choose_parent(row: u32) {
 }
 
 fn join_cluster(row: u32) {
-    var root = row;
-    if (given.finder.follows_density == 0u && !is_core(row)) { root = closest_leader(row); }
+    var root = select(row, NONE, has_stopped(line_event(row)));
+    if (root != NONE && given.finder.follows_density == 0u && !is_core(row)) { root = closest_leader(row); }
     if (root != NONE) {
         root = root_of(root);
         if (!is_core(root)) { root = NONE; }

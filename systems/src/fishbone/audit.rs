@@ -17,7 +17,8 @@ steps! { "fishbone":
 pub(super) fn run(audit: &Audit, rivals: &Rivals, killed: &Killed) {
     let (Rivals { rules, points, cells, by_hit, .. }, mut scratch) = (*rivals, Scratch::default());
     let mut is_parallel = vec![0; cells.rows()];
-    Rivals { rules: &Fishbone { kill_skips: 0, ..*rules }, ..*rivals }.kill(&mut scratch, &mut is_parallel);
+    Rivals { rules: &Fishbone { kill_skips: 0, ..*rules }, ..*rivals }
+        .kill(&mut scratch, &mut is_parallel, |_, _| true);
     let verdict = |cell: usize| {
         let direction = |cell: usize| Vec3::from(scratch.steps.each_ref().map(|steps| steps[cell])).normalize();
         let winners =

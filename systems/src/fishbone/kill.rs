@@ -35,7 +35,8 @@ pub(super) struct Rivals<'a> {
 }
 
 impl Rivals<'_> {
-    pub fn kill(&self, scratch: &mut Scratch, is_dead: &mut [u32]) {
+    /// `may_test` is asked about each cell and its number of comparisons. A cell that it refuses is killed.
+    pub fn kill(&self, scratch: &mut Scratch, is_dead: &mut [u32], mut may_test: impl FnMut(usize, usize) -> bool) {
         let Self { points, cells, .. } = self;
         for (steps, column) in scratch.steps.iter_mut().zip([&points.x[..], &points.y, &points.z]) {
             steps.clear();
@@ -49,17 +50,26 @@ impl Rivals<'_> {
         scratch.link_starts.extend(self.links.cell.iter().map(|&cell| cells.inner[cell as usize]));
         dispatch!(Level::new(), simd => for (cell, (is_dead, &outer)) in is_dead.iter_mut().zip(&cells.outer).enumerate() {
             let rivals = self.by_hit.cells(outer as usize);
-            let is_skip = self.rules.kill_skips != 0 && self.is_skip(simd, scratch, cell, &rivals);
+            let links = if self.rules.kill_skips != 0 { self.links_of(&rivals) } else { 0..0 };
+            if !may_test(cell, rivals.len() + links.len()) {
+                *is_dead = 1;
+                continue;
+            }
+            let is_skip = self.rules.kill_skips != 0 && self.is_skip(simd, scratch, cell, links);
             *is_dead = (is_skip | self.has_shorter_rival(simd, scratch, cell, &rivals)).into();
         });
     }
 
     /// The links of the cells that end on one hit are consecutive rows.
     #[inline(always)]
-    fn is_skip<S: Simd>(&self, simd: S, scratch: &Scratch, cell: usize, rivals: &Range<usize>) -> bool {
+    fn links_of(&self, rivals: &Range<usize>) -> Range<usize> {
         let (cells, last) = (self.cells, rivals.end - 1);
-        let (mut start, end) =
-            (cells.first_link[rivals.start] as usize, (cells.first_link[last] + cells.links[last]) as usize);
+        cells.first_link[rivals.start] as usize..(cells.first_link[last] + cells.links[last]) as usize
+    }
+
+    #[inline(always)]
+    fn is_skip<S: Simd>(&self, simd: S, scratch: &Scratch, cell: usize, links: Range<usize>) -> bool {
+        let (cells, Range { mut start, end }) = (self.cells, links);
         let mut found = 0;
         loop {
             let starts: u32x8<S> = lanes::read(simd, &scratch.link_starts, start);

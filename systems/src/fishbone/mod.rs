@@ -16,6 +16,9 @@ use crate::hit_index::{PhiBins, Points};
 use crate::links::{Cells, CellsByHit, Links};
 use crate::prelude::*;
 
+/// Searches with fewer comparisons are not charged.
+const TESTS_PER_UNIT: u32 = 512;
+
 settings! {
     pub struct FishboneSettings("fishbone") {
         /// With false, no cell is killed.
@@ -30,6 +33,8 @@ settings! {
         max_overlap_chi2: f64 = 14.0, positive;
         /// ... given an error of so many rad in the direction between them.
         overlap_angle: f64 = 0.004, between(0.0, 0.5);
+        /// Work limit: cells, links and second hits tried in one event, in millions. Only searches through 512 or more count.
+        max_million_tests: u32 = 200, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
 
@@ -68,6 +73,7 @@ struct Rules {
     fishbone: Fishbone,
     finds_twins: bool,
     layers: Vec<Overlap>,
+    allowance: Allowance,
     audit: Option<Audit>,
 }
 
@@ -93,7 +99,9 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         max_twin_distance2: MAX_TWIN_DISTANCE_MM.powi(2),
     };
     let audit = Audit::of(setup, audit::STEPS).filter(|_| settings.enabled);
-    let rules = Rules { fishbone, finds_twins: settings.find_overlaps, layers: layers.collect(), audit };
+    let (layers, note) = (layers.collect(), setup.note("too_many_rival_cells"));
+    let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
+    let rules = Rules { fishbone, finds_twins: settings.find_overlaps, layers, allowance, audit };
     setup.table::<Killed>()?.resource(rules).system(kill_parallel)
 }
 
@@ -123,6 +131,7 @@ fn kill_parallel(
                 .read(by_hit)
                 .read(links)
                 .write(killed)
+                .allowance(&rules.allowance)
                 .constant("fishbone", fishbone);
             if rules.finds_twins {
                 gpu.for_rows(&kernels::TWINS, cells)
@@ -132,24 +141,27 @@ fn kill_parallel(
                     .read(cells)
                     .write(killed)
                     .constant("fishbone", fishbone)
+                    .allowance(&rules.allowance)
                     .list("layers", &rules.layers)
                     .define("BIN_SHIFT", BIN_SHIFT);
             }
         }
-        Backend::Cpu(_) => {
+        Backend::Cpu(notes) => {
             killed.reshape_like(cells);
             killed.is_dead.fill(0);
             killed.inner_twin.fill(NONE);
             killed.outer_twin.fill(NONE);
             let rivals = kill::Rivals { rules: fishbone, hits, points, cells, by_hit, links };
             if fishbone.enabled != 0 {
-                rivals.kill(&mut steps, &mut killed.is_dead);
+                rivals.kill(&mut steps, &mut killed.is_dead, |cell, tests| {
+                    rules.allowance.covers(notes, cells, cell, tests)
+                });
             }
-            if let Some(audit) = &rules.audit {
+            if let Some(audit) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
                 audit::run(audit, &rivals, killed);
             }
             if rules.finds_twins {
-                twins::Search { rules: &rules, hits, points, bins }.run(cells, &mut passages, killed);
+                twins::Search { rules: &rules, hits, points, bins }.run(cells, &mut passages, killed, notes);
             }
         }
     }

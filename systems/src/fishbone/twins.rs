@@ -38,7 +38,7 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// Fills in the twins of the living cells.
-    pub fn run(&self, cells: &Cells, scratch: &mut Scratch, killed: &mut Killed) {
+    pub fn run(&self, cells: &Cells, scratch: &mut Scratch, killed: &mut Killed, notes: &mut Notes) {
         for (is_outer, twins) in [(false, &mut killed.inner_twin), (true, &mut killed.outer_twin)] {
             for event in 0..cells.events() {
                 let is_wanted = |cell: usize| (killed.is_dead[cell] == 0) & (!is_outer | (cells.links[cell] != 0));
@@ -50,7 +50,7 @@ impl Search<'_> {
                     for (lane, &cell) in (0..LANES).zip(block) {
                         let (point, tangent) = (ends[cell as usize] as usize, Vec2::new(x[lane], y[lane]));
                         let passage = Passage { point, tangent, curvature: curvature[lane], slope: slope[lane] };
-                        twins[cell as usize] = self.twin(simd, &passage, first_key);
+                        twins[cell as usize] = self.twin(simd, &passage, first_key, notes);
                     }
                 });
             }
@@ -80,13 +80,16 @@ impl Search<'_> {
     }
 
     #[inline(always)]
-    fn twin<S: Simd>(&self, simd: S, passage: &Passage, first_key: usize) -> u32 {
+    fn twin<S: Simd>(&self, simd: S, passage: &Passage, first_key: usize, notes: &mut Notes) -> u32 {
         let (&Passage { point, tangent, curvature, slope }, points) = (passage, self.points);
         let (x, y, z) = (&points.x[..], &points.y[..points.x.len()], &points.z[..points.x.len()]);
         let reach = self.rules.layers[points.layer_key[point] as usize - first_key].reach;
         let limit = self.rules.fishbone.max_twin_distance2;
         let (mut best, mut least) = (NONE, self.rules.fishbone.max_twin_chi2);
         let [mut run, mut rest] = window(self.bins, points.layer_key[point], points.phi[point], reach);
+        if !self.rules.allowance.covers(notes, points, point, run.len() + rest.len()) {
+            return NONE;
+        }
         loop {
             let (dx, dy, dz) = (
                 lanes::load(simd, x, run.start) - x[point],

@@ -44,19 +44,35 @@ pub(super) struct Marker {
 }
 
 impl Marker {
-    pub fn mark(&mut self, rules: &Rules, points: &Points, doublets: &Doublets, by_hit: &DoubletsByHit) {
+    pub fn mark(
+        &mut self,
+        rules: &Rules,
+        points: &Points,
+        doublets: &Doublets,
+        by_hit: &DoubletsByHit,
+        notes: &mut Notes,
+    ) {
         self.prepare(rules, points, doublets, by_hit);
+        if by_hit.count.iter().copied().fold(0, u32::max) >= rules.allowance.unit {
+            for (row, &middle) in doublets.inner.iter().enumerate() {
+                rules.allowance.covers(notes, doublets, row, by_hit.count[middle as usize] as usize);
+            }
+        }
         dispatch!(Level::new(), simd => {
             for event in 0..doublets.events() {
                 // The doublets that begin before this point, mostly on the innermost layer, continue none.
                 let first_middle = doublets.outer.get(doublets.event(event).start).copied().unwrap_or(0);
-                // One link more than its limit is enough to stop an event.
-                let most_links = self.links.len() + rules.link_limit.per_event as usize + 1;
+                let most_links = self.links.len() + rules.link_limit.per_event as usize;
                 let rows = doublets.event(event);
                 for start in rows.clone().step_by(ROUND) {
+                    if notes.is_stopped(event) {
+                        break;
+                    }
                     self.find_aligned(simd, rules, doublets, start..rows.end.min(start + ROUND), first_middle);
                     self.keep_circles(simd, rules, doublets);
-                    self.links.truncate(most_links);
+                    if self.links.len() > most_links {
+                        notes.stop(event, rules.link_limit.note);
+                    }
                 }
             }
             self.list_linked(simd);

@@ -17,6 +17,9 @@ use crate::fit::HIGHLAND_GEV;
 use crate::hit_index::Points;
 use crate::prelude::*;
 
+/// Doublets with fewer partners are not charged.
+const TESTS_PER_UNIT: u32 = 256;
+
 settings! {
     pub struct LinkSettings("links") {
         /// The middle hit may lie theta / `reference_p` times the radial span off the chord in
@@ -43,6 +46,8 @@ settings! {
         max_cells: u32 = 4_000_000, positive;
         /// Work limit: links in one event.
         max_links: u32 = 8_000_000, positive;
+        /// Work limit: pairs of doublets tried in one event, in millions. Only doublets with 256 partners or more count.
+        max_million_tests: u32 = 200, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
 
@@ -105,6 +110,7 @@ struct Rules {
     layers: Vec<LayerCuts>,
     cell_limit: Limit,
     link_limit: Limit,
+    allowance: Allowance,
     auditor: Option<audit::Auditor>,
 }
 
@@ -132,7 +138,9 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         LayerCuts { tolerance2: ((theta / settings.reference_p).powi(2) + sag * sag) as f32, max_d0: max_d0 as f32 }
     });
     let note = setup.note("too_many_links");
+    let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
     let rules = Rules {
+        allowance,
         cuts: LinkCuts {
             layers: detector.layers.len() as u32,
             max_curvature: (detector.bending().abs() / settings.min_pt) as f32,
@@ -186,6 +194,7 @@ fn link_doublets(
                 .read(doublets)
                 .atomic(linked)
                 .atomic(cells_by_hit)
+                .allowance(&rules.allowance)
                 .constant("cuts", &rules.cuts);
             gpu.scan(cells_by_hit, ["count", "first"], cells, Some(rules.cell_limit));
             gpu.for_rows(&kernels::CELLS, points)
@@ -208,7 +217,7 @@ fn link_doublets(
             gpu.fill_pass(&kernels::LINK);
         }
         Backend::Cpu(notes) => {
-            scratch.marker.mark(&rules, points, doublets, doublets_by_hit);
+            scratch.marker.mark(&rules, points, doublets, doublets_by_hit, notes);
             cells_by_hit.shape_like(points);
             scratch.gather_cells(&rules, &pairs, points, doublets, cells_by_hit, cells, notes);
             scratch.link_cells(&rules, cells, links, notes);

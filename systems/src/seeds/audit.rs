@@ -169,7 +169,8 @@ impl Auditor<'_> {
         let swept = dispatch!(Level::new(), simd => {
             scratch.tops.find(simd, &self.rules.cuts, self.bins, points, middle, 1.0);
             scratch.bottoms.find(simd, &self.rules.cuts, self.bins, points, middle, -1.0);
-            scratch.triplets(simd, &self.rules.cuts, points, middle).to_vec()
+            scratch.find_reaches(&self.rules.cuts, points, middle);
+            scratch.sweep.search(simd, self.rules, &points.row(middle), &scratch.bottoms, &scratch.tops).to_vec()
         });
         let tops: Vec<u32> =
             scratch.tops.point[..scratch.tops.count].iter().map(|&top| points.source[top as usize]).collect();

@@ -7,6 +7,8 @@ use super::settings::Cuts;
 use crate::lanes::{Floats, LANES, Mask, first_bits, load, write_set};
 
 const BUCKETS_PER_TOP: usize = 2;
+/// A top that moves further shows a crowded bucket, for which insertion would take quadratic time.
+const LONGEST_INSERTION: usize = 64;
 
 /// Columns with a block of padding. `side` is -1 for bottoms and 1 for tops throughout.
 #[derive(Default)]
@@ -124,6 +126,11 @@ impl Doublets {
                 place -= 1;
             }
             self.sorted[place] = own;
+            if unsorted - place > LONGEST_INSERTION {
+                // Adding zero makes the two zeros equal.
+                self.sorted.sort_by(|a, b| (a.0 + 0.0).total_cmp(&(b.0 + 0.0)));
+                break;
+            }
         }
         self.point.iter_mut().zip(&self.sorted).for_each(|(point, own)| *point = own.1);
         self.transform(points, middle, 1.0);

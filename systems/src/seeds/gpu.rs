@@ -109,7 +109,13 @@ pub(super) fn record(
     gpu.fill(tops, "key", NONE);
 
     let (hopefuls, triplets) = (&mut Hopefuls::default(), &mut Triplets::default());
-    gpu.for_rows(&kernels::HIDE, bottoms).read(points).read(middles).write(bottoms).atomic(tops).constant("cuts", cuts);
+    gpu.for_rows(&kernels::HIDE, bottoms)
+        .read(points)
+        .read(middles)
+        .write(bottoms)
+        .atomic(tops)
+        .constant("cuts", cuts)
+        .allowance(&rules.allowance);
     gpu.compact(bottoms, ["is_hopeful", "hopeful"], hopefuls, None);
     let launch = gpu.for_rows(&kernels::TRIPLETS, hopefuls).read(points).read(middles).read(bottoms).read(tops);
     launch.write(hopefuls).write(triplets).constant("cuts", cuts);

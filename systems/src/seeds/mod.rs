@@ -21,7 +21,7 @@ use self::doublets::Doublets;
 pub(crate) use self::estimate::{estimate, seed_of};
 use self::points::{SpaceBins, SpaceKeys, SpacePoints};
 use self::settings::{Cuts, Rules};
-use self::triplets::{Sweep, Triplet};
+use self::triplets::Sweep;
 use crate::prelude::*;
 
 table! {
@@ -110,7 +110,7 @@ impl Scratch {
         points: &SpacePoints,
         event: usize,
     ) -> Result<(), Note> {
-        let (cuts, mut totals) = (&rules.cuts, [0; 3]);
+        let (cuts, mut totals) = (&rules.cuts, [0; 4]);
         let mut count = |which: usize, largest: usize, added: usize, limit: &Limit| {
             totals[which] += added;
             if largest > limit.per_row as usize || totals[which] > limit.per_event as usize {
@@ -119,6 +119,8 @@ impl Scratch {
                 Ok(())
             }
         };
+        // The GPU has counted all doublets before it makes a triplet, so their limit goes first here too.
+        let (mut outcome, test_limit) = (Ok(()), Limit { per_event: rules.allowance.units, ..rules.triplet_limit });
         self.chooser.clear(points);
         for middle in points.event(event).filter(|&row| cuts.middle_tests(points.r[row]) == [true; 2]) {
             self.tops.find(simd, cuts, bins, points, middle, 1.0);
@@ -130,28 +132,30 @@ impl Scratch {
             self.bottoms.find(simd, cuts, bins, points, middle, -1.0);
             count(0, self.tops.count, self.tops.count, &rules.doublet_limit)?;
             count(1, self.bottoms.count, self.bottoms.count, &rules.doublet_limit)?;
-            self.triplets(simd, cuts, points, middle);
-            let triplets = &self.sweep.triplets[..];
+            if outcome.is_ok() {
+                self.find_reaches(cuts, points, middle);
+                outcome = count(2, 0, self.sweep.units(&self.bottoms, &self.tops, rules.allowance.unit), &test_limit);
+            }
+            if outcome.is_err() {
+                continue;
+            }
+            let triplets = self.sweep.search(simd, rules, &points.row(middle), &self.bottoms, &self.tops);
             // No doublet can have too many unless all together do.
             let suspects = if triplets.len() > rules.triplet_limit.per_row as usize { triplets } else { &[] };
             let largest = suspects.chunk_by(|a, b| a.bottom == b.bottom).map(<[_]>::len).max().unwrap_or(0);
-            count(2, largest, triplets.len(), &rules.triplet_limit)?;
-            self.chooser.choose(rules, points, middle, triplets);
+            outcome = count(3, largest, triplets.len(), &rules.triplet_limit);
+            if outcome.is_ok() {
+                self.chooser.choose(rules, points, middle, triplets);
+            }
         }
-        Ok(())
+        outcome
     }
 
-    /// Those of the doublets that have been found.
+    /// Prepares the doublets that have been found for the sweep.
     #[inline(always)]
-    fn triplets<S: fearless_simd::Simd>(
-        &mut self,
-        simd: S,
-        cuts: &Cuts,
-        points: &SpacePoints,
-        middle: usize,
-    ) -> &[Triplet] {
+    fn find_reaches(&mut self, cuts: &Cuts, points: &SpacePoints, middle: usize) {
         self.tops.sort_by_slope(points, middle);
         self.bottoms.transform(points, middle, -1.0);
-        self.sweep.search(simd, cuts, &points.row(middle), &self.bottoms, &self.tops)
+        self.sweep.find_reaches(cuts, &points.row(middle), &self.bottoms, &self.tops);
     }
 }

@@ -12,6 +12,8 @@ use crate::sensors::has_strips;
 const MAX_PHI_BINS: f64 = 10_000.0;
 const MAX_WEIGHT: f64 = 1e9;
 const MAX_BINS: f64 = 1e6;
+/// Bottom doublets with fewer tops within their reach are not charged.
+const TESTS_PER_UNIT: u32 = 256;
 /// The most supporting hits that a seed's weight can count.
 pub(super) const MAX_SUPPORT: usize = 8;
 
@@ -72,6 +74,8 @@ settings! {
         /// Work limit: triplets of one bottom doublet and of one event.
         max_triplets_per_doublet: u32 = 200, positive;
         max_triplets: u32 = 8_000_000, positive;
+        /// Work limit: pairs of doublets tried in one event, in millions. Only bottoms with 256 tops or more count.
+        max_million_tests: u32 = 100, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
 
@@ -165,6 +169,7 @@ pub(super) struct Rules {
     pub bin_limit: Limit,
     pub doublet_limit: Limit,
     pub triplet_limit: Limit,
+    pub allowance: Allowance,
     pub audit: Option<(Audit, SeedSettings)>,
 }
 
@@ -248,6 +253,7 @@ impl Rules {
             .collect();
         let audit = Audit::of(setup, super::audit::STEPS).map(|audit| (audit, seeds.clone()));
         let mut limit = |per_row, per_event, name| Limit { per_row, per_event, note: setup.note(name) };
+        let triplet_limit = limit(seeds.max_triplets_per_doublet, seeds.max_triplets, "too_many_triplets");
         Ok(Self {
             cuts,
             needs: [confirmation.central, confirmation.forward].map(need),
@@ -255,7 +261,8 @@ impl Rules {
             audit,
             bin_limit: limit(seeds.max_points_per_bin, u32::MAX, "too_many_space_points_in_a_bin"),
             doublet_limit: limit(seeds.max_doublets_per_hit, seeds.max_doublets, "too_many_seed_doublets"),
-            triplet_limit: limit(seeds.max_triplets_per_doublet, seeds.max_triplets, "too_many_triplets"),
+            triplet_limit,
+            allowance: setup.allowance(seeds.max_million_tests, TESTS_PER_UNIT, triplet_limit.note),
         })
     }
 

@@ -9,7 +9,7 @@ use fearless_simd::{f32x8, mask32x8};
 
 use super::doublets::Doublets;
 use super::points::SpacePoint;
-use super::settings::Cuts;
+use super::settings::{Cuts, Rules};
 
 /// Most bottoms have fewer tops within their reach.
 pub(super) const BLOCK: usize = 8;
@@ -146,17 +146,17 @@ pub(super) struct Sweep {
 }
 
 impl Sweep {
-    /// In order of the bottoms, and then of the tops.
+    /// In order of the bottoms, and then of the tops. It follows [`find_reaches`](Self::find_reaches),
+    /// and ends once there are more than an event may have.
     #[inline(always)]
     pub fn search<S: Simd>(
         &mut self,
         simd: S,
-        cuts: &Cuts,
+        Rules { cuts, triplet_limit, .. }: &Rules,
         middle: &SpacePoint,
         bottoms: &Doublets,
         tops: &Doublets,
     ) -> &[Triplet] {
-        self.find_reaches(cuts, middle, bottoms, tops);
         self.hiding.clear();
         self.hiding.resize(tops.count + 1, f32::MAX);
         let passed = if cuts.linear_kinks != 0 {
@@ -179,6 +179,9 @@ impl Sweep {
                     self.triplets.push(Triplet::of(middle, bottoms, row, tops, top));
                 }
             }
+            if self.triplets.len() > triplet_limit.per_event as usize {
+                break;
+            }
         }
         &self.triplets
     }
@@ -189,9 +192,28 @@ impl Sweep {
         first..first + tops.cot[first..tops.count].partition_point(|&cot| cot <= self.highest[bottom])
     }
 
+    /// What the search will cost: the tops within the reach of each bottom, in whole units.
+    #[inline(always)]
+    pub fn units(&self, bottoms: &Doublets, tops: &Doublets, unit: u32) -> usize {
+        let (slopes, unit) = (&tops.cot[..tops.count], unit as usize);
+        let of_bottom = |((&cot, &highest), &bucket): ((&f32, &f32), &u32)| {
+            let near = &slopes[tops.firsts[bucket as usize] as usize..];
+            if !near.get(unit - 1).is_some_and(|&top| top <= highest) {
+                return 0;
+            }
+            let lowest = cot - (highest - cot);
+            near.partition_point(|&top| top <= highest).saturating_sub(near.partition_point(|&top| top < lowest)) / unit
+        };
+        if slopes.len() < unit {
+            0
+        } else {
+            bottoms.cot.iter().zip(&self.highest).zip(&self.buckets).map(of_bottom).sum()
+        }
+    }
+
     /// A bottom's reach is the largest kink that any top allows it.
     #[inline(always)]
-    fn find_reaches(&mut self, cuts: &Cuts, middle: &SpacePoint, bottoms: &Doublets, tops: &Doublets) {
+    pub fn find_reaches(&mut self, cuts: &Cuts, middle: &SpacePoint, bottoms: &Doublets, tops: &Doublets) {
         let most = |column: &[f32]| {
             f32::from_bits(column[..tops.count].iter().fold(0, |most, value| value.abs().to_bits().max(most)))
         };

@@ -145,10 +145,11 @@ fn mark_legs(
         return;
     }
     legs.shape_like(joins);
-    for rows in sorted.offsets().ranges() {
+    for (event, rows) in sorted.offsets().ranges().enumerate() {
+        let is_stopped = matches!(backend, Backend::Cpu(notes) if notes.is_stopped(event));
         let tracks = rows
             .map(|row| (sorted.slope[row], sorted.source[row]))
-            .filter(|&(_, piece)| joins.n_hits[piece as usize] != 0);
+            .filter(|&(_, piece)| joins.n_hits[piece as usize] != 0 && !is_stopped);
         coils.clear();
         coils.extend(
             tracks

@@ -7,7 +7,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::{Finder, Line, TrackList};
+use super::{Finder, Line, Rules, TrackList};
 use crate::lanes::{self, LANES};
 use crate::prelude::*;
 
@@ -24,6 +24,19 @@ impl Neighbours<'_> {
     fn near_below(&self, row: usize) -> Range<usize> {
         let is_far = |z: &f32| self.z[row] - z > self.finder.max_distance;
         self.rows.start + self.z[self.rows.start..row].partition_point(is_far)..row
+    }
+
+    /// Charges each track for its near ones, and says whether the event may go on.
+    fn are_covered(&self, allowance: &Allowance, line: &Line, notes: &mut Notes) -> bool {
+        let (z, half_unit) = (&self.z[self.rows.clone()], allowance.unit as usize / 2);
+        let is_near = |low: f32, high: f32| high - low <= self.finder.max_distance;
+        // A track that is charged has half a unit of near ones to one side.
+        let is_crowded = z.iter().zip(z.iter().skip(half_unit)).any(|(&low, &high)| is_near(low, high));
+        !is_crowded
+            || self.rows.clone().all(|row| {
+                let above = self.z[row..self.rows.end].partition_point(|&other| is_near(self.z[row], other));
+                allowance.covers(notes, line, row, self.near_below(row).len() + above)
+            })
     }
 
     fn are_compatible(&self, a: usize, b: usize) -> bool {
@@ -73,15 +86,24 @@ impl Neighbours<'_> {
     }
 }
 
-fn root_of(parents: &[u32], mut row: usize) -> usize {
+/// Halves the path, because evenly spaced tracks make one as long as the event.
+fn root_of(parents: &mut [u32], mut row: usize) -> usize {
     while parents[row] as usize != row {
+        parents[row] = parents[parents[row] as usize];
         row = parents[row] as usize;
     }
     row
 }
 
 /// Fills the columns of `line` for the `rows` of one event.
-pub(super) fn cluster(finder: &Finder, list: &TrackList, rows: Range<usize>, line: &mut Line, parents: &mut [u32]) {
+pub(super) fn cluster(
+    Rules { finder, allowance, .. }: &Rules,
+    list: &TrackList,
+    rows: Range<usize>,
+    line: &mut Line,
+    parents: &mut [u32],
+    notes: &mut Notes,
+) {
     for row in rows.clone() {
         let track = list.row(line.source[row] as usize);
         (line.z[row], line.variance[row], line.pt2[row]) =
@@ -89,6 +111,11 @@ pub(super) fn cluster(finder: &Finder, list: &TrackList, rows: Range<usize>, lin
         parents[row] = row as u32;
     }
     let tracks = Neighbours { finder, rows: rows.clone(), z: &line.z, variance: &line.variance };
+    if !tracks.are_covered(allowance, line, notes) {
+        line.cluster[rows.clone()].fill(NONE);
+        line.vertex[rows].fill(NONE);
+        return;
+    }
     dispatch!(Level::new(), simd => for row in rows.clone().filter(|&row| line.variance[row] <= finder.max_seed_variance) {
         line.density[row] = tracks.count(simd, row, tracks.near_below(row).start);
     });

@@ -168,10 +168,15 @@ fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {
             .atomic(parents)
             .write(sites)
             .constant("finder", finder)
-            .notes();
+            .allowance(&rules.allowance);
     } else {
         for kernel in [&kernels::GATHER, &kernels::DENSITY, &kernels::LINK, &kernels::LABEL] {
-            gpu.for_rows(kernel, line).read(list).write(line).atomic(parents).constant("finder", finder);
+            gpu.for_rows(kernel, line)
+                .read(list)
+                .write(line)
+                .atomic(parents)
+                .constant("finder", finder)
+                .allowance(&rules.allowance);
         }
         if let Some(adaptive) = &rules.adaptive {
             adaptive::record(adaptive, is_fused, line, sites, gpu);
@@ -218,13 +223,13 @@ fn compute(rules: &Rules, list: &TrackList, work: Work, scratch: &mut adaptive::
     parents.shape_like(line);
     sites.shape_like(line);
     for event in 0..line.events() {
-        cluster::cluster(finder, list, line.event(event), line, &mut parents.parent);
+        cluster::cluster(rules, list, line.event(event), line, &mut parents.parent, notes);
     }
     match &rules.adaptive {
         Some(adaptive) => adaptive::compute(adaptive, line, sites, scratch),
         None => (0..line.events()).for_each(|event| fit::fit_and_split(finder, line.event(event), line, sites)),
     }
-    output::write(line, sites, vertices, assigned, notes);
+    output::write(line, sites, vertices, assigned, &mut parents.parent, notes);
 }
 
 /// Comparisons are written so that NaN is invalid.

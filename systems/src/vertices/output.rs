@@ -5,11 +5,13 @@ use helixa_core::primitives::scan_on_cpu;
 use super::{Line, Site, Sites, TrackVertices, Vertex, Vertices};
 use crate::prelude::*;
 
+/// `order` is scratch, with a row for each of `line`.
 pub(super) fn write(
     line: &Line,
     sites: &mut Sites,
     vertices: &mut Vertices,
     assigned: &mut TrackVertices,
+    order: &mut [u32],
     notes: &mut Notes,
 ) {
     scan_on_cpu(line.offsets().ranges(), &mut sites.is_vertex, &mut sites.place, vertices, None, notes);
@@ -28,10 +30,9 @@ pub(super) fn write(
                     (sites.place[line.vertex[row] as usize] - own.start as u32) as i32;
             }
         }
-        let sums = &vertices.sum_pt2;
-        for row in own.clone() {
-            let is_ahead = |other: &usize| sums[*other] > sums[row] || (sums[*other] == sums[row] && *other < row);
-            vertices.rank[row] = own.clone().filter(is_ahead).count() as u32;
-        }
+        let (sums, order) = (&vertices.sum_pt2, &mut order[..own.len()]);
+        order.iter_mut().zip(own).for_each(|(place, row)| *place = row as u32);
+        order.sort_unstable_by(|&a, &b| sums[b as usize].total_cmp(&sums[a as usize]).then(a.cmp(&b)));
+        order.iter().zip(0..).for_each(|(&row, rank)| vertices.rank[row as usize] = rank);
     }
 }

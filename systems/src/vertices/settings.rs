@@ -8,6 +8,8 @@ use crate::prelude::*;
 /// Bins of the sort in z. They span four widths of the beam spot to each side, and the end bins
 /// take the rest.
 pub(super) const Z_BINS: usize = 512;
+/// Tracks with fewer near ones are not charged. The fused kernel takes no event with so many.
+const TESTS_PER_UNIT: u32 = 2048;
 const BEAM_WIDTHS_IN_BINS: f64 = 8.0;
 /// Errors outside 1 nm to 1 km, or positions beyond 1 km, are mistakes. Inside them, no sum overflows.
 const SMALLEST_ERROR_MM: f32 = 1e-6;
@@ -25,7 +27,7 @@ pub enum Method {
 settings! {
     pub struct VertexSettings("vertex") {
         /// "density", "dbscan", "iterative" or "adaptive". The last has its own section, and of this
-        /// one takes only `max_distance`, `split`, `pt_max`, `fused` and the work limit.
+        /// one takes only `max_distance`, `split`, `pt_max`, `fused` and the work limits.
         method: Method = Method::Density;
         /// Tracks are near within this distance in mm, ...
         max_distance: f64 = 0.7, positive;
@@ -53,6 +55,8 @@ settings! {
         fused: bool = false;
         /// Work limit: tracks in one of the 512 bins in z.
         max_tracks_per_bin: u32 = 50_000, positive;
+        /// Work limit: pairs of near tracks in one event, in millions. Only tracks with 2048 near ones or more count.
+        max_million_tests: u32 = 500, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
 
@@ -88,6 +92,7 @@ pub(super) struct Rules {
     pub adaptive: Option<Adaptive>,
     pub fused: bool,
     pub limit: Limit,
+    pub allowance: Allowance,
     pub invalid: Note,
 }
 
@@ -127,6 +132,8 @@ impl Rules {
             per_event: u32::MAX,
             note: setup.note("too_many_tracks_in_a_bin"),
         };
-        Ok(Self { finder, adaptive, fused: settings.fused, limit, invalid })
+        let note = setup.note("too_many_near_tracks");
+        let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
+        Ok(Self { finder, adaptive, fused: settings.fused, limit, allowance, invalid })
     }
 }

@@ -18,6 +18,8 @@ use crate::prelude::*;
 pub(super) const ROW_STEP: usize = 2;
 /// The bits of an outer candidate's place in its list.
 const UP_BITS: u32 = 10;
+/// Clusters with fewer pairs of candidates are not charged.
+const TESTS_PER_UNIT: u32 = 4096;
 
 settings! {
     pub struct LinkSettings("tpc") {
@@ -30,6 +32,8 @@ settings! {
         max_kink: f64 = 60.0, positive;
         /// Only the first so many outer candidates are tried. Clusters with more are counted.
         max_candidates: u32 = 100, between(1.0, f64::from(1 << UP_BITS));
+        /// Work limit: pairs of candidates tried in one event, in millions. Only clusters with 4096 pairs or more count.
+        max_million_tests: u32 = 500, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
 
@@ -47,12 +51,15 @@ struct Rules {
     chamber: Chamber,
     finder: Finder,
     overflow: Note,
+    allowance: Allowance,
     audit: Option<Audit>,
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let LinkSettings { window, dzdr, max_kink, max_candidates } = setup.settings()?;
+    let LinkSettings { window, dzdr, max_kink, max_candidates, max_million_tests } = setup.settings()?;
     let overflow = setup.note("clusters_over_max_candidates");
+    let note = setup.note("too_many_neighbours");
+    let allowance = setup.allowance(max_million_tests, TESTS_PER_UNIT, note);
     let finder = Finder {
         window: window as f32,
         dzdr: dzdr as f32,
@@ -60,8 +67,13 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         max_candidates,
         overflow_note: overflow.index(),
     };
-    let rules =
-        Rules { chamber: Chamber::of(setup.detector)?, finder, overflow, audit: Audit::of(setup, audit::STEPS) };
+    let rules = Rules {
+        chamber: Chamber::of(setup.detector)?,
+        finder,
+        overflow,
+        allowance,
+        audit: Audit::of(setup, audit::STEPS),
+    };
     setup.table::<Neighbours>()?.resource(rules).system(find_neighbours)
 }
 
@@ -135,13 +147,21 @@ fn find_neighbours(
             gpu.shape_like(neighbours, clusters);
             let launch =
                 rules.chamber.give(gpu.for_rows(&kernels::LINK, clusters)).read(grids).read(bins).read(clusters);
-            launch.write(neighbours).constant("finder", &rules.finder).notes();
+            launch.write(neighbours).constant("finder", &rules.finder).allowance(&rules.allowance);
+            gpu.for_events(&kernels::UNLINK).write(neighbours).constant("finder", &rules.finder).notes();
         }
         Backend::Cpu(notes) => {
             neighbours.shape_like(clusters);
             neighbours.up.fill(NONE);
             neighbours.down.fill(NONE);
             dispatch!(Level::new(), simd => link_rows(simd, &rules, grids, &bins.first, &clusters.packed, &mut others, neighbours, notes));
+            for (event, rows) in clusters.offsets().ranges().enumerate() {
+                if notes.is_stopped(event) {
+                    notes.forget(event, rules.overflow);
+                    neighbours.up[rows.clone()].fill(NONE);
+                    neighbours.down[rows].fill(NONE);
+                }
+            }
             if let Some(audit) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
                 audit::run(audit, &rules, (grids, &bins.first, clusters), neighbours, &mut others);
             }
@@ -172,6 +192,9 @@ fn link_rows<S: Simd>(
             if let Some(found) = found {
                 neighbours.set(cluster, found);
             }
+            if !rules.allowance.covers(notes, grids, place, search.pairs) {
+                break;
+            }
         }
     }
 }
@@ -184,6 +207,8 @@ struct RowSearch<'a> {
     down_step: f32,
     /// The largest of [`kinks2`].
     limit: f32,
+    /// Those that the latest cluster tried.
+    pairs: usize,
 }
 
 /// For outer and inner neighbours as seen from the middle cluster, each scaled by the other's step.
@@ -216,6 +241,7 @@ impl<'a> RowSearch<'a> {
             downs,
             up_step,
             down_step,
+            pairs: 0,
             limit: finder.max_kink2 * (up_step * up_step + down_step * down_step),
         })
     }
@@ -236,6 +262,7 @@ impl<'a> RowSearch<'a> {
         let (up_count, down_count) = (ups.search(simd, firsts, point), downs.search(simd, firsts, point));
         // A kink above zero orders as its bits do. Below them come the two places in the lists.
         let (tried, mut best) = (up_count.min(finder.max_candidates as usize), u64::from(limit.to_bits()) << 32);
+        self.pairs = tried * down_count;
         for first in (0..tried).step_by(BLOCK) {
             // The last is repeated to fill the block, and loses the tie.
             let block: [Vec2; BLOCK] =

@@ -28,6 +28,9 @@ const SLOPE_BINS: usize = 512;
 const MAX_SLOPE: f32 = 8.0;
 /// An offer holds its piece's number in so many bits, below its cost.
 const PIECE_BITS: u32 = 20;
+/// Pieces with fewer comparisons are not charged. A chi2 takes as long as so many rough ones.
+const TESTS_PER_UNIT: u32 = 8192;
+const TESTS_PER_CHI2: u32 = 128;
 
 settings! {
     pub struct MergeSettings("tpc_merge") {
@@ -37,6 +40,8 @@ settings! {
         outlier_chi2: f64 = 16.0, positive;
         /// Work limit: pieces in one of the 512 bins of slope.
         max_pieces_per_bin: u32 = 5000, positive;
+        /// Work limit: pairs of pieces tried in one event, in millions, with 128 for each chi2. Only pieces with 8192 or more count.
+        max_million_tests: u32 = 500, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
 
@@ -87,6 +92,7 @@ struct Rules {
     medium: Medium,
     merging: Merging,
     limit: Limit,
+    allowance: Allowance,
     audit: Option<Audit>,
 }
 
@@ -104,8 +110,9 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         note: setup.note("too_many_pieces"),
     };
     setup.table::<Rays>()?.table::<Joins>()?.table::<BySlope>()?;
+    let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, limit.note);
     let audit = Audit::of(setup, audit::STEPS);
-    setup.resource(Rules { chamber, medium, merging, limit, audit }).system(merge_pieces)
+    setup.resource(Rules { chamber, medium, merging, limit, allowance, audit }).system(merge_pieces)
 }
 
 #[derive(Default)]
@@ -135,7 +142,7 @@ fn merge_pieces(
         Backend::Gpu(gpu) => scratch.record(&rules, &fitter, &grids, &field, &mut rays, &mut joins, &mut sorted, gpu),
         Backend::Cpu(notes) => {
             scratch.fit_and_sort(&rules, &fitter, &mut rays, &mut sorted, notes);
-            scratch.join(&rules, &rays, &sorted, &mut joins);
+            scratch.join(&rules, &rays, &sorted, &mut joins, notes);
             if let Some(audit) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
                 audit::run(audit, &rules, &fitter, &rays, &sorted, &joins);
             }
@@ -182,7 +189,8 @@ impl Scratch {
             .write(sorted);
         let launch =
             rules.medium.give(chamber.give(gpu.for_rows(&kernels::OFFER, sorted))).read(field).read(rays).read(sorted);
-        launch.atomic(offers).constant("merging", merging).define("PIECE_BITS", PIECE_BITS);
+        let launch = launch.atomic(offers).constant("merging", merging).allowance(&rules.allowance);
+        launch.define("PIECE_BITS", PIECE_BITS).define("TESTS_PER_CHI2", TESTS_PER_CHI2);
         gpu.for_rows(&kernels::JOIN, pieces).read(offers).write(joins);
         gpu.fill_pass(&kernels::FIT);
     }
@@ -232,7 +240,7 @@ impl Scratch {
         }
     }
 
-    fn join(&mut self, rules: &Rules, rays: &Rays, sorted: &BySlope, joins: &mut Joins) {
+    fn join(&mut self, rules: &Rules, rays: &Rays, sorted: &BySlope, joins: &mut Joins, notes: &mut Notes) {
         let offers = &mut self.offers;
         offers.shape_like(rays);
         joins.shape_like(rays);
@@ -249,7 +257,11 @@ impl Scratch {
         for event in 0..sorted.events() {
             for row in sorted.event(event) {
                 let piece = sorted.source[row] as usize;
-                let [(inner, inner_offer), (outer, outer_offer)] = best_partners(rules, rays, sorted, event, row);
+                let ([(inner, inner_offer), (outer, outer_offer)], tests) =
+                    best_partners(rules, rays, sorted, event, row);
+                if !rules.allowance.covers(notes, sorted, row, tests) {
+                    break;
+                }
                 (offers.inner[piece], offers.inner_offer[piece], offers.outer[piece], offers.outer_offer[piece]) =
                     (inner, inner_offer, outer, outer_offer);
                 for (inner, outer, offer) in [(inner, piece as u32, inner_offer), (piece as u32, outer, outer_offer)] {

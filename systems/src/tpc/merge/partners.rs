@@ -2,7 +2,7 @@
 
 use glam::{Mat2, Vec2, Vec3A, Vec3Swizzles};
 
-use super::{BySlope, PIECE_BITS, Rays, Rules, SlopeEntry};
+use super::{BySlope, PIECE_BITS, Rays, Rules, SlopeEntry, TESTS_PER_CHI2};
 use crate::kalman::State;
 use crate::prelude::*;
 
@@ -16,10 +16,16 @@ const ROUGH_QOPT_SHARE: f32 = 0.2;
 /// The chi2 of two pieces that cannot be compared.
 pub(super) const NEVER: f32 = 1e30;
 
-/// The best longer piece further in, and further out, each with the offer to it.
-pub(super) fn best_partners(rules: &Rules, rays: &Rays, sorted: &BySlope, event: usize, row: usize) -> [(u32, u32); 2] {
+/// The best longer piece further in, and further out, each with the offer to it, and what they cost to find.
+pub(super) fn best_partners(
+    rules: &Rules,
+    rays: &Rays,
+    sorted: &BySlope,
+    event: usize,
+    row: usize,
+) -> ([(u32, u32); 2], usize) {
     let (own, mut best) = (sorted.row(row), [(NONE, NONE); 2]);
-    partners(rules, rays, sorted, event, row, |other, chi2| {
+    let tests = partners(rules, rays, sorted, event, row, |other, chi2| {
         if rules.merging.agrees(chi2) {
             let is_outer = other.first_row > own.last_row;
             let gap = if is_outer { other.first_row - own.last_row } else { own.first_row - other.last_row };
@@ -29,10 +35,10 @@ pub(super) fn best_partners(rules: &Rules, rays: &Rays, sorted: &BySlope, event:
             *best = if (offer, other.source) < (best.1, best.0) { (other.source, offer) } else { *best };
         }
     });
-    best
+    (best, tests)
 }
 
-/// Gives `consider` each longer piece that roughly agrees, with their chi2.
+/// Gives `consider` each longer piece that roughly agrees, with their chi2. Returns the comparisons to charge.
 pub(super) fn partners(
     rules: &Rules,
     rays: &Rays,
@@ -40,7 +46,7 @@ pub(super) fn partners(
     event: usize,
     row: usize,
     mut consider: impl FnMut(SlopeEntry, f32),
-) {
+) -> usize {
     let (own, rows) = (sorted.row(row), sorted.event(event));
     let ray = rays.row(own.source as usize);
     let state = ray.state(&rules.chamber, Vec2::ZERO);
@@ -48,6 +54,7 @@ pub(super) fn partners(
     let qopt_reach = ROUGH_SIGMAS * ray.var_qopt.sqrt() + ROUGH_QOPT_SHARE * own.qopt.abs();
     let below = |slope: f32| rows.start + sorted.slope[rows.clone()].partition_point(|&other| other < slope);
     let near = below(own.slope - slope_reach)..below(own.slope + slope_reach);
+    let mut tests = near.len();
     let columns =
         sorted.qopt[near.clone()].iter().zip(&sorted.first_row[near.clone()]).zip(&sorted.last_row[near.clone()]);
     for (other, ((qopt, &first_row), &last_row)) in near.zip(columns) {
@@ -62,7 +69,9 @@ pub(super) fn partners(
         }
         let longer = rays.row(source as usize).state(&rules.chamber, Vec2::ZERO);
         consider(sorted.row(other), mismatch(rules, longer, &state, is_outer));
+        tests += TESTS_PER_CHI2 as usize;
     }
+    tests
 }
 
 /// The chi2 between a state and that of a longer piece, once that has moved there through the gas.

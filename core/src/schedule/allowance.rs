@@ -1,0 +1,39 @@
+//! A bound on the comparisons that a stage makes in one event.
+
+use super::{Note, Notes};
+use crate::constants;
+use crate::table::Table;
+
+constants! {
+    /// The work limit of a search whose cost shows in no table's size. From [`Setup::allowance`](super::Setup::allowance).
+    ///
+    /// Each row is charged its comparisons in whole units. So an ordinary row costs nothing, not
+    /// even an atomic, and the total does not depend on the order of the rows.
+    pub struct Allowance { unit: u32, units: u32, counter: u32, note: u32 }
+}
+
+impl Allowance {
+    /// The largest setting. Its units fit 31 bits, if each has 64 comparisons or more.
+    pub const MAX_MILLIONS: f64 = 1e5;
+
+    pub(super) fn new(millions: u32, unit: u32, counter: Note, note: Note) -> Self {
+        let units = (u64::from(millions) * 1_000_000 / u64::from(unit)).min(i32::MAX as u64) as u32;
+        Self { unit, units, counter: counter.index(), note: note.index() }
+    }
+
+    /// Charges a row of `table` with so many comparisons, and says whether it may make them.
+    /// If not, its event is stopped.
+    #[inline(always)]
+    pub fn covers(&self, notes: &mut Notes, table: &dyn Table, row: usize, tests: usize) -> bool {
+        tests < self.unit as usize || self.spend(notes, table, row, tests)
+    }
+
+    #[cold]
+    fn spend(&self, notes: &mut Notes, table: &dyn Table, row: usize, tests: usize) -> bool {
+        let event = table.offsets().as_slice()[1..].partition_point(|&end| end as usize <= row);
+        if notes.add_many(event, Note(self.counter), (tests / self.unit as usize) as u32) > self.units {
+            notes.stop(event, Note(self.note));
+        }
+        !notes.is_stopped(event)
+    }
+}
