@@ -197,6 +197,10 @@ pub fn reference_data(name: &str) -> Option<PathBuf> {
     path.exists().then_some(path)
 }
 
+pub fn program() -> String {
+    std::env::var("HELIXA_PROGRAM").unwrap_or_else(|_| env!("CARGO_BIN_EXE_helixa").to_owned())
+}
+
 /// The program, run in a scratch folder.
 pub struct Shell(pub tempfile::TempDir);
 
@@ -226,14 +230,17 @@ impl Shell {
 
     /// The words of `line` are the arguments.
     pub fn run_with(&self, environment: &[(&str, &str)], line: &str) -> Ran {
-        let program = std::env::var("HELIXA_PROGRAM").unwrap_or_else(|_| env!("CARGO_BIN_EXE_helixa").to_owned());
-        let mut command = Command::new(program);
-        let output = command
-            .args(line.split_whitespace())
-            .envs(environment.iter().copied())
-            .current_dir(self.0.path())
-            .output()
-            .unwrap();
+        self.finish(Command::new(program()).envs(environment.iter().copied()), line)
+    }
+
+    /// The program is killed, or fails to allocate, beyond so much writable memory or CPU time.
+    pub fn run_capped(&self, kilobytes: u64, seconds: u64, line: &str) -> Ran {
+        let script = format!("ulimit -d {kilobytes} && ulimit -t {seconds} && exec \"$0\" \"$@\"");
+        self.finish(Command::new("sh").args(["-c", &script, &program()]), line)
+    }
+
+    fn finish(&self, command: &mut Command, line: &str) -> Ran {
+        let output = command.args(line.split_whitespace()).current_dir(self.0.path()).output().unwrap();
         Ran {
             status: output.status.code(),
             out: String::from_utf8(output.stdout).unwrap(),

@@ -1,15 +1,12 @@
 //! Triplet seeding and the Kalman follower, on simulated events.
 
-use std::ops::Range;
-
-use helixa::internal::Engine;
 use helixa_core::hits::Hits;
-use helixa_core::schedule::{Placement, Slot};
+use helixa_core::schedule::Placement;
 use helixa_core::table::Table;
 use helixa_systems::seeds::Seeds;
 
 use crate::common::{
-    Found, OUTPUTS, Rig, Shell, assert_within, backends, barrel_track, cpu, gpu, hit, invented_detector, pieces,
+    Found, OUTPUTS, Rig, Shell, assert_within, backends, barrel_track, cpu, gpu, invented_detector, pieces,
 };
 
 const LIGHT: &str = "collisions.pileup=4";
@@ -156,64 +153,6 @@ fn extreme_tracks_are_found_whole_at_the_seam() {
             }
         }
     }
-}
-
-#[test]
-fn a_dense_patch_is_reported_and_spares_the_other_events() {
-    let limits = [
-        ("triplet", "follow.max_tries=3000", "searches_cut_short"),
-        ("triplet", "follow.max_thousand_tries=100", "too_many_seed_tries"),
-        ("triplet", "follow.max_hits_per_cell=100", "too_many_hits_in_a_cell"),
-        ("seeds-acts", "seeds.max_points_per_bin=300", "too_many_space_points_in_a_bin"),
-        ("seeds-acts", "seeds.max_doublets_per_hit=100", "too_many_seed_doublets"),
-        ("seeds-acts", "seeds.max_doublets=20000", "too_many_seed_doublets"),
-        ("seeds-acts", "seeds.max_triplets_per_doublet=20", "too_many_triplets"),
-        ("seeds-acts", "seeds.max_triplets=10000", "too_many_triplets"),
-    ];
-    let on_layer = |(layer, r): (u16, f32)| {
-        (0..144).map(move |index| hit(layer, [r, 0.03 * (index % 12) as f32, 0.03 * (index / 12) as f32]))
-    };
-    let dense: Hits = [(0, 32.0), (1, 72.0), (2, 116.0)].into_iter().flat_map(on_layer).collect();
-    // A software driver cannot finish the default number of tries.
-    let lighter = |chain| Vec::from_iter((chain == "triplet").then_some("follow.max_tries=3000"));
-    for (chain, limit, note) in limits {
-        let mut rig = trackml(chain, &[&[limit, "gun.count=10"][..], &lighter(chain)].concat());
-        let small = rig.hits("muons", 0..1).remove(0);
-        let table = if chain == "triplet" { "tracks" } else { "seeds" };
-        for placement in backends() {
-            let mut slot = rig.slot(&placement, &[table]);
-            slot.run(&pieces(&[small.clone(), dense.clone(), small.clone()])).unwrap();
-            let notes = |event| slot.notes().of(event).map(|(name, _)| name).collect::<Vec<_>>();
-            assert!(notes(1).contains(&note) && notes(0).is_empty() && notes(2).is_empty(), "{limit}: {:?}", notes(1));
-            let rows = |event| slot.table(table).unwrap().event(event).len();
-            assert!(rows(0) >= 9 && rows(0) == rows(2) && (rows(1) == 0 || !slot.notes().is_stopped(1)), "{limit}");
-        }
-    }
-}
-
-#[test]
-fn batches_shrink_to_the_gpus_memory() {
-    let Some(placement) = gpu() else { return };
-    let mut rig = trackml("seeds-acts", &["gun.count=200"]);
-    let events = rig.hits("muons", 0..8);
-    let process = |budget: u64| {
-        let mut engine = Engine::new(&rig.chain, &rig.detector, placement.gpu.clone(), 1, &["seeds"])
-            .unwrap()
-            .with_gpu_budget(budget);
-        let mut found = Seeds::default();
-        let work = |slot: &mut Slot, range: Range<usize>| {
-            slot.run(&pieces(&events[range])).map(|()| slot.get::<Seeds>().unwrap().clone())
-        };
-        let join = |part: Seeds| {
-            found.append(&part);
-            Ok(())
-        };
-        engine.process(std::iter::once(0..8), work, join).unwrap();
-        (found, engine.slots().map(|slot| slot.device_bytes()).sum::<u64>())
-    };
-    let (whole, bytes) = process(u64::MAX);
-    let (in_parts, fewer_bytes) = process(3 * bytes / 4);
-    assert!(whole.rows() > 1000 && whole == in_parts && fewer_bytes <= 3 * bytes / 4, "{fewer_bytes} of {bytes} bytes");
 }
 
 #[test]

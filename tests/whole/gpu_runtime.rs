@@ -5,7 +5,7 @@ use helixa_core::gpu::{GpuOptions, Kernel};
 use helixa_core::primitives::{Limit, compact_on_cpu, scan_on_cpu, sort_on_cpu};
 use helixa_core::schedule::{Backend, Clock, On, Placement, Plugin, Reads, Schedule, Setup, Slot, Writes};
 use helixa_core::table::Table;
-use helixa_core::{ErrorKind, NONE, Result, table, testing};
+use helixa_core::{NONE, Result, table, testing};
 use rand::{RngExt, SeedableRng};
 
 use crate::common::{Found, OUTPUTS, Rig, backends, gpu, pieces};
@@ -168,17 +168,6 @@ fn a_long_loop_is_right_or_an_error() {
         Some(Err(error)) => assert!(error.to_string().contains("ended a loop early"), "{error}"),
         None => {}
     }
-}
-
-#[test]
-fn a_lost_device_is_an_error_and_not_an_empty_result() {
-    let Some(gpu) = testing::open_gpu(testing::strict_options()) else { return };
-    let mut rig = Rig::new("ca-patatrack", &[]);
-    let events = rig.hits("muons", 0..1);
-    let mut slot = rig.slot(&Placement { gpu: Some(gpu.clone()), on_cpu: Vec::new() }, &OUTPUTS);
-    assert!(Found::by(&mut slot, &events).tracks.rows() > 90);
-    gpu.destroy();
-    assert_eq!(slot.run(&pieces(&events)).unwrap_err().kind(), ErrorKind::Failure);
 }
 
 #[test]

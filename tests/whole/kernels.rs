@@ -1,30 +1,24 @@
 //! Every kernel is valid WGSL within WebGPU's default limits. This needs no adapter.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use helixa::internal::{Config, Given};
-use helixa_core::detector::Detector;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use crate::faults::subject::{Subject, subject, subjects};
 
 const DEFAULT_STORAGE_BUFFERS: usize = 8;
 
 #[test]
 fn every_kernel_is_valid() {
     let (mut seen, mut faults) = (BTreeSet::new(), BTreeSet::new());
-    let fused = ("vertices", &["vertex.fused=true"][..], None);
-    let given = [("ca", Given::Seeds), ("ca", Given::TrackHits), ("triplet", Given::TrackHits)];
-    for (chain, settings, given) in ["ca", "ca-patatrack", "ca-follow", "seeds-confirm", "triplet", "tpc"]
-        .map(|chain| (chain, &[][..], None))
-        .into_iter()
-        .chain([fused])
-        .chain(given.map(|(chain, given)| (chain, &[][..], Some(given))))
-    {
-        let mut config = Config::new(None, settings).unwrap().starting_from(given);
-        let detector = Arc::new(
-            Detector::new(config.detector(if chain == "tpc" { "alice-tpc" } else { "cms-pixel" }).unwrap()).unwrap(),
-        );
-        for (name, source) in config.chain(chain, &detector).unwrap().schedule(&detector).unwrap().kernels().unwrap() {
+    let given = [("ca", Given::Seeds), ("ca", Given::TrackHits), ("triplet", Given::TrackHits)].map(|(name, given)| {
+        let chain = Config::default().starting_from(Some(given)).chain(name, &subject(name).detector).unwrap();
+        Subject { chain, ..subject(name).clone() }
+    });
+    let fused = subject("vertices").with(&["vertex.fused=true"]);
+    for Subject { chain, detector, .. } in subjects().iter().chain(&given).chain([&fused]) {
+        for (name, source) in chain.schedule(detector).unwrap().kernels().unwrap() {
             seen.insert(name);
             let checked = naga::front::wgsl::parse_str(&source)
                 .map_err(|error| error.emit_to_string(&source))

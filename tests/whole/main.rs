@@ -5,6 +5,7 @@ mod bad_input;
 mod common;
 mod explaining;
 mod extending;
+mod faults;
 mod following;
 mod foreign;
 mod fuzzed;

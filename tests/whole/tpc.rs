@@ -188,29 +188,6 @@ fn later_legs_of_loopers_are_left_out_unless_asked_for() {
 }
 
 #[test]
-fn a_work_limit_marks_its_event_and_spares_the_others() {
-    for (limit, note) in [
-        ("tpc_grid.max_clusters_per_bin=3", "too_many_clusters_in_a_bin"),
-        ("tpc_merge.max_pieces_per_bin=3", "too_many_pieces"),
-    ] {
-        let rig = Rig::on("alice-tpc", "tpc", &[limit]);
-        let small = clusters_of(&rig, 1.0, 0.2, 0.4, 0.0);
-        let shifted = |copy: usize| {
-            (0..small.rows()).map(|row| small.row(row)).map(move |hit| TpcHit { z: hit.z + 9.0 * copy as f32, ..hit })
-        };
-        let dense: TpcHits = (0..10).chain([0, 0, 0]).flat_map(shifted).collect();
-        for placement in backends() {
-            let mut slot = rig.slot(&placement, &OUTPUTS);
-            assert_eq!(
-                run(&mut slot, &[small.clone(), dense.clone(), small.clone()]).tracks.offsets().as_slice(),
-                [0, 1, 1, 2]
-            );
-            assert!(slot.notes().is_stopped(1) && slot.notes().of(1).any(|(name, _)| name == note), "{limit}");
-        }
-    }
-}
-
-#[test]
 fn a_cluster_far_outside_its_sector_is_refused() {
     let shell = Shell::new();
     let line = "reconstruct hits.csv --detector alice-tpc -o out";

@@ -245,24 +245,3 @@ fn a_far_lower_momentum_cut_costs_ca_no_hard_track() {
     ));
     assert_within(&shell.json("evaluate out/sim out/reco --json --no-report"), &[("efficiency_4_layers", 97.0, 100.0)]);
 }
-
-#[test]
-fn lower_cuts_find_tracks_of_150_mev() {
-    let settings = [
-        "doublets.min_pt=0.12",
-        "links.min_pt=0.12",
-        "links.reference_p=0.1",
-        "quality.min_pt=0.12",
-        "quality.triplet_min_pt=0.12",
-    ];
-    let wide: Vec<_> = (0..19).map(|pair| format!("doublets.pairs.{pair}.max_dphi=0.4")).collect();
-    let all: Vec<_> = settings.into_iter().chain(wide.iter().map(String::as_str)).collect();
-    let rig = Rig::new("ca-patatrack", &all);
-    let events = [0.15, -0.15].map(|pt| Hits::from_iter(barrel_track(&rig.detector, &BARREL, pt, 1.0, 0.1)));
-    for placement in backends() {
-        let tracks = rig.reconstruct(&placement, &events).tracks;
-        assert_eq!((&tracks.n_hits[..], &tracks.charge[..]), (&[4, 4][..], &[1, -1][..]));
-        assert!(tracks.pt.iter().all(|pt| (pt - 0.15).abs() < 1e-4));
-        assert_eq!(Rig::new("ca-patatrack", &[]).reconstruct(&placement, &events).tracks.rows(), 0);
-    }
-}

@@ -47,7 +47,8 @@ fn there_is_no_limit_on_tracks_or_vertices() {
     for (method, placement) in
         METHODS.into_iter().flat_map(|method| backends().map(move |placement| (method, placement)))
     {
-        let (vertices, assigned) = find(&[method], &placement, &events);
+        // The bins in z span the beam spot, and sorting is slow where all fall into the last.
+        let (vertices, assigned) = find(&[method, "beam.sigma_z=200"], &placement, &events);
         assert_eq!(vertices.offsets().as_slice(), [0, 1500, 1501], "{method}");
         assert!(
             assigned.vertex_id.iter().all(|id| *id >= 0)

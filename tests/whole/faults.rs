@@ -1,0 +1,11 @@
+//! The faults of docs/faults.md, for every chain that the program lists and on both backends.
+
+mod capacities;
+mod devices;
+mod edges;
+mod events;
+mod explosions;
+mod order;
+mod outcome;
+mod settings;
+pub mod subject;

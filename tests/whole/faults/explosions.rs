@@ -1,0 +1,311 @@
+//! Work limits: each is reached, none by a real event, and no pathological event harms another.
+
+use std::collections::BTreeSet;
+
+use helixa_core::hits::{Hit, TpcHit};
+use helixa_core::schedule::Placement;
+use helixa_systems::vertices::ListedTrack;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+
+use super::events::{Event, PLAIN, Particle, spray};
+use super::subject::{Product, Subject, for_every_chain, is_software, name_of, subject};
+use crate::common::{Shell, backends, cpu, gpu};
+
+type Trigger = fn(&Subject) -> Event;
+
+/// Each limit with a low value, its name in `run.json`, the stage that applies it, and an event that passes it.
+const LIMITS: [(&str, u32, &str, &str, Trigger); 26] = [
+    ("hit_index.max_hits_per_bin", 9, "too_many_hits_in_a_bin", "hit_index", stack),
+    ("doublets.max_per_event", 500, "too_many_doublets", "doublets", stack),
+    ("doublets.max_per_hit", 12, "too_many_doublets", "doublets", stack),
+    ("doublets.max_tests_per_hit", 12, "too_many_doublets", "doublets", stack),
+    ("links.max_cells", 100, "too_many_links", "links", stack),
+    ("links.max_links", 100, "too_many_links", "links", stack),
+    ("links.max_million_tests", 1, "too_many_links", "links", |own| kinked_doublets(own, 63)),
+    ("fishbone.max_million_tests", 1, "too_many_rival_cells", "fishbone", |own| {
+        Event::stacked(own, PLAIN, &[600, 4, 1])
+    }),
+    ("walk.max_steps", 8, "too_many_candidates", "walk", stack),
+    ("walk.max_candidate_hits", 150, "too_many_candidates", "walk", one_slope),
+    ("seeds.max_points_per_bin", 30, "too_many_space_points_in_a_bin", "seeds", stack),
+    ("seeds.max_doublets_per_hit", 12, "too_many_seed_doublets", "seeds", stack),
+    ("seeds.max_doublets", 500, "too_many_seed_doublets", "seeds", stack),
+    ("seeds.max_triplets_per_doublet", 12, "too_many_triplets", "seeds", stack),
+    ("seeds.max_triplets", 500, "too_many_triplets", "seeds", stack),
+    ("seeds.max_million_tests", 1, "too_many_triplets", "seeds", |own| bent_doublets(own, 63)),
+    ("follow.max_hits", 8, "tracks_at_max_hits", "follow", |own| Event::of(own, [PLAIN])),
+    ("follow.max_tries", 100, "searches_cut_short", "follow", |own| Event::stacked(own, PLAIN, &[1, 1, 1, 1, 120])),
+    ("follow.max_thousand_tries", 1, "too_many_seed_tries", "follow", |own| Event::stacked(own, PLAIN, &[40, 3, 40])),
+    ("follow.max_hits_per_cell", 12, "too_many_hits_in_a_cell", "follow", stack),
+    ("tpc_grid.max_clusters_per_bin", 12, "too_many_clusters_in_a_bin", "tpc_grid", stack),
+    ("tpc.max_million_tests", 1, "too_many_neighbours", "tpc_links", |own| two_stacks(own, &[60; 9])),
+    ("tpc_merge.max_pieces_per_bin", 12, "too_many_pieces", "tpc_merge", one_slope),
+    ("tpc_merge.max_million_tests", 1, "too_many_pieces", "tpc_merge", halves),
+    ("vertex.max_tracks_per_bin", 20, "too_many_tracks_in_a_bin", "vertices", one_slope),
+    ("vertex.max_million_tests", 1, "too_many_near_tracks", "vertices", |own| Event::short(own, spray(2200, 37), 6)),
+];
+
+/// These end a search, and not its event.
+const SOFT: [&str; 2] = ["tracks_at_max_hits", "searches_cut_short"];
+
+fn stack(subject: &Subject) -> Event {
+    Event::stacked(subject, PLAIN, &[16; 4])
+}
+
+fn one_slope(subject: &Subject) -> Event {
+    Event::short(subject, spray(60, 1), 40)
+}
+
+/// 63 times `outer` doublets, each with 256 partners of which none is aligned with it.
+fn kinked_doublets(subject: &Subject, outer: usize) -> Event {
+    Event::stacked(subject, PLAIN, &[256, 63]).and(&Event::stacked(
+        subject,
+        Particle { z0: 5.0, ..PLAIN },
+        &[0, 0, outer],
+    ))
+}
+
+/// 63 times `bottoms` doublets, each with 256 tops of the right slope that bend too much.
+fn bent_doublets(subject: &Subject, bottoms: usize) -> Event {
+    let aside = |copies: &[usize]| Event::stacked(subject, Particle { phi: PLAIN.phi + 0.02, ..PLAIN }, copies);
+    Event::stacked(subject, PLAIN, &[0, 63]).and(&aside(&[bottoms, 0, 256]))
+}
+
+/// In neighbouring bins of a TPC.
+fn two_stacks(subject: &Subject, copies: &[usize]) -> Event {
+    Event::stacked(subject, PLAIN, copies).and(&Event::stacked(subject, Particle { z0: 25.0, ..PLAIN }, copies))
+}
+
+/// Tracks of one slope, each in two pieces.
+fn halves(subject: &Subject) -> Event {
+    let whole = Event::short(subject, spray(130, 1), 75);
+    whole.filter(|row| !(25..45).contains(&whole.layer(row)))
+}
+
+fn limits_of(subject: &Subject) -> impl Iterator<Item = (&'static str, u32, &'static str, &'static str, Trigger)> {
+    LIMITS.into_iter().filter(|limit| subject.has_stage(limit.3))
+}
+
+fn value_of(subject: &Subject, key: &str) -> i64 {
+    let (section, key) = key.split_once('.').unwrap();
+    subject.settings.iter().find(|own| own.section == section).unwrap().values[key].as_integer().unwrap()
+}
+
+#[test]
+fn every_work_limit_marks_its_event_and_spares_the_others() {
+    for_every_chain(|subject| {
+        for own in &subject.settings {
+            let stated = own.docs.iter().filter(|(_, lines)| lines.concat().contains("Work limit"));
+            for key in stated.map(|(key, _)| format!("{}.{key}", own.section)) {
+                assert!(limits_of(subject).any(|limit| limit.0 == key), "{key} has no case");
+            }
+        }
+        let subject = subject.ideal(1.0, &[]);
+        let calm = Event::short(&subject, spray(3, 1), if subject.is_for_tpc() { 80 } else { 6 });
+        for (key, value, note, stage, trigger) in limits_of(&subject) {
+            // The first chain makes no search that could explode, and the second none for seeds.
+            let is_off = stage == "fishbone"
+                && subject.chain.settings.get(stage).is_some_and(|own| own.get("enabled").is_some());
+            if is_off || (key == "follow.max_thousand_tries" && subject.has_stage("track_seeds")) {
+                continue;
+            }
+            let events = [calm.clone(), trigger(&subject), calm.clone()];
+            let usual = subject.reconstruct(&cpu(), &events);
+            assert!(!usual[0].found.is_empty() && !usual[1].notes.contains_key(note), "{key}: {usual:?}");
+            let limited = subject.with(&[format!("{key}={value}")]);
+            // The stages before the limit make the same of any value, so they can stay on the CPU.
+            let on_cpu: Vec<_> = subject.stages.iter().map(|own| own.0).take_while(|own| *own != stage).collect();
+            for placement in backends() {
+                let slot = &mut limited.slot(&Placement { on_cpu: on_cpu.clone(), ..placement.clone() });
+                let [before, marked, after] = limited.run(slot, &events).try_into().unwrap();
+                let is_emptied = marked.vertices == 0 && (marked.found.is_empty() || stage == "vertices");
+                let is_as_stated =
+                    if SOFT.contains(&note) { !marked.is_stopped } else { marked.is_stopped && is_emptied };
+                assert!(
+                    marked.notes.contains_key(note) && is_as_stated,
+                    "{key} on the {}: {marked:?}",
+                    name_of(&placement)
+                );
+                let alone = limited.run(slot, &events[..1]).remove(0);
+                assert!(
+                    before == alone && after == alone && alone.found == usual[0].found,
+                    "{key}: {before:?}, {after:?}"
+                );
+            }
+        }
+    });
+}
+
+/// A million comparisons are 3906 units of 256, which is 63 times 62.
+#[test]
+fn both_backends_count_the_same_comparisons() {
+    type Crowd = fn(&Subject, usize) -> Event;
+    for (chain, crowd) in [("ca", kinked_doublets as Crowd), ("seeds-acts", bent_doublets)] {
+        let subject = subject(chain).with(&["links.max_million_tests=1", "seeds.max_million_tests=1"]);
+        for placement in backends() {
+            let outcomes = subject.reconstruct(&placement, &[crowd(&subject, 62), crowd(&subject, 63)]);
+            assert_eq!([outcomes[0].is_stopped, outcomes[1].is_stopped], [false, true], "{chain}");
+        }
+    }
+}
+
+#[test]
+fn the_busiest_real_events_stay_below_half_of_every_limit() {
+    for_every_chain(|subject| {
+        let stopping = limits_of(subject).filter(|limit| !SOFT.contains(&limit.2));
+        let halved: Vec<_> = stopping.map(|(key, ..)| format!("{key}={}", value_of(subject, key) / 2)).collect();
+        let halved = subject.with(&halved);
+        let outcome = halved.reconstruct(&cpu(), &[subject.busiest()]).remove(0);
+        assert!(!outcome.is_stopped && outcome.found.len() > 50, "{outcome:?}");
+    });
+}
+
+/// The pile is sorted in one loop of more than 65,535 rounds, and is near nothing else.
+#[test]
+fn an_event_that_a_software_driver_cannot_finish_goes_to_the_cpu() {
+    let Some(gpu) = gpu() else { return };
+    let bins = [
+        "hit_index.max_hits_per_bin",
+        "seeds.max_points_per_bin",
+        "follow.max_hits_per_cell",
+        "tpc_grid.max_clusters_per_bin",
+        "vertex.max_tracks_per_bin",
+    ];
+    for_every_chain(|subject| {
+        let subject = subject.ideal(1.0, &[]).with(&bins.map(|key| format!("{key}=70000")));
+        let pile = Event::stacked(&subject, Particle { phi: 1.25, cot: -0.9, z0: -50.0, ..PLAIN }, &[66_000]);
+        let calm = [3, 4].map(|count| Event::of(&subject, spray(count, 2)));
+        let events = [calm[0].clone(), calm[0].and(&pile), calm[1].clone()];
+        let (mut engine, twin) = (subject.engine(&gpu, 1), subject.reconstruct(&cpu(), &events[1..2]).remove(0));
+        let (mut outcomes, _) = subject.process(&mut engine, &events, events.len());
+        let dense = outcomes.remove(1);
+        assert_eq!(dense.notes.contains_key("events_left_to_the_cpu"), is_software(&gpu), "{dense:?}");
+        assert!(dense.found == twin.found && dense.is_stopped == twin.is_stopped, "{dense:?} against {twin:?}");
+        // So many tracks at one z pass another work limit.
+        assert_eq!(twin.found.is_empty(), subject.product == Product::Vertices, "{twin:?}");
+        assert!(!outcomes[0].found.is_empty() && outcomes == subject.process(&mut engine, &calm, 2).0);
+    });
+}
+
+/// The last of them must be stopped.
+fn pathological(subject: &Subject) -> Vec<Event> {
+    let random = &mut Pcg64::seed_from_u64(8);
+    let mut within = |width: f64| random.random_range(-0.5..0.5) * width;
+    let jet = Vec::from_iter((0..200).map(|_| Particle {
+        pt: 50.0,
+        phi: PLAIN.phi + within(0.028),
+        cot: PLAIN.cot + within(0.028),
+        ..PLAIN
+    }));
+    let mut events = vec![Event::short(subject, jet, 20)];
+    let mut shift = |width: f64| within(width) as f32;
+    // 7,000 hits in a square centimetre, on one layer.
+    events.push(
+        match Event::stacked(
+            subject,
+            Particle { phi: 0.0, pt: if subject.is_for_tpc() { -0.5 } else { 50.0 }, ..PLAIN },
+            &[0, 7000],
+        ) {
+            Event::Hits(hits) => Event::Hits(
+                (0..7000)
+                    .map(|row| hits.row(row))
+                    .map(|hit| Hit { y: hit.y + shift(10.0), z: hit.z + shift(10.0), ..hit })
+                    .collect(),
+            ),
+            Event::Clusters(own) => Event::Clusters(
+                (0..7000)
+                    .map(|row| own.row(row))
+                    .map(|hit| TpcHit { y: hit.y + shift(10.0), z: hit.z + shift(10.0), ..hit })
+                    .collect(),
+            ),
+            Event::Tracks(list) => {
+                Event::Tracks((0..7000).map(|row| ListedTrack { z0: shift(10.0), ..list.row(row) }).collect())
+            }
+        },
+    );
+    events.push(Event::stacked(
+        subject,
+        PLAIN,
+        &[if subject.product == Product::Vertices { 16_000 } else { 1000 }; 12],
+    ));
+    events
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn pathological_events_end_within_a_cap_and_leave_the_others_as_they_are() {
+    const KILOBYTES: u64 = 3 << 20;
+    // A software driver takes up to minutes to reach the default limits.
+    const LOWER_LIMITS: [&str; 7] = [
+        "doublets.max_per_event=250000",
+        "links.max_links=100000",
+        "fishbone.max_million_tests=1",
+        "seeds.max_doublets=100000",
+        "follow.max_tries=500",
+        "vertex.max_million_tests=1",
+        "vertex.max_tracks_per_bin=10000",
+    ];
+    for_every_chain(|subject| {
+        let (shell, bad) = (Shell::new(), pathological(subject));
+        let write = |name: &str, events: &[(usize, &Event)], is_shuffled: bool| {
+            let mut lines: Vec<_> = events.iter().flat_map(|(number, event)| event.csv(*number).1).collect();
+            if is_shuffled {
+                lines.shuffle(&mut Pcg64::seed_from_u64(3));
+            }
+            shell.write(name, &format!("{}\n{}\n", events[0].1.csv(0).0, lines.join("\n")));
+        };
+        let calm = [(0, &subject.busy[0]), (bad.len() + 1, &subject.busy[1])];
+        write("calm.csv", &calm, false);
+        write("mixed.csv", &Vec::from_iter(calm.into_iter().chain((1..).zip(&bad))), true);
+        let lower = LOWER_LIMITS
+            .iter()
+            .filter(|own| subject.settings.iter().any(|section| own.starts_with(&format!("{}.", section.section))));
+        let lower: String = lower.map(|own| format!("--set {own} ")).collect();
+        let mut runs = Vec::from_iter(backends().map(|placement| (placement, "")));
+        if let Some((software, _)) = runs.pop_if(|(placement, _)| is_software(placement)) {
+            runs.extend([(cpu(), lower.as_str()), (software, lower.as_str())]);
+        }
+        let mut stopped = Vec::new();
+        for (index, (placement, limits)) in runs.into_iter().enumerate() {
+            // A software driver also compiles within that time.
+            let (backend, seconds) = (name_of(&placement), if placement.gpu.is_some() { 200 } else { 20 });
+            let run = |input: &str, options: &str| {
+                let chain =
+                    format!("--detector {} --chain {} --backend {backend}", subject.detector_name, subject.name);
+                let line =
+                    format!("reconstruct {input}.csv {chain} {limits} {options} --format csv -o {input}-{index}");
+                let ran = shell.run_capped(KILOBYTES, seconds, &line);
+                assert_eq!(ran.status, Some(0), "{line}: {}", ran.err);
+                serde_json::from_str::<serde_json::Value>(&shell.read(&format!("{input}-{index}/run.json"))).unwrap()
+            };
+            let (alone, mixed) = (run("calm", "--threads 1 --batch 1"), run("mixed", "--threads 2 --batch 8"));
+            assert_eq!(mixed["device"].as_str().unwrap().contains("software"), is_software(&placement));
+            for file in alone["files"].as_array().unwrap().iter().map(|file| file.as_str().unwrap()) {
+                let [alone, mixed] = ["calm", "mixed"].map(|input| shell.read(&format!("{input}-{index}/{file}")));
+                let is_bad = |line: &&str| {
+                    line.split(',').next().unwrap().parse().is_ok_and(|event| (1..=bad.len()).contains(&event))
+                };
+                assert!(
+                    alone.lines().count() > 2 && mixed.lines().filter(|line| !is_bad(line)).eq(alone.lines()),
+                    "{file} on the {backend}"
+                );
+            }
+            let reasons = |own: &serde_json::Value| {
+                let names = own["notes"].as_array().unwrap().iter().map(|name| name.as_str().unwrap().to_owned());
+                (own["event"].as_u64().unwrap(), BTreeSet::from_iter(names.filter(|name| name.starts_with("too_many"))))
+            };
+            stopped.push(Vec::from_iter(mixed["stopped_events"].as_array().unwrap().iter().map(reasons)));
+        }
+        let ends_with_the_worst = |own: &Vec<(u64, BTreeSet<String>)>| {
+            own.last().is_some_and(|(event, reasons)| *event == bad.len() as u64 && reasons.len() == 1)
+        };
+        assert!(stopped.iter().all(ends_with_the_worst), "{stopped:?}");
+        assert_eq!(stopped[stopped.len().saturating_sub(2)], stopped[stopped.len() - 1]);
+    });
+}
+
+pub fn is_work_limit(key: &str) -> bool {
+    LIMITS.iter().any(|limit| limit.0 == key)
+}

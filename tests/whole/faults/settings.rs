@@ -1,0 +1,172 @@
+//! Settings that are absurd, hidden or ignored.
+
+use std::collections::BTreeMap;
+
+use helixa_core::ErrorKind;
+use toml::Value;
+
+use super::edges::assert_all_found;
+use super::events::{Event, PLAIN, Particle, spray};
+use super::explosions::is_work_limit;
+use super::subject::{Product, Subject, for_every_chain, subject, subjects};
+use crate::common::{cpu, gpu};
+
+/// Every key of a chain with its value, if it has one, and with the keys of tables in it.
+fn keys_of(subject: &Subject) -> Vec<(String, Option<Value>)> {
+    let mut keys = Vec::new();
+    for own in &subject.settings {
+        for (key, _) in own.docs {
+            let path = format!("{}.{key}", own.section);
+            match own.values.get(*key) {
+                Some(Value::Table(table)) => {
+                    keys.extend(table.iter().map(|(key, value)| (format!("{path}.{key}"), Some(value.clone()))))
+                }
+                value => keys.push((path, value.cloned())),
+            }
+        }
+    }
+    keys
+}
+
+#[test]
+fn an_absurd_value_is_refused_by_its_key_or_does_no_harm() {
+    let may_be_negative = |key: &str| key.ends_with("_score") || key.ends_with("_evidence");
+    for_every_chain(|subject| {
+        let event = [Event::short(subject, spray(3, 1), 80)];
+        for (key, _) in keys_of(subject) {
+            for (key, value) in [(&key, "nan"), (&key, "-1"), (&key, "0"), (&format!("{key}x"), "1")] {
+                match subject.with(&[format!("{key}={value}")]).try_slot(&cpu(), &subject.outputs) {
+                    Err(error) => assert!(
+                        error.kind() == ErrorKind::Input && error.to_string().contains(key.as_str()),
+                        "{key}={value}: {error}"
+                    ),
+                    Ok(mut slot) => {
+                        assert!(value == "0" || (value == "-1" && may_be_negative(key)), "{key}={value} is accepted");
+                        subject.run(&mut slot, &event);
+                    }
+                }
+            }
+        }
+    });
+}
+
+/// Values that are far from a setting's own.
+fn other_values(key: &str, value: Option<&Value>) -> Vec<String> {
+    let stated = match key {
+        "hit_index.ignore_sizes_on_odd_staves" => "['B1', 'B2']",
+        "doublets.pairs" => {
+            "[{inner='B1',outer='B2',max_dphi=0.1,z=[-400,400],max_dr=99},{inner='B2',outer='B3',max_dphi=0.1,z=[-400,400],max_dr=99}]"
+        }
+        "fit.method" => "riemann",
+        "fit.material" => "uniform",
+        "quality.max_chi2_polynomial" => "[0.5, 0, 0, 0]",
+        "follow.passes" => "[{min_pt=2}]",
+        "tpc_tracklets.waves" => "[{min_length=70}]",
+        "vertex.method" => "dbscan",
+        _ => "",
+    };
+    let scaled = |value: f64| {
+        [0.02, 30.0, 0.5, 2.0, 1e-4, 1e4, 1.1, -30.0].map(|factor| factor * if value == 0.0 { 1.0 } else { value })
+    };
+    match value {
+        Some(Value::Boolean(own)) => vec![(!own).to_string()],
+        Some(Value::Integer(own)) => {
+            [1.0, 0.0].into_iter().chain(scaled(*own as f64)).map(|value| format!("{value:.0}")).collect()
+        }
+        Some(Value::Float(_)) | None => {
+            scaled(value.and_then(Value::as_float).unwrap_or(1.0)).map(|value| format!("{value:?}")).to_vec()
+        }
+        Some(_) => vec![stated.to_owned()],
+    }
+}
+
+fn stage_of(key: &str) -> &str {
+    match key.split('.').next().unwrap() {
+        "pass" | "kalman" => "follow",
+        "confirmation" => "seeds",
+        "vertex" | "adaptive" => "vertices",
+        "vertex_tracks" => "load_tracks",
+        "tpc" => "tpc_links",
+        section => section,
+    }
+}
+
+#[test]
+fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
+    // `explosions` reaches each work limit, and `vertexing` holds the fused kernel to the same output.
+    let is_held_elsewhere = |key: &str| key == "vertex.fused" || is_work_limit(key);
+    let (gpu, mut is_heeded) = (gpu(), BTreeMap::new());
+    // Some settings act only where the presets' other values give them no room.
+    let variants = [
+        subject("seeds-confirm").with(&["confirmation.forward.tops_outside=3", "seeds.max_r=400"]),
+        subject("triplet").with(&["follow.passes=[{d0=2}]"]),
+        subject("vertices").with(&["vertex.split_chi2=0"]),
+    ];
+    // One event is enough for most.
+    let all = || subjects().iter().chain(&variants);
+    for (count, subject) in [1, 3].into_iter().flat_map(|count| all().map(move |subject| (count, subject))) {
+        let (events, mut usual_on_gpu) = (&subject.busy[..count], BTreeMap::new());
+        let usual = subject.reconstruct(&cpu(), events);
+        for (key, value) in keys_of(subject).into_iter().filter(|(key, _)| !is_held_elsewhere(key)) {
+            if *is_heeded.entry(key.clone()).or_insert(false) || !subject.has_stage(stage_of(&key)) {
+                continue;
+            }
+            let mut changed =
+                other_values(&key, value.as_ref()).into_iter().map(|value| subject.with(&[format!("{key}={value}")]));
+            let differs =
+                |own: &Subject| own.try_slot(&cpu(), &[]).is_ok_and(|mut slot| own.run(&mut slot, events) != usual);
+            let Some(changed) = changed.find(differs) else { continue };
+            if let Some(placement) = gpu.as_ref().map(|gpu| subject.isolating(stage_of(&key), gpu)) {
+                let usual = usual_on_gpu
+                    .entry(stage_of(&key).to_owned())
+                    .or_insert_with(|| subject.reconstruct(&placement, events));
+                assert!(changed.reconstruct(&placement, events) != *usual, "the GPU ignores {key} in {}", subject.name);
+            }
+            is_heeded.insert(key, true);
+        }
+    }
+    let idle: Vec<_> = is_heeded.iter().filter(|(_, is_heeded)| !**is_heeded).map(|(key, _)| key).collect();
+    assert!(
+        is_heeded.len() > 150 && idle.is_empty(),
+        "of {} settings, these change nothing: {idle:?}",
+        is_heeded.len()
+    );
+}
+
+#[test]
+fn lower_cuts_find_particles_of_150_mev() {
+    let lower = [
+        "doublets.min_pt=0.12",
+        "links.min_pt=0.12",
+        "links.reference_p=0.1",
+        "quality.min_pt=0.12",
+        "quality.triplet_min_pt=0.12",
+        "seeds.min_pt=0.12",
+    ];
+    for_every_chain(|subject| {
+        let usual = subject.ideal(1.0, &[]);
+        let listed =
+            usual.chain.settings.get("doublets").and_then(|own| own.get("pairs")?.as_array()).map_or(0, Vec::len);
+        let wide: Vec<_> = (0..listed).map(|pair| format!("doublets.pairs.{pair}.max_dphi=0.4")).collect();
+        let particles = [0.15, -0.15].map(|pt| Particle { pt, cot: 0.1, ..PLAIN });
+        let lowered = usual.with(&lower).with(&wide);
+        assert_all_found(&lowered, &particles);
+        // The other chains have no cut so high.
+        if usual.has_stage("doublets") || usual.product == Product::Seeds {
+            assert!(usual.reconstruct(&cpu(), &[Event::of(&usual, particles)])[0].found.is_empty());
+        }
+    });
+}
+
+#[test]
+fn a_shifted_beam_and_a_reversed_field_lose_nothing() {
+    for_every_chain(|subject| {
+        let particle = |(index, own): (i32, Particle)| Particle {
+            pt: [0.7, -0.7, 20.0][index as usize % 3],
+            z0: 20.0 * f64::from(index - 4),
+            ..own
+        };
+        let particles: Vec<_> = (0..).zip(spray(9, 4)).map(particle).collect();
+        assert_all_found(&subject.ideal(-1.0, &["beam.x=1.5", "beam.y=-1", "beam.z=20"]), &particles);
+    });
+}
