@@ -229,6 +229,23 @@ fn foreign_layouts_and_parquet_come_back_too() {
 }
 
 #[test]
+fn parts_are_streamed_and_interleaved_hits_are_no_missing_ones() {
+    let shell = simulated("cms-pixel");
+    reconstruct(&shell, "own", "");
+    shell.ok("reconstruct sim --backend cpu --events-per-file 2 -o parts");
+    let command = "reconstruct sim --backend cpu --format csv --from track_hits=parts/track_hits";
+    let ran = shell.run_with(&[], &format!("{command} -o streamed"));
+    assert!(ran.status == Some(0) && !ran.err.contains("read whole"), "{}", ran.err);
+    let hits = shell.read("sim/hits.csv");
+    let (header, lines) = hits.split_once('\n').unwrap();
+    write_shuffled(&shell, "sim/hits.csv", header, lines.lines().map(str::to_owned));
+    shell.ok(&format!("{command} -o interleaved"));
+    for folder in ["streamed", "interleaved"] {
+        assert_eq!(shell.read(&format!("{folder}/track_hits.csv")), shell.read("own/track_hits.csv"));
+    }
+}
+
+#[test]
 fn mistakes_are_named() {
     let shell = simulated("cms-pixel");
     let refused = |options: &str, words: &[&str]| {
