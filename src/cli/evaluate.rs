@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use helixa_core::Result;
-use serde_json::json;
 
 use super::console;
 use super::writing::{Overwrite, write_documents};
@@ -129,9 +128,5 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
     if !arguments.json {
         return console::print(evaluation.report);
     }
-    let mut figures = evaluation.report.json();
-    if !arguments.criteria.criteria.is_empty() {
-        figures["criteria"] = json!(evaluation.study.criteria);
-    }
-    console::print(format!("{figures:#}\n"))
+    console::print(format!("{:#}\n", evaluation.report.json()))
 }

@@ -251,6 +251,7 @@ impl Report {
             }
         }
         figures.insert("details".to_owned(), details.into());
+        figures.extend(self.0.criteria.as_ref().map(|criteria| ("criteria".to_owned(), json!(criteria))));
         figures.into()
     }
 }
