@@ -1,0 +1,44 @@
+"""Simulates particle collisions, and reconstructs tracks and vertices on any GPU or none.
+
+>>> events = helixa.simulate("cms-pixel", "ttbar-pu50", events=10)
+>>> found = helixa.reconstruct(events)
+>>> found.tracks.to_pandas()
+>>> helixa.evaluate(events, found)["efficiency_4_layers"]
+
+Units are mm, GeV, T and rad. A keyword that a function does not list is the command line's option of that name.
+"""
+
+import os
+import sys
+
+from ._messages import HelixaError, HelixaWarning, InputError
+from ._native import VERSION as __version__
+from ._reconstruction import Reconstructor, reconstruct
+from ._reports import Report
+from ._sharding import Run, run
+from ._simulation import Sample, simulate
+from ._studies import evaluate, profile, tune
+from ._tables import Tables, read
+
+__all__ = [
+    "HelixaError",
+    "HelixaWarning",
+    "InputError",
+    "Reconstructor",
+    "Report",
+    "Run",
+    "Sample",
+    "Tables",
+    "__version__",
+    "evaluate",
+    "profile",
+    "read",
+    "reconstruct",
+    "run",
+    "simulate",
+    "tune",
+]
+
+# Without a desktop, Mesa's device-selection layer prints a line that looks like our error.
+if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
+    os.environ.setdefault("NODEVICE_SELECT", "1")

@@ -1,0 +1,42 @@
+"""Figures with their page."""
+
+import html
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_FRAME_HEIGHT_PX = 900
+
+
+class Report(Mapping[str, Any]):
+    """What a command prints as JSON, by name. A notebook shows its page, which is also in `html`."""
+
+    def __init__(self, figures: dict[str, Any], *, html: str | None = None, text: str | None = None) -> None:
+        self._figures, self._text, self.html = figures, text, html
+
+    def __getitem__(self, name: str) -> Any:
+        return self._figures[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._figures)
+
+    def __len__(self) -> int:
+        return len(self._figures)
+
+    def __repr__(self) -> str:
+        if self._text:
+            return self._text
+        width = max(map(len, self), default=0)
+        return "\n".join(f"{name:<{width}}  {_brief(value)}" for name, value in self.items())
+
+    def _repr_html_(self) -> str | None:
+        if self.html is None:
+            return None
+        # In a frame, the page's styles and scripts do not meet the notebook's.
+        style = f"width: 100%; height: {_FRAME_HEIGHT_PX}px; border: 0"
+        return f'<iframe srcdoc="{html.escape(self.html)}" sandbox="allow-scripts" style="{style}"></iframe>'
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, dict | list):
+        return f"({len(value)} entries)"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import helixa
+
+# Small events, since CI builds the package without optimisation.
+LIGHT = {"collisions.pileup": 1}
+
+
+def skip(why):
+    if os.environ.get("CI"):
+        pytest.fail(f"a skip is a failure in CI: {why}")
+    pytest.skip(why)
+
+
+def program(*words):
+    ran = subprocess.run([sys.executable, "-m", "helixa", *map(str, words)], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return ran.stdout
+
+
+def assert_same(own, expected):
+    assert sorted(own) == sorted(expected)
+    for name in expected:
+        assert own[name].equals(expected[name]), name
+
+
+def reference_data(name):
+    path = Path(os.environ.get("HELIXA_REFERENCE_DATA", Path(__file__).parents[3] / "shared/data")) / name
+    if not path.exists():
+        skip(f"{path} is missing")
+    return path
+
+
+@pytest.fixture(scope="session")
+def events():
+    return helixa.simulate(events=4, settings=LIGHT)
+
+
+@pytest.fixture(scope="session")
+def reconstructor():
+    return helixa.Reconstructor("cms-pixel", backend="cpu")
+
+
+@pytest.fixture(scope="session")
+def found(events, reconstructor):
+    tables = reconstructor.reconstruct(events)
+    assert len(tables.tracks) > 100
+    return tables

@@ -1,0 +1,13 @@
+import re
+from pathlib import Path
+
+
+def test_the_manual_runs(tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    code = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
+    monkeypatch.chdir(tmp_path)
+    exec(code.replace('pileup": 20', 'pileup": 1'), {})
+    printed = capsys.readouterr().out
+    assert float(printed.split()[0]) > 90
+    assert "Physics of 20 events" in printed
+    assert (tmp_path / "tracks.root").exists()

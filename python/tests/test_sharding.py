@@ -1,0 +1,161 @@
+"""Sharded runs, alone and on a Dask cluster."""
+
+import json
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pyarrow.csv
+import pytest
+from distributed import Client, LocalCluster
+
+import helixa
+from conftest import LIGHT, assert_same, program, reference_data
+from helixa._sharding.worker import choose_device
+
+SAMPLE = helixa.Sample(events=4, settings=LIGHT)
+PATIENCE_S = 300
+
+
+def records(output):
+    return [json.loads(path.read_text()) for path in sorted(output.glob("shards/*[0-9]/record.json"))]
+
+
+def test_shards_add_up_to_the_single_run(events, found, tmp_path):
+    run = helixa.run(SAMPLE, tmp_path, events_per_shard=3, backend="cpu", criteria="min_pt=2")
+    assert (run.shards, run.computed) == (2, [0, 1])
+    assert_same(run.simulation, events)
+    assert_same(run.reconstruction, found)
+    assert dict(run.figures) == dict(helixa.evaluate(events, found, criteria="min_pt=2", page=False))
+    assert len({record["reconstructor"] for record in records(tmp_path)}) == 1
+    printed = json.loads(program("evaluate", tmp_path / "sim", tmp_path / "reco", "--json"))
+    assert printed["details"]["fake"] == run.figures["details"]["fake"]
+    assert_same(helixa.reconstruct(tmp_path / "sim", backend="cpu"), found)
+
+
+@pytest.mark.parametrize("form", ["parts", "csv"])
+def test_a_folder_is_cut_into_shards(form, events, found, tmp_path):
+    source, options = tmp_path / "input", {}
+    if form == "parts":
+        helixa.simulate(events=4, settings=LIGHT, output=source, events_per_file=3)
+    else:
+        source.mkdir()
+        for name, table in events.items():
+            pyarrow.csv.write_csv(table.take(list(range(len(table)))[::-1]), source / f"{name}.csv")
+        options = {"detector": "cms-pixel"}
+    run = helixa.run(source, tmp_path / "out", events_per_shard=2, backend="cpu", **options)
+    assert_same(run.reconstruction, found)
+    assert dict(run.figures) == dict(helixa.evaluate(source, run.reconstruction, page=False))
+
+
+@pytest.mark.parametrize("folder", ["muons", "muons/parquet"])
+def test_files_of_acts_are_cut_into_shards(folder, tmp_path):
+    source, options = (
+        reference_data("acts-generic") / folder,
+        {"detector": "trackml", "chain": "seeds-acts", "backend": "cpu"},
+    )
+    run = helixa.run(source, tmp_path, events_per_shard=6, **options)
+    assert run.shards > 1
+    assert_same(run.reconstruction, helixa.reconstruct(source, **options))
+    assert dict(run.figures) == dict(helixa.evaluate(source, run.reconstruction, page=False))
+
+
+def test_another_job_needs_force_and_never_takes_its_input(tmp_path):
+    first = helixa.run(SAMPLE, tmp_path, backend="cpu", evaluate=False)
+    assert first.figures is None
+    tighter = {"backend": "cpu", "settings": {"doublets.min_pt": 2}}
+    with pytest.raises(helixa.InputError, match="force=True"):
+        helixa.run(SAMPLE, tmp_path, **tighter)
+    with pytest.raises(helixa.InputError, match="holds the input"):
+        helixa.run(tmp_path / "reco", tmp_path, chain="vertices", force=True)
+    before = len(first.reconstruction.tracks)
+    assert 0 < len(helixa.run(tmp_path / "sim", tmp_path, force=True, **tighter).reconstruction.tracks) < before
+    assert len(helixa.read(tmp_path / "sim").hits) > 0
+
+
+def test_a_stop_at_any_rename_is_resumed(found, tmp_path, monkeypatch):
+    def run():
+        return helixa.run(SAMPLE, tmp_path, events_per_shard=2, backend="cpu", evaluate=False)
+
+    def counted(rename):
+        def rename_unless_stopped(path, target):
+            if not next(allowed, False):
+                raise KeyboardInterrupt
+            return rename(path, target)
+
+        return rename_unless_stopped
+
+    run()
+    (tmp_path / "reco/tracks/part-000000.parquet").unlink()
+    monkeypatch.setattr(Path, "rename", counted(Path.rename))
+    for renames in range(1, 100):
+        allowed = iter([True] * renames)
+        try:
+            assert_same(run().reconstruction, found)
+            break
+        except KeyboardInterrupt:
+            assert not (tmp_path / "reco/run.json").exists() or renames < 7
+    assert 2 < renames < 99
+
+
+@pytest.fixture
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(processes=True, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options) as cluster,
+        Client(cluster) as own,
+    ):
+        yield own
+
+
+def test_a_cluster_survives_a_killed_worker(client, tmp_path):
+    sample, output = helixa.Sample(events=16, settings=LIGHT), tmp_path / "out"
+    events = helixa.simulate(events=16, settings=LIGHT)
+    found = helixa.reconstruct(events, backend="cpu")
+    figures = dict(helixa.evaluate(events, found, page=False))
+
+    def run():
+        own = helixa.run(sample, output, client=client, events_per_shard=1, backend="cpu")
+        assert_same(own.simulation, events)
+        assert_same(own.reconstruction, found)
+        assert dict(own.figures) == figures
+        return own.computed
+
+    def kill_a_worker_that_has_done_a_shard():
+        deadline = time.monotonic() + PATIENCE_S
+        while not (done := records(output)):
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+        victim = int(done[0]["reconstructor"].split("-")[0])
+        assert victim in workers
+        os.kill(victim, signal.SIGKILL)
+        return victim, len(records(output))
+
+    workers = set(client.run(os.getpid).values())
+    with ThreadPoolExecutor(1) as pool:
+        killing = pool.submit(kill_a_worker_that_has_done_a_shard)
+        assert run() == list(range(16))
+    victim, done_at_the_kill = killing.result()
+    assert done_at_the_kill < 14
+    assert victim not in client.run(os.getpid).values()
+    reconstructors = {record["reconstructor"] for record in records(output)}
+    assert len(reconstructors) == len({name.split("-")[0] for name in reconstructors}) >= 2
+
+    (output / "reco/vertices/part-000003.parquet").unlink()
+    (output / "sim/hits/part-000011.parquet").write_bytes(b"cut short")
+    kept = (output / "reco/tracks/part-000004.parquet").stat()
+    assert run() == [3, 11]
+    assert (output / "reco/tracks/part-000004.parquet").stat().st_mtime_ns == kept.st_mtime_ns
+    assert run() == []
+    assert not list(output.rglob("*.partial"))
+
+    with pytest.raises(helixa.InputError, match="unknown chain"):
+        helixa.run(sample, tmp_path / "bad", client=client, chain="nothing")
+
+
+def test_workers_are_spread_over_the_gpus():
+    assert [choose_device(name, 2, None) for name in ("0", "1", "2", "SLURMCluster-7-1", "alone")] == [0, 1, 0, 1, 0]
+    assert [choose_device(name, 4, "2,3") for name in ("0", "1")] == [2, 3]
+    assert choose_device("1", 1, "3") is None

@@ -1,0 +1,73 @@
+"""Evaluation, profiles, tuning, the GPU, and the way back in."""
+
+import html
+import json
+
+import pytest
+
+import helixa
+from conftest import LIGHT, assert_same, program, skip
+
+
+def test_evaluate_gives_the_programs_figures_and_a_page(events, found, tmp_path):
+    events.save(tmp_path / "sim")
+    found.save(tmp_path / "reco")
+    report = helixa.evaluate(events, found)
+    assert dict(report) == json.loads(program("evaluate", tmp_path / "sim", tmp_path / "reco", "--json", "--no-report"))
+    assert report["efficiency_4_layers"] > 90
+    assert "efficiency_4_layers" in repr(report)
+    assert "<svg" in report.html
+    assert html.escape(report.html) in report._repr_html_()
+    strict = helixa.evaluate(tmp_path / "sim", tmp_path / "reco", criteria="min_pt=0.1,min_layers=1", page=False)
+    assert strict["criteria_efficiency"] < report["efficiency_4_layers"]
+    assert strict._repr_html_() is None
+
+
+def test_bare_lists_of_hits_are_evaluated(events, found):
+    lists = found.track_hits.to_pandas()
+    assert helixa.evaluate(events, lists, page=False)["fake"] == helixa.evaluate(events, found, page=False)["fake"]
+
+
+def test_profile_times_every_stage(events):
+    profile = helixa.profile(events, backend="cpu", seconds=0.1, megabytes=1)
+    assert profile["events_per_second"] > 0
+    assert {"doublets", "fit", "vertices"} <= {stage["name"] for stage in profile["stages"]}
+
+
+def test_tune_mends_a_bad_cut(events, tmp_path):
+    start = {"doublets.min_pt": 5.0}
+    tuned = helixa.tune(events, {"doublets.min_pt": [0.5, 5.0]}, settings=start, trials=3, max_fake=50, backend="cpu")
+    (tmp_path / "tuned.toml").write_text(tuned["chain_toml"])
+    found = helixa.reconstruct(events, chain=tmp_path / "tuned.toml", backend="cpu")
+    assert found.info["settings"]["doublets"]["min_pt"] == 0.5
+    assert "<svg" in tuned.html
+
+
+def test_the_gpu_finds_the_tracks_of_the_cpu(events, found):
+    if "none found" in program("devices"):
+        skip("there is no GPU adapter")
+    reconstructor = helixa.Reconstructor(device=0)
+    first, other = reconstructor.reconstruct(events), helixa.simulate(events=1, seed=5, settings=LIGHT)
+    assert first.info["backend"] == "gpu"
+    assert first.track_hits.equals(found.track_hits)
+    assert len(reconstructor.reconstruct(other).tracks) > 0
+    assert_same(reconstructor.reconstruct(events), first)
+
+
+def test_edges_have_their_truth(events):
+    edges = helixa.reconstruct(events, keep=["doublets"], backend="cpu").doublets.to_pandas().reset_index()
+    labels = events.truth.to_pandas().query("particle_id != 0")[["event", "hit_id", "particle_id"]]
+    inner, outer = (labels.rename(columns={"hit_id": end}) for end in ("inner", "outer"))
+    expected = set(edges.merge(inner).merge(outer)["index"])
+    assert expected
+    assert set(edges.query("is_true == 1")["index"]) == expected
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_own_candidates_are_fitted(as_file, events, found, tmp_path):
+    candidates = found.track_hits.to_pandas().assign(track_id=lambda own: own.track_id + 1000)
+    if as_file:
+        candidates.to_csv(candidates := tmp_path / "candidates.csv")
+    tracks = helixa.reconstruct(events, track_hits=candidates, backend="cpu").tracks
+    assert tracks["track_id"].to_pylist() == [own + 1000 for own in found.tracks["track_id"].to_pylist()]
+    assert tracks["pt"].to_numpy() == pytest.approx(found.tracks["pt"].to_numpy(), rel=1e-3)
