@@ -52,7 +52,7 @@ impl Cell {
     }
 
     #[inline]
-    fn whole<T: TryFrom<i128>>(self) -> Option<T> {
+    pub fn whole<T: TryFrom<i128>>(self) -> Option<T> {
         match self {
             Self::Whole(value) => value.try_into().ok(),
             Self::Float(value) if value.fract() == 0.0 && value.abs() <= MAX_EXACT_DOUBLE => {
@@ -63,7 +63,7 @@ impl Cell {
     }
 
     #[inline]
-    fn float(self) -> f32 {
+    pub fn float(self) -> f32 {
         match self {
             Self::Whole(value) => value as f32,
             Self::Float(value) => value as f32,

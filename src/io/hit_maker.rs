@@ -89,11 +89,13 @@ impl<'a> HitMaker<'a> {
             Fit::OtherUnit(other) => Error::input(format!("{error}; {}", self.unit.advice(other))),
             Fit::OtherDetector => Error::input(format!("{error}; no other `--unit` fits, so check `--detector`")),
         })?;
-        // Lengths in another unit may all happen to be near some layer.
-        if rows.len() >= MIN_HITS_TO_CHECK_UNIT {
-            self.check_unit(frame, rows.len(), point)?;
-        }
+        self.check_event_unit(frame, rows.len(), point)?;
         Ok(Event { number, table, ids })
+    }
+
+    /// Lengths in another unit may all happen to be near some layer.
+    pub fn check_event_unit(&self, frame: &Frame, hits: usize, point: impl Fn(usize) -> Option<Vec3>) -> Result<()> {
+        if hits >= MIN_HITS_TO_CHECK_UNIT { self.check_unit(frame, hits, point) } else { Ok(()) }
     }
 
     /// Fails if so many points of a frame, converted to mm, are on the layers only in another unit.
@@ -123,29 +125,46 @@ impl<'a> HitMaker<'a> {
         known.row(id).map(Some).ok_or_else(|| format!("{} is not in {}", self.describe(id), known.path.display()))
     }
 
+    /// A hit's layer and module, from those that are stated.
     #[inline(always)]
-    fn make(&mut self, stated: Stated) -> Result<Hit, String> {
-        let Vec3 { x, y, z } = stated.position;
-        if stated.position.abs().max_element() > MAX_COORDINATE_MM {
+    pub fn locate(&mut self, position: Vec3, layer: Option<u64>, module: Option<u64>) -> Result<(u16, u32), String> {
+        if position.abs().max_element() > MAX_COORDINATE_MM {
             return Err(format!("a coordinate is beyond {MAX_COORDINATE_MM} mm"));
         }
-        let known = stated.module.map(|id| self.module_row(id)).transpose()?.flatten();
-        let radius = stated.position.truncate().as_dvec2().length();
+        let known = module.map(|id| self.module_row(id)).transpose()?.flatten();
+        let radius = position.truncate().as_dvec2().length();
         // The stated layer, or else the module's, or else the nearest.
-        let layer = match (stated.layer, known.map(|row| u64::from(self.detector.modules.layer[row as usize]))) {
+        let layer = match (layer, known.map(|row| u64::from(self.detector.modules.layer[row as usize]))) {
             (Some(stated), Some(own)) if stated != own => {
                 return Err(format!("`layer` is {stated}, but the hit's module is in layer {own}"));
             }
-            (stated, own) => self.detector.layer_at(stated.or(own), radius, z.into())?,
+            (stated, own) => self.detector.layer_at(stated.or(own), radius, position.z.into())?,
         };
+        let other = || {
+            let next = (self.detector.modules.layer.len() + self.other_modules.len()) as u32;
+            module.map(|id| *self.other_modules.entry((layer, id)).or_insert(next))
+        };
+        Ok((layer, known.or_else(other).unwrap_or(NONE)))
+    }
+
+    /// Along u and v.
+    #[inline]
+    pub fn nominal_errors(&self, layer: u16) -> [f32; 2] {
         let sensor = &self.detector.layers[usize::from(layer)].sensor;
-        let (sigma_u, sigma_v) =
-            (stated.sigmas[0].unwrap_or(sensor.sigma_u as f32), stated.sigmas[1].unwrap_or(sensor.sigma_v as f32));
+        [sensor.sigma_u as f32, sensor.sigma_v as f32]
+    }
+
+    #[inline(always)]
+    fn make(&mut self, stated: Stated) -> Result<Hit, String> {
+        let Vec3 { x, y, z } = stated.position;
+        let (layer, module) = self.locate(stated.position, stated.layer, stated.module)?;
+        let nominal = self.nominal_errors(layer);
+        let (sigma_u, sigma_v) = (stated.sigmas[0].unwrap_or(nominal[0]), stated.sigmas[1].unwrap_or(nominal[1]));
         if !(sigma_u > 0.0 && sigma_v > 0.0) {
             return Err(format!("`sigma_u` and `sigma_v` must be above 0, not {sigma_u} and {sigma_v}"));
         }
-        if let (Some(row), Some(id), Some(file), true) = (known, stated.module, self.known_modules, self.has_keys) {
-            let module = self.detector.modules.row(row as usize);
+        if let (Some(id), Some(file), true) = (stated.module, self.known_modules, self.has_keys) {
+            let module = self.detector.modules.row(module as usize);
             let gap = stated.position - module.center();
             let local = Vec3::new(gap.dot(module.u()), gap.dot(module.v()), gap.dot(module.u().cross(module.v())));
             let beyond = (local.abs() - Vec3::new(module.half_u + 5.0 * sigma_u, module.half_v + 5.0 * sigma_v, 0.0))
@@ -157,9 +176,6 @@ impl<'a> HitMaker<'a> {
                 ));
             }
         }
-        let next = (self.detector.modules.layer.len() + self.other_modules.len()) as u32;
-        let other = || stated.module.map(|id| *self.other_modules.entry((layer, id)).or_insert(next));
-        let module = known.or_else(other).unwrap_or(NONE);
         let size_v = stated.size_v.try_into().map_err(|_| "`size_v` must be within 32767 of 0")?;
         Ok(Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v })
     }

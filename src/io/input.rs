@@ -19,7 +19,7 @@ use super::modules::ModuleIds;
 use super::run_json::RunInfo;
 use super::stream::{Reader, Size, Table};
 use super::unit::Unit;
-use super::{acts, file_or_table, trackml};
+use super::{acts, file_or_table, lent_hits, trackml};
 
 const HIT_COLUMNS: &[(&str, Kind)] = &[
     ("event", Id),
@@ -137,7 +137,13 @@ pub fn hits<'a>(
     Ok(match layout {
         Layout::Own => {
             let wanted = Wanted { columns: HIT_COLUMNS, only_also: Some(options.ignored_columns) };
-            hit_table(input.into(), wanted, move |frame, number, rows| own_hits(frame, number, rows, maker()))?
+            let (input, general) =
+                (input.into(), move |frame: &Frame, number, rows| own_hits(frame, number, rows, maker()));
+            let quick = match &input {
+                Supply::Lent(table, simulated) => lent_hits::reader((table, simulated), wanted, maker, general)?,
+                Supply::Path(_) => None,
+            };
+            quick.map_or_else(|| hit_table(input, wanted, general), Ok)?
         }
         Layout::TrackMl(events) => {
             event_files(events, move |files| trackml::read_hits(files, &mut maker(), options.ignored_columns))

@@ -10,7 +10,7 @@ use super::cells::{Cell, Values};
 use super::frame::{Frame, Origin, Wanted};
 use super::pieces::{Piece, Pieces};
 
-/// So many rows are converted in one job. They stay in a core's cache until they are events.
+/// So many rows are converted in one job.
 const ROWS_PER_PIECE: usize = 1 << 17;
 
 macro_rules! columns {
@@ -33,6 +33,27 @@ macro_rules! columns {
 
             pub(crate) fn cell(self, row: usize) -> Cell {
                 match self { $(Self::$variant(values) => Cell::$cell(values[row].into())),* }
+            }
+
+            pub(super) fn is_constant(self, rows: Range<usize>) -> bool {
+                match self {
+                    $(Self::$variant(values) => {
+                        let first = values[rows.start];
+                        values[rows].iter().fold(true, |is_same, &value| is_same & (value == first))
+                    }),*
+                }
+            }
+
+            /// Whether all values were good. Without an exit, the loop is vectorised.
+            #[inline]
+            pub(super) fn convert_into<T: Default>(self, target: &mut Vec<T>, rows: Range<usize>, convert: impl Fn(Cell) -> Option<T>) -> bool {
+                match self {
+                    $(Self::$variant(values) => {
+                        let converted = values[rows].iter().map(|&value| convert(Cell::$cell(value.into())));
+                        target.extend(converted.clone().map(Option::unwrap_or_default));
+                        converted.fold(true, |is_good, value| is_good & value.is_some())
+                    }),*
+                }
             }
 
             /// Fails with the first bad value and what it should have been.
@@ -100,11 +121,21 @@ impl<'a> Place<'a> {
     }
 }
 
+/// Some rows of a chunk.
+#[derive(Clone)]
+pub(super) struct Span<'a> {
+    pub chunk: &'a Chunk<'a>,
+    /// Those of the table before the chunk.
+    pub rows_before: usize,
+    pub rows: Range<usize>,
+}
+
 impl<'a> Lent<'a> {
-    fn pieces(&'a self, wanted: Wanted) -> Result<Pieces<'a>> {
-        let path = Path::new(self.name);
-        let names = |chunk: &Chunk<'a>| chunk.iter().map(|(name, _)| (*name).to_owned()).collect::<Vec<_>>();
-        let empty = Frame::empty(path, names(&self.chunks[0]), wanted, Origin::default())?;
+    /// The wanted columns without any row, and all rows in pieces.
+    pub(super) fn spans(&'a self, wanted: Wanted) -> Result<(Frame, Vec<Span<'a>>)> {
+        let names = |chunk: &'a Chunk<'a>| chunk.iter().map(|(name, _)| *name);
+        let header = names(&self.chunks[0]).map(str::to_owned).collect();
+        let empty = Frame::empty(Path::new(self.name), header, wanted, Origin::default())?;
         let (mut spans, mut rows_before) = (Vec::new(), 0);
         for chunk in &self.chunks {
             let rows = chunk.first().map_or(0, |(_, column)| column.rows());
@@ -112,30 +143,41 @@ impl<'a> Lent<'a> {
                 let cause = format!("`{name}` has {} rows, and `{}` has {rows}", column.rows(), chunk[0].0);
                 return Err(Error::input(cause).at(self.name));
             }
-            if !chunk.iter().map(|(name, _)| name).eq(self.chunks[0].iter().map(|(name, _)| name)) {
+            if !names(chunk).eq(names(&self.chunks[0])) {
                 return Err(Error::input("its chunks have different columns").at(self.name));
             }
-            let span = |start| (chunk, rows_before + start, start..rows.min(start + ROWS_PER_PIECE));
+            let span = |start| Span { chunk, rows_before, rows: start..rows.min(start + ROWS_PER_PIECE) };
             spans.extend((0..rows).step_by(ROWS_PER_PIECE).map(span));
             rows_before += rows;
         }
-        let example = empty.clone();
-        let piece = move |(chunk, first, rows): (&'a Chunk<'a>, usize, Range<usize>)| -> Result<Piece<'a>> {
-            let mut frame = example.clone();
-            (frame.rows, frame.origin) = (rows.len(), Origin::Rows { first, files: vec![(0, path.to_owned())] });
-            Ok(Box::new(move || fill(frame, chunk, rows)))
+        Ok((empty, spans))
+    }
+
+    fn pieces(&'a self, wanted: Wanted) -> Result<Pieces<'a>> {
+        let (empty, spans) = self.spans(wanted)?;
+        let (rows, example) = (spans.iter().map(|span| span.rows.len()).sum(), empty.clone());
+        let piece = move |span: Span<'a>| -> Result<Piece<'a>> {
+            let empty = example.clone();
+            Ok(Box::new(move || span.read(&empty)))
         };
-        Ok(Pieces { empty, rows: Some(rows_before), pieces: Box::new(spans.into_iter().map(piece)) })
+        Ok(Pieces { empty, rows: Some(rows), pieces: Box::new(spans.into_iter().map(piece)) })
     }
 }
 
-fn fill(mut frame: Frame, chunk: &Chunk, rows: Range<usize>) -> Result<Frame> {
-    for index in 0..frame.columns.len() {
-        let column = &mut frame.columns[index];
-        if let Err((value, expected)) = chunk[column.position].1.append_to(&mut column.values, rows.clone()) {
-            let (row, cause) = (column.values.rows(), format!("`{}` must be {expected}, not {value}", column.name));
-            return Err(frame.error(row, cause));
+impl Span<'_> {
+    pub fn read(&self, empty: &Frame) -> Result<Frame> {
+        let mut frame = empty.clone();
+        frame.origin = Origin::Rows { first: self.rows_before + self.rows.start, files: vec![(0, empty.path.clone())] };
+        frame.rows = self.rows.len();
+        for index in 0..frame.columns.len() {
+            let column = &mut frame.columns[index];
+            if let Err((value, expected)) =
+                self.chunk[column.position].1.append_to(&mut column.values, self.rows.clone())
+            {
+                let (row, cause) = (column.values.rows(), format!("`{}` must be {expected}, not {value}", column.name));
+                return Err(frame.error(row, cause));
+            }
         }
+        Ok(frame)
     }
-    Ok(frame)
 }

@@ -16,6 +16,7 @@ mod hit_maker;
 pub mod input;
 pub mod labels;
 pub mod layout;
+mod lent_hits;
 pub mod memory;
 mod module_keys;
 pub mod modules;
