@@ -11,7 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from . import _columns, _native
-from ._files import RUN_JSON, find_tables, new_folder, parts_of, read_json, write_json
+from ._files import PARTIAL, RUN_JSON, find_tables, new_folder, parts_of, read_json, write_json
 from ._messages import InputError, tell
 from ._options import PathLike
 
@@ -85,6 +85,8 @@ def read(folder: PathLike) -> Tables:
     tables.path, tables._tables = folder, dict(find_tables(folder))
     if not tables:
         raise InputError(f"{folder}: there is no table here")
+    if not tables.info and any(folder.glob(f"*{PARTIAL}")):
+        raise InputError(f"{folder}: a run has not finished writing here")
     for name in (tables.info or {}).get("files", []):
         if not (folder / name).exists():
             raise InputError(f"{folder / name}: this is missing, so the folder is incomplete")

@@ -22,6 +22,8 @@ HITS = {"x": [29.0, 68.0], "y": [0.0, 0.0], "z": [1.0, 2.0]}
         (HITS | {"z": ["far", "near"]}, "hits, row 1: `z` must be a finite number"),
         (HITS | {"event": [0, -1]}, "hits, row 2: `event` must be a whole number from 0, not -1"),
         (HITS | {"hit_id": [3, 3]}, "hit_id 3 is also at hits, row 1"),
+        (HITS | {"hit_id": pa.array([1, 2.0**25], pa.float32())}, "`hit_id` has floats of 32 bits"),
+        (HITS | {"x": [2.9, 6.8], "z": [0.1, 0.2]}, "--unit cm"),
         (HITS | {"x": [29.0]}, "hits: cannot read"),
         ({"x": [29.0], "y": [0.0]}, "no column `z`"),
         (3, "cannot read a int"),
@@ -39,6 +41,7 @@ def test_bad_tables_are_exceptions(hits, message, reconstructor):
     [
         (lambda: helixa.simulate("cms-pixels"), "unknown detector `cms-pixels`"),
         (lambda: helixa.simulate(evnts=1), "--events"),
+        (lambda: helixa.simulate(events_per_file=1), "stay in memory"),
         (lambda: helixa.simulate(events=-1), "--events"),
         (lambda: helixa.Reconstructor("cms-pixel", settings={"doublets.min_pt": -1}), "doublets.min_pt"),
         (lambda: helixa.reconstruct(HITS), "--detector"),

@@ -67,7 +67,8 @@ def test_edges_have_their_truth(events):
 def test_own_candidates_are_fitted(as_file, events, found, tmp_path):
     candidates = found.track_hits.to_pandas().assign(track_id=lambda own: own.track_id + 1000)
     if as_file:
-        candidates.to_csv(candidates := tmp_path / "candidates.csv")
+        candidates.to_csv(tmp_path / "candidates.csv")
+        candidates = tmp_path / "candidates.csv"
     tracks = helixa.reconstruct(events, track_hits=candidates, backend="cpu").tracks
     assert tracks["track_id"].to_pylist() == [own + 1000 for own in found.tracks["track_id"].to_pylist()]
     assert tracks["pt"].to_numpy() == pytest.approx(found.tracks["pt"].to_numpy(), rel=1e-3)

@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use helixa_core::{Error, Result};
 
+const FOR_FILES: [&str; 4] = ["--output", "--format", "--events-per-file", "--force"];
+
 /// Options, named as on the command line. Each function takes those of its command.
 ///
 /// ```
@@ -47,6 +49,11 @@ impl Options {
 
     /// `fixed` stands in for the arguments that a function has no use for.
     pub(super) fn parse<A: clap::Args>(&self, fixed: &[&str]) -> Result<A> {
+        let is_given =
+            |name: &&str| self.words.iter().any(|word| word.to_string_lossy().split('=').next() == Some(name));
+        if let Some(name) = FOR_FILES.into_iter().find(is_given) {
+            return Err(Error::input(format!("`{name}` is for writing files, and these tables stay in memory")));
+        }
         let command = A::augment_args(clap::Command::new("helixa").no_binary_name(true).disable_help_flag(true));
         let words = fixed.iter().map(OsString::from).chain(self.words.iter().cloned());
         command.try_get_matches_from(words).and_then(|matches| A::from_arg_matches(&matches)).map_err(|error| {

@@ -18,10 +18,12 @@ use crate::cli::reconstruct::conclude;
 use crate::cli::resolve::{Job, Start};
 use crate::engine::{Engine, Load, Resources};
 use crate::io::folder_of;
+use crate::io::given::GivenTable;
 use crate::io::input::{Event, Supply, tpc_hits, track_list};
 use crate::io::labels::{self, Labelled};
+use crate::io::memory::Place;
 use crate::io::pool::bundles;
-use crate::io::reconstructed::{Outline, Reconstructed};
+use crate::io::reconstructed::{EventTables, Outline, Reconstructed};
 use crate::io::run_json::RunInfo;
 use crate::io::sheets::Extras;
 use crate::io::stream::{Reader, Stream};
@@ -52,7 +54,8 @@ struct Ready {
 
 impl Reconstructor {
     /// The options are those of `helixa reconstruct`. With a `detector` among them, the settings are checked and
-    /// the kernels compiled now, and otherwise at the first call.
+    /// the kernels compiled now, and otherwise at the first call. In place of a file, `from` may name a table of each
+    /// [`Input`], as in `seeds=mine`.
     pub fn new(options: &Options) -> Result<Self> {
         let arguments: Reconstruct = options.parse(&[IN_MEMORY, "--output=output"])?;
         arguments.common.limit_threads();
@@ -89,7 +92,20 @@ impl Reconstructor {
             Some(path) => Ok(Supply::from(path)),
             None => input.require(table).map(|table| Supply::lent(table, described.as_ref())),
         };
-        let mut call = Call { ready, input, described: described.as_ref(), extras, options: &self.options };
+        let mut info = ready.outline.info.clone();
+        self.arguments.describe(&mut info, described.as_ref());
+        let mut call = Call { ready, input, info, extras, options: &self.options };
+        if let Some(file) = &self.arguments.from {
+            let lent = file.path.to_str().and_then(|name| input.table(name));
+            let table =
+                lent.map_or_else(|| file.table(), |own| GivenTable { given: file.given, place: Place::Memory(own) });
+            return table.join(
+                &source.hits_of(supply("hits")?, &job)?,
+                &job.detector,
+                |stream| call.process(stream),
+                |_| (),
+            );
+        }
         match job.starts_from {
             Start::Hits => call.run(&source.hits_of(supply("hits")?, &job)?),
             Start::TpcHits => call.run(&tpc_hits(supply("hits")?, job.tpc(), source.options(&job))?),
@@ -98,10 +114,11 @@ impl Reconstructor {
     }
 
     fn job_for(&mut self, input: &Input, described: Option<&RunInfo>) -> Result<Arc<Job>> {
+        let given = self.arguments.given();
         let Reconstruct { source, common, .. } = &mut self.arguments;
         source.input = input.path.unwrap_or(Path::new(IN_MEMORY)).to_owned();
         if input.path.is_some() {
-            return source.resolve(&common.changes).map(Arc::new);
+            return source.resolve_from(&common.changes, given).map(Arc::new);
         }
         let (detector, modules) = (described.map(|info| &info.detector), input.table("modules"));
         let mut hasher = DefaultHasher::new();
@@ -110,7 +127,7 @@ impl Reconstructor {
         if let Some((_, job)) = self.job.as_ref().filter(|(key, _)| *key == hasher.finish()) {
             return Ok(job.clone());
         }
-        let job = Arc::new(source.resolve_lent(&common.changes, detector, modules)?);
+        let job = Arc::new(source.resolve_lent(&common.changes, given, detector, modules)?);
         self.job = Some((hasher.finish(), job.clone()));
         Ok(job)
     }
@@ -146,7 +163,8 @@ impl Reconstructor {
 struct Call<'a> {
     ready: &'a mut Ready,
     input: &'a Input<'a>,
-    described: Option<&'a RunInfo>,
+    /// Before the first event.
+    info: RunInfo,
     extras: Extras,
     options: &'a Options,
 }
@@ -162,15 +180,14 @@ impl Call<'_> {
         }
     }
 
-    fn process<T: Table>(&mut self, mut stream: Stream<Labelled<T>>) -> Result<Tables> {
+    fn process<E: EventTables>(&mut self, mut stream: Stream<E>) -> Result<Tables> {
         let Ready { engine, outline, .. } = &mut *self.ready;
-        let (mut info, mut tables) = (outline.info.clone(), Collector::new(&outline.examples));
-        self.described.iter().for_each(|source| info.descend_from(source));
+        let (mut info, mut tables) = (self.info.clone(), Collector::new(&outline.examples));
         let (hits_per_event, events) = stream.foresee()?;
         let batch = engine.batch_for(Load { hits_per_event, events, is_streamed: true });
         // An earlier call may have ended with an error.
         engine.take_times();
-        let work = |slot: &mut Slot, events: &[Event<Labelled<T>>]| {
+        let work = |slot: &mut Slot, events: &[Event<E>]| {
             self.options.check_interrupt().and_then(|()| Reconstructed::run(slot, events, self.extras))
         };
         engine.process_lists(bundles(stream.events, batch, |_| 1), work, |Reconstructed { sheets, events }| {

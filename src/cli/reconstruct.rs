@@ -16,6 +16,7 @@ use super::evaluate::reports_on;
 use super::resolve::{Job, Start, device_of, warn_if_over_budget};
 use super::writing::{fingerprint_of, tell_kept, work_in_stretches};
 use crate::bench::peak_memory_bytes;
+use crate::config::Given;
 use crate::engine::{Engine, Load};
 use crate::io::folder_of;
 use crate::io::input::{Event, tpc_hits, track_list};
@@ -49,7 +50,7 @@ pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     arguments.common.limit_threads();
     // The input may be in that folder too.
     output::recover(&arguments.output)?;
-    let job = source.resolve_from(&arguments.common.changes, arguments.from.as_ref().map(|file| file.given))?;
+    let job = source.resolve_from(&arguments.common.changes, arguments.given())?;
     let task = Task::new(arguments, &job, start)?;
     if let Some(file) = &arguments.from {
         let hits = source.hits(&job)?;
@@ -63,6 +64,20 @@ pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
 }
 
 impl Reconstruct {
+    pub fn given(&self) -> Option<Given> {
+        self.from.as_ref().map(|file| file.given)
+    }
+
+    /// Notes where the input came from, and what it takes to read it again.
+    pub fn describe(&self, info: &mut RunInfo, of_input: Option<&RunInfo>) {
+        let Self { source, from, .. } = self;
+        of_input.into_iter().for_each(|own| info.descend_from(own));
+        info.modules = source.modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
+        info.ignored_columns.clone_from(&source.ignore_column);
+        info.unit = source.unit;
+        info.from = from.as_ref().map(|file| format!("{}={}", file.given.name(), file.path.display()));
+    }
+
     pub fn extras(&self, job: &Job, has_truth: impl FnOnce() -> Result<bool>) -> Result<Extras> {
         let doublets = self.keep.contains(&Kept::Doublets);
         let extras = Extras {
@@ -112,11 +127,7 @@ impl<'a> Task<'a> {
         let extras = arguments.extras(job, || has_truth(input))?;
         let Outline { mut info, tables, examples } = Outline::of(&job.chain, &job.detector, extras)?;
         let Reconstruct { source, output, from, writing, common, .. } = arguments;
-        RunInfo::read(folder_of(input))?.iter().for_each(|source| info.descend_from(source));
-        info.modules = source.modules.as_ref().and_then(|path| Some(absolute(path).ok()?.display().to_string()));
-        info.ignored_columns.clone_from(&source.ignore_column);
-        info.unit = source.unit;
-        info.from = from.as_ref().map(|file| format!("{}={}", file.given.name(), file.path.display()));
+        arguments.describe(&mut info, RunInfo::read(folder_of(input))?.as_ref());
         let guard = writing.overwrite.guard_of(source, job).reading(from.iter().map(|file| &file.path));
         let folder = Folder { name: "", contents: Contents::Reconstruction, examples };
         let destination = Destination::claim(output, vec![folder], writing.storage(common)?, guard)?;

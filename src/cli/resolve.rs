@@ -169,10 +169,11 @@ impl Source {
     pub fn resolve_lent(
         &self,
         changes: &Changes,
+        given: Option<Given>,
         detector: Option<&toml::Table>,
         modules: Option<&Lent>,
     ) -> Result<Job> {
-        let mut config = changes.resolve(&[Kind::Detector, Kind::Chain])?;
+        let mut config = changes.resolve(&[Kind::Detector, Kind::Chain])?.starting_from(given);
         let stated = match &self.detector {
             Some(name) => Some(config.detector(name)?),
             None => detector.map(|own| config.detector_from(own.clone())).transpose()?,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use super::cells::{Cell, Values};
+use super::cells::{self, Cell, Values};
 use super::frame::{Frame, Origin, Wanted};
 use super::pieces::{Piece, Pieces};
 
@@ -146,6 +146,11 @@ impl<'a> Lent<'a> {
             if !names(chunk).eq(names(&self.chunks[0])) {
                 return Err(Error::input("its chunks have different columns").at(self.name));
             }
+            empty
+                .columns
+                .iter()
+                .try_for_each(|own| check_digits(own, chunk[own.position].1))
+                .map_err(|error| error.at(self.name))?;
             let span = |start| Span { chunk, rows_before, rows: start..rows.min(start + ROWS_PER_PIECE) };
             spans.extend((0..rows).step_by(ROWS_PER_PIECE).map(span));
             rows_before += rows;
@@ -161,6 +166,19 @@ impl<'a> Lent<'a> {
             Ok(Box::new(move || span.read(&empty)))
         };
         Ok(Pieces { empty, rows: Some(rows), pieces: Box::new(spans.into_iter().map(piece)) })
+    }
+}
+
+/// Ids that have been through `f32` may have lost their last digits.
+fn check_digits(wanted: &cells::Column, given: Column) -> Result<()> {
+    let most = (1u32 << f32::MANTISSA_DIGITS) as f32;
+    match (&wanted.values, given) {
+        (Values::Ids(_) | Values::Integers(_), Column::F32(values))
+            if values.iter().any(|value| value.abs() > most) =>
+        {
+            Err(Error::input(format!("`{}` has floats of 32 bits, which are not exact above {most}", wanted.name)))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -67,8 +67,8 @@ pub struct Sheet {
 impl Sheet {
     /// Begins with the event number of each row of `table`.
     pub(super) fn new(name: &'static str, table: &dyn Table, events: &[u64]) -> Self {
-        let numbers = table.offsets().ranges().zip(events).flat_map(|(rows, &number)| rows.map(move |_| number));
-        Self { name, columns: vec![("event", Values::Ids(numbers.collect()))] }
+        let numbers = ids_of(table, events, |rows, &number| rows.map(move |_| number));
+        Self { name, columns: vec![("event", numbers)] }
     }
 
     pub(super) fn with(mut self, name: &'static str, values: impl Into<Values>) -> Self {
@@ -212,17 +212,26 @@ fn own(table: &dyn Table, slot: &Slot, events: &[u64], names: &[Names]) -> Sheet
 
 /// The ids for a column of `table` that holds rows of the hits, from 0 in each event.
 fn hit_ids(table: &dyn Table, hits: &[u32], names: &[Names]) -> Values {
-    let by_event = table.offsets().ranges().zip(names);
-    Values::Ids(by_event.flat_map(|(rows, names)| hits[rows].iter().map(|&hit| names.ids[hit as usize])).collect())
+    ids_of(table, names, |rows, names| hits[rows].iter().map(|&hit| names.ids[hit as usize]))
+}
+
+/// A column for `table`, event by event. Unlike a flat iterator, that allocates once.
+fn ids_of<E, I: Iterator<Item = u64>>(
+    table: &dyn Table,
+    events: impl IntoIterator<Item = E>,
+    of_event: impl Fn(Range<usize>, E) -> I,
+) -> Values {
+    let mut ids = Vec::with_capacity(table.rows());
+    table.offsets().ranges().zip(events).for_each(|(rows, event)| ids.extend(of_event(rows, event)));
+    Values::Ids(ids)
 }
 
 /// A column of `table` that holds rows of the tracks, from 0 in each event, or the user's own ids for them.
 fn track_ids(table: &dyn Table, tracks: &[u32], slot: &Slot) -> Values {
     let Some(ids) = slot.get::<TrackIds>() else { return Column::U32(tracks).into() };
-    let of_event = |(rows, own): (Range<usize>, Range<usize>)| {
+    ids_of(table, ids.offsets().ranges(), |rows, own| {
         tracks[rows].iter().map(move |&track| ids.id(own.start + track as usize))
-    };
-    Values::Ids(table.offsets().ranges().zip(ids.offsets().ranges()).flat_map(of_event).collect())
+    })
 }
 
 fn seeds(table: &dyn Table, hits: [&[u32]; 3], events: &[u64], names: &[Names]) -> Sheet {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use helixa::{Column, ErrorKind, Figures, Input, Options, Reconstructor, Tables};
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
 
 use crate::common::Shell;
 
@@ -81,6 +81,30 @@ fn rows_may_come_in_any_order_type_and_chunks() {
         let shuffled = columns.each_ref().map(|own| rows.iter().map(|&row| own[row]).collect());
         assert_eq!(hits_of_tracks(&shuffled, rows[rows.len() / 2]), expected);
         rows.shuffle(&mut rand_pcg::Pcg64::seed_from_u64(seed));
+    }
+}
+
+/// Rows in order take a quick way of their own, and reversed ones that of files.
+#[test]
+fn any_choice_of_columns_is_read_alike_in_both_ways() {
+    let events = simulated("--scenario muons --events 2");
+    let optional = ["layer", "module_id", "sigma_u", "sigma_v", "size_u", "size_v"];
+    let (mut random, mut reconstructor) = (rand_pcg::Pcg64::seed_from_u64(1), on_cpu("--detector cms-pixel"));
+    for round in 0..16 {
+        let chosen = optional.into_iter().filter(|_| random.random_bool(0.5));
+        let names: Vec<_> = ["event", "hit_id", "x", "y", "z"].into_iter().chain(chosen).collect();
+        let mut columns: Vec<_> = names.iter().map(|name| events.floats("hits", name).unwrap()).collect();
+        let [forwards, backwards] = [(); 2].map(|()| {
+            let input =
+                Input::new().with("hits", names.iter().copied().zip(columns.iter().map(|own| Column::F64(own))));
+            let modules = events.chunks("modules").filter(|_| round >= 8);
+            let found =
+                reconstructor.reconstruct(modules.fold(input, |input, own| input.with("modules", own))).unwrap();
+            columns.iter_mut().for_each(|own| own.reverse());
+            found
+        });
+        assert!(forwards.floats("tracks", "pt").unwrap().len() > 100);
+        assert!(forwards.names().all(|name| forwards.chunks(name).eq(backwards.chunks(name))), "{names:?}");
     }
 }
 

@@ -31,7 +31,11 @@ nullable = typed(["UInt8", "Int64", "Int8", "UInt16", "Int16"], ["Float32", "Flo
 save(hits.iloc[::-1].set_index("hit_id"), "pandas-snappy-index", index=True)
 save(hits.sample(frac=1, random_state=1).rename(columns=str.upper), "pandas-none-shuffled", compression=None)
 save(typed(["uint64", "uint32", "int8", "int16", "int32"], ["float16"] * 3), "pandas-lz4-narrow", compression="lz4")
-save(typed(["float16", "float32", "float64", "float32", "float64"], ["float32"] * 3), "pandas-zstd-floats", compression="zstd")
+save(
+    typed(["float16", "float32", "float64", "float32", "float64"], ["float32"] * 3),
+    "pandas-zstd-floats",
+    compression="zstd",
+)
 save(hits.astype("category"), "pandas-brotli-categories", compression="brotli")
 save(nullable, "pandas-gzip-v2-nullable", compression="gzip", data_page_version="2.0")
 encodings = {"hit_id": "DELTA_BINARY_PACKED", "y": "BYTE_STREAM_SPLIT"}
