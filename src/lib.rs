@@ -40,13 +40,14 @@ pub fn main() -> std::process::ExitCode {
 pub mod internal {
     pub use helixa_core::gpu::adapters;
 
+    pub use crate::api::check_criteria;
     pub use crate::cli::status_of;
     pub use crate::config::{Chain, Config, Given};
     pub use crate::engine::Engine;
     pub use crate::io::input::{HitOptions, Input, read_hits, read_tpc_hits};
     pub use crate::io::modules::read as read_modules;
+    pub use crate::io::output::Lock;
     pub use crate::io::parquet_pages::is_decoding;
     pub use crate::io::run_json::RunInfo;
-    pub use crate::io::truth::has_truth;
-    pub use crate::io::truth::read_truth;
+    pub use crate::io::truth::{has_truth, read_truth};
 }

@@ -26,8 +26,9 @@ def as_arrow(name: str, table: Any) -> pa.Table:
     try:
         if not hasattr(table, "iloc"):
             return pa.table(table)
-        # An index with a name, such as `event`, is a column. Row labels without one are not.
-        return pa.Table.from_pandas(table, preserve_index=all(table.index.names))
+        # A level of the index that has a name, such as `event`, is a column. Other row labels are not.
+        named = [name for name in table.index.names if name is not None and name not in table.columns]
+        return pa.Table.from_pandas(table.reset_index(named) if named else table, preserve_index=False)
     except (pa.ArrowException, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{name}: cannot read a {type(table).__name__} as a table: {error}") from error
 

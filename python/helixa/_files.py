@@ -23,7 +23,7 @@ def find_tables(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         names = [path.name.removesuffix(suffix) for suffix in _SUFFIXES if path.name.endswith(suffix)]
-        if not names and not path.suffix and path.is_dir() and parts_of(path):
+        if not names and not path.suffix and path.is_dir() and parts_of(path) and not (path / RUN_JSON).exists():
             names = [path.name]
         for name in names:
             if found.setdefault(name, path) != path:
@@ -31,11 +31,20 @@ def find_tables(folder: Path) -> dict[str, Path]:
     return found
 
 
+def part_name(index: int) -> str:
+    return f"part-{index:06}.parquet"
+
+
 def parts_of(table: Path) -> list[Path]:
     """The files of a table, with `part-9` before `part-10`."""
     if not table.is_dir():
         return [table]
     return sorted((part for part in table.iterdir() if part.suffix == ".parquet"), key=lambda p: (len(p.name), p.name))
+
+
+def stamp(path: Path) -> list[tuple[str, int, int]]:
+    """The name, size and time of a table's files, as far as they exist."""
+    return [(str(part), part.stat().st_size, part.stat().st_mtime_ns) for part in parts_of(path) if part.exists()]
 
 
 def read_json(path: Path) -> Any:

@@ -2,7 +2,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self, TypeAlias, final
 
-__all__ = ["VERSION", "Reconstructor", "Tables", "evaluate", "hardware_gpus", "has_truth", "main", "merge", "simulate"]
+__all__ = [
+    "VERSION",
+    "Lock",
+    "Reconstructor",
+    "Tables",
+    "check_criteria",
+    "evaluate",
+    "hardware_gpus",
+    "has_truth",
+    "main",
+    "merge",
+    "simulate",
+]
 
 _Words: TypeAlias = list[tuple[str, str | None]]
 _Chunk: TypeAlias = tuple[str, list[tuple[str, memoryview[Any]]]]
@@ -19,8 +31,15 @@ class Tables:
 @final
 class Reconstructor:
     def __new__(cls, words: _Words) -> Self: ...
+    def outline(self, path: Path) -> str: ...
     def reconstruct(self, path: Path | None, chunks: list[_Chunk], run_json: str | None) -> Tables: ...
 
+@final
+class Lock:
+    def __new__(cls, folder: Path) -> Self: ...
+    def close(self) -> None: ...
+
+def check_criteria(words: _Words) -> None: ...
 def simulate(words: _Words) -> Tables: ...
 def evaluate(input: Path, reconstruction: Path, words: _Words) -> bytes: ...
 def merge(packed: Iterable[bytes]) -> tuple[str, str] | None: ...

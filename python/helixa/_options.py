@@ -18,12 +18,21 @@ def words(options: Mapping[str, Any]) -> Words:
         if value is True:
             result.append((name, None))
         elif isinstance(value, Mapping):
-            result += [(name, f"{setting}={toml(own)}") for setting, own in value.items()]
+            result += [(name, f"{setting}={toml(own)}") for setting, own in dotted(value).items()]
         elif isinstance(value, Iterable) and not isinstance(value, str):
             result += [(name, _text(own)) for own in value]
         elif value is not None and value is not False:
             result.append((name, _text(value)))
     return result
+
+
+def dotted(settings: Settings) -> dict[str, Any]:
+    """`{"a": {"b": 1}}` is `{"a.b": 1}`, so that the other settings of `a` stay."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        is_section = isinstance(value, Mapping)
+        flat |= {f"{key}.{name}": own for name, own in dotted(value).items()} if is_section else {key: value}
+    return flat
 
 
 def _text(value: object) -> str:

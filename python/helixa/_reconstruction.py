@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from . import _columns, _native
+from . import _columns, _forking, _native
 from ._command import command, scratch
 from ._messages import InputError
 from ._options import PathLike, Settings, words
@@ -45,6 +45,7 @@ class Reconstructor:
         self._start_from, self._reads = start_from, _READ + ("truth",) * ("doublets" in keep)
         self._modules = {} if modules is None or _is_path(modules) else {"modules": modules}
         self._lock = threading.Lock()
+        _forking.claim()
         self._native = _native.Reconstructor(words(options | {"modules": None if self._modules else modules}))
 
     def reconstruct(self, input: Source, candidates: Source = None) -> Tables:
@@ -64,6 +65,7 @@ class Reconstructor:
         arrow = {name: _columns.as_arrow(name, table) for name, table in tables.items()}
         chunks = [(name, chunk) for name, table in arrow.items() for chunk in _columns.lend(table)]
         path, info = (source, None) if isinstance(source, Path) else (None, source.info)
+        _forking.claim()
         with self._lock:
             return self._native.reconstruct(path, chunks, json.dumps(info) if info else None)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from . import _native
+from . import _forking, _native
 from ._command import command
 from ._options import PathLike, Settings, words
 from ._tables import Tables, of_native, read
@@ -28,6 +28,7 @@ def simulate(
     options |= {"detector": detector, "scenario": scenario, "events": events}
     options |= {"seed": seed, "first_event": first_event, "settings": settings}
     if output is None:
+        _forking.claim()
         return of_native(_native.simulate(words(options)))
     command("simulate", [], options | {"output": output})
     return read(output)

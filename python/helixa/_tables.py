@@ -11,7 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from . import _columns, _native
-from ._files import PARTIAL, RUN_JSON, find_tables, new_folder, parts_of, read_json, write_json
+from ._files import PARTIAL, RUN_JSON, find_tables, new_folder, part_name, parts_of, read_json, stamp, write_json
 from ._messages import InputError, tell
 from ._options import PathLike
 
@@ -30,9 +30,11 @@ class Tables(Mapping[str, pa.Table]):
         self.info = info
         self.path: Path | None = None
         """The folder, if the tables are on disk."""
+        self._stamp: object = None
 
     def __getitem__(self, name: str) -> pa.Table:
         if isinstance(self._tables[name], Path):
+            self._check_unchanged()
             self._tables[name] = read_table(self._tables[name])
         return self._tables[name]
 
@@ -70,6 +72,10 @@ class Tables(Mapping[str, pa.Table]):
         with new_folder(folder) as partial:
             self._write_into(partial)
 
+    def _check_unchanged(self) -> None:
+        if self.path and stamp(self.path / RUN_JSON) != self._stamp:
+            raise InputError(f"{self.path}: a later run has written here since these tables were opened")
+
     def _write_into(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         for name, table in self.items():
@@ -83,6 +89,7 @@ def read(folder: PathLike) -> Tables:
     folder = Path(folder).absolute()
     tables = Tables({}, read_json(folder / RUN_JSON))
     tables.path, tables._tables = folder, dict(find_tables(folder))
+    tables._stamp = stamp(folder / RUN_JSON)
     if not tables:
         raise InputError(f"{folder}: there is no table here")
     if not tables.info and any(folder.glob(f"*{PARTIAL}")):
@@ -90,6 +97,12 @@ def read(folder: PathLike) -> Tables:
     for name in (tables.info or {}).get("files", []):
         if not (folder / name).exists():
             raise InputError(f"{folder / name}: this is missing, so the folder is incomplete")
+    # All tables of a run have the same parts, numbered from 0.
+    in_parts = [path for name in (tables.info or {}).get("files", []) if (path := folder / name).is_dir()]
+    for index in range(max((len(parts_of(table)) for table in in_parts), default=0)):
+        for part in (table / part_name(index) for table in in_parts):
+            if not part.exists():
+                raise InputError(f"{part}: this is missing, so the folder is incomplete")
     return tables
 
 
@@ -117,6 +130,7 @@ def locate(source: Source, name: str = "hits") -> Path | Tables:
     if isinstance(source, str | os.PathLike):
         return Path(source)
     if isinstance(source, Tables):
+        source._check_unchanged()
         return source.path or source
     if isinstance(source, Mapping) and any(own in source for own in (name, "tracks")):
         return Tables(source)

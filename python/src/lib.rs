@@ -70,6 +70,10 @@ impl Reconstructor {
         Ok(Self { inner, interrupt })
     }
 
+    fn outline(&self, python: Python, path: PathBuf) -> PyResult<String> {
+        self.interrupt.wait(python, || self.inner.lock().unwrap_or_else(PoisonError::into_inner).outline(&path))
+    }
+
     fn reconstruct(
         &self,
         python: Python,
@@ -107,6 +111,27 @@ fn merge(python: Python, packed: &Bound<PyAny>) -> PyResult<Option<(String, Stri
     Ok(python.detach(|| sum.map(|sum| (sum.json(), sum.to_string()))))
 }
 
+/// Keeps the program and other sharded runs from writing tables into a folder.
+#[pyclass(module = "helixa._native")]
+struct Lock(Option<helixa::internal::Lock>);
+
+#[pymethods]
+impl Lock {
+    #[new]
+    fn new(folder: PathBuf) -> PyResult<Self> {
+        helixa::internal::Lock::take(&folder, "tables").map(Some).map(Self).map_err(raised)
+    }
+
+    fn close(&mut self) {
+        self.0.take();
+    }
+}
+
+#[pyfunction]
+fn check_criteria(words: Words) -> PyResult<()> {
+    helixa::internal::check_criteria(&options(words)).map_err(raised)
+}
+
 #[pyfunction]
 fn has_truth(input: PathBuf) -> PyResult<bool> {
     helixa::internal::has_truth(&input).map_err(raised)
@@ -126,7 +151,9 @@ fn main(python: Python, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Reconstructor, Tables, evaluate, hardware_gpus, has_truth, main, merge, simulate};
+    use super::{
+        Lock, Reconstructor, Tables, check_criteria, evaluate, hardware_gpus, has_truth, main, merge, simulate,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

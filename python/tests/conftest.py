@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,11 @@ def program(*words):
     ran = subprocess.run([sys.executable, "-m", "helixa", *map(str, words)], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     return ran.stdout
+
+
+def examples():
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    return re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
 
 
 def assert_same(own, expected):

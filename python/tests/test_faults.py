@@ -1,5 +1,6 @@
 """Errors, warnings, threads and Ctrl-C."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -76,6 +77,12 @@ def test_threads_share_a_reconstructor(events, found, reconstructor):
     with ThreadPoolExecutor(3) as pool:
         for own in pool.map(reconstructor.reconstruct, [events] * 3):
             assert_same(own, found)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_gets_an_error_and_does_not_hang(reconstructor):
+    with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(helixa.HelixaError, match="spawn"):
+        pool.apply_async(helixa.simulate, kwds={"events": 1}).get(timeout=60)
 
 
 def many(hits, copies):

@@ -1,10 +1,8 @@
-import re
-from pathlib import Path
+from conftest import examples
 
 
 def test_the_manual_runs(tmp_path, monkeypatch, capsys):
-    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    code = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
+    code = "\n".join(examples())
     monkeypatch.chdir(tmp_path)
     exec(code.replace('pileup": 20', 'pileup": 1'), {})
     printed = capsys.readouterr().out

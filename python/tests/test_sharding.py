@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster
 
 import helixa
 from conftest import LIGHT, assert_same, program, reference_data
+from helixa._sharding import worker
 from helixa._sharding.worker import choose_device
 
 SAMPLE = helixa.Sample(events=4, settings=LIGHT)
@@ -70,9 +71,53 @@ def test_another_job_needs_force_and_never_takes_its_input(tmp_path):
         helixa.run(SAMPLE, tmp_path, **tighter)
     with pytest.raises(helixa.InputError, match="holds the input"):
         helixa.run(tmp_path / "reco", tmp_path, chain="vertices", force=True)
+    (tmp_path / "reco/notes.txt").write_text("mine")
+    for mistake in ({"chain": "nothing"}, {"criteria": "nothing"}, {"events_per_shard": 0.5}):
+        with pytest.raises(helixa.InputError, match=r"nothing|events_per_shard"):
+            helixa.run(SAMPLE, tmp_path, force=True, **mistake)
     before = len(first.reconstruction.tracks)
     assert 0 < len(helixa.run(tmp_path / "sim", tmp_path, force=True, **tighter).reconstruction.tracks) < before
     assert len(helixa.read(tmp_path / "sim").hits) > 0
+    assert (tmp_path / "reco/notes.txt").exists()
+
+
+def test_a_change_in_an_extended_file_is_another_job(tmp_path):
+    (tmp_path / "base.toml").write_text("extends = 'ca'")
+    (tmp_path / "own.toml").write_text("extends = 'base.toml'")
+    helixa.run(SAMPLE, tmp_path / "out", chain=tmp_path / "own.toml", backend="cpu")
+    (tmp_path / "base.toml").write_text("extends = 'ca'\ndoublets.min_pt = 2")
+    with pytest.raises(helixa.InputError, match="another run"):
+        helixa.run(SAMPLE, tmp_path / "out", chain=tmp_path / "own.toml", backend="cpu")
+
+
+def test_a_folder_takes_one_run_at_a_time(tmp_path, monkeypatch):
+    def intrude(*arguments, **options):
+        with pytest.raises(helixa.InputError, match="another run is writing"):
+            helixa.run(helixa.Sample(seed=2), tmp_path, force=True)
+        with pytest.raises(helixa.InputError, match="another run is writing"):
+            helixa.simulate(events=1, output=tmp_path / "sim", force=True)
+        return work(*arguments, **options)
+
+    work = worker.work
+    monkeypatch.setattr(worker, "work", intrude)
+    assert helixa.run(SAMPLE, tmp_path, backend="cpu").computed == [0]
+
+
+@pytest.mark.parametrize("lost", ["shards/000001/figures.json", "shards/000000/record.json", "sim/modules.parquet"])
+def test_any_lost_file_is_made_again(lost, events, tmp_path):
+    figures = helixa.run(SAMPLE, tmp_path, events_per_shard=2, backend="cpu").figures
+    (tmp_path / lost).write_text("") if "record" in lost else (tmp_path / lost).unlink()
+    run = helixa.run(SAMPLE, tmp_path, events_per_shard=2, backend="cpu")
+    assert dict(run.figures) == dict(figures)
+    assert_same(run.simulation, events)
+
+
+def test_a_bad_row_names_its_shard(events, tmp_path):
+    hits = events.hits.to_pandas().astype({"event": str})
+    hits.loc[len(hits) - 1, "x"] = None
+    events.replace(hits=hits).save(tmp_path / "input")
+    with pytest.raises(helixa.InputError, match=r"shard 1, events 2 to 3 .*`x`"):
+        helixa.run(tmp_path / "input", tmp_path / "out", events_per_shard=2, backend="cpu")
 
 
 def test_a_stop_at_any_rename_is_resumed(found, tmp_path, monkeypatch):
@@ -96,7 +141,7 @@ def test_a_stop_at_any_rename_is_resumed(found, tmp_path, monkeypatch):
             assert_same(run().reconstruction, found)
             break
         except KeyboardInterrupt:
-            assert not (tmp_path / "reco/run.json").exists() or renames < 7
+            assert not (tmp_path / "reco/run.json").exists()
     assert 2 < renames < 99
 
 
@@ -151,8 +196,8 @@ def test_a_cluster_survives_a_killed_worker(client, tmp_path):
     assert run() == []
     assert not list(output.rglob("*.partial"))
 
-    with pytest.raises(helixa.InputError, match="unknown chain"):
-        helixa.run(sample, tmp_path / "bad", client=client, chain="nothing")
+    with pytest.raises(helixa.InputError, match="--device 99"):
+        helixa.run(sample, tmp_path / "bad", client=client, device=99)
 
 
 def test_workers_are_spread_over_the_gpus():

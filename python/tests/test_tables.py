@@ -11,7 +11,7 @@ import pytest
 import uproot
 
 import helixa
-from conftest import LIGHT, assert_same, program
+from conftest import LIGHT, assert_same, examples, program
 
 
 def test_memory_gives_what_the_program_writes(events, found, tmp_path):
@@ -54,6 +54,7 @@ FORMS = {
     "doubles": lambda hits: hits.to_pandas().astype(float),
     "narrow": lambda hits: hits.to_pandas().astype({"event": "uint8", "layer": "category", "size_v": "Int16"}),
     "indexed": lambda hits: hits.to_pandas().set_index(["event", "hit_id"]),
+    "stacked": lambda hits: hits.to_pandas().set_index("event", append=True),
     "shuffled": lambda hits: hits.to_pandas().sample(frac=1, random_state=1),
     "headers": lambda hits: hits.to_pandas().rename(columns=lambda name: f" {name.upper()}"),
     "text": lambda hits: hits.to_pandas().assign(comment="fine", hit_id=lambda own: own.hit_id.astype(str)),
@@ -98,8 +99,28 @@ def test_results_are_not_copied_and_outlive_their_tables():
     assert x.to_pylist() == copy
 
 
-def test_awkward_and_root_as_documented(found, tmp_path):
-    tracks = ak.unflatten(ak.from_arrow(found.tracks), ak.run_lengths(found.tracks["event"].to_numpy()))
-    assert ak.num(tracks).tolist() == found.tracks.to_pandas().groupby("event").size().tolist()
-    uproot.recreate(tmp_path / "tracks.root")["tracks"] = ak.from_arrow(found.tracks)
-    assert uproot.open(tmp_path / "tracks.root")["tracks"]["pt"].array().tolist() == found.tracks["pt"].to_pylist()
+def test_nested_settings_change_only_what_they_name(events):
+    assert_same(helixa.simulate(events=4, settings={"collisions": {"pileup": 1}}), events)
+
+
+def test_a_folder_that_has_changed_or_lost_a_part_is_noticed(tmp_path):
+    first = helixa.simulate(scenario="muons", events=3, output=tmp_path, events_per_file=1)
+    helixa.simulate(scenario="muons", events=3, seed=2, output=tmp_path, events_per_file=1)
+    for use in (lambda: first.hits, lambda: helixa.reconstruct(first)):
+        with pytest.raises(helixa.InputError, match="a later run"):
+            use()
+    (tmp_path / "hits/part-000002.parquet").unlink()
+    with pytest.raises(helixa.InputError, match=r"part-000002\.parquet: this is missing"):
+        helixa.read(tmp_path)
+    with pytest.warns(helixa.HelixaWarning, match="without any hit: 1 of 3"):
+        helixa.reconstruct(tmp_path, backend="cpu")
+
+
+def test_awkward_and_root_as_documented(events, reconstructor, tmp_path, monkeypatch):
+    hits = events.hits.to_pandas().query("event % 2 == 0 or hit_id == 0")
+    found = reconstructor.reconstruct(events.replace(hits=hits))
+    monkeypatch.chdir(tmp_path)
+    exec(next(code for code in examples() if "awkward" in code), names := {"found": found})
+    assert [count > 0 for count in ak.num(names["tracks"]).tolist()] == [True, False, True, False]
+    assert ak.all(names["tracks"][2].event == 2)
+    assert uproot.open("tracks.root")["tracks"]["pt"].array().tolist() == found.tracks["pt"].to_pylist()

@@ -22,6 +22,11 @@ pub fn evaluate(input: impl AsRef<Path>, reconstruction: impl AsRef<Path>, optio
     Ok(Figures(evaluation.report))
 }
 
+/// Fails if [`evaluate`] would refuse these options.
+pub fn check_criteria(options: &Options) -> Result<()> {
+    options.parse::<CriteriaOptions>(&[])?.resolve(Criteria::default()).map(drop)
+}
+
 impl Figures {
     /// A figure by its printed name, with rates in percent. `None` if nothing was counted for it.
     pub fn get(&self, name: &str) -> Option<f64> {

@@ -7,7 +7,7 @@ mod reconstructor;
 mod simulate;
 mod tables;
 
-pub use self::figures::{Figures, evaluate};
+pub use self::figures::{Figures, check_criteria, evaluate};
 pub use self::input::Input;
 pub use self::options::Options;
 pub use self::reconstructor::Reconstructor;

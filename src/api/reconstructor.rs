@@ -8,13 +8,13 @@ use helixa_core::detector::Detector;
 use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Slot;
 use helixa_core::table::Table;
-use helixa_core::{ErrorKind, Result};
+use helixa_core::{Error, ErrorKind, Result};
 
 use super::tables::Collector;
 use super::{Input, Options, Tables};
 use crate::cli::arguments::Reconstruct;
 use crate::cli::console;
-use crate::cli::reconstruct::conclude;
+use crate::cli::reconstruct::{conclude, warn_of_empty_events};
 use crate::cli::resolve::{Job, Start};
 use crate::engine::{Engine, Load, Resources};
 use crate::io::folder_of;
@@ -79,6 +79,14 @@ impl Reconstructor {
             (self.ready, self.resources) = (None, None);
         }
         outcome.map(|(tables, messages)| tables.with_messages(messages))
+    }
+
+    /// The `run.json` that an input on disk would get, before its first event.
+    #[doc(hidden)]
+    pub fn outline(&mut self, input: &Path) -> Result<String> {
+        let (job, _) = console::collect(|| self.job_for(&input.into(), None))?;
+        let outline = Outline::of(&job.chain, &job.detector, self.arguments.extras(&job, || has_truth(input))?)?;
+        serde_json::to_string(&outline.info).map_err(Error::failure)
     }
 
     fn work_on(&mut self, input: &Input) -> Result<Tables> {
@@ -187,15 +195,18 @@ impl Call<'_> {
         let batch = engine.batch_for(Load { hits_per_event, events, is_streamed: true });
         // An earlier call may have ended with an error.
         engine.take_times();
+        let mut empty_events = 0;
         let work = |slot: &mut Slot, events: &[Event<E>]| {
             self.options.check_interrupt().and_then(|()| Reconstructed::run(slot, events, self.extras))
         };
         engine.process_lists(bundles(stream.events, batch, |_| 1), work, |Reconstructed { sheets, events }| {
             events.iter().for_each(|event| info.add(event));
+            empty_events += events.iter().filter(|event| event.is_empty).count();
             tables.add(sheets);
             Ok(())
         })?;
         info.times = engine.take_times().parts;
+        warn_of_empty_events(empty_events, info.events);
         conclude(&mut info, engine);
         tables.finish(info)
     }

@@ -45,6 +45,13 @@ pub fn conclude(info: &mut RunInfo, engine: &Engine) {
     warn_if_over_budget(engine);
 }
 
+/// A table that was cut off at the end of a line, or has lost a part, shows in no other way.
+pub fn warn_of_empty_events(empty: usize, all: u64) {
+    if empty > 0 {
+        console::message(format!("warning: events without any hit: {empty} of {all}"));
+    }
+}
+
 pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     let (source, start) = (&arguments.source, Instant::now());
     arguments.common.limit_threads();
@@ -175,15 +182,12 @@ impl<'a> Task<'a> {
             .with("order of events", pass);
         engine.take_times();
         let (batch, progress) = (engine.adapt_to(load), console::progress_towards(load.events));
-        let work = |slot: &mut Slot, events: &[Event<E>]| {
-            let empty = events.iter().filter(|event| event.ids.is_empty()).count();
-            Reconstructed::run(slot, events, self.extras).map(|batch| (batch, empty))
-        };
+        let work = |slot: &mut Slot, events: &[Event<E>]| Reconstructed::run(slot, events, self.extras);
         let mut sums = Sums { info: self.info.clone(), rows: [0; 4], empty_events: 0 };
         let (run, mut first_result, mut new_events) = ((&self.destination, fingerprint), None, 0);
         let output = work_in_stretches(run, (stream.events, &progress), &mut sums, |events, output, sums| {
-            engine.process_lists(bundles(events, batch, |_| 1), work, |(batch, empty)| {
-                sums.empty_events += empty;
+            engine.process_lists(bundles(events, batch, |_| 1), work, |batch| {
+                sums.empty_events += batch.events.iter().filter(|event| event.is_empty).count();
                 first_result.get_or_insert_with(|| self.start.elapsed());
                 for (total, name) in sums.rows.iter_mut().zip(["links", "seeds", "tracks", "vertices"]) {
                     *total += batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
@@ -206,10 +210,7 @@ impl<'a> Task<'a> {
         } else {
             format!(", {tracks} tracks and {vertices} vertices")
         };
-        // A table that was cut off at the end of a line shows in no other way.
-        if empty_events > 0 {
-            console::message(format!("warning: events without any hit: {empty_events} of {events}"));
-        }
+        warn_of_empty_events(empty_events, events);
         conclude(&mut info, engine);
         tell_kept(output.finish([info], &reports_on(folder))?);
         first_result.into_iter().for_each(|first| tell_speed(new_events, self.start.elapsed(), first));

@@ -119,10 +119,15 @@ impl<'a> HitMaker<'a> {
         Ok(self.module_row(id)?.map(|row| (row, self.detector.modules.row(row as usize))))
     }
 
-    #[inline]
+    #[inline(always)]
     fn module_row(&self, id: u64) -> Result<Option<u32>, String> {
         let Some(known) = self.known_modules else { return Ok(None) };
-        known.row(id).map(Some).ok_or_else(|| format!("{} is not in {}", self.describe(id), known.path.display()))
+        known.row(id).map(Some).ok_or_else(|| self.unlisted(id, known))
+    }
+
+    #[cold]
+    fn unlisted(&self, id: u64, known: &ModuleIds) -> String {
+        format!("{} is not in {}", self.describe(id), known.path.display())
     }
 
     /// A hit's layer and module, from those that are stated.

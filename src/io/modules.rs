@@ -38,7 +38,7 @@ pub struct ModuleIds {
 }
 
 impl ModuleIds {
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, id: u64) -> Option<u32> {
         if self.is_plain { (id < self.rows.len() as u64).then_some(id as u32) } else { self.rows.get(&id).copied() }
     }

@@ -64,6 +64,8 @@ pub struct Reconstructed {
 
 pub struct EventNotes {
     pub event: u64,
+    /// It has no hit.
+    pub is_empty: bool,
     is_stopped: bool,
     notes: Vec<(&'static str, u32)>,
     harvest: Harvest,
@@ -75,6 +77,7 @@ impl Reconstructed {
         let notes = slot.notes();
         let events = numbers.iter().enumerate().map(|(event, &number)| EventNotes {
             event: number,
+            is_empty: names[event].ids.is_empty(),
             is_stopped: notes.is_stopped(event),
             notes: notes.of(event).collect(),
             harvest: Harvest::of(slot, event, names[event].ids.len()),
@@ -109,7 +112,7 @@ impl RunInfo {
     }
 
     /// Counts an event, with what was limited or failed in it.
-    pub fn add(&mut self, EventNotes { event, is_stopped, notes, harvest }: &EventNotes) {
+    pub fn add(&mut self, EventNotes { event, is_stopped, notes, harvest, .. }: &EventNotes) {
         self.events += 1;
         self.harvest.add(*harvest);
         notes.iter().for_each(|&(name, count)| *self.counts.entry(name.to_owned()).or_default() += u64::from(count));

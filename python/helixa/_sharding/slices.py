@@ -59,6 +59,8 @@ def stage(source: Path, shard: Shard, folder: Path) -> None:
     for name, files in shard.tables.items():
         with _open(files) as (dataset, column):
             number, kind = pc.field(column), dataset.schema.field(column).type
+            if not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+                number, kind = number.cast(pa.uint64()), pa.uint64()
             # Arrow compares signed with unsigned numbers as signed ones.
             kind, most = (kind, _ALL_EVENTS[1]) if kind == pa.uint64() else (pa.int64(), _ALL_EVENTS[1] // 2)
             low, high = (pa.scalar(min(bound, most), kind) for bound in shard.bounds)
@@ -107,7 +109,7 @@ def _span(part: Path) -> tuple[int, int]:
         return _ALL_EVENTS
     with _open([part]) as (dataset, column):
         groups = [group.statistics.get(column) for group in next(dataset.get_fragments()).row_groups]
-    if not all(groups):
+    if not all(own and isinstance(own["min"], int | float) for own in groups):
         return _ALL_EVENTS
     return min((own["min"] for own in groups), default=1), max((own["max"] for own in groups), default=-1)
 

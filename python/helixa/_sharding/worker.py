@@ -4,17 +4,19 @@ import os
 import re
 import threading
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from .. import _native
 from .._command import scratch
+from .._messages import HelixaError
 from .._options import words
 from .._reconstruction import Reconstructor
 from .._simulation import simulate
 from .._tables import Tables, of_native
-from .folder import RECONSTRUCTION, SIMULATION
+from .folder import RECONSTRUCTION, SIMULATION, Folder
 from .job import Job, Shard
 from .slices import stage
 
@@ -23,13 +25,13 @@ _reconstructors: dict[tuple[str, int | None], tuple[Reconstructor, str]] = {}
 _lock = threading.Lock()
 
 
-def work(job: Job, fingerprint: str, shard: Shard, *, on_dask: bool) -> int:
+def work(job: Job, folder: Folder, shard: Shard, *, on_dask: bool) -> int:
     # The scheduler may hand out a shard again if its worker died just after writing it.
-    if job.folder.has(shard.index):
+    if folder.has(shard.index):
         return shard.index
     pace = _pace_of_worker(job.options) if on_dask else {}
-    reconstructor, name = _reconstructor(fingerprint, pace | job.options)
-    with job.folder.new_shard(shard.index, name) as new, scratch() as staged:
+    reconstructor, name = _reconstructor(folder.fingerprint, pace | job.options)
+    with _blaming(shard), folder.new_shard(shard.index, name) as new, scratch() as staged:
         source: Tables | Path = staged
         if isinstance(job.source, Path):
             stage(job.source, shard, staged)
@@ -45,6 +47,17 @@ def work(job: Job, fingerprint: str, shard: Shard, *, on_dask: bool) -> int:
         if job.evaluate and ("track_hits" in found or "seeds" in found):
             new.figures = _native.evaluate(staged, new.path / RECONSTRUCTION, words({"criteria": job.criteria}))
     return shard.index
+
+
+@contextmanager
+def _blaming(shard: Shard) -> Iterator[None]:
+    try:
+        yield
+    except HelixaError as error:
+        events = f", events {shard.events[0]} to {shard.events[-1]}" if shard.events else ""
+        rows = " (its rows are counted from 1)" if shard.tables and ", row " in str(error) else ""
+        error.args = (f"shard {shard.index}{events}{rows}: {error}",)
+        raise
 
 
 def release(fingerprint: str) -> None:
