@@ -81,7 +81,8 @@ class Tables(Mapping[str, pa.Table]):
         for name, table in self.items():
             write_table(table, folder / f"{name}.parquet")
         if self.info:
-            write_json(folder / RUN_JSON, self.info | {"files": [f"{name}.parquet" for name in self]})
+            info = {key: value for key, value in self.info.items() if key != "parts"}
+            write_json(folder / RUN_JSON, info | {"files": [f"{name}.parquet" for name in self]})
 
 
 def read(folder: PathLike) -> Tables:
@@ -94,15 +95,11 @@ def read(folder: PathLike) -> Tables:
         raise InputError(f"{folder}: there is no table here")
     if not tables.info and any(folder.glob(f"*{PARTIAL}")):
         raise InputError(f"{folder}: a run has not finished writing here")
-    for name in (tables.info or {}).get("files", []):
-        if not (folder / name).exists():
-            raise InputError(f"{folder / name}: this is missing, so the folder is incomplete")
-    # All tables of a run have the same parts, numbered from 0.
-    in_parts = [path for name in (tables.info or {}).get("files", []) if (path := folder / name).is_dir()]
-    for index in range(max((len(parts_of(table)) for table in in_parts), default=0)):
-        for part in (table / part_name(index) for table in in_parts):
-            if not part.exists():
-                raise InputError(f"{part}: this is missing, so the folder is incomplete")
+    info = tables.info or {}
+    for table in (folder / name for name in info.get("files", [])):
+        parts = (table / part_name(index) for index in range(info.get("parts", 0) if table.is_dir() else 0))
+        if missing := next((path for path in (table, *parts) if not path.exists()), None):
+            raise InputError(f"{missing}: this is missing, so the folder is incomplete")
     return tables
 
 

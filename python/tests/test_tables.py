@@ -112,8 +112,13 @@ def test_a_folder_that_has_changed_or_lost_a_part_is_noticed(tmp_path):
     (tmp_path / "hits/part-000002.parquet").unlink()
     with pytest.raises(helixa.InputError, match=r"part-000002\.parquet: this is missing"):
         helixa.read(tmp_path)
-    with pytest.warns(helixa.HelixaWarning, match="without any hit: 1 of 3"):
+    with pytest.raises(helixa.InputError, match=r"part-000002\.parquet: this part is missing"):
         helixa.reconstruct(tmp_path, backend="cpu")
+
+
+def test_simulated_events_that_have_lost_their_hits_warn(events, reconstructor):
+    with pytest.warns(helixa.HelixaWarning, match="without any hit: 1 of 4"):
+        reconstructor.reconstruct(events.replace(hits=events.hits.to_pandas().query("event != 2")))
 
 
 def test_awkward_and_root_as_documented(events, reconstructor, tmp_path, monkeypatch):

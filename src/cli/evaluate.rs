@@ -8,9 +8,9 @@ use super::console;
 use super::writing::{Overwrite, write_documents};
 use crate::evaluate::{Criteria, Evaluation, Stored, is_tpc};
 use crate::io::output::Guard;
-use crate::io::pool;
 use crate::io::truth::read_truth;
 use crate::io::unit::Unit;
+use crate::io::{is_table, pool};
 use crate::page::Page;
 use crate::report::{CutFlow, Replay, Subject};
 
@@ -115,7 +115,7 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
         let subject =
             Subject { name, evaluation: &evaluation, reconstruction: stored.info.as_ref(), simulation, cut_flow };
         let beside =
-            if reconstruction.is_file() { reconstruction.with_extension(REPORT) } else { reconstruction.join(REPORT) };
+            if is_table(reconstruction) { reconstruction.with_extension(REPORT) } else { reconstruction.join(REPORT) };
         let guard = guard.reading(stored.info.iter().flat_map(|info| &info.modules));
         let is_written = match &arguments.output {
             Some(path) => write_documents(&guard, subject.page().documents(path)?).map(|()| true)?,

@@ -95,6 +95,11 @@ impl Reconstruct {
             submission: self.submission,
             own: Kept::own_among(&self.keep),
         };
+        if doublets && self.from.is_some() {
+            return Err(Error::input(
+                "`--from` takes the place of the stage that makes the table of `--keep doublets`",
+            ));
+        }
         extras.check(&job.chain.schedule(&job.detector)?)?;
         if extras.links && job.starts_from != Start::TpcHits {
             return Err(Error::input("`--keep links` needs a chain for a TPC"));
@@ -178,7 +183,7 @@ impl<'a> Task<'a> {
     fn process<E: EventTables>(&self, engine: &mut Engine, stream: Stream<E>, load: Load, pass: u32) -> Result<()> {
         let Reconstruct { source, output: folder, common, .. } = self.arguments;
         let fingerprint = fingerprint_of(&self.destination.guard, engine.gpu(), common)
-            .with("settings", (&self.info, source))
+            .with("settings", (&self.info, source.input.canonicalize().ok()))
             .with("order of events", pass);
         engine.take_times();
         let (batch, progress) = (engine.adapt_to(load), console::progress_towards(load.events));

@@ -7,10 +7,10 @@ use helixa_core::{Error, Result};
 
 use super::hit_lists::HitLists;
 use super::{Criteria, EventView, Finds, Report, Study, Tally, TruthView, beam_line, trackml};
-use crate::io::folder_of;
 use crate::io::results::{Reconstructed, Results};
 use crate::io::run_json::RunInfo;
 use crate::io::truth::{ByEvent, EventTruth};
+use crate::io::{folder_of, is_table};
 
 pub struct Evaluation {
     pub report: Report,
@@ -35,7 +35,7 @@ pub struct Stored {
 impl Stored {
     /// Fails if it was made from another simulation than `input`.
     pub fn read(path: &Path, input: &Path) -> Result<Self> {
-        let (tables, info) = if path.is_file() {
+        let (tables, info) = if is_table(path) {
             (Tables::Foreign(HitLists::read(path)?), None)
         } else {
             (Tables::Own(Box::new(Results::read(path)?)), RunInfo::read(path)?)

@@ -91,7 +91,9 @@ impl Reader {
             .map_err(|error| error_at(path, 1 + count(&head[..error.valid_up_to()], b'\n') as u64, NOT_UTF8))?;
         let Header { lines_above, separator } =
             csv_header::find(head).map_err(|(line, cause)| error_at(path, line as u64, cause))?;
-        let from_header = Cursor::new(head.split_inclusive('\n').skip(lines_above).collect::<String>());
+        let from_header: String = head.split_inclusive('\n').skip(lines_above).collect();
+        // Between spaces, NumPy's mark would be a field.
+        let from_header = Cursor::new(from_header.strip_prefix("# ").unwrap_or(&from_header).to_owned());
         let bytes = Box::new(from_header.chain(bytes));
         Ok(Self { path: path.to_owned(), bytes, separator, lines_read: lines_above as u64 })
     }

@@ -130,7 +130,12 @@ impl Frame {
 
     fn choose(&mut self, header: Vec<String>, wanted: Wanted) -> Result<()> {
         self.header = header.iter().map(|name| plain(name)).collect();
-        for (position, found) in self.header.iter().enumerate() {
+        // Of `z` and `Z`, one can be ignored by its own spelling.
+        let is_skipped = |position: usize| {
+            wanted.only_also.is_some_and(|ignored| ignored.contains(&header[position]))
+                && self.header.iter().filter(|own| **own == self.header[position]).count() > 1
+        };
+        for (position, found) in self.header.iter().enumerate().filter(|&(position, _)| !is_skipped(position)) {
             if let Some(&(name, kind)) = wanted.columns.iter().find(|(name, _)| name == found) {
                 if self.columns.iter().any(|column| column.name == name) {
                     return Err(self.header_error(format!("two columns are named `{name}`")));
@@ -160,6 +165,11 @@ impl Frame {
             notice::tell(format!("unused columns of the hits: {}", shown.collect::<Vec<_>>().join(", ")));
         }
         Ok(())
+    }
+
+    /// A column that may have been meant to be `name`.
+    pub(super) fn lookalike(&self, name: &str) -> Option<&String> {
+        self.header.iter().find(|found| resembles(found, name))
     }
 
     /// Multiplies those of some columns of floats that it has.

@@ -12,7 +12,7 @@ use super::input::Event;
 use super::layout::{EventFiles, Layout};
 use super::memory::{Lent, Place};
 use super::stream::{Reader, Size, Stream, Table};
-use super::truth::{ByEvent, EventTruth, read_truth};
+use super::truth::{ByEvent, EventTruth, read_truth, warn_of_unlabelled_event};
 use super::{acts, folder_of, require_table, trackml};
 
 const COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id), ("particle_id", Id)];
@@ -62,6 +62,9 @@ pub fn stream_lent<T: Send + 'static, R>(
 
 /// `None` if a label's hit is not in the event.
 fn attach<T>(Event { number, table, ids }: Event<T>, labels: Option<Event<Truth>>) -> Option<Event<Labelled<T>>> {
+    if labels.is_none() && !ids.is_empty() {
+        warn_of_unlabelled_event();
+    }
     let (truth, named) = labels.map_or_else(|| (Truth::from_iter([]), Vec::new()), |own| (own.table, own.ids));
     named.iter().all(|id| ids.binary_search(id).is_ok()).then(|| Event { number, table: (table, Some(truth)), ids })
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use helixa_core::{Error, Result};
 
 use super::frame::header_of;
-use super::{SUFFIXES, find_table, folder_of};
+use super::{SUFFIXES, find_table, folder_of, is_table};
 
 pub const MEASUREMENTS: &[&str] = &["measurements"];
 pub const SPACE_POINTS: &[&str] = &["spacepoint", "spacepoints", "spacepoint_pixel", "spacepoints_pixel"];
@@ -73,7 +73,7 @@ pub fn parquet_parts(folder: &Path) -> Result<Vec<PathBuf>> {
 impl Layout {
     /// A file stands for its own event. Its other files are looked for beside it.
     pub fn of(input: &Path) -> Result<Self> {
-        let (folder, only) = (folder_of(input), Some(input).filter(|input| input.is_file()));
+        let (folder, only) = (folder_of(input), Some(input).filter(|input| is_table(input)));
         if !input.exists() {
             return Err(Error::input("no such file or folder").at(input.display()));
         }
@@ -129,10 +129,11 @@ impl Layout {
             vec![EventFiles { number: 0, prefix, by_stem: [(stem.to_owned(), file.to_owned())].into() }]
         };
         Ok(if has("event_id") && header.iter().any(|name| name.starts_with("x.")) {
-            Self::ActsParquet(
-                folder_of(file).join(".."),
-                if file.is_dir() { parquet_parts(file)? } else { vec![file.to_owned()] },
-            )
+            if file.is_dir() {
+                Self::ActsParquet(file.join(".."), parquet_parts(file)?)
+            } else {
+                Self::ActsParquet(folder_of(file).join(".."), vec![file.to_owned()])
+            }
         } else if has("local0") {
             Self::ActsCsv(event(MEASUREMENTS[0]))
         } else if (has("var_r") || has("sp_covr")) && (has("measurement_id") || has("measurement_id_1")) {

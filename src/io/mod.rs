@@ -86,8 +86,33 @@ fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
             first.display(),
             second.display()
         ))),
+        (Some(parts), _) if parts.is_dir() => check_parts(folder, name).map(|()| Some(parts)),
         (first, _) => Ok(first),
     }
+}
+
+/// A copy that was cut short would otherwise pass for a table with fewer events.
+fn check_parts(folder: &Path, table: &str) -> Result<()> {
+    let info = run_json::RunInfo::read(folder).ok().flatten().filter(|info| info.files.iter().any(|own| own == table));
+    let mut parts =
+        (0..info.and_then(|info| info.parts).unwrap_or(0)).map(|index| folder.join(table).join(part_name(index)));
+    let cause = "this part is missing; to read the others all the same, remove `parts` from run.json";
+    parts.find(|part| !part.exists()).map_or(Ok(()), |part| Err(Error::input(cause).at(part.display())))
+}
+
+fn part_name(index: usize) -> String {
+    format!("part-{index:06}.parquet")
+}
+
+/// Whether a folder holds nothing but parts, and the marks that other writers leave beside theirs.
+fn has_only_parts(folder: &Path) -> bool {
+    let is_part = |name: &str| ["part-", "_", "."].iter().any(|start| name.starts_with(start));
+    folder.read_dir().is_ok_and(|entries| entries.flatten().all(|entry| is_part(&entry.file_name().to_string_lossy())))
+}
+
+/// Whether a path is one table, as a file or as a folder of parts, and not a folder of tables.
+pub fn is_table(path: &Path) -> bool {
+    path.is_file() || path.file_name().is_some() && has_only_parts(path) && has_parts(path)
 }
 
 fn require_table(folder: &Path, name: &str) -> Result<PathBuf> {
@@ -101,15 +126,15 @@ fn require_table(folder: &Path, name: &str) -> Result<PathBuf> {
     })
 }
 
-/// `input` itself if it is a file, and otherwise the table in that folder.
+/// `input` itself if it is a table, and otherwise the table in that folder.
 fn file_or_table(input: &Path, name: &str) -> Result<PathBuf> {
-    if input.is_file() { Ok(input.to_owned()) } else { require_table(input, name) }
+    if is_table(input) { Ok(input.to_owned()) } else { require_table(input, name) }
 }
 
 /// The folder that `input` is, or is in.
 pub fn folder_of(input: &Path) -> &Path {
     match input.parent() {
-        Some(parent) if input.is_file() => {
+        Some(parent) if is_table(input) => {
             if parent.as_os_str().is_empty() {
                 Path::new(".")
             } else {

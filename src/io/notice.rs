@@ -5,10 +5,18 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::cli::console;
 
-/// Each text is told once, since a table may be opened many times or have a file for each event.
 pub fn tell(text: String) {
+    once(format!("note: {text}"));
+}
+
+pub fn warn(text: String) {
+    once(format!("warning: {text}"));
+}
+
+/// A table may be opened many times, or have a file for each event.
+fn once(message: String) {
     static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if TOLD.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone()) {
-        console::message(format!("note: {text}"));
+    if TOLD.lock().unwrap_or_else(PoisonError::into_inner).insert(message.clone()) {
+        console::message(message);
     }
 }

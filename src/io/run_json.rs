@@ -45,6 +45,9 @@ pub struct RunInfo {
     pub program_version: String,
     pub contents: Contents,
     pub files: Vec<String>,
+    /// How many each of the `files` has that is a folder of parts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parts: Option<usize>,
     pub events: u64,
     /// A simulation's events are numbered from here, the empty ones too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -88,6 +91,7 @@ impl RunInfo {
             program_version: env!("CARGO_PKG_VERSION").to_owned(),
             contents,
             files: Vec::new(),
+            parts: None,
             events: 0,
             first_event: None,
             seed: None,

@@ -10,7 +10,7 @@ use helixa_sim::truth::{Collision, Collisions, NOISE, Particle, Particles, Truth
 use super::frame::Kind::{Finite, Id, Integer};
 use super::frame::{Frame, Wanted};
 use super::layout::Layout;
-use super::{acts, file_or_table, find_table, folder_of, require_table, trackml};
+use super::{acts, file_or_table, find_table, folder_of, notice, require_table, trackml};
 
 /// A table for each event number.
 pub type ByEvent<T> = BTreeMap<u64, T>;
@@ -90,6 +90,11 @@ fn read_own_truth(input: &Path, with_particles: bool) -> Result<ByEvent<EventTru
     Ok(events)
 }
 
+/// A table that lists no noise may rightly lack an event, but so does one that was cut short.
+pub(super) fn warn_of_unlabelled_event() {
+    notice::warn("some events have hits but no row in `truth`, so all their hits count as noise".to_owned());
+}
+
 fn read_labels(input: &Path) -> Result<ByEvent<EventTruth>> {
     let hits = Frame::read(&file_or_table(input, "hits")?, Wanted::among_others(&[("event", Id), ("hit_id", Id)]))?;
     let columns = [("event", Id), ("hit_id", Id), ("particle_id", Id), ("leg", Id)];
@@ -98,6 +103,12 @@ fn read_labels(input: &Path) -> Result<ByEvent<EventTruth>> {
     if stated_ids.is_none() && truth.rows != hits.rows {
         let cause = format!("without `hit_id` it needs a row for each hit, but has {} for {}", truth.rows, hits.rows);
         return Err(Error::input(cause).at(truth.path.display()));
+    }
+    if let Some(found) = truth.lookalike("hit_id").filter(|_| stated_ids.is_none()) {
+        let file = truth.path.display();
+        notice::warn(format!(
+            "{file}: its rows are taken in the order of the hits; if `{found}` is `hit_id`, rename it"
+        ));
     }
     if truth.rows == 0 && hits.rows > 0 {
         return Err(Error::input(format!("it has no row for any of the {} hits", hits.rows)).at(truth.path.display()));
@@ -112,6 +123,9 @@ fn read_labels(input: &Path) -> Result<ByEvent<EventTruth>> {
             }
             None => ids.iter().copied().zip(rows).collect(),
         };
+        if pairs.is_empty() {
+            warn_of_unlabelled_event();
+        }
         for &(hit_id, row) in &pairs {
             if ids.binary_search(&hit_id).is_err() {
                 return Err(truth.error(row, format!("event {number} has no hit {hit_id}")));

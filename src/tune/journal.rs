@@ -116,8 +116,23 @@ impl Journal {
     }
 }
 
+/// Settings that stored searches may not know of. They only bound the work.
+const LATER_SETTINGS: [&str; 1] = ["max_million_tests"];
+
+fn add_later_settings(stored: &mut Value, expected: &Value) {
+    let (Some(stored), Some(expected)) = (stored.as_object_mut(), expected.as_object()) else { return };
+    for (key, value) in expected {
+        match stored.get_mut(key) {
+            Some(own) => add_later_settings(own, value),
+            None if LATER_SETTINGS.contains(&key.as_str()) => drop(stored.insert(key.clone(), value.clone())),
+            None => {}
+        }
+    }
+}
+
 fn check_header(line: &str, expected: &Value) -> Result<()> {
-    let header: Value = serde_json::from_str(line).map_err(Error::input)?;
+    let mut header: Value = serde_json::from_str(line).map_err(Error::input)?;
+    add_later_settings(&mut header, expected);
     if header["format_version"] != expected["format_version"] {
         return Err(Error::input(format!("this is no file of trials in format {FORMAT_VERSION}")));
     }

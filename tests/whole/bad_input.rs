@@ -125,3 +125,15 @@ fn no_command_overwrites_what_it_did_not_write() {
     shell.refused("reconstruct sim --format csv -o mine", &["tracks.csv"]);
     assert!(shell.read("sim/vertices.csv") == truth && shell.read("mine/tracks.csv") == "precious");
 }
+
+#[test]
+fn numpys_header_is_read_and_one_of_two_spellings_can_be_ignored() {
+    let shell = Shell::new();
+    shell.write("numpy.csv", "# event x y z\n0.0e+00 2.9e+01 0.0e+00 1.0e+00\n2.0e+00 2.9e+01 0.0e+00 1.0e+00\n");
+    shell.write("twice.csv", "event,Z,x,y,z\n0,9999,29,0,1\n2,9999,29,0,1\n");
+    let line = |input: &str| format!("reconstruct {input} --detector cms-pixel --backend cpu -o out");
+    shell.refused(&line("twice.csv"), &["two columns are named `z`"]);
+    for input in ["numpy.csv", "twice.csv --ignore-column Z"] {
+        assert!(shell.ok(&line(input)).starts_with("2 events"), "{input}");
+    }
+}

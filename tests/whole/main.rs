@@ -10,6 +10,7 @@ mod following;
 mod foreign;
 mod fuzzed;
 mod gpu_runtime;
+mod incomplete;
 mod kernels;
 mod library;
 mod limits;

@@ -112,3 +112,13 @@ fn stored_settings_keep_their_values_and_new_files_have_all_that_the_stored_ones
     shell.ok("run --scenario muons --events 1 --backend cpu --no-report -o csv");
     assert!(contents(&shell.path("csv/earlier/1")) == contents(&Path::new(STORED).join("csv")));
 }
+
+#[test]
+fn a_stored_search_resumes() {
+    let shell = with_stored_files();
+    let stored = shell.read("tuned/trials.jsonl");
+    let search = "tune csv/sim --chain chain.toml --vary doublets.min_pt --trials 3 --backend cpu -o tuned --resume";
+    shell.refused(&format!("{search} --set links.max_d0=2"), &["differs in its settings"]);
+    shell.ok(search);
+    assert_eq!(shell.read("tuned/trials.jsonl").strip_prefix(&stored).map(|new| new.lines().count()), Some(1));
+}

@@ -142,7 +142,7 @@ class Folder:
         # The tables that make a folder readable come last.
         for name in sorted(names, key=lambda name: name in ("hits", "tracks")):
             (folder / f"{name}{PARTIAL}").rename(folder / name)
-        write_json(folder / RUN_JSON, info | {"files": names + whole})
+        write_json(folder / RUN_JSON, info | {"files": names + whole, "parts": len(records)})
 
     def _outputs(self) -> list[Path]:
         return [self.path / name for name in [SIMULATION] * self.simulates + [RECONSTRUCTION]]

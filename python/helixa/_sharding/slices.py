@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from .._files import RUN_JSON, find_tables, parts_of, read_json, write_json
 from .._messages import InputError
-from .._tables import write_table
+from .._tables import read, write_table
 from .job import Shard
 
 _TABLES_OF_EVENTS = ("hits", "tracks", "truth", "particles", "vertices")
@@ -27,6 +27,8 @@ _ALL_EVENTS = (0, 2**64 - 1)
 
 def slice_files(folder: Path, size: int) -> list[Shard]:
     tables = find_tables(folder)
+    if (folder / RUN_JSON).exists():
+        read(folder)  # It refuses a folder that has lost a part.
     geometry = [own for name in _GEOMETRY if (own := tables.get(name) or _beside(folder, name))]
     if first := tables.get("hits") or tables.get("tracks"):
         spans = {

@@ -12,7 +12,7 @@ use super::table_files::{Storage, names_parts};
 use super::{Unfinished, is_plain_name};
 use crate::io::run_json::{self, Contents, RunInfo};
 use crate::io::sheets::Sheet;
-use crate::io::{SUFFIXES, has_parts};
+use crate::io::{SUFFIXES, has_only_parts, has_parts};
 
 /// A folder with a `run.json`.
 pub struct Folder {
@@ -86,6 +86,12 @@ impl Destination {
             let whole =
                 |what| Error::input(format!("{what}, and the input; choose another with -o")).at(path.display());
             return Err(other_kind.map_or(error, whole));
+        }
+        let is_mixed = |own: &PathBuf| disk::is_plain_folder(own) && !has_only_parts(own);
+        let removed = old.iter().filter(|name| self.guard.force || !ours.contains(name));
+        if let Some(mixed) = removed.map(|name| path.join(name)).find(is_mixed) {
+            let cause = "this folder holds more than parts of a table, so it is never replaced; choose another with -o";
+            return Err(Error::input(cause).at(mixed.display()));
         }
         other_kind.into_iter().try_for_each(|what| self.guard.allow_foreign(&path, &what))?;
         if let Err(error) = earlier {

@@ -59,7 +59,8 @@ impl Guard {
 
     fn reading_run(self, input: &Path, is_read: impl Fn(&str) -> bool) -> Self {
         let files = [input.to_owned(), folder_of(input).join(run_json::FILE_NAME)];
-        self.reading(files.iter().filter(|file| file.is_file())).reading(tables_in(folder_of(input), is_read))
+        self.reading(files.iter().filter(|file| crate::io::is_table(file)))
+            .reading(tables_in(folder_of(input), is_read))
     }
 
     /// The name, size and time of every input.

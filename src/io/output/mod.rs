@@ -203,7 +203,8 @@ impl<'a> Output<'a> {
         self.tables.iter_mut().flatten().try_for_each(TableFiles::sync_closed)?;
         for (folder, info) in destination.folders.iter().zip(infos) {
             let path = destination.path_of(folder).join(run_json::FILE_NAME);
-            let text = serde_json::to_string_pretty(&RunInfo { files: destination.files_of(folder), ..info });
+            let parts = destination.storage.events_per_file().map(|size| self.events.div_ceil(size).max(1));
+            let text = serde_json::to_string_pretty(&RunInfo { files: destination.files_of(folder), parts, ..info });
             disk::write_partial(&path, (text.map_err(|error| cannot_write(&path, error))? + "\n").as_bytes())?;
         }
         destination.commit(views).inspect(|_| self.has_checkpoint = false)

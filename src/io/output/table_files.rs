@@ -77,7 +77,7 @@ struct Parts {
 }
 
 fn part(folder: &Path, index: usize) -> PathBuf {
-    folder.join(format!("part-{index:06}.parquet"))
+    folder.join(crate::io::part_name(index))
 }
 
 fn size_of(path: &Path) -> Result<u64> {

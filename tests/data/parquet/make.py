@@ -20,7 +20,7 @@ frame = pl.read_csv("hits.csv")
 
 
 def typed(ids, lengths):
-    return hits.astype(dict(zip(IDS + LENGTHS, ids + lengths, strict=False)))
+    return hits.astype(dict(zip(IDS + LENGTHS, ids + lengths, strict=True)))
 
 
 def save(table, name, **options):
