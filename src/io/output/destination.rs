@@ -87,7 +87,7 @@ impl Destination {
                 |what| Error::input(format!("{what}, and the input; choose another with -o")).at(path.display());
             return Err(other_kind.map_or(error, whole));
         }
-        let is_mixed = |own: &PathBuf| disk::is_plain_folder(own) && !has_only_parts(own);
+        let is_mixed = |own: &PathBuf| own.is_dir() && !own.is_symlink() && !has_only_parts(own);
         let removed = old.iter().filter(|name| self.guard.force || !ours.contains(name));
         if let Some(mixed) = removed.map(|name| path.join(name)).find(is_mixed) {
             let cause = "this folder holds more than parts of a table, so it is never replaced; choose another with -o";

@@ -1,7 +1,10 @@
 //! Stale state, results that depend on order, and twins that drift apart.
 
+use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::{Placement, Slot};
-use helixa_core::table::Column;
+use helixa_core::table::{Column, Table};
+use helixa_core::testing;
+use helixa_systems::tpc::merge::BySlope;
 use helixa_systems::vertices::{ListedTrack, Vertices};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -117,16 +120,51 @@ fn stable_weights(vertices: &Vertices, judged_by: &Vertices) -> Vec<f32> {
     vertices.weight.iter().zip(&judged_by.chi2).filter(|(_, chi2)| **chi2 > LEAST_CHI2).map(|(own, _)| *own).collect()
 }
 
+/// Whether a few rows have come and as many have gone, which shifts many, while all others keep their order.
+fn is_shifted(tables: [&dyn Table; 2]) -> bool {
+    let [own, theirs] = tables.map(|table| {
+        let columns = table.named_columns().into_iter().map(|(_, column)| column);
+        let whole: Vec<_> = columns.filter(|column| !matches!(column, Column::F32(_))).collect();
+        let cell =
+            |column: &Column<'_>, row| column.bytes().chunks(column.scalar_type().bytes()).nth(row).unwrap().to_vec();
+        Vec::from_iter((0..table.rows()).map(|row| Vec::from_iter(whole.iter().flat_map(|column| cell(column, row)))))
+    });
+    let shared = |rows: &[Vec<u8>], others: &[Vec<u8>]| {
+        let others = std::collections::HashSet::<_>::from_iter(others);
+        Vec::from_iter(rows.iter().filter(|row| others.contains(row)).cloned())
+    };
+    let (kept, moved) = (shared(&own, &theirs), own.iter().zip(&theirs).filter(|(a, b)| a != b).count());
+    moved > own.len().div_ceil(500)
+        && own.len() - kept.len() <= own.len().div_ceil(1000)
+        && kept == shared(&theirs, &own)
+}
+
+/// Rounding swaps neighbours in this table. So its slopes are compared in their order, and all else by piece.
+fn by_piece(table: &BySlope) -> BySlope {
+    let mut rows = Vec::from_iter((0..table.rows()).map(|row| table.row(row)));
+    rows.sort_by_key(|row| row.source);
+    let mut sorted = BySlope::from_iter(rows);
+    sorted.slope.clone_from(&table.slope);
+    sorted
+}
+
 /// Every stage's tables agree, up to the first in which a cut has rounded differently. That shifts all
 /// later rows, so from there on their numbers must agree.
 fn compare_tables(stages: &[(&str, Vec<&str>)], slots: [&Slot; 2]) {
-    let both = |name: &str| slots.map(|slot| slot.table(name).unwrap());
+    let pieces = slots.map(|slot| slot.get().map(by_piece));
+    let both = |name: &str| match (name, &pieces) {
+        ("by_slope", [Some(own), Some(theirs)]) => [own as &dyn Table, theirs],
+        _ => slots.map(|slot| slot.table(name).unwrap()),
+    };
+    let is_differing =
+        |[own, theirs]: [&dyn Table; 2]| !matches!(own.column(0), Column::F32(_)) && own.column(0) != theirs.column(0);
     let mut is_aligned = true;
     for (stage, tables) in stages {
         // A Kalman filter starts from wide errors, which uses up much of single precision.
         let rounding = if ["kalman_fit", "tpc_merge", "tpc_tracks"].contains(stage) { 0.05 } else { 5e-3 };
         let names = || tables.iter().filter(|name| !SCRATCH.contains(name));
         is_aligned &= names().all(|name| both(name)[0].rows() == both(name)[1].rows());
+        is_aligned = is_aligned && !names().any(|name| is_differing(both(name)) && is_shifted(both(name)));
         for (name, [own, theirs]) in names().map(|name| (*name, both(name))) {
             let rows = [own.rows(), theirs.rows()];
             assert!(rows[0].abs_diff(rows[1]) <= rows[1].div_ceil(1000), "stage {stage}: {rows:?} rows of {name}");
@@ -157,7 +195,11 @@ fn wedge(event: &Event) -> Event {
 
 #[test]
 fn the_twins_agree_stage_by_stage_on_the_busiest_events() {
-    let Some(gpu) = gpu() else { return };
+    let Some(mut gpu) = gpu() else { return };
+    if !is_software(&gpu) {
+        // Whole events need larger buffers than WebGPU promises.
+        gpu.gpu = testing::open_gpu(GpuOptions { max_binding_bytes: None, ..testing::strict_options() });
+    }
     for_every_chain(|subject| {
         let whole = subject.busiest().with_ties();
         let events = [if is_software(&gpu) { wedge(&whole) } else { whole }];
