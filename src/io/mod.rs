@@ -34,6 +34,7 @@ pub mod sheets;
 pub mod simulated;
 pub mod stream;
 mod table_writer;
+mod tail;
 mod trackml;
 pub mod truth;
 pub mod unit;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,31 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use super::pool::{self, Promise};
 use super::sheets::{Sheet, Values};
+use super::tail::Tail;
 use super::{Format, as_base64, cannot_write, csv_file, parquet_writer};
 
 /// A group ends with the event that brings it to so many rows. So the batches leave no trace in the
 /// file, and a reader finds whole events in each group.
 const ROWS_PER_GROUP: usize = 1 << 17;
-/// The Parquet library writes 8 KiB at a time, which would be a system call each.
-const BUFFER_BYTES: usize = 1 << 18;
-
-/// A file that has its first bytes already. They are dropped when they come again.
-struct Tail {
-    file: BufWriter<File>,
-    known_bytes: u64,
-}
-
-impl Write for Tail {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let known = self.known_bytes.min(bytes.len() as u64);
-        self.known_bytes -= known;
-        if known > 0 { Ok(known as usize) } else { self.file.write(bytes) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
-}
 
 enum Sink {
     Csv(Tail),
@@ -75,11 +56,11 @@ impl TableWriter {
     }
 
     fn open(file: File, known_bytes: u64, path: &Path, format: Format, example: &Sheet) -> Result<Self> {
-        let mut file = Tail { file: BufWriter::with_capacity(BUFFER_BYTES, file), known_bytes };
+        let mut file = Tail::new(file, known_bytes);
         let sink = match format {
             Format::Csv => {
                 file.write_all(csv_file::header(example).as_bytes()).map_err(|error| cannot_write(path, error))?;
-                file.known_bytes = 0;
+                file.forget_known();
                 Sink::Csv(file)
             }
             Format::Parquet => Sink::Parquet(Box::new(
@@ -96,8 +77,7 @@ impl TableWriter {
             Sink::Csv(tail) => (tail, Vec::new()),
             Sink::Parquet(writer) => writer.pause().map_err(|error| cannot_write(&self.path, error))?,
         };
-        let synced = tail.flush().and_then(|()| tail.file.get_ref().sync_all());
-        let size = synced.and_then(|()| tail.file.get_ref().metadata());
+        let size = tail.sync();
         let mut waiting = Vec::new();
         for index in 0..self.waiting.first().map_or(0, |(sheet, _)| sheet.columns.len()) {
             for (sheet, rows) in &self.waiting {
@@ -105,7 +85,7 @@ impl TableWriter {
                 waiting.extend_from_slice(&column.bytes()[rows.start * width..rows.end * width]);
             }
         }
-        Ok(SavedFile { bytes: size.map_err(|error| cannot_write(&self.path, error))?.len(), footer, waiting })
+        Ok(SavedFile { bytes: size.map_err(|error| cannot_write(&self.path, error))?, footer, waiting })
     }
 
     /// Cuts the file back to where it was saved.
@@ -194,7 +174,7 @@ impl TableWriter {
             Sink::Csv(file) => file,
             Sink::Parquet(writer) => writer.finish().map_err(|error| cannot_write(&self.path, error))?,
         };
-        file.flush().map_err(|error| cannot_write(&self.path, error))
+        file.settle().map_err(|error| cannot_write(&self.path, error))
     }
 }
 
