@@ -120,23 +120,19 @@ fn stable_weights(vertices: &Vertices, judged_by: &Vertices) -> Vec<f32> {
     vertices.weight.iter().zip(&judged_by.chi2).filter(|(_, chi2)| **chi2 > LEAST_CHI2).map(|(own, _)| *own).collect()
 }
 
-/// Whether a few rows have come and as many have gone, which shifts many, while all others keep their order.
+/// Whether the two have the same rows but for one in a thousand, yet not at the same places. A real GPU
+/// rounds otherwise than the CPU, so a row may come where another goes, and seeds of equal quality change places.
 fn is_shifted(tables: [&dyn Table; 2]) -> bool {
     let [own, theirs] = tables.map(|table| {
-        let columns = table.named_columns().into_iter().map(|(_, column)| column);
-        let whole: Vec<_> = columns.filter(|column| !matches!(column, Column::F32(_))).collect();
-        let cell =
-            |column: &Column<'_>, row| column.bytes().chunks(column.scalar_type().bytes()).nth(row).unwrap().to_vec();
-        Vec::from_iter((0..table.rows()).map(|row| Vec::from_iter(whole.iter().flat_map(|column| cell(column, row)))))
+        let hits = table.named_columns().into_iter().filter_map(|column| match column {
+            ("inner" | "outer" | "bottom" | "middle" | "top", Column::U32(hits)) => Some(hits),
+            _ => None,
+        });
+        let hits = Vec::from_iter(hits);
+        Vec::from_iter((0..table.rows()).map(|row| Vec::from_iter(hits.iter().map(|column| column[row]))))
     });
-    let shared = |rows: &[Vec<u8>], others: &[Vec<u8>]| {
-        let others = std::collections::HashSet::<_>::from_iter(others);
-        Vec::from_iter(rows.iter().filter(|row| others.contains(row)).cloned())
-    };
-    let (kept, moved) = (shared(&own, &theirs), own.iter().zip(&theirs).filter(|(a, b)| a != b).count());
-    moved > own.len().div_ceil(500)
-        && own.len() - kept.len() <= own.len().div_ceil(1000)
-        && kept == shared(&theirs, &own)
+    let known = std::collections::HashSet::<_>::from_iter(&theirs);
+    own != theirs && own.iter().filter(|row| !known.contains(row)).count() <= own.len().div_ceil(1000)
 }
 
 /// Rounding swaps neighbours in this table. So its slopes are compared in their order, and all else by piece.
@@ -150,21 +146,19 @@ fn by_piece(table: &BySlope) -> BySlope {
 
 /// Every stage's tables agree, up to the first in which a cut has rounded differently. That shifts all
 /// later rows, so from there on their numbers must agree.
-fn compare_tables(stages: &[(&str, Vec<&str>)], slots: [&Slot; 2]) {
+fn compare_tables(stages: &[(&str, Vec<&str>)], slots: [&Slot; 2], rounds_alike: bool) {
     let pieces = slots.map(|slot| slot.get().map(by_piece));
     let both = |name: &str| match (name, &pieces) {
         ("by_slope", [Some(own), Some(theirs)]) => [own as &dyn Table, theirs],
         _ => slots.map(|slot| slot.table(name).unwrap()),
     };
-    let is_differing =
-        |[own, theirs]: [&dyn Table; 2]| !matches!(own.column(0), Column::F32(_)) && own.column(0) != theirs.column(0);
     let mut is_aligned = true;
     for (stage, tables) in stages {
         // A Kalman filter starts from wide errors, which uses up much of single precision.
         let rounding = if ["kalman_fit", "tpc_merge", "tpc_tracks"].contains(stage) { 0.05 } else { 5e-3 };
         let names = || tables.iter().filter(|name| !SCRATCH.contains(name));
         is_aligned &= names().all(|name| both(name)[0].rows() == both(name)[1].rows());
-        is_aligned = is_aligned && !names().any(|name| is_differing(both(name)) && is_shifted(both(name)));
+        is_aligned &= rounds_alike || !names().any(|name| is_shifted(both(name)));
         for (name, [own, theirs]) in names().map(|name| (*name, both(name))) {
             let rows = [own.rows(), theirs.rows()];
             assert!(rows[0].abs_diff(rows[1]) <= rows[1].div_ceil(1000), "stage {stage}: {rows:?} rows of {name}");
@@ -208,7 +202,7 @@ fn the_twins_agree_stage_by_stage_on_the_busiest_events() {
         assert!(expected.found.len() > 50 && !expected.is_stopped, "{expected:?}");
         let (tracking, vertexing) =
             subject.stages.split_at(subject.stages.iter().take_while(|own| own.0 != "load_tracks").count());
-        compare_tables(tracking, [&slot, &twin]);
+        compare_tables(tracking, [&slot, &twin], is_software(&gpu));
         // A vertex finder makes much of the tracks' last bits, so its twins get the same tracks.
         if !vertexing.is_empty() {
             slot = slot_with_all_tables(
@@ -216,7 +210,7 @@ fn the_twins_agree_stage_by_stage_on_the_busiest_events() {
                 &Placement { on_cpu: tracking.iter().map(|own| own.0).collect(), ..gpu.clone() },
             );
             subject.run(&mut slot, &events);
-            compare_tables(vertexing, [&slot, &twin]);
+            compare_tables(vertexing, [&slot, &twin], is_software(&gpu));
         }
         assert!(found.agreement(&expected) >= 0.999, "{}", found.agreement(&expected));
     });
