@@ -2,8 +2,8 @@
 //! in a cone around it. Leptons from W and Z bosons have little, and particles in jets have much.
 //!
 //! ```sh
-//! cargo run --release --example own_stage -- simulate --events 10 -o sim
-//! cargo run --release --example own_stage -- reconstruct sim --chain isolated --keep isolation -o reco
+//! cargo run --release --example own_stage -- simulate --events 10 -o events
+//! cargo run --release --example own_stage -- reconstruct events --chain isolated --keep isolation -o reco
 //! cargo run --release --example own_stage -- profile --chain isolated --set isolation.radius=0.4
 //! ```
 
