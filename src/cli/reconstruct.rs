@@ -100,7 +100,10 @@ impl Reconstruct {
                 "`--from` takes the place of the stage that makes the table of `--keep doublets`",
             ));
         }
-        extras.check(&job.chain.schedule(&job.detector)?)?;
+        // A reconstructor asks in every call, and a schedule takes time to build.
+        if !self.keep.is_empty() {
+            extras.check(&job.chain.schedule(&job.detector)?)?;
+        }
         if extras.links && job.starts_from != Start::TpcHits {
             return Err(Error::input("`--keep links` needs a chain for a TPC"));
         }
