@@ -6,22 +6,13 @@
 //! [`Reconstructor`], and makes a [`Program`] with a [`stage`] of your own.
 
 mod api;
-mod bench;
 mod cli;
-mod compare;
 mod config;
-mod display;
-mod engine;
-mod evaluate;
-mod explain;
-mod io;
-mod page;
+mod export;
+mod job;
 mod presets;
-mod profile;
 mod program;
-mod report;
 pub mod stage;
-mod tune;
 
 pub use helixa_core::{Error, ErrorKind, Result};
 
@@ -42,12 +33,14 @@ pub mod internal {
 
     pub use crate::api::check_criteria;
     pub use crate::cli::status_of;
-    pub use crate::config::{Chain, Config, Given};
-    pub use crate::engine::Engine;
-    pub use crate::io::input::{HitOptions, Input, read_hits, read_tpc_hits};
-    pub use crate::io::modules::read as read_modules;
-    pub use crate::io::output::Lock;
-    pub use crate::io::parquet_pages::is_decoding;
-    pub use crate::io::run_json::RunInfo;
-    pub use crate::io::truth::{has_truth, read_truth};
+    pub use crate::config::Config;
+    pub use helixa_core::engine::Engine;
+    pub use helixa_core::imported::Given;
+    pub use helixa_core::schedule::Chain;
+    pub use helixa_io::events::input::{HitOptions, Input, read_hits, read_tpc_hits};
+    pub use helixa_io::events::modules::read as read_modules;
+    pub use helixa_io::events::truth::{has_truth, read_truth};
+    pub use helixa_io::format::parquet_pages::is_decoding;
+    pub use helixa_io::run_json::RunInfo;
+    pub use helixa_io::store::Lock;
 }

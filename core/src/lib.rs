@@ -3,12 +3,16 @@
 //! This crate knows no tracking algorithm. It is internal: only what the `helixa` crate
 //! re-exports is stable. Units are mm, GeV, T and rad throughout.
 
+pub mod context;
 pub mod detector;
+pub mod engine;
 mod error;
 pub mod gpu;
 pub mod hits;
+pub mod imported;
 pub mod primitives;
 pub mod reading;
+pub mod results;
 pub mod schedule;
 pub mod settings;
 pub mod table;

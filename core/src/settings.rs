@@ -206,6 +206,11 @@ impl Resolved {
     }
 }
 
+/// What is no TOML value is a word, so `vertex.method=dbscan` needs no quotes.
+pub fn value_of(text: &str) -> toml::Value {
+    text.trim().parse().unwrap_or_else(|_| toml::Value::from(text.trim()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -190,3 +190,23 @@ kernels! {
         ASSIGN = assign_track in "vertices/write";
     }
 }
+
+pub mod ca {
+    pub use crate::{
+        doublets, duplicates, early_duplicates, fishbone, fit, hit_index, links, quality, selection, tracks, walk,
+    };
+}
+
+pub mod seeding {
+    pub use crate::{seeds, track_seeds};
+}
+
+pub mod following {
+    pub use crate::{follow, kalman_fit};
+}
+
+pub mod vertexing {
+    pub use crate::{load_tracks, vertices};
+}
+
+pub use given as imported;

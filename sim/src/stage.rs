@@ -1,8 +1,9 @@
 //! The simulator as a stage of a schedule.
 
 use bevy_ecs::component::{Component, Mutable};
-use bevy_ecs::prelude::Res;
+use bevy_ecs::prelude::{Res, Resource};
 use helixa_core::Result;
+use helixa_core::context::Threads;
 use helixa_core::hits::{EventNumbers, HitIds, Hits, TpcHits};
 use helixa_core::schedule::{On, Plugin, Reads, Setup, Writes};
 use helixa_core::table::Table;
@@ -11,12 +12,17 @@ use rayon::prelude::*;
 use crate::Simulator;
 use crate::truth::{Ancestors, Collisions, HitExtras, Particles, Truth};
 
+/// A GPU has few batches in flight, so the events of each are simulated in parallel.
+#[derive(Resource)]
+struct Pool(Threads);
+
 impl Simulator {
     /// The stage that turns [`EventNumbers`] into truth, and into [`Hits`] or [`TpcHits`].
-    pub fn plugin(self) -> Plugin {
+    pub fn plugin(self, threads: Threads) -> Plugin {
         Plugin::new("simulate", move |setup| {
             setup.input::<EventNumbers>()?.table::<HitIds>()?.table::<HitExtras>()?.table::<Truth>()?;
             setup.table::<Particles>()?.table::<Ancestors>()?.table::<Collisions>()?.resource(self.clone());
+            setup.resource(Pool(threads.clone()));
             if self.detector.description.tpc.is_some() { writing::<TpcHits>(setup) } else { writing::<Hits>(setup) }
         })
     }
@@ -30,6 +36,7 @@ fn writing<H: Table + Component<Mutability = Mutable> + Default>(setup: &mut Set
 fn simulate<H: Table + Component<Mutability = Mutable>>(
     _: On,
     simulator: Res<Simulator>,
+    pool: Res<Pool>,
     numbers: Reads<EventNumbers>,
     mut hits: Writes<H>,
     mut ids: Writes<HitIds>,
@@ -40,7 +47,12 @@ fn simulate<H: Table + Component<Mutability = Mutable>>(
     mut collisions: Writes<Collisions>,
 ) -> bevy_ecs::error::Result {
     let simulator = &*simulator;
-    let events: Vec<_> = numbers.event.par_iter().map(|&number| simulator.try_event(number)).collect::<Result<_>>()?;
+    let events: Vec<_> = match &numbers.event[..] {
+        &[number] => vec![simulator.try_event(number)?],
+        numbers => pool
+            .0
+            .install(|| numbers.par_iter().map(|&number| simulator.try_event(number)).collect::<Result<_>>())??,
+    };
     let mut tables: [&mut dyn Table; 7] =
         [&mut **hits, &mut **ids, &mut **extras, &mut **truth, &mut **particles, &mut **ancestors, &mut **collisions];
     tables.iter_mut().for_each(|table| table.clear());

@@ -7,8 +7,8 @@ use helixa_core::{Error, Result};
 
 use super::Options;
 use crate::cli::evaluate::CriteriaOptions;
-use crate::evaluate::{Criteria, Report, Stored, is_tpc};
-use crate::io::truth::read_truth;
+use helixa_analysis::evaluate::{Criteria, Report, Stored, is_tpc};
+use helixa_io::events::truth::read_truth;
 
 /// Efficiencies, fake rates and resolutions. They print as `helixa evaluate` prints them.
 pub struct Figures(Report);
@@ -16,7 +16,8 @@ pub struct Figures(Report);
 /// Compares the reconstruction in a folder with the truth of its input. The only option is `criteria`.
 pub fn evaluate(input: impl AsRef<Path>, reconstruction: impl AsRef<Path>, options: &Options) -> Result<Figures> {
     let (input, chosen) = (input.as_ref(), options.parse::<CriteriaOptions>(&[])?);
-    let (truths, stored) = (read_truth(input, true)?, Stored::read(reconstruction.as_ref(), input)?);
+    let (truths, stored) =
+        (read_truth(input, true, crate::cli::console::context())?, Stored::read(reconstruction.as_ref(), input)?);
     let mut evaluation = stored.evaluate(&truths, &chosen.resolve(Criteria::usual(is_tpc(&truths)))?, |_, _| ())?;
     chosen.add_figures(&mut evaluation);
     Ok(Figures(evaluation.report))

@@ -5,8 +5,8 @@ use std::path::Path;
 use helixa_core::{Error, Result};
 
 use super::{Column, Tables};
-use crate::io::memory::Lent;
-use crate::io::run_json::RunInfo;
+use helixa_io::format::memory::MemoryTable;
+use helixa_io::run_json::RunInfo;
 
 /// A file or a folder, or the tables of such a folder in memory.
 ///
@@ -20,7 +20,7 @@ use crate::io::run_json::RunInfo;
 #[must_use]
 pub struct Input<'a> {
     pub(super) path: Option<&'a Path>,
-    tables: Vec<Lent<'a>>,
+    tables: Vec<MemoryTable>,
     pub(super) run_json: Option<&'a str>,
 }
 
@@ -32,10 +32,25 @@ impl<'a> Input<'a> {
 
     /// Adds rows to a table, such as `hits`, `modules` or `truth`. They have the columns of its file.
     pub fn with(mut self, table: &'a str, columns: impl IntoIterator<Item = (&'a str, Column<'a>)>) -> Self {
-        let chunk = columns.into_iter().collect();
+        use arrow_array::*;
+        let array = |column| -> ArrayRef {
+            match column {
+                Column::I32(values) => std::sync::Arc::new(Int32Array::from(values.to_vec())),
+                Column::I64(values) => std::sync::Arc::new(Int64Array::from(values.to_vec())),
+                Column::U32(values) => std::sync::Arc::new(UInt32Array::from(values.to_vec())),
+                Column::U64(values) => std::sync::Arc::new(UInt64Array::from(values.to_vec())),
+                Column::F32(values) => std::sync::Arc::new(Float32Array::from(values.to_vec())),
+                Column::F64(values) => std::sync::Arc::new(Float64Array::from(values.to_vec())),
+                _ => unreachable!(),
+            }
+        };
+        let Ok(batch) = RecordBatch::try_from_iter(columns.into_iter().map(|(name, column)| (name, array(column))))
+        else {
+            return self;
+        };
         match self.tables.iter_mut().find(|own| own.name == table) {
-            Some(own) => own.chunks.push(chunk),
-            None => self.tables.push(Lent { name: table, chunks: vec![chunk] }),
+            Some(own) => own.batches.push(batch),
+            None => self.tables.push(MemoryTable { name: table.to_owned(), batches: vec![batch] }),
         }
         self
     }
@@ -45,16 +60,16 @@ impl<'a> Input<'a> {
         Self { run_json: Some(text), ..self }
     }
 
-    pub(super) fn table(&self, name: &str) -> Option<&Lent<'a>> {
+    pub(super) fn table(&self, name: &str) -> Option<&MemoryTable> {
         self.tables.iter().find(|own| own.name == name)
     }
 
-    pub(super) fn require(&self, name: &str) -> Result<&Lent<'a>> {
+    pub(super) fn require(&self, name: &str) -> Result<&MemoryTable> {
         self.table(name).ok_or_else(|| Error::input(format!("the input has no table `{name}`")))
     }
 
     pub(super) fn info(&self) -> Result<Option<RunInfo>> {
-        self.run_json.map(|text| RunInfo::parse(text, Path::new(crate::io::run_json::FILE_NAME))).transpose()
+        self.run_json.map(|text| RunInfo::parse(text, Path::new(helixa_io::run_json::FILE_NAME))).transpose()
     }
 }
 

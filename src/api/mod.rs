@@ -13,4 +13,4 @@ pub use self::options::Options;
 pub use self::reconstructor::Reconstructor;
 pub use self::simulate::simulate;
 pub use self::tables::Tables;
-pub use crate::io::memory::Column;
+pub use helixa_io::format::memory::Column;

@@ -1,5 +1,6 @@
 //! `helixa reconstruct`, set up once and used for many inputs.
 
+use crate::job::reconstructed::Tallied;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
@@ -16,18 +17,18 @@ use crate::cli::arguments::Reconstruct;
 use crate::cli::console;
 use crate::cli::reconstruct::{conclude, warn_of_empty_events};
 use crate::cli::resolve::{Job, Start};
-use crate::engine::{Engine, Load, Resources};
-use crate::io::folder_of;
-use crate::io::given::GivenTable;
-use crate::io::input::{Event, Supply, tpc_hits, track_list};
-use crate::io::labels::{self, Labelled};
-use crate::io::memory::Place;
-use crate::io::pool::bundles;
-use crate::io::reconstructed::{EventTables, Outline, Reconstructed};
-use crate::io::run_json::RunInfo;
-use crate::io::sheets::Extras;
-use crate::io::stream::{Reader, Stream};
-use crate::io::truth::has_truth;
+use crate::export::Extras;
+use crate::job::reconstructed::{EventTables, Outline, Reconstructed};
+use helixa_core::engine::{Engine, Load, Resources};
+use helixa_io::events::given::GivenTable;
+use helixa_io::events::input::{Event, Supply, tpc_hits, track_list};
+use helixa_io::events::labels::{self, Labelled};
+use helixa_io::events::truth::has_truth;
+use helixa_io::folder::folder_of;
+use helixa_io::format::memory::Place;
+use helixa_io::pool::bundles;
+use helixa_io::run_json::RunInfo;
+use helixa_io::stream::{Reader, Stream};
 
 /// What messages call tables that have no path.
 const IN_MEMORY: &str = "the input";
@@ -105,8 +106,14 @@ impl Reconstructor {
         let mut call = Call { ready, input, info, extras, options: &self.options };
         if let Some(file) = &self.arguments.from {
             let lent = file.path.to_str().and_then(|name| input.table(name));
-            let table =
-                lent.map_or_else(|| file.table(), |own| GivenTable { given: file.given, place: Place::Memory(own) });
+            let table = lent.map_or_else(
+                || file.table(&crate::cli::console::context().threads),
+                |own| GivenTable {
+                    given: file.given,
+                    place: Place::Memory(own),
+                    threads: crate::cli::console::context().threads.clone(),
+                },
+            );
             return table.join(
                 &source.hits_of(supply("hits")?, &job)?,
                 &job.detector,
@@ -117,7 +124,7 @@ impl Reconstructor {
         match job.starts_from {
             Start::Hits => call.run(&source.hits_of(supply("hits")?, &job)?),
             Start::TpcHits => call.run(&tpc_hits(supply("hits")?, job.tpc(), source.options(&job))?),
-            Start::Tracks => call.run(&track_list(supply("tracks")?, source.unit)?),
+            Start::Tracks => call.run(&track_list(supply("tracks")?, source.unit, crate::cli::console::context())?),
         }
     }
 
@@ -131,7 +138,11 @@ impl Reconstructor {
         let (detector, modules) = (described.map(|info| &info.detector), input.table("modules"));
         let mut hasher = DefaultHasher::new();
         detector.filter(|_| source.detector.is_none()).map(ToString::to_string).hash(&mut hasher);
-        modules.filter(|_| source.modules.is_none()).hash(&mut hasher);
+        for batch in modules.iter().flat_map(|table| &table.batches) {
+            batch.columns().iter().for_each(|array| {
+                array.to_data().buffers().iter().for_each(|buffer| buffer.as_slice().hash(&mut hasher))
+            });
+        }
         if let Some((_, job)) = self.job.as_ref().filter(|(key, _)| *key == hasher.finish()) {
             return Ok(job.clone());
         }
@@ -183,8 +194,8 @@ impl Call<'_> {
         let mut consume = |stream: Stream<Labelled<T>>| self.process(stream);
         match input.path {
             _ if !has_truth => reader.stream(|stream| consume(stream.map(|_, table| (table, None))), || ()),
-            Some(path) => labels::stream(reader, path, consume, || ()),
-            None => labels::stream_lent(reader, input.require("truth")?, consume),
+            Some(path) => labels::stream(reader, path, crate::cli::console::context(), consume, || ()),
+            None => labels::stream_lent(reader, input.require("truth")?, crate::cli::console::context(), consume),
         }
     }
 

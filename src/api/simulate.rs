@@ -7,9 +7,9 @@ use super::tables::Collector;
 use super::{Options, Tables};
 use crate::cli::arguments::{Common, Events};
 use crate::cli::simulation::Simulation;
-use crate::engine::{Engine, batches};
-use crate::io::simulated;
 use crate::presets::Kind;
+use helixa_core::engine::{Engine, batches};
+use helixa_io::events::simulated;
 
 #[derive(clap::Args)]
 struct Arguments {
@@ -28,7 +28,7 @@ pub fn simulate(options: &Options) -> Result<Tables> {
     let mut engine = Engine::new(&simulation.chain, &simulation.detector, None, common.threads(), &[])?;
     let work = |slot: &mut Slot, range| {
         options.check_interrupt()?;
-        simulation.run(slot, range).map(|numbers| simulated::sheets(slot, &numbers))
+        simulation.run(slot, range).map(|numbers| simulated::batches(slot, &numbers))
     };
     engine.process(batches(simulation.count(), common.batch.unwrap_or(1)), work, |sheets| {
         tables.add(sheets);

@@ -6,40 +6,35 @@ use helixa_core::{Error, Result};
 
 use super::Column;
 use crate::cli::evaluate::reports_on;
-use crate::io::Format;
-use crate::io::cells::Cell;
-use crate::io::output::{Destination, Fingerprint, Folder, Guard, Output, Storage};
-use crate::io::run_json::RunInfo;
-use crate::io::sheets::{Sheet, Values};
-
-/// Batches with fewer rows are joined. Larger ones stay where their threads made them.
-const ROWS_PER_CHUNK: usize = 1 << 16;
+use helixa_io::format::Format;
+use helixa_io::format::batch::NamedBatch;
+use helixa_io::format::cells::Cell;
+use helixa_io::run_json::RunInfo;
+use helixa_io::store::{Destination, Fingerprint, Folder, Guard, Output, Storage};
 
 /// The tables of a simulation or a reconstruction, with the names and columns of their files.
 pub struct Tables {
     /// The chunks of each table, of which there is at least one.
-    tables: Vec<Vec<Sheet>>,
+    tables: Vec<Vec<NamedBatch>>,
     info: RunInfo,
     run_json: String,
     messages: Vec<String>,
 }
 
 /// [`Tables`] while their batches arrive.
-pub(super) struct Collector(Vec<Vec<Sheet>>);
+pub(super) struct Collector(Vec<Vec<NamedBatch>>);
 
 impl Collector {
-    pub fn new(examples: &[Sheet]) -> Self {
+    pub fn new(examples: &[NamedBatch]) -> Self {
         Self(examples.iter().map(|sheet| vec![sheet.clone()]).collect())
     }
 
-    pub fn add(&mut self, sheets: Vec<Sheet>) {
+    pub fn add(&mut self, sheets: Vec<NamedBatch>) {
         for sheet in sheets {
             let chunks = self.0.iter_mut().find(|chunks| chunks[0].name == sheet.name).expect("it had an example");
             let last = chunks.last_mut().expect("there is a chunk");
             if last.rows() == 0 {
                 *last = sheet;
-            } else if last.rows().max(sheet.rows()) < ROWS_PER_CHUNK {
-                last.columns.iter_mut().zip(sheet.columns).for_each(|((_, own), (_, new))| append(own, new));
             } else if sheet.rows() > 0 {
                 chunks.push(sheet);
             }
@@ -52,22 +47,14 @@ impl Collector {
     }
 }
 
-fn append(own: &mut Values, new: Values) {
-    match (own, new) {
-        (Values::Small(own), Values::Small(new)) => own.extend(new),
-        (Values::Large(own), Values::Large(new)) => own.extend(new),
-        (Values::Ids(own), Values::Ids(new)) => own.extend(new),
-        (Values::Floats(own), Values::Floats(new)) => own.extend(new),
-        _ => unreachable!("a column has one type in all batches"),
-    }
-}
-
-fn lend(values: &Values) -> Column<'_> {
+fn lend(values: helixa_core::table::Column<'_>) -> Column<'_> {
+    use helixa_core::table::Column as Typed;
     match values {
-        Values::Small(values) => Column::I32(values),
-        Values::Large(values) => Column::I64(values),
-        Values::Ids(values) => Column::U64(values),
-        Values::Floats(values) => Column::F32(values),
+        Typed::I32(values) => Column::I32(values),
+        Typed::I64(values) => Column::I64(values),
+        Typed::U64(values) => Column::U64(values),
+        Typed::F32(values) => Column::F32(values),
+        _ => unreachable!("files have no other types"),
     }
 }
 
@@ -84,7 +71,7 @@ impl Tables {
     /// A table's rows without a copy, as runs of named columns. There is none if the table is unknown.
     pub fn chunks(&self, table: &str) -> impl Iterator<Item = Vec<(&str, Column<'_>)>> + use<'_> {
         let chunks = self.tables.iter().find(|chunks| chunks[0].name == table).into_iter().flatten();
-        chunks.map(|sheet| sheet.columns.iter().map(|(name, values)| (*name, lend(values))).collect())
+        chunks.map(|sheet| sheet.columns().into_iter().map(|(name, values)| (name, lend(values))).collect())
     }
 
     /// A copy of any column. Whole numbers beyond 2^53 are rounded.
@@ -128,7 +115,13 @@ impl Tables {
         // An example's own rows are written too.
         let examples = self.tables.iter().map(|chunks| chunks[0].clone()).collect();
         let (folders, guard) = (vec![Folder { name: "", contents: self.info.contents, examples }], Guard::new(false));
-        let destination = Destination::claim(folder.as_ref(), folders, Storage::new(Format::Parquet, None)?, guard)?;
+        let destination = Destination::claim(
+            folder.as_ref(),
+            folders,
+            Storage::new(Format::Parquet, None)?,
+            guard,
+            crate::cli::console::context(),
+        )?;
         let (mut output, _) = Output::start::<()>(&destination, Fingerprint::new(&destination.guard))?;
         let mut others = self.tables.iter().flat_map(|chunks| &chunks[1..]);
         others.try_for_each(|sheet| output.write(&[], [vec![sheet.clone()]]))?;
@@ -138,7 +131,7 @@ impl Tables {
 
 impl std::fmt::Debug for Tables {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let rows = |chunks: &Vec<Sheet>| (chunks[0].name, chunks.iter().map(Sheet::rows).sum::<usize>());
+        let rows = |chunks: &Vec<NamedBatch>| (chunks[0].name, chunks.iter().map(NamedBatch::rows).sum::<usize>());
         formatter.debug_map().entries(self.tables.iter().map(rows)).finish()
     }
 }

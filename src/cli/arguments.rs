@@ -11,10 +11,10 @@ use super::bench::{DEFAULT_MEGABYTES, MAX_MEGABYTES};
 use super::writing::Writing;
 use super::{compare, completions, display, evaluate, explain, profile, scan, tune};
 use crate::Program;
-use crate::engine::MAX_BATCH;
-use crate::io::Format;
-use crate::io::given::GivenFile;
-use crate::io::unit::Unit;
+use helixa_core::engine::MAX_BATCH;
+use helixa_io::events::given::GivenFile;
+use helixa_io::events::unit::Unit;
+use helixa_io::format::Format;
 
 pub const DEFAULT_DETECTOR: &str = "cms-pixel";
 const MAX_THREADS: u64 = 4096;
@@ -243,7 +243,7 @@ pub struct Source {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub ignore_column: Vec<String>,
     /// The unit of the input's lengths and errors. Truth and results are always in mm [default: mm]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = unit)]
     pub unit: Option<Unit>,
 }
 
@@ -292,8 +292,19 @@ pub struct Common {
     #[arg(long)]
     pub shader_checks: bool,
     /// The format of the files that are written
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = format, default_value = "parquet")]
     pub format: Format,
     #[command(flatten)]
     pub changes: Changes,
+}
+
+pub fn unit(text: &str) -> Result<Unit, &'static str> {
+    [Unit::Mm, Unit::Cm, Unit::M].into_iter().find(|unit| unit.to_string() == text).ok_or("possible values: mm, cm, m")
+}
+
+fn format(text: &str) -> Result<Format, &'static str> {
+    [Format::Parquet, Format::Csv]
+        .into_iter()
+        .find(|format| format.suffix() == text)
+        .ok_or("possible values: parquet, csv")
 }

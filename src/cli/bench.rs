@@ -9,9 +9,9 @@ use serde_json::json;
 use super::arguments::Bench;
 use super::console;
 use super::resolve::{Job, Start, device_of, warn_if_over_budget};
-use crate::bench::{Measurement, Method, load_of, measure, peak_memory_bytes, replicate};
-use crate::io::input::Input;
-use crate::io::sheets::Extras;
+use crate::export::Extras;
+use helixa_analysis::bench::{Measurement, Method, load_of, measure, peak_memory_bytes, replicate};
+use helixa_io::events::input::Input;
 
 pub const DEFAULT_MEGABYTES: usize = 1000;
 pub const MAX_MEGABYTES: u64 = 1 << 20;

@@ -8,11 +8,11 @@ use helixa_core::{Error, Result};
 use super::console;
 use super::evaluate::{CriteriaOptions, RECONSTRUCTION, parts_of_run};
 use super::writing::{Overwrite, write_documents};
-use crate::compare::{Comparison, Side, Stages, Threshold};
-use crate::evaluate::{Criteria, Stored, is_tpc};
-use crate::io::truth::{ByEvent, EventTruth, read_truth};
-use crate::page::Page;
-use crate::report::Replay;
+use helixa_analysis::compare::{Comparison, Side, Stages, Threshold};
+use helixa_analysis::evaluate::{Criteria, Stored, is_tpc};
+use helixa_analysis::page::Page;
+use helixa_analysis::report::Replay;
+use helixa_io::events::truth::{ByEvent, EventTruth, read_truth};
 
 #[derive(clap::Args)]
 pub struct Compare {
@@ -70,12 +70,12 @@ impl Compare {
         let [label_a, label_b] =
             self.labels.clone().unwrap_or_else(|| [&self.a, &self.b].map(|side| side.display().to_string()));
         let (stored_a, stored_b) = (Stored::read(&a, input_a)?, Stored::read(&b, input_b)?);
-        let mut truths = read_truth(input_a, true)?;
+        let mut truths = read_truth(input_a, true, crate::cli::console::context())?;
         let criteria = self.criteria.resolve(Criteria::usual(is_tpc(&truths)))?;
         let side_a = Side::new(label_a, stored_a, &truths, &criteria)?;
         if input_b != input_a {
             truths.clear();
-            truths = read_truth(input_b, true)?;
+            truths = read_truth(input_b, true, crate::cli::console::context())?;
         }
         Ok((Comparison::new([side_a, Side::new(label_b, stored_b, &truths, &criteria)?]), truths))
     }
@@ -93,7 +93,19 @@ fn compare_stages(comparison: &Comparison, mut truths: ByEvent<EventTruth>) -> O
     };
     Some(gpu.and_then(|gpu| {
         let input = &comparison.sides[1].stored.input;
-        Stages::compare(&Replay::read(input, info, &mut truths, &numbers, Stages::ENOUGH_HITS)?, &gpu)
+        Stages::compare(
+            &Replay::read(
+                input,
+                info,
+                &mut truths,
+                &numbers,
+                Stages::ENOUGH_HITS,
+                |detector| crate::config::Config::default().chain_from("of run.json", info.settings.clone(), detector),
+                crate::cli::console::context(),
+            )?,
+            &gpu,
+            crate::Program::running().map_or(&[][..], |program| &program.tables),
+        )
     }))
 }
 

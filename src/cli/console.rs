@@ -90,3 +90,14 @@ pub fn stage_times(times: &Times, events: usize) -> String {
     }
     text
 }
+
+pub static THREADS: std::sync::OnceLock<helixa_core::context::Threads> = std::sync::OnceLock::new();
+
+pub fn context() -> &'static helixa_core::context::Context {
+    use helixa_core::context::{Context, Messages};
+    static CONTEXT: std::sync::OnceLock<Context> = std::sync::OnceLock::new();
+    CONTEXT.get_or_init(|| Context {
+        messages: Messages::with_listener(|line| message(line)),
+        threads: THREADS.get_or_init(Default::default).clone(),
+    })
+}

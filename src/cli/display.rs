@@ -10,17 +10,17 @@ use super::console;
 use super::evaluate::{CriteriaOptions, parts_of_run};
 use super::writing::{Overwrite, write_documents};
 use crate::config::Config;
-use crate::display::{Points, Scene};
-use crate::evaluate::{Criteria, Finds, Stored};
-use crate::io::folder_of;
-use crate::io::input::HitOptions;
-use crate::io::output::Guard;
-use crate::io::run_json::RunInfo;
-use crate::io::truth::{has_truth, read_truth};
-use crate::io::unit::Unit;
-use crate::page::Frame;
 use crate::presets::Kind;
-use crate::report::HitFiles;
+use helixa_analysis::display::{Points, Scene};
+use helixa_analysis::evaluate::{Criteria, Finds, Stored};
+use helixa_analysis::page::Frame;
+use helixa_analysis::report::HitFiles;
+use helixa_io::events::input::HitOptions;
+use helixa_io::events::truth::{has_truth, read_truth};
+use helixa_io::events::unit::Unit;
+use helixa_io::folder::folder_of;
+use helixa_io::run_json::RunInfo;
+use helixa_io::store::Guard;
 
 #[derive(clap::Args)]
 pub struct Display {
@@ -46,7 +46,7 @@ pub struct Display {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     ignore_column: Vec<String>,
     /// The unit of the hits' lengths and errors [default: that of the reconstruction, or else mm]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = super::arguments::unit)]
     unit: Option<Unit>,
     #[command(flatten)]
     overwrite: Overwrite,
@@ -74,7 +74,13 @@ impl Display {
         let ignored_columns = &[&self.ignore_column, ignored_before].concat();
         let space_points_suffice = stored.is_none_or(|own| own.finds() == Finds::Seeds);
         let unit = self.unit.or(stored.and_then(|own| own.info.as_ref()?.unit));
-        let options = HitOptions { ignored_columns, unit, space_points_suffice, modules: None };
+        let options = HitOptions {
+            ignored_columns,
+            unit,
+            space_points_suffice,
+            modules: None,
+            context: crate::cli::console::context(),
+        };
         let numbers = self.event.as_ref().map(std::slice::from_ref);
         Ok(match &files.detector.description.tpc {
             Some(tpc) => files
@@ -103,7 +109,7 @@ impl Display {
         let guard = self.overwrite.guard().reading(config.files()).reading(modules).reading_events(input);
         let guard = reconstruction.into_iter().fold(guard, |guard, path| guard.reading_results(path));
         guard.check(self.output.as_deref().map(Frame::target).as_ref())?;
-        let files = HitFiles::open(input, description, modules)?;
+        let files = HitFiles::open(input, description, modules, crate::cli::console::context())?;
         let (number, points) = self.points(&files, stored.as_ref())?.ok_or_else(|| {
             let which = self.event.map_or(String::new(), |number| format!(" {number}"));
             Error::input(format!("there is no event{which} here")).at(input.display())
@@ -112,7 +118,7 @@ impl Display {
         let mut truth = None;
         if has_truth {
             // Labels alone, as in files for machine learning, are too little to draw a particle by.
-            match read_truth(input, true) {
+            match read_truth(input, true, crate::cli::console::context()) {
                 Ok(mut events) => truth = Some(events.remove(&number).unwrap_or_default()),
                 Err(error) => console::message(format!("warning: drawn without truth: {error}")),
             }

@@ -6,13 +6,13 @@ use helixa_core::Result;
 
 use super::console;
 use super::writing::{Overwrite, write_documents};
-use crate::evaluate::{Criteria, Evaluation, Stored, is_tpc};
-use crate::io::output::Guard;
-use crate::io::truth::read_truth;
-use crate::io::unit::Unit;
-use crate::io::{is_table, pool};
-use crate::page::Page;
-use crate::report::{CutFlow, Replay, Subject};
+use helixa_analysis::evaluate::{Criteria, Evaluation, Stored, is_tpc};
+use helixa_analysis::page::Page;
+use helixa_analysis::report::{CutFlow, Replay, Subject};
+use helixa_io::events::truth::read_truth;
+use helixa_io::events::unit::Unit;
+use helixa_io::folder::is_table;
+use helixa_io::store::Guard;
 
 /// The names under a folder that `run` wrote.
 pub const SIMULATION: &str = "sim";
@@ -93,7 +93,8 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
     let guard = arguments.overwrite.guard().reading_events(input).reading_results(reconstruction);
     arguments.output.iter().try_for_each(|path| guard.check(&Page::targets(path)?))?;
     let (mut truths, stored, mut evaluation) = console::while_busy("evaluating", || {
-        let (truths, stored) = (read_truth(input, true)?, Stored::read(reconstruction, input)?);
+        let (truths, stored) =
+            (read_truth(input, true, crate::cli::console::context())?, Stored::read(reconstruction, input)?);
         let criteria = arguments.criteria.resolve(Criteria::usual(is_tpc(&truths)))?;
         stored.evaluate(&truths, &criteria, |_, _| ()).map(|evaluation| (truths, stored, evaluation))
     })?;
@@ -107,8 +108,22 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
     if !arguments.no_report {
         let numbers: Vec<_> = truths.keys().copied().collect();
         let cut_flow = stored.info.as_ref().ok_or_else(|| "no run.json gives the chain".to_owned()).and_then(|info| {
-            let explain = |replay| CutFlow::of(&replay, &evaluation.study.criteria, pool::all_cores());
-            let replayed = || Replay::read(input, info, &mut truths, &numbers, CutFlow::ENOUGH_HITS).and_then(explain);
+            let explain =
+                |replay| CutFlow::of(&replay, &evaluation.study.criteria, helixa_core::context::Threads::all_cores());
+            let replayed = || {
+                Replay::read(
+                    input,
+                    info,
+                    &mut truths,
+                    &numbers,
+                    CutFlow::ENOUGH_HITS,
+                    |detector| {
+                        crate::config::Config::default().chain_from("of run.json", info.settings.clone(), detector)
+                    },
+                    crate::cli::console::context(),
+                )
+                .and_then(explain)
+            };
             console::while_busy("following the cuts", replayed).map_err(|error| error.to_string())
         });
         let (name, simulation) = (reconstruction.display().to_string(), stored.source.as_ref());

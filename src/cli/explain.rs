@@ -10,9 +10,8 @@ use super::evaluate::CriteriaOptions;
 use super::resolve::{Job, Start};
 use super::writing::{Overwrite, write_documents};
 use crate::config::Config;
-use crate::evaluate::Criteria;
-use crate::explain::{self, Explanation, Labelled, Product};
-use crate::io::pool;
+use helixa_analysis::evaluate::Criteria;
+use helixa_analysis::explain::{self, Explanation, Labelled, Product};
 
 #[derive(clap::Args)]
 pub struct Explain {
@@ -53,7 +52,7 @@ pub fn explain(arguments: &Explain) -> Result<()> {
     }
     let mut events = read_labelled(&arguments.source, &job)?;
     events.truncate(arguments.events.unwrap_or(usize::MAX));
-    let threads = arguments.threads.unwrap_or_else(pool::all_cores);
+    let threads = arguments.threads.unwrap_or_else(helixa_core::context::Threads::all_cores);
     let progress = console::progress(events.len());
     // It may well be the changes that make the chain valid.
     let name = arguments.source.chain.as_ref().unwrap_or(&job.detector.description.chain);
@@ -77,7 +76,9 @@ pub fn explain(arguments: &Explain) -> Result<()> {
 pub fn read_labelled(source: &Source, job: &Job) -> Result<Vec<Labelled>> {
     Product::of(&job.chain.schedule(&job.detector)?)?;
     match job.starts_from {
-        Start::TpcHits => Labelled::join(&source.input, source.read_tpc_hits(job)?, &job.detector),
-        _ => Labelled::join(&source.input, source.read_hits(job)?, &job.detector),
+        Start::TpcHits => {
+            Labelled::join(&source.input, source.read_tpc_hits(job)?, &job.detector, crate::cli::console::context())
+        }
+        _ => Labelled::join(&source.input, source.read_hits(job)?, &job.detector, crate::cli::console::context()),
     }
 }

@@ -9,9 +9,8 @@ use helixa_core::{Error, Result};
 
 use super::arguments::{DEFAULT_DETECTOR, Show};
 use super::console;
-use crate::config::{commented, commented_chain};
-use crate::io::pool;
 use crate::presets::Kind;
+use helixa_core::schedule::{commented, commented_chain};
 
 /// What a chain for a TPC is checked against.
 const DEFAULT_TPC: &str = "alice-tpc";
@@ -76,7 +75,7 @@ pub fn devices() -> Result<()> {
     if adapters.is_empty() {
         let _ = writeln!(text, "gpu: none found; {INSTALL_HINT}");
     }
-    let _ = writeln!(text, "cpu: {} threads", pool::all_cores());
+    let _ = writeln!(text, "cpu: {} threads", helixa_core::context::Threads::all_cores());
     let automatic =
         adapters.iter().find(|adapter| !adapter.is_software()).map_or("the CPU".to_owned(), ToString::to_string);
     console::print(format!("{text}`--backend auto` takes {automatic}\n"))

@@ -37,7 +37,7 @@ pub fn main() -> ExitCode {
 pub fn status_of(words: impl IntoIterator<Item = OsString>) -> u8 {
     let command = Arguments::parse_from(words).command;
     std::panic::set_hook(Box::new(|panic| {
-        if !crate::io::parquet_pages::is_decoding() {
+        if !helixa_io::format::parquet_pages::is_decoding() {
             console::message(format!("error: internal failure: {panic}"));
         }
     }));

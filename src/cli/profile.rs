@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::ValueEnum;
 use helixa_core::detector::Detector;
 use helixa_core::gpu::{Gpu, GpuOptions};
 use helixa_core::table::Table;
@@ -16,15 +15,16 @@ use super::bench::{DEFAULT_MEGABYTES, MAX_MEGABYTES, copies_of};
 use super::console;
 use super::resolve::{Start, device_of, warn_if_over_budget};
 use super::writing::{Overwrite, write_documents};
-use crate::config::{Chain, Config};
-use crate::io::input::Input;
-use crate::io::modules::detector_with;
-use crate::io::output::{Guard, Target};
-use crate::io::pool::{self, ahead};
-use crate::io::unit::Unit;
+use crate::config::Config;
 use crate::presets::Kind;
-use crate::profile::sweep::Choice;
-use crate::profile::{self, Subject, graph, trace};
+use helixa_analysis::profile::sweep::Choice;
+use helixa_analysis::profile::{self, Subject, graph, trace};
+use helixa_core::schedule::Chain;
+use helixa_io::events::input::Input;
+use helixa_io::events::modules::detector_with;
+use helixa_io::events::unit::Unit;
+use helixa_io::pool::{self, ahead};
+use helixa_io::store::{Guard, Target};
 
 #[derive(clap::Args)]
 pub struct Profile {
@@ -43,7 +43,7 @@ pub struct Profile {
     #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "input")]
     ignore_column: Vec<String>,
     /// The unit of the hits' lengths and errors [default: mm]
-    #[arg(long, value_enum, requires = "input")]
+    #[arg(long, value_parser = super::arguments::unit, requires = "input")]
     unit: Option<Unit>,
     /// What to simulate without INPUT, and for the sweep of pile-up
     #[arg(long, default_value = "ttbar-pu50")]
@@ -61,7 +61,7 @@ pub struct Profile {
     #[arg(long, default_value_t = DEFAULT_MEGABYTES, value_parser = count_up_to(MAX_MEGABYTES))]
     megabytes: usize,
     /// Also measure against these choices, or with no value against all
-    #[arg(long, value_name = "CHOICE", value_delimiter = ',', num_args = 0..=1)]
+    #[arg(long, value_name = "CHOICE", value_delimiter = ',', num_args = 0..=1, value_parser = choice)]
     sweep: Option<Vec<Choice>>,
     /// The points of the sweep of pile-up
     #[arg(long, value_name = "N", value_delimiter = ',', default_value = "50,200,500", requires = "sweep")]
@@ -99,7 +99,7 @@ pub fn profile(arguments: &Profile) -> Result<()> {
     let Some(source) = arguments.source() else {
         let mut config = arguments.common.changes.resolve(&Kind::ALL)?;
         let description = config.detector(arguments.detector.as_deref().unwrap_or(DEFAULT_DETECTOR))?;
-        let (detector, _) = detector_with(description, arguments.modules.as_deref())?;
+        let (detector, _) = detector_with(description, arguments.modules.as_deref(), crate::cli::console::context())?;
         let chain = config.chain(arguments.chain.as_ref().unwrap_or(&detector.description.chain), &detector)?;
         let guard =
             arguments.checked(arguments.overwrite.guard().reading(config.files()).reading(&arguments.modules))?;
@@ -148,7 +148,7 @@ impl Profile {
     }
 
     fn choices(&self) -> &[Choice] {
-        self.sweep.as_deref().map_or(&[], |some| if some.is_empty() { Choice::value_variants() } else { some })
+        self.sweep.as_deref().map_or(&[], |some| if some.is_empty() { &CHOICES } else { some })
     }
 
     fn simulator(&self, detector: &Arc<Detector>, pileup: Option<u32>) -> Result<Simulator> {
@@ -176,7 +176,9 @@ impl Profile {
         let simulate = |pileup| {
             let simulator = &self.simulator(detector, pileup)?;
             let jobs = (0..self.events as u64).map(|number| Ok(move || simulator.try_event(number).map(table)));
-            let events: Vec<T> = pool::scope(|scope| ahead(scope, pool::threads(), jobs).collect())?;
+            let events: Vec<T> = pool::scope(&crate::cli::console::context().threads, |scope| {
+                ahead(scope, crate::cli::console::context().threads.count(), jobs).collect()
+            })?;
             copies_of(events.iter(), self.megabytes)
         };
         let events = match input.zip(self.input.as_ref()) {
@@ -190,8 +192,15 @@ impl Profile {
             ..Default::default()
         };
         let resources = self.common.resources(&chain, GpuOptions { time_kernels: true, ..options.clone() })?;
-        let mut subject =
-            Subject { chain, detector, resources, events: &events, duration: Duration::from_secs_f64(self.seconds) };
+        let outputs = crate::export::Extras::default().tables(&chain.schedule(detector)?);
+        let mut subject = Subject {
+            chain,
+            outputs,
+            detector,
+            resources,
+            events: &events,
+            duration: Duration::from_secs_f64(self.seconds),
+        };
         let mut profile = console::while_busy("profiling", || self.take_profile(&subject, guard))?;
 
         // A timestamp after every kernel takes time, so the sweeps run as `bench` does.
@@ -222,4 +231,13 @@ impl Profile {
         let documents = trace.into_iter().chain(graph.map(|target| (target, profile.dot())));
         write_documents(guard, documents.collect()).map(|()| profile)
     }
+}
+
+const CHOICES: [Choice; 5] = [Choice::Batch, Choice::InFlight, Choice::Fused, Choice::Pileup, Choice::Backend];
+
+fn choice(text: &str) -> Result<Choice, &'static str> {
+    CHOICES
+        .into_iter()
+        .find(|choice| serde_json::json!(choice) == text)
+        .ok_or("possible values: batch, in-flight, fused, pileup, backend")
 }

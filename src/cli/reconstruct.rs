@@ -1,5 +1,6 @@
 //! `helixa reconstruct`, and the writing that `run` shares with it.
 
+use crate::job::reconstructed::Tallied;
 use std::cell::LazyCell;
 use std::panic::resume_unwind;
 use std::path::absolute;
@@ -15,19 +16,21 @@ use super::console;
 use super::evaluate::reports_on;
 use super::resolve::{Job, Start, device_of, warn_if_over_budget};
 use super::writing::{fingerprint_of, tell_kept, work_in_stretches};
-use crate::bench::peak_memory_bytes;
-use crate::config::Given;
-use crate::engine::{Engine, Load};
-use crate::io::folder_of;
-use crate::io::input::{Event, tpc_hits, track_list};
-use crate::io::labels;
-use crate::io::output::{self, Destination, Folder};
-use crate::io::pool::bundles;
-use crate::io::reconstructed::{EventTables, Outline, Reconstructed};
-use crate::io::run_json::{Contents, RunInfo};
-use crate::io::sheets::{Extras, Sheet};
-use crate::io::stream::{Reader, Stream};
-use crate::io::truth::has_truth;
+use crate::export::Extras;
+use crate::job::reconstructed::{EventTables, Outline, Reconstructed};
+use helixa_analysis::bench::peak_memory_bytes;
+use helixa_core::engine::{Engine, Load};
+use helixa_core::imported::Given;
+use helixa_io::events::input::{Event, tpc_hits, track_list};
+use helixa_io::events::labels;
+use helixa_io::events::truth::has_truth;
+use helixa_io::folder::folder_of;
+use helixa_io::format::batch::NamedBatch;
+use helixa_io::pool::bundles;
+use helixa_io::run_json::{Contents, RunInfo};
+use helixa_io::store as output;
+use helixa_io::store::{Destination, Folder};
+use helixa_io::stream::{Reader, Stream};
 
 /// Notes the device, and warns of all that was limited or failed.
 pub fn conclude(info: &mut RunInfo, engine: &Engine) {
@@ -61,12 +64,14 @@ pub fn reconstruct(arguments: &Reconstruct) -> Result<()> {
     let task = Task::new(arguments, &job, start)?;
     if let Some(file) = &arguments.from {
         let hits = source.hits(&job)?;
-        return task.run_on(|consume| file.table().join(&hits, &job.detector, consume, tell_whole));
+        return task.run_on(|consume| {
+            file.table(&crate::cli::console::context().threads).join(&hits, &job.detector, consume, tell_whole)
+        });
     }
     match job.starts_from {
         Start::Hits => task.run(&source.hits(&job)?),
         Start::TpcHits => task.run(&tpc_hits(&source.input, job.tpc(), source.options(&job))?),
-        Start::Tracks => task.run(&track_list(&source.input, source.unit)?),
+        Start::Tracks => task.run(&track_list(&source.input, source.unit, crate::cli::console::context())?),
     }
 }
 
@@ -129,7 +134,7 @@ struct Task<'a> {
 /// What the events so far have given.
 #[derive(Serialize, Deserialize)]
 struct Sums {
-    #[serde(with = "crate::io::run_json::unabridged")]
+    #[serde(with = "helixa_io::run_json::unabridged")]
     info: RunInfo,
     /// Of the tables `links`, `seeds`, `tracks` and `vertices`.
     rows: [usize; 4],
@@ -145,7 +150,8 @@ impl<'a> Task<'a> {
         arguments.describe(&mut info, RunInfo::read(folder_of(input))?.as_ref());
         let guard = writing.overwrite.guard_of(source, job).reading(from.iter().map(|file| &file.path));
         let folder = Folder { name: "", contents: Contents::Reconstruction, examples };
-        let destination = Destination::claim(output, vec![folder], writing.storage(common)?, guard)?;
+        let destination =
+            Destination::claim(output, vec![folder], writing.storage(common)?, guard, crate::cli::console::context())?;
         Ok(Self { arguments, job, extras, tables, info, destination, start })
     }
 
@@ -153,7 +159,13 @@ impl<'a> Task<'a> {
         self.run_on(|consume| {
             if self.extras.has_truth {
                 let on_whole = || tell_whole("hits and truth cannot be read in step");
-                return labels::stream(reader, &self.arguments.source.input, consume, on_whole);
+                return labels::stream(
+                    reader,
+                    &self.arguments.source.input,
+                    crate::cli::console::context(),
+                    consume,
+                    on_whole,
+                );
             }
             let on_whole = || tell_whole("the events are not in ascending order");
             reader.stream(|stream| consume(stream.map(|_, table| (table, None))), on_whole)
@@ -198,7 +210,8 @@ impl<'a> Task<'a> {
                 sums.empty_events += batch.events.iter().filter(|event| event.is_empty).count();
                 first_result.get_or_insert_with(|| self.start.elapsed());
                 for (total, name) in sums.rows.iter_mut().zip(["links", "seeds", "tracks", "vertices"]) {
-                    *total += batch.sheets.iter().filter(|sheet| sheet.name == name).map(Sheet::rows).sum::<usize>();
+                    *total +=
+                        batch.sheets.iter().filter(|sheet| sheet.name == name).map(NamedBatch::rows).sum::<usize>();
                 }
                 batch.events.iter().for_each(|event| sums.info.add(event));
                 new_events += batch.events.len() as u64;

@@ -12,16 +12,18 @@ use helixa_core::{Error, Result};
 use super::arguments::{Backend, Changes, Common, DEFAULT_DETECTOR, Source};
 use super::console;
 use super::evaluate::parts_of_run;
-use crate::config::{Chain, Config, Given};
-use crate::engine::{Engine, Resources};
-use crate::io::input::{self, HitOptions, Input, Supply, read_tpc_hits};
-use crate::io::layout::Layout;
-use crate::io::memory::{Lent, Place};
-use crate::io::modules::{self, ModuleIds};
-use crate::io::run_json::{self, RunInfo};
-use crate::io::stream::Reader;
-use crate::io::{folder_of, pool};
+use crate::config::Config;
 use crate::presets::Kind;
+use helixa_core::engine::{Engine, Resources};
+use helixa_core::imported::Given;
+use helixa_core::schedule::Chain;
+use helixa_io::events::input::{self, HitOptions, Input, Supply, read_tpc_hits};
+use helixa_io::events::modules::{self, ModuleIds};
+use helixa_io::folder::folder_of;
+use helixa_io::format::memory::{MemoryTable, Place};
+use helixa_io::layout::Layout;
+use helixa_io::run_json::{self, RunInfo};
+use helixa_io::stream::Reader;
 
 impl Changes {
     pub fn resolve(&self, kinds: &[Kind]) -> Result<Config> {
@@ -32,14 +34,12 @@ impl Changes {
 
 impl Common {
     pub fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(pool::all_cores)
+        self.threads.unwrap_or_else(helixa_core::context::Threads::all_cores)
     }
 
     /// Holds files, simulation, compilation and the copies for the GPU to `--threads`. It must come before them all.
     pub fn limit_threads(&self) {
-        pool::set_threads(self.threads());
-        // It fails if an earlier step has built the pool.
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(self.threads()).build_global();
+        console::THREADS.get_or_init(|| helixa_core::context::Threads::new(self.threads()));
     }
 
     /// Opens the backend, and says which it is.
@@ -65,7 +65,14 @@ impl Common {
     /// Opens the backend, and says which it is.
     pub fn resources(&self, chain: &Chain, options: GpuOptions) -> Result<Resources> {
         self.limit_threads();
-        let (on_cpu, options) = (self.stages_on_cpu(chain)?, GpuOptions { all_checks: self.shader_checks, ..options });
+        let (on_cpu, options) = (
+            self.stages_on_cpu(chain)?,
+            GpuOptions {
+                all_checks: self.shader_checks,
+                threads: crate::cli::console::context().threads.clone(),
+                ..options
+            },
+        );
         let gpu = match (self.backend, self.device) {
             (Backend::Cpu, None) => None,
             (Backend::Cpu, Some(_)) => {
@@ -171,7 +178,7 @@ impl Source {
         changes: &Changes,
         given: Option<Given>,
         detector: Option<&toml::Table>,
-        modules: Option<&Lent>,
+        modules: Option<&MemoryTable>,
     ) -> Result<Job> {
         let mut config = changes.resolve(&[Kind::Detector, Kind::Chain])?.starting_from(given);
         let stated = match &self.detector {
@@ -220,7 +227,8 @@ impl Source {
         }
         let (layout, own_modules) = survey()?;
         let (detector, module_ids) = match self.modules.clone().map(Place::File).or(own_modules) {
-            Some(place) => modules::read(&place, description).map(|(detector, ids)| (Arc::new(detector), Some(ids)))?,
+            Some(place) => modules::read(&place, description, crate::cli::console::context())
+                .map(|(detector, ids)| (Arc::new(detector), Some(ids)))?,
             None => (nominal, None),
         };
         Ok(Job {
@@ -252,6 +260,7 @@ impl Source {
 
     pub fn options<'a>(&'a self, job: &'a Job) -> HitOptions<'a> {
         HitOptions {
+            context: crate::cli::console::context(),
             modules: job.module_ids.as_ref(),
             ignored_columns: &self.ignore_column,
             unit: self.unit,

@@ -16,14 +16,16 @@ use helixa_sim::Simulator;
 use super::arguments::Run;
 use super::console;
 use super::writing::{fingerprint_of, resumed, write_documents};
-use crate::config::{Chain, Config, value_of};
-use crate::engine::{Resources, batches};
-use crate::evaluate::{self, Criteria, Report, Tally, TruthView};
-use crate::explain::Product;
-use crate::io::modules::detector_with;
-use crate::io::output::{Checkpoint, Lock};
-use crate::page::Page;
-use crate::tune::{Figures, Step, Sweep, split_list};
+use crate::config::Config;
+use helixa_analysis::evaluate::{self, Criteria, Report, Tally, TruthView};
+use helixa_analysis::explain::Product;
+use helixa_analysis::page::Page;
+use helixa_analysis::tune::{Figures, Step, Sweep, split_list};
+use helixa_core::engine::{Resources, batches};
+use helixa_core::schedule::Chain;
+use helixa_core::settings::value_of;
+use helixa_io::events::modules::detector_with;
+use helixa_io::store::{Checkpoint, Lock};
 
 const PAGE_FILE: &str = "scan.html";
 const CHECKPOINT: &str = "scan.partial";
@@ -105,7 +107,11 @@ impl Setting {
     fn new(Run { events, chain, common, .. }: &Run, assignment: String) -> Result<Self> {
         let mut config =
             Config::new(common.changes.config.as_deref(), &[&common.changes.set[..], &[assignment]].concat())?;
-        let (detector, _) = detector_with(config.detector(&events.detector)?, events.modules.as_deref())?;
+        let (detector, _) = detector_with(
+            config.detector(&events.detector)?,
+            events.modules.as_deref(),
+            crate::cli::console::context(),
+        )?;
         let scenario = config.scenario(&events.scenario)?;
         let simulated: toml::Table = scenario.settings().iter().map(Resolved::entry).collect();
         let simulator = Simulator::new(detector.clone(), scenario, events.seed);
@@ -127,7 +133,7 @@ impl Setting {
         progress: impl Fn(),
     ) -> Result<(Figures, serde_json::Value)> {
         const SIMULATED: &str = "the simulator writes this table";
-        let around: Vec<_> = [self.simulator.clone().plugin()]
+        let around: Vec<_> = [self.simulator.clone().plugin(crate::cli::console::context().threads.clone())]
             .into_iter()
             .chain((self.product == Product::Tracks).then(|| evaluate::plugin_with(criteria.clone())))
             .collect();

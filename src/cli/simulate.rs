@@ -1,5 +1,6 @@
 //! `helixa simulate`, and `helixa run`, which goes on to reconstruct and evaluate.
 
+use crate::job::reconstructed::Tallied;
 use std::ops::Range;
 use std::time::Instant;
 
@@ -16,17 +17,17 @@ use super::reconstruct::conclude;
 use super::resolve::device_of;
 use super::simulation::Simulation;
 use super::writing::{fingerprint_of, tell_kept, work_in_stretches};
-use crate::config::Chain;
-use crate::engine::Engine;
-use crate::evaluate::{self, Criteria, Evaluation, Report, Study, Tally};
-use crate::io::output::{Destination, Folder};
-use crate::io::pool::bundles;
-use crate::io::reconstructed::{Outline, Reconstructed};
-use crate::io::run_json::{Contents, RunInfo};
-use crate::io::sheets::{Extras, Names};
-use crate::io::simulated;
+use crate::export::{Extras, Names};
+use crate::job::reconstructed::{Outline, Reconstructed};
 use crate::presets::Kind;
-use crate::report::{CutFlow, Subject};
+use helixa_analysis::evaluate::{self, Criteria, Evaluation, Report, Study, Tally};
+use helixa_analysis::report::{CutFlow, Subject};
+use helixa_core::engine::Engine;
+use helixa_core::schedule::Chain;
+use helixa_io::events::simulated;
+use helixa_io::pool::bundles;
+use helixa_io::run_json::{Contents, RunInfo};
+use helixa_io::store::{Destination, Folder};
 
 /// A batch has consecutive events, which are counted from the first.
 fn range_of(indices: &[usize]) -> Range<usize> {
@@ -39,11 +40,17 @@ pub fn simulate(arguments: &Simulate) -> Result<()> {
     let simulation = Simulation::new(events, &mut config, common)?;
     let guard = writing.overwrite.guard().reading(config.files()).reading(&events.modules);
     let fingerprint = fingerprint_of(&guard, None, common).with("settings", &simulation.info);
-    let destination = Destination::claim(folder, vec![simulation.folder("")?], writing.storage(common)?, guard)?;
+    let destination = Destination::claim(
+        folder,
+        vec![simulation.folder("")?],
+        writing.storage(common)?,
+        guard,
+        crate::cli::console::context(),
+    )?;
     let mut engine = Engine::new(&simulation.chain, &simulation.detector, None, common.threads(), &[])?;
     let (progress, mut hits) = (console::progress(simulation.count()), 0);
     let work = |slot: &mut Slot, indices: &[usize]| {
-        simulation.run(slot, range_of(indices)).map(|numbers| (simulated::sheets(slot, &numbers), numbers))
+        simulation.run(slot, range_of(indices)).map(|numbers| (simulated::batches(slot, &numbers), numbers))
     };
     let indices = ((0..simulation.count()).map(Ok), &progress);
     let output = work_in_stretches((&destination, fingerprint), indices, &mut hits, |indices, output, hits| {
@@ -61,7 +68,7 @@ pub fn simulate(arguments: &Simulate) -> Result<()> {
 /// What `run` has found in its events so far.
 #[derive(Serialize, Deserialize)]
 struct Sums {
-    #[serde(with = "crate::io::run_json::unabridged")]
+    #[serde(with = "helixa_io::run_json::unabridged")]
     info: RunInfo,
     tally: Tally,
     study: Study,
@@ -108,7 +115,13 @@ pub fn run(arguments: &Run) -> Result<()> {
         Folder { name: RECONSTRUCTION, contents: Contents::Reconstruction, examples },
     ];
     let guard = arguments.writing.overwrite.guard().reading(config.files()).reading(&arguments.events.modules);
-    let destination = Destination::claim(&arguments.output, folders, arguments.writing.storage(common)?, guard)?;
+    let destination = Destination::claim(
+        &arguments.output,
+        folders,
+        arguments.writing.storage(common)?,
+        guard,
+        crate::cli::console::context(),
+    )?;
     let mut engine = common.engine(&whole, detector, &tables, false)?;
     let fingerprint =
         fingerprint_of(&destination.guard, engine.gpu(), common).with("settings", (&simulation.info, &info, &criteria));
@@ -121,7 +134,7 @@ pub fn run(arguments: &Run) -> Result<()> {
         let ids: &HitIds = slot.get().expect("the simulator writes the hit ids");
         let names: Vec<_> = ids.offsets().ranges().map(|rows| Names { ids: &ids.hit_id[rows], truth: None }).collect();
         let reconstructed = Reconstructed::of(slot, &numbers, &names, Extras::default());
-        Ok((simulated::sheets(slot, &numbers), reconstructed, numbers))
+        Ok((simulated::batches(slot, &numbers), reconstructed, numbers))
     };
     let mut sums = Sums { info, tally: Tally::default(), study: Study::default(), reruns: 0 };
     let progress = console::progress(simulation.count());

@@ -11,16 +11,17 @@ use helixa_core::table::Table;
 use helixa_sim::{SimulatedEvent, Simulator};
 
 use super::arguments::{Common, Events};
-use crate::config::{Chain, Config};
-use crate::evaluate;
-use crate::explain::Labelled;
-use crate::io::modules::detector_with;
-use crate::io::output::Folder;
-use crate::io::run_json::{Contents, RunInfo};
-use crate::io::sheets::Sheet;
-use crate::io::simulated;
-use crate::io::truth::EventTruth;
-use crate::report::{CutFlow, Replay, sample_of};
+use crate::config::Config;
+use helixa_analysis::evaluate;
+use helixa_analysis::explain::Labelled;
+use helixa_analysis::report::{CutFlow, Replay, sample_of};
+use helixa_core::schedule::Chain;
+use helixa_io::events::modules::detector_with;
+use helixa_io::events::simulated;
+use helixa_io::events::truth::EventTruth;
+use helixa_io::format::batch::NamedBatch;
+use helixa_io::run_json::{Contents, RunInfo};
+use helixa_io::store::Folder;
 
 pub struct Simulation<'a> {
     events: &'a Events,
@@ -33,7 +34,11 @@ pub struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     pub fn new(events: &'a Events, config: &mut Config, common: &Common) -> Result<Self> {
-        let (detector, _) = detector_with(config.detector(&events.detector)?, events.modules.as_deref())?;
+        let (detector, _) = detector_with(
+            config.detector(&events.detector)?,
+            events.modules.as_deref(),
+            crate::cli::console::context(),
+        )?;
         let scenario = config.scenario(&events.scenario)?;
         let info = RunInfo {
             events: events.events.into(),
@@ -44,14 +49,17 @@ impl<'a> Simulation<'a> {
         common.limit_threads();
         let simulator = Simulator::new(detector.clone(), scenario, events.seed);
         simulator.check(events.first_event..events.first_event + u64::from(events.events))?;
-        let chain = Chain { plugins: vec![simulator.clone().plugin()], settings: toml::Table::new() };
+        let chain = Chain {
+            plugins: vec![simulator.clone().plugin(crate::cli::console::context().threads.clone())],
+            settings: toml::Table::new(),
+        };
         Ok(Self { events, detector, simulator, chain, info })
     }
 
     /// The table `modules`, and every other without rows.
-    pub fn first_sheets(&self) -> Result<Vec<Sheet>> {
+    pub fn first_sheets(&self) -> Result<Vec<NamedBatch>> {
         let unused = Slot::new(self.chain.schedule(&self.detector)?, &Placement::default(), &[])?;
-        let mut sheets = simulated::sheets(&unused, &[]);
+        let mut sheets = simulated::batches(&unused, &[]);
         sheets.extend(self.detector.description.tpc.is_none().then(|| simulated::modules(&self.detector)));
         Ok(sheets)
     }

@@ -12,10 +12,12 @@ use super::evaluate::CriteriaOptions;
 use super::explain::read_labelled;
 use super::resolve::Start;
 use super::writing::{Overwrite, fingerprint_of, write_documents};
-use crate::evaluate::Criteria;
-use crate::io::output::Lock;
-use crate::page::{Page, number};
-use crate::tune::{Bound, Budget, CHAIN_FILE, Cost, Figures, PAGE_FILE, Store, Study, chain_target, check_journal};
+use helixa_analysis::evaluate::Criteria;
+use helixa_analysis::page::{Page, number};
+use helixa_analysis::tune::{
+    Bound, Budget, CHAIN_FILE, Cost, Figures, PAGE_FILE, Store, Study, chain_target, check_journal,
+};
+use helixa_io::store::Lock;
 
 /// By default, one event in so many is kept for the check.
 const CHECK_ONE_IN: usize = 3;

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use super::arguments::{Common, Source, count_up_to};
 use super::console;
 use super::resolve::{Job, Start};
-use crate::io::output::{Destination, Document, Fingerprint, Found, Guard, Output, Storage};
+use helixa_io::store::{Destination, Document, Fingerprint, Found, Guard, Output, Storage};
 
 /// The time until the first checkpoint. It then doubles, since each one halts the work for a moment.
 const FIRST_STRETCH: Duration = Duration::from_secs(1);

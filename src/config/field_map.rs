@@ -5,7 +5,7 @@ use std::path::Path;
 use helixa_core::detector::FieldMap;
 use helixa_core::{Error, Result};
 
-use crate::io::frame::{Frame, Kind, Wanted};
+use helixa_io::format::frame::{Frame, Kind, Wanted};
 
 const COLUMNS: [&str; 4] = ["r", "z", "br", "bz"];
 /// `run.json` holds the whole map, and must stay within its own limit.

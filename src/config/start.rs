@@ -1,14 +1,15 @@
 //! The chain that is left when a user brings their own seeds or track candidates.
 
+use helixa_core::imported::Given;
 use std::sync::Arc;
 
 use helixa_core::detector::Detector;
-use helixa_core::schedule::{Plugin, Schedule};
 use helixa_core::settings::merge;
 use helixa_core::{Error, Result};
 use toml::Table;
 
-use super::{Chain, plugin_named};
+use super::plugin_named;
+use helixa_core::schedule::Chain;
 
 /// The stages that lead from hits to fitted tracks. A user's table takes the place of them all, or of the first.
 const TRACKING: [&str; 15] = [
@@ -35,76 +36,40 @@ const BY_KALMAN: &[&str] = &["given_kalman_fit"];
 /// Unless the chain says otherwise, a user's seed is trusted: it becomes a track if that is likelier than chance.
 const FOLLOWING: &str = "follow.given = { min_layers = 3, min_inner_score = -10, min_score = 0 }";
 
-/// A table that a chain can start from, beside the hits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Given {
-    Seeds,
-    TrackHits,
+/// The user's table that it starts from, if any.
+pub fn imported_table(chain: &Chain) -> Option<Given> {
+    let reads_tracks = chain.has_stage("given_candidates") || chain.has_stage("given_kalman_fit");
+    chain.has_stage("given_seeds").then_some(Given::Seeds).or(reads_tracks.then_some(Given::TrackHits))
 }
 
-impl Given {
-    const ALL: [Self; 2] = [Self::Seeds, Self::TrackHits];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Seeds => "seeds",
-            Self::TrackHits => "track_hits",
+/// The chain that follows a user's seeds or fits their candidates, and then goes on as this one does.
+pub fn starting_from(chain: &Chain, given: Given, detector: &Arc<Detector>) -> Result<Chain> {
+    let refusal = |cause: &str| Err(Error::input(format!("cannot start from `{}`: {cause}", given.name())));
+    match imported_table(chain) {
+        Some(own) if own == given => return Ok(chain.clone()),
+        Some(own) => return refusal(&format!("this chain starts from `{}`", own.name())),
+        None if detector.description.tpc.is_some() => {
+            return refusal("a TPC's fit takes only its own tracklets; `evaluate` takes any file of track_hits");
         }
-    }
-
-    pub fn named(name: &str) -> Result<Self> {
-        let unknown = || Error::input(format!("a chain can start from `seeds` or `track_hits`, not from `{name}`"));
-        Self::ALL.into_iter().find(|given| given.name() == name).ok_or_else(unknown)
-    }
-}
-
-impl Chain {
-    pub(super) fn has_stage(&self, name: &str) -> bool {
-        self.plugins.iter().any(|plugin| plugin.name == name)
-    }
-
-    /// The user's table that it starts from, if any.
-    pub fn given(&self) -> Option<Given> {
-        let reads_tracks = self.has_stage("given_candidates") || self.has_stage("given_kalman_fit");
-        self.has_stage("given_seeds").then_some(Given::Seeds).or(reads_tracks.then_some(Given::TrackHits))
-    }
-
-    /// The chain that follows a user's seeds or fits their candidates, and then goes on as this one does.
-    pub fn starting_from(&self, given: Given, detector: &Arc<Detector>) -> Result<Self> {
-        let refusal = |cause: &str| Err(Error::input(format!("cannot start from `{}`: {cause}", given.name())));
-        match self.given() {
-            Some(own) if own == given => return Ok(self.clone()),
-            Some(own) => return refusal(&format!("this chain starts from `{}`", own.name())),
-            None if detector.description.tpc.is_some() => {
-                return refusal("a TPC's fit takes only its own tracklets; `evaluate` takes any file of track_hits");
-            }
-            None if !self.has_stage("fit") && !self.has_stage("kalman_fit") => {
-                return refusal("this chain fits no tracks; take one that does, such as `ca` or `triplet`");
-            }
-            None => (),
+        None if !chain.has_stage("fit") && !chain.has_stage("kalman_fit") => {
+            return refusal("this chain fits no tracks; take one that does, such as `ca` or `triplet`");
         }
-        let first = match given {
-            Given::Seeds => FROM_SEEDS,
-            Given::TrackHits if self.has_stage("kalman_fit") => BY_KALMAN,
-            Given::TrackHits => BY_BROKEN_LINE,
-        };
-        let rest = self.plugins.iter().filter(|plugin| !TRACKING.contains(&plugin.name)).cloned().map(Ok);
-        let plugins = first.iter().copied().map(plugin_named).chain(rest).collect::<Result<_>>()?;
-        let mut chain = Self { plugins, ..self.clone() }.without_settings_of(&self.plugins, detector);
-        if given == Given::Seeds {
-            let mut settings: Table = FOLLOWING.parse().expect("this is valid TOML");
-            merge(&mut settings, chain.settings);
-            // The follower's own passes would add tracks that are not the user's.
-            settings["follow"].as_table_mut().map(|follow| follow.remove("passes"));
-            chain.settings = settings;
-        }
-        Ok(chain)
+        None => (),
     }
-
-    /// Drops the sections that only the `former` stages of this chain read.
-    pub(super) fn without_settings_of(mut self, former: &[Plugin], detector: &Arc<Detector>) -> Self {
-        let [then, now] = [former, &self.plugins].map(|plugins| Schedule::sections(plugins, detector, &self.settings));
-        self.settings.retain(|section, _| now.contains(&section) || !then.contains(&section));
-        self
+    let first = match given {
+        Given::Seeds => FROM_SEEDS,
+        Given::TrackHits if chain.has_stage("kalman_fit") => BY_KALMAN,
+        Given::TrackHits => BY_BROKEN_LINE,
+    };
+    let rest = chain.plugins.iter().filter(|plugin| !TRACKING.contains(&plugin.name)).cloned().map(Ok);
+    let plugins = first.iter().copied().map(plugin_named).chain(rest).collect::<Result<_>>()?;
+    let mut chain = Chain { plugins, ..chain.clone() }.without_settings_of(&chain.plugins, detector);
+    if given == Given::Seeds {
+        let mut settings: Table = FOLLOWING.parse().expect("this is valid TOML");
+        merge(&mut settings, chain.settings);
+        // The follower's own passes would add tracks that are not the user's.
+        settings["follow"].as_table_mut().map(|follow| follow.remove("passes"));
+        chain.settings = settings;
     }
+    Ok(chain)
 }

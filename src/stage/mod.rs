@@ -56,12 +56,12 @@ mod wgsl;
 
 pub use helixa_core::gpu::Constants;
 pub use helixa_core::hits::Hits;
+pub use helixa_core::results::Seeds;
+pub use helixa_core::results::{TrackHits, Tracks};
+pub use helixa_core::results::{TrackVertices, Vertices};
 use helixa_core::schedule::{self, Notes};
 pub use helixa_core::settings::Settings;
 pub use helixa_core::table::Table;
-pub use helixa_systems::seeds::Seeds;
-pub use helixa_systems::tracks::{TrackHits, Tracks};
-pub use helixa_systems::vertices::{TrackVertices, Vertices};
 
 pub use self::gpu::{Gpu, Kernel, Launch};
 pub use self::table_set::{Muts, Refs, TableSet};

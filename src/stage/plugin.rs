@@ -6,7 +6,7 @@ use bevy_ecs::system::{InMut, StaticSystemParam};
 use helixa_core::gpu::Recorder;
 use helixa_core::schedule::{self, Backend, On, Plugin};
 use helixa_core::{Error, Result};
-use helixa_systems::seeds::Seeder;
+use helixa_systems::seeding::seeds::Seeder;
 
 use super::table_set::Access;
 use super::{Batch, Gpu, Hits, Setup, Stage, Table, wgsl};

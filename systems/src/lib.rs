@@ -8,53 +8,38 @@
 #![allow(clippy::too_many_arguments)]
 
 pub mod audit;
-pub mod doublets;
-pub mod duplicates;
-pub mod early_duplicates;
-pub mod fishbone;
-pub mod fit;
-pub mod follow;
-pub mod given;
-pub mod hit_index;
-pub mod kalman;
-pub mod kalman_fit;
-mod lanes;
-pub mod links;
-pub mod load_tracks;
-pub mod quality;
-pub mod seeds;
-pub mod selection;
-mod sensors;
+pub mod ca;
+pub mod following;
+pub mod imported;
+pub mod physics;
+pub mod seeding;
 pub mod tpc;
-pub mod track_seeds;
-pub mod tracks;
-pub mod vertices;
-pub mod walk;
+pub mod vertexing;
 
 use helixa_core::schedule::Plugin;
 
 /// Every stage that a chain file can name.
 pub fn plugins() -> Vec<Plugin> {
     vec![
-        Plugin::new("hit_index", hit_index::plugin),
-        Plugin::new("doublets", doublets::plugin),
-        Plugin::new("links", links::plugin),
-        Plugin::new("fishbone", fishbone::plugin),
-        Plugin::new("walk", walk::plugin),
-        Plugin::new("early_duplicates", early_duplicates::plugin),
-        Plugin::new("fit", fit::plugin),
-        Plugin::new("quality", quality::plugin),
-        Plugin::new("duplicates", duplicates::plugin),
-        Plugin::new("selection", selection::plugin),
-        Plugin::new("tracks", tracks::plugin),
-        Plugin::new("seeds", seeds::plugin),
-        Plugin::new("track_seeds", track_seeds::plugin),
-        Plugin::new("follow", follow::plugin),
-        Plugin::new("kalman_fit", kalman_fit::plugin),
-        Plugin::new("given_seeds", given::seeds::plugin),
-        Plugin::new("given_candidates", given::candidates::plugin),
-        Plugin::new("given_selection", given::selection::plugin),
-        Plugin::new("given_kalman_fit", given::kalman_fit::plugin),
+        Plugin::new("hit_index", ca::hit_index::plugin),
+        Plugin::new("doublets", ca::doublets::plugin),
+        Plugin::new("links", ca::links::plugin),
+        Plugin::new("fishbone", ca::fishbone::plugin),
+        Plugin::new("walk", ca::walk::plugin),
+        Plugin::new("early_duplicates", ca::early_duplicates::plugin),
+        Plugin::new("fit", ca::fit::plugin),
+        Plugin::new("quality", ca::quality::plugin),
+        Plugin::new("duplicates", ca::duplicates::plugin),
+        Plugin::new("selection", ca::selection::plugin),
+        Plugin::new("tracks", ca::tracks::plugin),
+        Plugin::new("seeds", seeding::seeds::plugin),
+        Plugin::new("track_seeds", seeding::track_seeds::plugin),
+        Plugin::new("follow", following::follow::plugin),
+        Plugin::new("kalman_fit", following::kalman_fit::plugin),
+        Plugin::new("given_seeds", imported::seeds::plugin),
+        Plugin::new("given_candidates", imported::candidates::plugin),
+        Plugin::new("given_selection", imported::selection::plugin),
+        Plugin::new("given_kalman_fit", imported::kalman_fit::plugin),
         Plugin::new("tpc_grid", tpc::grid::plugin),
         Plugin::new("tpc_links", tpc::links::plugin),
         Plugin::new("tpc_cleaner", tpc::cleaner::plugin),
@@ -63,8 +48,8 @@ pub fn plugins() -> Vec<Plugin> {
         Plugin::new("tpc_loopers", tpc::loopers::plugin),
         Plugin::new("tpc_tracks", tpc::tracks::plugin),
         Plugin::new("tpc_vertex", tpc::vertex::plugin),
-        Plugin::new("load_tracks", load_tracks::plugin),
-        Plugin::new("vertices", vertices::plugin),
+        Plugin::new("load_tracks", vertexing::load_tracks::plugin),
+        Plugin::new("vertices", vertexing::vertices::plugin),
     ]
 }
 

@@ -38,15 +38,16 @@ pub fn read(bytes: &[u8]) -> Option<Result<()>> {
         std::fs::write(folder.path().join(name), body).unwrap();
         folder.path().join(name)
     };
-    let (shown, options) = (|| path().display().to_string(), HitOptions::default());
+    let context = Default::default();
+    let (shown, options) = (|| path().display().to_string(), HitOptions::new(&context));
     let naming = |key: &str| Config::new(None, &[format!("{key}='{}'", shown())]);
     Some(match name {
         "hits.csv" | "hits.parquet" => read_hits(&path(), &PIXELS, &options).map(drop),
         "clusters.csv" => read_tpc_hits(&path(), CHAMBER.description.tpc.as_ref()?, options).map(drop),
-        "modules.csv" => read_modules(&path().into(), PIXELS.description.clone()).map(drop),
+        "modules.csv" => read_modules(&path().into(), PIXELS.description.clone(), &context).map(drop),
         "truth.csv" => {
             std::fs::write(path().with_file_name("hits.csv"), "event,hit_id\n0,0\n0,1\n1,0\n").unwrap();
-            read_truth(folder.path(), false).map(drop)
+            read_truth(folder.path(), false, &context).map(drop)
         }
         "map.csv" => naming("field.map").and_then(|mut config| config.detector("cms-pixel")).map(drop),
         "events.hepmc" => naming("hepmc.signal").and_then(|mut config| config.scenario("muons")).map(drop),

@@ -10,12 +10,12 @@ use helixa::internal::{Chain, Config};
 use helixa_core::NONE;
 use helixa_core::detector::Detector;
 use helixa_core::hits::{Hit, Hits};
+use helixa_core::results::{TrackHits, Tracks};
+use helixa_core::results::{TrackVertices, Vertices};
 use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::Table;
 use helixa_core::testing;
 use helixa_sim::{SimulatedEvent, Simulator};
-use helixa_systems::tracks::{TrackHits, Tracks};
-use helixa_systems::vertices::{TrackVertices, Vertices};
 
 pub const OUTPUTS: [&str; 4] = ["tracks", "track_hits", "vertices", "track_vertices"];
 pub const CHAINS: [&str; 2] = ["ca", "ca-patatrack"];

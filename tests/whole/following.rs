@@ -1,9 +1,9 @@
 //! Triplet seeding and the Kalman follower, on simulated events.
 
 use helixa_core::hits::Hits;
+use helixa_core::results::Seeds;
 use helixa_core::schedule::Placement;
 use helixa_core::table::Table;
-use helixa_systems::seeds::Seeds;
 
 use crate::common::{
     Found, OUTPUTS, Rig, Shell, assert_within, backends, barrel_track, cpu, gpu, invented_detector, pieces,
@@ -35,7 +35,7 @@ fn the_seeders_twins_agree_in_any_batch() {
         events.insert(1, Hits::from_iter([]));
         let (expected, found) = (seeds(&rig, &cpu(), &events), seeds(&rig, &gpu, &events));
         let rows = |seeds: &Seeds| (0..seeds.rows()).map(|row| seeds.row(row)).collect::<Vec<_>>();
-        let is_found = |own: &&helixa_systems::seeds::Seed| {
+        let is_found = |own: &&helixa_core::results::Seed| {
             rows(&found).iter().any(|other| {
                 let gaps = [
                     own.quality - other.quality,

@@ -137,7 +137,7 @@ fn every_form_of_a_field_map_gives_the_same_detector() {
 }
 
 fn events(rig: &Rig, path: &Path) -> helixa::Result<Vec<(u64, Vec<u64>, Hits)>> {
-    let events = read_hits(path, &rig.detector, &HitOptions::default())?.events;
+    let events = read_hits(path, &rig.detector, &HitOptions::new(&Default::default()))?.events;
     Ok(events.into_iter().map(|event| (event.number, event.ids, event.table)).collect())
 }
 

@@ -89,7 +89,7 @@ fn any_order_and_any_cuts_of_a_table_give_its_events() {
         for (index, part) in rows.chunks(part_rows).enumerate() {
             write_parquet(&shell.path(&format!("hits/part-{index}.parquet")), part.chunks(group_rows));
         }
-        let read = read_hits(shell.0.path(), &rig.detector, &HitOptions::default()).unwrap().events;
+        let read = read_hits(shell.0.path(), &rig.detector, &HitOptions::new(&Default::default())).unwrap().events;
         assert_eq!(read.len(), events.len(), "seed {seed}");
         for ((read, hits), index) in read.iter().zip(&events).zip(0..) {
             let positions = |hits: &Hits| [hits.x.clone(), hits.y.clone(), hits.z.clone()];

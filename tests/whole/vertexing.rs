@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use helixa_core::results::{INVALID, ListedTrack, TrackList, TrackVertices, Vertices};
 use helixa_core::schedule::Placement;
 use helixa_core::table::Table;
-use helixa_systems::vertices::{INVALID, ListedTrack, TrackList, TrackVertices, Vertices};
 use rand::{RngExt, SeedableRng};
 
 use crate::common::{Rig, backends, gpu, pieces, read_csv, reference_data};

@@ -1,5 +1,6 @@
 //! Finding and opening a GPU, and compiling kernels for it.
 
+use crate::context::Threads;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt;
@@ -80,6 +81,8 @@ pub struct GpuOptions {
     pub no_timestamps: bool,
     /// Times every kernel instead of every stage.
     pub time_kernels: bool,
+    /// These compile the kernels and copy large batches.
+    pub threads: Threads,
 }
 
 /// An open GPU, shared by all batches in flight.
@@ -213,7 +216,7 @@ impl Gpu {
         let mut new: Vec<_> = kernels.iter().filter(|(.., is_new)| *is_new).collect();
         // The longest go first, so that no thread is left with one at the end.
         new.sort_by_key(|(_, _, source, _)| Reverse(source.len()));
-        let threads = rayon::current_num_threads().min(new.len());
+        let threads = self.options.threads.count().min(new.len());
         let queue = Mutex::new(new.into_iter());
         let next = || queue.lock().expect(UNPOISONED).next();
         std::thread::scope(|scope| {

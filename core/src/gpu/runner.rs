@@ -194,7 +194,7 @@ impl Runner {
         }
         let mut mapped =
             self.upload.get().get_mapped_range_mut(..uploads.bytes).map_err(|error| self.gpu.failure(error))?;
-        transfers::fill(mapped.slice(..), &sources);
+        transfers::fill(mapped.slice(..), &sources, &self.gpu.options.threads)?;
         Ok(uploads)
     }
 
@@ -331,7 +331,8 @@ impl Runner {
             transfers::unpack(
                 table,
                 filled.zip(&mut places).map(|(bytes, place)| &mapped[place.clone()][..bytes]).collect(),
-            );
+                &self.gpu.options.threads,
+            )?;
         }
         Ok(Some(Outcome::Done))
     }

@@ -1,5 +1,7 @@
 //! The bytes that pass through a batch's upload and read-back buffers.
 
+use crate::Result;
+use crate::context::Threads;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -58,7 +60,7 @@ impl Transfers {
 }
 
 /// Copies each source to its place in a mapped buffer. The places ascend.
-pub(super) fn fill(mut rest: wgpu::WriteOnly<'_, [u8]>, sources: &[(usize, &[u8])]) {
+pub(super) fn fill(mut rest: wgpu::WriteOnly<'_, [u8]>, sources: &[(usize, &[u8])], threads: &Threads) -> Result<()> {
     let (tasks, mut done, mut copies) = (rest.len() / BYTES_PER_TASK, 0, Vec::new());
     for &(at, bytes) in sources {
         for (index, piece) in bytes.chunks(BYTES_PER_TASK).enumerate() {
@@ -71,16 +73,18 @@ pub(super) fn fill(mut rest: wgpu::WriteOnly<'_, [u8]>, sources: &[(usize, &[u8]
     let copy = |(mut place, bytes): (wgpu::WriteOnly<'_, [u8]>, &[u8])| place.copy_from_slice(bytes);
     if tasks < 2 {
         copies.into_iter().for_each(copy);
-    } else {
-        let per_task = copies.len() / tasks;
-        copies.into_par_iter().with_min_len(per_task).for_each(copy);
+        return Ok(());
     }
+    let per_task = copies.len() / tasks;
+    threads.install(|| copies.into_par_iter().with_min_len(per_task).for_each(copy))
 }
 
 /// Appends to each column of a table its bytes.
-pub(super) fn unpack(table: &mut dyn Table, columns: Vec<&[u8]>) {
-    let is_large = columns.iter().map(|bytes| bytes.len()).sum::<usize>() >= BYTES_PER_TASK;
-    let least_per_task = if is_large { 1 } else { columns.len() };
-    let copies = table.columns_mut().into_par_iter().zip(columns).with_min_len(least_per_task);
-    copies.for_each(|(column, bytes)| column.extend_from_bytes(bytes));
+pub(super) fn unpack(table: &mut dyn Table, columns: Vec<&[u8]>, threads: &Threads) -> Result<()> {
+    let targets = table.columns_mut();
+    if columns.iter().map(|bytes| bytes.len()).sum::<usize>() < BYTES_PER_TASK {
+        targets.into_iter().zip(columns).for_each(|(column, bytes)| column.extend_from_bytes(bytes));
+        return Ok(());
+    }
+    threads.install(|| targets.into_par_iter().zip(columns).for_each(|(column, bytes)| column.extend_from_bytes(bytes)))
 }

@@ -5,6 +5,8 @@
 //! batch is an entity and its tables are components.
 
 mod allowance;
+mod chain;
+mod commented;
 mod host;
 mod log;
 mod notes;
@@ -16,6 +18,8 @@ mod times;
 use bevy_ecs::system::{InMut, Single};
 
 pub use allowance::Allowance;
+pub use chain::Chain;
+pub use commented::{commented, commented_chain};
 pub(crate) use host::HostTables;
 pub use log::{BatchLog, GpuSpan, HostSpan, KernelPlan, StagePlan, Submission, TableUse};
 pub use notes::{Note, Notes};

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use fearless_simd::prelude::*;
 
 use super::{Audit, Cut, Step, Verdict};
-use crate::hit_index::Points;
-use crate::lanes::Test;
+use crate::ca::hit_index::Points;
+use crate::physics::lanes::Test;
 use crate::prelude::*;
 
 /// [`needed`] looks no further than this factor from a limit, ...

@@ -3,7 +3,7 @@
 use helixa_core::detector::ClusterErrors;
 use helixa_core::gpu::Launch;
 
-use crate::kalman::loss_per_radiation_length;
+use crate::physics::kalman::loss_per_radiation_length;
 use crate::prelude::*;
 
 constants! {

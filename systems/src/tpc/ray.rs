@@ -7,7 +7,7 @@ use glam::{Mat3A, Vec2, Vec3A};
 use helixa_core::detector::ClusterErrors;
 
 use super::chamber::{Chamber, PadRow};
-use crate::kalman::{State, highland2};
+use crate::physics::kalman::{State, highland2};
 use crate::prelude::*;
 
 /// No ray is steeper to the x axis than this sine.

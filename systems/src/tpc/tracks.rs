@@ -10,10 +10,10 @@ use super::merge::{Joins, Rays};
 use super::ray::Ray;
 use super::tracklets::{PieceClusters, Pieces};
 use crate::audit::{Audit, Verdict, steps};
-use crate::kalman::{Cursor, FieldGrid, INWARDS, Medium, TrackCoupling, TrackCouplings};
+use crate::ca::quality::TIGHT;
+use crate::physics::kalman::{Cursor, FieldGrid, INWARDS, Medium, TrackCoupling, TrackCouplings};
 use crate::prelude::*;
-use crate::quality::TIGHT;
-use crate::tracks::{Track, TrackHit, TrackHits, Tracks};
+use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
 
 /// A track that does not come from the beam is first moved a radian at a time, at most so often.
 const LONG_STEPS: usize = 4;

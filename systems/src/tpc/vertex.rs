@@ -5,7 +5,7 @@ use glam::Vec4;
 use helixa_shaders::tpc as kernels;
 
 use crate::prelude::*;
-use crate::vertices::{NOT_SELECTED, TrackList, TrackVertex, TrackVertices, UNATTACHED, Vertex, Vertices};
+use helixa_core::results::{NOT_SELECTED, TrackList, TrackVertex, TrackVertices, UNATTACHED, Vertex, Vertices};
 
 /// The width is halved in each.
 const ROUNDS: u32 = 12;

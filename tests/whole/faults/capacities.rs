@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use helixa_core::table::Table;
-use helixa_systems::doublets::DoubletsByHit;
+use helixa_systems::ca::doublets::DoubletsByHit;
 
 use super::events::{Event, PLAIN, Particle};
 use super::subject::{Product, for_every_chain, is_software, name_of};
@@ -123,7 +123,7 @@ fn a_track_may_cross_twelve_layers() {
             let slot = &mut subject.with(&["fit.max_hits=12", "kalman.energy_loss=0"]).slot(&placement);
             let outcome = subject.run(slot, std::slice::from_ref(&event)).remove(0);
             assert!(event.rows() >= 12 && subject.has_found(&event, &outcome), "{outcome:?}");
-            let track = slot.get::<helixa_systems::tracks::Tracks>().unwrap().row(0);
+            let track = slot.get::<helixa_core::results::Tracks>().unwrap().row(0);
             assert!(
                 track.ndof + 5 == 2 * track.n_hits && (f64::from(track.pt) / PLAIN.pt - 1.0).abs() < 0.01,
                 "{track:?}"

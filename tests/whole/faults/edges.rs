@@ -4,10 +4,10 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use glam::Vec2;
 use helixa_core::hits::{Hit, TpcHit};
+use helixa_core::results::{ListedTrack, TrackList, Vertices};
+use helixa_core::results::{Track, TrackHits, Tracks};
 use helixa_core::schedule::{Plugin, Schedule, Slot};
 use helixa_core::table::Table;
-use helixa_systems::tracks::{Track, TrackHits, Tracks};
-use helixa_systems::vertices::{ListedTrack, TrackList, Vertices};
 
 use super::events::{Event, PLAIN, Particle, spray};
 use super::outcome::tracks_by_vertex;

@@ -5,9 +5,9 @@ use std::f64::consts::TAU;
 use glam::{DVec2, DVec3};
 use helixa_core::detector::{Detector, Tpc};
 use helixa_core::hits::{Hit, Hits, TpcHit, TpcHits};
+use helixa_core::results::{ListedTrack, TrackList};
 use helixa_core::table::Table;
 use helixa_sim::SimulatedEvent;
-use helixa_systems::vertices::{ListedTrack, TrackList};
 
 use super::subject::{Product, Subject};
 use crate::common::hit;

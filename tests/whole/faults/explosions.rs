@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use helixa_core::hits::{Hit, TpcHit};
+use helixa_core::results::ListedTrack;
 use helixa_core::schedule::Placement;
-use helixa_systems::vertices::ListedTrack;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;

@@ -1,11 +1,11 @@
 //! Stale state, results that depend on order, and twins that drift apart.
 
 use helixa_core::gpu::GpuOptions;
+use helixa_core::results::{ListedTrack, Vertices};
 use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::{Column, Table};
 use helixa_core::testing;
 use helixa_systems::tpc::merge::BySlope;
-use helixa_systems::vertices::{ListedTrack, Vertices};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use helixa_core::NONE;
+use helixa_core::results::Seeds;
+use helixa_core::results::TrackHits;
+use helixa_core::results::{TrackVertices, Vertices};
 use helixa_core::schedule::Slot;
 use helixa_core::table::{Column, Table};
-use helixa_systems::seeds::Seeds;
 use helixa_systems::tpc::grid::Clusters;
 use helixa_systems::tpc::links::Neighbours;
-use helixa_systems::tracks::TrackHits;
-use helixa_systems::vertices::{TrackVertices, Vertices};
 
 use super::subject::{Product, Subject};
 

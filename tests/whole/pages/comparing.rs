@@ -109,3 +109,32 @@ fn tracks_are_never_judged_by_the_truth_of_other_events() {
     shell.write("theirs.csv", &lists.replacen("event", "number", 1));
     shell.refused("evaluate many theirs.csv", &["theirs.csv", "no column `event`"]);
 }
+
+#[test]
+fn a_changed_cut_is_a_decision_and_a_changed_error_is_not() {
+    use std::sync::Arc;
+
+    use helixa::internal::Config;
+    use helixa_analysis::compare::StageDifference;
+    use helixa_analysis::explain::Product;
+    use helixa_core::schedule::{Placement, Slot};
+
+    let slot = |(setting, error_factor): (&str, f32)| {
+        let mut config = Config::new(None, &[setting]).unwrap();
+        let detector = Arc::new(helixa_core::detector::Detector::new(config.detector("cms-pixel").unwrap()).unwrap());
+        let mut event = helixa_sim::Simulator::new(detector.clone(), config.scenario("muons").unwrap(), 1).event(0);
+        event.hits.sigma_v.iter_mut().for_each(|sigma| *sigma *= error_factor);
+        let schedule = config.chain("ca", &detector).unwrap().schedule(&detector).unwrap();
+        let mut slot = Slot::new(schedule, &Placement::default(), &[]).unwrap();
+        slot.run(&[&event.hits]).map(|()| slot).unwrap()
+    };
+    let (loose, tight) = ("doublets.max_z0=120", "doublets.max_z0=0.001");
+    let usual = slot((loose, 1.0));
+    let against =
+        |other: Slot| StageDifference::between([&usual, &other], Product::Tracks, &["doublets"], &["tracks"]).unwrap();
+    // The nudge is of the size of rounding. A larger one moves a track across the cut between two qualities.
+    let [same, nudged, cut] = [(loose, 1.0), (loose, 1.000_002), (tight, 1.0)].map(|own| against(slot(own)));
+    assert!(!same.decides() && same.changed_floats == 0, "{same:?}");
+    assert!(!nudged.decides() && nudged.changed_floats > 0 && nudged.largest_change < 0.01, "{nudged:?}");
+    assert!(cut.resized[0].1 > cut.resized[0].2 && cut.changed_hit_lists > 0, "{cut:?}");
+}

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use helixa_core::table::Table;
 use helixa_sim::truth::NOISE;
-use helixa_systems::doublets::Doublets;
+use helixa_systems::ca::doublets::Doublets;
 
 use super::{assert_near, mean, only, particles, simulator};
 use crate::common::{Found, Rig, cpu, read_csv, reference_data};

@@ -7,7 +7,7 @@ use glam::{Vec2, Vec4};
 
 use super::{Neighbours, OtherRow, ROW_STEP, RowSearch, Rules, kinks2};
 use crate::audit::{Audit, Verdict, steps};
-use crate::lanes::Floats;
+use crate::physics::lanes::Floats;
 use crate::prelude::*;
 use crate::tpc::grid::{Clusters, RowGrids};
 

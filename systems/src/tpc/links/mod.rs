@@ -11,7 +11,7 @@ use helixa_shaders::tpc as kernels;
 use super::chamber::Chamber;
 use super::grid::{Clusters, RowBins, RowGrid, RowGrids};
 use crate::audit::Audit;
-use crate::lanes::{Floats, LANES, Mask, first_bits, load, pad, write_set};
+use crate::physics::lanes::{Floats, LANES, Mask, first_bits, load, pad, write_set};
 use crate::prelude::*;
 
 /// Neighbours are so many rows away.

@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3A, Vec3Swizzles};
 
 use super::Merging;
-use crate::kalman::arc_over_chord;
+use crate::physics::kalman::arc_over_chord;
 use crate::tpc::chamber::Chamber;
 use crate::tpc::grid::{Clusters, RowGrid};
 use crate::tpc::ray::{Ray, Rays};

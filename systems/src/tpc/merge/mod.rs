@@ -20,7 +20,7 @@ pub use super::ray::Rays;
 use super::tracklets::{PieceClusters, Pieces};
 use crate::audit::Audit;
 use crate::chain;
-use crate::kalman::{FieldGrid, Medium};
+use crate::physics::kalman::{FieldGrid, Medium};
 use crate::prelude::*;
 
 /// Pieces are sorted into so many bins of |cot(theta)| up to this.

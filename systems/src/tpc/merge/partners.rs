@@ -3,7 +3,7 @@
 use glam::{Mat2, Vec2, Vec3A, Vec3Swizzles};
 
 use super::{BySlope, PIECE_BITS, Rays, Rules, SlopeEntry, TESTS_PER_CHI2};
-use crate::kalman::State;
+use crate::physics::kalman::State;
 use crate::prelude::*;
 
 /// A row between two pieces costs as much as this chi2.

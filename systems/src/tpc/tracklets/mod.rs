@@ -19,8 +19,8 @@ use super::grid::{Clusters, RowBins, RowGrids};
 use super::links::ROW_STEP;
 use super::ray::Rays;
 use crate::audit::Audit;
+use crate::ca::fit::MIN_FIELD;
 use crate::chain;
-use crate::fit::MIN_FIELD;
 use crate::prelude::*;
 
 /// A claim holds a tracklet's number in so many bits, below its length.

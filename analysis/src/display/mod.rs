@@ -1,0 +1,141 @@
+//! One event as a page that draws it in x-y, r-z and 3D.
+
+mod arrays;
+mod outline;
+
+use helixa_core::detector::Detector;
+use helixa_core::hits::{Hits, TpcHits};
+use helixa_core::table::Table;
+use helixa_sim::truth::Collisions;
+use serde_json::{Value, json};
+
+use self::arrays::Arrays;
+use crate::evaluate::{Criteria, Finds, TruthView, Verdicts, beam_line, hit_lists};
+use crate::page::Frame;
+use helixa_io::events::results::Reconstructed;
+use helixa_io::events::truth::EventTruth;
+
+const SCRIPTS: [&str; 6] = [
+    include_str!("event.js"),
+    include_str!("raster.js"),
+    include_str!("cameras.js"),
+    include_str!("view.js"),
+    include_str!("details.js"),
+    include_str!("main.js"),
+];
+
+/// An event's hits in the global frame, in ascending order of id.
+pub struct Points {
+    pub ids: Vec<u64>,
+    positions: Vec<[f32; 3]>,
+    /// Places in `layer_names`.
+    layers: Vec<u16>,
+    layer_names: Vec<String>,
+}
+
+impl Points {
+    pub fn of_hits(hits: &Hits, ids: Vec<u64>, detector: &Detector) -> Self {
+        let positions = (0..hits.rows()).map(|row| [hits.x[row], hits.y[row], hits.z[row]]).collect();
+        let layer_names = detector.layers.iter().map(|layer| layer.name.clone()).collect();
+        Self { ids, positions, layers: hits.layer.clone(), layer_names }
+    }
+
+    pub fn of_clusters(clusters: &TpcHits, ids: Vec<u64>, tpc: &helixa_core::detector::Tpc) -> Self {
+        let rows = tpc.rows();
+        let position = |at: usize| {
+            let (x, y) = (rows[usize::from(clusters.row[at])].x, f64::from(clusters.y[at]));
+            let (sin, cos) = tpc.sector_angle(clusters.sector[at].into()).sin_cos();
+            [(x * cos - y * sin) as f32, (x * sin + y * cos) as f32, clusters.z[at]]
+        };
+        let layer_names = (0..rows.len()).map(|row| format!("row {row}")).collect();
+        Self { ids, positions: (0..clusters.rows()).map(position).collect(), layers: clusters.row.clone(), layer_names }
+    }
+}
+
+pub struct Scene<'a> {
+    pub number: u64,
+    pub detector: &'a Detector,
+    pub points: Points,
+    /// Its hit ids are those of the points.
+    pub truth: Option<&'a EventTruth>,
+    pub found: Option<(&'a Reconstructed, Finds)>,
+    pub criteria: Criteria,
+}
+
+impl Scene<'_> {
+    /// The hits of each track, or of each seed.
+    fn candidates(&self) -> Vec<&[u32]> {
+        match self.found {
+            Some((found, Finds::Seeds)) => found.seeds.iter().map(|hits| &hits[..]).collect(),
+            Some((found, _)) => hit_lists(&found.tracks, &found.track_hits, 0).collect(),
+            None => Vec::new(),
+        }
+    }
+
+    pub fn html(&self) -> String {
+        let (description, points, mut arrays) = (&self.detector.description, &self.points, Arrays::default());
+        let (beam, candidates) = (beam_line(description), self.candidates());
+        let is_of_seeds = self.found.is_some_and(|(_, finds)| finds == Finds::Seeds);
+        let criteria = if is_of_seeds { self.criteria.for_seeds() } else { self.criteria.clone() };
+        arrays.add("hits.id", &points.ids).add("hits.position", points.positions.as_flattened());
+        arrays.add("hits.layer", &points.layers).add_lists("tracks.hits", &candidates);
+        self.found.into_iter().for_each(|(found, finds)| add_tracks(&mut arrays, found, finds));
+        if let Some(EventTruth { truth, particles, collisions, .. }) = self.truth {
+            let known = TruthView { event: 0, beam, hit_ids: &points.ids, truth, particles };
+            add_truth(&mut arrays, &known, &known.judge(&criteria, candidates), collisions.as_ref());
+        }
+        let title = format!("{}, event {}", description.name, self.number);
+        let data = json!({
+            "title": title,
+            "beam": beam,
+            "bending": self.detector.bending(),
+            "layer_names": points.layer_names,
+            "outline": outline::of(self.detector),
+            "noun": if is_of_seeds { "seed" } else { "track" },
+            "has_truth": self.truth.is_some(),
+            "has_reconstruction": self.found.is_some(),
+            "selection": criteria.selection(),
+            "matching": criteria.matching(),
+            "arrays": Value::from(arrays),
+        });
+        let (style, body) = (include_str!("display.css"), include_str!("display.html"));
+        Frame { title: &title, style, body, data: &data, scripts: &SCRIPTS }.html()
+    }
+}
+
+fn add_tracks(arrays: &mut Arrays, found: &Reconstructed, finds: Finds) {
+    if finds != Finds::Seeds {
+        arrays.add("tracks.id", &found.track_ids);
+    }
+    if finds == Finds::FittedTracks {
+        arrays.add_table("tracks", &found.tracks, &["charge", "pt", "eta", "phi", "d0", "z0", "chi2", "ndof"]);
+        arrays.add_table("tracks", &found.assigned, &["vertex_id"]);
+    }
+    arrays.add_table("vertices", &found.vertices, &["z"]);
+}
+
+fn add_truth(arrays: &mut Arrays, known: &TruthView, verdicts: &Verdicts, collisions: Option<&Collisions>) {
+    let columns = ["particle_id", "vertex_id", "origin", "charge", "pt", "eta", "phi", "vx", "vy", "vz", "n_layers"];
+    arrays.add_table("particles", known.particles, &columns);
+    collisions.into_iter().for_each(|collisions| _ = arrays.add_table("collisions", collisions, &["z"]));
+
+    // A particle is drawn along its first leg, which comes first in its list.
+    let (truth, mut legs) = (known.truth, vec![[Vec::new(), Vec::new()]; verdicts.particles.len()]);
+    for row in 0..truth.rows() {
+        if let (Some(place), Ok(hit)) =
+            (known.place_of(truth.particle_id[row]), known.hit_ids.binary_search(&truth.hit_id[row]))
+        {
+            legs[place][usize::from(truth.leg[row] > 0)].push(hit as u32);
+        }
+    }
+    arrays.add_lists("particles.hits", &legs.iter().map(|legs| legs.concat()).collect::<Vec<_>>());
+    arrays.add("particles.first_leg", &legs.iter().map(|[first, _]| first.len() as u32).collect::<Vec<_>>());
+
+    let place = |place: Option<usize>| place.map_or(-1, |place| place as i32);
+    let (tracks, particles) = (|| verdicts.tracks.iter(), || verdicts.particles.iter());
+    arrays.add("tracks.particle", &tracks().map(|own| place(own.particle)).collect::<Vec<_>>());
+    arrays.add("tracks.leading", &tracks().map(|own| place(own.leading)).collect::<Vec<_>>());
+    arrays.add("tracks.is_duplicate", &tracks().map(|own| u16::from(own.is_duplicate)).collect::<Vec<_>>());
+    arrays.add("particles.track", &particles().map(|own| place(own.track)).collect::<Vec<_>>());
+    arrays.add("particles.is_selected", &particles().map(|own| u16::from(own.is_selected)).collect::<Vec<_>>());
+}

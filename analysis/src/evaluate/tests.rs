@@ -1,0 +1,145 @@
+//! Small made-up events whose figures can be counted by eye.
+
+use helixa_core::results::{Track, TrackHit};
+use helixa_core::results::{TrackVertex, Vertex};
+use helixa_sim::truth::{Collision, Particle, TruthRow};
+
+use super::*;
+
+/// Particle p, from 1, makes the hits 10 p to 10 p + 9, and descends from collision (p - 1) / 4.
+/// The hits below 10 are noise. Collision c is at z = 10 c.
+fn truth_of(hit_ids: &[u64]) -> (Truth, Particles) {
+    let label = |&hit_id: &u64| TruthRow { hit_id, particle_id: hit_id / 10, ..TruthRow::default() };
+    let particle = |particle_id| Particle {
+        particle_id,
+        vertex_id: (particle_id - 1) / 4,
+        pt: 1.0,
+        charge: 1,
+        n_hits: 10,
+        n_layers: 4,
+        ..Particle::default()
+    };
+    (hit_ids.iter().map(label).collect(), (1..hit_ids.len() as u64 / 10).map(particle).collect())
+}
+
+fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
+    let hit_ids: Vec<u64> = (0..10 * (particles + 1)).collect();
+    let (truth, listed) = truth_of(&hit_ids);
+    let vertex = |(vertex_id, &z)| Vertex { vertex_id, rank: vertex_id, z, weight: 1.0, ..Vertex::default() };
+    let track_hits = tracks
+        .iter()
+        .zip(0..)
+        .flat_map(|((hits, _), track_id)| hits.iter().map(move |&hit| TrackHit { track_id, hit }));
+    let mut tally = Tally::default();
+    EventView {
+        is_tpc: false,
+        known: TruthView { event: 0, beam: [0.0; 2], hit_ids: &hit_ids, truth: &truth, particles: &listed },
+        finds: Finds::FittedTracks,
+        seeds: None,
+        tracks: &(0..tracks.len() as u32)
+            .map(|track_id| Track { track_id, pt: 1.0, charge: 1, ..Track::default() })
+            .collect(),
+        track_hits: &track_hits.collect(),
+        collisions: Some(
+            &(0..particles.div_ceil(4))
+                .map(|id| Collision { vertex_id: id, z: 10.0 * id as f32, ..Collision::default() })
+                .collect(),
+        ),
+        vertices: Some((
+            &(0..).zip(vertex_zs).map(vertex).collect(),
+            &tracks.iter().map(|&(_, vertex_id)| TrackVertex { vertex_id }).collect(),
+        )),
+    }
+    .add_to(&mut tally, &mut Study::default(), &Criteria::cms());
+    tally
+}
+
+fn share(part: u64, whole: u64) -> Share {
+    Share { part, whole }
+}
+
+#[test]
+fn tracks_match_at_three_quarters() {
+    let tracks: [&[u32]; 7] = [
+        &[10, 11, 12],
+        &[13, 14, 15, 0],
+        &[20, 21, 30, 31],
+        &[20, 21],
+        &[20, 21, 22, 0, 1],
+        &[0, 1, 2],
+        &[40, 41, 42, 43, 30],
+    ];
+    let tally = tally(4, &tracks.map(|hits| (hits, -1)), &[]);
+    assert_eq!(
+        ["efficiency_4_layers", "fake", "duplicate"].map(|name| tally.share(name)),
+        [share(2, 4), share(4, 7), share(1, 7)]
+    );
+}
+
+#[test]
+fn vertices_are_fake_merged_or_split() {
+    let hits: Vec<[u32; 3]> = (1..=16).map(|particle| [0, 1, 2].map(|hit| 10 * particle + hit)).collect();
+    let vertex_ids = [0, 0, 1, 1, 2, 2, 2, -2, 2, 2, -1, -1, 3, 3, 3, 3];
+    let tracks: Vec<_> = hits.iter().map(|hits| &hits[..]).zip(vertex_ids).collect();
+    let tally = tally(16, &tracks, &[0.1, -0.1, 10.0, 31.5]);
+    let names = ["vertex_efficiency_all", "vertex_fake", "vertex_merged", "vertex_split"];
+    assert_eq!(names.map(|name| tally.share(name)), [share(2, 4), share(1, 4), share(1, 4), share(1, 4)]);
+}
+
+#[test]
+fn an_empty_denominator_gives_no_figure() {
+    let figures = Report(tally(0, &[(&[0, 1, 2], -1)], &[])).json();
+    assert!(figures["efficiency_4_layers"].is_null() && figures["pt_resolution"].is_null() && figures["fake"] == 100.0);
+}
+
+#[test]
+fn intervals_are_wilsons() {
+    let [low, high] = share(0, 9).interval().unwrap();
+    assert!(low.abs() < 1e-9 && (high - 10.0).abs() < 1e-9);
+    let [low, high] = share(50, 100).interval().unwrap();
+    assert!((low - 45.0248).abs() < 1e-4 && (high - 54.9752).abs() < 1e-4);
+}
+
+#[test]
+fn plot_bins_hold_every_entry_once() {
+    use rand::{RngExt, SeedableRng};
+
+    let mut random = rand_pcg::Pcg64::seed_from_u64(4);
+    for _ in 0..300 {
+        let (mut binned, entries, spread) =
+            (Binned::default(), random.random_range(1..3000), random.random_range(0.1..60.0));
+        // The tangent gives the long tails in which bins are joined.
+        (0..entries).for_each(|_| binned.add((spread * random.random_range(-1.5..1.5f64).tan()) as i32, 1));
+        let bins = binned.plot_bins();
+        assert!(bins.len() <= 50 && bins.windows(2).all(|pair| pair[0].end == pair[1].start), "{bins:?}");
+        assert_eq!(bins.iter().map(|own| binned.within(own).entries).sum::<u64>(), entries);
+        assert!(bins.iter().all(|own| binned.within(own).entries > 0), "{bins:?}");
+    }
+}
+
+#[test]
+fn both_ends_of_the_azimuth_fall_into_its_bins() {
+    use std::f32::consts::PI;
+
+    let bins = [-PI, PI, PI.next_down(), -0.0, -1e-8, 7.0].map(|phi| Variable::Phi.bin(phi).unwrap());
+    assert!(bins.iter().all(|bin| (0..24).contains(bin)), "{bins:?}");
+    assert_eq!([Variable::Pt.bin(0.0), Variable::Eta.bin(f32::NAN), Variable::Radius.bin(0.0)], [None, None, Some(0)]);
+}
+
+#[test]
+fn each_preset_matches_by_its_own_rule() {
+    // Of a particle's 10 hits: a short pure piece, half and half with noise, and 6 of 8.
+    let tracks: [&[u32]; 3] = [&[10, 11, 12], &[20, 21, 22, 23, 24, 0, 1, 2, 3, 4], &[30, 31, 32, 33, 34, 35, 0, 1]];
+    let hit_ids: Vec<u64> = (0..40).collect();
+    let (truth, particles) = truth_of(&hit_ids);
+    let known = TruthView { event: 0, beam: [0.0; 2], hit_ids: &hit_ids, truth: &truth, particles: &particles };
+    let outcome = |criteria: Criteria| {
+        let verdicts = known.judge(&criteria, tracks);
+        [0, 1, 2].map(|own| (verdicts.tracks[own].particle.is_some(), verdicts.particles[own].track.is_some()))
+    };
+    let (found, piece, fake) = ((true, true), (true, false), (false, false));
+    assert_eq!(outcome(Criteria::cms()), [found, fake, found]);
+    assert_eq!(outcome(Criteria::acts()), [fake, found, found]);
+    assert_eq!(outcome(Criteria::trackml()), [piece, fake, found]);
+    assert_eq!(outcome(Criteria::alice()), [piece, fake, fake]);
+}

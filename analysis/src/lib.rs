@@ -1,0 +1,13 @@
+//! All that needs truth or draws: evaluation, explanations of losses, comparisons, tuning, profiles and pages.
+//!
+//! This crate is internal: only what the `helixa` crate re-exports is stable.
+
+pub mod bench;
+pub mod compare;
+pub mod display;
+pub mod evaluate;
+pub mod explain;
+pub mod page;
+pub mod profile;
+pub mod report;
+pub mod tune;

@@ -1,0 +1,75 @@
+//! The definitions and the exact settings behind a page's figures.
+
+use helixa_core::settings::Resolved;
+use toml::Value;
+
+use crate::evaluate::{Criteria, Report};
+use crate::page::{Cell, Page, Table};
+use helixa_io::run_json::RunInfo;
+
+/// Each value of a document under its dotted key, as `--set` takes it.
+pub fn flattened(document: &toml::Table) -> Vec<(String, String)> {
+    fn visit(key: String, value: &Value, found: &mut Vec<(String, String)>) {
+        match value {
+            Value::Table(table) => table.iter().for_each(|(own, value)| visit(format!("{key}.{own}"), value, found)),
+            Value::Array(items) if items.iter().any(Value::is_table) => {
+                items.iter().enumerate().for_each(|(index, item)| visit(format!("{key}.{index}"), item, found));
+            }
+            _ => found.push((key, value.to_string())),
+        }
+    }
+    let mut found = Vec::new();
+    document.iter().for_each(|(key, value)| visit(key.clone(), value, &mut found));
+    found
+}
+
+pub fn add_criteria(page: &mut Page, criteria: &Criteria) {
+    page.paragraph(&format!(
+        "Selected particles: {}. Matching: {}; a track needs 3 hits. Purity is the share of a track's hits that one \
+        particle made, and completeness the share of that particle's hits that the track has. Intervals cover 68 %, \
+        and those of shares are Wilson's.",
+        criteria.selection(),
+        criteria.matching()
+    ));
+    let Resolved { values, docs, .. } = Resolved::of(criteria);
+    let mut table = Table::new("criteria", "The criteria, as --criteria sets them", &["key", "value", "meaning"]);
+    for (key, lines) in docs {
+        let value = values.get(*key).map_or("no limit".to_owned(), Value::to_string);
+        table.row([(*key).into(), value.into(), lines.concat().trim().into()]);
+    }
+    page.table(&table).data("criteria", criteria);
+}
+
+/// All that `evaluate` prints.
+pub(super) fn add_figures(page: &mut Page, report: &Report) {
+    for (group, number) in report.figures().zip(1..) {
+        let columns = ["figure", "value", "from", "to", "count", "out of", "what"];
+        let mut table = Table::new(&format!("figures_{number}"), group.title, &columns).with_caption(&group.rule);
+        for (name, figure, of) in group.figures {
+            let [from, to] = [0, 1].map(|end| Cell::from(figure.interval.map(|ends| ends[end])));
+            table.row([
+                name.into(),
+                figure.value.into(),
+                from,
+                to,
+                figure.numerator.into(),
+                figure.denominator.into(),
+                of.into(),
+            ]);
+        }
+        page.table(&table);
+    }
+    page.data("figures", report.json());
+}
+
+/// Each listing is a file that `--detector`, `--scenario` or `--chain` takes.
+pub fn add_settings(page: &mut Page, whose: &str, reconstruction: Option<&RunInfo>, simulation: Option<&RunInfo>) {
+    let documents = [
+        ("Chain", reconstruction.map(|info| &info.settings)),
+        ("Detector", reconstruction.or(simulation).map(|info| &info.detector)),
+        ("Scenario", simulation.map(|info| &info.settings)),
+    ];
+    for (title, document) in documents.into_iter().filter_map(|(title, document)| Some((title, document?))) {
+        page.listing(&format!("{title}{whose}"), &document.to_string());
+    }
+}

@@ -1,0 +1,124 @@
+//! A few events of a finished reconstruction, ready to be run again with its settings.
+
+use helixa_core::context::Context;
+use std::path::Path;
+use std::sync::Arc;
+
+use helixa_core::detector::{Description, Detector};
+use helixa_core::hits::{Hits, TpcHits};
+use helixa_core::table::Table;
+use helixa_core::{Error, Result};
+
+use crate::evaluate::beam_line;
+use crate::explain::{Labelled, Product};
+use helixa_core::schedule::Chain;
+use helixa_io::events::input::{self, Event, HitOptions};
+use helixa_io::events::modules::{self, ModuleIds, detector_with};
+use helixa_io::events::truth::{ByEvent, EventTruth};
+use helixa_io::layout::Layout;
+use helixa_io::run_json::RunInfo;
+use helixa_io::stream::{Reader, Stream};
+
+/// What an event counts for beyond its hits.
+const HITS_PER_EMPTY_EVENT: usize = 100;
+
+pub struct Replay {
+    pub detector: Arc<Detector>,
+    pub chain: Chain,
+    pub events: Vec<Labelled>,
+}
+
+/// The first of some events, each with its number of hits, until they have `enough_hits`.
+pub fn sample_of<T>(events: impl IntoIterator<Item = Result<(T, usize)>>, enough_hits: usize) -> Result<Vec<T>> {
+    let (mut sample, mut hits) = (Vec::new(), 0);
+    for event in events {
+        let (event, own) = event?;
+        sample.push(event);
+        hits += own + HITS_PER_EMPTY_EVENT;
+        if hits >= enough_hits {
+            break;
+        }
+    }
+    Ok(sample)
+}
+
+/// An input's hits, with the detector that they are in.
+pub struct HitFiles<'a> {
+    input: &'a Path,
+    pub detector: Arc<Detector>,
+    module_ids: Option<ModuleIds>,
+}
+
+impl<'a> HitFiles<'a> {
+    /// Without `modules`, those of the input are taken if it has any.
+    pub fn open(input: &'a Path, description: Description, modules: Option<&Path>, context: &Context) -> Result<Self> {
+        let found = if description.tpc.is_some() { None } else { modules::find(input)? };
+        let (detector, module_ids) = detector_with(description, modules.or(found.as_deref()), context)?;
+        Ok(Self { input, detector, module_ids })
+    }
+
+    /// The events with some ascending numbers, or for `None` the first.
+    pub fn hits(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<Hits>>> {
+        let options = HitOptions { modules: self.module_ids.as_ref(), ..options };
+        self.choose(&input::hits(self.input, &Layout::of(self.input)?, &self.detector, options)?, numbers)
+    }
+
+    /// The same for a TPC.
+    pub fn clusters(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<TpcHits>>> {
+        let tpc = self.detector.description.tpc.as_ref().ok_or_else(|| Error::input("this detector is no TPC"))?;
+        self.choose(&input::tpc_hits(self.input, tpc, options)?, numbers)
+    }
+
+    fn choose<T: Send>(&self, reader: &Reader<T>, numbers: Option<&[u64]>) -> Result<Vec<Event<T>>> {
+        // In any other file, more rows of an event may follow at the very end.
+        let is_in_order = self.input.is_dir() && RunInfo::read(self.input)?.is_some();
+        let wanted = numbers.map_or(1, <[u64]>::len);
+        let consume = |stream: Stream<T>| {
+            let mut chosen = Vec::new();
+            for event in stream.events {
+                let is_wanted = |event: &Event<T>| numbers.is_none_or(|all| all.binary_search(&event.number).is_ok());
+                chosen.extend(Some(event?).filter(|event| chosen.len() < wanted && is_wanted(event)));
+                if is_in_order && chosen.len() == wanted {
+                    break;
+                }
+            }
+            Ok(chosen)
+        };
+        reader.stream(consume, || ())
+    }
+}
+
+impl Replay {
+    /// A sample of the events with some ascending `numbers`. It takes their truth out of `truths`.
+    pub fn read(
+        input: &Path,
+        info: &RunInfo,
+        truths: &mut ByEvent<EventTruth>,
+        numbers: &[u64],
+        enough_hits: usize,
+        chain_for: impl FnOnce(&Arc<Detector>) -> Result<Chain>,
+        context: &Context,
+    ) -> Result<Self> {
+        let (modules, ignored_columns) = (info.modules.as_ref().map(Path::new), &info.ignored_columns);
+        let files = HitFiles::open(input, Description::from_toml(info.detector.clone())?, modules, context)?;
+        let chain = chain_for(&files.detector)?;
+        let space_points_suffice = Product::of(&chain.schedule(&files.detector)?)? == Product::Seeds;
+        let hits_of = |number| truths.get(number).map_or(0, |truth| truth.hit_ids.len());
+        let numbers = sample_of(numbers.iter().map(|number| Ok((*number, hits_of(number)))), enough_hits)?;
+        let options = HitOptions { space_points_suffice, ignored_columns, unit: info.unit, ..HitOptions::new(context) };
+        let events = if files.detector.description.tpc.is_some() {
+            labelled(files.clusters(Some(&numbers), options)?, truths, &files.detector)
+        } else {
+            labelled(files.hits(Some(&numbers), options)?, truths, &files.detector)
+        };
+        Ok(Self { detector: files.detector, chain, events })
+    }
+}
+
+fn labelled<T: Table>(events: Vec<Event<T>>, truths: &mut ByEvent<EventTruth>, detector: &Detector) -> Vec<Labelled> {
+    let label = |Event { number, table, ids }| {
+        let truth = EventTruth { hit_ids: ids, ..truths.remove(&number).unwrap_or_default() };
+        Labelled { number, hits: Box::new(table), truth, beam: beam_line(&detector.description) }
+    };
+    events.into_iter().map(label).collect()
+}

@@ -1,0 +1,152 @@
+//! The file of trials, from which a search resumes: a line of JSON for its setup, and one for each trial.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use helixa_core::{Error, Result};
+use serde_json::{Value, json};
+
+use super::{CHAIN_FILE, Trial};
+use helixa_io::format::cannot_write;
+use helixa_io::store::{Document, Fingerprint, Guard, Target};
+
+const FILE_NAME: &str = "trials.jsonl";
+/// A search that replaces another is noted here until its end.
+const REPLACING_NAME: &str = "new-trials.jsonl.partial";
+const FORMAT_VERSION: u32 = 1;
+
+/// Where a search is kept. The caller holds the folder's lock.
+pub struct Store<'a> {
+    pub folder: &'a Path,
+    pub guard: &'a Guard,
+    /// Go on from any search with the same setup, finished or not.
+    pub resume: bool,
+    /// Without `resume`, only an unfinished search with the same fingerprint goes on.
+    pub fingerprint: Fingerprint,
+    /// It gets the number of trials that are taken over.
+    pub on_resume: &'a dyn Fn(usize),
+}
+
+/// Fails if the folder has a finished search that the next could neither take over nor replace.
+pub fn check_journal(folder: &Path, guard: &Guard, resume: bool) -> Result<()> {
+    guard.spare_inputs([FILE_NAME, REPLACING_NAME].map(|name| folder.join(name)))?;
+    let is_finished = [FILE_NAME, CHAIN_FILE].iter().all(|name| folder.join(name).exists());
+    if is_finished && !resume && !guard.force { Err(occupied(folder)) } else { Ok(()) }
+}
+
+fn occupied(folder: &Path) -> Error {
+    let cause = "an earlier search is here: give `--resume`, `--force` to replace it, or another folder with -o";
+    Error::input(cause).at(folder.join(FILE_NAME).display())
+}
+
+impl Store<'_> {
+    /// The file to write to, and what it holds of this search.
+    fn choose(&self, header: &Value) -> Result<(PathBuf, String)> {
+        let [usual, replacing] = [FILE_NAME, REPLACING_NAME].map(|name| self.folder.join(name));
+        let read = |path: &Path| fs::read_to_string(path).map_err(|error| Error::input(error).at(path.display()));
+        let first_line = format!("{header}\n");
+        let is_same = |text: &String| text.starts_with(&first_line) || first_line.starts_with(text);
+        if !usual.exists() {
+            return Ok((usual, String::new()));
+        }
+        if self.resume {
+            return read(&usual).map(|text| (usual, text));
+        }
+        match read(&usual).ok().filter(|text| is_same(text) && !self.folder.join(CHAIN_FILE).exists()) {
+            Some(text) => Ok((usual, text)),
+            None if self.guard.force => {
+                Ok((replacing.clone(), read(&replacing).ok().filter(is_same).unwrap_or_default()))
+            }
+            None => Err(occupied(self.folder)),
+        }
+    }
+}
+
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+}
+
+impl Journal {
+    /// With the trials that it has. `setup` is an object of all that they depend on.
+    pub fn open(store: &Store, setup: &Value, knobs: usize) -> Result<(Self, Vec<Trial>)> {
+        let header = json!({ "format_version": FORMAT_VERSION, "setup": setup, "fingerprint": store.fingerprint });
+        let (path, text) = store.choose(&header)?;
+        // An interrupted search may have left half a line.
+        let whole = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
+        let at = |line: usize| format!("{}:{line}", path.display());
+        if whole.is_empty() && !header.to_string().starts_with(&text) {
+            return Err(Error::input("this is no file of this search's trials; choose another folder").at(at(1)));
+        }
+        let mut lines = whole.lines().zip(1..);
+        if let Some((line, number)) = lines.next() {
+            check_header(line, &header).map_err(|error| error.at(at(number)))?;
+        }
+        let trials = lines.map(|(line, number)| {
+            read_trial(line, if number == 2 { 0 } else { knobs }).map_err(|error| error.at(at(number)))
+        });
+        let trials = trials.collect::<Result<Vec<_>>>()?;
+        if !trials.is_empty() {
+            (store.on_resume)(trials.len());
+        }
+        let opened = OpenOptions::new().create(true).append(true).open(&path);
+        let file = opened.and_then(|file| file.set_len(whole.len() as u64).map(|()| file));
+        let mut journal = Self { file: file.map_err(|error| cannot_write(&path, error))?, path };
+        if whole.is_empty() {
+            journal.add(&header)?;
+        }
+        Ok((journal, trials))
+    }
+
+    pub fn add(&mut self, line: &impl serde::Serialize) -> Result<()> {
+        let written = self.file.write_all(format!("{}\n", json!(line)).as_bytes());
+        written.and_then(|()| self.file.sync_data()).map_err(|error| cannot_write(&self.path, error))
+    }
+
+    /// The trials, if they are to replace those of another search.
+    pub fn document(&self) -> Result<Option<Document>> {
+        let target = Target::new(self.path.with_file_name(FILE_NAME), r#"{"format_version":"#);
+        let text = self.path.ends_with(REPLACING_NAME).then(|| fs::read_to_string(&self.path)).transpose();
+        Ok(text.map_err(|error| cannot_write(&target.path, error))?.map(|text| (target, text)))
+    }
+
+    pub fn tidy(&self) {
+        let _ = fs::remove_file(self.path.with_file_name(REPLACING_NAME));
+    }
+}
+
+/// Settings that stored searches may not know of. They only bound the work.
+const LATER_SETTINGS: [&str; 1] = ["max_million_tests"];
+
+fn add_later_settings(stored: &mut Value, expected: &Value) {
+    let (Some(stored), Some(expected)) = (stored.as_object_mut(), expected.as_object()) else { return };
+    for (key, value) in expected {
+        match stored.get_mut(key) {
+            Some(own) => add_later_settings(own, value),
+            None if LATER_SETTINGS.contains(&key.as_str()) => drop(stored.insert(key.clone(), value.clone())),
+            None => {}
+        }
+    }
+}
+
+fn check_header(line: &str, expected: &Value) -> Result<()> {
+    let mut header: Value = serde_json::from_str(line).map_err(Error::input)?;
+    add_later_settings(&mut header, expected);
+    if header["format_version"] != expected["format_version"] {
+        return Err(Error::input(format!("this is no file of trials in format {FORMAT_VERSION}")));
+    }
+    match expected["setup"].as_object().into_iter().flatten().find(|(key, value)| header["setup"][key] != **value) {
+        Some((key, _)) => Err(Error::input(format!(
+            "this search differs in its {key}, so it cannot resume; choose another folder with -o"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn read_trial(line: &str, values: usize) -> Result<Trial> {
+    let trial: Trial = serde_json::from_str(line).map_err(Error::input)?;
+    let is_sound =
+        trial.values.len() == values && trial.figures.found <= trial.figures.selected && trial.figures.seconds >= 0.0;
+    if is_sound { Ok(trial) } else { Err(Error::input("this is no trial of this search")) }
+}

@@ -1,0 +1,185 @@
+//! The slots of the batches in flight, and how they keep within the GPU's memory.
+//!
+//! Each has an equal share, and splits the batches that exceed it. If one event exceeds it, the
+//! first slot goes on alone with the whole budget. Only an event that needs even more breaks the
+//! budget. After a calm stretch they try whole batches again, so that one event does not slow a whole run.
+//! An event that the GPU cannot bind, or whose loops a software driver cannot finish, is left to the CPU.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::schedule::Slot;
+use crate::{Error, ErrorKind, Result};
+
+/// Batches lose this part of their events each time that one does not fit.
+const SHRINKING_DIVISOR: usize = 4;
+
+/// The first calm stretch, in parts of batches. A try that fails takes as long as 30 of them to allocate
+/// its buffers, so each stretch is longer.
+const FIRST_PATIENCE: usize = 1024;
+const PATIENCE_GROWTH: usize = 4;
+
+struct Worker {
+    slot: Slot,
+    /// Lowered when a batch does not fit the GPU.
+    max_events: usize,
+    /// The parts that have fitted since then, and how many must.
+    calm_parts: usize,
+    patience: usize,
+    budget: u64,
+}
+
+pub struct Workers {
+    workers: Vec<Mutex<Worker>>,
+    budget: u64,
+    /// Changes only while every worker is locked.
+    is_alone: AtomicBool,
+    /// The peak before the budgets last changed.
+    earlier_peak_bytes: AtomicU64,
+    pub events_left_to_cpu: AtomicU64,
+}
+
+/// A panic ends the run anyway, so a poisoned lock needs no report of its own.
+fn lock(worker: &Mutex<Worker>) -> MutexGuard<'_, Worker> {
+    worker.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Worker {
+    fn set_budget(&mut self, bytes: u64) {
+        self.budget = bytes;
+        self.slot.set_gpu_budget(bytes);
+    }
+
+    fn limit_to(&mut self, max_events: usize) {
+        (self.max_events, self.calm_parts) = (max_events, 0);
+    }
+}
+
+impl Workers {
+    pub fn new(slots: Vec<Slot>) -> Self {
+        let worker = |slot| {
+            Mutex::new(Worker {
+                slot,
+                max_events: usize::MAX,
+                calm_parts: 0,
+                patience: FIRST_PATIENCE,
+                budget: u64::MAX,
+            })
+        };
+        let (is_alone, earlier_peak_bytes, events_left_to_cpu) = Default::default();
+        Self {
+            workers: slots.into_iter().map(worker).collect(),
+            budget: u64::MAX,
+            is_alone,
+            earlier_peak_bytes,
+            events_left_to_cpu,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.workers.len()
+    }
+
+    pub fn slots(&mut self) -> impl Iterator<Item = &mut Slot> {
+        self.workers.iter_mut().map(|worker| &mut worker.get_mut().unwrap_or_else(PoisonError::into_inner).slot)
+    }
+
+    /// Keeps so many slots, and gives each its share of the budget.
+    pub fn share(&mut self, budget: u64, count: usize) {
+        self.workers.truncate(count);
+        (self.budget, *self.is_alone.get_mut()) = (budget, false);
+        self.workers.iter().for_each(|worker| lock(worker).set_budget(budget / self.len() as u64));
+    }
+
+    pub fn peak_device_bytes(&self) -> u64 {
+        let peaks = self.workers.iter().map(|worker| lock(worker).slot.peak_device_bytes());
+        peaks.sum::<u64>().max(self.earlier_peak_bytes.load(Ordering::Relaxed))
+    }
+
+    /// Calls `work` with the slot at `index`, on as many of `events` at a time as fit the GPU.
+    pub fn work_in_parts<T>(
+        &self,
+        index: usize,
+        mut events: Range<usize>,
+        work: impl Fn(&mut Slot, Range<usize>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.recover(index);
+        // The events before `singly_until` go one at a time, because one of them is too dense.
+        let (mut results, mut singly_until) = (Vec::new(), 0);
+        while !events.is_empty() {
+            let mut worker = self.active(index);
+            let most = if events.start < singly_until { 1 } else { worker.max_events };
+            // Equal parts, because a small rest would leave most of the GPU idle.
+            let count = events.len().div_ceil(events.len().div_ceil(most));
+            let part = events.start..events.start + count;
+            let is_large = |error: &Error| error.kind() == ErrorKind::TooLarge;
+            match work(&mut worker.slot, part.clone()) {
+                Ok(result) => {
+                    results.push(result);
+                    events.start += count;
+                    worker.calm_parts += usize::from(worker.max_events < usize::MAX);
+                }
+                Err(error) if !is_large(&error) && error.kind() != ErrorKind::TooDense => return Err(error),
+                Err(error) if is_large(&error) && count > 1 => {
+                    worker.limit_to(count - count.div_ceil(SHRINKING_DIVISOR))
+                }
+                Err(_) if count > 1 => singly_until = part.end,
+                Err(error) if is_large(&error) && worker.budget < u64::MAX => {
+                    let too_small = worker.budget;
+                    drop(worker);
+                    self.go_alone(if too_small < self.budget { self.budget } else { u64::MAX });
+                }
+                Err(_) => {
+                    results.push(worker.slot.without_gpu(|slot| work(slot, part))?);
+                    events.start += 1;
+                    self.events_left_to_cpu.fetch_add(1, Ordering::Relaxed);
+                }
+            }
+        }
+        Ok(results)
+    }
+
+    fn active(&self, index: usize) -> MutexGuard<'_, Worker> {
+        let own = lock(&self.workers[index]);
+        if !self.is_alone.load(Ordering::Relaxed) {
+            return own;
+        }
+        drop(own);
+        lock(&self.workers[0])
+    }
+
+    /// Leaves the work to the first slot, one event at a time.
+    fn go_alone(&self, budget: u64) {
+        let mut workers: Vec<_> = self.workers.iter().map(lock).collect();
+        if workers[0].budget < budget {
+            self.start_anew(&mut workers, budget, true);
+        }
+    }
+
+    /// Lifts the limits, if all has fitted for long enough.
+    fn recover(&self, index: usize) {
+        let mut worker = self.active(index);
+        if worker.calm_parts < worker.patience {
+            return;
+        }
+        worker.patience *= PATIENCE_GROWTH;
+        worker.limit_to(usize::MAX);
+        drop(worker);
+        if self.is_alone.load(Ordering::Relaxed) {
+            let mut workers: Vec<_> = self.workers.iter().map(lock).collect();
+            self.start_anew(&mut workers, self.budget / self.len() as u64, false);
+        }
+    }
+
+    /// Frees all buffers, and gives each worker this budget.
+    fn start_anew(&self, workers: &mut [MutexGuard<'_, Worker>], budget: u64, is_alone: bool) {
+        let peak = workers.iter().map(|worker| worker.slot.peak_device_bytes()).sum();
+        self.earlier_peak_bytes.fetch_max(peak, Ordering::Relaxed);
+        for worker in workers {
+            worker.set_budget(budget);
+            worker.limit_to(if is_alone { 1 } else { usize::MAX });
+        }
+        self.is_alone.store(is_alone, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,92 @@
+//! From a file's rows to the clusters of a TPC.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::sync::{Mutex, PoisonError};
+
+use helixa_core::detector::{PadRow, Tpc};
+use helixa_core::hits::{TpcHit, TpcHits};
+use helixa_core::table::Table;
+use helixa_core::{Error, Result};
+
+use super::input::Event;
+use super::unit::Unit;
+use crate::format::frame::Frame;
+
+/// In the right unit the furthest cluster has such a reach: see [`ClusterMaker::reach`].
+const USUAL_REACH: RangeInclusive<f32> = 0.3..=1.2;
+/// A track keeps to the middle tenth of its sector by chance, but not those of so many sectors.
+const CONVINCING_SECTORS: usize = 8;
+
+/// Clusters in cm or m lie well within their sectors, and even make tracks, of wrong momenta. They
+/// give themselves away by all keeping to the middle.
+#[derive(Default)]
+struct Seen {
+    reach: f32,
+    /// Those with clusters, counted in each event.
+    sectors: usize,
+}
+
+pub struct ClusterMaker<'a> {
+    tpc: &'a Tpc,
+    pad_rows: Vec<PadRow>,
+    stated_unit: Option<Unit>,
+    seen: Mutex<Seen>,
+}
+
+impl<'a> ClusterMaker<'a> {
+    pub fn new(tpc: &'a Tpc, stated_unit: Option<Unit>) -> Self {
+        Self { tpc, pad_rows: tpc.rows(), stated_unit, seen: Mutex::default() }
+    }
+
+    pub fn event(&self, frame: &Frame, number: u64, mut own: Vec<usize>) -> Result<Event<TpcHits>> {
+        let (sectors, rows, [y, z]) = (frame.ids("sector")?, frame.ids("row")?, frame.all_floats(["y", "z"])?);
+        let (ids, unit) = (frame.sort_by_id(&mut own, "hit_id")?, self.stated_unit.unwrap_or_default());
+        let cluster = |at: usize, scale: f32| {
+            let (y, z) = (scale * y[at], scale * z[at]);
+            let hit = TpcHit { sector: sectors[at] as u16, row: rows[at] as u16, y, z };
+            self.tpc.check_cluster(&self.pad_rows, sectors[at], rows[at], y.into(), z.into()).map(|()| hit)
+        };
+        let blame = |at: usize, cause: String| match unit
+            .others()
+            .find(|(other, _)| own.iter().all(|&at| cluster(at, other.in_mm()).is_ok()))
+        {
+            Some((other, _)) => frame.error(at, format!("{cause}; {}", unit.advice(other))),
+            None => frame.error(at, cause),
+        };
+        let scale = unit.in_mm();
+        let table =
+            own.iter().map(|&at| cluster(at, scale).map_err(|cause| blame(at, cause))).collect::<Result<_>>()?;
+        if let Some(other) = self.larger_unit(&table) {
+            let cause = format!(
+                "all clusters keep to the middle of their sectors and of the chamber, as if they were in {other}: \
+                 give `--unit {other}`, or `--unit mm` if they really are in that"
+            );
+            return Err(Error::input(cause).at(frame.path.display()));
+        }
+        Ok(Event { number, table, ids })
+    }
+
+    /// How far a cluster is on the way to its sector's edge, or to the end plate.
+    fn reach(&self, TpcHit { row, y, z, .. }: TpcHit) -> f32 {
+        (y.abs() / self.pad_rows[usize::from(row)].edge as f32).max(z.abs() / self.tpc.drift_length as f32)
+    }
+
+    /// The unit in which these clusters and all earlier ones would fill their sectors, if it is another.
+    fn larger_unit(&self, table: &TpcHits) -> Option<Unit> {
+        if self.stated_unit == Some(Unit::Mm) {
+            return None;
+        }
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        for row in 0..table.rows() {
+            if seen.reach >= *USUAL_REACH.start() {
+                return None;
+            }
+            seen.reach = seen.reach.max(self.reach(table.row(row)));
+        }
+        seen.sectors += BTreeSet::from_iter(&table.sector).len();
+        let mut larger = self.stated_unit.unwrap_or_default().others().filter(|&(_, factor)| factor > 1.0);
+        let fitting = larger.find(|(_, factor)| USUAL_REACH.contains(&(factor * seen.reach)));
+        fitting.filter(|_| seen.sectors >= CONVINCING_SECTORS).map(|(unit, _)| unit)
+    }
+}

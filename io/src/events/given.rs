@@ -1,0 +1,212 @@
+//! A user's own seeds or track candidates, joined with the hits that they name.
+
+use helixa_core::context::Threads;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use glam::{Vec3, Vec3Swizzles};
+use helixa_core::detector::Detector;
+use helixa_core::hits::Hits;
+use helixa_core::imported::{GivenHit, GivenHits, GivenSeed, GivenSeeds, GivenTrack, GivenTracks};
+use helixa_core::table::Table;
+use helixa_core::{Error, Result};
+
+use super::input::Event;
+use crate::format::frame::Kind::{self, Finite, Id};
+use crate::format::frame::{Frame, Wanted};
+use crate::format::memory::Place;
+use crate::stream::{self, Reader, Stream};
+use helixa_core::imported::Given;
+
+const SEED_COLUMNS: &[(&str, Kind)] =
+    &[("event", Id), ("bottom", Id), ("middle", Id), ("top", Id), ("quality", Finite), ("z_vertex", Finite)];
+const TRACK_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("track_id", Id), ("hit_id", Id)];
+
+/// What `--from` names.
+#[derive(Clone)]
+pub struct GivenFile {
+    pub given: Given,
+    pub path: PathBuf,
+}
+
+/// A user's table, in a file or in memory.
+pub struct GivenTable<'a> {
+    pub given: Given,
+    pub place: Place<'a>,
+    pub threads: Threads,
+}
+
+/// All that a chain reads of one event.
+pub struct Joined {
+    pub hits: Hits,
+    pub own: Vec<Box<dyn Table>>,
+}
+
+/// One event's rows with their ids, sorted so that their order in the file does not matter.
+#[derive(Default)]
+struct Listed {
+    /// The hits, and the quality and z_vertex.
+    seeds: Vec<([u64; 3], [f32; 2])>,
+    /// Each track's id with each of its hits, once.
+    track_hits: Vec<(u64, u64)>,
+}
+
+impl GivenFile {
+    /// Reads `TABLE=FILE`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let (name, path) =
+            text.split_once('=').ok_or_else(|| Error::input("expected seeds=FILE or track_hits=FILE"))?;
+        Ok(Self { given: Given::named(name.trim())?, path: path.into() })
+    }
+
+    pub fn table(&self, threads: &Threads) -> GivenTable<'static> {
+        GivenTable { given: self.given, place: self.path.clone().into(), threads: threads.clone() }
+    }
+}
+
+impl GivenTable<'_> {
+    /// Gives the events of `hits` with their rows of this table to `consume`, which must start afresh
+    /// each time that it is called. `on_whole` is told what has to be read whole into memory.
+    pub fn join<R>(
+        &self,
+        hits: &Reader<Hits>,
+        detector: &Detector,
+        mut consume: impl FnMut(Stream<Joined>) -> Result<R>,
+        on_whole: impl Fn(&str),
+    ) -> Result<R> {
+        let reader =
+            self.reader(|frame, number, rows| Ok(Event { number, table: self.listed(frame, &rows)?, ids: Vec::new() }));
+        let in_step = |event, own: Option<Event<Listed>>| {
+            self.attach(event, &own.map(|own| own.table).unwrap_or_default(), detector).ok()
+        };
+        if let Some(outcome) = hits.stream_with(&reader, in_step, &mut consume)? {
+            return Ok(outcome);
+        }
+        on_whole(&format!("the hits and `{}` cannot be read in step", self.given.name()));
+        let lists = reader.read_all()?.events.into_iter().map(|event| (event.number, event.table)).collect();
+        let consume = |stream: Stream<Hits>| consume(stream.adapt(|events| self.by_number(events, &lists, detector)));
+        hits.stream(consume, || on_whole("the events are not in ascending order"))
+    }
+
+    fn by_number<'a>(
+        &'a self,
+        mut events: impl Iterator<Item = Result<Event<Hits>>> + Send + 'a,
+        lists: &'a BTreeMap<u64, Listed>,
+        detector: &'a Detector,
+    ) -> impl Iterator<Item = Result<Event<Joined>>> + Send + 'a {
+        let mut waiting: BTreeMap<_, _> = lists.iter().collect();
+        std::iter::from_fn(move || {
+            let Some(event) = events.next() else {
+                return waiting.pop_first().map(|(&number, _)| Err(self.blame(number, None)));
+            };
+            Some(event.and_then(|event| {
+                let number = event.number;
+                self.attach(event, waiting.remove(&number).unwrap_or(&Listed::default()), detector).map_err(|hit| {
+                    // The hit may yet come, if the events turn out to be interleaved.
+                    events.find_map(Result::err).unwrap_or_else(|| self.blame(number, Some(hit)))
+                })
+            }))
+        })
+    }
+
+    fn reader<'a, T>(
+        &'a self,
+        convert: impl Fn(&Frame, u64, Vec<usize>) -> Result<Event<T>> + Sync + 'a,
+    ) -> Reader<'a, T> {
+        let wanted = Wanted::among_others(if self.given == Given::Seeds { SEED_COLUMNS } else { TRACK_COLUMNS });
+        let source = stream::Source::Table(stream::Table {
+            place: self.place.clone(),
+            wanted,
+            simulated: 0..0,
+            convert: Box::new(convert),
+        });
+        Reader { source, threads: self.threads.clone() }
+    }
+
+    fn listed(&self, frame: &Frame, rows: &[usize]) -> Result<Listed> {
+        frame.ids("event")?;
+        let mut listed = Listed::default();
+        if self.given == Given::Seeds {
+            let hits = [frame.ids("bottom")?, frame.ids("middle")?, frame.ids("top")?];
+            let numbers = [("quality", 0.0), ("z_vertex", f32::NAN)];
+            let numbers = numbers.map(|(name, absent)| (frame.optional_floats(name), absent));
+            let seed = |&row: &usize| {
+                (hits.map(|ids| ids[row]), numbers.map(|(column, absent)| column.map_or(absent, |own| own[row])))
+            };
+            listed.seeds.extend(rows.iter().map(seed));
+            listed.seeds.sort_unstable_by_key(|(hits, numbers)| (*hits, numbers.map(f32::to_bits)));
+        } else {
+            let (tracks, hits) = (frame.ids("track_id")?, frame.ids("hit_id")?);
+            listed.track_hits.extend(rows.iter().map(|&row| (tracks[row], hits[row])));
+            listed.track_hits.sort_unstable();
+            listed.track_hits.dedup();
+        }
+        Ok(listed)
+    }
+
+    /// Fails with the id of a hit that the event lacks.
+    fn attach(&self, event: Event<Hits>, listed: &Listed, detector: &Detector) -> Result<Event<Joined>, u64> {
+        let Event { number, table: hits, ids } = event;
+        let row_of = |id: u64| ids.binary_search(&id).map(|row| row as u32).map_err(|_| id);
+        let own: Vec<Box<dyn Table>> = if self.given == Given::Seeds {
+            let seed = |&([bottom, middle, top], [quality, z_vertex]): &([u64; 3], [f32; 2])| {
+                let mut rows = [row_of(bottom)?, row_of(middle)?, row_of(top)?];
+                sort_outwards(&mut rows, &hits, detector);
+                Ok(GivenSeed { bottom: rows[0], middle: rows[1], top: rows[2], quality, z_vertex })
+            };
+            vec![Box::new(listed.seeds.iter().map(seed).collect::<Result<GivenSeeds, u64>>()?)]
+        } else {
+            let mut rows = listed.track_hits.iter().map(|&(_, id)| row_of(id)).collect::<Result<Vec<_>, _>>()?;
+            let mut end = 0;
+            let track = |own: &[(u64, u64)]| {
+                let (first, id) = (end, own[0].0);
+                end += own.len();
+                let n_layers = sort_outwards(&mut rows[first..end], &hits, detector);
+                let [id_low, id_high] = [id as u32, (id >> u32::BITS) as u32];
+                GivenTrack { first: first as u32, n_hits: own.len() as u32, n_layers, id_low, id_high }
+            };
+            let tracks: GivenTracks = listed.track_hits.chunk_by(|a, b| a.0 == b.0).map(track).collect();
+            vec![Box::new(tracks), Box::new(rows.into_iter().map(|hit| GivenHit { hit }).collect::<GivenHits>())]
+        };
+        Ok(Event { number, table: Joined { hits, own }, ids })
+    }
+
+    /// Reads the table again, for the line that names an event which the input lacks, or else a hit of that event.
+    fn blame(&self, event: u64, hit: Option<u64>) -> Error {
+        let cause =
+            hit.map_or(format!("the input has no event {event}"), |id| format!("event {event} has no hit {id}"));
+        let search = self.reader(|frame, number, rows| {
+            let columns = ["bottom", "middle", "top", "hit_id"].map(|name| frame.optional_ids(name));
+            let is_it = |&row: &usize| hit.is_none_or(|id| columns.iter().flatten().any(|ids| ids[row] == id));
+            match rows.into_iter().filter(|_| number == event).find(is_it) {
+                Some(row) => Err(frame.error(row, &cause)),
+                None => Ok(Event { number, table: (), ids: Vec::new() }),
+            }
+        });
+        search.read_all().err().unwrap_or_else(|| Error::input(&cause))
+    }
+}
+
+/// Puts rows of `hits` in the order in which a particle from the beam meets them, and counts their layers.
+///
+/// Layers go by their distance from the hit that is nearest to the beam, which needs no vertex. The hits of a layer
+/// are too close together for that, since strips are long, and go by the coordinate that their modules fix.
+fn sort_outwards(rows: &mut [u32], hits: &Hits, detector: &Detector) -> u32 {
+    let beam = &detector.description.beam;
+    let position = |row: u32| {
+        let hit = hits.row(row as usize);
+        Vec3::new(hit.x - beam.x as f32, hit.y - beam.y as f32, hit.z)
+    };
+    let (layer, radius) = (|row: u32| hits.layer[row as usize], |row: u32| position(row).xy().length());
+    let depth = |row: u32| {
+        if detector.layers[usize::from(layer(row))].is_barrel { radius(row) } else { position(row).z.abs() }
+    };
+    // The bits of floats that are not negative order as the floats do.
+    rows.sort_unstable_by_key(|&row| (layer(row), depth(row).to_bits(), radius(row).to_bits(), row));
+    let Some(start) = rows.iter().copied().min_by_key(|&row| radius(row).to_bits()).map(position) else { return 0 };
+    let mut layers: Vec<_> = rows.chunk_by(|&a, &b| layer(a) == layer(b)).collect();
+    layers.sort_by_key(|own| position(own[0]).distance(start).to_bits());
+    let (count, sorted) = (layers.len() as u32, layers.concat());
+    rows.copy_from_slice(&sorted);
+    count
+}

@@ -1,0 +1,187 @@
+//! From what a file states of a hit to its row of [`Hits`]: finds its module, layer and errors.
+
+use std::collections::HashMap;
+
+use glam::Vec3;
+use helixa_core::detector::{Detector, Module};
+use helixa_core::hits::{Hit, Hits, MAX_COORDINATE_MM};
+use helixa_core::{Error, NONE, Result};
+
+use super::input::{Event, HitOptions};
+use super::modules::ModuleIds;
+use super::unit::{self, Fit, Unit};
+use crate::format::frame::Frame;
+use crate::layout::module_keys;
+
+/// A hit may lie so many mm beside its module, beyond five of its errors.
+const MODULE_TOLERANCE_MM: f32 = 2.0;
+/// In a smaller event the unit is looked into only after an error.
+const MIN_HITS_TO_CHECK_UNIT: usize = 64;
+
+#[derive(Clone, Copy, Default)]
+pub struct Stated {
+    pub position: Vec3,
+    pub layer: Option<u64>,
+    /// Our module id, or a key from [`module_keys`].
+    pub module: Option<u64>,
+    /// Along u and v.
+    pub sigmas: [Option<f32>; 2],
+    pub size_v: i64,
+}
+
+pub struct HitMaker<'a> {
+    pub detector: &'a Detector,
+    /// That of the file.
+    pub unit: Unit,
+    /// Without them, a module id only tells modules apart.
+    known_modules: Option<&'a ModuleIds>,
+    /// Whether module ids are keys. ACTS and TrackML give one key to different modules.
+    has_keys: bool,
+    /// Numbered anew in each event, so that no event depends on another.
+    other_modules: HashMap<(u16, u64), u32>,
+}
+
+impl<'a> HitMaker<'a> {
+    pub fn new(detector: &'a Detector, options: HitOptions<'a>, has_keys: bool) -> Self {
+        let unit = options.unit.unwrap_or_default();
+        Self { detector, unit, known_modules: options.modules, has_keys, other_modules: HashMap::new() }
+    }
+
+    /// One event of `rows`, which are sorted by the column `id`. `state` gives lengths in the file's
+    /// unit. An error names its row.
+    pub fn event(
+        &mut self,
+        frame: &Frame,
+        number: u64,
+        rows: Vec<usize>,
+        id: &str,
+        state: impl Fn(&Self, usize) -> Result<Stated, String>,
+    ) -> Result<Event<Hits>> {
+        if self.unit == Unit::Mm {
+            return self.event_in_mm(frame, number, rows, id, state);
+        }
+        let factor = self.unit.in_mm();
+        self.event_in_mm(frame, number, rows, id, |maker, row| {
+            let stated = state(maker, row)?;
+            let sigmas = stated.sigmas.map(|sigma| Some(factor * sigma?));
+            Ok(Stated { position: factor * stated.position, sigmas, ..stated })
+        })
+    }
+
+    /// As [`Self::event`], for a frame that has been converted.
+    pub fn event_in_mm(
+        &mut self,
+        frame: &Frame,
+        number: u64,
+        mut rows: Vec<usize>,
+        id: &str,
+        state: impl Fn(&Self, usize) -> Result<Stated, String>,
+    ) -> Result<Event<Hits>> {
+        self.other_modules.clear();
+        let ids = frame.sort_by_id(&mut rows, id)?;
+        let hit = |&row: &usize| {
+            state(self, row).and_then(|stated| self.make(stated)).map_err(|cause| frame.error(row, cause))
+        };
+        let table = rows.iter().map(hit).collect::<Result<_>>();
+        let point = |index: usize| Some(state(self, rows[index]).ok()?.position);
+        let table = table.map_err(|error| match unit::fit(self.detector, self.unit, rows.len(), point) {
+            Fit::Good => error,
+            Fit::OtherUnit(other) => Error::input(format!("{error}; {}", self.unit.advice(other))),
+            Fit::OtherDetector => Error::input(format!("{error}; no other `--unit` fits, so check `--detector`")),
+        })?;
+        self.check_event_unit(frame, rows.len(), point)?;
+        Ok(Event { number, table, ids })
+    }
+
+    /// Lengths in another unit may all happen to be near some layer.
+    pub fn check_event_unit(&self, frame: &Frame, hits: usize, point: impl Fn(usize) -> Option<Vec3>) -> Result<()> {
+        if hits >= MIN_HITS_TO_CHECK_UNIT { self.check_unit(frame, hits, point) } else { Ok(()) }
+    }
+
+    /// Fails if so many points of a frame, converted to mm, are on the layers only in another unit.
+    pub fn check_unit(&self, frame: &Frame, count: usize, point: impl Fn(usize) -> Option<Vec3>) -> Result<()> {
+        match unit::fit(self.detector, self.unit, count, point) {
+            Fit::OtherUnit(other) => Err(Error::input(self.unit.advice(other)).at(frame.path.display())),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn knows_modules(&self) -> bool {
+        self.known_modules.is_some()
+    }
+
+    fn describe(&self, id: u64) -> String {
+        if self.has_keys { module_keys::describe(id) } else { format!("module {id}") }
+    }
+
+    /// The module with its row, if the modules are known.
+    pub fn module(&self, id: u64) -> Result<Option<(u32, Module)>, String> {
+        Ok(self.module_row(id)?.map(|row| (row, self.detector.modules.row(row as usize))))
+    }
+
+    #[inline(always)]
+    fn module_row(&self, id: u64) -> Result<Option<u32>, String> {
+        let Some(known) = self.known_modules else { return Ok(None) };
+        known.row(id).map(Some).ok_or_else(|| self.unlisted(id, known))
+    }
+
+    #[cold]
+    fn unlisted(&self, id: u64, known: &ModuleIds) -> String {
+        format!("{} is not in {}", self.describe(id), known.path.display())
+    }
+
+    /// A hit's layer and module, from those that are stated.
+    #[inline(always)]
+    pub fn locate(&mut self, position: Vec3, layer: Option<u64>, module: Option<u64>) -> Result<(u16, u32), String> {
+        if position.abs().max_element() > MAX_COORDINATE_MM {
+            return Err(format!("a coordinate is beyond {MAX_COORDINATE_MM} mm"));
+        }
+        let known = module.map(|id| self.module_row(id)).transpose()?.flatten();
+        let radius = position.truncate().as_dvec2().length();
+        // The stated layer, or else the module's, or else the nearest.
+        let layer = match (layer, known.map(|row| u64::from(self.detector.modules.layer[row as usize]))) {
+            (Some(stated), Some(own)) if stated != own => {
+                return Err(format!("`layer` is {stated}, but the hit's module is in layer {own}"));
+            }
+            (stated, own) => self.detector.layer_at(stated.or(own), radius, position.z.into())?,
+        };
+        let other = || {
+            let next = (self.detector.modules.layer.len() + self.other_modules.len()) as u32;
+            module.map(|id| *self.other_modules.entry((layer, id)).or_insert(next))
+        };
+        Ok((layer, known.or_else(other).unwrap_or(NONE)))
+    }
+
+    /// Along u and v.
+    #[inline]
+    pub fn nominal_errors(&self, layer: u16) -> [f32; 2] {
+        let sensor = &self.detector.layers[usize::from(layer)].sensor;
+        [sensor.sigma_u as f32, sensor.sigma_v as f32]
+    }
+
+    #[inline(always)]
+    fn make(&mut self, stated: Stated) -> Result<Hit, String> {
+        let Vec3 { x, y, z } = stated.position;
+        let (layer, module) = self.locate(stated.position, stated.layer, stated.module)?;
+        let nominal = self.nominal_errors(layer);
+        let (sigma_u, sigma_v) = (stated.sigmas[0].unwrap_or(nominal[0]), stated.sigmas[1].unwrap_or(nominal[1]));
+        if !(sigma_u > 0.0 && sigma_v > 0.0) {
+            return Err(format!("`sigma_u` and `sigma_v` must be above 0, not {sigma_u} and {sigma_v}"));
+        }
+        if let (Some(id), Some(file), true) = (stated.module, self.known_modules, self.has_keys) {
+            let module = self.detector.modules.row(module as usize);
+            let gap = stated.position - module.center();
+            let local = Vec3::new(gap.dot(module.u()), gap.dot(module.v()), gap.dot(module.u().cross(module.v())));
+            let beyond = (local.abs() - Vec3::new(module.half_u + 5.0 * sigma_u, module.half_v + 5.0 * sigma_v, 0.0))
+                .max_element();
+            if beyond > MODULE_TOLERANCE_MM {
+                let (module, file) = (self.describe(id), file.path.display());
+                return Err(format!(
+                    "the hit is {beyond:.1} mm off {module} as {file} has it; that file must be of these events"
+                ));
+            }
+        }
+        let size_v = stated.size_v.try_into().map_err(|_| "`size_v` must be within 32767 of 0")?;
+        Ok(Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v })
+    }
+}

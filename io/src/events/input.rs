@@ -1,0 +1,232 @@
+//! What a chain starts from: hits, or a list of tracks.
+
+use crate::stream::Source;
+use helixa_core::context::Context;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use glam::Vec3;
+use helixa_core::Result;
+use helixa_core::detector::{Detector, Tpc};
+use helixa_core::hits::{Hits, TpcHits};
+use helixa_core::results::{ListedTrack, TrackList};
+
+use super::cluster_maker::ClusterMaker;
+use super::hit_maker::{HitMaker, Stated};
+use super::lent_hits;
+use super::modules::ModuleIds;
+use super::unit::Unit;
+use crate::folder::file_or_table;
+use crate::format::frame::Kind::{AnyFloat, Finite, Id, Integer};
+use crate::format::frame::{Frame, Kind, Wanted};
+use crate::format::memory::{MemoryTable, Place};
+use crate::layout::{EventFiles, Layout};
+use crate::layout::{acts, trackml};
+use crate::run_json::RunInfo;
+use crate::stream::{Reader, Size, Table};
+
+const HIT_COLUMNS: &[(&str, Kind)] = &[
+    ("event", Id),
+    ("hit_id", Id),
+    ("layer", Id),
+    ("module_id", Id),
+    ("x", Finite),
+    ("y", Finite),
+    ("z", Finite),
+    ("sigma_u", Finite),
+    ("sigma_v", Finite),
+    ("size_u", Integer),
+    ("size_v", Integer),
+];
+const TPC_COLUMNS: &[(&str, Kind)] =
+    &[("event", Id), ("hit_id", Id), ("sector", Id), ("row", Id), ("y", Finite), ("z", Finite)];
+const TRACK_COLUMNS: &[(&str, Kind)] =
+    &[("event", Id), ("track_id", Id), ("z0", AnyFloat), ("var_z0", AnyFloat), ("pt", AnyFloat)];
+
+/// One event. Its rows are in ascending order of their ids, whatever their order in the file.
+pub struct Event<T> {
+    pub number: u64,
+    pub table: T,
+    pub ids: Vec<u64>,
+}
+
+/// The events in ascending order.
+pub struct Input<T> {
+    pub events: Vec<Event<T>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct HitOptions<'a> {
+    pub context: &'a Context,
+    /// Without them, a module id only tells modules apart.
+    pub modules: Option<&'a ModuleIds>,
+    pub ignored_columns: &'a [String],
+    /// That of lengths and errors. Without it they are taken to be in mm, unless a TPC's seem not to be.
+    pub unit: Option<Unit>,
+    /// The chain ends with seeds, so it can do without ACTS's measurements.
+    pub space_points_suffice: bool,
+}
+
+impl<'a> HitOptions<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self { context, modules: None, ignored_columns: &[], unit: None, space_points_suffice: false }
+    }
+
+    fn ignored(self) -> (&'a [String], &'a helixa_core::context::Messages) {
+        (self.ignored_columns, &self.context.messages)
+    }
+}
+
+/// Where the rows come from.
+pub enum Supply<'a> {
+    /// A folder, or the table's own file.
+    Path(PathBuf),
+    /// With the events that exist even without a row.
+    Memory(&'a MemoryTable, Range<u64>),
+}
+
+impl<P: AsRef<Path> + ?Sized> From<&P> for Supply<'_> {
+    fn from(input: &P) -> Self {
+        Self::Path(input.as_ref().to_owned())
+    }
+}
+
+impl<'a> Supply<'a> {
+    pub fn lent(table: &'a MemoryTable, info: Option<&RunInfo>) -> Self {
+        Self::Memory(table, simulated_events(info))
+    }
+
+    fn place(&self, table: &str) -> Result<Place<'a>> {
+        match self {
+            Self::Path(input) => file_or_table(input, table).map(Place::File),
+            Self::Memory(table, _) => Ok(Place::Memory(table)),
+        }
+    }
+}
+
+/// The numbers of a simulation's events, among which may be empty ones.
+fn simulated_events(info: Option<&RunInfo>) -> Range<u64> {
+    match info {
+        Some(&RunInfo { first_event: Some(first), events, .. }) => first..first.saturating_add(events),
+        _ => 0..0,
+    }
+}
+
+fn hit_table<'a, T>(
+    input: Supply<'a>,
+    wanted: Wanted<'a>,
+    convert: impl Fn(&Frame, u64, Vec<usize>) -> Result<Event<T>> + Sync + 'a,
+) -> Result<Source<'a, T>> {
+    let place = input.place("hits")?;
+    let simulated = match input {
+        Supply::Path(folder) if folder.is_dir() => simulated_events(RunInfo::read(&folder)?.as_ref()),
+        Supply::Path(_) => 0..0,
+        Supply::Memory(_, simulated) => simulated,
+    };
+    Ok(Source::Table(Table { place, wanted, simulated, convert: Box::new(convert) }))
+}
+
+fn event_files<'a>(
+    events: &'a [EventFiles],
+    read: impl Fn(&EventFiles) -> Result<Event<Hits>> + Sync + 'a,
+) -> Source<'a, Hits> {
+    let read = Box::new(move |some: Range<usize>| events[some].iter().map(&read).collect());
+    Source::Files { count: events.len(), size: Size::Events(events.len()), read }
+}
+
+pub fn read_hits(input: &Path, detector: &Detector, options: &HitOptions) -> Result<Input<Hits>> {
+    hits(input, &Layout::of(input)?, detector, *options)?.read_all()
+}
+
+pub fn read_tpc_hits(input: &Path, tpc: &Tpc, options: HitOptions) -> Result<Input<TpcHits>> {
+    tpc_hits(input, tpc, options)?.read_all()
+}
+
+pub fn hits<'a>(
+    input: impl Into<Supply<'a>>,
+    layout: &'a Layout,
+    detector: &'a Detector,
+    options: HitOptions<'a>,
+) -> Result<Reader<'a, Hits>> {
+    let maker = move || HitMaker::new(detector, options, !matches!(layout, Layout::Own));
+    let source = match layout {
+        Layout::Own => {
+            let wanted = Wanted { columns: HIT_COLUMNS, only_also: Some(options.ignored()) };
+            let (input, general) =
+                (input.into(), move |frame: &Frame, number, rows| own_hits(frame, number, rows, maker()));
+            let quick = match &input {
+                Supply::Memory(table, simulated) => {
+                    lent_hits::reader((table, simulated), wanted, &options.context.threads, maker, general)?
+                }
+                Supply::Path(_) => None,
+            };
+            quick.map_or_else(|| hit_table(input, wanted, general), Ok)?
+        }
+        Layout::TrackMl(events) => {
+            event_files(events, move |files| trackml::read_hits(files, &mut maker(), options.ignored()))
+        }
+        Layout::ActsCsv(events) => {
+            event_files(events, move |files| acts::hits::read(files, &mut maker(), options.space_points_suffice))
+        }
+        Layout::ActsParquet(_, parts) => {
+            let read = Box::new(move |some: Range<usize>| acts::parquet::read_hits(&parts[some], &mut maker()));
+            Source::Files { count: parts.len(), size: Size::Unknown, read }
+        }
+    };
+    Ok(Reader { source, threads: options.context.threads.clone() })
+}
+
+fn own_hits(frame: &Frame, number: u64, rows: Vec<usize>, mut maker: HitMaker) -> Result<Event<Hits>> {
+    let ([x, y, z], [sigma_u, sigma_v]) =
+        (frame.all_floats(["x", "y", "z"])?, ["sigma_u", "sigma_v"].map(|name| frame.optional_floats(name)));
+    let ([layers, modules], sizes) =
+        (["layer", "module_id"].map(|name| frame.optional_ids(name)), frame.optional_integers("size_v"));
+    maker.event(
+        frame,
+        number,
+        rows,
+        "hit_id",
+        #[inline(always)]
+        |_, row| {
+            Ok(Stated {
+                position: Vec3::new(x[row], y[row], z[row]),
+                layer: layers.map(|column| column[row]),
+                module: modules.map(|column| column[row]),
+                sigmas: [sigma_u.map(|column| column[row]), sigma_v.map(|column| column[row])],
+                size_v: sizes.map_or(0, |column| column[row]),
+            })
+        },
+    )
+}
+
+pub fn tpc_hits<'a>(
+    input: impl Into<Supply<'a>>,
+    tpc: &'a Tpc,
+    options: HitOptions<'a>,
+) -> Result<Reader<'a, TpcHits>> {
+    let wanted = Wanted { columns: TPC_COLUMNS, only_also: Some(options.ignored()) };
+    let maker = ClusterMaker::new(tpc, options.unit);
+    let source = hit_table(input.into(), wanted, move |frame, number, rows| maker.event(frame, number, rows))?;
+    Ok(Reader { source, threads: options.context.threads.clone() })
+}
+
+/// A user's own tracks for the vertex finder, all selected. It flags those with impossible values.
+pub fn track_list<'a>(
+    input: impl Into<Supply<'a>>,
+    unit: Option<Unit>,
+    context: &Context,
+) -> Result<Reader<'a, TrackList>> {
+    let mm = unit.unwrap_or_default().in_mm();
+    let convert = move |frame: &Frame, number, mut rows: Vec<usize>| {
+        let [z0, var_z0, pt] = frame.all_floats(["z0", "var_z0", "pt"])?;
+        frame.ids("event")?;
+        frame.ids("track_id")?;
+        let ids = frame.sort_by_id(&mut rows, "track_id")?;
+        let track =
+            |&row: &usize| ListedTrack { z0: mm * z0[row], var_z0: mm * mm * var_z0[row], pt: pt[row], is_selected: 1 };
+        Ok(Event { number, table: rows.iter().map(track).collect(), ids })
+    };
+    let (place, wanted) = (input.into().place("tracks")?, Wanted::among_others(TRACK_COLUMNS));
+    let source = Source::Table(Table { place, wanted, simulated: 0..0, convert: Box::new(convert) });
+    Ok(Reader { source, threads: context.threads.clone() })
+}

@@ -1,0 +1,118 @@
+//! Which particle made each hit, read in step with the hits where the files allow that.
+
+use crate::stream::Source;
+use helixa_core::context::{Context, Messages};
+use std::ops::Range;
+use std::path::Path;
+
+use helixa_core::{Error, Result};
+use helixa_sim::truth::{Truth, TruthRow};
+
+use super::input::Event;
+use super::truth::{ByEvent, EventTruth, read_truth, warn_of_unlabelled_event};
+use crate::folder::{folder_of, require_table};
+use crate::format::frame::Kind::{self, Id};
+use crate::format::frame::{Frame, Wanted, header_of};
+use crate::format::memory::{MemoryTable, Place};
+use crate::layout::{EventFiles, Layout};
+use crate::layout::{acts, trackml};
+use crate::stream::{Reader, Size, Stream, Table};
+
+const COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id), ("particle_id", Id)];
+
+/// An event's table, with its labels if they were read.
+pub type Labelled<T> = (T, Option<Truth>);
+
+/// Gives the events of `hits` to `consume`, which must start afresh if it is called a second time.
+/// `on_whole` is called before the input is read whole.
+pub fn stream<T: Send + 'static, R>(
+    hits: &Reader<T>,
+    input: &Path,
+    context: &Context,
+    mut consume: impl FnMut(Stream<Labelled<T>>) -> Result<R>,
+    on_whole: impl FnOnce(),
+) -> Result<R> {
+    let attach = |event, labels| attach(event, labels, &context.messages);
+    if let Some(labels) = reader(input)?.map(|source| Reader { source, threads: context.threads.clone() })
+        && let Some(outcome) = hits.stream_with(&labels, attach, &mut consume)?
+    {
+        return Ok(outcome);
+    }
+    on_whole();
+    // This also finds the line of a label that fits no hit.
+    let mut truths = read_truth(input, false, context)?;
+    let label = move |number, table| (table, truths.remove(&number).map(|event| event.truth));
+    hits.stream_whole(|stream| consume(stream.map(label)))
+}
+
+/// As [`stream`], for a table `truth` in memory.
+pub fn stream_lent<T: Send + 'static, R>(
+    hits: &Reader<T>,
+    truth: &MemoryTable,
+    context: &Context,
+    mut consume: impl FnMut(Stream<Labelled<T>>) -> Result<R>,
+) -> Result<R> {
+    let attach = |event, labels| attach(event, labels, &context.messages);
+    let labels = Reader { source: own_table(Place::Memory(truth)), threads: context.threads.clone() };
+    if let Some(outcome) = hits.stream_with(&labels, attach, &mut consume)? {
+        return Ok(outcome);
+    }
+    let unknown = |number| Error::input(format!("it names a hit that event {number} does not have")).at(&truth.name);
+    let mut labels: ByEvent<_> = labels.read_all()?.events.into_iter().map(|event| (event.number, event)).collect();
+    let label = |event: Event<T>| {
+        let number = event.number;
+        attach(event, labels.remove(&number)).ok_or_else(|| unknown(number))
+    };
+    let events = hits.read_all()?.events.into_iter().map(label).collect::<Result<_>>()?;
+    labels.keys().next().map_or_else(|| consume(Stream::of(events)), |&number| Err(unknown(number)))
+}
+
+/// `None` if a label's hit is not in the event.
+fn attach<T>(
+    Event { number, table, ids }: Event<T>,
+    labels: Option<Event<Truth>>,
+    messages: &Messages,
+) -> Option<Event<Labelled<T>>> {
+    if labels.is_none() && !ids.is_empty() {
+        warn_of_unlabelled_event(messages);
+    }
+    let (truth, named) = labels.map_or_else(|| (Truth::from_iter([]), Vec::new()), |own| (own.table, own.ids));
+    named.iter().all(|id| ids.binary_search(id).is_ok()).then(|| Event { number, table: (table, Some(truth)), ids })
+}
+
+/// An event's ids are those of the hits that it must have. `None` if the labels cannot be streamed.
+fn reader(input: &Path) -> Result<Option<Source<'static, Truth>>> {
+    Ok(match Layout::of(input)? {
+        Layout::Own => {
+            let path = require_table(folder_of(input), "truth")?;
+            // Labels without ids go by their place in the whole table.
+            let has_ids = header_of(&path)?.iter().any(|name| name == "hit_id");
+            has_ids.then(|| own_table(path.into()))
+        }
+        Layout::TrackMl(events) => Some(of_files(events, |files| trackml::read_truth(files, false))),
+        Layout::ActsCsv(events) => Some(of_files(events, acts::truth::read)),
+        Layout::ActsParquet(..) => None,
+    })
+}
+
+fn own_table(place: Place<'_>) -> Source<'_, Truth> {
+    let wanted = Wanted::among_others(COLUMNS);
+    Source::Table(Table { place, wanted, simulated: 0..0, convert: Box::new(own_labels) })
+}
+
+fn own_labels(frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<Event<Truth>> {
+    let (hits, particles) = (frame.ids("hit_id")?, frame.ids("particle_id")?);
+    rows.sort_by_key(|&row| hits[row]);
+    let label = |&row: &usize| TruthRow { hit_id: hits[row], particle_id: particles[row], ..TruthRow::default() };
+    let table: Truth = rows.iter().map(label).collect();
+    Ok(Event { number, ids: table.hit_id.clone(), table })
+}
+
+/// `read` holds the labels against the hits itself.
+fn of_files(events: Vec<EventFiles>, read: fn(&EventFiles) -> Result<EventTruth>) -> Source<'static, Truth> {
+    let count = events.len();
+    let event =
+        move |files: &EventFiles| Ok(Event { number: files.number, table: read(files)?.truth, ids: Vec::new() });
+    let read = Box::new(move |some: Range<usize>| events[some].iter().map(event).collect());
+    Source::Files { count, size: Size::Events(count), read }
+}

@@ -1,0 +1,13 @@
+//! From the rows of tables to events: hits, modules, truth and stored results.
+
+pub(crate) mod cluster_maker;
+pub mod given;
+pub(crate) mod hit_maker;
+pub mod input;
+pub mod labels;
+pub(crate) mod lent_hits;
+pub mod modules;
+pub mod results;
+pub mod simulated;
+pub mod truth;
+pub mod unit;

@@ -1,0 +1,3 @@
+//! The work of each command.
+
+pub mod reconstructed;

@@ -1,0 +1,92 @@
+//! Spares the fit every candidate that shares a cell with a longer one.
+
+mod audit;
+
+use helixa_shaders::ca::early_duplicates as kernels;
+
+use crate::audit::Audit;
+use crate::ca::hit_index::Points;
+use crate::ca::links::Cells;
+use crate::ca::walk::{CandidateHits, Candidates};
+use crate::prelude::*;
+
+settings! {
+    pub struct EarlyDuplicateSettings("early_duplicates") {
+        /// A candidate is still fitted if it is at most so many layers shorter.
+        spared_layers: u32 = 0, between(0.0, 1000.0);
+    }
+}
+
+table! {
+    /// Layers on the longest candidate that uses each of the [`Cells`].
+    struct Longest("longest") of LongestRow { n_layers: u32 }
+}
+
+table! {
+    /// One row for each of the [`Candidates`].
+    pub struct Shadowed("shadowed") of ShadowedRow { is_duplicate: u32 }
+}
+
+constants! {
+    struct Early { spared_layers: u32 }
+}
+
+#[derive(Resource)]
+struct Rules {
+    early: Early,
+    audit: Option<Audit>,
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let settings: EarlyDuplicateSettings = setup.settings()?;
+    let rules = Rules { early: Early { spared_layers: settings.spared_layers }, audit: Audit::of(setup, audit::STEPS) };
+    setup.table::<Shadowed>()?.resource(rules).system(mark_shorter)
+}
+
+fn mark_shorter(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    points: Reads<Points>,
+    cells: Reads<Cells>,
+    candidates: Reads<Candidates>,
+    hits: Reads<CandidateHits>,
+    mut shadowed: Writes<Shadowed>,
+    mut longest: Local<Longest>,
+) {
+    let (cells, candidates, hits, longest, shadowed) = (*cells, *candidates, *hits, &mut *longest, &mut **shadowed);
+    let early = &rules.early;
+    match backend {
+        Backend::Gpu(gpu) => {
+            gpu.shape_like(longest, cells);
+            gpu.shape_like(shadowed, candidates);
+            gpu.fill(longest, "n_layers", 0);
+            gpu.for_rows(&kernels::LONGEST, candidates).read(candidates).read(hits).atomic(longest);
+            gpu.for_rows(&kernels::SHADOW, candidates)
+                .read(candidates)
+                .read(hits)
+                .read(longest)
+                .write(shadowed)
+                .constant("early", early);
+        }
+        Backend::Cpu(_) => {
+            longest.shape_like(cells);
+            shadowed.shape_like(candidates);
+            let layers = || candidates.n_layers.iter().copied().enumerate();
+            let fewest = candidates.n_layers.iter().copied().min().unwrap_or(0);
+            for (candidate, n_layers) in layers().filter(|&(_, n_layers)| n_layers > fewest + early.spared_layers) {
+                for cell in hits.cells(candidates, candidate) {
+                    longest.n_layers[cell as usize] = longest.n_layers[cell as usize].max(n_layers);
+                }
+            }
+            for (candidate, n_layers) in layers() {
+                let on_cell = |&cell: &u32| longest.n_layers.get(cell as usize).copied().unwrap_or(0);
+                let rows = candidates.hits(candidate);
+                let most = hits.cell[rows.start..rows.end - 1].iter().map(on_cell).fold(0, u32::max);
+                shadowed.is_duplicate[candidate] = (most > n_layers + early.spared_layers).into();
+            }
+            if let Some(audit) = &rules.audit {
+                audit::run(audit, early, (*points, candidates, hits), (longest, shadowed));
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Gathers candidates into the lanes of the fit.
+
+use fearless_simd::{Level, dispatch};
+use glam::Vec3;
+use helixa_core::detector::Modules;
+use helixa_core::hits::Hits;
+
+use super::broken_line::{self, NUMBERS};
+use super::{Fits, Rules};
+use crate::ca::hit_index::Points;
+use crate::physics::lanes::{self, LANES};
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// All that the fit reads of each point that is used.
+    described: Vec<[f32; NUMBERS]>,
+    is_used: Vec<bool>,
+    used: Vec<u32>,
+    /// The candidates with each number of hits. Tracks of one length waste no lane.
+    by_length: Vec<Vec<u32>>,
+    measurements: Vec<[[f32; LANES]; NUMBERS]>,
+}
+
+pub(super) struct Source<'a> {
+    pub rules: &'a Rules,
+    pub modules: &'a Modules,
+    pub hits: &'a Hits,
+    pub points: &'a Points,
+}
+
+impl Source<'_> {
+    /// Fits the `wanted` rows. No result depends on which other tracks share the lanes.
+    pub fn fit_all<'p>(
+        &self,
+        wanted: impl Iterator<Item = usize>,
+        points_of: impl Fn(usize) -> &'p [u32],
+        scratch: &mut Scratch,
+        fits: &mut Fits,
+    ) {
+        let fitted = |row: u32| {
+            let points = points_of(row as usize);
+            &points[..points.len().min(self.rules.fitting.max_hits as usize)]
+        };
+        let Scratch { described, is_used, used, by_length, measurements } = scratch;
+        by_length.iter_mut().for_each(Vec::clear);
+        is_used.clear();
+        is_used.resize(self.points.source.len(), false);
+        for row in wanted.map(|row| row as u32) {
+            let points = fitted(row);
+            points.iter().for_each(|&point| is_used[point as usize] = true);
+            if by_length.len() <= points.len() {
+                by_length.resize(points.len() + 1, Vec::new());
+            }
+            by_length[points.len()].push(row);
+        }
+        described.resize(described.len().max(is_used.len()), [0.0; NUMBERS]);
+        lanes::filter(used, 0..is_used.len(), |point| is_used[point]);
+        used.iter().for_each(|&point| described[point as usize] = self.describe(point as usize));
+        for (length, rows) in by_length.iter().enumerate() {
+            measurements.resize(measurements.len().max(length), [[0.0; LANES]; NUMBERS]);
+            for rows in rows.chunks(LANES) {
+                let tracks: [_; LANES] = std::array::from_fn(|lane| fitted(rows[lane.min(rows.len() - 1)]));
+                for (index, columns) in measurements[..length].iter_mut().enumerate() {
+                    for (lane, track) in tracks.iter().enumerate() {
+                        let own = &described[track[index] as usize];
+                        (0..NUMBERS).for_each(|number| columns[number][lane] = own[number]);
+                    }
+                }
+                let results =
+                    dispatch!(Level::new(), simd => broken_line::fit(simd, self.rules, &measurements[..length]));
+                let Fits { ndof, chi2, phi, d0, qopt, cot, z0, .. } = fits;
+                let circle = [
+                    &mut fits.var_phi,
+                    &mut fits.cov_phi_d0,
+                    &mut fits.cov_phi_qopt,
+                    &mut fits.var_d0,
+                    &mut fits.cov_d0_qopt,
+                ];
+                let rest = [&mut fits.var_qopt, &mut fits.var_cot, &mut fits.cov_cot_z0, &mut fits.var_z0];
+                for (column, values) in
+                    [chi2, phi, d0, qopt, cot, z0].into_iter().chain(circle).chain(rest).zip(&results)
+                {
+                    let column = &mut column[..];
+                    rows.iter().zip(values).for_each(|(&row, &value)| column[row as usize] = value);
+                }
+                rows.iter().for_each(|&row| ndof[row as usize] = 2 * length as u32 - 5);
+            }
+        }
+    }
+
+    /// In the order in which the fit takes the numbers.
+    #[inline]
+    fn describe(&self, point: usize) -> [f32; NUMBERS] {
+        let (points, hit) = (self.points, self.points.source[point] as usize);
+        let layer = self.rules.layers[usize::from(self.hits.layer[hit])];
+        let (module, modules) = (self.hits.module[hit], self.modules);
+        let (u, v) = if module < self.rules.fitting.modules {
+            let row = module as usize;
+            (
+                Vec3::new(modules.u_x[row], modules.u_y[row], modules.u_z[row]),
+                Vec3::new(modules.v_x[row], modules.v_y[row], modules.v_z[row]),
+            )
+        } else {
+            let outward = Vec3::new(points.x[point], points.y[point], 0.0) / points.r[point];
+            (Vec3::Z.cross(outward), if layer.is_barrel != 0 { Vec3::Z } else { outward })
+        };
+        let (var_u, var_v) = (self.hits.sigma_u[hit].powi(2), self.hits.sigma_v[hit].powi(2));
+        let (x, y, r, z) = (points.x[point], points.y[point], points.r[point], points.z[point]);
+        [x, y, r, z, u.x, u.y, u.z, v.x, v.y, v.z, var_u, var_v, layer.material]
+    }
+}

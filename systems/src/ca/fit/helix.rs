@@ -1,0 +1,63 @@
+//! The reference circle through three hits. Nothing here divides by its curvature.
+
+use fearless_simd::prelude::*;
+
+use crate::physics::lanes::{Floats, atan, cross, dot, minus};
+
+/// Below this, atan(t)/t is 1 in single precision.
+const SMALL_TANGENT: f32 = 1e-4;
+
+#[derive(Clone, Copy)]
+pub(super) struct Circle<S: Simd> {
+    origin: [Floats<S>; 2],
+    tangent: [Floats<S>; 2],
+    /// Positive is clockwise.
+    pub curvature: Floats<S>,
+}
+
+/// Where a point is, seen from a circle.
+#[derive(Clone, Copy)]
+pub(super) struct Place<S: Simd> {
+    /// Along the circle from its first hit.
+    pub arc: Floats<S>,
+    /// To the left of the direction of flight.
+    pub offset: Floats<S>,
+    /// Along the tangent at the first hit, and to its left.
+    pub local: [Floats<S>; 2],
+    /// Lifted to the paraboloid, the circle is a plane. This is the distance from it along `local[1]`.
+    pub off_plane: Floats<S>,
+    /// The direction of flight there.
+    pub tangent: [Floats<S>; 2],
+}
+
+impl<S: Simd> Circle<S> {
+    #[inline(always)]
+    pub fn through(first: [Floats<S>; 2], middle: [Floats<S>; 2], last: [Floats<S>; 2]) -> Self {
+        let (a, c, chord) = (minus(first, middle), minus(last, middle), minus(last, first));
+        let sin = cross(a, c) / (dot(a, a) * dot(c, c)).sqrt();
+        let cos = (1.0 - sin * sin).max(0.0).sqrt();
+        let inverse = 1.0 / dot(chord, chord).sqrt();
+        let tangent = [(chord[0] * cos - chord[1] * sin) * inverse, (chord[0] * sin + chord[1] * cos) * inverse];
+        Self { origin: first, tangent, curvature: sin * inverse * 2.0 }
+    }
+
+    #[inline(always)]
+    pub fn place(&self, [x, y]: [Floats<S>; 2]) -> Place<S> {
+        let ([tx, ty], curvature) = (self.tangent, self.curvature);
+        let (dx, dy) = (x - self.origin[0], y - self.origin[1]);
+        let (along, left) = (dx * tx + dy * ty, dy * tx - dx * ty);
+        let power = left * 2.0 + curvature * (along * along + left * left);
+        let (sin, cos) = (curvature * along, 1.0 + curvature * left);
+        let scale = (sin * sin + cos * cos).sqrt();
+        let half_arc = along / (scale + cos);
+        let half_tangent = (curvature * half_arc).abs().max(SMALL_TANGENT);
+        let inverse = 1.0 / scale;
+        Place {
+            arc: half_arc * 2.0 * atan(half_tangent) / half_tangent,
+            local: [along, left],
+            off_plane: power * 0.5,
+            offset: power / (1.0 + scale),
+            tangent: [(cos * tx + sin * ty) * inverse, (cos * ty - sin * tx) * inverse],
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Sorts the hits by layer and azimuth, and indexes them in azimuth bins.
+
+pub mod azimuth;
+mod cpu;
+
+use helixa_core::hits::Hits;
+use helixa_shaders::ca::hit_index as kernels;
+
+use self::azimuth::{BIN_SHIFT, BINS_PER_LAYER};
+use crate::prelude::*;
+
+settings! {
+    pub struct IndexSettings("hit_index") {
+        /// Barrel layers on whose odd staves the cluster lengths are ignored.
+        ignore_sizes_on_odd_staves: Vec<String> = Vec::new();
+        /// Work limit: hits in one of a layer's 512 azimuth bins.
+        max_hits_per_bin: u32 = 20_000, positive;
+    }
+}
+
+table! {
+    struct HitKeys("hit_keys") of HitKey { bin: u32, key: u32, slot: u32, grouped: u32 }
+}
+
+table! {
+    /// The [`Points`] in each azimuth bin of each layer.
+    pub struct PhiBins("phi_bins") of PhiBin { count: u32, first: u32 }
+}
+
+table! {
+    /// The hits in order of layer, azimuth and id, with x and y measured from the beam.
+    pub struct Points("points") of Point {
+        /// The row of [`Hits`].
+        source: u32,
+        x: f32,
+        y: f32,
+        z: f32,
+        r: f32,
+        /// In the units of [`azimuth::azimuth`].
+        phi: i32,
+        /// Cluster length, or at most 0.
+        size: f32,
+        /// The event's place in the batch times the number of layers, plus the layer.
+        layer_key: u32,
+    }
+}
+
+impl PhiBins {
+    /// The points of one layer of one event.
+    #[inline]
+    pub fn layer(&self, layer_key: u32) -> std::ops::Range<usize> {
+        let (first, last) = (layer_key as usize * BINS_PER_LAYER, (layer_key as usize + 1) * BINS_PER_LAYER - 1);
+        self.first[first] as usize..(self.first[last] + self.count[last]) as usize
+    }
+}
+
+constants! {
+    struct Index { beam_x: f32, beam_y: f32, layers: u32 }
+}
+
+constants! {
+    /// Which modules of a layer have no usable cluster length. A stave of 0 modules: none.
+    struct Staves { first_module: u32, modules_per_stave: u32 }
+}
+
+#[derive(Resource)]
+struct Rules {
+    index: Index,
+    staves: Vec<Staves>,
+    limit: Limit,
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    crate::require_layers(setup.detector)?;
+    let settings: IndexSettings = setup.settings()?;
+    let detector = setup.detector;
+    let mut staves = vec![Staves::default(); detector.layers.len()];
+    for name in &settings.ignore_sizes_on_odd_staves {
+        let at = "setting `hit_index.ignore_sizes_on_odd_staves`";
+        let layer = detector.layer_named(name).map_err(|error| error.at(at))?;
+        let barrel = detector.description.layers[layer].barrel.as_ref();
+        staves[layer] = Staves {
+            first_module: detector.modules.layer.iter().position(|&own| own as usize == layer).unwrap_or(0) as u32,
+            modules_per_stave: barrel
+                .ok_or_else(|| Error::input(format!("{at}: `{name}` is no barrel")))?
+                .modules_per_stave,
+        };
+    }
+    let beam = &detector.description.beam;
+    let index = Index { beam_x: beam.x as f32, beam_y: beam.y as f32, layers: detector.layers.len() as u32 };
+    let limit =
+        Limit { per_row: settings.max_hits_per_bin, per_event: u32::MAX, note: setup.note("too_many_hits_in_a_bin") };
+    setup.input::<Hits>()?.table::<PhiBins>()?.table::<Points>()?;
+    setup.resource(Rules { index, staves, limit }).system(index_hits)
+}
+
+fn index_hits(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    hits: Reads<Hits>,
+    mut bins: Writes<PhiBins>,
+    mut points: Writes<Points>,
+    mut scratch: Local<cpu::Scratch>,
+) {
+    let (hits, bins, points) = (*hits, &mut **bins, &mut **points);
+    let bins_per_event = rules.index.layers as usize * BINS_PER_LAYER;
+    match backend {
+        Backend::Gpu(gpu) => {
+            let keys = &mut HitKeys::default();
+            gpu.shape_like(keys, hits);
+            gpu.shape_per_event(bins, bins_per_event);
+            gpu.for_rows(&kernels::KEYS, hits)
+                .read(hits)
+                .write(keys)
+                .constant("index", &rules.index)
+                .define("BIN_SHIFT", BIN_SHIFT);
+            gpu.sort(keys, bins, points, rules.limit);
+            gpu.for_rows(&kernels::POINTS, points)
+                .read(hits)
+                .read(keys)
+                .write(points)
+                .constant("index", &rules.index)
+                .list("staves", &rules.staves)
+                .define("BINS_PER_LAYER", BINS_PER_LAYER as u32);
+        }
+        Backend::Cpu(notes) => {
+            bins.shape_per_event(hits.events(), bins_per_event);
+            cpu::index(&rules, hits, &mut scratch, bins, points, notes);
+        }
+    }
+}

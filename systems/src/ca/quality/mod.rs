@@ -1,0 +1,196 @@
+//! Grades every fitted candidate.
+
+mod audit;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use helixa_shaders::ca::quality as kernels;
+
+use crate::audit::Audit;
+use crate::ca::fit::Fits;
+use crate::ca::hit_index::Points;
+use crate::ca::walk::{CandidateHits, Candidates};
+use crate::physics::lanes::{self, Floats, LANES, Mask, Test, Words, load};
+use crate::prelude::*;
+
+/// Not fitted, failed, or outside the cuts.
+pub const REJECTED: u32 = 0;
+pub const LOOSE: u32 = 1;
+pub const TIGHT: u32 = 2;
+
+settings! {
+    pub struct QualitySettings("quality") {
+        /// A track is loose (1) if chi2/ndof is below this cubic in pT, lowest power first, ...
+        max_chi2_polynomial: [f64; 4] = [6.8177776, 7.4609577, -0.8035491, 0.0315399];
+        /// ... which is flat above this pT in GeV, and if it passes the following cuts.
+        max_chi2_pt: f64 = 10.0, positive;
+        /// For three layers, in GeV and mm.
+        triplet_min_pt: f64 = 0.5, non_negative;
+        triplet_max_d0: f64 = 3.0, positive;
+        /// For more layers.
+        min_pt: f64 = 0.3, non_negative;
+        max_d0: f64 = 5.0, positive;
+        /// In mm from the centre of the beam spot. If not set: 3.5 of its widths, and at least 20.
+        max_z0: Option<f64> = None, positive;
+        /// A loose track is tight (2) if chi2/ndof is below this, ...
+        tight_max_chi2: f64 = 5.0, positive;
+        /// ... and d0 is within so many of its errors.
+        tight_max_d0_sigmas: f64 = 3.0, positive;
+    }
+}
+
+table! {
+    /// One row for each of the [`Candidates`].
+    pub struct Grades("grades") of Grade {
+        quality: u32,
+        /// Of two duplicates, the one with the lower cost stays.
+        cost: f32,
+    }
+}
+
+constants! {
+    struct QualityCuts {
+        chi2_0: f32,
+        chi2_1: f32,
+        chi2_2: f32,
+        chi2_3: f32,
+        max_chi2_pt: f32,
+        triplet_min_pt: f32,
+        triplet_max_d0: f32,
+        min_pt: f32,
+        max_d0: f32,
+        beam_z: f32,
+        max_z0: f32,
+        tight_max_chi2: f32,
+        tight_max_d0_sigmas: f32,
+        failed_note: u32,
+    }
+}
+
+#[derive(Resource)]
+struct Rules {
+    cuts: QualityCuts,
+    failed: Note,
+    audit: Option<Audit>,
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    let settings: QualitySettings = setup.settings()?;
+    let failed = setup.note("failed_fits");
+    let [chi2_0, chi2_1, chi2_2, chi2_3] = settings.max_chi2_polynomial.map(|term| term as f32);
+    let cuts = QualityCuts {
+        chi2_0,
+        chi2_1,
+        chi2_2,
+        chi2_3,
+        max_chi2_pt: settings.max_chi2_pt as f32,
+        triplet_min_pt: settings.triplet_min_pt as f32,
+        triplet_max_d0: settings.triplet_max_d0 as f32,
+        min_pt: settings.min_pt as f32,
+        max_d0: settings.max_d0 as f32,
+        beam_z: setup.detector.description.beam.z as f32,
+        max_z0: crate::ca::doublets::z0_reach(settings.max_z0, setup.detector) as f32,
+        tight_max_chi2: settings.tight_max_chi2 as f32,
+        tight_max_d0_sigmas: settings.tight_max_d0_sigmas as f32,
+        failed_note: failed.index(),
+    };
+    let audit = Audit::of(setup, audit::STEPS);
+    setup.table::<Grades>()?.resource(Rules { cuts, failed, audit }).system(grade_candidates)
+}
+
+fn grade_candidates(
+    InMut(backend): On,
+    rules: Res<Rules>,
+    (points, candidates, hits): (Reads<Points>, Reads<Candidates>, Reads<CandidateHits>),
+    fits: Reads<Fits>,
+    mut grades: Writes<Grades>,
+) {
+    let (candidates, fits, grades) = (*candidates, *fits, &mut **grades);
+    match backend {
+        Backend::Gpu(gpu) => {
+            gpu.shape_like(grades, candidates);
+            gpu.for_rows(&kernels::GRADE, candidates)
+                .read(candidates)
+                .read(fits)
+                .write(grades)
+                .constant("cuts", &rules.cuts)
+                .notes();
+        }
+        Backend::Cpu(notes) => {
+            grades.reshape_like(candidates);
+            dispatch!(Level::new(), simd => for event in 0..candidates.events() {
+                let rows = candidates.event(event);
+                for start in rows.clone().step_by(LANES) {
+                    let failed = grade_block(simd, &rules.cuts, candidates, fits, start, grades);
+                    let count = lanes::first_bits(failed, rows.end - start).count_ones();
+                    (0..count).for_each(|_| notes.add(event, rules.failed));
+                }
+            });
+            if let Some(audit) = &rules.audit {
+                audit::run(audit, &rules.cuts, (*points, candidates, *hits), fits);
+            }
+        }
+    }
+}
+
+/// Grades the rows from `start`, and returns those whose fit has failed.
+#[inline(always)]
+fn grade_block<S: Simd>(
+    simd: S,
+    cuts: &QualityCuts,
+    candidates: &Candidates,
+    fits: &Fits,
+    start: usize,
+    grades: &mut Grades,
+) -> Mask<S> {
+    let ndof: Words<S> = lanes::read(simd, &fits.ndof, start);
+    let (is_fitted, is_sound) = (ndof.simd_gt(0), is_sound(simd, fits, start));
+    let [by_chi2, by_pt, by_d0, by_z0] = loose_tests(simd, cuts, candidates, fits, start);
+    let (is_loose, chi2, d0) =
+        (by_chi2.passes & by_pt.passes & by_d0.passes & by_z0.passes, by_chi2.value, by_d0.value);
+    let is_tight = chi2.simd_lt(cuts.tight_max_chi2)
+        & d0.simd_lt(cuts.tight_max_d0_sigmas * load(simd, &fits.var_d0, start).sqrt());
+    let grade = is_tight.select(Words::splat(simd, TIGHT), Words::splat(simd, LOOSE));
+    let is_graded = is_fitted & is_sound;
+    lanes::store((is_graded & is_loose).select(grade, Words::splat(simd, REJECTED)), &mut grades.quality, start);
+    lanes::store(is_graded.select(d0, Floats::splat(simd, 0.0)), &mut grades.cost, start);
+    is_fitted & !is_sound
+}
+
+/// Those on chi2/ndof, pT, d0 and z0.
+#[inline(always)]
+fn loose_tests<S: Simd>(
+    simd: S,
+    cuts: &QualityCuts,
+    candidates: &Candidates,
+    fits: &Fits,
+    start: usize,
+) -> [Test<S>; 4] {
+    let (inverse_pt, ndof) = (load(simd, &fits.qopt, start).abs(), lanes::read::<S, Words<S>>(simd, &fits.ndof, start));
+    let pt = 1.0 / inverse_pt.max(1.0 / cuts.max_chi2_pt);
+    let max_chi2 = cuts.chi2_0 + pt * (cuts.chi2_1 + pt * (cuts.chi2_2 + pt * cuts.chi2_3));
+    let is_triplet = lanes::read::<S, Words<S>>(simd, &candidates.n_layers, start).simd_eq(3);
+    let min_pt = is_triplet.select(Floats::splat(simd, cuts.triplet_min_pt), Floats::splat(simd, cuts.min_pt));
+    let max_d0 = is_triplet.select(Floats::splat(simd, cuts.triplet_max_d0), Floats::splat(simd, cuts.max_d0));
+    [
+        Test::below(load(simd, &fits.chi2, start) / ndof.to_float::<Floats<S>>(), max_chi2),
+        Test { passes: (inverse_pt * min_pt).simd_lt(1.0), value: 1.0 / inverse_pt, limit: min_pt },
+        Test::below(load(simd, &fits.d0, start).abs(), max_d0),
+        Test::below((load(simd, &fits.z0, start) - cuts.beam_z).abs(), Floats::splat(simd, cuts.max_z0)),
+    ]
+}
+
+/// Whether every number is finite and every variance positive.
+#[inline(always)]
+pub(crate) fn is_sound<S: Simd>(simd: S, fits: &Fits, start: usize) -> Mask<S> {
+    let (mut sum, mut is_positive) = (Floats::splat(simd, 0.0), Mask::splat(simd, true));
+    for variance in [&fits.var_phi, &fits.var_d0, &fits.var_qopt, &fits.var_cot, &fits.var_z0] {
+        let variance = load(simd, variance, start);
+        (sum, is_positive) = (sum + variance, is_positive & variance.simd_gt(0.0));
+    }
+    let covariances = [&fits.cov_phi_d0, &fits.cov_phi_qopt, &fits.cov_d0_qopt, &fits.cov_cot_z0];
+    for column in [&fits.chi2, &fits.phi, &fits.d0, &fits.qopt, &fits.cot, &fits.z0].into_iter().chain(covariances) {
+        sum += load(simd, column, start);
+    }
+    sum.is_finite() & is_positive
+}

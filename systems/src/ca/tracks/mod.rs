@@ -1,0 +1,121 @@
+//! Compacts the surviving candidates into the output tables.
+
+use helixa_core::hits::Hits;
+use helixa_shaders::ca::tracks as kernels;
+
+use crate::ca::duplicates::Survivors;
+use crate::ca::fit::{Fit, Fits};
+use crate::ca::hit_index::Points;
+use crate::ca::quality::Grades;
+use crate::ca::walk::{CandidateHits, Candidates};
+use crate::physics::lanes;
+use crate::prelude::*;
+use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
+
+/// The pT in GeV of a track that is straight to the last bit.
+pub(crate) const MAX_PT: f32 = 1e6;
+
+table! {
+    /// For each of the [`Candidates`], its rows of the output.
+    struct TrackPlaces("track_places") of TrackPlace { tracks: u32, track: u32, hits: u32, first_hit: u32 }
+}
+
+pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
+    setup.table::<Tracks>()?.table::<TrackHits>()?.system(write_tracks)
+}
+
+fn write_tracks(
+    InMut(backend): On,
+    hits: Reads<Hits>,
+    points: Reads<Points>,
+    candidates: Reads<Candidates>,
+    candidate_hits: Reads<CandidateHits>,
+    fits: Reads<Fits>,
+    grades: Reads<Grades>,
+    survivors: Reads<Survivors>,
+    mut tracks: Writes<Tracks>,
+    mut track_hits: Writes<TrackHits>,
+    mut kept: Local<Vec<u32>>,
+) {
+    let (hits, points, candidates, candidate_hits) = (*hits, *points, *candidates, *candidate_hits);
+    let (tracks, track_hits) = (&mut **tracks, &mut **track_hits);
+    match backend {
+        Backend::Gpu(gpu) => {
+            let places = &mut TrackPlaces::default();
+            gpu.shape_like(places, candidates);
+            gpu.for_rows(&kernels::COUNT, candidates).read(candidates).read(*survivors).write(places);
+            gpu.scan(places, ["tracks", "track"], tracks, None);
+            gpu.scan(places, ["hits", "first_hit"], track_hits, None);
+            gpu.for_rows(&kernels::PARAMETERS, candidates).read(places).read(*fits).read(*grades).write(tracks);
+            gpu.for_rows(&kernels::HITS, candidates)
+                .read(hits)
+                .read(points)
+                .read(candidates)
+                .read(candidate_hits)
+                .read(places)
+                .read(tracks)
+                .write(track_hits);
+        }
+        Backend::Cpu(_) => {
+            tracks.clear();
+            track_hits.clear();
+            for event in 0..candidates.events() {
+                let first_hit = hits.event(event).start as u32;
+                lanes::filter(&mut kept, candidates.event(event), |row| survivors.is_kept[row] != 0);
+                for (track_id, row) in (0..).zip(kept.iter().map(|&row| row as usize)) {
+                    tracks.push(describe(track_id, candidates.n_hits[row], grades.quality[row], &fits.row(row)));
+                    for &point in candidate_hits.points(candidates, row) {
+                        track_hits.push(TrackHit { track_id, hit: points.source[point as usize] - first_hit });
+                    }
+                }
+                tracks.end_event();
+                track_hits.end_event();
+            }
+        }
+    }
+}
+
+fn describe(track_id: u32, n_hits: u32, quality: u32, fit: &Fit) -> Track {
+    let Fit {
+        ndof,
+        chi2,
+        phi,
+        d0,
+        qopt,
+        cot,
+        z0,
+        var_phi,
+        cov_phi_d0,
+        cov_phi_qopt,
+        var_d0,
+        cov_d0_qopt,
+        var_qopt,
+        var_cot,
+        cov_cot_z0,
+        var_z0,
+    } = *fit;
+    let (charge, pt) = (if qopt < 0.0 { -1 } else { 1 }, 1.0 / qopt.abs().max(1.0 / MAX_PT));
+    let eta = (cot.abs() + (1.0 + cot * cot).sqrt()).ln().copysign(cot);
+    Track {
+        track_id,
+        n_hits,
+        quality,
+        charge,
+        pt,
+        eta,
+        phi,
+        d0,
+        z0,
+        chi2,
+        ndof,
+        var_phi,
+        cov_phi_d0,
+        cov_phi_qopt,
+        var_d0,
+        cov_d0_qopt,
+        var_qopt,
+        var_cot,
+        cov_cot_z0,
+        var_z0,
+    }
+}

@@ -1,0 +1,46 @@
+//! Track parameters from a seed.
+
+use glam::{Vec3A, Vec3Swizzles};
+
+use crate::physics::kalman::arc_over_chord;
+use helixa_core::results::Seed;
+
+/// The azimuth, cot(theta) and q/pT at the first of three points, in a field of this bending.
+pub(crate) fn estimate([bottom, middle, top]: [Vec3A; 3], bending: f32) -> [f32; 3] {
+    let (first, second) = ((middle - bottom).xy(), (top - middle).xy());
+    let (near, far) = (first.length(), second.length());
+    // Half the curvature, anticlockwise.
+    let bend = first.perp_dot(second) / (near * far * (first + second).length());
+    let sin = (bend * near).clamp(-1.0, 1.0);
+    let tangent = first * (1.0 - sin * sin).sqrt() - first.perp() * sin;
+    [tangent.y.atan2(tangent.x), (top.z - middle.z) / (far * arc_over_chord(bend * far)), -2.0 * bend / bending]
+}
+
+/// The seed of three hits, which are `rows` of their event, at `positions` from the beam.
+pub(crate) fn seed_of([bottom, middle, top]: [u32; 3], positions: [Vec3A; 3], quality: f32, bending: f32) -> Seed {
+    let ([phi, cot, qopt], step) = (estimate(positions, bending), positions[1] - positions[0]);
+    let z_vertex = positions[1].z - positions[1].xy().length() * step.z / step.xy().length();
+    Seed { bottom, middle, top, quality, z_vertex, phi, cot, qopt }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #[test]
+        fn it_recovers_a_helix(phi in -3.0..3.0f64, cot in -8.0..8.0f64, size in 0.05..5.0f64, is_positive: bool) {
+            let (bending, qopt) = (6e-4, if is_positive { size } else { -size });
+            let radius = 1.0 / (bending * qopt);
+            let at = |arc: f64| {
+                let angle = phi - arc / radius;
+                glam::DVec3::new(30.0 + radius * (phi.sin() - angle.sin()), radius * (angle.cos() - phi.cos()), cot * arc).as_vec3a()
+            };
+            let found = estimate([0.0, 45.0, 130.0].map(at), bending as f32).map(f64::from);
+            prop_assert!((found[0] - phi).abs() < 1e-5 && (found[1] - cot).abs() < 1e-4 && (found[2] - qopt).abs() < 1e-4, "{found:?}");
+        }
+    }
+}

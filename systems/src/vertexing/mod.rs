@@ -1,0 +1,4 @@
+//! Primary vertices from tracks.
+
+pub mod load_tracks;
+pub mod vertices;
