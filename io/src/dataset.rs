@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use crate::folder::folder_of;
-use crate::format::memory::MemoryTable;
+use crate::folder::{file_or_table, find_table, folder_of, require_table};
+use crate::format::memory::{MemoryTable, Place};
 use crate::run_json::{self, RunInfo};
 
 /// What a folder of tables would hold.
@@ -44,6 +44,30 @@ impl<'a> Dataset<'a> {
         match self {
             Self::Path(path) => Some(path),
             Self::Memory(_) => None,
+        }
+    }
+
+    /// The table with this name, if there is one. Beside a single file, it is looked for in that file's folder.
+    pub fn find(self, name: &str) -> Result<Option<Place<'a>>> {
+        match self {
+            Self::Path(path) => Ok(find_table(folder_of(path), name)?.map(Place::File)),
+            Self::Memory(tables) => Ok(tables.table(name).map(Place::Memory)),
+        }
+    }
+
+    /// As [`Self::find`], for a table that must be there.
+    pub fn require(self, name: &str) -> Result<Place<'a>> {
+        match self {
+            Self::Path(path) => require_table(folder_of(path), name).map(Place::File),
+            Self::Memory(tables) => tables.require(name).map(Place::Memory),
+        }
+    }
+
+    /// The table that a command works on. A single file is that table, whatever its name.
+    pub fn main_table(self, name: &str) -> Result<Place<'a>> {
+        match self {
+            Self::Path(path) => file_or_table(path, name).map(Place::File),
+            Self::Memory(_) => self.require(name),
         }
     }
 

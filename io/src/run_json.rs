@@ -75,6 +75,9 @@ pub struct RunInfo {
     /// Anything that was limited or failed, summed over the events.
     pub counts: BTreeMap<String, u64>,
     pub stopped_events: Vec<StoppedEvent>,
+    /// The warnings that the run gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// Each stage's time, summed over the events. Earlier versions of the program wrote none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub times: Vec<Time>,
@@ -105,6 +108,7 @@ impl RunInfo {
             device: "CPU".to_owned(),
             counts: BTreeMap::new(),
             stopped_events: Vec::new(),
+            warnings: Vec::new(),
             times: Vec::new(),
             settings: settings.iter().map(Resolved::entry).collect(),
             detector: toml::Table::try_from(detector).expect("a detector is a TOML table"),

@@ -1,4 +1,4 @@
-//! Evaluation of a reconstruction that is on disk.
+//! Evaluation of a reconstruction that is finished, and on disk or in memory.
 
 use std::path::{Path, PathBuf};
 
@@ -7,9 +7,11 @@ use helixa_core::{Error, Result};
 
 use super::hit_lists::HitLists;
 use super::{Criteria, EventView, Finds, Report, Study, Tally, TruthView, beam_line, trackml};
+use helixa_io::dataset::Dataset;
 use helixa_io::events::results::{Reconstructed, Results};
 use helixa_io::events::truth::{ByEvent, EventTruth};
-use helixa_io::folder::{folder_of, is_table};
+use helixa_io::folder::is_table;
+use helixa_io::format::memory::Place;
 use helixa_io::run_json::RunInfo;
 
 pub struct Evaluation {
@@ -25,6 +27,7 @@ enum Tables {
 /// A reconstruction's folder, or a file with a table `track_hits`.
 pub struct Stored {
     path: PathBuf,
+    /// What messages call the input, which is its path if it is on disk.
     pub input: PathBuf,
     tables: Tables,
     pub info: Option<RunInfo>,
@@ -34,13 +37,18 @@ pub struct Stored {
 
 impl Stored {
     /// Fails if it was made from another simulation than `input`.
-    pub fn read(path: &Path, input: &Path) -> Result<Self> {
-        let (tables, info) = if is_table(path) {
-            (Tables::Foreign(HitLists::read(path)?), None)
-        } else {
-            (Tables::Own(Box::new(Results::read(path)?)), RunInfo::read(path)?)
+    pub fn read<'a, 'b>(reconstruction: impl Into<Dataset<'a>>, input: impl Into<Dataset<'b>>) -> Result<Self> {
+        Self::read_datasets(reconstruction.into(), input.into())
+    }
+
+    fn read_datasets(reconstruction: Dataset, input: Dataset) -> Result<Self> {
+        let (tables, info) = match foreign_hit_lists(reconstruction) {
+            Some(place) => (Tables::Foreign(HitLists::read(&place)?), None),
+            None => (Tables::Own(Box::new(Results::read(reconstruction)?)), reconstruction.info()?),
         };
-        let source = RunInfo::read(folder_of(input))?;
+        let source = input.info()?;
+        let path = reconstruction.path().unwrap_or(Path::new("the reconstruction"));
+        let input = input.name();
         if let (Some(own), Some(source)) = (&info, &source)
             && own.seed.is_some()
             && (own.seed, own.events) != (source.seed, source.events)
@@ -132,6 +140,15 @@ impl Stored {
             visit(number, &view);
         }
         Ok(Evaluation { report: Report(tally), study: Study::merged(criteria, finds == Finds::Seeds, [study]) })
+    }
+}
+
+/// The table of another program, which is a single file, or in memory a `track_hits` without helixa's other tables.
+fn foreign_hit_lists(reconstruction: Dataset<'_>) -> Option<Place<'_>> {
+    match reconstruction {
+        Dataset::Path(path) => is_table(path).then(|| Place::File(path.to_owned())),
+        Dataset::Memory(tables) if tables.table("tracks").or(tables.table("seeds")).is_some() => None,
+        Dataset::Memory(tables) => tables.table("track_hits").map(Place::Memory),
     }
 }
 

@@ -1,7 +1,5 @@
 //! Another program's tracks, given as a table `track_hits` alone.
 
-use std::path::Path;
-
 use helixa_core::Result;
 use helixa_core::results::TrackVertex;
 use helixa_core::results::{Track, TrackHit};
@@ -10,6 +8,7 @@ use helixa_io::events::results::Reconstructed;
 use helixa_io::events::truth::ByEvent;
 use helixa_io::format::frame::Kind::Id;
 use helixa_io::format::frame::{Frame, Wanted};
+use helixa_io::format::memory::Place;
 
 pub struct HitLists {
     frame: Frame,
@@ -17,9 +16,9 @@ pub struct HitLists {
 }
 
 impl HitLists {
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(place: &Place) -> Result<Self> {
         let columns = &[("event", Id), ("event_id", Id), ("track_id", Id), ("hit_id", Id)];
-        let frame = Frame::read(path, Wanted::among_others(columns))?;
+        let frame = place.read(Wanted::among_others(columns))?;
         frame.ids("track_id").and(frame.ids("hit_id"))?;
         let mut rows = frame.rows_by_event();
         // TrackML's submissions spell it so.

@@ -1,7 +1,6 @@
 //! Events in memory with their truth, and what a chain makes of them.
 
 use helixa_core::context::Context;
-use std::path::Path;
 
 use helixa_core::detector::Detector;
 use helixa_core::results::Seeds;
@@ -11,6 +10,7 @@ use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
 use crate::evaluate::{Criteria, TruthView, beam_line, hit_lists};
+use helixa_io::dataset::Dataset;
 use helixa_io::events::input::Input;
 use helixa_io::events::truth::{EventTruth, has_truth, read_truth};
 
@@ -24,9 +24,15 @@ pub struct Labelled {
 
 impl Labelled {
     /// Gives the events that were read from `input` their truth.
-    pub fn join<T: Table>(input: &Path, hits: Input<T>, detector: &Detector, context: &Context) -> Result<Vec<Self>> {
+    pub fn join<'a, T: Table>(
+        input: impl Into<Dataset<'a>>,
+        hits: Input<T>,
+        detector: &Detector,
+        context: &Context,
+    ) -> Result<Vec<Self>> {
+        let input = input.into();
         if !has_truth(input)? {
-            return Err(Error::input("this needs the truth of the hits, and there is none").at(input.display()));
+            return Err(Error::input("this needs the truth of the hits, and there is none").at(input.name().display()));
         }
         let (mut truths, beam) = (read_truth(input, true, context)?, beam_line(&detector.description));
         let events = hits.events.into_iter().map(|event| Self {

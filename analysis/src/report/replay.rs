@@ -12,9 +12,11 @@ use helixa_core::{Error, Result};
 use crate::evaluate::beam_line;
 use crate::explain::{Labelled, Product};
 use helixa_core::schedule::Chain;
-use helixa_io::events::input::{self, Event, HitOptions};
-use helixa_io::events::modules::{self, ModuleIds, detector_with};
+use helixa_io::dataset::Dataset;
+use helixa_io::events::input::{self, Event, HitOptions, Supply};
+use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
 use helixa_io::events::truth::{ByEvent, EventTruth};
+use helixa_io::format::memory::Place;
 use helixa_io::layout::Layout;
 use helixa_io::run_json::RunInfo;
 use helixa_io::stream::{Reader, Stream};
@@ -44,34 +46,51 @@ pub fn sample_of<T>(events: impl IntoIterator<Item = Result<(T, usize)>>, enough
 
 /// An input's hits, with the detector that they are in.
 pub struct HitFiles<'a> {
-    input: &'a Path,
+    input: Dataset<'a>,
     pub detector: Arc<Detector>,
     module_ids: Option<ModuleIds>,
 }
 
 impl<'a> HitFiles<'a> {
-    /// Without `modules`, those of the input are taken if it has any.
-    pub fn open(input: &'a Path, description: Description, modules: Option<&Path>, context: &Context) -> Result<Self> {
-        let found = if description.tpc.is_some() { None } else { modules::find(input)? };
-        let (detector, module_ids) = detector_with(description, modules.or(found.as_deref()), context)?;
+    /// Without `modules`, those of the input are taken if it has any. In memory, `modules` may name one of its tables.
+    pub fn open(
+        input: impl Into<Dataset<'a>>,
+        description: Description,
+        modules: Option<&Path>,
+        context: &Context,
+    ) -> Result<Self> {
+        let input = input.into();
+        let place = match modules {
+            Some(path) => Some(table_named(input, path)),
+            None if description.tpc.is_some() => None,
+            None => modules::find(input)?,
+        };
+        let (detector, module_ids) = detector_with_table(description, place.as_ref(), context)?;
         Ok(Self { input, detector, module_ids })
+    }
+
+    fn supply(&self) -> Result<Supply<'a>> {
+        Ok(match self.input {
+            Dataset::Path(path) => Supply::from(path),
+            Dataset::Memory(tables) => Supply::lent(tables.require("hits")?, self.input.info()?.as_ref()),
+        })
     }
 
     /// The events with some ascending numbers, or for `None` the first.
     pub fn hits(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<Hits>>> {
         let options = HitOptions { modules: self.module_ids.as_ref(), ..options };
-        self.choose(&input::hits(self.input, &Layout::of(self.input)?, &self.detector, options)?, numbers)
+        self.choose(&input::hits(self.supply()?, &Layout::of(self.input)?, &self.detector, options)?, numbers)
     }
 
     /// The same for a TPC.
     pub fn clusters(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<TpcHits>>> {
         let tpc = self.detector.description.tpc.as_ref().ok_or_else(|| Error::input("this detector is no TPC"))?;
-        self.choose(&input::tpc_hits(self.input, tpc, options)?, numbers)
+        self.choose(&input::tpc_hits(self.supply()?, tpc, options)?, numbers)
     }
 
     fn choose<T: Send>(&self, reader: &Reader<T>, numbers: Option<&[u64]>) -> Result<Vec<Event<T>>> {
         // In any other file, more rows of an event may follow at the very end.
-        let is_in_order = self.input.is_dir() && RunInfo::read(self.input)?.is_some();
+        let is_in_order = self.input.path().is_some_and(Path::is_dir) && self.input.info()?.is_some();
         let wanted = numbers.map_or(1, <[u64]>::len);
         let consume = |stream: Stream<T>| {
             let mut chosen = Vec::new();
@@ -88,10 +107,19 @@ impl<'a> HitFiles<'a> {
     }
 }
 
+/// The input's table of that name if it is in memory and has one, or else the file.
+fn table_named<'a>(input: Dataset<'a>, path: &Path) -> Place<'a> {
+    let in_memory = match input {
+        Dataset::Memory(tables) => path.to_str().and_then(|name| tables.table(name)),
+        Dataset::Path(_) => None,
+    };
+    in_memory.map_or_else(|| Place::File(path.to_owned()), Place::Memory)
+}
+
 impl Replay {
     /// A sample of the events with some ascending `numbers`. It takes their truth out of `truths`.
-    pub fn read(
-        input: &Path,
+    pub fn read<'a>(
+        input: impl Into<Dataset<'a>>,
         info: &RunInfo,
         truths: &mut ByEvent<EventTruth>,
         numbers: &[u64],

@@ -3,16 +3,15 @@
 use crate::stream::Source;
 use helixa_core::context::{Context, Messages};
 use std::ops::Range;
-use std::path::Path;
 
 use helixa_core::{Error, Result};
 use helixa_sim::truth::{Truth, TruthRow};
 
 use super::input::Event;
 use super::truth::{ByEvent, EventTruth, read_truth, warn_of_unlabelled_event};
-use crate::folder::{folder_of, require_table};
+use crate::dataset::Dataset;
 use crate::format::frame::Kind::{self, Id};
-use crate::format::frame::{Frame, Wanted, header_of};
+use crate::format::frame::{Frame, Wanted};
 use crate::format::memory::{MemoryTable, Place};
 use crate::layout::{EventFiles, Layout};
 use crate::layout::{acts, trackml};
@@ -25,13 +24,14 @@ pub type Labelled<T> = (T, Option<Truth>);
 
 /// Gives the events of `hits` to `consume`, which must start afresh if it is called a second time.
 /// `on_whole` is called before the input is read whole.
-pub fn stream<T: Send + 'static, R>(
+pub fn stream<'a, T: Send + 'static, R>(
     hits: &Reader<T>,
-    input: &Path,
+    input: impl Into<Dataset<'a>>,
     context: &Context,
     mut consume: impl FnMut(Stream<Labelled<T>>) -> Result<R>,
     on_whole: impl FnOnce(),
 ) -> Result<R> {
+    let input = input.into();
     let attach = |event, labels| attach(event, labels, &context.messages);
     if let Some(labels) = reader(input)?.map(|source| Reader { source, threads: context.threads.clone() })
         && let Some(outcome) = hits.stream_with(&labels, attach, &mut consume)?
@@ -81,13 +81,13 @@ fn attach<T>(
 }
 
 /// An event's ids are those of the hits that it must have. `None` if the labels cannot be streamed.
-fn reader(input: &Path) -> Result<Option<Source<'static, Truth>>> {
+fn reader(input: Dataset<'_>) -> Result<Option<Source<'_, Truth>>> {
     Ok(match Layout::of(input)? {
         Layout::Own => {
-            let path = require_table(folder_of(input), "truth")?;
+            let place = input.require("truth")?;
             // Labels without ids go by their place in the whole table.
-            let has_ids = header_of(&path)?.iter().any(|name| name == "hit_id");
-            has_ids.then(|| own_table(path.into()))
+            let has_ids = place.pieces(Wanted::among_others(COLUMNS))?.empty.has_column("hit_id");
+            has_ids.then(|| own_table(place))
         }
         Layout::TrackMl(events) => Some(of_files(events, |files| trackml::read_truth(files, false))),
         Layout::ActsCsv(events) => Some(of_files(events, acts::truth::read)),

@@ -10,6 +10,7 @@ use helixa_core::Result;
 use helixa_core::detector::{Description, Detector, Module};
 
 use super::unit::{self, Fit, Unit};
+use crate::dataset::Dataset;
 use crate::folder::{find_table, folder_of};
 use crate::format::frame::Kind::{Finite, Id, Integer};
 use crate::format::frame::{Frame, Wanted};
@@ -46,25 +47,36 @@ impl ModuleIds {
     }
 }
 
-/// A detector with the modules of a file, or else with its own.
+/// A detector with the modules of a file, or else with those that its description gives.
 pub fn detector_with(
     description: Description,
     modules: Option<&Path>,
     context: &Context,
 ) -> Result<(Arc<Detector>, Option<ModuleIds>)> {
-    match modules {
-        Some(path) => read(&Place::File(path.to_owned()), description, context)
-            .map(|(detector, ids)| (Arc::new(detector), Some(ids))),
-        None => Ok((Arc::new(Detector::new(description)?), None)),
+    let place = modules.map(|path| Place::File(path.to_owned()));
+    detector_with_table(description, place.as_ref(), context)
+}
+
+/// As [`detector_with`], for a table that may be in memory.
+pub fn detector_with_table(
+    description: Description,
+    modules: Option<&Place>,
+    context: &Context,
+) -> Result<(Arc<Detector>, Option<ModuleIds>)> {
+    let Some(place) = modules else { return Ok((Arc::new(Detector::new(description)?), None)) };
+    let (detector, ids) = read(place, description, context)?;
+    Ok((Arc::new(detector), Some(ids)))
+}
+
+/// The table of modules that comes with an input. On disk it is in the input's folder, or else in the folder above.
+pub fn find<'a>(input: impl Into<Dataset<'a>>) -> Result<Option<Place<'a>>> {
+    match input.into() {
+        Dataset::Path(path) => Ok(find_for(path, &Layout::of(path)?)?.map(Place::File)),
+        in_memory => in_memory.find("modules"),
     }
 }
 
-/// The modules in the input's folder, or else in the folder above.
-pub fn find(input: &Path) -> Result<Option<PathBuf>> {
-    find_for(input, &Layout::of(input)?)
-}
-
-/// As [`find`], for an input whose layout is known.
+/// As [`find`], for an input on disk whose layout is known.
 pub fn find_for(input: &Path, layout: &Layout) -> Result<Option<PathBuf>> {
     let (name, folder) = match layout {
         Layout::Own => ("modules", folder_of(input).to_owned()),

@@ -1,15 +1,14 @@
-//! A reconstruction read back from its folder, for evaluation.
-
-use std::path::{Path, PathBuf};
+//! A reconstruction read back from its tables, for evaluation.
 
 use helixa_core::Result;
 use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
 use helixa_core::results::{TrackVertex, TrackVertices, Vertex, Vertices};
 
 use super::truth::ByEvent;
-use crate::folder::{find_table, require_table};
+use crate::dataset::Dataset;
 use crate::format::frame::Kind::{AnyFloat, Finite, Id, Integer};
 use crate::format::frame::{Frame, Kind, Wanted};
+use crate::format::memory::Place;
 
 const TRACK_NUMBERS: [&str; 7] = ["pt", "phi", "d0", "z0", "var_qopt", "var_d0", "var_z0"];
 /// Only pages show these, so a file may lack them.
@@ -36,21 +35,22 @@ pub struct Results {
 }
 
 impl Results {
-    pub fn read(folder: &Path) -> Result<Self> {
-        let read = |path: PathBuf, columns: &[(&'static str, Kind)]| Frame::read(&path, Wanted::among_others(columns));
-        let optional = |name, columns| find_table(folder, name)?.map(|path| read(path, columns)).transpose();
+    pub fn read<'a>(reconstruction: impl Into<Dataset<'a>>) -> Result<Self> {
+        let tables = reconstruction.into();
+        let read = |place: Place, columns: &[(&'static str, Kind)]| place.read(Wanted::among_others(columns));
+        let optional = |name, columns| tables.find(name)?.map(|place| read(place, columns)).transpose();
         let seeds = optional("seeds", &[("event", Id), ("bottom", Id), ("middle", Id), ("top", Id)])?;
         let vertices =
             optional("vertices", &[("event", Id), ("vertex_id", Id), ("rank", Id), ("z", Finite), ("weight", Finite)])?;
         let mut tracks = None;
-        if seeds.is_none() || find_table(folder, "tracks")?.is_some() {
+        if seeds.is_none() || tables.find("tracks")?.is_some() {
             let whole = [("event", Id), ("track_id", Id), ("vertex_id", Integer), ("charge", Integer)];
             let columns =
                 [&whole[..], &TRACK_NUMBERS.map(|name| (name, Finite)), &OPTIONAL_NUMBERS.map(|name| (name, AnyFloat))]
                     .concat();
             tracks = Some([
-                read(require_table(folder, "tracks")?, &columns)?,
-                read(require_table(folder, "track_hits")?, &[("event", Id), ("track_id", Id), ("hit_id", Id)])?,
+                read(tables.require("tracks")?, &columns)?,
+                read(tables.require("track_hits")?, &[("event", Id), ("track_id", Id), ("hit_id", Id)])?,
             ]);
         }
         let [parameters, hits] = [0, 1].map(|index| tracks.as_ref().map(|frames| &frames[index]));

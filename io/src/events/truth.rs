@@ -2,15 +2,14 @@
 
 use helixa_core::context::{Context, Messages};
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_sim::truth::{Collision, Collisions, NOISE, Particle, Particles, Truth, TruthRow};
 
-use crate::folder::{file_or_table, find_table, folder_of, require_table};
+use crate::dataset::Dataset;
 use crate::format::frame::Kind::{Finite, Id, Integer};
-use crate::format::frame::{Frame, Wanted};
+use crate::format::frame::Wanted;
 use crate::layout::Layout;
 use crate::layout::{acts, trackml};
 
@@ -45,9 +44,10 @@ impl Default for EventTruth {
     }
 }
 
-pub fn has_truth(input: &Path) -> Result<bool> {
+pub fn has_truth<'a>(input: impl Into<Dataset<'a>>) -> Result<bool> {
+    let input = input.into();
     Ok(match Layout::of(input)? {
-        Layout::Own => find_table(folder_of(input), "truth")?.is_some(),
+        Layout::Own => input.find("truth")?.is_some(),
         Layout::TrackMl(events) => events.iter().any(|files| files.find(trackml::LABELS).is_some()),
         Layout::ActsCsv(events) => events.iter().any(|files| files.find(acts::truth::MAP).is_some()),
         Layout::ActsParquet(folder, _) => folder.join("particles").is_dir(),
@@ -55,7 +55,12 @@ pub fn has_truth(input: &Path) -> Result<bool> {
 }
 
 /// Without `with_particles`, the labels are enough, and particles and collisions may be left out.
-pub fn read_truth(input: &Path, with_particles: bool, context: &Context) -> Result<ByEvent<EventTruth>> {
+pub fn read_truth<'a>(
+    input: impl Into<Dataset<'a>>,
+    with_particles: bool,
+    context: &Context,
+) -> Result<ByEvent<EventTruth>> {
+    let input = input.into();
     match Layout::of(input)? {
         Layout::Own => read_own_truth(input, with_particles, context),
         Layout::TrackMl(events) => {
@@ -66,7 +71,7 @@ pub fn read_truth(input: &Path, with_particles: bool, context: &Context) -> Resu
     }
 }
 
-fn read_own_truth(input: &Path, with_particles: bool, context: &Context) -> Result<ByEvent<EventTruth>> {
+fn read_own_truth(input: Dataset, with_particles: bool, context: &Context) -> Result<ByEvent<EventTruth>> {
     let mut events = read_labels(input, &context.messages)?;
     if !with_particles {
         return Ok(events);
@@ -84,7 +89,7 @@ fn read_own_truth(input: &Path, with_particles: bool, context: &Context) -> Resu
         for id in truth.particle_id.iter().filter(|&&id| id != NOISE) {
             let unlisted = |_| {
                 Error::input(format!("`truth` names particle {id} of event {number}, which is not in `particles`"))
-                    .at(input.display())
+                    .at(input.name().display())
             };
             particles.n_hits[particles.particle_id.binary_search(id).map_err(unlisted)?] += 1;
         }
@@ -97,10 +102,10 @@ pub(crate) fn warn_of_unlabelled_event(messages: &Messages) {
     messages.warn("some events have hits but no row in `truth`, so all their hits count as noise");
 }
 
-fn read_labels(input: &Path, messages: &Messages) -> Result<ByEvent<EventTruth>> {
-    let hits = Frame::read(&file_or_table(input, "hits")?, Wanted::among_others(&[("event", Id), ("hit_id", Id)]))?;
+fn read_labels(input: Dataset, messages: &Messages) -> Result<ByEvent<EventTruth>> {
+    let hits = input.main_table("hits")?.read(Wanted::among_others(&[("event", Id), ("hit_id", Id)]))?;
     let columns = [("event", Id), ("hit_id", Id), ("particle_id", Id), ("leg", Id)];
-    let truth = Frame::read(&require_table(folder_of(input), "truth")?, Wanted::among_others(&columns))?;
+    let truth = input.require("truth")?.read(Wanted::among_others(&columns))?;
     let (particle_ids, stated_ids) = (truth.ids("particle_id")?, truth.optional_ids("hit_id"));
     if stated_ids.is_none() && truth.rows != hits.rows {
         let cause = format!("without `hit_id` it needs a row for each hit, but has {} for {}", truth.rows, hits.rows);
@@ -160,12 +165,12 @@ fn read_labels(input: &Path, messages: &Messages) -> Result<ByEvent<EventTruth>>
 }
 
 /// Each event's particles in ascending order of id, with the columns that evaluation reads.
-fn read_particles(input: &Path) -> Result<ByEvent<Particles>> {
+fn read_particles(input: Dataset) -> Result<ByEvent<Particles>> {
     const NUMBERS: [&str; 6] = ["pt", "eta", "phi", "vx", "vy", "vz"];
     let whole =
         [("event", Id), ("particle_id", Id), ("vertex_id", Id), ("origin", Id), ("n_layers", Id), ("charge", Integer)];
     let columns: Vec<_> = whole.into_iter().chain(NUMBERS.map(|name| (name, Finite))).collect();
-    let frame = Frame::read(&require_table(folder_of(input), "particles")?, Wanted::among_others(&columns))?;
+    let frame = input.require("particles")?.read(Wanted::among_others(&columns))?;
     let (particle_id, vertex_id, origin) = (frame.ids("particle_id")?, frame.ids("vertex_id")?, frame.ids("origin")?);
     let (n_layers, charge, numbers) = (frame.ids("n_layers")?, frame.integers("charge")?, frame.all_floats(NUMBERS)?);
     let particle = |row: usize| {
@@ -190,9 +195,9 @@ fn read_particles(input: &Path) -> Result<ByEvent<Particles>> {
 }
 
 /// Each event's collisions in ascending order of id. `None` if the input has no such table.
-fn read_collisions(input: &Path) -> Result<Option<ByEvent<Collisions>>> {
-    let Some(path) = find_table(folder_of(input), "vertices")? else { return Ok(None) };
-    let frame = Frame::read(&path, Wanted::among_others(&[("event", Id), ("vertex_id", Id), ("z", Finite)]))?;
+fn read_collisions(input: Dataset) -> Result<Option<ByEvent<Collisions>>> {
+    let Some(place) = input.find("vertices")? else { return Ok(None) };
+    let frame = place.read(Wanted::among_others(&[("event", Id), ("vertex_id", Id), ("z", Finite)]))?;
     let (vertex_id, z) = (frame.ids("vertex_id")?, frame.floats("z")?);
     frame
         .tables_by_id("vertex_id", |row| Collision { vertex_id: vertex_id[row], z: z[row], ..Collision::default() })

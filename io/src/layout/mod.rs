@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
+use crate::dataset::Dataset;
 use crate::folder::{find_table, folder_of, is_table};
 use crate::format::SUFFIXES;
 use crate::format::frame::header_of;
@@ -77,8 +78,13 @@ pub fn parquet_parts(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Layout {
+    /// Tables in memory always have helixa's layout.
+    pub fn of<'a>(input: impl Into<Dataset<'a>>) -> Result<Self> {
+        input.into().path().map_or(Ok(Self::Own), Self::of_path)
+    }
+
     /// A file stands for its own event. Its other files are looked for beside it.
-    pub fn of(input: &Path) -> Result<Self> {
+    fn of_path(input: &Path) -> Result<Self> {
         let (folder, only) = (folder_of(input), Some(input).filter(|input| is_table(input)));
         if !input.exists() {
             return Err(Error::input("no such file or folder").at(input.display()));
