@@ -77,6 +77,53 @@ impl Extras {
     }
 }
 
+/// The files that a run writes.
+#[derive(Clone)]
+pub struct Exports {
+    extras: Extras,
+    tables: Vec<&'static str>,
+}
+
+impl Exports {
+    pub fn new(schedule: &Schedule, keep: &[String], submission: bool) -> Result<Self> {
+        let is_kept = |name: &str| keep.iter().any(|kept| kept == name);
+        let usual = ["doublets", "seeds", "links"];
+        let of_users = schedule.exports().iter().filter_map(|export| export.keep_name());
+        let own: Vec<_> = of_users.filter(|name| is_kept(name) && !usual.contains(name)).collect();
+        if let Some(name) = keep.iter().find(|name| !usual.contains(&name.as_str()) && !own.contains(&name.as_str())) {
+            return Err(Error::input(format!("this chain has no table `{name}`")));
+        }
+        let [doublets, seeds, links] = usual.map(is_kept);
+        if submission && !schedule.writes("track_hits") {
+            return Err(Error::input("`--submission` needs a chain that finds tracks"));
+        }
+        let extras = Extras { doublets, has_truth: false, seeds, links, submission, own: own.leak() };
+        extras.check(schedule)?;
+        Ok(Self { extras, tables: extras.tables(schedule) })
+    }
+
+    pub fn needs_truth(&self) -> bool {
+        self.extras.doublets
+    }
+
+    pub fn with_truth(mut self, has_truth: bool) -> Self {
+        self.extras.has_truth = has_truth;
+        self
+    }
+
+    pub fn tables(&self) -> Vec<&'static str> {
+        self.tables.clone()
+    }
+
+    pub fn batches(&self, slot: &Slot, events: &[u64], names: &[Names]) -> Vec<NamedBatch> {
+        reconstructed(slot, events, names, self.extras)
+    }
+
+    pub fn extras(&self) -> Extras {
+        self.extras
+    }
+}
+
 /// The files of a reconstructed batch.
 pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extras) -> Vec<NamedBatch> {
     let mut sheets = Vec::new();

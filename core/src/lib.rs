@@ -3,20 +3,26 @@
 //! This crate knows no tracking algorithm. It is internal: only what the `helixa` crate
 //! re-exports is stable. Units are mm, GeV, T and rad throughout.
 
+pub mod audit;
 pub mod context;
 pub mod detector;
 pub mod engine;
 mod error;
+pub mod export;
 pub mod gpu;
 pub mod hits;
+mod host;
 pub mod imported;
+mod notes;
 pub mod primitives;
 pub mod reading;
 pub mod results;
 pub mod schedule;
 pub mod settings;
+pub mod stage;
 pub mod table;
 pub mod testing;
+mod timing;
 
 pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]

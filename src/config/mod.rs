@@ -209,7 +209,7 @@ impl Config {
 
     fn adapted(&self, chain: Chain, detector: &Arc<Detector>) -> Result<Chain> {
         match (self.given, start::imported_table(&chain).map(Given::name)) {
-            (Some(given), _) => start::starting_from(&chain, given, detector),
+            (Some(given), _) => start::starting_from(&chain, given, detector, &known_plugins()),
             (None, Some(table)) => Err(Error::input(format!(
                 "the chain starts from a user's own `{table}`, and runs only in `reconstruct --from {table}=FILE`"
             ))),
@@ -289,9 +289,13 @@ impl Config {
     }
 }
 
-fn plugin_named(name: &str) -> Result<Plugin> {
+fn known_plugins() -> Vec<Plugin> {
     let of_user = Program::running().map_or(&[][..], |program| &program.plugins);
-    let known = [of_user, &helixa_systems::plugins()].concat();
+    [of_user, &helixa_systems::plugins()].concat()
+}
+
+fn plugin_named(name: &str) -> Result<Plugin> {
+    let known = known_plugins();
     known.iter().find(|plugin| plugin.name == name).cloned().ok_or_else(|| {
         let names: Vec<_> = known.iter().map(|plugin| plugin.name).collect();
         Error::input(format!("setting `stages`: unknown stage `{name}`; there are {}", names.join(", ")))

@@ -8,8 +8,8 @@ use helixa_core::settings::merge;
 use helixa_core::{Error, Result};
 use toml::Table;
 
-use super::plugin_named;
 use helixa_core::schedule::Chain;
+use helixa_core::schedule::Plugin;
 
 /// The stages that lead from hits to fitted tracks. A user's table takes the place of them all, or of the first.
 const TRACKING: [&str; 15] = [
@@ -43,7 +43,7 @@ pub fn imported_table(chain: &Chain) -> Option<Given> {
 }
 
 /// The chain that follows a user's seeds or fits their candidates, and then goes on as this one does.
-pub fn starting_from(chain: &Chain, given: Given, detector: &Arc<Detector>) -> Result<Chain> {
+pub fn starting_from(chain: &Chain, given: Given, detector: &Arc<Detector>, known: &[Plugin]) -> Result<Chain> {
     let refusal = |cause: &str| Err(Error::input(format!("cannot start from `{}`: {cause}", given.name())));
     match imported_table(chain) {
         Some(own) if own == given => return Ok(chain.clone()),
@@ -62,6 +62,13 @@ pub fn starting_from(chain: &Chain, given: Given, detector: &Arc<Detector>) -> R
         Given::TrackHits => BY_BROKEN_LINE,
     };
     let rest = chain.plugins.iter().filter(|plugin| !TRACKING.contains(&plugin.name)).cloned().map(Ok);
+    let plugin_named = |name: &str| {
+        known
+            .iter()
+            .find(|plugin| plugin.name == name)
+            .cloned()
+            .ok_or_else(|| Error::failure(format!("there is no stage `{name}`")))
+    };
     let plugins = first.iter().copied().map(plugin_named).chain(rest).collect::<Result<_>>()?;
     let mut chain = Chain { plugins, ..chain.clone() }.without_settings_of(&chain.plugins, detector);
     if given == Given::Seeds {

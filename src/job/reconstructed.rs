@@ -1,6 +1,6 @@
 //! What a reconstruction yields, batch by batch, for files or for memory.
 
-use crate::export::{self, Extras, Names};
+use crate::export::{self, Exports, Extras, Names};
 use std::sync::Arc;
 
 use helixa_core::detector::Detector;
@@ -52,6 +52,10 @@ pub struct Outline {
 }
 
 impl Outline {
+    pub fn new(chain: &Chain, detector: &Arc<Detector>, exports: &Exports) -> Result<Self> {
+        Self::of(chain, detector, exports.extras())
+    }
+
     pub fn of(chain: &Chain, detector: &Arc<Detector>, extras: Extras) -> Result<Self> {
         let schedule = chain.schedule(detector)?;
         let mut info = RunInfo::new(Contents::Reconstruction, &detector.description, schedule.settings());
@@ -79,6 +83,14 @@ pub struct EventNotes {
 }
 
 impl Reconstructed {
+    pub fn from_slot(slot: &Slot, numbers: &[u64], names: &[Names], exports: &Exports) -> Self {
+        Self::of(slot, numbers, names, exports.extras())
+    }
+
+    pub fn compute(slot: &mut Slot, events: &[Event<impl EventTables>], exports: &Exports) -> Result<Self> {
+        Self::run(slot, events, exports.extras())
+    }
+
     /// What a slot holds after it has run.
     pub fn of(slot: &Slot, numbers: &[u64], names: &[Names], extras: Extras) -> Self {
         let notes = slot.notes();

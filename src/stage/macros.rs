@@ -65,3 +65,34 @@ macro_rules! __settings {
         $crate::stage::__inner::settings! { #[serde(crate = "::helixa::stage::__inner::serde")] $($declaration)* }
     };
 }
+
+/// Declares a stage's cuts, so that `explain` can count what each removes and name the one that lost a particle.
+///
+/// After the stage's name come its steps. A [`Step`](crate::stage::Step) is one kind of candidate, with its cuts in the
+/// order in which they apply. Each [`Cut`](crate::stage::Cut) has the key of its setting, and the quantity that is held
+/// against that setting. All become statics, and `STEPS` lists the steps for [`Stage::cuts`](crate::stage::Stage::cuts).
+///
+/// ```
+/// use helixa::stage::{Audit, Verdict, steps};
+///
+/// steps! { "hard_seeds":
+///     SEEDS "seeds" {
+///         MIN_PT "hard_seeds.min_pt" "pT in GeV";
+///     }
+/// }
+///
+/// /// `audit` comes from `Setup::audit`, and `hits` are the seed's rows of the hits.
+/// fn keeps(audit: Option<&Audit>, hits: [u32; 3], pt: f32, min_pt: f32) -> bool {
+///     let passes = pt >= min_pt;
+///     if let Some(audit) = audit {
+///         audit.judge(&SEEDS, &hits, &Verdict::default().test(&MIN_PT, passes, pt, min_pt));
+///     }
+///     passes
+/// }
+/// assert!(STEPS.len() == 1 && !keeps(None, [0, 1, 2], 0.5, 0.9));
+/// ```
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __steps {
+    ($($declaration:tt)*) => { $crate::stage::__inner::steps! { $($declaration)* } };
+}

@@ -7,7 +7,7 @@
 // A system's parameters are its tables, and a kernel's are its columns.
 #![allow(clippy::too_many_arguments)]
 
-pub mod audit;
+mod audit;
 pub mod ca;
 pub mod following;
 pub mod imported;
@@ -52,6 +52,11 @@ pub fn plugins() -> Vec<Plugin> {
         Plugin::new("vertices", vertexing::vertices::plugin),
     ]
 }
+
+/// The explanation of the note `failed_fits`, which every fit shares.
+const FAILED_FITS: &str = "The fit of some track candidates gave numbers that are not finite, so they were left out. \
+    A few are normal, for loopers and for chance combinations of hits. If there are many, check the hits' errors and \
+    that `--detector` has the right field.";
 
 /// For the stages that start from hits on layers.
 fn require_layers(detector: &helixa_core::detector::Detector) -> helixa_core::Result<()> {

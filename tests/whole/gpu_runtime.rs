@@ -41,7 +41,7 @@ fn scan_compaction_and_sort_match_plain_loops() {
         }"],
     };
     let build = |setup: &mut Setup| {
-        let limit = Limit { per_row: u32::MAX, per_event: u32::MAX, note: setup.note("never") };
+        let limit = Limit { per_row: u32::MAX, per_event: u32::MAX, note: setup.note("never", "A test counts this.") };
         setup
             .input::<Numbers>()?
             .table::<Flags>()?

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use helixa_core::Result;
+use helixa_core::audit::{Audit, Cut, Failure, Questions, Step, Witness};
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Placement, Plugin, Slot};
 use helixa_sim::truth::Particle;
-use helixa_systems::audit::{Audit, Cut, Failure, Questions, Step, Witness};
 
 use super::change::Change;
 use super::history::{Attempt, Blame, History, MIN_TRACK_HITS};
@@ -69,9 +69,9 @@ impl Examiner {
         criteria: &Criteria,
     ) -> Result<Self> {
         let ledger = Arc::new(Ledger::default());
-        let audit = Audit(ledger.clone());
+        let audit = Audit::new(ledger.clone());
         let first = Plugin::new("explain", move |setup| {
-            setup.resource(audit.clone());
+            setup.report_to(audit.clone());
             Ok(())
         });
         let plugins = [first].into_iter().chain(chain.plugins.iter().cloned()).collect();

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use helixa_systems::audit::{Failure, Step};
+use helixa_core::audit::{Failure, Step};
 
 /// A candidate is short if it lacks one in so many of its particle's hits.
 const SHORT_BY_ONE_IN: usize = 5;
@@ -128,7 +128,7 @@ impl History {
 
 #[cfg(test)]
 mod tests {
-    use helixa_systems::audit::Cut;
+    use helixa_core::audit::Cut;
 
     use super::*;
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use helixa_systems::audit::{Failure, Questions, Step, Witness};
+use helixa_core::audit::{Failure, Questions, Step, Witness};
 
 use super::history::{Attempt, History};
 use super::labels::Labels;

@@ -3,7 +3,7 @@
 use super::launches::DeviceTable;
 use super::layout::{Layout, StateWords};
 use super::{Access, Dispatch, Recorder};
-use crate::schedule::{BatchLog, KernelPlan, TableUse};
+use crate::timing::{BatchLog, KernelPlan, TableUse};
 
 /// The name of the launch at `index` within its stage.
 pub(super) fn kernel_name(stage: &str, index: usize, dispatch: &Dispatch) -> String {

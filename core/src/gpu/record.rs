@@ -1,7 +1,7 @@
 //! What a stage asks of the GPU, as plain data that needs no device.
 
 use super::{Kernel, Shape};
-use crate::schedule::Allowance;
+use crate::notes::Allowance;
 use crate::table::{ScalarType, Schema, Table};
 
 /// A struct of 32-bit numbers that kernels read. Only the macro `constants!` implements it.

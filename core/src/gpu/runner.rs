@@ -12,8 +12,10 @@ use super::logging::log_tables;
 use super::timestamps::{self, Timestamps};
 use super::transfers::{self, Transfers};
 use super::{Gpu, Recorder};
-use crate::schedule::{Clock, GpuSpan, HostTables, Notes, Times};
+use crate::host::HostTables;
+use crate::notes::Notes;
 use crate::table::Table;
+use crate::timing::{Clock, GpuSpan, Times};
 use crate::{Error, Result};
 
 /// A thread that sleeps wakes too late for a batch that is quicker than this.

@@ -7,7 +7,7 @@ use helixa_shaders::primitives as kernels;
 use super::column_index;
 use crate::constants;
 use crate::gpu::{Access, Grid, Recorder, SCAN_TILES, Shape};
-use crate::schedule::{Note, Notes};
+use crate::notes::{Note, Notes};
 use crate::table::Table;
 
 /// A bound on the rows that a stage may make. An event that passes it is stopped and marked.

@@ -4,7 +4,7 @@ use helixa_shaders::primitives as kernels;
 
 use super::{Limit, column_index, scan_on_cpu};
 use crate::gpu::{Access, Recorder};
-use crate::schedule::Notes;
+use crate::notes::Notes;
 use crate::table::Table;
 use crate::{NONE, constants};
 

@@ -4,31 +4,25 @@
 //! those alone decide the order. A [`Slot`] holds one batch in flight: an ECS world in which the
 //! batch is an entity and its tables are components.
 
-mod allowance;
 mod chain;
 mod commented;
-mod host;
-mod log;
-mod notes;
 mod parallel;
+mod role;
 mod setup;
 mod slot;
-mod times;
 
 use bevy_ecs::system::{InMut, Single};
 
-pub use allowance::Allowance;
 pub use chain::Chain;
 pub use commented::{commented, commented_chain};
-pub(crate) use host::HostTables;
-pub use log::{BatchLog, GpuSpan, HostSpan, KernelPlan, StagePlan, Submission, TableUse};
-pub use notes::{Note, Notes};
 pub use parallel::run_in_order;
+pub use role::{Import, Role};
 pub use setup::{Plugin, Schedule, Setup};
 pub use slot::{Placement, Slot};
-pub use times::{Clock, Time, Times};
 
 use crate::gpu::Recorder;
+pub use crate::notes::{Allowance, Note, Notes};
+pub use crate::timing::{BatchLog, Clock, GpuSpan, HostSpan, KernelPlan, StagePlan, Submission, TableUse, Time, Times};
 
 /// A table that a stage reads.
 pub type Reads<'w, 's, T> = Single<'w, 's, &'static T>;

@@ -6,10 +6,12 @@ use bevy_ecs::component::{Component, Mutable};
 use bevy_ecs::resource::Resource;
 use bevy_ecs::system::{BoxedSystem, IntoSystem};
 
-use super::host::Batch;
-use super::{Allowance, Backend, Note, Notes, On};
+use super::{Allowance, Backend, Note, Notes, On, Role};
+use crate::audit::Audit;
 use crate::detector::Detector;
+use crate::export::Export;
 use crate::gpu::Recorder;
+use crate::host::Batch;
 use crate::settings::{Resolved, Settings, section};
 use crate::table::Table;
 use crate::{Error, Result};
@@ -18,14 +20,35 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub struct Plugin {
     pub name: &'static str,
+    pub role: Role,
+    pub(crate) read_tables: Vec<&'static str>,
+    pub(crate) written_tables: Vec<&'static str>,
+    pub(crate) exports: Vec<Export>,
     build: Arc<Build>,
 }
 
 type Build = dyn Fn(&mut Setup) -> Result<()> + Send + Sync;
 
 impl Plugin {
+    /// Makes a plugin of a bare bevy system, such as the simulator's. It declares nothing until it is built.
     pub fn new(name: &'static str, build: impl Fn(&mut Setup) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self { name, build: Arc::new(build) }
+        let (read_tables, written_tables, exports) = Default::default();
+        Self { name, role: Role::Other, read_tables, written_tables, exports, build: Arc::new(build) }
+    }
+
+    /// Tells whether the stage reads a table, if only as an optional one.
+    pub fn reads(&self, table: &str) -> bool {
+        self.read_tables.contains(&table) || (self.name, table) == ("tpc_grid", "tpc_hits")
+    }
+
+    /// Tells whether the stage writes a table.
+    pub fn writes(&self, table: &str) -> bool {
+        self.written_tables.contains(&table)
+    }
+
+    /// Returns the names that `--keep` takes for the stage's tables.
+    pub fn exported_tables(&self) -> Vec<&'static str> {
+        self.exports.iter().filter_map(Export::keep_name).collect()
     }
 }
 
@@ -58,6 +81,7 @@ pub struct Setup<'a> {
     pub detector: &'a Arc<Detector>,
     document: &'a toml::Table,
     name: &'static str,
+    plugins: &'a [Plugin],
     schedule: &'a mut Schedule,
 }
 
@@ -82,6 +106,30 @@ impl Setup<'_> {
         self.table::<T>()
     }
 
+    /// Declares a table that the stage can do without. Unless a stage writes it, the caller may supply it.
+    pub fn optional_table<T: Table + Component<Mutability = Mutable> + Default>(&mut self) -> Result<&mut Self> {
+        self.schedule.optional_reads.push((self.name, T::default().schema().name));
+        self.schedule.batch.declare_optional::<T>().map(|()| self)
+    }
+
+    /// Tells whether a stage of the chain declares that it writes `table`.
+    pub fn is_written(&self, table: &str) -> bool {
+        self.plugins.iter().any(|plugin| plugin.writes(table))
+    }
+
+    /// Makes the stages that are built from now on report their candidates to `audit`.
+    pub fn report_to(&mut self, audit: Audit) {
+        self.schedule.audit = Some(audit);
+    }
+
+    pub(crate) fn audit(&self) -> Option<Audit> {
+        self.schedule.audit.clone()
+    }
+
+    pub fn audit_of(&self, steps: &'static [&'static crate::audit::Step]) -> Option<Audit> {
+        self.audit().inspect(|audit| audit.declare(steps))
+    }
+
     /// Gives every batch the same table.
     pub fn constant_table<T: Table + Component<Mutability = Mutable>>(&mut self, table: T) -> Result<&mut Self> {
         self.schedule.batch.insert(table, true).map(|()| self)
@@ -97,12 +145,16 @@ impl Setup<'_> {
         self.schedule.batch.world.get_resource()
     }
 
-    /// A per-event count that is reported under `name`.
-    pub fn note(&mut self, name: &'static str) -> Note {
-        self.schedule.notes.register(name)
+    /// Declares a per-event count that is reported under `key`. The `explanation` says in whole sentences what
+    /// happened, what that costs, and which setting cures it.
+    pub fn note(&mut self, key: &'static str, explanation: impl Into<String>) -> Note {
+        if self.schedule.explanations.iter().all(|(known, _)| *known != key) {
+            self.schedule.explanations.push((key, explanation.into()));
+        }
+        self.schedule.notes.register(key)
     }
 
-    /// Stops an event with `note` after so many million comparisons, which each row pays in whole `unit`s.
+    /// Stops an event with `note` after `millions` million comparisons, which each row pays in whole `unit`s.
     pub fn allowance(&mut self, millions: u32, unit: u32, note: Note) -> Allowance {
         Allowance::new(millions, unit, self.schedule.notes.register_unreported(), note)
     }
@@ -138,8 +190,21 @@ pub struct Schedule {
     pub(super) stages: Vec<Stage>,
     pub(super) notes: Notes,
     pub(super) inputs: Vec<&'static str>,
+    /// The optional tables that no stage writes, and that the caller may therefore supply.
+    pub(super) optional_inputs: Vec<&'static str>,
+    /// Each stage's name with a table that it can do without.
+    optional_reads: Vec<(&'static str, &'static str)>,
     settings: Vec<Resolved>,
+    explanations: Vec<(&'static str, String)>,
+    exports: Vec<Export>,
+    audit: Option<Audit>,
 }
+
+/// The note of an event that [`Slot::without_gpu`](super::Slot::without_gpu) has run.
+pub(super) const OFF_GPU_NOTE: &str = "events_left_to_the_cpu";
+const OFF_GPU_EXPLANATION: &str = "The GPU could not hold one of the event's tables, or a software driver could not \
+    finish its loops, so the CPU reconstructed the event under the same limits. That costs time, and no tracks. \
+    `--backend cpu` spares the failed attempts.";
 
 impl Schedule {
     /// Builds the plugins with the settings in `document`. A section that none of them reads is
@@ -147,7 +212,7 @@ impl Schedule {
     pub fn new(plugins: &[Plugin], detector: &Arc<Detector>, document: &toml::Table) -> Result<Self> {
         let mut schedule = Self::empty();
         for plugin in plugins {
-            (plugin.build)(&mut Setup { detector, document, name: plugin.name, schedule: &mut schedule })?;
+            (plugin.build)(&mut Setup { detector, document, name: plugin.name, plugins, schedule: &mut schedule })?;
         }
         let sections: Vec<_> = schedule.settings.iter().map(|resolved| resolved.section).collect();
         if let Some((section, value)) = document.iter().find(|(key, _)| !sections.contains(&key.as_str())) {
@@ -156,21 +221,35 @@ impl Schedule {
             let known = sections.join(", ");
             return Err(Error::input(format!("unknown setting `{section}{key}`: this chain's sections are {known}")));
         }
+        schedule.exports = plugins.iter().flat_map(|plugin| &plugin.exports).cloned().collect();
+        let absent = schedule.batch.tables.iter().filter(|table| !table.is_present);
+        schedule.optional_inputs = absent.map(|table| table.name).collect();
         schedule.find_accesses()?;
         schedule.sort()?;
         Ok(schedule)
     }
 
     fn empty() -> Self {
-        let (stages, inputs, settings) = Default::default();
-        Self { batch: Batch::new(), stages, notes: Notes::new(), inputs, settings }
+        Self {
+            batch: Batch::new(),
+            stages: Vec::new(),
+            notes: Notes::new(),
+            inputs: Vec::new(),
+            optional_inputs: Vec::new(),
+            optional_reads: Vec::new(),
+            settings: Vec::new(),
+            explanations: vec![(OFF_GPU_NOTE, OFF_GPU_EXPLANATION.to_owned())],
+            exports: Vec::new(),
+            audit: None,
+        }
     }
 
     /// The sections that the plugins read, whether or not they make a valid chain.
     pub fn sections(plugins: &[Plugin], detector: &Arc<Detector>, document: &toml::Table) -> Vec<&'static str> {
         let mut schedule = Self::empty();
         for plugin in plugins {
-            let _ = (plugin.build)(&mut Setup { detector, document, name: plugin.name, schedule: &mut schedule });
+            let _ =
+                (plugin.build)(&mut Setup { detector, document, name: plugin.name, plugins, schedule: &mut schedule });
         }
         schedule.settings.iter().map(|resolved| resolved.section).collect()
     }
@@ -188,6 +267,26 @@ impl Schedule {
     /// The tables that the caller must supply.
     pub fn inputs(&self) -> &[&'static str] {
         &self.inputs
+    }
+
+    /// Returns the tables that the caller may supply, either for all events of a batch or for none.
+    pub fn optional_inputs(&self) -> &[&'static str] {
+        &self.optional_inputs
+    }
+
+    /// Tells whether a stage writes `table`.
+    pub fn writes(&self, table: &str) -> bool {
+        self.stages.iter().any(|stage| stage.writes.contains(&table))
+    }
+
+    /// Returns the files that the stages can write, in the order in which the chain lists the stages.
+    pub fn exports(&self) -> &[Export] {
+        &self.exports
+    }
+
+    /// Returns the key of every note that an event can get, with its explanation in whole sentences.
+    pub fn note_explanations(&self) -> Vec<(&'static str, String)> {
+        self.explanations.clone()
     }
 
     /// The WGSL module of every kernel that the stages launch, with its name. Needs no GPU.
@@ -212,7 +311,12 @@ impl Schedule {
             }
             let world = &self.batch.world;
             for id in access.reads().as_finite_set().into_iter().flat_map(|ids| ids.iter()) {
-                if !world.entity(self.batch.entity).contains_id(id) && !world.contains_resource_by_id(id) {
+                let table = self.batch.tables.iter().find(|table| table.id == id);
+                let is_optional = table.is_some_and(|table| self.optional_reads.contains(&(stage.name, table.name)));
+                if !is_optional
+                    && !world.entity(self.batch.entity).contains_id(id)
+                    && !world.contains_resource_by_id(id)
+                {
                     let table = world.components().get_name(id).map(|name| name.shortname().to_string());
                     let (stage, table) = (stage.name, table.unwrap_or_default());
                     return Err(Error::input(format!(

@@ -7,8 +7,10 @@ use std::time::Instant;
 use bevy_ecs::component::{Component, Mutable};
 use bevy_ecs::resource::Resource;
 
-use super::{Backend, BatchLog, Clock, HostTables, Note, Notes, Schedule, StagePlan, TableUse, Times};
+use super::setup::OFF_GPU_NOTE;
+use super::{Backend, BatchLog, Clock, Note, Notes, Schedule, StagePlan, TableUse, Times};
 use crate::gpu::{Gpu, Outcome, Runner};
+use crate::host::HostTables;
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
 
@@ -66,7 +68,7 @@ impl Slot {
         let outputs = outputs.iter().map(|name| (*name).to_owned()).collect();
         Ok(Self {
             is_off_gpu: false,
-            off_gpu_note: schedule.notes.register("events_left_to_the_cpu"),
+            off_gpu_note: schedule.notes.register(OFF_GPU_NOTE),
             schedule,
             gpu: placement.gpu.clone(),
             segments,
@@ -119,7 +121,8 @@ impl Slot {
         self.is_off_gpu = false;
         // The next batch on the GPU would leave most of these rows in place.
         let batch = &mut self.schedule.batch;
-        for name in Vec::from_iter(batch.tables.iter().filter(|table| !table.is_constant).map(|table| table.name)) {
+        let of_events = batch.tables.iter().filter(|table| table.is_present && !table.is_constant);
+        for name in Vec::from_iter(of_events.map(|table| table.name)) {
             batch.get_mut(name)?.clear();
         }
         outcome
@@ -137,7 +140,7 @@ impl Slot {
         let host = HostTables { batch, inputs };
         let on_cpu = self.segments.iter().filter(|segment| !segment.on_gpu);
         for stage in on_cpu.flat_map(|segment| &stages[segment.stages.clone()]) {
-            for name in stage.reads.iter().chain(&stage.writes) {
+            for name in stage.reads.iter().chain(&stage.writes).filter(|name| host.batch.has(name)) {
                 let pieces = host.pieces(name)?;
                 let rows = pieces.iter().map(|piece| piece.rows() as u64).sum();
                 log.add_table(TableUse { schema: pieces[0].schema(), rows, device_bytes: 0 });
@@ -150,10 +153,11 @@ impl Slot {
     pub fn plan(&mut self) -> Result<Vec<StagePlan>> {
         let Schedule { batch, stages, .. } = &mut self.schedule;
         let mut plans = Vec::new();
-        for Segment { stages: own, on_gpu, unfused, .. } in &self.segments {
-            for stage in &mut stages[own.clone()] {
+        for Segment { stages: range, on_gpu, unfused, .. } in &self.segments {
+            for stage in &mut stages[range.clone()] {
                 let kernels = if *on_gpu { stage.record(batch, *unfused)?.plan(stage.name) } else { Vec::new() };
-                let (reads, writes) = (stage.reads.clone(), stage.writes.clone());
+                let reads = stage.reads.iter().copied().filter(|name| batch.has(name)).collect();
+                let writes = stage.writes.clone();
                 plans.push(StagePlan { name: stage.name, on_gpu: *on_gpu, reads, writes, kernels });
             }
         }
@@ -165,9 +169,25 @@ impl Slot {
         (0..self.segments.len()).try_for_each(|segment| self.compile_segment(segment))
     }
 
+    /// Gives the batch those optional tables that `inputs` has, and returns their names.
+    fn admit_optional(&mut self, inputs: &[&dyn Table]) -> Vec<&'static str> {
+        let mut supplied = Vec::new();
+        for &name in &self.schedule.optional_inputs {
+            let is_supplied = inputs.iter().any(|piece| piece.schema().name == name);
+            if is_supplied != self.schedule.batch.has(name) {
+                self.schedule.batch.set_present(name, is_supplied);
+                // The stages record other kernels with the table than without it.
+                self.segments.iter_mut().for_each(|segment| segment.runner = None);
+            }
+            supplied.extend(is_supplied.then_some(name));
+        }
+        supplied
+    }
+
     fn load(&mut self, inputs: &[&dyn Table]) -> Result<()> {
+        let supplied = self.admit_optional(inputs);
         let mut batch_events = None;
-        for &name in &self.schedule.inputs {
+        for &name in self.schedule.inputs.iter().chain(&supplied) {
             let pieces = || inputs.iter().filter(|piece| piece.schema().name == name);
             let events: usize = pieces().map(|piece| piece.events()).sum();
             if events == 0 || *batch_events.get_or_insert(events) != events {
@@ -204,17 +224,17 @@ impl Slot {
 
     fn compile_segment(&mut self, segment: usize) -> Result<()> {
         let Schedule { batch, stages, .. } = &mut self.schedule;
-        let (Segment { stages: own, on_gpu: true, runner: runner @ None, unfused }, Some(gpu)) =
+        let (Segment { stages: range, on_gpu: true, runner: runner @ None, unfused }, Some(gpu)) =
             (&mut self.segments[segment], &self.gpu)
         else {
             return Ok(());
         };
         let start = Instant::now();
-        let recorded = stages[own.clone()].iter_mut().map(|stage| Ok((stage.name, stage.record(batch, *unfused)?)));
+        let recorded = stages[range.clone()].iter_mut().map(|stage| Ok((stage.name, stage.record(batch, *unfused)?)));
         let recorded = recorded.collect::<Result<_>>()?;
         let is_wanted = |table: &str| {
             self.outputs.iter().any(|output| output == table)
-                || stages[own.end..].iter().any(|later| later.reads.contains(&table))
+                || stages[range.end..].iter().any(|later| later.reads.contains(&table))
         };
         *runner = Some(Runner::new(gpu, recorded, &is_wanted)?);
         self.times.book("compile", Clock::Host, start);

@@ -1,5 +1,6 @@
 //! Pixel tracking with a cellular automaton, after CMS Patatrack: from hits to doublets, candidates and fitted tracks.
 
+mod audit;
 pub mod doublets;
 pub mod duplicates;
 pub mod early_duplicates;

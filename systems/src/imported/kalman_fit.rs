@@ -1,5 +1,6 @@
 //! The fit of `kalman_fit` for a user's candidates which, unlike the follower's, may share hits.
 
+use crate::FAILED_FITS;
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::imported as kernels;
@@ -25,7 +26,8 @@ struct Rules {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules = Rules { gate: Gate::new(setup)?, medium: Medium::new(setup)?, failed: setup.note("failed_fits") };
+    let rules =
+        Rules { gate: Gate::new(setup)?, medium: Medium::new(setup)?, failed: setup.note("failed_fits", FAILED_FITS) };
     setup.table::<Tracks>()?.table::<TrackCouplings>()?.table::<TrackHits>()?.table::<TrackIds>()?;
     setup.resource(rules).system(fit_candidates)
 }

@@ -12,6 +12,13 @@ use helixa_core::imported::{GivenHits, GivenTrack, GivenTracks};
 
 use crate::prelude::*;
 
+const CANDIDATES_WITH_TOO_FEW_LAYERS: &str = "Some of your track candidates have hits on fewer than 3 layers, which \
+    fix no helix. They were left out and give no tracks. Add hits to them, or remove them from the file that `--from` \
+    names.";
+const CANDIDATES_WITH_TOO_MANY_HITS: &str = "Some of your track candidates have more than 256 hits, which is a fixed \
+    limit of the fit. They were left out and give no tracks. Check that the file that `--from` names gives each \
+    candidate a separate `track_id`.";
+
 /// Fewer layers fix no helix.
 const MIN_LAYERS: u32 = 3;
 /// Work limit: the hits of one candidate. The follower's own tracks can have no more either.
@@ -33,8 +40,8 @@ impl Gate {
         crate::require_layers(setup.detector)?;
         setup.input::<helixa_core::hits::Hits>()?.input::<GivenTracks>()?.input::<GivenHits>()?;
         Ok(Self {
-            too_short: setup.note("candidates_with_too_few_layers"),
-            too_long: setup.note("candidates_with_too_many_hits"),
+            too_short: setup.note("candidates_with_too_few_layers", CANDIDATES_WITH_TOO_FEW_LAYERS),
+            too_long: setup.note("candidates_with_too_many_hits", CANDIDATES_WITH_TOO_MANY_HITS),
         })
     }
 

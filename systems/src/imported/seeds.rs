@@ -9,6 +9,9 @@ use crate::seeding::seeds::{Seeder, seed_of};
 use helixa_core::imported::{GivenSeed, GivenSeeds};
 use helixa_core::results::{Seed, Seeds};
 
+const SEEDS_WITHOUT_A_HELIX: &str = "In some of your seeds two of the three hits have the same x and y, so no helix \
+    passes through them. They were left out and give no tracks. Correct them in the file that `--from` names.";
+
 table! {
     /// For each of the [`GivenSeeds`], its row of [`Seeds`].
     struct UsableSeeds("usable_seeds") of UsableSeed { count: u32, first: u32 }
@@ -26,7 +29,8 @@ struct Rules {
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     crate::require_layers(setup.detector)?;
-    let (beam, unusable) = (&setup.detector.description.beam, setup.note("seeds_without_a_helix"));
+    let (beam, unusable) =
+        (&setup.detector.description.beam, setup.note("seeds_without_a_helix", SEEDS_WITHOUT_A_HELIX));
     let [beam_x, beam_y, bending] = [beam.x, beam.y, setup.detector.bending()].map(|value| value as f32);
     let estimating = Estimating { beam_x, beam_y, bending, unusable_note: unusable.index() };
     setup.input::<Hits>()?.input::<GivenSeeds>()?.table::<Seeds>()?;

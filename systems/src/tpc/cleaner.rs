@@ -34,7 +34,7 @@ steps! { "tpc_cleaner":
 struct Rules(Option<Audit>);
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules = Rules(Audit::of(setup, STEPS));
+    let rules = Rules(setup.audit_of(STEPS));
     setup.table::<Chains>()?.resource(rules).system(clean_links)
 }
 

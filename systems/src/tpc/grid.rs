@@ -15,6 +15,9 @@ use helixa_shaders::tpc as kernels;
 use super::chamber::Chamber;
 use crate::prelude::*;
 
+const TOO_MANY_CLUSTERS_IN_A_BIN: &str = "One bin of a pad row held more clusters than the work limit allows, so the \
+    event was given up and has no links or tracks. If the clusters are real, raise `tpc_grid.max_clusters_per_bin`.";
+
 /// No bin is smaller, in mm, and a grid reaches so far beyond its last cluster.
 const LEAST_BIN_MM: f32 = 20.0;
 const MARGIN_MM: f32 = 1.0;
@@ -187,7 +190,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let limit = Limit {
         per_row: settings.max_clusters_per_bin,
         per_event: u32::MAX,
-        note: setup.note("too_many_clusters_in_a_bin"),
+        note: setup.note("too_many_clusters_in_a_bin", TOO_MANY_CLUSTERS_IN_A_BIN),
     };
     setup.input::<TpcHits>()?.table::<RowGrids>()?.table::<RowBins>()?.table::<Clusters>()?;
     setup.resource(Rules { chamber, limit }).system(index_clusters)

@@ -61,7 +61,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         beam_z: beam.z as f32,
         z_reach: (4.0 * beam.sigma_z + max_d0) as f32,
     };
-    let rules = Rules { chamber: Chamber::of(setup.detector)?, looping, audit: Audit::of(setup, STEPS) };
+    let rules = Rules { chamber: Chamber::of(setup.detector)?, looping, audit: setup.audit_of(STEPS) };
     setup.table::<Legs>()?.resource(rules).system(mark_legs)
 }
 

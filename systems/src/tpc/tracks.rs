@@ -1,5 +1,6 @@
 //! Carries each track through the inner material to the beam, and writes the output tables.
 
+use crate::FAILED_FITS;
 use glam::Vec2;
 use helixa_shaders::tpc as kernels;
 
@@ -57,14 +58,14 @@ struct Rules {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (TpcTrackSettings { min_clusters }, failed) = (setup.settings()?, setup.note("failed_fits"));
+    let (TpcTrackSettings { min_clusters }, failed) = (setup.settings()?, setup.note("failed_fits", FAILED_FITS));
     let fitting = Fitting { min_clusters, failed_note: failed.index(), quality: TIGHT };
     let rules = Rules {
         chamber: Chamber::of(setup.detector)?,
         medium: Medium::new(setup)?,
         fitting,
         failed,
-        audit: Audit::of(setup, STEPS),
+        audit: setup.audit_of(STEPS),
     };
     setup.table::<Tracks>()?.table::<TrackCouplings>()?.table::<TrackHits>()?.resource(rules).system(write_tracks)
 }

@@ -1,5 +1,6 @@
 //! What the doublets' cuts removed. Each is tried alone, on a pair whose other cuts are wide open.
 
+use crate::ca::audit::PointAudit;
 use std::sync::Arc;
 
 use fearless_simd::prelude::*;
@@ -113,7 +114,7 @@ struct AuditedPair {
 
 impl Auditor {
     pub fn of(setup: &Setup, settings: &DoubletSettings, cuts: DoubletCuts, pairs: &Pairs) -> Option<Self> {
-        let audit = Audit::of(setup, STEPS)?;
+        let audit = setup.audit_of(STEPS)?;
         let pairs = pairs.pairs.iter().map(|&pair| AuditedPair::new(setup.detector, settings, Sieve(cuts, pair)));
         Some(Self { audit, pairs: pairs.collect() })
     }

@@ -14,6 +14,10 @@ use crate::ca::hit_index::{PhiBins, Points};
 use crate::ca::walk::WalkSettings;
 use crate::prelude::*;
 
+const TOO_MANY_DOUBLETS: &str = "The search for doublets (pairs of hits) passed a work limit, so the event was given \
+    up and has no tracks. Raise `doublets.max_per_event`, `doublets.max_per_hit` or `doublets.max_tests_per_hit`, or \
+    make fewer doublets with a higher `doublets.min_pt`.";
+
 settings! {
     pub struct DoubletSettings("doublets") {
         /// Require the line through both hits in (r, z) to meet the beam within `max_z0`.
@@ -131,7 +135,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let limit = Limit {
         per_row: settings.max_per_hit,
         per_event: settings.max_per_event,
-        note: setup.note("too_many_doublets"),
+        note: setup.note("too_many_doublets", TOO_MANY_DOUBLETS),
     };
     let auditor = audit::Auditor::of(setup, &settings, cuts, &pairs);
     setup.table::<Doublets>()?.table::<DoubletsByHit>()?.resource(Rules { cuts, limit, auditor }).system(find_doublets)

@@ -37,7 +37,7 @@ struct Rules {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules = Rules { audit: Audit::of(setup, audit::STEPS) };
+    let rules = Rules { audit: setup.audit_of(audit::STEPS) };
     setup.table::<BestOnCell>()?.table::<BestOnHit>()?.table::<Survivors>()?.resource(rules).system(remove_duplicates)
 }
 

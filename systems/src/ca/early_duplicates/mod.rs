@@ -39,7 +39,7 @@ struct Rules {
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: EarlyDuplicateSettings = setup.settings()?;
-    let rules = Rules { early: Early { spared_layers: settings.spared_layers }, audit: Audit::of(setup, audit::STEPS) };
+    let rules = Rules { early: Early { spared_layers: settings.spared_layers }, audit: setup.audit_of(audit::STEPS) };
     setup.table::<Shadowed>()?.resource(rules).system(mark_shorter)
 }
 

@@ -1,5 +1,6 @@
 //! Which cells were killed, and by which rule.
 
+use crate::ca::audit::PointAudit;
 use glam::Vec3;
 
 use super::kill::{Rivals, Scratch};

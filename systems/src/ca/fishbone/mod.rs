@@ -16,6 +16,9 @@ use crate::ca::hit_index::{PhiBins, Points};
 use crate::ca::links::{Cells, CellsByHit, Links};
 use crate::prelude::*;
 
+const TOO_MANY_RIVAL_CELLS: &str = "The removal of parallel doublets (the fishbone) needed more comparisons than the \
+    work limit allows, so the event was given up and has no tracks. Raise `fishbone.max_million_tests`.";
+
 /// Searches with fewer comparisons are not charged.
 const TESTS_PER_UNIT: u32 = 512;
 
@@ -98,8 +101,8 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         twin_angle2: settings.overlap_angle.powi(2) as f32,
         max_twin_distance2: MAX_TWIN_DISTANCE_MM.powi(2),
     };
-    let audit = Audit::of(setup, audit::STEPS).filter(|_| settings.enabled);
-    let (layers, note) = (layers.collect(), setup.note("too_many_rival_cells"));
+    let audit = setup.audit_of(audit::STEPS).filter(|_| settings.enabled);
+    let (layers, note) = (layers.collect(), setup.note("too_many_rival_cells", TOO_MANY_RIVAL_CELLS));
     let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
     let rules = Rules { fishbone, finds_twins: settings.find_overlaps, layers, allowance, audit };
     setup.table::<Killed>()?.resource(rules).system(kill_parallel)

@@ -9,6 +9,9 @@ use helixa_shaders::ca::hit_index as kernels;
 use self::azimuth::{BIN_SHIFT, BINS_PER_LAYER};
 use crate::prelude::*;
 
+const TOO_MANY_HITS_IN_A_BIN: &str = "One azimuth bin of a layer held more hits than the work limit allows, so the \
+    event was given up and has no tracks. If the hits are real, raise `hit_index.max_hits_per_bin`.";
+
 settings! {
     pub struct IndexSettings("hit_index") {
         /// Barrel layers on whose odd staves the cluster lengths are ignored.
@@ -88,8 +91,11 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     }
     let beam = &detector.description.beam;
     let index = Index { beam_x: beam.x as f32, beam_y: beam.y as f32, layers: detector.layers.len() as u32 };
-    let limit =
-        Limit { per_row: settings.max_hits_per_bin, per_event: u32::MAX, note: setup.note("too_many_hits_in_a_bin") };
+    let limit = Limit {
+        per_row: settings.max_hits_per_bin,
+        per_event: u32::MAX,
+        note: setup.note("too_many_hits_in_a_bin", TOO_MANY_HITS_IN_A_BIN),
+    };
     setup.input::<Hits>()?.table::<PhiBins>()?.table::<Points>()?;
     setup.resource(Rules { index, staves, limit }).system(index_hits)
 }

@@ -1,5 +1,6 @@
 //! What the links' cuts removed.
 
+use crate::ca::audit::PointAudit;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 

@@ -11,11 +11,14 @@ mod mark;
 use helixa_core::detector::Layer;
 use helixa_shaders::ca::links as kernels;
 
-use crate::audit::Audit;
 use crate::ca::doublets::{Doublets, DoubletsByHit, Pairs};
 use crate::ca::fit::HIGHLAND_GEV;
 use crate::ca::hit_index::Points;
 use crate::prelude::*;
+
+const TOO_MANY_LINKS: &str = "The search for links between doublets passed a work limit, so the event was given up \
+    and has no tracks. Raise `links.max_cells`, `links.max_links` or `links.max_million_tests`, or make fewer \
+    doublets with a higher `doublets.min_pt`.";
 
 /// Doublets with fewer partners are not charged.
 const TESTS_PER_UNIT: u32 = 256;
@@ -137,7 +140,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         let max_d0 = if is_innermost(layer) { settings.max_d0_innermost } else { settings.max_d0 };
         LayerCuts { tolerance2: ((theta / settings.reference_p).powi(2) + sag * sag) as f32, max_d0: max_d0 as f32 }
     });
-    let note = setup.note("too_many_links");
+    let note = setup.note("too_many_links", TOO_MANY_LINKS);
     let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
     let rules = Rules {
         allowance,
@@ -151,7 +154,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         layers: layers.collect(),
         cell_limit: Limit { per_row: u32::MAX, per_event: settings.max_cells, note },
         link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
-        auditor: Audit::of(setup, audit::STEPS).map(|audit| audit::Auditor {
+        auditor: setup.audit_of(audit::STEPS).map(|audit| audit::Auditor {
             audit,
             settings: settings.clone(),
             is_barrel: detector.layers.iter().map(|layer| layer.is_barrel).collect(),

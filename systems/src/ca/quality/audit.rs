@@ -1,5 +1,6 @@
 //! Why fitted candidates were rejected.
 
+use crate::ca::audit::verdict_of_first;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
@@ -33,7 +34,7 @@ pub(super) fn run(
             if candidates.n_layers[row] == 3 { [&TRIPLET_MIN_PT, &TRIPLET_MAX_D0] } else { [&MIN_PT, &MAX_D0] };
         let (is_finite, loose) = dispatch!(Level::new(), simd => {
             let tests = loose_tests(simd, cuts, candidates, fits, row);
-            (is_sound(simd, fits, row).to_bitmask() & 1 == 1, Verdict::of_first([&MAX_CHI2, pt, d0, &MAX_Z0], tests))
+            (is_sound(simd, fits, row).to_bitmask() & 1 == 1, verdict_of_first([&MAX_CHI2, pt, d0, &MAX_Z0], tests))
         });
         let verdict = Verdict::default().demand(&FINITE, is_finite).then(|_| loose);
         audit.judge(&FITS, &points.hits(hits.points(candidates, row)), &verdict);

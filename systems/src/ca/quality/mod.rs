@@ -2,6 +2,7 @@
 
 mod audit;
 
+use crate::FAILED_FITS;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use helixa_shaders::ca::quality as kernels;
@@ -76,7 +77,7 @@ struct Rules {
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let settings: QualitySettings = setup.settings()?;
-    let failed = setup.note("failed_fits");
+    let failed = setup.note("failed_fits", FAILED_FITS);
     let [chi2_0, chi2_1, chi2_2, chi2_3] = settings.max_chi2_polynomial.map(|term| term as f32);
     let cuts = QualityCuts {
         chi2_0,
@@ -94,7 +95,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         tight_max_d0_sigmas: settings.tight_max_d0_sigmas as f32,
         failed_note: failed.index(),
     };
-    let audit = Audit::of(setup, audit::STEPS);
+    let audit = setup.audit_of(audit::STEPS);
     setup.table::<Grades>()?.resource(Rules { cuts, failed, audit }).system(grade_candidates)
 }
 

@@ -1,5 +1,6 @@
 //! Why good candidates were not kept.
 
+use crate::ca::audit::verdict_of_first;
 use fearless_simd::{Level, dispatch};
 
 use super::cpu::{crowding, supported_evidence, weigh_block};
@@ -45,7 +46,7 @@ pub(super) fn run(
             verdict.passes()
         };
         let weighed = dispatch!(Level::new(), simd => {
-            Verdict::of_first([&LAYER_SHARE, &CHANCE], weigh_block(simd, rules, candidates, fits, crowding, row).1)
+            verdict_of_first([&LAYER_SHARE, &CHANCE], weigh_block(simd, rules, candidates, fits, crowding, row).1)
         });
         let rival = own.iter().map(|&point| winner_on[point as usize]).fold(f32::NAN, f32::max);
         let contest = Verdict::default()

@@ -18,6 +18,9 @@ use crate::ca::quality::Grades;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::prelude::*;
 
+const UNDECIDED_CANDIDATES: &str = "Some track candidates were still competing for hits after the last round. They \
+    were dropped, so a few tracks may be missing. Raise `selection.rounds`.";
+
 /// Bins in which the z0 of the convincing tracks are counted.
 const Z0_BINS: usize = 2048;
 /// A track that passes closer than this to a layer's edge, in mm, may well have missed it.
@@ -108,7 +111,8 @@ struct Rules {
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let (settings, doublet_settings): (SelectionSettings, doublets::DoubletSettings) =
         (setup.settings()?, setup.settings()?);
-    let (pairs, detector, undecided) = (doublets::pairs(setup)?, setup.detector, setup.note("undecided_candidates"));
+    let (pairs, detector, undecided) =
+        (doublets::pairs(setup)?, setup.detector, setup.note("undecided_candidates", UNDECIDED_CANDIDATES));
     let used = detector.layers.iter().zip(0..).filter(|(_, index)| pairs.using(*index).next().is_some());
     let surfaces: Vec<_> = used
         .map(|(layer, _)| {
@@ -142,7 +146,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         undecided_note: undecided.index(),
     };
     setup.table::<Verdicts>()?.table::<Z0Counts>()?.table::<Survivors>()?;
-    let audit = Audit::of(setup, audit::STEPS);
+    let audit = setup.audit_of(audit::STEPS);
     setup.resource(Rules { weights, surfaces, rounds: settings.rounds, undecided, audit }).system(select_tracks)
 }
 

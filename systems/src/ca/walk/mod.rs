@@ -14,6 +14,10 @@ use crate::ca::hit_index::Points;
 use crate::ca::links::{Cells, Links};
 use crate::prelude::*;
 
+const TOO_MANY_CANDIDATES: &str = "The linked doublets formed more track candidates than the work limits allow, so \
+    the event was given up and has no tracks. Raise `walk.max_steps` or `walk.max_candidate_hits`, or tighten the \
+    cuts under `links`.";
+
 settings! {
     pub struct WalkSettings("walk") {
         /// Fewest layers on a track. 4 is the quadruplet mode.
@@ -111,7 +115,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         hole_z_max: settings.hole_z_max as f32,
     };
     let most = settings.max_candidate_hits.min(Limit::EXCEEDED - 1);
-    let limit = Limit { per_row: most, per_event: most, note: setup.note("too_many_candidates") };
+    let limit = Limit { per_row: most, per_event: most, note: setup.note("too_many_candidates", TOO_MANY_CANDIDATES) };
     setup.table::<Candidates>()?.table::<CandidateHits>()?;
     let auditor = audit::Auditor::of(setup)?;
     setup.resource(Rules { walk, max_hits, limit, auditor }).system(walk_cells)

@@ -10,6 +10,18 @@ use crate::physics::kalman::Medium;
 use crate::prelude::*;
 use crate::seeding::seeds::Seeder;
 
+const SEARCHES_CUT_SHORT: &str = "Some searches for a hit's seeds or for a seed's track tried as many hits as they \
+    may, and ended with what they had found. Some tracks may be missing or short. Raise `follow.max_tries`.";
+const TRACKS_AT_MAX_HITS: &str = "Some track candidates reached the largest number of hits and were followed no \
+    further, so they may lack their last hits. Raise `follow.max_hits`.";
+const TOO_MANY_HITS_IN_A_CELL: &str = "One cell of the track follower's grid held more hits than the work limit \
+    allows, so the event was given up and has no tracks. If the hits are real, raise `follow.max_hits_per_cell`.";
+const TOO_MANY_SEED_TRIES: &str = "One pass of the track follower tried more hits for its seeds than the work limit \
+    allows, so the event was given up and has no tracks. Raise `follow.max_thousand_tries`.";
+const TOO_MANY_SEEDS: &str = "One pass of the track follower had 1,048,576 seeds or more, which is a fixed limit, so \
+    the event was given up and has no tracks. Make fewer seeds, with a higher `min_pt` or `min_seed_score` in the \
+    passes of `follow.passes`.";
+
 /// A claim holds a candidate's number in so many bits, which limits an event's seeds in a pass.
 pub(super) const CANDIDATE_BITS: u32 = 20;
 
@@ -165,7 +177,10 @@ impl Rules {
     pub fn new(setup: &mut Setup) -> Result<Self> {
         let (follow, base): (FollowSettings, PassSettings) = (setup.settings()?, setup.settings()?);
         let medium = Medium::new(setup)?;
-        let (cut_short, full) = (setup.note("searches_cut_short"), setup.note("tracks_at_max_hits"));
+        let (cut_short, full) = (
+            setup.note("searches_cut_short", SEARCHES_CUT_SHORT),
+            setup.note("tracks_at_max_hits", TRACKS_AT_MAX_HITS),
+        );
         let detector = setup.detector;
         let beam = &detector.description.beam;
         let constants = |pass: &PassSettings| Pass {
@@ -199,7 +214,7 @@ impl Rules {
             full_note: full.index(),
         };
         let (mut passes, mut keys) = (Vec::new(), Vec::new());
-        if setup.get::<Seeder>().is_some() {
+        if setup.get::<Seeder>().is_some() || setup.is_written("seeds") {
             passes.push((constants(&changed(&base, &follow.given, "follow.given")?), None));
             keys.push(PassKeys::new(&follow.given, "follow.given"));
         } else if !follow.given.is_empty() {
@@ -223,13 +238,21 @@ impl Rules {
         Ok(Self {
             passes,
             rounds: follow.rounds,
-            cell_limit: limit(follow.max_hits_per_cell, u32::MAX, setup.note("too_many_hits_in_a_cell")),
-            try_limit: limit(u32::MAX, follow.max_thousand_tries, setup.note("too_many_seed_tries")),
-            seed_limit: limit(u32::MAX, (1 << CANDIDATE_BITS) - 1, setup.note("too_many_seeds")),
+            cell_limit: limit(
+                follow.max_hits_per_cell,
+                u32::MAX,
+                setup.note("too_many_hits_in_a_cell", TOO_MANY_HITS_IN_A_CELL),
+            ),
+            try_limit: limit(
+                u32::MAX,
+                follow.max_thousand_tries,
+                setup.note("too_many_seed_tries", TOO_MANY_SEED_TRIES),
+            ),
+            seed_limit: limit(u32::MAX, (1 << CANDIDATE_BITS) - 1, setup.note("too_many_seeds", TOO_MANY_SEEDS)),
             medium,
             cut_short,
             full,
-            audit: Audit::of(setup, super::audit::STEPS).map(|audit| (audit, keys)),
+            audit: setup.audit_of(super::audit::STEPS).map(|audit| (audit, keys)),
         })
     }
 }

@@ -3,6 +3,7 @@
 //! A filter outwards finds the state on the last hit. A second one starts afresh from there, and
 //! ends at the beam with all that the hits know.
 
+use crate::FAILED_FITS;
 use glam::Vec3A;
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
@@ -59,8 +60,11 @@ struct Rules {
 }
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules =
-        Rules { medium: Medium::new(setup)?, failed: setup.note("failed_fits"), audit: Audit::of(setup, STEPS) };
+    let rules = Rules {
+        medium: Medium::new(setup)?,
+        failed: setup.note("failed_fits", FAILED_FITS),
+        audit: setup.audit_of(STEPS),
+    };
     setup.table::<HeadPlaces>()?.table::<Heads>()?.table::<Tracks>()?.table::<TrackHits>()?;
     setup.table::<TrackCouplings>()?.table::<TrackOrigins>()?.resource(rules).system(fit_tracks)
 }

@@ -9,6 +9,16 @@ use crate::physics::kalman::highland2;
 use crate::physics::sensors::has_strips;
 use crate::prelude::*;
 
+const TOO_MANY_TRIPLETS: &str = "The seed finder's search for triplets passed a work limit, so the event was given up \
+    and has no seeds or tracks. Raise `seeds.max_triplets`, `seeds.max_triplets_per_doublet` or \
+    `seeds.max_million_tests`.";
+const TOO_MANY_SPACE_POINTS_IN_A_BIN: &str = "One bin of the seed finder's grid held more hits than the work limit \
+    allows, so the event was given up and has no seeds or tracks. If the hits are real, raise \
+    `seeds.max_points_per_bin`.";
+const TOO_MANY_SEED_DOUBLETS: &str = "The seed finder made more doublets (pairs of hits) than the work limits allow, \
+    so the event was given up and has no seeds or tracks. Raise `seeds.max_doublets` or \
+    `seeds.max_doublets_per_hit`.";
+
 const MAX_PHI_BINS: f64 = 10_000.0;
 const MAX_WEIGHT: f64 = 1e9;
 const MAX_BINS: f64 = 1e6;
@@ -251,16 +261,28 @@ impl Rules {
                 is_used: (seeds.strips || !has_strips(&layer.sensor)).into(),
             })
             .collect();
-        let audit = Audit::of(setup, super::audit::STEPS).map(|audit| (audit, seeds.clone()));
-        let mut limit = |per_row, per_event, name| Limit { per_row, per_event, note: setup.note(name) };
-        let triplet_limit = limit(seeds.max_triplets_per_doublet, seeds.max_triplets, "too_many_triplets");
+        let audit = setup.audit_of(super::audit::STEPS).map(|audit| (audit, seeds.clone()));
+        let limit = |per_row, per_event, note| Limit { per_row, per_event, note };
+        let triplet_limit = limit(
+            seeds.max_triplets_per_doublet,
+            seeds.max_triplets,
+            setup.note("too_many_triplets", TOO_MANY_TRIPLETS),
+        );
         Ok(Self {
             cuts,
             needs: [confirmation.central, confirmation.forward].map(need),
             layers,
             audit,
-            bin_limit: limit(seeds.max_points_per_bin, u32::MAX, "too_many_space_points_in_a_bin"),
-            doublet_limit: limit(seeds.max_doublets_per_hit, seeds.max_doublets, "too_many_seed_doublets"),
+            bin_limit: limit(
+                seeds.max_points_per_bin,
+                u32::MAX,
+                setup.note("too_many_space_points_in_a_bin", TOO_MANY_SPACE_POINTS_IN_A_BIN),
+            ),
+            doublet_limit: limit(
+                seeds.max_doublets_per_hit,
+                seeds.max_doublets,
+                setup.note("too_many_seed_doublets", TOO_MANY_SEED_DOUBLETS),
+            ),
             triplet_limit,
             allowance: setup.allowance(seeds.max_million_tests, TESTS_PER_UNIT, triplet_limit.note),
         })

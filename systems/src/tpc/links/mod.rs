@@ -14,6 +14,12 @@ use crate::audit::Audit;
 use crate::physics::lanes::{Floats, LANES, Mask, first_bits, load, pad, write_set};
 use crate::prelude::*;
 
+const CLUSTERS_OVER_MAX_CANDIDATES: &str = "Some clusters had more neighbours in the outer pad row than are compared, \
+    so their links may not be the straightest. In dense regions that can cost tracks. Raise `tpc.max_candidates`.";
+const TOO_MANY_NEIGHBOURS: &str = "The search for each cluster's neighbours needed more comparisons than the work \
+    limit allows, so the event was given up and has no links or tracks. Raise `tpc.max_million_tests`, or narrow \
+    `tpc.window`.";
+
 /// Neighbours are so many rows away.
 pub(super) const ROW_STEP: usize = 2;
 /// The bits of an outer candidate's place in its list.
@@ -57,8 +63,8 @@ struct Rules {
 
 pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let LinkSettings { window, dzdr, max_kink, max_candidates, max_million_tests } = setup.settings()?;
-    let overflow = setup.note("clusters_over_max_candidates");
-    let note = setup.note("too_many_neighbours");
+    let overflow = setup.note("clusters_over_max_candidates", CLUSTERS_OVER_MAX_CANDIDATES);
+    let note = setup.note("too_many_neighbours", TOO_MANY_NEIGHBOURS);
     let allowance = setup.allowance(max_million_tests, TESTS_PER_UNIT, note);
     let finder = Finder {
         window: window as f32,
@@ -72,7 +78,7 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         finder,
         overflow,
         allowance,
-        audit: Audit::of(setup, audit::STEPS),
+        audit: setup.audit_of(audit::STEPS),
     };
     setup.table::<Neighbours>()?.resource(rules).system(find_neighbours)
 }

@@ -23,6 +23,10 @@ use crate::chain;
 use crate::physics::kalman::{FieldGrid, Medium};
 use crate::prelude::*;
 
+const TOO_MANY_PIECES: &str = "The merging of track pieces passed a work limit, so the event was given up and has no \
+    tracks. Raise `tpc_merge.max_pieces_per_bin` or `tpc_merge.max_million_tests`. An event must also have fewer than \
+    1,048,576 pieces, which a higher `tpc_tracklets.min_clusters` helps with.";
+
 /// Pieces are sorted into so many bins of |cot(theta)| up to this.
 const SLOPE_BINS: usize = 512;
 const MAX_SLOPE: f32 = 8.0;
@@ -107,11 +111,11 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
     let limit = Limit {
         per_row: settings.max_pieces_per_bin,
         per_event: (1 << PIECE_BITS) - 1,
-        note: setup.note("too_many_pieces"),
+        note: setup.note("too_many_pieces", TOO_MANY_PIECES),
     };
     setup.table::<Rays>()?.table::<Joins>()?.table::<BySlope>()?;
     let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, limit.note);
-    let audit = Audit::of(setup, audit::STEPS);
+    let audit = setup.audit_of(audit::STEPS);
     setup.resource(Rules { chamber, medium, merging, limit, allowance, audit }).system(merge_pieces)
 }
 

@@ -23,6 +23,10 @@ use crate::ca::fit::MIN_FIELD;
 use crate::chain;
 use crate::prelude::*;
 
+const TOO_MANY_TRACKLETS: &str = "One wave of the tracklet search had 1,048,576 start clusters or more, which is a \
+    fixed limit, so the event was given up and has no tracks. Start from fewer clusters, with a higher `min_length` \
+    in `tpc_tracklets.waves`.";
+
 /// A claim holds a tracklet's number in so many bits, below its length.
 const TRACKLET_BITS: u32 = 20;
 const MAX_WAVES: f64 = 32.0;
@@ -174,8 +178,12 @@ pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
         mass2: settings.mass.powi(2) as f32,
         min_clusters: settings.min_clusters,
     };
-    let limit = Limit { per_row: 1, per_event: (1 << TRACKLET_BITS) - 1, note: setup.note("too_many_tracklets") };
-    let rules = Rules { chamber, tracking, waves, audit: Audit::of(setup, audit::STEPS), limit };
+    let limit = Limit {
+        per_row: 1,
+        per_event: (1 << TRACKLET_BITS) - 1,
+        note: setup.note("too_many_tracklets", TOO_MANY_TRACKLETS),
+    };
+    let rules = Rules { chamber, tracking, waves, audit: setup.audit_of(audit::STEPS), limit };
     setup.table::<Pieces>()?.table::<PieceClusters>()?.resource(rules).system(find_pieces)
 }
 

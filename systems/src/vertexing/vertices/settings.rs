@@ -5,6 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::adaptive::{Adaptive, AdaptiveSettings};
 use crate::prelude::*;
 
+const INVALID_VERTEX_TRACKS: &str = "Some tracks have an impossible z0, error of z0 or pT. They were left out of the \
+    vertices, and have the `vertex_id` -3. If the tracks are your own, check those columns and their units.";
+const TOO_MANY_TRACKS_IN_A_BIN: &str = "One bin along the beam held more tracks than the work limit allows, so the \
+    event was given up and has no vertices. Raise `vertex.max_tracks_per_bin`.";
+const TOO_MANY_NEAR_TRACKS: &str = "The vertex finder needed more comparisons of nearby tracks than the work limit \
+    allows, so the event was given up and has no vertices. Raise `vertex.max_million_tests`.";
+
 /// Bins of the sort in z. They span four widths of the beam spot to each side, and the end bins
 /// take the rest.
 pub(super) const Z_BINS: usize = 512;
@@ -104,7 +111,7 @@ impl Rules {
             (settings.max_chi2, settings.max_seed_error) = (mixture.seed_chi2, mixture.max_seed_error);
             settings.min_neighbours = (mixture.min_tracks - 1).max(1);
         }
-        let invalid = setup.note("invalid_vertex_tracks");
+        let invalid = setup.note("invalid_vertex_tracks", INVALID_VERTEX_TRACKS);
         let beam = &setup.detector.description.beam;
         let finder = Finder {
             follows_density: matches!(settings.method, Method::Density | Method::Adaptive).into(),
@@ -130,9 +137,9 @@ impl Rules {
         let limit = Limit {
             per_row: settings.max_tracks_per_bin,
             per_event: u32::MAX,
-            note: setup.note("too_many_tracks_in_a_bin"),
+            note: setup.note("too_many_tracks_in_a_bin", TOO_MANY_TRACKS_IN_A_BIN),
         };
-        let note = setup.note("too_many_near_tracks");
+        let note = setup.note("too_many_near_tracks", TOO_MANY_NEAR_TRACKS);
         let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
         Ok(Self { finder, adaptive, fused: settings.fused, limit, allowance, invalid })
     }

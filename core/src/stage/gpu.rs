@@ -1,10 +1,10 @@
-//! What a user's stage may ask of the GPU. A mistake here becomes an error, where our own stages would panic.
+//! What a stage may ask of the GPU. A mistake here becomes an error, and never a panic.
 
 use std::sync::OnceLock;
 
-use helixa_core::gpu::{self, Constants, Recorder};
-use helixa_core::table::{ScalarType, Table};
-use helixa_core::{Error, Result};
+use crate::gpu::{self, Constants, Recorder};
+use crate::table::{ScalarType, Table};
+use crate::{Error, Result};
 
 /// WebGPU's default limit on storage buffers, less the one that every kernel has.
 const MAX_TABLES_PER_LAUNCH: usize = 7;
@@ -17,7 +17,7 @@ const MAX_TABLES_PER_LAUNCH: usize = 7;
 /// | Function | Meaning |
 /// |---|---|
 /// | `t_c(row)`, `t_row(row)` | One value, or the row as a struct |
-/// | `set_t_c(row, value)`, `set_t(row, struct)` | The same, to write |
+/// | `set_t_c(row, value)`, `set_t(row, struct)` | Write one value, or the whole row |
 /// | `t_begin(event)`, `t_end(event)` | An event's first row, and the one after its last |
 /// | `t_event(row)`, `t_rows()` | A row's event, and the number of rows |
 /// | `filling()` | True in [`Gpu::fill_pass`] |
@@ -62,6 +62,12 @@ impl<'a> Gpu<'a> {
         Self { recorder, notebook: Notebook::default() }
     }
 
+    /// Gives a built-in stage the whole recorder, with its atomics, sorts and workgroups, and without these checks.
+    #[doc(hidden)]
+    pub fn recorder(&mut self) -> &mut Recorder {
+        self.recorder
+    }
+
     /// Returns the kernels, or the first mistake.
     pub(super) fn finish(self, reads: &[&str], writes: &[&str]) -> Result<Vec<&'static Kernel>> {
         let Notebook { kernels, used, shaped, mistakes } = self.notebook;
@@ -90,7 +96,7 @@ impl<'a> Gpu<'a> {
         self.recorder.shape_like(table, other);
     }
 
-    /// Gives `table` so many rows in every event. Its twin is [`Table::shape_per_event`].
+    /// Gives `table` the same number of `rows` in every event. Its twin is [`Table::shape_per_event`].
     pub fn shape_per_event(&mut self, table: &mut dyn Table, rows: usize) {
         self.note_shape(table);
         self.recorder.shape_per_event(table, rows);
@@ -158,7 +164,13 @@ impl Launch<'_> {
         Self { inner: self.inner.write(table), ..self }
     }
 
-    /// Passes a struct that [`constants!`](super::constants) has declared, as `given.NAME`.
+    /// Lets the kernel call `add_note(event, note)`, where `note` is the `index()` of a note from
+    /// [`Setup::note`](super::Setup::note). Its twin is [`Batch::add_note`](super::Batch::add_note).
+    pub fn notes(self) -> Self {
+        Self { inner: self.inner.notes(), ..self }
+    }
+
+    /// Passes a struct that `constants!` has declared, as `given.NAME`.
     pub fn constant(self, name: &'static str, value: &impl Constants) -> Self {
         Self { inner: self.inner.constant(name, value), ..self }
     }

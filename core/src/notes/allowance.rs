@@ -5,7 +5,7 @@ use crate::constants;
 use crate::table::Table;
 
 constants! {
-    /// The work limit of a search whose cost shows in no table's size. From [`Setup::allowance`](super::Setup::allowance).
+    /// The work limit of a search whose cost shows in no table's size. From [`Setup::allowance`](crate::schedule::Setup::allowance).
     ///
     /// Each row is charged its comparisons in whole units. So an ordinary row costs nothing, not
     /// even an atomic, and the total does not depend on the order of the rows.
@@ -16,7 +16,7 @@ impl Allowance {
     /// The largest setting. Its units fit 31 bits, if each has 64 comparisons or more.
     pub const MAX_MILLIONS: f64 = 1e5;
 
-    pub(super) fn new(millions: u32, unit: u32, counter: Note, note: Note) -> Self {
+    pub(crate) fn new(millions: u32, unit: u32, counter: Note, note: Note) -> Self {
         let units = (u64::from(millions) * 1_000_000 / u64::from(unit)).min(i32::MAX as u64) as u32;
         Self { unit, units, counter: counter.index(), note: note.index() }
     }

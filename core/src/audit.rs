@@ -1,56 +1,62 @@
 //! Telling a [`Witness`] what each cut does to each candidate, as rows of the hits.
-//!
-//! Each stage's `audit` module runs on the CPU, on a batch of one event, and changes no table. It
-//! gets every verdict from the function that the stage itself cuts with. Most run after their stage.
-//! A search whose state cannot be replayed takes a [`Watch`], whose [`Off`] compiles to nothing.
-
-mod pixel;
 
 use std::sync::Arc;
 
-pub(crate) use self::pixel::{Looser, needed};
-use crate::prelude::*;
+use crate::NONE;
 
 /// The cuts on one kind of candidate, in the order in which they apply.
 pub struct Step {
+    #[doc(hidden)]
     pub stage: &'static str,
+    #[doc(hidden)]
     pub candidates: &'static str,
     /// What it removes is a part of a longer candidate, which may go on without it.
+    #[doc(hidden)]
     pub costs_hits: bool,
+    #[doc(hidden)]
     pub cuts: &'static [&'static Cut],
 }
 
+/// One condition that the candidates of a [`Step`] must meet.
 pub struct Cut {
+    #[doc(hidden)]
     pub step: &'static Step,
     /// The key of its setting, or else some words.
+    #[doc(hidden)]
     pub name: &'static str,
     /// What is held against the limit.
+    #[doc(hidden)]
     pub quantity: &'static str,
     /// A candidate can fail it merely for the hits that an earlier step has cost it.
+    #[doc(hidden)]
     pub needs_hits: bool,
     /// It mostly chooses among rivals, or clears up after other cuts, so those are blamed first.
+    #[doc(hidden)]
     pub is_minor: bool,
 }
 
-/// Declares a stage's [`Step`]s and [`Cut`]s as statics, and `STEPS`, which lists the former.
+/// Declares a stage's [`Step`]s and [`Cut`]s as statics, and `STEPS`, which lists the steps.
+///
+/// A step can be marked `costs_hits`, and a cut `needs_hits` and `minor`. They set the fields of these names.
+#[macro_export]
 macro_rules! steps {
     ($stage:literal: $($step:ident $candidates:literal $($costs:ident)? {
         $($cut:ident $name:literal $quantity:literal $($flag:ident)*;)+
     })+) => {
-        pub(super) static STEPS: &[&$crate::audit::Step] = &[$(&$step),+];
+        pub(crate) static STEPS: &[&$crate::audit::Step] = &[$(&$step),+];
         $(
-            pub(super) static $step: $crate::audit::Step = $crate::audit::Step {
+            pub(crate) static $step: $crate::audit::Step = $crate::audit::Step {
                 stage: $stage,
                 candidates: $candidates,
-                costs_hits: $crate::audit::steps!(@costs $($costs)?),
+                costs_hits: $crate::steps!(@costs $($costs)?),
                 cuts: &[$(&$cut),+],
             };
-            $(pub(super) static $cut: $crate::audit::Cut = $crate::audit::Cut {
+            $(pub(crate) static $cut: $crate::audit::Cut = $crate::audit::Cut {
                 step: &$step,
                 name: $name,
                 quantity: $quantity,
-                needs_hits: $crate::audit::steps!(@needs $($flag)*),
-                is_minor: $crate::audit::steps!(@minor $($flag)*),
+                needs_hits: $crate::steps!(@needs $($flag)*),
+                is_minor: $crate::steps!(@minor $($flag)*),
             };)+
         )+
     };
@@ -61,8 +67,8 @@ macro_rules! steps {
     (@minor needs_hits) => { false };
     (@$flag:ident) => { false };
 }
-pub(crate) use steps;
 
+/// A cut that a candidate has failed, with the value that was held against the limit.
 #[derive(Clone)]
 pub struct Failure {
     pub cut: &'static Cut,
@@ -79,11 +85,12 @@ impl Failure {
     }
 }
 
-/// The cuts that one candidate fails.
+/// The cuts that one candidate fails. The default verdict has failed none.
 #[derive(Clone, Default)]
-pub(crate) struct Verdict(pub Vec<Failure>);
+pub struct Verdict(#[doc(hidden)] pub Vec<Failure>);
 
 impl Verdict {
+    /// Records that the candidate fails `cut` unless it `passes`. `value` and `limit` are in the unit of the setting.
     #[must_use]
     pub fn test(mut self, cut: &'static Cut, passes: bool, value: f32, limit: f32) -> Self {
         if !passes && self.0.iter().all(|known| !std::ptr::eq(known.cut, cut)) {
@@ -92,13 +99,13 @@ impl Verdict {
         self
     }
 
-    /// For a value that is dear to work out.
+    /// Does what [`test`](Self::test) does, and computes the value only for a candidate that fails.
     #[must_use]
     pub fn test_with(self, cut: &'static Cut, passes: bool, value: impl FnOnce() -> f32, limit: f32) -> Self {
         if passes { self } else { self.test(cut, false, value(), limit) }
     }
 
-    /// For a cut without a number.
+    /// Does what [`test`](Self::test) does, for a cut without a number.
     #[must_use]
     pub fn demand(self, cut: &'static Cut, passes: bool) -> Self {
         self.test(cut, passes, f32::NAN, f32::NAN)
@@ -111,12 +118,14 @@ impl Verdict {
     }
 
     /// Gives each failure the key that `key_of` has for its cut.
+    #[doc(hidden)]
     #[must_use]
     pub fn keyed(mut self, key_of: impl Fn(&'static Cut) -> Option<Arc<str>>) -> Self {
         self.0.iter_mut().for_each(|failure| failure.key = key_of(failure.cut));
         self
     }
 
+    /// Tells whether the candidate has failed no cut.
     pub fn passes(&self) -> bool {
         self.0.is_empty()
     }
@@ -125,7 +134,7 @@ impl Verdict {
 /// Groups of hits whose candidates are to be judged even if no search comes upon them.
 #[derive(Default)]
 pub struct Questions {
-    pub(crate) groups: Vec<Vec<u32>>,
+    pub groups: Vec<Vec<u32>>,
     group_of_hit: Vec<u32>,
 }
 
@@ -139,12 +148,13 @@ impl Questions {
     }
 
     /// The group that holds all of `hits`, or none.
-    pub(crate) fn around(&self, hits: &[u32]) -> &[u32] {
+    pub fn around(&self, hits: &[u32]) -> &[u32] {
         let mut groups = hits.iter().filter_map(|&hit| self.groups.get(self.group_of_hit[hit as usize] as usize));
         groups.find(|group| hits.iter().all(|hit| group.contains(hit))).map_or(&[], Vec::as_slice)
     }
 }
 
+/// What listens to the stages. It knows the truth, and they do not.
 pub trait Witness: Send + Sync {
     /// Called as the chain is built, so in the order of its stages.
     fn declare(&self, steps: &'static [&'static Step]);
@@ -163,33 +173,43 @@ pub trait Witness: Send + Sync {
     fn tally(&self, step: &'static Step, shared: &[u32], last: &[u32], failed: &[u32]);
 }
 
-/// The stages that are built after this resource was added report to its witness.
-#[derive(Clone, Resource)]
-pub struct Audit(pub Arc<dyn Witness>);
+/// Where a stage reports what its cuts do to each candidate. `explain` runs on the CPU, one event in each batch.
+#[derive(Clone)]
+pub struct Audit(Arc<dyn Witness>);
 
 impl Audit {
-    pub(crate) fn of(setup: &Setup, steps: &'static [&'static Step]) -> Option<Self> {
-        setup.get::<Self>().inspect(|audit| audit.0.declare(steps)).cloned()
+    #[doc(hidden)]
+    pub fn new(witness: Arc<dyn Witness>) -> Self {
+        Self(witness)
     }
 
-    pub(crate) fn questions(&self) -> Arc<Questions> {
+    pub(crate) fn declare(&self, steps: &'static [&'static Step]) {
+        self.0.declare(steps);
+    }
+
+    #[doc(hidden)]
+    pub fn questions(&self) -> Arc<Questions> {
         self.0.questions()
     }
 
-    pub(crate) fn judge(&self, step: &'static Step, hits: &[u32], verdict: &Verdict) {
+    /// Reports one candidate of `step`, whether it passes or not. `hits` are its rows of the hits.
+    pub fn judge(&self, step: &'static Step, hits: &[u32], verdict: &Verdict) {
         self.0.judge(step, hits, &verdict.0);
     }
 
-    pub(crate) fn count(&self, step: &'static Step, hits: &[u32], verdict: &Verdict) {
+    #[doc(hidden)]
+    pub fn count(&self, step: &'static Step, hits: &[u32], verdict: &Verdict) {
         self.0.count(step, hits, &verdict.0);
     }
 
-    pub(crate) fn tally_block(&self, step: &'static Step, shared: &[u32], last: &[u32], failed: &[u32]) {
+    #[doc(hidden)]
+    pub fn tally_block(&self, step: &'static Step, shared: &[u32], last: &[u32], failed: &[u32]) {
         self.0.tally(step, shared, last, failed);
     }
 
-    /// A block of one.
-    pub(crate) fn tally(&self, step: &'static Step, shared: &[u32], last: u32, verdict: &Verdict) {
+    /// Reports a block of one candidate.
+    #[doc(hidden)]
+    pub fn tally(&self, step: &'static Step, shared: &[u32], last: u32, verdict: &Verdict) {
         const MOST_CUTS: usize = 16;
         let mut failed = [0; MOST_CUTS];
         for (bits, &cut) in failed.iter_mut().zip(step.cuts) {
@@ -197,34 +217,4 @@ impl Audit {
         }
         self.0.tally(step, shared, &[last], &failed[..step.cuts.len()]);
     }
-}
-
-/// An auditor of type `A`, or [`Off`].
-pub(crate) trait Watch<A>: Copy {
-    fn report(self, tell: impl FnOnce(&A));
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Off;
-
-impl<A> Watch<A> for Off {
-    #[inline(always)]
-    fn report(self, _: impl FnOnce(&A)) {}
-}
-
-impl<A> Watch<A> for &A {
-    fn report(self, tell: impl FnOnce(&A)) {
-        tell(self);
-    }
-}
-
-/// All choices of two, in the order of the list.
-pub(crate) fn pairs<T: Copy>(list: &[T]) -> impl Iterator<Item = [T; 2]> + Clone {
-    (0..list.len()).flat_map(move |second| list[..second].iter().map(move |&first| [first, list[second]]))
-}
-
-/// The same of three.
-pub(crate) fn triples<T: Copy>(list: &[T]) -> impl Iterator<Item = [T; 3]> + Clone {
-    (0..list.len())
-        .flat_map(move |third| pairs(&list[..third]).map(move |[first, second]| [first, second, list[third]]))
 }

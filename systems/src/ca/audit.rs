@@ -4,40 +4,10 @@ use std::collections::BTreeSet;
 
 use fearless_simd::prelude::*;
 
-use super::{Audit, Cut, Step, Verdict};
+use crate::audit::{Audit, Cut, Step, Verdict};
 use crate::ca::hit_index::Points;
 use crate::physics::lanes::Test;
 use crate::prelude::*;
-
-/// [`needed`] looks no further than this factor from a limit, ...
-const REACH: f32 = 1e4;
-/// ... and halves that range so often, which leaves five digits.
-const HALVINGS: usize = 20;
-
-#[derive(Clone, Copy)]
-pub(crate) enum Looser {
-    Higher,
-    Lower,
-}
-
-/// The tightest value of a setting that a failed candidate `passes`, or NaN if there is none.
-///
-/// It is found by asking the cut, so it allows for all that the cut forgives.
-pub(crate) fn needed(limit: f32, looser: Looser, passes: impl Fn(f32) -> bool) -> f32 {
-    let mut tight = limit.max(1.0 / REACH);
-    let mut loose = match looser {
-        Looser::Higher => tight * REACH,
-        Looser::Lower => tight / REACH,
-    };
-    if !passes(loose) {
-        return f32::NAN;
-    }
-    for _ in 0..HALVINGS {
-        let middle = (tight * loose).sqrt();
-        *(if passes(middle) { &mut loose } else { &mut tight }) = middle;
-    }
-    loose
-}
 
 /// Whether some of the `passed` parts, each one layer further than the last, lead through the ends of `part`.
 fn is_bridged<const N: usize>(passed: &BTreeSet<[u32; N]>, part: [u32; N]) -> bool {
@@ -52,14 +22,12 @@ fn is_bridged<const N: usize>(passed: &BTreeSet<[u32; N]>, part: [u32; N]) -> bo
     false
 }
 
-impl Verdict {
-    /// That of a block's first candidate.
-    #[inline(always)]
-    pub(crate) fn of_first<S: Simd, const N: usize>(cuts: [&'static Cut; N], tests: [Test<S>; N]) -> Self {
-        cuts.into_iter().zip(tests).fold(Self::default(), |verdict, (cut, Test { passes, value, limit })| {
-            verdict.test(cut, passes.to_bitmask() & 1 == 1, value[0], limit[0])
-        })
-    }
+/// The verdict on a block's first candidate.
+#[inline(always)]
+pub(crate) fn verdict_of_first<S: Simd, const N: usize>(cuts: [&'static Cut; N], tests: [Test<S>; N]) -> Verdict {
+    cuts.into_iter().zip(tests).fold(Verdict::default(), |verdict, (cut, Test { passes, value, limit })| {
+        verdict.test(cut, passes.to_bitmask() & 1 == 1, value[0], limit[0])
+    })
 }
 
 impl Points {
@@ -68,9 +36,17 @@ impl Points {
     }
 }
 
-impl Audit {
+/// An audit whose candidates are rows of [`Points`].
+pub(crate) trait PointAudit {
     /// The groups that are asked about, each from the inside out.
-    pub(crate) fn groups(&self, points: &Points) -> Vec<Vec<u32>> {
+    fn groups(&self, points: &Points) -> Vec<Vec<u32>>;
+
+    /// Judges all the doublets or links of one group. One that fails is no loss if others join the same layers.
+    fn judge_parts<const N: usize>(&self, step: &'static Step, points: &Points, parts: &[([u32; N], Verdict)]);
+}
+
+impl PointAudit for Audit {
+    fn groups(&self, points: &Points) -> Vec<Vec<u32>> {
         let mut point_of_hit = vec![NONE; points.rows()];
         points.source.iter().zip(0..).for_each(|(&hit, point)| point_of_hit[hit as usize] = point);
         let as_points = |group: &Vec<u32>| {
@@ -81,13 +57,7 @@ impl Audit {
         self.questions().groups.iter().map(as_points).collect()
     }
 
-    /// All the doublets or links of one group. One that fails is no loss if others join the same layers.
-    pub(crate) fn judge_parts<const N: usize>(
-        &self,
-        step: &'static Step,
-        points: &Points,
-        parts: &[([u32; N], Verdict)],
-    ) {
+    fn judge_parts<const N: usize>(&self, step: &'static Step, points: &Points, parts: &[([u32; N], Verdict)]) {
         let layers = |part: &[u32; N]| part.map(|point| points.layer_key[point as usize]);
         let passed = parts.iter().filter(|(_, verdict)| verdict.passes()).map(|(part, _)| layers(part)).collect();
         for (part, verdict) in parts {
@@ -103,15 +73,6 @@ impl Audit {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_needed_value_is_where_the_cut_turns() {
-        for turn in [0.003, 0.7, 1.9] {
-            assert!((needed(2.0, Looser::Lower, |own| own <= turn) / turn - 1.0).abs() < 1e-4);
-            assert!((needed(0.001, Looser::Higher, |own| own >= turn) / turn - 1.0).abs() < 1e-4);
-        }
-        assert!(needed(1.0, Looser::Higher, |_| false).is_nan());
-    }
 
     #[test]
     fn only_parts_that_overlap_make_a_bridge() {

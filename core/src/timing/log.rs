@@ -2,8 +2,19 @@
 
 use std::time::Instant;
 
-use super::Clock;
 use crate::table::Schema;
+
+/// Who measured a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Clock {
+    /// A stage on a CPU thread.
+    Cpu,
+    /// A stage or a transfer, by the GPU's timestamps.
+    Gpu,
+    /// A CPU thread that feeds the GPU or waits for it.
+    Host,
+}
 
 /// A stage on the CPU, or a phase of the thread that feeds the GPU.
 #[derive(Clone, Debug)]

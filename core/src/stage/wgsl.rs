@@ -2,27 +2,34 @@
 
 use std::collections::HashSet;
 use std::error::Error as _;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use helixa_core::gpu::Dispatch;
-use helixa_core::{Error, Result};
-use naga::Span;
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use crate::gpu::Dispatch;
+use crate::{Error, Result};
+use wgpu::naga::Span;
+use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use super::Kernel;
 
-/// `dispatch` is a launch of `kernel`.
-pub(super) fn check(dispatch: &Dispatch, kernel: &Kernel) -> Result<()> {
-    // Every thread builds its own copy of a stage.
-    static VALID: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
-    let (module, mut valid) = (dispatch.wgsl(false), VALID.lock().unwrap_or_else(PoisonError::into_inner));
-    if valid.contains(&module) {
-        return Ok(());
+/// The modules of one plugin that were found valid. Every thread builds the stage anew, and need not parse them again.
+#[derive(Default)]
+pub(super) struct Validated(Mutex<HashSet<String>>);
+
+impl Validated {
+    /// Checks `dispatch`, which is a launch of `kernel`.
+    pub fn check(&self, dispatch: &Dispatch, kernel: &Kernel) -> Result<()> {
+        let module = dispatch.wgsl(false);
+        let mut valid = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !valid.contains(&module) {
+            check_module(&module, dispatch, kernel)?;
+            valid.insert(module);
+        }
+        Ok(())
     }
-    let Some((cause, spans)) = mistake_in(&module) else {
-        valid.insert(module);
-        return Ok(());
-    };
+}
+
+fn check_module(module: &str, dispatch: &Dispatch, kernel: &Kernel) -> Result<()> {
+    let Some((cause, spans)) = mistake_in(module) else { return Ok(()) };
     let start = module.rfind(kernel.text).unwrap_or_default();
     let offsets = spans.iter().filter_map(|span| span.to_range()?.start.checked_sub(start));
     Err(match offsets.filter(|&offset| offset < kernel.text.len()).max() {
@@ -39,7 +46,7 @@ pub(super) fn check(dispatch: &Dispatch, kernel: &Kernel) -> Result<()> {
 }
 
 fn mistake_in(module: &str) -> Option<(String, Vec<Span>)> {
-    let parsed = match naga::front::wgsl::parse_str(module) {
+    let parsed = match wgpu::naga::front::wgsl::parse_str(module) {
         Ok(parsed) => parsed,
         Err(error) => return Some((error.message().to_owned(), error.labels().map(|(span, _)| span).collect())),
     };

@@ -1,12 +1,16 @@
 //! Per-event counts of anything that was limited or failed.
 
-/// A kind of note, from [`Setup::note`](super::Setup::note).
+mod allowance;
+
+pub use allowance::Allowance;
+
+/// A kind of note, from [`Setup::note`](crate::schedule::Setup::note).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Note(pub(super) u32);
+pub struct Note(pub(crate) u32);
 
 impl Note {
     /// Set for an event that reached a work limit. All its later tables are empty.
-    pub(super) const STOPPED: Self = Self(0);
+    pub(crate) const STOPPED: Self = Self(0);
 
     /// The number by which kernels know the note.
     pub fn index(self) -> u32 {
@@ -25,11 +29,11 @@ pub struct Notes {
 }
 
 impl Notes {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { names: vec!["stopped"], counts: Vec::new() }
     }
 
-    pub(super) fn register(&mut self, name: &'static str) -> Note {
+    pub(crate) fn register(&mut self, name: &'static str) -> Note {
         let index = self.names.iter().position(|known| *known == name).unwrap_or_else(|| {
             self.names.push(name);
             self.names.len() - 1
@@ -37,12 +41,12 @@ impl Notes {
         Note(index as u32)
     }
 
-    pub(super) fn register_unreported(&mut self) -> Note {
+    pub(crate) fn register_unreported(&mut self) -> Note {
         self.names.push(UNREPORTED);
         Note(self.names.len() as u32 - 1)
     }
 
-    pub(super) fn reset(&mut self, events: usize) {
+    pub(crate) fn reset(&mut self, events: usize) {
         self.counts.clear();
         self.counts.resize(events * self.names.len(), 0);
     }
@@ -56,7 +60,7 @@ impl Notes {
     }
 
     /// Returns the new count.
-    pub(super) fn add_many(&mut self, event: usize, note: Note, more: u32) -> u32 {
+    pub(crate) fn add_many(&mut self, event: usize, note: Note, more: u32) -> u32 {
         let count = &mut self.counts[event * self.names.len() + note.0 as usize];
         *count = count.saturating_add(more);
         *count

@@ -3,19 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use super::{BatchLog, HostSpan};
-
-/// Who measured a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Clock {
-    /// A stage on a CPU thread.
-    Cpu,
-    /// A stage or a transfer, by the GPU's timestamps.
-    Gpu,
-    /// A CPU thread that feeds the GPU or waits for it.
-    Host,
-}
+use super::{BatchLog, Clock, HostSpan};
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Time {
