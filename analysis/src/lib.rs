@@ -10,4 +10,5 @@ pub mod explain;
 pub mod page;
 pub mod profile;
 pub mod report;
+pub mod settings_text;
 pub mod tune;

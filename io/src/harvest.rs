@@ -1,42 +1,61 @@
 //! How many hits a run has used. Next to none is the sign of hits that only seem to fit the detector.
 
-use helixa_core::results::Seeds;
-use helixa_core::results::TrackHits;
+use helixa_core::results::{Seeds, TrackHits};
 use helixa_core::schedule::Slot;
 use helixa_core::table::Table;
 
-/// A run of at least so many hits has found next to nothing ...
-const MANY_HITS: usize = 20;
-/// ... if it uses less than one in so many.
-const HITS_PER_USED_HIT: usize = 100;
+/// A run with fewer hits may well have no track, and so gets no warning.
+const MIN_HITS_TO_WARN: usize = 20;
+/// A run that uses less than this percentage of its hits has found next to nothing.
+const LOW_USAGE_PERCENT: usize = 1;
 const HITS_PER_SEED: usize = 3;
 
+pub type Harvest = HitUsage;
+
+/// The hits of some events, and how many of them are on tracks or seeds.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Harvest {
+pub struct HitUsage {
     hits: usize,
     used: usize,
 }
 
-impl Harvest {
-    /// Of one event of a slot that has run. A chain that gives neither tracks nor seeds counts no hit.
+impl HitUsage {
+    /// The usage in one event of a slot that has run.
+    ///
+    /// No hit is counted if the chain gives neither tracks nor seeds, or if the event was stopped at a work limit,
+    /// since the lack of tracks then says nothing about the hits.
     pub fn of(slot: &Slot, event: usize, hits: usize) -> Self {
-        let on_tracks = || slot.get::<TrackHits>().map(|table| table.event(event).len());
-        let on_seeds = || slot.get::<Seeds>().map(|table| HITS_PER_SEED * table.event(event).len());
-        let used = slot.is_output("track_hits").then(on_tracks).or_else(|| slot.is_output("seeds").then(on_seeds));
-        used.flatten().map_or_else(Self::default, |used| Self { hits, used })
+        let used = if slot.notes().is_stopped(event) {
+            None
+        } else if slot.is_output("track_hits") {
+            slot.get::<TrackHits>().map(|table| table.event(event).len())
+        } else if slot.is_output("seeds") {
+            slot.get::<Seeds>().map(|table| HITS_PER_SEED * table.event(event).len())
+        } else {
+            None
+        };
+        used.map_or_else(Self::default, |used| Self { hits, used })
     }
 
     pub fn add(&mut self, other: Self) {
-        (self.hits, self.used) = (self.hits + other.hits, self.used + other.used);
+        self.hits += other.hits;
+        self.used += other.used;
+    }
+
+    /// The text of a warning, if next to none of the hits were used.
+    pub fn warning_if_low(self) -> Option<String> {
+        let Self { hits, used } = self;
+        let is_low = hits >= MIN_HITS_TO_WARN && 100 * used < LOW_USAGE_PERCENT * hits;
+        is_low.then(|| {
+            format!(
+                "Only {used} of {hits} hits are on tracks or seeds, so nearly all particles were missed. Check that \
+                 `--detector` describes the detector and the magnetic field of these hits, that `--unit` is the unit \
+                 of their lengths (mm, cm or m), and that the chain's cuts, such as its lowest pT, suit their particles."
+            )
+        })
     }
 
     pub fn warning(self) -> Option<String> {
-        let Self { hits, used } = self;
-        (hits >= MANY_HITS && used * HITS_PER_USED_HIT < hits).then(|| {
-            format!(
-                "warning: only {used} of {hits} hits are on tracks or seeds; check that `--detector` and its field are \
-                 those of the hits, that `--unit` is theirs (mm, cm or m), and that the cuts suit them"
-            )
-        })
+        self.warning_if_low().map(|text| format!("warning: {text}"))
     }
 }

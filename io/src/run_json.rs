@@ -12,7 +12,7 @@ use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::events::unit::Unit;
-use crate::harvest::Harvest;
+use crate::harvest::HitUsage;
 
 pub const FILE_NAME: &str = "run.json";
 const FORMAT_VERSION: u32 = 1;
@@ -66,7 +66,7 @@ pub struct RunInfo {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unit: Option<Unit>,
     #[serde(skip)]
-    pub harvest: Harvest,
+    pub harvest: HitUsage,
     /// What `--from` named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
@@ -102,7 +102,7 @@ impl RunInfo {
             modules: None,
             ignored_columns: Vec::new(),
             unit: None,
-            harvest: Harvest::default(),
+            harvest: HitUsage::default(),
             from: None,
             backend: "cpu".to_owned(),
             device: "CPU".to_owned(),

@@ -14,6 +14,7 @@ pub use self::threshold::Threshold;
 use crate::evaluate::{Criteria, Evaluation, Stored};
 use crate::page::{Card, Cell, Page, Table};
 use crate::report::{self, Overlay};
+use crate::settings_text::{abridged, flattened};
 use helixa_io::events::truth::{ByEvent, EventTruth};
 use helixa_io::run_json::RunInfo;
 
@@ -52,7 +53,7 @@ impl Side {
         let Stored { info, source, .. } = &self.stored;
         let documents =
             info.iter().flat_map(|info| [&info.settings, &info.detector]).chain(source.iter().map(|own| &own.settings));
-        documents.flat_map(report::flattened).collect()
+        documents.flat_map(|document| flattened(&abridged(document))).collect()
     }
 }
 

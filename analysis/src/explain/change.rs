@@ -9,7 +9,7 @@ use helixa_core::settings::Resolved;
 
 use super::labelled::{Labelled, Product};
 use crate::evaluate::Criteria;
-use crate::report::flattened;
+use crate::settings_text::flattened;
 use helixa_core::schedule::Chain;
 
 pub struct Change {

@@ -11,11 +11,12 @@ mod widths;
 
 pub use self::cut_flow::CutFlow;
 pub use self::overlay::Overlay;
-pub use self::provenance::{add_criteria, add_settings, flattened};
+pub use self::provenance::{add_criteria, add_settings};
 pub use self::replay::{HitFiles, Replay, sample_of};
 pub use self::stages::add_times;
 use crate::evaluate::{Evaluation, Share};
 use crate::page::{Card, Page};
+use crate::settings_text::abridged_info;
 use helixa_io::run_json::RunInfo;
 
 /// What a report is about.
@@ -87,7 +88,8 @@ impl Subject<'_> {
         if self.reconstruction.or(self.simulation).is_some() {
             add_settings(page.section("Settings"), "", self.reconstruction, self.simulation);
         }
-        page.data("reconstruction", self.reconstruction).data("simulation", self.simulation);
+        page.data("reconstruction", self.reconstruction.map(abridged_info));
+        page.data("simulation", self.simulation.map(abridged_info));
         page
     }
 }

@@ -5,23 +5,8 @@ use toml::Value;
 
 use crate::evaluate::{Criteria, Report};
 use crate::page::{Cell, Page, Table};
+use crate::settings_text::abridged;
 use helixa_io::run_json::RunInfo;
-
-/// Each value of a document under its dotted key, as `--set` takes it.
-pub fn flattened(document: &toml::Table) -> Vec<(String, String)> {
-    fn visit(key: String, value: &Value, found: &mut Vec<(String, String)>) {
-        match value {
-            Value::Table(table) => table.iter().for_each(|(own, value)| visit(format!("{key}.{own}"), value, found)),
-            Value::Array(items) if items.iter().any(Value::is_table) => {
-                items.iter().enumerate().for_each(|(index, item)| visit(format!("{key}.{index}"), item, found));
-            }
-            _ => found.push((key, value.to_string())),
-        }
-    }
-    let mut found = Vec::new();
-    document.iter().for_each(|(key, value)| visit(key.clone(), value, &mut found));
-    found
-}
 
 pub fn add_criteria(page: &mut Page, criteria: &Criteria) {
     page.paragraph(&format!(
@@ -62,7 +47,7 @@ pub(super) fn add_figures(page: &mut Page, report: &Report) {
     page.data("figures", report.json());
 }
 
-/// Each listing is a file that `--detector`, `--scenario` or `--chain` takes.
+/// Each listing is a file that `--detector`, `--scenario` or `--chain` takes, unless it has a long list, which is summarised.
 pub fn add_settings(page: &mut Page, whose: &str, reconstruction: Option<&RunInfo>, simulation: Option<&RunInfo>) {
     let documents = [
         ("Chain", reconstruction.map(|info| &info.settings)),
@@ -70,6 +55,6 @@ pub fn add_settings(page: &mut Page, whose: &str, reconstruction: Option<&RunInf
         ("Scenario", simulation.map(|info| &info.settings)),
     ];
     for (title, document) in documents.into_iter().filter_map(|(title, document)| Some((title, document?))) {
-        page.listing(&format!("{title}{whose}"), &document.to_string());
+        page.listing(&format!("{title}{whose}"), &abridged(document).to_string());
     }
 }

@@ -106,8 +106,8 @@ impl<'a> HitMaker<'a> {
         }
     }
 
-    pub fn knows_modules(&self) -> bool {
-        self.known_modules.is_some()
+    pub fn known_modules(&self) -> Option<&'a ModuleIds> {
+        self.known_modules
     }
 
     fn describe(&self, id: u64) -> String {

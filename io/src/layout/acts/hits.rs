@@ -90,7 +90,7 @@ pub fn read(files: &EventFiles, maker: &mut HitMaker, points_suffice: bool) -> R
     let points = files.find(SPACE_POINTS).map(SpacePoints::read).transpose()?.map(|own| own.in_mm(maker.unit));
     match (files.find(MEASUREMENTS), &points) {
         (None, Some(points)) => points.alone(files.number, maker),
-        (_, Some(points)) if points_suffice && !maker.knows_modules() => points.alone(files.number, maker),
+        (_, Some(points)) if points_suffice && maker.known_modules().is_none() => points.alone(files.number, maker),
         _ => measurements(files.require(MEASUREMENTS)?, files.number, points.as_ref(), maker),
     }
 }
