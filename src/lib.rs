@@ -40,7 +40,6 @@ pub mod internal {
     pub use helixa_io::events::input::{HitOptions, Input, read_hits, read_tpc_hits};
     pub use helixa_io::events::modules::read as read_modules;
     pub use helixa_io::events::truth::{has_truth, read_truth};
-    pub use helixa_io::format::parquet_pages::is_decoding;
     pub use helixa_io::run_json::RunInfo;
     pub use helixa_io::store::Lock;
 }

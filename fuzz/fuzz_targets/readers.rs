@@ -8,14 +8,10 @@ mod any_bytes;
 use helixa::ErrorKind;
 use libfuzzer_sys::{Corpus, fuzz_target};
 
-/// The fuzzer aborts at any panic, even at one of the Parquet library that the reader turns into an error.
+/// libFuzzer's hook aborts at any panic, even at one of the Parquet library that the reader turns into an error.
+/// Without the hook, it still aborts at a panic that nobody catches.
 fn excuse_caught_panics() {
-    let abort = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !helixa::internal::is_decoding() {
-            abort(panic);
-        }
-    }));
+    drop(std::panic::take_hook());
 }
 
 fuzz_target!(init: excuse_caught_panics(), |bytes: &[u8]| -> Corpus {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use helixa_core::{Error, Result};
 
 use crate::format::SUFFIXES;
-use crate::{layout, run_json, store};
+use crate::{layout, run_json, swap_plan};
+
+pub use crate::layout::parquet_parts;
 
 pub fn has_parts(folder: &Path) -> bool {
     let is_part = |part: &PathBuf| part.file_name().is_some_and(|name| name.to_string_lossy().starts_with("part-"));
@@ -14,7 +16,7 @@ pub fn has_parts(folder: &Path) -> bool {
 
 /// The file of a table in a folder, or the folder of its parts, if there is one.
 pub fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
-    store::refuse_half_swapped(folder)?;
+    swap_plan::refuse_half_swapped(folder)?;
     let files = SUFFIXES.iter().map(|suffix| folder.join(format!("{name}.{suffix}"))).filter(|path| path.is_file());
     let mut found = files.chain(Some(folder.join(name)).filter(|parts| has_parts(parts)));
     match (found.next(), found.next()) {

@@ -4,6 +4,7 @@
 
 pub mod as_base64;
 pub mod dataset;
+mod disk;
 pub mod events;
 pub mod folder;
 pub mod format;
@@ -13,3 +14,4 @@ pub mod pool;
 pub mod run_json;
 pub mod store;
 pub mod stream;
+mod swap_plan;

@@ -272,8 +272,7 @@ impl<T: Send> Table<'_, T> {
             Rows::Scattered(frame, rows) => (self.convert)(&frame, number, rows),
             Rows::Runs(runs) if runs.len() == 1 => (self.convert)(&runs[0].0, number, runs[0].1.clone().collect()),
             Rows::Runs(runs) => {
-                let mut joined = empty.clone();
-                runs.into_iter().for_each(|(frame, rows)| joined.append(&frame, rows));
+                let joined = empty.joined(runs.iter().map(|(frame, rows)| (&**frame, rows.clone())));
                 (self.convert)(&joined, number, (0..joined.rows).collect())
             }
         }

@@ -36,16 +36,19 @@ pub fn main() -> ExitCode {
 /// Runs a command line, whose first word names the program.
 pub fn status_of(words: impl IntoIterator<Item = OsString>) -> u8 {
     let command = Arguments::parse_from(words).command;
-    std::panic::set_hook(Box::new(|panic| {
-        if !helixa_io::format::parquet_pages::is_decoding() {
-            console::message(format!("error: internal failure: {panic}"));
-        }
-    }));
-    match std::panic::catch_unwind(|| dispatch(command)) {
+    // The Parquet library panics on some damaged files, which the reader turns into an error of the input.
+    // So a panic is shown only once the command is known to have failed for another reason.
+    let (sender, panics) = std::sync::mpsc::channel();
+    std::panic::set_hook(Box::new(move |panic| drop(sender.send(panic.to_string()))));
+    let status = match std::panic::catch_unwind(|| dispatch(command)) {
         Ok(Ok(())) => 0,
         Ok(Err(error)) => report(&error),
         Err(_) => FAILURE,
+    };
+    if status == FAILURE {
+        panics.try_iter().for_each(|panic| console::message(format!("error: internal failure: {panic}")));
     }
+    status
 }
 
 /// Prints an error, and returns its status.

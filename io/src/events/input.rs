@@ -151,7 +151,7 @@ pub fn hits<'a>(
     let maker = move || HitMaker::new(detector, options, !matches!(layout, Layout::Own));
     let source = match layout {
         Layout::Own => {
-            let wanted = Wanted { columns: HIT_COLUMNS, only_also: Some(options.ignored()) };
+            let wanted = Wanted::among_others(HIT_COLUMNS).of_hits(options.ignored());
             let (input, general) =
                 (input.into(), move |frame: &Frame, number, rows| own_hits(frame, number, rows, maker()));
             let quick = match &input {
@@ -204,7 +204,7 @@ pub fn tpc_hits<'a>(
     tpc: &'a Tpc,
     options: HitOptions<'a>,
 ) -> Result<Reader<'a, TpcHits>> {
-    let wanted = Wanted { columns: TPC_COLUMNS, only_also: Some(options.ignored()) };
+    let wanted = Wanted::among_others(TPC_COLUMNS).of_hits(options.ignored());
     let maker = ClusterMaker::new(tpc, options.unit);
     let source = hit_table(input.into(), wanted, move |frame, number, rows| maker.event(frame, number, rows))?;
     Ok(Reader { source, threads: options.context.threads.clone() })

@@ -21,12 +21,16 @@ use crate::layout::parquet_parts;
 pub struct Wanted<'a> {
     pub columns: &'a [(&'static str, Kind)],
     /// If given, a column that is in neither list is told of, and refused if it seems to be an absent one misspelt.
-    pub only_also: Option<(&'a [String], &'a Messages)>,
+    only_also: Option<(&'a [String], &'a Messages)>,
 }
 
 impl<'a> Wanted<'a> {
     pub fn among_others(columns: &'a [(&'static str, Kind)]) -> Self {
         Self { columns, only_also: None }
+    }
+
+    pub fn of_hits(self, ignored: (&'a [String], &'a Messages)) -> Self {
+        Self { only_also: Some(ignored), ..self }
     }
 }
 
@@ -82,6 +86,13 @@ impl Frame {
     pub(crate) fn empty(path: &Path, header: Vec<String>, wanted: Wanted, origin: Origin) -> Result<Self> {
         let mut frame = Self { path: path.to_owned(), rows: 0, header: Vec::new(), columns: Vec::new(), origin };
         frame.choose(header, wanted).map(|()| frame)
+    }
+
+    /// Ranges of rows of frames that have the columns of this one, one after the other.
+    pub(crate) fn joined<'a>(&self, parts: impl IntoIterator<Item = (&'a Self, Range<usize>)>) -> Self {
+        let mut joined = self.clone();
+        parts.into_iter().for_each(|(frame, rows)| joined.append(frame, rows));
+        joined
     }
 
     /// Adds the rows that follow this frame's in their table.

@@ -1,7 +1,6 @@
 //! The pages of a Parquet column, held to the limits. The library takes their headers' word for how
 //! much memory they need, and unpacks gzip without any bound.
 
-use std::cell::Cell;
 use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -21,21 +20,10 @@ const MAX_INTEGER_BYTES: usize = 5;
 const TOO_LARGE: &str = "its pages unpack to more than the limit";
 const BROTLI_BUFFER_BYTES: usize = 1 << 16;
 
-thread_local! {
-    static IS_DECODING: Cell<bool> = const { Cell::new(false) };
-}
-
 /// Calls the library, which panics on some kinds of damage. That is the file's fault, so it becomes an error.
 pub fn decode<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
-    IS_DECODING.set(true);
     let outcome = catch_unwind(AssertUnwindSafe(call));
-    IS_DECODING.set(false);
     outcome.unwrap_or_else(|_| Err(refusal("the file is damaged")))
-}
-
-/// Whether a panic on this thread would become an error of [`decode`], and so needs no message.
-pub fn is_decoding() -> bool {
-    IS_DECODING.get()
 }
 
 fn refusal(cause: &str) -> ParquetError {

@@ -32,8 +32,7 @@ pub fn read_hits(
     maker: &mut HitMaker,
     ignored_columns: (&[String], &helixa_core::context::Messages),
 ) -> Result<Event<Hits>> {
-    let frame =
-        Frame::read(files.require(&["hits"])?, Wanted { columns: HIT_COLUMNS, only_also: Some(ignored_columns) })?;
+    let frame = Frame::read(files.require(&["hits"])?, Wanted::among_others(HIT_COLUMNS).of_hits(ignored_columns))?;
     let (keys, position) = (module_keys::of_all_rows(&frame)?, frame.all_floats(["x", "y", "z"])?);
     maker.event(&frame, files.number, (0..frame.rows).collect(), "hit_id", |_, row| {
         Ok(Stated {

@@ -9,8 +9,8 @@ use helixa_core::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, is_there, partial};
 use super::guard::Guard;
+use crate::disk::{self, is_there, partial};
 
 /// A hash for each of the things that a run's results depend on.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use super::disk::{self, is_there, partial};
 use super::guard::{Guard, NOT_OURS, is_table_in_parts};
 use super::lock::Lock;
-use super::swap::{self, HOLDING, Plan, Swap};
+use super::swap::{self, Swap};
 use super::table_files::{Storage, names_parts};
 use super::{Unfinished, is_plain_name};
+use crate::disk::{self, is_there, partial};
 use crate::folder::{has_only_parts, has_parts};
 use crate::format::SUFFIXES;
 use crate::format::batch::NamedBatch;
 use crate::run_json::{self, Contents, RunInfo};
+use crate::swap_plan::{HOLDING, Plan};
 
 /// A folder with a `run.json`.
 pub struct Folder {

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use super::disk::{self, folder_above, is_there, partial};
 use super::guard::{Guard, NOT_OURS};
-use super::swap::{HOLDING, Plan, Swap};
+use super::swap::Swap;
+use crate::disk::{self, folder_above, is_there, partial};
 use crate::format::cannot_write;
+use crate::swap_plan::{HOLDING, Plan};
 
 /// Where a file goes, and how an earlier one of its kind is known.
 #[derive(Clone)]

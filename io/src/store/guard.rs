@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use super::disk::{entries, identity};
+use crate::disk::{entries, identity};
 use crate::folder::{folder_of, has_parts};
 use crate::format::SUFFIXES;
 use crate::run_json;

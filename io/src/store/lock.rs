@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use super::disk::{is_there, sync_folder};
 use super::swap::Swap;
+use crate::disk::{is_there, sync_folder};
 use crate::format::cannot_write;
 
 /// A folder that this run writes in. If it was made for that and stays empty, it goes with the lock.
@@ -58,7 +58,7 @@ impl Lock {
 #[cfg(unix)]
 fn has_name(file: &File, path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    file.metadata().ok().is_none_or(|own| Some((own.dev(), own.ino())) == super::disk::identity(path))
+    file.metadata().ok().is_none_or(|own| Some((own.dev(), own.ino())) == crate::disk::identity(path))
 }
 
 #[cfg(not(unix))]

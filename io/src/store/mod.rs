@@ -5,7 +5,6 @@
 
 mod checkpoint;
 mod destination;
-mod disk;
 mod documents;
 mod guard;
 mod lock;
@@ -24,16 +23,17 @@ use serde::{Deserialize, Serialize};
 
 pub use self::checkpoint::{Checkpoint, Fingerprint, Found};
 pub use self::destination::{Destination, Folder};
-use self::disk::partial;
 pub use self::documents::{Document, Target};
 pub use self::guard::Guard;
 pub use self::lock::Lock;
-pub use self::swap::{recover, refuse_half_swapped};
+pub use self::swap::recover;
 pub use self::table_files::Storage;
 use self::table_files::{SavedTable, TableFiles, names_parts};
+use crate::disk::{self, partial};
 use crate::format::batch::NamedBatch;
 use crate::format::cannot_write;
 use crate::run_json::{self, RunInfo};
+pub use crate::swap_plan::refuse_half_swapped;
 
 const CHECKPOINT: &str = "checkpoint.partial";
 

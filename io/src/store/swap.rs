@@ -5,64 +5,20 @@
 //! Whoever finds a plan completes it if every rename was done, and undoes it otherwise.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use helixa_core::{Error, Result};
-use serde::{Deserialize, Serialize};
+use helixa_core::Result;
 
-use super::disk::{self, folder_above, is_there, partial, rename};
 use super::lock::Lock;
+use crate::disk::{self, folder_above, is_there, partial, rename};
 use crate::format::cannot_write;
-use crate::run_json;
+use crate::swap_plan::{HOLDING, PLAN, Plan, seals_and_others, unfinished};
 
 /// Its numbered folders hold the results that were moved aside.
 const EARLIER: &str = "earlier";
-pub(super) const HOLDING: &str = "earlier.partial";
-const PLAN: &str = ".helixa-swap.json";
 
 /// From one name to another.
 type Move = [PathBuf; 2];
-
-/// Paths are relative to the swap's folder.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Plan {
-    pub old: Vec<PathBuf>,
-    /// They are on the disk under their partial names.
-    pub new: Vec<PathBuf>,
-    pub keeps_old: bool,
-}
-
-impl Plan {
-    fn stored_in(root: &Path) -> Option<Self> {
-        let is_inside = |path: &PathBuf| path.components().all(|part| matches!(part, Component::Normal(_)));
-        disk::read_json(&root.join(HOLDING).join(PLAN))
-            .filter(|plan: &Self| plan.old.iter().chain(&plan.new).all(is_inside))
-    }
-}
-
-/// A `run.json` says that its folder is complete, so it is the first to go and the last to come.
-fn seals_and_others(names: &[PathBuf]) -> [Vec<&PathBuf>; 2] {
-    let (seals, others) = names.iter().partition(|name| name.ends_with(run_json::FILE_NAME));
-    [seals, others]
-}
-
-/// The folder of an unfinished swap of the tables in `folder`. That of `run` is the one above.
-fn unfinished(folder: &Path) -> Option<PathBuf> {
-    let replaces = |root: &PathBuf| {
-        let is_ours = |seal: &PathBuf| disk::identity(folder_above(&root.join(seal))) == disk::identity(folder);
-        Plan::stored_in(root).is_some_and(|plan| seals_and_others(&plan.new)[0].iter().copied().any(is_ours))
-    };
-    [folder.to_owned(), folder.join("..")].into_iter().find(replaces)
-}
-
-/// Fails if a folder has only a part of its tables, because their swap is under way or was stopped.
-pub fn refuse_half_swapped(folder: &Path) -> Result<()> {
-    if folder.join(run_json::FILE_NAME).exists() || unfinished(folder).is_none() {
-        return Ok(());
-    }
-    let cause = "a run has put only some of its files in place; if it was stopped, give its command again";
-    Err(Error::input(cause).at(folder.display()))
-}
 
 /// Completes or undoes a swap of the tables in `folder` that was stopped.
 pub fn recover(folder: &Path) -> Result<()> {
@@ -170,6 +126,7 @@ fn rename_all(moves: impl Iterator<Item = Move>) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::swap_plan::refuse_half_swapped;
 
     #[test]
     fn a_swap_that_stops_after_any_rename_shows_no_mixture_and_is_settled() {

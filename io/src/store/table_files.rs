@@ -9,7 +9,7 @@ use std::sync::Arc;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, partial};
+use crate::disk::{self, partial};
 use crate::format::batch::{NamedBatch, SUBMISSION};
 use crate::format::{Format, cannot_write};
 use crate::store::table_writer::{SavedFile, TableWriter};
