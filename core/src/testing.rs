@@ -8,12 +8,17 @@ use crate::gpu::{Gpu, GpuOptions};
 /// The binding size that WebGPU guarantees.
 pub const DEFAULT_BINDING_BYTES: u64 = 128 << 20;
 
-/// Says that the running test cannot run. Where the variable `CI` is set, that is a failure.
+/// Says that the running test lacks something that could be installed. Where the variable `CI` is set, that is a failure.
 pub fn skip(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "a test may not be skipped in CI: {reason}");
+    report_skip(reason);
+}
+
+/// Says that the running test cannot run, and lets it pass even in CI.
+pub fn report_skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    assert!(std::env::var_os("CI").is_none(), "{test} may not be skipped in CI: {reason}");
-    // Written directly, because the test harness hides what `eprintln!` prints.
-    let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {reason}");
+    // One direct write, because the test harness hides what `eprintln!` prints, and other tests print too.
+    let _ = std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes());
 }
 
 /// WebGPU's default limits, with all of wgpu's run-time checks.

@@ -36,7 +36,12 @@ def assert_same(own, expected):
 
 
 def reference_data(name):
-    path = Path(os.environ.get("HELIXA_REFERENCE_DATA", Path(__file__).parents[3] / "shared/data")) / name
+    """The data are not part of the repository. CI passes without them, but not with only a part of them."""
+    shared = Path(__file__).parents[3] / "shared"
+    stated = os.environ.get("HELIXA_REFERENCE_DATA")
+    if stated is None and not shared.exists():
+        pytest.skip("the reference data are not in ../shared/data")
+    path = Path(stated or shared / "data") / name
     if not path.exists():
         skip(f"{path} is missing")
     return path
