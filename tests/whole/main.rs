@@ -22,6 +22,7 @@ mod profiling;
 mod program;
 mod promises;
 mod reference;
+mod released;
 mod simulation;
 mod starting_from;
 mod stored;
