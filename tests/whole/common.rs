@@ -135,8 +135,8 @@ impl Found {
 
     /// The share of tracks that have the same hits in both.
     pub fn agreement(&self, other: &Self) -> f64 {
-        let (own, theirs) = (self.hit_lists(), other.hit_lists());
-        own.intersection(&theirs).count() as f64 / own.len().max(theirs.len()) as f64
+        let (ours, theirs) = (self.hit_lists(), other.hit_lists());
+        ours.intersection(&theirs).count() as f64 / ours.len().max(theirs.len()) as f64
     }
 }
 
@@ -188,13 +188,21 @@ pub fn invented_detector(folder: &Path, field: f64, half_length: f64, radii: &[f
 }
 
 /// A path in the reference data, or `None` after a visible skip.
+///
+/// The data are not part of the repository. CI passes without them, but not with only a part of them.
 pub fn reference_data(name: &str) -> Option<PathBuf> {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data");
-    let path = std::env::var_os("HELIXA_REFERENCE_DATA").map_or_else(beside, PathBuf::from).join(name);
+    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
+    let stated = std::env::var_os("HELIXA_REFERENCE_DATA").map(PathBuf::from);
+    if stated.is_none() && !shared.exists() {
+        testing::report_skip("the reference data are not in ../shared/data");
+        return None;
+    }
+    let path = stated.unwrap_or(shared.join("data")).join(name);
     if !path.exists() {
         testing::skip(&format!("{} is missing", path.display()));
+        return None;
     }
-    path.exists().then_some(path)
+    Some(path)
 }
 
 pub fn program() -> String {
@@ -233,7 +241,7 @@ impl Shell {
         self.finish(Command::new(program()).envs(environment.iter().copied()), line)
     }
 
-    /// The program is killed, or fails to allocate, beyond so much writable memory or CPU time.
+    /// The program is killed, or fails to allocate, if it passes these limits on writable memory and CPU time.
     pub fn run_capped(&self, kilobytes: u64, seconds: u64, line: &str) -> Ran {
         let script = format!("ulimit -d {kilobytes} && ulimit -t {seconds} && exec \"$0\" \"$@\"");
         self.finish(Command::new("sh").args(["-c", &script, &program()]), line)
@@ -263,7 +271,10 @@ impl Shell {
     pub fn refused(&self, line: &str, words: &[&str]) {
         let ran = self.run_with(&[], line);
         assert_eq!(ran.status, Some(2), "{line}: {}", ran.err);
-        assert!(words.iter().all(|word| ran.err.contains(word)) && ran.out.is_empty(), "{line}: {}", ran.err);
+        for word in words {
+            assert!(ran.err.contains(word), "{line}: the message lacks `{word}`: {}", ran.err);
+        }
+        assert_eq!(ran.out, "", "{line} was refused, but has printed something");
     }
 }
 

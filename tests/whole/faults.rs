@@ -9,3 +9,4 @@ mod order;
 mod outcome;
 mod settings;
 pub mod subject;
+pub mod twins;

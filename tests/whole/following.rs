@@ -8,6 +8,7 @@ use helixa_core::table::Table;
 use crate::common::{
     Found, OUTPUTS, Rig, Shell, assert_within, backends, barrel_track, cpu, gpu, invented_detector, pieces,
 };
+use crate::faults::twins::{Precision, Snapshot, faults_between};
 
 const LIGHT: &str = "collisions.pileup=4";
 const BARRELS: [&str; 10] = ["PB1", "PB2", "PB3", "PB4", "SB1", "SB2", "SB3", "SB4", "LB1", "LB2"];
@@ -35,25 +36,10 @@ fn the_seeders_twins_agree_in_any_batch() {
         events.insert(1, Hits::from_iter([]));
         let (expected, found) = (seeds(&rig, &cpu(), &events), seeds(&rig, &gpu, &events));
         let rows = |seeds: &Seeds| (0..seeds.rows()).map(|row| seeds.row(row)).collect::<Vec<_>>();
-        let is_found = |own: &&helixa_core::results::Seed| {
-            rows(&found).iter().any(|other| {
-                let gaps = [
-                    own.quality - other.quality,
-                    own.z_vertex - other.z_vertex,
-                    own.phi - other.phi,
-                    own.cot - other.cot,
-                    own.qopt - other.qopt,
-                ];
-                (own.bottom, own.middle, own.top) == (other.bottom, other.middle, other.top)
-                    && gaps.iter().all(|gap| gap.abs() < 0.05)
-            })
-        };
-        let same = rows(&expected).iter().filter(is_found).count();
-        assert!(
-            same > 1000 && 1000 * same >= 999 * found.rows().max(expected.rows()),
-            "{chain}: {same} of {}",
-            found.rows()
-        );
+        assert!(expected.rows() > 1000, "{chain}: {}", expected.rows());
+        let [expected_copy, found_copy] = [&expected, &found].map(|seeds| Snapshot::of(&[seeds]));
+        let faults = faults_between(chain, &expected_copy, &found_copy, Precision::of_stage("seeds"));
+        assert!(faults.is_empty(), "{faults:#?}");
         assert_eq!(rows(&seeds(&rig, &gpu, &events[2..])), rows(&found)[found.event(2)], "{chain}");
     }
 }
@@ -70,26 +56,18 @@ fn the_followers_twins_agree_and_batches_change_no_bit() {
             (0..events[0].rows()).chain((0..events[0].rows()).step_by(50)).map(|row| events[0].row(row)).collect();
         events.splice(1..1, [Hits::from_iter([]), Hits::from_iter([events[0].row(0)])]);
         let expected = rig.reconstruct(&cpu(), &events);
-        assert!(
-            expected.tracks.rows() > 500 && expected.tracks.event(1).is_empty() && expected.tracks.event(2).is_empty()
-        );
+        assert!(expected.tracks.rows() > 500);
+        assert!(expected.tracks.event(1).is_empty());
+        assert!(expected.tracks.event(2).is_empty());
         for placement in backends() {
             let mut slot = rig.slot(&placement, &OUTPUTS);
             let (whole, mut joined) = (Found::by(&mut slot, &events), Found::default());
             events.chunks(2).for_each(|batch| joined.append(&Found::by(&mut slot, batch)));
-            assert!(joined == whole && whole.agreement(&expected) >= 0.999, "{chain}: {}", whole.agreement(&expected));
-            if whole.track_hits == expected.track_hits {
-                let pairs = || (0..whole.tracks.rows()).map(|row| (whole.tracks.row(row), expected.tracks.row(row)));
-                assert!(
-                    pairs().all(|(a, b)| (a.z0 - b.z0).abs() < 0.05 * b.var_z0.sqrt()
-                        && (a.var_d0 / b.var_d0 - 1.0).abs() < 0.05)
-                );
-                assert!(
-                    pairs().all(
-                        |(a, b)| (a.d0 - b.d0).abs() < 0.05 * b.var_d0.sqrt() && (a.phi - b.phi).sin().abs() < 1e-3
-                    )
-                );
-            }
+            assert!(joined == whole, "{chain}: {}", whole.agreement(&expected));
+            assert!(whole.agreement(&expected) >= 0.999, "{chain}: {}", whole.agreement(&expected));
+            let [expected, found] = [&expected, &whole].map(|all| Snapshot::of(&[&all.tracks, &all.track_hits]));
+            let faults = faults_between(chain, &expected, &found, Precision::KALMAN);
+            assert!(faults.is_empty(), "{faults:#?}");
         }
     }
 }
@@ -158,7 +136,8 @@ fn extreme_tracks_are_found_whole_at_the_seam() {
 #[test]
 fn impossible_settings_name_their_key() {
     let shell = Shell::new();
-    assert!(shell.ok("config triplet").contains("[pass]") && shell.ok("config tpc").contains("dzdr = 2.5"));
+    assert!(shell.ok("config triplet").contains("[pass]"));
+    assert!(shell.ok("config tpc").contains("dzdr = 2.5"));
     let cases = [
         ("triplet", "follow.passes.1.min_pt=0"),
         ("triplet", "follow.passes.0.min_tp=1"),

@@ -29,7 +29,8 @@ fn one_event_beyond_the_budget_does_not_shrink_the_batches_for_good() {
     };
     engine.process((0..events.len()).step_by(3).map(|first| first..first + 3), work, keep).unwrap();
     assert!(engine.peak_device_bytes() > engine.gpu_budget(), "{}", engine.peak_device_bytes());
-    assert!(parts.windows(30).any(|run| run == [1; 30]) && parts.ends_with(&[3; 10]), "{parts:?}");
+    assert!(parts.windows(30).any(|run| run == [1; 30]), "{parts:?}");
+    assert!(parts.ends_with(&[3; 10]), "{parts:?}");
     assert!(found.agreement(&rig.reconstruct(&cpu(), &events)) >= 0.999);
 }
 
@@ -55,6 +56,10 @@ fn a_batch_beyond_the_binding_limit_is_split_and_an_event_beyond_it_goes_to_the_
     let (Some(whole), Some(split), Some(left)) = (process(1 << 27), process(1 << 19), process(100_000)) else {
         return;
     };
-    assert!(whole.1 == 1 && split.1 > 1 && whole.0 == split.0 && split.2 == 0);
-    assert!(left.2 > 0 && left.0.agreement(&whole.0) >= 0.999, "{} events", left.2);
+    assert!(whole.1 == 1);
+    assert!(split.1 > 1);
+    assert!(whole.0 == split.0);
+    assert!(split.2 == 0);
+    assert!(left.2 > 0, "{} events", left.2);
+    assert!(left.0.agreement(&whole.0) >= 0.999, "{} events", left.2);
 }

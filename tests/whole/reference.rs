@@ -46,9 +46,12 @@ fn patatrack_is_reproduced_on_both_backends() {
             ));
             by_backend.push(our_tracks(&shell.path("out/track_hits.csv")));
         }
-        assert!(by_backend.iter().all(
-            |ours| percent_same(ours, &peer_tracks(&folder)) >= 99.0 && percent_same(ours, &by_backend[0]) >= 99.9
-        ));
+        for ours in &by_backend {
+            let as_patatrack = percent_same(ours, &peer_tracks(&folder));
+            assert!(as_patatrack >= 99.0, "{as_patatrack} % of the tracks are Patatrack's");
+            let as_cpu = percent_same(ours, &by_backend[0]);
+            assert!(as_cpu >= 99.9, "{as_cpu} % of the tracks are the CPU's");
+        }
     }
     let bounds = [
         around("efficiency_4_layers", 99.33, 0.5),
@@ -178,7 +181,8 @@ fn ca_finds_the_tracks_in_trackmls_pixels() {
     };
     let matched: Vec<_> = tracks.iter().filter_map(owner).collect();
     let found: BTreeSet<_> = matched.iter().copied().collect();
-    layers.retain(|_, own| own.len() >= 4);
+    layers.retain(|_, crossed| crossed.len() >= 4);
     assert!(100 * layers.keys().filter(|id| found.contains(*id)).count() >= 97 * layers.len());
-    assert!(100 * matched.len() >= 95 * tracks.len() && 100 * (matched.len() - found.len()) <= tracks.len());
+    assert!(100 * matched.len() >= 95 * tracks.len());
+    assert!(100 * (matched.len() - found.len()) <= tracks.len());
 }

@@ -112,9 +112,8 @@ fn without_physics_every_hit_is_on_its_helix_and_its_module() {
         assert!((z - arc * f64::from(particle.eta).sinh()).abs() < 2e-3);
         let module = rig.detector.modules.row(hit.module as usize);
         let local = Vec3::new(hit.x, hit.y, hit.z) - module.center();
-        assert!(
-            local.dot(module.u().cross(module.v())).abs() < 1e-3 && local.dot(module.u()).abs() <= module.half_u + 1e-3
-        );
+        assert!(local.dot(module.u().cross(module.v())).abs() < 1e-3);
+        assert!(local.dot(module.u()).abs() <= module.half_u + 1e-3);
     }
     // A barrel's modules cover 64.8 mm of every 67 along z.
     let central: Vec<_> =
@@ -169,15 +168,16 @@ fn truth_is_complete_and_every_particle_descends_from_its_collision() {
         let event = simulator(detector, "ttbar-pu50", &format!("collisions.pileup=10 {settings}")).1.event(1);
         let mut hit_ids = event.truth.hit_id.clone();
         hit_ids.dedup();
-        assert!(hit_ids == event.ids.hit_id && hit_ids.len() == event.hits.rows() + event.tpc_hits.rows());
+        assert!(hit_ids == event.ids.hit_id);
+        assert!(hit_ids.len() == event.hits.rows() + event.tpc_hits.rows());
         let ids = event.particles.particle_id.iter().chain(&event.ancestors.particle_id);
         assert!(ids.zip(1..).all(|(id, place)| *id == place));
         for (particle, rows) in trajectories(&event) {
-            assert!(rows.iter().map(|row| row.index).eq(0..particle.n_hits) && rows.is_sorted_by_key(|row| row.leg));
+            assert!(rows.iter().map(|row| row.index).eq(0..particle.n_hits));
+            assert!(rows.is_sorted_by_key(|row| row.leg));
             assert!(rows.is_sorted_by(|a, b| momentum(a).length() > 0.999_999 * momentum(b).length()));
-            assert!(
-                particle.charge != 0 && [particle.eta, particle.d0, particle.z0].iter().all(|value| value.is_finite())
-            );
+            assert!(particle.charge != 0);
+            assert!([particle.eta, particle.d0, particle.z0].iter().all(|value| value.is_finite()));
             let (mut parent, mut z) = (particle.parent_id as usize, particle.vz);
             while parent != 0 {
                 let (listed, others) = (&event.particles, &event.ancestors);

@@ -52,12 +52,17 @@ fn both_window_modes_give_the_links_of_alice() {
             + &read_csv(&data.join("clusters.csv.gz")).into_iter().map(line).collect::<String>()),
     );
     let sorted = read_csv(&data.join("hits.csv.gz"));
+    assert_eq!(sorted.len(), 7253);
     for (mode, dzdr, over_the_cap) in [("dzdr", 2.5, 144), ("vertex", 0.0, 69)] {
         for backend in ["cpu"].into_iter().chain(gpu().map(|_| "gpu")) {
             shell.ok(&format!("reconstruct hits.csv --detector alice-tpc --chain tpc-links --set tpc.dzdr={dzdr} --backend {backend} --format csv -o out"));
             let found = read_csv(&shell.path("out/links.csv"));
-            for (hit, expected) in sorted.iter().zip(read_csv(&data.join(format!("links-{mode}.csv.gz")))) {
-                let own = &found[hit["cluster_id"].parse::<usize>().unwrap()];
+            let golden = read_csv(&data.join(format!("links-{mode}.csv.gz")));
+            // The reference marks the links that rounding may decide.
+            let firm = golden.iter().filter(|row| row["fragile"] != "1").count();
+            assert!(100 * firm >= 99 * sorted.len(), "only {firm} links are compared");
+            for (hit, expected) in sorted.iter().zip(golden) {
+                let links = &found[hit["cluster_id"].parse::<usize>().unwrap()];
                 let cleaned = |side: &str| {
                     if expected[&format!("clean_{side}")] == "-1" {
                         "-1"
@@ -73,8 +78,8 @@ fn both_window_modes_give_the_links_of_alice() {
                     &expected["start"],
                 ];
                 let is_same =
-                    ["up", "down", "clean_up", "clean_down", "start"].map(|name| own[name].as_str()) == wanted;
-                assert!(is_same || expected["fragile"] == "1", "{mode} on the {backend}: {own:?} for {expected:?}");
+                    ["up", "down", "clean_up", "clean_down", "start"].map(|name| links[name].as_str()) == wanted;
+                assert!(is_same || expected["fragile"] == "1", "{mode} on the {backend}: {links:?} for {expected:?}");
             }
             let info: serde_json::Value = serde_json::from_str(&shell.read("out/run.json")).unwrap();
             assert_eq!(info["counts"]["clusters_over_max_candidates"], over_the_cap);
@@ -116,7 +121,8 @@ fn the_twins_agree_and_batches_change_no_bit() {
     events.splice(1..1, [TpcHits::from_iter([]), TpcHits::from_iter([events[0].row(0)])]);
     let mut twin = rig.slot(&cpu(), &[]);
     let expected = run(&mut twin, &events);
-    assert!(expected.tracks.rows() > 1000 && expected.vertices.offsets().as_slice() == [0, 1, 1, 1, 2, 3]);
+    assert!(expected.tracks.rows() > 1000);
+    assert!(expected.vertices.offsets().as_slice() == [0, 1, 1, 1, 2, 3]);
     for placement in backends() {
         let mut slot = rig.slot(&placement, &[&OUTPUTS[..], &["row_grids", "clusters", "neighbours"]].concat());
         let (whole, mut joined) = (run(&mut slot, &events), Found::default());
@@ -134,7 +140,8 @@ fn the_twins_agree_and_batches_change_no_bit() {
         let ups = |slot: &Slot| slot.get::<Neighbours>().unwrap().up.clone();
         assert!(ups(&slot).iter().zip(ups(&twin)).filter(|(a, b)| *a != b).count() * 10_000 <= ups(&twin).len());
         events.chunks(2).for_each(|batch| joined.append(&run(&mut slot, batch)));
-        assert!(joined == whole && whole.agreement(&expected) >= 0.999, "{}", whole.agreement(&expected));
+        assert!(joined == whole, "{}", whole.agreement(&expected));
+        assert!(whole.agreement(&expected) >= 0.999, "{}", whole.agreement(&expected));
         assert!(whole.vertices.z.iter().zip(&expected.vertices.z).all(|(a, b)| (a - b).abs() < 0.02));
     }
 }
@@ -161,12 +168,13 @@ fn one_track_stays_one_across_sectors_the_electrode_and_a_hole() {
             assert_eq!(tracks.offsets().as_slice(), [0, 1, 2, 3, 4, 5, 6], "{field}");
             for (row, (pt, _, _, z0)) in cases.into_iter().chain([cases[2]]).enumerate() {
                 let (track, clusters) = (tracks.row(row), events[row].rows() as u32);
-                let is_right = (f64::from(track.charge as f32 / track.pt) - 1.0 / pt).abs() < 0.01
-                    && (f64::from(track.z0) - z0).abs() < 0.5;
                 assert!(
-                    is_right && track.d0.abs() < 2.0 && track.n_hits + 2 >= clusters,
+                    (f64::from(track.charge as f32 / track.pt) - 1.0 / pt).abs() < 0.01,
                     "{field}: {track:?} of {clusters}"
                 );
+                assert!((f64::from(track.z0) - z0).abs() < 0.5, "{field}: {track:?} of {clusters}");
+                assert!(track.d0.abs() < 2.0, "{field}: {track:?} of {clusters}");
+                assert!(track.n_hits + 2 >= clusters, "{field}: {track:?} of {clusters}");
             }
         }
     }
@@ -183,7 +191,8 @@ fn later_legs_of_loopers_are_left_out_unless_asked_for() {
     let all = tracks(&cpu(), "tpc_loopers.max_radius=0");
     for placement in backends() {
         let first = tracks(&placement, "tpc_loopers.max_radius=1600");
-        assert!(first >= 30 && all - first >= 4 * (all - 30) / 5, "{first} of {all}");
+        assert!(first >= 30, "{first} of {all}");
+        assert!(all - first >= 4 * (all - 30) / 5, "{first} of {all}");
     }
 }
 

@@ -32,10 +32,9 @@ fn exact_tracks_are_found_and_fitted_on_the_axes_and_across_the_seam() {
                     (f64::from(track.phi) - phi + PI).rem_euclid(2.0 * PI) - PI,
                     f64::from(track.eta) - 2f64.ln(),
                 ];
-                assert!(
-                    errors.iter().all(|error| error.abs() < 5e-5) && track.d0.abs() < 1e-3 && track.z0.abs() < 1e-3,
-                    "{phi} {pt}: {track:?}"
-                );
+                assert!(errors.iter().all(|error| error.abs() < 5e-5), "{phi} {pt}: {track:?}");
+                assert!(track.d0.abs() < 1e-3, "{phi} {pt}: {track:?}");
+                assert!(track.z0.abs() < 1e-3, "{phi} {pt}: {track:?}");
             }
         }
     }
@@ -116,10 +115,8 @@ fn degenerate_hits_give_no_number_that_is_not_finite() {
         for placement in backends() {
             let mut slot = rig.slot(&placement, &crate::common::OUTPUTS);
             let found = crate::common::Found::by(&mut slot, &events);
-            assert!(
-                found.tracks.event(0).is_empty() && slot.notes().of(0).any(|(name, _)| name == "failed_fits"),
-                "{chain}"
-            );
+            assert!(found.tracks.event(0).is_empty(), "{chain}");
+            assert!(slot.notes().of(0).any(|(name, _)| name == "failed_fits"), "{chain}");
             assert_eq!(found.tracks.event(2).len(), 1, "{chain}");
             for (name, column) in found.tracks.named_columns().into_iter().chain(found.vertices.named_columns()) {
                 assert!(
@@ -224,13 +221,11 @@ fn the_riemann_fit_agrees_with_the_broken_line() {
     for placement in backends() {
         let [broken, riemann] = ["fit.method=broken_line", "fit.method=riemann"]
             .map(|method| Rig::new("ca", &[method]).reconstruct(&placement, &events));
-        assert!(broken.track_hits == riemann.track_hits && broken.tracks.pt != riemann.tracks.pt);
+        assert!(broken.track_hits == riemann.track_hits);
+        assert!(broken.tracks.pt != riemann.tracks.pt);
         for (a, b) in (0..broken.tracks.rows()).map(|row| (broken.tracks.row(row), riemann.tracks.row(row))) {
-            assert!(
-                (1.0 / a.pt - 1.0 / b.pt).abs() < 0.2 * a.var_qopt.sqrt()
-                    && (a.d0 - b.d0).abs() < 0.2 * a.var_d0.sqrt(),
-                "{a:?} {b:?}"
-            );
+            assert!((1.0 / a.pt - 1.0 / b.pt).abs() < 0.2 * a.var_qopt.sqrt(), "{a:?} {b:?}");
+            assert!((a.d0 - b.d0).abs() < 0.2 * a.var_d0.sqrt(), "{a:?} {b:?}");
             assert!((a.var_qopt / b.var_qopt - 1.0).abs() < 0.1, "{a:?} {b:?}");
         }
     }

@@ -16,7 +16,7 @@ fn track(z0: f32, sigma: f32) -> ListedTrack {
     ListedTrack { z0, var_z0: sigma * sigma, pt: 1.0, is_selected: 1 }
 }
 
-/// So many tracks around `z`, spread evenly with the width of their errors.
+/// `count` tracks around `z`, spread evenly with the width of their errors.
 fn cluster(z: f32, count: usize) -> impl Iterator<Item = ListedTrack> {
     (0..count).map(move |index| track(z + 0.17 * ((index as f32 + 0.5) / count as f32 - 0.5), 0.05))
 }
@@ -50,11 +50,9 @@ fn there_is_no_limit_on_tracks_or_vertices() {
         // The bins in z span the beam spot, and sorting is slow where all fall into the last.
         let (vertices, assigned) = find(&[method, "beam.sigma_z=200"], &placement, &events);
         assert_eq!(vertices.offsets().as_slice(), [0, 1500, 1501], "{method}");
-        assert!(
-            assigned.vertex_id.iter().all(|id| *id >= 0)
-                && (vertices.z[1500] - 3.0).abs() < 1e-4
-                && vertices.ndof[1500] == 4999
-        );
+        assert!(assigned.vertex_id.iter().all(|id| *id >= 0));
+        assert!((vertices.z[1500] - 3.0).abs() < 1e-4);
+        assert!(vertices.ndof[1500] == 4999);
     }
 }
 
@@ -75,7 +73,8 @@ fn small_and_degenerate_lists() {
         assert!((vertices.weight[0] - 1200.0).abs() < 0.1, "equal tracks keep their plain weight");
         let mut pair: Vec<_> = (1..3).map(|row| vertices.row(row)).collect();
         pair.sort_by_key(|vertex| vertex.rank);
-        assert!((pair[0].z - 0.5).abs() < 0.02 && pair[1].z.abs() < 0.02);
+        assert!((pair[0].z - 0.5).abs() < 0.02);
+        assert!(pair[1].z.abs() < 0.02);
     }
 }
 
@@ -88,9 +87,9 @@ fn the_adaptive_method_splits_again_and_again() {
             |split| find(&[ADAPTIVE, "adaptive.seed_chi2=400", split], &placement, std::slice::from_ref(&event)).0;
         assert_eq!(found("vertex.split=false").rows(), 1);
         let vertices = found("vertex.split=true");
+        assert!(vertices.rows() == 4, "{vertices:?}");
         assert!(
-            vertices.rows() == 4
-                && vertices.z.iter().zip([-0.25, 0.0, 0.25, 0.5]).all(|(z, true_z)| (z - true_z).abs() < 0.02),
+            vertices.z.iter().zip([-0.25, 0.0, 0.25, 0.5]).all(|(z, true_z)| (z - true_z).abs() < 0.02),
             "{vertices:?}"
         );
     }
@@ -115,7 +114,9 @@ fn impossible_tracks_are_flagged_and_change_no_vertex() {
         let (clean, _) = find(&[method], &placement, &[cluster(0.0, 10).collect()]);
         let (vertices, assigned) =
             find(&[method], &placement, &[cluster(0.0, 10).chain(bad.iter().copied()).collect()]);
-        assert!(clean.rows() == 1 && vertices == clean && assigned.vertex_id[10..] == [INVALID; 7], "{method}");
+        assert!(clean.rows() == 1, "{method}");
+        assert!(vertices == clean, "{method}");
+        assert!(assigned.vertex_id[10..] == [INVALID; 7], "{method}");
     }
 }
 
@@ -152,7 +153,8 @@ fn the_fused_kernel_and_both_backends_agree_on_random_events() {
         let staged = find(&[method], &gpu, events);
         assert!(find(&[method, "vertex.fused=true"], &gpu, events) == staged, "{method}");
         let twin = find(&[method], &Placement::default(), events);
-        assert!(twin.1 == staged.1 && twin.0.z.iter().zip(&staged.0.z).all(|(a, b)| (a - b).abs() < 1e-4), "{method}");
+        assert!(twin.1 == staged.1, "{method}");
+        assert!(twin.0.z.iter().zip(&staged.0.z).all(|(a, b)| (a - b).abs() < 1e-4), "{method}");
     }
 }
 
@@ -197,12 +199,12 @@ fn every_golden_case_matches_in_all_six_variants() {
                 let case = number(row, "case") as usize;
                 let ours = vertices
                     .row(vertices.event(case).start + ours_of[&(case, number(row, "vertex_id") as i32)] as usize);
-                let is_close = (ours.z - number(row, "z")).abs() <= 2e-4
-                    && (ours.weight / number(row, "weight") - 1.0).abs() <= 5e-3
-                    && (ours.chi2 - number(row, "chi2")).abs() <= 2e-3 * (1.0 + ours.chi2)
-                    && (ours.sum_pt2 / number(row, "sum_pt2") - 1.0).abs() <= 1e-5;
+                assert!((ours.z - number(row, "z")).abs() <= 2e-4, "{ours:?} for {row:?}");
+                assert!((ours.weight / number(row, "weight") - 1.0).abs() <= 5e-3, "{ours:?} for {row:?}");
+                assert!((ours.chi2 - number(row, "chi2")).abs() <= 2e-3 * (1.0 + ours.chi2), "{ours:?} for {row:?}");
+                assert!((ours.sum_pt2 / number(row, "sum_pt2") - 1.0).abs() <= 1e-5, "{ours:?} for {row:?}");
                 assert!(
-                    is_close && [ours.ndof, ours.rank] == ["ndof", "rank"].map(|name| number(row, name) as u32),
+                    [ours.ndof, ours.rank] == ["ndof", "rank"].map(|name| number(row, name) as u32),
                     "{ours:?} for {row:?}"
                 );
             }

@@ -2,7 +2,6 @@
 
 use std::f64::consts::TAU;
 
-use helixa_core::table::Table;
 use helixa_systems::ca::doublets::DoubletsByHit;
 
 use super::events::{Event, PLAIN, Particle};
@@ -18,8 +17,8 @@ fn buffers_grow_from_their_smallest_size_and_then_stay() {
         assert!(slot.take_times().reruns > 0);
         assert_eq!(subject.run(slot, &subject.busy), first);
         assert_eq!(slot.take_times().reruns, 0);
-        for (own, twin) in first.iter().zip(subject.reconstruct(&cpu(), &subject.busy)) {
-            assert!(own.agreement(&twin) >= 0.99, "{own:?} against {twin:?}");
+        for (found, twin) in first.iter().zip(subject.reconstruct(&cpu(), &subject.busy)) {
+            assert!(found.agreement(&twin) >= 0.99, "{found:?} against {twin:?}");
         }
     });
 }
@@ -97,7 +96,8 @@ fn three_hundred_doublets_may_end_on_one_hit() {
             let slot = &mut subject.try_slot(&placement, &outputs).unwrap();
             let outcome = subject.run(slot, std::slice::from_ref(&event)).remove(0);
             assert!(outcome.found.iter().any(|rows| rows.starts_with(&[299, 300])), "{outcome:?}");
-            assert!(slot.get::<DoubletsByHit>().is_none_or(|by_hit| by_hit.rows() > 0 && by_hit.count.contains(&300)));
+            let has_the_crowded_hit = slot.get::<DoubletsByHit>().is_some_and(|by_hit| by_hit.count.contains(&300));
+            assert_eq!(has_the_crowded_hit, subject.has_stage("doublets"));
         }
     });
 }
@@ -122,12 +122,11 @@ fn a_track_may_cross_twelve_layers() {
         for placement in backends() {
             let slot = &mut subject.with(&["fit.max_hits=12", "kalman.energy_loss=0"]).slot(&placement);
             let outcome = subject.run(slot, std::slice::from_ref(&event)).remove(0);
-            assert!(event.rows() >= 12 && subject.has_found(&event, &outcome), "{outcome:?}");
+            assert!(event.rows() >= 12, "{outcome:?}");
+            assert!(subject.has_found(&event, &outcome), "{outcome:?}");
             let track = slot.get::<helixa_core::results::Tracks>().unwrap().row(0);
-            assert!(
-                track.ndof + 5 == 2 * track.n_hits && (f64::from(track.pt) / PLAIN.pt - 1.0).abs() < 0.01,
-                "{track:?}"
-            );
+            assert!(track.ndof + 5 == 2 * track.n_hits, "{track:?}");
+            assert!((f64::from(track.pt) / PLAIN.pt - 1.0).abs() < 0.01, "{track:?}");
         }
     });
 }

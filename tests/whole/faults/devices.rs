@@ -16,8 +16,11 @@ fn a_batch_that_does_not_fit_is_split() {
         let budget = engine.peak_device_bytes() * 9 / 10;
         let mut engine = engine.with_gpu_budget(budget);
         let (split, more_parts) = subject.process(&mut engine, &events, events.len());
-        assert!(parts == 1 && more_parts > 1 && engine.peak_device_bytes() <= budget, "{more_parts} parts");
-        assert!(split == whole && !whole[0].found.is_empty());
+        assert!(parts == 1, "{more_parts} parts");
+        assert!(more_parts > 1, "{more_parts} parts");
+        assert!(engine.peak_device_bytes() <= budget, "{more_parts} parts");
+        assert!(split == whole);
+        assert!(!whole[0].found.is_empty());
     });
 }
 
@@ -33,11 +36,8 @@ fn a_lost_device_is_an_error_and_not_an_empty_result() {
     for (subject, engine) in &mut running {
         let work = |slot: &mut _, _| subject.try_run(slot, &subject.busy[..1]);
         let error = engine.process(std::iter::once(0..1), work, |_| Ok(())).unwrap_err();
-        assert!(
-            error.kind() == ErrorKind::Failure && error.to_string().contains("GPU failure"),
-            "{}: {error}",
-            subject.name
-        );
+        assert!(error.kind() == ErrorKind::Failure, "{}: {error}", subject.name);
+        assert!(error.to_string().contains("GPU failure"), "{}: {error}", subject.name);
     }
 }
 
@@ -59,7 +59,8 @@ fn every_stage_is_timed_even_on_an_empty_event() {
                     assert!(timed_on(Clock::Gpu).iter().eq(["upload"].into_iter().chain(stages).chain(["read-back"])))
                 }
                 Some(_) => {
-                    assert!(timed_on(Clock::Gpu).is_empty() && timed_on(Clock::Host).contains(&"wait".to_owned()))
+                    assert!(timed_on(Clock::Gpu).is_empty());
+                    assert!(timed_on(Clock::Host).contains(&"wait".to_owned()));
                 }
             }
         }
@@ -76,6 +77,7 @@ fn a_benchmark_runs_with_and_without_the_checks() {
     let line = "bench sim --chain ca-patatrack --backend gpu --seconds 0.01 --megabytes 1 --batch 2 --json";
     for option in ["", "--shader-checks"] {
         let report = shell.json(&format!("{line} {option}"));
-        assert!(report["tracks_per_event"].as_f64() > Some(90.0) && report["events_per_second"].as_f64() > Some(0.0));
+        assert!(report["tracks_per_event"].as_f64() > Some(90.0));
+        assert!(report["events_per_second"].as_f64() > Some(0.0));
     }
 }

@@ -11,7 +11,7 @@ use helixa_core::table::Table;
 
 use super::events::{Event, PLAIN, Particle, spray};
 use super::outcome::tracks_by_vertex;
-use super::subject::{Product, Subject, for_every_chain, name_of};
+use super::subject::{Product, Subject, for_every_chain, name_of, subject};
 use crate::common::{backends, cpu, gpu, pieces};
 
 /// Each particle is found whole on both backends, and its fit gives it back.
@@ -34,11 +34,13 @@ pub fn assert_all_found(subject: &Subject, particles: &[Particle]) {
         for (event, outcome) in subject.run(slot, &events).iter().enumerate() {
             let mut first = 0;
             for &particle in &groups[event] {
-                let (own, backend) = (Event::of(subject, [particle]), name_of(&placement));
-                let (rows, mut outcome) = (first..first + own.rows() as u32, outcome.clone());
+                let (alone, backend) = (Event::of(subject, [particle]), name_of(&placement));
+                let (rows, mut outcome) = (first..first + alone.rows() as u32, outcome.clone());
                 outcome.found.retain(|found| found.iter().all(|row| rows.contains(row)));
-                assert!(subject.has_found(&own, &outcome), "{particle:?} on the {backend}: {outcome:?} of {rows:?}");
-                if let Some((tracks, hits)) = slot.get::<Tracks>().zip(slot.get::<TrackHits>()) {
+                assert!(subject.has_found(&alone, &outcome), "{particle:?} on the {backend}: {outcome:?} of {rows:?}");
+                // Seeds, links and lists of tracks are not fitted.
+                if subject.product == Product::Tracks {
+                    let (tracks, hits) = (slot.get::<Tracks>().unwrap(), slot.get::<TrackHits>().unwrap());
                     let id = hits.track_id[hits.event(event).find(|&row| rows.contains(&hits.hit[row])).unwrap()];
                     assert_fitted(subject, particle, tracks.row(tracks.event(event).start + id as usize));
                 }
@@ -57,8 +59,9 @@ fn assert_fitted(subject: &Subject, particle: Particle, track: Track) {
         f64::from(track.eta) - particle.cot.asinh(),
     ];
     let z0 = f64::from(track.z0) - subject.detector.description.beam.z - particle.z0;
-    let is_near = f64::from(track.d0.abs()).max(z0.abs()) < near_mm;
-    assert!(is_near && errors.iter().all(|error| error.abs() < close), "{particle:?}: {track:?}");
+    assert!(f64::from(track.d0.abs()) < near_mm, "{particle:?}: {track:?}");
+    assert!(z0.abs() < near_mm, "{particle:?}: {track:?}");
+    assert!(errors.iter().all(|error| error.abs() < close), "{particle:?}: {track:?}");
 }
 
 #[test]
@@ -130,9 +133,9 @@ fn degenerate_hits_give_no_number_that_is_not_finite() {
             Event::Hits(hits) => Event::Hits((0..hits.rows()).map(|row| change(hits.row(row))).collect()),
             Event::Tracks(tracks) => Event::Tracks((0..tracks.rows()).map(|row| list(tracks.row(row))).collect()),
             // Clusters bring neither errors nor radii. These are on the sectors' axes, and on the electrode.
-            Event::Clusters(own) => {
-                Event::Clusters((0..own.rows()).map(|row| TpcHit { y: 0.0, z: 0.0, ..own.row(row) }).collect())
-            }
+            Event::Clusters(clusters) => Event::Clusters(
+                (0..clusters.rows()).map(|row| TpcHit { y: 0.0, z: 0.0, ..clusters.row(row) }).collect(),
+            ),
         };
         let with_errors = |sigma: f32| {
             changed(&|hit| Hit { sigma_u: sigma, sigma_v: sigma, ..hit }, &|track| ListedTrack {
@@ -154,7 +157,7 @@ fn degenerate_hits_give_no_number_that_is_not_finite() {
         events.extend([at(60.0, 10.0), at(0.0, 0.0), at(1e-30, 0.0)]);
         events.extend(
             [looper, Particle { pt: looper.pt / 3.0, ..looper }]
-                .map(|own| Event::of(&subject, [own, Particle { pt: -own.pt, ..own }])),
+                .map(|particle| Event::of(&subject, [particle, Particle { pt: -particle.pt, ..particle }])),
         );
         events.push(three.clone());
         for placement in backends() {
@@ -162,14 +165,37 @@ fn degenerate_hits_give_no_number_that_is_not_finite() {
             let outcomes = subject.run(slot, &events);
             assert!(!outcomes[0].found.is_empty(), "doubled hits on the {}: {outcomes:?}", name_of(&placement));
             assert_eq!(outcomes.last(), subject.run(slot, std::slice::from_ref(&three)).first());
-            // A fit that fails is counted. A follower gives up earlier, and seeds and links are not fitted.
-            let failure = [("fit", "failed_fits"), ("vertices", "invalid_vertex_tracks")];
-            let (stage, note) = failure[usize::from(subject.product == Product::Vertices)];
-            if subject.has_stage(stage) {
-                assert!(outcomes[1].found.is_empty() && outcomes[1].notes.contains_key(note), "{outcomes:?}");
-            }
         }
     });
+}
+
+/// A follower gives up on such hits before it fits them, and seeds and links are not fitted.
+#[test]
+fn a_fit_without_errors_fails_and_is_counted() {
+    let cases = [
+        ("ca", "failed_fits"),
+        ("ca-patatrack", "failed_fits"),
+        ("ca-early", "failed_fits"),
+        ("ca-follow", "failed_fits"),
+        ("vertices", "invalid_vertex_tracks"),
+    ];
+    for (chain, note) in cases {
+        let subject = subject(chain).ideal(1.0, &[]);
+        let mut event = Event::of(&subject, spray(3, 1));
+        match &mut event {
+            Event::Hits(hits) => {
+                hits.sigma_u.fill(0.0);
+                hits.sigma_v.fill(0.0);
+            }
+            Event::Tracks(list) => list.var_z0.fill(0.0),
+            Event::Clusters(_) => unreachable!("clusters have no errors"),
+        }
+        for placement in backends() {
+            let outcome = subject.reconstruct(&placement, std::slice::from_ref(&event)).remove(0);
+            assert!(outcome.found.is_empty(), "{chain}: {outcome:?}");
+            assert!(outcome.notes.contains_key(note), "{chain}: {outcome:?}");
+        }
+    }
 }
 
 #[test]
@@ -194,11 +220,11 @@ fn both_backends_put_every_cut_in_the_same_place() {
         let rounding = if subject.has_stage("follow") { 0.02 } else { 0.002 };
         let of = |particle| Event::of(&subject, [particle]);
         let odd_hits_from = |other| {
-            let (own, other) = (of(PLAIN), of(other));
+            let (plain, other) = (of(PLAIN), of(other));
             let is_odd = |event: &Event, row: usize| {
                 (if subject.is_for_tpc() { event.layer(row) as usize / 2 } else { row }) % 2 == 1
             };
-            own.filter(|row| !is_odd(&own, row)).and(&other.filter(|row| is_odd(&other, row)))
+            plain.filter(|row| !is_odd(&plain, row)).and(&other.filter(|row| is_odd(&other, row)))
         };
         let ways: [(&str, &dyn Fn(f64) -> Event); 5] = [
             ("curvature", &|amount| of(Particle { pt: PLAIN.pt / (1.0 + 100.0 * amount), ..PLAIN })),
@@ -235,7 +261,7 @@ fn both_backends_put_every_cut_in_the_same_place() {
     });
 }
 
-/// So many tracks around `z`, spread evenly with the width of their errors.
+/// A vertex with this number of tracks around `z`, spread evenly with the width of their errors.
 fn vertex(z: f32, tracks: usize) -> impl Iterator<Item = ListedTrack> {
     let z0 = move |index: usize| z + 0.17 * ((index as f32 + 0.5) / tracks as f32 - 0.5);
     (0..tracks).map(move |index| ListedTrack { z0: z0(index), var_z0: 0.0025, pt: 1.0, is_selected: 1 })
@@ -253,9 +279,10 @@ fn vertices_have_any_number_of_tracks() {
     ];
     for_every_chain(|subject| {
         // Chains that end with seeds or links find no vertices.
-        let Some(finder) = subject.chain.plugins.last().filter(|_| subject.outputs.contains(&"vertices")) else {
+        if matches!(subject.product, Product::Seeds | Product::Links) {
             return;
-        };
+        }
+        let finder = subject.chain.plugins.last().unwrap();
         let plugins = [Plugin::new("list", |setup| setup.input::<TrackList>().map(drop)), finder.clone()];
         // The bins in z span the beam spot, and sorting is slow where all fall into the last.
         let wide = subject.on(subject.detector_name, &["beam.sigma_z=200"][..usize::from(!subject.is_for_tpc())]);
@@ -268,7 +295,8 @@ fn vertices_have_any_number_of_tracks() {
             let sizes =
                 [0, 1, 2, 3, 4].map(|event| Vec::from_iter(tracks_by_vertex(&slot, event).iter().map(Vec::len)));
             // Patatrack's rules ask for three tracks, and a TPC has one vertex.
-            let is_cms = settings.get("vertex").is_none_or(|own| own.get("method").is_none()) && !subject.is_for_tpc();
+            let is_cms =
+                settings.get("vertex").is_none_or(|section| section.get("method").is_none()) && !subject.is_for_tpc();
             assert_eq!(sizes[..2], [vec![2; usize::from(!is_cms)], vec![5000]], "on the {}", name_of(&placement));
             let expected = if subject.is_for_tpc() {
                 [vec![30], vec![], vec![47]]

@@ -15,7 +15,7 @@ use crate::common::hit;
 /// In a list of tracks a particle stands for the smallest vertex.
 const TRACKS_PER_PARTICLE: usize = 3;
 
-/// A particle leaves hits until it has turned by so many rad.
+/// A particle leaves hits until it has turned by this angle in rad.
 const MAX_TURN: f64 = 1.9;
 
 #[derive(Clone)]
@@ -38,7 +38,7 @@ pub struct Particle {
 /// It stays within one sector of a TPC.
 pub const PLAIN: Particle = Particle { pt: 5.0, phi: 0.2, cot: 0.3, d0: 0.0, z0: 0.0 };
 
-/// So many particles from one point, evenly apart in azimuth, with `slopes` different slopes.
+/// `count` particles from one point, evenly apart in azimuth, with `slopes` different slopes.
 pub fn spray(count: usize, slopes: usize) -> impl Iterator<Item = Particle> {
     (0..count).map(move |index| Particle {
         phi: PLAIN.phi + TAU * index as f64 / count as f64,
@@ -125,21 +125,24 @@ impl Event {
         Self::short(subject, particles, usize::MAX)
     }
 
-    /// With only the first so many hits of each particle.
+    /// Each particle leaves only its innermost `hits` hits.
     pub fn short(subject: &Subject, particles: impl IntoIterator<Item = Particle>, hits: usize) -> Self {
         let (detector, particles) = (&*subject.detector, particles.into_iter());
-        let listed = |own: Particle| {
-            let z0 = (detector.description.beam.z + own.z0) as f32;
-            [ListedTrack { z0, var_z0: 0.0025, pt: own.pt.abs().min(1e6) as f32, is_selected: 1 }; TRACKS_PER_PARTICLE]
+        let listed = |particle: Particle| {
+            let z0 = (detector.description.beam.z + particle.z0) as f32;
+            [ListedTrack { z0, var_z0: 0.0025, pt: particle.pt.abs().min(1e6) as f32, is_selected: 1 };
+                TRACKS_PER_PARTICLE]
         };
         match &detector.description.tpc {
-            Some(tpc) => Self::Clusters(particles.flat_map(|own| own.clusters(detector, tpc, hits)).collect()),
+            Some(tpc) => {
+                Self::Clusters(particles.flat_map(|particle| particle.clusters(detector, tpc, hits)).collect())
+            }
             None if subject.product == Product::Vertices => Self::Tracks(particles.flat_map(listed).collect()),
-            None => Self::Hits(particles.flat_map(|own| own.hits(detector, hits)).collect()),
+            None => Self::Hits(particles.flat_map(|particle| particle.hits(detector, hits)).collect()),
         }
     }
 
-    /// So many copies of a particle's first hit, of its second, and so on.
+    /// Repeats the particle's first hit `copies[0]` times, its second `copies[1]` times, and so on.
     pub fn stacked(subject: &Subject, particle: Particle, copies: &[usize]) -> Self {
         let once = Self::of(subject, [particle]);
         once.pick((0..once.rows()).zip(copies).flat_map(|(row, &copies)| std::iter::repeat_n(row, copies)))
@@ -194,8 +197,11 @@ impl Event {
             Self::Hits(hits) => {
                 format!("{event},{row},{},{},{},{}", hits.layer[row], hits.x[row], hits.y[row], hits.z[row])
             }
-            Self::Clusters(own) => {
-                format!("{event},{row},{},{},{},{}", own.sector[row], own.row[row], own.y[row], own.z[row])
+            Self::Clusters(clusters) => {
+                format!(
+                    "{event},{row},{},{},{},{}",
+                    clusters.sector[row], clusters.row[row], clusters.y[row], clusters.z[row]
+                )
             }
             Self::Tracks(list) => format!("{event},{row},{},{},{}", list.z0[row], list.var_z0[row], list.pt[row]),
         };

@@ -1,5 +1,6 @@
 //! Work limits: each is reached, none by a real event, and no pathological event harms another.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use helixa_core::hits::{Hit, TpcHit};
@@ -23,9 +24,9 @@ const LIMITS: [(&str, u32, &str, &str, Trigger); 26] = [
     ("doublets.max_tests_per_hit", 12, "too_many_doublets", "doublets", stack),
     ("links.max_cells", 100, "too_many_links", "links", stack),
     ("links.max_links", 100, "too_many_links", "links", stack),
-    ("links.max_million_tests", 1, "too_many_links", "links", |own| kinked_doublets(own, 63)),
-    ("fishbone.max_million_tests", 1, "too_many_rival_cells", "fishbone", |own| {
-        Event::stacked(own, PLAIN, &[600, 4, 1])
+    ("links.max_million_tests", 1, "too_many_links", "links", |subject| kinked_doublets(subject, 63)),
+    ("fishbone.max_million_tests", 1, "too_many_rival_cells", "fishbone", |subject| {
+        Event::stacked(subject, PLAIN, &[600, 4, 1])
     }),
     ("walk.max_steps", 8, "too_many_candidates", "walk", stack),
     ("walk.max_candidate_hits", 150, "too_many_candidates", "walk", one_slope),
@@ -34,17 +35,23 @@ const LIMITS: [(&str, u32, &str, &str, Trigger); 26] = [
     ("seeds.max_doublets", 500, "too_many_seed_doublets", "seeds", stack),
     ("seeds.max_triplets_per_doublet", 12, "too_many_triplets", "seeds", stack),
     ("seeds.max_triplets", 500, "too_many_triplets", "seeds", stack),
-    ("seeds.max_million_tests", 1, "too_many_triplets", "seeds", |own| bent_doublets(own, 63)),
-    ("follow.max_hits", 8, "tracks_at_max_hits", "follow", |own| Event::of(own, [PLAIN])),
-    ("follow.max_tries", 100, "searches_cut_short", "follow", |own| Event::stacked(own, PLAIN, &[1, 1, 1, 1, 120])),
-    ("follow.max_thousand_tries", 1, "too_many_seed_tries", "follow", |own| Event::stacked(own, PLAIN, &[40, 3, 40])),
+    ("seeds.max_million_tests", 1, "too_many_triplets", "seeds", |subject| bent_doublets(subject, 63)),
+    ("follow.max_hits", 8, "tracks_at_max_hits", "follow", |subject| Event::of(subject, [PLAIN])),
+    ("follow.max_tries", 100, "searches_cut_short", "follow", |subject| {
+        Event::stacked(subject, PLAIN, &[1, 1, 1, 1, 120])
+    }),
+    ("follow.max_thousand_tries", 1, "too_many_seed_tries", "follow", |subject| {
+        Event::stacked(subject, PLAIN, &[40, 3, 40])
+    }),
     ("follow.max_hits_per_cell", 12, "too_many_hits_in_a_cell", "follow", stack),
     ("tpc_grid.max_clusters_per_bin", 12, "too_many_clusters_in_a_bin", "tpc_grid", stack),
-    ("tpc.max_million_tests", 1, "too_many_neighbours", "tpc_links", |own| two_stacks(own, &[60; 9])),
+    ("tpc.max_million_tests", 1, "too_many_neighbours", "tpc_links", |subject| two_stacks(subject, &[60; 9])),
     ("tpc_merge.max_pieces_per_bin", 12, "too_many_pieces", "tpc_merge", one_slope),
     ("tpc_merge.max_million_tests", 1, "too_many_pieces", "tpc_merge", halves),
     ("vertex.max_tracks_per_bin", 20, "too_many_tracks_in_a_bin", "vertices", one_slope),
-    ("vertex.max_million_tests", 1, "too_many_near_tracks", "vertices", |own| Event::short(own, spray(2200, 37), 6)),
+    ("vertex.max_million_tests", 1, "too_many_near_tracks", "vertices", |subject| {
+        Event::short(subject, spray(2200, 37), 6)
+    }),
 ];
 
 /// These end a search, and not its event.
@@ -90,15 +97,16 @@ fn limits_of(subject: &Subject) -> impl Iterator<Item = (&'static str, u32, &'st
 
 fn value_of(subject: &Subject, key: &str) -> i64 {
     let (section, key) = key.split_once('.').unwrap();
-    subject.settings.iter().find(|own| own.section == section).unwrap().values[key].as_integer().unwrap()
+    subject.settings.iter().find(|resolved| resolved.section == section).unwrap().values[key].as_integer().unwrap()
 }
 
 #[test]
 fn every_work_limit_marks_its_event_and_spares_the_others() {
+    let tested = RefCell::new(BTreeSet::new());
     for_every_chain(|subject| {
-        for own in &subject.settings {
-            let stated = own.docs.iter().filter(|(_, lines)| lines.concat().contains("Work limit"));
-            for key in stated.map(|(key, _)| format!("{}.{key}", own.section)) {
+        for section in &subject.settings {
+            let stated = section.docs.iter().filter(|(_, lines)| lines.concat().contains("Work limit"));
+            for key in stated.map(|(key, _)| format!("{}.{key}", section.section)) {
                 assert!(limits_of(subject).any(|limit| limit.0 == key), "{key} has no case");
             }
         }
@@ -107,35 +115,35 @@ fn every_work_limit_marks_its_event_and_spares_the_others() {
         for (key, value, note, stage, trigger) in limits_of(&subject) {
             // The first chain makes no search that could explode, and the second none for seeds.
             let is_off = stage == "fishbone"
-                && subject.chain.settings.get(stage).is_some_and(|own| own.get("enabled").is_some());
+                && subject.chain.settings.get(stage).is_some_and(|section| section.get("enabled").is_some());
             if is_off || (key == "follow.max_thousand_tries" && subject.has_stage("track_seeds")) {
                 continue;
             }
+            tested.borrow_mut().insert(key);
             let events = [calm.clone(), trigger(&subject), calm.clone()];
             let usual = subject.reconstruct(&cpu(), &events);
-            assert!(!usual[0].found.is_empty() && !usual[1].notes.contains_key(note), "{key}: {usual:?}");
+            assert!(!usual[0].found.is_empty(), "{key}: {usual:?}");
+            assert!(!usual[1].notes.contains_key(note), "{key}: {usual:?}");
             let limited = subject.with(&[format!("{key}={value}")]);
             // The stages before the limit make the same of any value, so they can stay on the CPU.
-            let on_cpu: Vec<_> = subject.stages.iter().map(|own| own.0).take_while(|own| *own != stage).collect();
+            let on_cpu: Vec<_> =
+                subject.stages.iter().map(|(name, _)| *name).take_while(|name| *name != stage).collect();
             for placement in backends() {
                 let slot = &mut limited.slot(&Placement { on_cpu: on_cpu.clone(), ..placement.clone() });
                 let [before, marked, after] = limited.run(slot, &events).try_into().unwrap();
                 let is_emptied = marked.vertices == 0 && (marked.found.is_empty() || stage == "vertices");
-                let is_as_stated =
-                    if SOFT.contains(&note) { !marked.is_stopped } else { marked.is_stopped && is_emptied };
-                assert!(
-                    marked.notes.contains_key(note) && is_as_stated,
-                    "{key} on the {}: {marked:?}",
-                    name_of(&placement)
-                );
+                let must_stop = !SOFT.contains(&note);
+                assert!(marked.notes.contains_key(note), "{key} on the {}: {marked:?}", name_of(&placement));
+                assert!(marked.is_stopped == must_stop, "{key} on the {}: {marked:?}", name_of(&placement));
+                assert!((is_emptied || !must_stop), "{key} on the {}: {marked:?}", name_of(&placement));
                 let alone = limited.run(slot, &events[..1]).remove(0);
-                assert!(
-                    before == alone && after == alone && alone.found == usual[0].found,
-                    "{key}: {before:?}, {after:?}"
-                );
+                assert!(before == alone, "{key}: {before:?}, {after:?}");
+                assert!(after == alone, "{key}: {before:?}, {after:?}");
+                assert!(alone.found == usual[0].found, "{key}: {before:?}, {after:?}");
             }
         }
     });
+    assert_eq!(tested.into_inner(), BTreeSet::from(LIMITS.map(|(key, ..)| key)), "no chain reached these limits");
 }
 
 /// A million comparisons are 3906 units of 256, which is 63 times 62.
@@ -158,7 +166,8 @@ fn the_busiest_real_events_stay_below_half_of_every_limit() {
         let halved: Vec<_> = stopping.map(|(key, ..)| format!("{key}={}", value_of(subject, key) / 2)).collect();
         let halved = subject.with(&halved);
         let outcome = halved.reconstruct(&cpu(), &[subject.busiest()]).remove(0);
-        assert!(!outcome.is_stopped && outcome.found.len() > 50, "{outcome:?}");
+        assert!(!outcome.is_stopped, "{outcome:?}");
+        assert!(outcome.found.len() > 50, "{outcome:?}");
     });
 }
 
@@ -182,10 +191,12 @@ fn an_event_that_a_software_driver_cannot_finish_goes_to_the_cpu() {
         let (mut outcomes, _) = subject.process(&mut engine, &events, events.len());
         let dense = outcomes.remove(1);
         assert_eq!(dense.notes.contains_key("events_left_to_the_cpu"), is_software(&gpu), "{dense:?}");
-        assert!(dense.found == twin.found && dense.is_stopped == twin.is_stopped, "{dense:?} against {twin:?}");
-        // So many tracks at one z pass another work limit.
+        assert!(dense.found == twin.found, "{dense:?} against {twin:?}");
+        assert!(dense.is_stopped == twin.is_stopped, "{dense:?} against {twin:?}");
+        // The pile has so many tracks at one z that it passes another work limit.
         assert_eq!(twin.found.is_empty(), subject.product == Product::Vertices, "{twin:?}");
-        assert!(!outcomes[0].found.is_empty() && outcomes == subject.process(&mut engine, &calm, 2).0);
+        assert!(!outcomes[0].found.is_empty());
+        assert!(outcomes == subject.process(&mut engine, &calm, 2).0);
     });
 }
 
@@ -214,9 +225,9 @@ fn pathological(subject: &Subject) -> Vec<Event> {
                     .map(|hit| Hit { y: hit.y + shift(10.0), z: hit.z + shift(10.0), ..hit })
                     .collect(),
             ),
-            Event::Clusters(own) => Event::Clusters(
+            Event::Clusters(clusters) => Event::Clusters(
                 (0..7000)
-                    .map(|row| own.row(row))
+                    .map(|row| clusters.row(row))
                     .map(|hit| TpcHit { y: hit.y + shift(10.0), z: hit.z + shift(10.0), ..hit })
                     .collect(),
             ),
@@ -261,8 +272,8 @@ fn pathological_events_end_within_a_cap_and_leave_the_others_as_they_are() {
         write("mixed.csv", &Vec::from_iter(calm.into_iter().chain((1..).zip(&bad))), true);
         let lower = LOWER_LIMITS
             .iter()
-            .filter(|own| subject.settings.iter().any(|section| own.starts_with(&format!("{}.", section.section))));
-        let lower: String = lower.map(|own| format!("--set {own} ")).collect();
+            .filter(|limit| subject.settings.iter().any(|section| limit.starts_with(&format!("{}.", section.section))));
+        let lower: String = lower.map(|limit| format!("--set {limit} ")).collect();
         let mut runs = Vec::from_iter(backends().map(|placement| (placement, "")));
         if let Some((software, _)) = runs.pop_if(|(placement, _)| is_software(placement)) {
             runs.extend([(cpu(), lower.as_str()), (software, lower.as_str())]);
@@ -287,19 +298,20 @@ fn pathological_events_end_within_a_cap_and_leave_the_others_as_they_are() {
                 let is_bad = |line: &&str| {
                     line.split(',').next().unwrap().parse().is_ok_and(|event| (1..=bad.len()).contains(&event))
                 };
-                assert!(
-                    alone.lines().count() > 2 && mixed.lines().filter(|line| !is_bad(line)).eq(alone.lines()),
-                    "{file} on the {backend}"
-                );
+                assert!(alone.lines().count() > 2, "{file} on the {backend}");
+                assert!(mixed.lines().filter(|line| !is_bad(line)).eq(alone.lines()), "{file} on the {backend}");
             }
-            let reasons = |own: &serde_json::Value| {
-                let names = own["notes"].as_array().unwrap().iter().map(|name| name.as_str().unwrap().to_owned());
-                (own["event"].as_u64().unwrap(), BTreeSet::from_iter(names.filter(|name| name.starts_with("too_many"))))
+            let reasons = |event: &serde_json::Value| {
+                let names = event["notes"].as_array().unwrap().iter().map(|name| name.as_str().unwrap().to_owned());
+                (
+                    event["event"].as_u64().unwrap(),
+                    BTreeSet::from_iter(names.filter(|name| name.starts_with("too_many"))),
+                )
             };
             stopped.push(Vec::from_iter(mixed["stopped_events"].as_array().unwrap().iter().map(reasons)));
         }
-        let ends_with_the_worst = |own: &Vec<(u64, BTreeSet<String>)>| {
-            own.last().is_some_and(|(event, reasons)| *event == bad.len() as u64 && reasons.len() == 1)
+        let ends_with_the_worst = |events: &Vec<(u64, BTreeSet<String>)>| {
+            events.last().is_some_and(|(event, reasons)| *event == bad.len() as u64 && reasons.len() == 1)
         };
         assert!(stopped.iter().all(ends_with_the_worst), "{stopped:?}");
         assert_eq!(stopped[stopped.len().saturating_sub(2)], stopped[stopped.len() - 1]);

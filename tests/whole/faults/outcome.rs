@@ -59,8 +59,9 @@ impl Outcome {
             }
             Product::Links => {
                 let (links, clusters) = (slot.get::<Neighbours>().unwrap(), slot.get::<Clusters>().unwrap());
-                let hits =
-                    |row: usize| [links.down[row], row as u32, links.up[row]].map(|own| clusters.source[own as usize]);
+                let hits = |row: usize| {
+                    [links.down[row], row as u32, links.up[row]].map(|cluster| clusters.source[cluster as usize])
+                };
                 links.event(event).filter(|&row| links.up[row] != NONE).map(|row| hits(row).to_vec()).collect()
             }
             Product::Vertices => by_vertex,

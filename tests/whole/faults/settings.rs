@@ -14,10 +14,10 @@ use crate::common::{cpu, gpu};
 /// Every key of a chain with its value, if it has one, and with the keys of tables in it.
 fn keys_of(subject: &Subject) -> Vec<(String, Option<Value>)> {
     let mut keys = Vec::new();
-    for own in &subject.settings {
-        for (key, _) in own.docs {
-            let path = format!("{}.{key}", own.section);
-            match own.values.get(*key) {
+    for section in &subject.settings {
+        for (key, _) in section.docs {
+            let path = format!("{}.{key}", section.section);
+            match section.values.get(*key) {
                 Some(Value::Table(table)) => {
                     keys.extend(table.iter().map(|(key, value)| (format!("{path}.{key}"), Some(value.clone()))))
                 }
@@ -69,9 +69,9 @@ fn other_values(key: &str, value: Option<&Value>) -> Vec<String> {
         [0.02, 30.0, 0.5, 2.0, 1e-4, 1e4, 1.1, -30.0].map(|factor| factor * if value == 0.0 { 1.0 } else { value })
     };
     match value {
-        Some(Value::Boolean(own)) => vec![(!own).to_string()],
-        Some(Value::Integer(own)) => {
-            [1.0, 0.0].into_iter().chain(scaled(*own as f64)).map(|value| format!("{value:.0}")).collect()
+        Some(Value::Boolean(flag)) => vec![(!flag).to_string()],
+        Some(Value::Integer(number)) => {
+            [1.0, 0.0].into_iter().chain(scaled(*number as f64)).map(|value| format!("{value:.0}")).collect()
         }
         Some(Value::Float(_)) | None => {
             scaled(value.and_then(Value::as_float).unwrap_or(1.0)).map(|value| format!("{value:?}")).to_vec()
@@ -113,8 +113,9 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
             }
             let mut changed =
                 other_values(&key, value.as_ref()).into_iter().map(|value| subject.with(&[format!("{key}={value}")]));
-            let differs =
-                |own: &Subject| own.try_slot(&cpu(), &[]).is_ok_and(|mut slot| own.run(&mut slot, events) != usual);
+            let differs = |other: &Subject| {
+                other.try_slot(&cpu(), &[]).is_ok_and(|mut slot| other.run(&mut slot, events) != usual)
+            };
             let Some(changed) = changed.find(differs) else { continue };
             if let Some(placement) = gpu.as_ref().map(|gpu| subject.isolating(stage_of(&key), gpu)) {
                 let usual = usual_on_gpu
@@ -126,11 +127,8 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
         }
     }
     let idle: Vec<_> = is_heeded.iter().filter(|(_, is_heeded)| !**is_heeded).map(|(key, _)| key).collect();
-    assert!(
-        is_heeded.len() > 150 && idle.is_empty(),
-        "of {} settings, these change nothing: {idle:?}",
-        is_heeded.len()
-    );
+    assert!(is_heeded.len() > 150, "of {} settings, these change nothing: {idle:?}", is_heeded.len());
+    assert!(idle.is_empty(), "of {} settings, these change nothing: {idle:?}", is_heeded.len());
 }
 
 #[test]
@@ -145,26 +143,30 @@ fn lower_cuts_find_particles_of_150_mev() {
     ];
     for_every_chain(|subject| {
         let usual = subject.ideal(1.0, &[]);
-        let listed =
-            usual.chain.settings.get("doublets").and_then(|own| own.get("pairs")?.as_array()).map_or(0, Vec::len);
+        let listed = usual
+            .chain
+            .settings
+            .get("doublets")
+            .and_then(|section| section.get("pairs")?.as_array())
+            .map_or(0, Vec::len);
         let wide: Vec<_> = (0..listed).map(|pair| format!("doublets.pairs.{pair}.max_dphi=0.4")).collect();
         let particles = [0.15, -0.15].map(|pt| Particle { pt, cot: 0.1, ..PLAIN });
         let lowered = usual.with(&lower).with(&wide);
         assert_all_found(&lowered, &particles);
-        // The other chains have no cut so high.
-        if usual.has_stage("doublets") || usual.product == Product::Seeds {
-            assert!(usual.reconstruct(&cpu(), &[Event::of(&usual, particles)])[0].found.is_empty());
-        }
+        // Only the automaton and the seeders have a default cut that is higher.
+        let has_higher_cut = usual.has_stage("doublets") || usual.product == Product::Seeds;
+        let outcome = usual.reconstruct(&cpu(), &[Event::of(&usual, particles)]).remove(0);
+        assert_eq!(outcome.found.is_empty(), has_higher_cut, "{outcome:?}");
     });
 }
 
 #[test]
 fn a_shifted_beam_and_a_reversed_field_lose_nothing() {
     for_every_chain(|subject| {
-        let particle = |(index, own): (i32, Particle)| Particle {
+        let particle = |(index, particle): (i32, Particle)| Particle {
             pt: [0.7, -0.7, 20.0][index as usize % 3],
             z0: 20.0 * f64::from(index - 4),
-            ..own
+            ..particle
         };
         let particles: Vec<_> = (0..).zip(spray(9, 4)).map(particle).collect();
         assert_all_found(&subject.ideal(-1.0, &["beam.x=1.5", "beam.y=-1", "beam.z=20"]), &particles);

@@ -31,7 +31,7 @@ pub struct Subject {
     pub detector: Arc<Detector>,
     pub chain: Chain,
     pub product: Product,
-    /// Each with the tables that it writes.
+    /// The stages in running order, each with the tables that it writes.
     pub stages: Vec<(&'static str, Vec<&'static str>)>,
     pub settings: Vec<Resolved>,
     pub outputs: Vec<&'static str>,
@@ -111,8 +111,8 @@ impl Subject {
 
     /// The busiest collisions that the chain is made for, but for `changes`.
     pub fn simulate(&self, changes: &[&str], numbers: Range<u64>) -> Vec<Event> {
-        let is_own = |change: &&str| change.starts_with("ions.") == self.is_for_tpc();
-        let changes: Vec<_> = changes.iter().copied().filter(is_own).collect();
+        let applies = |change: &&str| change.starts_with("ions.") == self.is_for_tpc();
+        let changes: Vec<_> = changes.iter().copied().filter(applies).collect();
         let scenario = if self.is_for_tpc() { "pbpb-central" } else { "ttbar-pu200" };
         let scenario = Config::new(None, &changes).unwrap().scenario(scenario).unwrap();
         let simulator = helixa_sim::Simulator::new(self.detector.clone(), scenario, 7);
@@ -130,8 +130,8 @@ impl Subject {
     pub fn with(&self, assignments: &[impl AsRef<str>]) -> Self {
         let mut changed = self.clone();
         for (key, value) in assignments.iter().map(|assignment| assignment.as_ref().split_once('=').unwrap()) {
-            let own = self.settings.iter().find(|own| Some(own.section) == key.split('.').next());
-            if let Some((section, values)) = own.map(Resolved::entry) {
+            let resolved = self.settings.iter().find(|resolved| Some(resolved.section) == key.split('.').next());
+            if let Some((section, values)) = resolved.map(Resolved::entry) {
                 // An entry of a list can be changed only once the list is there.
                 changed.chain.settings.entry(section).or_insert(values);
                 set(&mut changed.chain.settings, key, value.parse().unwrap_or_else(|_| value.into())).unwrap();
@@ -160,7 +160,7 @@ impl Subject {
         self.try_slot(placement, &self.outputs).unwrap()
     }
 
-    /// With `stage` alone on the GPU.
+    /// Puts `stage` alone on the GPU, so that it gets the same input as its twin on the CPU.
     pub fn isolating(&self, stage: &str, placement: &Placement) -> Placement {
         assert!(self.has_stage(stage), "{stage}");
         let on_cpu = self.stages.iter().map(|(name, _)| *name).filter(|name| *name != stage).collect();
@@ -172,7 +172,7 @@ impl Subject {
         Ok((0..events.len()).map(|event| Outcome::of(self, slot, event)).collect())
     }
 
-    /// As one batch.
+    /// Runs the events as one batch.
     pub fn run(&self, slot: &mut Slot, events: &[Event]) -> Vec<Outcome> {
         self.try_run(slot, events).unwrap()
     }

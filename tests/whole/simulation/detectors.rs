@@ -15,10 +15,12 @@ fn tilted_modules_overlap_and_hold_their_hits() {
     let layout = "layers.B2.barrel={radius=68,half_length=250,staves=32,modules_per_stave=8,tilt=0.25,module_stagger=0.5} \
         layers.F1+.disk.rings.0.tilt=0.35 layers.F1+.disk.rings.0.lean=0.2 gun.count=4000";
     let (detector, simulator) = simulator("cms-pixel", "muons", &only(layout));
-    let first_of = |layer| detector.modules.row(detector.modules.layer.iter().position(|own| *own == layer).unwrap());
+    let first_of =
+        |layer| detector.modules.row(detector.modules.layer.iter().position(|other| *other == layer).unwrap());
     let (stave, blade) = (first_of(1), first_of(4));
     assert!((stave.u() - Vec3::new(-0.25f32.sin(), 0.25f32.cos(), 0.0)).length() < 1e-6);
-    assert!((blade.v_z + 0.2f32.sin()).abs() < 1e-6 && (blade.u_z.abs() - 0.35f32.sin() * 0.2f32.cos()).abs() < 1e-6);
+    assert!((blade.v_z + 0.2f32.sin()).abs() < 1e-6);
+    assert!((blade.u_z.abs() - 0.35f32.sin() * 0.2f32.cos()).abs() < 1e-6);
     let event = simulator.event(0);
     for hit in (0..event.hits.rows()).map(|row| event.hits.row(row)) {
         let module = detector.modules.row(hit.module as usize);
@@ -40,7 +42,8 @@ fn dead_modules_give_no_hit_in_any_event() {
         (0..3).flat_map(|number| simulator.event(number).hits.module).collect()
     };
     let all = alive("");
-    assert!(all.len() == 1856 && all.difference(&alive("defects.dead_modules=[3,1855]")).eq(&[3, 1855]));
+    assert!(all.len() == 1856);
+    assert!(all.difference(&alive("defects.dead_modules=[3,1855]")).eq(&[3, 1855]));
     let fewer = alive("defects.dead_fraction=0.2");
     assert_near("alive", fewer.len() as f64 / 1856.0, 0.8, 0.04);
     assert!(fewer != alive("defects.dead_fraction=0.2 defects.seed=1"));
@@ -112,7 +115,8 @@ fn a_map_of_the_solenoid_gives_its_hits_and_travels_in_run_json() {
     shell.write("in/mapped.toml", "extends = 'trackml'\nfield.map = 'map.csv'\n");
     let hits_with = |detector: &str, settings: &str| shoot(detector, settings).hits;
     let (mapped, exact) = (hits_with(shell.path("in/mapped.toml").to_str().unwrap(), ""), exact.event(0).hits);
-    assert!(mapped.module == exact.module && mapped.x != exact.x);
+    assert!(mapped.module == exact.module);
+    assert!(mapped.x != exact.x);
     assert!(mapped.x.iter().zip(&exact.x).all(|(a, b)| (a - b).abs() < 0.05));
     assert!(hits_with("trackml", "field.uniform=2").module != exact.module);
     // A map replaces the uniform field of the detector that it is set on.

@@ -24,8 +24,11 @@ fn soft_collisions_have_their_density_spectrum_and_spread() {
     assert_near("dN/deta", mean(counts.iter().copied()), 8.0, 0.04);
     // A Poisson distribution's variance would be 8.
     assert_near("variance", mean(counts.iter().map(|count| (count - 8.0).powi(2))), 8.0 + 64.0 / 1.4, 0.15);
-    let mean_pt = |pdg| mean(events.iter().flat_map(central).filter(|own| own.pdg.abs() == pdg).map(|own| own.pt));
-    assert!(mean_pt(211) < mean_pt(321) && mean_pt(321) < mean_pt(2212));
+    let mean_pt = |pdg| {
+        mean(events.iter().flat_map(central).filter(|particle| particle.pdg.abs() == pdg).map(|particle| particle.pt))
+    };
+    assert!(mean_pt(211) < mean_pt(321));
+    assert!(mean_pt(321) < mean_pt(2212));
     assert!(mean(events.iter().flat_map(central).map(|particle| particle.charge)).abs() < 0.02);
 }
 
@@ -53,8 +56,10 @@ fn jets_are_narrow_opposite_and_carry_their_momentum() {
         0.08,
     );
     for event in &events {
-        let hard: Vec<_> =
-            particles(event).filter(|own| own.pt > 10.0).map(|own| first_momentum(&own).normalize()).collect();
+        let hard: Vec<_> = particles(event)
+            .filter(|particle| particle.pt > 10.0)
+            .map(|particle| first_momentum(&particle).normalize())
+            .collect();
         assert!(hard.iter().all(|direction| direction.dot(hard[0]).abs() > 0.95));
     }
     let b_mesons = |events: &[SimulatedEvent]| {
@@ -71,12 +76,14 @@ fn displaced_decays_have_their_length_and_mass() {
         "collisions.signal=displaced displaced.count=3000 displaced.mass=20 displaced.ctau=30 minbias.dn_deta=0";
     let event = generated("pp", settings, 1).remove(0);
     let collision =
-        DVec3::from([&event.collisions.x, &event.collisions.y, &event.collisions.z].map(|own| f64::from(own[0])));
+        DVec3::from([&event.collisions.x, &event.collisions.y, &event.collisions.z].map(|column| f64::from(column[0])));
     let muons: Vec<_> = particles(&event).collect();
     let proper_length = |pair: &[Particle]| {
         let ([a, b], flight) = ([0, 1].map(|index| first_momentum(&pair[index])), birthplace(&pair[0]) - collision);
         let mass = ((a.length() + b.length()).powi(2) - (a + b).length_squared()).sqrt();
-        assert!(pair[0].origin == DECAY && pair[0].pdg == -pair[1].pdg && (mass - 20.0).abs() < 0.2, "{mass}");
+        assert!(pair[0].origin == DECAY, "{mass}");
+        assert!(pair[0].pdg == -pair[1].pdg, "{mass}");
+        assert!((mass - 20.0).abs() < 0.2, "{mass}");
         assert!(flight.reject_from(a + b).length() < 1e-3);
         flight.length() * 20.0 / (a + b).length()
     };

@@ -53,7 +53,9 @@ fn units_gzip_and_line_ends_change_nothing() {
         shell.ok("simulate --scenario in/scenario.toml --events 2 --format csv -o out");
         shell.read("out/hits.csv")
     });
-    assert!(plain.lines().count() > 10 && plain == other && plain == packed);
+    assert!(plain.lines().count() > 10);
+    assert!(plain == other);
+    assert!(plain == packed);
 }
 
 #[test]
@@ -64,9 +66,11 @@ fn files_serve_as_signal_and_as_pile_up_in_any_split() {
     let settings = only(&format!("collisions.signal=none hepmc.pileup={}", shell.path("in.hepmc").display()));
     let event = simulator("cms-pixel", "ttbar-pu50", &settings).1.event(0);
     let muons: Vec<_> = particles(&event).filter(|particle| particle.pdg == 13).collect();
-    assert!(muons.len() == event.collisions.rows() && muons.len() > 30);
+    assert!(muons.len() == event.collisions.rows());
+    assert!(muons.len() > 30);
     assert!((1..=6u8).all(|pt| muons.iter().any(|muon| (muon.pt - f32::from(pt)).abs() < 1e-5)));
-    assert!(muons.windows(2).all(|pair| pair[0].phi != pair[1].phi && pair[0].vz != pair[1].vz));
+    assert!(muons.windows(2).all(|pair| pair[0].phi != pair[1].phi));
+    assert!(muons.windows(2).all(|pair| pair[0].vz != pair[1].vz));
 }
 
 #[test]
@@ -112,6 +116,7 @@ fn every_final_charged_particle_of_pythia_is_there() {
             assert!((0..event.particles.rows()).any(|row| is_it(&row)) || pz.abs() > 50.0, "{words:?}");
             count += 1;
         }
-        assert!(count > 100 && event.particles.rows() <= count + 10);
+        assert!(count > 100);
+        assert!(event.particles.rows() <= count + 10);
     }
 }

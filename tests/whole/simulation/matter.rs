@@ -79,13 +79,16 @@ fn scattering_follows_highland_with_and_without_tails() {
 #[test]
 fn the_mean_loss_follows_bethe_and_the_peak_follows_landau() {
     let (thickness, grams) = (0.01, 0.01 * 21.82);
+    let mut peaks_checked = 0;
     for ((pdg, mass), p) in [(PROTON, 0.5), (PION, 0.15), (MUON, 0.37), (PION, 1.0), (PROTON, 5.0), (MUON, 2.0)] {
         let event = through_silicon(thickness, &format!("{} physics.energy_loss=true", beam_of(60_000, pdg, p)));
         let lost = |row: &TruthRow| p.hypot(mass) - momentum(row).length().hypot(mass);
         let mut losses: Vec<_> = first_hits(&event).iter().map(lost).collect();
         let expected = grams * bethe(p, mass, 0.49848, 173e-9, silicon_density_effect);
         assert_near(&format!("mean loss: {pdg}, {p} GeV"), mean(losses.iter().copied()), expected, 0.025);
+        // Landau's distribution holds only for fast particles.
         if p / mass > 3.0 {
+            peaks_checked += 1;
             losses.sort_by(f64::total_cmp);
             let densest = losses
                 .windows(losses.len() / 5)
@@ -97,6 +100,7 @@ fn the_mean_loss_follows_bethe_and_the_peak_follows_landau() {
             assert_near(&format!("peak: {pdg}, {p} GeV"), mean(densest.unwrap().iter().copied()), peak, 0.04);
         }
     }
+    assert_eq!(peaks_checked, 4);
 }
 
 #[test]
@@ -126,7 +130,8 @@ fn a_slow_proton_stops() {
     // At 0.1 GeV its range is 0.06 g/cm², and at 0.3 GeV it is 2.5 g/cm².
     let hits =
         |p: f64| through_silicon(0.02, &format!("{} physics.energy_loss=true", beam_of(100, 2212, p))).hits.rows();
-    assert!(hits(0.1) == 0 && hits(0.3) > 300);
+    assert!(hits(0.1) == 0);
+    assert!(hits(0.3) > 300);
 }
 
 #[test]
@@ -135,8 +140,11 @@ fn photons_convert_in_nine_sevenths_of_a_radiation_length() {
     let event = through_silicon(0.1, &settings);
     assert_near("conversions", event.ancestors.rows() as f64 / 40_000.0, 1.0 - (-0.7f64 / 9.0).exp(), 0.05);
     for pair in particles(&event).collect::<Vec<_>>().chunks(2) {
-        assert!(pair[0].origin == CONVERSION && pair[0].parent_id == pair[1].parent_id && pair[0].pdg == -pair[1].pdg);
-        assert!((pair[0].pt + pair[1].pt - 1.0).abs() < 1e-3 && (pair[0].vx.hypot(pair[0].vy) - 22.1).abs() < 1e-3);
+        assert!(pair[0].origin == CONVERSION);
+        assert!(pair[0].parent_id == pair[1].parent_id);
+        assert!(pair[0].pdg == -pair[1].pdg);
+        assert!((pair[0].pt + pair[1].pt - 1.0).abs() < 1e-3);
+        assert!((pair[0].vx.hypot(pair[0].vy) - 22.1).abs() < 1e-3);
     }
     // In the layers, a photon meets as much material as a muon does.
     let layers = "gun.eta_min=-0.5 gun.eta_max=0.5 passive=[] field.uniform=0 beam.sigma_z=40";
@@ -157,8 +165,8 @@ fn hadrons_interact_in_an_interaction_length_and_gain_no_energy() {
         // A product may fly back through the pipe and interact again.
         let (listed, others) = (&event.particles, &event.ancestors);
         let origins = [&listed.origin[..], &others.origin].concat();
-        for product in
-            particles(&event).filter(|own| own.origin == NUCLEAR && origins[own.parent_id as usize - 1] == PROMPT)
+        for product in particles(&event)
+            .filter(|product| product.origin == NUCLEAR && origins[product.parent_id as usize - 1] == PROMPT)
         {
             *carried.entry(product.parent_id).or_insert(0.0) += kinetic(&product);
         }
@@ -177,7 +185,8 @@ fn decays_have_their_lifetimes_and_masses() {
     for pair in pions.chunks(2) {
         let [a, b] = [0, 1].map(|index| first_momentum(&pair[index]));
         let mass = ((a.length().hypot(PION.1) + b.length().hypot(PION.1)).powi(2) - (a + b).length_squared()).sqrt();
-        assert!(pair[0].origin == DECAY && (mass - 0.497_611).abs() < 1e-4, "{mass}");
+        assert!(pair[0].origin == DECAY, "{mass}");
+        assert!((mass - 0.497_611).abs() < 1e-4, "{mass}");
     }
     let event = shoot("cms-pixel", &format!("{} physics.decays=true field.uniform=0", beam_of(100_000, 211, 0.2)));
     let muons = particles(&event).filter(|muon| muon.pdg.abs() == 13 && birthplace(muon).length() < 200.0);

@@ -56,7 +56,8 @@ fn close_particles_share_their_inner_hits_and_keep_their_truth() {
             *if makers.len() == 2 { &mut merged } else { &mut apart } += 1;
         }
     }
-    assert!(merged > 200 && apart > 200, "{merged} {apart}");
+    assert!(merged > 200, "{merged} {apart}");
+    assert!(apart > 200, "{merged} {apart}");
 }
 
 #[test]

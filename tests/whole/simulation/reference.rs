@@ -14,7 +14,7 @@ fn number(row: &HashMap<String, String>, name: &str) -> f64 {
 }
 
 fn share(values: &[u16], value: u16) -> f64 {
-    mean(values.iter().map(|own| *own == value))
+    mean(values.iter().map(|other| *other == value))
 }
 
 #[test]
@@ -92,8 +92,8 @@ fn soft_collisions_have_the_spectrum_of_pythia() {
             let pts = |number| {
                 let event = simulator.event(number);
                 particles(&event)
-                    .filter(|own| own.origin == 0 && own.eta.abs() < 2.5)
-                    .map(|own| own.pt)
+                    .filter(|particle| particle.origin == 0 && particle.eta.abs() < 2.5)
+                    .map(|particle| particle.pt)
                     .collect::<Vec<_>>()
             };
             let pts: Vec<f32> = (0..events).flat_map(pts).collect();

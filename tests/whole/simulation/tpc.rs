@@ -37,7 +37,8 @@ fn the_preset_has_the_published_rows_and_pads() {
     let detector = simulator("alice-tpc", "pp", "").0;
     let tpc = detector.description.tpc.as_ref().unwrap();
     let rows = tpc.rows();
-    assert!(rows.len() == 152 && rows.iter().zip(0..).all(|(row, index)| (row.x - row_at(index).0).abs() < 1e-9));
+    assert!(rows.len() == 152);
+    assert!(rows.iter().zip(0..).all(|(row, index)| (row.x - row_at(index).0).abs() < 1e-9));
     assert_eq!([0, 151].map(|row| (2.0 * rows[row].half_width / rows[row].pad_width).round()), [66.0, 138.0]);
     assert!(rows.iter().all(|row| (10.0..17.0).contains(&(row.edge - row.half_width))));
     assert_eq!((tpc.sectors(), tpc.side(17), tpc.side(18)), (36, 1.0, -1.0));
@@ -54,7 +55,8 @@ fn without_physics_each_row_has_a_cluster_on_the_helix_but_in_the_gaps() {
         for (row, number) in rows.iter().zip(0..) {
             let hit = hit_of(&event, row);
             let stated = DVec3::new(row_at(hit.row).0, hit.y.into(), hit.z.into());
-            assert!(hit.row == number && (hit.sector < 18) == (hit.z >= 0.0), "{hit:?} is hit {number}");
+            assert!(hit.row == number, "{hit:?} is hit {number}");
+            assert!((hit.sector < 18) == (hit.z >= 0.0), "{hit:?} is hit {number}");
             assert!(in_sector(&hit, position(row)).distance(stated) < 1e-3);
             assert!((position(row).truncate().distance(centre) - radius.abs()).abs() < 5e-3);
         }
@@ -113,7 +115,8 @@ fn a_dense_event_merges_close_clusters_and_hides_its_truth() {
     let merged_in = |rows: std::ops::Range<u16>| {
         mean(makers.iter().zip(&hits.row).filter(|(_, row)| rows.contains(row)).map(|(makers, _)| makers.len() > 1))
     };
-    assert!(merged_in(0..20) > 2.0 * merged_in(132..152) && merged_in(132..152) > 0.0);
+    assert!(merged_in(0..20) > 2.0 * merged_in(132..152));
+    assert!(merged_in(132..152) > 0.0);
     assert_near("noise", mean(event.truth.particle_id.iter().map(|id| *id == NOISE)), 0.1 / 1.1, 0.03);
     for hit in (0..hits.rows()).map(|row| hits.row(row)) {
         tpc.check_cluster(&rows, hit.sector.into(), hit.row.into(), hit.y.into(), hit.z.into()).unwrap();
@@ -149,13 +152,12 @@ fn the_files_have_the_columns_of_a_tpc_and_its_settings_reach_it() {
     shell.write("fewer.toml", "[tpc]\nsectors_per_side = 6\n");
     shell.write("printed.toml", &shell.ok("config alice-tpc --set tpc.drift_length=1000"));
     shell.ok("simulate --detector printed.toml --config fewer.toml --scenario pp --events 10 --format csv -o sim");
-    assert!(
-        shell.read("sim/hits.csv").starts_with("event,hit_id,sector,row,y,z\n")
-            && !shell.path("sim/modules.csv").exists()
-    );
+    assert!(shell.read("sim/hits.csv").starts_with("event,hit_id,sector,row,y,z\n"));
+    assert!(!shell.path("sim/modules.csv").exists());
     let hits = read_csv(&shell.path("sim/hits.csv"));
     let largest = |name: &str| hits.iter().map(|row| row[name].parse::<f64>().unwrap()).fold(0.0, f64::max);
-    assert!(largest("sector") == 11.0 && (990.0..1050.0).contains(&largest("z")));
+    assert!(largest("sector") == 11.0);
+    assert!((990.0..1050.0).contains(&largest("z")));
     shell.refused("simulate --detector alice-tpc --set tpc.dzdr=0 -o out", &["tpc.dzdr"]);
     shell.refused("run --detector alice-tpc --scenario pp --chain ca -o out", &[]);
 }
