@@ -29,7 +29,7 @@ settings! {
     struct IsolationSettings("isolation") {
         /// The cone's radius in eta and phi.
         radius: f64 = 0.3, positive;
-        /// Tracks are of one collision if their z0 differ by less than so many mm.
+        /// Tracks are of one collision if their z0 differ by less than this, in mm.
         max_dz: f64 = 1.0, positive;
     }
 }
@@ -64,12 +64,12 @@ impl Stage for Cone {
     fn on_cpu(&self, batch: &Batch, (tracks,): (&Tracks,), (isolations,): (&mut Isolations,)) {
         for event in 0..batch.events() {
             for track in tracks.event(event) {
-                let mut own = Isolation { track_id: tracks.track_id[track], neighbours: 0, sum_pt: 0.0 };
+                let mut isolation = Isolation { track_id: tracks.track_id[track], neighbours: 0, sum_pt: 0.0 };
                 for other in tracks.event(event).filter(|&other| other != track && self.is_near(tracks, track, other)) {
-                    own.neighbours += 1;
-                    own.sum_pt += tracks.pt[other];
+                    isolation.neighbours += 1;
+                    isolation.sum_pt += tracks.pt[other];
                 }
-                isolations.push(own);
+                isolations.push(isolation);
             }
             isolations.end_event();
         }

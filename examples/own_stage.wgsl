@@ -8,12 +8,12 @@ fn is_near(a: u32, b: u32) -> bool {
 
 fn isolate(track: u32) {
     let event = tracks_event(track);
-    var own = Isolation(tracks_track_id(track), 0u, 0.0);
+    var isolation = Isolation(tracks_track_id(track), 0u, 0.0);
     for (var other = tracks_begin(event); other < tracks_end(event); other++) {
         if (other != track && is_near(track, other)) {
-            own.neighbours++;
-            own.sum_pt += tracks_pt(other);
+            isolation.neighbours++;
+            isolation.sum_pt += tracks_pt(other);
         }
     }
-    set_isolation(track, own);
+    set_isolation(track, isolation);
 }

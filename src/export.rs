@@ -1,37 +1,253 @@
 //! A batch's tables as the rows of files: with event numbers, and with ids in place of rows.
+//!
+//! The stages declare which files they offer. This module chooses among those, and fills them.
 
 use arrow_array::ArrayRef;
-use helixa_io::format::batch::{BatchBuilder, NamedBatch, SUBMISSION, array_of, id_array};
-use std::ops::Range;
-
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt64Type;
+use helixa_core::export::{Export, Part, Tables, Values, When};
 use helixa_core::imported::TrackIds;
-use helixa_core::results::Seeds;
-use helixa_core::results::{TrackHits, Tracks};
-use helixa_core::results::{TrackVertices, Vertices};
+use helixa_core::results::TrackHits;
 use helixa_core::schedule::{Schedule, Slot};
 use helixa_core::table::{Column, Table};
 use helixa_core::{Error, NONE, Result};
-use helixa_sim::truth::{NOISE, Truth};
-use helixa_systems::ca::doublets::Doublets;
-use helixa_systems::ca::hit_index::Points;
-use helixa_systems::following::kalman_fit::TrackOrigins;
-use helixa_systems::physics::kalman::TrackCouplings;
-use helixa_systems::tpc::cleaner::Chains;
-use helixa_systems::tpc::grid::Clusters;
-use helixa_systems::tpc::links::Neighbours;
-
 use helixa_io::events::truth::labels;
+use helixa_io::format::batch::{BatchBuilder, NamedBatch, SUBMISSION, array_of, id_array};
+use helixa_sim::truth::{NOISE, Truth};
+
+/// The order in which format 1 lists its files. Any others follow by name.
+const FILE_ORDER: [&str; 7] = ["tracks", "track_hits", SUBMISSION, "vertices", "seeds", "links", "doublets"];
 
 /// What the input knows of one event, and reconstruction does not.
 #[derive(Clone, Copy)]
 pub struct Names<'a> {
     /// The id of each hit or, for a list of tracks, of each track.
     pub ids: &'a [u64],
-    /// The table, and this event's place in it.
+    /// The table of truth, and this event's place in it.
     pub truth: Option<(&'a Truth, usize)>,
 }
 
-/// Which of the optional files and columns are written.
+/// The files that a run writes.
+#[derive(Clone)]
+pub struct Exports {
+    /// For each file, the export that gives its rows, and then those that add columns.
+    files: Vec<Vec<Export>>,
+    tables: Vec<&'static str>,
+    submission: bool,
+    needs_truth: bool,
+    has_truth: bool,
+    /// A file with hit ids in signed columns, if there is one.
+    file_with_signed_ids: Option<&'static str>,
+}
+
+impl Exports {
+    /// Chooses the files that the chain always writes, and those that `keep` names.
+    pub fn new(schedule: &Schedule, keep: &[String], submission: bool) -> Result<Self> {
+        check_kept(schedule.exports(), keep)?;
+        if submission && !schedule.writes("track_hits") {
+            return Err(Error::input("`--submission` needs a chain that finds tracks"));
+        }
+        let files = choose_files(schedule, keep)?;
+        let tables = tables_of(&files, schedule);
+        // Tables without rows tell the kinds of the columns.
+        let blank = Tables(tables.iter().map(|name| schedule.table(name)).collect::<Result<_>>()?);
+        let file_with = |is_kind: fn(&Values) -> bool| {
+            let has_kind = |export: &&Export| export.columns(&blank).iter().any(|(_, values)| is_kind(values));
+            files.iter().flatten().find(has_kind).map(|export| export.file)
+        };
+        let needs_truth = file_with(|values| matches!(values, Values::SameParticle(_))).is_some();
+        let file_with_signed_ids = file_with(|values| matches!(values, Values::HitsOrNone(_)));
+        Ok(Self { files, tables, submission, needs_truth, has_truth: false, file_with_signed_ids })
+    }
+
+    /// Tells whether a file gets a column from the truth, if the input has any.
+    pub fn needs_truth(&self) -> bool {
+        self.needs_truth
+    }
+
+    /// Says whether the events come with their truth.
+    #[must_use]
+    pub fn with_truth(self, has_truth: bool) -> Self {
+        Self { has_truth, ..self }
+    }
+
+    /// Returns the tables that must come back from the GPU.
+    pub fn tables(&self) -> Vec<&'static str> {
+        self.tables.clone()
+    }
+
+    /// Refuses an event whose hit ids, in ascending order, do not fit the files' columns.
+    pub fn check_ids(&self, ids: &[u64]) -> Result<()> {
+        match (self.file_with_signed_ids, ids.last()) {
+            (Some(file), Some(&id)) if id > i64::MAX as u64 => {
+                Err(Error::input(format!("hit id {id} of the input does not fit the signed columns of `{file}`")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns each file's rows for the batch that `slot` has run. `events` has the events' numbers.
+    pub fn batches(&self, slot: &Slot, events: &[u64], names: &[Names]) -> Vec<NamedBatch> {
+        let tables = Tables(self.tables.iter().filter_map(|name| slot.table(name).ok()).collect());
+        let filler = Filler { tables, events, names, has_truth: self.has_truth };
+        let mut batches: Vec<_> = self.files.iter().map(|parts| filler.file(parts)).collect();
+        if self.submission {
+            batches.push(submission(filler.tables.required(), events, names));
+        }
+        let rank = |name| FILE_ORDER.iter().position(|&file| file == name).unwrap_or(FILE_ORDER.len());
+        batches.sort_by_key(|batch| (rank(batch.name), batch.name));
+        batches
+    }
+}
+
+fn check_kept(offered: &[Export], keep: &[String]) -> Result<()> {
+    let Some(name) = keep.iter().find(|name| offered.iter().all(|export| export.file != *name)) else {
+        return Ok(());
+    };
+    let mut available: Vec<_> = offered.iter().filter_map(Export::keep_name).map(|name| format!("`{name}`")).collect();
+    available.sort();
+    available.dedup();
+    let choice = if available.is_empty() { "none".to_owned() } else { available.join(" or ") };
+    Err(Error::input(format!(
+        "`--keep {name}` needs a chain that makes {name}. This chain has no table `{name}`, and can keep {choice}"
+    )))
+}
+
+fn choose_files(schedule: &Schedule, keep: &[String]) -> Result<Vec<Vec<Export>>> {
+    let ends_early = !["tracks", "track_hits", "vertices", "track_vertices"].iter().any(|table| schedule.writes(table));
+    let is_wanted = |export: &&Export| {
+        let is_kept = keep.iter().any(|name| name == export.file);
+        is_kept || export.when == When::Always || (export.when == When::KeptOrLast && ends_early)
+    };
+    let offered_as = |part| schedule.exports().iter().filter(move |export| export.part == part);
+    let mut files: Vec<Vec<Export>> = Vec::new();
+    for export in offered_as(Part::Whole).chain(offered_as(Part::Fallback)).filter(is_wanted) {
+        match files.iter().find(|parts| parts[0].file == export.file) {
+            Some(_) if export.part == Part::Fallback => (),
+            Some(parts) => {
+                let (first, second, file) = (parts[0].rows, export.rows, export.file);
+                return Err(Error::failure(format!(
+                    "the tables `{first}` and `{second}` are both exported as `{file}`"
+                )));
+            }
+            None => {
+                let more_columns = offered_as(Part::MoreColumns).filter(|more| more.file == export.file);
+                files.push([export].into_iter().chain(more_columns).cloned().collect());
+            }
+        }
+    }
+    Ok(files)
+}
+
+/// Returns the tables that the files are made from, among those that the chain writes.
+fn tables_of(files: &[Vec<Export>], schedule: &Schedule) -> Vec<&'static str> {
+    let mut tables = vec!["track_ids"];
+    for export in files.iter().flatten() {
+        tables.push(export.rows);
+        tables.extend(&export.other_tables);
+    }
+    tables.retain(|table| schedule.writes(table));
+    tables.sort_unstable();
+    tables.dedup();
+    tables
+}
+
+/// Turns the columns of one batch into Arrow arrays.
+struct Filler<'a> {
+    tables: Tables<'a>,
+    events: &'a [u64],
+    names: &'a [Names<'a>],
+    has_truth: bool,
+}
+
+impl Filler<'_> {
+    fn file(&self, parts: &[Export]) -> NamedBatch {
+        let table = self.tables.rows_of(&parts[0]);
+        let mut arrays = Vec::new();
+        for (name, values) in parts.iter().flat_map(|export| export.columns(&self.tables)) {
+            if let Some(array) = self.array(table, values, &arrays) {
+                arrays.push((name, array));
+            }
+        }
+        let builder = BatchBuilder::with_events(parts[0].file, table, self.events);
+        arrays.into_iter().fold(builder, |builder, (name, array)| builder.with_array(name, array)).finish()
+    }
+
+    /// `values` has one entry for each row of `table`. Returns `None` for a column that the file does not get.
+    fn array(&self, table: &dyn Table, values: Values, earlier: &[(&str, ArrayRef)]) -> Option<ArrayRef> {
+        let names = self.names;
+        Some(match values {
+            Values::Plain(column) => array_of(column),
+            Values::Integers(values) => array_of(Column::I32(&values)),
+            Values::Hits(hits) => id_array(map_rows(table, |event, row| names[event].ids[hits[row] as usize])),
+            Values::HitsOfBatch(hits) => {
+                let all_ids: Vec<u64> = names.iter().flat_map(|names| names.ids).copied().collect();
+                id_array(hits.iter().map(|&hit| all_ids[hit as usize]).collect())
+            }
+            Values::HitsOrNone(hits) => {
+                let signed_id = |event: usize, row: usize| match hits[row] {
+                    NONE => -1,
+                    hit => names[event].ids[hit as usize] as i64,
+                };
+                array_of(Column::I64(&map_rows(table, signed_id)))
+            }
+            Values::Tracks(tracks) => match self.tables.get::<TrackIds>() {
+                Some(ids) => {
+                    id_array(map_rows(table, |event, row| ids.id(ids.event(event).start + tracks[row] as usize)))
+                }
+                None => array_of(Column::U32(tracks)),
+            },
+            Values::SameParticle(_) if !self.has_truth => return None,
+            Values::SameParticle(columns) => {
+                let [first, second] = columns.map(|column| ids_in(earlier, column));
+                let is_true =
+                    map_rows(table, |event, row| share_a_particle(&names[event], first[row], second[row]).into());
+                array_of(Column::I32(&is_true))
+            }
+        })
+    }
+}
+
+/// Calls `value(event, row)` for every row of `table`. Unlike a flat iterator, this allocates once.
+fn map_rows<T>(table: &dyn Table, value: impl Fn(usize, usize) -> T) -> Vec<T> {
+    let mut values = Vec::with_capacity(table.rows());
+    for (event, rows) in table.offsets().ranges().enumerate() {
+        values.extend(rows.map(|row| value(event, row)));
+    }
+    values
+}
+
+fn ids_in<'a>(arrays: &'a [(&str, ArrayRef)], column: &str) -> &'a [u64] {
+    let (_, array) = arrays.iter().find(|(name, _)| *name == column).expect("the column of hits comes first");
+    array.as_primitive::<UInt64Type>().values()
+}
+
+fn share_a_particle(names: &Names, first_hit: u64, second_hit: u64) -> bool {
+    let Some((truth, event)) = names.truth else { return false };
+    let of_second = labels(truth, event, second_hit);
+    labels(truth, event, first_hit).iter().any(|particle| *particle != NOISE && of_second.contains(particle))
+}
+
+/// TrackML's form has every hit once, with the first track that has it. Tracks count from 1, and 0 is none.
+fn submission(table: &TrackHits, events: &[u64], names: &[Names]) -> NamedBatch {
+    let (mut numbers, mut hits, mut tracks) = (Vec::new(), Vec::new(), Vec::new());
+    for ((rows, &number), names) in table.offsets().ranges().zip(events).zip(names) {
+        let first = hits.len();
+        hits.extend(names.ids);
+        numbers.resize(hits.len(), number);
+        tracks.resize(hits.len(), 0);
+        for row in rows.rev() {
+            tracks[first + table.hit[row] as usize] = u64::from(table.track_id[row]) + 1;
+        }
+    }
+    BatchBuilder::new(SUBMISSION)
+        .with_array("event_id", id_array(numbers))
+        .with_array("hit_id", id_array(hits))
+        .with_array("track_id", id_array(tracks))
+        .finish()
+}
+
+/// The commands' former way to choose [`Exports`].
 #[derive(Clone, Copy, Default)]
 pub struct Extras {
     pub doublets: bool,
@@ -39,256 +255,22 @@ pub struct Extras {
     pub seeds: bool,
     pub links: bool,
     pub submission: bool,
-    /// Tables of a user's stages.
     pub own: &'static [&'static str],
 }
 
 impl Extras {
-    /// Fails if the chain lacks a table that is to be kept.
+    pub fn exports(self, schedule: &Schedule) -> Result<Exports> {
+        let flags = [("doublets", self.doublets), ("seeds", self.seeds), ("links", self.links)];
+        let flagged = flags.iter().filter(|(_, is_kept)| *is_kept).map(|(name, _)| name);
+        let keep: Vec<_> = flagged.chain(self.own).map(|name| (*name).to_owned()).collect();
+        Ok(Exports::new(schedule, &keep, self.submission)?.with_truth(self.has_truth))
+    }
+
     pub fn check(self, schedule: &Schedule) -> Result<()> {
-        let is_written = |table: &str| schedule.stages().any(|(_, written)| written.contains(&table));
-        let lacking = |table, chains| {
-            Err(Error::input(format!("`--keep {table}` needs a chain that makes {table}, such as {chains}")))
-        };
-        if self.doublets && !is_written("doublets") {
-            return lacking("doublets", "`ca`, which suits any silicon detector");
-        }
-        if self.seeds && !is_written("seeds") && !is_written("track_origins") {
-            return lacking("seeds", "`ca-follow`, `triplet` or `seeds-acts`");
-        }
-        Ok(())
+        self.exports(schedule).map(drop)
     }
 
-    /// The tables that [`reconstructed`] reads, among those that a chain writes.
     pub fn tables(self, schedule: &Schedule) -> Vec<&'static str> {
-        let is_written = |table: &&str| schedule.stages().any(|(_, written)| written.contains(table));
-        let always = ["tracks", "track_couplings", "track_hits", "vertices", "track_vertices", "track_ids"];
-        let mut tables: Vec<_> = always.into_iter().filter(is_written).collect();
-        if self.seeds || tables.is_empty() && is_written(&"seeds") {
-            // A follower that finds its own seeds keeps only those that became tracks.
-            tables.push(["seeds", "track_origins"].into_iter().find(is_written).unwrap_or("seeds"));
-        }
-        if self.links || tables.is_empty() && is_written(&"neighbours") {
-            tables.extend(["neighbours", "clusters"].into_iter().chain(["chains"].into_iter().filter(is_written)));
-        }
-        tables.extend(["doublets", "points"].into_iter().filter(|_| self.doublets));
-        tables.extend(self.own);
-        tables
+        self.exports(schedule).map_or(Vec::new(), |exports| exports.tables)
     }
-}
-
-/// The files that a run writes.
-#[derive(Clone)]
-pub struct Exports {
-    extras: Extras,
-    tables: Vec<&'static str>,
-}
-
-impl Exports {
-    pub fn new(schedule: &Schedule, keep: &[String], submission: bool) -> Result<Self> {
-        let is_kept = |name: &str| keep.iter().any(|kept| kept == name);
-        let usual = ["doublets", "seeds", "links"];
-        let of_users = schedule.exports().iter().filter_map(|export| export.keep_name());
-        let own: Vec<_> = of_users.filter(|name| is_kept(name) && !usual.contains(name)).collect();
-        if let Some(name) = keep.iter().find(|name| !usual.contains(&name.as_str()) && !own.contains(&name.as_str())) {
-            return Err(Error::input(format!("this chain has no table `{name}`")));
-        }
-        let [doublets, seeds, links] = usual.map(is_kept);
-        if submission && !schedule.writes("track_hits") {
-            return Err(Error::input("`--submission` needs a chain that finds tracks"));
-        }
-        let extras = Extras { doublets, has_truth: false, seeds, links, submission, own: own.leak() };
-        extras.check(schedule)?;
-        Ok(Self { extras, tables: extras.tables(schedule) })
-    }
-
-    pub fn needs_truth(&self) -> bool {
-        self.extras.doublets
-    }
-
-    pub fn with_truth(mut self, has_truth: bool) -> Self {
-        self.extras.has_truth = has_truth;
-        self
-    }
-
-    pub fn tables(&self) -> Vec<&'static str> {
-        self.tables.clone()
-    }
-
-    pub fn batches(&self, slot: &Slot, events: &[u64], names: &[Names]) -> Vec<NamedBatch> {
-        reconstructed(slot, events, names, self.extras)
-    }
-
-    pub fn extras(&self) -> Extras {
-        self.extras
-    }
-}
-
-/// The files of a reconstructed batch.
-pub fn reconstructed(slot: &Slot, events: &[u64], names: &[Names], extras: Extras) -> Vec<NamedBatch> {
-    let mut sheets = Vec::new();
-    let assigned = slot.get::<TrackVertices>().filter(|assigned| assigned.events() == events.len());
-    if let Some(tracks) = slot.get::<Tracks>() {
-        let vertex_ids = assigned.map_or_else(|| vec![-1; tracks.rows()], |assigned| assigned.vertex_id.clone());
-        let columns = tracks.named_columns();
-        let sheet = BatchBuilder::with_events("tracks", tracks, events)
-            .with_array("track_id", track_ids(tracks, &tracks.track_id, slot))
-            .with(columns[1].0, columns[1].1)
-            .with("vertex_id", Column::I32(&vertex_ids));
-        let sheet = columns[2..].iter().fold(sheet, |sheet, &(name, column)| sheet.with(name, column));
-        sheets.push(slot.get::<TrackCouplings>().into_iter().fold(sheet, |sheet, couplings| sheet.with_all(couplings)));
-    } else if let Some(assigned) = assigned {
-        let ids = names.iter().flat_map(|names| names.ids).copied().collect();
-        sheets.push(
-            BatchBuilder::with_events("tracks", assigned, events)
-                .with_array("track_id", id_array(ids))
-                .with_all(assigned),
-        );
-    }
-    if let Some(table) = slot.get::<TrackHits>() {
-        sheets.push(
-            BatchBuilder::with_events("track_hits", table, events)
-                .with_array("track_id", track_ids(table, &table.track_id, slot))
-                .with_array("hit_id", hit_ids(table, &table.hit, names)),
-        );
-        sheets.extend(extras.submission.then(|| submission(table, events, names)));
-    }
-    sheets.extend(
-        slot.get::<Vertices>()
-            .map(|vertices| BatchBuilder::with_events("vertices", vertices, events).with_all(vertices)),
-    );
-    if slot.is_output("seeds")
-        && let Some(table) = slot.get::<Seeds>()
-    {
-        let sheet = seeds(table, [&table.bottom, &table.middle, &table.top], events, names);
-        sheets.push(
-            table.named_columns().into_iter().skip(3).fold(sheet, |sheet, (name, column)| sheet.with(name, column)),
-        );
-    } else if slot.is_output("track_origins")
-        && let Some(table) = slot.get::<TrackOrigins>()
-    {
-        let sheet = seeds(table, [&table.bottom, &table.middle, &table.top], events, names);
-        sheets.push(sheet.with("quality", Column::F32(&table.score)).with("z_vertex", Column::F32(&table.z_vertex)));
-    }
-    if slot.is_output("neighbours")
-        && let (Some(neighbours), Some(clusters)) = (slot.get(), slot.get())
-    {
-        sheets.push(links(clusters, neighbours, slot.get(), events, names));
-    }
-    if extras.doublets
-        && let (Some(table), Some(points)) = (slot.get(), slot.get())
-    {
-        sheets.push(doublets(table, points, events, names, extras.has_truth));
-    }
-    sheets.extend(extras.own.iter().filter_map(|name| Some(own(slot.table(name).ok()?, slot, events, names))));
-    sheets.into_iter().map(BatchBuilder::finish).collect()
-}
-
-/// A table of a user's stage. Its rows of hits and tracks become ids, as ours do.
-fn own(table: &dyn Table, slot: &Slot, events: &[u64], names: &[Names]) -> BatchBuilder {
-    let add = |sheet: BatchBuilder, column| match column {
-        ("hit", Column::U32(hits)) => sheet.with_array("hit_id", hit_ids(table, hits, names)),
-        ("track_id", Column::U32(tracks)) => sheet.with_array("track_id", track_ids(table, tracks, slot)),
-        (name, column) => sheet.with(name, column),
-    };
-    table.named_columns().into_iter().fold(BatchBuilder::with_events(table.schema().name, table, events), add)
-}
-
-/// The ids for a column of `table` that holds rows of the hits, from 0 in each event.
-fn hit_ids(table: &dyn Table, hits: &[u32], names: &[Names]) -> ArrayRef {
-    ids_of(table, names, |rows, names| hits[rows].iter().map(|&hit| names.ids[hit as usize]))
-}
-
-/// A column for `table`, event by event. Unlike a flat iterator, that allocates once.
-fn ids_of<E, I: Iterator<Item = u64>>(
-    table: &dyn Table,
-    events: impl IntoIterator<Item = E>,
-    of_event: impl Fn(Range<usize>, E) -> I,
-) -> ArrayRef {
-    let mut ids = Vec::with_capacity(table.rows());
-    table.offsets().ranges().zip(events).for_each(|(rows, event)| ids.extend(of_event(rows, event)));
-    id_array(ids)
-}
-
-/// A column of `table` that holds rows of the tracks, from 0 in each event, or the user's own ids for them.
-fn track_ids(table: &dyn Table, tracks: &[u32], slot: &Slot) -> ArrayRef {
-    let Some(ids) = slot.get::<TrackIds>() else { return array_of(Column::U32(tracks)) };
-    ids_of(table, ids.offsets().ranges(), |rows, own| {
-        tracks[rows].iter().map(move |&track| ids.id(own.start + track as usize))
-    })
-}
-
-fn seeds(table: &dyn Table, hits: [&[u32]; 3], events: &[u64], names: &[Names]) -> BatchBuilder {
-    let roles = ["bottom", "middle", "top"].into_iter().zip(hits);
-    roles.fold(BatchBuilder::with_events("seeds", table, events), |sheet, (role, hits)| {
-        sheet.with_array(role, hit_ids(table, hits, names))
-    })
-}
-
-/// In order of the hits' ids. With `chains`, the links after cleaning and the start hits too.
-fn links(
-    clusters: &Clusters,
-    neighbours: &Neighbours,
-    chains: Option<&Chains>,
-    events: &[u64],
-    names: &[Names],
-) -> BatchBuilder {
-    let (mut order, mut ids) = (vec![0; clusters.rows()], Vec::new());
-    for (rows, names) in clusters.offsets().ranges().zip(names) {
-        rows.clone().for_each(|row| order[rows.start + clusters.source[row] as usize] = row);
-        ids.extend(clusters.source[rows].iter().map(|&hit| names.ids[hit as usize]));
-    }
-    let named = |links: &[u32]| {
-        array_of(Column::I64(
-            &order
-                .iter()
-                .map(|&row| if links[row] == NONE { -1 } else { ids[links[row] as usize] as i64 })
-                .collect::<Vec<_>>(),
-        ))
-    };
-    let sheet = BatchBuilder::with_events("links", clusters, events)
-        .with_array("hit_id", id_array(order.iter().map(|&row| ids[row]).collect()))
-        .with_array("up", named(&neighbours.up))
-        .with_array("down", named(&neighbours.down));
-    let Some(chains) = chains else { return sheet };
-    let starts = array_of(Column::I32(&order.iter().map(|&row| (chains.length[row] != 0).into()).collect::<Vec<_>>()));
-    sheet
-        .with_array("clean_up", named(&chains.up))
-        .with_array("clean_down", named(&chains.down))
-        .with_array("start", starts)
-}
-
-/// TrackML's form: every hit once, with the first track that has it. Tracks count from 1, and 0 is none.
-fn submission(table: &TrackHits, events: &[u64], names: &[Names]) -> BatchBuilder {
-    let (mut numbers, mut hits, mut tracks) = (Vec::new(), Vec::new(), Vec::new());
-    for ((rows, &number), names) in table.offsets().ranges().zip(events).zip(names) {
-        let first = hits.len();
-        hits.extend(names.ids);
-        numbers.resize(hits.len(), number);
-        tracks.resize(hits.len(), 0);
-        rows.rev().for_each(|row| tracks[first + table.hit[row] as usize] = u64::from(table.track_id[row]) + 1);
-    }
-    let columns = [("event_id", numbers), ("hit_id", hits), ("track_id", tracks)];
-    columns.into_iter().fold(BatchBuilder::new(SUBMISSION), |sheet, (name, ids)| sheet.with_array(name, id_array(ids)))
-}
-
-fn doublets(table: &Doublets, points: &Points, events: &[u64], names: &[Names], has_truth: bool) -> BatchBuilder {
-    let (mut inner, mut outer, mut is_true, mut first_hit) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for (rows, names) in table.offsets().ranges().zip(names) {
-        let id = |point: u32| names.ids[points.source[point as usize] as usize - first_hit];
-        for row in rows {
-            let (from, to) = (id(table.inner[row]), id(table.outer[row]));
-            inner.push(from);
-            outer.push(to);
-            if let Some((truth, event)) = names.truth {
-                let is_shared = |particle: &u64| *particle != NOISE && labels(truth, event, to).contains(particle);
-                is_true.push(labels(truth, event, from).iter().any(is_shared).into());
-            }
-        }
-        first_hit += names.ids.len();
-    }
-    let sheet = BatchBuilder::with_events("doublets", table, events)
-        .with_array("inner", id_array(inner))
-        .with_array("outer", id_array(outer));
-    if has_truth { sheet.with("is_true", Column::I32(&is_true)) } else { sheet }
 }

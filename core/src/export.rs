@@ -55,6 +55,8 @@ pub enum Values<'a> {
     Integers(Cow<'a, [i32]>),
     /// Rows of the input, from 0 in each event. The file has their ids.
     Hits(Cow<'a, [u32]>),
+    /// Rows of the input, counted through the whole batch. The file has their ids.
+    HitsOfBatch(Vec<u32>),
     /// Rows of the input or [`NONE`](crate::NONE). The file has their ids as signed numbers, or -1.
     HitsOrNone(Vec<u32>),
     /// Rows of the tracks, from 0 in each event. The file has the user's ids, if the chain started from candidates.

@@ -2,45 +2,55 @@
 
 use crate::table;
 
-/// Largest coordinate of a hit in mm. Azimuths are computed in integers, which must not overflow.
+/// No coordinate of a hit may be larger than this, in mm. Azimuths are computed in integers, which must not overflow.
 pub const MAX_COORDINATE_MM: f32 = 30_000.0;
 
 table! {
-    /// Measured points. Within an event the rows are in ascending order of hit id, so a tie
-    /// broken by row is a tie broken by hit id.
+    /// Each hit is a measured point. Within an event the rows are in ascending order of hit id, so a tie broken by row
+    /// is a tie broken by hit id.
     pub struct Hits("hits") of Hit {
-        /// In the detector's frame.
+        /// This is the x coordinate in the detector's frame, in mm.
         x: f32,
-        /// The same.
+        /// This is the y coordinate in the detector's frame, in mm.
         y: f32,
-        /// Along the beam.
+        /// This is the coordinate along the beam, in mm.
         z: f32,
-        /// Error along the module's short side, across the track.
+        /// This is the error along the module's short side, across the track, in mm.
         sigma_u: f32,
-        /// Error along the module's long side.
+        /// This is the error along the module's long side, in mm.
         sigma_v: f32,
-        /// A row of the detector's modules. A number past their end only tells modules apart,
-        /// and `u32::MAX` is a module of its own.
+        /// The hit is on this row of the detector's modules. A number past their end only tells modules apart, and a
+        /// hit with `u32::MAX` shares its module with no other.
         module: u32,
-        /// Its place in the detector's list of layers.
+        /// The hit's layer has this place in the detector's list of layers, from 0.
         layer: u16,
-        /// Cluster length along v in eighths of a pixel. Zero or less: unknown.
+        /// This is the cluster's length along the module's long side, in eighths of a pixel. It is zero or less where
+        /// the length is unknown.
         size_v: i16,
     }
 }
 
 table! {
-    /// The clusters of a TPC, each in the frame of its sector. They take the place of [`Hits`], and
-    /// are in ascending order of [`HitIds`] too.
-    pub struct TpcHits("tpc_hits") of TpcHit { sector: u16, row: u16, y: f32, z: f32 }
+    /// The clusters of a TPC take the place of [`Hits`], and are in ascending order of [`HitIds`] too. Each is given in
+    /// the frame of its sector.
+    pub struct TpcHits("tpc_hits") of TpcHit {
+        /// The cluster is in this sector, from 0.
+        sector: u16,
+        /// The cluster is in this pad row, from 0.
+        row: u16,
+        /// This is the coordinate along the pad row, in mm.
+        y: f32,
+        /// This is the coordinate along the beam, in mm.
+        z: f32,
+    }
 }
 
 table! {
-    /// The input's own name for each row of [`Hits`] or [`TpcHits`]. It never goes to the GPU.
+    /// This table has the input's id for each row of [`Hits`] or [`TpcHits`]. It never goes to the GPU.
     pub struct HitIds("hit_ids") of HitId { hit_id: u64 }
 }
 
 table! {
-    /// The input's own number for each event of a batch, one row each.
+    /// This table has the input's number for each event of a batch, one row each.
     pub struct EventNumbers("event_numbers") of EventNumber { event: u64 }
 }

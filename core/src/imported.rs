@@ -14,6 +14,7 @@ pub enum Given {
 impl Given {
     const ALL: [Self; 2] = [Self::Seeds, Self::TrackHits];
 
+    /// Returns the name that `--from` takes.
     pub fn name(self) -> &'static str {
         match self {
             Self::Seeds => "seeds",
@@ -21,6 +22,7 @@ impl Given {
         }
     }
 
+    /// Returns the table of this name, or an error that lists the names.
     pub fn named(name: &str) -> Result<Self> {
         let unknown = || Error::input(format!("a chain can start from `seeds` or `track_hits`, not from `{name}`"));
         Self::ALL.into_iter().find(|given| given.name() == name).ok_or_else(unknown)
@@ -28,52 +30,63 @@ impl Given {
 }
 
 table! {
-    /// Three rows of [`Hits`](crate::hits::Hits) from 0 in each event, from the inside out.
+    /// Each of a user's seeds is three rows of [`Hits`](crate::hits::Hits), from 0 in each event.
     pub struct GivenSeeds("given_seeds") of GivenSeed {
+        /// This is the innermost hit.
         bottom: u32,
+        /// This is the middle hit.
         middle: u32,
+        /// This is the outermost hit.
         top: u32,
+        /// A seed with a higher quality is better.
         quality: f32,
-        /// NaN if it is to be computed.
+        /// The seed points to this z on the beam line, in mm. It is NaN if it is to be computed.
         z_vertex: f32,
     }
 }
 
 table! {
+    /// Each row is one of a user's track candidates.
     pub struct GivenTracks("given_tracks") of GivenTrack {
-        /// Its first row of [`GivenHits`], from 0 in each event.
+        /// The candidate's hits begin at this row of [`GivenHits`], from 0 in each event.
         first: u32,
+        /// The candidate has this number of hits.
         n_hits: u32,
+        /// Its hits are on this number of layers.
         n_layers: u32,
-        /// The halves of the user's id.
+        /// These are the lower 32 bits of the user's id.
         id_low: u32,
+        /// These are the upper 32 bits of the user's id.
         id_high: u32,
     }
 }
 
 table! {
-    /// Rows of [`Hits`](crate::hits::Hits) from 0 in each event, track by track, from the inside out.
+    /// The candidates' hits are rows of [`Hits`](crate::hits::Hits) from 0 in each event. They are listed candidate by
+    /// candidate, from the inside out.
     pub struct GivenHits("given_hits") of GivenHit { hit: u32 }
 }
 
 table! {
-    /// For each of the [`Tracks`](crate::results::Tracks), the halves of the user's id.
+    /// This table has the user's id for each of the [`Tracks`](crate::results::Tracks), as its lower and upper 32 bits.
     pub struct TrackIds("track_ids") of TrackId { low: u32, high: u32 }
 }
 
 impl GivenTrack {
-    /// Its rows of [`GivenHits`], given the first of its event.
+    /// Returns the candidate's rows of [`GivenHits`], given the first of its event.
     pub fn rows(self, first_of_event: usize) -> Range<usize> {
         let first = first_of_event + self.first as usize;
         first..first + self.n_hits as usize
     }
 
+    /// Returns the user's id as a row of [`TrackIds`].
     pub fn id(self) -> TrackId {
         TrackId { low: self.id_low, high: self.id_high }
     }
 }
 
 impl TrackIds {
+    /// Returns the user's id for one track of the batch.
     pub fn id(&self, row: usize) -> u64 {
         u64::from(self.high[row]) << u32::BITS | u64::from(self.low[row])
     }

@@ -3,79 +3,81 @@
 use crate::table;
 
 table! {
-    /// Three hits that may be of one track, as rows of the hits from 0 in each event.
+    /// Each seed is three hits that may be of one track, with the helix through them.
     pub struct Seeds("seeds") of Seed {
-        /// The innermost hit.
+        /// The innermost hit is this row of the hits, from 0 in each event.
         bottom: u32,
-        /// The next.
+        /// The middle hit is this row of the hits, from 0 in each event.
         middle: u32,
-        /// The outermost.
+        /// The outermost hit is this row of the hits, from 0 in each event.
         top: u32,
-        /// Higher is better.
+        /// A seed with a higher quality is better. The scale is that of the stage that made the seed.
         quality: f32,
-        /// Where the line through the bottom and the middle hit meets the beam.
+        /// The line through the bottom and the middle hit meets the beam at this z, in mm.
         z_vertex: f32,
-        /// The azimuth of the helix through the three, at the bottom hit.
+        /// The helix has this azimuth at the bottom hit, in rad.
         phi: f32,
-        /// Its dz per transverse length.
+        /// The helix has this slope, dz per transverse length, which is the cotangent of the polar angle.
         cot: f32,
-        /// Its charge over pT.
+        /// The helix has this charge over transverse momentum, in 1/GeV.
         qopt: f32,
     }
 }
 
 table! {
-    /// Fitted tracks at their closest approach to the beam, which is at (d0 sin phi, -d0 cos phi) from it.
+    /// Each fitted track is described at its closest approach to the beam line. Below, q/pT is the charge over the
+    /// transverse momentum, and the slope is dz per transverse length.
     pub struct Tracks("tracks") of Track {
-        /// From 0 in each event.
+        /// The track has this number, from 0 in each event.
         track_id: u32,
-        /// Its rows of [`TrackHits`].
+        /// The track has this number of rows in [`TrackHits`].
         n_hits: u32,
-        /// 1 is loose and 2 is tight. A user's candidate that fails the cuts has 0.
+        /// A loose track has 1 and a tight one has 2. A user's candidate that fails the cuts has 0.
         quality: u32,
-        /// 1 or -1.
+        /// The charge is 1 or -1, in units of the elementary charge.
         charge: i32,
-        /// Transverse momentum.
+        /// This is the transverse momentum, in GeV.
         pt: f32,
-        /// Pseudorapidity.
+        /// This is the pseudorapidity of the momentum.
         eta: f32,
-        /// The azimuth of the momentum.
+        /// This is the azimuth of the momentum, in rad.
         phi: f32,
-        /// The signed distance from the beam.
+        /// This is the signed transverse distance from the beam line, in mm. The closest approach lies at (d0 sin phi,
+        /// -d0 cos phi) from the beam. That is the sign of CMS's `d0`, and the opposite of ACTS's.
         d0: f32,
-        /// The place along the beam.
+        /// The closest approach lies at this z, in mm.
         z0: f32,
-        /// That of the fit.
+        /// This is the chi2 of the fit.
         chi2: f32,
-        /// Its degrees of freedom.
+        /// The fit has this number of degrees of freedom.
         ndof: u32,
-        /// The variance of `phi`.
+        /// This is the variance of `phi`, in rad².
         var_phi: f32,
-        /// The covariance of `phi` and `d0`.
+        /// This is the covariance of `phi` and `d0`, in rad mm.
         cov_phi_d0: f32,
-        /// That of `phi` and charge over pT.
+        /// This is the covariance of `phi` and q/pT, in rad/GeV.
         cov_phi_qopt: f32,
-        /// The variance of `d0`.
+        /// This is the variance of `d0`, in mm².
         var_d0: f32,
-        /// The covariance of `d0` and charge over pT.
+        /// This is the covariance of `d0` and q/pT, in mm/GeV.
         cov_d0_qopt: f32,
-        /// The variance of charge over pT.
+        /// This is the variance of q/pT, in 1/GeV².
         var_qopt: f32,
-        /// The variance of dz per transverse length.
+        /// This is the variance of the slope, which has no unit.
         var_cot: f32,
-        /// The covariance of that slope and `z0`.
+        /// This is the covariance of the slope and `z0`, in mm.
         cov_cot_z0: f32,
-        /// The variance of `z0`.
+        /// This is the variance of `z0`, in mm².
         var_z0: f32,
     }
 }
 
 table! {
-    /// The hits of the tracks: track by track, from the inside out.
+    /// The hits of the tracks are listed track by track, and within a track from the inside out.
     pub struct TrackHits("track_hits") of TrackHit {
-        /// The row of [`Tracks`], from 0 in each event.
+        /// The track is this row of [`Tracks`], from 0 in each event.
         track_id: u32,
-        /// The row of [`Hits`], from 0 in each event.
+        /// The hit is this row of [`Hits`](crate::hits::Hits), from 0 in each event.
         hit: u32,
     }
 }
@@ -88,34 +90,44 @@ pub const UNATTACHED: i32 = -2;
 pub const INVALID: i32 = -3;
 
 table! {
-    /// All that vertexing reads of a track.
-    pub struct TrackList("track_list") of ListedTrack { z0: f32, var_z0: f32, pt: f32, is_selected: u32 }
+    /// This is all that vertexing reads of a track.
+    pub struct TrackList("track_list") of ListedTrack {
+        /// The track passes the beam line at this z, in mm.
+        z0: f32,
+        /// This is the variance of `z0`, in mm².
+        var_z0: f32,
+        /// This is the transverse momentum, in GeV.
+        pt: f32,
+        /// Vertexing uses the tracks that have 1 here, and leaves out those that have 0.
+        is_selected: u32,
+    }
 }
 
 table! {
-    /// The collisions along the beam.
+    /// Each vertex is a collision that was found along the beam line.
     pub struct Vertices("vertices") of Vertex {
-        /// From 0 in each event.
+        /// The vertex has this number, from 0 in each event.
         vertex_id: u32,
-        /// 0 for the largest `sum_pt2`.
+        /// The vertex with the event's largest `sum_pt2` has rank 0, the next has 1, and so on.
         rank: u32,
-        /// The place along the beam.
+        /// The vertex lies at this z, in mm.
         z: f32,
-        /// One over the variance of z.
+        /// This is one over the variance of `z`, in 1/mm².
         weight: f32,
-        /// That of the fit.
+        /// This is the chi2 of the vertex fit.
         chi2: f32,
-        /// Its degrees of freedom.
+        /// The fit has this number of degrees of freedom.
         ndof: u32,
-        /// The squares of the pT of its tracks, added up.
+        /// This is the sum of the squared transverse momenta of the vertex's tracks, in GeV².
         sum_pt2: f32,
     }
 }
 
 table! {
-    /// One row for each track.
+    /// This table has one row for each track, which names its vertex.
     pub struct TrackVertices("track_vertices") of TrackVertex {
-        /// Its vertex. -1: not selected for vertexing. -2: it joined none. -3: its numbers are impossible.
+        /// This is the `vertex_id` in [`Vertices`]. It is -1 for a track that was not selected for vertexing, -2 for
+        /// one that joined no vertex, and -3 for one whose z0, error or momentum is impossible.
         vertex_id: i32,
     }
 }

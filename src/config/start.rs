@@ -1,82 +1,60 @@
 //! The chain that is left when a user brings their own seeds or track candidates.
 
-use helixa_core::imported::Given;
 use std::sync::Arc;
 
 use helixa_core::detector::Detector;
-use helixa_core::settings::merge;
+use helixa_core::imported::Given;
+use helixa_core::schedule::{Chain, Import, Plugin, Role};
 use helixa_core::{Error, Result};
-use toml::Table;
 
-use helixa_core::schedule::Chain;
-use helixa_core::schedule::Plugin;
-
-/// The stages that lead from hits to fitted tracks. A user's table takes the place of them all, or of the first.
-const TRACKING: [&str; 15] = [
-    "hit_index",
-    "doublets",
-    "links",
-    "fishbone",
-    "walk",
-    "early_duplicates",
-    "fit",
-    "quality",
-    "duplicates",
-    "selection",
-    "tracks",
-    "seeds",
-    "track_seeds",
-    "follow",
-    "kalman_fit",
-];
-const FROM_SEEDS: &[&str] = &["given_seeds", "follow", "kalman_fit"];
-const BY_BROKEN_LINE: &[&str] = &["hit_index", "given_candidates", "fit", "quality", "given_selection", "tracks"];
-const BY_KALMAN: &[&str] = &["given_kalman_fit"];
-
-/// Unless the chain says otherwise, a user's seed is trusted: it becomes a track if that is likelier than chance.
-const FOLLOWING: &str = "follow.given = { min_layers = 3, min_inner_score = -10, min_score = 0 }";
-
-/// The user's table that it starts from, if any.
-pub fn imported_table(chain: &Chain) -> Option<Given> {
-    let reads_tracks = chain.has_stage("given_candidates") || chain.has_stage("given_kalman_fit");
-    chain.has_stage("given_seeds").then_some(Given::Seeds).or(reads_tracks.then_some(Given::TrackHits))
+fn import_of(plugin: &Plugin) -> Option<&'static Import> {
+    if let Role::Import(import) = plugin.role { Some(import) } else { None }
 }
 
-/// The chain that follows a user's seeds or fits their candidates, and then goes on as this one does.
+/// Returns the user's table that the chain starts from, if any.
+pub fn imported_table(chain: &Chain) -> Option<Given> {
+    chain.plugins.iter().find_map(import_of).map(|import| import.table)
+}
+
+/// Returns the chain that follows a user's seeds or fits their candidates, and then goes on as `chain` does.
+///
+/// `known` holds every stage that a chain can name. Of two with one name, the first is taken.
 pub fn starting_from(chain: &Chain, given: Given, detector: &Arc<Detector>, known: &[Plugin]) -> Result<Chain> {
-    let refusal = |cause: &str| Err(Error::input(format!("cannot start from `{}`: {cause}", given.name())));
+    let refusal = |cause: &str| Error::input(format!("cannot start from `{}`: {cause}", given.name()));
     match imported_table(chain) {
-        Some(own) if own == given => return Ok(chain.clone()),
-        Some(own) => return refusal(&format!("this chain starts from `{}`", own.name())),
-        None if detector.description.tpc.is_some() => {
-            return refusal("a TPC's fit takes only its own tracklets; `evaluate` takes any file of track_hits");
-        }
-        None if !chain.has_stage("fit") && !chain.has_stage("kalman_fit") => {
-            return refusal("this chain fits no tracks; take one that does, such as `ca` or `triplet`");
-        }
+        Some(table) if table == given => return Ok(chain.clone()),
+        Some(table) => return Err(refusal(&format!("this chain starts from `{}`", table.name()))),
         None => (),
     }
-    let first = match given {
-        Given::Seeds => FROM_SEEDS,
-        Given::TrackHits if chain.has_stage("kalman_fit") => BY_KALMAN,
-        Given::TrackHits => BY_BROKEN_LINE,
-    };
-    let rest = chain.plugins.iter().filter(|plugin| !TRACKING.contains(&plugin.name)).cloned().map(Ok);
-    let plugin_named = |name: &str| {
-        known
-            .iter()
-            .find(|plugin| plugin.name == name)
-            .cloned()
-            .ok_or_else(|| Error::failure(format!("there is no stage `{name}`")))
-    };
-    let plugins = first.iter().copied().map(plugin_named).chain(rest).collect::<Result<_>>()?;
-    let mut chain = Chain { plugins, ..chain.clone() }.without_settings_of(&chain.plugins, detector);
-    if given == Given::Seeds {
-        let mut settings: Table = FOLLOWING.parse().expect("this is valid TOML");
-        merge(&mut settings, chain.settings);
-        // The follower's own passes would add tracks that are not the user's.
-        settings["follow"].as_table_mut().map(|follow| follow.remove("passes"));
-        chain.settings = settings;
+    if detector.description.tpc.is_some() {
+        return Err(refusal("a TPC's fit takes only its own tracklets; `evaluate` takes any file of track_hits"));
     }
-    Ok(chain)
+    let built_in = helixa_systems::plugins();
+    let (tracking, rest): (Vec<_>, Vec<_>) = chain.plugins.iter().partition(|plugin| is_tracking(plugin, &built_in));
+    if !tracking.iter().any(|plugin| plugin.writes("tracks")) {
+        return Err(refusal("this chain fits no tracks; take one that does, such as `ca` or `triplet`"));
+    }
+    let import = choose_import(chain, given, &built_in).ok_or_else(|| refusal("no stage reads that table"))?;
+    let named = |name: &&str| {
+        let plugin = known.iter().find(|plugin| plugin.name == *name);
+        plugin.cloned().ok_or_else(|| refusal(&format!("that needs the stage `{name}`, which this program lacks")))
+    };
+    let mut plugins = import.stages.iter().map(named).collect::<Result<Vec<_>>>()?;
+    plugins.extend(rest.into_iter().cloned());
+    let mut started = Chain { plugins, ..chain.clone() }.without_settings_of(&chain.plugins, detector);
+    (import.adapt_settings)(&mut started.settings);
+    Ok(started)
+}
+
+/// A user's stage that replaces a built-in tracking stage is one too, whatever role it declares.
+fn is_tracking(plugin: &Plugin, built_in: &[Plugin]) -> bool {
+    let replaced = built_in.iter().filter(|other| other.name == plugin.name);
+    replaced.chain([plugin]).any(|plugin| matches!(plugin.role, Role::Tracking))
+}
+
+/// Prefers the import that keeps the chain's kind of fit to the one that suits any chain.
+fn choose_import(chain: &Chain, given: Given, plugins: &[Plugin]) -> Option<&'static Import> {
+    let imports = plugins.iter().filter_map(import_of).filter(|import| import.table == given);
+    let suitable = imports.filter(|import| import.for_chains_with.is_none_or(|stage| chain.has_stage(stage)));
+    suitable.max_by_key(|import| import.for_chains_with.is_some())
 }

@@ -1,12 +1,12 @@
 //! What a reconstruction yields, batch by batch, for files or for memory.
 
-use crate::export::{self, Exports, Extras, Names};
+use crate::export::{Exports, Extras, Names};
 use std::sync::Arc;
 
+use helixa_core::Result;
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Placement, Slot, Times};
 use helixa_core::table::Table;
-use helixa_core::{Error, Result};
 use helixa_sim::truth::Truth;
 
 use helixa_core::schedule::Chain;
@@ -52,17 +52,17 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn new(chain: &Chain, detector: &Arc<Detector>, exports: &Exports) -> Result<Self> {
-        Self::of(chain, detector, exports.extras())
+    pub fn of(chain: &Chain, detector: &Arc<Detector>, extras: Extras) -> Result<Self> {
+        Self::new(chain, detector, &extras.exports(&chain.schedule(detector)?)?)
     }
 
-    pub fn of(chain: &Chain, detector: &Arc<Detector>, extras: Extras) -> Result<Self> {
+    pub fn new(chain: &Chain, detector: &Arc<Detector>, exports: &Exports) -> Result<Self> {
         let schedule = chain.schedule(detector)?;
         let mut info = RunInfo::new(Contents::Reconstruction, &detector.description, schedule.settings());
         info.settings.insert("stages".to_owned(), schedule.stages().map(|(name, _)| name).collect::<Vec<_>>().into());
-        let tables = extras.tables(&schedule);
+        let tables = exports.tables();
         // A slot that has not run has empty tables, which give the columns.
-        let examples = export::reconstructed(&Slot::new(schedule, &Placement::default(), &tables)?, &[], &[], extras);
+        let examples = exports.batches(&Slot::new(schedule, &Placement::default(), &tables)?, &[], &[]);
         Ok(Self { info, tables, examples })
     }
 }
@@ -83,16 +83,17 @@ pub struct EventNotes {
 }
 
 impl Reconstructed {
-    pub fn from_slot(slot: &Slot, numbers: &[u64], names: &[Names], exports: &Exports) -> Self {
-        Self::of(slot, numbers, names, exports.extras())
-    }
-
-    pub fn compute(slot: &mut Slot, events: &[Event<impl EventTables>], exports: &Exports) -> Result<Self> {
-        Self::run(slot, events, exports.extras())
-    }
-
-    /// What a slot holds after it has run.
     pub fn of(slot: &Slot, numbers: &[u64], names: &[Names], extras: Extras) -> Self {
+        Self::from_slot(slot, numbers, names, &extras.exports(slot.schedule()).expect("the outline has checked them"))
+    }
+
+    pub fn run(slot: &mut Slot, events: &[Event<impl EventTables>], extras: Extras) -> Result<Self> {
+        let exports = extras.exports(slot.schedule())?;
+        Self::compute(slot, events, &exports)
+    }
+
+    /// Collects what a slot holds after it has run.
+    pub fn from_slot(slot: &Slot, numbers: &[u64], names: &[Names], exports: &Exports) -> Self {
         let notes = slot.notes();
         let events = numbers.iter().enumerate().map(|(event, &number)| EventNotes {
             event: number,
@@ -101,24 +102,19 @@ impl Reconstructed {
             notes: notes.of(event).collect(),
             harvest: Harvest::of(slot, event, names[event].ids.len()),
         });
-        Self { sheets: export::reconstructed(slot, numbers, names, extras), events: events.collect() }
+        Self { sheets: exports.batches(slot, numbers, names), events: events.collect() }
     }
 
     /// Runs the slot on events of the input.
-    pub fn run(slot: &mut Slot, events: &[Event<impl EventTables>], extras: Extras) -> Result<Self> {
-        let mut largest_ids = events.iter().filter_map(|event| event.ids.last());
-        if slot.is_output("neighbours")
-            && let Some(id) = largest_ids.find(|&&id| id > i64::MAX as u64)
-        {
-            return Err(Error::input(format!("hit id {id} of the input does not fit the signed columns of `links`")));
-        }
+    pub fn compute(slot: &mut Slot, events: &[Event<impl EventTables>], exports: &Exports) -> Result<Self> {
+        events.iter().try_for_each(|event| exports.check_ids(&event.ids))?;
         slot.run(&events.iter().flat_map(|event| event.table.tables()).collect::<Vec<_>>())?;
         let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
         let names: Vec<_> = events
             .iter()
-            .map(|event| Names { ids: &event.ids, truth: event.table.truth().map(|own| (own, 0)) })
+            .map(|event| Names { ids: &event.ids, truth: event.table.truth().map(|truth| (truth, 0)) })
             .collect();
-        Ok(Self::of(slot, &numbers, &names, extras))
+        Ok(Self::from_slot(slot, &numbers, &names, exports))
     }
 }
 

@@ -1,8 +1,10 @@
 //! A user's own stages, with nothing but the public API, through the whole command line.
 
+mod declaring;
 #[path = "../../examples/own_stage.rs"]
 #[allow(dead_code)]
 mod example;
+mod optional;
 
 use std::process::{Command, ExitCode};
 
@@ -194,6 +196,7 @@ impl Stage for Mistake {
 fn as_a_program() {
     let Ok(line) = std::env::var(ARGUMENTS) else { return };
     let mut program = example::program().stage::<Picking>().stage::<FirstThree>().stage::<Mistake>();
+    program = program.stage::<declaring::CentralSeeds>();
     if line.starts_with("replacing") {
         program = program.stage::<AtBeam>();
     }

@@ -15,7 +15,7 @@ use helixa_core::schedule::Chain;
 pub struct Change {
     /// Runs the chain as it was before.
     slot: Slot,
-    /// Of the settings that have other values now.
+    /// The keys of the settings that have other values now.
     pub keys: Vec<String>,
 }
 
@@ -28,7 +28,8 @@ impl Change {
     pub fn between(before: &Chain, now: &Schedule, detector: &Arc<Detector>) -> Result<Option<Self>> {
         let before = before.schedule(detector)?;
         let old = settings_of(&before);
-        let keys: Vec<_> = settings_of(now).into_iter().filter(|own| !old.contains(own)).map(|(key, _)| key).collect();
+        let keys: Vec<_> =
+            settings_of(now).into_iter().filter(|setting| !old.contains(setting)).map(|(key, _)| key).collect();
         if keys.is_empty() || !before.stages().eq(now.stages()) {
             return Ok(None);
         }

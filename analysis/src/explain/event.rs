@@ -114,8 +114,10 @@ impl Examiner {
         let groups = book.labels.hits.iter().filter(|hits| !hits.is_empty());
         let groups = groups.map(|hits| hits[..hits.len().min(self.most_asked)].to_vec()).collect();
         book.questions = Arc::new(Questions::new(groups, known.hit_ids.len()));
-        book.histories =
-            known.all_particles().map(|own| criteria.selects(&own, known.beam).then(History::default)).collect();
+        book.histories = known
+            .all_particles()
+            .map(|particle| criteria.selects(&particle, known.beam).then(History::default))
+            .collect();
     }
 
     /// For a particle that is missed though a track is largely its own, the matching rule is the last cut.

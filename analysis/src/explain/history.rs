@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use helixa_core::audit::{Failure, Step};
 
-/// A candidate is short if it lacks one in so many of its particle's hits.
+/// A candidate is short if it lacks one in this number of its particle's hits.
 const SHORT_BY_ONE_IN: usize = 5;
 /// Smaller candidates are no tracks.
 pub const MIN_TRACK_HITS: usize = 3;
@@ -30,11 +30,11 @@ impl Attempt {
     }
 }
 
-/// Those of one particle.
+/// What the steps did with the candidates of one particle.
 #[derive(Default)]
 pub struct History {
     failed: Vec<Attempt>,
-    /// The last step that passed any.
+    /// The last step that passed any of its candidates.
     last_passed: Option<usize>,
 }
 
@@ -64,9 +64,9 @@ fn highest<T, R: Ord>(items: impl IntoIterator<Item = T>, rank: impl Fn(&T) -> R
 /// Of the attempts that got furthest and fail the fewest cuts: the cut that most fail, the first
 /// among equals, and there the failure that came nearest to passing.
 fn vote<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> Option<(&'a Attempt, &'a Failure)> {
-    let best = highest(attempts, |own| (own.reached, Reverse(own.failures.len())));
+    let best = highest(attempts, |attempt| (attempt.reached, Reverse(attempt.failures.len())));
     let failing = |cut| {
-        let failures = best.iter().flat_map(|&own| own.failures.iter().map(move |failure| (own, failure)));
+        let failures = best.iter().flat_map(|&attempt| attempt.failures.iter().map(move |failure| (attempt, failure)));
         failures.filter(move |(_, failure)| std::ptr::eq(failure.cut, cut))
     };
     let cuts = best.first()?.failures.first()?.cut.step.cuts.iter();
@@ -83,22 +83,23 @@ impl History {
         }
     }
 
-    /// The particle has so many `hits`.
+    /// Finds what lost the particle. `hits` is the number of its hits.
     pub fn blame(&self, steps: &[&Step], hits: usize) -> Blame<'_> {
-        let last_step = self.failed.iter().map(|own| own.step).max().max(self.last_passed);
+        let last_step = self.failed.iter().map(|attempt| attempt.step).max().max(self.last_passed);
         let Some(last_step) = last_step else { return Blame::Unseen };
-        let at_last = self.failed.iter().filter(|own| own.step == last_step && self.last_passed != Some(last_step));
-        let Some((ended, last)) = vote(highest(at_last, |own| (own.reached, own.fullness()))) else {
+        let at_last =
+            self.failed.iter().filter(|attempt| attempt.step == last_step && self.last_passed != Some(last_step));
+        let Some((ended, last)) = vote(highest(at_last, |attempt| (attempt.reached, attempt.fullness()))) else {
             return self.lost_hits(steps).map_or(Blame::Astray(last_step), |first| Blame::Cut { first, last: None });
         };
         // What fails last is often a remnant of a candidate that failed before.
-        let is_fuller = |own: &&Attempt| {
-            let is_track = !steps[own.step].costs_hits && own.held >= MIN_TRACK_HITS && own.foreign == 0;
-            let order = own.fullness().cmp(&ended.fullness());
-            (is_track && own.step < last_step && own.reached == own.step && !own.is_minor())
+        let is_fuller = |attempt: &&Attempt| {
+            let is_track = !steps[attempt.step].costs_hits && attempt.held >= MIN_TRACK_HITS && attempt.foreign == 0;
+            let order = attempt.fullness().cmp(&ended.fullness());
+            (is_track && attempt.step < last_step && attempt.reached == attempt.step && !attempt.is_minor())
                 && (order.is_gt() || (order.is_eq() && last.cut.is_minor))
         };
-        let fuller = vote(highest(self.failed.iter().filter(is_fuller), |own| own.fullness()));
+        let fuller = vote(highest(self.failed.iter().filter(is_fuller), |attempt| attempt.fullness()));
         let (attempt, failure) = fuller.filter(|_| !steps[last_step].costs_hits).unwrap_or((ended, last));
         let is_short = SHORT_BY_ONE_IN * hits.saturating_sub(attempt.held) >= hits;
         let is_for_lack = is_short && (failure.cut.needs_hits || attempt.foreign > 0);
@@ -113,16 +114,17 @@ impl History {
             Blame::Cut { last, .. } => last,
             _ => None,
         };
-        let failures = self.failed.iter().flat_map(|own| own.failures.iter().map(move |failure| (own, failure)));
-        let fullest = highest(failures.filter(|(_, failure)| is_changed(failure)), |(own, _)| own.fullness());
+        let failures =
+            self.failed.iter().flat_map(|attempt| attempt.failures.iter().map(move |failure| (attempt, failure)));
+        let fullest = highest(failures.filter(|(_, failure)| is_changed(failure)), |(attempt, _)| attempt.fullness());
         let narrowest = fullest.into_iter().map(|(_, failure)| failure).min_by(|a, b| margin(a).total_cmp(&margin(b)));
         narrowest.map_or(blame, |first| Blame::Cut { first, last })
     }
 
     /// The latest cut that cost it hits.
     fn lost_hits(&self, steps: &[&Step]) -> Option<&Failure> {
-        let costly = self.failed.iter().filter(|own| steps[own.step].costs_hits);
-        vote(highest(costly, |own| (!own.is_minor(), own.step))).map(|(_, failure)| failure)
+        let costly = self.failed.iter().filter(|attempt| steps[attempt.step].costs_hits);
+        vote(highest(costly, |attempt| (!attempt.is_minor(), attempt.step))).map(|(_, failure)| failure)
     }
 }
 
@@ -139,11 +141,11 @@ mod tests {
     static CHI2: Cut = Cut { step: &FITS, name: "chi2", quantity: "", needs_hits: false, is_minor: false };
     static LENGTH: Cut = Cut { step: &TRACKS, name: "length", quantity: "", needs_hits: true, is_minor: false };
 
-    /// For a particle of 4 hits whose candidates fail these cuts, with so many of them.
+    /// For a particle of 4 hits whose candidates fail these cuts, each with the given number of those hits.
     fn blamed(failed: &[(&'static Cut, usize)]) -> [&'static str; 2] {
         let (steps, mut history) = ([&LINKS, &FITS, &TRACKS], History::default());
         for &(cut, held) in failed {
-            let step = steps.iter().position(|&own| std::ptr::eq(own, cut.step)).unwrap();
+            let step = steps.iter().position(|&step| std::ptr::eq(step, cut.step)).unwrap();
             let failures = vec![Failure { cut, value: 2.0, limit: 1.0, key: None }];
             history.add(Attempt { step, reached: step, failures, held, foreign: 0 });
         }

@@ -71,7 +71,7 @@ impl Product {
         }
     }
 
-    /// Those that [`lists`](Self::lists) reads.
+    /// Returns the tables that [`lists`](Self::lists) reads.
     pub fn tables(self) -> &'static [&'static str] {
         match self {
             Self::Tracks => &["track_hits", "tracks"],
@@ -83,7 +83,7 @@ impl Product {
         if self == Self::Seeds { asked.for_seeds() } else { asked.clone() }
     }
 
-    /// The hits of each, in one event of a slot's latest batch.
+    /// Returns the hits of each track or seed, in one event of a slot's latest batch.
     pub fn lists(self, slot: &Slot, event: usize) -> Vec<Vec<u32>> {
         const WRITTEN: &str = "the chain writes its product";
         if self == Self::Seeds {

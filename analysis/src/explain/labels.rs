@@ -6,7 +6,7 @@ use helixa_core::table::Table;
 
 use crate::evaluate::TruthView;
 
-/// Up to so many hits must all be one particle's.
+/// A candidate with at most this number of hits is true only if all are one particle's.
 const SEED_HITS: usize = 3;
 
 /// The owners of one event's hits. An owner is a particle's place in the event. Where only first
@@ -46,7 +46,7 @@ impl Labels {
         self.of_hit[hit as usize].contains(&owner)
     }
 
-    /// Those who own every one of some hits.
+    /// Returns the owners that all of `hits` have in common.
     pub fn common(&self, hits: &[u32]) -> impl Iterator<Item = u32> {
         let first = hits.first().map_or(&[][..], |&hit| &self.of_hit[hit as usize]);
         first.iter().copied().filter(|&owner| hits[1..].iter().all(|&hit| self.owns(owner, hit)))
@@ -86,7 +86,7 @@ mod tests {
         for _ in 0..2000 {
             let owners: Vec<u32> = (0..random.random_range(4..12)).map(|_| random.random_range(0..3)).collect();
             let labels = Labels { of_hit: owners.iter().map(|&owner| vec![owner]).collect(), hits: Vec::new() };
-            let counts = (0..3).map(|owner| (owner, owners.iter().filter(|&&own| own == owner).count()));
+            let counts = (0..3).map(|owner| (owner, owners.iter().filter(|&&other| other == owner).count()));
             let expected = counts.into_iter().find(|(_, count)| 2 * count > owners.len());
             assert_eq!(labels.owner(&(0..owners.len() as u32).collect::<Vec<_>>()), expected, "{owners:?}");
         }

@@ -9,7 +9,7 @@ use super::labels::Labels;
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
-    /// Of the true ones, those of selected particles.
+    /// The true candidates whose particle is selected.
     pub selected: u64,
     pub true_ones: u64,
     pub false_ones: u64,
@@ -47,7 +47,7 @@ impl Book {
         self.flows.iter().position(|flow| std::ptr::eq(flow.step, step)).expect("a stage declares its steps")
     }
 
-    /// A candidate of so many `hits`, at the step in this `place`.
+    /// Counts one candidate at the step in this `place`. `hits` is the number of its hits.
     fn count(&mut self, place: usize, owner: Option<(u32, usize)>, hits: usize, failures: &[Failure]) {
         let owner = owner.filter(|&(_, held)| held as f64 >= self.purity * hits as f64);
         let is_selected =

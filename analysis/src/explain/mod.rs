@@ -44,16 +44,16 @@ pub fn explain(
     let examiners = (0..threads.min(events.len()).max(1)).map(|_| Examiner::new(chain, unchanged, detector, criteria));
     let mut examiners = examiners.collect::<Result<Vec<_>>>()?;
     let (mut selected, mut missed) = (0, Vec::new());
-    run_in_order(&mut examiners, events.iter(), Examiner::examine, |(count, own)| {
+    run_in_order(&mut examiners, events.iter(), Examiner::examine, |(count, of_event)| {
         selected += count;
-        missed.extend(own);
+        missed.extend(of_event);
         progress();
         Ok(())
     })?;
     let mut flows = examiners[0].flows();
     for other in examiners[1..].iter().map(Examiner::flows) {
         let totals = flows.iter_mut().flat_map(|flow| &mut flow.counts);
-        totals.zip(other.into_iter().flat_map(|flow| flow.counts)).for_each(|(total, own)| *total += own);
+        totals.zip(other.into_iter().flat_map(|flow| flow.counts)).for_each(|(total, counts)| *total += counts);
     }
     let (criteria, product) = (examiners[0].criteria.clone(), examiners[0].product);
     Ok(Explanation { events: events.len(), selected, criteria, product, flows, missed })

@@ -8,7 +8,7 @@ use crate::page::{Cell, Table, number};
 
 const FORMAT_VERSION: u32 = 1;
 
-/// With the digits that single precision has.
+/// Makes a cell with only the digits that single precision has.
 fn single(value: f32) -> Cell {
     value.to_string().parse::<f64>().ok().into()
 }
@@ -24,7 +24,7 @@ impl Explanation {
         losses
     }
 
-    /// Those of the losses, the cuts and the missed particles, without rows.
+    /// Returns the tables of the losses, the cuts and the missed particles, without rows.
     pub fn empty_tables() -> [Table; 3] {
         let cuts =
             ["stage", "candidates", "cut", "true_in", "true_removed", "selected_removed", "false_in", "false_removed"];

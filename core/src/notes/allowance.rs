@@ -21,7 +21,7 @@ impl Allowance {
         Self { unit, units, counter: counter.index(), note: note.index() }
     }
 
-    /// Charges a row of `table` with so many comparisons, and says whether it may make them.
+    /// Charges a row of `table` with `tests` comparisons, and says whether it may make them.
     /// If not, its event is stopped.
     #[inline(always)]
     pub fn covers(&self, notes: &mut Notes, table: &dyn Table, row: usize, tests: usize) -> bool {

@@ -4,7 +4,7 @@ mod allowance;
 
 pub use allowance::Allowance;
 
-/// A kind of note, from [`Setup::note`](crate::schedule::Setup::note).
+/// A count that is kept for each event, and reported with the run. A stage gets it from `Setup::note`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Note(pub(crate) u32);
 
@@ -12,7 +12,7 @@ impl Note {
     /// Set for an event that reached a work limit. All its later tables are empty.
     pub(crate) const STOPPED: Self = Self(0);
 
-    /// The number by which kernels know the note.
+    /// Returns the number by which kernels know the note.
     pub fn index(self) -> u32 {
         self.0
     }
@@ -66,6 +66,7 @@ impl Notes {
         *count
     }
 
+    /// Sets an event's count back to zero.
     pub fn forget(&mut self, event: usize, note: Note) {
         self.counts[event * self.names.len() + note.0 as usize] = 0;
     }
@@ -82,7 +83,7 @@ impl Notes {
         self.counts[event * self.names.len()] != 0
     }
 
-    /// The names and counts of an event's notes that are not zero.
+    /// Returns the names and counts of an event's notes that are not zero.
     pub fn of(&self, event: usize) -> impl Iterator<Item = (&'static str, u32)> {
         let counts = &self.counts[event * self.names.len()..];
         self.names

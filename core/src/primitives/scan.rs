@@ -13,8 +13,11 @@ use crate::table::Table;
 /// A bound on the rows that a stage may make. An event that passes it is stopped and marked.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
+    /// A single row of the stage's input may give at most this number of rows.
     pub per_row: u32,
+    /// An event may have at most this number of rows.
     pub per_event: u32,
+    /// An event that passes either bound gets this note.
     pub note: Note,
 }
 
@@ -37,7 +40,7 @@ impl Limit {
         is_kept
     }
 
-    /// Whether the open event of `table` is already lost.
+    /// Tells whether the open event of `table` is already lost.
     #[inline]
     pub fn is_passed(&self, table: &(impl Table + ?Sized), largest: u32) -> bool {
         let rows = table.rows() - table.offsets().as_slice()[table.events()] as usize;
@@ -140,7 +143,7 @@ pub fn scan_on_cpu(
     }
 }
 
-/// What [`Recorder::compact`] adds to a scan: the parent row of each child row.
+/// Does on the CPU what [`Recorder::compact`] adds to a scan: it writes the parent row of each child row.
 pub fn compact_on_cpu(count: &[u32], first: &[u32], source: &mut [u32]) {
     // A row that is left out is overwritten by the next that is kept, which spares a branch.
     let end = count.iter().rposition(|&count| count != 0).map_or(0, |last| last + 1);

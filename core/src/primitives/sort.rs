@@ -69,7 +69,7 @@ pub fn sort_on_cpu<'a>(
     &grouped[..sorted.rows()]
 }
 
-/// A sort key that orders as the number does.
+/// Returns a sort key that orders as the number does.
 pub fn ordered_bits(value: f32) -> u32 {
     let bits = value.to_bits();
     if bits >> 31 == 0 { bits | 1 << 31 } else { !bits }

@@ -6,12 +6,13 @@ use crate::schedule::Schedule;
 use crate::settings::Resolved;
 use toml::Value;
 
-/// A whole chain file.
+/// Writes a whole chain file, with every setting's description as a comment.
 pub fn commented_chain(schedule: &Schedule) -> String {
     let stages = Value::from(schedule.stages().map(|(name, _)| name).collect::<Vec<_>>());
     format!("stages = {stages}\n\n{}", commented(schedule.settings()))
 }
 
+/// Writes sections of settings as TOML, each setting below its description.
 pub fn commented(sections: &[Resolved]) -> String {
     let mut text = String::new();
     for Resolved { section, values, docs } in sections {

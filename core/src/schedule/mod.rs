@@ -1,6 +1,6 @@
 //! Stages as bevy systems, and the slots that run them on batches of events.
 //!
-//! A [`Plugin`] adds one stage. Its system names the tables that it [`Reads`] and [`Writes`], and
+//! A [`Plugin`] adds one [`Stage`](crate::stage::Stage). Its system names the tables that it [`Reads`] and [`Writes`], and
 //! those alone decide the order. A [`Slot`] holds one batch in flight: an ECS world in which the
 //! batch is an entity and its tables are components.
 

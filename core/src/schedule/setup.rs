@@ -38,7 +38,7 @@ impl Plugin {
 
     /// Tells whether the stage reads a table, if only as an optional one.
     pub fn reads(&self, table: &str) -> bool {
-        self.read_tables.contains(&table) || (self.name, table) == ("tpc_grid", "tpc_hits")
+        self.read_tables.contains(&table)
     }
 
     /// Tells whether the stage writes a table.
@@ -126,10 +126,6 @@ impl Setup<'_> {
         self.schedule.audit.clone()
     }
 
-    pub fn audit_of(&self, steps: &'static [&'static crate::audit::Step]) -> Option<Audit> {
-        self.audit().inspect(|audit| audit.declare(steps))
-    }
-
     /// Gives every batch the same table.
     pub fn constant_table<T: Table + Component<Mutability = Mutable>>(&mut self, table: T) -> Result<&mut Self> {
         self.schedule.batch.insert(table, true).map(|()| self)
@@ -140,7 +136,7 @@ impl Setup<'_> {
         self
     }
 
-    /// A resource that an earlier plugin has added.
+    /// Returns a resource that an earlier plugin has added.
     pub fn get<T: Resource>(&self) -> Option<&T> {
         self.schedule.batch.world.get_resource()
     }
@@ -244,7 +240,7 @@ impl Schedule {
         }
     }
 
-    /// The sections that the plugins read, whether or not they make a valid chain.
+    /// Returns the sections that the plugins read, whether or not they make a valid chain.
     pub fn sections(plugins: &[Plugin], detector: &Arc<Detector>, document: &toml::Table) -> Vec<&'static str> {
         let mut schedule = Self::empty();
         for plugin in plugins {
@@ -254,17 +250,17 @@ impl Schedule {
         schedule.settings.iter().map(|resolved| resolved.section).collect()
     }
 
-    /// Every section that the stages read, with its defaults filled in.
+    /// Returns every section that the stages read, with its defaults filled in.
     pub fn settings(&self) -> &[Resolved] {
         &self.settings
     }
 
-    /// Each stage in running order, with the tables that it writes.
+    /// Returns each stage in running order, with the tables that it writes.
     pub fn stages(&self) -> impl Iterator<Item = (&'static str, &[&'static str])> {
         self.stages.iter().map(|stage| (stage.name, &stage.writes[..]))
     }
 
-    /// The tables that the caller must supply.
+    /// Returns the tables that the caller must supply.
     pub fn inputs(&self) -> &[&'static str] {
         &self.inputs
     }
@@ -279,6 +275,11 @@ impl Schedule {
         self.stages.iter().any(|stage| stage.writes.contains(&table))
     }
 
+    /// Returns one of the tables, which has no rows until a slot has run.
+    pub fn table(&self, name: &str) -> Result<&dyn Table> {
+        self.batch.get(name)
+    }
+
     /// Returns the files that the stages can write, in the order in which the chain lists the stages.
     pub fn exports(&self) -> &[Export] {
         &self.exports
@@ -289,7 +290,7 @@ impl Schedule {
         self.explanations.clone()
     }
 
-    /// The WGSL module of every kernel that the stages launch, with its name. Needs no GPU.
+    /// Returns the WGSL module of every kernel that the stages launch, with its name. This needs no GPU.
     pub fn kernels(&mut self) -> Result<Vec<(&'static str, String)>> {
         let mut kernels = Vec::new();
         for stage in self.stages.iter_mut().filter(|stage| !stage.is_cpu_only) {

@@ -128,7 +128,7 @@ impl Slot {
         outcome
     }
 
-    /// As [`run`](Self::run), and tells what happened when.
+    /// Does what [`run`](Self::run) does, and tells what happened when.
     pub fn run_logged(&mut self, inputs: &[&dyn Table]) -> Result<BatchLog> {
         let earlier_reruns = self.times.reruns;
         self.times.log = Some(BatchLog::default());
@@ -149,7 +149,7 @@ impl Slot {
         Ok(log)
     }
 
-    /// The stages in running order, with the kernels that the next batch would launch.
+    /// Returns the stages in running order, with the kernels that the next batch would launch.
     pub fn plan(&mut self) -> Result<Vec<StagePlan>> {
         let Schedule { batch, stages, .. } = &mut self.schedule;
         let mut plans = Vec::new();
@@ -256,7 +256,7 @@ impl Slot {
         outcome
     }
 
-    /// A table or other component of the latest batch, if the schedule has it.
+    /// Returns a table or other component of the latest batch, if the schedule has it.
     pub fn get<T: Component>(&self) -> Option<&T> {
         self.schedule.batch.world.get(self.schedule.batch.entity)
     }
@@ -264,6 +264,10 @@ impl Slot {
     /// Takes a resource in which a stage accumulates, and leaves a fresh one.
     pub fn take<T: Resource<Mutability = Mutable> + Default>(&mut self) -> Option<T> {
         self.schedule.batch.world.get_resource_mut::<T>().map(|mut resource| std::mem::take(&mut *resource))
+    }
+
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
     }
 
     pub fn table(&self, name: &str) -> Result<&dyn Table> {
@@ -274,7 +278,7 @@ impl Slot {
         self.outputs.iter().any(|output| output == table)
     }
 
-    /// The tables that are the same in every batch, such as the detector's.
+    /// Returns the tables that are the same in every batch, such as the detector's.
     pub fn constant_tables(&self) -> Vec<&'static str> {
         self.schedule.batch.tables.iter().filter(|table| table.is_constant).map(|table| table.name).collect()
     }
@@ -283,17 +287,17 @@ impl Slot {
         &self.schedule.notes
     }
 
-    /// The times since the last call.
+    /// Returns the times since the last call.
     pub fn take_times(&mut self) -> Times {
         std::mem::take(&mut self.times)
     }
 
-    /// The most that [`device_bytes`](Self::device_bytes) has been.
+    /// Returns the most that [`device_bytes`](Self::device_bytes) has been.
     pub fn peak_device_bytes(&self) -> u64 {
         self.peak_device_bytes
     }
 
-    /// The size of this slot's GPU buffers. They shrink only with the batches.
+    /// Returns the size of this slot's GPU buffers in bytes. They shrink only with the batches.
     pub fn device_bytes(&self) -> u64 {
         self.segments.iter().filter_map(|segment| segment.runner.as_ref()).map(Runner::device_bytes).sum()
     }

@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
+use bevy_ecs::component::{Component, Mutable};
+
 use crate::Result;
 use crate::audit::Audit;
 use crate::schedule::{self, Note};
@@ -49,6 +51,12 @@ impl Setup<'_, '_> {
     /// Returns where to report what the stage's cuts do to each candidate. It is `None` outside `explain`.
     pub fn audit(&self) -> Option<Audit> {
         self.0.audit()
+    }
+
+    /// Gives every batch the same table, such as the detector's modules.
+    #[doc(hidden)]
+    pub fn constant_table<T: Table + Component<Mutability = Mutable>>(&mut self, table: T) -> Result<()> {
+        self.0.constant_table(table).map(drop)
     }
 }
 

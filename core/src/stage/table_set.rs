@@ -33,7 +33,7 @@ pub trait Member: 'static {
     type Reading: SystemParam + 'static;
 
     fn listed() -> Listed;
-    fn lend<'a>(table: &'a Self::Table, is_present: &dyn Fn(&str) -> bool) -> Self::Ref<'a>;
+    fn as_argument<'a>(table: &'a Self::Table, is_present: &dyn Fn(&str) -> bool) -> Self::Ref<'a>;
     fn read<'a>(parameter: &'a SystemParamItem<'_, '_, Self::Reading>) -> Self::Ref<'a>;
 }
 
@@ -46,7 +46,7 @@ impl<T: Table + Component<Mutability = Mutable> + Default> Member for T {
         Listed { schema: T::default().schema(), is_optional: false, register: |setup| setup.table::<T>().map(drop) }
     }
 
-    fn lend<'a>(table: &'a T, _: &dyn Fn(&str) -> bool) -> &'a T {
+    fn as_argument<'a>(table: &'a T, _: &dyn Fn(&str) -> bool) -> &'a T {
         table
     }
 
@@ -65,7 +65,7 @@ impl<T: Table + Component<Mutability = Mutable> + Default> Member for Option<T> 
         Listed { schema, is_optional: true, register: |setup| setup.optional_table::<T>().map(drop) }
     }
 
-    fn lend<'a>(table: &'a T, is_present: &dyn Fn(&str) -> bool) -> Option<&'a T> {
+    fn as_argument<'a>(table: &'a T, is_present: &dyn Fn(&str) -> bool) -> Option<&'a T> {
         is_present(table.schema().name).then_some(table)
     }
 
@@ -107,7 +107,7 @@ macro_rules! tuples {
             }
 
             fn refs<'a>(tables: &'a Self::Tables, is_present: &dyn Fn(&str) -> bool) -> Self::Refs<'a> {
-                ($($member::lend(&tables.$index, is_present),)+)
+                ($($member::as_argument(&tables.$index, is_present),)+)
             }
 
             fn muts(tables: &mut Self::Tables) -> Self::Muts<'_> {

@@ -20,11 +20,12 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// Bytes of one row in the columns before `column`.
+    /// Returns the bytes that one row takes in the columns before `column`.
     pub fn bytes_before(&self, column: usize) -> usize {
         self.columns[..column].iter().map(|(_, scalar)| scalar.bytes()).sum()
     }
 
+    /// Returns the bytes that one row takes.
     pub fn row_bytes(&self) -> usize {
         self.bytes_before(self.columns.len())
     }
@@ -46,7 +47,7 @@ impl Offsets {
         &self.0
     }
 
-    /// The rows of each event.
+    /// Returns the rows of each event.
     pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
         self.0.windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
     }
@@ -76,23 +77,23 @@ pub trait Table: Any + Send + Sync {
     #[doc(hidden)]
     fn columns_mut(&mut self) -> Vec<&mut dyn ColumnStorage>;
 
-    /// The number of rows in all events.
+    /// Returns the number of rows in all events.
     fn rows(&self) -> usize;
 
-    /// The number of events.
+    /// Returns the number of events.
     #[inline]
     fn events(&self) -> usize {
         self.offsets().0.len() - 1
     }
 
-    /// The rows of one event.
+    /// Returns the rows of one event, which is counted from 0 in the batch.
     #[inline]
     fn event(&self, event: usize) -> Range<usize> {
         let offsets = &self.offsets().0;
         offsets[event] as usize..offsets[event + 1] as usize
     }
 
-    /// Every column with its name.
+    /// Returns every column with its name.
     #[doc(hidden)]
     fn named_columns(&self) -> Vec<(&'static str, Column<'_>)> {
         let columns = self.schema().columns.iter().enumerate();
@@ -201,7 +202,7 @@ macro_rules! table {
                 $(self.$column.push(row.$column);)+
             }
 
-            /// The values of a row.
+            /// Returns the values of a row.
             #[inline]
             pub fn row(&self, index: usize) -> $row {
                 $row { $($column: self.$column[index]),+ }
@@ -214,7 +215,7 @@ macro_rules! table {
             }
         }
 
-        /// A table of one event.
+        /// Collects rows into a table of one event.
         impl FromIterator<$row> for $table {
             fn from_iter<I: IntoIterator<Item = $row>>(rows: I) -> Self {
                 let mut table = Self::default();

@@ -55,7 +55,7 @@ pub struct TableUse {
     pub device_bytes: u64,
 }
 
-/// From [`Slot::run_logged`](super::Slot::run_logged).
+/// What [`Slot::run_logged`](crate::schedule::Slot::run_logged) tells of one batch.
 #[derive(Clone, Debug, Default)]
 pub struct BatchLog {
     pub spans: Vec<HostSpan>,

@@ -18,9 +18,9 @@ pub struct Times {
     pub parts: Vec<Time>,
     /// Batches that ran again because a GPU buffer had to grow.
     pub reruns: u64,
-    /// How often each table was the one.
+    /// This counts, for each table, how often it was the one that had to grow.
     pub overflows: BTreeMap<&'static str, u64>,
-    /// Only while a batch is being logged.
+    /// This is set only while a batch is being logged.
     pub(crate) log: Option<BatchLog>,
 }
 

@@ -12,12 +12,12 @@ use crate::prelude::*;
 /// Whether some of the `passed` parts, each one layer further than the last, lead through the ends of `part`.
 fn is_bridged<const N: usize>(passed: &BTreeSet<[u32; N]>, part: [u32; N]) -> bool {
     let leads_on = |from: &[u32; N], to: &[u32; N]| from[1..] == to[..N - 1];
-    let (mut reached, mut rest): (Vec<&[u32; N]>, Vec<_>) = passed.iter().partition(|own| own[0] == part[0]);
-    while let Some(own) = reached.pop() {
-        if own[N - 1] == part[N - 1] {
+    let (mut reached, mut rest): (Vec<&[u32; N]>, Vec<_>) = passed.iter().partition(|link| link[0] == part[0]);
+    while let Some(link) = reached.pop() {
+        if link[N - 1] == part[N - 1] {
             return true;
         }
-        reached.extend(rest.extract_if(.., |next| leads_on(own, next)));
+        reached.extend(rest.extract_if(.., |next| leads_on(link, next)));
     }
     false
 }
@@ -50,9 +50,9 @@ impl PointAudit for Audit {
         let mut point_of_hit = vec![NONE; points.rows()];
         points.source.iter().zip(0..).for_each(|(&hit, point)| point_of_hit[hit as usize] = point);
         let as_points = |group: &Vec<u32>| {
-            let mut own: Vec<_> = group.iter().map(|&hit| point_of_hit[hit as usize]).collect();
-            own.sort_by(|&a, &b| points.r[a as usize].total_cmp(&points.r[b as usize]));
-            own
+            let mut sorted: Vec<_> = group.iter().map(|&hit| point_of_hit[hit as usize]).collect();
+            sorted.sort_by(|&a, &b| points.r[a as usize].total_cmp(&points.r[b as usize]));
+            sorted
         };
         self.questions().groups.iter().map(as_points).collect()
     }

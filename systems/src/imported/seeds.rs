@@ -1,12 +1,16 @@
 //! Gives each of a user's seeds its helix, so that `follow` can take it.
 
+use crate::following::follow::Follower;
+use crate::following::kalman_fit::KalmanFit;
 use glam::Vec3A;
 use helixa_core::hits::Hits;
+use helixa_core::schedule::Import;
+use helixa_core::settings::merge;
 use helixa_shaders::imported as kernels;
 
 use crate::prelude::*;
-use crate::seeding::seeds::{Seeder, seed_of};
-use helixa_core::imported::{GivenSeed, GivenSeeds};
+use crate::seeding::seeds::seed_of;
+use helixa_core::imported::{Given, GivenSeed, GivenSeeds};
 use helixa_core::results::{Seed, Seeds};
 
 const SEEDS_WITHOUT_A_HELIX: &str = "In some of your seeds two of the three hits have the same x and y, so no helix \
@@ -21,49 +25,58 @@ constants! {
     struct Estimating { beam_x: f32, beam_y: f32, bending: f32, unusable_note: u32 }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `given_seeds`.
+pub(crate) struct SeedImporter {
     estimating: Estimating,
     unusable: Note,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    crate::require_layers(setup.detector)?;
-    let (beam, unusable) =
-        (&setup.detector.description.beam, setup.note("seeds_without_a_helix", SEEDS_WITHOUT_A_HELIX));
-    let [beam_x, beam_y, bending] = [beam.x, beam.y, setup.detector.bending()].map(|value| value as f32);
-    let estimating = Estimating { beam_x, beam_y, bending, unusable_note: unusable.index() };
-    setup.input::<Hits>()?.input::<GivenSeeds>()?.table::<Seeds>()?;
-    setup.resource(Rules { estimating, unusable }).resource(Seeder).system(estimate_seeds)
-}
+impl Stage for SeedImporter {
+    const NAME: &'static str = "given_seeds";
+    const ROLE: Role = Role::Import(&Import {
+        table: Given::Seeds,
+        for_chains_with: None,
+        stages: &[Self::NAME, Follower::NAME, KalmanFit::NAME],
+        adapt_settings: trust_seeds,
+    });
+    type Reads = (Hits, GivenSeeds);
+    type Writes = (Seeds,);
 
-fn estimate_seeds(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (hits, given): (Reads<Hits>, Reads<GivenSeeds>),
-    mut seeds: Writes<Seeds>,
-) {
-    let (hits, given, seeds) = (*hits, *given, &mut **seeds);
-    match backend {
-        Backend::Gpu(gpu) => {
-            let places = &mut UsableSeeds::default();
-            gpu.shape_like(places, given);
-            let launch = gpu.for_rows(&kernels::SEED, given).read(hits).read(given).write(places).write(seeds);
-            launch.constant("estimating", &rules.estimating).notes();
-            gpu.scan(places, ["count", "first"], seeds, None);
-            gpu.fill_pass(&kernels::SEED);
-        }
-        Backend::Cpu(notes) => {
-            seeds.clear();
-            for event in 0..given.events() {
-                for row in given.event(event) {
-                    match with_helix(given.row(row), hits, event, &rules.estimating) {
-                        Some(seed) => seeds.push(seed),
-                        None => notes.add(event, rules.unusable),
-                    }
+    fn new(setup: &mut Setup) -> Result<Self> {
+        crate::require_layers(setup.detector)?;
+        let (beam, unusable) =
+            (&setup.detector.description.beam, setup.note("seeds_without_a_helix", SEEDS_WITHOUT_A_HELIX));
+        let [beam_x, beam_y, bending] = [beam.x, beam.y, setup.detector.bending()].map(|value| value as f32);
+        let estimating = Estimating { beam_x, beam_y, bending, unusable_note: unusable.index() };
+        setup.input::<GivenSeeds>()?;
+        Ok(Self { estimating, unusable })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, given) = reads;
+        let (seeds,) = writes;
+        let gpu = gpu.recorder();
+        let places = &mut UsableSeeds::default();
+        gpu.shape_like(places, given);
+        let launch = gpu.for_rows(&kernels::SEED, given).read(hits).read(given).write(places).write(seeds);
+        launch.constant("estimating", &self.estimating).notes();
+        gpu.scan(places, ["count", "first"], seeds, None);
+        gpu.fill_pass(&kernels::SEED);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, given) = reads;
+        let (seeds,) = writes;
+        let notes = &mut **batch.notes();
+        seeds.clear();
+        for event in 0..given.events() {
+            for row in given.event(event) {
+                match with_helix(given.row(row), hits, event, &self.estimating) {
+                    Some(seed) => seeds.push(seed),
+                    None => notes.add(event, self.unusable),
                 }
-                seeds.end_event();
             }
+            seeds.end_event();
         }
     }
 }
@@ -78,4 +91,15 @@ fn with_helix(own: GivenSeed, hits: &Hits, event: usize, estimating: &Estimating
     let z_vertex = if own.z_vertex.is_finite() { own.z_vertex } else { seed.z_vertex };
     let [bottom, middle, top] = positions.map(Vec3A::truncate);
     (bottom != middle && middle != top && top != bottom).then_some(Seed { z_vertex, ..seed })
+}
+
+/// Unless the chain says otherwise, a user's seed is trusted: it becomes a track if that is likelier than chance.
+fn trust_seeds(settings: &mut toml::Table) {
+    const TRUSTING: &str = "follow.given = { min_layers = 3, min_inner_score = -10, min_score = 0 }";
+    let of_chain = std::mem::replace(settings, TRUSTING.parse().expect("this is valid TOML"));
+    merge(settings, of_chain);
+    // The follower's further passes would add tracks that are not the user's.
+    if let Some(follow) = settings["follow"].as_table_mut() {
+        follow.remove("passes");
+    }
 }

@@ -16,33 +16,39 @@ table! {
     struct IdPlaces("id_places") of IdPlace { count: u32, first: u32 }
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    setup.table::<Survivors>()?.table::<TrackIds>()?.system(keep_fitted)
-}
+/// The stage `given_selection`.
+pub(crate) struct ImportedSelector;
 
-fn keep_fitted(
-    InMut(backend): On,
-    (given, fits): (Reads<GivenTracks>, Reads<Fits>),
-    (mut survivors, mut ids): (Writes<Survivors>, Writes<TrackIds>),
-) {
-    let (given, fits, survivors, ids) = (*given, *fits, &mut **survivors, &mut **ids);
-    match backend {
-        Backend::Gpu(gpu) => {
-            let places = &mut IdPlaces::default();
-            gpu.shape_like(places, given);
-            gpu.shape_like(survivors, given);
-            gpu.for_rows(&kernels::KEEP, given).read(given).read(fits).write(survivors).write(places).write(ids);
-            gpu.scan(places, ["count", "first"], ids, None);
-            gpu.fill_pass(&kernels::KEEP);
-        }
-        Backend::Cpu(_) => {
-            survivors.reshape_like(given);
-            dispatch!(Level::new(), simd => mark_sound(simd, fits, &mut survivors.is_kept));
-            ids.clear();
-            for rows in given.offsets().ranges() {
-                rows.filter(|&row| survivors.is_kept[row] != 0).for_each(|row| ids.push(given.row(row).id()));
-                ids.end_event();
-            }
+impl Stage for ImportedSelector {
+    const NAME: &'static str = "given_selection";
+    type Reads = (GivenTracks, Fits);
+    type Writes = (Survivors, TrackIds);
+
+    fn new(_: &mut Setup) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (given, fits) = reads;
+        let (survivors, ids) = writes;
+        let gpu = gpu.recorder();
+        let places = &mut IdPlaces::default();
+        gpu.shape_like(places, given);
+        gpu.shape_like(survivors, given);
+        gpu.for_rows(&kernels::KEEP, given).read(given).read(fits).write(survivors).write(places).write(ids);
+        gpu.scan(places, ["count", "first"], ids, None);
+        gpu.fill_pass(&kernels::KEEP);
+    }
+
+    fn on_cpu(&self, _: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (given, fits) = reads;
+        let (survivors, ids) = writes;
+        survivors.reshape_like(given);
+        dispatch!(Level::new(), simd => mark_sound(simd, fits, &mut survivors.is_kept));
+        ids.clear();
+        for rows in given.offsets().ranges() {
+            rows.filter(|&row| survivors.is_kept[row] != 0).for_each(|row| ids.push(given.row(row).id()));
+            ids.end_event();
         }
     }
 }

@@ -4,6 +4,7 @@
 //! A cluster needs only a subtraction and a product, and a row's quotients are correctly rounded on
 //! both backends. So both sort and pack alike, to the bit.
 
+use helixa_core::export::Values;
 use std::ops::Range;
 
 use glam::{UVec2, Vec2};
@@ -82,6 +83,23 @@ table! {
 }
 
 impl Clusters {
+    /// Returns the clusters' rows in the order of the input.
+    pub(super) fn input_order(&self) -> Vec<usize> {
+        let mut order = vec![0; self.rows()];
+        for rows in self.offsets().ranges() {
+            for row in rows.clone() {
+                order[rows.start + self.source[row] as usize] = row;
+            }
+        }
+        order
+    }
+
+    /// Returns the hit that each cluster of `order` links to, as a column of a file.
+    pub(super) fn linked_hits(&self, order: &[usize], links: &[u32]) -> Values<'static> {
+        let hit_of = |linked: u32| if linked == NONE { NONE } else { self.source[linked as usize] };
+        Values::HitsOrNone(order.iter().map(|&cluster| hit_of(links[cluster])).collect())
+    }
+
     pub(super) fn hits(&self, clusters: impl Iterator<Item = u32>) -> Vec<u32> {
         clusters.map(|cluster| self.source[cluster as usize]).collect()
     }
@@ -179,21 +197,45 @@ impl RowGrids {
     }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `tpc_grid`.
+pub(crate) struct ClusterIndex {
     chamber: Chamber,
     limit: Limit,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (chamber, settings) = (Chamber::of(setup.detector)?, setup.settings::<GridSettings>()?);
-    let limit = Limit {
-        per_row: settings.max_clusters_per_bin,
-        per_event: u32::MAX,
-        note: setup.note("too_many_clusters_in_a_bin", TOO_MANY_CLUSTERS_IN_A_BIN),
-    };
-    setup.input::<TpcHits>()?.table::<RowGrids>()?.table::<RowBins>()?.table::<Clusters>()?;
-    setup.resource(Rules { chamber, limit }).system(index_clusters)
+impl Stage for ClusterIndex {
+    const NAME: &'static str = "tpc_grid";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (TpcHits,);
+    type Writes = (RowGrids, RowBins, Clusters);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let (chamber, settings) = (Chamber::of(setup.detector)?, setup.settings::<GridSettings>()?);
+        let limit = Limit {
+            per_row: settings.max_clusters_per_bin,
+            per_event: u32::MAX,
+            note: setup.note("too_many_clusters_in_a_bin", TOO_MANY_CLUSTERS_IN_A_BIN),
+        };
+        setup.input::<TpcHits>()?;
+        Ok(Self { chamber, limit })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits,) = reads;
+        let (grids, bins, clusters) = writes;
+        let gpu = gpu.recorder();
+        record(self, hits, grids, bins, clusters, gpu);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits,) = reads;
+        let (grids, bins, clusters) = writes;
+        let notes = &mut **batch.notes();
+        let scratch = &mut *batch.scratch::<Scratch>();
+        let tables: [&mut dyn Table; 3] = [grids, bins, clusters];
+        tables.into_iter().for_each(Table::clear);
+        (0..hits.events()).for_each(|event| scratch.index(self, hits, event, grids, bins, clusters, notes));
+    }
 }
 
 #[derive(Default)]
@@ -203,33 +245,15 @@ struct Scratch {
     bins: Vec<u32>,
 }
 
-fn index_clusters(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    hits: Reads<TpcHits>,
-    (mut grids, mut bins, mut clusters): (Writes<RowGrids>, Writes<RowBins>, Writes<Clusters>),
-    mut scratch: Local<Scratch>,
-) {
-    match backend {
-        Backend::Gpu(gpu) => record(&rules, &hits, &mut grids, &mut bins, &mut clusters, gpu),
-        Backend::Cpu(notes) => {
-            let tables: [&mut dyn Table; 3] = [&mut **grids, &mut **bins, &mut **clusters];
-            tables.into_iter().for_each(Table::clear);
-            (0..hits.events())
-                .for_each(|event| scratch.index(&rules, &hits, event, &mut grids, &mut bins, &mut clusters, notes));
-        }
-    }
-}
-
 fn record(
-    rules: &Rules,
+    stage: &ClusterIndex,
     hits: &TpcHits,
     grids: &mut RowGrids,
     bins: &mut RowBins,
     clusters: &mut Clusters,
     gpu: &mut Recorder,
 ) {
-    let (chamber, extents, keys) = (&rules.chamber, &mut RowExtents::default(), &mut ClusterKeys::default());
+    let (chamber, extents, keys) = (&stage.chamber, &mut RowExtents::default(), &mut ClusterKeys::default());
     gpu.shape_per_event(grids, chamber.places());
     gpu.shape_like(extents, grids);
     gpu.shape_like(keys, hits);
@@ -243,14 +267,14 @@ fn record(
     chamber.give(gpu.for_rows(&kernels::GRIDS, grids)).read(extents).write(grids);
     gpu.scan(grids, ["bins", "first_bin"], bins, None);
     chamber.give(gpu.for_rows(&kernels::KEYS, hits)).read(hits).read(grids).write(keys);
-    gpu.sort(keys, bins, clusters, rules.limit);
+    gpu.sort(keys, bins, clusters, stage.limit);
     chamber.give(gpu.for_rows(&kernels::PACK, clusters)).read(hits).read(grids).write(clusters);
 }
 
 impl Scratch {
     fn index(
         &mut self,
-        rules: &Rules,
+        stage: &ClusterIndex,
         hits: &TpcHits,
         event: usize,
         grids: &mut RowGrids,
@@ -258,7 +282,7 @@ impl Scratch {
         clusters: &mut Clusters,
         notes: &mut Notes,
     ) {
-        let (chamber, rows) = (&rules.chamber, hits.event(event));
+        let (chamber, rows) = (&stage.chamber, hits.event(event));
         let located = || {
             let places = hits.sector[rows.clone()].iter().zip(&hits.row[rows.clone()]);
             let points = hits.y[rows.clone()].iter().zip(&hits.z[rows.clone()]);
@@ -288,8 +312,8 @@ impl Scratch {
             grid.first_bin + z * grid.bins_y + y
         }));
         self.bins.iter().for_each(|&bin| bins.count[bin as usize] += 1);
-        if bins.count[first_bin..].iter().copied().max().unwrap_or(0) > rules.limit.per_row {
-            notes.stop(event, rules.limit.note);
+        if bins.count[first_bin..].iter().copied().max().unwrap_or(0) > stage.limit.per_row {
+            notes.stop(event, stage.limit.note);
             bins.count[first_bin..].fill(0);
             self.bins.clear();
         }

@@ -44,25 +44,92 @@ steps! { "tpc_loopers":
     }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `tpc_loopers`.
+pub(crate) struct LooperMarker {
     chamber: Chamber,
     looping: Looping,
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let LooperSettings { max_radius, tolerance, max_d0 } = setup.settings()?;
-    let beam = &setup.detector.description.beam;
-    let looping = Looping {
-        max_radius: max_radius as f32,
-        tolerance: tolerance as f32,
-        max_d0: (max_d0 + beam.x.hypot(beam.y)) as f32,
-        beam_z: beam.z as f32,
-        z_reach: (4.0 * beam.sigma_z + max_d0) as f32,
-    };
-    let rules = Rules { chamber: Chamber::of(setup.detector)?, looping, audit: setup.audit_of(STEPS) };
-    setup.table::<Legs>()?.resource(rules).system(mark_legs)
+impl Stage for LooperMarker {
+    const NAME: &'static str = "tpc_loopers";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Rays, Joins, BySlope, Clusters, Pieces, PieceClusters);
+    type Writes = (Legs,);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let LooperSettings { max_radius, tolerance, max_d0 } = setup.settings()?;
+        let beam = &setup.detector.description.beam;
+        let looping = Looping {
+            max_radius: max_radius as f32,
+            tolerance: tolerance as f32,
+            max_d0: (max_d0 + beam.x.hypot(beam.y)) as f32,
+            beam_z: beam.z as f32,
+            z_reach: (4.0 * beam.sigma_z + max_d0) as f32,
+        };
+        Ok(Self { chamber: Chamber::of(setup.detector)?, looping, audit: setup.audit() })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (rays, joins, sorted, _, _, _) = reads;
+        let (legs,) = writes;
+        let gpu = gpu.recorder();
+        let looping = &self.looping;
+        gpu.shape_like(legs, joins);
+        gpu.fill(legs, "is_later", 0);
+        self.chamber
+            .give(gpu.for_rows(&kernels::LEGS, sorted))
+            .read(rays)
+            .read(joins)
+            .read(sorted)
+            .write(legs)
+            .constant("looping", looping);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (rays, joins, sorted, clusters, pieces, members) = reads;
+        let (legs,) = writes;
+        let coils = &mut *batch.scratch::<Vec<(f32, u32, Coil)>>();
+        let looping = &self.looping;
+        legs.shape_like(joins);
+        for (event, rows) in sorted.offsets().ranges().enumerate() {
+            let is_stopped = batch.is_stopped(event);
+            let tracks = rows
+                .map(|row| (sorted.slope[row], sorted.source[row]))
+                .filter(|&(_, piece)| joins.n_hits[piece as usize] != 0 && !is_stopped);
+            coils.clear();
+            coils.extend(
+                tracks
+                    .map(|(slope, piece)| (slope, piece, Coil::of(&self.chamber, rays, piece)))
+                    .filter(|(.., coil)| coil.radius < looping.max_radius),
+            );
+            for (slope, piece, coil) in coils.iter() {
+                let ((across, along), reach) = (coil.miss(looping), 0.2 * looping.tolerance * (1.0 + slope));
+                let below = |slope: f32| coils.partition_point(|other| other.0 < slope);
+                let is_later = if looping.passes_beam(across) {
+                    along > looping.z_reach
+                } else {
+                    coils[below(slope - reach)..below(slope + reach)]
+                        .iter()
+                        .any(|other| coil.follows(&other.2, looping))
+                };
+                legs.is_later[*piece as usize] = is_later.into();
+            }
+        }
+        if let Some(audit) = &self.audit {
+            for (_, piece, coil) in coils.iter() {
+                let ((across, along), is_first) = (coil.miss(looping), legs.is_later[*piece as usize] == 0);
+                let verdict = Verdict::default()
+                    .test(&ASIDE, is_first || !looping.passes_beam(across), along, looping.z_reach)
+                    .then(|verdict| verdict.demand(&FOLLOWS, is_first));
+                audit.judge(&LEGS, &clusters.hits(members.of_track(pieces, &joins.outer, *piece)), &verdict);
+            }
+        }
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        STEPS
+    }
 }
 
 /// What all legs of a track share, and one point of this leg.
@@ -118,62 +185,6 @@ impl Coil {
             let turns = (self.z - other.z_at(self.from_centre)) / pitch;
             turns.abs() <= MAX_TURNS
                 && (turns - turns.round_ties_even()).abs() * pitch <= 0.5 * looping.tolerance * pitch + Z_MARGIN_MM
-        }
-    }
-}
-
-fn mark_legs(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (rays, joins, sorted): (Reads<Rays>, Reads<Joins>, Reads<BySlope>),
-    (clusters, pieces, members): (Reads<Clusters>, Reads<Pieces>, Reads<PieceClusters>),
-    mut legs: Writes<Legs>,
-    mut coils: Local<Vec<(f32, u32, Coil)>>,
-) {
-    let (rays, joins, sorted, legs, looping) = (*rays, *joins, *sorted, &mut **legs, &rules.looping);
-    if let Backend::Gpu(gpu) = backend {
-        gpu.shape_like(legs, joins);
-        gpu.fill(legs, "is_later", 0);
-        rules
-            .chamber
-            .give(gpu.for_rows(&kernels::LEGS, sorted))
-            .read(rays)
-            .read(joins)
-            .read(sorted)
-            .write(legs)
-            .constant("looping", looping);
-        return;
-    }
-    legs.shape_like(joins);
-    for (event, rows) in sorted.offsets().ranges().enumerate() {
-        let is_stopped = matches!(backend, Backend::Cpu(notes) if notes.is_stopped(event));
-        let tracks = rows
-            .map(|row| (sorted.slope[row], sorted.source[row]))
-            .filter(|&(_, piece)| joins.n_hits[piece as usize] != 0 && !is_stopped);
-        coils.clear();
-        coils.extend(
-            tracks
-                .map(|(slope, piece)| (slope, piece, Coil::of(&rules.chamber, rays, piece)))
-                .filter(|(.., coil)| coil.radius < looping.max_radius),
-        );
-        for (slope, piece, coil) in coils.iter() {
-            let ((across, along), reach) = (coil.miss(looping), 0.2 * looping.tolerance * (1.0 + slope));
-            let below = |slope: f32| coils.partition_point(|other| other.0 < slope);
-            let is_later = if looping.passes_beam(across) {
-                along > looping.z_reach
-            } else {
-                coils[below(slope - reach)..below(slope + reach)].iter().any(|other| coil.follows(&other.2, looping))
-            };
-            legs.is_later[*piece as usize] = is_later.into();
-        }
-    }
-    if let Some(audit) = &rules.audit {
-        for (_, piece, coil) in coils.iter() {
-            let ((across, along), is_first) = (coil.miss(looping), legs.is_later[*piece as usize] == 0);
-            let verdict = Verdict::default()
-                .test(&ASIDE, is_first || !looping.passes_beam(across), along, looping.z_reach)
-                .then(|verdict| verdict.demand(&FOLLOWS, is_first));
-            audit.judge(&LEGS, &clusters.hits(members.of_track(&pieces, &joins.outer, *piece)), &verdict);
         }
     }
 }

@@ -11,3 +11,19 @@ mod ray;
 pub mod tracklets;
 pub mod tracks;
 pub mod vertex;
+
+use helixa_core::schedule::Plugin;
+
+/// Lists the stages of this family.
+pub(crate) fn plugins() -> Vec<Plugin> {
+    vec![
+        Plugin::built_in::<grid::ClusterIndex>(),
+        Plugin::built_in::<links::NeighbourFinder>(),
+        Plugin::built_in::<cleaner::LinkCleaner>(),
+        Plugin::built_in::<tracklets::TrackletFinder>(),
+        Plugin::built_in::<merge::PieceMerger>(),
+        Plugin::built_in::<loopers::LooperMarker>(),
+        Plugin::built_in::<tracks::TpcTrackWriter>(),
+        Plugin::built_in::<vertex::PrimaryVertexFinder>(),
+    ]
+}

@@ -1,6 +1,6 @@
 //! Carries each track through the inner material to the beam, and writes the output tables.
 
-use crate::FAILED_FITS;
+use crate::{FAILED_FITS, couplings_export};
 use glam::Vec2;
 use helixa_shaders::tpc as kernels;
 
@@ -48,8 +48,8 @@ steps! { "tpc_tracks":
     }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `tpc_tracks`.
+pub(crate) struct TpcTrackWriter {
     chamber: Chamber,
     medium: Medium,
     fitting: Fitting,
@@ -57,88 +57,99 @@ struct Rules {
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (TpcTrackSettings { min_clusters }, failed) = (setup.settings()?, setup.note("failed_fits", FAILED_FITS));
-    let fitting = Fitting { min_clusters, failed_note: failed.index(), quality: TIGHT };
-    let rules = Rules {
-        chamber: Chamber::of(setup.detector)?,
-        medium: Medium::new(setup)?,
-        fitting,
-        failed,
-        audit: setup.audit_of(STEPS),
-    };
-    setup.table::<Tracks>()?.table::<TrackCouplings>()?.table::<TrackHits>()?.resource(rules).system(write_tracks)
-}
+impl Stage for TpcTrackWriter {
+    const NAME: &'static str = "tpc_tracks";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Clusters, Pieces, PieceClusters, FieldGrid, Rays, Joins, Legs);
+    type Writes = (Tracks, TrackCouplings, TrackHits);
 
-fn write_tracks(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (clusters, pieces, members, field): (Reads<Clusters>, Reads<Pieces>, Reads<PieceClusters>, Reads<FieldGrid>),
-    (rays, joins, legs): (Reads<Rays>, Reads<Joins>, Reads<Legs>),
-    (mut tracks, mut couplings, mut track_hits): (Writes<Tracks>, Writes<TrackCouplings>, Writes<TrackHits>),
-) {
-    let (pieces, joins, medium) = (*pieces, *joins, &rules.medium);
-    let (tracks, couplings, track_hits) = (&mut **tracks, &mut **couplings, &mut **track_hits);
-    let notes = match backend {
-        Backend::Cpu(notes) => notes,
-        Backend::Gpu(gpu) => {
-            let places = &mut PiecePlaces::default();
-            gpu.shape_like(places, pieces);
-            gpu.shape_like(couplings, tracks);
-            let launch = medium
-                .give(rules.chamber.give(gpu.for_rows(&kernels::PERIGEE, pieces)))
-                .read(*field)
-                .read(*rays)
-                .read(joins);
-            launch.read(*legs).write(places).write(tracks).write(couplings).constant("fitting", &rules.fitting).notes();
-            gpu.scan(places, ["tracks", "track"], tracks, None);
-            gpu.scan(places, ["hits", "first_hit"], track_hits, None);
-            gpu.fill_pass(&kernels::PERIGEE);
-            let launch = gpu.for_rows(&kernels::HITS, pieces).read(*clusters).read(pieces).read(*members).read(joins);
-            launch.read(places).read(tracks).write(track_hits);
-            return;
-        }
-    };
-    let outputs: [&mut dyn Table; 3] = [tracks, couplings, track_hits];
-    outputs.into_iter().for_each(Table::clear);
-    for event in 0..pieces.events() {
-        let (first_track, is_stopped) = (tracks.rows(), notes.is_stopped(event));
-        let is_whole = |&piece: &usize| joins.n_hits[piece] != 0 && legs.is_later[piece] == 0 && !is_stopped;
-        for piece in pieces.event(event).filter(is_whole) {
-            let track_id = (tracks.rows() - first_track) as u32;
-            if !rules.fitting.is_long_enough(rays.n_fitted[piece]) {
-                continue;
-            }
-            let Some((track, coupling)) = at_beam(&rules, &rays.row(piece), track_id, joins.n_hits[piece]) else {
-                notes.add(event, rules.failed);
-                continue;
-            };
-            tracks.push(track);
-            couplings.push(coupling);
-            let own = members.of_track(pieces, &joins.outer, piece as u32);
-            own.for_each(|cluster| track_hits.push(TrackHit { track_id, hit: clusters.source[cluster as usize] }));
-        }
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let (TpcTrackSettings { min_clusters }, failed) = (setup.settings()?, setup.note("failed_fits", FAILED_FITS));
+        let fitting = Fitting { min_clusters, failed_note: failed.index(), quality: TIGHT };
+        Ok(Self {
+            chamber: Chamber::of(setup.detector)?,
+            medium: Medium::new(setup)?,
+            fitting,
+            failed,
+            audit: setup.audit(),
+        })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (clusters, pieces, members, field, rays, joins, legs) = reads;
+        let (tracks, couplings, track_hits) = writes;
+        let gpu = gpu.recorder();
+        let medium = &self.medium;
+        let places = &mut PiecePlaces::default();
+        gpu.shape_like(places, pieces);
+        gpu.shape_like(couplings, tracks);
+        let launch =
+            medium.give(self.chamber.give(gpu.for_rows(&kernels::PERIGEE, pieces))).read(field).read(rays).read(joins);
+        launch.read(legs).write(places).write(tracks).write(couplings).constant("fitting", &self.fitting).notes();
+        gpu.scan(places, ["tracks", "track"], tracks, None);
+        gpu.scan(places, ["hits", "first_hit"], track_hits, None);
+        gpu.fill_pass(&kernels::PERIGEE);
+        let launch = gpu.for_rows(&kernels::HITS, pieces).read(clusters).read(pieces).read(members).read(joins);
+        launch.read(places).read(tracks).write(track_hits);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (clusters, pieces, members, _, rays, joins, legs) = reads;
+        let (tracks, couplings, track_hits) = writes;
+        let notes = &mut **batch.notes();
         let outputs: [&mut dyn Table; 3] = [tracks, couplings, track_hits];
-        outputs.into_iter().for_each(Table::end_event);
-        if let Some(audit) = &rules.audit {
+        outputs.into_iter().for_each(Table::clear);
+        for event in 0..pieces.events() {
+            let (first_track, is_stopped) = (tracks.rows(), notes.is_stopped(event));
+            let is_whole = |&piece: &usize| joins.n_hits[piece] != 0 && legs.is_later[piece] == 0 && !is_stopped;
             for piece in pieces.event(event).filter(is_whole) {
-                let (ray, fitting) = (rays.row(piece), &rules.fitting);
-                let verdict = Verdict::default()
-                    .test(
-                        &LENGTH,
-                        fitting.is_long_enough(ray.n_fitted),
-                        ray.n_fitted as f32,
-                        fitting.min_clusters as f32,
-                    )
-                    .then(|verdict| verdict.demand(&FINITE, at_beam(&rules, &ray, 0, joins.n_hits[piece]).is_some()));
-                audit.judge(&TRACKS, &clusters.hits(members.of_track(pieces, &joins.outer, piece as u32)), &verdict);
+                let track_id = (tracks.rows() - first_track) as u32;
+                if !self.fitting.is_long_enough(rays.n_fitted[piece]) {
+                    continue;
+                }
+                let Some((track, coupling)) = at_beam(self, &rays.row(piece), track_id, joins.n_hits[piece]) else {
+                    notes.add(event, self.failed);
+                    continue;
+                };
+                tracks.push(track);
+                couplings.push(coupling);
+                let own = members.of_track(pieces, &joins.outer, piece as u32);
+                own.for_each(|cluster| track_hits.push(TrackHit { track_id, hit: clusters.source[cluster as usize] }));
+            }
+            let outputs: [&mut dyn Table; 3] = [tracks, couplings, track_hits];
+            outputs.into_iter().for_each(Table::end_event);
+            if let Some(audit) = &self.audit {
+                for piece in pieces.event(event).filter(is_whole) {
+                    let (ray, fitting) = (rays.row(piece), &self.fitting);
+                    let verdict = Verdict::default()
+                        .test(
+                            &LENGTH,
+                            fitting.is_long_enough(ray.n_fitted),
+                            ray.n_fitted as f32,
+                            fitting.min_clusters as f32,
+                        )
+                        .then(|verdict| verdict.demand(&FINITE, at_beam(self, &ray, 0, joins.n_hits[piece]).is_some()));
+                    audit.judge(
+                        &TRACKS,
+                        &clusters.hits(members.of_track(pieces, &joins.outer, piece as u32)),
+                        &verdict,
+                    );
+                }
             }
         }
+    }
+
+    fn exports() -> Vec<Export> {
+        vec![couplings_export()]
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        STEPS
     }
 }
 
 fn at_beam(
-    Rules { chamber, medium, .. }: &Rules,
+    TpcTrackWriter { chamber, medium, .. }: &TpcTrackWriter,
     ray: &Ray,
     track_id: u32,
     n_hits: u32,

@@ -114,7 +114,7 @@ struct AuditedPair {
 
 impl Auditor {
     pub fn of(setup: &Setup, settings: &DoubletSettings, cuts: DoubletCuts, pairs: &Pairs) -> Option<Self> {
-        let audit = setup.audit_of(STEPS)?;
+        let audit = setup.audit()?;
         let pairs = pairs.pairs.iter().map(|&pair| AuditedPair::new(setup.detector, settings, Sieve(cuts, pair)));
         Some(Self { audit, pairs: pairs.collect() })
     }

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, i32x8, u32x8};
 
 use super::cuts::{End, is_doublet, may_be_inner, may_be_outer, may_reach, reach};
-use super::{DoubletCuts, Doublets, DoubletsByHit, Pair, Pairs, Rules};
+use super::{DoubletCuts, DoubletFinder, Doublets, DoubletsByHit, Pair, Pairs};
 use crate::ca::hit_index::azimuth::{TURN, window};
 use crate::ca::hit_index::{PhiBins, Points};
 use crate::physics::lanes;
@@ -52,7 +52,7 @@ pub(super) struct Scratch {
 }
 
 pub(super) struct Search<'a> {
-    pub rules: &'a Rules,
+    pub stage: &'a DoubletFinder,
     pub pairs: &'a Pairs,
     pub points: &'a Points,
     pub bins: &'a PhiBins,
@@ -85,7 +85,7 @@ impl Search<'_> {
         doublets.clear();
         for event in 0..self.points.events() {
             let largest = dispatch!(Level::new(), simd => self.in_event(simd, event, scratch, by_hit, doublets));
-            if !self.rules.limit.end_event(doublets, largest, notes) {
+            if !self.stage.limit.end_event(doublets, largest, notes) {
                 by_hit.count[self.points.event(event)].fill(0);
                 by_hit.first[self.points.event(event)].fill(doublets.rows() as u32);
             }
@@ -102,7 +102,7 @@ impl Search<'_> {
         by_hit: &mut DoubletsByHit,
         doublets: &mut Doublets,
     ) -> u32 {
-        let (cuts, mut largest) = (&self.rules.cuts, 0);
+        let (cuts, mut largest) = (&self.stage.cuts, 0);
         let first_key = event as u32 * cuts.layers;
         for layer in 0..cuts.layers {
             let (pairs, rows) = (self.pairs.ending_on(layer), self.bins.layer(first_key + layer));
@@ -131,7 +131,7 @@ impl Search<'_> {
                     }
                 }
                 largest = largest.max(write(simd, block, scratch, by_hit, doublets));
-                if self.rules.limit.is_passed(doublets, largest) {
+                if self.stage.limit.is_passed(doublets, largest) {
                     return largest;
                 }
             }
@@ -142,14 +142,14 @@ impl Search<'_> {
     /// The work limit counts the hits in the windows that the GPU searches.
     #[inline(always)]
     fn has_too_many_tests<S: Simd>(&self, simd: S, first_key: u32, pairs: &[Pair], rows: Range<usize>) -> bool {
-        let most = self.rules.cuts.max_tests as usize;
+        let most = self.stage.cuts.max_tests as usize;
         if pairs.iter().map(|pair| self.bins.layer(first_key + pair.inner).len()).sum::<usize>() <= most {
             return false;
         }
         for start in rows.clone().step_by(WIDTH) {
             let (outer, mut tests) = (ends(simd, self.points, start), [0; WIDTH]);
             for pair in pairs {
-                let reach = reach(&self.rules.cuts, pair, outer);
+                let reach = reach(&self.stage.cuts, pair, outer);
                 for lane in lanes::set_bits(lanes::first_bits(may_be_outer(pair, outer), rows.end - start)) {
                     let [run, rest] =
                         window(self.bins, first_key + pair.inner, self.points.phi[start + lane], reach[lane] as i32);

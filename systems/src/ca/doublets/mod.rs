@@ -6,12 +6,13 @@ mod cuts;
 mod derive;
 mod pairs;
 
+use helixa_core::export::{Columns, Tables, Values};
 use helixa_shaders::ca::doublets as kernels;
 
 pub use self::pairs::{Pair, PairSettings, Pairs};
 use crate::ca::hit_index::azimuth::{BIN_SHIFT, RADIANS_PER_UNIT};
 use crate::ca::hit_index::{PhiBins, Points};
-use crate::ca::walk::WalkSettings;
+use crate::ca::walk_settings::WalkSettings;
 use crate::prelude::*;
 
 const TOO_MANY_DOUBLETS: &str = "The search for doublets (pairs of hits) passed a work limit, so the event was given \
@@ -101,10 +102,11 @@ constants! {
     }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `doublets`.
+pub(crate) struct DoubletFinder {
     cuts: DoubletCuts,
     limit: Limit,
+    pairs: Pairs,
     auditor: Option<audit::Auditor>,
 }
 
@@ -120,65 +122,85 @@ pub(crate) fn pairs(setup: &mut Setup) -> Result<Pairs> {
     Ok(pairs)
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let settings: DoubletSettings = setup.settings()?;
-    let (pairs, detector) = (pairs(setup)?, setup.detector);
-    let cuts = DoubletCuts {
-        layers: detector.layers.len() as u32,
-        origin_cut: settings.origin_cut.into(),
-        momentum_cut: settings.momentum_cut.into(),
-        beam_z: detector.description.beam.z as f32,
-        max_z0: settings.z0_reach(detector) as f32,
-        radians_per_unit: RADIANS_PER_UNIT as f32,
-        max_tests: settings.max_tests_per_hit,
-    };
-    let limit = Limit {
-        per_row: settings.max_per_hit,
-        per_event: settings.max_per_event,
-        note: setup.note("too_many_doublets", TOO_MANY_DOUBLETS),
-    };
-    let auditor = audit::Auditor::of(setup, &settings, cuts, &pairs);
-    setup.table::<Doublets>()?.table::<DoubletsByHit>()?.resource(Rules { cuts, limit, auditor }).system(find_doublets)
-}
+impl Stage for DoubletFinder {
+    const NAME: &'static str = "doublets";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Points, PhiBins);
+    type Writes = (DoubletsByHit, Doublets);
 
-fn find_doublets(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    pairs: Res<Pairs>,
-    points: Reads<Points>,
-    bins: Reads<PhiBins>,
-    mut by_hit: Writes<DoubletsByHit>,
-    mut doublets: Writes<Doublets>,
-    mut scratch: Local<cpu::Scratch>,
-) {
-    let (points, bins, by_hit, doublets) = (*points, *bins, &mut **by_hit, &mut **doublets);
-    match backend {
-        Backend::Gpu(gpu) => {
-            let (ends, passed) = (&mut Ends::default(), &mut Passed::default());
-            gpu.shape_like(by_hit, points);
-            gpu.shape_like(ends, points);
-            gpu.shape_like(passed, points);
-            gpu.for_rows(&kernels::ENDS, points).read(points).write_packed(ends);
-            gpu.for_row_groups(&kernels::FIND, points)
-                .read(points)
-                .read_packed(ends)
-                .write_numbered(passed)
-                .read(bins)
-                .write(by_hit)
-                .write(doublets)
-                .constant("cuts", &rules.cuts)
-                .list("pairs", &pairs.pairs)
-                .list("by_outer_layer", &pairs.by_outer_layer)
-                .define("PASSED_WORDS", passed.schema().columns.len() as u32)
-                .define("BIN_SHIFT", BIN_SHIFT);
-            gpu.scan(by_hit, ["count", "first"], doublets, Some(rules.limit));
-            gpu.fill_pass(&kernels::FIND);
-        }
-        Backend::Cpu(notes) => {
-            cpu::Search { rules: &rules, pairs: &pairs, points, bins }.run(&mut scratch, by_hit, doublets, notes);
-            if let Some(auditor) = rules.auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
-                auditor.run(points, bins);
-            }
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let settings: DoubletSettings = setup.settings()?;
+        let (pairs, detector) = (pairs(setup)?, setup.detector);
+        let cuts = DoubletCuts {
+            layers: detector.layers.len() as u32,
+            origin_cut: settings.origin_cut.into(),
+            momentum_cut: settings.momentum_cut.into(),
+            beam_z: detector.description.beam.z as f32,
+            max_z0: settings.z0_reach(detector) as f32,
+            radians_per_unit: RADIANS_PER_UNIT as f32,
+            max_tests: settings.max_tests_per_hit,
+        };
+        let limit = Limit {
+            per_row: settings.max_per_hit,
+            per_event: settings.max_per_event,
+            note: setup.note("too_many_doublets", TOO_MANY_DOUBLETS),
+        };
+        let auditor = audit::Auditor::of(setup, &settings, cuts, &pairs);
+        Ok(Self { cuts, limit, pairs, auditor })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, bins) = reads;
+        let (by_hit, doublets) = writes;
+        let gpu = gpu.recorder();
+        let (ends, passed) = (&mut Ends::default(), &mut Passed::default());
+        gpu.shape_like(by_hit, points);
+        gpu.shape_like(ends, points);
+        gpu.shape_like(passed, points);
+        gpu.for_rows(&kernels::ENDS, points).read(points).write_packed(ends);
+        gpu.for_row_groups(&kernels::FIND, points)
+            .read(points)
+            .read_packed(ends)
+            .write_numbered(passed)
+            .read(bins)
+            .write(by_hit)
+            .write(doublets)
+            .constant("cuts", &self.cuts)
+            .list("pairs", &self.pairs.pairs)
+            .list("by_outer_layer", &self.pairs.by_outer_layer)
+            .define("PASSED_WORDS", passed.schema().columns.len() as u32)
+            .define("BIN_SHIFT", BIN_SHIFT);
+        gpu.scan(by_hit, ["count", "first"], doublets, Some(self.limit));
+        gpu.fill_pass(&kernels::FIND);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, bins) = reads;
+        let (by_hit, doublets) = writes;
+        let notes = &mut **batch.notes();
+        let scratch = &mut *batch.scratch::<cpu::Scratch>();
+        cpu::Search { stage: self, pairs: &self.pairs, points, bins }.run(scratch, by_hit, doublets, notes);
+        if let Some(auditor) = self.auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
+            auditor.run(points, bins);
         }
     }
+
+    fn exports() -> Vec<Export> {
+        vec![Export::table::<Doublets>().reading::<Points>().computed(doublet_columns)]
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
+    }
+}
+
+/// The file of `--keep doublets` has the two hits, and whether they are of one particle.
+fn doublet_columns<'a>(tables: &Tables<'a>) -> Columns<'a> {
+    let (doublets, points): (&Doublets, &Points) = (tables.required(), tables.required());
+    let hits_of = |ends: &[u32]| Values::HitsOfBatch(ends.iter().map(|&point| points.source[point as usize]).collect());
+    vec![
+        ("inner", hits_of(&doublets.inner)),
+        ("outer", hits_of(&doublets.outer)),
+        ("is_true", Values::SameParticle(["inner", "outer"])),
+    ]
 }

@@ -1,5 +1,6 @@
 //! The layer pairs on which doublets are built, from settings to what the kernels read.
 
+use bevy_ecs::resource::Resource;
 use std::f64::consts::FRAC_PI_2;
 
 use helixa_core::detector::Layer;

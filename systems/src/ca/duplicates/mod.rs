@@ -31,63 +31,62 @@ table! {
     pub struct Survivors("survivors") of Survivor { is_kept: u32 }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `duplicates`.
+pub(crate) struct DuplicateRemover {
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules = Rules { audit: setup.audit_of(audit::STEPS) };
-    setup.table::<BestOnCell>()?.table::<BestOnHit>()?.table::<Survivors>()?.resource(rules).system(remove_duplicates)
-}
+impl Stage for DuplicateRemover {
+    const NAME: &'static str = "duplicates";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Points, Cells, Candidates, CandidateHits, Grades);
+    type Writes = (BestOnCell, BestOnHit, Survivors);
 
-fn remove_duplicates(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    points: Reads<Points>,
-    cells: Reads<Cells>,
-    candidates: Reads<Candidates>,
-    hits: Reads<CandidateHits>,
-    grades: Reads<Grades>,
-    mut on_cell: Writes<BestOnCell>,
-    mut on_hit: Writes<BestOnHit>,
-    mut survivors: Writes<Survivors>,
-) {
-    let (points, cells, candidates, hits, grades) = (*points, *cells, *candidates, *hits, *grades);
-    let (on_cell, on_hit, survivors) = (&mut **on_cell, &mut **on_hit, &mut **survivors);
-    match backend {
-        Backend::Gpu(gpu) => {
-            gpu.shape_like(on_cell, cells);
-            gpu.shape_like(on_hit, points);
-            gpu.shape_like(survivors, candidates);
-            let elections: [(&mut dyn Table, _); 2] = [
-                (on_cell, [&kernels::CLAIM_CELLS, &kernels::JUDGE_CELLS]),
-                (on_hit, [&kernels::CLAIM_HITS, &kernels::JUDGE_HITS]),
-            ];
-            for (best, steps) in elections {
-                gpu.fill(best, "candidate", NONE);
-                for kernel in steps {
-                    gpu.for_rows(kernel, candidates)
-                        .read(points)
-                        .read(candidates)
-                        .read(hits)
-                        .read(grades)
-                        .atomic(best)
-                        .write(survivors);
-                }
+    fn new(setup: &mut Setup) -> Result<Self> {
+        Ok(Self { audit: setup.audit() })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, cells, candidates, hits, grades) = reads;
+        let (on_cell, on_hit, survivors) = writes;
+        let gpu = gpu.recorder();
+        gpu.shape_like(on_cell, cells);
+        gpu.shape_like(on_hit, points);
+        gpu.shape_like(survivors, candidates);
+        let elections: [(&mut dyn Table, _); 2] = [
+            (on_cell, [&kernels::CLAIM_CELLS, &kernels::JUDGE_CELLS]),
+            (on_hit, [&kernels::CLAIM_HITS, &kernels::JUDGE_HITS]),
+        ];
+        for (best, steps) in elections {
+            gpu.fill(best, "candidate", NONE);
+            for kernel in steps {
+                gpu.for_rows(kernel, candidates)
+                    .read(points)
+                    .read(candidates)
+                    .read(hits)
+                    .read(grades)
+                    .atomic(best)
+                    .write(survivors);
             }
         }
-        Backend::Cpu(_) => {
-            on_cell.shape_like(cells);
-            on_hit.shape_like(points);
-            survivors.shape_like(candidates);
-            let ranking = Ranking { points, candidates, hits, cost: &grades.cost };
-            ranking.by_cell(grades, &mut on_cell.candidate, &mut survivors.is_kept);
-            ranking.by_hit(&mut on_hit.candidate, &mut survivors.is_kept);
-            if let Some(audit) = &rules.audit {
-                audit::run(audit, &ranking, grades, on_cell, survivors);
-            }
+    }
+
+    fn on_cpu(&self, _: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, cells, candidates, hits, grades) = reads;
+        let (on_cell, on_hit, survivors) = writes;
+        on_cell.shape_like(cells);
+        on_hit.shape_like(points);
+        survivors.shape_like(candidates);
+        let ranking = Ranking { points, candidates, hits, cost: &grades.cost };
+        ranking.by_cell(grades, &mut on_cell.candidate, &mut survivors.is_kept);
+        ranking.by_hit(&mut on_hit.candidate, &mut survivors.is_kept);
+        if let Some(audit) = &self.audit {
+            audit::run(audit, &ranking, grades, on_cell, survivors);
         }
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
     }
 }
 

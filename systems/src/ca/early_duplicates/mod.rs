@@ -31,62 +31,67 @@ constants! {
     struct Early { spared_layers: u32 }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `early_duplicates`.
+pub(crate) struct EarlyDuplicateRemover {
     early: Early,
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let settings: EarlyDuplicateSettings = setup.settings()?;
-    let rules = Rules { early: Early { spared_layers: settings.spared_layers }, audit: setup.audit_of(audit::STEPS) };
-    setup.table::<Shadowed>()?.resource(rules).system(mark_shorter)
-}
+impl Stage for EarlyDuplicateRemover {
+    const NAME: &'static str = "early_duplicates";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Points, Cells, Candidates, CandidateHits);
+    type Writes = (Shadowed,);
 
-fn mark_shorter(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    points: Reads<Points>,
-    cells: Reads<Cells>,
-    candidates: Reads<Candidates>,
-    hits: Reads<CandidateHits>,
-    mut shadowed: Writes<Shadowed>,
-    mut longest: Local<Longest>,
-) {
-    let (cells, candidates, hits, longest, shadowed) = (*cells, *candidates, *hits, &mut *longest, &mut **shadowed);
-    let early = &rules.early;
-    match backend {
-        Backend::Gpu(gpu) => {
-            gpu.shape_like(longest, cells);
-            gpu.shape_like(shadowed, candidates);
-            gpu.fill(longest, "n_layers", 0);
-            gpu.for_rows(&kernels::LONGEST, candidates).read(candidates).read(hits).atomic(longest);
-            gpu.for_rows(&kernels::SHADOW, candidates)
-                .read(candidates)
-                .read(hits)
-                .read(longest)
-                .write(shadowed)
-                .constant("early", early);
-        }
-        Backend::Cpu(_) => {
-            longest.shape_like(cells);
-            shadowed.shape_like(candidates);
-            let layers = || candidates.n_layers.iter().copied().enumerate();
-            let fewest = candidates.n_layers.iter().copied().min().unwrap_or(0);
-            for (candidate, n_layers) in layers().filter(|&(_, n_layers)| n_layers > fewest + early.spared_layers) {
-                for cell in hits.cells(candidates, candidate) {
-                    longest.n_layers[cell as usize] = longest.n_layers[cell as usize].max(n_layers);
-                }
-            }
-            for (candidate, n_layers) in layers() {
-                let on_cell = |&cell: &u32| longest.n_layers.get(cell as usize).copied().unwrap_or(0);
-                let rows = candidates.hits(candidate);
-                let most = hits.cell[rows.start..rows.end - 1].iter().map(on_cell).fold(0, u32::max);
-                shadowed.is_duplicate[candidate] = (most > n_layers + early.spared_layers).into();
-            }
-            if let Some(audit) = &rules.audit {
-                audit::run(audit, early, (*points, candidates, hits), (longest, shadowed));
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let settings: EarlyDuplicateSettings = setup.settings()?;
+        Ok(Self { early: Early { spared_layers: settings.spared_layers }, audit: setup.audit() })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (_, cells, candidates, hits) = reads;
+        let (shadowed,) = writes;
+        let gpu = gpu.recorder();
+        let longest = &mut Longest::default();
+        let early = &self.early;
+        gpu.shape_like(longest, cells);
+        gpu.shape_like(shadowed, candidates);
+        gpu.fill(longest, "n_layers", 0);
+        gpu.for_rows(&kernels::LONGEST, candidates).read(candidates).read(hits).atomic(longest);
+        gpu.for_rows(&kernels::SHADOW, candidates)
+            .read(candidates)
+            .read(hits)
+            .read(longest)
+            .write(shadowed)
+            .constant("early", early);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, cells, candidates, hits) = reads;
+        let (shadowed,) = writes;
+        let longest = &mut *batch.scratch::<Longest>();
+        let early = &self.early;
+        longest.shape_like(cells);
+        shadowed.shape_like(candidates);
+        let layers = || candidates.n_layers.iter().copied().enumerate();
+        let fewest = candidates.n_layers.iter().copied().min().unwrap_or(0);
+        for (candidate, n_layers) in layers().filter(|&(_, n_layers)| n_layers > fewest + early.spared_layers) {
+            for cell in hits.cells(candidates, candidate) {
+                longest.n_layers[cell as usize] = longest.n_layers[cell as usize].max(n_layers);
             }
         }
+        for (candidate, n_layers) in layers() {
+            let on_cell = |&cell: &u32| longest.n_layers.get(cell as usize).copied().unwrap_or(0);
+            let rows = candidates.hits(candidate);
+            let most = hits.cell[rows.start..rows.end - 1].iter().map(on_cell).fold(0, u32::max);
+            shadowed.is_duplicate[candidate] = (most > n_layers + early.spared_layers).into();
+        }
+        if let Some(audit) = &self.audit {
+            audit::run(audit, early, (points, candidates, hits), (longest, shadowed));
+        }
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
     }
 }

@@ -71,8 +71,8 @@ constants! {
     struct Overlap { is_barrel: u32, reach: i32 }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `fishbone`.
+pub(crate) struct FishboneCleaner {
     fishbone: Fishbone,
     finds_twins: bool,
     layers: Vec<Overlap>,
@@ -80,92 +80,91 @@ struct Rules {
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (settings, doublets): (FishboneSettings, crate::ca::doublets::DoubletSettings) =
-        (setup.settings()?, setup.settings()?);
-    let half_curvature = 0.5 * setup.detector.bending().abs() / doublets.min_pt;
-    let layers = setup.detector.layers.iter().map(|layer| {
-        let depth = if layer.is_barrel {
-            layer.r[1] - layer.r[0]
-        } else {
-            (layer.z[1] - layer.z[0]) * layer.r[1] / layer.position.abs()
-        };
-        let reach = half_curvature * depth + f64::from(MAX_TWIN_DISTANCE_MM) / layer.r[1];
-        Overlap { is_barrel: layer.is_barrel.into(), reach: (reach.min(1.0) / RADIANS_PER_UNIT) as i32 }
-    });
-    let fishbone = Fishbone {
-        enabled: settings.enabled.into(),
-        max_sin2: settings.max_angle.sin().powi(2) as f32,
-        kill_skips: settings.kill_skips.into(),
-        max_twin_chi2: settings.max_overlap_chi2 as f32,
-        twin_angle2: settings.overlap_angle.powi(2) as f32,
-        max_twin_distance2: MAX_TWIN_DISTANCE_MM.powi(2),
-    };
-    let audit = setup.audit_of(audit::STEPS).filter(|_| settings.enabled);
-    let (layers, note) = (layers.collect(), setup.note("too_many_rival_cells", TOO_MANY_RIVAL_CELLS));
-    let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
-    let rules = Rules { fishbone, finds_twins: settings.find_overlaps, layers, allowance, audit };
-    setup.table::<Killed>()?.resource(rules).system(kill_parallel)
-}
+impl Stage for FishboneCleaner {
+    const NAME: &'static str = "fishbone";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Hits, Points, PhiBins, Cells, CellsByHit, Links);
+    type Writes = (Killed,);
 
-fn kill_parallel(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    hits: Reads<Hits>,
-    points: Reads<Points>,
-    bins: Reads<PhiBins>,
-    cells: Reads<Cells>,
-    by_hit: Reads<CellsByHit>,
-    links: Reads<Links>,
-    mut killed: Writes<Killed>,
-    mut steps: Local<kill::Scratch>,
-    mut passages: Local<twins::Scratch>,
-) {
-    let (hits, points, bins, cells, by_hit, links, killed) =
-        (*hits, *points, *bins, *cells, *by_hit, *links, &mut **killed);
-    let fishbone = &rules.fishbone;
-    match backend {
-        Backend::Gpu(gpu) => {
-            gpu.shape_like(killed, cells);
-            gpu.for_rows(&kernels::KILL, cells)
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let (settings, doublets): (FishboneSettings, crate::ca::doublets::DoubletSettings) =
+            (setup.settings()?, setup.settings()?);
+        let half_curvature = 0.5 * setup.detector.bending().abs() / doublets.min_pt;
+        let layers = setup.detector.layers.iter().map(|layer| {
+            let depth = if layer.is_barrel {
+                layer.r[1] - layer.r[0]
+            } else {
+                (layer.z[1] - layer.z[0]) * layer.r[1] / layer.position.abs()
+            };
+            let reach = half_curvature * depth + f64::from(MAX_TWIN_DISTANCE_MM) / layer.r[1];
+            Overlap { is_barrel: layer.is_barrel.into(), reach: (reach.min(1.0) / RADIANS_PER_UNIT) as i32 }
+        });
+        let fishbone = Fishbone {
+            enabled: settings.enabled.into(),
+            max_sin2: settings.max_angle.sin().powi(2) as f32,
+            kill_skips: settings.kill_skips.into(),
+            max_twin_chi2: settings.max_overlap_chi2 as f32,
+            twin_angle2: settings.overlap_angle.powi(2) as f32,
+            max_twin_distance2: MAX_TWIN_DISTANCE_MM.powi(2),
+        };
+        let audit = setup.audit().filter(|_| settings.enabled);
+        let (layers, note) = (layers.collect(), setup.note("too_many_rival_cells", TOO_MANY_RIVAL_CELLS));
+        let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
+        Ok(Self { fishbone, finds_twins: settings.find_overlaps, layers, allowance, audit })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, points, bins, cells, by_hit, links) = reads;
+        let (killed,) = writes;
+        let gpu = gpu.recorder();
+        let fishbone = &self.fishbone;
+        gpu.shape_like(killed, cells);
+        gpu.for_rows(&kernels::KILL, cells)
+            .read(hits)
+            .read(points)
+            .read(cells)
+            .read(by_hit)
+            .read(links)
+            .write(killed)
+            .allowance(&self.allowance)
+            .constant("fishbone", fishbone);
+        if self.finds_twins {
+            gpu.for_rows(&kernels::TWINS, cells)
                 .read(hits)
                 .read(points)
+                .read(bins)
                 .read(cells)
-                .read(by_hit)
-                .read(links)
                 .write(killed)
-                .allowance(&rules.allowance)
-                .constant("fishbone", fishbone);
-            if rules.finds_twins {
-                gpu.for_rows(&kernels::TWINS, cells)
-                    .read(hits)
-                    .read(points)
-                    .read(bins)
-                    .read(cells)
-                    .write(killed)
-                    .constant("fishbone", fishbone)
-                    .allowance(&rules.allowance)
-                    .list("layers", &rules.layers)
-                    .define("BIN_SHIFT", BIN_SHIFT);
-            }
+                .constant("fishbone", fishbone)
+                .allowance(&self.allowance)
+                .list("layers", &self.layers)
+                .define("BIN_SHIFT", BIN_SHIFT);
         }
-        Backend::Cpu(notes) => {
-            killed.reshape_like(cells);
-            killed.is_dead.fill(0);
-            killed.inner_twin.fill(NONE);
-            killed.outer_twin.fill(NONE);
-            let rivals = kill::Rivals { rules: fishbone, hits, points, cells, by_hit, links };
-            if fishbone.enabled != 0 {
-                rivals.kill(&mut steps, &mut killed.is_dead, |cell, tests| {
-                    rules.allowance.covers(notes, cells, cell, tests)
-                });
-            }
-            if let Some(audit) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
-                audit::run(audit, &rivals, killed);
-            }
-            if rules.finds_twins {
-                twins::Search { rules: &rules, hits, points, bins }.run(cells, &mut passages, killed, notes);
-            }
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, points, bins, cells, by_hit, links) = reads;
+        let (killed,) = writes;
+        let notes = &mut **batch.notes();
+        let (steps, passages) = &mut *batch.scratch::<(kill::Scratch, twins::Scratch)>();
+        let fishbone = &self.fishbone;
+        killed.reshape_like(cells);
+        killed.is_dead.fill(0);
+        killed.inner_twin.fill(NONE);
+        killed.outer_twin.fill(NONE);
+        let rivals = kill::Rivals { rules: fishbone, hits, points, cells, by_hit, links };
+        if fishbone.enabled != 0 {
+            rivals.kill(steps, &mut killed.is_dead, |cell, tests| self.allowance.covers(notes, cells, cell, tests));
         }
+        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+            audit::run(audit, &rivals, killed);
+        }
+        if self.finds_twins {
+            twins::Search { rules: self, hits, points, bins }.run(cells, passages, killed, notes);
+        }
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
     }
 }

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use glam::Vec2;
 use helixa_core::hits::Hits;
 
-use super::{Killed, Rules};
+use super::{FishboneCleaner, Killed};
 use crate::ca::hit_index::azimuth::window;
 use crate::ca::hit_index::{PhiBins, Points};
 use crate::ca::links::Cells;
@@ -30,7 +30,7 @@ struct Passage {
 }
 
 pub(super) struct Search<'a> {
-    pub rules: &'a Rules,
+    pub rules: &'a FishboneCleaner,
     pub hits: &'a Hits,
     pub points: &'a Points,
     pub bins: &'a PhiBins,

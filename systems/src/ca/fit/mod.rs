@@ -104,7 +104,7 @@ constants! {
     struct PassivePart { is_tube: u32, position: f32, low: f32, high: f32, material: f32 }
 }
 
-#[derive(Clone, Resource)]
+#[derive(Clone)]
 struct Rules {
     fitting: Fitting,
     layers: Vec<LayerMaterial>,
@@ -144,46 +144,49 @@ impl Rules {
     }
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules = Rules::new(&setup.settings()?, setup.detector)?;
-    setup.constant_table(setup.detector.modules.clone())?.table::<Fits>()?.resource(rules).system(fit_candidates)
+/// The stage `fit`.
+pub(crate) struct HelixFit {
+    rules: Rules,
 }
 
-fn fit_candidates(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    modules: Reads<Modules>,
-    hits: Reads<Hits>,
-    points: Reads<Points>,
-    candidates: Reads<Candidates>,
-    candidate_hits: Reads<CandidateHits>,
-    shadowed: Reads<Shadowed>,
-    mut fits: Writes<Fits>,
-    mut scratch: Local<cpu::Scratch>,
-) {
-    let (modules, hits, points, candidates, candidate_hits) = (*modules, *hits, *points, *candidates, *candidate_hits);
-    let fits = &mut **fits;
-    match backend {
-        Backend::Gpu(gpu) => {
-            gpu.shape_like(fits, candidates);
-            gpu.for_rows(&kernels::FIT, candidates)
-                .read(modules)
-                .read(hits)
-                .read(points)
-                .read(candidates)
-                .read(candidate_hits)
-                .read(*shadowed)
-                .write(fits)
-                .constant("fitting", &rules.fitting)
-                .list("layers", &rules.layers)
-                .list("passives", &rules.passives);
-        }
-        Backend::Cpu(_) => {
-            fits.reshape_like(candidates);
-            fits.ndof.fill(0);
-            let wanted = (0..candidates.rows()).filter(|&row| shadowed.is_duplicate[row] == 0);
-            let source = cpu::Source { rules: &rules, modules, hits, points };
-            source.fit_all(wanted, |row| candidate_hits.points(candidates, row), &mut scratch, fits);
-        }
+impl Stage for HelixFit {
+    const NAME: &'static str = "fit";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Modules, Hits, Points, Candidates, CandidateHits, Shadowed);
+    type Writes = (Fits,);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let rules = Rules::new(&setup.settings()?, setup.detector)?;
+        setup.constant_table(setup.detector.modules.clone())?;
+        Ok(Self { rules })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (modules, hits, points, candidates, candidate_hits, shadowed) = reads;
+        let (fits,) = writes;
+        let gpu = gpu.recorder();
+        gpu.shape_like(fits, candidates);
+        gpu.for_rows(&kernels::FIT, candidates)
+            .read(modules)
+            .read(hits)
+            .read(points)
+            .read(candidates)
+            .read(candidate_hits)
+            .read(shadowed)
+            .write(fits)
+            .constant("fitting", &self.rules.fitting)
+            .list("layers", &self.rules.layers)
+            .list("passives", &self.rules.passives);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (modules, hits, points, candidates, candidate_hits, shadowed) = reads;
+        let (fits,) = writes;
+        let scratch = &mut *batch.scratch::<cpu::Scratch>();
+        fits.reshape_like(candidates);
+        fits.ndof.fill(0);
+        let wanted = (0..candidates.rows()).filter(|&row| shadowed.is_duplicate[row] == 0);
+        let source = cpu::Source { rules: &self.rules, modules, hits, points };
+        source.fit_all(wanted, |row| candidate_hits.points(candidates, row), scratch, fits);
     }
 }

@@ -6,7 +6,7 @@ use helixa_core::hits::Hits;
 use helixa_core::primitives::scan_on_cpu;
 
 use super::azimuth::{BIN_SHIFT, TURN, azimuths};
-use super::{PhiBins, Points, Rules, Staves};
+use super::{HitIndex, PhiBins, Points, Staves};
 use crate::physics::lanes::{self, LANES};
 use crate::prelude::*;
 
@@ -21,7 +21,7 @@ pub(super) struct Scratch {
 }
 
 pub(super) fn index(
-    rules: &Rules,
+    stage: &HitIndex,
     hits: &Hits,
     scratch: &mut Scratch,
     bins: &mut PhiBins,
@@ -32,11 +32,11 @@ pub(super) fn index(
     [&mut *phi, bin, by_place].into_iter().for_each(|column| column.resize(hits.rows(), 0));
     dispatch!(Level::new(), simd => for start in (0..hits.rows()).step_by(LANES) {
         let (x, y) = (lanes::load(simd, &hits.x, start), lanes::load(simd, &hits.y, start));
-        lanes::store(azimuths(x - rules.index.beam_x, y - rules.index.beam_y).cast_unsigned(), phi, start);
+        lanes::store(azimuths(x - stage.index.beam_x, y - stage.index.beam_y).cast_unsigned(), phi, start);
     });
     for (event, rows) in (0..).zip(hits.offsets().ranges()) {
         for ((bin, phi), &layer) in bin[rows.clone()].iter_mut().zip(&phi[rows.clone()]).zip(&hits.layer[rows]) {
-            *bin = (event * rules.index.layers + u32::from(layer)) * (TURN as u32 >> BIN_SHIFT) + (phi >> BIN_SHIFT);
+            *bin = (event * stage.index.layers + u32::from(layer)) * (TURN as u32 >> BIN_SHIFT) + (phi >> BIN_SHIFT);
         }
     }
     order_by_place(phi, by_place);
@@ -44,7 +44,7 @@ pub(super) fn index(
     bin.iter().for_each(|&bin| counts[bin as usize] += 1);
     let per_event = counts.len() / hits.events();
     let events = (0..hits.events()).map(|event| event * per_event..(event + 1) * per_event);
-    scan_on_cpu(events, counts, &mut bins.first, points, Some(rules.limit), notes);
+    scan_on_cpu(events, counts, &mut bins.first, points, Some(stage.limit), notes);
     if points.rows() < hits.rows() {
         by_place.retain(|&row| counts[bin[row as usize] as usize] != 0);
     }
@@ -55,7 +55,7 @@ pub(super) fn index(
         source[*next as usize] = row;
         *next += 1;
     }
-    gather(rules, hits, phi, bin, points);
+    gather(stage, hits, phi, bin, points);
 }
 
 fn order_by_place(phi: &[u32], order: &mut [u32]) {
@@ -69,7 +69,7 @@ fn order_by_place(phi: &[u32], order: &mut [u32]) {
     }
 }
 
-fn gather(rules: &Rules, hits: &Hits, phi: &[u32], bin: &[u32], points: &mut Points) {
+fn gather(stage: &HitIndex, hits: &Hits, phi: &[u32], bin: &[u32], points: &mut Points) {
     // Slices of one known length share their bounds check.
     let (from, to) = (..hits.rows(), ..points.rows());
     let (x, y, z, size) = (&hits.x[from], &hits.y[from], &hits.z[from], &hits.size_v[from]);
@@ -77,16 +77,16 @@ fn gather(rules: &Rules, hits: &Hits, phi: &[u32], bin: &[u32], points: &mut Poi
     let (own_x, own_y, own_z) = (&mut points.x[to], &mut points.y[to], &mut points.z[to]);
     let (own_phi, own_size, own_key) = (&mut points.phi[to], &mut points.size[to], &mut points.layer_key[to]);
     for (row, hit) in points.source[to].iter().map(|&hit| hit as usize).enumerate() {
-        (own_x[row], own_y[row], own_z[row]) = (x[hit] - rules.index.beam_x, y[hit] - rules.index.beam_y, z[hit]);
+        (own_x[row], own_y[row], own_z[row]) = (x[hit] - stage.index.beam_x, y[hit] - stage.index.beam_y, z[hit]);
         (own_phi[row], own_size[row]) = (phi[hit] as i32, size[hit].into());
         own_key[row] = bin[hit] / (TURN as u32 >> BIN_SHIFT);
     }
     for ((r, x), y) in points.r.iter_mut().zip(&*own_x).zip(&*own_y) {
         *r = (x * x + y * y).sqrt();
     }
-    if rules.staves.iter().any(|staves| staves.modules_per_stave != 0) {
+    if stage.staves.iter().any(|staves| staves.modules_per_stave != 0) {
         for (size, &hit) in own_size.iter_mut().zip(&points.source) {
-            let Staves { first_module, modules_per_stave } = rules.staves[usize::from(hits.layer[hit as usize])];
+            let Staves { first_module, modules_per_stave } = stage.staves[usize::from(hits.layer[hit as usize])];
             let module = hits.module[hit as usize];
             if modules_per_stave != 0
                 && module != NONE

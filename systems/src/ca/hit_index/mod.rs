@@ -66,72 +66,75 @@ constants! {
     struct Staves { first_module: u32, modules_per_stave: u32 }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `hit_index`.
+pub(crate) struct HitIndex {
     index: Index,
     staves: Vec<Staves>,
     limit: Limit,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    crate::require_layers(setup.detector)?;
-    let settings: IndexSettings = setup.settings()?;
-    let detector = setup.detector;
-    let mut staves = vec![Staves::default(); detector.layers.len()];
-    for name in &settings.ignore_sizes_on_odd_staves {
-        let at = "setting `hit_index.ignore_sizes_on_odd_staves`";
-        let layer = detector.layer_named(name).map_err(|error| error.at(at))?;
-        let barrel = detector.description.layers[layer].barrel.as_ref();
-        staves[layer] = Staves {
-            first_module: detector.modules.layer.iter().position(|&own| own as usize == layer).unwrap_or(0) as u32,
-            modules_per_stave: barrel
-                .ok_or_else(|| Error::input(format!("{at}: `{name}` is no barrel")))?
-                .modules_per_stave,
-        };
-    }
-    let beam = &detector.description.beam;
-    let index = Index { beam_x: beam.x as f32, beam_y: beam.y as f32, layers: detector.layers.len() as u32 };
-    let limit = Limit {
-        per_row: settings.max_hits_per_bin,
-        per_event: u32::MAX,
-        note: setup.note("too_many_hits_in_a_bin", TOO_MANY_HITS_IN_A_BIN),
-    };
-    setup.input::<Hits>()?.table::<PhiBins>()?.table::<Points>()?;
-    setup.resource(Rules { index, staves, limit }).system(index_hits)
-}
+impl Stage for HitIndex {
+    const NAME: &'static str = "hit_index";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Hits,);
+    type Writes = (PhiBins, Points);
 
-fn index_hits(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    hits: Reads<Hits>,
-    mut bins: Writes<PhiBins>,
-    mut points: Writes<Points>,
-    mut scratch: Local<cpu::Scratch>,
-) {
-    let (hits, bins, points) = (*hits, &mut **bins, &mut **points);
-    let bins_per_event = rules.index.layers as usize * BINS_PER_LAYER;
-    match backend {
-        Backend::Gpu(gpu) => {
-            let keys = &mut HitKeys::default();
-            gpu.shape_like(keys, hits);
-            gpu.shape_per_event(bins, bins_per_event);
-            gpu.for_rows(&kernels::KEYS, hits)
-                .read(hits)
-                .write(keys)
-                .constant("index", &rules.index)
-                .define("BIN_SHIFT", BIN_SHIFT);
-            gpu.sort(keys, bins, points, rules.limit);
-            gpu.for_rows(&kernels::POINTS, points)
-                .read(hits)
-                .read(keys)
-                .write(points)
-                .constant("index", &rules.index)
-                .list("staves", &rules.staves)
-                .define("BINS_PER_LAYER", BINS_PER_LAYER as u32);
+    fn new(setup: &mut Setup) -> Result<Self> {
+        crate::require_layers(setup.detector)?;
+        let settings: IndexSettings = setup.settings()?;
+        let detector = setup.detector;
+        let mut staves = vec![Staves::default(); detector.layers.len()];
+        for name in &settings.ignore_sizes_on_odd_staves {
+            let at = "setting `hit_index.ignore_sizes_on_odd_staves`";
+            let layer = detector.layer_named(name).map_err(|error| error.at(at))?;
+            let barrel = detector.description.layers[layer].barrel.as_ref();
+            staves[layer] = Staves {
+                first_module: detector.modules.layer.iter().position(|&own| own as usize == layer).unwrap_or(0) as u32,
+                modules_per_stave: barrel
+                    .ok_or_else(|| Error::input(format!("{at}: `{name}` is no barrel")))?
+                    .modules_per_stave,
+            };
         }
-        Backend::Cpu(notes) => {
-            bins.shape_per_event(hits.events(), bins_per_event);
-            cpu::index(&rules, hits, &mut scratch, bins, points, notes);
-        }
+        let beam = &detector.description.beam;
+        let index = Index { beam_x: beam.x as f32, beam_y: beam.y as f32, layers: detector.layers.len() as u32 };
+        let limit = Limit {
+            per_row: settings.max_hits_per_bin,
+            per_event: u32::MAX,
+            note: setup.note("too_many_hits_in_a_bin", TOO_MANY_HITS_IN_A_BIN),
+        };
+        Ok(Self { index, staves, limit })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits,) = reads;
+        let (bins, points) = writes;
+        let gpu = gpu.recorder();
+        let bins_per_event = self.index.layers as usize * BINS_PER_LAYER;
+        let keys = &mut HitKeys::default();
+        gpu.shape_like(keys, hits);
+        gpu.shape_per_event(bins, bins_per_event);
+        gpu.for_rows(&kernels::KEYS, hits)
+            .read(hits)
+            .write(keys)
+            .constant("index", &self.index)
+            .define("BIN_SHIFT", BIN_SHIFT);
+        gpu.sort(keys, bins, points, self.limit);
+        gpu.for_rows(&kernels::POINTS, points)
+            .read(hits)
+            .read(keys)
+            .write(points)
+            .constant("index", &self.index)
+            .list("staves", &self.staves)
+            .define("BINS_PER_LAYER", BINS_PER_LAYER as u32);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits,) = reads;
+        let (bins, points) = writes;
+        let notes = &mut **batch.notes();
+        let scratch = &mut *batch.scratch::<cpu::Scratch>();
+        let bins_per_event = self.index.layers as usize * BINS_PER_LAYER;
+        bins.shape_per_event(hits.events(), bins_per_event);
+        cpu::index(self, hits, scratch, bins, points, notes);
     }
 }

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::cuts::{circles_the_beam, is_aligned};
-use super::{LayerCuts, LinkCuts, LinkSettings, Rules};
+use super::{LayerCuts, LinkCuts, LinkFinder, LinkSettings};
 use crate::audit::{Audit, Looser, Verdict, needed, steps};
 use crate::ca::doublets::{Doublets, DoubletsByHit};
 use crate::ca::hit_index::Points;
@@ -55,13 +55,13 @@ impl Sieve {
 }
 
 impl Auditor {
-    pub fn run(&self, rules: &Rules, points: &Points, doublets: &Doublets, by_hit: &DoubletsByHit) {
+    pub fn run(&self, stage: &LinkFinder, points: &Points, doublets: &Doublets, by_hit: &DoubletsByHit) {
         let layer = |point: u32| points.layer_key[point as usize] as usize;
         let before = |point: u32| {
             &doublets.inner[by_hit.first[point as usize] as usize..][..by_hit.count[point as usize] as usize]
         };
         let sieve = |first: u32, middle: u32| {
-            Sieve(rules.cuts, LayerCuts { max_d0: rules.layers[layer(first)].max_d0, ..rules.layers[layer(middle)] })
+            Sieve(stage.cuts, LayerCuts { max_d0: stage.layers[layer(first)].max_d0, ..stage.layers[layer(middle)] })
         };
         for (&middle, &last) in doublets.inner.iter().zip(&doublets.outer) {
             for firsts in before(middle).chunk_by(|&a, &b| layer(a) == layer(b)).flat_map(|run| run.chunks(LANES)) {

@@ -3,7 +3,7 @@
 use helixa_core::primitives::scan_on_cpu;
 
 use super::mark::Marker;
-use super::{Cells, CellsByHit, Link, Links, Rules};
+use super::{Cells, CellsByHit, Link, LinkFinder, Links};
 use crate::ca::doublets::{Doublets, Pairs};
 use crate::ca::hit_index::Points;
 use crate::prelude::*;
@@ -21,7 +21,7 @@ pub(super) struct Scratch {
 impl Scratch {
     pub fn gather_cells(
         &mut self,
-        rules: &Rules,
+        stage: &LinkFinder,
         pairs: &Pairs,
         points: &Points,
         doublets: &Doublets,
@@ -29,7 +29,7 @@ impl Scratch {
         cells: &mut Cells,
         notes: &mut Notes,
     ) {
-        let (layers, linked) = (rules.cuts.layers, &mut self.marker.linked);
+        let (layers, linked) = (stage.cuts.layers, &mut self.marker.linked);
         self.starts.resize(layers.pow(2) as usize, 0);
         pairs.pairs.iter().for_each(|pair| self.starts[(pair.outer * layers + pair.inner) as usize] = pair.starts);
         linked.iter().for_each(|&doublet| by_hit.count[doublets.outer[doublet as usize] as usize] += 1);
@@ -38,7 +38,7 @@ impl Scratch {
             &mut by_hit.count,
             &mut by_hit.first,
             cells,
-            Some(rules.cell_limit),
+            Some(stage.cell_limit),
             notes,
         );
         self.cell_of.resize(self.cell_of.len().max(doublets.rows()), NONE);
@@ -57,7 +57,7 @@ impl Scratch {
         }
     }
 
-    pub fn link_cells(&mut self, rules: &Rules, cells: &mut Cells, links: &mut Links, notes: &mut Notes) {
+    pub fn link_cells(&mut self, stage: &LinkFinder, cells: &mut Cells, links: &mut Links, notes: &mut Notes) {
         let found = &mut self.marker.links;
         found.retain_mut(|link| {
             *link = Link { cell: self.cell_of[link.cell as usize], outer: self.cell_of[link.outer as usize] };
@@ -65,7 +65,7 @@ impl Scratch {
         });
         found.iter().for_each(|link| cells.links[link.outer as usize] += 1);
         let (mut counts, mut firsts) = (std::mem::take(&mut cells.links), std::mem::take(&mut cells.first_link));
-        scan_on_cpu(cells.offsets().ranges(), &mut counts, &mut firsts, links, Some(rules.link_limit), notes);
+        scan_on_cpu(cells.offsets().ranges(), &mut counts, &mut firsts, links, Some(stage.link_limit), notes);
         self.next_link.clone_from(&firsts);
         for link in found.iter().filter(|link| counts[link.outer as usize] != 0) {
             let next = &mut self.next_link[link.outer as usize];

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::cuts::{circles_the_beam, is_aligned};
-use super::{Joint, Link, Rules};
+use super::{Joint, Link, LinkFinder};
 use crate::ca::doublets::{Doublets, DoubletsByHit};
 use crate::ca::hit_index::Points;
 use crate::physics::lanes::{self, Floats, LANES, Words};
@@ -46,32 +46,32 @@ pub(super) struct Marker {
 impl Marker {
     pub fn mark(
         &mut self,
-        rules: &Rules,
+        stage: &LinkFinder,
         points: &Points,
         doublets: &Doublets,
         by_hit: &DoubletsByHit,
         notes: &mut Notes,
     ) {
-        self.prepare(rules, points, doublets, by_hit);
-        if by_hit.count.iter().copied().fold(0, u32::max) >= rules.allowance.unit {
+        self.prepare(stage, points, doublets, by_hit);
+        if by_hit.count.iter().copied().fold(0, u32::max) >= stage.allowance.unit {
             for (row, &middle) in doublets.inner.iter().enumerate() {
-                rules.allowance.covers(notes, doublets, row, by_hit.count[middle as usize] as usize);
+                stage.allowance.covers(notes, doublets, row, by_hit.count[middle as usize] as usize);
             }
         }
         dispatch!(Level::new(), simd => {
             for event in 0..doublets.events() {
                 // The doublets that begin before this point, mostly on the innermost layer, continue none.
                 let first_middle = doublets.outer.get(doublets.event(event).start).copied().unwrap_or(0);
-                let most_links = self.links.len() + rules.link_limit.per_event as usize;
+                let most_links = self.links.len() + stage.link_limit.per_event as usize;
                 let rows = doublets.event(event);
                 for start in rows.clone().step_by(ROUND) {
                     if notes.is_stopped(event) {
                         break;
                     }
-                    self.find_aligned(simd, rules, doublets, start..rows.end.min(start + ROUND), first_middle);
-                    self.keep_circles(simd, rules, doublets);
+                    self.find_aligned(simd, stage, doublets, start..rows.end.min(start + ROUND), first_middle);
+                    self.keep_circles(simd, stage, doublets);
                     if self.links.len() > most_links {
-                        notes.stop(event, rules.link_limit.note);
+                        notes.stop(event, stage.link_limit.note);
                     }
                 }
             }
@@ -79,11 +79,11 @@ impl Marker {
         });
     }
 
-    fn prepare(&mut self, rules: &Rules, points: &Points, doublets: &Doublets, by_hit: &DoubletsByHit) {
+    fn prepare(&mut self, stage: &LinkFinder, points: &Points, doublets: &Doublets, by_hit: &DoubletsByHit) {
         self.joints.clear();
         for run in points.layer_key.chunk_by(|a, b| a == b) {
             let (cuts, rows) =
-                (rules.layers[(run[0] % rules.cuts.layers) as usize], self.joints.len()..self.joints.len() + run.len());
+                (stage.layers[(run[0] % stage.cuts.layers) as usize], self.joints.len()..self.joints.len() + run.len());
             let [r, z, x, y] = [&points.r, &points.z, &points.x, &points.y].map(|column| &column[rows.clone()]);
             let (first, count) = (&by_hit.first[rows.clone()], &by_hit.count[rows]);
             self.joints.extend((0..run.len()).map(|row| Joint {
@@ -114,7 +114,7 @@ impl Marker {
     fn find_aligned<S: Simd>(
         &mut self,
         simd: S,
-        rules: &Rules,
+        stage: &LinkFinder,
         doublets: &Doublets,
         rows: Range<usize>,
         first_middle: u32,
@@ -127,7 +127,7 @@ impl Marker {
         }
         let (inner_r, inner_z) = (&self.inner_r[..], &self.inner_z[..self.inner_r.len()]);
         let (middles, lasts, joints) = (&doublets.inner[..], &doublets.outer[..doublets.inner.len()], &self.joints[..]);
-        let (error, mut skipped, mut found) = (rules.cuts.position_error, 0, 0);
+        let (error, mut skipped, mut found) = (stage.cuts.position_error, 0, 0);
         // Each pass takes the next block of every doublet that has more partners.
         while count > 0 {
             self.aligned.resize(self.aligned.len().max(found + count), Aligned::default());
@@ -156,7 +156,7 @@ impl Marker {
 
     /// Keeps the aligned pairs whose circle passes too.
     #[inline(always)]
-    fn keep_circles<S: Simd>(&mut self, simd: S, rules: &Rules, doublets: &Doublets) {
+    fn keep_circles<S: Simd>(&mut self, simd: S, stage: &LinkFinder, doublets: &Doublets) {
         let room = self.pairs[0].len().max((self.aligned.len() + 1) * LANES);
         self.pairs.iter_mut().for_each(|rows| rows.resize(room, 0));
         let ([inners, outers], mut pairs) = (self.pairs.each_mut().map(|rows| &mut rows[..room]), 0);
@@ -175,7 +175,7 @@ impl Marker {
                 gathered.iter_mut().zip(own).for_each(|(column, value)| column[lane] = value);
             }
             let [x1, y1, x2, y2, x3, y3, max_d0] = lanes::blocks(simd, &gathered);
-            let passed = circles_the_beam(&rules.cuts, [[x1, y1], [x2, y2], [x3, y3]], max_d0);
+            let passed = circles_the_beam(&stage.cuts, [[x1, y1], [x2, y2], [x3, y3]], max_d0);
             for lane in lanes::set_bits(lanes::first_bits(passed, inners.len())) {
                 for doublet in [inners[lane] as usize, outers[lane] as usize] {
                     self.is_linked[doublet / LANES] |= 1 << (doublet % LANES);

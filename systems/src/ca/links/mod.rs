@@ -107,126 +107,129 @@ constants! {
     }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `links`.
+pub(crate) struct LinkFinder {
     cuts: LinkCuts,
     layers: Vec<LayerCuts>,
     cell_limit: Limit,
     link_limit: Limit,
     allowance: Allowance,
+    pairs: Pairs,
     auditor: Option<audit::Auditor>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let settings: LinkSettings = setup.settings()?;
-    let detector = setup.detector;
-    let barrels = detector.layers.iter().filter(|layer| layer.is_barrel);
-    let innermost = barrels.map(|layer| layer.position).fold(f64::MAX, f64::min);
-    let is_innermost = |layer: &Layer| layer.is_barrel && layer.position == innermost;
-    let pairs = crate::ca::doublets::pairs(setup)?;
-    let materials = detector
-        .layers
-        .iter()
-        .zip(0..)
-        .filter(|(_, index)| pairs.using(*index).next().is_some())
-        .map(|(layer, _)| layer.sensor.material);
-    let material = materials.fold(0.0, f64::max);
-    let curvature = settings.bending_pt.map_or(0.0, |pt| detector.bending() / pt);
-    let layers = detector.layers.iter().zip(0..).map(|(layer, index)| {
-        // z grows with the arc, and not with r. So a helix sags in (r, z) by this, times the span.
-        let span = pairs.using(index).map(|pair| f64::from(pair.max_dr)).fold(0.0, f64::max);
-        let sag = curvature * curvature * layer.r[1] * span / 32.0;
-        let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
-        let max_d0 = if is_innermost(layer) { settings.max_d0_innermost } else { settings.max_d0 };
-        LayerCuts { tolerance2: ((theta / settings.reference_p).powi(2) + sag * sag) as f32, max_d0: max_d0 as f32 }
-    });
-    let note = setup.note("too_many_links", TOO_MANY_LINKS);
-    let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
-    let rules = Rules {
-        allowance,
-        cuts: LinkCuts {
-            layers: detector.layers.len() as u32,
-            max_curvature: (detector.bending().abs() / settings.min_pt) as f32,
-            position_error: settings.position_error as f32,
-            kink_per_curvature: (settings.scattering_sigmas * f64::from(HIGHLAND_GEV) * material.sqrt()
-                / detector.bending().abs().max(f64::EPSILON)) as f32,
-        },
-        layers: layers.collect(),
-        cell_limit: Limit { per_row: u32::MAX, per_event: settings.max_cells, note },
-        link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
-        auditor: setup.audit_of(audit::STEPS).map(|audit| audit::Auditor {
-            audit,
-            settings: settings.clone(),
-            is_barrel: detector.layers.iter().map(|layer| layer.is_barrel).collect(),
-            is_innermost: detector.layers.iter().map(is_innermost).collect(),
-        }),
-    };
-    setup.table::<Cells>()?.table::<CellsByHit>()?.table::<Links>()?.resource(rules).system(link_doublets)
-}
+impl Stage for LinkFinder {
+    const NAME: &'static str = "links";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Points, Doublets, DoubletsByHit);
+    type Writes = (Cells, CellsByHit, Links);
 
-fn link_doublets(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    pairs: Res<Pairs>,
-    points: Reads<Points>,
-    doublets: Reads<Doublets>,
-    doublets_by_hit: Reads<DoubletsByHit>,
-    mut cells: Writes<Cells>,
-    mut cells_by_hit: Writes<CellsByHit>,
-    mut links: Writes<Links>,
-    mut scratch: Local<cpu::Scratch>,
-) {
-    let (points, doublets, doublets_by_hit) = (*points, *doublets, *doublets_by_hit);
-    let (cells, cells_by_hit, links) = (&mut **cells, &mut **cells_by_hit, &mut **links);
-    match backend {
-        Backend::Gpu(gpu) => {
-            let (joints, linked) = (&mut Joints::default(), &mut Linked::default());
-            gpu.shape_like(joints, points);
-            gpu.shape_like(linked, doublets);
-            gpu.shape_like(cells_by_hit, points);
-            gpu.for_rows(&kernels::JOINTS, points)
-                .read(points)
-                .read(doublets_by_hit)
-                .write_packed(joints)
-                .write(linked)
-                .write(cells_by_hit)
-                .constant("cuts", &rules.cuts)
-                .list("layers", &rules.layers);
-            gpu.for_row_groups(&kernels::MARK, doublets)
-                .read_packed(joints)
-                .read(doublets)
-                .atomic(linked)
-                .atomic(cells_by_hit)
-                .allowance(&rules.allowance)
-                .constant("cuts", &rules.cuts);
-            gpu.scan(cells_by_hit, ["count", "first"], cells, Some(rules.cell_limit));
-            gpu.for_rows(&kernels::CELLS, points)
-                .read(points)
-                .read(doublets)
-                .read(doublets_by_hit)
-                .read(linked)
-                .read(cells_by_hit)
-                .write(cells)
-                .constant("cuts", &rules.cuts)
-                .list("pairs", &pairs.pairs)
-                .list("by_outer_layer", &pairs.by_outer_layer);
-            gpu.for_rows(&kernels::LINK, cells)
-                .read_packed(joints)
-                .read(cells_by_hit)
-                .write(cells)
-                .write(links)
-                .constant("cuts", &rules.cuts);
-            gpu.scan(cells, ["links", "first_link"], links, Some(rules.link_limit));
-            gpu.fill_pass(&kernels::LINK);
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let settings: LinkSettings = setup.settings()?;
+        let detector = setup.detector;
+        let barrels = detector.layers.iter().filter(|layer| layer.is_barrel);
+        let innermost = barrels.map(|layer| layer.position).fold(f64::MAX, f64::min);
+        let is_innermost = |layer: &Layer| layer.is_barrel && layer.position == innermost;
+        let pairs = crate::ca::doublets::pairs(setup)?;
+        let materials = detector
+            .layers
+            .iter()
+            .zip(0..)
+            .filter(|(_, index)| pairs.using(*index).next().is_some())
+            .map(|(layer, _)| layer.sensor.material);
+        let material = materials.fold(0.0, f64::max);
+        let curvature = settings.bending_pt.map_or(0.0, |pt| detector.bending() / pt);
+        let layers = detector.layers.iter().zip(0..).map(|(layer, index)| {
+            // z grows with the arc, and not with r. So a helix sags in (r, z) by this, times the span.
+            let span = pairs.using(index).map(|pair| f64::from(pair.max_dr)).fold(0.0, f64::max);
+            let sag = curvature * curvature * layer.r[1] * span / 32.0;
+            let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
+            let max_d0 = if is_innermost(layer) { settings.max_d0_innermost } else { settings.max_d0 };
+            LayerCuts { tolerance2: ((theta / settings.reference_p).powi(2) + sag * sag) as f32, max_d0: max_d0 as f32 }
+        });
+        let note = setup.note("too_many_links", TOO_MANY_LINKS);
+        let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
+        Ok(Self {
+            allowance,
+            cuts: LinkCuts {
+                layers: detector.layers.len() as u32,
+                max_curvature: (detector.bending().abs() / settings.min_pt) as f32,
+                position_error: settings.position_error as f32,
+                kink_per_curvature: (settings.scattering_sigmas * f64::from(HIGHLAND_GEV) * material.sqrt()
+                    / detector.bending().abs().max(f64::EPSILON)) as f32,
+            },
+            layers: layers.collect(),
+            cell_limit: Limit { per_row: u32::MAX, per_event: settings.max_cells, note },
+            link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
+            auditor: setup.audit().map(|audit| audit::Auditor {
+                audit,
+                settings: settings.clone(),
+                is_barrel: detector.layers.iter().map(|layer| layer.is_barrel).collect(),
+                is_innermost: detector.layers.iter().map(is_innermost).collect(),
+            }),
+            pairs,
+        })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, doublets, doublets_by_hit) = reads;
+        let (cells, cells_by_hit, links) = writes;
+        let gpu = gpu.recorder();
+        let (joints, linked) = (&mut Joints::default(), &mut Linked::default());
+        gpu.shape_like(joints, points);
+        gpu.shape_like(linked, doublets);
+        gpu.shape_like(cells_by_hit, points);
+        gpu.for_rows(&kernels::JOINTS, points)
+            .read(points)
+            .read(doublets_by_hit)
+            .write_packed(joints)
+            .write(linked)
+            .write(cells_by_hit)
+            .constant("cuts", &self.cuts)
+            .list("layers", &self.layers);
+        gpu.for_row_groups(&kernels::MARK, doublets)
+            .read_packed(joints)
+            .read(doublets)
+            .atomic(linked)
+            .atomic(cells_by_hit)
+            .allowance(&self.allowance)
+            .constant("cuts", &self.cuts);
+        gpu.scan(cells_by_hit, ["count", "first"], cells, Some(self.cell_limit));
+        gpu.for_rows(&kernels::CELLS, points)
+            .read(points)
+            .read(doublets)
+            .read(doublets_by_hit)
+            .read(linked)
+            .read(cells_by_hit)
+            .write(cells)
+            .constant("cuts", &self.cuts)
+            .list("pairs", &self.pairs.pairs)
+            .list("by_outer_layer", &self.pairs.by_outer_layer);
+        gpu.for_rows(&kernels::LINK, cells)
+            .read_packed(joints)
+            .read(cells_by_hit)
+            .write(cells)
+            .write(links)
+            .constant("cuts", &self.cuts);
+        gpu.scan(cells, ["links", "first_link"], links, Some(self.link_limit));
+        gpu.fill_pass(&kernels::LINK);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, doublets, doublets_by_hit) = reads;
+        let (cells, cells_by_hit, links) = writes;
+        let notes = &mut **batch.notes();
+        let scratch = &mut *batch.scratch::<cpu::Scratch>();
+        scratch.marker.mark(self, points, doublets, doublets_by_hit, notes);
+        cells_by_hit.shape_like(points);
+        scratch.gather_cells(self, &self.pairs, points, doublets, cells_by_hit, cells, notes);
+        scratch.link_cells(self, cells, links, notes);
+        if let Some(auditor) = self.auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
+            auditor.run(self, points, doublets, doublets_by_hit);
         }
-        Backend::Cpu(notes) => {
-            scratch.marker.mark(&rules, points, doublets, doublets_by_hit, notes);
-            cells_by_hit.shape_like(points);
-            scratch.gather_cells(&rules, &pairs, points, doublets, cells_by_hit, cells, notes);
-            scratch.link_cells(&rules, cells, links, notes);
-            if let Some(auditor) = rules.auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
-                auditor.run(&rules, points, doublets, doublets_by_hit);
-            }
-        }
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
     }
 }

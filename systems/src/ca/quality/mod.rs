@@ -68,69 +68,76 @@ constants! {
     }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `quality`.
+pub(crate) struct Grader {
     cuts: QualityCuts,
     failed: Note,
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let settings: QualitySettings = setup.settings()?;
-    let failed = setup.note("failed_fits", FAILED_FITS);
-    let [chi2_0, chi2_1, chi2_2, chi2_3] = settings.max_chi2_polynomial.map(|term| term as f32);
-    let cuts = QualityCuts {
-        chi2_0,
-        chi2_1,
-        chi2_2,
-        chi2_3,
-        max_chi2_pt: settings.max_chi2_pt as f32,
-        triplet_min_pt: settings.triplet_min_pt as f32,
-        triplet_max_d0: settings.triplet_max_d0 as f32,
-        min_pt: settings.min_pt as f32,
-        max_d0: settings.max_d0 as f32,
-        beam_z: setup.detector.description.beam.z as f32,
-        max_z0: crate::ca::doublets::z0_reach(settings.max_z0, setup.detector) as f32,
-        tight_max_chi2: settings.tight_max_chi2 as f32,
-        tight_max_d0_sigmas: settings.tight_max_d0_sigmas as f32,
-        failed_note: failed.index(),
-    };
-    let audit = setup.audit_of(audit::STEPS);
-    setup.table::<Grades>()?.resource(Rules { cuts, failed, audit }).system(grade_candidates)
-}
+impl Stage for Grader {
+    const NAME: &'static str = "quality";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Points, Candidates, CandidateHits, Fits);
+    type Writes = (Grades,);
 
-fn grade_candidates(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (points, candidates, hits): (Reads<Points>, Reads<Candidates>, Reads<CandidateHits>),
-    fits: Reads<Fits>,
-    mut grades: Writes<Grades>,
-) {
-    let (candidates, fits, grades) = (*candidates, *fits, &mut **grades);
-    match backend {
-        Backend::Gpu(gpu) => {
-            gpu.shape_like(grades, candidates);
-            gpu.for_rows(&kernels::GRADE, candidates)
-                .read(candidates)
-                .read(fits)
-                .write(grades)
-                .constant("cuts", &rules.cuts)
-                .notes();
-        }
-        Backend::Cpu(notes) => {
-            grades.reshape_like(candidates);
-            dispatch!(Level::new(), simd => for event in 0..candidates.events() {
-                let rows = candidates.event(event);
-                for start in rows.clone().step_by(LANES) {
-                    let failed = grade_block(simd, &rules.cuts, candidates, fits, start, grades);
-                    let count = lanes::first_bits(failed, rows.end - start).count_ones();
-                    (0..count).for_each(|_| notes.add(event, rules.failed));
-                }
-            });
-            if let Some(audit) = &rules.audit {
-                audit::run(audit, &rules.cuts, (*points, candidates, *hits), fits);
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let settings: QualitySettings = setup.settings()?;
+        let failed = setup.note("failed_fits", FAILED_FITS);
+        let [chi2_0, chi2_1, chi2_2, chi2_3] = settings.max_chi2_polynomial.map(|term| term as f32);
+        let cuts = QualityCuts {
+            chi2_0,
+            chi2_1,
+            chi2_2,
+            chi2_3,
+            max_chi2_pt: settings.max_chi2_pt as f32,
+            triplet_min_pt: settings.triplet_min_pt as f32,
+            triplet_max_d0: settings.triplet_max_d0 as f32,
+            min_pt: settings.min_pt as f32,
+            max_d0: settings.max_d0 as f32,
+            beam_z: setup.detector.description.beam.z as f32,
+            max_z0: crate::ca::doublets::z0_reach(settings.max_z0, setup.detector) as f32,
+            tight_max_chi2: settings.tight_max_chi2 as f32,
+            tight_max_d0_sigmas: settings.tight_max_d0_sigmas as f32,
+            failed_note: failed.index(),
+        };
+        let audit = setup.audit();
+        Ok(Self { cuts, failed, audit })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (_, candidates, _, fits) = reads;
+        let (grades,) = writes;
+        let gpu = gpu.recorder();
+        gpu.shape_like(grades, candidates);
+        gpu.for_rows(&kernels::GRADE, candidates)
+            .read(candidates)
+            .read(fits)
+            .write(grades)
+            .constant("cuts", &self.cuts)
+            .notes();
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, candidates, hits, fits) = reads;
+        let (grades,) = writes;
+        let notes = &mut **batch.notes();
+        grades.reshape_like(candidates);
+        dispatch!(Level::new(), simd => for event in 0..candidates.events() {
+            let rows = candidates.event(event);
+            for start in rows.clone().step_by(LANES) {
+                let failed = grade_block(simd, &self.cuts, candidates, fits, start, grades);
+                let count = lanes::first_bits(failed, rows.end - start).count_ones();
+                (0..count).for_each(|_| notes.add(event, self.failed));
             }
+        });
+        if let Some(audit) = &self.audit {
+            audit::run(audit, &self.cuts, (points, candidates, hits), fits);
         }
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
     }
 }
 

@@ -4,7 +4,7 @@ use crate::ca::audit::verdict_of_first;
 use fearless_simd::{Level, dispatch};
 
 use super::cpu::{crowding, supported_evidence, weigh_block};
-use super::{ACCEPTED, Rules, UNDECIDED, Verdicts, Z0Counts};
+use super::{ACCEPTED, TrackSelector, UNDECIDED, Verdicts, Z0Counts};
 use crate::audit::{Audit, Verdict, steps};
 use crate::ca::doublets::Doublets;
 use crate::ca::duplicates::Survivors;
@@ -30,7 +30,7 @@ steps! { "selection":
 
 pub(super) fn run(
     audit: &Audit,
-    rules: &Rules,
+    stage: &TrackSelector,
     (points, doublets, candidates, hits): (&Points, &Doublets, &Candidates, &CandidateHits),
     (fits, grades): (&Fits, &Grades),
     (verdicts, counts, survivors): (&Verdicts, &Z0Counts, &Survivors),
@@ -46,16 +46,16 @@ pub(super) fn run(
             verdict.passes()
         };
         let weighed = dispatch!(Level::new(), simd => {
-            verdict_of_first([&LAYER_SHARE, &CHANCE], weigh_block(simd, rules, candidates, fits, crowding, row).1)
+            verdict_of_first([&LAYER_SHARE, &CHANCE], weigh_block(simd, stage, candidates, fits, crowding, row).1)
         });
         let rival = own.iter().map(|&point| winner_on[point as usize]).fold(f32::NAN, f32::max);
         let contest = Verdict::default()
             .demand(&ROUNDS, state != UNDECIDED)
             .then(|verdict| verdict.test(&RIVAL, state == ACCEPTED, -verdicts.cost[row], rival));
         if goes_on(&WEIGHED, weighed) && goes_on(&CONTEST, contest) {
-            let evidence = supported_evidence(&rules.weights, fits, verdicts, &counts.tracks, row);
+            let evidence = supported_evidence(&stage.weights, fits, verdicts, &counts.tracks, row);
             let is_kept = survivors.is_kept[row] != 0;
-            goes_on(&WINNERS, Verdict::default().test(&EVIDENCE, is_kept, evidence, rules.weights.min_evidence));
+            goes_on(&WINNERS, Verdict::default().test(&EVIDENCE, is_kept, evidence, stage.weights.min_evidence));
         }
     }
 }

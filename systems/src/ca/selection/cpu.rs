@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use helixa_core::primitives::ordered_bits;
 
-use super::{ACCEPTED, DROPPED, Rules, Surface, UNDECIDED, Verdicts, Weights, Z0Counts};
+use super::{ACCEPTED, DROPPED, Surface, TrackSelector, UNDECIDED, Verdicts, Weights, Z0Counts};
 use crate::ca::doublets::Doublets;
 use crate::ca::duplicates::{Ranking, Survivors};
 use crate::ca::fit::Fits;
@@ -45,7 +45,7 @@ pub(super) fn crowding(points: &Points, doublets: &Doublets, event: usize) -> f3
 }
 
 pub(super) fn weigh(
-    rules: &Rules,
+    stage: &TrackSelector,
     points: &Points,
     doublets: &Doublets,
     candidates: &Candidates,
@@ -57,7 +57,7 @@ pub(super) fn weigh(
     for event in 0..candidates.events() {
         let crowding = crowding(points, doublets, event);
         dispatch!(Level::new(), simd => for start in candidates.event(event).step_by(LANES) {
-            let (evidence, [by_share, by_evidence]) = weigh_block(simd, rules, candidates, fits, crowding, start);
+            let (evidence, [by_share, by_evidence]) = weigh_block(simd, stage, candidates, fits, crowding, start);
             let has_a_chance = by_share.passes & by_evidence.passes;
             let is_good = !lanes::read::<_, Words<_>>(simd, &grades.quality, start).simd_eq(REJECTED);
             let state = (is_good & has_a_chance).select(Words::splat(simd, UNDECIDED), Words::splat(simd, DROPPED));
@@ -71,7 +71,7 @@ pub(super) fn weigh(
 #[inline(always)]
 pub(super) fn weigh_block<S: Simd>(
     simd: S,
-    Rules { weights, surfaces, .. }: &Rules,
+    TrackSelector { weights, surfaces, .. }: &TrackSelector,
     candidates: &Candidates,
     fits: &Fits,
     crowding: f32,
@@ -192,7 +192,7 @@ pub(super) fn supported_evidence(
 }
 
 pub(super) fn keep_likely(
-    rules: &Rules,
+    stage: &TrackSelector,
     fits: &Fits,
     verdicts: &Verdicts,
     counts: &mut Z0Counts,
@@ -200,7 +200,7 @@ pub(super) fn keep_likely(
     survivors: &mut Survivors,
     notes: &mut Notes,
 ) {
-    let weights = &rules.weights;
+    let weights = &stage.weights;
     for event in 0..verdicts.events() {
         let bins = counts.event(event);
         let counts = &mut counts.tracks[bins];
@@ -216,6 +216,6 @@ pub(super) fn keep_likely(
         verdicts
             .event(event)
             .filter(|&row| verdicts.state[row] == UNDECIDED)
-            .for_each(|_| notes.add(event, rules.undecided));
+            .for_each(|_| notes.add(event, stage.undecided));
     }
 }

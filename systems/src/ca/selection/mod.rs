@@ -99,8 +99,8 @@ constants! {
     struct Surface { is_barrel: u32, position: f32, low: f32, high: f32 }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `selection`.
+pub(crate) struct TrackSelector {
     weights: Weights,
     surfaces: Vec<Surface>,
     rounds: u32,
@@ -108,111 +108,110 @@ struct Rules {
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (settings, doublet_settings): (SelectionSettings, doublets::DoubletSettings) =
-        (setup.settings()?, setup.settings()?);
-    let (pairs, detector, undecided) =
-        (doublets::pairs(setup)?, setup.detector, setup.note("undecided_candidates", UNDECIDED_CANDIDATES));
-    let used = detector.layers.iter().zip(0..).filter(|(_, index)| pairs.using(*index).next().is_some());
-    let surfaces: Vec<_> = used
-        .map(|(layer, _)| {
-            let [low, high] = if layer.is_barrel { layer.z } else { layer.r };
-            Surface {
-                is_barrel: layer.is_barrel.into(),
-                position: layer.position as f32,
-                low: (low + EDGE_MM) as f32,
-                high: (high - EDGE_MM) as f32,
-            }
-        })
-        .collect();
-    let reach = doublet_settings.z0_reach(detector);
-    let weights = Weights {
-        per_layer: settings.per_layer as f32,
-        per_overlap: settings.per_overlap as f32,
-        per_chi2: settings.per_chi2 as f32,
-        per_hole: settings.per_hole as f32,
-        min_layer_share: settings.min_layer_share as f32,
-        displaced_share: (-settings.for_displacement).exp() as f32,
-        per_crowding: settings.per_crowding as f32,
-        isolated_share: (-settings.for_isolation).exp() as f32,
-        convincing: settings.convincing_evidence as f32,
-        min_evidence: settings.min_evidence as f32,
-        bending: detector.bending() as f32,
-        max_curvature: (detector.bending().abs() / doublet_settings.min_pt) as f32,
-        surfaces: surfaces.len() as u32,
-        bins: Z0_BINS as u32,
-        first_z0: (detector.description.beam.z - reach) as f32,
-        bins_per_mm: (Z0_BINS as f64 / (2.0 * reach)) as f32,
-        undecided_note: undecided.index(),
-    };
-    setup.table::<Verdicts>()?.table::<Z0Counts>()?.table::<Survivors>()?;
-    let audit = setup.audit_of(audit::STEPS);
-    setup.resource(Rules { weights, surfaces, rounds: settings.rounds, undecided, audit }).system(select_tracks)
-}
+impl Stage for TrackSelector {
+    const NAME: &'static str = "selection";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Points, Doublets, Candidates, CandidateHits, Fits, Grades);
+    type Writes = (Verdicts, Z0Counts, Survivors);
 
-fn select_tracks(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    points: Reads<Points>,
-    doublets: Reads<Doublets>,
-    candidates: Reads<Candidates>,
-    hits: Reads<CandidateHits>,
-    fits: Reads<Fits>,
-    grades: Reads<Grades>,
-    mut verdicts: Writes<Verdicts>,
-    mut counts: Writes<Z0Counts>,
-    mut survivors: Writes<Survivors>,
-    mut contest: Local<cpu::Contest>,
-) {
-    let (points, doublets, candidates, hits, fits, grades) = (*points, *doublets, *candidates, *hits, *fits, *grades);
-    let (verdicts, counts, survivors) = (&mut **verdicts, &mut **counts, &mut **survivors);
-    match backend {
-        Backend::Gpu(gpu) => {
-            let best = &mut BestOnHit::default();
-            gpu.shape_like(verdicts, candidates);
-            gpu.shape_like(survivors, candidates);
-            gpu.shape_like(best, points);
-            gpu.shape_per_event(counts, Z0_BINS);
-            gpu.for_rows(&kernels::WEIGH, candidates)
-                .read(points)
-                .read(doublets)
-                .read(candidates)
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let (settings, doublet_settings): (SelectionSettings, doublets::DoubletSettings) =
+            (setup.settings()?, setup.settings()?);
+        let (pairs, detector, undecided) =
+            (doublets::pairs(setup)?, setup.detector, setup.note("undecided_candidates", UNDECIDED_CANDIDATES));
+        let used = detector.layers.iter().zip(0..).filter(|(_, index)| pairs.using(*index).next().is_some());
+        let surfaces: Vec<_> = used
+            .map(|(layer, _)| {
+                let [low, high] = if layer.is_barrel { layer.z } else { layer.r };
+                Surface {
+                    is_barrel: layer.is_barrel.into(),
+                    position: layer.position as f32,
+                    low: (low + EDGE_MM) as f32,
+                    high: (high - EDGE_MM) as f32,
+                }
+            })
+            .collect();
+        let reach = doublet_settings.z0_reach(detector);
+        let weights = Weights {
+            per_layer: settings.per_layer as f32,
+            per_overlap: settings.per_overlap as f32,
+            per_chi2: settings.per_chi2 as f32,
+            per_hole: settings.per_hole as f32,
+            min_layer_share: settings.min_layer_share as f32,
+            displaced_share: (-settings.for_displacement).exp() as f32,
+            per_crowding: settings.per_crowding as f32,
+            isolated_share: (-settings.for_isolation).exp() as f32,
+            convincing: settings.convincing_evidence as f32,
+            min_evidence: settings.min_evidence as f32,
+            bending: detector.bending() as f32,
+            max_curvature: (detector.bending().abs() / doublet_settings.min_pt) as f32,
+            surfaces: surfaces.len() as u32,
+            bins: Z0_BINS as u32,
+            first_z0: (detector.description.beam.z - reach) as f32,
+            bins_per_mm: (Z0_BINS as f64 / (2.0 * reach)) as f32,
+            undecided_note: undecided.index(),
+        };
+        let audit = setup.audit();
+        Ok(Self { weights, surfaces, rounds: settings.rounds, undecided, audit })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, doublets, candidates, hits, fits, grades) = reads;
+        let (verdicts, counts, survivors) = writes;
+        let gpu = gpu.recorder();
+        let best = &mut BestOnHit::default();
+        gpu.shape_like(verdicts, candidates);
+        gpu.shape_like(survivors, candidates);
+        gpu.shape_like(best, points);
+        gpu.shape_per_event(counts, Z0_BINS);
+        gpu.for_rows(&kernels::WEIGH, candidates)
+            .read(points)
+            .read(doublets)
+            .read(candidates)
+            .read(fits)
+            .read(grades)
+            .write(verdicts)
+            .constant("weights", &self.weights)
+            .list("surfaces", &self.surfaces);
+        gpu.fill(best, "candidate", NONE);
+        for kernel in (0..self.rounds).flat_map(|_| [&kernels::CLAIM, &kernels::DECIDE]) {
+            gpu.for_rows(kernel, candidates).read(points).read(candidates).read(hits).write(verdicts).atomic(best);
+        }
+        gpu.fill(counts, "tracks", 0);
+        for kernel in [&kernels::COUNT, &kernels::KEEP] {
+            gpu.for_rows(kernel, candidates)
                 .read(fits)
-                .read(grades)
-                .write(verdicts)
-                .constant("weights", &rules.weights)
-                .list("surfaces", &rules.surfaces);
-            gpu.fill(best, "candidate", NONE);
-            for kernel in (0..rules.rounds).flat_map(|_| [&kernels::CLAIM, &kernels::DECIDE]) {
-                gpu.for_rows(kernel, candidates).read(points).read(candidates).read(hits).write(verdicts).atomic(best);
-            }
-            gpu.fill(counts, "tracks", 0);
-            for kernel in [&kernels::COUNT, &kernels::KEEP] {
-                gpu.for_rows(kernel, candidates)
-                    .read(fits)
-                    .read(verdicts)
-                    .atomic(counts)
-                    .write(survivors)
-                    .constant("weights", &rules.weights)
-                    .notes();
-            }
+                .read(verdicts)
+                .atomic(counts)
+                .write(survivors)
+                .constant("weights", &self.weights)
+                .notes();
         }
-        Backend::Cpu(notes) => {
-            verdicts.reshape_like(candidates);
-            survivors.shape_like(candidates);
-            counts.shape_per_event(candidates.events(), Z0_BINS);
-            cpu::weigh(&rules, points, doublets, candidates, fits, grades, verdicts);
-            contest.run(rules.rounds, points, candidates, hits, verdicts);
-            cpu::keep_likely(&rules, fits, verdicts, counts, &mut contest, survivors, notes);
-            if let Some(audit) = &rules.audit {
-                audit::run(
-                    audit,
-                    &rules,
-                    (points, doublets, candidates, hits),
-                    (fits, grades),
-                    (verdicts, counts, survivors),
-                );
-            }
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (points, doublets, candidates, hits, fits, grades) = reads;
+        let (verdicts, counts, survivors) = writes;
+        let notes = &mut **batch.notes();
+        let contest = &mut *batch.scratch::<cpu::Contest>();
+        verdicts.reshape_like(candidates);
+        survivors.shape_like(candidates);
+        counts.shape_per_event(candidates.events(), Z0_BINS);
+        cpu::weigh(self, points, doublets, candidates, fits, grades, verdicts);
+        contest.run(self.rounds, points, candidates, hits, verdicts);
+        cpu::keep_likely(self, fits, verdicts, counts, contest, survivors, notes);
+        if let Some(audit) = &self.audit {
+            audit::run(
+                audit,
+                self,
+                (points, doublets, candidates, hits),
+                (fits, grades),
+                (verdicts, counts, survivors),
+            );
         }
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
     }
 }

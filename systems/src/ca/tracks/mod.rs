@@ -20,57 +20,56 @@ table! {
     struct TrackPlaces("track_places") of TrackPlace { tracks: u32, track: u32, hits: u32, first_hit: u32 }
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    setup.table::<Tracks>()?.table::<TrackHits>()?.system(write_tracks)
-}
+/// The stage `tracks`.
+pub(crate) struct TrackWriter;
 
-fn write_tracks(
-    InMut(backend): On,
-    hits: Reads<Hits>,
-    points: Reads<Points>,
-    candidates: Reads<Candidates>,
-    candidate_hits: Reads<CandidateHits>,
-    fits: Reads<Fits>,
-    grades: Reads<Grades>,
-    survivors: Reads<Survivors>,
-    mut tracks: Writes<Tracks>,
-    mut track_hits: Writes<TrackHits>,
-    mut kept: Local<Vec<u32>>,
-) {
-    let (hits, points, candidates, candidate_hits) = (*hits, *points, *candidates, *candidate_hits);
-    let (tracks, track_hits) = (&mut **tracks, &mut **track_hits);
-    match backend {
-        Backend::Gpu(gpu) => {
-            let places = &mut TrackPlaces::default();
-            gpu.shape_like(places, candidates);
-            gpu.for_rows(&kernels::COUNT, candidates).read(candidates).read(*survivors).write(places);
-            gpu.scan(places, ["tracks", "track"], tracks, None);
-            gpu.scan(places, ["hits", "first_hit"], track_hits, None);
-            gpu.for_rows(&kernels::PARAMETERS, candidates).read(places).read(*fits).read(*grades).write(tracks);
-            gpu.for_rows(&kernels::HITS, candidates)
-                .read(hits)
-                .read(points)
-                .read(candidates)
-                .read(candidate_hits)
-                .read(places)
-                .read(tracks)
-                .write(track_hits);
-        }
-        Backend::Cpu(_) => {
-            tracks.clear();
-            track_hits.clear();
-            for event in 0..candidates.events() {
-                let first_hit = hits.event(event).start as u32;
-                lanes::filter(&mut kept, candidates.event(event), |row| survivors.is_kept[row] != 0);
-                for (track_id, row) in (0..).zip(kept.iter().map(|&row| row as usize)) {
-                    tracks.push(describe(track_id, candidates.n_hits[row], grades.quality[row], &fits.row(row)));
-                    for &point in candidate_hits.points(candidates, row) {
-                        track_hits.push(TrackHit { track_id, hit: points.source[point as usize] - first_hit });
-                    }
+impl Stage for TrackWriter {
+    const NAME: &'static str = "tracks";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Hits, Points, Candidates, CandidateHits, Fits, Grades, Survivors);
+    type Writes = (Tracks, TrackHits);
+
+    fn new(_: &mut Setup) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, points, candidates, candidate_hits, fits, grades, survivors) = reads;
+        let (tracks, track_hits) = writes;
+        let gpu = gpu.recorder();
+        let places = &mut TrackPlaces::default();
+        gpu.shape_like(places, candidates);
+        gpu.for_rows(&kernels::COUNT, candidates).read(candidates).read(survivors).write(places);
+        gpu.scan(places, ["tracks", "track"], tracks, None);
+        gpu.scan(places, ["hits", "first_hit"], track_hits, None);
+        gpu.for_rows(&kernels::PARAMETERS, candidates).read(places).read(fits).read(grades).write(tracks);
+        gpu.for_rows(&kernels::HITS, candidates)
+            .read(hits)
+            .read(points)
+            .read(candidates)
+            .read(candidate_hits)
+            .read(places)
+            .read(tracks)
+            .write(track_hits);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, points, candidates, candidate_hits, fits, grades, survivors) = reads;
+        let (tracks, track_hits) = writes;
+        let kept = &mut *batch.scratch::<Vec<u32>>();
+        tracks.clear();
+        track_hits.clear();
+        for event in 0..candidates.events() {
+            let first_hit = hits.event(event).start as u32;
+            lanes::filter(kept, candidates.event(event), |row| survivors.is_kept[row] != 0);
+            for (track_id, row) in (0..).zip(kept.iter().map(|&row| row as usize)) {
+                tracks.push(describe(track_id, candidates.n_hits[row], grades.quality[row], &fits.row(row)));
+                for &point in candidate_hits.points(candidates, row) {
+                    track_hits.push(TrackHit { track_id, hit: points.source[point as usize] - first_hit });
                 }
-                tracks.end_event();
-                track_hits.end_event();
             }
+            tracks.end_event();
+            track_hits.end_event();
         }
     }
 }

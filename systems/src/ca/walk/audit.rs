@@ -25,7 +25,7 @@ pub(super) struct Auditor {
 
 impl Auditor {
     pub fn of(setup: &mut Setup) -> Result<Option<Self>> {
-        let Some(audit) = setup.audit_of(STEPS) else { return Ok(None) };
+        let Some(audit) = setup.audit() else { return Ok(None) };
         let with_triplets = Pairs::new(&setup.settings()?, setup.detector, 3)?;
         Ok(Some(Self { audit, with_triplets }))
     }

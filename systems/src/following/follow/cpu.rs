@@ -8,7 +8,7 @@ use super::Strands;
 use super::audit::{Auditor, CANDIDATES, SCORE};
 use super::compete::{Candidate, Contest};
 use super::grid::{Grid, Spot};
-use super::settings::{Pass, Rules};
+use super::settings::{HAS_SEEDS, Pass, Rules};
 use super::steps::Steps;
 use super::triplets::{Search, Triplet, is_same_crossing};
 use super::walk::{Trail, Walker};
@@ -40,7 +40,7 @@ impl Scratch {
         rules: &Rules,
         hits: &Hits,
         modules: &Modules,
-        given: &Seeds,
+        given: Option<&Seeds>,
         strands: &mut Strands,
         notes: &mut Notes,
     ) {
@@ -60,7 +60,7 @@ impl Scratch {
                 self.seeds.clear();
                 match steps {
                     Some(steps) => self.find_seeds(rules, pass, steps, event, notes),
-                    None => self.take_seeds(given, event),
+                    None => self.take_seeds(given.expect(HAS_SEEDS), event),
                 }
                 if self.seeds.len() > rules.seed_limit.per_event as usize {
                     notes.stop(event, rules.seed_limit.note);

@@ -7,7 +7,7 @@ use helixa_shaders::following::follow as kernels;
 
 use super::Strands;
 use super::grid::{SECTOR_SHIFT, SECTORS};
-use super::settings::{CANDIDATE_BITS, Pass, Rules};
+use super::settings::{CANDIDATE_BITS, HAS_SEEDS, Pass, Rules};
 use super::steps::Steps;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
@@ -105,7 +105,7 @@ struct Tables<'a> {
     hits: &'a Hits,
     modules: &'a Modules,
     field: &'a FieldGrid,
-    given: &'a Seeds,
+    given: Option<&'a Seeds>,
     strands: &'a mut Strands,
     keys: &'a mut CellKeys,
     cells: &'a mut SpotCells,
@@ -119,7 +119,7 @@ struct Tables<'a> {
 
 pub(super) fn record(
     rules: &Rules,
-    (hits, modules, field, given): (&Hits, &Modules, &FieldGrid, &Seeds),
+    (hits, modules, field, given): (&Hits, &Modules, &FieldGrid, Option<&Seeds>),
     strands: &mut Strands,
     gpu: &mut Recorder,
 ) {
@@ -205,11 +205,12 @@ impl Tables<'_> {
 
     fn take_seeds(&mut self, rules: &Rules, pass: &Pass, gpu: &mut Recorder) {
         let places = &mut GivenPlaces::default();
-        gpu.shape_like(places, self.given);
+        let given = self.given.expect(HAS_SEEDS);
+        gpu.shape_like(places, given);
         gpu.fill(places, "count", 1);
         gpu.scan(places, ["count", "first"], self.starts, Some(rules.seed_limit));
-        gpu.for_rows(&kernels::TAKE, self.given)
-            .read(self.given)
+        gpu.for_rows(&kernels::TAKE, given)
+            .read(given)
             .read(places)
             .read(self.keys)
             .write(self.starts)

@@ -39,21 +39,39 @@ table! {
     }
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    crate::require_layers(setup.detector)?;
-    let rules = Rules::new(setup)?;
-    setup.input::<Hits>()?.table::<Seeds>()?.table::<Strands>()?.resource(rules).system(follow_seeds)
+/// The stage `follow`.
+pub(crate) struct Follower {
+    rules: Rules,
 }
 
-fn follow_seeds(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (hits, modules, field, given): (Reads<Hits>, Reads<Modules>, Reads<FieldGrid>, Reads<Seeds>),
-    mut strands: Writes<Strands>,
-    mut scratch: Local<cpu::Scratch>,
-) {
-    match backend {
-        Backend::Gpu(recorder) => gpu::record(&rules, (&hits, &modules, &field, &given), &mut strands, recorder),
-        Backend::Cpu(notes) => scratch.compute(&rules, &hits, &modules, &given, &mut strands, notes),
+impl Stage for Follower {
+    const NAME: &'static str = "follow";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Hits, Modules, FieldGrid, Option<Seeds>);
+    type Writes = (Strands,);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        crate::require_layers(setup.detector)?;
+        let rules = Rules::new(setup)?;
+        Ok(Self { rules })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, modules, field, given) = reads;
+        let (strands,) = writes;
+        let gpu = gpu.recorder();
+        gpu::record(&self.rules, (hits, modules, field, given), strands, gpu);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, modules, _, given) = reads;
+        let (strands,) = writes;
+        let notes = &mut **batch.notes();
+        let scratch = &mut *batch.scratch::<cpu::Scratch>();
+        scratch.compute(&self.rules, hits, modules, given, strands, notes);
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
     }
 }

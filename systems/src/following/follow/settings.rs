@@ -1,5 +1,6 @@
 //! The follower's settings, and their form for the kernels.
 
+use helixa_core::results::Seeds;
 use std::sync::Arc;
 
 use helixa_core::settings::{Resolved, Settings, decode, merge};
@@ -8,7 +9,6 @@ use super::steps::Steps;
 use crate::audit::Audit;
 use crate::physics::kalman::Medium;
 use crate::prelude::*;
-use crate::seeding::seeds::Seeder;
 
 const SEARCHES_CUT_SHORT: &str = "Some searches for a hit's seeds or for a seed's track tried as many hits as they \
     may, and ended with what they had found. Some tracks may be missing or short. Raise `follow.max_tries`.";
@@ -158,7 +158,9 @@ impl PassKeys {
     }
 }
 
-#[derive(Resource)]
+/// Why a pass without steps can count on the optional table of seeds.
+pub(super) const HAS_SEEDS: &str = "only a chain that writes seeds has a pass that takes them";
+
 pub(super) struct Rules {
     pub medium: Medium,
     /// Without steps, a pass takes the seeds of an earlier stage.
@@ -214,16 +216,16 @@ impl Rules {
             full_note: full.index(),
         };
         let (mut passes, mut keys) = (Vec::new(), Vec::new());
-        if setup.get::<Seeder>().is_some() || setup.is_written("seeds") {
+        if setup.chain_writes::<Seeds>() {
             passes.push((constants(&changed(&base, &follow.given, "follow.given")?), None));
             keys.push(PassKeys::new(&follow.given, "follow.given"));
         } else if !follow.given.is_empty() {
             return Err(Error::input(
-                "setting `follow.given`: neither `seeds` nor `track_seeds` is listed before `follow`",
+                "setting `follow.given`: no stage of this chain makes seeds for `follow`; add `seeds` or `track_seeds`",
             ));
         } else if follow.passes.is_empty() {
             return Err(Error::input(
-                "setting `follow.passes`: give some, or list `seeds` or `track_seeds` before `follow`",
+                "setting `follow.passes`: `follow` has no seeds; give it passes, or add the stage `seeds` or `track_seeds`",
             ));
         }
         refuse_hidden(&base, follow.passes.iter().chain((!passes.is_empty()).then_some(&follow.given)))?;
@@ -252,7 +254,7 @@ impl Rules {
             medium,
             cut_short,
             full,
-            audit: setup.audit_of(super::audit::STEPS).map(|audit| (audit, keys)),
+            audit: setup.audit().map(|audit| (audit, keys)),
         })
     }
 }

@@ -3,9 +3,10 @@
 //! A filter outwards finds the state on the last hit. A second one starts afresh from there, and
 //! ends at the beam with all that the hits know.
 
-use crate::FAILED_FITS;
+use crate::{FAILED_FITS, couplings_export};
 use glam::Vec3A;
 use helixa_core::detector::Modules;
+use helixa_core::export::Part;
 use helixa_core::hits::Hits;
 use helixa_shaders::following::kalman_fit as kernels;
 
@@ -34,12 +35,12 @@ table! {
 
 table! {
     /// For each hit, whether a track starts there, and then its row of [`Heads`].
-    pub struct HeadPlaces("head_places") of HeadPlace { is_head: u32, head: u32 }
+    struct HeadPlaces("head_places") of HeadPlace { is_head: u32, head: u32 }
 }
 
 table! {
     /// The innermost hit of each track, and its rows of the output.
-    pub struct Heads("heads") of Head { source: u32, tracks: u32, track: u32, hits: u32, first_hit: u32 }
+    struct Heads("heads") of Head { source: u32, tracks: u32, track: u32, hits: u32, first_hit: u32 }
 }
 
 constants! {
@@ -52,84 +53,90 @@ steps! { "kalman_fit":
     }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `kalman_fit`.
+pub(crate) struct KalmanFit {
     medium: Medium,
     failed: Note,
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules = Rules {
-        medium: Medium::new(setup)?,
-        failed: setup.note("failed_fits", FAILED_FITS),
-        audit: setup.audit_of(STEPS),
-    };
-    setup.table::<HeadPlaces>()?.table::<Heads>()?.table::<Tracks>()?.table::<TrackHits>()?;
-    setup.table::<TrackCouplings>()?.table::<TrackOrigins>()?.resource(rules).system(fit_tracks)
-}
+impl Stage for KalmanFit {
+    const NAME: &'static str = "kalman_fit";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Hits, Modules, FieldGrid, Strands);
+    type Writes = (Tracks, TrackCouplings, TrackHits, TrackOrigins);
 
-fn fit_tracks(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (hits, modules, field, strands): (Reads<Hits>, Reads<Modules>, Reads<FieldGrid>, Reads<Strands>),
-    (mut places, mut heads): (Writes<HeadPlaces>, Writes<Heads>),
-    (mut tracks, mut couplings): (Writes<Tracks>, Writes<TrackCouplings>),
-    (mut track_hits, mut origins): (Writes<TrackHits>, Writes<TrackOrigins>),
-    mut route: Local<Vec<u32>>,
-) {
-    let (hits, modules, strands, places, heads) = (*hits, *modules, *strands, &mut **places, &mut **heads);
-    let (tracks, couplings, track_hits, origins) = (&mut **tracks, &mut **couplings, &mut **track_hits, &mut **origins);
-    match backend {
-        Backend::Gpu(gpu) => {
-            gpu.shape_like(places, hits);
-            gpu.shape_like(couplings, tracks);
-            gpu.shape_like(origins, tracks);
-            gpu.for_rows(&kernels::MARK, hits).read(strands).write(places);
-            gpu.compact(places, ["is_head", "head"], heads, None);
-            let launch = gpu.for_rows(&kernels::FIT, heads).read(hits).read(modules).read(*field).read(strands);
-            let fitting = Fitting { failed_note: rules.failed.index(), quality: TIGHT };
-            rules.medium.give(launch).write(heads).write(tracks).write(couplings).constant("fitting", &fitting).notes();
-            gpu.scan(heads, ["tracks", "track"], tracks, None);
-            gpu.scan(heads, ["hits", "first_hit"], track_hits, None);
-            gpu.fill_pass(&kernels::FIT);
-            gpu.for_rows(&kernels::HITS, heads).read(strands).read(heads).read(tracks).write(track_hits).write(origins);
-        }
-        Backend::Cpu(notes) => {
-            let fitter = Fitter { medium: &rules.medium, hits, modules };
-            let trace = |head: u32, route: &mut Vec<u32>| {
-                route.clear();
-                route.extend(chain(head, &strands.next));
-            };
-            let mut outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
-            outputs.iter_mut().for_each(|table| table.clear());
-            for event in 0..hits.events() {
-                let (first_track, first_hit) = (tracks.rows(), hits.event(event).start as u32);
-                let is_stopped = notes.is_stopped(event);
-                for head in hits.event(event).filter(|&hit| strands.n_hits[hit] != 0 && !is_stopped) {
-                    let (strand, track_id) = (strands.row(head), (tracks.rows() - first_track) as u32);
-                    trace(head as u32, &mut route);
-                    let Some((track, coupling)) = fitter.fit(&route, track_id) else {
-                        notes.add(event, rules.failed);
-                        continue;
-                    };
-                    tracks.push(track);
-                    couplings.push(coupling);
-                    let [bottom, middle, top] = [strand.bottom, strand.middle, strand.top].map(|hit| hit - first_hit);
-                    origins.push(TrackOrigin { bottom, middle, top, score: strand.score, z_vertex: track.z0 });
-                    route.iter().for_each(|hit| track_hits.push(TrackHit { track_id, hit: hit - first_hit }));
-                }
-                let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
-                outputs.into_iter().for_each(Table::end_event);
+    fn new(setup: &mut Setup) -> Result<Self> {
+        Ok(Self { medium: Medium::new(setup)?, failed: setup.note("failed_fits", FAILED_FITS), audit: setup.audit() })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, modules, field, strands) = reads;
+        let (tracks, couplings, track_hits, origins) = writes;
+        let gpu = gpu.recorder();
+        let (places, heads) = (&mut HeadPlaces::default(), &mut Heads::default());
+        gpu.shape_like(places, hits);
+        gpu.shape_like(couplings, tracks);
+        gpu.shape_like(origins, tracks);
+        gpu.for_rows(&kernels::MARK, hits).read(strands).write(places);
+        gpu.compact(places, ["is_head", "head"], heads, None);
+        let launch = gpu.for_rows(&kernels::FIT, heads).read(hits).read(modules).read(field).read(strands);
+        let fitting = Fitting { failed_note: self.failed.index(), quality: TIGHT };
+        self.medium.give(launch).write(heads).write(tracks).write(couplings).constant("fitting", &fitting).notes();
+        gpu.scan(heads, ["tracks", "track"], tracks, None);
+        gpu.scan(heads, ["hits", "first_hit"], track_hits, None);
+        gpu.fill_pass(&kernels::FIT);
+        gpu.for_rows(&kernels::HITS, heads).read(strands).read(heads).read(tracks).write(track_hits).write(origins);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, modules, _, strands) = reads;
+        let (tracks, couplings, track_hits, origins) = writes;
+        let notes = &mut **batch.notes();
+        let route = &mut *batch.scratch::<Vec<u32>>();
+        let fitter = Fitter { medium: &self.medium, hits, modules };
+        let trace = |head: u32, route: &mut Vec<u32>| {
+            route.clear();
+            route.extend(chain(head, &strands.next));
+        };
+        let mut outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
+        outputs.iter_mut().for_each(|table| table.clear());
+        for event in 0..hits.events() {
+            let (first_track, first_hit) = (tracks.rows(), hits.event(event).start as u32);
+            let is_stopped = notes.is_stopped(event);
+            for head in hits.event(event).filter(|&hit| strands.n_hits[hit] != 0 && !is_stopped) {
+                let (strand, track_id) = (strands.row(head), (tracks.rows() - first_track) as u32);
+                trace(head as u32, route);
+                let Some((track, coupling)) = fitter.fit(route, track_id) else {
+                    notes.add(event, self.failed);
+                    continue;
+                };
+                tracks.push(track);
+                couplings.push(coupling);
+                let [bottom, middle, top] = [strand.bottom, strand.middle, strand.top].map(|hit| hit - first_hit);
+                origins.push(TrackOrigin { bottom, middle, top, score: strand.score, z_vertex: track.z0 });
+                route.iter().for_each(|hit| track_hits.push(TrackHit { track_id, hit: hit - first_hit }));
             }
-            if let Some(audit) = &rules.audit {
-                for head in (0..hits.rows() as u32).filter(|&hit| strands.n_hits[hit as usize] != 0) {
-                    trace(head, &mut route);
-                    let verdict = Verdict::default().demand(&FINITE, fitter.fit(&route, 0).is_some());
-                    audit.judge(&FITS, &route[..], &verdict);
-                }
+            let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
+            outputs.into_iter().for_each(Table::end_event);
+        }
+        if let Some(audit) = &self.audit {
+            for head in (0..hits.rows() as u32).filter(|&hit| strands.n_hits[hit as usize] != 0) {
+                trace(head, route);
+                let verdict = Verdict::default().demand(&FINITE, fitter.fit(route, 0).is_some());
+                audit.judge(&FITS, &route[..], &verdict);
             }
         }
+    }
+
+    fn exports() -> Vec<Export> {
+        // A follower that finds its own seeds can only give those that became tracks.
+        let origins = Export::table::<TrackOrigins>().named("seeds").as_part(Part::Fallback);
+        vec![couplings_export(), origins.hit_columns(&["bottom", "middle", "top"]).rename("score", "quality")]
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        STEPS
     }
 }
 

@@ -25,16 +25,56 @@ use self::triplets::Sweep;
 use crate::prelude::*;
 use helixa_core::results::Seeds;
 
-/// Tells later plugins that a stage writes [`Seeds`].
-#[derive(Resource)]
-pub struct Seeder;
+/// The stage `seeds`.
+pub(crate) struct SeedFinder {
+    rules: Rules,
+}
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    crate::require_layers(setup.detector)?;
-    let rules = Rules::new(setup)?;
-    setup.constant_table(setup.detector.modules.clone())?.input::<Hits>()?;
-    setup.table::<SpaceKeys>()?.table::<SpaceBins>()?.table::<SpacePoints>()?.table::<Seeds>()?;
-    setup.resource(rules).resource(Seeder).system(find_seeds)
+impl Stage for SeedFinder {
+    const NAME: &'static str = "seeds";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Hits, Modules);
+    type Writes = (SpaceKeys, SpaceBins, SpacePoints, Seeds);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        crate::require_layers(setup.detector)?;
+        let rules = Rules::new(setup)?;
+        setup.constant_table(setup.detector.modules.clone())?;
+        Ok(Self { rules })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, modules) = reads;
+        let (keys, bins, points, seeds) = writes;
+        let gpu = gpu.recorder();
+        points::record(&self.rules, hits, modules, keys, bins, points, gpu);
+        gpu::record(&self.rules, hits, bins, points, seeds, gpu);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, modules) = reads;
+        let (keys, bins, points, seeds) = writes;
+        let notes = &mut **batch.notes();
+        let scratch = &mut *batch.scratch::<Scratch>();
+        points::compute(&self.rules, hits, modules, keys, bins, points, notes);
+        seeds.clear();
+        for event in 0..hits.events() {
+            let outcome = fearless_simd::dispatch!(fearless_simd::Level::new(), simd => scratch.search(simd, &self.rules, bins, points, event));
+            if let Err(note) = outcome {
+                notes.stop(event, note);
+            } else {
+                scratch.chooser.write(&self.rules.cuts, points, hits.event(event).start as u32, seeds);
+            }
+            seeds.end_event();
+        }
+        if let Some((audit, settings)) = self.rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+            audit::Auditor { audit, settings, rules: &self.rules, hits, bins, points, seeds }.run(scratch);
+        }
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
+    }
 }
 
 #[derive(Default)]
@@ -43,39 +83,6 @@ struct Scratch {
     tops: Doublets,
     sweep: Sweep,
     chooser: Chooser,
-}
-
-fn find_seeds(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (hits, modules): (Reads<Hits>, Reads<Modules>),
-    (mut keys, mut bins, mut points): (Writes<SpaceKeys>, Writes<SpaceBins>, Writes<SpacePoints>),
-    mut seeds: Writes<Seeds>,
-    mut scratch: Local<Scratch>,
-) {
-    match backend {
-        Backend::Gpu(recorder) => {
-            points::record(&rules, &hits, &modules, &mut keys, &mut bins, &mut points, recorder);
-            gpu::record(&rules, &hits, &bins, &points, &mut seeds, recorder);
-        }
-        Backend::Cpu(notes) => {
-            points::compute(&rules, &hits, &modules, &mut keys, &mut bins, &mut points, notes);
-            seeds.clear();
-            for event in 0..hits.events() {
-                let outcome = fearless_simd::dispatch!(fearless_simd::Level::new(), simd => scratch.search(simd, &rules, &bins, &points, event));
-                if let Err(note) = outcome {
-                    notes.stop(event, note);
-                } else {
-                    scratch.chooser.write(&rules.cuts, &points, hits.event(event).start as u32, &mut seeds);
-                }
-                seeds.end_event();
-            }
-            if let Some((audit, settings)) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
-                let (hits, bins, points, seeds) = (*hits, &**bins, &**points, &**seeds);
-                audit::Auditor { audit, settings, rules: &rules, hits, bins, points, seeds }.run(&mut scratch);
-            }
-        }
-    }
 }
 
 impl Scratch {

@@ -170,7 +170,6 @@ constants! {
     pub(super) struct Shape { is_barrel: u32, is_used: u32 }
 }
 
-#[derive(Resource)]
 pub(super) struct Rules {
     pub cuts: Cuts,
     /// Central and forward.
@@ -261,7 +260,7 @@ impl Rules {
                 is_used: (seeds.strips || !has_strips(&layer.sensor)).into(),
             })
             .collect();
-        let audit = setup.audit_of(super::audit::STEPS).map(|audit| (audit, seeds.clone()));
+        let audit = setup.audit().map(|audit| (audit, seeds.clone()));
         let limit = |per_row, per_event, note| Limit { per_row, per_event, note };
         let triplet_limit = limit(
             seeds.max_triplets_per_doublet,

@@ -8,7 +8,7 @@ use crate::ca::duplicates::Survivors;
 use crate::ca::hit_index::Points;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::prelude::*;
-use crate::seeding::seeds::{Seeder, seed_of};
+use crate::seeding::seeds::seed_of;
 use helixa_core::results::Seeds;
 
 table! {
@@ -17,48 +17,53 @@ table! {
 }
 
 constants! {
-    #[derive(Resource)]
     struct Magnet { bending: f32 }
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let magnet = Magnet { bending: setup.detector.bending() as f32 };
-    setup.table::<Seeds>()?.resource(magnet).resource(Seeder).system(make_seeds)
+/// The stage `track_seeds`.
+pub(crate) struct TrackSeeder {
+    magnet: Magnet,
 }
 
-fn make_seeds(
-    InMut(backend): On,
-    magnet: Res<Magnet>,
-    (hits, points, survivors): (Reads<Hits>, Reads<Points>, Reads<Survivors>),
-    (candidates, candidate_hits): (Reads<Candidates>, Reads<CandidateHits>),
-    mut seeds: Writes<Seeds>,
-) {
-    let (points, candidates, seeds) = (*points, *candidates, &mut **seeds);
-    match backend {
-        Backend::Gpu(gpu) => {
-            let places = &mut SeedPlaces::default();
-            gpu.shape_like(places, candidates);
-            let launch = gpu.for_rows(&kernels::SEED, candidates).read(*hits).read(points).read(candidates);
-            launch.read(*candidate_hits).read(*survivors).write(places).write(seeds).constant("magnet", &*magnet);
-            gpu.scan(places, ["count", "first"], seeds, None);
-            gpu.fill_pass(&kernels::SEED);
-        }
-        Backend::Cpu(_) => {
-            seeds.clear();
-            for event in 0..candidates.events() {
-                for row in candidates.event(event).filter(|&row| survivors.is_kept[row] != 0) {
-                    let own = candidate_hits.points(candidates, row);
-                    // The first and the last hit, and the first of the second layer.
-                    let is_beyond =
-                        |point: &&u32| points.layer_key[**point as usize] != points.layer_key[own[0] as usize];
-                    let second = *own.iter().find(is_beyond).unwrap_or(&own[1]);
-                    let rows = [own[0], second, own[own.len() - 1]].map(|point| points.row(point as usize));
-                    let sources = rows.map(|row| row.source - hits.event(event).start as u32);
-                    let positions = rows.map(|row| Vec3A::new(row.x, row.y, row.z));
-                    seeds.push(seed_of(sources, positions, own.len() as f32, magnet.bending));
-                }
-                seeds.end_event();
+impl Stage for TrackSeeder {
+    const NAME: &'static str = "track_seeds";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (Hits, Points, Survivors, Candidates, CandidateHits);
+    type Writes = (Seeds,);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let magnet = Magnet { bending: setup.detector.bending() as f32 };
+        Ok(Self { magnet })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, points, survivors, candidates, candidate_hits) = reads;
+        let (seeds,) = writes;
+        let gpu = gpu.recorder();
+        let places = &mut SeedPlaces::default();
+        gpu.shape_like(places, candidates);
+        let launch = gpu.for_rows(&kernels::SEED, candidates).read(hits).read(points).read(candidates);
+        launch.read(candidate_hits).read(survivors).write(places).write(seeds).constant("magnet", &self.magnet);
+        gpu.scan(places, ["count", "first"], seeds, None);
+        gpu.fill_pass(&kernels::SEED);
+    }
+
+    fn on_cpu(&self, _: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (hits, points, survivors, candidates, candidate_hits) = reads;
+        let (seeds,) = writes;
+        seeds.clear();
+        for event in 0..candidates.events() {
+            for row in candidates.event(event).filter(|&row| survivors.is_kept[row] != 0) {
+                let own = candidate_hits.points(candidates, row);
+                // The first and the last hit, and the first of the second layer.
+                let is_beyond = |point: &&u32| points.layer_key[**point as usize] != points.layer_key[own[0] as usize];
+                let second = *own.iter().find(is_beyond).unwrap_or(&own[1]);
+                let rows = [own[0], second, own[own.len() - 1]].map(|point| points.row(point as usize));
+                let sources = rows.map(|row| row.source - hits.event(event).start as u32);
+                let positions = rows.map(|row| Vec3A::new(row.x, row.y, row.z));
+                seeds.push(seed_of(sources, positions, own.len() as f32, self.magnet.bending));
             }
+            seeds.end_event();
         }
     }
 }

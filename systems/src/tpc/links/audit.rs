@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use glam::{Vec2, Vec4};
 
-use super::{Neighbours, OtherRow, ROW_STEP, RowSearch, Rules, kinks2};
+use super::{NeighbourFinder, Neighbours, OtherRow, ROW_STEP, RowSearch, kinks2};
 use crate::audit::{Audit, Verdict, steps};
 use crate::physics::lanes::Floats;
 use crate::prelude::*;
@@ -23,15 +23,15 @@ steps! { "tpc_links":
 
 pub(super) fn run(
     audit: &Audit,
-    rules: &Rules,
+    stage: &NeighbourFinder,
     (grids, firsts, clusters): (&RowGrids, &[u32], &Clusters),
     neighbours: &Neighbours,
     others: &mut [OtherRow; 2],
 ) {
-    let (finder, max_kink, expected) = (&rules.finder, rules.finder.max_kink2.sqrt(), asked_links(audit, clusters));
+    let (finder, max_kink, expected) = (&stage.finder, stage.finder.max_kink2.sqrt(), asked_links(audit, clusters));
     let hit = |cluster: u32| clusters.source[cluster as usize];
     for place in 0..grids.rows() {
-        let Some(mut search) = RowSearch::new(rules, grids, firsts, &clusters.packed, place, others) else { continue };
+        let Some(mut search) = RowSearch::new(stage, grids, firsts, &clusters.packed, place, others) else { continue };
         let grid = grids.row(place);
         for cluster in grid.clusters(firsts) {
             let (point, made) = (grid.unpack(clusters.packed[cluster]), neighbours.row(cluster));
@@ -50,7 +50,7 @@ pub(super) fn run(
             let Some([down, up]) = expected[cluster] else { continue };
             let mut verdict = Verdict::default();
             for (row, other) in [(&*search.ups, up), (&*search.downs, down)] {
-                verdict = window(verdict, rules, row, point, at(row, other));
+                verdict = window(verdict, stage, row, point, at(row, other));
             }
             let own = kink2(up, down);
             let rank = search.ups.found[..tried].iter().position(|&found| found + search.ups.first as u32 == up);
@@ -67,12 +67,12 @@ pub(super) fn run(
     }
 }
 
-fn window(verdict: Verdict, rules: &Rules, row: &OtherRow, point: Vec2, other: Vec2) -> Verdict {
+fn window(verdict: Verdict, stage: &NeighbourFinder, row: &OtherRow, point: Vec2, other: Vec2) -> Verdict {
     let [in_y, in_z] = dispatch!(Level::new(), simd => {
         let [in_y, in_z] = row.window_tests(point, Floats::splat(simd, other.x), Floats::splat(simd, other.y));
         [in_y.to_bitmask() != 0, in_z.to_bitmask() != 0]
     });
-    let (finder, shares) = (&rules.finder, (other - point * row.scale).abs() / row.reach);
+    let (finder, shares) = (&stage.finder, (other - point * row.scale).abs() / row.reach);
     let (z_cut, z_limit) = if finder.dzdr == 0.0 { (&WINDOW, finder.window) } else { (&SLOPE, finder.dzdr) };
     verdict.test(&WINDOW, in_y, shares.x * finder.window, finder.window).test(z_cut, in_z, shares.y * z_limit, z_limit)
 }

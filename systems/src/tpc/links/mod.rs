@@ -6,6 +6,7 @@ mod audit;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use glam::{Vec2, Vec4};
+use helixa_core::export::{Columns, Tables, Values, When};
 use helixa_shaders::tpc as kernels;
 
 use super::chamber::Chamber;
@@ -52,8 +53,8 @@ constants! {
     struct Finder { window: f32, dzdr: f32, max_kink2: f32, max_candidates: u32, overflow_note: u32 }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `tpc_links`.
+pub(crate) struct NeighbourFinder {
     chamber: Chamber,
     finder: Finder,
     overflow: Note,
@@ -61,26 +62,66 @@ struct Rules {
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let LinkSettings { window, dzdr, max_kink, max_candidates, max_million_tests } = setup.settings()?;
-    let overflow = setup.note("clusters_over_max_candidates", CLUSTERS_OVER_MAX_CANDIDATES);
-    let note = setup.note("too_many_neighbours", TOO_MANY_NEIGHBOURS);
-    let allowance = setup.allowance(max_million_tests, TESTS_PER_UNIT, note);
-    let finder = Finder {
-        window: window as f32,
-        dzdr: dzdr as f32,
-        max_kink2: (max_kink * max_kink) as f32,
-        max_candidates,
-        overflow_note: overflow.index(),
-    };
-    let rules = Rules {
-        chamber: Chamber::of(setup.detector)?,
-        finder,
-        overflow,
-        allowance,
-        audit: setup.audit_of(audit::STEPS),
-    };
-    setup.table::<Neighbours>()?.resource(rules).system(find_neighbours)
+impl Stage for NeighbourFinder {
+    const NAME: &'static str = "tpc_links";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (RowGrids, RowBins, Clusters);
+    type Writes = (Neighbours,);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let LinkSettings { window, dzdr, max_kink, max_candidates, max_million_tests } = setup.settings()?;
+        let overflow = setup.note("clusters_over_max_candidates", CLUSTERS_OVER_MAX_CANDIDATES);
+        let note = setup.note("too_many_neighbours", TOO_MANY_NEIGHBOURS);
+        let allowance = setup.allowance(max_million_tests, TESTS_PER_UNIT, note);
+        let finder = Finder {
+            window: window as f32,
+            dzdr: dzdr as f32,
+            max_kink2: (max_kink * max_kink) as f32,
+            max_candidates,
+            overflow_note: overflow.index(),
+        };
+        Ok(Self { chamber: Chamber::of(setup.detector)?, finder, overflow, allowance, audit: setup.audit() })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (grids, bins, clusters) = reads;
+        let (neighbours,) = writes;
+        let gpu = gpu.recorder();
+        gpu.shape_like(neighbours, clusters);
+        let launch = self.chamber.give(gpu.for_rows(&kernels::LINK, clusters)).read(grids).read(bins).read(clusters);
+        launch.write(neighbours).constant("finder", &self.finder).allowance(&self.allowance);
+        gpu.for_events(&kernels::UNLINK).write(neighbours).constant("finder", &self.finder).notes();
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (grids, bins, clusters) = reads;
+        let (neighbours,) = writes;
+        let notes = &mut **batch.notes();
+        let others = &mut *batch.scratch::<[OtherRow; 2]>();
+        neighbours.shape_like(clusters);
+        neighbours.up.fill(NONE);
+        neighbours.down.fill(NONE);
+        dispatch!(Level::new(), simd => link_rows(simd, self, grids, &bins.first, &clusters.packed, others, neighbours, notes));
+        for (event, rows) in clusters.offsets().ranges().enumerate() {
+            if notes.is_stopped(event) {
+                notes.forget(event, self.overflow);
+                neighbours.up[rows.clone()].fill(NONE);
+                neighbours.down[rows].fill(NONE);
+            }
+        }
+        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+            audit::run(audit, self, (grids, &bins.first, clusters), neighbours, others);
+        }
+    }
+
+    fn exports() -> Vec<Export> {
+        let links = Export::table::<Neighbours>().named("links").written(When::KeptOrLast);
+        vec![links.reading::<Clusters>().computed(link_columns)]
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
+    }
 }
 
 /// A row to search, as the middle row sees it.
@@ -140,45 +181,10 @@ impl OtherRow {
     }
 }
 
-fn find_neighbours(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (grids, bins, clusters): (Reads<RowGrids>, Reads<RowBins>, Reads<Clusters>),
-    mut neighbours: Writes<Neighbours>,
-    mut others: Local<[OtherRow; 2]>,
-) {
-    let (grids, bins, clusters, neighbours) = (*grids, *bins, *clusters, &mut **neighbours);
-    match backend {
-        Backend::Gpu(gpu) => {
-            gpu.shape_like(neighbours, clusters);
-            let launch =
-                rules.chamber.give(gpu.for_rows(&kernels::LINK, clusters)).read(grids).read(bins).read(clusters);
-            launch.write(neighbours).constant("finder", &rules.finder).allowance(&rules.allowance);
-            gpu.for_events(&kernels::UNLINK).write(neighbours).constant("finder", &rules.finder).notes();
-        }
-        Backend::Cpu(notes) => {
-            neighbours.shape_like(clusters);
-            neighbours.up.fill(NONE);
-            neighbours.down.fill(NONE);
-            dispatch!(Level::new(), simd => link_rows(simd, &rules, grids, &bins.first, &clusters.packed, &mut others, neighbours, notes));
-            for (event, rows) in clusters.offsets().ranges().enumerate() {
-                if notes.is_stopped(event) {
-                    notes.forget(event, rules.overflow);
-                    neighbours.up[rows.clone()].fill(NONE);
-                    neighbours.down[rows].fill(NONE);
-                }
-            }
-            if let Some(audit) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
-                audit::run(audit, &rules, (grids, &bins.first, clusters), neighbours, &mut others);
-            }
-        }
-    }
-}
-
 #[inline(always)]
 fn link_rows<S: Simd>(
     simd: S,
-    rules: &Rules,
+    stage: &NeighbourFinder,
     grids: &RowGrids,
     firsts: &[u32],
     packed: &[u32],
@@ -187,18 +193,18 @@ fn link_rows<S: Simd>(
     notes: &mut Notes,
 ) {
     for place in 0..grids.rows() {
-        let Some(mut search) = RowSearch::new(rules, grids, firsts, packed, place, others) else { continue };
+        let Some(mut search) = RowSearch::new(stage, grids, firsts, packed, place, others) else { continue };
         let (grid, limit) = (grids.row(place), search.limit);
         for cluster in grid.clusters(firsts) {
             let (up_count, found) =
-                search.straightest(simd, &rules.finder, firsts, grid.unpack(packed[cluster]), limit);
-            if up_count > rules.finder.max_candidates as usize {
-                notes.add(place / rules.chamber.places(), rules.overflow);
+                search.straightest(simd, &stage.finder, firsts, grid.unpack(packed[cluster]), limit);
+            if up_count > stage.finder.max_candidates as usize {
+                notes.add(place / stage.chamber.places(), stage.overflow);
             }
             if let Some(found) = found {
                 neighbours.set(cluster, found);
             }
-            if !rules.allowance.covers(notes, grids, place, search.pairs) {
+            if !stage.allowance.covers(notes, grids, place, search.pairs) {
                 break;
             }
         }
@@ -227,7 +233,7 @@ impl<'a> RowSearch<'a> {
     /// `None` if the row has no clusters, or no rows to both sides.
     #[inline(always)]
     fn new(
-        Rules { chamber, finder, .. }: &Rules,
+        NeighbourFinder { chamber, finder, .. }: &NeighbourFinder,
         grids: &RowGrids,
         firsts: &[u32],
         packed: &[u32],
@@ -287,4 +293,15 @@ impl<'a> RowSearch<'a> {
         });
         (up_count, found)
     }
+}
+
+/// The file of `--keep links` has each cluster with its neighbours, in order of the hits' ids.
+fn link_columns<'a>(tables: &Tables<'a>) -> Columns<'a> {
+    let (clusters, neighbours): (&Clusters, &Neighbours) = (tables.required(), tables.required());
+    let order = clusters.input_order();
+    vec![
+        ("hit_id", Values::Hits(order.iter().map(|&cluster| clusters.source[cluster]).collect())),
+        ("up", clusters.linked_hits(&order, &neighbours.up)),
+        ("down", clusters.linked_hits(&order, &neighbours.down)),
+    ]
 }

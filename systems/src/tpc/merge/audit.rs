@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::fit::Fitter;
 use super::partners::{NEVER, partners};
-use super::{BySlope, Joins, Rays, Rules};
+use super::{BySlope, Joins, PieceMerger, Rays};
 use crate::audit::{Audit, Verdict, steps};
 use crate::chain;
 use crate::prelude::*;
@@ -17,7 +17,7 @@ steps! { "tpc_merge":
     }
 }
 
-pub(super) fn run(audit: &Audit, rules: &Rules, fitter: &Fitter, rays: &Rays, sorted: &BySlope, joins: &Joins) {
+pub(super) fn run(audit: &Audit, stage: &PieceMerger, fitter: &Fitter, rays: &Rays, sorted: &BySlope, joins: &Joins) {
     let hit = |piece: u32| fitter.clusters.source[fitter.members(piece)[fitter.members(piece).len() / 2] as usize];
     let mut track_of = vec![NONE; joins.rows()];
     for head in (0..joins.rows() as u32).filter(|&piece| joins.inner[piece as usize] == NONE) {
@@ -26,12 +26,12 @@ pub(super) fn run(audit: &Audit, rules: &Rules, fitter: &Fitter, rays: &Rays, so
     let is_joined = |a: u32, b: u32| track_of[a as usize] == track_of[b as usize];
     let (mut tried, mut by_group, questions) = (HashSet::new(), BTreeMap::<_, Vec<_>>::new(), audit.questions());
     for (row, &piece) in sorted.source.iter().enumerate() {
-        partners(rules, rays, sorted, 0, row, |other, chi2| {
+        partners(stage, rays, sorted, 0, row, |other, chi2| {
             let is_joined = is_joined(piece, other.source);
             let verdict = Verdict::default()
                 .demand(&ROUGH, is_joined || chi2 < NEVER)
                 .then(|verdict| {
-                    verdict.test(&CHI2, is_joined || rules.merging.agrees(chi2), chi2, rules.merging.max_chi2)
+                    verdict.test(&CHI2, is_joined || stage.merging.agrees(chi2), chi2, stage.merging.max_chi2)
                 })
                 .then(|verdict| verdict.demand(&RIVAL, is_joined));
             audit.judge(&PAIRS, &[hit(piece), hit(other.source)], &verdict);

@@ -90,8 +90,8 @@ impl Merging {
     }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `tpc_merge`.
+pub(crate) struct PieceMerger {
     chamber: Chamber,
     medium: Medium,
     merging: Merging,
@@ -100,23 +100,71 @@ struct Rules {
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (chamber, medium, settings) =
-        (Chamber::of(setup.detector)?, Medium::new(setup)?, setup.settings::<MergeSettings>()?);
-    let merging = Merging {
-        max_chi2: settings.max_chi2 as f32,
-        outlier_chi2: settings.outlier_chi2 as f32,
-        mass2: medium.physics.mass2,
-    };
-    let limit = Limit {
-        per_row: settings.max_pieces_per_bin,
-        per_event: (1 << PIECE_BITS) - 1,
-        note: setup.note("too_many_pieces", TOO_MANY_PIECES),
-    };
-    setup.table::<Rays>()?.table::<Joins>()?.table::<BySlope>()?;
-    let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, limit.note);
-    let audit = setup.audit_of(audit::STEPS);
-    setup.resource(Rules { chamber, medium, merging, limit, allowance, audit }).system(merge_pieces)
+impl Stage for PieceMerger {
+    const NAME: &'static str = "tpc_merge";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (RowGrids, Clusters, FieldGrid, Pieces, PieceClusters);
+    type Writes = (Rays, Joins, BySlope);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let (chamber, medium, settings) =
+            (Chamber::of(setup.detector)?, Medium::new(setup)?, setup.settings::<MergeSettings>()?);
+        let merging = Merging {
+            max_chi2: settings.max_chi2 as f32,
+            outlier_chi2: settings.outlier_chi2 as f32,
+            mass2: medium.physics.mass2,
+        };
+        let limit = Limit {
+            per_row: settings.max_pieces_per_bin,
+            per_event: (1 << PIECE_BITS) - 1,
+            note: setup.note("too_many_pieces", TOO_MANY_PIECES),
+        };
+        let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, limit.note);
+        let audit = setup.audit();
+        Ok(Self { chamber, medium, merging, limit, allowance, audit })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (grids, clusters, field, pieces, members) = reads;
+        let (rays, joins, sorted) = writes;
+        let gpu = gpu.recorder();
+        let scratch = &mut Scratch::default();
+        let grid_list = &mut <Vec<RowGrid>>::default();
+        let fitter = Fitter {
+            chamber: &self.chamber,
+            merging: &self.merging,
+            grids: grids.list(grid_list),
+            clusters,
+            pieces,
+            members,
+        };
+        scratch.record(self, &fitter, grids, field, rays, joins, sorted, gpu);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (grids, clusters, _, pieces, members) = reads;
+        let (rays, joins, sorted) = writes;
+        let notes = &mut **batch.notes();
+        let (scratch, grid_list) = &mut *batch.scratch::<(Scratch, Vec<RowGrid>)>();
+        let fitter = Fitter {
+            chamber: &self.chamber,
+            merging: &self.merging,
+            grids: grids.list(grid_list),
+            clusters,
+            pieces,
+            members,
+        };
+        scratch.fit_and_sort(self, &fitter, rays, sorted, notes);
+        scratch.join(self, rays, sorted, joins, notes);
+        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+            audit::run(audit, self, &fitter, rays, sorted, joins);
+        }
+        refit(&fitter, rays, joins);
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
+    }
 }
 
 #[derive(Default)]
@@ -126,39 +174,10 @@ struct Scratch {
     offers: Offers,
 }
 
-fn merge_pieces(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (grids, clusters, field): (Reads<RowGrids>, Reads<Clusters>, Reads<FieldGrid>),
-    (pieces, members): (Reads<Pieces>, Reads<PieceClusters>),
-    (mut rays, mut joins, mut sorted): (Writes<Rays>, Writes<Joins>, Writes<BySlope>),
-    (mut scratch, mut grid_list): (Local<Scratch>, Local<Vec<RowGrid>>),
-) {
-    let fitter = Fitter {
-        chamber: &rules.chamber,
-        merging: &rules.merging,
-        grids: grids.list(&mut grid_list),
-        clusters: &clusters,
-        pieces: &pieces,
-        members: &members,
-    };
-    match backend {
-        Backend::Gpu(gpu) => scratch.record(&rules, &fitter, &grids, &field, &mut rays, &mut joins, &mut sorted, gpu),
-        Backend::Cpu(notes) => {
-            scratch.fit_and_sort(&rules, &fitter, &mut rays, &mut sorted, notes);
-            scratch.join(&rules, &rays, &sorted, &mut joins, notes);
-            if let Some(audit) = rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
-                audit::run(audit, &rules, &fitter, &rays, &sorted, &joins);
-            }
-            refit(&fitter, &mut rays, &mut joins);
-        }
-    }
-}
-
 impl Scratch {
     fn record(
         &mut self,
-        rules: &Rules,
+        stage: &PieceMerger,
         fitter: &Fitter,
         grids: &RowGrids,
         field: &FieldGrid,
@@ -182,7 +201,7 @@ impl Scratch {
             .write(keys)
             .write(offers)
             .define("SLOPE_BINS", SLOPE_BINS as u32);
-        gpu.sort(keys, bins, sorted, rules.limit);
+        gpu.sort(keys, bins, sorted, stage.limit);
         chamber
             .give(gpu.for_rows(&kernels::BY_SLOPE, sorted))
             .read(clusters)
@@ -192,8 +211,8 @@ impl Scratch {
             .read(keys)
             .write(sorted);
         let launch =
-            rules.medium.give(chamber.give(gpu.for_rows(&kernels::OFFER, sorted))).read(field).read(rays).read(sorted);
-        let launch = launch.atomic(offers).constant("merging", merging).allowance(&rules.allowance);
+            stage.medium.give(chamber.give(gpu.for_rows(&kernels::OFFER, sorted))).read(field).read(rays).read(sorted);
+        let launch = launch.atomic(offers).constant("merging", merging).allowance(&stage.allowance);
         launch.define("PIECE_BITS", PIECE_BITS).define("TESTS_PER_CHI2", TESTS_PER_CHI2);
         gpu.for_rows(&kernels::JOIN, pieces).read(offers).write(joins);
         gpu.fill_pass(&kernels::FIT);
@@ -201,7 +220,7 @@ impl Scratch {
 
     fn fit_and_sort(
         &mut self,
-        rules: &Rules,
+        stage: &PieceMerger,
         fitter: &Fitter,
         rays: &mut Rays,
         sorted: &mut BySlope,
@@ -225,7 +244,7 @@ impl Scratch {
             [&mut keys.slot, &mut keys.grouped],
             [&mut bins.count, &mut bins.first],
             sorted,
-            rules.limit,
+            stage.limit,
             notes,
         );
         for (row, &source) in order.iter().enumerate() {
@@ -244,7 +263,7 @@ impl Scratch {
         }
     }
 
-    fn join(&mut self, rules: &Rules, rays: &Rays, sorted: &BySlope, joins: &mut Joins, notes: &mut Notes) {
+    fn join(&mut self, stage: &PieceMerger, rays: &Rays, sorted: &BySlope, joins: &mut Joins, notes: &mut Notes) {
         let offers = &mut self.offers;
         offers.shape_like(rays);
         joins.shape_like(rays);
@@ -262,8 +281,8 @@ impl Scratch {
             for row in sorted.event(event) {
                 let piece = sorted.source[row] as usize;
                 let ([(inner, inner_offer), (outer, outer_offer)], tests) =
-                    best_partners(rules, rays, sorted, event, row);
-                if !rules.allowance.covers(notes, sorted, row, tests) {
+                    best_partners(stage, rays, sorted, event, row);
+                if !stage.allowance.covers(notes, sorted, row, tests) {
                     break;
                 }
                 (offers.inner[piece], offers.inner_offer[piece], offers.outer[piece], offers.outer_offer[piece]) =

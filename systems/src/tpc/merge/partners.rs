@@ -2,7 +2,7 @@
 
 use glam::{Mat2, Vec2, Vec3A, Vec3Swizzles};
 
-use super::{BySlope, PIECE_BITS, Rays, Rules, SlopeEntry, TESTS_PER_CHI2};
+use super::{BySlope, PIECE_BITS, PieceMerger, Rays, SlopeEntry, TESTS_PER_CHI2};
 use crate::physics::kalman::State;
 use crate::prelude::*;
 
@@ -18,15 +18,15 @@ pub(super) const NEVER: f32 = 1e30;
 
 /// The best longer piece further in, and further out, each with the offer to it, and what they cost to find.
 pub(super) fn best_partners(
-    rules: &Rules,
+    stage: &PieceMerger,
     rays: &Rays,
     sorted: &BySlope,
     event: usize,
     row: usize,
 ) -> ([(u32, u32); 2], usize) {
     let (own, mut best) = (sorted.row(row), [(NONE, NONE); 2]);
-    let tests = partners(rules, rays, sorted, event, row, |other, chi2| {
-        if rules.merging.agrees(chi2) {
+    let tests = partners(stage, rays, sorted, event, row, |other, chi2| {
+        if stage.merging.agrees(chi2) {
             let is_outer = other.first_row > own.last_row;
             let gap = if is_outer { other.first_row - own.last_row } else { own.first_row - other.last_row };
             let offer = ((8.0 * (chi2 + GAP_COST * gap as f32)) as u32) << PIECE_BITS
@@ -40,7 +40,7 @@ pub(super) fn best_partners(
 
 /// Gives `consider` each longer piece that roughly agrees, with their chi2. Returns the comparisons to charge.
 pub(super) fn partners(
-    rules: &Rules,
+    stage: &PieceMerger,
     rays: &Rays,
     sorted: &BySlope,
     event: usize,
@@ -49,7 +49,7 @@ pub(super) fn partners(
 ) -> usize {
     let (own, rows) = (sorted.row(row), sorted.event(event));
     let ray = rays.row(own.source as usize);
-    let state = ray.state(&rules.chamber, Vec2::ZERO);
+    let state = ray.state(&stage.chamber, Vec2::ZERO);
     let slope_reach = ROUGH_SIGMAS * ray.var_cot.sqrt() + ROUGH_SLOPE * (1.0 + own.slope);
     let qopt_reach = ROUGH_SIGMAS * ray.var_qopt.sqrt() + ROUGH_QOPT_SHARE * own.qopt.abs();
     let below = |slope: f32| rows.start + sorted.slope[rows.clone()].partition_point(|&other| other < slope);
@@ -67,24 +67,24 @@ pub(super) fn partners(
         {
             continue;
         }
-        let longer = rays.row(source as usize).state(&rules.chamber, Vec2::ZERO);
-        consider(sorted.row(other), mismatch(rules, longer, &state, is_outer));
+        let longer = rays.row(source as usize).state(&stage.chamber, Vec2::ZERO);
+        consider(sorted.row(other), mismatch(stage, longer, &state, is_outer));
         tests += TESTS_PER_CHI2 as usize;
     }
     tests
 }
 
 /// The chi2 between a state and that of a longer piece, once that has moved there through the gas.
-fn mismatch(rules: &Rules, mut longer: State, own: &State, is_outer: bool) -> f32 {
+fn mismatch(stage: &PieceMerger, mut longer: State, own: &State, is_outer: bool) -> f32 {
     const MAX_TURN: f32 = 3.0;
     const MAX_MISS_MM: f32 = 200.0;
-    let (medium, arc) = (&rules.medium, longer.arc_to(own.position.xy()));
+    let (medium, arc) = (&stage.medium, longer.arc_to(own.position.xy()));
     let miss = (longer.position.z + longer.cot * arc - own.position.z).abs();
     if !((arc < 0.0) == is_outer && (arc * longer.curvature()).abs() < MAX_TURN && miss < MAX_MISS_MM) {
         return NEVER;
     }
     longer.advance(medium, 0.5 * arc);
-    let (gas, path) = (&rules.chamber.layout, arc.abs() * (1.0 + longer.cot * longer.cot).sqrt());
+    let (gas, path) = (&stage.chamber.layout, arc.abs() * (1.0 + longer.cot * longer.cot).sqrt());
     longer.pass(medium, gas.gas * path, gas.gas_loss, arc.signum());
     (0..2).for_each(|_| longer.advance(medium, longer.arc_to(own.position.xy())));
     let gap = own.position - longer.position;

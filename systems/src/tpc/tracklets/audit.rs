@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::Vec2;
 
 use super::construct::is_within;
-use super::{Rules, Tracking};
+use super::{Tracking, TrackletFinder};
 use crate::audit::{Audit, Questions, Step, Verdict, steps};
 use crate::chain;
 use crate::tpc::cleaner::Chains;
@@ -36,7 +36,7 @@ steps! { "tpc_tracklets":
 
 pub(super) struct Auditor<'a> {
     audit: &'a Audit,
-    rules: &'a Rules,
+    stage: &'a TrackletFinder,
     clusters: &'a Clusters,
     grids: &'a [RowGrid],
     questions: Arc<Questions>,
@@ -56,9 +56,9 @@ struct Current {
 }
 
 impl<'a> Auditor<'a> {
-    pub fn new(audit: &'a Audit, rules: &'a Rules, clusters: &'a Clusters, grids: &'a [RowGrid]) -> Self {
+    pub fn new(audit: &'a Audit, stage: &'a TrackletFinder, clusters: &'a Clusters, grids: &'a [RowGrid]) -> Self {
         let (questions, cluster_of_hit) = (audit.questions(), clusters.by_hit());
-        Self { audit, rules, clusters, grids, questions, cluster_of_hit, current: RefCell::default() }
+        Self { audit, stage, clusters, grids, questions, cluster_of_hit, current: RefCell::default() }
     }
 
     fn judge(&self, step: &'static Step, clusters: impl Iterator<Item = u32>, verdict: &Verdict) {
@@ -70,7 +70,7 @@ impl<'a> Auditor<'a> {
     }
 
     pub fn left_over(&self, starts: &[u32], chains: &Chains) {
-        let waves = self.rules.waves.iter().enumerate();
+        let waves = self.stage.waves.iter().enumerate();
         let Some((index, widest)) = waves.min_by_key(|(_, wave)| wave.min_length) else { return };
         let key: Arc<str> = format!("tpc_tracklets.waves.{index}.min_length").into();
         for &start in starts {
@@ -99,7 +99,7 @@ impl<'a> Auditor<'a> {
 
     /// A ray with these `errors` has searched a row, and has `chosen` a cluster or none.
     pub fn searched(&self, ray: &Ray, row: i32, errors: Vec2, chosen: u32, is_used: &[bool]) {
-        let (tracking, current) = (&self.rules.tracking, &mut *self.current.borrow_mut());
+        let (tracking, current) = (&self.stage.tracking, &mut *self.current.borrow_mut());
         let verdict = |cluster: u32, residuals: Vec2| {
             let (is_near, pull) =
                 (is_within(residuals, tracking.reach(errors)), (residuals.abs() / errors).max_element());
@@ -124,7 +124,7 @@ impl<'a> Auditor<'a> {
 
     /// The search in one `way` has ended before `row`. That counts against the next cluster alone.
     pub fn ended(&self, row: i32, way: i32, misses: u32, kink: Option<[f32; 2]>) {
-        let (tracking, current) = (&self.rules.tracking, self.current.borrow());
+        let (tracking, current) = (&self.stage.tracking, self.current.borrow());
         let ahead = |cluster: &&u32| (self.grid(**cluster).pad_row as i32 - row) * way;
         let Some(&next) = current.asked.iter().filter(|cluster| ahead(cluster) >= 0).min_by_key(ahead) else { return };
         let verdict = match kink {
@@ -151,7 +151,7 @@ impl<'a> Auditor<'a> {
 
     /// For a step whose one cut is the least number of clusters.
     pub fn judge_length(&self, step: &'static Step, clusters: &[u32], length: usize) {
-        let tracking: &Tracking = &self.rules.tracking;
+        let tracking: &Tracking = &self.stage.tracking;
         let verdict = Verdict::default().test(
             step.cuts[0],
             tracking.is_long_enough(length),

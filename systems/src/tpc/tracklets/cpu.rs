@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::audit::{Auditor, PIECES};
 use super::construct::Constructor;
-use super::{Input, Piece, PieceClusters, Pieces, Rules, TRACKLET_BITS, Tracking, Wave};
+use super::{Input, Piece, PieceClusters, Pieces, TRACKLET_BITS, Tracking, TrackletFinder, Wave};
 use crate::audit::{Off, Watch};
 use crate::chain;
 use crate::prelude::*;
@@ -28,7 +28,7 @@ pub(super) struct Scratch {
 impl Scratch {
     pub fn compute(
         &mut self,
-        rules: &Rules,
+        stage: &TrackletFinder,
         input: Input,
         pieces: &mut Pieces,
         members: &mut PieceClusters,
@@ -40,7 +40,7 @@ impl Scratch {
         self.is_used.resize(clusters.rows(), false);
         self.claims.clear();
         self.claims.resize(clusters.rows(), 0);
-        self.slots.resize(rules.chamber.rows.len(), NONE);
+        self.slots.resize(stage.chamber.rows.len(), NONE);
         pieces.clear();
         members.clear();
         for event in 0..clusters.events() {
@@ -48,12 +48,12 @@ impl Scratch {
             self.starts.extend(
                 clusters.event(event).filter(|&cluster| chains.length[cluster] != 0).map(|cluster| cluster as u32),
             );
-            let most_starts = match &rules.audit {
-                None => self.run_waves(rules, input, Off),
-                Some(audit) => self.run_waves(rules, input, &Auditor::new(audit, rules, clusters, &self.grids.clone())),
+            let most_starts = match &stage.audit {
+                None => self.run_waves(stage, input, Off),
+                Some(audit) => self.run_waves(stage, input, &Auditor::new(audit, stage, clusters, &self.grids.clone())),
             };
-            if most_starts > rules.limit.per_event {
-                notes.stop(event, rules.limit.note);
+            if most_starts > stage.limit.per_event {
+                notes.stop(event, stage.limit.note);
             }
             self.pieces.sort_unstable_by_key(|range| self.kept[range.start]);
             for range in self.pieces.drain(..).filter(|_| !notes.is_stopped(event)) {
@@ -71,11 +71,11 @@ impl Scratch {
     }
 
     /// Returns the most start hits that a wave had.
-    fn run_waves<'a>(&mut self, rules: &Rules, input: Input, watch: impl Watch<Auditor<'a>>) -> u32 {
+    fn run_waves<'a>(&mut self, stage: &TrackletFinder, input: Input, watch: impl Watch<Auditor<'a>>) -> u32 {
         let mut most = 0;
-        for wave in &rules.waves {
-            most = most.max(self.construct(rules, wave, input, watch));
-            self.select(&rules.tracking, watch);
+        for wave in &stage.waves {
+            most = most.max(self.construct(stage, wave, input, watch));
+            self.select(&stage.tracking, watch);
         }
         watch.report(|auditor| auditor.left_over(&self.starts, input.3));
         most
@@ -84,12 +84,12 @@ impl Scratch {
     /// Returns how many start hits the wave has.
     fn construct<'a>(
         &mut self,
-        rules: &Rules,
+        stage: &TrackletFinder,
         wave: &Wave,
         (_, bins, clusters, chains): Input,
         watch: impl Watch<Auditor<'a>>,
     ) -> u32 {
-        let (chamber, tracking, grids) = (&rules.chamber, &rules.tracking, &self.grids[..]);
+        let (chamber, tracking, grids) = (&stage.chamber, &stage.tracking, &self.grids[..]);
         let constructor = Constructor {
             chamber,
             tracking,

@@ -138,8 +138,8 @@ constants! {
     struct Turn { number: u32 }
 }
 
-#[derive(Resource)]
-struct Rules {
+/// The stage `tpc_tracklets`.
+pub(crate) struct TrackletFinder {
     chamber: Chamber,
     tracking: Tracking,
     waves: Vec<Wave>,
@@ -147,64 +147,81 @@ struct Rules {
     audit: Option<Audit>,
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let (chamber, settings) = (Chamber::of(setup.detector)?, setup.settings::<TrackletSettings>()?);
-    let field = &setup.detector.description.field;
-    if !field.is_uniform() || field.central().abs() < MIN_FIELD {
-        return Err(Error::input(format!(
-            "setting `field.uniform`: TPC tracking needs a uniform field of at least {MIN_FIELD} T"
-        )));
-    }
-    check("tpc_tracklets.waves (their number)", settings.waves.len() as f64, between(1.0, MAX_WAVES))?;
-    let wave = |(index, wave): (usize, &WaveSettings)| {
-        check(&format!("tpc_tracklets.waves.{index}.min_length"), wave.min_length, between(MIN_CHAIN.into(), 1000.0))?;
-        check(&format!("tpc_tracklets.waves.{index}.through"), wave.through, fraction)?;
-        let row = wave.through.map(|share| (share * f64::from(chamber.layout.rows)) as u32);
-        let parities = if index + 1 == settings.waves.len() { 0b11 } else { 1 << (index % 2) };
-        Ok(Wave {
-            min_length: wave.min_length,
-            last_start: row.unwrap_or(u32::MAX),
-            first_end: row.unwrap_or(0),
-            parities,
-        })
-    };
-    let waves = settings.waves.iter().enumerate().map(wave).collect::<Result<_>>()?;
-    let tracking = Tracking {
-        extra_variance: settings.extra_error.powi(2) as f32,
-        sigmas: settings.sigmas as f32,
-        max_reach: settings.max_reach as f32,
-        max_misses: settings.max_misses,
-        kink_sum: settings.kink_sum as f32,
-        mass2: settings.mass.powi(2) as f32,
-        min_clusters: settings.min_clusters,
-    };
-    let limit = Limit {
-        per_row: 1,
-        per_event: (1 << TRACKLET_BITS) - 1,
-        note: setup.note("too_many_tracklets", TOO_MANY_TRACKLETS),
-    };
-    let rules = Rules { chamber, tracking, waves, audit: setup.audit_of(audit::STEPS), limit };
-    setup.table::<Pieces>()?.table::<PieceClusters>()?.resource(rules).system(find_pieces)
-}
+impl Stage for TrackletFinder {
+    const NAME: &'static str = "tpc_tracklets";
+    const ROLE: Role = Role::Tracking;
+    type Reads = (RowGrids, RowBins, Clusters, Chains);
+    type Writes = (Pieces, PieceClusters);
 
-fn find_pieces(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    (grids, bins, clusters, chains): (Reads<RowGrids>, Reads<RowBins>, Reads<Clusters>, Reads<Chains>),
-    (mut pieces, mut members): (Writes<Pieces>, Writes<PieceClusters>),
-    mut scratch: Local<cpu::Scratch>,
-) {
-    let input = (*grids, *bins, *clusters, *chains);
-    match backend {
-        Backend::Gpu(gpu) => record(&rules, input, &mut pieces, &mut members, gpu),
-        Backend::Cpu(notes) => scratch.compute(&rules, input, &mut pieces, &mut members, notes),
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let (chamber, settings) = (Chamber::of(setup.detector)?, setup.settings::<TrackletSettings>()?);
+        let field = &setup.detector.description.field;
+        if !field.is_uniform() || field.central().abs() < MIN_FIELD {
+            return Err(Error::input(format!(
+                "setting `field.uniform`: TPC tracking needs a uniform field of at least {MIN_FIELD} T"
+            )));
+        }
+        check("tpc_tracklets.waves (their number)", settings.waves.len() as f64, between(1.0, MAX_WAVES))?;
+        let wave = |(index, wave): (usize, &WaveSettings)| {
+            check(
+                &format!("tpc_tracklets.waves.{index}.min_length"),
+                wave.min_length,
+                between(MIN_CHAIN.into(), 1000.0),
+            )?;
+            check(&format!("tpc_tracklets.waves.{index}.through"), wave.through, fraction)?;
+            let row = wave.through.map(|share| (share * f64::from(chamber.layout.rows)) as u32);
+            let parities = if index + 1 == settings.waves.len() { 0b11 } else { 1 << (index % 2) };
+            Ok(Wave {
+                min_length: wave.min_length,
+                last_start: row.unwrap_or(u32::MAX),
+                first_end: row.unwrap_or(0),
+                parities,
+            })
+        };
+        let waves = settings.waves.iter().enumerate().map(wave).collect::<Result<_>>()?;
+        let tracking = Tracking {
+            extra_variance: settings.extra_error.powi(2) as f32,
+            sigmas: settings.sigmas as f32,
+            max_reach: settings.max_reach as f32,
+            max_misses: settings.max_misses,
+            kink_sum: settings.kink_sum as f32,
+            mass2: settings.mass.powi(2) as f32,
+            min_clusters: settings.min_clusters,
+        };
+        let limit = Limit {
+            per_row: 1,
+            per_event: (1 << TRACKLET_BITS) - 1,
+            note: setup.note("too_many_tracklets", TOO_MANY_TRACKLETS),
+        };
+        Ok(Self { chamber, tracking, waves, audit: setup.audit(), limit })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (grids, bins, clusters, chains) = reads;
+        let (pieces, members) = writes;
+        let gpu = gpu.recorder();
+        let input = (grids, bins, clusters, chains);
+        record(self, input, pieces, members, gpu);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (grids, bins, clusters, chains) = reads;
+        let (pieces, members) = writes;
+        let notes = &mut **batch.notes();
+        let scratch = &mut *batch.scratch::<cpu::Scratch>();
+        let input = (grids, bins, clusters, chains);
+        scratch.compute(self, input, pieces, members, notes);
+    }
+
+    fn cuts() -> &'static [&'static Step] {
+        audit::STEPS
     }
 }
 
 type Input<'a> = (&'a RowGrids, &'a RowBins, &'a Clusters, &'a Chains);
 
 fn record(
-    rules: &Rules,
+    stage: &TrackletFinder,
     (grids, bins, clusters, chains): Input,
     pieces: &mut Pieces,
     members: &mut PieceClusters,
@@ -213,23 +230,23 @@ fn record(
     let (owners, tracklets, slots) = (&mut Owners::default(), &mut Tracklets::default(), &mut Slots::default());
     gpu.shape_like(owners, clusters);
     ["is_used", "n_hits", "claim"].into_iter().for_each(|column| gpu.fill(owners, column, 0));
-    for number in 0..rules.waves.len() as u32 {
+    for number in 0..stage.waves.len() as u32 {
         let launch =
-            rules.chamber.give(gpu.for_rows(&kernels::WAVE, clusters)).read(clusters).read(chains).write(owners);
-        launch.list("waves", &rules.waves).constant("turn", &Turn { number });
-        gpu.compact(owners, ["flag", "place"], tracklets, Some(rules.limit));
-        gpu.fill(tracklets, "room", rules.chamber.layout.rows);
+            stage.chamber.give(gpu.for_rows(&kernels::WAVE, clusters)).read(clusters).read(chains).write(owners);
+        launch.list("waves", &stage.waves).constant("turn", &Turn { number });
+        gpu.compact(owners, ["flag", "place"], tracklets, Some(stage.limit));
+        gpu.fill(tracklets, "room", stage.chamber.layout.rows);
         gpu.scan(tracklets, ["room", "first"], slots, None);
         let launch =
-            rules.chamber.give(gpu.for_rows(&kernels::CONSTRUCT, tracklets)).read(grids).read(bins).read(clusters);
+            stage.chamber.give(gpu.for_rows(&kernels::CONSTRUCT, tracklets)).read(grids).read(bins).read(clusters);
         let launch =
-            launch.read(chains).atomic(owners).write(tracklets).write(slots).constant("tracking", &rules.tracking);
+            launch.read(chains).atomic(owners).write(tracklets).write(slots).constant("tracking", &stage.tracking);
         launch.row_type(&Rays::default()).define("MIN_CHAIN", MIN_CHAIN).define("TRACKLET_BITS", TRACKLET_BITS);
         gpu.for_rows(&kernels::SELECT, tracklets)
             .read(tracklets)
             .read(slots)
             .write(owners)
-            .constant("tracking", &rules.tracking);
+            .constant("tracking", &stage.tracking);
     }
     gpu.for_rows(&kernels::MARK_PIECES, clusters).write(owners).write(pieces).write(members);
     gpu.compact(owners, ["flag", "place"], pieces, None);

@@ -19,43 +19,51 @@ settings! {
 }
 
 constants! {
-    #[derive(Resource)]
     struct Selection { min_quality: u32, min_hits: u32, min_pt: f32, inverse_d0_sigmas2: f32 }
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas } = setup.settings()?;
-    let inverse_d0_sigmas2 = max_d0_sigmas.map_or(0.0, |sigmas| sigmas.powi(-2)) as f32;
-    setup
-        .table::<TrackList>()?
-        .resource(Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2 })
-        .system(load_tracks)
+/// The stage `load_tracks`.
+pub(crate) struct VertexTrackSelector {
+    selection: Selection,
 }
 
-fn load_tracks(InMut(backend): On, selection: Res<Selection>, tracks: Reads<Tracks>, mut list: Writes<TrackList>) {
-    let (tracks, list) = (*tracks, &mut **list);
-    match backend {
-        Backend::Gpu(gpu) => {
-            gpu.shape_like(list, tracks);
-            gpu.for_rows(&kernels::LOAD, tracks).read(tracks).write(list).constant("selection", &*selection);
-        }
-        Backend::Cpu(_) => {
-            list.shape_like(tracks);
-            for row in 0..tracks.rows() {
-                let is_selected = tracks.quality[row] >= selection.min_quality
-                    && tracks.n_hits[row] >= selection.min_hits
-                    && tracks.pt[row] >= selection.min_pt
-                    && tracks.d0[row].powi(2) * selection.inverse_d0_sigmas2 <= tracks.var_d0[row];
-                list.set(
-                    row,
-                    ListedTrack {
-                        z0: tracks.z0[row],
-                        var_z0: tracks.var_z0[row],
-                        pt: tracks.pt[row],
-                        is_selected: is_selected.into(),
-                    },
-                );
-            }
+impl Stage for VertexTrackSelector {
+    const NAME: &'static str = "load_tracks";
+    type Reads = (Tracks,);
+    type Writes = (TrackList,);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas } = setup.settings()?;
+        let inverse_d0_sigmas2 = max_d0_sigmas.map_or(0.0, |sigmas| sigmas.powi(-2)) as f32;
+        Ok(Self { selection: Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2 } })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (tracks,) = reads;
+        let (list,) = writes;
+        let gpu = gpu.recorder();
+        gpu.shape_like(list, tracks);
+        gpu.for_rows(&kernels::LOAD, tracks).read(tracks).write(list).constant("selection", &self.selection);
+    }
+
+    fn on_cpu(&self, _: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (tracks,) = reads;
+        let (list,) = writes;
+        list.shape_like(tracks);
+        for row in 0..tracks.rows() {
+            let is_selected = tracks.quality[row] >= self.selection.min_quality
+                && tracks.n_hits[row] >= self.selection.min_hits
+                && tracks.pt[row] >= self.selection.min_pt
+                && tracks.d0[row].powi(2) * self.selection.inverse_d0_sigmas2 <= tracks.var_d0[row];
+            list.set(
+                row,
+                ListedTrack {
+                    z0: tracks.z0[row],
+                    var_z0: tracks.var_z0[row],
+                    pt: tracks.pt[row],
+                    is_selected: is_selected.into(),
+                },
+            );
         }
     }
 }

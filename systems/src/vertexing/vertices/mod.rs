@@ -65,10 +65,38 @@ table! {
     }
 }
 
-pub(crate) fn plugin(setup: &mut Setup) -> Result<()> {
-    let rules = Rules::new(setup)?;
-    setup.input::<TrackList>()?.table::<TrackKeys>()?.table::<ZBins>()?.table::<Line>()?.table::<Parents>()?;
-    setup.table::<Sites>()?.table::<Vertices>()?.table::<TrackVertices>()?.resource(rules).system(find_vertices)
+/// The stage `vertices`.
+pub(crate) struct VertexFinder {
+    rules: Rules,
+}
+
+impl Stage for VertexFinder {
+    const NAME: &'static str = "vertices";
+    type Reads = (TrackList,);
+    type Writes = (TrackKeys, ZBins, Line, Parents, Sites, Vertices, TrackVertices);
+
+    fn new(setup: &mut Setup) -> Result<Self> {
+        let rules = Rules::new(setup)?;
+        setup.input::<TrackList>()?;
+        Ok(Self { rules })
+    }
+
+    fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (list,) = reads;
+        let (keys, bins, line, parents, sites, vertices, assigned) = writes;
+        let gpu = gpu.recorder();
+        let work = Work { keys, bins, line, parents, sites, vertices, assigned };
+        record(&self.rules, list, work, gpu);
+    }
+
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (list,) = reads;
+        let (keys, bins, line, parents, sites, vertices, assigned) = writes;
+        let notes = &mut **batch.notes();
+        let scratch = &mut *batch.scratch::<adaptive::Scratch>();
+        let work = Work { keys, bins, line, parents, sites, vertices, assigned };
+        compute(&self.rules, list, work, scratch, notes);
+    }
 }
 
 /// The tables that the stage writes.
@@ -80,34 +108,6 @@ struct Work<'a> {
     sites: &'a mut Sites,
     vertices: &'a mut Vertices,
     assigned: &'a mut TrackVertices,
-}
-
-fn find_vertices(
-    InMut(backend): On,
-    rules: Res<Rules>,
-    list: Reads<TrackList>,
-    mut keys: Writes<TrackKeys>,
-    mut bins: Writes<ZBins>,
-    mut line: Writes<Line>,
-    mut parents: Writes<Parents>,
-    mut sites: Writes<Sites>,
-    mut vertices: Writes<Vertices>,
-    mut assigned: Writes<TrackVertices>,
-    mut scratch: Local<adaptive::Scratch>,
-) {
-    let work = Work {
-        keys: &mut keys,
-        bins: &mut bins,
-        line: &mut line,
-        parents: &mut parents,
-        sites: &mut sites,
-        vertices: &mut vertices,
-        assigned: &mut assigned,
-    };
-    match backend {
-        Backend::Gpu(gpu) => record(&rules, *list, work, gpu),
-        Backend::Cpu(notes) => compute(&rules, *list, work, &mut scratch, notes),
-    }
 }
 
 fn record(rules: &Rules, list: &TrackList, work: Work, gpu: &mut Recorder) {

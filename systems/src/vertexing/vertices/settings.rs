@@ -93,7 +93,6 @@ constants! {
     }
 }
 
-#[derive(Resource)]
 pub(super) struct Rules {
     pub finder: Finder,
     pub adaptive: Option<Adaptive>,

@@ -226,8 +226,6 @@ pub const TABLES: &[TableRules] = &[
         specified_where: &[("is_used", "next previous"), ("n_hits", "bottom middle top score")],
         ..TableRules::new("strands", Position, &[("score", LOG_LIKELIHOOD)])
     },
-    TableRules::new("head_places", Position, &[("is_head head", Workspace)]),
-    TableRules::new("heads", Position, &[("source tracks track hits first_hit", Workspace)]),
     TableRules::new("track_origins", Like("tracks"), &[("z_vertex", Derived(|row| row.track_sigma("var_z0")))]),
     TableRules::new("track_ids", Columns("low high"), &[]),
 
