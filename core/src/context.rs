@@ -1,6 +1,7 @@
-//! What a job hands down to everything that it calls: where messages go, and which threads do the work.
+//! What a job hands down to everything that it calls: where messages go, which threads work, and when to stop.
 
 use std::fmt::{self, Display};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -12,6 +13,18 @@ use crate::{Error, Result};
 pub struct Context {
     pub messages: Messages,
     pub threads: Threads,
+    pub interrupt: Interrupt,
+}
+
+/// A flag by which another thread asks a job to stop after its current batches.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(pub Arc<AtomicBool>);
+
+impl Interrupt {
+    /// Fails while the flag is set.
+    pub fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) { Err(Error::failure("interrupted")) } else { Ok(()) }
+    }
 }
 
 type Listener = dyn Fn(&str) + Send + Sync;

@@ -132,7 +132,7 @@ fn with_whole_numbers(value: Value) -> Value {
         Value::Float(number) if number as i64 as f64 == number => Value::Integer(number as i64),
         Value::Array(items) => Value::Array(items.into_iter().map(with_whole_numbers).collect()),
         Value::Table(table) => {
-            Value::Table(table.into_iter().map(|(key, own)| (key, with_whole_numbers(own))).collect())
+            Value::Table(table.into_iter().map(|(key, item)| (key, with_whole_numbers(item))).collect())
         }
         other => other,
     }
@@ -166,8 +166,14 @@ pub fn merge(base: &mut Table, changes: Table) {
     }
 }
 
+/// No setting lies nearly this deep, and TOML that nests without a limit overflows the stack.
+const MAX_KEY_PARTS: usize = 32;
+
 /// Sets a dotted key. An entry of a list is chosen by its position from 0, or by its `name`.
 pub fn set(document: &mut Table, key: &str, value: Value) -> Result<()> {
+    if let Some((end, _)) = key.match_indices('.').nth(MAX_KEY_PARTS - 1) {
+        return Err(Error::input(format!("the key `{}...` has more than {MAX_KEY_PARTS} parts", &key[..end])));
+    }
     let empty = || Value::Table(Table::new());
     let mut parts = key.split('.');
     let mut place = document.entry(parts.next().unwrap_or_default()).or_insert_with(empty);
@@ -206,7 +212,7 @@ impl Resolved {
     }
 }
 
-/// What is no TOML value is a word, so `vertex.method=dbscan` needs no quotes.
+/// Text that is not a TOML value is taken as a string, so `vertex.method=dbscan` needs no quotes.
 pub fn value_of(text: &str) -> toml::Value {
     text.trim().parse().unwrap_or_else(|_| toml::Value::from(text.trim()))
 }
@@ -239,6 +245,14 @@ mod tests {
             let key = line.split(' ').next().unwrap();
             assert!(message.contains(&format!("cuts.{key}")), "{message}");
         }
+    }
+
+    #[test]
+    fn a_key_of_very_many_parts_is_refused_in_a_short_message() {
+        let key = vec!["a"; 50_000].join(".");
+        let message = set(&mut Table::new(), &key, 1.into()).unwrap_err().to_string();
+        assert!(message.ends_with("has more than 32 parts"), "{message}");
+        assert!(message.len() < 200);
     }
 
     #[test]

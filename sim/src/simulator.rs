@@ -1,5 +1,6 @@
 //! Whole events.
 
+use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -35,6 +36,16 @@ impl SimulatedEvent {
     pub(crate) fn tables(&mut self) -> [&mut dyn Table; 8] {
         let Self { hits, tpc_hits, ids, extras, truth, particles, ancestors, collisions } = self;
         [hits, tpc_hits, ids, extras, truth, particles, ancestors, collisions]
+    }
+
+    /// Refuses an event that the readers would refuse, so that nobody writes a sample which cannot be used.
+    fn check_size(&self, number: u64, max_rows: usize) -> Result<()> {
+        let sizes = [("hits", self.ids.rows()), ("truth", self.truth.rows()), ("particles", self.particles.rows())];
+        let Some((table, rows)) = sizes.into_iter().find(|&(_, rows)| rows > max_rows) else { return Ok(()) };
+        Err(Error::input(format!(
+            "event {number} has {rows} rows of `{table}`, and helixa reads at most {max_rows} in one event. Simulate \
+             fewer particles, for example with a lower `collisions.pileup`, `gun.count` or `physics.noise`."
+        )))
     }
 }
 
@@ -82,7 +93,7 @@ impl Simulator {
         self.try_event(number).unwrap_or_else(|error| panic!("{error}"))
     }
 
-    /// Fails only if the temporary copy of a HepMC file cannot be read back.
+    /// Fails if the event is too large to be read again, or if the temporary copy of a HepMC file cannot be read back.
     pub fn try_event(&self, number: u64) -> Result<SimulatedEvent> {
         let [generation, transport, readout] = &mut [Purpose::Generation, Purpose::Transport, Purpose::Readout]
             .map(|purpose| stream(self.seed, number, purpose));
@@ -113,6 +124,7 @@ impl Simulator {
             }
         }
         event.tables().into_iter().for_each(Table::end_event);
+        event.check_size(number, MAX_ROWS_PER_EVENT)?;
         Ok(event)
     }
 
@@ -123,5 +135,21 @@ impl Simulator {
         let beam = &self.detector.description.beam;
         let spread = DVec3::new(beam.sigma_xy, beam.sigma_xy, beam.sigma_z) * gaussian_vector(random);
         collision.position + DVec3::new(beam.x, beam.y, beam.z) + spread
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use helixa_core::hits::HitId;
+
+    use super::*;
+
+    #[test]
+    fn an_event_that_cannot_be_read_again_is_refused() {
+        let event =
+            SimulatedEvent { ids: (0..3).map(|hit_id| HitId { hit_id }).collect(), ..SimulatedEvent::default() };
+        assert!(event.check_size(7, 3).is_ok());
+        let message = event.check_size(7, 2).unwrap_err().to_string();
+        assert!(message.starts_with("event 7 has 3 rows of `hits`"), "{message}");
     }
 }

@@ -1,12 +1,18 @@
-//! What a [`Reconstructor`](super::Reconstructor) reads.
+//! What a reconstruction or an evaluation reads.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::Path;
 
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::Schema;
+use helixa_core::context::Threads;
 use helixa_core::{Error, Result};
-
-use super::{Column, Tables};
+use helixa_io::dataset::{Dataset, MemoryTables};
 use helixa_io::format::memory::MemoryTable;
-use helixa_io::run_json::RunInfo;
+use rayon::prelude::*;
+
+use super::column::Column;
+use super::tables::Tables;
 
 /// A file or a folder, or the tables of such a folder in memory.
 ///
@@ -19,39 +25,41 @@ use helixa_io::run_json::RunInfo;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Input<'a> {
-    pub(super) path: Option<&'a Path>,
-    tables: Vec<MemoryTable>,
-    pub(super) run_json: Option<&'a str>,
+    path: Option<&'a Path>,
+    results: Option<&'a Tables>,
+    /// Rows that follow those of the `results`, each with the name of their table.
+    chunks: Vec<(&'a str, Vec<(&'a str, Column<'a>)>)>,
+    run_json: Option<&'a str>,
+}
+
+// Nothing in it can change, so a panic leaves it whole.
+impl UnwindSafe for Input<'_> {}
+impl RefUnwindSafe for Input<'_> {}
+
+/// An [`Input`] in the form that jobs read.
+pub(super) enum ResolvedInput<'a> {
+    Path(&'a Path),
+    Memory(MemoryTables),
+}
+
+impl ResolvedInput<'_> {
+    pub fn dataset(&self) -> Dataset<'_> {
+        match self {
+            Self::Path(path) => Dataset::Path(path),
+            Self::Memory(tables) => Dataset::Memory(tables),
+        }
+    }
 }
 
 impl<'a> Input<'a> {
-    /// No tables yet.
+    /// It has no tables yet.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Adds rows to a table, such as `hits`, `modules` or `truth`. They have the columns of its file.
+    /// Adds rows to a table, such as `hits`, `modules` or `truth`. They have the columns of that table's file.
     pub fn with(mut self, table: &'a str, columns: impl IntoIterator<Item = (&'a str, Column<'a>)>) -> Self {
-        use arrow_array::*;
-        let array = |column| -> ArrayRef {
-            match column {
-                Column::I32(values) => std::sync::Arc::new(Int32Array::from(values.to_vec())),
-                Column::I64(values) => std::sync::Arc::new(Int64Array::from(values.to_vec())),
-                Column::U32(values) => std::sync::Arc::new(UInt32Array::from(values.to_vec())),
-                Column::U64(values) => std::sync::Arc::new(UInt64Array::from(values.to_vec())),
-                Column::F32(values) => std::sync::Arc::new(Float32Array::from(values.to_vec())),
-                Column::F64(values) => std::sync::Arc::new(Float64Array::from(values.to_vec())),
-                _ => unreachable!(),
-            }
-        };
-        let Ok(batch) = RecordBatch::try_from_iter(columns.into_iter().map(|(name, column)| (name, array(column))))
-        else {
-            return self;
-        };
-        match self.tables.iter_mut().find(|own| own.name == table) {
-            Some(own) => own.batches.push(batch),
-            None => self.tables.push(MemoryTable { name: table.to_owned(), batches: vec![batch] }),
-        }
+        self.chunks.push((table, columns.into_iter().collect()));
         self
     }
 
@@ -60,17 +68,36 @@ impl<'a> Input<'a> {
         Self { run_json: Some(text), ..self }
     }
 
-    pub(super) fn table(&self, name: &str) -> Option<&MemoryTable> {
-        self.tables.iter().find(|own| own.name == name)
+    /// Copies the user's own columns into record batches. [`Tables`] are record batches already.
+    pub(super) fn resolve(self, threads: &Threads) -> Result<ResolvedInput<'a>> {
+        if let Some(path) = self.path {
+            return Ok(ResolvedInput::Path(path));
+        }
+        let mut memory = self.results.map(Tables::as_input).unwrap_or_default();
+        memory.run_json = self.run_json.map(str::to_owned).or(memory.run_json);
+        for (name, columns) in &self.chunks {
+            let batch = batch_of(columns, threads).map_err(|error| error.at(name))?;
+            match memory.tables.iter_mut().find(|table| table.name == *name) {
+                Some(table) => table.batches.push(batch),
+                None => memory.tables.push(MemoryTable { name: (*name).to_owned(), batches: vec![batch] }),
+            }
+        }
+        Ok(ResolvedInput::Memory(memory))
     }
+}
 
-    pub(super) fn require(&self, name: &str) -> Result<&MemoryTable> {
-        self.table(name).ok_or_else(|| Error::input(format!("the input has no table `{name}`")))
+fn batch_of(columns: &[(&str, Column)], threads: &Threads) -> Result<RecordBatch> {
+    let Some(&(first_name, first)) = columns.first() else {
+        let no_rows = RecordBatchOptions::new().with_row_count(Some(0));
+        return RecordBatch::try_new_with_options(Schema::empty().into(), Vec::new(), &no_rows).map_err(Error::failure);
+    };
+    if let Some((name, column)) = columns.iter().find(|(_, column)| column.rows() != first.rows()) {
+        let cause = format!("`{name}` has {} rows, and `{first_name}` has {}", column.rows(), first.rows());
+        return Err(Error::input(cause));
     }
-
-    pub(super) fn info(&self) -> Result<Option<RunInfo>> {
-        self.run_json.map(|text| RunInfo::parse(text, Path::new(helixa_io::run_json::FILE_NAME))).transpose()
-    }
+    let arrays: Vec<_> = threads.install(|| columns.par_iter().map(|(_, column)| column.to_array()).collect())?;
+    let named = columns.iter().zip(arrays).map(|((name, _), array)| (name, array, false));
+    RecordBatch::try_from_iter_with_nullable(named).map_err(Error::input)
 }
 
 impl<'a> From<&'a Path> for Input<'a> {
@@ -81,7 +108,6 @@ impl<'a> From<&'a Path> for Input<'a> {
 
 impl<'a> From<&'a Tables> for Input<'a> {
     fn from(tables: &'a Tables) -> Self {
-        let chunks = tables.names().flat_map(|name| tables.chunks(name).map(move |chunk| (name, chunk)));
-        chunks.fold(Self::new(), |input, (name, chunk)| input.with(name, chunk)).with_run_json(tables.run_json())
+        Self { results: Some(tables), ..Self::default() }
     }
 }

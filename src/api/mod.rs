@@ -1,16 +1,25 @@
-//! The commands as functions, on tables in memory.
+//! The public Rust API. Each function builds a job, and runs it on tables in memory.
 
+mod column;
+mod documents;
 mod figures;
 mod input;
 mod options;
 mod reconstructor;
-mod simulate;
+mod rows;
+mod setting;
+mod simulator;
 mod tables;
 
-pub use self::figures::{Figures, check_criteria, evaluate};
+pub use helixa_io::events::unit::Unit;
+
+pub use self::column::Column;
+pub use self::documents::{Chain, Detector, Scenario};
+pub use self::figures::{Criteria, Figures, evaluate};
 pub use self::input::Input;
 pub use self::options::Options;
-pub use self::reconstructor::Reconstructor;
-pub use self::simulate::simulate;
+pub use self::reconstructor::{Reconstructor, ReconstructorBuilder};
+pub use self::rows::{Element, Event, Rows};
+pub use self::setting::Setting;
+pub use self::simulator::{Simulator, simulate};
 pub use self::tables::Tables;
-pub use helixa_io::format::memory::Column;

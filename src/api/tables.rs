@@ -1,103 +1,94 @@
 //! Results in memory.
 
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::Path;
+use std::sync::OnceLock;
 
+use arrow_select::concat::concat_batches;
+use helixa_core::context::Messages;
 use helixa_core::{Error, Result};
-
-use super::Column;
-use crate::cli::evaluate::reports_on;
-use helixa_io::format::Format;
+use helixa_io::dataset::MemoryTables;
 use helixa_io::format::batch::NamedBatch;
-use helixa_io::format::cells::Cell;
-use helixa_io::run_json::RunInfo;
-use helixa_io::store::{Destination, Fingerprint, Folder, Guard, Output, Storage};
+
+use super::column::Column;
+use super::rows::{Event, Rows, position_of};
+use crate::job::{Collected, Environment};
 
 /// The tables of a simulation or a reconstruction, with the names and columns of their files.
 pub struct Tables {
-    /// The chunks of each table, of which there is at least one.
-    tables: Vec<Vec<NamedBatch>>,
-    info: RunInfo,
+    collected: Collected,
+    /// Each table in one piece, once somebody has asked for that.
+    joined: Vec<OnceLock<NamedBatch>>,
     run_json: String,
     messages: Vec<String>,
 }
 
-/// [`Tables`] while their batches arrive.
-pub(super) struct Collector(Vec<Vec<NamedBatch>>);
-
-impl Collector {
-    pub fn new(examples: &[NamedBatch]) -> Self {
-        Self(examples.iter().map(|sheet| vec![sheet.clone()]).collect())
-    }
-
-    pub fn add(&mut self, sheets: Vec<NamedBatch>) {
-        for sheet in sheets {
-            let chunks = self.0.iter_mut().find(|chunks| chunks[0].name == sheet.name).expect("it had an example");
-            let last = chunks.last_mut().expect("there is a chunk");
-            if last.rows() == 0 {
-                *last = sheet;
-            } else if sheet.rows() > 0 {
-                chunks.push(sheet);
-            }
-        }
-    }
-
-    pub fn finish(self, info: RunInfo) -> Result<Tables> {
-        let run_json = serde_json::to_string(&info).map_err(Error::failure)?;
-        Ok(Tables { tables: self.0, info, run_json, messages: Vec::new() })
-    }
-}
-
-fn lend(values: helixa_core::table::Column<'_>) -> Column<'_> {
-    use helixa_core::table::Column as Typed;
-    match values {
-        Typed::I32(values) => Column::I32(values),
-        Typed::I64(values) => Column::I64(values),
-        Typed::U64(values) => Column::U64(values),
-        Typed::F32(values) => Column::F32(values),
-        _ => unreachable!("files have no other types"),
-    }
-}
+// Its rows never change, so a panic leaves it whole.
+impl UnwindSafe for Tables {}
+impl RefUnwindSafe for Tables {}
 
 impl Tables {
-    pub(super) fn with_messages(self, messages: Vec<String>) -> Self {
-        Self { messages, ..self }
+    pub(super) fn new(collected: Collected, messages: &Messages) -> Result<Self> {
+        let joined = vec![OnceLock::new(); collected.tables.len()];
+        Ok(Self { run_json: collected.run_json()?, collected, joined, messages: messages.lines() })
+    }
+
+    pub(super) fn as_input(&self) -> MemoryTables {
+        MemoryTables { tables: self.collected.memory_tables(), run_json: Some(self.run_json.clone()) }
     }
 
     /// The names of the tables.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tables.iter().map(|chunks| chunks[0].name)
+        self.collected.tables.iter().map(|chunks| chunks[0].name)
+    }
+
+    /// The events in ascending order, those without rows included. Their columns are slices, and nothing is copied.
+    pub fn events(&self) -> impl ExactSizeIterator<Item = Event<'_>> {
+        self.collected.events.iter().map(|&number| Event { number, tables: &self.collected.tables })
+    }
+
+    /// The rows of all events. The first call for a large table joins its [`chunks`](Self::chunks), which is a copy.
+    pub fn table(&self, name: &str) -> Result<Rows<'_>> {
+        let index = position_of(name, &self.collected.tables)?;
+        let whole = match &self.collected.tables[index][..] {
+            [only] => only,
+            chunks => self.joined[index].get_or_init(|| join(chunks)),
+        };
+        Ok(Rows::all_of(whole))
     }
 
     /// A table's rows without a copy, as runs of named columns. There is none if the table is unknown.
     pub fn chunks(&self, table: &str) -> impl Iterator<Item = Vec<(&str, Column<'_>)>> + use<'_> {
-        let chunks = self.tables.iter().find(|chunks| chunks[0].name == table).into_iter().flatten();
-        chunks.map(|sheet| sheet.columns().into_iter().map(|(name, values)| (name, lend(values))).collect())
+        let chunks = self.collected.tables.iter().find(|chunks| chunks[0].name == table).into_iter().flatten();
+        chunks.map(|chunk| {
+            let columns = chunk.batch.columns().iter().map(|array| Column::of_array(array));
+            Rows::all_of(chunk).names().zip(columns).collect()
+        })
     }
 
     /// A copy of any column. Whole numbers beyond 2^53 are rounded.
     pub fn floats(&self, table: &str, column: &str) -> Result<Vec<f64>> {
-        self.copy(table, column, "numbers", |cell| match cell {
-            Cell::Whole(value) => Some(value as f64),
-            Cell::Float(value) => Some(value),
-            _ => None,
-        })
+        Ok(self.pieces_of(table, column)?.into_iter().flat_map(Column::to_floats).collect())
     }
 
     /// A copy of a column of whole numbers, in a type that holds them all.
     pub fn integers<T: TryFrom<i128>>(&self, table: &str, column: &str) -> Result<Vec<T>> {
-        let whole = |cell| if let Cell::Whole(value) = cell { value.try_into().ok() } else { None };
-        self.copy(table, column, std::any::type_name::<T>(), whole)
+        let unfit = || Error::input(format!("`{column}` of `{table}` does not fit {}", std::any::type_name::<T>()));
+        let mut values = Vec::new();
+        for piece in self.pieces_of(table, column)? {
+            values.extend(piece.to_integers::<T>().ok_or_else(unfit)?);
+        }
+        Ok(values)
     }
 
-    fn copy<T>(&self, table: &str, name: &str, kind: &str, convert: impl Fn(Cell) -> Option<T>) -> Result<Vec<T>> {
-        let find = |chunk: Vec<_>| chunk.into_iter().find_map(|(own, column)| (own == name).then_some(column));
-        let chunks: Vec<Column> = self.chunks(table).filter_map(find).collect();
-        if chunks.is_empty() {
-            return Err(Error::input(format!("there is no table `{table}` with a column `{name}`")));
+    fn pieces_of(&self, table: &str, column: &str) -> Result<Vec<Column<'_>>> {
+        let named = self.chunks(table).flatten().filter(|(name, _)| *name == column);
+        let pieces: Vec<_> = named.map(|(_, piece)| piece).collect();
+        if pieces.is_empty() {
+            return Err(Error::input(format!("there is no table `{table}` with a column `{column}`")));
         }
-        let cells = chunks.into_iter().flat_map(|chunk| (0..chunk.rows()).map(move |row| chunk.cell(row)));
-        let unfit = || Error::input(format!("`{name}` of `{table}` does not fit {kind}"));
-        cells.map(convert).collect::<Option<_>>().ok_or_else(unfit)
+        Ok(pieces)
     }
 
     /// The text of `run.json`: the detector, all settings, the device, and whatever was limited or failed.
@@ -110,28 +101,25 @@ impl Tables {
         &self.messages
     }
 
+    /// The warnings among the messages, without their prefix. Each says that something was limited or looks wrong.
+    pub fn warnings(&self) -> &[String] {
+        &self.collected.info.warnings
+    }
+
     /// Writes Parquet files and `run.json`, as the command does. Other results that were there move to `earlier/`.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<()> {
-        // An example's own rows are written too.
-        let examples = self.tables.iter().map(|chunks| chunks[0].clone()).collect();
-        let (folders, guard) = (vec![Folder { name: "", contents: self.info.contents, examples }], Guard::new(false));
-        let destination = Destination::claim(
-            folder.as_ref(),
-            folders,
-            Storage::new(Format::Parquet, None)?,
-            guard,
-            crate::cli::console::context(),
-        )?;
-        let (mut output, _) = Output::start::<()>(&destination, Fingerprint::new(&destination.guard))?;
-        let mut others = self.tables.iter().flat_map(|chunks| &chunks[1..]);
-        others.try_for_each(|sheet| output.write(&[], [vec![sheet.clone()]]))?;
-        output.finish([self.info.clone()], &reports_on(folder.as_ref())).map(drop)
+        self.collected.write(folder.as_ref(), &Environment::default())
     }
 }
 
-impl std::fmt::Debug for Tables {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let rows = |chunks: &Vec<NamedBatch>| (chunks[0].name, chunks.iter().map(NamedBatch::rows).sum::<usize>());
-        formatter.debug_map().entries(self.tables.iter().map(rows)).finish()
+fn join(chunks: &[NamedBatch]) -> NamedBatch {
+    let batch = concat_batches(chunks[0].batch.schema_ref(), chunks.iter().map(|chunk| &chunk.batch));
+    NamedBatch { name: chunks[0].name, batch: batch.expect("the chunks of a table have the same columns") }
+}
+
+impl fmt::Debug for Tables {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = |chunks: &Vec<NamedBatch>| (chunks[0].name, chunks.iter().map(NamedBatch::rows).sum::<usize>());
+        formatter.debug_map().entries(self.collected.tables.iter().map(size)).finish()
     }
 }

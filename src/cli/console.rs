@@ -1,13 +1,16 @@
-//! Results go to standard output, and everything else to standard error.
+//! Results go to standard output. Messages and progress go to standard error.
 
-use std::cell::RefCell;
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use helixa_core::schedule::{Clock, Times};
+use helixa_core::context::{Context, Messages};
 use helixa_core::{Error, Result};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::config::Registry;
+use crate::job::{Activity, Environment, Progress};
 
 const SPINNER_PERIOD: Duration = Duration::from_millis(120);
 
@@ -19,85 +22,67 @@ pub fn print(text: impl Display) -> Result<()> {
     }
 }
 
-thread_local! {
-    static COLLECTED: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value).map_err(Error::failure)? + "\n")
 }
 
 pub fn message(text: impl Display) {
-    COLLECTED.with_borrow_mut(|collected| match collected {
-        Some(messages) => messages.push(text.to_string()),
-        // There is nowhere left to report that this failed.
-        None => drop(writeln!(std::io::stderr(), "{text}")),
-    });
+    // If this fails, there is nowhere left to say so.
+    drop(writeln!(std::io::stderr(), "{text}"));
 }
 
-/// Returns the messages of this thread instead of printing them.
-pub fn collect<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Vec<String>)> {
-    let outer = COLLECTED.replace(Some(Vec::new()));
-    let outcome = work();
-    let messages = COLLECTED.replace(outer).unwrap_or_default();
-    outcome.map(|value| (value, messages))
+/// The environment of a job that talks to a terminal.
+pub fn environment(registry: Registry) -> Environment {
+    let terminal = Arc::new(Terminal(Mutex::new(ProgressBar::hidden())));
+    let progress = terminal.clone();
+    let messages = Messages::with_listener(move |line| terminal.bar().suspend(|| message(line)));
+    Environment { registry, context: Context { messages, ..Context::default() }, progress: Some(progress) }
 }
 
-/// Drawn only on a terminal.
-pub fn progress(events: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} events, {eta} left").expect("the template is valid");
-    ProgressBar::new(events as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+/// Holds the bar of the present activity, which is drawn only if standard error is a terminal.
+struct Terminal(Mutex<ProgressBar>);
+
+impl Terminal {
+    fn bar(&self) -> ProgressBar {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn replace_bar(&self, bar: ProgressBar) {
+        let old = std::mem::replace(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner), bar);
+        old.finish_and_clear();
+    }
 }
 
-/// As [`progress`], where the number of events may be unknown.
-pub fn progress_towards(events: Option<usize>) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {pos} events").expect("the template is valid");
-    events.map_or_else(|| ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear), progress)
-}
-
-/// Shows a spinner during work of unknown length.
-pub fn while_busy<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
-    let spinner = ProgressBar::new_spinner().with_message(what).with_finish(ProgressFinish::AndClear);
-    spinner.enable_steady_tick(SPINNER_PERIOD);
-    work()
-}
-
-/// Each stage's time per event, under the clock that measured it.
-pub fn stage_times(times: &Times, events: usize) -> String {
-    let headings = [
-        (Clock::Cpu, "Stages on the CPU, in microseconds of one thread per event"),
-        (Clock::Gpu, "On the GPU, in microseconds per event by its timestamps"),
-        (Clock::Host, "Host threads that feed the GPU, in microseconds of one thread per event"),
-    ];
-    let mut text = String::new();
-    for (clock, heading) in headings {
-        let parts: Vec<_> = times
-            .parts
-            .iter()
-            .filter(|part| part.clock == clock)
-            .map(|part| (part.name.as_str(), part.seconds))
-            .collect();
-        if !parts.is_empty() {
-            let total = ("total", parts.iter().map(|(_, seconds)| seconds).sum());
-            let _ = writeln!(text, "\n{heading}");
-            for (name, seconds) in parts.into_iter().chain([total]) {
-                let _ = writeln!(text, "  {name:<36}{:>12.2}", 1e6 * seconds / events.max(1) as f64);
+impl Progress for Terminal {
+    fn begin(&self, activity: Activity) {
+        let style = |template| ProgressStyle::with_template(template).expect("the template is valid");
+        let bar = match activity {
+            Activity::Busy(what) => {
+                let spinner = ProgressBar::new_spinner().with_message(what);
+                spinner.enable_steady_tick(SPINNER_PERIOD);
+                spinner
             }
-        }
+            Activity::Counting { unit, total: Some(total) } => ProgressBar::new(total as u64)
+                .with_style(style("{bar:40} {pos}/{len} {msg}, {eta} left"))
+                .with_message(unit),
+            Activity::Counting { unit, total: None } => {
+                ProgressBar::no_length().with_style(style("{spinner} {pos} {msg}")).with_message(unit)
+            }
+        };
+        self.replace_bar(bar);
     }
-    let has = |clock| times.parts.iter().any(|part| part.clock == clock);
-    if has(Clock::Host) && !has(Clock::Gpu) {
-        text += "\nThis GPU has no timestamps, so its stages are all within `wait`.\n";
-    }
-    if times.reruns > 0 {
-        let _ = writeln!(text, "\nBatches ran again {} times while the GPU's buffers grew.", times.reruns);
-    }
-    text
-}
 
-pub static THREADS: std::sync::OnceLock<helixa_core::context::Threads> = std::sync::OnceLock::new();
+    fn advance(&self, count: usize) {
+        self.bar().inc(count as u64);
+    }
 
-pub fn context() -> &'static helixa_core::context::Context {
-    use helixa_core::context::{Context, Messages};
-    static CONTEXT: std::sync::OnceLock<Context> = std::sync::OnceLock::new();
-    CONTEXT.get_or_init(|| Context {
-        messages: Messages::with_listener(|line| message(line)),
-        threads: THREADS.get_or_init(Default::default).clone(),
-    })
+    fn skip_to(&self, count: usize) {
+        let bar = self.bar();
+        bar.set_position(count as u64);
+        bar.reset_eta();
+    }
+
+    fn end(&self) {
+        self.replace_bar(ProgressBar::hidden());
+    }
 }

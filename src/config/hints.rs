@@ -7,7 +7,7 @@ const SMALL_BOOLEANS: &str = "write `true` and `false` in lower case";
 pub const WINDOWS_PATH: &str = "a backslash within \"...\" starts an escape: write a path with / or within '...'";
 
 fn is_boolean_in_capitals(word: &str) -> bool {
-    ["true", "false"].iter().any(|own| word != *own && word.eq_ignore_ascii_case(own))
+    ["true", "false"].iter().any(|boolean| word != *boolean && word.eq_ignore_ascii_case(boolean))
 }
 
 /// For a line that does not parse.

@@ -1,3 +1,54 @@
-//! The work of each command.
+//! The work of each command, as typed jobs.
+//!
+//! The command line, the Rust API and the Python package each build a job and run it in an [`Environment`]. A job
+//! checks its own fields, prints nothing, and returns what it has found. Its messages call a field by the name of
+//! the command line's option, since the manual does.
 
-pub mod reconstructed;
+mod bench;
+mod chain_input;
+mod checkpoints;
+pub mod choices;
+mod collected;
+mod compare;
+mod compute;
+mod display;
+mod environment;
+mod evaluate;
+mod explain;
+mod limits;
+mod output;
+mod profile;
+mod reconstruct;
+mod reconstructed;
+mod reconstructor;
+mod run;
+mod run_folder;
+mod sample;
+mod scan;
+mod show;
+mod simulate;
+mod source;
+mod totals;
+mod tune;
+mod warnings;
+
+pub use self::bench::{BenchJob, BenchOutcome, DEFAULT_MEGABYTES};
+pub use self::collected::Collected;
+pub use self::compare::{CompareJob, CompareOutcome};
+pub use self::compute::{Backend, Compute, DEFAULT_GPU_MEBIBYTES};
+pub use self::display::{DisplayJob, DisplayOutcome};
+pub use self::environment::{Activity, Environment, Progress};
+pub use self::evaluate::{CriteriaChoice, EvaluateJob, EvaluateOutcome, ReportTarget};
+pub use self::explain::ExplainJob;
+pub use self::output::OutputFolder;
+pub use self::profile::{ProfileJob, ProfileOutcome};
+pub use self::reconstruct::{ReconstructJob, ReconstructOutcome};
+pub use self::reconstructor::MemoryReconstructor;
+pub use self::run::{RunJob, RunOutcome};
+pub use self::sample::Sample;
+pub use self::scan::{ScanJob, ScanOutcome};
+pub use self::show::ShowJob;
+pub use self::simulate::{SimulateJob, SimulateOutcome};
+pub use self::source::Source;
+pub use self::tune::{TuneJob, TuneOutcome};
+pub use crate::config::{Changes, Definition, Kind, Registry};

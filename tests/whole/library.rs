@@ -1,5 +1,7 @@
 //! The functions on tables in memory, held against the program.
 
+mod typed;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 

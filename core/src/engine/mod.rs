@@ -3,6 +3,7 @@
 mod pace;
 mod workers;
 
+use crate::context::Interrupt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub struct Resources {
     pub batch: Option<usize>,
     /// Only for a GPU. On the CPU, each thread has one batch.
     pub in_flight: Option<usize>,
+    pub interrupt: Interrupt,
 }
 
 impl Resources {
@@ -59,11 +61,18 @@ impl Engine {
         outputs: &[&str],
     ) -> Result<Self> {
         let placement = Placement { gpu, on_cpu: Vec::new() };
-        Resources { placement, threads: in_flight, gpu_budget: u64::MAX, batch: None, in_flight: Some(in_flight) }
-            .engine(chain, detector, outputs)
+        Resources {
+            placement,
+            threads: in_flight,
+            gpu_budget: u64::MAX,
+            batch: None,
+            in_flight: Some(in_flight),
+            interrupt: Interrupt::default(),
+        }
+        .engine(chain, detector, outputs)
     }
 
-    /// Shares so many bytes of GPU memory among the batches in flight, which shrink to fit.
+    /// Shares these bytes of GPU memory among the batches in flight, which shrink to fit.
     #[must_use]
     pub fn with_gpu_budget(mut self, bytes: u64) -> Self {
         self.resources.gpu_budget = bytes;
@@ -83,6 +92,17 @@ impl Engine {
     /// The events so far that were too large or too dense for the GPU.
     pub fn events_left_to_cpu(&self) -> u64 {
         self.workers.events_left_to_cpu.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    /// Forgets the times and counts of earlier work, for an engine that is used again.
+    pub fn reset_counts(&mut self) {
+        self.take_times();
+        *self.workers.events_left_to_cpu.get_mut() = 0;
+    }
+
+    /// The names of the backend and of its device.
+    pub fn device(&self) -> (&'static str, String) {
+        self.gpu().map_or(("cpu", "CPU".to_owned()), |gpu| ("gpu", gpu.adapter().to_string()))
     }
 
     pub fn gpu(&self) -> Option<&Gpu> {
@@ -108,9 +128,9 @@ impl Engine {
         }
     }
 
-    /// Events in a batch, with as many batches in flight as there are now.
+    /// Events in a batch, for an endless stream of events of this size.
     pub fn default_batch(&self, hits_per_event: usize) -> usize {
-        self.default_pace(self.in_flight(), Load { hits_per_event, events: None, is_streamed: true }).batch
+        self.batch_for(Load { hits_per_event, events: None, is_streamed: true })
     }
 
     /// Events in a batch. It leaves the slots and their buffers as they are, for an engine that is used again.
@@ -158,7 +178,11 @@ impl Engine {
     ) -> Result<()> {
         let (workers, mut indices) = (&self.workers, Vec::from_iter(0..self.in_flight()));
         let consume_all = |results: Vec<T>| results.into_iter().try_for_each(&mut consume);
-        run_in_order(&mut indices, jobs, |index, job| work(workers, *index, job), consume_all)
+        let work_unless_interrupted = |index: &mut usize, job| {
+            self.resources.interrupt.check()?;
+            work(workers, *index, job)
+        };
+        run_in_order(&mut indices, jobs, work_unless_interrupted, consume_all)
     }
 
     pub fn slots(&mut self) -> impl Iterator<Item = &mut Slot> {

@@ -85,7 +85,7 @@ impl Workers {
         self.workers.iter_mut().map(|worker| &mut worker.get_mut().unwrap_or_else(PoisonError::into_inner).slot)
     }
 
-    /// Keeps so many slots, and gives each its share of the budget.
+    /// Keeps `count` slots, and gives each its share of the budget.
     pub fn share(&mut self, budget: u64, count: usize) {
         self.workers.truncate(count);
         (self.budget, *self.is_alone.get_mut()) = (budget, false);
@@ -141,11 +141,11 @@ impl Workers {
     }
 
     fn active(&self, index: usize) -> MutexGuard<'_, Worker> {
-        let own = lock(&self.workers[index]);
+        let worker = lock(&self.workers[index]);
         if !self.is_alone.load(Ordering::Relaxed) {
-            return own;
+            return worker;
         }
-        drop(own);
+        drop(worker);
         lock(&self.workers[0])
     }
 

@@ -1,7 +1,11 @@
 //! The detectors, scenarios and chains that are built into the program.
 
-use crate::Program;
+pub const DEFAULT_DETECTOR: &str = "cms-pixel";
+/// What a chain for a TPC is checked against if no detector is named.
+pub const DEFAULT_TPC: &str = "alice-tpc";
+pub const DEFAULT_SCENARIO: &str = "ttbar-pu50";
 
+/// What a TOML document describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Detector,
@@ -11,7 +15,7 @@ pub enum Kind {
 
 macro_rules! presets {
     ($folder:literal: $($name:literal),+) => {
-        &[$(($name, include_str!(concat!("../presets/", $folder, "/", $name, ".toml")))),+]
+        &[$(($name, include_str!(concat!("../../presets/", $folder, "/", $name, ".toml")))),+]
     };
 }
 
@@ -26,19 +30,14 @@ impl Kind {
         }
     }
 
-    /// Each preset's name and text.
-    pub fn presets(self) -> &'static [(&'static str, &'static str)] {
+    /// Each built-in preset's name and text.
+    pub fn built_in(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Chain if let Some(program) = Program::running() => &program.chains,
             Self::Detector => presets!("detectors": "cms-pixel", "trackml", "alice-tpc"),
             Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central"),
             Self::Chain => {
                 presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "tpc", "tpc-links", "vertices")
             }
         }
-    }
-
-    pub fn preset(self, name: &str) -> Option<&'static str> {
-        self.presets().iter().find(|(own, _)| *own == name).map(|(_, text)| *text)
     }
 }

@@ -1,0 +1,109 @@
+//! The commands that write tables.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use helixa_core::Result;
+use helixa_io::events::given::GivenFile;
+
+use super::groups::{CommonOptions, CriteriaOption, SampleOptions, SourceOptions, TableOptions};
+use crate::config::Definition;
+use crate::job::{OutputFolder, ReconstructJob, RunJob, SimulateJob};
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    sample: SampleOptions,
+    /// The reconstruction stages and their settings, as a preset or a TOML file [default: the detector's]
+    #[arg(long)]
+    chain: Option<String>,
+    /// The folder that gets the simulation in `sim`, the reconstruction in `reco`, and `report.html`
+    #[arg(short, long, value_name = "DIR", default_value = "helixa-out")]
+    output: PathBuf,
+    /// Print the figures, but do not draw the report
+    #[arg(long, conflicts_with = "scan")]
+    no_report: bool,
+    #[command(flatten)]
+    tables: TableOptions,
+    /// Run once for each value of a setting, and write scan.html and scan.csv instead of the events
+    #[arg(long, value_name = "KEY=A,B,C", conflicts_with = "events_per_file")]
+    pub scan: Option<String>,
+    #[command(flatten)]
+    criteria: CriteriaOption,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+impl Run {
+    pub fn job(self) -> Result<RunJob> {
+        Ok(RunJob {
+            sample: self.sample.into(),
+            chain: self.chain.map(Definition::Named),
+            changes: self.common.changes.parse()?,
+            compute: self.common.compute(),
+            criteria: self.criteria.into(),
+            output: self.tables.folder(self.output, &self.common),
+            with_report: !self.no_report,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    #[command(flatten)]
+    sample: SampleOptions,
+    /// The folder that gets the hits, the truth and run.json
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    tables: TableOptions,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+impl Simulate {
+    pub fn job(self) -> Result<(SimulateJob, OutputFolder)> {
+        let Self { sample, output, tables, common } = self;
+        let job = SimulateJob { sample: sample.into(), changes: common.changes.parse()?, compute: common.compute() };
+        Ok((job, tables.folder(output, &common)))
+    }
+}
+
+#[derive(Args)]
+pub struct Reconstruct {
+    /// A file of hits, or a folder with a table `hits` or with ACTS's or TrackML's events. The chain `vertices` reads
+    /// a table `tracks` instead
+    pub input: PathBuf,
+    #[command(flatten)]
+    source: SourceOptions,
+    /// The folder that gets the tracks, their hits, the vertices and run.json
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Also write these intermediate tables
+    #[arg(long, value_name = "TABLE", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// Skip the search, and follow your own seeds or fit your own candidates. Give seeds=FILE or track_hits=FILE
+    #[arg(long, value_name = "TABLE=FILE", value_parser = GivenFile::parse)]
+    from: Option<GivenFile>,
+    /// Also write submission.csv, in the format of the TrackML challenge
+    #[arg(long)]
+    submission: bool,
+    #[command(flatten)]
+    tables: TableOptions,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+impl Reconstruct {
+    pub fn job(self) -> Result<(ReconstructJob, OutputFolder)> {
+        let job = ReconstructJob {
+            source: self.source.into(),
+            changes: self.common.changes.parse()?,
+            compute: self.common.compute(),
+            keep: self.keep,
+            from: self.from,
+            submission: self.submission,
+        };
+        Ok((job, self.tables.folder(self.output, &self.common)))
+    }
+}

@@ -1,0 +1,149 @@
+//! From a chain's document to its stages.
+//!
+//! A section of settings that no stage reads is an error, so that no setting is silently ignored. But a user who
+//! removes or replaces a stage has not written the settings that it leaves behind, and those are dropped.
+
+use std::sync::Arc;
+
+use helixa_core::detector::Detector;
+use helixa_core::schedule::{Chain, Plugin};
+use helixa_core::settings::{Resolved, decode};
+use helixa_core::{Error, Result};
+use toml::Table;
+
+use super::changes::overlay;
+use super::definition::Definition;
+use super::presets::Kind;
+use super::resolver::Config;
+use super::start;
+
+/// The keys that list a chain's stages.
+const STAGE_LISTS: [&str; 2] = ["stages", "more_stages"];
+
+impl Config {
+    /// The chain, checked against a detector.
+    pub fn chain(&mut self, definition: impl Into<Definition>, detector: &Arc<Detector>) -> Result<Chain> {
+        let definition = definition.into();
+        let mut document = Table::new();
+        for layer in self.layers(Kind::Chain, &definition)? {
+            let mut next = document.clone();
+            overlay(&mut next, layer.clone());
+            self.drop_settings_of_removed_stages(&mut document, &next, detector);
+            overlay(&mut document, layer);
+        }
+        self.chain_from(&definition.to_string(), document, detector)
+    }
+
+    /// For a document that is complete, such as the one in a `run.json`. Messages call it by `name`.
+    pub fn chain_from(&self, name: &str, document: Table, detector: &Arc<Detector>) -> Result<Chain> {
+        self.build_chain(name, document, detector).map_err(|error| self.locate(error))
+    }
+
+    /// Whether a chain starts from a TPC's clusters.
+    pub fn is_for_tpc(&mut self, definition: &Definition) -> Result<bool> {
+        let document = self.document(Kind::Chain, definition)?;
+        let list = || self.unchecked_chain(&definition.to_string(), self.changed(Kind::Chain, document)?);
+        let chain = list().map_err(|error| self.locate(error))?;
+        Ok(chain.plugins.iter().any(|stage| stage.reads("tpc_hits")))
+    }
+
+    fn build_chain(&self, name: &str, mut document: Table, detector: &Arc<Detector>) -> Result<Chain> {
+        // Settings that have lost their stage go before the changes come, so that none of the changes is dropped.
+        // Whatever fails here may yet be mended by the changes, and otherwise fails again below.
+        if let Ok(chain) = self.unchecked_chain(name, document.clone())
+            && let Ok(chain) = self.with_start(self.without_settings_of_replaced_stages(chain, detector), detector)
+        {
+            document = document_of(chain);
+        }
+        let mut restaged = document.clone();
+        for change in self.changes.iter().filter(|change| STAGE_LISTS.contains(&change.section())) {
+            change.apply(&mut restaged)?;
+        }
+        self.drop_settings_of_removed_stages(&mut document, &restaged, detector);
+        self.spell_out_changed_lists(name, &mut document, detector);
+
+        let chain = self.unchecked_chain(name, self.changed(Kind::Chain, document)?)?;
+        let chain = self.with_start(chain, detector)?;
+        chain.schedule(detector)?;
+        Ok(chain)
+    }
+
+    /// Looks up the stages, and leaves their settings as they are.
+    fn unchecked_chain(&self, name: &str, mut settings: Table) -> Result<Chain> {
+        let missing = || Error::input(format!("chain `{name}` has neither `stages` nor `extends`"));
+        let mut names: Vec<String> = decode("stages", settings.remove("stages").ok_or_else(missing)?)?;
+        if let Some(more) = settings.remove("more_stages") {
+            let mut more: Vec<String> = decode("more_stages", more)?;
+            more.retain(|name| !names.contains(name));
+            names.extend(more);
+        }
+        if names.is_empty() {
+            return Err(Error::input("setting `stages`: the list is empty"));
+        }
+        let known = self.registry.stages();
+        let plugins = names.iter().map(|name| stage_named(name, &known)).collect::<Result<_>>()?;
+        Ok(Chain { plugins, settings })
+    }
+
+    /// Drops the sections of `document` that are read by its own stages, but by none of those that `next` lists.
+    fn drop_settings_of_removed_stages(&self, document: &mut Table, next: &Table, detector: &Arc<Detector>) {
+        if STAGE_LISTS.iter().all(|key| document.get(*key) == next.get(*key)) {
+            return;
+        }
+        let [Ok(before), Ok(after)] = [&*document, next].map(|stages| self.unchecked_chain("", stages.clone())) else {
+            return;
+        };
+        if before.plugins.iter().all(|stage| after.has_stage(stage.name)) {
+            return;
+        }
+        let kept = Chain { settings: before.settings, ..after }.without_settings_of(&before.plugins, detector).settings;
+        document.retain(|section, _| STAGE_LISTS.contains(&section) || kept.contains_key(section));
+    }
+
+    /// A user's stage may have the name of a built-in one, and then does not know that one's settings.
+    fn without_settings_of_replaced_stages(&self, chain: Chain, detector: &Arc<Detector>) -> Chain {
+        if !self.registry.has_user_stages() {
+            return chain;
+        }
+        let built_in = helixa_systems::plugins();
+        let original = |stage: &Plugin| stage_named(stage.name, &built_in).unwrap_or_else(|_| stage.clone());
+        let originals: Vec<_> = chain.plugins.iter().map(original).collect();
+        chain.without_settings_of(&originals, detector)
+    }
+
+    /// An entry of a list can be changed only once the list is in the document, and it may be there only by default.
+    fn spell_out_changed_lists(&self, name: &str, document: &mut Table, detector: &Arc<Detector>) {
+        let changes = self.changes.iter().filter(|change| change.has_position());
+        let sections: Vec<_> = changes.map(|change| change.section()).collect();
+        if !sections.is_empty()
+            && let Ok(chain) = self.unchecked_chain(name, document.clone())
+            && let Ok(schedule) = chain.schedule(detector)
+        {
+            let changed = schedule.settings().iter().filter(|resolved| sections.contains(&resolved.section));
+            document.extend(changed.map(Resolved::entry));
+        }
+    }
+
+    /// Makes the chain start from the user's table, if the job has one.
+    fn with_start(&self, chain: Chain, detector: &Arc<Detector>) -> Result<Chain> {
+        match (self.start, start::imported_table(&chain).map(|table| table.name())) {
+            (Some(table), _) => start::starting_from(&chain, table, detector, &self.registry.stages()),
+            (None, Some(table)) => Err(Error::input(format!(
+                "the chain starts from a user's own `{table}`, and runs only in `reconstruct --from {table}=FILE`"
+            ))),
+            (None, None) => Ok(chain),
+        }
+    }
+}
+
+fn document_of(chain: Chain) -> Table {
+    let stages: Vec<_> = chain.plugins.iter().map(|stage| stage.name).collect();
+    [("stages".to_owned(), stages.into())].into_iter().chain(chain.settings).collect()
+}
+
+fn stage_named(name: &str, known: &[Plugin]) -> Result<Plugin> {
+    known.iter().find(|stage| stage.name == name).cloned().ok_or_else(|| {
+        let names: Vec<_> = known.iter().map(|stage| stage.name).collect();
+        Error::input(format!("setting `stages`: unknown stage `{name}`; there are {}", names.join(", ")))
+    })
+}

@@ -1,0 +1,181 @@
+//! `evaluate`: a reconstruction against the truth of its input.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use helixa_analysis::evaluate::{Criteria, Evaluation, Stored, is_tpc};
+use helixa_analysis::page::Page;
+use helixa_analysis::report::{CutFlow, Replay, Subject};
+use helixa_core::Result;
+use helixa_core::context::Messages;
+use helixa_core::detector::Detector;
+use helixa_io::dataset::Dataset;
+use helixa_io::events::truth::{ByEvent, EventTruth, read_truth};
+use helixa_io::events::unit::Unit;
+use helixa_io::folder::is_table;
+use helixa_io::run_json::RunInfo;
+use helixa_io::store::Guard;
+
+use super::environment::Environment;
+use super::output::write_documents;
+use super::run_folder::REPORT;
+use crate::config::Config;
+
+/// Which particles count, and when a track has found one: presets and `key=value`, applied in their order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CriteriaChoice(pub Vec<String>);
+
+impl CriteriaChoice {
+    /// Starts from the usual criteria for the kind of detector.
+    pub fn resolve(&self, is_tpc: bool) -> Result<Criteria> {
+        Criteria::usual(is_tpc).changed_by(&self.0)
+    }
+
+    /// Adds the figures by these criteria to the standard ones, if any criteria were chosen.
+    pub(super) fn add_figures(&self, evaluation: &mut Evaluation) {
+        if !self.0.is_empty() {
+            evaluation.report.0.add_totals(&evaluation.study);
+        }
+    }
+}
+
+/// Where the report goes.
+#[derive(Clone, Debug, Default)]
+pub enum ReportTarget {
+    /// None is drawn, which is quicker.
+    #[default]
+    Nowhere,
+    /// It is only returned.
+    Memory,
+    /// It is written into the reconstruction's folder, or beside its file.
+    Beside,
+    File(PathBuf),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct EvaluateJob {
+    pub criteria: CriteriaChoice,
+    pub report: ReportTarget,
+    pub force: bool,
+}
+
+pub struct EvaluateOutcome {
+    pub evaluation: Evaluation,
+    pub page: Option<Page>,
+}
+
+impl EvaluateJob {
+    /// `reconstruction` may also be another program's table `track_hits`.
+    pub fn run(&self, input: Dataset, reconstruction: Dataset, environment: &Environment) -> Result<EvaluateOutcome> {
+        // A misspelt criterion, or a report that cannot be written, is refused before the long read.
+        self.criteria.resolve(false)?;
+        let guard = input.path().into_iter().fold(Guard::new(self.force), Guard::reading_events);
+        let guard = reconstruction.path().into_iter().fold(guard, Guard::reading_results);
+        if let ReportTarget::File(path) = &self.report {
+            guard.check(&Page::targets(path)?)?;
+        }
+
+        let mut truths =
+            environment.while_busy("reading the truth", || read_truth(input, true, &environment.context))?;
+        let stored = environment.while_busy("reading the tracks", || Stored::read(reconstruction, input))?;
+        let criteria = self.criteria.resolve(is_tpc(&truths))?;
+        let mut evaluation = environment.while_busy("evaluating", || stored.evaluate(&truths, &criteria, |_, _| ()))?;
+        self.criteria.add_figures(&mut evaluation);
+        stored.info.iter().for_each(|info| tell_of_reconstruction(info, environment.messages()));
+        if matches!(self.report, ReportTarget::Nowhere) {
+            return Ok(EvaluateOutcome { evaluation, page: None });
+        }
+
+        let cut_flow = match &stored.info {
+            Some(info) => follow_cuts(input, info, &mut truths, &evaluation.study.criteria, environment)
+                .map_err(|error| error.to_string()),
+            None => Err("no run.json gives the chain".to_owned()),
+        };
+        environment.context.interrupt.check()?;
+        let subject = Subject {
+            name: reconstruction.path().map_or("tables in memory".to_owned(), |path| path.display().to_string()),
+            evaluation: &evaluation,
+            reconstruction: stored.info.as_ref(),
+            simulation: stored.source.as_ref(),
+            cut_flow,
+        };
+        let page = subject.page();
+        let guard = guard.reading(stored.info.iter().flat_map(|info| &info.modules));
+        self.write_report(&page, reconstruction, &guard, environment)?;
+        Ok(EvaluateOutcome { evaluation, page: Some(page) })
+    }
+
+    fn write_report(
+        &self,
+        page: &Page,
+        reconstruction: Dataset,
+        guard: &Guard,
+        environment: &Environment,
+    ) -> Result<()> {
+        let written = match (&self.report, reconstruction.path()) {
+            (ReportTarget::File(path), _) => {
+                write_documents(guard, page.documents(path)?, environment)?;
+                Some(path.clone())
+            }
+            (ReportTarget::Beside, Some(path)) => {
+                let beside = if is_table(path) { path.with_extension(REPORT) } else { path.join(REPORT) };
+                write_report_if_possible(page, &beside, guard, environment.messages()).then_some(beside)
+            }
+            _ => None,
+        };
+        written.iter().for_each(|path| environment.messages().status(format!("report: {}", path.display())));
+        Ok(())
+    }
+}
+
+fn tell_of_reconstruction(info: &RunInfo, messages: &Messages) {
+    if let stopped @ 1.. = info.stopped_events.len() {
+        messages.warn(format!(
+            "{stopped} of {} events reached a work limit in this reconstruction, so all their particles count as missed. \
+             The `warnings` in its run.json name the setting that raises the limit.",
+            info.events
+        ));
+    }
+    if let Some(unit) = info.unit.filter(|&unit| unit != Unit::Mm) {
+        messages.note(format!("the hits were in {unit}, but the truth is taken to be in mm"));
+    }
+}
+
+fn follow_cuts(
+    input: Dataset,
+    info: &RunInfo,
+    truths: &mut ByEvent<EventTruth>,
+    criteria: &Criteria,
+    environment: &Environment,
+) -> Result<CutFlow> {
+    let numbers: Vec<_> = truths.keys().copied().collect();
+    environment.while_busy("following the cuts", || {
+        let replay = replay(input, info, truths, &numbers, CutFlow::ENOUGH_HITS, environment)?;
+        CutFlow::of(&replay, criteria, environment.threads().count())
+    })
+}
+
+/// Some events of a stored reconstruction, with the chain that its `run.json` describes.
+pub(super) fn replay(
+    input: Dataset,
+    info: &RunInfo,
+    truths: &mut ByEvent<EventTruth>,
+    numbers: &[u64],
+    enough_hits: usize,
+    environment: &Environment,
+) -> Result<Replay> {
+    let config = Config::unchanged(&environment.registry);
+    let chain_for = |detector: &Arc<Detector>| config.chain_from("of run.json", info.settings.clone(), detector);
+    Replay::read(input, info, truths, numbers, enough_hits, chain_for, &environment.context)
+}
+
+/// The figures do not depend on the report, so one that the user has not named may fail with only a warning.
+pub(super) fn write_report_if_possible(page: &Page, path: &Path, guard: &Guard, messages: &Messages) -> bool {
+    let written = page.documents(path).and_then(|documents| guard.redraw(documents));
+    if let Err(error) = &written {
+        messages.warn(format!(
+            "no report was written, though the figures are complete: {error}. `evaluate -o FILE` writes it elsewhere."
+        ));
+    }
+    written.is_ok()
+}

@@ -1,0 +1,58 @@
+//! `explain`: the cut that lost each missed particle.
+
+use std::path::PathBuf;
+
+use helixa_analysis::explain::{self, Explanation};
+use helixa_core::Result;
+use helixa_io::dataset::Dataset;
+
+use super::environment::Environment;
+use super::evaluate::CriteriaChoice;
+use super::limits::{MAX_EVENTS, check_count};
+use super::output::write_documents;
+use super::source::{DOCUMENTS, Source, Start};
+use crate::config::{Changes, Config};
+
+#[derive(Clone, Debug, Default)]
+pub struct ExplainJob {
+    pub source: Source,
+    pub changes: Changes,
+    pub criteria: CriteriaChoice,
+    /// How many of the first events are taken. By default, all.
+    pub events: Option<usize>,
+    pub threads: Option<usize>,
+    /// A folder for the tables of losses, cuts and missed particles.
+    pub output: Option<PathBuf>,
+    pub force: bool,
+}
+
+impl ExplainJob {
+    pub fn run(&self, input: Dataset, environment: &Environment) -> Result<Explanation> {
+        check_count("--events", self.events, MAX_EVENTS)?;
+        let environment = &environment.with_threads(self.threads)?;
+        let prepared = self.source.prepare(input, environment.config(&self.changes, &DOCUMENTS)?, environment)?;
+        let (chain, detector) = (&prepared.chain, &prepared.detector);
+        let criteria = self.criteria.resolve(prepared.start == Start::TpcHits)?;
+        let guard = prepared.guard(input, self.force);
+        if let Some(folder) = &self.output {
+            guard.check(&Explanation::empty_tables().map(|table| table.document(folder).0))?;
+        }
+        let mut events = prepared.read_labelled(input, environment)?;
+        events.truncate(self.events.unwrap_or(usize::MAX));
+        // There is none if it takes the changes to make the chain valid.
+        let unchanged = Config::unchanged(&environment.registry).chain(self.source.chain_of(detector), detector).ok();
+
+        let meter = environment.counting("events", Some(events.len()));
+        let threads = environment.threads().count();
+        let explanation =
+            explain::explain((chain, detector), unchanged.as_ref(), &criteria, &events, threads, || meter.advance(1))?;
+        drop(meter);
+
+        if let Some(folder) = &self.output {
+            let tables =
+                [explanation.losses_table(), explanation.cuts_table(true), explanation.missed_table(usize::MAX)];
+            write_documents(&guard, tables.map(|table| table.document(folder)).into(), environment)?;
+        }
+        Ok(explanation)
+    }
+}

@@ -1,0 +1,280 @@
+//! `reconstruct`: tracks and vertices from hits.
+
+use super::chain_input::ChainInput;
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+use std::panic::resume_unwind;
+use std::path::absolute;
+use std::time::{Duration, Instant};
+
+use helixa_analysis::bench::peak_memory_bytes;
+use helixa_core::context::{Context, Messages};
+use helixa_core::engine::{Engine, Load};
+use helixa_core::gpu::GpuOptions;
+use helixa_core::schedule::Slot;
+use helixa_core::table::Table;
+use helixa_core::{Error, Result};
+use helixa_io::dataset::Dataset;
+use helixa_io::events::given::{GivenFile, GivenTable};
+use helixa_io::events::labels;
+use helixa_io::events::truth::has_truth;
+use helixa_io::format::memory::Place;
+use helixa_io::pool::bundles;
+use helixa_io::run_json::{Contents, RunInfo};
+use helixa_io::store::{self, Destination, Folder};
+use helixa_io::stream::{Reader, Stream};
+use serde::{Deserialize, Serialize};
+
+use super::checkpoints::Resumable;
+use super::compute::Compute;
+use super::environment::Environment;
+use super::output::{OutputFolder, tell_of_earlier_results};
+use super::reconstructed::{Outline, Reconstructed};
+use super::run_folder::reports_on;
+use super::source::{DOCUMENTS, Prepared, Source, Start};
+use super::totals::Totals;
+use super::warnings::{conclude, warn_of_empty_events};
+use crate::config::Changes;
+use crate::export::Exports;
+
+#[derive(Clone, Default)]
+pub struct ReconstructJob {
+    pub source: Source,
+    pub changes: Changes,
+    pub compute: Compute,
+    /// Intermediate tables that are wanted too.
+    pub keep: Vec<String>,
+    /// The user's own seeds or track candidates. With an input in memory, the path may name one of its tables.
+    pub from: Option<GivenFile>,
+    /// Adds a table in the form of the TrackML challenge.
+    pub submission: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReconstructOutcome {
+    pub events: u64,
+    /// The rows of each table that was written.
+    pub rows: BTreeMap<String, usize>,
+}
+
+/// Takes the events of an input. It must start afresh if it is called again, which happens if they are out of order.
+pub(super) type Consumer<'a> = &'a mut dyn FnMut(Stream<ChainInput>) -> Result<()>;
+
+impl ReconstructJob {
+    /// Streams the results into a folder. [`MemoryReconstructor`](super::MemoryReconstructor) keeps them in memory.
+    pub fn to_folder(
+        &self,
+        input: Dataset,
+        folder: &OutputFolder,
+        environment: &Environment,
+    ) -> Result<ReconstructOutcome> {
+        let start = Instant::now();
+        let environment = &self.compute.enter(environment)?;
+        // The input may be in that folder too.
+        store::recover(&folder.path)?;
+        let prepared = self.prepare(input, environment)?;
+        let exports = with_truth_of(self.exports(&prepared)?, input)?;
+        let mut outline = Outline::new(&prepared.chain, &prepared.detector, &exports)?;
+        self.describe(&mut outline.info, input)?;
+        let guard = prepared.guard(input, folder.force).reading(self.from.iter().map(|file| &file.path));
+        let tables = Folder { name: "", contents: Contents::Reconstruction, examples: outline.examples.clone() };
+        let destination = folder.claim(vec![tables], guard, environment)?;
+        FolderRun { job: self, input, prepared, exports, outline, destination, environment, start }.run()
+    }
+
+    pub(super) fn prepare(&self, input: Dataset, environment: &Environment) -> Result<Prepared> {
+        let config = environment.config(&self.changes, &DOCUMENTS)?;
+        self.source.prepare(input, config.starting_from(self.from.as_ref().map(|file| file.given)), environment)
+    }
+
+    pub(super) fn exports(&self, prepared: &Prepared) -> Result<Exports> {
+        if self.from.is_some() && self.keep.iter().any(|table| table == "doublets") {
+            return Err(Error::input(
+                "`--from` takes the place of the stage that makes the table of `--keep doublets`",
+            ));
+        }
+        Exports::new(&prepared.chain.schedule(&prepared.detector)?, &self.keep, self.submission)
+    }
+
+    /// Notes where the input came from, and what it takes to read it again.
+    pub(super) fn describe(&self, info: &mut RunInfo, input: Dataset) -> Result<()> {
+        if let Some(of_input) = input.info()? {
+            info.descend_from(&of_input);
+        }
+        let modules = self.source.modules.as_ref().and_then(|path| absolute(path).ok());
+        info.modules = modules.map(|path| path.display().to_string());
+        info.ignored_columns.clone_from(&self.source.ignored_columns);
+        info.unit = self.source.unit;
+        info.from = self.from.as_ref().map(|file| format!("{}={}", file.given.name(), file.path.display()));
+        Ok(())
+    }
+
+    /// Reads whatever the chain starts from, and gives it to `consume`.
+    pub(super) fn stream(
+        &self,
+        input: Dataset,
+        prepared: &Prepared,
+        exports: &Exports,
+        context: &Context,
+        consume: Consumer,
+    ) -> Result<()> {
+        if let Some(file) = &self.from {
+            let hits = prepared.hits(input, context)?;
+            let consume = |stream: Stream<_>| consume(stream.map(|_, joined| ChainInput::joined(joined)));
+            let on_whole = |why: &str| tell_of_reading_whole(why, input, &context.messages);
+            return users_table(file, input, context).join(&hits, &prepared.detector, consume, on_whole);
+        }
+        let with_truth = exports.needs_truth() && has_truth(input)?;
+        match prepared.start {
+            Start::Hits if with_truth => stream_with_truth(&prepared.hits(input, context)?, input, context, consume),
+            Start::Hits => stream_alone(&prepared.hits(input, context)?, input, context, consume),
+            Start::TpcHits => stream_alone(&prepared.tpc_hits(input, context)?, input, context, consume),
+            Start::Tracks => stream_alone(&prepared.tracks(input, context)?, input, context, consume),
+        }
+    }
+}
+
+/// Some exported columns are there only if the input has truth.
+pub(super) fn with_truth_of(exports: Exports, input: Dataset) -> Result<Exports> {
+    let with_truth = exports.needs_truth() && has_truth(input)?;
+    Ok(exports.with_truth(with_truth))
+}
+
+fn users_table<'a>(file: &GivenFile, input: Dataset<'a>, context: &Context) -> GivenTable<'a> {
+    let on_disk = file.table(&context.threads);
+    match (input, file.path.to_str()) {
+        (Dataset::Memory(tables), Some(name)) if let Some(table) = tables.table(name) => {
+            GivenTable { place: Place::Memory(table), ..on_disk }
+        }
+        _ => on_disk,
+    }
+}
+
+fn stream_alone<T: Table>(reader: &Reader<T>, input: Dataset, context: &Context, consume: Consumer) -> Result<()> {
+    let on_whole = || tell_of_reading_whole("the events are not in ascending order", input, &context.messages);
+    reader.stream(|stream| consume(stream.map(|_, table| ChainInput::new(table, None))), on_whole)
+}
+
+fn stream_with_truth<T: Table>(reader: &Reader<T>, input: Dataset, context: &Context, consume: Consumer) -> Result<()> {
+    let on_whole = || tell_of_reading_whole("hits and truth cannot be read in step", input, &context.messages);
+    let consume = |stream: Stream<_>| consume(stream.map(|_, (table, truth)| ChainInput::new(table, truth)));
+    labels::stream(reader, input, context, consume, on_whole)
+}
+
+fn tell_of_reading_whole(why: &str, input: Dataset, messages: &Messages) {
+    if input.path().is_some() {
+        messages.status(format!("{why}, so the input is read whole into memory"));
+    }
+}
+
+/// A reconstruction into a folder.
+struct FolderRun<'a> {
+    job: &'a ReconstructJob,
+    input: Dataset<'a>,
+    prepared: Prepared,
+    exports: Exports,
+    outline: Outline,
+    destination: Destination,
+    environment: &'a Environment,
+    start: Instant,
+}
+
+/// What the events so far have given.
+#[derive(Serialize, Deserialize)]
+struct Sums {
+    totals: Totals,
+    rows: BTreeMap<String, usize>,
+}
+
+impl FolderRun<'_> {
+    /// Opens the backend and compiles its kernels while the first events are read.
+    fn run(&self) -> Result<ReconstructOutcome> {
+        let mut outcome = None;
+        std::thread::scope(|scope| {
+            let opening = scope.spawn(|| self.open_engine());
+            let mut engine = LazyCell::new(|| opening.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            let mut pass = 0;
+            self.job.stream(self.input, &self.prepared, &self.exports, &self.environment.context, &mut |mut stream| {
+                pass += 1;
+                let (hits_per_event, events) = stream.foresee()?;
+                let engine = (*engine).as_mut().map_err(|error| error.clone())?;
+                outcome = Some(self.write(engine, stream, Load { hits_per_event, events, is_streamed: true }, pass)?);
+                Ok(())
+            })
+        })?;
+        Ok(outcome.expect("a stream that ends well was consumed"))
+    }
+
+    fn open_engine(&self) -> Result<Engine> {
+        let Prepared { chain, detector, .. } = &self.prepared;
+        let resources = self.job.compute.open(chain, GpuOptions::default(), self.environment)?;
+        let mut engine = resources.engine(chain, detector, &self.outline.tables)?;
+        engine.compile()?;
+        Ok(engine)
+    }
+
+    /// A second `pass` follows one that was given up because the events were out of order.
+    fn write(
+        &self,
+        engine: &mut Engine,
+        stream: Stream<ChainInput>,
+        load: Load,
+        pass: u32,
+    ) -> Result<ReconstructOutcome> {
+        let messages = self.environment.messages();
+        let input = self.input.path().and_then(|path| path.canonicalize().ok());
+        let fingerprint = (self.job.compute.fingerprint(&self.destination.guard, engine.gpu()))
+            .with("settings", (&self.outline.info, input))
+            .with("order of events", pass)
+            // Tables in memory have no file whose time would show that they are still the same.
+            .with("input in memory", self.input.path().is_none().then(std::time::SystemTime::now));
+        engine.reset_counts();
+        let batch_size = engine.adapt_to(load);
+        let rows = self.outline.examples.iter().map(|example| (example.name.to_owned(), 0)).collect();
+        let mut sums = Sums { totals: Totals::new(self.outline.info.clone()), rows };
+        let (mut first_result, mut new_events) = (None, 0);
+
+        let meter = self.environment.counting("events", load.events);
+        let run = Resumable { destination: &self.destination, fingerprint, meter: &meter, messages };
+        let work = |slot: &mut Slot, events: &[_]| Reconstructed::compute(slot, events, &self.exports);
+        let output = run.work_through(stream.events, &mut sums, |events, output, sums| {
+            engine.process_lists(bundles(events, batch_size, |_| 1), work, |batch| {
+                first_result.get_or_insert_with(|| self.start.elapsed());
+                new_events += batch.events.len();
+                meter.advance(batch.events.len());
+                sums.add(&batch);
+                output.write(&batch.numbers(), [batch.sheets])
+            })?;
+            sums.totals.add_times(&engine.take_times());
+            Ok(())
+        })?;
+        drop(meter);
+
+        let Totals { mut info, empty_events } = sums.totals;
+        let events = info.events;
+        warn_of_empty_events(empty_events, events, messages);
+        conclude(&mut info, engine, &self.prepared.explanations, messages);
+        tell_of_earlier_results(output.finish([info], &reports_on(&self.destination.root))?, self.environment);
+        if let Some(first_result) = first_result {
+            messages.status(describe_speed(new_events, self.start.elapsed(), first_result));
+        }
+        Ok(ReconstructOutcome { events, rows: sums.rows })
+    }
+}
+
+impl Sums {
+    fn add(&mut self, batch: &Reconstructed) {
+        self.totals.add(batch);
+        for table in &batch.sheets {
+            self.rows.get_mut(table.name).into_iter().for_each(|rows| *rows += table.rows());
+        }
+    }
+}
+
+/// Both times count from the start of the job.
+fn describe_speed(events: usize, whole: Duration, first_result: Duration) -> String {
+    let (seconds, first) = (whole.as_secs_f64(), first_result.as_secs_f64());
+    let memory = peak_memory_bytes().map_or(String::new(), |bytes| format!(", peak memory {} MB", bytes / 1_000_000));
+    let rate = events as f64 / seconds;
+    format!("speed: {rate:.1} events/s over {seconds:.2} s, first result after {first:.2} s{memory}")
+}

@@ -1,0 +1,152 @@
+//! Which events a job simulates.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use helixa_analysis::evaluate::beam_line;
+use helixa_analysis::explain::Labelled;
+use helixa_analysis::report::{CutFlow, Replay, sample_of};
+use helixa_core::detector::Detector;
+use helixa_core::engine::Engine;
+use helixa_core::hits::{EventNumber, EventNumbers};
+use helixa_core::schedule::{Chain, Placement, Plugin, Slot};
+use helixa_core::table::Table;
+use helixa_core::{Error, Result};
+use helixa_io::events::modules::detector_with;
+use helixa_io::events::simulated;
+use helixa_io::events::truth::EventTruth;
+use helixa_io::format::batch::NamedBatch;
+use helixa_io::run_json::{Contents, RunInfo};
+use helixa_io::store::Folder;
+use helixa_sim::Simulator;
+
+use super::environment::Environment;
+use crate::config::{Config, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition};
+
+/// Other programs read event numbers as signed integers.
+const MAX_FIRST_EVENT: u64 = i64::MAX as u64;
+
+/// A detector, what collides in it, and which events of that are wanted.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub detector: Definition,
+    /// A table of exact sensor planes, in place of those that the detector lays out.
+    pub modules: Option<PathBuf>,
+    pub scenario: Definition,
+    pub events: u32,
+    pub first_event: u64,
+    pub seed: u64,
+}
+
+impl Default for Sample {
+    fn default() -> Self {
+        Self {
+            detector: DEFAULT_DETECTOR.into(),
+            modules: None,
+            scenario: DEFAULT_SCENARIO.into(),
+            events: 100,
+            first_event: 0,
+            seed: 1,
+        }
+    }
+}
+
+/// A [`Sample`] that is ready to be simulated.
+pub(super) struct Simulation {
+    pub detector: Arc<Detector>,
+    pub simulator: Simulator,
+    /// The simulator as a stage.
+    pub stage: Plugin,
+    pub info: RunInfo,
+    numbers: Range<u64>,
+}
+
+impl Sample {
+    pub(super) fn prepare(&self, config: &mut Config, environment: &Environment) -> Result<Simulation> {
+        if self.first_event > MAX_FIRST_EVENT {
+            return Err(Error::input(format!("`--first-event` must be at most {MAX_FIRST_EVENT}")));
+        }
+        let numbers = self.first_event..self.first_event + u64::from(self.events);
+        let description = config.detector(&self.detector)?;
+        let (detector, _) = detector_with(description, self.modules.as_deref(), &environment.context)?;
+        let scenario = config.scenario(&self.scenario)?;
+        let mut info = RunInfo::new(Contents::Simulation, &detector.description, &scenario.settings());
+        info.events = self.events.into();
+        info.first_event = Some(self.first_event);
+        info.seed = Some(self.seed);
+        let simulator = Simulator::new(detector.clone(), scenario, self.seed);
+        simulator.check(numbers.clone())?;
+        let stage = simulator.clone().plugin(environment.threads().clone());
+        Ok(Simulation { detector, simulator, stage, info, numbers })
+    }
+}
+
+impl Simulation {
+    pub fn numbers(&self) -> Range<u64> {
+        self.numbers.clone()
+    }
+
+    pub fn count(&self) -> usize {
+        self.info.events as usize
+    }
+
+    /// The chain that only simulates.
+    pub fn chain(&self) -> Chain {
+        Chain { plugins: vec![self.stage.clone()], settings: toml::Table::new() }
+    }
+
+    /// The table `modules`, and every other table without rows.
+    pub fn examples(&self) -> Result<Vec<NamedBatch>> {
+        let unused = Slot::new(self.chain().schedule(&self.detector)?, &Placement::default(), &[])?;
+        let mut examples = simulated::batches(&unused, &[]);
+        if self.detector.description.tpc.is_none() {
+            examples.push(simulated::modules(&self.detector));
+        }
+        Ok(examples)
+    }
+
+    pub fn folder(&self, name: &'static str) -> Result<Folder> {
+        Ok(Folder { name, contents: Contents::Simulation, examples: self.examples()? })
+    }
+
+    /// The number of events in a batch. On a GPU it follows from the size of the first event.
+    pub fn batch_size(&self, engine: &Engine, asked: Option<usize>) -> Result<usize> {
+        if asked.is_some() || engine.gpu().is_none() {
+            return Ok(asked.unwrap_or(1));
+        }
+        Ok(engine.default_batch(self.simulator.try_event(self.numbers.start)?.ids.rows()))
+    }
+
+    /// Simulates the first events again, which is quicker than reading their files.
+    pub fn replay(&self, chain: Chain) -> Result<Replay> {
+        let events = sample_of(self.numbers().map(|number| self.labelled(number)), CutFlow::ENOUGH_HITS)?;
+        Ok(Replay { detector: self.detector.clone(), chain, events })
+    }
+
+    /// An event with its truth, and the number of its hits.
+    fn labelled(&self, number: u64) -> Result<(Labelled, usize)> {
+        let description = &self.detector.description;
+        let event = self.simulator.try_event(number)?;
+        let hit_count = event.ids.rows();
+        let hits: Box<dyn Table> =
+            if description.tpc.is_some() { Box::new(event.tpc_hits) } else { Box::new(event.hits) };
+        let truth = EventTruth {
+            hit_ids: event.ids.hit_id,
+            truth: event.truth,
+            particles: event.particles,
+            ..EventTruth::default()
+        };
+        Ok((Labelled { number, hits, truth, beam: beam_line(description) }, hit_count))
+    }
+}
+
+/// Runs a slot whose first stage is the simulator.
+pub(super) fn run_events(slot: &mut Slot, numbers: &[u64]) -> Result<()> {
+    let mut table = EventNumbers::default();
+    for &event in numbers {
+        table.push(EventNumber { event });
+        table.end_event();
+    }
+    slot.run(&[&table])
+}

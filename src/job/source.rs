@@ -1,0 +1,206 @@
+//! How a job reads its input, and which detector and chain go with it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use helixa_analysis::explain::{Labelled, Product};
+use helixa_core::context::Context;
+use helixa_core::detector::{Description, Detector};
+use helixa_core::hits::{Hits, TpcHits};
+use helixa_core::results::TrackList;
+use helixa_core::schedule::Chain;
+use helixa_core::{Error, Result};
+use helixa_io::dataset::Dataset;
+use helixa_io::events::input::{self, HitOptions, Supply};
+use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
+use helixa_io::events::unit::Unit;
+use helixa_io::folder::folder_of;
+use helixa_io::format::memory::Place;
+use helixa_io::layout::Layout;
+use helixa_io::store::Guard;
+use helixa_io::stream::Reader;
+
+use super::environment::Environment;
+use super::run_folder::parts_of_run;
+use crate::config::{Config, DEFAULT_DETECTOR, Definition, Kind};
+
+/// The documents that a job with an input can change.
+pub(super) const DOCUMENTS: [Kind; 2] = [Kind::Detector, Kind::Chain];
+
+/// What is `None` comes with the input.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    pub detector: Option<Definition>,
+    /// A table of exact sensor planes.
+    pub modules: Option<PathBuf>,
+    /// By default, the one that the detector names.
+    pub chain: Option<Definition>,
+    /// Columns of the hits that are not to be read.
+    pub ignored_columns: Vec<String>,
+    /// That of the lengths and uncertainties in the input.
+    pub unit: Option<Unit>,
+}
+
+/// The table that a chain starts from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    Hits,
+    TpcHits,
+    Tracks,
+}
+
+/// A chain with the detector that its input needs.
+pub(super) struct Prepared {
+    pub source: Source,
+    pub detector: Arc<Detector>,
+    pub chain: Chain,
+    pub start: Start,
+    /// The stages' wording for each thing that they count in an event.
+    pub explanations: Vec<(&'static str, String)>,
+    /// Whether the chain makes tracks from hits.
+    finds_tracks: bool,
+    settings_files: Vec<PathBuf>,
+    module_ids: Option<ModuleIds>,
+    /// `None` unless the chain starts from hits on layers.
+    layout: Option<Layout>,
+}
+
+impl Source {
+    pub(super) fn prepare(&self, input: Dataset, mut config: Config, environment: &Environment) -> Result<Prepared> {
+        let stated = self.stated_detector(input, &mut config)?;
+        let is_stated = stated.is_some();
+        // A chain that reads no hits can do with any detector.
+        let description = stated.map_or_else(|| config.detector(DEFAULT_DETECTOR), Ok)?;
+        let nominal = Arc::new(Detector::new(description)?);
+        let chain = config.chain(self.chain_of(&nominal), &nominal)?;
+        let schedule = chain.schedule(&nominal)?;
+        let start = match schedule.inputs() {
+            inputs if inputs.contains(&"hits") => Start::Hits,
+            inputs if inputs.contains(&"tpc_hits") => Start::TpcHits,
+            _ => Start::Tracks,
+        };
+        if self.modules.is_some() && nominal.description.tpc.is_some() {
+            return Err(Error::input("`--modules` is for layers of sensors, and this detector is a TPC"));
+        }
+        let mut prepared = Prepared {
+            source: self.clone(),
+            detector: nominal,
+            chain,
+            start,
+            explanations: schedule.note_explanations(),
+            finds_tracks: schedule.stages().any(|(_, written)| written.contains(&"track_hits")),
+            settings_files: config.files(),
+            module_ids: None,
+            layout: None,
+        };
+        if start == Start::Hits {
+            if !is_stated {
+                return Err(no_detector_in(input));
+            }
+            prepared.layout = Some(Layout::of(input)?);
+            prepared.read_modules(input, environment)?;
+        }
+        Ok(prepared)
+    }
+
+    pub(super) fn chain_of(&self, detector: &Detector) -> Definition {
+        self.chain.clone().unwrap_or_else(|| (&detector.description.chain).into())
+    }
+
+    /// The job's own detector, or else the one in the input's `run.json`.
+    fn stated_detector(&self, input: Dataset, config: &mut Config) -> Result<Option<Description>> {
+        if let Some(path) = input.path().filter(|path| !path.exists()) {
+            return Err(Error::input("no such file or folder").at(path.display()));
+        }
+        if let Some(definition) = &self.detector {
+            return config.detector(definition).map(Some);
+        }
+        if let Some(info) = input.info()? {
+            return config.detector_from(info.detector).map(Some);
+        }
+        match input.path().and_then(parts_of_run) {
+            Some([simulation, _]) => {
+                let cause = format!("`run` wrote this folder; its events are in {}", simulation.display());
+                Err(Error::input(cause).at(input.name().display()))
+            }
+            None => Ok(None),
+        }
+    }
+}
+
+pub(super) fn no_detector_in(input: Dataset) -> Error {
+    let place = input.path().map_or(input.name(), folder_of);
+    Error::input(format!("give `--detector`: {} has no run.json that names one", place.display()))
+}
+
+impl Prepared {
+    /// Replaces the modules that the detector lays out by exact ones, if the job or the input has any.
+    fn read_modules(&mut self, input: Dataset, environment: &Environment) -> Result<()> {
+        let table = match &self.source.modules {
+            Some(path) => Some(Place::File(path.clone())),
+            None => modules::find(input)?,
+        };
+        if let (Some(Place::File(path)), None) = (&table, &self.source.modules) {
+            environment.messages().status(format!("modules: {}", path.display()));
+        }
+        if table.is_some() {
+            let description = self.detector.description.clone();
+            (self.detector, self.module_ids) = detector_with_table(description, table.as_ref(), &environment.context)?;
+        }
+        Ok(())
+    }
+
+    /// Protects all that the job reads from being replaced by what it writes.
+    pub fn guard(&self, input: Dataset, force: bool) -> Guard {
+        let guard = Guard::new(force).reading(&self.settings_files).reading(&self.source.modules);
+        match input.path() {
+            None => guard,
+            Some(path) if self.start == Start::Tracks => guard.reading_results(path),
+            Some(path) => guard.reading_events(path),
+        }
+    }
+
+    pub fn hits<'a>(&'a self, input: Dataset<'a>, context: &'a Context) -> Result<Reader<'a, Hits>> {
+        let layout =
+            self.layout.as_ref().ok_or_else(|| Error::input("this chain does not start from hits on layers"))?;
+        input::hits(supply(input, "hits")?, layout, &self.detector, self.hit_options(context))
+    }
+
+    pub fn tpc_hits<'a>(&'a self, input: Dataset<'a>, context: &'a Context) -> Result<Reader<'a, TpcHits>> {
+        let tpc = self.detector.description.tpc.as_ref().expect("the chain was checked against the detector");
+        input::tpc_hits(supply(input, "hits")?, tpc, self.hit_options(context))
+    }
+
+    pub fn tracks<'a>(&self, input: Dataset<'a>, context: &Context) -> Result<Reader<'a, TrackList>> {
+        input::track_list(supply(input, "tracks")?, self.source.unit, context)
+    }
+
+    /// Reads all events with their truth, for a chain that finds tracks or seeds.
+    pub fn read_labelled(&self, input: Dataset, environment: &Environment) -> Result<Vec<Labelled>> {
+        Product::of(&self.chain.schedule(&self.detector)?)?;
+        let context = &environment.context;
+        environment.while_busy("reading hits", || match self.start {
+            Start::TpcHits => {
+                Labelled::join(input, self.tpc_hits(input, context)?.read_all()?, &self.detector, context)
+            }
+            _ => Labelled::join(input, self.hits(input, context)?.read_all()?, &self.detector, context),
+        })
+    }
+
+    fn hit_options<'a>(&'a self, context: &'a Context) -> HitOptions<'a> {
+        HitOptions {
+            modules: self.module_ids.as_ref(),
+            ignored_columns: &self.source.ignored_columns,
+            unit: self.source.unit,
+            space_points_suffice: !self.finds_tracks,
+            ..HitOptions::new(context)
+        }
+    }
+}
+
+fn supply<'a>(input: Dataset<'a>, table: &str) -> Result<Supply<'a>> {
+    match input {
+        Dataset::Path(path) => Ok(Supply::from(path)),
+        Dataset::Memory(tables) => Ok(Supply::lent(tables.require(table)?, input.info()?.as_ref())),
+    }
+}
