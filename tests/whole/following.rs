@@ -1,5 +1,7 @@
 //! Triplet seeding and the Kalman follower, on simulated events.
 
+use std::collections::BTreeSet;
+
 use helixa_core::hits::Hits;
 use helixa_core::results::Seeds;
 use helixa_core::schedule::Placement;
@@ -23,6 +25,12 @@ fn seeds(rig: &Rig, placement: &Placement, events: &[Hits]) -> Seeds {
     slot.get::<Seeds>().unwrap().clone()
 }
 
+/// Each seed as its event and its hits.
+fn hit_triples(seeds: &Seeds) -> BTreeSet<(usize, [u32; 3])> {
+    let rows = (0..seeds.events()).flat_map(|event| seeds.event(event).map(move |row| (event, row)));
+    rows.map(|(event, row)| (event, [seeds.bottom[row], seeds.middle[row], seeds.top[row]])).collect()
+}
+
 #[test]
 fn the_seeders_twins_agree_in_any_batch() {
     let Some(gpu) = gpu() else { return };
@@ -36,7 +44,9 @@ fn the_seeders_twins_agree_in_any_batch() {
         events.insert(1, Hits::from_iter([]));
         let (expected, found) = (seeds(&rig, &cpu(), &events), seeds(&rig, &gpu, &events));
         let rows = |seeds: &Seeds| (0..seeds.rows()).map(|row| seeds.row(row)).collect::<Vec<_>>();
-        assert!(expected.rows() > 1000, "{chain}: {}", expected.rows());
+        let same = hit_triples(&expected).intersection(&hit_triples(&found)).count();
+        assert!(same > 1000, "{chain}: {same}");
+        assert!(1000 * same >= 999 * found.rows().max(expected.rows()), "{chain}: {same} of {}", found.rows());
         let [expected_copy, found_copy] = [&expected, &found].map(|seeds| Snapshot::of(&[seeds]));
         let faults = faults_between(chain, &expected_copy, &found_copy, Precision::of_stage("seeds"));
         assert!(faults.is_empty(), "{faults:#?}");

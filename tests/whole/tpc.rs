@@ -142,6 +142,7 @@ fn the_twins_agree_and_batches_change_no_bit() {
         events.chunks(2).for_each(|batch| joined.append(&run(&mut slot, batch)));
         assert!(joined == whole, "{}", whole.agreement(&expected));
         assert!(whole.agreement(&expected) >= 0.999, "{}", whole.agreement(&expected));
+        assert_eq!(whole.vertices.offsets(), expected.vertices.offsets());
         assert!(whole.vertices.z.iter().zip(&expected.vertices.z).all(|(a, b)| (a - b).abs() < 0.02));
     }
 }

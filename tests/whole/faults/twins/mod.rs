@@ -107,6 +107,7 @@ fn every_stage_of_every_preset_agrees_with_its_twin() {
         let (tracking, vertexing) = stages.split_at(stages.iter().take_while(|stage| **stage != "load_tracks").count());
         let mut faults =
             faults_of_stages(&subject.name, &rig, tracking, &tables(&tracking_sample(subject, &gpu)), &gpu);
+        // A chain of seeds or links has no such stages, and is spared the simulation.
         if !vertexing.is_empty() {
             faults.extend(faults_of_stages(&subject.name, &rig, vertexing, &tables(&vertexing_sample(subject)), &gpu));
         }
