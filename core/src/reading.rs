@@ -4,29 +4,30 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Take};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::{Error, Result};
 
-/// With its line end.
+/// The longest line of a text file, with its line end.
 pub const MAX_LINE_BYTES: usize = 1 << 20;
-/// Hits, or any other rows. A central lead collision leaves 1 to 3 million clusters in a TPC.
+/// The most hits, or other rows, of one event. A central lead collision leaves 1 to 3 million clusters in a TPC.
 pub const MAX_ROWS_PER_EVENT: usize = 10_000_000;
-/// Anything may unpack to so many MiB, ...
+/// Any compressed file may unpack to this many MiB, however small it is.
 pub const FREE_UNPACKED_MIB: u64 = 128;
-/// ... and beyond them to so many times its size. Measured numbers pack by less than 10.
+/// Beyond those, it may unpack to this many times its size. Measured numbers pack by less than 10.
 pub const MAX_PACKING_RATIO: u64 = 100;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// The most bytes that so many stored ones may unpack to.
+/// The most bytes that `stored` compressed bytes may unpack to.
 pub fn max_unpacked_bytes(stored: u64) -> u64 {
     stored.saturating_mul(MAX_PACKING_RATIO).saturating_add(FREE_UNPACKED_MIB << 20)
 }
 
 struct Gunzipped {
     /// The limit counts down the packed bytes, and is never reached.
-    decoder: MultiGzDecoder<Take<BufReader<File>>>,
+    decoder: MultiGzDecoder<Take<Box<dyn BufRead + Send>>>,
     unpacked: u64,
 }
 
@@ -44,17 +45,26 @@ impl Read for Gunzipped {
 
 /// The bytes of a plain or gzipped file.
 pub fn open(path: &Path) -> Result<Box<dyn BufRead + Send>> {
-    let unreadable = |error| Error::input(error).at(path.display());
-    let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
-    if !file.fill_buf().map_err(unreadable)?.starts_with(&GZIP_MAGIC) {
-        return Ok(Box::new(file));
+    let bytes = File::open(path).and_then(|file| unpacked(Box::new(BufReader::new(file))));
+    bytes.map_err(|error| Error::input(error).at(path.display()))
+}
+
+/// Unpacks a stream if it is gzipped.
+pub fn unpacked(mut bytes: Box<dyn BufRead + Send>) -> io::Result<Box<dyn BufRead + Send>> {
+    if !bytes.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        return Ok(bytes);
     }
-    Ok(Box::new(BufReader::new(Gunzipped { decoder: MultiGzDecoder::new(file.take(u64::MAX)), unpacked: 0 })))
+    Ok(Box::new(BufReader::new(Gunzipped { decoder: MultiGzDecoder::new(bytes.take(u64::MAX)), unpacked: 0 })))
+}
+
+/// Turns UTF-16 with a byte-order mark into UTF-8, and drops the mark. Any other bytes pass as they are.
+pub fn as_utf8<R: Read>(bytes: R) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 pub fn line_too_long() -> io::Error {
     let limit = MAX_LINE_BYTES >> 20;
-    io::Error::other(format!("this line is longer than the limit of {limit} MiB; lines must end in LF or CRLF"))
+    io::Error::other(format!("this line is longer than the limit of {limit} MiB"))
 }
 
 /// Appends a line with its end to `text`, and returns its length, which is 0 at the end of the input.
@@ -63,12 +73,13 @@ pub fn read_line(input: &mut impl BufRead, text: &mut Vec<u8>) -> io::Result<usi
     if length > MAX_LINE_BYTES { Err(line_too_long()) } else { Ok(length) }
 }
 
-/// A whole file of UTF-8 text.
+/// A whole text file. A byte that is no UTF-8, as in a remark that was saved in Latin-1, becomes U+FFFD.
 pub fn read_text(path: &Path, max_mib: u64) -> Result<String> {
-    let (fail, mut bytes) = (|cause: String| Error::input(cause).at(path.display()), Vec::new());
-    let length = File::open(path).and_then(|file| file.take((max_mib << 20) + 1).read_to_end(&mut bytes));
+    let fail = |cause: String| Error::input(cause).at(path.display());
+    let mut bytes = Vec::new();
+    let length = File::open(path).and_then(|file| as_utf8(file).take((max_mib << 20) + 1).read_to_end(&mut bytes));
     if length.map_err(|error| fail(error.to_string()))? as u64 > max_mib << 20 {
         return Err(fail(format!("this file is larger than the limit of {max_mib} MiB")));
     }
-    String::from_utf8(bytes).map_err(|_| fail("this is not UTF-8 text; save it as that".to_owned()))
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -29,7 +29,7 @@ pub fn folder_above(path: &Path) -> &Path {
 #[cfg(unix)]
 pub fn identity(path: &Path) -> Option<(u64, u64)> {
     use std::os::unix::fs::MetadataExt;
-    path.metadata().ok().map(|own| (own.dev(), own.ino()))
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 #[cfg(not(unix))]
@@ -40,7 +40,7 @@ pub fn identity(path: &Path) -> Option<PathBuf> {
 /// Whether a rename can take a file out of `folder` into the one above it.
 pub fn is_plain_folder(folder: &Path) -> bool {
     #[cfg(unix)]
-    if identity(folder).map(|own| own.0) != identity(folder_above(folder)).map(|own| own.0) {
+    if identity(folder).map(|(device, _)| device) != identity(folder_above(folder)).map(|(device, _)| device) {
         return false;
     }
     !folder.is_symlink()
@@ -102,12 +102,12 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 /// Whether two files, or two folders of files, are the same byte for byte.
 pub fn are_equal(first: &Path, second: &Path) -> bool {
     if first.is_dir() && second.is_dir() {
-        let (own, theirs) = (entries(first), entries(second));
-        return own.len() == theirs.len()
-            && own
+        let (ours, theirs) = (entries(first), entries(second));
+        return ours.len() == theirs.len()
+            && ours
                 .iter()
                 .zip(&theirs)
-                .all(|(own, theirs)| own.file_name() == theirs.file_name() && are_equal(own, theirs));
+                .all(|(ours, theirs)| ours.file_name() == theirs.file_name() && are_equal(ours, theirs));
     }
     let compare = || -> std::io::Result<bool> {
         let (files, mut blocks) = ([File::open(first)?, File::open(second)?], [Vec::new(), Vec::new()]);

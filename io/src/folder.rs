@@ -4,20 +4,39 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use crate::format::SUFFIXES;
-use crate::{layout, run_json, swap_plan};
+use crate::disk::{entries, folder_above};
+pub use crate::format::parquet::parts::parquet_parts;
+use crate::format::parquet::parts::{is_bookkeeping, partition_of};
+use crate::format::{SUFFIXES, has_parquet_suffix, is_pipe};
+use crate::run_json::RunInfo;
+use crate::swap_plan::refuse_half_swapped;
 
-pub use crate::layout::parquet_parts;
+/// Whether this is a partition such as `event=5`, or a Parquet file that is named as writers name the parts of a table:
+/// `part-00000-….snappy.parquet`, `part.0.parquet`, `data_0.parquet`, or anything else that ends in a number.
+fn is_part(path: &Path) -> bool {
+    if path.is_dir() {
+        return partition_of(path).is_some();
+    }
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    // ACTS's files, such as `hits_000000-001000.parquet`, have a layout of their own.
+    let event_range = stem.rsplit_once('_').and_then(|(_, range)| range.split_once('-'));
+    let is_of_acts = event_range.is_some_and(|(first, end)| is_number(first) && is_number(end));
+    let is_numbered = stem.split('.').next().is_some_and(|name| name.ends_with(|last: char| last.is_ascii_digit()));
+    has_parquet_suffix(path) && (stem.starts_with("part-") || stem.starts_with("part.") || is_numbered && !is_of_acts)
+}
 
+/// Whether a folder holds the parts of a table. In a folder such as `hits.parquet`, they may have any names.
 pub fn has_parts(folder: &Path) -> bool {
-    let is_part = |part: &PathBuf| part.file_name().is_some_and(|name| name.to_string_lossy().starts_with("part-"));
-    folder.is_dir() && layout::parquet_parts(folder).is_ok_and(|parts| parts.iter().any(is_part))
+    let is_named_as_parts = || has_parquet_suffix(folder) || entries(folder).iter().any(|entry| is_part(entry));
+    folder.is_dir() && is_named_as_parts() && parquet_parts(folder).is_ok()
 }
 
 /// The file of a table in a folder, or the folder of its parts, if there is one.
 pub fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
-    swap_plan::refuse_half_swapped(folder)?;
-    let files = SUFFIXES.iter().map(|suffix| folder.join(format!("{name}.{suffix}"))).filter(|path| path.is_file());
+    refuse_half_swapped(folder)?;
+    let files = SUFFIXES.iter().map(|suffix| folder.join(format!("{name}.{suffix}")));
+    let files = files.filter(|path| path.is_file() || has_parts(path));
     let mut found = files.chain(Some(folder.join(name)).filter(|parts| has_parts(parts)));
     match (found.next(), found.next()) {
         (Some(first), Some(second)) => Err(Error::input(format!(
@@ -25,33 +44,40 @@ pub fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
             first.display(),
             second.display()
         ))),
-        (Some(parts), _) if parts.is_dir() => check_parts(folder, name).map(|()| Some(parts)),
+        (Some(parts), _) if parts.is_dir() && parts.ends_with(name) => check_parts(folder, name).map(|()| Some(parts)),
         (first, _) => Ok(first),
     }
 }
 
 /// A copy that was cut short would otherwise pass for a table with fewer events.
 fn check_parts(folder: &Path, table: &str) -> Result<()> {
-    let info = run_json::RunInfo::read(folder).ok().flatten().filter(|info| info.files.iter().any(|own| own == table));
-    let mut parts =
-        (0..info.and_then(|info| info.parts).unwrap_or(0)).map(|index| folder.join(table).join(part_name(index)));
+    let info = RunInfo::read(folder).ok().flatten().filter(|info| info.files.iter().any(|file| file == table));
+    let count = info.and_then(|info| info.parts).unwrap_or(0);
+    let missing = (0..count).map(|index| folder.join(table).join(part_name(index))).find(|part| !part.exists());
     let cause = "this part is missing; to read the others all the same, remove `parts` from run.json";
-    parts.find(|part| !part.exists()).map_or(Ok(()), |part| Err(Error::input(cause).at(part.display())))
+    missing.map_or(Ok(()), |part| Err(Error::input(cause).at(part.display())))
 }
 
+/// The name that helixa gives to a part.
 pub fn part_name(index: usize) -> String {
     format!("part-{index:06}.parquet")
 }
 
-/// Whether a folder holds nothing but parts, and the marks that other writers leave beside theirs.
+/// Whether a folder holds nothing but files that are named as helixa's parts are, and writers' bookkeeping.
+/// Only such a folder is ever replaced.
 pub fn has_only_parts(folder: &Path) -> bool {
-    let is_part = |name: &str| ["part-", "_", "."].iter().any(|start| name.starts_with(start));
-    folder.read_dir().is_ok_and(|entries| entries.flatten().all(|entry| is_part(&entry.file_name().to_string_lossy())))
+    let is_named_as_ours =
+        |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("part-"));
+    folder.read_dir().is_ok() && entries(folder).iter().all(|entry| is_named_as_ours(entry) || is_bookkeeping(entry))
 }
 
-/// Whether a path is one table, as a file or as a folder of parts, and not a folder of tables.
+/// Whether a path is one table, as a file, a pipe or a folder of parts, and not a folder of tables.
 pub fn is_table(path: &Path) -> bool {
-    path.is_file() || path.file_name().is_some() && has_only_parts(path) && has_parts(path)
+    if path.is_file() || is_pipe(path) {
+        return true;
+    }
+    let holds_nothing_else = || entries(path).iter().all(|entry| is_part(entry) || is_bookkeeping(entry));
+    path.file_name().is_some() && (has_only_parts(path) || holds_nothing_else()) && has_parts(path)
 }
 
 pub fn require_table(folder: &Path, name: &str) -> Result<PathBuf> {
@@ -72,14 +98,5 @@ pub fn file_or_table(input: &Path, name: &str) -> Result<PathBuf> {
 
 /// The folder that `input` is, or is in.
 pub fn folder_of(input: &Path) -> &Path {
-    match input.parent() {
-        Some(parent) if is_table(input) => {
-            if parent.as_os_str().is_empty() {
-                Path::new(".")
-            } else {
-                parent
-            }
-        }
-        _ => input,
-    }
+    if is_table(input) { folder_above(input) } else { input }
 }

@@ -1,9 +1,9 @@
 //! The threads that decode, check and encode files. A job never waits for another.
 
-use helixa_core::context::Threads;
 use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver};
 
+use helixa_core::context::Threads;
 use helixa_core::{Error, Result};
 use rayon::ScopeFifo;
 

@@ -1,5 +1,8 @@
 //! Tables as people save them give the result of clean ones, or a message that names the doubt.
 
+mod arrow;
+mod text;
+
 use std::path::{Path, PathBuf};
 
 use helixa::internal::{HitOptions, read_hits};
@@ -136,13 +139,41 @@ fn every_form_of_a_field_map_gives_the_same_detector() {
     FORMS.iter().for_each(|form| assert_eq!(detector(&form(cells_of(map))), expected));
 }
 
-fn events(rig: &Rig, path: &Path) -> helixa::Result<Vec<(u64, Vec<u64>, Hits)>> {
+/// Each event's number, ids and hits.
+type Events = Vec<(u64, Vec<u64>, Hits)>;
+
+fn events(rig: &Rig, path: &Path) -> helixa::Result<Events> {
     let events = read_hits(path, &rig.detector, &HitOptions::new(&Default::default()))?.events;
     Ok(events.into_iter().map(|event| (event.number, event.ids, event.table)).collect())
 }
 
 pub fn parquet_sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/parquet").join(name)
+}
+
+/// Two small events as clean CSV, and a folder for other forms of them.
+struct Sample {
+    shell: Shell,
+    rig: Rig,
+    text: String,
+    expected: Events,
+}
+
+impl Sample {
+    fn new() -> Self {
+        let (rig, clean) = (Rig::new("ca", &[]), parquet_sample("hits.csv"));
+        let expected = events(&rig, &clean).unwrap();
+        Self { shell: Shell::new(), rig, text: std::fs::read_to_string(clean).unwrap(), expected }
+    }
+
+    fn of_path(&self, path: &Path) -> Result<Events, String> {
+        events(&self.rig, path).map_err(|error| error.to_string())
+    }
+
+    fn of_file(&self, name: &str, bytes: &[u8]) -> Result<Events, String> {
+        std::fs::write(self.shell.path(name), bytes).unwrap();
+        self.of_path(&self.shell.path(name))
+    }
 }
 
 #[test]
@@ -178,9 +209,9 @@ fn parquet_from_pandas_and_polars_gives_the_same_hits() {
     names.iter().for_each(|name| assert_eq!(events(&rig, &parquet_sample(name)).unwrap(), expected, "{name}"));
     for (name, cause) in [
         ("range-index", "has not stored the index `hit_id`"),
-        ("rounded-ids", "row 1: `hit_id` must be a whole number; a float this large"),
+        ("rounded-ids", "row 1: `hit_id` must be a whole number from 0, not 16777216.0; a float this large"),
         ("missing-value", "row 3: `y` must be a finite number"),
-        ("words", "row 3: `layer` must be a number"),
+        ("words", "row 3: `layer` must be a number or the name of a layer (B1, B2, "),
     ] {
         let message = events(&rig, &parquet_sample(&format!("refused-{name}.parquet"))).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
@@ -190,7 +221,7 @@ fn parquet_from_pandas_and_polars_gives_the_same_hits() {
 #[test]
 fn a_doubt_is_named_with_its_line_and_its_cure() {
     let (shell, rig) = (Shell::new(), Rig::new("ca", &[]));
-    let cases: [(&[u8], [&str; 2]); 14] = [
+    let cases: [(&[u8], [&str; 2]); 17] = [
         (b"hit_id;x;y;z\n1,000;29.5;0;0\n", [":2: `hit_id` is `1,000`, but line 2 has `29.5`", "one decimal mark"]),
         (b"hit_id;x;y;z\n1;29,5;0;0\n2.000;29,5;0;0\n", [":2: `x` is `29,5`, but line 3 has `2.000`", "thousands"]),
         (b"hit_id\tx\ty\tz\n1,000\t29\t0\t0\n", [":2: `hit_id` is `1,000`", "decimals or thousands"]),
@@ -199,11 +230,14 @@ fn a_doubt_is_named_with_its_line_and_its_cure() {
         (b"x,y,z\nmm,mm,mm\n29,0,0\n", [":2: `x`", "delete this line"]),
         (b"29,0,0\nx,y,z\n29,0,1\n", [":1: ", "above the header"]),
         (b"Title\n\nevt,x,y,z\n1,29,0,0\n", [":3: unknown column `evt`", "rename it if it is `event`"]),
-        (b"x [cm],y,z\n2.9,0,0\n", [":1: unknown column `x_[cm]`", "rename it if it is `x`"]),
+        (b"x [cm],y,z\n2.9,0,0\n", [":1: column `x` is in cm", "`y` states no unit"]),
+        (b"x [inch],y,z\n1.1,0,0\n", [":1: column `x` has the unit `inch`", "um, mm, cm, m"]),
+        (b"x,y,z,sigma_u/px\n29,0,0,1\n", [":1: column `sigma_u` has the unit `px`", "um, mm, cm, m"]),
         (b"hit_id,x,y,z\n2.25258E+16,29,0,0\n", [":2: `hit_id`", "store the column as integers"]),
-        (b"x,y,z\r29,0,0\r", [":1: ", "LF or CRLF"]),
-        (b"\xff\xfex\0,\0y\0", [":1: ", "UTF-8"]),
-        (b"x  y  z\n29 0 0\n", [":2: ", "single spaces"]),
+        (b"x,y,z\r29,0,0\r29,0\r", [":3: ", "has 2 fields"]),
+        (b"x,y,z\n#N/A,0,0\n", [":2: `x`", "not `#N/A`"]),
+        (b"x,y,z\n# a,\"b\n29,0,0\n# c\"\n", [":2: ", "fields"]),
+        (b"   x  y  z\n0  29  0  0\n", [":2: ", "if the first is an index"]),
         (b"x,y,z\n29,,0\n", [":2: `y`", "not empty"]),
     ];
     shell.write("hits.csv", "x;y;z\n29,5;0.25;-1,5\n");

@@ -13,27 +13,28 @@ use super::unit::{self, Fit, Unit};
 use crate::format::frame::Frame;
 use crate::layout::module_keys;
 
-/// A hit may lie so many mm beside its module, beyond five of its errors.
+/// A hit may lie this many mm beside its module, beyond five of its errors.
 const MODULE_TOLERANCE_MM: f32 = 2.0;
 /// In a smaller event the unit is looked into only after an error.
 const MIN_HITS_TO_CHECK_UNIT: usize = 64;
 
+/// What a file says of one hit.
 #[derive(Clone, Copy, Default)]
 pub struct Stated {
     pub position: Vec3,
     pub layer: Option<u64>,
     /// Our module id, or a key from [`module_keys`].
     pub module: Option<u64>,
-    /// Along u and v.
+    /// The errors along u and v.
     pub sigmas: [Option<f32>; 2],
     pub size_v: i64,
 }
 
 pub struct HitMaker<'a> {
     pub detector: &'a Detector,
-    /// That of the file.
+    /// The unit of the file's lengths.
     pub unit: Unit,
-    /// Without them, a module id only tells modules apart.
+    /// The table of modules. Without it, a module id only tells modules apart.
     known_modules: Option<&'a ModuleIds>,
     /// Whether module ids are keys. ACTS and TrackML give one key to different modules.
     has_keys: bool,
@@ -98,7 +99,7 @@ impl<'a> HitMaker<'a> {
         if hits >= MIN_HITS_TO_CHECK_UNIT { self.check_unit(frame, hits, point) } else { Ok(()) }
     }
 
-    /// Fails if so many points of a frame, converted to mm, are on the layers only in another unit.
+    /// Fails if `count` points of a frame, converted to mm, are on the layers only in another unit.
     pub fn check_unit(&self, frame: &Frame, count: usize, point: impl Fn(usize) -> Option<Vec3>) -> Result<()> {
         match unit::fit(self.detector, self.unit, count, point) {
             Fit::OtherUnit(other) => Err(Error::input(self.unit.advice(other)).at(frame.path.display())),
@@ -140,10 +141,10 @@ impl<'a> HitMaker<'a> {
         let radius = position.truncate().as_dvec2().length();
         // The stated layer, or else the module's, or else the nearest.
         let layer = match (layer, known.map(|row| u64::from(self.detector.modules.layer[row as usize]))) {
-            (Some(stated), Some(own)) if stated != own => {
-                return Err(format!("`layer` is {stated}, but the hit's module is in layer {own}"));
+            (Some(stated), Some(of_module)) if stated != of_module => {
+                return Err(format!("`layer` is {stated}, but the hit's module is in layer {of_module}"));
             }
-            (stated, own) => self.detector.layer_at(stated.or(own), radius, position.z.into())?,
+            (stated, of_module) => self.detector.layer_at(stated.or(of_module), radius, position.z.into())?,
         };
         let other = || {
             let next = (self.detector.modules.layer.len() + self.other_modules.len()) as u32;
@@ -152,7 +153,12 @@ impl<'a> HitMaker<'a> {
         Ok((layer, known.or_else(other).unwrap_or(NONE)))
     }
 
-    /// Along u and v.
+    /// Whether a point in mm is close enough to a layer to be a hit on it.
+    pub fn is_near_layer(&self, position: Vec3, layer: u64) -> bool {
+        self.detector.layer_at(Some(layer), position.truncate().as_dvec2().length(), position.z.into()).is_ok()
+    }
+
+    /// The errors of a layer's sensor along u and v, in mm.
     #[inline]
     pub fn nominal_errors(&self, layer: u16) -> [f32; 2] {
         let sensor = &self.detector.layers[usize::from(layer)].sensor;

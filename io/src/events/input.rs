@@ -1,43 +1,28 @@
 //! What a chain starts from: hits, or a list of tracks.
 
-use crate::stream::Source;
-use helixa_core::context::Context;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use glam::Vec3;
 use helixa_core::Result;
+use helixa_core::context::{Context, Messages};
 use helixa_core::detector::{Detector, Tpc};
 use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::results::{ListedTrack, TrackList};
 
 use super::cluster_maker::ClusterMaker;
-use super::hit_maker::{HitMaker, Stated};
-use super::lent_hits;
+use super::hit_maker::HitMaker;
 use super::modules::ModuleIds;
 use super::unit::Unit;
+use super::{hit_table, hits_in_memory};
 use crate::folder::file_or_table;
-use crate::format::frame::Kind::{AnyFloat, Finite, Id, Integer};
+use crate::format::frame::Kind::{AnyFloat, Finite, Id};
 use crate::format::frame::{Frame, Kind, Wanted};
 use crate::format::memory::{MemoryTable, Place};
 use crate::layout::{EventFiles, Layout};
 use crate::layout::{acts, trackml};
 use crate::run_json::RunInfo;
-use crate::stream::{Reader, Size, Table};
+use crate::stream::{Reader, Size, Source, Table};
 
-const HIT_COLUMNS: &[(&str, Kind)] = &[
-    ("event", Id),
-    ("hit_id", Id),
-    ("layer", Id),
-    ("module_id", Id),
-    ("x", Finite),
-    ("y", Finite),
-    ("z", Finite),
-    ("sigma_u", Finite),
-    ("sigma_v", Finite),
-    ("size_u", Integer),
-    ("size_v", Integer),
-];
 const TPC_COLUMNS: &[(&str, Kind)] =
     &[("event", Id), ("hit_id", Id), ("sector", Id), ("row", Id), ("y", Finite), ("z", Finite)];
 const TRACK_COLUMNS: &[(&str, Kind)] =
@@ -58,10 +43,10 @@ pub struct Input<T> {
 #[derive(Clone, Copy)]
 pub struct HitOptions<'a> {
     pub context: &'a Context,
-    /// Without them, a module id only tells modules apart.
+    /// The table of modules. Without it, a module id only tells modules apart.
     pub modules: Option<&'a ModuleIds>,
     pub ignored_columns: &'a [String],
-    /// That of lengths and errors. Without it they are taken to be in mm, unless a TPC's seem not to be.
+    /// The unit of lengths and errors. Without one they are taken to be in mm, but a TPC's are refused if they seem not to be.
     pub unit: Option<Unit>,
     /// The chain ends with seeds, so it can do without ACTS's measurements.
     pub space_points_suffice: bool,
@@ -72,8 +57,13 @@ impl<'a> HitOptions<'a> {
         Self { context, modules: None, ignored_columns: &[], unit: None, space_points_suffice: false }
     }
 
-    fn ignored(self) -> (&'a [String], &'a helixa_core::context::Messages) {
+    fn ignored(self) -> (&'a [String], &'a Messages) {
         (self.ignored_columns, &self.context.messages)
+    }
+
+    /// How to read these columns of a table of hits.
+    pub(crate) fn wanted(self, columns: &'a [(&'static str, Kind)]) -> Wanted<'a> {
+        Wanted::among_others(columns).of_hits(self.ignored()).in_unit(self.unit.unwrap_or_default().in_mm())
     }
 }
 
@@ -98,7 +88,7 @@ impl<'a> Supply<'a> {
 
     fn place(&self, table: &str) -> Result<Place<'a>> {
         match self {
-            Self::Path(input) => file_or_table(input, table).map(Place::File),
+            Self::Path(input) => Place::keeping_pipe(file_or_table(input, table)?),
             Self::Memory(table, _) => Ok(Place::Memory(table)),
         }
     }
@@ -112,7 +102,7 @@ fn simulated_events(info: Option<&RunInfo>) -> Range<u64> {
     }
 }
 
-fn hit_table<'a, T>(
+fn table_of_hits<'a, T>(
     input: Supply<'a>,
     wanted: Wanted<'a>,
     convert: impl Fn(&Frame, u64, Vec<usize>) -> Result<Event<T>> + Sync + 'a,
@@ -148,20 +138,9 @@ pub fn hits<'a>(
     detector: &'a Detector,
     options: HitOptions<'a>,
 ) -> Result<Reader<'a, Hits>> {
-    let maker = move || HitMaker::new(detector, options, !matches!(layout, Layout::Own));
+    let maker = move || HitMaker::new(detector, options, true);
     let source = match layout {
-        Layout::Own => {
-            let wanted = Wanted::among_others(HIT_COLUMNS).of_hits(options.ignored());
-            let (input, general) =
-                (input.into(), move |frame: &Frame, number, rows| own_hits(frame, number, rows, maker()));
-            let quick = match &input {
-                Supply::Memory(table, simulated) => {
-                    lent_hits::reader((table, simulated), wanted, &options.context.threads, maker, general)?
-                }
-                Supply::Path(_) => None,
-            };
-            quick.map_or_else(|| hit_table(input, wanted, general), Ok)?
-        }
+        Layout::Own => native_hits(input.into(), detector, options)?,
         Layout::TrackMl(events) => {
             event_files(events, move |files| trackml::read_hits(files, &mut maker(), options.ignored()))
         }
@@ -176,27 +155,17 @@ pub fn hits<'a>(
     Ok(Reader { source, threads: options.context.threads.clone() })
 }
 
-fn own_hits(frame: &Frame, number: u64, rows: Vec<usize>, mut maker: HitMaker) -> Result<Event<Hits>> {
-    let ([x, y, z], [sigma_u, sigma_v]) =
-        (frame.all_floats(["x", "y", "z"])?, ["sigma_u", "sigma_v"].map(|name| frame.optional_floats(name)));
-    let ([layers, modules], sizes) =
-        (["layer", "module_id"].map(|name| frame.optional_ids(name)), frame.optional_integers("size_v"));
-    maker.event(
-        frame,
-        number,
-        rows,
-        "hit_id",
-        #[inline(always)]
-        |_, row| {
-            Ok(Stated {
-                position: Vec3::new(x[row], y[row], z[row]),
-                layer: layers.map(|column| column[row]),
-                module: modules.map(|column| column[row]),
-                sigmas: [sigma_u.map(|column| column[row]), sigma_v.map(|column| column[row])],
-                size_v: sizes.map_or(0, |column| column[row]),
-            })
-        },
-    )
+/// Hits in helixa's own layout, which is one table for all events.
+fn native_hits<'a>(input: Supply<'a>, detector: &'a Detector, options: HitOptions<'a>) -> Result<Source<'a, Hits>> {
+    let wanted = options.wanted(hit_table::COLUMNS).with_layer_names(&detector.description);
+    let maker = move || HitMaker::new(detector, options, false);
+    if let Supply::Memory(table, simulated) = &input {
+        let build = move |frame: &Frame, number, rows| hit_table::consecutive(frame, number, rows, maker());
+        if let Some(source) = hits_in_memory::source(table, simulated, wanted, &options.context.threads, build)? {
+            return Ok(source);
+        }
+    }
+    table_of_hits(input, wanted, move |frame, number, rows| hit_table::event(frame, number, rows, maker()))
 }
 
 pub fn tpc_hits<'a>(
@@ -204,9 +173,9 @@ pub fn tpc_hits<'a>(
     tpc: &'a Tpc,
     options: HitOptions<'a>,
 ) -> Result<Reader<'a, TpcHits>> {
-    let wanted = Wanted::among_others(TPC_COLUMNS).of_hits(options.ignored());
+    let wanted = options.wanted(TPC_COLUMNS);
     let maker = ClusterMaker::new(tpc, options.unit);
-    let source = hit_table(input.into(), wanted, move |frame, number, rows| maker.event(frame, number, rows))?;
+    let source = table_of_hits(input.into(), wanted, move |frame, number, rows| maker.event(frame, number, rows))?;
     Ok(Reader { source, threads: options.context.threads.clone() })
 }
 
@@ -226,7 +195,8 @@ pub fn track_list<'a>(
             |&row: &usize| ListedTrack { z0: mm * z0[row], var_z0: mm * mm * var_z0[row], pt: pt[row], is_selected: 1 };
         Ok(Event { number, table: rows.iter().map(track).collect(), ids })
     };
-    let (place, wanted) = (input.into().place("tracks")?, Wanted::among_others(TRACK_COLUMNS));
+    let place = input.into().place("tracks")?;
+    let wanted = Wanted::among_others(TRACK_COLUMNS).in_unit(mm);
     let source = Source::Table(Table { place, wanted, simulated: 0..0, convert: Box::new(convert) });
     Ok(Reader { source, threads: context.threads.clone() })
 }

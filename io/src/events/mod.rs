@@ -3,9 +3,10 @@
 pub(crate) mod cluster_maker;
 pub mod given;
 pub(crate) mod hit_maker;
+mod hit_table;
+mod hits_in_memory;
 pub mod input;
 pub mod labels;
-pub(crate) mod lent_hits;
 pub mod modules;
 pub mod results;
 pub mod simulated;

@@ -35,7 +35,8 @@ impl NamedBatch {
     }
 }
 
-fn values_of(array: &ArrayRef) -> Column<'_> {
+/// The values of a column that is written.
+pub(crate) fn values_of(array: &ArrayRef) -> Column<'_> {
     match array.data_type() {
         DataType::Int32 => Column::I32(array.as_primitive::<Int32Type>().values()),
         DataType::Int64 => Column::I64(array.as_primitive::<Int64Type>().values()),

@@ -23,7 +23,7 @@ fn is_abbreviation(short: &str, long: &str) -> bool {
     let mut letters = long.chars();
     short.len() >= MIN_LETTERS_OF_AN_ABBREVIATION
         && short.chars().next() == long.chars().next()
-        && short.chars().all(|letter| letters.any(|own| own == letter))
+        && short.chars().all(|letter| letters.any(|next| next == letter))
 }
 
 /// Whether `found` was probably meant to be the column `name`. Both are [`plain`].
@@ -32,7 +32,7 @@ pub fn resembles(found: &str, name: &str) -> bool {
     let names = stems(name);
     stems(found)
         .iter()
-        .any(|own| names.iter().any(|name| own == name || is_typo(own, name) || is_abbreviation(own, name)))
+        .any(|stem| names.iter().any(|name| stem == name || is_typo(stem, name) || is_abbreviation(stem, name)))
 }
 
 #[cfg(test)]

@@ -1,54 +1,67 @@
-//! A table read from a file, with what it takes to blame a line.
+//! The checked columns of a table, which can name the file and line of each row.
 
-use helixa_core::context::Messages;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type, Int64Type, UInt64Type};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_buffer::OffsetBuffer;
+use arrow_select::concat::concat_batches;
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::{Error, Result};
 
-pub use super::cells::Kind;
-use super::cells::{Column, Values};
-use super::column_names::{plain, resembles};
-use super::pieces::Pieces;
-use super::{csv_file, is_parquet, parquet_file};
-use crate::layout::parquet_parts;
-
-/// The columns to read. All are optional until they are asked for.
-#[derive(Clone, Copy)]
-pub struct Wanted<'a> {
-    pub columns: &'a [(&'static str, Kind)],
-    /// If given, a column that is in neither list is told of, and refused if it seems to be an absent one misspelt.
-    only_also: Option<(&'a [String], &'a Messages)>,
-}
-
-impl<'a> Wanted<'a> {
-    pub fn among_others(columns: &'a [(&'static str, Kind)]) -> Self {
-        Self { columns, only_also: None }
-    }
-
-    pub fn of_hits(self, ignored: (&'a [String], &'a Messages)) -> Self {
-        Self { only_also: Some(ignored), ..self }
-    }
-}
+use super::convert::Conversion;
+pub use super::convert::Kind;
+use super::header::Header;
+pub use super::header::Wanted;
+pub use super::pieces::header_of;
 
 /// An event's number and its rows.
 pub type EventRows = (u64, Range<usize>);
 
-/// Where a frame's rows are in their files.
+/// How a file counts the rows of one of its pieces.
 #[derive(Clone)]
-pub(crate) enum Origin {
-    /// The line of the header and of each row, in CSV.
-    Lines { header: u64, rows: Vec<u64> },
-    /// In Parquet, rows are counted through all parts. `files` has the first row of each.
-    Rows { first: usize, files: Vec<(usize, PathBuf)> },
+pub(super) enum Numbering {
+    /// CSV has a line for each row.
+    Lines(Arc<[u64]>),
+    /// Parquet and tables in memory count rows, of which there are `before` ahead of the piece.
+    Rows { before: usize },
+    /// Each row of the file holds lists, and the frame's rows are their entries.
+    Lists { before: usize, offsets: OffsetBuffer<i32> },
 }
 
-impl Default for Origin {
-    fn default() -> Self {
-        Self::Rows { first: 0, files: Vec::new() }
+/// Where some consecutive rows of a frame come from.
+#[derive(Clone)]
+pub(super) struct Origin {
+    pub path: Arc<Path>,
+    pub numbering: Numbering,
+    /// Among those of the piece.
+    pub rows: Range<usize>,
+}
+
+impl Origin {
+    fn place(&self, row: usize) -> String {
+        let (path, row) = (self.path.display(), self.rows.start + row);
+        match &self.numbering {
+            Numbering::Lines(lines) => format!("{path}:{}", lines[row]),
+            Numbering::Rows { before } => format!("{path}, row {}", before + row + 1),
+            Numbering::Lists { before, offsets } => {
+                let list = offsets.partition_point(|&offset| offset as usize <= row) - 1;
+                format!("{path}, row {}, entry {}", before + list + 1, row - offsets[list] as usize + 1)
+            }
+        }
+    }
+
+    /// Converts an array that has a value for each of these rows.
+    pub fn convert(&self, column: &Conversion, array: &ArrayRef) -> Result<ArrayRef> {
+        column.apply(array).map_err(|refusal| match refusal.row {
+            Some(row) => Error::input(refusal.cause).at(self.place(row)),
+            None => Error::input(refusal.cause).at(self.path.display()),
+        })
     }
 }
 
@@ -57,150 +70,96 @@ impl Default for Origin {
 pub struct Frame {
     pub path: PathBuf,
     pub rows: usize,
-    pub(crate) header: Vec<String>,
-    pub(crate) columns: Vec<Column>,
-    pub(crate) origin: Origin,
+    pub(super) header: Arc<Header>,
+    /// The wanted columns that the table has. Each has the type of its [`Kind`], and no nulls.
+    batch: RecordBatch,
+    pub(super) origins: Vec<Origin>,
 }
 
-macro_rules! getters {
-    ($optional:ident, $required:ident, $type:ty, $values:ident in $pattern:pat) => {
-        pub fn $optional(&self, name: &str) -> Option<&[$type]> {
-            self.columns.iter().find(|column| column.name == name).map(|column| match &column.values {
-                $pattern => &$values[..],
-                _ => unreachable!("column `{name}` was declared with another kind"),
-            })
+macro_rules! accessors {
+    ($optional:ident, $required:ident, $native:ty, $arrow:ty) => {
+        pub fn $optional(&self, name: &str) -> Option<&[$native]> {
+            Some(self.batch.column_by_name(name)?.as_primitive::<$arrow>().values())
         }
 
-        pub fn $required(&self, name: &str) -> Result<&[$type]> {
-            self.$optional(name).ok_or_else(|| self.missing(name))
+        pub fn $required(&self, name: &str) -> Result<&[$native]> {
+            self.$optional(name).ok_or_else(|| self.header.missing(name))
         }
     };
 }
 
 impl Frame {
-    pub fn read(path: &Path, wanted: Wanted) -> Result<Self> {
-        Pieces::of(path, wanted)?.whole()
+    /// The columns of a table without any row.
+    pub(super) fn empty(path: &Path, header: Header) -> Self {
+        let batch = RecordBatch::new_empty(header.schema.clone());
+        Self { path: path.to_owned(), rows: 0, header: Arc::new(header), batch, origins: Vec::new() }
     }
 
-    /// The wanted columns of a file with this header.
-    pub(crate) fn empty(path: &Path, header: Vec<String>, wanted: Wanted, origin: Origin) -> Result<Self> {
-        let mut frame = Self { path: path.to_owned(), rows: 0, header: Vec::new(), columns: Vec::new(), origin };
-        frame.choose(header, wanted).map(|()| frame)
+    /// The same table without any row, of which fewer columns are read.
+    pub(crate) fn with_columns(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        Self::empty(&self.path, self.header.with_columns(is_kept))
     }
 
-    /// Ranges of rows of frames that have the columns of this one, one after the other.
+    /// A piece of the same table, from a converted array for each of the header's columns.
+    pub(super) fn with_rows(&self, arrays: Vec<ArrayRef>, origin: Origin) -> Self {
+        self.with_batch(self.batch_of(arrays, origin.rows.len()), vec![origin])
+    }
+
+    fn batch_of(&self, arrays: Vec<ArrayRef>, rows: usize) -> RecordBatch {
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(self.header.schema.clone(), arrays, &options)
+            .expect("the arrays fit the header")
+    }
+
+    fn with_batch(&self, batch: RecordBatch, origins: Vec<Origin>) -> Self {
+        Self { path: self.path.clone(), rows: batch.num_rows(), header: self.header.clone(), batch, origins }
+    }
+
+    /// Ranges of rows of frames that have the columns of this one, one after the other. A single range is not copied.
     pub(crate) fn joined<'a>(&self, parts: impl IntoIterator<Item = (&'a Self, Range<usize>)>) -> Self {
-        let mut joined = self.clone();
-        parts.into_iter().for_each(|(frame, rows)| joined.append(frame, rows));
-        joined
+        let (mut batches, mut origins) = (Vec::new(), Vec::new());
+        for (frame, rows) in parts {
+            batches.push(frame.batch.slice(rows.start, rows.len()));
+            origins.extend(frame.origins_of(rows));
+        }
+        self.with_batch(concat_batches(&self.header.schema, &batches).expect("a table has one schema"), origins)
     }
 
-    /// Adds the rows that follow this frame's in their table.
-    pub(crate) fn append(&mut self, other: &Self, rows: Range<usize>) {
-        for (own, theirs) in self.columns.iter_mut().zip(&other.columns) {
-            own.values.append(&theirs.values, rows.clone());
-        }
-        match (&mut self.origin, &other.origin) {
-            (Origin::Lines { rows: own, .. }, Origin::Lines { rows: theirs, .. }) => {
-                own.extend_from_slice(&theirs[rows.clone()])
-            }
-            (Origin::Rows { first, files }, Origin::Rows { first: their_first, files: their_files }) => {
-                *first = their_first + rows.start - self.rows;
-                files.extend_from_slice(their_files);
-                files.dedup();
-            }
-            _ => unreachable!("a table has one format"),
-        }
-        self.rows += rows.len();
-    }
-
-    /// The wanted columns that the file has.
-    pub(crate) fn column_names(&self) -> Vec<&'static str> {
-        self.columns.iter().map(|column| column.name).collect()
-    }
-
-    /// Reads a Parquet file that has a row for each event, with the event's number in the column
-    /// `number` and a list in every other. Returns the lists' entries as rows, and each event's.
-    pub fn read_lists(
-        path: &Path,
-        number: &'static str,
-        columns: &[(&'static str, Kind)],
-    ) -> Result<(Self, Vec<EventRows>)> {
-        let events = Self::read(path, Wanted::among_others(&[(number, Kind::Id)]))?;
-        let reader = parquet_file::Reader::open(path)?;
-        let names = reader.header().iter().map(|name| name.split('.').next().unwrap_or(name).to_owned()).collect();
-        let origin = Origin::Rows { first: 0, files: vec![(0, path.to_owned())] };
-        let mut frame = Self::empty(path, names, Wanted::among_others(columns), origin)?;
-        let lengths = reader.read_lists(&mut frame.columns)?;
-        let rows = |length: usize| {
-            frame.rows += length;
-            frame.rows - length..frame.rows
-        };
-        let ranges = events.ids(number)?.iter().copied().zip(lengths.into_iter().map(rows)).collect();
-        Ok((frame, ranges))
-    }
-
-    fn choose(&mut self, header: Vec<String>, wanted: Wanted) -> Result<()> {
-        self.header = header.iter().map(|name| plain(name)).collect();
-        // Of `z` and `Z`, one can be ignored by its own spelling.
-        let is_skipped = |position: usize| {
-            wanted.only_also.is_some_and(|(ignored, _)| ignored.contains(&header[position]))
-                && self.header.iter().filter(|own| **own == self.header[position]).count() > 1
-        };
-        for (position, found) in self.header.iter().enumerate().filter(|&(position, _)| !is_skipped(position)) {
-            if let Some(&(name, kind)) = wanted.columns.iter().find(|(name, _)| name == found) {
-                if self.columns.iter().any(|column| column.name == name) {
-                    return Err(self.header_error(format!("two columns are named `{name}`")));
-                }
-                self.columns.push(Column { position, name, values: Values::new(kind) });
-            }
-        }
-        // The parts of a table may differ in the order of their columns.
-        self.columns.sort_by_key(|column| column.name);
-        wanted.only_also.map_or(Ok(()), |(ignored, messages)| self.check_others(wanted, ignored, messages))
-    }
-
-    fn check_others(&self, wanted: Wanted, ignored: &[String], messages: &Messages) -> Result<()> {
-        let names = || wanted.columns.iter().map(|(name, _)| *name);
-        let known: Vec<_> = names().map(str::to_owned).chain(ignored.iter().map(|name| plain(name))).collect();
-        let others: Vec<_> = self.header.iter().filter(|found| !known.contains(found)).collect();
-        let absent: Vec<_> = names().filter(|name| !self.has_column(name)).collect();
-        for found in &others {
-            if let Some(name) = absent.iter().find(|name| resembles(found, name)) {
-                return Err(self.header_error(format!(
-                    "unknown column `{found}`: rename it if it is `{name}`, or else give `--ignore-column '{found}'`"
-                )));
-            }
-        }
-        if !others.is_empty() {
-            let shown = others.iter().map(|name| if name.is_empty() { "one without a name" } else { name });
-            messages.note(format!("unused columns of the hits: {}", shown.collect::<Vec<_>>().join(", ")));
-        }
-        Ok(())
+    fn origins_of(&self, rows: Range<usize>) -> impl Iterator<Item = Origin> {
+        let mut before = 0;
+        self.origins.iter().filter_map(move |origin| {
+            let in_piece = |row: usize| origin.rows.start + row.saturating_sub(before).min(origin.rows.len());
+            let rows = in_piece(rows.start)..in_piece(rows.end);
+            before += origin.rows.len();
+            (!rows.is_empty()).then(|| Origin { rows, ..origin.clone() })
+        })
     }
 
     /// A column that may have been meant to be `name`.
     pub(crate) fn lookalike(&self, name: &str) -> Option<&String> {
-        self.header.iter().find(|found| resembles(found, name))
+        self.header.lookalike(name)
     }
 
-    /// Multiplies those of some columns of floats that it has.
+    /// Multiplies those of the named columns of floats that the table has.
     pub(crate) fn scale(&mut self, names: &[&str], factor: f32) {
-        for column in self.columns.iter_mut().filter(|column| factor != 1.0 && names.contains(&column.name)) {
-            if let Values::Floats { values, .. } = &mut column.values {
-                values.iter_mut().for_each(|value| *value *= factor);
+        let scaled = |(column, array): (&Conversion, &ArrayRef)| match array.as_primitive_opt::<Float32Type>() {
+            Some(floats) if factor != 1.0 && names.contains(&column.name) => {
+                Arc::new(floats.unary::<_, Float32Type>(|value| factor * value))
             }
-        }
+            _ => array.clone(),
+        };
+        let arrays = self.header.columns.iter().zip(self.batch.columns()).map(scaled).collect();
+        self.batch = self.batch_of(arrays, self.rows);
     }
 
-    getters!(optional_ids, ids, u64, values in Values::Ids(values));
-    getters!(optional_integers, integers, i64, values in Values::Integers(values));
-    getters!(optional_floats, floats, f32, values in Values::Floats { values, .. });
-    getters!(optional_doubles, doubles, f64, values in Values::Doubles(values));
+    accessors!(optional_ids, ids, u64, UInt64Type);
+    accessors!(optional_integers, integers, i64, Int64Type);
+    accessors!(optional_floats, floats, f32, Float32Type);
+    accessors!(optional_doubles, doubles, f64, Float64Type);
 
-    /// Whether the file has a column, wanted or not.
+    /// Whether the table has a column, wanted or not.
     pub fn has_column(&self, name: &str) -> bool {
-        self.header.iter().any(|own| own == name)
+        self.header.has(name)
     }
 
     /// Several required columns of floats.
@@ -219,14 +178,14 @@ impl Frame {
         groups
     }
 
-    /// Each run of consecutive rows that are of one event.
+    /// Each run of consecutive rows that belong to one event.
     pub(crate) fn runs_of_events(&self) -> impl Iterator<Item = EventRows> {
-        let (events, mut end) = (self.optional_ids("event"), 0);
-        let runs = events.unwrap_or_default().chunk_by(u64::eq).map(move |run| {
-            end += run.len();
-            (run[0], end - run.len()..end)
-        });
-        runs.chain((events.is_none() && self.rows > 0).then_some((0, 0..self.rows)))
+        let (numbers, mut end) = (self.optional_ids("event"), 0);
+        std::iter::from_fn(move || {
+            let start = Some(end).filter(|&start| start < self.rows)?;
+            end = numbers.map_or(self.rows, |numbers| start + run_length(&numbers[start..]));
+            Some((numbers.map_or(0, |numbers| numbers[start]), start..end))
+        })
     }
 
     /// Sorts the rows of one event by a column of ids, which must be unique, and returns the ids.
@@ -258,14 +217,9 @@ impl Frame {
         self.rows_by_event().into_iter().map(table).collect()
     }
 
+    /// The file of a row, with its line or its row in there.
     pub fn place(&self, row: usize) -> String {
-        match &self.origin {
-            Origin::Lines { rows, .. } => format!("{}:{}", self.path.display(), rows[row]),
-            Origin::Rows { first, files } => {
-                let (start, path) = files.iter().rfind(|file| file.0 <= first + row).expect("every row is of a file");
-                parquet_file::place(path, first + row - start)
-            }
-        }
+        self.origins_of(row..row + 1).next().map_or_else(|| self.path.display().to_string(), |origin| origin.place(0))
     }
 
     pub fn error(&self, row: usize, cause: impl Display) -> Error {
@@ -274,28 +228,17 @@ impl Frame {
 
     /// The error for the row that takes its event past the limit.
     pub(crate) fn overfull(&self, row: usize) -> Error {
-        let advice = if self.has_column("event") { "" } else { "; without a column `event`, all rows are of one" };
+        let advice = if self.has_column("event") { "" } else { "; without a column `event`, all rows are one event" };
         self.error(row, format!("this event has more than the limit of {MAX_ROWS_PER_EVENT} rows{advice}"))
-    }
-
-    fn header_error(&self, cause: impl Display) -> Error {
-        let line = if let Origin::Lines { header, .. } = self.origin { format!(":{header}") } else { String::new() };
-        Error::input(cause).at(format!("{}{line}", self.path.display()))
-    }
-
-    fn missing(&self, name: &str) -> Error {
-        self.header_error(format!("there is no column `{name}`, only {}", self.header.join(", ")))
     }
 }
 
-/// The names of a file's columns, spelt as ours are.
-pub fn header_of(path: &Path) -> Result<Vec<String>> {
-    let header = if path.is_dir() {
-        return header_of(&parquet_parts(path)?[0]);
-    } else if is_parquet(path) {
-        parquet_file::Reader::open(path)?.header()
-    } else {
-        csv_file::Reader::open(path)?.header()?.0
-    };
-    Ok(header.iter().map(|name| plain(name)).collect())
+/// How many numbers at the start equal the first one.
+fn run_length(numbers: &[u64]) -> usize {
+    /// A block is compared without an early exit, so that it is vectorised.
+    const BLOCK: usize = 32;
+    let first = numbers[0];
+    let is_constant = |block: &&[u64]| block.iter().fold(0, |bits, number| bits | (number ^ first)) == 0;
+    let in_blocks = BLOCK * numbers.chunks_exact(BLOCK).take_while(is_constant).count();
+    in_blocks + numbers[in_blocks..].iter().take_while(|&&number| number == first).count()
 }

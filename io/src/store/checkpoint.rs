@@ -53,8 +53,8 @@ impl Checkpoint {
         let Some((Fingerprint(theirs), serde::de::IgnoredAny)) = disk::read_json(&self.path) else {
             return unreadable();
         };
-        let own = &self.fingerprint.0;
-        if let Some(aspect) = own.keys().chain(theirs.keys()).find(|&aspect| own.get(aspect) != theirs.get(aspect)) {
+        let ours = &self.fingerprint.0;
+        if let Some(aspect) = ours.keys().chain(theirs.keys()).find(|&aspect| ours.get(aspect) != theirs.get(aspect)) {
             return Found::Unusable(format!("differs in its {aspect}"));
         }
         disk::read_json::<(Fingerprint, T)>(&self.path).map_or_else(unreadable, |(_, state)| Found::Usable(state))

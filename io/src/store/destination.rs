@@ -1,8 +1,8 @@
 //! The folders that a run's tables go to: what is in the way there, and how the new files take its place.
 
-use helixa_core::context::Context;
 use std::path::{Path, PathBuf};
 
+use helixa_core::context::{Context, Threads};
 use helixa_core::{Error, Result};
 
 use super::guard::{Guard, NOT_OURS, is_table_in_parts};
@@ -32,7 +32,7 @@ pub struct Destination {
     pub(super) folders: Vec<Folder>,
     pub storage: Storage,
     pub guard: Guard,
-    pub(super) threads: helixa_core::context::Threads,
+    pub(super) threads: Threads,
     /// From the inside out.
     _locks: Vec<Lock>,
 }
@@ -82,7 +82,7 @@ impl Destination {
         old.dedup();
         old.retain(|name| is_there(&path.join(name)));
 
-        let left = Unfinished::read(&path).map_or(Vec::new(), |own| own.files);
+        let left = Unfinished::read(&path).map_or(Vec::new(), |left| left.files);
         let partials = new.iter().chain(&left).map(|name| partial(&path.join(name)));
         let targets = old.iter().map(|name| path.join(name)).chain(partials).chain([self.root.join(HOLDING)]);
         let other_kind = earlier.iter().flatten().find(|info| info.contents != folder.contents);
@@ -92,7 +92,7 @@ impl Destination {
                 |what| Error::input(format!("{what}, and the input; choose another with -o")).at(path.display());
             return Err(other_kind.map_or(error, whole));
         }
-        let is_mixed = |own: &PathBuf| own.is_dir() && !own.is_symlink() && !has_only_parts(own);
+        let is_mixed = |old: &PathBuf| old.is_dir() && !old.is_symlink() && !has_only_parts(old);
         let removed = old.iter().filter(|name| self.guard.force || !ours.contains(name));
         if let Some(mixed) = removed.map(|name| path.join(name)).find(is_mixed) {
             let cause = "this folder holds more than parts of a table, so it is never replaced; choose another with -o";
@@ -100,7 +100,7 @@ impl Destination {
         }
         other_kind.into_iter().try_for_each(|what| self.guard.allow_foreign(&path, &what))?;
         if let Err(error) = earlier {
-            self.guard.allow_foreign(&path, &format!("its run.json is none that can be read ({error})"))?;
+            self.guard.allow_foreign(&path, &format!("its run.json cannot be read ({error})"))?;
         }
         // The parts of another program's unfinished run.
         let unknown = new.iter().filter(|name| !left.contains(name) && names_parts(name));
@@ -139,7 +139,7 @@ impl Destination {
         for view in views.iter().filter(|view| is_there(view)) {
             match view.strip_prefix(root) {
                 Ok(name)
-                    if folders.iter().any(|own| name.parent() == Some(Path::new(own.1)))
+                    if folders.iter().any(|(_, inner)| name.parent() == Some(Path::new(inner)))
                         || name.iter().count() == 1 =>
                 {
                     plan.old.push(name.to_owned());

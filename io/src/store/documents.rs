@@ -36,12 +36,12 @@ impl Target {
     }
 
     fn holds_anything(&self) -> bool {
-        self.path.metadata().is_ok_and(|own| own.len() > 0)
+        self.path.metadata().is_ok_and(|file| file.len() > 0)
     }
 
     /// Such as a pipe or `/dev/stdout`, which must be written to and not replaced.
     fn is_stream(&self) -> bool {
-        let is_special = self.path.metadata().is_ok_and(|own| !own.is_file() && !own.is_dir());
+        let is_special = self.path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
         is_special || self.path.is_symlink() && ["/dev", "/dev/fd"].map(Path::new).contains(&folder_above(&self.path))
     }
 

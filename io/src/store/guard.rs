@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use helixa_core::{Error, Result};
 
 use crate::disk::{entries, identity};
-use crate::folder::{folder_of, has_parts};
+use crate::folder::{folder_of, has_parts, is_table, parquet_parts};
 use crate::format::SUFFIXES;
-use crate::run_json;
+use crate::run_json::{self, Contents, RunInfo};
 
 const EVENT_TABLES: &[&str] = &["hits", "truth", "particles", "ancestors", "vertices"];
 /// They may also be in the folder above.
@@ -29,9 +29,8 @@ impl Guard {
     /// Adds files to the input. A folder stands for its Parquet files.
     pub fn reading(mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         for path in paths {
-            let is_parquet = |part: &PathBuf| part.extension().is_some_and(|suffix| suffix == "parquet");
             match path.as_ref() {
-                folder if folder.is_dir() => self.inputs.extend(entries(folder).into_iter().filter(is_parquet)),
+                folder if folder.is_dir() => self.inputs.extend(parquet_parts(folder).unwrap_or_default()),
                 file => self.inputs.push(file.to_owned()),
             }
         }
@@ -43,32 +42,35 @@ impl Guard {
         let (folder, above) = (folder_of(input), folder_of(input).join(".."));
         // Such as event000021069-hits.
         let is_of_one_event = |name: &str| {
-            name.match_indices('-').any(|(dash, _)| name[..dash].ends_with(|own: char| own.is_ascii_digit()))
+            name.match_indices('-').any(|(dash, _)| name[..dash].ends_with(|last: char| last.is_ascii_digit()))
         };
-        let is_table = has_parts(folder) || folder.canonicalize().is_ok_and(|folder| folder.ends_with("hits"));
-        self.reading_run(input, |name| EVENT_TABLES.contains(&name) || MODULE_TABLES.contains(&name))
+        let is_of_parts = has_parts(folder) || folder.canonicalize().is_ok_and(|folder| folder.ends_with("hits"));
+        let mut beside = run_in(folder, |name| EVENT_TABLES.contains(&name) || MODULE_TABLES.contains(&name));
+        // What an earlier reconstruction has written beside the hits does not belong to them.
+        if let Ok(Some(RunInfo { contents: Contents::Reconstruction, files, .. })) = RunInfo::read(folder) {
+            let results = files.iter().filter(|file| RESULT_TABLES.iter().any(|table| file.starts_with(table)));
+            let results: Vec<_> = results.map(String::as_str).chain([run_json::FILE_NAME]).collect();
+            beside.retain(|path| !results.iter().any(|result| path.ends_with(result)));
+        }
+        self.reading(Some(input).filter(|input| is_table(input)))
+            .reading(beside)
             .reading(tables_in(folder, is_of_one_event).filter(|path| path.is_file()))
-            .reading(is_table.then_some(folder))
+            .reading(is_of_parts.then_some(folder))
             .reading(tables_in(&above, |name| {
-                MODULE_TABLES.contains(&name) || is_table && EVENT_TABLES.contains(&name)
+                MODULE_TABLES.contains(&name) || is_of_parts && EVENT_TABLES.contains(&name)
             }))
     }
 
     /// Adds a reconstruction, or a file of tracks.
     pub fn reading_results(self, input: &Path) -> Self {
-        self.reading_run(input, |name| RESULT_TABLES.contains(&name))
-    }
-
-    fn reading_run(self, input: &Path, is_read: impl Fn(&str) -> bool) -> Self {
-        let files = [input.to_owned(), folder_of(input).join(run_json::FILE_NAME)];
-        self.reading(files.iter().filter(|file| crate::folder::is_table(file)))
-            .reading(tables_in(folder_of(input), is_read))
+        self.reading(Some(input).filter(|input| is_table(input)))
+            .reading(run_in(folder_of(input), |name| RESULT_TABLES.contains(&name)))
     }
 
     /// The name, size and time of every input.
     pub fn stamps(&self) -> impl std::fmt::Debug {
         let stamp = |path: &PathBuf| {
-            (path.canonicalize().ok(), path.metadata().ok().map(|own| (own.len(), own.modified().ok())))
+            (path.canonicalize().ok(), path.metadata().ok().map(|file| (file.len(), file.modified().ok())))
         };
         self.inputs.iter().map(stamp).collect::<Vec<_>>()
     }
@@ -103,8 +105,14 @@ pub const NOT_OURS: &str = "this is here already, and no earlier run wrote it";
 
 /// Any Parquet file that is put into such a folder would be read as one of its parts.
 pub(super) fn is_table_in_parts(folder: &Path) -> bool {
-    let is_table = |real: PathBuf| EVENT_TABLES.iter().chain(RESULT_TABLES).any(|name| real.ends_with(name));
-    folder.canonicalize().is_ok_and(is_table) && has_parts(folder)
+    let is_named_as_table = |real: PathBuf| EVENT_TABLES.iter().chain(RESULT_TABLES).any(|name| real.ends_with(name));
+    folder.canonicalize().is_ok_and(is_named_as_table) && has_parts(folder)
+}
+
+/// The `run.json` of a folder, and some of its tables.
+fn run_in(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let description = Some(folder.join(run_json::FILE_NAME)).filter(|file| file.is_file());
+    description.into_iter().chain(tables_in(folder, is_wanted)).collect()
 }
 
 /// The files of tables, and the folders of their parts.

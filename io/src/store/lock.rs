@@ -37,11 +37,11 @@ impl Lock {
     fn acquire(folder: &Path, purpose: &str, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self> {
         let path = folder.join(format!(".helixa-{purpose}.lock"));
         let made: Vec<_> = folder.ancestors().take_while(|folder| !is_there(folder)).map(Path::to_owned).collect();
-        let mut own = Self { path, file: None, made };
+        let mut taken = Self { path, file: None, made };
         fs::create_dir_all(folder).map_err(|error| cannot_write(folder, error))?;
-        own.made.iter().for_each(|made| sync_folder(&made.join("..")));
-        while own.file.is_none() {
-            let file = File::options().create(true).append(true).open(&own.path);
+        taken.made.iter().for_each(|made| sync_folder(&made.join("..")));
+        while taken.file.is_none() {
+            let file = File::options().create(true).append(true).open(&taken.path);
             let file = file.map_err(|error| cannot_write(folder, error))?;
             // Any other error means a file system without locks, which must stay usable.
             if let Err(TryLockError::WouldBlock) = lock(&file) {
@@ -49,16 +49,16 @@ impl Lock {
                 return Err(Error::input(cause).at(folder.display()));
             }
             // Its last holder may have removed the file since it was opened.
-            own.file = Some(file).filter(|file| has_name(file, &own.path));
+            taken.file = Some(file).filter(|file| has_name(file, &taken.path));
         }
-        Ok(own)
+        Ok(taken)
     }
 }
 
 #[cfg(unix)]
 fn has_name(file: &File, path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    file.metadata().ok().is_none_or(|own| Some((own.dev(), own.ino())) == crate::disk::identity(path))
+    file.metadata().ok().is_none_or(|open| Some((open.dev(), open.ino())) == crate::disk::identity(path))
 }
 
 #[cfg(not(unix))]

@@ -15,7 +15,6 @@ mod tail;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use helixa_core::{Error, Result};
 use serde::de::DeserializeOwned;
@@ -49,12 +48,12 @@ impl Unfinished {
 
     fn read(folder: &Path) -> Option<Self> {
         disk::read_json(&folder.join(Self::FILE_NAME))
-            .filter(|own: &Self| own.files.iter().all(|name| is_plain_name(name)))
+            .filter(|unfinished: &Self| unfinished.files.iter().all(|name| is_plain_name(name)))
     }
 }
 
 fn is_plain_name(name: &str) -> bool {
-    Path::new(name).file_name().is_some_and(|own| own == name)
+    Path::new(name).file_name().is_some_and(|last| last == name)
 }
 
 /// With the command's own sums over the events.
@@ -81,8 +80,8 @@ impl<'a> Output<'a> {
         destination: &'a Destination,
         fingerprint: Fingerprint,
     ) -> Result<(Self, Found<S>)> {
-        let columns = |sheet: &NamedBatch| {
-            (sheet.name, sheet.columns().iter().map(|column| column.0.to_owned()).collect::<Vec<_>>())
+        let columns = |batch: &NamedBatch| {
+            (batch.name, batch.columns().iter().map(|column| column.0.to_owned()).collect::<Vec<_>>())
         };
         let tables: Vec<_> = destination.folders.iter().flat_map(|folder| &folder.examples).map(columns).collect();
         let fingerprint = fingerprint.with("tables", (tables, destination.storage));
@@ -116,7 +115,7 @@ impl<'a> Output<'a> {
     fn restore(&self, saved: Vec<Vec<SavedTable>>) -> Result<Vec<Vec<TableFiles<'a>>>> {
         let restore = |(folder, saved): (&'a Folder, Vec<SavedTable>)| {
             let path = self.destination.path_of(folder);
-            if Unfinished::read(&path).is_none_or(|own| own.fingerprint != self.checkpoint.fingerprint) {
+            if Unfinished::read(&path).is_none_or(|left| left.fingerprint != self.checkpoint.fingerprint) {
                 return Err(Error::failure("another run has written here since"));
             }
             let table = |(example, saved)| {
@@ -132,7 +131,7 @@ impl<'a> Output<'a> {
         let mut outcome = self.checkpoint.remove();
         for folder in &self.destination.folders {
             let path = self.destination.path_of(folder);
-            let left = Unfinished::read(&path).map_or(Vec::new(), |own| own.files);
+            let left = Unfinished::read(&path).map_or(Vec::new(), |left| left.files);
             let notes = [run_json::FILE_NAME, Unfinished::FILE_NAME].map(str::to_owned);
             for name in self.destination.files_of(folder).into_iter().chain(left).chain(notes) {
                 let file = partial(&path.join(&name));
@@ -152,28 +151,28 @@ impl<'a> Output<'a> {
         self.events
     }
 
-    /// `sheets` has those of each folder, with the rows of these ascending `events`. A sheet that had
+    /// `batches` has the tables of each folder, with the rows of these ascending `events`. A table that had
     /// no example is left out. Rows are encoded on other threads, so an error may show later.
-    pub fn write(&mut self, events: &[u64], sheets: impl IntoIterator<Item = Vec<NamedBatch>>) -> Result<()> {
+    pub fn write(&mut self, events: &[u64], batches: impl IntoIterator<Item = Vec<NamedBatch>>) -> Result<()> {
         let mut for_parts = Vec::new();
-        for ((folder, tables), sheets) in self.tables.iter_mut().enumerate().zip(sheets) {
-            for sheet in sheets.into_iter().map(Arc::new) {
-                match tables.iter().position(|table| table.example.name == sheet.name) {
-                    Some(index) if tables[index].is_in_parts() => for_parts.push((folder, index, sheet)),
-                    Some(index) => tables[index].write(&sheet, 0..sheet.rows())?,
+        for ((folder, tables), batches) in self.tables.iter_mut().enumerate().zip(batches) {
+            for batch in batches {
+                match tables.iter().position(|table| table.example.name == batch.name) {
+                    Some(index) if tables[index].is_in_parts() => for_parts.push((folder, index, batch)),
+                    Some(index) => tables[index].write(&batch, 0..batch.rows())?,
                     None => {}
                 }
             }
         }
         let (per_part, mut rest) = (self.destination.storage.events_per_file().unwrap_or(usize::MAX), events);
-        while let Some(own @ [first, ..]) = rest.split_off(..rest.len().min(per_part - self.events % per_part)) {
-            for (folder, index, sheet) in &for_parts {
-                let (numbers, last) = (sheet.events(), &own[own.len() - 1]);
+        while let Some(part @ [first, ..]) = rest.split_off(..rest.len().min(per_part - self.events % per_part)) {
+            for (folder, index, batch) in &for_parts {
+                let (numbers, last) = (batch.events(), &part[part.len() - 1]);
                 let rows =
                     numbers.partition_point(|event| event < first)..numbers.partition_point(|event| event <= last);
-                self.tables[*folder][*index].write(sheet, rows)?;
+                self.tables[*folder][*index].write(batch, rows)?;
             }
-            self.events += own.len();
+            self.events += part.len();
             if self.events.is_multiple_of(per_part) {
                 self.close_files(TableFiles::is_in_parts)?;
             }

@@ -147,10 +147,10 @@ mod tests {
             rename_all(swap.steps(&plan).concat().into_iter().take(done)).unwrap();
             drop(swap);
 
-            let reads = |path: PathBuf, text| fs::read_to_string(path).is_ok_and(|own| own == text);
+            let reads = |path: PathBuf, text| fs::read_to_string(path).is_ok_and(|found| found == text);
             let has = |names: &[PathBuf], text| names.iter().all(|name| reads(root.join(name), text));
-            let shown = [(&sim, 0..2), (&reco, 2..4)].map(|(folder, own)| {
-                let versions = [has(&plan.old[own.clone()], "old"), has(&plan.new[own], "new")];
+            let shown = [(&sim, 0..2), (&reco, 2..4)].map(|(folder, files)| {
+                let versions = [has(&plan.old[files.clone()], "old"), has(&plan.new[files], "new")];
                 assert_eq!(refuse_half_swapped(folder).is_ok(), versions.contains(&true), "{done}");
                 versions.iter().position(|&is_whole| is_whole)
             });

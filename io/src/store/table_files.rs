@@ -1,11 +1,10 @@
 //! An unfinished table: one file, or a folder of parts.
 
-use helixa_core::context::Threads;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
+use helixa_core::context::Threads;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +72,7 @@ pub(super) struct TableFiles<'a> {
 #[derive(Default)]
 struct Parts {
     closed: usize,
-    /// So many are on the disk for sure, and only they have their names.
+    /// This many are on the disk for sure, and only they have their names.
     saved: usize,
     saved_bytes: u64,
 }
@@ -83,7 +82,7 @@ fn part(folder: &Path, index: usize) -> PathBuf {
 }
 
 fn size_of(path: &Path) -> Result<u64> {
-    path.metadata().map(|own| own.len()).map_err(|error| cannot_write(path, error))
+    path.metadata().map(|metadata| metadata.len()).map_err(|error| cannot_write(path, error))
 }
 
 impl<'a> TableFiles<'a> {
@@ -95,7 +94,7 @@ impl<'a> TableFiles<'a> {
         }
         let mut writer =
             TableWriter::create(disk::create(&path)?, &path, storage.format_of(example), example, threads)?;
-        writer.write(&Arc::new(example.clone()), 0..example.rows())?;
+        writer.write(example, 0..example.rows())?;
         Ok(Self { example, threads, path, open: Some(writer), parts: None })
     }
 
@@ -139,8 +138,8 @@ impl<'a> TableFiles<'a> {
         Ok(self.open.as_mut().expect("a single file is open until its end"))
     }
 
-    pub fn write(&mut self, sheet: &Arc<NamedBatch>, rows: Range<usize>) -> Result<()> {
-        self.writer()?.write(sheet, rows)
+    pub fn write(&mut self, table: &NamedBatch, rows: Range<usize>) -> Result<()> {
+        self.writer()?.write(table, rows)
     }
 
     /// Starts to encode the last rows of the file or of the present part, which may be empty.

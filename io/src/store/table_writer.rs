@@ -1,25 +1,26 @@
 //! One output file. Its rows are encoded in groups on all cores, and appended in their order.
 
-use crate::format::batch::BatchBuilder;
-use helixa_core::context::Threads;
-use helixa_core::table::Column;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use helixa_core::Result;
+use helixa_core::context::Threads;
+use helixa_core::table::Column;
 use serde::{Deserialize, Serialize};
 
 use super::tail::Tail;
 use crate::as_base64;
-use crate::format::batch::NamedBatch;
-use crate::format::{Format, cannot_write, csv_file, parquet_writer};
+use crate::format::batch::{BatchBuilder, NamedBatch, values_of};
+use crate::format::csv::writer as csv_writer;
+use crate::format::parquet::writer as parquet_writer;
+use crate::format::{Format, cannot_write};
 use crate::pool::{self, Promise};
 
-/// A group ends with the event that brings it to so many rows. So the batches leave no trace in the
+/// A group ends with the event that brings it to this many rows. So the batches leave no trace in the
 /// file, and a reader finds whole events in each group.
 const ROWS_PER_GROUP: usize = 1 << 17;
 
@@ -50,7 +51,7 @@ pub struct TableWriter {
     sink: Sink,
     threads: Threads,
     /// The rows of the next group.
-    waiting: Vec<(Arc<NamedBatch>, Range<usize>)>,
+    waiting: Vec<RecordBatch>,
     waiting_rows: usize,
     encoding: VecDeque<Promise<Encoded>>,
 }
@@ -71,7 +72,7 @@ impl TableWriter {
         let mut file = Tail::new(file, known_bytes);
         let sink = match format {
             Format::Csv => {
-                file.write_all(csv_file::header(example).as_bytes()).map_err(|error| cannot_write(path, error))?;
+                file.write_all(csv_writer::header(example).as_bytes()).map_err(|error| cannot_write(path, error))?;
                 file.forget_known();
                 Sink::Csv(file)
             }
@@ -98,10 +99,9 @@ impl TableWriter {
         };
         let size = tail.sync();
         let mut waiting = Vec::new();
-        for index in 0..self.waiting.first().map_or(0, |(sheet, _)| sheet.columns().len()) {
-            for (sheet, rows) in &self.waiting {
-                let (column, width) = (sheet.columns()[index].1, width_of(&sheet.columns()[index].1));
-                waiting.extend_from_slice(&column.bytes()[rows.start * width..rows.end * width]);
+        for index in 0..self.waiting.first().map_or(0, RecordBatch::num_columns) {
+            for batch in &self.waiting {
+                waiting.extend_from_slice(values_of(batch.column(index)).bytes());
             }
         }
         Ok(SavedFile { bytes: size.map_err(|error| cannot_write(&self.path, error))?, footer, waiting })
@@ -127,10 +127,11 @@ impl TableWriter {
         if let Sink::Parquet(parquet) = &mut writer.sink {
             parquet.append_again(path, saved.footer).map_err(|error| cannot_write(path, error))?;
         }
-        let rows = saved.waiting.len() / example.columns().iter().map(|(_, values)| width_of(values)).sum::<usize>();
+        let rows = saved.waiting.len()
+            / example.columns().iter().map(|(_, values)| values.scalar_type().bytes()).sum::<usize>();
         let (mut builder, mut rest) = (BatchBuilder::new(example.name), &saved.waiting[..]);
         for (name, values) in example.columns() {
-            let bytes = rest.split_off(..rows * width_of(&values)).unwrap_or_default();
+            let bytes = rest.split_off(..rows * values.scalar_type().bytes()).unwrap_or_default();
             builder = match values {
                 Column::I32(_) => builder.with(name, Column::I32(&bytemuck::pod_collect_to_vec(bytes))),
                 Column::I64(_) => builder.with(name, Column::I64(&bytemuck::pod_collect_to_vec(bytes))),
@@ -138,17 +139,16 @@ impl TableWriter {
                 _ => builder.with(name, Column::F32(&bytemuck::pod_collect_to_vec(bytes))),
             };
         }
-        let sheet = builder.finish();
-        writer.write(&Arc::new(sheet), 0..rows).map(|()| writer)
+        writer.write(&builder.finish(), 0..rows).map(|()| writer)
     }
 
     /// The `rows` are those of whole events.
-    pub fn write(&mut self, sheet: &Arc<NamedBatch>, rows: Range<usize>) -> Result<()> {
-        let (events, mut start) = (&sheet.events()[..rows.end], rows.start);
+    pub fn write(&mut self, table: &NamedBatch, rows: Range<usize>) -> Result<()> {
+        let (events, mut start) = (&table.events()[..rows.end], rows.start);
         while start < events.len() {
             let least = events.len().min(start + ROWS_PER_GROUP - self.waiting_rows);
             let end = least + events[least..].iter().take_while(|&&event| event == events[least - 1]).count();
-            self.waiting.push((sheet.clone(), start..end));
+            self.waiting.push(table.batch.slice(start, end - start));
             self.waiting_rows += end - start;
             start = end;
             if self.waiting_rows >= ROWS_PER_GROUP {
@@ -162,14 +162,15 @@ impl TableWriter {
         let (rows, path) = (std::mem::take(&mut self.waiting), self.path.clone());
         self.waiting_rows = 0;
         let encoder = if let Sink::Parquet(writer) = &self.sink { Some(writer.encoder()) } else { None };
+        let encoder = encoder.transpose().map_err(|error| cannot_write(&path, error))?;
         self.encoding.push_back(pool::start(&self.threads, move || match encoder {
             Some(encoder) => encoder.encode(&rows).map(Encoded::Parquet).map_err(|error| cannot_write(&path, error)),
-            None => csv_file::encode(&rows).map(Encoded::Csv).map_err(|error| cannot_write(&path, error)),
+            None => csv_writer::encode(&rows).map(Encoded::Csv).map_err(|error| cannot_write(&path, error)),
         })?);
         Ok(())
     }
 
-    /// Appends the groups that are ready, and waits for more until only so many are left.
+    /// Appends the groups that are ready, and waits for more until only `most_left` are left.
     fn append_groups(&mut self, most_left: usize) -> Result<()> {
         while let Some(next) = self.encoding.front() {
             let must_wait = self.encoding.len() > most_left;
@@ -201,13 +202,5 @@ impl TableWriter {
             Sink::Parquet(writer) => writer.finish().map_err(|error| cannot_write(&self.path, error))?,
         };
         file.settle().map_err(|error| cannot_write(&self.path, error))
-    }
-}
-
-/// The bytes of one value.
-fn width_of(values: &Column) -> usize {
-    match values {
-        Column::I32(_) | Column::F32(_) => 4,
-        _ => 8,
     }
 }

@@ -41,6 +41,7 @@ save(nullable, "pandas-gzip-v2-nullable", compression="gzip", data_page_version=
 encodings = {"hit_id": "DELTA_BINARY_PACKED", "y": "BYTE_STREAM_SPLIT"}
 options = {"data_page_version": "2.0", "use_dictionary": False, "column_encoding": encodings}
 save(hits, "pandas-brotli-v2-encodings", compression="brotli", **options)
+save(hits, "checksums", compression=None, use_dictionary=False, write_page_checksum=True)
 decimals = {name: hits[name].map(Decimal).astype(pd.ArrowDtype(pa.decimal128(34, 24))) for name in ["hit_id", *LENGTHS]}
 save(hits.assign(**decimals), "pandas-decimals")
 
@@ -59,7 +60,7 @@ first = hits[hits.event == 0]
 save(first.drop(columns="hit_id").set_index(pd.RangeIndex(1, len(first) + 1, name="hit_id")), "refused-range-index")
 save(hits.assign(hit_id=(hits.hit_id + 2**24).astype("float32")), "refused-rounded-ids")
 save(nullable.assign(y=nullable.y.mask(nullable.index == 2)), "refused-missing-value")
-save(hits.assign(layer=["0", "0", "B2"] + ["0"] * (len(hits) - 3)), "refused-words")
+save(hits.assign(layer=["0", "0", "outer"] + ["0"] * (len(hits) - 3)), "refused-words")
 
 
 def thrift(number, length=4):
