@@ -11,12 +11,12 @@ use helixa_core::settings::Resolved;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::events::unit::Unit;
+use crate::unit::Unit;
 use crate::harvest::HitUsage;
 
 pub const FILE_NAME: &str = "run.json";
 const FORMAT_VERSION: u32 = 1;
-/// Room for the largest field map.
+/// The size limit of the file, which leaves room for the largest field map.
 const MAX_MIB: u64 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,14 +45,14 @@ pub struct RunInfo {
     pub program_version: String,
     pub contents: Contents,
     pub files: Vec<String>,
-    /// How many each of the `files` has that is a folder of parts.
+    /// The number of parts in each of the `files` that is a folder of parts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parts: Option<usize>,
     pub events: u64,
     /// A simulation's events are numbered from here, the empty ones too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_event: Option<u64>,
-    /// That of the simulation, also in a reconstruction of it.
+    /// The random seed of the simulation, which a reconstruction of it repeats.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
     /// In a reconstruction, the settings of that simulation. Earlier versions of the program wrote none.
@@ -129,7 +129,7 @@ impl RunInfo {
     pub fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(FILE_NAME);
         if !path.is_file() {
-            return crate::store::refuse_half_swapped(folder).map(|()| None);
+            return crate::swap_plan::refuse_half_swapped(folder).map(|()| None);
         }
         let text = read_text(&path, MAX_MIB)?;
         Self::parse(&text, &path).map(Some)
@@ -145,7 +145,7 @@ impl RunInfo {
         let Version { format_version } = serde_json::from_str(text).map_err(explain)?;
         if format_version != FORMAT_VERSION {
             let cause =
-                format!("format version {format_version} is not known to this helixa, which reads {FORMAT_VERSION}");
+                format!("this file has format version {format_version}, but this helixa reads only version {FORMAT_VERSION}; use the release that wrote it, or a later one");
             return Err(Error::input(cause).at(path.display()));
         }
         serde_json::from_str(text).map_err(explain)

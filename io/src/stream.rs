@@ -13,20 +13,31 @@ use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::{Error, Result};
 use rayon::ScopeFifo;
 
-use crate::events::input::{Event, Input};
 use crate::format::frame::{Frame, Wanted};
 use crate::format::memory::Place;
 use crate::format::pieces::{self, Pieces};
 use crate::pool::{self, ahead, bundles, unbundle};
 
-/// A job converts events of so many rows in all, so that small events share its overhead.
+/// The rows that one job converts, in as many events as that takes, so that small events share its overhead.
 const ROWS_PER_JOB: usize = 10_000;
-/// The rows that an event counts for beyond its own.
+/// The overhead of an event, as a number of rows.
 const ROWS_PER_EMPTY_EVENT: usize = 10;
 /// Such jobs are short, so each thread needs several in store.
 const JOBS_PER_THREAD: usize = 4;
-/// So many rows tell how large the events are.
+/// The rows that are read ahead to estimate the size of the events.
 const FORESEEN_ROWS: usize = 100_000;
+
+/// One event. Its rows are in ascending order of their ids, whatever their order in the file.
+pub struct Event<T> {
+    pub number: u64,
+    pub table: T,
+    pub ids: Vec<u64>,
+}
+
+/// The events in ascending order.
+pub struct Input<T> {
+    pub events: Vec<Event<T>>,
+}
 
 /// Makes an event of its number and its rows.
 pub type Convert<'a, T> = dyn Fn(&Frame, u64, Vec<usize>) -> Result<Event<T>> + Sync + 'a;
@@ -119,9 +130,22 @@ impl Order {
         Error::input("the events are not in ascending order")
     }
 
-    /// `None` in place of an error that may come of the order.
-    fn excuse<R>(self, outcome: Result<R>) -> Result<Option<R>> {
+    /// Gives `None` in place of an error that may be due to the order of the events.
+    fn unless_broken<R>(self, outcome: Result<R>) -> Result<Option<R>> {
         if outcome.is_err() && self.is_broken.into_inner() { Ok(None) } else { outcome.map(Some) }
+    }
+
+    /// Takes the next of `others` if it has this `number`. One with a lower number has no partner, which breaks the order.
+    fn partner<U>(
+        &self,
+        others: &mut Peekable<impl Iterator<Item = Result<Event<U>>>>,
+        number: u64,
+    ) -> Result<Option<Event<U>>> {
+        let is_later = |other: &Result<Event<U>>| other.as_ref().is_ok_and(|other| other.number > number);
+        match others.next_if(|other| !is_later(other)).transpose()? {
+            Some(other) if other.number < number => Err(self.broken()),
+            partner => Ok(partner),
+        }
     }
 
     fn check<T>(
@@ -146,7 +170,7 @@ impl<T: Send> Reader<'_, T> {
     pub fn stream<R>(&self, mut consume: impl FnMut(Stream<T>) -> Result<R>, on_disorder: impl FnOnce()) -> Result<R> {
         let order = Order::default();
         let outcome = pool::scope(&self.threads, |scope| consume(self.start(scope, Some(&order))?));
-        if let Some(outcome) = order.excuse(outcome)? {
+        if let Some(outcome) = order.unless_broken(outcome)? {
             return Ok(outcome);
         }
         on_disorder();
@@ -159,7 +183,7 @@ impl<T: Send> Reader<'_, T> {
     }
 
     /// Joins each event with that of the same number in `other`, if there is one. `None` if either
-    /// does not ascend, if `other` has an event of its own, or if `join` refuses.
+    /// does not ascend, if `other` has an event that this lacks, or if `join` refuses.
     pub fn stream_with<U: Send, V, R>(
         &self,
         other: &Reader<U>,
@@ -170,21 +194,16 @@ impl<T: Send> Reader<'_, T> {
         let outcome = pool::scope(&self.threads, |scope| {
             let Stream { mut events, size } = self.start(scope, Some(&order))?;
             let mut others = other.start(scope, Some(&order))?.events.peekable();
-            let mut next = || {
-                let own = events.next().transpose()?;
-                let is_due = |theirs: &Result<Event<U>>| match (theirs, &own) {
-                    (Ok(theirs), Some(own)) => theirs.number <= own.number,
-                    _ => true,
-                };
-                let theirs = others.next_if(is_due).transpose()?;
-                if theirs.as_ref().is_some_and(|theirs| own.as_ref().is_none_or(|own| own.number != theirs.number)) {
-                    return Err(order.broken());
+            let mut next = || match events.next().transpose()? {
+                Some(event) => {
+                    let partner = order.partner(&mut others, event.number)?;
+                    join(event, partner).map(Some).ok_or_else(|| order.broken())
                 }
-                own.map(|own| join(own, theirs).ok_or_else(|| order.broken())).transpose()
+                None => others.next().transpose()?.map_or(Ok(None), |_| Err(order.broken())),
             };
             consume(Stream { events: Box::new(std::iter::from_fn(|| next().transpose())), size })
         });
-        order.excuse(outcome)
+        order.unless_broken(outcome)
     }
 
     pub fn read_all(&self) -> Result<Input<T>> {
@@ -287,23 +306,25 @@ fn runs_of(frame: Frame) -> Vec<Run> {
     frame.runs_of_events().map(|(number, rows)| (number, frame.clone(), rows)).collect()
 }
 
-/// An event may go on in the next piece.
+/// Joins the runs of an event that goes on in the next piece.
 fn joined_runs(mut runs: Peekable<impl Iterator<Item = Result<Run>>>) -> impl Iterator<Item = Result<Located>> {
     std::iter::from_fn(move || {
         Some(runs.next()?.and_then(|(number, frame, rows)| {
-            let (mut count, mut own) = (rows.len(), vec![(frame, rows)]);
+            let mut count = rows.len();
+            let mut parts = vec![(frame, rows)];
             while let Some(Ok((_, frame, rows))) = runs.next_if(|run| run.as_ref().is_ok_and(|run| run.0 == number)) {
                 if count + rows.len() > MAX_ROWS_PER_EVENT {
                     return Err(frame.overfull(rows.start + MAX_ROWS_PER_EVENT.saturating_sub(count)));
                 }
                 count += rows.len();
-                own.push((frame, rows));
+                parts.push((frame, rows));
             }
-            Ok((number, Rows::Runs(own)))
+            Ok((number, Rows::Runs(parts)))
         }))
     })
 }
 
+/// Inserts the `simulated` events that have no row.
 fn with_empty_events(
     mut events: Peekable<impl Iterator<Item = Result<Located>>>,
     mut simulated: Range<u64>,

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
-/// A plot has at most so many bins.
+/// The most bins that a plot has between its tails.
 const MAX_BINS: i32 = 32;
-/// Sparse bins in a tail are joined until they hold this share of all entries, ...
+/// Sparse bins in a tail are joined until they hold this share of all entries.
 const TAIL_SHARE: f64 = 0.005;
-/// ... or so many.
+/// The number of entries that this share asks for is kept between these two.
 const ENOUGH_ENTRIES: f64 = 100.0;
 const MIN_ENTRIES: f64 = 10.0;
 
@@ -30,7 +30,7 @@ pub enum Variable {
 impl Variable {
     /// The first bin of [`Radius`](Self::Radius) also holds all that is closer to the beam.
     pub const MIN_RADIUS_MM: f64 = 0.1;
-    /// The same for pT. Delta electrons would stretch the axis by two decades.
+    /// The first bin of pT also holds all below it, since delta electrons would stretch the axis by two decades.
     pub const MIN_PT_GEV: f64 = 0.05;
 
     pub fn is_log(self) -> bool {
@@ -49,10 +49,11 @@ impl Variable {
         }
     }
 
+    /// The fine bin of a value. `None` for NaN, and for a value that is off the grid.
     pub fn bin(self, value: f32) -> Option<i32> {
         let value = match self {
             Self::Phi => (f64::from(value) + PI).rem_euclid(TAU) - PI,
-            Self::Radius => f64::from(value).max(Self::MIN_RADIUS_MM),
+            Self::Radius if !value.is_nan() => f64::from(value).max(Self::MIN_RADIUS_MM),
             Self::Pt if value > 0.0 => f64::from(value).max(Self::MIN_PT_GEV),
             _ => value.into(),
         };
@@ -106,41 +107,63 @@ impl Binned {
         total
     }
 
+    fn entries(&self, bins: &Range<i32>) -> f64 {
+        self.within(bins).entries as f64
+    }
+
     /// Adjacent ranges of fine bins that hold every entry: of one width, but for wider ones in sparse tails.
     pub fn plot_bins(&self) -> Vec<Range<i32>> {
         let (Some(&first), Some(&last)) = (self.0.keys().next(), self.0.keys().next_back()) else { return Vec::new() };
-        let entries = |bins: &Range<i32>| self.within(bins).entries as f64;
-        let total = entries(&(first..last + 1));
-        let least = (TAIL_SHARE * total).clamp(MIN_ENTRIES, ENOUGH_ENTRIES);
-        // A few far entries must not widen all bins.
-        let inner = || self.0.keys().filter(|&&bin| entries(&(first..bin + 1)).min(entries(&(bin..last + 1))) > least);
-        let span = inner().next().zip(inner().next_back()).map_or(last - first, |(low, high)| high - low) + 1;
-        let most = MAX_BINS.min((total / MIN_ENTRIES) as i32).max(1);
-        let mut widths =
-            [1, 10, 100, 1000, 10_000].into_iter().flat_map(|decade| [1, 2, 4, 5].map(|digit| digit * decade));
-        let width = widths.find(|width| span <= most * width).unwrap_or(span);
+        let filled = first..last + 1;
+        let min_entries = (TAIL_SHARE * self.entries(&filled)).clamp(MIN_ENTRIES, ENOUGH_ENTRIES);
+        let width = self.plot_bin_width(&filled, min_entries);
         let even: Vec<_> =
             (first.div_euclid(width)..=last.div_euclid(width)).map(|at| at * width..(at + 1) * width).collect();
         let peak = (0..even.len()).max_by_key(|&at| self.within(&even[at]).entries).unwrap_or(0);
         let mut centre = even[peak].clone();
-        let mut join = |inwards: &mut dyn Iterator<Item = &Range<i32>>| {
-            let (mut joined, mut open) = (Vec::new(), None);
-            for bins in inwards {
-                let wider = open.take().map_or(bins.clone(), |open| union(&open, bins));
-                if entries(&wider) >= least { joined.push(wider) } else { open = Some(wider) }
-            }
-            // What is left lies next to the peak, whose bin stays as it is where it can.
-            if let Some(open) = open {
-                let neighbour = joined.last_mut().unwrap_or(&mut centre);
-                *neighbour = union(neighbour, &open);
-            }
-            joined
-        };
-        let (below, above) = (join(&mut even[..peak].iter()), join(&mut even[peak + 1..].iter().rev()));
+        let below = self.join_tail(even[..peak].iter(), min_entries, &mut centre);
+        let above = self.join_tail(even[peak + 1..].iter().rev(), min_entries, &mut centre);
         let mut all: Vec<_> = below.into_iter().chain([centre]).chain(above.into_iter().rev()).collect();
         let end = all.len() - 1;
-        (all[0].start, all[end].end) = (first, last + 1);
+        all[0].start = filled.start;
+        all[end].end = filled.end;
         all
+    }
+
+    /// A round number of fine bins. The outermost `min_entries` on each side do not count, so that a few far entries
+    /// do not widen all bins.
+    fn plot_bin_width(&self, filled: &Range<i32>, min_entries: f64) -> i32 {
+        let is_inner = |&bin: &i32| {
+            self.entries(&(filled.start..bin + 1)) > min_entries && self.entries(&(bin..filled.end)) > min_entries
+        };
+        let lowest = self.0.keys().copied().find(is_inner).unwrap_or(filled.start);
+        let highest = self.0.keys().copied().rfind(is_inner).unwrap_or(filled.end - 1);
+        let span = highest - lowest + 1;
+        let max_bins = MAX_BINS.min((self.entries(filled) / MIN_ENTRIES) as i32).max(1);
+        let mut round_widths =
+            [1, 10, 100, 1000, 10_000].into_iter().flat_map(|decade| [1, 2, 4, 5].map(|digit| digit * decade));
+        round_widths.find(|width| span <= max_bins * width).unwrap_or(span)
+    }
+
+    /// Joins the bins of one side, from the outermost inwards, until each has `min_entries`.
+    fn join_tail<'a>(
+        &self,
+        inwards: impl Iterator<Item = &'a Range<i32>>,
+        min_entries: f64,
+        centre: &mut Range<i32>,
+    ) -> Vec<Range<i32>> {
+        let mut joined = Vec::new();
+        let mut open = None;
+        for bins in inwards {
+            let wider = open.take().map_or(bins.clone(), |open| union(&open, bins));
+            if self.entries(&wider) >= min_entries { joined.push(wider) } else { open = Some(wider) }
+        }
+        // What is left lies next to the peak, whose bin stays as it is where it can.
+        if let Some(open) = open {
+            let neighbour = joined.last_mut().unwrap_or(centre);
+            *neighbour = union(neighbour, &open);
+        }
+        joined
     }
 }
 

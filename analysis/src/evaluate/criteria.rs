@@ -1,49 +1,52 @@
 //! Which particles count, and when a track has found one.
 
+use std::collections::BTreeSet;
+
 use helixa_core::settings::section;
+use helixa_io::events::truth::Quantity;
 use helixa_core::{Error, Result, settings};
 use helixa_sim::truth::{PROMPT, Particle};
 use toml::{Table, Value};
 
-use super::Variable;
+use super::binned::Variable;
 
-const PRESETS: [&str; 4] = ["cms", "acts", "trackml", "alice"];
+const PRESETS: [&str; 5] = ["cms", "acts", "trackml", "alice", "all"];
 
 settings! {
     /// The defaults select every charged particle, and match as CMS does.
     pub struct Criteria("criteria") {
-        /// A particle counts from this pT in GeV.
+        /// Lowest true pT in GeV at which a particle counts towards the efficiency.
         min_pt: f64 = 0.0, non_negative;
-        /// It counts below this |eta|.
+        /// A particle counts only if its true |eta| is below this value.
         max_eta: Option<f64> = None, positive;
-        /// It must have hits on so many layers or pad rows.
+        /// Smallest number of layers, or pad rows in a TPC, on which a particle must have hits to count.
         min_layers: u32 = 0;
-        /// It must have so many hits.
+        /// Smallest number of hits that a particle must have made to count.
         min_hits: u32 = 0;
-        /// It must be made within so many mm of the beam.
+        /// A particle counts only if it is produced within this distance in mm of the beam.
         max_radius: Option<f64> = None, positive;
-        /// It must come from the collision itself.
+        /// Count only particles from the collision itself, and none from decays or from interactions in matter.
         prompt_only: bool = false;
-        /// A track matches the particle that made this share of its hits.
+        /// Smallest share of a track's hits, from 0 to 1, that one particle must have made for the track to match it.
         purity: f64 = 0.75, fraction;
-        /// It finds that particle if it has this share of the particle's hits.
+        /// Smallest share of a particle's hits, from 0 to 1, that a matching track must have to find it.
         completeness: f64 = 0.0, fraction;
-        /// The two shares must be exceeded, and not just reached.
+        /// Demand that `purity` and `completeness` are exceeded, and not just reached.
         strict: bool = false;
-        /// A track that is pure but not complete is a fake.
+        /// Count a track as a fake if it reaches `purity` but not `completeness`.
         incomplete_is_fake: bool = false;
-        /// Completeness and duplicates concern only the hits before the particle first turns back.
+        /// For completeness and duplicates, look only at the hits before the particle first curls back to the beam.
         first_leg: bool = false;
     }
 }
 
 impl Criteria {
-    /// Those of `efficiency_4_layers`, `fake` and `duplicate`.
+    /// The criteria of `efficiency_4_layers`, `fake` and `duplicate`.
     pub fn cms() -> Self {
         Self { min_pt: 0.9, max_eta: Some(2.5), min_layers: 4, ..Self::default() }
     }
 
-    /// Those of `acts_efficiency`, `acts_fake` and `acts_duplicate`.
+    /// The criteria of `acts_efficiency`, `acts_fake` and `acts_duplicate`.
     pub fn acts() -> Self {
         let selection = Self { min_pt: 1.0, max_eta: Some(2.5), min_hits: 9, ..Self::default() };
         Self { purity: 0.5, completeness: 0.5, incomplete_is_fake: true, ..selection }
@@ -54,7 +57,7 @@ impl Criteria {
         Self { min_pt: 0.05, min_hits: 4, purity: 0.5, completeness: 0.5, strict: true, ..Self::default() }
     }
 
-    /// Those of a TPC's `efficiency`, `fake` and `clone_all_tracks`.
+    /// The criteria of a TPC's `efficiency`, `fake` and `clone_all_tracks`.
     pub fn alice() -> Self {
         let selection = Self { min_pt: 0.2, max_eta: Some(0.9), min_hits: 70, prompt_only: true, ..Self::default() };
         Self { purity: 0.9, completeness: 0.5, first_leg: true, ..selection }
@@ -71,13 +74,14 @@ impl Criteria {
             "acts" => Ok(Self::acts()),
             "trackml" => Ok(Self::trackml()),
             "alice" => Ok(Self::alice()),
+            "all" => Ok(Self::default()),
             word => criteria.with(word),
         })
     }
 
     fn with(&self, assignment: &str) -> Result<Self> {
         let (key, text) = assignment.split_once('=').ok_or_else(|| {
-            Error::input(format!("`--criteria {assignment}`: expected key=value, or one of {}", PRESETS.join(", ")))
+            Error::input(format!("`--criteria {assignment}`: expected a change such as min_pt=0.5, or one of the presets {}", PRESETS.join(", ")))
         })?;
         let mut values = Table::try_from(self).expect("settings are a TOML table");
         values.insert(key.trim().to_owned(), text.trim().parse().unwrap_or_else(|_| Value::from(text)));
@@ -108,10 +112,38 @@ impl Criteria {
             !self.prompt_only || particle.origin == PROMPT,
             self.max_radius.is_none_or(|most| (particle.vx - x).hypot(particle.vy - y) < most as f32),
             self.max_eta.is_none_or(|most| particle.eta.abs() < most as f32),
-            particle.pt >= self.min_pt as f32,
+            particle.pt >= self.min_pt as f32 || (self.min_pt == 0.0 && particle.pt.is_nan()),
             particle.n_hits >= self.min_hits,
             particle.n_layers >= self.min_layers,
         ]
+    }
+
+    /// Those of the `unknown` quantities that are needed to tell whether a particle is selected.
+    pub fn needs_among(&self, unknown: &BTreeSet<Quantity>) -> Vec<Quantity> {
+        let is_needed = |quantity: &Quantity| match quantity {
+            // Only a charged particle leaves hits.
+            Quantity::Charge => self.min_hits == 0 && self.min_layers == 0,
+            Quantity::Pt => self.min_pt > 0.0,
+            Quantity::Eta => self.max_eta.is_some(),
+            Quantity::ProductionXy => self.max_radius.is_some(),
+            Quantity::Origin => self.prompt_only,
+            Quantity::Layers => self.min_layers > 0,
+            Quantity::Phi | Quantity::ProductionZ | Quantity::Collision => false,
+        };
+        unknown.iter().copied().filter(is_needed).collect()
+    }
+
+    /// Fails if the truth does not say enough of its particles to apply these criteria.
+    pub fn check_truth(&self, unknown: &BTreeSet<Quantity>) -> Result<()> {
+        let lacking = self.needs_among(unknown);
+        if lacking.is_empty() {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "selecting particles by these criteria needs {}, which the truth does not give; choose others, such as \
+             `--criteria all,min_hits=4`",
+            Quantity::list_columns(lacking)
+        )))
     }
 
     /// Each demand in words, or `None` if it is not made.
@@ -138,13 +170,18 @@ impl Criteria {
         if self.strict { share > demanded } else { share >= demanded }
     }
 
-    /// Such as `|η| < 2.5, pT ≥ 0.9 GeV, ≥ 4 layers`.
+    /// The selection and the matching, as two sentences.
+    pub fn in_words(&self) -> String {
+        format!("The selected particles are: {}. A track matches a particle with {}.", self.selection(), self.matching())
+    }
+
+    /// The demands on a particle, such as `|η| < 2.5, pT ≥ 0.9 GeV, ≥ 4 layers`.
     pub fn selection(&self) -> String {
         let demands: Vec<_> = self.demands().into_iter().skip(1).flatten().collect();
         if demands.is_empty() { "all charged particles".to_owned() } else { demands.join(", ") }
     }
 
-    /// Such as `purity ≥ 75 %`.
+    /// The demands on a track, such as `purity ≥ 75 %`.
     pub fn matching(&self) -> String {
         let demand =
             |name, share: f64| format!("{name} {} {} %", if self.strict { '>' } else { '≥' }, (100.0 * share) as f32);

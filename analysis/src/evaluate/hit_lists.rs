@@ -21,7 +21,7 @@ impl HitLists {
         let frame = place.read(Wanted::among_others(columns))?;
         frame.ids("track_id").and(frame.ids("hit_id"))?;
         let mut rows = frame.rows_by_event();
-        // TrackML's submissions spell it so.
+        // TrackML's submissions call the column `event_id`.
         if let (None, Some(numbers)) = (frame.optional_ids("event"), frame.optional_ids("event_id")) {
             rows.clear();
             numbers.iter().enumerate().for_each(|(row, &number)| rows.entry(number).or_default().push(row));
@@ -37,26 +37,33 @@ impl HitLists {
         self.rows.keys().copied()
     }
 
-    /// `hit_ids` are the event's own, in ascending order. The tracks' parameters are all zero.
+    /// `hit_ids` are those of the event, in ascending order. The tracks' parameters are all zero.
     pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
-        let (owners, stated) = (self.frame.ids("track_id")?, self.frame.ids("hit_id")?);
-        let pair = |&row: &usize| {
-            let missing = |_| self.frame.error(row, format!("event {number} has no hit {}", stated[row]));
-            Ok((owners[row], hit_ids.binary_search(&stated[row]).map_err(missing)? as u32))
-        };
-        let mut pairs = self.rows.get(&number).into_iter().flatten().map(pair).collect::<Result<Vec<_>>>()?;
+        let stated_tracks = self.frame.ids("track_id")?;
+        let stated_hits = self.frame.ids("hit_id")?;
+        let mut pairs = Vec::new();
+        for &row in self.rows.get(&number).into_iter().flatten() {
+            let missing = |_| self.frame.error(row, format!("event {number} has no hit {}", stated_hits[row]));
+            let hit = hit_ids.binary_search(&stated_hits[row]).map_err(missing)?;
+            pairs.push((stated_tracks[row], hit as u32));
+        }
         pairs.sort_unstable();
         pairs.dedup();
-        let tracks = || pairs.chunk_by(|a, b| a.0 == b.0).zip(0..);
+        let mut track_ids = Vec::new();
+        let mut track_hits = Vec::new();
+        for (stated_id, hit) in pairs {
+            if track_ids.last() != Some(&stated_id) {
+                track_ids.push(stated_id);
+            }
+            track_hits.push(TrackHit { track_id: track_ids.len() as u32 - 1, hit });
+        }
         Ok(Reconstructed {
-            track_ids: tracks().map(|(own, _)| own[0].0).collect(),
-            tracks: tracks().map(|(_, track_id)| Track { track_id, ..Track::default() }).collect(),
-            track_hits: tracks()
-                .flat_map(|(own, track_id)| own.iter().map(move |&(_, hit)| TrackHit { track_id, hit }))
-                .collect(),
-            assigned: tracks().map(|_| TrackVertex { vertex_id: -1 }).collect(),
+            tracks: (0..track_ids.len() as u32).map(|track_id| Track { track_id, ..Track::default() }).collect(),
+            track_hits: track_hits.into_iter().collect(),
+            assigned: track_ids.iter().map(|_| TrackVertex { vertex_id: -1 }).collect(),
             vertices: [].into_iter().collect(),
             seeds: Vec::new(),
+            track_ids,
         })
     }
 }

@@ -1,280 +1,228 @@
-//! The figures of an evaluation, each with its rule and its denominator.
+//! The figures of an evaluation as numbers, text and JSON.
 
 use std::fmt;
 
+use helixa_io::events::truth::Quantity;
 use serde_json::{Map, Value, json};
 
-use super::Tally;
+use super::figures::{CRITERIA_EFFICIENCY, Definition, GROUPS, Group, Statistic};
+use super::tally::{Tally, UNJUDGED_VERTICES, UNLISTED_PARTICLES};
 
 /// The central 68.27 % of a sample lies between these quantiles.
 pub const ONE_SIGMA: [f64; 2] = [0.15865, 0.84135];
 
-#[derive(Clone, Copy)]
-enum Statistic {
-    Count,
-    Share,
-    Mean,
-    HalfWidth,
-    MedianOf(&'static str),
-}
-
-use Statistic::{Count, HalfWidth, Mean, MedianOf, Share};
-
-struct Group {
-    title: &'static str,
-    rule: &'static str,
-    /// The group is shown if this figure was measured.
-    needs: &'static str,
-    figures: &'static [(&'static str, Statistic, &'static str)],
-}
-
-const FITS: &[(&str, Statistic, &str)] = &[
-    ("charge_right", Share, "such tracks"),
-    ("pt_bias", MedianOf("pt_resolution"), "tracks: median of pT / true pT - 1, in %"),
-    ("pt_resolution", HalfWidth, "tracks: width of pT / true pT - 1, in %"),
-    ("phi_resolution_mrad", HalfWidth, "tracks: width of phi - true phi"),
-    ("d0_resolution_mm", HalfWidth, "tracks: width of d0 - true d0"),
-    ("z0_resolution_mm", HalfWidth, "tracks: width of z0 - true z"),
-    ("qopt_pull", HalfWidth, "tracks: width of the residual of q/pT over its error"),
-    ("d0_pull", HalfWidth, "tracks: the same for d0"),
-    ("z0_pull", HalfWidth, "tracks: the same for z0"),
-];
-
-const GROUPS: [Group; 10] = [
-    Group {
-        title: "Tracks",
-        rule: "A track of 3 or more hits matches the particle that made at least 75 % of them.\n\
-            Hard: pT > 0.9 GeV and |eta| < 2.5. Near: made within 1 mm of the beam.",
-        needs: "silicon",
-        figures: &[
-            ("tracks", Count, "in all events"),
-            ("efficiency_4_layers", Share, "hard particles on 4 or more layers"),
-            ("efficiency_3_layers", Share, "hard particles on 3 or more layers"),
-            ("efficiency_3_layers_near_beam", Share, "hard, near particles on 3 or more layers"),
-            ("efficiency_soft", Share, "near particles of 0.5 to 0.9 GeV, |eta| < 2.5, on 4 or more layers"),
-            ("efficiency_times_acceptance", Share, "hard particles in the truth, with hits or without"),
-            ("efficiency_all_particles", Share, "particles in the truth, of any pT and eta"),
-            ("fake", Share, "tracks match no particle"),
-            ("duplicate", Share, "tracks match a particle that another track matches"),
-        ],
-    },
-    Group {
-        title: "Fits",
-        rule: "For matched tracks of 4 or more hits from hard, prompt particles, against the production point.\n\
-            A width is half the central 68.27 % interval.",
-        needs: "silicon",
-        figures: FITS,
-    },
-    Group {
-        title: "TPC tracks",
-        rule: "A track matches the particle that made at least 90 % of its clusters, and finds it with half of its first leg's.\n\
-            Central: prompt, pT > 0.2 GeV and |eta| < 0.9. Findable: central, with 70 or more clusters.",
-        needs: "tpc",
-        figures: &[
-            ("tracks", Count, "in all events"),
-            ("efficiency", Share, "findable particles"),
-            ("efficiency_central", Share, "central particles, with clusters or without"),
-            ("efficiency_all_primaries", Share, "prompt particles of any pT with |eta| < 0.9"),
-            ("clone", Share, "tracks on the first leg of a findable particle are not the only one there"),
-            ("clone_all_tracks", Share, "tracks are on the first leg of a particle that has another there"),
-            ("fake", Share, "tracks match no particle"),
-        ],
-    },
-    Group {
-        title: "Fits",
-        rule: "For the tracks that find a findable particle, against the production point.\n\
-            A width is half the central 68.27 % interval.",
-        needs: "tpc",
-        figures: FITS,
-    },
-    Group {
-        title: "Vertices",
-        rule: "A vertex matches the collision within 1 mm (TPC: 10) that gives at least 2 and at least half of its tracks.",
-        needs: "vertices",
-        figures: &[
-            ("vertices", Count, "in all events"),
-            ("tracks_on_vertices", Count, "in all events"),
-            ("vertex_efficiency", Share, "collisions with 3 hard, near particles on 4 or more layers"),
-            ("vertex_efficiency_all", Share, "collisions, visible or not"),
-            ("vertex_fake", Share, "vertices match no collision"),
-            ("vertex_merged", Share, "vertices match, and have 2 tracks and 20 % from a second collision"),
-            ("vertex_split", Share, "vertices match the collision of a vertex of better rank"),
-            ("vertex_z_resolution_mm", HalfWidth, "found collisions: width of z - true z"),
-            ("vertex_z_pull", HalfWidth, "found collisions: width of that over its error"),
-        ],
-    },
-    Group {
-        title: "Seeds",
-        rule: "A seed matches the particle that made all three of its hits.\n\
-            Findable: |eta| < 2.5 and 9 or more hits, as in ACTS.",
-        needs: "seeds",
-        figures: &[
-            ("seeds", Count, "in all events"),
-            ("seed_efficiency", Share, "findable particles of 1 GeV or more"),
-            ("seed_efficiency_soft", Share, "findable particles of 0.5 to 1 GeV"),
-            ("seed_efficiency_3_layers", Share, "particles above 0.9 GeV, |eta| < 2.5, on 3 or more layers"),
-            ("seed_fake", Share, "seeds match no particle"),
-            ("seed_duplicate", Share, "seeds match a particle that another seed matches"),
-        ],
-    },
-    Group {
-        title: "Tracks by ACTS's double matching",
-        rule: "A track matches a particle if at least half of the hits of each are shared.\n\
-            Findable: |eta| < 2.5 and 9 or more hits.",
-        needs: "acts_efficiency",
-        figures: &[
-            ("acts_efficiency", Share, "findable particles of 1 GeV or more"),
-            ("acts_efficiency_soft", Share, "findable particles of 0.5 to 1 GeV"),
-            ("acts_fake", Share, "tracks match no particle"),
-            ("acts_duplicate", Share, "tracks match a particle that another track matches"),
-        ],
-    },
-    Group {
-        title: "Vertices by z alone",
-        rule: "Vertices and collisions pair one to one within 0.5 mm, the closest first.",
-        needs: "acts_vertex_efficiency",
-        figures: &[
-            ("acts_vertex_efficiency", Share, "collisions with 2 findable primaries of 0.5 GeV or more"),
-            ("acts_vertex_unmatched", Share, "vertices pair with no collision"),
-        ],
-    },
-    Group {
-        title: "TrackML",
-        rule: "A track counts if more than half of its hits, and of its particle's, are shared; a hit is on its first track.\n\
-            The labels and weights are the input's: with inferred ones, this is no official score.",
-        needs: "trackml_score",
-        figures: &[
-            ("trackml_score", Mean, "events: weight of the hits found, by the column `weight`"),
-            ("trackml_score_primary", Mean, "events: the same by `weight_primary`"),
-            ("trackml_fake", Share, "tracks have at most half of their hits from one particle"),
-            ("trackml_duplicate", Share, "tracks have most hits from a particle that another has too"),
-            ("shared_hits", Share, "hits of tracks are on an earlier track too"),
-        ],
-    },
-    Group {
-        title: "By the chosen criteria",
-        rule: "",
-        needs: "criteria_efficiency",
-        figures: &[
-            ("criteria_efficiency", Share, "selected particles"),
-            ("criteria_fake", Share, "tracks or seeds match no particle"),
-            ("criteria_duplicate", Share, "tracks or seeds match a particle that an earlier one matches"),
-        ],
-    },
-];
-
-#[derive(Default)]
 pub struct Figure {
-    /// `None` where the denominator is zero.
+    pub name: &'static str,
+    /// What its denominator counts, and what is true of its numerator.
+    pub meaning: &'static str,
+    statistic: Statistic,
+    /// `None` where the denominator is zero, or the figure is left out.
     pub value: Option<f64>,
     /// Only a share has one.
     pub numerator: Option<u64>,
     pub denominator: Option<u64>,
     pub interval: Option<[f64; 2]>,
+    /// Why the truth does not allow this figure, if it does not.
+    pub left_out: Option<String>,
 }
 
-/// Figures that share a rule, each with its name and with what its denominator counts.
+/// Figures that share a rule.
 pub struct Figures {
     pub title: &'static str,
-    pub rule: String,
-    pub figures: Vec<(&'static str, Figure, &'static str)>,
+    /// With the line breaks that a terminal needs.
+    printed_rule: String,
+    pub figures: Vec<Figure>,
+}
+
+impl Figures {
+    pub fn rule(&self) -> String {
+        self.printed_rule.replace('\n', " ")
+    }
 }
 
 pub struct Report(pub Tally);
 
 impl Report {
-    fn groups(&self) -> impl Iterator<Item = &'static Group> {
-        GROUPS.iter().filter(|group| self.0.has(group.needs) || (group.needs == "silicon" && self.0.events == 0))
-    }
-
-    fn rule(&self, group: &Group) -> String {
-        let chosen = self.0.criteria.as_ref().filter(|_| group.rule.is_empty());
-        chosen.map_or_else(
-            || group.rule.to_owned(),
-            |own| format!("Matched: {}.\nSelected: {}.", own.matching(), own.selection()),
-        )
-    }
-
+    /// The groups that apply to this reconstruction.
     pub fn figures(&self) -> impl Iterator<Item = Figures> {
-        self.groups().map(|group| Figures {
+        GROUPS.iter().filter(|group| self.shows(group)).map(|group| Figures {
             title: group.title,
-            rule: self.rule(group).replace('\n', " "),
-            figures: group
-                .figures
-                .iter()
-                .map(|&(name, statistic, of)| (name, self.figure(name, statistic), of))
-                .collect(),
+            printed_rule: self.rule(group),
+            figures: group.figures.iter().map(|definition| self.figure(definition)).collect(),
         })
     }
 
-    fn figure(&self, name: &str, statistic: Statistic) -> Figure {
-        let of_sample = |size: usize, value| Figure { value, denominator: Some(size as u64), ..Figure::default() };
-        match statistic {
-            Count => Figure { value: Some(self.0.count(name) as f64), ..Figure::default() },
-            Share => {
-                let share = self.0.share(name);
-                Figure {
+    fn shows(&self, group: &Group) -> bool {
+        let tally = &self.0;
+        if tally.has(group.shown_with) || (group.shown_with == "silicon" && tally.events == 0) {
+            return true;
+        }
+        // An efficiency that is left out must not take the fake rate beside it along.
+        let is_left_out = |figure: &Definition| figure.name == group.shown_with && !self.lacking(figure).is_empty();
+        group.figures.iter().any(is_left_out) && group.figures.iter().any(|figure| tally.has(figure.name))
+    }
+
+    fn rule(&self, group: &Group) -> String {
+        match &self.0.criteria {
+            Some(criteria) if group.rule.is_empty() => criteria.in_words().replacen(". ", ".\n", 1),
+            _ => group.rule.to_owned(),
+        }
+    }
+
+    /// What a figure needs and the truth does not give.
+    fn lacking(&self, definition: &Definition) -> Vec<Quantity> {
+        let unknown = &self.0.unknown;
+        match &self.0.criteria {
+            Some(criteria) if definition.name == CRITERIA_EFFICIENCY => criteria.needs_among(unknown),
+            _ => definition.needs.iter().copied().filter(|need| unknown.contains(need)).collect(),
+        }
+    }
+
+    fn figure(&self, definition: &Definition) -> Figure {
+        let Definition { name, statistic, meaning, .. } = *definition;
+        let blank = Figure {
+            name,
+            meaning,
+            statistic,
+            value: None,
+            numerator: None,
+            denominator: None,
+            interval: None,
+            left_out: None,
+        };
+        let lacking = self.lacking(definition);
+        if !lacking.is_empty() {
+            let reason = format!("It needs {} of the true particles.", Quantity::list_columns(lacking));
+            return Figure { left_out: Some(reason), ..blank };
+        }
+        let tally = &self.0;
+        let (size, value) = match statistic {
+            Statistic::Count => return Figure { value: Some(tally.count(name) as f64), ..blank },
+            Statistic::Share => {
+                let share = tally.share(name);
+                return Figure {
                     value: share.percent(),
                     numerator: Some(share.part),
                     denominator: Some(share.whole),
                     interval: share.interval(),
-                }
+                    ..blank
+                };
             }
-            Mean => {
-                let (size, mean) = self.0.mean(name);
-                of_sample(size, mean)
+            Statistic::Mean => tally.mean(name),
+            Statistic::HalfWidth => {
+                let (size, ends) = tally.quantiles(name, ONE_SIGMA);
+                (size, ends.map(|[low, high]| 0.5 * (high - low)))
             }
-            HalfWidth => {
-                let (size, ends) = self.0.quantiles(name, ONE_SIGMA);
-                of_sample(size, ends.map(|[low, high]| 0.5 * (high - low)))
+            Statistic::MedianOf(sample) => {
+                let (size, median) = tally.quantiles(sample, [0.5]);
+                (size, median.map(|[median]| median))
             }
-            MedianOf(sample) => {
-                let (size, median) = self.0.quantiles(sample, [0.5]);
-                of_sample(size, median.map(|[median]| median))
-            }
+        };
+        Figure { value, denominator: Some(size as u64), ..blank }
+    }
+
+    /// The name of each figure that the truth does not allow, with the reason.
+    pub fn left_out(&self) -> Vec<(&'static str, String)> {
+        let figures = self.figures().flat_map(|group| group.figures);
+        figures.filter_map(|figure| Some((figure.name, figure.left_out?))).collect()
+    }
+
+    /// What is missing from the truth, and what follows from that. It is empty for complete truth.
+    pub fn notes(&self) -> Vec<String> {
+        let tally = &self.0;
+        let mut notes = Vec::new();
+        let unlisted = tally.count(UNLISTED_PARTICLES);
+        if unlisted > 0 {
+            notes.push(format!(
+                "Of the particles that made hits, {unlisted} are not in the list of particles. A track that matches \
+                 one is not a fake, and has no say in which collision its vertex matches. Efficiencies and \
+                 resolutions cover only the listed particles."
+            ));
         }
+        if !tally.unknown.is_empty() {
+            notes.push(format!(
+                "The truth does not give {} for its particles, so the figures and plots that need them are left out. \
+                 An efficiency that needs only the hits comes with, for example, `--criteria all,min_hits=4`.",
+                Quantity::list_columns(tally.unknown.iter().copied())
+            ));
+        }
+        if tally.has(UNJUDGED_VERTICES) {
+            notes.push("The input has no table `vertices` of true collisions, so vertices are not evaluated.".to_owned());
+        }
+        notes
     }
 
     /// Each figure by its name, with rates in percent, and then the same names under `details`.
+    ///
+    /// If the truth is incomplete, `truth_notes` says how, and `left_out` has the reason for each figure that is null.
     pub fn json(&self) -> Value {
-        let (mut figures, mut details) = (Map::from_iter([("events".to_owned(), json!(self.0.events))]), Map::new());
-        for group in self.groups() {
-            for &(name, statistic, meaning) in group.figures {
-                let Figure { value, numerator, denominator, interval } = self.figure(name, statistic);
-                figures.insert(
-                    name.to_owned(),
-                    if let Count = statistic { json!(self.0.count(name)) } else { json!(value) },
-                );
-                let rule = self.rule(group).replace('\n', " ");
-                let detail = json!({ "numerator": numerator, "denominator": denominator, "interval": interval, "of": meaning, "rule": rule });
-                details.insert(name.to_owned(), detail);
+        let mut figures = Map::from_iter([("events".to_owned(), json!(self.0.events))]);
+        let mut details = Map::new();
+        for group in self.figures() {
+            for figure in &group.figures {
+                let value = match figure.statistic {
+                    Statistic::Count => json!(self.0.count(figure.name)),
+                    _ => json!(figure.value),
+                };
+                let detail = json!({
+                    "numerator": figure.numerator,
+                    "denominator": figure.denominator,
+                    "interval": figure.interval,
+                    "of": figure.meaning,
+                    "rule": group.rule(),
+                });
+                figures.insert(figure.name.to_owned(), value);
+                details.insert(figure.name.to_owned(), detail);
             }
         }
         figures.insert("details".to_owned(), details.into());
-        figures.extend(self.0.criteria.as_ref().map(|criteria| ("criteria".to_owned(), json!(criteria))));
+        if let Some(criteria) = &self.0.criteria {
+            figures.insert("criteria".to_owned(), json!(criteria));
+        }
+        let notes = self.notes();
+        if !notes.is_empty() {
+            let left_out = self.left_out().into_iter().map(|(name, reason)| (name.to_owned(), reason.into()));
+            figures.insert("truth_notes".to_owned(), notes.into());
+            figures.insert("left_out".to_owned(), Map::from_iter(left_out).into());
+        }
         figures.into()
+    }
+}
+
+/// One line of the printed figures.
+impl fmt::Display for Figure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, meaning, .. } = self;
+        let value = match (self.value, self.statistic) {
+            (None, _) => "-  ".to_owned(),
+            (Some(value), Statistic::Count) => format!("{value}  "),
+            (Some(value), Statistic::Share) => format!("{value:.2} %"),
+            (Some(value), Statistic::Mean) => format!("{value:.4}  "),
+            (Some(value), _) => format!("{value:.3}  "),
+        };
+        let interval = self.interval.map_or(String::new(), |[low, high]| format!("[{low:.2}, {high:.2}]"));
+        let numerator = self.numerator.map_or(String::new(), |part| format!("{part} of "));
+        let denominator = self.denominator.map_or(String::new(), |whole| format!("{whole} "));
+        write!(out, "{name:<30}{value:>9} {interval:<16} {numerator}{denominator}{meaning}")
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "Physics of {} events. Intervals are Wilson's, at 68 %.", self.0.events)?;
-        for group in self.groups() {
-            writeln!(out, "\n{}. {}", group.title, self.rule(group))?;
-            for &(name, statistic, meaning) in group.figures {
-                let figure = self.figure(name, statistic);
-                let value = match (figure.value, statistic) {
-                    (None, _) => "-  ".to_owned(),
-                    (Some(value), Count) => format!("{value}  "),
-                    (Some(value), Share) => format!("{value:.2} %"),
-                    (Some(value), Mean) => format!("{value:.4}  "),
-                    (Some(value), _) => format!("{value:.3}  "),
-                };
-                let interval = figure.interval.map_or(String::new(), |[low, high]| format!("[{low:.2}, {high:.2}]"));
-                let numerator = figure.numerator.map_or(String::new(), |part| format!("{part} of "));
-                let denominator = figure.denominator.map_or(String::new(), |whole| format!("{whole} "));
-                writeln!(out, "  {name:<30}{value:>9} {interval:<16} {numerator}{denominator}{meaning}")?;
+        writeln!(out, "Physics of {} events. Brackets hold a rate's 68 % Wilson confidence interval.", self.0.events)?;
+        for group in self.figures() {
+            let allowed: Vec<_> = group.figures.iter().filter(|figure| figure.left_out.is_none()).collect();
+            if !allowed.is_empty() {
+                writeln!(out, "\n{}. {}", group.title, group.printed_rule)?;
+                allowed.iter().try_for_each(|figure| writeln!(out, "  {figure}"))?;
             }
+        }
+        let notes = self.notes();
+        if !notes.is_empty() {
+            writeln!(out, "\nIncomplete truth. {}", notes.join("\n"))?;
+        }
+        for (name, reason) in self.left_out() {
+            writeln!(out, "  {name:<30} is left out. {reason}")?;
         }
         Ok(())
     }

@@ -4,12 +4,13 @@ use std::f32::consts::{PI, TAU};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use helixa_core::results::Track;
+use helixa_io::events::truth::UNKNOWN_CHARGE;
 use helixa_sim::truth::Particle;
 
-/// A study keeps at most so many tracks, and as many vertices. The widths of more would be no better to look at.
+/// The most tracks, and the most vertices, that a study keeps. More would not make its plots any better.
 const MAX_SAMPLE: usize = 200_000;
 
-/// A track's values less those of its particle at production.
+/// A track's values less those of its particle at production. A value is NaN if the truth does not give it.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Residuals {
@@ -28,8 +29,10 @@ pub struct Residuals {
 impl Residuals {
     pub fn of(track: &Track, particle: &Particle, [x, y]: [f32; 2]) -> Self {
         let true_d0 = (particle.vx - x) * particle.phi.sin() - (particle.vy - y) * particle.phi.cos();
-        let (d0_mm, z0_mm) = (track.d0 - true_d0, track.z0 - particle.vz);
-        let qopt = track.charge as f32 / track.pt - particle.charge as f32 / particle.pt;
+        let d0_mm = track.d0 - true_d0;
+        let z0_mm = track.z0 - particle.vz;
+        let true_charge = if particle.charge == UNKNOWN_CHARGE { f32::NAN } else { particle.charge as f32 };
+        let qopt = track.charge as f32 / track.pt - true_charge / particle.pt;
         let phi = (track.phi - particle.phi + PI).rem_euclid(TAU) - PI;
         Self {
             pt_percent: 100.0 * (track.pt / particle.pt - 1.0),

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// Up to so many values are kept as they are.
+/// The most values that are kept as they are.
 const MOST_EXACT: usize = 1_000_000;
-/// Beyond that, all lose so many of their last bits. That moves each by at most one part in 8,192.
+/// With more values, this many of the last bits of each are rounded off. That moves each by at most one part in 8,192.
 const DROPPED_BITS: u32 = 11;
 
 /// Its figures do not depend on the order or the parts in which the values came.
@@ -49,8 +49,10 @@ impl Spread {
     }
 
     pub fn quantiles<const N: usize>(&self, levels: [f64; N]) -> Option<[f64; N]> {
-        let (mut values, mut size): (Vec<_>, _) = (self.counted().collect(), 0);
+        let mut values: Vec<_> = self.counted().collect();
+        let mut size = 0;
         values.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // Each count becomes the number of values up to and including that one.
         for (_, count) in &mut values {
             size += *count;
             *count = size;

@@ -1,6 +1,6 @@
 //! What the plots of a report are made of, by the user's criteria. It adds up over events, in any order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bevy_ecs::prelude::Resource;
 use helixa_core::table::Table;
@@ -10,7 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::binned::{Binned, Variable};
 use super::residuals::{Residuals, Sample};
 use super::vertices::VertexVerdicts;
-use super::{Criteria, EventView, Share, Verdicts};
+use super::criteria::Criteria;
+use super::figures::CRITERIA_EFFICIENCY;
+use super::tally::{Share, Tally};
+use super::verdicts::Verdicts;
+use super::view::EventView;
+use helixa_io::events::truth::Quantity;
 use helixa_io::as_base64;
 
 /// What is summed in bins.
@@ -56,11 +61,14 @@ pub struct VertexFit {
 
 #[derive(Clone, Debug, Default, Resource, Serialize, Deserialize)]
 pub struct Study {
-    /// This and the next are set by [`merged`](Self::merged).
+    /// This and `is_of_seeds` are set by [`merged`](Self::merged).
     #[serde(skip)]
     pub criteria: Criteria,
-    /// Seeds stand in for tracks.
+    /// Whether seeds stand in for tracks.
     pub is_of_seeds: bool,
+    /// What the truth of any event does not say of its particles.
+    #[serde(default)]
+    pub unknown: BTreeSet<Quantity>,
     pub events: u64,
     pub efficiency: Share,
     pub fakes: Share,
@@ -73,7 +81,7 @@ pub struct Study {
     pub vertex_fits: Sample<VertexFit>,
 }
 
-/// The keys of a JSON object can only be words.
+/// The keys of a JSON object must be strings, so the rates are stored as a list of pairs.
 mod as_pairs {
     use serde::{Deserialize, Deserializer, Serializer};
 
@@ -93,6 +101,12 @@ impl Study {
         self.rates.get(&(rate, variable))
     }
 
+    /// Whether the truth says all that the criteria ask of a particle. If not, there is no efficiency.
+    pub fn can_select(&self) -> bool {
+        self.criteria.needs_among(&self.unknown).is_empty()
+    }
+
+    /// Nothing is added where the truth does not give the place `at`, which is then NaN.
     fn fill(&mut self, rate: Rate, variable: Variable, at: f32, value: impl Into<u64>) {
         if let Some(bin) = variable.bin(at) {
             self.rates.entry((rate, variable)).or_default().add(bin, value.into());
@@ -101,58 +115,76 @@ impl Study {
 
     pub(super) fn add(&mut self, view: &EventView, criteria: &Criteria, vertices: Option<&VertexVerdicts>) {
         let verdicts = view.known.judge(criteria, view.candidates());
-        let pile_up = view.collisions() as f32;
+        let pile_up = view.pile_up().map_or(f32::NAN, |count| count as f32);
         self.events += 1;
-        self.add_particles(view, criteria, &verdicts, pile_up);
+        self.unknown.extend(view.unknown);
+        if criteria.needs_among(view.unknown).is_empty() {
+            self.add_particles(view, criteria, &verdicts, pile_up);
+        }
         self.add_tracks(view, &verdicts, pile_up);
-        vertices.into_iter().for_each(|vertices| self.add_vertices(vertices, pile_up));
+        if let Some(vertices) = vertices {
+            self.add_vertices(view, vertices, pile_up);
+        }
     }
 
     fn add_particles(&mut self, view: &EventView, criteria: &Criteria, verdicts: &Verdicts, pile_up: f32) {
-        let (beam, first_track) = (view.known.beam, view.tracks.event(view.known.event).start);
-        let relaxed = [Variable::Pt, Variable::Eta, Variable::Phi, Variable::Radius].map(|own| criteria.against(own));
+        let beam = view.known.beam;
+        let first_track = view.tracks.event(view.known.event).start;
+        let relaxed = PARTICLE_VARIABLES.map(|variable| criteria.against(variable));
         for (particle, verdict) in view.known.all_particles().zip(&verdicts.particles) {
+            let is_found = verdict.track.is_some();
             let passed = criteria.passes(&particle, beam).into_iter().take_while(|&passes| passes).count();
             self.selection_flow[..passed].iter_mut().for_each(|count| *count += 1);
-            let counts = relaxed.each_ref().map(|criteria| criteria.selects(&particle, beam));
-            for ((variable, at), _) in places(&particle, beam).into_iter().zip(counts).filter(|(_, counts)| *counts) {
-                self.fill(Rate::Efficiency, variable, at, verdict.track.is_some());
-            }
             if verdict.is_selected {
-                self.efficiency.judge(verdict.track.is_some());
-                self.fill(Rate::Efficiency, Variable::PileUp, pile_up, verdict.track.is_some());
+                self.efficiency.judge(is_found);
+                self.fill(Rate::Efficiency, Variable::PileUp, pile_up, is_found);
             }
-            if let Some(track) =
-                verdict.track.filter(|_| view.has_fits() && particle.origin == PROMPT && (counts[0] || counts[1]))
+            let is_in_plot = relaxed.each_ref().map(|criteria| criteria.selects(&particle, beam));
+            for ((variable, at), is_in_plot) in coordinates(&particle, beam).zip(is_in_plot) {
+                if is_in_plot {
+                    self.fill(Rate::Efficiency, variable, at, is_found);
+                }
+            }
+            let counts_against = [is_in_plot[0], is_in_plot[1]];
+            if let Some(track) = verdict.track
+                && view.has_fits()
+                && particle.origin == PROMPT
+                && counts_against.contains(&true)
             {
                 let residuals = Residuals::of(&view.tracks.row(first_track + track), &particle, beam);
-                let fit = Fit { pt: particle.pt, eta: particle.eta, counts_against: [counts[0], counts[1]], residuals };
+                let fit = Fit { pt: particle.pt, eta: particle.eta, counts_against, residuals };
                 self.fits.add([particle.phi, particle.eta], fit);
             }
         }
     }
 
     fn add_tracks(&mut self, view: &EventView, verdicts: &Verdicts, pile_up: f32) {
-        let (known, tracks) = (&view.known, view.tracks);
+        let known = &view.known;
+        let tracks = view.tracks;
         for (row, verdict) in (tracks.event(known.event).start..).zip(&verdicts.tracks) {
-            self.fakes.judge(verdict.particle.is_none());
+            let is_fake = verdict.particle.is_none();
+            self.fakes.judge(is_fake);
             self.duplicates.judge(verdict.is_duplicate);
-            let leading = verdict.leading.into_iter().flat_map(|place| places(&known.particle(place), known.beam));
-            let leading = leading.chain([(Variable::PileUp, pile_up)]).map(|place| (Placing::Leading, place));
-            let fitted = view.has_fits().then(|| {
-                [(Variable::Pt, tracks.pt[row]), (Variable::Eta, tracks.eta[row]), (Variable::Phi, tracks.phi[row])]
-            });
-            for (placing, (variable, at)) in
-                leading.chain(fitted.into_iter().flatten().map(|place| (Placing::Fitted, place)))
-            {
-                self.fill(Rate::Fakes(placing), variable, at, verdict.particle.is_none());
+            let mut fill = |placing, variable, at| {
+                self.fill(Rate::Fakes(placing), variable, at, is_fake);
                 self.fill(Rate::Duplicates(placing), variable, at, verdict.is_duplicate);
+            };
+            fill(Placing::Leading, Variable::PileUp, pile_up);
+            if let Some(leading) = verdict.leading {
+                for (variable, at) in coordinates(&known.particle(leading), known.beam) {
+                    fill(Placing::Leading, variable, at);
+                }
+            }
+            if view.has_fits() {
+                fill(Placing::Fitted, Variable::Pt, tracks.pt[row]);
+                fill(Placing::Fitted, Variable::Eta, tracks.eta[row]);
+                fill(Placing::Fitted, Variable::Phi, tracks.phi[row]);
             }
         }
     }
 
-    fn add_vertices(&mut self, verdicts: &VertexVerdicts, pile_up: f32) {
-        self.fill(Rate::VerticesPerEvent, Variable::PileUp, pile_up, verdicts.vertices.len() as u64);
+    fn add_vertices(&mut self, view: &EventView, verdicts: &VertexVerdicts, pile_up: f32) {
+        self.fill(Rate::VerticesPerEvent, Variable::PileUp, pile_up, verdicts.count as u64);
         for vertex in &verdicts.vertices {
             self.fill(Rate::VertexFakes, Variable::PileUp, pile_up, vertex.is_fake);
             self.fill(Rate::VertexFakes, Variable::Multiplicity, vertex.tracks as f32, vertex.is_fake);
@@ -160,14 +192,13 @@ impl Study {
                 self.vertex_fits.add([z_mm, pull], VertexFit { tracks: vertex.tracks, z_mm, pull });
             }
         }
+        let knows_visibility = view.knows(Quantity::ProductionXy) && view.knows(Quantity::Layers);
         for collision in &verdicts.collisions {
             self.fill(Rate::VertexEfficiency, Variable::PileUp, pile_up, collision.is_found);
-            self.fill(
-                Rate::VertexEfficiency,
-                Variable::Multiplicity,
-                collision.visible_particles as f32,
-                collision.is_found,
-            );
+            if knows_visibility {
+                let visible = collision.visible_particles as f32;
+                self.fill(Rate::VertexEfficiency, Variable::Multiplicity, visible, collision.is_found);
+            }
         }
     }
 
@@ -176,10 +207,11 @@ impl Study {
         let mut whole = Self { criteria, is_of_seeds, ..Self::default() };
         for part in parts {
             whole.events += part.events;
+            whole.unknown.extend(part.unknown);
             whole.efficiency.merge(part.efficiency);
             whole.fakes.merge(part.fakes);
             whole.duplicates.merge(part.duplicates);
-            whole.selection_flow.iter_mut().zip(part.selection_flow).for_each(|(own, more)| *own += more);
+            whole.selection_flow.iter_mut().zip(part.selection_flow).for_each(|(total, more)| *total += more);
             part.rates.iter().for_each(|(&key, binned)| whole.rates.entry(key).or_default().merge(binned));
             whole.fits.merge(part.fits);
             whole.vertex_fits.merge(part.vertex_fits);
@@ -188,12 +220,20 @@ impl Study {
     }
 }
 
-fn places(particle: &Particle, [x, y]: [f32; 2]) -> [(Variable, f32); 4] {
+impl Tally {
+    /// Adds the figures by the user's criteria, which are printed only if they were asked for.
+    pub fn add_totals(&mut self, study: &Study) {
+        self.set_share(CRITERIA_EFFICIENCY, study.efficiency);
+        self.set_share("criteria_fake", study.fakes);
+        self.set_share("criteria_duplicate", study.duplicates);
+        self.criteria = Some(study.criteria.clone());
+    }
+}
+
+const PARTICLE_VARIABLES: [Variable; 4] = [Variable::Pt, Variable::Eta, Variable::Phi, Variable::Radius];
+
+/// A particle's value of each of [`PARTICLE_VARIABLES`].
+fn coordinates(particle: &Particle, [x, y]: [f32; 2]) -> impl Iterator<Item = (Variable, f32)> + use<> {
     let radius = (particle.vx - x).hypot(particle.vy - y);
-    [
-        (Variable::Pt, particle.pt),
-        (Variable::Eta, particle.eta),
-        (Variable::Phi, particle.phi),
-        (Variable::Radius, radius),
-    ]
+    PARTICLE_VARIABLES.into_iter().zip([particle.pt, particle.eta, particle.phi, radius])
 }

@@ -1,15 +1,21 @@
 //! Counts and residuals that add up over events, in any order.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bevy_ecs::prelude::Resource;
+use helixa_io::events::truth::Quantity;
 use serde::{Deserialize, Serialize};
 
+use super::criteria::Criteria;
 use super::spread::Spread;
-use super::{Criteria, Study};
 
-/// So many of so many.
+/// The count of the particles that made hits and are not listed.
+pub(super) const UNLISTED_PARTICLES: &str = "unlisted_particles";
+/// The count of the events whose vertices have no true collisions to be compared with.
+pub(super) const UNJUDGED_VERTICES: &str = "events_without_collisions";
+
+/// A rate, as its numerator and denominator.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Share {
     pub part: u64,
@@ -32,7 +38,8 @@ impl Share {
 
     /// Wilson's interval of one standard deviation, in percent. It stays inside 0 to 100.
     pub fn interval(self) -> Option<[f64; 2]> {
-        let (part, whole) = (self.part as f64, self.whole as f64);
+        let part = self.part as f64;
+        let whole = self.whole as f64;
         let half = (part * (whole - part) / whole + 0.25).sqrt();
         (self.whole > 0).then(|| [-half, half].map(|shift| 100.0 * (part + 0.5 + shift) / (whole + 1.0)))
     }
@@ -43,6 +50,9 @@ impl Share {
 pub struct Tally {
     pub(super) events: u64,
     pub(super) criteria: Option<Criteria>,
+    /// What the truth of any event does not say of its particles.
+    #[serde(default)]
+    pub(super) unknown: BTreeSet<Quantity>,
     counts: BTreeMap<Name, u64>,
     shares: BTreeMap<Name, Share>,
     samples: BTreeMap<Name, Spread>,
@@ -59,15 +69,8 @@ impl Tally {
         self.shares.entry(name.into()).or_default().judge(holds);
     }
 
-    /// Adds the figures by the user's criteria, which are left out unless they were asked for.
-    pub fn add_totals(&mut self, study: &Study) {
-        let totals = [
-            ("criteria_efficiency", study.efficiency),
-            ("criteria_fake", study.fakes),
-            ("criteria_duplicate", study.duplicates),
-        ];
-        self.shares.extend(totals.map(|(name, share)| (name.into(), share)));
-        self.criteria = Some(study.criteria.clone());
+    pub(super) fn set_share(&mut self, name: &'static str, share: Share) {
+        self.shares.insert(name.into(), share);
     }
 
     pub(super) fn sample(&mut self, name: &'static str, value: f32) {
@@ -77,6 +80,7 @@ impl Tally {
     pub fn merge(&mut self, other: Self) {
         self.events += other.events;
         self.criteria = self.criteria.take().or(other.criteria);
+        self.unknown.extend(other.unknown);
         other.counts.into_iter().for_each(|(name, count)| *self.counts.entry(name).or_default() += count);
         other.shares.into_iter().for_each(|(name, share)| self.shares.entry(name).or_default().merge(share));
         other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().merge(values));

@@ -1,8 +1,7 @@
 //! Small made-up events whose figures can be counted by eye.
 
-use helixa_core::results::{Track, TrackHit};
-use helixa_core::results::{TrackVertex, Vertex};
-use helixa_sim::truth::{Collision, Particle, TruthRow};
+use helixa_core::results::{Track, TrackHit, TrackVertex, Vertex};
+use helixa_sim::truth::{Collision, Particle, Particles, Truth, TruthRow};
 
 use super::*;
 
@@ -33,6 +32,7 @@ fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
     let mut tally = Tally::default();
     EventView {
         is_tpc: false,
+        unknown: &Default::default(),
         known: TruthView { event: 0, beam: [0.0; 2], hit_ids: &hit_ids, truth: &truth, particles: &listed },
         finds: Finds::FittedTracks,
         seeds: None,
@@ -112,8 +112,8 @@ fn plot_bins_hold_every_entry_once() {
         (0..entries).for_each(|_| binned.add((spread * random.random_range(-1.5..1.5f64).tan()) as i32, 1));
         let bins = binned.plot_bins();
         assert!(bins.len() <= 50 && bins.windows(2).all(|pair| pair[0].end == pair[1].start), "{bins:?}");
-        assert_eq!(bins.iter().map(|own| binned.within(own).entries).sum::<u64>(), entries);
-        assert!(bins.iter().all(|own| binned.within(own).entries > 0), "{bins:?}");
+        assert_eq!(bins.iter().map(|range| binned.within(range).entries).sum::<u64>(), entries);
+        assert!(bins.iter().all(|range| binned.within(range).entries > 0), "{bins:?}");
     }
 }
 
@@ -124,10 +124,11 @@ fn both_ends_of_the_azimuth_fall_into_its_bins() {
     let bins = [-PI, PI, PI.next_down(), -0.0, -1e-8, 7.0].map(|phi| Variable::Phi.bin(phi).unwrap());
     assert!(bins.iter().all(|bin| (0..24).contains(bin)), "{bins:?}");
     assert_eq!([Variable::Pt.bin(0.0), Variable::Eta.bin(f32::NAN), Variable::Radius.bin(0.0)], [None, None, Some(0)]);
+    assert_eq!(Variable::Radius.bin(f32::NAN), None);
 }
 
 #[test]
-fn each_preset_matches_by_its_own_rule() {
+fn each_preset_matches_by_its_rule() {
     // Of a particle's 10 hits: a short pure piece, half and half with noise, and 6 of 8.
     let tracks: [&[u32]; 3] = [&[10, 11, 12], &[20, 21, 22, 23, 24, 0, 1, 2, 3, 4], &[30, 31, 32, 33, 34, 35, 0, 1]];
     let hit_ids: Vec<u64> = (0..40).collect();
@@ -135,7 +136,7 @@ fn each_preset_matches_by_its_own_rule() {
     let known = TruthView { event: 0, beam: [0.0; 2], hit_ids: &hit_ids, truth: &truth, particles: &particles };
     let outcome = |criteria: Criteria| {
         let verdicts = known.judge(&criteria, tracks);
-        [0, 1, 2].map(|own| (verdicts.tracks[own].particle.is_some(), verdicts.particles[own].track.is_some()))
+        [0, 1, 2].map(|at| (verdicts.tracks[at].particle.is_some(), verdicts.particles[at].track.is_some()))
     };
     let (found, piece, fake) = ((true, true), (true, false), (false, false));
     assert_eq!(outcome(Criteria::cms()), [found, fake, found]);

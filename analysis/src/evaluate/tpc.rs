@@ -3,10 +3,14 @@
 use helixa_core::table::Table;
 
 use super::tracks::add_residuals;
-use super::{Criteria, EventView, Tally, TrackVerdict};
+use super::criteria::Criteria;
+use super::tally::Tally;
+use super::verdicts::TrackVerdict;
+use super::view::EventView;
 
 pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<TrackVerdict> {
-    let (known, tracks) = (view.known, view.tracks.event(view.known.event));
+    let known = view.known;
+    let tracks = view.tracks.event(known.event);
     // These figures leave out a particle that is exactly at the lowest pT.
     let findable = Criteria { min_pt: (Criteria::alice().min_pt as f32).next_up().into(), ..Criteria::alice() };
     let verdicts = known.judge(&findable, view.hit_lists());

@@ -2,9 +2,14 @@
 
 use helixa_core::results::Track;
 use helixa_core::table::Table;
+use helixa_io::events::truth::is_listed;
 use helixa_sim::truth::{PROMPT, Particle};
 
-use super::{Criteria, EventView, Residuals, Tally, TrackVerdict};
+use super::criteria::Criteria;
+use super::residuals::Residuals;
+use super::tally::Tally;
+use super::verdicts::TrackVerdict;
+use super::view::EventView;
 
 const HARD_PT_GEV: f32 = 0.9;
 pub(super) const SOFT_PT_GEV: f32 = 0.5;
@@ -20,16 +25,9 @@ pub(super) fn is_near_beam(particle: &Particle, [x, y]: [f32; 2]) -> bool {
     (particle.vx - x).hypot(particle.vy - y) < NEAR_BEAM_MM
 }
 
-/// The most frequent values with their counts, the lower value first among equals.
-pub(super) fn by_frequency(values: &mut [u64]) -> Vec<(u64, usize)> {
-    values.sort_unstable();
-    let mut counts: Vec<_> = values.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    counts
-}
-
 pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<TrackVerdict> {
-    let (known, tracks) = (view.known, view.tracks.event(view.known.event));
+    let known = view.known;
+    let tracks = view.tracks.event(known.event);
     let verdicts = known.judge(&Criteria::cms(), view.hit_lists());
     tally.add("tracks", tracks.len());
     tally.add("silicon", 1);
@@ -51,7 +49,9 @@ pub(super) fn evaluate(view: &EventView, tally: &mut Tally) -> Vec<TrackVerdict>
 }
 
 fn add_efficiencies(particle: &Particle, beam: [f32; 2], is_found: bool, tally: &mut Tally) {
-    let (is_hard, is_near, layers) = (is_hard(particle), is_near_beam(particle, beam), particle.n_layers);
+    let is_hard = is_hard(particle);
+    let is_near = is_near_beam(particle, beam);
+    let layers = particle.n_layers;
     let is_soft = (SOFT_PT_GEV..=HARD_PT_GEV).contains(&particle.pt) && particle.eta.abs() < MAX_ETA;
     let selections = [
         ("efficiency_4_layers", is_hard && layers >= 4),
@@ -59,7 +59,7 @@ fn add_efficiencies(particle: &Particle, beam: [f32; 2], is_found: bool, tally: 
         ("efficiency_3_layers_near_beam", is_hard && is_near && layers >= 3),
         ("efficiency_soft", is_soft && is_near && layers >= 4),
         ("efficiency_times_acceptance", is_hard),
-        ("efficiency_all_particles", true),
+        ("efficiency_all_particles", is_listed(particle)),
     ];
     selections.into_iter().filter(|(_, is_selected)| *is_selected).for_each(|(name, _)| tally.judge(name, is_found));
 }

@@ -3,19 +3,18 @@
 use helixa_core::table::Table;
 use helixa_sim::truth::{NOISE, Particle, Particles, Truth};
 
-use super::Criteria;
-use super::tracks::by_frequency;
-use helixa_io::events::truth::labels;
+use super::criteria::Criteria;
+use helixa_io::events::truth::{is_listed, labels};
 
 const MIN_MATCHED_HITS: usize = 3;
 
-/// The truth of one event of some tables. A particle goes by its place in the event, from 0.
+/// The truth of one event of some tables. A particle is referred to by its index within the event.
 #[derive(Clone, Copy)]
 pub struct TruthView<'a> {
     pub event: usize,
     /// Where the beam is in x and y.
     pub beam: [f32; 2],
-    /// This event's alone. A hit goes by its place here.
+    /// The ids of this event's hits. A hit is referred to by its index here.
     pub hit_ids: &'a [u64],
     /// In ascending order of hit id.
     pub truth: &'a Truth,
@@ -29,9 +28,9 @@ pub struct TrackVerdict {
     pub particle: Option<usize>,
     /// The particle that made most of its hits, even if they are too few.
     pub leading: Option<usize>,
-    /// It matches, and lies on the part of the particle's path that the criteria look at.
+    /// Whether it matches, and lies on the part of the particle's path that the criteria look at.
     pub is_on_path: bool,
-    /// So does an earlier track, for the same particle.
+    /// Whether an earlier track lies on that part of the same particle's path.
     pub is_duplicate: bool,
 }
 
@@ -62,6 +61,11 @@ impl TruthView<'_> {
         self.particles.event(self.event).map(|row| self.particles.row(row))
     }
 
+    /// Without the particles that are known only from their hits.
+    pub fn listed_particles(&self) -> impl Iterator<Item = Particle> {
+        self.all_particles().filter(is_listed)
+    }
+
     pub fn place_of(&self, particle_id: u64) -> Option<usize> {
         self.particles.particle_id[self.particles.event(self.event)].binary_search(&particle_id).ok()
     }
@@ -88,41 +92,72 @@ impl TruthView<'_> {
     }
 
     fn is_on_first_leg(&self, hit: u32, particle_id: u64) -> bool {
-        let (rows, id, truth) = (self.truth.event(self.event), self.hit_ids[hit as usize], self.truth);
-        let first = rows.start + truth.hit_id[rows.clone()].partition_point(|&other| other < id);
-        let mut own = (first..rows.end).take_while(|&row| truth.hit_id[row] == id);
-        own.any(|row| truth.particle_id[row] == particle_id && truth.leg[row] == 0)
+        let truth = self.truth;
+        let rows = truth.event(self.event);
+        let hit_id = self.hit_ids[hit as usize];
+        let first = rows.start + truth.hit_id[rows.clone()].partition_point(|&other| other < hit_id);
+        let mut rows_of_hit = (first..rows.end).take_while(|&row| truth.hit_id[row] == hit_id);
+        rows_of_hit.any(|row| truth.particle_id[row] == particle_id && truth.leg[row] == 0)
     }
 
     /// Each of `tracks` is a list of hits. For seeds, give [`Criteria::for_seeds`].
     pub fn judge<'a>(&self, criteria: &Criteria, tracks: impl IntoIterator<Item = &'a [u32]>) -> Verdicts {
         let unfound = |particle| ParticleVerdict { is_selected: criteria.selects(&particle, self.beam), track: None };
-        let mut particles: Vec<_> = self.all_particles().map(unfound).collect();
-        let (first_legs, mut is_touched) =
-            (criteria.first_leg.then(|| self.first_legs()), vec![false; particles.len()]);
-        let judge_track = |(track, hits): (usize, &[u32])| {
-            let majority = self.majority(hits);
-            let fake = TrackVerdict {
-                particle: None,
-                leading: majority.map(|(place, _)| place),
-                is_on_path: false,
-                is_duplicate: false,
-            };
-            let pure = majority.filter(|&(_, count)| criteria.reaches(count, hits.len(), criteria.purity));
-            let Some((place, count)) = pure else { return fake };
-            let Particle { particle_id, n_hits, .. } = self.particle(place);
-            let (held, whole) = first_legs.as_ref().map_or((count, n_hits as usize), |first_legs| {
-                (hits.iter().filter(|&&hit| self.is_on_first_leg(hit, particle_id)).count(), first_legs[place])
-            });
-            if held > 0 && criteria.reaches(held, whole, criteria.completeness) {
-                particles[place].track.get_or_insert(track);
-            } else if criteria.incomplete_is_fake {
-                return fake;
-            }
-            let is_on_path = 2 * held > count;
-            let is_duplicate = is_on_path && std::mem::replace(&mut is_touched[place], true);
-            TrackVerdict { particle: Some(place), is_on_path, is_duplicate, ..fake }
+        let particles: Vec<_> = self.all_particles().map(unfound).collect();
+        let mut matcher = Matcher {
+            known: self,
+            criteria,
+            first_legs: criteria.first_leg.then(|| self.first_legs()),
+            has_track_on_path: vec![false; particles.len()],
+            particles,
         };
-        Verdicts { tracks: tracks.into_iter().enumerate().map(judge_track).collect(), particles }
+        let tracks = tracks.into_iter().enumerate().map(|(track, hits)| matcher.judge(track, hits)).collect();
+        Verdicts { tracks, particles: matcher.particles }
     }
+}
+
+/// Judges the tracks of an event in their order, and remembers which particles they have matched.
+struct Matcher<'a> {
+    known: &'a TruthView<'a>,
+    criteria: &'a Criteria,
+    /// The hits on each particle's first leg, if the criteria look only at those.
+    first_legs: Option<Vec<usize>>,
+    has_track_on_path: Vec<bool>,
+    particles: Vec<ParticleVerdict>,
+}
+
+impl Matcher<'_> {
+    fn judge(&mut self, track: usize, hits: &[u32]) -> TrackVerdict {
+        let criteria = self.criteria;
+        let majority = self.known.majority(hits);
+        let leading = majority.map(|(index, _)| index);
+        let fake = TrackVerdict { particle: None, leading, is_on_path: false, is_duplicate: false };
+        let pure = majority.filter(|&(_, count)| criteria.reaches(count, hits.len(), criteria.purity));
+        let Some((index, shared_hits)) = pure else { return fake };
+
+        let Particle { particle_id, n_hits, .. } = self.known.particle(index);
+        let (hits_on_path, hits_of_path) = match &self.first_legs {
+            Some(first_legs) => {
+                (hits.iter().filter(|&&hit| self.known.is_on_first_leg(hit, particle_id)).count(), first_legs[index])
+            }
+            None => (shared_hits, n_hits as usize),
+        };
+        if hits_on_path > 0 && criteria.reaches(hits_on_path, hits_of_path, criteria.completeness) {
+            self.particles[index].track.get_or_insert(track);
+        } else if criteria.incomplete_is_fake {
+            return fake;
+        }
+        let is_on_path = 2 * hits_on_path > shared_hits;
+        let is_duplicate = is_on_path && self.has_track_on_path[index];
+        self.has_track_on_path[index] |= is_on_path;
+        TrackVerdict { particle: Some(index), leading, is_on_path, is_duplicate }
+    }
+}
+
+/// The most frequent values with their counts, the lower value first among equals.
+pub(super) fn by_frequency(values: &mut [u64]) -> Vec<(u64, usize)> {
+    values.sort_unstable();
+    let mut counts: Vec<_> = values.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts
 }

@@ -9,21 +9,22 @@ use helixa_core::hits::{TpcHit, TpcHits};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
-use super::input::Event;
-use super::unit::Unit;
 use crate::format::frame::Frame;
+use crate::stream::Event;
+use crate::unit::Unit;
 
-/// In the right unit the furthest cluster has such a reach: see [`ClusterMaker::reach`].
+/// In the right unit, the largest [`ClusterMaker::reach`] of all clusters is in this range.
 const USUAL_REACH: RangeInclusive<f32> = 0.3..=1.2;
-/// A track keeps to the middle tenth of its sector by chance, but not those of so many sectors.
+/// A track keeps to the middle tenth of its sector by chance, but the tracks of this many sectors do not.
 const CONVINCING_SECTORS: usize = 8;
 
 /// Clusters in cm or m lie well within their sectors, and even make tracks, of wrong momenta. They
 /// give themselves away by all keeping to the middle.
 #[derive(Default)]
 struct Seen {
+    /// The largest reach of any cluster so far.
     reach: f32,
-    /// Those with clusters, counted in each event.
+    /// The sectors with clusters, summed over the events.
     sectors: usize,
 }
 
@@ -39,28 +40,28 @@ impl<'a> ClusterMaker<'a> {
         Self { tpc, pad_rows: tpc.rows(), stated_unit, seen: Mutex::default() }
     }
 
-    pub fn event(&self, frame: &Frame, number: u64, mut own: Vec<usize>) -> Result<Event<TpcHits>> {
-        let (sectors, rows, [y, z]) = (frame.ids("sector")?, frame.ids("row")?, frame.all_floats(["y", "z"])?);
-        let (ids, unit) = (frame.sort_by_id(&mut own, "hit_id")?, self.stated_unit.unwrap_or_default());
-        let cluster = |at: usize, scale: f32| {
-            let (y, z) = (scale * y[at], scale * z[at]);
-            let hit = TpcHit { sector: sectors[at] as u16, row: rows[at] as u16, y, z };
-            self.tpc.check_cluster(&self.pad_rows, sectors[at], rows[at], y.into(), z.into()).map(|()| hit)
+    pub fn event(&self, frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<Event<TpcHits>> {
+        let sectors = frame.ids("sector")?;
+        let pad_rows = frame.ids("row")?;
+        let [y, z] = frame.all_floats(["y", "z"])?;
+        let ids = frame.sort_by_id(&mut rows, "hit_id")?;
+        let cluster = |row: usize, mm_per_unit: f32| {
+            let [y, z] = [mm_per_unit * y[row], mm_per_unit * z[row]];
+            self.tpc.check_cluster(&self.pad_rows, sectors[row], pad_rows[row], y.into(), z.into())?;
+            Ok::<_, String>(TpcHit { sector: sectors[row] as u16, row: pad_rows[row] as u16, y, z })
         };
-        let blame = |at: usize, cause: String| match unit
-            .others()
-            .find(|(other, _)| own.iter().all(|&at| cluster(at, other.in_mm()).is_ok()))
-        {
-            Some((other, _)) => frame.error(at, format!("{cause}; {}", unit.advice(other))),
-            None => frame.error(at, cause),
+        let unit = self.stated_unit.unwrap_or_default();
+        let fits_all = |other: &Unit| rows.iter().all(|&row| cluster(row, other.in_mm()).is_ok());
+        let error = |row: usize, cause: String| match unit.others().map(|(other, _)| other).find(fits_all) {
+            Some(other) => frame.error(row, format!("{cause}; {}", unit.advice(other))),
+            None => frame.error(row, cause),
         };
-        let scale = unit.in_mm();
-        let table =
-            own.iter().map(|&at| cluster(at, scale).map_err(|cause| blame(at, cause))).collect::<Result<_>>()?;
+        let mm_per_unit = unit.in_mm();
+        let table = rows.iter().map(|&row| cluster(row, mm_per_unit).map_err(|cause| error(row, cause))).collect::<Result<_>>()?;
         if let Some(other) = self.larger_unit(&table) {
             let cause = format!(
                 "all clusters keep to the middle of their sectors and of the chamber, as if they were in {other}: \
-                 give `--unit {other}`, or `--unit mm` if they really are in that"
+                 give `--unit {other}`, or `--unit mm` if they really are in mm"
             );
             return Err(Error::input(cause).at(frame.path.display()));
         }

@@ -1,4 +1,4 @@
-//! A user's own seeds or track candidates, joined with the hits that they name.
+//! A user's seeds or track candidates, joined with the hits that they name.
 
 use helixa_core::context::Threads;
 use std::collections::BTreeMap;
@@ -7,16 +7,14 @@ use std::path::PathBuf;
 use glam::{Vec3, Vec3Swizzles};
 use helixa_core::detector::Detector;
 use helixa_core::hits::Hits;
-use helixa_core::imported::{GivenHit, GivenHits, GivenSeed, GivenSeeds, GivenTrack, GivenTracks};
+use helixa_core::imported::{Given, GivenHit, GivenHits, GivenSeed, GivenSeeds, GivenTrack, GivenTracks};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
-use super::input::Event;
 use crate::format::frame::Kind::{self, Finite, Id};
 use crate::format::frame::{Frame, Wanted};
 use crate::format::memory::Place;
-use crate::stream::{self, Reader, Stream};
-use helixa_core::imported::Given;
+use crate::stream::{self, Event, Reader, Stream};
 
 const SEED_COLUMNS: &[(&str, Kind)] =
     &[("event", Id), ("bottom", Id), ("middle", Id), ("top", Id), ("quality", Finite), ("z_vertex", Finite)];
@@ -76,8 +74,8 @@ impl GivenTable<'_> {
     ) -> Result<R> {
         let reader =
             self.reader(|frame, number, rows| Ok(Event { number, table: self.listed(frame, &rows)?, ids: Vec::new() }));
-        let in_step = |event, own: Option<Event<Listed>>| {
-            self.attach(event, &own.map(|own| own.table).unwrap_or_default(), detector).ok()
+        let in_step = |event, listed: Option<Event<Listed>>| {
+            self.attach(event, &listed.map(|listed| listed.table).unwrap_or_default(), detector).ok()
         };
         if let Some(outcome) = hits.stream_with(&reader, in_step, &mut consume)? {
             return Ok(outcome);
@@ -97,13 +95,13 @@ impl GivenTable<'_> {
         let mut waiting: BTreeMap<_, _> = lists.iter().collect();
         std::iter::from_fn(move || {
             let Some(event) = events.next() else {
-                return waiting.pop_first().map(|(&number, _)| Err(self.blame(number, None)));
+                return waiting.pop_first().map(|(&number, _)| Err(self.error_for_missing(number, None)));
             };
             Some(event.and_then(|event| {
                 let number = event.number;
                 self.attach(event, waiting.remove(&number).unwrap_or(&Listed::default()), detector).map_err(|hit| {
                     // The hit may yet come, if the events turn out to be interleaved.
-                    events.find_map(Result::err).unwrap_or_else(|| self.blame(number, Some(hit)))
+                    events.find_map(Result::err).unwrap_or_else(|| self.error_for_missing(number, Some(hit)))
                 })
             }))
         })
@@ -131,7 +129,7 @@ impl GivenTable<'_> {
             let numbers = [("quality", 0.0), ("z_vertex", f32::NAN)];
             let numbers = numbers.map(|(name, absent)| (frame.optional_floats(name), absent));
             let seed = |&row: &usize| {
-                (hits.map(|ids| ids[row]), numbers.map(|(column, absent)| column.map_or(absent, |own| own[row])))
+                (hits.map(|ids| ids[row]), numbers.map(|(column, absent)| column.map_or(absent, |column| column[row])))
             };
             listed.seeds.extend(rows.iter().map(seed));
             listed.seeds.sort_unstable_by_key(|(hits, numbers)| (*hits, numbers.map(f32::to_bits)));
@@ -148,7 +146,7 @@ impl GivenTable<'_> {
     fn attach(&self, event: Event<Hits>, listed: &Listed, detector: &Detector) -> Result<Event<Joined>, u64> {
         let Event { number, table: hits, ids } = event;
         let row_of = |id: u64| ids.binary_search(&id).map(|row| row as u32).map_err(|_| id);
-        let own: Vec<Box<dyn Table>> = if self.given == Given::Seeds {
+        let tables: Vec<Box<dyn Table>> = if self.given == Given::Seeds {
             let seed = |&([bottom, middle, top], [quality, z_vertex]): &([u64; 3], [f32; 2])| {
                 let mut rows = [row_of(bottom)?, row_of(middle)?, row_of(top)?];
                 sort_outwards(&mut rows, &hits, detector);
@@ -158,21 +156,23 @@ impl GivenTable<'_> {
         } else {
             let mut rows = listed.track_hits.iter().map(|&(_, id)| row_of(id)).collect::<Result<Vec<_>, _>>()?;
             let mut end = 0;
-            let track = |own: &[(u64, u64)]| {
-                let (first, id) = (end, own[0].0);
-                end += own.len();
+            let track = |pairs: &[(u64, u64)]| {
+                let first = end;
+                let (id, _) = pairs[0];
+                end += pairs.len();
                 let n_layers = sort_outwards(&mut rows[first..end], &hits, detector);
                 let [id_low, id_high] = [id as u32, (id >> u32::BITS) as u32];
-                GivenTrack { first: first as u32, n_hits: own.len() as u32, n_layers, id_low, id_high }
+                GivenTrack { first: first as u32, n_hits: pairs.len() as u32, n_layers, id_low, id_high }
             };
             let tracks: GivenTracks = listed.track_hits.chunk_by(|a, b| a.0 == b.0).map(track).collect();
             vec![Box::new(tracks), Box::new(rows.into_iter().map(|hit| GivenHit { hit }).collect::<GivenHits>())]
         };
-        Ok(Event { number, table: Joined { hits, own }, ids })
+        Ok(Event { number, table: Joined { hits, own: tables }, ids })
     }
 
-    /// Reads the table again, for the line that names an event which the input lacks, or else a hit of that event.
-    fn blame(&self, event: u64, hit: Option<u64>) -> Error {
+    /// The error for an event that the input lacks, or else for a hit that this event lacks. It reads the table again
+    /// to find the line.
+    fn error_for_missing(&self, event: u64, hit: Option<u64>) -> Error {
         let cause =
             hit.map_or(format!("the input has no event {event}"), |id| format!("event {event} has no hit {id}"));
         let search = self.reader(|frame, number, rows| {
@@ -197,7 +197,8 @@ fn sort_outwards(rows: &mut [u32], hits: &Hits, detector: &Detector) -> u32 {
         let hit = hits.row(row as usize);
         Vec3::new(hit.x - beam.x as f32, hit.y - beam.y as f32, hit.z)
     };
-    let (layer, radius) = (|row: u32| hits.layer[row as usize], |row: u32| position(row).xy().length());
+    let layer = |row: u32| hits.layer[row as usize];
+    let radius = |row: u32| position(row).xy().length();
     let depth = |row: u32| {
         if detector.layers[usize::from(layer(row))].is_barrel { radius(row) } else { position(row).z.abs() }
     };
@@ -205,8 +206,9 @@ fn sort_outwards(rows: &mut [u32], hits: &Hits, detector: &Detector) -> u32 {
     rows.sort_unstable_by_key(|&row| (layer(row), depth(row).to_bits(), radius(row).to_bits(), row));
     let Some(start) = rows.iter().copied().min_by_key(|&row| radius(row).to_bits()).map(position) else { return 0 };
     let mut layers: Vec<_> = rows.chunk_by(|&a, &b| layer(a) == layer(b)).collect();
-    layers.sort_by_key(|own| position(own[0]).distance(start).to_bits());
-    let (count, sorted) = (layers.len() as u32, layers.concat());
+    layers.sort_by_key(|layer_rows| position(layer_rows[0]).distance(start).to_bits());
+    let count = layers.len() as u32;
+    let sorted = layers.concat();
     rows.copy_from_slice(&sorted);
     count
 }

@@ -1,21 +1,20 @@
 //! Which particle made each hit, read in step with the hits where the files allow that.
 
-use crate::stream::Source;
 use helixa_core::context::{Context, Messages};
 use std::ops::Range;
 
 use helixa_core::{Error, Result};
 use helixa_sim::truth::{Truth, TruthRow};
 
-use super::input::Event;
-use super::truth::{ByEvent, EventTruth, read_truth, warn_of_unlabelled_event};
+use super::foreign::{acts, trackml};
+use super::native_truth::warn_of_unlabelled_event;
+use super::truth::{ByEvent, EventTruth, read_truth};
 use crate::dataset::Dataset;
 use crate::format::frame::Kind::{self, Id};
 use crate::format::frame::{Frame, Wanted};
 use crate::format::memory::{MemoryTable, Place};
 use crate::layout::{EventFiles, Layout};
-use crate::layout::{acts, trackml};
-use crate::stream::{Reader, Size, Stream, Table};
+use crate::stream::{Event, Reader, Size, Source, Stream, Table};
 
 const COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id), ("particle_id", Id)];
 
@@ -53,7 +52,7 @@ pub fn stream_lent<T: Send + 'static, R>(
     mut consume: impl FnMut(Stream<Labelled<T>>) -> Result<R>,
 ) -> Result<R> {
     let attach = |event, labels| attach(event, labels, &context.messages);
-    let labels = Reader { source: own_table(Place::Memory(truth)), threads: context.threads.clone() };
+    let labels = Reader { source: label_table(Place::Memory(truth)), threads: context.threads.clone() };
     if let Some(outcome) = hits.stream_with(&labels, attach, &mut consume)? {
         return Ok(outcome);
     }
@@ -76,7 +75,7 @@ fn attach<T>(
     if labels.is_none() && !ids.is_empty() {
         warn_of_unlabelled_event(messages);
     }
-    let (truth, named) = labels.map_or_else(|| (Truth::from_iter([]), Vec::new()), |own| (own.table, own.ids));
+    let (truth, named) = labels.map_or_else(|| (Truth::from_iter([]), Vec::new()), |labels| (labels.table, labels.ids));
     named.iter().all(|id| ids.binary_search(id).is_ok()).then(|| Event { number, table: (table, Some(truth)), ids })
 }
 
@@ -87,7 +86,7 @@ fn reader(input: Dataset<'_>) -> Result<Option<Source<'_, Truth>>> {
             let place = input.require("truth")?;
             // Labels without ids go by their place in the whole table.
             let has_ids = place.pieces(Wanted::among_others(COLUMNS))?.empty.has_column("hit_id");
-            has_ids.then(|| own_table(place))
+            has_ids.then(|| label_table(place))
         }
         Layout::TrackMl(events) => Some(of_files(events, |files| trackml::read_truth(files, false))),
         Layout::ActsCsv(events) => Some(of_files(events, acts::truth::read)),
@@ -95,20 +94,21 @@ fn reader(input: Dataset<'_>) -> Result<Option<Source<'_, Truth>>> {
     })
 }
 
-fn own_table(place: Place<'_>) -> Source<'_, Truth> {
+fn label_table(place: Place<'_>) -> Source<'_, Truth> {
     let wanted = Wanted::among_others(COLUMNS);
-    Source::Table(Table { place, wanted, simulated: 0..0, convert: Box::new(own_labels) })
+    Source::Table(Table { place, wanted, simulated: 0..0, convert: Box::new(labels_of_event) })
 }
 
-fn own_labels(frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<Event<Truth>> {
-    let (hits, particles) = (frame.ids("hit_id")?, frame.ids("particle_id")?);
+fn labels_of_event(frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<Event<Truth>> {
+    let hits = frame.ids("hit_id")?;
+    let particles = frame.ids("particle_id")?;
     rows.sort_by_key(|&row| hits[row]);
     let label = |&row: &usize| TruthRow { hit_id: hits[row], particle_id: particles[row], ..TruthRow::default() };
     let table: Truth = rows.iter().map(label).collect();
     Ok(Event { number, ids: table.hit_id.clone(), table })
 }
 
-/// `read` holds the labels against the hits itself.
+/// `read` checks the labels against the hits, so the events need no ids.
 fn of_files(events: Vec<EventFiles>, read: fn(&EventFiles) -> Result<EventTruth>) -> Source<'static, Truth> {
     let count = events.len();
     let event =

@@ -1,4 +1,4 @@
-//! Exact sensor planes from a file: our `modules`, or TrackML's or ACTS's `detectors`.
+//! Exact sensor planes from a file: helixa's `modules`, or TrackML's or ACTS's `detectors`.
 
 use helixa_core::context::Context;
 use std::collections::HashMap;
@@ -9,11 +9,12 @@ use glam::Vec3;
 use helixa_core::Result;
 use helixa_core::detector::{Description, Detector, Module};
 
-use super::unit::{self, Fit, Unit};
+use super::acts_bounds::{self, Plane, Rectangle};
+use crate::unit::{self, Fit, Unit};
 use crate::dataset::Dataset;
 use crate::folder::{find_table, folder_of};
 use crate::format::frame::Kind::{Finite, Id, Integer};
-use crate::format::frame::{Frame, Wanted};
+use crate::format::frame::{Frame, Kind, Wanted};
 use crate::format::memory::Place;
 use crate::layout::Layout;
 use crate::layout::module_keys;
@@ -21,29 +22,47 @@ use crate::layout::module_keys;
 /// How far the axes may be from perpendicular unit vectors.
 const AXIS_TOLERANCE: f32 = 1e-2;
 const IDS: [&str; 4] = ["module_id", "layer", "volume_id", "layer_id"];
-const NUMBERS: [&str; 11] =
-    ["center_x", "center_y", "center_z", "u_x", "u_y", "u_z", "v_x", "v_y", "v_z", "half_u", "half_v"];
-/// The same in TrackML's names. A trapezoid counts with its longer side.
-const TRACKML_NUMBERS: [&str; 11] =
-    ["cx", "cy", "cz", "rot_xu", "rot_yu", "rot_zu", "rot_xv", "rot_yv", "rot_zv", "module_maxhu", "module_hv"];
 
-/// ACTS has TrackML's names, but for the bounds. Its kinds of bounds:
-const ACTS_RECTANGLE: i64 = 6;
-const ACTS_TRAPEZOID: i64 = 7;
-const ACTS_BOUNDS: [&str; 4] = ["bound_param0", "bound_param1", "bound_param2", "bound_param3"];
+/// The names of the columns that place a module.
+struct ColumnNames {
+    center: [&'static str; 3],
+    u: [&'static str; 3],
+    v: [&'static str; 3],
+    half_sizes: [&'static str; 2],
+}
+
+const NATIVE: ColumnNames = ColumnNames {
+    center: ["center_x", "center_y", "center_z"],
+    u: ["u_x", "u_y", "u_z"],
+    v: ["v_x", "v_y", "v_z"],
+    half_sizes: ["half_u", "half_v"],
+};
+/// A trapezoid counts with its longer side. ACTS has these names too, but for the sizes.
+const TRACKML: ColumnNames = ColumnNames {
+    center: ["cx", "cy", "cz"],
+    u: ["rot_xu", "rot_yu", "rot_zu"],
+    v: ["rot_xv", "rot_yv", "rot_zv"],
+    half_sizes: ["module_maxhu", "module_hv"],
+};
 
 /// The row of the detector's modules for each id, or key, of a file.
 pub struct ModuleIds {
     pub path: PathBuf,
     rows: HashMap<u64, u32>,
-    /// Every id is its own row, as in the files that we write. That spares each hit a look-up.
+    /// Whether every id equals its row, as in the files that helixa writes. That spares each hit a look-up.
     is_plain: bool,
+    /// For each of ACTS's sensors that measure a radius and an angle, the plane in which it does so.
+    polar_frames: HashMap<u64, Plane>,
 }
 
 impl ModuleIds {
     #[inline(always)]
     pub fn row(&self, id: u64) -> Option<u32> {
         if self.is_plain { (id < self.rows.len() as u64).then_some(id as u32) } else { self.rows.get(&id).copied() }
+    }
+
+    pub(crate) fn polar_frame(&self, id: u64) -> Option<&Plane> {
+        self.polar_frames.get(&id)
     }
 }
 
@@ -86,84 +105,141 @@ pub fn find_for(input: &Path, layout: &Layout) -> Result<Option<PathBuf>> {
     find_table(&folder, name)?.map_or_else(|| find_table(&folder.join(".."), name), |path| Ok(Some(path)))
 }
 
+/// A detector with the modules of a table.
 pub fn read(place: &Place, description: Description, context: &Context) -> Result<(Detector, ModuleIds)> {
-    let numbers = NUMBERS.into_iter().chain(TRACKML_NUMBERS).chain(ACTS_BOUNDS).map(|name| (name, Finite));
-    let columns: Vec<_> =
-        IDS.map(|name| (name, Id)).into_iter().chain(numbers).chain([("bounds_type", Integer)]).collect();
-    let frame = place.read(Wanted::among_others(&columns))?;
-    let path = &frame.path;
-    let mut rows: Vec<usize> = (0..frame.rows).collect();
-    let halves;
-    let (ids, layers, numbers) = if frame.optional_floats(ACTS_BOUNDS[0]).is_some() {
-        // The other rows are passive surfaces.
-        let module_ids = frame.ids("module_id")?;
-        rows.retain(|&row| module_ids[row] > 0);
-        halves = acts_halves(&frame, &rows)?;
-        let mut numbers =
-            frame.all_floats(TRACKML_NUMBERS.map(|name| if name.starts_with("module") { "cx" } else { name }))?;
-        numbers[9..].copy_from_slice(&[&halves[0], &halves[1]]);
-        (module_keys::of_all_rows(&frame)?, None, numbers)
-    } else if frame.optional_ids("volume_id").is_some() {
-        (module_keys::of_all_rows(&frame)?, None, frame.all_floats(TRACKML_NUMBERS)?)
-    } else {
-        (frame.ids("module_id")?.to_vec(), Some(frame.ids("layer")?), frame.all_floats(NUMBERS)?)
-    };
-    rows.sort_by_key(|&row| ids[row]);
-    if let Some(pair) = rows.windows(2).find(|pair| ids[pair[0]] == ids[pair[1]]) {
-        return Err(frame.error(pair[1], "this module is listed twice"));
-    }
+    let frame = place.read(Wanted::among_others(&wanted_columns()))?;
+    let path = frame.path.display();
+    let table = ModuleTable::of(&frame)?;
+    let rows = table.sensor_rows()?;
     let nominal = Detector::new(description)?;
-    let center = |index: usize| Some(Vec3::from_array([0, 1, 2].map(|axis| numbers[axis][rows[index]])));
-    // The detector leaves no doubt of the unit, which need not be that of the hits.
-    let mut factor = 1.0;
+    // The modules must lie on the detector's layers, which settles their unit. It need not be that of the hits.
+    let center = |index: usize| Some(table.rectangle(rows[index], 1.0).ok()?.plane.origin);
+    let mut mm_per_unit = 1.0;
     if let Fit::OtherUnit(unit) = unit::fit(&nominal, Unit::Mm, rows.len(), center) {
-        context.messages.note(format!("{} fits the detector in {unit}, and is read so", path.display()));
-        factor = unit.in_mm();
+        context.messages.note(format!("{path} fits the detector in {unit}, so its lengths are read as {unit}."));
+        mm_per_unit = unit.in_mm();
     }
-    let module = |row: usize| {
-        let [x, y, z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v] = numbers.map(|column| column[row]);
-        let [center_x, center_y, center_z, half_u, half_v] = [x, y, z, half_u, half_v].map(|length| factor * length);
-        let layer = nominal
-            .layer_at(layers.map(|layers| layers[row]), center_x.hypot(center_y).into(), center_z.into())
-            .map_err(|cause| format!("{cause}; check that `--detector` is that of these modules"))?
-            .into();
-        check_shape(Module { layer, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v })
-    };
-    let modules =
-        rows.iter().map(|&row| module(row).map_err(|cause| frame.error(row, cause))).collect::<Result<_>>()?;
-    let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(path.display()))?;
-    let rows: HashMap<u64, u32> = rows.iter().map(|&row| ids[row]).zip(0..).collect();
+    let module = |&row: &usize| table.module(row, mm_per_unit, &nominal).map_err(|cause| frame.error(row, cause));
+    let modules = rows.iter().map(module).collect::<Result<_>>()?;
+    let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(&path))?;
+
+    let polar_rows = rows.iter().filter(|&&row| table.is_polar(row));
+    let polar_frames: HashMap<_, _> = polar_rows.map(|&row| (table.ids[row], table.plane(row, mm_per_unit))).collect();
+    if !polar_frames.is_empty() {
+        context.messages.note(format!(
+            "In {path}, {} of the sensors are annuli or sectors of a disc. Each is taken as the rectangle around it, \
+             and its strips as parallel to the middle one.",
+            polar_frames.len()
+        ));
+    }
+    let rows: HashMap<u64, u32> = rows.iter().map(|&row| table.ids[row]).zip(0..).collect();
     let is_plain = rows.iter().all(|(&id, &row)| id == u64::from(row));
-    Ok((detector, ModuleIds { path: path.to_owned(), rows, is_plain }))
+    Ok((detector, ModuleIds { path: frame.path.clone(), rows, is_plain, polar_frames }))
 }
 
-/// Columns of the half sizes in u and v, filled for `rows`.
-fn acts_halves(frame: &Frame, rows: &[usize]) -> Result<[Vec<f32>; 2]> {
-    let (kinds, bounds) = (frame.integers("bounds_type")?, frame.all_floats(ACTS_BOUNDS)?);
-    let [mut half_u, mut half_v] = [vec![0.0; frame.rows], vec![0.0; frame.rows]];
-    for &row in rows {
-        let [a, b, c, d] = bounds.map(|column| column[row].abs());
-        (half_u[row], half_v[row]) = match kinds[row] {
-            ACTS_RECTANGLE => (a.max(c), b.max(d)),
-            ACTS_TRAPEZOID => (a.max(b), c),
-            kind => {
-                return Err(
-                    frame.error(row, format!("`bounds_type` {kind} is neither a rectangle (6) nor a trapezoid (7)"))
-                );
-            }
+/// The columns of all three layouts.
+fn wanted_columns() -> Vec<(&'static str, Kind)> {
+    let mut numbers = acts_bounds::PARAMETERS.to_vec();
+    for ColumnNames { center, u, v, half_sizes } in [NATIVE, TRACKML] {
+        numbers.extend([&center[..], &u, &v, &half_sizes].concat());
+    }
+    let integers = IDS.map(|name| (name, Id)).into_iter().chain([("bounds_type", Integer)]);
+    integers.chain(numbers.into_iter().map(|name| (name, Finite))).collect()
+}
+
+/// A table of modules in any layout.
+struct ModuleTable<'a> {
+    frame: &'a Frame,
+    /// The id of each row, or its key if the file numbers modules within volumes and layers.
+    ids: Vec<u64>,
+    layers: Option<&'a [u64]>,
+    center: [&'a [f32]; 3],
+    u: [&'a [f32]; 3],
+    v: [&'a [f32]; 3],
+    sizes: Sizes<'a>,
+}
+
+enum Sizes<'a> {
+    Halves([&'a [f32]; 2]),
+    ActsBounds { kinds: &'a [i64], parameters: [Option<&'a [f32]>; 7] },
+}
+
+impl<'a> ModuleTable<'a> {
+    fn of(frame: &'a Frame) -> Result<Self> {
+        let is_acts = frame.has_column(acts_bounds::PARAMETERS[0]);
+        let (names, ids, layers) = if is_acts || frame.has_column("volume_id") {
+            (TRACKML, module_keys::of_all_rows(frame)?, None)
+        } else {
+            (NATIVE, frame.ids("module_id")?.to_vec(), Some(frame.ids("layer")?))
         };
+        let [center, u, v] = [frame.all_floats(names.center)?, frame.all_floats(names.u)?, frame.all_floats(names.v)?];
+        let sizes = if is_acts {
+            let parameters = acts_bounds::PARAMETERS.map(|name| frame.optional_floats(name));
+            Sizes::ActsBounds { kinds: frame.integers("bounds_type")?, parameters }
+        } else {
+            Sizes::Halves(frame.all_floats(names.half_sizes)?)
+        };
+        Ok(Self { frame, ids, layers, center, u, v, sizes })
     }
-    Ok([half_u, half_v])
-}
 
-fn check_shape(module: Module) -> Result<Module, String> {
-    let (u, v) = (module.u(), module.v());
-    if [u.length() - 1.0, v.length() - 1.0, u.dot(v)].iter().any(|error| error.abs() > AXIS_TOLERANCE) {
-        return Err("u and v must be perpendicular unit vectors".to_owned());
+    /// In ascending order of id. ACTS lists passive surfaces too, as module 0.
+    fn sensor_rows(&self) -> Result<Vec<usize>> {
+        let mut rows = Vec::from_iter(0..self.frame.rows);
+        if let Sizes::ActsBounds { kinds, .. } = self.sizes {
+            let module_ids = self.frame.ids("module_id")?;
+            rows.retain(|&row| module_ids[row] > 0);
+            let needed = rows.iter().map(|&row| acts_bounds::parameter_count(kinds[row])).max().unwrap_or(0);
+            acts_bounds::PARAMETERS[..needed].iter().try_for_each(|name| self.frame.floats(name).map(drop))?;
+        }
+        rows.sort_by_key(|&row| self.ids[row]);
+        match rows.windows(2).find(|pair| self.ids[pair[0]] == self.ids[pair[1]]) {
+            Some(pair) => {
+                let cause = format!("this module is listed twice; it is also at {}", self.frame.place(pair[0]));
+                Err(self.frame.error(pair[1], cause))
+            }
+            None => Ok(rows),
+        }
     }
-    if module.half_u > 0.0 && module.half_v > 0.0 {
-        Ok(module)
-    } else {
-        Err("half_u and half_v must be above 0".to_owned())
+
+    fn is_polar(&self, row: usize) -> bool {
+        matches!(self.sizes, Sizes::ActsBounds { kinds, .. } if acts_bounds::is_polar(kinds[row]))
+    }
+
+    /// The plane as the file states it.
+    fn plane(&self, row: usize, mm_per_unit: f32) -> Plane {
+        let vector = |columns: [&[f32]; 3]| Vec3::from(columns.map(|column| column[row]));
+        Plane { origin: mm_per_unit * vector(self.center), u: vector(self.u), v: vector(self.v) }
+    }
+
+    fn rectangle(&self, row: usize, mm_per_unit: f32) -> Result<Rectangle, String> {
+        let plane = self.plane(row, mm_per_unit);
+        match self.sizes {
+            Sizes::Halves(columns) => {
+                let [half_u, half_v] = columns.map(|column| mm_per_unit * column[row]);
+                Ok(Rectangle { plane, half_u, half_v })
+            }
+            Sizes::ActsBounds { kinds, parameters } => {
+                let parameters = parameters.map(|column| column.map_or(f32::NAN, |column| column[row]));
+                acts_bounds::rectangle_around(plane, kinds[row], parameters, mm_per_unit)
+            }
+        }
+    }
+
+    fn module(&self, row: usize, mm_per_unit: f32, detector: &Detector) -> Result<Module, String> {
+        let Rectangle { plane: Plane { origin, u, v }, half_u, half_v } = self.rectangle(row, mm_per_unit)?;
+        let stated_layer = self.layers.map(|layers| layers[row]);
+        let layer = detector
+            .layer_at(stated_layer, origin.x.hypot(origin.y).into(), origin.z.into())
+            .map_err(|cause| format!("{cause}; check that `--detector` describes the detector of these modules"))?;
+        if [u.length() - 1.0, v.length() - 1.0, u.dot(v)].iter().any(|error| error.abs() > AXIS_TOLERANCE) {
+            return Err("the module's axes u and v must be perpendicular unit vectors".to_owned());
+        }
+        if half_u <= 0.0 || half_v <= 0.0 {
+            return Err("the module's half sizes, half_u and half_v, must be above 0".to_owned());
+        }
+        let [center_x, center_y, center_z] = origin.to_array();
+        let [u_x, u_y, u_z] = u.to_array();
+        let [v_x, v_y, v_z] = v.to_array();
+        Ok(Module { layer: layer.into(), center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v })
     }
 }

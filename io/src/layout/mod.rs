@@ -1,9 +1,6 @@
 //! Which program wrote an input, told by the names and the headers of its files.
 
-pub(crate) mod acts;
-pub(crate) mod foreign_truth;
 pub(crate) mod module_keys;
-pub(crate) mod trackml;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -19,17 +16,19 @@ pub const MEASUREMENTS: &[&str] = &["measurements"];
 pub const SPACE_POINTS: &[&str] = &["spacepoint", "spacepoints", "spacepoint_pixel", "spacepoints_pixel"];
 pub const SIMULATED_HITS: &[&str] = &["hits", "simhits"];
 pub const PARTICLES: &[&str] = &["particles_simulated", "particles", "particles_initial"];
+/// The folders in which ACTS puts the Parquet files of its hits.
+const ACTS_HIT_FOLDERS: [&str; 2] = ["hits", "simhits"];
 /// Files that only ACTS writes.
 const OTHERS_OF_ACTS: &[&str] = &["measurement-simhit-map", "particles_simulated"];
 const KNOWN: [&[&str]; 6] =
     [MEASUREMENTS, SPACE_POINTS, SIMULATED_HITS, PARTICLES, OTHERS_OF_ACTS, &["truth", "labels"]];
 
 pub enum Layout {
-    /// One table `hits` for all events.
+    /// helixa's layout, with one table `hits` for all events.
     Own,
     TrackMl(Vec<EventFiles>),
     ActsCsv(Vec<EventFiles>),
-    /// The folder that holds `hits/` and `particles/`, and the files of the hits.
+    /// The folder that holds `hits/` or `simhits/`, and `particles/`, and the files of the hits.
     ActsParquet(PathBuf, Vec<PathBuf>),
 }
 
@@ -44,7 +43,12 @@ pub struct EventFiles {
 impl EventFiles {
     /// The file with the first of these stems that has one.
     pub fn find(&self, stems: &[&str]) -> Option<&Path> {
-        stems.iter().find_map(|stem| self.by_stem.get(*stem)).map(PathBuf::as_path)
+        self.find_all(stems).next()
+    }
+
+    /// The files with any of these stems, in their order.
+    pub fn find_all<'a>(&'a self, stems: &[&str]) -> impl Iterator<Item = &'a Path> {
+        stems.iter().filter_map(|stem| self.by_stem.get(*stem)).map(PathBuf::as_path)
     }
 
     pub fn require(&self, stems: &[&str]) -> Result<&Path> {
@@ -53,15 +57,30 @@ impl EventFiles {
     }
 }
 
-/// The prefix, the event number and the stem of a file's name.
-fn parse_name(path: &Path) -> Option<(&str, u64, &str)> {
-    let name = path.file_name()?.to_str()?;
-    let name = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)?.strip_suffix('.'))?;
-    name.match_indices('-').find_map(|(dash, _)| {
-        let (prefix, stem) = (&name[..dash], &name[dash + 1..]);
-        let number = prefix[prefix.trim_end_matches(|letter: char| letter.is_ascii_digit()).len()..].parse().ok()?;
-        stem.starts_with(char::is_alphabetic).then_some((prefix, number, stem))
-    })
+/// The parts of a name such as `event000021069-hits.csv.gz`.
+#[derive(Clone, Copy)]
+struct EventFileName<'a> {
+    /// `event000021069` in the example.
+    prefix: &'a str,
+    number: u64,
+    /// `hits` in the example.
+    stem: &'a str,
+}
+
+impl<'a> EventFileName<'a> {
+    /// `None` unless the name has this form, and a stem that helixa reads.
+    fn of(path: &'a Path) -> Option<Self> {
+        let name = path.file_name()?.to_str()?;
+        let name = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)?.strip_suffix('.'))?;
+        let parsed = name.match_indices('-').find_map(|(dash, _)| Self::split(&name[..dash], &name[dash + 1..]))?;
+        KNOWN.iter().any(|stems| stems.contains(&parsed.stem)).then_some(parsed)
+    }
+
+    fn split(prefix: &'a str, stem: &'a str) -> Option<Self> {
+        let letters = prefix.trim_end_matches(|character: char| character.is_ascii_digit());
+        let number = prefix[letters.len()..].parse().ok()?;
+        stem.starts_with(char::is_alphabetic).then_some(Self { prefix, number, stem })
+    }
 }
 
 fn list(folder: &Path) -> Result<BTreeSet<PathBuf>> {
@@ -80,62 +99,76 @@ pub fn parquet_parts(folder: &Path) -> Result<Vec<PathBuf>> {
 impl Layout {
     /// Tables in memory always have helixa's layout.
     pub fn of<'a>(input: impl Into<Dataset<'a>>) -> Result<Self> {
-        input.into().path().map_or(Ok(Self::Own), Self::of_path)
+        match input.into().path() {
+            None => Ok(Self::Own),
+            Some(path) if !path.exists() => Err(Error::input("no such file or folder").at(path.display())),
+            Some(path) if is_table(path) => Self::of_file(path),
+            Some(path) => Self::of_folder(path),
+        }
     }
 
-    /// A file stands for its own event. Its other files are looked for beside it.
-    fn of_path(input: &Path) -> Result<Self> {
-        let (folder, only) = (folder_of(input), Some(input).filter(|input| is_table(input)));
-        if !input.exists() {
-            return Err(Error::input("no such file or folder").at(input.display()));
-        }
-        let (wanted, own_table) = (only.map(parse_name), find_table(folder, "hits"));
-        if let Some(file) = only
-            && wanted.flatten().is_none_or(|(.., stem)| !KNOWN.concat().contains(&stem) || stem == "hits")
+    /// One of the files of an event stands for that event. The others are looked for beside it.
+    fn of_file(file: &Path) -> Result<Self> {
+        let Some(name) = EventFileName::of(file) else { return Self::by_header(file) };
+        // A table in helixa's layout may have a name such as `run1-hits.csv`. ACTS's simulated hits have a column `tx`.
+        if name.stem == "hits"
+            && matches!(Self::by_header(file)?, Self::Own)
+            && !header_of(file)?.iter().any(|column| column == "tx")
         {
-            let by_header = Self::by_header(file)?;
-            // One of several files of an event is known by its name, whatever its header.
-            if wanted.flatten().is_none_or(|(.., stem)| stem != "hits")
-                || matches!(by_header, Self::Own) && !header_of(file)?.contains(&"tx".to_owned())
-            {
-                return Ok(by_header);
-            }
+            return Ok(Self::Own);
         }
-        let mut events = group(folder, wanted.flatten().map(|(prefix, ..)| prefix))?;
-        let any_has = |events: &[EventFiles], stems: &[&str]| events.iter().any(|event| event.find(stems).is_some());
-        if let Some(Some((_, _, stem))) = wanted
-            && SPACE_POINTS.contains(&stem)
-        {
+        let folder = folder_of(file);
+        let mut events = group_by_event(folder, Some(name.prefix))?;
+        if SPACE_POINTS.contains(&name.stem) {
             events.iter_mut().for_each(|event| _ = event.by_stem.remove(MEASUREMENTS[0]));
         }
-        let stems = [MEASUREMENTS, SPACE_POINTS].map(|stems| any_has(&events, stems).then_some(stems));
-        let is_acts = stems.iter().any(Option::is_some) || any_has(&events, OTHERS_OF_ACTS);
-        let own_table = if only.is_none() { own_table? } else { None };
-        if is_acts || any_has(&events, &["hits"]) {
-            if let Some(path) = own_table {
-                return Err(Error::input("files of single events are beside this table: give one file, or part them")
-                    .at(path.display()));
+        if has_hits(&events) { Self::of_event_files(events) } else { Self::of_table_folders(folder) }
+    }
+
+    fn of_folder(folder: &Path) -> Result<Self> {
+        let events = group_by_event(folder, None)?;
+        match (find_table(folder, "hits")?, has_hits(&events)) {
+            (Some(table), true) => {
+                let cause = "files of single events are beside this table of hits, so it is not clear which to read; \
+                    give one file as the input, or put them in separate folders";
+                Err(Error::input(cause).at(table.display()))
             }
-            let needed = if is_acts { stems.into_iter().flatten().next().unwrap_or(MEASUREMENTS) } else { &["hits"] };
-            events.iter().try_for_each(|event| event.require(needed).map(drop))?;
-            Ok(if is_acts { Self::ActsCsv(events) } else { Self::TrackMl(events) })
-        } else if let Some(path) = own_table {
-            Self::by_header(&path)
-        } else if folder.join("hits").is_dir() {
-            Ok(Self::ActsParquet(folder.to_owned(), parquet_parts(&folder.join("hits"))?))
-        } else if folder.canonicalize().is_ok_and(|folder| folder.ends_with("hits"))
-            && let Ok(parts) = parquet_parts(folder)
-        {
-            Ok(Self::ActsParquet(folder.join(".."), parts))
-        } else {
-            Ok(Self::Own)
+            (Some(table), false) => Self::by_header(&table),
+            (None, true) => Self::of_event_files(events),
+            (None, false) => Self::of_table_folders(folder),
         }
     }
 
-    /// A file whose name says nothing. Unless it has events of its own, it is event 0.
+    /// Fails if an event lacks the file of its hits.
+    fn of_event_files(events: Vec<EventFiles>) -> Result<Self> {
+        let is_acts = is_of_acts(&events);
+        let hit_stems = if !is_acts {
+            &["hits"]
+        } else if any_has(&events, SPACE_POINTS) && !any_has(&events, MEASUREMENTS) {
+            SPACE_POINTS
+        } else {
+            MEASUREMENTS
+        };
+        events.iter().try_for_each(|event| event.require(hit_stems).map(drop))?;
+        Ok(if is_acts { Self::ActsCsv(events) } else { Self::TrackMl(events) })
+    }
+
+    /// ACTS's Parquet output has a folder for each table. The input is the folder of the hits, or the one above it.
+    fn of_table_folders(folder: &Path) -> Result<Self> {
+        if let Some(hits) = ACTS_HIT_FOLDERS.iter().map(|name| folder.join(name)).find(|hits| hits.is_dir()) {
+            return Ok(Self::ActsParquet(folder.to_owned(), parquet_parts(&hits)?));
+        }
+        let is_of_hits = folder.canonicalize().is_ok_and(|full| ACTS_HIT_FOLDERS.iter().any(|name| full.ends_with(name)));
+        if is_of_hits && let Ok(parts) = parquet_parts(folder) {
+            return Ok(Self::ActsParquet(folder.join(".."), parts));
+        }
+        Ok(Self::Own)
+    }
+
+    /// The layout of a file whose name says nothing. Unless it has a column of event numbers, it is event 0.
     fn by_header(file: &Path) -> Result<Self> {
         let header = header_of(file)?;
-        let has = |name: &str| header.iter().any(|own| own == name);
+        let has = |name: &str| header.iter().any(|column| column == name);
         let event = |stem: &str| {
             let prefix = folder_of(file).join(format!("event{:09}", 0));
             vec![EventFiles { number: 0, prefix, by_stem: [(stem.to_owned(), file.to_owned())].into() }]
@@ -158,25 +191,33 @@ impl Layout {
     }
 }
 
-/// The events of a folder, or the one with a prefix.
-fn group(folder: &Path, only: Option<&str>) -> Result<Vec<EventFiles>> {
+fn any_has(events: &[EventFiles], stems: &[&str]) -> bool {
+    events.iter().any(|event| event.find(stems).is_some())
+}
+
+fn is_of_acts(events: &[EventFiles]) -> bool {
+    [MEASUREMENTS, SPACE_POINTS, OTHERS_OF_ACTS].iter().any(|stems| any_has(events, stems))
+}
+
+/// Whether these files are meant as the hits of ACTS or of TrackML.
+fn has_hits(events: &[EventFiles]) -> bool {
+    is_of_acts(events) || any_has(events, &["hits"])
+}
+
+/// The events of a folder, or the one whose files have a prefix.
+fn group_by_event(folder: &Path, prefix: Option<&str>) -> Result<Vec<EventFiles>> {
     let mut events = BTreeMap::new();
     for path in list(folder)? {
-        let is_wanted = |&(prefix, _, stem): &(&str, u64, &str)| {
-            only.is_none_or(|only| only == prefix) && KNOWN.concat().contains(&stem)
-        };
-        let Some((prefix, number, stem)) = parse_name(&path).filter(is_wanted) else { continue };
-        let event = events.entry(number).or_insert_with(|| EventFiles {
-            number,
-            prefix: folder.join(prefix),
-            by_stem: BTreeMap::new(),
-        });
-        if let Some(other) = event.by_stem.insert(stem.to_owned(), path.clone()) {
-            return Err(Error::input(format!(
-                "{} and {} are both event {number}: keep one",
-                other.display(),
-                path.display()
-            )));
+        let Some(name) = EventFileName::of(&path) else { continue };
+        if prefix.is_some_and(|wanted| wanted != name.prefix) {
+            continue;
+        }
+        let number = name.number;
+        let new_event = || EventFiles { number, prefix: folder.join(name.prefix), by_stem: BTreeMap::new() };
+        let event = events.entry(number).or_insert_with(new_event);
+        if let Some(other) = event.by_stem.insert(name.stem.to_owned(), path.clone()) {
+            let cause = format!("{} and {} are both event {number}: keep one", other.display(), path.display());
+            return Err(Error::input(cause));
         }
     }
     Ok(events.into_values().collect())

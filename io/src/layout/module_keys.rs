@@ -5,7 +5,7 @@ use helixa_core::Result;
 
 use crate::format::frame::Frame;
 
-/// Each of the three ids gets so many bits.
+/// The bits of a key that each of the three ids gets.
 const ID_BITS: u32 = 21;
 
 fn join(ids: [u64; 3]) -> u64 {
@@ -25,7 +25,7 @@ impl<'a> Columns<'a> {
         if ids.iter().all(|id| id >> ID_BITS == 0) {
             Ok(join(ids))
         } else {
-            Err("a module's ids must be below 2^21".to_owned())
+            Err("the ids of a volume, a layer and a module must each be below 2^21".to_owned())
         }
     }
 }
@@ -41,12 +41,12 @@ pub fn from_geometry_id(id: u64) -> u64 {
     join([id >> 56, id >> 36 & 0xfff, id >> 8 & 0xf_ffff])
 }
 
-/// Tells layers apart.
+/// A number that is the same for all modules of a layer.
 pub fn layer_of(key: u64) -> u64 {
     key >> ID_BITS
 }
 
-/// A key as the file has it.
+/// A key in words, with the ids that the file has.
 pub fn describe(key: u64) -> String {
     let [volume, layer, module] = [2, 1, 0].map(|place| key >> (place * ID_BITS) & ((1 << ID_BITS) - 1));
     format!("module {module} of volume {volume}, layer {layer}")

@@ -6,15 +6,15 @@ use glam::Vec3;
 use helixa_core::detector::Detector;
 use serde::{Deserialize, Serialize};
 
-/// A point so many mm from the space of a layer counts as on it.
+/// A point within this distance of the space that a layer takes up counts as on it.
 const ON_LAYER_MM: f64 = 3.0;
-/// So many points, spread over a table, tell its unit.
+/// The number of points, spread over a table, by which its unit is judged.
 const SAMPLE_POINTS: usize = 64;
-/// If so many of them in a row are on layers, the others need no look.
+/// A first, smaller sample. If all of it is on layers, the unit is right.
 const CONVINCING_POINTS: usize = 4;
-/// A unit is in doubt if less than this share of the points is on layers, ...
-const DOUBTFUL_SHARE: f64 = 0.5;
-/// ... and fits from this share.
+/// Other units are tried if less than this share of the points is on layers.
+const SUSPECT_SHARE: f64 = 0.5;
+/// Another unit fits if it puts at least this share of the points on layers.
 const FITTING_SHARE: f64 = 0.8;
 
 /// The unit of the lengths in an input.
@@ -39,7 +39,7 @@ impl Unit {
         [1.0, 10.0, 1000.0][self as usize]
     }
 
-    /// From the largest, each with the factor that corrects lengths which were taken to be in this unit.
+    /// The other units, from the largest, each with the factor that corrects lengths which were taken to be in this unit.
     pub(crate) fn others(self) -> impl Iterator<Item = (Self, f32)> {
         let others = [Self::M, Self::Cm, Self::Mm].into_iter().filter(move |&other| other != self);
         others.map(move |other| (other, other.in_mm() / self.in_mm()))
@@ -52,7 +52,7 @@ impl Unit {
 
 /// How points lie in a detector of layers.
 pub(crate) enum Fit {
-    /// Near enough, as they are.
+    /// They are near enough to the layers as they are.
     Good,
     OtherUnit(Unit),
     /// Some are far from all layers, and no unit mends that.
@@ -82,7 +82,7 @@ pub(crate) fn fit(detector: &Detector, unit: Unit, count: usize, point: impl Fn(
         let (r, z) = r_and_z(point);
         detector.layer_at(None, r, z).is_err()
     };
-    match (share(1.0) < DOUBTFUL_SHARE).then(fitting).flatten() {
+    match (share(1.0) < SUSPECT_SHARE).then(fitting).flatten() {
         Some((other, _)) => Fit::OtherUnit(other),
         None if sample.iter().any(is_far) => Fit::OtherDetector,
         None => Fit::Good,

@@ -2,4 +2,5 @@
 
 pub mod hits;
 pub mod parquet;
+mod space_points;
 pub mod truth;

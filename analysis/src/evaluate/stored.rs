@@ -6,7 +6,13 @@ use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 
 use super::hit_lists::HitLists;
-use super::{Criteria, EventView, Finds, Report, Study, Tally, TruthView, beam_line, trackml};
+use super::criteria::Criteria;
+use super::report::Report;
+use super::study::Study;
+use super::tally::Tally;
+use super::trackml;
+use super::verdicts::TruthView;
+use super::view::{EventView, Finds, beam_line};
 use helixa_io::dataset::Dataset;
 use helixa_io::events::results::{Reconstructed, Results};
 use helixa_io::events::truth::{ByEvent, EventTruth};
@@ -20,7 +26,7 @@ pub struct Evaluation {
 }
 
 enum Tables {
-    Own(Box<Results>),
+    Native(Box<Results>),
     Foreign(HitLists),
 }
 
@@ -44,41 +50,34 @@ impl Stored {
     fn read_datasets(reconstruction: Dataset, input: Dataset) -> Result<Self> {
         let (tables, info) = match foreign_hit_lists(reconstruction) {
             Some(place) => (Tables::Foreign(HitLists::read(&place)?), None),
-            None => (Tables::Own(Box::new(Results::read(reconstruction)?)), reconstruction.info()?),
+            None => (Tables::Native(Box::new(Results::read(reconstruction)?)), reconstruction.info()?),
         };
         let source = input.info()?;
         let path = reconstruction.path().unwrap_or(Path::new("the reconstruction"));
         let input = input.name();
-        if let (Some(own), Some(source)) = (&info, &source)
-            && own.seed.is_some()
-            && (own.seed, own.events) != (source.seed, source.events)
-        {
-            let describe = |info: &RunInfo| format!("{} events of seed {}", info.events, info.seed.unwrap_or_default());
-            let (own, source) = (describe(own), describe(source));
-            let cause = format!("this is a reconstruction of {own}, but {} has {source}", input.display());
-            return Err(Error::input(cause).at(path.display()));
-        }
-        if let [Some(own), Some(theirs)] = [&info, &source].map(|info| info.as_ref().and_then(RunInfo::simulated_with))
-            && own != theirs
-        {
-            let cause = format!("this is a reconstruction of another scenario than that of {}", input.display());
-            return Err(Error::input(cause).at(path.display()));
+        if let (Some(info), Some(source)) = (&info, &source) {
+            check_same_simulation(info, source, input).map_err(|error| error.at(path.display()))?;
         }
         Ok(Self { path: path.to_owned(), input: input.to_owned(), tables, info, source })
     }
 
-    fn own(&self) -> Option<&Results> {
-        if let Tables::Own(results) = &self.tables { Some(results) } else { None }
+    /// `None` for another program's tracks.
+    fn results(&self) -> Option<&Results> {
+        if let Tables::Native(results) = &self.tables { Some(results) } else { None }
     }
 
     pub fn finds(&self) -> Finds {
-        self.own().map_or(Finds::HitLists, |own| if own.has_tracks() { Finds::FittedTracks } else { Finds::Seeds })
+        match self.results() {
+            None => Finds::HitLists,
+            Some(results) if results.has_tracks() => Finds::FittedTracks,
+            Some(_) => Finds::Seeds,
+        }
     }
 
-    /// `hit_ids` are the event's own, in ascending order.
+    /// `hit_ids` are those of the event, in ascending order.
     pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
         match &self.tables {
-            Tables::Own(results) => results.event(number, hit_ids),
+            Tables::Native(results) => results.event(number, hit_ids),
             Tables::Foreign(lists) => lists.event(number, hit_ids),
         }
     }
@@ -87,24 +86,24 @@ impl Stored {
         let mismatch = |cause: String| {
             Err(Error::input(format!("{cause}; give the input that was reconstructed")).at(self.path.display()))
         };
-        let (input, with_hits) =
-            (self.input.display(), events.values().filter(|event| !event.hit_ids.is_empty()).count());
-        if let Some(own) = self.info.as_ref().filter(|own| own.events < with_hits as u64) {
-            return mismatch(format!("this is a reconstruction of {} events, but {input} has {with_hits}", own.events));
+        let input = self.input.display();
+        let with_hits = events.values().filter(|event| !event.hit_ids.is_empty()).count();
+        if let Some(info) = self.info.as_ref().filter(|info| info.events < with_hits as u64) {
+            return mismatch(format!("this is a reconstruction of {} events, but {input} has {with_hits}", info.events));
         }
         if let Tables::Foreign(lists) = &self.tables
             && !lists.has_events()
             && with_hits > 1
         {
-            let cause = format!("there is no column `event` or `event_id`, and {input} has {with_hits} events");
+            let cause = format!("there is no column `event` or `event_id` to say which of the {with_hits} events of {input} a track is in");
             return Err(Error::input(cause).at(self.path.display()));
         }
         let is_unknown = |number: &u64| !events.contains_key(number);
         let unknown = match &self.tables {
-            Tables::Own(results) => results.events().find(is_unknown),
+            Tables::Native(results) => results.events().find(is_unknown),
             Tables::Foreign(lists) => lists.events().find(is_unknown),
         };
-        unknown.map_or(Ok(()), |number| mismatch(format!("it has event {number}, which {input} lacks")))
+        unknown.map_or(Ok(()), |number| mismatch(format!("this reconstruction has event {number}, which {input} lacks")))
     }
 
     /// Judges it by the truth of its input, and shows each event to `visit`.
@@ -118,20 +117,23 @@ impl Stored {
         let detector =
             self.info.as_ref().or(self.source.as_ref()).map(|info| Description::from_toml(info.detector.clone()));
         let beam = detector.transpose()?.as_ref().map(beam_line).unwrap_or_default();
-        let (is_tpc, finds) = (is_tpc(events), self.finds());
-        let (mut tally, mut study) = (Tally::default(), Study::default());
+        let is_tpc = is_tpc(events);
+        let finds = self.finds();
+        let mut tally = Tally::default();
+        let mut study = Study::default();
         let criteria = if finds == Finds::Seeds { criteria.for_seeds() } else { criteria.clone() };
-        for (&number, EventTruth { hit_ids, truth, weights, particles, collisions, .. }) in events {
+        for (&number, EventTruth { hit_ids, truth, weights, particles, unknown, collisions, .. }) in events {
             let found = self.event(number, hit_ids)?;
             let view = EventView {
                 known: TruthView { event: 0, beam, hit_ids, truth, particles },
+                unknown,
                 is_tpc,
                 finds,
                 tracks: &found.tracks,
                 track_hits: &found.track_hits,
-                seeds: self.own().is_some_and(Results::has_seeds).then_some(&found.seeds),
+                seeds: self.results().is_some_and(Results::has_seeds).then_some(&found.seeds),
                 collisions: collisions.as_ref(),
-                vertices: self.own().is_some_and(Results::has_vertices).then_some((&found.vertices, &found.assigned)),
+                vertices: self.results().is_some_and(Results::has_vertices).then_some((&found.vertices, &found.assigned)),
             };
             view.add_to(&mut tally, &mut study, &criteria);
             if finds != Finds::Seeds {
@@ -140,6 +142,23 @@ impl Stored {
             visit(number, &view);
         }
         Ok(Evaluation { report: Report(tally), study: Study::merged(criteria, finds == Finds::Seeds, [study]) })
+    }
+}
+
+/// Fails if a reconstruction was made from another simulation than the `source`, which describes `input`.
+fn check_same_simulation(reconstruction: &RunInfo, source: &RunInfo, input: &Path) -> Result<()> {
+    let input = input.display();
+    if reconstruction.seed.is_some() && (reconstruction.seed, reconstruction.events) != (source.seed, source.events) {
+        let describe = |info: &RunInfo| format!("{} events of seed {}", info.events, info.seed.unwrap_or_default());
+        let cause =
+            format!("this is a reconstruction of {}, but {input} has {}", describe(reconstruction), describe(source));
+        return Err(Error::input(cause));
+    }
+    match (reconstruction.simulated_with(), source.simulated_with()) {
+        (Some(reconstructed), Some(simulated)) if reconstructed != simulated => {
+            Err(Error::input(format!("this is a reconstruction of another scenario than that of {input}")))
+        }
+        _ => Ok(()),
     }
 }
 

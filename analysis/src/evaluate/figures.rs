@@ -1,0 +1,197 @@
+//! The list of all figures: their names, their rules, and what they need of the truth.
+
+use helixa_io::events::truth::Quantity::{
+    self, Charge, Collision, Eta, Layers, Origin, Phi, ProductionXy, ProductionZ, Pt,
+};
+
+use self::Statistic::{Count, HalfWidth, Mean, MedianOf, Share};
+
+#[derive(Clone, Copy)]
+pub(super) enum Statistic {
+    Count,
+    Share,
+    Mean,
+    /// Half of the central 68.27 % interval.
+    HalfWidth,
+    /// The median of another figure's sample.
+    MedianOf(&'static str),
+}
+
+pub(super) struct Definition {
+    pub name: &'static str,
+    pub statistic: Statistic,
+    /// The properties of the true particles that it cannot be computed without.
+    pub needs: &'static [Quantity],
+    /// It is printed after the numerator and the denominator, as in "95 of 100 tracks match no particle".
+    pub meaning: &'static str,
+}
+
+/// Figures that share a rule.
+pub(super) struct Group {
+    pub title: &'static str,
+    /// It is empty if the user's criteria are the rule.
+    pub rule: &'static str,
+    /// The group is shown if something was counted under this name.
+    pub shown_with: &'static str,
+    pub figures: &'static [Definition],
+}
+
+const fn figure(
+    name: &'static str,
+    statistic: Statistic,
+    needs: &'static [Quantity],
+    meaning: &'static str,
+) -> Definition {
+    Definition { name, statistic, needs, meaning }
+}
+
+/// The efficiency by the user's criteria, whose needs follow from those.
+pub(super) const CRITERIA_EFFICIENCY: &str = "criteria_efficiency";
+
+#[rustfmt::skip]
+const FITS: &[Definition] = &[
+    figure("charge_right", Share, &[Charge, Pt, Eta, Origin], "such tracks have the right charge"),
+    figure("pt_bias", MedianOf("pt_resolution"), &[Pt, Eta, Origin], "tracks: median of pT / true pT - 1, in %"),
+    figure("pt_resolution", HalfWidth, &[Pt, Eta, Origin], "tracks: width of pT / true pT - 1, in %"),
+    figure("phi_resolution_mrad", HalfWidth, &[Pt, Eta, Phi, Origin], "tracks: width of phi - true phi"),
+    figure("d0_resolution_mm", HalfWidth, &[Pt, Eta, Phi, ProductionXy, Origin], "tracks: width of d0 - true d0"),
+    figure("z0_resolution_mm", HalfWidth, &[Pt, Eta, ProductionZ, Origin], "tracks: width of z0 - true z"),
+    figure("qopt_pull", HalfWidth, &[Charge, Pt, Eta, Origin], "tracks: width of (q/pT - true q/pT) / its error"),
+    figure("d0_pull", HalfWidth, &[Pt, Eta, Phi, ProductionXy, Origin], "tracks: width of (d0 - true d0) / its error"),
+    figure("z0_pull", HalfWidth, &[Pt, Eta, ProductionZ, Origin], "tracks: width of (z0 - true z) / its error"),
+];
+
+#[rustfmt::skip]
+pub(super) const GROUPS: [Group; 10] = [
+    Group {
+        title: "Tracks",
+        rule: "A track of 3 or more hits matches the particle that made at least 75 % of them, and so finds it.\n\
+            A hard particle has pT > 0.9 GeV and |eta| < 2.5. A near particle is produced within 1 mm of the beam.",
+        shown_with: "silicon",
+        figures: &[
+            figure("tracks", Count, &[], "in all events"),
+            figure("efficiency_4_layers", Share, &[Pt, Eta, Layers], "hard particles on 4 or more layers are found"),
+            figure("efficiency_3_layers", Share, &[Pt, Eta, Layers], "hard particles on 3 or more layers are found"),
+            figure("efficiency_3_layers_near_beam", Share, &[Pt, Eta, ProductionXy, Layers],
+                "hard, near particles on 3 or more layers are found"),
+            figure("efficiency_soft", Share, &[Pt, Eta, ProductionXy, Layers],
+                "near particles of 0.5 to 0.9 GeV, |eta| < 2.5, on 4 or more layers are found"),
+            figure("efficiency_times_acceptance", Share, &[Pt, Eta], "hard particles, with hits or without, are found"),
+            figure("efficiency_all_particles", Share, &[], "listed particles, of any pT and eta, are found"),
+            figure("fake", Share, &[], "tracks match no particle"),
+            figure("duplicate", Share, &[], "tracks match a particle that another track matches"),
+        ],
+    },
+    Group {
+        title: "Fits",
+        rule: "Tracks of 4 or more hits that match a hard particle from the collision itself are compared with its\n\
+            values at production. A width is half of the central 68.27 % interval. With right errors, a pull is 1.",
+        shown_with: "silicon",
+        figures: FITS,
+    },
+    Group {
+        title: "TPC tracks",
+        rule: "A track matches the particle that made at least 90 % of its clusters. It finds that particle if it\n\
+            has half of the clusters of its first leg, which ends where it curls back. A central particle comes from the\n\
+            collision itself, with pT > 0.2 GeV and |eta| < 0.9. It is findable if it has 70 or more clusters.",
+        shown_with: "tpc",
+        figures: &[
+            figure("tracks", Count, &[], "in all events"),
+            figure("efficiency", Share, &[Pt, Eta, Origin], "findable particles are found"),
+            figure("efficiency_central", Share, &[Charge, Pt, Eta, Origin],
+                "central particles, with clusters or without, are found"),
+            figure("efficiency_all_primaries", Share, &[Charge, Eta, Origin],
+                "particles from the collision, of any pT with |eta| < 0.9, are found"),
+            figure("clone", Share, &[Pt, Eta, Origin],
+                "tracks on the first leg of a findable particle repeat an earlier track there"),
+            figure("clone_all_tracks", Share, &[], "tracks repeat an earlier track on a particle's first leg"),
+            figure("fake", Share, &[], "tracks match no particle"),
+        ],
+    },
+    Group {
+        title: "Fits",
+        rule: "Tracks that find a findable particle are compared with its values at production.\n\
+            A width is half of the central 68.27 % interval. With right errors, a pull is 1.",
+        shown_with: "tpc",
+        figures: FITS,
+    },
+    Group {
+        title: "Vertices",
+        rule: "A vertex matches a collision, and so finds it, if at least 2 and at least half of its tracks come\n\
+            from that collision, and if it is within 1 mm of it in z (10 mm in a TPC).",
+        shown_with: "vertices",
+        figures: &[
+            figure("vertices", Count, &[], "in all events"),
+            figure("tracks_on_vertices", Count, &[], "in all events"),
+            figure("vertex_efficiency", Share, &[Pt, Eta, ProductionXy, Collision, Layers],
+                "collisions with 3 hard, near particles on 4 or more layers are found"),
+            figure("vertex_efficiency_all", Share, &[Collision], "collisions, visible or not, are found"),
+            figure("vertex_fake", Share, &[Collision], "vertices match no collision"),
+            figure("vertex_merged", Share, &[Collision],
+                "vertices match, but 2 or more and 20 % of their tracks are from a second collision"),
+            figure("vertex_split", Share, &[Collision], "vertices match the same collision as a vertex of better rank"),
+            figure("vertex_z_resolution_mm", HalfWidth, &[Collision], "found collisions: width of z - true z"),
+            figure("vertex_z_pull", HalfWidth, &[Collision], "found collisions: width of (z - true z) / its error"),
+        ],
+    },
+    Group {
+        title: "Seeds",
+        rule: "A seed matches the particle that made all three of its hits, and so finds it.\n\
+            As in ACTS, a findable particle has |eta| < 2.5 and 9 or more hits.",
+        shown_with: "seeds",
+        figures: &[
+            figure("seeds", Count, &[], "in all events"),
+            figure("seed_efficiency", Share, &[Pt, Eta], "findable particles of 1 GeV or more are found"),
+            figure("seed_efficiency_soft", Share, &[Pt, Eta], "findable particles of 0.5 to 1 GeV are found"),
+            figure("seed_efficiency_3_layers", Share, &[Pt, Eta, Layers],
+                "particles above 0.9 GeV, |eta| < 2.5, on 3 or more layers are found"),
+            figure("seed_fake", Share, &[], "seeds match no particle"),
+            figure("seed_duplicate", Share, &[], "seeds match a particle that another seed matches"),
+        ],
+    },
+    Group {
+        title: "Tracks by ACTS's double matching",
+        rule: "A track matches a particle if each has at least half of the other's hits.\n\
+            A findable particle has |eta| < 2.5 and 9 or more hits.",
+        shown_with: "acts_efficiency",
+        figures: &[
+            figure("acts_efficiency", Share, &[Pt, Eta], "findable particles of 1 GeV or more are found"),
+            figure("acts_efficiency_soft", Share, &[Pt, Eta], "findable particles of 0.5 to 1 GeV are found"),
+            figure("acts_fake", Share, &[], "tracks match no particle"),
+            figure("acts_duplicate", Share, &[], "tracks match a particle that another track matches"),
+        ],
+    },
+    Group {
+        title: "Vertices by z alone",
+        rule: "Each vertex is paired with at most one collision within 0.5 mm in z, starting with the closest pair.",
+        shown_with: "acts_vertex_efficiency",
+        figures: &[
+            figure("acts_vertex_efficiency", Share, &[Pt, Eta, Origin, Collision],
+                "collisions with 2 findable primaries of 0.5 GeV or more are paired"),
+            figure("acts_vertex_unmatched", Share, &[], "vertices pair with no collision"),
+        ],
+    },
+    Group {
+        title: "TrackML",
+        rule: "A track scores if it and a particle each have more than half of the other's hits. A shared hit belongs\n\
+            to its first track. The score uses the input's labels and weights, and is not official if those are inferred.",
+        shown_with: "trackml_score",
+        figures: &[
+            figure("trackml_score", Mean, &[], "events: share of the column `weight` that is on scoring tracks"),
+            figure("trackml_score_primary", Mean, &[], "events: share of `weight_primary` that is on scoring tracks"),
+            figure("trackml_fake", Share, &[], "tracks have at most half of their hits from one particle"),
+            figure("trackml_duplicate", Share, &[], "tracks have most of their hits from an earlier track's particle"),
+            figure("shared_hits", Share, &[], "hits of tracks are on an earlier track too"),
+        ],
+    },
+    Group {
+        title: "By the chosen criteria",
+        rule: "",
+        shown_with: CRITERIA_EFFICIENCY,
+        figures: &[
+            figure(CRITERIA_EFFICIENCY, Share, &[], "selected particles are found"),
+            figure("criteria_fake", Share, &[], "tracks or seeds match no particle"),
+            figure("criteria_duplicate", Share, &[], "tracks or seeds match a particle that an earlier one matches"),
+        ],
+    },
+];
