@@ -12,8 +12,10 @@ mod transfers;
 mod wgsl;
 
 pub use device::{Adapter, Gpu, GpuOptions, INSTALL_HINT, adapters};
-pub use helixa_shaders::Kernel;
+pub use helixa_shaders::{Constants, Kernel};
 pub(crate) use layout::{SCAN_TILES, Shape};
 pub(crate) use record::{Access, Grid};
-pub use record::{Constants, Dispatch, Launch, Recorder};
+pub use record::{Dispatch, Launch, Recorder};
 pub(crate) use runner::{Outcome, Runner};
+#[doc(hidden)]
+pub use wgsl::wgsl_type;

@@ -1,16 +1,8 @@
 //! What a stage asks of the GPU, as plain data that needs no device.
 
-use super::{Kernel, Shape};
+use super::{Constants, Kernel, Shape};
 use crate::notes::Allowance;
-use crate::table::{ScalarType, Schema, Table};
-
-/// A struct of 32-bit numbers that kernels read. Only the macro `constants!` implements it.
-pub trait Constants: bytemuck::Pod {
-    #[doc(hidden)]
-    const NAME: &'static str;
-    #[doc(hidden)]
-    const FIELDS: &'static [(&'static str, ScalarType)];
-}
+use crate::table::{Schema, Table};
 
 /// Declares a struct of 32-bit numbers once, for Rust and for WGSL.
 #[macro_export]
@@ -32,8 +24,10 @@ macro_rules! constants {
 
         impl $crate::gpu::Constants for $name {
             const NAME: &'static str = stringify!($name);
-            const FIELDS: &'static [(&'static str, $crate::table::ScalarType)] =
-                &[$((stringify!($field), <$type as $crate::table::Scalar>::TYPE)),+];
+            const FIELDS: &'static [(&'static str, &'static str)] = &[$((
+                stringify!($field),
+                $crate::gpu::wgsl_type(<$type as $crate::table::Scalar>::TYPE).expect("constants have 32 bits"),
+            )),+];
         }
     };
 }
@@ -72,7 +66,7 @@ pub(crate) enum Grid {
     /// The same, for kernels whose lanes meet at barriers: `fn entry(first_row: u32, lane: u32)`. The last
     /// workgroup's lanes run even past the table's end.
     RowGroups(&'static Schema),
-    /// So many workgroups for each event: `fn entry(group: u32, lane: u32)`.
+    /// A fixed number of workgroups for each event: `fn entry(group: u32, lane: u32)`.
     GroupsPerEvent(u32),
 }
 
@@ -80,7 +74,8 @@ pub(crate) enum Grid {
 pub(crate) struct Uniform {
     pub name: &'static str,
     pub type_name: &'static str,
-    pub fields: &'static [(&'static str, ScalarType)],
+    /// The name and the WGSL type of each.
+    pub fields: &'static [(&'static str, &'static str)],
     /// The length of a list, or `None` for a single struct.
     pub length: Option<usize>,
     pub bytes: Vec<u8>,
@@ -236,7 +231,7 @@ impl Launch<'_> {
         self
     }
 
-    /// Lets a kernel that has the source `common/allowance` call `spend(event, tests)`.
+    /// Lets a kernel that imports `schedule/allowance.wgsl` call `spend(event, tests)`.
     pub fn allowance(self, allowance: &Allowance) -> Self {
         self.notes().constant("allowance", allowance)
     }
@@ -263,7 +258,8 @@ impl Launch<'_> {
         self
     }
 
-    /// Compiles the kernel with `const name: u32`, as the size of an array must be.
+    /// Compiles the kernel with `const name: u32`, for an array size that follows from a setting. A fixed number
+    /// belongs in the stage's `constants.rs` in `helixa-shaders` instead.
     pub fn define(self, name: &'static str, value: u32) -> Self {
         self.0.defines.push((name, value));
         self

@@ -45,7 +45,7 @@ pub(crate) struct Runner {
     serial: u32,
     /// How long the latest batch was waited for.
     waited: Duration,
-    /// A batch is refused if the buffers would grow beyond so many bytes.
+    /// A batch is refused if the buffers would grow beyond this size in bytes.
     pub budget: u64,
 }
 
@@ -77,11 +77,11 @@ impl Runner {
     }
 
     pub fn device_bytes(&self) -> u64 {
-        let own = [&self.state, &self.constants, &self.upload, &self.read_back];
-        self.tables.iter().map(|table| &table.buffer).chain(own).map(GrowingBuffer::bytes).sum()
+        let bookkeeping = [&self.state, &self.constants, &self.upload, &self.read_back];
+        self.tables.iter().map(|table| &table.buffer).chain(bookkeeping).map(GrowingBuffer::bytes).sum()
     }
 
-    /// Fails if the budget has no room for so many more bytes.
+    /// Fails if the budget has no room for the additional bytes.
     fn afford(&self, more_bytes: u64) -> Result<()> {
         if more_bytes > 0 && self.device_bytes() + more_bytes > self.budget {
             return Err(Error::too_large("a batch needs more GPU memory than it may take"));

@@ -12,7 +12,7 @@ use crate::table::Table;
 /// Parts start and end on multiples of this, for which every buffer and column has room. Other copies
 /// are much slower.
 pub(super) const PART_ALIGNMENT: u64 = 256;
-/// One core fills an upload buffer at a tenth of the link's speed, so each takes about so many bytes.
+/// One core fills an upload buffer at a tenth of the link's speed, so each takes about this many bytes.
 const BYTES_PER_TASK: usize = 2 << 20;
 
 /// Bytes on their way between a transfer buffer and a buffer that kernels use.

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
+use super::Constants;
 use super::layout::{SCAN_TILES, word};
-use super::record::{Access, Binding, Constants, Dispatch, Grid, STRUCT_ALIGNMENT, View};
+use super::record::{Access, Binding, Dispatch, Grid, STRUCT_ALIGNMENT, View};
 use crate::table::{ScalarType, Schema};
 
 /// Invocations in a workgroup: the most that every device allows.
@@ -124,7 +125,7 @@ crate::constants! {
 }
 
 /// The type that a kernel sees, if it can see the column.
-fn wgsl_type(scalar: ScalarType) -> Option<&'static str> {
+pub const fn wgsl_type(scalar: ScalarType) -> Option<&'static str> {
     match scalar {
         ScalarType::U16 | ScalarType::U32 => Some("u32"),
         ScalarType::I16 | ScalarType::I32 => Some("i32"),
@@ -134,10 +135,10 @@ fn wgsl_type(scalar: ScalarType) -> Option<&'static str> {
 }
 
 /// A struct padded to the alignment of uniform memory.
-fn declare_struct(text: &mut String, name: &str, fields: &[(&str, ScalarType)]) {
+fn declare_struct(text: &mut String, name: &str, fields: &[(&str, &str)]) {
     emit!(text, "struct {name} {{");
-    for (field, scalar) in fields {
-        emit!(text, "{field}: {},", wgsl_type(*scalar).expect("constants have 32 bits"));
+    for (field, kind) in fields {
+        emit!(text, "{field}: {kind},");
     }
     for pad in fields.len()..fields.len().next_multiple_of(STRUCT_ALIGNMENT / 4) {
         emit!(text, "padding_{pad}: u32,");

@@ -1,6 +1,8 @@
 // An exclusive scan in two kernels. Each event's rows are cut into at most SCAN_TILES tiles. The first
 // kernel sums the tiles. In the second, each tile adds up the sums before it and scans its own rows.
 
+#import primitives/scan_group.wgsl
+
 const ROWS_PER_LANE: u32 = 4u;
 const ROUND: u32 = GROUP_SIZE * ROWS_PER_LANE;
 
@@ -18,6 +20,7 @@ fn tile_sum_at(event: u32, tile: u32) -> u32 {
     return given.batch.tile_sums_at + tile * given.batch.events + event;
 }
 
+#kernel SUM_TILES
 fn sum_tiles(group: u32, lane: u32) {
     let event = group % given.batch.events;
     let tile = group / given.batch.events;
@@ -59,6 +62,7 @@ fn place_event(event: u32, first: u32, total: u32) {
     if (event + 1u == given.batch.events && end > given.batch.target_capacity) { state_store(STATE_OVERFLOW, 1u); }
 }
 
+#kernel SCAN_TILES
 fn scan_tiles(group: u32, lane: u32) {
     let event = group % given.batch.events;
     let tile = group / given.batch.events;

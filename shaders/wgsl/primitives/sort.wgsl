@@ -1,3 +1,11 @@
+// Slots within a bin are handed out in any order. Ranking makes the result independent of it.
+#kernel COUNT_BINS
+fn count_bins(row: u32) {
+    let bin = keys_get(given.sort.bin, row);
+    if (bin == NONE) { return; }
+    keys_set(given.sort.slot, row, atomicAdd(&bins_words[bins_at(given.sort.count, bin)], 1u));
+}
+
 // The first place of a row's bin and the one after its last. Empty if the row is left out.
 fn bin_places(row: u32) -> vec2<u32> {
     let bin = keys_get(given.sort.bin, row);
@@ -5,12 +13,14 @@ fn bin_places(row: u32) -> vec2<u32> {
     return bins_get(given.sort.first, bin) + vec2(0u, bins_get(given.sort.count, bin));
 }
 
+#kernel GROUP_BY_BIN
 fn group_by_bin(row: u32) {
     let places = bin_places(row);
     if (places.x == places.y) { return; }
     keys_set(given.sort.grouped, places.x + keys_get(given.sort.slot, row), row);
 }
 
+#kernel RANK_IN_BIN
 fn rank_in_bin(row: u32) {
     let places = bin_places(row);
     if (places.x == places.y) { return; }

@@ -1,3 +1,4 @@
+#kernel CLEAN
 fn clean_links(cluster: u32) {
     let own = neighbours_row(cluster);
     let is_linked = own.up != NONE;
@@ -5,6 +6,7 @@ fn clean_links(cluster: u32) {
     set_chains_down(cluster, select(NONE, own.down, is_linked && neighbours_up(own.down) == cluster));
 }
 
+#kernel START
 fn mark_start_hit(cluster: u32) {
     var count = 1u;
     for (var next = chains_up(cluster); next != NONE && chains_down(cluster) == NONE; next = chains_up(next)) { count++; }

@@ -1,6 +1,8 @@
 // The twin of construct.rs, which explains the method.
 
-const ROW_STEP: u32 = 2u;
+#import tpc/grid.wgsl
+#import tpc/ray.wgsl
+
 const SEED_CLUSTERS: u32 = 8u;
 const FIRST_SPREAD: f32 = 0.3;
 const FIRST_CURVATURE: f32 = 1.5e-3;
@@ -118,6 +120,7 @@ fn follow(first_place: u32, first_slot: u32, first_row: i32, way: i32) -> i32 {
     return select(max(end, kink), min(end, kink), way > 0);
 }
 
+#kernel CONSTRUCT
 fn construct_tracklet(row: u32) {
     var own = tracklets_row(row);
     own.claim = 0u;

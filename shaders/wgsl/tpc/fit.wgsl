@@ -1,5 +1,9 @@
 // The twin of merge/fit.rs. The first pass fits each piece, and the second the joined ones.
 
+#import physics/vectors.wgsl
+#import tpc/grid.wgsl
+#import tpc/ray.wgsl
+
 const FIRST_SPREAD: f32 = 0.2;
 const FIRST_CURVATURE: f32 = 3e-4;
 const FIRST_SAGITTA_MM: f32 = 6.0;
@@ -57,6 +61,7 @@ fn filter_cluster(cluster: u32) {
     }
 }
 
+#kernel FIT
 fn fit_pieces(piece: u32) {
     if (!filling()) { set_joins(piece, Join(NONE, NONE, 0u)); }
     if (joins_inner(piece) != NONE) { return; }

@@ -1,3 +1,6 @@
+#import physics/kalman/state.wgsl
+#import physics/vectors.wgsl
+
 fn axis_of(sector: u32) -> vec2<f32> {
     return vec2(given.axes[sector].cos, given.axes[sector].sin);
 }

@@ -1,3 +1,6 @@
+#import schedule/allowance.wgsl
+#import tpc/grid.wgsl
+
 const ROW_STEP: u32 = 2u;
 
 struct Window { area: Area, low: vec2<f32>, high: vec2<f32> }
@@ -14,6 +17,7 @@ fn holds(window: Window, point: vec2<f32>) -> bool {
     return all(point >= window.low) && all(point <= window.high);
 }
 
+#kernel LINK
 fn link_cluster(cluster: u32) {
     let place = clusters_place(cluster);
     let row = place % given.chamber.rows;
@@ -55,4 +59,14 @@ fn link_cluster(cluster: u32) {
         if (is_costly(pairs) && !spend(event, pairs)) { return; }
     }
     set_neighbours(cluster, best);
+}
+
+// The search leaves a stopped event at no certain point.
+#kernel UNLINK
+fn unlink_stopped(event: u32, lane: u32) {
+    if (!has_stopped(event)) { return; }
+    if (lane == 0u) { state_store(note_at(event, given.finder.overflow_note), 0u); }
+    for (var cluster = neighbours_begin(event) + lane; cluster < neighbours_end(event); cluster += GROUP_SIZE) {
+        set_neighbours(cluster, Neighbour(NONE, NONE));
+    }
 }

@@ -1,5 +1,8 @@
 // The twin of loopers.rs, which explains the method.
 
+#import physics/vectors.wgsl
+#import tpc/slopes.wgsl
+
 const TAU: f32 = 6.2831855;
 const MAX_TURNS: f32 = 2.2;
 const Z_MARGIN_MM: f32 = 30.0;
@@ -35,6 +38,7 @@ fn follows(own: Coil, other: Coil) -> bool {
     return abs(turns) <= MAX_TURNS && abs(turns - round(turns)) * pitch <= 0.5 * looping.tolerance * pitch + Z_MARGIN_MM;
 }
 
+#kernel LEGS
 fn mark_later_leg(row: u32) {
     let piece = by_slope_source(row);
     if (!can_loop(piece)) { return; }

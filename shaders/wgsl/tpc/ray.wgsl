@@ -1,5 +1,8 @@
 // The twin of ray.rs, which explains the method.
 
+#import physics/kalman/highland.wgsl
+#import physics/vectors.wgsl
+
 const MAX_SIN: f32 = 0.985;
 const TYPICAL_PATH_MM: f32 = 1500.0;
 const GAS_STRAGGLING: f32 = 0.5;

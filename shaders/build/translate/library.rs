@@ -1,0 +1,58 @@
+//! What the types and functions of `std` and `glam` are called in WGSL. Add to these tables as the maths needs more.
+
+use std::f64::consts;
+
+/// The WGSL file with those methods of `glam` that WGSL lacks. `use glam::...` imports it.
+pub(super) const VECTORS: &str = "physics/vectors.wgsl";
+
+pub(super) fn type_named(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "bool" => "bool",
+        "f32" => "f32",
+        "i32" => "i32",
+        "u32" | "usize" => "u32",
+        "Vec2" => "vec2<f32>",
+        "Vec3A" => "vec3<f32>",
+        "Mat3A" => "mat3x3<f32>",
+        _ => return None,
+    })
+}
+
+pub(super) fn constant(path: &str) -> Option<String> {
+    Some(match path {
+        "std::f32::consts::FRAC_PI_2" => consts::FRAC_PI_2.to_string(),
+        "std::f32::consts::PI" => consts::PI.to_string(),
+        "std::f32::consts::TAU" => consts::TAU.to_string(),
+        "u32::MAX" => format!("{}u", u32::MAX),
+        _ => format!("{}()", type_named(path.strip_suffix("::ZERO")?)?),
+    })
+}
+
+pub(super) fn constructor(owner: &str, function: &str) -> Option<&'static str> {
+    type_named(owner).filter(|_| matches!(function, "new" | "from" | "from_cols" | "splat"))
+}
+
+/// The text that selects a field.
+pub(super) fn field(name: &str) -> String {
+    match ["x_axis", "y_axis", "z_axis"].iter().position(|axis| *axis == name) {
+        Some(column) => format!("[{column}]"),
+        None => format!(".{name}"),
+    }
+}
+
+/// `arguments` begins with the receiver.
+pub(super) fn method(name: &str, arguments: &[String]) -> Option<String> {
+    let function = match name {
+        "abs" | "ceil" | "clamp" | "exp" | "floor" | "max" | "min" | "sqrt" => name,
+        "dot" | "length" | "transpose" => name,
+        "ln" => "log",
+        // The prelude has this one.
+        "is_finite" => name,
+        // `VECTORS` has these.
+        "length_squared" | "perp" | "perp_dot" | "rotate" | "to_angle" => name,
+        "recip" => return Some(format!("(1.0 / {})", arguments[0])),
+        "xy" => return Some(format!("{}.xy", arguments[0])),
+        _ => return None,
+    };
+    Some(format!("{function}({})", arguments.join(", ")))
+}

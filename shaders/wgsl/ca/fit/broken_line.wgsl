@@ -1,0 +1,141 @@
+// The twin of fit/broken_line.rs and of the loading in fit/cpu.rs. The kernel that imports it
+// says with `fitted_point(index)` where the hits are listed.
+
+#import ca/fit/filter.wgsl
+#import ca/fit/helix.wgsl
+#import ca/fit/material.wgsl
+#expects fitted_point
+
+struct Measurement { xy: vec2<f32>, rz: vec2<f32>, u: vec3<f32>, v: vec3<f32>, sigma: vec2<f32>, material: f32 }
+
+fn transverse(point: u32) -> vec2<f32> {
+    return vec2(points_x(point), points_y(point));
+}
+
+fn load_measurement(point: u32) -> Measurement {
+    let hit = points_source(point);
+    let layer = given.layers[hits_layer(hit)];
+    let sensor = hits_module(hit);
+    let xy = transverse(point);
+    let outward = vec3(xy / points_r(point), 0.0);
+    var u = vec3(-outward.y, outward.x, 0.0);
+    var v = select(outward, vec3(0.0, 0.0, 1.0), layer.is_barrel != 0u);
+    if (sensor < given.fitting.modules) {
+        u = vec3(modules_u_x(sensor), modules_u_y(sensor), modules_u_z(sensor));
+        v = vec3(modules_v_x(sensor), modules_v_y(sensor), modules_v_z(sensor));
+    }
+    let sigma = vec2(hits_sigma_u(hit), hits_sigma_v(hit));
+    return Measurement(xy, vec2(points_r(point), points_z(point)), u, v, sigma, layer.material);
+}
+
+fn variance_along(hit: Measurement, direction: vec3<f32>) -> f32 {
+    let errors = hit.sigma * vec2(dot(hit.u, direction), dot(hit.v, direction));
+    return dot(errors, errors);
+}
+
+var<private> circle_filter: Filter;
+var<private> line_filter: Filter;
+var<private> scattering: Scattering;
+
+fn scatter_both(variance: f32) {
+    let in_azimuth = variance * scattering.secant2;
+    circle_filter = scatter(circle_filter, in_azimuth);
+    line_filter = scatter(line_filter, in_azimuth * scattering.secant2);
+}
+
+fn step_both(distances: vec2<f32>) {
+    circle_filter = step_back(circle_filter, distances.x);
+    line_filter = step_back(line_filter, distances.y);
+}
+
+fn cross_passives(start: Place, end: Place, outer: vec2<f32>, inner: vec2<f32>) {
+    var distances = vec2(start.arc - end.arc);
+    if (given.fitting.is_riemann != 0u) {
+        distances.x = start.local.x - end.local.x;
+        circle_filter.b -= 0.5 * (start.local.y * start.local.y - end.local.y * end.local.y);
+    }
+    var done = 0.0;
+    for (var part = 0u; part < given.fitting.passives; part++) {
+        let crossing = in_passive(scattering, given.passives[part], outer, inner);
+        if (crossing.y > 0.0) {
+            step_both((crossing.x - done) * distances);
+            scatter_both(crossing.y);
+            done = crossing.x;
+        }
+    }
+    step_both((1.0 - done) * distances);
+}
+
+fn reference_circle(begin: u32, end: u32) -> Circle {
+    let first = transverse(fitted_point(begin));
+    let last = transverse(fitted_point(end - 1u));
+    var middle = transverse(fitted_point(begin + 1u));
+    var best = 0.0;
+    for (var index = begin + 1u; index + 1u < end; index++) {
+        let point = transverse(fitted_point(index));
+        let spread = dot(point - first, point - first) * dot(point - last, point - last);
+        if (spread > best) {
+            middle = point;
+            best = spread;
+        }
+    }
+    return circle_through(first, middle, last);
+}
+
+fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
+    let end = begin + n_hits;
+    let reference = reference_circle(begin, end);
+    let first_z = points_z(fitted_point(begin));
+    let last = fitted_point(end - 1u);
+    var outer = place_on(reference, transverse(last));
+    var outer_rz = vec2(0.0);
+    let slope = (points_z(last) - first_z) / outer.arc;
+    let is_uniform = given.fitting.uses_detector == 0u;
+    scattering = new_scattering(reference.curvature, slope);
+    circle_filter = new_filter(1.0);
+    line_filter = new_filter(0.0);
+
+    for (var index = end; index > begin; index--) {
+        let hit = load_measurement(fitted_point(index - 1u));
+        let place = place_on(reference, hit.xy);
+        var kink = 0.0;
+        if (index < end) {
+            if (is_uniform) {
+                kink = in_uniform(scattering, outer.arc - place.arc);
+                scatter_both(kink);
+            }
+            cross_passives(outer, place, outer_rz, hit.rz);
+        }
+        let sideways = vec3(left_of(place.tangent), 0.0);
+        let offset = select(place.offset, place.off_plane, given.fitting.is_riemann != 0u);
+        circle_filter = measure(circle_filter, offset, 1.0 / variance_along(hit, sideways));
+        let above = hit.rz.y - first_z - slope * place.arc;
+        line_filter = measure(line_filter, above, 1.0 / variance_along(hit, vec3(-slope * place.tangent, 1.0)));
+        if (!is_uniform) {
+            kink = in_sheet(scattering, hit.material, dot(cross(hit.u, hit.v), vec3(place.tangent, slope)));
+        }
+        scatter_both(kink);
+        outer = place;
+        outer_rz = hit.rz;
+    }
+
+    let beam = place_on(reference, vec2(0.0));
+    let z_at_beam = first_z + slope * beam.arc;
+    cross_passives(outer, beam, outer_rz, vec2(0.0, z_at_beam));
+    let circle = solve(circle_filter);
+    let line = solve(line_filter);
+    let phi = direction_angle(beam.tangent) + circle.m;
+    let per_curvature = 1.0 / given.fitting.bending;
+    return Fit(
+        2u * n_hits - 5u,
+        circle_filter.chi2 + line_filter.chi2,
+        phi - select(0.0, 2.0 * PI * sign(phi), abs(phi) > PI),
+        beam.offset - circle.u,
+        (reference.curvature + circle.k) * per_curvature,
+        slope + line.m,
+        z_at_beam + line.u,
+        circle.mm, -circle.um, circle.mk * per_curvature,
+        circle.uu, -circle.uk * per_curvature, circle.kk * per_curvature * per_curvature,
+        line.mm, line.um, line.uu,
+    );
+}

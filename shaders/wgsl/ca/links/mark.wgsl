@@ -1,0 +1,73 @@
+#import ca/links/cuts.wgsl
+#import schedule/allowance.wgsl
+
+// Also clears the marks of the point's doublets. Its neighbours may clear the same words.
+#kernel JOINTS
+fn pack_joint(row: u32) {
+    let own = doublets_by_hit_row(row);
+    let cuts = given.layers[points_layer_key(row) % given.cuts.layers];
+    set_joints(row, Joint(
+        points_r(row), points_z(row), own.first, own.count, points_x(row), points_y(row), cuts.tolerance2, cuts.max_d0,
+    ));
+    set_cells_by_hit_count(row, 0u);
+    for (var word = own.first >> 5u; (word << 5u) < own.first + own.count; word++) { linked_store(word, 0u); }
+}
+
+// Whichever invocation is the first to mark a doublet counts it as a cell of its outer hit.
+fn mark(doublet: u32, outer_hit: u32) {
+    let bit = 1u << (doublet & 31u);
+    if ((atomicOr(&linked_words[doublet >> 5u], bit) & bit) == 0u) {
+        atomicAdd(&cells_by_hit_words[cells_by_hit_count_at(outer_hit)], 1u);
+    }
+}
+
+// Few partners are aligned. The circles wait for them all, or every lane would sit through those of the others.
+fn mark_partners(row: u32) {
+    let doublet = doublets_row(row);
+    let middle = joints_row(doublet.inner);
+    let last = joints_row(doublet.outer);
+    let end = middle.first + middle.count;
+    var is_linked = false;
+    for (var start = middle.first; start < end; start += 32u) {
+        var aligned = 0u;
+        for (var after = min(start + 32u, end); after > start; after--) {
+            aligned = 2u * aligned + u32(is_aligned_with(joints_row(doublets_inner(after - 1u)), middle, last));
+        }
+        for (; aligned != 0u; aligned &= aligned - 1u) {
+            let partner = start + firstTrailingBit(aligned);
+            if (circles_with(joints_row(doublets_inner(partner)), middle, last)) {
+                mark(partner, doublet.inner);
+                is_linked = true;
+            }
+        }
+    }
+    if (is_linked) { mark(row, doublet.outer); }
+}
+
+// Lanes that run together take as long as the slowest. So the doublets that have no partner are left
+// out, and the others queue from both ends, by whether they have more than so many.
+const FEW_PARTNERS: u32 = 14u;
+
+var<workgroup> queue: array<u32, GROUP_SIZE>;
+var<workgroup> with_few: atomic<u32>;
+var<workgroup> with_many: atomic<u32>;
+
+#kernel MARK
+fn mark_linked(first_row: u32, lane: u32) {
+    if (lane == 0u) {
+        atomicStore(&with_few, 0u);
+        atomicStore(&with_many, 0u);
+    }
+    let row = first_row + lane;
+    var partners = 0u;
+    if (row < doublets_rows()) { partners = joints_row(doublets_inner(row)).count; }
+    if (is_costly(partners) && !spend(doublets_event(row), partners)) { partners = 0u; }
+    workgroupBarrier();
+    if (partners > FEW_PARTNERS) {
+        queue[atomicAdd(&with_many, 1u)] = row;
+    } else if (partners > 0u) {
+        queue[GROUP_SIZE - 1u - atomicAdd(&with_few, 1u)] = row;
+    }
+    workgroupBarrier();
+    if (lane < atomicLoad(&with_many) || lane >= GROUP_SIZE - atomicLoad(&with_few)) { mark_partners(queue[lane]); }
+}

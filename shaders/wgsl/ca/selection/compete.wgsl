@@ -1,0 +1,47 @@
+#import ca/duplicates/rank.wgsl
+#import ca/selection/states.wgsl
+
+fn cost_of(candidate: u32) -> f32 {
+    return verdicts_cost(candidate);
+}
+
+fn holder_of(candidate_hit: u32) -> u32 {
+    return best_on_hit_candidate(candidate_hits_point(candidate_hit));
+}
+
+#kernel CLAIM
+fn claim_free_hits(row: u32) {
+    if (verdicts_state(row) != UNDECIDED) { return; }
+    let candidate = candidates_row(row);
+    for (var i = 0u; i < candidate.n_hits; i++) {
+        let at = best_on_hit_candidate_at(candidate_hits_point(candidate.first + i));
+        var holder = best_on_hit_load(at);
+        while (holder == NONE || verdicts_state(holder) == DROPPED || is_better(row, holder)) {
+            let attempt = atomicCompareExchangeWeak(&best_on_hit_words[at], holder, row);
+            if (attempt.exchanged) { break; }
+            holder = attempt.old_value;
+        }
+    }
+}
+
+fn holds_all(row: u32) -> bool {
+    let candidate = candidates_row(row);
+    for (var i = 0u; i < candidate.n_hits; i++) {
+        if (holder_of(candidate.first + i) != row) { return false; }
+    }
+    return true;
+}
+
+// It asks who holds the hits, and not who is accepted, because that changes while it runs.
+#kernel DECIDE
+fn decide_candidate(row: u32) {
+    if (verdicts_state(row) != UNDECIDED) { return; }
+    let candidate = candidates_row(row);
+    for (var i = 0u; i < candidate.n_hits; i++) {
+        let holder = holder_of(candidate.first + i);
+        if (holds_all(holder)) {
+            set_verdicts_state(row, select(DROPPED, ACCEPTED, holder == row));
+            return;
+        }
+    }
+}

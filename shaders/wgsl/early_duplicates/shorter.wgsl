@@ -1,9 +1,0 @@
-fn mark_shorter(row: u32) {
-    let candidate = candidates_row(row);
-    var is_shorter = false;
-    for (var i = 0u; i < candidate.n_hits; i++) {
-        let cell = candidate_hits_cell(candidate.first + i);
-        is_shorter |= cell != NONE && longest_n_layers(cell) > candidate.n_layers + given.early.spared_layers;
-    }
-    set_shadowed_is_duplicate(row, u32(is_shorter));
-}

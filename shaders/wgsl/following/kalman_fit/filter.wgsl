@@ -1,0 +1,65 @@
+// The twin of `Fitter`. The kernel that imports it leads along a track's hits with `hit_at(place)`,
+// `place_after(place)` and `place_before(place)`, which end at NONE.
+
+#import physics/kalman/navigate.wgsl
+#import physics/kalman/state.wgsl
+#import physics/sensors.wgsl
+#expects hit_at
+#expects place_after
+#expects place_before
+
+const FIRST_SPREAD: vec3<f32> = vec3(0.03, 0.5, 0.03);
+const FORGETTING: f32 = 25.0;
+
+fn position_of(hit: u32) -> vec3<f32> {
+    return vec3(hits_x(hit) - given.physics.beam_x, hits_y(hit) - given.physics.beam_y, hits_z(hit));
+}
+
+fn surface_of(hit: u32) -> u32 {
+    return given.surfaces[hits_layer(hit)].of_layer;
+}
+
+fn measurement_of(hit: u32) -> Measurement {
+    return Measurement(position_of(hit), error_axes(hit, given.surfaces[surface_of(hit)].is_tube != 0u));
+}
+
+// Every track has three layers or more.
+fn on_next_layer(place: u32) -> u32 {
+    var next = place;
+    // With a load in the loop's condition, lavapipe would reuse it after the loop, where it is lost.
+    var is_same = true;
+    while (is_same) {
+        next = place_after(next);
+        is_same = next != NONE && hits_layer(hit_at(next)) == hits_layer(hit_at(place));
+    }
+    return next;
+}
+
+struct Filtered { last: u32, chi2: f32 }
+
+// Filters the hits after the one that the state is on.
+fn filter_from(first: u32, direction: f32) -> Filtered {
+    start_cursor(surface_of(hit_at(first)), direction);
+    cross_surface(given.surfaces[cursor.surface], direction);
+    var done = Filtered(first, 0.0);
+    loop {
+        let place = select(place_after(done.last), place_before(done.last), direction == INWARDS);
+        if (place == NONE) { break; }
+        done = Filtered(place, done.chi2 + take_known(measurement_of(hit_at(place)), surface_of(hit_at(place))));
+    }
+    return done;
+}
+
+// Leaves the state at the beam, and returns the chi2.
+fn filter_both_ways(head: u32) -> f32 {
+    let middle = on_next_layer(head);
+    let top = position_of(hit_at(on_next_layer(middle)));
+    let qopt = qopt_through(position_of(hit_at(head)), position_of(hit_at(middle)), top);
+    start_state(measurement_of(hit_at(head)), top, OUTWARDS, qopt, FIRST_SPREAD);
+    let last = filter_from(head, OUTWARDS).last;
+    let known = vec3(state.transverse[1].y, state.transverse[2].z, state.var_cot);
+    restart_state(measurement_of(hit_at(last)), min(known * FORGETTING * FORGETTING, 4.0 * known + variances_of(FIRST_SPREAD)));
+    let chi2 = filter_from(last, INWARDS).chi2;
+    travel_to_beam();
+    return chi2;
+}
