@@ -1,6 +1,8 @@
-//! Every kernel is valid WGSL within WebGPU's default limits. This needs no adapter.
+//! Every kernel is valid WGSL within WebGPU's default limits, and repeats no constant. This needs no adapter.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use helixa::internal::{Config, Given};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
@@ -34,4 +36,52 @@ fn every_kernel_is_valid() {
     let unused: Vec<_> =
         helixa_shaders::ALL.iter().filter(|kernel| !seen.contains(kernel.entry)).map(|kernel| kernel.entry).collect();
     assert!(unused.is_empty(), "not validated: {unused:?}");
+}
+
+/// The files below a folder of the project that have this extension, with their text.
+fn files_in(folder: &Path, extension: &str) -> Vec<(PathBuf, String)> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            files.extend(files_in(&path, extension));
+        } else if path.extension().is_some_and(|found| found == extension) {
+            files.push((path.clone(), fs::read_to_string(path).unwrap()));
+        }
+    }
+    files
+}
+
+/// The name of each constant that Rust or WGSL declares in `text`, and the rest of its line.
+fn constants_in(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let lines = text.lines().map(|line| line.split("//").next().unwrap_or_default());
+    lines.filter_map(|line| line.split_once("const ")?.1.split_once([':', '=']))
+}
+
+/// A constant that both backends need belongs in a Rust file under `shaders/wgsl`, which both then read.
+///
+/// Renaming one copy does not help it through: WGSL may declare no floating-point constant at all. What it may
+/// declare are integers that only the GPU needs, such as the sizes of its work.
+#[test]
+#[ignore = "the stages' constants are still typed twice"]
+fn no_constant_is_typed_in_both_languages() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let shaders = root.join("shaders/wgsl");
+    let wgsl_files = files_in(&shaders, "wgsl");
+    assert!(!wgsl_files.is_empty());
+    let mut twice = BTreeSet::new();
+    for (path, wgsl) in &wgsl_files {
+        let path = path.strip_prefix(&shaders).unwrap();
+        let family = root.join("systems/src").join(path.iter().next().unwrap());
+        let twins = [shaders.clone(), root.join("core/src"), family].into_iter().filter(|folder| folder.is_dir());
+        let rust: String = twins.flat_map(|folder| files_in(&folder, "rs")).map(|(_, text)| text).collect();
+        let in_rust: BTreeSet<&str> = constants_in(&rust).map(|(name, _)| name).collect();
+        for (name, rest) in constants_in(wgsl) {
+            let is_float = rest.contains("f32") || !rest.contains('=');
+            if is_float || in_rust.contains(name) {
+                twice.insert(format!("{}: {name}", path.display()));
+            }
+        }
+    }
+    assert!(twice.is_empty(), "move these to a constants.rs:\n{}", Vec::from_iter(twice).join("\n"));
 }

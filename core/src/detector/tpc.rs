@@ -5,6 +5,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use helixa_shaders::tpc::chamber::{CLUSTER_MAX_SIN_PHI, CLUSTER_MAX_SLOPE};
 use serde::{Deserialize, Serialize};
 
 use super::Matter;
@@ -76,9 +77,9 @@ pub struct ClusterErrors {
 impl ClusterErrors {
     pub const REFERENCE_PAD_LENGTH_MM: f64 = 10.0;
     /// Errors stop growing at this sine of the angle to the x axis, ...
-    pub const MAX_SIN_PHI: f64 = 0.95;
+    pub const MAX_SIN_PHI: f64 = CLUSTER_MAX_SIN_PHI;
     /// ... and at this dz per transverse length, where a cluster would fall apart.
-    pub const MAX_SLOPE: f64 = 3.0;
+    pub const MAX_SLOPE: f64 = CLUSTER_MAX_SLOPE;
 
     /// The variances in y and z. `drift` is a share of the drift length, `sin_phi` belongs to the
     /// track's angle to the x axis, and `slope` is its dz per transverse length.

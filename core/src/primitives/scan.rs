@@ -23,7 +23,7 @@ pub struct Limit {
 
 impl Limit {
     /// A count that passes every limit. Sums stick at this value instead of wrapping.
-    pub const EXCEEDED: u32 = u32::MAX;
+    pub const EXCEEDED: u32 = kernels::constants::EXCEEDED;
 
     /// For stages that push rows instead of counting them: ends the open event of `table`, and
     /// says whether it was kept. `largest` is the most rows that came from a single row.

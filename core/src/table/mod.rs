@@ -177,9 +177,22 @@ pub trait Table: Any + Send + Sync {
 /// edges.end_event();
 /// assert_eq!(edges.length[edges.event(0)], [2.5]);
 /// ```
+///
+/// With `of use Edge`, the rows have a type that exists already, and whose fields are the columns.
 #[macro_export]
 macro_rules! table {
     ($(#[$meta:meta])* $vis:vis struct $table:ident($name:literal) of $row:ident {
+        $($(#[$column_meta:meta])* $column:ident: $type:ty),+ $(,)?
+    }) => {
+        #[doc = concat!("One row of [`", stringify!($table), "`].")]
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        $vis struct $row { $($(#[$column_meta])* pub $column: $type),+ }
+
+        $crate::table! {
+            $(#[$meta])* $vis struct $table($name) of use $row { $($(#[$column_meta])* $column: $type),+ }
+        }
+    };
+    ($(#[$meta:meta])* $vis:vis struct $table:ident($name:literal) of use $row:ident {
         $($(#[$column_meta:meta])* $column:ident: $type:ty),+ $(,)?
     }) => {
         $(#[$meta])*
@@ -188,10 +201,6 @@ macro_rules! table {
             offsets: $crate::table::Offsets,
             $($(#[$column_meta])* pub $column: Vec<$type>),+
         }
-
-        #[doc = concat!("One row of [`", stringify!($table), "`].")]
-        #[derive(Clone, Copy, Debug, Default, PartialEq)]
-        $vis struct $row { $($(#[$column_meta])* pub $column: $type),+ }
 
         // Few tables need all of these.
         #[allow(dead_code)]

@@ -1,5 +1,5 @@
 // The twin of `error_axes` in sensors.rs.
-fn error_axes(hit: u32, is_barrel: bool) -> mat2x3<f32> {
+fn error_axes(hit: u32, is_barrel: bool) -> array<vec3<f32>, 2> {
     let place = vec2(hits_x(hit), hits_y(hit));
     let outward = select(vec2(1.0, 0.0), place / length(place), dot(place, place) > 0.0);
     var u = vec3(-outward.y, outward.x, 0.0);
@@ -9,5 +9,5 @@ fn error_axes(hit: u32, is_barrel: bool) -> mat2x3<f32> {
         u = vec3(modules_u_x(row), modules_u_y(row), modules_u_z(row));
         v = vec3(modules_v_x(row), modules_v_y(row), modules_v_z(row));
     }
-    return mat2x3(u * hits_sigma_u(hit), v * hits_sigma_v(hit));
+    return array(u * hits_sigma_u(hit), v * hits_sigma_v(hit));
 }

@@ -25,9 +25,6 @@ fn has_stopped(event: u32) -> bool {
     return state_load(note_at(event, 0u)) != 0u;
 }
 
-// A count that passes every work limit.
-const EXCEEDED: u32 = 0xffffffffu;
-
 // By its bits, because compilers may assume that a float is never NaN.
 fn is_finite(value: f32) -> bool {
     return (bitcast<u32>(value) & 0x7f800000u) != 0x7f800000u;

@@ -1,6 +1,7 @@
 // An exclusive scan in two kernels. Each event's rows are cut into at most SCAN_TILES tiles. The first
 // kernel sums the tiles. In the second, each tile adds up the sums before it and scans its own rows.
 
+#import primitives/constants.rs
 #import primitives/scan_group.wgsl
 
 const ROWS_PER_LANE: u32 = 4u;

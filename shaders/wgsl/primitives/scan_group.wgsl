@@ -1,5 +1,7 @@
 // An exclusive scan over the lanes of a workgroup.
 
+#import primitives/constants.rs
+
 const RUN: u32 = 16u;
 
 var<workgroup> lane_sums: array<u32, GROUP_SIZE>;

@@ -1,6 +1,8 @@
 // The twin of construct.rs, which explains the method.
 
+#import tpc/chamber.rs
 #import tpc/grid.wgsl
+#import tpc/ray.rs
 #import tpc/ray.wgsl
 
 const SEED_CLUSTERS: u32 = 8u;
@@ -37,13 +39,13 @@ fn fit_seed(start: u32) -> u32 {
     let gap = point_of(last) - point_of(first);
     let chord = length(gap.xy);
     let sector = clusters_place(first) / given.chamber.rows % given.chamber.sectors_per_side;
-    start_ray(sector, point_of(first), gap.y / chord, gap.z / chord, 0.0, FIRST_SPREAD, FIRST_CURVATURE / abs(given.chamber.turn));
+    ray = Ray_new(sector, point_of(first), gap.y / chord, gap.z / chord, 0.0, FIRST_SPREAD, FIRST_CURVATURE / abs(given.chamber.turn));
     var cluster = first;
     for (var index = 0u; index < count && last != NONE; index++) {
         let point = point_of(cluster);
-        if (!step_ray(point.x)) { last = NONE; }
-        let own_variances = cluster_variances(given.pad_rows[clusters_place(cluster) % given.chamber.rows]) + given.tracking.extra_variance;
-        update_ray(point.yz - vec2(ray.y, ray.z), 1.0 / (own_variances + vec2(ray.var_y, ray.var_z)));
+        if (!Ray_step(&ray, gas, point.x)) { last = NONE; }
+        let own_variances = Ray_cluster_variances(&ray, given.pad_rows[clusters_place(cluster) % given.chamber.rows]) + given.tracking.extra_variance;
+        Ray_update(&ray, point.yz - vec2(ray.y, ray.z), 1.0 / (own_variances + vec2(ray.var_y, ray.var_z)));
         cluster = chains_up(cluster);
     }
     return last;
@@ -68,7 +70,7 @@ fn find_nearest(place: u32, reach: vec2<f32>, weights: vec2<f32>) -> Nearest {
 }
 
 fn reach_row(pads: PadRow) -> bool {
-    return step_ray(pads.x) && (abs(ray.y) <= pads.edge || (rotate_ray(sign(ray.y)) && step_ray(pads.x)));
+    return Ray_step(&ray, gas, pads.x) && (abs(ray.y) <= pads.edge || (Ray_rotate(&ray, sign(ray.y)) && Ray_step(&ray, gas, pads.x)));
 }
 
 fn largest(sums: vec4<f32>) -> f32 {
@@ -79,7 +81,7 @@ fn largest(sums: vec4<f32>) -> f32 {
 fn follow(first_place: u32, first_slot: u32, first_row: i32, way: i32) -> i32 {
     let tracking = given.tracking;
     let first_sector = ray.sector;
-    renew_gas(tracking.mass2);
+    gas = Ray_gas(&ray, tracking.mass2);
     back = ray;
     var end = first_row;
     var row = first_row;
@@ -90,7 +92,7 @@ fn follow(first_place: u32, first_slot: u32, first_row: i32, way: i32) -> i32 {
     var goes_on = true;
     while (goes_on && u32(row) < given.chamber.rows && misses < tracking.max_misses) {
         let pads = given.pad_rows[row];
-        let own_variances = cluster_variances(pads) + tracking.extra_variance;
+        let own_variances = Ray_cluster_variances(&ray, pads) + tracking.extra_variance;
         goes_on = reach_row(pads);
         if (!goes_on) { continue; }
         let variances = own_variances + vec2(ray.var_y, ray.var_z);
@@ -103,7 +105,7 @@ fn follow(first_place: u32, first_slot: u32, first_row: i32, way: i32) -> i32 {
             follows_hit = false;
             continue;
         }
-        update_ray(nearest.residuals, 1.0 / variances);
+        Ray_update(&ray, nearest.residuals, 1.0 / variances);
         let pulls = clamp(nearest.residuals * (1.0 / variances) * errors, vec2(-MAX_PULL), vec2(MAX_PULL));
         sums = max(sums + vec4(pulls.x, -pulls.x, pulls.y, -pulls.y) - KINK_SLACK, vec4(0.0));
         calm_until = select(calm_until, vec4(row), sums == vec4(0.0));
@@ -112,7 +114,7 @@ fn follow(first_place: u32, first_slot: u32, first_row: i32, way: i32) -> i32 {
         follows_hit = true;
         goes_on = largest(sums) <= tracking.kink_sum;
         if (ray.sector == first_sector && row - first_row <= MAX_BACK_STEP && largest(sums) < 0.5 * tracking.kink_sum) { back = ray; }
-        if (ray.n_fitted % GAS_INTERVAL == 0u) { renew_gas(tracking.mass2); }
+        if (ray.n_fitted % GAS_INTERVAL == 0u) { gas = Ray_gas(&ray, tracking.mass2); }
     }
     if (largest(sums) <= select(0.5, 1.0, misses < tracking.max_misses) * tracking.kink_sum) { return end; }
     let is_largest = sums == vec4(largest(sums));

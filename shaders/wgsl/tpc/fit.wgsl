@@ -1,7 +1,10 @@
 // The twin of merge/fit.rs. The first pass fits each piece, and the second the joined ones.
 
+#import physics/helix.rs
 #import physics/vectors.wgsl
+#import tpc/chamber.rs
 #import tpc/grid.wgsl
+#import tpc/ray.rs
 #import tpc/ray.wgsl
 
 const FIRST_SPREAD: f32 = 0.2;
@@ -27,8 +30,8 @@ fn point_of(cluster: u32) -> vec2<f32> {
 
 fn seen_from(frame: u32, cluster: u32) -> vec3<f32> {
     let own = given.axes[sector_of(cluster)];
-    let rotation = rotated(vec2(own.cos, own.sin), vec2(given.axes[frame].cos, -given.axes[frame].sin));
-    return vec3(rotated(rotation, vec2(pads_of(cluster).x, point_of(cluster).x)), point_of(cluster).y);
+    let rotation = rotate(vec2(own.cos, own.sin), vec2(given.axes[frame].cos, -given.axes[frame].sin));
+    return vec3(rotate(rotation, vec2(pads_of(cluster).x, point_of(cluster).x)), point_of(cluster).y);
 }
 
 fn start_fit(innermost: u32, outermost: u32) {
@@ -40,24 +43,24 @@ fn start_fit(innermost: u32, outermost: u32) {
     let whole = top - bottom;
     let chord = length(whole.xy);
     let lever = length((middle - bottom).xy) * length((top - middle).xy);
-    let bend = perp_dot((middle - bottom).xy, (top - middle).xy) / (lever * chord);
+    let bend = half_curvature((middle - bottom).xy, (top - middle).xy, whole.xy);
     let sine = clamp(bend * chord, -1.0, 1.0);
-    let tangent = rotated(vec2(sqrt(1.0 - sine * sine), sine), whole.xy / chord);
+    let tangent = rotate(vec2(sqrt(1.0 - sine * sine), sine), whole.xy / chord);
     let qopt_spread = (FIRST_CURVATURE + 2.0 * FIRST_SAGITTA_MM / lever) / abs(given.chamber.turn);
-    start_ray(sector, top, tangent.y, whole.z / (chord * arc_over_chord(sine)), 2.0 * bend / given.chamber.turn, FIRST_SPREAD, qopt_spread);
-    renew_gas(given.merging.mass2);
+    ray = Ray_new(sector, top, tangent.y, whole.z / (chord * arc_over_chord(sine)), 2.0 * bend / given.chamber.turn, FIRST_SPREAD, qopt_spread);
+    gas = Ray_gas(&ray, given.merging.mass2);
 }
 
 fn filter_cluster(cluster: u32) {
     let sector = sector_of(cluster);
     let sectors = given.chamber.sectors_per_side;
     var can_turn = true;
-    while (ray.sector != sector && can_turn) { can_turn = rotate_ray(select(-1.0, 1.0, 2u * ((sector + sectors - ray.sector) % sectors) < sectors)); }
-    let own_variances = cluster_variances(pads_of(cluster));
-    if (can_turn && step_ray(pads_of(cluster).x)) {
+    while (ray.sector != sector && can_turn) { can_turn = Ray_rotate(&ray, select(-1.0, 1.0, 2u * ((sector + sectors - ray.sector) % sectors) < sectors)); }
+    let own_variances = Ray_cluster_variances(&ray, pads_of(cluster));
+    if (can_turn && Ray_step(&ray, gas, pads_of(cluster).x)) {
         let weights = 1.0 / (own_variances + vec2(ray.var_y, ray.var_z));
         let residuals = point_of(cluster) - vec2(ray.y, ray.z);
-        if (ray.n_fitted < TRUSTED_CLUSTERS || dot(residuals * residuals, weights) <= given.merging.outlier_chi2) { update_ray(residuals, weights); }
+        if (ray.n_fitted < TRUSTED_CLUSTERS || dot(residuals * residuals, weights) <= given.merging.outlier_chi2) { Ray_update(&ray, residuals, weights); }
     }
 }
 

@@ -1,9 +1,9 @@
 // The twin of loopers.rs, which explains the method.
 
+#import physics/constants.rs
 #import physics/vectors.wgsl
 #import tpc/slopes.wgsl
 
-const TAU: f32 = 6.2831855;
 const MAX_TURNS: f32 = 2.2;
 const Z_MARGIN_MM: f32 = 30.0;
 
@@ -12,8 +12,8 @@ struct Coil { centre: vec2<f32>, radius: f32, climb: f32, from_centre: vec2<f32>
 fn coil_of(piece: u32) -> Coil {
     let axis = vec2(given.axes[rays_sector(piece)].cos, given.axes[rays_sector(piece)].sin);
     let signed_radius = 1.0 / (given.chamber.turn * rays_qopt(piece));
-    let from_centre = perp(rotated(axis, vec2(rays_cos(piece), rays_sin(piece)))) * -signed_radius;
-    let centre = rotated(axis, vec2(rays_x(piece), rays_y(piece))) - from_centre;
+    let from_centre = perp(rotate(axis, vec2(rays_cos(piece), rays_sin(piece)))) * -signed_radius;
+    let centre = rotate(axis, vec2(rays_x(piece), rays_y(piece))) - from_centre;
     return Coil(centre, abs(signed_radius), rays_cot(piece) * signed_radius, from_centre, rays_z(piece));
 }
 
@@ -22,7 +22,7 @@ fn can_loop(piece: u32) -> bool {
 }
 
 fn z_at(coil: Coil, from_centre: vec2<f32>) -> f32 {
-    return coil.z + coil.climb * direction_angle(vec2(dot(coil.from_centre, from_centre), perp_dot(coil.from_centre, from_centre)));
+    return coil.z + coil.climb * to_angle(vec2(dot(coil.from_centre, from_centre), perp_dot(coil.from_centre, from_centre)));
 }
 
 fn follows(own: Coil, other: Coil) -> bool {

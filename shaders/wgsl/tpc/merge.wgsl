@@ -1,7 +1,9 @@
-#import physics/kalman/state.wgsl
+#import physics/kalman/medium.wgsl
+#import physics/kalman/state.rs
 #import physics/vectors.wgsl
 #import schedule/allowance.wgsl
-#import tpc/global.wgsl
+#import tpc/ray.rs
+#import tpc/ray.wgsl
 #import tpc/slopes.wgsl
 
 const GAP_COST: f32 = 0.1;
@@ -14,15 +16,15 @@ const MAX_MISS_MM: f32 = 200.0;
 
 // The chi2 between a state and that of a longer piece, once that has moved there through the gas.
 fn mismatch(longer: u32, own: State, is_outer: bool) -> f32 {
-    state = state_of(rays_row(longer), vec2(0.0));
-    let arc = arc_to(own.position.xy);
+    state = Ray_state(rays_row(longer), vec2(0.0));
+    let arc = State_arc_to(&state, own.position.xy);
     let miss = abs(state.position.z + state.cot * arc - own.position.z);
-    if (!((arc < 0.0) == is_outer && abs(arc * (state.turn * state.qopt)) < MAX_TURN_BETWEEN && miss < MAX_MISS_MM)) { return NO_MATCH; }
-    advance(0.5 * arc);
-    pass_through(given.chamber.gas * abs(arc) * sqrt(1.0 + state.cot * state.cot), given.chamber.gas_loss, sign(arc));
-    for (var again = 0u; again < 2u; again++) { advance(arc_to(own.position.xy)); }
+    if (!((arc < 0.0) == is_outer && abs(arc * State_curvature(&state)) < MAX_TURN_BETWEEN && miss < MAX_MISS_MM)) { return NO_MATCH; }
+    State_advance(&state, 0.5 * arc);
+    State_pass(&state, given.chamber.gas * abs(arc) * sqrt(1.0 + state.cot * state.cot), given.chamber.gas_loss, sign(arc));
+    for (var again = 0u; again < 2u; again++) { State_advance(&state, State_arc_to(&state, own.position.xy)); }
     let gap = own.position - state.position;
-    let across = vec3(to_local(gap.xy).y, perp_dot(state.tangent, own.tangent), own.qopt - state.qopt);
+    let across = vec3(State_local(&state, gap.xy).y, perp_dot(state.tangent, own.tangent), own.qopt - state.qopt);
     let sum = own.transverse + state.transverse;
     let cofactors = mat3x3(cross(sum[1], sum[2]), cross(sum[2], sum[0]), cross(sum[0], sum[1]));
     let along = vec2(gap.z, own.cot - state.cot);
@@ -44,7 +46,7 @@ fn offer_piece(row: u32) {
     let event = by_slope_event(row);
     let own = by_slope_row(row);
     let own_ray = rays_row(own.source);
-    let own_state = state_of(own_ray, vec2(0.0));
+    let own_state = Ray_state(own_ray, vec2(0.0));
     let slope_reach = ROUGH_SIGMAS * sqrt(own_ray.var_cot) + ROUGH_SLOPE * (1.0 + own.slope);
     let qopt_reach = ROUGH_SIGMAS * sqrt(own_ray.var_qopt) + ROUGH_QOPT_SHARE * abs(own.qopt);
     var inwards = vec2(NONE);

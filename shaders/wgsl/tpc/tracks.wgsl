@@ -1,7 +1,10 @@
+#import physics/kalman/constants.rs
+#import physics/kalman/medium.wgsl
 #import physics/kalman/navigate.wgsl
 #import physics/kalman/output.wgsl
-#import physics/kalman/state.wgsl
-#import tpc/global.wgsl
+#import physics/kalman/state.rs
+#import tpc/ray.rs
+#import tpc/ray.wgsl
 
 const LONG_STEPS: u32 = 4u;
 
@@ -10,13 +13,13 @@ fn carry_to_beam(piece: u32) {
     let is_kept = joins_n_hits(piece) != 0u && legs_is_later(piece) == 0u && rays_n_fitted(piece) >= given.fitting.min_clusters;
     if (!filling()) { set_piece_places(piece, PiecePlace()); }
     if (!is_kept || (filling() && piece_places_tracks(piece) == 0u)) { return; }
-    state = state_of(rays_row(piece), vec2(given.physics.beam_x, given.physics.beam_y));
+    state = Ray_state(rays_row(piece), vec2(given.physics.beam_x, given.physics.beam_y));
     for (var again = 0u; again < LONG_STEPS; again++) {
-        let turn = arc_to(vec2(0.0)) * (state.turn * state.qopt);
-        if (abs(turn) > 1.5) { advance(sign(turn) / (state.turn * state.qopt)); }
+        let turn = State_arc_to(&state, vec2(0.0)) * State_curvature(&state);
+        if (abs(turn) > 1.5) { State_advance(&state, sign(turn) / State_curvature(&state)); }
     }
-    start_cursor(NONE, INWARDS);
-    travel_to_beam();
+    cursor = Cursor_new(NONE, INWARDS);
+    Cursor_travel_to_beam();
     if (filling()) {
         let track = piece_places_track(piece);
         write_state(track, track - tracks_begin(rays_event(piece)), joins_n_hits(piece), rays_chi2(piece), rays_n_fitted(piece));

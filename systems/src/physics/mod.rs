@@ -2,4 +2,8 @@
 
 pub mod kalman;
 pub(crate) mod lanes;
+#[cfg(test)]
+pub(crate) mod probe;
 pub(crate) mod sensors;
+#[cfg(test)]
+mod twin_tests;

@@ -1,32 +1,13 @@
 //! The TPC as its kernels see it.
 
+use glam::Vec2;
 use helixa_core::detector::ClusterErrors;
 use helixa_core::gpu::Launch;
+use helixa_shaders::tpc::chamber::Geometry;
+pub(super) use helixa_shaders::tpc::chamber::{Layout, PadRow};
 
 use crate::physics::kalman::loss_per_radiation_length;
 use crate::prelude::*;
-
-constants! {
-    /// One row of pads, with the parts of its clusters' variances as in [`ClusterErrors`].
-    pub(super) struct PadRow { x: f32, half_width: f32, edge: f32, base: f32, angular: f32, diffusion_y: f32, diffusion_z: f32 }
-}
-
-constants! {
-    pub(super) struct Layout {
-        sectors_per_side: u32,
-        rows: u32,
-        /// Of the angle from one sector to the next.
-        cos_step: f32,
-        sin_step: f32,
-        inverse_drift_length: f32,
-        /// The curvature per q/pT. Anticlockwise is positive.
-        turn: f32,
-        /// Radiation lengths of a mm of gas.
-        gas: f32,
-        /// The energy loss in GeV of a fast particle in one of them.
-        gas_loss: f32,
-    }
-}
 
 constants! {
     /// The direction of a sector's x axis.
@@ -84,5 +65,18 @@ impl Chamber {
     /// Hands a kernel the chamber's constants.
     pub fn give<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
         launch.constant("chamber", &self.layout).list("pad_rows", &self.rows).list("axes", &self.axes)
+    }
+}
+
+impl Geometry for Chamber {
+    #[inline(always)]
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    #[inline(always)]
+    fn axis(&self, sector: u32) -> Vec2 {
+        let axis = self.axes[sector as usize];
+        Vec2::new(axis.cos, axis.sin)
     }
 }

@@ -12,7 +12,7 @@ use super::ray::Ray;
 use super::tracklets::{PieceClusters, Pieces};
 use crate::audit::{Audit, Verdict, steps};
 use crate::ca::quality::TIGHT;
-use crate::physics::kalman::{Cursor, FieldGrid, INWARDS, Medium, TrackCoupling, TrackCouplings};
+use crate::physics::kalman::{Cursor, FieldGrid, INWARDS, Medium, TrackCoupling, TrackCouplings, describe};
 use crate::prelude::*;
 use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
 
@@ -162,5 +162,5 @@ fn at_beam(
         }
     }
     Cursor::new(medium, &state, NONE, INWARDS).travel_to_beam(medium, &mut state);
-    state.describe(track_id, n_hits, ray.chi2, ray.n_fitted)
+    describe(&state, track_id, n_hits, ray.chi2, ray.n_fitted)
 }

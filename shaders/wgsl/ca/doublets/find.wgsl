@@ -3,6 +3,7 @@
 
 #import ca/doublets/cuts.wgsl
 #import ca/hit_index/window.wgsl
+#import primitives/constants.rs
 
 const WORD_BITS: u32 = 32u;
 

@@ -4,6 +4,8 @@
 #import ca/fit/filter.wgsl
 #import ca/fit/helix.wgsl
 #import ca/fit/material.wgsl
+#import physics/constants.rs
+#import physics/vectors.wgsl
 #expects fitted_point
 
 struct Measurement { xy: vec2<f32>, rz: vec2<f32>, u: vec3<f32>, v: vec3<f32>, sigma: vec2<f32>, material: f32 }
@@ -28,7 +30,7 @@ fn load_measurement(point: u32) -> Measurement {
     return Measurement(xy, vec2(points_r(point), points_z(point)), u, v, sigma, layer.material);
 }
 
-fn variance_along(hit: Measurement, direction: vec3<f32>) -> f32 {
+fn Measurement_variance_along(hit: Measurement, direction: vec3<f32>) -> f32 {
     let errors = hit.sigma * vec2(dot(hit.u, direction), dot(hit.v, direction));
     return dot(errors, errors);
 }
@@ -37,18 +39,18 @@ var<private> circle_filter: Filter;
 var<private> line_filter: Filter;
 var<private> scattering: Scattering;
 
-fn scatter_both(variance: f32) {
-    let in_azimuth = variance * scattering.secant2;
-    circle_filter = scatter(circle_filter, in_azimuth);
-    line_filter = scatter(line_filter, in_azimuth * scattering.secant2);
+fn Filters_scatter(variance: f32) {
+    let in_azimuth = variance * scattering.particle.secant2;
+    circle_filter = Filter_scatter(circle_filter, in_azimuth);
+    line_filter = Filter_scatter(line_filter, in_azimuth * scattering.particle.secant2);
 }
 
-fn step_both(distances: vec2<f32>) {
-    circle_filter = step_back(circle_filter, distances.x);
-    line_filter = step_back(line_filter, distances.y);
+fn Filters_step_back(distances: vec2<f32>) {
+    circle_filter = Filter_step_back(circle_filter, distances.x);
+    line_filter = Filter_step_back(line_filter, distances.y);
 }
 
-fn cross_passives(start: Place, end: Place, outer: vec2<f32>, inner: vec2<f32>) {
+fn Filters_cross(start: Place, end: Place, outer: vec2<f32>, inner: vec2<f32>) {
     var distances = vec2(start.arc - end.arc);
     if (given.fitting.is_riemann != 0u) {
         distances.x = start.local.x - end.local.x;
@@ -56,14 +58,14 @@ fn cross_passives(start: Place, end: Place, outer: vec2<f32>, inner: vec2<f32>) 
     }
     var done = 0.0;
     for (var part = 0u; part < given.fitting.passives; part++) {
-        let crossing = in_passive(scattering, given.passives[part], outer, inner);
+        let crossing = Scattering_in_passive(scattering, given.passives[part], outer, inner);
         if (crossing.y > 0.0) {
-            step_both((crossing.x - done) * distances);
-            scatter_both(crossing.y);
+            Filters_step_back((crossing.x - done) * distances);
+            Filters_scatter(crossing.y);
             done = crossing.x;
         }
     }
-    step_both((1.0 - done) * distances);
+    Filters_step_back((1.0 - done) * distances);
 }
 
 fn reference_circle(begin: u32, end: u32) -> Circle {
@@ -79,7 +81,7 @@ fn reference_circle(begin: u32, end: u32) -> Circle {
             best = spread;
         }
     }
-    return circle_through(first, middle, last);
+    return Circle_through(first, middle, last);
 }
 
 fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
@@ -87,49 +89,49 @@ fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
     let reference = reference_circle(begin, end);
     let first_z = points_z(fitted_point(begin));
     let last = fitted_point(end - 1u);
-    var outer = place_on(reference, transverse(last));
+    var outer = Circle_place(reference, transverse(last));
     var outer_rz = vec2(0.0);
     let slope = (points_z(last) - first_z) / outer.arc;
     let is_uniform = given.fitting.uses_detector == 0u;
-    scattering = new_scattering(reference.curvature, slope);
-    circle_filter = new_filter(1.0);
-    line_filter = new_filter(0.0);
+    scattering = Scattering_new(reference.curvature, slope);
+    circle_filter = Filter_new(1.0);
+    line_filter = Filter_new(0.0);
 
     for (var index = end; index > begin; index--) {
         let hit = load_measurement(fitted_point(index - 1u));
-        let place = place_on(reference, hit.xy);
+        let place = Circle_place(reference, hit.xy);
         var kink = 0.0;
         if (index < end) {
             if (is_uniform) {
-                kink = in_uniform(scattering, outer.arc - place.arc);
-                scatter_both(kink);
+                kink = Scattering_in_uniform(scattering, outer.arc - place.arc);
+                Filters_scatter(kink);
             }
-            cross_passives(outer, place, outer_rz, hit.rz);
+            Filters_cross(outer, place, outer_rz, hit.rz);
         }
-        let sideways = vec3(left_of(place.tangent), 0.0);
+        let sideways = vec3(perp(place.tangent), 0.0);
         let offset = select(place.offset, place.off_plane, given.fitting.is_riemann != 0u);
-        circle_filter = measure(circle_filter, offset, 1.0 / variance_along(hit, sideways));
+        circle_filter = Filter_measure(circle_filter, offset, 1.0 / Measurement_variance_along(hit, sideways));
         let above = hit.rz.y - first_z - slope * place.arc;
-        line_filter = measure(line_filter, above, 1.0 / variance_along(hit, vec3(-slope * place.tangent, 1.0)));
+        line_filter = Filter_measure(line_filter, above, 1.0 / Measurement_variance_along(hit, vec3(-slope * place.tangent, 1.0)));
         if (!is_uniform) {
-            kink = in_sheet(scattering, hit.material, dot(cross(hit.u, hit.v), vec3(place.tangent, slope)));
+            kink = Scattering_in_surface(scattering, hit.material, dot(cross(hit.u, hit.v), vec3(place.tangent, slope)));
         }
-        scatter_both(kink);
+        Filters_scatter(kink);
         outer = place;
         outer_rz = hit.rz;
     }
 
-    let beam = place_on(reference, vec2(0.0));
+    let beam = Circle_place(reference, vec2(0.0));
     let z_at_beam = first_z + slope * beam.arc;
-    cross_passives(outer, beam, outer_rz, vec2(0.0, z_at_beam));
-    let circle = solve(circle_filter);
-    let line = solve(line_filter);
-    let phi = direction_angle(beam.tangent) + circle.m;
+    Filters_cross(outer, beam, outer_rz, vec2(0.0, z_at_beam));
+    let circle = Filter_solve(circle_filter);
+    let line = Filter_solve(line_filter);
+    let phi = to_angle(beam.tangent) + circle.m;
     let per_curvature = 1.0 / given.fitting.bending;
     return Fit(
         2u * n_hits - 5u,
         circle_filter.chi2 + line_filter.chi2,
-        phi - select(0.0, 2.0 * PI * sign(phi), abs(phi) > PI),
+        phi - select(0.0, TAU * sign(phi), abs(phi) > PI),
         beam.offset - circle.u,
         (reference.curvature + circle.k) * per_curvature,
         slope + line.m,

@@ -1,27 +1,27 @@
 // The twin of fit/filter.rs, which explains the method.
 
-const NO_KNOWLEDGE: f32 = 1e-12;
+#import ca/fit/constants.rs
 
 struct Filter { bends: f32, w: vec3<f32>, z: vec3<f32>, a: f32, b: f32, c: f32, chi2: f32 }
 struct Solution { u: f32, m: f32, k: f32, uu: f32, um: f32, uk: f32, mm: f32, mk: f32, kk: f32 }
 
-fn new_filter(bends: f32) -> Filter {
+fn Filter_new(bends: f32) -> Filter {
     return Filter(bends, vec3(NO_KNOWLEDGE), vec3(0.0), 0.0, 0.0, 0.0, 0.0);
 }
 
 // The row's new weight, the share that it keeps, and the share that it takes.
-fn rotate(known: f32, pivot: f32, weight: f32) -> vec3<f32> {
+fn Filter_rotate(known: f32, pivot: f32, weight: f32) -> vec3<f32> {
     let total = known + weight * pivot * pivot;
     return vec3(total, known / total, weight * pivot / total);
 }
 
-fn measure(f: Filter, offset: f32, weight: f32) -> Filter {
-    let first = rotate(f.w.x, 1.0, weight);
+fn Filter_measure(f: Filter, offset: f32, weight: f32) -> Filter {
+    let first = Filter_rotate(f.w.x, 1.0, weight);
     let left = offset - f.z.x;
-    let second = rotate(f.w.y, -f.a, weight * first.y);
+    let second = Filter_rotate(f.w.y, -f.a, weight * first.y);
     let bend = f.a * f.c - f.b;
     let still_left = left + f.a * f.z.y;
-    let third = rotate(f.w.z, bend, weight * first.y * second.y);
+    let third = Filter_rotate(f.w.z, bend, weight * first.y * second.y);
     let residual = still_left - bend * f.z.z;
     return Filter(
         f.bends,
@@ -34,7 +34,7 @@ fn measure(f: Filter, offset: f32, weight: f32) -> Filter {
     );
 }
 
-fn scatter(before: Filter, variance: f32) -> Filter {
+fn Filter_scatter(before: Filter, variance: f32) -> Filter {
     var f = before;
     let keep = 1.0 / (1.0 + variance * f.w.y);
     let lost = f.a * variance * f.w.y * keep;
@@ -46,7 +46,7 @@ fn scatter(before: Filter, variance: f32) -> Filter {
     return f;
 }
 
-fn step_back(before: Filter, distance: f32) -> Filter {
+fn Filter_step_back(before: Filter, distance: f32) -> Filter {
     var f = before;
     f.b -= f.bends * distance * (0.5 * distance + f.a);
     f.c -= f.bends * distance;
@@ -54,7 +54,7 @@ fn step_back(before: Filter, distance: f32) -> Filter {
     return f;
 }
 
-fn solve(f: Filter) -> Solution {
+fn Filter_solve(f: Filter) -> Solution {
     let k = f.z.z;
     let m = f.z.y - f.c * k;
     let v = vec3(1.0, 1.0, f.bends) / f.w;

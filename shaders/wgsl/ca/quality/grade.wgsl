@@ -1,8 +1,5 @@
 #import ca/quality/sound.wgsl
-
-const REJECTED: u32 = 0u;
-const LOOSE: u32 = 1u;
-const TIGHT: u32 = 2u;
+#import physics/constants.rs
 
 fn quality(fit: Fit, n_layers: u32) -> u32 {
     let cuts = given.cuts;

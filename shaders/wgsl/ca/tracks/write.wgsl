@@ -1,4 +1,4 @@
-const MAX_PT: f32 = 1e6;
+#import physics/constants.rs
 
 #kernel COUNT
 fn count_tracks(row: u32) {

@@ -1,5 +1,7 @@
 // Depth first, from each outermost cell. MAX_CELLS is the longest path through the layer pairs.
 
+#import primitives/constants.rs
+
 // Several invocations may mark one cell, but all write the same value.
 #kernel CONTINUED
 fn mark_continued(link: u32) {

@@ -1,9 +1,9 @@
 // The twin of the searching half of grid.rs.
 
-#import physics/kalman/surface.wgsl
+#import physics/constants.rs
+#import physics/kalman/surface.rs
 
 const SECTORS: u32 = 65536u >> SECTOR_SHIFT;
-const TAU: f32 = 6.2831855;
 const UNITS_PER_RADIAN: f32 = 65536.0 / TAU;
 const MAX_REACH: f32 = 1.5;
 
@@ -16,9 +16,9 @@ var<private> event: u32;
 
 fn window_of(surface: Surface, phi: i32, reach: f32, low: f32, high: f32) -> Window {
     let units = i32(min(reach, MAX_REACH) * UNITS_PER_RADIAN) + 2;
-    let first_row = row_at(surface, low);
+    let first_row = Surface_row_at(surface, low);
     let first_cell = event * (given.rules.rows * SECTORS + 1u) + surface.first_row * SECTORS + first_row;
-    let rows = max(row_at(surface, high), first_row) + 1u - first_row;
+    let rows = max(Surface_row_at(surface, high), first_row) + 1u - first_row;
     return Window(first_cell, surface.rows, rows, (phi - units) >> SECTOR_SHIFT, (phi + units) >> SECTOR_SHIFT);
 }
 
@@ -32,12 +32,12 @@ fn spot_position(spot: u32) -> vec3<f32> {
     return vec3(spots_x(spot), spots_y(spot), spots_z(spot));
 }
 
-fn spot_axes(spot: u32) -> mat2x3<f32> {
-    return mat2x3(vec3(spots_u_x(spot), spots_u_y(spot), spots_u_z(spot)), vec3(spots_v_x(spot), spots_v_y(spot), spots_v_z(spot)));
+fn spot_axes(spot: u32) -> array<vec3<f32>, 2> {
+    return array(vec3(spots_u_x(spot), spots_u_y(spot), spots_u_z(spot)), vec3(spots_v_x(spot), spots_v_y(spot), spots_v_z(spot)));
 }
 
 fn density_at(surface: Surface, along: f32) -> f32 {
-    return densities_value(event * given.rules.rows + surface.first_row + row_at(surface, along));
+    return densities_value(event * given.rules.rows + surface.first_row + Surface_row_at(surface, along));
 }
 
 fn odds_of(chi2: f32, area2: f32, density: f32) -> f32 {

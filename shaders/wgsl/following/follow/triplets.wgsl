@@ -1,7 +1,8 @@
 // The twin of triplets.rs, which explains the method.
 
 #import following/follow/grid.wgsl
-#import physics/kalman/surface.wgsl
+#import physics/helix.rs
+#import physics/kalman/surface.rs
 #import physics/vectors.wgsl
 
 const SCATTERING_GEV2: f32 = 1.3e-4;
@@ -28,7 +29,7 @@ fn errors_of(spot: u32) -> vec3<f32> {
 }
 
 fn radial_exposure(surface: Surface, cot: f32) -> f32 {
-    return select(max(abs(cot), 0.1), 1.0, surface.is_tube != 0u);
+    return select(max(abs(cot), 0.1), 1.0, surface.is_cylinder != 0u);
 }
 
 fn turned(bend: f32, r: f32) -> f32 {
@@ -46,7 +47,7 @@ fn top_window(outer: Surface, step: Step) -> Window {
     var far = outer.position + outer.depth;
     var low: f32;
     var high: f32;
-    if (outer.is_tube != 0u) {
+    if (outer.is_cylinder != 0u) {
         let ratios = vec2((outer.position - outer.depth) / r - 1.0, far * stretch(far) / r - 1.0);
         let below = (z - given.rules.beam_z - z_reach) * ratios;
         let above = (z - given.rules.beam_z + z_reach) * ratios;
@@ -84,7 +85,7 @@ fn start_doublet(top: u32, own: Surface) -> bool {
 
 fn doublet_odds(outer: Surface) -> f32 {
     let top = doublet.top;
-    let density = density_at(outer, along_surface(outer, top.r, top.position.z)) / radial_exposure(outer, doublet.cot);
+    let density = density_at(outer, Surface_along(outer, top.r, top.position.z)) / radial_exposure(outer, doublet.cot);
     let per_area = middle.r / (6.0 * abs(given.physics.bending) * top.r * doublet.chord * doublet.chord);
     return beam_profile(doublet.z0 - given.rules.beam_z, given.rules.var_beam_z) * per_area / density;
 }
@@ -103,7 +104,7 @@ fn spread_of(inner: Surface, r: f32, bend: f32) -> Spread {
     let of_middle = r * span / (middle.r * far);
     let of_top = r * ratio / top.r;
     let var_d0 = given.rules.var_d0 + kink2 * r * r * (1.5 + middle.r * middle.r / (span * span));
-    let inner_rise = inner.sigma_v * select(cot, 1.0, inner.is_tube != 0u);
+    let inner_rise = inner.sigma_v * select(cot, 1.0, inner.is_cylinder != 0u);
     let middle_rise = (middle.errors.y + cot * cot * middle.errors.z) * (1.0 + ratio) * (1.0 + ratio);
     let top_rise = (top.errors.y + cot * cot * top.errors.z) * ratio * ratio;
     return Spread(
@@ -119,7 +120,7 @@ fn find_bottom(step: Step, found: ptr<function, Triplet>) {
     let cot = doublet.cot;
     var r = inner.position;
     var along = doublet.z0 + cot * r * arc_over_chord(bend * r);
-    if (inner.is_tube == 0u) {
+    if (inner.is_cylinder == 0u) {
         let arc = (inner.position - doublet.z0) / cot;
         r = arc * (1.0 - bend * bend * arc * arc * (1.0 / 6.0));
         along = r;
@@ -128,8 +129,8 @@ fn find_bottom(step: Step, found: ptr<function, Triplet>) {
     let expected = spread_of(inner, r, bend);
     let slope = abs(cot);
     let rise = sqrt(given.rules.seed_chi2 * expected.z) + slope * (given.rules.var_d0 * (middle.r - r) / (middle.r * r));
-    let depth = select(inner.depth / slope, inner.depth, inner.is_tube != 0u);
-    let extent = select((rise + inner.depth) / slope, rise + slope * inner.depth, inner.is_tube != 0u);
+    let depth = select(inner.depth / slope, inner.depth, inner.is_cylinder != 0u);
+    let extent = select((rise + inner.depth) / slope, rise + slope * inner.depth, inner.is_cylinder != 0u);
     let reach = sqrt(given.rules.seed_chi2 * expected.across) / r + abs(bend) * depth;
     let phi = middle_phi + i32((turned(bend, r) - turned(bend, middle.r)) * UNITS_PER_RADIAN);
     let units = i32(min(reach, MAX_REACH) * UNITS_PER_RADIAN) + 4;
@@ -139,7 +140,7 @@ fn find_bottom(step: Step, found: ptr<function, Triplet>) {
         tries += run.y - run.x + 1u;
         for (var bottom = run.x; bottom < run.y; bottom++) {
             let own_r = spots_r(bottom);
-            let is_near = abs(((spots_phi(bottom) - phi) << 16u) >> 16u) <= units && abs(along_surface(inner, own_r, spots_z(bottom)) - along) <= extent;
+            let is_near = abs(((spots_phi(bottom) - phi) << 16u) >> 16u) <= units && abs(Surface_along(inner, own_r, spots_z(bottom)) - along) <= extent;
             if (!is_near || middle.r - own_r < MIN_GAP_MM) { continue; }
             let first = middle.position - spot_position(bottom);
             let second = doublet.top.position - middle.position;
@@ -170,7 +171,7 @@ fn find_best_triplets(spot: u32) {
     middle_phi = spots_phi(spot);
     let own = given.surfaces[spots_surface(spot)];
     let fan = given.fans[spots_surface(spot)];
-    let along = along_surface(own, middle.r, middle.position.z);
+    let along = Surface_along(own, middle.r, middle.position.z);
     var best = Triplet(NONE, NONE, 0.0);
     var second = best;
     var has_bottoms = false;

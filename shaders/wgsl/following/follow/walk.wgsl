@@ -2,9 +2,12 @@
 
 #import ca/hit_index/azimuth.wgsl
 #import following/follow/grid.wgsl
+#import physics/constants.rs
+#import physics/kalman/constants.rs
+#import physics/kalman/medium.wgsl
 #import physics/kalman/navigate.wgsl
-#import physics/kalman/state.wgsl
-#import physics/kalman/surface.wgsl
+#import physics/kalman/state.rs
+#import physics/kalman/surface.rs
 
 const FIRST_SPREAD: vec3<f32> = vec3(0.02, 0.3, 0.02);
 const FIRST_SCORE: f32 = -2.0;
@@ -48,28 +51,28 @@ fn is_taken(spot: u32, first: u32) -> bool {
 }
 
 fn density_here(surface: Surface) -> f32 {
-    let along = along_surface(surface, length(state.position.xy), state.position.z);
-    return density_at(surface, along) / max(exposure(surface), LEAST_COSINE);
+    let along = Surface_along(surface, length(state.position.xy), state.position.z);
+    return density_at(surface, along) / max(State_exposure(&state, surface), LEAST_COSINE);
 }
 
 fn window_here(surface: Surface) -> Searched {
     let var_left = state.transverse[0].x + surface.sigma_u * surface.sigma_u;
-    let own_rise = surface.sigma_v * select(state.cot, 1.0, surface.is_tube != 0u);
+    let own_rise = surface.sigma_v * select(state.cot, 1.0, surface.is_cylinder != 0u);
     let best = odds_of(0.0, var_left * (state.var_z + own_rise * own_rise), density_here(surface) * given.rules.hole_chance);
     let sigmas = sqrt(min(6.0 * sqrt(sqrt(best)), given.rules.max_chi2));
     let r = length(state.position.xy);
     let slope = abs(state.cot);
-    let facing = max(abs(to_local(state.position.xy) / r), vec2(LEAST_COSINE, 0.0));
+    let facing = max(abs(State_local(&state, state.position.xy) / r), vec2(LEAST_COSINE, 0.0));
     let left = sigmas * sqrt(var_left);
     let up = sigmas * sqrt(state.var_z);
     let own = sigmas * surface.sigma_v;
     var forward = (left * facing.y + surface.depth + abs(r - surface.position)) / facing.x;
     var extent = up + slope * forward;
-    if (surface.is_tube == 0u) {
+    if (surface.is_cylinder == 0u) {
         forward = (up + surface.depth + abs(state.position.z - surface.position)) / slope;
         extent = left * facing.y + forward * facing.x;
     }
-    let along = along_surface(surface, r, state.position.z);
+    let along = Surface_along(surface, r, state.position.z);
     let reach = (left * facing.x + forward * facing.y) / r;
     let phi = azimuth(state.position.x, state.position.y);
     return Searched(window_of(surface, phi, reach, along - extent - own, along + extent + own), 0.5 * extent + 2.0);
@@ -90,8 +93,8 @@ fn is_beside(spot: u32, first: u32) -> bool {
 
 fn take_overlaps(surface: Surface, window: Window, arc: f32) {
     let first = path.n_hits - 1u;
-    let material = material_of(surface);
-    let kink = scattering(material);
+    let material = State_material(&state, surface);
+    let kink = State_scattering(&state, material);
     while (path.n_hits < min(first + MAX_HITS_PER_LAYER, MAX_HITS)) {
         var best = Choice(NONE, 0.0);
         for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
@@ -99,7 +102,7 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
             tries += run.y - run.x + 1u;
             for (var spot = run.x; spot < run.y; spot++) {
                 if (is_beside(spot, first)) { continue; }
-                let residual = residual_of(measurement_of(spot), kink, arc);
+                let residual = State_residual(&state, measurement_of(spot), kink, arc);
                 if (residual.chi2 <= given.rules.max_chi2 && !is_taken(spot, 0u)) {
                     let odds = given.rules.overlap_chance * odds_of(residual.chi2, residual.variances.x * residual.variances.y, density_here(surface));
                     if (odds > best.odds) { best = Choice(spot, odds); }
@@ -108,7 +111,7 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
         }
         if (!(best.odds > 1.0)) { break; }
         let hit = measurement_of(best.spot);
-        update(residual_of(hit, kink, arc));
+        State_update(&state, State_residual(&state, hit, kink, arc));
         path.score += log(best.odds);
         let flight = vec3(state.tangent, state.cot) * cursor.direction;
         var place = path.n_hits;
@@ -116,7 +119,7 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
         trail[place] = best.spot;
         path.n_hits++;
     }
-    pass_through(material * f32(path.n_hits - first), surface.energy_loss, cursor.direction);
+    State_pass(&state, material * f32(path.n_hits - first), surface.energy_loss, cursor.direction);
 }
 
 fn take(choice: Choice, window: Window) {
@@ -124,12 +127,12 @@ fn take(choice: Choice, window: Window) {
     if (choice.spot == NONE) {
         path.missing *= choice.odds;
         path.holes += u32(choice.odds < EDGE_CHANCE);
-        if (inside_by(surface) > 0.0) { cross_surface(surface, cursor.direction); }
+        if (State_inside_by(&state, surface) > 0.0) { State_cross(&state, surface, cursor.direction); }
         return;
     }
-    let residual = residual_of(measurement_of(choice.spot), 0.0, 0.0);
-    update(residual);
-    inflate(max((6.0 + residual.chi2) / 10.0, 1.0));
+    let residual = State_residual(&state, measurement_of(choice.spot), 0.0, 0.0);
+    State_update(&state, residual);
+    State_inflate(&state, max((6.0 + residual.chi2) / 10.0, 1.0));
     trail[path.n_hits] = choice.spot;
     path.score += log(choice.odds * path.missing);
     path.n_hits++;
@@ -156,30 +159,30 @@ fn plan_step() -> Plan {
         if (path.holes >= given.rules.max_holes || path.n_hits == MAX_HITS || tries > given.rules.max_tries) { return DEAD_END; }
         // A hit of the seed on the layer just left was tried as an overlap.
         while (path.passed < SEED_HITS && spots_surface(seed[path.passed]) == cursor.surface) { path.passed++; }
-        var ahead = next_surface();
+        var ahead = Cursor_next();
         if (path.passed < SEED_HITS) {
             let spot = seed[path.passed];
-            let wanted = arc_to(spot_position(spot).xy);
+            let wanted = State_arc_to(&state, spot_position(spot).xy);
             if (ahead.surface == NONE || ahead.surface == spots_surface(spot) || ahead.arc < wanted) {
                 ahead = Ahead(spots_surface(spot), wanted);
                 forced = spot;
             }
         }
         if (ahead.surface == NONE) { return DEAD_END; }
-        visit(ahead);
+        Cursor_visit(ahead);
         if (given.surfaces[ahead.surface].rows != 0u) { break; }
-        cross_surface(given.surfaces[ahead.surface], cursor.direction);
+        State_cross(&state, given.surfaces[ahead.surface], cursor.direction);
     }
     let surface = given.surfaces[cursor.surface];
     let density = density_here(surface);
     let searched = window_here(surface);
     if (forced != NONE) {
-        let residual = residual_of(measurement_of(forced), 0.0, 0.0);
+        let residual = State_residual(&state, measurement_of(forced), 0.0, 0.0);
         if (!(residual.chi2 <= given.rules.max_chi2) || is_taken(forced, 0u)) { return DEAD_END; }
         path.passed++;
         return Plan(true, Choice(forced, odds_of(residual.chi2, residual.variances.x * residual.variances.y, density)), NO_CHOICE, searched.window);
     }
-    let inside = inside_by(surface);
+    let inside = State_inside_by(&state, surface);
     var first = Choice(NONE, select(select(1.0, EDGE_CHANCE, inside > -searched.doubt), given.rules.hole_chance, inside > searched.doubt));
     var second = NO_CHOICE;
     var compatible = 0u;
@@ -187,7 +190,7 @@ fn plan_step() -> Plan {
         let run = run_of(searched.window, sector);
         tries += run.y - run.x + 1u;
         for (var spot = run.x; spot < run.y; spot++) {
-            let residual = residual_of(measurement_of(spot), 0.0, 0.0);
+            let residual = State_residual(&state, measurement_of(spot), 0.0, 0.0);
             if (!(residual.chi2 <= given.rules.max_chi2) || is_taken(spot, 0u)) { continue; }
             let own = Choice(spot, odds_of(residual.chi2, residual.variances.x * residual.variances.y, density));
             compatible++;
@@ -207,8 +210,8 @@ fn plan_step() -> Plan {
 fn ending() -> f32 {
     if (cursor.direction > 0.0) { return path.score + log(max(path.missing, given.rules.end_chance)); }
     if (path.passed < SEED_HITS) { return NO_SCORE; }
-    travel_to_beam();
-    let d0 = to_local(state.position.xy).y;
+    Cursor_travel_to_beam();
+    let d0 = State_local(&state, state.position.xy).y;
     let prompt = (1.0 - given.rules.displaced_share) * path.missing * beam_profile(d0, state.transverse[0].x + given.rules.var_beam_xy);
     let displaced = given.rules.displaced_share * max(path.missing, LATE_START_CHANCE) * DISPLACED_D0_MM
         / (0.5 * TAU * (DISPLACED_D0_MM * DISPLACED_D0_MM + d0 * d0));
@@ -249,8 +252,8 @@ fn explore(first_spot: u32) -> Best {
 }
 
 fn start_path(spot: u32, other: u32, direction: f32, qopt: f32) {
-    start_state(measurement_of(spot), spot_position(other), direction, qopt, FIRST_SPREAD);
-    start_cursor(spots_surface(spot), direction);
+    State_start(&state, measurement_of(spot), spot_position(other), direction, qopt, FIRST_SPREAD);
+    cursor = Cursor_new(spots_surface(spot), direction);
     trail[0] = spot;
 }
 
@@ -265,10 +268,10 @@ fn start_inwards() {
 fn start_outwards(inner: Best, first_spot: u32) {
     let last_spot = first_spot + inner.n_hits - 1u;
     start_path(start_spots_spot(last_spot), seed.x, OUTWARDS, inner.qopt);
-    cross_surface(given.surfaces[cursor.surface], OUTWARDS);
+    State_cross(&state, given.surfaces[cursor.surface], OUTWARDS);
     for (var i = 1u; i < inner.n_hits; i++) {
         trail[i] = start_spots_spot(last_spot - i);
-        take_known(measurement_of(trail[i]), spots_surface(trail[i]));
+        Cursor_take(measurement_of(trail[i]), spots_surface(trail[i]));
     }
     path = Progress(inner.score, inner.n_hits, 0u, 1.0, SEED_HITS, inner.score + log(given.rules.end_chance), inner.n_hits);
 }

@@ -1,8 +1,10 @@
 // The twin of `Fitter`. The kernel that imports it leads along a track's hits with `hit_at(place)`,
 // `place_after(place)` and `place_before(place)`, which end at NONE.
 
+#import physics/kalman/constants.rs
+#import physics/kalman/medium.wgsl
 #import physics/kalman/navigate.wgsl
-#import physics/kalman/state.wgsl
+#import physics/kalman/state.rs
 #import physics/sensors.wgsl
 #expects hit_at
 #expects place_after
@@ -20,7 +22,7 @@ fn surface_of(hit: u32) -> u32 {
 }
 
 fn measurement_of(hit: u32) -> Measurement {
-    return Measurement(position_of(hit), error_axes(hit, given.surfaces[surface_of(hit)].is_tube != 0u));
+    return Measurement(position_of(hit), error_axes(hit, given.surfaces[surface_of(hit)].is_cylinder != 0u));
 }
 
 // Every track has three layers or more.
@@ -39,13 +41,13 @@ struct Filtered { last: u32, chi2: f32 }
 
 // Filters the hits after the one that the state is on.
 fn filter_from(first: u32, direction: f32) -> Filtered {
-    start_cursor(surface_of(hit_at(first)), direction);
-    cross_surface(given.surfaces[cursor.surface], direction);
+    cursor = Cursor_new(surface_of(hit_at(first)), direction);
+    State_cross(&state, given.surfaces[cursor.surface], direction);
     var done = Filtered(first, 0.0);
     loop {
         let place = select(place_after(done.last), place_before(done.last), direction == INWARDS);
         if (place == NONE) { break; }
-        done = Filtered(place, done.chi2 + take_known(measurement_of(hit_at(place)), surface_of(hit_at(place))));
+        done = Filtered(place, done.chi2 + Cursor_take(measurement_of(hit_at(place)), surface_of(hit_at(place))));
     }
     return done;
 }
@@ -55,11 +57,11 @@ fn filter_both_ways(head: u32) -> f32 {
     let middle = on_next_layer(head);
     let top = position_of(hit_at(on_next_layer(middle)));
     let qopt = qopt_through(position_of(hit_at(head)), position_of(hit_at(middle)), top);
-    start_state(measurement_of(hit_at(head)), top, OUTWARDS, qopt, FIRST_SPREAD);
+    State_start(&state, measurement_of(hit_at(head)), top, OUTWARDS, qopt, FIRST_SPREAD);
     let last = filter_from(head, OUTWARDS).last;
     let known = vec3(state.transverse[1].y, state.transverse[2].z, state.var_cot);
-    restart_state(measurement_of(hit_at(last)), min(known * FORGETTING * FORGETTING, 4.0 * known + variances_of(FIRST_SPREAD)));
+    State_restart(&state, measurement_of(hit_at(last)), min(known * FORGETTING * FORGETTING, 4.0 * known + State_variances_of(&state, FIRST_SPREAD)));
     let chi2 = filter_from(last, INWARDS).chi2;
-    travel_to_beam();
+    Cursor_travel_to_beam();
     return chi2;
 }

@@ -1,14 +1,12 @@
-// The twin of navigate.rs.
+// The twin of navigate.rs, which explains the method. These functions work on `cursor` and `state`.
 
-#import physics/kalman/state.wgsl
-#import physics/kalman/surface.wgsl
+#import physics/helix.rs
+#import physics/kalman/constants.rs
+#import physics/kalman/medium.wgsl
+#import physics/kalman/state.rs
+#import physics/kalman/surface.rs
 
-const NEVER: f32 = 1e30;
-const MAX_TURN: f32 = 2.0;
-const MAX_TURN_TO_PLATE: f32 = 1.0;
-const EDGE_MM: f32 = 6.0;
-
-struct Cursor { direction: f32, tube: i32, plate: i32, plate_step: i32, surface: u32 }
+struct Cursor { direction: f32, cylinder: i32, disk: i32, disk_step: i32, surface: u32 }
 
 // A surface, or NONE, and the arc to it.
 struct Ahead { surface: u32, arc: f32 }
@@ -25,86 +23,92 @@ fn first_not_below(first: u32, end: u32, position: f32) -> i32 {
     return i32(range.x);
 }
 
-fn start_cursor(surface: u32, direction: f32) {
+fn Cursor_new(surface: u32, direction: f32) -> Cursor {
     let descends = state.cot * direction < 0.0;
-    let tube = first_not_below(0u, given.physics.tubes, length(state.position.xy)) - i32(direction < 0.0);
-    let plate = first_not_below(given.physics.tubes, given.physics.surfaces, state.position.z) - i32(descends);
-    cursor = Cursor(direction, tube, plate, select(1, -1, descends), surface);
+    let cylinder = first_not_below(0u, given.physics.cylinders, length(state.position.xy)) - i32(direction < 0.0);
+    let disk = first_not_below(given.physics.cylinders, given.physics.surfaces, state.position.z) - i32(descends);
+    return Cursor(direction, cylinder, disk, select(1, -1, descends), surface);
 }
 
 fn is_within(index: i32, along: f32, slope: f32) -> bool {
-    let margin = select(EDGE_MM + given.surfaces[index].depth * slope, 0.0, given.surfaces[index].rows == 0u);
+    let margin = select(LAYER_EDGE_MM + given.surfaces[index].depth * slope, 0.0, given.surfaces[index].rows == 0u);
     return along > given.surfaces[index].low - margin && along < given.surfaces[index].high + margin;
 }
 
-fn inside_by(surface: Surface) -> f32 {
-    let along = along_surface(surface, length(state.position.xy), state.position.z);
-    return min(along - surface.low, surface.high - along);
-}
-
-fn next_surface() -> Ahead {
-    let point = to_local(state.position.xy);
-    let curvature = state.turn * state.qopt;
-    let tubes = i32(given.physics.tubes);
-    var found = Ahead(NONE, NEVER * cursor.direction);
-    for (; cursor.tube >= 0 && cursor.tube < tubes; cursor.tube += i32(cursor.direction)) {
-        if (u32(cursor.tube) == cursor.surface) { continue; }
-        let radius = given.surfaces[cursor.tube].position;
+fn Cursor_next_cylinder(point: vec2<f32>, curvature: f32) -> Ahead {
+    var found = Ahead(NONE, UNREACHED_MM * cursor.direction);
+    for (; cursor.cylinder >= 0 && cursor.cylinder < i32(given.physics.cylinders); cursor.cylinder += i32(cursor.direction)) {
+        if (u32(cursor.cylinder) == cursor.surface) { continue; }
+        let radius = given.surfaces[cursor.cylinder].position;
         let gap = dot(point, point) - radius * radius;
         let quadratic = 4.0 * (1.0 + curvature * point.y) + gap * curvature * curvature;
         let discriminant = 4.0 * point.x * point.x - quadratic * gap;
         if (!(discriminant > 0.0 && point.x > 0.0)) { break; }
-        let arc = arc_from_half(-gap / (2.0 * point.x + sqrt(discriminant)), curvature);
-        if (is_within(cursor.tube, state.position.z + state.cot * arc, abs(state.cot))) {
-            found = Ahead(u32(cursor.tube), arc);
+        let arc = arc_from_tangent(-gap / (2.0 * point.x + sqrt(discriminant)), curvature);
+        if (is_within(cursor.cylinder, state.position.z + state.cot * arc, abs(state.cot))) {
+            found = Ahead(u32(cursor.cylinder), arc);
             break;
         }
     }
-    for (; cursor.plate >= tubes && cursor.plate < i32(given.physics.surfaces); cursor.plate += cursor.plate_step) {
-        if (u32(cursor.plate) == cursor.surface) { continue; }
-        let arc = (given.surfaces[cursor.plate].position - state.position.z) / state.cot;
-        let angle = curvature * arc;
-        if (!(is_finite(angle) && abs(angle) < MAX_TURN_TO_PLATE && arc * cursor.direction < found.arc * cursor.direction)) { break; }
-        let series = turn_series(angle * angle);
-        let stride = vec2(1.0 - angle * angle * series.y, angle * series.x) * arc;
-        let there = point + stride;
-        if (cursor.direction < 0.0 && dot(there, vec2(1.0 - curvature * stride.y, curvature * stride.x)) < 0.0) { break; }
-        if (is_within(cursor.plate, length(there), 1.0 / max(abs(state.cot), 1.0))) { return Ahead(u32(cursor.plate), arc); }
-    }
-    if (found.surface == NONE || abs(found.arc * curvature) >= MAX_TURN) { return Ahead(NONE, 0.0); }
     return found;
 }
 
-fn visit(ahead: Ahead) {
-    advance(ahead.arc);
+fn Cursor_next_disk(point: vec2<f32>, curvature: f32, max_arc: f32) -> Ahead {
+    for (; cursor.disk >= i32(given.physics.cylinders) && cursor.disk < i32(given.physics.surfaces); cursor.disk += cursor.disk_step) {
+        if (u32(cursor.disk) == cursor.surface) { continue; }
+        let arc = (given.surfaces[cursor.disk].position - state.position.z) / state.cot;
+        let angle = curvature * arc;
+        if (!(is_finite(angle) && abs(angle) < MAX_TURN_TO_DISK_RAD && arc * cursor.direction < max_arc * cursor.direction)) { break; }
+        let series = turn_series(angle * angle);
+        let stride = vec2(1.0 - angle * angle * series.y, angle * series.x) * arc;
+        let there = point + stride;
+        let flight = vec2(1.0 - curvature * stride.y, curvature * stride.x);
+        if (cursor.direction < 0.0 && dot(there, flight) < 0.0) { break; }
+        if (is_within(cursor.disk, length(there), 1.0 / max(abs(state.cot), 1.0))) { return Ahead(u32(cursor.disk), arc); }
+    }
+    return Ahead(NONE, 0.0);
+}
+
+fn Cursor_next() -> Ahead {
+    let point = State_local(&state, state.position.xy);
+    let curvature = State_curvature(&state);
+    let cylinder = Cursor_next_cylinder(point, curvature);
+    let disk = Cursor_next_disk(point, curvature, cylinder.arc);
+    let angle = cylinder.arc * curvature;
+    if (disk.surface == NONE && cylinder.surface != NONE && is_finite(angle) && abs(angle) < MAX_STEP_TURN_RAD) { return cylinder; }
+    return disk;
+}
+
+fn Cursor_visit(ahead: Ahead) {
+    State_advance(&state, ahead.arc);
     cursor.surface = ahead.surface;
 }
 
 // The loop ends at its head: lavapipe loses what is computed between there and a later exit.
-fn travel(point: vec2<f32>, surface: u32) {
+fn Cursor_travel(point: vec2<f32>, surface: u32) {
     var is_between = true;
     while (is_between) {
         var ahead = Ahead(NONE, 0.0);
-        if (surface != cursor.surface) { ahead = next_surface(); }
-        let wanted = arc_to(point);
+        if (surface != cursor.surface) { ahead = Cursor_next(); }
+        let wanted = State_arc_to(&state, point);
         is_between = ahead.surface != NONE && ahead.surface != surface && ahead.arc * cursor.direction < wanted * cursor.direction;
         if (!is_between) { ahead = Ahead(surface, wanted); }
-        visit(ahead);
-        if (is_between && inside_by(given.surfaces[ahead.surface]) > 0.0) {
-            cross_surface(given.surfaces[ahead.surface], cursor.direction);
+        Cursor_visit(ahead);
+        if (is_between && State_inside_by(&state, given.surfaces[ahead.surface]) > 0.0) {
+            State_cross(&state, given.surfaces[ahead.surface], cursor.direction);
         }
     }
 }
 
 // Returns the hit's chi2.
-fn take_known(hit: Measurement, surface: u32) -> f32 {
-    travel(hit.position.xy, surface);
-    let residual = residual_of(hit, 0.0, 0.0);
-    update(residual);
-    cross_surface(given.surfaces[surface], cursor.direction);
+fn Cursor_take(hit: Measurement, surface: u32) -> f32 {
+    Cursor_travel(hit.position.xy, surface);
+    let residual = State_residual(&state, hit, 0.0, 0.0);
+    State_update(&state, residual);
+    State_cross(&state, given.surfaces[surface], cursor.direction);
     return residual.chi2;
 }
 
-fn travel_to_beam() {
-    travel(vec2(0.0), given.physics.surfaces);
+fn Cursor_travel_to_beam() {
+    Cursor_travel(vec2(0.0), given.physics.surfaces);
 }

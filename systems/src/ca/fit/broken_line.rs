@@ -114,23 +114,29 @@ fn middle_of<S: Simd>(hits: &[[[f32; LANES]; NUMBERS]], first: Vector<S>, last: 
 /// Fits hits given from the inside out, and returns the columns of [`Fits`](super::Fits) after `ndof`.
 #[inline(always)]
 pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBERS]]) -> [[f32; LANES]; 15] {
-    let (fitting, zero, one) = (&rules.fitting, Floats::splat(simd, 0.0), Floats::splat(simd, 1.0));
-    let (first, last) = (Measurement::new(simd, &hits[0]), Measurement::new(simd, &hits[hits.len() - 1]));
+    let fitting = &rules.fitting;
+    let zero = Floats::splat(simd, 0.0);
+    let one = Floats::splat(simd, 1.0);
+    let first = Measurement::new(simd, &hits[0]);
+    let last = Measurement::new(simd, &hits[hits.len() - 1]);
     let reference = Circle::through(first.xy, middle_of(hits, first.xy, last.xy), last.xy);
-    let (mut place, mut outer) = (reference.place(last.xy), last.rz);
+    let mut place = reference.place(last.xy);
+    let mut outer = last.rz;
     let slope = (last.rz[1] - first.rz[1]) / place.arc;
     let scattering = Scattering::new(fitting, reference.curvature, slope);
     let mut filters = Filters { circle: Filter::new(simd, true), line: Filter::new(simd, false), scattering };
 
     for (index, hit) in hits.iter().rev().enumerate() {
-        let (hit, mut in_stretch) = (Measurement::new(simd, hit), zero);
+        let hit = Measurement::new(simd, hit);
+        let mut in_stretch = zero;
         if index > 0 {
             let from = std::mem::replace(&mut place, reference.place(hit.xy));
             if fitting.uses_detector == 0 {
                 in_stretch = filters.scattering.in_uniform(fitting, from.arc - place.arc);
                 filters.scatter(in_stretch);
             }
-            filters.cross(rules, [&from, &place], std::mem::replace(&mut outer, hit.rz), hit.rz);
+            filters.cross(rules, [&from, &place], outer, hit.rz);
+            outer = hit.rz;
         }
         let [tx, ty] = place.tangent;
         filters.circle.measure(
@@ -142,7 +148,7 @@ pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBER
         filters.scatter(if fitting.uses_detector == 0 {
             in_stretch
         } else {
-            filters.scattering.in_sheet(hit.material, dot(hit.normal(), [tx, ty, slope]))
+            filters.scattering.in_surface(hit.material, dot(hit.normal(), [tx, ty, slope]))
         });
     }
 

@@ -12,11 +12,9 @@
 //! numbers, so single precision is enough.
 
 use fearless_simd::prelude::*;
+use helixa_shaders::ca::fit::constants::NO_KNOWLEDGE;
 
 use crate::physics::lanes::Floats;
-
-/// The weight of "nothing known". It keeps the first rotations from dividing by zero.
-const NO_KNOWLEDGE: f32 = 1e-12;
 
 pub(super) struct Filter<S: Simd> {
     /// 1 for a circle. 0 for a line, which has no k.
@@ -27,6 +25,12 @@ pub(super) struct Filter<S: Simd> {
     b: Floats<S>,
     c: Floats<S>,
     pub chi2: Floats<S>,
+}
+
+/// A square's new coefficients are `keep` times its old ones plus `take` times those of the added equation.
+struct Rotation<S: Simd> {
+    keep: Floats<S>,
+    take: Floats<S>,
 }
 
 /// The solution, with its covariance.
@@ -52,29 +56,37 @@ impl<S: Simd> Filter<S> {
     /// Adds a measurement of u. A weight of zero changes nothing.
     #[inline(always)]
     pub fn measure(&mut self, offset: Floats<S>, weight: Floats<S>) {
-        let (slope, bend, left) = (-self.a, -self.b, offset - self.z[0]);
-        let (keep, take) = self.rotate(0, Floats::splat(weight.simd, 1.0), weight);
-        (self.a, self.b, self.z[0]) = (keep * self.a, keep * self.b, keep * self.z[0] + take * offset);
+        // The measurement is the equation u = offset. Each square takes up its leading term, and leaves an equation in
+        // the remaining unknowns, of a smaller weight.
+        let first = self.rotate(0, Floats::splat(weight.simd, 1.0), weight);
+        let slope_term = -self.a;
+        let bend_term = -self.b;
+        let after_first = offset - self.z[0];
+        self.a = first.keep * self.a;
+        self.b = first.keep * self.b;
+        self.z[0] = first.keep * self.z[0] + first.take * offset;
 
-        let (weight, offset) = (weight * keep, left);
-        let (next_bend, left) = (bend - slope * self.c, offset - slope * self.z[1]);
-        let (keep, take) = self.rotate(1, slope, weight);
-        (self.c, self.z[1]) = (keep * self.c + take * bend, keep * self.z[1] + take * offset);
+        let second = self.rotate(1, slope_term, weight * first.keep);
+        let last_term = bend_term - slope_term * self.c;
+        let after_second = after_first - slope_term * self.z[1];
+        self.c = second.keep * self.c + second.take * bend_term;
+        self.z[1] = second.keep * self.z[1] + second.take * after_first;
 
-        let (weight, offset) = (weight * keep, left);
-        let left = offset - next_bend * self.z[2];
-        let (keep, take) = self.rotate(2, next_bend, weight);
-        self.z[2] = keep * self.z[2] + take * offset;
-        self.chi2 += weight * keep * left * left;
+        let last_weight = weight * first.keep * second.keep;
+        let third = self.rotate(2, last_term, last_weight);
+        let residual = after_second - last_term * self.z[2];
+        self.z[2] = third.keep * self.z[2] + third.take * after_second;
+        self.chi2 += last_weight * third.keep * residual * residual;
     }
 
+    /// Adds the weight of an equation whose leading coefficient is `pivot` to one of the squares.
     #[inline(always)]
-    fn rotate(&mut self, row: usize, pivot: Floats<S>, weight: Floats<S>) -> (Floats<S>, Floats<S>) {
-        let total = self.w[row] + weight * pivot * pivot;
+    fn rotate(&mut self, square: usize, pivot: Floats<S>, weight: Floats<S>) -> Rotation<S> {
+        let total = self.w[square] + weight * pivot * pivot;
         let inverse = 1.0 / total;
-        let shares = (self.w[row] * inverse, weight * pivot * inverse);
-        self.w[row] = total;
-        shares
+        let rotation = Rotation { keep: self.w[square] * inverse, take: weight * pivot * inverse };
+        self.w[square] = total;
+        rotation
     }
 
     /// Lets the slope change here by a kink of this variance.

@@ -1,11 +1,9 @@
 //! The reference circle through three hits. Nothing here divides by its curvature.
 
 use fearless_simd::prelude::*;
+use helixa_shaders::ca::fit::constants::SMALL_TANGENT;
 
 use crate::physics::lanes::{Floats, atan, cross, dot, minus};
-
-/// Below this, atan(t)/t is 1 in single precision.
-const SMALL_TANGENT: f32 = 1e-4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Circle<S: Simd> {
@@ -33,8 +31,11 @@ pub(super) struct Place<S: Simd> {
 impl<S: Simd> Circle<S> {
     #[inline(always)]
     pub fn through(first: [Floats<S>; 2], middle: [Floats<S>; 2], last: [Floats<S>; 2]) -> Self {
-        let (a, c, chord) = (minus(first, middle), minus(last, middle), minus(last, first));
-        let sin = cross(a, c) / (dot(a, a) * dot(c, c)).sqrt();
+        let to_first = minus(first, middle);
+        let to_last = minus(last, middle);
+        let chord = minus(last, first);
+        // The angle at the middle hit is the supplement of the one between the chord and the tangent.
+        let sin = cross(to_first, to_last) / (dot(to_first, to_first) * dot(to_last, to_last)).sqrt();
         let cos = (1.0 - sin * sin).max(0.0).sqrt();
         let inverse = 1.0 / dot(chord, chord).sqrt();
         let tangent = [(chord[0] * cos - chord[1] * sin) * inverse, (chord[0] * sin + chord[1] * cos) * inverse];
@@ -43,11 +44,16 @@ impl<S: Simd> Circle<S> {
 
     #[inline(always)]
     pub fn place(&self, [x, y]: [Floats<S>; 2]) -> Place<S> {
-        let ([tx, ty], curvature) = (self.tangent, self.curvature);
-        let (dx, dy) = (x - self.origin[0], y - self.origin[1]);
-        let (along, left) = (dx * tx + dy * ty, dy * tx - dx * ty);
+        let [tx, ty] = self.tangent;
+        let curvature = self.curvature;
+        let [dx, dy] = minus([x, y], self.origin);
+        let along = dx * tx + dy * ty;
+        let left = dy * tx - dx * ty;
+        // The point's power with respect to the circle, times the curvature. It is zero on the circle.
         let power = left * 2.0 + curvature * (along * along + left * left);
-        let (sin, cos) = (curvature * along, 1.0 + curvature * left);
+        // Seen from the centre, these are the sine and the cosine of the turned angle, times `scale`.
+        let sin = curvature * along;
+        let cos = 1.0 + curvature * left;
         let scale = (sin * sin + cos * cos).sqrt();
         let half_arc = along / (scale + cos);
         let half_tangent = (curvature * half_arc).abs().max(SMALL_TANGENT);

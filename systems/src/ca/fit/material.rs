@@ -1,23 +1,17 @@
-//! Multiple scattering after Highland, with the constants of Lynch and Dahl.
+//! Multiple scattering for several tracks at once. `helixa_shaders::physics::material` has the formula for one.
 
 use fearless_simd::prelude::*;
+use helixa_shaders::physics::material::{HIGHLAND_GEV, HIGHLAND_LOG, LEAST_INCIDENCE_COSINE, LEAST_MATERIAL};
 
 use super::{Fitting, PassivePart};
 use crate::physics::lanes::{Floats, ln};
-
-pub(crate) const HIGHLAND_GEV: f32 = 0.0136;
-const HIGHLAND_LOG: f32 = 0.038;
-/// Keeps the logarithm finite.
-const LEAST_MATERIAL: f32 = 1e-9;
-/// A grazing track crosses at most 20 times the thickness.
-const LEAST_COSINE: f32 = 0.05;
 
 /// How one track scatters.
 pub(super) struct Scattering<S: Simd> {
     /// (13.6 MeV / (beta p))^2.
     strength: Floats<S>,
     inverse_beta2: Floats<S>,
-    /// Of the dip angle.
+    /// The cosine of the dip angle.
     cosine: Floats<S>,
     pub slope: Floats<S>,
     /// 1 + slope^2: the squared ratio of a path to its transverse part.
@@ -35,23 +29,23 @@ impl<S: Simd> Scattering<S> {
         Self { strength, inverse_beta2, cosine: 1.0 / secant2.sqrt(), slope, secant2 }
     }
 
-    /// The variance of a projected angle after so many radiation lengths.
+    /// The variance of a projected angle after `material` radiation lengths, as `Kinematics::scattering_variance`.
     #[inline(always)]
-    pub fn variance(&self, material: Floats<S>) -> Floats<S> {
+    pub fn scattering_variance(&self, material: Floats<S>) -> Floats<S> {
         let correction = 1.0 + ln((material * self.inverse_beta2).max(LEAST_MATERIAL)) * HIGHLAND_LOG;
         self.strength * material * correction * correction
     }
 
-    /// Through a sheet. `projection` is its normal times the direction (cos phi, sin phi, slope).
+    /// The variance in a thin surface. `projection` is its normal times the direction (cos phi, sin phi, slope).
     #[inline(always)]
-    pub fn in_sheet(&self, material: Floats<S>, projection: Floats<S>) -> Floats<S> {
-        self.variance(material / (projection.abs() * self.cosine).max(LEAST_COSINE))
+    pub fn in_surface(&self, material: Floats<S>, projection: Floats<S>) -> Floats<S> {
+        self.scattering_variance(material / (projection.abs() * self.cosine).max(LEAST_INCIDENCE_COSINE))
     }
 
-    /// What each end of a stretch of uniform material gets.
+    /// The variance that each end of a stretch of uniform material gets.
     #[inline(always)]
     pub fn in_uniform(&self, fitting: &Fitting, arc: Floats<S>) -> Floats<S> {
-        self.variance(arc.abs() / self.cosine * fitting.radiation_lengths_per_mm) * fitting.uniform_share
+        self.scattering_variance(arc.abs() / self.cosine * fitting.radiation_lengths_per_mm) * fitting.uniform_share
     }
 
     /// The share of the way from `outer` to `inner`, both `[r, z]`, at which the track crosses a
@@ -63,18 +57,22 @@ impl<S: Simd> Scattering<S> {
         outer: [Floats<S>; 2],
         inner: [Floats<S>; 2],
     ) -> Option<[Floats<S>; 2]> {
-        let ([from, outer], [to, inner]) =
-            if part.is_tube != 0 { (outer, inner) } else { ([outer[1], outer[0]], [inner[1], inner[0]]) };
-        let (simd, from, to) = (from.simd, from - part.position, to - part.position);
+        let simd = outer[0].simd;
+        let is_cylinder = part.is_cylinder != 0;
+        // Each point's coordinate across the part, and the one along it.
+        let [outer_across, outer_along] = if is_cylinder { outer } else { [outer[1], outer[0]] };
+        let [inner_across, inner_along] = if is_cylinder { inner } else { [inner[1], inner[0]] };
+        let from = outer_across - part.position;
+        let to = inner_across - part.position;
         let passes = (from * to).simd_lt(0.0);
         if passes.all_false() {
             return None;
         }
         let share = from / (from - to);
-        let place = outer + share * (inner - outer);
+        let place = outer_along + share * (inner_along - outer_along);
         let crosses = passes & place.simd_gt(part.low) & place.simd_lt(part.high);
-        let projection = if part.is_tube != 0 { Floats::splat(simd, 1.0) } else { self.slope };
-        let variance = self.in_sheet(Floats::splat(simd, part.material), projection);
+        let projection = if is_cylinder { Floats::splat(simd, 1.0) } else { self.slope };
+        let variance = self.in_surface(Floats::splat(simd, part.material), projection);
         Some([share, crosses.select(variance, Floats::splat(simd, 0.0))])
     }
 }

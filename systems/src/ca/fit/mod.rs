@@ -7,20 +7,20 @@ mod helix;
 mod material;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod twin_tests;
 
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::ca::fit as kernels;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::material::HIGHLAND_GEV;
 use crate::ca::early_duplicates::Shadowed;
 use crate::ca::hit_index::Points;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::prelude::*;
-
-/// Below this field in T, no momentum can be measured.
-pub(crate) const MIN_FIELD: f64 = 0.01;
+pub(crate) use helixa_shaders::physics::constants::MIN_FIELD;
+pub(crate) use helixa_shaders::physics::material::HIGHLAND_GEV;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -100,8 +100,8 @@ constants! {
 }
 
 constants! {
-    /// A tube or a plate: `position` is its r or z, and `low` to `high` its extent in the other.
-    struct PassivePart { is_tube: u32, position: f32, low: f32, high: f32, material: f32 }
+    /// A cylinder or a disk: `position` is its r or z, and `low` to `high` its extent in the other.
+    struct PassivePart { is_cylinder: u32, position: f32, low: f32, high: f32, material: f32 }
 }
 
 #[derive(Clone)]
@@ -123,7 +123,7 @@ impl Rules {
             .map(|part| {
                 let (position, [low, high]) = if part.is_tube() { (part.r[0], part.z) } else { (part.z[0], part.r) };
                 let [position, low, high, material] = [position, low, high, part.material].map(|value| value as f32);
-                PassivePart { is_tube: part.is_tube().into(), position, low, high, material }
+                PassivePart { is_cylinder: part.is_tube().into(), position, low, high, material }
             })
             .collect();
         let layers = (detector.layers.iter())

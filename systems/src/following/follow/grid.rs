@@ -105,7 +105,7 @@ impl Grid {
         // Filling from the back leaves each cell's first spot where its end was.
         for (row, &cell) in rows.zip(&self.cells).rev() {
             let mut spot = place(row);
-            spot.hit.axes = error_axes(hits, modules, row, medium.surfaces[usize::from(spot.surface)].is_tube != 0);
+            spot.hit.axes = error_axes(hits, modules, row, medium.surfaces[usize::from(spot.surface)].is_cylinder != 0);
             self.firsts[cell as usize] -= 1;
             self.spots[self.firsts[cell as usize] as usize] = spot;
         }
@@ -134,7 +134,7 @@ impl Grid {
                 self.densities[first..].iter_mut().zip(sector).for_each(|(sum, &count)| *sum += count as i32 as f32);
             }
             for (row, density) in self.densities[first..].iter_mut().enumerate() {
-                let radius = if surface.is_tube != 0 {
+                let radius = if surface.is_cylinder != 0 {
                     surface.position
                 } else {
                     surface.low + (row as f32 + 0.5) / surface.rows_per_mm

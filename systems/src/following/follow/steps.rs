@@ -95,7 +95,7 @@ impl Steps {
 
 /// The arc to a surface and the coordinate along it, for a track from the beam on its way out.
 fn cross(surface: &Surface, bend: f32, z0: f32, cot: f32) -> Option<(f32, f32)> {
-    let (arc, along) = if surface.is_tube != 0 {
+    let (arc, along) = if surface.is_cylinder != 0 {
         let arc = (bend * surface.position).asin() / bend;
         (arc, z0 + cot * arc)
     } else {

@@ -164,7 +164,7 @@ impl<'s> Search<'s> {
         let (pass, r, z) = (self.pass, middle.r, middle.hit.position.z);
         let stretch = |far: f32| arc_over_chord(pass.max_bend * far) / arc_over_chord(pass.max_bend * r);
         let (mut low, mut high, far);
-        if outer.is_tube != 0 {
+        if outer.is_cylinder != 0 {
             far = outer.position + outer.depth;
             let (least, most) = ((outer.position - outer.depth) / r - 1.0, far * stretch(far) / r - 1.0);
             let (below, above) = (z - pass.beam_z - pass.z_reach, z - pass.beam_z + pass.z_reach);
@@ -242,7 +242,7 @@ impl<'s> Search<'s> {
             (v.z * v.z + cot * cot * v.xy().length_squared()) * weight * weight
         };
         let var_d0 = self.pass.var_d0 + kink2 * r * r * (1.5 + middle.r * middle.r / (span * span));
-        let inner_rise = inner.sigma_v * if inner.is_tube != 0 { 1.0 } else { cot };
+        let inner_rise = inner.sigma_v * if inner.is_cylinder != 0 { 1.0 } else { cot };
         Spread {
             across: var_d0 * inverse_lever * inverse_lever
                 + inner.sigma_u * inner.sigma_u
@@ -257,7 +257,7 @@ impl<'s> Search<'s> {
     pub fn aim(&self, doublet: &Doublet, step: &Step) -> Option<Aim<'s>> {
         let Doublet { middle, bend, cot, z0, .. } = *doublet;
         let (pass, inner) = (self.pass, &self.medium.surfaces[step.surface as usize]);
-        let (r, along) = if inner.is_tube != 0 {
+        let (r, along) = if inner.is_cylinder != 0 {
             (inner.position, z0 + cot * inner.position * arc_over_chord(bend * inner.position))
         } else {
             let arc = (inner.position - z0) / cot;
@@ -271,7 +271,7 @@ impl<'s> Search<'s> {
         // A track that misses the beam has other arcs than this helix.
         let detour = pass.var_d0 * (middle.r - r) / (middle.r * r);
         let rise = (pass.seed_chi2 * spread.z).sqrt() + slope * detour;
-        let (depth, extent) = if inner.is_tube != 0 {
+        let (depth, extent) = if inner.is_cylinder != 0 {
             (inner.depth, rise + slope * inner.depth)
         } else {
             (inner.depth / slope, (rise + inner.depth) / slope)
@@ -329,5 +329,5 @@ pub(super) fn is_same_crossing(a: &Spot, b: &Spot) -> bool {
 /// As [`State::exposure`](crate::physics::kalman::State::exposure), for a track that runs along the radius.
 #[inline(always)]
 fn exposure(surface: &Surface, cot: f32) -> f32 {
-    if surface.is_tube != 0 { 1.0 } else { cot.abs().max(0.1) }
+    if surface.is_cylinder != 0 { 1.0 } else { cot.abs().max(0.1) }
 }

@@ -357,7 +357,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
     fn window(&self, state: &State, surface: &Surface, density: f32) -> (Window, f32) {
         let var_left = state.transverse.x_axis.x + surface.sigma_u * surface.sigma_u;
         // Beyond some chi2, a hole is likelier than any hit.
-        let own_rise = surface.sigma_v * if surface.is_tube != 0 { 1.0 } else { state.cot };
+        let own_rise = surface.sigma_v * if surface.is_cylinder != 0 { 1.0 } else { state.cot };
         let best = odds(0.0, var_left * (state.var_z + own_rise * own_rise), density * self.pass.hole_chance);
         let (point, sigmas) = (state.position.xy(), (6.0 * best.sqrt().sqrt()).min(self.pass.max_chi2).sqrt());
         let (r, slope) = (point.length(), state.cot.abs());
@@ -365,7 +365,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         let left = sigmas * var_left.sqrt();
         let (up, own) = (sigmas * state.var_z.sqrt(), sigmas * surface.sigma_v);
         let (forward, along, extent);
-        if surface.is_tube != 0 {
+        if surface.is_cylinder != 0 {
             forward = (left * facing.y + surface.depth + (r - surface.position).abs()) / facing.x;
             (along, extent) = (state.position.z, up + slope * forward);
         } else {

@@ -15,7 +15,7 @@ use crate::ca::quality::TIGHT;
 use crate::chain;
 use crate::following::follow::Strands;
 use crate::physics::kalman::{
-    Cursor, FieldGrid, INWARDS, Measurement, Medium, OUTWARDS, State, TrackCoupling, TrackCouplings,
+    Cursor, FieldGrid, INWARDS, Measurement, Medium, OUTWARDS, State, TrackCoupling, TrackCouplings, describe,
 };
 use crate::physics::sensors::error_axes;
 use crate::prelude::*;
@@ -156,7 +156,7 @@ impl Fitter<'_> {
     fn measurement(&self, hit: u32) -> (Measurement, u32) {
         let surface = self.medium.surface_of(self.hits.layer[hit as usize]);
         let axes =
-            error_axes(self.hits, self.modules, hit as usize, self.medium.surfaces[surface as usize].is_tube != 0);
+            error_axes(self.hits, self.modules, hit as usize, self.medium.surfaces[surface as usize].is_cylinder != 0);
         (Measurement { position: self.position(hit), axes }, surface)
     }
 
@@ -188,6 +188,6 @@ impl Fitter<'_> {
         let chi2 = self.filter(&mut state, &mut cursor, route.iter().copied().rev());
         cursor.travel_to_beam(medium, &mut state);
 
-        state.describe(track_id, route.len() as u32, chi2, route.len() as u32)
+        describe(&state, track_id, route.len() as u32, chi2, route.len() as u32)
     }
 }

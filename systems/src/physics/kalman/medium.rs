@@ -1,29 +1,36 @@
 //! The detector as the filter sees it: surfaces with their material, and the field on a grid.
 
-use glam::{Vec2, Vec3A, Vec3Swizzles};
+use glam::{Vec2, Vec3A};
 use helixa_core::GEV_PER_TESLA_MM;
 use helixa_core::detector::{Layer, Matter, Passive, Substance};
 use helixa_core::gpu::Launch;
+use helixa_shaders::physics::constants::MIN_FIELD;
+use helixa_shaders::physics::kalman::constants::LAST_CELL_MARGIN;
+use helixa_shaders::physics::kalman::medium::{Environment, Physics};
+use helixa_shaders::physics::kalman::state::qopt_through;
 
-use crate::ca::fit::MIN_FIELD;
+use super::Surface;
 use crate::prelude::*;
 
 /// Nodes of the field's grid in r^2, in which a solenoid's field is linear, and in z.
 const FIELD_NODES: [usize; 2] = [24, 192];
-/// A surface's hits are indexed in rows of about this many mm along z or r, ...
+/// A surface's hits are indexed in rows of about this many mm along z or r.
 const ROW_MM: f64 = 16.0;
-/// ... but in no more rows than this.
+/// No surface has more rows than this.
 const MAX_ROWS: f64 = 64.0;
 
 settings! {
     pub struct KalmanSettings("kalman") {
-        /// The mass in GeV that every particle is taken to have.
+        /// The mass in GeV that the Kalman filter assumes for every particle when it computes scattering and energy loss.
+        /// The default is that of a charged pion.
         mass: f64 = 0.13957, non_negative;
-        /// Scales the detector's material.
+        /// A factor on the thickness of all material as the Kalman filter sees it. It scales both the scattering
+        /// variance and the energy loss, and leaves the simulation as it is.
         material_scale: f64 = 1.0, positive;
-        /// Scales the mean energy loss in it.
+        /// A further factor on the mean ionisation loss that the Kalman filter corrects for. 0 turns the correction off.
         energy_loss: f64 = 1.0, non_negative;
-        /// How well the field is known, as a share of its departure from the central field.
+        /// The uncertainty of the magnetic field, as a fraction of its difference from the field at the origin. It widens
+        /// a track's errors where the field is not uniform.
         field_error: f64 = 0.2, non_negative;
     }
 }
@@ -31,64 +38,6 @@ settings! {
 table! {
     /// The field times the speed of light, in GeV per mm.
     pub struct FieldGrid("field_grid") of FieldNode { radial_over_r: f32, along_z: f32 }
-}
-
-constants! {
-    /// A layer or some passive material, as a tube or a plate about the beam.
-    pub(crate) struct Surface {
-        is_tube: u32,
-        /// The radius of a tube, or the z of a plate.
-        position: f32,
-        /// How far from that a hit can be.
-        depth: f32,
-        /// The extent in z of a tube, or in r of a plate.
-        low: f32,
-        high: f32,
-        material: f32,
-        /// From [`loss_per_radiation_length`].
-        energy_loss: f32,
-        sigma_u: f32,
-        sigma_v: f32,
-        /// Its rows among those of all surfaces. Passive material has none.
-        first_row: u32,
-        rows: u32,
-        rows_per_mm: f32,
-        /// Not of this surface: the surface of the layer that has this one's number.
-        of_layer: u32,
-    }
-}
-
-impl Surface {
-    /// The coordinate in which the surface extends.
-    #[inline(always)]
-    pub fn along(&self, r: f32, z: f32) -> f32 {
-        if self.is_tube != 0 { z } else { r }
-    }
-
-    #[inline(always)]
-    pub fn row_at(&self, along: f32) -> u32 {
-        (((along - self.low) * self.rows_per_mm) as i32).clamp(0, self.rows as i32 - 1) as u32
-    }
-}
-
-constants! {
-    pub(crate) struct Physics {
-        beam_x: f32,
-        beam_y: f32,
-        /// The field at the origin, as in [`FieldGrid`].
-        bending: f32,
-        mass2: f32,
-        field_error: f32,
-        is_uniform: u32,
-        nodes_r2: u32,
-        nodes_z: u32,
-        nodes_per_mm2: f32,
-        nodes_per_mm: f32,
-        field_low_z: f32,
-        /// The surfaces are the tubes by radius, and then the plates by z.
-        tubes: u32,
-        surfaces: u32,
-    }
 }
 
 /// Everything that a track meets. x and y are measured from the beam.
@@ -102,13 +51,12 @@ impl Medium {
     /// Also gives the batch the tables that the kernels read.
     pub fn new(setup: &mut Setup) -> Result<Self> {
         let medium = Self::of(setup.detector, &setup.settings()?)?;
-        let node = |node: &Vec2| FieldNode { radial_over_r: node.x, along_z: node.y };
-        setup.constant_table(medium.nodes.iter().map(node).collect::<FieldGrid>())?;
+        setup.constant_table(medium.field_grid())?;
         setup.constant_table(setup.detector.modules.clone())?;
         Ok(medium)
     }
 
-    pub(super) fn of(detector: &Detector, settings: &KalmanSettings) -> Result<Self> {
+    pub(crate) fn of(detector: &Detector, settings: &KalmanSettings) -> Result<Self> {
         let (field, beam) = (&detector.description.field, &detector.description.beam);
         if field.central().abs() < MIN_FIELD {
             let cause = format!("the Kalman filter needs at least {MIN_FIELD} T to measure momenta");
@@ -136,10 +84,14 @@ impl Medium {
             nodes_per_mm2: steps[0].recip() as f32,
             nodes_per_mm: steps[1].recip() as f32,
             field_low_z: -max_z as f32,
-            tubes: surfaces.iter().map(|surface| surface.is_tube).sum(),
+            cylinders: surfaces.iter().map(|surface| surface.is_cylinder).sum(),
             surfaces: surfaces.len() as u32,
         };
         Ok(Self { physics, surfaces, nodes: (0..FIELD_NODES[0] * FIELD_NODES[1]).map(node).collect() })
+    }
+
+    pub fn field_grid(&self) -> FieldGrid {
+        self.nodes.iter().map(|node| FieldNode { radial_over_r: node.x, along_z: node.y }).collect()
     }
 
     /// Hands a kernel the medium's constants.
@@ -159,26 +111,34 @@ impl Medium {
 
     /// q/pT of the helix through three points.
     pub fn qopt_through(&self, bottom: Vec3A, middle: Vec3A, top: Vec3A) -> f32 {
-        let (first, second) = ((middle - bottom).xy(), (top - middle).xy());
-        let curvature = 2.0 * first.perp_dot(second) / (first.length() * second.length() * (first + second).length());
-        -curvature / self.field(middle.xy().length_squared(), middle.z).y
-    }
-
-    /// The columns of [`FieldGrid`] at a point. Beyond the grid, its edge counts.
-    #[inline(always)]
-    pub fn field(&self, r2: f32, z: f32) -> Vec2 {
-        let physics = &self.physics;
-        let place = Vec2::new(r2 * physics.nodes_per_mm2, (z - physics.field_low_z) * physics.nodes_per_mm);
-        let place = place.max(Vec2::ZERO).min(Vec2::new(physics.nodes_r2 as f32, physics.nodes_z as f32) - 1.001);
-        let cell = place.as_ivec2();
-        let (share, first) = (place - cell.as_vec2(), cell.y as usize * FIELD_NODES[0] + cell.x as usize);
-        let nodes = &self.nodes[first..first + FIELD_NODES[0] + 2];
-        let in_r = |at: usize| nodes[at] + (nodes[at + 1] - nodes[at]) * share.x;
-        in_r(0) + (in_r(FIELD_NODES[0]) - in_r(0)) * share.y
+        qopt_through(self, bottom, middle, top)
     }
 }
 
-/// Bethe's mean energy loss at its minimum, in GeV.
+impl Environment for Medium {
+    #[inline(always)]
+    fn physics(&self) -> &Physics {
+        &self.physics
+    }
+
+    /// Interpolates [`FieldGrid`] bilinearly. Beyond the grid, its edge counts.
+    #[inline(always)]
+    fn field(&self, r2: f32, z: f32) -> Vec2 {
+        let physics = &self.physics;
+        let unbounded = Vec2::new(r2 * physics.nodes_per_mm2, (z - physics.field_low_z) * physics.nodes_per_mm);
+        let last = Vec2::new(physics.nodes_r2 as f32, physics.nodes_z as f32) - LAST_CELL_MARGIN;
+        let place = unbounded.max(Vec2::ZERO).min(last);
+        let cell = place.as_ivec2();
+        let share = place - cell.as_vec2();
+        let first = cell.y as usize * FIELD_NODES[0] + cell.x as usize;
+        let nodes = &self.nodes[first..first + FIELD_NODES[0] + 2];
+        let near = nodes[0] + (nodes[1] - nodes[0]) * share.x;
+        let far = nodes[FIELD_NODES[0]] + (nodes[FIELD_NODES[0] + 1] - nodes[FIELD_NODES[0]]) * share.x;
+        near + (far - near) * share.y
+    }
+}
+
+/// Bethe's mean energy loss at its minimum, in GeV per radiation length.
 pub(crate) fn loss_per_radiation_length(matter: &Matter) -> f64 {
     const BETHE_GEV_CM2_PER_G: f64 = 0.307e-3;
     /// Twice the electron's mass times (beta gamma)^2 there, less the density effect.
@@ -196,7 +156,7 @@ fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
         let depth = (across[1] - layer.position).max(layer.position - across[0]);
         let rows = ((high - low) / ROW_MM).ceil().clamp(1.0, MAX_ROWS);
         Surface {
-            is_tube: layer.is_barrel.into(),
+            is_cylinder: layer.is_barrel.into(),
             position: layer.position as f32,
             depth: (depth + if layer.is_barrel { beam_shift } else { 0.0 }) as f32,
             low: low as f32,
@@ -213,7 +173,7 @@ fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
     let of_passive = |part: &Passive| {
         let (position, [low, high]) = if part.is_tube() { (part.r[0], part.z) } else { (part.z[0], part.r) };
         Surface {
-            is_tube: part.is_tube().into(),
+            is_cylinder: part.is_tube().into(),
             position: position as f32,
             low: low as f32,
             high: high as f32,
@@ -224,7 +184,7 @@ fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
     };
     let all = detector.layers.iter().map(of_layer).chain(detector.description.passive.iter().map(of_passive));
     let mut numbered: Vec<(usize, Surface)> = all.enumerate().collect();
-    numbered.sort_by(|(_, a), (_, b)| b.is_tube.cmp(&a.is_tube).then(a.position.total_cmp(&b.position)));
+    numbered.sort_by(|(_, a), (_, b)| b.is_cylinder.cmp(&a.is_cylinder).then(a.position.total_cmp(&b.position)));
     let mut surfaces: Vec<_> = numbered.iter().map(|(_, surface)| *surface).collect();
     let mut rows = 0;
     for (place, (number, surface)) in numbered.into_iter().enumerate() {

@@ -2,41 +2,40 @@
 
 use glam::{Vec2, Vec3Swizzles};
 use helixa_core::NONE;
+use helixa_shaders::physics::helix::{arc_from_tangent, turn_series};
+use helixa_shaders::physics::kalman::constants::{
+    LAYER_EDGE_MM, MAX_STEP_TURN_RAD, MAX_TURN_TO_DISK_RAD, UNREACHED_MM,
+};
+use helixa_shaders::physics::kalman::update::Residual;
 
-use super::state::{Residual, arc_from_half, turn_series};
 use super::{INWARDS, Measurement, Medium, State, Surface};
 
-/// The arc to a surface that is never reached.
-const NEVER: f32 = 1e30;
-/// No step turns by more than this angle, within which the series hold.
-const MAX_TURN: f32 = 2.0;
-/// A step to a plate can be long in z too, and the field is sampled only twice along it.
-const MAX_TURN_TO_PLATE: f32 = 1.0;
-/// A layer is searched if the track passes within so many mm of its edge.
-const EDGE_MM: f32 = 6.0;
-
-/// The next tube and the next plate in one direction along a track.
+/// The next cylinder and the next disk in one direction along a track.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor {
     pub direction: f32,
-    tube: i32,
-    plate: i32,
-    plate_step: i32,
+    cylinder: i32,
+    disk: i32,
+    disk_step: i32,
     /// The surface that the state is on.
     pub surface: u32,
 }
 
+/// A surface, or [`NONE`], and the arc to it.
+struct Ahead {
+    surface: u32,
+    arc: f32,
+}
+
 impl Cursor {
     pub fn new(medium: &Medium, state: &State, surface: u32, direction: f32) -> Self {
-        let (tubes, plates) = medium.surfaces.split_at(medium.physics.tubes as usize);
-        let below =
-            |surfaces: &[Surface], position: f32| surfaces.partition_point(|own| own.position < position) as i32;
+        let (cylinders, disks) = medium.surfaces.split_at(medium.physics.cylinders as usize);
         let descends = state.cot * direction < 0.0;
         Self {
             direction,
-            tube: below(tubes, state.position.xy().length()) - i32::from(direction < 0.0),
-            plate: tubes.len() as i32 + below(plates, state.position.z) - i32::from(descends),
-            plate_step: if descends { -1 } else { 1 },
+            cylinder: first_not_below(cylinders, state.position.xy().length()) - i32::from(direction < 0.0),
+            disk: cylinders.len() as i32 + first_not_below(disks, state.position.z) - i32::from(descends),
+            disk_step: if descends { -1 } else { 1 },
             surface,
         }
     }
@@ -44,48 +43,67 @@ impl Cursor {
     /// The next surface and the arc to it, or [`NONE`]. It stays the next until the cursor is on it.
     #[inline(always)]
     pub fn next(&mut self, medium: &Medium, state: &State) -> (u32, f32) {
-        let (point, curvature) = (state.local(state.position.xy()), state.curvature());
-        let (tubes, surfaces) = (medium.physics.tubes as i32, medium.physics.surfaces as i32);
-        let mut found = (NONE, NEVER * self.direction);
-        while self.tube >= 0 && self.tube < tubes {
-            if self.tube as u32 != self.surface {
-                let tube = &medium.surfaces[self.tube as usize];
-                let gap = point.length_squared() - tube.position * tube.position;
+        let point = state.local(state.position.xy());
+        let curvature = state.curvature();
+        let cylinder = self.next_cylinder(medium, state, point, curvature);
+        let disk = self.next_disk(medium, state, point, curvature, cylinder.arc);
+        if disk.surface == NONE && cylinder.surface != NONE && (cylinder.arc * curvature).abs() < MAX_STEP_TURN_RAD {
+            return (cylinder.surface, cylinder.arc);
+        }
+        (disk.surface, disk.arc)
+    }
+
+    /// `point` is the state's position, along its flight and to the left.
+    ///
+    /// With h = tan(curvature arc / 2) / curvature, the track's circle meets a cylinder where
+    /// `quadratic` h^2 + 4 `point.x` h + `gap` = 0. The nearer root is taken in the form that subtracts nothing.
+    #[inline(always)]
+    fn next_cylinder(&mut self, medium: &Medium, state: &State, point: Vec2, curvature: f32) -> Ahead {
+        while self.cylinder >= 0 && self.cylinder < medium.physics.cylinders as i32 {
+            if self.cylinder as u32 != self.surface {
+                let cylinder = &medium.surfaces[self.cylinder as usize];
+                let gap = point.length_squared() - cylinder.position * cylinder.position;
                 let quadratic = 4.0 * (1.0 + curvature * point.y) + gap * curvature * curvature;
                 let discriminant = 4.0 * point.x * point.x - quadratic * gap;
                 if !(discriminant > 0.0 && point.x > 0.0) {
                     break;
                 }
-                let arc = arc_from_half(-gap / (2.0 * point.x + discriminant.sqrt()), curvature);
-                if is_within(tube, state.position.z + state.cot * arc, state.cot.abs()) {
-                    found = (self.tube as u32, arc);
-                    break;
+                let arc = arc_from_tangent(-gap / (2.0 * point.x + discriminant.sqrt()), curvature);
+                if is_within(cylinder, state.position.z + state.cot * arc, state.cot.abs()) {
+                    return Ahead { surface: self.cylinder as u32, arc };
                 }
             }
-            self.tube += self.direction as i32;
+            self.cylinder += self.direction as i32;
         }
-        while self.plate >= tubes && self.plate < surfaces {
-            if self.plate as u32 != self.surface {
-                let plate = &medium.surfaces[self.plate as usize];
-                let arc = (plate.position - state.position.z) / state.cot;
+        Ahead { surface: NONE, arc: UNREACHED_MM * self.direction }
+    }
+
+    /// Only a disk that comes before `max_arc` counts.
+    #[inline(always)]
+    fn next_disk(&mut self, medium: &Medium, state: &State, point: Vec2, curvature: f32, max_arc: f32) -> Ahead {
+        while self.disk >= medium.physics.cylinders as i32 && self.disk < medium.physics.surfaces as i32 {
+            if self.disk as u32 != self.surface {
+                let disk = &medium.surfaces[self.disk as usize];
+                let arc = (disk.position - state.position.z) / state.cot;
                 let angle = curvature * arc;
-                if !(angle.abs() < MAX_TURN_TO_PLATE && arc * self.direction < found.1 * self.direction) {
+                if !(angle.abs() < MAX_TURN_TO_DISK_RAD && arc * self.direction < max_arc * self.direction) {
                     break;
                 }
                 let series = turn_series(angle * angle);
-                let step = Vec2::new(1.0 - angle * angle * series.y, angle * series.x) * arc;
-                let there = point + step;
+                let stride = Vec2::new(1.0 - angle * angle * series.y, angle * series.x) * arc;
+                let there = point + stride;
+                let flight = Vec2::new(1.0 - curvature * stride.y, curvature * stride.x);
                 // Going inwards, the track ends where it passes the beam.
-                if self.direction < 0.0 && there.dot(Vec2::new(1.0 - curvature * step.y, curvature * step.x)) < 0.0 {
+                if self.direction < 0.0 && there.dot(flight) < 0.0 {
                     break;
                 }
-                if is_within(plate, there.length(), 1.0 / state.cot.abs().max(1.0)) {
-                    return (self.plate as u32, arc);
+                if is_within(disk, there.length(), 1.0 / state.cot.abs().max(1.0)) {
+                    return Ahead { surface: self.disk as u32, arc };
                 }
             }
-            self.plate += self.plate_step;
+            self.disk += self.disk_step;
         }
-        if (found.1 * curvature).abs() < MAX_TURN { found } else { (NONE, 0.0) }
+        Ahead { surface: NONE, arc: 0.0 }
     }
 
     /// Moves onto a surface.
@@ -131,15 +149,10 @@ impl Cursor {
 /// `slope` is how far the track moves along the surface for each mm of its depth.
 #[inline(always)]
 fn is_within(surface: &Surface, along: f32, slope: f32) -> bool {
-    let margin = if surface.rows == 0 { 0.0 } else { EDGE_MM + surface.depth * slope };
+    let margin = if surface.rows == 0 { 0.0 } else { LAYER_EDGE_MM + surface.depth * slope };
     along > surface.low - margin && along < surface.high + margin
 }
 
-impl State {
-    /// How many mm inside the edges of a surface the state is.
-    #[inline(always)]
-    pub fn inside_by(&self, surface: &Surface) -> f32 {
-        let along = surface.along(self.position.xy().length(), self.position.z);
-        (along - surface.low).min(surface.high - along)
-    }
+fn first_not_below(surfaces: &[Surface], position: f32) -> i32 {
+    surfaces.partition_point(|surface| surface.position < position) as i32
 }

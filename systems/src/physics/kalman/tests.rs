@@ -3,6 +3,7 @@
 use glam::{DVec3, Vec2, Vec3A};
 use helixa_core::GEV_PER_TESLA_MM;
 use helixa_core::detector::{Description, Detector};
+use helixa_shaders::physics::kalman::medium::Environment;
 use proptest::prelude::*;
 
 use super::medium::KalmanSettings;
@@ -65,16 +66,16 @@ proptest! {
     fn errors_move_as_neighbouring_tracks_do(cot in -3.0..3.0f32, qopt in -5.0..5.0f32, arc in -300.0..300.0f32, parameter in 0..3usize) {
         let medium = medium(&detector("uniform = 2"));
         let shift = Vec3A::new(0.5, 0.003, 0.03) * Vec3A::AXES[parameter];
-        let mut own = state(&medium, Vec3A::X, 0.0, cot, qopt);
+        let mut track = state(&medium, Vec3A::X, 0.0, cot, qopt);
         let mut neighbour = state(&medium, Vec3A::new(1.0, shift.x, 0.0), shift.y, cot, qopt + shift.z);
-        own.transverse = glam::Mat3A::from_diagonal((shift * shift).into());
-        own.advance(&medium, arc);
+        track.transverse = glam::Mat3A::from_diagonal((shift * shift).into());
+        track.advance(&medium, arc);
         neighbour.advance(&medium, arc);
-        neighbour.advance(&medium, neighbour.arc_to(own.position.truncate()));
-        let gap = neighbour.position - own.position;
-        let (left, turn) = (own.local(gap.truncate()).y, own.tangent.perp_dot(neighbour.tangent));
+        neighbour.advance(&medium, neighbour.arc_to(track.position.truncate()));
+        let gap = neighbour.position - track.position;
+        let (left, turn) = (track.local(gap.truncate()).y, track.tangent.perp_dot(neighbour.tangent));
         let is_close = |found: f32, expected: f32, floor: f32| (found - expected).abs() < 0.03 * expected.abs() + floor;
-        prop_assert!(is_close(own.transverse.x_axis.x, left * left, 1e-4) && is_close(own.transverse.x_axis.y, left * turn, 1e-6));
-        prop_assert!(is_close(own.with_z.x, left * gap.z, 2e-3) && is_close(own.var_z, gap.z * gap.z, 2e-3), "{own:?} {gap}");
+        prop_assert!(is_close(track.transverse.x_axis.x, left * left, 1e-4) && is_close(track.transverse.x_axis.y, left * turn, 1e-6));
+        prop_assert!(is_close(track.with_z.x, left * gap.z, 2e-3) && is_close(track.var_z, gap.z * gap.z, 2e-3), "{track:?} {gap}");
     }
 }

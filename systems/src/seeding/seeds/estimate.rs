@@ -1,25 +1,18 @@
 //! Track parameters from a seed.
 
-use glam::{Vec3A, Vec3Swizzles};
-
-use crate::physics::kalman::arc_over_chord;
+use glam::Vec3A;
 use helixa_core::results::Seed;
+use helixa_shaders::seeding::seeds::estimate::SeedHelix;
 
 /// The azimuth, cot(theta) and q/pT at the first of three points, in a field of this bending.
 pub(crate) fn estimate([bottom, middle, top]: [Vec3A; 3], bending: f32) -> [f32; 3] {
-    let (first, second) = ((middle - bottom).xy(), (top - middle).xy());
-    let (near, far) = (first.length(), second.length());
-    // Half the curvature, anticlockwise.
-    let bend = first.perp_dot(second) / (near * far * (first + second).length());
-    let sin = (bend * near).clamp(-1.0, 1.0);
-    let tangent = first * (1.0 - sin * sin).sqrt() - first.perp() * sin;
-    [tangent.y.atan2(tangent.x), (top.z - middle.z) / (far * arc_over_chord(bend * far)), -2.0 * bend / bending]
+    let helix = SeedHelix::through(bottom, middle, top, bending);
+    [helix.phi, helix.cot, helix.qopt]
 }
 
 /// The seed of three hits, which are `rows` of their event, at `positions` from the beam.
 pub(crate) fn seed_of([bottom, middle, top]: [u32; 3], positions: [Vec3A; 3], quality: f32, bending: f32) -> Seed {
-    let ([phi, cot, qopt], step) = (estimate(positions, bending), positions[1] - positions[0]);
-    let z_vertex = positions[1].z - positions[1].xy().length() * step.z / step.xy().length();
+    let SeedHelix { phi, cot, qopt, z_vertex } = SeedHelix::through(positions[0], positions[1], positions[2], bending);
     Seed { bottom, middle, top, quality, z_vertex, phi, cot, qopt }
 }
 

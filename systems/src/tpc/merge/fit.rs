@@ -1,9 +1,9 @@
 //! Fits one piece, or several that are joined, from the outside in.
 
 use glam::{Vec2, Vec3A, Vec3Swizzles};
+use helixa_shaders::physics::helix::{arc_over_chord, half_curvature};
 
 use super::Merging;
-use crate::physics::kalman::arc_over_chord;
 use crate::tpc::chamber::Chamber;
 use crate::tpc::grid::{Clusters, RowGrid};
 use crate::tpc::ray::{Ray, Rays};
@@ -64,7 +64,7 @@ impl Fitter<'_> {
         let [bottom, middle, top] = ends.map(|cluster| self.seen_from(sector, cluster));
         let (first, second, whole) = ((middle - bottom).xy(), (top - middle).xy(), top - bottom);
         let (chord, lever) = (whole.xy().length(), first.length() * second.length());
-        let bend = first.perp_dot(second) / (lever * chord);
+        let bend = half_curvature(first, second, whole.xy());
         let sin = (bend * chord).clamp(-1.0, 1.0);
         let tangent = Vec2::new((1.0 - sin * sin).sqrt(), sin).rotate(whole.xy() / chord);
         let qopt_spread = (FIRST_CURVATURE + 2.0 * FIRST_SAGITTA_MM / lever) / chamber.layout.turn.abs();

@@ -1,0 +1,45 @@
+//! Layers and passive material as the filter sees them.
+
+use bytemuck::{Pod, Zeroable};
+
+/// A layer or some passive material, as a cylinder or a disk about the beam. Lengths are in mm.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Surface {
+    pub is_cylinder: u32,
+    /// The radius of a cylinder, or the z of a disk.
+    pub position: f32,
+    /// How far from that position a hit can be.
+    pub depth: f32,
+    /// The extent in z of a cylinder, or in r of a disk.
+    pub low: f32,
+    pub high: f32,
+    /// The thickness in radiation lengths.
+    pub material: f32,
+    /// The energy in GeV that a minimum-ionising particle loses in one radiation length.
+    pub energy_loss: f32,
+    /// The resolution of its sensors.
+    pub sigma_u: f32,
+    pub sigma_v: f32,
+    /// Its hits are indexed in rows along its extent, and these are its rows among those of all surfaces. Passive
+    /// material has none.
+    pub first_row: u32,
+    pub rows: u32,
+    pub rows_per_mm: f32,
+    /// A look-up table that shares this list: entry `n` holds the index of the surface of layer `n`.
+    pub of_layer: u32,
+}
+
+impl Surface {
+    /// The coordinate in which the surface extends.
+    #[inline(always)]
+    pub fn along(self, r: f32, z: f32) -> f32 {
+        if self.is_cylinder != 0 { z } else { r }
+    }
+
+    /// The row that is nearest to that coordinate.
+    #[inline(always)]
+    pub fn row_at(self, along: f32) -> u32 {
+        (((along - self.low) * self.rows_per_mm) as i32).clamp(0, self.rows as i32 - 1) as u32
+    }
+}
