@@ -246,31 +246,3 @@ fn submission(table: &TrackHits, events: &[u64], names: &[Names]) -> NamedBatch 
         .with_array("track_id", id_array(tracks))
         .finish()
 }
-
-/// The commands' former way to choose [`Exports`].
-#[derive(Clone, Copy, Default)]
-pub struct Extras {
-    pub doublets: bool,
-    pub has_truth: bool,
-    pub seeds: bool,
-    pub links: bool,
-    pub submission: bool,
-    pub own: &'static [&'static str],
-}
-
-impl Extras {
-    pub fn exports(self, schedule: &Schedule) -> Result<Exports> {
-        let flags = [("doublets", self.doublets), ("seeds", self.seeds), ("links", self.links)];
-        let flagged = flags.iter().filter(|(_, is_kept)| *is_kept).map(|(name, _)| name);
-        let keep: Vec<_> = flagged.chain(self.own).map(|name| (*name).to_owned()).collect();
-        Ok(Exports::new(schedule, &keep, self.submission)?.with_truth(self.has_truth))
-    }
-
-    pub fn check(self, schedule: &Schedule) -> Result<()> {
-        self.exports(schedule).map(drop)
-    }
-
-    pub fn tables(self, schedule: &Schedule) -> Vec<&'static str> {
-        self.exports(schedule).map_or(Vec::new(), |exports| exports.tables)
-    }
-}

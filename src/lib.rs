@@ -53,11 +53,12 @@ pub mod internal {
     pub use helixa_core::gpu::adapters;
     pub use helixa_core::imported::Given;
     pub use helixa_core::schedule::Chain;
-    pub use helixa_io::events::input::{HitOptions, Input, read_hits, read_tpc_hits};
+    pub use helixa_io::events::input::{HitOptions, read_hits, read_tpc_hits};
     pub use helixa_io::events::modules::read as read_modules;
     pub use helixa_io::events::truth::{has_truth, read_truth};
     pub use helixa_io::run_json::RunInfo;
     pub use helixa_io::store::Lock;
+    pub use helixa_io::stream::Input;
 
     pub use crate::config::Config;
 

@@ -15,3 +15,4 @@ pub mod run_json;
 pub mod store;
 pub mod stream;
 mod swap_plan;
+pub mod unit;

@@ -11,8 +11,8 @@ use helixa_core::settings::Resolved;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::unit::Unit;
 use crate::harvest::HitUsage;
+use crate::unit::Unit;
 
 pub const FILE_NAME: &str = "run.json";
 const FORMAT_VERSION: u32 = 1;
@@ -144,8 +144,9 @@ impl RunInfo {
             |error: serde_json::Error| Error::input(&error).at(format!("{}:{}", path.display(), error.line()));
         let Version { format_version } = serde_json::from_str(text).map_err(explain)?;
         if format_version != FORMAT_VERSION {
-            let cause =
-                format!("this file has format version {format_version}, but this helixa reads only version {FORMAT_VERSION}; use the release that wrote it, or a later one");
+            let cause = format!(
+                "this file has format version {format_version}, but this helixa reads only version {FORMAT_VERSION}; use the release that wrote it, or a later one"
+            );
             return Err(Error::input(cause).at(path.display()));
         }
         serde_json::from_str(text).map_err(explain)

@@ -70,6 +70,7 @@ include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 mod link;
 #[cfg(test)]
 #[path = "../build/source.rs"]
+#[expect(dead_code, reason = "only the translator makes items that have no translation")]
 mod source;
 #[cfg(test)]
 mod tests;

@@ -11,7 +11,7 @@ mod setting;
 mod simulator;
 mod tables;
 
-pub use helixa_io::events::unit::Unit;
+pub use helixa_io::unit::Unit;
 
 pub use self::column::Column;
 pub use self::documents::{Chain, Detector, Scenario};

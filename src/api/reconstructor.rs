@@ -8,7 +8,7 @@ use helixa_core::Result;
 use helixa_core::context::{Interrupt, Messages};
 use helixa_core::imported::Given;
 use helixa_io::events::given::GivenFile;
-use helixa_io::events::unit::Unit;
+use helixa_io::unit::Unit;
 
 use super::documents::{Chain, Detector};
 use super::input::Input;

@@ -4,8 +4,6 @@ use helixa_core::table::Table;
 use helixa_io::events::given::Joined;
 use helixa_sim::truth::Truth;
 
-use super::reconstructed::EventTables;
-
 /// Its tables may be of any type, so that the code which runs a chain is compiled once for all kinds of input.
 pub struct ChainInput {
     tables: Vec<Box<dyn Table>>,
@@ -24,14 +22,12 @@ impl ChainInput {
         input.tables.extend(joined.own);
         input
     }
-}
 
-impl EventTables for ChainInput {
-    fn tables(&self) -> impl Iterator<Item = &dyn Table> {
+    pub fn tables(&self) -> impl Iterator<Item = &dyn Table> {
         self.tables.iter().map(|table| &**table)
     }
 
-    fn truth(&self) -> Option<&Truth> {
+    pub fn truth(&self) -> Option<&Truth> {
         self.truth.as_ref()
     }
 }

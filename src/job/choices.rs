@@ -2,8 +2,8 @@
 
 use helixa_analysis::profile::sweep::Choice;
 use helixa_core::{Error, Result};
-use helixa_io::events::unit::Unit;
 use helixa_io::format::Format;
+use helixa_io::unit::Unit;
 
 use super::compute::Backend;
 

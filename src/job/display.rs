@@ -11,9 +11,9 @@ use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::events::input::HitOptions;
 use helixa_io::events::truth::{EventTruth, has_truth, read_truth};
-use helixa_io::events::unit::Unit;
 use helixa_io::run_json::RunInfo;
 use helixa_io::store::Guard;
+use helixa_io::unit::Unit;
 
 use super::environment::Environment;
 use super::evaluate::CriteriaChoice;

@@ -11,10 +11,10 @@ use helixa_core::context::Messages;
 use helixa_core::detector::Detector;
 use helixa_io::dataset::Dataset;
 use helixa_io::events::truth::{ByEvent, EventTruth, read_truth};
-use helixa_io::events::unit::Unit;
 use helixa_io::folder::is_table;
 use helixa_io::run_json::RunInfo;
 use helixa_io::store::Guard;
+use helixa_io::unit::Unit;
 
 use super::environment::Environment;
 use super::output::write_documents;

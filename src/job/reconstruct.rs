@@ -1,6 +1,5 @@
 //! `reconstruct`: tracks and vertices from hits.
 
-use super::chain_input::ChainInput;
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::panic::resume_unwind;
@@ -25,6 +24,7 @@ use helixa_io::store::{self, Destination, Folder};
 use helixa_io::stream::{Reader, Stream};
 use serde::{Deserialize, Serialize};
 
+use super::chain_input::ChainInput;
 use super::checkpoints::Resumable;
 use super::compute::Compute;
 use super::environment::Environment;
@@ -243,7 +243,7 @@ impl FolderRun<'_> {
                 new_events += batch.events.len();
                 meter.advance(batch.events.len());
                 sums.add(&batch);
-                output.write(&batch.numbers(), [batch.sheets])
+                output.write(&batch.numbers(), [batch.tables])
             })?;
             sums.totals.add_times(&engine.take_times());
             Ok(())
@@ -265,7 +265,7 @@ impl FolderRun<'_> {
 impl Sums {
     fn add(&mut self, batch: &Reconstructed) {
         self.totals.add(batch);
-        for table in &batch.sheets {
+        for table in &batch.tables {
             self.rows.get_mut(table.name).into_iter().for_each(|rows| *rows += table.rows());
         }
     }

@@ -1,7 +1,5 @@
 //! A [`ReconstructJob`] that is set up once and then run on many inputs, with its results in memory.
 
-use super::chain_input::ChainInput;
-use helixa_io::events::truth::has_truth;
 use std::sync::Arc;
 
 use helixa_core::context::{Messages, Threads};
@@ -11,11 +9,13 @@ use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Slot;
 use helixa_core::{ErrorKind, Result};
 use helixa_io::dataset::{Dataset, MemoryTables};
+use helixa_io::events::truth::has_truth;
 use helixa_io::format::memory::MemoryTable;
 use helixa_io::pool::bundles;
 use helixa_io::run_json::RunInfo;
 use helixa_io::stream::Stream;
 
+use super::chain_input::ChainInput;
 use super::collected::{Collected, Collector};
 use super::environment::Environment;
 use super::reconstruct::{ReconstructJob, with_truth_of};
@@ -197,7 +197,7 @@ fn collect(
     let work = |slot: &mut Slot, events: &[_]| Reconstructed::compute(slot, events, exports);
     engine.process_lists(bundles(stream.events, batch_size, |_| 1), work, |batch| {
         totals.add(&batch);
-        collector.add(batch.numbers(), batch.sheets)
+        collector.add(batch.numbers(), batch.tables)
     })?;
     totals.add_times(&engine.take_times());
     Ok((totals, collector))

@@ -107,7 +107,7 @@ impl RunJob {
             engine.process_lists(bundles(numbers, batch_size, |_| 1), work, |(simulated, reconstructed)| {
                 meter.advance(reconstructed.events.len());
                 sums.totals.add(&reconstructed);
-                output.write(&reconstructed.numbers(), [simulated, reconstructed.sheets])
+                output.write(&reconstructed.numbers(), [simulated, reconstructed.tables])
             })?;
             sums.gather(&mut engine, &criteria);
             Ok(())

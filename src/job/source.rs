@@ -13,12 +13,12 @@ use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::events::input::{self, HitOptions, Supply};
 use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
-use helixa_io::events::unit::Unit;
 use helixa_io::folder::folder_of;
 use helixa_io::format::memory::Place;
 use helixa_io::layout::Layout;
 use helixa_io::store::Guard;
 use helixa_io::stream::Reader;
+use helixa_io::unit::Unit;
 
 use super::environment::Environment;
 use super::run_folder::parts_of_run;

@@ -1,10 +1,10 @@
 //! What the events of a reconstruction add up to.
 
 use helixa_core::schedule::Times;
-use helixa_io::run_json::RunInfo;
+use helixa_io::run_json::{RunInfo, StoppedEvent};
 use serde::{Deserialize, Serialize};
 
-use super::reconstructed::{Reconstructed, Tallied};
+use super::reconstructed::{EventNotes, Reconstructed};
 
 /// A checkpoint holds them, so that a run can go on.
 #[derive(Serialize, Deserialize)]
@@ -22,19 +22,26 @@ impl Totals {
     }
 
     pub fn add(&mut self, batch: &Reconstructed) {
-        for event in &batch.events {
-            self.info.add(event);
-            self.empty_events += usize::from(event.is_empty);
+        batch.events.iter().for_each(|event| self.add_event(event));
+    }
+
+    fn add_event(&mut self, event: &EventNotes) {
+        self.info.events += 1;
+        self.empty_events += usize::from(event.is_empty);
+        self.info.harvest.add(event.harvest);
+        for &(name, count) in &event.notes {
+            *self.info.counts.entry(name.to_owned()).or_default() += u64::from(count);
+        }
+        if event.is_stopped {
+            let notes = event.notes.iter().map(|(name, _)| (*name).to_owned()).collect();
+            self.info.stopped_events.push(StoppedEvent { event: event.event, notes });
         }
     }
 
     pub fn add_times(&mut self, times: &Times) {
-        self.info.add_times(times);
-    }
-}
-
-impl Reconstructed {
-    pub fn numbers(&self) -> Vec<u64> {
-        self.events.iter().map(|notes| notes.event).collect()
+        let mut all = Times::default();
+        all.parts = std::mem::take(&mut self.info.times);
+        all.merge(times);
+        self.info.times = all.parts;
     }
 }

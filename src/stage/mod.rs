@@ -1,4 +1,5 @@
-//! A reconstruction stage of your own, for [`Program::stage`](crate::Program::stage).
+//! A reconstruction stage of your own, for [`Chain::stage`](crate::Chain::stage) or
+//! [`Program::stage`](crate::Program::stage).
 //!
 //! A [`Stage`] names the tables that it reads and writes, and those alone decide when it runs. It does its work twice:
 //! as WGSL kernels for the GPU, and as their twin in Rust for the CPU. This one counts each event's hits:
@@ -52,18 +53,6 @@
 //! row with [`Table::add_row`] and then set its columns.
 
 mod macros;
-
-pub(crate) mod plugin {
-    use helixa_core::schedule::Plugin;
-
-    pub fn plugin<S: super::Stage>() -> Plugin {
-        Plugin::of::<S>()
-    }
-
-    pub fn own_tables<S: super::Stage>() -> impl Iterator<Item = &'static str> {
-        Plugin::of::<S>().exported_tables().into_iter().filter(|name| *name != "seeds")
-    }
-}
 
 pub use helixa_core::audit::{Audit, Cut, Step, Verdict};
 pub use helixa_core::export::Export;

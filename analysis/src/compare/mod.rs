@@ -44,7 +44,7 @@ impl Side {
         let Evaluation { report, study } = &self.evaluation;
         let shares = [study.efficiency, study.fakes, study.duplicates];
         let headlines = HEADLINES.iter().zip(shares).map(|((name, _), share)| (*name, share.percent()));
-        let others = report.figures().flat_map(|group| group.figures).map(|(name, figure, _)| (name, figure.value));
+        let others = report.figures().flat_map(|group| group.figures).map(|figure| (figure.name, figure.value));
         headlines.chain(others.filter(|(name, _)| HEADLINES.iter().all(|(own, _)| own != name))).collect()
     }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use helixa_core::settings::section;
-use helixa_io::events::truth::Quantity;
 use helixa_core::{Error, Result, settings};
+use helixa_io::events::truth::Quantity;
 use helixa_sim::truth::{PROMPT, Particle};
 use toml::{Table, Value};
 
@@ -81,7 +81,10 @@ impl Criteria {
 
     fn with(&self, assignment: &str) -> Result<Self> {
         let (key, text) = assignment.split_once('=').ok_or_else(|| {
-            Error::input(format!("`--criteria {assignment}`: expected a change such as min_pt=0.5, or one of the presets {}", PRESETS.join(", ")))
+            Error::input(format!(
+                "`--criteria {assignment}`: expected a change such as min_pt=0.5, or one of the presets {}",
+                PRESETS.join(", ")
+            ))
         })?;
         let mut values = Table::try_from(self).expect("settings are a TOML table");
         values.insert(key.trim().to_owned(), text.trim().parse().unwrap_or_else(|_| Value::from(text)));
@@ -172,7 +175,11 @@ impl Criteria {
 
     /// The selection and the matching, as two sentences.
     pub fn in_words(&self) -> String {
-        format!("The selected particles are: {}. A track matches a particle with {}.", self.selection(), self.matching())
+        format!(
+            "The selected particles are: {}. A track matches a particle with {}.",
+            self.selection(),
+            self.matching()
+        )
     }
 
     /// The demands on a particle, such as `|η| < 2.5, pT ≥ 0.9 GeV, ≥ 4 layers`.

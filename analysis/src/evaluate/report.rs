@@ -147,7 +147,9 @@ impl Report {
             ));
         }
         if tally.has(UNJUDGED_VERTICES) {
-            notes.push("The input has no table `vertices` of true collisions, so vertices are not evaluated.".to_owned());
+            notes.push(
+                "The input has no table `vertices` of true collisions, so vertices are not evaluated.".to_owned(),
+            );
         }
         notes
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 
-use super::hit_lists::HitLists;
 use super::criteria::Criteria;
+use super::hit_lists::HitLists;
 use super::report::Report;
 use super::study::Study;
 use super::tally::Tally;
@@ -89,13 +89,18 @@ impl Stored {
         let input = self.input.display();
         let with_hits = events.values().filter(|event| !event.hit_ids.is_empty()).count();
         if let Some(info) = self.info.as_ref().filter(|info| info.events < with_hits as u64) {
-            return mismatch(format!("this is a reconstruction of {} events, but {input} has {with_hits}", info.events));
+            return mismatch(format!(
+                "this is a reconstruction of {} events, but {input} has {with_hits}",
+                info.events
+            ));
         }
         if let Tables::Foreign(lists) = &self.tables
             && !lists.has_events()
             && with_hits > 1
         {
-            let cause = format!("there is no column `event` or `event_id` to say which of the {with_hits} events of {input} a track is in");
+            let cause = format!(
+                "there is no column `event` or `event_id` to say which of the {with_hits} events of {input} a track is in"
+            );
             return Err(Error::input(cause).at(self.path.display()));
         }
         let is_unknown = |number: &u64| !events.contains_key(number);
@@ -103,7 +108,8 @@ impl Stored {
             Tables::Native(results) => results.events().find(is_unknown),
             Tables::Foreign(lists) => lists.events().find(is_unknown),
         };
-        unknown.map_or(Ok(()), |number| mismatch(format!("this reconstruction has event {number}, which {input} lacks")))
+        unknown
+            .map_or(Ok(()), |number| mismatch(format!("this reconstruction has event {number}, which {input} lacks")))
     }
 
     /// Judges it by the truth of its input, and shows each event to `visit`.
@@ -133,7 +139,10 @@ impl Stored {
                 track_hits: &found.track_hits,
                 seeds: self.results().is_some_and(Results::has_seeds).then_some(&found.seeds),
                 collisions: collisions.as_ref(),
-                vertices: self.results().is_some_and(Results::has_vertices).then_some((&found.vertices, &found.assigned)),
+                vertices: self
+                    .results()
+                    .is_some_and(Results::has_vertices)
+                    .then_some((&found.vertices, &found.assigned)),
             };
             view.add_to(&mut tally, &mut study, &criteria);
             if finds != Finds::Seeds {

@@ -8,15 +8,15 @@ use helixa_sim::truth::{PROMPT, Particle};
 use serde::{Deserialize, Serialize};
 
 use super::binned::{Binned, Variable};
-use super::residuals::{Residuals, Sample};
-use super::vertices::VertexVerdicts;
 use super::criteria::Criteria;
 use super::figures::CRITERIA_EFFICIENCY;
+use super::residuals::{Residuals, Sample};
 use super::tally::{Share, Tally};
 use super::verdicts::Verdicts;
+use super::vertices::VertexVerdicts;
 use super::view::EventView;
-use helixa_io::events::truth::Quantity;
 use helixa_io::as_base64;
+use helixa_io::events::truth::Quantity;
 
 /// What is summed in bins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

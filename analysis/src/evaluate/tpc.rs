@@ -2,9 +2,9 @@
 
 use helixa_core::table::Table;
 
-use super::tracks::add_residuals;
 use super::criteria::Criteria;
 use super::tally::Tally;
+use super::tracks::add_residuals;
 use super::verdicts::TrackVerdict;
 use super::view::EventView;
 

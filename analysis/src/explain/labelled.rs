@@ -11,8 +11,8 @@ use helixa_core::{Error, Result};
 
 use crate::evaluate::{Criteria, TruthView, beam_line, hit_lists};
 use helixa_io::dataset::Dataset;
-use helixa_io::events::input::Input;
 use helixa_io::events::truth::{EventTruth, has_truth, read_truth};
+use helixa_io::stream::Input;
 
 pub struct Labelled {
     pub number: u64,

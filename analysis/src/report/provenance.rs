@@ -29,17 +29,17 @@ pub fn add_criteria(page: &mut Page, criteria: &Criteria) {
 pub(super) fn add_figures(page: &mut Page, report: &Report) {
     for (group, number) in report.figures().zip(1..) {
         let columns = ["figure", "value", "from", "to", "count", "out of", "what"];
-        let mut table = Table::new(&format!("figures_{number}"), group.title, &columns).with_caption(&group.rule);
-        for (name, figure, of) in group.figures {
+        let mut table = Table::new(&format!("figures_{number}"), group.title, &columns).with_caption(&group.rule());
+        for figure in group.figures {
             let [from, to] = [0, 1].map(|end| Cell::from(figure.interval.map(|ends| ends[end])));
             table.row([
-                name.into(),
+                figure.name.into(),
                 figure.value.into(),
                 from,
                 to,
                 figure.numerator.into(),
                 figure.denominator.into(),
-                of.into(),
+                figure.left_out.as_deref().unwrap_or(figure.meaning).into(),
             ]);
         }
         page.table(&table);

@@ -13,12 +13,13 @@ use crate::evaluate::beam_line;
 use crate::explain::{Labelled, Product};
 use helixa_core::schedule::Chain;
 use helixa_io::dataset::Dataset;
-use helixa_io::events::input::{self, Event, HitOptions, Supply};
+use helixa_io::events::input::{self, HitOptions, Supply};
 use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
 use helixa_io::events::truth::{ByEvent, EventTruth};
 use helixa_io::format::memory::Place;
 use helixa_io::layout::Layout;
 use helixa_io::run_json::RunInfo;
+use helixa_io::stream::Event;
 use helixa_io::stream::{Reader, Stream};
 
 /// What an event counts for beyond its hits.

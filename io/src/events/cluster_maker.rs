@@ -57,7 +57,10 @@ impl<'a> ClusterMaker<'a> {
             None => frame.error(row, cause),
         };
         let mm_per_unit = unit.in_mm();
-        let table = rows.iter().map(|&row| cluster(row, mm_per_unit).map_err(|cause| error(row, cause))).collect::<Result<_>>()?;
+        let table = rows
+            .iter()
+            .map(|&row| cluster(row, mm_per_unit).map_err(|cause| error(row, cause)))
+            .collect::<Result<_>>()?;
         if let Some(other) = self.larger_unit(&table) {
             let cause = format!(
                 "all clusters keep to the middle of their sectors and of the chamber, as if they were in {other}: \

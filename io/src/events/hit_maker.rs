@@ -7,11 +7,12 @@ use helixa_core::detector::{Detector, Module};
 use helixa_core::hits::{Hit, Hits, MAX_COORDINATE_MM};
 use helixa_core::{Error, NONE, Result};
 
-use super::input::{Event, HitOptions};
+use super::input::HitOptions;
 use super::modules::ModuleIds;
-use super::unit::{self, Fit, Unit};
 use crate::format::frame::Frame;
 use crate::layout::module_keys;
+use crate::stream::Event;
+use crate::unit::{self, Fit, Unit};
 
 /// A hit may lie this many mm beside its module, beyond five of its errors.
 const MODULE_TOLERANCE_MM: f32 = 2.0;

@@ -9,10 +9,10 @@ use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
 use super::hit_maker::{HitMaker, Stated};
-use super::input::Event;
-use super::unit::Unit;
 use crate::format::frame::Kind::{Finite, Id, Integer};
 use crate::format::frame::{Frame, Kind};
+use crate::stream::Event;
+use crate::unit::Unit;
 
 pub const COLUMNS: &[(&str, Kind)] = &[
     ("event", Id),

@@ -11,10 +11,10 @@ use helixa_core::hits::Hits;
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use rayon::prelude::*;
 
-use super::input::Event;
 use crate::format::frame::{Frame, Wanted};
 use crate::format::memory::{MemoryTable, Span};
 use crate::pool;
+use crate::stream::Event;
 use crate::stream::{Size, Source};
 
 /// A job takes events of this many rows in all, so that small events share its overhead.

@@ -10,35 +10,23 @@ use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::results::{ListedTrack, TrackList};
 
 use super::cluster_maker::ClusterMaker;
+use super::foreign::{acts, trackml};
 use super::hit_maker::HitMaker;
 use super::modules::ModuleIds;
-use super::unit::Unit;
 use super::{hit_table, hits_in_memory};
 use crate::folder::file_or_table;
 use crate::format::frame::Kind::{AnyFloat, Finite, Id};
 use crate::format::frame::{Frame, Kind, Wanted};
 use crate::format::memory::{MemoryTable, Place};
 use crate::layout::{EventFiles, Layout};
-use crate::layout::{acts, trackml};
 use crate::run_json::RunInfo;
-use crate::stream::{Reader, Size, Source, Table};
+use crate::stream::{Event, Input, Reader, Size, Source, Table};
+use crate::unit::Unit;
 
 const TPC_COLUMNS: &[(&str, Kind)] =
     &[("event", Id), ("hit_id", Id), ("sector", Id), ("row", Id), ("y", Finite), ("z", Finite)];
 const TRACK_COLUMNS: &[(&str, Kind)] =
     &[("event", Id), ("track_id", Id), ("z0", AnyFloat), ("var_z0", AnyFloat), ("pt", AnyFloat)];
-
-/// One event. Its rows are in ascending order of their ids, whatever their order in the file.
-pub struct Event<T> {
-    pub number: u64,
-    pub table: T,
-    pub ids: Vec<u64>,
-}
-
-/// The events in ascending order.
-pub struct Input<T> {
-    pub events: Vec<Event<T>>,
-}
 
 #[derive(Clone, Copy)]
 pub struct HitOptions<'a> {

@@ -1,6 +1,9 @@
 //! From the rows of tables to events: hits, modules, truth and stored results.
 
+mod acts_bounds;
 pub(crate) mod cluster_maker;
+pub mod event_truth;
+mod foreign;
 pub mod given;
 pub(crate) mod hit_maker;
 mod hit_table;
@@ -8,7 +11,7 @@ mod hits_in_memory;
 pub mod input;
 pub mod labels;
 pub mod modules;
+mod native_truth;
 pub mod results;
 pub mod simulated;
 pub mod truth;
-pub mod unit;

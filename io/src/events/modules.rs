@@ -10,7 +10,6 @@ use helixa_core::Result;
 use helixa_core::detector::{Description, Detector, Module};
 
 use super::acts_bounds::{self, Plane, Rectangle};
-use crate::unit::{self, Fit, Unit};
 use crate::dataset::Dataset;
 use crate::folder::{find_table, folder_of};
 use crate::format::frame::Kind::{Finite, Id, Integer};
@@ -18,6 +17,7 @@ use crate::format::frame::{Frame, Kind, Wanted};
 use crate::format::memory::Place;
 use crate::layout::Layout;
 use crate::layout::module_keys;
+use crate::unit::{self, Fit, Unit};
 
 /// How far the axes may be from perpendicular unit vectors.
 const AXIS_TOLERANCE: f32 = 1e-2;

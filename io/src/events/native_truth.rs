@@ -132,7 +132,8 @@ fn add_particles(input: Dataset, events: &mut ByEvent<EventTruth>) -> Result<()>
     }
     for (number, event) in events.iter_mut() {
         event.set_particles(list.as_mut().map(|list| list.by_event.remove(number).unwrap_or_default()));
-        event.collisions = collisions.as_mut().map(|all| all.remove(number).unwrap_or_else(|| Collisions::from_iter([])));
+        event.collisions =
+            collisions.as_mut().map(|all| all.remove(number).unwrap_or_else(|| Collisions::from_iter([])));
     }
     let mut unknown = list.map_or_else(|| BTreeSet::from(Quantity::ALL), |list| list.unknown);
     if unknown.contains(&Quantity::Layers) && count_layers_from_hits(input, events)? {

@@ -158,7 +158,8 @@ impl Layout {
         if let Some(hits) = ACTS_HIT_FOLDERS.iter().map(|name| folder.join(name)).find(|hits| hits.is_dir()) {
             return Ok(Self::ActsParquet(folder.to_owned(), parquet_parts(&hits)?));
         }
-        let is_of_hits = folder.canonicalize().is_ok_and(|full| ACTS_HIT_FOLDERS.iter().any(|name| full.ends_with(name)));
+        let is_of_hits =
+            folder.canonicalize().is_ok_and(|full| ACTS_HIT_FOLDERS.iter().any(|name| full.ends_with(name)));
         if is_of_hits && let Ok(parts) = parquet_parts(folder) {
             return Ok(Self::ActsParquet(folder.join(".."), parts));
         }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use helixa_core::Result;
-use helixa_io::events::unit::Unit;
 use helixa_io::format::Format;
+use helixa_io::unit::Unit;
 
 use crate::config::{Changes, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition};
 use crate::job::choices::{BACKENDS, Choices, FORMATS, UNITS};

@@ -76,7 +76,7 @@ pub fn is_software(placement: &Placement) -> bool {
 
 impl Subject {
     fn new(name: &str) -> Self {
-        let is_for_tpc = Config::default().is_for_tpc(name).unwrap();
+        let is_for_tpc = Config::default().is_for_tpc(&name.into()).unwrap();
         let needs_strips =
             || Rig::new(name, &[]).chain.plugins.iter().any(|plugin| ["seeds", "follow"].contains(&plugin.name));
         let detector_name = match is_for_tpc {

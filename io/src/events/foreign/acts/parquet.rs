@@ -80,7 +80,8 @@ pub fn read_truth(folder: &Path, hit_parts: &[PathBuf]) -> Result<ByEvent<EventT
     let columns = [PARTICLE_COLUMNS, &Production::COLUMNS].concat();
     let mut lists = for_events(&parquet_parts(&particle_folder)?, &columns, |frame, _, rows| particles(frame, rows))?;
     for_events(hit_parts, &[HIT_COLUMNS, &[("particle_id", Id)]].concat(), |frame, number, rows| {
-        let missing = || Error::input(format!("this table has no row for event {number}")).at(particle_folder.display());
+        let missing =
+            || Error::input(format!("this table has no row for event {number}")).at(particle_folder.display());
         let list = lists.remove(&number).ok_or_else(missing)?;
         let labels = labels(frame, rows)?;
         assemble(labels.iter().map(|label| label.hit_id).collect(), labels, Some(list))

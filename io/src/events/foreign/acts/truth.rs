@@ -93,7 +93,8 @@ pub fn read(files: &EventFiles) -> Result<EventTruth> {
     }
     let simulated = WithBarcodes::read(files.require(SIMULATED_HITS)?, &[("geometry_id", Id)])?;
     let simulated_rows = map.ids("hit_id")?.iter();
-    let makers: HashSet<Barcode> = simulated_rows.filter_map(|&row| simulated.barcodes.get(row as usize)).copied().collect();
+    let makers: HashSet<Barcode> =
+        simulated_rows.filter_map(|&row| simulated.barcodes.get(row as usize)).copied().collect();
     let particles = read_fullest_particle_file(files, &makers)?;
     let labels = follow_map(&map, &measured, &hit_ids, &simulated, &particles.barcodes)?;
     measured.check_all_are_in(&map)?;
@@ -128,7 +129,8 @@ fn follow_map(
     listed: &[Barcode],
 ) -> Result<Vec<Label>> {
     let measured_modules = measured.frame.optional_ids(measured.module_column).unwrap_or_default();
-    let module_of_measurement: HashMap<_, _> = measured.frame.ids(measured.id_column)?.iter().zip(measured_modules).collect();
+    let module_of_measurement: HashMap<_, _> =
+        measured.frame.ids(measured.id_column)?.iter().zip(measured_modules).collect();
     let simulated_modules = simulated.frame.ids("geometry_id")?;
     let simulated_rows = map.ids("hit_id")?;
     let mut particle_ids: HashMap<Barcode, u64> = listed.iter().copied().zip(1..).collect();
