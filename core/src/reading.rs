@@ -18,6 +18,7 @@ pub const FREE_UNPACKED_MIB: u64 = 128;
 /// Beyond those, it may unpack to this many times its size. Measured numbers pack by less than 10.
 pub const MAX_PACKING_RATIO: u64 = 100;
 
+const DECODER_BUFFER_BYTES: usize = 1 << 16;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// The most bytes that `stored` compressed bytes may unpack to.
@@ -26,7 +27,7 @@ pub fn max_unpacked_bytes(stored: u64) -> u64 {
 }
 
 struct Gunzipped {
-    /// The limit counts down the packed bytes, and is never reached.
+    /// `Take` only serves to count the packed bytes.
     decoder: MultiGzDecoder<Take<Box<dyn BufRead + Send>>>,
     unpacked: u64,
 }
@@ -35,8 +36,8 @@ impl Read for Gunzipped {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unpacked > max_unpacked_bytes(u64::MAX - self.decoder.get_ref().limit()) {
             return Err(io::Error::other(format!(
-                "this unpacks to more than the limit of {FREE_UNPACKED_MIB} MiB plus {MAX_PACKING_RATIO} times its size; \
-                 if that is right, unpack it first"
+                "this file unpacks to more than the limit of {FREE_UNPACKED_MIB} MiB plus {MAX_PACKING_RATIO} times \
+                 its size; if it is not damaged, unpack it first"
             )));
         }
         self.decoder.read(buffer).inspect(|&count| self.unpacked += count as u64)
@@ -57,9 +58,13 @@ pub fn unpacked(mut bytes: Box<dyn BufRead + Send>) -> io::Result<Box<dyn BufRea
     Ok(Box::new(BufReader::new(Gunzipped { decoder: MultiGzDecoder::new(bytes.take(u64::MAX)), unpacked: 0 })))
 }
 
-/// Turns UTF-16 with a byte-order mark into UTF-8, and drops the mark. Any other bytes pass as they are.
+/// Decodes UTF-8, or UTF-16 with a byte-order mark. Any other byte, as in a comment in Latin-1, becomes U+FFFD.
 pub fn as_utf8<R: Read>(bytes: R) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+    DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build_with_buffer(bytes, vec![0; DECODER_BUFFER_BYTES])
+        .expect("the buffer holds a character")
 }
 
 pub fn line_too_long() -> io::Error {
@@ -73,7 +78,7 @@ pub fn read_line(input: &mut impl BufRead, text: &mut Vec<u8>) -> io::Result<usi
     if length > MAX_LINE_BYTES { Err(line_too_long()) } else { Ok(length) }
 }
 
-/// A whole text file. A byte that is no UTF-8, as in a remark that was saved in Latin-1, becomes U+FFFD.
+/// Reads a whole text file of at most `max_mib` MiB.
 pub fn read_text(path: &Path, max_mib: u64) -> Result<String> {
     let fail = |cause: String| Error::input(cause).at(path.display());
     let mut bytes = Vec::new();
@@ -81,5 +86,5 @@ pub fn read_text(path: &Path, max_mib: u64) -> Result<String> {
     if length.map_err(|error| fail(error.to_string()))? as u64 > max_mib << 20 {
         return Err(fail(format!("this file is larger than the limit of {max_mib} MiB")));
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(String::from_utf8(bytes).expect("the decoder gives UTF-8"))
 }

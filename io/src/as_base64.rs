@@ -14,7 +14,7 @@ pub fn deserialize<'de, T: Pod, D: Deserializer<'de>>(deserializer: D) -> Result
     Ok(bytemuck::pod_collect_to_vec(&bytes))
 }
 
-/// The same for a single value.
+/// For `#[serde(with)]`: a single value as the text of its bytes.
 pub mod one {
     use super::{Deserializer, Error, Pod, Serializer};
 

@@ -15,7 +15,7 @@ pub fn partial(path: &Path) -> PathBuf {
     path.with_added_extension("partial")
 }
 
-/// A broken link is there too.
+/// Whether anything has this name, even a broken link.
 pub fn is_there(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
@@ -46,7 +46,7 @@ pub fn is_plain_folder(folder: &Path) -> bool {
     !folder.is_symlink()
 }
 
-/// It is no error if the file is not there.
+/// Removes a file, if it exists.
 pub fn remove_file(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot_write(path, error)),
@@ -64,7 +64,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).map_err(|error| cannot_write(to, error))
 }
 
-/// Brings a folder's names to the disk. Not every system can, and then there is no other way.
+/// Flushes a folder's entries to the disk. An error is ignored, because not every file system can do that.
 pub fn sync_folder(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
@@ -82,7 +82,7 @@ pub fn write_partial(path: &Path, bytes: &[u8]) -> Result<()> {
     })
 }
 
-/// Replaces one of our own notes, such as a checkpoint, in one step.
+/// Replaces one of helixa's notes, such as a checkpoint, in one step.
 pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
     write_partial(path, &serde_json::to_vec(value).map_err(|error| cannot_write(path, error))?)?;
     rename(&partial(path), path).map(|()| sync_folder(folder_above(path)))

@@ -19,7 +19,7 @@ fn is_part(path: &Path) -> bool {
     }
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    // ACTS's files, such as `hits_000000-001000.parquet`, have a layout of their own.
+    // ACTS's files, such as `hits_000000-001000.parquet`, belong to another layout.
     let event_range = stem.rsplit_once('_').and_then(|(_, range)| range.split_once('-'));
     let is_of_acts = event_range.is_some_and(|(first, end)| is_number(first) && is_number(end));
     let is_numbered = stem.split('.').next().is_some_and(|name| name.ends_with(|last: char| last.is_ascii_digit()));
@@ -83,7 +83,7 @@ pub fn is_table(path: &Path) -> bool {
 pub fn require_table(folder: &Path, name: &str) -> Result<PathBuf> {
     find_table(folder, name)?.ok_or_else(|| {
         let cause = if folder.exists() {
-            format!("no {name}.parquet, {name}.csv or {name}.csv.gz here")
+            format!("there is no {name}.parquet, {name}.csv or {name}.csv.gz here")
         } else {
             "no such file or folder".to_owned()
         };

@@ -8,7 +8,7 @@ mod disk;
 pub mod events;
 pub mod folder;
 pub mod format;
-pub mod harvest;
+pub mod hit_usage;
 pub mod layout;
 pub mod pool;
 pub mod run_json;

@@ -11,10 +11,10 @@ use helixa_core::settings::Resolved;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::harvest::HitUsage;
+use crate::hit_usage::HitUsage;
 use crate::unit::Unit;
 
-pub const FILE_NAME: &str = "run.json";
+pub const FILE_NAME: &str = crate::swap_plan::RUN_JSON;
 const FORMAT_VERSION: u32 = 1;
 /// The size limit of the file, which leaves room for the largest field map.
 const MAX_MIB: u64 = 128;
@@ -66,7 +66,7 @@ pub struct RunInfo {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unit: Option<Unit>,
     #[serde(skip)]
-    pub harvest: HitUsage,
+    pub hit_usage: HitUsage,
     /// What `--from` named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
@@ -102,7 +102,7 @@ impl RunInfo {
             modules: None,
             ignored_columns: Vec::new(),
             unit: None,
-            harvest: HitUsage::default(),
+            hit_usage: HitUsage::default(),
             from: None,
             backend: "cpu".to_owned(),
             device: "CPU".to_owned(),
@@ -145,7 +145,8 @@ impl RunInfo {
         let Version { format_version } = serde_json::from_str(text).map_err(explain)?;
         if format_version != FORMAT_VERSION {
             let cause = format!(
-                "this file has format version {format_version}, but this helixa reads only version {FORMAT_VERSION}; use the release that wrote it, or a later one"
+                "this file has format version {format_version}, but this helixa reads only version {FORMAT_VERSION}; \
+                 use the release that wrote it, or a later one"
             );
             return Err(Error::input(cause).at(path.display()));
         }
@@ -160,10 +161,10 @@ pub mod unabridged {
     use super::RunInfo;
 
     pub fn serialize<S: Serializer>(info: &RunInfo, serializer: S) -> Result<S::Ok, S::Error> {
-        (info, info.harvest).serialize(serializer)
+        (info, info.hit_usage).serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<RunInfo, D::Error> {
-        Deserialize::deserialize(deserializer).map(|(info, harvest)| RunInfo { harvest, ..info })
+        Deserialize::deserialize(deserializer).map(|(info, hit_usage)| RunInfo { hit_usage, ..info })
     }
 }

@@ -3,12 +3,12 @@
 //! That needs files whose events ascend. Whether they do shows only on the way. If they do not, the
 //! consumer gets an error, and is then called again with the events of the whole input.
 
-use helixa_core::context::Threads;
 use std::iter::Peekable;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use helixa_core::context::Threads;
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::{Error, Result};
 use rayon::ScopeFifo;
@@ -135,7 +135,7 @@ impl Order {
         if outcome.is_err() && self.is_broken.into_inner() { Ok(None) } else { outcome.map(Some) }
     }
 
-    /// Takes the next of `others` if it has this `number`. One with a lower number has no partner, which breaks the order.
+    /// Takes the next of `others` if it has this `number`. A lower number has no partner, which breaks the order.
     fn partner<U>(
         &self,
         others: &mut Peekable<impl Iterator<Item = Result<Event<U>>>>,

@@ -39,7 +39,7 @@ impl Unit {
         [1.0, 10.0, 1000.0][self as usize]
     }
 
-    /// The other units, from the largest, each with the factor that corrects lengths which were taken to be in this unit.
+    /// The other units from the largest, each with its size in this unit.
     pub(crate) fn others(self) -> impl Iterator<Item = (Self, f32)> {
         let others = [Self::M, Self::Cm, Self::Mm].into_iter().filter(move |&other| other != self);
         others.map(move |other| (other, other.in_mm() / self.in_mm()))

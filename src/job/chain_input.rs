@@ -19,7 +19,7 @@ impl ChainInput {
     /// Hits with the user's seeds or candidates.
     pub fn joined(joined: Joined) -> Self {
         let mut input = Self::new(joined.hits, None);
-        input.tables.extend(joined.own);
+        input.tables.extend(joined.given);
         input
     }
 

@@ -148,6 +148,7 @@ fn follow_cuts(
     criteria: &Criteria,
     environment: &Environment,
 ) -> Result<CutFlow> {
+    truths.values().try_for_each(|event| criteria.check_truth(&event.unknown))?;
     let numbers: Vec<_> = truths.keys().copied().collect();
     environment.while_busy("following the cuts", || {
         let replay = replay(input, info, truths, &numbers, CutFlow::ENOUGH_HITS, environment)?;

@@ -38,6 +38,7 @@ impl ExplainJob {
             guard.check(&Explanation::empty_tables().map(|table| table.document(folder).0))?;
         }
         let mut events = prepared.read_labelled(input, environment)?;
+        events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
         events.truncate(self.events.unwrap_or(usize::MAX));
         // There is none if it takes the changes to make the chain valid.
         let unchanged = Config::unchanged(&environment.registry).chain(self.source.chain_of(detector), detector).ok();

@@ -6,7 +6,7 @@ use helixa_core::Result;
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Chain, Placement, Slot};
 use helixa_io::format::batch::NamedBatch;
-use helixa_io::harvest::Harvest;
+use helixa_io::hit_usage::HitUsage;
 use helixa_io::run_json::{Contents, RunInfo};
 use helixa_io::stream::Event;
 
@@ -48,7 +48,7 @@ pub struct EventNotes {
     /// It reached a work limit.
     pub is_stopped: bool,
     pub notes: Vec<(&'static str, u32)>,
-    pub harvest: Harvest,
+    pub hit_usage: HitUsage,
 }
 
 impl Reconstructed {
@@ -64,7 +64,7 @@ impl Reconstructed {
             is_empty: names[event].ids.is_empty(),
             is_stopped: notes.is_stopped(event),
             notes: notes.of(event).collect(),
-            harvest: Harvest::of(slot, event, names[event].ids.len()),
+            hit_usage: HitUsage::of(slot, event, names[event].ids.len()),
         });
         Self { tables: exports.batches(slot, numbers, names), events: events.collect() }
     }

@@ -14,7 +14,7 @@ use helixa_core::settings::value_of;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::pool::bundles;
-use helixa_io::store::{Checkpoint, Guard, Lock};
+use helixa_io::store::{Checkpoint, Guard, lock_for_documents};
 use toml::Value;
 
 use super::checkpoints::resumed;
@@ -73,7 +73,7 @@ impl ScanJob {
         let (folder, page) = (&output.path, output.path.join(PAGE_FILE));
         let guard =
             Guard::new(output.force).reading(points.iter().flat_map(|point| &point.files)).reading(&sample.modules);
-        let _lock = Lock::for_documents(folder, "scan")?;
+        let _lock = lock_for_documents(folder, "scan")?;
         guard.check(Page::targets(&page)?.iter().chain([&sweep.table().document(folder).0]))?;
         guard.spare_inputs([folder.join(CHECKPOINT)])?;
         let resources = compute.open(&first.chain, GpuOptions::default(), environment)?;

@@ -201,6 +201,6 @@ impl Prepared {
 fn supply<'a>(input: Dataset<'a>, table: &str) -> Result<Supply<'a>> {
     match input {
         Dataset::Path(path) => Ok(Supply::from(path)),
-        Dataset::Memory(tables) => Ok(Supply::lent(tables.require(table)?, input.info()?.as_ref())),
+        Dataset::Memory(tables) => Ok(Supply::in_memory(tables.require(table)?, input.info()?.as_ref())),
     }
 }

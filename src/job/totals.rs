@@ -28,7 +28,7 @@ impl Totals {
     fn add_event(&mut self, event: &EventNotes) {
         self.info.events += 1;
         self.empty_events += usize::from(event.is_empty);
-        self.info.harvest.add(event.harvest);
+        self.info.hit_usage.add(event.hit_usage);
         for &(name, count) in &event.notes {
             *self.info.counts.entry(name.to_owned()).or_default() += u64::from(count);
         }

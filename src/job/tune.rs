@@ -9,7 +9,7 @@ use helixa_analysis::tune::{chain_target, check_journal};
 use helixa_core::gpu::GpuOptions;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
-use helixa_io::store::Lock;
+use helixa_io::store::lock_for_documents;
 
 use super::compute::Compute;
 use super::environment::Environment;
@@ -99,11 +99,12 @@ impl TuneJob {
 
         let (folder, page_file) = (&self.output, self.output.join(PAGE_FILE));
         let guard = prepared.guard(input, self.force);
-        let _lock = Lock::for_documents(folder, "tune")?;
+        let _lock = lock_for_documents(folder, "tune")?;
         guard.check(Page::targets(&page_file)?.iter().chain([&chain_target(folder)]))?;
         check_journal(folder, &guard, self.resume)?;
 
         let events = prepared.read_labelled(input, environment)?;
+        events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
         let searched = self.events_for_search(events.len()).map_err(|error| error.at(input.name().display()))?;
         let resources = self.compute.open(&prepared.chain, GpuOptions::default(), environment)?;
         let messages = environment.messages();

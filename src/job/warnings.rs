@@ -25,7 +25,7 @@ pub fn conclude(info: &mut RunInfo, engine: &Engine, explanations: &[(&'static s
         messages.warn(format!("{explanation} ({key}: {count})").trim_start());
     }
     // A user who brings their own seeds or candidates may well bring only a few.
-    if let Some(warning) = info.harvest.warning_if_low().filter(|_| info.from.is_none()) {
+    if let Some(warning) = info.hit_usage.warning_if_low().filter(|_| info.from.is_none()) {
         messages.warn(warning);
     }
     warn_of_gpu_limits(engine, messages);

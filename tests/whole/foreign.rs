@@ -1,5 +1,7 @@
 //! ACTS's and TrackML's files: reading them, and the results on them.
 
+mod acts_forms;
+
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
@@ -164,7 +166,7 @@ fn the_trackml_score_keeps_all_bits_of_ids_and_counts_strict_majorities() {
     shell.write("in/event7-truth.csv", &truth);
     let particles: String = (0..3).map(|index| format!("{},0,0,0,1,0,0,1\n", particle(index))).collect();
     shell.write("in/event7-particles.csv", &format!("particle_id,vx,vy,vz,px,py,pz,q\n{particles}"));
-    // The first counts with three hits of weight 1. The second is half pure, and the third has only half of its particle.
+    // The first scores three hits of weight 1. The second is half pure, and the third has half of its particle.
     let tracks: [&[u64]; 3] = [&[0, 1, 2, 8], &[4, 5, 3, 9], &[10, 11, 6, 0]];
     let rows: String =
         (0..3).flat_map(|id| tracks[id].iter().map(move |&index| format!("7,{id},{}\n", hit(index)))).collect();
@@ -183,7 +185,8 @@ fn the_trackml_score_keeps_all_bits_of_ids_and_counts_strict_majorities() {
     shell.ok("reconstruct in --detector trackml --chain triplet --submission -o found");
     assert!(shell.read("found/submission.csv").ends_with(&format!("7,{},0\n", u64::MAX)));
     shell.write("in/event7-truth.csv", &truth.replace(&particle(2).to_string(), "5"));
-    shell.refused("evaluate in out", &["event7-truth.csv:", "event7-particles.csv"]);
+    let unlisted = shell.run_with(&[], "evaluate in out --no-report");
+    assert!(unlisted.status == Some(0) && unlisted.err.contains("1 in all, the first in event 7"), "{}", unlisted.err);
     shell.write("in/event8-truth.csv", &truth);
     shell.refused("reconstruct in --detector trackml -o found", &["event8-hits.csv", "missing"]);
 }
@@ -266,7 +269,8 @@ fn a_missing_or_inconsistent_file_is_named() {
     broken("spacepoint", 0, "9999").refused(&reconstruct, &["spacepoint.csv:4", "no measurement 9999"]);
     broken("measurements", 1, "77").refused(&reconstruct, &["measurements.csv:4", "detectors.csv"]);
     broken("measurement-simhit-map", 1, "9999").refused("evaluate in out", &["map.csv:4", "hits.csv"]);
-    broken("hits", 2, "9999").refused("evaluate in out", &["hits.csv:4", "particles_simulated.csv"]);
+    let unlisted = broken("hits", 2, "9999").run_with(&[], "evaluate in out --no-report");
+    assert!(unlisted.status == Some(0) && unlisted.err.contains("1 in all, the first in event 0"), "{}", unlisted.err);
     broken("measurement-simhit-map", 1, "200").refused("evaluate in out", &["map.csv:4", "different modules"]);
     let shell = muon_event(&data, &ALL_STEMS);
     shell.ok(&reconstruct);

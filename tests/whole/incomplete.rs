@@ -1,4 +1,6 @@
-//! Samples in parts as they reach a user: named by one table, cut short, or among other files.
+//! Samples as they reach a user: in parts, cut short, among other files, or with incomplete truth.
+
+mod truth;
 
 use crate::common::Shell;
 
@@ -37,7 +39,7 @@ fn a_truth_that_lacks_events_or_misspells_its_ids_gets_a_warning() {
     let cases = [
         ("event,hit_id,particle_id\n0,0,5\n1,0,0\n", None),
         ("event,hit_id,particle_id\n0,0,5\n", Some("no row in `truth`")),
-        ("event,HitID,particle_id\n0,0,5\n1,0,0\n", Some("if `hitid` is `hit_id`")),
+        ("event,HitID,particle_id\n0,0,5\n1,0,0\n", Some("If `hitid` holds the hits' ids")),
     ];
     for (truth, expected) in cases {
         shell.write("in/truth.csv", truth);

@@ -177,6 +177,23 @@ impl Sample {
 }
 
 #[test]
+fn a_large_field_map_does_not_swell_the_report() {
+    let shell = Shell::new();
+    let nodes = (0..100)
+        .flat_map(|r| (-100..100).map(move |z| format!("{},{},0,{}\n", 3 * r, 8 * z, 3.8 - 1e-7 * f64::from(r * z))));
+    let map = "r,z,br,bz\n".to_owned() + &nodes.collect::<String>();
+    shell.write("map.csv", &map);
+    let report_bytes = |options: &str| {
+        shell.ok(&format!("run --scenario muons --set gun.count=4 --events 1 --backend cpu --force -o out {options}"));
+        shell.ok("evaluate out/sim out/reco -o page.html --force");
+        ["page.html", "page.json", "out/report.html"].map(|name| shell.read(name).len())
+    };
+    for (with_map, without) in report_bytes("--set field.map=map.csv").into_iter().zip(report_bytes("")) {
+        assert!(with_map < without + map.len() / 10, "{with_map} bytes against {without}");
+    }
+}
+
+#[test]
 fn any_mix_of_forms_gives_the_same_hits() {
     let (shell, rig, clean) = (Shell::new(), Rig::new("ca", &[]), parquet_sample("hits.csv"));
     let (expected, text) = (events(&rig, &clean).unwrap(), std::fs::read_to_string(clean).unwrap());
@@ -258,5 +275,8 @@ fn other_columns_are_told_of_once_unless_they_are_ignored() {
     shell.refused(&format!("{line} -o out"), &["`layer`", "--ignore-column 'layer_no'"]);
     let ran = shell.run_with(&[], &format!("{line} --ignore-column layer_no -o out"));
     let notes: Vec<_> = ran.err.lines().filter(|line| line.starts_with("note")).collect();
-    assert_eq!((ran.status, notes), (Some(0), vec!["note: unused columns of the hits: one without a name, time"]));
+    assert_eq!(
+        (ran.status, notes),
+        (Some(0), vec!["note: These columns of the hits are not used: one without a name, time."])
+    );
 }

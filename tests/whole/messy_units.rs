@@ -12,7 +12,7 @@ const FRUITLESS: &str = "hits are on tracks or seeds";
 fn in_unit(text: &str, mm: f64) -> String {
     let mut cells = cells_of(text);
     for (column, name) in cells[0].clone().iter().enumerate() {
-        let power = if name.starts_with("var_") { 2 } else { LENGTHS.split(' ').any(|own| own == name).into() };
+        let power = if name.starts_with("var_") { 2 } else { LENGTHS.split(' ').any(|found| found == name).into() };
         for row in cells[1..].iter_mut().filter(|_| power > 0) {
             row[column] = (row[column].parse::<f64>().unwrap() / mm.powi(power)).to_string();
         }
@@ -25,10 +25,10 @@ fn assert_alike([tracks, hits]: &[String; 2], expected: &[String; 2]) {
     assert_eq!(hits, &expected[1]);
     let (cells, expected) = (cells_of(tracks), cells_of(&expected[0]));
     for name in ["pt", "var_d0", "var_z0"] {
-        let column = cells[0].iter().position(|own| own == name).unwrap();
-        for (own, theirs) in cells.iter().zip(&expected).skip(1) {
-            let [own, theirs] = [own, theirs].map(|row| row[column].parse::<f64>().unwrap());
-            assert!((own / theirs - 1.0).abs() < 0.01, "{name}: {own} and {theirs}");
+        let column = cells[0].iter().position(|found| found == name).unwrap();
+        for (ours, theirs) in cells.iter().zip(&expected).skip(1) {
+            let [ours, theirs] = [ours, theirs].map(|row| row[column].parse::<f64>().unwrap());
+            assert!((ours / theirs - 1.0).abs() < 0.01, "{name}: {ours} and {theirs}");
         }
     }
 }

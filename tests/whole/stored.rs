@@ -93,11 +93,11 @@ fn stored_settings_keep_their_values_and_new_files_have_all_that_the_stored_ones
             assert_eq!(new[key], old[key], "{folder}: {key}");
         }
         let of_detector = [("/detector/field/uniform", json!(3.0)), ("/detector/layers/3/barrel/radius", json!(145.0))];
-        let own = match folder {
+        let of_settings = match folder {
             "sim" => [("/settings/gun/count", json!(4)), ("/settings/gun/eta_max", json!(0.7))],
             _ => [("/settings/doublets/min_pt", json!(0.9)), ("/settings/links/max_d0", json!(1.25))],
         };
-        for (key, value) in of_detector.iter().chain(&own) {
+        for (key, value) in of_detector.iter().chain(&of_settings) {
             assert_eq!([new.pointer(key), old.pointer(key)], [Some(value); 2], "{folder}: {key}");
         }
         for file in old["files"].as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {

@@ -167,8 +167,8 @@ fn no_flag_and_no_other_name_lets_a_command_replace_its_input() {
     shell.ok(&format!("simulate {MUONS} --events 1 --format csv -o csv"));
     shell.write("bare/hits.csv", &shell.read("csv/hits.csv"));
     shell.write("bare/vertices.csv", &shell.read("csv/vertices.csv"));
-    shell.write("own/tracks.csv", "[walk]\nmin_hits = 4\n");
-    shell.write("own/scan.csv", "extends = 'ca'\n");
+    shell.write("settings/tracks.csv", "[walk]\nmin_hits = 4\n");
+    shell.write("settings/scan.csv", "extends = 'ca'\n");
     std::os::unix::fs::symlink("run/sim", shell.path("link")).unwrap();
     std::os::unix::fs::symlink("csv/truth.csv", shell.path("page.html")).unwrap();
     let before = contents(shell.0.path());
@@ -179,18 +179,18 @@ fn no_flag_and_no_other_name_lets_a_command_replace_its_input() {
         "reconstruct run/reco --chain vertices -o run/reco",
         "reconstruct csv/hits.csv -o csv",
         "reconstruct bare --detector cms-pixel -o bare",
-        "reconstruct csv --config own/tracks.csv -o own",
+        "reconstruct csv --config settings/tracks.csv -o settings",
         "reconstruct bare/hits.csv --detector cms-pixel --modules link/modules.parquet -o run/sim",
         "simulate --events 1 --modules link/modules.parquet -o run/sim",
         "run --events 1 --modules link/modules.parquet -o run",
-        "run --events 1 --chain own/scan.csv --scan walk.min_hits=3 -o own",
+        "run --events 1 --chain settings/scan.csv --scan walk.min_hits=3 -o settings",
         "evaluate run/sim run/reco -o run/reco/run.html",
         "evaluate run/sim run/reco -o link/hits/part-000001.parquet",
         "compare run run -o run/reco/tracks/part-000000.parquet",
         "display csv -o page.html",
         "display csv -o new/../csv/modules.csv",
         "profile csv --trace csv/hits.csv",
-        "profile --config own/tracks.csv --graph own/tracks.csv",
+        "profile --config settings/tracks.csv --graph settings/tracks.csv",
     ] {
         shell.refused(&format!("{line} --force"), &["the input"]);
         assert!(contents(shell.0.path()) == before && !shell.path("new").exists(), "{line}");

@@ -1,10 +1,10 @@
 //! Sums in fine, fixed bins, which are joined into wider ones only for a plot.
 
 use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
 
 /// The most bins that a plot has between its tails.
 const MAX_BINS: i32 = 32;

@@ -81,23 +81,21 @@ impl Criteria {
 
     fn with(&self, assignment: &str) -> Result<Self> {
         let (key, text) = assignment.split_once('=').ok_or_else(|| {
-            Error::input(format!(
-                "`--criteria {assignment}`: expected a change such as min_pt=0.5, or one of the presets {}",
-                PRESETS.join(", ")
-            ))
+            let presets = PRESETS.join(", ");
+            Error::input(format!("`--criteria {assignment}`: expected key=value, or one of the presets {presets}"))
         })?;
         let mut values = Table::try_from(self).expect("settings are a TOML table");
         values.insert(key.trim().to_owned(), text.trim().parse().unwrap_or_else(|_| Value::from(text)));
         section(&Table::from_iter([("criteria".to_owned(), values.into())]))
     }
 
-    /// The same particles, found by a seed that has no hit of another.
+    /// Returns the criteria for seeds, which select the same particles and demand that all hits come from one.
     #[must_use]
     pub fn for_seeds(&self) -> Self {
         Self { purity: 1.0, completeness: 0.0, strict: false, first_leg: false, ..self.clone() }
     }
 
-    /// Without the demand on a variable, so that a plot against it shows where tracking ends.
+    /// Drops the demand on a variable, so that a plot against it shows where tracking ends.
     #[must_use]
     pub fn against(&self, variable: Variable) -> Self {
         match variable {

@@ -50,7 +50,7 @@ pub(super) const CRITERIA_EFFICIENCY: &str = "criteria_efficiency";
 
 #[rustfmt::skip]
 const FITS: &[Definition] = &[
-    figure("charge_right", Share, &[Charge, Pt, Eta, Origin], "such tracks have the right charge"),
+    figure("charge_right", Share, &[Charge, Pt, Eta, Origin], "tracks have the right charge"),
     figure("pt_bias", MedianOf("pt_resolution"), &[Pt, Eta, Origin], "tracks: median of pT / true pT - 1, in %"),
     figure("pt_resolution", HalfWidth, &[Pt, Eta, Origin], "tracks: width of pT / true pT - 1, in %"),
     figure("phi_resolution_mrad", HalfWidth, &[Pt, Eta, Phi, Origin], "tracks: width of phi - true phi"),
@@ -66,16 +66,16 @@ pub(super) const GROUPS: [Group; 10] = [
     Group {
         title: "Tracks",
         rule: "A track of 3 or more hits matches the particle that made at least 75 % of them, and so finds it.\n\
-            A hard particle has pT > 0.9 GeV and |eta| < 2.5. A near particle is produced within 1 mm of the beam.",
+            A hard particle has pT > 0.9 GeV and |eta| < 2.5. \"Near the beam\" means produced within 1 mm of it.",
         shown_with: "silicon",
         figures: &[
             figure("tracks", Count, &[], "in all events"),
             figure("efficiency_4_layers", Share, &[Pt, Eta, Layers], "hard particles on 4 or more layers are found"),
             figure("efficiency_3_layers", Share, &[Pt, Eta, Layers], "hard particles on 3 or more layers are found"),
             figure("efficiency_3_layers_near_beam", Share, &[Pt, Eta, ProductionXy, Layers],
-                "hard, near particles on 3 or more layers are found"),
+                "hard particles from near the beam, on 3 or more layers, are found"),
             figure("efficiency_soft", Share, &[Pt, Eta, ProductionXy, Layers],
-                "near particles of 0.5 to 0.9 GeV, |eta| < 2.5, on 4 or more layers are found"),
+                "particles from near the beam, of 0.5 to 0.9 GeV, |eta| < 2.5 and 4 or more layers, are found"),
             figure("efficiency_times_acceptance", Share, &[Pt, Eta], "hard particles, with hits or without, are found"),
             figure("efficiency_all_particles", Share, &[], "listed particles, of any pT and eta, are found"),
             figure("fake", Share, &[], "tracks match no particle"),
@@ -92,8 +92,8 @@ pub(super) const GROUPS: [Group; 10] = [
     Group {
         title: "TPC tracks",
         rule: "A track matches the particle that made at least 90 % of its clusters. It finds that particle if it\n\
-            has half of the clusters of its first leg, which ends where it curls back. A central particle comes from the\n\
-            collision itself, with pT > 0.2 GeV and |eta| < 0.9. It is findable if it has 70 or more clusters.",
+            has half of the clusters of its first leg, which ends where it curls back. A central particle comes from\n\
+            the collision itself, with pT > 0.2 GeV and |eta| < 0.9. It is findable if it has 70 or more clusters.",
         shown_with: "tpc",
         figures: &[
             figure("tracks", Count, &[], "in all events"),
@@ -124,11 +124,11 @@ pub(super) const GROUPS: [Group; 10] = [
             figure("vertices", Count, &[], "in all events"),
             figure("tracks_on_vertices", Count, &[], "in all events"),
             figure("vertex_efficiency", Share, &[Pt, Eta, ProductionXy, Collision, Layers],
-                "collisions with 3 hard, near particles on 4 or more layers are found"),
+                "collisions are found, of those with 3 hard particles from near the beam on 4 or more layers"),
             figure("vertex_efficiency_all", Share, &[Collision], "collisions, visible or not, are found"),
             figure("vertex_fake", Share, &[Collision], "vertices match no collision"),
             figure("vertex_merged", Share, &[Collision],
-                "vertices match, but 2 or more and 20 % of their tracks are from a second collision"),
+                "vertices match, but also have at least 2 tracks, and 20 % of all, from a second collision"),
             figure("vertex_split", Share, &[Collision], "vertices match the same collision as a vertex of better rank"),
             figure("vertex_z_resolution_mm", HalfWidth, &[Collision], "found collisions: width of z - true z"),
             figure("vertex_z_pull", HalfWidth, &[Collision], "found collisions: width of (z - true z) / its error"),
@@ -174,7 +174,7 @@ pub(super) const GROUPS: [Group; 10] = [
     Group {
         title: "TrackML",
         rule: "A track scores if it and a particle each have more than half of the other's hits. A shared hit belongs\n\
-            to its first track. The score uses the input's labels and weights, and is not official if those are inferred.",
+            to its first track. The score is the official one only if the input has the official labels and weights.",
         shown_with: "trackml_score",
         figures: &[
             figure("trackml_score", Mean, &[], "events: share of the column `weight` that is on scoring tracks"),

@@ -1,9 +1,7 @@
 //! Another program's tracks, given as a table `track_hits` alone.
 
 use helixa_core::Result;
-use helixa_core::results::TrackVertex;
-use helixa_core::results::{Track, TrackHit};
-
+use helixa_core::results::{Track, TrackHit, TrackVertex};
 use helixa_io::events::results::Reconstructed;
 use helixa_io::events::truth::ByEvent;
 use helixa_io::format::frame::Kind::Id;

@@ -134,15 +134,15 @@ impl Report {
         let unlisted = tally.count(UNLISTED_PARTICLES);
         if unlisted > 0 {
             notes.push(format!(
-                "Of the particles that made hits, {unlisted} are not in the list of particles. A track that matches \
-                 one is not a fake, and has no say in which collision its vertex matches. Efficiencies and \
-                 resolutions cover only the listed particles."
+                "Of the particles that made hits, {unlisted} are not in the list of particles. Their tracks are not \
+                 fakes, and are ignored when vertices are matched. Efficiencies and resolutions cover only the \
+                 listed particles."
             ));
         }
         if !tally.unknown.is_empty() {
             notes.push(format!(
                 "The truth does not give {} for its particles, so the figures and plots that need them are left out. \
-                 An efficiency that needs only the hits comes with, for example, `--criteria all,min_hits=4`.",
+                 For an efficiency that needs only the hits, give criteria such as `--criteria all,min_hits=4`.",
                 Quantity::list_columns(tally.unknown.iter().copied())
             ));
         }
@@ -223,9 +223,10 @@ impl fmt::Display for Report {
         if !notes.is_empty() {
             writeln!(out, "\nIncomplete truth. {}", notes.join("\n"))?;
         }
-        for (name, reason) in self.left_out() {
-            writeln!(out, "  {name:<30} is left out. {reason}")?;
+        let left_out = self.left_out();
+        if !left_out.is_empty() {
+            writeln!(out, "\nLeft out.")?;
         }
-        Ok(())
+        left_out.iter().try_for_each(|(name, reason)| writeln!(out, "  {name:<30} {reason}"))
     }
 }

@@ -4,6 +4,13 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
+use helixa_io::dataset::Dataset;
+use helixa_io::events::results::{Reconstructed, Results};
+use helixa_io::events::truth::{ByEvent, EventTruth};
+use helixa_io::folder::is_table;
+use helixa_io::format::column_names::plain;
+use helixa_io::format::memory::Place;
+use helixa_io::run_json::RunInfo;
 
 use super::criteria::Criteria;
 use super::hit_lists::HitLists;
@@ -13,12 +20,6 @@ use super::tally::Tally;
 use super::trackml;
 use super::verdicts::TruthView;
 use super::view::{EventView, Finds, beam_line};
-use helixa_io::dataset::Dataset;
-use helixa_io::events::results::{Reconstructed, Results};
-use helixa_io::events::truth::{ByEvent, EventTruth};
-use helixa_io::folder::is_table;
-use helixa_io::format::memory::Place;
-use helixa_io::run_json::RunInfo;
 
 pub struct Evaluation {
     pub report: Report,
@@ -55,6 +56,9 @@ impl Stored {
         let source = input.info()?;
         let path = reconstruction.path().unwrap_or(Path::new("the reconstruction"));
         let input = input.name();
+        if let Some(info) = &info {
+            check_ids_were_read(info).map_err(|error| error.at(path.display()))?;
+        }
         if let (Some(info), Some(source)) = (&info, &source) {
             check_same_simulation(info, source, input).map_err(|error| error.at(path.display()))?;
         }
@@ -99,7 +103,8 @@ impl Stored {
             && with_hits > 1
         {
             let cause = format!(
-                "there is no column `event` or `event_id` to say which of the {with_hits} events of {input} a track is in"
+                "there is no column `event` or `event_id` to say which of the {with_hits} events of {input} \
+                 a track is in"
             );
             return Err(Error::input(cause).at(self.path.display()));
         }
@@ -151,6 +156,18 @@ impl Stored {
             visit(number, &view);
         }
         Ok(Evaluation { report: Report(tally), study: Study::merged(criteria, finds == Finds::Seeds, [study]) })
+    }
+}
+
+/// The truth refers to a hit by its event number and its id, so the reconstruction must have done so too.
+fn check_ids_were_read(reconstruction: &RunInfo) -> Result<()> {
+    let names_hits = |column: &&String| ["event", "hit_id"].contains(&plain(column).as_str());
+    match reconstruction.ignored_columns.iter().find(names_hits) {
+        Some(column) => Err(Error::input(format!(
+            "this was reconstructed with `--ignore-column {column}`, so its hits cannot be matched with the truth; \
+             remove that column from the hits and the truth instead"
+        ))),
+        None => Ok(()),
     }
 }
 

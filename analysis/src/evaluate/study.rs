@@ -1,11 +1,13 @@
-//! What the plots of a report are made of, by the user's criteria. It adds up over events, in any order.
+//! The numbers behind the plots of a report, by the user's criteria. They add up over events in any order.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::Resource;
 use helixa_core::table::Table;
+use helixa_io::as_base64;
+use helixa_io::events::truth::Quantity;
 use helixa_sim::truth::{PROMPT, Particle};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::binned::{Binned, Variable};
 use super::criteria::Criteria;
@@ -15,8 +17,6 @@ use super::tally::{Share, Tally};
 use super::verdicts::Verdicts;
 use super::vertices::VertexVerdicts;
 use super::view::EventView;
-use helixa_io::as_base64;
-use helixa_io::events::truth::Quantity;
 
 /// What is summed in bins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -66,44 +66,32 @@ pub struct Study {
     pub criteria: Criteria,
     /// Whether seeds stand in for tracks.
     pub is_of_seeds: bool,
-    /// What the truth of any event does not say of its particles.
-    #[serde(default)]
-    pub unknown: BTreeSet<Quantity>,
     pub events: u64,
     pub efficiency: Share,
     pub fakes: Share,
     pub duplicates: Share,
     /// The particles that are left after each of the criteria's demands in turn.
     pub selection_flow: [u64; 7],
-    #[serde(with = "as_pairs")]
-    rates: BTreeMap<(Rate, Variable), Binned>,
+    #[serde(serialize_with = "rates_as_pairs", deserialize_with = "rates_from_pairs")]
+    rates: Rates,
     pub fits: Sample<Fit>,
     pub vertex_fits: Sample<VertexFit>,
 }
 
+type Rates = BTreeMap<(Rate, Variable), Binned>;
+
 /// The keys of a JSON object must be strings, so the rates are stored as a list of pairs.
-mod as_pairs {
-    use serde::{Deserialize, Deserializer, Serializer};
+fn rates_as_pairs<S: Serializer>(rates: &Rates, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(rates)
+}
 
-    type Rates = std::collections::BTreeMap<(super::Rate, super::Variable), super::Binned>;
-
-    pub fn serialize<S: Serializer>(rates: &Rates, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(rates)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rates, D::Error> {
-        Vec::deserialize(deserializer).map(Rates::from_iter)
-    }
+fn rates_from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rates, D::Error> {
+    Vec::deserialize(deserializer).map(Rates::from_iter)
 }
 
 impl Study {
     pub fn rate(&self, rate: Rate, variable: Variable) -> Option<&Binned> {
         self.rates.get(&(rate, variable))
-    }
-
-    /// Whether the truth says all that the criteria ask of a particle. If not, there is no efficiency.
-    pub fn can_select(&self) -> bool {
-        self.criteria.needs_among(&self.unknown).is_empty()
     }
 
     /// Nothing is added where the truth does not give the place `at`, which is then NaN.
@@ -117,7 +105,6 @@ impl Study {
         let verdicts = view.known.judge(criteria, view.candidates());
         let pile_up = view.pile_up().map_or(f32::NAN, |count| count as f32);
         self.events += 1;
-        self.unknown.extend(view.unknown);
         if criteria.needs_among(view.unknown).is_empty() {
             self.add_particles(view, criteria, &verdicts, pile_up);
         }
@@ -207,7 +194,6 @@ impl Study {
         let mut whole = Self { criteria, is_of_seeds, ..Self::default() };
         for part in parts {
             whole.events += part.events;
-            whole.unknown.extend(part.unknown);
             whole.efficiency.merge(part.efficiency);
             whole.fakes.merge(part.fakes);
             whole.duplicates.merge(part.duplicates);

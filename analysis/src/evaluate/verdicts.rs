@@ -1,10 +1,10 @@
 //! One event's tracks and particles, judged by some criteria.
 
 use helixa_core::table::Table;
+use helixa_io::events::truth::{is_listed, labels};
 use helixa_sim::truth::{NOISE, Particle, Particles, Truth};
 
 use super::criteria::Criteria;
-use helixa_io::events::truth::{is_listed, labels};
 
 const MIN_MATCHED_HITS: usize = 3;
 

@@ -74,6 +74,7 @@ impl Subject<'_> {
         page.data("efficiency", study.efficiency.percent()).data("fake", study.fakes.percent());
         page.data("duplicate", study.duplicates.percent());
         self.reconstruction.into_iter().for_each(|info| add_warnings(&mut page, "", info));
+        report.notes().iter().for_each(|note| _ = page.warning(note));
         overlay.add_to(&mut page);
 
         page.section("Cut flow").bars(&stages::selection_flow(study, &sample));

@@ -73,7 +73,7 @@ impl<'a> HitFiles<'a> {
     fn supply(&self) -> Result<Supply<'a>> {
         Ok(match self.input {
             Dataset::Path(path) => Supply::from(path),
-            Dataset::Memory(tables) => Supply::lent(tables.require("hits")?, self.input.info()?.as_ref()),
+            Dataset::Memory(tables) => Supply::in_memory(tables.require("hits")?, self.input.info()?.as_ref()),
         })
     }
 

@@ -18,8 +18,8 @@ const USUAL_REACH: RangeInclusive<f32> = 0.3..=1.2;
 /// A track keeps to the middle tenth of its sector by chance, but the tracks of this many sectors do not.
 const CONVINCING_SECTORS: usize = 8;
 
-/// Clusters in cm or m lie well within their sectors, and even make tracks, of wrong momenta. They
-/// give themselves away by all keeping to the middle.
+/// Clusters in cm or m that are taken as mm lie well within their sectors, and even give tracks with wrong momenta.
+/// The only sign is that all of them lie near the middle.
 #[derive(Default)]
 struct Seen {
     /// The largest reach of any cluster so far.
@@ -63,7 +63,7 @@ impl<'a> ClusterMaker<'a> {
             .collect::<Result<_>>()?;
         if let Some(other) = self.larger_unit(&table) {
             let cause = format!(
-                "all clusters keep to the middle of their sectors and of the chamber, as if they were in {other}: \
+                "all clusters lie near the middle of their sectors and of the chamber, as if they were in {other}: \
                  give `--unit {other}`, or `--unit mm` if they really are in mm"
             );
             return Err(Error::input(cause).at(frame.path.display()));

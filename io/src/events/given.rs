@@ -1,10 +1,10 @@
 //! A user's seeds or track candidates, joined with the hits that they name.
 
-use helixa_core::context::Threads;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use glam::{Vec3, Vec3Swizzles};
+use helixa_core::context::Threads;
 use helixa_core::detector::Detector;
 use helixa_core::hits::Hits;
 use helixa_core::imported::{Given, GivenHit, GivenHits, GivenSeed, GivenSeeds, GivenTrack, GivenTracks};
@@ -37,7 +37,8 @@ pub struct GivenTable<'a> {
 /// All that a chain reads of one event.
 pub struct Joined {
     pub hits: Hits,
-    pub own: Vec<Box<dyn Table>>,
+    /// The tables of the seeds or the candidates.
+    pub given: Vec<Box<dyn Table>>,
 }
 
 /// One event's rows with their ids, sorted so that their order in the file does not matter.
@@ -167,7 +168,7 @@ impl GivenTable<'_> {
             let tracks: GivenTracks = listed.track_hits.chunk_by(|a, b| a.0 == b.0).map(track).collect();
             vec![Box::new(tracks), Box::new(rows.into_iter().map(|hit| GivenHit { hit }).collect::<GivenHits>())]
         };
-        Ok(Event { number, table: Joined { hits, own: tables }, ids })
+        Ok(Event { number, table: Joined { hits, given: tables }, ids })
     }
 
     /// The error for an event that the input lacks, or else for a hit that this event lacks. It reads the table again

@@ -3,21 +3,46 @@
 use std::collections::HashMap;
 
 use glam::Vec3;
+use helixa_core::context::Context;
 use helixa_core::detector::{Detector, Module};
 use helixa_core::hits::{Hit, Hits, MAX_COORDINATE_MM};
 use helixa_core::{Error, NONE, Result};
 
-use super::input::HitOptions;
 use super::modules::ModuleIds;
-use crate::format::frame::Frame;
+use crate::format::frame::{Frame, Kind, Wanted};
 use crate::layout::module_keys;
 use crate::stream::Event;
 use crate::unit::{self, Fit, Unit};
 
-/// A hit may lie this many mm beside its module, beyond five of its errors.
+/// A hit may lie outside its module by five of its errors plus this distance.
 const MODULE_TOLERANCE_MM: f32 = 2.0;
 /// In a smaller event the unit is looked into only after an error.
 const MIN_HITS_TO_CHECK_UNIT: usize = 64;
+
+/// How to read the hits of an input.
+#[derive(Clone, Copy)]
+pub struct HitOptions<'a> {
+    pub context: &'a Context,
+    /// The table of modules. Without it, a module id only tells modules apart.
+    pub modules: Option<&'a ModuleIds>,
+    pub ignored_columns: &'a [String],
+    /// The unit of lengths and errors. By default it is mm, but a TPC's clusters are then refused if they do not fit.
+    pub unit: Option<Unit>,
+    /// The chain ends with seeds, so it can do without ACTS's measurements.
+    pub space_points_suffice: bool,
+}
+
+impl<'a> HitOptions<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self { context, modules: None, ignored_columns: &[], unit: None, space_points_suffice: false }
+    }
+
+    /// How to read these columns of a table of hits.
+    pub(crate) fn wanted(self, columns: &'a [(&'static str, Kind)]) -> Wanted<'a> {
+        let wanted = Wanted::among_others(columns).ignoring(self.ignored_columns);
+        wanted.checking_others(&self.context.messages).in_unit(self.unit.unwrap_or_default().in_mm())
+    }
+}
 
 /// What a file says of one hit.
 #[derive(Clone, Copy, Default)]
@@ -35,18 +60,17 @@ pub struct HitMaker<'a> {
     pub detector: &'a Detector,
     /// The unit of the file's lengths.
     pub unit: Unit,
-    /// The table of modules. Without it, a module id only tells modules apart.
-    known_modules: Option<&'a ModuleIds>,
-    /// Whether module ids are keys. ACTS and TrackML give one key to different modules.
+    pub options: HitOptions<'a>,
+    /// Whether module ids are the keys of [`module_keys`], as for ACTS and TrackML.
     has_keys: bool,
-    /// Numbered anew in each event, so that no event depends on another.
+    /// Without a table of modules, each event numbers its modules anew, so that it does not depend on other events.
     other_modules: HashMap<(u16, u64), u32>,
 }
 
 impl<'a> HitMaker<'a> {
     pub fn new(detector: &'a Detector, options: HitOptions<'a>, has_keys: bool) -> Self {
         let unit = options.unit.unwrap_or_default();
-        Self { detector, unit, known_modules: options.modules, has_keys, other_modules: HashMap::new() }
+        Self { detector, unit, options, has_keys, other_modules: HashMap::new() }
     }
 
     /// One event of `rows`, which are sorted by the column `id`. `state` gives lengths in the file's
@@ -109,7 +133,7 @@ impl<'a> HitMaker<'a> {
     }
 
     pub fn known_modules(&self) -> Option<&'a ModuleIds> {
-        self.known_modules
+        self.options.modules
     }
 
     fn describe(&self, id: u64) -> String {
@@ -123,7 +147,7 @@ impl<'a> HitMaker<'a> {
 
     #[inline(always)]
     fn module_row(&self, id: u64) -> Result<Option<u32>, String> {
-        let Some(known) = self.known_modules else { return Ok(None) };
+        let Some(known) = self.options.modules else { return Ok(None) };
         known.row(id).map(Some).ok_or_else(|| self.unlisted(id, known))
     }
 
@@ -136,7 +160,7 @@ impl<'a> HitMaker<'a> {
     #[inline(always)]
     pub fn locate(&mut self, position: Vec3, layer: Option<u64>, module: Option<u64>) -> Result<(u16, u32), String> {
         if position.abs().max_element() > MAX_COORDINATE_MM {
-            return Err(format!("a coordinate is beyond {MAX_COORDINATE_MM} mm"));
+            return Err(format!("a coordinate of this hit is beyond {MAX_COORDINATE_MM} mm, which is the limit"));
         }
         let known = module.map(|id| self.module_row(id)).transpose()?.flatten();
         let radius = position.truncate().as_dvec2().length();
@@ -171,11 +195,12 @@ impl<'a> HitMaker<'a> {
         let Vec3 { x, y, z } = stated.position;
         let (layer, module) = self.locate(stated.position, stated.layer, stated.module)?;
         let nominal = self.nominal_errors(layer);
-        let (sigma_u, sigma_v) = (stated.sigmas[0].unwrap_or(nominal[0]), stated.sigmas[1].unwrap_or(nominal[1]));
+        let sigma_u = stated.sigmas[0].unwrap_or(nominal[0]);
+        let sigma_v = stated.sigmas[1].unwrap_or(nominal[1]);
         if !(sigma_u > 0.0 && sigma_v > 0.0) {
             return Err(format!("`sigma_u` and `sigma_v` must be above 0, not {sigma_u} and {sigma_v}"));
         }
-        if let (Some(id), Some(file), true) = (stated.module, self.known_modules, self.has_keys) {
+        if let (Some(id), Some(file), true) = (stated.module, self.options.modules, self.has_keys) {
             let module = self.detector.modules.row(module as usize);
             let gap = stated.position - module.center();
             let local = Vec3::new(gap.dot(module.u()), gap.dot(module.v()), gap.dot(module.u().cross(module.v())));
@@ -184,11 +209,12 @@ impl<'a> HitMaker<'a> {
             if beyond > MODULE_TOLERANCE_MM {
                 let (module, file) = (self.describe(id), file.path.display());
                 return Err(format!(
-                    "the hit is {beyond:.1} mm off {module} as {file} has it; that file must be of these events"
+                    "this hit is {beyond:.1} mm outside {module}, where {file} places it; check that this file \
+                     describes the detector of these events"
                 ));
             }
         }
-        let size_v = stated.size_v.try_into().map_err(|_| "`size_v` must be within 32767 of 0")?;
+        let size_v = stated.size_v.try_into().map_err(|_| "`size_v` must be between -32768 and 32767")?;
         Ok(Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v })
     }
 }

@@ -1,4 +1,4 @@
-//! From the rows of helixa's own table `hits` to the hits of an event.
+//! From the rows of helixa's table `hits` to the hits of an event.
 
 use std::ops::Range;
 
@@ -82,7 +82,7 @@ pub fn consecutive(frame: &Frame, number: u64, rows: Range<usize>, mut maker: Hi
     }
 }
 
-/// The quick way, for valid rows in mm whose ids ascend. It leaves all others to [`row_by_row`], which words the errors.
+/// The quick way, for valid rows in mm whose ids ascend. It leaves all others to [`row_by_row`], which names errors.
 fn column_by_column(
     frame: &Frame,
     columns: &Columns,
@@ -150,8 +150,8 @@ fn layers_count_from_one(columns: &Columns, rows: &[usize], maker: &HitMaker) ->
 fn layers_from_one(frame: &Frame, row: usize, maker: &HitMaker) -> Error {
     let first = &maker.detector.layers[0].name;
     let cause = format!(
-        "this hit is not on its `layer`, but all hits of the event are on the layer before theirs. Layers count from 0, \
-         which is {first} here: subtract 1, or give `--ignore-column layer` to take the nearest layer"
+        "this hit is not on its `layer`, but all hits of the event are on the layer before theirs. Layers count \
+         from 0, which is {first} here: subtract 1, or give `--ignore-column layer` to take the nearest layer"
     );
     frame.error(row, cause)
 }

@@ -14,8 +14,7 @@ use rayon::prelude::*;
 use crate::format::frame::{Frame, Wanted};
 use crate::format::memory::{MemoryTable, Span};
 use crate::pool;
-use crate::stream::Event;
-use crate::stream::{Size, Source};
+use crate::stream::{Event, Size, Source};
 
 /// A job takes events of this many rows in all, so that small events share its overhead.
 const ROWS_PER_JOB: usize = 30_000;

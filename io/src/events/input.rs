@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use helixa_core::Result;
-use helixa_core::context::{Context, Messages};
+use helixa_core::context::Context;
 use helixa_core::detector::{Detector, Tpc};
 use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::results::{ListedTrack, TrackList};
@@ -12,7 +12,7 @@ use helixa_core::results::{ListedTrack, TrackList};
 use super::cluster_maker::ClusterMaker;
 use super::foreign::{acts, trackml};
 use super::hit_maker::HitMaker;
-use super::modules::ModuleIds;
+pub use super::hit_maker::HitOptions;
 use super::{hit_table, hits_in_memory};
 use crate::folder::file_or_table;
 use crate::format::frame::Kind::{AnyFloat, Finite, Id};
@@ -28,38 +28,11 @@ const TPC_COLUMNS: &[(&str, Kind)] =
 const TRACK_COLUMNS: &[(&str, Kind)] =
     &[("event", Id), ("track_id", Id), ("z0", AnyFloat), ("var_z0", AnyFloat), ("pt", AnyFloat)];
 
-#[derive(Clone, Copy)]
-pub struct HitOptions<'a> {
-    pub context: &'a Context,
-    /// The table of modules. Without it, a module id only tells modules apart.
-    pub modules: Option<&'a ModuleIds>,
-    pub ignored_columns: &'a [String],
-    /// The unit of lengths and errors. Without one they are taken to be in mm, but a TPC's are refused if they seem not to be.
-    pub unit: Option<Unit>,
-    /// The chain ends with seeds, so it can do without ACTS's measurements.
-    pub space_points_suffice: bool,
-}
-
-impl<'a> HitOptions<'a> {
-    pub fn new(context: &'a Context) -> Self {
-        Self { context, modules: None, ignored_columns: &[], unit: None, space_points_suffice: false }
-    }
-
-    fn ignored(self) -> (&'a [String], &'a Messages) {
-        (self.ignored_columns, &self.context.messages)
-    }
-
-    /// How to read these columns of a table of hits.
-    pub(crate) fn wanted(self, columns: &'a [(&'static str, Kind)]) -> Wanted<'a> {
-        Wanted::among_others(columns).of_hits(self.ignored()).in_unit(self.unit.unwrap_or_default().in_mm())
-    }
-}
-
 /// Where the rows come from.
 pub enum Supply<'a> {
-    /// A folder, or the table's own file.
+    /// A folder, or the file of the table.
     Path(PathBuf),
-    /// With the events that exist even without a row.
+    /// A table, and the numbers of the events that exist even without a row.
     Memory(&'a MemoryTable, Range<u64>),
 }
 
@@ -70,7 +43,8 @@ impl<P: AsRef<Path> + ?Sized> From<&P> for Supply<'_> {
 }
 
 impl<'a> Supply<'a> {
-    pub fn lent(table: &'a MemoryTable, info: Option<&RunInfo>) -> Self {
+    /// `info` is the `run.json` that comes with the table.
+    pub fn in_memory(table: &'a MemoryTable, info: Option<&RunInfo>) -> Self {
         Self::Memory(table, simulated_events(info))
     }
 
@@ -128,10 +102,8 @@ pub fn hits<'a>(
 ) -> Result<Reader<'a, Hits>> {
     let maker = move || HitMaker::new(detector, options, true);
     let source = match layout {
-        Layout::Own => native_hits(input.into(), detector, options)?,
-        Layout::TrackMl(events) => {
-            event_files(events, move |files| trackml::read_hits(files, &mut maker(), options.ignored()))
-        }
+        Layout::Native => native_hits(input.into(), detector, options)?,
+        Layout::TrackMl(events) => event_files(events, move |files| trackml::read_hits(files, &mut maker())),
         Layout::ActsCsv(events) => {
             event_files(events, move |files| acts::hits::read(files, &mut maker(), options.space_points_suffice))
         }
@@ -143,7 +115,7 @@ pub fn hits<'a>(
     Ok(Reader { source, threads: options.context.threads.clone() })
 }
 
-/// Hits in helixa's own layout, which is one table for all events.
+/// Hits in helixa's layout, which is one table for all events.
 fn native_hits<'a>(input: Supply<'a>, detector: &'a Detector, options: HitOptions<'a>) -> Result<Source<'a, Hits>> {
     let wanted = options.wanted(hit_table::COLUMNS).with_layer_names(&detector.description);
     let maker = move || HitMaker::new(detector, options, false);
@@ -167,7 +139,7 @@ pub fn tpc_hits<'a>(
     Ok(Reader { source, threads: options.context.threads.clone() })
 }
 
-/// A user's own tracks for the vertex finder, all selected. It flags those with impossible values.
+/// Reads a user's tracks for the vertex finder. All are selected, and the finder flags those with impossible values.
 pub fn track_list<'a>(
     input: impl Into<Supply<'a>>,
     unit: Option<Unit>,

@@ -1,18 +1,18 @@
 //! Which particle made each hit, read in step with the hits where the files allow that.
 
-use helixa_core::context::{Context, Messages};
 use std::ops::Range;
 
-use helixa_core::{Error, Result};
+use helixa_core::Result;
+use helixa_core::context::{Context, Messages};
 use helixa_sim::truth::{Truth, TruthRow};
 
 use super::foreign::{acts, trackml};
 use super::native_truth::warn_of_unlabelled_event;
-use super::truth::{ByEvent, EventTruth, read_truth};
+use super::truth::{EventTruth, read_truth};
 use crate::dataset::Dataset;
 use crate::format::frame::Kind::{self, Id};
 use crate::format::frame::{Frame, Wanted};
-use crate::format::memory::{MemoryTable, Place};
+use crate::format::memory::Place;
 use crate::layout::{EventFiles, Layout};
 use crate::stream::{Event, Reader, Size, Source, Stream, Table};
 
@@ -44,28 +44,6 @@ pub fn stream<'a, T: Send + 'static, R>(
     hits.stream_whole(|stream| consume(stream.map(label)))
 }
 
-/// As [`stream`], for a table `truth` in memory.
-pub fn stream_lent<T: Send + 'static, R>(
-    hits: &Reader<T>,
-    truth: &MemoryTable,
-    context: &Context,
-    mut consume: impl FnMut(Stream<Labelled<T>>) -> Result<R>,
-) -> Result<R> {
-    let attach = |event, labels| attach(event, labels, &context.messages);
-    let labels = Reader { source: label_table(Place::Memory(truth)), threads: context.threads.clone() };
-    if let Some(outcome) = hits.stream_with(&labels, attach, &mut consume)? {
-        return Ok(outcome);
-    }
-    let unknown = |number| Error::input(format!("it names a hit that event {number} does not have")).at(&truth.name);
-    let mut labels: ByEvent<_> = labels.read_all()?.events.into_iter().map(|event| (event.number, event)).collect();
-    let label = |event: Event<T>| {
-        let number = event.number;
-        attach(event, labels.remove(&number)).ok_or_else(|| unknown(number))
-    };
-    let events = hits.read_all()?.events.into_iter().map(label).collect::<Result<_>>()?;
-    labels.keys().next().map_or_else(|| consume(Stream::of(events)), |&number| Err(unknown(number)))
-}
-
 /// `None` if a label's hit is not in the event.
 fn attach<T>(
     Event { number, table, ids }: Event<T>,
@@ -82,7 +60,7 @@ fn attach<T>(
 /// An event's ids are those of the hits that it must have. `None` if the labels cannot be streamed.
 fn reader(input: Dataset<'_>) -> Result<Option<Source<'_, Truth>>> {
     Ok(match Layout::of(input)? {
-        Layout::Own => {
+        Layout::Native => {
             let place = input.require("truth")?;
             // Labels without ids go by their place in the whole table.
             let has_ids = place.pieces(Wanted::among_others(COLUMNS))?.empty.has_column("hit_id");

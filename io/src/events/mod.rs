@@ -1,11 +1,11 @@
 //! From the rows of tables to events: hits, modules, truth and stored results.
 
 mod acts_bounds;
-pub(crate) mod cluster_maker;
-pub mod event_truth;
+mod cluster_maker;
+mod event_truth;
 mod foreign;
 pub mod given;
-pub(crate) mod hit_maker;
+mod hit_maker;
 mod hit_table;
 mod hits_in_memory;
 pub mod input;

@@ -1,12 +1,12 @@
 //! Exact sensor planes from a file: helixa's `modules`, or TrackML's or ACTS's `detectors`.
 
-use helixa_core::context::Context;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glam::Vec3;
 use helixa_core::Result;
+use helixa_core::context::Context;
 use helixa_core::detector::{Description, Detector, Module};
 
 use super::acts_bounds::{self, Plane, Rectangle};
@@ -98,7 +98,7 @@ pub fn find<'a>(input: impl Into<Dataset<'a>>) -> Result<Option<Place<'a>>> {
 /// As [`find`], for an input on disk whose layout is known.
 pub fn find_for(input: &Path, layout: &Layout) -> Result<Option<PathBuf>> {
     let (name, folder) = match layout {
-        Layout::Own => ("modules", folder_of(input).to_owned()),
+        Layout::Native => ("modules", folder_of(input).to_owned()),
         Layout::ActsParquet(folder, _) => ("detectors", folder.clone()),
         Layout::TrackMl(_) | Layout::ActsCsv(_) => ("detectors", folder_of(input).to_owned()),
     };

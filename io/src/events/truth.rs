@@ -13,7 +13,7 @@ use crate::layout::Layout;
 pub fn has_truth<'a>(input: impl Into<Dataset<'a>>) -> Result<bool> {
     let input = input.into();
     Ok(match Layout::of(input)? {
-        Layout::Own => input.find("truth")?.is_some(),
+        Layout::Native => input.find("truth")?.is_some(),
         Layout::TrackMl(events) => events.iter().any(|files| files.find(trackml::LABELS).is_some()),
         Layout::ActsCsv(events) => events.iter().any(|files| files.find(acts::truth::MAP).is_some()),
         Layout::ActsParquet(folder, _) => folder.join("particles").is_dir(),
@@ -33,7 +33,7 @@ pub fn read_truth<'a>(
 
 fn read_events(input: Dataset, with_particles: bool, messages: &Messages) -> Result<ByEvent<EventTruth>> {
     let events = match Layout::of(input)? {
-        Layout::Own => native_truth::read(input, with_particles, messages)?,
+        Layout::Native => native_truth::read(input, with_particles, messages)?,
         Layout::TrackMl(events) => trackml::read_all_truth(&events, with_particles)?,
         Layout::ActsCsv(events) => {
             events.iter().map(|files| Ok((files.number, acts::truth::read(files)?))).collect::<Result<_>>()?

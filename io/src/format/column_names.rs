@@ -6,7 +6,7 @@ const ENDINGS: [&str; 12] = ["id", "ids", "idx", "index", "number", "num", "nr",
 const MIN_LETTERS_FOR_A_TYPO: usize = 4;
 const MIN_LETTERS_OF_AN_ABBREVIATION: usize = 3;
 
-/// `Hit ID` is `hit_id`. NumPy writes a `#` before the first name.
+/// Returns helixa's spelling of a name, in which `Hit ID` is `hit_id`. It drops the `#` that NumPy writes first.
 pub fn plain(name: &str) -> String {
     let words = name.trim().trim_start_matches('#').split(|letter: char| letter.is_whitespace() || letter == '"');
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").replace('-', "_").to_lowercase()

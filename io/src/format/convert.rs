@@ -53,7 +53,7 @@ impl Kind {
         }
     }
 
-    /// Whether a float that has so many binary `digits` is a valid value.
+    /// Whether a float is a valid value. `digits` is the number of bits in the mantissa that it was stored with.
     #[inline]
     fn admits(self, value: f64, digits: u32) -> bool {
         let is_whole = || value.fract() == 0.0 && !is_rounded(value, digits);

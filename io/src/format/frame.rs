@@ -18,7 +18,6 @@ use super::convert::Conversion;
 pub use super::convert::Kind;
 use super::header::Header;
 pub use super::header::Wanted;
-pub use super::pieces::header_of;
 
 /// An event's number and its rows.
 pub type EventRows = (u64, Range<usize>);
@@ -95,7 +94,7 @@ impl Frame {
         Self { path: path.to_owned(), rows: 0, header: Arc::new(header), batch, origins: Vec::new() }
     }
 
-    /// The same table without any row, of which fewer columns are read.
+    /// Returns a frame without rows that reads fewer columns of this table.
     pub(crate) fn with_columns(&self, is_kept: impl Fn(&str) -> bool) -> Self {
         Self::empty(&self.path, self.header.with_columns(is_kept))
     }

@@ -1,11 +1,11 @@
 //! Matches the columns that a reader wants with those that a table has.
 
-use helixa_core::detector::Description;
 use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow_schema::{Field, Schema, SchemaRef};
 use helixa_core::context::Messages;
+use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 
 use super::column_names::{plain, resembles};
@@ -35,9 +35,9 @@ impl<'a> Wanted<'a> {
         Self { ignored, ..self }
     }
 
-    /// Ignores some columns, lists the others in a note, and refuses one that seems to be a wanted one misspelt.
-    pub fn of_hits(self, (ignored, messages): (&'a [String], &'a Messages)) -> Self {
-        Self { ignored, messages: Some(messages), ..self }
+    /// Lists the other columns in a note, and refuses one that seems to be a wanted one misspelt.
+    pub fn checking_others(self, messages: &'a Messages) -> Self {
+        Self { messages: Some(messages), ..self }
     }
 
     /// Lets the column `layer` hold the names of a detector's layers.
@@ -45,7 +45,7 @@ impl<'a> Wanted<'a> {
         Self { detector: Some(detector), ..self }
     }
 
-    /// Says that the reader takes lengths to be in a unit of `size_mm`. A column that states another is converted to it.
+    /// Sets the unit in which the reader takes lengths. A column that states another unit is converted to it.
     pub fn in_unit(self, size_mm: f32) -> Self {
         Self { length_unit_mm: size_mm.into(), ..self }
     }
@@ -89,7 +89,7 @@ impl Header {
         Ok(header)
     }
 
-    /// The same header, of which fewer columns are read.
+    /// Returns a copy that reads fewer columns.
     pub fn with_columns(&self, is_kept: impl Fn(&str) -> bool) -> Self {
         let columns: Vec<_> = self.columns.iter().filter(|column| is_kept(column.name)).cloned().collect();
         Self { place: self.place.clone(), headings: self.headings.clone(), schema: schema_of(&columns), columns }
@@ -163,7 +163,7 @@ impl Header {
         }
         if !others.is_empty() {
             let shown = others.iter().map(|name| if name.is_empty() { "one without a name" } else { name });
-            messages.note(format!("unused columns of the hits: {}", shown.collect::<Vec<_>>().join(", ")));
+            messages.note(format!("These columns of the hits are not used: {}.", shown.collect::<Vec<_>>().join(", ")));
         }
         Ok(())
     }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use helixa_core::{Error, Result};
 
-pub use super::cells::Column;
 use super::frame::{Frame, Numbering, Origin, Wanted};
 use super::header::Header;
 use super::pieces::{Piece, Pieces};

@@ -5,8 +5,7 @@
 //! of each row. Results leave as the record batches of [`batch`].
 
 pub mod batch;
-pub mod cells;
-mod column_names;
+pub mod column_names;
 mod convert;
 pub(crate) mod csv;
 pub mod frame;

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use helixa_core::{Error, Result};
 
 use crate::dataset::Dataset;
-use crate::folder::{find_table, folder_of, is_table};
+use crate::folder::{find_table, folder_of, is_table, parquet_parts};
 use crate::format::SUFFIXES;
-use crate::format::frame::header_of;
+use crate::format::pieces::header_of;
 
 pub const MEASUREMENTS: &[&str] = &["measurements"];
 pub const SPACE_POINTS: &[&str] = &["spacepoint", "spacepoints", "spacepoint_pixel", "spacepoints_pixel"];
@@ -25,7 +25,7 @@ const KNOWN: [&[&str]; 6] =
 
 pub enum Layout {
     /// helixa's layout, with one table `hits` for all events.
-    Own,
+    Native,
     TrackMl(Vec<EventFiles>),
     ActsCsv(Vec<EventFiles>),
     /// The folder that holds `hits/` or `simhits/`, and `particles/`, and the files of the hits.
@@ -88,19 +88,11 @@ fn list(folder: &Path) -> Result<BTreeSet<PathBuf>> {
     paths.map_err(|error| Error::input(error).at(folder.display()))
 }
 
-/// The Parquet files in a table's folder, with `part-9` before `part-10`.
-pub fn parquet_parts(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_part = |path: &PathBuf| path.extension().is_some_and(|suffix| suffix == "parquet");
-    let mut parts: Vec<_> = list(folder)?.into_iter().filter(is_part).collect();
-    parts.sort_by_key(|part| part.as_os_str().len());
-    if parts.is_empty() { Err(Error::input("there is no Parquet file here").at(folder.display())) } else { Ok(parts) }
-}
-
 impl Layout {
     /// Tables in memory always have helixa's layout.
     pub fn of<'a>(input: impl Into<Dataset<'a>>) -> Result<Self> {
         match input.into().path() {
-            None => Ok(Self::Own),
+            None => Ok(Self::Native),
             Some(path) if !path.exists() => Err(Error::input("no such file or folder").at(path.display())),
             Some(path) if is_table(path) => Self::of_file(path),
             Some(path) => Self::of_folder(path),
@@ -112,10 +104,10 @@ impl Layout {
         let Some(name) = EventFileName::of(file) else { return Self::by_header(file) };
         // A table in helixa's layout may have a name such as `run1-hits.csv`. ACTS's simulated hits have a column `tx`.
         if name.stem == "hits"
-            && matches!(Self::by_header(file)?, Self::Own)
+            && matches!(Self::by_header(file)?, Self::Native)
             && !header_of(file)?.iter().any(|column| column == "tx")
         {
-            return Ok(Self::Own);
+            return Ok(Self::Native);
         }
         let folder = folder_of(file);
         let mut events = group_by_event(folder, Some(name.prefix))?;
@@ -163,7 +155,7 @@ impl Layout {
         if is_of_hits && let Ok(parts) = parquet_parts(folder) {
             return Ok(Self::ActsParquet(folder.join(".."), parts));
         }
-        Ok(Self::Own)
+        Ok(Self::Native)
     }
 
     /// The layout of a file whose name says nothing. Unless it has a column of event numbers, it is event 0.
@@ -187,7 +179,7 @@ impl Layout {
         } else if has("volume_id") && has("layer_id") && has("module_id") && !has("event") {
             Self::TrackMl(event("hits"))
         } else {
-            Self::Own
+            Self::Native
         })
     }
 }

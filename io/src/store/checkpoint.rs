@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use helixa_core::Result;
 use serde::de::DeserializeOwned;
@@ -17,7 +17,7 @@ use crate::disk::{self, is_there, partial};
 pub struct Fingerprint(BTreeMap<String, u64>);
 
 impl Fingerprint {
-    /// Of this program, and of the input that `guard` knows.
+    /// Starts with the version of helixa, and the input that `guard` knows.
     pub fn new(guard: &Guard) -> Self {
         Self(BTreeMap::new()).with("program version", env!("CARGO_PKG_VERSION")).with("input", guard.stamps())
     }
@@ -35,7 +35,7 @@ impl Fingerprint {
 pub enum Found<T> {
     Nothing,
     Usable(T),
-    /// With the reason, which follows "it".
+    /// The text gives the reason, and completes a sentence whose subject is the earlier run.
     Unusable(String),
 }
 
@@ -68,4 +68,25 @@ impl Checkpoint {
     pub fn remove(&self) -> Result<()> {
         disk::remove_file(&partial(&self.path)).and(disk::remove_file(&self.path))
     }
+}
+
+/// Whose partial files a folder holds. The checkpoint of `run` is a folder above, and so cannot tell.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Unfinished {
+    pub fingerprint: Fingerprint,
+    pub files: Vec<String>,
+}
+
+impl Unfinished {
+    pub const FILE_NAME: &str = "tables.json.partial";
+
+    pub fn read(folder: &Path) -> Option<Self> {
+        disk::read_json(&folder.join(Self::FILE_NAME))
+            .filter(|unfinished: &Self| unfinished.files.iter().all(|name| is_plain_name(name)))
+    }
+}
+
+/// Whether this is the name of a file, and not a path.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    Path::new(name).file_name().is_some_and(|last| last == name)
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use helixa_core::context::{Context, Threads};
 use helixa_core::{Error, Result};
 
+use super::checkpoint::{Unfinished, is_plain_name};
 use super::guard::{Guard, NOT_OURS, is_table_in_parts};
 use super::lock::Lock;
 use super::swap::{self, Swap};
 use super::table_files::{Storage, names_parts};
-use super::{Unfinished, is_plain_name};
 use crate::disk::{self, is_there, partial};
 use crate::folder::{has_only_parts, has_parts};
 use crate::format::SUFFIXES;
@@ -88,8 +88,10 @@ impl Destination {
         let other_kind = earlier.iter().flatten().find(|info| info.contents != folder.contents);
         let other_kind = other_kind.map(|info| format!("this folder holds a {}", info.contents));
         if let Err(error) = self.guard.spare_inputs(targets) {
-            let whole =
-                |what| Error::input(format!("{what}, and the input; choose another with -o")).at(path.display());
+            let whole = |what| {
+                Error::input(format!("{what}, and the input of this run; choose another folder with -o"))
+                    .at(path.display())
+            };
             return Err(other_kind.map_or(error, whole));
         }
         let is_mixed = |old: &PathBuf| old.is_dir() && !old.is_symlink() && !has_only_parts(old);

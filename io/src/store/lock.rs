@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
-use super::swap::Swap;
 use crate::disk::{is_there, sync_folder};
 use crate::format::cannot_write;
 
@@ -21,12 +20,6 @@ impl Lock {
     /// Fails if another run holds the folder for the same `purpose`.
     pub fn take(folder: &Path, purpose: &str) -> Result<Self> {
         Self::acquire(folder, purpose, File::try_lock)
-    }
-
-    /// As [`take`](Self::take), for a command that looks at its earlier files. It first settles a swap that was stopped.
-    pub fn for_documents(folder: &Path, purpose: &str) -> Result<Self> {
-        let lock = Self::take(folder, purpose)?;
-        Swap::begin(folder).map(|_| lock)
     }
 
     /// For a lock that nobody holds for long.

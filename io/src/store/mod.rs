@@ -14,18 +14,19 @@ mod table_writer;
 mod tail;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use helixa_core::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use self::checkpoint::Unfinished;
 pub use self::checkpoint::{Checkpoint, Fingerprint, Found};
 pub use self::destination::{Destination, Folder};
 pub use self::documents::{Document, Target};
 pub use self::guard::Guard;
 pub use self::lock::Lock;
-pub use self::swap::recover;
+pub use self::swap::{lock_for_documents, recover};
 pub use self::table_files::Storage;
 use self::table_files::{SavedTable, TableFiles, names_parts};
 use crate::disk::{self, partial};
@@ -36,27 +37,7 @@ pub use crate::swap_plan::refuse_half_swapped;
 
 const CHECKPOINT: &str = "checkpoint.partial";
 
-/// Whose partial files a folder holds. The checkpoint of `run` is a folder above, and so cannot tell.
-#[derive(Serialize, Deserialize)]
-struct Unfinished {
-    fingerprint: Fingerprint,
-    files: Vec<String>,
-}
-
-impl Unfinished {
-    const FILE_NAME: &str = "tables.json.partial";
-
-    fn read(folder: &Path) -> Option<Self> {
-        disk::read_json(&folder.join(Self::FILE_NAME))
-            .filter(|unfinished: &Self| unfinished.files.iter().all(|name| is_plain_name(name)))
-    }
-}
-
-fn is_plain_name(name: &str) -> bool {
-    Path::new(name).file_name().is_some_and(|last| last == name)
-}
-
-/// With the command's own sums over the events.
+/// What a checkpoint holds. `sums` are the command's totals over the events so far.
 #[derive(Serialize, Deserialize)]
 struct Saved<S> {
     events: usize,
@@ -146,7 +127,7 @@ impl<'a> Output<'a> {
         outcome
     }
 
-    /// Those before the checkpoint included.
+    /// The number of events written, with those before the checkpoint.
     pub fn events(&self) -> usize {
         self.events
     }
@@ -180,7 +161,7 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    /// Their last rows are encoded side by side.
+    /// Closes some files, whose last rows are encoded in parallel.
     fn close_files(&mut self, is_due: impl Fn(&TableFiles<'a>) -> bool) -> Result<()> {
         let mut due: Vec<_> = self.tables.iter_mut().flatten().filter(|table| is_due(table)).collect();
         due.iter_mut().try_for_each(|table| table.end_rows())?;

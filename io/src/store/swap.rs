@@ -25,6 +25,12 @@ pub fn recover(folder: &Path) -> Result<()> {
     unfinished(folder).map_or(Ok(()), |root| Swap::begin(&root).map(drop))
 }
 
+/// Locks a folder for a command that looks at its earlier files there, and settles a swap that was stopped.
+pub fn lock_for_documents(folder: &Path, purpose: &str) -> Result<Lock> {
+    let lock = Lock::take(folder, purpose)?;
+    Swap::begin(folder).map(|_| lock)
+}
+
 pub(super) struct Swap {
     root: PathBuf,
     holding: PathBuf,
@@ -64,7 +70,7 @@ impl Swap {
         disk::write_json(&self.holding.join(PLAN), plan).map(|()| disk::sync_folder(&self.root))
     }
 
-    /// Two that take the old files away, and two that bring the new ones.
+    /// The renames in four steps: two take the old files away, and two bring the new ones.
     fn steps(&self, plan: &Plan) -> [Vec<Move>; 4] {
         let away = |name: &PathBuf| [self.root.join(name), self.holding.join(name)];
         let bring = |name: &PathBuf| [partial(&self.root.join(name)), self.root.join(name)];

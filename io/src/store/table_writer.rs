@@ -183,7 +183,7 @@ impl TableWriter {
                 (Sink::Parquet(writer), Encoded::Parquet(group)) => {
                     writer.append(group).map_err(|error| cannot_write(&self.path, error))?;
                 }
-                _ => unreachable!("a group is encoded for its own file"),
+                _ => unreachable!("a group is encoded in the format of its file"),
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 
 /// The Parquet library writes 8 KiB at a time, which would be a system call each.
 const BUFFER_BYTES: usize = 1 << 18;
-/// After this many bytes, another thread starts to bring the file to the disk, so that a checkpoint has little to wait for.
+/// After this many bytes another thread starts to flush the file, so that a checkpoint has little to wait for.
 const UNSYNCED_BYTES: usize = 8 << 20;
 
 pub struct Tail {

@@ -105,6 +105,8 @@ fn labels_alone_give_fakes_an_efficiency_by_hits_and_a_report() {
     let printed = sample.shell.ok("evaluate sim reco");
     assert!(printed.contains("Left out") && printed.contains("vertices are not evaluated"), "{printed}");
     assert!(sample.shell.read("reco/report.html").contains("does not give"));
+    sample.shell.refused("explain sim", &["needs `pt`, `eta`", "--criteria all,min_hits=4"]);
+    assert_eq!(sample.shell.json("explain sim --criteria all,min_hits=4 --json")["found"], expected["numerator"]);
 }
 
 #[test]

@@ -152,7 +152,7 @@ fn a_dictionary_cannot_multiply_a_long_text_past_the_limit() {
 
 fn of_memory(sample: &Sample, batches: Vec<RecordBatch>) -> Result<Events, String> {
     let (table, context) = (MemoryTable { name: "hits".to_owned(), batches }, Default::default());
-    let reader = hits(Supply::Memory(&table, 0..0), &Layout::Own, &sample.rig.detector, HitOptions::new(&context));
+    let reader = hits(Supply::Memory(&table, 0..0), &Layout::Native, &sample.rig.detector, HitOptions::new(&context));
     let events = reader.and_then(|reader| reader.read_all()).map_err(|error| error.to_string())?.events;
     Ok(events.into_iter().map(|event| (event.number, event.ids, event.table)).collect())
 }

@@ -40,7 +40,7 @@ impl Running {
 
     /// Checkpoints go by the clock. So the run is held up until it writes a new one, however fast the machine is.
     fn reach_checkpoint(&mut self, shell: &Shell, folder: &str) {
-        let size = || shell.path(folder).join("checkpoint.partial").metadata().map(|own| own.len()).ok();
+        let size = || shell.path(folder).join("checkpoint.partial").metadata().map(|file| file.len()).ok();
         let (before, mut pause) = (size(), Duration::from_millis(150));
         while size() == before {
             assert!(self.0.try_wait().unwrap().is_none(), "the run ended too soon");
@@ -64,10 +64,10 @@ impl Drop for Running {
     }
 }
 
-/// Kills a command at a checkpoint, once the file `begun` has so many bytes.
+/// Kills a command at a checkpoint, once the file `begun` has grown to `bytes`.
 fn interrupt(shell: &Shell, line: &str, (begun, bytes): (&str, u64), signal: &str) {
     let mut running = Running::start(shell, &format!("{line} -o out"));
-    running.wait_until(|| shell.path("out").join(begun).metadata().is_ok_and(|own| own.len() >= bytes));
+    running.wait_until(|| shell.path("out").join(begun).metadata().is_ok_and(|file| file.len() >= bytes));
     running.reach_checkpoint(shell, "out");
     running.end_with(signal);
 }

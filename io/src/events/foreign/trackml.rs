@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use helixa_core::context::Messages;
 use helixa_core::hits::Hits;
 use helixa_core::{Error, Result};
 
@@ -32,13 +31,8 @@ const COLLISION_SHIFT: u32 = 52;
 /// These bits of a particle's id hold its generation, which is 0 for a primary.
 const GENERATION_BITS: u64 = 0xfff << 24;
 
-pub fn read_hits(
-    files: &EventFiles,
-    maker: &mut HitMaker,
-    ignored_columns: (&[String], &Messages),
-) -> Result<Event<Hits>> {
-    let wanted = Wanted::among_others(HIT_COLUMNS).of_hits(ignored_columns).in_unit(maker.unit.in_mm());
-    let frame = Frame::read(files.require(&["hits"])?, wanted)?;
+pub fn read_hits(files: &EventFiles, maker: &mut HitMaker) -> Result<Event<Hits>> {
+    let frame = Frame::read(files.require(&["hits"])?, maker.options.wanted(HIT_COLUMNS))?;
     let keys = module_keys::of_all_rows(&frame)?;
     let position = frame.all_floats(["x", "y", "z"])?;
     maker.event(&frame, files.number, (0..frame.rows).collect(), "hit_id", |_, row| {

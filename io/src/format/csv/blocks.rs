@@ -1,14 +1,13 @@
 //! Cuts text into blocks of whole records, which several threads can then parse.
 
+use std::fmt::Display;
 use std::io::{BufRead, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use csv::StringRecord;
-use helixa_core::Result;
 use helixa_core::reading::{MAX_LINE_BYTES, line_too_long, read_line};
-
-use super::error_at;
+use helixa_core::{Error, Result};
 
 const BLOCK_BYTES: usize = 1 << 21;
 
@@ -24,6 +23,10 @@ pub struct Block {
     text: Vec<u8>,
     separator: u8,
     lines_before: u64,
+}
+
+pub fn error_at(path: &Path, line: u64, cause: impl Display) -> Error {
+    Error::input(cause).at(format!("{}:{line}", path.display()))
 }
 
 pub fn count(text: &[u8], wanted: u8) -> usize {
@@ -75,7 +78,7 @@ impl Blocks {
     pub(super) fn next_record(&mut self) -> Result<StringRecord> {
         let mut record = StringRecord::new();
         if let Some(block) = self.block(0)? {
-            block.into_utf8().records(&self.path).read(&mut record)?;
+            block.records(&self.path).read(&mut record)?;
         }
         Ok(record)
     }
@@ -114,13 +117,6 @@ impl Iterator for Blocks {
 }
 
 impl Block {
-    /// Replaces the bytes that are no UTF-8, such as those of a remark in Latin-1.
-    pub(super) fn into_utf8(self) -> Self {
-        let text =
-            String::from_utf8(self.text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        Self { text: text.into_bytes(), ..self }
-    }
-
     pub(super) fn contains(&self, byte: u8) -> bool {
         self.text.contains(&byte)
     }
@@ -153,7 +149,7 @@ impl Records<'_> {
             && end.byte() as usize == text.len()
             && count(record.as_slice().as_bytes(), b'\n') as u64 == lines_before + end.line() - line
         {
-            return Err(error_at(self.path, line, "a quote is never closed, or not within the limit of a line"));
+            return Err(error_at(self.path, line, "a quote opens here, and is not closed within 1 MiB"));
         }
         Ok(is_read.then_some(line))
     }

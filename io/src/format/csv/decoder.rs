@@ -3,9 +3,9 @@
 use csv::StringRecord;
 use helixa_core::Result;
 
-use super::blocks::Block;
+use super::blocks::{Block, error_at};
 use super::decimal_commas::{DecimalCommas, Field, plain_number};
-use super::{Table, error_at};
+use super::heading::Table;
 use crate::format::convert::{Conversion, Parser, quoted};
 use crate::format::frame::{Frame, Numbering, Origin, Wanted};
 use crate::format::header::Header;
@@ -34,7 +34,7 @@ impl Decoder {
     }
 
     pub fn decode(&self, block: Block) -> Result<Frame> {
-        let (block, path) = (block.into_utf8(), &self.table.path);
+        let path = &self.table.path;
         let mut parsers: Vec<_> = self.columns().iter().map(Parser::new).collect();
         let mut commas = DecimalCommas::default();
         let mut lines = Vec::new();

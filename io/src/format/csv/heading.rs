@@ -1,6 +1,8 @@
 //! Finds the header of a text table below any titles, and with it the separator.
 
 use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::Arc;
 
 use csv::StringRecord;
 
@@ -21,6 +23,16 @@ pub struct Heading {
     pub separator: u8,
     /// Geant4 and ROOT do not write the names as a record.
     pub names: Option<Vec<String>>,
+}
+
+/// What the top of a file says of its rows.
+pub struct Table {
+    pub path: Arc<Path>,
+    pub names: Vec<String>,
+    /// The line of the names.
+    pub line: u64,
+    /// A space stands for any run of spaces.
+    pub separator: u8,
 }
 
 /// The number of a line, and what is wrong with it.

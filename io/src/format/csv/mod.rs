@@ -9,34 +9,20 @@ mod decoder;
 mod heading;
 pub mod writer;
 
-use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use helixa_core::Result;
 use helixa_core::reading::{self, read_line};
-use helixa_core::{Error, Result};
 
-use self::blocks::Blocks;
+use self::blocks::{Blocks, error_at};
 pub(super) use self::decoder::Decoder;
+use self::heading::Table;
 use super::source::Source;
 
 /// The first line must end within this many bytes for its end to be known as a bare CR.
 const START_BYTES: u64 = 1 << 16;
-
-/// What the top of a file says of its rows.
-pub(super) struct Table {
-    path: Arc<Path>,
-    pub names: Vec<String>,
-    /// The line of the names.
-    line: u64,
-    /// A space stands for any run of spaces.
-    separator: u8,
-}
-
-fn error_at(path: &Path, line: u64, cause: impl Display) -> Error {
-    Error::input(cause).at(format!("{}:{line}", path.display()))
-}
 
 /// Reads the header, and returns the blocks of rows below it.
 pub(super) fn open(source: &Source) -> Result<(Table, Blocks)> {
@@ -46,8 +32,7 @@ pub(super) fn open(source: &Source) -> Result<(Table, Blocks)> {
     for line in 1..=heading::MAX_LINES as u64 {
         read_line(&mut text, &mut head).map_err(|error| error_at(&path, line, error))?;
     }
-    // Bytes that are no UTF-8 can only be in names and remarks, since numbers are ASCII in every encoding.
-    let head = String::from_utf8_lossy(&head);
+    let head = String::from_utf8(head).expect("the decoder gives UTF-8");
     let found = heading::find(&head).map_err(|(line, cause)| error_at(&path, line as u64, cause))?;
 
     let below: String = head.split_inclusive('\n').skip(found.lines_above).collect();

@@ -49,7 +49,7 @@ pub fn values_in(group: &RowGroupMetaData, columns: &[usize]) -> u64 {
 fn past_limit(source: &Source, what: &str, ratio: u64) -> helixa_core::Error {
     source.error(format!(
         "{what} unpacks to more than the limit of {FREE_UNPACKED_MIB} MiB plus {ratio} times its size; \
-         if that is right, save it as several smaller files"
+         if the file is not damaged, save it as several smaller files"
     ))
 }
 
@@ -70,7 +70,7 @@ pub struct LimitedGroup<'a> {
 }
 
 impl<'a> LimitedGroup<'a> {
-    /// Refuses a group whose `columns` are too large by the footer's own account.
+    /// Refuses a group whose `columns` are too large according to the footer.
     pub fn new(
         source: &'a Source,
         metadata: &'a ParquetMetaData,
@@ -254,7 +254,7 @@ impl LimitedPages {
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
                 self.charge(values * self.excess_bytes_per_value)?
             }
-            // These state a number of values of their own, for which the library makes room.
+            // These encodings state a second number of values, for which the library makes room unchecked.
             Encoding::DELTA_BYTE_ARRAY | Encoding::DELTA_LENGTH_BYTE_ARRAY => {
                 return Err(refusal("delta-encoded text and decimals are not read; store plain numbers"));
             }

@@ -42,7 +42,7 @@ impl Footer {
             None => ParquetMetaDataReader::new().parse_and_finish(&File::open(&source.path)?),
         });
         let unreadable =
-            |cause| source.error(format!("this is no Parquet file, or it is cut short or damaged: {cause}"));
+            |cause| source.error(format!("this is not a Parquet file, or it is cut short or damaged: {cause}"));
         Ok(Self { metadata: metadata.map_err(unreadable)?, source, file_bytes })
     }
 

@@ -25,7 +25,8 @@ const GLOBAL: [&str; 3] = ["global_x", "global_y", "global_z"];
 
 /// With `points_suffice`, measurements that cannot be placed for lack of modules are left unread.
 pub fn read(files: &EventFiles, maker: &mut HitMaker, points_suffice: bool) -> Result<Event<Hits>> {
-    let points = files.find(SPACE_POINTS).map(|path| SpacePoints::read(path, maker.unit)).transpose()?;
+    let read_points = |path| SpacePoints::read(path, maker.unit, maker.options.ignored_columns);
+    let points = files.find(SPACE_POINTS).map(read_points).transpose()?;
     let skips_measurements = files.find(MEASUREMENTS).is_none() || (points_suffice && maker.known_modules().is_none());
     match &points {
         Some(points) if skips_measurements => points.to_hits(files.number, maker),
@@ -41,7 +42,7 @@ fn read_measurements(
 ) -> Result<Event<Hits>> {
     let numbers = LOCAL.map(|name| (name, Finite)).into_iter().chain(GLOBAL.map(|name| (name, AnyFloat)));
     let columns: Vec<_> = [("measurement_id", Id), ("geometry_id", Id)].into_iter().chain(numbers).collect();
-    let mut frame = Frame::read(path, Wanted::among_others(&columns))?;
+    let mut frame = Frame::read(path, Wanted::among_others(&columns).ignoring(maker.options.ignored_columns))?;
     frame.scale(&GLOBAL, maker.unit.in_mm());
     let ids = frame.ids("measurement_id")?;
     let measurements = Measurements::of(&frame)?;

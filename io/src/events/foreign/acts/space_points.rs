@@ -33,10 +33,10 @@ pub struct SpacePoints {
 
 impl SpacePoints {
     /// Converts its lengths from `unit` to mm.
-    pub fn read(path: &Path, unit: Unit) -> Result<Self> {
+    pub fn read(path: &Path, unit: Unit, ignored_columns: &[String]) -> Result<Self> {
         let ids = ID_COLUMNS.into_iter().chain(MODULE_COLUMNS).chain(["measurement_id_2"]).map(|name| (name, Id));
         let columns: Vec<_> = ids.chain(NUMBER_COLUMNS.concat().into_iter().map(|name| (name, Finite))).collect();
-        let mut frame = Frame::read(path, Wanted::among_others(&columns))?;
+        let mut frame = Frame::read(path, Wanted::among_others(&columns).ignoring(ignored_columns))?;
         let id_column = ID_COLUMNS.into_iter().find(|name| frame.has_column(name)).unwrap_or(ID_COLUMNS[0]);
         frame.ids(id_column)?;
         let module_column = MODULE_COLUMNS[usize::from(!frame.has_column(MODULE_COLUMNS[0]))];

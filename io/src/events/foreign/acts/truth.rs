@@ -63,7 +63,7 @@ impl Measured {
     fn read(files: &EventFiles) -> Result<Self> {
         let Some(path) = files.find(MEASUREMENTS) else {
             let SpacePoints { frame, id_column, module_column, .. } =
-                SpacePoints::read(files.require(SPACE_POINTS)?, Unit::Mm)?;
+                SpacePoints::read(files.require(SPACE_POINTS)?, Unit::Mm, &[])?;
             return Ok(Self { frame, id_column, module_column });
         };
         let frame = Frame::read(path, Wanted::among_others(&[("measurement_id", Id), ("geometry_id", Id)]))?;

@@ -10,8 +10,6 @@ const MIN_HITS_TO_WARN: usize = 20;
 const LOW_USAGE_PERCENT: usize = 1;
 const HITS_PER_SEED: usize = 3;
 
-pub type Harvest = HitUsage;
-
 /// The hits of some events, and how many of them are on tracks or seeds.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct HitUsage {
@@ -50,12 +48,8 @@ impl HitUsage {
             format!(
                 "Only {used} of {hits} hits are on tracks or seeds, so nearly all particles were missed. Check that \
                  `--detector` describes the detector and the magnetic field of these hits, that `--unit` is the unit \
-                 of their lengths (mm, cm or m), and that the chain's cuts, such as its lowest pT, suit their particles."
+                 of their lengths (mm, cm or m), and that the chain's cuts, such as its lowest pT, suit the particles."
             )
         })
-    }
-
-    pub fn warning(self) -> Option<String> {
-        self.warning_if_low().map(|text| format!("warning: {text}"))
     }
 }
