@@ -41,7 +41,8 @@ fn names_the_tightened_cuts(events: &str, chain: &str, way: Way, tightened: &[&s
         assert!(named.len() >= 20 && 19 * others.len() <= named.len(), "{assignment}: {}, and {others:?}", named.len());
         if let (Way::InFile, Ok(limit)) = (way, limit.parse::<f64>()) {
             let has_numbers = |row: &&&Value| {
-                row["value"].is_number() && row["limit"].as_f64().is_some_and(|own| (own / limit - 1.0).abs() < 0.01)
+                row["value"].is_number()
+                    && row["limit"].as_f64().is_some_and(|stated| (stated / limit - 1.0).abs() < 0.01)
             };
             assert!(10 * named.iter().filter(has_numbers).count() >= 9 * named.len(), "{assignment}: {}", named[0]);
         }
@@ -52,8 +53,8 @@ fn names_the_tightened_cuts(events: &str, chain: &str, way: Way, tightened: &[&s
 fn it_names_a_tightened_cut_of_the_pixel_chains() {
     let shared =
         ["doublets.min_pt=1.5", "doublets.max_z0=50", "links.min_pt=2", "quality.min_pt=1.5", "quality.max_d0=0.05"];
-    let own = ["doublets.max_size_difference=1", "selection.min_evidence=35"];
-    names_the_tightened_cuts(PIXEL_EVENTS, "ca", Way::InFile, &[&shared[..], &own].concat());
+    let only_ca = ["doublets.max_size_difference=1", "selection.min_evidence=35"];
+    names_the_tightened_cuts(PIXEL_EVENTS, "ca", Way::InFile, &[&shared[..], &only_ca].concat());
     names_the_tightened_cuts(PIXEL_EVENTS, "ca-patatrack", Way::InFile, &shared);
     names_the_tightened_cuts(
         PIXEL_EVENTS,
@@ -100,7 +101,8 @@ fn its_counts_are_those_of_the_reconstruction() {
         let explanation = shell.json(&format!("explain sim --chain {chain} --json --threads 2 -o tables"));
         assert_eq!(explanation, shell.json(&format!("explain sim --chain {chain} --json --threads 1")));
         let left_by = |stages: &[&str]| {
-            let last = rows(&explanation, "cuts").filter(|row| stages.iter().any(|own| row["stage"] == *own)).last();
+            let last =
+                rows(&explanation, "cuts").filter(|row| stages.iter().any(|stage| row["stage"] == *stage)).last();
             let count = |name: &str| last.unwrap()[name].as_u64().unwrap() as usize;
             [count("true_in") - count("true_removed"), count("false_in") - count("false_removed")]
         };

@@ -80,7 +80,7 @@ constants! {
 static VERTEX: Kernel = Kernel::new(
     "vertex",
     "vertex.wgsl",
-    "fn vertex(row: u32) { var own: Vertex; own.z = given.beam.z; own.weight = 1.0; set_vertices(row, own); }",
+    "fn vertex(row: u32) { var found: Vertex; found.z = given.beam.z; found.weight = 1.0; set_vertices(row, found); }",
 );
 static ASSIGN: Kernel =
     Kernel::new("assign", "assign.wgsl", "fn assign(row: u32) { set_track_vertices_vertex_id(row, 0); }");
@@ -115,7 +115,7 @@ impl Stage for AtBeam {
 static SEED: Kernel = Kernel::new(
     "seed",
     "seed.wgsl",
-    "fn seed(row: u32) { var own: Seed; own.middle = 1u; own.top = 2u; set_seeds(row, own); }",
+    "fn seed(row: u32) { var found: Seed; found.middle = 1u; found.top = 2u; set_seeds(row, found); }",
 );
 
 /// For events that are the hits of one particle, in order.
@@ -244,7 +244,7 @@ fn the_example_gets_the_whole_command_line_and_its_twins_agree() {
     for (name, backend) in backends() {
         ok(&shell, &format!("own reconstruct sim {chain} {backend} --keep isolation --format csv -o {name}"));
         let [event, eta, phi, z0, pt] =
-            ["event", "eta", "phi", "z0", "pt"].map(|own| column(&shell, &format!("{name}/tracks.csv"), own));
+            ["event", "eta", "phi", "z0", "pt"].map(|key| column(&shell, &format!("{name}/tracks.csv"), key));
         let sums = column(&shell, &format!("{name}/isolation.csv"), "sum_pt");
         assert!(sums.len() == pt.len() && sums.iter().filter(|&&sum| sum > 0.0).count() > 50);
         for (a, sum) in sums.iter().enumerate() {

@@ -25,11 +25,11 @@ fn on_cpu(line: &str) -> Reconstructor {
 }
 
 fn assert_same_files(shell: &Shell, tables: &Tables, folder: &str) {
-    let own = format!("{folder}-own");
-    tables.write(shell.path(&own)).unwrap();
+    let written = format!("{folder}-own");
+    tables.write(shell.path(&written)).unwrap();
     for name in tables.names() {
         let [a, b] =
-            [folder, &own].map(|folder| std::fs::read(shell.path(&format!("{folder}/{name}.parquet"))).unwrap());
+            [folder, &written].map(|folder| std::fs::read(shell.path(&format!("{folder}/{name}.parquet"))).unwrap());
         assert!(a == b, "{folder}: {name} differs");
     }
 }
@@ -57,9 +57,9 @@ fn a_reconstructor_follows_the_detector_of_each_input() {
         [3.8, 2.0].map(|field| simulated(&format!("--scenario muons --events 1 --set field.uniform={field}")));
     let mut reused = on_cpu("");
     for events in [&strong, &weak, &strong] {
-        let [own, fresh] =
-            [&mut reused, &mut on_cpu("")].map(|own| own.reconstruct(events).unwrap().floats("tracks", "pt").unwrap());
-        assert!(own.len() > 50 && own == fresh);
+        let [again, fresh] = [&mut reused, &mut on_cpu("")]
+            .map(|reconstructor| reconstructor.reconstruct(events).unwrap().floats("tracks", "pt").unwrap());
+        assert!(again.len() > 50 && again == fresh);
     }
 }
 
@@ -71,7 +71,7 @@ fn rows_may_come_in_any_order_type_and_chunks() {
     let mut reconstructor = on_cpu("--detector cms-pixel");
     let mut hits_of_tracks = |columns: &[Vec<f64>; 5], split: usize| {
         let chunk = |rows: std::ops::Range<usize>| {
-            names.into_iter().zip(columns.each_ref().map(|own| Column::F64(&own[rows.clone()])))
+            names.into_iter().zip(columns.each_ref().map(|column| Column::F64(&column[rows.clone()])))
         };
         let input = Input::new().with("hits", chunk(0..split)).with("hits", chunk(split..columns[0].len()));
         reconstructor.reconstruct(input).unwrap().integers::<u64>("track_hits", "hit_id").unwrap()
@@ -80,7 +80,7 @@ fn rows_may_come_in_any_order_type_and_chunks() {
     assert!(expected.len() > 500);
     let mut rows: Vec<_> = (0..columns[0].len()).collect();
     for seed in 0..4 {
-        let shuffled = columns.each_ref().map(|own| rows.iter().map(|&row| own[row]).collect());
+        let shuffled = columns.each_ref().map(|column| rows.iter().map(|&row| column[row]).collect());
         assert_eq!(hits_of_tracks(&shuffled, rows[rows.len() / 2]), expected);
         rows.shuffle(&mut rand_pcg::Pcg64::seed_from_u64(seed));
     }
@@ -98,11 +98,11 @@ fn any_choice_of_columns_is_read_alike_in_both_ways() {
         let mut columns: Vec<_> = names.iter().map(|name| events.floats("hits", name).unwrap()).collect();
         let [forwards, backwards] = [(); 2].map(|()| {
             let input =
-                Input::new().with("hits", names.iter().copied().zip(columns.iter().map(|own| Column::F64(own))));
+                Input::new().with("hits", names.iter().copied().zip(columns.iter().map(|column| Column::F64(column))));
             let modules = events.chunks("modules").filter(|_| round >= 8);
             let found =
-                reconstructor.reconstruct(modules.fold(input, |input, own| input.with("modules", own))).unwrap();
-            columns.iter_mut().for_each(|own| own.reverse());
+                reconstructor.reconstruct(modules.fold(input, |input, table| input.with("modules", table))).unwrap();
+            columns.iter_mut().for_each(|column| column.reverse());
             found
         });
         assert!(forwards.floats("tracks", "pt").unwrap().len() > 100);

@@ -43,8 +43,8 @@ fn hit_lists(shell: &Shell, folder: &str) -> ByTrack<Vec<u64>> {
 
 /// The share of the tracks with the same hits in both folders.
 fn agreement(shell: &Shell, folders: [&str; 2]) -> f64 {
-    let [a, b] =
-        folders.map(|own| BTreeSet::from_iter(hit_lists(shell, own).into_iter().map(|(key, hits)| (key.0, hits))));
+    let [a, b] = folders
+        .map(|folder| BTreeSet::from_iter(hit_lists(shell, folder).into_iter().map(|(key, hits)| (key.0, hits))));
     assert!(a.len() > 100, "{} tracks", a.len());
     a.intersection(&b).count() as f64 / a.len().max(b.len()) as f64
 }
@@ -67,9 +67,9 @@ fn write_tracks(shell: &Shell, name: &str, lists: &ByTrack<Vec<u64>>) {
 }
 
 /// The largest difference between two tracks, in units of its error.
-fn largest_pull(own: &Row, theirs: &Row) -> f64 {
+fn largest_pull(ours: &Row, theirs: &Row) -> f64 {
     let number = |row: &Row, name: &str| row[name].parse::<f64>().unwrap();
-    let pull = |name| (number(own, name) - number(theirs, name)).abs() / number(own, &format!("var_{name}")).sqrt();
+    let pull = |name| (number(ours, name) - number(theirs, name)).abs() / number(ours, &format!("var_{name}")).sqrt();
     ["d0", "z0", "phi"].map(pull).into_iter().fold(0.0, f64::max)
 }
 
@@ -81,8 +81,8 @@ fn compare_twins(shell: &Shell, on_cpu: &str, options: &str) {
     reconstruct(shell, "gpu", &format!("{options} --backend gpu --shader-checks --batch 2"));
     assert_eq!(hit_lists(shell, "gpu"), hit_lists(shell, on_cpu), "{options}");
     assert_eq!(counts(shell, "gpu"), counts(shell, on_cpu), "{options}");
-    for (own, theirs) in rows(shell, on_cpu, "tracks").iter().zip(rows(shell, "gpu", "tracks")) {
-        assert!(largest_pull(own, &theirs) < 0.05, "{options}: {own:?} and {theirs:?}");
+    for (ours, theirs) in rows(shell, on_cpu, "tracks").iter().zip(rows(shell, "gpu", "tracks")) {
+        assert!(largest_pull(ours, &theirs) < 0.05, "{options}: {ours:?} and {theirs:?}");
     }
     std::fs::remove_dir_all(shell.path("gpu")).unwrap();
 }
@@ -102,15 +102,15 @@ fn a_chains_own_tracks_come_back_with_their_parameters_under_the_users_ids() {
             reconstruct(&shell, again, options);
             let (returned, mut same, mut close) = (hit_lists(&shell, again), 0, 0);
             assert!(lists.len() > 100 && returned.keys().eq(lists.keys()), "{chain}");
-            for (own, theirs) in rows(&shell, chain, "tracks").iter().zip(rows(&shell, again, "tracks")) {
-                let key = (id(own, "event"), renamed(id(own, "track_id")));
+            for (ours, theirs) in rows(&shell, chain, "tracks").iter().zip(rows(&shell, again, "tracks")) {
+                let key = (id(ours, "event"), renamed(id(ours, "track_id")));
                 assert_eq!(key.1, id(&theirs, "track_id"));
                 assert_eq!(BTreeSet::from_iter(&lists[&key]), BTreeSet::from_iter(&returned[&key]), "{chain}");
                 if lists[&key] == returned[&key] {
-                    assert_eq!(NUMBERS.map(|name| &own[name]), NUMBERS.map(|name| &theirs[name]), "{chain}");
+                    assert_eq!(NUMBERS.map(|name| &ours[name]), NUMBERS.map(|name| &theirs[name]), "{chain}");
                     same += 1;
                 }
-                close += usize::from(largest_pull(own, &theirs) < 0.1);
+                close += usize::from(largest_pull(ours, &theirs) < 0.1);
             }
             if chain == "triplet" {
                 // Two hits on modules that lie in one plane have no order, and the follower may have had the other.
@@ -193,7 +193,7 @@ fn nonsense_is_fitted_or_counted_and_never_reaches_a_file_as_nan() {
     lists.insert((1, 300), hits.clone());
     write_tracks(&shell, "tracks.csv", &lists);
     let seeds = (0..300).map(|_| any(3)).chain([vec![hits[0], hits[5], hits[0]]]);
-    let seeds = seeds.map(|own| format!("1,{},{},{}", own[0], own[1], own[2]));
+    let seeds = seeds.map(|hits| format!("1,{},{},{}", hits[0], hits[1], hits[2]));
     write_shuffled(&shell, "seeds.csv", "event,bottom,middle,top", seeds);
     for backend in ["cpu"].into_iter().chain(gpu().map(|_| "gpu")) {
         for chain in ["ca", "ca-follow"] {
@@ -223,8 +223,9 @@ fn foreign_layouts_and_parquet_come_back_too() {
             format!("reconstruct {} --detector trackml --chain triplet --backend cpu {options}", input.display());
         shell.ok(&format!("{command} --set follow.passes=[{{min_pt=2}}] -o own"));
         shell.ok(&format!("{command} --from track_hits=own/track_hits.parquet -o again"));
-        let [own, again] = ["own", "again"].map(|own| std::fs::read(shell.path(own).join("vertices.parquet")).unwrap());
-        assert!(own == again, "{data}");
+        let [first, again] =
+            ["own", "again"].map(|folder| std::fs::read(shell.path(folder).join("vertices.parquet")).unwrap());
+        assert!(first == again, "{data}");
     }
 }
 

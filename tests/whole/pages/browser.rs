@@ -124,7 +124,8 @@ impl Browser {
 
     /// The text of each element that a selector matches.
     pub fn texts(&mut self, selector: &str) -> Vec<String> {
-        let expression = format!("[...document.querySelectorAll({})].map((own) => own.textContent)", json!(selector));
+        let expression =
+            format!("[...document.querySelectorAll({})].map((element) => element.textContent)", json!(selector));
         serde_json::from_value(self.eval(&expression)).unwrap()
     }
 

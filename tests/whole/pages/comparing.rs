@@ -20,7 +20,7 @@ fn a_tightened_cut_shows_in_the_ratios_and_breaches_a_threshold() {
     let ratios = comparison["plots"]["efficiency_vs_pt"]["ratios"]["series"][0]["points"].as_array().unwrap();
     for ratio in ratios {
         let [a, b] = [0, 1].map(|side| {
-            points(&comparison, "efficiency_vs_pt", side).iter().find(|own| own["x"] == ratio["x"]).unwrap()
+            points(&comparison, "efficiency_vs_pt", side).iter().find(|point| point["x"] == ratio["x"]).unwrap()
         });
         assert_eq!(ratio["y"], b["y"].as_f64().unwrap() / a["y"].as_f64().unwrap());
     }
@@ -30,7 +30,8 @@ fn a_tightened_cut_shows_in_the_ratios_and_breaches_a_threshold() {
         shell.run_with(&[], &format!("compare {sides} --threshold {threshold}")).status.unwrap()
     };
     assert_eq!(
-        ["5", "100", "efficiency=-5", "fake=100,unshared=1", "misspelt=1"].map(|own| status("usual tight", own)),
+        ["5", "100", "efficiency=-5", "fake=100,unshared=1", "misspelt=1"]
+            .map(|threshold| status("usual tight", threshold)),
         [1, 0, 1, 1, 2]
     );
     assert_eq!([status("usual usual/reco", "0,unshared=0"), status("tight usual", "efficiency=-5")], [0, 0]);
@@ -133,7 +134,7 @@ fn a_changed_cut_is_a_decision_and_a_changed_error_is_not() {
     let against =
         |other: Slot| StageDifference::between([&usual, &other], Product::Tracks, &["doublets"], &["tracks"]).unwrap();
     // The nudge is of the size of rounding. A larger one moves a track across the cut between two qualities.
-    let [same, nudged, cut] = [(loose, 1.0), (loose, 1.000_002), (tight, 1.0)].map(|own| against(slot(own)));
+    let [same, nudged, cut] = [(loose, 1.0), (loose, 1.000_002), (tight, 1.0)].map(|change| against(slot(change)));
     assert!(!same.decides() && same.changed_floats == 0, "{same:?}");
     assert!(!nudged.decides() && nudged.changed_floats > 0 && nudged.largest_change < 0.01, "{nudged:?}");
     assert!(cut.resized[0].1 > cut.resized[0].2 && cut.changed_hit_lists > 0, "{cut:?}");

@@ -82,8 +82,8 @@ fn an_event_is_drawn_zoomed_filtered_and_picked() {
     let hits_of = |id: &str| {
         lists.iter().filter(|row| row["track_id"] == id).map(|row| row["hit_id"].clone()).collect::<Vec<_>>()
     };
-    let own = hits_of(id.as_str().unwrap());
-    let last = hits.iter().find(|hit| Some(&hit["hit_id"]) == own.last()).unwrap();
+    let track_hits = hits_of(id.as_str().unwrap());
+    let last = hits.iter().find(|hit| Some(&hit["hit_id"]) == track_hits.last()).unwrap();
     let scale = browser.number("scene.views[0].camera.scale");
     let [x, y] = ["x", "y"].map(|axis| scale * last[axis].parse::<f64>().unwrap());
     browser.drag([middle[0] + x, middle[1] - y], [middle[0] + x, middle[1] - y]);
@@ -91,10 +91,10 @@ fn an_event_is_drawn_zoomed_filtered_and_picked() {
     browser.type_into("#find-id", id.as_str().unwrap());
     browser.click("#find button");
     assert_eq!(browser.texts("#details h2")[0], format!("Track {}: matched", id.as_str().unwrap()));
-    assert_eq!(browser.texts("#picked-hits tr:not(.lacking) td:first-child"), own);
+    assert_eq!(browser.texts("#picked-hits tr:not(.lacking) td:first-child"), track_hits);
     let truth = read_csv(&shell.path("out/sim/truth.csv"));
     let maker = &truth.iter().find(|row| row["hit_id"] == last["hit_id"]).unwrap()["particle_id"];
-    assert!(browser.texts("#picked-hits td:last-child")[own.len() - 1].contains(maker));
+    assert!(browser.texts("#picked-hits td:last-child")[track_hits.len() - 1].contains(maker));
 
     assert!(browser.download("#rz .save").1.starts_with(b"\x89PNG"));
     browser.assert_quiet();
@@ -121,9 +121,9 @@ fn a_tpc_is_drawn_and_so_are_hits_without_truth_or_tracks() {
     // The lines are arcs through a few clusters. The others lie on them only if the sectors are turned rightly.
     let strays =
         "scene.lines.filter((line) => line.kind == 'matched' && line.pt > 1).flatMap((line) => line.hits.map((hit) => {
-        const [first, last] = [line.hits[0], line.hits.at(-1)].map((own) => positionOf(scene.event, own));
-        const own = positionOf(scene.event, hit);
-        return across(first, own) + across(own, last) - across(first, last);
+        const [first, last] = [line.hits[0], line.hits.at(-1)].map((index) => positionOf(scene.event, index));
+        const position = positionOf(scene.event, hit);
+        return across(first, position) + across(position, last) - across(first, last);
     }))";
     assert!((0.1..20.0).contains(&browser.number(&format!("Math.max(...{strays})"))));
 

@@ -35,7 +35,7 @@ fn assert_cut_flow_adds_up(report: &Value, efficiency: &str) {
 
 fn assert_has_rates(report: &Value) {
     for (rate, variable) in
-        ["efficiency", "fake", "duplicate"].into_iter().flat_map(|rate| VARIABLES.map(|own| (rate, own)))
+        ["efficiency", "fake", "duplicate"].into_iter().flat_map(|rate| VARIABLES.map(|variable| (rate, variable)))
     {
         let bins = points(report, &format!("{rate}_vs_{variable}"), 0);
         let is_inside =
