@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use helixa_core::detector::Detector;
-use helixa_core::schedule::{commented, commented_chain};
+use helixa_core::schedule::{Chain, commented, commented_chain};
 use helixa_core::{Error, Result};
 
 use super::environment::Environment;
+use super::setting_list::{self, ListedSetting};
 use crate::config::{Changes, DEFAULT_DETECTOR, DEFAULT_TPC, DETECTOR_KEYS, Definition, Kind};
 
 #[derive(Clone, Debug)]
@@ -26,9 +27,32 @@ impl ShowJob {
             Kind::Scenario => {
                 commented(&environment.config(&self.changes, &[self.kind])?.scenario(&self.definition)?.settings())
             }
-            Kind::Chain => self.chain_text(environment)?,
+            Kind::Chain => {
+                let (chain, detector) = self.chain(environment)?;
+                commented_chain(&chain.schedule(&detector)?)
+            }
         };
         Ok(text.trim_end().to_owned() + "\n")
+    }
+
+    /// Returns the same settings one by one, for a program to read.
+    pub fn list(&self, environment: &Environment) -> Result<Vec<ListedSetting>> {
+        let config = || environment.config(&self.changes, &[self.kind]);
+        match self.kind {
+            Kind::Detector => {
+                let document = toml::Table::try_from(config()?.detector(&self.definition)?).map_err(Error::failure)?;
+                Ok(setting_list::of_detector(document))
+            }
+            Kind::Scenario => Ok(setting_list::of_sections(&config()?.scenario(&self.definition)?.settings())),
+            Kind::Chain => {
+                let (chain, detector) = self.chain(environment)?;
+                let schedule = chain.schedule(&detector)?;
+                let names: Vec<_> = schedule.stages().map(|(name, _)| name).collect();
+                let description = "The stages of the chain, in the order in which they run.".to_owned();
+                let stages = ListedSetting { key: "stages".to_owned(), value: Some(names.into()), description };
+                Ok([vec![stages], setting_list::of_sections(schedule.settings())].concat())
+            }
+        }
     }
 
     fn detector_text(&self, environment: &Environment) -> Result<String> {
@@ -45,11 +69,12 @@ impl ShowJob {
         Ok(format!("{text}\n{DETECTOR_KEYS}"))
     }
 
-    fn chain_text(&self, environment: &Environment) -> Result<String> {
+    /// Returns the chain with the detector that it was checked against.
+    fn chain(&self, environment: &Environment) -> Result<(Chain, Arc<Detector>)> {
         let mut config = environment.config(&self.changes, &[Kind::Detector, Kind::Chain])?;
         let usual = if config.is_for_tpc(&self.definition)? { DEFAULT_TPC } else { DEFAULT_DETECTOR };
         let description = config.detector(self.detector.clone().unwrap_or(usual.into()))?;
         let detector = Arc::new(Detector::new(description)?);
-        Ok(commented_chain(&config.chain(&self.definition, &detector)?.schedule(&detector)?))
+        Ok((config.chain(&self.definition, &detector)?, detector))
     }
 }
