@@ -89,6 +89,7 @@ impl Options {
             source,
             keep: reader.list("keep")?,
             from: reader.text("from")?.map(GivenFile::parse).transpose()?,
+            from_table: None,
             submission: reader.flag("submission")?,
             changes: reader.changes()?,
             compute: reader.compute()?,

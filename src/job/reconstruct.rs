@@ -17,7 +17,7 @@ use helixa_io::dataset::Dataset;
 use helixa_io::events::given::{GivenFile, GivenTable};
 use helixa_io::events::labels;
 use helixa_io::events::truth::has_truth;
-use helixa_io::format::memory::Place;
+use helixa_io::format::memory::{MemoryTable, Place};
 use helixa_io::pool::bundles;
 use helixa_io::run_json::{Contents, RunInfo};
 use helixa_io::store::{self, Destination, Folder};
@@ -46,6 +46,8 @@ pub struct ReconstructJob {
     pub keep: Vec<String>,
     /// The user's own seeds or track candidates. With an input in memory, the path may name one of its tables.
     pub from: Option<GivenFile>,
+    /// The rows of `from`, if they are in memory. Its path then only names them.
+    pub from_table: Option<MemoryTable>,
     /// Adds a table in the form of the TrackML challenge.
     pub submission: bool,
 }
@@ -122,7 +124,8 @@ impl ReconstructJob {
             let hits = prepared.hits(input, context)?;
             let consume = |stream: Stream<_>| consume(stream.map(|_, joined| ChainInput::joined(joined)));
             let on_whole = |why: &str| tell_of_reading_whole(why, input, &context.messages);
-            return users_table(file, input, context).join(&hits, &prepared.detector, consume, on_whole);
+            let table = users_table(file, self.from_table.as_ref(), input, context);
+            return table.join(&hits, &prepared.detector, consume, on_whole);
         }
         let with_truth = exports.needs_truth() && has_truth(input)?;
         match prepared.start {
@@ -140,13 +143,20 @@ pub(super) fn with_truth_of(exports: Exports, input: Dataset) -> Result<Exports>
     Ok(exports.with_truth(with_truth))
 }
 
-fn users_table<'a>(file: &GivenFile, input: Dataset<'a>, context: &Context) -> GivenTable<'a> {
+fn users_table<'a>(
+    file: &GivenFile,
+    in_memory: Option<&'a MemoryTable>,
+    input: Dataset<'a>,
+    context: &Context,
+) -> GivenTable<'a> {
+    let in_input = match (input, file.path.to_str()) {
+        (Dataset::Memory(tables), Some(name)) => tables.table(name),
+        _ => None,
+    };
     let on_disk = file.table(&context.threads);
-    match (input, file.path.to_str()) {
-        (Dataset::Memory(tables), Some(name)) if let Some(table) = tables.table(name) => {
-            GivenTable { place: Place::Memory(table), ..on_disk }
-        }
-        _ => on_disk,
+    match in_memory.or(in_input) {
+        Some(table) => GivenTable { place: Place::Memory(table), ..on_disk },
+        None => on_disk,
     }
 }
 
@@ -223,11 +233,12 @@ impl FolderRun<'_> {
     ) -> Result<ReconstructOutcome> {
         let messages = self.environment.messages();
         let input = self.input.path().and_then(|path| path.canonicalize().ok());
+        let reads_memory = self.input.path().is_none() || self.job.from_table.is_some();
         let fingerprint = (self.job.compute.fingerprint(&self.destination.guard, engine.gpu()))
             .with("settings", (&self.outline.info, input))
             .with("order of events", pass)
             // Tables in memory have no file whose time would show that they are still the same.
-            .with("input in memory", self.input.path().is_none().then(std::time::SystemTime::now));
+            .with("input in memory", reads_memory.then(std::time::SystemTime::now));
         engine.reset_counts();
         let batch_size = engine.adapt_to(load);
         let rows = self.outline.examples.iter().map(|example| (example.name.to_owned(), 0)).collect();

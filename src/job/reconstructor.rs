@@ -75,6 +75,11 @@ impl MemoryReconstructor {
         self.environment.threads()
     }
 
+    /// Replaces the job's [`from_table`](ReconstructJob::from_table) for the next calls.
+    pub fn set_from_table(&mut self, table: Option<MemoryTable>) {
+        self.job.from_table = table;
+    }
+
     /// Reconstructs all events of an input. `messages` gets all that is said about this call.
     pub fn run(&mut self, input: Dataset, messages: &Messages) -> Result<Collected> {
         self.environment.context.messages = messages.clone();

@@ -102,6 +102,7 @@ impl Reconstruct {
             compute: self.common.compute(),
             keep: self.keep,
             from: self.from,
+            from_table: None,
             submission: self.submission,
         };
         Ok((job, self.tables.folder(self.output, &self.common)))
