@@ -1,8 +1,9 @@
-"""The throughput of a reused reconstructor beside the program's, on the same events, in turn.
+"""Measures a reused reconstructor and the program in turn, on the same events.
 
 python python/benchmark.py [EVENTS [BACKEND [THREADS]]]
 """
 
+import argparse
 import json
 import os
 import statistics
@@ -18,10 +19,15 @@ import helixa
 ROUNDS = 5
 
 
-def main(events: str = "500", backend: str = "auto", threads: str = str(os.cpu_count())) -> None:
-    count, options = int(events), ["--backend", backend, "--threads", threads]
-    reconstructor = helixa.Reconstructor("cms-pixel", backend=backend, threads=threads)
-    tables = helixa.simulate(events=count)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("events", nargs="?", type=int, default=500)
+    parser.add_argument("backend", nargs="?", default="auto")
+    parser.add_argument("threads", nargs="?", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    options = ["--backend", arguments.backend, "--threads", str(arguments.threads)]
+    reconstructor = helixa.Reconstructor("cms-pixel", backend=arguments.backend, threads=arguments.threads)
+    tables = helixa.simulate(events=arguments.events)
     columns = {
         "hits": {name: tables.hits[name].to_numpy() for name in tables.hits.column_names},
         "modules": tables.modules,
@@ -31,12 +37,11 @@ def main(events: str = "500", backend: str = "auto", threads: str = str(os.cpu_c
     def rate(work: Callable[[], object]) -> float:
         start = time.perf_counter()
         work()
-        return count / (time.perf_counter() - start)
+        return float(arguments.events) / (time.perf_counter() - start)
 
     def program(*words: str | Path) -> bytes:
-        return subprocess.run(
-            [sys.executable, "-m", "helixa", *words, *options], check=True, capture_output=True
-        ).stdout
+        command = [sys.executable, "-m", "helixa", *words, *options]
+        return subprocess.run(command, check=True, capture_output=True).stdout
 
     with tempfile.TemporaryDirectory() as folder:
         sim, reco = Path(folder, "sim"), Path(folder, "reco")
@@ -53,4 +58,4 @@ def main(events: str = "500", backend: str = "auto", threads: str = str(os.cpu_c
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

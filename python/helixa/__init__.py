@@ -5,7 +5,7 @@
 >>> found.tracks.to_pandas()
 >>> helixa.evaluate(events, found)["efficiency_4_layers"]
 
-Units are mm, GeV, T and rad. A keyword that a function does not list is the command line's option of that name.
+Units are mm, GeV, T and rad. `chain_settings`, `detector_settings` and `scenario_settings` list what can be changed.
 """
 
 import os
@@ -15,6 +15,7 @@ from ._messages import HelixaError, HelixaWarning, InputError
 from ._native import VERSION as __version__
 from ._reconstruction import Reconstructor, reconstruct
 from ._reports import Report
+from ._settings import Setting, chain_settings, detector_settings, scenario_settings
 from ._sharding import Run, run
 from ._simulation import Sample, simulate
 from ._studies import evaluate, profile, tune
@@ -28,13 +29,17 @@ __all__ = [
     "Report",
     "Run",
     "Sample",
+    "Setting",
     "Tables",
     "__version__",
+    "chain_settings",
+    "detector_settings",
     "evaluate",
     "profile",
     "read",
     "reconstruct",
     "run",
+    "scenario_settings",
     "simulate",
     "tune",
 ]

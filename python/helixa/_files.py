@@ -1,4 +1,4 @@
-"""Finding tables on disk, and writing so that nothing incomplete looks complete."""
+"""Finds tables on disk, and writes files so that an incomplete one never looks complete."""
 
 import json
 import os
@@ -17,18 +17,27 @@ _SUFFIXES = (".parquet", ".csv", ".csv.gz")
 
 
 def find_tables(folder: Path) -> dict[str, Path]:
-    """Each table's file, or the folder of its parts."""
+    """Returns each table's file, or the folder of its parts."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        names = [path.name.removesuffix(suffix) for suffix in _SUFFIXES if path.name.endswith(suffix)]
-        if not names and not path.suffix and path.is_dir() and parts_of(path) and not (path / RUN_JSON).exists():
-            names = [path.name]
-        for name in names:
-            if found.setdefault(name, path) != path:
-                raise InputError(f"{found[name]} and {path} are both the table `{name}`: keep one")
+        name = _table_name(path)
+        if name is None:
+            continue
+        if name in found:
+            raise InputError(f"{found[name]} and {path} are both the table `{name}`: keep one")
+        found[name] = path
     return found
+
+
+def _table_name(path: Path) -> str | None:
+    for suffix in _SUFFIXES:
+        if path.name.endswith(suffix):
+            return path.name.removesuffix(suffix)
+    # A folder with a run.json holds several tables, and not the parts of one.
+    has_parts = not path.suffix and path.is_dir() and parts_of(path) and not (path / RUN_JSON).exists()
+    return path.name if has_parts else None
 
 
 def part_name(index: int) -> str:
@@ -36,19 +45,20 @@ def part_name(index: int) -> str:
 
 
 def parts_of(table: Path) -> list[Path]:
-    """The files of a table, with `part-9` before `part-10`."""
+    """Returns the files of a table, with `part-9` before `part-10`."""
     if not table.is_dir():
         return [table]
-    return sorted((part for part in table.iterdir() if part.suffix == ".parquet"), key=lambda p: (len(p.name), p.name))
+    parts = [part for part in table.iterdir() if part.suffix == ".parquet"]
+    return sorted(parts, key=lambda part: (len(part.name), part.name))
 
 
 def stamp(path: Path) -> list[tuple[str, int, int]]:
-    """The name, size and time of a table's files, as far as they exist."""
+    """Returns the name, size and modification time of each file of a table, which show whether it has changed."""
     return [(str(part), part.stat().st_size, part.stat().st_mtime_ns) for part in parts_of(path) if part.exists()]
 
 
 def read_json(path: Path) -> Any:
-    """None if there is no such file."""
+    """Returns None if there is no such file."""
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -66,7 +76,7 @@ def write_json(path: Path, value: object) -> None:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """A folder to fill, which gets its name only if that succeeds and if nothing has that name."""
+    """Yields a temporary folder to fill. If that succeeds, it is renamed to `path`, which must be free or empty."""
     partial = _partial_beside(path)
     try:
         partial.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""What the program says on standard error, as exceptions, warnings and log records."""
+"""Exceptions, warnings and log records."""
 
 import inspect
 import logging
@@ -7,28 +7,43 @@ from pathlib import Path
 
 logger = logging.getLogger("helixa")
 
+WARNING_PREFIX = "warning: "
+
 
 class HelixaError(Exception):
-    """Any failure, such as a lost device or a full disk."""
+    """The work has failed, for instance because a GPU was lost or a disk is full."""
 
 
 class InputError(HelixaError, ValueError):
-    """A bad table, file, setting or argument."""
+    """A table, a file, a setting or an argument is wrong."""
 
 
 class HelixaWarning(UserWarning):
-    """Something was limited, left out or looks wrong, but there is a result."""
+    """There is a result, but something in it was limited, was left out or looks wrong."""
 
 
-def tell(message: str) -> None:
-    if message.startswith("warning: "):
-        warnings.warn(message.removeprefix("warning: "), HelixaWarning, stacklevel=_depth_of_caller())
+def tell_user(message: str) -> None:
+    """Issues a job's message as a warning if it is one, and logs it otherwise."""
+    if message.startswith(WARNING_PREFIX):
+        _warn(message.removeprefix(WARNING_PREFIX))
     else:
         logger.info(message)
 
 
-def _depth_of_caller() -> int:
-    frame, depth = inspect.currentframe(), 0
+def ignore(message: str) -> None:
+    """Listens to a job whose messages would mislead, or will come again."""
+
+
+def _warn(text: str) -> None:
+    """Warns at the line of the user's call.
+
+    `warnings.warn` shows a text only once for each line, which would hide it for the second data set of a loop.
+    """
+    frame = inspect.currentframe()
     while frame and Path(frame.f_code.co_filename).is_relative_to(Path(__file__).parent):
-        frame, depth = frame.f_back, depth + 1
-    return depth
+        frame = frame.f_back
+    if frame is None:
+        warnings.warn_explicit(text, HelixaWarning, __file__, 0)
+    else:
+        module = frame.f_globals.get("__name__", "<string>")
+        warnings.warn_explicit(text, HelixaWarning, frame.f_code.co_filename, frame.f_lineno, module)

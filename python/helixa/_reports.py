@@ -1,4 +1,4 @@
-"""Figures with their page."""
+"""The figures of an evaluation, a profile or a search, with their page."""
 
 import html
 from collections.abc import Iterator, Mapping
@@ -8,10 +8,16 @@ _FRAME_HEIGHT_PX = 900
 
 
 class Report(Mapping[str, Any]):
-    """What a command prints as JSON, by name. A notebook shows its page, which is also in `html`."""
+    """Figures by name, as the command prints them with `--json`.
+
+    Attributes:
+        html: The page with the plots, which a notebook shows. It is None if no page was drawn.
+    """
 
     def __init__(self, figures: dict[str, Any], *, html: str | None = None, text: str | None = None) -> None:
-        self._figures, self._text, self.html = figures, text, html
+        self._figures = figures
+        self._text = text
+        self.html = html
 
     def __getitem__(self, name: str) -> Any:
         return self._figures[name]
@@ -26,7 +32,7 @@ class Report(Mapping[str, Any]):
         if self._text:
             return self._text
         width = max(map(len, self), default=0)
-        return "\n".join(f"{name:<{width}}  {_brief(value)}" for name, value in self.items())
+        return "\n".join(f"{name:<{width}}  {_abbreviated(value)}" for name, value in self.items())
 
     def _repr_html_(self) -> str | None:
         if self.html is None:
@@ -36,7 +42,7 @@ class Report(Mapping[str, Any]):
         return f'<iframe srcdoc="{html.escape(self.html)}" sandbox="allow-scripts" style="{style}"></iframe>'
 
 
-def _brief(value: object) -> str:
+def _abbreviated(value: object) -> str:
     if isinstance(value, dict | list):
         return f"({len(value)} entries)"
     return f"{value:.4g}" if isinstance(value, float) else str(value)

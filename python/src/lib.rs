@@ -1,160 +1,229 @@
-//! `helixa._native`: the library's functions for the Python package, which gives them their shape.
+//! `helixa._native`: runs the library's jobs for the Python package.
+//!
+//! The package checks its arguments and describes each job in a dataclass of `helixa._jobs`. Every function that
+//! does work takes a `listener`, which it calls with each message.
 
-mod columns;
-mod waiting;
+mod calls;
+mod documents;
+mod jobs;
+mod tables;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
-
-use helixa::{Figures, Input, Options};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
-
-use self::columns::{Address, Buffer};
-use self::waiting::{Interrupt, raised};
-
-/// Each option's name, with its value unless it is a flag.
-type Words = Vec<(String, Option<OsString>)>;
-
-fn options(words: Words) -> Options {
-    words.into_iter().fold(Options::new(), |options, (name, value)| match value {
-        Some(value) => options.with(&name, value),
-        None => options.flag(&name),
-    })
-}
-
-/// Owns the memory that Arrow's arrays point into.
-#[pyclass(frozen, module = "helixa._native")]
-struct Tables(helixa::Tables);
-
-#[pymethods]
-impl Tables {
-    fn names(&self) -> Vec<&str> {
-        self.0.names().collect()
-    }
-
-    fn chunks(&self, table: &str) -> PyResult<Vec<Vec<Address<'_>>>> {
-        self.0.chunks(table).map(|chunk| chunk.into_iter().map(columns::address).collect()).collect()
-    }
-
-    fn run_json(&self) -> &str {
-        self.0.run_json()
-    }
-
-    fn messages(&self) -> Vec<String> {
-        self.0.messages().to_vec()
-    }
-}
-
-#[pyfunction]
-fn simulate(python: Python, words: Words) -> PyResult<Tables> {
-    let interrupt = Interrupt::default();
-    let options = interrupt.attach_to(options(words));
-    interrupt.wait(python, || helixa::simulate(&options)).map(Tables)
-}
-
-#[pyclass(frozen, module = "helixa._native")]
-struct Reconstructor {
-    inner: Mutex<helixa::Reconstructor>,
-    interrupt: Interrupt,
-}
-
-#[pymethods]
-impl Reconstructor {
-    #[new]
-    fn new(python: Python, words: Words) -> PyResult<Self> {
-        let interrupt = Interrupt::default();
-        let options = interrupt.attach_to(options(words));
-        let inner = Mutex::new(interrupt.wait(python, || helixa::Reconstructor::new(&options))?);
-        Ok(Self { inner, interrupt })
-    }
-
-    fn outline(&self, python: Python, path: PathBuf) -> PyResult<String> {
-        self.interrupt.wait(python, || self.inner.lock().unwrap_or_else(PoisonError::into_inner).outline(&path))
-    }
-
-    fn reconstruct(
-        &self,
-        python: Python,
-        path: Option<PathBuf>,
-        chunks: Vec<(String, Vec<(String, Buffer)>)>,
-        run_json: Option<&str>,
-    ) -> PyResult<Tables> {
-        let input = path.as_deref().map_or_else(Input::new, Input::from);
-        let input = run_json.into_iter().fold(input, Input::with_run_json);
-        let input = chunks.iter().fold(input, |input, (table, columns)| {
-            input.with(table, columns.iter().map(|(name, buffer)| (name.as_str(), buffer.column())))
-        });
-        let work = || self.inner.lock().unwrap_or_else(PoisonError::into_inner).reconstruct(input);
-        self.interrupt.wait(python, work).map(Tables)
-    }
-}
-
-/// Figures in the form that [`merge`] takes.
-#[pyfunction]
-fn evaluate(python: Python, input: PathBuf, reconstruction: PathBuf, words: Words) -> PyResult<Vec<u8>> {
-    Interrupt::default().wait(python, || helixa::evaluate(input, reconstruction, &options(words))?.pack())
-}
-
-/// The sum of packed figures, as JSON and as text. `None` if there are none.
-#[pyfunction]
-fn merge(python: Python, packed: &Bound<PyAny>) -> PyResult<Option<(String, String)>> {
-    let mut sum: Option<Figures> = None;
-    for bytes in packed.try_iter()? {
-        let figures = Figures::unpack(bytes?.cast::<PyBytes>()?.as_bytes()).map_err(raised)?;
-        match &mut sum {
-            Some(sum) => sum.merge(figures),
-            None => sum = Some(figures),
-        }
-    }
-    Ok(python.detach(|| sum.map(|sum| (sum.json(), sum.to_string()))))
-}
-
-/// Keeps the program and other sharded runs from writing tables into a folder.
-#[pyclass(module = "helixa._native")]
-struct Lock(Option<helixa::internal::Lock>);
-
-#[pymethods]
-impl Lock {
-    #[new]
-    fn new(folder: PathBuf) -> PyResult<Self> {
-        helixa::internal::Lock::take(&folder, "tables").map(Some).map(Self).map_err(raised)
-    }
-
-    fn close(&mut self) {
-        self.0.take();
-    }
-}
-
-#[pyfunction]
-fn check_criteria(words: Words) -> PyResult<()> {
-    helixa::internal::check_criteria(&options(words)).map_err(raised)
-}
-
-#[pyfunction]
-fn has_truth(input: PathBuf) -> PyResult<bool> {
-    helixa::internal::has_truth(&input).map_err(raised)
-}
-
-#[pyfunction]
-fn hardware_gpus(python: Python) -> usize {
-    python.detach(|| helixa::internal::adapters().iter().filter(|adapter| !adapter.is_software()).count())
-}
-
-/// The command line. It takes over the process's panic hook, and may end the process.
-#[pyfunction]
-fn main(python: Python, arguments: Vec<OsString>) -> u8 {
-    python.detach(|| helixa::internal::status_of(arguments))
-}
 
 #[pymodule]
 mod _native {
+    use std::ffi::OsString;
+    use std::path::PathBuf;
+    use std::sync::{Mutex, MutexGuard, PoisonError};
+
+    use helixa::Error;
+    use helixa::internal::job::{CriteriaChoice, Environment, EvaluateJob, MemoryReconstructor, ReportTarget};
+    use helixa_analysis::evaluate::Report;
+    use helixa_core::context::Interrupt;
+    use helixa_io::format::memory::MemoryTable;
+    use pyo3::prelude::*;
+    use pyo3::types::PyBytes;
+
+    use crate::calls::{exception_for, run, run_with_interrupt};
+    use crate::tables::{Input, Results, import_table};
+    use crate::{documents, jobs};
+
     #[pymodule_export]
-    use super::{
-        Lock, Reconstructor, Tables, check_criteria, evaluate, hardware_gpus, has_truth, main, merge, simulate,
-    };
+    use crate::tables::ArrowTable;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn simulate(job: jobs::Simulate, listener: &Bound<PyAny>) -> PyResult<Results> {
+        run(listener, |environment| Results::new(job.build()?.to_memory(environment)?))
+    }
+
+    #[pyfunction]
+    fn simulate_to_folder(job: jobs::Simulate, folder: jobs::OutputFolder, listener: &Bound<PyAny>) -> PyResult<()> {
+        run(listener, |environment| job.build()?.to_folder(&folder.build()?, environment).map(drop))
+    }
+
+    #[pyfunction]
+    fn reconstruct_to_folder(
+        job: jobs::Reconstruct,
+        input: Input,
+        candidates: Option<&Bound<PyAny>>,
+        folder: jobs::OutputFolder,
+        listener: &Bound<PyAny>,
+    ) -> PyResult<()> {
+        let candidates = import_candidates(candidates)?;
+        run(listener, |environment| {
+            let mut job = job.build()?;
+            job.from_table = candidates;
+            job.to_folder(input.dataset(), &folder.build()?, environment).map(drop)
+        })
+    }
+
+    fn import_candidates(table: Option<&Bound<PyAny>>) -> PyResult<Option<MemoryTable>> {
+        table.map(|table| import_table(jobs::CANDIDATES, table)).transpose()
+    }
+
+    /// The package lets one thread call it at a time, since all its calls share one interrupt.
+    #[pyclass(frozen, module = "helixa._native")]
+    struct Reconstructor {
+        inner: Mutex<MemoryReconstructor>,
+        interrupt: Interrupt,
+    }
+
+    #[pymethods]
+    impl Reconstructor {
+        #[new]
+        fn new(job: jobs::Reconstruct, listener: &Bound<PyAny>) -> PyResult<Self> {
+            run(listener, |environment| {
+                let inner = MemoryReconstructor::new(job.build()?, environment)?;
+                Ok(Self { inner: Mutex::new(inner), interrupt: environment.context.interrupt.clone() })
+            })
+        }
+
+        fn reconstruct(
+            &self,
+            input: Input,
+            candidates: Option<&Bound<PyAny>>,
+            listener: &Bound<PyAny>,
+        ) -> PyResult<Results> {
+            let candidates = import_candidates(candidates)?;
+            run_with_interrupt(listener, &self.interrupt, |environment| {
+                let mut reconstructor = self.lock();
+                reconstructor.set_from_table(candidates);
+                let collected = reconstructor.run(input.dataset(), &environment.context.messages);
+                // The caller's memory is not held beyond the call.
+                reconstructor.set_from_table(None);
+                Results::new(collected?)
+            })
+        }
+
+        /// Returns the `run.json` that an input would get, before its first event.
+        fn outline(&self, python: Python, input: Input) -> PyResult<String> {
+            let outline = || serde_json::to_string(&self.lock().outline(input.dataset())?).map_err(Error::failure);
+            python.detach(outline).map_err(exception_for)
+        }
+    }
+
+    impl Reconstructor {
+        fn lock(&self) -> MutexGuard<'_, MemoryReconstructor> {
+            self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        }
+    }
+
+    /// Returns the figures as JSON, and the page as HTML if it is asked for.
+    #[pyfunction]
+    fn evaluate(
+        input: Input,
+        found: Input,
+        criteria: Vec<String>,
+        with_page: bool,
+        listener: &Bound<PyAny>,
+    ) -> PyResult<(String, Option<String>)> {
+        let report = if with_page { ReportTarget::Memory } else { ReportTarget::Nowhere };
+        let job = EvaluateJob { criteria: CriteriaChoice(criteria), report, force: false };
+        run(listener, |environment| {
+            let outcome = job.run(input.dataset(), found.dataset(), environment)?;
+            Ok((outcome.evaluation.report.json().to_string(), outcome.page.map(|page| page.html())))
+        })
+    }
+
+    /// Evaluates one shard, and returns its counts and residuals in the form that `merge_tallies` takes.
+    #[pyfunction]
+    fn tally(input: Input, found: Input, criteria: Vec<String>, listener: &Bound<PyAny>) -> PyResult<Vec<u8>> {
+        let job = EvaluateJob { criteria: CriteriaChoice(criteria), ..EvaluateJob::default() };
+        run(listener, |environment| {
+            let Report(tally) = job.run(input.dataset(), found.dataset(), environment)?.evaluation.report;
+            serde_json::to_vec(&tally).map_err(Error::failure)
+        })
+    }
+
+    /// Returns the figures of all shards as JSON and as text, or `None` if there is no tally.
+    #[pyfunction]
+    fn merge_tallies(tallies: &Bound<PyAny>) -> PyResult<Option<(String, String)>> {
+        let python = tallies.py();
+        let mut total: Option<Report> = None;
+        for packed in tallies.try_iter()? {
+            let packed = packed?;
+            let bytes = packed.cast::<PyBytes>()?.as_bytes();
+            let tally = python.detach(|| serde_json::from_slice(bytes).map_err(Error::input)).map_err(exception_for)?;
+            match &mut total {
+                Some(Report(total)) => total.merge(tally),
+                None => total = Some(Report(tally)),
+            }
+        }
+        Ok(python.detach(|| total.map(|report| (report.json().to_string(), report.to_string()))))
+    }
+
+    /// Returns the profile as JSON.
+    #[pyfunction]
+    fn profile(job: jobs::Profile, input: Option<Input>, listener: &Bound<PyAny>) -> PyResult<String> {
+        run(listener, |environment| {
+            let outcome = job.build()?.run(input.as_ref().map(Input::dataset), environment)?;
+            outcome.verdict()?;
+            serde_json::to_string(&outcome.profile).map_err(Error::failure)
+        })
+    }
+
+    /// Returns the figures as JSON, the page as HTML, and the file of the tuned chain.
+    #[pyfunction]
+    fn tune(job: jobs::Tune, input: Input, listener: &Bound<PyAny>) -> PyResult<(String, String, PathBuf)> {
+        run(listener, |environment| {
+            let outcome = job.build()?.run(input.dataset(), environment)?;
+            outcome.verdict()?;
+            Ok((outcome.page.json().to_string(), outcome.page.html(), outcome.chain_file))
+        })
+    }
+
+    /// A setting's key, value and description.
+    type Setting<'py> = (String, Option<Bound<'py, PyAny>>, String);
+
+    #[pyfunction]
+    fn list_settings(python: Python<'_>, job: jobs::Show) -> PyResult<Vec<Setting<'_>>> {
+        let listed = python.detach(|| job.build()?.list(&Environment::default())).map_err(exception_for)?;
+        let mut settings = Vec::new();
+        for setting in listed {
+            let value = setting.value.map(|value| documents::to_python(python, &value)).transpose()?;
+            settings.push((setting.key, value, setting.description));
+        }
+        Ok(settings)
+    }
+
+    /// Keeps other runs from writing tables into a folder.
+    #[pyclass(module = "helixa._native")]
+    struct Lock(Option<helixa::internal::Lock>);
+
+    #[pymethods]
+    impl Lock {
+        #[new]
+        fn new(folder: PathBuf) -> PyResult<Self> {
+            let lock = helixa::internal::Lock::take(&folder, "tables").map_err(exception_for)?;
+            Ok(Self(Some(lock)))
+        }
+
+        fn close(&mut self) {
+            self.0 = None;
+        }
+    }
+
+    #[pyfunction]
+    fn check_criteria(criteria: Vec<String>) -> PyResult<()> {
+        CriteriaChoice(criteria).resolve(false).map(drop).map_err(exception_for)
+    }
+
+    #[pyfunction]
+    fn has_truth(input: Input) -> PyResult<bool> {
+        helixa::internal::has_truth(input.dataset()).map_err(exception_for)
+    }
+
+    #[pyfunction]
+    fn count_hardware_gpus(python: Python) -> usize {
+        python.detach(|| helixa::internal::adapters().iter().filter(|adapter| !adapter.is_software()).count())
+    }
+
+    /// Runs the command line, and returns its exit status. Bad usage and `--help` end the process.
+    #[pyfunction]
+    fn main(python: Python, arguments: Vec<OsString>) -> u8 {
+        python.detach(|| helixa::internal::status_of(arguments))
+    }
 }

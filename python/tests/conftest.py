@@ -29,10 +29,10 @@ def examples():
     return re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
 
 
-def assert_same(own, expected):
-    assert sorted(own) == sorted(expected)
+def assert_same(actual, expected):
+    assert sorted(actual) == sorted(expected)
     for name in expected:
-        assert own[name].equals(expected[name]), name
+        assert actual[name].equals(expected[name]), name
 
 
 def reference_data(name):

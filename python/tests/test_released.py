@@ -7,7 +7,7 @@ from operator import attrgetter
 import pytest
 
 import helixa
-from conftest import LIGHT
+from conftest import LIGHT, assert_same
 
 NAMES = """HelixaError HelixaWarning InputError Reconstructor Report Run Sample Tables __version__
 evaluate profile read reconstruct run simulate tune"""
@@ -115,7 +115,6 @@ def test_the_classes_keep_their_bases_and_attributes():
 
 
 def test_options_of_the_command_line_are_obeyed(tmp_path):
-    """A function that takes `**options` binds any keyword, so some of them are tried too."""
     config = tmp_path / "field.toml"
     config.write_text("field.uniform = 3.5\n")
     computing = {"backend": "cpu", "threads": 1, "batch": 2}
@@ -133,3 +132,23 @@ def test_options_of_the_command_line_are_obeyed(tmp_path):
     assert "doublets" in found
     reconstructor = helixa.Reconstructor(set="walk.min_hits=4", **computing)
     assert reconstructor.reconstruct(events).info["settings"]["walk"]["min_hits"] == 4
+
+
+def test_values_may_be_spelt_as_on_the_command_line(events, found, tmp_path):
+    spelt = {"events": "4", "first-event": "0", "seed": None, "threads": "1", "force": False, "batch": False}
+    assert_same(helixa.simulate(None, set=["collisions.pileup=1"], **spelt), events)
+    assert_same(helixa.simulate(events=4, set=LIGHT), events)
+    assert_same(helixa.simulate(events=4, settings="collisions.pileup=1"), events)
+
+    found.save(tmp_path / "reco")
+    expected = helixa.reconstruct(events, track_hits=found.track_hits, backend="cpu")
+    options = {"from": f"track_hits={tmp_path / 'reco/track_hits.parquet'}", "backend": "cpu", "output": None}
+    assert_same(helixa.reconstruct(events, **options), expected)
+    assert_same(helixa.Reconstructor(**options).reconstruct(events), expected)
+
+    by_text = helixa.evaluate(events, found, criteria="acts,min_pt=0.5", page=False)
+    assert dict(helixa.evaluate(events, found, criteria=["acts", "min_pt=0.5"], page=False)) == dict(by_text)
+    profile = helixa.profile(events, backend="cpu", seconds="0.05", megabytes="1", format="csv", json=True)
+    assert profile["events_per_second"] > 0
+    tuned = helixa.tune(events, "doublets.min_pt=0.5:1", trials="2", max_fake="1.5x", backend="cpu")
+    assert "min_pt" in tuned["chain_toml"]

@@ -83,11 +83,30 @@ def test_another_job_needs_force_and_never_takes_its_input(tmp_path):
 
 def test_a_change_in_an_extended_file_is_another_job(tmp_path):
     (tmp_path / "base.toml").write_text("extends = 'ca'")
-    (tmp_path / "own.toml").write_text("extends = 'base.toml'")
-    helixa.run(SAMPLE, tmp_path / "out", chain=tmp_path / "own.toml", backend="cpu")
+    (tmp_path / "derived.toml").write_text("extends = 'base.toml'")
+    helixa.run(SAMPLE, tmp_path / "out", chain=tmp_path / "derived.toml", backend="cpu")
     (tmp_path / "base.toml").write_text("extends = 'ca'\ndoublets.min_pt = 2")
     with pytest.raises(helixa.InputError, match="another run"):
-        helixa.run(SAMPLE, tmp_path / "out", chain=tmp_path / "own.toml", backend="cpu")
+        helixa.run(SAMPLE, tmp_path / "out", chain=tmp_path / "derived.toml", backend="cpu")
+
+
+def test_dicts_and_tables_are_part_of_the_job(events, found, tmp_path):
+    sample = helixa.Sample(detector={"extends": "cms-pixel"}, scenario={"extends": "ttbar-pu50"} | LIGHT, events=4)
+    options = {"chain": {"extends": "ca"}, "backend": "cpu", "evaluate": False}
+    assert_same(helixa.run(sample, tmp_path, modules=events.modules, **options).reconstruction, found)
+    assert helixa.run(sample, tmp_path, modules=events.modules, threads=1, **options).computed == []
+    shifted = events.modules.to_pandas().assign(center_z=lambda modules: modules.center_z + 0.01)
+    with pytest.raises(helixa.InputError, match="another run"):
+        helixa.run(sample, tmp_path, modules=shifted, **options)
+
+
+def test_the_warnings_of_shards_reach_every_call(tmp_path):
+    for computed in ([0, 1], []):
+        with pytest.warns(helixa.HelixaWarning) as caught:
+            run = helixa.run(SAMPLE, tmp_path, events_per_shard=2, backend="cpu", set="doublets.max_per_event=10")
+        assert run.computed == computed
+        assert any("event 2" in str(warning.message) for warning in caught)
+        assert any("event 2" in warning for warning in run.reconstruction.info["warnings"])
 
 
 def test_a_folder_takes_one_run_at_a_time(tmp_path, monkeypatch):
@@ -150,9 +169,9 @@ def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
         LocalCluster(processes=True, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options) as cluster,
-        Client(cluster) as own,
+        Client(cluster) as client,
     ):
-        yield own
+        yield client
 
 
 def test_a_cluster_survives_a_killed_worker(client, tmp_path):
@@ -162,11 +181,11 @@ def test_a_cluster_survives_a_killed_worker(client, tmp_path):
     figures = dict(helixa.evaluate(events, found, page=False))
 
     def run():
-        own = helixa.run(sample, output, client=client, events_per_shard=1, backend="cpu")
-        assert_same(own.simulation, events)
-        assert_same(own.reconstruction, found)
-        assert dict(own.figures) == figures
-        return own.computed
+        result = helixa.run(sample, output, client=client, events_per_shard=1, backend="cpu")
+        assert_same(result.simulation, events)
+        assert_same(result.reconstruction, found)
+        assert dict(result.figures) == figures
+        return result.computed
 
     def kill_a_worker_that_has_done_a_shard():
         deadline = time.monotonic() + PATIENCE_S

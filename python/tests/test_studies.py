@@ -1,7 +1,9 @@
-"""Evaluation, profiles, tuning, the GPU, and the way back in."""
+"""Evaluation, profiles, tuning, the GPU, and a user's own candidates."""
 
 import html
 import json
+import subprocess
+import tempfile
 
 import pytest
 
@@ -65,10 +67,41 @@ def test_edges_have_their_truth(events):
 
 @pytest.mark.parametrize("as_file", [False, True])
 def test_own_candidates_are_fitted(as_file, events, found, tmp_path):
-    candidates = found.track_hits.to_pandas().assign(track_id=lambda own: own.track_id + 1000)
+    candidates = found.track_hits.to_pandas().assign(track_id=lambda frame: frame.track_id + 1000)
     if as_file:
         candidates.to_csv(tmp_path / "candidates.csv")
         candidates = tmp_path / "candidates.csv"
     tracks = helixa.reconstruct(events, track_hits=candidates, backend="cpu").tracks
-    assert tracks["track_id"].to_pylist() == [own + 1000 for own in found.tracks["track_id"].to_pylist()]
+    assert tracks["track_id"].to_pylist() == [track + 1000 for track in found.tracks["track_id"].to_pylist()]
     assert tracks["pt"].to_numpy() == pytest.approx(found.tracks["pt"].to_numpy(), rel=1e-3)
+
+
+def test_candidates_in_memory_go_with_hits_on_disk(events, found, tmp_path):
+    events.save(tmp_path / "sim")
+    reconstructor = helixa.Reconstructor(start_from="track_hits", backend="cpu")
+    expected = reconstructor.reconstruct(events, found.track_hits)
+    assert len(expected.tracks) == len(found.tracks)
+    assert_same(reconstructor.reconstruct(tmp_path / "sim", found.track_hits), expected)
+    first_event = found.track_hits.to_pandas().query("event == 0")
+    assert set(reconstructor.reconstruct(tmp_path / "sim", first_event).tracks["event"].to_pylist()) == {0}
+    tables = {"track_hits": found.track_hits, "modules": events.modules}
+    assert_same(helixa.reconstruct(tmp_path / "sim", output=tmp_path / "reco", backend="cpu", **tables), expected)
+
+
+def test_tables_in_memory_need_no_temporary_file_and_no_process(events, found, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
+    monkeypatch.delattr(subprocess, "Popen")
+    assert "<svg" in helixa.evaluate(events, found).html
+    assert helixa.profile(events, backend="cpu", seconds=0.1, megabytes=1)["events_per_second"] > 0
+    assert helixa.tune(events, ["doublets.min_pt"], trials=2, backend="cpu", output=tmp_path / "tuned")["chain_toml"]
+    assert helixa.reconstruct(events, backend="cpu", output=tmp_path / "reco").info["events"] == 4
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["reco", "tuned"]
+
+
+def test_profile_sweeps_and_writes_its_files(tmp_path):
+    files = {"trace": tmp_path / "trace.json", "graph": tmp_path / "graph.dot"}
+    quick = {"events": 1, "settings": LIGHT, "backend": "cpu", "seconds": 0.05, "megabytes": 1}
+    profile = helixa.profile(sweep="pileup", pileups=[1, 2], **files, **quick)
+    assert [len(sweep["points"]) for sweep in profile["sweeps"]] == [2]
+    assert all(path.stat().st_size > 0 for path in files.values())

@@ -57,7 +57,7 @@ FORMS = {
     "stacked": lambda hits: hits.to_pandas().set_index("event", append=True),
     "shuffled": lambda hits: hits.to_pandas().sample(frac=1, random_state=1),
     "headers": lambda hits: hits.to_pandas().rename(columns=lambda name: f" {name.upper()}"),
-    "text": lambda hits: hits.to_pandas().assign(comment="fine", hit_id=lambda own: own.hit_id.astype(str)),
+    "text": lambda hits: hits.to_pandas().assign(comment="fine", hit_id=lambda frame: frame.hit_id.astype(str)),
     "sliced": lambda hits: pa.concat_tables([hits[:0], hits[:7], hits[7:1001], hits[1001:]]),
     "unaligned": lambda hits: pa.table({name: unaligned(hits[name]) for name in hits.column_names}),
 }
@@ -117,7 +117,7 @@ def test_a_folder_that_has_changed_or_lost_a_part_is_noticed(tmp_path):
 
 
 def test_simulated_events_that_have_lost_their_hits_warn(events, reconstructor):
-    with pytest.warns(helixa.HelixaWarning, match="without any hit: 1 of 4"):
+    with pytest.warns(helixa.HelixaWarning, match="1 of 4 events have no hit"):
         reconstructor.reconstruct(events.replace(hits=events.hits.to_pandas().query("event != 2")))
 
 

@@ -17,26 +17,34 @@ from .. import _native
 from .._files import PARTIAL, RUN_JSON, find_tables, new_folder, part_name, read_json, write_json
 from .._messages import HelixaError, InputError
 
-SIMULATION, RECONSTRUCTION, SHARDS = "sim", "reco", "shards"
-_PLAN, _RECORD, _FIGURES = "plan.json", "record.json", "figures.json"
+SIMULATION = "sim"
+RECONSTRUCTION = "reco"
+SHARDS = "shards"
+_PLAN = "plan.json"
+_RECORD = "record.json"
+_TALLY = "figures.json"
 _REPORT = ("report.html", "report.json")
-# The same in every shard, so only the first keeps it.
+# The modules are the same in every shard, so only the first keeps them.
 _MODULES = "modules.parquet"
 
 
 @dataclass
 class Record:
+    """Says that a shard is complete, and which plan and reconstructor made it."""
+
     fingerprint: str
     reconstructor: str
     sizes: dict[str, int]
-    """The bytes of each of the shard's files, by a name such as `reco/tracks.parquet`."""
+    """The size in bytes of each of the shard's files, by a name such as `reco/tracks.parquet`."""
     warnings: list[str]
 
 
 @dataclass
-class NewShard:
+class Draft:
+    """A shard that is being written."""
+
     path: Path
-    figures: bytes | None = None
+    tally: bytes | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -45,13 +53,14 @@ class Folder:
     path: Path
     simulates: bool
     fingerprint: str
-    """Of the job. It differs if the results may."""
+    """A hash of the plan, which differs if the results may."""
 
     @contextmanager
     def open(self, inputs: list[Path], *, force: bool) -> Iterator[None]:
-        """Holds the folder. It goes on from an earlier run of the same job, and refuses or discards any other."""
-        own = [self.path / SHARDS, *self._outputs()]
-        if self.path.is_file() or any(folder.resolve() in path.resolve().parents for folder in own for path in inputs):
+        """Locks the folder. It goes on from an earlier run of the same plan, and refuses or discards any other."""
+        written = [folder.resolve() for folder in (self.path / SHARDS, *self._outputs())]
+        holds_input = any(folder in path.resolve().parents for folder in written for path in inputs)
+        if self.path.is_file() or holds_input:
             raise InputError(f"{self.path}: this is a file or holds the input; choose another folder")
         with ExitStack() as locks:
             for folder in self._outputs():
@@ -63,25 +72,28 @@ class Folder:
             yield
 
     def _make_room(self, force: bool) -> None:
-        """Files that are neither tables nor made from tables stay."""
+        """Removes another run's shards, tables and reports, and leaves all other files."""
         taken = [path for path in (self.path / SHARDS).glob("*") if path.name != _PLAN]
         for folder in self._outputs():
             taken += [*folder.glob(RUN_JSON), *find_tables(folder).values(), *folder.glob(f"*{PARTIAL}")]
-        if taken and not force:
+        if not taken:
+            return
+        if not force:
             raise InputError(f"{taken[0]}: this is of another run; choose another folder, or pass force=True")
         reports = [folder / name for folder in (self.path, self.path / RECONSTRUCTION) for name in _REPORT]
-        for path in taken + reports * bool(taken):
+        for path in taken + reports:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
 
     def has(self, index: int) -> bool:
+        """Tells whether a shard is complete, with every file at its recorded size."""
         record = self._record(index)
         return record is not None and all(self._size(index, name) == size for name, size in record.sizes.items())
 
-    def reopen(self) -> None:
-        """Makes the output look as incomplete as it is."""
+    def mark_unfinished(self) -> None:
+        """Removes `run.json` and renames the tables, so that nobody reads them while shards are missing."""
         for folder in self._outputs():
             (folder / RUN_JSON).unlink(missing_ok=True)
         for folder in self._outputs():
@@ -89,17 +101,19 @@ class Folder:
                 table.rename(table.with_suffix(PARTIAL))
 
     @contextmanager
-    def new_shard(self, index: int, reconstructor: str) -> Iterator[NewShard]:
+    def new_shard(self, index: int, reconstructor: str) -> Iterator[Draft]:
+        """Yields a shard to fill, which gets its record and its name if that succeeds."""
         try:
             with new_folder(self._shard(index)) as partial:
-                yield (new := NewShard(partial))
-                if new.figures is not None:
-                    (partial / _FIGURES).write_bytes(new.figures)
-                if index:
+                draft = Draft(partial)
+                yield draft
+                if draft.tally is not None:
+                    (partial / _TALLY).write_bytes(draft.tally)
+                if index > 0:
                     (partial / SIMULATION / _MODULES).unlink(missing_ok=True)
                 files = sorted(filter(Path.is_file, partial.rglob("*")))
-                sizes = {own.relative_to(partial).as_posix(): own.stat().st_size for own in files}
-                write_json(partial / _RECORD, asdict(Record(self.fingerprint, reconstructor, sizes, new.warnings)))
+                sizes = {file.relative_to(partial).as_posix(): file.stat().st_size for file in files}
+                write_json(partial / _RECORD, asdict(Record(self.fingerprint, reconstructor, sizes, draft.warnings)))
                 if not self._is_planned():
                     raise HelixaError(f"{self.path}: another run has taken this folder, or this worker cannot see it")
                 if not self.has(index):
@@ -110,6 +124,7 @@ class Folder:
                 raise
 
     def assemble(self, shards: int) -> list[Record]:
+        """Moves the tables of all shards to their final places, and returns the shards' records."""
         records = [record for index in range(shards) if self.has(index) and (record := self._record(index))]
         if len(records) < shards:
             raise HelixaError(f"{self.path}: shards are missing; do the workers see this folder under the same path?")
@@ -121,31 +136,30 @@ class Folder:
                 self._assemble(folder, records)
         return records
 
-    def figures(self, shards: int) -> Iterator[bytes]:
-        return (path.read_bytes() for index in range(shards) if (path := self._shard(index) / _FIGURES).exists())
+    def tallies(self, shards: int) -> Iterator[bytes]:
+        paths = (self._shard(index) / _TALLY for index in range(shards))
+        return (path.read_bytes() for path in paths if path.exists())
 
     def _assemble(self, folder: Path, records: list[Record]) -> None:
-        own = [self._shard(index) / folder.name for index in range(len(records))]
-        info = _merged([read_json(shard / RUN_JSON) for shard in own], self.path)
-        names = [
-            own.stem for own in map(Path, records[0].sizes) if own.parent.name == folder.name and _is_in_parts(own)
-        ]
-        for name in names:
-            partial = folder / f"{name}{PARTIAL}"
-            if (folder / name).exists():
-                (folder / name).rename(partial)
-            partial.mkdir(parents=True, exist_ok=True)
-            for index, shard in enumerate(own):
-                if (shard / f"{name}.parquet").exists():
-                    (shard / f"{name}.parquet").replace(partial / part_name(index))
-        whole = [shutil.copyfile(own[0] / _MODULES, folder / _MODULES).name] if (own[0] / _MODULES).exists() else []
-        # The tables that make a folder readable come last.
-        for name in sorted(names, key=lambda name: name in ("hits", "tracks")):
-            (folder / f"{name}{PARTIAL}").rename(folder / name)
-        write_json(folder / RUN_JSON, info | {"files": names + whole, "parts": len(records)})
+        """Fills `folder`, which is `sim` or `reco`, from the folders of that name in the shards."""
+        sources = [self._shard(index) / folder.name for index in range(len(records))]
+        info = _merge_infos([read_json(source / RUN_JSON) for source in sources], self.path)
+        files = [file for file in map(Path, records[0].sizes) if file.parent.name == folder.name]
+        tables = [file.stem for file in files if _is_in_parts(file)]
+        for table in tables:
+            _gather_parts(table, sources, folder)
+        whole_files = []
+        if (sources[0] / _MODULES).exists():
+            shutil.copyfile(sources[0] / _MODULES, folder / _MODULES)
+            whole_files.append(_MODULES)
+        # A folder can be read once it has `hits` or `tracks`, so these get their names last.
+        for table in sorted(tables, key=lambda table: table in ("hits", "tracks")):
+            (folder / f"{table}{PARTIAL}").rename(folder / table)
+        write_json(folder / RUN_JSON, info | {"files": tables + whole_files, "parts": len(records)})
 
     def _outputs(self) -> list[Path]:
-        return [self.path / name for name in [SIMULATION] * self.simulates + [RECONSTRUCTION]]
+        names = [SIMULATION, RECONSTRUCTION] if self.simulates else [RECONSTRUCTION]
+        return [self.path / name for name in names]
 
     def _shard(self, index: int) -> Path:
         return self.path / SHARDS / f"{index:06}"
@@ -158,11 +172,23 @@ class Folder:
         return Record(**fields) if fields and fields["fingerprint"] == self.fingerprint else None
 
     def _size(self, index: int, name: str) -> int | None:
-        """Of one of a shard's files, wherever on its way it is."""
+        """Returns the size of one of a shard's files, whether or not it has been moved yet."""
         places = [self._shard(index) / name]
         if _is_in_parts(Path(name)):
             places += [(self.path / name).with_suffix(suffix) / part_name(index) for suffix in ("", PARTIAL)]
         return next((place.stat().st_size for place in places if place.exists()), None)
+
+
+def _gather_parts(table: str, sources: list[Path], folder: Path) -> None:
+    """Moves a table's file from each shard into `TABLE.partial`. An earlier attempt may have moved some already."""
+    partial = folder / f"{table}{PARTIAL}"
+    if (folder / table).exists():
+        (folder / table).rename(partial)
+    partial.mkdir(parents=True, exist_ok=True)
+    for index, source in enumerate(sources):
+        file = source / f"{table}.parquet"
+        if file.exists():
+            file.replace(partial / part_name(index))
 
 
 def _is_in_parts(file: Path) -> bool:
@@ -170,13 +196,13 @@ def _is_in_parts(file: Path) -> bool:
 
 
 def _read_intact(path: Path) -> Any:
-    """None for a file that is missing or damaged, since it can be made again."""
+    """Returns None for a file that is missing or damaged, since it can be made again."""
     with suppress(InputError):
         return read_json(path)
 
 
-def _merged(infos: list[dict[str, Any]], output: Path) -> dict[str, Any]:
-    """The `run.json` of all shards together."""
+def _merge_infos(infos: list[dict[str, Any]], output: Path) -> dict[str, Any]:
+    """Returns the `run.json` of all shards together."""
     merged = dict(infos[0])
     for key in ("program_version", "settings", "detector"):
         if any(info[key] != merged[key] for info in infos):
@@ -186,7 +212,18 @@ def _merged(infos: list[dict[str, Any]], output: Path) -> dict[str, Any]:
     merged["stopped_events"] = [event for info in infos for event in info["stopped_events"]]
     for key in ("backend", "device"):
         merged[key] = " and ".join(sorted({info[key] for info in infos}))
-    times: dict[tuple[str, str], dict[str, Any]] = {}
-    for time in (time for info in infos for time in info.get("times", [])):
-        times.setdefault((time["name"], time["clock"]), time | {"seconds": 0.0})["seconds"] += time["seconds"]
-    return merged | ({"times": list(times.values())} if times else {})
+    warnings = list(dict.fromkeys(warning for info in infos for warning in info.get("warnings", [])))
+    if warnings:
+        merged["warnings"] = warnings
+    if times := _merge_times(infos):
+        merged["times"] = times
+    return merged
+
+
+def _merge_times(infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    totals: dict[tuple[str, str], dict[str, Any]] = {}
+    for info in infos:
+        for time in info.get("times", []):
+            total = totals.setdefault((time["name"], time["clock"]), time | {"seconds": 0.0})
+            total["seconds"] += time["seconds"]
+    return list(totals.values())

@@ -1,4 +1,4 @@
-"""Cuts a folder of events into shards, and stages one shard as a small folder of the same layout."""
+"""Cuts a folder of events into shards, and extracts one shard as a small folder of the same layout."""
 
 import operator
 import re
@@ -6,92 +6,116 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._arguments import MAX_UINT64
 from .._files import RUN_JSON, find_tables, parts_of, read_json, write_json
 from .._messages import InputError
 from .._tables import read, write_table
-from .job import Shard
+from .plan import Shard
 
 _TABLES_OF_EVENTS = ("hits", "tracks", "truth", "particles", "vertices")
 _GEOMETRY = ("modules", "detectors")
-# As ACTS and TrackML name them: event000021069-hits.
+# ACTS and TrackML give their files names such as event000021069-hits.
 _FILE_OF_ONE_EVENT = re.compile(r".*?(\d+)-[^\W\d]")
-_ALL_EVENTS = (0, 2**64 - 1)
+_ALL_EVENTS = (0, MAX_UINT64)
+_MAX_INT64 = 2**63 - 1
 
 
-def slice_files(folder: Path, size: int) -> list[Shard]:
+def slice_files(folder: Path, shard_size: int) -> list[Shard]:
     tables = find_tables(folder)
     if (folder / RUN_JSON).exists():
-        read(folder)  # It refuses a folder that has lost a part.
-    geometry = [own for name in _GEOMETRY if (own := tables.get(name) or _beside(folder, name))]
-    if first := tables.get("hits") or tables.get("tracks"):
-        spans = {
-            name: {part: _span(part) for part in parts_of(tables[name])} for name in _TABLES_OF_EVENTS if name in tables
-        }
-        groups = _groups(_event_numbers(folder, first), size)
-        # An event without hits may still have particles, so no number falls between two shards.
-        starts = [_ALL_EVENTS[0], *(events[0] for events in groups[1:]), _ALL_EVENTS[1] + 1]
-        bounds = [(start, end - 1) for start, end in pairwise(starts)]
-        return [
-            Shard(index, events, own, {name: _parts_with(own, parts) for name, parts in spans.items()}, geometry)
-            for index, (events, own) in enumerate(zip(groups, bounds, strict=True))
-        ]
-    by_event = defaultdict(list)
+        read(folder)  # This refuses a folder that has lost a part.
+    geometry = [path for name in _GEOMETRY if (path := tables.get(name) or _table_in_parent(folder, name))]
+    main_table = tables.get("hits") or tables.get("tracks")
+    if main_table:
+        return _slice_tables(tables, in_groups(_event_numbers(folder, main_table), shard_size), geometry)
+    return _group_files_of_single_events(folder, tables, shard_size, geometry)
+
+
+def in_groups(numbers: Sequence[int], size: int) -> list[Sequence[int]]:
+    """Returns at least one group, so that a sample without events gives tables too."""
+    return [numbers[start : start + size] for start in range(0, max(len(numbers), 1), size)]
+
+
+def _slice_tables(tables: dict[str, Path], groups: list[Sequence[int]], geometry: list[Path]) -> list[Shard]:
+    bounds_of_parts = {
+        name: {part: _event_bounds(part) for part in parts_of(tables[name])}
+        for name in _TABLES_OF_EVENTS
+        if name in tables
+    }
+    shards = []
+    for index, events in enumerate(groups):
+        # An event without hits may still have particles, so no number may fall between two shards.
+        lowest = events[0] if index > 0 else 0
+        highest = groups[index + 1][0] - 1 if index + 1 < len(groups) else MAX_UINT64
+        files = {name: _parts_between(lowest, highest, parts) for name, parts in bounds_of_parts.items()}
+        shards.append(Shard(index, events, (lowest, highest), files, geometry))
+    return shards
+
+
+def _group_files_of_single_events(
+    folder: Path, tables: dict[str, Path], shard_size: int, geometry: list[Path]
+) -> list[Shard]:
+    files_of_event = defaultdict(list)
     for name, path in tables.items():
         if match := _FILE_OF_ONE_EVENT.match(name):
-            by_event[int(match[1])].append(path)
-    if not by_event:
+            files_of_event[int(match[1])].append(path)
+    if not files_of_event:
         raise InputError(f"{folder}: there is neither a table `hits` nor files of single events")
-    groups = _groups(sorted(by_event), size)
-    return [
-        Shard(i, own, whole_files=geometry + [path for n in own for path in by_event[n]])
-        for i, own in enumerate(groups)
-    ]
+    shards = []
+    for index, events in enumerate(in_groups(sorted(files_of_event), shard_size)):
+        files = [path for event in events for path in files_of_event[event]]
+        shards.append(Shard(index, events, whole_files=geometry + files))
+    return shards
 
 
-def stage(source: Path, shard: Shard, folder: Path) -> None:
+def extract(source: Path, shard: Shard, folder: Path) -> None:
+    """Fills an empty folder with a shard of the events in `source`."""
     for path in shard.whole_files:
         (folder / path.name).symlink_to(path)
     for name, files in shard.tables.items():
         with _open(files) as (dataset, column):
-            number, kind = pc.field(column), dataset.schema.field(column).type
-            if not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-                number, kind = number.cast(pa.uint64()), pa.uint64()
-            # Arrow compares signed with unsigned numbers as signed ones.
-            kind, most = (kind, _ALL_EVENTS[1]) if kind == pa.uint64() else (pa.int64(), _ALL_EVENTS[1] // 2)
-            low, high = (pa.scalar(min(bound, most), kind) for bound in shard.bounds)
-            is_own = [number >= low] * (shard.bounds[0] > 0) + [number <= high] * (shard.bounds[1] < most)
-            # What is no event number goes along, to be refused.
-            rows = dataset.to_table(filter=reduce(operator.and_, is_own) | number.is_null() if is_own else None)
-        # ACTS's tables are known by their folders.
+            rows = dataset.to_table(filter=_row_filter(dataset.schema.field(column), *shard.bounds))
+        # ACTS's tables have a column `event_id`, and are known by their folders.
         path = folder / (f"{name}/part-0.parquet" if column == "event_id" else f"{name}.parquet")
         path.parent.mkdir(exist_ok=True)
         write_table(rows, path)
     if info := read_json(source / RUN_JSON):
-        own = {"first_event": shard.events[0]} if "first_event" in info and shard.events else {}
-        write_json(folder / RUN_JSON, info | own | {"events": len(shard.events), "files": []})
+        if "first_event" in info and shard.events:
+            info["first_event"] = shard.events[0]
+        write_json(folder / RUN_JSON, info | {"events": len(shard.events), "files": []})
 
 
-def _beside(folder: Path, name: str) -> Path | None:
-    return next(
-        (path for suffix in ("parquet", "csv", "csv.gz") for path in folder.parent.glob(f"{name}.{suffix}")), None
-    )
+def _row_filter(column: pa.Field, lowest: int, highest: int) -> pc.Expression | None:
+    """Selects the rows of some events. A row with a bad event number goes into a shard too, which then refuses it."""
+    number = pc.field(column.name)
+    is_text = not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+    if is_text:
+        number = number.cast(pa.uint64())
+    # Arrow compares a signed with an unsigned number as two signed ones.
+    bound_type, limit = (pa.uint64(), MAX_UINT64) if is_text or column.type == pa.uint64() else (pa.int64(), _MAX_INT64)
+    conditions = []
+    if lowest > 0:
+        conditions.append(number >= pa.scalar(min(lowest, limit), bound_type))
+    if highest < limit:
+        conditions.append(number <= pa.scalar(highest, bound_type))
+    return reduce(operator.and_, conditions) | number.is_null() if conditions else None
 
 
-def _groups(numbers: Sequence[int], size: int) -> list[Sequence[int]]:
-    return [numbers[start : start + size] for start in range(0, max(len(numbers), 1), size)]
+def _table_in_parent(folder: Path, name: str) -> Path | None:
+    paths = (folder.parent / f"{name}.{suffix}" for suffix in ("parquet", "csv", "csv.gz"))
+    return next(filter(Path.exists, paths), None)
 
 
-def _parts_with(bounds: tuple[int, int], spans: dict[Path, tuple[int, int]]) -> list[Path]:
-    """At least one, which gives the columns."""
-    parts = [part for part, (low, high) in spans.items() if low <= bounds[1] and high >= bounds[0]]
-    return parts or list(spans)[:1]
+def _parts_between(lowest: int, highest: int, bounds_of_parts: dict[Path, tuple[int, int]]) -> list[Path]:
+    """Returns at least one part, since even a table without rows needs its columns."""
+    parts = [part for part, (first, last) in bounds_of_parts.items() if first <= highest and last >= lowest]
+    return parts or list(bounds_of_parts)[:1]
 
 
 def _event_numbers(folder: Path, table: Path) -> Sequence[int]:
@@ -105,21 +129,22 @@ def _event_numbers(folder: Path, table: Path) -> Sequence[int]:
     return sorted(numbers)
 
 
-def _span(part: Path) -> tuple[int, int]:
-    """The lowest and the highest event that a file can have."""
+def _event_bounds(part: Path) -> tuple[int, int]:
+    """Returns the lowest and the highest event number that a file can have, from Parquet's statistics."""
     if part.suffix != ".parquet":
         return _ALL_EVENTS
     with _open([part]) as (dataset, column):
         groups = [group.statistics.get(column) for group in next(dataset.get_fragments()).row_groups]
-    if not all(own and isinstance(own["min"], int | float) for own in groups):
+    if not all(group and isinstance(group["min"], int | float) for group in groups):
         return _ALL_EVENTS
-    return min((own["min"] for own in groups), default=1), max((own["max"] for own in groups), default=-1)
+    # A file without rows gets bounds that no shard meets.
+    return min((group["min"] for group in groups), default=1), max((group["max"] for group in groups), default=-1)
 
 
 @contextmanager
 def _open(files: list[Path]) -> Iterator[tuple[Any, str]]:
-    """A table, and the name of its column of events."""
-    # It takes long to load, and brings pandas along.
+    """Yields a table as a dataset of Arrow, and the name of its column of event numbers."""
+    # This module takes long to import, and brings pandas along.
     from pyarrow.dataset import dataset as open_dataset
 
     try:

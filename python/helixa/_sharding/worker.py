@@ -2,55 +2,80 @@
 
 import os
 import re
+import tempfile
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from .. import _native
-from .._command import scratch
-from .._messages import HelixaError
-from .._options import words
-from .._reconstruction import Reconstructor
-from .._simulation import simulate
-from .._tables import Tables, of_native
+from .. import _jobs, _native
+from .._messages import WARNING_PREFIX, HelixaError, logger, tell_user
+from .._reconstruction import Runner, with_modules
+from .._tables import Tables, from_native, to_native, write_tables
 from .folder import RECONSTRUCTION, SIMULATION, Folder
-from .job import Job, Shard
-from .slices import stage
+from .plan import Plan, Shard
+from .slices import extract
 
-# By job and device, each with a name for the shards' records. A worker's threads take turns with theirs.
-_reconstructors: dict[tuple[str, int | None], tuple[Reconstructor, str]] = {}
+# This process keeps one reconstructor for each plan and GPU, with a name for the shards' records.
+_reconstructors: dict[tuple[str, int | None], tuple[Runner, str]] = {}
 _lock = threading.Lock()
 
 
-def work(job: Job, folder: Folder, shard: Shard, *, on_dask: bool) -> int:
+def work(plan: Plan, folder: Folder, shard: Shard, *, on_dask: bool) -> int:
+    """Simulates or reads a shard, reconstructs and evaluates it, and writes it. Returns its index."""
     # The scheduler may hand out a shard again if its worker died just after writing it.
     if folder.has(shard.index):
         return shard.index
-    pace = _pace_of_worker(job.options) if on_dask else {}
-    reconstructor, name = _reconstructor(folder.fingerprint, pace | job.options)
-    with _blaming(shard), folder.new_shard(shard.index, name) as new, scratch() as staged:
-        source: Tables | Path = staged
-        if isinstance(job.source, Path):
-            stage(job.source, shard, staged)
-        else:
-            # A worker runs as many shards at once as it has threads.
-            own: dict[str, Any] = {"first_event": shard.events[0] if shard.events else 0, "events": len(shard.events)}
-            source = simulate(**job.source | own, threads=1 if on_dask else job.options.get("threads"))
-            source._write_into(staged := new.path / SIMULATION)
-        native = reconstructor._run(source)
-        found = of_native(native)
-        found._write_into(new.path / RECONSTRUCTION)
-        new.warnings = [message for message in native.messages() if message.startswith("warning: ")]
-        if job.evaluate and ("track_hits" in found or "seeds" in found):
-            new.figures = _native.evaluate(staged, new.path / RECONSTRUCTION, words({"criteria": job.criteria}))
+    job = plan.reconstruction
+    if on_dask:
+        job = replace(job, compute=_fitted_to_dask_worker(job.compute))
+    reconstructor, name = _reconstructor_for(folder.fingerprint, job)
+    # A Dask worker runs as many shards at once as it has threads.
+    simulation_threads = 1 if on_dask else job.compute.threads
+
+    with _naming_shard_in_errors(shard), folder.new_shard(shard.index, name) as draft:
+
+        def listen(message: str) -> None:
+            # `run` gives the warnings of all shards at its end, also of those that an earlier call has done.
+            if message.startswith(WARNING_PREFIX):
+                draft.warnings.append(message)
+            else:
+                logger.info(message)
+
+        with _events_of(plan, shard, simulation_threads, listen) as events:
+            if isinstance(events, Tables):
+                write_tables(events, draft.path / SIMULATION)
+            found = reconstructor.run(with_modules(events, plan.modules), None, listen)
+            write_tables(found, draft.path / RECONSTRUCTION)
+            if plan.evaluate and ("track_hits" in found or "seeds" in found):
+                draft.tally = _native.tally(to_native(events), to_native(found), plan.criteria, listen)
     return shard.index
 
 
 @contextmanager
-def _blaming(shard: Shard) -> Iterator[None]:
+def _events_of(
+    plan: Plan, shard: Shard, threads: int | None, listener: Callable[[str], None]
+) -> Iterator[Path | Tables]:
+    if isinstance(plan.source, _jobs.Simulate):
+        first_event = shard.events[0] if shard.events else 0
+        compute = _jobs.Compute(threads=threads)
+        job = replace(plan.source, first_event=first_event, events=len(shard.events), compute=compute)
+        yield from_native(_native.simulate(job, listener))
+        return
+    # The layouts of ACTS and TrackML are known by the names of their files, so a shard of files is a folder too.
+    with tempfile.TemporaryDirectory(prefix="helixa-") as scratch:
+        try:
+            extract(plan.source, shard, Path(scratch))
+            yield Path(scratch)
+        except HelixaError as error:
+            error.args = (str(error).replace(scratch + os.sep, ""),)
+            raise
+
+
+@contextmanager
+def _naming_shard_in_errors(shard: Shard) -> Iterator[None]:
     try:
         yield
     except HelixaError as error:
@@ -61,36 +86,42 @@ def _blaming(shard: Shard) -> Iterator[None]:
 
 
 def release(fingerprint: str) -> None:
-    """Frees the devices of a job."""
+    """Drops this process's reconstructors for a plan, which frees their GPUs."""
     with _lock:
         for key in [key for key in _reconstructors if key[0] == fingerprint]:
             del _reconstructors[key]
 
 
-def _reconstructor(fingerprint: str, options: dict[str, Any]) -> tuple[Reconstructor, str]:
-    key = (fingerprint, options.get("device"))
+def _reconstructor_for(fingerprint: str, job: _jobs.Reconstruct) -> tuple[Runner, str]:
+    key = (fingerprint, job.compute.device)
     with _lock:
         if key not in _reconstructors:
-            _reconstructors[key] = Reconstructor(**options), f"{os.getpid()}-{uuid.uuid4().hex[:8]}"
+            _reconstructors[key] = Runner(job, tell_user), f"{os.getpid()}-{uuid.uuid4().hex[:8]}"
         return _reconstructors[key]
 
 
-def _pace_of_worker(options: Mapping[str, Any]) -> dict[str, Any]:
+def _fitted_to_dask_worker(compute: _jobs.Compute) -> _jobs.Compute:
+    """Takes the threads and the GPU from the worker, unless the user has chosen them."""
     from distributed import get_worker
 
     worker = get_worker()
-    gpus = 0 if options.get("backend") == "cpu" else _native.hardware_gpus()
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return {"threads": worker.state.nthreads, "device": choose_device(str(worker.name), gpus, visible)}
+    if compute.threads is None:
+        compute = replace(compute, threads=worker.state.nthreads)
+    if compute.device is None and compute.backend != "cpu":
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        compute = replace(compute, device=choose_device(str(worker.name), _native.count_hardware_gpus(), visible))
+    return compute
 
 
 def choose_device(worker: str, gpus: int, visible: str | None) -> int | None:
     """Spreads a machine's workers over its GPUs, by the number that ends their names.
 
-    Vulkan ignores `CUDA_VISIBLE_DEVICES`, so the batch system's choice is honoured here.
+    `visible` is the value of `CUDA_VISIBLE_DEVICES`. Vulkan ignores it, so a batch system's choice is honoured here.
     """
     if gpus < 2:
         return None
-    given = [int(own) for own in (visible or "").split(",") if own.strip().isdigit() and int(own) < gpus]
-    choices, number = given or range(gpus), re.search(r"\d*$", worker)
-    return choices[int(number[0] or 0) % len(choices) if number else 0]
+    listed = [int(entry) for entry in (visible or "").split(",") if entry.strip().isdigit()]
+    choices = [device for device in listed if device < gpus] or list(range(gpus))
+    digits = re.search(r"\d+$", worker)
+    worker_number = int(digits[0]) if digits else 0
+    return choices[worker_number % len(choices)]

@@ -1,0 +1,44 @@
+"""Lets callers spell their keywords as the options of the command line, so that they can pass on a dict of those."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def accept_option_spellings(
+    *, without_effect: tuple[str, ...] = ()
+) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
+    """Makes a function also take these forms, and the keywords `without_effect`, which its command takes too.
+
+    - A keyword may have hyphens for its underscores.
+    - None or False leaves an argument at its default, unless that is True.
+    - `from`, which Python reserves, stands for `start_from`.
+    """
+
+    def decorate(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+        defaults = {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
+
+        def is_left_out(name: str, value: object) -> bool:
+            default = defaults.get(name)
+            return (value is None or value is False) and default is not True and default is not inspect.Parameter.empty
+
+        @functools.wraps(function)
+        def call(*positional: Any, **keywords: Any) -> _Result:
+            arguments = list(positional)
+            for position, (name, value) in enumerate(zip(defaults, positional, strict=False)):
+                if is_left_out(name, value):
+                    arguments[position] = defaults[name]
+            given = {}
+            for spelling, value in keywords.items():
+                name = "start_from" if spelling == "from" else spelling.replace("-", "_")
+                if name not in without_effect and not is_left_out(name, value):
+                    given[name] = value
+            return function(*arguments, **given)
+
+        return call
+
+    return decorate
