@@ -9,8 +9,8 @@ use crate::random::{Random, any_direction};
 pub const MAX_PRODUCTS: usize = 5;
 
 pub fn momentum_of(pt: f64, eta: f64, phi: f64) -> DVec3 {
-    let growth = eta.exp();
-    pt * DVec2::from_angle(phi).extend(0.5 * (growth - 1.0 / growth))
+    let exp_eta = eta.exp();
+    pt * DVec2::from_angle(phi).extend(0.5 * (exp_eta - 1.0 / exp_eta))
 }
 
 pub fn energy(momentum: f64, mass: f64) -> f64 {
@@ -26,14 +26,14 @@ pub fn kinetic_energy(momentum: f64, mass: f64) -> f64 {
     momentum * momentum / (energy(momentum, mass) + mass)
 }
 
-/// From a frame's rest to where it has `frame`, its momentum over its mass.
-fn boosted(momentum: DVec3, mass: f64, frame: DVec3) -> DVec3 {
-    let gamma = energy(frame.length(), 1.0);
-    momentum + frame * (momentum.dot(frame) / (gamma + 1.0) + energy(momentum.length(), mass))
+/// Boosts a particle from the rest frame of a system to the frame in which that system has p / m = `beta_gamma`.
+fn boosted(momentum: DVec3, mass: f64, beta_gamma: DVec3) -> DVec3 {
+    let gamma = energy(beta_gamma.length(), 1.0);
+    momentum + beta_gamma * (momentum.dot(beta_gamma) / (gamma + 1.0) + energy(momentum.length(), mass))
 }
 
 /// The momentum of either of two products, in the parent's frame.
-fn breakup(parent: f64, first: f64, second: f64) -> f64 {
+fn breakup_momentum(parent: f64, first: f64, second: f64) -> f64 {
     let squared = (parent.powi(2) - (first + second).powi(2)) * (parent.powi(2) - (first - second).powi(2));
     squared.max(0.0).sqrt() / (2.0 * parent)
 }
@@ -43,31 +43,35 @@ pub fn decay(random: &mut Random, momentum: DVec3, mass: f64, products: &[f64]) 
     let systems = system_masses(random, mass, products);
     let (mut momenta, mut system) = ([DVec3::ZERO; MAX_PRODUCTS], momentum);
     for last in (1..products.len()).rev() {
-        let own = breakup(systems[last], systems[last - 1], products[last]) * any_direction(random);
-        momenta[last] = boosted(own, products[last], system / systems[last]);
+        let at_rest = breakup_momentum(systems[last], systems[last - 1], products[last]) * any_direction(random);
+        momenta[last] = boosted(at_rest, products[last], system / systems[last]);
         system -= momenta[last];
     }
     momenta[0] = system;
     momenta
 }
 
-/// The masses of the first product, of the first two, and so on: Raubold and Lynch's method.
+/// Draws the invariant masses of the first product, of the first two together, and so on, by Raubold and Lynch's
+/// method: they are drawn uniformly, and accepted in proportion to the product of the breakup momenta.
 fn system_masses(random: &mut Random, mass: f64, products: &[f64]) -> [f64; MAX_PRODUCTS] {
-    let (count, spare) = (products.len(), mass - products.iter().sum::<f64>());
-    let least = |last: usize| products[..=last].iter().sum::<f64>();
+    let (count, q_value) = (products.len(), mass - products.iter().sum::<f64>());
+    let threshold = |last: usize| products[..=last].iter().sum::<f64>();
     let mut systems = [products[0]; MAX_PRODUCTS];
     systems[count - 1] = mass;
     if count == 2 {
         return systems;
     }
-    let most: f64 = (1..count).map(|last| breakup(least(last) + spare, least(last - 1), products[last])).product();
+    let max_weight: f64 = (1..count)
+        .map(|last| breakup_momentum(threshold(last) + q_value, threshold(last - 1), products[last]))
+        .product();
     loop {
         let between = &mut systems[1..count - 1];
-        between.fill_with(|| spare * random.random::<f64>());
+        between.fill_with(|| q_value * random.random::<f64>());
         between.sort_by(f64::total_cmp);
-        between.iter_mut().zip(1..).for_each(|(system, last)| *system += least(last));
-        let weight: f64 = (1..count).map(|last| breakup(systems[last], systems[last - 1], products[last])).product();
-        if weight >= most * random.random::<f64>() {
+        between.iter_mut().zip(1..).for_each(|(system, last)| *system += threshold(last));
+        let weight: f64 =
+            (1..count).map(|last| breakup_momentum(systems[last], systems[last - 1], products[last])).product();
+        if weight >= max_weight * random.random::<f64>() {
             return systems;
         }
     }
@@ -85,11 +89,11 @@ mod tests {
         #[test]
         fn a_decay_conserves_energy_and_momentum(
             masses in prop::collection::vec(0.0..1.0f64, 2..=MAX_PRODUCTS),
-            spare in 0.01..5.0f64,
+            q_value in 0.01..5.0f64,
             parent in prop::array::uniform3(-50.0..50.0f64),
             seed: u64,
         ) {
-            let (parent, mass) = (DVec3::from(parent), masses.iter().sum::<f64>() + spare);
+            let (parent, mass) = (DVec3::from(parent), masses.iter().sum::<f64>() + q_value);
             let momenta = decay(&mut random(seed), parent, mass, &masses);
             let total: f64 = masses.iter().zip(momenta).map(|(&mass, momentum)| energy(momentum.length(), mass)).sum();
             prop_assert!((total - energy(parent.length(), mass)).abs() < 1e-7);

@@ -4,10 +4,10 @@ use glam::{DVec2, DVec3};
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp1, Gamma, Poisson, StandardNormal, UnitSphere};
 
-/// The generator is named, and not `StdRng`, because its stream must never change.
+/// A named generator, because the algorithm of `StdRng` may change with the version of `rand`.
 pub type Random = rand_pcg::Pcg64;
 
-/// Each has a stream of its own, so that a change of physics leaves the collisions as they were.
+/// Each purpose has a separate stream, so that a change of the physics settings leaves the collisions as they were.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Generation,
@@ -48,7 +48,7 @@ pub fn exponential(random: &mut Random) -> f64 {
     random.sample(Exp1)
 }
 
-/// Its mean is `shape`.
+/// A gamma variate of scale 1, whose mean is therefore `shape`.
 pub fn gamma(random: &mut Random, shape: f64) -> f64 {
     Gamma::new(shape, 1.0).map_or(0.0, |distribution| random.sample(distribution))
 }
@@ -61,13 +61,13 @@ pub fn any_direction(random: &mut Random) -> DVec3 {
     DVec3::from(random.sample::<[f64; 3], _>(UnitSphere))
 }
 
-/// A vector perpendicular to a unit vector, with these two components.
+/// The vector with the given `components` in the plane perpendicular to the unit vector `direction`.
 pub fn across(direction: DVec3, components: DVec2) -> DVec3 {
     let (first, second) = direction.any_orthonormal_pair();
     components.x * first + components.y * second
 }
 
-/// One of `choices`, by their weights, which add up to 1.
+/// Draws one of `choices` with a probability of its `weight`. The weights must add up to 1.
 pub fn choose<'a, T>(random: &mut Random, choices: &'a [T], weight: impl Fn(&T) -> f64) -> &'a T {
     let mut left = random.random::<f64>();
     let chosen = choices.iter().find(|choice| {

@@ -1,16 +1,16 @@
 //! What collides, and which effects are simulated.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use helixa_core::settings::rules::non_negative;
-use helixa_core::settings::{Resolved, check, section};
+use helixa_core::settings::{Resolved, section};
 use helixa_core::{Error, Result, settings};
 use serde::{Deserialize, Serialize};
 
 use crate::hepmc::Records;
 use crate::species::{KNOWN, Species};
 
+/// The generator of an event's first collision.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
@@ -24,138 +24,171 @@ pub enum Signal {
 }
 
 settings! {
-    pub struct Beams("collisions") {
-        /// The first collision: "gun", "minbias", "jets", "ttbar", "ions", "displaced" or "none".
+    pub struct CollisionSettings("collisions") {
+        /// The first collision of each event. It is one of "gun" (single particles), "minbias" (a soft proton
+        /// collision), "jets", "ttbar" (a top pair that decays to six jets), "ions" (a lead collision), "displaced"
+        /// (long-lived particles) and "none". The section of the same name sets it up; "ttbar" and "none" have none.
         signal: Signal = Signal::Gun;
-        /// Mean number of further, soft collisions.
+        /// The mean number of minimum-bias collisions that are added to each event. Their number is drawn from a
+        /// Poisson distribution. The number of hits grows in proportion.
         pileup: f64 = 0.0, between(0.0, 5000.0);
     }
 }
 
 settings! {
     pub struct Gun("gun") {
-        /// Particles in each event, of either charge, from one point in the beam spot.
+        /// The number of particles that the gun shoots in each event, all from one point of the beam spot.
+        /// The gun is used only if `collisions.signal` is "gun".
         count: u32 = 100, between(0.0, 1e6);
-        /// PDG code, such as 11, 13, 211, 321, 2212, or the neutral 22, 310 and 3122.
+        /// The PDG code of the gun's particles, such as 11 (electron), 13 (muon), 211 (pion), 321 (kaon),
+        /// 2212 (proton), 22 (photon), 310 (K0S) or 3122 (Lambda). Particle and antiparticle are equally likely.
         pdg: u32 = 13;
-        /// In GeV, flat in the logarithm.
+        /// The lowest transverse momentum of the gun's particles, in GeV. The spectrum is flat in log(pT).
         pt_min: f64 = 1.0, between(0.001, 1e5);
+        /// The highest transverse momentum of the gun's particles, in GeV. Set it to `pt_min` for a fixed pT.
         pt_max: f64 = 10.0, between(0.001, 1e5);
+        /// The lowest pseudorapidity of the gun's particles. The distribution is flat in eta.
         eta_min: f64 = -2.5, between(-10.0, 10.0);
+        /// The highest pseudorapidity of the gun's particles.
         eta_max: f64 = 2.5, between(-10.0, 10.0);
-        /// In rad.
+        /// The lowest azimuth of the gun's particles, in rad. The distribution is flat in phi.
         phi_min: f64 = -std::f64::consts::PI;
+        /// The highest azimuth of the gun's particles, in rad.
         phi_max: f64 = std::f64::consts::PI;
     }
 }
 
 settings! {
     pub struct Minbias("minbias") {
-        /// Mean charged particles of a soft collision per unit of eta at 0. It also scales underlying events.
+        /// The mean number of charged particles per unit of pseudorapidity, at eta = 0, in a minimum-bias collision.
+        /// It applies to the pile-up and to the signal "minbias". The signals "jets", "ttbar" and "displaced" have an
+        /// underlying event that is 2.2 times as dense, so 0 removes that too.
         dn_deta: f64 = 6.5, between(0.0, 1000.0);
-        /// They are made up to this |eta|. Their density falls by 4 % at 2.5 and by 14 % at 4.
+        /// The largest |eta| of the particles of minimum-bias collisions and underlying events. Their density is 4 %
+        /// below the central one at |eta| = 2.5, and 14 % at 4. Lowering it saves time, but loses forward hits.
         eta_max: f64 = 4.0, between(0.0, 10.0);
     }
 }
 
 settings! {
     pub struct Jets("jets") {
-        /// Jets in each event, in pairs that are opposite in azimuth, over an underlying event.
+        /// The number of jets in each event, if `collisions.signal` is "jets". They come in pairs of equal pT that are
+        /// back to back in azimuth.
         count: u32 = 2, between(0.0, 1000.0);
-        /// In GeV, flat in the logarithm.
+        /// The lowest transverse momentum of a jet, in GeV. The spectrum is flat in log(pT).
         pt_min: f64 = 50.0, between(1.0, 1e5);
+        /// The highest transverse momentum of a jet, in GeV. A harder jet has more tracks, in a narrower cone.
         pt_max: f64 = 500.0, between(1.0, 1e5);
+        /// The largest |eta| of a jet's axis. The distribution is flat in eta.
         eta_max: f64 = 2.5, between(0.0, 10.0);
-        /// Share of the pairs that are from b quarks.
+        /// The fraction of the pairs, from 0 to 1, that are b jets. Each b jet has a B meson with a displaced decay.
         b_fraction: f64 = 0.0, fraction;
     }
 }
 
 settings! {
     pub struct Ions("ions") {
-        /// Mean charged particles per unit of eta at 0.
+        /// The mean number of charged particles per unit of pseudorapidity, at eta = 0, in a lead collision.
+        /// It is used if `collisions.signal` is "ions". Lower it for a more peripheral collision.
         dn_deta: f64 = 2000.0, between(0.0, 20_000.0);
-        /// They are made up to this |eta|. Their density falls by 4 % at 2.5 and by 14 % at 4.
+        /// The largest |eta| of the particles of a lead collision. Lowering it saves time, but loses forward hits.
         eta_max: f64 = 2.5, between(0.0, 10.0);
-        /// Elliptic flow, about a plane that is drawn for each event.
+        /// The elliptic flow coefficient of a lead collision. Azimuths follow 1 + 2 v2 cos 2(phi - psi), where the
+        /// angle psi of the reaction plane is drawn for each event. With 0 they are uniform.
         v2: f64 = 0.03, between(0.0, 0.5);
     }
 }
 
 settings! {
     pub struct Displaced("displaced") {
-        /// Neutral, long-lived particles in each event, over an underlying event.
+        /// The number of neutral, long-lived particles in each event, if `collisions.signal` is "displaced".
         count: u32 = 2, between(0.0, 1e6);
-        /// In GeV.
+        /// The mass of the long-lived particle, in GeV. It must exceed the mass of its two decay products.
         mass: f64 = 10.0, between(0.001, 1e5);
-        /// Mean proper decay length in mm.
+        /// The mean proper decay length of the long-lived particle, in mm. Its mean flight is ctau times p / mass.
         ctau: f64 = 10.0, between(0.0, 1e6);
-        /// Each decays to the particle with this PDG code and its antiparticle.
+        /// The PDG code of the decay products. The long-lived particle decays to this particle and its antiparticle,
+        /// so 13 gives a pair of muons.
         pdg: u32 = 13;
-        /// In GeV, flat in the logarithm.
+        /// The lowest transverse momentum of the long-lived particle, in GeV. The spectrum is flat in log(pT).
         pt_min: f64 = 5.0, between(0.001, 1e5);
+        /// The highest transverse momentum of the long-lived particle, in GeV.
         pt_max: f64 = 50.0, between(0.001, 1e5);
+        /// The largest |eta| of the long-lived particle. The distribution is flat in eta.
         eta_max: f64 = 2.0, between(0.0, 10.0);
     }
 }
 
 settings! {
     pub struct Hepmc("hepmc") {
-        /// A HepMC3 ASCII file, plain or gzipped. Its record n replaces `collisions.signal` in event n.
+        /// A HepMC3 ASCII file, plain or gzipped, to use in place of `collisions.signal`. Event n takes the file's
+        /// record n, counted from 0.
         signal: Option<PathBuf> = None;
-        /// Start the signal file again when it ends. Otherwise asking for more events is an error.
+        /// Whether the file `hepmc.signal` starts again when it ends. If false, it is an error to ask for more events
+        /// than the file has.
         repeat: bool = false;
-        /// A file from which each pile-up collision is drawn, and then turned by a random azimuth.
+        /// A HepMC3 ASCII file to use in place of the built-in pile-up. Each pile-up collision is a random record of
+        /// it, rotated by a random azimuth. `collisions.pileup` still sets their mean number.
         pileup: Option<PathBuf> = None;
-        /// Move each record by a draw from the beam spot. Turn it off if the file has one already.
+        /// Whether each collision from a HepMC3 file is shifted by a random point of the detector's beam spot.
+        /// Set it to false if the generator has already spread the vertices.
         beam_spot: bool = true;
     }
 }
 
 settings! {
     pub struct Physics("physics") {
-        /// Multiple scattering in modules, passive parts and gas.
+        /// Whether charged particles undergo multiple Coulomb scattering in modules, passive material and gas.
         scattering: bool = true;
-        /// Rare, hard scatters beside the Gaussian core.
+        /// Whether multiple scattering includes rare single scatters by large angles. If false, it is Gaussian.
         scattering_tails: bool = true;
-        /// Loss by ionisation, with its fluctuations.
+        /// Whether charged particles lose energy by ionisation, with Bethe's mean and Landau's fluctuations.
         energy_loss: bool = true;
-        /// Electrons also lose energy by radiation.
+        /// Whether electrons and positrons lose energy by bremsstrahlung. The radiated photons are not followed.
         bremsstrahlung: bool = true;
-        /// Muons, pions, kaons and hyperons decay in flight.
+        /// Whether muons, charged pions, kaons and hyperons decay in flight. Neutral pions, D and B mesons, displaced
+        /// signals and the particles that a HepMC3 file has decayed always do.
         decays: bool = true;
-        /// Photons convert to electron pairs.
+        /// Whether photons convert to electron-positron pairs in material.
         conversions: bool = true;
-        /// Hadrons break up nuclei.
+        /// Whether hadrons interact inelastically with nuclei, which ends their tracks and makes secondaries.
         nuclear_interactions: bool = true;
-        /// Follow a particle after it has turned back towards the beam.
+        /// Whether a particle is still followed once the field has turned it back towards the beam. Such a looper can
+        /// cross the same layer many times. If false, it ends where it turns back.
         loopers: bool = true;
-        /// A particle is dropped after so many turns in the field, ...
+        /// The number of full turns in the field after which a particle is dropped. Lowering it saves time, and
+        /// removes the late hits of loopers.
         max_turns: f64 = 50.0, between(0.5, 10_000.0);
-        /// ... or if it is charged and has less momentum than this, in GeV.
+        /// The momentum in GeV below which a charged particle is dropped and a photon does not convert. Raising it
+        /// saves time, and removes the hits of very soft particles.
         min_momentum: f64 = 0.01, between(0.0005, 1e5);
-        /// A charged particle that starts with less pT in GeV is listed, but not followed.
+        /// The transverse momentum in GeV that a charged particle needs at its production to be followed. A softer one
+        /// is listed in the table `particles`, but leaves no hits.
         min_pt: f64 = 0.0, non_negative;
-        /// Smear hits by their errors.
+        /// Whether the positions of hits are smeared by the detector's Gaussian resolution.
         smearing: bool = true;
-        /// In a TPC, that includes the diffusion over the drift.
+        /// Whether the smearing of a TPC's clusters includes diffusion, which grows with the drift distance.
         diffusion: bool = true;
-        /// In a TPC, the pads stop short of the sectors' edges.
+        /// Whether a TPC has dead zones between its sectors, as the detector's `tpc.edge_gap` sets them. If false, the
+        /// pad rows reach the edges of the sectors.
         sector_gaps: bool = true;
-        /// Hits on modules state the size of their cluster.
+        /// Whether hits on modules carry the size of their cluster, which follows from the track's angle to the
+        /// sensor. If false, the sizes are 0, and reconstruction cannot cut on them.
         cluster_sizes: bool = true;
-        /// Clusters that touch become one hit.
+        /// Whether clusters that touch are merged into one hit, at their charge-weighted mean position.
         merging: bool = true;
-        /// Chance that a crossing leaves a hit.
+        /// The probability, from 0 to 1, that a particle leaves a hit where it crosses a live module or a pad row.
         hit_efficiency: f64 = 0.99, fraction;
-        /// Mean noise hits for each hit of a particle.
+        /// The mean number of noise hits per hit of a particle, so 0.1 adds 10 %. Every module, or every pad row of
+        /// every sector, is equally likely to get one.
         noise: f64 = 0.0, between(0.0, 100.0);
     }
 }
 
+/// All the settings of a simulation but the detector and the seed.
 #[derive(Clone, Debug)]
 pub struct Scenario {
-    pub(crate) collisions: Beams,
+    pub(crate) collisions: CollisionSettings,
     pub(crate) gun: Gun,
     pub(crate) minbias: Minbias,
     pub(crate) jets: Jets,
@@ -171,7 +204,7 @@ impl Scenario {
     /// The top-level keys that `--set` sends to the scenario.
     pub const SECTIONS: [&str; 8] = ["collisions", "gun", "minbias", "jets", "ions", "displaced", "hepmc", "physics"];
 
-    /// Also reads and checks the HepMC files that it names.
+    /// Reads and checks the settings, and the HepMC files that they name.
     pub fn from_toml(document: &toml::Table) -> Result<Self> {
         if let Some(key) = document.keys().find(|key| !Self::SECTIONS.contains(&key.as_str())) {
             return Err(Error::input(format!(
@@ -192,13 +225,12 @@ impl Scenario {
             pileup_records: None,
         };
         scenario.check()?;
-        let read = |path: &Option<PathBuf>| path.as_deref().map(|path| Records::read(path).map(Arc::new)).transpose();
-        (scenario.signal_records, scenario.pileup_records) =
-            (read(&scenario.hepmc.signal)?, read(&scenario.hepmc.pileup)?);
+        scenario.signal_records = read_records(scenario.hepmc.signal.as_deref())?;
+        scenario.pileup_records = read_records(scenario.hepmc.pileup.as_deref())?;
         Ok(scenario)
     }
 
-    /// What takes more than one setting to see.
+    /// Checks the particle codes, and that the settings agree with each other.
     fn check(&self) -> Result<()> {
         let Self { gun, jets, displaced, .. } = self;
         let ranges = [
@@ -208,19 +240,25 @@ impl Scenario {
             ("jets.pt", jets.pt_min, jets.pt_max),
             ("displaced.pt", displaced.pt_min, displaced.pt_max),
         ];
-        for (name, low, high) in ranges {
-            check(&format!("{name}_max (less {name}_min)"), high - low, non_negative)?;
+        if let Some((name, low, high)) = ranges.into_iter().find(|(_, low, high)| high < low) {
+            return Err(Error::input(format!(
+                "setting `{name}_max` is {high}, which is below `{name}_min` = {low}; raise it, or lower `{name}_min`"
+            )));
         }
         species_of("gun.pdg", gun.pdg)?;
         let threshold = 2.0 * species_of("displaced.pdg", displaced.pdg)?.mass;
         if displaced.mass <= threshold {
             return Err(Error::input(format!(
-                "setting `displaced.mass` must be above {threshold}, that of its two products, not {}",
-                displaced.mass
+                "setting `displaced.mass` is {} GeV, too light to decay to two particles of `displaced.pdg` = {}; \
+                 raise it above {threshold} GeV",
+                displaced.mass, displaced.pdg
             )));
         }
         if self.hepmc.pileup.is_some() && self.collisions.pileup == 0.0 {
-            return Err(Error::input("setting `hepmc.pileup`: no collision is drawn, as `collisions.pileup` is 0"));
+            return Err(Error::input(
+                "setting `hepmc.pileup`: the file would not be used, because `collisions.pileup` is 0; \
+                 set that to the mean number of pile-up collisions",
+            ));
         }
         Ok(())
     }
@@ -240,10 +278,17 @@ impl Scenario {
     }
 }
 
+fn read_records(path: Option<&Path>) -> Result<Option<Arc<Records>>> {
+    path.map(|path| Records::read(path).map(Arc::new)).transpose()
+}
+
 fn species_of(key: &str, pdg: u32) -> Result<Species> {
     i32::try_from(pdg).ok().and_then(Species::known).ok_or_else(|| {
         let mut codes = KNOWN.map(|species| species.pdg);
         codes.sort_unstable();
-        Error::input(format!("setting `{key}` must be one of {codes:?}, not {pdg}"))
+        Error::input(format!(
+            "setting `{key}` must be the PDG code of a particle that the simulator knows, \
+             one of {codes:?}, not {pdg}"
+        ))
     })
 }

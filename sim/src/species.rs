@@ -25,7 +25,7 @@ pub const ELECTRON_MASS_GEV: f64 = 0.000_510_999;
 /// The codes of nuclei are 10LZZZAAAI.
 const FIRST_NUCLEUS: u32 = 1_000_000_000;
 
-/// A share of the decays, and the products of the particle with the positive code.
+/// A branching fraction, and the PDG codes of the products. Those of an antiparticle are conjugated.
 pub type Mode = (f64, &'static [i32]);
 
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +34,7 @@ pub struct Species {
     pub pdg: i32,
     pub charge: i32,
     pub mass: f64,
-    /// In mm. It is infinite if there are no `modes`.
+    /// The mean proper decay length in mm. It is infinite if there are no `modes`.
     pub ctau: f64,
     pub modes: &'static [Mode],
 }
@@ -47,7 +47,8 @@ const fn unstable(pdg: i32, charge: i32, mass: f64, ctau: f64, modes: &'static [
     Species { pdg, charge, mass, ctau, modes }
 }
 
-/// The common ones come first. The modes of the two heavy mesons stand for hundreds of real ones.
+/// The common species come first, because the table is searched in order. The few modes of the D and B mesons
+/// stand in for hundreds of real ones.
 #[rustfmt::skip]
 pub const KNOWN: [Species; 20] = [
     stable(PHOTON, 0, 0.0),
@@ -93,7 +94,7 @@ impl Species {
         Some(species.conjugated_if(pdg < 0))
     }
 
-    /// For the constants of this module.
+    /// Panics unless the code is in [`KNOWN`].
     pub fn of(pdg: i32) -> Self {
         Self::known(pdg).expect("the code is in the table")
     }
@@ -109,8 +110,8 @@ impl Species {
 
     #[must_use]
     pub fn conjugated_if(self, is_anti: bool) -> Self {
-        let is_its_own = matches!(self.pdg, PHOTON | PI_ZERO | K_SHORT | K_LONG);
-        if is_anti && !is_its_own { Self { pdg: -self.pdg, charge: -self.charge, ..self } } else { self }
+        let is_self_conjugate = matches!(self.pdg, PHOTON | PI_ZERO | K_SHORT | K_LONG);
+        if is_anti && !is_self_conjugate { Self { pdg: -self.pdg, charge: -self.charge, ..self } } else { self }
     }
 
     /// Nuclei count as hadrons.

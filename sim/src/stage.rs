@@ -23,12 +23,16 @@ impl Simulator {
             setup.input::<EventNumbers>()?.table::<HitIds>()?.table::<HitExtras>()?.table::<Truth>()?;
             setup.table::<Particles>()?.table::<Ancestors>()?.table::<Collisions>()?.resource(self.clone());
             setup.resource(Pool(threads.clone()));
-            if self.detector.description.tpc.is_some() { writing::<TpcHits>(setup) } else { writing::<Hits>(setup) }
+            if self.detector.description.tpc.is_some() {
+                add_system::<TpcHits>(setup)
+            } else {
+                add_system::<Hits>(setup)
+            }
         })
     }
 }
 
-fn writing<H: Table + Component<Mutability = Mutable> + Default>(setup: &mut Setup) -> Result<()> {
+fn add_system<H: Table + Component<Mutability = Mutable> + Default>(setup: &mut Setup) -> Result<()> {
     setup.table::<H>()?.cpu_system(simulate::<H>)
 }
 
@@ -49,17 +53,20 @@ fn simulate<H: Table + Component<Mutability = Mutable>>(
     let simulator = &*simulator;
     let events: Vec<_> = match &numbers.event[..] {
         &[number] => vec![simulator.try_event(number)?],
-        numbers => pool
-            .0
-            .install(|| numbers.par_iter().map(|&number| simulator.try_event(number)).collect::<Result<_>>())??,
+        numbers => {
+            let simulate_all = || numbers.par_iter().map(|&number| simulator.try_event(number)).collect::<Result<_>>();
+            pool.0.install(simulate_all)??
+        }
     };
     let mut tables: [&mut dyn Table; 7] =
         [&mut **hits, &mut **ids, &mut **extras, &mut **truth, &mut **particles, &mut **ancestors, &mut **collisions];
     tables.iter_mut().for_each(|table| table.clear());
     for mut event in events {
         for piece in event.tables() {
-            let own = tables.iter_mut().filter(|table| table.schema().name == piece.schema().name);
-            own.for_each(|table| table.append(piece));
+            // An event has both `hits` and `tpc_hits`, and the schedule only one of them.
+            if let Some(table) = tables.iter_mut().find(|table| table.schema().name == piece.schema().name) {
+                table.append(piece);
+            }
         }
     }
     Ok(())

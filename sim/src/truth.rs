@@ -1,4 +1,4 @@
-//! What really happened in an event.
+//! The Monte Carlo truth of an event.
 
 use helixa_core::table;
 
@@ -6,9 +6,11 @@ use helixa_core::table;
 pub const NOISE: u64 = 0;
 /// The `origin` of a particle from the collision itself.
 pub const PROMPT: u32 = 0;
-/// The `origin` of a product of a decay in flight, of a photon's conversion, and of a nuclear interaction.
+/// The `origin` of a product of a decay in flight.
 pub const DECAY: u32 = 1;
+/// The `origin` of an electron or positron from a photon's conversion.
 pub const CONVERSION: u32 = 2;
+/// The `origin` of a product of a nuclear interaction.
 pub const NUCLEAR: u32 = 3;
 /// The `parent_id` of a particle that has none.
 pub const NO_PARENT: u64 = 0;
@@ -19,7 +21,7 @@ table! {
     pub struct Truth("truth") of TruthRow {
         hit_id: u64,
         particle_id: u64,
-        /// The hit's place along the trajectory, from 0.
+        /// The hit's number along the trajectory, from 0.
         index: u32,
         tx: f32,
         ty: f32,
@@ -48,17 +50,18 @@ table! {
         vy: f32,
         vz: f32,
         n_hits: u32,
-        /// Different layers, or pad rows.
+        /// The number of different layers, or pad rows, on which it has hits.
         n_layers: u32,
         d0: f32,
         z0: f32,
-        /// A row of this table or of [`Ancestors`], or [`NO_PARENT`].
+        /// The `particle_id` of its parent, in this table or in [`Ancestors`], or [`NO_PARENT`].
         parent_id: u64,
     }
 }
 
 table! {
-    /// The neutral and the short-lived particles that [`Particles`] descend from. Their ids follow those.
+    /// The neutral and the short-lived particles that [`Particles`] descend from. The two tables share one
+    /// numbering, in which these come last.
     pub struct Ancestors("ancestors") of Ancestor {
         particle_id: u64,
         vertex_id: u64,
@@ -81,6 +84,6 @@ table! {
 }
 
 table! {
-    /// What the files hold of a hit and reconstruction does not read.
+    /// The columns of the file `hits` that reconstruction does not read.
     pub struct HitExtras("hit_extras") of HitExtra { size_u: i16 }
 }

@@ -6,6 +6,7 @@ mod hepmc;
 mod matter;
 mod readout;
 mod reference;
+mod scattering;
 mod tpc;
 
 use std::sync::Arc;

@@ -1,16 +1,17 @@
-//! Whether the parts of a description fit together in the (r, z) plane.
+//! Checks in the (r, z) plane that layers are in order, do not overlap, and lie within the field map.
 
 use super::description::{Description, LayerDescription};
 use crate::{Error, Result};
 
-/// The space that the middle lines of a layer's modules take up. Their corners are left out, since
-/// those of close, flat staves can interleave without touching.
+/// The ranges of r and z that the centre lines of a layer's modules cover. The corners are left out, because those of
+/// flat staves in neighbouring layers can interleave without touching.
 struct Extent<'a> {
     layer: &'a LayerDescription,
     r: [f64; 2],
     z: [f64; 2],
 }
 
+/// The range that holds all the `middles`, with a margin on both sides.
 fn span(middles: impl Iterator<Item = f64>, margin: f64) -> [f64; 2] {
     middles.fold([f64::MAX, f64::MIN], |[low, high], middle| [low.min(middle - margin), high.max(middle + margin)])
 }
@@ -22,62 +23,73 @@ fn overlap(a: [f64; 2], b: [f64; 2]) -> bool {
 impl<'a> Extent<'a> {
     fn of(description: &Description, layer: &'a LayerDescription) -> Option<Self> {
         let sensor = &description.sensors[&layer.sensor];
-        let skin = 0.5 * sensor.thickness;
+        let half_thickness = 0.5 * sensor.thickness;
         if let Some(barrel) = &layer.barrel {
-            let r = span([barrel.radius].into_iter(), barrel.stagger + barrel.module_stagger + skin);
+            let r = span([barrel.radius].into_iter(), barrel.stagger + barrel.module_stagger + half_thickness);
             return Some(Self { layer, r, z: [-barrel.half_length, barrel.half_length] });
         }
         layer.disk.as_ref().map(|disk| Self {
             layer,
             r: span(disk.rings.iter().map(|ring| ring.radius), sensor.half_v),
-            z: span(disk.rings.iter().map(|ring| disk.z + disk.z.signum() * ring.offset), disk.stagger + skin),
+            z: span(
+                disk.rings.iter().map(|ring| disk.z + disk.z.signum() * ring.offset),
+                disk.stagger + half_thickness,
+            ),
         })
     }
 
     fn fail(&self, cause: String) -> Result<()> {
-        let place = if self.layer.barrel.is_some() { "barrel.radius" } else { "disk.z" };
-        Err(Error::input(format!("setting `layers.{}.{place}`: {cause}", self.layer.name)))
+        let key = if self.layer.barrel.is_some() { "barrel.radius" } else { "disk.z" };
+        Err(Error::input(format!("setting `layers.{}.{key}`: {cause}", self.layer.name)))
     }
 
     fn describe(&self) -> String {
         let (name, r, z) = (&self.layer.name, self.r, self.z);
-        format!("`{name}` (r from {:.1} to {:.1}, z from {:.1} to {:.1})", r[0], r[1], z[0], z[1])
+        format!("`{name}` (r from {:.1} to {:.1}, z from {:.1} to {:.1} mm)", r[0], r[1], z[0], z[1])
     }
 
     /// `earlier` are the layers before this one in the file.
     fn check_against(&self, earlier: &[Self]) -> Result<()> {
         if let Some(other) = earlier.iter().find(|other| overlap(self.r, other.r) && overlap(self.z, other.z)) {
-            return self.fail(format!("layer {} overlaps {}", self.describe(), other.describe()));
+            let (this, other) = (self.describe(), other.describe());
+            return self.fail(format!("layer {this} overlaps {other}; move or shorten one of them"));
         }
         let is_barrel = self.layer.barrel.is_some();
-        let mut alike = earlier.iter().filter(|other| other.layer.barrel.is_some() == is_barrel);
+        let mut same_shape = earlier.iter().filter(|other| other.layer.barrel.is_some() == is_barrel);
         if is_barrel {
-            return alike.find(|other| other.r[0] > self.r[0]).map_or(Ok(()), |other| {
-                self.fail(format!("barrels must be listed from the inside out, but {} is earlier", other.describe()))
+            return same_shape.find(|other| other.r[0] > self.r[0]).map_or(Ok(()), |other| {
+                let outer = other.describe();
+                self.fail(format!("barrels must be listed from the inside out, but this one follows {outer}"))
             });
         }
         // An end cap may be listed towards the collisions or away from them.
-        let stack: Vec<_> = alike.filter(|other| other.z[0] * self.z[0] > 0.0 && overlap(self.r, other.r)).collect();
-        match stack[..] {
+        let end_cap: Vec<_> =
+            same_shape.filter(|other| other.z[0] * self.z[0] > 0.0 && overlap(self.r, other.r)).collect();
+        match end_cap[..] {
             [.., first, second] if (second.z[0] - first.z[0]) * (self.z[0] - second.z[0]) < 0.0 => {
                 let (first, second) = (first.describe(), second.describe());
-                self.fail(format!("an end cap's disks must be in order of z, but this follows {first} and {second}"))
+                self.fail(format!(
+                    "an end cap's disks must be listed in order of z, but this one follows {first} and {second}"
+                ))
             }
             _ => Ok(()),
         }
     }
 }
 
-/// The single settings have been checked.
+/// Each key must have been checked by itself before.
 pub(super) fn check(description: &Description) -> Result<()> {
-    let check_mapped = |part: &str, radius: f64, z: [f64; 2]| {
-        description.field.map.iter().try_for_each(|map| map.check_covers(part, radius, z))
+    let check_mapped = |part: &str, radius: f64, z: [f64; 2]| match &description.field.map {
+        Some(map) => map.check_covers(part, radius, z),
+        None => Ok(()),
     };
     let extents: Vec<_> = description.layers.iter().filter_map(|layer| Extent::of(description, layer)).collect();
     for (index, extent) in extents.iter().enumerate() {
         extent.check_against(&extents[..index])?;
         check_mapped(&format!("layer `{}`", extent.layer.name), extent.r[1], extent.z)?;
     }
-    let mut chambers = description.tpc.iter();
-    chambers.try_for_each(|tpc| check_mapped("the TPC", tpc.gas_radii()[1], [-tpc.drift_length, tpc.drift_length]))
+    if let Some(tpc) = &description.tpc {
+        check_mapped("the TPC", tpc.gas_radii()[1], [-tpc.drift_length, tpc.drift_length])?;
+    }
+    Ok(())
 }

@@ -12,11 +12,11 @@ const MAX_SIZE_MM: f64 = 100_000.0;
 
 settings! {
     pub struct Field("field") {
-        /// Field along +z in T. Negative reverses it. If set, it replaces any other field.
+        /// A uniform field along +z, in T. A negative value reverses it. It takes precedence over the other kinds.
         uniform: Option<f64> = None, between(-MAX_TESLA, MAX_TESLA);
-        /// A coil of finite length.
+        /// The field of a solenoid of finite length, which weakens towards its ends.
         solenoid: Option<Solenoid> = None;
-        /// Values on a grid in r and z. If set, it replaces a solenoid.
+        /// A field that is given on a grid in r and z. It takes precedence over `solenoid`.
         map: Option<FieldMap> = None;
     }
 }
@@ -25,28 +25,36 @@ settings! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Solenoid {
-    /// Field along +z at the centre, in T.
+    /// The field along +z at the centre of the coil, in T.
     pub strength: f64,
+    /// Half the length of the coil, in mm.
     pub half_length: f64,
+    /// The radius of the coil, in mm.
     pub radius: f64,
-    /// The centre.
+    /// The z of the centre of the coil, in mm.
     #[serde(default)]
     pub z: f64,
 }
 
 impl Solenoid {
+    /// On the axis, B(z) is proportional to the sum of [`Self::end_term`] over both ends. Off the axis, Maxwell's
+    /// equations give Br = -r B'(z) / 2 and Bz = B(z) - r² B''(z) / 4.
     fn at(&self, r: f64, z: f64) -> [f64; 2] {
+        let rear = self.end_term(self.half_length + z - self.z);
+        let front = self.end_term(self.half_length - z + self.z);
+        let scale = 0.5 * self.strength / self.end_term(self.half_length)[0];
+        let br = -0.5 * r * scale * (rear[1] - front[1]);
+        let bz = scale * (rear[0] + front[0] - 0.25 * r * r * (rear[2] + front[2]));
+        [br, bz]
+    }
+
+    /// d / sqrt(d² + radius²) and its first two derivatives, at a `depth` d inside one end of the coil.
+    #[inline]
+    fn end_term(&self, depth: f64) -> [f64; 3] {
         let radius2 = self.radius * self.radius;
-        // What one end of the coil adds on the axis, with its first two derivatives.
-        let end = |gap: f64| {
-            let distance2 = gap * gap + radius2;
-            let slope = radius2 / (distance2 * distance2.sqrt());
-            [gap / distance2.sqrt(), slope, -3.0 * gap * slope / distance2]
-        };
-        let (behind, ahead) = (end(self.half_length + z - self.z), end(self.half_length - z + self.z));
-        let scale = 0.5 * self.strength / end(self.half_length)[0];
-        let along = behind[0] + ahead[0] - 0.25 * r * r * (behind[2] + ahead[2]);
-        [-0.5 * r * scale * (behind[1] - ahead[1]), scale * along]
+        let distance2 = depth * depth + radius2;
+        let slope = radius2 / (distance2 * distance2.sqrt());
+        [depth / distance2.sqrt(), slope, -3.0 * depth * slope / distance2]
     }
 }
 
@@ -83,6 +91,7 @@ impl Field {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -100,11 +109,13 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
         #[test]
         fn a_solenoid_has_no_curl(r in 1.0..1000.0f64, z in -3000.0..3000.0f64) {
             let field = trackml();
-            let curl = field.at(r, z + 0.5)[0] - field.at(r, z - 0.5)[0] - field.at(r + 0.5, z)[1] + field.at(r - 0.5, z)[1];
+            let dbr_dz = field.at(r, z + 0.5)[0] - field.at(r, z - 0.5)[0];
+            let dbz_dr = field.at(r + 0.5, z)[1] - field.at(r - 0.5, z)[1];
+            let curl = dbr_dz - dbz_dr;
             prop_assert!(curl.abs() < 1e-9, "{curl}");
         }
     }

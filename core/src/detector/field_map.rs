@@ -7,21 +7,21 @@ use crate::settings::check;
 use crate::settings::rules::between;
 use crate::{Error, Result};
 
-/// Between its nodes the field is bilinear. Beyond the grid it is that of the edge.
+/// The field is interpolated bilinearly between the nodes. Outside the grid it keeps the value at the edge.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FieldMap {
-    /// The nodes' radii, ascending from 0.
+    /// The nodes' radii in mm, ascending from 0.
     pub r: Vec<f64>,
-    /// The nodes' z, ascending.
+    /// The nodes' z in mm, ascending.
     pub z: Vec<f64>,
-    /// The radial field in T: a list over z for each radius.
+    /// The radial field in T. `br[i][j]` is the value at `r[i]` and `z[j]`.
     pub br: Vec<Vec<f64>>,
-    /// The same along z.
+    /// The axial field in T. `bz[i][j]` is the value at `r[i]` and `z[j]`.
     pub bz: Vec<Vec<f64>>,
 }
 
-/// The node below a value, and how far the value is on the way to the next.
+/// The index of the node below `value`, and the fraction of the way from there to the next node.
 fn cell(nodes: &[f64], value: f64) -> (usize, f64) {
     let below = nodes.partition_point(|&node| node <= value).clamp(1, nodes.len() - 1) - 1;
     (below, ((value - nodes[below]) / (nodes[below + 1] - nodes[below])).clamp(0.0, 1.0))
@@ -29,25 +29,27 @@ fn cell(nodes: &[f64], value: f64) -> (usize, f64) {
 
 impl FieldMap {
     pub(super) fn at(&self, r: f64, z: f64) -> [f64; 2] {
-        let ((inner, outwards), (behind, ahead)) = (cell(&self.r, r), cell(&self.z, z));
-        let along_z = |line: &[f64]| line[behind] + ahead * (line[behind + 1] - line[behind]);
-        [&self.br, &self.bz].map(|grid| (1.0 - outwards) * along_z(&grid[inner]) + outwards * along_z(&grid[inner + 1]))
+        let (r_node, r_fraction) = cell(&self.r, r);
+        let (z_node, z_fraction) = cell(&self.z, z);
+        let along_z = |line: &[f64]| line[z_node] + z_fraction * (line[z_node + 1] - line[z_node]);
+        [&self.br, &self.bz]
+            .map(|grid| (1.0 - r_fraction) * along_z(&grid[r_node]) + r_fraction * along_z(&grid[r_node + 1]))
     }
 
     pub(super) fn check(&self) -> Result<()> {
         let fail = |key: &str, cause: String| Err(Error::input(format!("setting `field.map.{key}`: {cause}")));
         for (key, nodes) in [("r", &self.r), ("z", &self.z)] {
             if nodes.len() < 2 || !nodes.is_sorted_by(|a, b| a < b) {
-                return fail(key, "give two or more values in ascending order".to_owned());
+                return fail(key, "the grid needs two or more different values, in ascending order".to_owned());
             }
         }
         if self.r[0] != 0.0 {
-            return fail("r", format!("the map must start on the axis, not at r = {}", self.r[0]));
+            return fail("r", format!("the map starts at r = {} mm; add nodes on the axis, at r = 0", self.r[0]));
         }
         for (key, grid) in [("br", &self.br), ("bz", &self.bz)] {
             if grid.len() != self.r.len() || grid.iter().any(|line| line.len() != self.z.len()) {
                 let (radii, zs) = (self.r.len(), self.z.len());
-                return fail(key, format!("give {radii} lists, one for each r, of {zs} values, one for each z"));
+                return fail(key, format!("the grid needs {radii} lists (one per r) of {zs} values (one per z)"));
             }
             let key = format!("field.map.{key}");
             grid.iter().flatten().try_for_each(|&value| check(&key, value, between(-MAX_TESLA, MAX_TESLA)))?;
@@ -62,8 +64,9 @@ impl FieldMap {
             return Ok(());
         }
         Err(Error::input(format!(
-            "setting `field.map`: it covers r up to {last_r} and z from {first_z} to {last_z} mm, \
-             but {part} reaches r = {radius:.0} and z from {:.0} to {:.0}",
+            "setting `field.map`: the map covers r up to {last_r} and z from {first_z} to {last_z} mm, \
+             but {part} reaches r = {radius:.0} and z from {:.0} to {:.0} mm; \
+             extend the map, or check that its lengths are in mm",
             z[0], z[1]
         )))
     }
@@ -72,6 +75,7 @@ impl FieldMap {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -86,7 +90,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
         #[test]
         fn a_bilinear_field_is_exact_inside_and_constant_beyond(r in 0.0..600.0f64, z in -1000.0..1000.0f64) {
             let (found, expected) = (map().at(r, z), bilinear(r.min(500.0), z.clamp(-900.0, 700.0)));

@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec3, Vec3};
 
+use super::description::{Barrel, Disk};
 use super::{Description, Sensor};
 use crate::table;
 
@@ -39,23 +40,23 @@ impl Module {
     }
 
     fn new(layer: usize, sensor: &Sensor, center: DVec3, u: DVec3, v: DVec3) -> Self {
-        let [[center_x, center_y, center_z], [u_x, u_y, u_z], [v_x, v_y, v_z]] =
-            [center, u, v].map(|vector| vector.as_vec3().to_array());
+        let [center_x, center_y, center_z] = center.as_vec3().to_array();
+        let [u_x, u_y, u_z] = u.as_vec3().to_array();
+        let [v_x, v_y, v_z] = v.as_vec3().to_array();
         let (half_u, half_v) = (sensor.half_u as f32, sensor.half_v as f32);
         Self { layer: layer as u32, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v }
     }
 }
 
-fn in_turn(place: u32) -> f64 {
-    if place.is_multiple_of(2) { -1.0 } else { 1.0 }
+/// The direction in which a stave or a module is staggered: -1 for an even index and +1 for an odd one.
+fn stagger_sign(index: u32) -> f64 {
+    if index.is_multiple_of(2) { -1.0 } else { 1.0 }
 }
 
-/// For each of `count` places around the beam: outward, sideways, and -1 or +1 in turn.
-fn around(count: u32) -> impl Iterator<Item = (DVec3, DVec3, f64)> {
-    (0..count).map(move |place| {
-        let (sin, cos) = (TAU * f64::from(place) / f64::from(count)).sin_cos();
-        (DVec3::new(cos, sin, 0.0), DVec3::new(-sin, cos, 0.0), in_turn(place))
-    })
+/// The radial and the azimuthal unit vector at one of `count` evenly spaced azimuths. The first is on the x axis.
+fn axes_at(index: u32, count: u32) -> (DVec3, DVec3) {
+    let (sin, cos) = (TAU * f64::from(index) / f64::from(count)).sin_cos();
+    (DVec3::new(cos, sin, 0.0), DVec3::new(-sin, cos, 0.0))
 }
 
 /// The modules of a description: layer by layer, then stave by stave or ring by ring.
@@ -64,27 +65,39 @@ pub(super) fn lay_out(description: &Description) -> Modules {
     for (index, layer) in description.layers.iter().enumerate() {
         let sensor = &description.sensors[&layer.sensor];
         if let Some(barrel) = &layer.barrel {
-            let step = 2.0 * barrel.half_length / f64::from(barrel.modules_per_stave);
-            for (outward, sideways, side) in around(barrel.staves) {
-                for place in 0..barrel.modules_per_stave {
-                    let z = (f64::from(place) + 0.5) * step - barrel.half_length;
-                    let radius = barrel.radius + side * barrel.stagger + in_turn(place) * barrel.module_stagger;
-                    let u = DQuat::from_rotation_z(barrel.tilt) * sideways;
-                    modules.push(Module::new(index, sensor, outward * radius + DVec3::Z * z, u, DVec3::Z));
-                }
-            }
+            lay_out_barrel(index, sensor, barrel, &mut modules);
         }
         if let Some(disk) = &layer.disk {
-            for ring in &disk.rings {
-                let sensor = &Sensor { half_u: ring.half_u.unwrap_or(sensor.half_u), ..*sensor };
-                for (outward, sideways, side) in around(ring.modules) {
-                    let z = disk.z + disk.z.signum() * (ring.offset + side * disk.stagger);
-                    let v = DQuat::from_axis_angle(sideways, disk.z.signum() * ring.lean) * outward;
-                    let u = DQuat::from_axis_angle(v, ring.tilt) * sideways;
-                    modules.push(Module::new(index, sensor, outward * ring.radius + DVec3::Z * z, u, v));
-                }
-            }
+            lay_out_disk(index, sensor, disk, &mut modules);
         }
     }
     modules.into_iter().collect()
+}
+
+fn lay_out_barrel(layer: usize, sensor: &Sensor, barrel: &Barrel, modules: &mut Vec<Module>) {
+    let spacing = 2.0 * barrel.half_length / f64::from(barrel.modules_per_stave);
+    for stave in 0..barrel.staves {
+        let (radial, azimuthal) = axes_at(stave, barrel.staves);
+        let stave_radius = barrel.radius + stagger_sign(stave) * barrel.stagger;
+        let u = DQuat::from_rotation_z(barrel.tilt) * azimuthal;
+        for index in 0..barrel.modules_per_stave {
+            let z = (f64::from(index) + 0.5) * spacing - barrel.half_length;
+            let radius = stave_radius + stagger_sign(index) * barrel.module_stagger;
+            modules.push(Module::new(layer, sensor, radial * radius + DVec3::Z * z, u, DVec3::Z));
+        }
+    }
+}
+
+fn lay_out_disk(layer: usize, sensor: &Sensor, disk: &Disk, modules: &mut Vec<Module>) {
+    let side = disk.z.signum();
+    for ring in &disk.rings {
+        let sensor = &Sensor { half_u: ring.half_u.unwrap_or(sensor.half_u), ..*sensor };
+        for index in 0..ring.modules {
+            let (radial, azimuthal) = axes_at(index, ring.modules);
+            let z = disk.z + side * (ring.offset + stagger_sign(index) * disk.stagger);
+            let v = DQuat::from_axis_angle(azimuthal, side * ring.lean) * radial;
+            let u = DQuat::from_axis_angle(v, ring.tilt) * azimuthal;
+            modules.push(Module::new(layer, sensor, radial * ring.radius + DVec3::Z * z, u, v));
+        }
+    }
 }

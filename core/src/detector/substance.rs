@@ -24,13 +24,13 @@ pub enum Substance {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Matter {
-    /// In g/cm³.
+    /// The density in g/cm³.
     pub density: f64,
-    /// In mm.
+    /// The radiation length in mm.
     pub radiation_length: f64,
-    /// For inelastic nuclear interactions, in mm.
+    /// The mean free path of a nucleon between inelastic nuclear interactions, in mm.
     pub interaction_length: f64,
-    /// Electrons per nucleon.
+    /// Z/A, the number of electrons per nucleon.
     pub z_over_a: f64,
     /// The mean excitation energy in eV.
     pub excitation_ev: f64,
@@ -38,7 +38,7 @@ pub struct Matter {
 
 impl Substance {
     pub fn matter(self) -> Matter {
-        // The two lengths are in g/cm².
+        // The radiation length and the interaction length are tabulated in g/cm².
         let (density, radiation, interaction, z_over_a, excitation_ev) = match self {
             Self::Silicon => (2.329, 21.82, 108.4, 0.49848, 173.0),
             Self::Beryllium => (1.848, 65.19, 77.8, 0.44384, 63.7),

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::{Generated, any_azimuth, either};
+use super::{Generated, any_azimuth, either_charge};
 use crate::kinematics::momentum_of;
 use crate::random::{Random, choose, gamma, poisson, uniform};
 use crate::scenario::{Ions, Minbias};
@@ -10,9 +10,9 @@ use crate::species::{
     K_LONG, K_SHORT, KAON, LAMBDA, NEUTRON, PI_ZERO, PION, PROTON, SIGMA_MINUS, SIGMA_PLUS, Species, XI_MINUS, XI_ZERO,
 };
 
-/// The share of each kind, with its antiparticle, after all strong and electromagnetic decays but
-/// the neutral pion's. That also stands for the other sources of photons.
-const SHARES: [(i32, f64); 12] = [
+/// The relative abundance of each species together with its antiparticle. They are counted after all strong and
+/// electromagnetic decays except that of the neutral pion, which also stands in for the other sources of photons.
+const ABUNDANCES: [(i32, f64); 12] = [
     (PION, 0.484),
     (PI_ZERO, 0.325),
     (KAON, 0.060),
@@ -29,15 +29,17 @@ const SHARES: [(i32, f64); 12] = [
 
 /// The shape of the negative binomial distribution of a soft collision's multiplicity.
 const SOFT_DISPERSION: f64 = 1.4;
-/// A hard collision's underlying event is so much busier than the mean soft one, and varies less.
+/// The mean multiplicity of a hard collision's underlying event, relative to that of a soft collision.
 const UNDERLYING_ACTIVITY: f64 = 2.2;
+/// The shape of the underlying event's negative binomial distribution, which is narrower than a soft collision's.
 const UNDERLYING_DISPERSION: f64 = 6.0;
 
-/// The plateau in eta has fallen to half here, over about this width.
+/// dN/deta is a Fermi function of |eta|, which falls to half at this value.
 const PLATEAU_END: f64 = 6.0;
+/// The width in eta of the Fermi function's edge.
 const PLATEAU_EDGE: f64 = 1.1;
 
-/// pT^rise (1 + pT / scale)^-power, with a mean that grows with the mass.
+/// A pT spectrum of the form pT^rise (1 + pT / scale)^-power, with a mean that grows with the mass.
 struct Spectrum {
     rise: f64,
     power: f64,
@@ -50,28 +52,30 @@ const LEAD: Spectrum = Spectrum { rise: 1.0, power: 14.0, massless_mean_gev: 0.4
 
 impl Spectrum {
     fn draw(&self, random: &mut Random, mass: f64) -> f64 {
-        let (above, below) = (self.rise + 1.0, self.power - self.rise - 1.0);
-        let scale = (below - 1.0) / above * (self.massless_mean_gev + self.mean_per_mass * mass);
+        let (numerator_shape, denominator_shape) = (self.rise + 1.0, self.power - self.rise - 1.0);
+        let scale = (denominator_shape - 1.0) / numerator_shape * (self.massless_mean_gev + self.mean_per_mass * mass);
         // The ratio of two gamma variates has exactly this spectrum.
-        scale * gamma(random, above) / gamma(random, below)
+        scale * gamma(random, numerator_shape) / gamma(random, denominator_shape)
     }
 }
 
 pub fn any_hadron(random: &mut Random) -> Species {
-    let &(pdg, _) = choose(random, &SHARES, |&(_, share)| share);
-    either(random, pdg)
+    let &(pdg, _) = choose(random, &ABUNDANCES, |&(_, share)| share);
+    either_charge(random, pdg)
 }
 
-/// `dn_deta` counts the charged ones.
-fn spray(
+/// Adds a Poisson number of hadrons. `dn_deta` counts only the charged ones.
+fn add_hadrons(
     random: &mut Random,
     spectrum: &Spectrum,
-    [dn_deta, eta_max]: [f64; 2],
+    dn_deta: f64,
+    eta_max: f64,
     azimuth: impl Fn(&mut Random) -> f64,
     particles: &mut Vec<Generated>,
 ) {
-    let charged: f64 = SHARES.iter().filter(|(pdg, _)| Species::of(*pdg).charge != 0).map(|(_, share)| share).sum();
-    let count = poisson(random, 2.0 * eta_max * dn_deta / charged);
+    let charged_fraction: f64 =
+        ABUNDANCES.iter().filter(|(pdg, _)| Species::of(*pdg).charge != 0).map(|(_, share)| share).sum();
+    let count = poisson(random, 2.0 * eta_max * dn_deta / charged_fraction);
     for _ in 0..count {
         let eta = uniform(random, -eta_max, eta_max);
         if random.random::<f64>() * (1.0 + ((eta.abs() - PLATEAU_END) / PLATEAU_EDGE).exp()) < 1.0 {
@@ -84,21 +88,21 @@ fn spray(
 
 pub fn soft_collision(random: &mut Random, settings: &Minbias, particles: &mut Vec<Generated>) {
     let activity = gamma(random, SOFT_DISPERSION) / SOFT_DISPERSION;
-    spray(random, &PROTONS, [activity * settings.dn_deta, settings.eta_max], any_azimuth, particles);
+    add_hadrons(random, &PROTONS, activity * settings.dn_deta, settings.eta_max, any_azimuth, particles);
 }
 
 pub fn underlying_event(random: &mut Random, settings: &Minbias, particles: &mut Vec<Generated>) {
     let activity = UNDERLYING_ACTIVITY * gamma(random, UNDERLYING_DISPERSION) / UNDERLYING_DISPERSION;
-    spray(random, &PROTONS, [activity * settings.dn_deta, settings.eta_max], any_azimuth, particles);
+    add_hadrons(random, &PROTONS, activity * settings.dn_deta, settings.eta_max, any_azimuth, particles);
 }
 
 pub fn ion_collision(random: &mut Random, &Ions { dn_deta, eta_max, v2 }: &Ions, particles: &mut Vec<Generated>) {
-    let plane = any_azimuth(random);
-    let flowing = |random: &mut Random| loop {
+    let reaction_plane = any_azimuth(random);
+    let azimuth_with_flow = |random: &mut Random| loop {
         let phi = any_azimuth(random);
-        if random.random::<f64>() * (1.0 + 2.0 * v2) < 1.0 + 2.0 * v2 * (2.0 * (phi - plane)).cos() {
+        if random.random::<f64>() * (1.0 + 2.0 * v2) < 1.0 + 2.0 * v2 * (2.0 * (phi - reaction_plane)).cos() {
             return phi;
         }
     };
-    spray(random, &LEAD, [dn_deta, eta_max], flowing, particles);
+    add_hadrons(random, &LEAD, dn_deta, eta_max, azimuth_with_flow, particles);
 }

@@ -6,18 +6,18 @@ use glam::{DVec2, DVec3};
 use rand::RngExt;
 
 use super::hadrons::any_hadron;
-use super::{Generated, any_azimuth, either};
+use super::{Generated, any_azimuth, either_charge};
 use crate::kinematics::{decay, energy, momentum_of};
 use crate::random::{Random, across, gamma, gaussian, gaussian_pair, log_uniform, poisson, uniform};
 use crate::scenario::Jets;
 use crate::species::B_ZERO;
 
-/// A jet has this times ln(1 + pT / scale) hadrons on average: 15 at 65 GeV.
+/// The mean number of hadrons in a jet is this times ln(1 + pT / [`MULTIPLICITY_SCALE_GEV`]), which is 15 at 65 GeV.
 const HADRONS_PER_LOG: f64 = 4.0;
 const MULTIPLICITY_SCALE_GEV: f64 = 1.5;
 /// Shares of a jet's momentum are gamma variates of this shape: a few hadrons take most.
 const SHARE_SHAPE: f64 = 0.6;
-/// Momentum across the jet's axis, in each direction.
+/// The Gaussian width of each component of a hadron's momentum across the jet's axis.
 const SIGMA_KT_GEV: f64 = 0.45;
 /// The shapes of the beta distribution of a B meson's share of its jet, whose mean is 0.7.
 const B_SHARE_SHAPES: [f64; 2] = [7.0, 3.0];
@@ -25,20 +25,22 @@ const B_SHARE_SHAPES: [f64; 2] = [7.0, 3.0];
 const TOP_MASS_GEV: f64 = 172.5;
 const W_MASS_GEV: f64 = 80.37;
 const B_QUARK_MASS_GEV: f64 = 4.8;
-/// A top's pT is a gamma variate.
+/// A top's pT follows a gamma distribution with this mean and the shape [`TOP_PT_SHAPE`].
 const TOP_MEAN_PT_GEV: f64 = 120.0;
 const TOP_PT_SHAPE: f64 = 2.5;
-/// The widths of the pair's rapidity, of each top's about that, and of the pair's px and py.
+/// The Gaussian width of the pair's rapidity.
 const PAIR_SIGMA_RAPIDITY: f64 = 0.9;
+/// The Gaussian width of each top's rapidity about the pair's.
 const TOP_SIGMA_RAPIDITY: f64 = 0.75;
+/// The Gaussian width of the pair's px and py.
 const PAIR_SIGMA_PT_GEV: f64 = 40.0;
 
 fn fragment(random: &mut Random, mut jet: DVec3, is_b: bool, particles: &mut Vec<Generated>) {
     let axis = jet.normalize();
     if is_b {
-        let [own, others] = B_SHARE_SHAPES.map(|shape| gamma(random, shape));
-        let meson = jet * own / (own + others);
-        particles.push(Generated::new(either(random, B_ZERO), meson));
+        let [meson_share, other_share] = B_SHARE_SHAPES.map(|shape| gamma(random, shape));
+        let meson = jet * meson_share / (meson_share + other_share);
+        particles.push(Generated::new(either_charge(random, B_ZERO), meson));
         jet -= meson;
     }
     let mean = HADRONS_PER_LOG * (jet.truncate().length() / MULTIPLICITY_SCALE_GEV).ln_1p();
@@ -62,12 +64,15 @@ pub fn pairs(random: &mut Random, settings: &Jets, particles: &mut Vec<Generated
 }
 
 pub fn top_pair(random: &mut Random, particles: &mut Vec<Generated>) {
-    let apart = TOP_MEAN_PT_GEV * gamma(random, TOP_PT_SHAPE) / TOP_PT_SHAPE * DVec2::from_angle(any_azimuth(random));
-    let recoil = PAIR_SIGMA_PT_GEV * gaussian_pair(random);
-    let (together, each) = (PAIR_SIGMA_RAPIDITY * gaussian(random), TOP_SIGMA_RAPIDITY * gaussian(random));
+    let relative_pt =
+        TOP_MEAN_PT_GEV * gamma(random, TOP_PT_SHAPE) / TOP_PT_SHAPE * DVec2::from_angle(any_azimuth(random));
+    let pair_pt = PAIR_SIGMA_PT_GEV * gaussian_pair(random);
+    let pair_rapidity = PAIR_SIGMA_RAPIDITY * gaussian(random);
+    let relative_rapidity = TOP_SIGMA_RAPIDITY * gaussian(random);
     for side in [1.0, -1.0] {
-        let transverse = 0.5 * recoil + side * apart;
-        let top = transverse.extend(energy(transverse.length(), TOP_MASS_GEV) * (together + side * each).sinh());
+        let transverse = 0.5 * pair_pt + side * relative_pt;
+        let transverse_mass = energy(transverse.length(), TOP_MASS_GEV);
+        let top = transverse.extend(transverse_mass * (pair_rapidity + side * relative_rapidity).sinh());
         let [w, b, ..] = decay(random, top, TOP_MASS_GEV, &[W_MASS_GEV, B_QUARK_MASS_GEV]);
         let [first, second, ..] = decay(random, w, W_MASS_GEV, &[0.0; 2]);
         for (quark, is_b) in [(b, true), (first, false), (second, false)] {

@@ -19,7 +19,7 @@ use crate::species::Species;
 pub struct Generated {
     pub species: Species,
     pub momentum: DVec3,
-    /// Where a primary starts, from its collision.
+    /// A primary's production point, relative to its collision.
     pub offset: DVec3,
     pub decay: Option<PlannedDecay>,
 }
@@ -27,7 +27,7 @@ pub struct Generated {
 /// A decay that the generator has decided. It takes place if the particle gets that far.
 #[derive(Clone, Debug)]
 pub struct PlannedDecay {
-    /// The length of the path up to it.
+    /// The path length from the production to the decay, in mm.
     pub flight: f64,
     /// Rows of the collision's `products`.
     pub products: Range<usize>,
@@ -35,7 +35,7 @@ pub struct PlannedDecay {
 
 #[derive(Clone, Debug, Default)]
 pub struct GeneratedCollision {
-    /// Before the beam spot is applied.
+    /// The position of the collision before the beam spot is applied.
     pub position: DVec3,
     pub is_from_file: bool,
     pub primaries: Vec<Generated>,
@@ -52,8 +52,8 @@ fn any_azimuth(random: &mut Random) -> f64 {
     uniform(random, -PI, PI)
 }
 
-/// A particle or its antiparticle.
-fn either(random: &mut Random, pdg: i32) -> Species {
+/// Draws a particle or its antiparticle, with equal probability.
+fn either_charge(random: &mut Random, pdg: i32) -> Species {
     Species::of(pdg).conjugated_if(random.random())
 }
 
@@ -87,9 +87,9 @@ pub fn pileup(random: &mut Random, scenario: &Scenario) -> Result<GeneratedColli
     };
     let mut collision = records.get(random.random_range(0..records.count() as u64) as usize)?;
     // A record that is drawn twice must not give the same tracks twice.
-    let turn = DQuat::from_rotation_z(any_azimuth(random));
+    let rotation = DQuat::from_rotation_z(any_azimuth(random));
     for particle in collision.primaries.iter_mut().chain(&mut collision.products) {
-        (particle.momentum, particle.offset) = (turn * particle.momentum, turn * particle.offset);
+        (particle.momentum, particle.offset) = (rotation * particle.momentum, rotation * particle.offset);
     }
     Ok(collision)
 }

@@ -18,7 +18,7 @@ pub struct Plane {
 impl Plane {
     pub fn new(module: &Module) -> Self {
         let (u, v) = (module.u().as_dvec3(), module.v().as_dvec3());
-        // A file's axes may be rounded.
+        // The axes in a file may be rounded, so they are made orthonormal again.
         let (u, normal) = (u.normalize(), u.cross(v).normalize());
         let half = DVec2::new(module.half_u.into(), module.half_v.into());
         Self { center: module.center().as_dvec3(), normal, u, v: normal.cross(u), half }
@@ -27,8 +27,8 @@ impl Plane {
     #[must_use]
     pub fn misaligned(&self, defects: &Defects, random: &mut Random) -> Self {
         let center = self.center + defects.shift * gaussian_vector(random);
-        let turn = DQuat::from_scaled_axis(defects.rotation * gaussian_vector(random));
-        Self { center, normal: turn * self.normal, u: turn * self.u, v: turn * self.v, half: self.half }
+        let rotation = DQuat::from_scaled_axis(defects.rotation * gaussian_vector(random));
+        Self { center, normal: rotation * self.normal, u: rotation * self.u, v: rotation * self.v, half: self.half }
     }
 
     /// A vector's components along u and v.
@@ -44,11 +44,11 @@ impl Plane {
         self.center + local.x * self.u + local.y * self.v
     }
 
-    pub fn holds(&self, point: DVec3, slack: f64) -> bool {
-        self.local(point).abs().cmple(self.half + slack).all()
+    pub fn contains(&self, point: DVec3, tolerance: f64) -> bool {
+        self.local(point).abs().cmple(self.half + tolerance).all()
     }
 
-    /// In order around the edge.
+    /// The four corners, in order around the edge.
     pub fn corners(&self) -> [DVec3; 4] {
         [[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]].map(|signs| self.global(DVec2::from(signs) * self.half))
     }

@@ -24,7 +24,7 @@ use crate::species::Species;
 #[derive(Debug)]
 pub struct Records {
     pub path: PathBuf,
-    /// Where each record starts in the spool, and then where the last one ends.
+    /// The byte at which each record starts in the temporary file, and then the byte at which the last one ends.
     starts: Vec<u64>,
     spool: Mutex<File>,
 }
@@ -72,7 +72,11 @@ impl From<Stored> for Generated {
 
 fn spool_failure(path: &Path, cause: io::Error) -> Error {
     let folder = std::env::temp_dir();
-    Error::failure(format!("cannot keep the records of {} in {}: {cause}", path.display(), folder.display()))
+    Error::failure(format!(
+        "cannot use a temporary copy of {} in {}: {cause}; set TMPDIR to a writable folder with enough space",
+        path.display(),
+        folder.display()
+    ))
 }
 
 impl Records {
@@ -80,9 +84,9 @@ impl Records {
         let mut parser = Parser::new(reading::open(path)?);
         let failed = |cause| spool_failure(path, cause);
         let (mut spool, mut starts) = (BufWriter::new(tempfile::tempfile().map_err(failed)?), vec![0]);
-        let blame = |(line, cause)| Error::input(cause).at(format!("{}:{line}", path.display()));
-        while let Some(record) = parser.next_record().map_err(blame)? {
-            let GeneratedCollision { position, primaries, products, .. } = record.collision().map_err(blame)?;
+        let at_line = |(line, cause)| Error::input(cause).at(format!("{}:{line}", path.display()));
+        while let Some(record) = parser.next_record().map_err(at_line)? {
+            let GeneratedCollision { position, primaries, products, .. } = record.collision().map_err(at_line)?;
             let header = Header { position: position.to_array(), primaries: primaries.len() as u64 };
             let stored: Vec<_> = primaries.iter().chain(&products).map(Stored::from).collect();
             let bytes = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&stored)].concat();
@@ -90,7 +94,8 @@ impl Records {
             starts.push(starts[starts.len() - 1] + bytes.len() as u64);
         }
         if starts.len() == 1 {
-            return Err(Error::input("there is no event in this file").at(path.display()));
+            return Err(Error::input("there is no event in this file; a HepMC3 event starts with an `E` line")
+                .at(path.display()));
         }
         let spool = Mutex::new(spool.into_inner().map_err(|error| failed(error.into_error()))?);
         Ok(Self { path: path.to_owned(), starts, spool })

@@ -9,13 +9,14 @@ use helixa_core::reading::{MAX_ROWS_PER_EVENT, read_line};
 use super::record::{Fault, Record, RecordedParticle, RecordedVertex};
 
 const START: &str = "HepMC::Asciiv3-START_EVENT_LISTING";
-/// No momentum or length is larger in any unit, and its square still fits single precision.
+/// This is above any real momentum or length in any unit, and its square still fits single precision.
 const MAX_NUMBER: f64 = 1e15;
 
 pub struct Parser<R> {
     input: R,
     line: usize,
     has_started: bool,
+    /// The record that is being read.
     open: Option<Record>,
 }
 
@@ -26,9 +27,9 @@ impl Fields<'_> {
         self.0.next().ok_or_else(|| format!("the line ends before its {name}"))
     }
 
-    fn whole<T: FromStr>(&mut self, name: &str) -> Result<T, String> {
+    fn integer<T: FromStr>(&mut self, name: &str) -> Result<T, String> {
         let word = self.word(name)?;
-        word.parse().map_err(|_| format!("`{word}` is no valid {name}"))
+        word.parse().map_err(|_| format!("`{word}` is not a valid {name}"))
     }
 
     fn number(&mut self, name: &str) -> Result<f64, String> {
@@ -59,8 +60,8 @@ impl Fields<'_> {
 }
 
 fn event(line: usize, mut fields: Fields) -> Result<Record, String> {
-    fields.whole::<i64>("event number")?;
-    let stated = [fields.whole("number of vertices")?, fields.whole("number of particles")?];
+    fields.integer::<i64>("event number")?;
+    let stated = [fields.integer("number of vertices")?, fields.integer("number of particles")?];
     if stated.iter().any(|&count| count > MAX_ROWS_PER_EVENT) {
         return Err(format!("this event has more than the limit of {MAX_ROWS_PER_EVENT} vertices or particles"));
     }
@@ -71,10 +72,9 @@ fn event(line: usize, mut fields: Fields) -> Result<Record, String> {
 fn units(mut fields: Fields) -> Result<[f64; 2], String> {
     let mut unit = |name: &str, known: [(&str, f64); 2]| {
         let word = fields.word(name)?;
-        let found = known.iter().find(|(own, _)| own.eq_ignore_ascii_case(word));
-        found
-            .map(|(_, size)| *size)
-            .ok_or_else(|| format!("the {name} must be {} or {}, not `{word}`", known[0].0, known[1].0))
+        let found = known.iter().find(|(symbol, _)| symbol.eq_ignore_ascii_case(word));
+        let unknown = || format!("the {name} must be {} or {}, not `{word}`", known[0].0, known[1].0);
+        found.map(|(_, size)| *size).ok_or_else(unknown)
     };
     let sizes =
         [unit("momentum unit", [("GEV", 1.0), ("MEV", 1e-3)])?, unit("length unit", [("MM", 1.0), ("CM", 10.0)])?];
@@ -82,14 +82,14 @@ fn units(mut fields: Fields) -> Result<[f64; 2], String> {
 }
 
 fn particle(line: usize, mut fields: Fields, expected_id: usize) -> Result<RecordedParticle, String> {
-    let id: usize = fields.whole("particle id")?;
+    let id: usize = fields.integer("particle id")?;
     if id != expected_id {
         return Err(format!("particles are numbered from 1 in order, so this must be {expected_id}, not {id}"));
     }
-    let (source, pdg) = (fields.whole("parent id")?, fields.whole("PDG code")?);
+    let (source, pdg) = (fields.integer("parent id")?, fields.integer("PDG code")?);
     let momentum = fields.vector(["px", "py", "pz"])?;
     fields.number("energy")?;
-    let (mass, status) = (fields.number("mass")?, fields.whole("status")?);
+    let (mass, status) = (fields.number("mass")?, fields.integer("status")?);
     fields.end().map(|()| RecordedParticle { line, source, pdg, momentum, mass, status })
 }
 
@@ -97,13 +97,13 @@ fn vertex(line: usize, text: &str) -> Result<RecordedVertex, String> {
     let parts = text.split_once('[').and_then(|(before, rest)| Some((before, rest.split_once(']')?)));
     let (before, (list, after)) = parts.ok_or("a vertex needs a list of incoming particles, such as [1,2]")?;
     let mut fields = Fields(before.split_whitespace());
-    let (id, _status): (i32, i32) = (fields.whole("vertex id")?, fields.whole("status")?);
+    let (id, _status): (i32, i32) = (fields.integer("vertex id")?, fields.integer("status")?);
     fields.end()?;
     if id >= 0 {
         return Err(format!("a vertex id must be negative, not {id}"));
     }
     let ids = list.split(',').map(str::trim).filter(|word| !word.is_empty());
-    let incoming = ids.map(|word| word.parse().map_err(|_| format!("`{word}` is no valid particle id")));
+    let incoming = ids.map(|word| word.parse().map_err(|_| format!("`{word}` is not a valid particle id")));
     let incoming = incoming.collect::<Result<_, _>>()?;
     Ok(RecordedVertex { line, id, incoming, position: Fields(after.split_whitespace()).position()? })
 }
@@ -132,14 +132,14 @@ impl<R: BufRead> Parser<R> {
     /// Returns the record that this line ends, if any.
     fn take_line(&mut self, text: &str) -> Result<Option<Record>, String> {
         if text.starts_with("HepMC::IO_GenEvent") {
-            return Err("this is the format of HepMC2; convert it to HepMC3 ASCII".to_owned());
+            return Err("this is a HepMC2 file, which helixa does not read; convert it to HepMC3 ASCII".to_owned());
         }
         if text.is_empty() || text.starts_with("HepMC::") {
             self.has_started |= text == START;
             return Ok(None);
         }
         if !self.has_started {
-            return Err(format!("this is no HepMC3 ASCII file: expected `{START}`"));
+            return Err(format!("no HepMC3 ASCII header comes before this line; expected `{START}`"));
         }
         let (kind, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         let (line, fields) = (self.line, Fields(rest.split_whitespace()));

@@ -1,4 +1,4 @@
-//! What matter and time do to a particle.
+//! Scattering, energy loss, decays and interactions with matter.
 
 pub mod energy_loss;
 pub mod reactions;
@@ -8,7 +8,7 @@ use helixa_core::detector::Matter;
 
 use self::energy_loss::Ionisation;
 
-/// Matter, with all that depends only on it worked out. Thicknesses are in radiation lengths.
+/// The precomputed properties of a substance. Thicknesses are in radiation lengths.
 #[derive(Clone, Debug)]
 pub struct Medium {
     pub ionisation: Ionisation,

@@ -10,7 +10,7 @@ use rand::RngExt;
 
 pub use self::modules::ModuleReadout;
 pub use self::pads::PadReadout;
-use crate::lineage::Lineage;
+use crate::particle_tables::ParticleTables;
 use crate::random::{Random, poisson};
 use crate::scenario::Physics;
 use crate::simulator::SimulatedEvent;
@@ -20,43 +20,43 @@ use crate::truth::{NOISE, TruthRow};
 /// The charge that one crossing, or noise, leaves on a module or a pad row.
 #[derive(Clone, Copy)]
 pub struct Cluster {
-    pub unit: u32,
+    /// The readout element: a module, or a pad row of one sector.
+    pub element: u32,
     /// Its measured position, along u and v or along y and z.
-    pub place: Vec2,
+    pub local: Vec2,
     /// The lowest and the highest corner of what it covers, in whatever units suit the readout.
     pub extent: [Vec2; 2],
     pub charge: f32,
 }
 
-/// A kind of sensor.
+/// How one kind of sensor turns crossings into hits.
 pub trait Readout {
-    /// `None` if the crossing is on no active part.
+    /// The cluster that a crossing leaves, or `None` if it misses the active area.
     fn measure(&self, random: &mut Random, crossing: &Crossing) -> Option<Cluster>;
     /// A noise cluster, and where it is in space. `None` if the part that was drawn is dead.
     fn noise(&self, random: &mut Random) -> Option<(Cluster, DVec3)>;
     /// A rectangle that overlaps another cluster's if the two cannot be told apart.
     fn footprint(&self, cluster: &Cluster) -> [Vec2; 2];
-    /// The layer or the row.
-    fn layer(&self, unit: u32) -> usize;
+    /// The layer of a module, or the row number of a pad row.
+    fn layer(&self, element: u32) -> usize;
     fn add_hit(&self, cluster: &Cluster, event: &mut SimulatedEvent);
 }
 
 /// What made a cluster.
 #[derive(Clone, Copy)]
 enum Cause {
-    /// With the cluster's place along the particle's trajectory.
-    Crossing {
-        row: u32,
-        index: u32,
-    },
+    /// A row of the crossings, and the cluster's number along the particle's trajectory.
+    Crossing { row: u32, index: u32 },
+    /// Noise at this global position.
     Noise(Vec3),
 }
 
 impl Cluster {
+    /// One cluster at the charge-weighted mean of several.
     fn merged(clusters: impl Iterator<Item = Self>) -> Option<Self> {
         clusters.reduce(|a, b| Self {
-            unit: a.unit,
-            place: a.place.lerp(b.place, b.charge / (a.charge + b.charge)),
+            element: a.element,
+            local: a.local.lerp(b.local, b.charge / (a.charge + b.charge)),
             extent: [a.extent[0].min(b.extent[0]), a.extent[1].max(b.extent[1])],
             charge: a.charge + b.charge,
         })
@@ -73,7 +73,7 @@ pub fn read_out(
     physics: &Physics,
     random: &mut Random,
     crossings: &[Crossing],
-    mut lineage: Lineage,
+    mut particles: ParticleTables,
     event: &mut SimulatedEvent,
 ) {
     let expected = (crossings.len() as f64 * (1.0 + physics.noise)) as usize;
@@ -82,7 +82,7 @@ pub fn read_out(
         if random.random::<f64>() < physics.hit_efficiency
             && let Some(cluster) = readout.measure(random, crossing)
         {
-            let index = lineage.count_hit(crossing.particle, readout.layer(crossing.unit));
+            let index = particles.count_hit(crossing.particle, readout.layer(crossing.element));
             clusters.push(cluster);
             causes.push(Cause::Crossing { row, index });
         }
@@ -93,12 +93,12 @@ pub fn read_out(
             causes.push(Cause::Noise(position.as_vec3()));
         }
     }
-    let ids = lineage.write(&mut event.particles, &mut event.ancestors);
+    let ids = particles.write(&mut event.particles, &mut event.ancestors);
 
     event.truth.set_rows(clusters.len());
     let mut truth_row = 0;
     let members = merge::group(&clusters, |cluster| readout.footprint(cluster), physics.merging);
-    for (group, hit_id) in members.chunk_by(|a, b| a.leader == b.leader).zip(0..) {
+    for (group, hit_id) in members.chunk_by(|a, b| a.group == b.group).zip(0..) {
         let parts = group.iter().map(|member| clusters[member.cluster as usize]);
         readout.add_hit(&Cluster::merged(parts).expect("no group is empty"), event);
         event.ids.hit_id.push(hit_id);
@@ -110,7 +110,8 @@ pub fn read_out(
                 }
                 Cause::Noise(position) => (NOISE, 0, 0, position, Vec3::ZERO),
             };
-            let ([tx, ty, tz], [tpx, tpy, tpz]) = (position.to_array(), momentum.to_array());
+            let [tx, ty, tz] = position.to_array();
+            let [tpx, tpy, tpz] = momentum.to_array();
             event.truth.set(truth_row, TruthRow { hit_id, particle_id, index, tx, ty, tz, tpx, tpy, tpz, leg });
             truth_row += 1;
         }

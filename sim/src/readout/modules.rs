@@ -19,7 +19,7 @@ const MAX_CLUSTER_PIXELS: f64 = 60.0;
 /// A noise cluster looks like a crossing with this spread of slopes.
 const NOISE_SIGMA_SLOPE: f64 = 0.7;
 
-/// Extents are in pixels from the module's corner.
+/// Reads out modules. The extents of its clusters are in pixels from the module's corner.
 pub struct ModuleReadout<'a> {
     pub detector: &'a Detector,
     pub geometry: &'a Geometry,
@@ -35,12 +35,12 @@ impl ModuleReadout<'_> {
         &self.detector.layers[self.layer(module)].sensor
     }
 
-    /// `slopes` are the path's du and dv per depth.
+    /// The cluster of a crossing at `local`. `slopes` are du and dv per unit of depth in the sensor.
     fn cluster(&self, random: &mut Random, module: u32, local: DVec2, slopes: DVec2, ionisation: f32) -> Cluster {
         let (sensor, half) = (self.sensor(module), self.geometry.planes[module as usize].half);
-        let (pitch, mut place) = (pitch_of(sensor), local);
+        let (pitch, mut measured) = (pitch_of(sensor), local);
         if self.physics.smearing {
-            place += DVec2::new(sensor.sigma_u, sensor.sigma_v) * gaussian_pair(random);
+            measured += DVec2::new(sensor.sigma_u, sensor.sigma_v) * gaussian_pair(random);
         }
         let mut middle = (local + half) / pitch;
         let mut lengths = (slopes.abs() * sensor.thickness / pitch).min(DVec2::splat(MAX_CLUSTER_PIXELS));
@@ -48,19 +48,19 @@ impl ModuleReadout<'_> {
             let strip = middle.y.floor();
             (middle.y, lengths.y) = (strip + 0.5, 0.0);
             // The last strip may be cut short by the module's edge.
-            place.y = 0.5 * (strip * pitch.y + ((strip + 1.0) * pitch.y).min(2.0 * half.y)) - half.y;
+            measured.y = 0.5 * (strip * pitch.y + ((strip + 1.0) * pitch.y).min(2.0 * half.y)) - half.y;
         }
         let extent = [middle - 0.5 * lengths, middle + 0.5 * lengths].map(|corner| corner.as_vec2());
         let path = (lengths * pitch).extend(sensor.thickness).length();
-        Cluster { unit: module, place: place.as_vec2(), extent, charge: ionisation * path as f32 }
+        Cluster { element: module, local: measured.as_vec2(), extent, charge: ionisation * path as f32 }
     }
 
-    /// Along u and v, and negative at the module's edge.
+    /// The cluster's sizes along u and v. A size is negative if the cluster touches the module's edge.
     fn sizes(&self, cluster: &Cluster) -> [i16; 2] {
         if !self.physics.cluster_sizes {
             return [0; 2];
         }
-        let pixels = 2.0 * self.geometry.planes[cluster.unit as usize].half / pitch_of(self.sensor(cluster.unit));
+        let pixels = 2.0 * self.geometry.planes[cluster.element as usize].half / pitch_of(self.sensor(cluster.element));
         [0, 1].map(|axis| {
             let [start, end] = cluster.extent.map(|corner| corner[axis]);
             let is_at_edge = start < 1.0 || end > pixels[axis] as f32 - 1.0;
@@ -69,13 +69,13 @@ impl ModuleReadout<'_> {
     }
 }
 
-/// Rounds down, without the call that `floor` is on a plain x86-64.
-fn pixel_of(place: f32) -> f32 {
-    let towards_zero = place as i32;
-    (towards_zero - i32::from(place < towards_zero as f32)) as f32
+/// Rounds down. On baseline x86-64, `floor` would be a slow library call.
+fn pixel_of(coordinate: f32) -> f32 {
+    let towards_zero = coordinate as i32;
+    (towards_zero - i32::from(coordinate < towards_zero as f32)) as f32
 }
 
-/// In eighths of a pixel: the pixels spanned, less the imbalance of charge between the two ends.
+/// A cluster's size in eighths of a pixel: the pixels spanned, less the imbalance of charge between the two ends.
 fn cluster_size(start: f32, end: f32) -> i16 {
     let (first_pixel, last_pixel) = (pixel_of(start), pixel_of(end));
     let (first, last) = (first_pixel + 1.0 - start, end - last_pixel);
@@ -85,22 +85,23 @@ fn cluster_size(start: f32, end: f32) -> i16 {
 
 impl Readout for ModuleReadout<'_> {
     fn measure(&self, random: &mut Random, crossing: &Crossing) -> Option<Cluster> {
-        let (plane, momentum) = (&self.geometry.planes[crossing.unit as usize], crossing.momentum.as_dvec3());
+        let (plane, momentum) = (&self.geometry.planes[crossing.element as usize], crossing.momentum.as_dvec3());
         let slopes = plane.project(momentum) / momentum.dot(plane.normal);
-        Some(self.cluster(random, crossing.unit, plane.local(crossing.position), slopes, crossing.ionisation))
+        Some(self.cluster(random, crossing.element, plane.local(crossing.position), slopes, crossing.ionisation))
     }
 
     fn noise(&self, random: &mut Random) -> Option<(Cluster, DVec3)> {
         let module = random.random_range(0..self.geometry.planes.len() as u32);
         let plane = &self.geometry.planes[module as usize];
-        let (local, slopes) = (anywhere_within(random, plane.half), NOISE_SIGMA_SLOPE * gaussian_pair(random));
+        let local = anywhere_within(random, plane.half);
+        let slopes = NOISE_SIGMA_SLOPE * gaussian_pair(random);
         let is_alive = !self.geometry.is_dead[module as usize];
         is_alive.then(|| (self.cluster(random, module, local, slopes, 1.0), plane.global(local)))
     }
 
     /// Pixels join by their sides and corners, and strips only by their long sides.
     fn footprint(&self, cluster: &Cluster) -> [Vec2; 2] {
-        let has_strips = self.sensor(cluster.unit).readout == detector::Readout::Strips;
+        let has_strips = self.sensor(cluster.element).readout == detector::Readout::Strips;
         let reach = Vec2::new(0.75, if has_strips { 0.25 } else { 0.75 });
         [cluster.extent[0].map(pixel_of) - reach, cluster.extent[1].map(pixel_of) + reach]
     }
@@ -110,10 +111,12 @@ impl Readout for ModuleReadout<'_> {
     }
 
     fn add_hit(&self, cluster: &Cluster, event: &mut SimulatedEvent) {
-        let (module, sensor, [size_u, size_v]) = (cluster.unit, self.sensor(cluster.unit), self.sizes(cluster));
-        // Whoever reads the hit out knows only where the module should be.
+        let module = cluster.element;
+        let sensor = self.sensor(module);
+        let [size_u, size_v] = self.sizes(cluster);
+        // An experiment knows only where the module should be, so misalignment displaces the hit.
         let nominal = &self.geometry.nominal_planes[module as usize];
-        let [x, y, z] = nominal.global(cluster.place.as_dvec2()).as_vec3().to_array();
+        let [x, y, z] = nominal.global(cluster.local.as_dvec2()).as_vec3().to_array();
         let (sigma_u, sigma_v) = (sensor.sigma_u as f32, sensor.sigma_v as f32);
         event.hits.push(Hit { x, y, z, sigma_u, sigma_v, module, layer: self.layer(module) as u16, size_v });
         event.extras.push(HitExtra { size_u });

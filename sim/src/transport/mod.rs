@@ -8,8 +8,8 @@ use glam::{DQuat, DVec3, Vec3};
 use helixa_core::detector::{Detector, Field, Substance};
 
 pub use self::chamber::Chamber;
-use self::charged::Flight;
-use crate::generate::{Generated, GeneratedCollision, PlannedDecay};
+use self::charged::ChargedTrack;
+use crate::generate::{GeneratedCollision, PlannedDecay};
 use crate::geometry::{Geometry, Surface};
 use crate::physics::{Medium, reactions};
 use crate::random::{Random, exponential};
@@ -24,55 +24,56 @@ const SHORT_LIVED_MM: f64 = 1.0;
 /// A grazing path crosses at most 100 times the thickness.
 const LEAST_COSINE: f64 = 0.01;
 
-/// A charged particle on a module or a pad row.
+/// A charged particle's crossing of a module or a pad row.
 #[derive(Clone, Copy)]
 pub struct Crossing {
     pub position: DVec3,
     pub momentum: Vec3,
-    /// Its ionisation, with 1 for a fast unit charge.
+    /// The ionisation per length, q² / β², which is 1 for a fast unit charge.
     pub ionisation: f32,
-    /// A row of the event's `births`.
+    /// A row of [`History::particles`].
     pub particle: u32,
-    /// The module, or the sector and row.
-    pub unit: u32,
+    /// The readout element: a module, or a pad row of one sector.
+    pub element: u32,
+    /// How often the particle has turned towards the beam or away from it again.
     pub leg: u32,
 }
 
 /// A particle at its production.
 #[derive(Clone)]
-pub struct Birth {
+pub struct SimulatedParticle {
     pub species: Species,
     pub position: DVec3,
     pub momentum: DVec3,
     pub collision: u32,
-    /// A row of the event's `births`, and always an earlier one.
+    /// An earlier row of [`History::particles`].
     pub parent: Option<u32>,
     pub origin: u32,
     pub decay: Option<PlannedDecay>,
-    /// How the field has turned its ancestors away from the generator's directions.
-    turn: DQuat,
-    /// It leaves no hit in the module in which it was made.
+    /// The rotation by which field and scattering have deflected its ancestors from the generator's directions.
+    deflection: DQuat,
+    /// The surface in which it was produced, if any. It leaves no hit there.
     surface: Option<Surface>,
 }
 
-/// What happened in an event. A particle's crossings are adjacent, and in its order.
+/// What happened in an event. A particle's crossings are adjacent, and in order along its path.
 #[derive(Default)]
 pub struct History {
-    pub births: Vec<Birth>,
+    pub particles: Vec<SimulatedParticle>,
     pub crossings: Vec<Crossing>,
 }
 
-/// What is drawn at a particle's birth. Either may be infinite.
+/// How far a particle has still to go. Both distances are drawn at its production, and may be infinite.
 #[derive(Clone, Copy)]
-struct Fate {
+struct Remaining {
     /// The length left until it decays, at its present momentum.
     to_decay: f64,
     /// The mean free paths left until it reacts with matter.
     to_reaction: f64,
 }
 
-/// An end that makes new particles: a decay, or else a reaction with matter.
-struct End {
+/// The decay, or the reaction with matter, that ends a particle and makes new ones.
+struct Interaction {
     is_decay: bool,
     position: DVec3,
     momentum: DVec3,
@@ -82,6 +83,7 @@ struct End {
 /// The material of a module or a passive part.
 struct Slab {
     medium: Medium,
+    /// The thickness in radiation lengths at normal incidence.
     thickness: f64,
 }
 
@@ -113,11 +115,15 @@ impl Transport {
     fn slab(&self, surface: Surface) -> Option<&Slab> {
         match surface {
             Surface::Module(module) => Some(&self.layers[self.layer_of[module as usize] as usize]),
-            Surface::Sheet(index) => self.passive.get(index as usize),
+            Surface::Passive(index) => self.passive.get(index as usize),
         }
     }
 
-    fn fate(&self, random: &mut Random, Birth { species, momentum, decay, .. }: &Birth) -> Fate {
+    fn draw_distances(
+        &self,
+        random: &mut Random,
+        SimulatedParticle { species, momentum, decay, .. }: &SimulatedParticle,
+    ) -> Remaining {
         let decays = species.ctau < SHORT_LIVED_MM || self.physics.decays && species.ctau.is_finite();
         let to_decay = match decay {
             Some(planned) => planned.flight,
@@ -128,78 +134,97 @@ impl Transport {
             PHOTON => self.physics.conversions && momentum.length() > self.physics.min_momentum,
             _ => self.physics.nuclear_interactions && species.is_hadron(),
         };
-        Fate { to_decay, to_reaction: if reacts { exponential(random) } else { f64::INFINITY } }
+        Remaining { to_decay, to_reaction: if reacts { exponential(random) } else { f64::INFINITY } }
     }
 
-    /// Adds a collision, with its number in the event and its position, to the history.
-    pub fn run(&self, random: &mut Random, generated: &GeneratedCollision, at: (u32, DVec3), history: &mut History) {
-        let (History { births, crossings }, (collision, position)) = (history, at);
-        let mut next = births.len();
-        births.extend(generated.primaries.iter().map(|Generated { species, momentum, offset, decay }| Birth {
-            species: *species,
-            position: position + offset,
-            momentum: *momentum,
+    /// Follows all particles of a collision at `position`, and adds them to the history. `collision` is its number in
+    /// the event.
+    pub fn run(
+        &self,
+        random: &mut Random,
+        generated: &GeneratedCollision,
+        collision: u32,
+        position: DVec3,
+        history: &mut History,
+    ) {
+        let History { particles, crossings } = history;
+        let mut next = particles.len();
+        particles.extend(generated.primaries.iter().map(|primary| SimulatedParticle {
+            species: primary.species,
+            position: position + primary.offset,
+            momentum: primary.momentum,
             collision,
             parent: None,
-            origin: if offset.length() > PROMPT_MM { DECAY } else { PROMPT },
-            decay: decay.clone(),
-            turn: DQuat::IDENTITY,
+            origin: if primary.offset.length() > PROMPT_MM { DECAY } else { PROMPT },
+            decay: primary.decay.clone(),
+            deflection: DQuat::IDENTITY,
             surface: None,
         }));
         let (mut just_crossed, mut obstacles) = (Vec::new(), Vec::new());
-        while let Some(birth) = births.get(next) {
-            let (particle, fate) = (next as u32, self.fate(random, birth));
+        // Products are appended to the list, so this loop reaches them too.
+        while let Some(particle) = particles.get(next) {
+            let row = next as u32;
             next += 1;
-            let end = if fate.to_decay <= PROMPT_MM {
-                let position = birth.position + fate.to_decay * birth.momentum.normalize_or_zero();
-                Some(End { is_decay: true, position, momentum: birth.momentum, surface: birth.surface })
-            } else if birth.species.charge == 0 {
-                neutral::fly(self, birth, fate, &mut obstacles)
-            } else if birth.momentum.truncate().length_squared() < self.physics.min_pt.powi(2) {
+            let remaining = self.draw_distances(random, particle);
+            let interaction = if remaining.to_decay <= PROMPT_MM {
+                let position = particle.position + remaining.to_decay * particle.momentum.normalize_or_zero();
+                Some(Interaction { is_decay: true, position, momentum: particle.momentum, surface: particle.surface })
+            } else if particle.species.charge == 0 {
+                neutral::follow(self, particle, remaining, &mut obstacles)
+            } else if particle.momentum.truncate().length_squared() < self.physics.min_pt.powi(2) {
                 None
             } else {
                 just_crossed.clear();
-                just_crossed.extend(birth.surface);
-                Flight::new(self, random, birth, fate).fly(particle, &mut just_crossed, crossings)
+                just_crossed.extend(particle.surface);
+                ChargedTrack::new(self, random, particle, remaining).follow(row, &mut just_crossed, crossings)
             };
-            if let Some(end) = end {
-                add_products(random, generated, particle, &end, births);
+            if let Some(interaction) = interaction {
+                add_products(random, generated, row, &interaction, particles);
             }
         }
     }
 }
 
-fn add_products(random: &mut Random, generated: &GeneratedCollision, parent: u32, end: &End, births: &mut Vec<Birth>) {
-    let (own, &End { is_decay, position, momentum, surface }) = (births[parent as usize].clone(), end);
-    let origin = match (is_decay, own.species.pdg) {
-        (true, _) if position.distance(own.position) <= PROMPT_MM => own.origin,
+/// Appends the products of the interaction that ends the particle in `parent_row`.
+fn add_products(
+    random: &mut Random,
+    generated: &GeneratedCollision,
+    parent_row: u32,
+    interaction: &Interaction,
+    particles: &mut Vec<SimulatedParticle>,
+) {
+    let parent = particles[parent_row as usize].clone();
+    let &Interaction { is_decay, position, momentum, surface } = interaction;
+    let origin = match (is_decay, parent.species.pdg) {
+        (true, _) if position.distance(parent.position) <= PROMPT_MM => parent.origin,
         (true, _) => DECAY,
         (false, PHOTON) => CONVERSION,
         (false, _) => NUCLEAR,
     };
-    let child = |species, momentum| Birth {
+    let child = |species, momentum| SimulatedParticle {
         species,
         position,
         momentum,
-        parent: Some(parent),
+        parent: Some(parent_row),
         origin,
         decay: None,
         surface,
-        ..own
+        ..parent
     };
-    let mut emit = |(species, momentum)| births.push(child(species, momentum));
-    match &own.decay {
+    let mut emit = |(species, momentum)| particles.push(child(species, momentum));
+    match &parent.decay {
         Some(planned) if is_decay => {
-            let [before, after] = [own.momentum, momentum].map(|momentum| momentum.normalize_or(DVec3::Z));
-            let turn = DQuat::from_rotation_arc(before, after) * own.turn;
-            births.extend(generated.products[planned.products.clone()].iter().map(|product| Birth {
+            // The generator knew of no field or material, so the products are rotated as their parent was.
+            let [before, after] = [parent.momentum, momentum].map(|momentum| momentum.normalize_or(DVec3::Z));
+            let deflection = DQuat::from_rotation_arc(before, after) * parent.deflection;
+            particles.extend(generated.products[planned.products.clone()].iter().map(|product| SimulatedParticle {
                 decay: product.decay.clone(),
-                turn,
-                ..child(product.species, turn * product.momentum)
+                deflection,
+                ..child(product.species, deflection * product.momentum)
             }));
         }
-        None if is_decay => reactions::decay(random, &own.species, momentum, &mut emit),
+        None if is_decay => reactions::decay(random, &parent.species, momentum, &mut emit),
         _ if origin == CONVERSION => reactions::convert(random, momentum, &mut emit),
-        _ => reactions::hit_nucleus(random, &own.species, momentum, &mut emit),
+        _ => reactions::hit_nucleus(random, &parent.species, momentum, &mut emit),
     }
 }

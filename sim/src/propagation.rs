@@ -1,4 +1,4 @@
-//! A particle's path through the field, and where it meets a surface.
+//! Propagates a particle through the magnetic field, and intersects its path with a surface.
 
 use glam::{DVec2, DVec3};
 use helixa_core::GEV_PER_TESLA_MM;
@@ -12,19 +12,19 @@ const MAX_TURN_RAD: f64 = 0.35;
 const MAX_STEP_MM: f64 = 100.0;
 /// Newton's method stops this close to a surface.
 const ON_SURFACE_MM: f64 = 1e-6;
-/// Over a shorter way a path is a parabola to better than that.
-const SHORT_WAY_MM: f64 = 0.05;
+/// Over a shorter step, a parabola follows the path to within [`ON_SURFACE_MM`].
+const SHORT_STEP_MM: f64 = 0.05;
 const MAX_NEWTON_STEPS: usize = 8;
 
-/// A point of a path. Lengths along it are in three dimensions.
+/// A particle at one point of its path. Path lengths are measured in three dimensions.
 #[derive(Clone, Copy, Debug)]
-pub struct Path {
+pub struct TrackState {
     pub position: DVec3,
     /// A unit vector.
     pub direction: DVec3,
-    /// Turn per mm and T: charge over momentum, in those units.
+    /// Charge over momentum, in rad per mm and T.
     pub bending: f64,
-    /// The field here.
+    /// The field at `position`, in T.
     field: DVec3,
 }
 
@@ -56,7 +56,7 @@ pub fn first_root(constant: f64, linear: f64, quadratic: f64, least: f64) -> f64
     ahead(constant / sum).min(ahead(sum / quadratic))
 }
 
-impl Path {
+impl TrackState {
     pub fn new(field: &Field, position: DVec3, direction: DVec3, bending: f64) -> Self {
         Self { position, direction, bending, field: field_at(field, position) }
     }
@@ -66,8 +66,8 @@ impl Path {
         self.bending * self.direction.cross(self.field)
     }
 
-    /// The angle per length by which the path winds about the field.
-    pub fn winding(&self) -> f64 {
+    /// The angle in rad per mm of path by which the particle turns about the field.
+    pub fn turn_rate(&self) -> f64 {
         self.bending.abs() * self.field.length()
     }
 
@@ -77,16 +77,17 @@ impl Path {
             return f64::INFINITY;
         }
         let by_sagitta = |curvature: f64| (8.0 * MAX_SAGITTA_MM / curvature).sqrt();
-        let winding = self.winding();
-        // Where the field varies, the curvature may grow to the winding within the step.
+        let turn_rate = self.turn_rate();
+        // Where the field varies, the curvature may grow to the turn rate within the step.
         let length = if field.is_uniform() {
             by_sagitta(self.curvature().length())
         } else {
-            by_sagitta(winding).min(MAX_STEP_MM)
+            by_sagitta(turn_rate).min(MAX_STEP_MM)
         };
-        length.min(MAX_TURN_RAD / winding)
+        length.min(MAX_TURN_RAD / turn_rate)
     }
 
+    /// The state after a step of `length`: along a helix in a uniform field, and by Runge-Kutta in any other.
     #[must_use]
     #[inline]
     pub fn advanced(&self, field: &Field, length: f64) -> Self {
@@ -104,10 +105,11 @@ impl Path {
         }
     }
 
-    /// One step of fourth order, in Nyström's form.
+    /// One Runge-Kutta-Nyström step of fourth order.
     fn runge_kutta(&self, field: &Field, length: f64) -> Self {
         let Self { position, direction, bending, .. } = *self;
-        let (half, first) = (0.5 * length, self.curvature());
+        let half = 0.5 * length;
+        let first = self.curvature();
         let midway = field_at(field, position + half * (direction + 0.5 * half * first));
         let second = bending * (direction + half * first).cross(midway);
         let third = bending * (direction + half * second).cross(midway);
@@ -121,38 +123,40 @@ impl Path {
         }
     }
 
-    /// The length to a surface that is about `guess` ahead, and the path there. `surface` gives a
-    /// point's height above the surface, and the direction in which that grows.
+    /// Finds by Newton's method the path length to a surface that is about `guess` ahead, and the state there.
+    /// `surface` gives a point's signed distance from the surface, and the surface's normal.
     #[inline]
-    pub fn meet(&self, field: &Field, guess: f64, surface: impl Fn(DVec3) -> (f64, DVec3)) -> Option<(f64, Self)> {
-        let (mut length, mut there) = (guess, self.advanced(field, guess));
+    pub fn intersect(&self, field: &Field, guess: f64, surface: impl Fn(DVec3) -> (f64, DVec3)) -> Option<(f64, Self)> {
+        let (mut length, mut state) = (guess, self.advanced(field, guess));
         for _ in 0..MAX_NEWTON_STEPS {
-            let (height, normal) = surface(there.position);
+            let (height, normal) = surface(state.position);
             if height.abs() < ON_SURFACE_MM {
-                return Some((length, there));
+                return Some((length, state));
             }
-            let further = -height / there.direction.dot(normal);
+            let correction = -height / state.direction.dot(normal);
             // A grazing path can send the method anywhere.
-            if further.is_nan() || further.abs() > guess.abs() + MAX_SAGITTA_MM {
+            if correction.is_nan() || correction.abs() > guess.abs() + MAX_SAGITTA_MM {
                 return None;
             }
-            length += further;
-            if further.abs() < SHORT_WAY_MM && (further * self.bending).abs() < ON_SURFACE_MM {
-                let turn = further * there.curvature();
-                there.position += further * (there.direction + 0.5 * turn);
-                there.direction += turn;
+            length += correction;
+            if correction.abs() < SHORT_STEP_MM && (correction * self.bending).abs() < ON_SURFACE_MM {
+                let turn = correction * state.curvature();
+                state.position += correction * (state.direction + 0.5 * turn);
+                state.direction += turn;
             } else {
-                there = there.advanced(field, further);
+                state = state.advanced(field, correction);
             }
         }
         None
     }
 }
 
-/// `d0` and `z0` at the closest approach to a beam along z. `bending` is curvature times pT.
-pub fn impact(position: DVec3, momentum: DVec3, bending: f64, beam: DVec2) -> (f64, f64) {
-    let (point, pt) = (position.truncate() - beam, momentum.truncate().length());
-    let (tangent, curvature) = (momentum.truncate() / pt, bending / pt);
+/// `d0` and `z0` at the closest approach to a beam along z. `bending` is the signed curvature times pT.
+pub fn impact_parameters(position: DVec3, momentum: DVec3, bending: f64, beam: DVec2) -> (f64, f64) {
+    let point = position.truncate() - beam;
+    let pt = momentum.truncate().length();
+    let tangent = momentum.truncate() / pt;
+    let curvature = bending / pt;
     let (along, left) = (point.dot(tangent), tangent.perp_dot(point));
     // The beam as seen from the circle's centre, in units of its radius.
     let from_centre = DVec2::new(1.0 - curvature * left, curvature * along);
@@ -179,19 +183,19 @@ mod tests {
         Field { solenoid: Some(Solenoid { strength: 2.0, half_length, radius: 1400.0, z: 0.0 }), ..Field::default() }
     }
 
-    fn follow(field: &Field, mut path: Path, mut length: f64, longest: f64) -> Path {
+    fn follow(field: &Field, mut state: TrackState, mut length: f64, longest: f64) -> TrackState {
         while length > 0.0 {
-            let step = path.longest_step(field).min(longest).min(length);
-            (path, length) = (path.advanced(field, step), length - step);
+            let step = state.longest_step(field).min(longest).min(length);
+            (state, length) = (state.advanced(field, step), length - step);
         }
-        path
+        state
     }
 
     #[test]
     fn a_positive_particle_turns_clockwise() {
-        // So long a coil is uniform, and tests the integration against the circle.
+        // A very long coil has a uniform field, so it tests the Runge-Kutta steps against a circle.
         for (field, tolerance) in [(uniform(), 1e-9), (coil(1e8), 1e-2)] {
-            let start = Path::new(&field, DVec3::ZERO, DVec3::new(0.6, 0.0, 0.8), 0.001);
+            let start = TrackState::new(&field, DVec3::ZERO, DVec3::new(0.6, 0.0, 0.8), 0.001);
             let quarter = follow(&field, start, 250.0 * PI, f64::INFINITY);
             assert!(quarter.position.distance(DVec3::new(300.0, -300.0, 200.0 * PI)) < tolerance);
             assert!(quarter.direction.distance(DVec3::new(0.0, -0.6, 0.8)) < tolerance / 100.0);
@@ -203,18 +207,24 @@ mod tests {
         #[test]
         fn shorter_steps_change_nothing_in_a_solenoid(pt in 0.3..10.0f64, slope in -8.0..8.0f64) {
             let (field, momentum) = (coil(2700.0), pt * DVec3::new(1.0, 0.0, slope));
-            let start = Path::new(&field, DVec3::ZERO, momentum.normalize(), bending(1, momentum.length()));
+            let start = TrackState::new(&field, DVec3::ZERO, momentum.normalize(), bending(1, momentum.length()));
             let length = 1000.0 * slope.hypot(1.0).min(3.0);
             let [coarse, fine] = [f64::INFINITY, 5.0].map(|longest| follow(&field, start, length, longest));
             prop_assert!(coarse.position.distance(fine.position) < 5e-3);
         }
 
         #[test]
-        fn impacts_are_exact(phi in -PI..PI, bending in -0.002..0.002f64, d0 in -5.0..5.0f64, length in 0.0..300.0f64) {
+        fn impact_parameters_are_exact(
+            phi in -PI..PI,
+            bending in -0.002..0.002f64,
+            d0 in -5.0..5.0f64,
+            length in 0.0..300.0f64,
+        ) {
             let (field, tangent) = (uniform(), DVec2::from_angle(phi));
-            let start = Path::new(&field, (-d0 * tangent.perp()).extend(7.0), tangent.extend(0.5).normalize(), bending);
+            let perigee = (-d0 * tangent.perp()).extend(7.0);
+            let start = TrackState::new(&field, perigee, tangent.extend(0.5).normalize(), bending);
             let later = follow(&field, start, length, f64::INFINITY);
-            let (found_d0, found_z0) = impact(later.position, later.direction, 2.0 * bending, DVec2::ZERO);
+            let (found_d0, found_z0) = impact_parameters(later.position, later.direction, 2.0 * bending, DVec2::ZERO);
             prop_assert!((found_d0 - d0).abs() < 1e-6 && (found_z0 - 7.0).abs() < 1e-6);
         }
     }

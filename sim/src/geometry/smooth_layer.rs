@@ -9,13 +9,13 @@ use super::{Plane, Region};
 
 /// A layer's material, spread evenly over a tube or a plate. A neutral particle leaves no hit, so it
 /// is not worth finding the modules that it crosses.
-pub struct Foil {
+pub struct SmoothLayer {
     pub region: Region,
-    /// The mean number of modules on a path at right angles to it.
-    pub cover: f64,
+    /// The mean number of modules that a path crosses at normal incidence.
+    pub coverage: f64,
 }
 
-impl Foil {
+impl SmoothLayer {
     pub fn new<'a>(layer: &Layer, planes: impl Iterator<Item = &'a Plane>) -> Self {
         let Layer { r, z, position, .. } = *layer;
         let (region, area) = if layer.is_barrel {
@@ -23,12 +23,12 @@ impl Foil {
         } else {
             (Region { r, z: [position; 2] }, PI * (r[1] * r[1] - r[0] * r[0]))
         };
-        Self { region, cover: planes.map(|plane| 4.0 * plane.half.element_product()).sum::<f64>() / area }
+        Self { region, coverage: planes.map(|plane| 4.0 * plane.half.element_product()).sum::<f64>() / area }
     }
 }
 
-/// The lengths ahead at which a straight line crosses a tube or a plate, with the cosine of its
-/// angle to the normal.
+/// Calls `found` for each crossing of a straight line with a tube or a plate. It gets the distance from `start`, and
+/// the cosine of the angle of incidence.
 #[inline]
 pub fn crossings(start: DVec3, direction: DVec3, &Region { r, z }: &Region, mut found: impl FnMut(f64, f64)) {
     let (point, tangent) = (start.truncate(), direction.truncate());
@@ -39,9 +39,9 @@ pub fn crossings(start: DVec3, direction: DVec3, &Region { r, z }: &Region, mut 
         }
         return;
     }
-    let (along, spread) = (point.dot(tangent), tangent.length_squared());
-    let root = (along * along - spread * (point.length_squared() - r[0] * r[0])).sqrt();
-    for length in [-root, root].map(|root| (root - along) * spread.recip()) {
+    let (projection, sin2_theta) = (point.dot(tangent), tangent.length_squared());
+    let root = (projection * projection - sin2_theta * (point.length_squared() - r[0] * r[0])).sqrt();
+    for length in [-root, root].map(|root| (root - projection) * sin2_theta.recip()) {
         if length > 0.0 && (z[0]..=z[1]).contains(&(start.z + length * direction.z)) {
             found(length, root / r[0]);
         }

@@ -1,0 +1,146 @@
+//! Refuses an impossible detector, and names the key that is at fault.
+
+use super::description::{Barrel, Description, Disk, LayerDescription};
+use super::{Defects, Passive, Sensor, extents};
+use crate::settings::rules::{between, non_negative, positive};
+use crate::settings::{Settings, check};
+use crate::{Error, Result};
+
+const MAX_LAYERS: usize = 256;
+/// The limit on the staves of a barrel, the rings of a disk, and the modules of a stave or a ring.
+const MAX_REPEATS: f64 = 1000.0;
+/// The largest trackers have a few tens of thousands of modules.
+const MAX_MODULES: f64 = 2e6;
+/// Tracks would meet a module that is tilted further almost edge-on.
+const MAX_TILT_RAD: f64 = 1.2;
+const MIN_SIZE_MM: f64 = 1.0;
+const MAX_SIZE_MM: f64 = 10_000.0;
+
+fn refuse(key: &str, cause: &str) -> Result<()> {
+    Err(Error::input(format!("setting `{key}`: {cause}")))
+}
+
+fn check_size(key: &str, length: f64) -> Result<()> {
+    check(key, length, between(MIN_SIZE_MM, MAX_SIZE_MM))
+}
+
+fn check_tilt(key: &str, angle: f64) -> Result<()> {
+    check(key, angle, between(-MAX_TILT_RAD, MAX_TILT_RAD))
+}
+
+fn check_repeats(key: &str, count: u32) -> Result<()> {
+    check(key, count, between(1.0, MAX_REPEATS))
+}
+
+pub(super) fn check_description(description: &Description) -> Result<()> {
+    description.field.check()?;
+    description.beam.validate()?;
+    description.world.validate()?;
+    description.defects.validate()?;
+    check_layers_or_tpc(description)?;
+    for (name, sensor) in &description.sensors {
+        check_sensor(name, sensor)?;
+    }
+    for index in 0..description.layers.len() {
+        check_layer(description, index)?;
+    }
+    let modules: f64 = description.layers.iter().map(LayerDescription::module_count).sum();
+    if modules > MAX_MODULES {
+        return refuse("layers", &format!("the number of modules is {modules}, above the limit of {MAX_MODULES}"));
+    }
+    description.passive.iter().try_for_each(check_passive)?;
+    extents::check(description)
+}
+
+fn check_layers_or_tpc(description: &Description) -> Result<()> {
+    match (&description.tpc, description.layers.len()) {
+        (None, 0) => refuse("layers", "the detector has no sensors; give it at least one [[layers]] entry, or a [tpc]"),
+        (None, 1..=MAX_LAYERS) => Ok(()),
+        (None, layers) => refuse("layers", &format!("there are {layers} layers, above the limit of {MAX_LAYERS}")),
+        (Some(_), 1..) => refuse(
+            "layers",
+            "a detector cannot have both layers and a TPC; describe the material of the layers as [[passive]]",
+        ),
+        (Some(_), 0) if description.defects != Defects::default() => {
+            refuse("defects", "defects apply to modules, and a TPC has none; remove this section")
+        }
+        (Some(tpc), 0) => tpc.check(),
+    }
+}
+
+fn check_sensor(name: &str, sensor: &Sensor) -> Result<()> {
+    let lengths = [
+        ("half_u", sensor.half_u),
+        ("half_v", sensor.half_v),
+        ("pitch_u", sensor.pitch_u),
+        ("pitch_v", sensor.pitch_v),
+        ("thickness", sensor.thickness),
+        ("sigma_u", sensor.sigma_u),
+        ("sigma_v", sensor.sigma_v),
+    ];
+    for (key, length) in lengths {
+        check(&format!("sensors.{name}.{key}"), length, positive)?;
+    }
+    check(&format!("sensors.{name}.material"), sensor.material, non_negative)
+}
+
+fn check_layer(description: &Description, index: usize) -> Result<()> {
+    let layer = &description.layers[index];
+    let path = format!("layers.{}", layer.name);
+    if description.layers[..index].iter().any(|earlier| earlier.name == layer.name) {
+        return refuse(&format!("{path}.name"), "two layers have this name; rename one of them");
+    }
+    if !description.sensors.contains_key(&layer.sensor) {
+        let known: Vec<_> = description.sensors.keys().collect();
+        let cause = format!("the detector has no section [sensors.{}]; its sensors are {known:?}", layer.sensor);
+        return refuse(&format!("{path}.sensor"), &cause);
+    }
+    match (&layer.barrel, &layer.disk) {
+        (Some(barrel), None) => check_barrel(&format!("{path}.barrel"), barrel),
+        (None, Some(disk)) => check_disk(&format!("{path}.disk"), disk),
+        _ => refuse(&format!("{path}.barrel"), "give each layer exactly one shape, either `barrel` or `disk`"),
+    }
+}
+
+fn check_barrel(path: &str, barrel: &Barrel) -> Result<()> {
+    let key = |name: &str| format!("{path}.{name}");
+    check_size(&key("radius"), barrel.radius)?;
+    check_size(&key("half_length"), barrel.half_length)?;
+    check_repeats(&key("staves"), barrel.staves)?;
+    check_repeats(&key("modules_per_stave"), barrel.modules_per_stave)?;
+    check_tilt(&key("tilt"), barrel.tilt)?;
+    check(&key("module_stagger"), barrel.module_stagger, between(0.0, barrel.radius / 4.0))?;
+    check(&key("stagger"), barrel.stagger, between(0.0, barrel.radius / 2.0))
+}
+
+fn check_disk(path: &str, disk: &Disk) -> Result<()> {
+    let key = |name: &str| format!("{path}.{name}");
+    let max_shift = disk.z.abs() / 4.0;
+    check_size(&key("z (without its sign)"), disk.z.abs())?;
+    check(&key("rings (the number of rings)"), disk.rings.len() as f64, between(1.0, MAX_REPEATS))?;
+    check(&key("stagger"), disk.stagger, between(0.0, max_shift))?;
+    for (index, ring) in disk.rings.iter().enumerate() {
+        let key = |name: &str| format!("{path}.rings.{index}.{name}");
+        check_size(&key("radius"), ring.radius)?;
+        check(&key("offset"), ring.offset, between(-max_shift, max_shift))?;
+        check_tilt(&key("tilt"), ring.tilt)?;
+        check_tilt(&key("lean"), ring.lean)?;
+        check(&key("half_u"), ring.half_u, positive)?;
+        check_repeats(&key("modules"), ring.modules)?;
+    }
+    Ok(())
+}
+
+fn check_passive(passive: &Passive) -> Result<()> {
+    let Passive { name, r, z, material, .. } = passive;
+    let is_tube = r[0] == r[1] && r[0] > 0.0 && z[0] < z[1];
+    let is_plate = z[0] == z[1] && r[0] >= 0.0 && r[0] < r[1];
+    if !is_tube && !is_plate {
+        let cause = format!(
+            "r = {r:?} with z = {z:?} is neither a tube nor a plate; write a tube like r = [20, 20], z = [-500, 500], \
+             and a plate like r = [20, 150], z = [300, 300]"
+        );
+        return refuse(&format!("passive.{name}"), &cause);
+    }
+    check(&format!("passive.{name}.material"), *material, non_negative)
+}
