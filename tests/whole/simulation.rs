@@ -1,6 +1,7 @@
 //! The simulator against geometry and formulae.
 
 mod detectors;
+mod documented;
 mod generators;
 mod hepmc;
 mod matter;
