@@ -162,7 +162,7 @@ fn rows_that_go_missing_are_noticed() {
     let hits = shell.read("sim/hits.csv");
     shell.write("sim/hits.csv", hits.split_once("\n2,").unwrap().0);
     let messages = shell.run_with(&[], "reconstruct sim --backend cpu -o out").err;
-    assert!(messages.contains("events without any hit: 1 of 3"), "{messages}");
+    assert!(messages.contains("1 of 3 events have no hit"), "{messages}");
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn a_column_may_be_empty_throughout_but_not_in_part() {
     sample.shell.refused(EVALUATE, &["particles.csv:3", "`vz`"]);
     cells[1..].iter_mut().for_each(|row| row[sample.column("vz")].clear());
     sample.write_particles(&cells);
-    assert_eq!(sample.left_out(), ["z0_pull", "z0_resolution_mm"]);
+    assert_eq!(sample.left_out(), ["z0_resolution_mm", "z0_pull"]);
 }
 
 #[test]

@@ -107,7 +107,9 @@ fn layers_that_count_from_one_are_refused_with_a_cure_that_works() {
 fn an_ignored_column_is_as_good_as_absent() {
     let shell = Shell::new();
     shell.ok("simulate --scenario muons --events 2 --format csv -o sim");
-    let (mut cells, with_errors) = (cells_of(&shell.read("sim/hits.csv")), tracks_of(&shell, "sim"));
+    let mut cells = with_column(cells_of(&shell.read("sim/hits.csv")), "sigma_v", |_| "0.05".to_owned());
+    shell.write("sim/hits.csv", &joined(&cells, ","));
+    let with_errors = tracks_of(&shell, "sim");
     let ignoring = tracks_of(&shell, "sim --ignore-column SIGMA_V");
     let position = cells[0].iter().position(|name| name == "sigma_v").unwrap();
     cells.iter_mut().for_each(|row| drop(row.remove(position)));
@@ -136,7 +138,7 @@ fn settings_may_be_utf16_or_have_remarks_in_latin1() {
     let text = "extends = 'cms-pixel'\nfield.uniform = 2.5\n";
     for bytes in [utf16(text, u16::to_le_bytes), [b"# 25 \xb5m\n", text.as_bytes()].concat()] {
         std::fs::write(shell.path("detector.toml"), bytes).unwrap();
-        assert_eq!(shell.ok("config detector.toml"), expected);
+        assert_eq!(shell.ok("config --detector detector.toml"), expected);
     }
 }
 
