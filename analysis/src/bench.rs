@@ -1,30 +1,33 @@
-//! Throughput from hit columns in ordinary host memory to tracks and vertices in host memory.
+//! Measures throughput, from hits in ordinary host memory to tracks and vertices in host memory.
 
+use std::ops::Range;
 use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use helixa_core::Result;
+use helixa_core::engine::{Engine, Load};
 use helixa_core::results::Tracks;
 use helixa_core::schedule::{BatchLog, Slot, Times};
 use helixa_core::table::Table;
 
-use helixa_core::engine::{Engine, Load};
-
-/// The warm-up takes this share of the measuring time, ...
-const WARM_UP_SHARE: f64 = 0.2;
-/// ... and at least so many batches for each one in flight, in which the buffers find their size.
+/// The warm-up lasts this fraction of the measuring time.
+const WARM_UP_FRACTION: f64 = 0.2;
+/// The warm-up runs at least this number of batches for each one in flight, so that the buffers reach their size.
 const WARM_UP_BATCHES: usize = 4;
-/// Tiny events would otherwise spend the memory on their bookkeeping.
+/// Without this bound, copies of tiny events would spend the memory on their bookkeeping.
 const MAX_COPIED_EVENTS: usize = 200_000;
-/// Their logs would take up the memory, so a logged measurement ends after so many batches.
+/// A logged measurement ends after this number of batches, since the logs take memory.
 const MAX_LOGGED_BATCHES: usize = 20_000;
 
 /// One batch that a thread has run.
-pub struct Lap {
+pub struct TimedBatch {
     pub thread: ThreadId,
     pub start: Instant,
     pub end: Instant,
     pub events: usize,
+    hits: usize,
+    tracks: usize,
+    stopped_events: usize,
     pub log: BatchLog,
 }
 
@@ -39,8 +42,8 @@ pub struct Measurement {
     pub warm_up: Times,
     /// The seconds from the hits to the results of each batch.
     latencies: Vec<f64>,
-    /// Empty unless the batches were logged.
-    pub laps: Vec<Lap>,
+    /// This is empty unless the batches were logged.
+    pub logged: Vec<TimedBatch>,
 }
 
 impl Measurement {
@@ -57,13 +60,14 @@ impl Measurement {
     }
 }
 
-/// Of some measured values. All are 0 if there is none.
+/// Summary statistics of some measured values. All are 0 if there are no values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Spread {
     pub mean: f64,
+    /// The standard deviation.
     pub deviation: f64,
     pub median: f64,
-    /// The least value that 99 % do not exceed.
+    /// The 99th percentile: the lowest value that 99 % do not exceed.
     pub p99: f64,
 }
 
@@ -85,14 +89,14 @@ impl Spread {
 /// How to measure.
 #[derive(Clone, Copy)]
 pub struct Method {
-    /// Events in a batch.
+    /// The number of events in a batch.
     pub batch: usize,
     pub duration: Duration,
-    /// Without a log, the GPU's stages are not timed either, which would slow them.
+    /// An unlogged measurement does not read the GPU's clock either, since that slows the stages.
     pub is_logged: bool,
 }
 
-/// The load of cycling through `events` without end.
+/// Describes the load of cycling through `events` without end.
 pub fn load_of(events: &[impl Table]) -> Load {
     let hits_per_event = events.iter().map(Table::rows).sum::<usize>() / events.len().max(1);
     Load { hits_per_event, events: None, is_streamed: false }
@@ -105,49 +109,74 @@ pub fn replicate<T: Table + Clone>(events: &[&T], bytes: usize) -> Vec<T> {
     (0..copies).flat_map(|_| events.iter().map(|&hits| hits.clone())).collect()
 }
 
+/// Warms the engine up, and then cycles through `events` for the method's duration.
 pub fn measure(engine: &mut Engine, events: &[impl Table], method: Method) -> Result<Measurement> {
     if let Some(gpu) = engine.gpu() {
         gpu.pause_clock(!method.is_logged);
     }
-    let warming = Method { duration: method.duration.mul_f64(WARM_UP_SHARE), is_logged: false, ..method };
-    let warm = cycle(engine, events, 0, WARM_UP_BATCHES * engine.in_flight(), warming)?;
-    let measured = cycle(engine, events, warm.events, 1, method)?;
-    Ok(Measurement { warm_up: warm.times, ..measured })
+    let warming = Method { duration: method.duration.mul_f64(WARM_UP_FRACTION), is_logged: false, ..method };
+    let warm_up = cycle(engine, events, 0, WARM_UP_BATCHES * engine.in_flight(), warming)?;
+    let measured = cycle(engine, events, warm_up.events, 1, method)?;
+    Ok(Measurement { warm_up: warm_up.times, ..measured })
 }
 
 fn cycle(
     engine: &mut Engine,
     events: &[impl Table],
-    first: usize,
-    least_batches: usize,
+    first_event: usize,
+    min_batches: usize,
     Method { batch, duration, is_logged }: Method,
 ) -> Result<Measurement> {
-    let (start, most_batches) = (Instant::now(), if is_logged { MAX_LOGGED_BATCHES } else { usize::MAX });
-    let numbers = (0..most_batches).take_while(|&number| number < least_batches || start.elapsed() < duration);
-    let batches = numbers.map(|number| first + number * batch..first + (number + 1) * batch);
-    let work = |slot: &mut Slot, numbers: std::ops::Range<usize>| {
-        let pieces: Vec<&dyn Table> = numbers.map(|number| &events[number % events.len()] as &dyn Table).collect();
-        let start = Instant::now();
-        let log =
-            if is_logged { slot.run_logged(&pieces)? } else { slot.run(&pieces).map(|()| BatchLog::default())? };
-        let lap = Lap { thread: std::thread::current().id(), start, end: Instant::now(), events: pieces.len(), log };
-        let stopped = (0..pieces.len()).filter(|&event| slot.notes().is_stopped(event)).count();
-        Ok((lap, [pieces.iter().map(|hits| hits.rows()).sum(), slot.get::<Tracks>().map_or(0, Tracks::rows), stopped]))
+    let start = Instant::now();
+    let max_batches = if is_logged { MAX_LOGGED_BATCHES } else { usize::MAX };
+    let numbers = (0..max_batches).take_while(|&number| number < min_batches || start.elapsed() < duration);
+    let batches = numbers.map(|number| first_event + number * batch..first_event + (number + 1) * batch);
+    let mut total = Measurement {
+        start,
+        seconds: 0.0,
+        events: 0,
+        hits: 0,
+        tracks: 0,
+        stopped_events: 0,
+        times: Times::default(),
+        warm_up: Times::default(),
+        latencies: Vec::new(),
+        logged: Vec::new(),
     };
-    let (mut events, mut totals, mut latencies, mut laps) = (0, [0; 3], Vec::new(), Vec::new());
-    engine.process(batches, work, |(lap, counts)| {
-        events += lap.events;
-        totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
-        latencies.push((lap.end - lap.start).as_secs_f64());
-        laps.extend(is_logged.then_some(lap));
+    let work = |slot: &mut Slot, numbers| time_batch(slot, events, numbers, is_logged);
+    engine.process(batches, work, |batch| {
+        total.events += batch.events;
+        total.hits += batch.hits;
+        total.tracks += batch.tracks;
+        total.stopped_events += batch.stopped_events;
+        total.latencies.push((batch.end - batch.start).as_secs_f64());
+        total.logged.extend(is_logged.then_some(batch));
         Ok(())
     })?;
-    let (seconds, times, [hits, tracks, stopped_events]) = (start.elapsed().as_secs_f64(), engine.take_times(), totals);
-    let warm_up = Times::default();
-    Ok(Measurement { start, seconds, events, hits, tracks, stopped_events, times, warm_up, latencies, laps })
+    total.seconds = start.elapsed().as_secs_f64();
+    total.times = engine.take_times();
+    Ok(total)
 }
 
-/// The most memory that this process has held, where the system tells (Linux).
+/// Runs the events with these `numbers`, which wrap around at the end of `events`.
+fn time_batch(slot: &mut Slot, events: &[impl Table], numbers: Range<usize>, is_logged: bool) -> Result<TimedBatch> {
+    let inputs: Vec<&dyn Table> = numbers.map(|number| &events[number % events.len()] as &dyn Table).collect();
+    let start = Instant::now();
+    let log = if is_logged { slot.run_logged(&inputs)? } else { slot.run(&inputs).map(|()| BatchLog::default())? };
+    let end = Instant::now();
+    Ok(TimedBatch {
+        thread: std::thread::current().id(),
+        start,
+        end,
+        events: inputs.len(),
+        hits: inputs.iter().map(|hits| hits.rows()).sum(),
+        tracks: slot.get::<Tracks>().map_or(0, Tracks::rows),
+        stopped_events: (0..inputs.len()).filter(|&event| slot.notes().is_stopped(event)).count(),
+        log,
+    })
+}
+
+/// Returns the peak resident memory of this process in bytes. Only Linux reports it.
 pub fn peak_memory_bytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;

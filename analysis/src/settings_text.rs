@@ -10,7 +10,7 @@ use crate::page::number;
 /// A list with more values than this, such as a field map's, is summarised.
 const MAX_LISTED_VALUES: usize = 200;
 
-/// Each value of a document under its dotted key, as `--set` takes it.
+/// Returns each value of a document under its dotted key, as `--set` takes it.
 pub fn flattened(document: &Table) -> Vec<(String, String)> {
     let mut entries = Vec::new();
     for (key, value) in document {
@@ -35,12 +35,12 @@ fn flatten_into(entries: &mut Vec<(String, String)>, key: String, value: &Value)
     }
 }
 
-/// A copy in which each long list is replaced by a sentence about it.
+/// Returns a copy in which each long list is replaced by a sentence about it.
 pub fn abridged(document: &Table) -> Table {
     document.iter().map(|(key, value)| (key.clone(), abridged_value(value))).collect()
 }
 
-/// A `run.json` with its long lists summarised.
+/// Returns a `run.json` with its long lists summarised.
 pub fn abridged_info(info: &RunInfo) -> RunInfo {
     RunInfo {
         settings: abridged(&info.settings),

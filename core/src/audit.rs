@@ -1,4 +1,4 @@
-//! Telling a [`Witness`] what each cut does to each candidate, as rows of the hits.
+//! How stages report what each cut does to each candidate, for `explain`. A candidate is given as rows of the hits.
 
 use std::sync::Arc;
 
@@ -10,7 +10,8 @@ pub struct Step {
     pub stage: &'static str,
     #[doc(hidden)]
     pub candidates: &'static str,
-    /// What it removes is a part of a longer candidate, which may go on without it.
+    /// The step's candidates are parts of a track, such as doublets. A track may survive the loss of one, with fewer
+    /// hits.
     #[doc(hidden)]
     pub costs_hits: bool,
     #[doc(hidden)]
@@ -21,23 +22,28 @@ pub struct Step {
 pub struct Cut {
     #[doc(hidden)]
     pub step: &'static Step,
-    /// The key of its setting, or else some words.
+    /// The key of the cut's setting, or a few words if it has none.
     #[doc(hidden)]
     pub name: &'static str,
-    /// What is held against the limit.
+    /// The quantity that is compared with the limit, with its unit.
     #[doc(hidden)]
     pub quantity: &'static str,
-    /// A candidate can fail it merely for the hits that an earlier step has cost it.
+    /// A candidate can fail this cut merely because an earlier step has cost it hits.
     #[doc(hidden)]
     pub needs_hits: bool,
-    /// It mostly chooses among rivals, or clears up after other cuts, so those are blamed first.
+    /// The cut mostly chooses among rival candidates, or removes what other cuts have left. Those others are blamed
+    /// first.
     #[doc(hidden)]
     pub is_minor: bool,
 }
 
 /// Declares a stage's [`Step`]s and [`Cut`]s as statics, and `STEPS`, which lists the steps.
 ///
-/// A step can be marked `costs_hits`, and a cut `needs_hits` and `minor`. They set the fields of these names.
+/// Three marks help `explain` to blame the right cut:
+///
+/// - `costs_hits` marks a step whose candidates are parts of a track, so that failing one only shortens the track.
+/// - `needs_hits` marks a cut that a candidate can fail merely because it is short.
+/// - `minor` marks a cut that mostly chooses among rival candidates, so that other cuts are blamed first.
 #[macro_export]
 macro_rules! steps {
     ($stage:literal: $($step:ident $candidates:literal $($costs:ident)? {
@@ -68,11 +74,11 @@ macro_rules! steps {
     (@$flag:ident) => { false };
 }
 
-/// A cut that a candidate has failed, with the value that was held against the limit.
+/// A cut that a candidate has failed, with the value that was compared with the limit.
 #[derive(Clone)]
 pub struct Failure {
     pub cut: &'static Cut,
-    /// NaN where the cut has no number.
+    /// The value and the limit are NaN for a cut without a number.
     pub value: f32,
     pub limit: f32,
     /// The key of the setting that was in force, if that is not the cut's name.
@@ -131,7 +137,9 @@ impl Verdict {
     }
 }
 
-/// Groups of hits whose candidates are to be judged even if no search comes upon them.
+/// The groups of hits that `explain` asks about, one for each particle.
+///
+/// A stage reports the candidates that a group can form, even those outside its search windows.
 #[derive(Default)]
 pub struct Questions {
     pub groups: Vec<Vec<u32>>,
@@ -147,40 +155,42 @@ impl Questions {
         Self { groups, group_of_hit }
     }
 
-    /// The group that holds all of `hits`, or none.
+    /// Returns the group that holds all of `hits`, or an empty slice.
     pub fn around(&self, hits: &[u32]) -> &[u32] {
         let mut groups = hits.iter().filter_map(|&hit| self.groups.get(self.group_of_hit[hit as usize] as usize));
         groups.find(|group| hits.iter().all(|hit| group.contains(hit))).map_or(&[], Vec::as_slice)
     }
 }
 
-/// What listens to the stages. It knows the truth, and they do not.
-pub trait Witness: Send + Sync {
-    /// Called as the chain is built, so in the order of its stages.
+/// Receives the stages' reports. It knows the truth, which the stages do not.
+pub trait Observer: Send + Sync {
+    /// Announces a stage's steps. This is called as the chain is built, so in the order in which it lists its stages.
     fn declare(&self, steps: &'static [&'static Step]);
 
+    /// Returns the groups of hits that are asked about in the current event.
     fn questions(&self) -> Arc<Questions>;
 
-    /// One candidate. If it fails a cut of an earlier step, it never came to this one.
+    /// Reports one candidate. If it fails a cut of an earlier step, it never reached this one.
     fn judge(&self, step: &'static Step, hits: &[u32], failures: &[Failure]);
 
-    /// One candidate whose failure is no loss, because others do its job.
+    /// Counts one candidate whose failure loses no particle, because other candidates stand in for it.
     fn count(&self, step: &'static Step, hits: &[u32], failures: &[Failure]);
 
-    /// Up to 32 candidates that a search tried, each of the `shared` hits and one of `last`. For each
-    /// of the step's cuts, `failed` has the bits of those that fail it. Any that a question covers
-    /// also comes to [`judge`](Self::judge).
+    /// Counts up to 32 candidates that a search tried. Candidate `i` consists of the `shared` hits and `last[i]`.
+    ///
+    /// For each of the step's cuts, `failed` has bit `i` set if candidate `i` fails it. A candidate that lies within a
+    /// group of the [`Questions`] must also be reported to [`judge`](Self::judge).
     fn tally(&self, step: &'static Step, shared: &[u32], last: &[u32], failed: &[u32]);
 }
 
 /// Where a stage reports what its cuts do to each candidate. `explain` runs on the CPU, one event in each batch.
 #[derive(Clone)]
-pub struct Audit(Arc<dyn Witness>);
+pub struct Audit(Arc<dyn Observer>);
 
 impl Audit {
     #[doc(hidden)]
-    pub fn new(witness: Arc<dyn Witness>) -> Self {
-        Self(witness)
+    pub fn new(observer: Arc<dyn Observer>) -> Self {
+        Self(observer)
     }
 
     pub(crate) fn declare(&self, steps: &'static [&'static Step]) {
@@ -210,8 +220,8 @@ impl Audit {
     /// Reports a block of one candidate.
     #[doc(hidden)]
     pub fn tally(&self, step: &'static Step, shared: &[u32], last: u32, verdict: &Verdict) {
-        const MOST_CUTS: usize = 16;
-        let mut failed = [0; MOST_CUTS];
+        const MAX_CUTS: usize = 16;
+        let mut failed = [0; MAX_CUTS];
         for (bits, &cut) in failed.iter_mut().zip(step.cuts) {
             *bits = verdict.0.iter().any(|failure| std::ptr::eq(failure.cut, cut)).into();
         }

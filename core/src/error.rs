@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-/// Whose fault an [`Error`] is.
+/// The kind of cause that an [`Error`] has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -28,12 +28,12 @@ pub struct Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    /// A bad file, setting or argument.
+    /// Makes an error for a bad file, setting or argument.
     pub fn input(message: impl Display) -> Self {
         Self { kind: ErrorKind::Input, message: message.to_string() }
     }
 
-    /// A failure that better input would not have avoided.
+    /// Makes an error for a failure that better input would not have avoided.
     pub fn failure(message: impl Display) -> Self {
         Self { kind: ErrorKind::Failure, message: message.to_string() }
     }
@@ -46,7 +46,7 @@ impl Error {
         Self { kind: ErrorKind::TooDense, message: message.to_string() }
     }
 
-    /// Whose fault this is.
+    /// Returns the kind of cause, such as bad input.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

@@ -15,14 +15,14 @@ table! {
         y: f32,
         /// This is the coordinate along the beam, in mm.
         z: f32,
-        /// This is the error along the module's short side, across the track, in mm.
+        /// This is the position's uncertainty (one standard deviation) along the module's short side, in mm.
         sigma_u: f32,
-        /// This is the error along the module's long side, in mm.
+        /// This is the position's uncertainty (one standard deviation) along the module's long side, in mm.
         sigma_v: f32,
         /// The hit is on this row of the detector's modules. A number past their end only tells modules apart, and a
         /// hit with `u32::MAX` shares its module with no other.
         module: u32,
-        /// The hit's layer has this place in the detector's list of layers, from 0.
+        /// This is the index of the hit's layer in the detector's list of layers, from 0.
         layer: u16,
         /// This is the cluster's length along the module's long side, in eighths of a pixel. It is zero or less where
         /// the length is unknown.
@@ -38,7 +38,7 @@ table! {
         sector: u16,
         /// The cluster is in this pad row, from 0.
         row: u16,
-        /// This is the coordinate along the pad row, in mm.
+        /// This is the coordinate along the pad row, from the middle of the sector, in mm.
         y: f32,
         /// This is the coordinate along the beam, in mm.
         z: f32,
@@ -47,10 +47,16 @@ table! {
 
 table! {
     /// This table has the input's id for each row of [`Hits`] or [`TpcHits`]. It never goes to the GPU.
-    pub struct HitIds("hit_ids") of HitId { hit_id: u64 }
+    pub struct HitIds("hit_ids") of HitId {
+        /// This is the id by which the input and all output files refer to the hit.
+        hit_id: u64,
+    }
 }
 
 table! {
     /// This table has the input's number for each event of a batch, one row each.
-    pub struct EventNumbers("event_numbers") of EventNumber { event: u64 }
+    pub struct EventNumbers("event_numbers") of EventNumber {
+        /// This is the number by which the input and all output files refer to the event.
+        event: u64,
+    }
 }

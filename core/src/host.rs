@@ -11,9 +11,9 @@ use crate::{Error, Result};
 pub(crate) struct Registered {
     pub name: &'static str,
     pub id: ComponentId,
-    /// The same in every batch, so the GPU gets it once.
+    /// A constant table is the same in every batch, so the GPU gets it only once.
     pub is_constant: bool,
-    /// False for an optional table that neither a stage nor the latest input has given the batch.
+    /// This is false for an optional table that neither a stage nor the latest input has given the batch.
     pub is_present: bool,
     /// Adds an empty table to the batch, or removes it. Only optional tables have this.
     set_present: Option<fn(&mut World, Entity, bool)>,
@@ -69,11 +69,11 @@ impl Batch {
         }
     }
 
-    /// Returns the type's place in `tables`.
+    /// Returns the type's index in `tables`.
     fn register<T: Table + Component<Mutability = Mutable>>(&mut self, name: &'static str) -> Result<usize> {
         const PRESENT: &str = "a table that is present is a component of the batch";
         let id = self.world.register_component::<T>();
-        self.place_of(Registered {
+        self.find_or_add(Registered {
             name,
             id,
             is_constant: false,
@@ -84,7 +84,7 @@ impl Batch {
         })
     }
 
-    fn place_of(&mut self, table: Registered) -> Result<usize> {
+    fn find_or_add(&mut self, table: Registered) -> Result<usize> {
         match self.tables.iter().position(|known| known.name == table.name) {
             Some(index) if self.tables[index].id == table.id => Ok(index),
             Some(_) => Err(Error::failure(format!("two tables are named `{}`", table.name))),

@@ -3,7 +3,7 @@
 use crate::table;
 
 table! {
-    /// Each seed is three hits that may be of one track, with the helix through them.
+    /// Each seed is three hits that may belong to one track, with the helix through them.
     pub struct Seeds("seeds") of Seed {
         /// The innermost hit is this row of the hits, from 0 in each event.
         bottom: u32,
@@ -17,22 +17,24 @@ table! {
         z_vertex: f32,
         /// The helix has this azimuth at the bottom hit, in rad.
         phi: f32,
-        /// The helix has this slope, dz per transverse length, which is the cotangent of the polar angle.
+        /// This is cot θ, the cotangent of the helix's polar angle, which is dz per transverse path length.
         cot: f32,
-        /// The helix has this charge over transverse momentum, in 1/GeV.
+        /// This is the helix's charge over its transverse momentum, q/pT, in 1/GeV.
         qopt: f32,
     }
 }
 
 table! {
-    /// Each fitted track is described at its closest approach to the beam line. Below, q/pT is the charge over the
-    /// transverse momentum, and the slope is dz per transverse length.
+    /// Each fitted track is described at its closest approach to the beam line, the perigee.
+    ///
+    /// The covariance is that of the five parameters `phi`, `d0`, q/pT, cot θ and `z0`. Here q/pT is the charge over
+    /// the transverse momentum, and θ is the polar angle.
     pub struct Tracks("tracks") of Track {
-        /// The track has this number, from 0 in each event.
+        /// This is the track's number, from 0 in each event.
         track_id: u32,
-        /// The track has this number of rows in [`TrackHits`].
+        /// This is the number of the track's hits, which are rows of [`TrackHits`].
         n_hits: u32,
-        /// A loose track has 1 and a tight one has 2. A user's candidate that fails the cuts has 0.
+        /// The quality is 1 for a loose track, 2 for a tight one, and 0 for a user's candidate that fails the cuts.
         quality: u32,
         /// The charge is 1 or -1, in units of the elementary charge.
         charge: i32,
@@ -40,16 +42,16 @@ table! {
         pt: f32,
         /// This is the pseudorapidity of the momentum.
         eta: f32,
-        /// This is the azimuth of the momentum, in rad.
+        /// This is the azimuth of the momentum at the closest approach to the beam line, in rad.
         phi: f32,
         /// This is the signed transverse distance from the beam line, in mm. The closest approach lies at (d0 sin phi,
         /// -d0 cos phi) from the beam. That is the sign of CMS's `d0`, and the opposite of ACTS's.
         d0: f32,
-        /// The closest approach lies at this z, in mm.
+        /// This is the z of the closest approach to the beam line, in mm.
         z0: f32,
-        /// This is the chi2 of the fit.
+        /// This is the χ² of the track fit, not divided by `ndof`.
         chi2: f32,
-        /// The fit has this number of degrees of freedom.
+        /// This is the track fit's number of degrees of freedom.
         ndof: u32,
         /// This is the variance of `phi`, in rad².
         var_phi: f32,
@@ -63,9 +65,9 @@ table! {
         cov_d0_qopt: f32,
         /// This is the variance of q/pT, in 1/GeV².
         var_qopt: f32,
-        /// This is the variance of the slope, which has no unit.
+        /// This is the variance of cot θ, which has no unit.
         var_cot: f32,
-        /// This is the covariance of the slope and `z0`, in mm.
+        /// This is the covariance of cot θ and `z0`, in mm.
         cov_cot_z0: f32,
         /// This is the variance of `z0`, in mm².
         var_z0: f32,
@@ -82,11 +84,11 @@ table! {
     }
 }
 
-/// The `vertex_id` of a track that was not selected.
+/// The `vertex_id` of a track that was not selected for vertexing.
 pub const NOT_SELECTED: i32 = -1;
-/// The `vertex_id` of a selected track that is noise or an outlier.
+/// The `vertex_id` of a selected track that joined no vertex, or was dropped from one as an outlier.
 pub const UNATTACHED: i32 = -2;
-/// The `vertex_id` of a track with an impossible position, error or momentum.
+/// The `vertex_id` of a track with an impossible z0, uncertainty or momentum.
 pub const INVALID: i32 = -3;
 
 table! {
@@ -106,7 +108,7 @@ table! {
 table! {
     /// Each vertex is a collision that was found along the beam line.
     pub struct Vertices("vertices") of Vertex {
-        /// The vertex has this number, from 0 in each event.
+        /// This is the vertex's number, from 0 in each event.
         vertex_id: u32,
         /// The vertex with the event's largest `sum_pt2` has rank 0, the next has 1, and so on.
         rank: u32,
@@ -114,9 +116,9 @@ table! {
         z: f32,
         /// This is one over the variance of `z`, in 1/mm².
         weight: f32,
-        /// This is the chi2 of the vertex fit.
+        /// This is the χ² of the vertex fit, not divided by `ndof`.
         chi2: f32,
-        /// The fit has this number of degrees of freedom.
+        /// This is the vertex fit's number of degrees of freedom.
         ndof: u32,
         /// This is the sum of the squared transverse momenta of the vertex's tracks, in GeV².
         sum_pt2: f32,
@@ -127,7 +129,7 @@ table! {
     /// This table has one row for each track, which names its vertex.
     pub struct TrackVertices("track_vertices") of TrackVertex {
         /// This is the `vertex_id` in [`Vertices`]. It is -1 for a track that was not selected for vertexing, -2 for
-        /// one that joined no vertex, and -3 for one whose z0, error or momentum is impossible.
+        /// one that joined no vertex, and -3 for one whose z0, uncertainty or momentum is impossible.
         vertex_id: i32,
     }
 }

@@ -51,26 +51,31 @@ macro_rules! settings {
     };
 }
 
-/// What a number may be. A rule returns the demand that its value misses.
+/// The ranges that a numeric setting can be held to. For a value outside its range, a rule returns the range in words.
 pub mod rules {
+    /// Either success, or the allowed range in words.
     pub type Verdict = Result<(), String>;
 
     fn demand(met: bool, text: &str) -> Verdict {
         if met { Ok(()) } else { Err(text.to_owned()) }
     }
 
+    /// Allows values above 0.
     pub fn positive(value: f64) -> Verdict {
         demand(value > 0.0, "above 0")
     }
 
+    /// Allows values of 0 or more.
     pub fn non_negative(value: f64) -> Verdict {
         demand(value >= 0.0, "0 or more")
     }
 
+    /// Allows values from 0 to 1.
     pub fn fraction(value: f64) -> Verdict {
         between(0.0, 1.0)(value)
     }
 
+    /// Allows values from `low` to `high`, both included.
     pub fn between(low: f64, high: f64) -> impl Fn(f64) -> Verdict {
         move |value| demand((low..=high).contains(&value), &format!("from {low} to {high}"))
     }
@@ -118,7 +123,7 @@ pub fn section<T: Settings>(document: &Table) -> Result<T> {
 /// Turns TOML into a typed value. An error names the key, starting from `path`.
 pub fn decode<T: DeserializeOwned>(path: &str, value: Value) -> Result<T> {
     require_finite(path, &value)?;
-    // Only where it is needed, so that a table that is kept as TOML keeps its floats.
+    // Whole floats become integers only if the first try fails, so that a table that is kept as TOML keeps its floats.
     let again = |_| serde_path_to_error::deserialize(with_whole_numbers(value.clone()));
     value.clone().try_into().or_else(again).map_err(|error| {
         let key = join(path, error.path().to_string().trim_matches('.'));
@@ -126,7 +131,7 @@ pub fn decode<T: DeserializeOwned>(path: &str, value: Value) -> Result<T> {
     })
 }
 
-/// Makes 12 of 12.0. A setting that is a float takes either.
+/// Turns each whole float, such as 12.0, into an integer, which both integer and float settings accept.
 fn with_whole_numbers(value: Value) -> Value {
     match value {
         Value::Float(number) if number as i64 as f64 == number => Value::Integer(number as i64),
@@ -206,13 +211,13 @@ impl Resolved {
         Self { section: T::SECTION, values, docs: T::DOCS }
     }
 
-    /// As an entry of a whole document.
+    /// Returns the section's name and values, as an entry of a whole document.
     pub fn entry(&self) -> (String, toml::Value) {
         (self.section.to_owned(), self.values.clone().into())
     }
 }
 
-/// Text that is not a TOML value is taken as a string, so `vertex.method=dbscan` needs no quotes.
+/// Parses a TOML value. Any other text is taken as a string, so `vertex.method=dbscan` needs no quotes.
 pub fn value_of(text: &str) -> toml::Value {
     text.trim().parse().unwrap_or_else(|_| toml::Value::from(text.trim()))
 }

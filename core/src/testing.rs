@@ -8,7 +8,7 @@ use crate::gpu::{Gpu, GpuOptions};
 /// The binding size that WebGPU guarantees.
 pub const DEFAULT_BINDING_BYTES: u64 = 128 << 20;
 
-/// Says that the running test lacks something that could be installed. Where the variable `CI` is set, that is a failure.
+/// Says that the running test lacks something that could be installed. If the variable `CI` is set, the test fails.
 pub fn skip(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "a test may not be skipped in CI: {reason}");
     report_skip(reason);
@@ -21,17 +21,17 @@ pub fn report_skip(reason: &str) {
     let _ = std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes());
 }
 
-/// WebGPU's default limits, with all of wgpu's run-time checks.
+/// Returns WebGPU's default limits, with all of wgpu's run-time checks.
 pub fn strict_options() -> GpuOptions {
     GpuOptions { all_checks: true, max_binding_bytes: Some(DEFAULT_BINDING_BYTES), ..GpuOptions::default() }
 }
 
-/// A device of the test's own, or `None` after a visible [`skip`].
+/// Opens a device for one test alone, or returns `None` after a visible [`skip`].
 pub fn open_gpu(options: GpuOptions) -> Option<Arc<Gpu>> {
     Gpu::open_best(options).inspect_err(|error| skip(&error.to_string())).ok()
 }
 
-/// The device that a program's tests share, or `None` after a visible [`skip`].
+/// Returns the device that a program's tests share, or `None` after a visible [`skip`].
 pub fn gpu() -> Option<Arc<Gpu>> {
     static SHARED: OnceLock<crate::Result<Arc<Gpu>>> = OnceLock::new();
     SHARED.get_or_init(|| Gpu::open_best(strict_options())).clone().inspect_err(|error| skip(&error.to_string())).ok()

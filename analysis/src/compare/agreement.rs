@@ -1,12 +1,12 @@
-//! How many tracks have the very same hits in two reconstructions.
+//! How many tracks have exactly the same hits in two reconstructions.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use helixa_io::events::truth::{ByEvent, EventTruth};
 use serde::Serialize;
 
 use crate::page::number;
-use helixa_io::events::truth::{ByEvent, EventTruth};
 
 fn hash_of(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -14,40 +14,38 @@ fn hash_of(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// The hashes of some tracks in ascending order. The order of a track's hits does not matter.
+/// Returns a hash of each track, in ascending order. The order of a track's hits does not matter.
 pub(super) fn hashes<'a>(tracks: impl Iterator<Item = &'a [u32]>) -> Vec<u64> {
     let mut hashes: Vec<_> = tracks.map(|hits| hits.iter().map(hash_of).fold(0, u64::wrapping_add)).collect();
     hashes.sort_unstable();
     hashes
 }
 
-/// How many entries two ascending lists share. One that is twice in both counts twice.
-pub(super) fn shared(own: &[u64], theirs: &[u64]) -> usize {
-    let count = |run: &[u64]| {
-        let others = theirs.partition_point(|&hash| hash <= run[0]) - theirs.partition_point(|&hash| hash < run[0]);
-        others.min(run.len())
-    };
-    own.chunk_by(|a, b| a == b).map(count).sum()
+/// Counts the entries that two ascending lists share. An entry that is twice in both counts twice.
+pub(super) fn shared(a: &[u64], b: &[u64]) -> usize {
+    let count_in_b = |hash: u64| b.partition_point(|&other| other <= hash) - b.partition_point(|&other| other < hash);
+    a.chunk_by(|first, second| first == second).map(|equal| count_in_b(equal[0]).min(equal.len())).sum()
 }
 
+/// Hashes that identify the input and the tracks of one reconstruction.
 pub(super) struct Fingerprints {
-    /// Equal for the same events.
+    /// This hash is equal for two reconstructions of the same events.
     input: u64,
     tracks: BTreeMap<u64, Vec<u64>>,
 }
 
 #[derive(Debug, Default, Serialize)]
 pub struct Agreement {
-    /// The tracks of A and of B.
+    /// The numbers of tracks of A and of B.
     tracks: [usize; 2],
     shared: usize,
-    /// Those with a track that only one side has.
+    /// The events with a track that only one side has.
     pub differing_events: Vec<u64>,
 }
 
 impl Fingerprints {
     pub fn new(events: &ByEvent<EventTruth>) -> Self {
-        let each = events.iter().map(|(number, own)| hash_of((number, &own.hit_ids, &own.truth.particle_id)));
+        let each = events.iter().map(|(number, event)| hash_of((number, &event.hit_ids, &event.truth.particle_id)));
         Self { input: hash_of(each.collect::<Vec<_>>()), tracks: BTreeMap::new() }
     }
 
@@ -55,30 +53,37 @@ impl Fingerprints {
         self.tracks.insert(event, hashes(tracks));
     }
 
-    /// `None` for different events.
+    /// Returns `None` if the two reconstructions are of different events.
     pub fn agreement(&self, other: &Self) -> Option<Agreement> {
-        let mut agreement = (self.input == other.input).then(Agreement::default)?;
-        for ((&event, own), theirs) in self.tracks.iter().zip(other.tracks.values()) {
-            agreement.tracks = [agreement.tracks[0] + own.len(), agreement.tracks[1] + theirs.len()];
-            agreement.shared += shared(own, theirs);
-            agreement.differing_events.extend((own != theirs).then_some(event));
+        if self.input != other.input {
+            return None;
+        }
+        let mut agreement = Agreement::default();
+        for ((&event, a), b) in self.tracks.iter().zip(other.tracks.values()) {
+            agreement.tracks[0] += a.len();
+            agreement.tracks[1] += b.len();
+            agreement.shared += shared(a, b);
+            if a != b {
+                agreement.differing_events.push(event);
+            }
         }
         Some(agreement)
     }
 }
 
 impl Agreement {
-    /// Of the side that has more.
+    /// Returns the percentage of tracks that the other side lacks, on the side that has more tracks.
     pub(super) fn unshared_percent(&self) -> f64 {
         let most = self.tracks[0].max(self.tracks[1]);
         100.0 * (most - self.shared) as f64 / most.max(1) as f64
     }
 
     pub(super) fn summary(&self) -> String {
-        let Self { tracks: [own, theirs], shared, .. } = self;
+        let Self { tracks: [a, b], shared, .. } = self;
         let unshared = number(self.unshared_percent());
         format!(
-            "Of A's {own} and B's {theirs} tracks or seeds, {shared} have the same hits; {unshared} % are unshared."
+            "A has {a} tracks or seeds and B has {b}, of which {shared} have exactly the same hits on both sides. \
+            That leaves {unshared} % of the larger set unshared."
         )
     }
 }
@@ -90,17 +95,17 @@ fn shared_tracks_are_those_with_the_same_set_of_hits() {
 
     let mut random = rand_pcg::Pcg64::seed_from_u64(3);
     for _ in 0..200 {
-        // A track is a set of four hits' bits, so that repeats are common.
-        let [own, theirs] =
+        // Each track is a subset of only four hits, written as bits, so that repeats are common.
+        let [a, b] =
             [(); 2].map(|()| (0..random.random_range(0..20)).map(|_| random.random_range(1..16)).collect::<Vec<u32>>());
         let times = |all: &[u32], set| all.iter().filter(|&&other| other == set).count();
-        let expected: usize = (1..16).map(|set| times(&own, set).min(times(&theirs, set))).sum();
-        let [own, theirs] = [own, theirs].map(|sets| {
+        let expected: usize = (1..16).map(|set| times(&a, set).min(times(&b, set))).sum();
+        let [a, b] = [a, b].map(|sets| {
             let mut lists: Vec<Vec<u32>> =
                 sets.iter().map(|set| (0..4).filter(|hit| set >> hit & 1 == 1).collect()).collect();
             lists.iter_mut().for_each(|hits| hits.shuffle(&mut random));
             hashes(lists.iter().map(Vec::as_slice))
         });
-        assert_eq!(shared(&own, &theirs), expected);
+        assert_eq!(shared(&a, &b), expected);
     }
 }

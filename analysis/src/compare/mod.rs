@@ -5,6 +5,8 @@ mod backends;
 mod threshold;
 
 use helixa_core::Result;
+use helixa_io::events::truth::{ByEvent, EventTruth};
+use helixa_io::run_json::RunInfo;
 use serde_json::json;
 
 pub use self::agreement::Agreement;
@@ -12,18 +14,18 @@ use self::agreement::Fingerprints;
 pub use self::backends::{StageDifference, Stages};
 pub use self::threshold::Threshold;
 use crate::evaluate::{Criteria, Evaluation, Stored};
-use crate::page::{Card, Cell, Page, Table};
+use crate::page::{Card, Page, Table};
 use crate::report::{self, Overlay};
 use crate::settings_text::{abridged, flattened};
-use helixa_io::events::truth::{ByEvent, EventTruth};
-use helixa_io::run_json::RunInfo;
 
-/// The figures by the chosen criteria, and the tracks that only one side has. The others go by `evaluate`'s names.
+/// The names and labels of the three rates that follow `--criteria`. The other figures keep the names of `evaluate`.
 const HEADLINES: [(&str, &str); 3] =
     [("efficiency", "Efficiency"), ("fake", "Fake rate"), ("duplicate", "Duplicate rate")];
+/// The name of the percentage of tracks that only one side has.
 const UNSHARED: &str = "unshared";
 const MAX_SETTINGS_PRINTED: usize = 10;
 
+/// One of the two reconstructions, evaluated.
 pub struct Side {
     pub label: String,
     pub stored: Stored,
@@ -39,22 +41,26 @@ impl Side {
         Ok(Self { label, stored, evaluation, fingerprints })
     }
 
-    /// Where one of `evaluate`'s figures has a headline's name, the headline stands for it.
+    /// Returns the headlines, and then the figures of `evaluate` that do not share a headline's name.
     fn figures(&self) -> Vec<(&'static str, Option<f64>)> {
         let Evaluation { report, study } = &self.evaluation;
-        let shares = [study.efficiency, study.fakes, study.duplicates];
-        let headlines = HEADLINES.iter().zip(shares).map(|((name, _), share)| (*name, share.percent()));
+        let names = HEADLINES.map(|(name, _)| name);
+        let rates = [study.efficiency, study.fakes, study.duplicates].map(|share| share.percent());
         let others = report.figures().flat_map(|group| group.figures).map(|figure| (figure.name, figure.value));
-        headlines.chain(others.filter(|(name, _)| HEADLINES.iter().all(|(own, _)| own != name))).collect()
+        names.into_iter().zip(rates).chain(others.filter(|(name, _)| !names.contains(name))).collect()
     }
 
-    /// The settings of its chain, its detector and its scenario.
+    /// Returns each key and value of its chain, its detector and its scenario.
     fn settings(&self) -> Vec<(String, String)> {
         let Stored { info, source, .. } = &self.stored;
-        let documents =
-            info.iter().flat_map(|info| [&info.settings, &info.detector]).chain(source.iter().map(|own| &own.settings));
-        documents.flat_map(|document| flattened(&abridged(document))).collect()
+        let reconstruction = info.iter().flat_map(|info| [&info.settings, &info.detector]);
+        let scenario = source.iter().map(|simulation| &simulation.settings);
+        reconstruction.chain(scenario).flat_map(|document| flattened(&abridged(document))).collect()
     }
+}
+
+fn value_of<'a>(settings: &'a [(String, String)], key: &str) -> Option<&'a str> {
+    settings.iter().find(|(other, _)| other == key).map(|(_, value)| value.as_str())
 }
 
 /// One figure of both sides.
@@ -64,17 +70,23 @@ pub struct Difference {
 }
 
 impl Difference {
-    /// B less A.
+    /// Returns B − A.
     fn change(&self) -> Option<f64> {
         Some(self.values[1]? - self.values[0]?)
+    }
+
+    fn card(&self, label: &str) -> Card {
+        let [a, b] = self.values.map(|value| value.map_or("-".to_owned(), |value| format!("{value:.2} %")));
+        let detail = self.change().map_or(String::new(), |change| format!("B − A = {change:+.2} percentage points"));
+        Card { label: label.to_owned(), value: format!("{a} → {b}"), detail }
     }
 }
 
 pub struct Comparison {
     pub sides: [Side; 2],
-    /// Only for the same events.
+    /// This is `None` if the sides are of different events.
     pub agreement: Option<Agreement>,
-    /// For two backends: the stages one by one, or why they could not be run.
+    /// If only the backends differ, this has their comparison stage by stage, or why it could not be run.
     pub stages: Option<Result<Stages, String>>,
     differences: Vec<Difference>,
 }
@@ -82,88 +94,93 @@ pub struct Comparison {
 impl Comparison {
     pub fn new(sides: [Side; 2]) -> Self {
         let agreement = sides[0].fingerprints.agreement(&sides[1].fingerprints);
-        let [own, theirs] = sides.each_ref().map(Side::figures);
-        let both = |(name, value): (&'static str, Option<f64>)| {
-            theirs
-                .iter()
-                .find(|(other, _)| *other == name)
-                .map(|&(_, other)| Difference { name, values: [value, other] })
-        };
-        let mut differences: Vec<_> = own.into_iter().filter_map(both).collect();
-        let unshared = agreement
-            .as_ref()
-            .map(|own| Difference { name: UNSHARED, values: [Some(0.0), Some(own.unshared_percent())] });
-        differences.splice(HEADLINES.len()..HEADLINES.len(), unshared);
+        let [figures_a, figures_b] = sides.each_ref().map(Side::figures);
+        let mut differences = Vec::new();
+        for (name, a) in figures_a {
+            if let Some(&(_, b)) = figures_b.iter().find(|(other, _)| *other == name) {
+                differences.push(Difference { name, values: [a, b] });
+            }
+        }
+        if let Some(agreement) = &agreement {
+            let values = [Some(0.0), Some(agreement.unshared_percent())];
+            differences.insert(HEADLINES.len(), Difference { name: UNSHARED, values });
+        }
         Self { sides, agreement, stages: None, differences }
     }
 
-    /// The settings that both sides had, if only their backends differ.
+    /// Returns the `run.json` of A and of B, unless a side is another program's table.
+    fn run_infos(&self) -> Option<(&RunInfo, &RunInfo)> {
+        self.sides[0].stored.info.as_ref().zip(self.sides[1].stored.info.as_ref())
+    }
+
+    /// Returns the settings that both sides had, if only their backends differ.
     pub fn common_settings(&self) -> Option<&RunInfo> {
-        let [own, theirs] = self.sides.each_ref().map(|side| side.stored.info.as_ref());
-        let (own, theirs) = own.zip(theirs).filter(|_| self.agreement.is_some())?;
-        (own.backend != theirs.backend && (&own.settings, &own.detector) == (&theirs.settings, &theirs.detector))
-            .then_some(own)
+        let (a, b) = self.run_infos()?;
+        let is_same_task = self.agreement.is_some() && a.settings == b.settings && a.detector == b.detector;
+        (is_same_task && a.backend != b.backend).then_some(a)
     }
 
     fn figures_table(&self) -> Table {
-        let mut table = Table::new("figures", "Figures, with shares in percent", &["figure", "A", "B", "B - A"]);
-        for own in &self.differences {
-            table.row([own.name.into(), own.values[0].into(), own.values[1].into(), own.change().into()]);
+        let mut table = Table::new("figures", "Figures, with rates in percent", &["figure", "A", "B", "B - A"]);
+        for difference in &self.differences {
+            let [a, b] = difference.values;
+            table.row([difference.name.into(), a.into(), b.into(), difference.change().into()]);
         }
         table
     }
 
+    /// Returns `None` if no setting differs, or if those of one side are unknown.
     fn settings_table(&self) -> Option<Table> {
-        let [own, theirs] = self.sides.each_ref().map(Side::settings);
-        let value = |all: &[(String, String)], key: &str| {
-            all.iter().find(|(own, _)| own == key).map(|(_, value)| value.clone())
-        };
-        let keys = own.iter().chain(theirs.iter().filter(|(key, _)| value(&own, key).is_none())).map(|(key, _)| key);
-        let rows = keys.map(|key| [Some(key.clone()), value(&own, key), value(&theirs, key)]);
-        let rows: Vec<_> = rows.filter(|[_, own, theirs]| own != theirs).collect();
+        self.run_infos()?;
+        let [a, b] = self.sides.each_ref().map(Side::settings);
+        let only_in_b = b.iter().filter(|(key, _)| value_of(&a, key).is_none());
         let mut table = Table::new("settings", "Settings that differ", &["setting", "A", "B"]);
-        let is_known = !rows.is_empty() && self.sides.iter().all(|side| side.stored.info.is_some());
-        rows.into_iter().for_each(|row| table.row(row.map(Cell::from)));
-        is_known.then_some(table)
+        for (key, _) in a.iter().chain(only_in_b) {
+            let (value_a, value_b) = (value_of(&a, key), value_of(&b, key));
+            if value_a != value_b {
+                table.row([key.as_str().into(), value_a.into(), value_b.into()]);
+            }
+        }
+        (table.row_count() > 0).then_some(table)
     }
 
-    /// The agreement of the tracks, and of the stages.
+    /// Says how far the tracks agree, and how far the backends do.
     fn findings(&self) -> Vec<String> {
-        let tracks = self.agreement.as_ref().map_or("A and B are of different events.".to_owned(), Agreement::summary);
-        let stages = self.stages.as_ref().map(|stages| match stages {
-            Ok(stages) => stages.summary(),
-            Err(cause) => format!("The stages could not be run on both backends: {cause}."),
-        });
-        let backends = self.sides.each_ref().map(|side| side.stored.info.as_ref().map(|info| &info.backend));
-        let unfit = matches!(backends, [Some(own), Some(theirs)] if own != theirs)
-            .then(|| "The backends are not compared stage by stage, as the settings or events differ too.".to_owned());
-        [tracks].into_iter().chain(stages.or(unfit)).collect()
+        let mut findings = vec![match &self.agreement {
+            Some(agreement) => agreement.summary(),
+            None => "A and B are of different events, so their tracks are not compared one by one.".to_owned(),
+        }];
+        match &self.stages {
+            Some(Ok(stages)) => findings.push(stages.summary()),
+            Some(Err(cause)) => findings.push(format!("The stages could not be run on both backends: {cause}.")),
+            None if self.run_infos().is_some_and(|(a, b)| a.backend != b.backend) => findings
+                .push("The backends are not compared stage by stage, as the settings or events differ too.".to_owned()),
+            None => {}
+        }
+        findings
     }
 
     fn stages(&self) -> Option<&Stages> {
         self.stages.as_ref()?.as_ref().ok()
     }
 
-    /// A line for each threshold that is passed.
+    /// Returns a line for each figure that is beyond a threshold.
     pub fn breaches(&self, thresholds: &[Threshold]) -> Result<Vec<String>> {
         let all = thresholds.iter().map(|threshold| threshold.breaches(&self.differences));
         Ok(all.collect::<Result<Vec<_>>>()?.concat())
     }
 
     pub fn text(&self) -> String {
-        let ([a, b], criteria) = (&self.sides, &self.sides[0].evaluation.study.criteria);
+        let [a, b] = &self.sides;
         let mut text = format!("A: {}\nB: {}\n", a.label, b.label);
-        text += &format!(
-            "The first three figures select {}, and match by {}.\n\n",
-            criteria.selection(),
-            criteria.matching()
-        );
+        let criteria = a.evaluation.study.criteria.in_words();
+        text += &format!("The first three figures follow `--criteria`. {criteria}\nAll rates are in percent.\n\n");
         text += &format!("{}\n{}\n", self.figures_table(), self.findings().join("\n"));
         text.extend(self.settings_table().map(|table| match table.row_count() {
             count if count > MAX_SETTINGS_PRINTED => format!("\n{count} settings differ, and the page lists them.\n"),
             _ => format!("\n{table}"),
         }));
-        text.extend(self.stages().map(|stages| format!("\n{}", stages.table())));
+        text.extend(self.stages().map(|stages| format!("\n{}", stages.table().text_with_heading())));
         text
     }
 
@@ -178,18 +195,19 @@ impl Comparison {
             format!("{} against {}", b.label, a.label),
             format!("A is {}, and B is {}; {sample}", a.label, b.label),
         );
-        let card = |((_, label), own): (&(&str, &str), &Difference)| {
-            let [a, b] = own.values.map(|value| value.map_or("-".to_owned(), |value| format!("{value:.2} %")));
-            let detail = own.change().map_or(String::new(), |change| format!("B − A = {change:+.2} points"));
-            Card { label: (*label).to_owned(), value: format!("{a} → {b}"), detail }
-        };
-        page.cards(&HEADLINES.iter().zip(&self.differences).map(card).collect::<Vec<_>>());
-        breaches.iter().for_each(|breach| _ = page.warning(breach));
+        let headlines = HEADLINES.iter().zip(&self.differences);
+        page.cards(&headlines.map(|((_, label), difference)| difference.card(label)).collect::<Vec<_>>());
+        for breach in breaches {
+            page.warning(&format!("B is beyond a threshold: {breach}."));
+        }
         let runs: Vec<_> =
             self.sides.iter().filter_map(|side| Some((side.label.as_str(), side.stored.info.as_ref()?))).collect();
-        runs.iter().for_each(|(label, info)| report::add_warnings(&mut page, &format!("{label}: "), info));
+        for (label, info) in &runs {
+            report::add_warnings(&mut page, &format!("{label}: "), info);
+        }
         page.paragraph(&self.findings().join(" ")).paragraph(
-            "The lower panels show B over A. Their errors treat the two as independent, which overstates them for the same events.",
+            "The lower panel of each plot shows the ratio B / A. Its error bars treat the two sides as independent, so \
+            they are too large if both have the same events.",
         );
         if let Some(stages) = self.stages() {
             page.section("Backends").table(&stages.table());
@@ -200,7 +218,9 @@ impl Comparison {
         page.section("All figures").table(&self.figures_table());
         report::add_criteria(page.section("Definitions"), &a.evaluation.study.criteria);
         page.section("Settings");
-        self.settings_table().into_iter().for_each(|table| _ = page.table(&table));
+        if let Some(table) = self.settings_table() {
+            page.table(&table);
+        }
         for Side { label, stored, .. } in &self.sides {
             report::add_settings(&mut page, &format!(" of {label}"), stored.info.as_ref(), stored.source.as_ref());
         }

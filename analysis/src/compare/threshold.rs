@@ -9,9 +9,9 @@ use crate::page::number;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Threshold {
-    /// Without one, it holds for efficiency, fakes and duplicates.
+    /// Without a figure, the threshold holds for the efficiency, the fake rate and the duplicate rate.
     figure: Option<String>,
-    /// B less A must lie between these.
+    /// B − A must lie between these two values.
     allowed: [f64; 2],
 }
 
@@ -40,24 +40,25 @@ impl FromStr for Threshold {
 }
 
 impl Threshold {
-    /// A figure that could not be measured breaches any threshold.
+    /// Describes each figure that is beyond the threshold. A figure that could not be measured is beyond any.
     pub(super) fn breaches(&self, differences: &[Difference]) -> Result<Vec<String>> {
         let names: Vec<&str> =
             self.figure.as_deref().map_or_else(|| HEADLINES.map(|(name, _)| name).into(), |name| vec![name]);
         let mut breaches = Vec::new();
         for name in names {
-            let difference = differences.iter().find(|own| own.name == name).ok_or_else(|| {
-                let known: Vec<_> = differences.iter().map(|own| own.name).collect();
-                Error::input(format!("`--threshold {name}`: the figures that both sides have are {}", known.join(", ")))
-            })?;
+            let Some(difference) = differences.iter().find(|difference| difference.name == name) else {
+                let known: Vec<_> = differences.iter().map(|difference| difference.name).collect();
+                let cause = format!("there is no such figure; both sides have {}", known.join(", "));
+                return Err(Error::input(format!("`--threshold {name}`: {cause}")));
+            };
             let [low, high] = self.allowed;
             breaches.extend(match difference.change() {
                 None => Some(format!("{name} has no value on one side")),
                 Some(change) if change < low => {
-                    Some(format!("{name} falls by {}, more than {}", number(-change), number(-low)))
+                    Some(format!("{name} falls by {} from A to B, and may fall by {}", number(-change), number(-low)))
                 }
                 Some(change) if change > high => {
-                    Some(format!("{name} rises by {}, more than {}", number(change), number(high)))
+                    Some(format!("{name} rises by {} from A to B, and may rise by {}", number(change), number(high)))
                 }
                 Some(_) => None,
             });

@@ -8,7 +8,7 @@ use flate2::write::ZlibEncoder;
 use helixa_core::table::{Column, Scalar, Table};
 use serde_json::{Map, Value, json};
 
-/// By names of the form `table.column`.
+/// The columns, under names of the form `table.column`.
 #[derive(Default)]
 pub struct Arrays(Map<String, Value>);
 
@@ -18,13 +18,15 @@ impl Arrays {
     }
 
     pub fn add_table(&mut self, name: &str, table: &dyn Table, columns: &[&str]) -> &mut Self {
-        for (own, column) in table.named_columns().into_iter().filter(|(own, _)| columns.contains(own)) {
-            self.add_column(&format!("{name}.{own}"), column);
+        for (column_name, column) in
+            table.named_columns().into_iter().filter(|(column_name, _)| columns.contains(column_name))
+        {
+            self.add_column(&format!("{name}.{column_name}"), column);
         }
         self
     }
 
-    /// The lists end to end, and under `NAME_starts` where each starts and the last ends.
+    /// Adds the lists end to end. `NAME_starts` has where each list starts, and then where the last ends.
     pub fn add_lists(&mut self, name: &str, lists: &[impl AsRef<[u32]>]) -> &mut Self {
         let (mut entries, mut starts) = (Vec::new(), vec![0]);
         for list in lists {

@@ -5,7 +5,7 @@ const MARGIN = 0.16;
 const ZOOM_LIMITS = [0.2, 1e5];
 
 class Camera {
-  /** `radius` and `halfLength` hold the event. */
+  /** The event lies within a cylinder of this radius and half-length, in mm. */
   constructor(radius, halfLength) {
     this.radius = radius;
     this.halfLength = halfLength;
@@ -47,15 +47,15 @@ class Camera {
     this.pan(x - this.width / 2, y - this.height / 2);
   }
 
-  /** Writes x and y of every `stride`th of some x, y, z into `places`, and returns how many. */
-  project(points, places, stride = 1) {
+  /** Projects every `stride`th point of a flat list of x, y, z into `pixels`, and returns how many. */
+  project(points, pixels, stride = 1) {
     const { scale, left, top, isRadial } = this;
     const [[ux, uy, uz], [vx, vy, vz]] = this.rows;
     let count = 0;
     for (let at = 0; at < points.length; at += 3 * stride, count++) {
       const x = points[at], y = points[at + 1], z = points[at + 2];
-      places[2 * count] = left + scale * (ux * x + uy * y + uz * z);
-      places[2 * count + 1] = top - scale * (isRadial ? Math.sqrt(x * x + y * y) : vx * x + vy * y + vz * z);
+      pixels[2 * count] = left + scale * (ux * x + uy * y + uz * z);
+      pixels[2 * count + 1] = top - scale * (isRadial ? Math.sqrt(x * x + y * y) : vx * x + vy * y + vz * z);
     }
     return count;
   }
@@ -69,9 +69,9 @@ class Camera {
   }
 
   place(point) {
-    const places = [];
-    this.project(point, places);
-    return places;
+    const pixels = [];
+    this.project(point, pixels);
+    return pixels;
   }
 }
 

@@ -10,13 +10,15 @@ const KINDS = {
   fake: { label: `fake ${DATA.noun}s`, colour: [255, 80, 70], isShown: true },
   missed: { label: "missed particles", colour: [255, 215, 50], isShown: true },
 };
-/** A line passes through at most so many of its hits. */
+/** A line is drawn through about this number of its hits at most. */
 const MAX_KNOTS = 14;
 const RADIANS_PER_PIECE = 0.06;
-/** A track is joined to the beam if its helix from there meets its first hit this closely in z, or to a tenth. */
+/** A track is drawn from the beam only if its helix from there meets its first hit in z, within this tolerance. */
 const JOIN_TOLERANCE_MM = 30;
-/** Its d0 must also be below this share of the way to that hit. */
-const JOIN_D0_SHARE = 0.1;
+/** The tolerance grows by this fraction of the distance in z to the first hit. */
+const JOIN_TOLERANCE_FRACTION = 0.1;
+/** A track is drawn from the beam only if |d0| is below this fraction of the transverse distance to its first hit. */
+const JOIN_D0_FRACTION = 0.1;
 
 async function unpack({ kind, bytes }) {
   const text = atob(bytes);
@@ -46,9 +48,10 @@ async function loadEvent() {
 
 const hitsOf = (table, index) => table.hits.subarray(table.hits_starts[index], table.hits_starts[index + 1]);
 const positionOf = (event, hit) => event.hits.position.subarray(3 * hit, 3 * hit + 3);
+/** The distance of two points in the transverse plane. */
 const across = (a, b) => Math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2);
 
-/** In the order of passing, which for half a turn is that of the distance from the start. */
+/** Sorts hits by their distance from a start. For up to half a turn, that is the order in which they were made. */
 function outwards(event, hits, [x, y]) {
   const { position } = event.hits;
   const distance = (hit) => (position[3 * hit] - x) ** 2 + (position[3 * hit + 1] - y) ** 2;
@@ -60,7 +63,7 @@ function knotsOf(event, hits) {
   return hits.filter((_, at) => at % stride === 0 || at === hits.length - 1).map((hit) => positionOf(event, hit));
 }
 
-/** Of the circle through three points, in 1/mm. Clockwise is positive. */
+/** The curvature of the circle through three points, in 1/mm. Clockwise is positive. */
 function curvatureThrough(a, b, c) {
   const cross = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
   return (-2 * cross) / (across(a, b) * across(b, c) * across(a, c)) || 0;
@@ -82,7 +85,8 @@ function pathThrough(knots, curvature) {
       const share = piece / pieces;
       const length = (chord * Math.sin(0.5 * share * turn)) / Math.sin(0.5 * turn);
       const angle = heading + 0.5 * (1 - share) * turn;
-      path.push(from[0] + length * Math.cos(angle), from[1] + length * Math.sin(angle), from[2] + share * (to[2] - from[2]));
+      const z = from[2] + share * (to[2] - from[2]);
+      path.push(from[0] + length * Math.cos(angle), from[1] + length * Math.sin(angle), z);
     }
     path.push(to[0], to[1], to[2]);
   }
@@ -95,8 +99,8 @@ function perigeeOf(tracks, index, firstHit, curvature) {
   const perigee = [DATA.beam[0] + d0 * Math.sin(phi), DATA.beam[1] - d0 * Math.cos(phi), z0];
   const chord = across(perigee, firstHit);
   const rise = (turnOver(chord, curvature) / curvature || chord) * Math.sinh(tracks.eta[index]);
-  const meetsHit = Math.abs(z0 + rise - firstHit[2]) < JOIN_TOLERANCE_MM + 0.1 * Math.abs(rise);
-  return meetsHit && Math.abs(d0) < JOIN_D0_SHARE * chord ? [perigee] : [];
+  const meetsHit = Math.abs(z0 + rise - firstHit[2]) < JOIN_TOLERANCE_MM + JOIN_TOLERANCE_FRACTION * Math.abs(rise);
+  return meetsHit && Math.abs(d0) < JOIN_D0_FRACTION * chord ? [perigee] : [];
 }
 
 function trackLine(event, index) {
@@ -113,7 +117,8 @@ function trackLine(event, index) {
   }
   pt ??= Math.abs(DATA.bending / curvature) || Infinity;
   let kind = "track";
-  if (DATA.has_truth) kind = tracks.particle[index] < 0 ? "fake" : tracks.is_duplicate[index] ? "duplicate" : "matched";
+  if (DATA.has_truth) kind = tracks.is_duplicate[index] ? "duplicate" : "matched";
+  if (DATA.has_truth && tracks.particle[index] < 0) kind = "fake";
   return { kind, pt, hits, path: pathThrough(knots, curvature), track: index, particle: tracks.leading?.[index] ?? -1 };
 }
 

@@ -1,13 +1,13 @@
-// The controls, and what they leave to be shown.
+// The controls, and the selection of lines and hits that they make.
 
 const byId = (id) => document.getElementById(id);
 
 class Scene {
   constructor(event) {
     this.event = event;
-    const longest = [...event.lines.map((line) => line.path), event.hits.position].reduce((most, own) => Math.max(most, own.length), 0);
+    const longest = event.lines.reduce((most, line) => Math.max(most, line.path.length), event.hits.position.length);
     /** Scratch room for the pixels of any list of points, the outline's too. */
-    this.places = new Float32Array(Math.max(longest, 4096));
+    this.pixels = new Float32Array(Math.max(longest, 4096));
     this.addKinds();
     const size = this.size();
     const cameras = { xy: new XyCamera(...size), space: new SpaceCamera(...size), rz: new RzCamera(...size) };
@@ -26,7 +26,8 @@ class Scene {
   /** A check box for each kind of line that this event could have. */
   addKinds() {
     const kinds = [];
-    if (DATA.has_reconstruction) kinds.push(...(DATA.has_truth ? ["matched", "duplicate", "fake", "missed"] : ["track"]));
+    if (DATA.has_reconstruction && DATA.has_truth) kinds.push("matched", "duplicate", "fake", "missed");
+    else if (DATA.has_reconstruction) kinds.push("track");
     if (DATA.has_truth) kinds.push(...(DATA.has_reconstruction ? [] : ["particle"]), "other");
     for (const kind of kinds) {
       const { label, colour, isShown } = KINDS[kind];
@@ -44,8 +45,9 @@ class Scene {
 
   listen() {
     const slider = byId("pt-slider");
-    slider.oninput = () => (byId("min-pt").value = slider.value === slider.min ? 0 : (10 ** slider.value).toPrecision(2));
-    byId("min-pt").oninput = ({ target }) => (slider.value = target.value > 0 ? Math.log10(target.value) : slider.min);
+    const minPt = byId("min-pt");
+    slider.oninput = () => (minPt.value = slider.value === slider.min ? 0 : (10 ** slider.value).toPrecision(2));
+    minPt.oninput = () => (slider.value = minPt.value > 0 ? Math.log10(minPt.value) : slider.min);
     document.querySelector("aside").oninput = ({ target }) => void (target.form || this.filter());
     byId("find").onsubmit = (event) => {
       event.preventDefault();
@@ -66,7 +68,8 @@ class Scene {
     }
     const shown = new Set(this.kinds.filter((kind) => byId(`show-${kind}`).checked));
     this.lines = inRange.filter((line) => shown.has(line.kind));
-    this.hits = byId("hits").value === "all" ? event.hits.position : this.hitsOfLines(byId("hits").value === "shown" ? this.lines : []);
+    const hitChoice = byId("hits").value;
+    this.hits = hitChoice === "all" ? event.hits.position : this.hitsOfLines(hitChoice === "shown" ? this.lines : []);
     this.hasLayers = byId("layers").checked;
     this.hasVertices = byId("vertices").checked;
     this.views.forEach((view) => view.moved());
@@ -82,12 +85,12 @@ class Scene {
     return points;
   }
 
-  /** A particle that was found stands for the track that found it. */
+  /** Picks a line by its id. For a particle that was found, that is the line of the track which found it. */
   find(what, id) {
     const { event } = this;
     let isWanted = (line) => line.track >= 0 && String(trackId(event, line.track)) === id;
     if (what === "particle") {
-      const index = event.particles.particle_id.findIndex((own) => String(own) === id);
+      const index = event.particles.particle_id.findIndex((other) => String(other) === id);
       isWanted = (line) => index >= 0 && line.particle === index && line.track === event.particles.track[index];
     }
     this.pick(event.lines.find(isWanted), `This event has no ${what} ${id} with hits.`);
@@ -102,9 +105,10 @@ class Scene {
 
 byId("title").textContent = DATA.title;
 const sceneReady = loadEvent().then((event) => {
-  const criteria = DATA.has_truth ? ` Selected: ${DATA.selection}. Matched: ${DATA.matching}.` : " There is no truth.";
+  const criteria = DATA.has_truth ? DATA.criteria : "The input has no truth, so nothing is marked as fake or missed.";
   const count = event.vertices.z.length;
-  const vertices = DATA.has_reconstruction && DATA.noun !== "seed" ? `, ${count} ${count === 1 ? "vertex" : "vertices"}` : "";
-  byId("summary").textContent = `${event.hits.id.length} hits${vertices}.${criteria}`;
+  const hasVertices = DATA.has_reconstruction && DATA.noun !== "seed";
+  const vertices = hasVertices ? ` and ${count} ${count === 1 ? "vertex" : "vertices"}` : "";
+  byId("summary").textContent = `The event has ${event.hits.id.length} hits${vertices}. ${criteria}`;
   return new Scene(event);
 });

@@ -6,14 +6,14 @@ mod outline;
 use helixa_core::detector::Detector;
 use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::table::Table;
+use helixa_io::events::results::Reconstructed;
+use helixa_io::events::truth::EventTruth;
 use helixa_sim::truth::Collisions;
 use serde_json::{Value, json};
 
 use self::arrays::Arrays;
 use crate::evaluate::{Criteria, Finds, TruthView, Verdicts, beam_line, hit_lists};
 use crate::page::Frame;
-use helixa_io::events::results::Reconstructed;
-use helixa_io::events::truth::EventTruth;
 
 const SCRIPTS: [&str; 6] = [
     include_str!("event.js"),
@@ -28,7 +28,7 @@ const SCRIPTS: [&str; 6] = [
 pub struct Points {
     pub ids: Vec<u64>,
     positions: Vec<[f32; 3]>,
-    /// Places in `layer_names`.
+    /// Each hit's index in `layer_names`.
     layers: Vec<u16>,
     layer_names: Vec<String>,
 }
@@ -63,7 +63,7 @@ pub struct Scene<'a> {
 }
 
 impl Scene<'_> {
-    /// The hits of each track, or of each seed.
+    /// Returns the hits of each track, or of each seed.
     fn candidates(&self) -> Vec<&[u32]> {
         match self.found {
             Some((found, Finds::Seeds)) => found.seeds.iter().map(|hits| &hits[..]).collect(),
@@ -73,16 +73,21 @@ impl Scene<'_> {
     }
 
     pub fn html(&self) -> String {
-        let (description, points, mut arrays) = (&self.detector.description, &self.points, Arrays::default());
-        let (beam, candidates) = (beam_line(description), self.candidates());
+        let description = &self.detector.description;
+        let points = &self.points;
+        let beam = beam_line(description);
+        let candidates = self.candidates();
+        let mut arrays = Arrays::default();
         let is_of_seeds = self.found.is_some_and(|(_, finds)| finds == Finds::Seeds);
         let criteria = if is_of_seeds { self.criteria.for_seeds() } else { self.criteria.clone() };
         arrays.add("hits.id", &points.ids).add("hits.position", points.positions.as_flattened());
         arrays.add("hits.layer", &points.layers).add_lists("tracks.hits", &candidates);
-        self.found.into_iter().for_each(|(found, finds)| add_tracks(&mut arrays, found, finds));
+        if let Some((found, finds)) = self.found {
+            add_tracks(&mut arrays, found, finds);
+        }
         if let Some(EventTruth { truth, particles, collisions, .. }) = self.truth {
-            let known = TruthView { event: 0, beam, hit_ids: &points.ids, truth, particles };
-            add_truth(&mut arrays, &known, &known.judge(&criteria, candidates), collisions.as_ref());
+            let view = TruthView { event: 0, beam, hit_ids: &points.ids, truth, particles };
+            add_truth(&mut arrays, &view, &view.judge(&criteria, candidates), collisions.as_ref());
         }
         let title = format!("{}, event {}", description.name, self.number);
         let data = json!({
@@ -94,8 +99,7 @@ impl Scene<'_> {
             "noun": if is_of_seeds { "seed" } else { "track" },
             "has_truth": self.truth.is_some(),
             "has_reconstruction": self.found.is_some(),
-            "selection": criteria.selection(),
-            "matching": criteria.matching(),
+            "criteria": criteria.in_words(),
             "arrays": Value::from(arrays),
         });
         let (style, body) = (include_str!("display.css"), include_str!("display.html"));
@@ -114,28 +118,33 @@ fn add_tracks(arrays: &mut Arrays, found: &Reconstructed, finds: Finds) {
     arrays.add_table("vertices", &found.vertices, &["z"]);
 }
 
-fn add_truth(arrays: &mut Arrays, known: &TruthView, verdicts: &Verdicts, collisions: Option<&Collisions>) {
+fn add_truth(arrays: &mut Arrays, view: &TruthView, verdicts: &Verdicts, collisions: Option<&Collisions>) {
     let columns = ["particle_id", "vertex_id", "origin", "charge", "pt", "eta", "phi", "vx", "vy", "vz", "n_layers"];
-    arrays.add_table("particles", known.particles, &columns);
-    collisions.into_iter().for_each(|collisions| _ = arrays.add_table("collisions", collisions, &["z"]));
-
-    // A particle is drawn along its first leg, which comes first in its list.
-    let (truth, mut legs) = (known.truth, vec![[Vec::new(), Vec::new()]; verdicts.particles.len()]);
-    for row in 0..truth.rows() {
-        if let (Some(place), Ok(hit)) =
-            (known.place_of(truth.particle_id[row]), known.hit_ids.binary_search(&truth.hit_id[row]))
-        {
-            legs[place][usize::from(truth.leg[row] > 0)].push(hit as u32);
-        }
+    arrays.add_table("particles", view.particles, &columns);
+    if let Some(collisions) = collisions {
+        arrays.add_table("collisions", collisions, &["z"]);
     }
-    arrays.add_lists("particles.hits", &legs.iter().map(|legs| legs.concat()).collect::<Vec<_>>());
-    arrays.add("particles.first_leg", &legs.iter().map(|[first, _]| first.len() as u32).collect::<Vec<_>>());
 
-    let place = |place: Option<usize>| place.map_or(-1, |place| place as i32);
-    let (tracks, particles) = (|| verdicts.tracks.iter(), || verdicts.particles.iter());
-    arrays.add("tracks.particle", &tracks().map(|own| place(own.particle)).collect::<Vec<_>>());
-    arrays.add("tracks.leading", &tracks().map(|own| place(own.leading)).collect::<Vec<_>>());
-    arrays.add("tracks.is_duplicate", &tracks().map(|own| u16::from(own.is_duplicate)).collect::<Vec<_>>());
-    arrays.add("particles.track", &particles().map(|own| place(own.track)).collect::<Vec<_>>());
-    arrays.add("particles.is_selected", &particles().map(|own| u16::from(own.is_selected)).collect::<Vec<_>>());
+    // A particle is drawn only until it first turns back, so the hits of that first leg come first in its list.
+    let truth = view.truth;
+    let mut legs = vec![[Vec::new(), Vec::new()]; verdicts.particles.len()];
+    for row in 0..truth.rows() {
+        let Some(particle) = view.place_of(truth.particle_id[row]) else { continue };
+        let Ok(hit) = view.hit_ids.binary_search(&truth.hit_id[row]) else { continue };
+        legs[particle][usize::from(truth.leg[row] > 0)].push(hit as u32);
+    }
+    arrays.add_lists("particles.hits", &column(&legs, |legs| legs.concat()));
+    arrays.add("particles.first_leg", &column(&legs, |[first, _]| first.len() as u32));
+
+    let signed = |index: Option<usize>| index.map_or(-1, |index| index as i32);
+    let Verdicts { tracks, particles } = verdicts;
+    arrays.add("tracks.particle", &column(tracks, |track| signed(track.particle)));
+    arrays.add("tracks.leading", &column(tracks, |track| signed(track.leading)));
+    arrays.add("tracks.is_duplicate", &column(tracks, |track| u16::from(track.is_duplicate)));
+    arrays.add("particles.track", &column(particles, |particle| signed(particle.track)));
+    arrays.add("particles.is_selected", &column(particles, |particle| u16::from(particle.is_selected)));
+}
+
+fn column<R, T>(rows: &[R], value_of: impl Fn(&R) -> T) -> Vec<T> {
+    rows.iter().map(value_of).collect()
 }

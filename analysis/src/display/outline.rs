@@ -10,7 +10,7 @@ use serde::Serialize;
 /// Points are rounded to this, so that the many modules which look alike in a view are drawn once.
 const PRECISION_MM: f32 = 0.1;
 const CIRCLE_CORNERS: u32 = 48;
-/// The lines that join the two rims of a layer in 3D.
+/// The number of lines that join the two rims of a layer in 3D.
 const SPOKES: u32 = 8;
 
 /// A line through some points, in units of [`PRECISION_MM`].
@@ -20,7 +20,7 @@ type Line = Vec<[i32; 3]>;
 pub struct Outline {
     unit: f32,
     xy: BTreeSet<Line>,
-    /// With r in place of y, and x at 0.
+    /// These lines have r in place of y, and x at 0.
     rz: BTreeSet<Line>,
     space: BTreeSet<Line>,
     /// The z and r at which each layer is named. A TPC has none.
@@ -31,7 +31,7 @@ fn line(points: impl IntoIterator<Item = [f32; 3]>) -> Line {
     points.into_iter().map(|point| point.map(|value| (value / PRECISION_MM).round() as i32)).collect()
 }
 
-/// One of so many corners around the z axis, the first being on the x axis.
+/// Returns one corner of a regular polygon around the z axis. Corner 0 lies at azimuth 0.
 fn corner([r, z]: [f32; 2], index: u32, corners: u32) -> [f32; 3] {
     let (sin, cos) = (TAU * index as f32 / corners as f32).sin_cos();
     [r * cos, r * sin, z]
@@ -56,9 +56,10 @@ pub fn of(detector: &Detector) -> Outline {
         }
     }
     for layer in &detector.layers {
-        let rims = [0, 1]
-            .map(|end| if layer.is_barrel { [layer.position, layer.z[end]] } else { [layer.r[end], layer.position] });
-        let rims = rims.map(|rim| rim.map(|value| value as f32));
+        // A rim is the circle [r, z] at one end of a barrel, or at one edge of a disk.
+        let rim =
+            |end: usize| if layer.is_barrel { [layer.position, layer.z[end]] } else { [layer.r[end], layer.position] };
+        let rims = [rim(0), rim(1)].map(|rim| rim.map(|value| value as f32));
         outline.space.extend(rims.map(|rim| polygon(rim, CIRCLE_CORNERS)).into_iter().chain(spokes(rims, SPOKES)));
         outline.labels.push([if layer.is_barrel { layer.z[0] } else { layer.position }, layer.r[1]]);
     }
@@ -67,8 +68,9 @@ pub fn of(detector: &Detector) -> Outline {
 
 impl Outline {
     fn add_tpc(&mut self, tpc: &Tpc) {
-        let (sectors, length, [inner, outer]) =
-            (tpc.sectors_per_side, tpc.drift_length as f32, tpc.gas_radii().map(|r| r as f32));
+        let sectors = tpc.sectors_per_side;
+        let length = tpc.drift_length as f32;
+        let [inner, outer] = tpc.gas_radii().map(|r| r as f32);
         // The inner radius is that of the sectors' middles, and the outer that of their corners.
         let to_corner = (0.5 * tpc.sector_width() as f32).cos().recip();
         let end_plate = |z: f32| {

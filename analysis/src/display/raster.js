@@ -30,12 +30,12 @@ class Raster {
   }
 
   /** Squares at the first `count` pairs of x and y. */
-  dots(places, count, size, opacity) {
+  dots(points, count, size, opacity) {
     const { width, height } = this;
     const weight = Math.round(256 * opacity);
     for (let at = 0; at < 2 * count; at += 2) {
-      const x = places[at] - 0.5 * (size - 1);
-      const y = places[at + 1] - 0.5 * (size - 1);
+      const x = points[at] - 0.5 * (size - 1);
+      const y = points[at + 1] - 0.5 * (size - 1);
       if (!(x >= 0 && y >= 0 && x < width - size && y < height - size)) continue;
       for (let row = 0, first = (y | 0) * width + (x | 0); row < size; row++, first += width) {
         for (let column = 0; column < size; column++) this.blend(first + column, weight);
@@ -44,12 +44,15 @@ class Raster {
   }
 
   /** A line through the first `count` pairs of x and y, a whole number of pixels thick. */
-  line(places, count, thickness, opacity) {
+  line(points, count, thickness, opacity) {
     const { width, height } = this;
     for (let at = 2; at < 2 * count; at += 2) {
-      const x0 = places[at - 2], y0 = places[at - 1], x1 = places[at], y1 = places[at + 1];
-      if (Math.abs(x1 - x0) >= Math.abs(y1 - y0)) this.sweep(x0, y0, x1, y1, width, height, 1, width, thickness, opacity);
-      else this.sweep(y0, x0, y1, x1, height, width, width, 1, thickness, opacity);
+      const x0 = points[at - 2], y0 = points[at - 1], x1 = points[at], y1 = points[at + 1];
+      if (Math.abs(x1 - x0) >= Math.abs(y1 - y0)) {
+        this.sweep(x0, y0, x1, y1, width, height, 1, width, thickness, opacity);
+      } else {
+        this.sweep(y0, x0, y1, x1, height, width, width, 1, thickness, opacity);
+      }
     }
   }
 

@@ -11,8 +11,9 @@ const TICK_SPACING_PX = 90;
 const HIT_COLOUR = [205, 212, 222];
 const LAYER_COLOUR = [105, 122, 145];
 const FAINT = "#9aa7b8";
-/** So many lines, or hits for each pixel, can be drawn at full strength before they hide each other. */
+/** Up to this number of lines of one kind are drawn opaque. More would hide each other, and become translucent. */
 const CLEAR_LINES = 250;
+/** Above this density, hits become translucent. */
 const CLEAR_HITS_PER_PIXEL = 0.02;
 
 class View {
@@ -32,7 +33,8 @@ class View {
 
   resize() {
     this.ratio = devicePixelRatio;
-    const [width, height] = [this.section.clientWidth, this.section.clientHeight].map((size) => Math.round(size * this.ratio));
+    const width = Math.round(this.section.clientWidth * this.ratio);
+    const height = Math.round(this.section.clientHeight * this.ratio);
     if (!width || !height) return;
     Object.assign(this.canvas, { width, height });
     this.camera.resize(width, height);
@@ -70,7 +72,8 @@ class View {
       camera.reset();
       this.redraw();
     };
-    section.querySelector(".save").onclick = () => canvas.toBlob((blob) => save(`event-${section.id}.png`, "image/png", blob));
+    section.querySelector(".save").onclick = () =>
+      canvas.toBlob((blob) => save(`event-${section.id}.png`, "image/png", blob));
     section.querySelector(".enlarge").onclick = ({ target }) => {
       target.textContent = section.classList.toggle("enlarged") ? "Shrink" : "Enlarge";
     };
@@ -95,13 +98,13 @@ class View {
 
   /** The shown line that is nearest to a pixel, if any is near. */
   lineAt(x, y) {
-    const { places } = this.scene;
+    const { pixels } = this.scene;
     let [nearest, least] = [null, (PICK_RADIUS_PX * this.ratio) ** 2];
     for (const line of this.scene.lines) {
-      const count = this.camera.project(line.path, places);
+      const count = this.camera.project(line.path, pixels);
       for (let at = 2; at < 2 * count; at += 2) {
-        const toX = x - places[at - 2], toY = y - places[at - 1];
-        const alongX = places[at] - places[at - 2], alongY = places[at + 1] - places[at - 1];
+        const toX = x - pixels[at - 2], toY = y - pixels[at - 1];
+        const alongX = pixels[at] - pixels[at - 2], alongY = pixels[at + 1] - pixels[at - 1];
         const share = Math.min(Math.max((toX * alongX + toY * alongY) / (alongX ** 2 + alongY ** 2), 0), 1);
         const distance = (toX - share * alongX) ** 2 + (toY - share * alongY) ** 2;
         if (distance <= least) [nearest, least] = [line, distance];
@@ -128,14 +131,14 @@ class View {
   /** Crowds of lines lie under the layers and hits. Fakes and missed particles are mostly few, and lie on top. */
   drawPixels(stride) {
     const { raster, camera, scene } = this;
-    const { places } = scene;
+    const { pixels } = scene;
     const [thickness, fading] = [Math.max(Math.round(this.ratio), 1), scene.picked ? 0.35 : 1];
     const drawLines = (lines, step) => {
       for (let at = 0; at < lines.length; at += step) {
         const { kind, path } = lines[at];
         const opacity = Math.min(0.9, ((CLEAR_LINES * step * camera.zoom) / scene.counts[kind]) ** 0.7);
         raster.setColour(KINDS[kind].colour);
-        raster.line(places, camera.project(path, places), thickness, opacity * fading);
+        raster.line(pixels, camera.project(path, pixels), thickness, opacity * fading);
       }
     };
     const isInCrowd = (line) => scene.counts[line.kind] > CLEAR_LINES;
@@ -143,11 +146,15 @@ class View {
     drawLines(scene.lines.filter(isInCrowd), stride);
 
     raster.setColour(LAYER_COLOUR);
-    for (const line of scene.hasLayers ? this.outline : []) raster.line(places, camera.project(line, places), thickness, 0.55);
-    const hits = camera.project(scene.hits, places, stride);
+    for (const line of scene.hasLayers ? this.outline : []) {
+      raster.line(pixels, camera.project(line, pixels), thickness, 0.55);
+    }
+    const hits = camera.project(scene.hits, pixels, stride);
     const crowding = hits / ((raster.pixels.length / thickness ** 2) * CLEAR_HITS_PER_PIXEL * camera.zoom ** 2);
     raster.setColour(HIT_COLOUR);
-    raster.dots(places, hits, thickness * (crowding > 0.7 ? 1 : crowding > 0.03 ? 2 : 3), Math.min(0.8, 1.6 * crowding ** -0.85) * fading);
+    const dotSize = crowding > 0.7 ? 1 : crowding > 0.03 ? 2 : 3;
+    const dotOpacity = Math.min(0.8, 1.6 * crowding ** -0.85);
+    raster.dots(pixels, hits, thickness * dotSize, dotOpacity * fading);
 
     drawLines(scene.lines.filter((line) => !isInCrowd(line)), 1);
   }
@@ -178,7 +185,8 @@ class View {
     DATA.outline.labels.forEach(([z, r], layer) => {
       const [x, y] = this.camera.place([0, r, z]);
       const half = 0.6 * this.context.measureText(DATA.layer_names[layer]).width;
-      if (taken.some(([atX, atY, atHalf]) => Math.abs(x - atX) < half + atHalf && Math.abs(y - atY) < 12 * this.ratio)) return;
+      const overlaps = ([atX, atY, atHalf]) => Math.abs(x - atX) < half + atHalf && Math.abs(y - atY) < 12 * this.ratio;
+      if (taken.some(overlaps)) return;
       taken.push([x, y, half]);
       this.write(DATA.layer_names[layer], x, y - 8 * this.ratio, "center");
     });
@@ -192,13 +200,15 @@ class View {
   }
 
   drawPicked({ line, hits }) {
-    const { places, event } = this.scene;
-    const path = Array.from({ length: this.camera.project(line.path, places) }, (_, at) => [places[2 * at], places[2 * at + 1]]);
+    const { pixels, event } = this.scene;
+    const length = this.camera.project(line.path, pixels);
+    const path = Array.from({ length }, (_, at) => [pixels[2 * at], pixels[2 * at + 1]]);
     this.stroke([path], `rgb(${KINDS[line.kind].colour})`, 2.5);
     const half = hits.length > 2 * MAX_KNOTS ? 1.2 : 3.5;
     const square = [[[-half, -half], [half, -half], [half, half], [-half, half], [-half, -half]]];
     for (const [role, colour] of Object.entries(ROLE_COLOURS)) {
-      this.mark(hits.filter((own) => own.role === role).map(({ hit }) => positionOf(event, hit)), square, colour, 1.5);
+      const points = hits.filter((entry) => entry.role === role).map(({ hit }) => positionOf(event, hit));
+      this.mark(points, square, colour, 1.5);
     }
   }
 
@@ -208,10 +218,14 @@ class View {
     const least = (TICK_SPACING_PX * ratio) / scale;
     const decade = 10 ** Math.floor(Math.log10(least));
     const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= 0.6 * least);
-    const ticks = (low, high) =>
-      Array.from({ length: Math.max(Math.floor(high / step) - Math.ceil(low / step) + 1, 0) }, (_, at) => (Math.ceil(low / step) + at) * step);
+    const ticks = (low, high) => {
+      const first = Math.ceil(low / step);
+      const length = Math.max(Math.floor(high / step) - first + 1, 0);
+      return Array.from({ length }, (_, at) => (first + at) * step);
+    };
     const label = (value) => String(Number(value.toPrecision(10)));
-    const [[lowU, highV], [highU, lowV]] = [camera.toPlane(40 * ratio, 30 * ratio), camera.toPlane(width - 70 * ratio, height - 24 * ratio)];
+    const [lowU, highV] = camera.toPlane(40 * ratio, 30 * ratio);
+    const [highU, lowV] = camera.toPlane(width - 70 * ratio, height - 24 * ratio);
     for (const u of ticks(lowU, highU)) {
       this.stroke([[[left + scale * u, height], [left + scale * u, height - 5 * ratio]]], FAINT);
       this.write(label(u), left + scale * u, height - 12 * ratio, "center");
@@ -226,7 +240,10 @@ class View {
 
   drawTripod() {
     const { camera, ratio } = this;
-    const tip = (axis, length) => [(40 + length * camera.rows[0][axis]) * ratio, camera.height - (40 + length * camera.rows[1][axis]) * ratio];
+    const tip = (axis, length) => [
+      (40 + length * camera.rows[0][axis]) * ratio,
+      camera.height - (40 + length * camera.rows[1][axis]) * ratio,
+    ];
     ["x", "y", "z"].forEach((name, axis) => {
       this.stroke([[tip(axis, 0), tip(axis, 24)]], FAINT);
       this.write(name, ...tip(axis, 32), "center");

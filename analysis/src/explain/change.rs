@@ -1,19 +1,18 @@
-//! What the user's changes to a chain have lost. It settles the blame where two cuts share it.
+//! Which particles were lost to the user's `--set` or `--config`. That decides the cause where two cuts share a loss.
 
 use std::sync::Arc;
 
 use helixa_core::Result;
 use helixa_core::detector::Detector;
-use helixa_core::schedule::{Placement, Schedule, Slot};
+use helixa_core::schedule::{Chain, Placement, Schedule, Slot};
 use helixa_core::settings::Resolved;
 
 use super::labelled::{Labelled, Product};
 use crate::evaluate::Criteria;
 use crate::settings_text::flattened;
-use helixa_core::schedule::Chain;
 
 pub struct Change {
-    /// Runs the chain as it was before.
+    /// This slot runs the chain without the changes.
     slot: Slot,
     /// The keys of the settings that have other values now.
     pub keys: Vec<String>,
@@ -24,7 +23,7 @@ fn settings_of(schedule: &Schedule) -> Vec<(String, String)> {
 }
 
 impl Change {
-    /// `None` if the settings are the same, or the stages are not.
+    /// Returns `None` if no setting has changed, or if the two chains have different stages.
     pub fn between(before: &Chain, now: &Schedule, detector: &Arc<Detector>) -> Result<Option<Self>> {
         let before = before.schedule(detector)?;
         let old = settings_of(&before);
@@ -36,10 +35,11 @@ impl Change {
         Ok(Some(Self { slot: Slot::new(before, &Placement::default(), Product::of(now)?.tables())?, keys }))
     }
 
-    /// For each particle, whether it was missed before the change too.
+    /// Tells for each particle whether the unchanged chain misses it.
     pub fn missed_before(&mut self, event: &Labelled, product: Product, criteria: &Criteria) -> Result<Vec<bool>> {
         self.slot.run(&[&*event.hits])?;
-        let verdicts = event.known().judge(criteria, product.lists(&self.slot, 0).iter().map(Vec::as_slice));
+        let tracks = product.hit_lists(&self.slot, 0);
+        let verdicts = event.truth_view().judge(criteria, tracks.iter().map(Vec::as_slice));
         Ok(verdicts.particles.iter().map(|verdict| verdict.is_missed()).collect())
     }
 }

@@ -3,181 +3,210 @@
 use std::sync::Arc;
 
 use helixa_core::Result;
-use helixa_core::audit::{Audit, Cut, Failure, Questions, Step, Witness};
+use helixa_core::audit::{Audit, Cut, Failure, Observer, Questions, Step};
 use helixa_core::detector::Detector;
-use helixa_core::schedule::{Placement, Plugin, Slot};
+use helixa_core::schedule::{Chain, Placement, Plugin, Slot};
 use helixa_sim::truth::Particle;
 
 use super::change::Change;
-use super::history::{Attempt, Blame, History, MIN_TRACK_HITS};
+use super::history::{Candidate, Cause, History, MIN_TRACK_HITS};
 use super::labelled::{Labelled, Product};
-use super::labels::Labels;
-use super::ledger::{Flow, Ledger};
+use super::labels::{Labels, Ownership};
+use super::recorder::{CutRecorder, StepCounts};
 use crate::evaluate::{Criteria, TruthView};
-use helixa_core::schedule::Chain;
 
-/// The stages try all triples of the hits that they are asked about, but for those of a TPC.
-const MOST_ASKED_HITS: usize = 40;
-const MOST_ASKED_CLUSTERS: usize = 2000;
+/// Silicon stages test every triplet of a particle's hits, so only its first hits are followed.
+const MAX_HITS_PER_PARTICLE: usize = 40;
+/// A TPC's stages test far fewer combinations of a particle's clusters.
+const MAX_CLUSTERS_PER_PARTICLE: usize = 2000;
 
 static MATCHING: Step =
     Step { stage: "matching", candidates: "tracks", costs_hits: false, cuts: &[&PURITY, &COMPLETENESS] };
 static PURITY: Cut = Cut {
     step: &MATCHING,
     name: "criteria.purity",
-    quantity: "its share of the track's hits",
+    quantity: "fraction of the track's hits that the particle made",
     needs_hits: false,
     is_minor: false,
 };
 static COMPLETENESS: Cut = Cut {
     step: &MATCHING,
     name: "criteria.completeness",
-    quantity: "the track's share of its hits",
+    quantity: "fraction of the particle's hits that the track has",
     needs_hits: true,
     is_minor: false,
 };
 static LAST_STEPS: &[&Step] = &[&MATCHING];
 
+/// A selected particle that no track has found, with the cut that lost it.
 pub struct Missed {
     pub event: u64,
     pub particle: Particle,
     pub stage: &'static str,
     pub cut: String,
     pub quantity: String,
-    /// NaN where the cut has no number.
+    /// The value and the limit are NaN for a cut without a number.
     pub value: f32,
     pub limit: f32,
-    /// The cut that removed what `cut` left of it, or else the same.
+    /// The cut that removed the particle's last candidate. It differs from `cut` if that only shortened the track.
     pub last_cut: String,
 }
 
-/// A chain on the CPU, whose stages report to a ledger.
-pub struct Examiner {
+impl Missed {
+    /// Describes a loss that has no number, and no separate last cut.
+    fn new(event: &Labelled, particle: usize, stage: &'static str, cut: &str, quantity: &str) -> Self {
+        Self {
+            event: event.number,
+            particle: event.truth_view().particle(particle),
+            stage,
+            cut: cut.to_owned(),
+            quantity: quantity.to_owned(),
+            value: f32::NAN,
+            limit: f32::NAN,
+            last_cut: cut.to_owned(),
+        }
+    }
+}
+
+/// Runs a chain on the CPU, one event at a time, and records what its cuts do.
+pub struct Explainer {
     slot: Slot,
-    ledger: Arc<Ledger>,
+    recorder: Arc<CutRecorder>,
     pub product: Product,
     pub criteria: Criteria,
-    most_asked: usize,
+    max_hits_per_particle: usize,
     change: Option<Change>,
 }
 
-impl Examiner {
+impl Explainer {
     pub fn new(
         chain: &Chain,
         unchanged: Option<&Chain>,
         detector: &Arc<Detector>,
         criteria: &Criteria,
     ) -> Result<Self> {
-        let ledger = Arc::new(Ledger::default());
-        let audit = Audit::new(ledger.clone());
-        let first = Plugin::new("explain", move |setup| {
+        let recorder = Arc::new(CutRecorder::default());
+        let audit = Audit::new(recorder.clone());
+        let start_audit = Plugin::new("explain", move |setup| {
             setup.report_to(audit.clone());
             Ok(())
         });
-        let plugins = [first].into_iter().chain(chain.plugins.iter().cloned()).collect();
-        let schedule = Chain { plugins, ..chain.clone() }.schedule(detector)?;
-        // A chain may list its stages in any order.
-        let rank = |flow: &Flow| schedule.stages().position(|(name, _)| name == flow.step.stage);
-        ledger.book().flows.sort_by_key(rank);
-        ledger.declare(LAST_STEPS);
+        let mut audited = chain.clone();
+        audited.plugins.insert(0, start_audit);
+        let schedule = audited.schedule(detector)?;
+
+        // A chain may list its stages in any order, and the steps must be in running order.
+        let running_order = |counts: &StepCounts| schedule.stages().position(|(name, _)| name == counts.step.stage);
+        recorder.records().steps.sort_by_key(running_order);
+        recorder.declare(LAST_STEPS);
+
         let product = Product::of(&schedule)?;
-        let most_asked = if detector.description.tpc.is_some() { MOST_ASKED_CLUSTERS } else { MOST_ASKED_HITS };
-        let change = unchanged.map(|before| Change::between(before, &schedule, detector)).transpose()?.flatten();
+        let is_tpc = detector.description.tpc.is_some();
+        let max_hits_per_particle = if is_tpc { MAX_CLUSTERS_PER_PARTICLE } else { MAX_HITS_PER_PARTICLE };
+        let change = match unchanged {
+            Some(before) => Change::between(before, &schedule, detector)?,
+            None => None,
+        };
         let slot = Slot::new(schedule, &Placement::default(), product.tables())?;
-        Ok(Self { slot, ledger, product, criteria: product.criteria(criteria), most_asked, change })
+        Ok(Self { slot, recorder, product, criteria: product.criteria(criteria), max_hits_per_particle, change })
     }
 
-    /// The counts of all events so far.
-    pub fn flows(&self) -> Vec<Flow> {
-        self.ledger.book().flows.iter().filter(|flow| !std::ptr::eq(flow.step, &MATCHING)).cloned().collect()
+    /// Returns the cut flow of the chain's steps, summed over all events so far.
+    pub fn step_counts(&self) -> Vec<StepCounts> {
+        self.recorder.records().steps.iter().filter(|counts| !std::ptr::eq(counts.step, &MATCHING)).cloned().collect()
     }
 
-    /// How many particles are selected, and those of them that are missed.
-    pub fn examine(&mut self, event: &Labelled) -> Result<(usize, Vec<Missed>)> {
-        let known = event.known();
-        self.open_book(&known);
+    /// Returns the number of selected particles in an event, and those of them that are missed.
+    pub fn explain(&mut self, event: &Labelled) -> Result<(usize, Vec<Missed>)> {
+        let truth = event.truth_view();
+        self.start_event(&truth);
         self.slot.run(&[&*event.hits])?;
-        let lists = self.product.lists(&self.slot, 0);
-        self.judge_matching(&known, &lists);
-        let verdicts = known.judge(&self.criteria, lists.iter().map(Vec::as_slice)).particles;
-        let missed = (0..verdicts.len()).filter(|&place| verdicts[place].is_missed());
-        let before = self.change.as_mut().map(|change| change.missed_before(event, self.product, &self.criteria));
-        let before = before.transpose()?;
-        let is_new = |place: usize| before.as_ref().is_some_and(|was_missed| !was_missed[place]);
-        let missed = missed.map(|place| self.missed(event, place, is_new(place))).collect();
-        Ok((verdicts.iter().filter(|verdict| verdict.is_selected).count(), missed))
+        let tracks = self.product.hit_lists(&self.slot, 0);
+        self.record_matching(&truth, &tracks);
+        let verdicts = truth.judge(&self.criteria, tracks.iter().map(Vec::as_slice)).particles;
+        let missed_before = match &mut self.change {
+            Some(change) => Some(change.missed_before(event, self.product, &self.criteria)?),
+            None => None,
+        };
+
+        let mut missed = Vec::new();
+        for particle in (0..verdicts.len()).filter(|&particle| verdicts[particle].is_missed()) {
+            let is_newly_missed = missed_before.as_ref().is_some_and(|was_missed| !was_missed[particle]);
+            missed.push(self.describe_loss(event, particle, is_newly_missed));
+        }
+        let selected = verdicts.iter().filter(|verdict| verdict.is_selected).count();
+        Ok((selected, missed))
     }
 
-    fn open_book(&self, known: &TruthView) {
-        let (book, criteria) = (&mut *self.ledger.book(), &self.criteria);
-        (book.labels, book.purity) = (Labels::new(known, criteria.first_leg), criteria.purity);
-        let groups = book.labels.hits.iter().filter(|hits| !hits.is_empty());
-        let groups = groups.map(|hits| hits[..hits.len().min(self.most_asked)].to_vec()).collect();
-        book.questions = Arc::new(Questions::new(groups, known.hit_ids.len()));
-        book.histories = known
-            .all_particles()
-            .map(|particle| criteria.selects(&particle, known.beam).then(History::default))
-            .collect();
+    fn start_event(&self, truth: &TruthView) {
+        let records = &mut *self.recorder.records();
+        records.labels = Labels::new(truth, self.criteria.first_leg);
+        records.purity = self.criteria.purity;
+        let with_hits = records.labels.hits_of_owner.iter().filter(|hits| !hits.is_empty());
+        let groups = with_hits.map(|hits| hits[..hits.len().min(self.max_hits_per_particle)].to_vec()).collect();
+        records.questions = Arc::new(Questions::new(groups, truth.hit_ids.len()));
+        let history_if_selected = |particle| self.criteria.selects(&particle, truth.beam).then(History::default);
+        records.histories = truth.all_particles().map(history_if_selected).collect();
     }
 
-    /// For a particle that is missed though a track is largely its own, the matching rule is the last cut.
-    fn judge_matching(&self, known: &TruthView, lists: &[Vec<u32>]) {
-        let (criteria, book) = (&self.criteria, &mut *self.ledger.book());
-        let by_purity = known.judge(
-            &Criteria { completeness: 0.0, incomplete_is_fake: false, ..criteria.clone() },
-            lists.iter().map(Vec::as_slice),
-        );
-        let step = book.flows.len() - 1;
-        for (hits, verdict) in lists.iter().zip(by_purity.tracks) {
-            let Some((owner, held)) = book.labels.owner(hits) else { continue };
-            let all = book.labels.hits[owner as usize].len();
-            let (cut, whole, limit) = match verdict.particle {
-                Some(_) => (&COMPLETENESS, all, criteria.completeness),
-                None if 2 * held > all => (&PURITY, hits.len(), criteria.purity),
+    /// Records the matching rule as the last cut on each track.
+    ///
+    /// Every track is recorded as failing. That is harmless, since only the histories of missed particles are read.
+    fn record_matching(&self, truth: &TruthView, tracks: &[Vec<u32>]) {
+        let criteria = &self.criteria;
+        let purity_only = Criteria { completeness: 0.0, incomplete_is_fake: false, ..criteria.clone() };
+        let verdicts = truth.judge(&purity_only, tracks.iter().map(Vec::as_slice)).tracks;
+        let records = &mut *self.recorder.records();
+        let step = records.steps.len() - 1;
+        for (hits, verdict) in tracks.iter().zip(verdicts) {
+            let Some(Ownership { owner, hits: true_hits }) = records.labels.ownership(hits) else { continue };
+            let particle_hits = records.labels.hits_of_owner[owner as usize].len();
+            let (cut, denominator, limit) = match verdict.particle {
+                Some(_) => (&COMPLETENESS, particle_hits, criteria.completeness),
+                None if 2 * true_hits > particle_hits => (&PURITY, hits.len(), criteria.purity),
                 None => continue,
             };
-            if let Some(Some(history)) = book.histories.get_mut(owner as usize) {
-                let failure = Failure { cut, value: held as f32 / whole as f32, limit: limit as f32, key: None };
-                history.add(Attempt { step, reached: step, failures: vec![failure], held, foreign: hits.len() - held });
-            }
+            let Some(history) = records.history_of(owner) else { continue };
+            let value = true_hits as f32 / denominator as f32;
+            let failures = vec![Failure { cut, value, limit: limit as f32, key: None }];
+            history.add(Candidate { step, reached: step, failures, true_hits, wrong_hits: hits.len() - true_hits });
         }
     }
 
-    fn missed(&self, event: &Labelled, place: usize, is_new: bool) -> Missed {
-        let (book, notes) = (self.ledger.book(), self.slot.notes());
-        let (steps, hits): (Vec<_>, _) =
-            (book.flows.iter().map(|flow| flow.step).collect(), book.labels.hits[place].len());
-        let missed = |stage, cut: &str, quantity: &str, [value, limit]: [f32; 2]| Missed {
-            event: event.number,
-            particle: event.known().particle(place),
-            stage,
-            cut: cut.to_owned(),
-            quantity: quantity.to_owned(),
-            value,
-            limit,
-            last_cut: cut.to_owned(),
-        };
-        if hits < MIN_TRACK_HITS {
-            return missed("detector", "too few hits", "hits", [hits as f32, MIN_TRACK_HITS as f32]);
-        } else if notes.is_stopped(0) {
-            let names: Vec<_> = notes.of(0).map(|(name, _)| name).collect();
-            return missed("event", "work limit", &names.join(", "), [f32::NAN; 2]);
+    /// `is_newly_missed` says that the chain finds the particle without the user's changes.
+    fn describe_loss(&self, event: &Labelled, particle: usize, is_newly_missed: bool) -> Missed {
+        let records = self.recorder.records();
+        let hit_count = records.labels.hits_of_owner[particle].len();
+        if hit_count < MIN_TRACK_HITS {
+            let missed = Missed::new(event, particle, "detector", "too few hits", "number of hits");
+            return Missed { value: hit_count as f32, limit: MIN_TRACK_HITS as f32, ..missed };
         }
-        let history = book.histories[place].as_ref();
-        let mut blame = history.map_or(Blame::Unseen, |history| history.blame(&steps, hits));
-        if let (Some(history), Some(change), true) = (history, &self.change, is_new) {
-            blame = history.settle(blame, &change.keys);
+        let notes = self.slot.notes();
+        if notes.is_stopped(0) {
+            let limits: Vec<_> = notes.of(0).map(|(name, _)| name).collect();
+            return Missed::new(event, particle, "event", "work limit", &limits.join(", "));
         }
-        match blame {
-            Blame::Cut { first, last } => Missed {
+
+        let steps: Vec<_> = records.steps.iter().map(|counts| counts.step).collect();
+        let history = records.histories[particle].as_ref();
+        let mut cause = history.map_or(Cause::NoCandidate, |history| history.cause(&steps, hit_count));
+        if is_newly_missed && let (Some(history), Some(change)) = (history, &self.change) {
+            cause = history.prefer_changed_cut(cause, &change.keys);
+        }
+        match cause {
+            Cause::Cut { first, last } => Missed {
+                value: first.value,
+                limit: first.limit,
                 last_cut: last.unwrap_or(first).name().to_owned(),
-                ..missed(first.cut.step.stage, first.name(), first.cut.quantity, [first.value, first.limit])
+                ..Missed::new(event, particle, first.cut.step.stage, first.name(), first.cut.quantity)
             },
-            Blame::Astray(step) => {
-                let quantity = format!("no later candidate grew from its own {}", steps[step].candidates);
-                missed(steps[step].stage, "no continuation", &quantity, [f32::NAN; 2])
+            Cause::NoContinuation(step) => {
+                let quantity = format!("no later candidate grew from the particle's {}", steps[step].candidates);
+                Missed::new(event, particle, steps[step].stage, "no continuation", &quantity)
             }
-            Blame::Unseen => missed(steps[0].stage, "no candidate", "its hits make none", [f32::NAN; 2]),
+            Cause::NoCandidate => {
+                Missed::new(event, particle, steps[0].stage, "no candidate", "the particle's hits form no candidate")
+            }
         }
     }
 }

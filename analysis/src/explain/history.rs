@@ -1,137 +1,177 @@
-//! From what befell a particle's candidates to the cut that lost it.
+//! Chooses the cut that lost a particle, from what happened to its candidates. `docs/explain.md` gives the rules.
 
 use std::cmp::Reverse;
 
-use helixa_core::audit::{Failure, Step};
+use helixa_core::audit::{Cut, Failure, Step};
 
-/// A candidate is short if it lacks one in this number of its particle's hits.
+/// A candidate counts as short if it lacks at least one in five of its particle's hits.
 const SHORT_BY_ONE_IN: usize = 5;
-/// Smaller candidates are no tracks.
+/// A candidate with fewer hits is not a track.
 pub const MIN_TRACK_HITS: usize = 3;
 
-/// What one step did with one candidate. Steps are places in the chain.
-pub struct Attempt {
+/// One candidate of a particle, as one step reported it. Steps are numbered in the order of the chain.
+pub struct Candidate {
     pub step: usize,
-    /// The step of the `failures`, which may be an earlier one.
+    /// The step whose cuts it failed. That is an earlier one than `step` if the candidate was never built.
     pub reached: usize,
     pub failures: Vec<Failure>,
-    /// The particle's hits on it, and those of others.
-    pub held: usize,
-    pub foreign: usize,
+    /// The number of its hits that the particle made.
+    pub true_hits: usize,
+    /// The number of its hits that are noise or from other particles.
+    pub wrong_hits: usize,
 }
 
-impl Attempt {
-    fn fullness(&self) -> (usize, Reverse<usize>) {
-        (self.held, Reverse(self.foreign))
+impl Candidate {
+    /// Ranks candidates by the most true hits, and then by the fewest wrong ones.
+    fn completeness(&self) -> (usize, Reverse<usize>) {
+        (self.true_hits, Reverse(self.wrong_hits))
     }
 
-    fn is_minor(&self) -> bool {
+    fn fails_minor_cut(&self) -> bool {
         self.failures.iter().any(|failure| failure.cut.is_minor)
+    }
+
+    fn rejections(&self) -> impl Iterator<Item = Rejection<'_>> {
+        self.failures.iter().map(move |failure| Rejection { candidate: self, failure })
+    }
+}
+
+/// A candidate with one of the cuts that it failed.
+#[derive(Clone, Copy)]
+struct Rejection<'a> {
+    candidate: &'a Candidate,
+    failure: &'a Failure,
+}
+
+impl Rejection<'_> {
+    /// Returns the relative distance of the value from its limit. A cut without a number ranks last.
+    fn margin(&self) -> f32 {
+        let Failure { value, limit, .. } = self.failure;
+        let margin = (value - limit).abs() / value.abs().max(limit.abs()).max(f32::MIN_POSITIVE);
+        if margin.is_nan() { f32::MAX } else { margin }
     }
 }
 
 /// What the steps did with the candidates of one particle.
 #[derive(Default)]
 pub struct History {
-    failed: Vec<Attempt>,
-    /// The last step that passed any of its candidates.
+    failed: Vec<Candidate>,
+    /// The last step that passed any of the particle's candidates.
     last_passed: Option<usize>,
 }
 
-pub enum Blame<'a> {
-    /// The cut that did the harm, and the one that removed the last candidates, if any did.
+/// Why a particle was missed.
+pub enum Cause<'a> {
+    /// `first` is the cut that did the harm, and `last` the one that removed the last candidates, if any did.
     Cut { first: &'a Failure, last: Option<&'a Failure> },
-    /// Its candidates passed this step, and those of the next were not its own.
-    Astray(usize),
-    /// No step saw a candidate.
-    Unseen,
+    /// Its candidates passed this step, but no candidate of a later step had most of its hits from the particle.
+    NoContinuation(usize),
+    /// No step saw a candidate of the particle.
+    NoCandidate,
 }
 
-/// The share by which a value misses its limit. One without a number misses most.
-fn margin(Failure { value, limit, .. }: &Failure) -> f32 {
-    let share = (value - limit).abs() / value.abs().max(limit.abs()).max(f32::MIN_POSITIVE);
-    if share.is_nan() { f32::MAX } else { share }
-}
-
-/// All that share the highest `rank`.
+/// Returns all items that share the highest `rank`.
 fn highest<T, R: Ord>(items: impl IntoIterator<Item = T>, rank: impl Fn(&T) -> R) -> Vec<T> {
     let mut items: Vec<_> = items.into_iter().collect();
-    let most = items.iter().map(&rank).max();
-    items.retain(|item| Some(rank(item)) == most);
+    let best_rank = items.iter().map(&rank).max();
+    items.retain(|item| Some(rank(item)) == best_rank);
     items
 }
 
-/// Of the attempts that got furthest and fail the fewest cuts: the cut that most fail, the first
-/// among equals, and there the failure that came nearest to passing.
-fn vote<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> Option<(&'a Attempt, &'a Failure)> {
-    let best = highest(attempts, |attempt| (attempt.reached, Reverse(attempt.failures.len())));
-    let failing = |cut| {
-        let failures = best.iter().flat_map(|&attempt| attempt.failures.iter().map(move |failure| (attempt, failure)));
-        failures.filter(move |(_, failure)| std::ptr::eq(failure.cut, cut))
-    };
-    let cuts = best.first()?.failures.first()?.cut.step.cuts.iter();
-    let &cut = cuts.min_by_key(|&&cut| Reverse(failing(cut).count()))?;
-    failing(cut).min_by(|a, b| margin(a.1).total_cmp(&margin(b.1)))
+fn nearest_to_passing<'a>(rejections: impl IntoIterator<Item = Rejection<'a>>) -> Option<Rejection<'a>> {
+    rejections.into_iter().min_by(|a, b| a.margin().total_cmp(&b.margin()))
+}
+
+/// Picks one cut to stand for several failed candidates.
+///
+/// The candidates that got furthest and fail the fewest cuts have a vote. The cut that most of them fail wins, and a
+/// tie goes to the cut that is applied first.
+fn vote<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> Option<Rejection<'a>> {
+    let voters = highest(candidates, |candidate| (candidate.reached, Reverse(candidate.failures.len())));
+    let rejections: Vec<_> = voters.into_iter().flat_map(Candidate::rejections).collect();
+    let by_cut =
+        |cut: &'static Cut| rejections.iter().copied().filter(move |other| std::ptr::eq(other.failure.cut, cut));
+    let step = rejections.first()?.failure.cut.step;
+    let winner = step.cuts.iter().copied().min_by_key(|&cut| Reverse(by_cut(cut).count()))?;
+    nearest_to_passing(by_cut(winner))
 }
 
 impl History {
-    pub fn add(&mut self, attempt: Attempt) {
-        if attempt.failures.is_empty() {
-            self.last_passed = self.last_passed.max(Some(attempt.step));
+    pub fn add(&mut self, candidate: Candidate) {
+        if candidate.failures.is_empty() {
+            self.last_passed = self.last_passed.max(Some(candidate.step));
         } else {
-            self.failed.push(attempt);
+            self.failed.push(candidate);
         }
     }
 
-    /// Finds what lost the particle. `hits` is the number of its hits.
-    pub fn blame(&self, steps: &[&Step], hits: usize) -> Blame<'_> {
-        let last_step = self.failed.iter().map(|attempt| attempt.step).max().max(self.last_passed);
-        let Some(last_step) = last_step else { return Blame::Unseen };
-        let at_last =
-            self.failed.iter().filter(|attempt| attempt.step == last_step && self.last_passed != Some(last_step));
-        let Some((ended, last)) = vote(highest(at_last, |attempt| (attempt.reached, attempt.fullness()))) else {
-            return self.lost_hits(steps).map_or(Blame::Astray(last_step), |first| Blame::Cut { first, last: None });
+    /// Finds what lost the particle, which made `hit_count` hits.
+    pub fn cause(&self, steps: &[&Step], hit_count: usize) -> Cause<'_> {
+        let last_failed = self.failed.iter().map(|candidate| candidate.step).max();
+        let Some(last_step) = last_failed.max(self.last_passed) else { return Cause::NoCandidate };
+        let Some(last) = self.last_rejection(last_step) else {
+            let first = self.cut_that_cost_hits(steps);
+            return first.map_or(Cause::NoContinuation(last_step), |first| Cause::Cut { first, last: None });
         };
-        // What fails last is often a remnant of a candidate that failed before.
-        let is_fuller = |attempt: &&Attempt| {
-            let is_track = !steps[attempt.step].costs_hits && attempt.held >= MIN_TRACK_HITS && attempt.foreign == 0;
-            let order = attempt.fullness().cmp(&ended.fullness());
-            (is_track && attempt.step < last_step && attempt.reached == attempt.step && !attempt.is_minor())
-                && (order.is_gt() || (order.is_eq() && last.cut.is_minor))
-        };
-        let fuller = vote(highest(self.failed.iter().filter(is_fuller), |attempt| attempt.fullness()));
-        let (attempt, failure) = fuller.filter(|_| !steps[last_step].costs_hits).unwrap_or((ended, last));
-        let is_short = SHORT_BY_ONE_IN * hits.saturating_sub(attempt.held) >= hits;
-        let is_for_lack = is_short && (failure.cut.needs_hits || attempt.foreign > 0);
-        Blame::Cut { first: self.lost_hits(steps).filter(|_| is_for_lack).unwrap_or(failure), last: Some(last) }
+
+        let Rejection { candidate, failure } = self.better_earlier_rejection(steps, last).unwrap_or(last);
+        let is_short = SHORT_BY_ONE_IN * hit_count.saturating_sub(candidate.true_hits) >= hit_count;
+        let fails_for_lack_of_hits = is_short && (failure.cut.needs_hits || candidate.wrong_hits > 0);
+        let first = if fails_for_lack_of_hits { self.cut_that_cost_hits(steps).unwrap_or(failure) } else { failure };
+        Cause::Cut { first, last: Some(last.failure) }
     }
 
-    /// For a particle that was found until the settings `changed`: if one of them removed a candidate, it is to blame.
-    pub fn settle<'a>(&'a self, blame: Blame<'a>, changed: &[String]) -> Blame<'a> {
-        let is_changed = |failure: &Failure| changed.iter().any(|key| key == failure.name());
-        let last = match blame {
-            Blame::Cut { first, .. } if is_changed(first) => return blame,
-            Blame::Cut { last, .. } => last,
+    /// Returns what removed the most complete candidates at `last_step`, unless a candidate passed that step.
+    fn last_rejection(&self, last_step: usize) -> Option<Rejection<'_>> {
+        if self.last_passed == Some(last_step) {
+            return None;
+        }
+        let at_last_step = self.failed.iter().filter(|candidate| candidate.step == last_step);
+        vote(highest(at_last_step, |candidate| (candidate.reached, candidate.completeness())))
+    }
+
+    /// What fails last is often the remnant of a more complete track that failed before. This looks for that track.
+    fn better_earlier_rejection(&self, steps: &[&Step], last: Rejection) -> Option<Rejection<'_>> {
+        let last_step = last.candidate.step;
+        if steps[last_step].costs_hits {
+            return None;
+        }
+        let is_better = |candidate: &&Candidate| {
+            let is_clean_track =
+                !steps[candidate.step].costs_hits && candidate.true_hits >= MIN_TRACK_HITS && candidate.wrong_hits == 0;
+            let failed_earlier = candidate.step < last_step && candidate.reached == candidate.step;
+            let order = candidate.completeness().cmp(&last.candidate.completeness());
+            let outranks_last = order.is_gt() || (order.is_eq() && last.failure.cut.is_minor);
+            is_clean_track && failed_earlier && !candidate.fails_minor_cut() && outranks_last
+        };
+        vote(highest(self.failed.iter().filter(is_better), |candidate| candidate.completeness()))
+    }
+
+    /// Returns the latest cut that removed a part of the particle's track, such as a doublet or a link.
+    fn cut_that_cost_hits(&self, steps: &[&Step]) -> Option<&Failure> {
+        let parts = self.failed.iter().filter(|candidate| steps[candidate.step].costs_hits);
+        let latest = highest(parts, |candidate| (!candidate.fails_minor_cut(), candidate.step));
+        vote(latest).map(|rejection| rejection.failure)
+    }
+
+    /// Revises the cause for a particle that was found before the settings `changed_keys` were changed. If one of those
+    /// removed a candidate, it becomes the cause.
+    pub fn prefer_changed_cut<'a>(&'a self, cause: Cause<'a>, changed_keys: &[String]) -> Cause<'a> {
+        let is_changed = |failure: &Failure| changed_keys.iter().any(|key| key == failure.name());
+        let last = match cause {
+            Cause::Cut { first, .. } if is_changed(first) => return cause,
+            Cause::Cut { last, .. } => last,
             _ => None,
         };
-        let failures =
-            self.failed.iter().flat_map(|attempt| attempt.failures.iter().map(move |failure| (attempt, failure)));
-        let fullest = highest(failures.filter(|(_, failure)| is_changed(failure)), |(attempt, _)| attempt.fullness());
-        let narrowest = fullest.into_iter().map(|(_, failure)| failure).min_by(|a, b| margin(a).total_cmp(&margin(b)));
-        narrowest.map_or(blame, |first| Blame::Cut { first, last })
-    }
-
-    /// The latest cut that cost it hits.
-    fn lost_hits(&self, steps: &[&Step]) -> Option<&Failure> {
-        let costly = self.failed.iter().filter(|attempt| steps[attempt.step].costs_hits);
-        vote(highest(costly, |attempt| (!attempt.is_minor(), attempt.step))).map(|(_, failure)| failure)
+        let rejections = self.failed.iter().flat_map(Candidate::rejections);
+        let by_changed_cuts = rejections.filter(|rejection| is_changed(rejection.failure));
+        let most_complete = highest(by_changed_cuts, |rejection| rejection.candidate.completeness());
+        nearest_to_passing(most_complete).map_or(cause, |rejection| Cause::Cut { first: rejection.failure, last })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use helixa_core::audit::Cut;
-
     use super::*;
 
     static LINKS: Step = Step { stage: "", candidates: "", costs_hits: true, cuts: &[&KINK] };
@@ -141,15 +181,16 @@ mod tests {
     static CHI2: Cut = Cut { step: &FITS, name: "chi2", quantity: "", needs_hits: false, is_minor: false };
     static LENGTH: Cut = Cut { step: &TRACKS, name: "length", quantity: "", needs_hits: true, is_minor: false };
 
-    /// For a particle of 4 hits whose candidates fail these cuts, each with the given number of those hits.
+    /// Returns `cut` and `last_cut` for a particle of 4 hits. Each of its candidates fails one cut and has some of the
+    /// hits.
     fn blamed(failed: &[(&'static Cut, usize)]) -> [&'static str; 2] {
         let (steps, mut history) = ([&LINKS, &FITS, &TRACKS], History::default());
-        for &(cut, held) in failed {
+        for &(cut, true_hits) in failed {
             let step = steps.iter().position(|&step| std::ptr::eq(step, cut.step)).unwrap();
             let failures = vec![Failure { cut, value: 2.0, limit: 1.0, key: None }];
-            history.add(Attempt { step, reached: step, failures, held, foreign: 0 });
+            history.add(Candidate { step, reached: step, failures, true_hits, wrong_hits: 0 });
         }
-        let Blame::Cut { first, last: Some(last) } = history.blame(&steps, 4) else { panic!("no cut is blamed") };
+        let Cause::Cut { first, last: Some(last) } = history.cause(&steps, 4) else { panic!("no cut is blamed") };
         [first.cut.name, last.cut.name]
     }
 

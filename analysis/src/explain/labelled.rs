@@ -1,24 +1,24 @@
 //! Events in memory with their truth, and what a chain makes of them.
 
 use helixa_core::context::Context;
-
 use helixa_core::detector::Detector;
-use helixa_core::results::Seeds;
-use helixa_core::results::{TrackHits, Tracks};
+use helixa_core::results::{Seeds, TrackHits, Tracks};
 use helixa_core::schedule::{Schedule, Slot};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
+use helixa_io::dataset::Dataset;
+use helixa_io::events::truth::{ByEvent, EventTruth, has_truth, read_truth};
+use helixa_io::stream::{Event, Input};
 
 use crate::evaluate::{Criteria, TruthView, beam_line, hit_lists};
-use helixa_io::dataset::Dataset;
-use helixa_io::events::truth::{EventTruth, has_truth, read_truth};
-use helixa_io::stream::Input;
 
+/// One event's hits with their truth.
 pub struct Labelled {
     pub number: u64,
     pub hits: Box<dyn Table>,
     /// Its `hit_ids` are those of `hits`.
     pub truth: EventTruth,
+    /// The beam line's x and y, in mm.
     pub beam: [f32; 2],
 }
 
@@ -32,19 +32,28 @@ impl Labelled {
     ) -> Result<Vec<Self>> {
         let input = input.into();
         if !has_truth(input)? {
-            return Err(Error::input("this needs the truth of the hits, and there is none").at(input.name().display()));
+            let cause = "this command needs to know which particle made each hit, but the input has no truth";
+            return Err(Error::input(cause).at(input.name().display()));
         }
-        let (mut truths, beam) = (read_truth(input, true, context)?, beam_line(&detector.description));
-        let events = hits.events.into_iter().map(|event| Self {
-            number: event.number,
-            hits: Box::new(event.table),
-            truth: EventTruth { hit_ids: event.ids, ..truths.remove(&event.number).unwrap_or_default() },
-            beam,
-        });
-        Ok(events.collect())
+        let mut truths = read_truth(input, true, context)?;
+        Ok(Self::take_truth(hits.events, &mut truths, detector))
     }
 
-    pub fn known(&self) -> TruthView<'_> {
+    /// Moves the truth of each event out of `truths`.
+    pub(crate) fn take_truth<T: Table>(
+        events: Vec<Event<T>>,
+        truths: &mut ByEvent<EventTruth>,
+        detector: &Detector,
+    ) -> Vec<Self> {
+        let beam = beam_line(&detector.description);
+        let label = |Event { number, table, ids }| {
+            let truth = EventTruth { hit_ids: ids, ..truths.remove(&number).unwrap_or_default() };
+            Self { number, hits: Box::new(table), truth, beam }
+        };
+        events.into_iter().map(label).collect()
+    }
+
+    pub fn truth_view(&self) -> TruthView<'_> {
         let EventTruth { hit_ids, truth, particles, .. } = &self.truth;
         TruthView { event: 0, beam: self.beam, hit_ids, truth, particles }
     }
@@ -61,7 +70,9 @@ impl Product {
     pub fn of(schedule: &Schedule) -> Result<Self> {
         let is_written = |product: &Self| schedule.stages().any(|(_, written)| written.contains(&product.tables()[0]));
         let product = [Self::Tracks, Self::Seeds].into_iter().find(is_written);
-        product.ok_or_else(|| Error::input("this needs a chain that finds tracks or seeds"))
+        product.ok_or_else(|| {
+            Error::input("this command needs a chain that finds tracks or seeds; choose one with `--chain`")
+        })
     }
 
     pub fn name(self) -> &'static str {
@@ -71,7 +82,7 @@ impl Product {
         }
     }
 
-    /// Returns the tables that [`lists`](Self::lists) reads.
+    /// Returns the tables that [`hit_lists`](Self::hit_lists) reads.
     pub fn tables(self) -> &'static [&'static str] {
         match self {
             Self::Tracks => &["track_hits", "tracks"],
@@ -79,18 +90,20 @@ impl Product {
         }
     }
 
+    /// Adapts the matching rule to seeds, if those are the product.
     pub fn criteria(self, asked: &Criteria) -> Criteria {
         if self == Self::Seeds { asked.for_seeds() } else { asked.clone() }
     }
 
     /// Returns the hits of each track or seed, in one event of a slot's latest batch.
-    pub fn lists(self, slot: &Slot, event: usize) -> Vec<Vec<u32>> {
+    pub fn hit_lists(self, slot: &Slot, event: usize) -> Vec<Vec<u32>> {
         const WRITTEN: &str = "the chain writes its product";
         if self == Self::Seeds {
             let seeds: &Seeds = slot.get().expect(WRITTEN);
             return seeds.event(event).map(|row| vec![seeds.bottom[row], seeds.middle[row], seeds.top[row]]).collect();
         }
-        let (tracks, hits): (&Tracks, &TrackHits) = (slot.get().expect(WRITTEN), slot.get().expect(WRITTEN));
+        let tracks: &Tracks = slot.get().expect(WRITTEN);
+        let hits: &TrackHits = slot.get().expect(WRITTEN);
         hit_lists(tracks, hits, event).map(<[u32]>::to_vec).collect()
     }
 }

@@ -1,34 +1,33 @@
 //! Names the cut that lost each missed particle, and counts what each cut removes.
 //!
-//! The stages report their candidates as rows of hits, and this module labels them.
+//! The stages report their candidates as rows of hits. Only this module knows the truth, and labels them with it.
 
 mod change;
 mod event;
 mod history;
 mod labelled;
 mod labels;
-mod ledger;
+mod recorder;
 mod tables;
 
 use std::sync::Arc;
 
 use helixa_core::Result;
 use helixa_core::detector::Detector;
-use helixa_core::schedule::run_in_order;
+use helixa_core::schedule::{Chain, run_in_order};
 
-use self::event::{Examiner, Missed};
+use self::event::{Explainer, Missed};
 pub use self::labelled::{Labelled, Product};
-use self::ledger::Flow;
+use self::recorder::StepCounts;
 use crate::evaluate::Criteria;
-use helixa_core::schedule::Chain;
 
 pub struct Explanation {
     pub events: usize,
-    /// The particles that the criteria select.
+    /// The number of particles that the criteria select.
     pub selected: usize,
     criteria: Criteria,
     product: Product,
-    flows: Vec<Flow>,
+    steps: Vec<StepCounts>,
     missed: Vec<Missed>,
 }
 
@@ -41,20 +40,24 @@ pub fn explain(
     threads: usize,
     mut progress: impl FnMut(),
 ) -> Result<Explanation> {
-    let examiners = (0..threads.min(events.len()).max(1)).map(|_| Examiner::new(chain, unchanged, detector, criteria));
-    let mut examiners = examiners.collect::<Result<Vec<_>>>()?;
+    let mut explainers = Vec::new();
+    for _ in 0..threads.min(events.len()).max(1) {
+        explainers.push(Explainer::new(chain, unchanged, detector, criteria)?);
+    }
     let (mut selected, mut missed) = (0, Vec::new());
-    run_in_order(&mut examiners, events.iter(), Examiner::examine, |(count, of_event)| {
-        selected += count;
-        missed.extend(of_event);
+    run_in_order(&mut explainers, events.iter(), Explainer::explain, |(selected_in_event, missed_in_event)| {
+        selected += selected_in_event;
+        missed.extend(missed_in_event);
         progress();
         Ok(())
     })?;
-    let mut flows = examiners[0].flows();
-    for other in examiners[1..].iter().map(Examiner::flows) {
-        let totals = flows.iter_mut().flat_map(|flow| &mut flow.counts);
-        totals.zip(other.into_iter().flat_map(|flow| flow.counts)).for_each(|(total, counts)| *total += counts);
+
+    let mut steps = explainers[0].step_counts();
+    for explainer in &explainers[1..] {
+        for (total, part) in steps.iter_mut().zip(explainer.step_counts()) {
+            total.counts.iter_mut().zip(part.counts).for_each(|(sum, counts)| *sum += counts);
+        }
     }
-    let (criteria, product) = (examiners[0].criteria.clone(), examiners[0].product);
-    Ok(Explanation { events: events.len(), selected, criteria, product, flows, missed })
+    let (criteria, product) = (explainers[0].criteria.clone(), explainers[0].product);
+    Ok(Explanation { events: events.len(), selected, criteria, product, steps, missed })
 }

@@ -1,26 +1,37 @@
 //! An explanation as tables.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::Explanation;
-use super::ledger::Counts;
-use crate::page::{Cell, Table, number};
+use super::recorder::{Counts, StepCounts};
+use crate::page::{Cell, Table, count_of, number};
 
 const FORMAT_VERSION: u32 = 1;
 
+const LOSSES_CAPTION: &str = "Each missed particle is counted once, at the cut that lost it.";
+const CUTS_CAPTION: &str = "A true candidate has its hits from one particle, and a false one does not. `true_in` \
+    and `false_in` reach the cut. `selected_removed` counts the removed true candidates of selected particles.";
+const MISSED_CAPTION: &str = "pt is in GeV and phi in rad. The candidate failed `cut` because its `value` of \
+    `quantity` is beyond `limit`. `last_cut` removed the particle's last candidate.";
+
 /// Makes a cell with only the digits that single precision has.
-fn single(value: f32) -> Cell {
+fn f32_cell(value: f32) -> Cell {
     value.to_string().parse::<f64>().ok().into()
 }
 
 impl Explanation {
-    /// Each stage and cut that lost any particle, and how many, in the order of the chain.
+    /// Returns each stage and cut that lost any particle, with the number lost, in the order of the chain.
     pub fn losses(&self) -> Vec<(&'static str, &str, usize)> {
-        let place = |stage| self.flows.iter().position(|flow| flow.step.stage == stage);
-        let mut causes: Vec<_> = self.missed.iter().map(|missed| (missed.stage, missed.cut.as_str())).collect();
-        causes.sort_unstable();
-        let mut losses: Vec<_> = causes.chunk_by(|a, b| a == b).map(|run| (run[0].0, run[0].1, run.len())).collect();
-        losses.sort_by_key(|&(stage, _, count)| (stage == "matching", place(stage), std::cmp::Reverse(count)));
+        let mut counts = BTreeMap::new();
+        for missed in &self.missed {
+            *counts.entry((missed.stage, missed.cut.as_str())).or_insert(0) += 1;
+        }
+        let mut losses: Vec<_> = counts.into_iter().map(|((stage, cut), count)| (stage, cut, count)).collect();
+        let position = |stage| self.steps.iter().position(|counts| counts.step.stage == stage);
+        losses.sort_by_key(|&(stage, _, count)| (stage == "matching", position(stage), Reverse(count)));
         losses
     }
 
@@ -29,11 +40,12 @@ impl Explanation {
         let cuts =
             ["stage", "candidates", "cut", "true_in", "true_removed", "selected_removed", "false_in", "false_removed"];
         let particle = ["event", "particle_id", "pt", "eta", "phi", "n_hits"];
-        let blame = ["stage", "cut", "value", "limit", "quantity", "last_cut"];
+        let cause = ["stage", "cut", "value", "limit", "quantity", "last_cut"];
+        let losses = ["stage", "cut", "lost", "percent_of_selected"];
         [
-            Table::new("losses", "Particles lost at each cut", &["stage", "cut", "lost", "percent_of_selected"]),
-            Table::new("cuts", "Candidates removed by each cut", &cuts),
-            Table::new("missed", "Missed particles", &[particle, blame].concat()),
+            Table::new("losses", "Particles lost at each cut", &losses).with_caption(LOSSES_CAPTION),
+            Table::new("cuts", "Candidates removed by each cut", &cuts).with_caption(CUTS_CAPTION),
+            Table::new("missed", "Missed particles", &[particle, cause].concat()).with_caption(MISSED_CAPTION),
         ]
     }
 
@@ -45,71 +57,86 @@ impl Explanation {
         table
     }
 
-    /// Each step, as `stage: candidates`, with the true and the false ones that pass all of its cuts.
+    /// Returns each step, named `stage: candidates`, with the numbers of true and false candidates that pass its cuts.
     pub fn survivors(&self) -> impl Iterator<Item = (String, [u64; 2])> {
-        self.flows.iter().filter_map(|flow| {
-            let name = format!("{}: {}", flow.step.stage, flow.step.candidates);
-            flow.counts.last().map(|passed| (name, [passed.true_ones, passed.false_ones]))
+        self.steps.iter().filter_map(|StepCounts { step, counts }| {
+            let name = format!("{}: {}", step.stage, step.candidates);
+            counts.last().map(|passed| (name, [passed.true_candidates, passed.false_candidates]))
         })
     }
 
-    /// With `is_whole`, also the cuts that removed nothing.
-    pub fn cuts_table(&self, is_whole: bool) -> Table {
+    /// Lists the cuts that removed a candidate, and `with_idle_cuts` the others too.
+    pub fn cuts_table(&self, with_idle_cuts: bool) -> Table {
         let [_, mut table, _] = Self::empty_tables();
-        for flow in &self.flows {
-            for (index, (cut, removed)) in flow.step.cuts.iter().zip(&flow.counts).enumerate() {
-                let mut left = Counts::default();
-                flow.counts[index..].iter().for_each(|&counts| left += counts);
-                let names = [flow.step.stage, flow.step.candidates, cut.name].map(Cell::from);
-                let counts = [left.true_ones, removed.true_ones, removed.selected, left.false_ones, removed.false_ones];
-                if is_whole || removed.true_ones + removed.false_ones > 0 {
-                    table.row(names.into_iter().chain(counts.map(Cell::from)));
+        for StepCounts { step, counts } in &self.steps {
+            for (index, (cut, removed)) in step.cuts.iter().zip(counts).enumerate() {
+                if !with_idle_cuts && removed.true_candidates + removed.false_candidates == 0 {
+                    continue;
                 }
+                let mut reaching = Counts::default();
+                counts[index..].iter().for_each(|&later| reaching += later);
+                table.row([
+                    step.stage.into(),
+                    step.candidates.into(),
+                    cut.name.into(),
+                    reaching.true_candidates.into(),
+                    removed.true_candidates.into(),
+                    removed.selected.into(),
+                    reaching.false_candidates.into(),
+                    removed.false_candidates.into(),
+                ]);
             }
         }
         table
     }
 
-    /// The first so many.
-    pub fn missed_table(&self, most: usize) -> Table {
+    /// Lists the first `max_rows` missed particles.
+    pub fn missed_table(&self, max_rows: usize) -> Table {
         let [.., mut table] = Self::empty_tables();
-        for missed in self.missed.iter().take(most) {
+        for missed in self.missed.iter().take(max_rows) {
             let particle = &missed.particle;
-            let mut cells = vec![missed.event.into(), particle.particle_id.into()];
-            cells.extend([particle.pt, particle.eta, particle.phi].map(single));
-            cells.extend([u64::from(particle.n_hits).into(), missed.stage.into(), missed.cut.as_str().into()]);
-            table.row(cells.into_iter().chain([
-                single(missed.value),
-                single(missed.limit),
+            table.row([
+                missed.event.into(),
+                particle.particle_id.into(),
+                f32_cell(particle.pt),
+                f32_cell(particle.eta),
+                f32_cell(particle.phi),
+                u64::from(particle.n_hits).into(),
+                missed.stage.into(),
+                missed.cut.as_str().into(),
+                f32_cell(missed.value),
+                f32_cell(missed.limit),
                 missed.quantity.as_str().into(),
                 missed.last_cut.as_str().into(),
-            ]));
+            ]);
         }
         table
     }
 
-    /// Such as `Of 80 particles in 2 events, tracks miss 4 (5 %).`, and the criteria.
+    /// Says how many particles are missed, and by which criteria.
     pub fn summary(&self) -> String {
         let Self { events, selected, criteria, product, missed, .. } = self;
         format!(
-            "Of {selected} particles in {events} events, the {} miss {} ({} %). Selected: {}. Matched: {}.",
+            "The {} miss {} of the {selected} selected particles ({} %) in {}. {}",
             product.name(),
             missed.len(),
             number(100.0 * missed.len() as f64 / *selected as f64),
-            criteria.selection(),
-            criteria.matching()
+            count_of(*events as u64, "event"),
+            criteria.in_words()
         )
     }
 
-    /// It lists so many missed particles.
+    /// Returns the summary and the tables for a terminal, with the first `listed` missed particles.
     pub fn text(&self, listed: usize) -> String {
         let mut tables = vec![self.losses_table(), self.cuts_table(false)];
-        tables.extend((listed.min(self.missed.len()) > 0).then(|| self.missed_table(listed)));
+        if listed > 0 && !self.missed.is_empty() {
+            tables.push(self.missed_table(listed));
+        }
         let mut text = self.summary() + "\n";
-        text.extend(tables.iter().map(|table| format!("\n{}\n{table}", table.title)));
+        text.extend(tables.iter().map(|table| format!("\n{}", table.text_with_heading())));
         if self.missed.len() > listed {
-            text +=
-                &format!("\n{} more are missed: `--list`, `--json` and `-o` give them.\n", self.missed.len() - listed);
+            let unlisted = count_of((self.missed.len() - listed) as u64, "missed particle");
+            text += &format!("\nThis leaves out {unlisted}. Raise `--list`, or get all with `--json` or `-o DIR`.\n");
         }
         text
     }

@@ -22,9 +22,9 @@ pub struct Bars {
     pub title: String,
     pub notes: Vec<String>,
     pub axis: Axis,
-    /// What each of a row's values is. One value a row needs none.
+    /// The name of each of a row's values. Rows with a single value need no legend.
     pub legend: Vec<String>,
-    /// From the top down. A value is 0 or more, or NaN for none.
+    /// The rows run from the top down. A value is 0 or more, or NaN for no bar.
     pub rows: Vec<(String, Vec<f64>)>,
 }
 
@@ -34,7 +34,7 @@ impl Bars {
         Self { name: name.to_owned(), title: title.to_owned(), notes, axis, legend, rows: rows.into_iter().collect() }
     }
 
-    /// On an axis of some length in pixels, the longest bar leaves room for its value.
+    /// Chooses the range of an axis of `length` pixels, so that the longest bar leaves room for its number.
     fn range(&self, length: f64) -> [f64; 2] {
         let values = || {
             self.rows.iter().flat_map(|(_, values)| values).copied().filter(|value| *value > 0.0 && value.is_finite())
@@ -48,7 +48,7 @@ impl Bars {
         [low, low * (most / low).powf(1.0 / longest)]
     }
 
-    /// A whole SVG document.
+    /// Draws the chart as a whole SVG document.
     pub fn svg(&self) -> String {
         let mut canvas = Canvas::default();
         let legend: Vec<_> = self.legend.iter().map(|label| (label.as_str(), Style::Steps)).collect();

@@ -1,4 +1,4 @@
-//! The parts that every SVG figure has. All styles are attributes, so a saved figure needs no sheet.
+//! The parts that every SVG figure has. All styles are attributes, so a saved figure needs no style sheet.
 
 use super::plot::Style;
 use super::scale::Scale;
@@ -45,22 +45,23 @@ pub fn shortened(text: &str, size: f64, width: f64) -> String {
     characters[..kept].iter().chain(&['…']).chain(&characters[characters.len() - kept..]).collect()
 }
 
-/// Escaped, and with subscripts on the words that have one.
+/// Escapes text, and gives pT, d0 and z0 their subscripts.
 fn typeset(text: &str, size: f64) -> String {
     let is_in_word = |character: char| character.is_alphanumeric() || "_.".contains(character);
-    let (mut markup, mut is_lowered, drop) = (String::new(), false, 0.25 * size);
+    let drop = 0.25 * size;
+    let mut markup = String::new();
+    // Each piece is a word and the character after it.
     for piece in text.split_inclusive(|character| !is_in_word(character)) {
         let word = piece.trim_end_matches(|character| !is_in_word(character));
-        let mut rest = piece;
-        if ["pT", "d0", "z0"].contains(&word) {
-            markup +=
-                &format!("{}<tspan dy=\"{drop}\" font-size=\"{}\">{}</tspan>", &word[..1], 0.75 * size, &word[1..]);
-            (rest, is_lowered) = (&piece[word.len()..], true);
+        if !["pT", "d0", "z0"].contains(&word) {
+            markup += &escape(piece);
+            continue;
         }
-        if std::mem::take(&mut is_lowered) && !rest.is_empty() {
-            markup += &format!("<tspan dy=\"-{drop}\">{}</tspan>", escape(&rest.replace(' ', "\u{a0}")));
-        } else {
-            markup += &escape(rest);
+        let (symbol, subscript) = word.split_at(1);
+        markup += &format!("{symbol}<tspan dy=\"{drop}\" font-size=\"{}\">{subscript}</tspan>", 0.75 * size);
+        let separator = piece[word.len()..].replace(' ', "\u{a0}");
+        if !separator.is_empty() {
+            markup += &format!("<tspan dy=\"-{drop}\">{}</tspan>", escape(&separator));
         }
     }
     markup
@@ -70,7 +71,7 @@ fn typeset(text: &str, size: f64) -> String {
 pub struct Canvas(String);
 
 impl Canvas {
-    /// `attributes` are trusted.
+    /// Draws text. `attributes` go into the markup unescaped.
     pub fn text(&mut self, [x, y]: [f64; 2], size: f64, attributes: &str, text: &str) {
         self.0 += &format!(
             "<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size}\" {attributes}>{}</text>",
@@ -98,7 +99,7 @@ impl Canvas {
         );
     }
 
-    /// The line of a series in its style.
+    /// Draws the line of a series in its style.
     pub fn line(&mut self, path: &str, series: usize, style: Style) {
         match style {
             Style::Curve => self.stroke(path, GREY, 1.3, "stroke-dasharray=\"5 3\""),
@@ -181,8 +182,9 @@ impl Canvas {
 
     pub fn finish(self, title: &str, height: f64) -> String {
         format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {WIDTH} {height:.0}\" width=\"{WIDTH}\" height=\"{height:.0}\" \
-            font-family=\"Helvetica, Arial, sans-serif\" role=\"img\" aria-label=\"{}\">\
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {WIDTH} {height:.0}\" \
+            width=\"{WIDTH}\" height=\"{height:.0}\" font-family=\"Helvetica, Arial, sans-serif\" \
+            role=\"img\" aria-label=\"{}\">\
             <rect width=\"{WIDTH}\" height=\"{height:.0}\" fill=\"#fff\"/>{}</svg>",
             escape(title),
             self.0

@@ -9,17 +9,18 @@ const LEFT: f64 = 74.0;
 const FRAME_HEIGHT: f64 = 280.0;
 const RATIO_HEIGHT: f64 = 100.0;
 const PANEL_GAP: f64 = 14.0;
+/// A bin with fewer entries is sparse.
 const FEW_ENTRIES: u64 = 10;
 /// A series of one point, such as the best of some trials, marks a point of another series.
 const HIGHLIGHT_SCALE: f64 = 2.0;
-/// The panel of ratios spans at least and at most so much on either side of 1.
-const RATIO_REACH: [f64; 2] = [0.005, 1.0];
+/// The panel of ratios extends at least this far on either side of 1.
+const MIN_RATIO_REACH: f64 = 0.005;
 
 fn points(series: &[Series]) -> impl Iterator<Item = &Point> {
     series.iter().flat_map(|series| &series.points)
 }
 
-/// What the y axis must hold. The error bar of a nearly empty bin would flatten the rest.
+/// Returns the values that the y axis must hold. A sparse bin's error bar is left out, as it would flatten the rest.
 fn heights(series: &[Series]) -> impl Iterator<Item = f64> {
     let is_sparse = |point: &Point| point.entries.is_some_and(|entries| entries < FEW_ENTRIES);
     let are_all_sparse = points(series).all(is_sparse);
@@ -29,7 +30,7 @@ fn heights(series: &[Series]) -> impl Iterator<Item = f64> {
 }
 
 impl Plot {
-    /// A whole SVG document.
+    /// Draws the plot as a whole SVG document.
     pub fn svg(&self) -> String {
         let mut canvas = Canvas::default();
         let legend: Vec<_> = self.series.iter().map(|series| (series.label.as_str(), series.style)).collect();
@@ -59,7 +60,7 @@ fn note_if_empty(canvas: &mut Canvas, series: &[Series], y: f64, text: &str) {
     }
 }
 
-/// The range holds every ratio and the middling error bar, so that one wide bar does not flatten the rest.
+/// The range holds every ratio and the median error bar, so that one wide bar does not flatten the rest.
 fn around_one(axis: &Axis, series: &[Series]) -> Axis {
     let mut errors: Vec<f64> =
         points(series).filter_map(|point| point.interval).map(|[low, high]| high - low).collect();
@@ -67,9 +68,9 @@ fn around_one(axis: &Axis, series: &[Series]) -> Axis {
     let typical = errors.get(errors.len() / 2).copied().unwrap_or(0.0);
     let reach = |sign: f64| {
         let furthest = points(series).map(|point| sign * (point.y - 1.0)).fold(0.0, f64::max);
-        (1.15 * furthest + typical).max(RATIO_REACH[0])
+        (1.15 * furthest + typical).max(MIN_RATIO_REACH)
     };
-    axis.clone().with_range(1.0 - reach(-1.0).min(RATIO_REACH[1]), 1.0 + reach(1.0))
+    axis.clone().with_range(1.0 - reach(-1.0).min(1.0), 1.0 + reach(1.0))
 }
 
 fn panel<'a>(
@@ -104,19 +105,19 @@ fn panel<'a>(
 }
 
 fn marker(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, scale: f64, point: &Point) {
-    let (across, up) = (x.place(point.x), y.place(point.y));
+    let (x_pixel, y_pixel) = (x.place(point.x), y.place(point.y));
     let (mut bars, mut tooltip) = (String::new(), format!("{}: {}", number(point.x), number(point.y)));
     if let Some([low, high]) = point.bin {
-        bars += &format!("M{:.1} {up:.1}H{:.1}", x.place(low), x.place(high));
+        bars += &format!("M{:.1} {y_pixel:.1}H{:.1}", x.place(low), x.place(high));
         tooltip = format!("{} to {}: {}", number(low), number(high), number(point.y));
     }
     if let Some([low, high]) = point.interval {
-        bars += &format!("M{across:.1} {:.1}V{:.1}", y.place(low), y.place(high));
+        bars += &format!("M{x_pixel:.1} {:.1}V{:.1}", y.place(low), y.place(high));
         tooltip += &format!(" [{}, {}]", number(low), number(high));
     }
     tooltip.extend(point.entries.map(|entries| format!(", {entries} entries")));
     canvas.line(&bars, series, Style::Markers);
-    canvas.marker([across, up], series, scale, &tooltip);
+    canvas.marker([x_pixel, y_pixel], series, scale, &tooltip);
 }
 
 fn steps(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, points: &[&Point]) {

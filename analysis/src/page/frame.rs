@@ -8,10 +8,12 @@ use super::text::{escape, json_in_script};
 use helixa_io::store::Target;
 
 pub(super) const GENERATOR: &str = "helixa";
-/// The browser itself then refuses every request.
+/// With this policy, the browser itself refuses every network request.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data: blob:";
 
-/// `style`, `body` and `scripts` are trusted. The scripts find `data` in the constant `DATA`, and may call `save`.
+/// The parts of an HTML file, of which `style`, `body` and `scripts` go in unescaped.
+///
+/// The scripts find `data` in the constant `DATA`, and may call `save`.
 pub struct Frame<'a> {
     pub title: &'a str,
     pub style: &'a str,

@@ -1,6 +1,6 @@
 //! Self-contained HTML pages that work offline, with their numbers as JSON.
 //!
-//! Everything is given as plain text and data. Only this module makes markup of it, and it escapes all.
+//! Callers give plain text and data. Only this module makes markup, and it escapes everything that it is given.
 
 mod bars;
 mod canvas;
@@ -16,6 +16,7 @@ mod text;
 use std::path::Path;
 
 use helixa_core::{Error, Result};
+use helixa_io::store::{Document, Target};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -23,8 +24,7 @@ pub use self::bars::Bars;
 pub use self::frame::Frame;
 pub use self::plot::{Axis, Plot, Point, Series, Style};
 pub use self::table::{Cell, Table};
-pub use self::text::{escape, number};
-use helixa_io::store::{Document, Target};
+pub use self::text::{bytes, count_of, escape, number};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -55,7 +55,7 @@ impl Page {
         page
     }
 
-    /// A heading, which the page's menu links to.
+    /// Adds a heading, which the page's menu links to.
     pub fn section(&mut self, title: &str) -> &mut Self {
         self.sections.push(title.to_owned());
         self.push(format!("<h2 id=\"section-{}\">{}</h2>", self.sections.len(), escape(title)))
@@ -81,24 +81,24 @@ impl Page {
         self.push(format!("<div class=\"cards\">{}</div>", cards.iter().map(card).collect::<String>()))
     }
 
-    /// Text in a fixed-width font, folded away under its title.
+    /// Adds text in a fixed-width font, folded away under its title.
     pub fn listing(&mut self, title: &str, text: &str) -> &mut Self {
         self.push(format!("<details><summary>{}</summary><pre>{}</pre></details>", escape(title), escape(text)))
     }
 
-    /// Its numbers go into the JSON as `plots.NAME`. Consecutive plots stand side by side.
+    /// Adds a plot, whose numbers go into the JSON as `plots.NAME`. Consecutive plots stand side by side.
     pub fn plot(&mut self, plot: &Plot) -> &mut Self {
-        self.file_under("plots", &plot.name, json!(plot)).figure(&plot.name, &plot.svg())
+        self.add_to_json("plots", &plot.name, json!(plot)).figure(&plot.name, &plot.svg())
     }
 
-    /// Its numbers go into the JSON as `bars.NAME`.
+    /// Adds a bar chart, whose numbers go into the JSON as `bars.NAME`.
     pub fn bars(&mut self, bars: &Bars) -> &mut Self {
-        self.file_under("bars", &bars.name, json!(bars)).figure(&bars.name, &bars.svg())
+        self.add_to_json("bars", &bars.name, json!(bars)).figure(&bars.name, &bars.svg())
     }
 
-    /// Its cells go into the JSON as `tables.NAME`.
+    /// Adds a table, whose cells go into the JSON as `tables.NAME`.
     pub fn table(&mut self, table: &Table) -> &mut Self {
-        self.file_under("tables", &table.name, table.json()).push(table.html())
+        self.add_to_json("tables", &table.name, table.json()).push(table.html())
     }
 
     /// Adds a key to the JSON alone.
@@ -107,7 +107,7 @@ impl Page {
         self
     }
 
-    fn file_under(&mut self, kind: &str, name: &str, value: Value) -> &mut Self {
+    fn add_to_json(&mut self, kind: &str, name: &str, value: Value) -> &mut Self {
         self.numbers.entry(kind).or_insert_with(|| json!({}))[name] = value;
         self
     }
@@ -132,7 +132,8 @@ impl Page {
     pub fn html(&self) -> String {
         let link = |(title, number): (&String, usize)| format!("<a href=\"#section-{number}\">{}</a>", escape(title));
         let body = format!(
-            "<header><h1>{}</h1><p>{}</p></header>\n<nav>{}<button id=\"save-json\">Save JSON</button></nav>\n<main>\n{}</main>",
+            "<header><h1>{}</h1><p>{}</p></header>\n<nav>{}<button id=\"save-json\">Save JSON</button></nav>\n\
+            <main>\n{}</main>",
             escape(&self.title),
             escape(&self.subtitle),
             self.sections.iter().zip(1..).map(link).collect::<String>(),
@@ -142,11 +143,12 @@ impl Page {
         Frame { title: &self.title, style, body: &body, data: &self.json(), scripts }.html()
     }
 
-    /// Where a page goes, and beside it the numbers, with the suffix `.json`.
+    /// Returns the page's file, and the file beside it that has its numbers and the suffix `.json`.
     pub fn targets(path: &Path) -> Result<[Target; 2]> {
         let numbers = path.with_extension("json");
         if numbers == path {
-            return Err(Error::input("give the name of an HTML file; the JSON goes beside it").at(path.display()));
+            let cause = "the page is HTML, and its JSON goes beside it; give a name such as page.html";
+            return Err(Error::input(cause).at(path.display()));
         }
         Ok([Frame::target(path), Target::new(numbers, format!("{{\n  \"generator\": \"{}\"", frame::GENERATOR))])
     }

@@ -6,10 +6,10 @@ use serde::Serialize;
 pub struct Axis {
     pub label: String,
     pub is_log: bool,
-    /// Without it, the axis fits the data.
+    /// Without a range, the axis fits the data.
     #[serde(skip)]
     pub range: Option<[f64; 2]>,
-    /// What the values cannot pass, such as 0 and 100 %. A fitted axis wastes no room beyond them.
+    /// The values cannot pass these bounds, such as 0 and 100 %. A fitted axis wastes no room beyond them.
     #[serde(skip)]
     pub bounds: Option<[f64; 2]>,
     /// Only whole numbers get a label.
@@ -55,13 +55,13 @@ impl Axis {
 pub struct Point {
     pub x: f64,
     pub y: f64,
-    /// The edges in x.
+    /// The edges of the point's bin in x.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bin: Option<[f64; 2]>,
     /// The ends of the error bar in y.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interval: Option<[f64; 2]>,
-    /// How many cases it rests on.
+    /// The number of entries in the bin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entries: Option<u64>,
 }
@@ -71,13 +71,20 @@ impl Point {
         Self { x, y, ..Self::default() }
     }
 
-    /// The errors are taken as independent.
+    /// Returns the lengths of the error bar below and above the point.
+    fn uncertainties(&self) -> [f64; 2] {
+        self.interval.map_or([0.0; 2], |[low, high]| [self.y - low, high - self.y])
+    }
+
+    /// Divides by another point, and propagates the two uncertainties as independent ones.
     fn over(&self, base: &Self) -> Self {
         let y = self.y / base.y;
-        let errors = |point: &Self| point.interval.map_or([0.0; 2], |[low, high]| [point.y - low, high - point.y]);
-        let (own, theirs) = (errors(self), errors(base));
-        let error = |side: usize| own[side].hypot(y * theirs[1 - side]) / base.y.abs();
-        let interval = self.interval.or(base.interval).map(|_| [y - error(0), y + error(1)]);
+        let [down, up] = self.uncertainties();
+        let [base_down, base_up] = base.uncertainties();
+        // A larger denominator lowers the ratio.
+        let low = y - down.hypot(y * base_up) / base.y.abs();
+        let high = y + up.hypot(y * base_down) / base.y.abs();
+        let interval = self.interval.or(base.interval).map(|_| [low, high]);
         Self { y, interval, entries: None, ..*self }
     }
 }
@@ -85,7 +92,7 @@ impl Point {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Style {
-    /// With their error bars.
+    /// Markers with error bars.
     Markers,
     /// Markers, joined in their order.
     Line,
@@ -148,7 +155,7 @@ impl Plot {
         self
     }
 
-    /// Adds a panel with each later series over the first, where both have a point at the same x.
+    /// Adds a panel with the ratio of each later series to the first, where both have a point at the same x.
     #[must_use]
     pub fn with_ratios(self, label: impl Into<String>) -> Self {
         let Some((first, others)) = self.series.split_first() else { return self };
@@ -156,7 +163,7 @@ impl Plot {
             first.points.iter().find(|base| base.x == point.x && base.y != 0.0).map(|base| point.over(base))
         };
         let series =
-            others.iter().map(|own| Series::new(&own.label, Style::Markers, own.points.iter().filter_map(ratio)));
+            others.iter().map(|other| Series::new(&other.label, Style::Markers, other.points.iter().filter_map(ratio)));
         Self { ratios: Some(Ratios { y: Axis::linear(label), series: series.collect() }), ..self }
     }
 }

@@ -1,4 +1,4 @@
-//! From values to places along an axis, and its ticks.
+//! Maps values to pixels along an axis, and chooses its ticks.
 
 use super::plot::Axis;
 use super::text::number;
@@ -10,12 +10,12 @@ const MAX_MAGNITUDE: f64 = 1e100;
 /// Values that differ by less than this share of their size count as one.
 const MIN_RELATIVE_SPAN: f64 = 1e-9;
 const MAX_LOG_LABELS: f64 = 8.0;
-/// Up to so many decades, a log axis also labels 2 and 5.
+/// A log axis that spans at most this number of decades also labels 2 and 5.
 const FEW_DECADES: f64 = 2.6;
 
 pub struct Tick {
     pub value: f64,
-    /// Minor ticks have none.
+    /// A minor tick has no label.
     pub label: Option<String>,
 }
 
@@ -23,7 +23,7 @@ pub struct Scale<'a> {
     pub axis: &'a Axis,
     /// The ends, as logarithms on a log axis.
     ends: [f64; 2],
-    /// Where they are drawn.
+    /// The pixels at which the two ends are drawn.
     pub pixels: [f64; 2],
 }
 
@@ -36,10 +36,11 @@ impl<'a> Scale<'a> {
         }
         let anchor = axis.anchor.filter(|_| !axis.is_log);
         let values: Vec<f64> = axis.range.map_or_else(|| values.chain(anchor).collect(), Vec::from);
-        let shown = values.into_iter().filter(|&value| scale.shows(value)).map(|value| scale.warp(value));
+        let shown = values.into_iter().filter(|&value| scale.shows(value)).map(|value| scale.transform(value));
         let [low, high] =
             shown.map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or([0.0, 1.0]);
-        let margin = if high - low <= (MIN_RELATIVE_SPAN * high.abs()).max(1.0 / MAX_MAGNITUDE) {
+        let is_single_value = high - low <= (MIN_RELATIVE_SPAN * high.abs()).max(1.0 / MAX_MAGNITUDE);
+        let margin = if is_single_value {
             if axis.is_log || high.abs() < 1.0 / MAX_MAGNITUDE { 0.5 } else { MARGIN * high.abs() }
         } else if is_tight || axis.range.is_some() {
             0.0
@@ -59,23 +60,23 @@ impl<'a> Scale<'a> {
         value.abs() < MAX_MAGNITUDE && (!self.axis.is_log || value > 1.0 / MAX_MAGNITUDE)
     }
 
-    fn warp(&self, value: f64) -> f64 {
+    fn transform(&self, value: f64) -> f64 {
         if self.axis.is_log { value.max(0.0).log10() } else { value }
     }
 
-    /// From 0 to 1 along the axis.
-    fn share(&self, value: f64) -> f64 {
-        (self.warp(value) - self.ends[0]) / (self.ends[1] - self.ends[0])
+    /// Returns how far along the axis a value lies, from 0 to 1.
+    fn fraction(&self, value: f64) -> f64 {
+        (self.transform(value) - self.ends[0]) / (self.ends[1] - self.ends[0])
     }
 
     pub fn holds(&self, value: f64) -> bool {
-        (-1e-9..=1.0 + 1e-9).contains(&self.share(value))
+        (-1e-9..=1.0 + 1e-9).contains(&self.fraction(value))
     }
 
     /// A value beyond an end is placed on it.
     pub fn place(&self, value: f64) -> f64 {
-        let share = self.share(value);
-        self.pixels[0] + if share > 0.0 { share.min(1.0) } else { 0.0 } * (self.pixels[1] - self.pixels[0])
+        let fraction = self.fraction(value);
+        self.pixels[0] + if fraction > 0.0 { fraction.min(1.0) } else { 0.0 } * (self.pixels[1] - self.pixels[0])
     }
 
     /// Labels are about `spacing` pixels apart, or more.
@@ -101,20 +102,21 @@ impl<'a> Scale<'a> {
     }
 }
 
+/// Makes evenly spaced ticks, of which about `most` at most are labelled, at steps of 1, 2 or 5 times a power of ten.
 fn even_ticks([low, high]: [f64; 2], most: f64) -> Vec<Tick> {
     let least_step = (high - low) / most;
     let decade = 10f64.powf(least_step.log10().floor());
-    let (factor, parts) = [(1.0, 5), (2.0, 4), (5.0, 5)]
+    let (factor, minor_per_label) = [(1.0, 5), (2.0, 4), (5.0, 5)]
         .into_iter()
         .find(|(factor, _)| factor * decade >= least_step)
         .unwrap_or((10.0, 5));
-    let (step, minor) = (factor * decade, factor * decade / parts as f64);
+    let (step, minor) = (factor * decade, factor * decade / minor_per_label as f64);
     let decimals = (-(step.log10() + 1e-9).floor()).max(0.0) as usize;
     let tick = |index: i64| {
         let value = index as f64 * minor;
         let is_plain = decimals <= 6 && step < 1e6;
         let label = || if is_plain { format!("{value:.decimals$}") } else { format!("{:e}", value as f32) };
-        Tick { value, label: (index % parts == 0).then(|| label().replace('-', "\u{2212}")) }
+        Tick { value, label: (index % minor_per_label == 0).then(|| label().replace('-', "\u{2212}")) }
     };
     ((low / minor).floor() as i64..=(high / minor).ceil() as i64).map(tick).collect()
 }

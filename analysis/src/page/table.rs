@@ -1,22 +1,26 @@
-//! A table that is HTML, CSV, JSON and aligned text.
+//! A table that can be written as HTML, CSV, JSON or aligned text.
 
 use std::fmt;
-
 use std::path::Path;
 
+use helixa_io::store::{Document, Target};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::text::{csv_text, escape, number};
-use helixa_io::store::{Document, Target};
+
+/// On a terminal, a caption is wrapped at this number of characters.
+const CAPTION_WIDTH: usize = 110;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Cell {
     Text(String),
     Count(u64),
-    /// Shown with four digits, and saved with all.
+    /// This number is shown with four digits, and saved with all.
     Number(f64),
+    /// A number with its unit, such as `12 kB`, is aligned as numbers are.
+    WithUnit(String),
     Empty,
 }
 
@@ -47,7 +51,7 @@ impl<T: Into<Self>> From<Option<T>> for Cell {
 impl Cell {
     fn shown(&self) -> String {
         match self {
-            Self::Text(text) => text.clone(),
+            Self::Text(text) | Self::WithUnit(text) => text.clone(),
             Self::Count(count) => count.to_string(),
             Self::Number(value) => number(*value),
             Self::Empty => String::new(),
@@ -56,7 +60,7 @@ impl Cell {
 
     fn csv(&self) -> String {
         match self {
-            Self::Text(text) => csv_text(text),
+            Self::Text(text) | Self::WithUnit(text) => csv_text(text),
             Self::Number(value) => value.to_string(),
             Self::Count(_) | Self::Empty => self.shown(),
         }
@@ -79,13 +83,13 @@ impl Table {
         Self { name: name.to_owned(), title: title.to_owned(), caption: String::new(), columns, rows: Vec::new() }
     }
 
-    /// A line under the title, on a page.
+    /// Adds some sentences under the title that explain the columns.
     #[must_use]
     pub fn with_caption(self, caption: &str) -> Self {
         Self { caption: caption.to_owned(), ..self }
     }
 
-    /// A short row ends in empty cells.
+    /// Adds a row. If it is short, it is padded with empty cells.
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
         self.rows.push(cells.into_iter().chain(std::iter::repeat(Cell::Empty)).take(self.columns.len()).collect());
     }
@@ -98,29 +102,43 @@ impl Table {
         !self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))
     }
 
-    /// Safe to open in a spreadsheet.
+    /// Writes CSV in which a spreadsheet takes no cell for a formula.
     pub fn csv(&self) -> String {
         let header: Vec<_> = self.columns.iter().map(|column| csv_text(column)).collect();
         let rows = self.rows.iter().map(|row| row.iter().map(Cell::csv).collect());
         [header].into_iter().chain(rows).map(|cells| cells.join(",") + "\n").collect()
     }
 
-    /// As `NAME.csv`. An earlier one is known by its first columns, since a scan's later ones vary.
+    /// Returns the file `NAME.csv`. An earlier one is recognised by its first columns, since a scan's later ones vary.
     pub fn document(&self, folder: &Path) -> Document {
-        const TELLING_COLUMNS: usize = 4;
+        const IDENTIFYING_COLUMNS: usize = 4;
         let text = self.csv();
-        let opening: String = text.split_inclusive([',', '\n']).take(TELLING_COLUMNS).collect();
+        let opening: String = text.split_inclusive([',', '\n']).take(IDENTIFYING_COLUMNS).collect();
         (Target::new(folder.join(format!("{}.csv", self.name)), opening), text)
     }
 
-    /// A list of rows, each an object by the columns' names.
+    /// Returns a list of rows, each an object whose keys are the columns' names.
     pub fn json(&self) -> Value {
         let object =
             |row: &Vec<Cell>| Map::from_iter(self.columns.iter().cloned().zip(row.iter().map(|cell| json!(cell))));
         self.rows.iter().map(object).collect()
     }
 
-    /// The header and then the rows.
+    /// Writes the title, the caption and the aligned rows, for a terminal.
+    pub fn text_with_heading(&self) -> String {
+        let mut text = self.title.clone();
+        let mut line_length = CAPTION_WIDTH;
+        for word in self.caption.split_whitespace() {
+            let length = 1 + word.chars().count();
+            let fits = line_length + length <= CAPTION_WIDTH;
+            line_length = if fits { line_length + length } else { length };
+            text.push(if fits { ' ' } else { '\n' });
+            text += word;
+        }
+        format!("{text}\n{self}")
+    }
+
+    /// Returns the header and then the rows, as text.
     fn shown(&self) -> impl Iterator<Item = Vec<String>> {
         [self.columns.clone()].into_iter().chain(self.rows.iter().map(|row| row.iter().map(Cell::shown).collect()))
     }
@@ -136,7 +154,8 @@ impl Table {
             format!("<tr>{}</tr>\n", cells.collect::<String>())
         };
         format!(
-            "<div class=\"table\" data-name=\"{}\"><h3>{}<button class=\"save-csv\" data-csv=\"{}\">Save CSV</button></h3>\n\
+            "<div class=\"table\" data-name=\"{}\"><h3>{}\
+            <button class=\"save-csv\" data-csv=\"{}\">Save CSV</button></h3>\n\
             <p>{}</p><table>\n{}</table></div>",
             escape(&self.name),
             escape(&self.title),
@@ -151,16 +170,15 @@ impl Table {
 impl fmt::Display for Table {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lines: Vec<_> = self.shown().collect();
-        let layout: Vec<_> = (0..self.columns.len())
-            .map(|column| {
-                (lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0), self.is_numeric(column))
-            })
-            .collect();
-        for line in &lines {
-            let padded = |(text, &(width, is_numeric)): (&String, &(usize, bool))| {
-                if is_numeric { format!("  {text:>width$}") } else { format!("  {text:<width$}") }
-            };
-            writeln!(out, "{}", line.iter().zip(&layout).map(padded).collect::<String>().trim_end())?;
+        let width_of = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+        let layout: Vec<_> =
+            (0..self.columns.len()).map(|column| (width_of(column), self.is_numeric(column))).collect();
+        for cells in &lines {
+            let mut line = String::new();
+            for (text, &(width, is_numeric)) in cells.iter().zip(&layout) {
+                line += &if is_numeric { format!("  {text:>width$}") } else { format!("  {text:<width$}") };
+            }
+            writeln!(out, "{}", line.trim_end())?;
         }
         Ok(())
     }

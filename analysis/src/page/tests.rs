@@ -51,6 +51,17 @@ fn numbers_keep_four_digits() {
 }
 
 #[test]
+fn a_terminal_gets_a_wrapped_caption_and_numbers_on_the_right() {
+    let mut table = Table::new("t", "Title", &["name", "size"]).with_caption(&"word ".repeat(23));
+    table.row(["a".into(), Cell::WithUnit(bytes(12_500.0))]);
+    table.row(["b".into(), Cell::WithUnit(bytes(3.0))]);
+    let text = table.text_with_heading();
+    let first_line = ["word"; 22].join(" ");
+    let expected = ["Title", &first_line, "word", "  name     size", "  a     12.5 kB", "  b         3 B"];
+    assert_eq!(text.lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
 fn any_axis_holds_its_values_and_has_distinct_labels() {
     let mut random = Pcg64::seed_from_u64(2);
     for round in 0..2000 {

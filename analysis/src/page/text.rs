@@ -6,7 +6,7 @@ const SIGNIFICANT_DIGITS: i32 = 4;
 /// Numbers outside these powers of ten are written with an exponent.
 const PLAIN_EXPONENTS: std::ops::Range<i32> = -5..12;
 
-/// For the text and the quoted attributes of HTML and XML. What XML forbids becomes U+FFFD.
+/// Escapes text for the contents and quoted attributes of HTML and XML. Characters that XML forbids become U+FFFD.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
@@ -24,7 +24,7 @@ pub fn escape(text: &str) -> String {
     escaped
 }
 
-/// Without a `<`, no string can end the script or open a comment.
+/// Writes JSON without any `<`, so that no string in it can end the script or open a comment.
 pub(super) fn json_in_script(value: &Value) -> String {
     value.to_string().replace('<', "\\u003c")
 }
@@ -35,7 +35,20 @@ pub(super) fn csv_text(text: &str) -> String {
     format!("\"{}{}\"", if is_formula { "'" } else { "" }, text.replace('"', "\"\""))
 }
 
-/// Four significant digits, or all of a larger number's whole part, without zeros at the end.
+/// Writes a count with its noun, such as `1 event` or `2 events`.
+pub fn count_of(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Writes a size in B, kB, MB or GB.
+pub fn bytes(count: f64) -> String {
+    match [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|(unit, _)| count >= *unit) {
+        Some((unit, name)) => format!("{} {name}", number(count / unit)),
+        None => format!("{count:.0} B"),
+    }
+}
+
+/// Writes four significant digits without trailing zeros. A larger number keeps its whole integer part.
 pub fn number(value: f64) -> String {
     if value == 0.0 || !value.is_finite() {
         return if value == 0.0 { "0" } else { "-" }.to_owned();

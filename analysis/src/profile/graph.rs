@@ -6,13 +6,14 @@ use serde::Serialize;
 
 use super::Profile;
 use super::stages::{Stage, Step};
-use super::text::{bytes, figure};
+use crate::page::{bytes, number};
 
 /// How every file of a graph starts.
 pub const OPENING: &str = "digraph schedule {";
 
-/// The slowest line of stages in which each reads a table of the one before. If all other stages ran
-/// beside these, a batch would still take this long.
+/// The slowest sequence of stages in which each reads a table that the one before writes.
+///
+/// Even if all other stages ran in parallel with these, a batch would take this long.
 #[derive(Serialize)]
 pub struct CriticalPath {
     pub stages: Vec<String>,
@@ -23,19 +24,23 @@ fn feeds(writer: &Step, reader: &Step) -> bool {
     writer.writes.iter().any(|table| reader.reads.contains(table))
 }
 
-/// The length and the nodes of the longest path through nodes whose edges all lead to later ones.
-fn longest_path(lengths: &[f64], is_edge: impl Fn(usize, usize) -> bool) -> (f64, Vec<usize>) {
-    let longest = |paths: &mut dyn Iterator<Item = &(f64, Vec<usize>)>| {
-        paths.max_by(|a, b| a.0.total_cmp(&b.0)).cloned().unwrap_or_default()
-    };
-    let mut ending_at = Vec::new();
-    for (node, own) in lengths.iter().enumerate() {
-        let (length, mut path) =
-            longest(&mut (0..node).filter(|&from| is_edge(from, node)).map(|from| &ending_at[from]));
-        path.push(node);
-        ending_at.push((length + own, path));
+/// The length of a path through the graph, and its nodes.
+type Path = (f64, Vec<usize>);
+
+fn longest_of<'a>(paths: impl Iterator<Item = &'a Path>) -> Path {
+    paths.max_by(|a, b| a.0.total_cmp(&b.0)).cloned().unwrap_or_default()
+}
+
+/// Finds the longest path through nodes of these lengths, whose edges all lead to later nodes.
+fn longest_path(lengths: &[f64], is_edge: impl Fn(usize, usize) -> bool) -> Path {
+    let mut longest_ending_at: Vec<Path> = Vec::new();
+    for (node, node_length) in lengths.iter().enumerate() {
+        let predecessors = (0..node).filter(|&from| is_edge(from, node));
+        let (length, mut nodes) = longest_of(predecessors.map(|from| &longest_ending_at[from]));
+        nodes.push(node);
+        longest_ending_at.push((length + node_length, nodes));
     }
-    longest(&mut ending_at.iter())
+    longest_of(longest_ending_at.iter())
 }
 
 impl CriticalPath {
@@ -52,14 +57,14 @@ impl Profile {
         self.critical_path.as_ref().is_some_and(|path| path.stages.contains(&stage.name))
     }
 
-    /// Whether `table` leads from a stage of the critical path to the next, which is `reader`.
+    /// Tells whether `table` leads from a stage of the critical path to the next, which is `reader`.
     fn is_critical_input(&self, table: &str, reader: &Step) -> bool {
         let writer = self.stages.iter().map(|stage| &stage.step).find(|step| step.writes.contains(&table));
         let (Some(writer), Some(path)) = (writer, &self.critical_path) else { return false };
         path.stages.windows(2).any(|pair| pair[0] == writer.name && pair[1] == reader.name)
     }
 
-    /// In the DOT language of Graphviz. Stages are boxes, and the critical path is red.
+    /// Writes the schedule in the DOT language of Graphviz. Stages are boxes, and the critical path is red.
     pub fn dot(&self) -> String {
         let mut text = String::new();
         self.write_dot(&mut text).expect("a string takes any text");
@@ -75,14 +80,14 @@ impl Profile {
             let size = if table.is_constant {
                 format!("constant, {}", bytes(table.peak_bytes as f64))
             } else {
-                format!("{} rows, {}", figure(table.rows_per_event), bytes(table.bytes_per_event))
+                format!("{} rows, {}", number(table.rows_per_event), bytes(table.bytes_per_event))
             };
             let name = table.name;
             writeln!(out, r#"  "table {name}" [label="{name}\n{size}", color=gray40, fontsize=10];"#)?;
         }
         for Stage { step, backend, .. } in &self.stages {
             let (name, style) = (&step.name, colour(self.is_critical(step)));
-            let time = step.mean_microseconds().map_or(String::new(), |time| format!(", {} µs", figure(time)));
+            let time = step.mean_microseconds().map_or(String::new(), |time| format!(", {} µs", number(time)));
             writeln!(out, r#"  "{name}" [label="{name}\n{backend}{time}", shape=box, {style}];"#)?;
             for table in &step.reads {
                 writeln!(out, r#"  "table {table}" -> "{name}" [{}];"#, colour(self.is_critical_input(table, step)))?;

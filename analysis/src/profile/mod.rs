@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use helixa_core::Result;
 use helixa_core::detector::Detector;
-use helixa_core::schedule::Slot;
+use helixa_core::engine::{Engine, Resources};
+use helixa_core::schedule::{Chain, Slot};
 use helixa_core::table::Table;
 use serde::Serialize;
 
@@ -21,8 +22,6 @@ use self::phases::Phases;
 use self::stages::{Stage, TableSize};
 use self::sweep::Sweep;
 use crate::bench::{Measurement, Method, Spread, load_of, measure, peak_memory_bytes};
-use helixa_core::engine::{Engine, Resources};
-use helixa_core::schedule::Chain;
 
 const FORMAT_VERSION: u32 = 1;
 const MICROSECONDS: f64 = 1e6;
@@ -36,7 +35,7 @@ pub struct Subject<'a, T> {
     pub detector: &'a Arc<Detector>,
     pub resources: Resources,
     pub events: &'a [T],
-    /// Of each measurement.
+    /// How long each measurement takes.
     pub duration: Duration,
 }
 
@@ -47,14 +46,14 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// All slots have the same stages and tables.
+    /// Returns any slot, since all have the same stages and tables.
     fn slot(&mut self) -> &mut Slot {
         self.engine.slots().next().expect("an engine has a slot")
     }
 }
 
 impl<T: Table> Subject<'_, T> {
-    /// The engine, and the events in its batches.
+    /// Returns the engine, and the number of events in each of its batches.
     fn engine(&self) -> Result<(Engine, usize)> {
         let mut engine = self.resources.clone().engine(&self.chain, self.detector, &self.outputs)?;
         let batch = engine.adapt_to(load_of(self.events));
@@ -71,7 +70,7 @@ impl<T: Table> Subject<'_, T> {
 /// How a trial went as a whole.
 #[derive(Default, Serialize)]
 pub struct Summary {
-    /// The mean, which is below the one asked for if batches had to be split.
+    /// The mean number of events in a batch. It is below the number asked for if batches had to be split.
     batch: f64,
     in_flight: usize,
     batches: usize,
@@ -108,13 +107,13 @@ impl Summary {
     }
 }
 
-/// Printed as text by `Display`, and as JSON.
+/// The result of `helixa profile`. `Display` gives its text, and `Serialize` its JSON.
 #[derive(Serialize)]
 pub struct Profile {
     format_version: u32,
     backend: &'static str,
     device: String,
-    /// Whether the GPU's clock gave times. `None` if no stage ran on a GPU.
+    /// This says whether the GPU's clock gave times. It is `None` if no stage ran on a GPU.
     timestamps: Option<bool>,
     #[serde(flatten)]
     summary: Summary,
@@ -127,21 +126,23 @@ pub struct Profile {
     phases: Phases,
     stages: Vec<Stage>,
     tables: Vec<TableSize>,
-    /// `None` if some stage has no time.
+    /// This is `None` if some stage has no time.
     critical_path: Option<CriticalPath>,
     pub sweeps: Vec<Sweep>,
 }
 
 impl Profile {
-    /// The trial must have been logged.
+    /// Makes the profile of a trial whose batches were logged.
     pub fn of(trial: &mut Trial, (backend, device): (&'static str, String)) -> Result<Self> {
-        let (plan, tables) = (trial.slot().plan()?, stages::table_sizes(trial));
-        let Measurement { laps, events, seconds, .. } = &trial.measured;
-        let submissions = || laps.iter().flat_map(|lap| &lap.log.submissions);
-        let gpu_seconds = phases::covered(submissions().flat_map(|own| &own.spans).map(|span| [span.start, span.end]));
+        let plan = trial.slot().plan()?;
+        let tables = stages::table_sizes(trial);
+        let Measurement { logged, events, seconds, .. } = &trial.measured;
+        let submissions = || logged.iter().flat_map(|batch| &batch.log.submissions);
+        let gpu_spans = submissions().flat_map(|submission| &submission.spans);
+        let gpu_seconds = phases::covered(gpu_spans.map(|span| [span.start, span.end]));
         // Some drivers offer timestamps and leave them all zero.
         let is_timed = gpu_seconds > 0.0;
-        let stages = stages::of(&plan, laps, &tables, is_timed);
+        let stages = stages::of(&plan, logged, &tables, is_timed);
         let per_event = |bytes: u64| bytes as f64 / *events as f64;
         Ok(Self {
             format_version: FORMAT_VERSION,
@@ -151,8 +152,8 @@ impl Profile {
             summary: Summary::of(trial),
             peak_memory_bytes: peak_memory_bytes(),
             gpu_budget_bytes: trial.engine.gpu_budget(),
-            uploaded_bytes_per_event: per_event(submissions().map(|own| own.uploaded_bytes).sum()),
-            read_back_bytes_per_event: per_event(submissions().map(|own| own.read_back_bytes).sum()),
+            uploaded_bytes_per_event: per_event(submissions().map(|submission| submission.uploaded_bytes).sum()),
+            read_back_bytes_per_event: per_event(submissions().map(|submission| submission.read_back_bytes).sum()),
             gpu_busy: is_timed.then(|| gpu_seconds / seconds),
             phases: Phases::of(&trial.measured, trial.engine.in_flight(), is_timed),
             critical_path: CriticalPath::of(&stages),

@@ -9,10 +9,7 @@ use serde::Serialize;
 use super::MICROSECONDS;
 use crate::bench::Measurement;
 
-/// The GPU's spans that are no stage.
-pub const TRANSFERS: [&str; 2] = ["upload", "read-back"];
-
-/// In microseconds of wall time per event. What only the GPU's clock can tell is `None` without it.
+/// Each phase is in microseconds of wall time per event. Those that need the GPU's clock are `None` without it.
 #[derive(Default, Serialize)]
 pub struct Phases {
     pub fill: f64,
@@ -23,54 +20,65 @@ pub struct Phases {
     pub waiting: f64,
     pub unpack: f64,
     pub cpu_stages: f64,
-    /// Within a batch, and in none of the above.
+    /// The time within a batch that belongs to no other phase.
     pub other: f64,
-    /// Between batches.
+    /// The time between batches.
     pub idle: f64,
     pub wall: f64,
 }
 
-/// The seconds of upload, compute and read-back, and those that are left of the submission.
+/// Splits a submission's seconds into the GPU's upload, compute and read-back, and the rest.
 fn divide(submission: &Submission) -> ([f64; 3], f64) {
-    let mut on_gpu = [0.0; 3];
+    let [mut upload, mut compute, mut read_back] = [0.0; 3];
     for span in &submission.spans {
-        let transfer = TRANSFERS.iter().position(|name| *name == span.name);
-        on_gpu[transfer.map_or(1, |direction| 2 * direction)] += span.end - span.start;
+        let seconds = span.end - span.start;
+        match span.name.as_str() {
+            "upload" => upload += seconds,
+            "read-back" => read_back += seconds,
+            _ => compute += seconds,
+        }
     }
-    let (whole, busy) = ((submission.not_after - submission.not_before).as_secs_f64(), on_gpu.iter().sum::<f64>());
+    let on_gpu = [upload, compute, read_back];
+    let busy: f64 = on_gpu.iter().sum();
+    let waited = (submission.not_after - submission.not_before).as_secs_f64();
     // The GPU cannot have taken longer than the host waited, whatever its clock says.
-    if busy > whole { (on_gpu.map(|seconds| seconds * whole / busy), 0.0) } else { (on_gpu, whole - busy) }
+    if busy > waited { (on_gpu.map(|seconds| seconds * waited / busy), 0.0) } else { (on_gpu, waited - busy) }
 }
 
-/// The time within any of the intervals. A GPU may work on two batches at once.
+/// Returns the length of the union of some intervals. They may overlap, since a GPU can work on two batches at once.
 pub fn covered(intervals: impl Iterator<Item = [f64; 2]>) -> f64 {
     let mut intervals: Vec<_> = intervals.collect();
     intervals.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
-    let add = |(total, reached): (f64, f64), [start, end]: [f64; 2]| {
-        (total + (end - start.max(reached)).max(0.0), reached.max(end))
-    };
-    intervals.into_iter().fold((0.0, f64::MIN), add).0
+    let mut total = 0.0;
+    let mut covered_until = f64::MIN;
+    for [start, end] in intervals {
+        total += (end - start.max(covered_until)).max(0.0);
+        covered_until = covered_until.max(end);
+    }
+    total
 }
 
 impl Phases {
     pub fn of(measured: &Measurement, threads: usize, is_timed: bool) -> Self {
+        // This turns the seconds of one thread into microseconds of wall time per event.
         let scale = MICROSECONDS / (measured.events * threads) as f64;
         let wall = MICROSECONDS * measured.seconds / measured.events as f64;
-        let (mut phases, mut on_gpu) = (Self { wall, idle: wall, ..Self::default() }, [0.0; 3]);
-        for lap in &measured.laps {
-            let whole = scale * (lap.end - lap.start).as_secs_f64();
-            phases.idle -= whole;
-            phases.other += whole;
-            let mut submissions = lap.log.submissions.iter();
-            for span in &lap.log.spans {
+        let mut phases = Self { wall, idle: wall, ..Self::default() };
+        let mut on_gpu = [0.0; 3];
+        for batch in &measured.logged {
+            let batch_time = scale * (batch.end - batch.start).as_secs_f64();
+            phases.idle -= batch_time;
+            phases.other += batch_time;
+            let mut submissions = batch.log.submissions.iter();
+            for span in &batch.log.spans {
                 let mut time = scale * (span.end - span.start).as_secs_f64();
                 match (span.clock, span.name) {
                     (Clock::Cpu, _) => phases.cpu_stages += time,
                     (_, "fill") => phases.fill += time,
                     (_, "unpack") => phases.unpack += time,
                     (_, "submit") if let Some(submission) = submissions.next() => {
-                        let (own, rest) = divide(submission);
-                        on_gpu.iter_mut().zip(own).for_each(|(total, seconds)| *total += scale * seconds);
+                        let (gpu_seconds, rest) = divide(submission);
+                        on_gpu.iter_mut().zip(gpu_seconds).for_each(|(total, seconds)| *total += scale * seconds);
                         // The GPU may start before the call that submits has returned.
                         let submitting = time.min(scale * rest);
                         phases.submit += submitting;

@@ -5,20 +5,20 @@ use std::collections::HashMap;
 use helixa_core::schedule::{Clock, KernelPlan, StagePlan};
 use serde::Serialize;
 
-use super::MICROSECONDS;
-use super::Trial;
-use crate::bench::{Lap, Measurement, Spread};
+use super::{MICROSECONDS, Trial};
+use crate::bench::{Measurement, Spread, TimedBatch};
 
 #[derive(Serialize)]
 pub struct TableSize {
     pub name: &'static str,
-    /// The same in every batch, as the detector is. It then has no rows or bytes per event.
+    /// A constant table, such as the detector's modules, is the same in every batch, and has no rows or bytes per
+    /// event.
     pub is_constant: bool,
     pub rows_per_event: f64,
     pub bytes_per_event: f64,
-    /// The most that it took in one batch, with the room that a GPU's buffer has to spare.
+    /// The table's largest size in one batch, including the spare capacity of its GPU buffer.
     pub peak_bytes: u64,
-    /// How often a batch ran again because this table was short, with the warm-up.
+    /// How often a batch ran again because this table's buffer was too small, including in the warm-up.
     pub reruns: u64,
 }
 
@@ -26,18 +26,21 @@ pub struct TableSize {
 #[derive(Serialize)]
 pub struct Step {
     pub name: String,
-    /// Over the batches. `None` on a GPU without timestamps.
+    /// The spread is over the batches. It is `None` on a GPU without timestamps.
     pub microseconds_per_event: Option<Spread>,
     pub reads: Vec<&'static str>,
     pub writes: Vec<&'static str>,
-    /// Per event, of the longest table that it reads or writes.
+    /// The rows per event of the longest table that it reads.
     pub rows_in: f64,
+    /// The rows per event of the longest table that it writes.
     pub rows_out: f64,
-    /// Per event, of all the tables that it reads or writes.
+    /// The bytes per event of all tables that it reads.
     pub bytes_in: f64,
+    /// The bytes per event of all tables that it writes.
     pub bytes_out: f64,
-    /// Both are of the tables that it writes, and for a stage of those that only its kernels use.
+    /// The peak size of the tables that it writes. For a stage, that includes those which only its kernels use.
     pub peak_bytes: u64,
+    /// How often a batch ran again because one of the tables that it writes had to grow.
     pub reruns: u64,
 }
 
@@ -55,14 +58,14 @@ impl Step {
     }
 }
 
-/// A kernel is named `stage/index:entry`.
+/// Returns the stage in a kernel's name, `stage/index:entry`. Any other name is returned whole.
 pub fn stage_of(span: &str) -> &str {
     span.split_once('/').map_or(span, |(stage, _)| stage)
 }
 
 pub fn table_sizes(trial: &mut Trial) -> Vec<TableSize> {
     let constants = trial.slot().constant_tables();
-    let Measurement { laps, events, times, warm_up, .. } = &trial.measured;
+    let Measurement { logged, events, times, warm_up, .. } = &trial.measured;
     let new = |name| TableSize {
         name,
         is_constant: constants.contains(&name),
@@ -72,7 +75,7 @@ pub fn table_sizes(trial: &mut Trial) -> Vec<TableSize> {
         reruns: [times, warm_up].iter().filter_map(|times| times.overflows.get(name)).sum(),
     };
     let mut sizes: Vec<TableSize> = Vec::new();
-    for table in laps.iter().flat_map(|lap| &lap.log.tables) {
+    for table in logged.iter().flat_map(|batch| &batch.log.tables) {
         let (name, bytes) = (table.schema.name, table.rows * table.schema.row_bytes() as u64);
         let size = match sizes.iter().position(|size| size.name == name) {
             Some(index) => &mut sizes[index],
@@ -87,64 +90,82 @@ pub fn table_sizes(trial: &mut Trial) -> Vec<TableSize> {
     sizes
 }
 
-/// The microseconds per event of every stage and kernel, in each batch that ran it.
-fn times_by_name(laps: &[Lap]) -> HashMap<&str, Vec<f64>> {
+/// Returns the microseconds per event of every stage and kernel, in each batch that ran it.
+fn times_by_name(batches: &[TimedBatch]) -> HashMap<&str, Vec<f64>> {
     let mut times = HashMap::<&str, Vec<f64>>::new();
-    for lap in laps {
-        let mut own = HashMap::<&str, f64>::new();
-        for span in lap.log.spans.iter().filter(|span| span.clock == Clock::Cpu) {
-            *own.entry(span.name).or_default() += (span.end - span.start).as_secs_f64();
+    for batch in batches {
+        let mut seconds_in_batch = HashMap::<&str, f64>::new();
+        for span in batch.log.spans.iter().filter(|span| span.clock == Clock::Cpu) {
+            *seconds_in_batch.entry(span.name).or_default() += (span.end - span.start).as_secs_f64();
         }
-        for span in lap.log.submissions.iter().flat_map(|submission| &submission.spans) {
-            let stage = Some(stage_of(&span.name)).filter(|stage| *stage != span.name);
-            for name in stage.into_iter().chain([span.name.as_str()]) {
-                *own.entry(name).or_default() += span.end - span.start;
+        for span in batch.log.submissions.iter().flat_map(|submission| &submission.spans) {
+            let seconds = span.end - span.start;
+            *seconds_in_batch.entry(&span.name).or_default() += seconds;
+            let stage = stage_of(&span.name);
+            if stage != span.name {
+                *seconds_in_batch.entry(stage).or_default() += seconds;
             }
         }
-        for (name, seconds) in own {
-            times.entry(name).or_default().push(MICROSECONDS * seconds / lap.events as f64);
+        for (name, seconds) in seconds_in_batch {
+            times.entry(name).or_default().push(MICROSECONDS * seconds / batch.events as f64);
         }
     }
     times
 }
 
-pub fn of(plan: &[StagePlan], laps: &[Lap], tables: &[TableSize], is_gpu_timed: bool) -> Vec<Stage> {
-    let times = times_by_name(laps);
-    let sizes = |names: &[&str]| tables.iter().filter(|table| names.contains(&table.name)).collect::<Vec<_>>();
-    let peak_bytes = |names: &[&str]| sizes(names).iter().map(|table| table.peak_bytes).sum();
-    let reruns = |names: &[&str]| sizes(names).iter().map(|table| table.reruns).sum();
+/// The sizes of several tables, taken together.
+#[derive(Default)]
+struct Totals {
+    longest_rows: f64,
+    bytes: f64,
+    peak_bytes: u64,
+    reruns: u64,
+}
+
+impl Totals {
+    fn of(names: &[&str], tables: &[TableSize]) -> Self {
+        let mut totals = Self::default();
+        for table in tables.iter().filter(|table| names.contains(&table.name)) {
+            totals.longest_rows = totals.longest_rows.max(table.rows_per_event);
+            totals.bytes += table.bytes_per_event;
+            totals.peak_bytes += table.peak_bytes;
+            totals.reruns += table.reruns;
+        }
+        totals
+    }
+}
+
+/// Gives each stage of the plan, and each of its kernels, its times and sizes.
+pub fn of(plan: &[StagePlan], batches: &[TimedBatch], tables: &[TableSize], is_gpu_timed: bool) -> Vec<Stage> {
+    let times = times_by_name(batches);
     let step = |name: &str, reads: &[&'static str], writes: &[&'static str], is_timed: bool| {
-        let [(rows_in, bytes_in), (rows_out, bytes_out)] = [reads, writes].map(|names| {
-            let add = |(rows, bytes): (f64, f64), table: &TableSize| {
-                (rows.max(table.rows_per_event), bytes + table.bytes_per_event)
-            };
-            sizes(names).into_iter().fold((0.0, 0.0), add)
-        });
+        let read = Totals::of(reads, tables);
+        let written = Totals::of(writes, tables);
+        let spread = Spread::of(times.get(name).into_iter().flatten().copied());
         Step {
             name: name.to_owned(),
-            microseconds_per_event: is_timed.then(|| Spread::of(times.get(name).into_iter().flatten().copied())),
+            microseconds_per_event: is_timed.then_some(spread),
             reads: reads.to_vec(),
             writes: writes.to_vec(),
-            rows_in,
-            rows_out,
-            bytes_in,
-            bytes_out,
-            peak_bytes: peak_bytes(writes),
-            reruns: reruns(writes),
+            rows_in: read.longest_rows,
+            rows_out: written.longest_rows,
+            bytes_in: read.bytes,
+            bytes_out: written.bytes,
+            peak_bytes: written.peak_bytes,
+            reruns: written.reruns,
         }
     };
-    let stage = |StagePlan { name, on_gpu, reads, writes, kernels }: &StagePlan| {
-        let written: Vec<_> = kernels.iter().flat_map(|kernel| &kernel.writes).chain(writes).copied().collect();
-        let kernel = |KernelPlan { name, reads, writes }: &KernelPlan| step(name, reads, writes, is_gpu_timed);
-        Stage {
-            step: Step {
-                peak_bytes: peak_bytes(&written),
-                reruns: reruns(&written),
-                ..step(name, reads, writes, is_gpu_timed || !on_gpu)
-            },
+    let kernel_step = |KernelPlan { name, reads, writes }: &KernelPlan| step(name, reads, writes, is_gpu_timed);
+
+    let mut stages = Vec::new();
+    for StagePlan { name, on_gpu, reads, writes, kernels } in plan {
+        let all_written: Vec<_> = kernels.iter().flat_map(|kernel| &kernel.writes).chain(writes).copied().collect();
+        let Totals { peak_bytes, reruns, .. } = Totals::of(&all_written, tables);
+        stages.push(Stage {
+            step: Step { peak_bytes, reruns, ..step(name, reads, writes, is_gpu_timed || !on_gpu) },
             backend: if *on_gpu { "gpu" } else { "cpu" },
-            kernels: kernels.iter().map(kernel).collect(),
-        }
-    };
-    plan.iter().map(stage).collect()
+            kernels: kernels.iter().map(kernel_step).collect(),
+        });
+    }
+    stages
 }

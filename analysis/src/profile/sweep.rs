@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use helixa_core::engine::MAX_BATCH;
 use helixa_core::settings::set;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use serde::Serialize;
 
 use super::stages::table_sizes;
-use super::text::figure;
 use super::{Subject, Summary};
-use helixa_core::engine::MAX_BATCH;
+use crate::page::number;
 
-/// A smaller gain than this share is within the scatter of short measurements.
+/// A relative gain below this is within the scatter of short measurements.
 const WORTHWHILE_GAIN: f64 = 0.05;
-/// The batches that are tried, in sixteenths of the present one.
+/// The batch sizes that are tried, in sixteenths of the present one. The 0 becomes a single event.
 const BATCH_SIXTEENTHS: [usize; 7] = [0, 1, 4, 8, 16, 32, 64];
 const IN_FLIGHT: [usize; 6] = [1, 2, 3, 4, 6, 8];
 const NO_ADVICE: &str = "There is no advice, as a measurement that it needs has failed.";
@@ -36,22 +36,22 @@ pub enum Choice {
 
 #[derive(Serialize)]
 pub struct Point {
-    /// What selects it on the command line.
+    /// The options that select this point on the command line.
     pub options: String,
-    /// Whether the others are compared with it.
+    /// The baseline has the user's own options, and the other points are compared with it.
     pub is_baseline: bool,
     #[serde(flatten)]
     pub summary: Summary,
-    /// Of all the chain's tables. Only against pile-up.
+    /// The size of all the chain's tables. Only the sweep of pile-up measures it.
     pub table_bytes_per_event: Option<f64>,
 }
 
 #[derive(Serialize)]
 pub struct Sweep {
     pub sweep: Choice,
-    /// Empty if the choice does not apply.
+    /// There are no points if the choice does not apply.
     pub points: Vec<Point>,
-    /// Why each of the other points could not be measured.
+    /// The cause for each point that could not be measured.
     pub failures: Vec<String>,
     pub advice: String,
 }
@@ -61,10 +61,11 @@ pub type Simulate<'a, T> = dyn Fn(u32) -> Result<Vec<T>> + 'a;
 
 impl Sweep {
     fn not_applicable(sweep: Choice, reason: &str) -> Self {
-        Self { sweep, points: Vec::new(), failures: Vec::new(), advice: format!("Not measured: {reason}.") }
+        let advice = format!("This sweep was left out, because {reason}.");
+        Self { sweep, points: Vec::new(), failures: Vec::new(), advice }
     }
 
-    /// A point that fails, such as a pile-up too large for the device, does not cost the others.
+    /// A point that fails, such as a pile-up too large for the device, does not stop the others.
     fn of(
         sweep: Choice,
         outcomes: impl Iterator<Item = Result<Point>>,
@@ -80,7 +81,8 @@ impl Sweep {
     fn comparing<'a, T: Table + 'a>(sweep: Choice, variants: impl Iterator<Item = Variant<'a, T>>) -> Self {
         let variants: Vec<_> = variants.collect();
         let rate_again = |point: &Point| {
-            let variant = variants.iter().find(|own| own.options == point.options).expect("a point has its variant");
+            let variant =
+                variants.iter().find(|variant| variant.options == point.options).expect("a point has its variant");
             variant.measure().map(|point| point.summary.events_per_second)
         };
         Self::of(sweep, variants.iter().map(Variant::measure), |points| advice(points, rate_again))
@@ -111,15 +113,20 @@ fn advice(points: &[Point], rate_again: impl Fn(&Point) -> Result<f64>) -> Resul
         let ratio = merit(&best.summary) / merit(&baseline.summary);
         is_worthwhile(ratio).then_some((best, ratio))
     };
+    let present = &baseline.options;
     let throughput = match best(|summary| summary.events_per_second) {
-        Some((best, ratio)) => match ratio.min(rate_again(best)? / rate_again(baseline)?) {
-            ratio if is_worthwhile(ratio) => format!("Use `{}`: {} times the events/s.", best.options, figure(ratio)),
-            _ => format!("Keep `{}`: the gain of `{}` did not repeat.", baseline.options, best.options),
-        },
-        None => format!("Keep `{}`: nothing gains more than {:.0} %.", baseline.options, 100.0 * WORTHWHILE_GAIN),
+        Some((best, first_ratio)) => {
+            let ratio = first_ratio.min(rate_again(best)? / rate_again(baseline)?);
+            if is_worthwhile(ratio) {
+                format!("Use `{}`, which gives {} times the throughput.", best.options, number(ratio))
+            } else {
+                format!("Keep `{present}`. The gain of `{}` did not show in a second measurement.", best.options)
+            }
+        }
+        None => format!("Keep `{present}`. No other choice is more than {:.0} % faster.", 100.0 * WORTHWHILE_GAIN),
     };
     let latency = best(|summary| 1.0 / summary.batch_latency_ms.median).map(|(best, _)| {
-        format!(" `{}` has the lowest latency, {} ms.", best.options, figure(best.summary.batch_latency_ms.median))
+        format!(" `{}` has the lowest latency, {} ms.", best.options, number(best.summary.batch_latency_ms.median))
     });
     Ok(throughput + &latency.unwrap_or_default())
 }
@@ -127,15 +134,16 @@ fn advice(points: &[Point], rate_again: impl Fn(&Point) -> Result<f64>) -> Resul
 fn growth(points: &[Point]) -> String {
     match points {
         [first, .., last] if first.summary.hits_per_event > 0.0 => {
-            let ratio = |of: fn(&Point) -> f64| figure(of(last) / of(first));
+            let ratio = |of: fn(&Point) -> f64| number(of(last) / of(first));
             format!(
-                "{} times the hits take {} times the time, and {} times the bytes in tables.",
+                "From the lowest pile-up to the highest, the hits grow by a factor of {}, the time by {}, and the \
+                size of the tables by {}.",
                 ratio(|point| point.summary.hits_per_event),
                 ratio(|point| 1.0 / point.summary.events_per_second),
                 ratio(|point| point.table_bytes_per_event.unwrap_or_default()),
             )
         }
-        _ => "Growth needs two pile-ups with hits.".to_owned(),
+        _ => "To see how time and memory grow, give `--pileups` at least two values that leave hits.".to_owned(),
     }
 }
 
@@ -161,8 +169,9 @@ impl<'a, T: Table + Clone> Subject<'a, T> {
         let present = self.engine()?.1;
         let batches =
             BTreeSet::from(BATCH_SIXTEENTHS.map(|sixteenths| (present * sixteenths / 16).clamp(1, MAX_BATCH)));
-        let variant =
-            |batch| self.variant(format!("--batch {batch}"), batch == present, |own| own.resources.batch = Some(batch));
+        let variant = |batch| {
+            self.variant(format!("--batch {batch}"), batch == present, |subject| subject.resources.batch = Some(batch))
+        };
         Ok(Sweep::comparing(Choice::Batch, batches.into_iter().map(variant)))
     }
 
@@ -173,8 +182,8 @@ impl<'a, T: Table + Clone> Subject<'a, T> {
             None => ("--threads", Vec::from_iter((0..=present.ilog2()).map(|power| 1 << power))),
         };
         let variant = |count| {
-            self.variant(format!("{option} {count}"), count == present, |own| {
-                (own.resources.in_flight, own.resources.threads) = (Some(count), count);
+            self.variant(format!("{option} {count}"), count == present, |subject| {
+                (subject.resources.in_flight, subject.resources.threads) = (Some(count), count);
             })
         };
         let counts = BTreeSet::from_iter(counts.into_iter().chain([present]));
@@ -191,7 +200,7 @@ impl<'a, T: Table + Clone> Subject<'a, T> {
             let mut settings = self.chain.settings.clone();
             set(&mut settings, "vertex.fused", is_fused.into())?;
             let options = format!("--set vertex.fused={is_fused}");
-            Ok::<_, Error>(self.variant(options, is_fused == present, |own| own.chain.settings = settings))
+            Ok::<_, Error>(self.variant(options, is_fused == present, |subject| subject.chain.settings = settings))
         };
         Ok(Sweep::comparing(Choice::Fused, [variant(false)?, variant(true)?].into_iter()))
     }
@@ -200,13 +209,15 @@ impl<'a, T: Table + Clone> Subject<'a, T> {
         let present = &self.resources.placement.on_cpu;
         let stages: Vec<_> = self.chain.schedule(self.detector)?.stages().map(|(name, _)| name).collect();
         let variant = |moved: Option<&str>| {
+            // The stage that is `moved` changes sides, and the others stay where the user put them.
             let is_on_cpu = |stage: &&str| present.contains(stage) != (moved == Some(stage));
             let on_cpu: Vec<_> = stages.iter().copied().filter(is_on_cpu).collect();
             let options =
                 if on_cpu.is_empty() { "--backend gpu".to_owned() } else { format!("--on-cpu {}", on_cpu.join(",")) };
-            self.variant(options, moved.is_none(), |own| own.resources.placement.on_cpu = on_cpu)
+            self.variant(options, moved.is_none(), |subject| subject.resources.placement.on_cpu = on_cpu)
         };
-        let without_gpu = self.variant("--backend cpu".to_owned(), false, |own| own.resources.placement.gpu = None);
+        let without_gpu =
+            self.variant("--backend cpu".to_owned(), false, |subject| subject.resources.placement.gpu = None);
         let moved = [None].into_iter().chain(stages.iter().copied().map(Some));
         Ok(Sweep::comparing(Choice::Backend, moved.map(variant).chain([without_gpu])))
     }
@@ -238,15 +249,17 @@ mod tests {
             let rate_again = |point: &Point| Ok(if point.is_baseline { 100.0 } else { second });
             advice(&[point("slow", 10.0), point("old", 100.0), point("new", first)], rate_again).unwrap()
         };
-        assert_eq!(advise(150.0, 120.0), "Use `new`: 1.20 times the events/s.");
-        assert_eq!(advise(150.0, 103.0), "Keep `old`: the gain of `new` did not repeat.");
-        assert_eq!(advise(104.0, 150.0), "Keep `old`: nothing gains more than 5 %.");
+        assert_eq!(advise(150.0, 120.0), "Use `new`, which gives 1.2 times the throughput.");
+        assert_eq!(advise(150.0, 103.0), "Keep `old`. The gain of `new` did not show in a second measurement.");
+        assert_eq!(advise(104.0, 150.0), "Keep `old`. No other choice is more than 5 % faster.");
     }
 
     #[test]
     fn a_failed_point_leaves_the_others() {
         let outcomes = [Err(Error::failure("too dense")), Ok(point("new", 1.0))];
         let sweep = Sweep::of(Choice::Batch, outcomes.into_iter(), |points| advice(points, |_| Ok(1.0)));
-        assert!(sweep.points.len() == 1 && sweep.failures == ["too dense"] && sweep.advice == NO_ADVICE);
+        assert_eq!(sweep.points.len(), 1);
+        assert_eq!(sweep.failures, ["too dense"]);
+        assert_eq!(sweep.advice, NO_ADVICE);
     }
 }

@@ -11,11 +11,11 @@ use crate::bench::Measurement;
 
 /// How every file of a trace starts.
 pub const OPENING: &str = r#"{"displayTimeUnit":"ms","traceEvents":"#;
-/// More would only make the file large.
+/// Only the first batches are written, since more would only make the file large.
 const MAX_BATCHES: usize = 500;
 const HOST: u32 = 1;
 const GPU: u32 = 2;
-/// The time that a slice is kept within its ends, so that rounding cannot break the slices' nesting.
+/// Each slice is shortened by this time at both ends, so that rounding cannot break the slices' nesting.
 const MARGIN_MICROSECONDS: f64 = 0.002;
 
 /// A process and one of its threads, as the format has it.
@@ -27,7 +27,8 @@ struct Trace(Vec<Value>);
 impl Trace {
     /// `ends` are in seconds. `depth` counts the slices around this one.
     fn slice(&mut self, (process, thread): Track, name: &str, ends: [f64; 2], depth: u8, batch: usize) {
-        let (margin, [start, end]) = (MARGIN_MICROSECONDS * f64::from(depth + 1), ends.map(|end| MICROSECONDS * end));
+        let margin = MARGIN_MICROSECONDS * f64::from(depth + 1);
+        let [start, end] = ends.map(|end| MICROSECONDS * end);
         let length = end - start - 2.0 * margin;
         if length > 0.0 {
             self.0.push(json!({
@@ -48,33 +49,36 @@ impl Trace {
     }
 }
 
-/// Unique among all processes, as Perfetto expects.
+/// Returns a number that is unique among all processes, as Perfetto expects.
 fn thread_id((process, thread): Track) -> usize {
     10_000 * process as usize + thread
 }
 
-/// The place of the first item that `fits`, or else of `new`, which is added.
-fn place<T>(items: &mut Vec<T>, fits: impl Fn(&T) -> bool, new: T) -> usize {
+/// Replaces the first item that `fits` by `new`, or appends `new` if none does. Returns its index.
+fn assign_track<T>(items: &mut Vec<T>, fits: impl Fn(&T) -> bool, new: T) -> usize {
     let index = items.iter().position(fits).unwrap_or(items.len());
-    items.splice(index..items.len().min(index + 1), [new]);
+    match items.get_mut(index) {
+        Some(item) => *item = new,
+        None => items.push(new),
+    }
     index
 }
 
 pub fn of(measured: &Measurement, device: &str) -> Value {
-    let (laps, mut trace) = (&measured.laps[..measured.laps.len().min(MAX_BATCHES)], Trace::default());
+    let mut trace = Trace::default();
     let seconds = |instant: Instant| (instant - measured.start).as_secs_f64();
     let (mut threads, mut submissions) = (Vec::new(), Vec::new());
-    for (batch, lap) in laps.iter().enumerate() {
-        let track = (HOST, place(&mut threads, |thread| *thread == lap.thread, lap.thread));
-        trace.slice(track, "batch", [lap.start, lap.end].map(seconds), 0, batch);
-        for span in &lap.log.spans {
+    for (batch, timed) in measured.logged.iter().take(MAX_BATCHES).enumerate() {
+        let track = (HOST, assign_track(&mut threads, |thread| *thread == timed.thread, timed.thread));
+        trace.slice(track, "batch", [timed.start, timed.end].map(seconds), 0, batch);
+        for span in &timed.log.spans {
             trace.slice(track, span.name, [span.start, span.end].map(seconds), 1, batch);
         }
-        let timed = lap.log.submissions.iter().filter(|submission| !submission.spans.is_empty());
-        submissions.extend(timed.map(|submission| (batch, submission)));
+        let with_timestamps = timed.log.submissions.iter().filter(|submission| !submission.spans.is_empty());
+        submissions.extend(with_timestamps.map(|submission| (batch, submission)));
     }
 
-    // The two clocks share no origin. This is the earliest at which nothing starts before its submission.
+    // The two clocks share no origin. The GPU's gets the smallest offset at which nothing starts before its submission.
     let lags = submissions.iter().map(|(_, submission)| seconds(submission.not_before) - submission.spans[0].start);
     let offset = lags.fold(f64::MIN, f64::max);
     let ends = |spans: &[GpuSpan]| [spans[0].start + offset, spans[spans.len() - 1].end + offset];
@@ -83,7 +87,7 @@ pub fn of(measured: &Measurement, device: &str) -> Value {
     let mut busy_until = Vec::new();
     for (batch, submission) in submissions {
         let [start, end] = ends(&submission.spans);
-        let track = (GPU, place(&mut busy_until, |until| *until <= start, end));
+        let track = (GPU, assign_track(&mut busy_until, |until| *until <= start, end));
         for kernels in submission.spans.chunk_by(|a, b| stage_of(&a.name) == stage_of(&b.name)) {
             let stage = stage_of(&kernels[0].name);
             trace.slice(track, stage, ends(kernels), 0, batch);

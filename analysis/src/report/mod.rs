@@ -9,39 +9,36 @@ mod stages;
 mod vertices;
 mod widths;
 
+use helixa_io::run_json::RunInfo;
+
 pub use self::cut_flow::CutFlow;
 pub use self::overlay::Overlay;
 pub use self::provenance::{add_criteria, add_settings};
 pub use self::replay::{HitFiles, Replay, sample_of};
 pub use self::stages::add_times;
 use crate::evaluate::{Evaluation, Share};
-use crate::page::{Card, Page};
+use crate::page::{Card, Page, count_of};
 use crate::settings_text::abridged_info;
-use helixa_io::run_json::RunInfo;
 
 /// What a report is about.
 pub struct Subject<'a> {
-    /// Such as the folder's name.
+    /// The name in the title, such as the folder's.
     pub name: String,
     pub evaluation: &'a Evaluation,
     pub reconstruction: Option<&'a RunInfo>,
     pub simulation: Option<&'a RunInfo>,
-    /// Or why there is none.
+    /// The cut flow, or why there is none.
     pub cut_flow: Result<CutFlow, String>,
 }
 
-fn count_events(count: u64) -> String {
-    format!("{count} event{}", if count == 1 { "" } else { "s" })
-}
-
-/// Such as `cms-pixel, pile-up 50, 100 events`.
+/// Describes the events in a few words, such as `cms-pixel, pile-up 50, 100 events`.
 pub fn describe_sample(events: u64, reconstruction: Option<&RunInfo>, simulation: Option<&RunInfo>) -> String {
     let detector = reconstruction.or(simulation).and_then(|info| info.detector.get("name")?.as_str());
     let pile_up = simulation.and_then(|info| info.settings.get("collisions")?.get("pileup")?.as_float());
     let parts = [
         detector.map(str::to_owned),
         pile_up.filter(|&mean| mean > 0.0).map(|mean| format!("pile-up {mean}")),
-        Some(count_events(events)),
+        Some(count_of(events, "event")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
@@ -53,17 +50,24 @@ fn card(label: &str, share: Share, of: &str) -> Card {
 }
 
 impl Subject<'_> {
+    /// Says which events these are, and what reconstructed them.
+    fn subtitle(&self, sample: &str) -> String {
+        let mut text = sample.to_owned();
+        if let Some(seed) = self.simulation.and_then(|info| info.seed) {
+            text += &format!(" with random seed {seed}");
+        }
+        if let Some(info) = self.reconstruction {
+            text += &format!("; reconstructed by helixa {} on {}", info.program_version, info.device);
+            text.extend(info.from.as_ref().map(|table| format!(", starting from the input's {table}")));
+        }
+        text
+    }
+
     pub fn page(&self) -> Page {
         let Evaluation { report, study } = self.evaluation;
         let sample = describe_sample(study.events, self.reconstruction, self.simulation);
         let overlay = Overlay { studies: vec![("", study)], sample: sample.clone() };
-        let made = self
-            .reconstruction
-            .map(|info| format!("; reconstructed by helixa {} on {}", info.program_version, info.device));
-        let seed = self.simulation.and_then(|info| info.seed).map(|seed| format!(" of seed {seed}"));
-        let from = self.reconstruction.and_then(|info| info.from.as_ref()).map(|from| format!(", from {from}"));
-        let subtitle = sample.clone() + &[seed, made, from].map(Option::unwrap_or_default).concat();
-        let mut page = Page::new(format!("Tracking report: {}", self.name), subtitle);
+        let mut page = Page::new(format!("Tracking report: {}", self.name), self.subtitle(&sample));
 
         let nouns = format!("{}s", overlay.noun());
         page.cards(&[
@@ -73,8 +77,12 @@ impl Subject<'_> {
         ]);
         page.data("efficiency", study.efficiency.percent()).data("fake", study.fakes.percent());
         page.data("duplicate", study.duplicates.percent());
-        self.reconstruction.into_iter().for_each(|info| add_warnings(&mut page, "", info));
-        report.notes().iter().for_each(|note| _ = page.warning(note));
+        if let Some(info) = self.reconstruction {
+            add_warnings(&mut page, "", info);
+        }
+        for note in report.notes() {
+            page.warning(&note);
+        }
         overlay.add_to(&mut page);
 
         page.section("Cut flow").bars(&stages::selection_flow(study, &sample));
@@ -82,8 +90,13 @@ impl Subject<'_> {
             Ok(cut_flow) => cut_flow.add_to(&mut page),
             Err(reason) => _ = page.paragraph(&format!("The stages and their cuts are not shown: {reason}.")),
         }
-        self.reconstruction.into_iter().for_each(|info| add_times(&mut page, &[("", info)]));
-        page.section("All figures").paragraph("Each has its own fixed rule. Shares are in percent.");
+        if let Some(info) = self.reconstruction {
+            add_times(&mut page, &[("", info)]);
+        }
+        page.section("All figures").paragraph(
+            "These are the figures that “helixa evaluate” prints. Each table states its selection and matching rule. \
+            Rates are in percent, and “from” and “to” are the ends of the 68 % interval.",
+        );
         provenance::add_figures(&mut page, report);
         add_criteria(page.section("Definitions"), &study.criteria);
         if self.reconstruction.or(self.simulation).is_some() {
@@ -95,13 +108,22 @@ impl Subject<'_> {
     }
 }
 
-/// What was limited or failed. `whose` is empty, or a label with its colon.
-pub fn add_warnings(page: &mut Page, whose: &str, info: &RunInfo) {
+/// Repeats the reconstruction's warnings of work limits and failures. `prefix` is empty, or a label with its colon.
+pub fn add_warnings(page: &mut Page, prefix: &str, info: &RunInfo) {
     if !info.stopped_events.is_empty() {
-        let count = info.stopped_events.len();
-        page.warning(&format!("{whose}{count} events stopped at a work limit. Their particles count as missed."));
+        page.warning(&format!(
+            "{prefix}{} of {} events reached a work limit and have no tracks, so all their particles count as missed. \
+            run.json lists them under “stopped_events”.",
+            info.stopped_events.len(),
+            info.events
+        ));
     }
-    for (name, count) in &info.counts {
-        page.warning(&format!("{whose}{name}: {count}"));
+    for (key, count) in &info.counts {
+        let counted = format!("{key}: {count}");
+        // The run.json of an earlier version may have the count without a warning that explains it.
+        match info.warnings.iter().find(|warning| warning.contains(&counted)) {
+            Some(warning) => page.warning(&format!("{prefix}{warning}")),
+            None => page.warning(&format!("{prefix}The reconstruction reached a limit or a step failed ({counted}).")),
+        };
     }
 }

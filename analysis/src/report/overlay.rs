@@ -6,13 +6,13 @@ use crate::evaluate::{Binned, Criteria, Study, Variable};
 use crate::page::{Axis, Page, Plot, Point, Series};
 
 pub struct Overlay<'a> {
-    /// With their labels. There is at least one, and all have the same selection.
+    /// Each study comes with its label. There is at least one, and all have the same selection.
     pub studies: Vec<(&'a str, &'a Study)>,
     /// The first note of every plot: which events these are.
     pub sample: String,
 }
 
-/// A variable's part of a plot's name.
+/// Returns a variable's part of a plot's name.
 pub(super) fn key_of(variable: Variable) -> &'static str {
     match variable {
         Variable::Pt => "pt",
@@ -24,15 +24,15 @@ pub(super) fn key_of(variable: Variable) -> &'static str {
     }
 }
 
-/// `whose` is an adjective such as "True", for the variables that need one.
-pub(super) fn axis_of(variable: Variable, whose: &str) -> Axis {
+/// `qualifier` goes before the variable's name, as "True" does. For the multiplicity it is the whole label.
+pub(super) fn axis_of(variable: Variable, qualifier: &str) -> Axis {
     let label = match variable {
-        Variable::Pt => format!("{whose} pT [GeV]"),
-        Variable::Eta => format!("{whose} η"),
-        Variable::Phi => format!("{whose} φ [rad]"),
-        Variable::Radius => format!("{whose} production radius [mm]"),
+        Variable::Pt => format!("{qualifier} pT [GeV]"),
+        Variable::Eta => format!("{qualifier} η"),
+        Variable::Phi => format!("{qualifier} φ [rad]"),
+        Variable::Radius => format!("{qualifier} production radius [mm]"),
         Variable::PileUp => "Pile-up: collisions in the event".to_owned(),
-        Variable::Multiplicity => whose.to_owned(),
+        Variable::Multiplicity => qualifier.to_owned(),
     };
     Axis { is_log: variable.is_log(), is_whole: variable == Variable::PileUp, ..Axis::linear(label) }
 }
@@ -57,19 +57,19 @@ impl Overlay<'_> {
         &self.studies[0].1.criteria
     }
 
-    /// What is judged, in the singular.
+    /// Returns "track" or "seed", for use in titles.
     pub(super) fn noun(&self) -> &'static str {
         if self.all().all(|study| study.is_of_seeds) { "seed" } else { "track" }
     }
 
-    /// Gives a plot the sample's note before its own, and a series for each study. Several get their ratios.
+    /// Adds the sample's note and a series for each study. With several studies, it also adds a panel of ratios.
     pub(super) fn fill(&self, mut plot: Plot, series: impl Fn(&str, &Study) -> Series) -> Plot {
         plot.notes.insert(0, self.sample.clone());
         plot.series.extend(self.studies.iter().map(|(label, study)| series(label, study)));
         if self.studies.len() > 1 { plot.with_ratios("Ratio") } else { plot }
     }
 
-    /// Every section of physics for which there are numbers.
+    /// Adds every section of physics for which there are numbers.
     pub fn add_to(&self, page: &mut Page) {
         self.add_rates(page);
         self.add_fits(page);

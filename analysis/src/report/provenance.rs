@@ -1,20 +1,19 @@
 //! The definitions and the exact settings behind a page's figures.
 
 use helixa_core::settings::Resolved;
+use helixa_io::run_json::RunInfo;
 use toml::Value;
 
 use crate::evaluate::{Criteria, Report};
 use crate::page::{Cell, Page, Table};
 use crate::settings_text::abridged;
-use helixa_io::run_json::RunInfo;
 
 pub fn add_criteria(page: &mut Page, criteria: &Criteria) {
     page.paragraph(&format!(
-        "Selected particles: {}. Matching: {}; a track needs 3 hits. Purity is the share of a track's hits that one \
-        particle made, and completeness the share of that particle's hits that the track has. Intervals cover 68 %, \
-        and those of shares are Wilson's.",
-        criteria.selection(),
-        criteria.matching()
+        "{} A track needs at least 3 hits to match. Purity is the fraction of a track's hits that one particle made, \
+        and completeness is the fraction of that particle's hits that the track has. Error bars cover 68 %, and those \
+        of rates are Wilson score intervals.",
+        criteria.in_words()
     ));
     let Resolved { values, docs, .. } = Resolved::of(criteria);
     let mut table = Table::new("criteria", "The criteria, as --criteria sets them", &["key", "value", "meaning"]);
@@ -25,7 +24,7 @@ pub fn add_criteria(page: &mut Page, criteria: &Criteria) {
     page.table(&table).data("criteria", criteria);
 }
 
-/// All that `evaluate` prints.
+/// Adds all figures that `evaluate` prints.
 pub(super) fn add_figures(page: &mut Page, report: &Report) {
     for (group, number) in report.figures().zip(1..) {
         let columns = ["figure", "value", "from", "to", "count", "out of", "what"];
@@ -47,14 +46,21 @@ pub(super) fn add_figures(page: &mut Page, report: &Report) {
     page.data("figures", report.json());
 }
 
-/// Each listing is a file that `--detector`, `--scenario` or `--chain` takes, unless it has a long list, which is summarised.
-pub fn add_settings(page: &mut Page, whose: &str, reconstruction: Option<&RunInfo>, simulation: Option<&RunInfo>) {
+/// Adds the chain, the detector and the scenario as TOML, with `title_suffix` after each title.
+///
+/// Each is a file that `--chain`, `--detector` or `--scenario` takes, unless a long list in it had to be summarised.
+pub fn add_settings(
+    page: &mut Page,
+    title_suffix: &str,
+    reconstruction: Option<&RunInfo>,
+    simulation: Option<&RunInfo>,
+) {
     let documents = [
         ("Chain", reconstruction.map(|info| &info.settings)),
         ("Detector", reconstruction.or(simulation).map(|info| &info.detector)),
         ("Scenario", simulation.map(|info| &info.settings)),
     ];
     for (title, document) in documents.into_iter().filter_map(|(title, document)| Some((title, document?))) {
-        page.listing(&format!("{title}{whose}"), &abridged(document).to_string());
+        page.listing(&format!("{title}{title_suffix}"), &abridged(document).to_string());
     }
 }

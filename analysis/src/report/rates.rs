@@ -6,7 +6,7 @@ use crate::page::{Axis, Page, Plot, Series, Style};
 
 const VARIABLES: [Variable; 5] = [Variable::Pt, Variable::Eta, Variable::Phi, Variable::Radius, Variable::PileUp];
 
-/// A bin's value and its interval.
+/// Returns a bin's value and its 68 % interval. That is a rate in percent, or else the mean number of vertices.
 fn estimate(rate: Rate, Sums { entries, sum, squares }: Sums) -> Option<(f64, [f64; 2])> {
     if rate != Rate::VerticesPerEvent {
         let share = Share { part: sum, whole: entries };
@@ -32,43 +32,43 @@ impl Overlay<'_> {
     pub(super) fn add_rates(&self, page: &mut Page) {
         let (noun, criteria) = (self.noun(), self.criteria());
         page.section("Efficiency").paragraph(&format!(
-            "The share of the selected particles that a {noun} finds. Each plot leaves out the demand on its own \
-            variable. The bins at {} GeV and at {} mm also hold all below.",
+            "The efficiency is the percentage of the selected particles that some {noun} has found. Each plot drops \
+            the selection's cut on the variable that it shows, so that you can see where the efficiency falls off. \
+            The bins at {} GeV and at {} mm also hold all lower values.",
             Variable::MIN_PT_GEV,
             Variable::MIN_RADIUS_MM
         ));
         for variable in VARIABLES {
             let title = if noun == "seed" { "Seeding efficiency" } else { "Tracking efficiency" };
             let name = format!("efficiency_vs_{}", key_of(variable));
+            let y = Axis::percent("Efficiency [%]").including(100.0);
             let plot =
-                Plot::new(name, title, axis_of(variable, "True"), Axis::percent("Efficiency [%]").including(100.0));
-            page.plot(&self.rate_plot(
-                plot.with_note(criteria.against(variable).selection()),
-                Rate::Efficiency,
-                variable,
-            ));
+                Plot::new(name, title, axis_of(variable, "True"), y).with_note(criteria.against(variable).selection());
+            page.plot(&self.rate_plot(plot, Rate::Efficiency, variable));
         }
 
-        let placed = "A leading particle is the one that made most of the hits.";
-        page.section("Fakes").paragraph(&format!("The share of all {noun}s that match no particle. {placed}"));
+        page.section("Fakes").paragraph(&format!(
+            "The fake rate is the percentage of all {noun}s that match no particle. The leading particle of a {noun} \
+            is the one that made most of its hits."
+        ));
         self.add_track_rates(page, "fake", "Fake", Rate::Fakes);
         page.section("Duplicates");
-        page.paragraph(&format!("The share of all {noun}s that match a particle which an earlier {noun} matches."));
+        page.paragraph(&format!(
+            "The duplicate rate is the percentage of all {noun}s that match a particle which an earlier {noun} already \
+            matches."
+        ));
         self.add_track_rates(page, "duplicate", "Duplicate", Rate::Duplicates);
     }
 
     fn add_track_rates(&self, page: &mut Page, key: &str, word: &str, rate: fn(Placing) -> Rate) {
         for variable in VARIABLES {
             let is_fitted = self.all().all(|study| study.rate(rate(Placing::Fitted), variable).is_some());
-            let (placing, whose) =
+            let (placing, qualifier) =
                 if is_fitted { (Placing::Fitted, "Track") } else { (Placing::Leading, "Leading particle's") };
-            let (name, title) = (format!("{key}_vs_{}", key_of(variable)), format!("{word} {}s", self.noun()));
-            let plot = Plot::new(
-                name,
-                title,
-                axis_of(variable, whose),
-                Axis::percent(format!("{word} rate [%]")).including(0.0),
-            );
+            let name = format!("{key}_vs_{}", key_of(variable));
+            let title = format!("{word} {}s", self.noun());
+            let y = Axis::percent(format!("{word} rate [%]")).including(0.0);
+            let plot = Plot::new(name, title, axis_of(variable, qualifier), y);
             let plot = plot.with_note(format!("All {}s; {}", self.noun(), self.criteria().matching()));
             page.plot(&self.rate_plot(plot, rate(placing), variable));
         }

@@ -1,17 +1,13 @@
 //! A few events of a finished reconstruction, ready to be run again with its settings.
 
-use helixa_core::context::Context;
 use std::path::Path;
 use std::sync::Arc;
 
+use helixa_core::context::Context;
 use helixa_core::detector::{Description, Detector};
 use helixa_core::hits::{Hits, TpcHits};
-use helixa_core::table::Table;
-use helixa_core::{Error, Result};
-
-use crate::evaluate::beam_line;
-use crate::explain::{Labelled, Product};
 use helixa_core::schedule::Chain;
+use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::events::input::{self, HitOptions, Supply};
 use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
@@ -19,10 +15,11 @@ use helixa_io::events::truth::{ByEvent, EventTruth};
 use helixa_io::format::memory::Place;
 use helixa_io::layout::Layout;
 use helixa_io::run_json::RunInfo;
-use helixa_io::stream::Event;
-use helixa_io::stream::{Reader, Stream};
+use helixa_io::stream::{Event, Reader, Stream};
 
-/// What an event counts for beyond its hits.
+use crate::explain::{Labelled, Product};
+
+/// Every event costs some time, so in a sample it counts as this number of hits more than it has.
 const HITS_PER_EMPTY_EVENT: usize = 100;
 
 pub struct Replay {
@@ -31,13 +28,13 @@ pub struct Replay {
     pub events: Vec<Labelled>,
 }
 
-/// The first of some events, each with its number of hits, until they have `enough_hits`.
+/// Takes the first events, until they have `enough_hits` in all. Each event comes with its number of hits.
 pub fn sample_of<T>(events: impl IntoIterator<Item = Result<(T, usize)>>, enough_hits: usize) -> Result<Vec<T>> {
     let (mut sample, mut hits) = (Vec::new(), 0);
     for event in events {
-        let (event, own) = event?;
+        let (event, hit_count) = event?;
         sample.push(event);
-        hits += own + HITS_PER_EMPTY_EVENT;
+        hits += hit_count + HITS_PER_EMPTY_EVENT;
         if hits >= enough_hits {
             break;
         }
@@ -77,20 +74,21 @@ impl<'a> HitFiles<'a> {
         })
     }
 
-    /// The events with some ascending numbers, or for `None` the first.
+    /// Reads the hits of the events with these ascending numbers. For `None`, it reads the first event.
     pub fn hits(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<Hits>>> {
         let options = HitOptions { modules: self.module_ids.as_ref(), ..options };
         self.choose(&input::hits(self.supply()?, &Layout::of(self.input)?, &self.detector, options)?, numbers)
     }
 
-    /// The same for a TPC.
+    /// Reads the TPC clusters of the events with these ascending numbers. For `None`, it reads the first event.
     pub fn clusters(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<TpcHits>>> {
         let tpc = self.detector.description.tpc.as_ref().ok_or_else(|| Error::input("this detector is no TPC"))?;
         self.choose(&input::tpc_hits(self.supply()?, tpc, options)?, numbers)
     }
 
     fn choose<T: Send>(&self, reader: &Reader<T>, numbers: Option<&[u64]>) -> Result<Vec<Event<T>>> {
-        // In any other file, more rows of an event may follow at the very end.
+        // Only helixa's own folders are sorted by event. In any other file, more rows of an event may follow at the
+        // very end.
         let is_in_order = self.input.path().is_some_and(Path::is_dir) && self.input.info()?.is_some();
         let wanted = numbers.map_or(1, <[u64]>::len);
         let consume = |stream: Stream<T>| {
@@ -108,7 +106,7 @@ impl<'a> HitFiles<'a> {
     }
 }
 
-/// The input's table of that name if it is in memory and has one, or else the file.
+/// Returns the input's table of that name if it is in memory and has one, or else the file.
 fn table_named<'a>(input: Dataset<'a>, path: &Path) -> Place<'a> {
     let in_memory = match input {
         Dataset::Memory(tables) => path.to_str().and_then(|name| tables.table(name)),
@@ -118,7 +116,7 @@ fn table_named<'a>(input: Dataset<'a>, path: &Path) -> Place<'a> {
 }
 
 impl Replay {
-    /// A sample of the events with some ascending `numbers`. It takes their truth out of `truths`.
+    /// Reads a sample of the events with these ascending `numbers`, and takes their truth out of `truths`.
     pub fn read<'a>(
         input: impl Into<Dataset<'a>>,
         info: &RunInfo,
@@ -128,7 +126,8 @@ impl Replay {
         chain_for: impl FnOnce(&Arc<Detector>) -> Result<Chain>,
         context: &Context,
     ) -> Result<Self> {
-        let (modules, ignored_columns) = (info.modules.as_ref().map(Path::new), &info.ignored_columns);
+        let modules = info.modules.as_ref().map(Path::new);
+        let ignored_columns = &info.ignored_columns;
         let files = HitFiles::open(input, Description::from_toml(info.detector.clone())?, modules, context)?;
         let chain = chain_for(&files.detector)?;
         let space_points_suffice = Product::of(&chain.schedule(&files.detector)?)? == Product::Seeds;
@@ -136,18 +135,10 @@ impl Replay {
         let numbers = sample_of(numbers.iter().map(|number| Ok((*number, hits_of(number)))), enough_hits)?;
         let options = HitOptions { space_points_suffice, ignored_columns, unit: info.unit, ..HitOptions::new(context) };
         let events = if files.detector.description.tpc.is_some() {
-            labelled(files.clusters(Some(&numbers), options)?, truths, &files.detector)
+            Labelled::take_truth(files.clusters(Some(&numbers), options)?, truths, &files.detector)
         } else {
-            labelled(files.hits(Some(&numbers), options)?, truths, &files.detector)
+            Labelled::take_truth(files.hits(Some(&numbers), options)?, truths, &files.detector)
         };
         Ok(Self { detector: files.detector, chain, events })
     }
-}
-
-fn labelled<T: Table>(events: Vec<Event<T>>, truths: &mut ByEvent<EventTruth>, detector: &Detector) -> Vec<Labelled> {
-    let label = |Event { number, table, ids }| {
-        let truth = EventTruth { hit_ids: ids, ..truths.remove(&number).unwrap_or_default() };
-        Labelled { number, hits: Box::new(table), truth, beam: beam_line(&detector.description) }
-    };
-    events.into_iter().map(label).collect()
 }

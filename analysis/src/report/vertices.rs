@@ -1,7 +1,7 @@
 //! The plots of vertices.
 
 use super::overlay::{Overlay, axis_of, key_of};
-use super::widths::{WIDTHS_SHOWN, positive, sorted, width};
+use super::widths::{WIDTHS_SHOWN, non_negative_axis, sorted, width};
 use crate::evaluate::Variable::{Multiplicity, PileUp};
 use crate::evaluate::{Rate, Study};
 use crate::page::{Axis, Page, Plot};
@@ -16,10 +16,11 @@ impl Overlay<'_> {
             return;
         }
         page.section("Vertices").paragraph(
-            "A vertex matches the collision within 1 mm (in a TPC, 10 mm) that gives at least 2 and at least half of \
-            its tracks. These plots do not depend on the chosen criteria.",
+            "A vertex matches a collision if it lies within 1 mm of it (10 mm in a TPC), and if at least 2 and at \
+            least half of its tracks come from that collision. These plots do not depend on the chosen criteria.",
         );
-        let count = Plot::new("vertices_vs_pileup", "Vertices", axis_of(PileUp, ""), positive("Vertices per event"));
+        let count =
+            Plot::new("vertices_vs_pileup", "Vertices", axis_of(PileUp, ""), non_negative_axis("Vertices per event"));
         page.plot(&self.rate_plot(count.with_note("All vertices"), Rate::VerticesPerEvent, PileUp));
         let rates = [
             (Rate::VertexEfficiency, "efficiency", "Vertex efficiency", "Efficiency [%]", "All collisions", PARTICLES),
@@ -35,7 +36,7 @@ impl Overlay<'_> {
         }
 
         let (name, x) = ("vertex_z_resolution_vs_multiplicity", axis_of(Multiplicity, TRACKS));
-        let plot = Plot::new(name, "Resolution of vertex z", x, positive("σ(z) [µm]")).with_note(FOUND);
+        let plot = Plot::new(name, "Resolution of vertex z", x, non_negative_axis("σ(z) [µm]")).with_note(FOUND);
         page.plot(&self.width_plot(plot, Multiplicity, |study| {
             study.vertex_fits.iter().map(|fit| [fit.tracks as f32, 1000.0 * fit.z_mm]).collect()
         }));
@@ -43,14 +44,11 @@ impl Overlay<'_> {
         let widest =
             self.all().filter_map(|study| width(&residuals(study))).map(|(width, _)| width).fold(0.0, f64::max);
         if widest > 0.0 {
-            let (x, y) = (Axis::linear("z − true z [µm]"), positive("Density [1/µm]"));
+            let (x, y) = (Axis::linear("z − true z [µm]"), non_negative_axis("Density [1/µm]"));
             let plot = Plot::new("vertex_z_residual", "Residual of vertex z", x, y).with_note(FOUND);
             page.plot(&self.distribution(plot, WIDTHS_SHOWN * widest, residuals));
-            page.plot(
-                &self.pull_plot("vertex_z_pull", "z", FOUND, |study| {
-                    sorted(study.vertex_fits.iter().map(|fit| fit.pull))
-                }),
-            );
+            let pulls = |study: &Study| sorted(study.vertex_fits.iter().map(|fit| fit.pull));
+            page.plot(&self.pull_plot("vertex_z_pull", "z", FOUND, pulls));
         }
     }
 }

@@ -9,28 +9,29 @@ use crate::page::{Axis, Page, Plot, Point, Series, Style};
 /// A bin with fewer entries has no width.
 const MIN_ENTRIES: usize = 10;
 const HISTOGRAM_BINS: usize = 40;
-/// A distribution is shown to so many of its widths on either side.
+/// A histogram extends this number of widths on either side of zero.
 pub(super) const WIDTHS_SHOWN: f64 = 5.0;
 /// A plot whose widths span more than this factor gets a log axis.
 const LOG_SPAN: f64 = 12.0;
 
 type Getter = fn(&Residuals) -> f32;
 
-/// The key, the symbol, the axis's label and the value.
+/// Each resolution has a key for the plot's name, a symbol, an axis label, and its residual in the unit of that label.
 const RESOLUTIONS: [(&str, &str, &str, Getter); 5] = [
-    ("pt", "pT", "σ(pT) / pT [%]", |own| own.pt_percent),
-    ("d0", "d0", "σ(d0) [µm]", |own| 1000.0 * own.d0_mm),
-    ("z0", "z0", "σ(z0) [µm]", |own| 1000.0 * own.z0_mm),
-    ("phi", "φ", "σ(φ) [mrad]", |own| own.phi_mrad),
-    ("eta", "η", "σ(η) × 1000", |own| 1000.0 * own.eta),
+    ("pt", "pT", "σ(pT) / pT [%]", |residuals| residuals.pt_percent),
+    ("d0", "d0", "σ(d0) [µm]", |residuals| 1000.0 * residuals.d0_mm),
+    ("z0", "z0", "σ(z0) [µm]", |residuals| 1000.0 * residuals.z0_mm),
+    ("phi", "φ", "σ(φ) [mrad]", |residuals| residuals.phi_mrad),
+    ("eta", "η", "σ(η) × 1000", |residuals| 1000.0 * residuals.eta),
 ];
 
+/// Each pull has a key for the plot's name, a symbol, and its value.
 const PULLS: [(&str, &str, Getter); 5] = [
-    ("qopt", "q/pT", |own| own.qopt_pull),
-    ("d0", "d0", |own| own.d0_pull),
-    ("z0", "z0", |own| own.z0_pull),
-    ("phi", "φ", |own| own.phi_pull),
-    ("cot", "cot θ", |own| own.cot_pull),
+    ("qopt", "q/pT", |residuals| residuals.qopt_pull),
+    ("d0", "d0", |residuals| residuals.d0_pull),
+    ("z0", "z0", |residuals| residuals.z0_pull),
+    ("phi", "φ", |residuals| residuals.phi_pull),
+    ("cot", "cot θ", |residuals| residuals.cot_pull),
 ];
 
 pub(super) fn sorted(values: impl Iterator<Item = f32>) -> Vec<f32> {
@@ -39,7 +40,9 @@ pub(super) fn sorted(values: impl Iterator<Item = f32>) -> Vec<f32> {
     values
 }
 
-/// Half the central 68.27 % interval. Its own interval follows from the binomial error of that share.
+/// Returns half the length of the central 68.27 % interval, which is σ for a Gaussian and ignores the tails.
+///
+/// The width's own 68 % interval follows from the binomial uncertainty of that fraction.
 pub(super) fn width(sorted: &[f32]) -> Option<(f64, [f64; 2])> {
     let half = |share: f64| 0.5 * (quantile(sorted, 0.5 + 0.5 * share) - quantile(sorted, 0.5 - 0.5 * share));
     let share = ONE_SIGMA[1] - ONE_SIGMA[0];
@@ -47,8 +50,17 @@ pub(super) fn width(sorted: &[f32]) -> Option<(f64, [f64; 2])> {
     (sorted.len() >= MIN_ENTRIES).then(|| (half(share), [half(share - error), half(share + error)]))
 }
 
+/// Returns a histogram's label, followed by its median and width if it has enough entries.
+fn legend_of(label: &str, sorted: &[f32]) -> String {
+    let Some((width, _)) = width(sorted) else { return label.to_owned() };
+    // Adding zero drops the sign of a median that is rounded to -0.
+    let median = (100.0 * quantile(sorted, 0.5)).round() / 100.0 + 0.0;
+    let summary = format!("median {median:.2}, width {width:.2}").replace('-', "\u{2212}");
+    if label.is_empty() { summary } else { format!("{label}: {summary}") }
+}
+
 impl Overlay<'_> {
-    /// `entries` gives each case's place along the variable, and its residual.
+    /// Plots the width against a variable. `entries` gives the variable and the residual of each track or vertex.
     pub(super) fn width_plot(&self, plot: Plot, variable: Variable, entries: impl Fn(&Study) -> Vec<[f32; 2]>) -> Plot {
         let binned = |study: &Study| -> Vec<_> {
             entries(study).into_iter().filter_map(|[at, value]| Some((variable.bin(at)?, value))).collect()
@@ -57,9 +69,9 @@ impl Overlay<'_> {
         self.all().flat_map(binned).for_each(|(bin, _)| counts.add(bin, 0));
         let all_bins = common_bins([&counts].into_iter());
         let mut plot = self.fill(plot, |label, study| {
-            let own = binned(study);
+            let residuals = binned(study);
             let point = |bins: &std::ops::Range<i32>| {
-                let values = sorted(own.iter().filter(|(bin, _)| bins.contains(bin)).map(|&(_, value)| value));
+                let values = sorted(residuals.iter().filter(|(bin, _)| bins.contains(bin)).map(|&(_, value)| value));
                 width(&values).map(|(y, interval)| point_in(variable, bins, y, interval, values.len() as u64))
             };
             Series::new(label, Style::Markers, all_bins.iter().filter_map(point))
@@ -70,7 +82,7 @@ impl Overlay<'_> {
         plot
     }
 
-    /// Densities from `-reach` to `reach`. The values beyond count in the norm.
+    /// Plots a histogram from `-reach` to `reach` as a density. Values outside that range count in the normalisation.
     pub(super) fn distribution(&self, plot: Plot, reach: f64, values: impl Fn(&Study) -> Vec<f32>) -> Plot {
         let step = 2.0 * reach / HISTOGRAM_BINS as f64;
         let edge = |index: usize| step * index as f64 - reach;
@@ -86,20 +98,17 @@ impl Overlay<'_> {
                     ..Point::at(edge(index) + 0.5 * step, entries / norm)
                 }
             };
-            let summary = width(&values).map(|(width, _)| {
-                // Adding zero drops the sign of a median that is rounded to -0.
-                let median = (100.0 * quantile(&values, 0.5)).round() / 100.0 + 0.0;
-                format!("median {median:.2}, width {width:.2}").replace('-', "\u{2212}")
-            });
-            let parts: Vec<_> =
-                [label].into_iter().filter(|label| !label.is_empty()).chain(summary.as_deref()).collect();
-            Series::new(parts.join(": "), Style::Steps, (0..HISTOGRAM_BINS).filter(|_| !values.is_empty()).map(point))
+            Series::new(
+                legend_of(label, &values),
+                Style::Steps,
+                (0..HISTOGRAM_BINS).filter(|_| !values.is_empty()).map(point),
+            )
         })
     }
 
     pub(super) fn pull_plot(&self, name: &str, symbol: &str, note: &str, pulls: impl Fn(&Study) -> Vec<f32>) -> Plot {
-        let x = Axis::linear(format!("({symbol} − true {symbol}) / error"));
-        let plot = Plot::new(name, format!("Pull of {symbol}"), x, positive("Density")).with_note(note);
+        let x = Axis::linear(format!("({symbol} − true {symbol}) / uncertainty"));
+        let plot = Plot::new(name, format!("Pull of {symbol}"), x, non_negative_axis("Density")).with_note(note);
         let gaussian = (-100..=100).map(|step| WIDTHS_SHOWN * f64::from(step) / 100.0);
         let gaussian = gaussian.map(|x| Point::at(x, (-0.5 * x * x).exp() / TAU.sqrt()));
         self.distribution(plot, WIDTHS_SHOWN, pulls).with(Series::new("unit Gaussian", Style::Curve, gaussian))
@@ -111,22 +120,30 @@ impl Overlay<'_> {
         }
         let prompt = Criteria { prompt_only: true, ..self.criteria().clone() };
         page.section("Resolutions").paragraph(
-            "For the first track that finds each selected, prompt particle, against its values at production. \
-            A width is half the central 68.27 % interval.",
+            "Each selected, prompt particle is compared, at its production point, with the first track that finds it. \
+            A resolution is half the length of the central 68.27 % interval of the residuals.",
         );
         for (key, symbol, label, value) in RESOLUTIONS {
             for (index, variable) in [Variable::Pt, Variable::Eta].into_iter().enumerate() {
-                let (name, title) =
-                    (format!("{key}_resolution_vs_{}", key_of(variable)), format!("Resolution of {symbol}"));
-                let plot = Plot::new(name, title, axis_of(variable, "True"), positive(label));
-                page.plot(&self.width_plot(plot.with_note(prompt.against(variable).selection()), variable, |study| {
+                let name = format!("{key}_resolution_vs_{}", key_of(variable));
+                let plot = Plot::new(
+                    name,
+                    format!("Resolution of {symbol}"),
+                    axis_of(variable, "True"),
+                    non_negative_axis(label),
+                )
+                .with_note(prompt.against(variable).selection());
+                let entries = |study: &Study| {
                     let fits = study.fits.iter().filter(|fit| fit.counts_against[index]);
                     fits.map(|fit| [[fit.pt, fit.eta][index], value(&fit.residuals)]).collect()
-                }));
+                };
+                page.plot(&self.width_plot(plot, variable, entries));
             }
         }
-        page.section("Pulls")
-            .paragraph("For the same tracks. If the errors are right, the median is 0 and the width 1.");
+        page.section("Pulls").paragraph(
+            "A pull is a residual divided by the uncertainty that the fit gives. The tracks are those of \
+            the resolutions. If the uncertainties are right, the median is 0 and the width is 1.",
+        );
         for (key, symbol, pull) in PULLS {
             page.plot(&self.pull_plot(&format!("{key}_pull"), symbol, &prompt.selection(), |study| {
                 sorted(study.fits.iter().filter(|fit| fit.counts_against == [true; 2]).map(|fit| pull(&fit.residuals)))
@@ -135,6 +152,6 @@ impl Overlay<'_> {
     }
 }
 
-pub(super) fn positive(label: &str) -> Axis {
+pub(super) fn non_negative_axis(label: &str) -> Axis {
     Axis { bounds: Some([0.0, f64::INFINITY]), ..Axis::linear(label).including(0.0) }
 }

@@ -5,28 +5,31 @@ use serde::{Deserialize, Serialize};
 
 use crate::evaluate::{Criteria, Share, TruthView, Verdicts};
 use crate::explain::Product;
-use crate::page::Cell;
+use crate::page::{Cell, number};
 
+/// Counts that are summed over some events. The fields' names are keys in `trials.jsonl`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Figures {
     pub events: u64,
-    /// At a work limit.
+    /// The events that reached a work limit.
     pub stopped: u64,
+    /// The particles that the criteria select.
     pub selected: u64,
+    /// The selected particles that were found.
     pub found: u64,
-    /// Tracks, or seeds.
+    /// The tracks or seeds that the chain made.
     pub made: u64,
     pub fakes: u64,
     pub duplicates: u64,
-    /// In the chain's stages, on one thread or on the GPU.
+    /// The time in the chain's stages, on one thread or on the GPU.
     pub seconds: f64,
 }
 
 impl Figures {
-    /// Of one event of a slot's latest batch, without its time.
-    pub fn judge(slot: &Slot, event: usize, known: &TruthView, product: Product, criteria: &Criteria) -> Self {
-        let Verdicts { tracks, particles } =
-            known.judge(criteria, product.lists(slot, event).iter().map(Vec::as_slice));
+    /// Counts one event of a slot's latest batch. The time is left at zero.
+    pub fn judge(slot: &Slot, event: usize, truth: &TruthView, product: Product, criteria: &Criteria) -> Self {
+        let hit_lists = product.hit_lists(slot, event);
+        let Verdicts { tracks, particles } = truth.judge(criteria, hit_lists.iter().map(Vec::as_slice));
         let selected = || particles.iter().filter(|particle| particle.is_selected);
         Self {
             events: 1,
@@ -40,6 +43,7 @@ impl Figures {
         }
     }
 
+    /// Adds the counts, but not the time.
     pub fn add(&mut self, other: &Self) {
         self.events += other.events;
         self.stopped += other.stopped;
@@ -50,24 +54,24 @@ impl Figures {
         self.duplicates += other.duplicates;
     }
 
-    /// Takes the time of all stages but the `others`. A GPU without timestamps is timed by its host's wait.
-    pub fn set_time(&mut self, times: &Times, others: &[&str]) {
+    /// Takes the time of all stages but the `untimed`. A GPU without timestamps is timed by its host's wait.
+    pub fn set_time(&mut self, times: &Times, untimed: &[&str]) {
         let has_timestamps = times.parts.iter().any(|part| part.clock == Clock::Gpu);
         let parts =
             times.parts.iter().filter(|part| part.clock != Clock::Host || (!has_timestamps && part.name == "wait"));
-        self.seconds = parts.filter(|part| !others.contains(&part.name.as_str())).map(|part| part.seconds).sum();
+        self.seconds = parts.filter(|part| !untimed.contains(&part.name.as_str())).map(|part| part.seconds).sum();
     }
 
     pub fn efficiency(&self) -> Share {
         Share { part: self.found, whole: self.selected }
     }
 
-    /// The names of the [`cells`](Self::cells).
+    /// Returns the names of the [`cells`](Self::cells).
     pub fn columns() -> Vec<&'static str> {
         ["efficiency", "error"].into_iter().chain(Cost::ALL.map(Cost::name)).collect()
     }
 
-    /// The error is half of the efficiency's interval.
+    /// Returns the efficiency, its error, and the costs. The error is half the length of the 68 % interval.
     pub fn cells(&self) -> impl Iterator<Item = Cell> + use<> {
         let error = self.efficiency().interval().map(|[low, high]| 0.5 * (high - low));
         let cell = |cost: Cost| Cell::from(cost.share(self).map_or(Some(cost.of(self)), |share| share.percent()));
@@ -75,7 +79,11 @@ impl Figures {
     }
 }
 
-/// What efficiency is paid for with.
+/// Explains the [`Figures::columns`] under a table's title.
+pub const COLUMNS_CAPTION: &str = "The efficiency, its statistical error, and the fake and duplicate rates are in \
+    percent. `count_per_event` counts tracks or seeds. `ms_per_event` is the time of one CPU thread or of the GPU.";
+
+/// A figure that tends to rise with the efficiency, and that the user can limit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cost {
@@ -88,7 +96,7 @@ pub enum Cost {
 impl Cost {
     pub const ALL: [Self; 4] = [Self::Fake, Self::Duplicate, Self::Count, Self::Time];
 
-    /// Of its column.
+    /// Returns the name of its column.
     pub fn name(self) -> &'static str {
         match self {
             Self::Fake => "fake",
@@ -98,6 +106,28 @@ impl Cost {
         }
     }
 
+    /// Returns the option that limits it.
+    pub fn option(self) -> &'static str {
+        match self {
+            Self::Fake => "--max-fake",
+            Self::Duplicate => "--max-duplicate",
+            Self::Count => "--max-count",
+            Self::Time => "--max-time",
+        }
+    }
+
+    /// Names a value with its unit, such as `a fake rate of 1 %`. `product` is "tracks" or "seeds".
+    pub fn in_words(self, value: f64, product: &str) -> String {
+        let value = number(value);
+        match self {
+            Self::Fake => format!("a fake rate of {value} %"),
+            Self::Duplicate => format!("a duplicate rate of {value} %"),
+            Self::Count => format!("{value} {product} per event"),
+            Self::Time => format!("{value} ms per event"),
+        }
+    }
+
+    /// Returns the label of its axis.
     pub fn label(self, product: &str) -> String {
         match self {
             Self::Fake => format!("Fake {product} [%]"),
@@ -107,7 +137,7 @@ impl Cost {
         }
     }
 
-    /// `None` unless it is a rate.
+    /// Returns the numerator and denominator of a rate, or `None` for another cost.
     pub fn share(self, figures: &Figures) -> Option<Share> {
         let of_made = |part| Some(Share { part, whole: figures.made });
         match self {
@@ -117,24 +147,28 @@ impl Cost {
         }
     }
 
+    /// Returns its value: a percentage, a count per event, or milliseconds per event.
     pub fn of(self, figures: &Figures) -> f64 {
+        if let Some(share) = self.share(figures) {
+            return share.percent().unwrap_or(0.0);
+        }
         let total = if self == Self::Time { 1e3 * figures.seconds } else { figures.made as f64 };
-        self.share(figures).map_or(total / figures.events.max(1) as f64, |share| share.percent().unwrap_or(0.0))
+        total / figures.events.max(1) as f64
     }
 
-    /// A difference that is too small to measure.
-    pub fn grain(self, start: &Figures) -> f64 {
-        let one = Figures { fakes: 1, duplicates: 1, made: start.made.max(1), ..*start };
-        if self.share(start).is_some() { self.of(&one) } else { 1e-3 * self.of(&one) + f64::EPSILON }
+    /// Returns the smallest difference that matters: one track for a rate, and otherwise a thousandth of the start.
+    fn resolution(self, start: &Figures) -> f64 {
+        let one_track = Figures { fakes: 1, duplicates: 1, made: start.made.max(1), ..*start };
+        if self.share(start).is_some() { self.of(&one_track) } else { 1e-3 * self.of(&one_track) + f64::EPSILON }
     }
 }
 
-/// The most that a cost may be.
+/// The highest value that a cost may have, as the user gives it.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Bound {
     Absolute(f64),
-    /// So many times what the chain has at the start, on the same events.
+    /// A multiple of what the chain has before tuning, on the same events.
     Relative(f64),
 }
 
@@ -145,30 +179,33 @@ impl std::str::FromStr for Bound {
         let (digits, kind): (_, fn(f64) -> Self) =
             text.strip_suffix('x').map_or((text, Self::Absolute), |digits| (digits, Self::Relative));
         let value = digits.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
-        value.map(kind).ok_or("expected a number from 0, or a multiple of the start such as 1.5x")
+        value.map(kind).ok_or("expected a number of 0 or more, or a multiple of the value before tuning, such as 1.5x")
     }
 }
 
 impl Bound {
     pub fn limit(self, cost: Cost, start: &Figures) -> Limit {
-        let most = match self {
-            Self::Absolute(most) => most,
+        let max = match self {
+            Self::Absolute(max) => max,
             Self::Relative(factor) => factor * cost.of(start),
         };
-        Limit { cost, most, grain: cost.grain(start) }
+        Limit { cost, max, resolution: cost.resolution(start) }
     }
 }
 
+/// A [`Bound`] in the cost's own unit.
 #[derive(Clone, Copy)]
 pub struct Limit {
     pub cost: Cost,
-    pub most: f64,
-    grain: f64,
+    pub max: f64,
+    resolution: f64,
 }
 
 impl Limit {
-    /// About the logarithm of the cost over its limit. It is above 0 exactly if the limit is passed.
+    /// Returns roughly ln(cost / limit), which is above 0 exactly if the cost is above the limit.
+    ///
+    /// Adding the resolution keeps it finite where the cost or the limit is 0.
     pub fn excess(&self, figures: &Figures) -> f64 {
-        ((self.cost.of(figures) + self.grain) / (self.most + self.grain)).ln()
+        ((self.cost.of(figures) + self.resolution) / (self.max + self.resolution)).ln()
     }
 }

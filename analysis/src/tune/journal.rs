@@ -12,7 +12,7 @@ use helixa_io::format::cannot_write;
 use helixa_io::store::{Document, Fingerprint, Guard, Target};
 
 const FILE_NAME: &str = "trials.jsonl";
-/// A search that replaces another is noted here until its end.
+/// A search that replaces another keeps its trials in this file until it ends.
 const REPLACING_NAME: &str = "new-trials.jsonl.partial";
 const FORMAT_VERSION: u32 = 1;
 
@@ -20,11 +20,11 @@ const FORMAT_VERSION: u32 = 1;
 pub struct Store<'a> {
     pub folder: &'a Path,
     pub guard: &'a Guard,
-    /// Go on from any search with the same setup, finished or not.
+    /// If set, any search with the same setup is continued, whether it has finished or not.
     pub resume: bool,
     /// Without `resume`, only an unfinished search with the same fingerprint goes on.
     pub fingerprint: Fingerprint,
-    /// It gets the number of trials that are taken over.
+    /// This is called with the number of trials that are taken over.
     pub on_resume: &'a dyn Fn(usize),
 }
 
@@ -41,7 +41,7 @@ fn occupied(folder: &Path) -> Error {
 }
 
 impl Store<'_> {
-    /// The file to write to, and what it holds of this search.
+    /// Returns the file to write to, and the text that it already holds of this search.
     fn choose(&self, header: &Value) -> Result<(PathBuf, String)> {
         let [usual, replacing] = [FILE_NAME, REPLACING_NAME].map(|name| self.folder.join(name));
         let read = |path: &Path| fs::read_to_string(path).map_err(|error| Error::input(error).at(path.display()));
@@ -69,31 +69,33 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// With the trials that it has. `setup` is an object of all that they depend on.
-    pub fn open(store: &Store, setup: &Value, knobs: usize) -> Result<(Self, Vec<Trial>)> {
+    /// Opens the file, and returns the trials that it has. `setup` is an object of all that they depend on.
+    pub fn open(store: &Store, setup: &Value, parameter_count: usize) -> Result<(Self, Vec<Trial>)> {
         let header = json!({ "format_version": FORMAT_VERSION, "setup": setup, "fingerprint": store.fingerprint });
         let (path, text) = store.choose(&header)?;
         // An interrupted search may have left half a line.
-        let whole = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
+        let complete_lines = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
         let at = |line: usize| format!("{}:{line}", path.display());
-        if whole.is_empty() && !header.to_string().starts_with(&text) {
-            return Err(Error::input("this is no file of this search's trials; choose another folder").at(at(1)));
+        if complete_lines.is_empty() && !header.to_string().starts_with(&text) {
+            let cause = "this file does not hold the trials of this search; choose another folder with -o";
+            return Err(Error::input(cause).at(at(1)));
         }
-        let mut lines = whole.lines().zip(1..);
+        let mut lines = complete_lines.lines().zip(1..);
         if let Some((line, number)) = lines.next() {
             check_header(line, &header).map_err(|error| error.at(at(number)))?;
         }
         let trials = lines.map(|(line, number)| {
-            read_trial(line, if number == 2 { 0 } else { knobs }).map_err(|error| error.at(at(number)))
+            // The first trial, on line 2, is the unchanged chain and has no values.
+            read_trial(line, if number == 2 { 0 } else { parameter_count }).map_err(|error| error.at(at(number)))
         });
         let trials = trials.collect::<Result<Vec<_>>>()?;
         if !trials.is_empty() {
             (store.on_resume)(trials.len());
         }
         let opened = OpenOptions::new().create(true).append(true).open(&path);
-        let file = opened.and_then(|file| file.set_len(whole.len() as u64).map(|()| file));
+        let file = opened.and_then(|file| file.set_len(complete_lines.len() as u64).map(|()| file));
         let mut journal = Self { file: file.map_err(|error| cannot_write(&path, error))?, path };
-        if whole.is_empty() {
+        if complete_lines.is_empty() {
             journal.add(&header)?;
         }
         Ok((journal, trials))
@@ -104,7 +106,7 @@ impl Journal {
         written.and_then(|()| self.file.sync_data()).map_err(|error| cannot_write(&self.path, error))
     }
 
-    /// The trials, if they are to replace those of another search.
+    /// Returns the trials as a document, if they are to replace those of another search.
     pub fn document(&self) -> Result<Option<Document>> {
         let target = Target::new(self.path.with_file_name(FILE_NAME), r#"{"format_version":"#);
         let text = self.path.ends_with(REPLACING_NAME).then(|| fs::read_to_string(&self.path)).transpose();
@@ -116,14 +118,14 @@ impl Journal {
     }
 }
 
-/// Settings that stored searches may not know of. They only bound the work.
+/// A search that an earlier version stored may lack these settings. They are work limits, and need not stop a resume.
 const LATER_SETTINGS: [&str; 1] = ["max_million_tests"];
 
 fn add_later_settings(stored: &mut Value, expected: &Value) {
     let (Some(stored), Some(expected)) = (stored.as_object_mut(), expected.as_object()) else { return };
     for (key, value) in expected {
         match stored.get_mut(key) {
-            Some(own) => add_later_settings(own, value),
+            Some(stored_value) => add_later_settings(stored_value, value),
             None if LATER_SETTINGS.contains(&key.as_str()) => drop(stored.insert(key.clone(), value.clone())),
             None => {}
         }
@@ -134,7 +136,9 @@ fn check_header(line: &str, expected: &Value) -> Result<()> {
     let mut header: Value = serde_json::from_str(line).map_err(Error::input)?;
     add_later_settings(&mut header, expected);
     if header["format_version"] != expected["format_version"] {
-        return Err(Error::input(format!("this is no file of trials in format {FORMAT_VERSION}")));
+        return Err(Error::input(format!(
+            "this is not a file of trials in format {FORMAT_VERSION}; choose another folder with -o"
+        )));
     }
     match expected["setup"].as_object().into_iter().flatten().find(|(key, value)| header["setup"][key] != **value) {
         Some((key, _)) => Err(Error::input(format!(
@@ -146,7 +150,11 @@ fn check_header(line: &str, expected: &Value) -> Result<()> {
 
 fn read_trial(line: &str, values: usize) -> Result<Trial> {
     let trial: Trial = serde_json::from_str(line).map_err(Error::input)?;
-    let is_sound =
+    let is_valid =
         trial.values.len() == values && trial.figures.found <= trial.figures.selected && trial.figures.seconds >= 0.0;
-    if is_sound { Ok(trial) } else { Err(Error::input("this is no trial of this search")) }
+    if is_valid {
+        Ok(trial)
+    } else {
+        Err(Error::input("this line is not a trial of this search; remove it, or choose another folder with -o"))
+    }
 }

@@ -4,18 +4,18 @@ mod figures;
 mod journal;
 mod model;
 mod outcome;
+mod parameter;
 mod scan;
 mod search;
-mod space;
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use helixa_core::detector::Detector;
-use helixa_core::schedule::Slot;
-use helixa_core::settings::Resolved;
-use helixa_core::settings::set;
+use helixa_core::engine::{Resources, batches};
+use helixa_core::schedule::{Chain, Slot};
+use helixa_core::settings::{Resolved, set};
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -26,31 +26,30 @@ pub use self::figures::{Bound, Cost, Figures};
 use self::journal::Journal;
 pub use self::journal::{Store, check_journal};
 pub use self::outcome::{CHAIN_FILE, Outcome, PAGE_FILE, chain_target};
+use self::parameter::Parameter;
+pub use self::parameter::split_list;
 pub use self::scan::{Step, Sweep};
 use self::search::Search;
-use self::space::Knob;
-pub use self::space::split_list;
 use crate::evaluate::Criteria;
 use crate::explain::{Labelled, Product};
-use helixa_core::engine::{Resources, batches};
-use helixa_core::schedule::Chain;
 
+/// One run of the chain on the events of the search.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Trial {
-    /// One for each knob. The first trial is the chain as it was given, and has none.
+    /// There is a value for each parameter. The first trial is the chain as it was given, and has none.
     pub values: Vec<Value>,
     pub figures: Figures,
 }
 
-/// What is tuned, on what, and to what end.
+/// The chain that is tuned, the settings that may vary, and the goal.
 pub struct Study<'a> {
-    /// With its defaults filled in.
+    /// The chain before tuning, with its defaults filled in.
     chain: Chain,
     detector: &'a Arc<Detector>,
-    knobs: Vec<Knob>,
+    parameters: Vec<Parameter>,
     product: Product,
     criteria: Criteria,
-    /// At least one.
+    /// There is at least one bound.
     bounds: Vec<(Cost, Bound)>,
     seed: u64,
 }
@@ -72,31 +71,35 @@ impl<'a> Study<'a> {
     ) -> Result<Self> {
         let schedule = chain.schedule(detector)?;
         let sections = schedule.settings().iter().map(Resolved::entry);
-        let (chain, product) = (Chain { settings: sections.collect(), ..chain.clone() }, Product::of(&schedule)?);
-        let knobs = varied.iter().map(|text| Knob::parse(text, &chain.settings)).collect::<Result<_>>()?;
+        let chain = Chain { settings: sections.collect(), ..chain.clone() };
+        let product = Product::of(&schedule)?;
+        let parameters = varied.iter().map(|text| Parameter::parse(text, &chain.settings)).collect::<Result<_>>()?;
         if bounds.is_empty() {
             bounds.push((Cost::Fake, Bound::Relative(1.0)));
         }
-        let study = Self { chain, detector, knobs, product, criteria: product.criteria(criteria), bounds, seed };
-        for (index, knob) in study.knobs.iter().enumerate() {
-            if study.knobs[..index].iter().any(|other| other.key == knob.key) {
-                return Err(Error::input(format!("`--vary {}` is given twice", knob.key)));
+        let study = Self { chain, detector, parameters, product, criteria: product.criteria(criteria), bounds, seed };
+        for (index, parameter) in study.parameters.iter().enumerate() {
+            if study.parameters[..index].iter().any(|other| other.key == parameter.key) {
+                return Err(Error::input(format!("`--vary {}` is given twice", parameter.key)));
             }
-            knob.check(|value| study.changed([(knob, &value)]).map(drop))
-                .map_err(|error| error.at(format!("`--vary {}`", knob.key)))?;
+            parameter
+                .check(|value| study.changed([(parameter, &value)]).map(drop))
+                .map_err(|error| error.at(format!("`--vary {}`", parameter.key)))?;
         }
         Ok(study)
     }
 
-    /// Fails if the chain refuses these values.
-    fn changed<'b>(&self, changes: impl IntoIterator<Item = (&'b Knob, &'b Value)>) -> Result<Chain> {
+    /// Returns the chain with some settings changed, or an error if it refuses the values.
+    fn changed<'b>(&self, changes: impl IntoIterator<Item = (&'b Parameter, &'b Value)>) -> Result<Chain> {
         let mut chain = self.chain.clone();
-        changes.into_iter().try_for_each(|(knob, value)| set(&mut chain.settings, &knob.key, value.clone()))?;
+        changes
+            .into_iter()
+            .try_for_each(|(parameter, value)| set(&mut chain.settings, &parameter.key, value.clone()))?;
         chain.schedule(self.detector).map(|_| chain)
     }
 
     fn chain_with(&self, values: &[Value]) -> Result<Chain> {
-        self.changed(self.knobs.iter().zip(values))
+        self.changed(self.parameters.iter().zip(values))
     }
 
     fn limits(&self, start: &Figures) -> Vec<Limit> {
@@ -111,34 +114,38 @@ impl<'a> Study<'a> {
             let events = &events[range];
             slot.run(&events.iter().map(|event| &*event.hits).collect::<Vec<_>>())?;
             let judge = |(index, event): (usize, &Labelled)| {
-                Figures::judge(slot, index, &event.known(), self.product, &self.criteria)
+                Figures::judge(slot, index, &event.truth_view(), self.product, &self.criteria)
             };
             Ok(events.iter().enumerate().map(judge).collect::<Vec<_>>())
         };
-        // A GPU's first round is slow while its buffers grow.
-        let is_warmed = engine.gpu().is_some() && self.bounds.iter().any(|(cost, _)| *cost == Cost::Time);
-        let mut total = Figures::default();
-        for _ in 0..=usize::from(is_warmed) {
-            total = Figures::default();
-            engine.process(batches(events.len(), batch), work, |own| {
-                own.iter().for_each(|own| total.add(own));
+        let is_gpu_timed = engine.gpu().is_some() && self.bounds.iter().any(|(cost, _)| *cost == Cost::Time);
+        let mut run_once = || {
+            let mut total = Figures::default();
+            engine.process(batches(events.len(), batch), work, |of_batch| {
+                of_batch.iter().for_each(|of_event| total.add(of_event));
                 Ok(())
             })?;
             total.set_time(&engine.take_times(), &[]);
+            Ok(total)
+        };
+        if is_gpu_timed {
+            // A GPU's first run is slow while its buffers grow.
+            run_once()?;
         }
-        Ok(total)
+        run_once()
     }
 
-    /// All that the trials depend on.
+    /// Returns all that the trials depend on.
     fn setup(&self, events: &[Labelled]) -> serde_json::Value {
-        let summary =
-            |event: &Labelled| [event.number, event.hits.rows() as u64, event.known().all_particles().count() as u64];
+        let summary = |event: &Labelled| {
+            [event.number, event.hits.rows() as u64, event.truth_view().all_particles().count() as u64]
+        };
         json!({
             "events": events.iter().map(summary).collect::<Vec<_>>(),
             "detector": self.detector.description,
             "stages": self.chain.plugins.iter().map(|plugin| plugin.name).collect::<Vec<_>>(),
             "settings": self.chain.settings,
-            "ranges": self.knobs,
+            "ranges": self.parameters,
             "criteria": self.criteria,
             "limits": self.bounds,
             "seed": self.seed,
@@ -157,21 +164,11 @@ impl<'a> Study<'a> {
         mut progress: impl FnMut(usize, Option<&Figures>),
     ) -> Result<Outcome<'_>> {
         let began = Instant::now();
-        for (events, name) in [(training, "search"), (check, "check")] {
-            let selects = |event: &Labelled| {
-                event.known().all_particles().any(|own| self.criteria.selects(&own, event.known().beam))
-            };
-            if !events.iter().any(selects) {
-                let selection = self.criteria.selection();
-                return Err(Error::input(format!(
-                    "the events for the {name} have no particle with {selection}; see `--criteria`"
-                )));
-            }
-        }
-        let (mut journal, mut trials) = Journal::open(store, &self.setup(training), self.knobs.len())?;
-        while trials.is_empty()
-            || (trials.len() < budget.trials && budget.time.is_none_or(|most| began.elapsed() < most))
-        {
+        self.check_selection(training, "search")?;
+        self.check_selection(check, "check")?;
+        let (mut journal, mut trials) = Journal::open(store, &self.setup(training), self.parameters.len())?;
+        let has_time = || budget.time.is_none_or(|time| began.elapsed() < time);
+        while trials.is_empty() || (trials.len() < budget.trials && has_time()) {
             let Some(values) = self.next_values(&trials) else { break };
             let trial = Trial { figures: self.measure(&values, training, resources)?, values };
             journal.add(&trial)?;
@@ -181,14 +178,27 @@ impl<'a> Study<'a> {
         }
         let best = search::best(&trials, &self.limits(&trials[0].figures));
         let start = self.measure(&[], check, resources)?;
-        let checked = [start, if best == 0 { start } else { self.measure(&trials[best].values, check, resources)? }];
-        Ok(Outcome { study: self, trials, best, checked, journal })
+        let tuned = if best == 0 { start } else { self.measure(&trials[best].values, check, resources)? };
+        Ok(Outcome { study: self, trials, best, checked: [start, tuned], journal })
     }
 
-    /// `None` once nothing new is found that the chain accepts.
+    /// Fails if the criteria select no particle of the events, since they then have no efficiency.
+    fn check_selection(&self, events: &[Labelled], purpose: &str) -> Result<()> {
+        for event in events {
+            if event.truth_view().all_particles().any(|particle| self.criteria.selects(&particle, event.beam)) {
+                return Ok(());
+            }
+        }
+        Err(Error::input(format!(
+            "the events for the {purpose} have no particle with {}; loosen `--criteria`, or give more events",
+            self.criteria.selection()
+        )))
+    }
+
+    /// Returns the values for the next trial, or `None` if the chain accepts none that are new.
     fn next_values(&self, trials: &[Trial]) -> Option<Vec<Value>> {
         let Some(start) = trials.first() else { return Some(Vec::new()) };
-        let search = Search { knobs: &self.knobs, limits: &self.limits(&start.figures), seed: self.seed };
+        let search = Search { parameters: &self.parameters, limits: &self.limits(&start.figures), seed: self.seed };
         search.candidates(trials).into_iter().find(|values| self.chain_with(values).is_ok())
     }
 }

@@ -2,25 +2,28 @@
 
 use toml::Value;
 
+use super::figures::COLUMNS_CAPTION;
 use super::outcome::cell_of;
 use super::{Cost, Figures};
 use crate::evaluate::{Criteria, Share};
 use crate::page::{Axis, Cell, Page, Plot, Point, Series, Style, Table};
 
 /// The figures of `evaluate` that the table adds, where the chain has them.
-const FURTHER: [&str; 5] =
+const EXTRA_FIGURES: [&str; 5] =
     ["pt_resolution", "d0_resolution_mm", "z0_resolution_mm", "vertex_efficiency", "vertex_fake"];
 /// Values that span this factor get a logarithmic axis.
 const LOGARITHMIC_SPAN: f64 = 50.0;
 
+/// The run for one value of the setting.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Step {
     pub value: Value,
     pub figures: Figures,
-    /// As `evaluate --json` prints them.
+    /// The figures that `evaluate --json` prints.
     pub evaluation: serde_json::Value,
 }
 
+/// The runs for all values of one setting.
 pub struct Sweep {
     pub key: String,
     /// The sample and the chain, in words.
@@ -31,61 +34,53 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn table(&self) -> Table {
-        let further =
-            FURTHER.into_iter().filter(|name| self.steps.iter().any(|step| step.evaluation[name].is_number()));
-        let columns: Vec<_> = ["value"].into_iter().chain(Figures::columns()).chain(further.clone()).collect();
-        let mut table = Table::new("scan", &format!("Scan of {}, with rates in percent", self.key), &columns);
+        let extra =
+            EXTRA_FIGURES.into_iter().filter(|name| self.steps.iter().any(|step| step.evaluation[name].is_number()));
+        let columns: Vec<_> = ["value"].into_iter().chain(Figures::columns()).chain(extra.clone()).collect();
+        let mut table = Table::new("scan", &format!("Scan of {}", self.key), &columns).with_caption(COLUMNS_CAPTION);
         for Step { value, figures, evaluation } in &self.steps {
-            let further = further.clone().map(|name| Cell::from(evaluation[name].as_f64()));
-            table.row([cell_of(value)].into_iter().chain(figures.cells()).chain(further));
+            let extra = extra.clone().map(|name| Cell::from(evaluation[name].as_f64()));
+            table.row([cell_of(value)].into_iter().chain(figures.cells()).chain(extra));
         }
         table
     }
 
+    /// Returns the x axis, and each step's position on it. Values that are not numbers become categories.
     fn axis(&self) -> (Axis, Vec<f64>) {
         let number = |step: &Step| step.value.as_float().or(step.value.as_integer().map(|whole| whole as f64));
-        let Some(places) = self.steps.iter().map(number).collect::<Option<Vec<_>>>() else {
+        let Some(positions) = self.steps.iter().map(number).collect::<Option<Vec<_>>>() else {
             let name = |step: &Step| step.value.as_str().map_or_else(|| step.value.to_string(), str::to_owned);
-            let places = (0..self.steps.len()).map(|index| index as f64);
-            return (Axis::categories(&self.key, self.steps.iter().map(name).collect()), places.collect());
+            let positions = (0..self.steps.len()).map(|index| index as f64);
+            return (Axis::categories(&self.key, self.steps.iter().map(name).collect()), positions.collect());
         };
-        let [low, high] = [f64::min, f64::max].map(|pick| places.iter().copied().fold(places[0], pick));
-        (
-            if low > 0.0 && high >= LOGARITHMIC_SPAN * low { Axis::log(&self.key) } else { Axis::linear(&self.key) },
-            places,
-        )
+        let [low, high] = [f64::min, f64::max].map(|pick| positions.iter().copied().fold(positions[0], pick));
+        let is_log = low > 0.0 && high >= LOGARITHMIC_SPAN * low;
+        (Axis { is_log, ..Axis::linear(&self.key) }, positions)
     }
 
     fn plot(&self) -> Plot {
-        let (x, places) = self.axis();
+        let (x, positions) = self.axis();
         let series = |label: &str, share: &dyn Fn(&Figures) -> Option<Share>| {
             let point = |(step, &x): (&Step, &f64)| {
                 let share = share(&step.figures)?;
                 Some(Point { interval: share.interval(), entries: Some(share.whole), ..Point::at(x, share.percent()?) })
             };
-            let mut points: Vec<_> = self.steps.iter().zip(&places).filter_map(point).collect();
+            let mut points: Vec<_> = self.steps.iter().zip(&positions).filter_map(point).collect();
             points.sort_by(|a, b| a.x.total_cmp(&b.x));
             Series::new(label, Style::Line, points)
         };
         Plot::new("scan", format!("Scan of {}", self.key), x, Axis::percent("Rate [%]"))
             .with_note(&self.subject)
             .with_note(format!("{}; {}", self.criteria.selection(), self.criteria.matching()))
-            .with(series("missed particles", &|own| {
-                Some(Share { part: own.selected - own.found, whole: own.selected })
+            .with(series("missed particles", &|figures| {
+                Some(Share { part: figures.selected - figures.found, whole: figures.selected })
             }))
-            .with(series("fakes", &|own| Cost::Fake.share(own)))
-            .with(series("duplicates", &|own| Cost::Duplicate.share(own)))
+            .with(series("fakes", &|figures| Cost::Fake.share(figures)))
+            .with(series("duplicates", &|figures| Cost::Duplicate.share(figures)))
     }
 
     pub fn text(&self) -> String {
-        let (table, criteria) = (self.table(), &self.criteria);
-        format!(
-            "{}. Selected: {}. Matched: {}.\n\n{}\n{table}",
-            self.subject,
-            criteria.selection(),
-            criteria.matching(),
-            table.title
-        )
+        format!("The scan ran {}. {}\n\n{}", self.subject, self.criteria.in_words(), self.table().text_with_heading())
     }
 
     pub fn page(&self) -> Page {

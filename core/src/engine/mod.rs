@@ -1,50 +1,54 @@
 //! Runs a chain on many events, with several batches in flight.
 
-mod pace;
+mod batching;
 mod workers;
 
-use crate::context::Interrupt;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use self::batching::Load;
+use self::batching::{Batching, default_batching, most_in_flight};
+use self::workers::Workers;
 use crate::Result;
+use crate::context::Interrupt;
 use crate::detector::Detector;
 use crate::gpu::Gpu;
-use crate::schedule::{Placement, Slot, Times, run_in_order};
-
-pub use self::pace::Load;
-use self::pace::{Pace, default_pace, most_in_flight};
-use self::workers::Workers;
-use crate::schedule::Chain;
+use crate::schedule::{Chain, Placement, Slot, Times, run_in_order};
 
 /// The most events that may be asked for in a batch.
 pub const MAX_BATCH: usize = 8192;
 
-/// What an engine may use, and how. What is `None` adapts to the device and the events.
+/// The hardware that an engine may use, and how it batches events. A field that is `None` adapts to the device and the
+/// events.
 #[derive(Clone)]
 pub struct Resources {
     pub placement: Placement,
     pub threads: usize,
-    /// In bytes, for all batches in flight.
+    /// The GPU memory in bytes that all batches in flight may take together.
     pub gpu_budget: u64,
+    /// The number of events in a batch.
     pub batch: Option<usize>,
-    /// Only for a GPU. On the CPU, each thread has one batch.
+    /// The number of batches in flight on a GPU. On the CPU, each thread has one batch.
     pub in_flight: Option<usize>,
     pub interrupt: Interrupt,
 }
 
 impl Resources {
-    /// After each batch, the tables named in `outputs` are in host memory.
+    /// Builds an engine for a chain. After each batch, the tables named in `outputs` are in host memory.
     pub fn engine(self, chain: &Chain, detector: &Arc<Detector>, outputs: &[&str]) -> Result<Engine> {
-        let Self { placement, threads, in_flight, gpu_budget, .. } = &self;
-        let on_gpu = || in_flight.unwrap_or_else(|| most_in_flight(*threads, !placement.on_cpu.is_empty()));
-        let count = if placement.gpu.is_some() { on_gpu() } else { *threads };
-        let slots = (0..count.max(1)).map(|_| Slot::new(chain.schedule(detector)?, placement, outputs));
-        let (workers, budget) = (Workers::new(slots.collect::<Result<_>>()?), *gpu_budget);
+        let placement = &self.placement;
+        let in_flight = match placement.gpu {
+            Some(_) => self.in_flight.unwrap_or_else(|| most_in_flight(self.threads, !placement.on_cpu.is_empty())),
+            None => self.threads,
+        };
+        let slots = (0..in_flight.max(1)).map(|_| Slot::new(chain.schedule(detector)?, placement, outputs));
+        let workers = Workers::new(slots.collect::<Result<_>>()?);
+        let budget = self.gpu_budget;
         Ok(Engine { workers, resources: self, is_tpc: detector.description.tpc.is_some() }.with_gpu_budget(budget))
     }
 }
 
+/// A chain that is ready to run, with a [`Slot`] and a thread for each batch in flight.
 pub struct Engine {
     workers: Workers,
     resources: Resources,
@@ -52,7 +56,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// After each batch, the tables named in `outputs` are in host memory.
+    /// Builds an engine without a memory budget. After each batch, the tables named in `outputs` are in host memory.
     pub fn new(
         chain: &Chain,
         detector: &Arc<Detector>,
@@ -84,12 +88,12 @@ impl Engine {
         self.resources.gpu_budget
     }
 
-    /// The most GPU memory that the buffers can have taken at once.
+    /// Returns the most GPU memory, in bytes, that the buffers can have taken at once.
     pub fn peak_device_bytes(&self) -> u64 {
         self.workers.peak_device_bytes()
     }
 
-    /// The events so far that were too large or too dense for the GPU.
+    /// Returns the number of events so far that were too large or too dense for the GPU.
     pub fn events_left_to_cpu(&self) -> u64 {
         self.workers.events_left_to_cpu.load(std::sync::atomic::Ordering::Relaxed)
     }
@@ -100,7 +104,7 @@ impl Engine {
         *self.workers.events_left_to_cpu.get_mut() = 0;
     }
 
-    /// The names of the backend and of its device.
+    /// Returns the names of the backend and of its device.
     pub fn device(&self) -> (&'static str, String) {
         self.gpu().map_or(("cpu", "CPU".to_owned()), |gpu| ("gpu", gpu.adapter().to_string()))
     }
@@ -118,29 +122,33 @@ impl Engine {
         self.slots().next().map_or(Ok(()), Slot::compile)
     }
 
-    fn default_pace(&self, fewest_in_flight: usize, load: Load) -> Pace {
+    fn default_batching(&self, fewest_in_flight: usize, load: Load) -> Batching {
         match self.gpu() {
-            Some(gpu) => {
-                default_pace(gpu.adapter(), self.gpu_budget(), [fewest_in_flight, self.in_flight()], self.is_tpc, load)
-            }
+            Some(gpu) => default_batching(
+                gpu.adapter(),
+                self.gpu_budget(),
+                [fewest_in_flight, self.in_flight()],
+                self.is_tpc,
+                load,
+            ),
             // One event stays in a core's cache.
-            None => Pace { batch: 1, in_flight: self.in_flight() },
+            None => Batching { batch: 1, in_flight: self.in_flight() },
         }
     }
 
-    /// Events in a batch, for an endless stream of events of this size.
+    /// Returns the number of events in a batch, for an endless stream of events of this size.
     pub fn default_batch(&self, hits_per_event: usize) -> usize {
         self.batch_for(Load { hits_per_event, events: None, is_streamed: true })
     }
 
-    /// Events in a batch. It leaves the slots and their buffers as they are, for an engine that is used again.
+    /// Returns the number of events in a batch. Unlike [`adapt_to`](Self::adapt_to), it keeps all slots and buffers.
     pub fn batch_for(&self, load: Load) -> usize {
-        self.resources.batch.unwrap_or_else(|| self.default_pace(self.in_flight(), load).batch)
+        self.resources.batch.unwrap_or_else(|| self.default_batching(self.in_flight(), load).batch)
     }
 
     /// Settles the number of batches in flight, and returns the number of events in each.
     pub fn adapt_to(&mut self, load: Load) -> usize {
-        let Pace { batch, in_flight } = self.default_pace(self.resources.in_flight.unwrap_or(1), load);
+        let Batching { batch, in_flight } = self.default_batching(self.resources.in_flight.unwrap_or(1), load);
         self.workers.share(self.gpu_budget(), in_flight);
         self.resources.batch.unwrap_or(batch)
     }
@@ -156,7 +164,7 @@ impl Engine {
         self.in_order(batches, |workers, index, events| workers.work_in_parts(index, events, &work), consume)
     }
 
-    /// As [`process`](Self::process), for batches that bring their events along.
+    /// Does what [`process`](Self::process) does, for batches that are lists of events and not ranges of numbers.
     pub fn process_lists<E: Send, T: Send>(
         &mut self,
         batches: impl Iterator<Item = Result<Vec<E>>> + Send,
@@ -176,7 +184,8 @@ impl Engine {
         work: impl Fn(&Workers, usize, J) -> Result<Vec<T>> + Sync,
         mut consume: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let (workers, mut indices) = (&self.workers, Vec::from_iter(0..self.in_flight()));
+        let workers = &self.workers;
+        let mut indices = Vec::from_iter(0..self.in_flight());
         let consume_all = |results: Vec<T>| results.into_iter().try_for_each(&mut consume);
         let work_unless_interrupted = |index: &mut usize, job| {
             self.resources.interrupt.check()?;
@@ -189,7 +198,7 @@ impl Engine {
         self.workers.slots()
     }
 
-    /// The times of all slots since the last call.
+    /// Returns the times of all slots since the last call.
     pub fn take_times(&mut self) -> Times {
         let mut times = Times::default();
         self.slots().for_each(|slot| times.merge(&slot.take_times()));
@@ -197,7 +206,7 @@ impl Engine {
     }
 }
 
-/// The events from 0 to `events` in batches of `size`.
+/// Splits the events from 0 to `events` into batches of `size`.
 pub fn batches(events: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Clone + Send {
     (0..events).step_by(size).map(move |first| first..first.saturating_add(size).min(events))
 }

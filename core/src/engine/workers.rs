@@ -1,9 +1,13 @@
 //! The slots of the batches in flight, and how they keep within the GPU's memory.
 //!
-//! Each has an equal share, and splits the batches that exceed it. If one event exceeds it, the
-//! first slot goes on alone with the whole budget. Only an event that needs even more breaks the
-//! budget. After a calm stretch they try whole batches again, so that one event does not slow a whole run.
-//! An event that the GPU cannot bind, or whose loops a software driver cannot finish, is left to the CPU.
+//! Each slot has an equal share of the memory budget. When a batch does not fit, these steps are tried in turn:
+//!
+//! 1. The slot splits its batches into smaller parts.
+//! 2. If a single event exceeds the share, the first slot goes on alone with the whole budget.
+//! 3. If an event needs even more, the budget is ignored.
+//! 4. An event that the GPU cannot bind, or whose loops a software driver cannot finish, is left to the CPU.
+//!
+//! After many parts have fitted, whole batches are tried again, so that one large event does not slow a whole run.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -12,28 +16,29 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::schedule::Slot;
 use crate::{Error, ErrorKind, Result};
 
-/// Batches lose this part of their events each time that one does not fit.
+/// Each time that a batch does not fit, later ones lose one in this number of their events.
 const SHRINKING_DIVISOR: usize = 4;
 
-/// The first calm stretch, in parts of batches. A try that fails takes as long as 30 of them to allocate
-/// its buffers, so each stretch is longer.
-const FIRST_PATIENCE: usize = 1024;
-const PATIENCE_GROWTH: usize = 4;
+/// Whole batches are first tried again after this number of parts have fitted.
+const FIRST_RETRY_INTERVAL: usize = 1024;
+/// A retry that fails spends the time of about 30 parts on allocating buffers, so each interval is this factor longer.
+const RETRY_INTERVAL_GROWTH: usize = 4;
 
 struct Worker {
     slot: Slot,
-    /// Lowered when a batch does not fit the GPU.
+    /// The most events in one part. It is lowered when a batch does not fit the GPU.
     max_events: usize,
-    /// The parts that have fitted since then, and how many must.
-    calm_parts: usize,
-    patience: usize,
+    /// The number of parts that have fitted since `max_events` was lowered.
+    fitted_parts: usize,
+    /// The number of parts that must fit before whole batches are tried again.
+    retry_interval: usize,
     budget: u64,
 }
 
 pub struct Workers {
     workers: Vec<Mutex<Worker>>,
     budget: u64,
-    /// Changes only while every worker is locked.
+    /// This is set while the first slot works alone. It changes only while every worker is locked.
     is_alone: AtomicBool,
     /// The peak before the budgets last changed.
     earlier_peak_bytes: AtomicU64,
@@ -52,7 +57,7 @@ impl Worker {
     }
 
     fn limit_to(&mut self, max_events: usize) {
-        (self.max_events, self.calm_parts) = (max_events, 0);
+        (self.max_events, self.fitted_parts) = (max_events, 0);
     }
 }
 
@@ -62,8 +67,8 @@ impl Workers {
             Mutex::new(Worker {
                 slot,
                 max_events: usize::MAX,
-                calm_parts: 0,
-                patience: FIRST_PATIENCE,
+                fitted_parts: 0,
+                retry_interval: FIRST_RETRY_INTERVAL,
                 budget: u64::MAX,
             })
         };
@@ -104,13 +109,13 @@ impl Workers {
         mut events: Range<usize>,
         work: impl Fn(&mut Slot, Range<usize>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.recover(index);
+        self.retry_whole_batches(index);
         // The events before `singly_until` go one at a time, because one of them is too dense.
         let (mut results, mut singly_until) = (Vec::new(), 0);
         while !events.is_empty() {
             let mut worker = self.active(index);
             let most = if events.start < singly_until { 1 } else { worker.max_events };
-            // Equal parts, because a small rest would leave most of the GPU idle.
+            // The parts are of equal size, because a small remainder would leave most of the GPU idle.
             let count = events.len().div_ceil(events.len().div_ceil(most));
             let part = events.start..events.start + count;
             let is_large = |error: &Error| error.kind() == ErrorKind::TooLarge;
@@ -118,7 +123,7 @@ impl Workers {
                 Ok(result) => {
                     results.push(result);
                     events.start += count;
-                    worker.calm_parts += usize::from(worker.max_events < usize::MAX);
+                    worker.fitted_parts += usize::from(worker.max_events < usize::MAX);
                 }
                 Err(error) if !is_large(&error) && error.kind() != ErrorKind::TooDense => return Err(error),
                 Err(error) if is_large(&error) && count > 1 => {
@@ -128,7 +133,7 @@ impl Workers {
                 Err(error) if is_large(&error) && worker.budget < u64::MAX => {
                     let too_small = worker.budget;
                     drop(worker);
-                    self.go_alone(if too_small < self.budget { self.budget } else { u64::MAX });
+                    self.continue_with_one_slot(if too_small < self.budget { self.budget } else { u64::MAX });
                 }
                 Err(_) => {
                     results.push(worker.slot.without_gpu(|slot| work(slot, part))?);
@@ -140,6 +145,7 @@ impl Workers {
         Ok(results)
     }
 
+    /// Locks the worker at `index`, or the first one while that works alone.
     fn active(&self, index: usize) -> MutexGuard<'_, Worker> {
         let worker = lock(&self.workers[index]);
         if !self.is_alone.load(Ordering::Relaxed) {
@@ -150,30 +156,30 @@ impl Workers {
     }
 
     /// Leaves the work to the first slot, one event at a time.
-    fn go_alone(&self, budget: u64) {
+    fn continue_with_one_slot(&self, budget: u64) {
         let mut workers: Vec<_> = self.workers.iter().map(lock).collect();
         if workers[0].budget < budget {
-            self.start_anew(&mut workers, budget, true);
+            self.reset_budgets(&mut workers, budget, true);
         }
     }
 
     /// Lifts the limits, if all has fitted for long enough.
-    fn recover(&self, index: usize) {
+    fn retry_whole_batches(&self, index: usize) {
         let mut worker = self.active(index);
-        if worker.calm_parts < worker.patience {
+        if worker.fitted_parts < worker.retry_interval {
             return;
         }
-        worker.patience *= PATIENCE_GROWTH;
+        worker.retry_interval *= RETRY_INTERVAL_GROWTH;
         worker.limit_to(usize::MAX);
         drop(worker);
         if self.is_alone.load(Ordering::Relaxed) {
             let mut workers: Vec<_> = self.workers.iter().map(lock).collect();
-            self.start_anew(&mut workers, self.budget / self.len() as u64, false);
+            self.reset_budgets(&mut workers, self.budget / self.len() as u64, false);
         }
     }
 
     /// Frees all buffers, and gives each worker this budget.
-    fn start_anew(&self, workers: &mut [MutexGuard<'_, Worker>], budget: u64, is_alone: bool) {
+    fn reset_budgets(&self, workers: &mut [MutexGuard<'_, Worker>], budget: u64, is_alone: bool) {
         let peak = workers.iter().map(|worker| worker.slot.peak_device_bytes()).sum();
         self.earlier_peak_bytes.fetch_max(peak, Ordering::Relaxed);
         for worker in workers {

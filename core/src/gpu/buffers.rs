@@ -6,11 +6,12 @@ use super::Gpu;
 use super::transfers::PART_ALIGNMENT;
 use crate::{Error, Result};
 
-/// Room to spare after growing, as a fraction of the need, so that growth is rare.
+/// After growing, a buffer has at most a quarter of its need to spare.
 const MOST_HEADROOM_DIVISOR: u64 = 4;
+/// After growing, a buffer has at least a sixteenth of its need to spare, so that it rarely grows again.
 const LEAST_HEADROOM_DIVISOR: u64 = 16;
 
-/// The more events a batch has, the less its size varies.
+/// Adds spare room to a size. The size of a batch fluctuates as one over the square root of its number of events.
 pub(super) fn with_headroom(need: u64, events: usize) -> u64 {
     need + need / (events.isqrt() as u64).clamp(MOST_HEADROOM_DIVISOR, LEAST_HEADROOM_DIVISOR)
 }
@@ -31,7 +32,7 @@ impl GrowingBuffer {
         Self::new("constants", Usage::UNIFORM | Usage::COPY_DST)
     }
 
-    /// Mapped from its creation, and whenever the GPU is not reading it.
+    /// The upload buffer is mapped from its creation, and whenever the GPU is not reading it.
     pub fn upload() -> Self {
         Self::new("upload", Usage::MAP_WRITE | Usage::COPY_SRC)
     }
@@ -77,10 +78,10 @@ impl GrowingBuffer {
     }
 }
 
-/// Rows by which capacities are rounded, so that even a column of 16 bits is a whole part of a transfer.
+/// Capacities are multiples of this number of rows, so that even a 16-bit column is aligned for a transfer.
 const ROW_ALIGNMENT: u64 = PART_ALIGNMENT / 2;
 
-/// The capacity in rows for a table that must hold `rows` of `row_bytes` each.
+/// Returns the capacity in rows for a table that must hold `rows` of `row_bytes` each.
 pub(super) fn capacity_for(gpu: &Gpu, name: &str, rows: u64, events: usize, row_bytes: usize) -> Result<u64> {
     let most = gpu.max_binding_bytes / row_bytes as u64 / ROW_ALIGNMENT * ROW_ALIGNMENT;
     if rows > most {

@@ -1,6 +1,5 @@
 //! Finding and opening a GPU, and compiling kernels for it.
 
-use crate::context::Threads;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt;
@@ -10,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::record::{Access, Dispatch};
 use super::timestamps::STAMPS_ANYWHERE;
+use crate::context::Threads;
 use crate::{Error, Result};
 
 /// What to do if there is no adapter.
@@ -19,7 +19,7 @@ pub const INSTALL_HINT: &str = "install the Vulkan driver of your card and the V
 /// A GPU, or a driver that imitates one, that could be opened.
 pub struct Adapter(wgpu::Adapter);
 
-/// Every adapter that runs compute shaders, best first.
+/// Returns every adapter that runs compute shaders, best first.
 pub fn adapters() -> Vec<Adapter> {
     static INSTANCE: OnceLock<wgpu::Instance> = OnceLock::new();
     let descriptor = wgpu::InstanceDescriptor {
@@ -43,7 +43,7 @@ impl Adapter {
         self.0.get_info().device_type == wgpu::DeviceType::Cpu
     }
 
-    /// Whether it has memory of its own.
+    /// Tells whether it has memory of its own, as a graphics card does.
     pub fn is_discrete(&self) -> bool {
         self.0.get_info().device_type == wgpu::DeviceType::DiscreteGpu
     }
@@ -101,6 +101,15 @@ pub struct Gpu {
     /// The first error that the driver reported. After it no result can be trusted.
     fault: Arc<OnceLock<String>>,
     pipelines: Mutex<HashMap<String, Arc<OnceLock<wgpu::ComputePipeline>>>>,
+}
+
+/// A dispatch with its entry in the cache of pipelines.
+struct CachedKernel<'a> {
+    dispatch: &'a Dispatch,
+    source: String,
+    pipeline: Arc<OnceLock<wgpu::ComputePipeline>>,
+    /// This is true if no slot has asked for this source before.
+    is_new: bool,
 }
 
 impl Gpu {
@@ -178,7 +187,7 @@ impl Gpu {
         self.fault.get().map_or(Ok(()), |fault| Err(self.failure(fault)))
     }
 
-    /// Asks again and again for as long as `busy`, and then sleeps.
+    /// Waits for a submission to finish. It polls for the duration `busy`, and after that lets the thread sleep.
     pub(super) fn wait(&self, submission: wgpu::SubmissionIndex, busy: Duration) -> Result<()> {
         self.health()?;
         let start = Instant::now();
@@ -200,22 +209,23 @@ impl Gpu {
         Error::failure(format!("GPU failure on {}: {cause}", self.adapter))
     }
 
-    /// The pipeline of each dispatch. Kernels are compiled on all cores, once for all the slots.
+    /// Returns the pipeline of each dispatch. Kernels are compiled in parallel, and only once for all the slots.
     pub(super) fn pipelines(&self, dispatches: &[&Dispatch]) -> Vec<wgpu::ComputePipeline> {
         const UNPOISONED: &str = "no panic holds this lock";
         let mut kernels = Vec::new();
-        for dispatch in dispatches {
+        for &dispatch in dispatches {
             let source = dispatch.wgsl(self.adapter.is_software());
-            let mut known = self.pipelines.lock().expect(UNPOISONED);
-            let is_new = !known.contains_key(&source);
-            kernels.push((*dispatch, known.entry(source.clone()).or_default().clone(), source, is_new));
+            let mut cache = self.pipelines.lock().expect(UNPOISONED);
+            let is_new = !cache.contains_key(&source);
+            let pipeline = cache.entry(source.clone()).or_default().clone();
+            kernels.push(CachedKernel { dispatch, source, pipeline, is_new });
         }
-        let compiled = |(dispatch, pipeline, source, _): &(&Dispatch, Arc<OnceLock<_>>, String, bool)| {
-            wgpu::ComputePipeline::clone(pipeline.get_or_init(|| self.compile(dispatch, source)))
+        let compiled = |kernel: &CachedKernel| {
+            kernel.pipeline.get_or_init(|| self.compile(kernel.dispatch, &kernel.source)).clone()
         };
-        let mut new: Vec<_> = kernels.iter().filter(|(.., is_new)| *is_new).collect();
+        let mut new: Vec<_> = kernels.iter().filter(|kernel| kernel.is_new).collect();
         // The longest go first, so that no thread is left with one at the end.
-        new.sort_by_key(|(_, _, source, _)| Reverse(source.len()));
+        new.sort_by_key(|kernel| Reverse(kernel.source.len()));
         let threads = self.options.threads.count().min(new.len());
         let queue = Mutex::new(new.into_iter());
         let next = || queue.lock().expect(UNPOISONED).next();

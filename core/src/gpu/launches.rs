@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use helixa_shaders::primitives::constants::SCAN_ROWS_PER_LANE;
+
 use super::Gpu;
 use super::buffers::GrowingBuffer;
 use super::layout::{Layout, Shape, StateWords};
@@ -16,8 +18,8 @@ use crate::{Error, Result};
 const MAX_GROUPS_PER_DIMENSION: u32 = 65_535;
 /// The alignment of uniform bindings that every device accepts.
 const BINDING_ALIGNMENT: usize = 256;
-/// `ROUND` in the scan's kernels.
-const LEAST_TILE_ROWS: u32 = 4 * GROUP_SIZE;
+/// A tile of the scan has at least the rows that one workgroup takes in one round.
+const MIN_TILE_ROWS: u32 = SCAN_ROWS_PER_LANE * GROUP_SIZE;
 const BATCH_BYTES: usize = size_of::<Batch>().next_multiple_of(STRUCT_ALIGNMENT);
 
 /// The GPU's copy of a table: its columns one after another, each `capacity` rows long.
@@ -49,7 +51,7 @@ impl DeviceTable {
 }
 
 impl Layout {
-    /// The most rows that a table can have in this batch.
+    /// Returns the most rows that a table can have in this batch.
     pub(super) fn most_rows(&self, index: usize, tables: &[DeviceTable], state: &[u32], words: StateWords) -> u64 {
         let owner = self.tables[index].owner;
         match self.tables[owner].shape {
@@ -62,7 +64,7 @@ impl Layout {
 pub(super) struct Launch {
     dispatch: Dispatch,
     pipeline: wgpu::ComputePipeline,
-    /// The places in the layout of the tables that it binds.
+    /// The indices in the layout of the tables that it binds.
     tables: Vec<usize>,
     /// Its part of the constants buffer.
     constants: Range<usize>,
@@ -80,10 +82,12 @@ impl Launch {
 
 pub(super) struct Launches {
     launches: Vec<Launch>,
-    /// What is timed as one: a stage, or a kernel.
+    /// The names and launches of what is timed as one, which is a stage or a single kernel.
     passes: Vec<(String, Range<usize>)>,
-    /// The commands for the next batch, encoded while the GPU worked on the last. They hold while no grid or buffer changes.
-    ahead: Option<wgpu::CommandBuffer>,
+    /// The commands for the next batch, which are encoded while the GPU works on the current one.
+    ///
+    /// They stay valid until a grid or a buffer changes.
+    next_commands: Option<wgpu::CommandBuffer>,
 }
 
 impl Launches {
@@ -95,8 +99,8 @@ impl Launches {
             let first = launches.len();
             for (dispatch, pipeline) in recorder.dispatches.into_iter().zip(&mut pipelines) {
                 let start = launches.last().map_or(0, |last| last.constants.end.next_multiple_of(BINDING_ALIGNMENT));
-                let given: usize = dispatch.uniforms.iter().map(|uniform| uniform.bytes.len()).sum();
-                let bytes = BATCH_BYTES + STRUCT_ALIGNMENT * dispatch.bindings.len().max(1) + given;
+                let uniform_bytes: usize = dispatch.uniforms.iter().map(|uniform| uniform.bytes.len()).sum();
+                let bytes = BATCH_BYTES + STRUCT_ALIGNMENT * dispatch.bindings.len().max(1) + uniform_bytes;
                 if bytes as u64 > gpu.device.limits().max_uniform_buffer_binding_size {
                     return Err(Error::input(format!(
                         "the settings of stage `{stage}` take more than 64 KiB on the GPU"
@@ -119,7 +123,7 @@ impl Launches {
                 passes.push((stage.to_owned(), first..launches.len()));
             }
         }
-        gpu.health().map(|()| Self { launches, passes, ahead: None })
+        gpu.health().map(|()| Self { launches, passes, next_commands: None })
     }
 
     pub fn passes(&self) -> impl Iterator<Item = (&str, &[Launch])> {
@@ -136,28 +140,29 @@ impl Launches {
     /// than encoding the commands after the batch has arrived.
     pub fn prepare(&mut self, layout: &Layout, tables: &[DeviceTable], words: StateWords) -> Vec<u8> {
         let mut constants = Vec::with_capacity(self.constant_bytes() as usize);
-        let place =
+        // Kernels know a table by its capacity, and by where its offsets begin in the state.
+        let locate =
             |index: usize| (tables[index].capacity as u32, words.offsets(layout.tables[index].owner).start as u32);
         let events = words.events as u32;
         for Launch { dispatch, tables: bound, constants: range, groups, .. } in &mut self.launches {
             let (count, extent) = match dispatch.grid {
                 Grid::Rows(schema) | Grid::RowGroups(schema) => {
-                    let (capacity, offsets) = place(layout.index(schema));
+                    let (capacity, offsets) = locate(layout.index(schema));
                     (capacity.div_ceil(GROUP_SIZE), offsets + events)
                 }
                 // No event of a scan has more tiles than its whole table, and idle ones are slow on a software driver.
                 Grid::GroupsPerEvent(tiles) if dispatch.target.is_some() => {
-                    let count = tiles.min(place(bound[0]).0.div_ceil(LEAST_TILE_ROWS)) * events;
+                    let count = tiles.min(locate(bound[0]).0.div_ceil(MIN_TILE_ROWS)) * events;
                     (count, count)
                 }
                 Grid::GroupsPerEvent(count) => (count * events, count * events),
             };
             let height = count.div_ceil(MAX_GROUPS_PER_DIMENSION).max(1);
             if std::mem::replace(groups, [count.div_ceil(height), height]) != *groups {
-                self.ahead = None;
+                self.next_commands = None;
             }
             let (target_capacity, target_at) =
-                dispatch.target.map(|schema| place(layout.index(schema))).unwrap_or_default();
+                dispatch.target.map(|schema| locate(layout.index(schema))).unwrap_or_default();
             let batch = Batch {
                 events,
                 extent,
@@ -173,7 +178,7 @@ impl Launches {
             constants.extend_from_slice(bytemuck::bytes_of(&batch));
             constants.resize(range.start + BATCH_BYTES, 0);
             for &index in bound.iter() {
-                let (capacity, offsets) = place(index);
+                let (capacity, offsets) = locate(index);
                 constants.extend_from_slice(bytemuck::bytes_of(&[capacity, offsets, 0, 0]));
             }
             constants.resize(range.start + BATCH_BYTES + STRUCT_ALIGNMENT * dispatch.bindings.len().max(1), 0);
@@ -182,9 +187,9 @@ impl Launches {
         constants
     }
 
-    /// Every launch, with a timestamp after each run of them that is timed.
+    /// Encodes every launch, with a timestamp after each stage or kernel that is timed.
     pub fn commands(&mut self, gpu: &Gpu, clock: Option<&Timestamps>) -> wgpu::CommandBuffer {
-        if let Some(commands) = self.ahead.take() {
+        if let Some(commands) = self.next_commands.take() {
             return commands;
         }
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
@@ -207,26 +212,26 @@ impl Launches {
     }
 
     pub fn encode_ahead(&mut self, gpu: &Gpu, clock: Option<&Timestamps>) {
-        self.ahead = Some(self.commands(gpu, clock));
+        self.next_commands = Some(self.commands(gpu, clock));
     }
 
     /// Forgets the bind groups and the commands, because a buffer was replaced.
     pub fn unbind(&mut self) {
-        self.ahead = None;
+        self.next_commands = None;
         self.launches.iter_mut().for_each(|launch| launch.bind_group = None);
     }
 
     pub fn bind(&mut self, gpu: &Gpu, tables: &[DeviceTable], state: &wgpu::Buffer, constants: &wgpu::Buffer) {
         for launch in self.launches.iter_mut().filter(|launch| launch.bind_group.is_none()) {
-            let own_constants = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+            let constants_part = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                 buffer: constants,
                 offset: launch.constants.start as u64,
                 size: wgpu::BufferSize::new(launch.constants.len() as u64),
             });
-            let own_tables = launch.tables.iter().map(|&index| tables[index].buffer.get());
-            let resources = [own_constants]
+            let bound_tables = launch.tables.iter().map(|&index| tables[index].buffer.get());
+            let resources = [constants_part]
                 .into_iter()
-                .chain([state].into_iter().chain(own_tables).map(wgpu::Buffer::as_entire_binding));
+                .chain([state].into_iter().chain(bound_tables).map(wgpu::Buffer::as_entire_binding));
             let entries: Vec<_> =
                 (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
             launch.bind_group = Some(gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {

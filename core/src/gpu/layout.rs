@@ -6,17 +6,19 @@ use crate::{Error, Result};
 
 /// Words at the start of the state buffer.
 pub(super) mod word {
-    /// Set when a table is short. Every later kernel then returns at once.
+    /// This is set when a table's buffer is too small. Every later kernel then returns at once.
     pub const OVERFLOW: usize = 0;
-    /// Set when a software driver ended a loop early.
+    /// This is set when a software driver has ended a loop early.
     pub const LOOP_CUT: usize = 1;
+    /// This is set when a fused kernel has met an event that is too large for one workgroup.
     pub const FUSED_REFUSED: usize = 2;
     /// A number that changes with every submission, so that a stale read-back shows.
     pub const SERIAL: usize = 3;
+    /// The number of words before the tables' offsets.
     pub const HEADER: usize = 4;
 }
 
-/// Workgroups that share the scan of one event.
+/// The most workgroups that share the scan of one event.
 pub(crate) const SCAN_TILES: u32 = 32;
 
 /// What decides the rows of a table on the GPU.
@@ -24,9 +26,11 @@ pub(crate) const SCAN_TILES: u32 = 32;
 pub(crate) enum Shape {
     /// The host uploads it.
     Input,
-    /// A scan sets it, and its buffer grows when that finds it short.
+    /// A scan sets the rows, and the buffer grows if they do not fit.
     Counted,
+    /// Every event has this number of rows.
     PerEvent(usize),
+    /// There is one row for each row of another table.
     Like(&'static Schema),
 }
 
@@ -45,7 +49,7 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// A table that no stage shapes comes from the host.
+    /// Lays out the tables of some stages. A table that no stage shapes comes from the host.
     pub fn of<'a>(stages: impl Iterator<Item = &'a Recorder> + Clone) -> Result<Self> {
         let shapes: Vec<_> = stages.clone().flat_map(|stage| &stage.shapes).collect();
         // Tables that only one stage's kernels use are registered nowhere else.

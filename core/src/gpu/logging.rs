@@ -5,7 +5,7 @@ use super::layout::{Layout, StateWords};
 use super::{Access, Dispatch, Recorder};
 use crate::timing::{BatchLog, KernelPlan, TableUse};
 
-/// The name of the launch at `index` within its stage.
+/// Returns the name of the launch at `index` within its stage.
 pub(super) fn kernel_name(stage: &str, index: usize, dispatch: &Dispatch) -> String {
     format!("{stage}/{index}:{}", dispatch.kernel.entry)
 }

@@ -63,7 +63,7 @@ pub(crate) enum View {
 pub(crate) enum Grid {
     /// One for each row of a table: `fn entry(row: u32)`.
     Rows(&'static Schema),
-    /// The same, for kernels whose lanes meet at barriers: `fn entry(first_row: u32, lane: u32)`. The last
+    /// One for each row, for kernels whose lanes meet at barriers: `fn entry(first_row: u32, lane: u32)`. The last
     /// workgroup's lanes run even past the table's end.
     RowGroups(&'static Schema),
     /// A fixed number of workgroups for each event: `fn entry(group: u32, lane: u32)`.
@@ -74,7 +74,7 @@ pub(crate) enum Grid {
 pub(crate) struct Uniform {
     pub name: &'static str,
     pub type_name: &'static str,
-    /// The name and the WGSL type of each.
+    /// The name and the WGSL type of each field.
     pub fields: &'static [(&'static str, &'static str)],
     /// The length of a list, or `None` for a single struct.
     pub length: Option<usize>,
@@ -109,7 +109,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Whether a fused kernel has refused this batch with `refuse_fused()`. The stage must then
+    /// Tells whether a fused kernel has refused this batch with `refuse_fused()`. The stage must then
     /// record its kernel-per-step form.
     pub fn unfused(&self) -> bool {
         self.unfused

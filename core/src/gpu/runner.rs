@@ -1,5 +1,5 @@
 //! Replays recorded stages for one batch at a time: upload, compute and read-back in a single
-//! submission, repeated with larger buffers if one was short.
+//! submission, repeated with larger buffers if one was too small.
 
 use std::ops::Range;
 use std::sync::{Arc, mpsc};
@@ -18,7 +18,7 @@ use crate::table::Table;
 use crate::timing::{Clock, GpuSpan, Times};
 use crate::{Error, Result};
 
-/// A thread that sleeps wakes too late for a batch that is quicker than this.
+/// A sleeping thread wakes too late for a batch that is quicker than this, so such batches are waited for by polling.
 const LONGEST_BUSY_WAIT: Duration = Duration::from_millis(1);
 
 pub(crate) enum Outcome {
@@ -61,7 +61,7 @@ impl Runner {
             gpu: gpu.clone(),
             tables: layout.tables.iter().map(|table| DeviceTable::new(table.schema)).collect(),
             outputs: (0..layout.tables.len()).filter(is_output).collect(),
-            // One more before the upload, after it, and after the read-back.
+            // There are three more timestamps: before the upload, after it, and after the read-back.
             timestamps: Timestamps::new(gpu, launches.passes().count() as u32 + 3),
             launches,
             layout,
@@ -82,9 +82,9 @@ impl Runner {
     }
 
     /// Fails if the budget has no room for the additional bytes.
-    fn afford(&self, more_bytes: u64) -> Result<()> {
+    fn check_budget(&self, more_bytes: u64) -> Result<()> {
         if more_bytes > 0 && self.device_bytes() + more_bytes > self.budget {
-            return Err(Error::too_large("a batch needs more GPU memory than it may take"));
+            return Err(Error::too_large("a batch needs more GPU memory than `--gpu-memory` allows"));
         }
         Ok(())
     }
@@ -93,24 +93,24 @@ impl Runner {
         let words =
             StateWords { tables: self.tables.len(), events: notes.events(), notes_per_event: notes.per_event() };
         loop {
-            let mut watch = Instant::now();
+            let mut phase_start = Instant::now();
             self.gpu.health()?;
             if std::mem::replace(&mut self.is_timed, self.gpu.is_timing()) != self.is_timed {
                 self.launches.unbind();
             }
             let state = self.prepare(host, notes, words)?;
             let uploads = self.fill(host, &state, words)?;
-            times.lap("fill", &mut watch);
-            let (downloads, places) = self.plan_read_back(&state, words)?;
-            self.submit(&uploads, &downloads, times, &mut watch)?;
+            times.end_phase("fill", &mut phase_start);
+            let (downloads, ranges) = self.plan_read_back(&state, words)?;
+            self.submit(&uploads, &downloads, times, &mut phase_start)?;
 
             let mapped =
                 self.read_back.get().get_mapped_range(..downloads.bytes).map_err(|error| self.gpu.failure(error))?;
-            self.book_gpu_times(&mapped, [uploads.bytes, downloads.bytes], times);
-            let outcome = self.collect(&mapped, &places, words, host, notes, times);
+            self.record_gpu_times(&mapped, [uploads.bytes, downloads.bytes], times);
+            let outcome = self.collect(&mapped, &ranges, words, host, notes, times);
             drop(mapped);
             self.read_back.get().unmap();
-            times.lap("unpack", &mut watch);
+            times.end_phase("unpack", &mut phase_start);
             match outcome? {
                 Some(outcome) => return Ok(outcome),
                 None => times.reruns += 1,
@@ -139,8 +139,8 @@ impl Runner {
             self.reserve_rows(index, rows, words.events)?;
         }
         let state_bytes = (words.len() * 4).next_power_of_two() as u64;
-        let own_bytes = self.state.bytes() + self.constants.bytes();
-        self.afford((state_bytes + self.launches.constant_bytes()).saturating_sub(own_bytes))?;
+        let present_bytes = self.state.bytes() + self.constants.bytes();
+        self.check_budget((state_bytes + self.launches.constant_bytes()).saturating_sub(present_bytes))?;
         let mut moved = self.state.reserve(&self.gpu, state_bytes)?;
         moved |= self.constants.reserve(&self.gpu, self.launches.constant_bytes())?;
         if moved {
@@ -159,7 +159,7 @@ impl Runner {
         let widest = widest.expect("a table owns itself");
         let capacity = capacity_for(&self.gpu, widest.name, rows, events, widest.row_bytes())?;
         let row_bytes: u64 = members().map(|(_, table)| table.schema.row_bytes() as u64).sum();
-        self.afford((capacity - self.tables[owner].capacity) * row_bytes)?;
+        self.check_budget((capacity - self.tables[owner].capacity) * row_bytes)?;
         self.launches.unbind();
         members().try_for_each(|(index, _)| self.tables[index].grow(&self.gpu, capacity))
     }
@@ -189,7 +189,7 @@ impl Runner {
             }
         }
         if self.upload.bytes() < uploads.bytes {
-            self.afford(with_headroom(uploads.bytes, words.events) - self.upload.bytes())?;
+            self.check_budget(with_headroom(uploads.bytes, words.events) - self.upload.bytes())?;
             self.upload
                 .reserve(&self.gpu, with_headroom(uploads.bytes, words.events))
                 .or_else(|_| self.upload.reserve(&self.gpu, uploads.bytes))?;
@@ -203,7 +203,7 @@ impl Runner {
     /// Says where the state, and then each output column, will be in the read-back buffer.
     fn plan_read_back(&mut self, state: &[u32], words: StateWords) -> Result<(Transfers, Vec<Range<usize>>)> {
         let mut downloads = Transfers::after(self.timestamps.as_ref().map_or(0, Timestamps::bytes));
-        let mut places = vec![downloads.add(&self.state, 0, words.notes().end as u64 * 4)];
+        let mut ranges = vec![downloads.add(&self.state, 0, words.notes().end as u64 * 4)];
         for &index in &self.outputs {
             let (table, device) = (&self.layout.tables[index], &self.tables[index]);
             let rows = self.layout.most_rows(index, &self.tables, state, words);
@@ -211,15 +211,15 @@ impl Runner {
             let whole = (rows == device.capacity).then(|| downloads.add(&device.buffer, 0, device.bytes()));
             for (column, (_, scalar)) in table.schema.columns.iter().enumerate() {
                 let (at, bytes) = (device.column_start(column), rows * scalar.bytes() as u64);
-                places.push(match &whole {
+                ranges.push(match &whole {
                     Some(whole) => whole.start + at as usize..whole.start + (at + bytes) as usize,
                     None => downloads.add(&device.buffer, at, bytes),
                 });
             }
         }
-        self.afford(downloads.bytes.saturating_sub(self.read_back.bytes()))?;
+        self.check_budget(downloads.bytes.saturating_sub(self.read_back.bytes()))?;
         self.read_back.reserve(&self.gpu, downloads.bytes)?;
-        Ok((downloads, places))
+        Ok((downloads, ranges))
     }
 
     /// Runs the batch, and returns when both transfer buffers are mapped again.
@@ -228,7 +228,7 @@ impl Runner {
         uploads: &Transfers,
         downloads: &Transfers,
         times: &mut Times,
-        watch: &mut Instant,
+        phase_start: &mut Instant,
     ) -> Result<()> {
         let (upload, read_back) = (self.upload.get(), self.read_back.get());
         upload.unmap();
@@ -254,21 +254,21 @@ impl Runner {
         gpu.health()?;
         let submission = gpu.queue.submit(commands).ok_or_else(|| gpu.failure("a batch was refused"))?;
         self.tables.iter_mut().for_each(|table| table.is_filled = true);
-        times.lap("submit", watch);
+        times.end_phase("submit", phase_start);
 
         self.launches.encode_ahead(gpu, clock);
         let is_quick = self.waited < LONGEST_BUSY_WAIT && !gpu.adapter().is_software();
         gpu.wait(submission, if is_quick { LONGEST_BUSY_WAIT } else { Duration::ZERO })?;
-        self.waited = watch.elapsed();
+        self.waited = phase_start.elapsed();
         // Another slot's thread may be the one that delivers the two callbacks.
         for _ in 0..2 {
             mapped.recv().map_err(|error| self.gpu.failure(error))?.map_err(|error| self.gpu.failure(error))?;
         }
-        times.lap("wait", watch);
+        times.end_phase("wait", phase_start);
         self.gpu.health()
     }
 
-    fn book_gpu_times(&self, mapped: &[u8], [uploaded_bytes, read_back_bytes]: [u64; 2], times: &mut Times) {
+    fn record_gpu_times(&self, mapped: &[u8], [uploaded_bytes, read_back_bytes]: [u64; 2], times: &mut Times) {
         let spans = || {
             let names = ["upload"].into_iter().chain(self.launches.passes().map(|(name, _)| name)).chain(["read-back"]);
             names.zip(
@@ -282,17 +282,17 @@ impl Runner {
         }
     }
 
-    /// Hands the results to the host. `None`: a table was short and has grown.
+    /// Hands the results to the host. Returns `None` if a table had to grow, and the batch must run again.
     fn collect(
         &mut self,
         mapped: &[u8],
-        places: &[Range<usize>],
+        ranges: &[Range<usize>],
         words: StateWords,
         host: &mut HostTables,
         notes: &mut Notes,
         times: &mut Times,
     ) -> Result<Option<Outcome>> {
-        let state: &[u32] = bytemuck::cast_slice(&mapped[places[0].clone()]);
+        let state: &[u32] = bytemuck::cast_slice(&mapped[ranges[0].clone()]);
         if state[word::SERIAL] != self.serial {
             return Err(self.gpu.failure("the results of a batch did not arrive"));
         }
@@ -321,7 +321,7 @@ impl Runner {
             log_tables(log, &self.layout, &self.tables, state, words);
         }
         notes.words_mut().copy_from_slice(&state[words.notes()]);
-        let mut places = places[1..].iter();
+        let mut ranges = ranges[1..].iter();
         for &index in &self.outputs {
             let layout = &self.layout.tables[index];
             let offsets = &state[words.offsets(layout.owner)];
@@ -332,7 +332,7 @@ impl Runner {
                 layout.schema.columns.iter().map(|(_, scalar)| offsets[words.events] as usize * scalar.bytes());
             transfers::unpack(
                 table,
-                filled.zip(&mut places).map(|(bytes, place)| &mapped[place.clone()][..bytes]).collect(),
+                filled.zip(&mut ranges).map(|(bytes, place)| &mapped[place.clone()][..bytes]).collect(),
                 &self.gpu.options.threads,
             )?;
         }
@@ -346,8 +346,8 @@ fn concatenate_offsets(pieces: &[&dyn Table], ends: &mut [u32]) -> u64 {
     let mut ends = ends.iter_mut();
     let mut rows = 0;
     for piece in pieces {
-        for (own_end, end) in piece.offsets().as_slice()[1..].iter().zip(&mut ends) {
-            *end = (rows + u64::from(*own_end)) as u32;
+        for (end_in_piece, end) in piece.offsets().as_slice()[1..].iter().zip(&mut ends) {
+            *end = (rows + u64::from(*end_in_piece)) as u32;
         }
         rows += piece.rows() as u64;
     }

@@ -23,7 +23,7 @@ pub(super) struct Timestamps {
 }
 
 impl Timestamps {
-    /// `None` if the device has no timestamps.
+    /// Returns `None` if the device has no timestamps.
     pub fn new(gpu: &Gpu, count: u32) -> Option<Self> {
         gpu.has_timestamps().then(|| Self {
             queries: gpu.device.create_query_set(&wgpu::QuerySetDescriptor {
@@ -48,7 +48,7 @@ impl Timestamps {
         u64::from(self.count) * STAMP_BYTES
     }
 
-    /// The queries, if they can be written within a pass.
+    /// Returns the queries, if they can be written within a pass.
     pub fn within_passes(&self) -> Option<&wgpu::QuerySet> {
         self.anywhere.then_some(&self.queries)
     }
@@ -69,7 +69,7 @@ impl Timestamps {
         encoder.copy_buffer_to_buffer(&self.resolved, 0, destination, 0, self.bytes());
     }
 
-    /// The seconds at which each interval between successive stamps starts and ends. One in which the
+    /// Returns the seconds at which each interval between successive stamps starts and ends. One in which the
     /// clock ran backwards is empty.
     pub fn intervals<'a>(&'a self, read_back: &'a [u8]) -> impl Iterator<Item = [f64; 2]> + 'a {
         let ticks: &[u64] = bytemuck::cast_slice(&read_back[..self.bytes() as usize]);

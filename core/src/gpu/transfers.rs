@@ -1,18 +1,18 @@
 //! The bytes that pass through a batch's upload and read-back buffers.
 
-use crate::Result;
-use crate::context::Threads;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::buffers::GrowingBuffer;
+use crate::Result;
+use crate::context::Threads;
 use crate::table::Table;
 
 /// Parts start and end on multiples of this, for which every buffer and column has room. Other copies
 /// are much slower.
 pub(super) const PART_ALIGNMENT: u64 = 256;
-/// One core fills an upload buffer at a tenth of the link's speed, so each takes about this many bytes.
+/// One core fills an upload buffer at a tenth of the bus's speed, so the copy is split into tasks of this size.
 const BYTES_PER_TASK: usize = 2 << 20;
 
 /// Bytes on their way between a transfer buffer and a buffer that kernels use.
@@ -35,7 +35,7 @@ impl Transfers {
         Self { parts: Vec::new(), bytes: bytes.next_multiple_of(PART_ALIGNMENT) }
     }
 
-    /// Returns the part's place in the transfer buffer.
+    /// Adds `bytes` from the offset `at` of `buffer`, and returns their place in the transfer buffer.
     pub fn add(&mut self, buffer: &GrowingBuffer, at: u64, bytes: u64) -> Range<usize> {
         let staged = self.bytes..self.bytes + bytes.next_multiple_of(PART_ALIGNMENT);
         self.bytes = staged.end;
@@ -61,13 +61,18 @@ impl Transfers {
 
 /// Copies each source to its place in a mapped buffer. The places ascend.
 pub(super) fn fill(mut rest: wgpu::WriteOnly<'_, [u8]>, sources: &[(usize, &[u8])], threads: &Threads) -> Result<()> {
-    let (tasks, mut done, mut copies) = (rest.len() / BYTES_PER_TASK, 0, Vec::new());
+    let tasks = rest.len() / BYTES_PER_TASK;
+    // `rest` is what follows the first `done` bytes of the buffer.
+    let mut done = 0;
+    let mut copies = Vec::new();
     for &(at, bytes) in sources {
         for (index, piece) in bytes.chunks(BYTES_PER_TASK).enumerate() {
-            let (_, from_here) = rest.split_at(at + index * BYTES_PER_TASK - done);
-            let (place, after) = from_here.split_at(piece.len());
+            let start = at + index * BYTES_PER_TASK;
+            let (_, from_start) = rest.split_at(start - done);
+            let (place, after) = from_start.split_at(piece.len());
             copies.push((place, piece));
-            (rest, done) = (after, at + index * BYTES_PER_TASK + piece.len());
+            rest = after;
+            done = start + piece.len();
         }
     }
     let copy = |(mut place, bytes): (wgpu::WriteOnly<'_, [u8]>, &[u8])| place.copy_from_slice(bytes);

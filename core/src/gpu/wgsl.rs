@@ -21,7 +21,7 @@ macro_rules! emit {
 }
 
 impl Dispatch {
-    /// The whole module. With `software`, it also reports loops that the driver cut short.
+    /// Returns the whole WGSL module. With `software`, it also reports loops that the driver cut short.
     pub fn wgsl(&self, software: bool) -> String {
         let mut text = String::new();
         let defines = [
@@ -50,7 +50,7 @@ impl Dispatch {
 
         let entry = self.kernel.entry;
         // Another workgroup may abandon the batch meanwhile. One lane asks, so that all reach the same barriers.
-        let together = |place: &str, end: &str| {
+        let launch_whole_group = |place: &str, end: &str| {
             format!(
                 "if (lane == 0u) {{ has_work = u32(!is_abandoned() && {place} < {end}); }}
     if (workgroupUniformLoad(&has_work) != 0u) {{ {entry}({place}, lane); }}"
@@ -61,8 +61,8 @@ impl Dispatch {
                 "let row = group * GROUP_SIZE + lane;
     if (!is_abandoned() && row < state_load(given.batch.extent)) {{ {entry}(row); }}"
             ),
-            Grid::RowGroups(_) => together("group * GROUP_SIZE", "state_load(given.batch.extent)"),
-            Grid::GroupsPerEvent(_) => together("group", "given.batch.extent"),
+            Grid::RowGroups(_) => launch_whole_group("group * GROUP_SIZE", "state_load(given.batch.extent)"),
+            Grid::GroupsPerEvent(_) => launch_whole_group("group", "given.batch.extent"),
         };
         let (library, check) = if software { (helixa_shaders::LOOP_CHECK, "check_loop_budget();") } else { ("", "") };
         // What follows from a loop that was cut short is garbage, which later kernels could take long over.
@@ -114,17 +114,23 @@ crate::constants! {
         events: u32,
         /// The state word that holds the number of rows, or the number of workgroups.
         extent: u32,
+        /// The width of the grid, since a large dispatch is folded into two dimensions.
         groups_x: u32,
+        /// This is 1 in the pass that writes rows, and 0 in the pass that counts them.
         filling: u32,
+        /// The state word at which the events' notes begin.
         notes_at: u32,
         notes_per_event: u32,
+        /// The state word at which the partial sums of a scan begin.
         tile_sums_at: u32,
+        /// The state word at which the offsets begin of the table that a scan gives rows.
         target_at: u32,
+        /// The rows that the buffer of that table can hold.
         target_capacity: u32,
     }
 }
 
-/// The type that a kernel sees, if it can see the column.
+/// Returns the type that a kernel sees, if it can see the column.
 pub const fn wgsl_type(scalar: ScalarType) -> Option<&'static str> {
     match scalar {
         ScalarType::U16 | ScalarType::U32 => Some("u32"),
@@ -134,7 +140,7 @@ pub const fn wgsl_type(scalar: ScalarType) -> Option<&'static str> {
     }
 }
 
-/// A struct padded to the alignment of uniform memory.
+/// Declares a struct, padded to the alignment of uniform memory.
 fn declare_struct(text: &mut String, name: &str, fields: &[(&str, &str)]) {
     emit!(text, "struct {name} {{");
     for (field, kind) in fields {
@@ -162,13 +168,14 @@ fn declare_buffer(text: &mut String, name: &str, slot: usize, access: Access) {
     }
 }
 
-fn unlike(name: &str, taken: &[&str]) -> String {
+/// Appends an underscore to a name that is among the `taken`.
+fn avoiding(name: &str, taken: &[&str]) -> String {
     if taken.contains(&name) { format!("{name}_") } else { name.to_owned() }
 }
 
 fn declare_row(text: &mut String, schema: &Schema) {
     let member = |&(column, scalar): &(&str, ScalarType)| {
-        Some(format!("{}: {},", unlike(column, &RESERVED), wgsl_type(scalar)?))
+        Some(format!("{}: {},", avoiding(column, &RESERVED), wgsl_type(scalar)?))
     };
     emit!(text, "struct {} {{ {} }}", schema.row, schema.columns.iter().filter_map(member).collect::<String>());
 }
@@ -178,8 +185,9 @@ fn declare_packed(text: &mut String, &Binding { name, schema, access, .. }: &Bin
         schema.row_bytes() == 4 * schema.columns.len() && schema.columns.len() % 4 == 0,
         "`{name}` cannot be packed"
     );
-    let (row, quads, mode) =
-        (schema.row, schema.columns.len() / 4, if access == Access::Read { "read" } else { "read_write" });
+    let row = schema.row;
+    let quads = schema.columns.len() / 4;
+    let mode = if access == Access::Read { "read" } else { "read_write" };
     declare_row(text, schema);
     emit!(text, "@group(0) @binding({slot}) var<storage, {mode}> {name}_quads: array<vec4<u32>>;");
     let mut body = String::new();
@@ -192,7 +200,8 @@ fn declare_packed(text: &mut String, &Binding { name, schema, access, .. }: &Bin
         emit!(text, "fn {name}_row(row: u32) -> {row} {{ {body} return {row}({values}); }}");
     } else {
         for (quad, columns) in schema.columns.chunks(4).enumerate() {
-            let word = |(column, _): &(&str, ScalarType)| format!("bitcast<u32>(value.{}),", unlike(column, &RESERVED));
+            let word =
+                |(column, _): &(&str, ScalarType)| format!("bitcast<u32>(value.{}),", avoiding(column, &RESERVED));
             emit!(
                 body,
                 "{name}_quads[row * {quads}u + {quad}u] = vec4({});",
@@ -230,7 +239,7 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
     let (mut loads, mut stores) = (String::new(), String::new());
     for (position, &(column, scalar)) in schema.columns.iter().enumerate() {
         let Some(ty) = wgsl_type(scalar) else { continue };
-        let (member, column) = (unlike(column, &RESERVED), unlike(column, &ACCESSORS));
+        let (member, column) = (avoiding(column, &RESERVED), avoiding(column, &ACCESSORS));
         let (get, set) = (format!("{name}_{column}"), format!("set_{name}_{column}"));
         // Capacities are even, so every column starts on a word.
         let first = format!("({capacity} >> 1u) * {}u", schema.bytes_before(position) / 2);

@@ -5,15 +5,25 @@ use crate::constants;
 use crate::table::Table;
 
 constants! {
-    /// The work limit of a search whose cost shows in no table's size. From [`Setup::allowance`](crate::schedule::Setup::allowance).
+    /// The work limit of a search whose cost does not show in the size of any table.
     ///
-    /// Each row is charged its comparisons in whole units. So an ordinary row costs nothing, not
-    /// even an atomic, and the total does not depend on the order of the rows.
-    pub struct Allowance { unit: u32, units: u32, counter: u32, note: u32 }
+    /// [`Setup::allowance`](crate::schedule::Setup::allowance) makes one. The comparisons of each row are divided by
+    /// `unit` and rounded down before they are counted. So an ordinary row adds nothing and needs no atomic operation,
+    /// and the total does not depend on the order of the rows.
+    pub struct Allowance {
+        /// The number of comparisons that count as one unit.
+        unit: u32,
+        /// The most units that an event may use.
+        units: u32,
+        /// The index of the unreported note that counts an event's units.
+        counter: u32,
+        /// The index of the note that a stopped event gets.
+        note: u32,
+    }
 }
 
 impl Allowance {
-    /// The largest setting. Its units fit 31 bits, if each has 64 comparisons or more.
+    /// The highest limit, in millions of comparisons. In units of 64 comparisons or more, it fits 31 bits.
     pub const MAX_MILLIONS: f64 = 1e5;
 
     pub(crate) fn new(millions: u32, unit: u32, counter: Note, note: Note) -> Self {

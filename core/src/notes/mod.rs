@@ -9,7 +9,7 @@ pub use allowance::Allowance;
 pub struct Note(pub(crate) u32);
 
 impl Note {
-    /// Set for an event that reached a work limit. All its later tables are empty.
+    /// This note is set for an event that reached a work limit. All its later tables are empty.
     pub(crate) const STOPPED: Self = Self(0);
 
     /// Returns the number by which kernels know the note.
@@ -21,7 +21,7 @@ impl Note {
 /// The name of a count that stages keep for themselves.
 const UNREPORTED: &str = "";
 
-/// The notes of a batch.
+/// The notes of a batch: for each event, a count of each [`Note`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notes {
     names: Vec<&'static str>,
@@ -59,7 +59,7 @@ impl Notes {
         self.counts[event * self.names.len() + note.0 as usize] += 1;
     }
 
-    /// Returns the new count.
+    /// Adds `more` to an event's count, and returns the new count.
     pub(crate) fn add_many(&mut self, event: usize, note: Note, more: u32) -> u32 {
         let count = &mut self.counts[event * self.names.len() + note.0 as usize];
         *count = count.saturating_add(more);

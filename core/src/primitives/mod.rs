@@ -8,7 +8,7 @@ pub use sort::{ordered_bits, sort_on_cpu};
 
 use crate::table::Table;
 
-/// The position of a 32-bit column, for kernels that serve every table.
+/// Returns the position of a 32-bit column, for kernels that serve every table.
 fn column_index(table: &dyn Table, name: &str) -> u32 {
     let schema = table.schema();
     let index = schema.columns.iter().position(|(column, _)| *column == name);

@@ -1,4 +1,4 @@
-//! Turning counts into places.
+//! The exclusive prefix sum, or scan, which turns each row's count of output rows into the position of the first.
 
 use std::ops::Range;
 
@@ -10,19 +10,19 @@ use crate::gpu::{Access, Grid, Recorder, SCAN_TILES, Shape};
 use crate::notes::{Note, Notes};
 use crate::table::Table;
 
-/// A bound on the rows that a stage may make. An event that passes it is stopped and marked.
+/// A bound on the rows that a stage may make. An event that exceeds it is stopped and marked.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
     /// A single row of the stage's input may give at most this number of rows.
     pub per_row: u32,
     /// An event may have at most this number of rows.
     pub per_event: u32,
-    /// An event that passes either bound gets this note.
+    /// An event that exceeds either bound gets this note.
     pub note: Note,
 }
 
 impl Limit {
-    /// A count that passes every limit. Sums stick at this value instead of wrapping.
+    /// A count that exceeds every limit. Sums saturate at this value instead of wrapping.
     pub const EXCEEDED: u32 = kernels::constants::EXCEEDED;
 
     /// For stages that push rows instead of counting them: ends the open event of `table`, and
@@ -40,7 +40,7 @@ impl Limit {
         is_kept
     }
 
-    /// Tells whether the open event of `table` is already lost.
+    /// Tells whether the open event of `table` has already exceeded the limit.
     #[inline]
     pub fn is_passed(&self, table: &(impl Table + ?Sized), largest: u32) -> bool {
         let rows = table.rows() - table.offsets().as_slice()[table.events()] as usize;
@@ -49,7 +49,7 @@ impl Limit {
 }
 
 constants! {
-    struct Scan { count: u32, first: u32, source: u32, most_per_row: u32, most_per_event: u32, note: u32 }
+    struct Scan { count: u32, first: u32, source: u32, max_per_row: u32, max_per_event: u32, note: u32 }
 }
 
 constants! {
@@ -81,7 +81,7 @@ impl Recorder {
         }
     }
 
-    /// A scan of counts that are 0 or 1, which also writes to the column `source` of `child`
+    /// Scans counts that are 0 or 1, and also writes to the column `source` of `child`
     /// the parent row that each of its rows stands for.
     pub fn compact(
         &mut self,
@@ -104,8 +104,8 @@ fn scan_constants(parent: &dyn Table, count: &str, first: &str, limit: Option<Li
         count: column_index(parent, count),
         first: column_index(parent, first),
         source: 0,
-        most_per_row: limit.map_or(u32::MAX, |limit| limit.per_row),
-        most_per_event: limit.map_or(u32::MAX, |limit| limit.per_event.min(Limit::EXCEEDED - 1)),
+        max_per_row: limit.map_or(u32::MAX, |limit| limit.per_row),
+        max_per_event: limit.map_or(u32::MAX, |limit| limit.per_event.min(Limit::EXCEEDED - 1)),
         note: limit.map_or(0, |limit| limit.note.index()),
     }
 }

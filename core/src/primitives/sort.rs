@@ -16,10 +16,9 @@ impl Recorder {
     /// Sorts the rows of `keys` by their columns `bin` and `key` into the column `source` of
     /// `sorted`.
     ///
-    /// A bin is a row of `bins` in the same event, or [`NONE`] to leave the row out. `bins` has
-    /// as many rows in every event, and gets
-    /// each bin's `count` and `first` row. `keys` needs the scratch columns `slot` and `grouped`.
-    /// Ranking is quadratic in the size of a bin, which `limit` bounds.
+    /// A bin is a row of `bins` in the same event, or [`NONE`] to leave the row out. `bins` must have the same number
+    /// of rows in every event, and gets each bin's `count` and `first` row. `keys` needs the scratch columns `slot` and
+    /// `grouped`. Ranking is quadratic in the size of a bin, which `limit` bounds.
     pub fn sort(&mut self, keys: &mut dyn Table, bins: &mut dyn Table, sorted: &mut dyn Table, limit: Limit) {
         let [bin, key, slot, grouped] = ["bin", "key", "slot", "grouped"].map(|name| column_index(keys, name));
         let [count, first] = ["count", "first"].map(|name| column_index(bins, name));

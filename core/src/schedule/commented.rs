@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
-use crate::schedule::Schedule;
-use crate::settings::Resolved;
 use toml::Value;
+
+use super::Schedule;
+use crate::settings::Resolved;
 
 /// Writes a whole chain file, with every setting's description as a comment.
 pub fn commented_chain(schedule: &Schedule) -> String {

@@ -20,7 +20,7 @@ pub enum Role {
 #[derive(Debug)]
 pub struct Import {
     pub table: Given,
-    /// If set, this way is only for chains that have the stage of this name, and for those it is preferred.
+    /// If set, this import serves only chains that have the stage of this name, and is preferred for them.
     pub for_chains_with: Option<&'static str>,
     /// The stages that take the place of the chain's tracking stages.
     pub stages: &'static [&'static str],

@@ -150,7 +150,9 @@ impl Setup<'_> {
         self.schedule.notes.register(key)
     }
 
-    /// Stops an event with `note` after `millions` million comparisons, which each row pays in whole `unit`s.
+    /// Makes a work limit that stops an event with `note` after `millions` million comparisons.
+    ///
+    /// The comparisons of each row are rounded down to a multiple of `unit`.
     pub fn allowance(&mut self, millions: u32, unit: u32, note: Note) -> Allowance {
         Allowance::new(millions, unit, self.schedule.notes.register_unreported(), note)
     }
@@ -302,13 +304,15 @@ impl Schedule {
         Ok(kernels)
     }
 
+    /// Asks bevy which tables each stage reads and writes, and fails if the batch lacks one that is not optional.
     fn find_accesses(&mut self) -> Result<()> {
         for stage in &mut self.stages {
             let declared = stage.system.initialize(&mut self.batch.world);
             let declared = declared.to_filtered_access_set();
             let access = declared.combined_access();
             for table in self.batch.tables.iter().filter(|table| access.has_read(table.id)) {
-                if access.has_write(table.id) { &mut stage.writes } else { &mut stage.reads }.push(table.name);
+                let list = if access.has_write(table.id) { &mut stage.writes } else { &mut stage.reads };
+                list.push(table.name);
             }
             let world = &self.batch.world;
             for id in access.reads().as_finite_set().into_iter().flat_map(|ids| ids.iter()) {
@@ -350,8 +354,12 @@ impl Schedule {
                 waiting.iter().all(|other| !other.writes.iter().any(|table| stage.reads.contains(table)))
             };
             let next = waiting.iter().position(is_ready);
-            let next =
-                next.ok_or_else(|| Error::input(format!("stage `{}` waits for a circle of stages", first.name)))?;
+            let Some(next) = next else {
+                return Err(Error::input(format!(
+                    "stage `{}` can never run, because it depends on stages that read each other's tables in a circle",
+                    first.name
+                )));
+            };
             self.stages.push(waiting.remove(next));
         }
         Ok(())

@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Result};
 /// Which backend runs which stage.
 #[derive(Clone, Default)]
 pub struct Placement {
-    /// `None` runs everything on the CPU.
+    /// Without a GPU, every stage runs on the CPU.
     pub gpu: Option<Arc<Gpu>>,
     /// Stages that stay on the CPU even with a GPU.
     pub on_cpu: Vec<&'static str>,
@@ -27,9 +27,9 @@ pub struct Placement {
 struct Segment {
     stages: Range<usize>,
     on_gpu: bool,
-    /// Built on first use.
+    /// The runner is built on first use.
     runner: Option<Runner>,
-    /// Set for good once a fused kernel has refused a batch, so that no other runs twice.
+    /// This stays set once a fused kernel has refused a batch, so that later batches need not run twice.
     unfused: bool,
 }
 
@@ -44,13 +44,13 @@ pub struct Slot {
     times: Times,
     gpu_budget: u64,
     peak_device_bytes: u64,
-    /// Set within [`without_gpu`](Self::without_gpu).
+    /// This is set within [`without_gpu`](Self::without_gpu).
     is_off_gpu: bool,
     off_gpu_note: Note,
 }
 
 impl Slot {
-    /// After [`run`](Self::run), the tables named in `outputs` are in host memory.
+    /// Places each stage on its backend. After [`run`](Self::run), the tables named in `outputs` are in host memory.
     pub fn new(mut schedule: Schedule, placement: &Placement, outputs: &[&str]) -> Result<Self> {
         outputs.iter().try_for_each(|name| schedule.batch.get(name).map(drop))?;
         let mut segments: Vec<Segment> = Vec::new();
@@ -114,7 +114,7 @@ impl Slot {
         Ok(())
     }
 
-    /// For an event that the GPU cannot finish: the batches that `work` runs go to the CPU, and their notes say so.
+    /// Sends the batches that `work` runs to the CPU, and notes that for their events, which the GPU could not finish.
     pub fn without_gpu<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.is_off_gpu = true;
         let outcome = work(self);
@@ -213,7 +213,7 @@ impl Slot {
         let outcome = stages[self.segments[segment].stages.clone()].iter_mut().try_for_each(|stage| {
             let start = Instant::now();
             stage.run(&mut backend, batch)?;
-            self.times.book(stage.name, Clock::Cpu, start);
+            self.times.record_since(stage.name, Clock::Cpu, start);
             Ok(())
         });
         if let Backend::Cpu(used) = backend {
@@ -237,16 +237,16 @@ impl Slot {
                 || stages[range.end..].iter().any(|later| later.reads.contains(&table))
         };
         *runner = Some(Runner::new(gpu, recorded, &is_wanted)?);
-        self.times.book("compile", Clock::Host, start);
+        self.times.record_since("compile", Clock::Host, start);
         Ok(())
     }
 
     fn run_on_gpu(&mut self, segment: usize, inputs: &[&dyn Table]) -> Result<Outcome> {
         self.compile_segment(segment)?;
-        let held = self.device_bytes();
+        let allocated = self.device_bytes();
         let Schedule { batch, notes, .. } = &mut self.schedule;
         let runner = self.segments[segment].runner.as_mut().expect("the segment was compiled");
-        runner.budget = self.gpu_budget.saturating_sub(held - runner.device_bytes());
+        runner.budget = self.gpu_budget.saturating_sub(allocated - runner.device_bytes());
         let outcome = runner.run(&mut HostTables { batch, inputs }, notes, &mut self.times);
         self.peak_device_bytes = self.peak_device_bytes.max(self.device_bytes());
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::TooLarge) {
@@ -297,7 +297,7 @@ impl Slot {
         self.peak_device_bytes
     }
 
-    /// Returns the size of this slot's GPU buffers in bytes. They shrink only with the batches.
+    /// Returns the size of this slot's GPU buffers in bytes. They are freed when a batch is too large.
     pub fn device_bytes(&self) -> u64 {
         self.segments.iter().filter_map(|segment| segment.runner.as_ref()).map(Runner::device_bytes).sum()
     }

@@ -10,7 +10,7 @@ use crate::schedule::{Note, Notes};
 /// A stage's working memory, which is made on first use and then kept from batch to batch.
 pub(super) type ScratchStore = Option<Box<dyn Any + Send + Sync>>;
 
-/// The events that a CPU twin works on, numbered from 0.
+/// The events that [`Stage::on_cpu`](super::Stage::on_cpu) works on, numbered from 0.
 pub struct Batch<'a> {
     events: usize,
     notes: Mutex<&'a mut Notes>,
@@ -28,7 +28,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Tells whether an earlier stage has given up on an event at a work limit. [`Gpu::scan`](super::Gpu::scan) gives
-    /// such an event no rows, and so should its twin.
+    /// such an event no rows, and the CPU code should do the same.
     pub fn is_stopped(&self, event: usize) -> bool {
         self.notes().is_stopped(event)
     }
@@ -44,7 +44,8 @@ impl<'a> Batch<'a> {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Locks the stage's working memory, which holds whatever the previous batch left in it. A stage has one such value.
+    /// Locks the stage's working memory, which holds whatever the previous batch left in it. A stage has one such
+    /// value.
     #[doc(hidden)]
     pub fn scratch<T: Default + Send + Sync + 'static>(&self) -> Scratch<'_, 'a, T> {
         let mut store = self.scratch.lock().unwrap_or_else(PoisonError::into_inner);

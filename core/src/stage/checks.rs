@@ -2,7 +2,7 @@
 
 use super::Gpu;
 use super::declaration::Declaration;
-use super::table_set::Listed;
+use super::table_set::TableInfo;
 use super::wgsl::Validated;
 use crate::gpu::Recorder;
 use crate::schedule::Setup;
@@ -27,13 +27,13 @@ pub(super) fn check_stage(stage: &Declaration, setup: &Setup, record: &Record, v
     check_all().map_err(|error: Error| error.at(format!("stage `{}`", stage.name)))
 }
 
-fn names(tables: &[Listed]) -> Vec<&'static str> {
+fn names(tables: &[TableInfo]) -> Vec<&'static str> {
     tables.iter().map(|table| table.schema.name).collect()
 }
 
 fn check_tables(stage: &Declaration) -> Result<()> {
     let listed = [names(&stage.reads), names(&stage.writes)].concat();
-    for Listed { schema, is_optional, .. } in &stage.writes {
+    for TableInfo { schema, is_optional, .. } in &stage.writes {
         let name = schema.name;
         let mistake = if name == "hits" {
             "`hits` is the input, which no stage can write".to_owned()
@@ -88,6 +88,8 @@ pub(super) fn check_filled(table: &dyn Table, events: usize) -> Result<()> {
     if table.events() == events && (0..schema.columns.len()).all(|column| table.column(column).rows() == ended_rows) {
         return Ok(());
     }
-    let name = schema.name;
-    Err(Error::failure(format!("its twin must give `{name}` whole rows, and call `end_event` once for each event")))
+    Err(Error::failure(format!(
+        "`on_cpu` must fill all columns of `{}` to the same length, and call `end_event` once for each event",
+        schema.name
+    )))
 }

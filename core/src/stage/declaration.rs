@@ -1,7 +1,7 @@
 //! What a stage declares, with its types erased.
 
 use super::Stage;
-use super::table_set::{Access, Listed};
+use super::table_set::{Access, TableInfo};
 use crate::Result;
 use crate::audit::Step;
 use crate::export::{self, Export};
@@ -12,8 +12,8 @@ use crate::schedule::{self, Plugin, Role};
 pub(super) struct Declaration {
     pub name: &'static str,
     role: Role,
-    pub reads: Vec<Listed>,
-    pub writes: Vec<Listed>,
+    pub reads: Vec<TableInfo>,
+    pub writes: Vec<TableInfo>,
     pub exports: Vec<Export>,
     pub cuts: &'static [&'static Step],
 }
@@ -36,7 +36,7 @@ impl Declaration {
 
     /// `add_system` makes the stage, and adds its system to the schedule.
     pub fn into_plugin(self, add_system: Box<AddSystem>) -> Plugin {
-        let names = |tables: &[Listed]| tables.iter().map(|table| table.schema.name).collect::<Vec<_>>();
+        let names = |tables: &[TableInfo]| tables.iter().map(|table| table.schema.name).collect::<Vec<_>>();
         let (reads, writes) = (names(&self.reads), names(&self.writes));
         let results = writes.iter().filter_map(|table| export::of_result(table));
         let exports = results.chain(self.exports.iter().cloned()).collect();

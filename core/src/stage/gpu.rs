@@ -29,7 +29,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// The function `entry` in `text`. Errors in it are reported as lines of `file`.
+    /// Declares the function `entry` of the WGSL source `text` as a kernel. Errors in it are reported as lines of
+    /// `file`.
     pub const fn new(entry: &'static str, file: &'static str, text: &'static str) -> Self {
         Self { entry, file, text, inner: OnceLock::new() }
     }
@@ -46,11 +47,12 @@ impl Kernel {
 /// its `Writes`: make an empty one, and shape it.
 pub struct Gpu<'a> {
     recorder: &'a mut Recorder,
-    notebook: Notebook,
+    usage: Usage,
 }
 
+/// What a stage has done with its kernels and tables, as far as the checks need to know.
 #[derive(Default)]
-struct Notebook {
+struct Usage {
     kernels: Vec<&'static Kernel>,
     used: Vec<&'static str>,
     shaped: Vec<&'static str>,
@@ -59,7 +61,7 @@ struct Notebook {
 
 impl<'a> Gpu<'a> {
     pub(super) fn new(recorder: &'a mut Recorder) -> Self {
-        Self { recorder, notebook: Notebook::default() }
+        Self { recorder, usage: Usage::default() }
     }
 
     /// Gives a built-in stage the whole recorder, with its atomics, sorts and workgroups, and without these checks.
@@ -70,7 +72,7 @@ impl<'a> Gpu<'a> {
 
     /// Returns the kernels, or the first mistake.
     pub(super) fn finish(self, reads: &[&str], writes: &[&str]) -> Result<Vec<&'static Kernel>> {
-        let Notebook { kernels, used, shaped, mistakes } = self.notebook;
+        let Usage { kernels, used, shaped, mistakes } = self.usage;
         let is_shapeless = |table: &&&str| !reads.contains(table) && !shaped.contains(table);
         let shapeless = writes.iter().chain(&used).find(is_shapeless).map(|table| {
             format!("the table `{table}` has no rows on the GPU; use `shape_like`, `shape_per_event` or `scan`")
@@ -79,7 +81,7 @@ impl<'a> Gpu<'a> {
     }
 
     fn note_shape(&mut self, table: &dyn Table) {
-        let (schema, Notebook { shaped, mistakes, .. }) = (table.schema(), &mut self.notebook);
+        let (schema, Usage { shaped, mistakes, .. }) = (table.schema(), &mut self.usage);
         if let Some((column, _)) = schema.columns.iter().find(|(_, scalar)| scalar.bytes() != size_of::<u32>()) {
             mistakes.push(format!("column `{column}` of `{}` must be u32, i32 or f32", schema.name));
         }
@@ -89,14 +91,14 @@ impl<'a> Gpu<'a> {
         shaped.push(schema.name);
     }
 
-    /// Gives `table` one row for each row of `other`. Its twin is [`Table::shape_like`].
+    /// Gives `table` one row for each row of `other`. On the CPU, use [`Table::shape_like`].
     pub fn shape_like(&mut self, table: &mut dyn Table, other: &dyn Table) {
         self.note_shape(table);
-        self.notebook.used.push(other.schema().name);
+        self.usage.used.push(other.schema().name);
         self.recorder.shape_like(table, other);
     }
 
-    /// Gives `table` the same number of `rows` in every event. Its twin is [`Table::shape_per_event`].
+    /// Gives `table` the same number of `rows` in every event. On the CPU, use [`Table::shape_per_event`].
     pub fn shape_per_event(&mut self, table: &mut dyn Table, rows: usize) {
         self.note_shape(table);
         self.recorder.shape_per_event(table, rows);
@@ -104,23 +106,26 @@ impl<'a> Gpu<'a> {
 
     /// Launches `kernel` once for each row of `table`, in no particular order.
     pub fn for_rows(&mut self, kernel: &'static Kernel, table: &dyn Table) -> Launch<'_> {
-        self.notebook.kernels.push(kernel);
-        self.notebook.used.push(table.schema().name);
-        Launch { inner: self.recorder.for_rows(kernel.inner(), table), notebook: &mut self.notebook, tables: 0 }
+        self.usage.kernels.push(kernel);
+        self.usage.used.push(table.schema().name);
+        Launch { inner: self.recorder.for_rows(kernel.inner(), table), usage: &mut self.usage, tables: 0 }
     }
 
     /// Gives `child` as many rows as the `u32` column `count` of `parent` adds up to, and writes to the column `first`
-    /// where each parent row's share begins. The buffer grows as needed. Its twin pushes rows.
+    /// the first child row of each parent row. The buffer grows as needed. On the CPU, the stage just pushes the rows.
     pub fn scan(&mut self, parent: &mut dyn Table, count: &str, first: &str, child: &mut dyn Table) {
         let schema = parent.schema();
         self.note_shape(child);
-        if !self.notebook.shaped.contains(&schema.name) {
-            self.notebook.mistakes.push(format!("shape `{}` before its scan", schema.name));
+        if !self.usage.shaped.contains(&schema.name) {
+            self.usage.mistakes.push(format!(
+                "the table `{}` must get its rows before its scan; use `shape_like` or `shape_per_event`",
+                schema.name
+            ));
         }
         for column in [count, first].into_iter().filter(|name| !schema.columns.contains(&(name, ScalarType::U32))) {
-            self.notebook.mistakes.push(format!("the scan needs a u32 column `{column}` in `{}`", schema.name));
+            self.usage.mistakes.push(format!("the scan needs a u32 column `{column}` in `{}`", schema.name));
         }
-        if self.notebook.mistakes.is_empty() {
+        if self.usage.mistakes.is_empty() {
             self.recorder.scan(parent, [count, first], child, None);
         }
     }
@@ -128,10 +133,10 @@ impl<'a> Gpu<'a> {
     /// Launches `kernel` again as it was last, now with `filling()` true. So one kernel can count its rows before a
     /// [`scan`](Self::scan) and write them after it, and cannot round a cut differently the second time.
     pub fn fill_pass(&mut self, kernel: &'static Kernel) {
-        if self.notebook.kernels.iter().any(|&earlier| std::ptr::eq(earlier, kernel)) {
+        if self.usage.kernels.iter().any(|&earlier| std::ptr::eq(earlier, kernel)) {
             self.recorder.fill_pass(kernel.inner());
         } else {
-            self.notebook.mistakes.push(format!("`fill_pass` needs an earlier launch of `{}`", kernel.entry));
+            self.usage.mistakes.push(format!("`fill_pass` needs an earlier launch of `{}`", kernel.entry));
         }
     }
 }
@@ -139,16 +144,16 @@ impl<'a> Gpu<'a> {
 /// One launch of a kernel, which takes up to seven tables.
 pub struct Launch<'a> {
     inner: gpu::Launch<'a>,
-    notebook: &'a mut Notebook,
+    usage: &'a mut Usage,
     tables: usize,
 }
 
 impl Launch<'_> {
     fn note(&mut self, table: &dyn Table) {
         self.tables += 1;
-        self.notebook.used.push(table.schema().name);
+        self.usage.used.push(table.schema().name);
         if self.tables > MAX_TABLES_PER_LAUNCH {
-            self.notebook.mistakes.push(format!("a launch takes at most {MAX_TABLES_PER_LAUNCH} tables"));
+            self.usage.mistakes.push(format!("a launch takes at most {MAX_TABLES_PER_LAUNCH} tables"));
         }
     }
 
@@ -165,12 +170,12 @@ impl Launch<'_> {
     }
 
     /// Lets the kernel call `add_note(event, note)`, where `note` is the `index()` of a note from
-    /// [`Setup::note`](super::Setup::note). Its twin is [`Batch::add_note`](super::Batch::add_note).
+    /// [`Setup::note`](super::Setup::note). On the CPU, use [`Batch::add_note`](super::Batch::add_note).
     pub fn notes(self) -> Self {
         Self { inner: self.inner.notes(), ..self }
     }
 
-    /// Passes a struct that `constants!` has declared, as `given.NAME`.
+    /// Passes a struct that `constants!` has declared. The kernel reads it as `given.NAME`, where NAME is `name`.
     pub fn constant(self, name: &'static str, value: &impl Constants) -> Self {
         Self { inner: self.inner.constant(name, value), ..self }
     }

@@ -20,7 +20,10 @@ use crate::audit::Step;
 use crate::export::Export;
 use crate::schedule::Role;
 
-/// One step of a chain.
+/// One step of a chain, which reads some tables and writes others.
+///
+/// A stage does its work twice: as kernels in [`on_gpu`](Self::on_gpu), and as their CPU twin in
+/// [`on_cpu`](Self::on_cpu). Both work on a batch of events, and must give the same tables.
 pub trait Stage: Sized + Send + Sync + 'static {
     /// The stage's name in a chain's `stages`, in `--on-cpu` and in profiles. If a built-in stage has that name, this
     /// one takes its place in every chain.
@@ -35,13 +38,17 @@ pub trait Stage: Sized + Send + Sync + 'static {
     /// The tables that this stage alone writes.
     type Writes: TableSet;
 
-    /// Makes the stage from its settings. This happens several times, and once for each batch in flight.
+    /// Makes the stage from its settings. This is called for checks and once for each batch in flight, so keep it
+    /// cheap.
     fn new(setup: &mut Setup) -> Result<Self>;
 
     /// Records the kernels, which are then replayed for every batch. The tables hold no rows here.
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<'_, Self::Reads>, writes: Muts<'_, Self::Writes>);
 
-    /// Does for one batch what the kernels do. `writes` come empty, and must get every event of the batch.
+    /// Does for one batch on the CPU what the kernels do on the GPU.
+    ///
+    /// The tables in `writes` come empty. Each must get all events of the batch, by pushing rows and calling
+    /// `end_event` once per event, or from `shape_like` or `shape_per_event`.
     fn on_cpu(&self, batch: &Batch, reads: Refs<'_, Self::Reads>, writes: Muts<'_, Self::Writes>);
 
     /// Says which of the stage's tables become which files.

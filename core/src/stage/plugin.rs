@@ -13,7 +13,7 @@ use crate::Result;
 use crate::schedule::{Backend, On, Plugin};
 
 #[derive(Resource)]
-struct Held<S: Stage>(S);
+struct StageResource<S: Stage>(S);
 
 type Reading<'w, 's, S> = StaticSystemParam<'w, 's, <<S as Stage>::Reads as Access>::Reading>;
 type Writing<'w, 's, S> = StaticSystemParam<'w, 's, <<S as Stage>::Writes as Access>::Writing>;
@@ -31,7 +31,7 @@ impl Plugin {
                 stage.on_gpu(gpu, S::Reads::refs(&reads, is_present), S::Writes::muts(&mut writes));
             };
             checks::check_stage(declaration, setup, &record, &validated)?;
-            setup.resource(Held(stage)).system(run_checked::<S>)
+            setup.resource(StageResource(stage)).system(run_checked::<S>)
         }))
     }
 
@@ -42,14 +42,14 @@ impl Plugin {
     pub fn built_in<S: Stage>() -> Self {
         Declaration::of::<S>().into_plugin(Box::new(|_, setup| {
             let stage = S::new(&mut Setup(setup))?;
-            setup.resource(Held(stage)).system(run::<S>)
+            setup.resource(StageResource(stage)).system(run::<S>)
         }))
     }
 }
 
 fn run<S: Stage>(
     InMut(backend): On,
-    stage: Res<Held<S>>,
+    stage: Res<StageResource<S>>,
     reads: Reading<S>,
     mut writes: Writing<S>,
     mut scratch: Local<ScratchStore>,
@@ -59,7 +59,7 @@ fn run<S: Stage>(
 
 fn run_checked<S: Stage>(
     InMut(backend): On,
-    stage: Res<Held<S>>,
+    stage: Res<StageResource<S>>,
     reads: Reading<S>,
     mut writes: Writing<S>,
     mut scratch: Local<ScratchStore>,
@@ -76,7 +76,7 @@ fn run_checked<S: Stage>(
     Ok(())
 }
 
-impl<S: Stage> Held<S> {
+impl<S: Stage> StageResource<S> {
     fn run(&self, backend: &mut Backend, reads: &Reading<S>, writes: &mut Writing<S>, scratch: &mut ScratchStore) {
         let (reads, writes) = (S::Reads::read(reads), S::Writes::write(writes));
         match backend {

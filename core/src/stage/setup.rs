@@ -30,7 +30,7 @@ impl Setup<'_, '_> {
         [beam.x, beam.y, beam.z]
     }
 
-    /// Returns the number that the column `layer` of the hits has for the layer of this name.
+    /// Returns the index of the layer of this name, as it appears in the column `layer` of the hits.
     pub fn layer(&self, name: &str) -> Result<u16> {
         self.0.detector.layer_named(name).map(|layer| layer as u16)
     }

@@ -19,7 +19,7 @@ pub type Muts<'a, T> = <T as Access>::Muts<'a>;
 
 /// One table of a set, with its type erased.
 #[derive(Clone, Copy)]
-pub struct Listed {
+pub struct TableInfo {
     pub schema: &'static Schema,
     pub is_optional: bool,
     /// Gives the batch this table or, if it is optional, makes it known.
@@ -32,7 +32,7 @@ pub trait Member: 'static {
     type Ref<'a>;
     type Reading: SystemParam + 'static;
 
-    fn listed() -> Listed;
+    fn listed() -> TableInfo;
     fn as_argument<'a>(table: &'a Self::Table, is_present: &dyn Fn(&str) -> bool) -> Self::Ref<'a>;
     fn read<'a>(parameter: &'a SystemParamItem<'_, '_, Self::Reading>) -> Self::Ref<'a>;
 }
@@ -42,8 +42,8 @@ impl<T: Table + Component<Mutability = Mutable> + Default> Member for T {
     type Ref<'a> = &'a T;
     type Reading = Reads<'static, 'static, T>;
 
-    fn listed() -> Listed {
-        Listed { schema: T::default().schema(), is_optional: false, register: |setup| setup.table::<T>().map(drop) }
+    fn listed() -> TableInfo {
+        TableInfo { schema: T::default().schema(), is_optional: false, register: |setup| setup.table::<T>().map(drop) }
     }
 
     fn as_argument<'a>(table: &'a T, _: &dyn Fn(&str) -> bool) -> &'a T {
@@ -60,9 +60,9 @@ impl<T: Table + Component<Mutability = Mutable> + Default> Member for Option<T> 
     type Ref<'a> = Option<&'a T>;
     type Reading = Query<'static, 'static, &'static T>;
 
-    fn listed() -> Listed {
+    fn listed() -> TableInfo {
         let schema = T::default().schema();
-        Listed { schema, is_optional: true, register: |setup| setup.optional_table::<T>().map(drop) }
+        TableInfo { schema, is_optional: true, register: |setup| setup.optional_table::<T>().map(drop) }
     }
 
     fn as_argument<'a>(table: &'a T, is_present: &dyn Fn(&str) -> bool) -> Option<&'a T> {
@@ -83,7 +83,7 @@ pub trait Access: 'static {
     type Reading: SystemParam + 'static;
     type Writing: SystemParam + 'static;
 
-    fn listed() -> Vec<Listed>;
+    fn listed() -> Vec<TableInfo>;
     fn refs<'a>(tables: &'a Self::Tables, is_present: &dyn Fn(&str) -> bool) -> Self::Refs<'a>;
     fn muts(tables: &mut Self::Tables) -> Self::Muts<'_>;
     fn read<'a>(parameter: &'a SystemParamItem<'_, '_, Self::Reading>) -> Self::Refs<'a>;
@@ -102,7 +102,7 @@ macro_rules! tuples {
             type Reading = ($($member::Reading,)+);
             type Writing = ($(Writes<'static, 'static, $member::Table>,)+);
 
-            fn listed() -> Vec<Listed> {
+            fn listed() -> Vec<TableInfo> {
                 vec![$($member::listed()),+]
             }
 

@@ -54,7 +54,7 @@ macro_rules! scalars {
                 match self { $(Self::$variant(values) => values.len()),* }
             }
 
-            /// One value, to be printed with the fewest digits that read back the same.
+            /// Returns one value, to be printed with the fewest digits that read back the same.
             pub fn display(self, row: usize) -> &'a dyn std::fmt::Debug {
                 match self { $(Self::$variant(values) => &values[row]),* }
             }

@@ -120,7 +120,7 @@ pub trait Table: Any + Send + Sync {
         self.rows() - 1
     }
 
-    /// Makes an event of the rows pushed since the last one.
+    /// Ends an event, which gets the rows that were pushed since the previous event ended.
     fn end_event(&mut self) {
         let rows = u32::try_from(self.rows()).expect("a batch has fewer than 2^32 rows");
         self.offsets_mut().0.push(rows);
@@ -132,7 +132,7 @@ pub trait Table: Any + Send + Sync {
         self.set_rows(self.offsets().0[self.events()] as usize);
     }
 
-    /// Becomes one row of zeros for each row of `other`.
+    /// Replaces the contents by one row of zeros for each row of `other`, in the same events.
     fn shape_like(&mut self, other: &dyn Table) {
         self.clear();
         self.reshape_like(other);
@@ -145,7 +145,7 @@ pub trait Table: Any + Send + Sync {
         self.offsets_mut().assign(other.offsets().as_slice());
     }
 
-    /// Becomes `rows` rows of zeros for each of `events`.
+    /// Replaces the contents by `events` events, each with `rows` rows of zeros.
     fn shape_per_event(&mut self, events: usize, rows: usize) {
         self.clear();
         self.set_rows(events * rows);

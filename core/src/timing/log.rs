@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::table::Schema;
 
-/// Who measured a time.
+/// What kind of work a time is of, and so which clock measured it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Clock {
@@ -36,11 +36,11 @@ pub struct GpuSpan {
 /// One submission to the GPU. A batch has one for each run of GPU stages, and one for each rerun.
 #[derive(Clone, Debug)]
 pub struct Submission {
-    /// The GPU began no earlier than this, ...
+    /// The GPU began its work no earlier than this.
     pub not_before: Instant,
-    /// ... and ended no later than this.
+    /// The GPU ended its work no later than this.
     pub not_after: Instant,
-    /// Empty without timestamps.
+    /// There are no spans without timestamps.
     pub spans: Vec<GpuSpan>,
     pub uploaded_bytes: u64,
     pub read_back_bytes: u64,
@@ -51,7 +51,7 @@ pub struct Submission {
 pub struct TableUse {
     pub schema: &'static Schema,
     pub rows: u64,
-    /// The size of its buffers on the GPU, with the room to spare.
+    /// The size of its buffers on the GPU in bytes, including their spare capacity.
     pub device_bytes: u64,
 }
 
@@ -98,6 +98,6 @@ pub struct StagePlan {
     pub on_gpu: bool,
     pub reads: Vec<&'static str>,
     pub writes: Vec<&'static str>,
-    /// Empty on the CPU.
+    /// A stage on the CPU has no kernels.
     pub kernels: Vec<KernelPlan>,
 }

@@ -32,13 +32,13 @@ impl Times {
         }
     }
 
-    /// Books the time since `watch` to the host, and restarts it.
-    pub(crate) fn lap(&mut self, name: &'static str, watch: &mut Instant) {
-        *watch = self.book(name, Clock::Host, *watch);
+    /// Records a phase of the host thread that began at `phase_start` and ends now, and starts the next phase.
+    pub(crate) fn end_phase(&mut self, name: &'static str, phase_start: &mut Instant) {
+        *phase_start = self.record_since(name, Clock::Host, *phase_start);
     }
 
-    /// Books the time from `start` until now, which it returns.
-    pub(crate) fn book(&mut self, name: &'static str, clock: Clock, start: Instant) -> Instant {
+    /// Records the time from `start` until now, which it returns.
+    pub(crate) fn record_since(&mut self, name: &'static str, clock: Clock, start: Instant) -> Instant {
         let end = Instant::now();
         self.add(name, clock, (end - start).as_secs_f64());
         if let Some(log) = &mut self.log {

@@ -1,6 +1,6 @@
 // What every kernel can ask about its batch.
 
-// The event that owns a row, given where the table's offsets are in the state.
+// Finds the event of a row by binary search. The table's offsets begin at the state word `offsets`.
 fn find_event(offsets: u32, row: u32) -> u32 {
     var low = 0u;
     var high = given.batch.events;
@@ -11,31 +11,33 @@ fn find_event(offsets: u32, row: u32) -> u32 {
     return low;
 }
 
-// False in the pass that counts rows, true in the pass that writes them.
+// This is false in the pass that counts rows, true in the pass that writes them.
 fn filling() -> bool {
     return given.batch.filling != 0u;
 }
 
+// Returns the state word that holds an event's count of a note. Note 0 says that the event is stopped.
 fn note_at(event: u32, note: u32) -> u32 {
     return given.batch.notes_at + event * given.batch.notes_per_event + note;
 }
 
-// Whether an event has passed a work limit.
+// Tells whether an event has reached a work limit.
 fn has_stopped(event: u32) -> bool {
     return state_load(note_at(event, 0u)) != 0u;
 }
 
-// By its bits, because compilers may assume that a float is never NaN.
+// This tests the exponent's bits, because compilers may assume that a float is never NaN.
 fn is_finite(value: f32) -> bool {
     return (bitcast<u32>(value) & 0x7f800000u) != 0x7f800000u;
 }
 
-// A sort key that orders as the number does.
+// Returns a sort key that orders as the number does.
 fn ordered_bits(value: f32) -> u32 {
     let bits = bitcast<u32>(value);
     return select(~bits, bits | 0x80000000u, (bits >> 31u) == 0u);
 }
 
+// Returns the number that `ordered_bits` made this key from.
 fn from_ordered_bits(key: u32) -> f32 {
     return bitcast<f32>(select(~key, key & 0x7fffffffu, (key >> 31u) != 0u));
 }

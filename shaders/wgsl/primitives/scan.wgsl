@@ -4,17 +4,20 @@
 #import primitives/constants.rs
 #import primitives/scan_group.wgsl
 
-const ROWS_PER_LANE: u32 = 4u;
-const ROUND: u32 = GROUP_SIZE * ROWS_PER_LANE;
+// A workgroup scans this number of rows in one round of its loop.
+const SCAN_ROWS_PER_ROUND: u32 = GROUP_SIZE * SCAN_ROWS_PER_LANE;
 
 // Tiles are whole rounds of a workgroup, so that a small event leaves most of its tiles with nothing to do.
 fn tile_size(event: u32) -> u32 {
-    return max((parent_end(event) - parent_begin(event) + SCAN_TILES * ROUND - 1u) / (SCAN_TILES * ROUND), 1u) * ROUND;
+    let rows = parent_end(event) - parent_begin(event);
+    let rounds = (rows + SCAN_TILES * SCAN_ROWS_PER_ROUND - 1u) / (SCAN_TILES * SCAN_ROWS_PER_ROUND);
+    return max(rounds, 1u) * SCAN_ROWS_PER_ROUND;
 }
 
-// The first row of a tile and the one after its last.
+// Returns the first row of a tile and the one after its last.
 fn tile_rows(event: u32, tile: u32) -> vec2<u32> {
-    return parent_begin(event) + min(vec2(tile, tile + 1u) * tile_size(event), vec2(parent_end(event) - parent_begin(event)));
+    let rows = parent_end(event) - parent_begin(event);
+    return parent_begin(event) + min(vec2(tile, tile + 1u) * tile_size(event), vec2(rows));
 }
 
 fn tile_sum_at(event: u32, tile: u32) -> u32 {
@@ -30,13 +33,13 @@ fn sum_tiles(group: u32, lane: u32) {
     var sum = 0u;
     for (var row = rows.x + lane; row < rows.y; row += GROUP_SIZE) {
         let count = parent_get(given.scan.count, row);
-        sum = add_saturating(sum, select(count, EXCEEDED, count > given.scan.most_per_row));
+        sum = add_saturating(sum, select(count, EXCEEDED, count > given.scan.max_per_row));
     }
     let total = scan_group(lane, sum).total;
     if (lane == 0u) { state_store(tile_sum_at(event, tile), total); }
 }
 
-// Over an event's tiles before `end`.
+// Returns the sum over an event's tiles before the tile `end`.
 fn sum_of_tiles(event: u32, end: u32) -> u32 {
     let size = tile_size(event);
     let used = min(end, (parent_end(event) - parent_begin(event) + size - 1u) / size);
@@ -45,9 +48,9 @@ fn sum_of_tiles(event: u32, end: u32) -> u32 {
     return sum;
 }
 
-// The same before and after another workgroup has noted that the event passes the limit.
+// The answer does not depend on whether another workgroup has already noted that the event exceeds the limit.
 fn is_stopped(event: u32, total: u32) -> bool {
-    return total > given.scan.most_per_event || has_stopped(event);
+    return total > given.scan.max_per_event || has_stopped(event);
 }
 
 // Sets an event's offsets in the child table, and applies the limit.
@@ -79,15 +82,15 @@ fn scan_tiles(group: u32, lane: u32) {
     let stops = is_stopped(event, total);
     if (tile == 0u && lane == 0u) { place_event(event, placed, total); }
     if (!stops) { placed += sum_of_tiles(event, tile); }
-    for (var round = rows.x; round < rows.y; round += ROUND) {
-        let row = round + lane * ROWS_PER_LANE;
+    for (var round = rows.x; round < rows.y; round += SCAN_ROWS_PER_ROUND) {
+        let row = round + lane * SCAN_ROWS_PER_LANE;
         var counts = vec4(0u);
-        for (var i = 0u; i < ROWS_PER_LANE; i++) {
+        for (var i = 0u; i < SCAN_ROWS_PER_LANE; i++) {
             if (row + i < rows.y && !stops) { counts[i] = parent_get(given.scan.count, row + i); }
         }
         let scanned = scan_group(lane, counts.x + counts.y + counts.z + counts.w);
         var first = placed + scanned.before;
-        for (var i = 0u; i < ROWS_PER_LANE; i++) {
+        for (var i = 0u; i < SCAN_ROWS_PER_LANE; i++) {
             if (row + i < rows.y) {
                 parent_set(given.scan.first, row + i, first);
                 if (stops) { parent_set(given.scan.count, row + i, 0u); }

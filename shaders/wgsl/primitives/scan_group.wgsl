@@ -2,10 +2,12 @@
 
 #import primitives/constants.rs
 
-const RUN: u32 = 16u;
+// The workgroup's 256 lanes form 16 segments of 16 lanes. One lane scans each segment, and then all add up the
+// segments.
+const SCAN_SEGMENT: u32 = 16u;
 
 var<workgroup> lane_sums: array<u32, GROUP_SIZE>;
-var<workgroup> run_sums: array<u32, RUN>;
+var<workgroup> segment_sums: array<u32, SCAN_SEGMENT>;
 
 fn add_saturating(a: u32, b: u32) -> u32 {
     return a + min(b, EXCEEDED - a);
@@ -13,24 +15,24 @@ fn add_saturating(a: u32, b: u32) -> u32 {
 
 struct Scanned { before: u32, total: u32 }
 
-// The sum of `value` over the lanes before this one, and over all. Every lane must call it.
+// Returns the sum of `value` over the lanes before this one, and over all. Every lane must call it.
 fn scan_group(lane: u32, value: u32) -> Scanned {
     lane_sums[lane] = value;
     workgroupBarrier();
-    if (lane < RUN) {
+    if (lane < SCAN_SEGMENT) {
         var sum = 0u;
-        for (var i = lane * RUN; i < (lane + 1u) * RUN; i++) {
-            let own = lane_sums[i];
+        for (var i = lane * SCAN_SEGMENT; i < (lane + 1u) * SCAN_SEGMENT; i++) {
+            let lane_value = lane_sums[i];
             lane_sums[i] = sum;
-            sum = add_saturating(sum, own);
+            sum = add_saturating(sum, lane_value);
         }
-        run_sums[lane] = sum;
+        segment_sums[lane] = sum;
     }
     workgroupBarrier();
     var scanned = Scanned(0u, 0u);
-    for (var run = 0u; run < RUN; run++) {
-        if (run == lane / RUN) { scanned.before = add_saturating(scanned.total, lane_sums[lane]); }
-        scanned.total = add_saturating(scanned.total, run_sums[run]);
+    for (var segment = 0u; segment < SCAN_SEGMENT; segment++) {
+        if (segment == lane / SCAN_SEGMENT) { scanned.before = add_saturating(scanned.total, lane_sums[lane]); }
+        scanned.total = add_saturating(scanned.total, segment_sums[segment]);
     }
     workgroupBarrier();
     return scanned;

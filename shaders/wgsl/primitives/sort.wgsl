@@ -1,4 +1,6 @@
-// Slots within a bin are handed out in any order. Ranking makes the result independent of it.
+// A counting sort into bins, after which each row finds its rank within its bin. The CPU twin is `sort_on_cpu`.
+
+// Slots within a bin are handed out in any order. Ranking makes the result independent of that order.
 #kernel COUNT_BINS
 fn count_bins(row: u32) {
     let bin = keys_get(given.sort.bin, row);
@@ -6,7 +8,7 @@ fn count_bins(row: u32) {
     keys_set(given.sort.slot, row, atomicAdd(&bins_words[bins_at(given.sort.count, bin)], 1u));
 }
 
-// The first place of a row's bin and the one after its last. Empty if the row is left out.
+// Returns the first position of a row's bin and the one after its last. The range is empty if the row is left out.
 fn bin_places(row: u32) -> vec2<u32> {
     let bin = keys_get(given.sort.bin, row);
     if (bin == NONE) { return vec2(0u); }

@@ -1,9 +1,8 @@
-//! The settings that may vary, each as a line from 0 to 1.
-
-use helixa_core::{Error, Result};
-use toml::{Table, Value};
+//! The settings that may vary. The search sees each as a position from 0 to 1.
 
 use helixa_core::settings::value_of;
+use helixa_core::{Error, Result};
+use toml::{Table, Value};
 
 /// A number without a stated range may change by this factor, either way.
 const DEFAULT_FACTOR: f64 = 3.0;
@@ -18,8 +17,9 @@ enum Domain {
     Choices(Vec<Value>),
 }
 
+/// A setting that `--vary` names, with the values that it may take.
 #[derive(serde::Serialize)]
-pub struct Knob {
+pub struct Parameter {
     pub key: String,
     domain: Domain,
     /// Its value in the chain, if it has one.
@@ -48,8 +48,8 @@ fn look_up<'a>(settings: &'a Table, key: &str) -> Option<&'a Value> {
     })
 }
 
-impl Knob {
-    /// From `key`, `key=low:high` or `key=a,b,c`. `settings` has the chain's defaults filled in.
+impl Parameter {
+    /// Parses `key`, `key=low:high` or `key=a,b,c`. `settings` has the chain's defaults filled in.
     pub fn parse(text: &str, settings: &Table) -> Result<Self> {
         let refuse = |cause: &str| Error::input(format!("`--vary {text}`: {cause}"));
         let (key, stated) = text.split_once('=').map_or((text.trim(), None), |(key, rest)| (key.trim(), Some(rest)));
@@ -68,10 +68,13 @@ impl Knob {
                 ref words => Domain::Choices(words.iter().copied().map(value_of).collect()),
             },
             (None, Some(Value::Boolean(_))) => Domain::Choices(vec![false.into(), true.into()]),
-            (None, Some(value)) if let Some(own) = number(value).filter(|&own| own > 0.0) => {
-                Domain::Range { low: own / DEFAULT_FACTOR, high: own * DEFAULT_FACTOR, is_whole: value.is_integer() }
+            (None, Some(value)) if let Some(present) = number(value).filter(|&present| present > 0.0) => {
+                let (low, high) = (present / DEFAULT_FACTOR, present * DEFAULT_FACTOR);
+                Domain::Range { low, high, is_whole: value.is_integer() }
             }
-            (None, Some(_)) => return Err(refuse("give low:high, or several values with commas")),
+            (None, Some(_)) => {
+                return Err(refuse("this setting has no default range; give low:high, or several values with commas"));
+            }
             (None, None) => {
                 return Err(refuse("the chain has no value for this key; `helixa config` prints its settings"));
             }
@@ -79,41 +82,47 @@ impl Knob {
         Ok(Self { key: key.to_owned(), domain, start })
     }
 
-    pub fn value_at(&self, place: f64) -> Value {
+    /// Returns the value at a position from 0 to 1, rounded to [`SIGNIFICANT_DIGITS`].
+    pub fn value_at(&self, position: f64) -> Value {
         match self.domain {
             Domain::Choices(ref values) => {
-                values[((place * values.len() as f64) as usize).min(values.len() - 1)].clone()
+                values[((position * values.len() as f64) as usize).min(values.len() - 1)].clone()
             }
             Domain::Range { low, high, is_whole } => {
-                let value =
-                    if self.is_logarithmic() { low * (high / low).powf(place) } else { low + (high - low) * place };
-                let short = format!("{value:.*e}", SIGNIFICANT_DIGITS - 1).parse().unwrap_or(value);
+                let value = if self.is_logarithmic() {
+                    low * (high / low).powf(position)
+                } else {
+                    low + (high - low) * position
+                };
+                let rounded = format!("{value:.*e}", SIGNIFICANT_DIGITS - 1).parse().unwrap_or(value);
                 if is_whole {
                     (value.round().clamp(low.ceil(), high.floor()) as i64).into()
                 } else {
-                    f64::clamp(short, low, high).into()
+                    f64::clamp(rounded, low, high).into()
                 }
             }
         }
     }
 
-    /// The inverse. A number outside its range is beyond 0 or 1, and any other stranger in the middle.
-    pub fn place_of(&self, value: Option<&Value>) -> f64 {
-        let place = value.and_then(|value| match self.domain {
+    /// Returns the position of a value. A number outside the range lies beyond 0 or 1, and any other unknown value at
+    /// 0.5.
+    pub fn position_of(&self, value: Option<&Value>) -> f64 {
+        let position = value.and_then(|value| match self.domain {
             Domain::Choices(ref values) => {
-                let is_same = |own: &Value| own == value || number(own).is_some_and(|own| Some(own) == number(value));
+                let is_same =
+                    |choice: &Value| choice == value || (number(value).is_some() && number(choice) == number(value));
                 values.iter().position(is_same).map(|index| (index as f64 + 0.5) / values.len() as f64)
             }
             Domain::Range { low, high, .. } if self.is_logarithmic() => {
-                number(value).map(|own| (own / low).log(high / low))
+                number(value).map(|value| (value / low).log(high / low))
             }
-            Domain::Range { low, high, .. } => number(value).map(|own| (own - low) / (high - low)),
+            Domain::Range { low, high, .. } => number(value).map(|value| (value - low) / (high - low)),
         });
-        place.filter(|place| place.is_finite()).unwrap_or(0.5)
+        position.filter(|position| position.is_finite()).unwrap_or(0.5)
     }
 
-    /// Whether a value is the lowest or the highest of a range.
-    pub fn ends_at(&self, value: &Value) -> bool {
+    /// Tells whether a value is the lowest or the highest of a range.
+    pub fn is_at_an_end(&self, value: &Value) -> bool {
         matches!(self.domain, Domain::Range { .. }) && [0.0, 1.0].iter().any(|&end| self.value_at(end) == *value)
     }
 
@@ -143,8 +152,8 @@ impl Knob {
 mod tests {
     use super::*;
 
-    fn knob(text: &str) -> Result<Knob> {
-        Knob::parse(text, &"a = { real = 3.0, whole = 4, flag = true, list = [{ x = 0.5 }] }".parse().unwrap())
+    fn parameter(text: &str) -> Result<Parameter> {
+        Parameter::parse(text, &"a = { real = 3.0, whole = 4, flag = true, list = [{ x = 0.5 }] }".parse().unwrap())
     }
 
     #[test]
@@ -155,11 +164,14 @@ mod tests {
             ("a.real=-2:7", -2.0, 7.0),
             ("a.list.0.x=0.01:30", 0.01, 30.0),
         ] {
-            let knob = knob(text).unwrap();
-            let values: Vec<_> = (0..=100).map(|step| knob.value_at(f64::from(step) / 100.0)).collect();
+            let parameter = parameter(text).unwrap();
+            let values: Vec<_> = (0..=100).map(|step| parameter.value_at(f64::from(step) / 100.0)).collect();
             assert_eq!([&values[0], &values[100]].map(number), [Some(low), Some(high)], "{text}");
             assert!(values.is_sorted_by(|a, b| number(a) <= number(b)), "{text}");
-            assert!(values.iter().all(|value| knob.value_at(knob.place_of(Some(value))) == *value), "{text}");
+            assert!(
+                values.iter().all(|value| parameter.value_at(parameter.position_of(Some(value))) == *value),
+                "{text}"
+            );
             assert_eq!(values[50].is_integer(), text == "a.whole");
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::gpu::Adapter;
 
-/// Enough hits in a batch to fill the GPU, and to make launching its kernels cheap.
+/// A batch gets enough hits to fill this kind of GPU, and to make the cost of launching its kernels negligible.
 const HITS_PER_DISCRETE_BATCH: usize = 8_000_000;
 const HITS_PER_INTEGRATED_BATCH: usize = 500_000;
 const HITS_PER_SOFTWARE_BATCH: usize = 100_000;
@@ -11,33 +11,43 @@ const HITS_PER_STREAMED_BATCH: usize = 1_500_000;
 const MAX_DEFAULT_BATCH: usize = 256;
 /// While one batch computes, others are filled and unpacked, each by its own thread.
 const GPU_IN_FLIGHT: usize = 3;
-/// What a chain's buffers take in all, and in the largest one. A batch that needs more is split.
+/// An estimate of all the buffers of a chain for silicon. A batch that needs more than its budget is split.
 const DEVICE_BYTES_PER_HIT: u64 = 450;
+/// An estimate of all the buffers of a chain for a TPC.
 const DEVICE_BYTES_PER_TPC_HIT: u64 = 200;
+/// An estimate of a chain's largest buffer, which must fit one binding.
 const BINDING_BYTES_PER_HIT: u64 = 100;
 
 /// What is known of the events before they are processed.
 #[derive(Clone, Copy)]
 pub struct Load {
     pub hits_per_event: usize,
-    /// `None` if unknown or endless.
+    /// The number of events, or `None` if it is unknown or endless.
     pub events: Option<usize>,
-    /// Whether they are still to be read or simulated.
+    /// This is true if the events are still to be read or simulated.
     pub is_streamed: bool,
 }
 
-pub struct Pace {
+pub struct Batching {
+    /// The number of events in a batch.
     pub batch: usize,
+    /// The number of batches that are processed at once.
     pub in_flight: usize,
 }
 
-/// Stages on the CPU want every core.
+/// Returns the most batches that a GPU has in flight by default. With stages on the CPU, every thread gets one.
 pub fn most_in_flight(threads: usize, has_cpu_stages: bool) -> usize {
     if has_cpu_stages { threads } else { GPU_IN_FLIGHT.min(threads) }
 }
 
-/// The pace on a GPU with a budget in bytes. `in_flight` has the fewest and the most that are allowed.
-pub fn default_pace(adapter: &Adapter, budget: u64, [fewest, most]: [usize; 2], is_tpc: bool, load: Load) -> Pace {
+/// Chooses the batching on a GPU with `budget` bytes of memory, and with `fewest` to `most` batches in flight.
+pub fn default_batching(
+    adapter: &Adapter,
+    budget: u64,
+    [fewest, most]: [usize; 2],
+    is_tpc: bool,
+    load: Load,
+) -> Batching {
     let filling_hits = match (adapter.is_software(), adapter.is_discrete()) {
         (true, _) => HITS_PER_SOFTWARE_BATCH,
         (false, true) if load.is_streamed => HITS_PER_STREAMED_BATCH,
@@ -49,5 +59,5 @@ pub fn default_pace(adapter: &Adapter, budget: u64, [fewest, most]: [usize; 2], 
     let events_at_once = events_in(budget / bytes_per_hit).min(load.events.unwrap_or(usize::MAX));
     let in_flight = events_at_once.clamp(fewest, most);
     let hits = (filling_hits as u64).min(adapter.max_binding_bytes() / BINDING_BYTES_PER_HIT);
-    Pace { batch: events_in(hits).min(events_at_once / in_flight).clamp(1, MAX_DEFAULT_BATCH), in_flight }
+    Batching { batch: events_in(hits).min(events_at_once / in_flight).clamp(1, MAX_DEFAULT_BATCH), in_flight }
 }
