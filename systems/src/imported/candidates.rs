@@ -9,7 +9,7 @@ use helixa_core::schedule::Import;
 use helixa_shaders::imported as kernels;
 
 use super::gate::Gate;
-use crate::ca::early_duplicates::Shadowed;
+use crate::ca::early_duplicates::EarlyDuplicates;
 use crate::ca::hit_index::{HitIndex, Points};
 use crate::ca::walk::{Candidate, CandidateHit, CandidateHits, Candidates};
 use crate::prelude::*;
@@ -34,7 +34,7 @@ impl Stage for CandidateImporter {
         adapt_settings: |_| (),
     });
     type Reads = (Hits, Points, GivenTracks, GivenHits);
-    type Writes = (Candidates, CandidateHits, Shadowed);
+    type Writes = (Candidates, CandidateHits, EarlyDuplicates);
 
     fn new(setup: &mut Setup) -> Result<Self> {
         let gate = Gate::new(setup)?;

@@ -6,7 +6,7 @@ use helixa_shaders::imported as kernels;
 
 use crate::ca::duplicates::Survivors;
 use crate::ca::fit::Fits;
-use crate::ca::quality::is_sound;
+use crate::ca::quality::is_valid_fit;
 use crate::physics::lanes::{self, LANES, Words};
 use crate::prelude::*;
 use helixa_core::imported::{GivenTracks, TrackIds};
@@ -57,7 +57,7 @@ impl Stage for ImportedSelector {
 fn mark_sound<S: Simd>(simd: S, fits: &Fits, is_kept: &mut [u32]) {
     for start in (0..is_kept.len()).step_by(LANES) {
         let is_fitted = lanes::read::<S, Words<S>>(simd, &fits.ndof, start).simd_gt(0);
-        let flags = (is_fitted & is_sound(simd, fits, start)).select(Words::splat(simd, 1), Words::splat(simd, 0));
+        let flags = (is_fitted & is_valid_fit(simd, fits, start)).select(Words::splat(simd, 1), Words::splat(simd, 0));
         lanes::store(flags, is_kept, start);
     }
 }

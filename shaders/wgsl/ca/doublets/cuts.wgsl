@@ -1,6 +1,6 @@
 // The twins of doublets/cuts.rs.
 
-#import ca/hit_index/window.wgsl
+#import ca/hit_index/constants.rs
 
 const LEAST_LENGTH_MM: f32 = 1e-3;
 

@@ -6,7 +6,7 @@ fn fitted_point(index: u32) -> u32 {
 
 #kernel FIT
 fn fit_candidate(row: u32) {
-    if (shadowed_is_duplicate(row) != 0u) {
+    if (early_duplicates_is_duplicate(row) != 0u) {
         set_fits_ndof(row, 0u);
         return;
     }

@@ -1,5 +1,4 @@
-const TURN: i32 = 65536;
-const BINS_PER_LAYER: u32 = u32(TURN) >> BIN_SHIFT;
+#import ca/hit_index/constants.rs
 
 // The points of a layer in the bins within some reach of an azimuth. If the window crosses the
 // seam, it goes `back` by a whole layer after the first `before_seam`.

@@ -1,4 +1,4 @@
-#import ca/quality/sound.wgsl
+#import ca/quality/valid.wgsl
 #import physics/constants.rs
 
 fn quality(fit: Fit, n_layers: u32) -> u32 {
@@ -19,7 +19,7 @@ fn grade(row: u32) {
     var result = Grade(REJECTED, 0.0);
     if (fits_ndof(row) != 0u) {
         let fit = fits_row(row);
-        if (is_sound(fit)) {
+        if (is_valid_fit(fit)) {
             result = Grade(quality(fit, candidates_n_layers(row)), abs(fit.d0));
         } else {
             add_note(candidates_event(row), given.cuts.failed_note);

@@ -1,4 +1,5 @@
 #import ca/hit_index/azimuth.wgsl
+#import ca/hit_index/constants.rs
 #import physics/sensors.wgsl
 
 #kernel KEYS

@@ -10,7 +10,7 @@ use helixa_core::export::{Columns, Tables, Values};
 use helixa_shaders::ca::doublets as kernels;
 
 pub use self::pairs::{Pair, PairSettings, Pairs};
-use crate::ca::hit_index::azimuth::{BIN_SHIFT, RADIANS_PER_UNIT};
+use crate::ca::hit_index::azimuth::RADIANS_PER_UNIT;
 use crate::ca::hit_index::{PhiBins, Points};
 use crate::ca::walk_settings::WalkSettings;
 use crate::prelude::*;
@@ -168,8 +168,7 @@ impl Stage for DoubletFinder {
             .constant("cuts", &self.cuts)
             .list("pairs", &self.pairs.pairs)
             .list("by_outer_layer", &self.pairs.by_outer_layer)
-            .define("PASSED_WORDS", passed.schema().columns.len() as u32)
-            .define("BIN_SHIFT", BIN_SHIFT);
+            .define("PASSED_WORDS", passed.schema().columns.len() as u32);
         gpu.scan(by_hit, ["count", "first"], doublets, Some(self.limit));
         gpu.fill_pass(&kernels::FIND);
     }

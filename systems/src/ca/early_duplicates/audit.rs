@@ -1,6 +1,6 @@
 //! Which candidates were too short to be fitted.
 
-use super::{Early, Longest, Shadowed};
+use super::{Early, EarlyDuplicates, Longest};
 use crate::audit::{Audit, Verdict, steps};
 use crate::ca::hit_index::Points;
 use crate::ca::walk::{CandidateHits, Candidates};
@@ -15,11 +15,11 @@ pub(super) fn run(
     audit: &Audit,
     early: &Early,
     (points, candidates, hits): (&Points, &Candidates, &CandidateHits),
-    (longest, shadowed): (&Longest, &Shadowed),
+    (longest, early_duplicates): (&Longest, &EarlyDuplicates),
 ) {
     for (row, &layers) in candidates.n_layers.iter().enumerate() {
         let most = hits.cells(candidates, row).map(|cell| longest.n_layers[cell as usize]).fold(layers, u32::max);
-        let (fewer, is_fitted) = ((most - layers) as f32, shadowed.is_duplicate[row] == 0);
+        let (fewer, is_fitted) = ((most - layers) as f32, early_duplicates.is_duplicate[row] == 0);
         let verdict = Verdict::default().test(&SHORTER, is_fitted, fewer, early.spared_layers as f32);
         audit.judge(&CANDIDATES, &points.hits(hits.points(candidates, row)), &verdict);
     }

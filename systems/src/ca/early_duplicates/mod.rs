@@ -24,7 +24,7 @@ table! {
 
 table! {
     /// One row for each of the [`Candidates`].
-    pub struct Shadowed("shadowed") of ShadowedRow { is_duplicate: u32 }
+    pub struct EarlyDuplicates("early_duplicates") of EarlyDuplicate { is_duplicate: u32 }
 }
 
 constants! {
@@ -41,7 +41,7 @@ impl Stage for EarlyDuplicateRemover {
     const NAME: &'static str = "early_duplicates";
     const ROLE: Role = Role::Tracking;
     type Reads = (Points, Cells, Candidates, CandidateHits);
-    type Writes = (Shadowed,);
+    type Writes = (EarlyDuplicates,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
         let settings: EarlyDuplicateSettings = setup.settings()?;
@@ -50,29 +50,29 @@ impl Stage for EarlyDuplicateRemover {
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
         let (_, cells, candidates, hits) = reads;
-        let (shadowed,) = writes;
+        let (early_duplicates,) = writes;
         let gpu = gpu.recorder();
         let longest = &mut Longest::default();
         let early = &self.early;
         gpu.shape_like(longest, cells);
-        gpu.shape_like(shadowed, candidates);
+        gpu.shape_like(early_duplicates, candidates);
         gpu.fill(longest, "n_layers", 0);
         gpu.for_rows(&kernels::LONGEST, candidates).read(candidates).read(hits).atomic(longest);
-        gpu.for_rows(&kernels::SHADOW, candidates)
+        gpu.for_rows(&kernels::MARK, candidates)
             .read(candidates)
             .read(hits)
             .read(longest)
-            .write(shadowed)
+            .write(early_duplicates)
             .constant("early", early);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
         let (points, cells, candidates, hits) = reads;
-        let (shadowed,) = writes;
+        let (early_duplicates,) = writes;
         let longest = &mut *batch.scratch::<Longest>();
         let early = &self.early;
         longest.shape_like(cells);
-        shadowed.shape_like(candidates);
+        early_duplicates.shape_like(candidates);
         let layers = || candidates.n_layers.iter().copied().enumerate();
         let fewest = candidates.n_layers.iter().copied().min().unwrap_or(0);
         for (candidate, n_layers) in layers().filter(|&(_, n_layers)| n_layers > fewest + early.spared_layers) {
@@ -84,10 +84,10 @@ impl Stage for EarlyDuplicateRemover {
             let on_cell = |&cell: &u32| longest.n_layers.get(cell as usize).copied().unwrap_or(0);
             let rows = candidates.hits(candidate);
             let most = hits.cell[rows.start..rows.end - 1].iter().map(on_cell).fold(0, u32::max);
-            shadowed.is_duplicate[candidate] = (most > n_layers + early.spared_layers).into();
+            early_duplicates.is_duplicate[candidate] = (most > n_layers + early.spared_layers).into();
         }
         if let Some(audit) = &self.audit {
-            audit::run(audit, early, (points, candidates, hits), (longest, shadowed));
+            audit::run(audit, early, (points, candidates, hits), (longest, early_duplicates));
         }
     }
 

@@ -11,7 +11,7 @@ use helixa_core::hits::Hits;
 use helixa_shaders::ca::fishbone as kernels;
 
 use crate::audit::Audit;
-use crate::ca::hit_index::azimuth::{BIN_SHIFT, RADIANS_PER_UNIT};
+use crate::ca::hit_index::azimuth::RADIANS_PER_UNIT;
 use crate::ca::hit_index::{PhiBins, Points};
 use crate::ca::links::{Cells, CellsByHit, Links};
 use crate::prelude::*;
@@ -137,8 +137,7 @@ impl Stage for FishboneCleaner {
                 .write(killed)
                 .constant("fishbone", fishbone)
                 .allowance(&self.allowance)
-                .list("layers", &self.layers)
-                .define("BIN_SHIFT", BIN_SHIFT);
+                .list("layers", &self.layers);
         }
     }
 

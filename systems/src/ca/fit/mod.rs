@@ -15,7 +15,7 @@ use helixa_core::hits::Hits;
 use helixa_shaders::ca::fit as kernels;
 use serde::{Deserialize, Serialize};
 
-use crate::ca::early_duplicates::Shadowed;
+use crate::ca::early_duplicates::EarlyDuplicates;
 use crate::ca::hit_index::Points;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::prelude::*;
@@ -152,7 +152,7 @@ pub(crate) struct HelixFit {
 impl Stage for HelixFit {
     const NAME: &'static str = "fit";
     const ROLE: Role = Role::Tracking;
-    type Reads = (Modules, Hits, Points, Candidates, CandidateHits, Shadowed);
+    type Reads = (Modules, Hits, Points, Candidates, CandidateHits, EarlyDuplicates);
     type Writes = (Fits,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
@@ -162,7 +162,7 @@ impl Stage for HelixFit {
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (modules, hits, points, candidates, candidate_hits, shadowed) = reads;
+        let (modules, hits, points, candidates, candidate_hits, early_duplicates) = reads;
         let (fits,) = writes;
         let gpu = gpu.recorder();
         gpu.shape_like(fits, candidates);
@@ -172,7 +172,7 @@ impl Stage for HelixFit {
             .read(points)
             .read(candidates)
             .read(candidate_hits)
-            .read(shadowed)
+            .read(early_duplicates)
             .write(fits)
             .constant("fitting", &self.rules.fitting)
             .list("layers", &self.rules.layers)
@@ -180,12 +180,12 @@ impl Stage for HelixFit {
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (modules, hits, points, candidates, candidate_hits, shadowed) = reads;
+        let (modules, hits, points, candidates, candidate_hits, early_duplicates) = reads;
         let (fits,) = writes;
         let scratch = &mut *batch.scratch::<cpu::Scratch>();
         fits.reshape_like(candidates);
         fits.ndof.fill(0);
-        let wanted = (0..candidates.rows()).filter(|&row| shadowed.is_duplicate[row] == 0);
+        let wanted = (0..candidates.rows()).filter(|&row| early_duplicates.is_duplicate[row] == 0);
         let source = cpu::Source { rules: &self.rules, modules, hits, points };
         source.fit_all(wanted, |row| candidate_hits.points(candidates, row), scratch, fits);
     }

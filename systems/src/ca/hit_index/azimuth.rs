@@ -1,35 +1,27 @@
 //! Azimuths as integers, which every backend computes to the same bit.
 
-use std::f64::consts::TAU;
 use std::ops::Range;
 
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
+use helixa_shaders::ca::hit_index::constants::{self, ANGLE_BITS, ARCTANGENT, FIXED_POINT, FRACTION_BITS, HALF_UNIT};
+pub use helixa_shaders::ca::hit_index::constants::{BIN_SHIFT, RADIANS_PER_UNIT, TURN};
 
 use crate::physics::lanes::Floats;
 
-/// Units of azimuth in a turn. Differences wrap at the seam by themselves.
-pub const TURN: i32 = 1 << 16;
-pub const RADIANS_PER_UNIT: f64 = TAU / TURN as f64;
-/// A bin is 2^7 units, or 12 mrad: a tenth of a usual search window.
-pub const BIN_SHIFT: u32 = 7;
-pub const BINS_PER_LAYER: usize = (TURN >> BIN_SHIFT) as usize;
-
-/// Steps per mm to which coordinates are cut.
-const FIXED_POINT: f32 = 32768.0;
-/// Abramowitz and Stegun 4.4.49 for atan(t)/t in t^2, highest power first, in quarter units.
-const ARCTANGENT: [i32; 5] = [869, -3552, 7516, -13781, 41716];
+/// Azimuth bins in each layer.
+pub const BINS_PER_LAYER: usize = constants::BINS_PER_LAYER as usize;
 
 /// The azimuth from 0 to `TURN - 1`, good to 1.5 units.
 #[inline(always)]
 pub fn azimuth(x: f32, y: f32) -> i32 {
     let (along_x, along_y) = ((x.abs() * FIXED_POINT) as u32, (y.abs() * FIXED_POINT) as u32);
     let (small, large) = (along_x.min(along_y), along_x.max(along_y).max(1));
-    let shift = 15u32.saturating_sub(large.leading_zeros());
-    let ratio = (((small >> shift) << 15) / (large >> shift)) as i32;
-    let square = (ratio * ratio) >> 15;
-    let series = ARCTANGENT.iter().fold(0, |sum, term| ((sum * square) >> 15) + term);
-    let octant = (series * ratio + (1 << 16)) >> 17;
+    let shift = FRACTION_BITS.saturating_sub(large.leading_zeros());
+    let ratio = (((small >> shift) << FRACTION_BITS) / (large >> shift)) as i32;
+    let square = (ratio * ratio) >> FRACTION_BITS;
+    let series = ARCTANGENT.iter().fold(0, |sum, term| ((sum * square) >> FRACTION_BITS) + term);
+    let octant = (series * ratio + HALF_UNIT) >> ANGLE_BITS;
     let quadrant = if along_y > along_x { TURN / 4 - octant } else { octant };
     let half = if x < 0.0 { TURN / 2 - quadrant } else { quadrant };
     (if y < 0.0 { -half } else { half }) & (TURN - 1)
@@ -46,14 +38,14 @@ pub fn azimuths<S: Simd>(x: Floats<S>, y: Floats<S>) -> i32x16<S> {
     let scale: Floats<S> = ((2 * 127 + 16 - exponent) << 23u32).bitcast();
     let (small, large) = ((small * scale).trunc(), (large * scale).trunc());
     let rounded: i32x16<S> = (small * FIXED_POINT / large).to_int();
-    let rest = (small.to_int::<i32x16<S>>() << 15u32) - rounded * large.to_int::<i32x16<S>>();
+    let rest = (small.to_int::<i32x16<S>>() << FRACTION_BITS) - rounded * large.to_int::<i32x16<S>>();
     let ratio = rounded + (rest >> 31u32);
-    let square = (ratio * ratio) >> 15u32;
+    let square = (ratio * ratio) >> FRACTION_BITS;
     let mut series = i32x16::splat(x.simd, 0);
     for term in ARCTANGENT {
-        series = ((series * square) >> 15u32) + term;
+        series = ((series * square) >> FRACTION_BITS) + term;
     }
-    let octant = (series * ratio + (1 << 16)) >> 17u32;
+    let octant = (series * ratio + HALF_UNIT) >> ANGLE_BITS;
     let quadrant = along_y.simd_gt(along_x).select(TURN / 4 - octant, octant);
     let half = x.simd_lt(0.0).select(TURN / 2 - quadrant, quadrant);
     y.simd_lt(0.0).select(-half, half) & (TURN - 1)
@@ -72,6 +64,8 @@ pub fn window(bins: &super::PhiBins, layer_key: u32, phi: i32, reach: i32) -> [R
 
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::TAU;
+
     use proptest::prelude::*;
 
     use super::*;

@@ -6,7 +6,7 @@ mod cpu;
 use helixa_core::hits::Hits;
 use helixa_shaders::ca::hit_index as kernels;
 
-use self::azimuth::{BIN_SHIFT, BINS_PER_LAYER};
+use self::azimuth::BINS_PER_LAYER;
 use crate::prelude::*;
 
 const TOO_MANY_HITS_IN_A_BIN: &str = "One azimuth bin of a layer held more hits than the work limit allows, so the \
@@ -113,19 +113,14 @@ impl Stage for HitIndex {
         let keys = &mut HitKeys::default();
         gpu.shape_like(keys, hits);
         gpu.shape_per_event(bins, bins_per_event);
-        gpu.for_rows(&kernels::KEYS, hits)
-            .read(hits)
-            .write(keys)
-            .constant("index", &self.index)
-            .define("BIN_SHIFT", BIN_SHIFT);
+        gpu.for_rows(&kernels::KEYS, hits).read(hits).write(keys).constant("index", &self.index);
         gpu.sort(keys, bins, points, self.limit);
         gpu.for_rows(&kernels::POINTS, points)
             .read(hits)
             .read(keys)
             .write(points)
             .constant("index", &self.index)
-            .list("staves", &self.staves)
-            .define("BINS_PER_LAYER", BINS_PER_LAYER as u32);
+            .list("staves", &self.staves);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {

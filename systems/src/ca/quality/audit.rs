@@ -4,7 +4,7 @@ use crate::ca::audit::verdict_of_first;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::{QualityCuts, is_sound, loose_tests};
+use super::{QualityCuts, is_valid_fit, loose_tests};
 use crate::audit::{Audit, Verdict, steps};
 use crate::ca::fit::Fits;
 use crate::ca::hit_index::Points;
@@ -34,7 +34,7 @@ pub(super) fn run(
             if candidates.n_layers[row] == 3 { [&TRIPLET_MIN_PT, &TRIPLET_MAX_D0] } else { [&MIN_PT, &MAX_D0] };
         let (is_finite, loose) = dispatch!(Level::new(), simd => {
             let tests = loose_tests(simd, cuts, candidates, fits, row);
-            (is_sound(simd, fits, row).to_bitmask() & 1 == 1, verdict_of_first([&MAX_CHI2, pt, d0, &MAX_Z0], tests))
+            (is_valid_fit(simd, fits, row).to_bitmask() & 1 == 1, verdict_of_first([&MAX_CHI2, pt, d0, &MAX_Z0], tests))
         });
         let verdict = Verdict::default().demand(&FINITE, is_finite).then(|_| loose);
         audit.judge(&FITS, &points.hits(hits.points(candidates, row)), &verdict);

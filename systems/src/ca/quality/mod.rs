@@ -152,17 +152,17 @@ fn grade_block<S: Simd>(
     grades: &mut Grades,
 ) -> Mask<S> {
     let ndof: Words<S> = lanes::read(simd, &fits.ndof, start);
-    let (is_fitted, is_sound) = (ndof.simd_gt(0), is_sound(simd, fits, start));
+    let (is_fitted, is_valid_fit) = (ndof.simd_gt(0), is_valid_fit(simd, fits, start));
     let [by_chi2, by_pt, by_d0, by_z0] = loose_tests(simd, cuts, candidates, fits, start);
     let (is_loose, chi2, d0) =
         (by_chi2.passes & by_pt.passes & by_d0.passes & by_z0.passes, by_chi2.value, by_d0.value);
     let is_tight = chi2.simd_lt(cuts.tight_max_chi2)
         & d0.simd_lt(cuts.tight_max_d0_sigmas * load(simd, &fits.var_d0, start).sqrt());
     let grade = is_tight.select(Words::splat(simd, TIGHT), Words::splat(simd, LOOSE));
-    let is_graded = is_fitted & is_sound;
+    let is_graded = is_fitted & is_valid_fit;
     lanes::store((is_graded & is_loose).select(grade, Words::splat(simd, REJECTED)), &mut grades.quality, start);
     lanes::store(is_graded.select(d0, Floats::splat(simd, 0.0)), &mut grades.cost, start);
-    is_fitted & !is_sound
+    is_fitted & !is_valid_fit
 }
 
 /// Those on chi2/ndof, pT, d0 and z0.
@@ -190,7 +190,7 @@ fn loose_tests<S: Simd>(
 
 /// Whether every number is finite and every variance positive.
 #[inline(always)]
-pub(crate) fn is_sound<S: Simd>(simd: S, fits: &Fits, start: usize) -> Mask<S> {
+pub(crate) fn is_valid_fit<S: Simd>(simd: S, fits: &Fits, start: usize) -> Mask<S> {
     let (mut sum, mut is_positive) = (Floats::splat(simd, 0.0), Mask::splat(simd, true));
     for variance in [&fits.var_phi, &fits.var_d0, &fits.var_qopt, &fits.var_cot, &fits.var_z0] {
         let variance = load(simd, variance, start);

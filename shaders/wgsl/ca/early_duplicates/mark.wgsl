@@ -7,7 +7,7 @@ fn record_longest(row: u32) {
     }
 }
 
-#kernel SHADOW
+#kernel MARK
 fn mark_shorter(row: u32) {
     let candidate = candidates_row(row);
     var is_shorter = false;
@@ -15,5 +15,5 @@ fn mark_shorter(row: u32) {
         let cell = candidate_hits_cell(candidate.first + i);
         is_shorter |= cell != NONE && longest_n_layers(cell) > candidate.n_layers + given.early.spared_layers;
     }
-    set_shadowed_is_duplicate(row, u32(is_shorter));
+    set_early_duplicates_is_duplicate(row, u32(is_shorter));
 }

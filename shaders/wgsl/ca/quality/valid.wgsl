@@ -1,4 +1,4 @@
-fn is_sound(fit: Fit) -> bool {
+fn is_valid_fit(fit: Fit) -> bool {
     let variances = fit.var_phi + fit.var_d0 + fit.var_qopt + fit.var_cot + fit.var_z0;
     let covariances = fit.cov_phi_d0 + fit.cov_phi_qopt + fit.cov_d0_qopt + fit.cov_cot_z0;
     let smallest = min(min(min(fit.var_phi, fit.var_d0), min(fit.var_qopt, fit.var_cot)), fit.var_z0);
