@@ -1,4 +1,4 @@
-//! What the audits of the cellular automaton's stages share. Their candidates are rows of [`Points`].
+//! Helpers for the audits of the cellular automaton, which tell `helixa explain` what each cut removed.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,9 @@ use crate::ca::hit_index::Points;
 use crate::physics::lanes::Test;
 use crate::prelude::*;
 
-/// Whether some of the `passed` parts, each one layer further than the last, lead through the ends of `part`.
+/// Tells whether a chain of `passed` parts leads from the first layer of `part` to its last.
+///
+/// A part is the list of layers of a doublet or a triplet. In a chain, each part overlaps the next in all but one layer.
 fn is_bridged<const N: usize>(passed: &BTreeSet<[u32; N]>, part: [u32; N]) -> bool {
     let leads_on = |from: &[u32; N], to: &[u32; N]| from[1..] == to[..N - 1];
     let (mut reached, mut rest): (Vec<&[u32; N]>, Vec<_>) = passed.iter().partition(|link| link[0] == part[0]);
@@ -22,7 +24,7 @@ fn is_bridged<const N: usize>(passed: &BTreeSet<[u32; N]>, part: [u32; N]) -> bo
     false
 }
 
-/// The verdict on a block's first candidate.
+/// Turns the tests of a SIMD block into the verdict on its first candidate.
 #[inline(always)]
 pub(crate) fn verdict_of_first<S: Simd, const N: usize>(cuts: [&'static Cut; N], tests: [Test<S>; N]) -> Verdict {
     cuts.into_iter().zip(tests).fold(Verdict::default(), |verdict, (cut, Test { passes, value, limit })| {
@@ -31,6 +33,7 @@ pub(crate) fn verdict_of_first<S: Simd, const N: usize>(cuts: [&'static Cut; N],
 }
 
 impl Points {
+    /// Returns the rows of the hits that these points were made from.
     pub(crate) fn hits(&self, points: &[u32]) -> Vec<u32> {
         points.iter().map(|&point| self.source[point as usize]).collect()
     }
@@ -38,10 +41,10 @@ impl Points {
 
 /// An audit whose candidates are rows of [`Points`].
 pub(crate) trait PointAudit {
-    /// The groups that are asked about, each from the inside out.
+    /// Returns the points of each particle that `explain` asks about, from the inside out.
     fn groups(&self, points: &Points) -> Vec<Vec<u32>>;
 
-    /// Judges all the doublets or links of one group. One that fails is no loss if others join the same layers.
+    /// Judges all the doublets or links of one particle. One that fails is no loss if others join the same layers.
     fn judge_parts<const N: usize>(&self, step: &'static Step, points: &Points, parts: &[([u32; N], Verdict)]);
 }
 

@@ -1,4 +1,8 @@
 //! Pixel tracking with a cellular automaton, after CMS Patatrack: from hits to doublets, candidates and fitted tracks.
+//!
+//! The method is that of Bocci et al., Front. Big Data 3 (2020), and docs/reconstruction.md gives an overview. Each
+//! stage has a folder here and one under `shaders/wgsl/ca`. A cut is derived where the CPU computes it, and its WGSL
+//! copy has the same name. A stage's `audit.rs` tells `helixa explain` which cut removed what.
 
 mod audit;
 pub mod doublets;

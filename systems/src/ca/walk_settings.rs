@@ -4,20 +4,29 @@ use crate::prelude::*;
 
 settings! {
     pub struct WalkSettings("walk") {
-        /// Fewest layers on a track. 4 is the quadruplet mode.
+        /// Fewest layers that a track candidate must have hits in. With 3, triplets are kept. With 4 (the quadruplet
+        /// mode) there are far fewer fakes, but particles that leave only three hits are lost.
         min_hits: u32 = 3, between(3.0, 256.0);
-        /// Also make candidates that stop one layer short, in case the last hit is wrong.
+        /// If true, a path also gives a candidate without its outermost hit, so that one wrong last hit does not cost
+        /// the whole track. This needs `early_duplicates.spared_layers` of 1 or more, and makes more candidates to fit.
         fall_back: bool = false;
-        /// Keep a candidate of three hits only if it points at the hole described below.
+        /// If true, a candidate with only three layers is kept only if it points at the gap between the barrel and the
+        /// first disk, which explains its missing fourth hit. This removes most fake triplets and many real ones.
         hole_rule: bool = false;
-        /// The hole's radius in mm.
+        /// Radius in mm at which the hole rule looks for the gap, normally that of the outermost barrel layer. Only
+        /// `hole_rule` uses it.
         hole_radius: f64 = 160.0, positive;
-        /// Its smallest and largest |z| in mm.
+        /// Smallest |z| in mm of the gap at `hole_radius`. Lowering it widens the gap, so `hole_rule` keeps more
+        /// triplets.
         hole_z_min: f64 = 250.0, non_negative;
+        /// Largest |z| in mm of the gap at `hole_radius`. Raising it widens the gap, so `hole_rule` keeps more
+        /// triplets.
         hole_z_max: f64 = 330.0, positive;
-        /// Work limit: links followed from one outermost cell.
+        /// Work limit on the links that are followed inwards from one outermost cell. An event that exceeds it is
+        /// stopped and has no tracks. Raise it for very dense events.
         max_steps: u32 = 8_000, positive;
-        /// Work limit: hits on all the candidates of one event.
+        /// Work limit on the hits of all the track candidates of one event together. An event that exceeds it is
+        /// stopped and has no tracks. Raising it lets denser events through and takes more memory.
         max_candidate_hits: u32 = 5_000_000, positive;
     }
 }

@@ -1,4 +1,8 @@
+// Removes duplicates by shared cell, and then by shared hit. systems/src/ca/duplicates/mod.rs explains the rules.
+
 #import ca/duplicates/rank.wgsl
+#import ca/walk/constants.rs
+#import physics/constants.rs
 
 fn cost_of(candidate: u32) -> f32 {
     return grades_cost(candidate);
@@ -6,7 +10,7 @@ fn cost_of(candidate: u32) -> f32 {
 
 #kernel CLAIM_CELLS
 fn claim_cells(row: u32) {
-    if (grades_quality(row) == 0u) { return; }
+    if (grades_quality(row) == REJECTED) { return; }
     let candidate = candidates_row(row);
     for (var i = 0u; i < candidate.n_hits; i++) {
         let cell = candidate_hits_cell(candidate.first + i);
@@ -24,7 +28,7 @@ fn claim_cells(row: u32) {
 #kernel JUDGE_CELLS
 fn judge_by_cell(row: u32) {
     let candidate = candidates_row(row);
-    var is_kept = grades_quality(row) != 0u;
+    var is_kept = grades_quality(row) != REJECTED;
     for (var i = 0u; is_kept && i < candidate.n_hits; i++) {
         let cell = candidate_hits_cell(candidate.first + i);
         is_kept = cell == NONE || best_on_cell_candidate(cell) == row;
@@ -58,7 +62,7 @@ fn judge_by_hit(row: u32) {
     var is_kept = survivors_is_kept(row) != 0u;
     for (var i = 0u; is_kept && i < candidate.n_hits; i++) {
         let holder = best_on_hit_candidate(candidate_hits_point(candidate.first + i));
-        is_kept = holder == row || (candidates_n_hits(holder) == candidate.n_hits && candidate.n_hits > 3u);
+        is_kept = holder == row || (candidates_n_hits(holder) == candidate.n_hits && candidate.n_hits > TRIPLET);
     }
     set_survivors_is_kept(row, u32(is_kept));
 }

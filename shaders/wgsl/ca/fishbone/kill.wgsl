@@ -1,39 +1,41 @@
+// Finds the cells to kill. systems/src/ca/fishbone/kill.rs derives the cuts, under the same names.
+
 #import schedule/allowance.wgsl
 
 fn position(point: u32) -> vec3<f32> {
     return vec3(points_x(point), points_y(point), points_z(point));
 }
 
-fn has_shorter_rival(cell: u32) -> bool {
+fn has_shorter_parallel(cell: u32) -> bool {
     let inner = cells_inner(cell);
     let outer = cells_outer(cell);
     let origin = position(outer);
-    let own = position(inner) - origin;
-    let own_length2 = dot(own, own);
-    let range = cells_by_hit_row(outer);
-    for (var other = range.first; other < range.first + range.count; other++) {
-        let rival = cells_inner(other);
-        let theirs = position(rival) - origin;
-        let length2 = dot(theirs, theirs);
-        let normal = cross(own, theirs);
-        if (other == cell || dot(normal, normal) > given.fishbone.max_sin2 * own_length2 * length2) { continue; }
-        let own_hit = points_source(inner);
-        let rival_hit = points_source(rival);
-        let is_shorter = length2 < own_length2 || (length2 == own_length2 && rival_hit < own_hit);
-        if (is_shorter && (hits_module(own_hit) != hits_module(rival_hit) || hits_module(own_hit) == NONE)) {
+    let cell_step = position(inner) - origin;
+    let cell_length2 = dot(cell_step, cell_step);
+    let siblings = cells_by_hit_row(outer);
+    for (var other = siblings.first; other < siblings.first + siblings.count; other++) {
+        let other_inner = cells_inner(other);
+        let other_step = position(other_inner) - origin;
+        let other_length2 = dot(other_step, other_step);
+        let normal = cross(cell_step, other_step);
+        if (other == cell || dot(normal, normal) > given.fishbone.max_sin2 * cell_length2 * other_length2) { continue; }
+        let hit = points_source(inner);
+        let other_hit = points_source(other_inner);
+        let is_shorter = other_length2 < cell_length2 || (other_length2 == cell_length2 && other_hit < hit);
+        if (is_shorter && (hits_module(hit) != hits_module(other_hit) || hits_module(hit) == NONE)) {
             return true;
         }
     }
     return false;
 }
 
-// The links of the cells that end on one hit are consecutive rows.
-fn links_of(rivals: CellRange) -> vec2<u32> {
-    let last = rivals.first + rivals.count - 1u;
-    return vec2(cells_first_link(rivals.first), cells_first_link(last) + cells_links(last));
+// Returns the first and the end of the links of all the cells that end on one hit, which are consecutive rows.
+fn links_of(siblings: CellRange) -> vec2<u32> {
+    let last = siblings.first + siblings.count - 1u;
+    return vec2(cells_first_link(siblings.first), cells_first_link(last) + cells_links(last));
 }
 
-fn is_skip(cell: u32, links: vec2<u32>) -> bool {
+fn skips_a_hit(cell: u32, links: vec2<u32>) -> bool {
     for (var link = links.x; link < links.y; link++) {
         if (cells_inner(links_cell(link)) == cells_inner(cell)) { return true; }
     }
@@ -41,12 +43,12 @@ fn is_skip(cell: u32, links: vec2<u32>) -> bool {
 }
 
 fn is_killed(cell: u32) -> bool {
-    let rivals = cells_by_hit_row(cells_outer(cell));
+    let siblings = cells_by_hit_row(cells_outer(cell));
     var links = vec2(0u);
-    if (given.fishbone.kill_skips != 0u) { links = links_of(rivals); }
-    let tests = rivals.count + links.y - links.x;
+    if (given.fishbone.kill_skips != 0u) { links = links_of(siblings); }
+    let tests = siblings.count + links.y - links.x;
     if (is_costly(tests) && !spend(cells_event(cell), tests)) { return true; }
-    return is_skip(cell, links) || has_shorter_rival(cell);
+    return skips_a_hit(cell, links) || has_shorter_parallel(cell);
 }
 
 #kernel KILL

@@ -1,6 +1,7 @@
-// The twin of fit/broken_line.rs and of the loading in fit/cpu.rs. The kernel that imports it
-// says with `fitted_point(index)` where the hits are listed.
+// The broken-line fit, which systems/src/ca/fit/broken_line.rs explains. The kernel that imports this file defines
+// `fitted_point(index)`, which says where the hits are listed.
 
+#import ca/fit/constants.rs
 #import ca/fit/filter.wgsl
 #import ca/fit/helix.wgsl
 #import ca/fit/material.wgsl
@@ -111,10 +112,12 @@ fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
         let sideways = vec3(perp(place.tangent), 0.0);
         let offset = select(place.offset, place.off_plane, given.fitting.is_riemann != 0u);
         circle_filter = Filter_measure(circle_filter, offset, 1.0 / Measurement_variance_along(hit, sideways));
-        let above = hit.rz.y - first_z - slope * place.arc;
-        line_filter = Filter_measure(line_filter, above, 1.0 / Measurement_variance_along(hit, vec3(-slope * place.tangent, 1.0)));
+        let z_residual = hit.rz.y - first_z - slope * place.arc;
+        let z_variance = Measurement_variance_along(hit, vec3(-slope * place.tangent, 1.0));
+        line_filter = Filter_measure(line_filter, z_residual, 1.0 / z_variance);
         if (!is_uniform) {
-            kink = Scattering_in_surface(scattering, hit.material, dot(cross(hit.u, hit.v), vec3(place.tangent, slope)));
+            let projection = dot(cross(hit.u, hit.v), vec3(place.tangent, slope));
+            kink = Scattering_in_surface(scattering, hit.material, projection);
         }
         Filters_scatter(kink);
         outer = place;
@@ -129,7 +132,7 @@ fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
     let phi = to_angle(beam.tangent) + circle.m;
     let per_curvature = 1.0 / given.fitting.bending;
     return Fit(
-        2u * n_hits - 5u,
+        2u * n_hits - HELIX_PARAMETERS,
         circle_filter.chi2 + line_filter.chi2,
         phi - select(0.0, TAU * sign(phi), abs(phi) > PI),
         beam.offset - circle.u,

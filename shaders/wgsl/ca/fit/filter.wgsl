@@ -1,4 +1,4 @@
-// The twin of fit/filter.rs, which explains the method.
+// The broken line's least-squares problem. systems/src/ca/fit/filter.rs explains the method.
 
 #import ca/fit/constants.rs
 
@@ -6,10 +6,10 @@ struct Filter { bends: f32, w: vec3<f32>, z: vec3<f32>, a: f32, b: f32, c: f32, 
 struct Solution { u: f32, m: f32, k: f32, uu: f32, um: f32, uk: f32, mm: f32, mk: f32, kk: f32 }
 
 fn Filter_new(bends: f32) -> Filter {
-    return Filter(bends, vec3(NO_KNOWLEDGE), vec3(0.0), 0.0, 0.0, 0.0, 0.0);
+    return Filter(bends, vec3(PRIOR_WEIGHT), vec3(0.0), 0.0, 0.0, 0.0, 0.0);
 }
 
-// The row's new weight, the share that it keeps, and the share that it takes.
+// Returns the square's new weight, and the factors `keep` and `take` of the CPU's `Rotation`.
 fn Filter_rotate(known: f32, pivot: f32, weight: f32) -> vec3<f32> {
     let total = known + weight * pivot * pivot;
     return vec3(total, known / total, weight * pivot / total);
@@ -17,16 +17,17 @@ fn Filter_rotate(known: f32, pivot: f32, weight: f32) -> vec3<f32> {
 
 fn Filter_measure(f: Filter, offset: f32, weight: f32) -> Filter {
     let first = Filter_rotate(f.w.x, 1.0, weight);
-    let left = offset - f.z.x;
+    let after_first = offset - f.z.x;
     let second = Filter_rotate(f.w.y, -f.a, weight * first.y);
-    let bend = f.a * f.c - f.b;
-    let still_left = left + f.a * f.z.y;
-    let third = Filter_rotate(f.w.z, bend, weight * first.y * second.y);
-    let residual = still_left - bend * f.z.z;
+    let last_term = f.a * f.c - f.b;
+    let after_second = after_first + f.a * f.z.y;
+    let third = Filter_rotate(f.w.z, last_term, weight * first.y * second.y);
+    let residual = after_second - last_term * f.z.z;
     return Filter(
         f.bends,
         vec3(first.x, second.x, third.x),
-        vec3(first.y, second.y, third.y) * f.z + vec3(first.z, second.z, third.z) * vec3(offset, left, still_left),
+        vec3(first.y, second.y, third.y) * f.z
+            + vec3(first.z, second.z, third.z) * vec3(offset, after_first, after_second),
         first.y * f.a,
         first.y * f.b,
         second.y * f.c - second.z * f.b,

@@ -1,4 +1,4 @@
-// The twin of fit/helix.rs.
+// The reference circle through three hits. systems/src/ca/fit/helix.rs explains the geometry.
 
 #import ca/fit/constants.rs
 #import physics/lanes.wgsl

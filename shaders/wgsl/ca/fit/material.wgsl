@@ -1,4 +1,4 @@
-// The twin of fit/material.rs.
+// Multiple scattering in the fit. The CPU twin is systems/src/ca/fit/material.rs.
 
 #import physics/material.rs
 
@@ -19,7 +19,8 @@ fn Scattering_in_uniform(track: Scattering, arc: f32) -> f32 {
     return Kinematics_scattering_variance(track.particle, material) * given.fitting.uniform_share;
 }
 
-// The share of the way from `outer` to `inner` at which the part is crossed, and the variance.
+// Returns the fraction of the way from `outer` to `inner` at which the track crosses the part, and the variance that
+// this adds. Both are zero if it misses the part.
 fn Scattering_in_passive(track: Scattering, part: PassivePart, outer: vec2<f32>, inner: vec2<f32>) -> vec2<f32> {
     let is_cylinder = part.is_cylinder != 0u;
     let start = select(outer.yx, outer, is_cylinder) - vec2(part.position, 0.0);

@@ -1,3 +1,5 @@
+// Sorts the hits into points. The CPU twin is systems/src/ca/hit_index/cpu.rs.
+
 #import ca/hit_index/azimuth.wgsl
 #import ca/hit_index/constants.rs
 

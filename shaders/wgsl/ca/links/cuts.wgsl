@@ -1,34 +1,35 @@
-// The twins of links/cuts.rs.
+// The cuts on a link. systems/src/ca/links/cuts.rs derives them, under the same names.
 
-fn cross2(a: vec2<f32>, b: vec2<f32>) -> f32 {
-    return a.x * b.y - a.y * b.x;
-}
+#import physics/vectors.wgsl
 
-fn is_aligned(chord: vec2<f32>, second: vec2<f32>, tolerance2: f32) -> bool {
-    let area = cross2(chord, second);
+fn is_aligned_in_rz(chord: vec2<f32>, second: vec2<f32>, tolerance2: f32) -> bool {
+    let area = perp_dot(chord, second);
     let error = given.cuts.position_error;
     return area * area <= dot(chord, chord) * (chord.x * chord.x * tolerance2 + error * error);
 }
 
-fn circles_the_beam(first: vec2<f32>, middle: vec2<f32>, last: vec2<f32>, max_d0: f32) -> bool {
+fn passes_circle_cuts(first: vec2<f32>, middle: vec2<f32>, last: vec2<f32>, max_d0: f32) -> bool {
     let a = first - middle;
     let c = last - middle;
     let span = length(a - c);
     let norm = sqrt(dot(a, a) * dot(c, c)) * span;
-    let curvature = 2.0 * cross2(a, c);
-    let slack = 2.0 * (span * given.cuts.position_error + abs(curvature) * given.cuts.kink_per_curvature / span);
+    // All that follows is multiplied by `norm`.
+    let curvature = 2.0 * perp_dot(a, c);
+    let allowance = 2.0 * (span * given.cuts.position_error + abs(curvature) * given.cuts.kink_per_curvature / span);
     let along = dot(c, c) * a - dot(a, a) * c;
-    let normal = vec2(-along.y, along.x);
-    let power = curvature * dot(middle, middle) + 2.0 * dot(normal, middle);
-    return norm > 0.0 && abs(curvature) <= given.cuts.max_curvature * norm + slack
-        && abs(power) < max_d0 * (norm + length(curvature * middle + normal)) + slack * dot(middle, middle);
+    let normal = perp(along);
+    let r2 = dot(middle, middle);
+    let d0_numerator = curvature * r2 + 2.0 * dot(normal, middle);
+    return norm > 0.0 && abs(curvature) <= given.cuts.max_curvature * norm + allowance
+        && abs(d0_numerator) < max_d0 * (norm + length(curvature * middle + normal)) + allowance * r2;
 }
 
-fn is_aligned_with(first: Joint, middle: Joint, last: Joint) -> bool {
+fn hits_are_aligned(first: LinkHit, middle: LinkHit, last: LinkHit) -> bool {
     let rz = vec2(last.r, last.z);
-    return is_aligned(rz - vec2(first.r, first.z), rz - vec2(middle.r, middle.z), middle.tolerance2);
+    return is_aligned_in_rz(rz - vec2(first.r, first.z), rz - vec2(middle.r, middle.z), middle.tolerance2);
 }
 
-fn circles_with(first: Joint, middle: Joint, last: Joint) -> bool {
-    return circles_the_beam(vec2(first.x, first.y), vec2(middle.x, middle.y), vec2(last.x, last.y), first.max_d0);
+fn hits_pass_circle_cuts(first: LinkHit, middle: LinkHit, last: LinkHit) -> bool {
+    let first_xy = vec2(first.x, first.y);
+    return passes_circle_cuts(first_xy, vec2(middle.x, middle.y), vec2(last.x, last.y), first.max_d0);
 }

@@ -1,3 +1,5 @@
+// Turns the marked doublets into cells, and lists their links. The CPU twin is systems/src/ca/links/cpu.rs.
+
 #import ca/links/cuts.wgsl
 
 fn may_start(range: PairRange, inner_layer: u32) -> u32 {
@@ -8,17 +10,17 @@ fn may_start(range: PairRange, inner_layer: u32) -> u32 {
     return starts;
 }
 
-// A point's cells are the next so many marked doublets from its first.
+// Writes the cells that end on one point, by scanning the marks from the point's first doublet on.
 #kernel CELLS
 fn gather_cells(point: u32) {
-    let own = cells_by_hit_row(point);
-    if (own.count == 0u) { return; }
+    let cell_rows = cells_by_hit_row(point);
+    if (cell_rows.count == 0u) { return; }
     let layer = points_layer_key(point) % given.cuts.layers;
     let first_key = points_layer_key(point) - layer;
     let first = doublets_by_hit_first(point);
     var word = first >> 5u;
     var bits = linked_load(word) & (0xffffffffu << (first & 31u));
-    for (var cell = own.first; cell < own.first + own.count; cell++) {
+    for (var cell = cell_rows.first; cell < cell_rows.first + cell_rows.count; cell++) {
         while (bits == 0u) {
             word++;
             bits = linked_load(word);
@@ -31,6 +33,7 @@ fn gather_cells(point: u32) {
     }
 }
 
+// Counts or writes the links from one cell to the cells inside it.
 #kernel LINK
 fn link_cells(row: u32) {
     var first = 0u;
@@ -40,13 +43,13 @@ fn link_cells(row: u32) {
         if (room == 0u) { return; }
         first = cells_first_link(row);
     }
-    let middle = joints_row(cells_inner(row));
-    let last = joints_row(cells_outer(row));
+    let middle = link_hits_row(cells_inner(row));
+    let last = link_hits_row(cells_outer(row));
     let range = cells_by_hit_row(cells_inner(row));
     var count = 0u;
     for (var cell = range.first; cell < range.first + range.count; cell++) {
-        let innermost = joints_row(cells_inner(cell));
-        if (is_aligned_with(innermost, middle, last) && circles_with(innermost, middle, last)) {
+        let innermost = link_hits_row(cells_inner(cell));
+        if (hits_are_aligned(innermost, middle, last) && hits_pass_circle_cuts(innermost, middle, last)) {
             if (count < room) { set_links(first + count, Link(cell, row)); }
             count++;
         }

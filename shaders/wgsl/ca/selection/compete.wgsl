@@ -1,5 +1,7 @@
+// One round of the competition for hits. The CPU twin is `Competition` in systems/src/ca/selection/cpu.rs.
+
 #import ca/duplicates/rank.wgsl
-#import ca/selection/states.wgsl
+#import ca/selection/constants.rs
 
 fn cost_of(candidate: u32) -> f32 {
     return verdicts_cost(candidate);
@@ -32,7 +34,8 @@ fn holds_all(row: u32) -> bool {
     return true;
 }
 
-// It asks who holds the hits, and not who is accepted, because that changes while it runs.
+// Accepts a candidate that holds all its hits, and drops one that has lost a hit to such a candidate. It looks at the
+// holders of the hits and not at their states, because the states change while this kernel runs.
 #kernel DECIDE
 fn decide_candidate(row: u32) {
     if (verdicts_state(row) != UNDECIDED) { return; }

@@ -1,52 +1,56 @@
 //! The doublet search on the CPU.
 //!
-//! Eight outer hits that follow one another in azimuth have nearly the same window. So they take the
-//! lanes, and each inner hit is tested against them all.
+//! Eight outer hits that are neighbours in azimuth have nearly the same search window. So they share one SIMD block,
+//! and each inner hit is tested against all eight at once.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, i32x8, u32x8};
 
-use super::cuts::{End, is_doublet, may_be_inner, may_be_outer, may_reach, reach};
+use super::cuts::{DoubletHit, Extent, is_doublet, may_be_inner, may_be_outer, is_cluster_long_enough, window_half_width};
 use super::{DoubletCuts, DoubletFinder, Doublets, DoubletsByHit, Pair, Pairs};
-use crate::ca::hit_index::azimuth::{TURN, window};
+use crate::ca::hit_index::azimuth::{TURN, find_window};
 use crate::ca::hit_index::{PhiBins, Points};
 use crate::physics::lanes;
 use crate::prelude::*;
 
+/// The outer hits in one SIMD block.
 const WIDTH: usize = 8;
+/// The azimuth sectors by which [`InnerHits`] are looked up.
 const SECTORS: usize = 512;
 
-/// The points that may be a pair's inner hit, with those near the seam repeated beyond it.
+/// The points that may be the inner hit of one layer pair, in order of azimuth.
+///
+/// Those near an azimuth of 0 are repeated one turn earlier or later, so that no window wraps around.
 #[derive(Default)]
 struct InnerHits {
     count: usize,
-    /// r, z, phi and size. Like `rows`, they are longer than `count`.
+    /// The columns r, z, phi and size. Like `rows`, they have spare room after the first `count` entries.
     columns: [Vec<f32>; 4],
     rows: Vec<u32>,
-    /// For each sector, a place at or before its first hit.
+    /// For each sector, an index at or before that of its first hit.
     sector_starts: Vec<u32>,
 }
 
-/// The sectors also cover half a turn to both sides of the seam.
+/// Returns the sector of an azimuth. The sectors cover two turns, from -1/2 to 3/2, to include the repeated hits.
 #[inline(always)]
 fn sector_of(phi: f32) -> usize {
     (((phi + 0.5 * TURN as f32) * (0.5 * SECTORS as f32 / TURN as f32)) as usize).min(SECTORS - 1)
 }
 
-/// Eight inner hits, and for each outer hit the bits of those that passed.
+/// The result of testing eight inner hits: their rows, and for each outer hit one bit for each that passed.
 #[derive(Clone, Copy, Default)]
-struct Verdicts {
+struct TestedBlock {
     rows: [u32; WIDTH],
     passed: [i32; WIDTH],
 }
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// For each pair that ends on the present layer.
+    /// The inner hits of each pair that ends on the current layer.
     inner: Vec<InnerHits>,
-    verdicts: Vec<Verdicts>,
+    tested: Vec<TestedBlock>,
     /// The inner and the outer rows of the doublets of eight outer hits.
     found: [Vec<u32>; 2],
 }
@@ -59,8 +63,8 @@ pub(super) struct Search<'a> {
 }
 
 #[inline(always)]
-fn ends<S: Simd>(simd: S, points: &Points, start: usize) -> End<S> {
-    End {
+fn load_hits<S: Simd>(simd: S, points: &Points, start: usize) -> DoubletHit<S> {
+    DoubletHit {
         r: lanes::read(simd, &points.r, start),
         z: lanes::read(simd, &points.z, start),
         phi: lanes::read::<S, i32x8<S>>(simd, &points.phi, start).to_float(),
@@ -68,7 +72,7 @@ fn ends<S: Simd>(simd: S, points: &Points, start: usize) -> End<S> {
     }
 }
 
-/// The least and the greatest.
+/// Returns the smallest and the largest of the values.
 #[inline(always)]
 fn range_of<S: Simd>(simd: S, values: &[f32]) -> [f32; 2] {
     let (blocks, rest) = values.as_chunks::<WIDTH>();
@@ -76,7 +80,7 @@ fn range_of<S: Simd>(simd: S, values: &[f32]) -> [f32; 2] {
     for block in blocks {
         (low, high) = (low.min(f32x8::load_array_ref(simd, block)), high.max(f32x8::load_array_ref(simd, block)));
     }
-    rest.iter().fold([low.reduce_min(), high.reduce_max()], |[low, high], &own| [low.min(own), high.max(own)])
+    rest.iter().fold([low.reduce_min(), high.reduce_max()], |[low, high], &value| [low.min(value), high.max(value)])
 }
 
 impl Search<'_> {
@@ -92,7 +96,7 @@ impl Search<'_> {
         }
     }
 
-    /// Returns the most doublets on one hit.
+    /// Finds the doublets of one event, and returns the largest number that share an outer hit.
     #[inline(always)]
     fn in_event<S: Simd>(
         &self,
@@ -102,32 +106,32 @@ impl Search<'_> {
         by_hit: &mut DoubletsByHit,
         doublets: &mut Doublets,
     ) -> u32 {
-        let (cuts, mut largest) = (&self.stage.cuts, 0);
+        let cuts = &self.stage.cuts;
+        let mut largest = 0;
         let first_key = event as u32 * cuts.layers;
         for layer in 0..cuts.layers {
-            let (pairs, rows) = (self.pairs.ending_on(layer), self.bins.layer(first_key + layer));
+            let pairs = self.pairs.ending_on(layer);
+            let rows = self.bins.layer(first_key + layer);
             if self.has_too_many_tests(simd, first_key, pairs, rows.clone()) {
                 return Limit::EXCEEDED;
             }
             scratch.inner.resize_with(scratch.inner.len().max(pairs.len()), InnerHits::default);
-            let extent = [range_of(simd, &self.points.r[rows.clone()]), range_of(simd, &self.points.z[rows.clone()])];
+            let extent = Extent { r: range_of(simd, &self.points.r[rows.clone()]), z: range_of(simd, &self.points.z[rows.clone()]) };
             for (inner, pair) in scratch.inner.iter_mut().zip(pairs) {
                 inner.collect(simd, pair, self.points, self.bins.layer(first_key + pair.inner), extent);
             }
             for start in rows.clone().step_by(WIDTH) {
                 let block = start..rows.end.min(start + WIDTH);
-                scratch.verdicts.clear();
+                scratch.tested.clear();
                 for (inner, pair) in scratch.inner.iter().zip(pairs) {
-                    let outer = ends(simd, self.points, start);
+                    let outer = load_hits(simd, self.points, start);
                     // With the usual switches as constants, the loop has no branches.
                     if cuts.origin_cut != 0 && cuts.momentum_cut != 0 && pair.has_size_cuts != 0 {
-                        let (cuts, pair) = (
-                            DoubletCuts { origin_cut: 1, momentum_cut: 1, ..*cuts },
-                            Pair { has_size_cuts: 1, ..*pair },
-                        );
-                        inner.test(&cuts, &pair, outer, block.len(), &mut scratch.verdicts);
+                        let cuts = DoubletCuts { origin_cut: 1, momentum_cut: 1, ..*cuts };
+                        let pair = Pair { has_size_cuts: 1, ..*pair };
+                        inner.test(&cuts, &pair, outer, block.len(), &mut scratch.tested);
                     } else {
-                        inner.test(cuts, pair, outer, block.len(), &mut scratch.verdicts);
+                        inner.test(cuts, pair, outer, block.len(), &mut scratch.tested);
                     }
                 }
                 largest = largest.max(write(simd, block, scratch, by_hit, doublets));
@@ -139,7 +143,7 @@ impl Search<'_> {
         largest
     }
 
-    /// The work limit counts the hits in the windows that the GPU searches.
+    /// Applies `max_tests_per_hit`. It counts the hits in the windows that the GPU searches, so both stop the same events.
     #[inline(always)]
     fn has_too_many_tests<S: Simd>(&self, simd: S, first_key: u32, pairs: &[Pair], rows: Range<usize>) -> bool {
         let most = self.stage.cuts.max_tests as usize;
@@ -147,12 +151,13 @@ impl Search<'_> {
             return false;
         }
         for start in rows.clone().step_by(WIDTH) {
-            let (outer, mut tests) = (ends(simd, self.points, start), [0; WIDTH]);
+            let outer = load_hits(simd, self.points, start);
+            let mut tests = [0; WIDTH];
             for pair in pairs {
-                let reach = reach(&self.stage.cuts, pair, outer);
+                let half_width = window_half_width(&self.stage.cuts, pair, outer);
                 for lane in lanes::set_bits(lanes::first_bits(may_be_outer(pair, outer), rows.end - start)) {
                     let [run, rest] =
-                        window(self.bins, first_key + pair.inner, self.points.phi[start + lane], reach[lane] as i32);
+                        find_window(self.bins, first_key + pair.inner, self.points.phi[start + lane], half_width[lane] as i32);
                     tests[lane] += run.len() + rest.len();
                 }
             }
@@ -165,45 +170,61 @@ impl Search<'_> {
 }
 
 impl InnerHits {
-    /// `outer` has the ranges of the outer hits in r and z.
+    /// Collects the points of the pair's inner `layer` that could form a doublet with a hit within `outer`.
     #[inline(always)]
-    fn collect<S: Simd>(&mut self, simd: S, pair: &Pair, points: &Points, layer: Range<usize>, outer: [[f32; 2]; 2]) {
-        let below = |phi: i32| layer.start + points.phi[layer.clone()].partition_point(|&own| own < phi);
+    fn collect<S: Simd>(&mut self, simd: S, pair: &Pair, points: &Points, layer: Range<usize>, outer: Extent) {
+        let first_from = |least: i32| layer.start + points.phi[layer.clone()].partition_point(|&phi| phi < least);
         let margin = pair.max_dphi as i32 + 1;
-        let runs = [(below(TURN - margin)..layer.end, -TURN), (layer.clone(), 0), (layer.start..below(margin), TURN)];
+        let repeated_before = first_from(TURN - margin)..layer.end;
+        let repeated_after = layer.start..first_from(margin);
+        let runs = [(repeated_before, -TURN), (layer, 0), (repeated_after, TURN)];
+
         let room = self.rows.len().max(runs.iter().map(|(run, _)| run.len()).sum::<usize>() + WIDTH);
         self.rows.resize(room, 0);
         self.columns.iter_mut().for_each(|column| column.resize(room, 0.0));
-        let (rows, [r, z, phi, size]) = (&mut self.rows[..room], self.columns.each_mut().map(|own| &mut own[..room]));
-        let (mut count, lane) = (0, u32x8::from_fn(simd, |lane| lane as u32));
-        for (run, turn) in runs {
+        let rows = &mut self.rows[..room];
+        let [r, z, phi, size] = self.columns.each_mut().map(|column| &mut column[..room]);
+
+        let lane = u32x8::from_fn(simd, |lane| lane as u32);
+        let mut count = 0;
+        for (run, phi_shift) in runs {
             for start in run.clone().step_by(WIDTH) {
-                let (hits, own) = (ends(simd, points, start), lane + start as u32);
-                let kept = may_be_inner(pair, hits) & may_reach(pair, hits, outer) & own.simd_lt(run.end as u32);
+                let hits = load_hits(simd, points, start);
+                let hit_rows = lane + start as u32;
+                let is_in_run = hit_rows.simd_lt(run.end as u32);
+                let kept = may_be_inner(pair, hits) & is_cluster_long_enough(pair, hits, outer) & is_in_run;
                 let to = count..count + WIDTH;
-                own.compress(kept).store_slice(&mut rows[to.clone()]);
+                hit_rows.compress(kept).store_slice(&mut rows[to.clone()]);
                 hits.r.compress(kept).store_slice(&mut r[to.clone()]);
                 hits.z.compress(kept).store_slice(&mut z[to.clone()]);
-                (hits.phi + turn as f32).compress(kept).store_slice(&mut phi[to.clone()]);
+                (hits.phi + phi_shift as f32).compress(kept).store_slice(&mut phi[to.clone()]);
                 hits.size.compress(kept).store_slice(&mut size[to]);
                 count += kept.to_bitmask().count_ones() as usize;
             }
         }
         self.count = count;
-        self.sector_starts.clear();
-        self.sector_starts.resize(SECTORS + 1, 0);
-        for place in (0..count).step_by(WIDTH) {
-            self.sector_starts[sector_of(phi[place]) + 1] = place as u32;
-        }
-        self.sector_starts.iter_mut().fold(0, |before, start| {
-            *start = before.max(*start);
-            *start
-        });
+        self.index_sectors();
     }
 
-    /// How many have a smaller azimuth.
+    /// Fills `sector_starts` from every eighth hit, which is close enough for [`Self::count_below`] to start from.
     #[inline(always)]
-    fn before<S: Simd>(&self, simd: S, phi: f32) -> usize {
+    fn index_sectors(&mut self) {
+        let [_, _, phi, _] = &self.columns;
+        self.sector_starts.clear();
+        self.sector_starts.resize(SECTORS + 1, 0);
+        for index in (0..self.count).step_by(WIDTH) {
+            self.sector_starts[sector_of(phi[index]) + 1] = index as u32;
+        }
+        let mut latest = 0;
+        for start in &mut self.sector_starts {
+            latest = latest.max(*start);
+            *start = latest;
+        }
+    }
+
+    /// Counts the hits whose azimuth is below `phi`.
+    #[inline(always)]
+    fn count_below<S: Simd>(&self, simd: S, phi: f32) -> usize {
         let mut start = self.sector_starts[sector_of(phi)] as usize;
         loop {
             let smaller =
@@ -215,44 +236,49 @@ impl InnerHits {
         }
     }
 
-    /// Tests the first `count` of the `outer` hits against all that any of them can reach.
+    /// Tests the first `count` of the `outer` hits against every inner hit that is in the window of any of them.
     #[inline(always)]
     fn test<S: Simd>(
         &self,
         cuts: &DoubletCuts,
         pair: &Pair,
-        outer: End<S>,
+        outer: DoubletHit<S>,
         count: usize,
-        verdicts: &mut Vec<Verdicts>,
+        tested: &mut Vec<TestedBlock>,
     ) {
-        let (simd, cuts, pair) = (outer.r.simd, &{ *cuts }, &{ *pair });
-        let counts = may_be_outer(pair, outer) & f32x8::from_fn(simd, |lane| lane as f32).simd_lt(count as f32);
-        let reach = counts.select(reach(cuts, pair, outer), f32x8::splat(simd, f32::NEG_INFINITY));
-        if counts.all_false() {
+        let simd = outer.r.simd;
+        // Local copies can stay in registers throughout the loop.
+        let (cuts, pair) = (&{ *cuts }, &{ *pair });
+        let is_active = may_be_outer(pair, outer) & f32x8::from_fn(simd, |lane| lane as f32).simd_lt(count as f32);
+        let no_window = f32x8::splat(simd, f32::NEG_INFINITY);
+        let half_width = is_active.select(window_half_width(cuts, pair, outer), no_window);
+        if is_active.all_false() {
             return;
         }
-        let (low, high) = ((outer.phi - reach).reduce_min(), (outer.phi + reach).reduce_max());
-        let (first, end) = (self.before(simd, low), self.before(simd, high.next_up()));
+        let low = (outer.phi - half_width).reduce_min();
+        let high = (outer.phi + half_width).reduce_max();
+        let first = self.count_below(simd, low);
+        let end = self.count_below(simd, high.next_up());
         let [r, z, phi, size] = self.columns.each_ref().map(|column| &column[..end]);
         for start in (first..end).step_by(WIDTH) {
             let mut passed = i32x8::splat(simd, 0);
             for at in (start..end.min(start + WIDTH)).rev() {
-                let inner = End {
+                let inner = DoubletHit {
                     r: f32x8::splat(simd, r[at]),
                     z: f32x8::splat(simd, z[at]),
                     phi: f32x8::splat(simd, phi[at]),
                     size: f32x8::splat(simd, size[at]),
                 };
-                // A lane that passes is -1.
-                passed = passed + passed - is_doublet(cuts, pair, inner, outer, reach).to_vector();
+                // A lane of the mask that passes is -1, so this shifts the bits up and appends the new one.
+                passed = passed + passed - is_doublet(cuts, pair, inner, outer, half_width).to_vector();
             }
             let rows = u32x8::from_slice(simd, &self.rows[start..start + WIDTH]).to_array();
-            verdicts.push(Verdicts { rows, passed: passed.to_array() });
+            tested.push(TestedBlock { rows, passed: passed.to_array() });
         }
     }
 }
 
-/// Appends the doublets of a block of outer hits, and returns the most that one of them has.
+/// Appends the doublets of a block of outer hits, and returns the largest number that one of them has.
 #[inline(always)]
 fn write<S: Simd>(
     simd: S,
@@ -261,19 +287,20 @@ fn write<S: Simd>(
     by_hit: &mut DoubletsByHit,
     doublets: &mut Doublets,
 ) -> u32 {
-    let room = scratch.found[0].len().max(scratch.verdicts.len() * WIDTH * WIDTH);
+    let room = scratch.found[0].len().max(scratch.tested.len() * WIDTH * WIDTH);
     scratch.found.iter_mut().for_each(|rows| rows.resize(room, 0));
     let [inner, outer] = scratch.found.each_mut().map(|rows| &mut rows[..room]);
     let (mut found, mut largest) = (0, 0);
     for (lane, row) in (0..WIDTH).zip(block) {
         let before = found;
-        for Verdicts { rows, passed } in &scratch.verdicts {
+        for TestedBlock { rows, passed } in &scratch.tested {
             let bits = passed[lane] as u8;
             inner[found..found + WIDTH].copy_from_slice(&lanes::chosen(simd, bits, rows));
             outer[found..found + WIDTH].fill(row as u32);
             found += bits.count_ones() as usize;
         }
-        (by_hit.count[row], by_hit.first[row]) = ((found - before) as u32, (doublets.inner.len() + before) as u32);
+        by_hit.count[row] = (found - before) as u32;
+        by_hit.first[row] = (doublets.inner.len() + before) as u32;
         largest = largest.max(found - before);
     }
     doublets.inner.extend_from_slice(&inner[..found]);

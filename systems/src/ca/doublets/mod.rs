@@ -1,4 +1,6 @@
-//! Pairs of hits on two layers that could come from one track from the beam.
+//! Finds the doublets: pairs of hits on two layers that could belong to one track from the beam.
+//!
+//! `pairs` says which layers are paired, and `cuts` derives the cuts.
 
 mod audit;
 mod cpu;
@@ -15,63 +17,85 @@ use crate::ca::hit_index::{PhiBins, Points};
 use crate::ca::walk_settings::WalkSettings;
 use crate::prelude::*;
 
-const TOO_MANY_DOUBLETS: &str = "The search for doublets (pairs of hits) passed a work limit, so the event was given \
-    up and has no tracks. Raise `doublets.max_per_event`, `doublets.max_per_hit` or `doublets.max_tests_per_hit`, or \
-    make fewer doublets with a higher `doublets.min_pt`.";
+const TOO_MANY_DOUBLETS: &str = "The search for doublets (pairs of hits) exceeded a work limit, so the event was \
+    stopped and has no tracks. Raise `doublets.max_per_event`, `doublets.max_per_hit` or \
+    `doublets.max_tests_per_hit`, or make fewer doublets with a higher `doublets.min_pt`.";
 
 settings! {
     pub struct DoubletSettings("doublets") {
-        /// Require the line through both hits in (r, z) to meet the beam within `max_z0`.
+        /// If true, the straight line through the two hits of a doublet in (r, z) must meet the beam within `max_z0`,
+        /// and their radii may differ by at most the `max_dr` of their layer pair. Turning it off makes many more
+        /// doublets.
         origin_cut: bool = true;
-        /// In mm from the centre of the beam spot. If not set: 3.5 of its widths, and at least 20.
+        /// Largest distance in mm along the beam between the centre of the beam spot and the origin of a doublet.
+        /// Raising it finds tracks from further out and makes more doublets. If it is not set, it is 3.5 standard
+        /// deviations of the beam spot in z, and at least 20 mm.
         max_z0: Option<f64> = None, positive;
-        /// Require the circle through both hits and the beam to have at least `min_pt`.
+        /// If true, the circle through the beam and the two hits of a doublet must have a pT of at least `min_pt`. If
+        /// false, only the `max_dphi` of each layer pair limits the bending.
         momentum_cut: bool = true;
-        /// In GeV.
+        /// Lowest transverse momentum in GeV of a doublet, taken as a track from the beam. Lowering it finds softer
+        /// tracks, but makes more doublets, which costs time and adds fakes. Lower `links.min_pt` and the pT cuts under
+        /// `quality` with it.
         min_pt: f64 = 0.5015, between(0.001, 1e6);
-        /// The momentum cut forgives a sideways error of so many mm.
+        /// Sideways displacement of the inner hit, in mm, that the momentum cut allows for. Raising it keeps more
+        /// tracks near `min_pt`, and tracks that miss the beam slightly, and makes more doublets.
         position_error: f64 = 0.0, between(0.0, 10.0);
-        /// Apply the pairs' cuts on cluster length.
+        /// If true, the length of a barrel cluster must agree with the slope of the doublet, by the limits of its layer
+        /// pair. This removes many false doublets. Turn it off if your cluster lengths are unreliable.
         cluster_cuts: bool = true;
-        /// Work limit: doublets in one event.
+        /// Work limit on the doublets in one event. An event that exceeds it is stopped and has no tracks. Raising it
+        /// lets denser events through and takes more memory.
         max_per_event: u32 = 16_000_000, positive;
-        /// Work limit: doublets that end on one hit.
+        /// Work limit on the doublets that share one outer hit. An event that exceeds it is stopped and has no tracks.
+        /// Raise it for very dense events or very loose cuts.
         max_per_hit: u32 = 4_000, positive;
-        /// Work limit: hits in all the azimuth windows of one hit.
+        /// Work limit on the inner hits that are tried for one outer hit, over all its layer pairs. An event that
+        /// exceeds it is stopped and has no tracks. Raise it for very dense events or very loose cuts.
         max_tests_per_hit: u32 = 30_000, positive;
-        /// Derived pairs skip at most so many layers, ...
+        /// Most layers that a track may cross without a hit between the two hits of a doublet. Raising it recovers
+        /// tracks with missing hits and makes many more doublets. It applies only if `pairs` is empty.
         max_skipped_layers: u32 = 1;
-        /// ... and only from this pT in GeV; they ...
+        /// Lowest transverse momentum in GeV of a doublet that skips a layer, if that is above `min_pt`. Lowering it
+        /// recovers soft tracks with a missing hit and makes many more doublets. It applies only if `pairs` is empty.
         skip_min_pt: f64 = 0.85, positive;
-        /// ... use the layers whose `sigma_v` is at most so many mm, ...
+        /// Doublets are built only on layers whose resolution `sigma_v` is at most this many mm. The default leaves out
+        /// strip layers, and raising it takes them in. It applies only if `pairs` is empty.
         max_layer_error: f64 = 0.1, positive;
-        /// ... and allow cluster lengths to be off by so many eighths of a pixel.
+        /// Largest difference between the measured and the expected length of a barrel cluster, in eighths of a pixel.
+        /// Raising it loses fewer real hits and makes more doublets. It applies only if `pairs` is empty.
         max_size_difference: f64 = 18.0, positive;
-        /// If set, they expect each barrel cluster to be so many eighths longer than the slope implies.
-        /// If not, they expect that length of the inner one, and the inner one's of the outer.
+        /// Amount in eighths of a pixel by which a barrel cluster is expected to be longer than the track's path
+        /// through the sensor along z. If it is set, both clusters are compared with that expectation. If not, the
+        /// inner cluster is compared with the bare path, and the outer cluster with the inner one. It applies only if
+        /// `pairs` is empty.
         size_offset: Option<f64> = None, non_negative;
-        /// Layer pairs by name, with their windows in rad and mm. If there are none, they are
+        /// The pairs of layers on which doublets are built. Each names its `inner` and `outer` layer, and has a largest
+        /// difference in azimuth `max_dphi` in rad, a range `z` for the inner hit in mm, and a largest difference in
+        /// radius `max_dr` in mm. docs/reconstruction.md lists the optional keys. If the list is empty, the pairs are
         /// derived from the detector, `min_pt` and `max_z0`.
         pairs: Vec<PairSettings> = Vec::new();
     }
 }
 
-const BEAM_WIDTHS_IN_REACH: f64 = 3.5;
-const LEAST_REACH_MM: f64 = 20.0;
+/// By default, tracks are sought within this many standard deviations of the beam spot in z.
+const DEFAULT_Z0_SIGMAS: f64 = 3.5;
+/// The default range in z0 is never narrower than this, even for a point-like beam spot.
+const LEAST_Z0_HALF_RANGE_MM: f64 = 20.0;
 
-/// How far from the centre of the beam spot tracks are looked for.
-pub(crate) fn z0_reach(stated: Option<f64>, detector: &Detector) -> f64 {
-    stated.unwrap_or((BEAM_WIDTHS_IN_REACH * detector.description.beam.sigma_z).max(LEAST_REACH_MM))
+/// Returns how far along z from the centre of the beam spot tracks are sought, in mm.
+pub(crate) fn z0_half_range(stated: Option<f64>, detector: &Detector) -> f64 {
+    stated.unwrap_or((DEFAULT_Z0_SIGMAS * detector.description.beam.sigma_z).max(LEAST_Z0_HALF_RANGE_MM))
 }
 
 impl DoubletSettings {
-    pub(crate) fn z0_reach(&self, detector: &Detector) -> f64 {
-        z0_reach(self.max_z0, detector)
+    pub(crate) fn z0_half_range(&self, detector: &Detector) -> f64 {
+        z0_half_range(self.max_z0, detector)
     }
 }
 
 table! {
-    /// Rows of [`Points`], ordered by outer hit.
+    /// The doublets, as two rows of [`Points`] each. They are ordered by their outer hit.
     pub struct Doublets("doublets") of Doublet { inner: u32, outer: u32 }
 }
 
@@ -81,12 +105,13 @@ table! {
 }
 
 table! {
-    /// What the kernel's cuts read of each of the [`Points`].
-    struct Ends("doublet_ends") of End { r: f32, z: f32, phi: f32, size: f32 }
+    /// What the cuts read of each of the [`Points`], packed so that the GPU loads it at once.
+    struct DoubletHits("doublet_hits") of DoubletHit { r: f32, z: f32, phi: f32, size: f32 }
 }
 
 table! {
-    /// A bit for each of a hit's first tests, which the filling pass then need not repeat.
+    /// The results of each outer hit's first 256 tests, one bit each. The GPU counts the doublets before it writes
+    /// them, and this saves it from testing twice.
     struct Passed("passed") of PassedRow { a: u32, b: u32, c: u32, d: u32, e: u32, f: u32, g: u32, h: u32 }
 }
 
@@ -110,7 +135,7 @@ pub(crate) struct DoubletFinder {
     auditor: Option<audit::Auditor>,
 }
 
-/// The pairs of this chain, for every stage that needs them. The first to ask builds them.
+/// Returns the layer pairs of this chain. They are built once, for the first stage that asks.
 pub(crate) fn pairs(setup: &mut Setup) -> Result<Pairs> {
     if let Some(pairs) = setup.get::<Pairs>() {
         return Ok(pairs.clone());
@@ -130,13 +155,14 @@ impl Stage for DoubletFinder {
 
     fn new(setup: &mut Setup) -> Result<Self> {
         let settings: DoubletSettings = setup.settings()?;
-        let (pairs, detector) = (pairs(setup)?, setup.detector);
+        let pairs = pairs(setup)?;
+        let detector = setup.detector;
         let cuts = DoubletCuts {
             layers: detector.layers.len() as u32,
             origin_cut: settings.origin_cut.into(),
             momentum_cut: settings.momentum_cut.into(),
             beam_z: detector.description.beam.z as f32,
-            max_z0: settings.z0_reach(detector) as f32,
+            max_z0: settings.z0_half_range(detector) as f32,
             radians_per_unit: RADIANS_PER_UNIT as f32,
             max_tests: settings.max_tests_per_hit,
         };
@@ -153,14 +179,14 @@ impl Stage for DoubletFinder {
         let (points, bins) = reads;
         let (by_hit, doublets) = writes;
         let gpu = gpu.recorder();
-        let (ends, passed) = (&mut Ends::default(), &mut Passed::default());
+        let (packed_hits, passed) = (&mut DoubletHits::default(), &mut Passed::default());
         gpu.shape_like(by_hit, points);
-        gpu.shape_like(ends, points);
+        gpu.shape_like(packed_hits, points);
         gpu.shape_like(passed, points);
-        gpu.for_rows(&kernels::ENDS, points).read(points).write_packed(ends);
+        gpu.for_rows(&kernels::PACK_HITS, points).read(points).write_packed(packed_hits);
         gpu.for_row_groups(&kernels::FIND, points)
             .read(points)
-            .read_packed(ends)
+            .read_packed(packed_hits)
             .write_numbered(passed)
             .read(bins)
             .write(by_hit)
@@ -193,7 +219,7 @@ impl Stage for DoubletFinder {
     }
 }
 
-/// The file of `--keep doublets` has the two hits, and whether they are of one particle.
+/// Makes the columns of `--keep doublets`: the two hits, and whether one particle left both.
 fn doublet_columns<'a>(tables: &Tables<'a>) -> Columns<'a> {
     let (doublets, points): (&Doublets, &Points) = (tables.required(), tables.required());
     let hits_of = |ends: &[u32]| Values::HitsOfBatch(ends.iter().map(|&point| points.source[point as usize]).collect());

@@ -1,11 +1,12 @@
 //! The layer pairs on which doublets are built, from settings to what the kernels read.
 
-use bevy_ecs::resource::Resource;
 use std::f64::consts::FRAC_PI_2;
 
+use bevy_ecs::resource::Resource;
 use helixa_core::detector::Layer;
 use helixa_core::settings::check;
 use helixa_core::settings::rules::{between, non_negative};
+use helixa_shaders::ca::walk::constants::TRIPLET;
 use serde::{Deserialize, Serialize};
 
 use super::DoubletSettings;
@@ -13,22 +14,22 @@ use super::derive::derive;
 use crate::ca::hit_index::azimuth::RADIANS_PER_UNIT;
 use crate::prelude::*;
 
-/// Stands for "no cut". Its products with lengths stay finite.
+/// A limit so large that nothing fails it. Unlike infinity, its products with lengths stay finite.
 pub(super) const NO_CUT: f32 = 1e12;
 /// How far a hit's radius from the beam may be outside that of its layer, in mm.
 const RADIUS_MARGIN_MM: f64 = 4.0;
 /// Cluster lengths are in eighths of a pixel.
 const SIZE_UNITS_PER_PIXEL: f64 = 8.0;
-/// The length that a slope implies counts as rounded to a whole number.
+/// Patatrack rounds the expected cluster length to a whole number. Half a unit more of tolerance has the same effect.
 pub(super) const SIZE_ROUNDING: f32 = 0.5;
 
-/// Whether a track may begin with a doublet of some pair.
+/// Whether a doublet of a layer pair may be the innermost of a track.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Start {
     #[default]
     Always,
-    /// Only while `walk.min_hits` is 3.
+    /// It may only while `walk.min_hits` is 3.
     WithTriplets,
     Never,
 }
@@ -37,62 +38,69 @@ pub enum Start {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PairSettings {
+    /// The name of the inner layer.
     pub inner: String,
+    /// The name of the outer layer.
     pub outer: String,
+    /// The largest difference in azimuth between the hits, in rad.
     pub max_dphi: f64,
-    /// Allowed z of the inner hit.
+    /// The allowed range of the inner hit's z, in mm.
     pub z: [f64; 2],
+    /// The largest difference in radius between the hits, in mm. It is part of the origin cut.
     pub max_dr: f64,
-    /// Allowed r of the outer hit.
+    /// The allowed range of the outer hit's radius, in mm.
     pub outer_r: Option<[f64; 2]>,
-    /// In place of `doublets.min_pt`.
+    /// The lowest pT in GeV, which replaces `doublets.min_pt` for this pair.
     pub min_pt: Option<f64>,
     #[serde(default)]
     pub start: Start,
-    /// The pair is built only while `walk.min_hits` is 3.
+    /// If true, the pair is used only while `walk.min_hits` is 3.
     #[serde(default)]
     pub triplets_only: bool,
-    /// Barrel to barrel: between the two cluster lengths. Barrel to disk: between the inner one
-    /// and the length that the doublet's slope implies.
+    /// The tolerance on cluster lengths, in eighths of a pixel. From barrel to barrel, the two clusters are compared.
+    /// From barrel to disk, the inner one is compared with the length that the doublet's slope implies.
     pub max_size_difference: Option<f64>,
-    /// Compare with the slope from barrel to barrel too.
+    /// If true, the inner cluster is compared with the slope from barrel to barrel too.
     #[serde(default)]
     pub size_from_slope: bool,
-    /// Add this to the length that the slope implies, and hold an outer barrel cluster to that too, not
-    /// to the inner one.
+    /// If set, each barrel cluster is compared with the length that the slope implies plus this, in eighths of a pixel.
     pub size_offset: Option<f64>,
-    /// Shortest inner cluster.
+    /// The shortest inner cluster, in eighths of a pixel.
     pub min_size: Option<f64>,
 }
 
 constants! {
+    /// The cuts of one layer pair, as the kernels read them. Lengths are in mm, and cluster lengths in eighths of a pixel.
     pub struct Pair {
         inner: u32,
         outer: u32,
+        /// It is 1 if a track may begin with a doublet of this pair.
         starts: u32,
+        /// The largest difference in azimuth, in units of the integer azimuth.
         max_dphi: f32,
-        /// What the momentum cut forgives, in rad.
+        /// The angle in rad that the momentum cut allows for errors in the position of the inner hit.
         dphi_error: f32,
-        /// Of the softest track, squared, in 1/mm^2.
-        curvature2: f32,
-        /// No doublet turns by more units of azimuth than this line in its radial length.
-        reach_per_mm: f32,
-        reach_at_zero: f32,
+        /// The squared curvature of the softest track, in 1/mm^2.
+        max_curvature2: f32,
+        /// No doublet that passes the momentum cut spans more than `window_at_zero + window_per_mm * dr` units of azimuth.
+        window_per_mm: f32,
+        window_at_zero: f32,
         inner_r_min: f32,
         outer_r_min: f32,
         outer_r_max: f32,
         z_min: f32,
         z_max: f32,
         max_dr: f32,
-        /// 0 if none of the following cuts applies.
+        /// It is 0 if the pair has no cut on cluster lengths.
         has_size_cuts: u32,
         min_size: f32,
-        /// The inner cluster's length is held to `size_offset` plus `size_per_slope` times the slope, ...
-        max_size_error: f32,
+        /// The inner cluster must be within this of `size_offset + size_per_slope * slope`.
+        max_inner_size_error: f32,
         size_offset: f32,
         size_per_slope: f32,
-        /// ... and the outer one's to the same offset plus these shares of the slope and of the inner length.
-        max_size_step: f32,
+        /// The outer cluster must be within this of
+        /// `size_offset + outer_size_per_slope * slope + outer_size_per_inner * inner size`.
+        max_outer_size_error: f32,
         outer_size_per_slope: f32,
         outer_size_per_inner: f32,
     }
@@ -108,7 +116,7 @@ constants! {
 pub struct Pairs {
     pub pairs: Vec<Pair>,
     pub by_outer_layer: Vec<PairRange>,
-    /// Hits on the longest path through the pairs.
+    /// The number of layers on the longest path through the pairs.
     pub max_hits: u32,
 }
 
@@ -120,12 +128,11 @@ impl Pairs {
             let key = format!("doublets.pairs.{index}");
             let pair = resolve(&key, stated, settings, detector, min_hits)?;
             if pairs.iter().any(|other| (other.inner, other.outer) == (pair.inner, pair.outer)) {
-                return Err(Error::input(format!(
-                    "setting `{key}`: {} to {} is listed twice",
-                    stated.inner, stated.outer
-                )));
+                let (inner, outer) = (&stated.inner, &stated.outer);
+                let cause = format!("the pair from {inner} to {outer} is listed twice; remove one of the entries");
+                return Err(Error::input(format!("setting `{key}`: {cause}")));
             }
-            if !stated.triplets_only || min_hits == 3 {
+            if !stated.triplets_only || min_hits == TRIPLET {
                 pairs.push(pair);
             }
         }
@@ -134,16 +141,18 @@ impl Pairs {
         let layers = detector.layers.len() as u32;
         let by_outer_layer =
             (0..layers).map(|layer| PairRange { first: before(layer), end: before(layer + 1) }).collect();
-        Ok(Self {
-            max_hits: longest_path(&pairs, layers).map_err(|cause| explain(cause, settings))?,
-            pairs,
-            by_outer_layer,
-        })
+        let max_hits = longest_path(&pairs, layers).map_err(|cause| unusable_pairs(cause, settings))?;
+        Ok(Self { pairs, by_outer_layer, max_hits })
     }
 
-    /// Those that begin or end on a layer.
+    /// Lists the pairs that begin or end on a layer.
     pub fn using(&self, layer: u32) -> impl Iterator<Item = &Pair> {
         self.pairs.iter().filter(move |pair| pair.inner == layer || pair.outer == layer)
+    }
+
+    /// Tells whether any pair begins or ends on a layer.
+    pub fn uses(&self, layer: u32) -> bool {
+        self.using(layer).next().is_some()
     }
 
     #[inline]
@@ -153,6 +162,7 @@ impl Pairs {
     }
 }
 
+/// Checks one entry of `doublets.pairs`, whose dotted key is `key`, and turns it into the kernels' form.
 fn resolve(
     key: &str,
     stated: &PairSettings,
@@ -161,63 +171,92 @@ fn resolve(
     min_hits: u32,
 ) -> Result<Pair> {
     let layer = |name| detector.layer_named(name).map_err(|error| error.at(format!("setting `{key}`")));
-    let (inner, outer) = (layer(&stated.inner)?, layer(&stated.outer)?);
-    check(&format!("{key}.max_dphi"), stated.max_dphi, between(0.0, FRAC_PI_2))?;
-    check(&format!("{key}.max_dr"), stated.max_dr, non_negative)?;
-    check(&format!("{key}.z (its length)"), stated.z[1] - stated.z[0], non_negative)?;
-    check(&format!("{key}.max_size_difference"), stated.max_size_difference, non_negative)?;
-    let sizes_count = settings.cluster_cuts && detector.layers[inner].is_barrel;
-    let size_cut =
-        |applies: bool| stated.max_size_difference.filter(|_| sizes_count && applies).map_or(NO_CUT, |cut| cut as f32);
-    check(&format!("{key}.min_pt"), stated.min_pt, between(0.001, 1e6))?;
-    let curvature = detector.bending().abs() / stated.min_pt.unwrap_or(settings.min_pt);
-    let (least_r, most_r) = (detector.layers[inner].r[0], detector.layers[outer].r[1] + RADIUS_MARGIN_MM);
+    let inner = layer(&stated.inner)?;
+    let outer = layer(&stated.outer)?;
+    check_ranges(key, stated)?;
+
+    let max_curvature = detector.bending().abs() / stated.min_pt.unwrap_or(settings.min_pt);
+    let least_r = detector.layers[inner].r[0];
+    let most_r = detector.layers[outer].r[1] + RADIUS_MARGIN_MM;
     let dphi_error = settings.position_error / least_r.max(1.0);
-    let (reach_per_mm, reach_at_zero) = if settings.momentum_cut && curvature * most_r < 2.0 {
-        let per_mm = curvature / (4.0 - (curvature * most_r).powi(2)).sqrt() / RADIANS_PER_UNIT;
+    // The momentum cut gives dphi <= k dr / sqrt(4 - k^2 r_i r_o). That bounds nothing if a track can curl up in the pair.
+    let (window_per_mm, window_at_zero) = if settings.momentum_cut && max_curvature * most_r < 2.0 {
+        let per_mm = max_curvature / (4.0 - (max_curvature * most_r).powi(2)).sqrt() / RADIANS_PER_UNIT;
         (per_mm, dphi_error / RADIANS_PER_UNIT + 1.0)
     } else {
         (0.0, FRAC_PI_2 / RADIANS_PER_UNIT)
     };
     let [outer_r_min, outer_r_max] = stated.outer_r.map_or([0.0, NO_CUT], |range| range.map(|r| r as f32));
-    check(&format!("{key}.size_offset"), stated.size_offset, non_negative)?;
-    let per_slope = |layer: &Layer| (SIZE_UNITS_PER_PIXEL * layer.sensor.thickness / layer.sensor.pitch_v) as f32;
-    let (ends_in_barrel, has_offset) = (detector.layers[outer].is_barrel, stated.size_offset.is_some());
+    let starts = stated.start == Start::Always || (stated.start == Start::WithTriplets && min_hits == TRIPLET);
     Ok(Pair {
         inner: inner as u32,
         outer: outer as u32,
-        starts: u32::from(stated.start == Start::Always || (stated.start == Start::WithTriplets && min_hits == 3)),
+        starts: starts.into(),
         max_dphi: (stated.max_dphi / RADIANS_PER_UNIT).round() as f32,
         dphi_error: dphi_error as f32,
-        curvature2: curvature.powi(2) as f32,
-        reach_per_mm: reach_per_mm as f32,
-        reach_at_zero: reach_at_zero as f32,
+        max_curvature2: max_curvature.powi(2) as f32,
+        window_per_mm: window_per_mm as f32,
+        window_at_zero: window_at_zero as f32,
         inner_r_min: (least_r - RADIUS_MARGIN_MM) as f32,
         outer_r_min,
         outer_r_max,
         z_min: stated.z[0] as f32,
         z_max: stated.z[1] as f32,
         max_dr: stated.max_dr as f32,
-        has_size_cuts: (sizes_count && stated.max_size_difference.or(stated.min_size).is_some()).into(),
-        min_size: stated.min_size.filter(|_| sizes_count).unwrap_or(0.0) as f32,
-        max_size_error: size_cut(stated.size_from_slope || has_offset || !ends_in_barrel) + SIZE_ROUNDING,
-        size_offset: stated.size_offset.unwrap_or(0.0) as f32,
-        size_per_slope: per_slope(&detector.layers[inner]),
-        max_size_step: size_cut(ends_in_barrel) + if has_offset { SIZE_ROUNDING } else { 0.0 },
-        outer_size_per_slope: if has_offset { per_slope(&detector.layers[outer]) } else { 0.0 },
-        outer_size_per_inner: if has_offset { 0.0 } else { 1.0 },
+        ..cluster_cuts(stated, settings, &detector.layers[inner], &detector.layers[outer])
     })
 }
 
-fn explain(cause: &str, settings: &DoubletSettings) -> Error {
+fn check_ranges(key: &str, stated: &PairSettings) -> Result<()> {
+    check(&format!("{key}.max_dphi"), stated.max_dphi, between(0.0, FRAC_PI_2))?;
+    check(&format!("{key}.max_dr"), stated.max_dr, non_negative)?;
+    let [low, high] = stated.z;
+    if high < low {
+        let cause = format!("the range must begin with its lower end, so write [{high}, {low}]");
+        return Err(Error::input(format!("setting `{key}.z`: {cause}")));
+    }
+    check(&format!("{key}.max_size_difference"), stated.max_size_difference, non_negative)?;
+    check(&format!("{key}.min_pt"), stated.min_pt, between(0.001, 1e6))?;
+    check(&format!("{key}.size_offset"), stated.size_offset, non_negative)
+}
+
+/// Returns a pair in which only the cuts on cluster length are filled in.
+fn cluster_cuts(stated: &PairSettings, settings: &DoubletSettings, inner: &Layer, outer: &Layer) -> Pair {
+    // On a disk, tracks arrive nearly head-on, so the cluster length says little about the slope.
+    let uses_sizes = settings.cluster_cuts && inner.is_barrel;
+    let tolerance = stated.max_size_difference.filter(|_| uses_sizes).map_or(NO_CUT, |cut| cut as f32);
+    let has_offset = stated.size_offset.is_some();
+    let compares_inner_with_slope = stated.size_from_slope || has_offset || !outer.is_barrel;
+    let inner_tolerance = if compares_inner_with_slope { tolerance } else { NO_CUT };
+    let outer_tolerance = if outer.is_barrel { tolerance } else { NO_CUT };
+    let per_slope = |layer: &Layer| (SIZE_UNITS_PER_PIXEL * layer.sensor.thickness / layer.sensor.pitch_v) as f32;
+    Pair {
+        has_size_cuts: (uses_sizes && stated.max_size_difference.or(stated.min_size).is_some()).into(),
+        min_size: stated.min_size.filter(|_| uses_sizes).unwrap_or(0.0) as f32,
+        max_inner_size_error: inner_tolerance + SIZE_ROUNDING,
+        size_offset: stated.size_offset.unwrap_or(0.0) as f32,
+        size_per_slope: per_slope(inner),
+        max_outer_size_error: outer_tolerance + if has_offset { SIZE_ROUNDING } else { 0.0 },
+        outer_size_per_slope: if has_offset { per_slope(outer) } else { 0.0 },
+        outer_size_per_inner: if has_offset { 0.0 } else { 1.0 },
+        ..Pair::default()
+    }
+}
+
+/// Makes the error for pairs that cannot give tracks, naming the setting that chose them.
+fn unusable_pairs(cause: &str, settings: &DoubletSettings) -> Error {
     if settings.pairs.is_empty() {
-        let layers = format!("among the layers whose `sigma_v` is at most {} mm", settings.max_layer_error);
-        Error::input(format!("setting `doublets.max_layer_error`: {layers}, {cause}"))
+        Error::input(format!(
+            "setting `doublets.max_layer_error`: among the layers whose `sigma_v` is at most {} mm, {cause}; \
+             change it to use other layers, or list the pairs in `doublets.pairs`",
+            settings.max_layer_error
+        ))
     } else {
         Error::input(format!("setting `doublets.pairs`: {cause}"))
     }
 }
 
+/// Returns the number of layers on the longest path through the pairs, or why no track can follow them.
 fn longest_path(pairs: &[Pair], layers: u32) -> Result<u32, &'static str> {
     let mut hits = vec![1; layers as usize];
     for _ in 0..layers {
@@ -226,8 +265,8 @@ fn longest_path(pairs: &[Pair], layers: u32) -> Result<u32, &'static str> {
         }
     }
     match hits.into_iter().max() {
-        Some(longest @ 3..) if longest <= layers => Ok(longest),
-        Some(3..) => Err("the pairs lead in a circle"),
-        _ => Err("no two pairs follow one another, so no track can be found"),
+        Some(longest @ TRIPLET..) if longest <= layers => Ok(longest),
+        Some(TRIPLET..) => Err("the layer pairs form a loop, but each must lead from an inner layer to an outer one"),
+        _ => Err("no layer pair begins where another ends, so no track of three hits can be found"),
     }
 }

@@ -1,4 +1,4 @@
-//! Which election each duplicate lost.
+//! Tells `helixa explain` whether a duplicate was removed for a shared cell or for a shared hit.
 
 use super::{BestOnCell, Ranking, Survivors};
 use crate::audit::{Audit, Verdict, steps};
@@ -7,8 +7,8 @@ use crate::prelude::*;
 
 steps! { "duplicates":
     GOOD "good candidates" {
-        BY_CELL "shared cell" "|d0| in mm, against that of a candidate with the same cell" needs_hits minor;
-        BY_HIT "shared hit" "a longer or a better track has one of its hits" needs_hits minor;
+        BY_CELL "shared cell" "|d0| in mm, against that of a candidate with a cell in common" needs_hits minor;
+        BY_HIT "shared hit" "a longer track, or a triplet with a smaller |d0|, has one of its hits" needs_hits minor;
     }
 }
 

@@ -1,13 +1,15 @@
 //! Removes duplicates among the good candidates: first by shared cell, then by shared hit.
 //!
-//! Each cell and each hit elects its best candidate from a frozen list, and only then are the
-//! losers removed, so no order is involved. The last tie is broken by hit id.
+//! The rules are Patatrack's (Bocci et al., Front. Big Data 3, 2020). Of two duplicates the one with the smaller |d0|
+//! stays, since a wrong hit tends to pull a track away from the beam. Each cell and each hit first finds its best
+//! candidate, and only then are the others removed, so the result does not depend on their order.
 
 mod audit;
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 
 use helixa_shaders::ca::duplicates as kernels;
+use helixa_shaders::ca::walk::constants::TRIPLET;
 
 use crate::audit::Audit;
 use crate::ca::hit_index::Points;
@@ -27,7 +29,7 @@ table! {
 }
 
 table! {
-    /// One row for each of the [`Candidates`].
+    /// For each of the [`Candidates`], 1 if it becomes a track.
     pub struct Survivors("survivors") of Survivor { is_kept: u32 }
 }
 
@@ -53,11 +55,11 @@ impl Stage for DuplicateRemover {
         gpu.shape_like(on_cell, cells);
         gpu.shape_like(on_hit, points);
         gpu.shape_like(survivors, candidates);
-        let elections: [(&mut dyn Table, _); 2] = [
+        let passes: [(&mut dyn Table, _); 2] = [
             (on_cell, [&kernels::CLAIM_CELLS, &kernels::JUDGE_CELLS]),
             (on_hit, [&kernels::CLAIM_HITS, &kernels::JUDGE_HITS]),
         ];
-        for (best, steps) in elections {
+        for (best, steps) in passes {
             gpu.fill(best, "candidate", NONE);
             for kernel in steps {
                 gpu.for_rows(kernel, candidates)
@@ -78,8 +80,8 @@ impl Stage for DuplicateRemover {
         on_hit.shape_like(points);
         survivors.shape_like(candidates);
         let ranking = Ranking { points, candidates, hits, cost: &grades.cost };
-        ranking.by_cell(grades, &mut on_cell.candidate, &mut survivors.is_kept);
-        ranking.by_hit(&mut on_hit.candidate, &mut survivors.is_kept);
+        ranking.judge_by_cell(grades, &mut on_cell.candidate, &mut survivors.is_kept);
+        ranking.judge_by_hit(&mut on_hit.candidate, &mut survivors.is_kept);
         if let Some(audit) = &self.audit {
             audit::run(audit, &ranking, grades, on_cell, survivors);
         }
@@ -90,6 +92,7 @@ impl Stage for DuplicateRemover {
     }
 }
 
+/// Orders candidates from the best to the worst.
 pub(crate) struct Ranking<'a> {
     pub points: &'a Points,
     pub candidates: &'a Candidates,
@@ -98,13 +101,14 @@ pub(crate) struct Ranking<'a> {
 }
 
 impl Ranking<'_> {
-    /// The lower cost first, and then the higher hit ids.
+    /// Puts the lower cost first. Ties go to the higher hit ids, which are the same on every backend.
     pub fn order(&self, a: usize, b: usize) -> Ordering {
         let ids = |row| self.hits.points(self.candidates, row).iter().map(|&point| self.points.source[point as usize]);
         self.cost[a].total_cmp(&self.cost[b]).then_with(|| ids(b).cmp(ids(a))).then(a.cmp(&b))
     }
 
-    fn by_cell(&self, grades: &Grades, best: &mut [u32], is_kept: &mut [u32]) {
+    /// Keeps the good candidates that are the best on all their cells.
+    fn judge_by_cell(&self, grades: &Grades, best: &mut [u32], is_kept: &mut [u32]) {
         let good = || (0..self.candidates.rows()).filter(|&row| grades.quality[row] != REJECTED);
         best.fill(NONE);
         for row in good() {
@@ -115,28 +119,26 @@ impl Ranking<'_> {
         }
     }
 
-    /// The longest tracks on a hit stay. If those have three hits, only the best of them does.
-    fn by_hit(&self, best: &mut [u32], is_kept: &mut [u32]) {
+    /// Keeps the candidates that are the longest on all their hits.
+    ///
+    /// Tracks of equal length may share a hit, as two particles may share a cluster. Triplets may not, because a shared
+    /// hit more likely means that one of them is a fake.
+    fn judge_by_hit(&self, best: &mut [u32], is_kept: &mut [u32]) {
         let n_hits = &self.candidates.n_hits;
         best.fill(NONE);
         for row in (0..is_kept.len()).filter(|&row| is_kept[row] != 0) {
-            let order = |holder: usize| {
-                Reverse(n_hits[row]).cmp(&Reverse(n_hits[holder])).then_with(|| self.order(row, holder))
-            };
-            claim(best, self.hits.points(self.candidates, row).iter().copied(), row, order);
+            let longer_or_better = |holder: usize| n_hits[holder].cmp(&n_hits[row]).then_with(|| self.order(row, holder));
+            claim(best, self.hits.points(self.candidates, row).iter().copied(), row, longer_or_better);
         }
         for (row, is_kept) in is_kept.iter_mut().enumerate().filter(|(_, is_kept)| **is_kept != 0) {
-            let may_share = |holder: usize| holder == row || (n_hits[holder] == n_hits[row] && n_hits[row] > 3);
-            *is_kept = self
-                .hits
-                .points(self.candidates, row)
-                .iter()
-                .all(|&point| may_share(best[point as usize] as usize))
-                .into();
+            let may_share = |holder: usize| holder == row || (n_hits[holder] == n_hits[row] && n_hits[row] > TRIPLET);
+            let points = self.hits.points(self.candidates, row);
+            *is_kept = points.iter().all(|&point| may_share(best[point as usize] as usize)).into();
         }
     }
 }
 
+/// Makes the candidate `row` the holder of each of its cells or hits, where `order` puts it before the current holder.
 fn claim(best: &mut [u32], places: impl Iterator<Item = u32>, row: usize, order: impl Fn(usize) -> Ordering) {
     for place in places {
         let holder = &mut best[place as usize];

@@ -1,33 +1,32 @@
-//! Which cells were killed, and by which rule.
+//! Tells `helixa explain` which cells were killed, and by which rule.
 
-use crate::ca::audit::PointAudit;
 use glam::Vec3;
 
-use super::kill::{Rivals, Scratch};
+use super::kill::{Comparison, Scratch};
 use super::{Fishbone, Killed};
 use crate::audit::{Audit, Verdict, steps};
+use crate::ca::audit::PointAudit;
 use crate::prelude::*;
 
 steps! { "fishbone":
     CELLS "cells" costs_hits {
-        MAX_ANGLE "fishbone.max_angle" "angle to a shorter cell in rad";
-        SKIPS "fishbone.kill_skips" "a link joins its hits through a third";
+        MAX_ANGLE "fishbone.max_angle" "angle in rad to a shorter cell with the same outer hit";
+        SKIPS "fishbone.kill_skips" "its two hits are also linked through a third hit between them";
     }
 }
 
-pub(super) fn run(audit: &Audit, rivals: &Rivals, killed: &Killed) {
-    let (Rivals { rules, points, cells, by_hit, .. }, mut scratch) = (*rivals, Scratch::default());
+pub(super) fn run(audit: &Audit, comparison: &Comparison, killed: &Killed) {
+    let Comparison { rules, points, cells, by_hit, .. } = *comparison;
+    // Running again with the angle cut alone tells the two rules apart.
+    let mut scratch = Scratch::default();
     let mut is_parallel = vec![0; cells.rows()];
-    Rivals { rules: &Fishbone { kill_skips: 0, ..*rules }, ..*rivals }
-        .kill(&mut scratch, &mut is_parallel, |_, _| true);
+    let angle_only = Fishbone { kill_skips: 0, ..*rules };
+    Comparison { rules: &angle_only, ..*comparison }.kill(&mut scratch, &mut is_parallel, |_, _| true);
+
+    let max_angle = rules.max_sin2.sqrt().asin();
     let verdict = |cell: usize| {
-        let direction = |cell: usize| Vec3::from(scratch.steps.each_ref().map(|steps| steps[cell])).normalize();
-        let winners =
-            by_hit.cells(cells.outer[cell] as usize).filter(|&rival| rivals.wins(rival, cell, &scratch.length2));
-        let angle =
-            || winners.map(|rival| direction(rival).cross(direction(cell)).length().asin()).fold(f32::NAN, f32::min);
         Verdict::default()
-            .test_with(&MAX_ANGLE, is_parallel[cell] == 0, angle, rules.max_sin2.sqrt().asin())
+            .test_with(&MAX_ANGLE, is_parallel[cell] == 0, || least_angle(comparison, &scratch, cell), max_angle)
             .then(|verdict| verdict.demand(&SKIPS, killed.is_dead[cell] == 0))
     };
     let ends = |cell: usize| [cells.inner[cell], cells.outer[cell]];
@@ -36,8 +35,17 @@ pub(super) fn run(audit: &Audit, rivals: &Rivals, killed: &Killed) {
         audit.tally(&CELLS, &[inner], outer, &verdict(cell));
     }
     for group in audit.groups(points) {
-        let own = group.iter().flat_map(|&outer| by_hit.cells(outer as usize));
-        let own = own.filter(|&cell| group.contains(&cells.inner[cell]));
-        audit.judge_parts(&CELLS, points, &own.map(|cell| (ends(cell), verdict(cell))).collect::<Vec<_>>());
+        let ending_in_group = group.iter().flat_map(|&outer| by_hit.cells(outer as usize));
+        let in_group = ending_in_group.filter(|&cell| group.contains(&cells.inner[cell]));
+        let parts: Vec<_> = in_group.map(|cell| (ends(cell), verdict(cell))).collect();
+        audit.judge_parts(&CELLS, points, &parts);
     }
+}
+
+/// Returns the smallest angle in rad between a cell and any that would kill it if they were parallel.
+fn least_angle(comparison: &Comparison, scratch: &Scratch, cell: usize) -> f32 {
+    let direction = |cell: usize| Vec3::from(scratch.steps.each_ref().map(|steps| steps[cell])).normalize();
+    let siblings = comparison.by_hit.cells(comparison.cells.outer[cell] as usize);
+    let shorter = siblings.filter(|&other| comparison.kills(other, cell, &scratch.length2));
+    shorter.map(|other| direction(other).cross(direction(cell)).length().asin()).fold(f32::NAN, f32::min)
 }

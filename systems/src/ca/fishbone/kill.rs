@@ -1,4 +1,4 @@
-//! Finds the cells to kill, on the CPU.
+//! Finds the cells to kill, on the CPU. A cell is compared with its siblings, the cells that share its outer hit.
 
 use std::ops::Range;
 
@@ -12,12 +12,12 @@ use crate::ca::links::{Cells, CellsByHit, Links};
 use crate::physics::lanes;
 use crate::prelude::*;
 
-/// Few hits have more cells than this.
+/// The cells in one SIMD block. Few hits have more cells than this.
 const WIDTH: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// From each cell's outer hit to its inner one, in x, y and z.
+    /// The x, y and z of the step from each cell's outer hit to its inner one.
     pub steps: [Vec<f32>; 3],
     pub length2: Vec<f32>,
     /// The innermost point of each link.
@@ -25,7 +25,7 @@ pub(super) struct Scratch {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Rivals<'a> {
+pub(super) struct Comparison<'a> {
     pub rules: &'a Fishbone,
     pub hits: &'a Hits,
     pub points: &'a Points,
@@ -34,8 +34,9 @@ pub(super) struct Rivals<'a> {
     pub links: &'a Links,
 }
 
-impl Rivals<'_> {
-    /// `may_test` is asked about each cell and its number of comparisons. A cell that it refuses is killed.
+impl Comparison<'_> {
+    /// Fills in `is_dead`. `may_test` is the work limit: it gets each cell and its number of comparisons, and a cell
+    /// that it refuses is killed.
     pub fn kill(&self, scratch: &mut Scratch, is_dead: &mut [u32], mut may_test: impl FnMut(usize, usize) -> bool) {
         let Self { points, cells, .. } = self;
         for (steps, column) in scratch.steps.iter_mut().zip([&points.x[..], &points.y, &points.z]) {
@@ -48,28 +49,31 @@ impl Rivals<'_> {
         scratch.length2.extend(x.iter().zip(y).zip(z).map(|((x, y), z)| x * x + y * y + z * z));
         scratch.link_starts.clear();
         scratch.link_starts.extend(self.links.cell.iter().map(|&cell| cells.inner[cell as usize]));
-        dispatch!(Level::new(), simd => for (cell, (is_dead, &outer)) in is_dead.iter_mut().zip(&cells.outer).enumerate() {
-            let rivals = self.by_hit.cells(outer as usize);
-            let links = if self.rules.kill_skips != 0 { self.links_of(&rivals) } else { 0..0 };
-            if !may_test(cell, rivals.len() + links.len()) {
+        let rows = is_dead.iter_mut().zip(&cells.outer).enumerate();
+        dispatch!(Level::new(), simd => for (cell, (is_dead, &outer)) in rows {
+            let siblings = self.by_hit.cells(outer as usize);
+            let links = if self.rules.kill_skips != 0 { self.links_of(&siblings) } else { 0..0 };
+            if !may_test(cell, siblings.len() + links.len()) {
                 *is_dead = 1;
                 continue;
             }
-            let is_skip = self.rules.kill_skips != 0 && self.is_skip(simd, scratch, cell, links);
-            *is_dead = (is_skip | self.has_shorter_rival(simd, scratch, cell, &rivals)).into();
+            let skips = self.rules.kill_skips != 0 && self.skips_a_hit(simd, scratch, cell, links);
+            *is_dead = (skips | self.has_shorter_parallel(simd, scratch, cell, &siblings)).into();
         });
     }
 
-    /// The links of the cells that end on one hit are consecutive rows.
+    /// Returns the links of all the cells that end on one hit, which are consecutive rows.
     #[inline(always)]
-    fn links_of(&self, rivals: &Range<usize>) -> Range<usize> {
-        let (cells, last) = (self.cells, rivals.end - 1);
-        cells.first_link[rivals.start] as usize..(cells.first_link[last] + cells.links[last]) as usize
+    fn links_of(&self, siblings: &Range<usize>) -> Range<usize> {
+        let (cells, last) = (self.cells, siblings.end - 1);
+        cells.first_link[siblings.start] as usize..(cells.first_link[last] + cells.links[last]) as usize
     }
 
+    /// Tells whether one of the siblings' `links` begins on the cell's inner hit, and so has a hit between its two.
     #[inline(always)]
-    fn is_skip<S: Simd>(&self, simd: S, scratch: &Scratch, cell: usize, links: Range<usize>) -> bool {
-        let (cells, Range { mut start, end }) = (self.cells, links);
+    fn skips_a_hit<S: Simd>(&self, simd: S, scratch: &Scratch, cell: usize, links: Range<usize>) -> bool {
+        let cells = self.cells;
+        let Range { mut start, end } = links;
         let mut found = 0;
         loop {
             let starts: u32x8<S> = lanes::read(simd, &scratch.link_starts, start);
@@ -81,24 +85,28 @@ impl Rivals<'_> {
         }
     }
 
+    /// Tells whether a sibling is parallel to the cell and kills it (Bocci et al., Front. Big Data 3, 2020).
+    ///
+    /// Two steps a and b are parallel if |a x b|^2 <= sin^2(`max_angle`) |a|^2 |b|^2. Patatrack tests the dot product,
+    /// but the cross product keeps its precision at small angles.
     #[inline(always)]
-    fn has_shorter_rival<S: Simd>(&self, simd: S, scratch: &Scratch, cell: usize, rivals: &Range<usize>) -> bool {
+    fn has_shorter_parallel<S: Simd>(&self, simd: S, scratch: &Scratch, cell: usize, siblings: &Range<usize>) -> bool {
         let Scratch { steps: [x, y, z], length2, .. } = scratch;
-        let ([own_x, own_y, own_z], own_length2) = ([x[cell], y[cell], z[cell]], length2[cell]);
-        let mut start = rivals.start;
-        while start < rivals.end {
-            let [x, y, z, theirs2]: [f32x8<S>; 4] = [
+        let [cell_x, cell_y, cell_z] = [x[cell], y[cell], z[cell]];
+        let cell_length2 = length2[cell];
+        let mut start = siblings.start;
+        while start < siblings.end {
+            let [x, y, z, other_length2]: [f32x8<S>; 4] = [
                 lanes::read(simd, x, start),
                 lanes::read(simd, y, start),
                 lanes::read(simd, z, start),
                 lanes::read(simd, length2, start),
             ];
-            // The cross product keeps its precision at small angles. The dot product would not.
-            let [a, b, c] = [z * own_y - y * own_z, x * own_z - z * own_x, y * own_x - x * own_y];
-            let is_parallel = (a * a + b * b + c * c).simd_le(theirs2 * (self.rules.max_sin2 * own_length2));
+            let [a, b, c] = [z * cell_y - y * cell_z, x * cell_z - z * cell_x, y * cell_x - x * cell_y];
+            let is_parallel = (a * a + b * b + c * c).simd_le(other_length2 * (self.rules.max_sin2 * cell_length2));
             let is_other = !u32x8::from_fn(simd, |lane| lane as u32).simd_eq(cell.wrapping_sub(start) as u32);
-            let close = lanes::first_bits(is_parallel & is_other & theirs2.simd_le(own_length2), rivals.end - start);
-            if lanes::set_bits(close).any(|lane| self.wins(start + lane, cell, length2)) {
+            let close = lanes::first_bits(is_parallel & is_other & other_length2.simd_le(cell_length2), siblings.end - start);
+            if lanes::set_bits(close).any(|lane| self.kills(start + lane, cell, length2)) {
                 return true;
             }
             start += WIDTH;
@@ -106,12 +114,13 @@ impl Rivals<'_> {
         false
     }
 
-    /// Whether a parallel cell is the shorter, and begins on another module.
-    pub fn wins(&self, rival: usize, cell: usize, length2: &[f32]) -> bool {
-        let [own_hit, rival_hit] =
-            [cell, rival].map(|cell| self.points.source[self.cells.inner[cell] as usize] as usize);
-        let module = self.hits.module[own_hit];
-        (length2[rival], rival_hit) < (length2[cell], own_hit)
-            && (module != self.hits.module[rival_hit] || module == NONE)
+    /// Tells whether `other` kills a `cell` that is parallel to it. It must be the shorter, and begin on another module,
+    /// since two hits on one module are two particles.
+    pub fn kills(&self, other: usize, cell: usize, length2: &[f32]) -> bool {
+        let [hit, other_hit] =
+            [cell, other].map(|cell| self.points.source[self.cells.inner[cell] as usize] as usize);
+        let module = self.hits.module[hit];
+        (length2[other], other_hit) < (length2[cell], hit)
+            && (module != self.hits.module[other_hit] || module == NONE)
     }
 }

@@ -1,42 +1,53 @@
-//! Kills the longer of two cells that end on one hit and point the same way.
+//! The fishbone: kills the longer of two cells that end on one hit and point the same way.
 //!
-//! Such cells come from overlapping modules and from pairs that skip a layer. A killed cell still
-//! kills others, so no order is involved. The hits that are lost with it can come back as twins.
+//! Such cells describe one particle twice. They come from overlapping modules and from layer pairs that skip a layer. A
+//! killed cell still kills others, so the result does not depend on their order. `overlaps` can then give a track the
+//! second hit in a layer that it lost with the killed cell.
 
 mod audit;
 mod kill;
-mod twins;
+mod overlaps;
 
+use helixa_core::detector::Layer;
 use helixa_core::hits::Hits;
 use helixa_shaders::ca::fishbone as kernels;
 
 use crate::audit::Audit;
+use crate::ca::doublets::DoubletSettings;
 use crate::ca::hit_index::azimuth::RADIANS_PER_UNIT;
 use crate::ca::hit_index::{PhiBins, Points};
 use crate::ca::links::{Cells, CellsByHit, Links};
 use crate::prelude::*;
 
 const TOO_MANY_RIVAL_CELLS: &str = "The removal of parallel doublets (the fishbone) needed more comparisons than the \
-    work limit allows, so the event was given up and has no tracks. Raise `fishbone.max_million_tests`.";
+    work limit allows, so the event was stopped and has no tracks. Raise `fishbone.max_million_tests`.";
 
-/// Searches with fewer comparisons are not charged.
+/// Tests count towards `max_million_tests` in whole units of this size, so an ordinary cell costs no bookkeeping.
 const TESTS_PER_UNIT: u32 = 512;
 
 settings! {
     pub struct FishboneSettings("fishbone") {
-        /// With false, no cell is killed.
+        /// If true, the longer of two parallel cells (linked doublets) with the same outer hit is removed, since both
+        /// describe one particle. Turning it off gives more candidates and more duplicate tracks.
         enabled: bool = true;
-        /// Two cells within this angle in rad are the same.
+        /// Largest angle in rad between two cells that count as parallel. Raising it removes more duplicates, but may
+        /// merge particles that are close together, as in jets.
         max_angle: f64 = 0.003162, between(0.0, 0.5);
-        /// Also kill a cell whose two hits a link joins through a third.
+        /// If true, a cell that skips a layer is also removed when its two hits are linked through a third hit between
+        /// them. This saves candidates that only lack a hit. It needs `enabled`.
         kill_skips: bool = false;
-        /// Add to each track the second hits that it leaves in overlapping modules.
+        /// If true, a track also gets the second hit that its particle leaves in a layer where two modules overlap.
+        /// Such hits improve the fit and count as evidence in `selection`.
         find_overlaps: bool = false;
-        /// A second hit is within this chi2 of the first, ...
+        /// Largest chi2, with two degrees of freedom, between a second hit and the position that the track predicts for
+        /// it from the first. Raising it picks up more overlap hits, and more wrong ones. Only `find_overlaps` uses it.
         max_overlap_chi2: f64 = 14.0, positive;
-        /// ... given an error of so many rad in the direction between them.
+        /// Uncertainty in rad of the track's direction between the two hits of an overlap. It adds to the hit errors in
+        /// their chi2, so raising it accepts more second hits. Only `find_overlaps` uses it.
         overlap_angle: f64 = 0.004, between(0.0, 0.5);
-        /// Work limit: cells, links and second hits tried in one event, in millions. Only searches through 512 or more count.
+        /// Work limit on the cells, links and second hits that are compared in one event, in millions. Only searches
+        /// through 512 or more count. An event that exceeds it is stopped and has no tracks. Raising it lets denser
+        /// events take longer.
         max_million_tests: u32 = 200, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
@@ -44,38 +55,53 @@ settings! {
 table! {
     /// One row for each of the [`Cells`].
     pub struct Killed("killed") of KilledRow {
+        /// It is 1 if the cell was killed.
         is_dead: u32,
-        /// For a living cell: a second point of its track in the same layer, or [`NONE`].
-        inner_twin: u32,
-        /// Looked for only if the cell has a link, since no other can end a track.
-        outer_twin: u32,
+        /// A second point of a living cell's track in the layer of its inner hit, or [`NONE`].
+        inner_overlap: u32,
+        /// A second point in the layer of its outer hit, or [`NONE`]. It is sought only for cells that have a link,
+        /// since no other can be the outermost of a track.
+        outer_overlap: u32,
     }
 }
 
-/// Twins are further apart than this, in mm across the track, only by accident.
-const MAX_TWIN_DISTANCE_MM: f32 = 0.4;
+/// A second hit of the same particle is never further than this from the predicted track, in mm across it.
+const MAX_OVERLAP_DISTANCE_MM: f32 = 0.4;
 
 constants! {
     struct Fishbone {
         enabled: u32,
         max_sin2: f32,
         kill_skips: u32,
-        max_twin_chi2: f32,
-        twin_angle2: f32,
-        max_twin_distance2: f32,
+        max_overlap_chi2: f32,
+        overlap_angle2: f32,
+        max_overlap_distance2: f32,
     }
 }
 
 constants! {
-    /// `reach` is how far in azimuth a track can turn within the layer.
-    struct Overlap { is_barrel: u32, reach: i32 }
+    /// `half_width` is how far the two hits of an overlap can be apart in azimuth, in units of the integer azimuth.
+    struct OverlapWindow { is_barrel: u32, half_width: i32 }
+}
+
+impl OverlapWindow {
+    /// A track from the beam with the curvature k gains k / 2 in azimuth for each mm of radius.
+    fn new(layer: &Layer, half_curvature: f64) -> Self {
+        let radial_depth = if layer.is_barrel {
+            layer.r[1] - layer.r[0]
+        } else {
+            (layer.z[1] - layer.z[0]) * layer.r[1] / layer.position.abs()
+        };
+        let radians = half_curvature * radial_depth + f64::from(MAX_OVERLAP_DISTANCE_MM) / layer.r[1];
+        Self { is_barrel: layer.is_barrel.into(), half_width: (radians.min(1.0) / RADIANS_PER_UNIT) as i32 }
+    }
 }
 
 /// The stage `fishbone`.
 pub(crate) struct FishboneCleaner {
     fishbone: Fishbone,
-    finds_twins: bool,
-    layers: Vec<Overlap>,
+    finds_overlaps: bool,
+    layers: Vec<OverlapWindow>,
     allowance: Allowance,
     audit: Option<Audit>,
 }
@@ -87,30 +113,22 @@ impl Stage for FishboneCleaner {
     type Writes = (Killed,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let (settings, doublets): (FishboneSettings, crate::ca::doublets::DoubletSettings) =
-            (setup.settings()?, setup.settings()?);
+        let settings: FishboneSettings = setup.settings()?;
+        let doublets: DoubletSettings = setup.settings()?;
         let half_curvature = 0.5 * setup.detector.bending().abs() / doublets.min_pt;
-        let layers = setup.detector.layers.iter().map(|layer| {
-            let depth = if layer.is_barrel {
-                layer.r[1] - layer.r[0]
-            } else {
-                (layer.z[1] - layer.z[0]) * layer.r[1] / layer.position.abs()
-            };
-            let reach = half_curvature * depth + f64::from(MAX_TWIN_DISTANCE_MM) / layer.r[1];
-            Overlap { is_barrel: layer.is_barrel.into(), reach: (reach.min(1.0) / RADIANS_PER_UNIT) as i32 }
-        });
+        let layers = setup.detector.layers.iter().map(|layer| OverlapWindow::new(layer, half_curvature)).collect();
         let fishbone = Fishbone {
             enabled: settings.enabled.into(),
             max_sin2: settings.max_angle.sin().powi(2) as f32,
             kill_skips: settings.kill_skips.into(),
-            max_twin_chi2: settings.max_overlap_chi2 as f32,
-            twin_angle2: settings.overlap_angle.powi(2) as f32,
-            max_twin_distance2: MAX_TWIN_DISTANCE_MM.powi(2),
+            max_overlap_chi2: settings.max_overlap_chi2 as f32,
+            overlap_angle2: settings.overlap_angle.powi(2) as f32,
+            max_overlap_distance2: MAX_OVERLAP_DISTANCE_MM.powi(2),
         };
         let audit = setup.audit().filter(|_| settings.enabled);
-        let (layers, note) = (layers.collect(), setup.note("too_many_rival_cells", TOO_MANY_RIVAL_CELLS));
+        let note = setup.note("too_many_rival_cells", TOO_MANY_RIVAL_CELLS);
         let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
-        Ok(Self { fishbone, finds_twins: settings.find_overlaps, layers, allowance, audit })
+        Ok(Self { fishbone, finds_overlaps: settings.find_overlaps, layers, allowance, audit })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -128,8 +146,8 @@ impl Stage for FishboneCleaner {
             .write(killed)
             .allowance(&self.allowance)
             .constant("fishbone", fishbone);
-        if self.finds_twins {
-            gpu.for_rows(&kernels::TWINS, cells)
+        if self.finds_overlaps {
+            gpu.for_rows(&kernels::OVERLAPS, cells)
                 .read(hits)
                 .read(points)
                 .read(bins)
@@ -145,21 +163,21 @@ impl Stage for FishboneCleaner {
         let (hits, points, bins, cells, by_hit, links) = reads;
         let (killed,) = writes;
         let notes = &mut **batch.notes();
-        let (steps, passages) = &mut *batch.scratch::<(kill::Scratch, twins::Scratch)>();
+        let (kill_scratch, overlap_scratch) = &mut *batch.scratch::<(kill::Scratch, overlaps::Scratch)>();
         let fishbone = &self.fishbone;
         killed.reshape_like(cells);
         killed.is_dead.fill(0);
-        killed.inner_twin.fill(NONE);
-        killed.outer_twin.fill(NONE);
-        let rivals = kill::Rivals { rules: fishbone, hits, points, cells, by_hit, links };
+        killed.inner_overlap.fill(NONE);
+        killed.outer_overlap.fill(NONE);
+        let comparison = kill::Comparison { rules: fishbone, hits, points, cells, by_hit, links };
         if fishbone.enabled != 0 {
-            rivals.kill(steps, &mut killed.is_dead, |cell, tests| self.allowance.covers(notes, cells, cell, tests));
+            comparison.kill(kill_scratch, &mut killed.is_dead, |cell, tests| self.allowance.covers(notes, cells, cell, tests));
         }
         if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
-            audit::run(audit, &rivals, killed);
+            audit::run(audit, &comparison, killed);
         }
-        if self.finds_twins {
-            twins::Search { rules: self, hits, points, bins }.run(cells, passages, killed, notes);
+        if self.finds_overlaps {
+            overlaps::Search { stage: self, hits, points, bins }.run(cells, overlap_scratch, killed, notes);
         }
     }
 

@@ -1,7 +1,7 @@
 //! The broken-line fit (Blobel, NIM A 566 (2006) 14) of several tracks at once.
 //!
-//! It corrects a reference helix. The circle and the line in (arc, z) are fitted apart, both from
-//! the outermost hit to the beam.
+//! It finds small corrections to a reference helix through three of the hits. The circle in (x, y) and the line in
+//! (arc length, z) are fitted separately, both from the outermost hit to the beam.
 //!
 //! The Riemann fit (Strandlie et al., Comput. Phys. Commun. 131 (2000) 95) differs in the circle
 //! alone. It lifts the hits (x, y) to (x, y, x^2 + y^2) and fits a plane to them, with the same
@@ -11,16 +11,16 @@ use std::f32::consts::{PI, TAU};
 
 use fearless_simd::prelude::*;
 
-use super::Rules;
+use super::FitModel;
 use super::filter::Filter;
 use super::helix::{Circle, Place};
 use super::material::Scattering;
 use crate::physics::lanes::{self, Floats, LANES, Vector, atan2, minus};
 
-/// The numbers that the fit reads of a hit.
-pub(super) const NUMBERS: usize = 13;
+/// The number of values in a [`Measurement`].
+pub(super) const VALUES_PER_HIT: usize = 13;
 
-/// The same hit of each track.
+/// One hit of each track of a block. `u` and `v` are its module's axes, and `material` is in radiation lengths.
 #[derive(Clone, Copy)]
 struct Measurement<S: Simd> {
     xy: Vector<S>,
@@ -34,7 +34,7 @@ struct Measurement<S: Simd> {
 
 impl<S: Simd> Measurement<S> {
     #[inline(always)]
-    fn new(simd: S, numbers: &[[f32; LANES]; NUMBERS]) -> Self {
+    fn new(simd: S, numbers: &[[f32; LANES]; VALUES_PER_HIT]) -> Self {
         let [x, y, r, z, u_x, u_y, u_z, v_x, v_y, v_z, var_u, var_v, material] = lanes::blocks(simd, numbers);
         Self { xy: [x, y], rz: [r, z], u: [u_x, u_y, u_z], v: [v_x, v_y, v_z], var_u, var_v, material }
     }
@@ -64,6 +64,8 @@ struct Filters<S: Simd> {
 }
 
 impl<S: Simd> Filters<S> {
+    /// Adds a kink, given the variance of the projected scattering angle. With the dip angle l, that changes the azimuth
+    /// by the angle over cos(l), and the slope tan(l) by the angle over cos^2(l).
     #[inline(always)]
     fn scatter(&mut self, variance: Floats<S>) {
         let in_azimuth = variance * self.scattering.secant2;
@@ -71,17 +73,19 @@ impl<S: Simd> Filters<S> {
         self.line.scatter(in_azimuth * self.scattering.secant2);
     }
 
-    /// Steps back from one place to another, through the passive parts between their points `[r, z]`.
+    /// Moves both filters inwards from one place to the next, and scatters in the passive parts on the way.
+    ///
+    /// `outer` and `inner` are the two places as `[r, z]`.
     #[inline(always)]
-    fn cross(&mut self, rules: &Rules, [from, to]: [&Place<S>; 2], outer: Vector<S>, inner: Vector<S>) {
+    fn cross(&mut self, model: &FitModel, [from, to]: [&Place<S>; 2], outer: Vector<S>, inner: Vector<S>) {
         let arc = from.arc - to.arc;
         let mut lever = arc;
-        if rules.fitting.is_riemann != 0 {
+        if model.fitting.is_riemann != 0 {
             lever = from.local[0] - to.local[0];
             self.circle.lift((from.local[1] * from.local[1] - to.local[1] * to.local[1]) * 0.5);
         }
         let mut done = Floats::splat(arc.simd, 0.0);
-        for part in &rules.passives {
+        for part in &model.passives {
             if let Some([share, variance]) = self.scattering.in_passive(part, outer, inner) {
                 let reached = variance.simd_gt(0.0).select(share, done);
                 self.circle.step_back((reached - done) * lever);
@@ -95,11 +99,12 @@ impl<S: Simd> Filters<S> {
     }
 }
 
-/// The hit that makes the largest triangle with the ends, going by the lengths of its sides.
+/// Chooses the middle hit of the reference circle: that with the largest product of distances to the first and the last.
 #[inline(always)]
-fn middle_of<S: Simd>(hits: &[[[f32; LANES]; NUMBERS]], first: Vector<S>, last: Vector<S>) -> Vector<S> {
+fn middle_of<S: Simd>(hits: &[[[f32; LANES]; VALUES_PER_HIT]], first: Vector<S>, last: Vector<S>) -> Vector<S> {
     let simd = first[0].simd;
-    let (mut middle, mut best) = (Measurement::new(simd, &hits[1]).xy, Floats::splat(simd, 0.0));
+    let mut middle = Measurement::new(simd, &hits[1]).xy;
+    let mut best = Floats::splat(simd, 0.0);
     for hit in &hits[1..hits.len() - 1] {
         let xy = Measurement::new(simd, hit).xy;
         let (a, c) = (minus(xy, first), minus(xy, last));
@@ -113,8 +118,8 @@ fn middle_of<S: Simd>(hits: &[[[f32; LANES]; NUMBERS]], first: Vector<S>, last: 
 
 /// Fits hits given from the inside out, and returns the columns of [`Fits`](super::Fits) after `ndof`.
 #[inline(always)]
-pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBERS]]) -> [[f32; LANES]; 15] {
-    let fitting = &rules.fitting;
+pub(super) fn fit<S: Simd>(simd: S, model: &FitModel, hits: &[[[f32; LANES]; VALUES_PER_HIT]]) -> [[f32; LANES]; 15] {
+    let fitting = &model.fitting;
     let zero = Floats::splat(simd, 0.0);
     let one = Floats::splat(simd, 1.0);
     let first = Measurement::new(simd, &hits[0]);
@@ -135,7 +140,7 @@ pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBER
                 in_stretch = filters.scattering.in_uniform(fitting, from.arc - place.arc);
                 filters.scatter(in_stretch);
             }
-            filters.cross(rules, [&from, &place], outer, hit.rz);
+            filters.cross(model, [&from, &place], outer, hit.rz);
             outer = hit.rz;
         }
         let [tx, ty] = place.tangent;
@@ -143,8 +148,8 @@ pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBER
             if fitting.is_riemann != 0 { place.off_plane } else { place.offset },
             1.0 / hit.variance_along([-ty, tx, zero]),
         );
-        let above = hit.rz[1] - first.rz[1] - slope * place.arc;
-        filters.line.measure(above, 1.0 / hit.variance_along([-slope * tx, -slope * ty, one]));
+        let z_residual = hit.rz[1] - first.rz[1] - slope * place.arc;
+        filters.line.measure(z_residual, 1.0 / hit.variance_along([-slope * tx, -slope * ty, one]));
         filters.scatter(if fitting.uses_detector == 0 {
             in_stretch
         } else {
@@ -154,7 +159,7 @@ pub(super) fn fit<S: Simd>(simd: S, rules: &Rules, hits: &[[[f32; LANES]; NUMBER
 
     let beam = reference.place([zero; 2]);
     let z_at_beam = first.rz[1] + slope * beam.arc;
-    filters.cross(rules, [&place, &beam], first.rz, [zero, z_at_beam]);
+    filters.cross(model, [&place, &beam], first.rz, [zero, z_at_beam]);
     let (circle, line) = (filters.circle.solve(), filters.line.solve());
     let phi = atan2(beam.tangent[1], beam.tangent[0]) + circle.m;
     let phi = phi.abs().simd_gt(PI).select(phi - Floats::splat(simd, TAU).copysign(phi), phi);

@@ -1,28 +1,29 @@
-//! Gathers candidates into the lanes of the fit.
+//! Groups the candidates by their number of hits, and fits each group in SIMD blocks.
 
 use fearless_simd::{Level, dispatch};
 use glam::Vec3;
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
+use helixa_shaders::ca::fit::constants::HELIX_PARAMETERS;
 
-use super::broken_line::{self, NUMBERS};
-use super::{Fits, Rules};
+use super::broken_line::{self, VALUES_PER_HIT};
+use super::{Fits, FitModel};
 use crate::ca::hit_index::Points;
 use crate::physics::lanes::{self, LANES};
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// All that the fit reads of each point that is used.
-    described: Vec<[f32; NUMBERS]>,
+    /// What the fit reads of each point. It is computed once, however many candidates share the point.
+    by_point: Vec<[f32; VALUES_PER_HIT]>,
     is_used: Vec<bool>,
     used: Vec<u32>,
-    /// The candidates with each number of hits. Tracks of one length waste no lane.
+    /// The candidates, listed by their number of hits, so that all lanes of a block finish together.
     by_length: Vec<Vec<u32>>,
-    measurements: Vec<[[f32; LANES]; NUMBERS]>,
+    measurements: Vec<[[f32; LANES]; VALUES_PER_HIT]>,
 }
 
 pub(super) struct Source<'a> {
-    pub rules: &'a Rules,
+    pub model: &'a FitModel,
     pub modules: &'a Modules,
     pub hits: &'a Hits,
     pub points: &'a Points,
@@ -39,9 +40,9 @@ impl Source<'_> {
     ) {
         let fitted = |row: u32| {
             let points = points_of(row as usize);
-            &points[..points.len().min(self.rules.fitting.max_hits as usize)]
+            &points[..points.len().min(self.model.fitting.max_hits as usize)]
         };
-        let Scratch { described, is_used, used, by_length, measurements } = scratch;
+        let Scratch { by_point, is_used, used, by_length, measurements } = scratch;
         by_length.iter_mut().for_each(Vec::clear);
         is_used.clear();
         is_used.resize(self.points.source.len(), false);
@@ -53,48 +54,35 @@ impl Source<'_> {
             }
             by_length[points.len()].push(row);
         }
-        described.resize(described.len().max(is_used.len()), [0.0; NUMBERS]);
+        by_point.resize(by_point.len().max(is_used.len()), [0.0; VALUES_PER_HIT]);
         lanes::filter(used, 0..is_used.len(), |point| is_used[point]);
-        used.iter().for_each(|&point| described[point as usize] = self.describe(point as usize));
+        used.iter().for_each(|&point| by_point[point as usize] = self.load_measurement(point as usize));
         for (length, rows) in by_length.iter().enumerate() {
-            measurements.resize(measurements.len().max(length), [[0.0; LANES]; NUMBERS]);
+            measurements.resize(measurements.len().max(length), [[0.0; LANES]; VALUES_PER_HIT]);
             for rows in rows.chunks(LANES) {
                 let tracks: [_; LANES] = std::array::from_fn(|lane| fitted(rows[lane.min(rows.len() - 1)]));
                 for (index, columns) in measurements[..length].iter_mut().enumerate() {
                     for (lane, track) in tracks.iter().enumerate() {
-                        let own = &described[track[index] as usize];
-                        (0..NUMBERS).for_each(|number| columns[number][lane] = own[number]);
+                        let values = &by_point[track[index] as usize];
+                        (0..VALUES_PER_HIT).for_each(|number| columns[number][lane] = values[number]);
                     }
                 }
                 let results =
-                    dispatch!(Level::new(), simd => broken_line::fit(simd, self.rules, &measurements[..length]));
-                let Fits { ndof, chi2, phi, d0, qopt, cot, z0, .. } = fits;
-                let circle = [
-                    &mut fits.var_phi,
-                    &mut fits.cov_phi_d0,
-                    &mut fits.cov_phi_qopt,
-                    &mut fits.var_d0,
-                    &mut fits.cov_d0_qopt,
-                ];
-                let rest = [&mut fits.var_qopt, &mut fits.var_cot, &mut fits.cov_cot_z0, &mut fits.var_z0];
-                for (column, values) in
-                    [chi2, phi, d0, qopt, cot, z0].into_iter().chain(circle).chain(rest).zip(&results)
-                {
-                    let column = &mut column[..];
-                    rows.iter().zip(values).for_each(|(&row, &value)| column[row as usize] = value);
-                }
-                rows.iter().for_each(|&row| ndof[row as usize] = 2 * length as u32 - 5);
+                    dispatch!(Level::new(), simd => broken_line::fit(simd, self.model, &measurements[..length]));
+                store(fits, rows, &results, 2 * length as u32 - HELIX_PARAMETERS);
             }
         }
     }
 
-    /// In the order in which the fit takes the numbers.
+    /// Returns a point's values in the order of the fit's `Measurement`.
+    ///
+    /// A hit without a module gets the axes of an ideal barrel or disk.
     #[inline]
-    fn describe(&self, point: usize) -> [f32; NUMBERS] {
+    fn load_measurement(&self, point: usize) -> [f32; VALUES_PER_HIT] {
         let (points, hit) = (self.points, self.points.source[point] as usize);
-        let layer = self.rules.layers[usize::from(self.hits.layer[hit])];
+        let layer = self.model.layers[usize::from(self.hits.layer[hit])];
         let (module, modules) = (self.hits.module[hit], self.modules);
-        let (u, v) = if module < self.rules.fitting.modules {
+        let (u, v) = if module < self.model.fitting.modules {
             let row = module as usize;
             (
                 Vec3::new(modules.u_x[row], modules.u_y[row], modules.u_z[row]),
@@ -108,4 +96,31 @@ impl Source<'_> {
         let (x, y, r, z) = (points.x[point], points.y[point], points.r[point], points.z[point]);
         [x, y, r, z, u.x, u.y, u.z, v.x, v.y, v.z, var_u, var_v, layer.material]
     }
+}
+
+/// Writes the `results` of one block, which are in the order of the columns, to the `rows` of its candidates.
+#[inline(always)]
+fn store(fits: &mut Fits, rows: &[u32], results: &[[f32; LANES]; 15], ndof: u32) {
+    let columns = [
+        &mut fits.chi2,
+        &mut fits.phi,
+        &mut fits.d0,
+        &mut fits.qopt,
+        &mut fits.cot,
+        &mut fits.z0,
+        &mut fits.var_phi,
+        &mut fits.cov_phi_d0,
+        &mut fits.cov_phi_qopt,
+        &mut fits.var_d0,
+        &mut fits.cov_d0_qopt,
+        &mut fits.var_qopt,
+        &mut fits.var_cot,
+        &mut fits.cov_cot_z0,
+        &mut fits.var_z0,
+    ];
+    for (column, values) in columns.into_iter().zip(results) {
+        let column = &mut column[..];
+        rows.iter().zip(values).for_each(|(&row, &value)| column[row as usize] = value);
+    }
+    rows.iter().for_each(|&row| fits.ndof[row as usize] = ndof);
 }

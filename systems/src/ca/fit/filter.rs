@@ -12,12 +12,12 @@
 //! numbers, so single precision is enough.
 
 use fearless_simd::prelude::*;
-use helixa_shaders::ca::fit::constants::NO_KNOWLEDGE;
+use helixa_shaders::ca::fit::constants::PRIOR_WEIGHT;
 
 use crate::physics::lanes::Floats;
 
 pub(super) struct Filter<S: Simd> {
-    /// 1 for a circle. 0 for a line, which has no k.
+    /// It is 1 for a circle, and 0 for a line, which has no k.
     bends: f32,
     w: [Floats<S>; 3],
     z: [Floats<S>; 3],
@@ -33,7 +33,7 @@ struct Rotation<S: Simd> {
     take: Floats<S>,
 }
 
-/// The solution, with its covariance.
+/// The fitted u, m and k. The fields with two letters are their variances and covariances.
 pub(super) struct Solution<S: Simd> {
     pub u: Floats<S>,
     pub m: Floats<S>,
@@ -49,7 +49,7 @@ pub(super) struct Solution<S: Simd> {
 impl<S: Simd> Filter<S> {
     #[inline(always)]
     pub fn new(simd: S, bends: bool) -> Self {
-        let (w, zero) = ([Floats::splat(simd, NO_KNOWLEDGE); 3], Floats::splat(simd, 0.0));
+        let (w, zero) = ([Floats::splat(simd, PRIOR_WEIGHT); 3], Floats::splat(simd, 0.0));
         Self { bends: u8::from(bends).into(), w, z: [zero; 3], a: zero, b: zero, c: zero, chi2: zero }
     }
 
@@ -109,7 +109,7 @@ impl<S: Simd> Filter<S> {
         self.a += length;
     }
 
-    /// Takes `height` times k from the offset of all the hits so far.
+    /// Subtracts `height` times k from the offset of all the hits so far. The Riemann fit needs this for its paraboloid.
     #[inline(always)]
     pub fn lift(&mut self, height: Floats<S>) {
         self.b -= height;

@@ -9,22 +9,23 @@ use crate::physics::lanes::{Floats, atan, cross, dot, minus};
 pub(super) struct Circle<S: Simd> {
     origin: [Floats<S>; 2],
     tangent: [Floats<S>; 2],
-    /// Positive is clockwise.
+    /// The curvature in 1/mm, positive for a clockwise turn.
     pub curvature: Floats<S>,
 }
 
 /// Where a point is, seen from a circle.
 #[derive(Clone, Copy)]
 pub(super) struct Place<S: Simd> {
-    /// Along the circle from its first hit.
+    /// The arc length in mm from the first hit of the circle.
     pub arc: Floats<S>,
-    /// To the left of the direction of flight.
+    /// The distance in mm from the circle, positive to the left of the direction of flight.
     pub offset: Floats<S>,
-    /// Along the tangent at the first hit, and to its left.
+    /// The coordinates from the first hit: along its tangent, and to the left of that.
     pub local: [Floats<S>; 2],
-    /// Lifted to the paraboloid, the circle is a plane. This is the distance from it along `local[1]`.
+    /// The residual of the Riemann fit. On the paraboloid the circle is a plane, and this is the distance from it along
+    /// `local[1]`.
     pub off_plane: Floats<S>,
-    /// The direction of flight there.
+    /// The unit direction of flight at the nearest point of the circle.
     pub tangent: [Floats<S>; 2],
 }
 

@@ -8,13 +8,13 @@ use crate::physics::lanes::{Floats, ln};
 
 /// How one track scatters.
 pub(super) struct Scattering<S: Simd> {
-    /// (13.6 MeV / (beta p))^2.
+    /// The factor (13.6 MeV / (beta p))^2 of Highland's formula.
     strength: Floats<S>,
     inverse_beta2: Floats<S>,
     /// The cosine of the dip angle.
     cosine: Floats<S>,
     pub slope: Floats<S>,
-    /// 1 + slope^2: the squared ratio of a path to its transverse part.
+    /// The squared ratio of a path to its transverse part, which is 1 + slope^2.
     pub secant2: Floats<S>,
 }
 
@@ -48,8 +48,10 @@ impl<S: Simd> Scattering<S> {
         self.scattering_variance(arc.abs() / self.cosine * fitting.radiation_lengths_per_mm) * fitting.uniform_share
     }
 
-    /// The share of the way from `outer` to `inner`, both `[r, z]`, at which the track crosses a
-    /// passive part, and the variance that this adds. That is zero if it does not, and `None` if no track does.
+    /// Returns the fraction of the way from `outer` to `inner`, both `[r, z]`, at which each track crosses a passive
+    /// part, and the variance that this adds.
+    ///
+    /// The variance is zero for a track that misses the part. The result is `None` if no track reaches its surface.
     #[inline(always)]
     pub fn in_passive(
         &self,

@@ -20,7 +20,6 @@ use crate::ca::hit_index::Points;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::prelude::*;
 pub(crate) use helixa_shaders::physics::constants::MIN_FIELD;
-pub(crate) use helixa_shaders::physics::material::HIGHLAND_GEV;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,27 +37,39 @@ pub enum Method {
 
 settings! {
     pub struct FitSettings("fit") {
-        /// The fit of the circle: "broken_line" or "riemann".
+        /// Method of the fit in the transverse plane. "broken_line" fits a circle with a kink at each scatterer, and
+        /// "riemann" fits a plane to the hits mapped onto a paraboloid. Both allow for the same multiple scattering.
         method: Method = Method::BrokenLine;
-        /// Only so many hits are fitted, from the inside.
+        /// Most hits of a track that are fitted, counted from the innermost. The others stay on the track but do not
+        /// affect its parameters. Raising it improves the resolution of long tracks.
         max_hits: u32 = 4, between(3.0, 1000.0);
-        /// "uniform" spreads `radiation_lengths_per_mm` along the track. "detector" scatters in
-        /// the modules and passive parts that the track crosses.
+        /// Model of the material for multiple scattering. "uniform" spreads `radiation_lengths_per_mm` evenly along the
+        /// track, as Patatrack does. "detector" uses the modules and passive parts of the detector that the track
+        /// crosses.
         material: Material = Material::Uniform;
+        /// Material along the track in radiation lengths per mm, if `material` is "uniform". Raising it gives larger
+        /// uncertainties and a smaller chi2.
         radiation_lengths_per_mm: f64 = 3.75e-4, non_negative;
-        /// The share of a stretch's scattering variance that "uniform" gives to each of its ends.
+        /// Factor on the scattering variance between two hits, which is then applied as a kink at each of them, if
+        /// `material` is "uniform". Raising it gives larger uncertainties and a smaller chi2.
         uniform_share: f64 = 0.7, non_negative;
-        /// The mass in GeV that "detector" assumes. "uniform" takes the speed of light.
+        /// Mass in GeV that is assumed for every particle, if `material` is "detector". The default is that of the
+        /// pion. Raising it expects more scattering of slow tracks. With "uniform", particles move at the speed of
+        /// light.
         mass: f64 = 0.13957, non_negative;
-        /// Tracks above this pT in GeV scatter as if they had it.
+        /// Tracks above this transverse momentum in GeV are taken to scatter as much as a track of this pT. This keeps
+        /// an overestimated momentum from making the uncertainties too small. Lowering it enlarges those of hard
+        /// tracks.
         max_scattering_pt: f64 = 20.0, positive;
     }
 }
 
 table! {
-    /// One row for each of the [`Candidates`], at the closest approach to the beam.
+    /// The helix of each of the [`Candidates`] at its closest approach to the beam, in mm, rad and GeV.
+    ///
+    /// `qopt` is the charge over pT, and `cot` is the cotangent of the polar angle.
     pub struct Fits("fits") of Fit {
-        /// 0 if the candidate was not fitted. The other columns then mean nothing.
+        /// The degrees of freedom. It is 0 if the candidate was not fitted, and the other columns then mean nothing.
         ndof: u32,
         chi2: f32,
         phi: f32,
@@ -83,10 +94,10 @@ constants! {
         max_hits: u32,
         is_riemann: u32,
         modules: u32,
-        /// 0 for uniform material.
+        /// It is 1 for the detector's material, and 0 for uniform material.
         uses_detector: u32,
         passives: u32,
-        /// Curvature times pT for a positive charge.
+        /// The signed curvature in 1/mm of a positive track, times its pT in GeV.
         bending: f32,
         radiation_lengths_per_mm: f32,
         uniform_share: f32,
@@ -100,22 +111,25 @@ constants! {
 }
 
 constants! {
-    /// A cylinder or a disk: `position` is its r or z, and `low` to `high` its extent in the other.
+    /// Material without sensors. A cylinder is at the radius `position` and spans `low` to `high` in z. A disk is at that z
+    /// and spans those radii. `material` is its thickness in radiation lengths.
     struct PassivePart { is_cylinder: u32, position: f32, low: f32, high: f32, material: f32 }
 }
 
+/// All that the fit knows of the field and the material.
 #[derive(Clone)]
-struct Rules {
+struct FitModel {
     fitting: Fitting,
     layers: Vec<LayerMaterial>,
     passives: Vec<PassivePart>,
 }
 
-impl Rules {
+impl FitModel {
     fn new(settings: &FitSettings, detector: &Detector) -> Result<Self> {
         if detector.description.field.central().abs() < MIN_FIELD {
             return Err(Error::input(format!(
-                "setting `field.uniform`: the fit needs at least {MIN_FIELD} T to measure momenta"
+                "setting `field.uniform`: the track fit measures momenta from the bending, so the detector needs a \
+                 field of at least {MIN_FIELD} T at its centre"
             )));
         }
         let uses_detector = settings.material == Material::Detector;
@@ -146,7 +160,7 @@ impl Rules {
 
 /// The stage `fit`.
 pub(crate) struct HelixFit {
-    rules: Rules,
+    model: FitModel,
 }
 
 impl Stage for HelixFit {
@@ -156,9 +170,9 @@ impl Stage for HelixFit {
     type Writes = (Fits,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let rules = Rules::new(&setup.settings()?, setup.detector)?;
+        let model = FitModel::new(&setup.settings()?, setup.detector)?;
         setup.constant_table(setup.detector.modules.clone())?;
-        Ok(Self { rules })
+        Ok(Self { model })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -174,9 +188,9 @@ impl Stage for HelixFit {
             .read(candidate_hits)
             .read(early_duplicates)
             .write(fits)
-            .constant("fitting", &self.rules.fitting)
-            .list("layers", &self.rules.layers)
-            .list("passives", &self.rules.passives);
+            .constant("fitting", &self.model.fitting)
+            .list("layers", &self.model.layers)
+            .list("passives", &self.model.passives);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -186,7 +200,7 @@ impl Stage for HelixFit {
         fits.reshape_like(candidates);
         fits.ndof.fill(0);
         let wanted = (0..candidates.rows()).filter(|&row| early_duplicates.is_duplicate[row] == 0);
-        let source = cpu::Source { rules: &self.rules, modules, hits, points };
+        let source = cpu::Source { model: &self.model, modules, hits, points };
         source.fit_all(wanted, |row| candidate_hits.points(candidates, row), scratch, fits);
     }
 }

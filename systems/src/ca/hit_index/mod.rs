@@ -10,18 +10,22 @@ use self::azimuth::BINS_PER_LAYER;
 use crate::prelude::*;
 
 const TOO_MANY_HITS_IN_A_BIN: &str = "One azimuth bin of a layer held more hits than the work limit allows, so the \
-    event was given up and has no tracks. If the hits are real, raise `hit_index.max_hits_per_bin`.";
+    event was stopped and has no tracks. Check that the hits' positions are right, and if they are, raise \
+    `hit_index.max_hits_per_bin`.";
 
 settings! {
     pub struct IndexSettings("hit_index") {
-        /// Barrel layers on whose odd staves the cluster lengths are ignored.
+        /// Names of barrel layers on whose odd-numbered staves the cluster lengths are not to be trusted. The cuts on
+        /// cluster length let all hits on those staves pass.
         ignore_sizes_on_odd_staves: Vec<String> = Vec::new();
-        /// Work limit: hits in one of a layer's 512 azimuth bins.
+        /// Work limit on the hits in one of a layer's 512 azimuth bins. An event that exceeds it is stopped and has no
+        /// tracks. Raise it only if real hits are that dense.
         max_hits_per_bin: u32 = 20_000, positive;
     }
 }
 
 table! {
+    /// The workspace of the GPU's counting sort, with one row for each hit.
     struct HitKeys("hit_keys") of HitKey { bin: u32, key: u32, slot: u32, grouped: u32 }
 }
 
@@ -31,25 +35,25 @@ table! {
 }
 
 table! {
-    /// The hits in order of layer, azimuth and id, with x and y measured from the beam.
+    /// The hits in order of layer, azimuth and id, with x, y and r measured from the beam. Lengths are in mm.
     pub struct Points("points") of Point {
-        /// The row of [`Hits`].
+        /// The row of [`Hits`] that this point was made from.
         source: u32,
         x: f32,
         y: f32,
         z: f32,
         r: f32,
-        /// In the units of [`azimuth::azimuth`].
+        /// The azimuth, in units of which a full turn has [`azimuth::TURN`].
         phi: i32,
-        /// Cluster length, or at most 0.
+        /// The cluster length along v, in eighths of a pixel. It is 0 or negative if it is unknown.
         size: f32,
-        /// The event's place in the batch times the number of layers, plus the layer.
+        /// Identifies a layer of one event: the event's place in the batch times the number of layers, plus the layer.
         layer_key: u32,
     }
 }
 
 impl PhiBins {
-    /// The points of one layer of one event.
+    /// Returns the points of one layer of one event.
     #[inline]
     pub fn layer(&self, layer_key: u32) -> std::ops::Range<usize> {
         let (first, last) = (layer_key as usize * BINS_PER_LAYER, (layer_key as usize + 1) * BINS_PER_LAYER - 1);
@@ -62,8 +66,18 @@ constants! {
 }
 
 constants! {
-    /// Which modules of a layer have no usable cluster length. A stave of 0 modules: none.
+    /// How a layer's modules form staves. `modules_per_stave` is 0 if all its cluster lengths are used.
     struct Staves { first_module: u32, modules_per_stave: u32 }
+}
+
+impl Staves {
+    /// Tells whether the cluster lengths of this module are ignored, because it is on an odd stave.
+    #[inline(always)]
+    fn is_size_ignored(self, module: u32) -> bool {
+        self.modules_per_stave != 0
+            && module != NONE
+            && module.wrapping_sub(self.first_module) / self.modules_per_stave % 2 == 1
+    }
 }
 
 /// The stage `hit_index`.
@@ -87,13 +101,12 @@ impl Stage for HitIndex {
         for name in &settings.ignore_sizes_on_odd_staves {
             let at = "setting `hit_index.ignore_sizes_on_odd_staves`";
             let layer = detector.layer_named(name).map_err(|error| error.at(at))?;
-            let barrel = detector.description.layers[layer].barrel.as_ref();
-            staves[layer] = Staves {
-                first_module: detector.modules.layer.iter().position(|&own| own as usize == layer).unwrap_or(0) as u32,
-                modules_per_stave: barrel
-                    .ok_or_else(|| Error::input(format!("{at}: `{name}` is no barrel")))?
-                    .modules_per_stave,
+            let Some(barrel) = &detector.description.layers[layer].barrel else {
+                let cause = format!("the layer `{name}` is not a barrel, so it has no staves; list only barrel layers");
+                return Err(Error::input(cause).at(at));
             };
+            let first_module = detector.modules.layer.iter().position(|&index| index as usize == layer).unwrap_or(0);
+            staves[layer] = Staves { first_module: first_module as u32, modules_per_stave: barrel.modules_per_stave };
         }
         let beam = &detector.description.beam;
         let index = Index { beam_x: beam.x as f32, beam_y: beam.y as f32, layers: detector.layers.len() as u32 };

@@ -1,105 +1,144 @@
-//! What the links' cuts removed.
+//! Tells `helixa explain` which cut removed each link.
 
-use crate::ca::audit::PointAudit;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::cuts::{circles_the_beam, is_aligned};
+use super::cuts::{passes_circle_cuts, is_aligned_in_rz};
 use super::{LayerCuts, LinkCuts, LinkFinder, LinkSettings};
 use crate::audit::{Audit, Looser, Verdict, needed, steps};
+use crate::ca::audit::PointAudit;
 use crate::ca::doublets::{Doublets, DoubletsByHit};
 use crate::ca::hit_index::Points;
 use crate::physics::lanes::{self, Floats, LANES, minus};
 
-/// Opens a cut on a curvature in 1/mm, or on a distance in mm.
+/// A limit that nothing fails, as a curvature in 1/mm or as a distance in mm.
 const OPEN: f32 = 1e9;
 
 steps! { "links":
     LINKS "links" costs_hits {
-        THETA_BARREL "links.theta_barrel" "the least theta in GeV that passes";
-        THETA_DISK "links.theta_disk" "the least theta in GeV that passes";
-        MIN_PT "links.min_pt" "pT in GeV, with what is forgiven";
-        INNERMOST_D0 "links.max_d0_innermost" "|d0| in mm, less what is forgiven";
-        MAX_D0 "links.max_d0" "|d0| in mm, less what is forgiven";
+        THETA_BARREL "links.theta_barrel" "kink in (r, z) at a barrel hit, as the theta in GeV that would pass it";
+        THETA_DISK "links.theta_disk" "kink in (r, z) at a disk hit, as the theta in GeV that would pass it";
+        MIN_PT "links.min_pt" "pT in GeV of the circle through three hits, after allowing for errors";
+        INNERMOST_D0 "links.max_d0_innermost" "|d0| in mm of the circle through three hits, after allowing for errors";
+        MAX_D0 "links.max_d0" "|d0| in mm of the circle through three hits, after allowing for errors";
     }
 }
 
 pub(super) struct Auditor {
     pub audit: Audit,
     pub settings: LinkSettings,
-    /// For each layer.
+    /// Whether each layer is a barrel.
     pub is_barrel: Vec<bool>,
+    /// Whether each layer is the innermost barrel.
     pub is_innermost: Vec<bool>,
 }
 
-/// The cuts on the triplets of three layers.
+/// All that decides whether three hits on given layers form a link.
 #[derive(Clone, Copy)]
-struct Sieve(LinkCuts, LayerCuts);
+struct TripletCuts {
+    cuts: LinkCuts,
+    layer: LayerCuts,
+}
 
-impl Sieve {
-    /// The bits of the `firsts` that are not aligned, not stiff, and not near the beam.
-    fn failed(&self, points: &Points, firsts: &[u32], rest: [u32; 2]) -> [u32; 3] {
-        let (Self(cuts, layer), columns) = (self, [&points.r, &points.z, &points.x, &points.y]);
+impl TripletCuts {
+    fn new(stage: &LinkFinder, first_layer: usize, middle_layer: usize) -> Self {
+        let layer = LayerCuts { max_d0: stage.layers[first_layer].max_d0, ..stage.layers[middle_layer] };
+        Self { cuts: stage.cuts, layer }
+    }
+
+    /// Returns, for the cuts in (r, z), on pT and on d0, one bit for each of the `firsts` that fails it.
+    fn failed(&self, points: &Points, firsts: &[u32], middle_and_last: [u32; 2]) -> [u32; 3] {
+        let Self { cuts, layer } = self;
+        let columns = [&points.r, &points.z, &points.x, &points.y];
         let gathered =
             columns.map(|column| std::array::from_fn(|lane| column[firsts[lane.min(firsts.len() - 1)] as usize]));
         dispatch!(Level::new(), simd => {
             let first = lanes::blocks(simd, &gathered);
-            let [middle, last] = rest.map(|point| columns.map(|column| Floats::splat(simd, column[point as usize])));
-            let (rz, xy) = ([first, middle, last].map(|own| [own[0], own[1]]), [first, middle, last].map(|own| [own[2], own[3]]));
-            let aligned = is_aligned(minus(rz[2], rz[0]), minus(rz[2], rz[1]), layer.tolerance2, cuts.position_error);
-            let stiff = circles_the_beam(cuts, xy, Floats::splat(simd, OPEN));
-            let near = circles_the_beam(&LinkCuts { max_curvature: OPEN, ..*cuts }, xy, Floats::splat(simd, layer.max_d0));
-            [!aligned.to_bitmask() as u32, !stiff.to_bitmask() as u32, !near.to_bitmask() as u32]
+            let [middle, last] =
+                middle_and_last.map(|point| columns.map(|column| Floats::splat(simd, column[point as usize])));
+            let rz = [first, middle, last].map(|[r, z, _, _]| [r, z]);
+            let xy = [first, middle, last].map(|[_, _, x, y]| [x, y]);
+            let (chord, second) = (minus(rz[2], rz[0]), minus(rz[2], rz[1]));
+            let any_pt = LinkCuts { max_curvature: OPEN, ..*cuts };
+            let by_rz = is_aligned_in_rz(chord, second, layer.tolerance2, cuts.position_error);
+            let by_pt = passes_circle_cuts(cuts, xy, Floats::splat(simd, OPEN));
+            let by_d0 = passes_circle_cuts(&any_pt, xy, Floats::splat(simd, layer.max_d0));
+            [!by_rz.to_bitmask() as u32, !by_pt.to_bitmask() as u32, !by_d0.to_bitmask() as u32]
         })
+    }
+
+    /// Tells whether one triplet passes the cuts in (r, z), on pT and on d0.
+    fn passes(&self, points: &Points, [first, middle, last]: [u32; 3]) -> [bool; 3] {
+        self.failed(points, &[first], [middle, last]).map(|bits| bits & 1 == 0)
     }
 }
 
 impl Auditor {
+    /// Counts what each cut does to all pairs of doublets that share a hit, and then judges each particle's links.
     pub fn run(&self, stage: &LinkFinder, points: &Points, doublets: &Doublets, by_hit: &DoubletsByHit) {
         let layer = |point: u32| points.layer_key[point as usize] as usize;
-        let before = |point: u32| {
+        let inner_hits = |point: u32| {
             &doublets.inner[by_hit.first[point as usize] as usize..][..by_hit.count[point as usize] as usize]
         };
-        let sieve = |first: u32, middle: u32| {
-            Sieve(stage.cuts, LayerCuts { max_d0: stage.layers[layer(first)].max_d0, ..stage.layers[layer(middle)] })
-        };
         for (&middle, &last) in doublets.inner.iter().zip(&doublets.outer) {
-            for firsts in before(middle).chunk_by(|&a, &b| layer(a) == layer(b)).flat_map(|run| run.chunks(LANES)) {
-                let [kinked, soft, far] = sieve(firsts[0], middle).failed(points, firsts, [middle, last]);
-                let mut failed = [0, 0, soft, 0, 0];
-                failed[if self.is_barrel[layer(middle)] { 0 } else { 1 }] = kinked;
-                failed[if self.is_innermost[layer(firsts[0])] { 3 } else { 4 }] = far;
+            let by_layer = inner_hits(middle).chunk_by(|&a, &b| layer(a) == layer(b));
+            for firsts in by_layer.flat_map(|run| run.chunks(LANES)) {
+                let cuts = TripletCuts::new(stage, layer(firsts[0]), layer(middle));
+                let [by_rz, by_pt, by_d0] = cuts.failed(points, firsts, [middle, last]);
+                // These are in the order of the cuts of `LINKS`.
+                let mut failed = [0, 0, by_pt, 0, 0];
+                failed[if self.is_barrel[layer(middle)] { 0 } else { 1 }] = by_rz;
+                failed[if self.is_innermost[layer(firsts[0])] { 3 } else { 4 }] = by_d0;
                 self.audit.tally_block(&LINKS, &points.hits(&[middle, last]), &points.hits(firsts), &failed);
             }
         }
         for group in self.audit.groups(points) {
-            let own_before = |point: u32| before(point).iter().copied().filter(|inner| group.contains(inner));
-            let doublets = group.iter().flat_map(|&last| own_before(last).map(move |middle| [middle, last]));
-            let links = doublets.flat_map(|[middle, last]| own_before(middle).map(move |first| [first, middle, last]));
-            let parts: Vec<_> = links.map(|own| (own, self.verdict(sieve(own[0], own[1]), points, own))).collect();
+            let inner_in_group = |point: u32| inner_hits(point).iter().copied().filter(|inner| group.contains(inner));
+            let mut parts = Vec::new();
+            for &last in &group {
+                for middle in inner_in_group(last) {
+                    for first in inner_in_group(middle) {
+                        let triplet = [first, middle, last];
+                        parts.push((triplet, self.verdict(stage, points, triplet)));
+                    }
+                }
+            }
             self.audit.judge_parts(&LINKS, points, &parts);
         }
     }
 
-    fn verdict(&self, Sieve(cuts, own): Sieve, points: &Points, [first, middle, last]: [u32; 3]) -> Verdict {
-        let (settings, layer) = (&self.settings, |point: u32| points.layer_key[point as usize] as usize);
-        let passes = |cuts, own| Sieve(cuts, own).failed(points, &[first], [middle, last]).map(|bits| bits & 1 == 0);
-        let (theta_cut, theta) = match self.is_barrel[layer(middle)] {
+    /// Judges one triplet. For each cut that it fails, the value is the setting at which it would just pass.
+    fn verdict(&self, stage: &LinkFinder, points: &Points, triplet: [u32; 3]) -> Verdict {
+        let settings = &self.settings;
+        let [first_layer, middle_layer, _] = triplet.map(|point| points.layer_key[point as usize] as usize);
+        let current = TripletCuts::new(stage, first_layer, middle_layer);
+        let (theta_cut, theta) = match self.is_barrel[middle_layer] {
             true => (&THETA_BARREL, settings.theta_barrel as f32),
             false => (&THETA_DISK, settings.theta_disk as f32),
         };
-        let (d0_cut, min_pt) =
-            (if self.is_innermost[layer(first)] { &INNERMOST_D0 } else { &MAX_D0 }, settings.min_pt as f32);
+        let d0_cut = if self.is_innermost[first_layer] { &INNERMOST_D0 } else { &MAX_D0 };
+        let min_pt = settings.min_pt as f32;
+        let max_d0 = current.layer.max_d0;
+
         let with_theta = |other: f32| {
-            let tolerance2 = own.tolerance2 + (other * other - theta * theta) / settings.reference_p.powi(2) as f32;
-            passes(cuts, LayerCuts { tolerance2, ..own })[0]
+            let mut changed = current;
+            changed.layer.tolerance2 += (other * other - theta * theta) / settings.reference_p.powi(2) as f32;
+            changed.passes(points, triplet)[0]
         };
-        let with_pt = |pt: f32| passes(LinkCuts { max_curvature: cuts.max_curvature * min_pt / pt, ..cuts }, own)[1];
-        let with_d0 = |max_d0: f32| passes(cuts, LayerCuts { max_d0, ..own })[2];
-        let [is_aligned, is_stiff, is_near] = passes(cuts, own);
+        let with_pt = |other: f32| {
+            let mut changed = current;
+            changed.cuts.max_curvature = current.cuts.max_curvature * min_pt / other;
+            changed.passes(points, triplet)[1]
+        };
+        let with_d0 = |other: f32| {
+            let mut changed = current;
+            changed.layer.max_d0 = other;
+            changed.passes(points, triplet)[2]
+        };
+        let [by_rz, by_pt, by_d0] = current.passes(points, triplet);
         Verdict::default()
-            .test_with(theta_cut, is_aligned, || needed(theta, Looser::Higher, with_theta), theta)
-            .test_with(&MIN_PT, is_stiff, || needed(min_pt, Looser::Lower, with_pt), min_pt)
-            .test_with(d0_cut, is_near, || needed(own.max_d0, Looser::Higher, with_d0), own.max_d0)
+            .test_with(theta_cut, by_rz, || needed(theta, Looser::Higher, with_theta), theta)
+            .test_with(&MIN_PT, by_pt, || needed(min_pt, Looser::Lower, with_pt), min_pt)
+            .test_with(d0_cut, by_d0, || needed(max_d0, Looser::Higher, with_d0), max_d0)
     }
 }

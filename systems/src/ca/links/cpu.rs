@@ -1,4 +1,4 @@
-//! The cells and their links, on the CPU.
+//! Turns the marked doublets into cells, and sorts their links, on the CPU.
 
 use helixa_core::primitives::scan_on_cpu;
 
@@ -13,12 +13,13 @@ pub(super) struct Scratch {
     pub marker: Marker,
     /// For each linked doublet: its cell, or [`NONE`] in a stopped event.
     cell_of: Vec<u32>,
-    /// By outer and inner layer.
+    /// Whether a track may begin on a pair of layers, at `outer * layers + inner`.
     starts: Vec<u32>,
     next_link: Vec<u32>,
 }
 
 impl Scratch {
+    /// Makes a cell of each marked doublet.
     pub fn gather_cells(
         &mut self,
         stage: &LinkFinder,
@@ -29,7 +30,8 @@ impl Scratch {
         cells: &mut Cells,
         notes: &mut Notes,
     ) {
-        let (layers, linked) = (stage.cuts.layers, &mut self.marker.linked);
+        let layers = stage.cuts.layers;
+        let linked = &mut self.marker.linked;
         self.starts.resize(layers.pow(2) as usize, 0);
         pairs.pairs.iter().for_each(|pair| self.starts[(pair.outer * layers + pair.inner) as usize] = pair.starts);
         linked.iter().for_each(|&doublet| by_hit.count[doublets.outer[doublet as usize] as usize] += 1);
@@ -43,6 +45,7 @@ impl Scratch {
         );
         self.cell_of.resize(self.cell_of.len().max(doublets.rows()), NONE);
         if cells.rows() < linked.len() {
+            // The scan has emptied the events that exceed the work limit.
             self.cell_of.fill(NONE);
             linked.retain(|&doublet| by_hit.count[doublets.outer[doublet as usize] as usize] != 0);
         }
@@ -57,6 +60,7 @@ impl Scratch {
         }
     }
 
+    /// Renumbers the links from doublets to cells, and sorts them by their outer cell.
     pub fn link_cells(&mut self, stage: &LinkFinder, cells: &mut Cells, links: &mut Links, notes: &mut Notes) {
         let found = &mut self.marker.links;
         found.retain_mut(|link| {

@@ -1,7 +1,7 @@
-//! Links between doublets that share a hit. The doublets that have one become the cells.
+//! Links the doublets that share a hit and could belong to one track. A doublet with a link is called a cell.
 //!
-//! Nine doublets in ten have no link, so the stage first marks those that do, and every later
-//! stage sees only them. Links point inwards, which is how the doublets are already grouped.
+//! Nine doublets in ten have no link, so the stage first marks those that do, and later stages see only the cells.
+//! Links point inwards, because the doublets are already grouped by their outer hit. `cuts` derives the cuts.
 
 mod audit;
 mod cpu;
@@ -10,58 +10,71 @@ mod mark;
 
 use helixa_core::detector::Layer;
 use helixa_shaders::ca::links as kernels;
+use helixa_shaders::physics::material::HIGHLAND_GEV;
 
 use crate::ca::doublets::{Doublets, DoubletsByHit, Pairs};
-use crate::ca::fit::HIGHLAND_GEV;
 use crate::ca::hit_index::Points;
 use crate::prelude::*;
 
-const TOO_MANY_LINKS: &str = "The search for links between doublets passed a work limit, so the event was given up \
+const TOO_MANY_LINKS: &str = "The search for links between doublets exceeded a work limit, so the event was stopped \
     and has no tracks. Raise `links.max_cells`, `links.max_links` or `links.max_million_tests`, or make fewer \
     doublets with a higher `doublets.min_pt`.";
 
-/// Doublets with fewer partners are not charged.
+/// Tests count towards `max_million_tests` in whole units of this size, so an ordinary doublet costs no bookkeeping.
 const TESTS_PER_UNIT: u32 = 256;
 
 settings! {
     pub struct LinkSettings("links") {
-        /// The middle hit may lie theta / `reference_p` times the radial span off the chord in
-        /// (r, z). In GeV, for a middle hit in the barrel.
+        /// Tolerance in GeV on the kink in (r, z) of three hits whose middle hit is in the barrel. That hit may be off
+        /// the line through the other two by `theta_barrel` / `reference_p` times their difference in radius. Raising
+        /// it keeps more tracks that scatter, and more fakes.
         theta_barrel: f64 = 0.002, positive;
-        /// The same for a middle hit on a disk.
+        /// Tolerance in GeV on the kink in (r, z) of three hits whose middle hit is on a disk. That hit may be off the
+        /// line through the other two by `theta_disk` / `reference_p` times their difference in radius. Raising it
+        /// keeps more tracks that scatter, and more fakes.
         theta_disk: f64 = 0.003, positive;
-        /// In GeV. It scales that allowance, and is no momentum cut.
+        /// Momentum in GeV by which `theta_barrel` and `theta_disk` are divided to give an angle. Lowering it loosens
+        /// both cuts. It is not a cut on momentum.
         reference_p: f64 = 0.9, positive;
-        /// Lowest pT in GeV of the circle through the three hits, for either charge.
+        /// Lowest transverse momentum in GeV of the circle through three linked hits. Lowering it keeps softer tracks,
+        /// if `doublets.min_pt` lets them through, and more fakes.
         min_pt: f64 = 0.3479, positive;
-        /// Furthest in mm that the circle may pass from the beam, if it starts on the innermost layer.
+        /// Largest distance in mm between the beam and the circle through three linked hits, if the first is on the
+        /// innermost barrel layer. Raising it keeps more displaced tracks, and more fakes.
         max_d0_innermost: f64 = 1.5, positive;
-        /// The same if it starts on any other.
+        /// Largest distance in mm between the beam and the circle through three linked hits, if the first is not on the
+        /// innermost barrel layer. Raising it keeps more displaced tracks, and more fakes.
         max_d0: f64 = 2.5, positive;
-        /// All these cuts forgive an error of so many mm in the middle hit.
+        /// Error in mm in the position of the middle hit that all cuts on a link allow for. Raising it loosens them
+        /// most where the hits are close together.
         position_error: f64 = 0.0, between(0.0, 10.0);
-        /// The circle's cuts also forgive a kink of so many widths of the scattering in a module, at
-        /// the circle's own momentum.
+        /// Multiple scattering at the middle hit that the cuts on pT and d0 allow for, in standard deviations for one
+        /// module at the momentum of the three hits. Raising it loosens these cuts most for soft tracks.
         scattering_sigmas: f64 = 0.0, between(0.0, 100.0);
-        /// If set, the (r, z) cut also forgives what a track of this pT in GeV bends between the layers.
+        /// If set, the cut in (r, z) also allows for the curve that a helix of this transverse momentum in GeV has in
+        /// that plane. Lowering it loosens the cut, most where layers are far apart.
         bending_pt: Option<f64> = None, positive;
-        /// Work limit: linked doublets in one event.
+        /// Work limit on the cells (doublets with a link) in one event. An event that exceeds it is stopped and has no
+        /// tracks. Raising it lets denser events through and takes more memory.
         max_cells: u32 = 4_000_000, positive;
-        /// Work limit: links in one event.
+        /// Work limit on the links in one event. An event that exceeds it is stopped and has no tracks. Raising it lets
+        /// denser events through and takes more memory.
         max_links: u32 = 8_000_000, positive;
-        /// Work limit: pairs of doublets tried in one event, in millions. Only doublets with 256 partners or more count.
+        /// Work limit on the pairs of doublets that are tested in one event, in millions. Only doublets with 256 or
+        /// more possible partners count. An event that exceeds it is stopped and has no tracks. Raising it lets denser
+        /// events take longer.
         max_million_tests: u32 = 200, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
 
 table! {
-    /// The doublets with a link at either end, in their order.
+    /// The doublets that have a link at either end, in the order of the [`Doublets`].
     pub struct Cells("cells") of Cell {
         inner: u32,
         outer: u32,
-        /// 1 if a track may begin here.
+        /// It is 1 if this cell may be the innermost of a track.
         starts: u32,
-        /// Its rows of [`Links`].
+        /// The number of its links, which are consecutive rows of [`Links`] from `first_link`.
         links: u32,
         first_link: u32,
     }
@@ -78,12 +91,21 @@ table! {
 }
 
 table! {
-    /// All that a link's tests read of each of the [`Points`]. `first` and `count` are its [`Doublets`].
-    struct Joints("joints") of Joint { r: f32, z: f32, first: u32, count: u32, x: f32, y: f32, tolerance2: f32, max_d0: f32 }
+    /// What the cuts read of each of the [`Points`], packed. `first` and `count` span the [`Doublets`] that end on it.
+    struct LinkHits("link_hits") of LinkHit {
+        r: f32,
+        z: f32,
+        first: u32,
+        count: u32,
+        x: f32,
+        y: f32,
+        tolerance2: f32,
+        max_d0: f32,
+    }
 }
 
 table! {
-    /// Room for a bit for each of the [`Doublets`], which is set if it has a link. The bits lie end to end.
+    /// One bit for each of the [`Doublets`], set if it has a link. The rows only reserve memory for the packed bits.
     struct Linked("linked") of LinkedRow { room: u16 }
 }
 
@@ -95,16 +117,61 @@ impl CellsByHit {
 }
 
 constants! {
-    struct LinkCuts { layers: u32, max_curvature: f32, position_error: f32, kink_per_curvature: f32 }
+    struct LinkCuts {
+        layers: u32,
+        /// The curvature of the softest track, in 1/mm.
+        max_curvature: f32,
+        position_error: f32,
+        /// The scattering angle that is allowed for, in rad, divided by the track's curvature in 1/mm.
+        kink_per_curvature: f32,
+    }
 }
 
 constants! {
     struct LayerCuts {
-        /// The squared allowance per radial span, for a middle hit on this layer.
+        /// The square of how far a middle hit on this layer may be off the chord in (r, z), per mm of radial span.
         tolerance2: f32,
-        /// For a first hit on this layer.
+        /// The largest |d0| in mm of a triplet whose first hit is on this layer.
         max_d0: f32,
     }
+}
+
+impl LinkCuts {
+    fn new(settings: &LinkSettings, detector: &Detector, pairs: &Pairs) -> Self {
+        let used_layers = detector.layers.iter().zip(0..).filter(|&(_, index)| pairs.uses(index));
+        let most_material = used_layers.map(|(layer, _)| layer.sensor.material).fold(0.0, f64::max);
+        // Highland's angle is about 13.6 MeV sqrt(x / X0) / pT, and pT is `bending` / curvature.
+        let kink_times_pt = settings.scattering_sigmas * f64::from(HIGHLAND_GEV) * most_material.sqrt();
+        let bending = detector.bending().abs();
+        Self {
+            layers: detector.layers.len() as u32,
+            max_curvature: (bending / settings.min_pt) as f32,
+            position_error: settings.position_error as f32,
+            kink_per_curvature: (kink_times_pt / bending.max(f64::EPSILON)) as f32,
+        }
+    }
+}
+
+impl LayerCuts {
+    /// Works out the cuts of the layer `index`.
+    ///
+    /// A helix is not quite straight in (r, z), because z grows with the arc length s = r + k^2 r^3 / 24, for a curvature
+    /// k. Over a radial span dr, it sags from its chord by at most s'' dr^2 / 8 = k^2 r dr^2 / 32. That sag, per unit of
+    /// span, is added in quadrature to the tolerance for scattering.
+    fn new(settings: &LinkSettings, detector: &Detector, pairs: &Pairs, index: u32) -> Self {
+        let layer = &detector.layers[index as usize];
+        let curvature = settings.bending_pt.map_or(0.0, |pt| detector.bending() / pt);
+        let span = pairs.using(index).map(|pair| f64::from(pair.max_dr)).fold(0.0, f64::max);
+        let sag = curvature * curvature * layer.r[1] * span / 32.0;
+        let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
+        let max_d0 = if is_innermost(detector, layer) { settings.max_d0_innermost } else { settings.max_d0 };
+        Self { tolerance2: ((theta / settings.reference_p).powi(2) + sag * sag) as f32, max_d0: max_d0 as f32 }
+    }
+}
+
+/// Tells whether a layer is the barrel that is nearest to the beam.
+fn is_innermost(detector: &Detector, layer: &Layer) -> bool {
+    layer.is_barrel && detector.layers.iter().all(|other| !other.is_barrel || other.position >= layer.position)
 }
 
 /// The stage `links`.
@@ -127,37 +194,13 @@ impl Stage for LinkFinder {
     fn new(setup: &mut Setup) -> Result<Self> {
         let settings: LinkSettings = setup.settings()?;
         let detector = setup.detector;
-        let barrels = detector.layers.iter().filter(|layer| layer.is_barrel);
-        let innermost = barrels.map(|layer| layer.position).fold(f64::MAX, f64::min);
-        let is_innermost = |layer: &Layer| layer.is_barrel && layer.position == innermost;
         let pairs = crate::ca::doublets::pairs(setup)?;
-        let materials = detector
-            .layers
-            .iter()
-            .zip(0..)
-            .filter(|(_, index)| pairs.using(*index).next().is_some())
-            .map(|(layer, _)| layer.sensor.material);
-        let material = materials.fold(0.0, f64::max);
-        let curvature = settings.bending_pt.map_or(0.0, |pt| detector.bending() / pt);
-        let layers = detector.layers.iter().zip(0..).map(|(layer, index)| {
-            // z grows with the arc, and not with r. So a helix sags in (r, z) by this, times the span.
-            let span = pairs.using(index).map(|pair| f64::from(pair.max_dr)).fold(0.0, f64::max);
-            let sag = curvature * curvature * layer.r[1] * span / 32.0;
-            let theta = if layer.is_barrel { settings.theta_barrel } else { settings.theta_disk };
-            let max_d0 = if is_innermost(layer) { settings.max_d0_innermost } else { settings.max_d0 };
-            LayerCuts { tolerance2: ((theta / settings.reference_p).powi(2) + sag * sag) as f32, max_d0: max_d0 as f32 }
-        });
+        let layers = (0..detector.layers.len() as u32).map(|index| LayerCuts::new(&settings, detector, &pairs, index));
         let note = setup.note("too_many_links", TOO_MANY_LINKS);
         let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
         Ok(Self {
             allowance,
-            cuts: LinkCuts {
-                layers: detector.layers.len() as u32,
-                max_curvature: (detector.bending().abs() / settings.min_pt) as f32,
-                position_error: settings.position_error as f32,
-                kink_per_curvature: (settings.scattering_sigmas * f64::from(HIGHLAND_GEV) * material.sqrt()
-                    / detector.bending().abs().max(f64::EPSILON)) as f32,
-            },
+            cuts: LinkCuts::new(&settings, detector, &pairs),
             layers: layers.collect(),
             cell_limit: Limit { per_row: u32::MAX, per_event: settings.max_cells, note },
             link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
@@ -165,7 +208,7 @@ impl Stage for LinkFinder {
                 audit,
                 settings: settings.clone(),
                 is_barrel: detector.layers.iter().map(|layer| layer.is_barrel).collect(),
-                is_innermost: detector.layers.iter().map(is_innermost).collect(),
+                is_innermost: detector.layers.iter().map(|layer| is_innermost(detector, layer)).collect(),
             }),
             pairs,
         })
@@ -175,20 +218,20 @@ impl Stage for LinkFinder {
         let (points, doublets, doublets_by_hit) = reads;
         let (cells, cells_by_hit, links) = writes;
         let gpu = gpu.recorder();
-        let (joints, linked) = (&mut Joints::default(), &mut Linked::default());
-        gpu.shape_like(joints, points);
+        let (link_hits, linked) = (&mut LinkHits::default(), &mut Linked::default());
+        gpu.shape_like(link_hits, points);
         gpu.shape_like(linked, doublets);
         gpu.shape_like(cells_by_hit, points);
-        gpu.for_rows(&kernels::JOINTS, points)
+        gpu.for_rows(&kernels::PACK_HITS, points)
             .read(points)
             .read(doublets_by_hit)
-            .write_packed(joints)
+            .write_packed(link_hits)
             .write(linked)
             .write(cells_by_hit)
             .constant("cuts", &self.cuts)
             .list("layers", &self.layers);
         gpu.for_row_groups(&kernels::MARK, doublets)
-            .read_packed(joints)
+            .read_packed(link_hits)
             .read(doublets)
             .atomic(linked)
             .atomic(cells_by_hit)
@@ -206,7 +249,7 @@ impl Stage for LinkFinder {
             .list("pairs", &self.pairs.pairs)
             .list("by_outer_layer", &self.pairs.by_outer_layer);
         gpu.for_rows(&kernels::LINK, cells)
-            .read_packed(joints)
+            .read_packed(link_hits)
             .read(cells_by_hit)
             .write(cells)
             .write(links)

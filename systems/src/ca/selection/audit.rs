@@ -1,11 +1,12 @@
-//! Why good candidates were not kept.
+//! Tells `helixa explain` why good candidates were not kept.
 
-use crate::ca::audit::verdict_of_first;
 use fearless_simd::{Level, dispatch};
+use helixa_shaders::ca::selection::constants::{ACCEPTED, UNDECIDED};
 
 use super::cpu::{crowding, supported_evidence, weigh_block};
-use super::{ACCEPTED, TrackSelector, UNDECIDED, Verdicts, Z0Counts};
+use super::{TrackSelector, Verdicts, Z0Counts};
 use crate::audit::{Audit, Verdict, steps};
+use crate::ca::audit::verdict_of_first;
 use crate::ca::doublets::Doublets;
 use crate::ca::duplicates::Survivors;
 use crate::ca::fit::Fits;
@@ -16,15 +17,15 @@ use crate::prelude::*;
 
 steps! { "selection":
     WEIGHED "good candidates" {
-        LAYER_SHARE "selection.min_layer_share" "share of the crossed layers that have a hit" needs_hits;
-        CHANCE "selection.min_evidence" "evidence, with the most support" needs_hits;
+        LAYER_SHARE "selection.min_layer_share" "fraction of the crossed layers that have a hit" needs_hits;
+        BEST_CASE "selection.min_evidence" "evidence, even with full support from tracks at its z0" needs_hits;
     }
-    CONTEST "competing candidates" {
-        RIVAL "likelier track" "evidence, against that of a track that has one of its hits" needs_hits minor;
-        ROUNDS "selection.rounds" "undecided after the last round";
+    COMPETITION "competing candidates" {
+        LIKELIER_TRACK "likelier track" "evidence, against that of a track that has one of its hits" needs_hits minor;
+        ROUNDS "selection.rounds" "it was still competing for its hits after the last round";
     }
     WINNERS "winners" {
-        EVIDENCE "selection.min_evidence" "evidence, with its support" needs_hits;
+        EVIDENCE "selection.min_evidence" "evidence, with the support from tracks at its z0" needs_hits;
     }
 }
 
@@ -35,27 +36,30 @@ pub(super) fn run(
     (fits, grades): (&Fits, &Grades),
     (verdicts, counts, survivors): (&Verdicts, &Z0Counts, &Survivors),
 ) {
-    let (crowding, mut winner_on) = (crowding(points, doublets, 0), vec![f32::NAN; points.rows()]);
+    let crowding = crowding(points, doublets, 0);
+    // For each point, this is the evidence of the track that has won it.
+    let mut winner_on = vec![f32::NAN; points.rows()];
     for row in (0..candidates.rows()).filter(|&row| verdicts.state[row] == ACCEPTED) {
         hits.points(candidates, row).iter().for_each(|&point| winner_on[point as usize] = -verdicts.cost[row]);
     }
     for row in (0..candidates.rows()).filter(|&row| grades.quality[row] != REJECTED) {
-        let (own, state) = (hits.points(candidates, row), verdicts.state[row]);
-        let goes_on = |step, verdict: Verdict| {
-            audit.judge(step, &points.hits(own), &verdict);
+        let track_points = hits.points(candidates, row);
+        let state = verdicts.state[row];
+        let report = |step, verdict: Verdict| {
+            audit.judge(step, &points.hits(track_points), &verdict);
             verdict.passes()
         };
         let weighed = dispatch!(Level::new(), simd => {
-            verdict_of_first([&LAYER_SHARE, &CHANCE], weigh_block(simd, stage, candidates, fits, crowding, row).1)
+            verdict_of_first([&LAYER_SHARE, &BEST_CASE], weigh_block(simd, stage, candidates, fits, crowding, row).1)
         });
-        let rival = own.iter().map(|&point| winner_on[point as usize]).fold(f32::NAN, f32::max);
-        let contest = Verdict::default()
+        let best_winner = track_points.iter().map(|&point| winner_on[point as usize]).fold(f32::NAN, f32::max);
+        let competition = Verdict::default()
             .demand(&ROUNDS, state != UNDECIDED)
-            .then(|verdict| verdict.test(&RIVAL, state == ACCEPTED, -verdicts.cost[row], rival));
-        if goes_on(&WEIGHED, weighed) && goes_on(&CONTEST, contest) {
+            .then(|verdict| verdict.test(&LIKELIER_TRACK, state == ACCEPTED, -verdicts.cost[row], best_winner));
+        if report(&WEIGHED, weighed) && report(&COMPETITION, competition) {
             let evidence = supported_evidence(&stage.weights, fits, verdicts, &counts.tracks, row);
             let is_kept = survivors.is_kept[row] != 0;
-            goes_on(&WINNERS, Verdict::default().test(&EVIDENCE, is_kept, evidence, stage.weights.min_evidence));
+            report(&WINNERS, Verdict::default().test(&EVIDENCE, is_kept, evidence, stage.weights.min_evidence));
         }
     }
 }

@@ -3,8 +3,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use helixa_core::primitives::ordered_bits;
+use helixa_shaders::ca::selection::constants::{
+    ACCEPTED, ARC_SERIES_DIVISOR, DROPPED, MAX_CROWDING, MAX_HOLES, MAX_SUPPORT, MAX_SUPPORT_BINS, MAX_SUPPORT_EVIDENCE,
+    MAX_TURN2, SUPPORT_SIGMAS, UNDECIDED,
+};
 
-use super::{ACCEPTED, DROPPED, Surface, TrackSelector, UNDECIDED, Verdicts, Weights, Z0Counts};
+use super::{Surface, TrackSelector, Verdicts, Weights, Z0Counts};
 use crate::ca::doublets::Doublets;
 use crate::ca::duplicates::{Ranking, Survivors};
 use crate::ca::fit::Fits;
@@ -14,36 +18,28 @@ use crate::ca::walk::{CandidateHits, Candidates};
 use crate::physics::lanes::{self, Floats, LANES, Mask, Test, Words, exp, ln, load};
 use crate::prelude::*;
 
-/// More holes say no more: the particle has probably stopped.
-const MAX_HOLES: f32 = 2.0;
-/// More doublets per hit than this come from wide cuts, and say nothing of the event.
-const MAX_CROWDING: f32 = 30.0;
-/// Other tracks support a z0 within so many of its errors, ...
-const SUPPORT_SIGMAS: f32 = 2.0;
-/// ... but within no more bins than this, ...
-const MAX_SUPPORT_BINS: f32 = 32.0;
-/// ... and no more than so many tracks do.
-const MAX_SUPPORT: u32 = 8;
-/// The most that full support adds to the evidence.
-const MAX_SUPPORT_EVIDENCE: f32 = 2.0;
-
-/// Series are enough here: only an edge that is [`super::EDGE_MM`] away is at stake.
+/// Tests whether a helix from the beam goes through a surface.
+///
+/// The helix has z = z0 + cot s at the transverse arc length s, and its radius is the chord of that arc. The first term
+/// of the series between the two is enough, because the surface stops [`super::EDGE_MM`] short of the layer's edge.
 #[inline(always)]
 fn crosses<S: Simd>(surface: &Surface, curvature: Floats<S>, cot: Floats<S>, z0: Floats<S>) -> Mask<S> {
     if surface.is_barrel != 0 {
         let turn = curvature * surface.position;
-        let z = z0 + cot * surface.position * (1.0 + turn * turn * (1.0 / 24.0));
+        let z = z0 + cot * surface.position * (1.0 + turn * turn * (1.0 / ARC_SERIES_DIVISOR));
         return z.simd_gt(surface.low) & z.simd_lt(surface.high);
     }
     let arc = (surface.position - z0) / cot;
-    let per_radius = 1.0 + (curvature * arc * curvature * arc).min(4.0) * (1.0 / 24.0);
-    arc.simd_gt(per_radius * surface.low) & arc.simd_lt(per_radius * surface.high)
+    let arc_per_radius = 1.0 + (curvature * arc * curvature * arc).min(MAX_TURN2) * (1.0 / ARC_SERIES_DIVISOR);
+    arc.simd_gt(arc_per_radius * surface.low) & arc.simd_lt(arc_per_radius * surface.high)
 }
 
+/// Returns the logarithm of an event's doublets per hit, which measures how easily hits line up by chance.
 pub(super) fn crowding(points: &Points, doublets: &Doublets, event: usize) -> f32 {
     (doublets.event(event).len() as f32 / points.event(event).len() as f32).min(MAX_CROWDING).ln()
 }
 
+/// Gives each good candidate its evidence, and drops those that could not be kept even with full support.
 pub(super) fn weigh(
     stage: &TrackSelector,
     points: &Points,
@@ -58,16 +54,25 @@ pub(super) fn weigh(
         let crowding = crowding(points, doublets, event);
         dispatch!(Level::new(), simd => for start in candidates.event(event).step_by(LANES) {
             let (evidence, [by_share, by_evidence]) = weigh_block(simd, stage, candidates, fits, crowding, start);
-            let has_a_chance = by_share.passes & by_evidence.passes;
+            let may_compete = by_share.passes & by_evidence.passes;
             let is_good = !lanes::read::<_, Words<_>>(simd, &grades.quality, start).simd_eq(REJECTED);
-            let state = (is_good & has_a_chance).select(Words::splat(simd, UNDECIDED), Words::splat(simd, DROPPED));
+            let state = (is_good & may_compete).select(Words::splat(simd, UNDECIDED), Words::splat(simd, DROPPED));
             lanes::store(is_good.select(-evidence, Floats::splat(simd, 0.0)), &mut verdicts.cost, start);
             lanes::store(state, &mut verdicts.state, start);
         });
     }
 }
 
-/// The evidence of the candidates from `start`, and the tests of whether they could be kept.
+/// Returns the evidence of one SIMD block of candidates, and the two tests that admit them to the competition.
+///
+/// The evidence has the form of a log-likelihood ratio, with weights that are tuned and not derived:
+///
+/// - Each hit adds a constant, since a fake finds one in a small window only by chance.
+/// - A Gaussian fit has the log-likelihood -chi2 / 2. `per_chi2` is less than 1/2 by default, as real residuals have tails.
+/// - Each hole subtracts a constant, the logarithm of an inefficiency.
+/// - In d0, real tracks are a Gaussian peak at the beam on a flat floor of displaced ones, while fakes are flat. That
+///   gives ln(exp(-d0^2 / (2 var_d0)) + floor).
+/// - The rate of fakes goes as a power of the doublets per hit, so a multiple of its logarithm is subtracted.
 #[inline(always)]
 pub(super) fn weigh_block<S: Simd>(
     simd: S,
@@ -80,27 +85,32 @@ pub(super) fn weigh_block<S: Simd>(
     let layers: Floats<S> = lanes::read::<S, Words<S>>(simd, &candidates.n_layers, start).to_float();
     let hits: Floats<S> = lanes::read::<S, Words<S>>(simd, &candidates.n_hits, start).to_float();
     let curvature = (load(simd, &fits.qopt, start) * weights.bending).abs().min(weights.max_curvature);
-    let (cot, z0, d0) = (load(simd, &fits.cot, start), load(simd, &fits.z0, start), load(simd, &fits.d0, start));
-    let mut expected = Floats::splat(simd, 0.0);
+    let cot = load(simd, &fits.cot, start);
+    let z0 = load(simd, &fits.z0, start);
+    let d0 = load(simd, &fits.d0, start);
+    let mut crossed = Floats::splat(simd, 0.0);
     for surface in surfaces {
-        expected = crosses(surface, curvature, cot, z0).select(expected + 1.0, expected);
+        crossed = crosses(surface, curvature, cot, z0).select(crossed + 1.0, crossed);
     }
+    let holes = (crossed - layers).max(0.0).min(MAX_HOLES as f32);
+    let prompt_likelihood = exp(-0.5 * d0 * d0 / load(simd, &fits.var_d0, start));
     let evidence = weights.per_layer * layers + weights.per_overlap * (hits - layers)
         - weights.per_chi2 * load(simd, &fits.chi2, start)
-        - weights.per_hole * (expected - layers).max(0.0).min(MAX_HOLES)
-        + ln(exp(-0.5 * d0 * d0 / load(simd, &fits.var_d0, start)) + weights.displaced_share)
+        - weights.per_hole * holes
+        + ln(prompt_likelihood + weights.displaced_likelihood)
         - weights.per_crowding * crowding;
-    let (supported, least) = (evidence + MAX_SUPPORT_EVIDENCE, Floats::splat(simd, weights.min_evidence));
+    let supported = evidence + MAX_SUPPORT_EVIDENCE;
+    let least = Floats::splat(simd, weights.min_evidence);
     let by_share = Test {
-        passes: layers.simd_gt(weights.min_layer_share * expected),
-        value: layers / expected,
+        passes: layers.simd_gt(weights.min_layer_share * crossed),
+        value: layers / crossed,
         limit: Floats::splat(simd, weights.min_layer_share),
     };
     (evidence, [by_share, Test { passes: supported.simd_ge(least), value: supported, limit: least }])
 }
 
 #[derive(Default)]
-pub(super) struct Contest {
+pub(super) struct Competition {
     /// For each point, the [`claim`] of its best candidate.
     best: Vec<u64>,
     undecided: Vec<u32>,
@@ -112,14 +122,28 @@ const FREE: u64 = u64::MAX;
 /// An accepted candidate has the point.
 const TAKEN: u64 = 0;
 
-/// A candidate's cost above its row, so that the better of two is the smaller unless the costs tie.
+/// Packs a candidate's cost into the high half and its row into the low half, so the lower cost is the smaller claim.
 fn claim(cost: f32, row: u32) -> u64 {
     u64::from(ordered_bits(cost)) << 32 | u64::from(row)
 }
 
-impl Contest {
-    /// In each round, a candidate that is the best on all its hits is accepted, and those that share
-    /// a hit with it are dropped.
+/// Returns the better of two claims on a point. Only equal costs need the full ranking.
+#[inline(always)]
+fn better_claim(ranking: &Ranking, new: u64, held: u64) -> u64 {
+    if held >> 32 != new >> 32 {
+        held.min(new)
+    } else if ranking.order(new as u32 as usize, held as u32 as usize).is_lt() {
+        new
+    } else {
+        held
+    }
+}
+
+impl Competition {
+    /// Shares out the hits. In each round, a candidate that is the best on all its hits is accepted, and those that
+    /// share a hit with it are dropped.
+    ///
+    /// With enough rounds, this equals taking the candidates one by one in order of evidence, but it runs in parallel.
     pub fn run(
         &mut self,
         rounds: u32,
@@ -128,7 +152,8 @@ impl Contest {
         hits: &CandidateHits,
         verdicts: &mut Verdicts,
     ) {
-        let (ranking, states) = (Ranking { points, candidates, hits, cost: &verdicts.cost }, &mut verdicts.state[..]);
+        let ranking = Ranking { points, candidates, hits, cost: &verdicts.cost };
+        let states = &mut verdicts.state[..];
         let points_of = |row: u32| hits.points(candidates, row as usize).iter().map(|&point| point as usize);
         self.best.clear();
         self.best.resize(points.rows(), FREE);
@@ -136,28 +161,21 @@ impl Contest {
         lanes::filter(undecided, 0..states.len(), |row| states[row] == UNDECIDED);
         for _ in 0..rounds {
             for &row in undecided.iter() {
-                let own = claim(ranking.cost[row as usize], row);
+                let new = claim(ranking.cost[row as usize], row);
                 for point in points_of(row) {
-                    let held = best[point];
-                    best[point] = if held >> 32 != own >> 32 {
-                        held.min(own)
-                    } else if ranking.order(row as usize, held as u32 as usize).is_lt() {
-                        own
-                    } else {
-                        held
-                    };
+                    best[point] = better_claim(&ranking, new, best[point]);
                 }
             }
             for &row in undecided.iter() {
-                if points_of(row)
-                    .fold(true, |holds, point| holds & (best[point] as u32 == row) & (best[point] != TAKEN))
-                {
+                let holds = |point: usize| (best[point] as u32 == row) & (best[point] != TAKEN);
+                if points_of(row).fold(true, |holds_all, point| holds_all & holds(point)) {
                     states[row as usize] = ACCEPTED;
                     points_of(row).for_each(|point| best[point] = TAKEN);
                 }
             }
             undecided.retain(|&row| {
-                let (state, is_free) = (&mut states[row as usize], points_of(row).all(|point| best[point] != TAKEN));
+                let is_free = points_of(row).all(|point| best[point] != TAKEN);
+                let state = &mut states[row as usize];
                 *state = if is_free || *state == ACCEPTED { *state } else { DROPPED };
                 is_free
             });
@@ -174,7 +192,10 @@ fn is_convincing(weights: &Weights, verdicts: &Verdicts, row: usize) -> bool {
     -verdicts.cost[row] >= weights.convincing
 }
 
-/// That of an accepted candidate, given its event's `counts` of convincing tracks.
+/// Returns the evidence of an accepted candidate, with the support from its event's histogram `counts` of z0.
+///
+/// Real tracks come from vertices, while fakes are spread evenly along the beam. So the likelihood ratio grows in
+/// proportion to the other convincing tracks near the candidate's z0, above a floor for tracks that are alone.
 #[inline(always)]
 pub(super) fn supported_evidence(
     weights: &Weights,
@@ -183,20 +204,22 @@ pub(super) fn supported_evidence(
     counts: &[u32],
     row: usize,
 ) -> f32 {
-    let reach = (SUPPORT_SIGMAS * fits.var_z0[row].sqrt()).min(MAX_SUPPORT_BINS / weights.bins_per_mm);
-    let near: u32 = counts[bin_of(weights, fits.z0[row] - reach)..=bin_of(weights, fits.z0[row] + reach)].iter().sum();
-    let support =
-        (near - u32::from(is_convincing(weights, verdicts, row))).min(MAX_SUPPORT) as f32 / MAX_SUPPORT as f32;
-    let gain = (weights.isolated_share + support * MAX_SUPPORT_EVIDENCE.exp()).ln().min(MAX_SUPPORT_EVIDENCE);
+    let half_range = (SUPPORT_SIGMAS * fits.var_z0[row].sqrt()).min(MAX_SUPPORT_BINS / weights.bins_per_mm);
+    let bins = bin_of(weights, fits.z0[row] - half_range)..=bin_of(weights, fits.z0[row] + half_range);
+    let near: u32 = counts[bins].iter().sum();
+    let others = near - u32::from(is_convincing(weights, verdicts, row));
+    let support = others.min(MAX_SUPPORT) as f32 / MAX_SUPPORT as f32;
+    let gain = (weights.isolated_likelihood + support * MAX_SUPPORT_EVIDENCE.exp()).ln().min(MAX_SUPPORT_EVIDENCE);
     gain - verdicts.cost[row]
 }
 
+/// Keeps the accepted candidates whose evidence, with its support, reaches `min_evidence`.
 pub(super) fn keep_likely(
     stage: &TrackSelector,
     fits: &Fits,
     verdicts: &Verdicts,
     counts: &mut Z0Counts,
-    Contest { accepted, .. }: &mut Contest,
+    Competition { accepted, .. }: &mut Competition,
     survivors: &mut Survivors,
     notes: &mut Notes,
 ) {
@@ -206,9 +229,9 @@ pub(super) fn keep_likely(
         let counts = &mut counts.tracks[bins];
         lanes::filter(accepted, verdicts.event(event), |row| verdicts.state[row] == ACCEPTED);
         let accepted = || accepted.iter().map(|&row| row as usize);
-        accepted()
-            .filter(|&row| is_convincing(weights, verdicts, row))
-            .for_each(|row| counts[bin_of(weights, fits.z0[row])] += 1);
+        for row in accepted().filter(|&row| is_convincing(weights, verdicts, row)) {
+            counts[bin_of(weights, fits.z0[row])] += 1;
+        }
         for row in accepted() {
             survivors.is_kept[row] =
                 (supported_evidence(weights, fits, verdicts, counts, row) >= weights.min_evidence).into();

@@ -1,12 +1,13 @@
 //! Gives every hit to at most one track, and keeps the tracks that are likely to be real.
 //!
-//! Each good candidate gets its evidence: roughly the logarithm of how much likelier it is to be a
-//! particle than an accident. Candidates then compete for hits by their evidence, so a shorter one
-//! wins when a longer one fits badly. A weak winner stays only if other tracks come from its z0.
+//! Each good candidate gets a score, its evidence, which is roughly the log-likelihood ratio of a particle against a
+//! chance combination of hits. Candidates then compete for hits by their evidence, so a shorter one wins when a longer one
+//! fits badly. A weak winner stays only if other tracks come from its z0. `cpu` gives the formulae.
 
 mod audit;
 mod cpu;
 
+use helixa_core::detector::Layer;
 use helixa_shaders::ca::selection as kernels;
 
 use crate::audit::Audit;
@@ -21,39 +22,47 @@ use crate::prelude::*;
 const UNDECIDED_CANDIDATES: &str = "Some track candidates were still competing for hits after the last round. They \
     were dropped, so a few tracks may be missing. Raise `selection.rounds`.";
 
-/// Bins in which the z0 of the convincing tracks are counted.
+/// The bins of the histogram of the convincing tracks' z0. They span the range of `doublets.max_z0`.
 const Z0_BINS: usize = 2048;
-/// A track that passes closer than this to a layer's edge, in mm, may well have missed it.
+/// A track that passes closer than this to a layer's edge, in mm, may well have missed it, so it has no hole there.
 const EDGE_MM: f64 = 6.0;
-
-const DROPPED: u32 = 0;
-const UNDECIDED: u32 = 1;
-const ACCEPTED: u32 = 2;
 
 settings! {
     pub struct SelectionSettings("selection") {
-        /// Evidence for each layer with a hit, ...
+        /// Evidence that a candidate gains for each layer with a hit. Evidence is a score, roughly the log-likelihood
+        /// ratio of a real track against a fake. Raising this favours long tracks, and lifts all tracks towards
+        /// `min_evidence`.
         per_layer: f64 = 8.0, non_negative;
-        /// ... and for each second hit in a layer.
+        /// Evidence that a candidate gains for each second hit in a layer, where modules overlap. Raising it keeps more
+        /// short tracks that have such a hit.
         per_overlap: f64 = 4.0, non_negative;
-        /// Evidence against, for each unit of chi2, ...
+        /// Evidence that a candidate loses for each unit of its fit's chi2. Raising it removes more badly fitted
+        /// tracks, real and fake.
         per_chi2: f64 = 0.35, non_negative;
-        /// ... and for each of up to two layers that the track crosses without a hit.
+        /// Evidence that a candidate loses for each layer that it crosses without a hit, counting at most two. Lower it
+        /// if your detector has dead modules or a low hit efficiency.
         per_hole: f64 = 2.0, non_negative;
-        /// A track must have hits in more than this share of the layers that it crosses. From one
-        /// half, a particle that is found in pieces gives at most one track.
+        /// A track must have hits in more than this fraction of the layers that it crosses. With 0.5 or more, a
+        /// particle that is found in two pieces gives at most one track. Lowering it keeps more short tracks, and more
+        /// duplicates.
         min_layer_share: f64 = 0.5, between(0.0, 0.99);
-        /// The most that a d0 far from the beam counts against a track.
+        /// Most evidence that a candidate loses for a d0 that is large compared with its uncertainty. Lowering it keeps
+        /// more tracks from decays, and more fakes.
         for_displacement: f64 = 4.5, between(0.0, 50.0);
-        /// Evidence against, times the logarithm of the event's doublets per hit.
+        /// Evidence that every candidate loses, multiplied by the natural logarithm of the event's doublets per hit.
+        /// Raising it makes the selection stricter in crowded events, where fakes are likelier.
         per_crowding: f64 = 2.0, non_negative;
-        /// The most that a z0 far from the convincing tracks counts against one.
+        /// Most evidence that a track loses if no convincing track has nearly the same z0. Lowering it keeps more weak
+        /// tracks that belong to no vertex, and more fakes.
         for_isolation: f64 = 2.0, between(0.0, 50.0);
-        /// A track is convincing from this evidence.
+        /// Evidence from which a track is convincing, so that it supports other tracks with nearly the same z0.
+        /// Lowering it gives more tracks that support.
         convincing_evidence: f64 = 21.5;
-        /// A track is kept from this evidence.
+        /// Lowest evidence of a track that is kept, after the support from other tracks is added. Raise it for fewer
+        /// fakes, and lower it for a higher efficiency, mostly among tracks with three hits.
         min_evidence: f64 = 17.8;
-        /// Rounds of the competition. Candidates that are undecided after them are counted.
+        /// Number of rounds in which candidates compete for shared hits. Those that are still undecided afterwards are
+        /// dropped, with a warning. Raise it if you see that warning; each round takes a little time.
         rounds: u32 = 5, between(1.0, 100.0);
     }
 }
@@ -61,13 +70,15 @@ settings! {
 table! {
     /// One row for each of the [`Candidates`].
     pub struct Verdicts("verdicts") of Verdict {
-        /// Minus the evidence.
+        /// The negative of the evidence, so that the lower cost wins as it does among duplicates.
         cost: f32,
+        /// It is `DROPPED`, `UNDECIDED` or `ACCEPTED`.
         state: u32,
     }
 }
 
 table! {
+    /// For each event, the histogram of the convincing tracks' z0.
     pub struct Z0Counts("z0_counts") of Z0Count { tracks: u32 }
 }
 
@@ -78,13 +89,16 @@ constants! {
         per_chi2: f32,
         per_hole: f32,
         min_layer_share: f32,
-        displaced_share: f32,
+        /// It is exp(-`for_displacement`).
+        displaced_likelihood: f32,
         per_crowding: f32,
-        isolated_share: f32,
+        /// It is exp(-`for_isolation`).
+        isolated_likelihood: f32,
         convincing: f32,
         min_evidence: f32,
+        /// A track's curvature in 1/mm times its pT in GeV.
         bending: f32,
-        /// Of the softest track that doublets allow.
+        /// The curvature in 1/mm of the softest track that the doublets allow.
         max_curvature: f32,
         surfaces: u32,
         bins: u32,
@@ -95,8 +109,21 @@ constants! {
 }
 
 constants! {
-    /// Where a track cannot miss a layer: at its r or z, from `low` to `high` in the other.
+    /// The part of a layer where a track must leave a hit. A barrel is at the radius `position` and spans `low` to `high`
+    /// in z. A disk is at that z and spans those radii. All are in mm.
     struct Surface { is_barrel: u32, position: f32, low: f32, high: f32 }
+}
+
+impl Surface {
+    fn of(layer: &Layer) -> Self {
+        let [low, high] = if layer.is_barrel { layer.z } else { layer.r };
+        Self {
+            is_barrel: layer.is_barrel.into(),
+            position: layer.position as f32,
+            low: (low + EDGE_MM) as f32,
+            high: (high - EDGE_MM) as f32,
+        }
+    }
 }
 
 /// The stage `selection`.
@@ -115,40 +142,31 @@ impl Stage for TrackSelector {
     type Writes = (Verdicts, Z0Counts, Survivors);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let (settings, doublet_settings): (SelectionSettings, doublets::DoubletSettings) =
-            (setup.settings()?, setup.settings()?);
-        let (pairs, detector, undecided) =
-            (doublets::pairs(setup)?, setup.detector, setup.note("undecided_candidates", UNDECIDED_CANDIDATES));
-        let used = detector.layers.iter().zip(0..).filter(|(_, index)| pairs.using(*index).next().is_some());
-        let surfaces: Vec<_> = used
-            .map(|(layer, _)| {
-                let [low, high] = if layer.is_barrel { layer.z } else { layer.r };
-                Surface {
-                    is_barrel: layer.is_barrel.into(),
-                    position: layer.position as f32,
-                    low: (low + EDGE_MM) as f32,
-                    high: (high - EDGE_MM) as f32,
-                }
-            })
-            .collect();
-        let reach = doublet_settings.z0_reach(detector);
+        let settings: SelectionSettings = setup.settings()?;
+        let doublet_settings: doublets::DoubletSettings = setup.settings()?;
+        let pairs = doublets::pairs(setup)?;
+        let detector = setup.detector;
+        let undecided = setup.note("undecided_candidates", UNDECIDED_CANDIDATES);
+        let used_layers = detector.layers.iter().zip(0..).filter(|&(_, index)| pairs.uses(index));
+        let surfaces: Vec<_> = used_layers.map(|(layer, _)| Surface::of(layer)).collect();
+        let half_range = doublet_settings.z0_half_range(detector);
         let weights = Weights {
             per_layer: settings.per_layer as f32,
             per_overlap: settings.per_overlap as f32,
             per_chi2: settings.per_chi2 as f32,
             per_hole: settings.per_hole as f32,
             min_layer_share: settings.min_layer_share as f32,
-            displaced_share: (-settings.for_displacement).exp() as f32,
+            displaced_likelihood: (-settings.for_displacement).exp() as f32,
             per_crowding: settings.per_crowding as f32,
-            isolated_share: (-settings.for_isolation).exp() as f32,
+            isolated_likelihood: (-settings.for_isolation).exp() as f32,
             convincing: settings.convincing_evidence as f32,
             min_evidence: settings.min_evidence as f32,
             bending: detector.bending() as f32,
             max_curvature: (detector.bending().abs() / doublet_settings.min_pt) as f32,
             surfaces: surfaces.len() as u32,
             bins: Z0_BINS as u32,
-            first_z0: (detector.description.beam.z - reach) as f32,
-            bins_per_mm: (Z0_BINS as f64 / (2.0 * reach)) as f32,
+            first_z0: (detector.description.beam.z - half_range) as f32,
+            bins_per_mm: (Z0_BINS as f64 / (2.0 * half_range)) as f32,
             undecided_note: undecided.index(),
         };
         let audit = setup.audit();
@@ -193,13 +211,13 @@ impl Stage for TrackSelector {
         let (points, doublets, candidates, hits, fits, grades) = reads;
         let (verdicts, counts, survivors) = writes;
         let notes = &mut **batch.notes();
-        let contest = &mut *batch.scratch::<cpu::Contest>();
+        let competition = &mut *batch.scratch::<cpu::Competition>();
         verdicts.reshape_like(candidates);
         survivors.shape_like(candidates);
         counts.shape_per_event(candidates.events(), Z0_BINS);
         cpu::weigh(self, points, doublets, candidates, fits, grades, verdicts);
-        contest.run(self.rounds, points, candidates, hits, verdicts);
-        cpu::keep_likely(self, fits, verdicts, counts, contest, survivors, notes);
+        competition.run(self.rounds, points, candidates, hits, verdicts);
+        cpu::keep_likely(self, fits, verdicts, counts, competition, survivors, notes);
         if let Some(audit) = &self.audit {
             audit::run(
                 audit,

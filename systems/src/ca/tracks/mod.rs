@@ -1,7 +1,9 @@
 //! Compacts the surviving candidates into the output tables.
 
 use helixa_core::hits::Hits;
+use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
 use helixa_shaders::ca::tracks as kernels;
+use helixa_shaders::physics::constants::MAX_PT;
 
 use crate::ca::duplicates::Survivors;
 use crate::ca::fit::{Fit, Fits};
@@ -10,10 +12,6 @@ use crate::ca::quality::Grades;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::physics::lanes;
 use crate::prelude::*;
-use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
-
-/// The pT in GeV of a track that is straight to the last bit.
-pub(crate) const MAX_PT: f32 = 1e6;
 
 table! {
     /// For each of the [`Candidates`], its rows of the output.
@@ -74,47 +72,29 @@ impl Stage for TrackWriter {
     }
 }
 
+/// Turns a fit into a row of the output, which has the charge, pT and eta in place of q/pT and cot(theta).
 fn describe(track_id: u32, n_hits: u32, quality: u32, fit: &Fit) -> Track {
-    let Fit {
-        ndof,
-        chi2,
-        phi,
-        d0,
-        qopt,
-        cot,
-        z0,
-        var_phi,
-        cov_phi_d0,
-        cov_phi_qopt,
-        var_d0,
-        cov_d0_qopt,
-        var_qopt,
-        var_cot,
-        cov_cot_z0,
-        var_z0,
-    } = *fit;
-    let (charge, pt) = (if qopt < 0.0 { -1 } else { 1 }, 1.0 / qopt.abs().max(1.0 / MAX_PT));
-    let eta = (cot.abs() + (1.0 + cot * cot).sqrt()).ln().copysign(cot);
     Track {
         track_id,
         n_hits,
         quality,
-        charge,
-        pt,
-        eta,
-        phi,
-        d0,
-        z0,
-        chi2,
-        ndof,
-        var_phi,
-        cov_phi_d0,
-        cov_phi_qopt,
-        var_d0,
-        cov_d0_qopt,
-        var_qopt,
-        var_cot,
-        cov_cot_z0,
-        var_z0,
+        charge: if fit.qopt < 0.0 { -1 } else { 1 },
+        pt: 1.0 / fit.qopt.abs().max(1.0 / MAX_PT),
+        // This is asinh(cot), in a form that keeps its precision for both signs.
+        eta: (fit.cot.abs() + (1.0 + fit.cot * fit.cot).sqrt()).ln().copysign(fit.cot),
+        phi: fit.phi,
+        d0: fit.d0,
+        z0: fit.z0,
+        chi2: fit.chi2,
+        ndof: fit.ndof,
+        var_phi: fit.var_phi,
+        cov_phi_d0: fit.cov_phi_d0,
+        cov_phi_qopt: fit.cov_phi_qopt,
+        var_d0: fit.var_d0,
+        cov_d0_qopt: fit.cov_d0_qopt,
+        var_qopt: fit.var_qopt,
+        var_cot: fit.var_cot,
+        cov_cot_z0: fit.cov_cot_z0,
+        var_z0: fit.var_z0,
     }
 }

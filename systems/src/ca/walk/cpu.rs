@@ -1,5 +1,7 @@
 //! The walk on the CPU.
 
+use helixa_shaders::ca::walk::constants::TRIPLET;
+
 use super::{Candidate, CandidateHits, Candidates, Walk};
 use crate::ca::fishbone::Killed;
 use crate::ca::hit_index::Points;
@@ -7,25 +9,30 @@ use crate::ca::links::{Cells, Links};
 use crate::physics::lanes;
 use crate::prelude::*;
 
-/// Whether the line through two points `[r, z]` reaches the hole's radius inside the hole.
-/// Nothing is divided, so equal radii simply miss.
-fn points_at_hole(walk: &Walk, first: [f32; 2], last: [f32; 2]) -> bool {
-    let dr = last[0] - first[0];
-    let z_times_dr = (first[1] * dr + (walk.hole_radius - first[0]) * (last[1] - first[1])).abs();
+/// Tests the hole rule of the first cellular automaton in CMSSW, given a triplet's first and last hit as `[r, z]`.
+///
+/// A real track has only three hits if it passes through the gap between the barrel and the first disk. The line through
+/// the two hits reaches the radius of the gap at z = z_first + (hole_radius - r_first) dz / dr, and |z| must be inside
+/// the gap. The test is multiplied by |dr|, so two hits at the same radius simply fail.
+fn points_at_hole(walk: &Walk, [first_r, first_z]: [f32; 2], [last_r, last_z]: [f32; 2]) -> bool {
+    let dr = last_r - first_r;
+    let dz = last_z - first_z;
+    let z_times_dr = (first_z * dr + (walk.hole_radius - first_r) * dz).abs();
     z_times_dr > walk.hole_z_min * dr.abs() && z_times_dr < walk.hole_z_max * dr.abs()
 }
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// How many living cells can follow each one outwards, counted as far as it matters.
+    /// For each cell, the length of the longest path outwards from it, counted up to `fall_back + 1`.
     continued: Vec<u32>,
+    /// The cells of the current event at which a walk begins.
     pub roots: Vec<u32>,
-    trail: Trail,
+    path: Path,
 }
 
-/// The hits of the present path. They are written backwards, so its end is a candidate's rows.
+/// The hits of the current path. They are written from the back, so the filled part is in a candidate's order.
 #[derive(Default)]
-struct Trail {
+struct Path {
     point: Vec<u32>,
     cell: Vec<u32>,
     last_point: u32,
@@ -44,18 +51,14 @@ pub(super) struct Walker<'a> {
 
 impl Walker<'_> {
     pub fn walk_all(&mut self, limit: &Limit, max_layers: u32, scratch: &mut Scratch, notes: &mut Notes) {
-        let (Scratch { continued, roots, trail }, cells, is_dead) = (scratch, self.cells, &self.killed.is_dead[..]);
-        continued.clear();
-        continued.resize(cells.rows(), 0);
-        for level in 0..=self.walk.fall_back {
-            for (&inner, &outer) in self.links.cell.iter().zip(&self.links.outer) {
-                let counts = (is_dead[outer as usize] == 0) & (continued[outer as usize] >= level);
-                continued[inner as usize] = continued[inner as usize].max(u32::from(counts) * (level + 1));
-            }
-        }
+        let Scratch { continued, roots, path } = scratch;
+        let cells = self.cells;
+        let is_dead = &self.killed.is_dead[..];
+        self.mark_continued(continued);
+        // Each layer can have an overlap hit.
         let room = 2 * max_layers as usize;
-        trail.point.resize(room, 0);
-        trail.cell.resize(room, 0);
+        path.point.resize(room, 0);
+        path.cell.resize(room, 0);
         self.candidates.clear();
         self.hits.clear();
         for event in 0..cells.events() {
@@ -65,10 +68,11 @@ impl Walker<'_> {
             lanes::filter(roots, cells.event(event), is_root);
             let mut largest = 0;
             for root in roots.iter().map(|&root| root as usize) {
-                (self.steps, trail.last_point) = (0, cells.outer[root]);
-                let start = self.add_layer(trail, room, cells.outer[root], NONE, self.killed.outer_twin[root]);
-                let start = self.add_layer(trail, start, cells.inner[root], root as u32, self.killed.inner_twin[root]);
-                if !self.go_inwards(trail, start, root, 3) {
+                self.steps = 0;
+                path.last_point = cells.outer[root];
+                let start = self.add_layer(path, room, cells.outer[root], NONE, self.killed.outer_overlap[root]);
+                let start = self.add_layer(path, start, cells.inner[root], root as u32, self.killed.inner_overlap[root]);
+                if !self.go_inwards(path, start, root, TRIPLET) {
                     largest = Limit::EXCEEDED;
                 }
                 if limit.is_passed(self.hits, largest) {
@@ -82,22 +86,37 @@ impl Walker<'_> {
         }
     }
 
-    /// Puts a point and its twin before `start`, and returns the trail's new start.
+    /// Fills [`Scratch::continued`]. Each pass over the links counts one more cell outwards.
     #[inline(always)]
-    fn add_layer(&self, trail: &mut Trail, start: usize, point: u32, cell: u32, twin: u32) -> usize {
-        if twin == NONE {
-            (trail.point[start - 1], trail.cell[start - 1]) = (point, cell);
+    fn mark_continued(&self, continued: &mut Vec<u32>) {
+        let is_dead = &self.killed.is_dead[..];
+        continued.clear();
+        continued.resize(self.cells.rows(), 0);
+        for level in 0..=self.walk.fall_back {
+            for (&inner, &outer) in self.links.cell.iter().zip(&self.links.outer) {
+                let goes_on = (is_dead[outer as usize] == 0) & (continued[outer as usize] >= level);
+                continued[inner as usize] = continued[inner as usize].max(u32::from(goes_on) * (level + 1));
+            }
+        }
+    }
+
+    /// Puts a point and its overlap hit, if any, before `start` in order of radius. Returns the path's new start.
+    #[inline(always)]
+    fn add_layer(&self, path: &mut Path, start: usize, point: u32, cell: u32, overlap: u32) -> usize {
+        if overlap == NONE {
+            (path.point[start - 1], path.cell[start - 1]) = (point, cell);
             return start - 1;
         }
-        let is_inside = usize::from(self.points.r[twin as usize] < self.points.r[point as usize]);
-        (trail.point[start - 2 + is_inside], trail.cell[start - 2 + is_inside]) = (point, cell);
-        (trail.point[start - 1 - is_inside], trail.cell[start - 1 - is_inside]) = (twin, NONE);
+        let is_inside = usize::from(self.points.r[overlap as usize] < self.points.r[point as usize]);
+        (path.point[start - 2 + is_inside], path.cell[start - 2 + is_inside]) = (point, cell);
+        (path.point[start - 1 - is_inside], path.cell[start - 1 - is_inside]) = (overlap, NONE);
         start - 2
     }
 
-    /// Tries each cell that continues `outer`, which gives so many layers. Returns false if the walk
-    /// ran out of steps.
-    fn go_inwards(&mut self, trail: &mut Trail, start: usize, outer: usize, n_layers: u32) -> bool {
+    /// Extends the path to `n_layers` by each cell that is linked inside `outer`, and goes on from there.
+    ///
+    /// Returns false if that exceeds `walk.max_steps`.
+    fn go_inwards(&mut self, path: &mut Path, start: usize, outer: usize, n_layers: u32) -> bool {
         let (cells, links) = (self.cells, self.links);
         self.steps += cells.links[outer];
         if self.steps > self.walk.max_steps {
@@ -108,14 +127,14 @@ impl Walker<'_> {
             if self.killed.is_dead[row] != 0 {
                 continue;
             }
-            let start = self.add_layer(trail, start, cells.inner[row], cell, self.killed.inner_twin[row]);
-            if self.is_candidate(row, trail.last_point, n_layers) {
-                let (first, n_hits) = (self.hits.rows() as u32, (trail.point.len() - start) as u32);
+            let start = self.add_layer(path, start, cells.inner[row], cell, self.killed.inner_overlap[row]);
+            if self.is_candidate(row, path.last_point, n_layers) {
+                let (first, n_hits) = (self.hits.rows() as u32, (path.point.len() - start) as u32);
                 self.candidates.push(Candidate { first, n_hits, n_layers });
-                self.hits.point.extend_from_slice(&trail.point[start..]);
-                self.hits.cell.extend_from_slice(&trail.cell[start..]);
+                self.hits.point.extend_from_slice(&path.point[start..]);
+                self.hits.cell.extend_from_slice(&path.cell[start..]);
             }
-            if cells.links[row] != 0 && !self.go_inwards(trail, start, row, n_layers + 1) {
+            if cells.links[row] != 0 && !self.go_inwards(path, start, row, n_layers + 1) {
                 return false;
             }
         }
@@ -143,7 +162,7 @@ impl Walker<'_> {
     pub fn keeps_hole_rule(&self, innermost: usize, last_point: u32, n_layers: u32) -> bool {
         let rz = |point: u32| [self.points.r[point as usize], self.points.z[point as usize]];
         self.walk.hole_rule == 0
-            || n_layers > 3
+            || n_layers > TRIPLET
             || points_at_hole(self.walk, rz(self.cells.inner[innermost]), rz(last_point))
     }
 }

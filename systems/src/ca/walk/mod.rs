@@ -1,28 +1,33 @@
 //! Follows the links to track candidates of any length.
 //!
-//! A candidate is a path of living cells that begins on a starting pair and cannot be continued
-//! outwards. The walk finds it from that outer end.
+//! A candidate is a path of living cells that begins on a layer pair where tracks may start, and that no living cell
+//! continues outwards. The walk is a depth-first search from that outer end, called the root. So the inner part of a
+//! longer path is no candidate (unless `walk.fall_back` is set), but its outer parts are.
 
 mod audit;
 mod cpu;
 
-use crate::ca::walk_settings::WalkSettings;
+use helixa_core::settings::check;
+use helixa_core::settings::rules::between;
 use helixa_shaders::ca::walk as kernels;
+use helixa_shaders::ca::walk::constants::TRIPLET;
 
 use crate::ca::doublets;
 use crate::ca::fishbone::Killed;
 use crate::ca::hit_index::Points;
 use crate::ca::links::{Cells, Links};
+use crate::ca::walk_settings::WalkSettings;
 use crate::prelude::*;
 
 const TOO_MANY_CANDIDATES: &str = "The linked doublets formed more track candidates than the work limits allow, so \
-    the event was given up and has no tracks. Raise `walk.max_steps` or `walk.max_candidate_hits`, or tighten the \
+    the event was stopped and has no tracks. Raise `walk.max_steps` or `walk.max_candidate_hits`, or tighten the \
     cuts under `links`.";
 
 table! {
     /// For each of the [`Cells`], the candidates that end on it.
     struct WalkCounts("walk_counts") of WalkCount {
-        /// How many living cells can follow this one outwards: 0, 1 or, counted only to fall back, 2.
+        /// The length of the longest path of living cells outwards from this one. It is counted up to 1, or up to 2 with
+        /// `fall_back`.
         continued: u32,
         candidates: u32,
         first_candidate: u32,
@@ -37,16 +42,16 @@ table! {
 }
 
 table! {
-    /// From the inside out.
+    /// The hits of all [`Candidates`], each from the inside out.
     pub struct CandidateHits("candidate_hits") of CandidateHit {
         point: u32,
-        /// The cell from this point to the next, or [`NONE`] at the last and at a twin.
+        /// The cell from this point to the next, or [`NONE`] for the last point and for an overlap hit.
         cell: u32,
     }
 }
 
 impl Candidates {
-    /// A candidate's rows of [`CandidateHits`].
+    /// Returns a candidate's rows of [`CandidateHits`].
     #[inline]
     pub fn hits(&self, candidate: usize) -> std::ops::Range<usize> {
         let first = self.first[candidate] as usize;
@@ -67,7 +72,15 @@ impl CandidateHits {
 }
 
 constants! {
-    struct Walk { min_hits: u32, fall_back: u32, max_steps: u32, hole_rule: u32, hole_radius: f32, hole_z_min: f32, hole_z_max: f32 }
+    struct Walk {
+        min_hits: u32,
+        fall_back: u32,
+        max_steps: u32,
+        hole_rule: u32,
+        hole_radius: f32,
+        hole_z_min: f32,
+        hole_z_max: f32,
+    }
 }
 
 /// The stage `walk`.
@@ -87,11 +100,7 @@ impl Stage for CandidateFinder {
     fn new(setup: &mut Setup) -> Result<Self> {
         let settings: WalkSettings = setup.settings()?;
         let max_hits = doublets::pairs(setup)?.max_hits;
-        helixa_core::settings::check(
-            "walk.min_hits",
-            settings.min_hits,
-            helixa_core::settings::rules::between(3.0, max_hits.into()),
-        )?;
+        check("walk.min_hits", settings.min_hits, between(TRIPLET.into(), max_hits.into()))?;
         let walk = Walk {
             min_hits: settings.min_hits,
             fall_back: settings.fall_back.into(),
@@ -115,10 +124,9 @@ impl Stage for CandidateFinder {
         let counts = &mut WalkCounts::default();
         gpu.shape_like(counts, cells);
         gpu.fill(counts, "continued", 0);
-        for kernel in
-            [&kernels::CONTINUED, &kernels::CONTINUED_TWICE].into_iter().take(1 + self.walk.fall_back as usize)
-        {
-            gpu.for_rows(kernel, links).read(links).read(killed).write(counts);
+        gpu.for_rows(&kernels::CONTINUED, links).read(links).read(killed).write(counts);
+        if self.walk.fall_back != 0 {
+            gpu.for_rows(&kernels::CONTINUED_TWICE, links).read(links).read(killed).write(counts);
         }
         gpu.for_rows(&kernels::WALK, cells)
             .read(points)
