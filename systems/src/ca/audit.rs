@@ -11,7 +11,8 @@ use crate::prelude::*;
 
 /// Tells whether a chain of `passed` parts leads from the first layer of `part` to its last.
 ///
-/// A part is the list of layers of a doublet or a triplet. In a chain, each part overlaps the next in all but one layer.
+/// A part is the list of layers of a doublet or a triplet. In a chain, each part overlaps the next in all but one
+/// layer.
 fn is_bridged<const N: usize>(passed: &BTreeSet<[u32; N]>, part: [u32; N]) -> bool {
     let leads_on = |from: &[u32; N], to: &[u32; N]| from[1..] == to[..N - 1];
     let (mut reached, mut rest): (Vec<&[u32; N]>, Vec<_>) = passed.iter().partition(|link| link[0] == part[0]);

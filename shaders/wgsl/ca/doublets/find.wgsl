@@ -36,7 +36,8 @@ fn test_word(pair: Pair, outer: DoubletHit, half_width: f32, window: Window, sta
 }
 
 // Writing to rows that are far apart is slow, so a workgroup collects its first `STAGED` doublets in shared memory. An
-// entry's low `LANE_BITS` hold the lane of the outer hit, and the rest is the inner hit's row relative to the workgroup.
+// entry's low `LANE_BITS` hold the lane of the outer hit, and the rest is the inner hit's row relative to the
+// workgroup.
 const STAGED: u32 = 4000u;
 const LANE_BITS: u32 = 8u;
 // With more points than this, a relative row would not fit an entry, so nothing is staged.

@@ -1,7 +1,7 @@
 #import ca/hit_index/constants.rs
 
-// The `count` points of a layer in a range of azimuth bins, from the row `first`. If the range wraps around at an azimuth
-// of 0, the points after the first `before_wrap` are found `layer_size` rows earlier.
+// The `count` points of a layer in a range of azimuth bins, from the row `first`. If the range wraps around at an
+// azimuth of 0, the points after the first `before_wrap` are found `layer_size` rows earlier.
 struct Window { first: u32, count: u32, before_wrap: u32, layer_size: u32 }
 
 fn bin_end(bin: u32) -> u32 {

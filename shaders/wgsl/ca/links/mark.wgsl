@@ -25,8 +25,8 @@ fn mark(doublet: u32, outer_hit: u32) {
     }
 }
 
-// Tests a doublet against its partners, the doublets that end on its inner hit. Few are aligned with it, so 32 are tested
-// in (r, z) before any circle is. Otherwise every lane would wait whenever one of them computes a circle.
+// Tests a doublet against its partners, the doublets that end on its inner hit. Few are aligned with it, so 32 are
+// tested in (r, z) before any circle is. Otherwise every lane would wait whenever one of them computes a circle.
 fn mark_partners(row: u32) {
     let doublet = doublets_row(row);
     let middle = link_hits_row(doublet.inner);

@@ -8,7 +8,9 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, i32x8, u32x8};
 
-use super::cuts::{DoubletHit, Extent, is_doublet, may_be_inner, may_be_outer, is_cluster_long_enough, window_half_width};
+use super::cuts::{
+    DoubletHit, Extent, is_cluster_long_enough, is_doublet, may_be_inner, may_be_outer, window_half_width,
+};
 use super::{DoubletCuts, DoubletFinder, Doublets, DoubletsByHit, Pair, Pairs};
 use crate::ca::hit_index::azimuth::{TURN, find_window};
 use crate::ca::hit_index::{PhiBins, Points};
@@ -116,7 +118,10 @@ impl Search<'_> {
                 return Limit::EXCEEDED;
             }
             scratch.inner.resize_with(scratch.inner.len().max(pairs.len()), InnerHits::default);
-            let extent = Extent { r: range_of(simd, &self.points.r[rows.clone()]), z: range_of(simd, &self.points.z[rows.clone()]) };
+            let extent = Extent {
+                r: range_of(simd, &self.points.r[rows.clone()]),
+                z: range_of(simd, &self.points.z[rows.clone()]),
+            };
             for (inner, pair) in scratch.inner.iter_mut().zip(pairs) {
                 inner.collect(simd, pair, self.points, self.bins.layer(first_key + pair.inner), extent);
             }
@@ -143,7 +148,8 @@ impl Search<'_> {
         largest
     }
 
-    /// Applies `max_tests_per_hit`. It counts the hits in the windows that the GPU searches, so both stop the same events.
+    /// Applies `max_tests_per_hit`. It counts the hits in the windows that the GPU searches, so both stop the same
+    /// events.
     #[inline(always)]
     fn has_too_many_tests<S: Simd>(&self, simd: S, first_key: u32, pairs: &[Pair], rows: Range<usize>) -> bool {
         let most = self.stage.cuts.max_tests as usize;
@@ -156,8 +162,12 @@ impl Search<'_> {
             for pair in pairs {
                 let half_width = window_half_width(&self.stage.cuts, pair, outer);
                 for lane in lanes::set_bits(lanes::first_bits(may_be_outer(pair, outer), rows.end - start)) {
-                    let [run, rest] =
-                        find_window(self.bins, first_key + pair.inner, self.points.phi[start + lane], half_width[lane] as i32);
+                    let [run, rest] = find_window(
+                        self.bins,
+                        first_key + pair.inner,
+                        self.points.phi[start + lane],
+                        half_width[lane] as i32,
+                    );
                     tests[lane] += run.len() + rest.len();
                 }
             }

@@ -1,7 +1,7 @@
 //! The cuts on a doublet, for eight doublets at once. They are those of Bocci et al., Front. Big Data 3 (2020).
 //!
-//! Below, i is the inner hit and o the outer one, and dr, dz and dphi are the differences from i to o. Each inequality is
-//! multiplied out, so that no cut divides.
+//! Below, i is the inner hit and o the outer one, and dr, dz and dphi are the differences from i to o. Each inequality
+//! is multiplied out, so that no cut divides.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, mask32x8};
@@ -40,11 +40,11 @@ pub(super) fn may_be_outer<S: Simd>(pair: &Pair, outer: DoubletHit<S>) -> mask32
 
 /// Returns how far in azimuth the inner hit can be from the outer one, in units of the integer azimuth.
 ///
-/// The momentum cut allows a dphi that grows linearly with dr, so the smallest possible r_i sets the window. A line from
-/// z0 on the beam to the outer hit enters the pair's range of z at r = r_o (z_min - z0) / (z_o - z0). That is smallest
-/// for the largest z0 that the origin cut allows. Tracks that fly towards negative z are the mirror image.
+/// The momentum cut allows a dphi that grows linearly with dr, so the smallest possible r_i sets the window. A line
+/// from z0 on the beam to the outer hit enters the pair's range of z at r = r_o (z_min - z0) / (z_o - z0). That is
+/// smallest for the largest z0 that the origin cut allows. Tracks that fly towards negative z are the mirror image.
 #[inline(always)]
-pub(super) fn half_width<S: Simd>(cuts: &DoubletCuts, pair: &Pair, outer: DoubletHit<S>) -> f32x8<S> {
+pub(super) fn window_half_width<S: Simd>(cuts: &DoubletCuts, pair: &Pair, outer: DoubletHit<S>) -> f32x8<S> {
     let mut inner_r = f32x8::splat(outer.r.simd, pair.inner_r_min);
     if cuts.origin_cut != 0 {
         let low = cuts.beam_z - cuts.max_z0;
@@ -61,7 +61,12 @@ pub(super) fn half_width<S: Simd>(cuts: &DoubletCuts, pair: &Pair, outer: Double
 /// A track from the beam is nearly straight in (r, z), and the line through both hits meets r = 0 at
 /// z0 = z_o - r_o dz / dr. The cut |z0 - beam_z| <= max_z0 is multiplied by dr, so a negative dr fails it.
 #[inline(always)]
-fn passes_origin_cut<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: DoubletHit<S>, outer: DoubletHit<S>) -> mask32x8<S> {
+fn passes_origin_cut<S: Simd>(
+    cuts: &DoubletCuts,
+    pair: &Pair,
+    inner: DoubletHit<S>,
+    outer: DoubletHit<S>,
+) -> mask32x8<S> {
     let dr = outer.r - inner.r;
     let dz = outer.z - inner.z;
     let z0_times_dr = (outer.z - cuts.beam_z).mul_sub(dr, outer.r * dz);
@@ -70,8 +75,9 @@ fn passes_origin_cut<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: DoubletHit
 
 /// Tests that the circle through the beam and both hits has a curvature of at most k, that of the lowest pT.
 ///
-/// Seen from the beam, which is on the circle, the chord c between the hits subtends the angle dphi. So c = 2 R sin(dphi)
-/// for a circle of radius R, and by the law of cosines c^2 = dr^2 + 4 r_i r_o sin^2(dphi / 2). For small angles,
+/// Seen from the beam, which is on the circle, the chord c between the hits subtends the angle dphi. So c = 2 R
+/// sin(dphi) for a circle of radius R, and by the law of cosines c^2 = dr^2 + 4 r_i r_o sin^2(dphi / 2). For small
+/// angles,
 ///
 /// ```text
 /// 4 R^2 dphi^2 = dr^2 + r_i r_o dphi^2,   and R >= 1 / k becomes   dphi^2 (4 - k^2 r_i r_o) <= k^2 dr^2.
@@ -79,7 +85,12 @@ fn passes_origin_cut<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: DoubletHit
 ///
 /// The angle is first reduced by what an error in the inner hit's position can explain.
 #[inline(always)]
-fn passes_momentum_cut<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: DoubletHit<S>, outer: DoubletHit<S>) -> mask32x8<S> {
+fn passes_momentum_cut<S: Simd>(
+    cuts: &DoubletCuts,
+    pair: &Pair,
+    inner: DoubletHit<S>,
+    outer: DoubletHit<S>,
+) -> mask32x8<S> {
     let dphi = (outer.phi - inner.phi).abs();
     let bending = dphi.mul_sub(cuts.radians_per_unit, pair.dphi_error).max(0.0);
     let dr = outer.r - inner.r;
@@ -90,9 +101,9 @@ fn passes_momentum_cut<S: Simd>(cuts: &DoubletCuts, pair: &Pair, inner: DoubletH
 /// Tests that the lengths of the clusters agree with the doublet's slope.
 ///
 /// In a barrel sensor of thickness t, a track covers t |dz / dr| along z. So its cluster should be
-/// `size_offset + size_per_slope |dz / dr|` long, where `size_per_slope` is t in eighths of a pixel. The outer cluster is
-/// compared either with its own expected length or with the inner cluster; see [`Pair`]. An unknown inner length passes
-/// both tests, and an unknown outer length passes the second.
+/// `size_offset + size_per_slope |dz / dr|` long, where `size_per_slope` is t in eighths of a pixel. The outer cluster
+/// is compared either with its own expected length or with the inner cluster; see [`Pair`]. An unknown inner length
+/// passes both tests, and an unknown outer length passes the second.
 #[inline(always)]
 fn passes_cluster_cuts<S: Simd>(pair: &Pair, inner: DoubletHit<S>, outer: DoubletHit<S>) -> mask32x8<S> {
     let dr = (outer.r - inner.r).abs();

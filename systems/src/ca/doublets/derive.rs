@@ -105,8 +105,9 @@ fn crossings(ray: Ray, detector: &Detector, max_layer_error: f64) -> Vec<Crossin
 
 /// Returns the change in azimuth, in rad, of a track from the beam between two radii.
 ///
-/// On a circle of curvature k through the beam, the azimuth at the radius r is asin(k r / 2) from the initial direction.
-/// If a track of this pT turns back before `outer_r`, the result is that of the softest track that gets there.
+/// On a circle of curvature k through the beam, the azimuth at the radius r is asin(k r / 2) from the initial
+/// direction. If a track of this pT turns back before `outer_r`, the result is that of the softest track that gets
+/// there.
 fn azimuth_change(detector: &Detector, inner_r: f64, outer_r: f64, pt: f64) -> f64 {
     let outer_sin = (0.5 * detector.bending().abs() / pt * outer_r).min(1.0);
     outer_sin.asin() - (outer_sin * inner_r / outer_r).asin()

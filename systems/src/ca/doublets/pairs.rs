@@ -70,7 +70,8 @@ pub struct PairSettings {
 }
 
 constants! {
-    /// The cuts of one layer pair, as the kernels read them. Lengths are in mm, and cluster lengths in eighths of a pixel.
+    /// The cuts of one layer pair, as the kernels read them. Lengths are in mm, and cluster lengths in eighths of a
+    /// pixel.
     pub struct Pair {
         inner: u32,
         outer: u32,
@@ -82,7 +83,8 @@ constants! {
         dphi_error: f32,
         /// The squared curvature of the softest track, in 1/mm^2.
         max_curvature2: f32,
-        /// No doublet that passes the momentum cut spans more than `window_at_zero + window_per_mm * dr` units of azimuth.
+        /// No doublet that passes the momentum cut spans more than `window_at_zero + window_per_mm * dr` units of
+        /// azimuth.
         window_per_mm: f32,
         window_at_zero: f32,
         inner_r_min: f32,
@@ -179,7 +181,8 @@ fn resolve(
     let least_r = detector.layers[inner].r[0];
     let most_r = detector.layers[outer].r[1] + RADIUS_MARGIN_MM;
     let dphi_error = settings.position_error / least_r.max(1.0);
-    // The momentum cut gives dphi <= k dr / sqrt(4 - k^2 r_i r_o). That bounds nothing if a track can curl up in the pair.
+    // The momentum cut gives dphi <= k dr / sqrt(4 - k^2 r_i r_o). That bounds nothing if a track can curl up in the
+    // pair.
     let (window_per_mm, window_at_zero) = if settings.momentum_cut && max_curvature * most_r < 2.0 {
         let per_mm = max_curvature / (4.0 - (max_curvature * most_r).powi(2)).sqrt() / RADIANS_PER_UNIT;
         (per_mm, dphi_error / RADIANS_PER_UNIT + 1.0)

@@ -127,7 +127,8 @@ impl Ranking<'_> {
         let n_hits = &self.candidates.n_hits;
         best.fill(NONE);
         for row in (0..is_kept.len()).filter(|&row| is_kept[row] != 0) {
-            let longer_or_better = |holder: usize| n_hits[holder].cmp(&n_hits[row]).then_with(|| self.order(row, holder));
+            let longer_or_better =
+                |holder: usize| n_hits[holder].cmp(&n_hits[row]).then_with(|| self.order(row, holder));
             claim(best, self.hits.points(self.candidates, row).iter().copied(), row, longer_or_better);
         }
         for (row, is_kept) in is_kept.iter_mut().enumerate().filter(|(_, is_kept)| **is_kept != 0) {

@@ -105,7 +105,8 @@ impl Comparison<'_> {
             let [a, b, c] = [z * cell_y - y * cell_z, x * cell_z - z * cell_x, y * cell_x - x * cell_y];
             let is_parallel = (a * a + b * b + c * c).simd_le(other_length2 * (self.rules.max_sin2 * cell_length2));
             let is_other = !u32x8::from_fn(simd, |lane| lane as u32).simd_eq(cell.wrapping_sub(start) as u32);
-            let close = lanes::first_bits(is_parallel & is_other & other_length2.simd_le(cell_length2), siblings.end - start);
+            let close =
+                lanes::first_bits(is_parallel & is_other & other_length2.simd_le(cell_length2), siblings.end - start);
             if lanes::set_bits(close).any(|lane| self.kills(start + lane, cell, length2)) {
                 return true;
             }
@@ -114,13 +115,11 @@ impl Comparison<'_> {
         false
     }
 
-    /// Tells whether `other` kills a `cell` that is parallel to it. It must be the shorter, and begin on another module,
-    /// since two hits on one module are two particles.
+    /// Tells whether `other` kills a `cell` that is parallel to it. It must be the shorter, and begin on another
+    /// module, since two hits on one module are two particles.
     pub fn kills(&self, other: usize, cell: usize, length2: &[f32]) -> bool {
-        let [hit, other_hit] =
-            [cell, other].map(|cell| self.points.source[self.cells.inner[cell] as usize] as usize);
+        let [hit, other_hit] = [cell, other].map(|cell| self.points.source[self.cells.inner[cell] as usize] as usize);
         let module = self.hits.module[hit];
-        (length2[other], other_hit) < (length2[cell], hit)
-            && (module != self.hits.module[other_hit] || module == NONE)
+        (length2[other], other_hit) < (length2[cell], hit) && (module != self.hits.module[other_hit] || module == NONE)
     }
 }

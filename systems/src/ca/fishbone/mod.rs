@@ -171,7 +171,9 @@ impl Stage for FishboneCleaner {
         killed.outer_overlap.fill(NONE);
         let comparison = kill::Comparison { rules: fishbone, hits, points, cells, by_hit, links };
         if fishbone.enabled != 0 {
-            comparison.kill(kill_scratch, &mut killed.is_dead, |cell, tests| self.allowance.covers(notes, cells, cell, tests));
+            comparison.kill(kill_scratch, &mut killed.is_dead, |cell, tests| {
+                self.allowance.covers(notes, cells, cell, tests)
+            });
         }
         if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
             audit::run(audit, &comparison, killed);

@@ -169,7 +169,8 @@ impl Search<'_> {
         let z_per_v2 = if self.stage.layers[usize::from(hits.layer[hit])].is_barrel != 0 { 1.0 } else { slope2 };
         let transverse_variance = of_both_hits(&hits.sigma_u) + from_direction;
         let z_variance = of_both_hits(&hits.sigma_v) * z_per_v2 + from_direction * (1.0 + slope2);
-        let chi2 = residual.transverse * residual.transverse / transverse_variance + residual.z * residual.z / z_variance;
+        let chi2 =
+            residual.transverse * residual.transverse / transverse_variance + residual.z * residual.z / z_variance;
         (hits.module[hit] != hits.module[other_hit] || hits.module[hit] == NONE).then_some(chi2)
     }
 }

@@ -64,8 +64,8 @@ struct Filters<S: Simd> {
 }
 
 impl<S: Simd> Filters<S> {
-    /// Adds a kink, given the variance of the projected scattering angle. With the dip angle l, that changes the azimuth
-    /// by the angle over cos(l), and the slope tan(l) by the angle over cos^2(l).
+    /// Adds a kink, given the variance of the projected scattering angle. With the dip angle l, that changes the
+    /// azimuth by the angle over cos(l), and the slope tan(l) by the angle over cos^2(l).
     #[inline(always)]
     fn scatter(&mut self, variance: Floats<S>) {
         let in_azimuth = variance * self.scattering.secant2;
@@ -99,7 +99,8 @@ impl<S: Simd> Filters<S> {
     }
 }
 
-/// Chooses the middle hit of the reference circle: that with the largest product of distances to the first and the last.
+/// Chooses the middle hit of the reference circle: that with the largest product of distances to the first and the
+/// last.
 #[inline(always)]
 fn middle_of<S: Simd>(hits: &[[[f32; LANES]; VALUES_PER_HIT]], first: Vector<S>, last: Vector<S>) -> Vector<S> {
     let simd = first[0].simd;

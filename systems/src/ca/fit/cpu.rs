@@ -7,7 +7,7 @@ use helixa_core::hits::Hits;
 use helixa_shaders::ca::fit::constants::HELIX_PARAMETERS;
 
 use super::broken_line::{self, VALUES_PER_HIT};
-use super::{Fits, FitModel};
+use super::{FitModel, Fits};
 use crate::ca::hit_index::Points;
 use crate::physics::lanes::{self, LANES};
 

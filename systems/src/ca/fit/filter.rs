@@ -109,7 +109,8 @@ impl<S: Simd> Filter<S> {
         self.a += length;
     }
 
-    /// Subtracts `height` times k from the offset of all the hits so far. The Riemann fit needs this for its paraboloid.
+    /// Subtracts `height` times k from the offset of all the hits so far. The Riemann fit needs this for its
+    /// paraboloid.
     #[inline(always)]
     pub fn lift(&mut self, height: Floats<S>) {
         self.b -= height;

@@ -111,8 +111,8 @@ constants! {
 }
 
 constants! {
-    /// Material without sensors. A cylinder is at the radius `position` and spans `low` to `high` in z. A disk is at that z
-    /// and spans those radii. `material` is its thickness in radiation lengths.
+    /// Material without sensors. A cylinder is at the radius `position` and spans `low` to `high` in z. A disk is at
+    /// that z and spans those radii. `material` is its thickness in radiation lengths.
     struct PassivePart { is_cylinder: u32, position: f32, low: f32, high: f32, material: f32 }
 }
 

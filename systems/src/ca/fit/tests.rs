@@ -3,11 +3,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::filter::Filter;
 use crate::physics::lanes::Floats;
 
-/// Gauss-Jordan without pivoting, which a positive definite matrix allows.
+/// Inverts a matrix by Gauss-Jordan elimination without pivoting, which a positive definite matrix allows.
 fn invert(mut matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     for pivot in 0..matrix.len() {
         let scale = 1.0 / std::mem::replace(&mut matrix[pivot][pivot], 1.0);
@@ -23,14 +24,14 @@ fn invert(mut matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
 
 #[derive(Debug)]
 struct Node {
-    /// From the hit before.
+    /// The distance in mm from the hit before.
     step: f64,
     offset: f64,
     weight: f64,
     kink: f64,
 }
 
-/// The first offset, the curvature, their variances and chi2. The unknowns are all offsets, then the curvature.
+/// Returns the first offset, the curvature, their variances and chi2. The unknowns are all offsets, then the curvature.
 fn solve_exactly(nodes: &[Node]) -> [f64; 5] {
     let size = nodes.len() + 1;
     let equation = |terms: &[(usize, f64)], value: f64, weight: f64| {
@@ -71,7 +72,7 @@ fn node() -> impl Strategy<Value = Node> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(2000) })]
     #[test]
     fn single_precision_solves_the_broken_line(nodes in prop::collection::vec(node(), 3..13)) {
         let [u, k, uu, kk, chi2] = dispatch!(Level::new(), simd => {

@@ -77,12 +77,14 @@ pub fn find_window(bins: &super::PhiBins, layer_key: u32, phi: i32, half_width: 
 mod tests {
     use std::f64::consts::TAU;
 
+    use fearless_simd::{Level, dispatch};
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     fn in_a_block(x: f32, y: f32) -> i32 {
-        fearless_simd::dispatch!(fearless_simd::Level::new(), simd => azimuths(Floats::splat(simd, x), Floats::splat(simd, y))[0])
+        dispatch!(Level::new(), simd => azimuths(Floats::splat(simd, x), Floats::splat(simd, y))[0])
     }
 
     #[test]
@@ -96,7 +98,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 20_000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(20_000) })]
         #[test]
         fn it_follows_atan2(r in 5.0..30_000.0f64, phi in 0.0..TAU) {
             let found = azimuth((r * phi.cos()) as f32, (r * phi.sin()) as f32);

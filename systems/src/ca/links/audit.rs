@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::cuts::{passes_circle_cuts, is_aligned_in_rz};
+use super::cuts::{is_aligned_in_rz, passes_circle_cuts};
 use super::{LayerCuts, LinkCuts, LinkFinder, LinkSettings};
 use crate::audit::{Audit, Looser, Verdict, needed, steps};
 use crate::ca::audit::PointAudit;

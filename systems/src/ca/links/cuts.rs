@@ -9,9 +9,9 @@ use crate::physics::lanes::{Floats, Mask, Vector, cross, dot, minus};
 
 /// Tests that a triplet is straight in (r, z).
 ///
-/// `chord` is the step `[dr, dz]` from the first hit to the last, and `second` that from the middle hit to the last. The
-/// middle hit is off the chord by d = |chord x second| / |chord|. A scattering angle, which goes as 1 / p, gives a d in
-/// proportion to the length of the chord over p, and that equals dr / pT at any polar angle. So the cut is
+/// `chord` is the step `[dr, dz]` from the first hit to the last, and `second` that from the middle hit to the last.
+/// The middle hit is off the chord by d = |chord x second| / |chord|. A scattering angle, which goes as 1 / p, gives a
+/// d in proportion to the length of the chord over p, and that equals dr / pT at any polar angle. So the cut is
 ///
 /// ```text
 /// d^2 <= tolerance^2 dr^2 + position_error^2,

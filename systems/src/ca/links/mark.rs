@@ -8,8 +8,8 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::cuts::{passes_circle_cuts, is_aligned_in_rz};
-use super::{LinkHit, Link, LinkFinder};
+use super::cuts::{is_aligned_in_rz, passes_circle_cuts};
+use super::{Link, LinkFinder, LinkHit};
 use crate::ca::doublets::{Doublets, DoubletsByHit};
 use crate::ca::hit_index::Points;
 use crate::physics::lanes::{self, Floats, LANES, Words};

@@ -155,9 +155,9 @@ impl LinkCuts {
 impl LayerCuts {
     /// Works out the cuts of the layer `index`.
     ///
-    /// A helix is not quite straight in (r, z), because z grows with the arc length s = r + k^2 r^3 / 24, for a curvature
-    /// k. Over a radial span dr, it sags from its chord by at most s'' dr^2 / 8 = k^2 r dr^2 / 32. That sag, per unit of
-    /// span, is added in quadrature to the tolerance for scattering.
+    /// A helix is not quite straight in (r, z), because z grows with the arc length s = r + k^2 r^3 / 24, for a
+    /// curvature k. Over a radial span dr, it sags from its chord by at most s'' dr^2 / 8 = k^2 r dr^2 / 32. That sag,
+    /// per unit of span, is added in quadrature to the tolerance for scattering.
     fn new(settings: &LinkSettings, detector: &Detector, pairs: &Pairs, index: u32) -> Self {
         let layer = &detector.layers[index as usize];
         let curvature = settings.bending_pt.map_or(0.0, |pt| detector.bending() / pt);

@@ -178,9 +178,9 @@ fn grade_block<S: Simd>(
 
 /// Returns the tests on chi2/ndof, pT, d0 and z0 that a loose track must pass.
 ///
-/// Their form and defaults are Patatrack's (Bocci et al., Front. Big Data 3, 2020), and are empirical. The limit on chi2
-/// rises with pT, where scattering no longer hides the tails of the hit errors. A triplet has one degree of freedom, so
-/// its chi2 rejects few fakes, and it has its own limits on pT and d0.
+/// Their form and defaults are Patatrack's (Bocci et al., Front. Big Data 3, 2020), and are empirical. The limit on
+/// chi2 rises with pT, where scattering no longer hides the tails of the hit errors. A triplet has one degree of
+/// freedom, so its chi2 rejects few fakes, and it has its own limits on pT and d0.
 #[inline(always)]
 fn loose_tests<S: Simd>(
     simd: S,

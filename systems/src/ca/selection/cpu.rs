@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use helixa_core::primitives::ordered_bits;
 use helixa_shaders::ca::selection::constants::{
-    ACCEPTED, ARC_SERIES_DIVISOR, DROPPED, MAX_CROWDING, MAX_HOLES, MAX_SUPPORT, MAX_SUPPORT_BINS, MAX_SUPPORT_EVIDENCE,
-    MAX_TURN2, SUPPORT_SIGMAS, UNDECIDED,
+    ACCEPTED, ARC_SERIES_DIVISOR, DROPPED, MAX_CROWDING, MAX_HOLES, MAX_SUPPORT, MAX_SUPPORT_BINS,
+    MAX_SUPPORT_EVIDENCE, MAX_TURN2, SUPPORT_SIGMAS, UNDECIDED,
 };
 
 use super::{Surface, TrackSelector, Verdicts, Weights, Z0Counts};
@@ -65,10 +65,10 @@ pub(super) fn weigh(
 
 /// Returns the evidence of one SIMD block of candidates, and the two tests that admit them to the competition.
 ///
-/// The evidence has the form of a log-likelihood ratio, with weights that are tuned and not derived:
+/// The evidence has the form of a log-likelihood ratio, with empirical weights:
 ///
 /// - Each hit adds a constant, since a fake finds one in a small window only by chance.
-/// - A Gaussian fit has the log-likelihood -chi2 / 2. `per_chi2` is less than 1/2 by default, as real residuals have tails.
+/// - A Gaussian fit has the log-likelihood -chi2 / 2. A `per_chi2` below 1/2 allows for tails.
 /// - Each hole subtracts a constant, the logarithm of an inefficiency.
 /// - In d0, real tracks are a Gaussian peak at the beam on a flat floor of displaced ones, while fakes are flat. That
 ///   gives ln(exp(-d0^2 / (2 var_d0)) + floor).

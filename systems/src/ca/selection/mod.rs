@@ -1,8 +1,8 @@
 //! Gives every hit to at most one track, and keeps the tracks that are likely to be real.
 //!
 //! Each good candidate gets a score, its evidence, which is roughly the log-likelihood ratio of a particle against a
-//! chance combination of hits. Candidates then compete for hits by their evidence, so a shorter one wins when a longer one
-//! fits badly. A weak winner stays only if other tracks come from its z0. `cpu` gives the formulae.
+//! chance combination of hits. Candidates then compete for hits by their evidence, so a shorter one wins when a longer
+//! one fits badly. A weak winner stays only if other tracks come from its z0. `cpu` gives the formulae.
 
 mod audit;
 mod cpu;
@@ -109,8 +109,8 @@ constants! {
 }
 
 constants! {
-    /// The part of a layer where a track must leave a hit. A barrel is at the radius `position` and spans `low` to `high`
-    /// in z. A disk is at that z and spans those radii. All are in mm.
+    /// The part of a layer where a track must leave a hit. A barrel is at the radius `position` and spans `low` to
+    /// `high` in z. A disk is at that z and spans those radii. All are in mm.
     struct Surface { is_barrel: u32, position: f32, low: f32, high: f32 }
 }
 

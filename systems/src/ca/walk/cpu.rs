@@ -11,9 +11,9 @@ use crate::prelude::*;
 
 /// Tests the hole rule of the first cellular automaton in CMSSW, given a triplet's first and last hit as `[r, z]`.
 ///
-/// A real track has only three hits if it passes through the gap between the barrel and the first disk. The line through
-/// the two hits reaches the radius of the gap at z = z_first + (hole_radius - r_first) dz / dr, and |z| must be inside
-/// the gap. The test is multiplied by |dr|, so two hits at the same radius simply fail.
+/// A real track has only three hits if it passes through the gap between the barrel and the first disk. The line
+/// through the two hits reaches the radius of the gap at z = z_first + (hole_radius - r_first) dz / dr, and |z| must be
+/// inside the gap. The test is multiplied by |dr|, so two hits at the same radius simply fail.
 fn points_at_hole(walk: &Walk, [first_r, first_z]: [f32; 2], [last_r, last_z]: [f32; 2]) -> bool {
     let dr = last_r - first_r;
     let dz = last_z - first_z;
@@ -71,7 +71,8 @@ impl Walker<'_> {
                 self.steps = 0;
                 path.last_point = cells.outer[root];
                 let start = self.add_layer(path, room, cells.outer[root], NONE, self.killed.outer_overlap[root]);
-                let start = self.add_layer(path, start, cells.inner[root], root as u32, self.killed.inner_overlap[root]);
+                let start =
+                    self.add_layer(path, start, cells.inner[root], root as u32, self.killed.inner_overlap[root]);
                 if !self.go_inwards(path, start, root, TRIPLET) {
                     largest = Limit::EXCEEDED;
                 }

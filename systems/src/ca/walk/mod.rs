@@ -26,8 +26,8 @@ const TOO_MANY_CANDIDATES: &str = "The linked doublets formed more track candida
 table! {
     /// For each of the [`Cells`], the candidates that end on it.
     struct WalkCounts("walk_counts") of WalkCount {
-        /// The length of the longest path of living cells outwards from this one. It is counted up to 1, or up to 2 with
-        /// `fall_back`.
+        /// The length of the longest path of living cells outwards from this one. It is counted up to 1, or up to 2
+        /// with `fall_back`.
         continued: u32,
         candidates: u32,
         first_candidate: u32,
