@@ -35,9 +35,9 @@ fn test_word(pair: Pair, outer: DoubletHit, half_width: f32, window: Window, sta
     return bits;
 }
 
-// Writing to rows that are far apart is slow, so a workgroup collects its first `STAGED` doublets in shared memory. An
-// entry's low `LANE_BITS` hold the lane of the outer hit, and the rest is the inner hit's row relative to the
-// workgroup.
+// Writing to rows that are far apart is slow, so a workgroup collects its first `STAGED` doublets in shared memory.
+// An entry's low `LANE_BITS` hold the lane of the outer hit. The other bits hold the row of the inner hit, relative to
+// the workgroup's first row.
 const STAGED: u32 = 4000u;
 const LANE_BITS: u32 = 8u;
 // With more points than this, a relative row would not fit an entry, so nothing is staged.

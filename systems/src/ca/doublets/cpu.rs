@@ -148,8 +148,7 @@ impl Search<'_> {
         largest
     }
 
-    /// Applies `max_tests_per_hit`. It counts the hits in the windows that the GPU searches, so both stop the same
-    /// events.
+    /// Applies `max_tests_per_hit` to the windows that the GPU searches, so that both backends stop the same events.
     #[inline(always)]
     fn has_too_many_tests<S: Simd>(&self, simd: S, first_key: u32, pairs: &[Pair], rows: Range<usize>) -> bool {
         let most = self.stage.cuts.max_tests as usize;
@@ -162,13 +161,9 @@ impl Search<'_> {
             for pair in pairs {
                 let half_width = window_half_width(&self.stage.cuts, pair, outer);
                 for lane in lanes::set_bits(lanes::first_bits(may_be_outer(pair, outer), rows.end - start)) {
-                    let [run, rest] = find_window(
-                        self.bins,
-                        first_key + pair.inner,
-                        self.points.phi[start + lane],
-                        half_width[lane] as i32,
-                    );
-                    tests[lane] += run.len() + rest.len();
+                    let phi = self.points.phi[start + lane];
+                    let [run, wrapped] = find_window(self.bins, first_key + pair.inner, phi, half_width[lane] as i32);
+                    tests[lane] += run.len() + wrapped.len();
                 }
             }
             if tests.iter().any(|&tests| tests > most) {

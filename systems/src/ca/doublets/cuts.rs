@@ -75,9 +75,9 @@ fn passes_origin_cut<S: Simd>(
 
 /// Tests that the circle through the beam and both hits has a curvature of at most k, that of the lowest pT.
 ///
-/// Seen from the beam, which is on the circle, the chord c between the hits subtends the angle dphi. So c = 2 R
-/// sin(dphi) for a circle of radius R, and by the law of cosines c^2 = dr^2 + 4 r_i r_o sin^2(dphi / 2). For small
-/// angles,
+/// Seen from the beam, which is on the circle, the chord c between the hits subtends the angle dphi. For a circle of
+/// radius R, that gives c = 2 R sin(dphi). By the law of cosines, c^2 = dr^2 + 4 r_i r_o sin^2(dphi / 2) too.
+/// For small angles,
 ///
 /// ```text
 /// 4 R^2 dphi^2 = dr^2 + r_i r_o dphi^2,   and R >= 1 / k becomes   dphi^2 (4 - k^2 r_i r_o) <= k^2 dr^2.
