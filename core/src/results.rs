@@ -1,5 +1,7 @@
 //! What chains produce: seeds, tracks and vertices. Files, evaluation and users' stages know only these tables.
 
+pub use helixa_shaders::vertexing::constants::{INVALID, NOT_SELECTED, UNATTACHED};
+
 use crate::table;
 
 table! {
@@ -83,13 +85,6 @@ table! {
         hit: u32,
     }
 }
-
-/// The `vertex_id` of a track that was not selected for vertexing.
-pub const NOT_SELECTED: i32 = -1;
-/// The `vertex_id` of a selected track that joined no vertex, or was dropped from one as an outlier.
-pub const UNATTACHED: i32 = -2;
-/// The `vertex_id` of a track with an impossible z0, uncertainty or momentum.
-pub const INVALID: i32 = -3;
 
 table! {
     /// This is all that vertexing reads of a track.

@@ -1,8 +1,14 @@
+// The twin of systems/src/vertexing/load_tracks/mod.rs.
+
+fn is_selected(track: u32) -> bool {
+    return tracks_quality(track) >= given.selection.min_quality
+        && tracks_n_hits(track) >= given.selection.min_hits
+        && tracks_pt(track) >= given.selection.min_pt
+        && tracks_d0(track) * tracks_d0(track) * given.selection.inverse_d0_sigmas2 <= tracks_var_d0(track);
+}
+
 #kernel LOAD
-fn load_track(row: u32) {
-    let is_selected = tracks_quality(row) >= given.selection.min_quality
-        && tracks_n_hits(row) >= given.selection.min_hits
-        && tracks_pt(row) >= given.selection.min_pt
-        && tracks_d0(row) * tracks_d0(row) * given.selection.inverse_d0_sigmas2 <= tracks_var_d0(row);
-    set_track_list(row, ListedTrack(tracks_z0(row), tracks_var_z0(row), tracks_pt(row), u32(is_selected)));
+fn load_track(track: u32) {
+    let flag = u32(is_selected(track));
+    set_track_list(track, ListedTrack(tracks_z0(track), tracks_var_z0(track), tracks_pt(track), flag));
 }

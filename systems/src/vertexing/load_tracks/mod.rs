@@ -1,25 +1,45 @@
 //! Selects the tracks from which vertices are made.
 
+use helixa_core::results::{ListedTrack, TrackList, Tracks};
 use helixa_shaders::vertexing::load_tracks as kernels;
 
 use crate::prelude::*;
-use helixa_core::results::Tracks;
-use helixa_core::results::{ListedTrack, TrackList};
 
 settings! {
     pub struct VertexTrackSettings("vertex_tracks") {
-        /// Lowest grade: 1 is loose, 2 is tight.
+        /// The lowest `quality` of a track that is used for vertices. 1 takes loose and tight tracks, and 2 takes only
+        /// tight ones.
         min_quality: u32 = 1, between(1.0, 2.0);
+        /// The fewest hits, or TPC clusters, of a track that is used for vertices. Lowering it finds more vertices of
+        /// few tracks, and lets in more fake tracks.
         min_hits: u32 = 4, between(3.0, 1000.0);
-        /// In GeV.
+        /// The lowest pT in GeV of a track that is used for vertices. Lowering it adds soft tracks, which are many
+        /// but have a less precise z0.
         min_pt: f64 = 0.5, non_negative;
-        /// If set, d0 must be within so many of its errors.
+        /// The largest |d0| of a track that is used for vertices, in standard deviations of its d0. It keeps out
+        /// tracks from decays and from interactions in material. If it is not set, d0 is not cut on.
         max_d0_sigmas: Option<f64> = None, positive;
     }
 }
 
 constants! {
-    struct Selection { min_quality: u32, min_hits: u32, min_pt: f32, inverse_d0_sigmas2: f32 }
+    struct Selection {
+        min_quality: u32,
+        min_hits: u32,
+        min_pt: f32,
+        /// One over the square of `max_d0_sigmas`. With 0, every d0 passes.
+        inverse_d0_sigmas2: f32,
+    }
+}
+
+impl Selection {
+    #[inline(always)]
+    fn is_selected(&self, tracks: &Tracks, row: usize) -> bool {
+        tracks.quality[row] >= self.min_quality
+            && tracks.n_hits[row] >= self.min_hits
+            && tracks.pt[row] >= self.min_pt
+            && tracks.d0[row].powi(2) * self.inverse_d0_sigmas2 <= tracks.var_d0[row]
+    }
 }
 
 /// The stage `load_tracks`.
@@ -51,19 +71,9 @@ impl Stage for VertexTrackSelector {
         let (list,) = writes;
         list.shape_like(tracks);
         for row in 0..tracks.rows() {
-            let is_selected = tracks.quality[row] >= self.selection.min_quality
-                && tracks.n_hits[row] >= self.selection.min_hits
-                && tracks.pt[row] >= self.selection.min_pt
-                && tracks.d0[row].powi(2) * self.selection.inverse_d0_sigmas2 <= tracks.var_d0[row];
-            list.set(
-                row,
-                ListedTrack {
-                    z0: tracks.z0[row],
-                    var_z0: tracks.var_z0[row],
-                    pt: tracks.pt[row],
-                    is_selected: is_selected.into(),
-                },
-            );
+            let is_selected = self.selection.is_selected(tracks, row).into();
+            let track = ListedTrack { z0: tracks.z0[row], var_z0: tracks.var_z0[row], pt: tracks.pt[row], is_selected };
+            list.set(row, track);
         }
     }
 }

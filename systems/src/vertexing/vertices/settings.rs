@@ -1,26 +1,14 @@
-//! The vertex finder's settings, and their form for the kernels.
+//! The vertex finder's settings, and the form in which both backends read them.
 
+use helixa_shaders::vertexing::vertices::constants::Z_BINS;
 use serde::{Deserialize, Serialize};
 
-use super::adaptive::{Adaptive, AdaptiveSettings};
 use crate::prelude::*;
 
-const INVALID_VERTEX_TRACKS: &str = "Some tracks have an impossible z0, error of z0 or pT. They were left out of the \
-    vertices, and have the `vertex_id` -3. If the tracks are your own, check those columns and their units.";
-const TOO_MANY_TRACKS_IN_A_BIN: &str = "One bin along the beam held more tracks than the work limit allows, so the \
-    event was given up and has no vertices. Raise `vertex.max_tracks_per_bin`.";
-const TOO_MANY_NEAR_TRACKS: &str = "The vertex finder needed more comparisons of nearby tracks than the work limit \
-    allows, so the event was given up and has no vertices. Raise `vertex.max_million_tests`.";
-
-/// Bins of the sort in z. They span four widths of the beam spot to each side, and the end bins
-/// take the rest.
-pub(super) const Z_BINS: usize = 512;
-/// Tracks with fewer near ones are not charged. The fused kernel takes no event with so many.
-const TESTS_PER_UNIT: u32 = 2048;
-const BEAM_WIDTHS_IN_BINS: f64 = 8.0;
-/// Errors outside 1 nm to 1 km, or positions beyond 1 km, are mistakes. Inside them, no sum overflows.
-const SMALLEST_ERROR_MM: f32 = 1e-6;
-const LARGEST_LENGTH_MM: f32 = 1e6;
+/// The bins of the sort span this number of standard deviations of the beam spot in z, half of them to each side.
+const BEAM_SIGMAS_IN_BINS: f64 = 8.0;
+/// For the bins, a shorter beam spot counts as this long, in mm.
+const MIN_BEAM_SIGMA_MM: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,45 +21,62 @@ pub enum Method {
 
 settings! {
     pub struct VertexSettings("vertex") {
-        /// "density", "dbscan", "iterative" or "adaptive". The last has its own section, and of this
-        /// one takes only `max_distance`, `split`, `pt_max`, `fused` and the work limits.
+        /// How tracks are grouped into vertices. With "density", each track follows its closest neighbour of higher
+        /// density. "dbscan" takes runs of seed tracks without a gap, and "iterative" takes connected groups of
+        /// compatible seed tracks. "adaptive" fits a mixture of vertices to all tracks. It has the section `adaptive`,
+        /// and of this section it uses only `max_distance`, `split`, `pt_max`, `fused` and the two work limits.
         method: Method = Method::Density;
-        /// Tracks are near within this distance in mm, ...
+        /// The largest distance in z0, in mm, at which two tracks can be neighbours. Raise it for tracks with large
+        /// errors. Lowering it separates close vertices better, but cuts more of them in two.
         max_distance: f64 = 0.7, positive;
-        /// ... and compatible if also their squared distance is within so many variances.
+        /// The largest chi2 at which two tracks are compatible: their squared distance in z0 over the sum of their
+        /// variances. Raising it attaches more tracks, and merges more vertices.
         max_chi2: f64 = 9.0, positive;
-        /// Largest error in mm of a track that may seed a vertex.
+        /// The largest error of z0, in mm, of a track that may seed a vertex. Less precise tracks can still join one.
+        /// Raise it if the detector has few tracks that are so precise.
         max_seed_error: f64 = 0.1, positive;
-        /// Neighbours that a seed needs.
+        /// The fewest neighbours that a track needs to seed a vertex, not counting itself. Raising it gives fewer fake
+        /// vertices, and loses those with few tracks.
         min_neighbours: u32 = 2, positive;
-        /// The first fit removes tracks above this chi2.
+        /// The first fit removes a track from its vertex if the track's chi2 to that vertex is above this. A removed
+        /// track joins no other vertex.
         outlier_chi2: f64 = 50.0, positive;
-        /// Try to split each vertex once, and then fit all again.
+        /// Whether a vertex that looks like two collisions is split. The adaptive method tries that in every round.
+        /// The other methods try it once, and then fit all vertices a second time.
         split: bool = true;
-        /// A vertex is tried from this chi2/ndof, ...
+        /// The lowest chi2 per degree of freedom at which a vertex is tried for a split. Lowering it separates more
+        /// close collisions, and cuts more true vertices in two.
         split_chi2: f64 = 9.0, non_negative;
-        /// ... and this ndof.
+        /// The fewest degrees of freedom (tracks minus one) at which a vertex is tried for a split. Lowering it lets
+        /// smaller vertices be split.
         split_min_ndof: u32 = 4, positive;
-        /// It is split if the halves' squared distance is at least so many variances.
+        /// A trial split is accepted if the squared distance between its two halves, over the sum of their variances,
+        /// is at least this. Raising it accepts fewer splits.
         split_min_separation: f64 = 4.0, non_negative;
-        /// The second fit removes tracks above this chi2.
+        /// The second fit, which follows the splitting, removes a track from its vertex if the track's chi2 to that
+        /// vertex is above this. It is not used if `split` is false.
         final_outlier_chi2: f64 = 5000.0, positive;
-        /// A track adds at most this pT in GeV to `sum_pt2`.
+        /// The cap in GeV on each track's pT in a vertex's `sum_pt2`, by which vertices are ranked. A cap keeps one
+        /// mismeasured track from choosing the leading vertex.
         pt_max: f64 = 1e6, between(0.001, 1e6);
-        /// On the GPU, run the fits and the splitting as one kernel. The output is the same.
+        /// Whether the GPU runs many steps of an event in one kernel, which saves launches. The output is the same
+        /// either way. If an event is too large for that, the GPU goes back to one kernel for each step.
         fused: bool = false;
-        /// Work limit: tracks in one of the 512 bins in z.
+        /// A work limit on the number of tracks in one of the 512 bins in which they are sorted along z. An event
+        /// above it gets no vertices, and a warning.
         max_tracks_per_bin: u32 = 50_000, positive;
-        /// Work limit: pairs of near tracks in one event, in millions. Only tracks with 2048 near ones or more count.
+        /// A work limit on the pairs of tracks within `max_distance` of each other in one event, in millions. Only
+        /// tracks with at least 2048 such partners are counted. An event above it gets no vertices, and a warning.
         max_million_tests: u32 = 500, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
 
 constants! {
-    pub(super) struct Finder {
-        /// 1 if the densest neighbour leads, and not the core tracks.
+    /// The [`VertexSettings`] in single precision.
+    pub(super) struct VertexCuts {
+        /// This is 1 if each track follows a denser neighbour, and 0 if clusters are made of core tracks.
         follows_density: u32,
-        /// 1 if core tracks need only be near, and not compatible.
+        /// This is 1 if neighbours need only be near, and 0 if they must also be compatible.
         near_is_enough: u32,
         max_distance: f32,
         max_chi2: f32,
@@ -84,35 +89,17 @@ constants! {
         split_min_separation: f32,
         final_outlier_chi2: f32,
         pt_max: f32,
-        bins: u32,
         bins_per_mm: f32,
-        min_variance: f32,
-        max_variance: f32,
-        max_z: f32,
         invalid_note: u32,
     }
 }
 
-pub(super) struct Rules {
-    pub finder: Finder,
-    pub adaptive: Option<Adaptive>,
-    pub fused: bool,
-    pub limit: Limit,
-    pub allowance: Allowance,
-    pub invalid: Note,
-}
-
-impl Rules {
-    pub fn new(setup: &mut Setup) -> Result<Self> {
-        let (mut settings, mixture): (VertexSettings, AdaptiveSettings) = (setup.settings()?, setup.settings()?);
-        let adaptive = (settings.method == Method::Adaptive).then(|| Adaptive::new(&mixture, settings.split));
-        if adaptive.is_some() {
-            (settings.max_chi2, settings.max_seed_error) = (mixture.seed_chi2, mixture.max_seed_error);
-            settings.min_neighbours = (mixture.min_tracks - 1).max(1);
-        }
-        let invalid = setup.note("invalid_vertex_tracks", INVALID_VERTEX_TRACKS);
-        let beam = &setup.detector.description.beam;
-        let finder = Finder {
+impl VertexCuts {
+    pub fn new(settings: &VertexSettings, detector: &Detector, invalid_tracks: Note) -> Self {
+        let beam = &detector.description.beam;
+        // The bins are centred on z = 0, so they must also span the beam spot's offset.
+        let binned_length = BEAM_SIGMAS_IN_BINS * beam.sigma_z.max(MIN_BEAM_SIGMA_MM) + 2.0 * beam.z.abs();
+        Self {
             follows_density: matches!(settings.method, Method::Density | Method::Adaptive).into(),
             near_is_enough: (settings.method == Method::Dbscan).into(),
             max_distance: settings.max_distance as f32,
@@ -126,20 +113,8 @@ impl Rules {
             split_min_separation: settings.split_min_separation as f32,
             final_outlier_chi2: settings.final_outlier_chi2 as f32,
             pt_max: settings.pt_max as f32,
-            bins: Z_BINS as u32,
-            bins_per_mm: (Z_BINS as f64 / (BEAM_WIDTHS_IN_BINS * beam.sigma_z.max(1.0) + 2.0 * beam.z.abs())) as f32,
-            min_variance: SMALLEST_ERROR_MM.powi(2),
-            max_variance: LARGEST_LENGTH_MM.powi(2),
-            max_z: LARGEST_LENGTH_MM,
-            invalid_note: invalid.index(),
-        };
-        let limit = Limit {
-            per_row: settings.max_tracks_per_bin,
-            per_event: u32::MAX,
-            note: setup.note("too_many_tracks_in_a_bin", TOO_MANY_TRACKS_IN_A_BIN),
-        };
-        let note = setup.note("too_many_near_tracks", TOO_MANY_NEAR_TRACKS);
-        let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
-        Ok(Self { finder, adaptive, fused: settings.fused, limit, allowance, invalid })
+            bins_per_mm: (Z_BINS as f64 / binned_length) as f32,
+            invalid_note: invalid_tracks.index(),
+        }
     }
 }

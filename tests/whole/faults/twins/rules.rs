@@ -234,7 +234,7 @@ pub const TABLES: &[TableRules] = &[
         ("first n_hits", span("piece_clusters", "first", "n_hits")),
     ]),
     TableRules::new("piece_clusters", MemberOf("pieces"), &[]),
-    TableRules::new("rays", Position, &[
+    TableRules::new("sector_states", Position, &[
         CHI2,
         ("x", Rounded),
         ("y", Parameter("var_y")),
@@ -284,10 +284,10 @@ pub const TABLES: &[TableRules] = &[
     TableRules::new("track_keys", Position, &[SORT_WORKSPACE]),
     TableRules::new("parents", Position, &[("parent", Workspace)]),
     TableRules {
-        specified_where: &[("is_vertex", "place from_row to_row z weight chi2 ndof sum_pt2")],
-        ..TableRules::new("sites", Position, &[
+        specified_where: &[("is_vertex", "output_row from_row to_row z weight chi2 ndof sum_pt2")],
+        ..TableRules::new("vertex_fits", Position, &[
             CHI2,
-            ("place", RowOf("vertices")),
+            ("output_row", RowOf("vertices")),
             ("z", Derived(vertex_z_sigma)),
             ("weight", Derived(vertex_weight_sigma)),
             ("sum_pt2", Relative),

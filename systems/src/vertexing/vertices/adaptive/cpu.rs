@@ -1,121 +1,128 @@
-//! The mixture's fit on the CPU.
+//! The adaptive fit on the CPU. The parent module derives its formulae.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
+use helixa_shaders::vertexing::vertices::constants::{
+    MIN_MULTIPLICITY, MIN_MULTIPLICITY_TO_SPLIT, SPLIT_ITERATIONS, SQRT_TWO_PI, TAIL_CHI2,
+};
 
 use super::Adaptive;
 use crate::physics::lanes::{self, Floats, LANES, Mask, Words, ln};
 use crate::prelude::*;
-use crate::vertexing::vertices::{Line, Site, Sites};
-
-/// A track's likelihood is (1 + chi2 / this)^-4: a Gaussian core with Student's tails.
-const TAIL_CHI2: f32 = 8.0;
-/// Fits of a trial split.
-const SPLIT_ITERATIONS: u32 = 4;
-/// A smaller share of tracks cannot make two vertices.
-const LEAST_SHARE_TO_SPLIT: f32 = 3.0;
-const SQRT_TAU: f32 = 2.506_628;
-/// A vertex with a smaller share of tracks has faded away.
-const LEAST_SHARE: f32 = 1e-3;
+use crate::vertexing::vertices::{SortedTracks, VertexFit, VertexFits};
 
 #[derive(Clone, Copy, Default)]
 struct Vertex {
     z: f32,
-    /// The tracks that it holds, each counted by its probability.
-    share: f32,
-    /// One over the variance of z.
+    /// The sum of the tracks' probabilities to belong to the vertex.
+    multiplicity: f32,
+    /// One over the variance of z, in 1/mm^2.
     weight: f32,
 }
 
 /// What a vertex becomes in the next round.
 #[derive(Clone, Copy)]
-enum Fate {
-    Removed,
-    Kept(Vertex),
+enum Decision {
+    Remove,
+    Keep(Vertex),
     Split([Vertex; 2]),
 }
 
+/// The memory for one event, which is reused for the next.
 #[derive(Default)]
 pub(in crate::vertexing::vertices) struct Scratch {
-    /// Of one event, in order of z.
+    /// The vertices, in order of z.
     vertices: Vec<Vertex>,
-    fates: Vec<Fate>,
-    /// Each track's likelihood from the background, ...
+    decisions: Vec<Decision>,
+    /// The background's term in each track's likelihood.
     background: Vec<f32>,
-    /// ... from that and all vertices, ...
+    /// Each track's likelihood, summed over the background and all vertices.
     total: Vec<f32>,
-    /// ... and from the likeliest vertex.
-    most: Vec<f32>,
+    /// The term that a vertex must exceed for each track to join it.
+    best_likelihood: Vec<f32>,
 }
 
 pub(in crate::vertexing::vertices) fn compute(
     adaptive: &Adaptive,
-    line: &mut Line,
-    sites: &mut Sites,
+    tracks: &mut SortedTracks,
+    fits: &mut VertexFits,
     scratch: &mut Scratch,
 ) {
-    for event in 0..line.events() {
-        let rows = line.event(event);
-        let peaks = rows.clone().filter(|&row| line.cluster[row] as usize == row);
-        scratch.vertices.clear();
-        scratch.vertices.extend(peaks.map(|row| Vertex {
-            z: line.z[row],
-            share: line.density[row] as f32 + 1.0,
-            weight: 0.0,
-        }));
-        let (z, variance, pt2) = (&line.z[rows.clone()], &line.variance[rows.clone()], &line.pt2[rows.clone()]);
+    for event in 0..tracks.events() {
+        let rows = tracks.event(event);
+        seed_vertices(tracks, rows.clone(), &mut scratch.vertices);
+        let z = &tracks.z[rows.clone()];
+        let variance = &tracks.variance[rows.clone()];
+        let pt2 = &tracks.pt2[rows.clone()];
+        let vertex_of_track = &mut tracks.vertex[rows.clone()];
         scratch.background.clear();
-        scratch.background.extend(variance.iter().map(|variance| adaptive.noise_density * SQRT_TAU * variance.sqrt()));
-        let homes = &mut line.vertex[rows.clone()];
+        scratch.background.extend(variance.iter().map(|&variance| background_likelihood(adaptive, variance)));
         dispatch!(Level::new(), simd => {
-            let mut fit = EventFit { simd, adaptive, z, variance, own: &mut *scratch };
+            let mut fit = EventFit { simd, adaptive, z, variance, scratch: &mut *scratch };
             for round in 0..=adaptive.rounds {
                 fit.iterate();
                 if round < adaptive.rounds {
-                    fit.review_all();
+                    fit.review_vertices();
                 }
             }
-            fit.attach(rows.start, homes);
-            for (row, &vertex) in rows.zip(&fit.own.vertices) {
-                sites.set(row, fit.finish(vertex, row as u32, pt2, homes));
+            fit.attach_tracks(rows.start, vertex_of_track);
+            for (row, &vertex) in rows.zip(&fit.scratch.vertices) {
+                fits.set(row, fit.finish_vertex(vertex, row as u32, pt2, vertex_of_track));
             }
         });
     }
 }
 
-struct EventFit<'a, S: Simd> {
-    simd: S,
-    adaptive: &'a Adaptive,
-    z: &'a [f32],
-    variance: &'a [f32],
-    own: &'a mut Scratch,
+/// Starts a vertex at each density peak, with the peak's track and its neighbours as the multiplicity.
+fn seed_vertices(tracks: &SortedTracks, rows: Range<usize>, vertices: &mut Vec<Vertex>) {
+    vertices.clear();
+    for peak in rows.filter(|&row| tracks.cluster[row] as usize == row) {
+        vertices.push(Vertex { z: tracks.z[peak], multiplicity: tracks.density[peak] as f32 + 1.0, weight: 0.0 });
+    }
 }
 
-/// A block of the tracks near one vertex. Lanes past the last of them have no likelihood.
+#[inline(always)]
+fn background_likelihood(adaptive: &Adaptive, variance: f32) -> f32 {
+    adaptive.noise_density * SQRT_TWO_PI * variance.sqrt()
+}
+
+/// A SIMD block of the tracks in reach of one vertex.
 #[derive(Clone, Copy)]
-struct Near<S: Simd> {
-    counts: Mask<S>,
+struct TrackBlock<S: Simd> {
+    /// The lanes past the last track in reach are false. They have no likelihood.
+    is_track: Mask<S>,
+    /// Each track's z0, measured from the vertex.
     distance: Floats<S>,
     variance: Floats<S>,
     total: Floats<S>,
 }
 
-impl<S: Simd> Near<S> {
-    /// How much each track's weight is damped at a vertex, and that vertex's term in its likelihood.
+/// How a block of tracks responds to one vertex.
+#[derive(Clone, Copy)]
+struct Response<S: Simd> {
+    /// The factor u on each track's weight.
+    damping: Floats<S>,
+    /// The vertex's term n u^4 in each track's likelihood.
+    likelihood: Floats<S>,
+}
+
+impl<S: Simd> TrackBlock<S> {
+    /// Returns the response to a vertex that lies `shift` mm from the one that the distances are measured from.
     #[inline(always)]
-    fn seen_from(self, shift: f32, share: f32) -> [Floats<S>; 2] {
-        let (distance, tail) = (self.distance - shift, self.variance * TAIL_CHI2);
-        let damping = self.counts.select(tail / distance.mul_add(distance, tail), Floats::splat(tail.simd, 0.0));
-        [damping, share * ((damping * damping) * (damping * damping))]
+    fn response_at(self, shift: f32, multiplicity: f32) -> Response<S> {
+        let distance = self.distance - shift;
+        let tail = self.variance * TAIL_CHI2;
+        let damping = self.is_track.select(tail / distance.mul_add(distance, tail), Floats::splat(tail.simd, 0.0));
+        Response { damping, likelihood: multiplicity * ((damping * damping) * (damping * damping)) }
     }
 }
 
-/// Sums over the tracks of one vertex, relative to its z.
+/// The sums of p, w and w times the distance, over the tracks of one vertex.
 #[derive(Clone, Copy)]
 struct Sums<S: Simd> {
-    share: Floats<S>,
+    multiplicity: Floats<S>,
     weight: Floats<S>,
     moment: Floats<S>,
 }
@@ -124,214 +131,272 @@ impl<S: Simd> Sums<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
         let zero = Floats::splat(simd, 0.0);
-        Self { share: zero, weight: zero, moment: zero }
+        Self { multiplicity: zero, weight: zero, moment: zero }
     }
 
     #[inline(always)]
-    fn add(&mut self, near: Near<S>, [damping, term]: [Floats<S>; 2], total: Floats<S>) {
-        let probability = term / total;
-        let weight = probability * damping / near.variance;
-        *self = Self {
-            share: self.share + probability,
-            weight: self.weight + weight,
-            moment: weight.mul_add(near.distance, self.moment),
-        };
+    fn add(&mut self, block: TrackBlock<S>, response: Response<S>, total: Floats<S>) {
+        let probability = response.likelihood / total;
+        let weight = probability * response.damping / block.variance;
+        self.multiplicity += probability;
+        self.weight += weight;
+        self.moment = weight.mul_add(block.distance, self.moment);
     }
 
+    /// Returns the vertex that these sums give. Its z is measured from the same point as the distances.
     #[inline(always)]
     fn vertex(self) -> Vertex {
-        let (share, weight) = (self.share.reduce_sum(), self.weight.reduce_sum());
-        Vertex { z: if share > LEAST_SHARE { self.moment.reduce_sum() / weight } else { 0.0 }, share, weight }
+        let multiplicity = self.multiplicity.reduce_sum();
+        let weight = self.weight.reduce_sum();
+        let z = if multiplicity > MIN_MULTIPLICITY { self.moment.reduce_sum() / weight } else { 0.0 };
+        Vertex { z, multiplicity, weight }
     }
 }
 
+/// The fit of one event. Tracks are counted from the event's first.
+struct EventFit<'a, S: Simd> {
+    simd: S,
+    adaptive: &'a Adaptive,
+    z: &'a [f32],
+    variance: &'a [f32],
+    scratch: &'a mut Scratch,
+}
+
 impl<S: Simd> EventFit<'_, S> {
-    fn reach_of(&self, vertex: Vertex) -> Range<usize> {
-        let first = self.z.partition_point(|&own| vertex.z - own > self.adaptive.reach);
-        first..self.z.partition_point(|&own| own - vertex.z <= self.adaptive.reach)
+    fn tracks_in_reach(&self, vertex: Vertex) -> Range<usize> {
+        let first = self.z.partition_point(|&z| vertex.z - z > self.adaptive.reach);
+        let end = self.z.partition_point(|&z| z - vertex.z <= self.adaptive.reach);
+        first..end
     }
 
     #[inline(always)]
-    fn near(&self, vertex: Vertex, start: usize, end: usize) -> Near<S> {
-        let (simd, counts, one) = (self.simd, lanes::first(self.simd, end - start), Floats::splat(self.simd, 1.0));
-        Near {
-            counts,
+    fn block(&self, vertex: Vertex, start: usize, end: usize) -> TrackBlock<S> {
+        let simd = self.simd;
+        let is_track = lanes::first(simd, end - start);
+        let one = Floats::splat(simd, 1.0);
+        TrackBlock {
+            is_track,
             distance: lanes::load(simd, self.z, start) - vertex.z,
-            variance: counts.select(lanes::load(simd, self.variance, start), one),
-            total: counts.select(lanes::load(simd, &self.own.total, start), one),
+            variance: is_track.select(lanes::load(simd, self.variance, start), one),
+            total: is_track.select(lanes::load(simd, &self.scratch.total, start), one),
         }
     }
 
+    /// Runs the iterations of one round. It ends with a sum, so the totals belong to the vertices' final positions.
     #[inline(always)]
     fn iterate(&mut self) {
         for iteration in 0..=self.adaptive.iterations {
-            self.own.total.clone_from(&self.own.background);
-            for index in 0..self.own.vertices.len() {
-                let (vertex, tracks) = (self.own.vertices[index], self.reach_of(self.own.vertices[index]));
-                for start in tracks.clone().step_by(LANES) {
-                    let [_, term] = self.near(vertex, start, tracks.end).seen_from(0.0, vertex.share);
-                    lanes::store(lanes::load(self.simd, &self.own.total, start) + term, &mut self.own.total, start);
-                }
-            }
+            self.sum_likelihoods();
             if iteration < self.adaptive.iterations {
-                for index in 0..self.own.vertices.len() {
-                    self.own.vertices[index] = self.maximise(self.own.vertices[index]);
+                for index in 0..self.scratch.vertices.len() {
+                    self.scratch.vertices[index] = self.move_vertex(self.scratch.vertices[index]);
                 }
             }
         }
     }
 
+    /// The expectation step.
     #[inline(always)]
-    fn maximise(&self, vertex: Vertex) -> Vertex {
-        let (tracks, mut sums) = (self.reach_of(vertex), Sums::new(self.simd));
+    fn sum_likelihoods(&mut self) {
+        self.scratch.total.clone_from(&self.scratch.background);
+        for index in 0..self.scratch.vertices.len() {
+            let vertex = self.scratch.vertices[index];
+            let tracks = self.tracks_in_reach(vertex);
+            for start in tracks.clone().step_by(LANES) {
+                let response = self.block(vertex, start, tracks.end).response_at(0.0, vertex.multiplicity);
+                let total = lanes::load(self.simd, &self.scratch.total, start) + response.likelihood;
+                lanes::store(total, &mut self.scratch.total, start);
+            }
+        }
+    }
+
+    /// The maximisation step.
+    #[inline(always)]
+    fn move_vertex(&self, vertex: Vertex) -> Vertex {
+        let tracks = self.tracks_in_reach(vertex);
+        let mut sums = Sums::new(self.simd);
         for start in tracks.clone().step_by(LANES) {
-            let near = self.near(vertex, start, tracks.end);
-            sums.add(near, near.seen_from(0.0, vertex.share), near.total);
+            let block = self.block(vertex, start, tracks.end);
+            sums.add(block, block.response_at(0.0, vertex.multiplicity), block.total);
         }
         let moved = sums.vertex();
         Vertex { z: vertex.z + moved.z, ..moved }
     }
 
-    /// The tracks' likelihood without a vertex that has this `term` in it.
+    /// Takes one vertex's term out of the tracks' totals. Rounding must not leave less than the background.
     #[inline(always)]
-    fn others(&self, near: Near<S>, term: Floats<S>, start: usize) -> Floats<S> {
-        near.counts.select((near.total - term).max(lanes::load(self.simd, &self.own.background, start)), near.total)
+    fn likelihood_without(&self, block: TrackBlock<S>, vertex_likelihood: Floats<S>, start: usize) -> Floats<S> {
+        let background = lanes::load(self.simd, &self.scratch.background, start);
+        block.is_track.select((block.total - vertex_likelihood).max(background), block.total)
     }
 
     #[inline(always)]
-    fn review_all(&mut self) {
-        self.own.fates.clear();
-        for index in 0..self.own.vertices.len() {
-            let fate = self.review(self.own.vertices[index]);
-            self.own.fates.push(fate);
+    fn review_vertices(&mut self) {
+        self.scratch.decisions.clear();
+        for index in 0..self.scratch.vertices.len() {
+            let decision = self.review_vertex(self.scratch.vertices[index]);
+            self.scratch.decisions.push(decision);
         }
-        rebuild(self.adaptive, &self.own.fates, self.z.len(), &mut self.own.vertices);
+        rebuild_vertices(self.adaptive, &self.scratch.decisions, self.z.len(), &mut self.scratch.vertices);
     }
 
-    /// Weighs the vertex against nothing and against two halves, with all others held fixed.
+    /// Compares the likelihood with this vertex to that without it, and to that with two halves in its place.
     #[inline(always)]
-    fn review(&self, vertex: Vertex) -> Fate {
-        let (tracks, zero) = (self.reach_of(vertex), Floats::splat(self.simd, 0.0));
-        let (mut gain, mut spread) = (zero, zero);
+    fn review_vertex(&self, vertex: Vertex) -> Decision {
+        let tracks = self.tracks_in_reach(vertex);
+        let mut log_ratio = Floats::splat(self.simd, 0.0);
+        let mut chi2 = Floats::splat(self.simd, 0.0);
         for start in tracks.clone().step_by(LANES) {
-            let near = self.near(vertex, start, tracks.end);
-            let [_, term] = near.seen_from(0.0, vertex.share);
-            gain += ln(near.total / self.others(near, term, start));
-            spread += term / near.total * near.distance * near.distance / near.variance;
+            let block = self.block(vertex, start, tracks.end);
+            let likelihood = block.response_at(0.0, vertex.multiplicity).likelihood;
+            let probability = likelihood / block.total;
+            log_ratio += ln(block.total / self.likelihood_without(block, likelihood, start));
+            chi2 += probability * block.distance * block.distance / block.variance;
         }
-        if !(gain.reduce_sum() - vertex.share >= self.adaptive.keep_gain && vertex.share > LEAST_SHARE) {
-            return Fate::Removed;
+        let gain = log_ratio.reduce_sum() - vertex.multiplicity;
+        let is_kept = gain >= self.adaptive.keep_gain && vertex.multiplicity > MIN_MULTIPLICITY;
+        if !is_kept {
+            return Decision::Remove;
         }
-        if self.adaptive.splits == 0 || vertex.share < LEAST_SHARE_TO_SPLIT {
-            return Fate::Kept(vertex);
+        if self.adaptive.splits == 0 || vertex.multiplicity < MIN_MULTIPLICITY_TO_SPLIT {
+            return Decision::Keep(vertex);
         }
-        let width = (spread.reduce_sum() / vertex.weight).sqrt();
-        let (mut halves, mut gain) =
-            ([-width, width].map(|z| Vertex { z, share: 0.5 * vertex.share, weight: 0.0 }), zero);
+        // This is the weighted root mean square of the tracks' distances.
+        let width = (chi2.reduce_sum() / vertex.weight).sqrt();
+        self.try_split(vertex, tracks, width)
+    }
+
+    /// Fits two halves that start `width` mm to each side of the vertex, and keeps them if they gain enough.
+    #[inline(always)]
+    fn try_split(&self, vertex: Vertex, tracks: Range<usize>, width: f32) -> Decision {
+        let mut halves = [-width, width].map(|z| Vertex { z, multiplicity: 0.5 * vertex.multiplicity, weight: 0.0 });
+        let mut log_ratio = Floats::splat(self.simd, 0.0);
+        // The last pass moves nothing, and only sums the likelihood.
         for iteration in 0..=SPLIT_ITERATIONS {
             let mut sums = [Sums::new(self.simd); 2];
             for start in tracks.clone().step_by(LANES) {
-                let near = self.near(vertex, start, tracks.end);
-                let (low, high) =
-                    (near.seen_from(halves[0].z, halves[0].share), near.seen_from(halves[1].z, halves[1].share));
-                let total = self.others(near, near.seen_from(0.0, vertex.share)[1], start) + low[1] + high[1];
+                let block = self.block(vertex, start, tracks.end);
+                let low = block.response_at(halves[0].z, halves[0].multiplicity);
+                let high = block.response_at(halves[1].z, halves[1].multiplicity);
+                let unsplit = block.response_at(0.0, vertex.multiplicity);
+                let others = self.likelihood_without(block, unsplit.likelihood, start);
+                let total = others + low.likelihood + high.likelihood;
                 if iteration < SPLIT_ITERATIONS {
-                    sums[0].add(near, low, total);
-                    sums[1].add(near, high, total);
+                    sums[0].add(block, low, total);
+                    sums[1].add(block, high, total);
                 } else {
-                    gain += ln(total / near.total);
+                    log_ratio += ln(total / block.total);
                 }
             }
             if iteration < SPLIT_ITERATIONS {
                 halves = [sums[0].vertex(), sums[1].vertex()];
             }
         }
-        if gain.reduce_sum() + vertex.share - halves[0].share - halves[1].share >= self.adaptive.split_gain {
-            Fate::Split(halves.map(|half| Vertex { z: vertex.z + half.z, ..half }))
+        let gain = log_ratio.reduce_sum() + vertex.multiplicity - halves[0].multiplicity - halves[1].multiplicity;
+        if gain >= self.adaptive.split_gain {
+            Decision::Split(halves.map(|half| Vertex { z: vertex.z + half.z, ..half }))
         } else {
-            Fate::Kept(vertex)
+            Decision::Keep(vertex)
         }
     }
 
-    /// Gives each track the row of its likeliest vertex. Those rows begin at `first_row`.
+    /// Gives each track the row of its likeliest vertex, if that is likely enough. The rows begin at `first_row`.
     #[inline(always)]
-    fn attach(&mut self, first_row: usize, homes: &mut [u32]) {
-        homes.fill(NONE);
-        self.own.most.clear();
-        self.own.most.extend(self.own.total.iter().map(|total| self.adaptive.min_probability * total));
-        for index in 0..self.own.vertices.len() {
-            let (vertex, tracks) = (self.own.vertices[index], self.reach_of(self.own.vertices[index]));
+    fn attach_tracks(&mut self, first_row: usize, vertex_of_track: &mut [u32]) {
+        vertex_of_track.fill(NONE);
+        let thresholds = self.scratch.total.iter().map(|total| self.adaptive.min_probability * total);
+        self.scratch.best_likelihood.clear();
+        self.scratch.best_likelihood.extend(thresholds);
+        for index in 0..self.scratch.vertices.len() {
+            let vertex = self.scratch.vertices[index];
+            let row = Words::splat(self.simd, (first_row + index) as u32);
+            let tracks = self.tracks_in_reach(vertex);
             for start in tracks.clone().step_by(LANES) {
-                let [_, term] = self.near(vertex, start, tracks.end).seen_from(0.0, vertex.share);
-                let (most, home) =
-                    (lanes::load(self.simd, &self.own.most, start), lanes::read(self.simd, homes, start));
-                lanes::store(
-                    term.simd_gt(most).select(Words::splat(self.simd, (first_row + index) as u32), home),
-                    homes,
-                    start,
-                );
-                lanes::store(term.max(most), &mut self.own.most, start);
+                let likelihood = self.block(vertex, start, tracks.end).response_at(0.0, vertex.multiplicity).likelihood;
+                let best_likelihood = lanes::load(self.simd, &self.scratch.best_likelihood, start);
+                let best_row = lanes::read(self.simd, vertex_of_track, start);
+                lanes::store(likelihood.simd_gt(best_likelihood).select(row, best_row), vertex_of_track, start);
+                lanes::store(likelihood.max(best_likelihood), &mut self.scratch.best_likelihood, start);
             }
         }
     }
 
-    /// The error counts each track by the square of its probability: one that may belong elsewhere
-    /// says less than its share suggests. It grows if the tracks scatter more than they should.
+    /// Computes a vertex's weight, chi2 and sum of pT squared. If it fails the cuts, its tracks are detached.
+    ///
+    /// The weight counts each track by the square of its probability, because one that may belong elsewhere says less
+    /// about the position than its probability suggests. The weight is lowered if chi2 / ndof is above 1.
     #[inline(always)]
-    fn finish(&self, vertex: Vertex, row: u32, pt2: &[f32], homes: &mut [u32]) -> Site {
-        let (tracks, zero) = (self.reach_of(vertex), Floats::splat(self.simd, 0.0));
-        let (mut weight, mut chi2, mut sum_pt2, mut count) = (zero, zero, zero, 0);
+    fn finish_vertex(&self, vertex: Vertex, row: u32, pt2: &[f32], vertex_of_track: &mut [u32]) -> VertexFit {
+        let tracks = self.tracks_in_reach(vertex);
+        let zero = Floats::splat(self.simd, 0.0);
+        let mut weight = zero;
+        let mut chi2 = zero;
+        let mut sum_pt2 = zero;
+        let mut n_tracks = 0;
         for start in tracks.clone().step_by(LANES) {
-            let near = self.near(vertex, start, tracks.end);
-            let [damping, term] = near.seen_from(0.0, vertex.share);
-            weight += (term / near.total) * (term / near.total) * damping / near.variance;
-            let is_own = lanes::read::<S, Words<S>>(self.simd, homes, start).simd_eq(row) & near.counts;
-            chi2 += is_own.select(near.distance * near.distance / near.variance, zero);
-            sum_pt2 += is_own.select(lanes::load(self.simd, pt2, start), zero);
-            count += is_own.to_bitmask().count_ones();
+            let block = self.block(vertex, start, tracks.end);
+            let response = block.response_at(0.0, vertex.multiplicity);
+            let probability = response.likelihood / block.total;
+            weight += probability * probability * response.damping / block.variance;
+            let vertex_rows: Words<S> = lanes::read(self.simd, vertex_of_track, start);
+            let is_attached = vertex_rows.simd_eq(row) & block.is_track;
+            chi2 += is_attached.select(block.distance * block.distance / block.variance, zero);
+            sum_pt2 += is_attached.select(lanes::load(self.simd, pt2, start), zero);
+            n_tracks += is_attached.to_bitmask().count_ones();
         }
-        let (weight, chi2, ndof) = (weight.reduce_sum(), chi2.reduce_sum(), count.max(1) - 1);
-        let is_vertex = count >= self.adaptive.min_tracks && weight >= self.adaptive.min_weight;
+        let weight = weight.reduce_sum();
+        let chi2 = chi2.reduce_sum();
+        let ndof = n_tracks.max(1) - 1;
+        let is_vertex = n_tracks >= self.adaptive.min_tracks && weight >= self.adaptive.min_weight;
         if !is_vertex {
-            homes[tracks].iter_mut().filter(|home| **home == row).for_each(|home| *home = NONE);
+            for attached in vertex_of_track[tracks].iter_mut().filter(|attached| **attached == row) {
+                *attached = NONE;
+            }
         }
-        let weight = weight / (chi2 / ndof.max(1) as f32).max(1.0);
-        Site {
+        VertexFit {
             is_vertex: is_vertex.into(),
             z: vertex.z,
-            weight,
+            weight: weight / (chi2 / ndof.max(1) as f32).max(1.0),
             chi2,
             ndof,
             sum_pt2: sum_pt2.reduce_sum(),
-            ..Site::default()
+            ..VertexFit::default()
         }
     }
 }
 
-/// Replaces the vertices by their successors, in order of z. There are never more than `tracks`.
-fn rebuild(adaptive: &Adaptive, fates: &[Fate], tracks: usize, vertices: &mut Vec<Vertex>) {
+/// Tests gap^2 / (1 / W_a + 1 / W_b) < `merge_chi2`, multiplied out so that nothing is divided.
+fn should_merge(adaptive: &Adaptive, gap: f32, first_weight: f32, second_weight: f32) -> bool {
+    gap.powi(2) * first_weight * second_weight < adaptive.merge_chi2 * (first_weight + second_weight)
+}
+
+/// Carries out the decisions, merges close neighbours, and keeps the vertices in order of z.
+///
+/// Vertices are stored in the tracks' rows, so there are never more than `n_tracks`. A vertex that has just been split
+/// or merged is not merged in the same round.
+fn rebuild_vertices(adaptive: &Adaptive, decisions: &[Decision], n_tracks: usize, vertices: &mut Vec<Vertex>) {
     vertices.clear();
-    // The weight of the latest vertex, if it may be merged.
-    let mut open_weight = 0.0;
-    for fate in fates {
-        let successors = match fate {
-            Fate::Removed => &[][..],
-            Fate::Kept(vertex) => std::slice::from_ref(vertex),
-            Fate::Split(halves) => halves,
+    // This is the weight of the latest vertex if that may be merged, and otherwise 0.
+    let mut mergeable_weight = 0.0;
+    for decision in decisions {
+        let successors = match decision {
+            Decision::Remove => &[][..],
+            Decision::Keep(vertex) => std::slice::from_ref(vertex),
+            Decision::Split(halves) => halves,
         };
-        if let ([own], Some(latest)) = (successors, vertices.last_mut())
-            && open_weight > 0.0
-            && (own.z - latest.z).powi(2) * open_weight * own.weight < adaptive.merge_chi2 * (open_weight + own.weight)
+        if let ([vertex], Some(latest)) = (successors, vertices.last_mut())
+            && mergeable_weight > 0.0
+            && should_merge(adaptive, vertex.z - latest.z, mergeable_weight, vertex.weight)
         {
-            latest.z += (own.z - latest.z) * own.weight / (open_weight + own.weight);
-            latest.share += own.share;
-            open_weight = 0.0;
+            latest.z += (vertex.z - latest.z) * vertex.weight / (mergeable_weight + vertex.weight);
+            latest.multiplicity += vertex.multiplicity;
+            mergeable_weight = 0.0;
             continue;
         }
-        for own in successors.iter().take(tracks - vertices.len()) {
-            let place = vertices.iter().rposition(|other| other.z <= own.z).map_or(0, |before| before + 1);
-            open_weight = if successors.len() == 1 && place == vertices.len() { own.weight } else { 0.0 };
-            vertices.insert(place, *own);
+        for vertex in successors.iter().take(n_tracks - vertices.len()) {
+            let index = vertices.iter().rposition(|other| other.z <= vertex.z).map_or(0, |before| before + 1);
+            mergeable_weight = if successors.len() == 1 && index == vertices.len() { vertex.weight } else { 0.0 };
+            vertices.insert(index, *vertex);
         }
     }
 }

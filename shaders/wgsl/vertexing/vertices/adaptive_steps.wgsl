@@ -1,0 +1,75 @@
+// Runs the steps of the adaptive fit in their order, with one workgroup for each event.
+
+#import vertexing/vertices/adaptive.wgsl
+#import vertexing/vertices/lane_groups.wgsl
+
+// If the tracks times the steps are more than this, one launch could use up lavapipe's budget of loop iterations.
+const MAX_FUSED_WORK: u32 = 200000u;
+
+const STEP_SEED: u32 = 0u;
+const STEP_SUM_LIKELIHOODS: u32 = 1u;
+const STEP_REBUILD: u32 = 2u;
+const STEP_ATTACH: u32 = 3u;
+// The steps from here on give each vertex a group of lanes.
+const STEP_MOVE: u32 = 4u;
+const STEP_REVIEW: u32 = 5u;
+const STEP_FINISH: u32 = 6u;
+
+var<workgroup> shared_rows: vec2<u32>;
+
+// After the seeding, each round alternates between summing and moving, and sums once more. It then reviews and rebuilds
+// the vertices. The last round attaches the tracks and finishes the vertices instead.
+fn kind_of_step(step: u32) -> u32 {
+    if (step == 0u) { return STEP_SEED; }
+    let step_in_round = (step - 1u) % given.steps.per_round;
+    let is_last_round = (step - 1u) / given.steps.per_round == given.adaptive.rounds;
+    if (step_in_round + 1u == given.steps.per_round) { return select(STEP_REBUILD, STEP_FINISH, is_last_round); }
+    if (step_in_round + 2u == given.steps.per_round) { return select(STEP_REVIEW, STEP_ATTACH, is_last_round); }
+    return select(STEP_MOVE, STEP_SUM_LIKELIHOODS, step_in_round % 2u == 0u);
+}
+
+fn work_on_vertices(kind: u32, lane: u32) {
+    if (lane == 0u) { shared_rows = event_vertices(); }
+    let vertices = workgroupUniformLoad(&shared_rows);
+    for (var first = vertices.x; first < vertices.y; first += MAX_LANE_GROUPS) {
+        let count = min(vertices.y - first, MAX_LANE_GROUPS);
+        var tracks = vec2(0u);
+        if (lane < count) { tracks = tracks_in_reach(first + lane); }
+        let task = form_lane_groups(first, count, tracks, lane);
+        if (kind == STEP_MOVE) {
+            move_vertex(task);
+        } else if (kind == STEP_REVIEW) {
+            review_vertex(task);
+        } else {
+            finish_vertex(task);
+        }
+    }
+}
+
+#kernel MIXTURE
+fn fit_mixture(event: u32, lane: u32) {
+    if (lane == 0u) { shared_rows = vec2(sorted_tracks_begin(event), sorted_tracks_end(event)); }
+    let rows = workgroupUniformLoad(&shared_rows);
+    event_tracks = rows;
+    let steps = given.steps.end - given.steps.first;
+    if (rows.x == rows.y) { return; }
+    if (steps > 1u && rows.y - rows.x > MAX_FUSED_WORK / steps) {
+        if (lane == 0u) { refuse_fused(); }
+        return;
+    }
+    for (var step = given.steps.first; step < given.steps.end; step++) {
+        let kind = kind_of_step(step);
+        if (kind >= STEP_MOVE) {
+            work_on_vertices(kind, lane);
+        } else if (kind == STEP_SEED) {
+            seed_vertices(lane);
+        } else if (kind == STEP_REBUILD) {
+            if (lane == 0u) { rebuild_vertices(); }
+        } else if (kind == STEP_SUM_LIKELIHOODS) {
+            for (var track = rows.x + 4u * lane; track < rows.y; track += 4u * GROUP_SIZE) { sum_likelihoods(track); }
+        } else {
+            for (var track = rows.x + lane; track < rows.y; track += GROUP_SIZE) { attach_track(track); }
+        }
+        storageBarrier();
+    }
+}
