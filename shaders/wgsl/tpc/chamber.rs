@@ -5,7 +5,7 @@ use glam::Vec2;
 
 /// A cluster's errors stop growing at this sine of the track's angle to the sector's x axis.
 pub const CLUSTER_MAX_SIN_PHI: f64 = 0.95;
-/// They also stop growing at this dz per transverse length, where a cluster would fall apart.
+/// A cluster's errors stop growing at this dz per transverse length, beyond which it would fall apart.
 pub const CLUSTER_MAX_SLOPE: f64 = 3.0;
 
 /// One row of pads. Its lengths are in mm, and the terms of its clusters' variances in mm^2.
@@ -19,9 +19,9 @@ pub struct PadRow {
     pub edge: f32,
     /// The variance of a cluster of a radial track, with no drift.
     pub base: f32,
-    /// What a squared slope of 1 across the row adds.
+    /// The variance that a squared slope of 1 across the row adds.
     pub angular: f32,
-    /// What the full drift length adds.
+    /// The variances that diffusion over the full drift length adds, in y and in z.
     pub diffusion_y: f32,
     pub diffusion_z: f32,
 }
@@ -45,7 +45,7 @@ pub struct Layout {
     pub gas_loss: f32,
 }
 
-/// The chamber's data, which each backend keeps in its own way. `ray.wgsl` implements this for the GPU.
+/// The chamber's data, which each backend stores differently. `sector_state.wgsl` implements this for the GPU.
 pub trait Geometry {
     fn layout(&self) -> &Layout;
 

@@ -1,4 +1,4 @@
-//! The TPC as its kernels see it.
+//! The TPC's geometry in single precision, as both backends read it.
 
 use glam::Vec2;
 use helixa_core::detector::ClusterErrors;
@@ -23,21 +23,14 @@ pub(super) struct Chamber {
 impl Chamber {
     pub fn of(detector: &Detector) -> Result<Self> {
         let description = &detector.description;
-        let missing = || Error::input(format!("this chain is for a TPC, and detector `{}` has none", description.name));
-        let tpc = description.tpc.as_ref().ok_or_else(missing)?;
-        let row = |row: helixa_core::detector::PadRow| {
-            let (errors, length) = (&tpc.errors, row.pad_length / ClusterErrors::REFERENCE_PAD_LENGTH_MM);
-            PadRow {
-                x: row.x as f32,
-                half_width: row.half_width as f32,
-                edge: row.edge as f32,
-                base: errors.base.powi(2) as f32,
-                angular: (errors.angular.powi(2) * length) as f32,
-                diffusion_y: (errors.diffusion_y.powi(2) / length) as f32,
-                diffusion_z: (errors.diffusion_z.powi(2) / length) as f32,
-            }
+        let Some(tpc) = &description.tpc else {
+            return Err(Error::input(format!(
+                "this chain is for a TPC, and detector `{}` has none; choose a detector with a `[tpc]` section, such \
+                 as `alice-tpc`, or a chain for layers of sensors, such as `ca`",
+                description.name
+            )));
         };
-        let rows: Vec<_> = tpc.rows().into_iter().map(row).collect();
+        let rows: Vec<_> = tpc.rows().into_iter().map(|row| pad_row(row, &tpc.errors)).collect();
         let axis = |angle: f64| Axis { cos: angle.cos() as f32, sin: angle.sin() as f32 };
         let step = axis(tpc.sector_width());
         let layout = Layout {
@@ -50,21 +43,32 @@ impl Chamber {
             gas: tpc.gas.radiation_length.recip() as f32,
             gas_loss: loss_per_radiation_length(&tpc.gas) as f32,
         };
-        Ok(Self {
-            layout,
-            rows,
-            axes: (0..tpc.sectors_per_side).map(|sector| axis(tpc.sector_angle(sector))).collect(),
-        })
+        let axes = (0..tpc.sectors_per_side).map(|sector| axis(tpc.sector_angle(sector))).collect();
+        Ok(Self { layout, rows, axes })
     }
 
-    /// The rows of all sectors.
-    pub fn places(&self) -> usize {
+    /// An event has one grid for each pad row of each sector.
+    pub fn grids_per_event(&self) -> usize {
         2 * (self.layout.sectors_per_side * self.layout.rows) as usize
     }
 
-    /// Hands a kernel the chamber's constants.
-    pub fn give<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
+    /// Binds the chamber's constants to a launch.
+    pub fn bind<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
         launch.constant("chamber", &self.layout).list("pad_rows", &self.rows).list("axes", &self.axes)
+    }
+}
+
+/// Folds the row's pad length into the terms of [`ClusterErrors::variances`].
+fn pad_row(row: helixa_core::detector::PadRow, errors: &ClusterErrors) -> PadRow {
+    let relative_length = row.pad_length / ClusterErrors::REFERENCE_PAD_LENGTH_MM;
+    PadRow {
+        x: row.x as f32,
+        half_width: row.half_width as f32,
+        edge: row.edge as f32,
+        base: errors.base.powi(2) as f32,
+        angular: (errors.angular.powi(2) * relative_length) as f32,
+        diffusion_y: (errors.diffusion_y.powi(2) / relative_length) as f32,
+        diffusion_z: (errors.diffusion_z.powi(2) / relative_length) as f32,
     }
 }
 

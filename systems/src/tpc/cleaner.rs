@@ -1,7 +1,11 @@
-//! Keeps the links that are returned, which leaves disjoint chains, and marks where they start.
+//! Keeps only the mutual links, as ALICE does. That leaves disjoint chains, whose inner ends are the start hits.
+//!
+//! A link is mutual if the cluster that it leads to links back. Chance links rarely are, so this does most of the
+//! rejecting that the loose cuts of the link search leave undone.
 
 use helixa_core::export::{Columns, Part, Tables, Values};
 use helixa_shaders::tpc as kernels;
+use helixa_shaders::tpc::constants::MIN_CHAIN_LENGTH;
 
 use super::grid::Clusters;
 use super::links::Neighbours;
@@ -9,25 +13,22 @@ use crate::audit::{Audit, Verdict, steps};
 use crate::chain;
 use crate::prelude::*;
 
-/// A chain needs so many clusters to have a start hit.
-pub(super) const MIN_CHAIN: u32 = 3;
-
 table! {
-    /// For each of the [`Clusters`], its links that are returned, or [`NONE`].
+    /// For each of the [`Clusters`], its mutual links outwards and inwards, or [`NONE`].
     pub struct Chains("chains") of ChainLink {
         up: u32,
         down: u32,
-        /// Of a start hit, the clusters in its chain. Otherwise 0.
+        /// A start hit has the number of clusters in its chain here, and any other cluster has 0.
         length: u32,
     }
 }
 
 steps! { "tpc_cleaner":
     LINKS "outward links" {
-        RETURNED "not returned" "the outer cluster links to another, or to none" needs_hits;
+        RETURNED "not returned" "the outer cluster does not link back to this one" needs_hits;
     }
     CHAINS "linked clusters" {
-        LENGTH "short chain" "clusters" needs_hits;
+        LENGTH "short chain" "number of clusters in the chain of mutual links" needs_hits;
     }
 }
 
@@ -52,7 +53,7 @@ impl Stage for LinkCleaner {
         let gpu = gpu.recorder();
         gpu.shape_like(chains, neighbours);
         for kernel in [&kernels::CLEAN, &kernels::START] {
-            gpu.for_rows(kernel, neighbours).read(neighbours).write(chains).define("MIN_CHAIN", MIN_CHAIN);
+            gpu.for_rows(kernel, neighbours).read(neighbours).write(chains);
         }
     }
 
@@ -60,21 +61,15 @@ impl Stage for LinkCleaner {
         let (clusters, neighbours) = reads;
         let (chains,) = writes;
         chains.shape_like(neighbours);
-        let returned = |cluster: usize, there: &[u32], back: &[u32]| {
-            let is_returned = back[(there[cluster] as usize).min(back.len() - 1)] == cluster as u32;
-            std::hint::select_unpredictable(is_returned, there[cluster], NONE)
-        };
-        // An up link leads to a later cluster, whose length is known by then.
+        // An up link leads to a later cluster, so going backwards its length is already known.
         for cluster in (0..neighbours.rows()).rev() {
-            let (up, down) = (
-                returned(cluster, &neighbours.up, &neighbours.down),
-                returned(cluster, &neighbours.down, &neighbours.up),
-            );
-            let beyond = chains.length[(up as usize).min(neighbours.rows() - 1)] * u32::from(up != NONE);
-            chains.set(cluster, ChainLink { up, down, length: beyond + 1 });
+            let up = mutual_link(cluster, &neighbours.up, &neighbours.down);
+            let down = mutual_link(cluster, &neighbours.down, &neighbours.up);
+            let length_beyond = chains.length[(up as usize).min(neighbours.rows() - 1)] * u32::from(up != NONE);
+            chains.set(cluster, ChainLink { up, down, length: length_beyond + 1 });
         }
         for (length, &down) in chains.length.iter_mut().zip(&chains.down) {
-            *length *= u32::from((down == NONE) & (*length >= MIN_CHAIN));
+            *length *= u32::from((down == NONE) & (*length >= MIN_CHAIN_LENGTH));
         }
         if let Some(audit) = &self.audit {
             report(audit, clusters, neighbours, chains);
@@ -91,18 +86,22 @@ impl Stage for LinkCleaner {
     }
 }
 
+/// Returns a cluster's link if its target links back, and otherwise [`NONE`]. It has no branch to mispredict.
+#[inline(always)]
+fn mutual_link(cluster: usize, links: &[u32], links_back: &[u32]) -> u32 {
+    let target = (links[cluster] as usize).min(links_back.len() - 1);
+    std::hint::select_unpredictable(links_back[target] == cluster as u32, links[cluster], NONE)
+}
+
 fn report(audit: &Audit, clusters: &Clusters, neighbours: &Neighbours, chains: &Chains) {
     for cluster in (0..chains.rows()).filter(|&cluster| neighbours.up[cluster] != NONE) {
-        let own = chains.row(cluster);
+        let link = chains.row(cluster);
         let hits = clusters.hits([cluster as u32, neighbours.up[cluster]].into_iter());
-        audit.judge(&LINKS, &hits, &Verdict::default().demand(&RETURNED, own.up != NONE));
-        if own.up != NONE && own.down == NONE {
+        audit.judge(&LINKS, &hits, &Verdict::default().demand(&RETURNED, link.up != NONE));
+        if link.up != NONE && link.down == NONE {
             let hits = clusters.hits(chain(cluster as u32, &chains.up));
-            audit.judge(
-                &CHAINS,
-                &hits,
-                &Verdict::default().test(&LENGTH, own.length != 0, hits.len() as f32, MIN_CHAIN as f32),
-            );
+            let verdict = Verdict::default().test(&LENGTH, link.length != 0, hits.len() as f32, MIN_CHAIN_LENGTH as f32);
+            audit.judge(&CHAINS, &hits, &verdict);
         }
     }
 }

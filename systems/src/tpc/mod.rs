@@ -1,5 +1,9 @@
-//! Tracking in a time projection chamber, after the cellular-automaton tracker of ALICE (Gorbunov,
-//! Kisel, Kretz and Rohr).
+//! Tracking in a time projection chamber, after the cellular-automaton tracker of ALICE (Gorbunov, Kisel, Kretz and
+//! Rohr).
+//!
+//! A *cluster* is a hit on a pad row. Mutual links between clusters form *chains*. A Kalman filter grows a chain into a
+//! *tracklet*. The clusters that a tracklet wins against its rivals form *pieces*, and joined pieces form a track.
+//! A *leg* is half a turn of a track that curls up inside the chamber. "Up" is outwards, and "down" is inwards.
 
 mod chamber;
 pub mod cleaner;
@@ -7,7 +11,7 @@ pub mod grid;
 pub mod links;
 pub mod loopers;
 pub mod merge;
-mod ray;
+mod sector_state;
 pub mod tracklets;
 pub mod tracks;
 pub mod vertex;

@@ -1,34 +1,40 @@
-//! Carries each track through the inner material to the beam, and writes the output tables.
+//! Propagates each track through the inner material to the beam, and writes the output tables.
 
-use crate::{FAILED_FITS, couplings_export};
 use glam::Vec2;
+use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
+use helixa_shaders::physics::constants::TIGHT;
 use helixa_shaders::tpc as kernels;
+use helixa_shaders::tpc::constants::{MAX_RADIAN_STEPS, MAX_TURN_TO_BEAM};
 
 use super::chamber::Chamber;
 use super::grid::Clusters;
 use super::loopers::Legs;
-use super::merge::{Joins, Rays};
-use super::ray::Ray;
+use super::merge::Joins;
+use super::sector_state::{SectorState, SectorStates};
 use super::tracklets::{PieceClusters, Pieces};
 use crate::audit::{Audit, Verdict, steps};
-use crate::ca::quality::TIGHT;
-use crate::physics::kalman::{Cursor, FieldGrid, INWARDS, Medium, TrackCoupling, TrackCouplings, describe};
+use crate::physics::kalman::{Cursor, FieldGrid, INWARDS, Medium, State, TrackCoupling, TrackCouplings, describe};
 use crate::prelude::*;
-use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
-
-/// A track that does not come from the beam is first moved a radian at a time, at most so often.
-const LONG_STEPS: usize = 4;
+use crate::{FAILED_FITS, couplings_export};
 
 settings! {
     pub struct TpcTrackSettings("tpc_tracks") {
-        /// Fewest clusters that the fit of a track has used.
+        /// The fewest clusters, not counting outliers, in the fit of a track that is written. Lowering it keeps short
+        /// tracks, such as those of particles that decay early, and lets through more clones and fakes.
         min_clusters: u32 = 35, between(5.0, 1000.0);
     }
 }
 
 table! {
-    /// For each of the [`Pieces`], its rows of the output.
-    struct PiecePlaces("piece_places") of PiecePlace { tracks: u32, track: u32, hits: u32, first_hit: u32 }
+    /// The GPU's rows of the output for each of the [`Pieces`].
+    struct PieceOutputs("piece_outputs") of PieceOutput {
+        /// The number of its [`Tracks`], which is 0 or 1, and its row there.
+        n_tracks: u32,
+        track: u32,
+        /// The number of its [`TrackHits`], and the first of them.
+        n_hits: u32,
+        first_hit: u32,
+    }
 }
 
 constants! {
@@ -43,8 +49,8 @@ impl Fitting {
 
 steps! { "tpc_tracks":
     TRACKS "tracks" {
-        LENGTH "tpc_tracks.min_clusters" "clusters in the fit" needs_hits;
-        FINITE "failed fit" "the fit is not finite";
+        LENGTH "tpc_tracks.min_clusters" "number of clusters in the fit, without outliers" needs_hits;
+        FINITE "failed fit" "the track's parameters or errors at the beam are not finite";
     }
 }
 
@@ -60,11 +66,12 @@ pub(crate) struct TpcTrackWriter {
 impl Stage for TpcTrackWriter {
     const NAME: &'static str = "tpc_tracks";
     const ROLE: Role = Role::Tracking;
-    type Reads = (Clusters, Pieces, PieceClusters, FieldGrid, Rays, Joins, Legs);
+    type Reads = (Clusters, Pieces, PieceClusters, FieldGrid, SectorStates, Joins, Legs);
     type Writes = (Tracks, TrackCouplings, TrackHits);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let (TpcTrackSettings { min_clusters }, failed) = (setup.settings()?, setup.note("failed_fits", FAILED_FITS));
+        let TpcTrackSettings { min_clusters } = setup.settings()?;
+        let failed = setup.note("failed_fits", FAILED_FITS);
         let fitting = Fitting { min_clusters, failed_note: failed.index(), quality: TIGHT };
         Ok(Self {
             chamber: Chamber::of(setup.detector)?,
@@ -76,66 +83,57 @@ impl Stage for TpcTrackWriter {
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (clusters, pieces, members, field, rays, joins, legs) = reads;
+        let (clusters, pieces, members, field, states, joins, legs) = reads;
         let (tracks, couplings, track_hits) = writes;
         let gpu = gpu.recorder();
-        let medium = &self.medium;
-        let places = &mut PiecePlaces::default();
-        gpu.shape_like(places, pieces);
+        let outputs = &mut PieceOutputs::default();
+        gpu.shape_like(outputs, pieces);
         gpu.shape_like(couplings, tracks);
-        let launch =
-            medium.give(self.chamber.give(gpu.for_rows(&kernels::PERIGEE, pieces))).read(field).read(rays).read(joins);
-        launch.read(legs).write(places).write(tracks).write(couplings).constant("fitting", &self.fitting).notes();
-        gpu.scan(places, ["tracks", "track"], tracks, None);
-        gpu.scan(places, ["hits", "first_hit"], track_hits, None);
+
+        let perigee = self.medium.give(self.chamber.bind(gpu.for_rows(&kernels::PERIGEE, pieces)));
+        let perigee = perigee.read(field).read(states).read(joins).read(legs);
+        perigee.write(outputs).write(tracks).write(couplings).constant("fitting", &self.fitting).notes();
+        gpu.scan(outputs, ["n_tracks", "track"], tracks, None);
+        gpu.scan(outputs, ["n_hits", "first_hit"], track_hits, None);
         gpu.fill_pass(&kernels::PERIGEE);
-        let launch = gpu.for_rows(&kernels::HITS, pieces).read(clusters).read(pieces).read(members).read(joins);
-        launch.read(places).read(tracks).write(track_hits);
+
+        let hits = gpu.for_rows(&kernels::HITS, pieces).read(clusters).read(pieces).read(members).read(joins);
+        hits.read(outputs).read(tracks).write(track_hits);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (clusters, pieces, members, _, rays, joins, legs) = reads;
+        let (clusters, pieces, members, _, states, joins, legs) = reads;
         let (tracks, couplings, track_hits) = writes;
         let notes = &mut **batch.notes();
-        let outputs: [&mut dyn Table; 3] = [tracks, couplings, track_hits];
-        outputs.into_iter().for_each(Table::clear);
+        tracks.clear();
+        couplings.clear();
+        track_hits.clear();
         for event in 0..pieces.events() {
-            let (first_track, is_stopped) = (tracks.rows(), notes.is_stopped(event));
-            let is_whole = |&piece: &usize| joins.n_hits[piece] != 0 && legs.is_later[piece] == 0 && !is_stopped;
-            for piece in pieces.event(event).filter(is_whole) {
-                let track_id = (tracks.rows() - first_track) as u32;
-                if !self.fitting.is_long_enough(rays.n_fitted[piece]) {
+            let first_track = tracks.rows();
+            let is_stopped = notes.is_stopped(event);
+            let is_track = |&piece: &usize| joins.n_hits[piece] != 0 && legs.is_later[piece] == 0 && !is_stopped;
+            for piece in pieces.event(event).filter(is_track) {
+                let fit = states.row(piece);
+                let track_clusters = || members.of_track(pieces, &joins.outer, piece as u32);
+                if let Some(audit) = &self.audit {
+                    audit.judge(&TRACKS, &clusters.hits(track_clusters()), &self.judge(&fit, joins.n_hits[piece]));
+                }
+                if !self.fitting.is_long_enough(fit.n_fitted) {
                     continue;
                 }
-                let Some((track, coupling)) = at_beam(self, &rays.row(piece), track_id, joins.n_hits[piece]) else {
+                let track_id = (tracks.rows() - first_track) as u32;
+                let Some((track, coupling)) = self.track_at_beam(&fit, track_id, joins.n_hits[piece]) else {
                     notes.add(event, self.failed);
                     continue;
                 };
                 tracks.push(track);
                 couplings.push(coupling);
-                let own = members.of_track(pieces, &joins.outer, piece as u32);
-                own.for_each(|cluster| track_hits.push(TrackHit { track_id, hit: clusters.source[cluster as usize] }));
+                let hits = track_clusters().map(|cluster| clusters.source[cluster as usize]);
+                hits.for_each(|hit| track_hits.push(TrackHit { track_id, hit }));
             }
-            let outputs: [&mut dyn Table; 3] = [tracks, couplings, track_hits];
-            outputs.into_iter().for_each(Table::end_event);
-            if let Some(audit) = &self.audit {
-                for piece in pieces.event(event).filter(is_whole) {
-                    let (ray, fitting) = (rays.row(piece), &self.fitting);
-                    let verdict = Verdict::default()
-                        .test(
-                            &LENGTH,
-                            fitting.is_long_enough(ray.n_fitted),
-                            ray.n_fitted as f32,
-                            fitting.min_clusters as f32,
-                        )
-                        .then(|verdict| verdict.demand(&FINITE, at_beam(self, &ray, 0, joins.n_hits[piece]).is_some()));
-                    audit.judge(
-                        &TRACKS,
-                        &clusters.hits(members.of_track(pieces, &joins.outer, piece as u32)),
-                        &verdict,
-                    );
-                }
-            }
+            tracks.end_event();
+            couplings.end_event();
+            track_hits.end_event();
         }
     }
 
@@ -148,19 +146,31 @@ impl Stage for TpcTrackWriter {
     }
 }
 
-fn at_beam(
-    TpcTrackWriter { chamber, medium, .. }: &TpcTrackWriter,
-    ray: &Ray,
-    track_id: u32,
-    n_hits: u32,
-) -> Option<(Track, TrackCoupling)> {
-    let mut state = ray.state(chamber, Vec2::new(medium.physics.beam_x, medium.physics.beam_y));
-    for _ in 0..LONG_STEPS {
-        let turn = state.arc_to(Vec2::ZERO) * state.curvature();
-        if turn.abs() > 1.5 {
-            state.advance(medium, turn.signum() / state.curvature());
+impl TpcTrackWriter {
+    /// Returns a fit's state at its closest approach to the beam.
+    fn propagate_to_beam(&self, fit: &SectorState) -> State {
+        let medium = &self.medium;
+        let mut state = fit.to_global(&self.chamber, Vec2::new(medium.physics.beam_x, medium.physics.beam_y));
+        // A track that does not come from the beam can be up to half a turn from its closest approach.
+        for _ in 0..MAX_RADIAN_STEPS {
+            let turn = state.arc_to(Vec2::ZERO) * state.curvature();
+            if turn.abs() > MAX_TURN_TO_BEAM {
+                state.advance(medium, turn.signum() / state.curvature());
+            }
         }
+        Cursor::new(medium, &state, NONE, INWARDS).travel_to_beam(medium, &mut state);
+        state
     }
-    Cursor::new(medium, &state, NONE, INWARDS).travel_to_beam(medium, &mut state);
-    describe(&state, track_id, n_hits, ray.chi2, ray.n_fitted)
+
+    /// Returns `None` if the result is not finite.
+    fn track_at_beam(&self, fit: &SectorState, track_id: u32, n_hits: u32) -> Option<(Track, TrackCoupling)> {
+        describe(&self.propagate_to_beam(fit), track_id, n_hits, fit.chi2, fit.n_fitted)
+    }
+
+    fn judge(&self, fit: &SectorState, n_hits: u32) -> Verdict {
+        let is_long_enough = self.fitting.is_long_enough(fit.n_fitted);
+        Verdict::default()
+            .test(&LENGTH, is_long_enough, fit.n_fitted as f32, self.fitting.min_clusters as f32)
+            .then(|verdict| verdict.demand(&FINITE, self.track_at_beam(fit, 0, n_hits).is_some()))
+    }
 }

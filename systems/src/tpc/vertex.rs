@@ -1,38 +1,63 @@
-//! The primary vertex of an event with one collision: a mean of the tracks' z0 that outliers do not
-//! pull. Its weights have Cauchy's tails, and narrow step by step from the beam's width to the errors.
+//! Finds the primary vertex of an event with one collision.
+//!
+//! A robust mean of the tracks' z0 finds the centre. Let d be a track's distance from the centre, v its variance, and
+//! W a common width. The centre minimises the Cauchy loss sum(ln(v + W^2 + d^2)), whose derivative vanishes at the mean
+//! with the weights 1 / (v + W^2 + d^2). Each iteration takes that mean and halves W. So the search starts as wide as
+//! the beam spot, where the loss is smooth, and ends at the tracks' errors, where outliers hardly pull.
+//!
+//! The vertex is then the ordinary weighted mean of the tracks that are compatible with the centre.
 
-use glam::Vec4;
+use std::ops::Range;
+
+use helixa_core::results::{
+    ListedTrack, NOT_SELECTED, TrackList, TrackVertex, TrackVertices, UNATTACHED, Vertex, Vertices,
+};
 use helixa_shaders::tpc as kernels;
+use helixa_shaders::tpc::constants::{ANNEALING_FACTOR, ANNEALING_ROUNDS};
 
 use crate::prelude::*;
-use helixa_core::results::{NOT_SELECTED, TrackList, TrackVertex, TrackVertices, UNATTACHED, Vertex, Vertices};
 
-/// The width is halved in each.
-const ROUNDS: u32 = 12;
+/// The first width is this number of standard deviations of the beam spot in z.
+const FIRST_WIDTH_IN_BEAM_SIGMAS: f64 = 2.0;
+/// This length in mm is added to the first width in quadrature, so that a very short beam spot still gives one.
+const MIN_FIRST_WIDTH_MM: f64 = 10.0;
 
 settings! {
     pub struct TpcVertexSettings("tpc_vertex") {
-        /// A track joins the vertex up to this chi2.
+        /// A track joins the primary vertex if its squared distance from it in z0, over its variance, is at most this.
+        /// Raising it attaches more tracks, and lets outliers pull more.
         max_chi2: f64 = 9.0, positive;
-        /// Fewest tracks on it.
+        /// The fewest tracks that must join the primary vertex. An event with fewer has no vertex.
         min_tracks: u32 = 2, positive;
-        /// A track adds at most this pT in GeV to `sum_pt2`.
+        /// The cap in GeV on each track's pT in the vertex's `sum_pt2`. It keeps one mismeasured track from dominating
+        /// that sum, and has no effect on the position.
         pt_max: f64 = 75.0, between(0.001, 1e6);
     }
 }
 
 table! {
-    /// For each event, its vertex and the z that its tracks were chosen by.
-    struct Primaries("primaries") of Primary { count: u32, first: u32, centre: f32, z: f32, weight: f32, chi2: f32, ndof: u32, sum_pt2: f32 }
+    /// The GPU's result for each event.
+    struct Primaries("primaries") of Primary {
+        /// The event's number of [`Vertices`], which is 0 or 1, and its row there.
+        count: u32,
+        first: u32,
+        /// The robust mean in mm, by which the tracks were chosen.
+        centre: f32,
+        z: f32,
+        weight: f32,
+        chi2: f32,
+        ndof: u32,
+        sum_pt2: f32,
+    }
 }
 
 constants! {
-    struct Annealing { beam_z: f32, var_beam_z: f32, rounds: u32, max_chi2: f32, min_tracks: u32, pt_max: f32 }
+    struct PrimaryCuts { beam_z: f32, first_width2: f32, max_chi2: f32, min_tracks: u32, pt_max: f32 }
 }
 
 /// The stage `tpc_vertex`.
 pub(crate) struct PrimaryVertexFinder {
-    annealing: Annealing,
+    cuts: PrimaryCuts,
 }
 
 impl Stage for PrimaryVertexFinder {
@@ -41,76 +66,99 @@ impl Stage for PrimaryVertexFinder {
     type Writes = (Vertices, TrackVertices);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let (TpcVertexSettings { max_chi2, min_tracks, pt_max }, beam) =
-            (setup.settings()?, &setup.detector.description.beam);
-        let annealing = Annealing {
+        let TpcVertexSettings { max_chi2, min_tracks, pt_max } = setup.settings()?;
+        let beam = &setup.detector.description.beam;
+        let cuts = PrimaryCuts {
             beam_z: beam.z as f32,
-            var_beam_z: (4.0 * beam.sigma_z.powi(2) + 100.0) as f32,
-            rounds: ROUNDS,
+            first_width2: ((FIRST_WIDTH_IN_BEAM_SIGMAS * beam.sigma_z).powi(2) + MIN_FIRST_WIDTH_MM.powi(2)) as f32,
             max_chi2: max_chi2 as f32,
             min_tracks,
             pt_max: pt_max as f32,
         };
-        Ok(Self { annealing })
+        Ok(Self { cuts })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
         let (list,) = reads;
-        let (vertices, assigned) = writes;
+        let (vertices, assignments) = writes;
         let gpu = gpu.recorder();
         let primaries = &mut Primaries::default();
         gpu.shape_per_event(primaries, 1);
-        gpu.shape_like(assigned, list);
-        gpu.for_events(&kernels::PRIMARY).read(list).write(primaries).constant("annealing", &self.annealing);
+        gpu.shape_like(assignments, list);
+        gpu.for_events(&kernels::PRIMARY).read(list).write(primaries).constant("cuts", &self.cuts);
         gpu.scan(primaries, ["count", "first"], vertices, None);
-        gpu.for_rows(&kernels::ASSIGN, list)
-            .read(list)
-            .read(primaries)
-            .write(vertices)
-            .write(assigned)
-            .constant("annealing", &self.annealing);
+        let assign = gpu.for_rows(&kernels::ASSIGN, list).read(list).read(primaries);
+        assign.write(vertices).write(assignments).constant("cuts", &self.cuts);
     }
 
     fn on_cpu(&self, _: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
         let (list,) = reads;
-        let (vertices, assigned) = writes;
+        let (vertices, assignments) = writes;
         vertices.clear();
-        assigned.clear();
+        assignments.clear();
         for rows in list.offsets().ranges() {
-            let selected = || rows.clone().map(|row| list.row(row)).filter(|track| track.is_selected != 0);
-            let (mut centre, mut width2) = (self.annealing.beam_z, self.annealing.var_beam_z);
-            for _ in 0..self.annealing.rounds {
-                let term = |gap: f32, variance: f32| glam::Vec2::new(gap, 1.0) / (variance + width2 + gap * gap);
-                let sums: glam::Vec2 = selected().map(|track| term(track.z0 - centre, track.var_z0)).sum();
-                (centre, width2) = (centre + if sums.y > 0.0 { sums.x / sums.y } else { 0.0 }, 0.25 * width2);
-            }
-            let is_near = |z0: f32, variance: f32| (z0 - centre).powi(2) <= self.annealing.max_chi2 * variance;
-            let members = || selected().filter(|track| is_near(track.z0, track.var_z0));
-            let term = |gap: f32, variance: f32, pt: f32| {
-                Vec4::new(1.0 / variance, gap / variance, gap * gap / variance, pt * pt)
-            };
-            let sums: Vec4 =
-                members().map(|track| term(track.z0 - centre, track.var_z0, track.pt.min(self.annealing.pt_max))).sum();
-            let (count, shift) = (members().count() as u32, sums.y / sums.x);
-            let is_found = count >= self.annealing.min_tracks;
-            if is_found {
-                let chi2 = (sums.z - shift * sums.y).max(0.0);
-                vertices.push(Vertex {
-                    vertex_id: 0,
-                    rank: 0,
-                    z: centre + shift,
-                    weight: sums.x,
-                    chi2,
-                    ndof: count - 1,
-                    sum_pt2: sums.w,
-                });
-            }
+            let centre = self.robust_centre(list, rows.clone());
+            let vertex = self.fit_members(list, rows.clone(), centre);
             for track in rows.map(|row| list.row(row)) {
-                let own = if is_found && is_near(track.z0, track.var_z0) { 0 } else { UNATTACHED };
-                assigned.push(TrackVertex { vertex_id: if track.is_selected != 0 { own } else { NOT_SELECTED } });
+                let is_attached = vertex.is_some() && self.is_member(&track, centre);
+                let if_selected = if is_attached { 0 } else { UNATTACHED };
+                let vertex_id = if track.is_selected != 0 { if_selected } else { NOT_SELECTED };
+                assignments.push(TrackVertex { vertex_id });
+            }
+            if let Some(vertex) = vertex {
+                vertices.push(vertex);
             }
             vertices.end_event();
-            assigned.end_event();
+            assignments.end_event();
         }
+    }
+}
+
+impl PrimaryVertexFinder {
+    fn robust_centre(&self, list: &TrackList, rows: Range<usize>) -> f32 {
+        let mut centre = self.cuts.beam_z;
+        let mut width2 = self.cuts.first_width2;
+        for _ in 0..ANNEALING_ROUNDS {
+            let mut moment = 0.0;
+            let mut weight = 0.0;
+            for track in rows.clone().map(|row| list.row(row)).filter(|track| track.is_selected != 0) {
+                let distance = track.z0 - centre;
+                let widened_variance = track.var_z0 + width2 + distance * distance;
+                moment += distance / widened_variance;
+                weight += 1.0 / widened_variance;
+            }
+            centre += if weight > 0.0 { moment / weight } else { 0.0 };
+            width2 *= ANNEALING_FACTOR;
+        }
+        centre
+    }
+
+    fn is_member(&self, track: &ListedTrack, centre: f32) -> bool {
+        track.is_selected != 0 && (track.z0 - centre).powi(2) <= self.cuts.max_chi2 * track.var_z0
+    }
+
+    /// Returns the weighted mean of the tracks that are compatible with `centre`, if they are enough.
+    fn fit_members(&self, list: &TrackList, rows: Range<usize>, centre: f32) -> Option<Vertex> {
+        let mut n_tracks = 0;
+        let mut weight = 0.0;
+        let mut moment = 0.0;
+        let mut chi2_at_centre = 0.0;
+        let mut sum_pt2 = 0.0;
+        for track in rows.map(|row| list.row(row)).filter(|track| self.is_member(track, centre)) {
+            let distance = track.z0 - centre;
+            let pt = track.pt.min(self.cuts.pt_max);
+            n_tracks += 1;
+            weight += 1.0 / track.var_z0;
+            moment += distance / track.var_z0;
+            chi2_at_centre += distance * distance / track.var_z0;
+            sum_pt2 += pt * pt;
+        }
+        if n_tracks < self.cuts.min_tracks {
+            return None;
+        }
+        let shift: f32 = moment / weight;
+        // Moving from the centre to the mean lowers the chi2 by the weight times the squared shift.
+        let chi2 = f32::max(chi2_at_centre - shift * moment, 0.0);
+        Some(Vertex { vertex_id: 0, rank: 0, z: centre + shift, weight, chi2, ndof: n_tracks - 1, sum_pt2 })
     }
 }

@@ -1,52 +1,80 @@
-//! What kept pieces apart. The cluster in its middle stands for a piece.
+//! Reports to `explain` what kept pieces apart. A piece is represented by the cluster in its middle.
 
 use std::collections::{BTreeMap, HashSet};
 
+use helixa_shaders::tpc::constants::NO_MATCH;
+
 use super::fit::Fitter;
-use super::partners::{NEVER, partners};
-use super::{BySlope, Joins, PieceMerger, Rays};
+use super::partners::for_each_partner;
+use super::{BySlope, Joins, PieceMerger};
 use crate::audit::{Audit, Verdict, steps};
 use crate::chain;
 use crate::prelude::*;
+use crate::tpc::sector_state::SectorStates;
 
 steps! { "tpc_merge":
     PAIRS "pairs of pieces" costs_hits {
-        ROUGH "rough agreement" "they overlap in rows, or differ widely" minor;
-        CHI2 "tpc_merge.max_chi2" "chi2";
-        RIVAL "better offer" "another piece is joined there, or is preferred" minor;
+        PRESELECTION "rough agreement" "the two pieces overlap in pad rows, or differ too much to be compared" minor;
+        CHI2 "tpc_merge.max_chi2" "chi2 between the track parameters of the two pieces";
+        RIVAL "better offer" "one of the two ends has a better match with another piece" minor;
     }
 }
 
-pub(super) fn run(audit: &Audit, stage: &PieceMerger, fitter: &Fitter, rays: &Rays, sorted: &BySlope, joins: &Joins) {
-    let hit = |piece: u32| fitter.clusters.source[fitter.members(piece)[fitter.members(piece).len() / 2] as usize];
-    let mut track_of = vec![NONE; joins.rows()];
-    for head in (0..joins.rows() as u32).filter(|&piece| joins.inner[piece as usize] == NONE) {
-        chain(head, &joins.outer).for_each(|piece| track_of[piece as usize] = head);
-    }
-    let is_joined = |a: u32, b: u32| track_of[a as usize] == track_of[b as usize];
-    let (mut tried, mut by_group, questions) = (HashSet::new(), BTreeMap::<_, Vec<_>>::new(), audit.questions());
+pub(super) fn run(
+    audit: &Audit,
+    stage: &PieceMerger,
+    fitter: &Fitter,
+    states: &SectorStates,
+    sorted: &BySlope,
+    joins: &Joins,
+) {
+    let middle_hit = |piece: u32| {
+        let clusters = fitter.clusters_of(piece);
+        fitter.clusters.source[clusters[clusters.len() / 2] as usize]
+    };
+    let track_of_piece = track_of_each_piece(joins);
+    let are_joined = |a: u32, b: u32| track_of_piece[a as usize] == track_of_piece[b as usize];
+    let questions = audit.questions();
+    let mut compared = HashSet::new();
+    let mut pieces_of_particle = BTreeMap::<_, Vec<_>>::new();
     for (row, &piece) in sorted.source.iter().enumerate() {
-        partners(stage, rays, sorted, 0, row, |other, chi2| {
-            let is_joined = is_joined(piece, other.source);
+        for_each_partner(stage, states, sorted, 0, row, |other, chi2| {
+            let is_joined = are_joined(piece, other.source);
             let verdict = Verdict::default()
-                .demand(&ROUGH, is_joined || chi2 < NEVER)
-                .then(|verdict| {
-                    verdict.test(&CHI2, is_joined || stage.merging.agrees(chi2), chi2, stage.merging.max_chi2)
-                })
+                .demand(&PRESELECTION, is_joined || chi2 < NO_MATCH)
+                .then(|verdict| verdict.test(&CHI2, is_joined || stage.cuts.is_match(chi2), chi2, stage.cuts.max_chi2))
                 .then(|verdict| verdict.demand(&RIVAL, is_joined));
-            audit.judge(&PAIRS, &[hit(piece), hit(other.source)], &verdict);
-            tried.insert([piece.min(other.source), piece.max(other.source)]);
+            audit.judge(&PAIRS, &[middle_hit(piece), middle_hit(other.source)], &verdict);
+            compared.insert(in_order(piece, other.source));
         });
-        if let Some(first) = questions.around(&[hit(piece)]).first() {
-            by_group.entry(*first).or_default().push((sorted.first_row[row], piece));
+        if let Some(&first_hit) = questions.around(&[middle_hit(piece)]).first() {
+            pieces_of_particle.entry(first_hit).or_default().push((sorted.first_row[row], piece));
         }
     }
-    for pieces in by_group.values_mut() {
+    // Consecutive pieces of one particle that were never compared have failed the preselection.
+    for pieces in pieces_of_particle.values_mut() {
         pieces.sort_unstable();
-        for [a, b] in pieces.windows(2).map(|pair| [pair[0].1.min(pair[1].1), pair[0].1.max(pair[1].1)]) {
-            if !tried.contains(&[a, b]) {
-                audit.judge(&PAIRS, &[hit(a), hit(b)], &Verdict::default().demand(&ROUGH, is_joined(a, b)));
+        for (&(_, inner), &(_, outer)) in pieces.iter().zip(&pieces[1..]) {
+            let pair = in_order(inner, outer);
+            if !compared.contains(&pair) {
+                let verdict = Verdict::default().demand(&PRESELECTION, are_joined(inner, outer));
+                audit.judge(&PAIRS, &pair.map(middle_hit), &verdict);
             }
         }
     }
+}
+
+fn in_order(a: u32, b: u32) -> [u32; 2] {
+    [a.min(b), a.max(b)]
+}
+
+/// Returns for each piece the innermost piece of its track.
+fn track_of_each_piece(joins: &Joins) -> Vec<u32> {
+    let mut tracks = vec![NONE; joins.rows()];
+    for innermost in (0..joins.rows() as u32).filter(|&piece| joins.inner[piece as usize] == NONE) {
+        for piece in chain(innermost, &joins.outer) {
+            tracks[piece as usize] = innermost;
+        }
+    }
+    tracks
 }

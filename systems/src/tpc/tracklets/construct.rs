@@ -1,165 +1,224 @@
-//! Grows one tracklet from a chain: outwards and then inwards through every row, across the edges
-//! of sectors and the central electrode.
-//!
-//! A particle that decays goes on as another, often at a small angle. Cumulative sums of the
-//! residuals (Page, 1954) show such a kink, and say where it began.
+//! Grows one tracklet from a chain. A Kalman filter fits the chain's first clusters, and follows the track outwards and
+//! then inwards through every pad row, across the edges of sectors and the central electrode.
 
-use glam::{Vec2, Vec3A, Vec4};
+use std::ops::Range;
 
-use super::Tracking;
+use glam::{Vec2, Vec3A, Vec3Swizzles};
+use helixa_shaders::tpc::constants::{MIN_CHAIN_LENGTH, NO_MATCH, ROW_STEP};
+use helixa_shaders::tpc::tracklets::constants::{
+    GAS_UPDATE_INTERVAL, MAX_ROWS_TO_STEP_BACK, SEED_ANGLE_ERROR, SEED_CLUSTERS, SEED_CURVATURE_ERROR, SUSPECTED_KINK,
+};
+
+use super::TrackletCuts;
 use super::audit::Auditor;
+use super::kink::KinkFinder;
 use crate::audit::Watch;
 use crate::chain;
 use crate::prelude::*;
-use crate::tpc::chamber::Chamber;
-use crate::tpc::cleaner::{Chains, MIN_CHAIN};
+use crate::tpc::chamber::{Chamber, PadRow};
+use crate::tpc::cleaner::Chains;
 use crate::tpc::grid::{Clusters, RowGrid};
-use crate::tpc::links::ROW_STEP;
-use crate::tpc::ray::{Gas, Ray};
+use crate::tpc::sector_state::{GasEffects, SectorState, position_variances, predicted_point};
 
-/// The clusters of a chain that give the first estimate.
-const SEED_CLUSTERS: usize = 8;
-/// What is known before them: of the direction, and of the curvature in 1/mm.
-const FIRST_SPREAD: f32 = 0.3;
-const FIRST_CURVATURE: f32 = 1.5e-3;
-/// The way in starts from what the way out knew at most so many rows on.
-const MAX_BACK_STEP: i32 = 40;
-/// The gas's effect is worked out anew every so many clusters.
-const GAS_INTERVAL: u32 = 8;
-/// A residual of so many errors adds nothing to a sum, and none counts for more than the second.
-const KINK_SLACK: f32 = 0.6;
-const MAX_PULL: f32 = 2.5;
+const OUTWARDS: i32 = 1;
+const INWARDS: i32 = -1;
 
 pub(super) struct Constructor<'a, W> {
     pub chamber: &'a Chamber,
-    pub tracking: &'a Tracking,
+    pub cuts: &'a TrackletCuts,
     pub grids: &'a [RowGrid],
-    pub firsts: &'a [u32],
+    /// The first cluster of each bin.
+    pub bin_starts: &'a [u32],
     pub clusters: &'a Clusters,
     pub chains: &'a Chains,
+    /// Whether each cluster is on a piece of an earlier wave.
     pub is_used: &'a [bool],
     pub watch: W,
 }
 
+/// The result of a search in one direction.
+struct Followed {
+    /// The row after the last one that belongs to the tracklet, in the direction of the search.
+    end_row: i32,
+    /// The state from which a search in the other direction can start.
+    turning_state: SectorState,
+}
+
 #[inline(always)]
-pub(super) fn is_within(residuals: Vec2, reach: Vec2) -> bool {
-    (residuals.x.abs() <= reach.x) & (residuals.y.abs() <= reach.y)
+pub(super) fn is_in_window(residuals: Vec2, half_size: Vec2) -> bool {
+    (residuals.x.abs() <= half_size.x) & (residuals.y.abs() <= half_size.y)
 }
 
 impl<'a, W: Watch<Auditor<'a>>> Constructor<'_, W> {
-    /// Fills `slots` with a cluster or [`NONE`] for each row of the range that it returns.
-    pub fn construct(&self, start: u32, slots: &mut [u32]) -> Option<std::ops::Range<usize>> {
-        let chain = chain(start, &self.chains.up);
+    /// Returns the pad rows of the tracklet that grows from a start hit, and fills their `slots` with a cluster or
+    /// [`NONE`]. Returns `None` if the chain gives no seed.
+    pub fn construct(&self, start: u32, slots: &mut [u32]) -> Option<Range<usize>> {
         let is_free = |cluster: &u32| !self.is_used[*cluster as usize];
-        let (mut seed, mut count) = ([0; SEED_CLUSTERS], 0);
-        for cluster in chain.skip_while(|cluster| !is_free(cluster)).take(SEED_CLUSTERS).take_while(is_free) {
-            (seed[count], count) = (cluster, count + 1);
+        let free_run = chain(start, &self.chains.up).skip_while(|cluster| !is_free(cluster));
+        let mut seed = [0; SEED_CLUSTERS];
+        let mut count = 0;
+        for cluster in free_run.take(SEED_CLUSTERS).take_while(is_free) {
+            seed[count] = cluster;
+            count += 1;
         }
-        if count < MIN_CHAIN as usize {
+        if count < MIN_CHAIN_LENGTH as usize {
             return None;
         }
-        self.watch.report(|auditor| auditor.begin(&seed[..MIN_CHAIN as usize]));
-        let place = self.clusters.place[seed[0] as usize];
-        let (grid, first_place) = (&self.grids[place as usize], place - place % self.chamber.places() as u32);
-        let (sector, first_row) = (grid.sector, grid.pad_row as usize);
-        let point = |index: usize| {
-            let own = self.grids[place as usize + ROW_STEP * index].unpack(self.clusters.packed[seed[index] as usize]);
-            Vec3A::new(self.chamber.rows[first_row + ROW_STEP * index].x, own.x, own.y)
-        };
-        let (gap, qopt_spread) = (point(count - 1) - point(0), FIRST_CURVATURE / self.chamber.layout.turn.abs());
-        let chord = gap.truncate().length();
-        let mut ray = Ray::new(sector, point(0), gap.y / chord, gap.z / chord, 0.0, FIRST_SPREAD, qopt_spread);
-        for index in 0..count {
-            let (row, own) = (&self.chamber.rows[first_row + ROW_STEP * index], point(index));
-            ray.step(self.chamber, &Gas::default(), row.x).then_some(())?;
-            let variances = ray.cluster_variances(self.chamber, row)
-                + self.tracking.extra_variance
-                + Vec2::new(ray.var_y, ray.var_z);
-            ray.update(Vec2::new(own.y - ray.y, own.z - ray.z), variances.recip());
-        }
-        let last_row = (first_row + ROW_STEP * (count - 1)) as i32;
-        let (end, back) = self.follow(ray, first_place, last_row + 1, 1, slots);
-        let (before, _) = self.follow(back, first_place, last_row, -1, slots);
-        Some((before + 1) as usize..end as usize)
+        self.watch.report(|auditor| auditor.begin(&seed[..MIN_CHAIN_LENGTH as usize]));
+        let track = self.fit_seed(&seed[..count])?;
+
+        let grid_index = self.clusters.grid[seed[count - 1] as usize];
+        let first_grid = grid_index - grid_index % self.chamber.grids_per_event() as u32;
+        let seed_row = self.grids[grid_index as usize].pad_row as i32;
+        let outer = self.follow(track, first_grid, seed_row + 1, OUTWARDS, slots);
+        // This search covers the seed's rows again, so it fills the rows between them and may replace its clusters.
+        let inner = self.follow(outer.turning_state, first_grid, seed_row, INWARDS, slots);
+        Some((inner.end_row + 1) as usize..outer.end_row as usize)
     }
 
-    /// Searches from `first_row`. Returns the row after the last that counts, and the ray to go back with.
-    fn follow(&self, mut ray: Ray, first_place: u32, first_row: i32, way: i32, slots: &mut [u32]) -> (i32, Ray) {
-        let (chamber, tracking) = (self.chamber, self.tracking);
-        let (mut gas, mut back, mut end) = (ray.gas(chamber, tracking.mass2), ray, first_row);
-        let (mut sums, mut calm_until, mut misses, mut row) = (Vec4::ZERO, Vec4::splat(first_row as f32), 0, first_row);
-        let (first_sector, mut follows_hit) = (ray.sector, true);
-        while let Some(pads) = chamber.rows.get(row as usize).filter(|_| misses < tracking.max_misses) {
-            // They hardly change in a step, and so need not wait for it.
-            let own_variances = ray.cluster_variances(chamber, pads) + tracking.extra_variance;
-            let goes_on = ray.step(chamber, &gas, pads.x)
-                && (ray.y.abs() <= pads.edge
-                    || (ray.rotate(chamber, ray.y.signum()) && ray.step(chamber, &gas, pads.x)));
-            if !goes_on {
+    /// Filters consecutive clusters of a chain, starting from the straight line through the first and the last.
+    /// The path is short, so the gas is ignored.
+    #[inline(always)]
+    fn fit_seed(&self, seed: &[u32]) -> Option<SectorState> {
+        let first_grid = self.clusters.grid[seed[0] as usize] as usize;
+        let RowGrid { sector, pad_row, .. } = self.grids[first_grid];
+        let pads_of = |index: usize| &self.chamber.rows[pad_row as usize + ROW_STEP as usize * index];
+        let position_of = |index: usize| {
+            let grid = &self.grids[first_grid + ROW_STEP as usize * index];
+            let point = grid.unpack(self.clusters.packed[seed[index] as usize]);
+            Vec3A::new(pads_of(index).x, point.x, point.y)
+        };
+        let origin = position_of(0);
+        let chord = position_of(seed.len() - 1) - origin;
+        let sine = chord.y / chord.xy().length();
+        let cot = chord.z / chord.xy().length();
+        let qopt_error = SEED_CURVATURE_ERROR / self.chamber.layout.turn.abs();
+        let mut track = SectorState::new(sector, origin, sine, cot, 0.0, SEED_ANGLE_ERROR, qopt_error);
+        for index in 0..seed.len() {
+            let pads = pads_of(index);
+            if !track.step(self.chamber, &GasEffects::default(), pads.x) {
+                return None;
+            }
+            let variances = self.search_variances(&track, pads) + position_variances(&track);
+            track.update(position_of(index).yz() - predicted_point(&track), variances.recip());
+        }
+        Some(track)
+    }
+
+    /// Returns the variances in y and z that a cluster is given during the search.
+    #[inline(always)]
+    fn search_variances(&self, track: &SectorState, pads: &PadRow) -> Vec2 {
+        track.cluster_variances(self.chamber, pads) + self.cuts.extra_variance
+    }
+
+    /// Moves a track to a pad row, in the next sector if it has passed the edge. Says whether it got there.
+    #[inline(always)]
+    fn step_to_row(&self, track: &mut SectorState, gas: &GasEffects, pads: &PadRow) -> bool {
+        if !track.step(self.chamber, gas, pads.x) {
+            return false;
+        }
+        if track.y.abs() <= pads.edge {
+            return true;
+        }
+        track.rotate(self.chamber, track.y.signum()) && track.step(self.chamber, gas, pads.x)
+    }
+
+    /// Searches row by row from `first_row`, until the track leaves the chamber, turns back, is lost or kinks.
+    /// `first_grid` is the event's first grid.
+    fn follow(
+        &self,
+        mut track: SectorState,
+        first_grid: u32,
+        first_row: i32,
+        direction: i32,
+        slots: &mut [u32],
+    ) -> Followed {
+        let Self { chamber, cuts, .. } = *self;
+        let first_sector = track.sector;
+        let mut gas = track.gas_effects(chamber, cuts.mass2);
+        let mut turning_state = track;
+        let mut kinks = KinkFinder::new(first_row);
+        let mut row = first_row;
+        let mut end_row = first_row;
+        let mut misses = 0;
+        let mut previous_row_had_cluster = true;
+        while let Some(pads) = chamber.rows.get(row as usize).filter(|_| misses < cuts.max_misses) {
+            // These hardly change in one step, so they are computed before it and need not wait for it.
+            let cluster_variances = self.search_variances(&track, pads);
+            if !self.step_to_row(&mut track, &gas, pads) {
                 break;
             }
-            let variances = own_variances + Vec2::new(ray.var_y, ray.var_z);
-            let (weights, errors) = (variances.recip(), Vec2::new(variances.x.sqrt(), variances.y.sqrt()));
-            let (cluster, residuals) = self.nearest(&ray, first_place + row as u32, tracking.reach(errors), weights);
-            self.watch.report(|auditor| auditor.searched(&ray, row, errors, cluster, self.is_used));
+            let variances = cluster_variances + position_variances(&track);
+            let weights = variances.recip();
+            let errors = Vec2::new(variances.x.sqrt(), variances.y.sqrt());
+            let half_size = cuts.window_half_size(errors);
+            let (cluster, residuals) = self.nearest_cluster(&track, first_grid + row as u32, half_size, weights);
+            self.watch.report(|auditor| auditor.searched(&track, row, errors, cluster, self.is_used));
             slots[row as usize] = cluster;
-            row += way;
+            row += direction;
             if cluster == NONE {
-                // The gap between two sectors is no miss.
-                misses += u32::from(ray.y.abs() + errors.x < pads.half_width);
-                follows_hit = false;
+                // No cluster is expected in the gap between two sectors, or within one error of it.
+                misses += u32::from(track.y.abs() + errors.x < pads.half_width);
+                previous_row_had_cluster = false;
                 continue;
             }
-            ray.update(residuals, weights);
-            let pulls = (residuals * weights * errors).clamp(Vec2::splat(-MAX_PULL), Vec2::splat(MAX_PULL));
-            sums = (sums + Vec4::new(pulls.x, -pulls.x, pulls.y, -pulls.y) - KINK_SLACK).max(Vec4::ZERO);
-            calm_until = Vec4::select(sums.cmpeq(Vec4::ZERO), Vec4::splat(row as f32), calm_until);
-            // A lone cluster at the end may be another track's.
-            (end, misses, follows_hit) = (if follows_hit { row } else { end }, 0, true);
-            if sums.max_element() > tracking.kink_sum {
+            track.update(residuals, weights);
+            kinks.add_pulls(residuals * weights * errors, row);
+            // A lone cluster at the end may be another track's, so only the second in succession extends the tracklet.
+            end_row = if previous_row_had_cluster { row } else { end_row };
+            misses = 0;
+            previous_row_had_cluster = true;
+            if kinks.largest_sum() > cuts.kink_sum {
                 break;
             }
-            if ray.sector == first_sector
-                && row - first_row <= MAX_BACK_STEP
-                && sums.max_element() < 0.5 * tracking.kink_sum
-            {
-                back = ray;
+            let is_near_seed = track.sector == first_sector && row - first_row <= MAX_ROWS_TO_STEP_BACK;
+            if is_near_seed && kinks.largest_sum() < SUSPECTED_KINK * cuts.kink_sum {
+                turning_state = track;
             }
-            if ray.n_fitted.is_multiple_of(GAS_INTERVAL) {
-                gas = ray.gas(chamber, tracking.mass2);
+            if track.n_fitted.is_multiple_of(GAS_UPDATE_INTERVAL) {
+                gas = track.gas_effects(chamber, cuts.mass2);
             }
         }
-        // A track that is lost while a sum is rising has kinked too.
-        let most = if misses < tracking.max_misses { 1.0 } else { 0.5 } * tracking.kink_sum;
-        let has_kinked = sums.max_element() > most;
-        self.watch.report(|auditor| auditor.ended(row, way, misses, has_kinked.then_some([sums.max_element(), most])));
+
+        // A sharp kink leaves the window before a sum reaches the cut, so for a lost track a suspicion is enough.
+        let is_lost = misses >= cuts.max_misses;
+        let kink_limit = if is_lost { SUSPECTED_KINK * cuts.kink_sum } else { cuts.kink_sum };
+        let has_kinked = kinks.largest_sum() > kink_limit;
+        self.watch.report(|auditor| {
+            auditor.ended(row, direction, misses, has_kinked.then_some([kinks.largest_sum(), kink_limit]));
+        });
         if has_kinked {
-            let kink = calm_until[sums.max_position()] as i32;
-            end = if way > 0 { end.min(kink) } else { end.max(kink) };
+            end_row = if direction == OUTWARDS { end_row.min(kinks.kink_row()) } else { end_row.max(kinks.kink_row()) };
         }
-        (end, back)
+        Followed { end_row, turning_state }
     }
 
-    /// The free cluster of least chi2 within reach, or [`NONE`], and its residuals. `place` is that
-    /// of the row in sector 0.
+    /// Returns the free cluster of least chi2 in the window, or [`NONE`], and its residuals. `row_grid` is the grid of
+    /// the pad row in sector 0.
     #[inline(always)]
-    fn nearest(&self, ray: &Ray, place: u32, reach: Vec2, weights: Vec2) -> (u32, Vec2) {
-        let (layout, point) = (&self.chamber.layout, Vec2::new(ray.y, ray.z));
-        let mut best = (f32::MAX, NONE, Vec2::ZERO);
-        for side in u32::from(ray.z + reach.y < 0.0)..1 + u32::from(ray.z - reach.y < 0.0) {
-            let grid = &self.grids[(place + (side * layout.sectors_per_side + ray.sector) * layout.rows) as usize];
-            for run in grid.runs(self.firsts, point - reach, point + reach) {
-                for (cluster, (&packed, &is_used)) in
-                    run.clone().zip(self.clusters.packed[run.clone()].iter().zip(&self.is_used[run]))
-                {
+    fn nearest_cluster(&self, track: &SectorState, row_grid: u32, half_size: Vec2, weights: Vec2) -> (u32, Vec2) {
+        let layout = &self.chamber.layout;
+        let point = predicted_point(track);
+        // Side 0 reads z > 0, and side 1 reads z < 0. A window across the central electrode covers both.
+        let first_side = u32::from(track.z + half_size.y < 0.0);
+        let last_side = u32::from(track.z - half_size.y < 0.0);
+        let mut best = (NO_MATCH, NONE, Vec2::ZERO);
+        for side in first_side..last_side + 1 {
+            let sector = side * layout.sectors_per_side + track.sector;
+            let grid = &self.grids[(row_grid + sector * layout.rows) as usize];
+            for run in grid.runs(self.bin_starts, point - half_size, point + half_size) {
+                let columns = self.clusters.packed[run.clone()].iter().zip(&self.is_used[run.clone()]);
+                for (cluster, (&packed, &is_used)) in run.zip(columns) {
                     let residuals = grid.unpack(packed) - point;
                     let chi2 = (residuals * residuals).dot(weights);
-                    let is_better = is_within(residuals, reach) & (chi2 < best.0) & !is_used;
+                    let (best_chi2, ..) = best;
+                    let is_better = is_in_window(residuals, half_size) & (chi2 < best_chi2) & !is_used;
                     self.watch.report(|auditor| auditor.tried(cluster as u32, residuals));
                     best = std::hint::select_unpredictable(is_better, (chi2, cluster as u32, residuals), best);
                 }
             }
         }
-        (best.1, best.2)
+        let (_, cluster, residuals) = best;
+        (cluster, residuals)
     }
 }

@@ -10,9 +10,10 @@ use super::chamber::{CLUSTER_MAX_SIN_PHI, CLUSTER_MAX_SLOPE, Geometry, PadRow};
 use crate::physics::kalman::state::State;
 use crate::physics::material::{Kinematics, MAX_MOMENTUM_LOSS, STRAGGLING, highland2};
 
-/// No track is followed at a steeper angle to the x axis than has this sine.
+/// The largest sine of a track's angle to the x axis (80 degrees). At 90 degrees, the Jacobian of a step is infinite.
 const MAX_SIN: f32 = 0.985;
-/// Scattering and straggling in the gas are those of a path this long, shared out evenly.
+/// Highland's formula and the straggling are not linear in the path. They are evaluated for a path of this length in
+/// mm, about that of a track through the chamber, and shared out evenly.
 const TYPICAL_PATH_MM: f32 = 1500.0;
 /// The variance in mm^2 of y and z before the first cluster.
 const POSITION_VARIANCE: f32 = 100.0;
@@ -20,7 +21,7 @@ const POSITION_VARIANCE: f32 = 100.0;
 /// The state of a track on a pad row. Lengths are in mm, and q/pT is in 1/GeV.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Ray {
+pub struct SectorState {
     /// The sector whose frame this is, counted on one side of the chamber.
     pub sector: u32,
     pub x: f32,
@@ -47,17 +48,17 @@ pub struct Ray {
 
 /// What a transverse mm of gas adds to the variances of a track, and to its q/pT.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Gas {
+pub struct GasEffects {
     pub var_phi: f32,
     pub var_cot: f32,
     pub var_qopt: f32,
     pub qopt_gain: f32,
 }
 
-impl Ray {
-    /// A track at a point of a row. `spread` is the error of its direction in rad, and `qopt_spread` that of its q/pT.
+impl SectorState {
+    /// A track at a point of a row. `angle_error` is in rad, and `qopt_error` in 1/GeV.
     #[inline]
-    pub fn new(sector: u32, point: Vec3A, sine: f32, cot: f32, qopt: f32, spread: f32, qopt_spread: f32) -> Self {
+    pub fn new(sector: u32, point: Vec3A, sine: f32, cot: f32, qopt: f32, angle_error: f32, qopt_error: f32) -> Self {
         let bounded = sine.clamp(-MAX_SIN, MAX_SIN);
         Self {
             sector,
@@ -69,17 +70,17 @@ impl Ray {
             cot,
             qopt,
             var_y: POSITION_VARIANCE,
-            var_sin: spread * spread,
-            var_qopt: qopt_spread * qopt_spread,
+            var_sin: angle_error * angle_error,
+            var_qopt: qopt_error * qopt_error,
             var_z: POSITION_VARIANCE,
-            var_cot: spread * spread * (1.0 + cot * cot),
+            var_cot: angle_error * angle_error * (1.0 + cot * cot),
             ..Self::default()
         }
     }
 
     /// The effect of the gas on a particle of this squared mass in GeV^2. [`State::pass`] explains the terms.
     #[inline(always)]
-    pub fn gas(&self, chamber: &impl Geometry, mass2: f32) -> Gas {
+    pub fn gas_effects(&self, chamber: &impl Geometry, mass2: f32) -> GasEffects {
         let particle = Kinematics::new(self.qopt, self.cot, mass2);
         let material = chamber.layout().gas * particle.secant2.sqrt();
         let kink_variance = highland2(material * TYPICAL_PATH_MM)
@@ -90,7 +91,7 @@ impl Ray {
         let qopt_gain = self.qopt * loss.min(MAX_MOMENTUM_LOSS / TYPICAL_PATH_MM);
         let qopt_by_kink = self.qopt * self.cot;
         let straggling_variance = STRAGGLING * STRAGGLING * TYPICAL_PATH_MM * qopt_gain * qopt_gain;
-        Gas {
+        GasEffects {
             var_phi: kink_variance * particle.secant2,
             var_cot: kink_variance * particle.secant2 * particle.secant2,
             var_qopt: kink_variance * qopt_by_kink * qopt_by_kink + straggling_variance,
@@ -100,16 +101,27 @@ impl Ray {
 
     /// Moves to another x. If the track turns away before, it stays as it is and the result is false.
     ///
-    /// On a circle of curvature k, the sine is linear in x. With s and c for the sine and cosine, and a prime for after
-    /// the step,
+    /// Let phi be the angle to the x axis, s and c its sine and cosine, and let a prime mark the values after the step.
+    /// Along an arc l of curvature k, dphi = k dl and dx = c dl, so ds = k dx. The chord points along the mean of the
+    /// two angles, whose tangent is (s + s') / (c + c'). So the step is exactly
     ///
     /// ```text
-    /// s' = s + k dx,    dy = dx (s + s') / (c + c'),
-    /// dy'/ds = dx (1 + s s' + c c') / ((c + c') c c'),
-    /// dy'/dk = dx^2 / (c + c') * (1 + (s + s') s' / ((c + c') c')).
+    /// s' = s + k dx,    y' = y + dx (s + s') / (c + c'),    z' = z + l cot(theta).
     /// ```
+    ///
+    /// For the Jacobian, use dc/ds = -s / c. A change of s moves s' by as much. Since y' - y is also (c - c') / k,
+    /// dy'/ds is (s' / c' - s / c) / k = sin(phi' - phi) / (k c c'), and half-angle formulae remove the division by k.
+    /// A change of k moves only s', by dx times as much. That gives
+    ///
+    /// ```text
+    /// dy'/ds = dx (1 + s s' + c c') / ((c + c') c c'),
+    /// dy'/dk = dx^2 / (c + c') * (1 + (s + s') s' / ((c + c') c')),
+    /// ds'/dk = dx,    dz'/dcot = l.
+    /// ```
+    ///
+    /// The small dependence of l on s and k is left out, as in ALICE's tracker. That keeps the two blocks apart.
     #[inline(always)]
-    pub fn step(&mut self, chamber: &impl Geometry, gas: &Gas, x: f32) -> bool {
+    pub fn step(&mut self, chamber: &impl Geometry, gas: &GasEffects, x: f32) -> bool {
         let stride = x - self.x;
         let sin_by_qopt = chamber.layout().turn * stride;
         let sine = self.sin + sin_by_qopt * self.qopt;
@@ -123,6 +135,7 @@ impl Ray {
         let inverse = 1.0 / ((self.cos + cosine) * cosine_product);
         // dx / (c + c') is the length of either end's tangent up to where the two meet.
         let tangent_length = stride * inverse * cosine_product;
+        // For a turn by a, the arc is 2 tangent_length (a / 2) / tan(a / 2). `turned2` is a^2, to leading order.
         let turned2 = (sine - self.sin) * (sine - self.sin) + (cosine - self.cos) * (cosine - self.cos);
         let arc = 2.0 * tangent_length * (1.0 - turned2 * (1.0 / 12.0));
         let y_by_sin = stride * inverse * (1.0 + self.sin * sine + cosine_product);
@@ -166,11 +179,11 @@ impl Ray {
         self.var_cot += noise_per_mm * path;
     }
 
-    /// Goes into the frame of the next sector, anticlockwise if `way` is 1 and clockwise if it is -1. If the track would
-    /// be too steep there, it stays as it is and the result is false.
+    /// Goes into the frame of the next sector, anticlockwise if `direction` is 1 and clockwise if it is -1. If the
+    /// track would be too steep there, it stays as it is and the result is false.
     #[inline(always)]
-    pub fn rotate(&mut self, chamber: &impl Geometry, way: f32) -> bool {
-        let rotation = Vec2::new(chamber.layout().cos_step, -way * chamber.layout().sin_step);
+    pub fn rotate(&mut self, chamber: &impl Geometry, direction: f32) -> bool {
+        let rotation = Vec2::new(chamber.layout().cos_step, -direction * chamber.layout().sin_step);
         let point = rotation.rotate(Vec2::new(self.x, self.y));
         let tangent = rotation.rotate(Vec2::new(self.cos, self.sin));
         if !(tangent.y.abs() <= MAX_SIN && tangent.x > 0.0) {
@@ -188,7 +201,7 @@ impl Ray {
         self.cos = tangent.x;
         self.sin = tangent.y;
         let sectors = chamber.layout().sectors_per_side;
-        let forwards = if way > 0.0 { 1 } else { sectors - 1 };
+        let forwards = if direction > 0.0 { 1 } else { sectors - 1 };
         self.sector = (self.sector + forwards) % sectors;
         true
     }
@@ -240,9 +253,9 @@ impl Ray {
         self.cov_z_cot *= kept;
     }
 
-    /// The same track in the global frame, with x and y measured from `beam`.
+    /// Returns the track's state in the global frame, with x and y measured from `beam`.
     #[inline]
-    pub fn state(self, chamber: &impl Geometry, beam: Vec2) -> State {
+    pub fn to_global(self, chamber: &impl Geometry, beam: Vec2) -> State {
         let axis = chamber.axis(self.sector);
         // The offset is c dy, and the azimuth ds / c.
         let scale = Vec3A::new(self.cos, 1.0 / self.cos, 1.0);

@@ -1,12 +1,14 @@
-//! The table of the TPC's track states. Their filter is shared with the GPU: see [`helixa_shaders::tpc::ray`].
+//! The table of the TPC's track states. Their Kalman filter is shared with the GPU:
+//! see [`helixa_shaders::tpc::sector_state`].
 
-pub use helixa_shaders::tpc::ray::{Gas, Ray};
+use glam::Vec2;
+pub use helixa_shaders::tpc::sector_state::{GasEffects, SectorState};
 
 use crate::prelude::*;
 
 table! {
     /// The track state of each of the [`Pieces`](super::tracklets::Pieces), on its innermost cluster.
-    pub struct Rays("rays") of use Ray {
+    pub struct SectorStates("sector_states") of use SectorState {
         sector: u32,
         x: f32,
         y: f32,
@@ -29,9 +31,21 @@ table! {
     }
 }
 
+/// Returns the y and z of a track.
+#[inline(always)]
+pub(super) fn predicted_point(track: &SectorState) -> Vec2 {
+    Vec2::new(track.y, track.z)
+}
+
+/// Returns the variances of the y and z of a track.
+#[inline(always)]
+pub(super) fn position_variances(track: &SectorState) -> Vec2 {
+    Vec2::new(track.var_y, track.var_z)
+}
+
 #[cfg(test)]
 mod tests {
-    use glam::{Vec2, Vec3A};
+    use glam::Vec3A;
     use helixa_core::gpu::Constants;
 
     use super::*;
@@ -57,36 +71,36 @@ mod tests {
         Chamber { layout, rows: vec![row], axes: axes.collect() }
     }
 
-    fn draw_track(case: &mut Case) -> Ray {
+    fn draw_track(case: &mut Case) -> SectorState {
         let sector = case.draw_index(SECTORS as usize) as u32;
         let point = Vec3A::new(case.draw(1000.0..1100.0), case.draw(-150.0..150.0), case.draw(-2400.0..2400.0));
         let sine = case.draw(-1.0..1.0);
         let cot = case.draw(-4.0..4.0);
         let qopt = case.draw(-10.0..10.0);
-        Ray::new(sector, point, sine, cot, qopt, case.draw(0.01..0.05), case.draw(0.1..1.0))
+        SectorState::new(sector, point, sine, cot, qopt, case.draw(0.01..0.05), case.draw(0.1..1.0))
     }
 
     #[test]
     fn the_filter_is_the_same_in_wgsl() {
         compare(
             &helixa_shaders::tpc::PROBE_FILTER,
-            |launch| chamber().give(launch.row_type(&Rays::default())),
+            |launch| chamber().bind(launch.row_type(&SectorStates::default())),
             |case| {
                 let chamber = chamber();
-                let mut ray = draw_track(case);
-                let gas = ray.gas(&chamber, case.draw(0.0..1.0));
+                let mut track = draw_track(case);
+                let gas = track.gas_effects(&chamber, case.draw(0.0..1.0));
                 case.expect([gas.var_phi, gas.var_cot, gas.var_qopt, gas.qopt_gain]);
-                let has_moved = ray.step(&chamber, &gas, case.draw(950.0..1150.0));
-                let variances = ray.cluster_variances(&chamber, &chamber.rows[0]);
+                let has_moved = track.step(&chamber, &gas, case.draw(950.0..1150.0));
+                let variances = track.cluster_variances(&chamber, &chamber.rows[0]);
                 let residuals = case.draw2(-3.0..3.0);
-                let weights = (Vec2::new(ray.var_y, ray.var_z) * case.uniform(1.5..3.0)).recip();
-                ray.update(residuals, case.input2(weights));
-                let has_turned = ray.rotate(&chamber, case.draw_sign());
+                let weights = (Vec2::new(track.var_y, track.var_z) * case.uniform(1.5..3.0)).recip();
+                track.update(residuals, case.input2(weights));
+                let has_turned = track.rotate(&chamber, case.draw_sign());
                 case.expect([has_moved.into(), variances.x, variances.y, has_turned.into()]);
-                case.expect([ray.x, ray.y, ray.z, ray.sin, ray.cos, ray.cot, ray.qopt]);
-                case.expect([ray.var_y, ray.cov_y_sin, ray.cov_y_qopt, ray.var_sin, ray.cov_sin_qopt, ray.var_qopt]);
-                case.expect([ray.var_z, ray.cov_z_cot, ray.var_cot, ray.chi2, ray.sector as f32, ray.n_fitted as f32]);
-                let state = ray.state(&chamber, case.draw2(-1.0..1.0));
+                case.expect([track.x, track.y, track.z, track.sin, track.cos, track.cot, track.qopt]);
+                case.expect([track.var_y, track.cov_y_sin, track.cov_y_qopt, track.var_sin, track.cov_sin_qopt, track.var_qopt]);
+                case.expect([track.var_z, track.cov_z_cot, track.var_cot, track.chi2, track.sector as f32, track.n_fitted as f32]);
+                let state = track.to_global(&chamber, case.draw2(-1.0..1.0));
                 case.expect_state(&state);
             },
         );
@@ -95,8 +109,8 @@ mod tests {
     /// Kernels get the struct from the table, and the shared code fills it in the order of its own fields.
     #[test]
     fn the_columns_are_in_the_order_of_the_fields() {
-        let columns: Vec<&str> = Rays::default().schema().columns.iter().map(|column| column.0).collect();
-        let fields: Vec<&str> = Ray::FIELDS.iter().map(|field| field.0).collect();
+        let columns: Vec<&str> = SectorStates::default().schema().columns.iter().map(|column| column.0).collect();
+        let fields: Vec<&str> = SectorState::FIELDS.iter().map(|field| field.0).collect();
         assert_eq!(columns, fields);
     }
 }
