@@ -100,7 +100,8 @@ fn report(audit: &Audit, clusters: &Clusters, neighbours: &Neighbours, chains: &
         audit.judge(&LINKS, &hits, &Verdict::default().demand(&RETURNED, link.up != NONE));
         if link.up != NONE && link.down == NONE {
             let hits = clusters.hits(chain(cluster as u32, &chains.up));
-            let verdict = Verdict::default().test(&LENGTH, link.length != 0, hits.len() as f32, MIN_CHAIN_LENGTH as f32);
+            let verdict =
+                Verdict::default().test(&LENGTH, link.length != 0, hits.len() as f32, MIN_CHAIN_LENGTH as f32);
             audit.judge(&CHAINS, &hits, &verdict);
         }
     }

@@ -98,8 +98,22 @@ mod tests {
                 let has_turned = track.rotate(&chamber, case.draw_sign());
                 case.expect([has_moved.into(), variances.x, variances.y, has_turned.into()]);
                 case.expect([track.x, track.y, track.z, track.sin, track.cos, track.cot, track.qopt]);
-                case.expect([track.var_y, track.cov_y_sin, track.cov_y_qopt, track.var_sin, track.cov_sin_qopt, track.var_qopt]);
-                case.expect([track.var_z, track.cov_z_cot, track.var_cot, track.chi2, track.sector as f32, track.n_fitted as f32]);
+                case.expect([
+                    track.var_y,
+                    track.cov_y_sin,
+                    track.cov_y_qopt,
+                    track.var_sin,
+                    track.cov_sin_qopt,
+                    track.var_qopt,
+                ]);
+                case.expect([
+                    track.var_z,
+                    track.cov_z_cot,
+                    track.var_cot,
+                    track.chi2,
+                    track.sector as f32,
+                    track.n_fitted as f32,
+                ]);
                 let state = track.to_global(&chamber, case.draw2(-1.0..1.0));
                 case.expect_state(&state);
             },

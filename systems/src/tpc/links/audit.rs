@@ -40,7 +40,8 @@ pub(super) fn run(
         for cluster in grid.clusters(bin_starts) {
             let middle = grid.unpack(clusters.packed[cluster]);
             let chosen = neighbours.row(cluster);
-            let uncut = dispatch!(Level::new(), simd => search.straightest_pair(simd, cuts, bin_starts, middle, f32::MAX));
+            let uncut =
+                dispatch!(Level::new(), simd => search.straightest_pair(simd, cuts, bin_starts, middle, f32::MAX));
             if let Some(best) = uncut.best {
                 let verdict = Verdict::default().demand(&KINK, chosen.up != NONE);
                 audit.tally(&LINKS, &[hit(best.down), hit(cluster as u32)], hit(best.up), &verdict);

@@ -113,7 +113,8 @@ impl Scratch {
         let TrackletFinder { chamber, cuts, .. } = stage;
         let grids = &self.grids[..];
         let is_used = &self.is_used;
-        let constructor = Constructor { chamber, cuts, grids, bin_starts: &bins.first, clusters, chains, is_used, watch };
+        let constructor =
+            Constructor { chamber, cuts, grids, bin_starts: &bins.first, clusters, chains, is_used, watch };
         let is_taken = |&mut start: &mut u32| {
             let start_row = grids[clusters.grid[start as usize] as usize].pad_row;
             wave.takes(chains.length[start as usize], start_row)
