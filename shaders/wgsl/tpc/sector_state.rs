@@ -155,8 +155,8 @@ impl SectorState {
 
     /// J C J^T for a Jacobian with ones on its diagonal and these three terms above it.
     ///
-    /// Scattering adds `noise` to the variance of the sine. Since it builds up evenly, the offset gets a third of what a
-    /// kink at the start would give it, and their covariance a half.
+    /// Scattering adds `noise` to the variance of the sine. Since it builds up evenly, the offset gets a third of what
+    /// a kink at the start would give it, and their covariance a half.
     #[inline(always)]
     fn move_transverse_errors(&mut self, y_by_sin: f32, y_by_qopt: f32, sin_by_qopt: f32, noise: f32) {
         // The covariance of the new y with the old y and the old sine.

@@ -197,8 +197,8 @@ impl LegHelix {
     }
 
     /// Two legs of one helix have the same circle and handedness. At the same phase about the centre, their z differ by
-    /// a whole number of pitches, each 2 pi R |cot(theta)|. ALICE's looper finder tests the same quantities. Energy loss
-    /// shrinks the circle from leg to leg, so the tolerances are fractions of the radius and the pitch, and not errors.
+    /// a whole number of pitches, each 2 pi R |cot(theta)|. ALICE's looper finder tests the same quantities. Energy
+    /// loss shrinks the circle from leg to leg, so the tolerances are fractions of the radius and the pitch.
     fn is_later_leg_of(&self, earlier: &Self, cuts: &LooperCuts) -> bool {
         let max_difference = cuts.tolerance * self.radius;
         let is_alike = (self.centre - earlier.centre).length_squared() <= max_difference * max_difference

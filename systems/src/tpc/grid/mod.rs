@@ -169,7 +169,7 @@ impl RowGrid {
         self.first_bin + z_bin * self.bins_y + y_bin
     }
 
-    /// Rounds to the nearest step by counting half steps. Adding 0.5 instead could be fused on a GPU, and round otherwise.
+    /// Rounds to the nearest step by counting half steps. A GPU could fuse an added 0.5, and round differently.
     fn pack(&self, point: Vec2) -> u32 {
         let steps = |offset: f32, per_mm: f32| ((offset * (2.0 * per_mm)) as i32 as u32).div_ceil(2);
         let y = steps(point.x - self.low_y, self.steps_per_y);

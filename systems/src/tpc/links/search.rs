@@ -17,8 +17,8 @@ const BLOCK: usize = 4;
 ///
 /// A straight track from the beam through (x, y) crosses the row at x' at y x' / x, so that is the centre of the window
 /// in y. A track at an angle a to that line, because it bends or is displaced, is about |x' - x| tan(a) from the
-/// centre. In z the window is z +- `dzdr` |x' - x|, which assumes nothing about where the collision was. If `dzdr` is 0,
-/// the window in z is made like that in y, and so points at z = 0.
+/// centre. In z the window is z +- `dzdr` |x' - x|, which assumes nothing about where the collision was. If `dzdr` is
+/// 0, the window in z is made like that in y, and so points at z = 0.
 #[derive(Default)]
 pub(super) struct NeighbourRow {
     grid: RowGrid,

@@ -76,7 +76,7 @@ impl Fitter<'_> {
     /// Returns the helix through three clusters, at the outermost of them.
     ///
     /// The tangent at the end of a chord of length l is turned from it by asin(k l / 2), for the curvature k. If the
-    /// middle point divides the chord into a and b, its sagitta is k a b / 2, so an error e of that is 2 e / (a b) in k.
+    /// middle point divides the chord into a and b, its sagitta is k a b / 2, so an error e in it is 2 e / (a b) in k.
     #[inline(always)]
     fn starting_state(&self, innermost: u32, outermost: u32) -> SectorState {
         let inner = self.clusters_of(innermost);
