@@ -58,8 +58,7 @@ fn filter_cluster(cluster: u32) {
     if (is_in_sector && SectorState_step(&track_state, gas, pads.x)) {
         let weights = 1.0 / (cluster_variances + position_variances());
         let residuals = point_of(cluster) - predicted_point();
-        let chi2 = dot(residuals * residuals, weights);
-        if (track_state.n_fitted < TRUSTED_CLUSTERS || chi2 <= given.cuts.outlier_chi2) {
+        if (track_state.n_fitted < TRUSTED_CLUSTERS || dot(residuals * residuals, weights) <= given.cuts.outlier_chi2) {
             SectorState_update(&track_state, residuals, weights);
         }
     }
