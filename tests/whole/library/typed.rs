@@ -157,9 +157,9 @@ fn removing_stages_drops_only_the_settings_that_the_user_has_not_written() {
     assert!(!by_option.contains("[links]"));
     assert_eq!(shell.ok("config --chain short.toml"), by_option);
 
-    shell.refused(&format!("config ca --set {short} --set walk.min_hits=4"), &["walk.min_hits"]);
-    shell.write("stray.toml", &format!("extends = 'ca'\n{short}\nwalk.min_hits = 4"));
-    shell.refused("config --chain stray.toml", &["stray.toml:3", "walk.min_hits"]);
+    shell.refused(&format!("config ca --set {short} --set links.min_pt=1"), &["links.min_pt"]);
+    shell.write("stray.toml", &format!("extends = 'ca'\n{short}\nlinks.min_pt = 1"));
+    shell.refused("config --chain stray.toml", &["stray.toml:3", "links.min_pt"]);
 }
 
 #[test]
