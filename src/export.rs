@@ -43,7 +43,6 @@ pub struct Exports {
 impl Exports {
     /// Chooses the files that the chain always writes, and those that `keep` names.
     pub fn new(schedule: &Schedule, keep: &[String], submission: bool) -> Result<Self> {
-        check_kept(schedule.exports(), keep)?;
         if submission && !schedule.writes("track_hits") {
             return Err(Error::input("`--submission` needs a chain that finds tracks"));
         }
@@ -98,19 +97,6 @@ impl Exports {
         batches.sort_by_key(|batch| (rank(batch.name), batch.name));
         batches
     }
-}
-
-fn check_kept(offered: &[Export], keep: &[String]) -> Result<()> {
-    let Some(name) = keep.iter().find(|name| offered.iter().all(|export| export.file != *name)) else {
-        return Ok(());
-    };
-    let mut available: Vec<_> = offered.iter().filter_map(Export::keep_name).map(|name| format!("`{name}`")).collect();
-    available.sort();
-    available.dedup();
-    let choice = if available.is_empty() { "none".to_owned() } else { available.join(" or ") };
-    Err(Error::input(format!(
-        "`--keep {name}` needs a chain that makes {name}. This chain has no table `{name}`, and can keep {choice}"
-    )))
 }
 
 fn choose_files(schedule: &Schedule, keep: &[String]) -> Result<Vec<Vec<Export>>> {

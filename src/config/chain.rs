@@ -41,10 +41,23 @@ impl Config {
 
     /// Whether a chain starts from a TPC's clusters.
     pub fn is_for_tpc(&mut self, definition: &Definition) -> Result<bool> {
+        Ok(self.stages_of(definition)?.iter().any(|stage| stage.reads("tpc_hits")))
+    }
+
+    /// The presets whose stages offer this table to `--keep`.
+    pub fn chains_that_make(&mut self, table: &str) -> Vec<&'static str> {
+        let mut names: Vec<_> = self.registry.presets(Kind::Chain).into_iter().map(|(name, _)| name).collect();
+        names.retain(|&name| {
+            let stages = self.stages_of(&name.into()).unwrap_or_default();
+            stages.iter().any(|stage| stage.exported_tables().contains(&table))
+        });
+        names
+    }
+
+    fn stages_of(&mut self, definition: &Definition) -> Result<Vec<Plugin>> {
         let document = self.document(Kind::Chain, definition)?;
         let list = || self.unchecked_chain(&definition.to_string(), self.changed(Kind::Chain, document)?);
-        let chain = list().map_err(|error| self.locate(error))?;
-        Ok(chain.plugins.iter().any(|stage| stage.reads("tpc_hits")))
+        Ok(list().map_err(|error| self.locate(error))?.plugins)
     }
 
     fn build_chain(&self, name: &str, mut document: Table, detector: &Arc<Detector>) -> Result<Chain> {

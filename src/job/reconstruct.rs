@@ -1,7 +1,7 @@
 //! `reconstruct`: tracks and vertices from hits.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::resume_unwind;
 use std::path::absolute;
 use std::time::{Duration, Instant};
@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use helixa_analysis::bench::peak_memory_bytes;
 use helixa_core::context::{Context, Messages};
 use helixa_core::engine::{Engine, Load};
+use helixa_core::export::Export;
 use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Slot;
 use helixa_core::table::Table;
@@ -75,7 +76,7 @@ impl ReconstructJob {
         // The input may be in that folder too.
         store::recover(&folder.path)?;
         let prepared = self.prepare(input, environment)?;
-        let exports = with_truth_of(self.exports(&prepared)?, input)?;
+        let exports = with_truth_of(self.exports(&prepared, environment)?, input)?;
         let mut outline = Outline::new(&prepared.chain, &prepared.detector, &exports)?;
         self.describe(&mut outline.info, input)?;
         let guard = prepared.guard(input, folder.force).reading(self.from.iter().map(|file| &file.path));
@@ -89,13 +90,15 @@ impl ReconstructJob {
         self.source.prepare(input, config.starting_from(self.from.as_ref().map(|file| file.given)), environment)
     }
 
-    pub(super) fn exports(&self, prepared: &Prepared) -> Result<Exports> {
+    pub(super) fn exports(&self, prepared: &Prepared, environment: &Environment) -> Result<Exports> {
         if self.from.is_some() && self.keep.iter().any(|table| table == "doublets") {
             return Err(Error::input(
                 "`--from` takes the place of the stage that makes the table of `--keep doublets`",
             ));
         }
-        Exports::new(&prepared.chain.schedule(&prepared.detector)?, &self.keep, self.submission)
+        let schedule = prepared.chain.schedule(&prepared.detector)?;
+        self.keep.iter().try_for_each(|table| check_kept(table, schedule.exports(), environment))?;
+        Exports::new(&schedule, &self.keep, self.submission)
     }
 
     /// Notes where the input came from, and what it takes to read it again.
@@ -135,6 +138,21 @@ impl ReconstructJob {
             Start::Tracks => stream_alone(&prepared.tracks(input, context)?, input, context, consume),
         }
     }
+}
+
+/// Refuses a table of `--keep` that the chain does not offer, and says what would work.
+fn check_kept(table: &str, offered: &[Export], environment: &Environment) -> Result<()> {
+    if offered.iter().any(|export| export.file == table) {
+        return Ok(());
+    }
+    let mut message = format!("`--keep {table}` needs a chain that makes {table}");
+    if let Some(preset) = environment.config(&Changes::default(), &[])?.chains_that_make(table).first() {
+        message += &format!(", such as `{preset}`");
+    }
+    let available: BTreeSet<_> = offered.iter().filter_map(Export::keep_name).collect();
+    let quoted: Vec<_> = available.iter().map(|name| format!("`{name}`")).collect();
+    let choice = if quoted.is_empty() { "none".to_owned() } else { quoted.join(" or ") };
+    Err(Error::input(format!("{message}. This chain has no table `{table}`, and can keep {choice}")))
 }
 
 /// Some exported columns are there only if the input has truth.

@@ -149,7 +149,7 @@ impl MemoryReconstructor {
         let mut environment = self.environment.clone();
         environment.context.messages = Messages::default();
         let prepared = self.job.prepare(input, &environment)?;
-        let exports = self.job.exports(&prepared)?;
+        let exports = self.job.exports(&prepared, &environment)?;
         Ok(Arc::new(Setup { prepared, exports, messages: environment.messages().lines() }))
     }
 

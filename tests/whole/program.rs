@@ -102,7 +102,10 @@ fn a_stopped_event_is_reported() {
     let shell = Shell::new();
     let ran =
         shell.run_with(&[], "run --scenario muons --events 2 --first-event 7 --set doublets.max_per_event=5 -o out");
-    assert!(ran.status == Some(0) && ran.err.contains("work limit: 2, the first being 7"), "{}", ran.err);
+    assert_eq!(ran.status, Some(0), "{}", ran.err);
+    for words in ["2 of 2 events reached a work limit", "The first is event 7", "`doublets.max_per_event`"] {
+        assert!(ran.err.contains(words), "{}", ran.err);
+    }
     let info: serde_json::Value = serde_json::from_str(&shell.read("out/reco/run.json")).unwrap();
     assert_eq!(
         (info["counts"]["too_many_doublets"].as_u64(), info["stopped_events"][1]["event"].as_u64()),

@@ -139,7 +139,7 @@ fn true_tracks_are_all_found_or_counted() {
         }
         write_tracks(&shell, "true.csv", &lists);
         let ran = shell.run_with(&[], "reconstruct sim --backend cpu --format csv --from track_hits=true.csv -o reco");
-        assert!(ran.err.contains("warning: candidates_with_too_few_layers"), "{}", ran.err);
+        assert!(ran.err.contains("(candidates_with_too_few_layers: "), "{}", ran.err);
         let counted: u64 = counts(&shell, "reco").as_object().unwrap().values().filter_map(Value::as_u64).sum();
         assert_eq!(hit_lists(&shell, "reco").len() + counted as usize, lists.len());
         assert_within(
