@@ -2,8 +2,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self, TypeAlias, final
 
-import pyarrow as pa
-
 from . import _jobs
 
 __all__ = [
@@ -26,8 +24,9 @@ __all__ = [
     "tune",
 ]
 
+_Table: TypeAlias = Any  # This is a pyarrow.Table, which has no type hints.
 # Tables in memory come with the text of their run.json.
-_Input: TypeAlias = Path | tuple[dict[str, pa.Table], str | None]
+_Input: TypeAlias = Path | tuple[dict[str, _Table], str | None]
 _Results: TypeAlias = tuple[list[tuple[str, ArrowTable]], str]
 _Listener: TypeAlias = Callable[[str], None]
 
@@ -40,7 +39,7 @@ class ArrowTable:
 @final
 class Reconstructor:
     def __new__(cls, job: _jobs.Reconstruct, listener: _Listener) -> Self: ...
-    def reconstruct(self, input: _Input, candidates: pa.Table | None, listener: _Listener) -> _Results: ...
+    def reconstruct(self, input: _Input, candidates: _Table | None, listener: _Listener) -> _Results: ...
     def outline(self, input: _Input) -> str: ...
 
 @final
@@ -51,7 +50,7 @@ class Lock:
 def simulate(job: _jobs.Simulate, listener: _Listener) -> _Results: ...
 def simulate_to_folder(job: _jobs.Simulate, folder: _jobs.OutputFolder, listener: _Listener) -> None: ...
 def reconstruct_to_folder(
-    job: _jobs.Reconstruct, input: _Input, candidates: pa.Table | None, folder: _jobs.OutputFolder, listener: _Listener
+    job: _jobs.Reconstruct, input: _Input, candidates: _Table | None, folder: _jobs.OutputFolder, listener: _Listener
 ) -> None: ...
 def evaluate(
     input: _Input, found: _Input, criteria: list[str], with_page: bool, listener: _Listener

@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 import warnings
@@ -71,11 +73,12 @@ def test_a_misspelt_keyword_is_a_type_error():
         helixa.simulate(evnts=1)
 
 
-def test_other_failures_are_not_the_inputs_fault(monkeypatch):
-    monkeypatch.setenv("WGPU_BACKEND", "none")
-    with pytest.raises(helixa.HelixaError, match="no GPU found") as raised:
-        helixa.profile(backend="gpu", events=1, settings=LIGHT)
-    assert not isinstance(raised.value, helixa.InputError)
+def test_other_failures_are_not_the_inputs_fault():
+    # A process looks for GPU drivers only once, so they are hidden from a new one.
+    code = "import helixa; helixa.Reconstructor('cms-pixel', backend='gpu')"
+    environment = os.environ | {"WGPU_BACKEND": "none"}
+    ran = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert "HelixaError: no GPU found" in ran.stderr
 
 
 def test_a_work_limit_warns_at_the_callers_line(events):

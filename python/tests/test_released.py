@@ -150,5 +150,6 @@ def test_values_may_be_spelt_as_on_the_command_line(events, found, tmp_path):
     assert dict(helixa.evaluate(events, found, criteria=["acts", "min_pt=0.5"], page=False)) == dict(by_text)
     profile = helixa.profile(events, backend="cpu", seconds="0.05", megabytes="1", format="csv", json=True)
     assert profile["events_per_second"] > 0
-    tuned = helixa.tune(events, "doublets.min_pt=0.5:1", trials="2", max_fake="1.5x", backend="cpu")
+    limits = {"max_fake": "50", "max_count": "1000x"}
+    tuned = helixa.tune(events, "doublets.min_pt=0.5,3", set="doublets.min_pt=3", trials="3", backend="cpu", **limits)
     assert "min_pt" in tuned["chain_toml"]

@@ -30,11 +30,12 @@ def test_a_mistake_in_a_dict_names_its_key():
 def test_a_chain_can_be_cut_short_by_its_list_of_stages(events):
     expected = helixa.reconstruct(events, keep="doublets", backend="cpu").doublets
     assert len(expected) > 0
-    for keep in ([], ["doublets"]):
-        short = helixa.reconstruct(events, settings={"stages": ["hit_index", "doublets"]}, keep=keep, backend="cpu")
-        assert short.info["settings"]["stages"] == ["hit_index", "doublets"]
-        assert list(short) == ["doublets"]
-        assert short.doublets.select(["event", "inner", "outer"]).equals(expected.select(["event", "inner", "outer"]))
+    settings = {"stages": ["hit_index", "doublets"]}
+    assert helixa.reconstruct(events, settings=settings, backend="cpu").info["settings"]["stages"] == settings["stages"]
+    short = helixa.reconstruct(events, settings=settings, keep="doublets", backend="cpu")
+    assert list(short) == ["doublets"]
+    columns = ["event", "inner", "outer", "is_true"]
+    assert short.doublets.select(columns).equals(expected.select(columns))
 
 
 def values_of(listed):
@@ -47,11 +48,13 @@ def values_of(listed):
 )
 def test_the_list_has_what_the_program_prints(list_settings, preset):
     listed = list_settings(preset)
-    printed = tomllib.loads(program("config", preset))
+    text = program("config", preset)
+    printed = tomllib.loads(text)
     expected = {"stages": printed.pop("stages")} if list_settings is helixa.chain_settings else {}
     expected |= {f"{section}.{key}": value for section, table in printed.items() for key, value in table.items()}
     assert values_of(listed) == expected
-    assert [key for key, setting in listed.items() if not setting.description] == []
+    comments = " ".join(line.removeprefix("#").strip() for line in text.splitlines() if line.startswith("#"))
+    assert [key for key in expected if key != "stages" and listed[key].description not in comments] == []
 
 
 @pytest.mark.parametrize("preset", ["cms-pixel", "trackml", "alice-tpc"])
@@ -59,6 +62,11 @@ def test_every_value_of_a_detector_has_a_description_and_a_key_that_sets_it(pres
     listed = helixa.detector_settings(preset)
     assert [key for key, setting in listed.items() if not setting.description] == []
     assert helixa.detector_settings(preset, settings=values_of(listed)) == listed
+
+
+def test_a_setting_has_its_description():
+    assert "GeV" in helixa.chain_settings()["doublets.min_pt"].description
+    assert "magnetic field" in helixa.detector_settings()["field.uniform"].description
 
 
 def test_a_list_shows_changes():

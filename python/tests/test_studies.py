@@ -94,7 +94,8 @@ def test_tables_in_memory_need_no_temporary_file_and_no_process(events, found, t
     monkeypatch.delattr(subprocess, "Popen")
     assert "<svg" in helixa.evaluate(events, found).html
     assert helixa.profile(events, backend="cpu", seconds=0.1, megabytes=1)["events_per_second"] > 0
-    assert helixa.tune(events, ["doublets.min_pt"], trials=2, backend="cpu", output=tmp_path / "tuned")["chain_toml"]
+    search = {"settings": {"doublets.min_pt": 5}, "trials": 3, "max_fake": 50, "output": tmp_path / "tuned"}
+    assert helixa.tune(events, {"doublets.min_pt": [0.5, 5]}, backend="cpu", **search)["chain_toml"]
     assert helixa.reconstruct(events, backend="cpu", output=tmp_path / "reco").info["events"] == 4
     assert sorted(path.name for path in tmp_path.iterdir()) == ["reco", "tuned"]
 
