@@ -29,7 +29,7 @@ def chain_settings(
 
 
 def detector_settings(detector: Definition = "cms-pixel", *, settings: Settings | None = None) -> dict[str, Setting]:
-    """Lists every value of a detector, by the key that changes it. The values of a section share its description.
+    """Lists every value of a detector, by the key that changes it.
 
     Args:
         detector: A preset, a TOML file or a dict.

@@ -66,7 +66,9 @@ def test_every_value_of_a_detector_has_a_description_and_a_key_that_sets_it(pres
 
 def test_a_setting_has_its_description():
     assert "GeV" in helixa.chain_settings()["doublets.min_pt"].description
-    assert "magnetic field" in helixa.detector_settings()["field.uniform"].description
+    detector = helixa.detector_settings()
+    assert "uniform field" in detector["field.uniform"].description
+    assert "number of staves" in detector["layers.B1.barrel.staves"].description
 
 
 def test_a_list_shows_changes():
