@@ -1,8 +1,9 @@
-// Whether a fit can take a candidate. The others are counted.
-fn admits(own: GivenTrack, event: u32) -> bool {
-    let rules = given.admission;
-    let is_too_short = own.n_layers < rules.min_layers;
-    if (!is_too_short && own.n_hits <= rules.max_hits) { return true; }
-    add_note(event, select(rules.too_long_note, rules.too_short_note, is_too_short));
+#import imported/constants.rs
+
+// Whether a fit can take a candidate. If not, the reason is counted. This is the twin of `Admission::admits`.
+fn admits(candidate: GivenTrack, event: u32) -> bool {
+    let is_too_short = candidate.n_layers < MIN_CANDIDATE_LAYERS;
+    if (!is_too_short && candidate.n_hits <= MAX_CANDIDATE_HITS) { return true; }
+    add_note(event, select(given.admission.too_long_note, given.admission.too_short_note, is_too_short));
     return false;
 }

@@ -13,10 +13,11 @@ fn look_up_point(row: u32) {
 
 #kernel CANDIDATE
 fn list_candidate(row: u32) {
-    let own = given_tracks_row(row);
+    let candidate = given_tracks_row(row);
     let event = given_tracks_event(row);
-    set_candidates(row, Candidate(given_hits_begin(event) + own.first, own.n_hits, own.n_layers));
+    set_candidates(row, Candidate(given_hits_begin(event) + candidate.first, candidate.n_hits, candidate.n_layers));
     // An event that was stopped has no points.
-    let is_fitted = admits(own, event) && points_begin(event) != points_end(event);
+    let is_fitted = admits(candidate, event) && points_begin(event) != points_end(event);
+    // `fit` skips the candidates that are marked as duplicates.
     set_early_duplicates_is_duplicate(row, u32(!is_fitted));
 }

@@ -2,19 +2,20 @@
 #import imported/admit.wgsl
 #import physics/kalman/output.wgsl
 
-#kernel ROUTE
-fn plan_route(row: u32) {
-    let own = given_tracks_row(row);
+#kernel PLAN
+fn plan_given_fit(row: u32) {
+    let candidate = given_tracks_row(row);
     let event = given_tracks_event(row);
-    let tracks = u32(admits(own, event));
-    set_routes(row, Route(given_hits_begin(event) + own.first, tracks, 0u, tracks * own.n_hits, 0u));
+    let tracks = u32(admits(candidate, event));
+    set_fit_plans(row, FitPlan(given_hits_begin(event) + candidate.first, tracks, 0u, tracks * candidate.n_hits, 0u));
 }
 
+// The first and the last row of `given_hits` of the candidate that this invocation fits.
 struct Span { first: u32, last: u32, first_hit_of_event: u32 }
 
 var<private> span: Span;
 
-// A place on a route is a row of `given_hits`.
+// Here a place is a row of `given_hits`.
 fn hit_at(place: u32) -> u32 {
     return span.first_hit_of_event + given_hits_hit(place);
 }
@@ -28,26 +29,26 @@ fn place_before(place: u32) -> u32 {
 }
 
 #kernel FIT
-fn fit_route(row: u32) {
-    let own = routes_row(row);
-    if (own.tracks == 0u) { return; }
-    let event = routes_event(row);
-    span = Span(own.first, own.first + own.hits - 1u, hits_begin(event));
-    let chi2 = filter_both_ways(own.first);
+fn fit_given_track(row: u32) {
+    let plan = fit_plans_row(row);
+    if (plan.tracks == 0u) { return; }
+    let event = fit_plans_event(row);
+    span = Span(plan.first, plan.first + plan.hits - 1u, hits_begin(event));
+    let chi2 = filter_both_ways(plan.first);
     if (filling()) {
-        write_state(own.track, own.track - tracks_begin(event), own.hits, chi2, own.hits);
+        write_state(plan.track, plan.track - tracks_begin(event), plan.hits, chi2, plan.hits);
     } else if (!is_sound(chi2)) {
         add_note(event, given.fitting.failed_note);
-        set_routes(row, Route());
+        set_fit_plans(row, FitPlan());
     }
 }
 
 #kernel HITS
-fn write_route(row: u32) {
-    let own = routes_row(row);
-    if (own.tracks == 0u) { return; }
-    set_track_ids(own.track, TrackId(given_tracks_id_low(row), given_tracks_id_high(row)));
-    for (var i = 0u; i < own.hits; i++) {
-        set_track_hits(own.first_hit + i, TrackHit(tracks_track_id(own.track), given_hits_hit(own.first + i)));
+fn write_given_track(row: u32) {
+    let plan = fit_plans_row(row);
+    if (plan.tracks == 0u) { return; }
+    set_track_ids(plan.track, TrackId(given_tracks_id_low(row), given_tracks_id_high(row)));
+    for (var i = 0u; i < plan.hits; i++) {
+        set_track_hits(plan.first_hit + i, TrackHit(tracks_track_id(plan.track), given_hits_hit(plan.first + i)));
     }
 }

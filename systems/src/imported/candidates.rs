@@ -8,7 +8,7 @@ use helixa_core::hits::Hits;
 use helixa_core::schedule::Import;
 use helixa_shaders::imported as kernels;
 
-use super::gate::Gate;
+use super::admission::Admission;
 use crate::ca::early_duplicates::EarlyDuplicates;
 use crate::ca::hit_index::{HitIndex, Points};
 use crate::ca::walk::{Candidate, CandidateHit, CandidateHits, Candidates};
@@ -22,7 +22,7 @@ table! {
 
 /// The stage `given_candidates`.
 pub(crate) struct CandidateImporter {
-    gate: Gate,
+    admission: Admission,
 }
 
 impl Stage for CandidateImporter {
@@ -37,47 +37,48 @@ impl Stage for CandidateImporter {
     type Writes = (Candidates, CandidateHits, EarlyDuplicates);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let gate = Gate::new(setup)?;
-        Ok(Self { gate })
+        let admission = Admission::new(setup)?;
+        Ok(Self { admission })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, points, given, given_hits) = reads;
+        let (hits, points, given_tracks, given_hits) = reads;
         let (candidates, candidate_hits, skipped) = writes;
         let gpu = gpu.recorder();
         let hit_points = &mut HitPoints::default();
         gpu.shape_like(hit_points, hits);
         gpu.shape_like(candidate_hits, given_hits);
-        gpu.shape_like(candidates, given);
-        gpu.shape_like(skipped, given);
+        gpu.shape_like(candidates, given_tracks);
+        gpu.shape_like(skipped, given_tracks);
         gpu.fill(hit_points, "point", 0);
         gpu.for_rows(&kernels::INVERT, points).read(points).write(hit_points);
         gpu.for_rows(&kernels::POINTS, given_hits).read(given_hits).read(hit_points).write(candidate_hits);
-        let launch = gpu.for_rows(&kernels::CANDIDATE, given).read(given).read(given_hits).read(points);
-        launch.write(candidates).write(skipped).constant("admission", &self.gate.constants()).notes();
+        let launch = gpu.for_rows(&kernels::CANDIDATE, given_tracks).read(given_tracks).read(given_hits).read(points);
+        launch.write(candidates).write(skipped).constant("admission", &self.admission.constants()).notes();
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, points, given, given_hits) = reads;
+        let (hits, points, given_tracks, given_hits) = reads;
         let (candidates, candidate_hits, skipped) = writes;
         let notes = &mut **batch.notes();
         let hit_points = &mut *batch.scratch::<HitPoints>();
         hit_points.shape_like(hits);
         candidate_hits.shape_like(given_hits);
-        candidates.shape_like(given);
-        skipped.shape_like(given);
+        candidates.shape_like(given_tracks);
+        skipped.shape_like(given_tracks);
         points.source.iter().zip(0..).for_each(|(&hit, point)| hit_points.point[hit as usize] = point);
-        for event in 0..given.events() {
+        for event in 0..given_tracks.events() {
             for row in given_hits.event(event) {
                 let point = hit_points.point[hits.event(event).start + given_hits.hit[row] as usize];
                 candidate_hits.set(row, CandidateHit { point, cell: NONE });
             }
-            for row in given.event(event) {
-                let own = given.row(row);
-                let first = own.rows(given_hits.event(event).start).start as u32;
-                candidates.set(row, Candidate { first, n_hits: own.n_hits, n_layers: own.n_layers });
+            for row in given_tracks.event(event) {
+                let candidate = given_tracks.row(row);
+                let first = candidate.rows(given_hits.event(event).start).start as u32;
+                candidates.set(row, Candidate { first, n_hits: candidate.n_hits, n_layers: candidate.n_layers });
                 // An event that was stopped has no points.
-                let is_fitted = self.gate.admits(own, event, notes) && !points.event(event).is_empty();
+                let is_fitted = self.admission.admits(candidate, event, notes) && !points.event(event).is_empty();
+                // `fit` skips the candidates that are marked as duplicates.
                 skipped.is_duplicate[row] = (!is_fitted).into();
             }
         }

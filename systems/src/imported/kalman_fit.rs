@@ -6,7 +6,7 @@ use helixa_core::hits::Hits;
 use helixa_core::schedule::Import;
 use helixa_shaders::imported as kernels;
 
-use super::gate::Gate;
+use super::admission::Admission;
 use crate::ca::quality::TIGHT;
 use crate::following::kalman_fit::{Fitter, Fitting};
 use crate::physics::kalman::{FieldGrid, Medium, TrackCouplings};
@@ -15,14 +15,15 @@ use helixa_core::imported::{Given, GivenHits, GivenTracks, TrackIds};
 use helixa_core::results::{TrackHit, TrackHits, Tracks};
 
 table! {
-    /// For each of the [`GivenTracks`], its first row of [`GivenHits`] and its rows of the output.
-    struct Routes("routes") of Route { first: u32, tracks: u32, track: u32, hits: u32, first_hit: u32 }
+    /// For each of the [`GivenTracks`], its first row of [`GivenHits`], and the numbers and first rows of its tracks
+    /// (0 or 1) and hits in the output.
+    struct FitPlans("fit_plans") of FitPlan { first: u32, tracks: u32, track: u32, hits: u32, first_hit: u32 }
 }
 
 /// The stage `given_kalman_fit`.
 pub(crate) struct ImportedKalmanFit {
     medium: Medium,
-    gate: Gate,
+    admission: Admission,
     failed: Note,
 }
 
@@ -39,57 +40,57 @@ impl Stage for ImportedKalmanFit {
 
     fn new(setup: &mut Setup) -> Result<Self> {
         Ok(Self {
-            gate: Gate::new(setup)?,
+            admission: Admission::new(setup)?,
             medium: Medium::new(setup)?,
             failed: setup.note("failed_fits", FAILED_FITS),
         })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, modules, field, given, given_hits) = reads;
+        let (hits, modules, field, given_tracks, given_hits) = reads;
         let (tracks, couplings, track_hits, ids) = writes;
         let gpu = gpu.recorder();
-        let routes = &mut Routes::default();
-        gpu.shape_like(routes, given);
+        let plans = &mut FitPlans::default();
+        gpu.shape_like(plans, given_tracks);
         gpu.shape_like(couplings, tracks);
         gpu.shape_like(ids, tracks);
-        let launch = gpu.for_rows(&kernels::ROUTE, given).read(given).read(given_hits).write(routes);
-        launch.constant("admission", &self.gate.constants()).notes();
-        let launch = gpu.for_rows(&kernels::FIT, given).read(hits).read(modules).read(field).read(given_hits);
+        let launch = gpu.for_rows(&kernels::PLAN, given_tracks).read(given_tracks).read(given_hits).write(plans);
+        launch.constant("admission", &self.admission.constants()).notes();
+        let launch = gpu.for_rows(&kernels::FIT, given_tracks).read(hits).read(modules).read(field).read(given_hits);
         let fitting = Fitting { failed_note: self.failed.index(), quality: TIGHT };
-        self.medium.give(launch).write(routes).write(tracks).write(couplings).constant("fitting", &fitting).notes();
-        gpu.scan(routes, ["tracks", "track"], tracks, None);
-        gpu.scan(routes, ["hits", "first_hit"], track_hits, None);
+        self.medium.give(launch).write(plans).write(tracks).write(couplings).constant("fitting", &fitting).notes();
+        gpu.scan(plans, ["tracks", "track"], tracks, None);
+        gpu.scan(plans, ["hits", "first_hit"], track_hits, None);
         gpu.fill_pass(&kernels::FIT);
-        let launch = gpu.for_rows(&kernels::HITS, given).read(given).read(given_hits).read(routes).read(tracks);
+        let launch = gpu.for_rows(&kernels::HITS, given_tracks).read(given_tracks).read(given_hits).read(plans).read(tracks);
         launch.write(track_hits).write(ids);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, modules, _, given, given_hits) = reads;
+        let (hits, modules, _, given_tracks, given_hits) = reads;
         let (tracks, couplings, track_hits, ids) = writes;
         let notes = &mut **batch.notes();
-        let route = &mut *batch.scratch::<Vec<u32>>();
+        let path = &mut *batch.scratch::<Vec<u32>>();
         let fitter = Fitter { medium: &self.medium, hits, modules };
         let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, ids];
         outputs.into_iter().for_each(Table::clear);
-        for event in 0..given.events() {
+        for event in 0..given_tracks.events() {
             let (first_track, first_hit) = (tracks.rows(), hits.event(event).start as u32);
-            for own in given.event(event).map(|row| given.row(row)) {
-                if !self.gate.admits(own, event, notes) {
+            for candidate in given_tracks.event(event).map(|row| given_tracks.row(row)) {
+                if !self.admission.admits(candidate, event, notes) {
                     continue;
                 }
-                let listed = &given_hits.hit[own.rows(given_hits.event(event).start)];
+                let listed = &given_hits.hit[candidate.rows(given_hits.event(event).start)];
                 let track_id = (tracks.rows() - first_track) as u32;
-                route.clear();
-                route.extend(listed.iter().map(|hit| first_hit + hit));
-                let Some((track, coupling)) = fitter.fit(route, track_id) else {
+                path.clear();
+                path.extend(listed.iter().map(|hit| first_hit + hit));
+                let Some((track, coupling)) = fitter.fit(path, track_id) else {
                     notes.add(event, self.failed);
                     continue;
                 };
                 tracks.push(track);
                 couplings.push(coupling);
-                ids.push(own.id());
+                ids.push(candidate.id());
                 listed.iter().for_each(|&hit| track_hits.push(TrackHit { track_id, hit }));
             }
             let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, ids];

@@ -3,8 +3,8 @@
 //! Candidates get the fit that their chain has. No cut removes one: each becomes a track, or is
 //! counted with the reason why it cannot be fitted.
 
+mod admission;
 mod candidates;
-mod gate;
 mod kalman_fit;
 mod seeds;
 mod selection;

@@ -1,4 +1,4 @@
-//! Keeps each of a user's candidates that `fit` has fitted, whatever its grade.
+//! Keeps each of a user's candidates that `fit` has fitted, even if it fails the cuts on quality.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
@@ -29,32 +29,32 @@ impl Stage for ImportedSelector {
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (given, fits) = reads;
+        let (given_tracks, fits) = reads;
         let (survivors, ids) = writes;
         let gpu = gpu.recorder();
         let places = &mut IdPlaces::default();
-        gpu.shape_like(places, given);
-        gpu.shape_like(survivors, given);
-        gpu.for_rows(&kernels::KEEP, given).read(given).read(fits).write(survivors).write(places).write(ids);
+        gpu.shape_like(places, given_tracks);
+        gpu.shape_like(survivors, given_tracks);
+        gpu.for_rows(&kernels::KEEP, given_tracks).read(given_tracks).read(fits).write(survivors).write(places).write(ids);
         gpu.scan(places, ["count", "first"], ids, None);
         gpu.fill_pass(&kernels::KEEP);
     }
 
     fn on_cpu(&self, _: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (given, fits) = reads;
+        let (given_tracks, fits) = reads;
         let (survivors, ids) = writes;
-        survivors.reshape_like(given);
-        dispatch!(Level::new(), simd => mark_sound(simd, fits, &mut survivors.is_kept));
+        survivors.reshape_like(given_tracks);
+        dispatch!(Level::new(), simd => mark_valid(simd, fits, &mut survivors.is_kept));
         ids.clear();
-        for rows in given.offsets().ranges() {
-            rows.filter(|&row| survivors.is_kept[row] != 0).for_each(|row| ids.push(given.row(row).id()));
+        for rows in given_tracks.offsets().ranges() {
+            rows.filter(|&row| survivors.is_kept[row] != 0).for_each(|row| ids.push(given_tracks.row(row).id()));
             ids.end_event();
         }
     }
 }
 
 #[inline(always)]
-fn mark_sound<S: Simd>(simd: S, fits: &Fits, is_kept: &mut [u32]) {
+fn mark_valid<S: Simd>(simd: S, fits: &Fits, is_kept: &mut [u32]) {
     for start in (0..is_kept.len()).step_by(LANES) {
         let is_fitted = lanes::read::<S, Words<S>>(simd, &fits.ndof, start).simd_gt(0);
         let flags = (is_fitted & is_valid_fit(simd, fits, start)).select(Words::splat(simd, 1), Words::splat(simd, 0));

@@ -1,60 +1,68 @@
-// The twin of compete.rs.
+// One round of the competition for hits, which compete.rs explains.
 
-const CLAIMS_PER_SCORE: f32 = 16.0;
+#import following/follow/likelihood.rs
+#import following/follow/cuts.wgsl
 
-fn is_free(spot: u32) -> bool {
-    return strands_is_used(spots_source(spot)) == 0u;
+fn is_free(hit: u32) -> bool {
+    return linked_hits_is_used(grid_hits_source(hit)) == 0u;
 }
 
+// A candidate claims its free hits, or gives up if too few are left.
 #kernel CLAIM
-fn claim_spots(row: u32) {
-    let n_hits = starts_n_hits(row);
+fn claim_free_hits(row: u32) {
+    let n_hits = pass_candidates_n_hits(row);
     if (n_hits == 0u) { return; }
-    let first = starts_first(row);
+    let first = pass_candidates_first(row);
     var kept = 0u;
     var layers = 0u;
-    var last = NONE;
+    var last_surface = NONE;
     for (var i = first; i < first + n_hits; i++) {
-        let spot = start_spots_spot(i);
-        if (is_free(spot)) {
+        let hit = pass_candidate_hits_hit(i);
+        if (is_free(hit)) {
             kept++;
-            layers += u32(spots_surface(spot) != last);
-            last = spots_surface(spot);
+            layers += u32(grid_hits_surface(hit) != last_surface);
+            last_surface = grid_hits_surface(hit);
         }
     }
     let lost = f32(n_hits - kept);
-    let score = starts_score(row) * (1.0 - lost / f32(n_hits)) - given.rules.loss_penalty * lost;
-    if (!(score >= given.rules.min_score && layers >= given.rules.min_layers && lost <= given.rules.max_lost * f32(n_hits))) {
-        set_starts_n_hits(row, 0u);
+    let score = score_after_losses(pass_candidates_score(row), f32(n_hits), lost, given.settings.loss_penalty);
+    if (!(passes_min_score(score) && passes_min_layers(layers) && passes_max_lost(lost, f32(n_hits)))) {
+        set_pass_candidates_n_hits(row, 0u);
         return;
     }
-    let steps = min(u32((score - given.rules.min_score) * CLAIMS_PER_SCORE), (NONE >> CANDIDATE_BITS) - 1u);
-    let claim = ((steps + 1u) << CANDIDATE_BITS) | (row - starts_begin(starts_event(row)));
-    set_starts_claim(row, claim);
+    let number = row - pass_candidates_begin(pass_candidates_event(row));
+    let claim = claim_of(score - given.settings.min_score, number);
+    set_pass_candidates_claim(row, claim);
     for (var i = first; i < first + n_hits; i++) {
-        if (is_free(start_spots_spot(i))) { atomicMax(&claims_words[claims_best_at(start_spots_spot(i))], claim); }
+        let hit = pass_candidate_hits_hit(i);
+        if (is_free(hit)) { atomicMax(&claims_words[claims_best_at(hit)], claim); }
     }
 }
 
-// Nobody claims a hit that is on a track, so this reads the claims alone, while winners write the strands.
+// A candidate with the best claim on all its free hits becomes a track. Winners write `linked_hits` meanwhile, so this
+// must not read that table. It need not, because nobody claims a hit that is on a track.
 #kernel DECIDE
-fn decide_start(row: u32) {
-    if (starts_n_hits(row) == 0u) { return; }
-    let own = starts_row(row);
-    for (var i = own.first; i < own.first + own.n_hits; i++) {
-        if (claims_best(start_spots_spot(i)) > own.claim) { return; }
+fn decide_candidate(row: u32) {
+    if (pass_candidates_n_hits(row) == 0u) { return; }
+    let candidate = pass_candidates_row(row);
+    let end = candidate.first + candidate.n_hits;
+    for (var i = candidate.first; i < end; i++) {
+        if (claims_best(pass_candidate_hits_hit(i)) > candidate.claim) { return; }
     }
+    let bottom = grid_hits_source(candidate.bottom);
+    let middle = grid_hits_source(candidate.middle);
+    let top = grid_hits_source(candidate.top);
     var head = NONE;
     var previous = NONE;
     var n_hits = 0u;
-    for (var i = own.first; i < own.first + own.n_hits; i++) {
-        if (claims_best(start_spots_spot(i)) != own.claim) { continue; }
-        let hit = spots_source(start_spots_spot(i));
-        set_strands(hit, Strand(1u, NONE, previous, 0u, spots_source(own.bottom), spots_source(own.middle), spots_source(own.top), own.score));
-        if (previous == NONE) { head = hit; } else { set_strands_next(previous, hit); }
+    for (var i = candidate.first; i < end; i++) {
+        if (claims_best(pass_candidate_hits_hit(i)) != candidate.claim) { continue; }
+        let hit = grid_hits_source(pass_candidate_hits_hit(i));
+        set_linked_hits(hit, LinkedHit(1u, NONE, previous, 0u, bottom, middle, top, candidate.score));
+        if (previous == NONE) { head = hit; } else { set_linked_hits_next(previous, hit); }
         previous = hit;
         n_hits++;
     }
-    set_strands_n_hits(head, n_hits);
-    set_starts_n_hits(row, 0u);
+    set_linked_hits_n_hits(head, n_hits);
+    set_pass_candidates_n_hits(row, 0u);
 }

@@ -1,158 +1,206 @@
-// The twin of triplets.rs, which explains the method.
+// The search for the best triplets around each hit. triplets.rs and helix.rs derive its windows and cuts.
 
+#import following/follow/constants.rs
+#import following/follow/geometry.rs
 #import following/follow/grid.wgsl
+#import following/follow/likelihood.rs
 #import physics/helix.rs
 #import physics/kalman/surface.rs
 #import physics/vectors.wgsl
 
-const SCATTERING_GEV2: f32 = 1.3e-4;
-const MIN_GAP_MM: f32 = 1.0;
-const D0_SIGMAS: f32 = 2.0;
-
 struct Triplet { bottom: u32, top: u32, odds: f32 }
 
-// A hit with its variance across the track, and the squares of its other error axis in z and r.
-struct Node { position: vec3<f32>, r: f32, errors: vec3<f32> }
+// A hit with the variance along its axis u, and the parts of that along its axis v which lie in z and in r.
+struct SeedHit { position: vec3<f32>, r: f32, var_u: f32, var_z: f32, var_r: f32 }
 
-struct Doublet { top: Node, chord: f32, bend: f32, cot: f32, z0: f32, material: f32 }
+struct Doublet { top: SeedHit, chord: f32, bend: f32, cot: f32, z0: f32, material: f32 }
 
-struct Spread { across: f32, z: f32, lever: f32 }
+struct BottomVariances { across: f32, z: f32, d0_per_offset: f32 }
 
-var<private> middle: Node;
+struct TripletFit { bend: f32, chi2: f32, odds: f32 }
+
+// The middle hit of this invocation, and the doublet for which it is seeking a bottom hit.
+var<private> middle: SeedHit;
 var<private> middle_phi: i32;
 var<private> doublet: Doublet;
+// The number of hits tried so far.
 var<private> tries: u32;
 
-fn errors_of(spot: u32) -> vec3<f32> {
-    let axes = spot_axes(spot);
-    return vec3(dot(axes[0], axes[0]), axes[1].z * axes[1].z, dot(axes[1].xy, axes[1].xy));
+fn seed_hit(hit: u32, position: vec3<f32>, r: f32) -> SeedHit {
+    let axes = hit_axes(hit);
+    return SeedHit(position, r, dot(axes[0], axes[0]), axes[1].z * axes[1].z, dot(axes[1].xy, axes[1].xy));
 }
 
-fn radial_exposure(surface: Surface, cot: f32) -> f32 {
-    return select(max(abs(cot), 0.1), 1.0, surface.is_cylinder != 0u);
-}
-
-fn turned(bend: f32, r: f32) -> f32 {
-    return bend * r * arc_over_chord(bend * r);
-}
-
-fn stretch(far: f32) -> f32 {
-    return arc_over_chord(given.rules.max_bend * far) / arc_over_chord(given.rules.max_bend * middle.r);
-}
-
-fn top_window(outer: Surface, step: Step) -> Window {
-    let r = middle.r;
+fn top_range_on_cylinder(outer: Surface, link: LayerLink) -> vec2<f32> {
     let z = middle.position.z;
-    let z_reach = given.rules.z_reach;
-    var far = outer.position + outer.depth;
-    var low: f32;
-    var high: f32;
-    if (outer.is_cylinder != 0u) {
-        let ratios = vec2((outer.position - outer.depth) / r - 1.0, far * stretch(far) / r - 1.0);
-        let below = (z - given.rules.beam_z - z_reach) * ratios;
-        let above = (z - given.rules.beam_z + z_reach) * ratios;
-        low = max(z + min(below.x, below.y), step.to_low);
-        high = min(z + max(above.x, above.y), step.to_high);
-    } else {
-        let gap = abs(outer.position - z);
-        let flown = (z - given.rules.beam_z) * select(1.0, -1.0, outer.position < z);
-        high = min(r * (1.0 + (gap + outer.depth) / max(flown - z_reach, 1e-3)), step.to_high);
-        low = max(r * (1.0 + (gap - outer.depth) / max(flown + z_reach, 1e-3)) / stretch(high), step.to_low);
-        far = high;
-    }
-    if (!(low <= high && far > r)) { return EMPTY_WINDOW; }
-    let bent = turned(given.rules.max_bend, far) - turned(given.rules.max_bend, r);
-    return window_of(outer, middle_phi, bent + D0_SIGMAS * sqrt(given.rules.var_d0) * (1.0 / r - 1.0 / far), low, high);
+    let far_r = outer.position + outer.depth;
+    let least_ratio = (outer.position - outer.depth) / middle.r - 1.0;
+    let most_ratio = far_r * arc_stretch(given.settings.max_bend, middle.r, far_r) / middle.r - 1.0;
+    let least_flight = z - given.settings.beam_z - given.settings.max_z0;
+    let most_flight = z - given.settings.beam_z + given.settings.max_z0;
+    let low = z + min(least_flight * least_ratio, least_flight * most_ratio);
+    let high = z + max(most_flight * least_ratio, most_flight * most_ratio);
+    return vec2(max(low, link.to_low), min(high, link.to_high));
 }
 
-fn start_doublet(top: u32, own: Surface) -> bool {
-    let position = spot_position(top);
-    let r = spots_r(top);
+fn top_range_on_disk(outer: Surface, link: LayerLink) -> vec2<f32> {
+    let z = middle.position.z;
+    let gap = abs(outer.position - z);
+    let flight = (z - given.settings.beam_z) * select(1.0, -1.0, outer.position < z);
+    let least_flight = max(flight - given.settings.max_z0, MIN_FLIGHT_MM);
+    let most_flight = max(flight + given.settings.max_z0, MIN_FLIGHT_MM);
+    let high = min(middle.r * (1.0 + (gap + outer.depth) / least_flight), link.to_high);
+    let stretch = arc_stretch(given.settings.max_bend, middle.r, high);
+    let low = middle.r * (1.0 + (gap - outer.depth) / most_flight) / stretch;
+    return vec2(max(low, link.to_low), high);
+}
+
+fn top_window(outer: Surface, link: LayerLink) -> Window {
+    var range: vec2<f32>;
+    var far_r = outer.position + outer.depth;
+    if (outer.is_cylinder != 0u) {
+        range = top_range_on_cylinder(outer, link);
+    } else {
+        range = top_range_on_disk(outer, link);
+        far_r = range.y;
+    }
+    if (!(range.x <= range.y && far_r > middle.r)) { return EMPTY_WINDOW; }
+    let by_field = deflection(given.settings.max_bend, far_r) - deflection(given.settings.max_bend, middle.r);
+    let by_d0 = D0_SIGMAS * sqrt(given.settings.var_d0) * (1.0 / middle.r - 1.0 / far_r);
+    return Window_new(outer, middle_phi, by_field + by_d0, range.x, range.y);
+}
+
+// Whether the helix through the beam is stiff enough, and the two hits are far enough apart.
+fn doublet_tests(twice_area: f32, chord2: f32, top_r: f32) -> bool {
+    let max_distance = given.settings.max_bend * middle.r * top_r + D0_SIGMAS * sqrt(given.settings.var_d0);
+    return twice_area * twice_area <= max_distance * max_distance * chord2 && top_r - middle.r >= MIN_GAP_MM;
+}
+
+fn meets_beam(z0: f32) -> bool {
+    return abs(z0 - given.settings.beam_z) <= given.settings.max_z0;
+}
+
+// Sets `doublet` and returns true if this top hit passes the cuts. `surface` is that of the middle hit.
+fn start_doublet(top: u32, surface: Surface) -> bool {
+    let position = hit_position(top);
+    let r = grid_hits_r(top);
     let gap = position - middle.position;
-    let area = perp_dot(middle.position.xy, gap.xy);
+    let twice_area = perp_dot(middle.position.xy, gap.xy);
     let chord2 = dot(gap.xy, gap.xy);
-    let limit = given.rules.max_bend * middle.r * r + D0_SIGMAS * sqrt(given.rules.var_d0);
-    if (!(area * area <= limit * limit * chord2 && r - middle.r >= MIN_GAP_MM)) { return false; }
+    if (!doublet_tests(twice_area, chord2, r)) { return false; }
     let chord = sqrt(chord2);
-    let bend = area / (middle.r * r * chord);
+    let bend = twice_area / (middle.r * r * chord);
     let cot = gap.z / (chord * arc_over_chord(bend * chord));
     let z0 = middle.position.z - cot * middle.r * arc_over_chord(bend * middle.r);
-    if (!(abs(z0 - given.rules.beam_z) <= given.rules.z_reach)) { return false; }
-    let material = own.material * sqrt(1.0 + cot * cot) / radial_exposure(own, cot);
-    doublet = Doublet(Node(position, r, errors_of(top)), chord, bend, cot, z0, material);
+    if (!meets_beam(z0)) { return false; }
+    let material = surface.material * sqrt(1.0 + cot * cot) / radial_exposure(surface, cot);
+    doublet = Doublet(seed_hit(top, position, r), chord, bend, cot, z0, material);
     return true;
 }
 
 fn doublet_odds(outer: Surface) -> f32 {
     let top = doublet.top;
     let density = density_at(outer, Surface_along(outer, top.r, top.position.z)) / radial_exposure(outer, doublet.cot);
-    let per_area = middle.r / (6.0 * abs(given.physics.bending) * top.r * doublet.chord * doublet.chord);
-    return beam_profile(doublet.z0 - given.rules.beam_z, given.rules.var_beam_z) * per_area / density;
+    let bend_range = PRIOR_MAX_QOPT * abs(given.physics.bending);
+    let jacobian_over_range = middle.r / (bend_range * top.r * doublet.chord * doublet.chord);
+    return beam_profile(doublet.z0 - given.settings.beam_z, given.settings.var_beam_z) * jacobian_over_range / density;
 }
 
-fn spread_of(inner: Surface, r: f32, bend: f32) -> Spread {
+fn bottom_variances(inner: Surface, r: f32, bend: f32) -> BottomVariances {
     let top = doublet.top;
     let cot = doublet.cot;
     let secant2 = 1.0 + cot * cot;
     let qopt = 2.0 * bend / given.physics.bending;
-    let kink2 = SCATTERING_GEV2 * doublet.material * qopt * qopt * (1.0 + given.physics.mass2 * qopt * qopt / secant2);
+    let inverse_beta2 = 1.0 + given.physics.mass2 * qopt * qopt / secant2;
+    let var_kink = SCATTERING_GEV2 * doublet.material * qopt * qopt * inverse_beta2;
     let near = middle.r - r;
     let far = top.r - middle.r;
     let span = top.r - r;
     let ratio = near / far;
-    let inverse_lever = near * span / (middle.r * top.r);
+
+    let of_d0 = near * span / (middle.r * top.r);
     let of_middle = r * span / (middle.r * far);
     let of_top = r * ratio / top.r;
-    let var_d0 = given.rules.var_d0 + kink2 * r * r * (1.5 + middle.r * middle.r / (span * span));
-    let inner_rise = inner.sigma_v * select(cot, 1.0, inner.is_cylinder != 0u);
-    let middle_rise = (middle.errors.y + cot * cot * middle.errors.z) * (1.0 + ratio) * (1.0 + ratio);
-    let top_rise = (top.errors.y + cot * cot * top.errors.z) * ratio * ratio;
-    return Spread(
-        var_d0 * inverse_lever * inverse_lever + inner.sigma_u * inner.sigma_u + middle.errors.x * of_middle * of_middle + top.errors.x * of_top * of_top,
-        kink2 * secant2 * near * near + inner_rise * inner_rise + middle_rise + top_rise,
-        1.0 / inverse_lever,
-    );
+    let scatterers = INNER_SCATTERING_LAYERS + middle.r * middle.r / (span * span);
+    let var_d0 = given.settings.var_d0 + var_kink * r * r * scatterers;
+    let across = var_d0 * of_d0 * of_d0
+        + inner.sigma_u * inner.sigma_u
+        + middle.var_u * of_middle * of_middle
+        + top.var_u * of_top * of_top;
+
+    let bottom_error = z_error_on(inner, cot);
+    let middle_z = (middle.var_z + cot * cot * middle.var_r) * (1.0 + ratio) * (1.0 + ratio);
+    let top_z = (top.var_z + cot * cot * top.var_r) * ratio * ratio;
+    let z = var_kink * secant2 * near * near + bottom_error * bottom_error + middle_z + top_z;
+    return BottomVariances(across, z, 1.0 / of_d0);
 }
 
-fn find_bottom(step: Step, found: ptr<function, Triplet>) {
-    let inner = given.surfaces[step.surface];
+// The cells that can hold the bottom hit, which must be within `half_units` of `phi` and `half_length` of `along`.
+struct BottomWindow { cells: Window, phi: i32, half_units: i32, along: f32, half_length: f32 }
+
+// The doublet's helix meets the surface at the radius `r` and the coordinate `along`.
+fn bottom_window(inner: Surface, r: f32, along: f32) -> BottomWindow {
     let bend = doublet.bend;
-    let cot = doublet.cot;
+    let variances = bottom_variances(inner, r, bend);
+    let slope = abs(doublet.cot);
+    let detour = given.settings.var_d0 * (middle.r - r) / (middle.r * r);
+    let half_z = sqrt(given.settings.seed_chi2 * variances.z) + slope * detour;
+    let half_arc = select(inner.depth / slope, inner.depth, inner.is_cylinder != 0u);
+    let half_length = select((half_z + inner.depth) / slope, half_z + slope * inner.depth, inner.is_cylinder != 0u);
+    let half_width = sqrt(given.settings.seed_chi2 * variances.across) / r + abs(bend) * half_arc;
+    let phi = middle_phi + in_units(deflection(bend, r) - deflection(bend, middle.r));
+    let half_units = in_units(min(half_width, MAX_HALF_WIDTH_RAD)) + BOTTOM_MARGIN_UNITS;
+    let cells = Window_new(inner, phi, half_width, along - half_length, along + half_length);
+    return BottomWindow(cells, phi, half_units, along, half_length);
+}
+
+fn BottomWindow_holds(window: BottomWindow, inner: Surface, bottom: u32, r: f32) -> bool {
+    // The shifts wrap the difference in azimuth to 16 bits with a sign.
+    let is_near = abs(((grid_hits_phi(bottom) - window.phi) << 16u) >> 16u) <= window.half_units
+        && abs(Surface_along(inner, r, grid_hits_z(bottom)) - window.along) <= window.half_length;
+    return is_near && middle.r - r >= MIN_GAP_MM;
+}
+
+fn fit_triplet(inner: Surface, bottom: u32, r: f32, along: f32) -> TripletFit {
+    let first = middle.position - hit_position(bottom);
+    let second = doublet.top.position - middle.position;
+    let first_chord = length(first.xy);
+    let bend = perp_dot(first.xy, second.xy) / (first_chord * doublet.chord * length((first + second).xy));
+    let first_arc = first_chord * arc_over_chord(bend * first_chord);
+    let second_arc = doublet.chord * arc_over_chord(bend * doublet.chord);
+    let variances = bottom_variances(inner, r, bend);
+    let across = (bend - doublet.bend) * middle.r * doublet.top.r / variances.d0_per_offset;
+    let dz = first.z - second.z * (first_arc / second_arc);
+    let chi2 = across * across / variances.across + dz * dz / variances.z;
+    let density = density_at(inner, along) / radial_exposure(inner, doublet.cot);
+    return TripletFit(bend, chi2, hit_odds(chi2, variances.across * variances.z, density));
+}
+
+fn TripletFit_tests(fit: TripletFit) -> bool {
+    return fit.chi2 <= given.settings.seed_chi2 && abs(fit.bend) <= given.settings.max_bend;
+}
+
+// Keeps the likeliest bottom hit in `found`.
+fn find_bottom(link: LayerLink, found: ptr<function, Triplet>) {
+    let inner = given.surfaces[link.surface];
+    let bend = doublet.bend;
     var r = inner.position;
-    var along = doublet.z0 + cot * r * arc_over_chord(bend * r);
+    var along = doublet.z0 + doublet.cot * r * arc_over_chord(bend * r);
     if (inner.is_cylinder == 0u) {
-        let arc = (inner.position - doublet.z0) / cot;
-        r = arc * (1.0 - bend * bend * arc * arc * (1.0 / 6.0));
+        r = radius_after(bend, (inner.position - doublet.z0) / doublet.cot);
         along = r;
     }
-    if (!(along >= step.to_low && along <= step.to_high && r > 0.0 && middle.r - r >= MIN_GAP_MM)) { return; }
-    let expected = spread_of(inner, r, bend);
-    let slope = abs(cot);
-    let rise = sqrt(given.rules.seed_chi2 * expected.z) + slope * (given.rules.var_d0 * (middle.r - r) / (middle.r * r));
-    let depth = select(inner.depth / slope, inner.depth, inner.is_cylinder != 0u);
-    let extent = select((rise + inner.depth) / slope, rise + slope * inner.depth, inner.is_cylinder != 0u);
-    let reach = sqrt(given.rules.seed_chi2 * expected.across) / r + abs(bend) * depth;
-    let phi = middle_phi + i32((turned(bend, r) - turned(bend, middle.r)) * UNITS_PER_RADIAN);
-    let units = i32(min(reach, MAX_REACH) * UNITS_PER_RADIAN) + 4;
-    let window = window_of(inner, phi, reach, along - extent, along + extent);
-    for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
-        let run = run_of(window, sector);
+    if (!(along >= link.to_low && along <= link.to_high && r > 0.0 && middle.r - r >= MIN_GAP_MM)) { return; }
+    let window = bottom_window(inner, r, along);
+    for (var sector = window.cells.first_sector; sector <= window.cells.last_sector; sector++) {
+        let run = run_of(window.cells, sector);
         tries += run.y - run.x + 1u;
         for (var bottom = run.x; bottom < run.y; bottom++) {
-            let own_r = spots_r(bottom);
-            let is_near = abs(((spots_phi(bottom) - phi) << 16u) >> 16u) <= units && abs(Surface_along(inner, own_r, spots_z(bottom)) - along) <= extent;
-            if (!is_near || middle.r - own_r < MIN_GAP_MM) { continue; }
-            let first = middle.position - spot_position(bottom);
-            let second = doublet.top.position - middle.position;
-            let near = length(first.xy);
-            let own_bend = perp_dot(first.xy, second.xy) / (near * doublet.chord * length((first + second).xy));
-            let arcs = near * arc_over_chord(own_bend * near) / (doublet.chord * arc_over_chord(own_bend * doublet.chord));
-            let spread = spread_of(inner, own_r, own_bend);
-            let across = (own_bend - bend) * middle.r * doublet.top.r / spread.lever;
-            let up = first.z - second.z * arcs;
-            let chi2 = across * across / spread.across + up * up / spread.z;
-            let odds = step.chance * odds_of(chi2, spread.across * spread.z, density_at(inner, along) / radial_exposure(inner, cot));
-            if (chi2 <= given.rules.seed_chi2 && abs(own_bend) <= given.rules.max_bend && odds > (*found).odds) {
+            let bottom_r = grid_hits_r(bottom);
+            if (!BottomWindow_holds(window, inner, bottom, bottom_r)) { continue; }
+            let fit = fit_triplet(inner, bottom, bottom_r, along);
+            let odds = link.chance * fit.odds;
+            if (TripletFit_tests(fit) && odds > (*found).odds) {
                 (*found).bottom = bottom;
                 (*found).odds = odds;
             }
@@ -160,47 +208,53 @@ fn find_bottom(step: Step, found: ptr<function, Triplet>) {
     }
 }
 
-fn is_open(step: u32, along: f32) -> bool {
-    return along >= given.steps[step].from_low && along <= given.steps[step].from_high;
+fn starts_at(link: u32, along: f32) -> bool {
+    return along >= given.links[link].from_low && along <= given.links[link].from_high;
+}
+
+fn passes_min_seed_score(triplet: Triplet) -> bool {
+    return triplet.odds > given.settings.min_seed_odds;
 }
 
 #kernel TRIPLETS
-fn find_best_triplets(spot: u32) {
-    event = spots_event(spot);
-    middle = Node(spot_position(spot), spots_r(spot), errors_of(spot));
-    middle_phi = spots_phi(spot);
-    let own = given.surfaces[spots_surface(spot)];
-    let fan = given.fans[spots_surface(spot)];
-    let along = Surface_along(own, middle.r, middle.position.z);
+fn find_best_triplets(hit: u32) {
+    event = grid_hits_event(hit);
+    middle = seed_hit(hit, hit_position(hit), grid_hits_r(hit));
+    middle_phi = grid_hits_phi(hit);
+    let surface = given.surfaces[grid_hits_surface(hit)];
+    let links = given.link_ranges[grid_hits_surface(hit)];
+    let along = Surface_along(surface, middle.r, middle.position.z);
     var best = Triplet(NONE, NONE, 0.0);
     var second = best;
     var has_bottoms = false;
-    for (var inward = fan.first; inward < fan.first_outwards; inward++) { has_bottoms |= is_open(inward, along); }
-    for (var outward = fan.first_outwards; outward < fan.end && has_bottoms; outward++) {
-        if (!is_open(outward, along)) { continue; }
-        let outer = given.surfaces[given.steps[outward].surface];
-        let window = top_window(outer, given.steps[outward]);
+    for (var inward = links.first; inward < links.first_outwards; inward++) { has_bottoms |= starts_at(inward, along); }
+    for (var outward = links.first_outwards; outward < links.end && has_bottoms; outward++) {
+        if (!starts_at(outward, along)) { continue; }
+        let outer = given.surfaces[given.links[outward].surface];
+        let window = top_window(outer, given.links[outward]);
         for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
             let run = run_of(window, sector);
-            for (var top = run.x; top < run.y && tries <= given.rules.max_tries; top++) {
+            for (var top = run.x; top < run.y && tries <= given.settings.max_tries; top++) {
                 tries++;
-                if (!start_doublet(top, own)) { continue; }
+                if (!start_doublet(top, surface)) { continue; }
                 var found = Triplet(NONE, top, 0.0);
-                for (var inward = fan.first; inward < fan.first_outwards; inward++) {
-                    if (is_open(inward, along)) { find_bottom(given.steps[inward], &found); }
+                for (var inward = links.first; inward < links.first_outwards; inward++) {
+                    if (starts_at(inward, along)) { find_bottom(given.links[inward], &found); }
                 }
                 if (found.bottom == NONE) { continue; }
-                found.odds *= given.steps[outward].chance * doublet_odds(outer);
-                if (found.odds > given.rules.min_seed_odds && found.odds > best.odds) {
+                found.odds *= given.links[outward].chance * doublet_odds(outer);
+                if (passes_min_seed_score(found) && found.odds > best.odds) {
                     second = best;
                     best = found;
-                } else if (found.odds > given.rules.min_seed_odds && found.odds > second.odds) {
+                } else if (passes_min_seed_score(found) && found.odds > second.odds) {
                     second = found;
                 }
             }
         }
     }
-    if (tries > given.rules.max_tries) { add_note(event, given.rules.cut_short_note); }
-    set_proposals(spot, Proposal(0u, 0u, tries / 1000u, best.bottom, best.top, best.odds, second.bottom, second.top, second.odds));
+    if (tries > given.settings.max_tries) { add_note(event, given.settings.cut_short_note); }
+    set_best_triplets(hit, BestTriplet(
+        0u, 0u, tries / TRIES_PER_UNIT, best.bottom, best.top, best.odds, second.bottom, second.top, second.odds,
+    ));
     if (best.top != NONE) { atomicMax(&claims_words[claims_best_at(best.top)], bitcast<u32>(best.odds)); }
 }

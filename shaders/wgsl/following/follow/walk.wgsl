@@ -1,38 +1,40 @@
-// The twin of walk.rs, which explains the method. The best path's spots go straight to the table.
+// Follows one seed. walk.rs explains the method, and window.rs the search window.
 
-#import ca/hit_index/azimuth.wgsl
+#import following/follow/constants.rs
+#import following/follow/cuts.wgsl
 #import following/follow/grid.wgsl
+#import following/follow/likelihood.rs
+#import following/follow/window.wgsl
 #import physics/constants.rs
 #import physics/kalman/constants.rs
 #import physics/kalman/medium.wgsl
 #import physics/kalman/navigate.wgsl
 #import physics/kalman/state.rs
 #import physics/kalman/surface.rs
+#import physics/kalman/update.rs
 
-const FIRST_SPREAD: vec3<f32> = vec3(0.02, 0.3, 0.02);
-const FIRST_SCORE: f32 = -2.0;
-const MAX_HITS_PER_LAYER: u32 = 4u;
-const MIN_OVERLAP_ARC_MM: f32 = 0.05;
-const EDGE_CHANCE: f32 = 0.6;
-const LATE_START_CHANCE: f32 = 0.4;
-const DISPLACED_D0_MM: f32 = 2.0;
-const LEAST_COSINE: f32 = 0.1;
-const NO_SCORE: f32 = -1e30;
-const SEED_HITS: u32 = 3u;
+// Together with `state` and `cursor`, this is walk.rs's `Path`.
+struct Path {
+    score: f32,
+    n_hits: u32,
+    holes: u32,
+    holes_chance: f32,
+    seed_hits_passed: u32,
+    end_score: f32,
+    end_hits: u32,
+}
 
-// With the state and the cursor, this is the path that is being followed.
-struct Progress { score: f32, n_hits: u32, holes: u32, missing: f32, passed: u32, end_score: f32, end_hits: u32 }
+struct Choice { hit: u32, odds: f32 }
 
-struct Choice { spot: u32, odds: f32 }
+struct Branch { state: State, cursor: Cursor, path: Path, choice: Choice }
 
-struct Branch { state: State, cursor: Cursor, path: Progress, choice: Choice }
+struct BestPath { score: f32, qopt: f32, n_hits: u32 }
 
-struct Searched { window: Window, doubt: f32 }
+// What to take on the layer that the path has reached, and where to look for overlaps.
+struct Plan { goes_on: bool, first: Choice, second: Choice, window: Window }
 
-struct Best { score: f32, qopt: f32, n_hits: u32 }
-
-var<private> path: Progress;
-var<private> trail: array<u32, MAX_HITS>;
+var<private> path: Path;
+var<private> path_hits: array<u32, MAX_HITS>;
 var<private> branches: array<Branch, MAX_BRANCHES>;
 var<private> waiting_branches: u32;
 var<private> branches_left: u32;
@@ -40,210 +42,219 @@ var<private> tries: u32;
 // Top, middle and bottom.
 var<private> seed: vec3<u32>;
 
-fn measurement_of(spot: u32) -> Measurement {
-    return Measurement(spot_position(spot), spot_axes(spot));
+fn no_choice() -> Choice {
+    return Choice(NONE, 0.0);
 }
 
-fn is_taken(spot: u32, first: u32) -> bool {
+fn dead_end() -> Plan {
+    return Plan(false, no_choice(), no_choice(), EMPTY_WINDOW);
+}
+
+fn measurement_of(hit: u32) -> Measurement {
+    return Measurement(hit_position(hit), hit_axes(hit));
+}
+
+// Whether a hit is on the path, at the place `first` or later.
+fn is_taken(hit: u32, first: u32) -> bool {
     var is_found = false;
-    for (var i = first; i < path.n_hits; i++) { is_found |= trail[i] == spot; }
+    for (var i = first; i < path.n_hits; i++) { is_found |= path_hits[i] == hit; }
     return is_found;
 }
 
-fn density_here(surface: Surface) -> f32 {
-    let along = Surface_along(surface, length(state.position.xy), state.position.z);
-    return density_at(surface, along) / max(State_exposure(&state, surface), LEAST_COSINE);
+fn odds_of(residual: Residual, density: f32) -> f32 {
+    return hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density);
 }
 
-fn window_here(surface: Surface) -> Searched {
-    let var_left = state.transverse[0].x + surface.sigma_u * surface.sigma_u;
-    let own_rise = surface.sigma_v * select(state.cot, 1.0, surface.is_cylinder != 0u);
-    let best = odds_of(0.0, var_left * (state.var_z + own_rise * own_rise), density_here(surface) * given.rules.hole_chance);
-    let sigmas = sqrt(min(6.0 * sqrt(sqrt(best)), given.rules.max_chi2));
-    let r = length(state.position.xy);
-    let slope = abs(state.cot);
-    let facing = max(abs(State_local(&state, state.position.xy) / r), vec2(LEAST_COSINE, 0.0));
-    let left = sigmas * sqrt(var_left);
-    let up = sigmas * sqrt(state.var_z);
-    let own = sigmas * surface.sigma_v;
-    var forward = (left * facing.y + surface.depth + abs(r - surface.position)) / facing.x;
-    var extent = up + slope * forward;
-    if (surface.is_cylinder == 0u) {
-        forward = (up + surface.depth + abs(state.position.z - surface.position)) / slope;
-        extent = left * facing.y + forward * facing.x;
-    }
-    let along = Surface_along(surface, r, state.position.z);
-    let reach = (left * facing.x + forward * facing.y) / r;
-    let phi = azimuth(state.position.x, state.position.y);
-    return Searched(window_of(surface, phi, reach, along - extent - own, along + extent + own), 0.5 * extent + 2.0);
-}
-
-// Whether a spot is on the module of one of the layer's hits, which start at `first`.
-fn is_beside(spot: u32, first: u32) -> bool {
+// Whether a hit is on the same module as one of the path's hits from the place `first`.
+fn shares_module(hit: u32, first: u32) -> bool {
     var is_found = false;
     for (var i = first; i < path.n_hits; i++) {
-        if (spots_module(spot) == NONE) {
-            is_found |= abs(dot(state.tangent, (spot_position(spot) - spot_position(trail[i])).xy)) < MIN_OVERLAP_ARC_MM;
+        if (grid_hits_module(hit) == NONE) {
+            let gap = hit_position(hit) - hit_position(path_hits[i]);
+            is_found |= abs(dot(state.tangent, gap.xy)) < MIN_OVERLAP_ARC_MM;
         } else {
-            is_found |= spots_module(trail[i]) == spots_module(spot);
+            is_found |= grid_hits_module(path_hits[i]) == grid_hits_module(hit);
         }
     }
     return is_found;
+}
+
+// Inserts a hit among the path's hits from the place `first`, in the order in which the path meets them.
+fn insert_in_order(hit: u32, position: vec3<f32>, first: u32) {
+    let flight = vec3(state.tangent, state.cot) * cursor.direction;
+    var place = path.n_hits;
+    for (; place > first && dot(flight, hit_position(path_hits[place - 1u]) - position) > 0.0; place--) {
+        path_hits[place] = path_hits[place - 1u];
+    }
+    path_hits[place] = hit;
+    path.n_hits++;
 }
 
 fn take_overlaps(surface: Surface, window: Window, arc: f32) {
     let first = path.n_hits - 1u;
     let material = State_material(&state, surface);
-    let kink = State_scattering(&state, material);
+    let var_kink = State_scattering(&state, material);
     while (path.n_hits < min(first + MAX_HITS_PER_LAYER, MAX_HITS)) {
-        var best = Choice(NONE, 0.0);
+        var best = no_choice();
         for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
             let run = run_of(window, sector);
             tries += run.y - run.x + 1u;
-            for (var spot = run.x; spot < run.y; spot++) {
-                if (is_beside(spot, first)) { continue; }
-                let residual = State_residual(&state, measurement_of(spot), kink, arc);
-                if (residual.chi2 <= given.rules.max_chi2 && !is_taken(spot, 0u)) {
-                    let odds = given.rules.overlap_chance * odds_of(residual.chi2, residual.variances.x * residual.variances.y, density_here(surface));
-                    if (odds > best.odds) { best = Choice(spot, odds); }
+            for (var hit = run.x; hit < run.y; hit++) {
+                if (shares_module(hit, first)) { continue; }
+                let residual = State_residual(&state, measurement_of(hit), var_kink, arc);
+                if (passes_max_chi2(residual.chi2) && !is_taken(hit, 0u)) {
+                    let odds = given.settings.overlap_chance * odds_of(residual, density_across_track(surface));
+                    if (odds > best.odds) { best = Choice(hit, odds); }
                 }
             }
         }
         if (!(best.odds > 1.0)) { break; }
-        let hit = measurement_of(best.spot);
-        State_update(&state, State_residual(&state, hit, kink, arc));
+        let measurement = measurement_of(best.hit);
+        State_update(&state, State_residual(&state, measurement, var_kink, arc));
         path.score += log(best.odds);
-        let flight = vec3(state.tangent, state.cot) * cursor.direction;
-        var place = path.n_hits;
-        for (; place > first && dot(flight, spot_position(trail[place - 1u]) - hit.position) > 0.0; place--) { trail[place] = trail[place - 1u]; }
-        trail[place] = best.spot;
-        path.n_hits++;
+        insert_in_order(best.hit, measurement.position, first);
     }
     State_pass(&state, material * f32(path.n_hits - first), surface.energy_loss, cursor.direction);
 }
 
 fn take(choice: Choice, window: Window) {
     let surface = given.surfaces[cursor.surface];
-    if (choice.spot == NONE) {
-        path.missing *= choice.odds;
+    if (choice.hit == NONE) {
+        path.holes_chance *= choice.odds;
         path.holes += u32(choice.odds < EDGE_CHANCE);
         if (State_inside_by(&state, surface) > 0.0) { State_cross(&state, surface, cursor.direction); }
         return;
     }
-    let residual = State_residual(&state, measurement_of(choice.spot), 0.0, 0.0);
+    let residual = State_residual(&state, measurement_of(choice.hit), 0.0, 0.0);
     State_update(&state, residual);
-    State_inflate(&state, max((6.0 + residual.chi2) / 10.0, 1.0));
-    trail[path.n_hits] = choice.spot;
-    path.score += log(choice.odds * path.missing);
+    State_inflate(&state, inflation(residual.chi2));
+    path_hits[path.n_hits] = choice.hit;
+    path.score += log(choice.odds * path.holes_chance);
     path.n_hits++;
     path.holes = 0u;
-    path.missing = 1.0;
+    path.holes_chance = 1.0;
     take_overlaps(surface, window, residual.arc);
-    let end_score = path.score + log(given.rules.end_chance);
+    let end_score = path.score + log(given.settings.end_chance);
     if (cursor.direction > 0.0 && end_score > path.end_score) {
         path.end_score = end_score;
         path.end_hits = path.n_hits;
     }
 }
 
-// What to do on the surface that the path has reached.
-struct Plan { goes_on: bool, first: Choice, second: Choice, window: Window }
+fn chance_of_no_hit(surface: Surface, edge_margin: f32) -> f32 {
+    let inside = State_inside_by(&state, surface);
+    return select(select(1.0, EDGE_CHANCE, inside > -edge_margin), given.settings.hole_chance, inside > edge_margin);
+}
 
-const NO_CHOICE: Choice = Choice(NONE, 0.0);
-const DEAD_END: Plan = Plan(false, NO_CHOICE, NO_CHOICE, EMPTY_WINDOW);
-
-// Moves to the next layer, and chooses there.
-fn plan_step() -> Plan {
-    var forced = NONE;
-    loop {
-        if (path.holes >= given.rules.max_holes || path.n_hits == MAX_HITS || tries > given.rules.max_tries) { return DEAD_END; }
-        // A hit of the seed on the layer just left was tried as an overlap.
-        while (path.passed < SEED_HITS && spots_surface(seed[path.passed]) == cursor.surface) { path.passed++; }
-        var ahead = Cursor_next();
-        if (path.passed < SEED_HITS) {
-            let spot = seed[path.passed];
-            let wanted = State_arc_to(&state, spot_position(spot).xy);
-            if (ahead.surface == NONE || ahead.surface == spots_surface(spot) || ahead.arc < wanted) {
-                ahead = Ahead(spots_surface(spot), wanted);
-                forced = spot;
+// Finds the two likeliest among a hole and the hits in the window.
+fn rank_choices(window: Window, hole: Choice, density: f32) -> Plan {
+    var first = hole;
+    var second = no_choice();
+    var compatible = 0u;
+    for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
+        let run = run_of(window, sector);
+        tries += run.y - run.x + 1u;
+        for (var hit = run.x; hit < run.y; hit++) {
+            let residual = State_residual(&state, measurement_of(hit), 0.0, 0.0);
+            if (!passes_max_chi2(residual.chi2) || is_taken(hit, 0u)) { continue; }
+            let choice = Choice(hit, odds_of(residual, density));
+            compatible++;
+            if (choice.odds > first.odds) {
+                second = first;
+                first = choice;
+            } else if (choice.odds > second.odds) {
+                second = choice;
             }
         }
-        if (ahead.surface == NONE) { return DEAD_END; }
+    }
+    if (compatible > 1u) { return Plan(true, first, second, window); }
+    return Plan(true, first, second, EMPTY_WINDOW);
+}
+
+// Moves through any passive material to the next layer, and chooses there.
+fn plan_step() -> Plan {
+    var seed_hit = NONE;
+    loop {
+        let is_at_limit = path.n_hits == MAX_HITS || tries > given.settings.max_tries;
+        if (path.holes >= given.settings.max_holes || is_at_limit) { return dead_end(); }
+        // A hit of the seed on the layer just left has been tried as an overlap.
+        while (path.seed_hits_passed < SEED_HITS && grid_hits_surface(seed[path.seed_hits_passed]) == cursor.surface) {
+            path.seed_hits_passed++;
+        }
+        var ahead = Cursor_next();
+        if (path.seed_hits_passed < SEED_HITS) {
+            let hit = seed[path.seed_hits_passed];
+            let arc_to_hit = State_arc_to(&state, hit_position(hit).xy);
+            if (ahead.surface == NONE || ahead.surface == grid_hits_surface(hit) || ahead.arc < arc_to_hit) {
+                ahead = Ahead(grid_hits_surface(hit), arc_to_hit);
+                seed_hit = hit;
+            }
+        }
+        if (ahead.surface == NONE) { return dead_end(); }
         Cursor_visit(ahead);
         if (given.surfaces[ahead.surface].rows != 0u) { break; }
         State_cross(&state, given.surfaces[ahead.surface], cursor.direction);
     }
     let surface = given.surfaces[cursor.surface];
-    let density = density_here(surface);
-    let searched = window_here(surface);
-    if (forced != NONE) {
-        let residual = State_residual(&state, measurement_of(forced), 0.0, 0.0);
-        if (!(residual.chi2 <= given.rules.max_chi2) || is_taken(forced, 0u)) { return DEAD_END; }
-        path.passed++;
-        return Plan(true, Choice(forced, odds_of(residual.chi2, residual.variances.x * residual.variances.y, density)), NO_CHOICE, searched.window);
+    let density = density_across_track(surface);
+    let window = search_window(surface);
+    if (seed_hit != NONE) {
+        let residual = State_residual(&state, measurement_of(seed_hit), 0.0, 0.0);
+        if (!passes_max_chi2(residual.chi2) || is_taken(seed_hit, 0u)) { return dead_end(); }
+        path.seed_hits_passed++;
+        return Plan(true, Choice(seed_hit, odds_of(residual, density)), no_choice(), window.cells);
     }
-    let inside = State_inside_by(&state, surface);
-    var first = Choice(NONE, select(select(1.0, EDGE_CHANCE, inside > -searched.doubt), given.rules.hole_chance, inside > searched.doubt));
-    var second = NO_CHOICE;
-    var compatible = 0u;
-    for (var sector = searched.window.first_sector; sector <= searched.window.last_sector; sector++) {
-        let run = run_of(searched.window, sector);
-        tries += run.y - run.x + 1u;
-        for (var spot = run.x; spot < run.y; spot++) {
-            let residual = State_residual(&state, measurement_of(spot), 0.0, 0.0);
-            if (!(residual.chi2 <= given.rules.max_chi2) || is_taken(spot, 0u)) { continue; }
-            let own = Choice(spot, odds_of(residual.chi2, residual.variances.x * residual.variances.y, density));
-            compatible++;
-            if (own.odds > first.odds) {
-                second = first;
-                first = own;
-            } else if (own.odds > second.odds) {
-                second = own;
-            }
-        }
-    }
-    if (compatible > 1u) { return Plan(true, first, second, searched.window); }
-    return Plan(true, first, second, EMPTY_WINDOW);
+    return rank_choices(window.cells, Choice(NONE, chance_of_no_hit(surface, window.edge_margin)), density);
 }
 
-// The score of the path as it ends.
-fn ending() -> f32 {
-    if (cursor.direction > 0.0) { return path.score + log(max(path.missing, given.rules.end_chance)); }
-    if (path.passed < SEED_HITS) { return NO_SCORE; }
-    Cursor_travel_to_beam();
+// The probability density in 1/mm^2 of the d0 and z0 of a path that has reached the beam.
+fn origin_density() -> f32 {
+    let settings = given.settings;
     let d0 = State_local(&state, state.position.xy).y;
-    let prompt = (1.0 - given.rules.displaced_share) * path.missing * beam_profile(d0, state.transverse[0].x + given.rules.var_beam_xy);
-    let displaced = given.rules.displaced_share * max(path.missing, LATE_START_CHANCE) * DISPLACED_D0_MM
-        / (0.5 * TAU * (DISPLACED_D0_MM * DISPLACED_D0_MM + d0 * d0));
-    let var_z = given.rules.var_beam_z + d0 * d0 * (1.0 + state.cot * state.cot);
-    return path.score + log((prompt + displaced) * beam_profile(state.position.z - given.rules.beam_z, var_z));
+    let var_d0 = state.transverse[0].x + settings.var_beam_xy;
+    let prompt = (1.0 - settings.displaced_share) * path.holes_chance * beam_profile(d0, var_d0);
+    let displaced = settings.displaced_share * max(path.holes_chance, LATE_START_CHANCE) * DISPLACED_D0_MM
+        / (PI * (DISPLACED_D0_MM * DISPLACED_D0_MM + d0 * d0));
+    let var_z0 = settings.var_beam_z + d0 * d0 * (1.0 + state.cot * state.cot);
+    return (prompt + displaced) * beam_profile(state.position.z - settings.beam_z, var_z0);
 }
 
-// Writes the best continuation's spots from `first_spot`.
-fn explore(first_spot: u32) -> Best {
-    var best = Best(NO_SCORE, 0.0, 0u);
-    branches_left = given.rules.branches;
+// The score of the path if it ends here.
+fn final_score() -> f32 {
+    if (cursor.direction > 0.0) { return path.score + log(max(path.holes_chance, given.settings.end_chance)); }
+    if (path.seed_hits_passed < SEED_HITS) { return NO_SCORE; }
+    Cursor_travel_to_beam();
+    return path.score + log(origin_density());
+}
+
+// Follows the path and its branches, and writes the best one's hits to `pass_candidate_hits` from `first_row`.
+fn explore(first_row: u32) -> BestPath {
+    var best = BestPath(NO_SCORE, 0.0, 0u);
+    branches_left = given.settings.branches;
     loop {
         var plan = plan_step();
         if (!plan.goes_on) {
-            let end = ending();
+            let end = final_score();
+            // A GPU need not compare a NaN as a CPU does.
             let score = select(path.end_score, end, is_finite(end) && end >= path.end_score);
             if (score > best.score) {
-                best = Best(score, state.qopt, select(path.end_hits, path.n_hits, score == end));
-                for (var i = 0u; i < best.n_hits; i++) { set_start_spots_spot(first_spot + i, trail[i]); }
+                best = BestPath(score, state.qopt, select(path.end_hits, path.n_hits, score == end));
+                for (var i = 0u; i < best.n_hits; i++) { set_pass_candidate_hits_hit(first_row + i, path_hits[i]); }
             }
             if (waiting_branches == 0u) { break; }
             waiting_branches--;
             state = branches[waiting_branches].state;
             cursor = branches[waiting_branches].cursor;
             path = branches[waiting_branches].path;
-            plan = Plan(true, branches[waiting_branches].choice, NO_CHOICE, window_here(given.surfaces[cursor.surface]).window);
+            let window = search_window(given.surfaces[cursor.surface]).cells;
+            plan = Plan(true, branches[waiting_branches].choice, no_choice(), window);
         }
-        let is_close = branches_left > 0u && plan.second.odds > given.rules.branch_odds * plan.first.odds;
+        let is_close = branches_left > 0u && plan.second.odds > given.settings.branch_odds * plan.first.odds;
         if (is_close) { branches[waiting_branches] = Branch(state, cursor, path, plan.second); }
         let first_of_layer = path.n_hits;
         take(plan.first, plan.window);
-        if (is_close && !is_taken(plan.second.spot, first_of_layer)) {
+        // A second choice that has been taken as an overlap needs no branch.
+        if (is_close && !is_taken(plan.second.hit, first_of_layer)) {
             waiting_branches++;
             branches_left--;
         }
@@ -251,49 +262,51 @@ fn explore(first_spot: u32) -> Best {
     return best;
 }
 
-fn start_path(spot: u32, other: u32, direction: f32, qopt: f32) {
-    State_start(&state, measurement_of(spot), spot_position(other), direction, qopt, FIRST_SPREAD);
-    cursor = Cursor_new(spots_surface(spot), direction);
-    trail[0] = spot;
+fn start_path(hit: u32, other: u32, direction: f32, qopt: f32) {
+    State_start(&state, measurement_of(hit), hit_position(other), direction, qopt, SEED_ERRORS);
+    cursor = Cursor_new(grid_hits_surface(hit), direction);
+    path_hits[0] = hit;
 }
 
 fn start_inwards() {
-    start_path(seed.x, seed.z, INWARDS, qopt_through(spot_position(seed.z), spot_position(seed.y), spot_position(seed.x)));
+    start_path(seed.x, seed.z, INWARDS, qopt_through(hit_position(seed.z), hit_position(seed.y), hit_position(seed.x)));
     let surface = given.surfaces[cursor.surface];
-    path = Progress(FIRST_SCORE - log(density_here(surface)), 1u, 0u, 1.0, 1u, NO_SCORE, 0u);
-    take_overlaps(surface, window_here(surface).window, 0.0);
+    path = Path(PRIOR_SCORE - log(density_across_track(surface)), 1u, 0u, 1.0, 1u, NO_SCORE, 0u);
+    take_overlaps(surface, search_window(surface).cells, 0.0);
 }
 
-// Filters the hits that were found on the way in, from the innermost.
-fn start_outwards(inner: Best, first_spot: u32) {
-    let last_spot = first_spot + inner.n_hits - 1u;
-    start_path(start_spots_spot(last_spot), seed.x, OUTWARDS, inner.qopt);
+// Filters the hits that were found on the way in, starting from the innermost.
+fn start_outwards(inner: BestPath, first_row: u32) {
+    let last_row = first_row + inner.n_hits - 1u;
+    start_path(pass_candidate_hits_hit(last_row), seed.x, OUTWARDS, inner.qopt);
     State_cross(&state, given.surfaces[cursor.surface], OUTWARDS);
     for (var i = 1u; i < inner.n_hits; i++) {
-        trail[i] = start_spots_spot(last_spot - i);
-        Cursor_take(measurement_of(trail[i]), spots_surface(trail[i]));
+        path_hits[i] = pass_candidate_hits_hit(last_row - i);
+        Cursor_take(measurement_of(path_hits[i]), grid_hits_surface(path_hits[i]));
     }
-    path = Progress(inner.score, inner.n_hits, 0u, 1.0, SEED_HITS, inner.score + log(given.rules.end_chance), inner.n_hits);
+    let end_score = inner.score + log(given.settings.end_chance);
+    path = Path(inner.score, inner.n_hits, 0u, 1.0, SEED_HITS, end_score, inner.n_hits);
 }
 
 #kernel WALK
 fn follow_seed(row: u32) {
-    event = starts_event(row);
-    seed = vec3(starts_top(row), starts_middle(row), starts_bottom(row));
-    var best: Best;
+    event = pass_candidates_event(row);
+    seed = vec3(pass_candidates_top(row), pass_candidates_middle(row), pass_candidates_bottom(row));
+    var best: BestPath;
     start_inwards();
+    // One loop serves both directions, so that the shader compiler inlines `explore` only once.
     for (var leg = 0u; leg < 2u; leg++) {
-        best = explore(starts_first(row));
+        best = explore(pass_candidates_first(row));
         if (leg == 1u) { break; }
-        if (best.n_hits == 0u || best.score < given.rules.min_inner_score) {
+        if (best.n_hits == 0u || !passes_min_inner_score(best.score)) {
             best.n_hits = 0u;
             break;
         }
-        start_outwards(best, starts_first(row));
+        start_outwards(best, pass_candidates_first(row));
     }
-    if (tries > given.rules.max_tries) { add_note(event, given.rules.cut_short_note); }
-    if (best.score < given.rules.min_score) { best.n_hits = 0u; }
-    if (best.n_hits == MAX_HITS) { add_note(event, given.rules.full_note); }
-    set_starts_n_hits(row, best.n_hits);
-    set_starts_score(row, best.score);
+    if (tries > given.settings.max_tries) { add_note(event, given.settings.cut_short_note); }
+    if (!passes_min_score(best.score)) { best.n_hits = 0u; }
+    if (best.n_hits == MAX_HITS) { add_note(event, given.settings.max_hits_note); }
+    set_pass_candidates_n_hits(row, best.n_hits);
+    set_pass_candidates_score(row, best.score);
 }

@@ -1,6 +1,7 @@
-// The twin of `Fitter`. The kernel that imports it leads along a track's hits with `hit_at(place)`,
-// `place_after(place)` and `place_before(place)`, which end at NONE.
+// The twin of `Fitter` in fitter.rs. A "place" is a position in a track's list of hits. The kernel that imports this
+// file defines `hit_at(place)`, and `place_after(place)` and `place_before(place)`, which return NONE at the ends.
 
+#import following/kalman_fit/constants.rs
 #import physics/kalman/constants.rs
 #import physics/kalman/medium.wgsl
 #import physics/kalman/navigate.wgsl
@@ -9,9 +10,6 @@
 #expects hit_at
 #expects place_after
 #expects place_before
-
-const FIRST_SPREAD: vec3<f32> = vec3(0.03, 0.5, 0.03);
-const FORGETTING: f32 = 25.0;
 
 fn position_of(hit: u32) -> vec3<f32> {
     return vec3(hits_x(hit) - given.physics.beam_x, hits_y(hit) - given.physics.beam_y, hits_z(hit));
@@ -25,7 +23,7 @@ fn measurement_of(hit: u32) -> Measurement {
     return Measurement(position_of(hit), error_axes(hit, given.surfaces[surface_of(hit)].is_cylinder != 0u));
 }
 
-// Every track has three layers or more.
+// The first place on the next layer. The stages before the fit see to it that every track has three layers.
 fn on_next_layer(place: u32) -> u32 {
     var next = place;
     // With a load in the loop's condition, lavapipe would reuse it after the loop, where it is lost.
@@ -52,15 +50,21 @@ fn filter_from(first: u32, direction: f32) -> Filtered {
     return done;
 }
 
+// The variances of the azimuth, q/pT and cot(theta) with which the inward filter starts.
+fn restart_variances() -> vec3<f32> {
+    let fitted = vec3(state.transverse[1].y, state.transverse[2].z, state.var_cot);
+    let cap = RESTART_VARIANCE_CAP * fitted + State_variances_of(&state, START_ERRORS);
+    return min(fitted * RESTART_ERROR_FACTOR * RESTART_ERROR_FACTOR, cap);
+}
+
 // Leaves the state at the beam, and returns the chi2.
 fn filter_both_ways(head: u32) -> f32 {
     let middle = on_next_layer(head);
     let top = position_of(hit_at(on_next_layer(middle)));
     let qopt = qopt_through(position_of(hit_at(head)), position_of(hit_at(middle)), top);
-    State_start(&state, measurement_of(hit_at(head)), top, OUTWARDS, qopt, FIRST_SPREAD);
+    State_start(&state, measurement_of(hit_at(head)), top, OUTWARDS, qopt, START_ERRORS);
     let last = filter_from(head, OUTWARDS).last;
-    let known = vec3(state.transverse[1].y, state.transverse[2].z, state.var_cot);
-    State_restart(&state, measurement_of(hit_at(last)), min(known * FORGETTING * FORGETTING, 4.0 * known + State_variances_of(&state, FIRST_SPREAD)));
+    State_restart(&state, measurement_of(hit_at(last)), restart_variances());
     let chi2 = filter_from(last, INWARDS).chi2;
     Cursor_travel_to_beam();
     return chi2;

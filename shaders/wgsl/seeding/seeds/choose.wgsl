@@ -1,29 +1,31 @@
+// The weights of triplets, and the best of each middle point. choose.rs explains the method.
+
 #import seeding/seeds/conformal.wgsl
-#import seeding/seeds/needs.wgsl
+#import seeding/seeds/constants.rs
+#import seeding/seeds/grades.wgsl
+#import seeding/seeds/regions.wgsl
 
-const DROPPED: u32 = 0u;
-const BARELY_SUPPORTED: u32 = 1u;
-const WELL_SUPPORTED: u32 = 2u;
-
-// How many other tops of the doublet bend alike, each at a radius of its own.
-fn support(own: Triplet) -> u32 {
-    var taken: array<f32, MAX_SUPPORT + 1u>;
-    taken[0] = space_points_r(own.top);
-    let first = hopefuls_first(own.doublet);
+// The number of other tops of the doublet that give nearly the same curvature, each at a different radius.
+fn count_support(triplet: Triplet) -> u32 {
+    var counted_radii: array<f32, MAX_SUPPORT + 1u>;
+    counted_radii[0] = space_points_r(triplet.top);
+    let first = viable_bottoms_first(triplet.doublet);
+    let low_bend = triplet.bend - given.cuts.support_window;
+    let high_bend = triplet.bend + given.cuts.support_window;
     for (var count = 0u; count < given.cuts.max_support; count++) {
-        var lowest = 1e30;
-        for (var other = first; other < first + hopefuls_count(own.doublet); other++) {
+        var lowest = NO_BEND;
+        for (var other = first; other < first + viable_bottoms_count(triplet.doublet); other++) {
             let bend = triplets_bend(other);
-            if (bend < own.bend - given.cuts.support_window || bend > own.bend + given.cuts.support_window || bend >= lowest) { continue; }
+            if (bend < low_bend || bend > high_bend || bend >= lowest) { continue; }
             let r = space_points_r(triplets_top(other));
             var is_apart = true;
-            for (var i = 0u; i <= count; i++) { is_apart &= abs(r - taken[i]) >= given.cuts.min_gap; }
+            for (var i = 0u; i <= count; i++) { is_apart &= abs(r - counted_radii[i]) >= given.cuts.min_gap; }
             if (is_apart) {
                 lowest = bend;
-                taken[count + 1u] = r;
+                counted_radii[count + 1u] = r;
             }
         }
-        if (lowest == 1e30) { return count; }
+        if (lowest == NO_BEND) { return count; }
     }
     return given.cuts.max_support;
 }
@@ -31,26 +33,31 @@ fn support(own: Triplet) -> u32 {
 #kernel WEIGH
 fn weigh_triplet(row: u32) {
     let cuts = given.cuts;
-    let own = triplets_row(row);
-    let supporters = support(own);
-    var weight = -cuts.d0_weight * own.d0;
+    let triplet = triplets_row(row);
+    let supporters = count_support(triplet);
+    var weight = -cuts.d0_weight * triplet.d0;
     for (var i = 0u; i < supporters; i++) { weight += cuts.support_weight; }
     var grade = WELL_SUPPORTED;
     if (cuts.confirms != 0u) {
-        let middle = space_points_row(hopefuls_middle(own.doublet));
-        let bottom = space_points_row(hopefuls_point(own.doublet));
-        let need = need_at(bottom.z);
+        let middle = space_points_row(viable_bottoms_middle(triplet.doublet));
+        let bottom_point = viable_bottoms_point(triplet.doublet);
+        let bottom = space_points_row(bottom_point);
+        let region = region_at(bottom.z);
+        let tops = supporters + 1u;
         let needed = tops_needed(bottom.r, bottom.z);
-        let off_centre = abs(middle.z - middle.r * conformal(middle, hopefuls_point(own.doublet), -1.0).cot - cuts.beam_z);
+        let z_vertex = middle.z - middle.r * conformal_map(middle, bottom_point, BOTTOM_SIDE).cot;
+        let off_centre = abs(z_vertex - cuts.beam_z);
         weight += cuts.support_weight - cuts.z_weight * off_centre;
-        let is_doubtful = own.d0 > need.max_d0 && (bottom.r < need.min_bottom_r || off_centre > need.max_z0);
-        if (supporters + 1u <= needed) { grade = select(BARELY_SUPPORTED, DROPPED, supporters + 1u < needed || is_doubtful); }
-        if (hopefuls_count(own.doublet) < 2u && bottom.r <= need_at(middle.z).radius) { grade = DROPPED; }
+        let is_displaced = triplet.d0 > region.max_d0;
+        let is_implausible = is_displaced && (bottom.r < region.min_bottom_r || off_centre > region.max_z0);
+        if (tops <= needed) { grade = select(BARELY_SUPPORTED, DROPPED, tops < needed || is_implausible); }
+        if (viable_bottoms_count(triplet.doublet) < 2u && bottom.r <= region_at(middle.z).radius) { grade = DROPPED; }
     }
     set_weights_weight(row, weight);
     set_weights_grade(row, grade);
 }
 
+// Of equal weights, the earlier triplet counts as heavier.
 fn is_heavier(a: u32, b: u32) -> bool {
     return weights_weight(a) > weights_weight(b) || (weights_weight(a) == weights_weight(b) && a < b);
 }
@@ -58,22 +65,25 @@ fn is_heavier(a: u32, b: u32) -> bool {
 // Of a doublet's barely supported triplets only the heaviest competes.
 fn competes(row: u32) -> bool {
     if (weights_grade(row) != BARELY_SUPPORTED) { return weights_grade(row) == WELL_SUPPORTED; }
-    let first = hopefuls_first(triplets_doublet(row));
-    for (var other = first; other < first + hopefuls_count(triplets_doublet(row)); other++) {
+    let first = viable_bottoms_first(triplets_doublet(row));
+    for (var other = first; other < first + viable_bottoms_count(triplets_doublet(row)); other++) {
         if (weights_grade(other) == BARELY_SUPPORTED && is_heavier(other, row)) { return false; }
     }
     return true;
 }
 
+// A triplet is chosen if its middle point has none of a better grade, and the heavier ones leave it a place.
 #kernel CHOOSE
 fn choose_triplet(row: u32) {
-    let around = middles_row(hopefuls_middle(triplets_doublet(row)));
-    let last_bottom = around.first_bottom + around.bottoms - 1u;
-    let last_doublet = bottoms_hopeful(last_bottom) + bottoms_is_hopeful(last_bottom) - 1u;
-    let end = hopefuls_first(last_doublet) + hopefuls_count(last_doublet);
+    let middle = middles_row(viable_bottoms_middle(triplets_doublet(row)));
+    let last_bottom = middle.first_bottom + middle.bottoms - 1u;
+    let last_doublet = bottoms_viable(last_bottom) + bottoms_is_viable(last_bottom) - 1u;
+    let first = viable_bottoms_first(bottoms_viable(middle.first_bottom));
+    let end = viable_bottoms_first(last_doublet) + viable_bottoms_count(last_doublet);
     let grade = weights_grade(row);
-    var places = select(given.cuts.keep_barely_supported, given.cuts.keep_well_supported, grade == WELL_SUPPORTED) * u32(competes(row));
-    for (var other = hopefuls_first(bottoms_hopeful(around.first_bottom)); other < end && places > 0u; other++) {
+    let all_places = select(given.cuts.keep_barely_supported, given.cuts.keep_well_supported, grade == WELL_SUPPORTED);
+    var places = all_places * u32(competes(row));
+    for (var other = first; other < end && places > 0u; other++) {
         if (weights_grade(other) > grade) {
             places = 0u;
         } else if (weights_grade(other) == grade && is_heavier(other, row) && competes(other)) {

@@ -6,8 +6,14 @@ fn position_of(point: u32) -> vec3<f32> {
 
 #kernel WRITE
 fn write_seed(row: u32) {
-    let own = chosen_row(row);
-    if (own.is_seed == 0u) { return; }
-    let rows = vec3(space_points_source(own.bottom), space_points_source(own.middle), space_points_source(own.top)) - hits_begin(chosen_event(row));
-    set_seeds(own.seed, seed_of(rows, position_of(own.bottom), position_of(own.middle), position_of(own.top), own.weight, given.cuts.bending));
+    let choice = chosen_row(row);
+    if (choice.is_seed == 0u) { return; }
+    let hits = vec3(
+        space_points_source(choice.bottom), space_points_source(choice.middle), space_points_source(choice.top),
+    );
+    let rows = hits - hits_begin(chosen_event(row));
+    let bottom = position_of(choice.bottom);
+    let middle = position_of(choice.middle);
+    let top = position_of(choice.top);
+    set_seeds(choice.seed, seed_of(rows, bottom, middle, top, choice.weight, given.cuts.bending));
 }

@@ -1,230 +1,269 @@
-//! What the cuts of one pass remove.
+//! Tells `helixa explain` and the cut flow what each cut of one pass removed.
+//!
+//! Every decision is made by the function that the stage itself calls. The values beside it are only for display.
 
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::grid::{Grid, Spot};
-use super::settings::{Pass, PassKeys};
-use super::triplets::{Doublet, MIN_GAP_MM, Search, Triplet};
+use helixa_shaders::following::follow::constants::MIN_GAP_MM;
+
+use super::config::{Pass, PassKeys};
+use super::grid::{Grid, GridHit, Window};
+use super::helix::Doublet;
+use super::layer_links::LayerLink;
+use super::seeds::{PassSeeds, SeedHits};
+use super::triplets::{SeedSearch, Triplet};
 use crate::audit::{Audit, Questions, Step, Verdict, pairs, steps, triples};
 use crate::physics::kalman::State;
 use crate::prelude::*;
 
 steps! { "follow":
     LAYERS "sets of hits" {
-        ON_LAYERS "seeding layers" "no three hits on layers that a pass seeds on" minor;
+        ON_LAYERS "seeding layers" "the particle has no three hits on neighbouring layers that a pass seeds on" minor;
     }
     DOUBLETS "seed doublets" {
-        GAP "radial gap" "gap in radius in mm";
-        ROUGH_PT "pass.min_pt" "pT through the beam in GeV";
-        Z0 "pass.z_sigmas" "|z0| in beam widths";
-        TAKEN "hit taken" "a hit is on a track of an earlier pass" minor;
+        GAP "radial gap" "difference in radius between the middle and the top hit in mm";
+        DOUBLET_PT "pass.min_pt" "pT of the helix through the beam and two hits in GeV";
+        Z0 "pass.z_sigmas" "|z0| from the beam spot in standard deviations of the luminous region";
+        TAKEN "hit taken" "a hit of the seed is already on a track of an earlier pass" minor;
     }
     TRIPLETS "seed triplets" {
-        MIN_PT "pass.min_pt" "pT in GeV";
-        SEED_CHI2 "pass.seed_chi2" "chi2 of the bottom hit";
-        WINDOW "search window" "a hit outside the cells that are searched";
+        MIN_PT "pass.min_pt" "pT of the triplet in GeV";
+        SEED_CHI2 "pass.seed_chi2" "chi2 of the bottom hit against the helix through the beam and the other two";
+        WINDOW "search window" "a hit is outside the window that `min_pt`, `d0` and `seed_chi2` open";
     }
     SEEDS "seeds" {
-        SEED_SCORE "pass.min_seed_score" "score";
-        PER_HIT "pass.seeds_per_hit" "score, against the last that its middle hit keeps";
-        THIN "pass.thin" "another seed stands for it" minor;
+        SEED_SCORE "pass.min_seed_score" "score (log-likelihood ratio) of the seed";
+        PER_HIT "pass.seeds_per_hit" "score of the seed, against the lowest that its middle hit keeps";
+        THIN "pass.thin" "a likelier seed has the same top hit, or another continues this one outwards" minor;
     }
     HITS "hits on the way" costs_hits {
-        MAX_CHI2 "pass.max_chi2" "chi2 of a hit";
-        UNLIKELY "likelier choice" "another hit or a hole is likelier" minor;
+        MAX_CHI2 "pass.max_chi2" "chi2 of a hit against the track's prediction";
+        UNLIKELY "likelier choice" "another hit, or a hole, was likelier on this layer" minor;
     }
     INNER "seeds followed inwards" {
-        OWN_CHI2 "pass.max_chi2" "chi2 of a seed's own hit";
-        HOLES "pass.max_holes" "the walk ends between the seed's hits";
-        INNER_SCORE "pass.min_inner_score" "score at the beam";
+        SEED_HIT_CHI2 "pass.max_chi2" "chi2 of one of the seed's hits against the track's prediction";
+        HOLES "pass.max_holes" "following ended before it had reached all hits of the seed";
+        INNER_SCORE "pass.min_inner_score" "score (log-likelihood ratio) after following inwards to the beam";
     }
     CANDIDATES "candidates" {
-        SCORE "pass.min_score" "score" needs_hits;
+        SCORE "pass.min_score" "score (log-likelihood ratio) of the candidate" needs_hits;
     }
-    CONTEST "competing candidates" {
-        MAX_LOST "pass.max_lost" "share of hits lost to other tracks";
-        MIN_LAYERS "pass.min_layers" "layers" needs_hits;
-        LEFT_SCORE "pass.min_score" "score without the hits lost";
-        ROUNDS "follow.rounds" "undecided after the last round";
+    COMPETITION "competing candidates" {
+        MAX_LOST "pass.max_lost" "fraction of the candidate's hits that other tracks have won";
+        MIN_LAYERS "pass.min_layers" "number of layers on which the candidate has a free hit" needs_hits;
+        REMAINING_SCORE "pass.min_score" "score of the candidate without the hits that other tracks have won";
+        ROUNDS "follow.rounds" "the candidate was still competing for its hits after the last round";
     }
+}
+
+/// A hit as the auditor remembers it, even after a track has taken it out of the grid.
+#[derive(Clone, Copy, Default)]
+pub(super) struct AuditedHit {
+    hit: GridHit,
+    /// Its number in the grid while it is free.
+    number: Option<u32>,
 }
 
 pub(super) struct Auditor<'a> {
-    pub audit: &'a Audit,
-    pub questions: Arc<Questions>,
-    pub pass: &'a Pass,
-    pub keys: &'a PassKeys,
-    pub grid: &'a Grid,
-    /// For each hit: its spot, and where the grid has that, or [`NONE`] once it is on a track.
-    pub spots: &'a [(Spot, u32)],
-    /// The chi2 of the latest seed's own hit that did not fit.
-    pub misfit: Cell<Option<f32>>,
+    audit: &'a Audit,
+    questions: Arc<Questions>,
+    pass: &'a Pass,
+    keys: &'a PassKeys,
+    grid: &'a Grid,
+    /// One for each row of the table of hits.
+    all_hits: &'a [AuditedHit],
+    /// The chi2 with which one of the current seed's hits has failed `max_chi2`, if any has.
+    pub failed_seed_chi2: Cell<Option<f32>>,
+}
+
+impl<'a> Auditor<'a> {
+    /// Brings `all_hits` up to date with the grid. It must be kept from one pass to the next.
+    pub fn new(
+        audit: &'a Audit,
+        pass: &'a Pass,
+        keys: &'a PassKeys,
+        grid: &'a Grid,
+        all_hits: &'a mut [AuditedHit],
+    ) -> Self {
+        all_hits.iter_mut().for_each(|audited| audited.number = None);
+        for (&hit, number) in grid.hits.iter().zip(0..) {
+            all_hits[hit.source as usize] = AuditedHit { hit, number: Some(number) };
+        }
+        Self { audit, questions: audit.questions(), pass, keys, grid, all_hits, failed_seed_chi2: Cell::default() }
+    }
 }
 
 impl Auditor<'_> {
+    /// Reports a verdict, naming the keys of this pass where it overrides those of `[pass]`.
     pub fn judge(&self, step: &'static Step, hits: &[u32], verdict: Verdict) {
         self.audit.judge(step, hits, &verdict.keyed(|cut| self.keys.of(cut.name)));
     }
 
-    pub fn hits(&self, spots: &[u32]) -> Vec<u32> {
-        spots.iter().map(|&spot| self.grid.spots[spot as usize].source).collect()
+    /// Turns numbers in the grid into rows of the table of hits.
+    pub fn sources(&self, numbers: &[u32]) -> Vec<u32> {
+        numbers.iter().map(|&number| self.grid.hits[number as usize].source).collect()
     }
 
-    fn doublet<'a>(&self, search: &Search, middle: &'a Spot, top: &'a Spot) -> (Verdict, Doublet<'a>) {
-        let (pass, [is_stiff, is_apart]) = (self.pass, search.rough_tests(middle, top));
-        let (doublet, pt_of) = (search.helix(middle, top), |bend: f32| search.pt_of(bend));
-        let width = pass.var_beam_z.sqrt();
-        let verdict = Verdict::default()
-            .test(&GAP, is_apart, top.r - middle.r, MIN_GAP_MM)
-            .test(&ROUGH_PT, is_stiff, pt_of(doublet.bend), pt_of(pass.max_bend))
-            .test(&Z0, search.meets_beam(&doublet), (doublet.z0 - pass.beam_z).abs() / width, pass.z_reach / width);
-        (verdict, doublet)
+    fn doublet_verdict(&self, search: &SeedSearch, doublet: &Doublet, top: &GridHit) -> Verdict {
+        let pass = self.pass;
+        let [is_stiff, is_apart] = search.doublet_tests(doublet.middle, top);
+        let sigma_z = pass.var_beam_z.sqrt();
+        Verdict::default()
+            .test(&GAP, is_apart, top.r - doublet.middle.r, MIN_GAP_MM)
+            .test(&DOUBLET_PT, is_stiff, search.pt_of(doublet.bend), search.pt_of(pass.max_bend))
+            .test(&Z0, search.meets_beam(doublet), (doublet.z0 - pass.beam_z).abs() / sigma_z, pass.max_z0 / sigma_z)
     }
 
-    /// With the bottom hit's odds.
-    fn triplet(&self, search: &Search, doublet: &Doublet, bottom: &Spot, along: f32) -> (Verdict, f32) {
-        let (pass, fit) = (self.pass, search.fit(doublet, bottom, along));
-        let [is_stiff, fits] = fit.tests(pass);
+    /// Also returns the bottom hit's odds.
+    fn triplet_verdict(&self, search: &SeedSearch, doublet: &Doublet, bottom: &GridHit, along: f32) -> (Verdict, f32) {
+        let fit = search.fit_triplet(doublet, bottom, along);
+        let [is_stiff, fits] = fit.tests(self.pass);
         let verdict = Verdict::default()
-            .test(&MIN_PT, is_stiff, search.pt_of(fit.bend), search.pt_of(pass.max_bend))
-            .test(&SEED_CHI2, fits, fit.chi2, pass.seed_chi2);
+            .test(&MIN_PT, is_stiff, search.pt_of(fit.bend), search.pt_of(self.pass.max_bend))
+            .test(&SEED_CHI2, fits, fit.chi2, self.pass.seed_chi2);
         (verdict, fit.odds)
     }
 
-    /// `best` has each spot's best triplets, and `seeds` those that were kept.
-    pub fn seeding(&self, search: &Search, best: &[[Triplet; 2]], seeds: &[[u32; 3]]) {
-        let seeds: HashSet<_> = seeds.iter().collect();
-        for ((middle, best), index) in self.grid.spots.iter().zip(best).zip(0..) {
+    /// Repeats the search that has led to `found`, and answers the questions about particles.
+    pub fn judge_seeding(&self, search: &SeedSearch, found: &PassSeeds) {
+        let seeds: HashSet<_> = found.seeds.iter().collect();
+        for ((middle, best), number) in self.grid.hits.iter().zip(&found.triplets).zip(0..) {
             let kept = &best[..self.pass.seeds_per_hit as usize];
-            self.replay(search, middle, |triplet| {
-                let (spots, least) = ([triplet.top, index, triplet.bottom], self.pass.min_seed_odds);
-                let is_kept = kept.iter().any(|own| (own.top, own.bottom) == (triplet.top, triplet.bottom));
-                let last = kept.iter().rfind(|own| own.top != NONE).map_or(f32::NAN, |own| own.odds);
+            let lowest_kept = kept.iter().rfind(|kept| kept.top != NONE).map_or(f32::NAN, |kept| kept.odds.ln());
+            for triplet in self.tally_search(search, middle) {
+                let hits = [triplet.top, number, triplet.bottom];
+                let score = triplet.odds.ln();
+                let is_kept = kept.iter().any(|kept| kept.top == triplet.top && kept.bottom == triplet.bottom);
                 let verdict = Verdict::default()
-                    .test(&SEED_SCORE, search.is_likely(&triplet), triplet.odds.ln(), least.ln())
-                    .then(|verdict| verdict.test(&PER_HIT, is_kept, triplet.odds.ln(), last.ln()))
-                    .then(|verdict| verdict.demand(&THIN, seeds.contains(&spots)));
-                self.judge(&SEEDS, &self.hits(&spots), verdict);
-            });
+                    .test(&SEED_SCORE, search.passes_min_seed_score(&triplet), score, self.pass.min_seed_odds.ln())
+                    .then(|verdict| verdict.test(&PER_HIT, is_kept, score, lowest_kept))
+                    .then(|verdict| verdict.demand(&THIN, seeds.contains(&hits)));
+                self.judge(&SEEDS, &self.sources(&hits), verdict);
+            }
         }
         self.questions.groups.iter().for_each(|group| self.answer(search, group));
     }
 
-    /// Tallies what the search around a middle hit tries, and hands on the triplets that pass.
-    fn replay(&self, search: &Search, middle: &Spot, passed: impl Fn(Triplet)) {
-        let inwards: Vec<_> = search.inwards(middle).collect();
-        for outward in search.outwards(middle).filter(|_| !inwards.is_empty()) {
-            for index in
-                search.top_window(middle, outward).into_iter().flat_map(|window| self.grid.runs(window)).flatten()
-            {
-                let top = &self.grid.spots[index];
-                let (verdict, doublet) = self.doublet(search, middle, top);
+    /// The numbers of the hits that a middle hit tries as its top hit on one link.
+    fn tops_tried(&self, search: &SeedSearch, middle: &GridHit, link: &LayerLink) -> impl Iterator<Item = usize> {
+        self.grid.runs(search.top_window(middle, link).unwrap_or(Window::EMPTY)).flatten()
+    }
+
+    /// Tallies all that the search around a middle hit tries, and returns the triplets that pass.
+    fn tally_search(&self, search: &SeedSearch, middle: &GridHit) -> Vec<Triplet> {
+        let mut passed = Vec::new();
+        let inward_links: Vec<_> = search.inward_links(middle).collect();
+        for outward in search.outward_links(middle).filter(|_| !inward_links.is_empty()) {
+            for top_number in self.tops_tried(search, middle, outward) {
+                let top = &self.grid.hits[top_number];
+                let doublet = search.doublet(middle, top);
+                let verdict = self.doublet_verdict(search, &doublet, top);
                 self.audit.tally(&DOUBLETS, &[middle.source], top.source, &verdict);
-                for inward in inwards.iter().filter(|_| verdict.passes()) {
-                    let Some(aim) = search.aim(&doublet, inward) else { continue };
-                    for bottom in self.grid.runs(aim.window).flatten() {
-                        let spot = &self.grid.spots[bottom];
-                        if aim.holds(middle, spot) {
-                            let (verdict, odds) = self.triplet(search, &doublet, spot, aim.along);
-                            self.audit.tally(&TRIPLETS, &[middle.source, top.source], spot.source, &verdict);
-                            if verdict.passes() {
-                                let odds = inward.chance * odds * (outward.chance * search.doublet_odds(&doublet));
-                                passed(Triplet { bottom: bottom as u32, top: index as u32, odds });
-                            }
+                for inward in inward_links.iter().filter(|_| verdict.passes()) {
+                    let Some(window) = search.bottom_window(&doublet, inward) else { continue };
+                    for bottom_number in self.grid.runs(window.cells).flatten() {
+                        let bottom = &self.grid.hits[bottom_number];
+                        if !window.holds(middle, bottom) {
+                            continue;
+                        }
+                        let (verdict, odds) = self.triplet_verdict(search, &doublet, bottom, window.along);
+                        self.audit.tally(&TRIPLETS, &[middle.source, top.source], bottom.source, &verdict);
+                        if verdict.passes() {
+                            let odds = inward.chance * odds * (outward.chance * search.doublet_odds(&doublet));
+                            passed.push(Triplet { bottom: bottom_number as u32, top: top_number as u32, odds });
                         }
                     }
                 }
             }
         }
+        passed
     }
 
-    fn answer(&self, search: &Search, group: &[u32]) {
-        let mut spots: Vec<_> = group.iter().map(|&hit| &self.spots[hit as usize]).collect();
-        // The hits of a particle that has been found, or taken by others, are of no interest any more.
-        if spots.iter().all(|own| own.1 == NONE) {
+    /// Judges every doublet and triplet among one particle's hits.
+    fn answer(&self, search: &SeedSearch, group: &[u32]) {
+        let mut hits: Vec<_> = group.iter().map(|&hit| &self.all_hits[hit as usize]).collect();
+        // A particle whose hits are all on tracks cannot be seeded any more.
+        if hits.iter().all(|audited| audited.number.is_none()) {
             return;
         }
-        spots.sort_by(|a, b| a.0.r.total_cmp(&b.0.r));
-        let outward = |from: &Spot, to: &Spot| search.outwards(from).find(|step| step.surface == u32::from(to.surface));
-        for [(middle, _), (top, _)] in pairs(&spots).filter(|pair| pair.iter().all(|own| own.1 != NONE)) {
-            if outward(middle, top).is_some() && search.inwards(middle).next().is_some() {
-                self.judge(&DOUBLETS, &[middle.source, top.source], self.doublet(search, middle, top).0);
+        hits.sort_by(|a, b| a.hit.r.total_cmp(&b.hit.r));
+        for pair in pairs(&hits).filter(|pair| pair.iter().all(|audited| audited.number.is_some())) {
+            let [middle, top] = pair.map(|audited| &audited.hit);
+            if link_to(top, search.outward_links(middle)).is_some() && search.inward_links(middle).next().is_some() {
+                let verdict = self.doublet_verdict(search, &search.doublet(middle, top), top);
+                self.judge(&DOUBLETS, &[middle.source, top.source], verdict);
             }
         }
         let mut is_on_layers = false;
-        for own @ [(bottom, _), (middle, _), (top, top_index)] in triples(&spots) {
-            let Some(inward) = search.inwards(middle).find(|step| step.surface == u32::from(bottom.surface)) else {
-                continue;
-            };
-            let Some(outward) = outward(middle, top) else { continue };
-            let (verdict, doublet) = self.doublet(search, middle, top);
-            let is_searched = || {
-                let mut runs = search.top_window(middle, outward).into_iter().flat_map(|window| self.grid.runs(window));
-                runs.any(|run| run.contains(&(*top_index as usize)))
-                    && search.aim(&doublet, inward).is_some_and(|aim| aim.holds(middle, bottom))
-            };
-            let verdict = verdict
-                .demand(&TAKEN, own.iter().all(|own| own.1 != NONE))
-                .then(|_| self.triplet(search, &doublet, bottom, 0.0).0)
-                .then(|verdict| verdict.demand(&WINDOW, is_searched()));
-            self.judge(&TRIPLETS, &[bottom.source, middle.source, top.source], verdict);
-            is_on_layers = true;
+        for triplet in triples(&hits) {
+            if let Some(verdict) = self.asked_triplet_verdict(search, triplet) {
+                self.judge(&TRIPLETS, &triplet.map(|audited| audited.hit.source), verdict);
+                is_on_layers = true;
+            }
         }
         let verdict = Verdict::default().demand(&ON_LAYERS, is_on_layers);
         if !is_on_layers {
-            // It stands for the triplets that there are not.
+            // The step of the triplets needs a verdict too, although the particle has none.
             self.judge(&TRIPLETS, group, verdict.clone());
         }
         self.judge(&LAYERS, group, verdict);
     }
 
-    /// A hit in the window of a walk from `seed`.
-    fn tried(&self, seed: [u32; 3], hit: u32, chi2: f32, is_taken: bool) {
-        self.audit.tally(
-            &HITS,
-            &seed.map(|spot| self.grid.spots[spot as usize].source),
-            hit,
-            &self.hit(chi2, is_taken),
-        );
+    /// Returns `None` if the layers of the three hits are not linked.
+    fn asked_triplet_verdict(&self, search: &SeedSearch, triplet: [&AuditedHit; 3]) -> Option<Verdict> {
+        let [bottom, middle, top] = triplet.map(|audited| &audited.hit);
+        let inward = link_to(bottom, search.inward_links(middle))?;
+        let outward = link_to(top, search.outward_links(middle))?;
+        let doublet = search.doublet(middle, top);
+        let is_searched = || {
+            self.tops_tried(search, middle, outward).any(|number| Some(number as u32) == triplet[2].number)
+                && search.bottom_window(&doublet, inward).is_some_and(|window| window.holds(middle, bottom))
+        };
+        let verdict = self
+            .doublet_verdict(search, &doublet, top)
+            .demand(&TAKEN, triplet.iter().all(|audited| audited.number.is_some()))
+            .then(|_| self.triplet_verdict(search, &doublet, bottom, 0.0).0)
+            .then(|verdict| verdict.demand(&WINDOW, is_searched()));
+        Some(verdict)
     }
 
-    fn hit(&self, chi2: f32, is_taken: bool) -> Verdict {
-        let verdict = Verdict::default().test(&MAX_CHI2, self.pass.fits(chi2), chi2, self.pass.max_chi2);
+    fn hit_verdict(&self, chi2: f32, is_taken: bool) -> Verdict {
+        let verdict = Verdict::default().test(&MAX_CHI2, self.pass.passes_max_chi2(chi2), chi2, self.pass.max_chi2);
         verdict.then(|verdict| verdict.demand(&UNLIKELY, is_taken))
     }
 
-    /// A walk from `seed` came to a surface in `state`, searched the `runs` of spots, and has now `taken` these.
-    pub fn crossed(
-        &self,
-        seed: [u32; 3],
-        (state, surface): (&State, u32),
-        runs: impl Iterator<Item = std::ops::Range<usize>>,
-        taken: &[u32],
-    ) {
-        let chi2 = |spot: &Spot| state.residual(&spot.hit, 0.0, 0.0).chi2;
-        for index in runs.flatten() {
-            let spot = &self.grid.spots[index];
-            self.tried(seed, spot.source, chi2(spot), taken.contains(&(index as u32)));
+    /// A path from `seed` has reached `surface` in `state` and searched `window`. Its hits are now `taken`.
+    pub fn crossed_layer(&self, seed: SeedHits, state: &State, surface: u32, window: Window, taken: &[u32]) {
+        let chi2 = |hit: &GridHit| state.residual(&hit.measurement, 0.0, 0.0).chi2;
+        let seed = self.sources(&seed);
+        for (hit, number) in self.grid.runs(window).flat_map(|run| self.grid.numbered(run)) {
+            self.audit.tally(&HITS, &seed, hit.source, &self.hit_verdict(chi2(hit), taken.contains(&number)));
         }
-        let hits = self.hits(&seed);
-        for (spot, index) in self.questions.around(&hits).iter().map(|&hit| &self.spots[hit as usize]) {
-            if u32::from(spot.surface) == surface && *index != NONE {
-                let verdict = if taken.contains(index) { Verdict::default() } else { self.hit(chi2(spot), false) };
-                self.judge(&HITS, &[hits[1], spot.source], verdict);
-            }
+        for AuditedHit { hit, number } in self.questions.around(&seed).iter().map(|&row| &self.all_hits[row as usize]) {
+            let Some(number) = number.filter(|_| u32::from(hit.surface) == surface) else { continue };
+            let verdict = if taken.contains(&number) { Verdict::default() } else { self.hit_verdict(chi2(hit), false) };
+            self.judge(&HITS, &[seed[1], hit.source], verdict);
         }
     }
 
-    /// The walk inwards ended with these `spots`: none if it never passed the seed's own.
-    pub fn reached_beam(&self, seed: [u32; 3], spots: &[u32], score: f32) {
-        let (pass, verdict) = (self.pass, Verdict::default());
-        let verdict = match self.misfit.take() {
-            _ if !spots.is_empty() => verdict.test(&INNER_SCORE, pass.is_promising(score), score, pass.min_inner_score),
-            Some(chi2) => verdict.test(&OWN_CHI2, false, chi2, pass.max_chi2),
-            None => verdict.demand(&HOLES, false),
+    /// The way inwards has ended with these `hits`. There are none if no path passed all hits of the seed.
+    pub fn reached_beam(&self, seed: SeedHits, hits: &[u32], score: f32) {
+        let pass = self.pass;
+        let failed_chi2 = self.failed_seed_chi2.take();
+        let verdict = if !hits.is_empty() {
+            Verdict::default().test(&INNER_SCORE, pass.passes_min_inner_score(score), score, pass.min_inner_score)
+        } else if let Some(chi2) = failed_chi2 {
+            Verdict::default().test(&SEED_HIT_CHI2, false, chi2, pass.max_chi2)
+        } else {
+            Verdict::default().demand(&HOLES, false)
         };
-        self.judge(&INNER, &self.hits(if spots.is_empty() { &seed } else { spots }), verdict);
+        self.judge(&INNER, &self.sources(if hits.is_empty() { &seed } else { hits }), verdict);
     }
+}
+
+/// The one of `links` that leads to the hit's surface.
+fn link_to<'a>(hit: &GridHit, mut links: impl Iterator<Item = &'a LayerLink>) -> Option<&'a LayerLink> {
+    links.find(|link| link.surface == u32::from(hit.surface))
 }

@@ -1,111 +1,158 @@
-//! Ambiguity resolution. In each round every candidate claims its free hits, and one that has the
-//! best claim on all of them becomes a track. No candidate looks at another, so order is no matter.
+//! Ambiguity resolution: the candidates of a pass compete for their hits.
+//!
+//! In each round every candidate claims its free hits with its score, and one that has the best claim on all of them
+//! becomes a track. The others go into the next round without the hits that they lost. This approximates taking the
+//! candidates one by one in order of score. But no candidate looks at another, so a round can run in parallel.
+//!
+//! Most losers are duplicates that grew from another seed of the winner's particle. They lose nearly all their hits, and
+//! `max_lost` removes them. A different particle that shared a hit or two survives.
 
 use std::ops::Range;
 
-use super::audit::{Auditor, CONTEST, LEFT_SCORE, MAX_LOST, MIN_LAYERS, ROUNDS};
-use super::grid::Spot;
-use super::settings::{CANDIDATE_BITS, Pass};
-use super::{Strand, Strands};
+use helixa_shaders::following::follow::likelihood::{claim_of, score_after_losses};
+
+use super::audit::{Auditor, COMPETITION, MAX_LOST, MIN_LAYERS, REMAINING_SCORE, ROUNDS};
+use super::config::Pass;
+use super::grid::GridHit;
+use super::seeds::SeedHits;
+use super::{LinkedHit, LinkedHits};
 use crate::audit::{Verdict, Watch};
 use crate::prelude::NONE;
 
-/// A claim's upper bits hold the score in steps of one over this, from the pass's lowest.
-pub(super) const CLAIMS_PER_SCORE: f32 = 16.0;
-
-pub(super) struct Candidate {
-    /// The number of its seed in the event.
-    pub number: u32,
-    pub score: f32,
-    pub spots: Range<usize>,
-    /// The rows of the hits, from the bottom.
-    pub seed: [u32; 3],
-    pub claim: u32,
+struct Candidate {
+    /// The number of its seed in the pass.
+    number: u32,
+    seed: SeedHits,
+    /// Its score with all its hits.
+    score: f32,
+    /// Its part of [`Competition::hits`].
+    hits: Range<usize>,
+    /// Its claim in the current round.
+    claim: u32,
 }
 
 #[derive(Default)]
-pub(super) struct Contest {
-    pub candidates: Vec<Candidate>,
-    pub spots: Vec<u32>,
-    /// The best claim on each spot, or 0.
+pub(super) struct Competition {
+    candidates: Vec<Candidate>,
+    /// The hits of all candidates, each from the inside out, as numbers in the grid.
+    hits: Vec<u32>,
+    /// The best claim on each hit of the grid, or 0.
     claims: Vec<u32>,
 }
 
-impl Contest {
+impl Competition {
+    pub fn enter(&mut self, number: u32, seed: SeedHits, score: f32, hits: &[u32]) {
+        let first = self.hits.len();
+        self.hits.extend(hits);
+        self.candidates.push(Candidate { number, seed, score, hits: first..first + hits.len(), claim: 0 });
+    }
+
+    /// Adds the winners to `tracks`, and forgets all candidates.
     pub fn resolve<'a>(
         &mut self,
         pass: &Pass,
         rounds: u32,
-        spots: &[Spot],
-        strands: &mut Strands,
+        grid_hits: &[GridHit],
+        tracks: &mut LinkedHits,
         watch: impl Watch<Auditor<'a>>,
     ) {
-        let judge = |auditor: &Auditor, candidate: &Candidate, verdict| {
-            auditor.judge(&CONTEST, &auditor.hits(&self.spots[candidate.spots.clone()]), verdict);
-        };
         for _ in 0..rounds {
-            self.claims.clear();
-            self.claims.resize(spots.len(), 0);
-            self.candidates.retain_mut(|candidate| {
-                let is_free = |index: &&u32| strands.is_used[spots[**index as usize].source as usize] == 0;
-                let free = || self.spots[candidate.spots.clone()].iter().filter(is_free);
-                let (mut kept, mut layers, mut last) = (0, 0, NONE);
-                for surface in free().map(|&index| u32::from(spots[index as usize].surface)) {
-                    (kept, layers, last) = (kept + 1, layers + u32::from(surface != last), surface);
-                }
-                let (all, lost) = (candidate.spots.len() as f32, (candidate.spots.len() - kept) as f32);
-                let score = candidate.score * (1.0 - lost / all) - pass.loss_penalty * lost;
-                let (is_whole, is_long) = (lost <= pass.max_lost * all, layers >= pass.min_layers);
-                if !(is_whole && is_long && pass.is_convincing(score)) {
-                    watch.report(|auditor| {
-                        let verdict = Verdict::default()
-                            .test(&MAX_LOST, is_whole, lost / all, pass.max_lost)
-                            .test(&MIN_LAYERS, is_long, layers as f32, pass.min_layers as f32)
-                            .test(&LEFT_SCORE, pass.is_convincing(score), score, pass.min_score);
-                        judge(auditor, candidate, verdict);
-                    });
-                    return false;
-                }
-                let steps =
-                    (((score - pass.min_score) * CLAIMS_PER_SCORE) as u32).min((u32::MAX >> CANDIDATE_BITS) - 1);
-                candidate.claim = (steps + 1) << CANDIDATE_BITS | candidate.number;
-                free()
-                    .for_each(|&index| self.claims[index as usize] = self.claims[index as usize].max(candidate.claim));
-                true
-            });
-            self.candidates.retain(|candidate| {
-                let own = &self.spots[candidate.spots.clone()];
-                let has_won = own.iter().all(|&index| self.claims[index as usize] <= candidate.claim);
-                if has_won {
-                    watch.report(|auditor| judge(auditor, candidate, Verdict::default()));
-                    let won = own.iter().filter(|&&index| self.claims[index as usize] == candidate.claim);
-                    link(candidate, won.map(|&index| spots[index as usize].source), strands);
-                }
-                !has_won
-            });
+            self.claim_free_hits(pass, grid_hits, tracks, watch);
+            self.decide_candidates(grid_hits, tracks, watch);
         }
         watch.report(|auditor| {
-            self.candidates
-                .iter()
-                .for_each(|candidate| judge(auditor, candidate, Verdict::default().demand(&ROUNDS, false)));
+            for candidate in &self.candidates {
+                judge(auditor, &self.hits[candidate.hits.clone()], Verdict::default().demand(&ROUNDS, false));
+            }
         });
         self.candidates.clear();
-        self.spots.clear();
+        self.hits.clear();
+    }
+
+    /// Every candidate claims its free hits, or gives up if too few are left.
+    fn claim_free_hits<'a>(
+        &mut self,
+        pass: &Pass,
+        grid_hits: &[GridHit],
+        tracks: &LinkedHits,
+        watch: impl Watch<Auditor<'a>>,
+    ) {
+        self.claims.clear();
+        self.claims.resize(grid_hits.len(), 0);
+        let is_free = |hit: &&u32| tracks.is_used[grid_hits[**hit as usize].source as usize] == 0;
+        self.candidates.retain_mut(|candidate| {
+            let hits = &self.hits[candidate.hits.clone()];
+            let (kept, layers) = count_hits_and_layers(hits.iter().filter(is_free), grid_hits);
+            let n_hits = hits.len() as f32;
+            let lost = (hits.len() - kept) as f32;
+            let score = score_after_losses(candidate.score, n_hits, lost, pass.loss_penalty);
+            if !(pass.passes_max_lost(lost, n_hits) && pass.passes_min_layers(layers) && pass.passes_min_score(score)) {
+                watch.report(|auditor| {
+                    let verdict = Verdict::default()
+                        .test(&MAX_LOST, pass.passes_max_lost(lost, n_hits), lost / n_hits, pass.max_lost)
+                        .test(&MIN_LAYERS, pass.passes_min_layers(layers), layers as f32, pass.min_layers as f32)
+                        .test(&REMAINING_SCORE, pass.passes_min_score(score), score, pass.min_score);
+                    judge(auditor, hits, verdict);
+                });
+                return false;
+            }
+            candidate.claim = claim_of(score - pass.min_score, candidate.number);
+            for &hit in hits.iter().filter(is_free) {
+                self.claims[hit as usize] = self.claims[hit as usize].max(candidate.claim);
+            }
+            true
+        });
+    }
+
+    /// A candidate with the best claim on all its free hits becomes a track.
+    fn decide_candidates<'a>(&mut self, grid_hits: &[GridHit], tracks: &mut LinkedHits, watch: impl Watch<Auditor<'a>>) {
+        let source = |hit: u32| grid_hits[hit as usize].source;
+        self.candidates.retain(|candidate| {
+            let hits = &self.hits[candidate.hits.clone()];
+            let has_won = hits.iter().all(|&hit| self.claims[hit as usize] <= candidate.claim);
+            if has_won {
+                watch.report(|auditor| judge(auditor, hits, Verdict::default()));
+                let won = hits.iter().filter(|&&hit| self.claims[hit as usize] == candidate.claim);
+                link_track(won.map(|&hit| source(hit)), candidate.seed.map(source), candidate.score, tracks);
+            }
+            !has_won
+        });
     }
 }
 
-fn link(candidate: &Candidate, hits: impl Iterator<Item = u32>, strands: &mut Strands) {
-    let ([bottom, middle, top], mut head, mut previous) = (candidate.seed, NONE, NONE);
+fn judge(auditor: &Auditor, hits: &[u32], verdict: Verdict) {
+    auditor.judge(&COMPETITION, &auditor.sources(hits), verdict);
+}
+
+/// The hits must be in their order along the track.
+#[inline(always)]
+fn count_hits_and_layers<'a>(hits: impl Iterator<Item = &'a u32>, grid_hits: &[GridHit]) -> (usize, u32) {
+    let mut count = 0;
+    let mut layers = 0;
+    let mut last_surface = NONE;
+    for &hit in hits {
+        let surface = u32::from(grid_hits[hit as usize].surface);
+        count += 1;
+        layers += u32::from(surface != last_surface);
+        last_surface = surface;
+    }
+    (count, layers)
+}
+
+/// Writes a track whose `hits` and seed are rows of the table of hits.
+fn link_track(hits: impl Iterator<Item = u32>, [top, middle, bottom]: [u32; 3], score: f32, tracks: &mut LinkedHits) {
+    let mut head = NONE;
+    let mut previous = NONE;
     for hit in hits {
-        strands.set(hit as usize, Strand { is_used: 1, next: NONE, previous, ..Strand::default() });
+        let linked = LinkedHit { is_used: 1, next: NONE, previous, ..LinkedHit::default() };
         if previous == NONE {
             head = hit;
-            strands
-                .set(hit as usize, Strand { bottom, middle, top, score: candidate.score, ..strands.row(hit as usize) });
+            tracks.set(hit as usize, LinkedHit { bottom, middle, top, score, ..linked });
         } else {
-            strands.next[previous as usize] = hit;
+            tracks.set(hit as usize, linked);
+            tracks.next[previous as usize] = hit;
         }
-        strands.n_hits[head as usize] += 1;
+        tracks.n_hits[head as usize] += 1;
         previous = hit;
     }
 }

@@ -4,28 +4,28 @@ use helixa_core::detector::Modules;
 use helixa_core::gpu::{Launch, Recorder};
 use helixa_core::hits::Hits;
 use helixa_shaders::following::follow as kernels;
+use helixa_shaders::following::follow::constants::SECTORS;
 
-use super::Strands;
-use super::grid::{SECTOR_SHIFT, SECTORS};
-use super::settings::{CANDIDATE_BITS, HAS_SEEDS, Pass, Rules};
-use super::steps::Steps;
+use super::LinkedHits;
+use super::config::{Config, HAS_SEEDS, Pass};
+use super::layer_links::LayerLinks;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
 use helixa_core::results::Seeds;
 
 table! {
-    /// One row for each hit: its keys for the sort, and then its row of [`Spots`].
-    struct CellKeys("cell_keys") of CellKey { bin: u32, key: u32, slot: u32, grouped: u32, spot: u32 }
+    /// One row for each hit: its keys for the sort, and then its row of [`GridHits`].
+    struct CellKeys("cell_keys") of CellKey { bin: u32, key: u32, slot: u32, grouped: u32, grid_hit: u32 }
 }
 
 table! {
-    /// By surface, sector and row. One more cell, which stays empty, ends each event.
-    struct SpotCells("spot_cells") of SpotCell { count: u32, first: u32 }
+    /// The rows of [`GridHits`] in each cell, by surface, sector and row. Each event ends with one more, empty cell.
+    struct LayerCells("layer_cells") of LayerCell { count: u32, first: u32 }
 }
 
 table! {
     /// The free hits by cell, with x and y measured from the beam, and their error axes.
-    struct Spots("spots") of Spot {
+    struct GridHits("grid_hits") of GridHit {
         source: u32,
         x: f32,
         y: f32,
@@ -49,8 +49,8 @@ table! {
 }
 
 table! {
-    /// The two best triplets around each of the [`Spots`], and the rows of [`Starts`] that they get.
-    struct Proposals("proposals") of Proposal {
+    /// The two best triplets around each of the [`GridHits`], and the rows of [`PassCandidates`] that they get.
+    struct BestTriplets("best_triplets") of BestTriplet {
         count: u32,
         first: u32,
         /// The hits tried, in thousands.
@@ -65,10 +65,11 @@ table! {
 }
 
 table! {
-    /// The seeds of a pass as rows of [`Spots`], and the candidates that grow from them.
-    struct Starts("starts") of Start {
+    /// The seeds of a pass as rows of [`GridHits`], and the candidates that grow from them.
+    struct PassCandidates("pass_candidates") of PassCandidate {
+        /// The number of rows of [`PassCandidateHits`] that it may fill.
         room: u32,
-        /// Its first row of [`StartSpots`].
+        /// Its first row of [`PassCandidateHits`].
         first: u32,
         bottom: u32,
         middle: u32,
@@ -81,23 +82,24 @@ table! {
 }
 
 table! {
-    /// A row for each thousand hits tried. Only their number matters.
-    struct Thousands("thousands") of Thousand { unused: u16 }
+    /// One row for each thousand hits tried. Its size is what the scan holds against `follow.max_thousand_tries`.
+    struct TryUnits("try_units") of TryUnit { unused: u16 }
 }
 
 table! {
-    struct StartSpots("start_spots") of StartSpot { spot: u32 }
+    /// The hits of the [`PassCandidates`], as rows of [`GridHits`].
+    struct PassCandidateHits("pass_candidate_hits") of PassCandidateHit { hit: u32 }
 }
 
 table! {
-    /// The best claim on each of the [`Spots`], or 0: first of a triplet on its top hit, as the bits of
-    /// its odds, and later of a candidate.
+    /// The best claim on each of the [`GridHits`], or 0. During seeding it is the odds of the likeliest triplet with this
+    /// top hit, as bits. During the competition it is a candidate's claim.
     struct Claims("claims") of Claim { best: u32 }
 }
 
 table! {
-    /// The rows of [`Starts`] for each of the given [`Seeds`].
-    struct GivenPlaces("given_places") of GivenPlace { count: u32, first: u32 }
+    /// The rows of [`PassCandidates`] for each of the [`Seeds`] of an earlier stage.
+    struct InputSeedPlaces("input_seed_places") of InputSeedPlace { count: u32, first: u32 }
 }
 
 /// The stage's input and output, and the tables in between.
@@ -105,128 +107,128 @@ struct Tables<'a> {
     hits: &'a Hits,
     modules: &'a Modules,
     field: &'a FieldGrid,
-    given: Option<&'a Seeds>,
-    strands: &'a mut Strands,
+    input_seeds: Option<&'a Seeds>,
+    tracks: &'a mut LinkedHits,
     keys: &'a mut CellKeys,
-    cells: &'a mut SpotCells,
-    spots: &'a mut Spots,
+    cells: &'a mut LayerCells,
+    grid_hits: &'a mut GridHits,
     densities: &'a mut Densities,
-    proposals: &'a mut Proposals,
-    starts: &'a mut Starts,
-    start_spots: &'a mut StartSpots,
+    triplets: &'a mut BestTriplets,
+    candidates: &'a mut PassCandidates,
+    candidate_hits: &'a mut PassCandidateHits,
     claims: &'a mut Claims,
 }
 
 pub(super) fn record(
-    rules: &Rules,
-    (hits, modules, field, given): (&Hits, &Modules, &FieldGrid, Option<&Seeds>),
-    strands: &mut Strands,
+    config: &Config,
+    (hits, modules, field, input_seeds): (&Hits, &Modules, &FieldGrid, Option<&Seeds>),
+    tracks: &mut LinkedHits,
     gpu: &mut Recorder,
 ) {
-    let (keys, cells, spots, densities, proposals, starts, start_spots, claims) = &mut Default::default();
+    let (keys, cells, grid_hits, densities, triplets, candidates, candidate_hits, claims) = &mut Default::default();
     Tables {
         hits,
         modules,
         field,
-        given,
-        strands,
+        input_seeds,
+        tracks,
         keys,
         cells,
-        spots,
+        grid_hits,
         densities,
-        proposals,
-        starts,
-        start_spots,
+        triplets,
+        candidates,
+        candidate_hits,
         claims,
     }
-    .record(rules, gpu);
+    .record(config, gpu);
 }
 
-fn with_rules<'a>(launch: Launch<'a>, rules: &Rules, pass: &Pass) -> Launch<'a> {
-    rules.medium.give(launch).constant("rules", pass).define("SECTOR_SHIFT", SECTOR_SHIFT)
+fn with_settings<'a>(launch: Launch<'a>, config: &Config, pass: &Pass) -> Launch<'a> {
+    config.medium.give(launch).constant("settings", pass)
 }
 
 impl Tables<'_> {
-    fn record(mut self, rules: &Rules, gpu: &mut Recorder) {
+    fn record(mut self, config: &Config, gpu: &mut Recorder) {
         gpu.shape_like(self.keys, self.hits);
-        gpu.shape_like(self.strands, self.hits);
-        gpu.shape_per_event(self.cells, rules.medium.rows() * SECTORS as usize + 1);
-        gpu.shape_per_event(self.densities, rules.medium.rows());
-        gpu.shape_like(self.proposals, self.spots);
-        gpu.shape_like(self.claims, self.spots);
-        gpu.fill(self.strands, "is_used", 0);
-        gpu.fill(self.strands, "n_hits", 0);
-        for (pass, steps) in &rules.passes {
-            self.index(rules, pass, gpu);
-            match steps {
-                Some(steps) => self.find_seeds(rules, pass, steps, gpu),
-                None => self.take_seeds(rules, pass, gpu),
+        gpu.shape_like(self.tracks, self.hits);
+        gpu.shape_per_event(self.cells, config.medium.rows() * SECTORS as usize + 1);
+        gpu.shape_per_event(self.densities, config.medium.rows());
+        gpu.shape_like(self.triplets, self.grid_hits);
+        gpu.shape_like(self.claims, self.grid_hits);
+        gpu.fill(self.tracks, "is_used", 0);
+        gpu.fill(self.tracks, "n_hits", 0);
+        for (pass, links) in &config.passes {
+            self.index(config, pass, gpu);
+            match links {
+                Some(links) => self.find_seeds(config, pass, links, gpu),
+                None => self.take_seeds(config, pass, gpu),
             }
-            self.follow(rules, pass, gpu);
-            (0..rules.rounds).for_each(|_| self.compete(pass, gpu));
+            self.follow(config, pass, gpu);
+            (0..config.rounds).for_each(|_| self.compete(pass, gpu));
         }
     }
 
-    fn index(&mut self, rules: &Rules, pass: &Pass, gpu: &mut Recorder) {
-        with_rules(gpu.for_rows(&kernels::KEYS, self.hits), rules, pass)
+    fn index(&mut self, config: &Config, pass: &Pass, gpu: &mut Recorder) {
+        with_settings(gpu.for_rows(&kernels::KEYS, self.hits), config, pass)
             .read(self.hits)
-            .read(self.strands)
+            .read(self.tracks)
             .write(self.keys);
-        gpu.sort(self.keys, self.cells, self.spots, rules.cell_limit);
-        with_rules(gpu.for_rows(&kernels::GATHER, self.spots), rules, pass)
+        gpu.sort(self.keys, self.cells, self.grid_hits, config.cell_limit);
+        with_settings(gpu.for_rows(&kernels::GATHER, self.grid_hits), config, pass)
             .read(self.hits)
             .read(self.modules)
             .write(self.keys)
-            .write(self.spots);
-        with_rules(gpu.for_rows(&kernels::DENSITY, self.densities), rules, pass).read(self.cells).write(self.densities);
+            .write(self.grid_hits);
+        with_settings(gpu.for_rows(&kernels::DENSITY, self.densities), config, pass).read(self.cells).write(self.densities);
     }
 
-    fn find_seeds(&mut self, rules: &Rules, pass: &Pass, steps: &Steps, gpu: &mut Recorder) {
+    fn find_seeds(&mut self, config: &Config, pass: &Pass, links: &LayerLinks, gpu: &mut Recorder) {
         gpu.fill(self.claims, "best", 0);
-        with_rules(gpu.for_rows(&kernels::TRIPLETS, self.spots), rules, pass)
-            .read(self.spots)
+        with_settings(gpu.for_rows(&kernels::TRIPLETS, self.grid_hits), config, pass)
+            .read(self.grid_hits)
             .read(self.cells)
             .read(self.densities)
-            .write(self.proposals)
+            .write(self.triplets)
             .atomic(self.claims)
-            .list("steps", &steps.steps)
-            .list("fans", &steps.fans)
+            .list("links", &links.links)
+            .list("link_ranges", &links.ranges)
             .notes();
-        gpu.scan(self.proposals, ["work", "first"], &mut Thousands::default(), Some(rules.try_limit));
-        gpu.for_rows(&kernels::PROPOSE, self.spots)
-            .read(self.spots)
+        gpu.scan(self.triplets, ["work", "first"], &mut TryUnits::default(), Some(config.try_limit));
+        gpu.for_rows(&kernels::PROPOSE, self.grid_hits)
+            .read(self.grid_hits)
             .read(self.claims)
-            .write(self.proposals)
-            .write(self.starts)
-            .constant("rules", pass);
-        gpu.scan(self.proposals, ["count", "first"], self.starts, Some(rules.seed_limit));
+            .write(self.triplets)
+            .write(self.candidates)
+            .constant("settings", pass);
+        gpu.scan(self.triplets, ["count", "first"], self.candidates, Some(config.seed_limit));
         gpu.fill_pass(&kernels::PROPOSE);
     }
 
-    fn take_seeds(&mut self, rules: &Rules, pass: &Pass, gpu: &mut Recorder) {
-        let places = &mut GivenPlaces::default();
-        let given = self.given.expect(HAS_SEEDS);
-        gpu.shape_like(places, given);
+    fn take_seeds(&mut self, config: &Config, pass: &Pass, gpu: &mut Recorder) {
+        let places = &mut InputSeedPlaces::default();
+        let input_seeds = self.input_seeds.expect(HAS_SEEDS);
+        gpu.shape_like(places, input_seeds);
         gpu.fill(places, "count", 1);
-        gpu.scan(places, ["count", "first"], self.starts, Some(rules.seed_limit));
-        gpu.for_rows(&kernels::TAKE, given)
-            .read(given)
+        gpu.scan(places, ["count", "first"], self.candidates, Some(config.seed_limit));
+        gpu.for_rows(&kernels::TAKE, input_seeds)
+            .read(input_seeds)
             .read(places)
             .read(self.keys)
-            .write(self.starts)
-            .constant("rules", pass);
+            .write(self.candidates)
+            .constant("settings", pass);
     }
 
-    fn follow(&mut self, rules: &Rules, pass: &Pass, gpu: &mut Recorder) {
-        gpu.scan(self.starts, ["room", "first"], self.start_spots, None);
-        let most_branches = rules.passes.iter().map(|(pass, _)| pass.branches).fold(1, u32::max);
-        with_rules(gpu.for_rows(&kernels::WALK, self.starts), rules, pass)
-            .read(self.spots)
+    fn follow(&mut self, config: &Config, pass: &Pass, gpu: &mut Recorder) {
+        gpu.scan(self.candidates, ["room", "first"], self.candidate_hits, None);
+        let most_branches = config.passes.iter().map(|(pass, _)| pass.branches).fold(1, u32::max);
+        with_settings(gpu.for_rows(&kernels::WALK, self.candidates), config, pass)
+            .read(self.grid_hits)
             .read(self.cells)
             .read(self.densities)
             .read(self.field)
-            .write(self.starts)
-            .write(self.start_spots)
+            .write(self.candidates)
+            .write(self.candidate_hits)
             .define("MAX_HITS", pass.max_hits)
             .define("MAX_BRANCHES", most_branches)
             .notes();
@@ -235,14 +237,13 @@ impl Tables<'_> {
     fn compete(&mut self, pass: &Pass, gpu: &mut Recorder) {
         gpu.fill(self.claims, "best", 0);
         for kernel in [&kernels::CLAIM, &kernels::DECIDE] {
-            gpu.for_rows(kernel, self.starts)
-                .read(self.spots)
-                .write(self.starts)
-                .read(self.start_spots)
+            gpu.for_rows(kernel, self.candidates)
+                .read(self.grid_hits)
+                .write(self.candidates)
+                .read(self.candidate_hits)
                 .atomic(self.claims)
-                .write(self.strands)
-                .constant("rules", pass)
-                .define("CANDIDATE_BITS", CANDIDATE_BITS);
+                .write(self.tracks)
+                .constant("settings", pass);
         }
     }
 }

@@ -1,4 +1,8 @@
-//! One event's free hits, sorted into cells of azimuth and of z or r on every layer.
+//! One event's free hits, sorted for searching.
+//!
+//! Each layer is divided into *sectors* of azimuth, and into *rows* along z (in a barrel) or r (on a disk). A *cell* is
+//! one row of one sector. The cells are ordered by layer, sector and row, so that a search reads one contiguous run of
+//! hits for each sector.
 
 use std::f32::consts::TAU;
 use std::ops::Range;
@@ -6,26 +10,21 @@ use std::ops::Range;
 use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
+use helixa_shaders::following::follow::constants::{
+    MAX_HALF_WIDTH_RAD, PRIOR_HITS_PER_ROW, SECTOR_SHIFT, SECTORS, UNITS_PER_RADIAN, WINDOW_MARGIN_UNITS,
+};
 
-use crate::ca::hit_index::azimuth::{TURN, azimuth};
+use crate::ca::hit_index::azimuth::azimuth;
 use crate::physics::kalman::{Measurement, Medium, Surface};
 use crate::physics::sensors::error_axes;
 
-/// A sector is 2^9 units of azimuth, or 49 mrad.
-pub(super) const SECTOR_SHIFT: u32 = 9;
-pub(super) const SECTORS: u32 = (TURN >> SECTOR_SHIFT) as u32;
-const UNITS_PER_RADIAN: f32 = TURN as f32 / TAU;
-/// No window reaches further in azimuth, in radians.
-pub(super) const MAX_REACH: f32 = 1.5;
-/// Added to the hits of every row, so that chance is never impossible.
-const LEAST_HITS: f32 = 2.0;
-
-/// A row of [`Spots`](super::Spots), in one cache line.
+/// All that a search reads of a hit, in one cache line. x, y, r and phi are measured from the beam.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub(super) struct Spot {
-    pub hit: Measurement,
+pub(super) struct GridHit {
+    pub measurement: Measurement,
     pub r: f32,
+    /// The azimuth in integer units.
     pub phi: u16,
     pub surface: u16,
     pub module: u32,
@@ -33,12 +32,28 @@ pub(super) struct Spot {
     pub source: u32,
 }
 
-/// The cells of one surface within some reach of a point.
+impl GridHit {
+    #[inline(always)]
+    pub fn position(&self) -> Vec3A {
+        self.measurement.position
+    }
+
+    /// Its coordinate along its surface.
+    #[inline(always)]
+    pub fn along(&self, surface: &Surface) -> f32 {
+        surface.along(self.r, self.measurement.position.z)
+    }
+}
+
+/// A rectangle of cells on one surface.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Window {
+    /// The cell of the window's first row in sector 0.
     first_cell: u32,
+    /// The number of cells from one sector to the next.
     stride: u32,
     rows: u32,
+    /// Sectors wrap around, so these may be below 0 or beyond the last.
     first_sector: i32,
     last_sector: i32,
 }
@@ -46,20 +61,22 @@ pub(super) struct Window {
 impl Window {
     pub const EMPTY: Self = Self { first_cell: 0, stride: 0, rows: 0, first_sector: 0, last_sector: -1 };
 
-    /// `reach` is in radians.
+    /// The cells within `half_width` rad of the integer azimuth `phi`, and from `low` to `high` mm along the surface.
     #[inline(always)]
-    pub fn new(surface: &Surface, phi: i32, reach: f32, low: f32, high: f32) -> Self {
-        let (reach, first_row) = ((reach.min(MAX_REACH) * UNITS_PER_RADIAN) as i32 + 2, surface.row_at(low));
+    pub fn new(surface: &Surface, phi: i32, half_width: f32, low: f32, high: f32) -> Self {
+        let units = in_units(half_width.min(MAX_HALF_WIDTH_RAD)) + WINDOW_MARGIN_UNITS;
+        let first_row = surface.row_at(low);
         Self {
             first_cell: surface.first_row * SECTORS + first_row,
             stride: surface.rows,
             rows: surface.row_at(high).max(first_row) + 1 - first_row,
-            first_sector: (phi - reach) >> SECTOR_SHIFT,
-            last_sector: (phi + reach) >> SECTOR_SHIFT,
+            first_sector: (phi - units) >> SECTOR_SHIFT,
+            last_sector: (phi + units) >> SECTOR_SHIFT,
         }
     }
 }
 
+/// An angle in the integer units of [`GridHit::phi`].
 #[inline(always)]
 pub(super) fn in_units(radians: f32) -> i32 {
     (radians * UNITS_PER_RADIAN) as i32
@@ -67,30 +84,30 @@ pub(super) fn in_units(radians: f32) -> i32 {
 
 #[derive(Default)]
 pub(super) struct Grid {
-    /// By cell, and then by row of the hits.
-    pub spots: Vec<Spot>,
-    /// The first spot of each cell, and then their number.
-    firsts: Vec<u32>,
+    /// Ordered by cell, and then by row of [`Hits`]. Within the follower, a hit's number is its index here.
+    pub hits: Vec<GridHit>,
+    /// The first hit of each cell, followed by the number of hits.
+    first_in_cell: Vec<u32>,
+    /// The cell of each hit that is being sorted.
     cells: Vec<u32>,
     /// Hits per mm^2 in each row of each surface.
     densities: Vec<f32>,
 }
 
-fn cell_of(medium: &Medium, spot: &Spot) -> u32 {
-    let surface = &medium.surfaces[usize::from(spot.surface)];
-    surface.first_row * SECTORS
-        + (u32::from(spot.phi) >> SECTOR_SHIFT) * surface.rows
-        + surface.row_at(surface.along(spot.r, spot.hit.position.z))
+fn cell_of(medium: &Medium, hit: &GridHit) -> u32 {
+    let surface = &medium.surfaces[usize::from(hit.surface)];
+    let sector = u32::from(hit.phi) >> SECTOR_SHIFT;
+    surface.first_row * SECTORS + sector * surface.rows + surface.row_at(hit.along(surface))
 }
 
 impl Grid {
-    /// Takes in all hits of an event, and returns the most that any cell has.
+    /// Takes in all hits of an event, and returns the largest number in any cell.
     pub fn fill(&mut self, medium: &Medium, hits: &Hits, modules: &Modules, rows: Range<usize>) -> u32 {
-        let place = |row: usize| {
+        let without_errors = |row: usize| {
             let position =
                 Vec3A::new(hits.x[row] - medium.physics.beam_x, hits.y[row] - medium.physics.beam_y, hits.z[row]);
-            Spot {
-                hit: Measurement { position, ..Measurement::default() },
+            GridHit {
+                measurement: Measurement { position, ..Measurement::default() },
                 r: position.xy().length(),
                 phi: azimuth(position.x, position.y) as u16,
                 surface: medium.surface_of(hits.layer[row]) as u16,
@@ -99,83 +116,82 @@ impl Grid {
             }
         };
         self.cells.clear();
-        self.cells.extend(rows.clone().map(|row| cell_of(medium, &place(row))));
+        self.cells.extend(rows.clone().map(|row| cell_of(medium, &without_errors(row))));
         let largest = self.count(medium);
-        self.spots.resize(rows.len(), Spot::default());
-        // Filling from the back leaves each cell's first spot where its end was.
+        self.hits.resize(rows.len(), GridHit::default());
+        // Filling from the back moves each cell's entry from its end to its start.
         for (row, &cell) in rows.zip(&self.cells).rev() {
-            let mut spot = place(row);
-            spot.hit.axes = error_axes(hits, modules, row, medium.surfaces[usize::from(spot.surface)].is_cylinder != 0);
-            self.firsts[cell as usize] -= 1;
-            self.spots[self.firsts[cell as usize] as usize] = spot;
+            let mut hit = without_errors(row);
+            let is_barrel = medium.surfaces[usize::from(hit.surface)].is_cylinder != 0;
+            hit.measurement.axes = error_axes(hits, modules, row, is_barrel);
+            self.first_in_cell[cell as usize] -= 1;
+            self.hits[self.first_in_cell[cell as usize] as usize] = hit;
         }
         largest
     }
 
-    /// Leaves out the hits that are on a track. The others keep their order.
-    pub fn thin(&mut self, medium: &Medium, is_used: &[u32]) {
-        self.spots.retain(|spot| is_used[spot.source as usize] == 0);
+    /// Removes the hits that are on a track. The others keep their order.
+    pub fn remove_used(&mut self, medium: &Medium, is_used: &[u32]) {
+        self.hits.retain(|hit| is_used[hit.source as usize] == 0);
         self.cells.clear();
-        self.cells.extend(self.spots.iter().map(|spot| cell_of(medium, spot)));
+        self.cells.extend(self.hits.iter().map(|hit| cell_of(medium, hit)));
         self.count(medium);
-        self.cells.iter().for_each(|&cell| self.firsts[cell as usize] -= 1);
+        self.cells.iter().for_each(|&cell| self.first_in_cell[cell as usize] -= 1);
     }
 
-    /// Sets the densities, and each cell's entry to its end. Returns the most hits in a cell.
+    /// Sets the densities, and each cell's entry to its end. Returns the largest number of hits in any cell.
     fn count(&mut self, medium: &Medium) -> u32 {
-        self.firsts.clear();
-        self.firsts.resize(medium.rows() * SECTORS as usize + 1, 0);
-        self.cells.iter().for_each(|&cell| self.firsts[cell as usize] += 1);
+        self.first_in_cell.clear();
+        self.first_in_cell.resize(medium.rows() * SECTORS as usize + 1, 0);
+        self.cells.iter().for_each(|&cell| self.first_in_cell[cell as usize] += 1);
         self.densities.clear();
         for surface in medium.surfaces.iter().filter(|surface| surface.rows != 0) {
-            let (first, rows) = (surface.first_row as usize, surface.rows as usize);
-            self.densities.resize(first + rows, LEAST_HITS);
-            for sector in self.firsts[first * SECTORS as usize..].chunks(rows).take(SECTORS as usize) {
-                self.densities[first..].iter_mut().zip(sector).for_each(|(sum, &count)| *sum += count as i32 as f32);
-            }
-            for (row, density) in self.densities[first..].iter_mut().enumerate() {
-                let radius = if surface.is_cylinder != 0 {
-                    surface.position
-                } else {
-                    surface.low + (row as f32 + 0.5) / surface.rows_per_mm
-                };
-                *density *= surface.rows_per_mm / (TAU * radius);
-            }
+            self.measure_density(surface);
         }
-        let (mut total, mut largest) = (0, 0);
-        for entry in &mut self.firsts {
-            (total, largest) = (total + *entry, largest.max(*entry));
+        let mut total = 0;
+        let mut largest = 0;
+        for entry in &mut self.first_in_cell {
+            largest = largest.max(*entry);
+            total += *entry;
             *entry = total;
         }
         largest
     }
 
+    /// Appends the density in each row of a surface: its hits over the area of that ring. `first_in_cell` holds counts.
+    fn measure_density(&mut self, surface: &Surface) {
+        let first = surface.first_row as usize;
+        let rows = surface.rows as usize;
+        self.densities.resize(first + rows, PRIOR_HITS_PER_ROW);
+        for sector in self.first_in_cell[first * SECTORS as usize..].chunks(rows).take(SECTORS as usize) {
+            // A signed integer converts to a float in one vector instruction.
+            self.densities[first..].iter_mut().zip(sector).for_each(|(sum, &count)| *sum += count as i32 as f32);
+        }
+        for (row, density) in self.densities[first..].iter_mut().enumerate() {
+            let middle_of_row = surface.low + (row as f32 + 0.5) / surface.rows_per_mm;
+            let radius = if surface.is_cylinder != 0 { surface.position } else { middle_of_row };
+            *density *= surface.rows_per_mm / (TAU * radius);
+        }
+    }
+
+    /// Free hits per mm^2 of the surface.
     #[inline(always)]
-    pub fn density(&self, surface: &Surface, along: f32) -> f32 {
+    pub fn density_at(&self, surface: &Surface, along: f32) -> f32 {
         self.densities[(surface.first_row + surface.row_at(along)) as usize]
     }
 
-    /// The spots in a window, sector by sector.
+    /// The hits in a window, as one run for each sector.
     #[inline(always)]
     pub fn runs(&self, window: Window) -> impl Iterator<Item = Range<usize>> {
         (window.first_sector..window.last_sector + 1).map(move |sector| {
             let cell = (window.first_cell + (sector as u32 % SECTORS) * window.stride) as usize;
-            self.firsts[cell] as usize..self.firsts[cell + window.rows as usize] as usize
+            self.first_in_cell[cell] as usize..self.first_in_cell[cell + window.rows as usize] as usize
         })
     }
-}
 
-/// The chance of a residual over the chance that an unrelated hit has it. `area2` is the
-/// determinant of its covariance. Student's t with six degrees of freedom gives it heavy tails.
-#[inline(always)]
-pub(super) fn odds(chi2: f32, area2: f32, density: f32) -> f32 {
-    let tail = (1.0 + chi2 * (1.0 / 6.0)) * (1.0 + chi2 * (1.0 / 6.0));
-    1.0 / (TAU * area2.sqrt() * density * tail * tail)
-}
-
-/// The density of z at the beam, with the same tails.
-#[inline(always)]
-pub(super) fn beam_profile(gap: f32, variance: f32) -> f32 {
-    let tail = 1.0 + gap * gap / (6.0 * variance);
-    1.0 / ((TAU * variance * tail).sqrt() * tail * tail * tail)
+    /// The hits of a run, each with its number.
+    #[inline(always)]
+    pub fn numbered(&self, run: Range<usize>) -> impl Iterator<Item = (&GridHit, u32)> {
+        self.hits[run.clone()].iter().zip(run.start as u32..)
+    }
 }

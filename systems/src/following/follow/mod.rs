@@ -1,74 +1,89 @@
-//! Follows seeds through all layers with a Kalman filter, in passes over the hits that are left.
+//! Follows seeds through all layers with a Kalman filter, in passes over the hits that are still free.
 //!
-//! A pass sorts the free hits into a grid, takes an earlier stage's seeds or finds its own, follows
-//! each, and lets the candidates compete. A hit ends on one track at most, so the tracks of all
-//! passes fit into one table with a row for each hit.
+//! Early passes take the clear tracks with narrow windows. Later ones can afford wide windows, because few hits are
+//! left. That idea is from S. Gorbunov's Mikado, which won the throughput phase of TrackML (arXiv:2105.01160).
+//!
+//! | Step of a pass | Files |
+//! |---|---|
+//! | Sort the free hits into a grid | `grid.rs` |
+//! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `helix.rs`, `layer_links.rs` |
+//! | Follow each seed to a candidate | `walk.rs`, `window.rs` |
+//! | Let the candidates compete for their hits | `compete.rs` |
+//!
+//! Every choice is made by a likelihood ratio, which [`helixa_shaders::following::follow::likelihood`] defines.
 
 mod audit;
 mod compete;
+mod config;
 mod cpu;
 mod gpu;
 mod grid;
+mod helix;
+mod layer_links;
+mod seeds;
 mod settings;
-mod steps;
 mod triplets;
 mod walk;
+mod window;
 
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 
-use self::settings::Rules;
+use self::config::Config;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
 use helixa_core::results::Seeds;
 
 table! {
-    /// The tracks as chains through the rows of [`Hits`].
-    pub struct Strands("strands") of Strand {
+    /// The tracks as doubly linked lists, with one row for each of the [`Hits`]. No hit is on two tracks, so this holds
+    /// the tracks of all passes without growing.
+    pub struct LinkedHits("linked_hits") of LinkedHit {
         /// 1 if the hit is on a track.
         is_used: u32,
         /// The next hit outwards and inwards, or [`NONE`].
         next: u32,
         previous: u32,
-        /// Above 0 only on a track's innermost hit, which also holds its seed and its score.
+        /// The track's number of hits on its innermost hit, and 0 elsewhere. Only that row holds the columns below.
         n_hits: u32,
+        /// The track's seed, as rows of [`Hits`].
         bottom: u32,
         middle: u32,
         top: u32,
+        /// The track's log-likelihood ratio, before it lost any hits to other tracks.
         score: f32,
     }
 }
 
 /// The stage `follow`.
 pub(crate) struct Follower {
-    rules: Rules,
+    config: Config,
 }
 
 impl Stage for Follower {
     const NAME: &'static str = "follow";
     const ROLE: Role = Role::Tracking;
     type Reads = (Hits, Modules, FieldGrid, Option<Seeds>);
-    type Writes = (Strands,);
+    type Writes = (LinkedHits,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
         crate::require_layers(setup.detector)?;
-        let rules = Rules::new(setup)?;
-        Ok(Self { rules })
+        let config = Config::new(setup)?;
+        Ok(Self { config })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, modules, field, given) = reads;
-        let (strands,) = writes;
+        let (hits, modules, field, input_seeds) = reads;
+        let (tracks,) = writes;
         let gpu = gpu.recorder();
-        gpu::record(&self.rules, (hits, modules, field, given), strands, gpu);
+        gpu::record(&self.config, (hits, modules, field, input_seeds), tracks, gpu);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, modules, _, given) = reads;
-        let (strands,) = writes;
+        let (hits, modules, _, input_seeds) = reads;
+        let (tracks,) = writes;
         let notes = &mut **batch.notes();
         let scratch = &mut *batch.scratch::<cpu::Scratch>();
-        scratch.compute(&self.rules, hits, modules, given, strands, notes);
+        scratch.compute(&self.config, hits, modules, input_seeds, tracks, notes);
     }
 
     fn cuts() -> &'static [&'static Step] {

@@ -1,66 +1,89 @@
-//! Follows one seed: first inwards to the beam, where most false ones end, and then outwards.
+//! Follows one seed with a combinatorial Kalman filter: first inwards to the beam, where most fake seeds fail, and then
+//! outwards.
 //!
-//! On each layer the likeliest hit is taken. A close second choice is kept on a stack and followed
-//! afterwards, a bounded number of times.
+//! On each layer the likeliest hit is taken, or a hole if that is likelier. A close second choice is kept on a stack,
+//! and is followed afterwards. The path with the highest score wins. Its score is the logarithm of the product of:
+//!
+//! | Factor | For |
+//! |---|---|
+//! | exp(`PRIOR_SCORE`) / (density of hits) | the seed's top hit, where the path starts |
+//! | [`hit_odds`] | every other hit |
+//! | `overlap_chance` | every further hit on a layer |
+//! | `hole_chance`, or `EDGE_CHANCE` at a layer's edge | every layer without a hit |
+//! | [`origin_density`] | the track's d0 and z0 |
+//! | `end_chance` | an end before the last layer, if that is likelier than the holes that follow |
 
-use glam::{Vec2, Vec3A, Vec3Swizzles};
+use std::f32::consts::PI;
+
+use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::NONE;
+use helixa_shaders::following::follow::constants::{
+    DISPLACED_D0_MM, EDGE_CHANCE, LATE_START_CHANCE, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM, NO_SCORE, PRIOR_SCORE,
+    SEED_ERRORS, SEED_HITS,
+};
+use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds, inflation};
+use helixa_shaders::physics::kalman::update::Residual;
 
 use super::audit::Auditor;
-use super::grid::{Grid, Spot, Window, beam_profile, odds};
-use super::settings::Pass;
+use super::config::Pass;
+use super::grid::{Grid, GridHit, Window};
+use super::seeds::SeedHits;
+use super::window::{density_across_track, search_window};
 use crate::audit::Watch;
-use crate::ca::hit_index::azimuth::azimuth;
 use crate::physics::kalman::{Cursor, INWARDS, Medium, OUTWARDS, State, Surface};
 
-/// What is known of a track at its first hit: azimuth, q/pT in 1/GeV, and polar angle over its sine.
-const FIRST_SPREAD: Vec3A = Vec3A::new(0.02, 0.3, 0.02);
-/// Turns the first hit and that spread into odds, so that a score of 0 is about even.
-const FIRST_SCORE: f32 = -2.0;
-const MAX_HITS_PER_LAYER: usize = 4;
-/// Without module ids, two hits of a layer are on two modules if so many mm apart along the track.
-const MIN_OVERLAP_ARC_MM: f32 = 0.05;
-/// The chance of no hit within the errors of a layer's edge.
-const EDGE_CHANCE: f32 = 0.6;
-/// The chance that a displaced particle starts beyond the layers that it missed.
-const LATE_START_CHANCE: f32 = 0.4;
-/// The half width in mm of the displaced particles' d0.
-const DISPLACED_D0_MM: f32 = 2.0;
-/// Layers are searched as if met at no flatter an angle than this cosine.
-const LEAST_COSINE: f32 = 0.1;
-const SEED_HITS: usize = 3;
-const NO_SCORE: f32 = -1e30;
-
+/// One way of continuing a seed. Its hits are the first `n_hits` of [`WalkLists::path_hits`].
 #[derive(Clone, Copy)]
 struct Path {
     state: State,
     cursor: Cursor,
+    /// The score up to the last hit.
     score: f32,
     n_hits: usize,
-    /// The holes since the last hit, and their chance.
+    /// The number of holes since the last hit.
     holes: u32,
-    missing: f32,
-    /// How many of the seed's hits are behind.
-    passed: usize,
-    /// The best place to end so far.
+    /// The probability of having no hit on the layers since the last hit.
+    holes_chance: f32,
+    seed_hits_passed: usize,
+    /// The best score for ending the track after one of its hits so far, and its number of hits then.
     end_score: f32,
     end_hits: usize,
 }
 
-/// A hit to take on the surface that a path is on, or [`NONE`] for a hole.
+/// A hit to take on the layer that a path is on, or [`NONE`] for a hole.
 #[derive(Clone, Copy)]
 struct Choice {
-    spot: u32,
+    hit: u32,
     odds: f32,
 }
 
-/// The lists that a walk needs, which are kept between seeds.
+impl Choice {
+    const NONE: Self = Self { hit: NONE, odds: 0.0 };
+}
+
+/// The two likeliest choices on a layer.
+struct Ranking {
+    first: Choice,
+    second: Choice,
+    /// The number of hits that pass `max_chi2`.
+    compatible: u32,
+}
+
+struct BestPath {
+    score: f32,
+    qopt: f32,
+}
+
+/// The lists that are kept from one seed to the next. Hits are numbers in the [`Grid`].
 #[derive(Default)]
-pub(super) struct Trail {
-    spots: Vec<u32>,
-    /// The best path's spots. After a walk they are from the inside out.
-    pub best: Vec<u32>,
+pub(super) struct WalkLists {
+    /// The hits of the current path, in the order in which it met them.
+    path_hits: Vec<u32>,
+    /// The hits of the best path. After [`Walker::follow_seed`] they run from the inside out.
+    pub best_hits: Vec<u32>,
+    /// Second choices that are still to be followed, each with its path as it was before the choice.
     branches: Vec<(Path, Choice)>,
+    /// The number of hits tried for this seed, plus one for each sector searched.
     tries: u32,
 }
 
@@ -68,135 +91,150 @@ pub(super) struct Walker<'a, W> {
     pub medium: &'a Medium,
     pub grid: &'a Grid,
     pub pass: &'a Pass,
-    pub trail: &'a mut Trail,
+    pub lists: &'a mut WalkLists,
     pub watch: W,
 }
 
 impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
-    fn spot(&self, index: u32) -> &'a Spot {
-        &self.grid.spots[index as usize]
+    fn hit(&self, number: u32) -> &'a GridHit {
+        &self.grid.hits[number as usize]
     }
 
     #[inline(always)]
-    fn is_taken(&self, path: &Path, spot: u32) -> bool {
-        self.trail.spots[..path.n_hits].contains(&spot)
+    fn surface_under(&self, path: &Path) -> &'a Surface {
+        &self.medium.surfaces[path.cursor.surface as usize]
+    }
+
+    #[inline(always)]
+    fn is_taken(&self, path: &Path, hit: u32) -> bool {
+        self.lists.path_hits[..path.n_hits].contains(&hit)
     }
 
     pub fn was_cut_short(&self) -> bool {
-        self.trail.tries > self.pass.max_tries
+        self.lists.tries > self.pass.max_tries
     }
 
-    /// The score of the seed's best track, unless it is hopeless. `seed` is top, middle, bottom.
-    pub fn follow(&mut self, seed: [u32; 3]) -> Option<f32> {
-        let (medium, [top, middle, bottom]) = (self.medium, seed.map(|index| self.spot(index)));
-        let qopt = medium.qopt_through(bottom.hit.position, middle.hit.position, top.hit.position);
-        self.trail.tries = 0;
-        self.trail.spots.resize(self.pass.max_hits as usize, NONE);
-        self.trail.spots[0] = seed[0];
-        let mut path = self.start(top, bottom, INWARDS, qopt);
-        let surface = &medium.surfaces[usize::from(top.surface)];
-        let density = self.density(&path.state, surface);
-        path.score = FIRST_SCORE - density.ln();
-        let window = self.window(&path.state, surface, density).0;
-        self.take_overlaps(&mut path, surface, window, 0.0);
-        let (inner_score, qopt) = self.explore(path, seed);
-        self.watch.report(|auditor| auditor.reached_beam(seed, &self.trail.best, inner_score));
-        if self.trail.best.is_empty() || !self.pass.is_promising(inner_score) {
+    /// The score of the seed's best path, or `None` if the seed fails on the way inwards.
+    pub fn follow_seed(&mut self, seed: SeedHits) -> Option<f32> {
+        self.lists.tries = 0;
+        let path = self.start_inwards(seed);
+        let inner = self.explore(path, seed);
+        self.watch.report(|auditor| auditor.reached_beam(seed, &self.lists.best_hits, inner.score));
+        if self.lists.best_hits.is_empty() || !self.pass.passes_min_inner_score(inner.score) {
             return None;
         }
-
-        self.trail.best.reverse();
-        let n_hits = self.trail.best.len();
-        self.trail.spots[..n_hits].copy_from_slice(&self.trail.best);
-        let mut path = self.start(self.spot(self.trail.best[0]), top, OUTWARDS, qopt);
-        let first_surface = &medium.surfaces[path.cursor.surface as usize];
-        path.state.cross(medium, first_surface, OUTWARDS);
-        for &index in &self.trail.best[1..] {
-            let spot = &self.grid.spots[index as usize];
-            path.cursor.take(medium, &mut path.state, &spot.hit, spot.surface.into());
-        }
-        let end_score = inner_score + self.pass.end_chance.ln();
-        let path = Path { score: inner_score, n_hits, passed: SEED_HITS, end_score, end_hits: n_hits, ..path };
-        Some(self.explore(path, seed).0)
+        let path = self.start_outwards(&inner, self.hit(seed[0]));
+        Some(self.explore(path, seed).score)
     }
 
-    fn start(&self, spot: &Spot, other: &Spot, direction: f32, qopt: f32) -> Path {
-        let state = State::new(self.medium, &spot.hit, other.hit.position, direction, qopt, FIRST_SPREAD);
-        let cursor = Cursor::new(self.medium, &state, spot.surface.into(), direction);
+    /// A path on `hit`, along the helix with this q/pT that also passes `other`.
+    fn start_path(&self, hit: &GridHit, other: &GridHit, direction: f32, qopt: f32) -> Path {
+        let state = State::new(self.medium, &hit.measurement, other.position(), direction, qopt, SEED_ERRORS);
         Path {
             state,
-            cursor,
+            cursor: Cursor::new(self.medium, &state, hit.surface.into(), direction),
             score: 0.0,
             n_hits: 1,
             holes: 0,
-            missing: 1.0,
-            passed: 1,
+            holes_chance: 1.0,
+            seed_hits_passed: 1,
             end_score: NO_SCORE,
             end_hits: 0,
         }
     }
 
-    /// Leaves the best continuation's spots in the trail, and returns its score and q/pT.
-    fn explore(&mut self, mut path: Path, seed: [u32; 3]) -> (f32, f32) {
-        let (mut best, mut branches) = ((NO_SCORE, 0.0), self.pass.branches);
-        self.trail.best.clear();
+    /// A path that has crossed the layer of the seed's top hit.
+    #[inline(always)]
+    fn start_inwards(&mut self, seed: SeedHits) -> Path {
+        let [top, middle, bottom] = seed.map(|number| self.hit(number));
+        let qopt = self.medium.qopt_through(bottom.position(), middle.position(), top.position());
+        self.lists.path_hits.resize(self.pass.max_hits as usize, NONE);
+        self.lists.path_hits[0] = seed[0];
+        let mut path = self.start_path(top, bottom, INWARDS, qopt);
+        let surface = self.surface_under(&path);
+        let density = density_across_track(self.grid, &path.state, surface);
+        path.score = PRIOR_SCORE - density.ln();
+        let window = search_window(self.pass, &path.state, surface, density);
+        self.take_overlaps(&mut path, surface, window.cells, 0.0);
+        path
+    }
+
+    /// A path that has filtered the hits found on the way in again, starting from the innermost.
+    #[inline(always)]
+    fn start_outwards(&mut self, inner: &BestPath, top: &GridHit) -> Path {
+        self.lists.best_hits.reverse();
+        let n_hits = self.lists.best_hits.len();
+        self.lists.path_hits[..n_hits].copy_from_slice(&self.lists.best_hits);
+        let mut path = self.start_path(self.hit(self.lists.best_hits[0]), top, OUTWARDS, inner.qopt);
+        let surface = self.surface_under(&path);
+        path.state.cross(self.medium, surface, OUTWARDS);
+        for &number in &self.lists.best_hits[1..] {
+            let hit = self.hit(number);
+            path.cursor.take(self.medium, &mut path.state, &hit.measurement, hit.surface.into());
+        }
+        let end_score = inner.score + self.pass.end_chance.ln();
+        Path { score: inner.score, n_hits, seed_hits_passed: SEED_HITS, end_score, end_hits: n_hits, ..path }
+    }
+
+    /// Follows a path and its branches to their ends, and leaves the best one's hits in `best_hits`.
+    fn explore(&mut self, mut path: Path, seed: SeedHits) -> BestPath {
+        let mut best = BestPath { score: NO_SCORE, qopt: 0.0 };
+        let mut branches_left = self.pass.branches;
+        self.lists.best_hits.clear();
         loop {
-            while path.holes < self.pass.max_holes && self.step(&mut path, seed, &mut branches) {}
-            let score = self.ending(&mut path);
+            while path.holes < self.pass.max_holes && self.step(&mut path, seed, &mut branches_left) {}
+            let score = self.final_score(&mut path);
             let (score, n_hits) =
                 if score >= path.end_score { (score, path.n_hits) } else { (path.end_score, path.end_hits) };
-            if score > best.0 {
-                best = (score, path.state.qopt);
-                self.trail.best.clear();
-                self.trail.best.extend_from_slice(&self.trail.spots[..n_hits]);
+            if score > best.score {
+                best = BestPath { score, qopt: path.state.qopt };
+                self.lists.best_hits.clear();
+                self.lists.best_hits.extend_from_slice(&self.lists.path_hits[..n_hits]);
             }
-            // The latest branch shares its earlier spots with the path that has just ended.
-            let Some((branch, choice)) = self.trail.branches.pop() else { return best };
+            // The latest branch shares its earlier hits with the path that has just ended, so `path_hits` is valid.
+            let Some((branch, choice)) = self.lists.branches.pop() else { return best };
             path = branch;
-            let surface = &self.medium.surfaces[path.cursor.surface as usize];
-            let window = self.window(&path.state, surface, self.density(&path.state, surface)).0;
-            self.take(&mut path, choice, window);
+            let surface = self.surface_under(&path);
+            let density = density_across_track(self.grid, &path.state, surface);
+            let window = search_window(self.pass, &path.state, surface, density);
+            self.take(&mut path, choice, window.cells);
         }
     }
 
-    /// The score of a path as it ends.
-    fn ending(&self, path: &mut Path) -> f32 {
-        let pass = self.pass;
+    /// The score of a path if it ends here. A path that runs inwards is moved to the beam.
+    fn final_score(&self, path: &mut Path) -> f32 {
         if path.cursor.direction > 0.0 {
-            return path.score + path.missing.max(pass.end_chance).ln();
+            return path.score + path.holes_chance.max(self.pass.end_chance).ln();
         }
-        if path.passed < SEED_HITS {
+        if path.seed_hits_passed < SEED_HITS {
             return NO_SCORE;
         }
-        let state = &mut path.state;
-        path.cursor.travel_to_beam(self.medium, state);
-        let (d0, var_d0) = (state.local(state.position.xy()).y, state.transverse.x_axis.x + pass.var_beam_xy);
-        let prompt = (1.0 - pass.displaced_share) * path.missing * beam_profile(d0, var_d0);
-        let displaced = pass.displaced_share * path.missing.max(LATE_START_CHANCE) * DISPLACED_D0_MM
-            / (std::f32::consts::PI * (DISPLACED_D0_MM * DISPLACED_D0_MM + d0 * d0));
-        let var_z = pass.var_beam_z + d0 * d0 * (1.0 + state.cot * state.cot);
-        path.score + ((prompt + displaced) * beam_profile(state.position.z - pass.beam_z, var_z)).ln()
+        path.cursor.travel_to_beam(self.medium, &mut path.state);
+        path.score + origin_density(self.pass, &path.state, path.holes_chance).ln()
     }
 
-    /// Moves to the next surface and takes what is there. False if there is none.
+    /// Moves to the next surface and takes what is there. Returns false if the path cannot go on.
     #[inline(always)]
-    fn step(&mut self, path: &mut Path, seed: [u32; 3], branches: &mut u32) -> bool {
+    fn step(&mut self, path: &mut Path, seed: SeedHits, branches_left: &mut u32) -> bool {
         let (medium, pass) = (self.medium, self.pass);
         if path.n_hits == pass.max_hits as usize || self.was_cut_short() {
             return false;
         }
         let (mut next, mut arc) = path.cursor.next(medium, &path.state);
-        let mut forced = NONE;
-        if path.passed < SEED_HITS {
-            let spot = self.spot(seed[path.passed]);
-            if u32::from(spot.surface) == path.cursor.surface {
-                // It was tried as an overlap.
-                path.passed += 1;
+        let mut seed_hit = NONE;
+        if path.seed_hits_passed < SEED_HITS {
+            let hit = self.hit(seed[path.seed_hits_passed]);
+            if u32::from(hit.surface) == path.cursor.surface {
+                // A hit of the seed on the layer just left has been tried as an overlap.
+                path.seed_hits_passed += 1;
                 return true;
             }
-            let wanted = path.state.arc_to(spot.hit.position.xy());
-            if next == NONE || next == u32::from(spot.surface) || arc < wanted {
-                (next, arc, forced) = (spot.surface.into(), wanted, seed[path.passed]);
+            // The seed's hit is next unless another surface comes first. Inwards, arcs are negative.
+            let arc_to_hit = path.state.arc_to(hit.position().xy());
+            if next == NONE || next == u32::from(hit.surface) || arc < arc_to_hit {
+                next = hit.surface.into();
+                arc = arc_to_hit;
+                seed_hit = seed[path.seed_hits_passed];
             }
         }
         if next == NONE {
@@ -204,178 +242,196 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         }
         path.cursor.visit(medium, &mut path.state, next, arc);
         let surface = &medium.surfaces[next as usize];
-        if surface.rows == 0 {
+        let is_passive = surface.rows == 0;
+        if is_passive {
             path.state.cross(medium, surface, path.cursor.direction);
             return true;
         }
-        let density = self.density(&path.state, surface);
-        let (window, doubt) = self.window(&path.state, surface, density);
-        if forced != NONE {
-            let residual = path.state.residual(&self.spot(forced).hit, 0.0, 0.0);
-            let odds = odds(residual.chi2, residual.variances.x * residual.variances.y, density);
-            let fits = pass.fits(residual.chi2) && !self.is_taken(path, forced);
-            if fits {
-                path.passed += 1;
-                self.take(path, Choice { spot: forced, odds }, window);
-            } else if !pass.fits(residual.chi2) {
-                self.watch.report(|auditor| auditor.misfit.set(Some(residual.chi2)));
-            }
-            return fits;
+        let density = density_across_track(self.grid, &path.state, surface);
+        let window = search_window(pass, &path.state, surface, density);
+        if seed_hit != NONE {
+            return self.take_seed_hit(path, seed_hit, window.cells, density);
         }
-        let inside = path.state.inside_by(surface);
-        let hole = Choice {
-            spot: NONE,
-            odds: if inside > doubt {
-                pass.hole_chance
-            } else if inside > -doubt {
-                EDGE_CHANCE
-            } else {
-                1.0
-            },
-        };
-        let (mut first, mut second, mut compatible) = (hole, Choice { spot: NONE, odds: 0.0 }, 0);
-        for run in self.grid.runs(window) {
-            self.trail.tries += run.len() as u32 + 1;
-            for (spot, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
-                let residual = path.state.residual(&spot.hit, 0.0, 0.0);
-                if pass.fits(residual.chi2) && !self.is_taken(path, index) {
-                    let own = Choice {
-                        spot: index,
-                        odds: odds(residual.chi2, residual.variances.x * residual.variances.y, density),
-                    };
-                    compatible += 1;
-                    if own.odds > first.odds {
-                        (first, second) = (own, first);
-                    } else if own.odds > second.odds {
-                        second = own;
-                    }
-                }
-            }
-        }
+        let hole = Choice { hit: NONE, odds: chance_of_no_hit(pass, &path.state, surface, window.edge_margin) };
+        let Ranking { first, second, compatible } = self.rank_choices(path, window.cells, hole, density);
         let before = *path;
-        self.take(path, first, if compatible > 1 { window } else { Window::EMPTY });
+        self.take(path, first, if compatible > 1 { window.cells } else { Window::EMPTY });
         self.watch.report(|auditor| {
-            auditor.crossed(seed, (&before.state, next), self.grid.runs(window), &self.trail.spots[..path.n_hits]);
+            auditor.crossed_layer(seed, &before.state, next, window.cells, &self.lists.path_hits[..path.n_hits]);
         });
-        let is_overlap = self.trail.spots[before.n_hits..path.n_hits].contains(&second.spot);
-        if *branches > 0 && second.odds > pass.branch_odds * first.odds && !is_overlap {
-            *branches -= 1;
-            self.trail.branches.push((before, second));
+        // A second choice that has been taken as an overlap needs no branch.
+        let is_overlap = self.lists.path_hits[before.n_hits..path.n_hits].contains(&second.hit);
+        if *branches_left > 0 && second.odds > pass.branch_odds * first.odds && !is_overlap {
+            *branches_left -= 1;
+            self.lists.branches.push((before, second));
         }
         true
     }
 
-    /// Takes a hit or a hole, and any overlaps in the window, and crosses the layer.
+    /// Takes one of the seed's hits without considering any other. Returns false if it does not fit.
+    #[inline(always)]
+    fn take_seed_hit(&mut self, path: &mut Path, hit: u32, window: Window, density: f32) -> bool {
+        let residual = path.state.residual(&self.hit(hit).measurement, 0.0, 0.0);
+        if !self.pass.passes_max_chi2(residual.chi2) {
+            self.watch.report(|auditor| auditor.failed_seed_chi2.set(Some(residual.chi2)));
+            return false;
+        }
+        if self.is_taken(path, hit) {
+            return false;
+        }
+        path.seed_hits_passed += 1;
+        self.take(path, Choice { hit, odds: odds_of(&residual, density) }, window);
+        true
+    }
+
+    /// Finds the two likeliest among a hole and the hits in the window.
+    #[inline(always)]
+    fn rank_choices(&mut self, path: &Path, window: Window, hole: Choice, density: f32) -> Ranking {
+        let mut ranking = Ranking { first: hole, second: Choice::NONE, compatible: 0 };
+        for run in self.grid.runs(window) {
+            self.lists.tries += run.len() as u32 + 1;
+            for (hit, number) in self.grid.numbered(run) {
+                let residual = path.state.residual(&hit.measurement, 0.0, 0.0);
+                if !self.pass.passes_max_chi2(residual.chi2) || self.is_taken(path, number) {
+                    continue;
+                }
+                let choice = Choice { hit: number, odds: odds_of(&residual, density) };
+                ranking.compatible += 1;
+                if choice.odds > ranking.first.odds {
+                    ranking.second = ranking.first;
+                    ranking.first = choice;
+                } else if choice.odds > ranking.second.odds {
+                    ranking.second = choice;
+                }
+            }
+        }
+        ranking
+    }
+
+    /// Takes a hole, or a hit and any overlaps in the window, and crosses the layer.
     #[inline(always)]
     fn take(&mut self, path: &mut Path, choice: Choice, window: Window) {
-        let (medium, surface) = (self.medium, &self.medium.surfaces[path.cursor.surface as usize]);
-        if choice.spot == NONE {
-            path.missing *= choice.odds;
+        let surface = self.surface_under(path);
+        if choice.hit == NONE {
+            path.holes_chance *= choice.odds;
             path.holes += u32::from(choice.odds < EDGE_CHANCE);
             if path.state.inside_by(surface) > 0.0 {
-                path.state.cross(medium, surface, path.cursor.direction);
+                path.state.cross(self.medium, surface, path.cursor.direction);
             }
             return;
         }
-        let residual = path.state.residual(&self.spot(choice.spot).hit, 0.0, 0.0);
+        let residual = path.state.residual(&self.hit(choice.hit).measurement, 0.0, 0.0);
         path.state.update(&residual);
-        // A large residual is likely a hard scatter, after which the state is less sure.
-        path.state.inflate(((6.0 + residual.chi2) / 10.0).max(1.0));
-        self.trail.spots[path.n_hits] = choice.spot;
-        path.score += (choice.odds * path.missing).ln();
-        (path.n_hits, path.holes, path.missing) = (path.n_hits + 1, 0, 1.0);
+        path.state.inflate(inflation(residual.chi2));
+        self.lists.path_hits[path.n_hits] = choice.hit;
+        path.score += (choice.odds * path.holes_chance).ln();
+        path.n_hits += 1;
+        path.holes = 0;
+        path.holes_chance = 1.0;
         self.take_overlaps(path, surface, window, residual.arc);
         let end_score = path.score + self.pass.end_chance.ln();
         if path.cursor.direction > 0.0 && end_score > path.end_score {
-            (path.end_score, path.end_hits) = (end_score, path.n_hits);
+            path.end_score = end_score;
+            path.end_hits = path.n_hits;
         }
     }
 
-    /// Adds the hits on other modules of the layer, after one at `arc`, and crosses the layer.
+    /// Adds the hits on other modules of the layer that raise the score, and crosses the layer. The path's last hit is
+    /// `arc` mm ahead of the state, and the track scatters there before it reaches the others.
     #[inline(always)]
     fn take_overlaps(&mut self, path: &mut Path, surface: &Surface, window: Window, arc: f32) {
-        let (medium, pass, first) = (self.medium, self.pass, path.n_hits - 1);
+        let (medium, pass) = (self.medium, self.pass);
+        let first = path.n_hits - 1;
         let material = path.state.material(surface);
-        let mut kink = -1.0;
+        // The scattering costs a logarithm, so it is computed only once a hit needs it. Until then this is negative.
+        let mut var_kink = -1.0;
         while path.n_hits < (first + MAX_HITS_PER_LAYER).min(pass.max_hits as usize) {
-            let mut best = (NONE, 0.0);
+            let mut best = Choice::NONE;
             for run in self.grid.runs(window) {
-                self.trail.tries += run.len() as u32 + 1;
-                for (spot, index) in self.grid.spots[run.clone()].iter().zip(run.start as u32..) {
-                    let is_beside = |&taken: &u32| {
-                        let other = self.spot(taken);
-                        if spot.module == NONE {
-                            path.state.tangent.dot((spot.hit.position - other.hit.position).xy()).abs()
-                                < MIN_OVERLAP_ARC_MM
-                        } else {
-                            other.module == spot.module
-                        }
-                    };
-                    if self.trail.spots[first..path.n_hits].iter().any(is_beside) {
+                self.lists.tries += run.len() as u32 + 1;
+                for (hit, number) in self.grid.numbered(run) {
+                    if self.shares_module(path, hit, first) {
                         continue;
                     }
-                    if kink < 0.0 {
-                        kink = path.state.scattering(medium, material);
+                    if var_kink < 0.0 {
+                        var_kink = path.state.scattering(medium, material);
                     }
-                    let residual = path.state.residual(&spot.hit, kink, arc);
-                    if pass.fits(residual.chi2) && !self.is_taken(path, index) {
-                        let area2 = residual.variances.x * residual.variances.y;
-                        let own = pass.overlap_chance * odds(residual.chi2, area2, self.density(&path.state, surface));
-                        best = if own > best.1 { (index, own) } else { best };
+                    let residual = path.state.residual(&hit.measurement, var_kink, arc);
+                    if pass.passes_max_chi2(residual.chi2) && !self.is_taken(path, number) {
+                        let density = density_across_track(self.grid, &path.state, surface);
+                        let odds = pass.overlap_chance * odds_of(&residual, density);
+                        best = if odds > best.odds { Choice { hit: number, odds } } else { best };
                     }
                 }
             }
-            if best.1 <= 1.0 {
+            if best.odds <= 1.0 {
                 break;
             }
-            let hit = &self.spot(best.0).hit;
-            path.state.update(&path.state.residual(hit, kink, arc));
-            path.score += best.1.ln();
-            let flight = Vec3A::from((path.state.tangent, path.state.cot)) * path.cursor.direction;
-            let mut place = path.n_hits;
-            while place > first && flight.dot(self.spot(self.trail.spots[place - 1]).hit.position - hit.position) > 0.0
-            {
-                self.trail.spots[place] = self.trail.spots[place - 1];
-                place -= 1;
-            }
-            self.trail.spots[place] = best.0;
-            path.n_hits += 1;
+            path.state.update(&path.state.residual(&self.hit(best.hit).measurement, var_kink, arc));
+            path.score += best.odds.ln();
+            self.insert_in_order(path, best.hit, first);
         }
         path.state.pass(medium, material * (path.n_hits - first) as f32, surface.energy_loss, path.cursor.direction);
     }
 
-    /// Unrelated hits per mm^2 of offset and z.
+    /// Whether a hit is on the same module as one of the path's hits from the place `first`.
     #[inline(always)]
-    fn density(&self, state: &State, surface: &Surface) -> f32 {
-        let along = surface.along(state.position.xy().length(), state.position.z);
-        self.grid.density(surface, along) / state.exposure(surface).max(LEAST_COSINE)
+    fn shares_module(&self, path: &Path, hit: &GridHit, first: usize) -> bool {
+        self.lists.path_hits[first..path.n_hits].iter().any(|&taken| {
+            let taken = self.hit(taken);
+            if hit.module == NONE {
+                path.state.tangent.dot((hit.position() - taken.position()).xy()).abs() < MIN_OVERLAP_ARC_MM
+            } else {
+                taken.module == hit.module
+            }
+        })
     }
 
-    /// The cells that can hold a compatible hit, and by how much the track may pass elsewhere along
-    /// the surface.
+    /// Inserts a hit among the path's hits from the place `first`, in the order in which the path meets them.
     #[inline(always)]
-    fn window(&self, state: &State, surface: &Surface, density: f32) -> (Window, f32) {
-        let var_left = state.transverse.x_axis.x + surface.sigma_u * surface.sigma_u;
-        // Beyond some chi2, a hole is likelier than any hit.
-        let own_rise = surface.sigma_v * if surface.is_cylinder != 0 { 1.0 } else { state.cot };
-        let best = odds(0.0, var_left * (state.var_z + own_rise * own_rise), density * self.pass.hole_chance);
-        let (point, sigmas) = (state.position.xy(), (6.0 * best.sqrt().sqrt()).min(self.pass.max_chi2).sqrt());
-        let (r, slope) = (point.length(), state.cot.abs());
-        let facing = (state.local(point) / r).abs().max(Vec2::new(LEAST_COSINE, 0.0));
-        let left = sigmas * var_left.sqrt();
-        let (up, own) = (sigmas * state.var_z.sqrt(), sigmas * surface.sigma_v);
-        let (forward, along, extent);
-        if surface.is_cylinder != 0 {
-            forward = (left * facing.y + surface.depth + (r - surface.position).abs()) / facing.x;
-            (along, extent) = (state.position.z, up + slope * forward);
-        } else {
-            forward = (up + surface.depth + (state.position.z - surface.position).abs()) / slope;
-            (along, extent) = (r, left * facing.y + forward * facing.x);
+    fn insert_in_order(&mut self, path: &mut Path, hit: u32, first: usize) {
+        let position = self.hit(hit).position();
+        let flight = Vec3A::from((path.state.tangent, path.state.cot)) * path.cursor.direction;
+        let mut place = path.n_hits;
+        while place > first && flight.dot(self.hit(self.lists.path_hits[place - 1]).position() - position) > 0.0 {
+            self.lists.path_hits[place] = self.lists.path_hits[place - 1];
+            place -= 1;
         }
-        let reach = (left * facing.x + forward * facing.y) / r;
-        (
-            Window::new(surface, azimuth(point.x, point.y), reach, along - extent - own, along + extent + own),
-            0.5 * extent + 2.0,
-        )
+        self.lists.path_hits[place] = hit;
+        path.n_hits += 1;
     }
+}
+
+#[inline(always)]
+fn odds_of(residual: &Residual, density: f32) -> f32 {
+    hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density)
+}
+
+/// The probability that a particle in this state leaves no hit on the surface.
+#[inline(always)]
+fn chance_of_no_hit(pass: &Pass, state: &State, surface: &Surface, edge_margin: f32) -> f32 {
+    let inside = state.inside_by(surface);
+    if inside > edge_margin {
+        pass.hole_chance
+    } else if inside > -edge_margin {
+        EDGE_CHANCE
+    } else {
+        1.0
+    }
+}
+
+/// The probability density in 1/mm^2 of the d0 and z0 of a state at the beam.
+///
+/// A prompt particle has a d0 within its errors, and pays `holes_chance` for the inner layers that it missed. A
+/// displaced one has a wide Cauchy distribution of d0, and may have been made outside those layers. The z0 of both
+/// follows the luminous region, which is widened in proportion to d0.
+#[inline(always)]
+fn origin_density(pass: &Pass, state: &State, holes_chance: f32) -> f32 {
+    let d0 = state.local(state.position.xy()).y;
+    let var_d0 = state.transverse.x_axis.x + pass.var_beam_xy;
+    let prompt = (1.0 - pass.displaced_share) * holes_chance * beam_profile(d0, var_d0);
+    let displaced = pass.displaced_share * holes_chance.max(LATE_START_CHANCE) * DISPLACED_D0_MM
+        / (PI * (DISPLACED_D0_MM * DISPLACED_D0_MM + d0 * d0));
+    let var_z0 = pass.var_beam_z + d0 * d0 * (1.0 + state.cot * state.cot);
+    (prompt + displaced) * beam_profile(state.position.z - pass.beam_z, var_z0)
 }

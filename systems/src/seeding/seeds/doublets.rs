@@ -1,29 +1,41 @@
-//! The doublets to one side of a middle point, and their conformal map.
+//! The doublets on one side of a middle point: their cuts, their conformal map, and their order by slope.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
+use helixa_shaders::seeding::seeds::constants::TOP_SIDE;
 
+use super::config::Cuts;
 use super::points::{SpaceBins, SpacePoint, SpacePoints};
-use super::settings::Cuts;
 use crate::physics::lanes::{Floats, LANES, Mask, first_bits, load, write_set};
 
+/// With more buckets than tops, the bucket sort leaves few tops out of order.
 const BUCKETS_PER_TOP: usize = 2;
-/// A top that moves further shows a crowded bucket, for which insertion would take quadratic time.
+/// The buckets span at least this range of slopes, so that equal slopes cause no division by zero.
+const MIN_SLOPE_RANGE: f32 = 1e-6;
+/// A top that moves by more places than this is in a crowded bucket, where insertion sort would take quadratic time.
 const LONGEST_INSERTION: usize = 64;
 
-/// Columns with a block of padding. `side` is -1 for bottoms and 1 for tops throughout.
+/// The doublets of a middle point as columns, each followed by a SIMD block of padding.
+///
+/// A parameter `side` is `BOTTOM_SIDE` or `TOP_SIDE`.
 #[derive(Default)]
 pub(super) struct Doublets {
     pub count: usize,
+    /// The doublet's other point, as a row of [`SpacePoints`].
     pub point: Vec<u32>,
-    /// The other point in the plane where every circle through the middle point is a line.
+    /// The other point in the [conformal plane](Self::conformal_map), in 1/mm.
     pub u: Vec<f32>,
     pub v: Vec<f32>,
+    /// The inverse of the transverse distance between the two points, in 1/mm.
     pub inverse_chord: Vec<f32>,
+    /// The slope in the outward direction, and its variance from the errors of the two points.
     pub cot: Vec<f32>,
     pub var_cot: Vec<f32>,
-    /// After sorting: the buckets of slope, and the first doublet of each.
+    /// An index into the slopes, which is valid once they are sorted.
     pub buckets: Buckets,
-    pub firsts: Vec<u32>,
+    pub first_in_bucket: Vec<u32>,
+    /// The slope and the point of each doublet during the sort.
     sorted: Vec<(f32, u32)>,
 }
 
@@ -40,12 +52,14 @@ impl Buckets {
     pub fn of(self, cot: f32) -> u32 {
         let place = (cot - self.low) * self.per_slope;
         let place = if place > 0.0 { place } else { 0.0 };
-        // Adding 2^23 leaves the nearest whole number in the low bits, which vectorises.
-        (if place < self.last { place } else { self.last } + 8_388_608.0).to_bits() & 0x7f_ffff
+        let place = if place < self.last { place } else { self.last };
+        // Adding 2^23 leaves the nearest whole number in the low bits. Unlike a cast, this vectorises.
+        (place + 8_388_608.0).to_bits() & 0x7f_ffff
     }
 }
 
 impl Doublets {
+    /// Lists the points that pass the doublet cuts with the middle point.
     #[inline(always)]
     pub fn find<S: Simd>(
         &mut self,
@@ -56,154 +70,221 @@ impl Doublets {
         middle: usize,
         side: f32,
     ) {
-        let own = points.row(middle);
+        let middle = points.row(middle);
+        let middle_rz = [Floats::splat(simd, middle.r), Floats::splat(simd, middle.z)];
+        let all_r = &points.r[..];
+        let all_z = &points.z[..all_r.len()];
         self.count = 0;
-        for bin in cuts.neighbours(own.bin) {
-            let (first, radii) =
-                (bins.first[bin] as usize, &points.r[bins.first[bin] as usize..][..bins.count[bin] as usize]);
-            // The radii are sorted, so the cuts on their gap leave one run.
-            let before =
-                |is_before: &dyn Fn(f32) -> bool| first + radii.partition_point(|&r| is_before((r - own.r) * side));
-            let rows = if side < 0.0 {
-                let start =
-                    if cuts.is_narrow_enough(own.r) { first } else { before(&|gap| !cuts.is_narrow_enough(gap)) };
-                start..before(&|gap| cuts.is_wide_enough(gap))
-            } else {
-                let end = if cuts.is_narrow_enough(cuts.max_r - own.r) {
-                    first + radii.len()
-                } else {
-                    before(&|gap| cuts.is_narrow_enough(gap))
-                };
-                before(&|gap| !cuts.is_wide_enough(gap))..end
-            };
-            self.point.resize(self.point.len().max(self.count + rows.len() + 2 * LANES), 0);
-            let (radii, heights, found, mut count) =
-                (&points.r[..], &points.z[..points.r.len()], &mut self.point[..], self.count);
-            let (mut start, own_r, own_z) = (rows.start, Floats::splat(simd, own.r), Floats::splat(simd, own.z));
-            while start < rows.end {
-                let other = [load_to_end(simd, radii, start), load_to_end(simd, heights, start)];
-                let [is_flat, meets_beam] = slope_tests(cuts, [own_r, own_z], other, side);
-                let is_kept = is_flat & meets_beam;
-                count += write_set(simd, first_bits(is_kept, rows.end - start), start as u32, &mut found[count..]);
+        for bin in cuts.neighbours(middle.bin) {
+            let first = bins.first[bin] as usize;
+            let radii = &all_r[first..][..bins.count[bin] as usize];
+            let in_bin = rows_within_gap(cuts, radii, middle.r, side);
+            let end = first + in_bin.end;
+            self.point.resize(self.point.len().max(self.count + in_bin.len() + 2 * LANES), 0);
+            let found = &mut self.point[..];
+            let mut count = self.count;
+            let mut start = first + in_bin.start;
+            while start < end {
+                let other_rz = [load_to_end(simd, all_r, start), load_to_end(simd, all_z, start)];
+                let tests = slope_tests(cuts, middle_rz, other_rz, side);
+                let is_kept = tests.is_within_z_gap & tests.is_within_cot & tests.meets_beam;
+                count += write_set(simd, first_bits(is_kept, end - start), start as u32, &mut found[count..]);
                 start += LANES;
             }
             self.count = count;
         }
         if cuts.beam_cut != 0 {
             self.point.truncate(self.count);
-            self.point.retain(|&row| can_pass_beam(cuts, &own, points.x[row as usize], points.y[row as usize], side));
+            self.point.retain(|&row| can_pass_beam(cuts, &middle, points.x[row as usize], points.y[row as usize], side));
             self.count = self.point.len();
         }
     }
 
-    /// For tops, which it also transforms. Equal slopes keep their order.
+    /// Sorts top doublets by slope, and maps them. Equal slopes keep their order.
     #[inline(always)]
     pub fn sort_by_slope(&mut self, points: &SpacePoints, middle: usize) {
-        self.transform(points, middle, 1.0);
+        self.conformal_map(points, middle, TOP_SIDE);
+        self.sort_into_buckets();
+        self.finish_sort();
+        self.point.iter_mut().zip(&self.sorted).for_each(|(point, &(_, sorted_point))| *point = sorted_point);
+        self.conformal_map(points, middle, TOP_SIDE);
+    }
+
+    /// A counting sort of the doublets into `sorted`.
+    #[inline(always)]
+    fn sort_into_buckets(&mut self) {
         let slopes = &self.cot[..self.count];
         let (low, high) = slopes.iter().fold((f32::MAX, f32::MIN), |(low, high), &cot| {
             (if cot < low { cot } else { low }, if cot > high { cot } else { high })
         });
         let last = BUCKETS_PER_TOP * self.count;
-        self.buckets = Buckets { low, per_slope: last as f32 / (high - low).max(1e-6), last: last as f32 };
-        self.firsts.clear();
-        self.firsts.resize(last + 1, 0);
-        slopes.iter().for_each(|&cot| self.firsts[self.buckets.of(cot) as usize] += 1);
-        self.firsts.iter_mut().fold(0, |total, count| {
+        self.buckets = Buckets { low, per_slope: last as f32 / (high - low).max(MIN_SLOPE_RANGE), last: last as f32 };
+        self.first_in_bucket.clear();
+        self.first_in_bucket.resize(last + 1, 0);
+        slopes.iter().for_each(|&cot| self.first_in_bucket[self.buckets.of(cot) as usize] += 1);
+        self.first_in_bucket.iter_mut().fold(0, |total, count| {
             *count += total;
             *count
         });
+        // Each entry is now the end of its bucket. Filling from the back moves it to the start.
         self.sorted.resize(self.count, (0.0, 0));
         for (&cot, &point) in slopes.iter().zip(&self.point[..self.count]).rev() {
-            let first = &mut self.firsts[self.buckets.of(cot) as usize];
+            let first = &mut self.first_in_bucket[self.buckets.of(cot) as usize];
             *first -= 1;
             self.sorted[*first as usize] = (cot, point);
         }
+    }
+
+    /// An insertion sort within the buckets.
+    #[inline(always)]
+    fn finish_sort(&mut self) {
         for unsorted in 1..self.count {
-            let (own, mut place) = (self.sorted[unsorted], unsorted);
-            while place > 0 && own.0 < self.sorted[place - 1].0 {
+            let (cot, point) = self.sorted[unsorted];
+            let mut place = unsorted;
+            while place > 0 && cot < self.sorted[place - 1].0 {
                 self.sorted[place] = self.sorted[place - 1];
                 place -= 1;
             }
-            self.sorted[place] = own;
+            self.sorted[place] = (cot, point);
             if unsorted - place > LONGEST_INSERTION {
-                // Adding zero makes the two zeros equal.
+                // Adding zero turns -0 into +0, so that the two compare as equal.
                 self.sorted.sort_by(|a, b| (a.0 + 0.0).total_cmp(&(b.0 + 0.0)));
                 break;
             }
         }
-        self.point.iter_mut().zip(&self.sorted).for_each(|(point, own)| *point = own.1);
-        self.transform(points, middle, 1.0);
     }
 
+    /// Computes the columns other than `point`.
+    ///
+    /// Let (x, y) be the other point as seen from the middle point, with x pointing away from the beam. A circle
+    /// through the middle point with its centre at (a, b) obeys x^2 + y^2 = 2 a x + 2 b y. In the coordinates
+    ///
+    /// ```text
+    /// u = x / (x^2 + y^2),    v = y / (x^2 + y^2)
+    /// ```
+    ///
+    /// that is the straight line v = A u + B, with A = -a / b and B = 1 / (2 b). Its diameter is sqrt(1 + A^2) / |B|.
+    ///
+    /// The slope is dz over the transverse chord. Its variance takes the error of the chord to be that of the radii.
     #[inline(always)]
-    pub fn transform(&mut self, points: &SpacePoints, middle: usize, side: f32) {
-        let (own, count) = (points.row(middle), self.count);
-        let [u, v, cot, inverse_chord, var_cot] =
-            [&mut self.u, &mut self.v, &mut self.cot, &mut self.inverse_chord, &mut self.var_cot].map(|column| {
-                column.resize(column.len().max(count + LANES), 0.0);
-                column[count..count + LANES].fill(f32::MAX);
-                column
-            });
-        let (u, v, cot) = (&mut u[..count], &mut v[..count], &mut cot[..count]);
-        let (inverse_chord, var_cot) = (&mut inverse_chord[..count], &mut var_cot[..count]);
-        // Each column first holds one of the other points' columns.
-        let (x, rows) = (&points.x[..], points.x.len());
-        let (y, z, var_r, var_z) = (&points.y[..rows], &points.z[..rows], &points.var_r[..rows], &points.var_z[..rows]);
+    pub fn conformal_map(&mut self, points: &SpacePoints, middle: usize, side: f32) {
+        let middle = points.row(middle);
+        let count = self.count;
+        let u = padded(&mut self.u, count);
+        let v = padded(&mut self.v, count);
+        let cot = padded(&mut self.cot, count);
+        let inverse_chord = padded(&mut self.inverse_chord, count);
+        let var_cot = padded(&mut self.var_cot, count);
+        // The other points are first gathered into the output columns, so that the second loop vectorises.
+        let rows = points.x.len();
+        let (x, y, z) = (&points.x[..], &points.y[..rows], &points.z[..rows]);
+        let (var_r, var_z) = (&points.var_r[..rows], &points.var_z[..rows]);
         for (row, &point) in self.point[..count].iter().enumerate() {
             let point = point as usize;
-            (u[row], v[row], cot[row], inverse_chord[row], var_cot[row]) =
-                (x[point], y[point], z[point], var_r[point], var_z[point]);
+            u[row] = x[point];
+            v[row] = y[point];
+            cot[row] = z[point];
+            inverse_chord[row] = var_r[point];
+            var_cot[row] = var_z[point];
         }
-        let (cos, sin) = (own.x / own.r, own.y / own.r);
+        let cos = middle.x / middle.r;
+        let sin = middle.y / middle.r;
         for row in 0..count {
-            let (dx, dy, var_r, var_z) = (u[row] - own.x, v[row] - own.y, inverse_chord[row], var_cot[row]);
-            let inverse2 = 1.0 / (dx * dx + dy * dy);
-            (u[row], v[row]) = ((dx * cos + dy * sin) * inverse2, (dy * cos - dx * sin) * inverse2);
-            inverse_chord[row] = inverse2.sqrt();
-            cot[row] = (cot[row] - own.z) * side * inverse_chord[row];
-            var_cot[row] = (own.var_z + var_z + cot[row] * cot[row] * (own.var_r + var_r)) * inverse2;
+            let dx = u[row] - middle.x;
+            let dy = v[row] - middle.y;
+            let dz = cot[row] - middle.z;
+            let var_dr = middle.var_r + inverse_chord[row];
+            let var_dz = middle.var_z + var_cot[row];
+            let inverse_chord2 = 1.0 / (dx * dx + dy * dy);
+            u[row] = (dx * cos + dy * sin) * inverse_chord2;
+            v[row] = (dy * cos - dx * sin) * inverse_chord2;
+            inverse_chord[row] = inverse_chord2.sqrt();
+            cot[row] = dz * side * inverse_chord[row];
+            var_cot[row] = (var_dz + cot[row] * cot[row] * var_dr) * inverse_chord2;
         }
     }
 }
 
-/// Whether the doublets of a middle point's r and z with others are flat enough, and meet the beam.
+/// The first `count` rows of a column, after which it puts a block of values that pass no cut.
+#[inline(always)]
+fn padded(column: &mut Vec<f32>, count: usize) -> &mut [f32] {
+    column.resize(column.len().max(count + LANES), 0.0);
+    column[count..count + LANES].fill(f32::MAX);
+    &mut column[..count]
+}
+
+/// Those of a bin's sorted `radii` that pass `min_gap` and `max_gap`. The search for the far end is skipped if no
+/// point of the grid can be too far away.
+#[inline(always)]
+fn rows_within_gap(cuts: &Cuts, radii: &[f32], middle_r: f32, side: f32) -> Range<usize> {
+    let gap = |r: f32| (r - middle_r) * side;
+    if side < 0.0 {
+        let has_far_end = !cuts.is_narrow_enough(middle_r);
+        let start = if has_far_end { radii.partition_point(|&r| !cuts.is_narrow_enough(gap(r))) } else { 0 };
+        start..radii.partition_point(|&r| cuts.is_wide_enough(gap(r)))
+    } else {
+        let has_far_end = !cuts.is_narrow_enough(cuts.max_r - middle_r);
+        let end = if has_far_end { radii.partition_point(|&r| cuts.is_narrow_enough(gap(r))) } else { radii.len() };
+        radii.partition_point(|&r| !cuts.is_wide_enough(gap(r)))..end
+    }
+}
+
+/// Which doublets of a block pass `max_z_gap`, `max_cot` and `max_z0`.
+pub(super) struct SlopeTests<S: Simd> {
+    pub is_within_z_gap: Mask<S>,
+    pub is_within_cot: Mask<S>,
+    pub meets_beam: Mask<S>,
+}
+
+/// The cuts on a doublet in r and z, where a stiff track from the beam is nearly a straight line.
+///
+/// That line has cot(theta) = dz / dr, and meets the beam line at z0 = z - r dz / dr, with r and z of the middle point.
+/// Both cuts are multiplied by dr, which is positive, to avoid the division.
 #[inline(always)]
 pub(super) fn slope_tests<S: Simd>(
     cuts: &Cuts,
-    [own_r, own_z]: [Floats<S>; 2],
+    [middle_r, middle_z]: [Floats<S>; 2],
     [r, z]: [Floats<S>; 2],
     side: f32,
-) -> [Mask<S>; 2] {
-    let (gap, rise) = if side < 0.0 { (own_r - r, own_z - z) } else { (r - own_r, z - own_z) };
-    let z0_times_gap = gap * own_z - rise * own_r;
-    [
-        rise.abs().simd_le((gap * cuts.max_cot).min(cuts.max_z_gap)),
-        z0_times_gap.simd_ge(gap * cuts.low_z0) & z0_times_gap.simd_le(gap * cuts.high_z0),
-    ]
+) -> SlopeTests<S> {
+    let (dr, dz) = if side < 0.0 { (middle_r - r, middle_z - z) } else { (r - middle_r, z - middle_z) };
+    let z0_times_dr = dr * middle_z - dz * middle_r;
+    SlopeTests {
+        is_within_z_gap: dz.abs().simd_le(cuts.max_z_gap),
+        is_within_cot: dz.abs().simd_le(dr * cuts.max_cot),
+        meets_beam: z0_times_dr.simd_ge(dr * cuts.low_z0) & z0_times_dr.simd_le(dr * cuts.high_z0),
+    }
 }
 
-/// A block of a column that has no padding.
+/// Loads a block from a column that has no padding.
 #[inline(always)]
 pub(super) fn load_to_end<S: Simd>(simd: S, column: &[f32], start: usize) -> Floats<S> {
     if start + LANES <= column.len() {
         return load(simd, column, start);
     }
-    let mut padded = [0.0; LANES];
-    padded[..column.len() - start].copy_from_slice(&column[start..]);
-    load(simd, &padded, 0)
+    let mut block = [0.0; LANES];
+    block[..column.len() - start].copy_from_slice(&column[start..]);
+    load(simd, &block, 0)
 }
 
-/// Whether a helix of the lowest pT or more passes the two points and comes near enough to the beam.
+/// Whether a track of at least `min_pt` through the middle point and (x, y) can pass within `max_d0` of the beam.
+///
+/// It can if the straight line through the two does. Otherwise the stiffest such track grazes the limit, at the point
+/// that is `max_d0` beside the beam. In the [conformal plane](Doublets::conformal_map) that point is at u = -1 / r and
+/// |v| = `max_d0` / r^2, with the middle point's r. The line from there to the other point gives the diameter.
 pub(super) fn can_pass_beam(cuts: &Cuts, middle: &SpacePoint, x: f32, y: f32, side: f32) -> bool {
-    let (dx, dy, cos, sin) = (x - middle.x, y - middle.y, middle.x / middle.r, middle.y / middle.r);
-    let (along, across, inverse2) = (dx * cos + dy * sin, dy * cos - dx * sin, 1.0 / (dx * dx + dy * dy));
+    let (dx, dy) = (x - middle.x, y - middle.y);
+    let (cos, sin) = (middle.x / middle.r, middle.y / middle.r);
+    let along = dx * cos + dy * sin;
+    let across = dy * cos - dx * sin;
     if (middle.r * across).abs() <= side * cuts.max_d0 * along {
         return true;
     }
-    let (beam_u, beam_v) =
-        (-1.0 / middle.r, if across > 0.0 { -side } else { side } * cuts.max_d0 / (middle.r * middle.r));
-    let slope = (across * inverse2 - beam_v) / (along * inverse2 - beam_u);
-    let intercept = beam_v - slope * beam_u;
-    intercept * intercept * cuts.min_diameter2 <= 1.0 + slope * slope
+    let inverse_chord2 = 1.0 / (dx * dx + dy * dy);
+    let beam_side = if across > 0.0 { -side } else { side };
+    let beam_u = -1.0 / middle.r;
+    let beam_v = beam_side * cuts.max_d0 / (middle.r * middle.r);
+    let gradient = (across * inverse_chord2 - beam_v) / (along * inverse_chord2 - beam_u);
+    let intercept = beam_v - gradient * beam_u;
+    intercept * intercept * cuts.min_diameter2 <= 1.0 + gradient * gradient
 }

@@ -1,33 +1,46 @@
-//! ACTS's triplet seeding: a grid of space points, bottom and top doublets around each middle
-//! point, triplets in the conformal plane, weights, and the best few of each middle point.
+//! The grid triplet seeder of ACTS 48.1.
 //!
-//! A middle point's top doublets are sorted by slope, and each bottom doublet looks only at those
-//! within the largest possible kink. So no step visits bottoms times tops.
+//! A seed is three hits, called bottom, middle and top by rising radius, that could lie on one helix from the luminous
+//! region. The field is taken to be uniform, and no layer numbers are used.
+//!
+//! | Step | File |
+//! |---|---|
+//! | Sort the hits into a grid | `points.rs` |
+//! | Pair each middle point with points further in (bottoms) and further out (tops) | `doublets.rs` |
+//! | Find the bottoms and tops that can make a triplet | `sweep.rs` |
+//! | Cut on a triplet's kink, pT and impact parameter | `triplets.rs` |
+//! | Weigh the triplets, and keep the best few of each middle point | `choose.rs` |
+//!
+//! Throughout, "slope" is cot(theta), and "bend" is the signed inverse of a circle's diameter, or half its curvature.
 
 mod audit;
 mod choose;
+mod config;
 mod doublets;
 mod estimate;
 mod gpu;
 mod points;
 mod settings;
+mod sweep;
 mod triplets;
 
+use fearless_simd::{Level, Simd, dispatch};
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
+use helixa_shaders::seeding::seeds::constants::{BOTTOM_SIDE, TOP_SIDE};
 
 use self::choose::Chooser;
 use self::doublets::Doublets;
 pub(crate) use self::estimate::{estimate, seed_of};
 use self::points::{SpaceBins, SpaceKeys, SpacePoints};
-use self::settings::{Cuts, Rules};
-use self::triplets::Sweep;
+use self::config::{Config, Cuts};
+use self::sweep::Sweep;
 use crate::prelude::*;
 use helixa_core::results::Seeds;
 
 /// The stage `seeds`.
 pub(crate) struct SeedFinder {
-    rules: Rules,
+    config: Config,
 }
 
 impl Stage for SeedFinder {
@@ -38,17 +51,17 @@ impl Stage for SeedFinder {
 
     fn new(setup: &mut Setup) -> Result<Self> {
         crate::require_layers(setup.detector)?;
-        let rules = Rules::new(setup)?;
+        let config = Config::new(setup)?;
         setup.constant_table(setup.detector.modules.clone())?;
-        Ok(Self { rules })
+        Ok(Self { config })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
         let (hits, modules) = reads;
         let (keys, bins, points, seeds) = writes;
         let gpu = gpu.recorder();
-        points::record(&self.rules, hits, modules, keys, bins, points, gpu);
-        gpu::record(&self.rules, hits, bins, points, seeds, gpu);
+        points::record(&self.config, hits, modules, keys, bins, points, gpu);
+        gpu::record(&self.config, hits, bins, points, seeds, gpu);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -56,19 +69,19 @@ impl Stage for SeedFinder {
         let (keys, bins, points, seeds) = writes;
         let notes = &mut **batch.notes();
         let scratch = &mut *batch.scratch::<Scratch>();
-        points::compute(&self.rules, hits, modules, keys, bins, points, notes);
+        points::compute(&self.config, hits, modules, keys, bins, points, notes);
         seeds.clear();
         for event in 0..hits.events() {
-            let outcome = fearless_simd::dispatch!(fearless_simd::Level::new(), simd => scratch.search(simd, &self.rules, bins, points, event));
+            let outcome = dispatch!(Level::new(), simd => scratch.search(simd, &self.config, bins, points, event));
             if let Err(note) = outcome {
                 notes.stop(event, note);
             } else {
-                scratch.chooser.write(&self.rules.cuts, points, hits.event(event).start as u32, seeds);
+                scratch.chooser.write(&self.config.cuts, points, hits.event(event).start as u32, seeds);
             }
             seeds.end_event();
         }
-        if let Some((audit, settings)) = self.rules.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
-            audit::Auditor { audit, settings, rules: &self.rules, hits, bins, points, seeds }.run(scratch);
+        if let Some((audit, settings)) = self.config.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+            audit::Auditor { audit, settings, config: &self.config, hits, bins, points, seeds }.run(scratch);
         }
     }
 
@@ -77,6 +90,7 @@ impl Stage for SeedFinder {
     }
 }
 
+/// The lists of the CPU's search, which are kept from one middle point to the next.
 #[derive(Default)]
 struct Scratch {
     bottoms: Doublets,
@@ -85,63 +99,82 @@ struct Scratch {
     chooser: Chooser,
 }
 
-impl Scratch {
-    /// Leaves an event's seeds with the chooser, or says which work limit it passed.
+/// The work of one kind that an event has caused so far.
+struct WorkCounter {
+    limit: Limit,
+    total: usize,
+}
+
+impl WorkCounter {
+    fn new(limit: Limit) -> Self {
+        Self { limit, total: 0 }
+    }
+
+    /// Adds `work`, of which no single hit or doublet caused more than `largest_row`.
     #[inline(always)]
-    fn search<S: fearless_simd::Simd>(
+    fn add(&mut self, work: usize, largest_row: usize) -> Result<(), Note> {
+        self.total += work;
+        if largest_row > self.limit.per_row as usize || self.total > self.limit.per_event as usize {
+            return Err(self.limit.note);
+        }
+        Ok(())
+    }
+}
+
+impl Scratch {
+    /// Leaves an event's seeds with the chooser, or returns the note of the work limit that the event exceeded.
+    #[inline(always)]
+    fn search<S: Simd>(
         &mut self,
         simd: S,
-        rules: &Rules,
+        config: &Config,
         bins: &SpaceBins,
         points: &SpacePoints,
         event: usize,
     ) -> Result<(), Note> {
-        let (cuts, mut totals) = (&rules.cuts, [0; 4]);
-        let mut count = |which: usize, largest: usize, added: usize, limit: &Limit| {
-            totals[which] += added;
-            if largest > limit.per_row as usize || totals[which] > limit.per_event as usize {
-                Err(limit.note)
-            } else {
-                Ok(())
-            }
-        };
-        // The GPU has counted all doublets before it makes a triplet, so their limit goes first here too.
-        let (mut outcome, test_limit) = (Ok(()), Limit { per_event: rules.allowance.units, ..rules.triplet_limit });
+        let cuts = &config.cuts;
+        let mut top_work = WorkCounter::new(config.doublet_limit);
+        let mut bottom_work = WorkCounter::new(config.doublet_limit);
+        let mut test_work = WorkCounter::new(Limit { per_event: config.allowance.units, ..config.triplet_limit });
+        let mut triplet_work = WorkCounter::new(config.triplet_limit);
+        // The GPU counts all doublets before it makes a triplet. To name the same limit, this goes on counting doublets
+        // after a limit on triplets has been exceeded.
+        let mut outcome = Ok(());
         self.chooser.clear(points);
         for middle in points.event(event).filter(|&row| cuts.middle_tests(points.r[row]) == [true; 2]) {
-            self.tops.find(simd, cuts, bins, points, middle, 1.0);
+            self.tops.find(simd, cuts, bins, points, middle, TOP_SIDE);
             let needed =
-                if cuts.confirms != 0 { rules.tops_needed(points.r[middle], points.z[middle]).max(1) } else { 1 };
+                if cuts.confirms != 0 { config.tops_needed(points.r[middle], points.z[middle]).max(1) } else { 1 };
             if self.tops.count < needed as usize {
                 continue;
             }
-            self.bottoms.find(simd, cuts, bins, points, middle, -1.0);
-            count(0, self.tops.count, self.tops.count, &rules.doublet_limit)?;
-            count(1, self.bottoms.count, self.bottoms.count, &rules.doublet_limit)?;
+            self.bottoms.find(simd, cuts, bins, points, middle, BOTTOM_SIDE);
+            top_work.add(self.tops.count, self.tops.count)?;
+            bottom_work.add(self.bottoms.count, self.bottoms.count)?;
             if outcome.is_ok() {
-                self.find_reaches(cuts, points, middle);
-                outcome = count(2, 0, self.sweep.units(&self.bottoms, &self.tops, rules.allowance.unit), &test_limit);
+                self.prepare_sweep(cuts, points, middle);
+                outcome = test_work.add(self.sweep.work_units(&self.bottoms, &self.tops, config.allowance.unit), 0);
             }
             if outcome.is_err() {
                 continue;
             }
-            let triplets = self.sweep.search(simd, rules, &points.row(middle), &self.bottoms, &self.tops);
-            // No doublet can have too many unless all together do.
-            let suspects = if triplets.len() > rules.triplet_limit.per_row as usize { triplets } else { &[] };
+            let triplets = self.sweep.search(simd, config, &points.row(middle), &self.bottoms, &self.tops);
+            // No doublet can have too many triplets unless all of them together do.
+            let suspects = if triplets.len() > config.triplet_limit.per_row as usize { triplets } else { &[] };
             let largest = suspects.chunk_by(|a, b| a.bottom == b.bottom).map(<[_]>::len).max().unwrap_or(0);
-            outcome = count(3, largest, triplets.len(), &rules.triplet_limit);
+            outcome = triplet_work.add(triplets.len(), largest);
             if outcome.is_ok() {
-                self.chooser.choose(rules, points, middle, triplets);
+                self.chooser.choose(config, points, middle, triplets);
             }
         }
         outcome
     }
 
-    /// Prepares the doublets that have been found for the sweep.
+    /// Maps the doublets that have been found, sorts the tops, and gives each bottom its window of slopes.
     #[inline(always)]
-    fn find_reaches(&mut self, cuts: &Cuts, points: &SpacePoints, middle: usize) {
+    fn prepare_sweep(&mut self, cuts: &Cuts, points: &SpacePoints, middle: usize) {
         self.tops.sort_by_slope(points, middle);
-        self.bottoms.transform(points, middle, -1.0);
-        self.sweep.find_reaches(cuts, &points.row(middle), &self.bottoms, &self.tops);
+        self.bottoms.conformal_map(points, middle, BOTTOM_SIDE);
+        self.sweep.find_slope_windows(cuts, &points.row(middle), &self.bottoms, &self.tops);
     }
 }

@@ -17,10 +17,13 @@ table! {
 }
 
 constants! {
-    struct Magnet { bending: f32 }
+    struct Magnet {
+        /// The field at the origin times the speed of light, in GeV/mm.
+        bending: f32,
+    }
 }
 
-/// The stage `track_seeds`.
+/// The stage `track_seeds`. A seed's quality is the number of hits on its track.
 pub(crate) struct TrackSeeder {
     magnet: Magnet,
 }
@@ -54,16 +57,22 @@ impl Stage for TrackSeeder {
         seeds.clear();
         for event in 0..candidates.events() {
             for row in candidates.event(event).filter(|&row| survivors.is_kept[row] != 0) {
-                let own = candidate_hits.points(candidates, row);
-                // The first and the last hit, and the first of the second layer.
-                let is_beyond = |point: &&u32| points.layer_key[**point as usize] != points.layer_key[own[0] as usize];
-                let second = *own.iter().find(is_beyond).unwrap_or(&own[1]);
-                let rows = [own[0], second, own[own.len() - 1]].map(|point| points.row(point as usize));
+                let track = candidate_hits.points(candidates, row);
+                let rows = seed_points(points, track).map(|point| points.row(point as usize));
                 let sources = rows.map(|row| row.source - hits.event(event).start as u32);
                 let positions = rows.map(|row| Vec3A::new(row.x, row.y, row.z));
-                seeds.push(seed_of(sources, positions, own.len() as f32, self.magnet.bending));
+                seeds.push(seed_of(sources, positions, track.len() as f32, self.magnet.bending));
             }
             seeds.end_event();
         }
     }
+}
+
+/// The bottom, middle and top of a track's seed: its first hit, the first on its second layer, and its last.
+fn seed_points(points: &Points, track: &[u32]) -> [u32; 3] {
+    let bottom = track[0];
+    let top = track[track.len() - 1];
+    let is_on_later_layer = |point: &&u32| points.layer_key[**point as usize] != points.layer_key[bottom as usize];
+    let middle = *track.iter().find(is_on_later_layer).unwrap_or(&track[1]);
+    [bottom, middle, top]
 }

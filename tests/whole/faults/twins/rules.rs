@@ -224,7 +224,7 @@ pub const TABLES: &[TableRules] = &[
     ]),
     TableRules {
         specified_where: &[("is_used", "next previous"), ("n_hits", "bottom middle top score")],
-        ..TableRules::new("strands", Position, &[("score", LOG_LIKELIHOOD)])
+        ..TableRules::new("linked_hits", Position, &[("score", LOG_LIKELIHOOD)])
     },
     TableRules::new("track_origins", Like("tracks"), &[("z_vertex", Derived(|row| row.track_sigma("var_z0")))]),
     TableRules::new("track_ids", Columns("low high"), &[]),

@@ -1,0 +1,89 @@
+//! Numbers of the track follower that both backends use.
+
+use glam::Vec3A;
+
+use crate::ca::hit_index::constants::TURN;
+use crate::physics::constants::TAU;
+
+// The grid of hits.
+
+/// A sector of the grid spans 2^9 integer units of azimuth, or 49 mrad.
+pub const SECTOR_SHIFT: u32 = 9;
+/// The number of sectors around the beam.
+pub const SECTORS: u32 = (TURN >> SECTOR_SHIFT) as u32;
+/// Converts an angle to the integer azimuth of the hits.
+pub const UNITS_PER_RADIAN: f32 = TURN as f32 / TAU;
+/// No search window reaches further to either side, so that none can wrap around and hold a hit twice.
+pub const MAX_HALF_WIDTH_RAD: f32 = 1.5;
+/// A window is widened by this number of units of azimuth, which covers the error of the integer azimuth.
+pub const WINDOW_MARGIN_UNITS: i32 = 2;
+/// This number of hits is added to every row of the grid, so that no density is zero and no odds are infinite.
+pub const PRIOR_HITS_PER_ROW: f32 = 2.0;
+
+// Likelihoods.
+
+/// The degrees of freedom of the Student's t distribution that residuals are taken to follow. Its tails allow for hard
+/// scatters and poorly measured hits. The powers in `likelihood.rs` are written out for this value.
+pub const STUDENT_DOF: f32 = 6.0;
+/// The least area across a track that a unit of a layer's area is taken to cover. It bounds the search windows and the
+/// hit density for a track that grazes a layer.
+pub const MIN_EXPOSURE: f32 = 0.1;
+
+// Seeds.
+
+/// Highland's (13.6 MeV (1 + 0.038 ln x))^2 in GeV^2, at the x = 1.5 % of a radiation length of a pixel layer. A fixed
+/// x keeps the logarithm out of the seeder's innermost loop.
+pub const SCATTERING_GEV2: f32 = 1.3e-4;
+/// Scattering by an angle a at the radius r moves d0 by a r. The bottom layer and all material inside it are taken to
+/// add this multiple of (a r)^2 to the variance of d0, with the middle layer's a and the bottom hit's r.
+pub const INNER_SCATTERING_LAYERS: f32 = 1.5;
+/// Two hits of a seed are at least this far apart in radius, so that they give a direction.
+pub const MIN_GAP_MM: f32 = 1.0;
+/// The search for a top hit allows for a d0 of this multiple of `pass.d0`.
+pub const D0_SIGMAS: f32 = 2.0;
+/// A middle hit is taken to be at least this far in z from the collision, which keeps a window on a disk finite.
+pub const MIN_FLIGHT_MM: f32 = 1e-3;
+/// A bottom hit may be this number of units of azimuth outside its window: its error and the middle hit's both count.
+pub const BOTTOM_MARGIN_UNITS: i32 = 4;
+/// Real tracks are taken to be spread evenly in q/pT up to this size in 1/GeV, which is a pT of 0.17 GeV.
+pub const PRIOR_MAX_QOPT: f32 = 6.0;
+/// One track's hits on overlapping modules of a layer are at most this far apart in the transverse plane.
+pub const OVERLAP_MM: f32 = 4.0;
+/// `follow.max_thousand_tries` counts the hits that each search has tried in whole multiples of this number.
+pub const TRIES_PER_UNIT: u32 = 1000;
+
+// Following.
+
+/// The number of hits in a seed.
+pub const SEED_HITS: usize = 3;
+/// The errors with which a seed's filter starts: of the azimuth in rad, of q/pT in 1/GeV, and of theta over its sine.
+/// They are wide, because the seed's hits are filtered again and must not count twice.
+pub const SEED_ERRORS: Vec3A = Vec3A::new(0.02, 0.3, 0.02);
+/// The constant term of every score. It stands for the prior odds of a track at the first hit, so that a score of 0
+/// means about even odds.
+pub const PRIOR_SCORE: f32 = -2.0;
+/// The score of a path that cannot become a track. It stands for minus infinity, which WGSL lacks.
+pub const NO_SCORE: f32 = -1e30;
+/// The most hits that a track takes from the overlapping modules of one layer.
+pub const MAX_HITS_PER_LAYER: usize = 4;
+/// Without module numbers, two hits of a layer count as on different modules if they are this far apart along the track.
+pub const MIN_OVERLAP_ARC_MM: f32 = 0.05;
+/// The probability of no hit where a track may have passed either side of a layer's edge. This is not counted as a hole.
+pub const EDGE_CHANCE: f32 = 0.6;
+/// A track is at a layer's edge if it is within this distance plus half of its search window's half length.
+pub const EDGE_MARGIN_MM: f32 = 2.0;
+/// The probability that a displaced particle was made outside the inner layers on which it has no hit.
+pub const LATE_START_CHANCE: f32 = 0.4;
+/// The half width of the Cauchy distribution that the d0 of displaced particles is taken to follow.
+pub const DISPLACED_D0_MM: f32 = 2.0;
+/// After a hit whose chi2 is above this, the track's covariance is inflated.
+pub const INFLATION_CHI2: f32 = 4.0;
+
+// Competition.
+
+/// The lower bits of a claim hold the candidate's number. This limits the seeds of one pass in one event.
+pub const CANDIDATE_BITS: u32 = 20;
+/// The upper bits hold the score above `pass.min_score`, in this number of steps for each unit.
+pub const STEPS_PER_SCORE: f32 = 16.0;
+/// The most steps that fit into the upper bits, once 1 is added to keep a claim above 0.
+pub const MAX_SCORE_STEPS: u32 = (u32::MAX >> CANDIDATE_BITS) - 1;

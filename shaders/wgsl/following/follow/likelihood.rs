@@ -1,0 +1,64 @@
+//! The terms of a candidate's score, which is the logarithm of a likelihood ratio.
+//!
+//! Two hypotheses are compared. Under the first, one particle made the hits, and each hit's residual has a probability
+//! density that follows from its covariance. Under the second the hits are unrelated, and the chance of finding one in
+//! a small area is that area times the local density of free hits. The ratio of the two is the hit's *odds*.
+
+use super::constants::{CANDIDATE_BITS, INFLATION_CHI2, MAX_SCORE_STEPS, STEPS_PER_SCORE, STUDENT_DOF};
+use crate::physics::constants::TAU;
+
+/// The odds of a hit. `determinant` is that of its residual's covariance in mm^4, and `density` is in hits per mm^2.
+///
+/// In two dimensions, Student's t with n degrees of freedom has the density
+///
+/// ```text
+/// (1 + chi2 / n)^-(n / 2 + 1) / (2 pi sqrt(determinant)).
+/// ```
+#[inline(always)]
+pub fn hit_odds(chi2: f32, determinant: f32, density: f32) -> f32 {
+    let base = 1.0 + chi2 * (1.0 / STUDENT_DOF);
+    let base2 = base * base;
+    1.0 / (TAU * determinant.sqrt() * density * base2 * base2)
+}
+
+/// An upper bound on the chi2 at which a hit's odds fall to 1, if they are `best_odds` at a chi2 of 0.
+///
+/// Solving [`hit_odds`] for it gives n (`best_odds`^(1/4) - 1).
+#[inline(always)]
+pub fn chi2_at_even_odds(best_odds: f32) -> f32 {
+    STUDENT_DOF * best_odds.sqrt().sqrt()
+}
+
+/// The probability density in 1/mm of a track's `distance` from the beam spot, in z or in d0.
+///
+/// It has the shape of Student's t in one dimension, (1 + chi2 / n)^-((n + 1) / 2), and a Gaussian's normalisation.
+#[inline(always)]
+pub fn beam_profile(distance: f32, variance: f32) -> f32 {
+    let base = 1.0 + distance * distance / (STUDENT_DOF * variance);
+    1.0 / ((TAU * variance * base).sqrt() * base * base * base)
+}
+
+/// The factor on a track's covariance after a hit with this chi2.
+///
+/// A large residual suggests a hard scatter, after which the track is less certain than a Gaussian filter believes.
+/// For Student's t, the covariance given a residual is proportional to n + chi2.
+#[inline(always)]
+pub fn inflation(chi2: f32) -> f32 {
+    ((STUDENT_DOF + chi2) / (STUDENT_DOF + INFLATION_CHI2)).max(1.0)
+}
+
+/// The score of a candidate that has lost some of its hits. Each takes an equal share of the score with it. It also
+/// costs `penalty`, because a hit that fits a better track is evidence against this one.
+#[inline(always)]
+pub fn score_after_losses(score: f32, hits: f32, lost: f32, penalty: f32) -> f32 {
+    score * (1.0 - lost / hits) - penalty * lost
+}
+
+/// A candidate's claim on its hits, as one integer, so that an atomic maximum finds the best claim on each hit.
+///
+/// `margin` is its score above the lowest allowed. Its `number` breaks ties, and makes each claim unique.
+#[inline(always)]
+pub fn claim_of(margin: f32, number: u32) -> u32 {
+    let steps = ((margin * STEPS_PER_SCORE) as u32).min(MAX_SCORE_STEPS);
+    ((steps + 1) << CANDIDATE_BITS) | number
+}

@@ -1,0 +1,89 @@
+//! The seeds of one pass: the best triplets of each hit, or the seeds of an earlier stage.
+
+use glam::Vec3Swizzles;
+use helixa_core::results::Seeds;
+use helixa_shaders::following::follow::constants::{OVERLAP_MM, TRIES_PER_UNIT};
+
+use super::config::Config;
+use super::grid::{Grid, GridHit};
+use super::triplets::{SeedSearch, Triplet};
+use crate::prelude::*;
+
+/// The top, middle and bottom hit, as numbers in the [`Grid`]. That is the order in which the follower meets them.
+pub(super) type SeedHits = [u32; 3];
+
+#[derive(Default)]
+pub(super) struct PassSeeds {
+    pub seeds: Vec<SeedHits>,
+    /// For each hit of the grid, its two likeliest triplets as a middle hit.
+    pub triplets: Vec<[Triplet; 2]>,
+    /// For each hit of the grid, the odds of the likeliest first triplet that has it as its top hit.
+    best_on_top: Vec<f32>,
+    /// For each hit of the event, its number in the grid.
+    number_of_hit: Vec<u32>,
+}
+
+impl PassSeeds {
+    /// Finds the seeds among the free hits. It finds none if it stops the event.
+    pub fn find(&mut self, config: &Config, search: &SeedSearch, event: usize, notes: &mut Notes) {
+        let SeedSearch { grid, pass, .. } = *search;
+        self.seeds.clear();
+        self.triplets.clear();
+        let mut work = 0;
+        for middle in &grid.hits {
+            let (best, tries) = search.find_best_triplets(middle);
+            if tries > pass.max_tries {
+                notes.add(event, config.cut_short);
+            }
+            work += tries / TRIES_PER_UNIT;
+            if work > config.try_limit.per_event {
+                return notes.stop(event, config.try_limit.note);
+            }
+            self.triplets.push(best);
+        }
+        self.best_on_top.clear();
+        self.best_on_top.resize(self.triplets.len(), 0.0);
+        for [best, _] in self.triplets.iter().filter(|[best, _]| best.top != NONE) {
+            self.best_on_top[best.top as usize] = self.best_on_top[best.top as usize].max(best.odds);
+        }
+        for ((best, middle), number) in self.triplets.iter().zip(&grid.hits).zip(0..) {
+            for triplet in best[..pass.seeds_per_hit as usize].iter().filter(|triplet| triplet.top != NONE) {
+                if pass.thin == 0 || !self.is_redundant(grid, middle, triplet) {
+                    self.seeds.push([triplet.top, number, triplet.bottom]);
+                }
+            }
+        }
+    }
+
+    /// Whether a likelier triplet has the same top hit, or the top hit's best triplet continues this one outwards.
+    ///
+    /// A track through n seeding layers has n - 2 triplets, which all lead to the same hits. This leaves the outermost.
+    #[inline(always)]
+    fn is_redundant(&self, grid: &Grid, middle: &GridHit, triplet: &Triplet) -> bool {
+        let [onward, _] = self.triplets[triplet.top as usize];
+        let onward_bottom = grid.hits.get(onward.bottom as usize);
+        triplet.odds < self.best_on_top[triplet.top as usize]
+            || onward_bottom.is_some_and(|bottom| is_same_crossing(middle, bottom))
+    }
+
+    /// Takes the seeds of an earlier stage. The grid must still hold all hits of the event.
+    pub fn take(&mut self, grid: &Grid, input: &Seeds, event: usize) {
+        self.number_of_hit.resize(grid.hits.len(), NONE);
+        let first_hit = grid.hits.iter().map(|hit| hit.source).min().unwrap_or(0);
+        for (hit, number) in grid.hits.iter().zip(0..) {
+            self.number_of_hit[(hit.source - first_hit) as usize] = number;
+        }
+        self.seeds.clear();
+        for row in input.event(event) {
+            let hits = [input.top[row], input.middle[row], input.bottom[row]];
+            self.seeds.push(hits.map(|hit| self.number_of_hit[hit as usize]));
+        }
+    }
+}
+
+/// Whether two hits are one, or may be one track's hits on overlapping modules.
+fn is_same_crossing(a: &GridHit, b: &GridHit) -> bool {
+    let is_other_module = a.module == NONE || a.module != b.module;
+    a.source == b.source
+        || (a.surface == b.surface && is_other_module && (a.position() - b.position()).xy().length() < OVERLAP_MM)
+}

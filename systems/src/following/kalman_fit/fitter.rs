@@ -1,0 +1,77 @@
+//! The Kalman fit of one list of hits.
+
+use glam::Vec3A;
+use helixa_core::detector::Modules;
+use helixa_core::hits::Hits;
+use helixa_core::results::Track;
+use helixa_shaders::following::kalman_fit::constants::{RESTART_ERROR_FACTOR, RESTART_VARIANCE_CAP, START_ERRORS};
+
+use crate::physics::kalman::{Cursor, INWARDS, Measurement, Medium, OUTWARDS, State, TrackCoupling, describe};
+use crate::physics::sensors::error_axes;
+
+pub(crate) struct Fitter<'a> {
+    pub medium: &'a Medium,
+    pub hits: &'a Hits,
+    pub modules: &'a Modules,
+}
+
+impl Fitter<'_> {
+    /// Fits the rows of [`Hits`] in `path`, which run from the inside out. Returns `None` if they are on fewer than three
+    /// layers, or if the fit fails.
+    pub fn fit(&self, path: &[u32], track_id: u32) -> Option<(Track, TrackCoupling)> {
+        // The starting helix passes the first hit of each of the first three layers.
+        let mut layers = path.chunk_by(|&a, &b| self.hits.layer[a as usize] == self.hits.layer[b as usize]);
+        let first_hits = [layers.next()?[0], layers.next()?[0], layers.next()?[0]];
+        let [bottom, middle, top] = first_hits.map(|hit| self.position_of(hit));
+        let qopt = self.medium.qopt_through(bottom, middle, top);
+        let mut state = State::new(self.medium, &self.measurement_of(path[0]), top, OUTWARDS, qopt, START_ERRORS);
+        let mut cursor = Cursor::new(self.medium, &state, self.surface_of(path[0]), OUTWARDS);
+        self.filter_from(&mut state, &mut cursor, path[1..].iter());
+
+        let (&last, inner_hits) = path.split_last()?;
+        state.restart(&self.measurement_of(last), restart_variances(&state));
+        let mut cursor = Cursor::new(self.medium, &state, self.surface_of(last), INWARDS);
+        let chi2 = self.filter_from(&mut state, &mut cursor, inner_hits.iter().rev());
+        cursor.travel_to_beam(self.medium, &mut state);
+
+        describe(&state, track_id, path.len() as u32, chi2, path.len() as u32)
+    }
+
+    /// x and y are measured from the beam.
+    fn position_of(&self, hit: u32) -> Vec3A {
+        let (hits, row) = (self.hits, hit as usize);
+        Vec3A::new(hits.x[row] - self.medium.physics.beam_x, hits.y[row] - self.medium.physics.beam_y, hits.z[row])
+    }
+
+    fn surface_of(&self, hit: u32) -> u32 {
+        self.medium.surface_of(self.hits.layer[hit as usize])
+    }
+
+    fn measurement_of(&self, hit: u32) -> Measurement {
+        let is_barrel = self.medium.surfaces[self.surface_of(hit) as usize].is_cylinder != 0;
+        let axes = error_axes(self.hits, self.modules, hit as usize, is_barrel);
+        Measurement { position: self.position_of(hit), axes }
+    }
+
+    /// Crosses the module that `state` is on, filters the `further_hits`, and returns their chi2.
+    fn filter_from<'h>(
+        &self,
+        state: &mut State,
+        cursor: &mut Cursor,
+        further_hits: impl Iterator<Item = &'h u32>,
+    ) -> f32 {
+        state.cross(self.medium, &self.medium.surfaces[cursor.surface as usize], cursor.direction);
+        let mut chi2 = 0.0;
+        for &hit in further_hits {
+            chi2 += cursor.take(self.medium, state, &self.measurement_of(hit), self.surface_of(hit)).chi2;
+        }
+        chi2
+    }
+}
+
+/// The variances of the azimuth, q/pT and cot(theta) with which the inward filter starts.
+fn restart_variances(state: &State) -> Vec3A {
+    let fitted = Vec3A::new(state.transverse.y_axis.y, state.transverse.z_axis.z, state.var_cot);
+    let cap = RESTART_VARIANCE_CAP * fitted + state.variances_of(START_ERRORS);
+    (fitted * RESTART_ERROR_FACTOR * RESTART_ERROR_FACTOR).min(cap)
+}
