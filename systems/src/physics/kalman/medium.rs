@@ -21,16 +21,17 @@ const MAX_ROWS: f64 = 64.0;
 
 settings! {
     pub struct KalmanSettings("kalman") {
-        /// The mass in GeV that the Kalman filter assumes for every particle when it computes scattering and energy loss.
-        /// The default is that of a charged pion.
+        /// The mass in GeV that the Kalman filter assumes for every particle. The default is that of a charged pion.
+        /// Raising it allows for more scattering and energy loss at low momentum.
         mass: f64 = 0.13957, non_negative;
-        /// A factor on the thickness of all material as the Kalman filter sees it. It scales both the scattering
-        /// variance and the energy loss, and leaves the simulation as it is.
+        /// A factor on the thickness of all material as the Kalman filter sees it. Raising it widens the tracks' errors
+        /// and search windows, and increases the correction for energy loss. The simulation is not affected.
         material_scale: f64 = 1.0, positive;
-        /// A further factor on the mean ionisation loss that the Kalman filter corrects for. 0 turns the correction off.
+        /// A further factor on the mean ionisation loss that the Kalman filter corrects for. Raising it raises the
+        /// fitted momentum of slow tracks, and 0 turns the correction off.
         energy_loss: f64 = 1.0, non_negative;
-        /// The uncertainty of the magnetic field, as a fraction of its difference from the field at the origin. It widens
-        /// a track's errors where the field is not uniform.
+        /// The uncertainty of the magnetic field, as a fraction of its difference from the field at the origin. Raising
+        /// it widens a track's errors where the field is not uniform. Set it to 0 if the detector's field is exact.
         field_error: f64 = 0.2, non_negative;
     }
 }
@@ -59,7 +60,10 @@ impl Medium {
     pub(crate) fn of(detector: &Detector, settings: &KalmanSettings) -> Result<Self> {
         let (field, beam) = (&detector.description.field, &detector.description.beam);
         if field.central().abs() < MIN_FIELD {
-            let cause = format!("the Kalman filter needs at least {MIN_FIELD} T to measure momenta");
+            let cause = format!(
+                "the field at the origin is {} T, but the Kalman filter needs at least {MIN_FIELD} T to measure momenta",
+                field.central()
+            );
             return Err(Error::input(format!("setting `field.uniform`: {cause}")));
         }
         let surfaces = surfaces(detector, settings);
@@ -141,12 +145,13 @@ impl Environment for Medium {
 /// Bethe's mean energy loss at its minimum, in GeV per radiation length.
 pub(crate) fn loss_per_radiation_length(matter: &Matter) -> f64 {
     const BETHE_GEV_CM2_PER_G: f64 = 0.307e-3;
-    /// Twice the electron's mass times (beta gamma)^2 there, less the density effect.
+    /// 2 m_e (beta gamma)^2 at that minimum, lowered to allow for the density effect.
     const LARGEST_TRANSFER_EV: f64 = 9e6;
     let logarithm = (LARGEST_TRANSFER_EV / matter.excitation_ev).ln();
     BETHE_GEV_CM2_PER_G * matter.z_over_a * matter.mass_per_radiation_length() * logarithm
 }
 
+/// All layers and passive material: first the cylinders by radius, and then the disks by z.
 fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
     let loss_in = |substance: Substance| (settings.energy_loss * loss_per_radiation_length(&substance.matter())) as f32;
     let beam = &detector.description.beam;
@@ -188,7 +193,8 @@ fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
     let mut surfaces: Vec<_> = numbered.iter().map(|(_, surface)| *surface).collect();
     let mut rows = 0;
     for (place, (number, surface)) in numbered.into_iter().enumerate() {
-        (surfaces[number].of_layer, surfaces[place].first_row) = (place as u32, rows);
+        surfaces[number].of_layer = place as u32;
+        surfaces[place].first_row = rows;
         rows += surface.rows;
     }
     surfaces

@@ -8,11 +8,11 @@ use fearless_simd::prelude::*;
 use super::Floats;
 
 const MANTISSA_BITS: u32 = 23;
-/// Below this, e^x is no normal number.
+/// Below this, e^x is subnormal.
 const LEAST_EXPONENT: f32 = -87.0;
 const TAN_PI_8: f32 = 0.414_213_57;
 
-/// With the highest power first.
+/// Evaluates a polynomial by Horner's rule. `terms` starts with the coefficient of the highest power.
 #[inline(always)]
 fn polynomial<S: Simd, const TERMS: usize>(x: Floats<S>, terms: [f32; TERMS]) -> Floats<S> {
     let mut sum = Floats::splat(x.simd, terms[0]);
@@ -22,7 +22,7 @@ fn polynomial<S: Simd, const TERMS: usize>(x: Floats<S>, terms: [f32; TERMS]) ->
     sum
 }
 
-/// For positive, normal numbers.
+/// The natural logarithm of positive numbers that are not subnormal.
 #[inline(always)]
 pub fn ln<S: Simd>(x: Floats<S>) -> Floats<S> {
     let bits: i32x16<S> = x.bitcast();
@@ -34,7 +34,7 @@ pub fn ln<S: Simd>(x: Floats<S>) -> Floats<S> {
     exponent.to_float::<Floats<S>>().mul_add(LN_2, t * series)
 }
 
-/// For numbers up to 88.
+/// The exponential of numbers up to 88, beyond which it overflows.
 #[inline(always)]
 pub fn exp<S: Simd>(x: Floats<S>) -> Floats<S> {
     let x = x.max(LEAST_EXPONENT);
@@ -56,7 +56,7 @@ fn angle<S: Simd>(y: Floats<S>, x: Floats<S>) -> Floats<S> {
     y.simd_gt(x).select(FRAC_PI_2 - octant, octant)
 }
 
-/// For numbers from zero up.
+/// The arc tangent of numbers that are not negative.
 #[inline(always)]
 pub fn atan<S: Simd>(x: Floats<S>) -> Floats<S> {
     angle(x, Floats::splat(x.simd, 1.0))
@@ -76,7 +76,11 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 5000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 5000,
+            rng_seed: prop::test_runner::RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
         #[test]
         fn they_follow_the_standard_library(power in -20.0..20.0f32, x in -9.0..9.0f32, y in -9.0..9.0f32) {
             let size = power.exp();

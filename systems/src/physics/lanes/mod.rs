@@ -50,7 +50,7 @@ pub fn load<S: Simd>(simd: S, column: &[f32], start: usize) -> Floats<S> {
     read(simd, column, start)
 }
 
-/// Columns that were filled lane by lane.
+/// Loads arrays that were filled lane by lane as blocks.
 #[inline(always)]
 pub fn blocks<S: Simd, const COUNT: usize>(simd: S, columns: &[[f32; LANES]; COUNT]) -> [Floats<S>; COUNT] {
     let mut blocks = [Floats::splat(simd, 0.0); COUNT];
@@ -92,7 +92,7 @@ pub fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The `values` whose bits are set, followed by any others.
+/// Moves the `values` whose bits are set to the front. The remaining entries are arbitrary.
 #[inline(always)]
 pub fn chosen<S: Simd>(simd: S, bits: u8, values: &[u32; 8]) -> [u32; 8] {
     let order = &SET_BITS[usize::from(bits)];
