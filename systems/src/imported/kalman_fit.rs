@@ -62,7 +62,8 @@ impl Stage for ImportedKalmanFit {
         gpu.scan(plans, ["tracks", "track"], tracks, None);
         gpu.scan(plans, ["hits", "first_hit"], track_hits, None);
         gpu.fill_pass(&kernels::FIT);
-        let launch = gpu.for_rows(&kernels::HITS, given_tracks).read(given_tracks).read(given_hits).read(plans).read(tracks);
+        let launch =
+            gpu.for_rows(&kernels::HITS, given_tracks).read(given_tracks).read(given_hits).read(plans).read(tracks);
         launch.write(track_hits).write(ids);
     }
 

@@ -35,7 +35,12 @@ impl Stage for ImportedSelector {
         let places = &mut IdPlaces::default();
         gpu.shape_like(places, given_tracks);
         gpu.shape_like(survivors, given_tracks);
-        gpu.for_rows(&kernels::KEEP, given_tracks).read(given_tracks).read(fits).write(survivors).write(places).write(ids);
+        gpu.for_rows(&kernels::KEEP, given_tracks)
+            .read(given_tracks)
+            .read(fits)
+            .write(survivors)
+            .write(places)
+            .write(ids);
         gpu.scan(places, ["count", "first"], ids, None);
         gpu.fill_pass(&kernels::KEEP);
     }

@@ -105,7 +105,12 @@ impl Competition {
     }
 
     /// A candidate with the best claim on all its free hits becomes a track.
-    fn decide_candidates<'a>(&mut self, grid_hits: &[GridHit], tracks: &mut LinkedHits, watch: impl Watch<Auditor<'a>>) {
+    fn decide_candidates<'a>(
+        &mut self,
+        grid_hits: &[GridHit],
+        tracks: &mut LinkedHits,
+        watch: impl Watch<Auditor<'a>>,
+    ) {
         let source = |hit: u32| grid_hits[hit as usize].source;
         self.candidates.retain(|candidate| {
             let hits = &self.hits[candidate.hits.clone()];

@@ -180,7 +180,9 @@ impl Tables<'_> {
             .read(self.modules)
             .write(self.keys)
             .write(self.grid_hits);
-        with_settings(gpu.for_rows(&kernels::DENSITY, self.densities), config, pass).read(self.cells).write(self.densities);
+        with_settings(gpu.for_rows(&kernels::DENSITY, self.densities), config, pass)
+            .read(self.cells)
+            .write(self.densities);
     }
 
     fn find_seeds(&mut self, config: &Config, pass: &Pass, links: &LayerLinks, gpu: &mut Recorder) {

@@ -95,7 +95,8 @@ impl Doublets {
         }
         if cuts.beam_cut != 0 {
             self.point.truncate(self.count);
-            self.point.retain(|&row| can_pass_beam(cuts, &middle, points.x[row as usize], points.y[row as usize], side));
+            self.point
+                .retain(|&row| can_pass_beam(cuts, &middle, points.x[row as usize], points.y[row as usize], side));
             self.count = self.point.len();
         }
     }

@@ -30,10 +30,10 @@ use helixa_core::hits::Hits;
 use helixa_shaders::seeding::seeds::constants::{BOTTOM_SIDE, TOP_SIDE};
 
 use self::choose::Chooser;
+use self::config::{Config, Cuts};
 use self::doublets::Doublets;
 pub(crate) use self::estimate::{estimate, seed_of};
 use self::points::{SpaceBins, SpaceKeys, SpacePoints};
-use self::config::{Config, Cuts};
 use self::sweep::Sweep;
 use crate::prelude::*;
 use helixa_core::results::Seeds;
