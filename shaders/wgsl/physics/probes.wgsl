@@ -12,7 +12,10 @@
 #import seeding/seeds/estimate.rs
 
 fn draw_state() -> State {
-    return State(draw3(), draw2(), draw(), draw(), draw(), mat3x3(draw3(), draw3(), draw3()), draw3(), draw3(), draw(), draw(), draw());
+    return State(
+        draw3(), draw2(), draw(), draw(), draw(),
+        mat3x3(draw3(), draw3(), draw3()), draw3(), draw3(), draw(), draw(), draw(),
+    );
 }
 
 fn put_state(result: State) {

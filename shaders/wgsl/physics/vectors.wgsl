@@ -26,7 +26,8 @@ fn to_angle(a: vec2<f32>) -> f32 {
     let ratio = min(size.x, size.y) / max(max(size.x, size.y), 1e-30);
     let square = ratio * ratio;
     let tail = -0.0752896400 + square * (0.0429096138 + square * (-0.0161657367 + square * 0.0028662257));
-    let series = -0.3333314528 + square * (0.1999355085 + square * (-0.1420889944 + square * (0.1065626393 + square * tail)));
+    let middle = -0.1420889944 + square * (0.1065626393 + square * tail);
+    let series = -0.3333314528 + square * (0.1999355085 + square * middle);
     let octant = ratio + ratio * square * series;
     let quadrant = select(octant, FRAC_PI_2 - octant, size.y > size.x);
     let half_turn = select(quadrant, PI - quadrant, a.x < 0.0);

@@ -93,7 +93,8 @@ fn with_helix(input: GivenSeed, hits: &Hits, event: usize, estimation: &Estimati
     (bottom != middle && middle != top && top != bottom).then_some(Seed { z_vertex, ..seed })
 }
 
-/// Loosens the cuts on a user's seeds, unless the chain sets them: a seed becomes a track if its odds are at least even.
+/// Loosens the cuts on a user's seeds, unless the chain sets them: a seed becomes a track if its odds are at least
+/// even.
 fn trust_seeds(settings: &mut toml::Table) {
     const TRUSTING: &str = "follow.given = { min_layers = 3, min_inner_score = -10, min_score = 0 }";
     let of_chain = std::mem::replace(settings, TRUSTING.parse().expect("this is valid TOML"));

@@ -66,9 +66,9 @@ pub const PRIOR_SCORE: f32 = -2.0;
 pub const NO_SCORE: f32 = -1e30;
 /// The most hits that a track takes from the overlapping modules of one layer.
 pub const MAX_HITS_PER_LAYER: usize = 4;
-/// Without module numbers, two hits of a layer count as on different modules if they are this far apart along the track.
+/// Without module numbers, two hits of a layer are on different modules if they are this far apart along the track.
 pub const MIN_OVERLAP_ARC_MM: f32 = 0.05;
-/// The probability of no hit where a track may have passed either side of a layer's edge. This is not counted as a hole.
+/// The probability of no hit for a track at a layer's edge. Such a layer does not count as a hole.
 pub const EDGE_CHANCE: f32 = 0.6;
 /// A track is at a layer's edge if it is within this distance plus half of its search window's half length.
 pub const EDGE_MARGIN_MM: f32 = 2.0;

@@ -18,8 +18,8 @@ impl State {
         (along - surface.low).min(surface.high - along)
     }
 
-    /// The area across the track, in offset and z, that a unit of a surface's area covers. It is the cosine of the angle
-    /// of incidence times p / pT.
+    /// The area across the track, in offset and z, that a unit of a surface's area covers. It is the cosine of the
+    /// angle of incidence times p / pT.
     #[inline(always)]
     pub fn exposure(&self, surface: &Surface) -> f32 {
         let point = self.position.xy();
@@ -47,10 +47,11 @@ impl State {
         self.pass(medium, self.material(surface), surface.energy_loss, direction);
     }
 
-    /// Passes through `material` radiation lengths, each of which takes `energy_loss` GeV from a minimum-ionising particle.
+    /// Passes through `material` radiation lengths, each of which takes `energy_loss` GeV from a minimum-ionising
+    /// particle.
     ///
-    /// Scattering makes two independent kinks of equal variance. With sec^2 = 1 + cot^2(theta), one moves the azimuth by
-    /// sec per radian. The other moves cot(theta) by sec^2, and, since p stays as it is, q/pT by q/pT cot(theta).
+    /// Scattering makes two independent kinks of equal variance. With sec^2 = 1 + cot^2(theta), one moves the azimuth
+    /// by sec per radian. The other moves cot(theta) by sec^2, and, since p stays as it is, q/pT by q/pT cot(theta).
     #[inline(always)]
     pub fn pass(&mut self, medium: &impl Environment, material: f32, energy_loss: f32, direction: f32) {
         let particle = Kinematics::new(self.qopt, self.cot, medium.physics().mass2);

@@ -17,7 +17,8 @@ fn field_node(row: u32) -> vec2<f32> {
 
 fn Environment_field(r2: f32, z: f32) -> vec2<f32> {
     let nodes = vec2(given.physics.nodes_r2, given.physics.nodes_z);
-    let unbounded = vec2(r2 * given.physics.nodes_per_mm2, (z - given.physics.field_low_z) * given.physics.nodes_per_mm);
+    let from_low_z = z - given.physics.field_low_z;
+    let unbounded = vec2(r2 * given.physics.nodes_per_mm2, from_low_z * given.physics.nodes_per_mm);
     let place = min(max(unbounded, vec2(0.0)), vec2<f32>(nodes) - LAST_CELL_MARGIN);
     let cell = vec2<u32>(place);
     let share = place - vec2<f32>(cell);

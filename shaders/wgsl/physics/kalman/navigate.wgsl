@@ -37,7 +37,8 @@ fn is_within(index: i32, along: f32, slope: f32) -> bool {
 
 fn Cursor_next_cylinder(point: vec2<f32>, curvature: f32) -> Ahead {
     var found = Ahead(NONE, UNREACHED_MM * cursor.direction);
-    for (; cursor.cylinder >= 0 && cursor.cylinder < i32(given.physics.cylinders); cursor.cylinder += i32(cursor.direction)) {
+    let end = i32(given.physics.cylinders);
+    for (; cursor.cylinder >= 0 && cursor.cylinder < end; cursor.cylinder += i32(cursor.direction)) {
         if (u32(cursor.cylinder) == cursor.surface) { continue; }
         let radius = given.surfaces[cursor.cylinder].position;
         let gap = dot(point, point) - radius * radius;
@@ -54,17 +55,21 @@ fn Cursor_next_cylinder(point: vec2<f32>, curvature: f32) -> Ahead {
 }
 
 fn Cursor_next_disk(point: vec2<f32>, curvature: f32, max_arc: f32) -> Ahead {
-    for (; cursor.disk >= i32(given.physics.cylinders) && cursor.disk < i32(given.physics.surfaces); cursor.disk += cursor.disk_step) {
+    let first = i32(given.physics.cylinders);
+    let end = i32(given.physics.surfaces);
+    for (; cursor.disk >= first && cursor.disk < end; cursor.disk += cursor.disk_step) {
         if (u32(cursor.disk) == cursor.surface) { continue; }
         let arc = (given.surfaces[cursor.disk].position - state.position.z) / state.cot;
         let angle = curvature * arc;
-        if (!(is_finite(angle) && abs(angle) < MAX_TURN_TO_DISK_RAD && arc * cursor.direction < max_arc * cursor.direction)) { break; }
+        let comes_first = arc * cursor.direction < max_arc * cursor.direction;
+        if (!(is_finite(angle) && abs(angle) < MAX_TURN_TO_DISK_RAD && comes_first)) { break; }
         let series = turn_series(angle * angle);
         let stride = vec2(1.0 - angle * angle * series.y, angle * series.x) * arc;
         let there = point + stride;
         let flight = vec2(1.0 - curvature * stride.y, curvature * stride.x);
         if (cursor.direction < 0.0 && dot(there, flight) < 0.0) { break; }
-        if (is_within(cursor.disk, length(there), 1.0 / max(abs(state.cot), 1.0))) { return Ahead(u32(cursor.disk), arc); }
+        let slope = 1.0 / max(abs(state.cot), 1.0);
+        if (is_within(cursor.disk, length(there), slope)) { return Ahead(u32(cursor.disk), arc); }
     }
     return Ahead(NONE, 0.0);
 }
@@ -75,7 +80,8 @@ fn Cursor_next() -> Ahead {
     let cylinder = Cursor_next_cylinder(point, curvature);
     let disk = Cursor_next_disk(point, curvature, cylinder.arc);
     let angle = cylinder.arc * curvature;
-    if (disk.surface == NONE && cylinder.surface != NONE && is_finite(angle) && abs(angle) < MAX_STEP_TURN_RAD) { return cylinder; }
+    let is_in_reach = is_finite(angle) && abs(angle) < MAX_STEP_TURN_RAD;
+    if (disk.surface == NONE && cylinder.surface != NONE && is_in_reach) { return cylinder; }
     return disk;
 }
 
@@ -91,7 +97,8 @@ fn Cursor_travel(point: vec2<f32>, surface: u32) {
         var ahead = Ahead(NONE, 0.0);
         if (surface != cursor.surface) { ahead = Cursor_next(); }
         let wanted = State_arc_to(&state, point);
-        is_between = ahead.surface != NONE && ahead.surface != surface && ahead.arc * cursor.direction < wanted * cursor.direction;
+        is_between = ahead.surface != NONE && ahead.surface != surface
+            && ahead.arc * cursor.direction < wanted * cursor.direction;
         if (!is_between) { ahead = Ahead(surface, wanted); }
         Cursor_visit(ahead);
         if (is_between && State_inside_by(&state, given.surfaces[ahead.surface]) > 0.0) {

@@ -7,7 +7,8 @@
 
 fn is_sound(chi2: f32) -> bool {
     let variances = vec4(state.transverse[0].x, state.transverse[1].y, state.transverse[2].z, state.var_z);
-    let sum = chi2 + dot(state.position, vec3(1.0)) + state.tangent.x + state.cot + state.qopt + dot(variances, vec4(1.0)) + state.var_cot;
+    let sum = chi2 + dot(state.position, vec3(1.0)) + state.tangent.x + state.cot + state.qopt
+        + dot(variances, vec4(1.0)) + state.var_cot;
     return is_finite(sum) && all(variances > vec4(0.0)) && state.var_cot > 0.0;
 }
 

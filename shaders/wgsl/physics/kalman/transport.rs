@@ -2,9 +2,10 @@
 //!
 //! # The Jacobian of a helix step
 //!
-//! The method is that of Strandlie and Wittek, NIM A 566 (2006) 687: vary the helix at a fixed arc, and then correct the
-//! arc. The parameters are the perigee parameters of Billoir and Qian, NIM A 311 (1992) 139, taken about the state's own
-//! position: the offset u to the left, the azimuth phi, q/pT, z, and t = cot(theta). The curvature is k = `turn` q/pT.
+//! The method is that of Strandlie and Wittek, NIM A 566 (2006) 687: vary the helix at a fixed arc, and then correct
+//! the arc. The parameters are the perigee parameters of Billoir and Qian, NIM A 311 (1992) 139, taken about the
+//! state's own position: the offset u to the left, the azimuth phi, q/pT, z, and t = cot(theta). The curvature is k =
+//! `turn` q/pT.
 //!
 //! Let the track start at the origin along x. After a transverse arc s it has turned by a = k s, and
 //!
@@ -34,8 +35,8 @@
 //! z'       -t sin a    -t sideways                -t (a - sin a) / k^2
 //! ```
 //!
-//! The last column times `turn` is the one by q/pT. Also z' has the derivatives 1 by z and s by t, and q/pT and t do not
-//! change. So with x = (u, phi, q/pT), the 3 x 3 block J and the row L of z',
+//! The last column times `turn` is the one by q/pT. Also z' has the derivatives 1 by z and s by t, and q/pT and t do
+//! not change. So with x = (u, phi, q/pT), the 3 x 3 block J and the row L of z',
 //!
 //! ```text
 //! x' = J x,    z' = z + s t + L x,    t' = t,
@@ -125,8 +126,8 @@ impl State {
 
     /// Adds what the helix of the mean field lacks. `early` and `late` are the bending rates at the two samples.
     ///
-    /// A rate that has the mean m and changes by c over the step gives s^2 (m / 2 - c / 12) when it is integrated twice.
-    /// The helix has the first term of the offset already, and neither term of z.
+    /// A rate that has the mean m and changes by c over the step gives s^2 (m / 2 - c / 12) when it is integrated
+    /// twice. The helix has the first term of the offset already, and neither term of z.
     #[inline(always)]
     fn correct_for_field_change(&mut self, medium: &impl Environment, arc: f32, early: Vec2, late: Vec2) {
         let mean = (early + late) * 0.5;

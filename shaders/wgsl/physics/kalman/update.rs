@@ -6,9 +6,9 @@
 //! offset = u + s phi,    height = z + s cot(theta),
 //! ```
 //!
-//! which are the rows of the measurement matrix H. Their residuals r have the covariance S = H C H^T + V, where C is that
-//! of the state and V that of the hit. Taking `coupling` = S12 / S11 times the first residual from the second makes them
-//! independent. Then no matrix needs inverting, and the update is a sum over the two:
+//! which are the rows of the measurement matrix H. Their residuals r have the covariance S = H C H^T + V, where C is
+//! that of the state and V that of the hit. Taking `coupling` = S12 / S11 times the first residual from the second
+//! makes them independent. Then no matrix needs inverting, and the update is a sum over the two:
 //!
 //! ```text
 //! gain K = C h / S,    parameters += K r,    C -= K (C h)^T,    chi2 += r^2 / S.
@@ -88,8 +88,8 @@ impl State {
     /// Adds the hit that has this residual.
     #[inline(always)]
     pub fn update(&mut self, residual: &Residual) {
-        // C h for the first and the second part. Names that end in `_z` are for z and cot(theta), and the others are for
-        // the transverse parameters.
+        // C h for the first and the second part. Names that end in `_z` are for z and cot(theta), and the others are
+        // for the transverse parameters.
         let arc = residual.arc;
         let first = self.transverse.x_axis + self.transverse.y_axis * arc;
         let first_z = Vec2::new(self.with_z.x + arc * self.with_z.y, self.with_cot.x + arc * self.with_cot.y);

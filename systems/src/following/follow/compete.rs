@@ -4,8 +4,8 @@
 //! becomes a track. The others go into the next round without the hits that they lost. This approximates taking the
 //! candidates one by one in order of score. But no candidate looks at another, so a round can run in parallel.
 //!
-//! Most losers are duplicates that grew from another seed of the winner's particle. They lose nearly all their hits, and
-//! `max_lost` removes them. A different particle that shared a hit or two survives.
+//! Most losers are duplicates that grew from another seed of the winner's particle. They lose nearly all their hits,
+//! and `max_lost` removes them. A different particle that shared a hit or two survives.
 
 use std::ops::Range;
 

@@ -92,8 +92,8 @@ table! {
 }
 
 table! {
-    /// The best claim on each of the [`GridHits`], or 0. During seeding it is the odds of the likeliest triplet with this
-    /// top hit, as bits. During the competition it is a candidate's claim.
+    /// The best claim on each of the [`GridHits`], or 0. During seeding it is the odds of the likeliest triplet with
+    /// this top hit, as bits. During the competition it is a candidate's claim.
     struct Claims("claims") of Claim { best: u32 }
 }
 

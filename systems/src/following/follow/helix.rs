@@ -133,8 +133,9 @@ impl<'s> SeedSearch<'s> {
     /// The odds that the top hit belongs to the middle hit's particle.
     ///
     /// Two hits leave no residual, so the density of real top hits comes from that of real tracks. Their z0 follows the
-    /// luminous region, and their bend is uniform over `bend_range`. Moving the top hit by 1 mm across the track changes
-    /// the bend by 1 / (r_top chord), and moving it in z changes z0 by r_middle / chord. Their product is the Jacobian.
+    /// luminous region, and their bend is uniform over `bend_range`. Moving the top hit by 1 mm across the track
+    /// changes the bend by 1 / (r_top chord), and moving it in z changes z0 by r_middle / chord. Their product is the
+    /// Jacobian.
     #[inline(always)]
     pub fn doublet_odds(&self, doublet: &Doublet) -> f32 {
         let Doublet { middle, top, chord, cot, z0, .. } = *doublet;
@@ -185,8 +186,8 @@ impl<'s> SeedSearch<'s> {
         BottomVariances { across, z, d0_per_offset: 1.0 / of_d0 }
     }
 
-    /// The box around the doublet's helix on the link's inner surface in which a hit can pass `seed_chi2`. It is widened
-    /// by the distance that the track moves within the depth of the layer.
+    /// The box around the doublet's helix on the link's inner surface in which a hit can pass `seed_chi2`. It is
+    /// widened by the distance that the track moves within the depth of the layer.
     #[inline(always)]
     pub fn bottom_window(&self, doublet: &Doublet, link: &LayerLink) -> Option<BottomWindow<'s>> {
         let Doublet { middle, bend, cot, z0, .. } = *doublet;

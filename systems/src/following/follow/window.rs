@@ -25,10 +25,10 @@ pub(super) fn density_across_track(grid: &Grid, state: &State, surface: &Surface
 
 /// The cells that can hold a hit which passes `max_chi2` and is likelier than a hole.
 ///
-/// That bounds the hit's chi2, and so its distance from the track: by `half_offset` across it, and by `half_z` in z. The
-/// hit can also lie up to `half_arc` along the track, since the layer has a depth and the track meets it at an angle.
-/// These three lengths are projected on the azimuth and on the coordinate along the layer. `cos_sin` holds the cosine
-/// and the sine of the angle between the track and the radius.
+/// That bounds the hit's chi2, and so its distance from the track: by `half_offset` across it, and by `half_z` in z.
+/// The hit can also lie up to `half_arc` along the track, since the layer has a depth and the track meets it at an
+/// angle. These three lengths are projected on the azimuth and on the coordinate along the layer. `cos_sin` holds the
+/// cosine and the sine of the angle between the track and the radius.
 #[inline(always)]
 pub(super) fn search_window(pass: &Pass, state: &State, surface: &Surface, density: f32) -> SearchWindow {
     let var_offset = state.transverse.x_axis.x + surface.sigma_u * surface.sigma_u;

@@ -16,8 +16,8 @@ pub(crate) struct Fitter<'a> {
 }
 
 impl Fitter<'_> {
-    /// Fits the rows of [`Hits`] in `path`, which run from the inside out. Returns `None` if they are on fewer than three
-    /// layers, or if the fit fails.
+    /// Fits the rows of [`Hits`] in `path`, which run from the inside out. Returns `None` if they are on fewer than
+    /// three layers, or if the fit fails.
     pub fn fit(&self, path: &[u32], track_id: u32) -> Option<(Track, TrackCoupling)> {
         // The starting helix passes the first hit of each of the first three layers.
         let mut layers = path.chunk_by(|&a, &b| self.hits.layer[a as usize] == self.hits.layer[b as usize]);

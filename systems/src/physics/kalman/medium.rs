@@ -61,7 +61,7 @@ impl Medium {
         let (field, beam) = (&detector.description.field, &detector.description.beam);
         if field.central().abs() < MIN_FIELD {
             let cause = format!(
-                "the field at the origin is {} T, but the Kalman filter needs at least {MIN_FIELD} T to measure momenta",
+                "the field at the origin is {} T, but the Kalman filter needs {MIN_FIELD} T or more to measure pT",
                 field.central()
             );
             return Err(Error::input(format!("setting `field.uniform`: {cause}")));

@@ -4,8 +4,8 @@
 //! parameters about that point, and a hit is a point in space with a flat error ellipse. So one
 //! update serves barrels, disks and tilted modules alike.
 //!
-//! The filter's maths has one source for both backends, [`helixa_shaders::physics::kalman`]. Here is what the CPU does in
-//! its own way: it holds the detector, navigates through it, and writes the output.
+//! The filter's maths has one source for both backends, [`helixa_shaders::physics::kalman`]. Here is what the CPU does
+//! in its own way: it holds the detector, navigates through it, and writes the output.
 
 mod medium;
 mod navigate;

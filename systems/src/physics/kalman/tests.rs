@@ -47,9 +47,15 @@ fn integrate(detector: &Detector, start: &State, arc: f64) -> (DVec3, DVec3) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 64,
+        rng_seed: prop::test_runner::RngSeed::Fixed(1),
+        ..ProptestConfig::default()
+    })]
     #[test]
-    fn a_step_follows_the_solenoid(z in 0.0..2400.0f32, phi in -0.6..0.6f32, qopt in -1.5..1.5f32, arc in -100.0..100.0f32) {
+    fn a_step_follows_the_solenoid(
+        z in 0.0..2400.0f32, phi in -0.6..0.6f32, qopt in -1.5..1.5f32, arc in -100.0..100.0f32,
+    ) {
         let detector = detector("solenoid = { strength = 2, half_length = 2700, radius = 1400 }");
         let medium = medium(&detector);
         let mut state = state(&medium, Vec3A::new(500.0, 0.0, z), phi, z / 500.0, qopt);
@@ -63,7 +69,9 @@ proptest! {
 
     /// An error in one parameter alone must become the gap to the track that has it.
     #[test]
-    fn errors_move_as_neighbouring_tracks_do(cot in -3.0..3.0f32, qopt in -5.0..5.0f32, arc in -300.0..300.0f32, parameter in 0..3usize) {
+    fn errors_move_as_neighbouring_tracks_do(
+        cot in -3.0..3.0f32, qopt in -5.0..5.0f32, arc in -300.0..300.0f32, parameter in 0..3usize,
+    ) {
         let medium = medium(&detector("uniform = 2"));
         let shift = Vec3A::new(0.5, 0.003, 0.03) * Vec3A::AXES[parameter];
         let mut track = state(&medium, Vec3A::X, 0.0, cot, qopt);
@@ -75,7 +83,9 @@ proptest! {
         let gap = neighbour.position - track.position;
         let (left, turn) = (track.local(gap.truncate()).y, track.tangent.perp_dot(neighbour.tangent));
         let is_close = |found: f32, expected: f32, floor: f32| (found - expected).abs() < 0.03 * expected.abs() + floor;
-        prop_assert!(is_close(track.transverse.x_axis.x, left * left, 1e-4) && is_close(track.transverse.x_axis.y, left * turn, 1e-6));
-        prop_assert!(is_close(track.with_z.x, left * gap.z, 2e-3) && is_close(track.var_z, gap.z * gap.z, 2e-3), "{track:?} {gap}");
+        prop_assert!(is_close(track.transverse.x_axis.x, left * left, 1e-4));
+        prop_assert!(is_close(track.transverse.x_axis.y, left * turn, 1e-6));
+        prop_assert!(is_close(track.with_z.x, left * gap.z, 2e-3), "{track:?} {gap}");
+        prop_assert!(is_close(track.var_z, gap.z * gap.z, 2e-3), "{track:?} {gap}");
     }
 }

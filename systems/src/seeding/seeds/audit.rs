@@ -121,7 +121,8 @@ impl Auditor<'_> {
         verdict.test(&MAX_MIDDLE_R, is_within, r, cuts.max_middle_r)
     }
 
-    /// For each cut of [`DOUBLETS`], a bit for each of the `others` that fails it. They are all on one side of `middle`.
+    /// For each cut of [`DOUBLETS`], a bit for each of the `others` that fails it. They are all on one side of
+    /// `middle`.
     fn failed_doublets(&self, middle: &SpacePoint, others: Range<usize>, side: f32) -> [u32; 6] {
         let (cuts, points) = (&self.config.cuts, self.points);
         let [max_z_gap, max_cot, max_z0] = dispatch!(Level::new(), simd => {

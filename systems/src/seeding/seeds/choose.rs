@@ -111,7 +111,8 @@ impl Config {
     }
 }
 
-/// Returns `None` if confirmation drops the triplet. `siblings` are all triplets of its bottom doublet, itself included.
+/// Returns `None` if confirmation drops the triplet. `siblings` are all triplets of its bottom doublet, itself
+/// included.
 #[inline(always)]
 pub(super) fn weigh_triplet(
     config: &Config,
@@ -203,7 +204,8 @@ fn keep_heaviest(rivals: &mut Vec<WeightedSeed>, places: usize) {
 /// The number of further hits that the triplet's track seems to have, up to `max_support`.
 ///
 /// They are other tops of its bottom doublet that give nearly the same curvature. To count a layer only once, each must
-/// be `min_gap` in radius from the triplet's top and from those already counted. As in ACTS, the lowest bend goes first.
+/// be `min_gap` in radius from the triplet's top and from those already counted. As in ACTS, the lowest bend goes
+/// first.
 fn count_support(cuts: &Cuts, radii: &[f32], triplet: &Triplet, siblings: &[Triplet]) -> u32 {
     let mut counted_radii = [radii[triplet.top as usize]; MAX_SUPPORT + 1];
     for count in 0..cuts.max_support as usize {

@@ -30,7 +30,13 @@ table! {
 
 table! {
     /// The [`Bottoms`] that pass the triplet cuts with some top, hidden or not, and their rows of [`Triplets`].
-    struct ViableBottoms("viable_bottoms") of ViableBottom { source: u32, count: u32, first: u32, middle: u32, point: u32 }
+    struct ViableBottoms("viable_bottoms") of ViableBottom {
+        source: u32,
+        count: u32,
+        first: u32,
+        middle: u32,
+        point: u32,
+    }
 }
 
 table! {

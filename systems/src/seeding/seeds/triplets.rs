@@ -1,7 +1,8 @@
 //! The cuts on a triplet, which is a bottom and a top doublet with the same middle point.
 //!
 //! In the [conformal plane](Doublets::conformal_map) the circle through the three points is the line v = A u + B
-//! through the bottom and the top point. Below, A is the `gradient`, B the `intercept`, and r the middle point's radius.
+//! through the bottom and the top point. Below, A is the `gradient`, B the `intercept`, and r the middle point's
+//! radius.
 //!
 //! **pT.** The circle's diameter is D = sqrt(1 + A^2) / |B|, and pT = `bending` D / 2.
 //!
