@@ -50,8 +50,9 @@ fn weigh_triplet(row: u32) {
         weight += cuts.support_weight - cuts.z_weight * off_centre;
         let is_displaced = triplet.d0 > region.max_d0;
         let is_implausible = is_displaced && (bottom.r < region.min_bottom_r || off_centre > region.max_z0);
-        if (tops <= needed) { grade = select(BARELY_SUPPORTED, DROPPED, tops < needed || is_implausible); }
-        if (viable_bottoms_count(triplet.doublet) < 2u && bottom.r <= region_at(middle.z).radius) { grade = DROPPED; }
+        if (tops <= needed) { grade = select(BARELY_SUPPORTED, UNCONFIRMED, tops < needed || is_implausible); }
+        let is_only_top = viable_bottoms_count(triplet.doublet) < 2u;
+        if (is_only_top && bottom.r <= region_at(middle.z).radius) { grade = UNCONFIRMED; }
     }
     set_weights_weight(row, weight);
     set_weights_grade(row, grade);

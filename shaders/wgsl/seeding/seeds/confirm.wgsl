@@ -42,7 +42,7 @@ fn is_outweighed(points: vec3<u32>, weight: f32, middle_end: u32) -> bool {
 #kernel REVIEW
 fn review_triplet(row: u32) {
     let points = points_of(row);
-    if (is_outweighed(points, weights_weight(row), points.y)) { set_weights_grade(row, DROPPED); }
+    if (is_outweighed(points, weights_weight(row), points.y)) { set_weights_grade(row, UNCONFIRMED); }
 }
 
 // Drops a final choice that those of the same or earlier middle points outweigh.

@@ -69,7 +69,7 @@ table! {
         is_chosen: u32,
         place: u32,
         weight: f32,
-        /// `DROPPED`, `BARELY_SUPPORTED` or `WELL_SUPPORTED`, as `grades.wgsl` defines them.
+        /// `UNCONFIRMED`, `BARELY_SUPPORTED` or `WELL_SUPPORTED`, as `grades.wgsl` defines them.
         grade: u32,
     }
 }
