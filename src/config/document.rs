@@ -32,6 +32,10 @@ pub fn read(path: &Path) -> Result<(Table, String)> {
             let byte = find_key(&text, key).map_or(0, |(_, byte)| byte);
             return Err(blame(byte, &format!("`{key}` is {name:?}, but {}", hints::WINDOWS_PATH)));
         }
+        if key == "extends" && name.is_empty() {
+            let byte = find_key(&text, key).map_or(0, |(_, byte)| byte);
+            return Err(blame(byte, &format!("`{key}` is empty; give a name, or delete this line")));
+        }
         Ok(if cfg!(windows) { name.to_owned() } else { name.replace('\\', "/") })
     };
     if let Some(Value::String(name)) = document.get_mut("extends") {

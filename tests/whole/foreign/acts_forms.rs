@@ -104,13 +104,28 @@ fn secondaries_come_from_particles_initial_if_particles_lacks_them() {
     assert_eq!(listed(), [true, true]);
 }
 
+/// Rows of `detectors.csv`, since a table of modules must cover all layers.
+fn one_module_for_each_layer() -> String {
+    let modules = &Rig::on("trackml", "triplet", &[]).detector.modules;
+    let is_first = |&row: &usize| row == 0 || modules.layer[row] != modules.layer[row - 1];
+    let line = |row: usize| {
+        let module = modules.row(row);
+        let vectors = [module.center(), module.u(), module.v()].map(|axis| format!("{},{},{}", axis.x, axis.y, axis.z));
+        format!("1,1,{},{},6,-1,-1,1,1,0,0,0\n", row + 1, vectors.join(","))
+    };
+    (0..modules.layer.len()).filter(is_first).map(line).collect()
+}
+
 #[test]
 fn a_measurement_on_an_annulus_is_a_radius_and_an_angle() {
     let shell = Shell::new();
     let parameters: Vec<_> = (0..7).map(|index| format!("bound_param{index}")).collect();
     let header = "volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_yu,rot_zu,rot_xv,rot_yv,rot_zv,bounds_type";
     let annulus = "9,2,1,0,0,600,1,0,0,0,1,0,11,80,150,-0.1,0.1,0.5,0,0";
-    shell.write("detectors.csv", &format!("{header},{}\n{annulus}\n", parameters.join(",")));
+    shell.write(
+        "detectors.csv",
+        &format!("{header},{}\n{annulus}\n{}", parameters.join(","), one_module_for_each_layer()),
+    );
     let header = "measurement_id,geometry_id,local0,local1,var_local0,var_local1,global_x,global_y,global_z";
     let measurement = format!("0,{},100,0.55,0.04,1e-8,85,52,600", geometry_id(9, 2, 1));
     shell.write("in/event000000000-measurements.csv", &format!("{header}\n{measurement}\n"));

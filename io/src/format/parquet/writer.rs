@@ -6,12 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
 use arrow_select::concat::concat_batches;
 use bytes::Bytes;
-use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::basic::Compression;
+use parquet::basic::{Compression, ConvertedType, Repetition, Type as PhysicalType};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
 use parquet::file::metadata::{
@@ -21,6 +20,7 @@ use parquet::file::metadata::{
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::statistics::Statistics;
 use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::{Type, TypePtr};
 
 use crate::format::batch::NamedBatch;
 
@@ -55,10 +55,23 @@ fn properties(example: &RecordBatch) -> WriterProperties {
     properties.build()
 }
 
+/// A column's type as format 1 states it. The library's conversion from Arrow would add a logical type.
+fn column_type(field: &FieldRef) -> Result<TypePtr> {
+    let (physical, converted) = match field.data_type() {
+        DataType::Int32 => (PhysicalType::INT32, ConvertedType::NONE),
+        DataType::Int64 => (PhysicalType::INT64, ConvertedType::NONE),
+        DataType::UInt64 => (PhysicalType::INT64, ConvertedType::UINT_64),
+        _ => (PhysicalType::FLOAT, ConvertedType::NONE),
+    };
+    let builder = Type::primitive_type_builder(field.name(), physical).with_converted_type(converted);
+    builder.with_repetition(Repetition::REQUIRED).build().map(Arc::new)
+}
+
 impl<W: Write + Send> Writer<W> {
     pub fn create(file: W, NamedBatch { name, batch }: &NamedBatch) -> Result<Self> {
-        let schema = ArrowSchemaConverter::new().schema_root(name).convert(batch.schema_ref())?;
-        let file = SerializedFileWriter::new(file, schema.root_schema_ptr(), Arc::new(properties(batch)))?;
+        let columns = batch.schema_ref().fields().iter().map(column_type).collect::<Result<_>>()?;
+        let schema = Type::group_type_builder(name).with_fields(columns).build()?;
+        let file = SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties(batch)))?;
         Ok(Self { encoders: ArrowRowGroupWriterFactory::try_new(&file, batch.schema())?, file })
     }
 
