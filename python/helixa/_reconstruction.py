@@ -72,7 +72,7 @@ class Reconstructor:
         shader_checks: bool = False,
     ) -> None:
         modules_file, self._modules = file_or_table("modules", modules)
-        table_name, candidates_file = _split_start(start_from)
+        table_name, candidates_file = split_start(start_from)
         job = _jobs.Reconstruct(
             source=_jobs.Source.of(detector, chain, modules_file, ignore_column, unit),
             changes=_jobs.Changes.of(settings, config, set),
@@ -197,7 +197,7 @@ def _reconstruct_once(
 
 def _choose_start(seeds: Data | None, track_hits: Data | None, start_from: str | None) -> tuple[str | None, Data]:
     """Returns the name of the user's table that the chain starts from, and that table or its file."""
-    table_name, file = _split_start(start_from)
+    table_name, file = split_start(start_from)
     choices = [("seeds", seeds), ("track_hits", track_hits), (table_name, file)]
     given = [(name, data) for name, data in choices if data is not None]
     if len(given) > 1:
@@ -207,7 +207,7 @@ def _choose_start(seeds: Data | None, track_hits: Data | None, start_from: str |
     return given[0] if given else (None, None)
 
 
-def _split_start(start_from: str | None) -> tuple[str | None, Path | None]:
+def split_start(start_from: str | None) -> tuple[str | None, Path | None]:
     """Splits `TABLE` or `TABLE=FILE`."""
     table_name, _, file = str(start_from or "").partition("=")
     return table_name.strip() or None, Path(file) if file else None

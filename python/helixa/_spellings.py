@@ -5,8 +5,14 @@ import inspect
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from ._messages import InputError
+
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+
+class UnknownKeywordError(InputError, TypeError):
+    """A misspelt keyword is wrong input to helixa, and a `TypeError` to Python."""
 
 
 def accept_option_spellings(
@@ -35,8 +41,11 @@ def accept_option_spellings(
             given = {}
             for spelling, value in keywords.items():
                 name = "start_from" if spelling == "from" else spelling.replace("-", "_")
-                if name not in without_effect and not is_left_out(name, value):
-                    given[name] = value
+                if name in without_effect or is_left_out(name, value):
+                    continue
+                if name not in defaults:
+                    raise UnknownKeywordError(f"{function.__qualname__}() has no argument `{spelling}`")
+                given[name] = value
             return function(*arguments, **given)
 
         return call

@@ -68,8 +68,9 @@ def test_bad_arguments_are_value_errors(call, message):
     assert isinstance(raised.value, helixa.InputError)
 
 
-def test_a_misspelt_keyword_is_a_type_error():
-    with pytest.raises(TypeError, match="evnts"):
+@pytest.mark.parametrize("kind", [TypeError, helixa.InputError])
+def test_a_misspelt_keyword_is_named(kind):
+    with pytest.raises(kind, match="evnts"):
         helixa.simulate(evnts=1)
 
 

@@ -24,6 +24,13 @@ def records(output):
     return [json.loads(path.read_text()) for path in sorted(output.glob("shards/*[0-9]/record.json"))]
 
 
+def test_a_single_shard_starts_from_a_file_of_candidates(events, found, tmp_path):
+    found.save(tmp_path / "found")
+    start = {"from": f"track_hits={tmp_path / 'found/track_hits.parquet'}"}
+    run = helixa.run(SAMPLE, tmp_path / "out", backend="cpu", **start)
+    assert_same(run.reconstruction, helixa.Reconstructor(backend="cpu", **start).reconstruct(events))
+
+
 def test_shards_add_up_to_the_single_run(events, found, tmp_path):
     run = helixa.run(SAMPLE, tmp_path, events_per_shard=3, backend="cpu", criteria="min_pt=2")
     assert (run.shards, run.computed) == (2, [0, 1])

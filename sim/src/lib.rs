@@ -10,6 +10,8 @@
 //!
 //! Units are mm, GeV, T and rad. This crate is internal: only what the `helixa` crate re-exports is stable.
 
+mod collision;
+mod event;
 mod generate;
 mod geometry;
 mod hepmc;
@@ -28,6 +30,7 @@ mod testing;
 mod transport;
 pub mod truth;
 
+pub use event::SimulatedEvent;
 pub use physics::scattering::highland_width;
 pub use scenario::Scenario;
-pub use simulator::{SimulatedEvent, Simulator};
+pub use simulator::Simulator;

@@ -165,5 +165,5 @@ impl TuneJob {
 fn describe_best(trial: usize, best: &Figures) -> String {
     let costs = Cost::ALL.map(|cost| format!("{} {}", cost.name(), number(cost.of(best)))).join(", ");
     let efficiency = number(best.efficiency().percent().unwrap_or(0.0));
-    format!("trial {trial}: efficiency {efficiency}, {costs}")
+    format!("trial {trial}: efficiency {efficiency}, {costs} (rates in %)")
 }

@@ -63,7 +63,6 @@ fn constants_in(text: &str) -> impl Iterator<Item = (&str, &str)> {
 /// Renaming one copy does not help it through: WGSL may declare no floating-point constant at all. What it may
 /// declare are integers that only the GPU needs, such as the sizes of its work.
 #[test]
-#[ignore = "the stages' constants are still typed twice"]
 fn no_constant_is_typed_in_both_languages() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let shaders = root.join("shaders/wgsl");

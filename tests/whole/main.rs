@@ -3,6 +3,7 @@
 mod any_bytes;
 mod bad_input;
 mod common;
+mod documented;
 mod explaining;
 mod extending;
 mod faults;

@@ -10,7 +10,7 @@ from .. import _arguments as check
 from .. import _jobs, _native
 from .._arguments import Backend, Definition, Names, PathLike, Settings, Unit
 from .._messages import InputError, logger, tell_user
-from .._reconstruction import file_or_table
+from .._reconstruction import file_or_table, split_start
 from .._reports import Report
 from .._simulation import Sample, simulation_job
 from .._spellings import accept_option_spellings
@@ -62,6 +62,7 @@ def run(
     set: Names = (),
     keep: Names = (),
     submission: bool = False,
+    start_from: str | None = None,
     ignore_column: Names = (),
     unit: Unit | None = None,
     backend: Backend = "auto",
@@ -84,18 +85,24 @@ def run(
         events_per_shard: The number of events in a shard.
         evaluate: Whether to compare the tracks with the truth.
         criteria: Which particles count and when a track has found one, as for `evaluate`.
+        start_from: `seeds=FILE` or `track_hits=FILE`. Each shard reads that whole file, so it suits a single shard.
         force: Discards the tables that a call with another input or other settings has left in `output`.
 
     The other arguments are for the reconstruction, and `Reconstructor` describes them.
     """
     source, shards = _divide(input, check.integer("events_per_shard", events_per_shard, least=1))
     modules_file, modules_table = file_or_table("modules", modules)
+    table_name, candidates_file = split_start(start_from)
+    if table_name is not None and candidates_file is None:
+        raise InputError(f"`run` needs a file in `start_from`, as in {table_name}=FILE")
     job = _jobs.Reconstruct(
         source=_jobs.Source.of(detector, chain, modules_file, ignore_column, unit),
         changes=_jobs.Changes.of(settings, config, set),
         compute=_jobs.Compute.of(backend, device, on_cpu, threads, batch, in_flight, gpu_memory, shader_checks),
         keep=check.names(keep),
         submission=bool(submission),
+        start_from=table_name,
+        candidates_file=None if candidates_file is None else candidates_file.absolute(),
     )
     has_truth = not isinstance(source, Path) or _native.has_truth(source)
     plan = Plan(

@@ -71,6 +71,7 @@ class Plan:
     def _input_files(self, shards: list[Shard], first_outline: dict[str, Any]) -> list[Path]:
         source = self.reconstruction.source
         named = [source.detector, source.chain, source.modules, self.reconstruction.changes.file]
+        named.append(self.reconstruction.candidates_file)
         if isinstance(self.source, Path):
             for shard in shards:
                 named += shard.whole_files

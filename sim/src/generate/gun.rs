@@ -1,6 +1,7 @@
 //! Single particles with flat spectra.
 
-use super::{Generated, GeneratedCollision, PlannedDecay, any_azimuth, either_charge};
+use super::{any_azimuth, either_charge};
+use crate::collision::{Generated, GeneratedCollision, PlannedDecay};
 use crate::kinematics::{decay, momentum_of};
 use crate::random::{Random, exponential, log_uniform, uniform};
 use crate::scenario::{Displaced, Gun};

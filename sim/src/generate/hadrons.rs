@@ -2,7 +2,8 @@
 
 use rand::RngExt;
 
-use super::{Generated, any_azimuth, either_charge};
+use super::{any_azimuth, either_charge};
+use crate::collision::Generated;
 use crate::kinematics::momentum_of;
 use crate::random::{Random, choose, gamma, poisson, uniform};
 use crate::scenario::{Ions, Minbias};

@@ -6,7 +6,8 @@ use glam::{DVec2, DVec3};
 use rand::RngExt;
 
 use super::hadrons::any_hadron;
-use super::{Generated, any_azimuth, either_charge};
+use super::{any_azimuth, either_charge};
+use crate::collision::Generated;
 use crate::kinematics::{decay, energy, momentum_of};
 use crate::random::{Random, across, gamma, gaussian, gaussian_pair, log_uniform, poisson, uniform};
 use crate::scenario::Jets;

@@ -5,48 +5,15 @@ mod hadrons;
 mod jets;
 
 use std::f64::consts::PI;
-use std::ops::Range;
 
 use glam::{DQuat, DVec3};
 use helixa_core::Result;
 use rand::RngExt;
 
+use crate::collision::{Generated, GeneratedCollision};
 use crate::random::{Random, uniform};
 use crate::scenario::{Scenario, Signal};
 use crate::species::Species;
-
-#[derive(Clone, Debug)]
-pub struct Generated {
-    pub species: Species,
-    pub momentum: DVec3,
-    /// A primary's production point, relative to its collision.
-    pub offset: DVec3,
-    pub decay: Option<PlannedDecay>,
-}
-
-/// A decay that the generator has decided. It takes place if the particle gets that far.
-#[derive(Clone, Debug)]
-pub struct PlannedDecay {
-    /// The path length from the production to the decay, in mm.
-    pub flight: f64,
-    /// Rows of the collision's `products`.
-    pub products: Range<usize>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct GeneratedCollision {
-    /// The position of the collision before the beam spot is applied.
-    pub position: DVec3,
-    pub is_from_file: bool,
-    pub primaries: Vec<Generated>,
-    pub products: Vec<Generated>,
-}
-
-impl Generated {
-    pub fn new(species: Species, momentum: DVec3) -> Self {
-        Self { species, momentum, offset: DVec3::ZERO, decay: None }
-    }
-}
 
 fn any_azimuth(random: &mut Random) -> f64 {
     uniform(random, -PI, PI)

@@ -18,7 +18,7 @@ use bytemuck::{Pod, Zeroable};
 use helixa_core::{Error, Result, reading};
 
 use self::parse::Parser;
-use crate::generate::{Generated, GeneratedCollision, PlannedDecay};
+use crate::collision::{Generated, GeneratedCollision, PlannedDecay};
 use crate::species::Species;
 
 #[derive(Debug)]

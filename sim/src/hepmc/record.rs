@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use glam::DVec3;
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 
-use crate::generate::{Generated, GeneratedCollision, PlannedDecay};
+use crate::collision::{Generated, GeneratedCollision, PlannedDecay};
 use crate::species::{Species, charge_in_thirds};
 
 const FINAL: i32 = 1;

@@ -10,10 +10,10 @@ use rand::RngExt;
 
 pub use self::modules::ModuleReadout;
 pub use self::pads::PadReadout;
+use crate::event::SimulatedEvent;
 use crate::particle_tables::ParticleTables;
 use crate::random::{Random, poisson};
 use crate::scenario::Physics;
-use crate::simulator::SimulatedEvent;
 use crate::transport::Crossing;
 use crate::truth::{NOISE, TruthRow};
 

@@ -6,10 +6,10 @@ use helixa_core::hits::Hit;
 use rand::RngExt;
 
 use super::{Cluster, Readout, anywhere_within};
+use crate::event::SimulatedEvent;
 use crate::geometry::Geometry;
 use crate::random::{Random, gaussian_pair};
 use crate::scenario::Physics;
-use crate::simulator::SimulatedEvent;
 use crate::transport::Crossing;
 use crate::truth::HitExtra;
 

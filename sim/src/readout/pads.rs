@@ -6,9 +6,9 @@ use helixa_core::hits::TpcHit;
 use rand::RngExt;
 
 use super::{Cluster, Readout, anywhere_within};
+use crate::event::SimulatedEvent;
 use crate::random::{Random, gaussian_pair};
 use crate::scenario::Physics;
-use crate::simulator::SimulatedEvent;
 use crate::transport::{Chamber, Crossing};
 
 /// The longest path over a pad row, in pad lengths. It limits the charge of a track that runs along the row.

@@ -9,7 +9,7 @@ use helixa_core::detector::{Detector, Field, Substance};
 
 pub use self::chamber::Chamber;
 use self::charged::ChargedTrack;
-use crate::generate::{GeneratedCollision, PlannedDecay};
+use crate::collision::{GeneratedCollision, PlannedDecay};
 use crate::geometry::{Geometry, Surface};
 use crate::physics::{Medium, reactions};
 use crate::random::{Random, exponential};
