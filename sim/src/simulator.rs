@@ -6,7 +6,6 @@ use std::sync::Arc;
 use bevy_ecs::prelude::Resource;
 use glam::DVec3;
 use helixa_core::detector::Detector;
-use helixa_core::hits::{HitIds, Hits, TpcHits};
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
@@ -19,7 +18,7 @@ use crate::random::{Purpose, Random, gaussian_vector, poisson, stream};
 use crate::readout::{ModuleReadout, PadReadout, read_out};
 use crate::scenario::Scenario;
 use crate::transport::{History, Transport};
-use crate::truth::{Ancestors, Collision, Collisions, HitExtras, Particles, Truth};
+use crate::truth::{Collision, Collisions};
 
 #[derive(Clone, Resource)]
 pub struct Simulator {

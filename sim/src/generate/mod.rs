@@ -6,11 +6,11 @@ mod jets;
 
 use std::f64::consts::PI;
 
-use glam::{DQuat, DVec3};
+use glam::DQuat;
 use helixa_core::Result;
 use rand::RngExt;
 
-use crate::collision::{Generated, GeneratedCollision};
+use crate::collision::GeneratedCollision;
 use crate::random::{Random, uniform};
 use crate::scenario::{Scenario, Signal};
 use crate::species::Species;
