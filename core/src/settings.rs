@@ -183,6 +183,10 @@ pub fn set(document: &mut Table, key: &str, value: Value) -> Result<()> {
     let mut parts = key.split('.');
     let mut place = document.entry(parts.next().unwrap_or_default()).or_insert_with(empty);
     for part in parts {
+        let choice = match place {
+            Value::Array(items) if !items.is_empty() => format!("; the list has the entries 0 to {}", items.len() - 1),
+            _ => String::new(),
+        };
         place = match place {
             Value::Table(table) => Some(table.entry(part).or_insert_with(empty)),
             Value::Array(items) => match part.parse::<usize>() {
@@ -191,7 +195,7 @@ pub fn set(document: &mut Table, key: &str, value: Value) -> Result<()> {
             },
             _ => None,
         }
-        .ok_or_else(|| Error::input(format!("setting `{key}`: there is no entry `{part}`")))?;
+        .ok_or_else(|| Error::input(format!("setting `{key}`: there is no entry `{part}`{choice}")))?;
     }
     *place = value;
     Ok(())

@@ -46,7 +46,10 @@ impl Unit {
     }
 
     pub(crate) fn advice(self, fitting: Self) -> String {
-        format!("the hits do not fit the detector in {self}, but they do in {fitting}: give `--unit {fitting}`")
+        format!(
+            "the hits do not fit the detector in {self}, but they do in {fitting}: give `--unit {fitting}`, which \
+             takes their errors to be in {fitting} too"
+        )
     }
 }
 

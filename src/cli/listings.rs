@@ -17,7 +17,11 @@ pub fn config(arguments: Show, environment: &Environment) -> Result<String> {
     let (kind, name) = match arguments {
         Show { preset: Some(name), .. } => {
             let kind = Kind::ALL.into_iter().find(|&kind| registry.preset(kind, &name).is_some());
-            (kind.ok_or_else(|| Error::input(format!("unknown preset `{name}`; `helixa config` lists them")))?, name)
+            let unknown = format!(
+                "unknown preset `{name}`; `helixa config` lists them. To check a file, give it with `--detector`, \
+                 `--scenario` or `--chain`"
+            );
+            (kind.ok_or_else(|| Error::input(unknown))?, name)
         }
         Show { chain: Some(name), .. } => (Kind::Chain, name),
         Show { scenario: Some(name), .. } => (Kind::Scenario, name),

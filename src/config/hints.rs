@@ -5,6 +5,8 @@ const PLAIN_QUOTES: &str = "use plain quotes, \" or ', not typographic ones";
 const DECIMAL_POINT: &str = "write a decimal point, not a comma";
 const SMALL_BOOLEANS: &str = "write `true` and `false` in lower case";
 pub const WINDOWS_PATH: &str = "a backslash within \"...\" starts an escape: write a path with / or within '...'";
+/// TOML gives a key to the section above it, so these must come before any.
+const TOP_KEYS: [&str; 4] = ["chain", "extends", "stages", "more_stages"];
 
 fn is_boolean_in_capitals(word: &str) -> bool {
     ["true", "false"].iter().any(|boolean| word != *boolean && word.eq_ignore_ascii_case(boolean))
@@ -41,6 +43,9 @@ pub fn for_message(message: &str) -> Option<&'static str> {
         (text.is_some_and(is_number), "write a number without quotes, and with a digit on each side of its point"),
         (text.is_some_and(|text| is_number(&text.replace(',', "."))), DECIMAL_POINT),
         (unknown.is_some_and(|name| name.contains(char::is_uppercase)), "names are in lower case"),
+        (text.is_some() && message.contains("expected f64"), "write a plain number, in mm, GeV, T or rad"),
+        (message.contains("map, expected a sequence"), "start each entry of a list with double brackets, [[name]]"),
+        (unknown.is_some_and(|name| TOP_KEYS.contains(&name)), "move this key above the first [section] of the file"),
     ];
     hints.into_iter().find_map(|(applies, hint)| applies.then_some(hint))
 }

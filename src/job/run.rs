@@ -169,9 +169,8 @@ fn whole_chain(simulation: &Simulation, chain: &Chain, name: &Definition, criter
     let mut whole = chain.clone();
     whole.plugins.insert(0, simulation.stage.clone());
     whole.plugins.push(evaluate::plugin_with(criteria.clone()));
-    let schedule = whole
-        .schedule(&simulation.detector)
-        .map_err(|error| error.at(format!("`run` needs a chain that finds tracks, and `{name}` finds none")))?;
+    let no_tracks = format!("`run` needs a chain that finds tracks, and `{name}` finds none, so use `reconstruct`");
+    let schedule = whole.schedule(&simulation.detector).map_err(|error| error.at(no_tracks))?;
     if let Some(table) = schedule.inputs().iter().find(|table| ["hits", "tpc_hits"].contains(table)) {
         let detector = &simulation.detector.description.name;
         return Err(Error::input(format!("chain `{name}` reads `{table}`, which detector `{detector}` does not give")));

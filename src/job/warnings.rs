@@ -14,7 +14,7 @@ pub fn conclude(info: &mut RunInfo, engine: &Engine, explanations: &[(&'static s
     if let Some(first) = info.stopped_events.first() {
         messages.warn(format!(
             "{} of {} events reached a work limit and have no tracks. The first is event {}, and run.json lists them \
-             all under `stopped_events`. The next warning names the limit.",
+             all under `stopped_events`. A warning below names the limit and the setting that raises it.",
             info.stopped_events.len(),
             info.events,
             first.event

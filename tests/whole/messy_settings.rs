@@ -43,6 +43,9 @@ fn the_cause_of_any_other_is_named() {
         ("field.map = \"C:\\maps\\field.csv\"", "backslash"),
         ("field.map = \"maps\\new.csv\"", "backslash"),
         ("```toml", "backticks"),
+        ("doublets.min_pt = '300 MeV'", "plain number"),
+        ("[passive]\nmaterial = 0.01", "double brackets"),
+        ("beam.chain = 'triplet'", "above the first"),
         ("beam.x = 1\rbeam.y = 1", "LF or CRLF"),
     ];
     for (line, cause) in cases {
@@ -51,5 +54,7 @@ fn the_cause_of_any_other_is_named() {
     }
     shell.refused("run --set doublets.min_pt=0,5", &["doublets.min_pt", "decimal point"]);
     shell.refused("run --set vertex.split=False", &["vertex.split", "lower case"]);
+    shell.refused("run --set layers.10.sensor=barrel", &["entries 0 to 9"]);
+    shell.refused("config my.toml", &["`--detector`"]);
     shell.refused("run --detector CMS-Pixel", &["cms-pixel", "lower case"]);
 }

@@ -9,7 +9,7 @@ use crate::settings::decode;
 use crate::{Result, settings};
 
 settings! {
-    /// The luminous region, in which the collisions take place.
+    /// The beam spot, in which the collisions take place.
     pub struct Beam("beam") {
         /// The x of the centre of the beam spot, in mm.
         x: f64 = 0.0, between(-1000.0, 1000.0);

@@ -217,7 +217,10 @@ impl Schedule {
             let key =
                 value.as_table().and_then(|table| table.keys().next()).map_or(String::new(), |key| format!(".{key}"));
             let known = sections.join(", ");
-            return Err(Error::input(format!("unknown setting `{section}{key}`: this chain's sections are {known}")));
+            return Err(Error::input(format!(
+                "unknown setting `{section}{key}`: this chain's sections are {known}. A key starts with its section, \
+                 as in `collisions.pileup`, and `helixa config PRESET` lists the keys of a detector, scenario or chain"
+            )));
         }
         schedule.exports = plugins.iter().flat_map(|plugin| &plugin.exports).cloned().collect();
         let absent = schedule.batch.tables.iter().filter(|table| !table.is_present);

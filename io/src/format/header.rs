@@ -84,6 +84,7 @@ impl Header {
         header.check_lengths_without_unit()?;
         if let Some(messages) = wanted.messages {
             header.check_others(wanted, messages)?;
+            tell_of_unmatched_names(spellings, wanted.ignored, messages);
         }
         header.schema = schema_of(&header.columns);
         Ok(header)
@@ -192,6 +193,15 @@ impl Header {
         let names = self.names().collect::<Vec<_>>().join(", ").replace(char::is_control, " ");
         let listed: String = names.chars().take(MAX_LISTED_CHARACTERS).collect();
         self.error(format!("there is no column `{name}`, only {listed}"))
+    }
+}
+
+/// A misspelt name would leave in use the column that was meant.
+fn tell_of_unmatched_names(spellings: &[String], ignored: &[String], messages: &Messages) {
+    let mut names: Vec<_> = spellings.iter().map(|spelling| plain(spelling)).collect();
+    names.extend(spellings.iter().filter_map(|spelling| split_unit(spelling)).map(|(name, _)| name));
+    for name in ignored.iter().filter(|name| !names.contains(&plain(name))) {
+        messages.note(format!("`--ignore-column {name}` has no effect, because the hits have no such column."));
     }
 }
 

@@ -116,6 +116,11 @@ fn an_ignored_column_is_as_good_as_absent() {
     shell.write("sim/hits.csv", &joined(&cells, ","));
     assert_eq!(tracks_of(&shell, "sim"), ignoring);
     assert_ne!(with_errors, ignoring);
+    let messages = shell
+        .run_with(&[], "reconstruct sim --backend cpu --ignore-column sigma_v --ignore-column SIZE_V -o misspelt")
+        .err;
+    assert!(messages.contains("`--ignore-column sigma_v` has no effect"), "{messages}");
+    assert!(!messages.contains("`--ignore-column SIZE_V` has no effect"), "{messages}");
 }
 
 #[test]

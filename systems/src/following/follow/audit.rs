@@ -25,7 +25,7 @@ steps! { "follow":
     DOUBLETS "seed doublets" {
         GAP "radial gap" "difference in radius between the middle and the top hit in mm";
         DOUBLET_PT "pass.min_pt" "pT of the helix through the beam and two hits in GeV";
-        Z0 "pass.z_sigmas" "|z0| from the beam spot in standard deviations of the luminous region";
+        Z0 "pass.z_sigmas" "|z0| from the beam spot in standard deviations of the beam spot";
         TAKEN "hit taken" "a hit of the seed is already on a track of an earlier pass" minor;
     }
     TRIPLETS "seed triplets" {

@@ -26,7 +26,7 @@ const TOO_MANY_SEEDS: &str = "One pass of the track follower had 1,048,576 seeds
     the event was stopped and has no tracks. Make fewer seeds, with a higher `min_pt` or `min_seed_score` in \
     `follow.passes`, or with tighter cuts in the stage that makes them.";
 
-/// This is added in quadrature to the length of the luminous region, so that a point-like one still has a width.
+/// This is added in quadrature to the length of the beam spot, so that a point-like one still has a width.
 const MIN_BEAM_SIGMA_Z_MM: f64 = 1.0;
 /// `pass.min_seed_score` is clamped to this size, so that its exponential fits into single precision.
 const MAX_SEED_SCORE: f64 = 60.0;
@@ -38,7 +38,7 @@ constants! {
         max_bend: f32,
         /// The variance of the true d0 of seeds, with the width of the beam.
         var_d0: f32,
-        /// The centre of the luminous region, and its variances.
+        /// The centre of the beam spot, and its variances.
         beam_z: f32,
         var_beam_z: f32,
         var_beam_xy: f32,

@@ -78,7 +78,7 @@ impl TripletFit {
 }
 
 impl<'s> SeedSearch<'s> {
-    /// The cells on the link's outer surface that a track from the luminous region through `middle` can reach.
+    /// The cells on the link's outer surface that a track from the beam spot through `middle` can reach.
     ///
     /// The track is at the azimuth phi0 + asin(bend r) + d0 / r. The window allows for the change of that between the
     /// two radii, at the lowest pT and at `D0_SIGMAS` times the spread of d0.
@@ -133,7 +133,7 @@ impl<'s> SeedSearch<'s> {
     /// The odds that the top hit belongs to the middle hit's particle.
     ///
     /// Two hits leave no residual, so the density of real top hits comes from that of real tracks. Their z0 follows the
-    /// luminous region, and their bend is uniform over `bend_range`. Moving the top hit by 1 mm across the track
+    /// beam spot, and their bend is uniform over `bend_range`. Moving the top hit by 1 mm across the track
     /// changes the bend by 1 / (r_top chord), and moving it in z changes z0 by r_middle / chord. Their product is the
     /// Jacobian.
     #[inline(always)]

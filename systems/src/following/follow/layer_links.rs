@@ -12,7 +12,7 @@ use crate::physics::sensors;
 use crate::prelude::*;
 
 const MAX_ETA: f32 = 5.0;
-/// The numbers of samples on each side of eta = 0, and on each side of the centre of the luminous region.
+/// The numbers of samples on each side of eta = 0, and on each side of the centre of the beam spot.
 const ETA_SAMPLES: i32 = 250;
 const Z_SAMPLES: i32 = 4;
 /// Half the curvature in 1/mm of a straight sample. It is not 0, because [`cross`] divides by it.

@@ -51,7 +51,7 @@ settings! {
         /// The assumed standard deviation of the true transverse impact parameter of seeds, in mm. Scattering, the
         /// hits' errors and the beam's width are added to it. Raising it finds tracks from decays, and takes longer.
         d0: f64 = 0.05, between(0.0, 1000.0);
-        /// The largest distance in z between a seed's origin and the centre of the luminous region, in standard
+        /// The largest distance in z between a seed's origin and the centre of the beam spot, in standard
         /// deviations of that region. Lowering it saves time, and loses the outermost collisions.
         z_sigmas: f64 = 3.5, positive;
         /// The number of strip layers, counted outwards along a track, that seeds may use beside the pixel layers.

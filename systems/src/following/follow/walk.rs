@@ -424,7 +424,7 @@ fn chance_of_no_hit(pass: &Pass, state: &State, surface: &Surface, edge_margin: 
 ///
 /// A prompt particle has a d0 within its errors, and pays `holes_chance` for the inner layers that it missed. A
 /// displaced one has a wide Cauchy distribution of d0, and may have been made outside those layers. The z0 of both
-/// follows the luminous region, which is widened in proportion to d0.
+/// follows the beam spot, which is widened in proportion to d0.
 #[inline(always)]
 fn origin_density(pass: &Pass, state: &State, holes_chance: f32) -> f32 {
     let d0 = state.local(state.position.xy()).y;

@@ -6,7 +6,7 @@
 //! support_weight * (supporting hits) - d0_weight * |d0|,
 //! ```
 //!
-//! to which confirmation adds `support_weight` - `z_weight` * (distance in z from the centre of the luminous region).
+//! to which confirmation adds `support_weight` - `z_weight` * (distance in z from the centre of the beam spot).
 //!
 //! In ACTS's confirmation each point also keeps a record: the weight of the heaviest seed on it so far. A seed that is
 //! below the records of all three points is dropped, which ties every middle point to those before it. But such a seed
@@ -143,7 +143,7 @@ pub(super) fn weigh_triplet(
         let off_centre = (seed.z_vertex - cuts.beam_z).abs();
         seed.weight += cuts.support_weight - cuts.z_weight * off_centre;
         seed.is_well_supported = tops > needed;
-        // A displaced seed is plausible only if it starts away from the beam, and points into the luminous region.
+        // A displaced seed is plausible only if it starts away from the beam, and points into the beam spot.
         let is_displaced = triplet.d0 > region.max_d0;
         let is_implausible = is_displaced && (bottom_r < region.min_bottom_r || off_centre > region.max_z0);
         if !seed.is_well_supported && (tops < needed || is_implausible) {

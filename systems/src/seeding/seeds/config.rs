@@ -30,7 +30,7 @@ const TESTS_PER_UNIT: u32 = 256;
 constants! {
     /// Lengths are in mm. A field without a comment is the setting of that name.
     pub(super) struct Cuts {
-        /// The centre of the luminous region.
+        /// The centre of the beam spot.
         beam_x: f32,
         beam_y: f32,
         beam_z: f32,

@@ -1,7 +1,7 @@
 //! The grid triplet seeder of ACTS 48.1.
 //!
-//! A seed is three hits, called bottom, middle and top by rising radius, that could lie on one helix from the luminous
-//! region. The field is taken to be uniform, and no layer numbers are used.
+//! A seed is three hits, called bottom, middle and top by rising radius, that could lie on one helix from the beam
+//! spot. The field is taken to be uniform, and no layer numbers are used.
 //!
 //! | Step | File |
 //! |---|---|

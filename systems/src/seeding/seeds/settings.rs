@@ -29,7 +29,7 @@ settings! {
         /// cut.
         max_z_gap: Option<f64> = None, positive;
         /// The line through a doublet in r and z must meet the beam line within this distance of the centre of the
-        /// luminous region, in mm. Lowering it saves time, and loses the collisions at the ends of the region.
+        /// beam spot, in mm. Lowering it saves time, and loses the collisions at the ends of the region.
         max_z0: f64 = 150.0, positive;
         /// Hits at this radius or beyond, in mm, are not used for seeds. A track of `min_pt` must be able to reach it.
         max_r: f64 = 600.0, positive;
@@ -102,7 +102,7 @@ settings! {
         /// If true, ACTS's seed confirmation is applied. A seed then needs enough top hits, and is dropped if each of
         /// its three hits is already on a heavier seed. That leaves fewer fake and duplicate seeds.
         enabled: bool = false;
-        /// The weight that a seed loses for each mm in z between its origin and the centre of the luminous region.
+        /// The weight that a seed loses for each mm in z between its origin and the centre of the beam spot.
         /// Raising it favours seeds from the centre.
         z_weight: f64 = 1.0, between(0.0, MAX_WEIGHT);
         /// The largest number of well supported seeds, which have more top hits than they need, for one middle hit.
@@ -117,7 +117,7 @@ settings! {
         /// The cuts for hits within `central_z`, with lengths in mm. A seed needs `tops_outside` top hits (its top hit
         /// and supporting ones) if its bottom hit is beyond `radius`, and `tops_inside` otherwise. A seed with exactly
         /// that number is dropped if its |d0| is above `max_d0`, unless its bottom hit is at `min_bottom_r` or beyond
-        /// and its origin is within `max_z0` of the centre of the luminous region.
+        /// and its origin is within `max_z0` of the centre of the beam spot.
         central: RegionSettings = RegionSettings::default();
         /// The cuts for hits beyond `central_z`, with lengths in mm. Its keys have the meaning that they have in
         /// `confirmation.central`, and set how many top hits a seed needs.
@@ -140,7 +140,7 @@ settings! {
         max_d0: f64 = 1.0, non_negative;
         /// The smallest radius in mm of the bottom hit of a barely supported seed that exceeds `max_d0`.
         min_bottom_r: f64 = 60.0, non_negative;
-        /// The largest distance in z from the centre of the luminous region, in mm, of a barely supported seed that
+        /// The largest distance in z from the centre of the beam spot, in mm, of a barely supported seed that
         /// exceeds `max_d0`.
         max_z0: f64 = 150.0, non_negative;
     }
