@@ -8,8 +8,6 @@ pub const HIGHLAND_GEV: f32 = 0.0136;
 pub const HIGHLAND_LOG: f32 = 0.038;
 /// The logarithm is taken of at least this many radiation lengths, which keeps it finite.
 pub const LEAST_MATERIAL: f32 = 1e-9;
-/// [`highland2`] takes the logarithm of at least this many radiation lengths.
-const LEAST_FAST_MATERIAL: f32 = 1e-6;
 /// A grazing track crosses at most this multiple of a surface's thickness.
 pub const MAX_PATH_FACTOR: f32 = 20.0;
 /// The cosine of the angle of incidence at which that limit is reached.
@@ -48,7 +46,7 @@ impl Kinematics {
     #[inline(always)]
     pub fn scattering_variance(self, material: f32) -> f32 {
         let strength = self.inverse_p2 * self.inverse_beta2 * (HIGHLAND_GEV * HIGHLAND_GEV);
-        let correction = highland_correction((material * self.inverse_beta2).max(LEAST_MATERIAL));
+        let correction = 1.0 + (material * self.inverse_beta2).max(LEAST_MATERIAL).ln() * HIGHLAND_LOG;
         strength * material * correction * correction
     }
 
@@ -60,22 +58,4 @@ impl Kinematics {
     pub fn momentum_loss(self, material: f32, energy_loss: f32) -> f32 {
         energy_loss * material * self.inverse_beta2 * (self.inverse_beta2 * self.inverse_p2).sqrt()
     }
-}
-
-/// The factor 1 + 0.038 ln(x) of Highland's formula.
-#[inline(always)]
-fn highland_correction(x: f32) -> f32 {
-    1.0 + x.ln() * HIGHLAND_LOG
-}
-
-/// (theta0 beta p)^2 in GeV^2 after `material` radiation lengths, with beta = 1 inside the logarithm.
-///
-/// This is the form that ACTS's seeder uses, which knows no mass. The Kalman filters use it too, and their cuts were
-/// tuned with it. [`Kinematics::scattering_variance`] cannot replace it without changing tracks: its logarithm holds
-/// 1 / beta^2, which widens the angle by 2 % for a pion of 0.2 GeV in 1.5 % of a radiation length. For fast particles
-/// the two agree but for rounding.
-#[inline(always)]
-pub fn highland2(material: f32) -> f32 {
-    let width = HIGHLAND_GEV * highland_correction(material.max(LEAST_FAST_MATERIAL));
-    width * width * material
 }

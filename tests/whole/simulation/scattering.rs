@@ -1,6 +1,6 @@
 //! The simulator and the reconstruction each have a copy of Highland's formula. They must agree.
 
-use helixa_shaders::physics::material::{Kinematics, highland2};
+use helixa_shaders::physics::material::Kinematics;
 use helixa_sim::highland_width;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -31,22 +31,6 @@ fn the_fits_expect_the_width_that_is_simulated() {
         assert!(
             (expected / simulated - 1.0).abs() < TOLERANCE,
             "{expected} for {simulated} rad: mass {mass}, pT {pt}, eta {eta}, {thickness} radiation lengths"
-        );
-    }
-}
-
-#[test]
-fn the_cuts_expect_the_width_that_is_simulated_for_a_fast_particle() {
-    let random = &mut Pcg64::seed_from_u64(2);
-    for _ in 0..CASES {
-        let momentum = log_uniform(random, 0.03, 1000.0);
-        let thickness = log_uniform(random, 1e-5, 1.0);
-
-        let simulated = highland_width(1, 0.0, momentum, thickness);
-        let expected = f64::from(highland2(thickness as f32)).sqrt() / momentum;
-        assert!(
-            (expected / simulated - 1.0).abs() < TOLERANCE,
-            "{expected} for {simulated} rad: p {momentum}, {thickness} radiation lengths"
         );
     }
 }

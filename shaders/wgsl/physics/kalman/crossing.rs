@@ -5,7 +5,7 @@ use glam::Vec3Swizzles;
 use super::medium::Environment;
 use super::state::State;
 use super::surface::Surface;
-use crate::physics::material::{Kinematics, MAX_MOMENTUM_LOSS, MAX_PATH_FACTOR, STRAGGLING, highland2};
+use crate::physics::material::{Kinematics, MAX_MOMENTUM_LOSS, MAX_PATH_FACTOR, STRAGGLING};
 
 /// This keeps a track that runs along a surface from dividing by zero, whose result a GPU does not define.
 const LEAST_EXPOSURE: f32 = 1e-9;
@@ -37,8 +37,7 @@ impl State {
     /// The variance of the projected scattering angle in `material` radiation lengths.
     #[inline(always)]
     pub fn scattering(&self, medium: &impl Environment, material: f32) -> f32 {
-        let particle = Kinematics::new(self.qopt, self.cot, medium.physics().mass2);
-        highland2(material) * particle.inverse_p2 * particle.inverse_beta2
+        Kinematics::new(self.qopt, self.cot, medium.physics().mass2).scattering_variance(material)
     }
 
     /// Passes through one module of a surface, or through its passive material.
@@ -55,7 +54,7 @@ impl State {
     #[inline(always)]
     pub fn pass(&mut self, medium: &impl Environment, material: f32, energy_loss: f32, direction: f32) {
         let particle = Kinematics::new(self.qopt, self.cot, medium.physics().mass2);
-        let kink_variance = self.scattering(medium, material);
+        let kink_variance = particle.scattering_variance(material);
         let qopt_by_kink = self.qopt * self.cot;
         let qopt_gain = self.qopt * particle.momentum_loss(material, energy_loss).min(MAX_MOMENTUM_LOSS);
         let straggling_variance = STRAGGLING * STRAGGLING * qopt_gain * qopt_gain;

@@ -17,7 +17,6 @@ pub(crate) use helixa_shaders::physics::helix::arc_over_chord;
 pub(crate) use helixa_shaders::physics::kalman::constants::{INWARDS, OUTWARDS};
 pub(crate) use helixa_shaders::physics::kalman::state::{Measurement, State};
 pub(crate) use helixa_shaders::physics::kalman::surface::Surface;
-pub(crate) use helixa_shaders::physics::material::highland2;
 
 pub use self::medium::FieldGrid;
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! The seeder's settings in the form in which both backends use them, and its work limits.
 
+use helixa_shaders::physics::material::Kinematics;
 use std::f64::consts::TAU;
 
 use helixa_core::settings::Settings;
 
 use super::settings::{ConfirmationSettings, RegionSettings, SeedSettings};
 use crate::audit::Audit;
-use crate::physics::kalman::highland2;
 use crate::physics::sensors::has_strips;
 use crate::prelude::*;
 
@@ -149,8 +149,10 @@ impl Cuts {
         // A bin is at least as long in z as the steepest and longest doublet, so one neighbour on each side suffices.
         let z_bins = 2.0 * seeds.max_z / (seeds.max_cot * seeds.max_gap);
         let z_bins = z_bins.floor().clamp(1.0, (MAX_BINS / phi_bins).floor());
+        // The seeder knows no mass. For a massless particle of 1 GeV, the scattering angle equals its product with p.
+        let angle_times_p = f64::from(Kinematics::new(1.0, 0.0, 0.0).scattering_variance(seeds.material as f32)).sqrt();
         // In GeV rad. A track of diameter D has pT = bending D / 2, which turns this into the two limits on the kink.
-        let max_kink_times_p = seeds.scattering_sigmas * f64::from(highland2(seeds.material as f32)).sqrt();
+        let max_kink_times_p = seeds.scattering_sigmas * angle_times_p;
         let pool =
             |size: u32| if confirmation.enabled { size.min(seeds.seeds_per_middle) } else { seeds.seeds_per_middle };
         Ok(Self {
