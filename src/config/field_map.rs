@@ -4,7 +4,6 @@ use std::path::Path;
 
 use helixa_core::detector::FieldMap;
 use helixa_core::{Error, Result};
-
 use helixa_io::format::frame::{Frame, Kind, Wanted};
 
 const COLUMNS: [&str; 4] = ["r", "z", "br", "bz"];

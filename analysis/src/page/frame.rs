@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use helixa_io::store::Target;
 use serde_json::Value;
 
 use super::text::{escape, json_in_script};
-use helixa_io::store::Target;
 
 pub(super) const GENERATOR: &str = "helixa";
 /// With this policy, the browser itself refuses every network request.

@@ -5,11 +5,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
+use helixa_io::format::cannot_write;
+use helixa_io::store::{Document, Fingerprint, Guard, Target};
 use serde_json::{Value, json};
 
 use super::{CHAIN_FILE, Trial};
-use helixa_io::format::cannot_write;
-use helixa_io::store::{Document, Fingerprint, Guard, Target};
 
 const FILE_NAME: &str = "trials.jsonl";
 /// A search that replaces another keeps its trials in this file until it ends.

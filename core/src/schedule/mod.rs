@@ -12,7 +12,6 @@ mod setup;
 mod slot;
 
 use bevy_ecs::system::{InMut, Single};
-
 pub use chain::Chain;
 pub use commented::{commented, commented_chain};
 pub use parallel::run_in_order;

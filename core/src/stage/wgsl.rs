@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::error::Error as _;
 use std::sync::{Mutex, PoisonError};
 
-use crate::gpu::Dispatch;
-use crate::{Error, Result};
 use wgpu::naga::Span;
 use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use super::Kernel;
+use crate::gpu::Dispatch;
+use crate::{Error, Result};
 
 /// The modules of one plugin that were found valid. Every thread builds the stage anew, and need not parse them again.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Writing files so that no failure harms what was there, and so that a run can go on after one.
 //!
-//! Every file has a partial name until all that belong together are on the disk. A [`swap`] then
+//! Every file has a partial name until all that belong together are on the disk. A `swap` then
 //! puts them in place. Tables come through an [`Output`], and all other files through a [`Guard`].
 
 mod checkpoint;

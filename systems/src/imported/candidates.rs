@@ -1,19 +1,19 @@
 //! Puts a user's candidates in the place of the cellular automaton's, for `fit`.
 
-use super::selection::ImportedSelector;
-use crate::ca::fit::HelixFit;
-use crate::ca::quality::Grader;
-use crate::ca::tracks::TrackWriter;
 use helixa_core::hits::Hits;
+use helixa_core::imported::{Given, GivenHits, GivenTracks};
 use helixa_core::schedule::Import;
 use helixa_shaders::imported as kernels;
 
 use super::admission::Admission;
+use super::selection::ImportedSelector;
 use crate::ca::early_duplicates::EarlyDuplicates;
+use crate::ca::fit::HelixFit;
 use crate::ca::hit_index::{HitIndex, Points};
+use crate::ca::quality::Grader;
+use crate::ca::tracks::TrackWriter;
 use crate::ca::walk::{Candidate, CandidateHit, CandidateHits, Candidates};
 use crate::prelude::*;
-use helixa_core::imported::{Given, GivenHits, GivenTracks};
 
 table! {
     /// For each of the [`Hits`], its row of [`Points`].

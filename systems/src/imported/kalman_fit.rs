@@ -1,8 +1,9 @@
 //! The fit of `kalman_fit` for a user's candidates which, unlike the follower's, may share hits.
 
-use crate::{FAILED_FITS, couplings_export};
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
+use helixa_core::imported::{Given, GivenHits, GivenTracks, TrackIds};
+use helixa_core::results::{TrackHit, TrackHits, Tracks};
 use helixa_core::schedule::Import;
 use helixa_shaders::imported as kernels;
 
@@ -11,8 +12,7 @@ use crate::ca::quality::TIGHT;
 use crate::following::kalman_fit::{Fitter, Fitting};
 use crate::physics::kalman::{FieldGrid, Medium, TrackCouplings};
 use crate::prelude::*;
-use helixa_core::imported::{Given, GivenHits, GivenTracks, TrackIds};
-use helixa_core::results::{TrackHit, TrackHits, Tracks};
+use crate::{FAILED_FITS, couplings_export};
 
 table! {
     /// For each of the [`GivenTracks`], its first row of [`GivenHits`], and the numbers and first rows of its tracks

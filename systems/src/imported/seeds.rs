@@ -1,17 +1,17 @@
 //! Gives each of a user's seeds its helix, so that `follow` can take it.
 
-use crate::following::follow::Follower;
-use crate::following::kalman_fit::KalmanFit;
 use glam::Vec3A;
 use helixa_core::hits::Hits;
+use helixa_core::imported::{Given, GivenSeed, GivenSeeds};
+use helixa_core::results::{Seed, Seeds};
 use helixa_core::schedule::Import;
 use helixa_core::settings::merge;
 use helixa_shaders::imported as kernels;
 
+use crate::following::follow::Follower;
+use crate::following::kalman_fit::KalmanFit;
 use crate::prelude::*;
 use crate::seeding::seeds::seed_of;
-use helixa_core::imported::{Given, GivenSeed, GivenSeeds};
-use helixa_core::results::{Seed, Seeds};
 
 const SEEDS_WITHOUT_A_HELIX: &str = "In some of your seeds two of the three hits have the same x and y, so no helix \
     passes through them. They were left out and give no tracks. Correct them in the file that `--from` names.";

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
+use helixa_core::imported::{GivenTracks, TrackIds};
 use helixa_shaders::imported as kernels;
 
 use crate::ca::duplicates::Survivors;
@@ -9,7 +10,6 @@ use crate::ca::fit::Fits;
 use crate::ca::quality::is_valid_fit;
 use crate::physics::lanes::{self, LANES, Words};
 use crate::prelude::*;
-use helixa_core::imported::{GivenTracks, TrackIds};
 
 table! {
     /// For each of the [`GivenTracks`], its row of [`TrackIds`].

@@ -13,13 +13,13 @@ mod twin_tests;
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::ca::fit as kernels;
+pub(crate) use helixa_shaders::physics::constants::MIN_FIELD;
 use serde::{Deserialize, Serialize};
 
 use crate::ca::early_duplicates::EarlyDuplicates;
 use crate::ca::hit_index::Points;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::prelude::*;
-pub(crate) use helixa_shaders::physics::constants::MIN_FIELD;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,6 +3,7 @@
 use helixa_core::detector::Modules;
 use helixa_core::gpu::{Launch, Recorder};
 use helixa_core::hits::Hits;
+use helixa_core::results::Seeds;
 use helixa_shaders::following::follow as kernels;
 use helixa_shaders::following::follow::constants::SECTORS;
 
@@ -11,7 +12,6 @@ use super::config::{Config, HAS_SEEDS, Pass};
 use super::layer_links::LayerLinks;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
-use helixa_core::results::Seeds;
 
 table! {
     /// One row for each hit: its keys for the sort, and then its row of [`GridHits`].

@@ -28,11 +28,11 @@ mod window;
 
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
+use helixa_core::results::Seeds;
 
 use self::config::Config;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
-use helixa_core::results::Seeds;
 
 table! {
     /// The tracks as doubly linked lists, with one row for each of the [`Hits`]. No hit is on two tracks, so this holds

@@ -5,20 +5,20 @@
 
 mod fitter;
 
-pub(crate) use self::fitter::Fitter;
-use crate::{FAILED_FITS, couplings_export};
 use helixa_core::detector::Modules;
 use helixa_core::export::Part;
 use helixa_core::hits::Hits;
+use helixa_core::results::{TrackHit, TrackHits, Tracks};
 use helixa_shaders::following::kalman_fit as kernels;
 
+pub(crate) use self::fitter::Fitter;
 use crate::audit::{Audit, Verdict, steps};
 use crate::ca::quality::TIGHT;
 use crate::chain;
 use crate::following::follow::LinkedHits;
 use crate::physics::kalman::{FieldGrid, Medium, TrackCouplings};
 use crate::prelude::*;
-use helixa_core::results::{TrackHit, TrackHits, Tracks};
+use crate::{FAILED_FITS, couplings_export};
 
 table! {
     /// For each of the [`Tracks`], the seed that it grew from, as rows of [`Hits`] from 0 in each

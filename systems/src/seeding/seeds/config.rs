@@ -1,9 +1,9 @@
 //! The seeder's settings in the form in which both backends use them, and its work limits.
 
-use helixa_shaders::physics::material::Kinematics;
 use std::f64::consts::TAU;
 
 use helixa_core::settings::Settings;
+use helixa_shaders::physics::material::Kinematics;
 
 use super::settings::{ConfirmationSettings, RegionSettings, SeedSettings};
 use crate::audit::Audit;

@@ -2,12 +2,12 @@
 
 use helixa_core::gpu::Recorder;
 use helixa_core::hits::Hits;
+use helixa_core::results::Seeds;
 use helixa_shaders::seeding::seeds as kernels;
 
 use super::config::Config;
 use super::points::{SpaceBins, SpacePoints};
 use crate::prelude::*;
-use helixa_core::results::Seeds;
 
 table! {
     /// For each of the [`SpacePoints`] as a middle point, its rows of [`Bottoms`] and of [`Tops`].

@@ -27,6 +27,7 @@ mod triplets;
 use fearless_simd::{Level, Simd, dispatch};
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
+use helixa_core::results::Seeds;
 use helixa_shaders::seeding::seeds::constants::{BOTTOM_SIDE, TOP_SIDE};
 
 use self::choose::Chooser;
@@ -36,7 +37,6 @@ pub(crate) use self::estimate::{estimate, seed_of};
 use self::points::{SpaceBins, SpaceKeys, SpacePoints};
 use self::sweep::Sweep;
 use crate::prelude::*;
-use helixa_core::results::Seeds;
 
 /// The stage `seeds`.
 pub(crate) struct SeedFinder {

@@ -2,6 +2,7 @@
 
 use glam::Vec3A;
 use helixa_core::hits::Hits;
+use helixa_core::results::Seeds;
 use helixa_shaders::seeding::track_seeds as kernels;
 
 use crate::ca::duplicates::Survivors;
@@ -9,7 +10,6 @@ use crate::ca::hit_index::Points;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::prelude::*;
 use crate::seeding::seeds::seed_of;
-use helixa_core::results::Seeds;
 
 table! {
     /// For each of the [`Candidates`], its row of [`Seeds`].

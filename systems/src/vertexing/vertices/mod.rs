@@ -1,5 +1,5 @@
 //! Finds primary vertices along the beam: it sorts the tracks in z, clusters them, and fits, splits and ranks the
-//! clusters. The method follows that of CMS (Bocci et al., Front. Big Data 3, 2020), and [`adaptive`] is an alternative
+//! clusters. The method follows that of CMS (Bocci et al., Front. Big Data 3, 2020), and `adaptive` is an alternative
 //! to its fit.
 //!
 //! Until the output is written, a vertex is stored in the row of one of the tracks, so no earlier step allocates.
