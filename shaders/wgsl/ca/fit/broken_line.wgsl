@@ -129,7 +129,7 @@ fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
     Filters_cross(outer, beam, outer_rz, vec2(0.0, z_at_beam));
     let circle = Filter_solve(circle_filter);
     let line = Filter_solve(line_filter);
-    let phi = to_angle(beam.tangent) + circle.m;
+    let phi = azimuth_of(beam.tangent) + circle.m;
     let per_curvature = 1.0 / given.fitting.bending;
     return Fit(
         2u * n_hits - HELIX_PARAMETERS,

@@ -1,11 +1,19 @@
 // The reference circle through three hits. systems/src/ca/fit/helix.rs explains the geometry.
 
 #import ca/fit/constants.rs
+#import physics/constants.rs
 #import physics/lanes.wgsl
 #import physics/vectors.wgsl
 
 struct Circle { origin: vec2<f32>, tangent: vec2<f32>, curvature: f32 }
 struct Place { arc: f32, offset: f32, local: vec2<f32>, off_plane: f32, tangent: vec2<f32> }
+
+// The azimuth of a unit vector, from tan(a / 2) = sin a / (1 + cos a), where a is its angle to the x axis.
+fn azimuth_of(direction: vec2<f32>) -> f32 {
+    let from_axis = 2.0 * lanes_atan(abs(direction.y) / (1.0 + abs(direction.x)));
+    let upper = select(from_axis, PI - from_axis, direction.x < 0.0);
+    return select(upper, -upper, direction.y < 0.0);
+}
 
 fn Circle_through(first: vec2<f32>, middle: vec2<f32>, last: vec2<f32>) -> Circle {
     let a = first - middle;
