@@ -46,7 +46,7 @@ table! {
 }
 
 table! {
-    /// This table has the input's id for each row of [`Hits`] or [`TpcHits`]. It never goes to the GPU.
+    /// This table has the input's id for each row of [`Hits`] or [`TpcHits`]. Reconstruction does not read it.
     pub struct HitIds("hit_ids") of HitId {
         /// This is the id by which the input and all output files refer to the hit.
         hit_id: u64,

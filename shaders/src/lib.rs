@@ -26,18 +26,21 @@
 //!
 //! | Rust | WGSL |
 //! |---|---|
-//! | `f32`, `u32`, `i32`, `bool`, `Vec2`, `Vec3A`, `Mat3A`, arrays, structs | Their like. `usize` is `u32`, and `&T` is a copy. |
+//! | `f32`, `u32`, `i32`, `bool`, `Vec2`, `Vec3`, `Vec3A`, `Mat3A`, arrays, structs | Their like. `usize` is `u32`, and `&T` is a copy. |
 //! | `const` | `const`. One of type `f64` is rounded where it is used. |
 //! | `use crate::folder::file::Item`, `use super::file::Item` | An import of that file. A type brings its methods along. |
 //! | `let`, assignments, `if`, `return`, operators, `as` | The same, in the same order. A block cannot declare a name twice. |
+//! | `while`, `for index in first..end`, `break`, `continue` | The same. The index is a `u32`. |
+//! | A parameter `name: &mut T` | A pointer to a whole variable of the caller. Write `*name` to pass on its value. |
 //! | `if` as a value, for numbers and vectors | `select`, which computes both sides |
 //! | Methods of `f32` and `glam` | Built-in functions, by the tables of `build/translate/library.rs` |
 //! | Method `name` of `Type` | `Type_name(value, ..)` if it takes `self` |
 //! | The same with `&self` or `&mut self` | `Type_name(&variable, ..)`, for a `var<private>`. Shared code calls these on `self` only. |
-//! | A parameter `detector: &impl Trait` | None. `detector.name(..)` calls `Trait_name(..)`, which a WGSL file defines from the bindings. |
+//! | A parameter `detector: &impl Trait`, or `&mut impl Trait` | None. `detector.name(..)` calls `Trait_name(..)`, which a WGSL file defines from the bindings. |
 //! | A `#[repr(C)]` struct | It implements [`Constants`], and the launch that binds it declares it. |
 //!
-//! There are no loops, tuples or closures. Loops are tuned for each backend, and so are written for each.
+//! There are no tuples, closures or enums. A whole number without a type is an `i32` in WGSL, so write `0u32`.
+//! Reconstruction's search loops are tuned for each backend, and so are written for each.
 
 /// A function to launch, with its helpers.
 #[derive(Debug, PartialEq, Eq)]

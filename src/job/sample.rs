@@ -91,6 +91,12 @@ impl Simulation {
         self.info.events as usize
     }
 
+    /// The simulator's tables that its files are made of.
+    pub fn tables(&self) -> Vec<&'static str> {
+        let hits: &[_] = if self.detector.description.tpc.is_some() { &["tpc_hits"] } else { &["hits", "hit_extras"] };
+        [hits, &["hit_ids", "truth", "particles", "ancestors", "collisions"]].concat()
+    }
+
     /// The chain that only simulates.
     pub fn chain(&self) -> Chain {
         Chain { plugins: vec![self.stage.clone()], settings: toml::Table::new() }

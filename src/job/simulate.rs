@@ -78,7 +78,7 @@ impl SimulateJob {
     }
 
     fn engine(&self, simulation: &Simulation, environment: &Environment) -> Result<Engine> {
-        self.compute.without_gpu(environment).engine(&simulation.chain(), &simulation.detector, &[])
+        self.compute.without_gpu(environment).engine(&simulation.chain(), &simulation.detector, &simulation.tables())
     }
 }
 

@@ -55,7 +55,7 @@ impl Layout {
     pub(super) fn most_rows(&self, index: usize, tables: &[DeviceTable], state: &[u32], words: StateWords) -> u64 {
         let owner = self.tables[index].owner;
         match self.tables[owner].shape {
-            Shape::Counted => tables[owner].capacity,
+            Shape::Counted | Shape::Appended => tables[owner].capacity,
             _ => state[words.offsets(owner).end - 1].into(),
         }
     }

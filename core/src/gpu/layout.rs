@@ -28,10 +28,19 @@ pub(crate) enum Shape {
     Input,
     /// A scan sets the rows, and the buffer grows if they do not fit.
     Counted,
+    /// Kernels append the rows of all events in any order, and the buffer grows if they do not fit.
+    Appended,
     /// Every event has this number of rows.
     PerEvent(usize),
     /// There is one row for each row of another table.
     Like(&'static Schema),
+}
+
+impl Shape {
+    /// Tells whether only the GPU knows the number of rows.
+    pub fn is_set_by_kernels(self) -> bool {
+        matches!(self, Self::Counted | Self::Appended)
+    }
 }
 
 #[derive(Debug)]

@@ -6,6 +6,7 @@ mod launches;
 mod layout;
 mod logging;
 mod record;
+mod records;
 mod runner;
 mod timestamps;
 mod transfers;
@@ -16,6 +17,7 @@ pub use helixa_shaders::{Constants, Kernel};
 pub(crate) use layout::{SCAN_TILES, Shape};
 pub(crate) use record::{Access, Grid};
 pub use record::{Dispatch, Launch, Recorder};
+pub use records::{Pool, RecordType, Store};
 pub(crate) use runner::{Outcome, Runner};
 #[doc(hidden)]
 pub use wgsl::wgsl_type;

@@ -1,6 +1,6 @@
 //! What a stage asks of the GPU, as plain data that needs no device.
 
-use super::{Constants, Kernel, Shape};
+use super::{Constants, Kernel, RecordType, Shape};
 use crate::notes::Allowance;
 use crate::table::{Schema, Table};
 
@@ -26,7 +26,7 @@ macro_rules! constants {
             const NAME: &'static str = stringify!($name);
             const FIELDS: &'static [(&'static str, &'static str)] = &[$((
                 stringify!($field),
-                $crate::gpu::wgsl_type(<$type as $crate::table::Scalar>::TYPE).expect("constants have 32 bits"),
+                $crate::gpu::wgsl_type(<$type as $crate::table::Scalar>::TYPE),
             )),+];
         }
     };
@@ -56,6 +56,10 @@ pub(crate) enum View {
     Numbered,
     /// Rows lie whole, and take one load for every four columns.
     Packed,
+    /// Each row is a struct, and kernels append rows in any order.
+    Pool(RecordType),
+    /// The table's words hold lists of structs of these types.
+    Store(&'static [RecordType]),
 }
 
 /// How many invocations a kernel gets.
@@ -176,7 +180,8 @@ impl Recorder {
 /// A table `t` with a column `c` gives the kernel `t_c(row)`, `t_row(row)`, `t_rows()`,
 /// `t_begin(event)`, `t_end(event)` and `t_event(row)`. Writing adds `set_t_c(row, value)` and
 /// `set_t(row, Row)`. Atomic access adds `&t_words[t_c_at(row)]`. A column with the name of one of
-/// these functions gets a trailing underscore.
+/// these functions gets a trailing underscore. A 64-bit column appears as its lower half, and `t_c_high(row)` is the
+/// upper one. A 16-bit column can be written only with atomic access.
 pub struct Launch<'a>(pub(crate) &'a mut Dispatch);
 
 impl Launch<'_> {
@@ -207,7 +212,7 @@ impl Launch<'_> {
         self.bind(table, Access::Write, View::Numbered)
     }
 
-    fn bind(self, table: &dyn Table, access: Access, view: View) -> Self {
+    pub(super) fn bind(self, table: &dyn Table, access: Access, view: View) -> Self {
         let schema = table.schema();
         self.0.bindings.push(Binding { name: schema.name, schema, access, view });
         self

@@ -47,6 +47,8 @@ pub(crate) struct Runner {
     waited: Duration,
     /// A batch is refused if the buffers would grow beyond this size in bytes.
     pub budget: u64,
+    /// The offsets of every table in the latest batch, one table after another.
+    offsets: Vec<u32>,
 }
 
 impl Runner {
@@ -73,12 +75,20 @@ impl Runner {
             serial: 0,
             waited: Duration::MAX,
             budget: u64::MAX,
+            offsets: Vec::new(),
         })
     }
 
     pub fn device_bytes(&self) -> u64 {
         let bookkeeping = [&self.state, &self.constants, &self.upload, &self.read_back];
         self.tables.iter().map(|table| &table.buffer).chain(bookkeeping).map(GrowingBuffer::bytes).sum()
+    }
+
+    /// Returns the rows that a table has in one of the `events` of the latest batch.
+    pub fn rows_in(&self, table: &str, event: usize, events: usize) -> Option<usize> {
+        let owner = self.layout.tables[self.layout.find(table)?].owner;
+        let ends = self.offsets.get(owner * (events + 1) + event..)?.first_chunk::<2>()?;
+        Some((ends[1] - ends[0]) as usize)
     }
 
     /// Fails if the budget has no room for the additional bytes.
@@ -133,7 +143,7 @@ impl Runner {
                     ends.iter_mut().zip(1..).for_each(|(end, count)| *end = (count * rows) as u32);
                     (words.events * rows) as u64
                 }
-                Shape::Counted => 0,
+                Shape::Counted | Shape::Appended => 0,
                 Shape::Like(_) => continue,
             };
             self.reserve_rows(index, rows, words.events)?;
@@ -306,7 +316,7 @@ impl Runner {
         if state[word::OVERFLOW] != 0 {
             for index in 0..self.tables.len() {
                 let (table, rows) = (&self.layout.tables[index], state[words.offsets(index).end - 1].into());
-                if table.shape == Shape::Counted && rows > self.tables[index].capacity {
+                if table.shape.is_set_by_kernels() && rows > self.tables[index].capacity {
                     let name = table.schema.name;
                     self.reserve_rows(index, rows, words.events)?;
                     *times.overflows.entry(name).or_default() += 1;
@@ -320,6 +330,8 @@ impl Runner {
         if let Some(log) = &mut times.log {
             log_tables(log, &self.layout, &self.tables, state, words);
         }
+        self.offsets.clear();
+        self.offsets.extend_from_slice(&state[word::HEADER..words.notes().start]);
         notes.words_mut().copy_from_slice(&state[words.notes()]);
         let mut ranges = ranges[1..].iter();
         for &index in &self.outputs {

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::Constants;
 use super::layout::{SCAN_TILES, word};
 use super::record::{Access, Binding, Dispatch, Grid, STRUCT_ALIGNMENT, View};
+use super::{Constants, records};
 use crate::table::{ScalarType, Schema};
 
 /// Invocations in a workgroup: the most that every device allows.
@@ -19,6 +19,7 @@ const ACCESSORS: [&str; 5] = ["begin", "end", "rows", "row", "event"];
 macro_rules! emit {
     ($text:expr, $($format:tt)*) => { writeln!($text, $($format)*).expect("a String takes any text") };
 }
+pub(super) use emit;
 
 impl Dispatch {
     /// Returns the whole WGSL module. With `software`, it also reports loops that the driver cut short.
@@ -130,13 +131,12 @@ crate::constants! {
     }
 }
 
-/// Returns the type that a kernel sees, if it can see the column.
-pub const fn wgsl_type(scalar: ScalarType) -> Option<&'static str> {
+/// Returns the type that a kernel sees. Of a 64-bit number, that is its lower half.
+pub const fn wgsl_type(scalar: ScalarType) -> &'static str {
     match scalar {
-        ScalarType::U16 | ScalarType::U32 => Some("u32"),
-        ScalarType::I16 | ScalarType::I32 => Some("i32"),
-        ScalarType::F32 => Some("f32"),
-        ScalarType::U64 | ScalarType::I64 => None,
+        ScalarType::U16 | ScalarType::U32 | ScalarType::U64 => "u32",
+        ScalarType::I16 | ScalarType::I32 | ScalarType::I64 => "i32",
+        ScalarType::F32 => "f32",
     }
 }
 
@@ -174,10 +174,9 @@ fn avoiding(name: &str, taken: &[&str]) -> String {
 }
 
 fn declare_row(text: &mut String, schema: &Schema) {
-    let member = |&(column, scalar): &(&str, ScalarType)| {
-        Some(format!("{}: {},", avoiding(column, &RESERVED), wgsl_type(scalar)?))
-    };
-    emit!(text, "struct {} {{ {} }}", schema.row, schema.columns.iter().filter_map(member).collect::<String>());
+    let member =
+        |&(column, scalar): &(&str, ScalarType)| format!("{}: {},", avoiding(column, &RESERVED), wgsl_type(scalar));
+    emit!(text, "struct {} {{ {} }}", schema.row, schema.columns.iter().map(member).collect::<String>());
 }
 
 fn declare_packed(text: &mut String, &Binding { name, schema, access, .. }: &Binding, slot: usize) {
@@ -194,9 +193,9 @@ fn declare_packed(text: &mut String, &Binding { name, schema, access, .. }: &Bin
     if access == Access::Read {
         (0..quads).for_each(|quad| emit!(body, "let quad_{quad} = {name}_quads[row * {quads}u + {quad}u];"));
         let value = |(at, &(_, scalar)): (usize, &(&str, ScalarType))| {
-            Some(format!("bitcast<{}>(quad_{}[{}]),", wgsl_type(scalar)?, at / 4, at % 4))
+            format!("bitcast<{}>(quad_{}[{}]),", wgsl_type(scalar), at / 4, at % 4)
         };
-        let values: String = schema.columns.iter().enumerate().filter_map(value).collect();
+        let values: String = schema.columns.iter().enumerate().map(value).collect();
         emit!(text, "fn {name}_row(row: u32) -> {row} {{ {body} return {row}({values}); }}");
     } else {
         for (quad, columns) in schema.columns.chunks(4).enumerate() {
@@ -218,6 +217,11 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
         return declare_packed(text, binding, index + 2);
     }
     let (capacity, offsets) = (format!("given.tables[{index}].x"), format!("given.tables[{index}].y"));
+    match view {
+        View::Pool(record) => return records::declare_pool(text, binding, record, index + 2, [&capacity, &offsets]),
+        View::Store(records) => return records::declare_store(text, name, records, index + 2),
+        View::Named | View::Numbered | View::Packed => {}
+    }
     let writable = access != Access::Read;
     declare_buffer(text, name, index + 2, access);
     emit!(text, "fn {name}_begin(event: u32) -> u32 {{ return state_load({offsets} + event); }}");
@@ -238,7 +242,7 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
 
     let (mut loads, mut stores) = (String::new(), String::new());
     for (position, &(column, scalar)) in schema.columns.iter().enumerate() {
-        let Some(ty) = wgsl_type(scalar) else { continue };
+        let ty = wgsl_type(scalar);
         let (member, column) = (avoiding(column, &RESERVED), avoiding(column, &ACCESSORS));
         let (get, set) = (format!("{name}_{column}"), format!("set_{name}_{column}"));
         // Capacities are even, so every column starts on a word.
@@ -246,6 +250,24 @@ fn declare_table(text: &mut String, binding: &Binding, index: usize) {
         if scalar.bytes() == 2 {
             let word = format!("bitcast<{ty}>({name}_load({first} + (row >> 1u)))");
             emit!(text, "fn {get}(row: u32) -> {ty} {{ return extractBits({word}, (row & 1u) * 16u, 16u); }}");
+            // Two rows share a word, so only atomics can write one of them.
+            if access == Access::Atomic {
+                let (word, shift) = (format!("&{name}_words[{first} + (row >> 1u)]"), "((row & 1u) * 16u)");
+                let clear = format!("atomicAnd({word}, ~(0xffffu << {shift}))");
+                let insert = format!("atomicOr({word}, (bitcast<u32>(value) & 0xffffu) << {shift})");
+                emit!(text, "fn {set}(row: u32, value: {ty}) {{ {clear}; {insert}; }}");
+                emit!(stores, "{set}(row, value.{member});");
+            }
+        } else if scalar.bytes() == 8 {
+            let (low, high) = (format!("{first} + 2u * row"), format!("{first} + 2u * row + 1u"));
+            emit!(text, "fn {get}(row: u32) -> {ty} {{ return bitcast<{ty}>({name}_load({low})); }}");
+            emit!(text, "fn {get}_high(row: u32) -> {ty} {{ return bitcast<{ty}>({name}_load({high})); }}");
+            if writable {
+                let sign = if scalar == ScalarType::I64 { "bitcast<u32>(value >> 31u)" } else { "0u" };
+                let store = format!("{name}_store({low}, bitcast<u32>(value)); {name}_store({high}, {sign});");
+                emit!(text, "fn {set}(row: u32, value: {ty}) {{ {store} }}");
+                emit!(stores, "{set}(row, value.{member});");
+            }
         } else {
             emit!(text, "fn {get}_at(row: u32) -> u32 {{ return {first} + row; }}");
             emit!(text, "fn {get}(row: u32) -> {ty} {{ return bitcast<{ty}>({name}_load({get}_at(row))); }}");

@@ -274,6 +274,15 @@ impl Slot {
         self.schedule.batch.get(name)
     }
 
+    /// Returns the rows that a table has in an event of the latest batch, even if the table has stayed on the GPU.
+    pub fn rows_in(&self, table: &str, event: usize) -> Option<usize> {
+        let events = self.schedule.notes.events();
+        let mut runners = self.segments.iter().filter_map(|segment| segment.runner.as_ref());
+        let on_gpu = runners.find_map(|runner| runner.rows_in(table, event, events)).filter(|_| !self.is_off_gpu);
+        let on_host = || self.table(table).ok().filter(|table| event < table.events());
+        on_gpu.or_else(|| on_host().map(|table| table.event(event).len()))
+    }
+
     pub fn is_output(&self, table: &str) -> bool {
         self.outputs.iter().any(|output| output == table)
     }

@@ -26,8 +26,8 @@ impl<T: Scalar> ColumnStorage for Vec<T> {
 
 macro_rules! scalars {
     ($($variant:ident $type:ty),*) => {
-        /// The element type of a column. Kernels read the 16-bit types, and read and write the
-        /// 32-bit ones. The 64-bit types are for the host alone.
+        /// The element type of a column. Kernels compute with 32 bits, so they see only the lower
+        /// half of a 64-bit value.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum ScalarType { $($variant),* }
 

@@ -3,10 +3,11 @@
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{
-    Block, Expr, ExprBinary, ExprCall, ExprIf, ExprMethodCall, ExprStruct, Lit, Member, Path, Result, Stmt, Token, UnOp,
+    Block, Expr, ExprBinary, ExprCall, ExprIf, ExprMethodCall, ExprRepeat, ExprStruct, Lit, Member, Path, Result, Stmt,
+    Token, UnOp,
 };
 
-use super::function::{Receiver, SELF, Scope};
+use super::function::{Receiver, SELF, Scope, variable};
 use super::{fields_of, library, unsupported};
 
 impl Scope<'_> {
@@ -16,16 +17,20 @@ impl Scope<'_> {
             Expr::Path(name) => self.name(&name.path),
             Expr::Paren(inner) => self.expression(&inner.expr),
             Expr::Reference(reference) if reference.mutability.is_none() => self.expression(&reference.expr),
+            Expr::Reference(reference) => Ok(format!("&{}", self.expression(&reference.expr)?)),
             Expr::Binary(binary) => Ok(format!("({})", self.binary(binary)?)),
             Expr::Unary(unary) => match unary.op {
                 UnOp::Neg(_) => Ok(format!("(-{})", self.expression(&unary.expr)?)),
                 UnOp::Not(_) => Ok(format!("(!{})", self.expression(&unary.expr)?)),
+                // A name already stands for what it points to.
+                UnOp::Deref(_) => self.expression(&unary.expr),
                 _ => Err(unsupported(unary, "this operator")),
             },
             Expr::Cast(cast) => Ok(format!("{}({})", self.type_of(&cast.ty)?, self.expression(&cast.expr)?)),
             Expr::Field(field) => Ok(self.expression(&field.base)? + &library::field(&member_name(&field.member)?)),
             Expr::Index(index) => Ok(format!("{}[{}]", self.expression(&index.expr)?, self.expression(&index.index)?)),
             Expr::Array(array) => Ok(format!("array({})", self.arguments(&array.elems)?.join(", "))),
+            Expr::Repeat(array) => self.zeros(array),
             Expr::If(choice) => self.choice(choice),
             Expr::Struct(literal) => self.struct_literal(literal),
             Expr::Call(call) => self.call(call),
@@ -56,11 +61,20 @@ impl Scope<'_> {
 
     fn name(&self, path: &Path) -> Result<String> {
         match path.get_ident() {
-            Some(name) if name != "self" => Ok(name.to_string()),
+            Some(name) if self.pointers.contains(&name.to_string()) => Ok(format!("(*{})", variable(name))),
+            Some(name) if name != "self" => Ok(variable(name)),
             Some(_) if self.receiver == Receiver::Pointer => Ok(format!("(*{SELF})")),
             Some(_) => Ok(SELF.to_owned()),
             None => library::constant(&spelling(path)).ok_or_else(|| unsupported(path, "this path")),
         }
+    }
+
+    /// `[0u32; N]` or `[0f32; N]`.
+    fn zeros(&self, array: &ExprRepeat) -> Result<String> {
+        let value = self.expression(&array.expr)?;
+        let kind =
+            value.strip_suffix("(0)").ok_or_else(|| unsupported(array, "an array of anything but typed zeros"))?;
+        Ok(format!("array<{kind}, {}>()", self.expression(&array.len)?))
     }
 
     /// `if` as a value. The GPU computes both sides, which saves it a branch.
@@ -85,15 +99,18 @@ impl Scope<'_> {
     fn struct_literal(&self, literal: &ExprStruct) -> Result<String> {
         let name = self.without_self(spelling(&literal.path));
         let declaration = self.declarations.structs.get(&name).ok_or_else(|| unsupported(literal, "this struct"))?;
-        if let Some(rest) = &literal.rest
-            && self.expression(rest)? != format!("{name}()")
-        {
-            return Err(unsupported(rest, "a base other than `default()`"));
-        }
+        let base = match literal.rest.as_deref() {
+            Some(variable @ (Expr::Path(_) | Expr::Unary(_))) => Some(self.expression(variable)?),
+            Some(rest) if self.expression(rest)? != format!("{name}()") => {
+                return Err(unsupported(rest, "a base other than a variable or `default()`"));
+            }
+            _ => None,
+        };
         let mut values = Vec::new();
         for (field, kind) in fields_of(declaration)? {
             let given = literal.fields.iter().find(|given| member_name(&given.member).is_ok_and(|name| name == field));
-            values.push(given.map_or(Ok(format!("{kind}()")), |given| self.expression(&given.expr))?);
+            let missing = base.as_ref().map_or(format!("{kind}()"), |base| format!("{base}.{field}"));
+            values.push(given.map_or(Ok(missing), |given| self.expression(&given.expr))?);
         }
         Ok(format!("{name}({})", values.join(", ")))
     }
@@ -104,6 +121,10 @@ impl Scope<'_> {
         for argument in arguments.iter().filter(|argument| self.trait_of_parameter(argument).is_none()) {
             match argument {
                 Expr::Tuple(tuple) => translated.extend(self.arguments(&tuple.elems)?),
+                // A `&mut` parameter is passed on as the pointer that it is.
+                Expr::Path(name) if self.pointers.contains(&spelling(&name.path)) => {
+                    translated.push(library::variable(&spelling(&name.path)));
+                }
                 _ => translated.push(self.expression(argument)?),
             }
         }

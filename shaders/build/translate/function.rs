@@ -1,12 +1,13 @@
 //! Signatures and statements.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use syn::{
-    Block, Expr, ExprIf, FnArg, Local, Pat, ReceiverKind, Result, ReturnType, Signature, Stmt, Type, TypeParamBound,
+    Block, Expr, ExprForLoop, ExprIf, FnArg, Ident, Local, Pat, RangeLimits, ReceiverKind, Result, ReturnType,
+    Signature, Stmt, Type, TypeParamBound,
 };
 
-use super::{Declarations, unsupported, wgsl_name, wgsl_type};
+use super::{Declarations, library, unsupported, wgsl_name, wgsl_type};
 
 /// WGSL reserves `self`.
 pub(super) const SELF: &str = "self_";
@@ -38,11 +39,13 @@ pub(super) struct Scope<'a> {
     /// The trait of each parameter of type `&impl Trait`. A kernel reads such data from its bindings, so these
     /// parameters do not exist in WGSL.
     pub bound: BTreeMap<String, String>,
+    /// The parameters of type `&mut T`, which point to a caller's variable.
+    pub pointers: BTreeSet<String>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(declarations: &'a Declarations<'a>, owner: Option<&'a str>) -> Self {
-        Self { declarations, owner, receiver: Receiver::None, bound: BTreeMap::new() }
+        Self { declarations, owner, receiver: Receiver::None, bound: BTreeMap::new(), pointers: BTreeSet::new() }
     }
 
     pub fn function(mut self, signature: &Signature, body: &Block) -> Result<String> {
@@ -59,9 +62,14 @@ impl<'a> Scope<'a> {
                 Pat::Ident(name) if name.mutability.is_none() => name.ident.to_string(),
                 other => return Err(unsupported(other, "a parameter that is mutable or a pattern")),
             };
-            match trait_of(&parameter.ty) {
-                Some(name_of_trait) => drop(self.bound.insert(name, name_of_trait)),
-                None => parameters.push(format!("{name}: {}", self.type_of(&parameter.ty)?)),
+            let spelt = library::variable(&name);
+            match (trait_of(&parameter.ty), &*parameter.ty) {
+                (Some(name_of_trait), _) => drop(self.bound.insert(name, name_of_trait)),
+                (None, Type::Reference(reference)) if reference.mutability.is_some() => {
+                    parameters.push(format!("{spelt}: ptr<function, {}>", self.type_of(&reference.elem)?));
+                    self.pointers.insert(name);
+                }
+                (None, kind) => parameters.push(format!("{spelt}: {}", self.type_of(kind)?)),
             }
         }
         let result = match &signature.output {
@@ -107,12 +115,18 @@ impl<'a> Scope<'a> {
             return Err(unsupported(local, "a `let` with a pattern or without a value"));
         };
         let keyword = if name.mutability.is_some() { "var" } else { "let" };
-        Ok(format!("{keyword} {}{annotation} = {};", name.ident, self.expression(&value.expr)?))
+        Ok(format!("{keyword} {}{annotation} = {};", variable(&name.ident), self.expression(&value.expr)?))
     }
 
     fn statement(&self, statement: &Expr) -> Result<String> {
         match statement {
             Expr::If(branch) => self.branch(branch),
+            Expr::While(repeat) => {
+                Ok(format!("while {} {}", self.expression(&repeat.cond)?, self.block(&repeat.body, false)?))
+            }
+            Expr::ForLoop(repeat) => self.counted_loop(repeat),
+            Expr::Break(exit) if exit.label.is_none() && exit.expr.is_none() => Ok("break;".to_owned()),
+            Expr::Continue(next) if next.label.is_none() => Ok("continue;".to_owned()),
             Expr::Return(exit) => match &exit.expr {
                 Some(result) => Ok(format!("return {};", self.expression(result)?)),
                 None => Ok("return;".to_owned()),
@@ -126,6 +140,23 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// `for index in first..end`, over unsigned numbers. As in Rust, the end is computed once.
+    fn counted_loop(&self, repeat: &ExprForLoop) -> Result<String> {
+        let refused = || unsupported(repeat, "a loop over anything but `first..end`");
+        let Expr::Range(range) = &*repeat.expr else { return Err(refused()) };
+        let (Some(first), RangeLimits::HalfOpen(_), Some(end)) = (&range.start, &range.limits, &range.end) else {
+            return Err(refused());
+        };
+        let index = match &*repeat.pat {
+            Pat::Ident(name) => variable(&name.ident),
+            Pat::Wild(_) => "repetition".to_owned(),
+            _ => return Err(refused()),
+        };
+        let (first, end, body) = (self.expression(first)?, self.expression(end)?, self.block(&repeat.body, false)?);
+        let head = format!("for (var {index}: u32 = {first}; {index} < {index}_limit; {index}++)");
+        Ok(format!("{{\nlet {index}_limit: u32 = {end};\n{head} {body}\n}}"))
+    }
+
     fn branch(&self, branch: &ExprIf) -> Result<String> {
         let text = format!("if {} {}", self.expression(&branch.cond)?, self.block(&branch.then_branch, false)?);
         match branch.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
@@ -136,7 +167,11 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// `Trait`, if the type is `&impl Trait`.
+pub(super) fn variable(name: &Ident) -> String {
+    library::variable(&name.to_string())
+}
+
+/// `Trait`, if the type is `&impl Trait` or `&mut impl Trait`.
 fn trait_of(rust: &Type) -> Option<String> {
     let Type::Reference(reference) = rust else { return None };
     let Type::ImplTrait(bounds) = &*reference.elem else { return None };

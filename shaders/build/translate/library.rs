@@ -12,7 +12,7 @@ pub(super) fn type_named(name: &str) -> Option<&'static str> {
         "i32" => "i32",
         "u32" | "usize" => "u32",
         "Vec2" => "vec2<f32>",
-        "Vec3A" => "vec3<f32>",
+        "Vec3" | "Vec3A" => "vec3<f32>",
         "Mat3A" => "mat3x3<f32>",
         _ => return None,
     })
@@ -23,13 +23,29 @@ pub(super) fn constant(path: &str) -> Option<String> {
         "std::f32::consts::FRAC_PI_2" => consts::FRAC_PI_2.to_string(),
         "std::f32::consts::PI" => consts::PI.to_string(),
         "std::f32::consts::TAU" => consts::TAU.to_string(),
+        "std::f32::consts::LN_2" => consts::LN_2.to_string(),
+        "std::f32::consts::LN_10" => consts::LN_10.to_string(),
+        "std::f32::consts::LOG2_E" => consts::LOG2_E.to_string(),
+        "Vec3::Z" => "vec3(0.0, 0.0, 1.0)".to_owned(),
         "u32::MAX" => format!("{}u", u32::MAX),
         _ => format!("{}()", type_named(path.strip_suffix("::ZERO")?)?),
     })
 }
 
 pub(super) fn constructor(owner: &str, function: &str) -> Option<&'static str> {
+    if (owner, function) == ("f32", "from_bits") {
+        return Some("bitcast<f32>");
+    }
     type_named(owner).filter(|_| matches!(function, "new" | "from" | "from_cols" | "splat"))
+}
+
+/// The name of a variable. In WGSL it would hide a built-in function of the same name, and some words are reserved.
+pub(super) fn variable(name: &str) -> String {
+    const BUILT_IN: [&str; 9] = ["cross", "distance", "floor", "length", "log", "max", "min", "select", "step"];
+    const RESERVED: [&str; 12] = [
+        "active", "class", "common", "filter", "from", "layout", "module", "pass", "set", "shared", "smooth", "target",
+    ];
+    if BUILT_IN.contains(&name) || RESERVED.contains(&name) { format!("{name}_") } else { name.to_owned() }
 }
 
 /// The text that selects a field.
@@ -44,14 +60,22 @@ pub(super) fn field(name: &str) -> String {
 pub(super) fn method(name: &str, arguments: &[String]) -> Option<String> {
     let function = match name {
         "abs" | "ceil" | "clamp" | "exp" | "floor" | "max" | "min" | "sqrt" => name,
-        "dot" | "length" | "transpose" => name,
+        "cross" | "dot" | "length" | "normalize" | "transpose" => name,
+        "to_bits" => "bitcast<u32>",
+        "count_ones" => "countOneBits",
+        "trailing_zeros" => "countTrailingZeros",
+        "extend" => "vec3",
+        // WGSL's integers always wrap.
+        "wrapping_add" => return Some(format!("({} + {})", arguments[0], arguments[1])),
+        "wrapping_sub" => return Some(format!("({} - {})", arguments[0], arguments[1])),
+        "wrapping_mul" => return Some(format!("({} * {})", arguments[0], arguments[1])),
         "ln" => "log",
         // The prelude has this one.
         "is_finite" => name,
         // `VECTORS` has these.
         "length_squared" | "perp" | "perp_dot" | "rotate" | "to_angle" => name,
         "recip" => return Some(format!("(1.0 / {})", arguments[0])),
-        "xy" => return Some(format!("{}.xy", arguments[0])),
+        "xy" | "truncate" => return Some(format!("{}.xy", arguments[0])),
         _ => return None,
     };
     Some(format!("{function}({})", arguments.join(", ")))
