@@ -1,4 +1,4 @@
-//! A collision's particles before transport, whether a generator or a file gave them.
+//! A collision of a HepMC file, with its primaries and the decays that the generator has decided.
 
 use std::ops::Range;
 
@@ -28,13 +28,6 @@ pub struct PlannedDecay {
 pub struct GeneratedCollision {
     /// The position of the collision before the beam spot is applied.
     pub position: DVec3,
-    pub is_from_file: bool,
     pub primaries: Vec<Generated>,
     pub products: Vec<Generated>,
-}
-
-impl Generated {
-    pub fn new(species: Species, momentum: DVec3) -> Self {
-        Self { species, momentum, offset: DVec3::ZERO, decay: None }
-    }
 }

@@ -1,8 +1,10 @@
 //! Kinds of particles: masses, charges, lifetimes and main decays.
 
-pub const ELECTRON: i32 = 11;
+pub use helixa_shaders::simulation::charged::ELECTRON;
+use helixa_shaders::simulation::matter::ELECTRON_MASS_GEV;
+use helixa_shaders::simulation::reactions::{FIRST_NUCLEUS, PHOTON};
+
 pub const MUON: i32 = 13;
-pub const PHOTON: i32 = 22;
 pub const PI_ZERO: i32 = 111;
 pub const PION: i32 = 211;
 pub const K_LONG: i32 = 130;
@@ -20,10 +22,6 @@ const OMEGA: i32 = 3334;
 const D_ZERO: i32 = 421;
 const NU_E: i32 = 12;
 const NU_MU: i32 = 14;
-
-pub const ELECTRON_MASS_GEV: f64 = 0.000_510_999;
-/// The codes of nuclei are 10LZZZAAAI.
-const FIRST_NUCLEUS: u32 = 1_000_000_000;
 
 /// A branching fraction, and the PDG codes of the products. Those of an antiparticle are conjugated.
 pub type Mode = (f64, &'static [i32]);
@@ -54,7 +52,7 @@ pub const KNOWN: [Species; 20] = [
     stable(PHOTON, 0, 0.0),
     unstable(PION, 1, 0.139_570, 7804.5, &[(1.0, &[-MUON, NU_MU])]),
     unstable(PI_ZERO, 0, 0.134_977, 2.5e-5, &[(1.0, &[PHOTON, PHOTON])]),
-    stable(ELECTRON, -1, ELECTRON_MASS_GEV),
+    stable(ELECTRON, -1, ELECTRON_MASS_GEV as f64),
     unstable(KAON, 1, 0.493_677, 3711.0, &[
         (0.636, &[-MUON, NU_MU]), (0.207, &[PION, PI_ZERO]), (0.056, &[PION, PION, -PION]),
         (0.050, &[PI_ZERO, -ELECTRON, NU_E]), (0.033, &[PI_ZERO, -MUON, NU_MU]), (0.018, &[PION, PI_ZERO, PI_ZERO]),
@@ -88,6 +86,23 @@ pub const KNOWN: [Species; 20] = [
     ]),
 ];
 
+/// The relative abundance in a collision of each species together with its antiparticle. They are counted after all strong
+/// and electromagnetic decays except that of the neutral pion, which also stands in for the other sources of photons.
+pub const ABUNDANCES: [(i32, f64); 12] = [
+    (PION, 0.484),
+    (PI_ZERO, 0.325),
+    (KAON, 0.060),
+    (K_SHORT, 0.029),
+    (K_LONG, 0.029),
+    (PROTON, 0.027),
+    (NEUTRON, 0.026),
+    (LAMBDA, 0.012),
+    (SIGMA_PLUS, 0.003),
+    (SIGMA_MINUS, 0.003),
+    (XI_MINUS, 0.001),
+    (XI_ZERO, 0.001),
+];
+
 impl Species {
     pub fn known(pdg: i32) -> Option<Self> {
         let species = KNOWN.iter().find(|species| species.pdg.unsigned_abs() == pdg.unsigned_abs())?;
@@ -104,7 +119,7 @@ impl Species {
         Self::known(pdg).unwrap_or_else(|| {
             let charge = charge_in_thirds(pdg) / 3;
             // Energy loss is not defined for a charge without mass.
-            stable(pdg, charge, mass.max(if charge == 0 { 0.0 } else { ELECTRON_MASS_GEV }))
+            stable(pdg, charge, mass.max(if charge == 0 { 0.0 } else { ELECTRON_MASS_GEV.into() }))
         })
     }
 
@@ -112,12 +127,6 @@ impl Species {
     pub fn conjugated_if(self, is_anti: bool) -> Self {
         let is_self_conjugate = matches!(self.pdg, PHOTON | PI_ZERO | K_SHORT | K_LONG);
         if is_anti && !is_self_conjugate { Self { pdg: -self.pdg, charge: -self.charge, ..self } } else { self }
-    }
-
-    /// Nuclei count as hadrons.
-    pub fn is_hadron(&self) -> bool {
-        let code = self.pdg.unsigned_abs();
-        code >= FIRST_NUCLEUS || code % 10_000 > 100
     }
 }
 
@@ -131,7 +140,7 @@ pub fn charge_in_thirds(pdg: i32) -> i32 {
     };
     let [first, second, third] = [1000, 100, 10].map(|place| code / place % 10);
     let thirds = match code % 10_000 {
-        _ if code >= FIRST_NUCLEUS => 3 * (code / 10_000 % 1000) as i32,
+        _ if code >= FIRST_NUCLEUS as u32 => 3 * (code / 10_000 % 1000) as i32,
         digit @ 1..=8 => quark(digit),
         11 | 13 | 15 | 17 => -3,
         24 | 34 | 37 => 3,

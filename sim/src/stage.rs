@@ -1,28 +1,76 @@
 //! The simulator as a stage of a schedule.
 
+use std::mem::swap;
+
 use bevy_ecs::component::{Component, Mutable};
-use bevy_ecs::prelude::{Res, Resource};
+use bevy_ecs::prelude::{Local, Res};
+use bevy_ecs::system::{InMut, SystemParam};
 use helixa_core::Result;
-use helixa_core::context::Threads;
 use helixa_core::hits::{EventNumbers, HitIds, Hits, TpcHits};
-use helixa_core::schedule::{On, Plugin, Reads, Setup, Writes};
+use helixa_core::schedule::{Backend, On, Plugin, Reads, Setup, Writes};
 use helixa_core::table::Table;
-use rayon::prelude::*;
 
-use crate::Simulator;
-use crate::truth::{Ancestors, Collisions, HitExtras, Particles, Truth};
+use crate::kernels::{self, ApparatusWords};
+use crate::recorded::{Fetcher, RecordedCollisions, RecordedParticles};
+use crate::truth::{Ancestors, ArrivalTimes, Collisions, HitExtras, Particles, Truth};
+use crate::twin::{Records, Scratch};
+use crate::{SimulatedEvent, Simulator};
 
-/// A GPU has few batches in flight, so the events of each are simulated in parallel.
-#[derive(Resource)]
-struct Pool(Threads);
+/// [`Hits`] or [`TpcHits`]. A schedule has only one of them.
+trait HitTable: Table + Component<Mutability = Mutable> + Default {
+    fn among(tables: &mut SimulatedEvent) -> &mut Self;
+}
+
+impl HitTable for Hits {
+    fn among(tables: &mut SimulatedEvent) -> &mut Self {
+        &mut tables.hits
+    }
+}
+
+impl HitTable for TpcHits {
+    fn among(tables: &mut SimulatedEvent) -> &mut Self {
+        &mut tables.tpc_hits
+    }
+}
+
+#[derive(SystemParam)]
+struct Outputs<'w, 's, H: HitTable> {
+    hits: Writes<'w, 's, H>,
+    ids: Writes<'w, 's, HitIds>,
+    extras: Writes<'w, 's, HitExtras>,
+    truth: Writes<'w, 's, Truth>,
+    times: Writes<'w, 's, ArrivalTimes>,
+    particles: Writes<'w, 's, Particles>,
+    ancestors: Writes<'w, 's, Ancestors>,
+    collisions: Writes<'w, 's, Collisions>,
+}
+
+impl<H: HitTable> Outputs<'_, '_, H> {
+    fn swap_with(&mut self, tables: &mut SimulatedEvent) {
+        swap(&mut **self.hits, H::among(tables));
+        swap(&mut **self.ids, &mut tables.ids);
+        swap(&mut **self.extras, &mut tables.extras);
+        swap(&mut **self.truth, &mut tables.truth);
+        swap(&mut **self.times, &mut tables.times);
+        swap(&mut **self.particles, &mut tables.particles);
+        swap(&mut **self.ancestors, &mut tables.ancestors);
+        swap(&mut **self.collisions, &mut tables.collisions);
+    }
+}
 
 impl Simulator {
     /// The stage that turns [`EventNumbers`] into truth, and into [`Hits`] or [`TpcHits`].
-    pub fn plugin(self, threads: Threads) -> Plugin {
+    pub fn plugin(self) -> Plugin {
         Plugin::new("simulate", move |setup| {
             setup.input::<EventNumbers>()?.table::<HitIds>()?.table::<HitExtras>()?.table::<Truth>()?;
-            setup.table::<Particles>()?.table::<Ancestors>()?.table::<Collisions>()?.resource(self.clone());
-            setup.resource(Pool(threads.clone()));
+            setup.table::<ArrivalTimes>()?.table::<Particles>()?.table::<Ancestors>()?.table::<Collisions>()?;
+            setup.constant_table(ApparatusWords::default())?.resource(self.clone());
+            if self.scenario.signal_records.is_some() || self.scenario.pileup_records.is_some() {
+                setup.table::<RecordedCollisions>()?.table::<RecordedParticles>()?;
+                setup.host_step("fetch_hepmc", fetch_records)?;
+            } else {
+                setup.constant_table(RecordedCollisions::default())?.constant_table(RecordedParticles::default())?;
+            }
             if self.detector.description.tpc.is_some() {
                 add_system::<TpcHits>(setup)
             } else {
@@ -32,42 +80,45 @@ impl Simulator {
     }
 }
 
-fn add_system<H: Table + Component<Mutability = Mutable> + Default>(setup: &mut Setup) -> Result<()> {
-    setup.table::<H>()?.cpu_system(simulate::<H>)
+fn add_system<H: HitTable>(setup: &mut Setup) -> Result<()> {
+    setup.table::<H>()?.system(simulate::<H>)
 }
 
-#[allow(clippy::too_many_arguments)]
-fn simulate<H: Table + Component<Mutability = Mutable>>(
+fn fetch_records(
     _: On,
     simulator: Res<Simulator>,
-    pool: Res<Pool>,
     numbers: Reads<EventNumbers>,
-    mut hits: Writes<H>,
-    mut ids: Writes<HitIds>,
-    mut extras: Writes<HitExtras>,
-    mut truth: Writes<Truth>,
-    mut particles: Writes<Particles>,
-    mut ancestors: Writes<Ancestors>,
-    mut collisions: Writes<Collisions>,
+    mut collisions: Writes<RecordedCollisions>,
+    mut particles: Writes<RecordedParticles>,
 ) -> bevy_ecs::error::Result {
-    let simulator = &*simulator;
-    let events: Vec<_> = match &numbers.event[..] {
-        &[number] => vec![simulator.try_event(number)?],
-        numbers => {
-            let simulate_all = || numbers.par_iter().map(|&number| simulator.try_event(number)).collect::<Result<_>>();
-            pool.0.install(simulate_all)??
-        }
-    };
-    let mut tables: [&mut dyn Table; 7] =
-        [&mut **hits, &mut **ids, &mut **extras, &mut **truth, &mut **particles, &mut **ancestors, &mut **collisions];
-    tables.iter_mut().for_each(|table| table.clear());
-    for mut event in events {
-        for piece in event.tables() {
-            // An event has both `hits` and `tpc_hits`, and the schedule only one of them.
-            if let Some(table) = tables.iter_mut().find(|table| table.schema().name == piece.schema().name) {
-                table.append(piece);
-            }
-        }
+    collisions.clear();
+    particles.clear();
+    let mut fetcher = Fetcher { collisions: &mut collisions, particles: &mut particles };
+    Ok(numbers.event.iter().try_for_each(|&number| fetcher.add_event(&simulator.scenario, &simulator.model, number))?)
+}
+
+fn simulate<H: HitTable>(
+    InMut(backend): On,
+    simulator: Res<Simulator>,
+    numbers: Reads<EventNumbers>,
+    (collisions, particles): (Reads<RecordedCollisions>, Reads<RecordedParticles>),
+    mut words: Writes<ApparatusWords>,
+    mut outputs: Outputs<H>,
+    mut scratch: Local<Scratch>,
+) -> bevy_ecs::error::Result {
+    if let Backend::Gpu(recorder) = backend {
+        kernels::record(recorder, &simulator.model, &mut words);
+        return Ok(());
     }
+    // The tables are borrowed from the batch, so that they keep their memory.
+    let mut tables = SimulatedEvent::default();
+    outputs.swap_with(&mut tables);
+    tables.tables().into_iter().for_each(Table::clear);
+    for &number in &numbers.event {
+        let records = Records { collisions: &collisions, particles: &particles };
+        scratch.simulate(&simulator.model, records, number, &mut tables);
+        tables.check_last(number)?;
+    }
+    outputs.swap_with(&mut tables);
     Ok(())
 }

@@ -1,17 +1,10 @@
 //! The Monte Carlo truth of an event.
 
 use helixa_core::table;
+pub use helixa_shaders::simulation::history::{CONVERSION, DECAY, NUCLEAR, PROMPT};
 
 /// The `particle_id` of a noise hit.
 pub const NOISE: u64 = 0;
-/// The `origin` of a particle from the collision itself.
-pub const PROMPT: u32 = 0;
-/// The `origin` of a product of a decay in flight.
-pub const DECAY: u32 = 1;
-/// The `origin` of an electron or positron from a photon's conversion.
-pub const CONVERSION: u32 = 2;
-/// The `origin` of a product of a nuclear interaction.
-pub const NUCLEAR: u32 = 3;
 /// The `parent_id` of a particle that has none.
 pub const NO_PARENT: u64 = 0;
 
@@ -32,6 +25,11 @@ table! {
         /// 0 until the particle first turns back towards the beam, then 1 until it turns away again, and so on.
         leg: u32,
     }
+}
+
+table! {
+    /// For each row of [`Truth`], the time in ns from the particle's collision to its arrival. It is 0 for noise.
+    pub struct ArrivalTimes("arrival_times") of ArrivalTime { time: f32 }
 }
 
 table! {

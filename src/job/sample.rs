@@ -19,7 +19,7 @@ use helixa_io::events::truth::EventTruth;
 use helixa_io::format::batch::NamedBatch;
 use helixa_io::run_json::{Contents, RunInfo};
 use helixa_io::store::Folder;
-use helixa_sim::Simulator;
+use helixa_sim::{Simulator, check_size};
 
 use super::environment::Environment;
 use crate::config::{Config, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition};
@@ -77,7 +77,7 @@ impl Sample {
         info.seed = Some(self.seed);
         let simulator = Simulator::new(detector.clone(), scenario, self.seed);
         simulator.check(numbers.clone())?;
-        let stage = simulator.clone().plugin(environment.threads().clone());
+        let stage = simulator.clone().plugin();
         Ok(Simulation { detector, simulator, stage, info, numbers })
     }
 }
@@ -121,7 +121,7 @@ impl Simulation {
         if asked.is_some() || engine.gpu().is_none() {
             return Ok(asked.unwrap_or(1));
         }
-        Ok(engine.default_batch(self.simulator.try_event(self.numbers.start)?.ids.rows()))
+        Ok(engine.default_batch(self.simulator.estimate_hits(self.numbers.start)?))
     }
 
     /// Simulates the first events again, which is quicker than reading their files.
@@ -154,5 +154,6 @@ pub(super) fn run_events(slot: &mut Slot, numbers: &[u64]) -> Result<()> {
         table.push(EventNumber { event });
         table.end_event();
     }
-    slot.run(&[&table])
+    slot.run(&[&table])?;
+    numbers.iter().enumerate().try_for_each(|(event, &number)| check_size(number, |table| slot.rows_in(table, event)))
 }

@@ -2,6 +2,7 @@
 
 use helixa_core::Result;
 use helixa_core::engine::Engine;
+use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Slot;
 use helixa_io::events::simulated;
 use helixa_io::format::batch::NamedBatch;
@@ -23,7 +24,6 @@ const DOCUMENTS: [Kind; 2] = [Kind::Detector, Kind::Scenario];
 pub struct SimulateJob {
     pub sample: Sample,
     pub changes: Changes,
-    /// The simulator runs on the CPU, so only the threads and the batch size matter.
     pub compute: Compute,
 }
 
@@ -38,8 +38,8 @@ impl SimulateJob {
         let environment = &self.compute.enter(environment)?;
         let simulation = self.sample.prepare(&mut environment.config(&self.changes, &DOCUMENTS)?, environment)?;
         let mut collector = Collector::new(&simulation.examples()?);
-        let batches = bundles(simulation.numbers().map(Ok), self.batch_size(), |_| 1);
         let mut engine = self.engine(&simulation, environment)?;
+        let batches = bundles(simulation.numbers().map(Ok), simulation.batch_size(&engine, self.compute.batch)?, |_| 1);
         engine.process_lists(batches, simulate_batch, |(numbers, tables)| collector.add(numbers, tables))?;
         let mut info = simulation.info;
         info.warnings = environment.messages().warnings();
@@ -51,15 +51,16 @@ impl SimulateJob {
         let mut config = environment.config(&self.changes, &DOCUMENTS)?;
         let simulation = self.sample.prepare(&mut config, environment)?;
         let guard = Guard::new(folder.force).reading(config.files()).reading(&self.sample.modules);
-        let fingerprint = self.compute.fingerprint(&guard, None).with("settings", &simulation.info);
         let destination = folder.claim(vec![simulation.folder("")?], guard, environment)?;
         let mut engine = self.engine(&simulation, environment)?;
+        let fingerprint = self.compute.fingerprint(&destination.guard, engine.gpu()).with("settings", &simulation.info);
+        let batch_size = simulation.batch_size(&engine, self.compute.batch)?;
 
         let meter = environment.counting("events", Some(simulation.count()));
         let run = Resumable { destination: &destination, fingerprint, meter: &meter, messages: environment.messages() };
         let mut hits = 0;
         let output = run.work_through(simulation.numbers().map(Ok), &mut hits, |numbers, output, hits| {
-            engine.process_lists(bundles(numbers, self.batch_size(), |_| 1), simulate_batch, |(numbers, tables)| {
+            engine.process_lists(bundles(numbers, batch_size, |_| 1), simulate_batch, |(numbers, tables)| {
                 meter.advance(numbers.len());
                 *hits += tables[0].rows();
                 output.write(&numbers, [tables])
@@ -73,12 +74,13 @@ impl SimulateJob {
         Ok(SimulateOutcome { events: simulation.count(), hits })
     }
 
-    fn batch_size(&self) -> usize {
-        self.compute.batch.unwrap_or(1)
-    }
-
     fn engine(&self, simulation: &Simulation, environment: &Environment) -> Result<Engine> {
-        self.compute.without_gpu(environment).engine(&simulation.chain(), &simulation.detector, &simulation.tables())
+        // One set of options may serve `reconstruct` too, so the names of its stages are no mistake here.
+        let chain = simulation.chain();
+        let mut compute = self.compute.clone();
+        compute.on_cpu.retain(|stage| stage == simulation.stage.name);
+        let resources = compute.open(&chain, GpuOptions::default(), environment)?;
+        resources.engine(&chain, &simulation.detector, &simulation.tables())
     }
 }
 

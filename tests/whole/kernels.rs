@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use helixa::internal::{Config, Given};
+use helixa_core::schedule::Chain;
+use helixa_sim::Simulator;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::faults::subject::{Subject, subject, subjects};
@@ -19,7 +21,12 @@ fn every_kernel_is_valid() {
         Subject { chain, ..subject(name).clone() }
     });
     let fused = subject("vertices").with(&["vertex.fused=true"]);
-    for Subject { chain, detector, .. } in subjects().iter().chain(&given).chain([&fused]) {
+    let simulating = [("ca", "ttbar-pu50"), ("triplet", "ttbar-pu200"), ("tpc", "pp")].map(|(name, scenario)| {
+        let scenario = Config::default().scenario(scenario).unwrap();
+        let plugins = vec![Simulator::new(subject(name).detector.clone(), scenario, 1).plugin()];
+        Subject { chain: Chain { plugins, settings: toml::Table::new() }, ..subject(name).clone() }
+    });
+    for Subject { chain, detector, .. } in subjects().iter().chain(&given).chain([&fused]).chain(&simulating) {
         for (name, source) in chain.schedule(detector).unwrap().kernels().unwrap() {
             seen.insert(name);
             let checked = naga::front::wgsl::parse_str(&source)

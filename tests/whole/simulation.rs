@@ -1,5 +1,28 @@
 //! The simulator against geometry and formulae.
 
+/// Makes two tests of each of these functions. In one of them, [`simulator`] works on the CPU, and in the other on a GPU.
+macro_rules! on_both_backends {
+    ($($check:ident),+ $(,)?) => {
+        mod on_cpu {
+            $(#[test]
+            fn $check() {
+                super::$check();
+            })+
+        }
+
+        mod on_gpu {
+            $(#[test]
+            fn $check() {
+                let Some(gpu) = $crate::common::gpu() else { return };
+                $crate::simulation::PLACEMENT.set(gpu);
+                super::$check();
+                $crate::simulation::PLACEMENT.take();
+            })+
+        }
+    };
+}
+
+mod backends;
 mod detectors;
 mod documented;
 mod generators;
@@ -10,11 +33,15 @@ mod reference;
 mod scattering;
 mod tpc;
 
+use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{DVec3, Vec3};
 use helixa::internal::Config;
 use helixa_core::detector::Detector;
+use helixa_core::hits::{EventNumber, EventNumbers};
+use helixa_core::schedule::{Placement, Schedule, Slot};
 use helixa_core::table::Table;
 use helixa_sim::truth::{NOISE, Particle, TruthRow};
 use helixa_sim::{SimulatedEvent, Simulator};
@@ -25,11 +52,57 @@ use crate::common::{GAUSSIAN_PHYSICS, Rig, Shell};
 const EXACT: [&str; 4] =
     ["physics.scattering=false", "physics.smearing=false", "physics.hit_efficiency=1", "physics.noise=0"];
 
+thread_local! {
+    /// The backend of the test that is running.
+    static PLACEMENT: RefCell<Placement> = RefCell::default();
+}
+
+/// The simulator as a stage on one backend. A batch that the GPU cannot finish is an error, and is not left to the CPU.
+struct Placed(RefCell<Slot>);
+
+impl Placed {
+    fn new(detector: &Arc<Detector>, simulator: Simulator, placement: &Placement) -> Self {
+        let schedule = Schedule::new(&[simulator.plugin()], detector, &toml::Table::new()).unwrap();
+        let outputs = Vec::from_iter(schedule.stages().flat_map(|(_, tables)| tables).copied());
+        Self(Slot::new(schedule, placement, &outputs).unwrap().into())
+    }
+
+    fn try_batch(&self, numbers: Range<u64>) -> helixa_core::Result<SimulatedEvent> {
+        fn copy<T: bevy_ecs::component::Component + Clone + Default>(slot: &Slot) -> T {
+            slot.get().cloned().unwrap_or_default()
+        }
+        let slot = &mut *self.0.borrow_mut();
+        let numbers = Vec::from_iter(numbers.map(|event| EventNumbers::from_iter([EventNumber { event }])));
+        slot.run(&crate::common::pieces(&numbers))?;
+        Ok(SimulatedEvent {
+            hits: copy(slot),
+            tpc_hits: copy(slot),
+            ids: copy(slot),
+            extras: copy(slot),
+            truth: copy(slot),
+            times: copy(slot),
+            particles: copy(slot),
+            ancestors: copy(slot),
+            collisions: copy(slot),
+        })
+    }
+
+    fn event(&self, number: u64) -> SimulatedEvent {
+        self.try_batch(number..number + 1).unwrap()
+    }
+}
+
 /// `settings` are `--set` assignments with spaces between them.
-fn simulator(detector: &str, scenario: &str, settings: &str) -> (Arc<Detector>, Simulator) {
+fn simulator(detector: &str, scenario: &str, settings: &str) -> (Arc<Detector>, Placed) {
+    PLACEMENT.with_borrow(|placement| simulator_on(placement, detector, scenario, settings))
+}
+
+fn simulator_on(placement: &Placement, detector: &str, scenario: &str, settings: &str) -> (Arc<Detector>, Placed) {
     let mut config = Config::new(None, &settings.split_whitespace().collect::<Vec<_>>()).unwrap();
     let detector = Arc::new(Detector::new(config.detector(detector).unwrap()).unwrap());
-    (detector.clone(), Simulator::new(detector, config.scenario(scenario).unwrap(), 7))
+    let simulator = Simulator::new(detector.clone(), config.scenario(scenario).unwrap(), 7);
+    let placed = Placed::new(&detector, simulator, placement);
+    (detector, placed)
 }
 
 /// All physics off, and then `settings`.
@@ -163,7 +236,6 @@ fn every_switch_changes_the_hits_and_spares_the_collisions() {
     }
 }
 
-#[test]
 fn truth_is_complete_and_every_particle_descends_from_its_collision() {
     for (detector, settings) in [("cms-pixel", ""), ("trackml", ""), ("alice-tpc", ""), ("trackml", "field.uniform=0")]
     {
@@ -195,3 +267,5 @@ fn truth_is_complete_and_every_particle_descends_from_its_collision() {
         assert!((0..4).all(|origin| event.particles.origin.contains(&origin)), "{detector}");
     }
 }
+
+on_both_backends!(truth_is_complete_and_every_particle_descends_from_its_collision);

@@ -159,25 +159,24 @@ impl Setup<'_> {
 
     /// Sets the stage's system, which serves both backends.
     pub fn system<M>(&mut self, system: impl IntoSystem<On<'static>, (), M>) -> Result<()> {
-        self.add(Box::new(IntoSystem::into_system(system)), false)
+        self.add(self.name, Box::new(IntoSystem::into_system(system)), false)
     }
 
-    /// Sets a system that has no kernels, such as the simulator's.
+    /// Sets a system that has no kernels.
     pub fn cpu_system<M>(&mut self, system: impl IntoSystem<On<'static>, (), M>) -> Result<()> {
-        self.add(Box::new(IntoSystem::into_system(system)), true)
+        self.host_step(self.name, system)
     }
 
-    fn add(&mut self, system: BoxedSystem<On<'static>>, is_cpu_only: bool) -> Result<()> {
-        if self.schedule.stages.iter().any(|stage| stage.name == self.name) {
-            return Err(Error::input(format!("stage `{}` is listed twice", self.name)));
+    /// Adds a step of this name that always runs on the host, such as one that reads what the stage's kernels need.
+    pub fn host_step<M>(&mut self, name: &'static str, system: impl IntoSystem<On<'static>, (), M>) -> Result<()> {
+        self.add(name, Box::new(IntoSystem::into_system(system)), true)
+    }
+
+    fn add(&mut self, name: &'static str, system: BoxedSystem<On<'static>>, is_cpu_only: bool) -> Result<()> {
+        if self.schedule.stages.iter().any(|stage| stage.name == name) {
+            return Err(Error::input(format!("stage `{name}` is listed twice")));
         }
-        self.schedule.stages.push(Stage {
-            name: self.name,
-            system,
-            is_cpu_only,
-            reads: Vec::new(),
-            writes: Vec::new(),
-        });
+        self.schedule.stages.push(Stage { name, system, is_cpu_only, reads: Vec::new(), writes: Vec::new() });
         Ok(())
     }
 }

@@ -86,7 +86,7 @@ impl Records {
         let (mut spool, mut starts) = (BufWriter::new(tempfile::tempfile().map_err(failed)?), vec![0]);
         let at_line = |(line, cause)| Error::input(cause).at(format!("{}:{line}", path.display()));
         while let Some(record) = parser.next_record().map_err(at_line)? {
-            let GeneratedCollision { position, primaries, products, .. } = record.collision().map_err(at_line)?;
+            let GeneratedCollision { position, primaries, products } = record.collision().map_err(at_line)?;
             let header = Header { position: position.to_array(), primaries: primaries.len() as u64 };
             let stored: Vec<_> = primaries.iter().chain(&products).map(Stored::from).collect();
             let bytes = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&stored)].concat();
@@ -117,6 +117,6 @@ impl Records {
             rows.chunks(size_of::<Stored>()).map(|row| Generated::from(bytemuck::pod_read_unaligned::<Stored>(row)));
         let primaries = particles.by_ref().take(header.primaries as usize).collect();
         let position = header.position.into();
-        Ok(GeneratedCollision { position, is_from_file: true, primaries, products: particles.collect() })
+        Ok(GeneratedCollision { position, primaries, products: particles.collect() })
     }
 }

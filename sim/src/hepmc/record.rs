@@ -180,6 +180,6 @@ impl Record {
             return Err((self.particles[row].line, "this particle's ancestors form a circle".to_owned()));
         }
         let products = generated.split_off(primaries);
-        Ok(GeneratedCollision { position: mm * origin, is_from_file: true, primaries: generated, products })
+        Ok(GeneratedCollision { position: mm * origin, primaries: generated, products })
     }
 }

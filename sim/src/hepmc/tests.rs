@@ -3,7 +3,7 @@ use proptest::prelude::*;
 
 use super::record::Fault;
 use super::*;
-use crate::testing::seeded;
+use crate::tests::seeded;
 
 /// The beams make a gluon, and that a K0S. It decays to two π0, of which one decays at once.
 const RECORD: &str = "HepMC::Version 3.03.01

@@ -107,7 +107,7 @@ impl ChangeOptions {
 
 #[derive(Args)]
 pub struct CommonOptions {
-    /// Where the reconstruction runs
+    /// Where the stages run
     #[arg(long, value_parser = one_of(&BACKENDS), default_value = "auto")]
     backend: Backend,
     /// Use this GPU among those that `helixa devices` lists, counted from 0 [default: the first]

@@ -66,7 +66,6 @@ fn a_misaligned_module_moves_all_its_hits_alike() {
     assert_near("turns", rms(along_z), 0.01 * 8.1 / 3f64.sqrt(), 0.12);
 }
 
-#[test]
 fn a_looper_comes_back_through_the_layers() {
     // Its circle is 140 mm wide, and it takes 3 turns to leave the barrel.
     let gun = format!("{} gun.eta_min=0.2 gun.eta_max=0.2", beam_of(50, 211, 0.08));
@@ -81,7 +80,6 @@ fn a_looper_comes_back_through_the_layers() {
     assert!(shoot("cms-pixel", &gun).truth.leg.iter().all(|leg| *leg == 0));
 }
 
-#[test]
 fn a_solenoid_conserves_the_canonical_angular_momentum() {
     let (detector, simulator) = simulator("trackml", "muons", &only("gun.count=300 gun.pt_min=0.3 beam.sigma_xy=0"));
     let field = &detector.description.field;
@@ -181,3 +179,5 @@ fn an_impossible_detector_is_refused_by_key() {
     shell.refused("simulate --detector bad.toml -o out", &[&format!("bad.toml:{line}:"), "overlaps"]);
     assert!(!shell.path("out").exists());
 }
+
+on_both_backends!(a_looper_comes_back_through_the_layers, a_solenoid_conserves_the_canonical_angular_momentum);

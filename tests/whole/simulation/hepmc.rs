@@ -9,7 +9,7 @@ use super::{assert_reproducible, birthplace, first_momentum, only, particles, si
 use crate::common::{Shell, reference_data};
 
 /// Record n has a muon of n + 1 GeV, and a Σ- that decays after 60 mm.
-fn file(records: u32, units: &str, [momentum, length]: [f64; 2]) -> String {
+pub(super) fn file(records: u32, units: &str, [momentum, length]: [f64; 2]) -> String {
     let mut text = "HepMC::Version 3.03.01\nHepMC::Asciiv3-START_EVENT_LISTING\n".to_owned();
     let particle = |start: &str, [px, py, mass]: [f64; 3], status| {
         let energy = (px * px + py * py + mass * mass).sqrt();
@@ -26,7 +26,6 @@ fn file(records: u32, units: &str, [momentum, length]: [f64; 2]) -> String {
     text + "HepMC::Asciiv3-END_EVENT_LISTING\n"
 }
 
-#[test]
 fn a_charged_parent_bends_and_takes_its_products_along() {
     let shell = Shell::new();
     shell.write("in.hepmc", &file(3, "GEV MM", [1.0; 2]));
@@ -120,3 +119,5 @@ fn every_final_charged_particle_of_pythia_is_there() {
         assert!(event.particles.rows() <= count + 10);
     }
 }
+
+on_both_backends!(a_charged_parent_bends_and_takes_its_products_along);

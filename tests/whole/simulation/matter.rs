@@ -55,7 +55,6 @@ fn silicon_density_effect(x: f64) -> f64 {
     2.0 * 10f64.ln() * x - 4.4355 + 0.14921 * (2.8716 - x).max(0.0).powf(3.2546)
 }
 
-#[test]
 fn scattering_follows_highland_with_and_without_tails() {
     for ((pdg, mass), p, thickness) in [(MUON, 2.0, 0.02), (PION, 0.3, 0.002), (PROTON, 0.5, 0.01), (MUON, 50.0, 0.5)] {
         for tails in [false, true] {
@@ -76,7 +75,6 @@ fn scattering_follows_highland_with_and_without_tails() {
     }
 }
 
-#[test]
 fn the_mean_loss_follows_bethe_and_the_peak_follows_landau() {
     let (thickness, grams) = (0.01, 0.01 * 21.82);
     let mut peaks_checked = 0;
@@ -103,7 +101,6 @@ fn the_mean_loss_follows_bethe_and_the_peak_follows_landau() {
     assert_eq!(peaks_checked, 4);
 }
 
-#[test]
 fn a_gas_scatters_and_slows_as_one_slab_of_it_would() {
     let ((pdg, mass), p) = (PION, 0.5);
     let physics = "physics.scattering=true physics.scattering_tails=true physics.energy_loss=true";
@@ -117,7 +114,6 @@ fn a_gas_scatters_and_slows_as_one_slab_of_it_would() {
     assert_near("mean loss in gas", loss, 1.025e-4 * length * bethe(p, mass, 0.497, 125e-9, |_| 0.0), 0.03);
 }
 
-#[test]
 fn an_electron_keeps_one_over_e_of_its_energy_per_radiation_length() {
     let event = through_silicon(0.2, &format!("{} physics.bremsstrahlung=true", beam_of(20_000, 11, 10.0)));
     let kept = first_hits(&event).iter().map(|row| momentum(row).length() / 10.0).sum::<f64>();
@@ -125,7 +121,6 @@ fn an_electron_keeps_one_over_e_of_its_energy_per_radiation_length() {
     assert_near("energy kept", kept / reaching, (-0.2f64).exp(), 0.01);
 }
 
-#[test]
 fn a_slow_proton_stops() {
     // At 0.1 GeV its range is 0.06 g/cm², and at 0.3 GeV it is 2.5 g/cm².
     let hits =
@@ -134,7 +129,6 @@ fn a_slow_proton_stops() {
     assert!(hits(0.3) > 300);
 }
 
-#[test]
 fn photons_convert_in_nine_sevenths_of_a_radiation_length() {
     let settings = format!("{} physics.conversions=true", beam_of(40_000, 22, 1.0));
     let event = through_silicon(0.1, &settings);
@@ -153,7 +147,6 @@ fn photons_convert_in_nine_sevenths_of_a_radiation_length() {
     assert_near("in layers", converted, 1.0 - (-7.0 / 9.0 * 0.014 * crossed * 0.5f64.sinh() / 0.5).exp(), 0.07);
 }
 
-#[test]
 fn hadrons_interact_in_an_interaction_length_and_gain_no_energy() {
     let kinetic = |product: &Particle| {
         let mass = if product.pdg.abs() == 2212 { PROTON.1 } else { PION.1 };
@@ -176,7 +169,6 @@ fn hadrons_interact_in_an_interaction_length_and_gain_no_energy() {
     }
 }
 
-#[test]
 fn decays_have_their_lifetimes_and_masses() {
     let event = shoot("alice-tpc", &format!("{} physics.decays=true", beam_of(10_000, 310, 1.0)));
     let pions: Vec<_> = particles(&event).filter(|particle| particle.pdg.abs() == 211).collect();
@@ -193,3 +185,14 @@ fn decays_have_their_lifetimes_and_masses() {
     assert!(muons.clone().all(|muon| event.particles.charge[muon.parent_id as usize - 1] == muon.charge));
     assert_near("pion decays", muons.count() as f64 / 1e5, 1.0 - (-200.0 * PION.1 / (0.2 * 7804.5)).exp(), 0.07);
 }
+
+on_both_backends!(
+    scattering_follows_highland_with_and_without_tails,
+    the_mean_loss_follows_bethe_and_the_peak_follows_landau,
+    a_gas_scatters_and_slows_as_one_slab_of_it_would,
+    an_electron_keeps_one_over_e_of_its_energy_per_radiation_length,
+    a_slow_proton_stops,
+    photons_convert_in_nine_sevenths_of_a_radiation_length,
+    hadrons_interact_in_an_interaction_length_and_gain_no_energy,
+    decays_have_their_lifetimes_and_masses
+);

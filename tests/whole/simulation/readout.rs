@@ -6,7 +6,6 @@ use helixa_sim::truth::NOISE;
 
 use super::{assert_near, beam_of, mean, only, position, rms, shoot, simulator, truth};
 
-#[test]
 fn smearing_inefficiency_and_noise_have_their_stated_size() {
     let ideal = shoot("cms-pixel", "gun.count=5000");
     let event = shoot("cms-pixel", "gun.count=5000 physics.smearing=true physics.hit_efficiency=0.8 physics.noise=0.5");
@@ -20,7 +19,6 @@ fn smearing_inefficiency_and_noise_have_their_stated_size() {
     assert_near("pulls", rms(pulls), 1.0, 0.03);
 }
 
-#[test]
 fn a_cluster_is_as_long_as_its_track_is_in_the_sensor() {
     for eta in [1.0, 2.0f64] {
         let gun = format!("{} gun.eta_min={eta} gun.eta_max={eta} beam.sigma_z=1", beam_of(2000, 13, 100.0));
@@ -60,7 +58,6 @@ fn close_particles_share_their_inner_hits_and_keep_their_truth() {
     assert!(apart > 200, "{merged} {apart}");
 }
 
-#[test]
 fn a_strip_gives_only_its_middle_along_v() {
     let (detector, simulator) = simulator("trackml", "muons", &only("gun.count=3000 physics.smearing=true"));
     let (event, layer) = (simulator.event(0), detector.layer_named("LB1").unwrap());
@@ -79,3 +76,9 @@ fn a_strip_gives_only_its_middle_along_v() {
         |&row: &usize| (event.hits.x[row] - event.truth.tx[row]).hypot(event.hits.y[row] - event.truth.ty[row]);
     assert_near("along u", rms(rows.iter().map(across)), 0.03, 0.06);
 }
+
+on_both_backends!(
+    smearing_inefficiency_and_noise_have_their_stated_size,
+    a_cluster_is_as_long_as_its_track_is_in_the_sensor,
+    a_strip_gives_only_its_middle_along_v
+);

@@ -17,7 +17,6 @@ fn share(values: &[u16], value: u16) -> f64 {
     mean(values.iter().map(|other| *other == value))
 }
 
-#[test]
 fn pile_up_50_looks_like_the_cms_open_data_event() {
     let Some(folder) = reference_data("cms-like-pu50/opendata-event") else { return };
     let theirs: Vec<_> = read_csv(&folder.join("hits.csv.gz")).iter().map(|row| number(row, "layer") as u16).collect();
@@ -49,7 +48,6 @@ fn pile_up_50_looks_like_the_cms_open_data_event() {
     }
 }
 
-#[test]
 fn pile_up_200_fills_the_volumes_as_trackml_does() {
     let Some(folder) = reference_data("trackml") else { return };
     let rows = ["000001005", "000021069"]
@@ -83,7 +81,6 @@ fn pile_up_200_fills_the_volumes_as_trackml_does() {
     }
 }
 
-#[test]
 fn soft_collisions_have_the_spectrum_of_pythia() {
     let Some(path) = reference_data("hepmc/minbias.hepmc3.gz") else { return };
     let [ours, pythia] =
@@ -106,3 +103,9 @@ fn soft_collisions_have_the_spectrum_of_pythia() {
         assert_near(name, ours[index], pythia[index], tolerance);
     }
 }
+
+on_both_backends!(
+    pile_up_50_looks_like_the_cms_open_data_event,
+    pile_up_200_fills_the_volumes_as_trackml_does,
+    soft_collisions_have_the_spectrum_of_pythia
+);

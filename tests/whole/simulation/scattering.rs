@@ -1,7 +1,7 @@
 //! The simulator and the reconstruction each have a copy of Highland's formula. They must agree.
 
 use helixa_shaders::physics::material::Kinematics;
-use helixa_sim::highland_width;
+use helixa_shaders::simulation::matter::highland_width;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -25,7 +25,9 @@ fn the_fits_expect_the_width_that_is_simulated() {
         let eta: f64 = random.random_range(-4.0..4.0);
         let thickness = log_uniform(random, 1e-5, 1.0);
 
-        let simulated = highland_width(charge, mass, pt * eta.cosh(), thickness);
+        let momentum = pt * eta.cosh();
+        let ionisation = 1.0 + (mass / momentum).powi(2);
+        let simulated = f64::from(highland_width(ionisation as f32, momentum as f32, thickness as f32));
         let particle = Kinematics::new((f64::from(charge) / pt) as f32, eta.sinh() as f32, (mass * mass) as f32);
         let expected = f64::from(particle.scattering_variance(thickness as f32)).sqrt();
         assert!(

@@ -44,7 +44,6 @@ fn the_preset_has_the_published_rows_and_pads() {
     assert_eq!((tpc.sectors(), tpc.side(17), tpc.side(18)), (36, 1.0, -1.0));
 }
 
-#[test]
 fn without_physics_each_row_has_a_cluster_on_the_helix_but_in_the_gaps() {
     let gun = "gun.count=500 gun.pt_min=0.4 gun.pt_max=3 gun.eta_min=-0.7 gun.eta_max=0.7";
     let event = shoot("alice-tpc", &format!("{gun} physics.sector_gaps=false"));
@@ -68,7 +67,6 @@ fn without_physics_each_row_has_a_cluster_on_the_helix_but_in_the_gaps() {
     assert_near("outside the gaps", kept.rows() as f64 / event.tpc_hits.rows() as f64, 0.948, 0.015);
 }
 
-#[test]
 fn clusters_are_smeared_by_angle_and_drift() {
     for diffusion in [true, false] {
         let gun = "gun.count=1500 gun.pt_min=0.2 gun.pt_max=2 gun.eta_min=-1.2 gun.eta_max=1.2";
@@ -88,7 +86,6 @@ fn clusters_are_smeared_by_angle_and_drift() {
     }
 }
 
-#[test]
 fn a_looper_has_legs_that_go_out_and_in() {
     let gun = format!("{} gun.eta_min=0.2 gun.eta_max=0.2", beam_of(40, 211, 0.15));
     let event = shoot("alice-tpc", &format!("{gun} physics.loopers=true"));
@@ -161,3 +158,9 @@ fn the_files_have_the_columns_of_a_tpc_and_its_settings_reach_it() {
     shell.refused("simulate --detector alice-tpc --set tpc.dzdr=0 -o out", &["tpc.dzdr"]);
     shell.refused("run --detector alice-tpc --scenario pp --chain ca -o out", &[]);
 }
+
+on_both_backends!(
+    without_physics_each_row_has_a_cluster_on_the_helix_but_in_the_gaps,
+    clusters_are_smeared_by_angle_and_drift,
+    a_looper_has_legs_that_go_out_and_in
+);
