@@ -6,7 +6,7 @@ use crate::gpu::Adapter;
 const HITS_PER_DISCRETE_BATCH: usize = 8_000_000;
 const HITS_PER_INTEGRATED_BATCH: usize = 500_000;
 const HITS_PER_SOFTWARE_BATCH: usize = 100_000;
-/// Files and the simulator are slower than a GPU, and larger batches would only wait for them in host memory.
+/// Files are read and written more slowly than a GPU works, and larger batches would only wait for them in host memory.
 const HITS_PER_STREAMED_BATCH: usize = 1_500_000;
 const MAX_DEFAULT_BATCH: usize = 256;
 /// While one batch computes, others are filled and unpacked, each by its own thread.
@@ -15,6 +15,10 @@ const GPU_IN_FLIGHT: usize = 3;
 const DEVICE_BYTES_PER_HIT: u64 = 450;
 /// An estimate of all the buffers of a chain for a TPC.
 const DEVICE_BYTES_PER_TPC_HIT: u64 = 200;
+/// What the buffers of a simulation in silicon add to that, if it runs on the GPU too.
+const SIMULATED_BYTES_PER_HIT: u64 = 450;
+/// What they add in a TPC, which has far fewer particles for each hit.
+const SIMULATED_BYTES_PER_TPC_HIT: u64 = 320;
 /// An estimate of a chain's largest buffer, which must fit one binding.
 const BINDING_BYTES_PER_HIT: u64 = 100;
 
@@ -24,7 +28,7 @@ pub struct Load {
     pub hits_per_event: usize,
     /// The number of events, or `None` if it is unknown or endless.
     pub events: Option<usize>,
-    /// This is true if the events are still to be read or simulated.
+    /// This is true if the events are read from files or written to them.
     pub is_streamed: bool,
 }
 
@@ -40,12 +44,21 @@ pub fn most_in_flight(threads: usize, has_cpu_stages: bool) -> usize {
     if has_cpu_stages { threads } else { GPU_IN_FLIGHT.min(threads) }
 }
 
+/// Estimates the GPU memory that a batch takes for each of its hits.
+pub fn bytes_per_hit(is_tpc: bool, is_simulated: bool) -> u64 {
+    let [chain, simulation] = match is_tpc {
+        true => [DEVICE_BYTES_PER_TPC_HIT, SIMULATED_BYTES_PER_TPC_HIT],
+        false => [DEVICE_BYTES_PER_HIT, SIMULATED_BYTES_PER_HIT],
+    };
+    chain + if is_simulated { simulation } else { 0 }
+}
+
 /// Chooses the batching on a GPU with `budget` bytes of memory, and with `fewest` to `most` batches in flight.
 pub fn default_batching(
     adapter: &Adapter,
     budget: u64,
     [fewest, most]: [usize; 2],
-    is_tpc: bool,
+    bytes_per_hit: u64,
     load: Load,
 ) -> Batching {
     let filling_hits = match (adapter.is_software(), adapter.is_discrete()) {
@@ -55,7 +68,6 @@ pub fn default_batching(
         (false, false) => HITS_PER_INTEGRATED_BATCH,
     };
     let events_in = |hits: u64| (hits / load.hits_per_event.max(1) as u64) as usize;
-    let bytes_per_hit = if is_tpc { DEVICE_BYTES_PER_TPC_HIT } else { DEVICE_BYTES_PER_HIT };
     let events_at_once = events_in(budget / bytes_per_hit).min(load.events.unwrap_or(usize::MAX));
     let in_flight = events_at_once.clamp(fewest, most);
     let hits = (filling_hits as u64).min(adapter.max_binding_bytes() / BINDING_BYTES_PER_HIT);

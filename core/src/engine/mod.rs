@@ -7,13 +7,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::batching::Load;
-use self::batching::{Batching, default_batching, most_in_flight};
+use self::batching::{Batching, bytes_per_hit, default_batching, most_in_flight};
 use self::workers::Workers;
 use crate::Result;
 use crate::context::Interrupt;
 use crate::detector::Detector;
 use crate::gpu::Gpu;
+use crate::hits::EventNumbers;
 use crate::schedule::{Chain, Placement, Slot, Times, run_in_order};
+use crate::table::Table;
 
 /// The most events that may be asked for in a batch.
 pub const MAX_BATCH: usize = 8192;
@@ -42,9 +44,12 @@ impl Resources {
             None => self.threads,
         };
         let slots = (0..in_flight.max(1)).map(|_| Slot::new(chain.schedule(detector)?, placement, outputs));
-        let workers = Workers::new(slots.collect::<Result<_>>()?);
+        let slots = slots.collect::<Result<Vec<_>>>()?;
+        let is_simulated = slots[0].schedule().inputs().contains(&EventNumbers::default().schema().name);
+        let bytes_per_hit = bytes_per_hit(detector.description.tpc.is_some(), is_simulated);
+        let workers = Workers::new(slots);
         let budget = self.gpu_budget;
-        Ok(Engine { workers, resources: self, is_tpc: detector.description.tpc.is_some() }.with_gpu_budget(budget))
+        Ok(Engine { workers, resources: self, bytes_per_hit }.with_gpu_budget(budget))
     }
 }
 
@@ -52,7 +57,7 @@ impl Resources {
 pub struct Engine {
     workers: Workers,
     resources: Resources,
-    is_tpc: bool,
+    bytes_per_hit: u64,
 }
 
 impl Engine {
@@ -128,7 +133,7 @@ impl Engine {
                 gpu.adapter(),
                 self.gpu_budget(),
                 [fewest_in_flight, self.in_flight()],
-                self.is_tpc,
+                self.bytes_per_hit,
                 load,
             ),
             // One event stays in a core's cache.

@@ -11,7 +11,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::schedule::Slot;
 use crate::{Error, ErrorKind, Result};
@@ -63,7 +63,9 @@ impl Worker {
 
 impl Workers {
     pub fn new(slots: Vec<Slot>) -> Self {
-        let worker = |slot| {
+        let forecast = Arc::default();
+        let worker = |mut slot: Slot| {
+            slot.forecast = Some(Arc::clone(&forecast));
             Mutex::new(Worker {
                 slot,
                 max_events: usize::MAX,

@@ -2,9 +2,11 @@
 
 mod buffers;
 mod device;
+mod forecast;
 mod launches;
 mod layout;
 mod logging;
+mod memory;
 mod record;
 mod records;
 mod runner;
@@ -13,6 +15,7 @@ mod transfers;
 mod wgsl;
 
 pub use device::{Adapter, Gpu, GpuOptions, INSTALL_HINT, adapters};
+pub(crate) use forecast::Forecast;
 pub use helixa_shaders::{Constants, Kernel};
 pub(crate) use layout::{SCAN_TILES, Shape};
 pub(crate) use record::{Access, Grid};

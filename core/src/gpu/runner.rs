@@ -5,10 +5,12 @@ use std::ops::Range;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::buffers::{GrowingBuffer, capacity_for, with_headroom};
-use super::launches::{DeviceTable, Launches};
+use super::buffers::{GrowingBuffer, with_headroom};
+use super::forecast::{Counted, Forecast};
+use super::launches::Launches;
 use super::layout::{Layout, Shape, StateWords, word};
 use super::logging::log_tables;
+use super::memory::Memory;
 use super::timestamps::{self, Timestamps};
 use super::transfers::{self, Transfers};
 use super::{Gpu, Recorder};
@@ -16,7 +18,7 @@ use crate::host::HostTables;
 use crate::notes::Notes;
 use crate::table::Table;
 use crate::timing::{Clock, GpuSpan, Times};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// A sleeping thread wakes too late for a batch that is quicker than this, so such batches are waited for by polling.
 const LONGEST_BUSY_WAIT: Duration = Duration::from_millis(1);
@@ -31,7 +33,7 @@ pub(crate) enum Outcome {
 pub(crate) struct Runner {
     gpu: Arc<Gpu>,
     layout: Layout,
-    tables: Vec<DeviceTable>,
+    memory: Memory,
     launches: Launches,
     /// The tables that the host wants back.
     outputs: Vec<usize>,
@@ -61,7 +63,7 @@ impl Runner {
         let launches = Launches::compile(gpu, &layout, stages)?;
         Ok(Self {
             gpu: gpu.clone(),
-            tables: layout.tables.iter().map(|table| DeviceTable::new(table.schema)).collect(),
+            memory: Memory::new(&layout),
             outputs: (0..layout.tables.len()).filter(is_output).collect(),
             // There are three more timestamps: before the upload, after it, and after the read-back.
             timestamps: Timestamps::new(gpu, launches.passes().count() as u32 + 3),
@@ -81,7 +83,7 @@ impl Runner {
 
     pub fn device_bytes(&self) -> u64 {
         let bookkeeping = [&self.state, &self.constants, &self.upload, &self.read_back];
-        self.tables.iter().map(|table| &table.buffer).chain(bookkeeping).map(GrowingBuffer::bytes).sum()
+        self.memory.tables.iter().map(|table| &table.buffer).chain(bookkeeping).map(GrowingBuffer::bytes).sum()
     }
 
     /// Returns the rows that a table has in one of the `events` of the latest batch.
@@ -99,33 +101,107 @@ impl Runner {
         Ok(())
     }
 
-    pub fn run(&mut self, host: &mut HostTables, notes: &mut Notes, times: &mut Times) -> Result<Outcome> {
+    /// With a `forecast`, buffers are made before their sizes are known. Without one, they start at their smallest.
+    pub fn run(
+        &mut self,
+        host: &mut HostTables,
+        notes: &mut Notes,
+        times: &mut Times,
+        forecast: Option<&Forecast>,
+    ) -> Result<Outcome> {
         let words =
-            StateWords { tables: self.tables.len(), events: notes.events(), notes_per_event: notes.per_event() };
+            StateWords { tables: self.layout.tables.len(), events: notes.events(), notes_per_event: notes.per_event() };
+        let load = self.input_rows(host)?.max(words.events as u64);
+        self.memory.needs.fill(0);
+        let is_fresh = self.memory.is_fresh;
+        let turn = forecast.filter(|_| is_fresh).and_then(|forecast| forecast.take_turn(&self.counted()));
+        let mut may_reserve_ahead = forecast;
+        let mut is_rerun = false;
         loop {
-            let mut phase_start = Instant::now();
-            self.gpu.health()?;
-            if std::mem::replace(&mut self.is_timed, self.gpu.is_timing()) != self.is_timed {
-                self.launches.unbind();
-            }
-            let state = self.prepare(host, notes, words)?;
-            let uploads = self.fill(host, &state, words)?;
-            times.end_phase("fill", &mut phase_start);
-            let (downloads, ranges) = self.plan_read_back(&state, words)?;
-            self.submit(&uploads, &downloads, times, &mut phase_start)?;
-
-            let mapped =
-                self.read_back.get().get_mapped_range(..downloads.bytes).map_err(|error| self.gpu.failure(error))?;
-            self.record_gpu_times(&mapped, [uploads.bytes, downloads.bytes], times);
-            let outcome = self.collect(&mapped, &ranges, words, host, notes, times);
-            drop(mapped);
-            self.read_back.get().unmap();
-            times.end_phase("unpack", &mut phase_start);
-            match outcome? {
-                Some(outcome) => return Ok(outcome),
-                None => times.reruns += 1,
+            let ahead = may_reserve_ahead.filter(|_| is_fresh || is_rerun);
+            let wishes = ahead.map(|forecast| forecast.wishes(&self.counted(), load, self.spare_bytes()));
+            match self.attempt(host, notes, times, words, wishes.as_deref()) {
+                Ok(None) => {
+                    times.reruns += 1;
+                    is_rerun = true;
+                }
+                Ok(Some(Outcome::FusedRefused)) => return Ok(Outcome::FusedRefused),
+                Ok(Some(Outcome::Done)) => break,
+                // What was reserved on the off chance must not make a batch too large.
+                Err(error) if error.kind() == ErrorKind::TooLarge && ahead.is_some() => {
+                    self.free_excess(words.events);
+                    may_reserve_ahead = None;
+                }
+                Err(error) => return Err(error),
             }
         }
+        self.memory.is_fresh = false;
+        forecast.inspect(|forecast| forecast.learn(&self.counted(), load));
+        if turn.is_some() {
+            self.free_excess(words.events);
+            self.layout
+                .counted()
+                .try_for_each(|index| self.reserve_rows(index, self.memory.needs[index], words.events))?;
+        }
+        Ok(Outcome::Done)
+    }
+
+    fn counted(&self) -> Vec<Counted> {
+        self.memory.counted(&self.layout)
+    }
+
+    fn spare_bytes(&self) -> u64 {
+        self.budget.saturating_sub(self.device_bytes())
+    }
+
+    fn free_excess(&mut self, events: usize) {
+        self.launches.unbind();
+        self.memory.free_excess(&self.layout, events);
+        self.read_back = GrowingBuffer::read_back();
+    }
+
+    /// The rows of the longest table that comes from the host for this batch.
+    fn input_rows(&self, host: &HostTables) -> Result<u64> {
+        let mut longest = 0;
+        for table in self.layout.tables.iter().filter(|table| table.shape == Shape::Input) {
+            if !host.is_constant(table.schema.name) {
+                longest = longest.max(host.pieces(table.schema.name)?.iter().map(|piece| piece.rows() as u64).sum());
+            }
+        }
+        Ok(longest)
+    }
+
+    /// Runs the batch once. Returns `None` if a table was too short. `wishes` has rows for each counted table.
+    fn attempt(
+        &mut self,
+        host: &mut HostTables,
+        notes: &mut Notes,
+        times: &mut Times,
+        words: StateWords,
+        wishes: Option<&[u64]>,
+    ) -> Result<Option<Outcome>> {
+        let mut phase_start = Instant::now();
+        self.gpu.health()?;
+        if std::mem::replace(&mut self.is_timed, self.gpu.is_timing()) != self.is_timed {
+            self.launches.unbind();
+        }
+        for (index, &rows) in self.layout.counted().zip(wishes.unwrap_or_default()).filter(|(_, rows)| **rows > 0) {
+            self.reserve_rows(index, rows, words.events)?;
+        }
+        let state = self.prepare(host, notes, words)?;
+        let uploads = self.fill(host, &state, words)?;
+        times.end_phase("fill", &mut phase_start);
+        let (downloads, ranges) = self.plan_read_back(&state, words)?;
+        self.submit(&uploads, &downloads, times, &mut phase_start)?;
+
+        let mapped =
+            self.read_back.get().get_mapped_range(..downloads.bytes).map_err(|error| self.gpu.failure(error))?;
+        self.record_gpu_times(&mapped, [uploads.bytes, downloads.bytes], times);
+        let outcome = self.collect(&mapped, &ranges, words, host, notes, times);
+        drop(mapped);
+        self.read_back.get().unmap();
+        times.end_phase("unpack", &mut phase_start);
+        outcome
     }
 
     /// Writes the initial state, and makes room for the rows that the host can foresee.
@@ -134,7 +210,7 @@ impl Runner {
         self.serial = self.serial.wrapping_add(1).max(1);
         state[word::SERIAL] = self.serial;
         state[words.notes()].copy_from_slice(notes.words());
-        for index in 0..self.tables.len() {
+        for index in 0..self.memory.tables.len() {
             let table = &self.layout.tables[index];
             let ends = &mut state[words.offsets(index)][1..];
             let rows = match table.shape {
@@ -143,7 +219,7 @@ impl Runner {
                     ends.iter_mut().zip(1..).for_each(|(end, count)| *end = (count * rows) as u32);
                     (words.events * rows) as u64
                 }
-                Shape::Counted | Shape::Appended => 0,
+                Shape::Counted | Shape::Appended => self.memory.needs[index],
                 Shape::Like(_) => continue,
             };
             self.reserve_rows(index, rows, words.events)?;
@@ -161,28 +237,24 @@ impl Runner {
 
     /// Grows a table and all those that share its rows.
     fn reserve_rows(&mut self, owner: usize, rows: u64, events: usize) -> Result<()> {
-        if rows.max(1) <= self.tables[owner].capacity {
+        let Some([capacity, bytes]) = self.memory.growth(&self.gpu, &self.layout, owner, rows, events)? else {
             return Ok(());
-        }
-        let members = || self.layout.tables.iter().enumerate().filter(|(_, table)| table.owner == owner);
-        let widest = members().map(|(_, table)| table.schema).max_by_key(|schema| schema.row_bytes());
-        let widest = widest.expect("a table owns itself");
-        let capacity = capacity_for(&self.gpu, widest.name, rows, events, widest.row_bytes())?;
-        let row_bytes: u64 = members().map(|(_, table)| table.schema.row_bytes() as u64).sum();
-        self.check_budget((capacity - self.tables[owner].capacity) * row_bytes)?;
+        };
+        self.check_budget(bytes)?;
         self.launches.unbind();
-        members().try_for_each(|(index, _)| self.tables[index].grow(&self.gpu, capacity))
+        self.memory.grow(&self.gpu, &self.layout, owner, capacity)
     }
 
     /// Writes the state, the constants and the input columns straight into the upload buffer.
     fn fill(&mut self, host: &HostTables, state: &[u32], words: StateWords) -> Result<Transfers> {
-        let constants = self.launches.prepare(&self.layout, &self.tables, words);
+        let constants = self.launches.prepare(&self.layout, &self.memory.tables, words);
         let mut uploads = Transfers::default();
         let mut sources: Vec<(usize, &[u8])> = Vec::new();
         for (buffer, bytes) in [(&self.state, bytemuck::cast_slice(state)), (&self.constants, &constants[..])] {
             sources.push((uploads.add(buffer, 0, bytes.len() as u64).start, bytes));
         }
-        let inputs = self.layout.tables.iter().zip(&self.tables).filter(|(table, _)| table.shape == Shape::Input);
+        let inputs =
+            self.layout.tables.iter().zip(&self.memory.tables).filter(|(table, _)| table.shape == Shape::Input);
         for (table, device) in inputs {
             if device.is_filled && host.is_constant(table.schema.name) {
                 continue;
@@ -215,8 +287,8 @@ impl Runner {
         let mut downloads = Transfers::after(self.timestamps.as_ref().map_or(0, Timestamps::bytes));
         let mut ranges = vec![downloads.add(&self.state, 0, words.notes().end as u64 * 4)];
         for &index in &self.outputs {
-            let (table, device) = (&self.layout.tables[index], &self.tables[index]);
-            let rows = self.layout.most_rows(index, &self.tables, state, words);
+            let (table, device) = (&self.layout.tables[index], &self.memory.tables[index]);
+            let rows = self.layout.most_rows(index, &self.memory.tables, state, words);
             // With every row wanted, the columns lie end to end, and one copy takes them all.
             let whole = (rows == device.capacity).then(|| downloads.add(&device.buffer, 0, device.bytes()));
             for (column, (_, scalar)) in table.schema.columns.iter().enumerate() {
@@ -242,7 +314,7 @@ impl Runner {
     ) -> Result<()> {
         let (upload, read_back) = (self.upload.get(), self.read_back.get());
         upload.unmap();
-        self.launches.bind(&self.gpu, &self.tables, self.state.get(), self.constants.get());
+        self.launches.bind(&self.gpu, &self.memory.tables, self.state.get(), self.constants.get());
         let (gpu, clock) = (&*self.gpu, self.timestamps.as_ref().filter(|_| self.is_timed));
         let mut before = gpu.device.create_command_encoder(&Default::default());
         timestamps::stamp(clock, &mut before, 0);
@@ -263,7 +335,7 @@ impl Runner {
         let commands = [before.finish(), kernels, encoder.finish()];
         gpu.health()?;
         let submission = gpu.queue.submit(commands).ok_or_else(|| gpu.failure("a batch was refused"))?;
-        self.tables.iter_mut().for_each(|table| table.is_filled = true);
+        self.memory.tables.iter_mut().for_each(|table| table.is_filled = true);
         times.end_phase("submit", phase_start);
 
         self.launches.encode_ahead(gpu, clock);
@@ -292,7 +364,7 @@ impl Runner {
         }
     }
 
-    /// Hands the results to the host. Returns `None` if a table had to grow, and the batch must run again.
+    /// Hands the results to the host. Returns `None` if a table must grow, and the batch must run again.
     fn collect(
         &mut self,
         mapped: &[u8],
@@ -307,28 +379,21 @@ impl Runner {
             return Err(self.gpu.failure("the results of a batch did not arrive"));
         }
         if state[word::LOOP_CUT] != 0 {
-            let cause = "the software driver ended a loop early, as it does after 65,535 rounds";
+            let cause = "a kernel or the driver ended a loop early, as a software driver does after 65,535 rounds";
             return Err(Error::too_dense(format!(
                 "an event is too dense for {}: {cause}; use `--backend cpu`",
                 self.gpu.adapter()
             )));
         }
+        self.memory.note_rows(&self.layout, state, words, times);
         if state[word::OVERFLOW] != 0 {
-            for index in 0..self.tables.len() {
-                let (table, rows) = (&self.layout.tables[index], state[words.offsets(index).end - 1].into());
-                if table.shape.is_set_by_kernels() && rows > self.tables[index].capacity {
-                    let name = table.schema.name;
-                    self.reserve_rows(index, rows, words.events)?;
-                    *times.overflows.entry(name).or_default() += 1;
-                }
-            }
             return Ok(None);
         }
         if state[word::FUSED_REFUSED] != 0 {
             return Ok(Some(Outcome::FusedRefused));
         }
         if let Some(log) = &mut times.log {
-            log_tables(log, &self.layout, &self.tables, state, words);
+            log_tables(log, &self.layout, &self.memory.tables, state, words);
         }
         self.offsets.clear();
         self.offsets.extend_from_slice(&state[word::HEADER..words.notes().start]);

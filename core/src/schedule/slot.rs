@@ -9,7 +9,7 @@ use bevy_ecs::resource::Resource;
 
 use super::setup::OFF_GPU_NOTE;
 use super::{Backend, BatchLog, Clock, Note, Notes, Schedule, StagePlan, TableUse, Times};
-use crate::gpu::{Gpu, Outcome, Runner};
+use crate::gpu::{Forecast, Gpu, Outcome, Runner};
 use crate::host::HostTables;
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
@@ -42,6 +42,8 @@ pub struct Slot {
     /// The tables that a CPU stage reads.
     read_on_host: Vec<&'static str>,
     times: Times,
+    /// The slots of an engine share this.
+    pub(crate) forecast: Option<Arc<Forecast>>,
     gpu_budget: u64,
     peak_device_bytes: u64,
     /// This is set within [`without_gpu`](Self::without_gpu).
@@ -75,6 +77,7 @@ impl Slot {
             outputs,
             read_on_host,
             times: Times::default(),
+            forecast: None,
             gpu_budget: u64::MAX,
             peak_device_bytes: 0,
         })
@@ -247,7 +250,7 @@ impl Slot {
         let Schedule { batch, notes, .. } = &mut self.schedule;
         let runner = self.segments[segment].runner.as_mut().expect("the segment was compiled");
         runner.budget = self.gpu_budget.saturating_sub(allocated - runner.device_bytes());
-        let outcome = runner.run(&mut HostTables { batch, inputs }, notes, &mut self.times);
+        let outcome = runner.run(&mut HostTables { batch, inputs }, notes, &mut self.times, self.forecast.as_deref());
         self.peak_device_bytes = self.peak_device_bytes.max(self.device_bytes());
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::TooLarge) {
             // A smaller batch will follow, and must not inherit these buffers.
