@@ -75,8 +75,12 @@ pub fn sync_file(path: &Path) -> Result<()> {
 
 /// Writes a file under its partial name, all the way to the disk.
 pub fn write_partial(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_pieces_to_partial(path, &[bytes])
+}
+
+fn write_pieces_to_partial(path: &Path, pieces: &[&[u8]]) -> Result<()> {
     let mut file = create(&partial(path))?;
-    file.write_all(bytes).and_then(|()| file.sync_all()).map_err(|error| {
+    pieces.iter().try_for_each(|piece| file.write_all(piece)).and_then(|()| file.sync_all()).map_err(|error| {
         let _ = fs::remove_file(partial(path));
         cannot_write(path, error)
     })
@@ -84,7 +88,12 @@ pub fn write_partial(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Replaces one of helixa's notes, such as a checkpoint, in one step.
 pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
-    write_partial(path, &serde_json::to_vec(value).map_err(|error| cannot_write(path, error))?)?;
+    replace(path, &[&serde_json::to_vec(value).map_err(|error| cannot_write(path, error))?])
+}
+
+/// Replaces a file by these pieces, one after the other, in one step.
+pub fn replace(path: &Path, pieces: &[&[u8]]) -> Result<()> {
+    write_pieces_to_partial(path, pieces)?;
     rename(&partial(path), path).map(|()| sync_folder(folder_above(path)))
 }
 

@@ -8,7 +8,7 @@ use crate::disk::{entries, folder_above};
 pub use crate::format::parquet::parts::parquet_parts;
 use crate::format::parquet::parts::{is_bookkeeping, partition_of};
 use crate::format::{SUFFIXES, has_parquet_suffix, is_pipe};
-use crate::run_json::RunInfo;
+use crate::run_json::{self, RunInfo};
 use crate::swap_plan::refuse_half_swapped;
 
 /// Whether this is a partition such as `event=5`, or a Parquet file that is named as writers name the parts of a table:
@@ -45,8 +45,21 @@ pub fn find_table(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
             second.display()
         ))),
         (Some(parts), _) if parts.is_dir() && parts.ends_with(name) => check_parts(folder, name).map(|()| Some(parts)),
+        (None, _) if is_without_tables(folder) => {
+            let cause = "`run --no-tables` wrote this folder, so it holds no events; run again without that option";
+            Err(Error::input(cause).at(folder.display()))
+        }
         (first, _) => Ok(first),
     }
+}
+
+/// Whether the folder is one of a run that has kept only its figures.
+pub fn is_without_tables(folder: &Path) -> bool {
+    // Most folders show a table at a glance, which saves reading a run.json that may hold a whole field map.
+    let has_table_suffix = |path: &PathBuf| SUFFIXES.iter().any(|suffix| path.to_string_lossy().ends_with(suffix));
+    folder.join(run_json::FILE_NAME).is_file()
+        && !entries(folder).iter().any(|entry| has_table_suffix(entry) || has_parts(entry))
+        && RunInfo::read(folder).is_ok_and(|info| info.is_some_and(|info| info.files.is_empty()))
 }
 
 /// A copy that was cut short would otherwise pass for a table with fewer events.

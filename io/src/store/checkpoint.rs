@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::guard::Guard;
 use crate::disk::{self, is_there, partial};
+use crate::format::cannot_write;
 
 /// A hash for each of the things that a run's results depend on.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -46,23 +47,42 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn read<T: DeserializeOwned>(&self) -> Found<T> {
+        self.read_with_rows().0
+    }
+
+    /// Also returns the rows that were [written](Self::write_with_rows) with the state.
+    pub(super) fn read_with_rows<T: DeserializeOwned>(&self) -> (Found<T>, Vec<u8>) {
         if !is_there(&self.path) {
-            return Found::Nothing;
+            return (Found::Nothing, Vec::new());
         }
+        let mut bytes = std::fs::read(&self.path).unwrap_or_default();
+        let end_of_line = bytes.iter().position(|&byte| byte == b'\n');
+        let rows = end_of_line.map_or(Vec::new(), |end| bytes.split_off(end + 1));
+        (self.parse(&bytes), rows)
+    }
+
+    fn parse<T: DeserializeOwned>(&self, json: &[u8]) -> Found<T> {
         let unreadable = || Found::Unusable("left a checkpoint that cannot be read".to_owned());
-        let Some((Fingerprint(theirs), serde::de::IgnoredAny)) = disk::read_json(&self.path) else {
+        let Ok((Fingerprint(theirs), serde::de::IgnoredAny)) = serde_json::from_slice(json) else {
             return unreadable();
         };
         let ours = &self.fingerprint.0;
         if let Some(aspect) = ours.keys().chain(theirs.keys()).find(|&aspect| ours.get(aspect) != theirs.get(aspect)) {
             return Found::Unusable(format!("differs in its {aspect}"));
         }
-        disk::read_json::<(Fingerprint, T)>(&self.path).map_or_else(unreadable, |(_, state)| Found::Usable(state))
+        serde_json::from_slice::<(Fingerprint, T)>(json)
+            .map_or_else(|_| unreadable(), |(_, state)| Found::Usable(state))
     }
 
     /// All that `state` refers to must be on the disk already.
     pub fn write(&self, state: &impl Serialize) -> Result<()> {
-        disk::write_json(&self.path, &(&self.fingerprint, state))
+        self.write_with_rows(state, &[])
+    }
+
+    /// The state takes one line of JSON. The rows follow as they are, since the run halts while they are written.
+    pub(super) fn write_with_rows(&self, state: &impl Serialize, rows: &[u8]) -> Result<()> {
+        let json = serde_json::to_vec(&(&self.fingerprint, state)).map_err(|error| cannot_write(&self.path, error))?;
+        disk::replace(&self.path, &[&json, b"\n", rows])
     }
 
     pub fn remove(&self) -> Result<()> {

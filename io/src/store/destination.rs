@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use helixa_core::context::{Context, Threads};
+use helixa_core::context::Context;
 use helixa_core::{Error, Result};
 
 use super::checkpoint::{Unfinished, is_plain_name};
@@ -10,8 +10,9 @@ use super::guard::{Guard, NOT_OURS, is_table_in_parts};
 use super::lock::Lock;
 use super::swap::{self, Swap};
 use super::table_files::{Storage, names_parts};
+use super::writers::Writers;
 use crate::disk::{self, is_there, partial};
-use crate::folder::{has_only_parts, has_parts};
+use crate::folder::{has_only_parts, has_parts, is_without_tables};
 use crate::format::SUFFIXES;
 use crate::format::batch::NamedBatch;
 use crate::run_json::{self, Contents, RunInfo};
@@ -32,7 +33,7 @@ pub struct Destination {
     pub(super) folders: Vec<Folder>,
     pub storage: Storage,
     pub guard: Guard,
-    pub(super) threads: Threads,
+    pub writers: Writers,
     /// From the inside out.
     _locks: Vec<Lock>,
 }
@@ -50,10 +51,15 @@ impl Destination {
             locks.insert(0, Lock::take(&path, "tables")?);
             swap::recover(&path)?;
         }
-        let destination =
-            Self { root: root.to_owned(), folders, storage, guard, threads: context.threads.clone(), _locks: locks };
+        let writers = Writers::new(context.threads.clone());
+        let destination = Self { root: root.to_owned(), folders, storage, guard, writers, _locks: locks };
         destination.folders.iter().try_for_each(|folder| destination.in_the_way(folder).map(drop))?;
         Ok(destination)
+    }
+
+    /// Whether any folder gets more than its `run.json`.
+    pub fn has_tables(&self) -> bool {
+        self.folders.iter().any(|folder| !folder.examples.is_empty())
     }
 
     pub(super) fn path_of(&self, folder: &Folder) -> PathBuf {
@@ -131,7 +137,9 @@ impl Destination {
                 let path = self.path_of(folder).join(file);
                 file != run_json::FILE_NAME && !(new.contains(file) && disk::are_equal(&path, &partial(&path)))
             };
-            is_changed = is_changed || !self.guard.force && old.iter().any(differs);
+            // The report of a run without tables cannot be drawn again, and nothing tells that the new one equals it.
+            let had_no_tables = || is_without_tables(&self.path_of(folder));
+            is_changed = is_changed || !self.guard.force && (had_no_tables() || old.iter().any(differs));
             plan.old.extend(old.iter().map(|file| Path::new(name).join(file)));
             let new = new.iter().map(String::as_str).chain([run_json::FILE_NAME]);
             plan.new.extend(new.map(|file| Path::new(name).join(file)));

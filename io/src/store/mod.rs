@@ -3,6 +3,7 @@
 //! Every file has a partial name until all that belong together are on the disk. A `swap` then
 //! puts them in place. Tables come through an [`Output`], and all other files through a [`Guard`].
 
+mod appender;
 mod checkpoint;
 mod destination;
 mod documents;
@@ -12,6 +13,7 @@ mod swap;
 mod table_files;
 mod table_writer;
 mod tail;
+mod writers;
 
 use std::fs;
 use std::path::PathBuf;
@@ -29,6 +31,7 @@ pub use self::lock::Lock;
 pub use self::swap::{lock_for_documents, recover};
 pub use self::table_files::Storage;
 use self::table_files::{SavedTable, TableFiles, names_parts};
+pub use self::writers::{SummedTime, Writers};
 use crate::disk::{self, partial};
 use crate::format::batch::NamedBatch;
 use crate::format::cannot_write;
@@ -68,8 +71,9 @@ impl<'a> Output<'a> {
         let fingerprint = fingerprint.with("tables", (tables, destination.storage));
         let checkpoint = Checkpoint { path: destination.root.join(CHECKPOINT), fingerprint };
         let mut output = Self { destination, tables: Vec::new(), events: 0, checkpoint, has_checkpoint: false };
-        let found = match output.checkpoint.read::<Saved<S>>() {
-            Found::Usable(Saved { events, tables, sums }) => match output.restore(tables) {
+        let (found, saved_rows) = output.checkpoint.read_with_rows::<Saved<S>>();
+        let found = match found {
+            Found::Usable(Saved { events, tables, sums }) => match output.restore(tables, &saved_rows) {
                 Ok(tables) => {
                     (output.tables, output.events, output.has_checkpoint) = (tables, events, true);
                     return Ok((output, Found::Usable(sums)));
@@ -87,21 +91,20 @@ impl<'a> Output<'a> {
             let tables = folder
                 .examples
                 .iter()
-                .map(|example| TableFiles::create(&path, destination.storage, &destination.threads, example));
+                .map(|example| TableFiles::create(&path, destination.storage, &destination.writers, example));
             output.tables.push(tables.collect::<Result<_>>()?);
         }
         Ok((output, found))
     }
 
-    fn restore(&self, saved: Vec<Vec<SavedTable>>) -> Result<Vec<Vec<TableFiles<'a>>>> {
+    fn restore(&self, saved: Vec<Vec<SavedTable>>, saved_rows: &[u8]) -> Result<Vec<Vec<TableFiles<'a>>>> {
+        let Destination { storage, writers, .. } = self.destination;
         let restore = |(folder, saved): (&'a Folder, Vec<SavedTable>)| {
             let path = self.destination.path_of(folder);
             if Unfinished::read(&path).is_none_or(|left| left.fingerprint != self.checkpoint.fingerprint) {
                 return Err(Error::failure("another run has written here since"));
             }
-            let table = |(example, saved)| {
-                TableFiles::restore(&path, self.destination.storage, &self.destination.threads, example, saved)
-            };
+            let table = |(example, saved)| TableFiles::restore(&path, *storage, writers, example, saved, saved_rows);
             folder.examples.iter().zip(saved).map(table).collect()
         };
         self.destination.folders.iter().zip(saved).map(restore).collect()
@@ -170,10 +173,12 @@ impl<'a> Output<'a> {
 
     /// With `--events-per-file`, this must come between two parts.
     pub fn save(&mut self, sums: &impl Serialize) -> Result<()> {
-        let tables = self.tables.iter_mut().map(|tables| tables.iter_mut().map(TableFiles::save).collect());
+        let mut rows = Vec::new();
+        let tables =
+            self.tables.iter_mut().map(|tables| tables.iter_mut().map(|table| table.save(&mut rows)).collect());
         let saved = Saved { events: self.events, tables: tables.collect::<Result<_>>()?, sums };
         self.destination.folders.iter().for_each(|folder| disk::sync_folder(&self.destination.path_of(folder)));
-        self.checkpoint.write(&saved).map(|()| self.has_checkpoint = true)
+        self.checkpoint.write_with_rows(&saved, &rows).map(|()| self.has_checkpoint = true)
     }
 
     /// Leaves nothing behind, as no run could go on from here.

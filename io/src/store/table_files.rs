@@ -4,7 +4,6 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use helixa_core::context::Threads;
 use helixa_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +11,7 @@ use crate::disk::{self, partial};
 use crate::format::batch::{NamedBatch, SUBMISSION};
 use crate::format::{Format, cannot_write};
 use crate::store::table_writer::{SavedFile, TableWriter};
+use crate::store::writers::Writers;
 
 /// How tables are stored.
 #[derive(Clone, Copy, Debug)]
@@ -61,11 +61,11 @@ pub(super) enum SavedTable {
 
 pub(super) struct TableFiles<'a> {
     pub example: &'a NamedBatch,
-    threads: &'a Threads,
+    writers: &'a Writers,
     /// The partial file or folder.
     path: PathBuf,
     /// For parts, only between the first event of one and its last.
-    open: Option<TableWriter>,
+    open: Option<TableWriter<'a>>,
     parts: Option<Parts>,
 }
 
@@ -86,31 +86,33 @@ fn size_of(path: &Path) -> Result<u64> {
 }
 
 impl<'a> TableFiles<'a> {
-    pub fn create(folder: &Path, storage: Storage, threads: &'a Threads, example: &'a NamedBatch) -> Result<Self> {
+    pub fn create(folder: &Path, storage: Storage, writers: &'a Writers, example: &'a NamedBatch) -> Result<Self> {
         let path = partial(&folder.join(storage.file_name(example)));
         if storage.is_in_parts(example) {
             fs::create_dir(&path).map_err(|error| cannot_write(&path, error))?;
-            return Ok(Self { example, threads, path, open: None, parts: Some(Parts::default()) });
+            return Ok(Self { example, writers, path, open: None, parts: Some(Parts::default()) });
         }
         let mut writer =
-            TableWriter::create(disk::create(&path)?, &path, storage.format_of(example), example, threads)?;
+            TableWriter::create(disk::create(&path)?, &path, storage.format_of(example), example, writers)?;
         writer.write(example, 0..example.rows())?;
-        Ok(Self { example, threads, path, open: Some(writer), parts: None })
+        Ok(Self { example, writers, path, open: Some(writer), parts: None })
     }
 
     /// Drops what was written after the checkpoint. Fails if anything from before it is missing.
     pub fn restore(
         folder: &Path,
         storage: Storage,
-        threads: &'a Threads,
+        writers: &'a Writers,
         example: &'a NamedBatch,
         saved: SavedTable,
+        saved_rows: &[u8],
     ) -> Result<Self> {
         let path = partial(&folder.join(storage.file_name(example)));
         match saved {
             SavedTable::File(file) => {
-                let writer = TableWriter::restore(&path, storage.format_of(example), example, threads, file)?;
-                Ok(Self { example, threads, path, open: Some(writer), parts: None })
+                let writer =
+                    TableWriter::restore(&path, storage.format_of(example), example, writers, file, saved_rows)?;
+                Ok(Self { example, writers, path, open: Some(writer), parts: None })
             }
             SavedTable::Parts { count, bytes } => {
                 let kept: std::collections::HashSet<_> = (0..count).map(|index| part(&path, index)).collect();
@@ -120,7 +122,7 @@ impl<'a> TableFiles<'a> {
                 let mut later = disk::entries(&path).into_iter().filter(|part| !kept.contains(part));
                 later.try_for_each(|part| disk::remove_file(&part))?;
                 let parts = Parts { closed: count, saved: count, saved_bytes: bytes };
-                Ok(Self { example, threads, path, open: None, parts: Some(parts) })
+                Ok(Self { example, writers, path, open: None, parts: Some(parts) })
             }
         }
     }
@@ -129,11 +131,11 @@ impl<'a> TableFiles<'a> {
         self.parts.is_some()
     }
 
-    fn writer(&mut self) -> Result<&mut TableWriter> {
+    fn writer(&mut self) -> Result<&mut TableWriter<'a>> {
         if let (None, Some(parts)) = (&self.open, &self.parts) {
             let path = partial(&part(&self.path, parts.closed));
             self.open =
-                Some(TableWriter::create(disk::create(&path)?, &path, Format::Parquet, self.example, self.threads)?);
+                Some(TableWriter::create(disk::create(&path)?, &path, Format::Parquet, self.example, self.writers)?);
         }
         Ok(self.open.as_mut().expect("a single file is open until its end"))
     }
@@ -168,9 +170,9 @@ impl<'a> TableFiles<'a> {
     }
 
     /// A table in parts must be between two of them.
-    pub fn save(&mut self) -> Result<SavedTable> {
+    pub fn save(&mut self, saved_rows: &mut Vec<u8>) -> Result<SavedTable> {
         if self.parts.is_none() {
-            return self.writer()?.save().map(SavedTable::File);
+            return self.writer()?.save(saved_rows).map(SavedTable::File);
         }
         self.sync_closed()?;
         let (count, bytes) = self.parts.as_ref().map_or((0, 0), |parts| (parts.saved, parts.saved_bytes));

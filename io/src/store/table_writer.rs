@@ -1,119 +1,93 @@
 //! One output file. Its rows are encoded in groups on all cores, and appended in their order.
 
-use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
+use arrow_buffer::Buffer;
 use helixa_core::Result;
-use helixa_core::context::Threads;
 use helixa_core::table::Column;
 use serde::{Deserialize, Serialize};
 
+use super::appender::{Appender, Encoded, GrowingFile};
 use super::tail::Tail;
-use crate::as_base64;
+use super::writers::Writers;
 use crate::format::batch::{BatchBuilder, NamedBatch, values_of};
 use crate::format::csv::writer as csv_writer;
-use crate::format::parquet::writer as parquet_writer;
+use crate::format::parquet::writer::{self as parquet_writer, GroupSummary};
 use crate::format::{Format, cannot_write};
-use crate::pool::{self, Promise};
+use crate::pool;
 
 /// A group ends with the event that brings it to this many rows. So the batches leave no trace in the
 /// file, and a reader finds whole events in each group.
 const ROWS_PER_GROUP: usize = 1 << 17;
 
-enum Sink {
-    Csv(Tail),
-    Parquet(Box<parquet_writer::Writer<Tail>>),
-}
-
 /// What it takes to go on with a file, so that it ends as if it had never been closed.
 #[derive(Serialize, Deserialize)]
 pub struct SavedFile {
     bytes: u64,
-    /// For Parquet, the description of the groups in those bytes.
-    #[serde(with = "as_base64")]
-    footer: Vec<u8>,
-    /// The rows of the next group, one column after the other.
-    #[serde(with = "as_base64")]
-    waiting: Vec<u8>,
+    /// For Parquet, the groups in those bytes.
+    groups: Vec<GroupSummary>,
+    /// Which bytes of the checkpoint's rows are those of the next group, one column after the other.
+    waiting: Range<usize>,
 }
 
-enum Encoded {
-    Csv(Vec<u8>),
-    Parquet(parquet_writer::Group),
-}
-
-pub struct TableWriter {
+pub struct TableWriter<'a> {
     path: PathBuf,
-    sink: Sink,
-    threads: Threads,
+    format: Format,
+    example: &'a NamedBatch,
+    writers: &'a Writers,
+    appender: Appender,
     /// The rows of the next group.
     waiting: Vec<RecordBatch>,
     waiting_rows: usize,
-    encoding: VecDeque<Promise<Encoded>>,
 }
 
-impl TableWriter {
-    pub fn create(file: File, path: &Path, format: Format, example: &NamedBatch, threads: &Threads) -> Result<Self> {
-        Self::open(file, 0, path, format, example, threads)
-    }
-
-    fn open(
+impl<'a> TableWriter<'a> {
+    pub fn create(
         file: File,
-        known_bytes: u64,
         path: &Path,
         format: Format,
-        example: &NamedBatch,
-        threads: &Threads,
+        example: &'a NamedBatch,
+        writers: &'a Writers,
     ) -> Result<Self> {
-        let mut file = Tail::new(file, known_bytes);
-        let sink = match format {
-            Format::Csv => {
-                file.write_all(csv_writer::header(example).as_bytes()).map_err(|error| cannot_write(path, error))?;
-                file.forget_known();
-                Sink::Csv(file)
-            }
-            Format::Parquet => Sink::Parquet(Box::new(
-                parquet_writer::Writer::create(file, example).map_err(|error| cannot_write(path, error))?,
-            )),
+        let mut tail = Tail::new(file);
+        let begun = match format {
+            Format::Csv => tail.write_all(csv_writer::header(example).as_bytes()),
+            Format::Parquet => tail.write_all(parquet_writer::MAGIC),
         };
-        Ok(Self {
-            path: path.to_owned(),
-            sink,
-            threads: threads.clone(),
-            waiting: Vec::new(),
-            waiting_rows: 0,
-            encoding: VecDeque::new(),
-        })
+        begun.map_err(|error| cannot_write(path, error))?;
+        Ok(Self::new(GrowingFile { tail, groups: Vec::new() }, path, format, example, writers))
     }
 
-    /// Brings the complete groups to the disk.
-    pub fn save(&mut self) -> Result<SavedFile> {
-        self.append_groups(0)?;
-        let (tail, footer) = match &mut self.sink {
-            Sink::Csv(tail) => (tail, Vec::new()),
-            Sink::Parquet(writer) => writer.pause().map_err(|error| cannot_write(&self.path, error))?,
-        };
-        let size = tail.sync();
-        let mut waiting = Vec::new();
-        for index in 0..self.waiting.first().map_or(0, RecordBatch::num_columns) {
+    fn new(file: GrowingFile, path: &Path, format: Format, example: &'a NamedBatch, writers: &'a Writers) -> Self {
+        let appender = Appender::new(file, path, writers);
+        Self { path: path.to_owned(), format, example, writers, appender, waiting: Vec::new(), waiting_rows: 0 }
+    }
+
+    /// Brings the complete groups to the disk, and adds the other rows to those of the checkpoint.
+    pub fn save(&mut self, saved_rows: &mut Vec<u8>) -> Result<SavedFile> {
+        let start = saved_rows.len();
+        for index in 0..self.example.batch.num_columns() {
             for batch in &self.waiting {
-                waiting.extend_from_slice(values_of(batch.column(index)).bytes());
+                saved_rows.extend_from_slice(values_of(batch.column(index)).bytes());
             }
         }
-        Ok(SavedFile { bytes: size.map_err(|error| cannot_write(&self.path, error))?, footer, waiting })
+        let file = self.appender.settle()?;
+        let bytes = file.tail.sync().map_err(|error| cannot_write(&self.path, error))?;
+        Ok(SavedFile { bytes, groups: file.groups.clone(), waiting: start..saved_rows.len() })
     }
 
     /// Cuts the file back to where it was saved.
     pub fn restore(
         path: &Path,
         format: Format,
-        example: &NamedBatch,
-        threads: &Threads,
+        example: &'a NamedBatch,
+        writers: &'a Writers,
         saved: SavedFile,
+        saved_rows: &[u8],
     ) -> Result<Self> {
         let cut = || {
             let file = File::options().write(true).open(path)?;
@@ -122,24 +96,11 @@ impl TableWriter {
             }
             file.set_len(saved.bytes).and_then(|()| File::options().append(true).open(path))
         };
-        let file = cut().map_err(|error| cannot_write(path, error))?;
-        let mut writer = Self::open(file, saved.bytes, path, format, example, threads)?;
-        if let Sink::Parquet(parquet) = &mut writer.sink {
-            parquet.append_again(path, saved.footer).map_err(|error| cannot_write(path, error))?;
-        }
-        let rows = saved.waiting.len()
-            / example.columns().iter().map(|(_, values)| values.scalar_type().bytes()).sum::<usize>();
-        let (mut builder, mut rest) = (BatchBuilder::new(example.name), &saved.waiting[..]);
-        for (name, values) in example.columns() {
-            let bytes = rest.split_off(..rows * values.scalar_type().bytes()).unwrap_or_default();
-            builder = match values {
-                Column::I32(_) => builder.with(name, Column::I32(&bytemuck::pod_collect_to_vec(bytes))),
-                Column::I64(_) => builder.with(name, Column::I64(&bytemuck::pod_collect_to_vec(bytes))),
-                Column::U64(_) => builder.with(name, Column::U64(&bytemuck::pod_collect_to_vec(bytes))),
-                _ => builder.with(name, Column::F32(&bytemuck::pod_collect_to_vec(bytes))),
-            };
-        }
-        writer.write(&builder.finish(), 0..rows).map(|()| writer)
+        let tail = Tail::new(cut().map_err(|error| cannot_write(path, error))?);
+        let mut writer = Self::new(GrowingFile { tail, groups: saved.groups }, path, format, example, writers);
+        let waiting = saved_rows.get(saved.waiting).ok_or_else(|| cannot_write(path, "its checkpoint is cut short"))?;
+        let waiting = rows_from_bytes(example, waiting);
+        writer.write(&waiting, 0..waiting.rows()).map(|()| writer)
     }
 
     /// The `rows` are those of whole events.
@@ -147,7 +108,7 @@ impl TableWriter {
         let (events, mut start) = (&table.events()[..rows.end], rows.start);
         while start < events.len() {
             let least = events.len().min(start + ROWS_PER_GROUP - self.waiting_rows);
-            let end = least + events[least..].iter().take_while(|&&event| event == events[least - 1]).count();
+            let end = least + events[least..].partition_point(|&event| event == events[least - 1]);
             self.waiting.push(table.batch.slice(start, end - start));
             self.waiting_rows += end - start;
             start = end;
@@ -155,38 +116,15 @@ impl TableWriter {
                 self.start_group()?;
             }
         }
-        self.append_groups(self.threads.count())
+        Ok(())
     }
 
     fn start_group(&mut self) -> Result<()> {
-        let (rows, path) = (std::mem::take(&mut self.waiting), self.path.clone());
+        let rows = std::mem::take(&mut self.waiting);
         self.waiting_rows = 0;
-        let encoder = if let Sink::Parquet(writer) = &self.sink { Some(writer.encoder()) } else { None };
-        let encoder = encoder.transpose().map_err(|error| cannot_write(&path, error))?;
-        self.encoding.push_back(pool::start(&self.threads, move || match encoder {
-            Some(encoder) => encoder.encode(&rows).map(Encoded::Parquet).map_err(|error| cannot_write(&path, error)),
-            None => csv_writer::encode(&rows).map(Encoded::Csv).map_err(|error| cannot_write(&path, error)),
-        })?);
-        Ok(())
-    }
-
-    /// Appends the groups that are ready, and waits for more until only `most_left` are left.
-    fn append_groups(&mut self, most_left: usize) -> Result<()> {
-        while let Some(next) = self.encoding.front() {
-            let must_wait = self.encoding.len() > most_left;
-            let Some(encoded) = (if must_wait { Some(next.wait()) } else { next.if_ready() }) else { break };
-            self.encoding.pop_front();
-            match (&mut self.sink, encoded?) {
-                (Sink::Csv(file), Encoded::Csv(text)) => {
-                    file.write_all(&text).map_err(|error| cannot_write(&self.path, error))?;
-                }
-                (Sink::Parquet(writer), Encoded::Parquet(group)) => {
-                    writer.append(group).map_err(|error| cannot_write(&self.path, error))?;
-                }
-                _ => unreachable!("a group is encoded in the format of its file"),
-            }
-        }
-        Ok(())
+        let (format, path, time) = (self.format, self.path.clone(), self.writers.encoding.clone());
+        let group = pool::start(&self.writers.threads, move || time.measure(|| encode(rows, format, &path)))?;
+        self.appender.append(group)
     }
 
     /// No more rows will come, so the last group can be encoded.
@@ -196,11 +134,42 @@ impl TableWriter {
 
     /// Follows [`end_rows`](Self::end_rows).
     pub fn finish(mut self) -> Result<()> {
-        self.append_groups(0)?;
-        let mut file = match self.sink {
-            Sink::Csv(file) => file,
-            Sink::Parquet(writer) => writer.finish().map_err(|error| cannot_write(&self.path, error))?,
-        };
-        file.settle().map_err(|error| cannot_write(&self.path, error))
+        let GrowingFile { tail, groups } = self.appender.settle()?;
+        if self.format == Format::Parquet {
+            let footer =
+                parquet_writer::footer(self.example, groups).map_err(|error| cannot_write(&self.path, error))?;
+            tail.write_all(&footer).map_err(|error| cannot_write(&self.path, error))?;
+        }
+        tail.settle().map_err(|error| cannot_write(&self.path, error))
     }
+}
+
+fn encode(rows: Vec<RecordBatch>, format: Format, path: &Path) -> Result<Encoded> {
+    match format {
+        Format::Csv => {
+            let text = csv_writer::encode(&rows).map_err(|error| cannot_write(path, error))?;
+            Ok(Encoded { pieces: vec![Buffer::from_vec(text)], summary: None })
+        }
+        Format::Parquet => {
+            let (pieces, summary) = parquet_writer::encode(&rows).map_err(|error| cannot_write(path, error))?;
+            Ok(Encoded { pieces, summary: Some(summary) })
+        }
+    }
+}
+
+/// `bytes` are the columns of `example`, one after the other.
+fn rows_from_bytes(example: &NamedBatch, mut bytes: &[u8]) -> NamedBatch {
+    let columns = example.columns();
+    let rows = bytes.len() / columns.iter().map(|(_, values)| values.scalar_type().bytes()).sum::<usize>();
+    let mut builder = BatchBuilder::new(example.name);
+    for (name, values) in columns {
+        let column = bytes.split_off(..rows * values.scalar_type().bytes()).unwrap_or_default();
+        builder = match values {
+            Column::I32(_) => builder.with(name, Column::I32(&bytemuck::pod_collect_to_vec(column))),
+            Column::I64(_) => builder.with(name, Column::I64(&bytemuck::pod_collect_to_vec(column))),
+            Column::U64(_) => builder.with(name, Column::U64(&bytemuck::pod_collect_to_vec(column))),
+            _ => builder.with(name, Column::F32(&bytemuck::pod_collect_to_vec(column))),
+        };
+    }
+    builder.finish()
 }

@@ -4,27 +4,20 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::thread::{self, JoinHandle};
 
-/// The Parquet library writes 8 KiB at a time, which would be a system call each.
+/// Shorter pieces are gathered, since each would be a system call. Longer ones are not worth the copy.
 const BUFFER_BYTES: usize = 1 << 18;
 /// After this many bytes another thread starts to flush the file, so that a checkpoint has little to wait for.
 const UNSYNCED_BYTES: usize = 8 << 20;
 
 pub struct Tail {
     file: BufWriter<File>,
-    /// The file has these first bytes already. They are dropped when they come again.
-    known_bytes: u64,
     unsynced_bytes: usize,
     syncing: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl Tail {
-    pub fn new(file: File, known_bytes: u64) -> Self {
-        Self { file: BufWriter::with_capacity(BUFFER_BYTES, file), known_bytes, unsynced_bytes: 0, syncing: None }
-    }
-
-    /// All further bytes are new.
-    pub fn forget_known(&mut self) {
-        self.known_bytes = 0;
+    pub fn new(file: File) -> Self {
+        Self { file: BufWriter::with_capacity(BUFFER_BYTES, file), unsynced_bytes: 0, syncing: None }
     }
 
     /// Hands all bytes to the system, and reports what failed on the other thread: the system tells that only once.
@@ -51,11 +44,6 @@ impl Tail {
 
 impl Write for Tail {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let known = self.known_bytes.min(bytes.len() as u64);
-        self.known_bytes -= known;
-        if known > 0 {
-            return Ok(known as usize);
-        }
         if self.unsynced_bytes >= UNSYNCED_BYTES && self.syncing.as_ref().is_none_or(JoinHandle::is_finished) {
             self.sync_behind()?;
         }
@@ -75,10 +63,10 @@ mod tests {
     fn no_byte_is_lost_while_another_thread_syncs() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let bytes = Vec::from_iter((0..2 * UNSYNCED_BYTES + 77).map(|index| (index % 251) as u8));
-        let mut tail = Tail::new(file.reopen().unwrap(), 5);
+        let mut tail = Tail::new(file.reopen().unwrap());
         bytes.chunks(9_973).for_each(|chunk| tail.write_all(chunk).unwrap());
         assert!(tail.syncing.is_some());
-        assert_eq!(tail.sync().unwrap(), bytes.len() as u64 - 5);
-        assert!(std::fs::read(file.path()).unwrap() == bytes[5..]);
+        assert_eq!(tail.sync().unwrap(), bytes.len() as u64);
+        assert!(std::fs::read(file.path()).unwrap() == bytes);
     }
 }

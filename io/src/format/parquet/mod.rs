@@ -1,5 +1,6 @@
-//! Parquet, read and written as Arrow arrays by the `parquet` crate.
+//! Parquet, from and to Arrow arrays. The `parquet` crate reads it, and writes its footers.
 
+mod delta;
 mod limits;
 pub mod parts;
 pub(super) mod reader;
