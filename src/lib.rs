@@ -33,8 +33,8 @@ pub mod stage;
 pub use helixa_core::{Error, ErrorKind, Result};
 
 pub use self::api::{
-    Chain, Column, Criteria, Detector, Element, Event, Figures, Input, Options, Reconstructor, ReconstructorBuilder,
-    Rows, Scenario, Setting, Simulator, Tables, Unit, evaluate, simulate,
+    Chain, Column, Criteria, Detector, Element, Event, Figures, Histogram, Input, Measurement, Options, Reconstructor,
+    ReconstructorBuilder, Rows, Scenario, Setting, Simulator, Tables, Unit, evaluate, simulate,
 };
 pub use self::job::Backend;
 pub use self::program::Program;

@@ -1,8 +1,6 @@
 //! How many hits a run has used. Next to none is the sign of hits that only seem to fit the detector.
 
-use helixa_core::results::{Seeds, TrackHits};
 use helixa_core::schedule::Slot;
-use helixa_core::table::Table;
 
 /// A run with fewer hits may well have no track, and so gets no warning.
 const MIN_HITS_TO_WARN: usize = 20;
@@ -25,12 +23,9 @@ impl HitUsage {
     pub fn of(slot: &Slot, event: usize, hits: usize) -> Self {
         let used = if slot.notes().is_stopped(event) {
             None
-        } else if slot.is_output("track_hits") {
-            slot.get::<TrackHits>().map(|table| table.event(event).len())
-        } else if slot.is_output("seeds") {
-            slot.get::<Seeds>().map(|table| HITS_PER_SEED * table.event(event).len())
         } else {
-            None
+            let in_seeds = || slot.rows_in("seeds", event).map(|seeds| HITS_PER_SEED * seeds);
+            slot.rows_in("track_hits", event).or_else(in_seeds)
         };
         used.map_or_else(Self::default, |used| Self { hits, used })
     }

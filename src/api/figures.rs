@@ -1,9 +1,11 @@
 //! Evaluation, with figures that add up over samples.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use helixa_analysis::evaluate::Report;
+use helixa_analysis::evaluate::{Evaluation, Report};
+use helixa_analysis::report::{Histogram, histograms};
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 
@@ -18,7 +20,7 @@ use crate::job::{CriteriaChoice, Environment, EvaluateJob};
 /// `criteria_duplicate`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
-pub struct Criteria(CriteriaChoice);
+pub struct Criteria(pub(super) CriteriaChoice);
 
 impl Criteria {
     /// The rules of `"cms"`, `"acts"`, `"trackml"`, `"alice"` or `"all"`.
@@ -42,6 +44,21 @@ impl Criteria {
 pub struct Figures {
     report: Report,
     warnings: Vec<String>,
+}
+
+/// What [`Simulator::measure`](crate::Simulator::measure) has counted.
+#[non_exhaustive]
+pub struct Measurement {
+    /// The figures over all events.
+    pub figures: Figures,
+    /// The rates in bins, by the names of the report's plots, such as `efficiency_vs_pt` and `fake_vs_eta`.
+    pub histograms: BTreeMap<String, Histogram>,
+}
+
+impl Measurement {
+    pub(super) fn new(Evaluation { report, study }: Evaluation, warnings: Vec<String>) -> Self {
+        Self { figures: Figures { report, warnings }, histograms: histograms(&study) }
+    }
 }
 
 /// Compares the reconstruction in a folder with the truth of its input. The only option is `criteria`.

@@ -11,11 +11,12 @@ mod setting;
 mod simulator;
 mod tables;
 
+pub use helixa_analysis::report::Histogram;
 pub use helixa_io::unit::Unit;
 
 pub use self::column::Column;
 pub use self::documents::{Chain, Detector, Scenario};
-pub use self::figures::{Criteria, Figures, evaluate};
+pub use self::figures::{Criteria, Figures, Measurement, evaluate};
 pub use self::input::Input;
 pub use self::options::Options;
 pub use self::reconstructor::{Reconstructor, ReconstructorBuilder};

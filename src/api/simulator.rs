@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use helixa_core::{Error, Result};
 
-use super::documents::{Detector, Scenario};
+use super::documents::{Chain, Detector, Scenario};
+use super::figures::{Criteria, Measurement};
 use super::options::Options;
 use super::tables::Tables;
-use crate::job::{Environment, Sample, SimulateJob};
+use crate::job::{Backend, Environment, RunJob, Sample, SimulateJob};
 
 /// Makes the hits of a detector, with their truth.
 #[derive(Clone, Debug)]
@@ -40,13 +41,41 @@ impl Simulator {
         self
     }
 
+    /// Chooses where the work is done. By default, that is a hardware GPU if there is one.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.0.compute.backend = backend;
+        self
+    }
+
     /// Simulates the events with these numbers.
     pub fn events(&self, numbers: Range<u64>) -> Result<Tables> {
+        run(&self.job_for(numbers)?, &Environment::default())
+    }
+
+    /// Simulates, reconstructs and evaluates the events with these numbers, as `helixa run --no-tables` does.
+    ///
+    /// It keeps no hit and no track, so its memory does not grow with the number of events.
+    pub fn measure(&self, numbers: Range<u64>, chain: &Chain, criteria: &Criteria) -> Result<Measurement> {
+        let SimulateJob { sample, compute, .. } = self.job_for(numbers)?;
+        let job = RunJob {
+            sample,
+            chain: Some(chain.definition.clone()),
+            changes: chain.changes.clone(),
+            compute,
+            criteria: criteria.0.clone(),
+            with_report: false,
+        };
+        let environment = Environment { registry: chain.registry.clone(), ..Environment::default() };
+        let outcome = job.to_memory(&environment)?;
+        Ok(Measurement::new(outcome.evaluation, outcome.info.warnings))
+    }
+
+    fn job_for(&self, numbers: Range<u64>) -> Result<SimulateJob> {
         let too_many = |_| Error::input(format!("at most {} events can be simulated at once", u32::MAX));
         let mut job = self.0.clone();
         job.sample.first_event = numbers.start;
         job.sample.events = numbers.end.saturating_sub(numbers.start).try_into().map_err(too_many)?;
-        run(&job, &Environment::default())
+        Ok(job)
     }
 }
 

@@ -1,7 +1,5 @@
 //! Runs each command's job, and prints its outcome.
 
-use std::time::Instant;
-
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 
@@ -9,8 +7,10 @@ use super::arguments::{
     Bench, Command, Compare, Display, Evaluate, Explain, Profile, Reconstruct, Run, Simulate, Tune,
 };
 use super::console::{print, print_json};
-use super::{listings, times};
-use crate::job::{Environment, ScanJob};
+use super::{listings, run_times, times};
+use crate::job::{Environment, RunOutcome, ScanJob};
+
+const PRINTING: &str = "printing the figures";
 
 pub fn dispatch(command: Command, environment: &Environment) -> Result<()> {
     match command {
@@ -34,17 +34,31 @@ pub fn dispatch(command: Command, environment: &Environment) -> Result<()> {
 }
 
 fn run(arguments: Run, environment: &Environment) -> Result<()> {
-    let start = Instant::now();
-    let outcome = arguments.job()?.run(environment)?;
-    print(format!("{}\n\n{}", outcome.heading, outcome.evaluation.report))?;
-    print(times::text(&outcome.times, outcome.events))?;
-    let mut written: Vec<_> = outcome.written.iter().map(|path| path.display().to_string()).collect();
+    let (keep, as_json) = (arguments.keep(), arguments.json);
+    let (job, folder) = arguments.job()?;
+    let RunOutcome { heading, evaluation, mut times, written, .. } = job.to_folder(&folder, keep, environment)?;
+    if as_json {
+        let mut figures = evaluation.report.json();
+        times.stopwatch.end_phase(PRINTING);
+        figures["events_per_second"] = times.events_per_second().into();
+        return print_json(&figures);
+    }
+    print(format!("{heading}\n\n{}", evaluation.report))?;
+    times.stopwatch.end_phase(PRINTING);
+    print(run_times::text(&times))?;
+    let mut written: Vec<_> = written.iter().map(|path| path.display().to_string()).collect();
     let last = written.pop().unwrap_or_default();
-    print(format!("\nWrote {} and {last} in {:.1} s.\n", written.join(", "), start.elapsed().as_secs_f64()))
+    let (seconds, rate) = (times.stopwatch.total().wall_seconds, times.events_per_second());
+    print(format!("\nWrote {} and {last} in {seconds:.1} s, at {rate:.1} events/s.\n", written.join(", ")))
 }
 
 fn scan(arguments: Run, values: &str, environment: &Environment) -> Result<()> {
-    let outcome = ScanJob::parse(arguments.job()?, values)?.run(environment)?;
+    let as_json = arguments.json;
+    let (job, folder) = arguments.job()?;
+    let outcome = ScanJob::parse(job, folder, values)?.run(environment)?;
+    if as_json {
+        return print_json(&outcome.sweep.page().json());
+    }
     print(format!("{}\nWrote {}, with scan.json and scan.csv.\n", outcome.sweep.text(), outcome.page.display()))
 }
 

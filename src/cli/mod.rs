@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod console;
 mod listings;
+mod run_times;
 mod times;
 
 use std::ffi::OsString;

@@ -11,16 +11,19 @@ const HEADINGS: [(Clock, &str); 3] = [
     (Clock::Host, "Host threads that feed the GPU, in microseconds of one thread per event"),
 ];
 
-fn microseconds_per_event(seconds: f64, events: usize) -> f64 {
+pub fn microseconds_per_event(seconds: f64, events: usize) -> f64 {
     1e6 * seconds / events.max(1) as f64
+}
+
+pub fn has(times: &Times, clock: Clock) -> bool {
+    times.parts.iter().any(|part| part.clock == clock)
 }
 
 /// Each stage's time per event, under the clock that measured it.
 pub fn text(times: &Times, events: usize) -> String {
-    let has = |clock| times.parts.iter().any(|part| part.clock == clock);
     let line = |name: &str, seconds| format!("  {name:<36}{:>12.2}\n", microseconds_per_event(seconds, events));
     let mut text = String::new();
-    for (clock, heading) in HEADINGS.into_iter().filter(|&(clock, _)| has(clock)) {
+    for (clock, heading) in HEADINGS.into_iter().filter(|&(clock, _)| has(times, clock)) {
         let _ = writeln!(text, "\n{heading}");
         let mut total = 0.0;
         for part in times.parts.iter().filter(|part| part.clock == clock) {
@@ -29,7 +32,13 @@ pub fn text(times: &Times, events: usize) -> String {
         }
         text += &line("total", total);
     }
-    if has(Clock::Host) && !has(Clock::Gpu) {
+    text + &remarks(times)
+}
+
+/// What a reader must know about the times, if anything.
+pub fn remarks(times: &Times) -> String {
+    let mut text = String::new();
+    if has(times, Clock::Host) && !has(times, Clock::Gpu) {
         text += "\nThis GPU has no timestamps, so the time of all its stages is within `wait`.\n";
     }
     if times.reruns > 0 {

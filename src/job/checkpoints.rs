@@ -11,11 +11,14 @@ use serde::de::DeserializeOwned;
 
 use super::environment::Meter;
 
-/// The time until the first checkpoint. It then doubles, since each one halts the work for a moment.
+/// The time until the first checkpoint. The gaps then grow, since each one halts the work for a moment.
 const FIRST_STRETCH: Duration = Duration::from_secs(1);
 /// Between two parts of a table there is less to save.
 const FIRST_STRETCH_OF_PARTS: Duration = Duration::from_millis(100);
+/// Without tables a GPU does a hundred thousand events in less than this, and such a run should not halt at all.
+const FIRST_STRETCH_WITHOUT_TABLES: Duration = Duration::from_secs(10);
 const LONGEST_STRETCH: Duration = Duration::from_secs(30);
+const STRETCH_GROWTH: u32 = 4;
 
 /// Says whether a run goes on from an earlier one. `done` describes how far that one had come.
 pub fn resumed<T>(found: Found<T>, folder: &Path, messages: &Messages, done: impl FnOnce(&T) -> String) -> Option<T> {
@@ -36,7 +39,7 @@ pub fn resumed<T>(found: Found<T>, folder: &Path, messages: &Messages, done: imp
 /// The events between two checkpoints.
 pub type Stretch<'a, E> = &'a mut (dyn Iterator<Item = Result<E>> + Send);
 
-/// A run that writes tables.
+/// A run that writes into a folder.
 pub struct Resumable<'a, 'b> {
     pub destination: &'a Destination,
     /// An earlier run is taken up only if it had the same.
@@ -59,8 +62,7 @@ impl<'a> Resumable<'a, '_> {
         if let Some(saved) = resumed(found, &self.destination.root, self.messages, |_| format!("{done} events")) {
             *sums = saved;
         }
-        let events_per_part = self.destination.storage.events_per_file();
-        match work_in_stretches(events, events_per_part, self.meter, &mut output, sums, work) {
+        match work_in_stretches(events, self.destination, self.meter, &mut output, sums, work) {
             Ok(()) => Ok(output),
             // The same command would only fail again, so there is nothing to go on from.
             Err(error) if error.kind() == ErrorKind::Input => {
@@ -74,7 +76,7 @@ impl<'a> Resumable<'a, '_> {
 
 fn work_in_stretches<'a, E: Send, S: Serialize>(
     events: impl Iterator<Item = Result<E>> + Send,
-    events_per_part: Option<usize>,
+    destination: &Destination,
     meter: &Meter,
     output: &mut Output<'a>,
     sums: &mut S,
@@ -85,7 +87,12 @@ fn work_in_stretches<'a, E: Send, S: Serialize>(
         done?;
     }
     meter.skip_to(output.events());
-    let mut length = if events_per_part.is_some() { FIRST_STRETCH_OF_PARTS } else { FIRST_STRETCH };
+    let events_per_part = destination.storage.events_per_file();
+    let mut length = match events_per_part {
+        _ if !destination.has_tables() => FIRST_STRETCH_WITHOUT_TABLES,
+        Some(_) => FIRST_STRETCH_OF_PARTS,
+        None => FIRST_STRETCH,
+    };
     loop {
         let end = Instant::now() + length;
         // A stretch has at least one event, and ends only where a part does.
@@ -96,6 +103,6 @@ fn work_in_stretches<'a, E: Send, S: Serialize>(
             return Ok(());
         }
         output.save(sums)?;
-        length = LONGEST_STRETCH.min(2 * length);
+        length = LONGEST_STRETCH.min(STRETCH_GROWTH * length);
     }
 }

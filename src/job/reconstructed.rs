@@ -51,6 +51,19 @@ pub struct EventNotes {
     pub hit_usage: HitUsage,
 }
 
+impl EventNotes {
+    /// The notes of the event at position `event` in a slot's latest batch. No table need have left the GPU for them.
+    pub fn of(slot: &Slot, event: usize, number: u64, hits: usize) -> Self {
+        Self {
+            event: number,
+            is_empty: hits == 0,
+            is_stopped: slot.notes().is_stopped(event),
+            notes: slot.notes().of(event).collect(),
+            hit_usage: HitUsage::of(slot, event, hits),
+        }
+    }
+}
+
 impl Reconstructed {
     pub fn numbers(&self) -> Vec<u64> {
         self.events.iter().map(|notes| notes.event).collect()
@@ -58,14 +71,10 @@ impl Reconstructed {
 
     /// Collects what a slot holds after it has run.
     pub fn from_slot(slot: &Slot, numbers: &[u64], names: &[Names], exports: &Exports) -> Self {
-        let notes = slot.notes();
-        let events = numbers.iter().enumerate().map(|(event, &number)| EventNotes {
-            event: number,
-            is_empty: names[event].ids.is_empty(),
-            is_stopped: notes.is_stopped(event),
-            notes: notes.of(event).collect(),
-            hit_usage: HitUsage::of(slot, event, names[event].ids.len()),
-        });
+        let events = numbers
+            .iter()
+            .enumerate()
+            .map(|(event, &number)| EventNotes::of(slot, event, number, names[event].ids.len()));
         Self { tables: exports.batches(slot, numbers, names), events: events.collect() }
     }
 

@@ -8,7 +8,6 @@ use helixa_analysis::evaluate::beam_line;
 use helixa_analysis::explain::Labelled;
 use helixa_analysis::report::{CutFlow, Replay, sample_of};
 use helixa_core::detector::Detector;
-use helixa_core::engine::Engine;
 use helixa_core::hits::{EventNumber, EventNumbers};
 use helixa_core::schedule::{Chain, Placement, Plugin, Slot};
 use helixa_core::table::Table;
@@ -116,12 +115,9 @@ impl Simulation {
         Ok(Folder { name, contents: Contents::Simulation, examples: self.examples()? })
     }
 
-    /// The number of events in a batch. On a GPU it follows from the size of the first event.
-    pub fn batch_size(&self, engine: &Engine, asked: Option<usize>) -> Result<usize> {
-        if asked.is_some() || engine.gpu().is_none() {
-            return Ok(asked.unwrap_or(1));
-        }
-        Ok(engine.default_batch(self.simulator.try_event(self.numbers.start)?.ids.rows()))
+    /// The size of the first event, from which that of a GPU's batches follows.
+    pub fn hits_per_event(&self) -> Result<usize> {
+        Ok(self.simulator.try_event(self.numbers.start)?.ids.rows())
     }
 
     /// Simulates the first events again, which is quicker than reading their files.

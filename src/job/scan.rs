@@ -2,16 +2,14 @@
 
 use std::path::PathBuf;
 
-use helixa_analysis::evaluate::{self, Criteria, Report, Tally, TruthView};
+use helixa_analysis::evaluate::{self, Criteria, Report, Study, Tally};
 use helixa_analysis::explain::Product;
 use helixa_analysis::page::Page;
-use helixa_analysis::tune::{Figures, Step, Sweep, split_list};
-use helixa_core::engine::Resources;
+use helixa_analysis::tune::{Figures, Step, Sweep, seed_counter, split_list};
+use helixa_core::engine::{Engine, Resources};
 use helixa_core::gpu::GpuOptions;
-use helixa_core::hits::HitIds;
 use helixa_core::schedule::{Chain, Slot};
 use helixa_core::settings::value_of;
-use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::pool::bundles;
 use helixa_io::store::{Checkpoint, Guard, lock_for_documents};
@@ -19,19 +17,21 @@ use toml::Value;
 
 use super::checkpoints::resumed;
 use super::environment::{Environment, Meter};
-use super::output::write_documents;
+use super::event_loop::{gather_figures, start_engine};
+use super::kept_events::{KeptEvents, MAX_KEPT_BYTES};
+use super::output::{OutputFolder, write_documents};
 use super::run::RunJob;
 use super::sample::{Simulation, run_events};
-use crate::config::Kind;
+use crate::config::{Kind, owner_of};
 
 const PAGE_FILE: &str = "scan.html";
 const CHECKPOINT: &str = "scan.partial";
-const SIMULATED: &str = "the simulator writes this table";
 
 /// It writes a page and its numbers into the folder of `run`, and no events.
 #[derive(Clone, Debug)]
 pub struct ScanJob {
     pub run: RunJob,
+    pub output: OutputFolder,
     pub key: String,
     /// There is at least one.
     pub values: Vec<Value>,
@@ -52,18 +52,18 @@ struct Point {
 
 impl ScanJob {
     /// Reads a key with its values from `key=a,b,c`.
-    pub fn parse(run: RunJob, text: &str) -> Result<Self> {
+    pub fn parse(run: RunJob, output: OutputFolder, text: &str) -> Result<Self> {
         let malformed = || Error::input(format!("`--scan {text}`: expected key=a,b,c"));
         let (key, list) = text.split_once('=').ok_or_else(malformed)?;
         let words = split_list(list);
         if key.trim().is_empty() || words.contains(&"") {
             return Err(malformed());
         }
-        Ok(Self { run, key: key.trim().to_owned(), values: words.into_iter().map(value_of).collect() })
+        Ok(Self { run, output, key: key.trim().to_owned(), values: words.into_iter().map(value_of).collect() })
     }
 
     pub fn run(&self, environment: &Environment) -> Result<ScanOutcome> {
-        let RunJob { sample, compute, output, .. } = &self.run;
+        let (RunJob { sample, compute, .. }, output) = (&self.run, &self.output);
         let environment = &compute.enter(environment)?;
         // A bad value is refused before any is run.
         let points: Vec<_> = self.values.iter().map(|value| self.point(value, environment)).collect::<Result<_>>()?;
@@ -76,7 +76,7 @@ impl ScanJob {
         let _lock = lock_for_documents(folder, "scan")?;
         guard.check(Page::targets(&page)?.iter().chain([&sweep.table().document(folder).0]))?;
         guard.spare_inputs([folder.join(CHECKPOINT)])?;
-        let resources = compute.open(&first.chain, GpuOptions::default(), environment)?;
+        let resources = compute.open(&first.whole_chain(&sweep.criteria), GpuOptions::default(), environment)?;
 
         let settings: Vec<_> = points.iter().map(Point::settings).collect();
         let fingerprint = (compute.fingerprint(&guard, resources.placement.gpu.as_deref()))
@@ -86,10 +86,11 @@ impl ScanJob {
         let done = |steps: &Vec<Step>| format!("{} of {} values", steps.len(), points.len());
         sweep.steps = resumed(checkpoint.read(), folder, environment.messages(), done).unwrap_or_default();
 
-        let points_left = points.len().saturating_sub(sweep.steps.len());
-        let meter = environment.counting("events", Some(points_left * sample.events as usize));
+        let points_left = points.get(sweep.steps.len()..).unwrap_or_default();
+        let kept = self.simulate_once(points_left, &sweep.criteria, &resources, environment)?;
+        let meter = environment.counting("events", Some(points_left.len() * sample.events as usize));
         for (point, value) in points.iter().zip(&self.values).skip(sweep.steps.len()) {
-            let (figures, evaluation) = point.measure(&resources, &sweep.criteria, &meter)?;
+            let (figures, evaluation) = point.measure(kept.as_ref(), &resources, &sweep.criteria, &meter)?;
             sweep.steps.push(Step { value: value.clone(), figures, evaluation });
             checkpoint.write(&sweep.steps)?;
         }
@@ -116,6 +117,28 @@ impl ScanJob {
         Ok(Point { simulation, chain, product, files: config.files() })
     }
 
+    /// Returns the events that all `points` share, if only their chains differ and the events fit into memory.
+    fn simulate_once(
+        &self,
+        points: &[Point],
+        criteria: &Criteria,
+        resources: &Resources,
+        environment: &Environment,
+    ) -> Result<Option<KeptEvents>> {
+        if points.len() < 2 || owner_of(&self.key) != Kind::Chain {
+            return Ok(None);
+        }
+        let chains: Vec<_> = points.iter().map(|point| point.whole_chain(criteria)).collect();
+        let kept = KeptEvents::simulate(&points[0].simulation, &chains, resources, MAX_KEPT_BYTES, environment)?;
+        if kept.is_none() {
+            let gigabytes = MAX_KEPT_BYTES / 1_000_000_000;
+            environment.messages().note(format!(
+                "the events would take more than {gigabytes} GB of memory, so they are simulated again for each value"
+            ));
+        }
+        Ok(kept)
+    }
+
     fn empty_sweep(&self, first: &Point) -> Result<Sweep> {
         let (sample, detector) = (&self.run.sample, &first.simulation.detector.description);
         let criteria = first.product.criteria(&self.run.criteria.resolve(detector.tpc.is_some())?);
@@ -133,51 +156,63 @@ impl Point {
         format!("{:?}", (&simulation.detector, &simulation.settings, stages, &self.chain.settings))
     }
 
+    /// The chain between the simulator and the stage that counts what it has found.
+    fn whole_chain(&self, criteria: &Criteria) -> Chain {
+        let mut whole = self.chain.clone();
+        whole.plugins.insert(0, self.simulation.stage.clone());
+        whole.plugins.push(match self.product {
+            Product::Tracks => evaluate::plugin_with(criteria.clone()),
+            Product::Seeds => seed_counter(criteria.clone()),
+        });
+        whole
+    }
+
     /// Returns the figures by the criteria, and those of `evaluate`.
     fn measure(
         &self,
+        kept: Option<&KeptEvents>,
         resources: &Resources,
         criteria: &Criteria,
         meter: &Meter,
     ) -> Result<(Figures, serde_json::Value)> {
-        let mut whole = self.chain.clone();
-        whole.plugins.insert(0, self.simulation.stage.clone());
-        if self.product == Product::Tracks {
-            whole.plugins.push(evaluate::plugin_with(criteria.clone()));
-        }
-        let mut engine = resources.clone().engine(&whole, &self.simulation.detector, self.product.tables())?;
-        let batch_size = self.simulation.batch_size(&engine, resources.batch)?;
-        let batches = bundles(self.simulation.numbers().map(Ok), batch_size, |_| 1);
-        let mut total = Figures::default();
-        let work = |slot: &mut Slot, numbers: &[u64]| self.judge(slot, numbers, criteria);
-        engine.process_lists(batches, work, |events| {
-            events.iter().for_each(|event| total.add(event));
-            meter.advance(events.len());
+        let whole = self.whole_chain(criteria);
+        let mut figures = Figures::default();
+        let count_batch = |[events, stopped]: [usize; 2]| {
+            meter.advance(events);
+            figures.stopped += stopped as u64;
             Ok(())
-        })?;
+        };
+        let mut engine = match kept {
+            Some(kept) => kept.run(&whole, &self.simulation, resources.clone(), count_batch)?,
+            None => self.simulate_and_run(&whole, resources.clone(), count_batch)?,
+        };
 
-        let stages = whole.plugins.iter().map(|stage| stage.name);
-        let untimed: Vec<_> = stages.filter(|name| !self.chain.has_stage(name)).collect();
-        total.set_time(&engine.take_times(), &untimed);
-        let mut tally = Tally::default();
-        engine.slots().filter_map(Slot::take).for_each(|of_slot| tally.merge(of_slot));
-        Ok((total, Report(tally).json()))
+        let (mut tally, mut study) = (Tally::default(), Study::default());
+        match self.product {
+            Product::Tracks => {
+                gather_figures(&mut engine, criteria, &mut tally, &mut study);
+                figures.add(&Figures::of_study(&study));
+            }
+            Product::Seeds => engine.slots().filter_map(Slot::take).for_each(|of_slot| figures.add(&of_slot)),
+        }
+        figures.set_time(&engine.take_times(), |name| self.chain.has_stage(name));
+        Ok((figures, Report(tally).json()))
     }
 
-    /// Runs some events, and returns the figures of each.
-    fn judge(&self, slot: &mut Slot, numbers: &[u64], criteria: &Criteria) -> Result<Vec<Figures>> {
-        run_events(slot, numbers)?;
-        let ids: &HitIds = slot.get().expect(SIMULATED);
-        let figures_of = |event| {
-            let known = TruthView {
-                event,
-                beam: evaluate::beam_line(&self.simulation.detector.description),
-                hit_ids: &ids.hit_id[ids.event(event)],
-                truth: slot.get().expect(SIMULATED),
-                particles: slot.get().expect(SIMULATED),
-            };
-            Figures::judge(slot, event, &known, self.product, criteria)
+    /// Does what [`KeptEvents::run`] does, with events that are made on the way.
+    fn simulate_and_run(
+        &self,
+        whole: &Chain,
+        resources: Resources,
+        consume: impl FnMut([usize; 2]) -> Result<()>,
+    ) -> Result<Engine> {
+        let (mut engine, batch_size) = start_engine(resources, whole, &self.simulation, &[])?;
+        let work = |slot: &mut Slot, numbers: &[u64]| {
+            run_events(slot, numbers)?;
+            let stopped = (0..numbers.len()).filter(|&event| slot.notes().is_stopped(event));
+            Ok([numbers.len(), stopped.count()])
         };
-        Ok((0..numbers.len()).map(figures_of).collect())
+        engine.process_lists(bundles(self.simulation.numbers().map(Ok), batch_size, |_| 1), work, consume)?;
+        Ok(engine)
     }
 }

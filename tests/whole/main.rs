@@ -24,6 +24,7 @@ mod program;
 mod promises;
 mod reference;
 mod released;
+mod running;
 mod simulation;
 mod starting_from;
 mod stored;

@@ -1,6 +1,7 @@
 //! The page that `run` and `evaluate` write, and the plots that `compare` overlays.
 
 mod cut_flow;
+mod histograms;
 mod overlay;
 mod provenance;
 mod rates;
@@ -12,6 +13,7 @@ mod widths;
 use helixa_io::run_json::RunInfo;
 
 pub use self::cut_flow::CutFlow;
+pub use self::histograms::{Histogram, histograms};
 pub use self::overlay::Overlay;
 pub use self::provenance::{add_criteria, add_settings};
 pub use self::replay::{HitFiles, Replay, sample_of};

@@ -1,14 +1,15 @@
 //! What one run of a chain achieved, and the limits on that.
 
+use bevy_ecs::prelude::Resource;
 use helixa_core::schedule::{Clock, Slot, Times};
 use serde::{Deserialize, Serialize};
 
-use crate::evaluate::{Criteria, Share, TruthView, Verdicts};
+use crate::evaluate::{Criteria, Share, Study, TruthView, Verdicts};
 use crate::explain::Product;
 use crate::page::{Cell, number};
 
 /// Counts that are summed over some events. The fields' names are keys in `trials.jsonl`.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Resource, Serialize, Deserialize)]
 pub struct Figures {
     pub events: u64,
     /// The events that reached a work limit.
@@ -29,17 +30,33 @@ impl Figures {
     /// Counts one event of a slot's latest batch. The time is left at zero.
     pub fn judge(slot: &Slot, event: usize, truth: &TruthView, product: Product, criteria: &Criteria) -> Self {
         let hit_lists = product.hit_lists(slot, event);
-        let Verdicts { tracks, particles } = truth.judge(criteria, hit_lists.iter().map(Vec::as_slice));
+        let verdicts = truth.judge(criteria, hit_lists.iter().map(Vec::as_slice));
+        Self { stopped: slot.notes().is_stopped(event).into(), ..Self::of_event(&verdicts) }
+    }
+
+    pub(super) fn of_event(Verdicts { tracks, particles }: &Verdicts) -> Self {
         let selected = || particles.iter().filter(|particle| particle.is_selected);
         Self {
             events: 1,
-            stopped: slot.notes().is_stopped(event).into(),
             selected: selected().count() as u64,
             found: selected().filter(|particle| particle.track.is_some()).count() as u64,
             made: tracks.len() as u64,
             fakes: tracks.iter().filter(|track| track.particle.is_none()).count() as u64,
             duplicates: tracks.iter().filter(|track| track.is_duplicate).count() as u64,
-            seconds: 0.0,
+            ..Self::default()
+        }
+    }
+
+    /// Takes the counts of an evaluation. It knows neither the time nor the events that were stopped.
+    pub fn of_study(study: &Study) -> Self {
+        Self {
+            events: study.events,
+            selected: study.efficiency.whole,
+            found: study.efficiency.part,
+            made: study.fakes.whole,
+            fakes: study.fakes.part,
+            duplicates: study.duplicates.part,
+            ..Self::default()
         }
     }
 
@@ -54,12 +71,15 @@ impl Figures {
         self.duplicates += other.duplicates;
     }
 
-    /// Takes the time of all stages but the `untimed`. A GPU without timestamps is timed by its host's wait.
-    pub fn set_time(&mut self, times: &Times, untimed: &[&str]) {
+    /// Takes the time of the stages and transfers that `counts` accepts. A GPU without timestamps is timed by its
+    /// host's wait.
+    pub fn set_time(&mut self, times: &Times, counts: impl Fn(&str) -> bool) {
         let has_timestamps = times.parts.iter().any(|part| part.clock == Clock::Gpu);
-        let parts =
-            times.parts.iter().filter(|part| part.clock != Clock::Host || (!has_timestamps && part.name == "wait"));
-        self.seconds = parts.filter(|part| !untimed.contains(&part.name.as_str())).map(|part| part.seconds).sum();
+        let parts = times.parts.iter().filter(|part| match part.clock {
+            Clock::Host => !has_timestamps && part.name == "wait",
+            Clock::Cpu | Clock::Gpu => counts(&part.name),
+        });
+        self.seconds = parts.map(|part| part.seconds).sum();
     }
 
     pub fn efficiency(&self) -> Share {

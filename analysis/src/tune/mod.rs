@@ -7,6 +7,7 @@ mod outcome;
 mod parameter;
 mod scan;
 mod search;
+mod seed_counts;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use helixa_core::engine::{Resources, batches};
 use helixa_core::schedule::{Chain, Slot};
 use helixa_core::settings::{Resolved, set};
 use helixa_core::{Error, Result};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toml::Value;
@@ -30,6 +32,7 @@ use self::parameter::Parameter;
 pub use self::parameter::split_list;
 pub use self::scan::{Step, Sweep};
 use self::search::Search;
+pub use self::seed_counts::seed_counter;
 use crate::evaluate::Criteria;
 use crate::explain::{Labelled, Product};
 
@@ -113,10 +116,15 @@ impl<'a> Study<'a> {
         let work = |slot: &mut Slot, range: Range<usize>| {
             let events = &events[range];
             slot.run(&events.iter().map(|event| &*event.hits).collect::<Vec<_>>())?;
+            let slot = &*slot;
             let judge = |(index, event): (usize, &Labelled)| {
                 Figures::judge(slot, index, &event.truth_view(), self.product, &self.criteria)
             };
-            Ok(events.iter().enumerate().map(judge).collect::<Vec<_>>())
+            match &resources.placement.gpu {
+                // Matching a batch's tracks takes one thread far longer than finding them takes a GPU.
+                Some(gpu) => gpu.threads().install(|| events.par_iter().enumerate().map(judge).collect::<Vec<_>>()),
+                None => Ok(events.iter().enumerate().map(judge).collect()),
+            }
         };
         let is_gpu_timed = engine.gpu().is_some() && self.bounds.iter().any(|(cost, _)| *cost == Cost::Time);
         let mut run_once = || {
@@ -125,7 +133,7 @@ impl<'a> Study<'a> {
                 of_batch.iter().for_each(|of_event| total.add(of_event));
                 Ok(())
             })?;
-            total.set_time(&engine.take_times(), &[]);
+            total.set_time(&engine.take_times(), |_| true);
             Ok(total)
         };
         if is_gpu_timed {

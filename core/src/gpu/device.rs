@@ -164,6 +164,11 @@ impl Gpu {
         &self.adapter
     }
 
+    /// The threads that help with large batches, since those that feed the GPU are few.
+    pub fn threads(&self) -> &Threads {
+        &self.options.threads
+    }
+
     pub fn has_timestamps(&self) -> bool {
         self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY)
     }

@@ -36,6 +36,21 @@ impl Plugin {
         Self { name, role: Role::Other, read_tables, written_tables, exports, build: Arc::new(build) }
     }
 
+    /// Returns a plugin that declares the same tables and has no stage. The caller supplies the tables named `inputs`.
+    #[must_use]
+    pub fn replaced_by_inputs(self, inputs: Vec<&'static str>) -> Self {
+        let original = self.build.clone();
+        let build = move |setup: &mut Setup| {
+            let (earlier_stages, earlier_inputs) = (setup.schedule.stages.len(), setup.schedule.inputs.len());
+            original(setup)?;
+            setup.schedule.stages.truncate(earlier_stages);
+            setup.schedule.inputs.truncate(earlier_inputs);
+            setup.schedule.inputs.extend(&inputs);
+            Ok(())
+        };
+        Self { build: Arc::new(build), ..self }
+    }
+
     /// Tells whether the stage reads a table, if only as an optional one.
     pub fn reads(&self, table: &str) -> bool {
         self.read_tables.contains(&table)

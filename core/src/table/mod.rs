@@ -76,6 +76,9 @@ pub trait Table: Any + Send + Sync {
     fn column_mut(&mut self, index: usize) -> &mut dyn ColumnStorage;
     #[doc(hidden)]
     fn columns_mut(&mut self) -> Vec<&mut dyn ColumnStorage>;
+    /// Returns a table of the same kind that has only this event.
+    #[doc(hidden)]
+    fn copy_of_event(&self, event: usize) -> Box<dyn Table>;
 
     /// Returns the number of rows in all events.
     fn rows(&self) -> usize;
@@ -269,6 +272,13 @@ macro_rules! table {
 
             fn columns_mut(&mut self) -> Vec<&mut dyn $crate::table::ColumnStorage> {
                 vec![$(&mut self.$column),+]
+            }
+
+            fn copy_of_event(&self, event: usize) -> Box<dyn $crate::table::Table> {
+                let rows = $crate::table::Table::event(self, event);
+                let mut copy = Self { offsets: Default::default(), $($column: self.$column[rows.clone()].to_vec()),+ };
+                $crate::table::Table::end_event(&mut copy);
+                Box::new(copy)
             }
 
             #[inline]

@@ -8,7 +8,7 @@ use helixa_io::events::given::GivenFile;
 
 use super::groups::{CommonOptions, CriteriaOption, SampleOptions, SourceOptions, TableOptions};
 use crate::config::Definition;
-use crate::job::{OutputFolder, ReconstructJob, RunJob, SimulateJob};
+use crate::job::{Keep, OutputFolder, ReconstructJob, RunJob, SimulateJob};
 
 #[derive(Args)]
 pub struct Run {
@@ -23,6 +23,12 @@ pub struct Run {
     /// Print the figures, but do not draw the report
     #[arg(long, conflicts_with = "scan")]
     no_report: bool,
+    /// Keep only the figures, the report and run.json. No hit or track then leaves the GPU, which is far quicker
+    #[arg(long, conflicts_with = "events_per_file")]
+    no_tables: bool,
+    /// Print the figures as JSON, with the events per second of the whole command
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     tables: TableOptions,
     /// Run once for each value of a setting, and write scan.html and scan.csv instead of the events
@@ -35,16 +41,20 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn job(self) -> Result<RunJob> {
-        Ok(RunJob {
+    pub fn keep(&self) -> Keep {
+        if self.no_tables { Keep::OnlyRunJson } else { Keep::Tables }
+    }
+
+    pub fn job(self) -> Result<(RunJob, OutputFolder)> {
+        let job = RunJob {
             sample: self.sample.into(),
             chain: self.chain.map(Definition::Named),
             changes: self.common.changes.parse()?,
             compute: self.common.compute(),
             criteria: self.criteria.into(),
-            output: self.tables.folder(self.output, &self.common),
             with_report: !self.no_report,
-        })
+        };
+        Ok((job, self.tables.folder(self.output, &self.common)))
     }
 }
 

@@ -79,7 +79,7 @@ fn assert_ends_as_if_unbroken(shell: &Shell, line: &str) -> String {
         assert_eq!(ran.status, Some(0), "{}", ran.err);
         let mut files = contents(&shell.path(folder));
         // Times differ.
-        let printed = ran.out.split("Stages on the CPU").next().unwrap().replace(&format!(" in {folder}"), "");
+        let printed = ran.out.split("Time of the command").next().unwrap().replace(&format!(" in {folder}"), "");
         let report = files.remove("report.json").map(|bytes| {
             let mut numbers: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
             numbers["plots"].as_object_mut().unwrap().retain(|name, _| !name.contains("time"));
@@ -107,6 +107,20 @@ fn a_run_in_parts_goes_on_after_kills_and_gives_the_files_and_figures_of_an_unbr
     }
     assert!(assert_ends_as_if_unbroken(&shell, &line).contains(RESUMING));
     assert!(contents(&shell.path("out/earlier/1")) == earlier);
+}
+
+#[test]
+fn a_run_without_tables_goes_on_too() {
+    let (shell, line) = (Shell::new(), format!("run {MUONS} --events 700 --no-tables"));
+    let mut running = Running::start(&shell, &format!("{line} -o out"));
+    running.wait_until(|| shell.path("out/reco/tables.json.partial").exists());
+    // Its first checkpoint is due only after ten seconds, which it need not spend on events.
+    sleep(10 * MOMENT);
+    running.signal("STOP");
+    sleep(Duration::from_secs(10));
+    running.reach_checkpoint(&shell, "out");
+    running.end_with("KILL");
+    assert!(assert_ends_as_if_unbroken(&shell, &line).contains(RESUMING));
 }
 
 #[test]

@@ -1,0 +1,64 @@
+//! What a run will do, checked before any of it is done.
+
+use std::path::PathBuf;
+
+use helixa_analysis::evaluate::{self, Criteria};
+use helixa_analysis::report::CutFlow;
+use helixa_core::schedule::Chain;
+use helixa_core::{Error, Result};
+
+use super::environment::Environment;
+use super::reconstructed::Outline;
+use super::run::RunJob;
+use super::sample::Simulation;
+use crate::config::{Definition, Kind};
+use crate::export::Exports;
+
+pub(super) struct RunPlan {
+    pub simulation: Simulation,
+    pub chain_name: Definition,
+    pub criteria: Criteria,
+    /// The simulator, the reconstruction and the evaluation as one chain.
+    pub whole: Chain,
+    pub exports: Exports,
+    pub outline: Outline,
+    /// The stages' wording for each of their notes.
+    pub explanations: Vec<(&'static str, String)>,
+    /// The files that the settings came from.
+    pub files: Vec<PathBuf>,
+    chain: Chain,
+}
+
+impl RunPlan {
+    pub fn new(job: &RunJob, environment: &Environment) -> Result<Self> {
+        let mut config = environment.config(&job.changes, &Kind::ALL)?;
+        let simulation = job.sample.prepare(&mut config, environment)?;
+        let detector = &simulation.detector;
+        let chain_name = job.chain_of(&simulation);
+        let chain = config.chain(&chain_name, detector)?;
+        let criteria = job.criteria.resolve(detector.description.tpc.is_some())?;
+
+        let mut whole = chain.clone();
+        whole.plugins.insert(0, simulation.stage.clone());
+        whole.plugins.push(evaluate::plugin_with(criteria.clone()));
+        let no_tracks =
+            format!("`run` needs a chain that finds tracks, and `{chain_name}` finds none, so use `reconstruct`");
+        let schedule = whole.schedule(detector).map_err(|error| error.at(no_tracks))?;
+        if let Some(table) = schedule.inputs().iter().find(|table| ["hits", "tpc_hits"].contains(table)) {
+            let detector = &detector.description.name;
+            let cause = format!("chain `{chain_name}` reads `{table}`, which detector `{detector}` does not give");
+            return Err(Error::input(cause));
+        }
+
+        let exports = Exports::new(&chain.schedule(detector)?, &[], false)?;
+        let mut outline = Outline::new(&chain, detector, &exports)?;
+        outline.info.descend_from(&simulation.info);
+        let (explanations, files) = (schedule.note_explanations(), config.files());
+        Ok(Self { simulation, chain_name, criteria, whole, exports, outline, explanations, files, chain })
+    }
+
+    /// Simulates the first events again, and follows their candidates through the chain's cuts on the CPU.
+    pub fn cut_flow(&self, threads: usize) -> Result<CutFlow> {
+        CutFlow::of(&self.simulation.replay(self.chain.clone())?, &self.criteria, threads)
+    }
+}
