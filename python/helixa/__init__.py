@@ -5,12 +5,15 @@
 >>> found.tracks.to_pandas()
 >>> helixa.evaluate(events, found)["efficiency_4_layers"]
 
+`measure` does all three steps in one call, without tables, and is by far the quickest way to such figures.
+
 Units are mm, GeV, T and rad. `chain_settings`, `detector_settings` and `scenario_settings` list what can be changed.
 """
 
 import os
 import sys
 
+from ._measurement import Histogram, Measurement, measure
 from ._messages import HelixaError, HelixaWarning, InputError
 from ._native import VERSION as __version__
 from ._reconstruction import Reconstructor, reconstruct
@@ -24,7 +27,9 @@ from ._tables import Tables, read
 __all__ = [
     "HelixaError",
     "HelixaWarning",
+    "Histogram",
     "InputError",
+    "Measurement",
     "Reconstructor",
     "Report",
     "Run",
@@ -35,6 +40,7 @@ __all__ = [
     "chain_settings",
     "detector_settings",
     "evaluate",
+    "measure",
     "profile",
     "read",
     "reconstruct",

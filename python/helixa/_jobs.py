@@ -134,6 +134,15 @@ class Simulate:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Measure:
+    simulation: Simulate
+    """Its changes and its hardware are those of the chain too."""
+    chain: Document | None
+    criteria: list[str]
+    with_page: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reconstruct:
     source: Source
     changes: Changes

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use helixa::internal::Given;
 use helixa::internal::job::choices::{BACKENDS, FORMATS, SWEEPS, UNITS};
-use helixa::internal::job::{self, CriteriaChoice, Kind, ProfileJob, ReconstructJob, ShowJob, SimulateJob, TuneJob};
+use helixa::internal::job::{
+    self, CriteriaChoice, Kind, ProfileJob, ReconstructJob, RunJob, ShowJob, SimulateJob, TuneJob,
+};
 use helixa::{Error, Result};
 use helixa_analysis::tune::Bound as Limit;
 use helixa_io::events::given::GivenFile;
@@ -132,6 +134,22 @@ impl Simulate {
             seed: self.seed,
         };
         Ok(SimulateJob { sample, changes: self.changes.build()?, compute: self.compute.build()? })
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Measure {
+    simulation: Simulate,
+    chain: Option<Definition>,
+    criteria: Vec<String>,
+    with_page: bool,
+}
+
+impl Measure {
+    pub fn build(self) -> Result<RunJob> {
+        let SimulateJob { sample, changes, compute } = self.simulation.build()?;
+        let (chain, criteria) = (self.chain.map(|chain| chain.0), CriteriaChoice(self.criteria));
+        Ok(RunJob { sample, chain, changes, compute, criteria, with_report: self.with_page })
     }
 }
 

@@ -19,6 +19,7 @@ mod _native {
     use helixa::Error;
     use helixa::internal::job::{CriteriaChoice, Environment, EvaluateJob, MemoryReconstructor, ReportTarget};
     use helixa_analysis::evaluate::Report;
+    use helixa_analysis::report::histograms;
     use helixa_core::context::Interrupt;
     use helixa_io::format::memory::MemoryTable;
     use pyo3::prelude::*;
@@ -125,6 +126,21 @@ mod _native {
         run(listener, |environment| {
             let outcome = job.run(input.dataset(), found.dataset(), environment)?;
             Ok((outcome.evaluation.report.json().to_string(), outcome.page.map(|page| page.html())))
+        })
+    }
+
+    /// Returns the figures, the histograms and `run.json` as one JSON object, and the page as HTML if it is asked for.
+    #[pyfunction]
+    fn measure(job: jobs::Measure, listener: &Bound<PyAny>) -> PyResult<(String, Option<String>)> {
+        run(listener, |environment| {
+            let outcome = job.build()?.to_memory(environment)?;
+            let results = serde_json::json!({
+                "figures": outcome.evaluation.report.json(),
+                "events_per_second": outcome.times.events_per_second(),
+                "histograms": histograms(&outcome.evaluation.study),
+                "info": outcome.info,
+            });
+            Ok((results.to_string(), outcome.page.map(|page| page.html())))
         })
     }
 

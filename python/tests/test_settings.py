@@ -78,7 +78,9 @@ def test_a_list_shows_changes():
     assert helixa.scenario_settings(settings=LIGHT)["collisions.pileup"].value == 1
 
 
-@pytest.mark.parametrize("name", ["simulate", "Reconstructor", "reconstruct", "evaluate", "profile", "tune", "run"])
+@pytest.mark.parametrize(
+    "name", ["simulate", "Reconstructor", "reconstruct", "evaluate", "measure", "profile", "tune", "run"]
+)
 def test_every_keyword_is_typed_and_described(name):
     function = getattr(helixa, name)
     manual = function.__doc__ + helixa.Reconstructor.__doc__
