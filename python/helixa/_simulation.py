@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from . import _arguments as check
-from . import _jobs, _native
+from . import _forking, _jobs, _native
 from ._arguments import Backend, Definition, Format, Names, PathLike, Settings
 from ._messages import tell_user
 from ._spellings import accept_option_spellings
@@ -66,15 +66,19 @@ def simulate(
         events_per_file: Splits each table in `output` into files of this many events.
         force: Replaces files that are in the way in `output`, and does not keep earlier results.
         threads: The number of CPU threads. By default, all cores work.
-        batch: The number of events that a thread simulates at a time. Results do not depend on it.
+        batch: The number of events that are simulated at a time. Results do not depend on it.
+        backend: `gpu` simulates on a GPU. So does `auto` with a `device`, and otherwise it stays on the CPU, because a
+            process that has looked for a GPU cannot be forked safely.
 
-    The simulation always runs on the CPU. It accepts the keywords from `backend` on and ignores them, so that one dict
-    of keywords can serve `reconstruct` too.
+    `Reconstructor` describes the other keywords from `backend` on. One dict of them can serve both.
     """
     sample = Sample(
         detector=detector, scenario=scenario, events=events, seed=seed, first_event=first_event, modules=modules
     )
+    if backend == "auto" and device is None:
+        backend = "cpu"
     compute = _jobs.Compute.of(backend, device, on_cpu, threads, batch, in_flight, gpu_memory, shader_checks)
+    _forking.check_backend(compute.backend)
     job = simulation_job(sample, _jobs.Changes.of(settings, config, set), compute)
     folder = _jobs.OutputFolder.of(output, format, events_per_file, force)
     if folder is None:

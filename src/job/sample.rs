@@ -97,6 +97,16 @@ impl Simulation {
         [hits, &["hit_ids", "truth", "particles", "ancestors", "collisions"]].concat()
     }
 
+    /// The `run.json` of these events if `engine` has simulated them, since their last digits depend on the device.
+    pub fn info_from(&self, engine: &Engine) -> RunInfo {
+        let mut info = self.info.clone();
+        if engine.is_on_gpu(self.stage.name) {
+            let (backend, device) = engine.device();
+            (info.backend, info.device) = (backend.to_owned(), device);
+        }
+        info
+    }
+
     /// The chain that only simulates.
     pub fn chain(&self) -> Chain {
         Chain { plugins: vec![self.stage.clone()], settings: toml::Table::new() }
@@ -116,12 +126,9 @@ impl Simulation {
         Ok(Folder { name, contents: Contents::Simulation, examples: self.examples()? })
     }
 
-    /// The number of events in a batch. On a GPU it follows from the size of the first event.
-    pub fn batch_size(&self, engine: &Engine, asked: Option<usize>) -> Result<usize> {
-        if asked.is_some() || engine.gpu().is_none() {
-            return Ok(asked.unwrap_or(1));
-        }
-        Ok(engine.default_batch(self.simulator.estimate_hits(self.numbers.start)?))
+    /// Roughly the size of the first event, from which that of a GPU's batches follows.
+    pub fn hits_per_event(&self) -> Result<usize> {
+        self.simulator.estimate_hits(self.numbers.start)
     }
 
     /// Simulates the first events again, which is quicker than reading their files.

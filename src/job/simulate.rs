@@ -1,21 +1,25 @@
 //! `simulate`: hits and their truth.
 
 use helixa_core::Result;
+use helixa_core::context::Threads;
 use helixa_core::engine::Engine;
 use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Slot;
 use helixa_io::events::simulated;
 use helixa_io::format::batch::NamedBatch;
 use helixa_io::pool::bundles;
+use helixa_io::run_json::RunInfo;
 use helixa_io::store::Guard;
 
 use super::checkpoints::Resumable;
 use super::collected::{Collected, Collector};
 use super::compute::Compute;
 use super::environment::Environment;
+use super::event_loop::start_engine;
 use super::output::{OutputFolder, tell_of_earlier_results};
 use super::run_folder::reports_on;
 use super::sample::{Sample, Simulation, run_events};
+use super::warnings::warn_of_gpu_limits;
 use crate::config::{Changes, Kind};
 
 const DOCUMENTS: [Kind; 2] = [Kind::Detector, Kind::Scenario];
@@ -38,12 +42,11 @@ impl SimulateJob {
         let environment = &self.compute.enter(environment)?;
         let simulation = self.sample.prepare(&mut environment.config(&self.changes, &DOCUMENTS)?, environment)?;
         let mut collector = Collector::new(&simulation.examples()?);
-        let mut engine = self.engine(&simulation, environment)?;
-        let batches = bundles(simulation.numbers().map(Ok), simulation.batch_size(&engine, self.compute.batch)?, |_| 1);
-        engine.process_lists(batches, simulate_batch, |(numbers, tables)| collector.add(numbers, tables))?;
-        let mut info = simulation.info;
-        info.warnings = environment.messages().warnings();
-        collector.finish(info)
+        let (mut engine, batch_size) = self.engine(&simulation, environment)?;
+        let batches = bundles(simulation.numbers().map(Ok), batch_size, |_| 1);
+        let work = |slot: &mut Slot, numbers: &[u64]| simulate_batch(slot, numbers, environment.threads());
+        engine.process_lists(batches, work, |(numbers, tables)| collector.add(numbers, tables))?;
+        collector.finish(conclude(&simulation, &engine, environment))
     }
 
     pub fn to_folder(&self, folder: &OutputFolder, environment: &Environment) -> Result<SimulateOutcome> {
@@ -52,15 +55,15 @@ impl SimulateJob {
         let simulation = self.sample.prepare(&mut config, environment)?;
         let guard = Guard::new(folder.force).reading(config.files()).reading(&self.sample.modules);
         let destination = folder.claim(vec![simulation.folder("")?], guard, environment)?;
-        let mut engine = self.engine(&simulation, environment)?;
+        let (mut engine, batch_size) = self.engine(&simulation, environment)?;
         let fingerprint = self.compute.fingerprint(&destination.guard, engine.gpu()).with("settings", &simulation.info);
-        let batch_size = simulation.batch_size(&engine, self.compute.batch)?;
+        let work = |slot: &mut Slot, numbers: &[u64]| simulate_batch(slot, numbers, environment.threads());
 
         let meter = environment.counting("events", Some(simulation.count()));
         let run = Resumable { destination: &destination, fingerprint, meter: &meter, messages: environment.messages() };
         let mut hits = 0;
         let output = run.work_through(simulation.numbers().map(Ok), &mut hits, |numbers, output, hits| {
-            engine.process_lists(bundles(numbers, batch_size, |_| 1), simulate_batch, |(numbers, tables)| {
+            engine.process_lists(bundles(numbers, batch_size, |_| 1), work, |(numbers, tables)| {
                 meter.advance(numbers.len());
                 *hits += tables[0].rows();
                 output.write(&numbers, [tables])
@@ -68,24 +71,32 @@ impl SimulateJob {
         })?;
         drop(meter);
 
-        let mut info = simulation.info.clone();
-        info.warnings = environment.messages().warnings();
+        let info = conclude(&simulation, &engine, environment);
         tell_of_earlier_results(output.finish([info], &reports_on(&folder.path))?, environment);
         Ok(SimulateOutcome { events: simulation.count(), hits })
     }
 
-    fn engine(&self, simulation: &Simulation, environment: &Environment) -> Result<Engine> {
+    /// Returns it with the size of its batches.
+    fn engine(&self, simulation: &Simulation, environment: &Environment) -> Result<(Engine, usize)> {
         // One set of options may serve `reconstruct` too, so the names of its stages are no mistake here.
         let chain = simulation.chain();
         let mut compute = self.compute.clone();
         compute.on_cpu.retain(|stage| stage == simulation.stage.name);
         let resources = compute.open(&chain, GpuOptions::default(), environment)?;
-        resources.engine(&chain, &simulation.detector, &simulation.tables())
+        start_engine(resources, &chain, simulation, &simulation.tables())
     }
 }
 
+fn conclude(simulation: &Simulation, engine: &Engine, environment: &Environment) -> RunInfo {
+    warn_of_gpu_limits(engine, environment.messages());
+    RunInfo { warnings: environment.messages().warnings(), ..simulation.info_from(engine) }
+}
+
 /// Returns the events' numbers with their tables, of which the first is `hits`.
-fn simulate_batch(slot: &mut Slot, numbers: &[u64]) -> Result<(Vec<u64>, Vec<NamedBatch>)> {
+fn simulate_batch(slot: &mut Slot, numbers: &[u64], threads: &Threads) -> Result<(Vec<u64>, Vec<NamedBatch>)> {
     run_events(slot, numbers)?;
-    Ok((numbers.to_vec(), simulated::batches(slot, numbers)))
+    let slot = &*slot;
+    let copy = || simulated::batches(slot, numbers);
+    // A GPU has too few batches in flight for their own threads to do the copying.
+    Ok((numbers.to_vec(), if numbers.len() == 1 { copy() } else { threads.install(copy)? }))
 }

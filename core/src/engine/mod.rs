@@ -114,6 +114,10 @@ impl Engine {
         self.gpu().map_or(("cpu", "CPU".to_owned()), |gpu| ("gpu", gpu.adapter().to_string()))
     }
 
+    pub fn is_on_gpu(&self, stage: &str) -> bool {
+        self.gpu().is_some() && !self.resources.placement.on_cpu.contains(&stage)
+    }
+
     pub fn gpu(&self) -> Option<&Gpu> {
         self.resources.placement.gpu.as_deref()
     }
