@@ -101,7 +101,7 @@ impl RunJob {
             let mut sums = Sums::new(plan.outline.info.clone());
             let output = run.work_through(&destination, &mut sums)?;
             run.conclude(&mut sums);
-            let simulated = plan.simulation.info_from(&run.event_loop.engine);
+            let simulated = plan.simulation.info_from(&run.events.engine);
             let earlier = output.finish([simulated, sums.totals.info.clone()], &reports_on(&parts[1]))?;
             tell_of_earlier_results(earlier, environment);
             // The report states run.json as it was written, with its list of files.
