@@ -58,7 +58,7 @@ impl Subject<'_> {
         }
         if let Some(info) = self.reconstruction {
             text += &format!("; reconstructed by helixa {} on {}", info.program_version, info.device);
-            text.extend(info.from.as_ref().map(|table| format!(", starting from the input's {table}")));
+            text.extend(info.from.as_ref().map(|given| format!(", starting from {given}")));
         }
         text
     }
