@@ -209,15 +209,20 @@ fn without_a_field_a_chain_works_or_names_the_setting() {
     });
 }
 
-/// A particle is spoilt in one way after another, until the CPU just loses it. The GPU may decide
-/// otherwise within rounding of that edge, and nowhere else.
+/// The backends' edges of a cut may differ by this fraction.
+const EDGE_STEP: f32 = 0.002;
+/// In a chain that follows tracks they may differ by this many steps.
+const FOLLOWER_STEPS: usize = 10;
+/// The follower starts from wide errors. In single precision, that blurs an edge by up to 30 steps on either backend.
+const BLUR_STEPS: i32 = 40;
+
+/// A particle is spoilt in one way after another, until the CPU just loses it. The GPU may decide otherwise within
+/// rounding of that edge, and nowhere else. The place of a blurred edge is found by counting the particles that are kept.
 #[test]
 fn both_backends_put_every_cut_in_the_same_place() {
     let Some(gpu) = gpu() else { return };
     for_every_chain(|subject| {
         let subject = subject.ideal(1.0, &[]);
-        // The follower starts from wide errors, which in single precision blurs its edges by nearly 1 %.
-        let rounding = if subject.has_stage("follow") { 0.02 } else { 0.002 };
         let of = |particle| Event::of(&subject, [particle]);
         let odd_hits_from = |other| {
             let (plain, other) = (of(PLAIN), of(other));
@@ -253,8 +258,21 @@ fn both_backends_put_every_cut_in_the_same_place() {
                 let middle = 0.5 * (kept + lost);
                 *(if verdicts(twin, &[middle])[0] { &mut kept } else { &mut lost }) = middle;
             }
-            let amounts = [kept * (1.0 - rounding), lost * (1.0 + rounding), kept, lost];
-            assert_eq!(verdicts(slot, &amounts)[..2], verdicts(twin, &amounts)[..2], "{way} at {kept}");
+            let near_edge = |steps: i32| kept * (1.0 + EDGE_STEP * steps as f32);
+            // An edge is blurred if the CPU's own verdict goes back and forth around it.
+            let amounts = Vec::from_iter((-BLUR_STEPS..=BLUR_STEPS).map(near_edge));
+            let all_verdicts =
+                |slot: &mut Slot| Vec::from_iter(amounts.chunks(16).flat_map(|part| verdicts(slot, part)));
+            let on_cpu = if subject.has_stage("follow") { all_verdicts(twin) } else { Vec::new() };
+            if !on_cpu.is_sorted_by_key(|is_kept| !is_kept) {
+                let [on_cpu, on_gpu] =
+                    [on_cpu, all_verdicts(slot)].map(|all| all.iter().filter(|&&is_kept| is_kept).count());
+                assert!(on_cpu.abs_diff(on_gpu) <= FOLLOWER_STEPS, "{way} at {kept}: {on_cpu} and {on_gpu} are kept");
+            } else {
+                let margin = if subject.has_stage("follow") { FOLLOWER_STEPS as i32 } else { 1 };
+                let nearby = [near_edge(-margin), near_edge(margin)];
+                assert_eq!(verdicts(slot, &nearby), verdicts(twin, &nearby), "{way} at {kept}");
+            }
             edges += 1;
         }
         assert!(edges >= if subject.product == Product::Vertices { 1 } else { 2 }, "{edges} edges");
