@@ -11,7 +11,7 @@ use super::maths::{NOTHING, TINY, across, greater, lesser, quotient};
 use super::matter::{draw_energy_loss, draw_kept_after_radiation, draw_scattering, highland_width, momentum_after_loss};
 use super::navigate::search_shells;
 use super::path::{Heading, Stride, advance, field_at, longest_step, turn_rate};
-use super::random::{Random, draw_bits, draw_uniform};
+use super::random::{draw_bits, draw_uniform, jumped, stream};
 use super::reactions::{DECAYS, REACTS, VANISHES, nuclear_cross_section};
 use super::world::{LEAST_COSINE, flight_time, is_in_world, longest_line};
 
@@ -23,11 +23,20 @@ const SHORT_STEP_MM: f32 = 1.0;
 /// The end of a step is moved by at most this length to bring it onto its surface.
 const LARGEST_CORRECTION_MM: f32 = 1.0;
 
+/// A gas acts in thin slices that are this far apart along the path, and each has the material of that length.
+///
+/// Slices at the pad rows would make the scattering depend on where a looper meets them. Rounding errors would then grow
+/// exponentially, and two backends would soon follow different paths.
+pub const GAS_SLICE_MM: f32 = 30.0;
+
 /// A charged particle on its way. A GPU keeps this between two launches.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Flight {
-    pub position: Vec3,
+    /// Its position is a local origin of whole mm, which is exact, plus a small offset. So far from the beam, the rounding
+    /// errors of hundreds of steps do not add up.
+    pub local_origin: Vec3,
+    pub offset: Vec3,
     pub time: f32,
     pub direction: Vec3,
     pub momentum: f32,
@@ -50,24 +59,29 @@ pub struct Flight {
     pub next_here: u32,
     /// Its row among the births.
     pub particle: u32,
-    /// The random numbers that it has drawn.
-    pub draws: u32,
+    /// The surfaces and the slices of gas that it has crossed.
+    pub scatterings: u32,
+    /// The length of gas left until the next slice.
+    pub to_gas_slice: f32,
 }
 
 /// What a step has led to.
 #[derive(Clone, Copy, Debug)]
 struct Arrival {
-    length: f32,
-    /// The decay or the reaction at its end, or `FLIES_ON`.
-    how: u32,
+    has_decayed: bool,
     /// The surface at its end, or `NOTHING`.
     surface: u32,
-    /// The cosine of the angle of incidence on that surface.
-    cosine: f32,
+    /// The cosine of the angle between the path and that surface's normal.
+    incidence: f32,
     /// Where the path meets the surface.
     point: Vec3,
     /// The sector of a step through gas, or `NOTHING`.
     sector: u32,
+}
+
+#[inline(always)]
+pub fn position_of(flight: &Flight) -> Vec3 {
+    flight.local_origin + flight.offset
 }
 
 /// q² / β², to which scattering and ionisation are proportional.
@@ -81,81 +95,79 @@ fn ionisation_of(birth: &Birth, momentum: f32) -> f32 {
 #[inline(always)]
 fn stride_to_surface(apparatus: &impl Apparatus, heading: &Heading, search: &Search, length: f32) -> Stride {
     let stride = advance(apparatus, heading, length);
+    let direction = heading.direction + stride.turn;
     let height = search.height + stride.displacement.dot(search.normal);
-    let to_surface = -quotient(height, stride.direction.dot(search.normal));
+    let to_surface = -quotient(height, direction.dot(search.normal));
     let correction = lesser(greater(to_surface, -LARGEST_CORRECTION_MM), LARGEST_CORRECTION_MM);
-    let turn = stride.direction.cross(heading.field) * (heading.charge_over_momentum * correction);
-    Stride { displacement: stride.displacement + stride.direction * correction, direction: stride.direction + turn }
+    Stride {
+        length: length + correction,
+        displacement: stride.displacement + direction * correction,
+        turn: stride.turn + direction.cross(heading.field) * (heading.charge_over_momentum * correction),
+    }
 }
 
 /// Moves the particle by a step that ends on `surface`, if on any.
 #[inline(always)]
-fn move_by(flight: &mut Flight, stride: &Stride, length: f32, surface: u32) {
-    flight.position += stride.displacement;
-    // This keeps the direction a unit vector against rounding.
-    flight.direction = stride.direction * (1.5 - 0.5 * stride.direction.dot(stride.direction));
-    flight.to_decay -= length;
-    flight.before = if length < SHORT_STEP_MM { flight.arrived } else { NOTHING };
+fn move_by(flight: &mut Flight, stride: &Stride, surface: u32) {
+    let offset = flight.offset + stride.displacement;
+    let whole = Vec3::new((offset.x as i32) as f32, (offset.y as i32) as f32, (offset.z as i32) as f32);
+    flight.local_origin += whole;
+    flight.offset = offset - whole;
+    // The second term keeps the direction a unit vector against rounding.
+    flight.direction += stride.turn + flight.direction * (0.5 - 0.5 * flight.direction.dot(flight.direction));
+    flight.to_decay -= stride.length;
+    flight.before = if stride.length < SHORT_STEP_MM { flight.arrived } else { NOTHING };
     flight.arrived = surface;
     flight.next_here = 0;
-    let is_outwards = flight.position.truncate().dot(flight.direction.truncate()) > 0.0;
+    let is_outwards = position_of(&*flight).truncate().dot(flight.direction.truncate()) > 0.0;
     // Even legs lead outwards and odd ones inwards. An inward start does not count as turning back.
     flight.leg += (flight.has_moved_outwards != 0 && is_outwards == ((flight.leg & 1) != 0)) as u32;
     flight.has_moved_outwards |= is_outwards as u32;
 }
 
-/// Moves to the next surface, pad row, decay or reaction, or by the longest step allowed.
+/// Moves to the next surface, pad row, slice of gas or decay, or by the longest step allowed.
 #[inline(always)]
 fn take_step(apparatus: &impl Apparatus, birth: &Birth, flight: &mut Flight) -> Arrival {
+    let position = position_of(&*flight);
     let heading = Heading {
-        position: flight.position,
+        position,
         direction: flight.direction,
         charge_over_momentum: birth.charge as f32 / flight.momentum,
-        field: field_at(apparatus, flight.position),
+        field: field_at(apparatus, position),
     };
     let mut length = lesser(longest_step(apparatus, &heading), longest_line(apparatus));
-    let mut how = FLIES_ON;
-    if flight.to_decay < length {
-        length = greater(flight.to_decay, 0.0);
-        how = DECAYS;
-    }
     let mut sector = NOTHING;
-    let just_ahead = flight.position + flight.direction * NUDGE_MM;
+    let just_ahead = position + flight.direction * NUDGE_MM;
     if apparatus.has_chamber() && is_in_gas(apparatus, just_ahead) {
         sector = sector_at(apparatus, just_ahead);
-        let paths_per_mm = apparatus.gas().radiation_lengths_per_mm
-            * apparatus.absorber(apparatus.volume().shells).nuclear_depth
-            * nuclear_cross_section(birth.pdg, birth.mass, flight.momentum);
-        if flight.to_reaction < paths_per_mm * length {
-            length = quotient(greater(flight.to_reaction, 0.0), paths_per_mm);
-            how = REACTS;
-        }
+        length = lesser(length, greater(flight.to_gas_slice, NUDGE_MM));
     }
+    let mut has_decayed = flight.to_decay < length;
+    let mut stride = advance(apparatus, &heading, lesser(length, greater(flight.to_decay, 0.0)));
 
-    let mut stride = advance(apparatus, &heading, length);
     let behind = Behind { arrived: flight.arrived, before: flight.before, next_here: flight.next_here };
-    let mut search = begin_search(&heading, &stride, length, behind);
+    let mut search = begin_search(&heading, &stride, behind);
     if sector != NOTHING {
         let axis = sector_axis(apparatus, sector);
-        flight.nearby_row = row_beyond(apparatus, axis.dot(flight.position.truncate()) + NUDGE_MM, flight.nearby_row);
+        flight.nearby_row = row_beyond(apparatus, axis.dot(position.truncate()) + NUDGE_MM, flight.nearby_row);
         search_sector(apparatus, &mut search, axis, flight.nearby_row);
     }
     search_shells(apparatus, &mut search, stride.displacement);
-
     if search.surface != NOTHING {
-        how = FLIES_ON;
-        length *= search.fraction;
-        stride = stride_to_surface(apparatus, &heading, &search, length);
+        has_decayed = false;
+        stride = stride_to_surface(apparatus, &heading, &search, stride.length * search.fraction);
     }
-    let point = flight.position + stride.displacement;
+
+    let point = flight.local_origin + (flight.offset + stride.displacement);
     if search.fraction > 0.0 {
-        move_by(flight, &stride, length, search.surface);
-        flight.angle_left -= length * turn_rate(apparatus, &heading);
-        flight.time += flight_time(length, flight.momentum, birth.mass);
+        move_by(flight, &stride, search.surface);
+        flight.angle_left -= stride.length * turn_rate(apparatus, &heading);
+        flight.time += flight_time(stride.length, flight.momentum, birth.mass);
+        flight.to_gas_slice -= if sector != NOTHING { stride.length } else { 0.0 };
     } else {
         flight.next_here = search.surface + 1;
     }
-    Arrival { length, how, surface: search.surface, cosine: stride.direction.dot(search.normal).abs(), point, sector }
+    Arrival { has_decayed, surface: search.surface, incidence: flight.direction.dot(search.normal), point, sector }
 }
 
 /// The readout element that is sensitive where a step has ended, or `NOTHING`.
@@ -175,18 +187,26 @@ fn element_at(apparatus: &impl Apparatus, arrival: &Arrival) -> u32 {
     if y.abs() <= apparatus.pad_line(row).half_width { sector * apparatus.gas().rows + row } else { NOTHING }
 }
 
+/// Gives a readout element its chance to record a hit.
 #[inline(always)]
 fn record_hit(
+    apparatus: &impl Apparatus,
     history: &mut impl History,
-    random: &mut Random,
     birth: &Birth,
     flight: &mut Flight,
     element: u32,
-    point: Vec3,
+    arrival: &Arrival,
 ) {
-    let first_key = draw_bits(random);
+    // A hit's draws are named by its place, so that a hit which only one backend makes leaves all others as they are.
+    let passage = (flight.scatterings << 8).wrapping_add((flight.leg << 1) + (arrival.incidence > 0.0) as u32);
+    let mut random = jumped(stream(birth.first_key, birth.second_key), element, passage);
+    let chance = draw_uniform(&mut random);
+    if chance >= apparatus.effects().hit_efficiency {
+        return;
+    }
+    let first_key = draw_bits(&mut random);
     flight.last_crossing = history.add_crossing(Crossing {
-        position: point,
+        position: arrival.point,
         time: flight.time,
         momentum: flight.direction * flight.momentum,
         ionisation: ionisation_of(birth, flight.momentum),
@@ -206,27 +226,27 @@ fn record_hit(
 #[inline(always)]
 fn cross_material(
     apparatus: &impl Apparatus,
-    random: &mut Random,
     birth: &Birth,
     flight: &mut Flight,
     absorber: &Absorber,
     thickness: Vec2,
 ) {
     let effects = apparatus.effects();
+    let mut random = jumped(stream(birth.first_key, birth.second_key), NOTHING, flight.scatterings);
     let before = flight.momentum;
     let ionisation = ionisation_of(birth, before);
     flight.to_reaction -= thickness.x * absorber.nuclear_depth * nuclear_cross_section(birth.pdg, birth.mass, before);
     if effects.scattering != 0 {
         let width = highland_width(ionisation, before, thickness.y);
-        let angles = draw_scattering(random, width, thickness.x / thickness.y, effects.scattering_tails != 0);
+        let angles = draw_scattering(&mut random, width, thickness.x / thickness.y, effects.scattering_tails != 0);
         flight.direction = (flight.direction + across(flight.direction, angles)) * (1.0 + angles.dot(angles)).sqrt().recip();
     }
     if effects.energy_loss != 0 {
-        let loss = draw_energy_loss(random, absorber, birth.mass, before, thickness.x * ionisation);
+        let loss = draw_energy_loss(&mut random, absorber, birth.mass, before, thickness.x * ionisation);
         flight.momentum = momentum_after_loss(before, birth.mass, loss);
     }
     if effects.bremsstrahlung != 0 && birth.pdg.abs() == ELECTRON {
-        let kept = draw_kept_after_radiation(random, thickness.x);
+        let kept = draw_kept_after_radiation(&mut random, thickness.x);
         flight.momentum *= kept;
     }
     // The decay length is proportional to the momentum, unless a generator has fixed it.
@@ -250,7 +270,6 @@ fn shell_of(apparatus: &impl Apparatus, surface: u32) -> u32 {
 pub fn fly_one_step(
     apparatus: &impl Apparatus,
     history: &mut impl History,
-    random: &mut Random,
     birth: &Birth,
     flight: &mut Flight,
 ) -> u32 {
@@ -259,32 +278,30 @@ pub fn fly_one_step(
         return VANISHES;
     }
     let arrival = take_step(apparatus, birth, flight);
-    if !is_in_world(apparatus, flight.position) || (flight.leg > 0 && effects.loopers == 0) {
+    if !is_in_world(apparatus, position_of(&*flight)) || (flight.leg > 0 && effects.loopers == 0) {
         return VANISHES;
     }
-    if arrival.how != FLIES_ON {
-        return arrival.how;
+    if arrival.has_decayed {
+        return DECAYS;
     }
     let element = element_at(apparatus, &arrival);
     if element != NOTHING {
-        let chance = draw_uniform(random);
-        if chance < effects.hit_efficiency {
-            record_hit(history, random, birth, flight, element, arrival.point);
-        }
+        record_hit(apparatus, history, birth, flight, element, &arrival);
     }
 
-    // The gas on the way comes first, and then the surface at the end.
+    // A slice of gas that is due on a surface with material waits for the next step.
     let shell = shell_of(apparatus, arrival.surface);
-    let first_part = if arrival.sector != NOTHING { 0u32 } else { 1u32 };
-    let end_part = if shell != NOTHING { 2u32 } else { 1u32 };
-    for part in first_part..end_part {
-        let absorber = apparatus.absorber(if part == 0 { apparatus.volume().shells } else { shell });
-        let of_gas = arrival.length * apparatus.gas().radiation_lengths_per_mm;
-        let thickness = if part == 0 { of_gas } else { absorber.thickness / greater(arrival.cosine, LEAST_COSINE) };
-        if thickness > TINY && flight.momentum > TINY {
+    let is_slice = shell == NOTHING && arrival.sector != NOTHING && flight.to_gas_slice < NUDGE_MM;
+    if shell != NOTHING || is_slice {
+        let absorber = apparatus.absorber(if is_slice { apparatus.volume().shells } else { shell });
+        let of_surface = absorber.thickness / greater(arrival.incidence.abs(), LEAST_COSINE);
+        let thickness = if is_slice { GAS_SLICE_MM * apparatus.gas().radiation_lengths_per_mm } else { of_surface };
+        if thickness > TINY {
             let in_all = greater(thickness, absorber.thickness);
-            cross_material(apparatus, random, birth, flight, absorber, Vec2::new(thickness, in_all));
+            cross_material(apparatus, birth, flight, absorber, Vec2::new(thickness, in_all));
         }
+        flight.scatterings += 1;
+        flight.to_gas_slice += if is_slice { GAS_SLICE_MM } else { 0.0 };
     }
-    if shell != NOTHING && flight.to_reaction <= 0.0 && flight.momentum > 0.0 { REACTS } else { FLIES_ON }
+    if flight.to_reaction <= 0.0 && flight.momentum > 0.0 { REACTS } else { FLIES_ON }
 }

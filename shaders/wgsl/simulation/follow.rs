@@ -1,11 +1,11 @@
 //! Follows one particle from its production, and adds whatever it makes.
 
 use super::apparatus::Apparatus;
-use super::charged::{FLIES_ON, Flight, fly_one_step};
+use super::charged::{FLIES_ON, Flight, GAS_SLICE_MM, fly_one_step, position_of};
 use super::history::{Birth, History, PROMPT_MM};
 use super::maths::{ENDLESS, NOTHING, direction_of};
 use super::neutral::follow_neutral;
-use super::random::{Random, draw_exponential};
+use super::random::{Random, draw_exponential, draw_uniform, stream};
 use super::reactions::{DECAYS, DECAYS_PROMPTLY, Ending, VANISHES, add_products, is_hadron};
 
 /// The flight of the particle in this row, before it has begun.
@@ -35,8 +35,13 @@ fn begin_flight(
     if birth.charge != 0 && apparatus.effects().nuclear_interactions != 0 && is_hadron(birth.pdg) {
         to_reaction = draw_exponential(random);
     }
+    let mut to_gas_slice = 0.0;
+    if apparatus.has_chamber() {
+        to_gas_slice = GAS_SLICE_MM * draw_uniform(random);
+    }
     Flight {
-        position: birth.position,
+        to_gas_slice,
+        offset: birth.position,
         time: birth.time,
         direction: direction_of(birth.momentum),
         momentum,
@@ -85,9 +90,9 @@ pub fn follow_particle(
 ) -> bool {
     let row = flight.particle;
     let mut birth = history.birth(row);
-    let mut random = Random { first_key: birth.first_key, second_key: birth.second_key, draws: flight.draws };
     let mut ending = Ending { how: FLIES_ON, ..Ending::default() };
     if is_new {
+        let mut random = stream(birth.first_key, birth.second_key);
         *flight = begin_flight(apparatus, history, &mut random, &birth, row);
         ending = ending_without_steps(apparatus, &mut random, &birth, &*flight);
     }
@@ -95,16 +100,15 @@ pub fn follow_particle(
         let mut how = FLIES_ON;
         let mut steps = 0u32;
         while how == FLIES_ON && steps < max_steps {
-            how = fly_one_step(apparatus, history, &mut random, &birth, flight);
+            how = fly_one_step(apparatus, history, &birth, flight);
             steps += 1;
         }
-        flight.draws = random.draws;
         if how == FLIES_ON {
             return false;
         }
         let surface = if how == DECAYS { NOTHING } else { surface_under(&*flight) };
         let momentum = flight.direction * flight.momentum;
-        ending = Ending { how, position: flight.position, time: flight.time, momentum, surface };
+        ending = Ending { how, position: position_of(&*flight), time: flight.time, momentum, surface };
     }
     if ending.how != VANISHES {
         birth.first_product = add_products(apparatus, history, row, &birth, &ending);

@@ -51,15 +51,16 @@ pub struct Search {
 }
 
 #[inline(always)]
-pub fn begin_search(heading: &Heading, stride: &Stride, length: f32, behind: Behind) -> Search {
-    let linear = heading.direction * length;
-    let at_end = stride.direction * length;
+pub fn begin_search(heading: &Heading, stride: &Stride, behind: Behind) -> Search {
+    let linear = heading.direction * stride.length;
+    let turned = stride.turn * stride.length;
+    let off_line = stride.displacement - linear;
     let size = heading.position.abs();
     Search {
         start: heading.position,
         linear,
-        quadratic: stride.displacement * 3.0 - (linear * 2.0 + at_end),
-        cubic: linear + at_end - stride.displacement * 2.0,
+        quadratic: off_line * 3.0 - turned,
+        cubic: turned - off_line * 2.0,
         tolerance: ON_SURFACE_MM + RELATIVE_TOLERANCE * (size.x + size.y + size.z),
         behind,
         surface: NOTHING,

@@ -46,7 +46,7 @@ pub fn highland_width(ionisation: f32, momentum: f32, thickness: f32) -> f32 {
 /// Draws the two projected angles after a `fraction` of a scatterer that has Highland's `width` as a whole.
 ///
 /// Because of its logarithm, Highland's formula does not add up over slices. A gas is therefore treated as one
-/// scatterer, and each step in it gets its fraction of the whole variance.
+/// scatterer, and each slice of it gets its fraction of the whole variance.
 #[inline(always)]
 pub fn draw_scattering(random: &mut Random, width: f32, fraction: f32, has_tails: bool) -> Vec2 {
     let core = draw_gaussians(random) * (width * fraction.sqrt());

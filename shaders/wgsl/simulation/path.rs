@@ -29,8 +29,10 @@ pub struct Heading {
 /// Where a step leads.
 #[derive(Clone, Copy, Debug)]
 pub struct Stride {
+    pub length: f32,
     pub displacement: Vec3,
-    pub direction: Vec3,
+    /// The change of the direction.
+    pub turn: Vec3,
 }
 
 /// d / √(d² + radius²) and its first two derivatives, at a `depth` d inside one end of a coil.
@@ -125,8 +127,9 @@ pub fn advance(apparatus: &impl Apparatus, heading: &Heading, length: f32) -> St
     let half_turn = Vec2::new(cosine, sinc * half_angle);
     let along_chord = half_turn.rotate(heading.direction.truncate());
     Stride {
+        length,
         displacement: (along_chord * sinc).extend(heading.direction.z) * length,
-        direction: half_turn.rotate(along_chord).extend(heading.direction.z),
+        turn: (along_chord.perp() * (2.0 * half_turn.y)).extend(0.0),
     }
 }
 
@@ -143,7 +146,8 @@ fn runge_kutta(apparatus: &impl Apparatus, heading: &Heading, length: f32) -> St
     let fourth = (direction + third * length).cross(at_end) * heading.charge_over_momentum;
     let sixth = length * (1.0 / 6.0);
     Stride {
+        length,
         displacement: (direction + (first + second + third) * sixth) * length,
-        direction: direction + (first + (second + third) * 2.0 + fourth) * sixth,
+        turn: (first + (second + third) * 2.0 + fourth) * sixth,
     }
 }

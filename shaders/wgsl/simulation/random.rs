@@ -45,9 +45,15 @@ pub fn branch(parent: Random, number: u32) -> Random {
     stream(first.wrapping_add(scrambled(second.wrapping_add(salt))), second)
 }
 
+/// The same stream, at a place that two numbers name. What is drawn there does not depend on what was drawn before.
+#[inline(always)]
+pub fn jumped(random: Random, first: u32, second: u32) -> Random {
+    Random { draws: scrambled(scrambled(first.wrapping_add(GOLDEN_STEP)).wrapping_add(second)), ..random }
+}
+
 #[inline(always)]
 pub fn draw_bits(random: &mut Random) -> u32 {
-    random.draws += 1;
+    random.draws = random.draws.wrapping_add(1);
     scrambled(scrambled(random.draws.wrapping_mul(GOLDEN_STEP).wrapping_add(random.first_key)) ^ random.second_key)
 }
 

@@ -51,8 +51,10 @@ const NO_PHYSICS: &str = "physics = { scattering = false, energy_loss = false, d
 const MUON_MASS_GEV: f32 = 0.105_658;
 const LENGTH_MM: f64 = 300.0;
 const TINY_STEP_MM: f64 = 0.1;
-/// Within this distance of a module's edge, rounding may decide either way.
-const EDGE_MM: f64 = 0.02;
+/// The simulator's path may be off by this much, and by [`MM_PER_RADIAN`] for each radian that it has turned.
+const ERROR_MM: f64 = 0.005;
+/// In the solenoid, whose field falls by a quarter within the detector, Runge-Kutta's long steps are this exact.
+const MM_PER_RADIAN: f64 = 0.01;
 /// At a smaller cosine of the angle of incidence, the path only grazes a module.
 const GRAZING: f64 = 0.03;
 
@@ -73,6 +75,8 @@ struct Expected {
     length: f64,
     position: DVec3,
     cosine: f64,
+    tolerance: f64,
+    /// It is not so near an edge, or so grazing, that the simulator may miss it.
     is_certain: bool,
 }
 
@@ -91,14 +95,10 @@ fn by_brute_force(detector: &Detector, model: &Model, mut state: Stepper) -> Vec
             let inside = |axis: Vec3, half: f32| f64::from(half) - (position - center).dot(axis.as_dvec3()).abs();
             let depth = inside(plane.u, plane.half_u).min(inside(plane.v, plane.half_v));
             let (length, cosine) = ((step as f64 + share) * TINY_STEP_MM, state.direction.dot(normal).abs());
-            let is_certain = depth * cosine > EDGE_MM && cosine > GRAZING;
-            found.extend((depth * cosine > -EDGE_MM).then_some(Expected {
-                module,
-                length,
-                position,
-                cosine,
-                is_certain,
-            }));
+            let tolerance = ERROR_MM + MM_PER_RADIAN * length * (detector.bending() * state.charge_over_momentum).abs();
+            let is_certain = depth * cosine > tolerance && cosine > GRAZING;
+            let expected = Expected { module, length, position, cosine, tolerance, is_certain };
+            found.extend((depth * cosine > -tolerance).then_some(expected));
         }
         state = next;
     }
@@ -138,8 +138,8 @@ proptest! {
         for crossing in by_simulator(model, start, momentum, charge) {
             let length = f64::from(crossing.time * speed);
             let is_it = |other: &Expected| {
-                let is_in_place = other.position.distance(crossing.position.as_dvec3()) * other.cosine < 0.02;
-                other.module == crossing.element && is_in_place && (other.length - length).abs() * other.cosine < 0.05
+                let error = other.position.distance(crossing.position.as_dvec3()).max((other.length - length).abs());
+                other.module == crossing.element && error * other.cosine < other.tolerance
             };
             match expected.iter().position(is_it) {
                 Some(place) => drop(expected.remove(place)),

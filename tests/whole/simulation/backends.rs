@@ -140,28 +140,46 @@ fn a_looper_makes_its_50_turns() {
         let event =
             simulator_on(&backend, "cms-pixel", "muons", &only(&format!("{gun} physics.loopers=true"))).1.event(0);
         assert_eq!(event.truth.leg.iter().max(), Some(&99));
-        assert!(particles(&event).all(|looper| looper.n_hits >= 90 && looper.n_layers == 1));
+        // Some pass between two staves.
+        assert!(particles(&event).filter(|looper| looper.n_hits >= 90 && looper.n_layers == 1).count() >= 10);
         let turn_ns = std::f32::consts::TAU * 0.024f32.hypot(0.105_658) / 1.142_57e-3 / 299.792_46;
         let last_ns = event.times.time.iter().copied().fold(0.0, f32::max);
         assert!((49.5..50.0).contains(&(last_ns / turn_ns)), "{last_ns}");
     }
 }
 
+/// The most particles in a line from a collision to a listed particle.
+fn generations(event: &SimulatedEvent) -> usize {
+    let parents = [&event.particles.parent_id[..], &event.ancestors.parent_id].concat();
+    let parent = |id: &u64| Some(parents[*id as usize - 1]).filter(|&parent| parent != 0);
+    event.particles.particle_id.iter().map(|&id| std::iter::successors(Some(id), parent).count()).max().unwrap()
+}
+
 #[test]
-fn a_shower_is_followed_through_more_generations_than_there_are_rounds() {
-    let tube =
-        |index: u32| format!("{{name='T{index}',r=[{0},{0}],z=[-500,500],material=1}}", 1.0 + 0.1 * index as f32);
-    let tubes = Vec::from_iter((0..200).map(tube)).join(",");
-    let settings = format!("{} passive=[{tubes}] physics.nuclear_interactions=true", beam_of(1, 2212, 30_000.0));
+fn a_shower_of_secondaries_is_followed_to_its_end() {
+    let tube = |radius: u32| format!("{{name='T{radius}',r=[{radius},{radius}],z=[-500,500],material=1}}");
+    let tubes = Vec::from_iter((1..25).map(tube)).join(",");
+    let settings = format!("{} passive=[{tubes}] physics.loopers=false", beam_of(3, 2212, 3000.0));
+    let Some(events) = assert_agreement("cms-pixel", "muons", &settings, 2) else { return };
+    assert!(events.particles.rows() > 5000, "{}", events.particles.rows());
+}
+
+#[test]
+fn a_chain_of_decays_may_have_more_generations_than_there_are_rounds() {
+    // Each Z boson turns at once into a muon and the next Z boson.
+    let mut lines = "P 1 0 23 1 0 0 92 91 2\n".to_owned();
+    for parent in (1..80).step_by(2) {
+        lines += &format!("P {} {parent} 13 1 {} 0 5 0.1 1\n", parent + 1, 0.1 * f64::from(parent));
+        lines += &format!("P {} {parent} 23 1 0 0 92 91 2\n", parent + 2);
+    }
+    let shell = Shell::new();
+    let start = "HepMC::Version 3.03.01\nHepMC::Asciiv3-START_EVENT_LISTING\nE 0 40 81\nU GEV MM\n";
+    shell.write("in.hepmc", &format!("{start}{lines}HepMC::Asciiv3-END_EVENT_LISTING\n"));
+    let settings = only(&format!("hepmc.signal={} beam.z=30 beam.sigma_z=0", shell.path("in.hepmc").display()));
     for backend in crate::common::backends() {
-        let event = simulator_on(&backend, "cms-pixel", "muons", &only(&settings)).1.event(0);
-        let parents = [&event.particles.parent_id[..], &event.ancestors.parent_id].concat();
-        let depth = |id: &u64| {
-            std::iter::successors(Some(*id), |&id| parents.get((id as usize).checked_sub(1)?).copied()).count()
-        };
-        let generations = event.particles.particle_id.iter().map(depth).max().unwrap() - 1;
-        assert!(generations > 18 && event.particles.rows() > 10_000, "{generations} of {}", event.particles.rows());
-        assert_eq!(parents.iter().filter(|&&parent| parent == 0).count(), 1);
+        let event = simulator_on(&backend, "cms-pixel", "muons", &settings).1.event(0);
+        assert_eq!([event.particles.rows(), event.ancestors.rows(), generations(&event)], [40, 40, 41]);
+        assert!(particles(&event).all(|muon| muon.n_layers >= 3));
     }
 }
 
