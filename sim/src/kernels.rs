@@ -24,6 +24,9 @@ use crate::recorded::{RecordedCollisions, RecordedParticles};
 /// keep a lane well within the 65,535 rounds of loops that a software driver allows.
 const STEPS_OF_ROUNDS: [u32; 16] = [12, 12, 16, 32, 64, 128, 256, 512, 512, 512, 512, 512, 512, 512, 512, 512];
 
+/// A large GPU runs about this many lanes of the transport at once.
+const LANES_AT_ONCE: u32 = 32_768;
+
 static BIRTHS: Pool<Birth> = Pool::new("births");
 /// The flights that a round has interrupted.
 static FLIGHTS: Pool<Flight> = Pool::new("flights");
@@ -55,7 +58,7 @@ constants! {
 }
 
 constants! {
-    struct Round { is_first: u32, is_last: u32, max_steps: u32 }
+    struct Round { is_first: u32, is_last: u32, max_steps: u32, lanes: u32 }
 }
 
 table! {
@@ -172,7 +175,10 @@ impl Launcher<'_> {
                 .write_pool(&BIRTHS)
                 .write_pool(&FLIGHTS)
                 .write_pool(&CROSSINGS)
-                .constant("round", &Round { is_first: 0, is_last: (max_steps == u32::MAX).into(), max_steps });
+                .constant(
+                    "round",
+                    &Round { is_first: 0, is_last: (max_steps == u32::MAX).into(), max_steps, lanes: LANES_AT_ONCE },
+                );
             next_round(gpu, false);
         }
     }

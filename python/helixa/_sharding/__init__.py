@@ -117,7 +117,8 @@ def run(
 
 def _divide(input: Sample | PathLike | Tables, shard_size: int) -> tuple[_jobs.Simulate | Path, list[Shard]]:
     if isinstance(input, Sample):
-        job = simulation_job(input, _jobs.Changes.of(input.settings, input.config), _jobs.Compute())
+        # On the CPU, a shard has the same events whichever worker takes it.
+        job = simulation_job(input, _jobs.Changes.of(input.settings, input.config), _jobs.Compute(backend="cpu"))
         numbers = range(job.first_event, job.first_event + job.events)
         shards = [Shard(index, events) for index, events in enumerate(in_groups(numbers, shard_size))]
         return simulation_for_workers(job), shards

@@ -60,7 +60,7 @@ def _events_of(
 ) -> Iterator[Path | Tables]:
     if isinstance(plan.source, _jobs.Simulate):
         first_event = shard.events[0] if shard.events else 0
-        compute = _jobs.Compute(threads=threads)
+        compute = replace(plan.source.compute, threads=threads)
         job = replace(plan.source, first_event=first_event, events=len(shard.events), compute=compute)
         yield from_native(_native.simulate(job, listener))
         return

@@ -7,6 +7,9 @@
 #import simulation/history.wgsl
 #import simulation/maths.rs
 
+// Particles are at most 2 to this power lanes apart, since few GPUs run more lanes in step.
+const WIDEST_SPACING: u32 = 5u;
+
 // The first row of `rounds` holds the rows that a round takes. Its other rows are unused.
 #kernel NEXT_ROUND
 fn next_round(row: u32) {
@@ -25,10 +28,14 @@ fn next_round(row: u32) {
 
 // The last round has no limit on the steps, and each of its lanes also follows all that its particle makes.
 #kernel FOLLOW_PARTICLES
-fn follow_particles(lane: u32) {
+fn follow_particles(invocation: u32) {
     let rows = rounds_row(0u);
     let interrupted = rows.flights_end - rows.flights_begin;
-    if (lane >= interrupted + rows.births_end - rows.births_begin) { return; }
+    let particles = interrupted + rows.births_end - rows.births_begin;
+    // Neighbouring lanes take turns wherever their paths differ. So a few particles are spread out, with idle lanes between.
+    let spacing = min(firstLeadingBit(max(min(given.round.lanes, rows.births_end) / max(particles, 1u), 1u)), WIDEST_SPACING);
+    let lane = invocation >> spacing;
+    if (lane >= particles || (lane << spacing) != invocation) { return; }
     var is_new = lane >= interrupted;
     var flight = not_yet_begun(rows.births_begin + lane - interrupted);
     if (!is_new) { flight = flights_row(rows.flights_begin + lane); }
