@@ -102,11 +102,20 @@ pub fn load_of(events: &[impl Table]) -> Load {
     Load { hits_per_event, events: None, is_streamed: false }
 }
 
-/// Repeats `events` until they take up `bytes`, so that no cache holds them.
-pub fn replicate<T: Table + Clone>(events: &[&T], bytes: usize) -> Vec<T> {
-    let once: usize = events.iter().map(|hits| hits.rows() * hits.schema().row_bytes()).sum();
-    let copies = bytes.div_ceil(once.max(1)).min(MAX_COPIED_EVENTS / events.len()).max(1);
-    (0..copies).flat_map(|_| events.iter().map(|&hits| hits.clone())).collect()
+/// The memory that an event's rows take.
+pub fn bytes_of(hits: &impl Table) -> usize {
+    hits.rows() * hits.schema().row_bytes()
+}
+
+/// Repeats `events`, of which there must be one, until they take up `bytes`, so that no cache holds them.
+pub fn replicate<T: Table + Clone>(mut events: Vec<T>, bytes: usize) -> Vec<T> {
+    let originals = events.len();
+    let once: usize = events.iter().map(bytes_of).sum();
+    let copies = bytes.div_ceil(once.max(1)).min(MAX_COPIED_EVENTS / originals);
+    for _ in 1..copies {
+        events.extend_from_within(..originals);
+    }
+    events
 }
 
 /// Warms the engine up, and then cycles through `events` for the method's duration.

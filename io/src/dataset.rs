@@ -1,9 +1,11 @@
 //! The tables of one input, on disk or in memory.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use helixa_core::{Error, Result};
 
+use crate::events::input::simulated_events;
 use crate::folder::{file_or_table, find_table, folder_of, require_table};
 use crate::format::memory::{MemoryTable, Place};
 use crate::run_json::{self, RunInfo};
@@ -79,6 +81,13 @@ impl<'a> Dataset<'a> {
                 tables.run_json.as_ref().map(|text| RunInfo::parse(text, Path::new(run_json::FILE_NAME))).transpose()
             }
         }
+    }
+
+    /// The numbers of its events if it is a folder that `simulate` wrote, and otherwise none.
+    pub fn simulated_events(self) -> Range<u64> {
+        let is_folder = self.path().is_some_and(Path::is_dir);
+        // This only spares some reading, so a `run.json` that is broken is left to those who need it.
+        simulated_events(self.info().ok().flatten().filter(|_| is_folder).as_ref())
     }
 }
 

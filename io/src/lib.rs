@@ -5,6 +5,7 @@
 pub mod as_base64;
 pub mod dataset;
 mod disk;
+pub mod event_range;
 pub mod events;
 pub mod folder;
 pub mod format;

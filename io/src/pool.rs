@@ -61,17 +61,18 @@ pub fn ahead<'scope, T: Send + 'scope>(
     })
 }
 
-/// Groups `items` into lists, each of which ends when its weights add up to `full`.
+/// Groups `items` into lists, each of which ends when its weights add up to `full`. An error follows the items
+/// that came before it.
 pub fn bundles<T>(
     items: impl Iterator<Item = Result<T>>,
     full: usize,
     weight: impl Fn(&T) -> usize,
 ) -> impl Iterator<Item = Result<Vec<T>>> {
-    let mut items = items.fuse();
+    let mut items = items.fuse().peekable();
     std::iter::from_fn(move || {
         let (mut bundle, mut total) = (Vec::new(), 0);
         while total < full {
-            match items.next() {
+            match items.next_if(|item| item.is_ok() || bundle.is_empty()) {
                 Some(Ok(item)) => total += weight(bundle.push_mut(item)),
                 Some(Err(error)) => return Some(Err(error)),
                 None => break,

@@ -1,12 +1,13 @@
 //! `bench`: throughput, from hits in host memory to tracks and vertices in host memory.
 
-use helixa_analysis::bench::{Method, Spread, load_of, measure, peak_memory_bytes, replicate};
+use helixa_analysis::bench::{Method, Spread, bytes_of, load_of, measure, peak_memory_bytes, replicate};
+use helixa_analysis::page::count_of;
 use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Times;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
-use helixa_io::stream::Reader;
+use helixa_io::stream::{Event, Reader};
 use serde::Serialize;
 
 use super::compute::Compute;
@@ -30,7 +31,8 @@ pub struct BenchJob {
     pub compute: Compute,
     /// How long to measure, after the warm-up.
     pub seconds: f64,
-    /// The events are copied until they fill this memory, so that no cache holds them.
+    /// The events fill this memory, so that no cache holds them. They are repeated if they are too few, and no more are
+    /// read than it takes.
     pub megabytes: usize,
     /// Times each GPU kernel instead of each stage.
     pub time_kernels: bool,
@@ -70,11 +72,11 @@ impl BenchJob {
         let context = &environment.context;
         match prepared.start {
             Start::Hits => {
-                let events = read_copies(&prepared.hits(input, context)?, input, self.megabytes, environment)?;
+                let events = read_copies(prepared.hits(input, context)?, input, self.megabytes, environment)?;
                 self.measure(&prepared, &events, environment)
             }
             Start::TpcHits => {
-                let events = read_copies(&prepared.tpc_hits(input, context)?, input, self.megabytes, environment)?;
+                let events = read_copies(prepared.tpc_hits(input, context)?, input, self.megabytes, environment)?;
                 self.measure(&prepared, &events, environment)
             }
             Start::Tracks => Err(Error::input("`bench` needs a chain that starts from hits")),
@@ -124,20 +126,32 @@ impl BenchJob {
     }
 }
 
-/// The events of an input, repeated until they fill the memory.
+/// As many of an input's first events as fill the memory. If all are too few, they are repeated.
 pub(super) fn read_copies<T: Table + Clone>(
-    reader: &Reader<T>,
+    mut reader: Reader<T>,
     input: Dataset,
     megabytes: usize,
     environment: &Environment,
 ) -> Result<Vec<T>> {
-    let events = environment.while_busy("reading hits", || reader.read_all())?.events;
-    copies_of(events.iter().map(|event| &event.table), megabytes).map_err(|error| error.at(input.name().display()))
+    let bytes = megabytes * BYTES_PER_MEGABYTE;
+    // An event without hits must count too, or it would be left out.
+    let weight = |event: &Event<T>| bytes_of(&event.table).max(1);
+    let events = environment.while_busy("reading hits", || reader.read_first(bytes, weight))?;
+    if events.iter().map(weight).sum::<usize>() >= bytes {
+        let count = count_of(events.len() as u64, "event");
+        environment.messages().note(format!("`--megabytes {megabytes}` is filled by {count}, so no more are read"));
+    }
+    let tables = events.into_iter().map(|event| event.table).collect();
+    repeated(tables, megabytes).map_err(|error| error.at(input.name().display()))
 }
 
 pub(super) fn copies_of<'a, T: Table + Clone>(events: impl Iterator<Item = &'a T>, megabytes: usize) -> Result<Vec<T>> {
-    match &events.collect::<Vec<_>>()[..] {
-        [] => Err(Error::input("there is no event to measure")),
-        originals => Ok(replicate(originals, megabytes * BYTES_PER_MEGABYTE)),
+    repeated(events.cloned().collect(), megabytes)
+}
+
+fn repeated<T: Table + Clone>(events: Vec<T>, megabytes: usize) -> Result<Vec<T>> {
+    if events.is_empty() {
+        return Err(Error::input("there is no event to measure"));
     }
+    Ok(replicate(events, megabytes * BYTES_PER_MEGABYTE))
 }

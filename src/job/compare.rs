@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use helixa_analysis::compare::{Comparison, Side, Stages, Threshold};
-use helixa_analysis::evaluate::{Stored, is_tpc};
+use helixa_analysis::compare::{Comparison, Stages, Threshold};
+use helixa_analysis::evaluate::{Evaluator, Stored};
 use helixa_analysis::page::Page;
+use helixa_analysis::report::Sample;
 use helixa_core::gpu::{Gpu, GpuOptions, adapters};
 use helixa_core::{Error, Result};
-use helixa_io::events::truth::{ByEvent, EventTruth, read_truth};
+use helixa_io::dataset::Dataset;
+use helixa_io::events::truth::TruthReader;
 use helixa_io::store::Guard;
 
 use super::environment::Environment;
@@ -72,59 +74,58 @@ impl CompareJob {
         }
         guard.check(&Page::targets(&self.output)?)?;
 
-        let (mut comparison, truths) =
-            environment.while_busy("evaluating", || self.evaluate(&locations, environment))?;
+        let context = &environment.context;
+        let inputs = self.inputs(&locations)?.map(Dataset::Path);
+        let stored_a = Stored::open(Dataset::Path(&locations[0].reconstruction), inputs[0])?;
+        let stored_b = Stored::open(Dataset::Path(&locations[1].reconstruction), inputs[1])?;
+        let truth_a = TruthReader::open(inputs[0], true, context)?;
+        let is_shared = inputs[0].path() == inputs[1].path();
+        let own_truth_b = if is_shared { None } else { Some(TruthReader::open(inputs[1], true, context)?) };
+        let truth_b = own_truth_b.as_ref().unwrap_or(&truth_a);
+
+        let criteria = self.criteria.resolve(truth_a.is_tpc())?;
+        let a = Evaluator::new(&stored_a, &truth_a, &criteria)?;
+        let b = Evaluator::new(&stored_b, truth_b, &criteria)?;
+        let paths = || self.sides.each_ref().map(|side| side.display().to_string());
+        let labels = self.labels.clone().unwrap_or_else(paths);
+        let mut comparison =
+            environment.while_busy("evaluating", || Comparison::evaluate(labels, [&a, &b], context))?;
         let breaches = comparison.breaches(&self.thresholds)?;
-        let by_stage = || Ok(compare_stages(&comparison, truths, environment));
+        let by_stage = || Ok(compare_stages(&comparison, inputs[1], truth_b, environment));
         let stages = environment.while_busy("running each stage on both backends", by_stage)?;
         comparison.stages = stages.map(|stages| stages.map_err(|error| error.to_string()));
 
         let page = comparison.page(&breaches);
-        let modules = comparison.sides.iter().flat_map(|side| &side.stored.info).flat_map(|info| &info.modules);
+        let modules = comparison.sides.iter().flat_map(|side| &side.info).flat_map(|info| &info.modules);
         write_documents(&guard.reading(modules), page.documents(&self.output)?, environment)?;
         environment.messages().status(format!("plots: {}", self.output.display()));
         Ok(CompareOutcome { comparison, page, breaches })
     }
 
-    /// Also returns the truth of the second side's input.
-    fn evaluate(&self, [a, b]: &[Location; 2], environment: &Environment) -> Result<(Comparison, ByEvent<EventTruth>)> {
+    /// The hits and truth of each side.
+    fn inputs<'a>(&'a self, [a, b]: &'a [Location; 2]) -> Result<[&'a Path; 2]> {
         if self.input.is_some() && a.input.is_some() && b.input.is_some() {
             return Err(Error::input("`--input` has no use: `run` wrote both sides, so each has its own"));
         }
         let shared = self.input.as_ref().or(a.input.as_ref()).or(b.input.as_ref());
         let shared = shared.ok_or_else(|| Error::input("give `--input`: neither side is a folder that `run` wrote"))?;
-        let [input_a, input_b] = [a, b].map(|side| side.input.as_ref().unwrap_or(shared));
-        let paths = || self.sides.each_ref().map(|side| side.display().to_string());
-        let [label_a, label_b] = self.labels.clone().unwrap_or_else(paths);
-        let stored_a = Stored::read(&a.reconstruction, input_a)?;
-        let stored_b = Stored::read(&b.reconstruction, input_b)?;
-
-        let mut truths = read_truth(input_a, true, &environment.context)?;
-        let criteria = self.criteria.resolve(is_tpc(&truths))?;
-        let side_a = Side::new(label_a, stored_a, &truths, &criteria)?;
-        if input_b != input_a {
-            // The two need not be in memory at once.
-            truths.clear();
-            truths = read_truth(input_b, true, &environment.context)?;
-        }
-        let side_b = Side::new(label_b, stored_b, &truths, &criteria)?;
-        Ok((Comparison::new([side_a, side_b]), truths))
+        Ok([a, b].map(|side| side.input.as_ref().unwrap_or(shared).as_path()))
     }
 }
 
 /// For two sides that differ only in their backend, finds the stage at which they part.
 fn compare_stages(
     comparison: &Comparison,
-    mut truths: ByEvent<EventTruth>,
+    input: Dataset,
+    truth: &TruthReader,
     environment: &Environment,
 ) -> Option<Result<Stages>> {
     let info = comparison.common_settings()?;
     let differing = &comparison.agreement.as_ref()?.differing_events;
-    let numbers = if differing.is_empty() { truths.keys().copied().collect() } else { differing.clone() };
-    let mut compare = || {
+    let sample = Sample { among: (!differing.is_empty()).then_some(differing), enough_hits: Stages::ENOUGH_HITS };
+    let compare = || {
         let gpu = open_gpu_of(comparison, environment)?;
-        let input = &comparison.sides[1].stored.input;
-        let replay = replay(input.into(), info, &mut truths, &numbers, Stages::ENOUGH_HITS, environment)?;
+        let replay = replay(input, info, truth, sample, environment)?;
         Stages::compare(&replay, &gpu, &environment.registry.user_tables())
     };
     Some(compare())
@@ -132,7 +133,7 @@ fn compare_stages(
 
 /// The GPU that one side ran on, if it is in this machine, and otherwise the best.
 fn open_gpu_of(comparison: &Comparison, environment: &Environment) -> Result<std::sync::Arc<Gpu>> {
-    let used: Vec<_> = comparison.sides.iter().flat_map(|side| &side.stored.info).map(|info| &info.device).collect();
+    let used: Vec<_> = comparison.sides.iter().flat_map(|side| &side.info).map(|info| &info.device).collect();
     let options = GpuOptions { threads: environment.threads().clone(), ..GpuOptions::default() };
     match adapters().into_iter().find(|adapter| used.contains(&&adapter.to_string())) {
         Some(adapter) => Gpu::open(adapter, options),

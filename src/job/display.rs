@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use helixa_analysis::display::{Points, Scene};
 use helixa_analysis::evaluate::{Finds, Stored};
 use helixa_analysis::page::Frame;
-use helixa_analysis::report::HitFiles;
+use helixa_analysis::report::{HitFiles, Sample};
 use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
+use helixa_io::event_range::EventRange;
 use helixa_io::events::input::HitOptions;
-use helixa_io::events::truth::{EventTruth, has_truth, read_truth};
+use helixa_io::events::truth::{EventTruth, TruthReader, has_truth};
 use helixa_io::run_json::RunInfo;
 use helixa_io::store::Guard;
 use helixa_io::unit::Unit;
@@ -59,7 +60,8 @@ impl DisplayJob {
             None => (self.input.clone(), self.reconstruction.clone()),
         };
         let has_truth = has_truth(&input)?;
-        let stored = reconstruction.as_ref().map(|path| Stored::read(path, &input)).transpose()?;
+        let stored =
+            reconstruction.as_ref().map(|path| Stored::open(path.into(), Dataset::Path(&input))).transpose()?;
         let info = stored.as_ref().and_then(|stored| stored.info.as_ref());
         let mut config = environment.config(&self.changes, &[Kind::Detector])?;
         let description = self.description(&mut config, Dataset::Path(&input), info)?;
@@ -76,7 +78,8 @@ impl DisplayJob {
             Error::input(format!("there is no event{which} here")).at(input.display())
         })?;
         let hits = points.ids.len();
-        let found = stored.as_ref().map(|stored| stored.event(number, &points.ids)).transpose()?;
+        let found =
+            stored.as_ref().map(|stored| stored.read_event(number, &points.ids, &environment.context)).transpose()?;
         let found = found.as_ref().zip(stored.as_ref().map(Stored::finds));
         let truth = if has_truth { truth_of(&input, number, environment) } else { None };
         let scene = Scene { number, detector: &files.detector, points, truth: truth.as_ref(), found, criteria };
@@ -115,19 +118,21 @@ impl DisplayJob {
             space_points_suffice: stored.is_none_or(|stored| stored.finds() == Finds::Seeds),
             ..HitOptions::new(&environment.context)
         };
-        let numbers = self.event.as_ref().map(std::slice::from_ref);
+        let sample = Sample { among: self.event.as_ref().map(std::slice::from_ref), enough_hits: 0 };
         if let Some(tpc) = &files.detector.description.tpc {
-            let event = files.clusters(numbers, options)?.pop();
+            let event = files.clusters(sample, options)?.pop();
             return Ok(event.map(|event| (event.number, Points::of_clusters(&event.table, event.ids, tpc))));
         }
-        let event = files.hits(numbers, options)?.pop();
+        let event = files.hits(sample, options)?.pop();
         Ok(event.map(|event| (event.number, Points::of_hits(&event.table, event.ids, &files.detector))))
     }
 }
 
 /// Hits and tracks are worth drawing even if the truth cannot be read.
 fn truth_of(input: &Path, event: u64, environment: &Environment) -> Option<EventTruth> {
-    match read_truth(input, true, &environment.context) {
+    let context = &environment.context;
+    let reader = TruthReader::open(input.into(), true, context);
+    match reader.and_then(|reader| reader.read(EventRange::only(event), |_| true, context)) {
         Ok(mut events) => Some(events.remove(&event).unwrap_or_default()),
         Err(error) => {
             environment.messages().warn(format!(

@@ -1,16 +1,17 @@
 //! `evaluate`: a reconstruction against the truth of its input.
 
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use helixa_analysis::evaluate::{Criteria, Evaluation, Stored, is_tpc};
+use helixa_analysis::evaluate::{Criteria, Evaluation, Evaluator, Stored};
 use helixa_analysis::page::Page;
-use helixa_analysis::report::{CutFlow, Replay, Subject};
+use helixa_analysis::report::{CutFlow, Replay, Sample, Subject};
 use helixa_core::Result;
 use helixa_core::context::Messages;
 use helixa_core::detector::Detector;
 use helixa_io::dataset::Dataset;
-use helixa_io::events::truth::{ByEvent, EventTruth, read_truth};
+use helixa_io::events::truth::TruthReader;
 use helixa_io::folder::is_table;
 use helixa_io::run_json::RunInfo;
 use helixa_io::store::Guard;
@@ -75,20 +76,33 @@ impl EvaluateJob {
             guard.check(&Page::targets(path)?)?;
         }
 
-        let mut truths =
-            environment.while_busy("reading the truth", || read_truth(input, true, &environment.context))?;
-        let stored = environment.while_busy("reading the tracks", || Stored::read(reconstruction, input))?;
-        let criteria = self.criteria.resolve(is_tpc(&truths))?;
-        let mut evaluation = environment.while_busy("evaluating", || stored.evaluate(&truths, &criteria, |_, _| ()))?;
+        let context = &environment.context;
+        let truth = environment.while_busy("reading the truth", || TruthReader::open(input, true, context))?;
+        let stored = Stored::open(reconstruction, input)?;
+        let evaluator = Evaluator::new(&stored, &truth, &self.criteria.resolve(truth.is_tpc())?)?;
+        let has_report = !matches!(self.report, ReportTarget::Nowhere);
+
+        // The cuts are followed meanwhile. Their messages wait, so that the order of all messages is always the same.
+        let mut aside = environment.clone();
+        aside.context.messages = Messages::default();
+        let follow = |info| follow_cuts(input, info, &truth, &evaluator.criteria, &aside);
+        let (mut evaluation, cut_flow) = environment.while_busy("evaluating", || {
+            std::thread::scope(|scope| {
+                let following =
+                    stored.info.as_ref().filter(|_| has_report).map(|info| scope.spawn(move || follow(info)));
+                let evaluation = evaluator.evaluate(context)?;
+                Ok((evaluation, following.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))))
+            })
+        })?;
         self.criteria.add_figures(&mut evaluation);
         stored.info.iter().for_each(|info| tell_of_reconstruction(info, environment.messages()));
-        if matches!(self.report, ReportTarget::Nowhere) {
+        if !has_report {
             return Ok(EvaluateOutcome { evaluation, page: None });
         }
 
-        let cut_flow = match &stored.info {
-            Some(info) => follow_cuts(input, info, &mut truths, &evaluation.study.criteria, environment)
-                .map_err(|error| error.to_string()),
+        aside.messages().lines().into_iter().for_each(|line| environment.messages().status(line));
+        let cut_flow = match cut_flow {
+            Some(followed) => followed.map_err(|error| error.to_string()),
             None => Err("no run.json gives the chain".to_owned()),
         };
         environment.context.interrupt.check()?;
@@ -144,30 +158,26 @@ fn tell_of_reconstruction(info: &RunInfo, messages: &Messages) {
 fn follow_cuts(
     input: Dataset,
     info: &RunInfo,
-    truths: &mut ByEvent<EventTruth>,
+    truth: &TruthReader,
     criteria: &Criteria,
     environment: &Environment,
 ) -> Result<CutFlow> {
-    truths.values().try_for_each(|event| criteria.check_truth(&event.unknown))?;
-    let numbers: Vec<_> = truths.keys().copied().collect();
-    environment.while_busy("following the cuts", || {
-        let replay = replay(input, info, truths, &numbers, CutFlow::ENOUGH_HITS, environment)?;
-        CutFlow::of(&replay, criteria, environment.threads().count())
-    })
+    let replay = replay(input, info, truth, Sample { among: None, enough_hits: CutFlow::ENOUGH_HITS }, environment)?;
+    replay.events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
+    CutFlow::of(&replay, criteria, environment.threads().count())
 }
 
 /// Some events of a stored reconstruction, with the chain that its `run.json` describes.
 pub(super) fn replay(
     input: Dataset,
     info: &RunInfo,
-    truths: &mut ByEvent<EventTruth>,
-    numbers: &[u64],
-    enough_hits: usize,
+    truth: &TruthReader,
+    sample: Sample,
     environment: &Environment,
 ) -> Result<Replay> {
     let config = Config::unchanged(&environment.registry);
     let chain_for = |detector: &Arc<Detector>| config.chain_from("of run.json", info.settings.clone(), detector);
-    Replay::read(input, info, truths, numbers, enough_hits, chain_for, &environment.context)
+    Replay::read(input, info, truth, sample, chain_for, &environment.context)
 }
 
 /// The figures do not depend on the report, so one that the user has not named may fail with only a warning.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use helixa_analysis::explain::{self, Explanation};
+use helixa_analysis::explain::{self, Explanation, Labelled};
 use helixa_core::Result;
 use helixa_io::dataset::Dataset;
 
@@ -37,17 +37,19 @@ impl ExplainJob {
         if let Some(folder) = &self.output {
             guard.check(&Explanation::empty_tables().map(|table| table.document(folder).0))?;
         }
-        let mut events = prepared.read_labelled(input, environment)?;
-        events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
-        events.truncate(self.events.unwrap_or(usize::MAX));
         // There is none if it takes the changes to make the chain valid.
         let unchanged = Config::unchanged(&environment.registry).chain(self.source.chain_of(detector), detector).ok();
 
-        let meter = environment.counting("events", Some(events.len()));
-        let threads = environment.threads().count();
-        let explanation =
-            explain::explain((chain, detector), unchanged.as_ref(), &criteria, &events, threads, || meter.advance(1))?;
-        drop(meter);
+        let check = |event: Labelled| {
+            environment.context.interrupt.check()?;
+            criteria.check_truth(&event.truth.unknown).map(|()| event)
+        };
+        let explanation = prepared.stream_labelled(input, self.events, &environment.context, |events, count| {
+            let meter = environment.counting("events", count);
+            let threads = environment.threads().count().min(count.unwrap_or(usize::MAX));
+            let events = events.map(|event| event.and_then(check));
+            explain::explain((chain, detector), unchanged.as_ref(), &criteria, events, threads, || meter.advance(1))
+        })?;
 
         if let Some(folder) = &self.output {
             let tables =

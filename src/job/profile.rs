@@ -128,11 +128,11 @@ impl ProfileJob {
         let context = &environment.context;
         match prepared.start {
             Start::Hits => {
-                let events = read_copies(&prepared.hits(input, context)?, input, self.megabytes, environment)?;
+                let events = read_copies(prepared.hits(input, context)?, input, self.megabytes, environment)?;
                 profiler.run(Some(events), |event| event.hits)
             }
             Start::TpcHits => {
-                let events = read_copies(&prepared.tpc_hits(input, context)?, input, self.megabytes, environment)?;
+                let events = read_copies(prepared.tpc_hits(input, context)?, input, self.megabytes, environment)?;
                 profiler.run(Some(events), |event| event.tpc_hits)
             }
             Start::Tracks => Err(needs_hits()),

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use helixa_analysis::explain::{Labelled, Product};
+use helixa_analysis::explain::{Labelled, LabelledEvents, Product};
 use helixa_core::context::Context;
 use helixa_core::detector::{Description, Detector};
 use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::results::TrackList;
 use helixa_core::schedule::Chain;
+use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::events::input::{self, HitOptions, Supply};
@@ -175,15 +176,41 @@ impl Prepared {
         input::track_list(supply(input, "tracks")?, self.source.unit, context)
     }
 
-    /// Reads all events with their truth, for a chain that finds tracks or seeds.
+    /// Reads all events with their truth into memory, for a chain that finds tracks or seeds.
     pub fn read_labelled(&self, input: Dataset, environment: &Environment) -> Result<Vec<Labelled>> {
+        let read = || self.stream_labelled(input, None, &environment.context, |events, _| events.collect());
+        environment.while_busy("reading hits", read)
+    }
+
+    /// Streams the events with their truth as [`Labelled::stream`] does, or only the `first` few of them.
+    pub fn stream_labelled<R>(
+        &self,
+        input: Dataset,
+        first: Option<usize>,
+        context: &Context,
+        consume: impl FnMut(LabelledEvents, Option<usize>) -> Result<R>,
+    ) -> Result<R> {
         Product::of(&self.chain.schedule(&self.detector)?)?;
-        let context = &environment.context;
-        environment.while_busy("reading hits", || match self.start {
-            Start::TpcHits => {
-                Labelled::join(input, self.tpc_hits(input, context)?.read_all()?, &self.detector, context)
-            }
-            _ => Labelled::join(input, self.hits(input, context)?.read_all()?, &self.detector, context),
+        match self.start {
+            Start::TpcHits => self.with_truth(self.tpc_hits(input, context)?, input, first, context, consume),
+            _ => self.with_truth(self.hits(input, context)?, input, first, context, consume),
+        }
+    }
+
+    fn with_truth<T: Table, R>(
+        &self,
+        mut hits: Reader<T>,
+        input: Dataset,
+        first: Option<usize>,
+        context: &Context,
+        mut consume: impl FnMut(LabelledEvents, Option<usize>) -> Result<R>,
+    ) -> Result<R> {
+        first.map_or(Ok(()), |count| hits.end_after(count, |_| 1))?;
+        let most = first.unwrap_or(usize::MAX);
+        Labelled::stream(&hits, input, &self.detector, context, |events, count| {
+            // Any further events are read too, since only the end of the stream shows that the first are complete.
+            let wanted = events.enumerate().filter(|(index, event)| *index < most || event.is_err());
+            consume(&mut wanted.map(|(_, event)| event), count.map(|count| count.min(most)).or(first))
         })
     }
 

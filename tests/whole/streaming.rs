@@ -1,5 +1,7 @@
 //! Files are read and written in pieces on several threads, and that must not show.
 
+mod studying;
+
 use std::fs::File;
 use std::ops::Range;
 use std::path::Path;

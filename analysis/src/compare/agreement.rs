@@ -1,11 +1,11 @@
 //! How many tracks have exactly the same hits in two reconstructions.
 
-use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use helixa_io::events::truth::{ByEvent, EventTruth};
+use helixa_io::events::truth::EventTruth;
 use serde::Serialize;
 
+use crate::evaluate::{EventView, Observer};
 use crate::page::number;
 
 fn hash_of(value: impl Hash) -> u64 {
@@ -27,11 +27,18 @@ pub(super) fn shared(a: &[u64], b: &[u64]) -> usize {
     a.chunk_by(|first, second| first == second).map(|equal| count_in_b(equal[0]).min(equal.len())).sum()
 }
 
-/// Hashes that identify the input and the tracks of one reconstruction.
-pub(super) struct Fingerprints {
-    /// This hash is equal for two reconstructions of the same events.
+/// Hashes that identify one event's input and its tracks in one reconstruction.
+pub(super) struct Fingerprint {
+    /// This hash is equal for two reconstructions of the same event.
     input: u64,
-    tracks: BTreeMap<u64, Vec<u64>>,
+    tracks: Vec<u64>,
+}
+
+/// Compares the tracks of two reconstructions while they are evaluated.
+#[derive(Default)]
+pub(super) struct TrackComparison {
+    have_different_events: bool,
+    agreement: Agreement,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -43,35 +50,41 @@ pub struct Agreement {
     pub differing_events: Vec<u64>,
 }
 
-impl Fingerprints {
-    pub fn new(events: &ByEvent<EventTruth>) -> Self {
-        let each = events.iter().map(|(number, event)| hash_of((number, &event.hit_ids, &event.truth.particle_id)));
-        Self { input: hash_of(each.collect::<Vec<_>>()), tracks: BTreeMap::new() }
+impl Observer for TrackComparison {
+    type Seen = Fingerprint;
+
+    fn look(truth: &EventTruth, view: &EventView) -> Fingerprint {
+        Fingerprint { input: hash_of((&truth.hit_ids, &truth.truth.particle_id)), tracks: hashes(view.candidates()) }
     }
 
-    pub fn add<'a>(&mut self, event: u64, tracks: impl Iterator<Item = &'a [u32]>) {
-        self.tracks.insert(event, hashes(tracks));
+    fn add(&mut self, event: u64, sides: Vec<Option<Fingerprint>>) {
+        match &sides[..] {
+            [Some(a), Some(b)] if a.input == b.input => self.agreement.add(event, &a.tracks, &b.tracks),
+            _ => self.have_different_events = true,
+        }
     }
+}
 
+impl TrackComparison {
     /// Returns `None` if the two reconstructions are of different events.
-    pub fn agreement(&self, other: &Self) -> Option<Agreement> {
-        if self.input != other.input {
-            return None;
-        }
-        let mut agreement = Agreement::default();
-        for ((&event, a), b) in self.tracks.iter().zip(other.tracks.values()) {
-            agreement.tracks[0] += a.len();
-            agreement.tracks[1] += b.len();
-            agreement.shared += shared(a, b);
-            if a != b {
-                agreement.differing_events.push(event);
-            }
-        }
-        Some(agreement)
+    pub fn agreement(self) -> Option<Agreement> {
+        (!self.have_different_events).then_some(self.agreement)
     }
 }
 
 impl Agreement {
+    /// `a` and `b` are the [`hashes`] of an event's tracks on both sides.
+    fn add(&mut self, event: u64, a: &[u64], b: &[u64]) {
+        self.tracks[0] += a.len();
+        self.tracks[1] += b.len();
+        if a == b {
+            self.shared += a.len();
+        } else {
+            self.shared += shared(a, b);
+            self.differing_events.push(event);
+        }
+    }
+
     /// Returns the percentage of tracks that the other side lacks, on the side that has more tracks.
     pub(super) fn unshared_percent(&self) -> f64 {
         let most = self.tracks[0].max(self.tracks[1]);

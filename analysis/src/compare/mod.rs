@@ -5,15 +5,15 @@ mod backends;
 mod threshold;
 
 use helixa_core::Result;
-use helixa_io::events::truth::{ByEvent, EventTruth};
+use helixa_core::context::Context;
 use helixa_io::run_json::RunInfo;
 use serde_json::json;
 
 pub use self::agreement::Agreement;
-use self::agreement::Fingerprints;
+use self::agreement::TrackComparison;
 pub use self::backends::{StageDifference, Stages};
 pub use self::threshold::Threshold;
-use crate::evaluate::{Criteria, Evaluation, Stored};
+use crate::evaluate::{Evaluation, Evaluator, Stored};
 use crate::page::{Card, Page, Table};
 use crate::report::{self, Overlay};
 use crate::settings_text::{abridged, flattened};
@@ -28,17 +28,16 @@ const MAX_SETTINGS_PRINTED: usize = 10;
 /// One of the two reconstructions, evaluated.
 pub struct Side {
     pub label: String,
-    pub stored: Stored,
+    /// The `run.json` of the reconstruction, unless it is another program's table.
+    pub info: Option<RunInfo>,
+    /// The `run.json` of its input.
+    source: Option<RunInfo>,
     evaluation: Evaluation,
-    fingerprints: Fingerprints,
 }
 
 impl Side {
-    pub fn new(label: String, stored: Stored, truth: &ByEvent<EventTruth>, criteria: &Criteria) -> Result<Self> {
-        let mut fingerprints = Fingerprints::new(truth);
-        let evaluation =
-            stored.evaluate(truth, criteria, |number, view| fingerprints.add(number, view.candidates()))?;
-        Ok(Self { label, stored, evaluation, fingerprints })
+    fn new(label: String, stored: &Stored, evaluation: Evaluation) -> Self {
+        Self { label, info: stored.info.clone(), source: stored.source.clone(), evaluation }
     }
 
     /// Returns the headlines, and then the figures of `evaluate` that do not share a headline's name.
@@ -52,7 +51,7 @@ impl Side {
 
     /// Returns each key and value of its chain, its detector and its scenario.
     fn settings(&self) -> Vec<(String, String)> {
-        let Stored { info, source, .. } = &self.stored;
+        let Self { info, source, .. } = self;
         let reconstruction = info.iter().flat_map(|info| [&info.settings, &info.detector]);
         let scenario = source.iter().map(|simulation| &simulation.settings);
         reconstruction.chain(scenario).flat_map(|document| flattened(&abridged(document))).collect()
@@ -92,8 +91,13 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn new(sides: [Side; 2]) -> Self {
-        let agreement = sides[0].fingerprints.agreement(&sides[1].fingerprints);
+    /// Evaluates A and B in one pass over their events.
+    pub fn evaluate([label_a, label_b]: [String; 2], [a, b]: [&Evaluator; 2], context: &Context) -> Result<Self> {
+        let ([of_a, of_b], tracks) = Evaluator::evaluate_together::<TrackComparison, 2>([a, b], context)?;
+        Ok(Self::new([Side::new(label_a, a.stored, of_a), Side::new(label_b, b.stored, of_b)], tracks.agreement()))
+    }
+
+    fn new(sides: [Side; 2], agreement: Option<Agreement>) -> Self {
         let [figures_a, figures_b] = sides.each_ref().map(Side::figures);
         let mut differences = Vec::new();
         for (name, a) in figures_a {
@@ -110,7 +114,7 @@ impl Comparison {
 
     /// Returns the `run.json` of A and of B, unless a side is another program's table.
     fn run_infos(&self) -> Option<(&RunInfo, &RunInfo)> {
-        self.sides[0].stored.info.as_ref().zip(self.sides[1].stored.info.as_ref())
+        self.sides[0].info.as_ref().zip(self.sides[1].info.as_ref())
     }
 
     /// Returns the settings that both sides had, if only their backends differ.
@@ -186,8 +190,8 @@ impl Comparison {
 
     pub fn page(&self, breaches: &[String]) -> Page {
         let [a, b] = &self.sides;
-        let describe = |Side { stored, evaluation, .. }: &Side| {
-            report::describe_sample(evaluation.study.events, stored.info.as_ref(), stored.source.as_ref())
+        let describe = |Side { info, source, evaluation, .. }: &Side| {
+            report::describe_sample(evaluation.study.events, info.as_ref(), source.as_ref())
         };
         let samples = self.sides.each_ref().map(describe);
         let sample = if samples[0] == samples[1] { samples[0].clone() } else { samples.join(" / ") };
@@ -201,7 +205,7 @@ impl Comparison {
             page.warning(&format!("B is beyond a threshold: {breach}."));
         }
         let runs: Vec<_> =
-            self.sides.iter().filter_map(|side| Some((side.label.as_str(), side.stored.info.as_ref()?))).collect();
+            self.sides.iter().filter_map(|side| Some((side.label.as_str(), side.info.as_ref()?))).collect();
         for (label, info) in &runs {
             report::add_warnings(&mut page, &format!("{label}: "), info);
         }
@@ -221,8 +225,8 @@ impl Comparison {
         if let Some(table) = self.settings_table() {
             page.table(&table);
         }
-        for Side { label, stored, .. } in &self.sides {
-            report::add_settings(&mut page, &format!(" of {label}"), stored.info.as_ref(), stored.source.as_ref());
+        for Side { label, info, source, .. } in &self.sides {
+            report::add_settings(&mut page, &format!(" of {label}"), info.as_ref(), source.as_ref());
         }
         page.data("labels", [&a.label, &b.label]).data("agreement", &self.agreement).data("breaches", breaches);
         page.data("backends", self.stages().map(|stages| json!(stages)));

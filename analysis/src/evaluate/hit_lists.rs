@@ -2,58 +2,46 @@
 
 use helixa_core::Result;
 use helixa_core::results::{Track, TrackHit, TrackVertex};
+use helixa_io::events::ids::{distinct_pairs, index_of};
 use helixa_io::events::results::Reconstructed;
-use helixa_io::events::truth::ByEvent;
-use helixa_io::format::frame::Kind::Id;
-use helixa_io::format::frame::{Frame, Wanted};
+use helixa_io::format::frame::Kind::{self, Id};
 use helixa_io::format::memory::Place;
+use helixa_io::stream::{EventTable, TableRows};
 
-pub struct HitLists {
-    frame: Frame,
-    rows: ByEvent<Vec<usize>>,
+const COLUMNS: &[(&str, Kind)] = &[("event", Id), ("event_id", Id), ("track_id", Id), ("hit_id", Id)];
+
+pub struct HitLists<'a> {
+    pub table: EventTable<'a>,
 }
 
-impl HitLists {
-    pub fn read(place: &Place) -> Result<Self> {
-        let columns = &[("event", Id), ("event_id", Id), ("track_id", Id), ("hit_id", Id)];
-        let frame = place.read(Wanted::among_others(columns))?;
-        frame.ids("track_id").and(frame.ids("hit_id"))?;
-        let mut rows = frame.rows_by_event();
-        // TrackML's submissions call the column `event_id`.
-        if let (None, Some(numbers)) = (frame.optional_ids("event"), frame.optional_ids("event_id")) {
-            rows.clear();
-            numbers.iter().enumerate().for_each(|(row, &number)| rows.entry(number).or_default().push(row));
-        }
-        Ok(Self { rows, frame })
+impl<'a> HitLists<'a> {
+    pub fn open(place: Place<'a>) -> Result<Self> {
+        let table = EventTable::open(place, COLUMNS, &(0..0))?;
+        table.empty.ids("track_id").and(table.empty.ids("hit_id"))?;
+        Ok(Self { table })
     }
 
     pub fn has_events(&self) -> bool {
-        self.frame.optional_ids("event").or(self.frame.optional_ids("event_id")).is_some()
-    }
-
-    pub fn events(&self) -> impl Iterator<Item = u64> {
-        self.rows.keys().copied()
+        self.table.empty.event_numbers().is_some()
     }
 
     /// `hit_ids` are those of the event, in ascending order. The tracks' parameters are all zero.
-    pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
-        let stated_tracks = self.frame.ids("track_id")?;
-        let stated_hits = self.frame.ids("hit_id")?;
-        let mut pairs = Vec::new();
-        for &row in self.rows.get(&number).into_iter().flatten() {
-            let missing = |_| self.frame.error(row, format!("event {number} has no hit {}", stated_hits[row]));
-            let hit = hit_ids.binary_search(&stated_hits[row]).map_err(missing)?;
-            pairs.push((stated_tracks[row], hit as u32));
+    pub fn event(&self, number: u64, rows: &TableRows, hit_ids: &[u64]) -> Result<Reconstructed> {
+        let frame = rows.of(&self.table);
+        let stated_tracks = frame.ids("track_id")?;
+        let stated_hits = frame.ids("hit_id")?;
+        let mut hits = Vec::with_capacity(frame.rows);
+        for (row, &id) in stated_hits.iter().enumerate() {
+            let missing = || frame.error(row, format!("event {number} has no hit {id}"));
+            hits.push(index_of(hit_ids, id).ok_or_else(missing)? as u32);
         }
-        pairs.sort_unstable();
-        pairs.dedup();
         let mut track_ids = Vec::new();
         let mut track_hits = Vec::new();
-        for (stated_id, hit) in pairs {
-            if track_ids.last() != Some(&stated_id) {
-                track_ids.push(stated_id);
+        for row in distinct_pairs(stated_tracks, stated_hits) {
+            if track_ids.last() != Some(&stated_tracks[row]) {
+                track_ids.push(stated_tracks[row]);
             }
-            track_hits.push(TrackHit { track_id: track_ids.len() as u32 - 1, hit });
+            track_hits.push(TrackHit { track_id: track_ids.len() as u32 - 1, hit: hits[row] });
         }
         Ok(Reconstructed {
             tracks: (0..track_ids.len() as u32).map(|track_id| Track { track_id, ..Track::default() }).collect(),

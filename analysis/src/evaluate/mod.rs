@@ -14,6 +14,7 @@ mod residuals;
 mod spread;
 mod stage;
 mod stored;
+mod streamed;
 mod study;
 mod tally;
 #[cfg(test)]
@@ -31,7 +32,8 @@ pub use self::report::{ONE_SIGMA, Report};
 pub use self::residuals::Residuals;
 pub use self::spread::quantile;
 pub use self::stage::plugin_with;
-pub use self::stored::{Evaluation, Stored, is_tpc};
+pub use self::stored::{Evaluation, Stored};
+pub use self::streamed::{Evaluator, Observer};
 pub use self::study::{Placing, Rate, Study};
 pub use self::tally::{Share, Tally};
 pub use self::verdicts::{TrackVerdict, TruthView, Verdicts};

@@ -1,23 +1,23 @@
-//! Evaluation of a reconstruction that is finished, and on disk or in memory.
+//! A reconstruction that is finished, and on disk or in memory.
 
 use std::path::{Path, PathBuf};
 
+use helixa_core::context::Context;
 use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
+use helixa_io::event_range::EventRange;
 use helixa_io::events::results::{Reconstructed, Results};
-use helixa_io::events::truth::{ByEvent, EventTruth};
+use helixa_io::events::truth::EventTruth;
 use helixa_io::folder::is_table;
 use helixa_io::format::column_names::plain;
 use helixa_io::format::memory::Place;
 use helixa_io::run_json::RunInfo;
+use helixa_io::stream::{EventTable, TableRows, read_in_step};
 
-use super::criteria::Criteria;
 use super::hit_lists::HitLists;
 use super::report::Report;
 use super::study::Study;
-use super::tally::Tally;
-use super::trackml;
 use super::verdicts::TruthView;
 use super::view::{EventView, Finds, beam_line};
 
@@ -26,32 +26,32 @@ pub struct Evaluation {
     pub study: Study,
 }
 
-enum Tables {
-    Native(Box<Results>),
-    Foreign(HitLists),
+enum Tables<'a> {
+    Native(Box<Results<'a>>),
+    Foreign(Box<HitLists<'a>>),
 }
 
 /// A reconstruction's folder, or a file with a table `track_hits`.
-pub struct Stored {
+pub struct Stored<'a> {
     path: PathBuf,
     /// What messages call the input, which is its path if it is on disk.
-    pub input: PathBuf,
-    tables: Tables,
+    input: PathBuf,
+    tables: Tables<'a>,
     pub info: Option<RunInfo>,
     /// The `run.json` of the input.
     pub source: Option<RunInfo>,
 }
 
-impl Stored {
-    /// Fails if it was made from another simulation than `input`.
-    pub fn read<'a, 'b>(reconstruction: impl Into<Dataset<'a>>, input: impl Into<Dataset<'b>>) -> Result<Self> {
-        Self::read_datasets(reconstruction.into(), input.into())
-    }
-
-    fn read_datasets(reconstruction: Dataset, input: Dataset) -> Result<Self> {
+impl<'a> Stored<'a> {
+    /// Reads its `run.json` and the headers of its tables. Fails if it was made from another simulation than `input`.
+    pub fn open(reconstruction: Dataset<'a>, input: Dataset) -> Result<Self> {
         let (tables, info) = match foreign_hit_lists(reconstruction) {
-            Some(place) => (Tables::Foreign(HitLists::read(&place)?), None),
-            None => (Tables::Native(Box::new(Results::read(reconstruction)?)), reconstruction.info()?),
+            Some(place) => (Tables::Foreign(Box::new(HitLists::open(place)?)), None),
+            None => {
+                let info = reconstruction.info()?;
+                let written = if info.is_some() { input.simulated_events() } else { 0..0 };
+                (Tables::Native(Box::new(Results::open(reconstruction, &written)?)), info)
+            }
         };
         let source = input.info()?;
         let path = reconstruction.path().unwrap_or(Path::new("the reconstruction"));
@@ -66,7 +66,7 @@ impl Stored {
     }
 
     /// `None` for another program's tracks.
-    fn results(&self) -> Option<&Results> {
+    fn results(&self) -> Option<&Results<'a>> {
         if let Tables::Native(results) = &self.tables { Some(results) } else { None }
     }
 
@@ -78,20 +78,58 @@ impl Stored {
         }
     }
 
-    /// `hit_ids` are those of the event, in ascending order.
-    pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
+    /// The beam line's x and y, in mm.
+    pub(super) fn beam_line(&self) -> Result<[f32; 2]> {
+        let Some(info) = self.info.as_ref().or(self.source.as_ref()) else { return Ok([0.0; 2]) };
+        Ok(beam_line(&Description::from_toml(info.detector.clone())?))
+    }
+
+    pub(super) fn tables(&self) -> Vec<&EventTable<'a>> {
         match &self.tables {
-            Tables::Native(results) => results.event(number, hit_ids),
-            Tables::Foreign(lists) => lists.event(number, hit_ids),
+            Tables::Native(results) => results.tables(),
+            Tables::Foreign(lists) => vec![&lists.table],
         }
     }
 
-    fn check_is_of(&self, events: &ByEvent<EventTruth>) -> Result<()> {
+    /// Reads one event alone. `hit_ids` are those of the event, in ascending order.
+    pub fn read_event(&self, number: u64, hit_ids: &[u64], context: &Context) -> Result<Reconstructed> {
+        let tables = self.tables();
+        read_in_step(&tables, EventRange::only(number), context, |pass| {
+            let mut events = pass.rows_of(&tables)?.collect::<Result<Vec<_>>>()?;
+            self.event(number, &events.pop().unwrap_or_default().1, hit_ids)
+        })
+    }
+
+    /// Makes an event of its `rows` in the tables.
+    pub(super) fn event(&self, number: u64, rows: &TableRows, hit_ids: &[u64]) -> Result<Reconstructed> {
+        match &self.tables {
+            Tables::Native(results) => results.event(number, rows, hit_ids),
+            Tables::Foreign(lists) => lists.event(number, rows, hit_ids),
+        }
+    }
+
+    /// One of its events beside the truth.
+    pub(super) fn view<'e>(&self, known: &'e EventTruth, found: &'e Reconstructed, beam: [f32; 2]) -> EventView<'e> {
+        let EventTruth { is_tpc, hit_ids, truth, particles, unknown, collisions, .. } = known;
+        EventView {
+            known: TruthView { event: 0, beam, hit_ids, truth, particles },
+            unknown,
+            is_tpc: *is_tpc,
+            finds: self.finds(),
+            tracks: &found.tracks,
+            track_hits: &found.track_hits,
+            seeds: self.results().is_some_and(Results::has_seeds).then_some(&found.seeds),
+            collisions: collisions.as_ref(),
+            vertices: self.results().is_some_and(Results::has_vertices).then_some((&found.vertices, &found.assigned)),
+        }
+    }
+
+    /// `with_hits` counts the input's events that have hits, and `unknown_event` is one that only the tables here have.
+    pub(super) fn check_is_of_input(&self, with_hits: usize, unknown_event: Option<u64>) -> Result<()> {
         let mismatch = |cause: String| {
             Err(Error::input(format!("{cause}; give the input that was reconstructed")).at(self.path.display()))
         };
         let input = self.input.display();
-        let with_hits = events.values().filter(|event| !event.hit_ids.is_empty()).count();
         if let Some(info) = self.info.as_ref().filter(|info| info.events < with_hits as u64) {
             return mismatch(format!(
                 "this is a reconstruction of {} events, but {input} has {with_hits}",
@@ -108,54 +146,8 @@ impl Stored {
             );
             return Err(Error::input(cause).at(self.path.display()));
         }
-        let is_unknown = |number: &u64| !events.contains_key(number);
-        let unknown = match &self.tables {
-            Tables::Native(results) => results.events().find(is_unknown),
-            Tables::Foreign(lists) => lists.events().find(is_unknown),
-        };
-        unknown
+        unknown_event
             .map_or(Ok(()), |number| mismatch(format!("this reconstruction has event {number}, which {input} lacks")))
-    }
-
-    /// Judges it by the truth of its input, and shows each event to `visit`.
-    pub fn evaluate(
-        &self,
-        events: &ByEvent<EventTruth>,
-        criteria: &Criteria,
-        mut visit: impl FnMut(u64, &EventView),
-    ) -> Result<Evaluation> {
-        self.check_is_of(events)?;
-        let detector =
-            self.info.as_ref().or(self.source.as_ref()).map(|info| Description::from_toml(info.detector.clone()));
-        let beam = detector.transpose()?.as_ref().map(beam_line).unwrap_or_default();
-        let is_tpc = is_tpc(events);
-        let finds = self.finds();
-        let mut tally = Tally::default();
-        let mut study = Study::default();
-        let criteria = if finds == Finds::Seeds { criteria.for_seeds() } else { criteria.clone() };
-        for (&number, EventTruth { hit_ids, truth, weights, particles, unknown, collisions, .. }) in events {
-            let found = self.event(number, hit_ids)?;
-            let view = EventView {
-                known: TruthView { event: 0, beam, hit_ids, truth, particles },
-                unknown,
-                is_tpc,
-                finds,
-                tracks: &found.tracks,
-                track_hits: &found.track_hits,
-                seeds: self.results().is_some_and(Results::has_seeds).then_some(&found.seeds),
-                collisions: collisions.as_ref(),
-                vertices: self
-                    .results()
-                    .is_some_and(Results::has_vertices)
-                    .then_some((&found.vertices, &found.assigned)),
-            };
-            view.add_to(&mut tally, &mut study, &criteria);
-            if finds != Finds::Seeds {
-                trackml::evaluate(&view, weights, &mut tally);
-            }
-            visit(number, &view);
-        }
-        Ok(Evaluation { report: Report(tally), study: Study::merged(criteria, finds == Finds::Seeds, [study]) })
     }
 }
 
@@ -195,8 +187,4 @@ fn foreign_hit_lists(reconstruction: Dataset<'_>) -> Option<Place<'_>> {
         Dataset::Memory(tables) if tables.table("tracks").or(tables.table("seeds")).is_some() => None,
         Dataset::Memory(tables) => tables.table("track_hits").map(Place::Memory),
     }
-}
-
-pub fn is_tpc(events: &ByEvent<EventTruth>) -> bool {
-    events.values().any(|event| event.is_tpc)
 }

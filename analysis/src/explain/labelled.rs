@@ -1,4 +1,4 @@
-//! Events in memory with their truth, and what a chain makes of them.
+//! Events with their truth, and what a chain makes of them.
 
 use helixa_core::context::Context;
 use helixa_core::detector::Detector;
@@ -7,8 +7,8 @@ use helixa_core::schedule::{Schedule, Slot};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
-use helixa_io::events::truth::{ByEvent, EventTruth, has_truth, read_truth};
-use helixa_io::stream::{Event, Input};
+use helixa_io::events::truth::{EventTruth, TruthReader, has_truth};
+use helixa_io::stream::{Event, Reader, Stream, read_in_step, side_by_side};
 
 use crate::evaluate::{Criteria, TruthView, beam_line, hit_lists};
 
@@ -22,35 +22,41 @@ pub struct Labelled {
     pub beam: [f32; 2],
 }
 
+/// Events in ascending order, as they are read.
+pub type LabelledEvents<'a> = &'a mut (dyn Iterator<Item = Result<Labelled>> + Send);
+
 impl Labelled {
-    /// Gives the events that were read from `input` their truth.
-    pub fn join<'a, T: Table>(
-        input: impl Into<Dataset<'a>>,
-        hits: Input<T>,
+    /// Gives an event its truth, if the input has any for it.
+    pub(crate) fn new(event: Event<impl Table>, truth: Option<EventTruth>, detector: &Detector) -> Self {
+        let truth = EventTruth { hit_ids: event.ids, ..truth.unwrap_or_default() };
+        Self { number: event.number, hits: Box::new(event.table), truth, beam: beam_line(&detector.description) }
+    }
+
+    /// Gives the events of `hits` with the truth of `input` to `consume`, and an estimate of their number.
+    ///
+    /// It must take all the events, and must start afresh if it is called again.
+    pub fn stream<T: Table, R>(
+        hits: &Reader<T>,
+        input: Dataset,
         detector: &Detector,
         context: &Context,
-    ) -> Result<Vec<Self>> {
-        let input = input.into();
+        mut consume: impl FnMut(LabelledEvents, Option<usize>) -> Result<R>,
+    ) -> Result<R> {
         if !has_truth(input)? {
             let cause = "this command needs to know which particle made each hit, but the input has no truth";
             return Err(Error::input(cause).at(input.name().display()));
         }
-        let mut truths = read_truth(input, true, context)?;
-        Ok(Self::take_truth(hits.events, &mut truths, detector))
-    }
-
-    /// Moves the truth of each event out of `truths`.
-    pub(crate) fn take_truth<T: Table>(
-        events: Vec<Event<T>>,
-        truths: &mut ByEvent<EventTruth>,
-        detector: &Detector,
-    ) -> Vec<Self> {
-        let beam = beam_line(&detector.description);
-        let label = |Event { number, table, ids }| {
-            let truth = EventTruth { hit_ids: ids, ..truths.remove(&number).unwrap_or_default() };
-            Self { number, hits: Box::new(table), truth, beam }
-        };
-        events.into_iter().map(label).collect()
+        let truth = TruthReader::open(input, true, context)?;
+        read_in_step(&truth.tables(), hits.events, context, |pass| {
+            let with_truth = |mut stream: Stream<T>| {
+                let (_, count) = stream.foresee()?;
+                let numbered = Box::new(stream.events.map(|event| event.map(|event| (event.number, event))));
+                let events = side_by_side(numbered, truth.events(pass, &context.messages)?);
+                let label = |(_, (event, truth))| Option::map(event, |event| Self::new(event, truth, detector));
+                consume(&mut events.filter_map(|event| event.map(label).transpose()), count)
+            };
+            hits.stream(with_truth, || ())
+        })
     }
 
     pub fn truth_view(&self) -> TruthView<'_> {

@@ -10,6 +10,7 @@ mod labels;
 mod recorder;
 mod tables;
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use helixa_core::Result;
@@ -17,7 +18,7 @@ use helixa_core::detector::Detector;
 use helixa_core::schedule::{Chain, run_in_order};
 
 use self::event::{Explainer, Missed};
-pub use self::labelled::{Labelled, Product};
+pub use self::labelled::{Labelled, LabelledEvents, Product};
 use self::recorder::StepCounts;
 use crate::evaluate::Criteria;
 
@@ -32,20 +33,22 @@ pub struct Explanation {
 }
 
 /// Runs a chain on the CPU, and calls `progress` after each event. `unchanged` is the chain without the user's changes.
-pub fn explain(
+pub fn explain<E: Borrow<Labelled> + Send>(
     (chain, detector): (&Chain, &Arc<Detector>),
     unchanged: Option<&Chain>,
     criteria: &Criteria,
-    events: &[Labelled],
+    events: impl Iterator<Item = Result<E>> + Send,
     threads: usize,
     mut progress: impl FnMut(),
 ) -> Result<Explanation> {
     let mut explainers = Vec::new();
-    for _ in 0..threads.min(events.len()).max(1) {
+    for _ in 0..threads.max(1) {
         explainers.push(Explainer::new(chain, unchanged, detector, criteria)?);
     }
-    let (mut selected, mut missed) = (0, Vec::new());
-    run_in_order(&mut explainers, events.iter(), Explainer::explain, |(selected_in_event, missed_in_event)| {
+    let (mut count, mut selected, mut missed) = (0, 0, Vec::new());
+    let work = |explainer: &mut Explainer, event: Result<E>| explainer.explain(event?.borrow());
+    run_in_order(&mut explainers, events, work, |(selected_in_event, missed_in_event)| {
+        count += 1;
         selected += selected_in_event;
         missed.extend(missed_in_event);
         progress();
@@ -59,5 +62,5 @@ pub fn explain(
         }
     }
     let (criteria, product) = (explainers[0].criteria.clone(), explainers[0].product);
-    Ok(Explanation { events: events.len(), selected, criteria, product, steps, missed })
+    Ok(Explanation { events: count, selected, criteria, product, steps, missed })
 }

@@ -15,7 +15,8 @@ impl CutFlow {
     pub const ENOUGH_HITS: usize = 25_000;
 
     pub fn of(Replay { detector, chain, events }: &Replay, criteria: &Criteria, threads: usize) -> Result<Self> {
-        let explanation = explain((chain, detector), None, criteria, events, threads, || ())?;
+        let threads = threads.min(events.len());
+        let explanation = explain((chain, detector), None, criteria, events.iter().map(Ok), threads, || ())?;
         if events.is_empty() || explanation.survivors().next().is_none() {
             return Err(Error::input("there are no events, or no stage of this chain reports its cuts"));
         }

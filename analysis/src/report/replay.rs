@@ -3,19 +3,21 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use helixa_core::context::Context;
+use helixa_core::context::{Context, Messages};
 use helixa_core::detector::{Description, Detector};
 use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::schedule::Chain;
+use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
+use helixa_io::event_range::EventRange;
 use helixa_io::events::input::{self, HitOptions, Supply};
 use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
-use helixa_io::events::truth::{ByEvent, EventTruth};
+use helixa_io::events::truth::TruthReader;
 use helixa_io::format::memory::Place;
 use helixa_io::layout::Layout;
 use helixa_io::run_json::RunInfo;
-use helixa_io::stream::{Event, Reader, Stream};
+use helixa_io::stream::{Event, Reader};
 
 use crate::explain::{Labelled, Product};
 
@@ -40,6 +42,27 @@ pub fn sample_of<T>(events: impl IntoIterator<Item = Result<(T, usize)>>, enough
         }
     }
     Ok(sample)
+}
+
+/// The first of some stored events, until they have `enough_hits` in all. It has at least one event, if there is any.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    /// The numbers of the events to choose from, in ascending order. For `None`, all are.
+    pub among: Option<&'a [u64]>,
+    pub enough_hits: usize,
+}
+
+impl Sample<'_> {
+    fn read<T: Send>(self, mut reader: Reader<T>) -> Result<Vec<Event<T>>> {
+        if let Some(numbers) = self.among {
+            let Some(range) = EventRange::around(numbers.iter().copied()) else { return Ok(Vec::new()) };
+            reader.events = range;
+        }
+        let is_eligible = |number| self.among.is_none_or(|numbers| numbers.binary_search(&number).is_ok());
+        let weight =
+            |event: &Event<T>| if is_eligible(event.number) { event.ids.len() + HITS_PER_EMPTY_EVENT } else { 0 };
+        reader.read_first(self.enough_hits.max(1), weight)
+    }
 }
 
 /// An input's hits, with the detector that they are in.
@@ -74,35 +97,14 @@ impl<'a> HitFiles<'a> {
         })
     }
 
-    /// Reads the hits of the events with these ascending numbers. For `None`, it reads the first event.
-    pub fn hits(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<Hits>>> {
+    pub fn hits(&self, sample: Sample, options: HitOptions) -> Result<Vec<Event<Hits>>> {
         let options = HitOptions { modules: self.module_ids.as_ref(), ..options };
-        self.choose(&input::hits(self.supply()?, &Layout::of(self.input)?, &self.detector, options)?, numbers)
+        sample.read(input::hits(self.supply()?, &Layout::of(self.input)?, &self.detector, options)?)
     }
 
-    /// Reads the TPC clusters of the events with these ascending numbers. For `None`, it reads the first event.
-    pub fn clusters(&self, numbers: Option<&[u64]>, options: HitOptions) -> Result<Vec<Event<TpcHits>>> {
+    pub fn clusters(&self, sample: Sample, options: HitOptions) -> Result<Vec<Event<TpcHits>>> {
         let tpc = self.detector.description.tpc.as_ref().ok_or_else(|| Error::input("this detector is no TPC"))?;
-        self.choose(&input::tpc_hits(self.supply()?, tpc, options)?, numbers)
-    }
-
-    fn choose<T: Send>(&self, reader: &Reader<T>, numbers: Option<&[u64]>) -> Result<Vec<Event<T>>> {
-        // Only helixa's own folders are sorted by event. In any other file, more rows of an event may follow at the
-        // very end.
-        let is_in_order = self.input.path().is_some_and(Path::is_dir) && self.input.info()?.is_some();
-        let wanted = numbers.map_or(1, <[u64]>::len);
-        let consume = |stream: Stream<T>| {
-            let mut chosen = Vec::new();
-            for event in stream.events {
-                let is_wanted = |event: &Event<T>| numbers.is_none_or(|all| all.binary_search(&event.number).is_ok());
-                chosen.extend(Some(event?).filter(|event| chosen.len() < wanted && is_wanted(event)));
-                if is_in_order && chosen.len() == wanted {
-                    break;
-                }
-            }
-            Ok(chosen)
-        };
-        reader.stream(consume, || ())
+        sample.read(input::tpc_hits(self.supply()?, tpc, options)?)
     }
 }
 
@@ -116,13 +118,12 @@ fn table_named<'a>(input: Dataset<'a>, path: &Path) -> Place<'a> {
 }
 
 impl Replay {
-    /// Reads a sample of the events with these ascending `numbers`, and takes their truth out of `truths`.
-    pub fn read<'a>(
-        input: impl Into<Dataset<'a>>,
+    /// Reads a sample of the events of `input`, with their `truth`.
+    pub fn read(
+        input: Dataset,
         info: &RunInfo,
-        truths: &mut ByEvent<EventTruth>,
-        numbers: &[u64],
-        enough_hits: usize,
+        truth: &TruthReader,
+        sample: Sample,
         chain_for: impl FnOnce(&Arc<Detector>) -> Result<Chain>,
         context: &Context,
     ) -> Result<Self> {
@@ -131,14 +132,27 @@ impl Replay {
         let files = HitFiles::open(input, Description::from_toml(info.detector.clone())?, modules, context)?;
         let chain = chain_for(&files.detector)?;
         let space_points_suffice = Product::of(&chain.schedule(&files.detector)?)? == Product::Seeds;
-        let hits_of = |number| truths.get(number).map_or(0, |truth| truth.hit_ids.len());
-        let numbers = sample_of(numbers.iter().map(|number| Ok((*number, hits_of(number)))), enough_hits)?;
         let options = HitOptions { space_points_suffice, ignored_columns, unit: info.unit, ..HitOptions::new(context) };
         let events = if files.detector.description.tpc.is_some() {
-            Labelled::take_truth(files.clusters(Some(&numbers), options)?, truths, &files.detector)
+            with_truth(files.clusters(sample, options)?, truth, &files.detector, context)?
         } else {
-            Labelled::take_truth(files.hits(Some(&numbers), options)?, truths, &files.detector)
+            with_truth(files.hits(sample, options)?, truth, &files.detector, context)?
         };
         Ok(Self { detector: files.detector, chain, events })
     }
+}
+
+fn with_truth(
+    events: Vec<Event<impl Table>>,
+    truth: &TruthReader,
+    detector: &Detector,
+    context: &Context,
+) -> Result<Vec<Labelled>> {
+    let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
+    let Some(range) = EventRange::around(numbers.iter().copied()) else { return Ok(Vec::new()) };
+    // What the truth lacks is told for all events, when they are evaluated.
+    let silent = Context { messages: Messages::default(), ..context.clone() };
+    let mut truths = truth.read(range, |number| numbers.binary_search(&number).is_ok(), &silent)?;
+    let truths = numbers.iter().map(|number| truths.remove(number));
+    Ok(events.into_iter().zip(truths).map(|(event, truth)| Labelled::new(event, truth, detector)).collect())
 }

@@ -10,6 +10,8 @@ use helixa_core::table::Table;
 use helixa_sim::truth::{Collisions, NOISE, Particle, Particles, Truth};
 use serde::{Deserialize, Serialize};
 
+use super::ids::index_of;
+
 /// A table for each event number.
 pub type ByEvent<T> = BTreeMap<u64, T>;
 
@@ -106,20 +108,23 @@ impl EventTruth {
     ///
     /// It adds a row for each other particle that made a hit. If the input has no list at all, the particles that made
     /// hits count as its list.
-    pub(crate) fn set_particles(&mut self, listed: Option<Vec<Particle>>) {
+    pub(crate) fn set_particles(&mut self, listed: Option<Particles>) {
         let from_hits_alone = if listed.is_some() { unlisted_particle } else { unknown_particle };
-        let mut particles = listed.unwrap_or_default();
+        let mut particles = listed.unwrap_or_else(|| Particles::from_iter([]));
         let mut others = BTreeMap::new();
         for &id in self.truth.particle_id.iter().filter(|&&id| id != NOISE) {
-            let particle = match particles.binary_search_by_key(&id, |particle| particle.particle_id) {
-                Ok(index) => &mut particles[index],
-                Err(_) => others.entry(id).or_insert_with(|| from_hits_alone(id)),
-            };
-            particle.n_hits += 1;
+            match index_of(&particles.particle_id, id) {
+                Some(index) => particles.n_hits[index] += 1,
+                None => others.entry(id).or_insert_with(|| from_hits_alone(id)).n_hits += 1,
+            }
         }
-        particles.extend(others.into_values());
-        particles.sort_by_key(|particle| particle.particle_id);
-        self.particles = particles.into_iter().collect();
+        if !others.is_empty() {
+            let listed = (0..particles.rows()).map(|row| particles.row(row));
+            let mut all: Vec<_> = listed.chain(others.into_values()).collect();
+            all.sort_by_key(|particle| particle.particle_id);
+            particles = all.into_iter().collect();
+        }
+        self.particles = particles;
     }
 
     /// Sets `n_layers` of every particle. `layers` tells apart the layers of the rows of `truth`.
@@ -128,14 +133,15 @@ impl EventTruth {
         crossings.sort_unstable();
         crossings.dedup();
         for (id, _) in crossings.into_iter().filter(|&(id, _)| id != NOISE) {
-            if let Ok(index) = self.particles.particle_id.binary_search(&id) {
+            if let Some(index) = index_of(&self.particles.particle_id, id) {
                 self.particles.n_layers[index] += 1;
             }
         }
     }
 
     pub fn unlisted_particles(&self) -> impl Iterator<Item = Particle> {
-        (0..self.particles.rows()).map(|row| self.particles.row(row)).filter(|particle| !is_listed(particle))
+        let rows = (0..self.particles.rows()).filter(|&row| self.particles.origin[row] == UNLISTED);
+        rows.map(|row| self.particles.row(row))
     }
 }
 

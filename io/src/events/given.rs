@@ -108,7 +108,7 @@ impl GivenTable<'_> {
         })
     }
 
-    fn reader<'a, T>(
+    fn reader<'a, T: Send>(
         &'a self,
         convert: impl Fn(&Frame, u64, Vec<usize>) -> Result<Event<T>> + Sync + 'a,
     ) -> Reader<'a, T> {
@@ -119,7 +119,7 @@ impl GivenTable<'_> {
             simulated: 0..0,
             convert: Box::new(convert),
         });
-        Reader { source, threads: self.threads.clone() }
+        Reader::new(source, &self.threads)
     }
 
     fn listed(&self, frame: &Frame, rows: &[usize]) -> Result<Listed> {

@@ -11,6 +11,7 @@ use helixa_core::hits::Hits;
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use rayon::prelude::*;
 
+use crate::event_range::EventRange;
 use crate::format::frame::{Frame, Wanted};
 use crate::format::memory::{MemoryTable, Span};
 use crate::pool;
@@ -49,7 +50,8 @@ pub(crate) fn source<'a>(
     }
     let size = Size::Events(events.len());
     let jobs = pool::bundles(events.into_iter().map(Ok), ROWS_PER_JOB, Located::rows).collect::<Result<Vec<_>>>()?;
-    let count = jobs.len();
+    let range_of = |job: &Vec<Located>| EventRange { first: job[0].number, last: job[job.len() - 1].number };
+    let events = jobs.iter().map(range_of).collect();
     let read = move |some: Range<usize>| {
         let mut events = Vec::new();
         for neighbours in jobs[some].iter().flat_map(|job| job.chunk_by(are_in_one_batch)) {
@@ -62,7 +64,7 @@ pub(crate) fn source<'a>(
         }
         Ok(events)
     };
-    Ok(Some(Source::Files { count, size, read: Box::new(read) }))
+    Ok(Some(Source::Files { events, size, read: Box::new(read) }))
 }
 
 /// The rows of each event, if the events ascend. `numbers` reads just the column `event`.

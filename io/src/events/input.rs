@@ -14,6 +14,7 @@ use super::foreign::{acts, trackml};
 use super::hit_maker::HitMaker;
 pub use super::hit_maker::HitOptions;
 use super::{hit_table, hits_in_memory};
+use crate::event_range::EventRange;
 use crate::folder::file_or_table;
 use crate::format::frame::Kind::{AnyFloat, Finite, Id};
 use crate::format::frame::{Frame, Kind, Wanted};
@@ -57,7 +58,7 @@ impl<'a> Supply<'a> {
 }
 
 /// The numbers of a simulation's events, among which may be empty ones.
-fn simulated_events(info: Option<&RunInfo>) -> Range<u64> {
+pub(crate) fn simulated_events(info: Option<&RunInfo>) -> Range<u64> {
     match info {
         Some(&RunInfo { first_event: Some(first), events, .. }) => first..first.saturating_add(events),
         _ => 0..0,
@@ -83,7 +84,7 @@ fn event_files<'a>(
     read: impl Fn(&EventFiles) -> Result<Event<Hits>> + Sync + 'a,
 ) -> Source<'a, Hits> {
     let read = Box::new(move |some: Range<usize>| events[some].iter().map(&read).collect());
-    Source::Files { count: events.len(), size: Size::Events(events.len()), read }
+    Source::Files { events: events.iter().map(EventFiles::range).collect(), size: Size::Events(events.len()), read }
 }
 
 pub fn read_hits(input: &Path, detector: &Detector, options: &HitOptions) -> Result<Input<Hits>> {
@@ -109,10 +110,12 @@ pub fn hits<'a>(
         }
         Layout::ActsParquet(_, parts) => {
             let read = Box::new(move |some: Range<usize>| acts::parquet::read_hits(&parts[some], &mut maker()));
-            Source::Files { count: parts.len(), size: Size::Unknown, read }
+            // What is wrong with a file is reported when its hits are read.
+            let events_in = |path: &PathBuf| acts::parquet::events_in(path).ok().flatten().unwrap_or(EventRange::ALL);
+            Source::Files { events: parts.iter().map(events_in).collect(), size: Size::Unknown, read }
         }
     };
-    Ok(Reader { source, threads: options.context.threads.clone() })
+    Ok(Reader::new(source, &options.context.threads))
 }
 
 /// Hits in helixa's layout, which is one table for all events.
@@ -136,7 +139,7 @@ pub fn tpc_hits<'a>(
     let wanted = options.wanted(TPC_COLUMNS);
     let maker = ClusterMaker::new(tpc, options.unit);
     let source = table_of_hits(input.into(), wanted, move |frame, number, rows| maker.event(frame, number, rows))?;
-    Ok(Reader { source, threads: options.context.threads.clone() })
+    Ok(Reader::new(source, &options.context.threads))
 }
 
 /// Reads a user's tracks for the vertex finder. All are selected, and the finder flags those with impossible values.
@@ -158,5 +161,5 @@ pub fn track_list<'a>(
     let place = input.into().place("tracks")?;
     let wanted = Wanted::among_others(TRACK_COLUMNS).in_unit(mm);
     let source = Source::Table(Table { place, wanted, simulated: 0..0, convert: Box::new(convert) });
-    Ok(Reader { source, threads: context.threads.clone() })
+    Ok(Reader::new(source, &context.threads))
 }

@@ -7,8 +7,8 @@ use helixa_core::context::{Context, Messages};
 use helixa_sim::truth::{Truth, TruthRow};
 
 use super::foreign::{acts, trackml};
-use super::native_truth::warn_of_unlabelled_event;
 use super::truth::{EventTruth, read_truth};
+use super::truth_gaps::warn_of_unlabelled_event;
 use crate::dataset::Dataset;
 use crate::format::frame::Kind::{self, Id};
 use crate::format::frame::{Frame, Wanted};
@@ -32,7 +32,7 @@ pub fn stream<'a, T: Send + 'static, R>(
 ) -> Result<R> {
     let input = input.into();
     let attach = |event, labels| attach(event, labels, &context.messages);
-    if let Some(labels) = reader(input)?.map(|source| Reader { source, threads: context.threads.clone() })
+    if let Some(labels) = reader(input)?.map(|source| Reader::new(source, &context.threads))
         && let Some(outcome) = hits.stream_with(&labels, attach, &mut consume)?
     {
         return Ok(outcome);
@@ -88,9 +88,9 @@ fn labels_of_event(frame: &Frame, number: u64, mut rows: Vec<usize>) -> Result<E
 
 /// `read` checks the labels against the hits, so the events need no ids.
 fn of_files(events: Vec<EventFiles>, read: fn(&EventFiles) -> Result<EventTruth>) -> Source<'static, Truth> {
-    let count = events.len();
+    let ranges: Vec<_> = events.iter().map(EventFiles::range).collect();
     let event =
         move |files: &EventFiles| Ok(Event { number: files.number, table: read(files)?.truth, ids: Vec::new() });
     let read = Box::new(move |some: Range<usize>| events[some].iter().map(event).collect());
-    Source::Files { count, size: Size::Events(count), read }
+    Source::Files { size: Size::Events(ranges.len()), events: ranges, read }
 }

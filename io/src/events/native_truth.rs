@@ -1,235 +1,194 @@
-//! Truth in helixa's layout: the tables `truth`, `particles` and `vertices`.
+//! Truth in helixa's layout: the tables `truth`, `particles` and `vertices`, beside the ids of the `hits`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
-use helixa_core::context::Messages;
+use helixa_core::context::{Context, Threads};
+use helixa_core::table::Table;
 use helixa_core::{Error, Result};
-use helixa_sim::truth::{Collision, Collisions, Particle, Truth, TruthRow};
+use helixa_sim::truth::{Collision, Collisions, Truth};
 
-use super::event_truth::{ByEvent, EventTruth, Quantity, unknown_particle};
+use super::event_truth::{EventTruth, Quantity};
+use super::ids::{distinct_pairs, index_of};
+use super::native_particles::ParticleTable;
 use crate::dataset::Dataset;
-use crate::format::frame::Kind::{self, AnyFloat, Finite, Id, Integer};
-use crate::format::frame::{Frame, Wanted};
+use crate::format::frame::Frame;
+use crate::format::frame::Kind::{self, Finite, Id};
+use crate::stream::{EventTable, TableRows};
 
 const HIT_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id)];
 const LABEL_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id), ("particle_id", Id), ("leg", Id)];
-const PARTICLE_INTEGERS: [(&str, Kind); 6] =
-    [("event", Id), ("particle_id", Id), ("vertex_id", Id), ("origin", Id), ("n_layers", Id), ("charge", Integer)];
-const PARTICLE_FLOATS: [&str; 6] = ["pt", "eta", "phi", "vx", "vy", "vz"];
+const COLLISION_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("vertex_id", Id), ("z", Finite)];
 
-pub(super) fn read(input: Dataset, with_particles: bool, messages: &Messages) -> Result<ByEvent<EventTruth>> {
-    let mut events = read_labels(input, messages)?;
-    if with_particles {
-        add_particles(input, &mut events)?;
-    }
-    Ok(events)
+pub(super) struct NativeTruth<'a> {
+    hits: EventTable<'a>,
+    labels: EventTable<'a>,
+    /// Without it, the labels are all that is read.
+    with_particles: bool,
+    particles: Option<ParticleTable<'a>>,
+    collisions: Option<EventTable<'a>>,
+    /// The column of the hits from which each particle's layers are counted, if `particles` does not state them.
+    layer_column: Option<&'static str>,
+    unknown: BTreeSet<Quantity>,
 }
 
-/// A table that lists no noise may rightly lack an event, but so does one that was cut short.
-pub(super) fn warn_of_unlabelled_event(messages: &Messages) {
-    messages.warn(
-        "Some events have hits but no row in `truth`, so all their hits count as noise and all their tracks as fakes. \
-         Check that the table `truth` is complete.",
-    );
-}
-
-fn read_labels(input: Dataset, messages: &Messages) -> Result<ByEvent<EventTruth>> {
-    let hits = input.main_table("hits")?.read(Wanted::among_others(HIT_COLUMNS))?;
-    let truth = input.require("truth")?.read(Wanted::among_others(LABEL_COLUMNS))?;
-    check_row_count(&truth, &hits, messages)?;
-    let stated_hit_ids = truth.optional_ids("hit_id");
-    let mut unused_rows = if stated_hit_ids.is_some() { truth.rows_by_event() } else { ByEvent::new() };
-    let mut events = ByEvent::new();
-    for (number, mut hit_rows) in hits.rows_by_event() {
-        let hit_ids = hits.sort_by_id(&mut hit_rows, "hit_id")?;
-        let labels: Vec<_> = match stated_hit_ids {
-            Some(stated) => {
-                let rows = unused_rows.remove(&number).unwrap_or_default();
-                rows.into_iter().map(|row| LabelRow { hit_id: stated[row], row }).collect()
-            }
-            None => hit_ids.iter().zip(hit_rows).map(|(&hit_id, row)| LabelRow { hit_id, row }).collect(),
-        };
-        if labels.is_empty() {
-            warn_of_unlabelled_event(messages);
+impl<'a> NativeTruth<'a> {
+    pub fn open(input: Dataset<'a>, with_particles: bool, context: &Context) -> Result<Self> {
+        let written = input.simulated_events();
+        let hits = EventTable::open(input.main_table("hits")?, HIT_COLUMNS, &written)?;
+        let labels = EventTable::open(input.require("truth")?, LABEL_COLUMNS, &written)?;
+        labels.empty.ids("particle_id")?;
+        let unknown = BTreeSet::new();
+        let mut truth =
+            Self { hits, labels, with_particles, particles: None, collisions: None, layer_column: None, unknown };
+        if with_particles {
+            let particles = input.find("particles")?.map(|place| ParticleTable::open(place, &written));
+            truth.particles = particles.transpose()?;
+            let collisions = input.find("vertices")?.map(|place| EventTable::open(place, COLLISION_COLUMNS, &written));
+            truth.collisions = collisions.transpose()?;
+            truth.unknown = truth.particles.as_ref().map_or(Quantity::ALL.into(), ParticleTable::unknown);
+            truth.find_layers(&context.threads);
         }
-        let table = event_labels(&truth, number, &hit_ids, labels)?;
-        let is_tpc = hits.has_column("sector");
-        events.insert(number, EventTruth { is_tpc, hit_ids, truth: table, ..EventTruth::default() });
+        truth.match_rows_without_ids(context)?;
+        truth.check_has_labels(&context.threads)?;
+        truth.check_particles_have_events(&context.threads)?;
+        Ok(truth)
     }
-    match unused_rows.first_key_value() {
-        Some((number, rows)) => Err(truth.error(rows[0], format!("event {number} has no hits, but has truth here"))),
-        None => Ok(events),
-    }
-}
 
-/// Without a column `hit_id`, the rows of `truth` go with those of `hits` by their order.
-fn check_row_count(truth: &Frame, hits: &Frame, messages: &Messages) -> Result<()> {
-    truth.ids("particle_id")?;
-    let file = truth.path.display();
-    if truth.optional_ids("hit_id").is_none() {
-        if truth.rows != hits.rows {
+    pub fn is_tpc(&self) -> bool {
+        self.hits.empty.has_column("sector")
+    }
+
+    pub fn tables(&self) -> Vec<&EventTable<'a>> {
+        let particles = self.particles.as_ref().map(|particles| &particles.table);
+        [&self.hits, &self.labels].into_iter().chain(particles).chain(&self.collisions).collect()
+    }
+
+    /// Reads the hits' layers or pad rows too, if the particles lack `n_layers` and the hits have such numbers.
+    fn find_layers(&mut self, threads: &Threads) {
+        let column = if self.is_tpc() { "row" } else { "layer" };
+        if !self.unknown.contains(&Quantity::Layers) || !self.hits.empty.has_column(column) {
+            return;
+        }
+        // Layers may have names in place of numbers. Any other fault shows again when the hits are read.
+        if let Ok(hits) = self.hits.with_columns(&[HIT_COLUMNS, &[(column, Id)]].concat())
+            && hits.visit_pieces(threads, |_| ()).is_ok()
+        {
+            self.hits = hits;
+            self.layer_column = Some(column);
+            self.unknown.remove(&Quantity::Layers);
+        }
+    }
+
+    /// Without a column `hit_id`, the rows of `truth` go with those of `hits` by their order.
+    fn match_rows_without_ids(&mut self, context: &Context) -> Result<()> {
+        if self.labels.empty.has_column("hit_id") {
+            return Ok(());
+        }
+        let file = self.labels.empty.path.display();
+        let hits = self.hits.hold(&context.threads)?;
+        let (hit_count, label_count) = (hits.frame.rows, self.labels.hold(&context.threads)?.frame.rows);
+        if label_count != hit_count {
             let cause = format!(
-                "without a column `hit_id` this table needs one row for each hit, but it has {} for {}",
-                truth.rows, hits.rows
+                "without a column `hit_id` this table needs one row for each hit, but it has {label_count} for \
+                 {hit_count}"
             );
             return Err(Error::input(cause).at(file));
         }
-        if let Some(found) = truth.lookalike("hit_id") {
-            messages.warn(format!(
+        if let Some(found) = self.labels.empty.lookalike("hit_id") {
+            context.messages.warn(format!(
                 "{file} has no column `hit_id`, so its rows are taken in the order of the hits. If `{found}` holds the \
                  hits' ids, rename it to `hit_id`, or the hits may get the wrong particles."
             ));
         }
+        self.labels.hold_in_order_of(hits, &context.threads)
     }
-    if truth.rows == 0 && hits.rows > 0 {
-        return Err(Error::input(format!("this table has no row for any of the {} hits", hits.rows)).at(file));
+
+    fn check_has_labels(&self, threads: &Threads) -> Result<()> {
+        if self.labels.has_rows()? {
+            return Ok(());
+        }
+        let mut hit_count = 0;
+        self.hits.visit_pieces(threads, |frame| hit_count += frame.rows)?;
+        if hit_count > 0 {
+            let cause = format!("this table has no row for any of the {hit_count} hits");
+            return Err(Error::input(cause).at(self.labels.empty.path.display()));
+        }
+        Ok(())
     }
-    Ok(())
+
+    fn check_particles_have_events(&self, threads: &Threads) -> Result<()> {
+        let particles = self.particles.as_ref().map(|particles| &particles.table.empty);
+        let Some(particles) = particles.filter(|particles| !particles.has_column("event")) else { return Ok(()) };
+        let mut events = BTreeSet::new();
+        self.hits.visit_pieces(threads, |frame| events.extend(frame.runs_of_events().map(|(number, _)| number)))?;
+        if let count @ 2.. = events.len() {
+            let cause = format!("there is no column `event` to say which of the {count} events a particle is in");
+            return Err(Error::input(cause).at(particles.path.display()));
+        }
+        Ok(())
+    }
+
+    /// Makes an event of its `rows` in these tables. It may have particles or collisions but no hits.
+    pub fn event(&self, number: u64, rows: &TableRows) -> Result<EventTruth> {
+        let (hits_as_stored, labels) = (rows.of(&self.hits), rows.of(&self.labels));
+        if hits_as_stored.rows == 0 && labels.rows > 0 {
+            return Err(labels.error(0, format!("event {number} has no hits, but has truth here")));
+        }
+        let hits = hits_as_stored.clone().sorted_by_id("hit_id")?;
+        let hit_ids = hits.optional_ids("hit_id").map_or_else(|| (0..hits.rows as u64).collect(), <[u64]>::to_vec);
+        let labelled_hits = labels.optional_ids("hit_id").or(hits_as_stored.optional_ids("hit_id")).unwrap_or(&hit_ids);
+        check_labels(&labels, number, labelled_hits, &hit_ids)?;
+        let truth = truth_table(&labels, labelled_hits)?;
+
+        let unknown = self.unknown.clone();
+        let mut event = EventTruth { is_tpc: self.is_tpc(), hit_ids, truth, unknown, ..EventTruth::default() };
+        if self.with_particles {
+            event.set_particles(self.particles.as_ref().map(|particles| particles.event(rows)).transpose()?);
+            event.collisions = self.collisions.as_ref().map(|table| collisions(rows.of(table))).transpose()?;
+        }
+        if let Some(column) = self.layer_column {
+            let layers = hits.ids(column)?;
+            let hits_of_labels = event.truth.hit_id.iter().filter_map(|&id| index_of(&event.hit_ids, id));
+            let layers_of_labels: Vec<_> = hits_of_labels.map(|hit| layers[hit]).collect();
+            event.count_layers(layers_of_labels.into_iter());
+        }
+        Ok(event)
+    }
 }
 
-/// A row of the table `truth`, and the hit that it is about.
-struct LabelRow {
-    hit_id: u64,
-    row: usize,
+/// `labelled_hits` has the id of the hit that each label is about, and `hit_ids` those of the event in ascending order.
+fn check_labels(labels: &Frame, number: u64, labelled_hits: &[u64], hit_ids: &[u64]) -> Result<()> {
+    if let Some(row) = labelled_hits.iter().position(|&id| index_of(hit_ids, id).is_none()) {
+        return Err(labels.error(row, format!("event {number} has no hit {}", labelled_hits[row])));
+    }
+    // Only labels that go with the hits by their order can state another event.
+    let stated_events = labels.optional_ids("event").filter(|_| !labels.has_column("hit_id")).unwrap_or_default();
+    match stated_events.iter().position(|&stated| stated != number) {
+        Some(row) => Err(labels.error(row, format!("the hit in the same row of `hits` is of another event, {number}"))),
+        None => Ok(()),
+    }
 }
 
 /// The labels of one event in ascending order of hit, with each pair of a hit and a particle once.
-fn event_labels(truth: &Frame, number: u64, hit_ids: &[u64], mut labels: Vec<LabelRow>) -> Result<Truth> {
-    let particle_ids = truth.ids("particle_id")?;
-    let stated_events = truth.optional_ids("event");
-    let legs = truth.optional_ids("leg");
-    for &LabelRow { hit_id, row } in &labels {
-        if hit_ids.binary_search(&hit_id).is_err() {
-            return Err(truth.error(row, format!("event {number} has no hit {hit_id}")));
-        }
-        if stated_events.is_some_and(|stated| stated[row] != number) {
-            return Err(truth.error(row, format!("the hit in the same row of `hits` is of another event, {number}")));
-        }
+fn truth_table(labels: &Frame, labelled_hits: &[u64]) -> Result<Truth> {
+    let particle_ids = labels.ids("particle_id")?;
+    let rows = distinct_pairs(labelled_hits, particle_ids);
+    let mut truth = Truth::default();
+    truth.hit_id = rows.iter().map(|&row| labelled_hits[row]).collect();
+    truth.particle_id = rows.iter().map(|&row| particle_ids[row]).collect();
+    if let Some(legs) = labels.optional_ids("leg") {
+        truth.leg = rows.iter().map(|&row| legs[row] as u32).collect();
     }
-    labels.sort_by_key(|label| (label.hit_id, particle_ids[label.row]));
-    labels.dedup_by_key(|label| (label.hit_id, particle_ids[label.row]));
-    let truth_row = |&LabelRow { hit_id, row }: &LabelRow| TruthRow {
-        hit_id,
-        particle_id: particle_ids[row],
-        leg: legs.map_or(0, |legs| legs[row] as u32),
-        ..TruthRow::default()
-    };
-    Ok(labels.iter().map(truth_row).collect())
+    // No figure needs the other columns, so they are not read, and are zero.
+    truth.set_rows(rows.len());
+    truth.end_event();
+    Ok(truth)
 }
 
-/// Gives each event its particles and collisions, and adds the events that have those but no hits.
-fn add_particles(input: Dataset, events: &mut ByEvent<EventTruth>) -> Result<()> {
-    let mut list = read_particles(input)?;
-    if let Some(path) = list.as_ref().and_then(|list| list.without_events.as_ref()).filter(|_| events.len() > 1) {
-        let cause = format!("there is no column `event` to say which of the {} events a particle is in", events.len());
-        return Err(Error::input(cause).at(path.display()));
-    }
-    let mut collisions = read_collisions(input)?;
-    let with_particles = list.iter().flat_map(|list| list.by_event.keys());
-    for &number in with_particles.chain(collisions.iter().flat_map(ByEvent::keys)) {
-        events.entry(number).or_default();
-    }
-    for (number, event) in events.iter_mut() {
-        event.set_particles(list.as_mut().map(|list| list.by_event.remove(number).unwrap_or_default()));
-        event.collisions =
-            collisions.as_mut().map(|all| all.remove(number).unwrap_or_else(|| Collisions::from_iter([])));
-    }
-    let mut unknown = list.map_or_else(|| BTreeSet::from(Quantity::ALL), |list| list.unknown);
-    if unknown.contains(&Quantity::Layers) && count_layers_from_hits(input, events)? {
-        unknown.remove(&Quantity::Layers);
-    }
-    events.values_mut().for_each(|event| event.unknown.clone_from(&unknown));
-    Ok(())
-}
-
-/// The table `particles`.
-struct ParticleList {
-    /// In ascending order of id.
-    by_event: ByEvent<Vec<Particle>>,
-    unknown: BTreeSet<Quantity>,
-    /// Its path, if it has no column `event`.
-    without_events: Option<PathBuf>,
-}
-
-/// `None` if the input has no such table.
-fn read_particles(input: Dataset) -> Result<Option<ParticleList>> {
-    let Some(place) = input.find("particles")? else { return Ok(None) };
-    let columns = [PARTICLE_INTEGERS, PARTICLE_FLOATS.map(|name| (name, AnyFloat))].concat();
-    let frame = place.read(Wanted::among_others(&columns))?;
-    let ids = frame.ids("particle_id")?;
-    let [collisions, origins, layers] = ["vertex_id", "origin", "n_layers"].map(|name| frame.optional_ids(name));
-    let charges = frame.optional_integers("charge");
-    let mut floats = [None; PARTICLE_FLOATS.len()];
-    for (column, name) in floats.iter_mut().zip(PARTICLE_FLOATS) {
-        *column = known_floats(&frame, name)?;
-    }
-    let particle = |row: usize| {
-        let blank = unknown_particle(ids[row]);
-        let [pt, eta, phi, vx, vy, vz] = floats.map(|column| column.map_or(f32::NAN, |column| column[row]));
-        Particle {
-            vertex_id: collisions.map_or(blank.vertex_id, |column| column[row]),
-            origin: origins.map_or(blank.origin, |column| column[row] as u32),
-            charge: charges.map_or(blank.charge, |column| column[row] as i32),
-            n_layers: layers.map_or(0, |column| column[row] as u32),
-            pt,
-            eta,
-            phi,
-            vx,
-            vy,
-            vz,
-            ..blank
-        }
-    };
-    let is_known = |name: &&str| match PARTICLE_FLOATS.iter().position(|float| float == name) {
-        Some(index) => floats[index].is_some(),
-        None => frame.has_column(name),
-    };
-    let unknown = Quantity::ALL.into_iter().filter(|quantity| !quantity.columns().iter().all(is_known)).collect();
-    let without_events = (!frame.has_column("event")).then(|| frame.path.clone());
-    Ok(Some(ParticleList { by_event: frame.tables_by_id("particle_id", particle)?, unknown, without_events }))
-}
-
-/// A column that is NaN throughout counts as absent. One with only some gaps would bias the figures, and is refused.
-fn known_floats<'a>(frame: &'a Frame, name: &str) -> Result<Option<&'a [f32]>> {
-    let Some(values) = frame.optional_floats(name) else { return Ok(None) };
-    match values.iter().position(|value| !value.is_finite()) {
-        None => Ok(Some(values)),
-        Some(_) if values.iter().all(|value| value.is_nan()) => Ok(None),
-        Some(row) => {
-            let cause = format!(
-                "`{name}` must be a finite number, not {}; leave out the particles for which it is not known, or the \
-                 whole column",
-                values[row]
-            );
-            Err(frame.error(row, cause))
-        }
-    }
-}
-
-/// Counts each particle's layers, or pad rows, from its hits. Returns whether the hits have such numbers.
-fn count_layers_from_hits(input: Dataset, events: &mut ByEvent<EventTruth>) -> Result<bool> {
-    let column = if events.values().any(|event| event.is_tpc) { "row" } else { "layer" };
-    let columns = [HIT_COLUMNS, &[(column, Id)]].concat();
-    // The other columns were read before, so this fails only for layers that are not numbers.
-    let Ok(hits) = input.main_table("hits")?.read(Wanted::among_others(&columns)) else { return Ok(false) };
-    let Some(layers) = hits.optional_ids(column) else { return Ok(false) };
-    for (number, mut rows) in hits.rows_by_event() {
-        let hit_ids = hits.sort_by_id(&mut rows, "hit_id")?;
-        let event = events.entry(number).or_default();
-        let layer_of = |id: &u64| layers[rows[hit_ids.partition_point(|other| other < id)]];
-        let layers_of_labels: Vec<_> = event.truth.hit_id.iter().map(layer_of).collect();
-        event.count_layers(layers_of_labels.into_iter());
-    }
-    Ok(true)
-}
-
-/// Each event's collisions in ascending order of id. `None` if the input has no such table.
-fn read_collisions(input: Dataset) -> Result<Option<ByEvent<Collisions>>> {
-    let Some(place) = input.find("vertices")? else { return Ok(None) };
-    let frame = place.read(Wanted::among_others(&[("event", Id), ("vertex_id", Id), ("z", Finite)]))?;
+/// The collisions of one event in ascending order of id.
+fn collisions(frame: Frame) -> Result<Collisions> {
+    let frame = frame.sorted_by_id("vertex_id")?;
     let ids = frame.ids("vertex_id")?;
     let z = frame.floats("z")?;
-    let collision = |row: usize| Collision { vertex_id: ids[row], z: z[row], ..Collision::default() };
-    frame.tables_by_id("vertex_id", collision).map(Some)
+    Ok((0..frame.rows).map(|row| Collision { vertex_id: ids[row], z: z[row], ..Collision::default() }).collect())
 }

@@ -1,14 +1,16 @@
 //! A reconstruction read back from its tables, for evaluation.
 
+use std::ops::Range;
+
 use helixa_core::Result;
 use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
 use helixa_core::results::{TrackVertex, TrackVertices, Vertex, Vertices};
 
-use super::event_truth::ByEvent;
+use super::ids::{distinct_pairs, index_of};
 use crate::dataset::Dataset;
 use crate::format::frame::Kind::{AnyFloat, Finite, Id, Integer};
-use crate::format::frame::{Frame, Kind, Wanted};
-use crate::format::memory::Place;
+use crate::format::frame::{Frame, Kind};
+use crate::stream::{EventTable, TableRows};
 
 const SEED_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("bottom", Id), ("middle", Id), ("top", Id)];
 const VERTEX_COLUMNS: &[(&str, Kind)] =
@@ -31,31 +33,6 @@ pub struct Reconstructed {
     pub seeds: Vec<[u32; 3]>,
 }
 
-/// A table with the rows of each of its events.
-struct EventTable {
-    frame: Frame,
-    rows: ByEvent<Vec<usize>>,
-}
-
-impl EventTable {
-    fn read(place: Place, columns: &[(&'static str, Kind)]) -> Result<Self> {
-        let frame = place.read(Wanted::among_others(columns))?;
-        Ok(Self { rows: frame.rows_by_event(), frame })
-    }
-
-    fn rows(&self, event: u64) -> Vec<usize> {
-        self.rows.get(&event).cloned().unwrap_or_default()
-    }
-
-    /// The rows of an event in ascending order of a required column of ids, and those ids.
-    fn sorted_rows(&self, event: u64, id_column: &str) -> Result<(Vec<usize>, Vec<u64>)> {
-        self.frame.ids(id_column)?;
-        let mut rows = self.rows(event);
-        let ids = self.frame.sort_by_id(&mut rows, id_column)?;
-        Ok((rows, ids))
-    }
-}
-
 /// The ids of an event's hits, tracks or vertices in ascending order, by which other tables refer to them.
 struct Ids<'a> {
     event: u64,
@@ -66,28 +43,26 @@ struct Ids<'a> {
 impl Ids<'_> {
     /// The index of the `id` that stands in a row of `frame`.
     fn index_of(&self, id: u64, frame: &Frame, row: usize) -> Result<u32> {
-        match self.ids.binary_search(&id) {
-            Ok(index) => Ok(index as u32),
-            Err(_) => Err(frame.error(row, format!("event {} has no {} {id}", self.event, self.noun))),
+        match index_of(self.ids, id) {
+            Some(index) => Ok(index as u32),
+            None => Err(frame.error(row, format!("event {} has no {} {id}", self.event, self.noun))),
         }
     }
 }
 
 /// The tables of a reconstruction. It has seeds, or tracks with their hits, or both.
-pub struct Results {
-    tracks: Option<EventTable>,
-    track_hits: Option<EventTable>,
-    vertices: Option<EventTable>,
-    seeds: Option<EventTable>,
+pub struct Results<'a> {
+    tracks: Option<EventTable<'a>>,
+    track_hits: Option<EventTable<'a>>,
+    vertices: Option<EventTable<'a>>,
+    seeds: Option<EventTable<'a>>,
 }
 
-impl Results {
-    pub fn read<'a>(reconstruction: impl Into<Dataset<'a>>) -> Result<Self> {
-        Self::read_dataset(reconstruction.into())
-    }
-
-    fn read_dataset(tables: Dataset) -> Result<Self> {
-        let optional = |name, columns| tables.find(name)?.map(|place| EventTable::read(place, columns)).transpose();
+impl<'a> Results<'a> {
+    /// Reads only the tables' headers. `written` are the events that helixa is known to have written into them.
+    pub fn open(tables: Dataset<'a>, written: &Range<u64>) -> Result<Self> {
+        let open = |place, columns| EventTable::open(place, columns, written);
+        let optional = |name, columns| tables.find(name)?.map(|place| open(place, columns)).transpose();
         let seeds = optional("seeds", SEED_COLUMNS)?;
         let vertices = optional("vertices", VERTEX_COLUMNS)?;
         if seeds.is_some() && tables.find("tracks")?.is_none() {
@@ -96,8 +71,8 @@ impl Results {
         let required_floats = TRACK_NUMBERS.map(|name| (name, Finite));
         let optional_floats = OPTIONAL_NUMBERS.map(|name| (name, AnyFloat));
         let columns = [TRACK_INTEGERS, &required_floats, &optional_floats].concat();
-        let tracks = EventTable::read(tables.require("tracks")?, &columns)?;
-        let track_hits = EventTable::read(tables.require("track_hits")?, TRACK_HIT_COLUMNS)?;
+        let tracks = EventTable::open(tables.require("tracks")?, &columns, written)?;
+        let track_hits = open(tables.require("track_hits")?, TRACK_HIT_COLUMNS)?;
         Ok(Self { tracks: Some(tracks), track_hits: Some(track_hits), vertices, seeds })
     }
 
@@ -113,14 +88,12 @@ impl Results {
         self.vertices.is_some()
     }
 
-    /// Every event with a row in any table.
-    pub fn events(&self) -> impl Iterator<Item = u64> {
-        let tables = [&self.tracks, &self.track_hits, &self.vertices, &self.seeds];
-        tables.into_iter().flatten().flat_map(|table| table.rows.keys().copied())
+    pub fn tables(&self) -> Vec<&EventTable<'a>> {
+        [&self.seeds, &self.vertices, &self.tracks, &self.track_hits].into_iter().flatten().collect()
     }
 
-    /// `hit_ids` are those of the event, in ascending order.
-    pub fn event(&self, number: u64, hit_ids: &[u64]) -> Result<Reconstructed> {
+    /// Makes an event of its `rows` in these tables. `hit_ids` are those of the event, in ascending order.
+    pub fn event(&self, number: u64, rows: &TableRows, hit_ids: &[u64]) -> Result<Reconstructed> {
         let hits = Ids { event: number, noun: "hit", ids: hit_ids };
         let mut event = Reconstructed {
             track_ids: Vec::new(),
@@ -132,59 +105,59 @@ impl Results {
         };
         let mut vertex_ids = None;
         if let Some(table) = &self.vertices {
-            let (rows, ids) = table.sorted_rows(number, "vertex_id")?;
-            event.vertices = vertices(&table.frame, &rows)?;
-            vertex_ids = Some(ids);
+            let frame = rows.of(table).sorted_by_id("vertex_id")?;
+            vertex_ids = Some(frame.ids("vertex_id")?.to_vec());
+            event.vertices = vertices(&frame)?;
         }
         if let Some(table) = &self.seeds {
-            event.seeds = seeds(&table.frame, &table.rows(number), &hits)?;
+            event.seeds = seeds(&rows.of(table), &hits)?;
         }
         if let (Some(table), Some(hit_table)) = (&self.tracks, &self.track_hits) {
-            let (rows, ids) = table.sorted_rows(number, "track_id")?;
-            let track_ids = Ids { event: number, noun: "track", ids: &ids };
+            let frame = rows.of(table).sorted_by_id("track_id")?;
+            let track_ids = Ids { event: number, noun: "track", ids: frame.ids("track_id")? };
             let vertex_ids = vertex_ids.as_deref().map(|ids| Ids { event: number, noun: "vertex", ids });
-            event.tracks = tracks(&table.frame, &rows)?;
-            event.track_hits = track_hits(&hit_table.frame, &hit_table.rows(number), &track_ids, &hits)?;
-            event.assigned = assignments(&table.frame, &rows, vertex_ids.as_ref())?;
-            event.track_ids = ids;
+            event.tracks = tracks(&frame)?;
+            event.track_hits = track_hits(&rows.of(hit_table), &track_ids, &hits)?;
+            event.assigned = assignments(&frame, vertex_ids.as_ref())?;
+            event.track_ids = track_ids.ids.to_vec();
         }
         Ok(event)
     }
 }
 
-fn vertices(frame: &Frame, rows: &[usize]) -> Result<Vertices> {
+fn vertices(frame: &Frame) -> Result<Vertices> {
     let rank = frame.ids("rank")?;
     let [z, weight] = frame.all_floats(["z", "weight"])?;
-    let vertex = |(&row, vertex_id): (&usize, u32)| Vertex {
-        vertex_id,
+    let vertex = |row: usize| Vertex {
+        vertex_id: row as u32,
         rank: rank[row] as u32,
         z: z[row],
         weight: weight[row],
         ..Vertex::default()
     };
-    Ok(rows.iter().zip(0..).map(vertex).collect())
+    Ok((0..frame.rows).map(vertex).collect())
 }
 
-fn seeds(frame: &Frame, rows: &[usize], hits: &Ids) -> Result<Vec<[u32; 3]>> {
-    let mut seeds = vec![[0; 3]; rows.len()];
+fn seeds(frame: &Frame, hits: &Ids) -> Result<Vec<[u32; 3]>> {
+    let mut seeds = vec![[0; 3]; frame.rows];
     for (role, name) in ["bottom", "middle", "top"].into_iter().enumerate() {
         let ids = frame.ids(name)?;
-        for (seed, &row) in seeds.iter_mut().zip(rows) {
+        for (row, seed) in seeds.iter_mut().enumerate() {
             seed[role] = hits.index_of(ids[row], frame, row)?;
         }
     }
     Ok(seeds)
 }
 
-fn tracks(frame: &Frame, rows: &[usize]) -> Result<Tracks> {
+fn tracks(frame: &Frame) -> Result<Tracks> {
     let charge = frame.integers("charge")?;
     let required = frame.all_floats(TRACK_NUMBERS)?;
     let optional = OPTIONAL_NUMBERS.map(|name| frame.optional_floats(name));
-    let track = |(&row, track_id): (&usize, u32)| {
+    let track = |row: usize| {
         let [pt, phi, d0, z0, var_qopt, var_d0, var_z0] = required.map(|column| column[row]);
         let [eta, var_phi, var_cot, chi2, ndof] = optional.map(|column| column.map_or(f32::NAN, |column| column[row]));
         Track {
-            track_id,
+            track_id: row as u32,
             charge: charge[row] as i32,
             pt,
             phi,
@@ -201,32 +174,30 @@ fn tracks(frame: &Frame, rows: &[usize]) -> Result<Tracks> {
             ..Track::default()
         }
     };
-    Ok(rows.iter().zip(0..).map(track).collect())
+    Ok((0..frame.rows).map(track).collect())
 }
 
 /// In ascending order of track and hit, with each pair once.
-fn track_hits(frame: &Frame, rows: &[usize], tracks: &Ids, hits: &Ids) -> Result<TrackHits> {
+fn track_hits(frame: &Frame, tracks: &Ids, hits: &Ids) -> Result<TrackHits> {
     let stated_tracks = frame.ids("track_id")?;
     let stated_hits = frame.ids("hit_id")?;
-    let mut pairs = Vec::with_capacity(rows.len());
-    for &row in rows {
+    let mut pairs = Vec::with_capacity(frame.rows);
+    for row in 0..frame.rows {
         let track_id = tracks.index_of(stated_tracks[row], frame, row)?;
         pairs.push(TrackHit { track_id, hit: hits.index_of(stated_hits[row], frame, row)? });
     }
-    pairs.sort_by_key(|pair| (pair.track_id, pair.hit));
-    pairs.dedup();
-    Ok(pairs.into_iter().collect())
+    Ok(distinct_pairs(stated_tracks, stated_hits).into_iter().map(|row| pairs[row]).collect())
 }
 
 /// The vertex of each track, or -1. Without a table of `vertices`, no track has one.
-fn assignments(frame: &Frame, rows: &[usize], vertices: Option<&Ids>) -> Result<TrackVertices> {
+fn assignments(frame: &Frame, vertices: Option<&Ids>) -> Result<TrackVertices> {
     let stated = frame.integers("vertex_id")?;
-    let assignment = |&row: &usize| {
+    let assignment = |row: usize| {
         let vertex_id = match (u64::try_from(stated[row]), vertices) {
             (Ok(id), Some(vertices)) => vertices.index_of(id, frame, row)? as i32,
             _ => -1,
         };
         Ok(TrackVertex { vertex_id })
     };
-    rows.iter().map(assignment).collect()
+    (0..frame.rows).map(assignment).collect()
 }

@@ -100,7 +100,7 @@ pub(crate) struct Refusal {
 
 /// The first pass has no early exit, so that it is vectorised.
 #[inline]
-fn first_bad<T: Copy>(values: &[T], is_good: impl Fn(T) -> bool) -> Option<usize> {
+pub(crate) fn first_bad<T: Copy>(values: &[T], is_good: impl Fn(T) -> bool) -> Option<usize> {
     let are_all_good = values.iter().fold(true, |all, &value| all & is_good(value));
     if are_all_good { None } else { values.iter().position(|&value| !is_good(value)) }
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type, Int64Type, UInt64Type};
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_array::types::{ArrowPrimitiveType, Float32Type, Float64Type, Int64Type, UInt64Type};
+use arrow_array::{ArrayRef, PrimitiveArray, RecordBatch, RecordBatchOptions};
 use arrow_buffer::OffsetBuffer;
 use arrow_select::concat::concat_batches;
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
@@ -31,6 +31,8 @@ pub(super) enum Numbering {
     Rows { before: usize },
     /// Each row of the file holds lists, and the frame's rows are their entries.
     Lists { before: usize, offsets: OffsetBuffer<i32> },
+    /// The frame's rows are these rows of another frame.
+    Picked { from: Arc<Frame>, rows: Arc<[usize]> },
 }
 
 /// Where some consecutive rows of a frame come from.
@@ -52,6 +54,7 @@ impl Origin {
                 let list = offsets.partition_point(|&offset| offset as usize <= row) - 1;
                 format!("{path}, row {}, entry {}", before + list + 1, row - offsets[list] as usize + 1)
             }
+            Numbering::Picked { from, rows } => from.place(rows[row]),
         }
     }
 
@@ -124,6 +127,20 @@ impl Frame {
         self.with_batch(concat_batches(&self.header.schema, &batches).expect("a table has one schema"), origins)
     }
 
+    /// A copy of some rows, in the order given.
+    pub(crate) fn picked(self: &Arc<Self>, rows: Arc<[usize]>) -> Self {
+        let pick = |(column, array): (&Conversion, &ArrayRef)| match column.kind {
+            Kind::Id => picked_values::<UInt64Type>(array, &rows),
+            Kind::Integer => picked_values::<Int64Type>(array, &rows),
+            Kind::Finite | Kind::AnyFloat => picked_values::<Float32Type>(array, &rows),
+            Kind::Double => picked_values::<Float64Type>(array, &rows),
+        };
+        let arrays = self.header.columns.iter().zip(self.batch.columns()).map(pick).collect();
+        let all = 0..rows.len();
+        let numbering = Numbering::Picked { from: self.clone(), rows };
+        self.with_rows(arrays, Origin { path: Arc::from(&*self.path), numbering, rows: all })
+    }
+
     fn origins_of(&self, rows: Range<usize>) -> impl Iterator<Item = Origin> {
         let mut before = 0;
         self.origins.iter().filter_map(move |origin| {
@@ -170,7 +187,12 @@ impl Frame {
         Ok(columns)
     }
 
-    /// The rows of each event in their order. Without a column `event`, all are in event 0.
+    /// Each row's event number. TrackML's submissions call that column `event_id`.
+    pub fn event_numbers(&self) -> Option<&[u64]> {
+        self.optional_ids("event").or_else(|| self.optional_ids("event_id"))
+    }
+
+    /// The rows of each event in their order. Without event numbers, all are in event 0.
     pub fn rows_by_event(&self) -> BTreeMap<u64, Vec<usize>> {
         let mut groups = BTreeMap::<u64, Vec<usize>>::new();
         self.runs_of_events().for_each(|(number, rows)| groups.entry(number).or_default().extend(rows));
@@ -179,7 +201,7 @@ impl Frame {
 
     /// Each run of consecutive rows that belong to one event.
     pub(crate) fn runs_of_events(&self) -> impl Iterator<Item = EventRows> {
-        let (numbers, mut end) = (self.optional_ids("event"), 0);
+        let (numbers, mut end) = (self.event_numbers(), 0);
         std::iter::from_fn(move || {
             let start = Some(end).filter(|&start| start < self.rows)?;
             end = numbers.map_or(self.rows, |numbers| start + run_length(&numbers[start..]));
@@ -203,17 +225,14 @@ impl Frame {
         }
     }
 
-    /// A table for each event, with its rows in ascending order of a column of unique ids.
-    pub fn tables_by_id<R, T: FromIterator<R>>(
-        &self,
-        name: &str,
-        row: impl Fn(usize) -> R,
-    ) -> Result<BTreeMap<u64, T>> {
-        let table = |(number, mut rows): (u64, Vec<usize>)| {
-            self.sort_by_id(&mut rows, name)?;
-            Ok((number, rows.into_iter().map(&row).collect()))
-        };
-        self.rows_by_event().into_iter().map(table).collect()
+    /// The rows of one event in ascending order of a column of unique ids, if it has that column.
+    pub fn sorted_by_id(self, name: &str) -> Result<Self> {
+        if self.rows <= MAX_ROWS_PER_EVENT && self.optional_ids(name).is_none_or(|ids| ids.is_sorted_by(u64::lt)) {
+            return Ok(self);
+        }
+        let mut rows = Vec::from_iter(0..self.rows);
+        self.sort_by_id(&mut rows, name)?;
+        Ok(Arc::new(self).picked(rows.into()))
     }
 
     /// The file of a row, with its line or its row in there.
@@ -230,6 +249,11 @@ impl Frame {
         let advice = if self.has_column("event") { "" } else { "; without a column `event`, all rows are one event" };
         self.error(row, format!("this event has more than the limit of {MAX_ROWS_PER_EVENT} rows{advice}"))
     }
+}
+
+fn picked_values<T: ArrowPrimitiveType>(array: &ArrayRef, rows: &[usize]) -> ArrayRef {
+    let values = array.as_primitive::<T>().values();
+    Arc::new(PrimitiveArray::<T>::from_iter_values(rows.iter().map(|&row| values[row])))
 }
 
 /// How many numbers at the start equal the first one.

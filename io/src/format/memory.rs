@@ -11,6 +11,7 @@ use super::frame::{Frame, Numbering, Origin, Wanted};
 use super::header::Header;
 use super::pieces::{Piece, Pieces};
 use super::source::Source;
+use crate::event_range::EventRange;
 
 /// One job converts this many rows.
 const ROWS_PER_PIECE: usize = 1 << 17;
@@ -53,6 +54,12 @@ impl<'a> Place<'a> {
             Self::Piped(source) => Pieces::of(source, wanted),
             Self::Memory(table) => table.pieces(wanted),
         }
+    }
+
+    /// The events that a table here is known to hold in ascending order, given those that its `run.json` lists.
+    /// A program may have rearranged a table in memory, so only a file is relied on.
+    pub(crate) fn written_events(&self, simulated: &Range<u64>) -> Range<u64> {
+        if matches!(self, Self::File(_)) { simulated.clone() } else { 0..0 }
     }
 
     pub fn read(&self, wanted: Wanted<'a>) -> Result<Frame> {
@@ -101,7 +108,7 @@ impl MemoryTable {
         let columns = empty.clone();
         let piece = move |span: Span<'a>| -> Result<Piece<'a>> {
             let empty = columns.clone();
-            Ok(Box::new(move || span.read(&empty)))
+            Ok(Piece::new(EventRange::ALL, move || span.read(&empty)))
         };
         Ok(Pieces { empty, rows: Some(rows), pieces: Box::new(spans.into_iter().map(piece)) })
     }

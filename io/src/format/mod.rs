@@ -21,6 +21,7 @@ use std::path::Path;
 
 use helixa_core::Error;
 
+pub(crate) use self::convert::first_bad;
 pub(crate) use self::source::{has_parquet_suffix, is_pipe};
 
 /// The endings under which a table is looked for in a folder.

@@ -12,9 +12,20 @@ use super::frame::{EventRows, Frame, Kind, Numbering, Wanted};
 use super::parquet::parts::{Part, parts_of};
 use super::parquet::reader::{Footer, PartReader};
 use super::source::{Source, is_pipe};
+use crate::event_range::EventRange;
 use crate::pool::unbundle;
 
-pub type Piece<'a> = Box<dyn FnOnce() -> Result<Frame> + Send + 'a>;
+pub struct Piece<'a> {
+    /// The events that it may have rows of. Only Parquet tells that before it is decoded.
+    pub events: EventRange,
+    pub decode: Box<dyn FnOnce() -> Result<Frame> + Send + 'a>,
+}
+
+impl<'a> Piece<'a> {
+    pub(super) fn new(events: EventRange, decode: impl FnOnce() -> Result<Frame> + Send + 'a) -> Self {
+        Self { events, decode: Box::new(decode) }
+    }
+}
 
 pub struct Pieces<'a> {
     /// The table's columns without any row.
@@ -31,7 +42,7 @@ impl<'a> Pieces<'a> {
 
     /// The whole table, decoded on this thread.
     pub fn whole(self) -> Result<Frame> {
-        join(self.empty, self.pieces.map(|piece| piece?()))
+        join(self.empty, self.pieces.map(|piece| (piece?.decode)()))
     }
 
     fn of_csv(source: &Source, wanted: Wanted) -> Result<Self> {
@@ -40,7 +51,7 @@ impl<'a> Pieces<'a> {
         let empty = decoder.empty.clone();
         let piece = move |block| -> Piece<'a> {
             let decoder = decoder.clone();
-            Box::new(move || decoder.decode(block))
+            Piece::new(EventRange::ALL, move || decoder.decode(block))
         };
         Ok(Self { empty, rows: None, pieces: Box::new(blocks.map(move |block| block.map(&piece))) })
     }
@@ -73,7 +84,7 @@ fn row_groups<'a>(reader: PartReader) -> Vec<Piece<'a>> {
     let reader = Arc::new(reader);
     let piece = |group| -> Piece<'a> {
         let reader = reader.clone();
-        Box::new(move || reader.read(group))
+        Piece::new(reader.events_in(group).unwrap_or(EventRange::ALL), move || reader.read(group))
     };
     reader.groups().into_iter().map(piece).collect()
 }
@@ -108,7 +119,7 @@ impl Frame {
     ) -> Result<(Self, Vec<EventRows>)> {
         let events = Self::read(path, Wanted::among_others(&[(number, Kind::Id)]))?;
         let Pieces { empty, pieces, .. } = Pieces::of(&Source::new(path)?, Wanted::among_others(columns))?;
-        let frames = pieces.map(|piece| piece?()).collect::<Result<Vec<_>>>()?;
+        let frames = pieces.map(|piece| (piece?.decode)()).collect::<Result<Vec<_>>>()?;
         let (mut ranges, mut end) = (Vec::new(), 0);
         for origin in frames.iter().flat_map(|frame| &frame.origins) {
             let Numbering::Lists { offsets, .. } = &origin.numbering else {

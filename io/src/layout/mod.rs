@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use helixa_core::{Error, Result};
 
 use crate::dataset::Dataset;
+use crate::event_range::EventRange;
 use crate::folder::{find_table, folder_of, is_table, parquet_parts};
 use crate::format::SUFFIXES;
 use crate::format::pieces::header_of;
@@ -41,6 +42,10 @@ pub struct EventFiles {
 }
 
 impl EventFiles {
+    pub(crate) fn range(&self) -> EventRange {
+        EventRange::only(self.number)
+    }
+
     /// The file with the first of these stems that has one.
     pub fn find(&self, stems: &[&str]) -> Option<&Path> {
         self.find_all(stems).next()

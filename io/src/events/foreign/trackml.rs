@@ -6,7 +6,7 @@ use helixa_core::hits::Hits;
 use helixa_core::{Error, Result};
 
 use super::truth::{Label, ListedParticle, ParticleList, Production, assemble, vector_at};
-use crate::events::event_truth::{ByEvent, EventTruth};
+use crate::events::event_truth::EventTruth;
 use crate::events::hit_maker::{HitMaker, Stated};
 use crate::format::frame::Kind::{Finite, Id, Integer};
 use crate::format::frame::{Frame, Kind, Wanted};
@@ -41,9 +41,8 @@ pub fn read_hits(files: &EventFiles, maker: &mut HitMaker) -> Result<Event<Hits>
 }
 
 /// If no event has a file of particles, the labels are all the truth that there is.
-pub fn read_all_truth(events: &[EventFiles], with_particles: bool) -> Result<ByEvent<EventTruth>> {
-    let with_particles = with_particles && events.iter().any(|files| files.find(PARTICLES).is_some());
-    events.iter().map(|files| Ok((files.number, read_truth(files, with_particles)?))).collect()
+pub fn have_particles(events: &[EventFiles]) -> bool {
+    events.iter().any(|files| files.find(PARTICLES).is_some())
 }
 
 pub fn read_truth(files: &EventFiles, with_particles: bool) -> Result<EventTruth> {

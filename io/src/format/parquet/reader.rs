@@ -14,10 +14,12 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::statistics::Statistics;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::limits::{self, LimitedGroup, catching_panics};
 use super::parts::Part;
+use crate::event_range::EventRange;
 use crate::format::column_names::plain;
 use crate::format::convert::Conversion;
 use crate::format::frame::{Frame, Numbering, Origin, Wanted};
@@ -193,6 +195,24 @@ impl PartReader {
             rows_before = rows_before.saturating_add(group.num_rows() as usize);
         }
         groups
+    }
+
+    /// The lowest and the highest event number in a row group, if the footer or the file's folder states them.
+    pub fn events_in(&self, group: Group) -> Option<EventRange> {
+        let position = self.empty.header.columns.iter().find(|column| column.name == "event")?.position;
+        let chunk = match &self.stored[position] {
+            Stored::InFile => self.footer.metadata.row_group(group.index).column(position),
+            Stored::InPartition(value) => return value.parse().ok().map(EventRange::only),
+            Stored::RowNumber => return None,
+        };
+        let (lowest, highest) = match chunk.statistics()? {
+            Statistics::Int32(range) => (i64::from(*range.min_opt()?), i64::from(*range.max_opt()?)),
+            Statistics::Int64(range) => (*range.min_opt()?, *range.max_opt()?),
+            _ => return None,
+        };
+        // Writers differ in how they order numbers with the highest bit set, and a decimal is stored with a factor.
+        let is_plain = 0 <= lowest && lowest <= highest && chunk.column_descr().type_scale() <= 0;
+        is_plain.then_some(EventRange { first: lowest as u64, last: highest as u64 })
     }
 
     pub fn read(&self, group: Group) -> Result<Frame> {

@@ -10,12 +10,13 @@ use helixa_core::hits::Hits;
 use helixa_core::{Error, Result};
 use helixa_sim::truth::NOISE;
 
+use crate::event_range::EventRange;
 use crate::events::event_truth::{ByEvent, EventTruth};
 use crate::events::foreign::truth::{Label, ListedParticle, ParticleList, Production, assemble, vector_at};
 use crate::events::hit_maker::{HitMaker, Stated};
 use crate::folder::parquet_parts;
 use crate::format::frame::Kind::{AnyFloat, Finite, Id};
-use crate::format::frame::{Frame, Kind};
+use crate::format::frame::{Frame, Kind, Wanted};
 use crate::layout::module_keys;
 use crate::stream::Event;
 
@@ -74,18 +75,65 @@ fn hits_of_event(frame: &Frame, number: u64, rows: Range<usize>, maker: &mut Hit
     Ok(Event { ids, ..event })
 }
 
-/// ACTS numbers particles from 0, and noise 2^64 - 1. Here they are one higher, and noise is 0.
-pub fn read_truth(folder: &Path, hit_parts: &[PathBuf]) -> Result<ByEvent<EventTruth>> {
-    let particle_folder = folder.join("particles");
-    let columns = [PARTICLE_COLUMNS, &Production::COLUMNS].concat();
-    let mut lists = for_events(&parquet_parts(&particle_folder)?, &columns, |frame, _, rows| particles(frame, rows))?;
-    for_events(hit_parts, &[HIT_COLUMNS, &[("particle_id", Id)]].concat(), |frame, number, rows| {
-        let missing =
-            || Error::input(format!("this table has no row for event {number}")).at(particle_folder.display());
-        let list = lists.remove(&number).ok_or_else(missing)?;
-        let labels = labels(frame, rows)?;
-        assemble(labels.iter().map(|label| label.hit_id).collect(), labels, Some(list))
-    })
+/// The files of both tables that hold the truth of a range of events. No other file has any of these events.
+pub struct Shard {
+    pub events: EventRange,
+    hits: Vec<PathBuf>,
+    particles: Vec<PathBuf>,
+    particle_folder: PathBuf,
+}
+
+impl Shard {
+    /// Groups the files as finely as their events allow, in ascending order.
+    pub fn all(folder: &Path, hit_parts: &[PathBuf]) -> Result<Vec<Self>> {
+        let particle_folder = folder.join("particles");
+        let particle_files = with_ranges(&parquet_parts(&particle_folder)?)?;
+        let hit_files = with_ranges(hit_parts)?;
+        let mut ranges: Vec<_> = particle_files.iter().chain(&hit_files).map(|(_, events)| *events).collect();
+        ranges.sort_by_key(|events| events.first);
+        let mut separate = Vec::<EventRange>::new();
+        for events in ranges {
+            match separate.last_mut() {
+                Some(last) if last.overlaps(events) => *last = last.joined(events),
+                _ => separate.push(events),
+            }
+        }
+        let shard = |events: EventRange| {
+            let [hits, particles] = [&hit_files, &particle_files].map(|files| {
+                files.iter().filter(|(_, in_file)| in_file.overlaps(events)).map(|(path, _)| path.clone()).collect()
+            });
+            Self { events, hits, particles, particle_folder: particle_folder.clone() }
+        };
+        Ok(separate.into_iter().map(shard).collect())
+    }
+
+    /// ACTS numbers particles from 0, and noise 2^64 - 1. Here they are one higher, and noise is 0.
+    pub fn read_truth(&self) -> Result<ByEvent<EventTruth>> {
+        let columns = [PARTICLE_COLUMNS, &Production::COLUMNS].concat();
+        let mut lists = for_events(&self.particles, &columns, |frame, _, rows| particles(frame, rows))?;
+        for_events(&self.hits, &[HIT_COLUMNS, &[("particle_id", Id)]].concat(), |frame, number, rows| {
+            let missing =
+                || Error::input(format!("this table has no row for event {number}")).at(self.particle_folder.display());
+            let list = lists.remove(&number).ok_or_else(missing)?;
+            let labels = labels(frame, rows)?;
+            assemble(labels.iter().map(|label| label.hit_id).collect(), labels, Some(list))
+        })
+    }
+}
+
+/// The events that a file holds. `None` if it has none.
+pub fn events_in(path: &Path) -> Result<Option<EventRange>> {
+    let frame = Frame::read(path, Wanted::among_others(&[("event_id", Id)]))?;
+    Ok(EventRange::around(frame.ids("event_id")?.iter().copied()))
+}
+
+/// Those of the files that hold any event, each with its events.
+fn with_ranges(parts: &[PathBuf]) -> Result<Vec<(PathBuf, EventRange)>> {
+    let mut files = Vec::new();
+    for path in parts {
+        files.extend(events_in(path)?.map(|events| (path.clone(), events)));
+    }
+    Ok(files)
 }
 
 fn particles(frame: &Frame, rows: Range<usize>) -> Result<ParticleList> {

@@ -2,6 +2,12 @@
 //!
 //! That needs files whose events ascend. Whether they do shows only on the way. If they do not, the
 //! consumer gets an error, and is then called again with the events of the whole input.
+//!
+//! A [`Reader`] does this for the table that a chain starts from, and [`read_in_step`] for several tables at once.
+
+mod in_step;
+mod rows;
+mod side_by_side;
 
 use std::iter::Peekable;
 use std::ops::Range;
@@ -9,13 +15,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use helixa_core::context::Threads;
-use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::{Error, Result};
 use rayon::ScopeFifo;
 
+pub use self::in_step::{EventTable, Pass, TableRows, read_in_step};
+use self::rows::{Held, Located, Rows, Scan, with_empty_events};
+pub use self::side_by_side::{Numbered, all_side_by_side, side_by_side};
+use crate::event_range::EventRange;
 use crate::format::frame::{Frame, Wanted};
 use crate::format::memory::Place;
-use crate::format::pieces::{self, Pieces};
 use crate::pool::{self, ahead, bundles, unbundle};
 
 /// The rows that one job converts, in as many events as that takes, so that small events share its overhead.
@@ -57,13 +65,16 @@ pub struct Table<'a, T> {
 pub struct Reader<'a, T> {
     pub source: Source<'a, T>,
     pub threads: Threads,
+    /// All others are passed over, and are not even decoded where the files say which events they hold.
+    pub events: EventRange,
 }
 
 pub enum Source<'a, T> {
     Table(Table<'a, T>),
     /// Files, or sets of files, that hold whole events.
     Files {
-        count: usize,
+        /// The events that each may hold.
+        events: Vec<EventRange>,
         size: Size,
         read: Box<ReadFiles<'a, T>>,
     },
@@ -90,8 +101,13 @@ impl<'a, T: Send + 'a> Stream<'a, T> {
     /// Estimates from the first events how many rows an event has, and how many events there are.
     pub fn foresee(&mut self) -> Result<(usize, Option<usize>)> {
         let mut rest = std::mem::replace(&mut self.events, Box::new(std::iter::empty())).peekable();
-        let first = bundles(&mut rest, FORESEEN_ROWS, |event| event.ids.len() + ROWS_PER_EMPTY_EVENT).next();
-        let first = first.transpose()?.unwrap_or_default();
+        let (mut first, mut rows) = (Vec::new(), 0);
+        while rows < FORESEEN_ROWS
+            && let Some(event) = rest.next().transpose()?
+        {
+            rows += event.ids.len() + ROWS_PER_EMPTY_EVENT;
+            first.push(event);
+        }
         let rows_per_event = first.iter().map(|event| event.ids.len()).sum::<usize>() / first.len().max(1);
         let events = match (rest.peek(), self.size) {
             (None, _) => Some(first.len()),
@@ -164,7 +180,49 @@ impl Order {
     }
 }
 
-impl<T: Send> Reader<'_, T> {
+impl<'a, T: Send> Reader<'a, T> {
+    /// A reader of all events.
+    pub fn new(source: Source<'a, T>, threads: &Threads) -> Self {
+        Self { source, threads: threads.clone(), events: EventRange::ALL }
+    }
+
+    /// Leaves out the events after those whose weights first add up to `full`.
+    ///
+    /// It reads no further than that. If the events turn out not to ascend, more of them may be left than are needed.
+    pub fn end_after(&mut self, full: usize, weight: impl Fn(&Event<T>) -> usize) -> Result<()> {
+        let last_needed = |stream: Stream<T>| {
+            let mut total = 0;
+            for event in stream.events {
+                let event = event?;
+                total += weight(&event);
+                if total >= full {
+                    return Ok(event.number);
+                }
+            }
+            Ok(self.events.last)
+        };
+        self.events.last = self.stream(last_needed, || ())?;
+        Ok(())
+    }
+
+    /// Reads the first events, until their weights add up to `full`. Those without weight are left out.
+    pub fn read_first(&mut self, full: usize, weight: impl Fn(&Event<T>) -> usize) -> Result<Vec<Event<T>>> {
+        self.end_after(full, &weight)?;
+        let first = |stream: Stream<T>| {
+            let (mut first, mut total) = (Vec::new(), 0);
+            // Only the end of the stream shows that these events are complete.
+            for event in stream.events {
+                let event = event?;
+                if total < full && weight(&event) > 0 {
+                    total += weight(&event);
+                    first.push(event);
+                }
+            }
+            Ok(first)
+        };
+        self.stream(first, || ())
+    }
+
     /// Gives the events to `consume`, which must start afresh if it is called a second time. Before
     /// that, `on_disorder` is called.
     pub fn stream<R>(&self, mut consume: impl FnMut(Stream<T>) -> Result<R>, on_disorder: impl FnOnce()) -> Result<R> {
@@ -217,35 +275,21 @@ impl<T: Send> Reader<'_, T> {
         order: Option<&'s Order>,
     ) -> Result<Stream<'s, T>> {
         let threads = self.threads.count();
-        match (&self.source, order) {
-            (Source::Table(table), _) => table.start(scope, threads, order),
-            (Source::Files { count, size, read }, Some(order)) => {
-                let jobs = (0..*count).map(move |file| Ok(move || read(file..file + 1)));
-                let events = order.check(unbundle(ahead(scope, threads, jobs)), |event| event.number);
-                Ok(Stream { events: Box::new(events), size: *size })
-            }
-            (Source::Files { count, size, read }, None) => {
-                Ok(Stream { events: Box::new(read(0..*count)?.into_iter().map(Ok)), size: *size })
-            }
-        }
-    }
-}
-
-/// Where the rows of an event are.
-enum Rows {
-    /// One after another, in one piece of the table or in several.
-    Runs(Vec<(Arc<Frame>, Range<usize>)>),
-    Scattered(Arc<Frame>, Vec<usize>),
-}
-
-type Located = (u64, Rows);
-
-impl Rows {
-    fn count(&self) -> usize {
-        match self {
-            Self::Runs(runs) => runs.iter().map(|(_, rows)| rows.len()).sum(),
-            Self::Scattered(_, rows) => rows.len(),
-        }
+        let wanted = self.events;
+        let (events, size, read) = match &self.source {
+            Source::Table(table) => return table.start(scope, threads, wanted, order),
+            Source::Files { events, size, read } => (events, *size, read),
+        };
+        let read = move |files: Range<usize>| -> Result<Vec<Event<T>>> {
+            Ok(read(files)?.into_iter().filter(|event| wanted.contains(event.number)).collect())
+        };
+        let Some(order) = order else {
+            return Ok(Stream { events: Box::new(read(0..events.len())?.into_iter().map(Ok)), size });
+        };
+        let files = (0..events.len()).filter(move |&file| events[file].overlaps(wanted));
+        let jobs = files.map(move |file| Ok(move || read(file..file + 1)));
+        let events = order.check(unbundle(ahead(scope, threads, jobs)), |event| event.number);
+        Ok(Stream { events: Box::new(events), size })
     }
 }
 
@@ -254,32 +298,29 @@ impl<T: Send> Table<'_, T> {
         &'scope self,
         scope: &'s ScopeFifo<'scope>,
         threads: usize,
+        events: EventRange,
         order: Option<&'s Order>,
     ) -> Result<Stream<'s, T>> {
-        let Pieces { empty, rows, pieces } = self.place.pieces(self.wanted)?;
+        let pieces = self.place.pieces(self.wanted)?;
+        let (empty, rows) = (Arc::new(pieces.empty.clone()), pieces.rows);
         // A column that is missing is an error even if there is no event.
         (self.convert)(&empty, 0, Vec::new())?;
         let located: Box<dyn Iterator<Item = Result<Located>> + Send> = match order {
             Some(order) => {
-                let jobs = pieces.map(|piece| piece.map(|decode| || decode().map(runs_of)));
-                let runs = unbundle(ahead(scope, threads, jobs));
-                Box::new(order.check(joined_runs(runs.peekable()), |(number, _)| *number))
+                let scan = Scan { events, written: self.place.written_events(&self.simulated), window: threads };
+                Box::new(scan.start(scope, pieces, order))
             }
-            None => {
-                let whole = Arc::new(pieces::join(empty.clone(), ahead(scope, threads, pieces))?);
-                let events = whole.rows_by_event().into_iter();
-                Box::new(events.map(move |(number, rows)| Ok((number, Rows::Scattered(whole.clone(), rows)))))
-            }
+            None => Box::new(Held::read(scope, threads, pieces)?.located(events).into_iter().map(Ok)),
         };
-        let located = with_empty_events(located.peekable(), self.simulated.clone());
-        let empty = Arc::new(empty);
+        let simulated = events.among(&self.simulated);
+        let located = with_empty_events(located.peekable(), simulated.clone());
         let job = move |events: Vec<Located>| {
             let empty = empty.clone();
             move || events.into_iter().map(|event| self.event(event, &empty)).collect()
         };
         let jobs = bundles(located, ROWS_PER_JOB, |(_, rows)| rows.count() + ROWS_PER_EMPTY_EVENT);
         let events = ahead(scope, JOBS_PER_THREAD * threads, jobs.map(move |events| events.map(&job)));
-        let size = match self.simulated.end - self.simulated.start {
+        let size = match simulated.end - simulated.start {
             0 => rows.map_or(Size::Unknown, Size::Rows),
             events => Size::Events(events as usize),
         };
@@ -288,59 +329,12 @@ impl<T: Send> Table<'_, T> {
 
     fn event(&self, (number, rows): Located, empty: &Frame) -> Result<Event<T>> {
         match rows {
-            Rows::Scattered(frame, rows) => (self.convert)(&frame, number, rows),
+            Rows::Scattered(frame, rows) => (self.convert)(&frame, number, rows.to_vec()),
             Rows::Runs(runs) if runs.len() == 1 => (self.convert)(&runs[0].0, number, runs[0].1.clone().collect()),
-            Rows::Runs(runs) => {
-                let joined = empty.joined(runs.iter().map(|(frame, rows)| (&**frame, rows.clone())));
+            Rows::Runs(_) => {
+                let joined = rows.frame(empty);
                 (self.convert)(&joined, number, (0..joined.rows).collect())
             }
         }
     }
-}
-
-/// Consecutive rows of one event.
-type Run = (u64, Arc<Frame>, Range<usize>);
-
-fn runs_of(frame: Frame) -> Vec<Run> {
-    let frame = Arc::new(frame);
-    frame.runs_of_events().map(|(number, rows)| (number, frame.clone(), rows)).collect()
-}
-
-/// Joins the runs of an event that goes on in the next piece.
-fn joined_runs(mut runs: Peekable<impl Iterator<Item = Result<Run>>>) -> impl Iterator<Item = Result<Located>> {
-    std::iter::from_fn(move || {
-        Some(runs.next()?.and_then(|(number, frame, rows)| {
-            let mut count = rows.len();
-            let mut parts = vec![(frame, rows)];
-            while let Some(Ok((_, frame, rows))) = runs.next_if(|run| run.as_ref().is_ok_and(|run| run.0 == number)) {
-                if count + rows.len() > MAX_ROWS_PER_EVENT {
-                    return Err(frame.overfull(rows.start + MAX_ROWS_PER_EVENT.saturating_sub(count)));
-                }
-                count += rows.len();
-                parts.push((frame, rows));
-            }
-            Ok((number, Rows::Runs(parts)))
-        }))
-    })
-}
-
-/// Inserts the `simulated` events that have no row.
-fn with_empty_events(
-    mut events: Peekable<impl Iterator<Item = Result<Located>>>,
-    mut simulated: Range<u64>,
-) -> impl Iterator<Item = Result<Located>> {
-    std::iter::from_fn(move || {
-        let next = match events.peek() {
-            Some(Ok((number, _))) => Some(*number),
-            Some(Err(_)) => return events.next(),
-            None => None,
-        };
-        if !simulated.is_empty() && next.is_none_or(|next| simulated.start <= next) {
-            let number = simulated.next()?;
-            if next != Some(number) {
-                return Some(Ok((number, Rows::Runs(Vec::new()))));
-            }
-        }
-        events.next()
-    })
 }
