@@ -20,7 +20,8 @@ pub struct Bench {
     /// How long to measure in seconds, after a warm-up
     #[arg(long, default_value_t = 5.0)]
     seconds: f64,
-    /// Repeat the events until they fill this many MB, so that the CPU's caches cannot hold them
+    /// Repeat the events until they fill this many MB, so that the CPU's caches cannot hold them. Events beyond
+    /// that are not read
     #[arg(long, default_value_t = DEFAULT_MEGABYTES)]
     megabytes: usize,
     /// Time each GPU kernel instead of each stage
@@ -64,7 +65,8 @@ pub struct Profile {
     /// How long each measurement takes in seconds, after a warm-up
     #[arg(long, default_value_t = ProfileJob::default().seconds)]
     seconds: f64,
-    /// Repeat the events until they fill this many MB, so that the CPU's caches cannot hold them
+    /// Repeat the events until they fill this many MB, so that the CPU's caches cannot hold them. Events beyond
+    /// that are not read
     #[arg(long, default_value_t = DEFAULT_MEGABYTES)]
     megabytes: usize,
     /// Also measure how the speed depends on these choices. Without a value, it tries them all
