@@ -81,18 +81,10 @@ impl EvaluateJob {
         let stored = Stored::open(reconstruction, input)?;
         let evaluator = Evaluator::new(&stored, &truth, &self.criteria.resolve(truth.is_tpc())?)?;
         let has_report = !matches!(self.report, ReportTarget::Nowhere);
-
-        // The cuts are followed meanwhile. Their messages wait, so that the order of all messages is always the same.
-        let mut aside = environment.clone();
-        aside.context.messages = Messages::default();
-        let follow = |info| follow_cuts(input, info, &truth, &evaluator.criteria, &aside);
-        let (mut evaluation, cut_flow) = environment.while_busy("evaluating", || {
-            std::thread::scope(|scope| {
-                let following =
-                    stored.info.as_ref().filter(|_| has_report).map(|info| scope.spawn(move || follow(info)));
-                let evaluation = evaluator.evaluate(context)?;
-                Ok((evaluation, following.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))))
-            })
+        let chain_info = stored.info.as_ref().filter(|_| has_report);
+        let (mut evaluation, cut_flow) = environment.while_busy("evaluating", || match chain_info {
+            Some(info) => evaluate_and_follow_cuts(&evaluator, input, info, environment),
+            None => Ok((evaluator.evaluate(context)?, Err("no run.json gives the chain".to_owned()))),
         })?;
         self.criteria.add_figures(&mut evaluation);
         stored.info.iter().for_each(|info| tell_of_reconstruction(info, environment.messages()));
@@ -100,11 +92,6 @@ impl EvaluateJob {
             return Ok(EvaluateOutcome { evaluation, page: None });
         }
 
-        aside.messages().lines().into_iter().for_each(|line| environment.messages().status(line));
-        let cut_flow = match cut_flow {
-            Some(followed) => followed.map_err(|error| error.to_string()),
-            None => Err("no run.json gives the chain".to_owned()),
-        };
         environment.context.interrupt.check()?;
         let subject = Subject {
             name: reconstruction.path().map_or("tables in memory".to_owned(), |path| path.display().to_string()),
@@ -155,13 +142,34 @@ fn tell_of_reconstruction(info: &RunInfo, messages: &Messages) {
     }
 }
 
-fn follow_cuts(
+/// Follows the cuts in the first events while all events are evaluated. Returns the cut flow, or why there is none.
+fn evaluate_and_follow_cuts(
+    evaluator: &Evaluator,
     input: Dataset,
     info: &RunInfo,
-    truth: &TruthReader,
-    criteria: &Criteria,
     environment: &Environment,
-) -> Result<CutFlow> {
+) -> Result<(Evaluation, Result<CutFlow, String>)> {
+    // These messages wait, so that the order of all messages is always the same.
+    let mut aside = environment.clone();
+    aside.context.messages = Messages::default();
+    let follow = || follow_cuts(evaluator, input, info, &aside);
+    let held_before = evaluator.truth.held_tables();
+    let (evaluation, mut cut_flow) = std::thread::scope(|scope| {
+        let following = scope.spawn(follow);
+        let evaluation = evaluator.evaluate(&environment.context);
+        (evaluation, following.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    });
+    let evaluation = evaluation?;
+    // A table has turned out not to be in order, so the first events may have lacked some of their truth.
+    if evaluator.truth.held_tables() > held_before {
+        cut_flow = follow();
+    }
+    aside.messages().lines().into_iter().for_each(|line| environment.messages().status(line));
+    Ok((evaluation, cut_flow.map_err(|error| error.to_string())))
+}
+
+fn follow_cuts(evaluator: &Evaluator, input: Dataset, info: &RunInfo, environment: &Environment) -> Result<CutFlow> {
+    let Evaluator { truth, criteria, .. } = evaluator;
     let replay = replay(input, info, truth, Sample { among: None, enough_hits: CutFlow::ENOUGH_HITS }, environment)?;
     replay.events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
     CutFlow::of(&replay, criteria, environment.threads().count())

@@ -1,5 +1,7 @@
 //! Evaluates stored reconstructions event by event, on all cores and in bounded memory.
 
+use std::mem::take;
+
 use helixa_core::context::Context;
 use helixa_core::schedule::run_in_order;
 use helixa_core::{Error, Result};
@@ -43,7 +45,7 @@ impl Observer for () {
 /// A reconstruction with all that it is judged by.
 pub struct Evaluator<'a> {
     pub stored: &'a Stored<'a>,
-    truth: &'a TruthReader<'a>,
+    pub truth: &'a TruthReader<'a>,
     /// These are adapted to seeds, if the reconstruction has no tracks.
     pub criteria: Criteria,
     /// The beam line's x and y, in mm.
@@ -59,6 +61,7 @@ type Bundle<T> = Vec<(u64, Vec<Option<T>>)>;
 /// One thread's figures of one reconstruction. They add up in any order, so the threads leave no trace.
 #[derive(Default)]
 struct Sums {
+    /// It keeps single residuals, so it is handed in after each job. Otherwise every thread's would grow.
     tally: Tally,
     study: Study,
 }
@@ -117,8 +120,13 @@ impl<'a> Evaluator<'a> {
             let mut sums: Vec<_> = (0..context.threads.count()).map(|_| sides.map(|_| Sums::default())).collect();
             let mut mismatches = sides.map(|_| Mismatches::default());
             let mut observer = O::default();
-            let work = |sums: &mut [Sums; N], events: Result<_>| Ok(Self::judge_events::<O>(&sides, events?, sums));
-            run_in_order(&mut sums, jobs, work, |events| {
+            let mut tallies = sides.map(|_| Tally::default());
+            let work = |sums: &mut [Sums; N], events: Result<_>| {
+                let judged = Self::judge_events::<O>(&sides, events?, sums);
+                Ok((judged, sums.each_mut().map(|sums| take(&mut sums.tally))))
+            };
+            run_in_order(&mut sums, jobs, work, |(events, parts)| {
+                tallies.iter_mut().zip(parts).for_each(|(tally, part)| tally.merge(part));
                 for (number, judged) in events {
                     let seen = mismatches.iter_mut().zip(judged).map(|(side, judged)| side.add(number, judged?));
                     observer.add(number, seen.collect());
@@ -130,7 +138,10 @@ impl<'a> Evaluator<'a> {
                 side.stored.check_is_of_input(found.events_with_hits, found.first_unknown_event)?;
                 found.first_fault.map_or(Ok(()), Err)?;
             }
-            let total = |side: usize| sides[side].total(sums.iter_mut().map(|sums| std::mem::take(&mut sums[side])));
+            let total = |side: usize| {
+                let studies = sums.iter_mut().map(|sums| take(&mut sums[side].study));
+                sides[side].evaluation(take(&mut tallies[side]), studies)
+            };
             Ok((std::array::from_fn(total), observer))
         })
     }
@@ -170,13 +181,7 @@ impl<'a> Evaluator<'a> {
         Judged::InInput { has_hits: !truth.hit_ids.is_empty(), seen }
     }
 
-    fn total(&self, parts: impl Iterator<Item = Sums>) -> Evaluation {
-        let mut tally = Tally::default();
-        let mut studies = Vec::new();
-        for part in parts {
-            tally.merge(part.tally);
-            studies.push(part.study);
-        }
+    fn evaluation(&self, tally: Tally, studies: impl Iterator<Item = Study>) -> Evaluation {
         let is_of_seeds = self.stored.finds() == Finds::Seeds;
         Evaluation { report: Report(tally), study: Study::merged(self.criteria.clone(), is_of_seeds, studies) }
     }

@@ -81,6 +81,11 @@ impl<'a> TruthReader<'a> {
         if let Source::Tables(tables) = &self.source { tables.tables() } else { Vec::new() }
     }
 
+    /// How many of its tables are known not to be in order, and are held in memory.
+    pub fn held_tables(&self) -> usize {
+        self.tables().into_iter().filter(|table| table.is_held()).count()
+    }
+
     /// Reads those events of a range that are `wanted` into memory, and warns of what the truth of the range lacks.
     pub fn read(
         &self,

@@ -81,7 +81,7 @@ impl<'a> EventTable<'a> {
         Ok(())
     }
 
-    fn is_held(&self) -> bool {
+    pub(crate) fn is_held(&self) -> bool {
         self.held.get().is_some()
     }
 
