@@ -1,16 +1,17 @@
 //! `evaluate`: a reconstruction against the truth of its input.
 
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use helixa_analysis::evaluate::{Criteria, Evaluation, Stored, is_tpc};
+use helixa_analysis::evaluate::{Criteria, Evaluation, Evaluator, Stored};
 use helixa_analysis::page::Page;
-use helixa_analysis::report::{CutFlow, Replay, Subject};
+use helixa_analysis::report::{CutFlow, Replay, Sample, Subject};
 use helixa_core::Result;
 use helixa_core::context::Messages;
 use helixa_core::detector::Detector;
 use helixa_io::dataset::Dataset;
-use helixa_io::events::truth::{ByEvent, EventTruth, read_truth};
+use helixa_io::events::truth::TruthReader;
 use helixa_io::folder::is_table;
 use helixa_io::run_json::RunInfo;
 use helixa_io::store::Guard;
@@ -75,22 +76,22 @@ impl EvaluateJob {
             guard.check(&Page::targets(path)?)?;
         }
 
-        let mut truths =
-            environment.while_busy("reading the truth", || read_truth(input, true, &environment.context))?;
-        let stored = environment.while_busy("reading the tracks", || Stored::read(reconstruction, input))?;
-        let criteria = self.criteria.resolve(is_tpc(&truths))?;
-        let mut evaluation = environment.while_busy("evaluating", || stored.evaluate(&truths, &criteria, |_, _| ()))?;
+        let context = &environment.context;
+        let truth = environment.while_busy("reading the truth", || TruthReader::open(input, true, context))?;
+        let stored = Stored::open(reconstruction, input)?;
+        let evaluator = Evaluator::new(&stored, &truth, &self.criteria.resolve(truth.is_tpc())?)?;
+        let has_report = !matches!(self.report, ReportTarget::Nowhere);
+        let chain_info = stored.info.as_ref().filter(|_| has_report);
+        let (mut evaluation, cut_flow) = environment.while_busy("evaluating", || match chain_info {
+            Some(info) => evaluate_and_follow_cuts(&evaluator, input, info, environment),
+            None => Ok((evaluator.evaluate(context)?, Err("no run.json gives the chain".to_owned()))),
+        })?;
         self.criteria.add_figures(&mut evaluation);
         stored.info.iter().for_each(|info| tell_of_reconstruction(info, environment.messages()));
-        if matches!(self.report, ReportTarget::Nowhere) {
+        if !has_report {
             return Ok(EvaluateOutcome { evaluation, page: None });
         }
 
-        let cut_flow = match &stored.info {
-            Some(info) => follow_cuts(input, info, &mut truths, &evaluation.study.criteria, environment)
-                .map_err(|error| error.to_string()),
-            None => Err("no run.json gives the chain".to_owned()),
-        };
         environment.context.interrupt.check()?;
         let subject = Subject {
             name: reconstruction.path().map_or("tables in memory".to_owned(), |path| path.display().to_string()),
@@ -141,33 +142,50 @@ fn tell_of_reconstruction(info: &RunInfo, messages: &Messages) {
     }
 }
 
-fn follow_cuts(
+/// Follows the cuts in the first events while all events are evaluated. Returns the cut flow, or why there is none.
+fn evaluate_and_follow_cuts(
+    evaluator: &Evaluator,
     input: Dataset,
     info: &RunInfo,
-    truths: &mut ByEvent<EventTruth>,
-    criteria: &Criteria,
     environment: &Environment,
-) -> Result<CutFlow> {
-    truths.values().try_for_each(|event| criteria.check_truth(&event.unknown))?;
-    let numbers: Vec<_> = truths.keys().copied().collect();
-    environment.while_busy("following the cuts", || {
-        let replay = replay(input, info, truths, &numbers, CutFlow::ENOUGH_HITS, environment)?;
-        CutFlow::of(&replay, criteria, environment.threads().count())
-    })
+) -> Result<(Evaluation, Result<CutFlow, String>)> {
+    // These messages wait, so that the order of all messages is always the same.
+    let mut aside = environment.clone();
+    aside.context.messages = Messages::default();
+    let follow = || follow_cuts(evaluator, input, info, &aside);
+    let held_before = evaluator.truth.held_tables();
+    let (evaluation, mut cut_flow) = std::thread::scope(|scope| {
+        let following = scope.spawn(follow);
+        let evaluation = evaluator.evaluate(&environment.context);
+        (evaluation, following.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    });
+    let evaluation = evaluation?;
+    // A table has turned out not to be in order, so the first events may have lacked some of their truth.
+    if evaluator.truth.held_tables() > held_before {
+        cut_flow = follow();
+    }
+    aside.messages().lines().into_iter().for_each(|line| environment.messages().status(line));
+    Ok((evaluation, cut_flow.map_err(|error| error.to_string())))
+}
+
+fn follow_cuts(evaluator: &Evaluator, input: Dataset, info: &RunInfo, environment: &Environment) -> Result<CutFlow> {
+    let Evaluator { truth, criteria, .. } = evaluator;
+    let replay = replay(input, info, truth, Sample { among: None, enough_hits: CutFlow::ENOUGH_HITS }, environment)?;
+    replay.events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
+    CutFlow::of(&replay, criteria, environment.threads().count())
 }
 
 /// Some events of a stored reconstruction, with the chain that its `run.json` describes.
 pub(super) fn replay(
     input: Dataset,
     info: &RunInfo,
-    truths: &mut ByEvent<EventTruth>,
-    numbers: &[u64],
-    enough_hits: usize,
+    truth: &TruthReader,
+    sample: Sample,
     environment: &Environment,
 ) -> Result<Replay> {
     let config = Config::unchanged(&environment.registry);
     let chain_for = |detector: &Arc<Detector>| config.chain_from("of run.json", info.settings.clone(), detector);
-    Replay::read(input, info, truths, numbers, enough_hits, chain_for, &environment.context)
+    Replay::read(input, info, truth, sample, chain_for, &environment.context)
 }
 
 /// The figures do not depend on the report, so one that the user has not named may fail with only a warning.
