@@ -5,8 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use helixa::internal::{Config, Given};
+use helixa_analysis::evaluate::Criteria;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
+use crate::evaluating::with_evaluation;
 use crate::faults::subject::{Subject, subject, subjects};
 
 const DEFAULT_STORAGE_BUFFERS: usize = 8;
@@ -19,7 +21,8 @@ fn every_kernel_is_valid() {
         Subject { chain, ..subject(name).clone() }
     });
     let fused = subject("vertices").with(&["vertex.fused=true"]);
-    for Subject { chain, detector, .. } in subjects().iter().chain(&given).chain([&fused]) {
+    let evaluating = Subject { chain: with_evaluation(&subject("ca").chain, Criteria::cms()), ..subject("ca").clone() };
+    for Subject { chain, detector, .. } in subjects().iter().chain(&given).chain([&fused, &evaluating]) {
         for (name, source) in chain.schedule(detector).unwrap().kernels().unwrap() {
             seen.insert(name);
             let checked = naga::front::wgsl::parse_str(&source)

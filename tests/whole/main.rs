@@ -4,6 +4,7 @@ mod any_bytes;
 mod bad_input;
 mod common;
 mod documented;
+mod evaluating;
 mod explaining;
 mod extending;
 mod faults;

@@ -4,7 +4,13 @@ use std::collections::BTreeMap;
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
+use helixa_shaders::evaluate::bins::{
+    ETA_BINS, ETA_BINS_PER_UNIT, FIRST_ETA_PLACE, FIRST_PHI_PLACE, FIRST_PT_PLACE, FIRST_RADIUS_PLACE, LOWEST_PT_GEV,
+    LOWEST_PT_STEP, MULTIPLICITY_BINS, PHI_BINS, PT_BINS, RADIUS_BINS, STEP_OF_ONE, STEPS_PER_DECADE,
+};
 use serde::{Deserialize, Serialize};
+
+use super::tally::Share;
 
 /// The most bins that a plot has between its tails.
 const MAX_BINS: i32 = 32;
@@ -31,7 +37,7 @@ impl Variable {
     /// The first bin of [`Radius`](Self::Radius) also holds all that is closer to the beam.
     pub const MIN_RADIUS_MM: f64 = 0.1;
     /// The first bin of pT also holds all below it, since delta electrons would stretch the axis by two decades.
-    pub const MIN_PT_GEV: f64 = 0.05;
+    pub const MIN_PT_GEV: f32 = LOWEST_PT_GEV;
 
     pub fn is_log(self) -> bool {
         matches!(self, Self::Pt | Self::Radius | Self::Multiplicity)
@@ -40,8 +46,9 @@ impl Variable {
     /// An edge and the width of the fine bins. On a log axis they are logarithms.
     fn grid(self) -> (f64, f64) {
         match self {
-            Self::Pt | Self::Eta => (0.0, 0.05),
-            Self::Phi => (-PI, TAU / 24.0),
+            Self::Pt => (0.0, 1.0 / f64::from(STEPS_PER_DECADE)),
+            Self::Eta => (0.0, 1.0 / f64::from(ETA_BINS_PER_UNIT)),
+            Self::Phi => (-PI, TAU / f64::from(PHI_BINS)),
             Self::Radius => (Self::MIN_RADIUS_MM.log10(), 0.25),
             Self::PileUp => (-0.5, 1.0),
             // The first bins hold 1, then 2, then 3 and 4.
@@ -49,17 +56,17 @@ impl Variable {
         }
     }
 
-    /// The fine bin of a value. `None` for NaN, and for a value that is off the grid.
-    pub fn bin(self, value: f32) -> Option<i32> {
-        let value = match self {
-            Self::Phi => (f64::from(value) + PI).rem_euclid(TAU) - PI,
-            Self::Radius if !value.is_nan() => f64::from(value).max(Self::MIN_RADIUS_MM),
-            Self::Pt if value > 0.0 => f64::from(value).max(Self::MIN_PT_GEV),
-            _ => value.into(),
+    /// Each fine bin, with its place among a study's sums. The pile-up has no fixed places.
+    pub(super) fn places(self) -> impl Iterator<Item = (i32, u32)> {
+        let (first_bin, first_place, bins) = match self {
+            Self::Pt => (LOWEST_PT_STEP as i32 - STEP_OF_ONE as i32, FIRST_PT_PLACE, PT_BINS),
+            Self::Eta => (-(ETA_BINS as i32) / 2, FIRST_ETA_PLACE, ETA_BINS),
+            Self::Phi => (0, FIRST_PHI_PLACE, PHI_BINS),
+            Self::Radius => (0, FIRST_RADIUS_PLACE, RADIUS_BINS),
+            Self::Multiplicity => (0, 0, MULTIPLICITY_BINS),
+            Self::PileUp => (0, 0, 0),
         };
-        let (origin, width) = self.grid();
-        let place = (if self.is_log() { value.log10() } else { value } - origin) / width;
-        (place.abs() < i16::MAX.into()).then(|| place.floor() as i32)
+        (first_bin..).zip(first_place..first_place + bins)
     }
 
     /// The lower edge, the middle and the upper edge of some bins.
@@ -80,6 +87,14 @@ pub struct Sums {
 }
 
 impl Sums {
+    pub(super) fn of_value(value: u64) -> Self {
+        Self { entries: 1, sum: value, squares: value * value }
+    }
+
+    pub(super) fn of_share(share: Share) -> Self {
+        Self { entries: share.whole, sum: share.part, squares: share.part }
+    }
+
     fn add(&mut self, other: Self) {
         *self = Self {
             entries: self.entries + other.entries,
@@ -94,7 +109,13 @@ pub struct Binned(BTreeMap<i32, Sums>);
 
 impl Binned {
     pub fn add(&mut self, bin: i32, value: u64) {
-        self.0.entry(bin).or_default().add(Sums { entries: 1, sum: value, squares: value * value });
+        self.add_sums(bin, Sums::of_value(value));
+    }
+
+    pub fn add_sums(&mut self, bin: i32, sums: Sums) {
+        if sums.entries > 0 {
+            self.0.entry(bin).or_default().add(sums);
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use helixa_core::settings::section;
 use helixa_core::{Error, Result, settings};
 use helixa_io::events::truth::Quantity;
-use helixa_sim::truth::{PROMPT, Particle};
+use helixa_shaders::evaluate::rules::failed_demands;
+use helixa_sim::truth::Particle;
 use toml::{Table, Value};
 
 use super::binned::Variable;
+use super::rules::true_particle;
 
 const PRESETS: [&str; 5] = ["cms", "acts", "trackml", "alice", "all"];
 
@@ -106,19 +108,6 @@ impl Criteria {
         }
     }
 
-    /// Whether a particle passes each of the demands that [`demands`](Self::demands) names.
-    pub fn passes(&self, particle: &Particle, [x, y]: [f32; 2]) -> [bool; 7] {
-        [
-            particle.charge != 0,
-            !self.prompt_only || particle.origin == PROMPT,
-            self.max_radius.is_none_or(|most| (particle.vx - x).hypot(particle.vy - y) < most as f32),
-            self.max_eta.is_none_or(|most| particle.eta.abs() < most as f32),
-            particle.pt >= self.min_pt as f32 || (self.min_pt == 0.0 && particle.pt.is_nan()),
-            particle.n_hits >= self.min_hits,
-            particle.n_layers >= self.min_layers,
-        ]
-    }
-
     /// Those of the `unknown` quantities that are needed to tell whether a particle is selected.
     pub fn needs_among(&self, unknown: &BTreeSet<Quantity>) -> Vec<Quantity> {
         let is_needed = |quantity: &Quantity| match quantity {
@@ -162,13 +151,7 @@ impl Criteria {
 
     /// `beam` is the beam's x and y.
     pub fn selects(&self, particle: &Particle, beam: [f32; 2]) -> bool {
-        self.passes(particle, beam) == [true; 7]
-    }
-
-    /// Whether `part` of `whole` is enough for a demanded share.
-    pub(super) fn reaches(&self, part: usize, whole: usize, demanded: f64) -> bool {
-        let share = part as f64 / whole.max(1) as f64;
-        if self.strict { share > demanded } else { share >= demanded }
+        failed_demands(&self.cuts(), &true_particle(particle, beam)) == 0
     }
 
     /// The selection and the matching, as two sentences.

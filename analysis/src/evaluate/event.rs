@@ -1,39 +1,145 @@
-//! Adds one event to all figures.
+//! Adds one event to all figures, on the CPU. The kernels' twin is `shaders/wgsl/evaluate/count.wgsl`.
 
-use helixa_io::events::truth::is_listed;
+use helixa_core::results::Tracks;
+use helixa_core::table::Table;
+use helixa_io::events::truth::Quantity;
+use helixa_shaders::evaluate::count_particles::{FoundBy, count_particle};
+use helixa_shaders::evaluate::count_tracks::{JudgedTrack, count_track};
+use helixa_shaders::evaluate::count_vertices::{CollisionContents, contribution_of};
+use helixa_shaders::evaluate::residuals::FittedTrack;
+use helixa_shaders::evaluate::rules::EvaluationRules;
+use helixa_shaders::evaluate::sums::{Accumulator, EVENT_TRACKS};
 
+use super::collector::Collector;
 use super::criteria::Criteria;
+use super::leading::{Claims, Labels, index_of};
+use super::rules::{rules_for, true_particle};
 use super::study::Study;
 use super::tally::{Tally, UNJUDGED_VERTICES, UNLISTED_PARTICLES};
 use super::view::{EventView, Finds};
-use super::{acts, tpc, tracks, vertices};
+use super::{seeds, vertices};
+
+/// What the tracks of an event have found, by each set of criteria.
+struct Matches {
+    standard: Claims,
+    acts: Claims,
+    chosen: Claims,
+    /// The particle that each track matches by the standard criteria.
+    particles_of_tracks: Vec<Option<usize>>,
+}
 
 impl EventView<'_> {
     pub(super) fn add_to(&self, tally: &mut Tally, study: &mut Study, criteria: &Criteria) {
-        tally.events += 1;
+        let rules = self.rules(criteria);
+        let mut labels = Labels::new(self.known, rules.standard.first_leg != 0 || criteria.first_leg);
+        let vertexing = self.vertexing().filter(|_| self.finds != Finds::Seeds);
+        let collision_ids = vertexing.map_or(&[][..], |vertexing| vertexing.collision_ids(self.known.event));
+
+        let mut sums = Collector::new(tally, study, &rules);
+        let matches = self.count_tracks(&mut labels, &rules, &mut sums);
+        let collisions = self.count_particles(&matches, collision_ids, &rules, &mut sums);
+        if let Some(vertexing) = vertexing {
+            vertices::evaluate(self, vertexing, &matches.particles_of_tracks, &collisions, &rules, &mut sums);
+        }
+        sums.end_event(self.pile_up(), vertexing.is_some());
+        sums.finish();
+
+        if let Some(seeds) = self.seeds {
+            seeds::evaluate(&self.known, &mut labels, seeds, tally);
+        }
         self.note_gaps_in_truth(tally);
-        let mut vertices = None;
-        if self.finds != Finds::Seeds {
-            let verdicts = if self.is_tpc { tpc::evaluate(self, tally) } else { tracks::evaluate(self, tally) };
-            vertices = self.vertexing().map(|vertexing| vertices::evaluate(self, vertexing, &verdicts, tally));
-            if !self.is_tpc {
-                acts::evaluate(self, tally);
+    }
+
+    fn rules(&self, criteria: &Criteria) -> EvaluationRules {
+        let mut rules = rules_for(criteria, self.known.beam, self.is_tpc);
+        rules.scope.has_tracks = (self.finds != Finds::Seeds).into();
+        rules.scope.has_fits = self.has_fits().into();
+        rules.scope.can_select = criteria.needs_among(self.unknown).is_empty().into();
+        rules.scope.knows_visibility = (self.knows(Quantity::ProductionXy) && self.knows(Quantity::Layers)).into();
+        rules
+    }
+
+    fn count_tracks(&self, labels: &mut Labels, rules: &EvaluationRules, sums: &mut Collector) -> Matches {
+        let known = &self.known;
+        let particles = known.particle_ids().len();
+        let rows = self.tracks.event(known.event);
+        let mut matches = Matches {
+            standard: Claims::new(rules.standard, particles),
+            acts: Claims::new(rules.acts, particles),
+            chosen: Claims::new(rules.chosen, particles),
+            particles_of_tracks: Vec::with_capacity(rows.len()),
+        };
+        for (row, hits) in (rows.start..).zip(self.candidates()) {
+            let leading = labels.leading(hits);
+            let particle = leading.particle.map(|index| true_particle(&known.particle(index), known.beam));
+            let track = JudgedTrack {
+                n_hits: leading.overlap.track_hits,
+                fit: if self.has_fits() { fitted_track(self.tracks, row) } else { FittedTrack::default() },
+                has_leading: particle.is_some(),
+                leading: particle.unwrap_or_default(),
+                standard: matches.standard.judge(&leading),
+                acts: matches.acts.judge(&leading),
+                chosen: matches.chosen.judge(&leading),
+            };
+            count_track(sums, rules, &track);
+            sums.add_to_event(EVENT_TRACKS, 1);
+            matches.particles_of_tracks.push(leading.particle.filter(|_| track.standard.is_match));
+        }
+        matches
+    }
+
+    /// Returns what each of the collisions with these ids contains.
+    fn count_particles(
+        &self,
+        matches: &Matches,
+        collision_ids: &[u64],
+        rules: &EvaluationRules,
+        sums: &mut Collector,
+    ) -> Vec<CollisionContents> {
+        let mut collisions = vec![CollisionContents::default(); collision_ids.len()];
+        for (index, row) in self.known.all_particles().enumerate() {
+            let particle = true_particle(&row, self.known.beam);
+            let found = FoundBy {
+                standard: matches.standard.is_found[index],
+                acts: matches.acts.is_found[index],
+                chosen: matches.chosen.is_found[index],
+            };
+            count_particle(sums, rules, &particle, found);
+            if let Some(collision) = index_of(collision_ids, row.vertex_id) {
+                let more = contribution_of(rules, &particle);
+                let contents = &mut collisions[collision];
+                contents.good += more.good;
+                contents.visible += more.visible;
+                contents.findable_primaries += more.findable_primaries;
             }
         }
-        if let Some(seeds) = self.seeds {
-            acts::evaluate_seeds(&self.known, seeds, tally);
-        }
-        study.add(self, criteria, vertices.as_ref());
+        collisions
     }
 
     fn note_gaps_in_truth(&self, tally: &mut Tally) {
         tally.unknown.extend(self.unknown);
-        let unlisted = self.known.all_particles().filter(|particle| !is_listed(particle)).count();
+        let unlisted = self.known.particle_ids().len() - self.known.listed_particles().count();
         if unlisted > 0 {
             tally.add(UNLISTED_PARTICLES, unlisted);
         }
         if self.vertices.is_some() && self.collisions.is_none() {
             tally.add(UNJUDGED_VERTICES, 1);
         }
+    }
+}
+
+fn fitted_track(tracks: &Tracks, row: usize) -> FittedTrack {
+    FittedTrack {
+        charge: tracks.charge[row] as f32,
+        pt: tracks.pt[row],
+        eta: tracks.eta[row],
+        phi: tracks.phi[row],
+        d0: tracks.d0[row],
+        z0: tracks.z0[row],
+        var_qopt: tracks.var_qopt[row],
+        var_cot: tracks.var_cot[row],
+        var_phi: tracks.var_phi[row],
+        var_d0: tracks.var_d0[row],
+        var_z0: tracks.var_z0[row],
     }
 }

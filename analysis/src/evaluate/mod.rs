@@ -2,15 +2,21 @@
 //!
 //! Each event adds to a [`Tally`], which has the printed figures with their fixed rules, and to a [`Study`], which has
 //! the numbers for plots by the user's [`Criteria`]. Both add up over events in any order.
+//!
+//! The rules of what is counted where are in `shaders/wgsl/evaluate`, since the kernels share them.
 
-mod acts;
 mod binned;
+mod collector;
 mod criteria;
 mod event;
 mod figures;
+mod histogram;
 mod hit_lists;
+mod kernels;
+mod leading;
 mod report;
-mod residuals;
+mod rules;
+mod seeds;
 mod spread;
 mod stage;
 mod stored;
@@ -18,17 +24,15 @@ mod study;
 mod tally;
 #[cfg(test)]
 mod tests;
-mod tpc;
 mod trackml;
-mod tracks;
 mod verdicts;
 mod vertices;
 mod view;
 
 pub use self::binned::{Binned, Sums, Variable};
 pub use self::criteria::Criteria;
+pub use self::histogram::{CoarseHistogram, FineHistogram, Histogram};
 pub use self::report::{ONE_SIGMA, Report};
-pub use self::residuals::Residuals;
 pub use self::spread::quantile;
 pub use self::stage::plugin_with;
 pub use self::stored::{Evaluation, Stored, is_tpc};

@@ -1,53 +1,83 @@
 //! Evaluation as a stage, for events that are simulated and reconstructed in one schedule.
+//!
+//! On the CPU it adds each event to its slot's [`Tally`] and [`Study`]. On the GPU its kernels sum up the batch, and a
+//! closing step adds those sums to the same two. That step runs only once the batch has succeeded.
 
 use std::collections::BTreeSet;
 
-use bevy_ecs::prelude::{Res, ResMut, Resource};
+use bevy_ecs::prelude::{InMut, Res, ResMut, Resource};
 use helixa_core::hits::HitIds;
 use helixa_core::results::{TrackHits, TrackVertices, Tracks, Vertices};
-use helixa_core::schedule::{On, Plugin, Reads};
+use helixa_core::schedule::{Backend, On, Plugin, Reads, Writes};
 use helixa_core::table::Table;
+use helixa_shaders::evaluate::rules::EvaluationRules;
+use helixa_shaders::evaluate::sums::{Accumulator, EVENT_COLLISIONS, EVENT_COUNTS};
 use helixa_sim::truth::{Collisions, Particles, Truth};
 
+use super::collector::{Collector, binned_spreads};
 use super::criteria::Criteria;
+use super::kernels::{self, BinnedSpread, BinnedSpreads, EventSums, SumEntries};
+use super::rules::rules_for;
 use super::study::Study;
 use super::tally::Tally;
 use super::verdicts::TruthView;
 use super::view::{EventView, Finds, beam_line};
 
 #[derive(Resource)]
-struct Rules {
+struct Evaluator {
     beam: [f32; 2],
     is_tpc: bool,
+    has_vertices: bool,
     criteria: Criteria,
+}
+
+impl Evaluator {
+    fn rules(&self) -> EvaluationRules {
+        rules_for(&self.criteria, self.beam, self.is_tpc)
+    }
 }
 
 /// The stage that adds each simulated event to its slot's [`Tally`], and to a [`Study`] by some criteria.
 pub fn plugin_with(criteria: Criteria) -> Plugin {
     Plugin::new("evaluate", move |setup| {
         let detector = &setup.detector.description;
-        setup.resource(Rules { beam: beam_line(detector), is_tpc: detector.tpc.is_some(), criteria: criteria.clone() });
-        setup.resource(Tally::default()).resource(Study::default());
+        let evaluator = Evaluator {
+            beam: beam_line(detector),
+            is_tpc: detector.tpc.is_some(),
+            has_vertices: setup.is_written(Vertices::default().schema().name),
+            criteria: criteria.clone(),
+        };
+        setup.resource(evaluator).resource(Tally::default()).resource(Study::default());
+        setup.table::<BinnedSpreads>()?.table::<EventSums>()?.table::<SumEntries>()?;
         // These tables stay empty in a chain without vertexing.
-        setup.table::<Vertices>()?.table::<TrackVertices>()?.cpu_system(evaluate)
+        setup.table::<Vertices>()?.table::<TrackVertices>()?.system(evaluate)?;
+        setup.opening_step(tell_binned_spreads).closing_step(add_sums);
+        Ok(())
     })
 }
 
-#[allow(clippy::too_many_arguments)]
+fn tell_binned_spreads(_: On, tally: Res<Tally>, mut table: Writes<BinnedSpreads>) {
+    table.clear();
+    table.push(BinnedSpread { bits: binned_spreads(&tally) });
+    table.end_event();
+}
+
+/// The schedule learns from these parameters which tables the kernels read and write.
 fn evaluate(
-    _: On,
-    rules: Res<Rules>,
-    (mut tally, mut study): (ResMut<Tally>, ResMut<Study>),
-    ids: Reads<HitIds>,
-    truth: Reads<Truth>,
-    particles: Reads<Particles>,
-    collisions: Reads<Collisions>,
-    tracks: Reads<Tracks>,
-    track_hits: Reads<TrackHits>,
-    vertices: Reads<Vertices>,
-    assigned: Reads<TrackVertices>,
+    InMut(backend): On,
+    (evaluator, mut tally, mut study): (Res<Evaluator>, ResMut<Tally>, ResMut<Study>),
+    (ids, truth, particles, collisions): (Reads<HitIds>, Reads<Truth>, Reads<Particles>, Reads<Collisions>),
+    (tracks, track_hits): (Reads<Tracks>, Reads<TrackHits>),
+    (vertices, assigned): (Reads<Vertices>, Reads<TrackVertices>),
+    (_, mut event_sums, mut entries): (Reads<BinnedSpreads>, Writes<EventSums>, Writes<SumEntries>),
 ) {
-    let Rules { beam, is_tpc, ref criteria } = *rules;
+    let Evaluator { beam, is_tpc, has_vertices, ref criteria } = *evaluator;
+    if let Backend::Gpu(recorder) = backend {
+        return kernels::record(recorder, &evaluator.rules(), has_vertices);
+    }
+    // The closing step must not add the sums of an earlier batch again.
+    event_sums.clear();
+    entries.clear();
     for event in 0..ids.events() {
         let hit_ids = &ids.hit_id[ids.event(event)];
         let view = EventView {
@@ -59,8 +89,29 @@ fn evaluate(
             track_hits: &track_hits,
             seeds: None,
             collisions: Some(&collisions),
-            vertices: (vertices.events() > 0).then_some((&vertices, &assigned)),
+            vertices: has_vertices.then_some((&vertices, &assigned)),
         };
         view.add_to(&mut tally, &mut study, criteria);
     }
+}
+
+fn add_sums(
+    _: On,
+    (evaluator, mut tally, mut study): (Res<Evaluator>, ResMut<Tally>, ResMut<Study>),
+    event_sums: Reads<EventSums>,
+    entries: Reads<SumEntries>,
+) {
+    if event_sums.events() == 0 {
+        return;
+    }
+    let mut sums = Collector::new(&mut tally, &mut study, &evaluator.rules());
+    for (&key, &value) in entries.key.iter().zip(&entries.value) {
+        sums.add_entry(key, value);
+    }
+    for rows in event_sums.offsets().ranges() {
+        let counts = &event_sums.count[rows];
+        (0..EVENT_COUNTS).for_each(|count| sums.add_to_event(count, counts[count as usize]));
+        sums.end_event(Some(counts[EVENT_COLLISIONS as usize] as usize), evaluator.has_vertices);
+    }
+    sums.finish();
 }

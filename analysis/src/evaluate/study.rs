@@ -3,20 +3,18 @@
 use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::Resource;
-use helixa_core::table::Table;
-use helixa_io::as_base64;
-use helixa_io::events::truth::Quantity;
-use helixa_sim::truth::{PROMPT, Particle};
+use helixa_shaders::evaluate::rules::DEMANDS;
+use helixa_shaders::evaluate::sums::{
+    CELLS_PER_RATE, DISTRIBUTIONS, DUPLICATE_TRACK, EFFICIENCY_CELLS, FAKE_TRACK, FITTED_CELLS, FLOW_CELLS,
+    LEADING_CELLS, PLOT_CELLS, SLICES, TRACK_OUTCOMES, VERTEX_EFFICIENCY_CELLS, VERTEX_FAKE_CELLS,
+};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::binned::{Binned, Variable};
+use super::binned::{Binned, Sums, Variable};
 use super::criteria::Criteria;
 use super::figures::CRITERIA_EFFICIENCY;
-use super::residuals::{Residuals, Sample};
+use super::histogram::{CoarseHistogram, FineHistogram};
 use super::tally::{Share, Tally};
-use super::verdicts::Verdicts;
-use super::vertices::VertexVerdicts;
-use super::view::EventView;
 
 /// What is summed in bins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,28 +35,6 @@ pub enum Placing {
     Leading,
 }
 
-/// The fit of a found, prompt particle.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Fit {
-    #[serde(with = "as_base64::one")]
-    pub pt: f32,
-    #[serde(with = "as_base64::one")]
-    pub eta: f32,
-    /// Whether the particle is selected, if one leaves out the demand on its pT, and that on its eta.
-    pub counts_against: [bool; 2],
-    #[serde(with = "as_base64::one")]
-    pub residuals: Residuals,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct VertexFit {
-    pub tracks: usize,
-    #[serde(with = "as_base64::one")]
-    pub z_mm: f32,
-    #[serde(with = "as_base64::one")]
-    pub pull: f32,
-}
-
 #[derive(Clone, Debug, Default, Resource, Serialize, Deserialize)]
 pub struct Study {
     /// This and `is_of_seeds` are set by [`merged`](Self::merged).
@@ -70,15 +46,16 @@ pub struct Study {
     pub efficiency: Share,
     pub fakes: Share,
     pub duplicates: Share,
-    /// The particles that are left after each of the criteria's demands in turn.
-    pub selection_flow: [u64; 7],
+    /// The rates against the pile-up, whose axis has no end.
     #[serde(serialize_with = "rates_as_pairs", deserialize_with = "rates_from_pairs")]
-    rates: Rates,
-    pub fits: Sample<Fit>,
-    pub vertex_fits: Sample<VertexFit>,
+    by_pile_up: Rates,
+    /// These three are laid out as `helixa_shaders::evaluate::sums` says. They are empty before the first event.
+    pub(super) cells: Vec<u64>,
+    pub(super) distributions: Vec<FineHistogram>,
+    pub(super) slices: Vec<CoarseHistogram>,
 }
 
-type Rates = BTreeMap<(Rate, Variable), Binned>;
+type Rates = BTreeMap<Rate, Binned>;
 
 /// The keys of a JSON object must be strings, so the rates are stored as a list of pairs.
 fn rates_as_pairs<S: Serializer>(rates: &Rates, serializer: S) -> Result<S::Ok, S::Error> {
@@ -90,103 +67,58 @@ fn rates_from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rates,
 }
 
 impl Study {
-    pub fn rate(&self, rate: Rate, variable: Variable) -> Option<&Binned> {
-        self.rates.get(&(rate, variable))
+    pub(super) fn make_room(&mut self) {
+        self.cells.resize(PLOT_CELLS as usize, 0);
+        self.distributions.resize_with(DISTRIBUTIONS as usize, Default::default);
+        self.slices.resize_with(SLICES as usize, Default::default);
     }
 
-    /// Nothing is added where the truth does not give the place `at`, which is then NaN.
-    fn fill(&mut self, rate: Rate, variable: Variable, at: f32, value: impl Into<u64>) {
-        if let Some(bin) = variable.bin(at) {
-            self.rates.entry((rate, variable)).or_default().add(bin, value.into());
-        }
-    }
-
-    pub(super) fn add(&mut self, view: &EventView, criteria: &Criteria, vertices: Option<&VertexVerdicts>) {
-        let verdicts = view.known.judge(criteria, view.candidates());
-        let pile_up = view.pile_up().map_or(f32::NAN, |count| count as f32);
-        self.events += 1;
-        if criteria.needs_among(view.unknown).is_empty() {
-            self.add_particles(view, criteria, &verdicts, pile_up);
-        }
-        self.add_tracks(view, &verdicts, pile_up);
-        if let Some(vertices) = vertices {
-            self.add_vertices(view, vertices, pile_up);
+    pub(super) fn add_at_pile_up(&mut self, rate: Rate, pile_up: usize, sums: Sums) {
+        if sums.entries > 0 {
+            self.by_pile_up.entry(rate).or_default().add_sums(pile_up as i32, sums);
         }
     }
 
-    fn add_particles(&mut self, view: &EventView, criteria: &Criteria, verdicts: &Verdicts, pile_up: f32) {
-        let beam = view.known.beam;
-        let first_track = view.tracks.event(view.known.event).start;
-        let relaxed = PARTICLE_VARIABLES.map(|variable| criteria.against(variable));
-        for (particle, verdict) in view.known.all_particles().zip(&verdicts.particles) {
-            let is_found = verdict.track.is_some();
-            let passed = criteria.passes(&particle, beam).into_iter().take_while(|&passes| passes).count();
-            self.selection_flow[..passed].iter_mut().for_each(|count| *count += 1);
-            if verdict.is_selected {
-                self.efficiency.judge(is_found);
-                self.fill(Rate::Efficiency, Variable::PileUp, pile_up, is_found);
-            }
-            let is_in_plot = relaxed.each_ref().map(|criteria| criteria.selects(&particle, beam));
-            for ((variable, at), is_in_plot) in coordinates(&particle, beam).zip(is_in_plot) {
-                if is_in_plot {
-                    self.fill(Rate::Efficiency, variable, at, is_found);
-                }
-            }
-            let counts_against = [is_in_plot[0], is_in_plot[1]];
-            if let Some(track) = verdict.track
-                && view.has_fits()
-                && particle.origin == PROMPT
-                && counts_against.contains(&true)
-            {
-                let residuals = Residuals::of(&view.tracks.row(first_track + track), &particle, beam);
-                let fit = Fit { pt: particle.pt, eta: particle.eta, counts_against, residuals };
-                self.fits.add([particle.phi, particle.eta], fit);
-            }
+    /// `None` if nothing was counted for this plot.
+    pub fn rate(&self, rate: Rate, variable: Variable) -> Option<Binned> {
+        if variable == Variable::PileUp {
+            return self.by_pile_up.get(&rate).cloned();
         }
+        let of_tracks = |placing| if placing == Placing::Fitted { FITTED_CELLS } else { LEADING_CELLS };
+        // Each bin has some cells, of which one holds the numerator.
+        let (first_cell, cells_per_bin, numerator) = match (rate, variable == Variable::Multiplicity) {
+            (Rate::Efficiency, false) => (EFFICIENCY_CELLS, CELLS_PER_RATE, 1),
+            (Rate::Fakes(placing), false) => (of_tracks(placing), TRACK_OUTCOMES, FAKE_TRACK),
+            (Rate::Duplicates(placing), false) => (of_tracks(placing), TRACK_OUTCOMES, DUPLICATE_TRACK),
+            (Rate::VertexEfficiency, true) => (VERTEX_EFFICIENCY_CELLS, CELLS_PER_RATE, 1),
+            (Rate::VertexFakes, true) => (VERTEX_FAKE_CELLS, CELLS_PER_RATE, 1),
+            _ => return None,
+        };
+        let mut binned = Binned::default();
+        for (bin, place) in variable.places() {
+            let first = (first_cell + place * cells_per_bin) as usize;
+            let cells = self.cells.get(first..first + cells_per_bin as usize)?;
+            binned.add_sums(bin, Sums::of_share(Share { part: cells[numerator as usize], whole: cells.iter().sum() }));
+        }
+        (binned != Binned::default()).then_some(binned)
     }
 
-    fn add_tracks(&mut self, view: &EventView, verdicts: &Verdicts, pile_up: f32) {
-        let known = &view.known;
-        let tracks = view.tracks;
-        for (row, verdict) in (tracks.event(known.event).start..).zip(&verdicts.tracks) {
-            let is_fake = verdict.particle.is_none();
-            self.fakes.judge(is_fake);
-            self.duplicates.judge(verdict.is_duplicate);
-            let mut fill = |placing, variable, at| {
-                self.fill(Rate::Fakes(placing), variable, at, is_fake);
-                self.fill(Rate::Duplicates(placing), variable, at, verdict.is_duplicate);
-            };
-            fill(Placing::Leading, Variable::PileUp, pile_up);
-            if let Some(leading) = verdict.leading {
-                for (variable, at) in coordinates(&known.particle(leading), known.beam) {
-                    fill(Placing::Leading, variable, at);
-                }
-            }
-            if view.has_fits() {
-                fill(Placing::Fitted, Variable::Pt, tracks.pt[row]);
-                fill(Placing::Fitted, Variable::Eta, tracks.eta[row]);
-                fill(Placing::Fitted, Variable::Phi, tracks.phi[row]);
-            }
-        }
+    /// The particles that are left after each of the criteria's demands in turn.
+    pub fn selection_flow(&self) -> [u64; DEMANDS as usize] {
+        let by_demands_passed = self.cells.iter().skip(FLOW_CELLS as usize).take(DEMANDS as usize + 1);
+        std::array::from_fn(|demand| by_demands_passed.clone().skip(demand + 1).sum())
     }
 
-    fn add_vertices(&mut self, view: &EventView, verdicts: &VertexVerdicts, pile_up: f32) {
-        self.fill(Rate::VerticesPerEvent, Variable::PileUp, pile_up, verdicts.count as u64);
-        for vertex in &verdicts.vertices {
-            self.fill(Rate::VertexFakes, Variable::PileUp, pile_up, vertex.is_fake);
-            self.fill(Rate::VertexFakes, Variable::Multiplicity, vertex.tracks as f32, vertex.is_fake);
-            if let Some([z_mm, pull]) = vertex.residual {
-                self.vertex_fits.add([z_mm, pull], VertexFit { tracks: vertex.tracks, z_mm, pull });
-            }
-        }
-        let knows_visibility = view.knows(Quantity::ProductionXy) && view.knows(Quantity::Layers);
-        for collision in &verdicts.collisions {
-            self.fill(Rate::VertexEfficiency, Variable::PileUp, pile_up, collision.is_found);
-            if knows_visibility {
-                let visible = collision.visible_particles as f32;
-                self.fill(Rate::VertexEfficiency, Variable::Multiplicity, visible, collision.is_found);
-            }
-        }
+    /// One of the `DISTRIBUTION_*` of `helixa_shaders::evaluate::sums`.
+    pub fn distribution(&self, distribution: u32) -> FineHistogram {
+        self.distributions.get(distribution as usize).cloned().unwrap_or_default()
+    }
+
+    /// The histograms of a residual in each fine bin of a variable that has any. `first_slice` is one of the `*_SLICES`
+    /// of `helixa_shaders::evaluate::sums`.
+    pub fn slices(&self, first_slice: u32, variable: Variable) -> impl Iterator<Item = (i32, &CoarseHistogram)> {
+        let slice_at = move |(bin, place): (i32, u32)| Some((bin, self.slices.get((first_slice + place) as usize)?));
+        variable.places().filter_map(slice_at).filter(|(_, slice)| !slice.is_empty())
     }
 
     /// The result is the same in whatever parts the events were added.
@@ -197,12 +129,21 @@ impl Study {
             whole.efficiency.merge(part.efficiency);
             whole.fakes.merge(part.fakes);
             whole.duplicates.merge(part.duplicates);
-            whole.selection_flow.iter_mut().zip(part.selection_flow).for_each(|(total, more)| *total += more);
-            part.rates.iter().for_each(|(&key, binned)| whole.rates.entry(key).or_default().merge(binned));
-            whole.fits.merge(part.fits);
-            whole.vertex_fits.merge(part.vertex_fits);
+            part.by_pile_up.iter().for_each(|(&rate, binned)| whole.by_pile_up.entry(rate).or_default().merge(binned));
+            merge_lists(&mut whole.cells, part.cells, |count, more| *count += more);
+            merge_lists(&mut whole.distributions, part.distributions, FineHistogram::merge);
+            merge_lists(&mut whole.slices, part.slices, CoarseHistogram::merge);
         }
         whole
+    }
+}
+
+/// Each list is either empty or of the full length.
+fn merge_lists<T>(whole: &mut Vec<T>, part: Vec<T>, merge: impl Fn(&mut T, &T)) {
+    if whole.is_empty() {
+        *whole = part;
+    } else {
+        whole.iter_mut().zip(&part).for_each(|(total, more)| merge(total, more));
     }
 }
 
@@ -214,12 +155,4 @@ impl Tally {
         self.set_share("criteria_duplicate", study.duplicates);
         self.criteria = Some(study.criteria.clone());
     }
-}
-
-const PARTICLE_VARIABLES: [Variable; 4] = [Variable::Pt, Variable::Eta, Variable::Phi, Variable::Radius];
-
-/// A particle's value of each of [`PARTICLE_VARIABLES`].
-fn coordinates(particle: &Particle, [x, y]: [f32; 2]) -> impl Iterator<Item = (Variable, f32)> + use<> {
-    let radius = (particle.vx - x).hypot(particle.vy - y);
-    PARTICLE_VARIABLES.into_iter().zip([particle.pt, particle.eta, particle.phi, radius])
 }

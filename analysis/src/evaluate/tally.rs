@@ -28,6 +28,11 @@ impl Share {
         self.merge(Self { part: holds.into(), whole: 1 });
     }
 
+    /// The first cell counts the cases that fail, and the second those that hold.
+    pub(super) fn of_cells(cells: &[u64]) -> Self {
+        Self { part: cells[1], whole: cells[0] + cells[1] }
+    }
+
     pub(super) fn merge(&mut self, other: Self) {
         *self = Self { part: self.part + other.part, whole: self.whole + other.whole };
     }
@@ -65,8 +70,11 @@ impl Tally {
         *self.counts.entry(name.into()).or_default() += count as u64;
     }
 
-    pub(super) fn judge(&mut self, name: &'static str, holds: bool) {
-        self.shares.entry(name.into()).or_default().judge(holds);
+    /// A share without cases leaves no trace, so that the report does not show its group.
+    pub(super) fn add_share(&mut self, name: &'static str, share: Share) {
+        if share.whole > 0 {
+            self.shares.entry(name.into()).or_default().merge(share);
+        }
     }
 
     pub(super) fn set_share(&mut self, name: &'static str, share: Share) {
@@ -74,7 +82,21 @@ impl Tally {
     }
 
     pub(super) fn sample(&mut self, name: &'static str, value: f32) {
-        self.samples.entry(name.into()).or_default().extend([value]);
+        self.samples.entry(name.into()).or_default().add(value);
+    }
+
+    pub(super) fn take_spread(&mut self, name: &str) -> Spread {
+        self.samples.get_mut(name).map(std::mem::take).unwrap_or_default()
+    }
+
+    pub(super) fn return_spread(&mut self, name: &'static str, spread: Spread) {
+        if !spread.is_empty() {
+            self.samples.insert(name.into(), spread);
+        }
+    }
+
+    pub(super) fn is_binned(&self, name: &str) -> bool {
+        self.samples.get(name).is_some_and(Spread::is_binned)
     }
 
     pub fn merge(&mut self, other: Self) {

@@ -1,6 +1,9 @@
 //! Small made-up events whose figures can be counted by eye.
 
 use helixa_core::results::{Track, TrackHit, TrackVertex, Vertex};
+use helixa_shaders::evaluate::bins;
+use helixa_shaders::evaluate::matching::{demanded_share, reaches};
+use helixa_shaders::evaluate::rules::TrueParticle;
 use helixa_sim::truth::{Collision, Particle, Particles, Truth, TruthRow};
 
 use super::*;
@@ -121,10 +124,52 @@ fn plot_bins_hold_every_entry_once() {
 fn both_ends_of_the_azimuth_fall_into_its_bins() {
     use std::f32::consts::PI;
 
-    let bins = [-PI, PI, PI.next_down(), -0.0, -1e-8, 7.0].map(|phi| Variable::Phi.bin(phi).unwrap());
-    assert!(bins.iter().all(|bin| (0..24).contains(bin)), "{bins:?}");
-    assert_eq!([Variable::Pt.bin(0.0), Variable::Eta.bin(f32::NAN), Variable::Radius.bin(0.0)], [None, None, Some(0)]);
-    assert_eq!(Variable::Radius.bin(f32::NAN), None);
+    let places = [-PI, PI, PI.next_down(), -0.0, -1e-8, 7.0].map(bins::phi_place);
+    assert!(places.iter().all(|place| Variable::Phi.places().any(|(_, other)| other == *place)), "{places:?}");
+    let at_radius = |x| bins::radius_place(&TrueParticle { x, ..TrueParticle::default() });
+    assert_eq!([bins::pt_place(0.0), bins::eta_place(f32::NAN), at_radius(f32::NAN)], [bins::NO_BIN; 3]);
+    assert_eq!(at_radius(0.0), bins::FIRST_RADIUS_PLACE);
+}
+
+#[test]
+fn every_fine_bin_holds_the_values_that_its_plot_shows_for_it() {
+    type PlaceOf = fn(f32) -> u32;
+    let places_of: [(Variable, PlaceOf); 4] = [
+        (Variable::Pt, bins::pt_place),
+        (Variable::Eta, bins::eta_place),
+        (Variable::Phi, bins::phi_place),
+        (Variable::Radius, |r| bins::radius_place(&TrueParticle { x: 0.6 * r, y: -0.8 * r, ..Default::default() })),
+    ];
+    for (variable, place_of) in places_of {
+        for (bin, place) in variable.places() {
+            let [low, middle, high] = variable.extent(&(bin..bin + 1));
+            let margin = 1e-4 * (high - low);
+            for value in [low + margin, middle, high - margin] {
+                assert_eq!(place_of(value as f32), place, "{variable:?} of {value}");
+            }
+        }
+    }
+    for count in (1..3000).chain([70_000]) {
+        let bin = bins::multiplicity_bin(count) as i32;
+        let [low, _, high] = Variable::Multiplicity.extent(&(bin..bin + 1));
+        assert!((low..high).contains(&f64::from(count)), "{count}");
+    }
+    // A particle gun's round momenta lie on edges, and belong to the bin above.
+    assert_eq!([0.1, 1.0, 10.0, 100.0].map(bins::pt_place), [7, 27, 47, 67]);
+    let beyond = [bins::pt_place(1e-9), bins::pt_place(1e30), bins::eta_place(-1e30), bins::eta_place(1e30)];
+    assert_eq!(beyond, [0, bins::PT_BINS - 1, bins::FIRST_ETA_PLACE, bins::FIRST_PHI_PLACE - 1]);
+}
+
+#[test]
+fn shares_in_integers_decide_as_a_division_does() {
+    let sizes = (1..170).chain([1000, 70_000]).flat_map(|whole| (0..=whole).map(move |part| (part, whole)));
+    for (part, whole) in sizes {
+        let share = f64::from(part) / f64::from(whole);
+        for demanded in [0.0, 0.1, 1.0 / 3.0, 0.5, 0.7, 0.75, 0.9, 1.0] {
+            let decisions = [false, true].map(|strict| reaches(part, whole, demanded_share(demanded, strict)));
+            assert_eq!(decisions, [share >= demanded, share > demanded], "{part} of {whole} against {demanded}");
+        }
+    }
 }
 
 #[test]

@@ -1,150 +1,162 @@
-//! Matching vertices to collisions, by the tracks that they hold.
+//! Matching vertices to collisions: by the tracks that they hold, and as ACTS does, by z alone.
+//!
+//! The kernels' twin is `shaders/wgsl/evaluate/match_vertices.wgsl`.
 
 use helixa_core::table::Table;
 use helixa_io::events::truth::{Quantity, is_listed};
+use helixa_shaders::evaluate::count_vertices::{
+    CollisionContents, JudgedVertex, MAX_PAIRING_DISTANCE_MM, MIN_FINDABLE_PRIMARIES, MIN_VOTES, count_collision,
+    count_vertex, is_close_to_collision, is_majority, is_sizeable,
+};
+use helixa_shaders::evaluate::rules::EvaluationRules;
+use helixa_shaders::evaluate::sums::{
+    Accumulator, EVENT_TRACKS_ON_VERTICES, EVENT_VERTICES, SHARE_ACTS_VERTEX_EFFICIENCY, SHARE_ACTS_VERTEX_UNMATCHED,
+};
 
-use super::tally::Tally;
-use super::tracks::{is_hard, is_near_beam};
-use super::verdicts::{TrackVerdict, by_frequency};
+use super::collector::Collector;
+use super::leading::index_of;
 use super::view::{EventView, Vertexing};
 
-const MAX_DISTANCE_MM: f32 = 1.0;
-const MAX_TPC_DISTANCE_MM: f32 = 10.0;
-/// The tracks that a collision must give to a vertex, to match it or to count as merged into it.
-const MIN_TRACKS: usize = 2;
-/// A collision is reconstructable if at least this many of its particles are hard, near the beam, and on enough layers.
-const MIN_GOOD_PARTICLES: usize = 3;
-const MIN_GOOD_LAYERS: u32 = 4;
-/// A particle from near the beam is visible if it has hits on this many layers, whatever its pT.
-const MIN_VISIBLE_LAYERS: u32 = 3;
-
-pub(super) struct VertexVerdict {
-    pub tracks: usize,
-    pub is_fake: bool,
-    /// The residual in z in mm, and its pull. Only the first vertex of a collision has them.
-    pub residual: Option<[f32; 2]>,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct CollisionVerdict {
-    pub is_found: bool,
-    pub visible_particles: usize,
-    good_particles: usize,
-}
-
-pub(super) struct VertexVerdicts {
-    /// All vertices of the event, with those that the truth does not allow to judge.
-    pub count: usize,
-    pub vertices: Vec<VertexVerdict>,
-    pub collisions: Vec<CollisionVerdict>,
-}
-
 /// Where the tracks of one vertex come from.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Members {
-    tracks: usize,
+    tracks: u32,
     /// The tracks of unlisted particles, whose collision is not known.
-    unlisted: usize,
-    /// The collision of each track that matches a listed particle.
-    collisions: Vec<u64>,
+    unlisted: u32,
+    /// The number of collisions that have a sizeable part in the vertex.
+    sources: u32,
+    /// The id of the collision that has the majority. If two have half each, it is the lower one.
+    collision: Option<u64>,
 }
 
-fn members_of_vertices(view: &EventView, vertexing: Vertexing, tracks: &[TrackVerdict]) -> Vec<Members> {
+impl Members {
+    fn voters(&self) -> u32 {
+        self.tracks - self.unlisted
+    }
+}
+
+/// `particles_of_tracks` has the particle that each track matches, and `contents` a row for each collision.
+pub(super) fn evaluate(
+    view: &EventView,
+    vertexing: Vertexing,
+    particles_of_tracks: &[Option<usize>],
+    contents: &[CollisionContents],
+    rules: &EvaluationRules,
+    sums: &mut Collector,
+) {
+    let members = members_of_vertices(view, vertexing, particles_of_tracks);
+    sums.add_to_event(EVENT_VERTICES, members.len() as u32);
+    sums.add_to_event(EVENT_TRACKS_ON_VERTICES, members.iter().map(|members| members.tracks).sum());
+    if view.knows(Quantity::Collision) {
+        let are_found = count_vertices(view.known.event, vertexing, &members, rules, sums);
+        for (contents, is_found) in contents.iter().zip(are_found) {
+            count_collision(sums, rules, contents, is_found);
+        }
+    }
+    if !view.is_tpc {
+        count_pairs_by_z(view.known.event, vertexing, contents, sums);
+    }
+}
+
+fn members_of_vertices(view: &EventView, vertexing: Vertexing, particles_of_tracks: &[Option<usize>]) -> Vec<Members> {
     let known = &view.known;
     let mut all = vec![Members::default(); vertexing.vertices.event(known.event).len()];
     let assigned = &vertexing.assigned.vertex_id[vertexing.assigned.event(known.event)];
-    for (&vertex, track) in assigned.iter().zip(tracks) {
+    let mut ballots = Vec::with_capacity(assigned.len());
+    for (&vertex, particle) in assigned.iter().zip(particles_of_tracks) {
         let Ok(vertex) = usize::try_from(vertex) else { continue };
-        let members = &mut all[vertex];
-        members.tracks += 1;
-        match track.particle.map(|index| known.particle(index)) {
-            Some(particle) if is_listed(&particle) => members.collisions.push(particle.vertex_id),
-            Some(_) => members.unlisted += 1,
+        all[vertex].tracks += 1;
+        match particle.map(|index| known.particle(index)) {
+            Some(particle) if is_listed(&particle) => ballots.push((vertex, particle.vertex_id)),
+            Some(_) => all[vertex].unlisted += 1,
             None => {}
+        }
+    }
+    ballots.sort_unstable();
+    for equal_ballots in ballots.chunk_by(|a, b| a == b) {
+        let (vertex, collision) = equal_ballots[0];
+        let votes = equal_ballots.len() as u32;
+        let members = &mut all[vertex];
+        members.sources += u32::from(is_sizeable(votes, members.voters()));
+        if is_majority(votes, members.voters()) {
+            members.collision.get_or_insert(collision);
         }
     }
     all
 }
 
-pub(super) fn evaluate(
-    view: &EventView,
-    vertexing: Vertexing,
-    tracks: &[TrackVerdict],
-    tally: &mut Tally,
-) -> VertexVerdicts {
-    let members = members_of_vertices(view, vertexing, tracks);
-    tally.add("vertices", members.len());
-    tally.add("tracks_on_vertices", members.iter().map(|members| members.tracks).sum());
-    let mut verdicts = VertexVerdicts { count: members.len(), vertices: Vec::new(), collisions: Vec::new() };
-    if view.knows(Quantity::Collision) {
-        verdicts.collisions = count_particles(view, vertexing);
-        judge_vertices(view, vertexing, members, &mut verdicts, tally);
-    }
-    for collision in &verdicts.collisions {
-        tally.judge("vertex_efficiency_all", collision.is_found);
-        if collision.good_particles >= MIN_GOOD_PARTICLES {
-            tally.judge("vertex_efficiency", collision.is_found);
-        }
-    }
-    verdicts
-}
-
-/// The index of a collision within its event.
-fn collision_index(view: &EventView, vertexing: Vertexing, id: u64) -> Option<usize> {
-    vertexing.collisions.vertex_id[vertexing.collisions.event(view.known.event)].binary_search(&id).ok()
-}
-
-/// A verdict for each collision, as yet not found.
-fn count_particles(view: &EventView, vertexing: Vertexing) -> Vec<CollisionVerdict> {
-    let known = &view.known;
-    let mut collisions = vec![CollisionVerdict::default(); vertexing.collisions.event(known.event).len()];
-    for particle in known.all_particles().filter(|particle| is_near_beam(particle, known.beam)) {
-        if let Some(index) = collision_index(view, vertexing, particle.vertex_id) {
-            collisions[index].good_particles += usize::from(is_hard(&particle) && particle.n_layers >= MIN_GOOD_LAYERS);
-            collisions[index].visible_particles += usize::from(particle.n_layers >= MIN_VISIBLE_LAYERS);
-        }
-    }
-    collisions
-}
-
 /// Vertices are taken by rank, so that of two vertices of one collision the worse counts as split.
-fn judge_vertices(
-    view: &EventView,
+///
+/// Returns whether each collision is found.
+fn count_vertices(
+    event: usize,
     vertexing: Vertexing,
-    mut members: Vec<Members>,
-    verdicts: &mut VertexVerdicts,
-    tally: &mut Tally,
-) {
+    members: &[Members],
+    rules: &EvaluationRules,
+    sums: &mut Collector,
+) -> Vec<bool> {
     let Vertexing { collisions, vertices, .. } = vertexing;
-    let true_z = &collisions.z[collisions.event(view.known.event)];
-    let max_distance = if view.is_tpc { MAX_TPC_DISTANCE_MM } else { MAX_DISTANCE_MM };
-    let mut by_rank: Vec<_> = vertices.event(view.known.event).map(|row| vertices.row(row)).collect();
+    let true_z = &collisions.z[collisions.event(event)];
+    let mut are_found = vec![false; true_z.len()];
+    let mut by_rank: Vec<_> = vertices.event(event).map(|row| vertices.row(row)).collect();
     by_rank.sort_by_key(|vertex| vertex.rank);
     for vertex in by_rank {
-        let members = &mut members[vertex.vertex_id as usize];
-        let voters = members.tracks - members.unlisted;
-        if members.unlisted > 0 && voters < MIN_TRACKS {
+        let members = &members[vertex.vertex_id as usize];
+        if members.unlisted > 0 && members.voters() < MIN_VOTES {
             // The truth cannot tell whether this vertex is real.
             continue;
         }
-        let votes = by_frequency(&mut members.collisions);
-        let majority = votes.first().filter(|&&(_, count)| count >= MIN_TRACKS && 2 * count >= voters);
-        let collision = majority.and_then(|&(id, _)| collision_index(view, vertexing, id));
-        let matched = collision.filter(|&index| (vertex.z - true_z[index]).abs() <= max_distance);
-        let has_second = votes.get(1).is_some_and(|&(_, count)| count >= MIN_TRACKS && 5 * count >= voters);
-        let is_split = matched.is_some_and(|index| verdicts.collisions[index].is_found);
-        tally.judge("vertex_fake", matched.is_none());
-        tally.judge("vertex_merged", matched.is_some() && has_second);
-        tally.judge("vertex_split", is_split);
-        let mut residual = None;
-        if let Some(index) = matched.filter(|_| !is_split) {
-            verdicts.collisions[index].is_found = true;
-            let distance = vertex.z - true_z[index];
-            let pull = distance * vertex.weight.sqrt();
-            tally.sample("vertex_z_resolution_mm", distance);
-            tally.sample("vertex_z_pull", pull);
-            residual = Some([distance, pull]);
+        let collision = members.collision.and_then(|id| index_of(vertexing.collision_ids(event), id));
+        let matched = collision.filter(|&index| is_close_to_collision(rules, vertex.z - true_z[index]));
+        let judged = JudgedVertex {
+            n_tracks: members.tracks,
+            is_match: matched.is_some(),
+            is_mixed: members.sources >= 2,
+            is_split: matched.is_some_and(|index| are_found[index]),
+            residual: matched.map_or(0.0, |index| vertex.z - true_z[index]),
+            weight: vertex.weight,
+        };
+        count_vertex(sums, &judged);
+        if let Some(index) = matched {
+            are_found[index] = true;
         }
-        verdicts.vertices.push(VertexVerdict { tracks: members.tracks, is_fake: matched.is_none(), residual });
     }
+    are_found
+}
+
+fn count_pairs_by_z(event: usize, vertexing: Vertexing, contents: &[CollisionContents], sums: &mut Collector) {
+    let found_z = &vertexing.vertices.z[vertexing.vertices.event(event)];
+    let true_z = &vertexing.collisions.z[vertexing.collisions.event(event)];
+    let findable = true_z.iter().zip(contents).filter(|(_, of)| of.findable_primaries >= MIN_FINDABLE_PRIMARIES);
+    let findable_z: Vec<f32> = findable.map(|(&z, _)| z).collect();
+
+    let found_collisions = count_pairs(found_z, &findable_z);
+    (0..findable_z.len()).for_each(|index| sums.judge(SHARE_ACTS_VERTEX_EFFICIENCY, index < found_collisions));
+    let paired_vertices = count_pairs(found_z, true_z);
+    (0..found_z.len()).for_each(|index| sums.judge(SHARE_ACTS_VERTEX_UNMATCHED, index >= paired_vertices));
+}
+
+/// Pairs vertices with collisions one to one, the closest first, and returns the number of pairs.
+fn count_pairs(found_z: &[f32], true_z: &[f32]) -> usize {
+    let mut close = Vec::new();
+    for (vertex, found) in found_z.iter().enumerate() {
+        for (collision, truth) in true_z.iter().enumerate() {
+            let distance = (found - truth).abs();
+            if distance < MAX_PAIRING_DISTANCE_MM {
+                close.push((distance, vertex, collision));
+            }
+        }
+    }
+    close.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut is_vertex_paired = vec![false; found_z.len()];
+    let mut is_collision_paired = vec![false; true_z.len()];
+    let mut pairs = 0;
+    for (_, vertex, collision) in close {
+        if !is_vertex_paired[vertex] && !is_collision_paired[collision] {
+            is_vertex_paired[vertex] = true;
+            is_collision_paired[collision] = true;
+            pairs += 1;
+        }
+    }
+    pairs
 }

@@ -43,6 +43,12 @@ pub(super) struct Vertexing<'a> {
     pub assigned: &'a TrackVertices,
 }
 
+impl<'a> Vertexing<'a> {
+    pub fn collision_ids(self, event: usize) -> &'a [u64] {
+        &self.collisions.vertex_id[self.collisions.event(event)]
+    }
+}
+
 impl EventView<'_> {
     pub(super) fn knows(&self, quantity: Quantity) -> bool {
         !self.unknown.contains(&quantity)
@@ -87,9 +93,12 @@ pub fn hit_lists<'a>(tracks: &'a Tracks, track_hits: &'a TrackHits, event: usize
     let rows = track_hits.event(event);
     let track_of_hit = &track_hits.track_id[rows.clone()];
     let hits = &track_hits.hit[rows];
+    let mut end = 0;
     tracks.track_id[tracks.event(event)].iter().map(move |&track| {
-        let first = track_of_hit.partition_point(|&id| id < track);
-        let end = track_of_hit.partition_point(|&id| id <= track);
+        // A track's hits normally follow those of the track before it, and then no search is needed.
+        let follows = track_of_hit.get(end) == Some(&track);
+        let first = if follows { end } else { track_of_hit.partition_point(|&id| id < track) };
+        end = first + track_of_hit[first..].iter().take_while(|&&id| id == track).count();
         &hits[first..end]
     })
 }

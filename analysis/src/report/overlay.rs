@@ -42,9 +42,9 @@ pub(super) fn point_in(variable: Variable, bins: &Range<i32>, y: f64, interval: 
     Point { x, y, bin: Some([low, high]), interval: Some(interval), entries: Some(entries) }
 }
 
-pub(super) fn common_bins<'a>(all: impl Iterator<Item = &'a Binned>) -> Vec<Range<i32>> {
+pub(super) fn common_bins(all: impl Iterator<Item = Binned>) -> Vec<Range<i32>> {
     let mut joint = Binned::default();
-    all.for_each(|binned| joint.merge(binned));
+    all.for_each(|binned| joint.merge(&binned));
     joint.plot_bins()
 }
 

@@ -21,8 +21,9 @@ impl Overlay<'_> {
     pub(super) fn rate_plot(&self, plot: Plot, rate: Rate, variable: Variable) -> Plot {
         let all_bins = common_bins(self.all().filter_map(|study| study.rate(rate, variable)));
         self.fill(plot, |label, study: &Study| {
+            let binned = study.rate(rate, variable).unwrap_or_default();
             let point = |bins| {
-                let sums = study.rate(rate, variable)?.within(bins);
+                let sums = binned.within(bins);
                 estimate(rate, sums).map(|(y, interval)| point_in(variable, bins, y, interval, sums.entries))
             };
             Series::new(label, Style::Markers, all_bins.iter().filter_map(point))

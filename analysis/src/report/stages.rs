@@ -63,7 +63,7 @@ fn milliseconds_per_event(runs: &[(&str, &RunInfo)], clock: Clock) -> Vec<(Strin
 
 /// Charts the particles that are left after each cut of the selection, and those of them that are found.
 pub(super) fn selection_flow(study: &Study, sample: &str) -> Bars {
-    let cuts = study.criteria.demands().into_iter().zip(study.selection_flow);
+    let cuts = study.criteria.demands().into_iter().zip(study.selection_flow());
     let applied = cuts.filter_map(|(cut, left)| Some((cut?, left)));
     let steps = applied.chain([("found".to_owned(), study.efficiency.part)]);
     let rows = steps.map(|(name, left)| (name, vec![left as f64]));

@@ -1,9 +1,11 @@
 //! The plots of vertices.
 
+use helixa_shaders::evaluate::sums::{DISTRIBUTION_VERTEX_PULL, DISTRIBUTION_VERTEX_Z, VERTEX_Z_SLICES};
+
 use super::overlay::{Overlay, axis_of, key_of};
-use super::widths::{WIDTHS_SHOWN, non_negative_axis, sorted, width};
+use super::widths::{MICRONS_PER_MM, WIDTHS_SHOWN, non_negative_axis, width};
+use crate::evaluate::Rate;
 use crate::evaluate::Variable::{Multiplicity, PileUp};
-use crate::evaluate::{Rate, Study};
 use crate::page::{Axis, Page, Plot};
 
 const PARTICLES: &str = "Particles from the beam, on 3 or more layers";
@@ -37,18 +39,14 @@ impl Overlay<'_> {
 
         let (name, x) = ("vertex_z_resolution_vs_multiplicity", axis_of(Multiplicity, TRACKS));
         let plot = Plot::new(name, "Resolution of vertex z", x, non_negative_axis("σ(z) [µm]")).with_note(FOUND);
-        page.plot(&self.width_plot(plot, Multiplicity, |study| {
-            study.vertex_fits.iter().map(|fit| [fit.tracks as f32, 1000.0 * fit.z_mm]).collect()
-        }));
-        let residuals = |study: &Study| sorted(study.vertex_fits.iter().map(|fit| 1000.0 * fit.z_mm));
-        let widest =
-            self.all().filter_map(|study| width(&residuals(study))).map(|(width, _)| width).fold(0.0, f64::max);
+        page.plot(&self.width_plot(plot, Multiplicity, VERTEX_Z_SLICES, MICRONS_PER_MM));
+        let widths = self.all().filter_map(|study| width(&study.distribution(DISTRIBUTION_VERTEX_Z), MICRONS_PER_MM));
+        let widest = widths.map(|(width, _)| width).fold(0.0, f64::max);
         if widest > 0.0 {
             let (x, y) = (Axis::linear("z − true z [µm]"), non_negative_axis("Density [1/µm]"));
             let plot = Plot::new("vertex_z_residual", "Residual of vertex z", x, y).with_note(FOUND);
-            page.plot(&self.distribution(plot, WIDTHS_SHOWN * widest, residuals));
-            let pulls = |study: &Study| sorted(study.vertex_fits.iter().map(|fit| fit.pull));
-            page.plot(&self.pull_plot("vertex_z_pull", "z", FOUND, pulls));
+            page.plot(&self.distribution(plot, WIDTHS_SHOWN * widest, DISTRIBUTION_VERTEX_Z, MICRONS_PER_MM));
+            page.plot(&self.pull_plot("vertex_z_pull", "z", FOUND, DISTRIBUTION_VERTEX_PULL));
         }
     }
 }

@@ -32,6 +32,8 @@ pub(crate) enum Shape {
     Appended,
     /// Every event has this number of rows.
     PerEvent(usize),
+    /// The batch has this number of rows, which all count as its first event's.
+    PerBatch(usize),
     /// There is one row for each row of another table.
     Like(&'static Schema),
 }

@@ -1,5 +1,6 @@
 //! The GPU runtime. Stages record plain commands once; a runner replays them for every batch.
 
+mod batch_tables;
 mod buffers;
 mod device;
 mod launches;

@@ -143,6 +143,10 @@ impl Runner {
                     ends.iter_mut().zip(1..).for_each(|(end, count)| *end = (count * rows) as u32);
                     (words.events * rows) as u64
                 }
+                Shape::PerBatch(rows) => {
+                    ends.fill(rows as u32);
+                    rows as u64
+                }
                 Shape::Counted | Shape::Appended => 0,
                 Shape::Like(_) => continue,
             };

@@ -1,5 +1,7 @@
 //! Building a schedule from plugins.
 
+mod host_steps;
+
 use std::sync::Arc;
 
 use bevy_ecs::component::{Component, Mutable};

@@ -69,6 +69,7 @@ pub(super) fn method(name: &str, arguments: &[String]) -> Option<String> {
         "wrapping_add" => return Some(format!("({} + {})", arguments[0], arguments[1])),
         "wrapping_sub" => return Some(format!("({} - {})", arguments[0], arguments[1])),
         "wrapping_mul" => return Some(format!("({} * {})", arguments[0], arguments[1])),
+        "cos" | "sin" => name,
         "ln" => "log",
         // The prelude has this one.
         "is_finite" => name,

@@ -1,0 +1,83 @@
+//! Criteria and true particles in the forms that the rules take which both backends share.
+
+use helixa_io::events::truth::{UNKNOWN_CHARGE, is_listed};
+use helixa_shaders::evaluate::matching::demanded_share;
+use helixa_shaders::evaluate::rules::{
+    CriteriaCuts, DEMAND_CHARGE, DEMAND_ETA, DEMAND_HITS, DEMAND_LAYERS, DEMAND_PROMPT, DEMAND_PT, DEMAND_RADIUS,
+    EvaluationRules, EvaluationScope, SOFT_PT_GEV, TrueParticle, radius_squared,
+};
+use helixa_sim::truth::{PROMPT, Particle};
+
+use super::criteria::Criteria;
+
+impl Criteria {
+    pub(super) fn cuts(&self) -> CriteriaCuts {
+        let demands = [
+            (DEMAND_CHARGE, true),
+            (DEMAND_PROMPT, self.prompt_only),
+            (DEMAND_RADIUS, self.max_radius.is_some()),
+            (DEMAND_ETA, self.max_eta.is_some()),
+            (DEMAND_PT, self.min_pt > 0.0),
+            (DEMAND_HITS, true),
+            (DEMAND_LAYERS, true),
+        ];
+        // A radius beyond the range of single precision would have no square.
+        let max_radius = self.max_radius.unwrap_or_default().min(f32::MAX.into()) as f32;
+        CriteriaCuts {
+            demands: demands.into_iter().filter(|&(_, is_made)| is_made).map(|(bit, _)| bit).sum(),
+            max_radius_squared: radius_squared(max_radius, 0.0),
+            max_eta: self.max_eta.unwrap_or_default() as f32,
+            min_pt: self.min_pt as f32,
+            min_hits: self.min_hits,
+            min_layers: self.min_layers,
+            purity: demanded_share(self.purity, self.strict),
+            completeness: demanded_share(self.completeness, self.strict),
+            incomplete_is_fake: self.incomplete_is_fake.into(),
+            first_leg: self.first_leg.into(),
+        }
+    }
+
+    /// ACTS's criteria, with the soft particles too.
+    pub(super) fn acts_with_soft() -> Self {
+        Self { min_pt: SOFT_PT_GEV.into(), ..Self::acts() }
+    }
+
+    /// The criteria of a TPC's printed figures, which leave out a particle that is exactly at the lowest pT.
+    fn tpc_findable() -> Self {
+        Self { min_pt: (Self::alice().min_pt as f32).next_up().into(), ..Self::alice() }
+    }
+}
+
+/// The rules for fitted tracks with a complete truth. `beam` is the beam's x and y.
+pub(super) fn rules_for(chosen: &Criteria, beam: [f32; 2], is_tpc: bool) -> EvaluationRules {
+    let standard = if is_tpc { Criteria::tpc_findable() } else { Criteria::cms() };
+    let scope = EvaluationScope {
+        beam_x: beam[0],
+        beam_y: beam[1],
+        prompt_origin: PROMPT,
+        acts_hard_pt: Criteria::acts().min_pt as f32,
+        is_tpc: is_tpc.into(),
+        has_tracks: 1,
+        has_fits: 1,
+        can_select: 1,
+        knows_visibility: 1,
+    };
+    EvaluationRules { scope, standard: standard.cuts(), acts: Criteria::acts_with_soft().cuts(), chosen: chosen.cuts() }
+}
+
+#[inline]
+pub(super) fn true_particle(particle: &Particle, [beam_x, beam_y]: [f32; 2]) -> TrueParticle {
+    TrueParticle {
+        is_listed: is_listed(particle),
+        is_prompt: particle.origin == PROMPT,
+        charge: if particle.charge == UNKNOWN_CHARGE { f32::NAN } else { particle.charge as f32 },
+        pt: particle.pt,
+        eta: particle.eta,
+        phi: particle.phi,
+        x: particle.vx - beam_x,
+        y: particle.vy - beam_y,
+        z: particle.vz,
+        n_hits: particle.n_hits,
+        n_layers: particle.n_layers,
+    }
+}

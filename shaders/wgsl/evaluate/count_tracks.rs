@@ -1,0 +1,148 @@
+//! What one track adds to the rates of fakes and duplicates, and to the resolutions.
+
+use super::bins::{NO_BIN, eta_place, phi_place, pt_place, radius_place};
+use super::matching::TrackStanding;
+use super::residuals::{FittedTrack, Residuals, residuals_of};
+use super::rules::*;
+use super::sums::*;
+
+/// In silicon, a track counts towards the printed resolutions if it has this number of hits.
+const MIN_FITTED_HITS: u32 = 4;
+
+/// A track that has been matched.
+#[derive(Clone, Copy, Debug)]
+pub struct JudgedTrack {
+    pub n_hits: u32,
+    /// It means nothing unless the tracks have fits.
+    pub fit: FittedTrack,
+    pub has_leading: bool,
+    /// The particle that made most of its hits, if it has one.
+    pub leading: TrueParticle,
+    /// Its standing by each set of criteria.
+    pub standard: TrackStanding,
+    pub acts: TrackStanding,
+    pub chosen: TrackStanding,
+}
+
+#[inline]
+pub fn count_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: &JudgedTrack) {
+    if rules.scope.has_tracks != 0 {
+        count_track_rates(sums, rules, track);
+    }
+    plot_track(sums, rules, track);
+    if rules.scope.has_fits == 0 {
+        return;
+    }
+    let is_in_figures = is_in_printed_resolutions(rules, track);
+    let is_in_plots = rules.scope.can_select != 0 && track.chosen.is_finder && track.leading.is_prompt;
+    if !is_in_figures && !is_in_plots {
+        return;
+    }
+    let residuals = residuals_of(&track.fit, &track.leading);
+    if is_in_figures {
+        sums.judge(SHARE_CHARGE_RIGHT, track.fit.charge == track.leading.charge);
+        count_residuals(sums, &residuals);
+    }
+    if is_in_plots {
+        plot_residuals(sums, rules, &track.leading, &residuals);
+    }
+}
+
+#[inline]
+fn count_track_rates(sums: &mut impl Accumulator, rules: &EvaluationRules, track: &JudgedTrack) {
+    sums.judge(SHARE_FAKE, !track.standard.is_match);
+    if rules.scope.is_tpc == 0 {
+        sums.judge(SHARE_DUPLICATE, track.standard.is_duplicate);
+        sums.judge(SHARE_ACTS_FAKE, !track.acts.is_match);
+        sums.judge(SHARE_ACTS_DUPLICATE, track.acts.is_duplicate);
+        return;
+    }
+    sums.judge(SHARE_CLONE_ALL_TRACKS, track.standard.is_duplicate);
+    if track.standard.is_on_path && failed_demands(&rules.standard, &track.leading) == 0 {
+        sums.judge(SHARE_CLONE, track.standard.is_duplicate);
+    }
+}
+
+#[inline]
+fn is_in_printed_resolutions(rules: &EvaluationRules, track: &JudgedTrack) -> bool {
+    if rules.scope.is_tpc != 0 {
+        return track.standard.is_finder && failed_demands(&rules.standard, &track.leading) == 0;
+    }
+    track.standard.is_match && track.n_hits >= MIN_FITTED_HITS && track.leading.is_prompt && is_hard(&track.leading)
+}
+
+#[inline]
+fn count_residuals(sums: &mut impl Accumulator, residuals: &Residuals) {
+    sums.add_to_spread(SPREAD_PT, residuals.pt_percent);
+    sums.add_to_spread(SPREAD_PHI, residuals.phi_mrad);
+    sums.add_to_spread(SPREAD_D0, residuals.d0_mm);
+    sums.add_to_spread(SPREAD_Z0, residuals.z0_mm);
+    sums.add_to_spread(SPREAD_QOPT_PULL, residuals.qopt_pull);
+    sums.add_to_spread(SPREAD_D0_PULL, residuals.d0_pull);
+    sums.add_to_spread(SPREAD_Z0_PULL, residuals.z0_pull);
+}
+
+#[inline]
+fn plot_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: &JudgedTrack) {
+    let mut outcome = GOOD_TRACK;
+    if !track.chosen.is_match {
+        outcome = FAKE_TRACK;
+        sums.add_to_event(EVENT_FAKES, 1);
+    } else if track.chosen.is_duplicate {
+        outcome = DUPLICATE_TRACK;
+        sums.add_to_event(EVENT_DUPLICATES, 1);
+    }
+    if track.has_leading {
+        plot_outcome(sums, LEADING_CELLS, pt_place(track.leading.pt), outcome);
+        plot_outcome(sums, LEADING_CELLS, eta_place(track.leading.eta), outcome);
+        plot_outcome(sums, LEADING_CELLS, phi_place(track.leading.phi), outcome);
+        plot_outcome(sums, LEADING_CELLS, radius_place(&track.leading), outcome);
+    }
+    if rules.scope.has_fits != 0 {
+        plot_outcome(sums, FITTED_CELLS, pt_place(track.fit.pt), outcome);
+        plot_outcome(sums, FITTED_CELLS, eta_place(track.fit.eta), outcome);
+        plot_outcome(sums, FITTED_CELLS, phi_place(track.fit.phi), outcome);
+    }
+}
+
+#[inline]
+fn plot_outcome(sums: &mut impl Accumulator, first_cell: u32, place: u32, outcome: u32) {
+    if place != NO_BIN {
+        sums.count(first_cell + place * TRACK_OUTCOMES + outcome);
+    }
+}
+
+/// A resolution's plot drops the demand on its own variable, as an efficiency's does.
+#[inline]
+fn plot_residuals(
+    sums: &mut impl Accumulator,
+    rules: &EvaluationRules,
+    particle: &TrueParticle,
+    residuals: &Residuals,
+) {
+    let failed = failed_demands(&rules.chosen, particle);
+    if is_selected_without(failed, DEMAND_PT) {
+        plot_resolutions(sums, pt_place(particle.pt), residuals);
+    }
+    if is_selected_without(failed, DEMAND_ETA) {
+        plot_resolutions(sums, eta_place(particle.eta), residuals);
+    }
+    if failed == 0 {
+        sums.add_to_distribution(DISTRIBUTION_QOPT_PULL, residuals.qopt_pull);
+        sums.add_to_distribution(DISTRIBUTION_D0_PULL, residuals.d0_pull);
+        sums.add_to_distribution(DISTRIBUTION_Z0_PULL, residuals.z0_pull);
+        sums.add_to_distribution(DISTRIBUTION_PHI_PULL, residuals.phi_pull);
+        sums.add_to_distribution(DISTRIBUTION_COT_PULL, residuals.cot_pull);
+    }
+}
+
+#[inline]
+fn plot_resolutions(sums: &mut impl Accumulator, place: u32, residuals: &Residuals) {
+    if place != NO_BIN {
+        sums.add_to_slice(PT_SLICES + place, residuals.pt_percent);
+        sums.add_to_slice(D0_SLICES + place, residuals.d0_mm);
+        sums.add_to_slice(Z0_SLICES + place, residuals.z0_mm);
+        sums.add_to_slice(PHI_SLICES + place, residuals.phi_mrad);
+        sums.add_to_slice(ETA_SLICES + place, residuals.eta);
+    }
+}

@@ -1,0 +1,69 @@
+//! Fitted values against true ones.
+
+use super::rules::TrueParticle;
+
+/// A track's parameters at the beam line, with their variances.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FittedTrack {
+    pub charge: f32,
+    pub pt: f32,
+    pub eta: f32,
+    pub phi: f32,
+    pub d0: f32,
+    pub z0: f32,
+    pub var_qopt: f32,
+    pub var_cot: f32,
+    pub var_phi: f32,
+    pub var_d0: f32,
+    pub var_z0: f32,
+}
+
+/// A track's values less those of its particle at production. A value is NaN if the truth does not give it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Residuals {
+    pub pt_percent: f32,
+    pub phi_mrad: f32,
+    pub eta: f32,
+    pub d0_mm: f32,
+    pub z0_mm: f32,
+    pub qopt_pull: f32,
+    pub phi_pull: f32,
+    pub cot_pull: f32,
+    pub d0_pull: f32,
+    pub z0_pull: f32,
+}
+
+#[inline]
+pub fn residuals_of(track: &FittedTrack, particle: &TrueParticle) -> Residuals {
+    let true_d0 = particle.x * particle.phi.sin() - particle.y * particle.phi.cos();
+    let d0_mm = track.d0 - true_d0;
+    let z0_mm = track.z0 - particle.z;
+    let qopt = track.charge / track.pt - particle.charge / particle.pt;
+    let phi = within_half_turn(track.phi - particle.phi);
+    Residuals {
+        pt_percent: 100.0 * (track.pt / particle.pt - 1.0),
+        phi_mrad: 1000.0 * phi,
+        eta: track.eta - particle.eta,
+        d0_mm,
+        z0_mm,
+        qopt_pull: qopt / track.var_qopt.sqrt(),
+        phi_pull: phi / track.var_phi.sqrt(),
+        cot_pull: (cot_theta(track.eta) - cot_theta(particle.eta)) / track.var_cot.sqrt(),
+        d0_pull: d0_mm / track.var_d0.sqrt(),
+        z0_pull: z0_mm / track.var_z0.sqrt(),
+    }
+}
+
+/// Returns the same angle between -π and π.
+#[inline]
+fn within_half_turn(angle: f32) -> f32 {
+    let shifted = angle + std::f32::consts::PI;
+    let turns = (shifted / std::f32::consts::TAU).floor();
+    shifted - turns * std::f32::consts::TAU - std::f32::consts::PI
+}
+
+#[inline]
+fn cot_theta(eta: f32) -> f32 {
+    let growth = eta.exp();
+    0.5 * (growth - 1.0 / growth)
+}

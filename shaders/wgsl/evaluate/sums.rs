@@ -1,0 +1,129 @@
+//! All that an evaluation adds up, by number. Every sum is an integer, so sums merge exactly in any order.
+
+use super::bins::{COARSE_BINS, FINE_BINS, FIRST_PHI_PLACE, MULTIPLICITY_BINS, PLACES};
+use super::rules::DEMANDS;
+
+/// Where each backend keeps the sums.
+pub trait Accumulator {
+    /// Adds one case to the denominator of a `SHARE_*` and, if it `holds`, to the numerator.
+    fn judge(&mut self, share: u32, holds: bool);
+    /// Adds one to a cell of the plots, which is one of the `*_CELLS` and an index from there.
+    fn count(&mut self, cell: u32);
+    /// Adds to one of the present event's `EVENT_*` counts.
+    fn add_to_event(&mut self, count: u32, amount: u32);
+    /// Adds a value to a `SPREAD_*`, from which a printed width comes.
+    fn add_to_spread(&mut self, spread: u32, value: f32);
+    /// Adds a finite value to a `DISTRIBUTION_*`.
+    fn add_to_distribution(&mut self, distribution: u32, value: f32);
+    /// Adds a finite value to a slice, from which one point of a resolution's plot comes.
+    fn add_to_slice(&mut self, slice: u32, value: f32);
+}
+
+// The printed rates.
+pub const SHARE_FAKE: u32 = 0;
+pub const SHARE_DUPLICATE: u32 = 1;
+pub const SHARE_EFFICIENCY_4_LAYERS: u32 = 2;
+pub const SHARE_EFFICIENCY_3_LAYERS: u32 = 3;
+pub const SHARE_EFFICIENCY_NEAR_BEAM: u32 = 4;
+pub const SHARE_EFFICIENCY_SOFT: u32 = 5;
+pub const SHARE_EFFICIENCY_TIMES_ACCEPTANCE: u32 = 6;
+pub const SHARE_EFFICIENCY_ALL_PARTICLES: u32 = 7;
+pub const SHARE_CHARGE_RIGHT: u32 = 8;
+pub const SHARE_TPC_EFFICIENCY: u32 = 9;
+pub const SHARE_TPC_EFFICIENCY_CENTRAL: u32 = 10;
+pub const SHARE_TPC_EFFICIENCY_ALL_PRIMARIES: u32 = 11;
+pub const SHARE_CLONE: u32 = 12;
+pub const SHARE_CLONE_ALL_TRACKS: u32 = 13;
+pub const SHARE_ACTS_EFFICIENCY: u32 = 14;
+pub const SHARE_ACTS_EFFICIENCY_SOFT: u32 = 15;
+pub const SHARE_ACTS_FAKE: u32 = 16;
+pub const SHARE_ACTS_DUPLICATE: u32 = 17;
+pub const SHARE_VERTEX_EFFICIENCY: u32 = 18;
+pub const SHARE_VERTEX_EFFICIENCY_ALL: u32 = 19;
+pub const SHARE_VERTEX_FAKE: u32 = 20;
+pub const SHARE_VERTEX_MERGED: u32 = 21;
+pub const SHARE_VERTEX_SPLIT: u32 = 22;
+pub const SHARE_ACTS_VERTEX_EFFICIENCY: u32 = 23;
+pub const SHARE_ACTS_VERTEX_UNMATCHED: u32 = 24;
+pub const SHARES: u32 = 25;
+
+// The printed widths.
+pub const SPREAD_PT: u32 = 0;
+pub const SPREAD_PHI: u32 = 1;
+pub const SPREAD_D0: u32 = 2;
+pub const SPREAD_Z0: u32 = 3;
+pub const SPREAD_QOPT_PULL: u32 = 4;
+pub const SPREAD_D0_PULL: u32 = 5;
+pub const SPREAD_Z0_PULL: u32 = 6;
+pub const SPREAD_VERTEX_Z: u32 = 7;
+pub const SPREAD_VERTEX_PULL: u32 = 8;
+pub const SPREADS: u32 = 9;
+
+// The counts that are kept for each event, because they are plotted against its pile-up, which has no bound.
+pub const EVENT_COLLISIONS: u32 = 0;
+pub const EVENT_SELECTED_PARTICLES: u32 = 1;
+pub const EVENT_FOUND_PARTICLES: u32 = 2;
+/// Seeds count here if they stand in for tracks.
+pub const EVENT_TRACKS: u32 = 3;
+pub const EVENT_FAKES: u32 = 4;
+pub const EVENT_DUPLICATES: u32 = 5;
+pub const EVENT_VERTICES: u32 = 6;
+pub const EVENT_TRACKS_ON_VERTICES: u32 = 7;
+/// An incomplete truth may not allow to judge all vertices and collisions.
+pub const EVENT_JUDGED_VERTICES: u32 = 8;
+pub const EVENT_FAKE_VERTICES: u32 = 9;
+pub const EVENT_JUDGED_COLLISIONS: u32 = 10;
+pub const EVENT_FOUND_COLLISIONS: u32 = 11;
+pub const EVENT_COUNTS: u32 = 12;
+
+/// A bin of a rate has a cell for the cases that fail, and then one for those that hold.
+pub const CELLS_PER_RATE: u32 = 2;
+/// A bin of tracks has a cell for each of these outcomes.
+pub const GOOD_TRACK: u32 = 0;
+pub const FAKE_TRACK: u32 = 1;
+pub const DUPLICATE_TRACK: u32 = 2;
+pub const TRACK_OUTCOMES: u32 = 3;
+
+/// The particles, by the number of demands that they pass before they fail one.
+pub const FLOW_CELLS: u32 = 0;
+/// The particles at each place, missed or found.
+pub const EFFICIENCY_CELLS: u32 = FLOW_CELLS + DEMANDS + 1;
+/// The tracks at each place of their leading particle, and at each place of their own fit.
+pub const LEADING_CELLS: u32 = EFFICIENCY_CELLS + PLACES * CELLS_PER_RATE;
+pub const FITTED_CELLS: u32 = LEADING_CELLS + PLACES * TRACK_OUTCOMES;
+/// The collisions and the vertices at each multiplicity.
+pub const VERTEX_EFFICIENCY_CELLS: u32 = FITTED_CELLS + PLACES * TRACK_OUTCOMES;
+pub const VERTEX_FAKE_CELLS: u32 = VERTEX_EFFICIENCY_CELLS + MULTIPLICITY_BINS * CELLS_PER_RATE;
+pub const PLOT_CELLS: u32 = VERTEX_FAKE_CELLS + MULTIPLICITY_BINS * CELLS_PER_RATE;
+
+// The distributions that the report draws.
+pub const DISTRIBUTION_QOPT_PULL: u32 = 0;
+pub const DISTRIBUTION_D0_PULL: u32 = 1;
+pub const DISTRIBUTION_Z0_PULL: u32 = 2;
+pub const DISTRIBUTION_PHI_PULL: u32 = 3;
+pub const DISTRIBUTION_COT_PULL: u32 = 4;
+pub const DISTRIBUTION_VERTEX_Z: u32 = 5;
+pub const DISTRIBUTION_VERTEX_PULL: u32 = 6;
+pub const DISTRIBUTIONS: u32 = 7;
+
+// Each residual of the tracks has a slice for each place in pT and in eta. That of the vertices has one for each
+// multiplicity.
+pub const PT_SLICES: u32 = 0;
+pub const D0_SLICES: u32 = PT_SLICES + FIRST_PHI_PLACE;
+pub const Z0_SLICES: u32 = D0_SLICES + FIRST_PHI_PLACE;
+pub const PHI_SLICES: u32 = Z0_SLICES + FIRST_PHI_PLACE;
+pub const ETA_SLICES: u32 = PHI_SLICES + FIRST_PHI_PLACE;
+pub const VERTEX_Z_SLICES: u32 = ETA_SLICES + FIRST_PHI_PLACE;
+pub const SLICES: u32 = VERTEX_Z_SLICES + MULTIPLICITY_BINS;
+
+// On the GPU, all sums of a batch lie in one array of words, which begins with the shares.
+pub const FIRST_PLOT_WORD: u32 = SHARES * CELLS_PER_RATE;
+pub const FIRST_SPREAD_WORD: u32 = FIRST_PLOT_WORD + PLOT_CELLS;
+pub const FIRST_DISTRIBUTION_WORD: u32 = FIRST_SPREAD_WORD + SPREADS * FINE_BINS;
+pub const FIRST_SLICE_WORD: u32 = FIRST_DISTRIBUTION_WORD + DISTRIBUTIONS * FINE_BINS;
+pub const SUM_WORDS: u32 = FIRST_SLICE_WORD + SLICES * COARSE_BINS;
+/// One invocation looks through this number of words for those that are not zero.
+pub const WORDS_PER_BLOCK: u32 = 16;
+/// On the GPU, an event's counts are followed by the bits of the spreads that keep only a histogram.
+pub const EVENT_BINNED_SPREADS: u32 = EVENT_COUNTS;
+pub const WORDS_PER_EVENT: u32 = EVENT_COUNTS + 1;
