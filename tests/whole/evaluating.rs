@@ -121,14 +121,14 @@ fn assert_same_histograms(ours: &Value, theirs: &Value) {
         let filled: Vec<(u32, usize)> = serde_json::from_value(histogram.clone()).unwrap();
         filled.into_iter().flat_map(|(bin, count)| std::iter::repeat_n(bin, count)).collect()
     };
-    let (mut all, mut moved) = (0, 0);
+    let (mut all, mut moved) = (0, Vec::new());
     for (index, histogram) in ours.as_array().unwrap().iter().enumerate() {
         let [ours, theirs] = [histogram, &theirs[index]].map(bins_of_values);
         assert_eq!(ours.len(), theirs.len(), "histogram {index}");
         all += ours.len();
-        moved += ours.iter().zip(theirs).filter(|&(&ours, theirs)| ours != theirs).count();
+        moved.extend(ours.into_iter().zip(theirs).filter(|(ours, theirs)| ours != theirs).map(|bins| (index, bins)));
     }
-    assert!(moved as f64 <= MOVED_SHARE * all as f64, "{moved} of {all} values are in other bins");
+    assert!(moved.len() as f64 <= MOVED_SHARE * all as f64, "of {all} values, these are in other bins: {moved:?}");
 }
 
 /// Compares the backends, and the GPU with itself in other batches. Returns the GPU's sums.
@@ -157,10 +157,10 @@ fn simulated_silicon_events_give_the_same_sums_in_any_batches() {
 
 #[test]
 fn simulated_tpc_events_give_the_same_sums() {
-    let mut rig = Rig::on("alice-tpc", "tpc", &["ions.dn_deta=60"]);
+    let mut rig = Rig::on("alice-tpc", "tpc", &["ions.dn_deta=100"]);
     let events = rig.simulate("pbpb-central", 0..2);
     let Some(summed) = compare(&rig, &with_evaluation(&rig.chain, Criteria::alice()), &events, &[1]) else { return };
-    summed.assert_has(&["efficiency_central", "efficiency_all_primaries", "qopt_pull", "criteria_efficiency"]);
+    summed.assert_has(&["efficiency_all_primaries", "qopt_pull", "pt_resolution"]);
 }
 
 #[test]

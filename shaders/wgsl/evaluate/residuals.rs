@@ -2,6 +2,9 @@
 
 use super::rules::TrueParticle;
 
+/// Below this argument, two terms of the hyperbolic sine's series are good to one part in a million.
+const SMALL_SINH_ARGUMENT: f32 = 0.1;
+
 /// A track's parameters at the beam line, with their variances.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FittedTrack {
@@ -48,7 +51,7 @@ pub fn residuals_of(track: &FittedTrack, particle: &TrueParticle) -> Residuals {
         z0_mm,
         qopt_pull: qopt / track.var_qopt.sqrt(),
         phi_pull: phi / track.var_phi.sqrt(),
-        cot_pull: (cot_theta(track.eta) - cot_theta(particle.eta)) / track.var_cot.sqrt(),
+        cot_pull: cot_theta_difference(track.eta, particle.eta) / track.var_cot.sqrt(),
         d0_pull: d0_mm / track.var_d0.sqrt(),
         z0_pull: z0_mm / track.var_z0.sqrt(),
     }
@@ -62,8 +65,19 @@ fn within_half_turn(angle: f32) -> f32 {
     shifted - turns * std::f32::consts::TAU - std::f32::consts::PI
 }
 
+/// cot θ is sinh η. The difference of two such sines is written as a product, since they would cancel all but the last
+/// few bits, which differ from device to device.
 #[inline]
-fn cot_theta(eta: f32) -> f32 {
-    let growth = eta.exp();
+fn cot_theta_difference(eta: f32, true_eta: f32) -> f32 {
+    let growth = (0.5 * (eta + true_eta)).exp();
+    (growth + 1.0 / growth) * hyperbolic_sine(0.5 * (eta - true_eta))
+}
+
+#[inline]
+fn hyperbolic_sine(argument: f32) -> f32 {
+    if argument.abs() < SMALL_SINH_ARGUMENT {
+        return argument * (1.0 + argument * argument / 6.0);
+    }
+    let growth = argument.exp();
     0.5 * (growth - 1.0 / growth)
 }

@@ -113,12 +113,14 @@ impl Stage for CarelessTracking {
             for track_id in 0..if truth.event(event).is_empty() { 0 } else { rows.len() as u32 } {
                 let particle = particles.row(random.random_range(rows.clone()));
                 let mut hits = piece_of(random, &hits_of[particle.particle_id as usize]);
-                if random.random_bool(0.4) {
+                let is_mixed = random.random_bool(0.4);
+                if is_mixed {
                     let other = random.random_range(0..hits_of.len());
                     hits.extend(piece_of(random, &hits_of[other]).into_iter().take(hits.len() + 1));
                 }
                 hits.iter().for_each(|&hit| track_hits.push(TrackHit { track_id, hit }));
-                tracks.push(Track { track_id, n_hits: hits.len() as u32, ..smeared(random, &particle) });
+                let quality = u32::from(!is_mixed && hits.len() > 2);
+                tracks.push(Track { track_id, n_hits: hits.len() as u32, quality, ..smeared(random, &particle) });
             }
             tracks.end_event();
             track_hits.end_event();
@@ -181,9 +183,10 @@ impl Stage for CarelessVertexing {
                 let rank = random.random_range(0..4);
                 vertices.push(Vertex { vertex_id, rank, z, weight: 3.0, ..Vertex::default() });
             }
-            for &collision in &tracks.ndof[tracks.event(event)] {
-                let vertex_id = 2 * collision as i32 + random.random_range(-1..=1);
-                assigned.push(TrackVertex { vertex_id: if count == 0 { -2 } else { vertex_id } });
+            for row in tracks.event(event) {
+                let vertex_id = 2 * tracks.ndof[row] as i32 + [-1, 0, 1, 1][random.random_range(0..4)];
+                let is_attached = count > 0 && (tracks.quality[row] > 0 || random.random_bool(0.15));
+                assigned.push(TrackVertex { vertex_id: if is_attached { vertex_id } else { -2 } });
             }
             vertices.end_event();
             assigned.end_event();
