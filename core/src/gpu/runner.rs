@@ -139,13 +139,13 @@ impl Runner {
             let ends = &mut state[words.offsets(index)][1..];
             let rows = match table.shape {
                 Shape::Input => concatenate_offsets(&host.pieces(table.schema.name)?, ends),
-                Shape::PerEvent(rows) => {
-                    ends.iter_mut().zip(1..).for_each(|(end, count)| *end = (count * rows) as u32);
-                    (words.events * rows) as u64
-                }
                 Shape::PerBatch(rows) => {
                     ends.fill(rows as u32);
                     rows as u64
+                }
+                Shape::PerEvent(rows) => {
+                    ends.iter_mut().zip(1..).for_each(|(end, count)| *end = (count * rows) as u32);
+                    (words.events * rows) as u64
                 }
                 Shape::Counted | Shape::Appended => 0,
                 Shape::Like(_) => continue,
