@@ -101,7 +101,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Adds the present event's counts to the figures, and starts those of the next. The truth may not give a `pile_up`.
+    /// Adds the present event's counts to the figures, and starts the next. The truth may not give a `pile_up`.
     pub fn end_event(&mut self, pile_up: Option<usize>, has_vertices: bool) {
         let counts = std::mem::take(&mut self.event);
         let count = |index: u32| counts[index as usize] as usize;

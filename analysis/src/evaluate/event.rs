@@ -13,7 +13,7 @@ use helixa_shaders::evaluate::sums::{Accumulator, EVENT_TRACKS};
 use super::collector::Collector;
 use super::criteria::Criteria;
 use super::leading::{Claims, Labels, index_of};
-use super::rules::{rules_for, true_particle};
+use super::rules::{ParticleColumns, rules_for};
 use super::study::Study;
 use super::tally::{Tally, UNJUDGED_VERTICES, UNLISTED_PARTICLES};
 use super::view::{EventView, Finds};
@@ -60,9 +60,9 @@ impl EventView<'_> {
     }
 
     fn count_tracks(&self, labels: &mut Labels, rules: &EvaluationRules, sums: &mut Collector) -> Matches {
-        let known = &self.known;
-        let particles = known.particle_ids().len();
-        let rows = self.tracks.event(known.event);
+        let columns = ParticleColumns::of(&self.known);
+        let particles = self.known.particle_ids().len();
+        let rows = self.tracks.event(self.known.event);
         let mut matches = Matches {
             standard: Claims::new(rules.standard, particles),
             acts: Claims::new(rules.acts, particles),
@@ -71,7 +71,7 @@ impl EventView<'_> {
         };
         for (row, hits) in (rows.start..).zip(self.candidates()) {
             let leading = labels.leading(hits);
-            let particle = leading.particle.map(|index| true_particle(&known.particle(index), known.beam));
+            let particle = leading.particle.map(|index| columns.particle(index));
             let track = JudgedTrack {
                 n_hits: leading.overlap.track_hits,
                 fit: if self.has_fits() { fitted_track(self.tracks, row) } else { FittedTrack::default() },
@@ -97,15 +97,16 @@ impl EventView<'_> {
         sums: &mut Collector,
     ) -> Vec<CollisionContents> {
         let mut collisions = vec![CollisionContents::default(); collision_ids.len()];
-        for (index, row) in self.known.all_particles().enumerate() {
-            let particle = true_particle(&row, self.known.beam);
+        let columns = ParticleColumns::of(&self.known);
+        for (index, &collision_id) in columns.vertex_id.iter().enumerate() {
+            let particle = columns.particle(index);
             let found = FoundBy {
                 standard: matches.standard.is_found[index],
                 acts: matches.acts.is_found[index],
                 chosen: matches.chosen.is_found[index],
             };
             count_particle(sums, rules, &particle, found);
-            if let Some(collision) = index_of(collision_ids, row.vertex_id) {
+            if let Some(collision) = index_of(collision_ids, collision_id) {
                 let more = contribution_of(rules, &particle);
                 let contents = &mut collisions[collision];
                 contents.good += more.good;
@@ -118,7 +119,8 @@ impl EventView<'_> {
 
     fn note_gaps_in_truth(&self, tally: &mut Tally) {
         tally.unknown.extend(self.unknown);
-        let unlisted = self.known.particle_ids().len() - self.known.listed_particles().count();
+        let columns = ParticleColumns::of(&self.known);
+        let unlisted = (0..self.known.particle_ids().len()).filter(|&index| !columns.is_listed(index)).count();
         if unlisted > 0 {
             tally.add(UNLISTED_PARTICLES, unlisted);
         }

@@ -63,7 +63,7 @@ table! {
         chosen: u32,
         /// The id of the collision of the particle that it matches, or `NONE`.
         collision: u32,
-        /// These two are not about this track. They are a slot of the hash table in which the tracks' votes are counted.
+        /// These two are not about this track. They are a slot of the hash table that counts the tracks' votes.
         ballot: u32,
         votes: u32,
     }

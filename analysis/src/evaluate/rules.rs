@@ -1,5 +1,6 @@
 //! Criteria and true particles in the forms that the rules take which both backends share.
 
+use helixa_core::table::Table;
 use helixa_io::events::truth::{UNKNOWN_CHARGE, is_listed};
 use helixa_shaders::evaluate::matching::demanded_share;
 use helixa_shaders::evaluate::rules::{
@@ -9,6 +10,7 @@ use helixa_shaders::evaluate::rules::{
 use helixa_sim::truth::{PROMPT, Particle};
 
 use super::criteria::Criteria;
+use super::verdicts::TruthView;
 
 impl Criteria {
     pub(super) fn cuts(&self) -> CriteriaCuts {
@@ -65,7 +67,7 @@ pub(super) fn rules_for(chosen: &Criteria, beam: [f32; 2], is_tpc: bool) -> Eval
     EvaluationRules { scope, standard: standard.cuts(), acts: Criteria::acts_with_soft().cuts(), chosen: chosen.cuts() }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn true_particle(particle: &Particle, [beam_x, beam_y]: [f32; 2]) -> TrueParticle {
     TrueParticle {
         is_listed: is_listed(particle),
@@ -79,5 +81,66 @@ pub(super) fn true_particle(particle: &Particle, [beam_x, beam_y]: [f32; 2]) -> 
         z: particle.vz,
         n_hits: particle.n_hits,
         n_layers: particle.n_layers,
+    }
+}
+
+/// One event's rows of the columns that an evaluation reads. Whole rows would take as long to gather as to judge.
+pub(super) struct ParticleColumns<'a> {
+    pub vertex_id: &'a [u64],
+    origin: &'a [u32],
+    charge: &'a [i32],
+    pt: &'a [f32],
+    eta: &'a [f32],
+    phi: &'a [f32],
+    vx: &'a [f32],
+    vy: &'a [f32],
+    vz: &'a [f32],
+    n_hits: &'a [u32],
+    n_layers: &'a [u32],
+    beam: [f32; 2],
+}
+
+impl<'a> ParticleColumns<'a> {
+    #[inline]
+    pub fn of(known: &TruthView<'a>) -> Self {
+        let particles = known.particles;
+        let rows = || particles.event(known.event);
+        Self {
+            vertex_id: &particles.vertex_id[rows()],
+            origin: &particles.origin[rows()],
+            charge: &particles.charge[rows()],
+            pt: &particles.pt[rows()],
+            eta: &particles.eta[rows()],
+            phi: &particles.phi[rows()],
+            vx: &particles.vx[rows()],
+            vy: &particles.vy[rows()],
+            vz: &particles.vz[rows()],
+            n_hits: &particles.n_hits[rows()],
+            n_layers: &particles.n_layers[rows()],
+            beam: known.beam,
+        }
+    }
+
+    #[inline]
+    pub fn is_listed(&self, index: usize) -> bool {
+        is_listed(&Particle { origin: self.origin[index], ..Particle::default() })
+    }
+
+    #[inline(always)]
+    pub fn particle(&self, index: usize) -> TrueParticle {
+        let row = Particle {
+            origin: self.origin[index],
+            charge: self.charge[index],
+            pt: self.pt[index],
+            eta: self.eta[index],
+            phi: self.phi[index],
+            vx: self.vx[index],
+            vy: self.vy[index],
+            vz: self.vz[index],
+            n_hits: self.n_hits[index],
+            n_layers: self.n_layers[index],
+            ..Particle::default()
+        };
+        true_particle(&row, self.beam)
     }
 }

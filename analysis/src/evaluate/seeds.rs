@@ -4,7 +4,7 @@ use helixa_shaders::evaluate::rules::{failed_demands, is_hard};
 
 use super::criteria::Criteria;
 use super::leading::{Claims, Labels};
-use super::rules::true_particle;
+use super::rules::ParticleColumns;
 use super::tally::{Share, Tally};
 use super::verdicts::TruthView;
 
@@ -20,8 +20,9 @@ pub(super) fn evaluate(known: &TruthView, labels: &mut Labels, seeds: &[[u32; 3]
 
     let findable_and_hard = Criteria::acts().cuts();
     let [mut hard, mut soft, mut on_3_layers] = [Share::default(); 3];
-    for (row, is_found) in known.all_particles().zip(claims.is_found) {
-        let particle = true_particle(&row, known.beam);
+    let columns = ParticleColumns::of(known);
+    for (index, is_found) in claims.is_found.into_iter().enumerate() {
+        let particle = columns.particle(index);
         if failed_demands(&findable_and_hard, &particle) == 0 {
             hard.judge(is_found);
         } else if failed_demands(&findable, &particle) == 0 {

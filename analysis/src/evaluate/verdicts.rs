@@ -7,7 +7,7 @@ use helixa_sim::truth::{Particle, Particles, Truth};
 
 use super::criteria::Criteria;
 use super::leading::{Claims, Labels, index_of};
-use super::rules::true_particle;
+use super::rules::ParticleColumns;
 
 /// The truth of one event of some tables. A particle is referred to by its index within the event.
 #[derive(Clone, Copy)]
@@ -54,7 +54,6 @@ pub struct Verdicts {
 }
 
 impl TruthView<'_> {
-    #[inline]
     pub fn particle(&self, place: usize) -> Particle {
         self.particles.row(self.particles.event(self.event).start + place)
     }
@@ -79,11 +78,11 @@ impl TruthView<'_> {
     /// Each of `tracks` is a list of hits. For seeds, give [`Criteria::for_seeds`].
     pub fn judge<'a>(&self, criteria: &Criteria, tracks: impl IntoIterator<Item = &'a [u32]>) -> Verdicts {
         let cuts = criteria.cuts();
-        let unfound = |particle| {
-            let is_selected = failed_demands(&cuts, &true_particle(&particle, self.beam)) == 0;
-            ParticleVerdict { is_selected, track: None }
-        };
-        let mut verdicts = Verdicts { tracks: Vec::new(), particles: self.all_particles().map(unfound).collect() };
+        let columns = ParticleColumns::of(self);
+        let is_selected = |index| failed_demands(&cuts, &columns.particle(index)) == 0;
+        let unfound = |index| ParticleVerdict { is_selected: is_selected(index), track: None };
+        let particles = (0..self.particle_ids().len()).map(unfound).collect();
+        let mut verdicts = Verdicts { tracks: Vec::new(), particles };
         let mut labels = Labels::new(*self, criteria.first_leg);
         let mut claims = Claims::new(cuts, verdicts.particles.len());
         for (track, hits) in tracks.into_iter().enumerate() {

@@ -3,7 +3,7 @@
 //! The kernels' twin is `shaders/wgsl/evaluate/match_vertices.wgsl`.
 
 use helixa_core::table::Table;
-use helixa_io::events::truth::{Quantity, is_listed};
+use helixa_io::events::truth::Quantity;
 use helixa_shaders::evaluate::count_vertices::{
     CollisionContents, JudgedVertex, MAX_PAIRING_DISTANCE_MM, MIN_FINDABLE_PRIMARIES, MIN_VOTES, count_collision,
     count_vertex, is_close_to_collision, is_majority, is_sizeable,
@@ -15,23 +15,38 @@ use helixa_shaders::evaluate::sums::{
 
 use super::collector::Collector;
 use super::leading::index_of;
+use super::rules::ParticleColumns;
 use super::view::{EventView, Vertexing};
 
 /// Where the tracks of one vertex come from.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Members {
     tracks: u32,
     /// The tracks of unlisted particles, whose collision is not known.
     unlisted: u32,
-    /// The number of collisions that have a sizeable part in the vertex.
-    sources: u32,
-    /// The id of the collision that has the majority. If two have half each, it is the lower one.
-    collision: Option<u64>,
+    /// The id of each collision that has tracks here, with their number.
+    votes: Vec<(u64, u32)>,
 }
 
 impl Members {
+    fn add_vote(&mut self, collision: u64) {
+        match self.votes.iter_mut().find(|(id, _)| *id == collision) {
+            Some((_, votes)) => *votes += 1,
+            None => self.votes.push((collision, 1)),
+        }
+    }
+
     fn voters(&self) -> u32 {
         self.tracks - self.unlisted
+    }
+
+    /// If two collisions each have half of the votes, the one with the lower id wins.
+    fn majority(&self) -> Option<u64> {
+        self.votes.iter().filter(|&&(_, votes)| is_majority(votes, self.voters())).map(|&(id, _)| id).min()
+    }
+
+    fn is_mixed(&self) -> bool {
+        self.votes.iter().filter(|&&(_, votes)| is_sizeable(votes, self.voters())).count() >= 2
     }
 }
 
@@ -62,24 +77,15 @@ fn members_of_vertices(view: &EventView, vertexing: Vertexing, particles_of_trac
     let known = &view.known;
     let mut all = vec![Members::default(); vertexing.vertices.event(known.event).len()];
     let assigned = &vertexing.assigned.vertex_id[vertexing.assigned.event(known.event)];
-    let mut ballots = Vec::with_capacity(assigned.len());
-    for (&vertex, particle) in assigned.iter().zip(particles_of_tracks) {
+    let columns = ParticleColumns::of(known);
+    for (&vertex, &particle) in assigned.iter().zip(particles_of_tracks) {
         let Ok(vertex) = usize::try_from(vertex) else { continue };
-        all[vertex].tracks += 1;
-        match particle.map(|index| known.particle(index)) {
-            Some(particle) if is_listed(&particle) => ballots.push((vertex, particle.vertex_id)),
-            Some(_) => all[vertex].unlisted += 1,
-            None => {}
-        }
-    }
-    ballots.sort_unstable();
-    for equal_ballots in ballots.chunk_by(|a, b| a == b) {
-        let (vertex, collision) = equal_ballots[0];
-        let votes = equal_ballots.len() as u32;
         let members = &mut all[vertex];
-        members.sources += u32::from(is_sizeable(votes, members.voters()));
-        if is_majority(votes, members.voters()) {
-            members.collision.get_or_insert(collision);
+        members.tracks += 1;
+        match particle {
+            Some(index) if columns.is_listed(index) => members.add_vote(columns.vertex_id[index]),
+            Some(_) => members.unlisted += 1,
+            None => {}
         }
     }
     all
@@ -106,12 +112,12 @@ fn count_vertices(
             // The truth cannot tell whether this vertex is real.
             continue;
         }
-        let collision = members.collision.and_then(|id| index_of(vertexing.collision_ids(event), id));
+        let collision = members.majority().and_then(|id| index_of(vertexing.collision_ids(event), id));
         let matched = collision.filter(|&index| is_close_to_collision(rules, vertex.z - true_z[index]));
         let judged = JudgedVertex {
             n_tracks: members.tracks,
             is_match: matched.is_some(),
-            is_mixed: members.sources >= 2,
+            is_mixed: members.is_mixed(),
             is_split: matched.is_some_and(|index| are_found[index]),
             residual: matched.map_or(0.0, |index| vertex.z - true_z[index]),
             weight: vertex.weight,

@@ -1,4 +1,5 @@
-// Finds each track's leading particle, and each particle's first track. The CPU twin is analysis/src/evaluate/leading.rs.
+// Finds each track's leading particle, and each particle's first track.
+// The CPU twin is analysis/src/evaluate/leading.rs.
 
 #import evaluate/matching.rs
 
@@ -80,7 +81,8 @@ fn match_track(track: u32) {
     if (leader.hits > 0u && n_hits >= MIN_MATCHED_HITS) {
         let particle = particles_begin(event) + leader.particle_id - 1u;
         let first_leg_hits = particle_marks_first_leg_hits(particle);
-        let overlap = HitOverlap(n_hits, leader.hits, particles_n_hits(particle), leader.first_leg_hits, first_leg_hits);
+        let particle_hits = particles_n_hits(particle);
+        let overlap = HitOverlap(n_hits, leader.hits, particle_hits, leader.first_leg_hits, first_leg_hits);
         mark.leading = particle;
         mark.standard = claim_particle(track, match_by(given.standard, overlap),
             particle_marks_standard_finder_at(particle), particle_marks_standard_on_path_at(particle));
