@@ -5,10 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use helixa::internal::{Config, Given};
+use helixa_analysis::evaluate::Criteria;
 use helixa_core::schedule::Chain;
 use helixa_sim::Simulator;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
+use crate::evaluating::with_evaluation;
 use crate::faults::subject::{Subject, subject, subjects};
 
 const DEFAULT_STORAGE_BUFFERS: usize = 8;
@@ -26,7 +28,10 @@ fn every_kernel_is_valid() {
         let plugins = vec![Simulator::new(subject(name).detector.clone(), scenario, 1).plugin()];
         Subject { chain: Chain { plugins, settings: toml::Table::new() }, ..subject(name).clone() }
     });
-    for Subject { chain, detector, .. } in subjects().iter().chain(&given).chain([&fused]).chain(&simulating) {
+    let evaluating = Subject { chain: with_evaluation(&subject("ca").chain, Criteria::cms()), ..subject("ca").clone() };
+    for Subject { chain, detector, .. } in
+        subjects().iter().chain(&given).chain([&fused, &evaluating]).chain(&simulating)
+    {
         for (name, source) in chain.schedule(detector).unwrap().kernels().unwrap() {
             seen.insert(name);
             let checked = naga::front::wgsl::parse_str(&source)
