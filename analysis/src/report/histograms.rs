@@ -50,7 +50,7 @@ pub fn histograms(study: &Study) -> BTreeMap<String, Histogram> {
     for (name, rates, variables) in families {
         for &variable in variables {
             let binned = rates.iter().find_map(|&rate| study.rate(rate, variable));
-            let histogram = binned.and_then(|binned| Histogram::of(binned, variable));
+            let histogram = binned.and_then(|binned| Histogram::of(&binned, variable));
             histograms.extend(histogram.map(|histogram| (format!("{name}_vs_{}", key_of(variable)), histogram)));
         }
     }
