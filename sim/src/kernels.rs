@@ -74,7 +74,7 @@ table! {
 
 table! {
     /// The rows that each primary's family takes in the tables of particles and of ancestors.
-    struct Primaries("primaries") of Primary { listed: u32, first_listed: u32, ancestors: u32, first_ancestor: u32 }
+    struct Families("families") of Family { listed: u32, first_listed: u32, ancestors: u32, first_ancestor: u32 }
 }
 
 table! {
@@ -152,19 +152,19 @@ impl Launcher<'_> {
             .read(records)
             .write(emitters)
             .write(&mut tables.collisions);
-        gpu.scan(emitters, ["primaries", "first"], &mut Primaries::default(), None);
+        gpu.scan(emitters, ["primaries", "first"], &mut Families::default(), None);
     }
 
     fn generate_and_follow(&self, gpu: &mut Recorder) {
-        let (primaries, records) = (&Primaries::default(), &RecordedParticles::default());
+        let (families, records) = (&Families::default(), &RecordedParticles::default());
         gpu.open_pool(&BIRTHS);
         gpu.open_pool(&FLIGHTS);
         gpu.open_pool(&CROSSINGS);
         gpu.open_pool(&DEPOSITS);
         gpu.shape_per_event(&mut Rounds::default(), 1);
         next_round(gpu, true);
-        self.for_rows(gpu, &kernels::GENERATE_PRIMARIES, primaries)
-            .read(primaries)
+        self.for_rows(gpu, &kernels::GENERATE_PRIMARIES, families)
+            .read(families)
             .read(&Emitters::default())
             .read(records)
             .write_pool(&BIRTHS);
@@ -184,12 +184,12 @@ impl Launcher<'_> {
     }
 
     fn register_particles(&self, gpu: &mut Recorder, tables: &mut SimulatedEvent) {
-        let primaries = &mut Primaries::default();
-        gpu.for_rows(&kernels::COUNT_FAMILIES, primaries).write(primaries).write_pool(&BIRTHS);
-        gpu.scan(primaries, ["listed", "first_listed"], &mut tables.particles, None);
-        gpu.scan(primaries, ["ancestors", "first_ancestor"], &mut tables.ancestors, None);
-        self.for_rows(gpu, &kernels::REGISTER_FAMILIES, primaries)
-            .read(primaries)
+        let families = &mut Families::default();
+        gpu.for_rows(&kernels::COUNT_FAMILIES, families).write(families).write_pool(&BIRTHS);
+        gpu.scan(families, ["listed", "first_listed"], &mut tables.particles, None);
+        gpu.scan(families, ["ancestors", "first_ancestor"], &mut tables.ancestors, None);
+        self.for_rows(gpu, &kernels::REGISTER_FAMILIES, families)
+            .read(families)
             .write_pool(&BIRTHS)
             .read_pool(&CROSSINGS)
             .write(&mut tables.particles)
@@ -253,7 +253,7 @@ impl Launcher<'_> {
 fn next_round(gpu: &mut Recorder, is_first: bool) {
     let rounds = &mut Rounds::default();
     gpu.for_rows(&kernels::NEXT_ROUND, rounds)
-        .read(&Primaries::default())
+        .read(&Families::default())
         .write(rounds)
         .write_pool(&BIRTHS)
         .write_pool(&FLIGHTS)

@@ -24,15 +24,15 @@ fn Register_add_ancestor(row: u32, birth: Birth, its: Description) {
 #kernel COUNT_FAMILIES
 fn count_families(row: u32) {
     let census = count_family(row);
-    set_primaries_listed(row, census.listed);
-    set_primaries_ancestors(row, census.ancestors);
+    set_families_listed(row, census.listed);
+    set_families_ancestors(row, census.ancestors);
 }
 
 #kernel REGISTER_FAMILIES
 fn register_families(row: u32) {
-    if (primaries_listed(row) == 0u) { return; }
+    if (families_listed(row) == 0u) { return; }
     let event = births_row(row).event;
-    let listed_before = primaries_first_listed(row) - particles_begin(event);
-    let ancestors_before = primaries_first_ancestor(row) - ancestors_begin(event);
+    let listed_before = families_first_listed(row) - particles_begin(event);
+    let ancestors_before = families_first_ancestor(row) - ancestors_begin(event);
     register_family(row, Census(listed_before, ancestors_before), particles_end(event) - particles_begin(event));
 }

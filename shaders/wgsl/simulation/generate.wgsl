@@ -41,7 +41,7 @@ fn prepare_emitters(row: u32) {
 // The primaries are the first births, in the same order.
 #kernel GENERATE_PRIMARIES
 fn generate_primaries(row: u32) {
-    let event = primaries_event(row);
+    let event = families_event(row);
     var low = emitters_begin(event);
     var high = emitters_end(event);
     while (high - low > 1u) {

@@ -17,7 +17,7 @@ fn next_round(row: u32) {
     var last = rounds_row(0u);
     if (given.round.is_first != 0u) {
         last = RoundRows();
-        append_births(primaries_rows());
+        append_births(families_rows());
     }
     set_rounds(0u, RoundRows(last.births_end, births_rows(), last.flights_end, flights_rows()));
     check_births();
