@@ -94,7 +94,7 @@ table! {
 
 table! {
     /// The clusters in read-out order, with their footprints.
-    struct Clusters("clusters") of SortedCluster {
+    struct Clusters("sorted_clusters") of SortedCluster {
         deposit: u32,
         /// The row after the last one of its readout element.
         element_end: u32,

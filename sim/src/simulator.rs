@@ -26,6 +26,11 @@ impl Simulator {
         Self { model: Arc::new(Model::new(&detector, &scenario, seed)), detector, scenario }
     }
 
+    /// Whether the host must fetch HepMC records for each event.
+    pub fn reads_files(&self) -> bool {
+        self.scenario.signal_records.is_some() || self.scenario.pileup_records.is_some()
+    }
+
     /// Fails if a dead module does not exist, or if the HepMC signal file is too short for these events.
     pub fn check(&self, events: Range<u64>) -> Result<()> {
         let modules = self.detector.modules.rows();

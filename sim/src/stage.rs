@@ -65,7 +65,7 @@ impl Simulator {
             setup.input::<EventNumbers>()?.table::<HitIds>()?.table::<HitExtras>()?.table::<Truth>()?;
             setup.table::<ArrivalTimes>()?.table::<Particles>()?.table::<Ancestors>()?.table::<Collisions>()?;
             setup.constant_table(ApparatusWords::default())?.resource(self.clone());
-            if self.scenario.signal_records.is_some() || self.scenario.pileup_records.is_some() {
+            if self.reads_files() {
                 setup.table::<RecordedCollisions>()?.table::<RecordedParticles>()?;
                 setup.host_step("fetch_hepmc", fetch_records)?;
             } else {

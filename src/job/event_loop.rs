@@ -84,7 +84,7 @@ pub(super) fn start_engine(
     });
     let mut engine = engine?;
     // Batches whose tables come back wait in host memory, and so are kept smaller.
-    let is_streamed = !outputs.is_empty();
+    let is_streamed = !outputs.is_empty() || simulation.simulator.reads_files();
     let size = engine.adapt_to(Load { hits_per_event: hits_per_event?, events: Some(simulation.count()), is_streamed });
     Ok((engine, size))
 }

@@ -19,6 +19,8 @@ const DEVICE_BYTES_PER_TPC_HIT: u64 = 200;
 const SIMULATED_BYTES_PER_HIT: u64 = 450;
 /// What they add in a TPC, which has far fewer particles for each hit.
 const SIMULATED_BYTES_PER_TPC_HIT: u64 = 320;
+/// What the read-back of a simulation's tables adds, with room for the fluctuations of smaller batches.
+const READ_BACK_BYTES_PER_HIT: u64 = 250;
 /// An estimate of a chain's largest buffer, which must fit one binding.
 const BINDING_BYTES_PER_HIT: u64 = 100;
 
@@ -44,13 +46,25 @@ pub fn most_in_flight(threads: usize, has_cpu_stages: bool) -> usize {
     if has_cpu_stages { threads } else { GPU_IN_FLIGHT.min(threads) }
 }
 
-/// Estimates the GPU memory that a batch takes for each of its hits.
-pub fn bytes_per_hit(is_tpc: bool, is_simulated: bool) -> u64 {
-    let [chain, simulation] = match is_tpc {
-        true => [DEVICE_BYTES_PER_TPC_HIT, SIMULATED_BYTES_PER_TPC_HIT],
-        false => [DEVICE_BYTES_PER_HIT, SIMULATED_BYTES_PER_HIT],
-    };
-    chain + if is_simulated { simulation } else { 0 }
+/// What an engine's chain works on.
+#[derive(Clone, Copy)]
+pub struct Work {
+    pub is_tpc: bool,
+    /// The hits are made on the GPU.
+    pub is_simulated: bool,
+    pub has_cpu_stages: bool,
+}
+
+impl Work {
+    /// Estimates the GPU memory that a batch takes for each of its hits.
+    fn bytes_per_hit(self, load: Load) -> u64 {
+        let [chain, simulation] = match self.is_tpc {
+            true => [DEVICE_BYTES_PER_TPC_HIT, SIMULATED_BYTES_PER_TPC_HIT],
+            false => [DEVICE_BYTES_PER_HIT, SIMULATED_BYTES_PER_HIT],
+        };
+        let read_back = if load.is_streamed { READ_BACK_BYTES_PER_HIT } else { 0 };
+        chain + if self.is_simulated { simulation + read_back } else { 0 }
+    }
 }
 
 /// Chooses the batching on a GPU with `budget` bytes of memory, and with `fewest` to `most` batches in flight.
@@ -58,7 +72,7 @@ pub fn default_batching(
     adapter: &Adapter,
     budget: u64,
     [fewest, most]: [usize; 2],
-    bytes_per_hit: u64,
+    work: Work,
     load: Load,
 ) -> Batching {
     let filling_hits = match (adapter.is_software(), adapter.is_discrete()) {
@@ -68,8 +82,12 @@ pub fn default_batching(
         (false, false) => HITS_PER_INTEGRATED_BATCH,
     };
     let events_in = |hits: u64| (hits / load.hits_per_event.max(1) as u64) as usize;
-    let events_at_once = events_in(budget / bytes_per_hit).min(load.events.unwrap_or(usize::MAX));
-    let in_flight = events_at_once.clamp(fewest, most);
+    let events_at_once = events_in(budget / work.bytes_per_hit(load)).min(load.events.unwrap_or(usize::MAX));
     let hits = (filling_hits as u64).min(adapter.max_binding_bytes() / BINDING_BYTES_PER_HIT);
-    Batching { batch: events_in(hits).min(events_at_once / in_flight).clamp(1, MAX_DEFAULT_BATCH), in_flight }
+    let full_batch = events_in(hits).clamp(1, MAX_DEFAULT_BATCH);
+    // Every batch waits for its longest looper and its longest search. If the host has next to nothing to do meanwhile,
+    // the memory is better spent on one large batch than on several in flight.
+    let is_host_idle = work.is_simulated && !load.is_streamed && !work.has_cpu_stages;
+    let in_flight = (events_at_once / if is_host_idle { full_batch } else { 1 }).clamp(fewest, most);
+    Batching { batch: (events_at_once / in_flight).clamp(1, full_batch), in_flight }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::batching::Load;
-use self::batching::{Batching, bytes_per_hit, default_batching, most_in_flight};
+use self::batching::{Batching, Work, default_batching, most_in_flight};
 use self::workers::Workers;
 use crate::Result;
 use crate::context::Interrupt;
@@ -46,10 +46,11 @@ impl Resources {
         let slots = (0..in_flight.max(1)).map(|_| Slot::new(chain.schedule(detector)?, placement, outputs));
         let slots = slots.collect::<Result<Vec<_>>>()?;
         let is_simulated = slots[0].schedule().inputs().contains(&EventNumbers::default().schema().name);
-        let bytes_per_hit = bytes_per_hit(detector.description.tpc.is_some(), is_simulated);
+        let is_tpc = detector.description.tpc.is_some();
+        let work = Work { is_tpc, is_simulated, has_cpu_stages: !placement.on_cpu.is_empty() };
         let workers = Workers::new(slots);
         let budget = self.gpu_budget;
-        Ok(Engine { workers, resources: self, bytes_per_hit }.with_gpu_budget(budget))
+        Ok(Engine { workers, resources: self, work }.with_gpu_budget(budget))
     }
 }
 
@@ -57,7 +58,7 @@ impl Resources {
 pub struct Engine {
     workers: Workers,
     resources: Resources,
-    bytes_per_hit: u64,
+    work: Work,
 }
 
 impl Engine {
@@ -137,7 +138,7 @@ impl Engine {
                 gpu.adapter(),
                 self.gpu_budget(),
                 [fewest_in_flight, self.in_flight()],
-                self.bytes_per_hit,
+                self.work,
                 load,
             ),
             // One event stays in a core's cache.

@@ -19,6 +19,10 @@ use crate::{Error, ErrorKind, Result};
 /// Each time that a batch does not fit, later ones lose one in this number of their events.
 const SHRINKING_DIVISOR: usize = 4;
 
+/// Until a part has run on the GPU, parts are this many times smaller. The sizes of their tables can then be guessed
+/// generously, and foretell those of whole batches.
+const PILOT_DIVISOR: usize = 8;
+
 /// Whole batches are first tried again after this number of parts have fitted.
 const FIRST_RETRY_INTERVAL: usize = 1024;
 /// A retry that fails spends the time of about 30 parts on allocating buffers, so each interval is this factor longer.
@@ -43,6 +47,7 @@ pub struct Workers {
     /// The peak before the budgets last changed.
     earlier_peak_bytes: AtomicU64,
     pub events_left_to_cpu: AtomicU64,
+    needs_pilot: AtomicBool,
 }
 
 /// A panic ends the run anyway, so a poisoned lock needs no report of its own.
@@ -76,6 +81,7 @@ impl Workers {
         };
         let (is_alone, earlier_peak_bytes, events_left_to_cpu) = Default::default();
         Self {
+            needs_pilot: slots.iter().any(Slot::has_gpu).into(),
             workers: slots.into_iter().map(worker).collect(),
             budget: u64::MAX,
             is_alone,
@@ -117,12 +123,15 @@ impl Workers {
         while !events.is_empty() {
             let mut worker = self.active(index);
             let most = if events.start < singly_until { 1 } else { worker.max_events };
+            let is_pilot = self.needs_pilot.load(Ordering::Relaxed);
+            let most = if is_pilot { most.min(events.len().div_ceil(PILOT_DIVISOR)) } else { most };
             // The parts are of equal size, because a small remainder would leave most of the GPU idle.
             let count = events.len().div_ceil(events.len().div_ceil(most));
             let part = events.start..events.start + count;
             let is_large = |error: &Error| error.kind() == ErrorKind::TooLarge;
             match work(&mut worker.slot, part.clone()) {
                 Ok(result) => {
+                    self.needs_pilot.store(false, Ordering::Relaxed);
                     results.push(result);
                     events.start += count;
                     worker.fitted_parts += usize::from(worker.max_events < usize::MAX);

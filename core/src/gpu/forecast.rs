@@ -1,8 +1,8 @@
 //! What the slots of an engine have learnt about the sizes of their tables.
 //!
 //! Only kernels know how many rows a counted table gets. Each table that turns out too short costs a rerun of the batch,
-//! and a chain has dozens of them. So the first batch runs alone with generous guesses, and all later buffers are sized
-//! from the rows that it has had.
+//! and a chain has dozens of them. So a small first batch runs alone with generous guesses, and all later buffers are
+//! sized from the rows that it has had.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,6 +12,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 const GUESSED_BYTES_PER_ROW: u64 = 48;
 /// Guesses take at most this many bytes in all, and at most half of what the budget has left.
 const MOST_GUESSED_BYTES: u64 = 1 << 30;
+/// Short tables fluctuate most, and cost least. So a table gets twice its rows if that adds at most this many bytes.
+const SPARE_BYTES_PER_TABLE: u64 = 8 << 20;
 /// If a table is longer than foreseen, the later ones are expected to be so too, by at most this factor.
 const MOST_SURPLUS: f64 = 1.25;
 
@@ -30,6 +32,8 @@ pub(super) struct Counted {
     pub capacity: u64,
     /// The rows that the present batch has been seen to need, which is 0 until its kernels get that far.
     pub need: u64,
+    /// All its capacity is read back, so spare rows would cost time.
+    pub is_output: bool,
 }
 
 impl Forecast {
@@ -44,7 +48,7 @@ impl Forecast {
         tables.iter().any(|table| !sums.contains_key(table.name)).then_some(turn)
     }
 
-    /// Adds a finished batch, whose input had `load` rows.
+    /// Adds the rows of some tables in a batch whose input had `load` rows.
     pub(super) fn learn(&self, tables: &[Counted], load: u64) {
         let mut sums = self.sums();
         for table in tables {
@@ -63,7 +67,11 @@ impl Forecast {
         let longest = tables.iter().map(|table| table.need).fold(load, u64::max);
         let wish = |table: &Counted| match foreseen(table) {
             _ if table.need > 0 => 0,
-            Some(rows) => (rows * surplus.min(MOST_SURPLUS)) as u64,
+            Some(rows) => match (rows * surplus.min(MOST_SURPLUS)) as u64 {
+                rows if rows <= table.capacity => 0,
+                rows if table.is_output => rows,
+                rows => rows + rows.min(SPARE_BYTES_PER_TABLE / table.row_bytes),
+            },
             None => GUESSED_BYTES_PER_ROW * longest / table.row_bytes,
         };
         let wishes: Vec<u64> = tables.iter().map(wish).collect();

@@ -17,8 +17,10 @@ pub(super) struct Memory {
     pub tables: Vec<DeviceTable>,
     /// For each table whose rows only kernels know, those that the present batch has been seen to need.
     pub needs: Vec<u64>,
-    /// This is true until a batch has run to its end.
-    pub is_fresh: bool,
+    /// The most rows of input in a batch that has run to its end, or 0 if none has.
+    pub largest_load: u64,
+    /// This is true while neither a batch nor a forecast has told the sizes of the tables.
+    pub is_guessing: bool,
 }
 
 impl Layout {
@@ -42,15 +44,17 @@ impl Layout {
 impl Memory {
     pub fn new(layout: &Layout) -> Self {
         let tables = layout.tables.iter().map(|table| DeviceTable::new(table.schema)).collect();
-        Self { tables, needs: vec![0; layout.tables.len()], is_fresh: true }
+        Self { tables, needs: vec![0; layout.tables.len()], largest_load: 0, is_guessing: true }
     }
 
-    pub fn counted(&self, layout: &Layout) -> Vec<Counted> {
+    /// `outputs` are the indices of the tables that are read back.
+    pub fn counted(&self, layout: &Layout, outputs: &[usize]) -> Vec<Counted> {
         let describe = |index: usize| Counted {
             name: layout.tables[index].schema.name,
             row_bytes: layout.row_bytes(index),
             capacity: self.tables[index].capacity,
             need: self.needs[index],
+            is_output: layout.members(index).any(|(member, _)| outputs.contains(&member)),
         };
         layout.counted().map(describe).collect()
     }
@@ -94,7 +98,7 @@ impl Memory {
             self.needs[index] = state[words.offsets(index).end - 1].into();
             if self.needs[index] > self.tables[index].capacity {
                 *times.overflows.entry(table.schema.name).or_default() += 1;
-                if table.shape == Shape::Appended && self.is_fresh {
+                if table.shape == Shape::Appended && self.is_guessing {
                     self.needs[index] *= FIRST_POOL_GROWTH;
                 }
             }

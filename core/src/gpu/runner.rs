@@ -113,19 +113,25 @@ impl Runner {
             StateWords { tables: self.layout.tables.len(), events: notes.events(), notes_per_event: notes.per_event() };
         let load = self.input_rows(host)?.max(words.events as u64);
         self.memory.needs.fill(0);
-        let is_fresh = self.memory.is_fresh;
+        let is_fresh = self.memory.largest_load == 0;
+        let is_larger = load > self.memory.largest_load;
         let turn = forecast.filter(|_| is_fresh).and_then(|forecast| forecast.take_turn(&self.counted()));
+        self.memory.is_guessing = turn.is_some() || (is_fresh && forecast.is_none());
         let mut may_reserve_ahead = forecast;
         let mut is_rerun = false;
         loop {
-            let ahead = may_reserve_ahead.filter(|_| is_fresh || is_rerun);
+            let ahead = may_reserve_ahead.filter(|_| is_larger || is_rerun);
             let wishes = ahead.map(|forecast| forecast.wishes(&self.counted(), load, self.spare_bytes()));
             match self.attempt(host, notes, times, words, wishes.as_deref()) {
                 Ok(None) => {
                     times.reruns += 1;
                     is_rerun = true;
                 }
-                Ok(Some(Outcome::FusedRefused)) => return Ok(Outcome::FusedRefused),
+                Ok(Some(Outcome::FusedRefused)) => {
+                    let reached = Vec::from_iter(self.counted().into_iter().filter(|table| table.need > 0));
+                    forecast.inspect(|forecast| forecast.learn(&reached, load));
+                    return Ok(Outcome::FusedRefused);
+                }
                 Ok(Some(Outcome::Done)) => break,
                 // What was reserved on the off chance must not make a batch too large.
                 Err(error) if error.kind() == ErrorKind::TooLarge && ahead.is_some() => {
@@ -135,19 +141,18 @@ impl Runner {
                 Err(error) => return Err(error),
             }
         }
-        self.memory.is_fresh = false;
         forecast.inspect(|forecast| forecast.learn(&self.counted(), load));
         if turn.is_some() {
+            // The guesses have done their work. The next batch makes these buffers from the forecast.
             self.free_excess(words.events);
-            self.layout
-                .counted()
-                .try_for_each(|index| self.reserve_rows(index, self.memory.needs[index], words.events))?;
+        } else {
+            self.memory.largest_load = self.memory.largest_load.max(load);
         }
         Ok(Outcome::Done)
     }
 
     fn counted(&self) -> Vec<Counted> {
-        self.memory.counted(&self.layout)
+        self.memory.counted(&self.layout, &self.outputs)
     }
 
     fn spare_bytes(&self) -> u64 {

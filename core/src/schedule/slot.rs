@@ -269,6 +269,10 @@ impl Slot {
         self.schedule.batch.world.get_resource_mut::<T>().map(|mut resource| std::mem::take(&mut *resource))
     }
 
+    pub(crate) fn has_gpu(&self) -> bool {
+        self.gpu.is_some()
+    }
+
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
     }

@@ -44,7 +44,7 @@ fn rank_clusters(row: u32) {
     var place = first;
     for (var other = first; other < end; other++) { place += u32(comes_before(other, row, cluster)); }
     let box = footprint_of(deposit);
-    set_clusters(place, SortedCluster(
+    set_sorted_clusters(place, SortedCluster(
         cluster.deposit, end, box.low.x, box.low.y, box.high.x, box.high.y, place, place, 0u, 0u, 0u, 0u,
     ));
 }

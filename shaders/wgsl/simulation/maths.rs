@@ -115,13 +115,11 @@ pub fn direction_of(momentum: Vec3) -> Vec3 {
 
 /// The vector with the given `components` in the plane perpendicular to the unit vector `direction`.
 ///
-/// The two axes are those of Duff et al., JCGT 6 (2017) 1.
+/// The first component is along the azimuth, and the second along the polar angle. So a rounding error in a looper's
+/// azimuth does not leak into its polar angle, from where it would grow with the whole length of the path.
 #[inline(always)]
 pub fn across(direction: Vec3, components: Vec2) -> Vec3 {
-    let side = if direction.z < 0.0 { -1.0 } else { 1.0 };
-    let scale = -1.0 / (side + direction.z);
-    let mixed = direction.x * direction.y * scale;
-    let first = Vec3::new(1.0 + side * direction.x * direction.x * scale, side * mixed, -side * direction.x);
-    let second = Vec3::new(mixed, side + direction.y * direction.y * scale, -direction.y);
-    first * components.x + second * components.y
+    let sine = direction.truncate().length();
+    let outwards = if sine > TINY { direction.truncate() * (1.0 / greater(sine, TINY)) } else { Vec2::new(1.0, 0.0) };
+    (outwards.perp() * components.x + outwards * (direction.z * components.y)).extend(-sine * components.y)
 }

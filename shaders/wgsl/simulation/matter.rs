@@ -98,13 +98,13 @@ pub fn draw_energy_loss(random: &mut Random, absorber: &Absorber, mass: f32, mom
     let mut loss = greater(xi * greater(bracket, LEAST_LOGARITHM) + fluctuation, 0.0);
 
     // Hard transfers T have the density ξ / T², so they are a Poisson process in 1 / T. Each is kept with the
-    // probability 1 - β² T / Tmax.
+    // probability 1 - β² T / Tmax. Starting from the hardest gives those, which matter most, all their digits.
     let mean_spacing = 1.0 / xi;
-    let mut inverse_transfer = 1.0 / cut - mean_spacing * draw_exponential(random);
-    while inverse_transfer > inverse_max_transfer {
+    let mut inverse_transfer = inverse_max_transfer + mean_spacing * draw_exponential(random);
+    while inverse_transfer * cut < 1.0 {
         let is_kept = draw_uniform(random) * inverse_transfer > beta2 * inverse_max_transfer;
         loss += if is_kept { 1.0 / inverse_transfer } else { 0.0 };
-        inverse_transfer -= mean_spacing * draw_exponential(random);
+        inverse_transfer += mean_spacing * draw_exponential(random);
     }
     loss
 }

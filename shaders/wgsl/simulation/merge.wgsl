@@ -13,7 +13,7 @@ fn find_root(start: u32) -> u32 {
     var parent = start;
     while (parent != row) {
         row = parent;
-        parent = clusters_root(row);
+        parent = sorted_clusters_root(row);
     }
     return row;
 }
@@ -24,20 +24,20 @@ fn unite(first: u32, second: u32) {
         let earlier = min(roots.x, roots.y);
         let later = max(roots.x, roots.y);
         // Another lane may have given the later root a parent meanwhile, which must then be joined too.
-        let its_parent = atomicMin(&clusters_words[clusters_root_at(later)], earlier);
+        let its_parent = atomicMin(&sorted_clusters_words[sorted_clusters_root_at(later)], earlier);
         roots = vec2(find_root(earlier), find_root(its_parent));
     }
 }
 
 #kernel JOIN_CLUSTERS
 fn join_clusters(row: u32) {
-    let low_x = clusters_low_x(row);
-    let high = vec2(clusters_high_x(row), clusters_high_y(row));
-    var end = clusters_element_end(row);
+    let low_x = sorted_clusters_low_x(row);
+    let high = vec2(sorted_clusters_high_x(row), sorted_clusters_high_y(row));
+    var end = sorted_clusters_element_end(row);
     for (var other = row + 1u; other < end; other++) {
-        if (clusters_low_y(other) >= high.y) {
+        if (sorted_clusters_low_y(other) >= high.y) {
             end = other;
-        } else if (clusters_low_x(other) < high.x && low_x < clusters_high_x(other)) {
+        } else if (sorted_clusters_low_x(other) < high.x && low_x < sorted_clusters_high_x(other)) {
             unite(row, other);
         }
     }
@@ -46,52 +46,52 @@ fn join_clusters(row: u32) {
 #kernel COUNT_MEMBERS
 fn count_members(row: u32) {
     let root = find_root(row);
-    set_clusters_root(row, root);
-    set_clusters_is_hit(row, u32(root == row));
-    atomicAdd(&clusters_words[clusters_members_at(root)], 1u);
-    atomicMax(&clusters_words[clusters_last_member_at(root)], row);
+    set_sorted_clusters_root(row, root);
+    set_sorted_clusters_is_hit(row, u32(root == row));
+    atomicAdd(&sorted_clusters_words[sorted_clusters_members_at(root)], 1u);
+    atomicMax(&sorted_clusters_words[sorted_clusters_last_member_at(root)], row);
 }
 
 fn merged_group(root: u32) -> Deposit {
-    var sum = deposits_row(clusters_deposit(root));
-    let last = clusters_last_member(root);
+    var sum = deposits_row(sorted_clusters_deposit(root));
+    let last = sorted_clusters_last_member(root);
     for (var member = root + 1u; member <= last; member++) {
-        if (clusters_root(member) == root) { sum = merged(sum, deposits_row(clusters_deposit(member))); }
+        if (sorted_clusters_root(member) == root) { sum = merged(sum, deposits_row(sorted_clusters_deposit(member))); }
     }
     return sum;
 }
 
 fn hit_id_of(root: u32, event: u32) -> u32 {
-    return clusters_hit(root) - clusters_hit(clusters_begin(event));
+    return sorted_clusters_hit(root) - sorted_clusters_hit(sorted_clusters_begin(event));
 }
 
 #kernel WRITE_MODULE_HITS
 fn write_module_hits(row: u32) {
-    if (clusters_is_hit(row) == 0u) { return; }
+    if (sorted_clusters_is_hit(row) == 0u) { return; }
     let cluster = merged_group(row);
     let hit = module_hit(cluster);
     let at = hit.position;
-    set_hits(clusters_hit(row), Hit(at.x, at.y, at.z, hit.sigma.x, hit.sigma.y, cluster.element, hit.layer, hit.size_v));
-    set_hit_extras_size_u(clusters_hit(row), hit.size_u);
-    set_hit_ids_hit_id(clusters_hit(row), hit_id_of(row, cluster.event));
+    set_hits(sorted_clusters_hit(row), Hit(at.x, at.y, at.z, hit.sigma.x, hit.sigma.y, cluster.element, hit.layer, hit.size_v));
+    set_hit_extras_size_u(sorted_clusters_hit(row), hit.size_u);
+    set_hit_ids_hit_id(sorted_clusters_hit(row), hit_id_of(row, cluster.event));
 }
 
 #kernel WRITE_PAD_HITS
 fn write_pad_hits(row: u32) {
-    if (clusters_is_hit(row) == 0u) { return; }
+    if (sorted_clusters_is_hit(row) == 0u) { return; }
     let cluster = merged_group(row);
     let rows = given.gas.rows;
     let hit = TpcHit(cluster.element / rows, cluster.element % rows, cluster.measured.x, cluster.measured.y);
-    set_tpc_hits(clusters_hit(row), hit);
-    set_hit_ids_hit_id(clusters_hit(row), hit_id_of(row, cluster.event));
+    set_tpc_hits(sorted_clusters_hit(row), hit);
+    set_hit_ids_hit_id(sorted_clusters_hit(row), hit_id_of(row, cluster.event));
 }
 
 #kernel WRITE_TRUTH
 fn write_truth(row: u32) {
-    let root = clusters_root(row);
-    var place = clusters_first_truth(root);
-    for (var earlier = root; earlier < row; earlier++) { place += u32(clusters_root(earlier) == root); }
-    let deposit = deposits_row(clusters_deposit(row));
+    let root = sorted_clusters_root(row);
+    var place = sorted_clusters_first_truth(root);
+    for (var earlier = root; earlier < row; earlier++) { place += u32(sorted_clusters_root(earlier) == root); }
+    let deposit = deposits_row(sorted_clusters_deposit(row));
     var crossing = Crossing();
     var particle_id = 0u;
     if (deposit.crossing == NOTHING) {

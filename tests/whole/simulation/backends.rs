@@ -212,3 +212,28 @@ fn an_overfull_module_is_left_to_the_cpu() {
     let printed = Shell::new().ok(&format!("simulate --backend gpu --scenario muons --events 1 {settings} -o out"));
     assert!(printed.contains("68000 hits"), "{printed}");
 }
+
+/// The whole loop runs as one submission, so the tables of all its stages must also have different names.
+#[test]
+fn run_on_a_gpu_gives_the_figures_that_evaluate_finds_in_its_tables() {
+    let Some(_) = gpu() else { return };
+    let shell = Shell::new();
+    let samples = [
+        "--set collisions.pileup=5 --events 10",
+        "--detector trackml --scenario muons --events 2",
+        "--detector alice-tpc --scenario pp --events 3",
+    ];
+    for sample in samples {
+        let in_loop = shell.json(&format!("run --backend gpu --no-report --json --force {sample} -o out"));
+        assert!(shell.read("out/sim/run.json").contains("\"backend\": \"gpu\""));
+        let stored = shell.json("evaluate out/sim out/reco --no-report --json");
+        assert!(stored["tracks"].as_u64().unwrap() > 10);
+        for (name, details) in stored["details"].as_object().unwrap() {
+            for count in ["numerator", "denominator"] {
+                assert_eq!(in_loop["details"][name][count], details[count], "{sample}: {name}");
+            }
+            let [here, there] = [&in_loop, &stored].map(|figures| figures[name].as_f64().unwrap_or(-1.0));
+            assert!((here - there).abs() <= 1e-4 * there.abs().max(1.0), "{sample}: {name}: {here} and {there}");
+        }
+    }
+}
