@@ -20,12 +20,13 @@ use crate::event::SimulatedEvent;
 use crate::model::Model;
 use crate::recorded::{RecordedCollisions, RecordedParticles};
 
-/// The most steps of a particle in each round but the last. Most particles end within the first few. The later limits
-/// keep a lane well within the 65,535 rounds of loops that a software driver allows.
-const STEPS_OF_ROUNDS: [u32; 16] = [12, 12, 16, 32, 64, 128, 256, 512, 512, 512, 512, 512, 512, 512, 512, 512];
+/// The most steps of a particle in each round but the last. The first round only parts the charged primaries from
+/// the neutral ones, and most particles end within the next few. The later limits keep
+/// a lane well within the 65,535 rounds of loops that a software driver allows.
+const STEPS_OF_ROUNDS: [u32; 16] = [0, 8, 8, 16, 32, 64, 128, 256, 512, 512, 512, 512, 512, 512, 512, 512];
 
 /// A large GPU runs about this many lanes of the transport at once.
-const LANES_AT_ONCE: u32 = 32_768;
+const LANES_AT_ONCE: u32 = 65_536;
 
 static BIRTHS: Pool<Birth> = Pool::new("births");
 /// The flights that a round has interrupted.

@@ -23,6 +23,9 @@ const SHORT_STEP_MM: f32 = 1.0;
 /// The end of a step is moved by at most this length to bring it onto its surface.
 const LARGEST_CORRECTION_MM: f32 = 1.0;
 
+/// This leaves 6 of the 23 bits of a mantissa.
+const DROPPED_PATH_BITS: u32 = 17;
+
 /// A gas acts in thin slices that are this far apart along the path, and each has the material of that length.
 ///
 /// Slices at the pad rows would make the scattering depend on where a looper meets them. Rounding errors would then grow
@@ -255,6 +258,16 @@ fn cross_material(
     }
 }
 
+/// The path through a surface in units of its thickness, within 0.8 %.
+///
+/// For a grazing looper, the exact value would magnify a rounding error in its position a hundredfold at each crossing.
+/// With fewer digits, both backends nearly always get the very same value.
+#[inline(always)]
+fn path_per_thickness(incidence: f32) -> f32 {
+    let exact = 1.0 / greater(incidence.abs(), LEAST_COSINE);
+    f32::from_bits(((exact.to_bits() >> (DROPPED_PATH_BITS - 1)) + 1) >> 1 << DROPPED_PATH_BITS)
+}
+
 /// The shell of a module or a passive part, or `NOTHING` for a surface without material.
 #[inline(always)]
 fn shell_of(apparatus: &impl Apparatus, surface: u32) -> u32 {
@@ -294,7 +307,7 @@ pub fn fly_one_step(
     let is_slice = shell == NOTHING && arrival.sector != NOTHING && flight.to_gas_slice < NUDGE_MM;
     if shell != NOTHING || is_slice {
         let absorber = apparatus.absorber(if is_slice { apparatus.volume().shells } else { shell });
-        let of_surface = absorber.thickness / greater(arrival.incidence.abs(), LEAST_COSINE);
+        let of_surface = absorber.thickness * path_per_thickness(arrival.incidence);
         let thickness = if is_slice { GAS_SLICE_MM * apparatus.gas().radiation_lengths_per_mm } else { of_surface };
         if thickness > TINY {
             let in_all = greater(thickness, absorber.thickness);
