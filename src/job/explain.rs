@@ -37,6 +37,8 @@ impl ExplainJob {
         if let Some(folder) = &self.output {
             guard.check(&Explanation::empty_tables().map(|table| table.document(folder).0))?;
         }
+        // The input does not say which chain has reconstructed it, so the user may expect another one.
+        environment.messages().status(format!("chain: {}", self.source.chain_of(detector)));
         // There is none if it takes the changes to make the chain valid.
         let unchanged = Config::unchanged(&environment.registry).chain(self.source.chain_of(detector), detector).ok();
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use helixa_core::Result;
+use helixa_core::audit::{Failure, Step};
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Chain, Placement, Schedule, Slot};
 use helixa_core::settings::Resolved;
@@ -33,6 +34,13 @@ impl Change {
             return Ok(None);
         }
         Ok(Some(Self { slot: Slot::new(before, &Placement::default(), Product::of(now)?.tables())?, keys }))
+    }
+
+    /// The cut whose setting has changed, if no other has. It is then to blame for every new loss.
+    pub fn only_changed_cut(&self, steps: &[&Step]) -> Option<Failure> {
+        let [key] = &self.keys[..] else { return None };
+        let cut = steps.iter().flat_map(|step| step.cuts).find(|cut| cut.name == key)?;
+        Some(Failure { cut, value: f32::NAN, limit: f32::NAN, key: None })
     }
 
     /// Tells for each particle whether the unchanged chain misses it.

@@ -190,8 +190,15 @@ impl Explainer {
         let steps: Vec<_> = records.steps.iter().map(|counts| counts.step).collect();
         let history = records.histories[particle].as_ref();
         let mut cause = history.map_or(Cause::NoCandidate, |history| history.cause(&steps, hit_count));
+        let only_change = self.change.as_ref().and_then(|change| change.only_changed_cut(&steps));
         if is_newly_missed && let (Some(history), Some(change)) = (history, &self.change) {
             cause = history.prefer_changed_cut(cause, &change.keys);
+            // A setting can also act before any candidate exists, as `walk.min_hits` does through the layer pairs.
+            if let (Cause::Cut { first, .. }, Some(changed)) = (&mut cause, &only_change)
+                && first.name() != changed.name()
+            {
+                *first = changed;
+            }
         }
         match cause {
             Cause::Cut { first, last } => Missed {

@@ -12,8 +12,14 @@ fn a_batch_that_does_not_fit_is_split() {
     for_every_chain(|subject| {
         let events = [&subject.busy[..2], &subject.busy[..2]].concat();
         let mut engine = subject.engine(&gpu, 1);
+        // An engine begins with a small part, from which it learns the sizes of its buffers.
+        let (with_pilot, first_parts) = subject.process(&mut engine, &events, events.len());
         let (whole, parts) = subject.process(&mut engine, &events, events.len());
-        let budget = engine.peak_device_bytes() * 9 / 10;
+        assert!(first_parts == 2 && with_pilot == whole, "{first_parts} parts");
+        // Unlike an engine, a slot on its own takes no more than it needs.
+        let slot = &mut subject.slot(&gpu);
+        subject.run(slot, &events);
+        let budget = slot.peak_device_bytes() * 9 / 10;
         let mut engine = engine.with_gpu_budget(budget);
         let (split, more_parts) = subject.process(&mut engine, &events, events.len());
         assert!(parts == 1, "{more_parts} parts");
