@@ -111,8 +111,9 @@ fn a_profile_on_the_gpu_times_every_kernel_and_transfer() {
     );
     let [fit, doublets] = ["fit", "doublets"].map(|name| named(&profile["stages"], name));
     assert!(fit["backend"] == "cpu" && mean_time(fit) > 0.0 && doublets["backend"] == "gpu");
-    assert!(number(&doublets["reruns"]) > 0.0 && fit["reruns"] == 0);
-    assert!(number(&doublets["reruns"]) < number(&profile["warm_up_reruns"]) + number(&profile["reruns"]));
+    let by_stages: f64 = list(&profile["stages"]).iter().map(|stage| number(&stage["reruns"])).sum();
+    assert!(by_stages > 0.0 && fit["reruns"] == 0);
+    assert_eq!(by_stages, number(&profile["warm_up_reruns"]) + number(&profile["reruns"]));
 
     assert_eq!(profile["timestamps"], placement.gpu.unwrap().has_timestamps());
     if profile["timestamps"] == true {

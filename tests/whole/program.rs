@@ -32,13 +32,13 @@ fn run_prints_what_evaluate_finds_in_its_files() {
 #[test]
 fn formats_threads_batches_and_row_order_change_no_byte() {
     let shell = Shell::new();
-    shell.ok(&format!("simulate {SMALL} -o parquet"));
-    shell.ok(&format!("simulate {SMALL} --format csv -o csv"));
-    let text = shell.read("csv/hits.csv");
-    let mut lines: Vec<_> = text.lines().collect();
-    lines[1..].shuffle(&mut rand_pcg::Pcg64::seed_from_u64(3));
-    shell.write("csv/shuffled.csv", &lines.join("\n"));
     for backend in ["cpu"].into_iter().chain(gpu().map(|_| "gpu")) {
+        shell.ok(&format!("simulate {SMALL} --backend {backend} --force -o parquet"));
+        shell.ok(&format!("simulate {SMALL} --backend {backend} --force --format csv -o csv"));
+        let text = shell.read("csv/hits.csv");
+        let mut lines: Vec<_> = text.lines().collect();
+        lines[1..].shuffle(&mut rand_pcg::Pcg64::seed_from_u64(3));
+        shell.write("csv/shuffled.csv", &lines.join("\n"));
         shell.ok(&format!("run {SMALL} --backend {backend} --format csv -o all"));
         for options in ["parquet --threads 1", "csv --threads 3 --batch 1", "csv/shuffled.csv --batch 3"] {
             shell.ok(&format!("reconstruct {options} --backend {backend} --format csv -o out"));

@@ -56,8 +56,9 @@ fn a_batch_beyond_the_binding_limit_is_split_and_an_event_beyond_it_goes_to_the_
     let (Some(whole), Some(split), Some(left)) = (process(1 << 27), process(1 << 19), process(100_000)) else {
         return;
     };
-    assert!(whole.1 == 1);
-    assert!(split.1 > 1);
+    // An engine's first batch has two parts, since it begins with a small one.
+    assert!(whole.1 == 2);
+    assert!(split.1 > 2);
     assert!(whole.0 == split.0);
     assert!(split.2 == 0);
     assert!(left.2 > 0, "{} events", left.2);

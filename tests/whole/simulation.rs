@@ -46,7 +46,8 @@ use helixa_core::table::Table;
 use helixa_sim::truth::{NOISE, Particle, TruthRow};
 use helixa_sim::{SimulatedEvent, Simulator};
 
-use crate::common::{GAUSSIAN_PHYSICS, Rig, Shell};
+use crate::common::{GAUSSIAN_PHYSICS, Rig, Shell, cpu};
+use crate::faults::subject::is_software;
 
 /// With [`GAUSSIAN_PHYSICS`], this leaves nothing but geometry.
 const EXACT: [&str; 4] =
@@ -111,8 +112,27 @@ fn only(settings: &str) -> String {
 }
 
 /// An event of the gun, with no physics but that in `settings`.
+///
+/// A software driver would take minutes over a large one. So it must only agree with the CPU on the first particles, and
+/// the CPU's event is returned.
 fn shoot(detector: &str, settings: &str) -> SimulatedEvent {
-    simulator(detector, "muons", &only(settings)).1.event(0)
+    let placement = PLACEMENT.with_borrow(Clone::clone);
+    let on =
+        |placement: &Placement, settings: &str| simulator_on(placement, detector, "muons", &only(settings)).1.event(0);
+    if !is_software(&placement) {
+        return on(&placement, settings);
+    }
+    let whole = on(&cpu(), settings);
+    let count = if whole.tpc_hits.rows() > 0 { 30 } else { 400 };
+    let [on_cpu, on_gpu] = [&cpu(), &placement].map(|backend| on(backend, &format!("{settings} gun.count={count}")));
+    assert_eq!(on_cpu.particles.pdg, on_gpu.particles.pdg, "{settings}");
+    assert_eq!(on_cpu.truth.rows(), on_gpu.truth.rows(), "{settings}");
+    let paths = trajectories(&on_cpu).into_iter().zip(trajectories(&on_gpu));
+    for (here, there) in paths.flat_map(|((_, here), (_, there))| here.into_iter().zip(there)) {
+        assert!(position(&here).distance(position(&there)) < 0.02, "{settings}: {here:?} {there:?}");
+        assert!(momentum(&here).distance(momentum(&there)) < 2e-5 * momentum(&here).length(), "{here:?} {there:?}");
+    }
+    whole
 }
 
 /// Settings for a gun of one pT, at right angles to the beam and at the origin.

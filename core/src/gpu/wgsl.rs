@@ -32,6 +32,7 @@ impl Dispatch {
             ("STATE_LOOP_CUT", word::LOOP_CUT as u32),
             ("STATE_FUSED_REFUSED", word::FUSED_REFUSED as u32),
             ("NONE", crate::NONE),
+            ("IS_SOFTWARE_DRIVER", software.into()),
         ];
         for (name, value) in defines.iter().chain(&self.defines) {
             emit!(text, "const {name}: u32 = {value}u;");

@@ -7,8 +7,9 @@
 #import simulation/history.wgsl
 #import simulation/maths.rs
 
-// Particles are at most 2 to this power lanes apart, since few GPUs run more lanes in step.
-const WIDEST_SPACING: u32 = 5u;
+// Particles are at most 2 to this power lanes apart, since few GPUs run more lanes in step. A software driver pays for
+// every idle lane.
+const WIDEST_SPACING: u32 = select(5u, 1u, IS_SOFTWARE_DRIVER != 0u);
 
 // The first row of `rounds` holds the rows that a round takes. Its other rows are unused.
 #kernel NEXT_ROUND

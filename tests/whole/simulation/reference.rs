@@ -6,8 +6,8 @@ use helixa_core::table::Table;
 use helixa_sim::truth::NOISE;
 use helixa_systems::ca::doublets::Doublets;
 
-use super::{assert_near, mean, only, particles, simulator};
-use crate::common::{Found, Rig, cpu, read_csv, reference_data};
+use super::{PLACEMENT, assert_near, is_software, mean, only, particles, simulator};
+use crate::common::{Found, Rig, backends, cpu, read_csv, reference_data};
 
 fn number(row: &HashMap<String, String>, name: &str) -> f64 {
     row[name].trim().parse().unwrap()
@@ -104,8 +104,14 @@ fn soft_collisions_have_the_spectrum_of_pythia() {
     }
 }
 
-on_both_backends!(
-    pile_up_50_looks_like_the_cms_open_data_event,
-    pile_up_200_fills_the_volumes_as_trackml_does,
-    soft_collisions_have_the_spectrum_of_pythia
-);
+/// A software driver would take many minutes over these samples. `backends` compares its hits with the CPU's instead.
+#[test]
+fn the_cpu_and_a_hardware_gpu_match_the_reference_data() {
+    for placement in backends().filter(|placement| !is_software(placement)) {
+        PLACEMENT.set(placement);
+        pile_up_50_looks_like_the_cms_open_data_event();
+        pile_up_200_fills_the_volumes_as_trackml_does();
+        soft_collisions_have_the_spectrum_of_pythia();
+    }
+    PLACEMENT.take();
+}
