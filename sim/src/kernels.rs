@@ -25,6 +25,9 @@ use crate::recorded::{RecordedCollisions, RecordedParticles};
 /// a lane well within the 65,535 rounds of loops that a software driver allows.
 const STEPS_OF_ROUNDS: [u32; 16] = [0, 8, 8, 16, 32, 64, 128, 256, 512, 512, 512, 512, 512, 512, 512, 512];
 
+/// A looper in a TPC can take 30,000 steps, so these rounds follow there.
+const STEPS_OF_ROUNDS_IN_GAS: [u32; 24] = [1024; 24];
+
 /// A large GPU runs about this many lanes of the transport at once.
 const LANES_AT_ONCE: u32 = 65_536;
 
@@ -169,7 +172,8 @@ impl Launcher<'_> {
             .read(&Emitters::default())
             .read(records)
             .write_pool(&BIRTHS);
-        for max_steps in STEPS_OF_ROUNDS.into_iter().chain([u32::MAX]) {
+        let in_gas = STEPS_OF_ROUNDS_IN_GAS.into_iter().filter(|_| self.model.has_chamber());
+        for max_steps in STEPS_OF_ROUNDS.into_iter().chain(in_gas).chain([u32::MAX]) {
             self.with_apparatus(gpu.for_pool(&kernels::FOLLOW_PARTICLES, &BIRTHS))
                 .read(&Rounds::default())
                 .read(records)
