@@ -22,7 +22,7 @@ def test_measure_gives_the_figures_of_the_three_steps_and_writes_nothing(events,
 
 def test_the_histograms_are_the_reports_plots(tmp_path):
     settings = LIGHT | {"doublets.min_pt": 1.0}
-    choices = {"seed": 3, "first_event": 2, "chain": "ca-early", "criteria": "acts", "backend": "cpu"}
+    choices = {"seed": 3, "first_event": 2, "chain": "ca-early", "criteria": "all", "backend": "cpu"}
     measured = helixa.measure(events=3, settings=settings, page=False, **choices)
     assert measured.html is None
     options = [f"--set={key}={value}" for key, value in settings.items()]
