@@ -96,7 +96,7 @@ impl<const BITS: u32> Histogram<BITS> {
 }
 
 /// Returns a quantile of `size` values by linear interpolation. `at` gives each of them in ascending order.
-pub(super) fn interpolated(size: u64, level: f64, at: impl Fn(u64) -> f64) -> f64 {
+pub(super) fn interpolated(size: u64, level: f64, mut at: impl FnMut(u64) -> f64) -> f64 {
     let place = level.clamp(0.0, 1.0) * (size - 1) as f64;
     let low = at(place.floor() as u64);
     let high = at(place.ceil() as u64);

@@ -69,9 +69,11 @@ impl Spread {
         if self.is_binned() {
             return Some(levels.map(|level| self.binned.quantile(level)));
         }
-        let mut sorted = self.exact.clone();
-        sorted.sort_unstable_by(f32::total_cmp);
-        (!sorted.is_empty()).then(|| levels.map(|level| quantile(&sorted, level)))
+        // Selecting a few ranks is cheaper than sorting a million values.
+        let mut values = self.exact.clone();
+        let size = values.len() as u64;
+        let mut at = |rank: u64| f64::from(*values.select_nth_unstable_by(rank as usize, f32::total_cmp).1);
+        (size > 0).then(|| levels.map(|level| interpolated(size, level, &mut at)))
     }
 }
 
