@@ -92,14 +92,17 @@ impl Memory {
     }
 
     /// Notes the rows that an attempt has counted, and which tables were too short for them.
-    pub fn note_rows(&mut self, layout: &Layout, state: &[u32], words: StateWords, times: &mut Times) {
+    pub fn note_rows(&mut self, gpu: &Gpu, layout: &Layout, state: &[u32], words: StateWords, times: &mut Times) {
         for index in layout.counted() {
             let table = &layout.tables[index];
             self.needs[index] = state[words.offsets(index).end - 1].into();
             if self.needs[index] > self.tables[index].capacity {
                 *times.overflows.entry(table.schema.name).or_default() += 1;
-                if table.shape == Shape::Appended && self.is_guessing {
-                    self.needs[index] *= FIRST_POOL_GROWTH;
+                let guess = self.needs[index] * FIRST_POOL_GROWTH;
+                let is_first_pool = table.shape == Shape::Appended && self.is_guessing;
+                // A guess that the GPU cannot bind must not refuse a batch whose real need may fit.
+                if is_first_pool && self.growth(gpu, layout, index, guess, words.events).is_ok() {
+                    self.needs[index] = guess;
                 }
             }
         }

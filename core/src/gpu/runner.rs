@@ -394,7 +394,7 @@ impl Runner {
                 self.gpu.adapter()
             )));
         }
-        self.memory.note_rows(&self.layout, state, words, times);
+        self.memory.note_rows(&self.gpu, &self.layout, state, words, times);
         if state[word::OVERFLOW] != 0 {
             return Ok(None);
         }
