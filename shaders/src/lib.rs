@@ -38,9 +38,13 @@
 //! | The same with `&self` or `&mut self` | `Type_name(&variable, ..)`, for a `var<private>`. Shared code calls these on `self` only. |
 //! | A parameter `detector: &impl Trait`, or `&mut impl Trait` | None. `detector.name(..)` calls `Trait_name(..)`, which a WGSL file defines from the bindings. |
 //! | A `#[repr(C)]` struct | It implements [`Constants`], and the launch that binds it declares it. |
+//! | A `#[repr(C, align(4))]` struct | An ordinary struct. Only the CPU needs its layout, to keep it in vector registers. |
+//! | `crate::cast::towards_zero(value)` | `i32(value)` |
 //!
 //! There are no tuples, closures or enums. A whole number without a type is an `i32` in WGSL, so write `0u32`.
 //! Reconstruction's search loops are tuned for each backend, and so are written for each.
+
+mod cast;
 
 /// A function to launch, with its helpers.
 #[derive(Debug, PartialEq, Eq)]

@@ -11,8 +11,8 @@ use helixa_shaders::simulation as kernels;
 use helixa_shaders::simulation::apparatus::{
     Absorber, Apparatus, Kind, Mode, PadLine, Plane, SensorType, Shell, SmoothShell,
 };
-use helixa_shaders::simulation::charged::Flight;
 use helixa_shaders::simulation::digitise::Deposit;
+use helixa_shaders::simulation::flight::Flight;
 use helixa_shaders::simulation::generate::Emitter;
 use helixa_shaders::simulation::history::{Birth, Crossing};
 

@@ -12,9 +12,12 @@
 mod collision;
 mod event;
 mod hepmc;
+mod history;
 mod kernels;
+mod lanes;
 mod merge;
 mod model;
+mod readout;
 mod recorded;
 mod scenario;
 mod simulator;
@@ -22,6 +25,7 @@ mod species;
 mod stage;
 #[cfg(test)]
 mod tests;
+mod transport;
 pub mod truth;
 mod twin;
 

@@ -2,24 +2,36 @@
 
 use helixa_core::primitives::ordered_bits;
 use helixa_shaders::simulation::digitise::{Deposit, Footprint};
+use helixa_shaders::simulation::maths::{greater, lesser};
+use helixa_shaders::simulation::navigate::bin_of;
 
 /// A cluster in read-out order.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Member {
     footprint: Footprint,
-    /// Its place along v or z, and then along u or y.
-    key: u64,
     tie_break: u32,
     /// Its row among the deposits.
     pub deposit: u32,
-    /// Clusters of one readout element that make one hit have the same number.
+    /// Clusters of one readout element that make one hit have the same number. At first it is the element.
     group: u32,
 }
+
+impl Member {
+    /// Its place along v or z, and then along u or y.
+    #[inline(always)]
+    fn key(&self) -> (u32, u32, u32) {
+        (ordered_bits(self.footprint.low.y), ordered_bits(self.footprint.low.x), self.tie_break)
+    }
+}
+
+/// Clusters are first sorted into this many bands of their lower y. Few are then out of order in their readout element.
+const BANDS: usize = 1024;
 
 /// The clusters of an event. The memory is kept from event to event.
 #[derive(Default)]
 pub struct Grouping {
     members: Vec<Member>,
+    in_bands: Vec<Member>,
     /// The end of each readout element's members.
     ends: Vec<u32>,
 }
@@ -41,7 +53,7 @@ impl Grouping {
         for &end in &self.ends {
             let members = &mut self.members[start..end as usize];
             start = end as usize;
-            members.sort_unstable_by_key(|member| (u128::from(member.key) << u32::BITS) | u128::from(member.tie_break));
+            members.sort_unstable_by_key(Member::key);
             members.iter_mut().zip(0..).for_each(|(member, place)| member.group = place);
             if merge && join_overlapping(members) {
                 (0..members.len()).for_each(|place| members[place].group = find_root(members, place as u32));
@@ -51,29 +63,43 @@ impl Grouping {
         }
     }
 
-    /// A counting sort.
+    /// Leaves each element's clusters nearly in their order, so that sorting them mispredicts few branches.
     #[inline(always)]
     fn sort_by_element(&mut self, deposits: &[Deposit], elements: usize, footprint_of: impl Fn(&Deposit) -> Footprint) {
-        self.ends.clear();
-        self.ends.resize(elements, 0);
-        deposits.iter().for_each(|deposit| self.ends[deposit.element as usize] += 1);
-        // Each count becomes its element's start, and grows to its end as the element is filled.
-        let mut earlier = 0;
-        self.ends.iter_mut().for_each(|end| earlier += std::mem::replace(end, earlier));
-        self.members.resize(deposits.len(), Member::default());
-        for (deposit, row) in deposits.iter().zip(0..) {
+        let (mut lowest, mut highest) = (f32::MAX, f32::MIN);
+        self.members.clear();
+        self.members.extend(deposits.iter().zip(0..).map(|(deposit, row)| {
             let footprint = footprint_of(deposit);
-            let [key_x, key_y] = footprint.low.to_array().map(|low| u64::from(ordered_bits(low)));
-            let next = &mut self.ends[deposit.element as usize];
-            self.members[*next as usize] = Member {
-                footprint,
-                key: (key_y << u32::BITS) | key_x,
-                tie_break: deposit.tie_break,
-                deposit: row,
-                group: 0,
-            };
-            *next += 1;
-        }
+            (lowest, highest) = (lesser(lowest, footprint.low.y), greater(highest, footprint.low.y));
+            Member { footprint, tie_break: deposit.tie_break, deposit: row, group: deposit.element }
+        }));
+        let bands_per_unit = BANDS as f32 / (highest - lowest);
+        let band_of = |member: &Member| bin_of((member.footprint.low.y - lowest) * bands_per_unit, BANDS as u32);
+        counting_sort(&self.members, &mut self.in_bands, &mut self.ends, BANDS, band_of);
+        counting_sort(&self.in_bands, &mut self.members, &mut self.ends, elements, |member| member.group);
+    }
+}
+
+/// Keeps the order within a bin. `ends` gets the end of each bin's members.
+#[inline(always)]
+fn counting_sort(
+    members: &[Member],
+    sorted: &mut Vec<Member>,
+    ends: &mut Vec<u32>,
+    bins: usize,
+    bin_of: impl Fn(&Member) -> u32,
+) {
+    ends.clear();
+    ends.resize(bins, 0);
+    members.iter().for_each(|member| ends[bin_of(member) as usize] += 1);
+    // Each count becomes its bin's start, and grows to its end as the bin is filled.
+    let mut earlier = 0;
+    ends.iter_mut().for_each(|end| earlier += std::mem::replace(end, earlier));
+    sorted.resize(members.len(), Member::default());
+    for member in members {
+        let next = &mut ends[bin_of(member) as usize];
+        sorted[*next as usize] = *member;
+        *next += 1;
     }
 }
 

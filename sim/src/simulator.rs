@@ -9,10 +9,11 @@ use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
 use crate::event::SimulatedEvent;
+use crate::history::Records;
 use crate::model::Model;
 use crate::recorded::Fetcher;
 use crate::scenario::Scenario;
-use crate::twin::{Records, Scratch};
+use crate::twin::Scratch;
 
 #[derive(Clone, Resource)]
 pub struct Simulator {

@@ -10,10 +10,11 @@ use helixa_core::hits::{EventNumbers, HitIds, Hits, TpcHits};
 use helixa_core::schedule::{Backend, On, Plugin, Reads, Setup, Writes};
 use helixa_core::table::Table;
 
+use crate::history::Records;
 use crate::kernels::{self, ApparatusWords};
 use crate::recorded::{Fetcher, RecordedCollisions, RecordedParticles};
 use crate::truth::{Ancestors, ArrivalTimes, Collisions, HitExtras, Particles, Truth};
-use crate::twin::{Records, Scratch};
+use crate::twin::Scratch;
 use crate::{SimulatedEvent, Simulator};
 
 /// [`Hits`] or [`TpcHits`]. A schedule has only one of them.

@@ -36,6 +36,9 @@ pub(super) fn constructor(owner: &str, function: &str) -> Option<&'static str> {
     if (owner, function) == ("f32", "from_bits") {
         return Some("bitcast<f32>");
     }
+    if (owner, function) == ("crate", "cast::towards_zero") {
+        return Some("i32");
+    }
     type_named(owner).filter(|_| matches!(function, "new" | "from" | "from_cols" | "splat"))
 }
 

@@ -173,7 +173,7 @@ fn structure(item: &ItemStruct) -> Result<String> {
 }
 
 fn is_declared_by_launch(item: &ItemStruct) -> bool {
-    item.attrs.iter().any(|attribute| attribute.path().is_ident("repr"))
+    item.attrs.iter().any(|attribute| attribute.path().is_ident("repr") && attribute.parse_args::<syn::Ident>().is_ok())
 }
 
 /// The name and the WGSL type of each field.

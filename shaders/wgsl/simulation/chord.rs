@@ -1,5 +1,6 @@
 //! The straight line between the ends of a step, and its parts inside a ring about the beam.
 
+use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 
 use super::maths::{greater, lesser, quotient};
@@ -8,7 +9,8 @@ use super::maths::{greater, lesser, quotient};
 const LEAST_TRANSVERSE2: f32 = 1e-12;
 
 /// A point on it is given as a fraction of its length.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(4))]
 pub struct Chord {
     pub start: Vec3,
     pub displacement: Vec3,

@@ -6,7 +6,7 @@ use glam::{Vec2, Vec3};
 use super::apparatus::{Apparatus, Plane};
 use super::chamber::sector_axis;
 use super::history::Crossing;
-use super::maths::{NOTHING, TINY, greater, lesser, quotient, rounded_down};
+use super::maths::{NOTHING, TINY, greater, lesser, quotient, rounded_down, whole_part};
 use super::random::{Random, draw_bits, draw_gaussians, draw_index, draw_poisson, draw_uniform, stream};
 use crate::tpc::chamber::{CLUSTER_MAX_SIN_PHI, CLUSTER_MAX_SLOPE};
 
@@ -156,25 +156,37 @@ fn draw_noise(apparatus: &impl Apparatus, random: &mut Random, element: u32) -> 
     on_module(apparatus, random, element, Vec2::new(first * plane.half_u, (2.0 * second - 1.0) * plane.half_v), slopes)
 }
 
-/// Adds the cluster of the crossing in `row`, and its share of the event's noise.
+/// The cluster of the crossing in `row`. `random` is the stream of the crossing's keys.
+#[inline(always)]
+pub fn draw_deposit(apparatus: &impl Apparatus, random: &mut Random, crossing: &Crossing, row: u32) -> Deposit {
+    let tie_break = draw_bits(random);
+    let measured = measure(apparatus, random, crossing);
+    let charge = measured.charge * crossing.ionisation;
+    Deposit { charge, crossing: row, tie_break, event: crossing.event, ..measured }
+}
+
+/// Adds one crossing's share of the event's noise.
 ///
 /// Poisson counts add up, so a count for each hit gives the event the right number, however many hits it has.
 #[inline(always)]
+pub fn add_noise(apparatus: &impl Apparatus, deposits: &mut impl Deposits, random: &mut Random, event: u32) {
+    for _ in 0..draw_poisson(random, apparatus.effects().noise) {
+        let element = draw_index(random, apparatus.volume().readout_elements);
+        let noise = draw_noise(apparatus, random, element);
+        let tie_break = draw_bits(random);
+        if apparatus.has_chamber() || apparatus.plane(element).is_dead == 0 {
+            deposits.add_deposit(Deposit { crossing: NOTHING, tie_break, event, ..noise });
+        }
+    }
+}
+
+/// Adds the cluster of the crossing in `row`, and its noise.
+#[inline(always)]
 pub fn digitise(apparatus: &impl Apparatus, deposits: &mut impl Deposits, crossing: &Crossing, row: u32) {
     let mut random = stream(crossing.first_key, crossing.second_key);
-    let tie_break = draw_bits(&mut random);
-    let measured = measure(apparatus, &mut random, crossing);
-    let charge = measured.charge * crossing.ionisation;
-    deposits.add_deposit(Deposit { charge, crossing: row, tie_break, event: crossing.event, ..measured });
+    deposits.add_deposit(draw_deposit(apparatus, &mut random, crossing, row));
     if apparatus.effects().noise > 0.0 {
-        for _ in 0..draw_poisson(&mut random, apparatus.effects().noise) {
-            let element = draw_index(&mut random, apparatus.volume().readout_elements);
-            let noise = draw_noise(apparatus, &mut random, element);
-            let its_tie_break = draw_bits(&mut random);
-            if apparatus.has_chamber() || apparatus.plane(element).is_dead == 0 {
-                deposits.add_deposit(Deposit { crossing: NOTHING, tie_break: its_tie_break, event: crossing.event, ..noise });
-            }
-        }
+        add_noise(apparatus, deposits, &mut random, crossing.event);
     }
 }
 
@@ -213,13 +225,14 @@ fn size_between(start: f32, end: f32, pixels: f32) -> i32 {
     let first = first_pixel + 1.0 - start;
     let last = end - last_pixel;
     let imbalance = if last_pixel > first_pixel { (first - last).abs() / (first + last) } else { 0.0 };
-    let spanned = (SIZE_UNITS_PER_PIXEL * (last_pixel - first_pixel + 1.0)) as i32;
-    let size = spanned - (SIZE_UNITS_PER_PIXEL * imbalance) as i32;
+    let spanned = whole_part(SIZE_UNITS_PER_PIXEL * (last_pixel - first_pixel + 1.0));
+    let size = spanned - whole_part(SIZE_UNITS_PER_PIXEL * imbalance);
     if start < 1.0 || end > pixels - 1.0 { -size } else { size }
 }
 
 /// What a module reports of a cluster.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(4))]
 pub struct ModuleHit {
     pub position: Vec3,
     pub sigma: Vec2,

@@ -1,7 +1,8 @@
 //! Follows one particle from its production, and adds whatever it makes.
 
 use super::apparatus::Apparatus;
-use super::charged::{FLIES_ON, Flight, GAS_SLICE_MM, fly_one_step, position_of};
+use super::charged::{FLIES_ON, GAS_SLICE_MM, fly_one_step};
+use super::flight::{Flight, position_of};
 use super::history::{Birth, History, PROMPT_MM};
 use super::maths::{ENDLESS, NOTHING, direction_of};
 use super::neutral::follow_neutral;
@@ -77,6 +78,32 @@ fn surface_under(flight: &Flight) -> u32 {
     if flight.next_here > 0 { flight.next_here.wrapping_sub(1) } else { flight.arrived }
 }
 
+/// Begins the flight of the particle in `row`. Returns how it ends if it takes no steps, and else `FLIES_ON`.
+#[inline(always)]
+pub fn launch(apparatus: &impl Apparatus, history: &impl History, birth: &Birth, flight: &mut Flight, row: u32) -> Ending {
+    let mut random = stream(birth.first_key, birth.second_key);
+    *flight = begin_flight(apparatus, history, &mut random, birth, row);
+    ending_without_steps(apparatus, &mut random, birth, &*flight)
+}
+
+/// The ending of a flight whose last step has ended it in this way.
+#[inline(always)]
+pub fn ending_of(flight: &Flight, how: u32) -> Ending {
+    let surface = if how == DECAYS { NOTHING } else { surface_under(flight) };
+    let momentum = flight.direction * flight.momentum;
+    Ending { how, position: position_of(flight), time: flight.time, momentum, surface }
+}
+
+/// Adds a particle's products, and links it to them and to its hits.
+#[inline(always)]
+pub fn conclude(apparatus: &impl Apparatus, history: &mut impl History, birth: &Birth, flight: &Flight, ending: &Ending) {
+    let mut first_product = birth.first_product;
+    if ending.how != VANISHES {
+        first_product = add_products(apparatus, history, flight.particle, birth, ending);
+    }
+    history.set_birth(flight.particle, Birth { first_product, last_crossing: flight.last_crossing, ..*birth });
+}
+
 /// Begins a flight if `is_new`, and follows it for at most `max_steps`. Returns whether it has ended.
 ///
 /// The result does not depend on where a flight is interrupted.
@@ -89,12 +116,10 @@ pub fn follow_particle(
     max_steps: u32,
 ) -> bool {
     let row = flight.particle;
-    let mut birth = history.birth(row);
+    let birth = history.birth(row);
     let mut ending = Ending { how: FLIES_ON, ..Ending::default() };
     if is_new {
-        let mut random = stream(birth.first_key, birth.second_key);
-        *flight = begin_flight(apparatus, history, &mut random, &birth, row);
-        ending = ending_without_steps(apparatus, &mut random, &birth, &*flight);
+        ending = launch(apparatus, history, &birth, flight, row);
     }
     if ending.how == FLIES_ON {
         let mut how = FLIES_ON;
@@ -106,14 +131,8 @@ pub fn follow_particle(
         if how == FLIES_ON {
             return false;
         }
-        let surface = if how == DECAYS { NOTHING } else { surface_under(&*flight) };
-        let momentum = flight.direction * flight.momentum;
-        ending = Ending { how, position: position_of(&*flight), time: flight.time, momentum, surface };
+        ending = ending_of(&*flight, how);
     }
-    if ending.how != VANISHES {
-        birth.first_product = add_products(apparatus, history, row, &birth, &ending);
-    }
-    birth.last_crossing = flight.last_crossing;
-    history.set_birth(row, birth);
+    conclude(apparatus, history, &birth, &*flight, &ending);
     true
 }

@@ -3,6 +3,7 @@
 //! Within a step, the path is taken to be the cubic that has its positions and directions at both ends. That is true to a
 //! few µm, which is enough to tell which surface comes first. A point of the step is given as a fraction of its length.
 
+use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 
 use super::maths::{ENDLESS, NOTHING, quotient};
@@ -21,7 +22,8 @@ const CONVERGED_MM: f32 = 0.02;
 ///
 /// Several surfaces may pass through one point, as overlapping modules of one stave do. The particle arrives on any of
 /// them, and then takes the others in the order of their numbers without moving.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(4))]
 pub struct Behind {
     /// The surface on which the last step ended.
     pub arrived: u32,
@@ -32,7 +34,8 @@ pub struct Behind {
 }
 
 /// The search for the first surface of a step.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(4))]
 pub struct Search {
     pub start: Vec3,
     /// At the fraction t, the displacement is t linear + t² quadratic + t³ cubic.

@@ -41,7 +41,7 @@ pub fn logarithm(value: f32) -> f32 {
 #[inline(always)]
 pub fn exponential(value: f32) -> f32 {
     let bounded = value.clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT);
-    let biased_exponent = (bounded * std::f32::consts::LOG2_E + (EXPONENT_BIAS as f32 + 0.5)) as i32;
+    let biased_exponent = whole_part(bounded * std::f32::consts::LOG2_E + (EXPONENT_BIAS as f32 + 0.5));
     let doublings = (biased_exponent - EXPONENT_BIAS) as f32;
     let rest = (bounded - doublings * LN_2_LEADING) - doublings * LN_2_REST;
     let tail = 1.0 / 24.0 + rest * (1.0 / 120.0 + rest * (1.0 / 720.0 + rest * (1.0 / 5040.0)));
@@ -49,10 +49,16 @@ pub fn exponential(value: f32) -> f32 {
     series * f32::from_bits((biased_exponent as u32) << MANTISSA_BITS)
 }
 
+/// Rounds towards zero.
+#[inline(always)]
+pub fn whole_part(value: f32) -> i32 {
+    crate::cast::towards_zero(value)
+}
+
 /// Rounds down. On baseline x86-64, `floor` would be a slow library call.
 #[inline(always)]
 pub fn rounded_down(value: f32) -> i32 {
-    let towards_zero = value as i32;
+    let towards_zero = whole_part(value);
     towards_zero - ((towards_zero as f32) > value) as i32
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The formulae are those of the Particle Data Group. Thicknesses are in radiation lengths.
 
+use bytemuck::{Pod, Zeroable};
 use glam::Vec2;
 
 use super::apparatus::Absorber;
@@ -27,6 +28,21 @@ const CORE_SCALE: f32 = 0.945;
 const LEAST_HARD_TRANSFER: f32 = 10.0;
 /// Bethe's logarithm fails for particles that are about to stop. This keeps them losing energy.
 const LEAST_LOGARITHM: f32 = 1.0;
+
+/// The energy loss by ionisation, while its hard transfers T are drawn from the hardest down. Energies are in GeV.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, align(4))]
+pub struct EnergyLoss {
+    /// The loss so far.
+    pub sum: f32,
+    /// 1 / T of the next transfer, and the mean step of 1 / T.
+    pub inverse_transfer: f32,
+    pub mean_spacing: f32,
+    /// Smaller transfers are part of the soft loss.
+    pub cut: f32,
+    /// β² / Tmax.
+    pub suppression: f32,
+}
 
 /// Highland's width in rad of the projected scattering angle after `thickness` = x radiation lengths:
 ///
@@ -73,12 +89,12 @@ fn density_effect(absorber: &Absorber, beta_gamma2: f32) -> f32 {
     if log10_beta_gamma < absorber.onset { 0.0 } else { effect }
 }
 
-/// Draws the energy loss by ionisation in GeV. `ionised` is the thickness times q² / β².
+/// Draws the soft part of the energy loss by ionisation. `ionised` is the thickness times q² / β².
 ///
 /// The many soft collisions add up to a Gaussian, and the few hard ones are drawn one by one. That gives Landau's shape
 /// with Bethe's mean.
 #[inline(always)]
-pub fn draw_energy_loss(random: &mut Random, absorber: &Absorber, mass: f32, momentum: f32, ionised: f32) -> f32 {
+pub fn draw_soft_loss(random: &mut Random, absorber: &Absorber, mass: f32, momentum: f32, ionised: f32) -> EnergyLoss {
     let inverse_mass = 1.0 / mass;
     let beta_gamma2 = (momentum * inverse_mass) * (momentum * inverse_mass);
     let beta2 = beta_gamma2 / (1.0 + beta_gamma2);
@@ -95,18 +111,28 @@ pub fn draw_energy_loss(random: &mut Random, absorber: &Absorber, mass: f32, mom
         - beta2 * (1.0 + cut * inverse_max_transfer)
         - density_effect(absorber, beta_gamma2);
     let fluctuation = (xi * cut).sqrt() * draw_gaussians(random).x;
-    let mut loss = greater(xi * greater(bracket, LEAST_LOGARITHM) + fluctuation, 0.0);
+    let sum = greater(xi * greater(bracket, LEAST_LOGARITHM) + fluctuation, 0.0);
 
-    // Hard transfers T have the density ξ / T², so they are a Poisson process in 1 / T. Each is kept with the
-    // probability 1 - β² T / Tmax. Starting from the hardest gives those, which matter most, all their digits.
+    // Hard transfers T have the density ξ / T², so they are a Poisson process in 1 / T. Starting from the hardest gives
+    // those, which matter most, all their digits.
     let mean_spacing = 1.0 / xi;
-    let mut inverse_transfer = inverse_max_transfer + mean_spacing * draw_exponential(random);
-    while inverse_transfer * cut < 1.0 {
-        let is_kept = draw_uniform(random) * inverse_transfer > beta2 * inverse_max_transfer;
-        loss += if is_kept { 1.0 / inverse_transfer } else { 0.0 };
-        inverse_transfer += mean_spacing * draw_exponential(random);
-    }
-    loss
+    let inverse_transfer = inverse_max_transfer + mean_spacing * draw_exponential(random);
+    EnergyLoss { sum, inverse_transfer, mean_spacing, cut, suppression: beta2 * inverse_max_transfer }
+}
+
+/// Whether a hard transfer is still to be added. A loss of all zeros has none.
+#[inline(always)]
+pub fn has_hard_transfer(loss: &EnergyLoss) -> bool {
+    loss.cut > 0.0 && loss.inverse_transfer * loss.cut < 1.0
+}
+
+/// Adds the next hard transfer with the probability 1 - β² T / Tmax, and draws the one after it.
+#[inline(always)]
+pub fn with_hard_transfer(random: &mut Random, loss: EnergyLoss) -> EnergyLoss {
+    let is_kept = draw_uniform(random) * loss.inverse_transfer > loss.suppression;
+    let sum = loss.sum + if is_kept { 1.0 / loss.inverse_transfer } else { 0.0 };
+    let inverse_transfer = loss.inverse_transfer + loss.mean_spacing * draw_exponential(random);
+    EnergyLoss { sum, inverse_transfer, ..loss }
 }
 
 /// The momentum after a loss of energy, or 0 if the particle has stopped.

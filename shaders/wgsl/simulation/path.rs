@@ -2,6 +2,7 @@
 //!
 //! A step is computed as a displacement from its start, so that single precision loses nothing far from the origin.
 
+use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 
 use super::apparatus::{Apparatus, MAPPED_FIELD, SOLENOID_FIELD, UNIFORM_FIELD, pair_at};
@@ -15,7 +16,8 @@ const MAX_TURN_RAD: f32 = 0.35;
 const MAX_STEP_MM: f32 = 100.0;
 
 /// A particle at the start of a step. Path lengths are measured in three dimensions.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(4))]
 pub struct Heading {
     pub position: Vec3,
     /// A unit vector.
@@ -27,7 +29,8 @@ pub struct Heading {
 }
 
 /// Where a step leads.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(4))]
 pub struct Stride {
     pub length: f32,
     pub displacement: Vec3,

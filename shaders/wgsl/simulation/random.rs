@@ -4,6 +4,7 @@
 //! its own, which follows from its parent's. So no draw depends on the order in which particles are followed, and a
 //! rounding difference between two backends stays with one particle and its descendants.
 
+use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 
 use super::maths::{exponential, greater, logarithm, unit_vector};
@@ -15,7 +16,8 @@ const LARGEST_DIRECT_MEAN: f32 = 48.0;
 /// A leap stops this many standard deviations short of the mean, so that it never overshoots.
 const LEAP_MARGIN_SIGMAS: f32 = 6.0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C, align(4))]
 pub struct Random {
     pub first_key: u32,
     pub second_key: u32,
@@ -125,6 +127,13 @@ pub fn draw_gamma(random: &mut Random, shape: f32) -> f32 {
         }
     }
     factor * mode * cube
+}
+
+/// If this is true, [`draw_poisson`] would give 0. It takes no loop.
+#[inline(always)]
+pub fn is_poisson_zero(random: Random, mean: f32) -> bool {
+    let mut ahead = random;
+    mean <= LARGEST_DIRECT_MEAN && draw_uniform(&mut ahead) <= exponential(-mean)
 }
 
 /// The number of arrivals of a Poisson process of rate 1 within the time `mean`.

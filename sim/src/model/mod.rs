@@ -4,6 +4,7 @@ mod chamber;
 mod generators;
 mod geometry;
 mod grid;
+mod in_registers;
 mod magnet;
 mod matter;
 mod particles;
@@ -18,6 +19,7 @@ use helixa_shaders::simulation::apparatus::{
     Shell, SmoothShell, Volume,
 };
 
+pub use self::in_registers::InRegisters;
 pub use self::particles::kind_index;
 use crate::scenario::{Physics, Scenario};
 

@@ -1,6 +1,7 @@
 //! Tests of the shared code that need no whole event.
 
 mod draws;
+mod lanes;
 mod navigation;
 mod reference;
 

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use glam::{DVec3, Vec2, Vec3};
 use helixa_core::detector::{Description, Detector};
 use helixa_shaders::simulation::family::impact_parameters;
-use helixa_shaders::simulation::follow::{follow_particle, not_yet_begun};
-use helixa_shaders::simulation::history::{Birth, Crossing, unlinked};
+use helixa_shaders::simulation::history::{Birth, Crossing, History, unlinked};
 use helixa_shaders::simulation::maths::NOTHING;
 use helixa_shaders::simulation::random::stream;
 use helixa_shaders::simulation::world::SPEED_OF_LIGHT_MM_PER_NS;
@@ -16,11 +15,12 @@ use proptest::prelude::*;
 use super::reference::Stepper;
 use super::seeded;
 use crate::Scenario;
+use crate::history::{EventHistory, Lists, Records};
 use crate::model::{Model, kind_index};
-use crate::twin::{EventHistory, Records};
+use crate::transport::Transport;
 
 /// The modules of `flat` overlap in one plane, and the plate lies in that plane too.
-const DETECTOR: &str = "
+pub const DETECTOR: &str = "
 name = 'tilted'
 field.solenoid = { strength = 3, half_length = 250, radius = 200 }
 world = { radius = 400, half_length = 450 }
@@ -109,11 +109,12 @@ fn by_simulator(model: &Model, position: Vec3, momentum: Vec3, charge: i32) -> V
     let (pdg, mass) = (-13 * charge, MUON_MASS_GEV);
     let muon =
         Birth { position, momentum, mass, pdg, charge, kind: kind_index(pdg), surface: NOTHING, ..Birth::default() };
-    let (mut births, mut crossings) = (vec![unlinked(muon, stream(1, 2))], Vec::new());
+    let mut lists = Lists::default();
     let records = Records { collisions: &Default::default(), particles: &Default::default() };
-    let history = &mut EventHistory { births: &mut births, crossings: &mut crossings, records };
-    assert!(follow_particle(model, history, &mut not_yet_begun(0), true, u32::MAX));
-    crossings
+    let history = &mut EventHistory::new(&mut lists, records);
+    history.add_birth(unlinked(muon, stream(1, 2)));
+    Transport::default().follow_all(model, history);
+    lists.crossings
 }
 
 proptest! {
