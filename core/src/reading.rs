@@ -6,6 +6,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+use lzma_rust2::XzReader;
 
 use crate::{Error, Result};
 
@@ -20,21 +21,27 @@ pub const MAX_PACKING_RATIO: u64 = 100;
 
 const DECODER_BUFFER_BYTES: usize = 1 << 16;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const XZ_MAGIC: [u8; 6] = *b"\xfd7zXZ\0";
+/// An xz file states the memory that unpacking it takes. That of `xz -9` needs 65 MiB.
+const MAX_XZ_MEMORY_KIB: u32 = 256 << 10;
 
 /// The most bytes that `stored` compressed bytes may unpack to.
 pub fn max_unpacked_bytes(stored: u64) -> u64 {
     stored.saturating_mul(MAX_PACKING_RATIO).saturating_add(FREE_UNPACKED_MIB << 20)
 }
 
-struct Gunzipped {
-    /// `Take` only serves to count the packed bytes.
-    decoder: MultiGzDecoder<Take<Box<dyn BufRead + Send>>>,
+/// `Take` only serves to count the packed bytes.
+type Packed = Take<Box<dyn BufRead + Send>>;
+
+struct Unpacked<D> {
+    decoder: D,
+    packed: fn(&D) -> &Packed,
     unpacked: u64,
 }
 
-impl Read for Gunzipped {
+impl<D: Read> Read for Unpacked<D> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.unpacked > max_unpacked_bytes(u64::MAX - self.decoder.get_ref().limit()) {
+        if self.unpacked > max_unpacked_bytes(u64::MAX - (self.packed)(&self.decoder).limit()) {
             return Err(io::Error::other(format!(
                 "this file unpacks to more than the limit of {FREE_UNPACKED_MIB} MiB plus {MAX_PACKING_RATIO} times \
                  its size; if it is not damaged, unpack it first"
@@ -55,7 +62,19 @@ pub fn unpacked(mut bytes: Box<dyn BufRead + Send>) -> io::Result<Box<dyn BufRea
     if !bytes.fill_buf()?.starts_with(&GZIP_MAGIC) {
         return Ok(bytes);
     }
-    Ok(Box::new(BufReader::new(Gunzipped { decoder: MultiGzDecoder::new(bytes.take(u64::MAX)), unpacked: 0 })))
+    let decoder = MultiGzDecoder::new(bytes.take(u64::MAX));
+    Ok(Box::new(BufReader::new(Unpacked { decoder, packed: MultiGzDecoder::get_ref, unpacked: 0 })))
+}
+
+/// The bytes of a file that is plain, gzipped, or packed with xz, as generators' files often are.
+pub fn open_also_xz(path: &Path) -> Result<Box<dyn BufRead + Send>> {
+    let mut bytes = open(path)?;
+    // A fault shows again when the first line is read, and then has a line number.
+    if !bytes.fill_buf().is_ok_and(|start| start.starts_with(&XZ_MAGIC)) {
+        return Ok(bytes);
+    }
+    let decoder = XzReader::new_mem_limit(bytes.take(u64::MAX), true, MAX_XZ_MEMORY_KIB);
+    Ok(Box::new(BufReader::new(Unpacked { decoder, packed: XzReader::inner, unpacked: 0 })))
 }
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark. Any other byte, as in a comment in Latin-1, becomes U+FFFD.

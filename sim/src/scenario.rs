@@ -121,16 +121,16 @@ settings! {
 
 settings! {
     pub struct Hepmc("hepmc") {
-        /// A HepMC3 ASCII file, plain or gzipped, to use in place of `collisions.signal`. Event n takes the file's
-        /// record n, counted from 0.
+        /// A HepMC3 or HepMC2 text file, plain or packed with gzip or xz, to use in place of `collisions.signal`. Event
+        /// n takes the file's record n, counted from 0.
         signal: Option<PathBuf> = None;
         /// Whether the file `hepmc.signal` starts again when it ends. If false, it is an error to ask for more events
         /// than the file has.
         repeat: bool = false;
-        /// A HepMC3 ASCII file to use in place of the built-in pile-up. Each pile-up collision is a random record of
+        /// A HepMC file to use in place of the built-in pile-up. Each pile-up collision is a random record of
         /// it, rotated by a random azimuth. `collisions.pileup` still sets their mean number.
         pileup: Option<PathBuf> = None;
-        /// Whether each collision from a HepMC3 file is shifted by a random point of the detector's beam spot.
+        /// Whether each collision from a HepMC file is shifted by a random point of the detector's beam spot.
         /// Set it to false if the generator has already spread the vertices.
         beam_spot: bool = true;
     }
@@ -147,7 +147,7 @@ settings! {
         /// Whether electrons and positrons lose energy by bremsstrahlung. The radiated photons are not followed.
         bremsstrahlung: bool = true;
         /// Whether muons, charged pions, kaons and hyperons decay in flight. Neutral pions, D and B mesons, displaced
-        /// signals and the particles that a HepMC3 file has decayed always do.
+        /// signals and the particles that a HepMC file has decayed always do.
         decays: bool = true;
         /// Whether photons convert to electron-positron pairs in material.
         conversions: bool = true;

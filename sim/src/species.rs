@@ -1,8 +1,12 @@
 //! Kinds of particles: masses, charges, lifetimes and main decays.
 
+mod charge;
+
 pub use helixa_shaders::simulation::charged::ELECTRON;
 use helixa_shaders::simulation::matter::ELECTRON_MASS_GEV;
-use helixa_shaders::simulation::reactions::{FIRST_NUCLEUS, PHOTON};
+use helixa_shaders::simulation::reactions::PHOTON;
+
+pub use self::charge::charge_of;
 
 pub const MUON: i32 = 13;
 pub const PI_ZERO: i32 = 111;
@@ -117,7 +121,7 @@ impl Species {
     /// A particle that is not in the table gets this mass, and never decays by itself.
     pub fn with_mass(pdg: i32, mass: f64) -> Self {
         Self::known(pdg).unwrap_or_else(|| {
-            let charge = charge_in_thirds(pdg) / 3;
+            let charge = charge_of(pdg) as i32;
             // Energy loss is not defined for a charge without mass.
             stable(pdg, charge, mass.max(if charge == 0 { 0.0 } else { ELECTRON_MASS_GEV.into() }))
         })
@@ -130,29 +134,6 @@ impl Species {
     }
 }
 
-/// Three times the charge, from the digits of a PDG code.
-pub fn charge_in_thirds(pdg: i32) -> i32 {
-    let code = pdg.unsigned_abs();
-    let quark = |digit: u32| match digit {
-        0 | 9 => 0,
-        digit if digit % 2 == 0 => 2,
-        _ => -1,
-    };
-    let [first, second, third] = [1000, 100, 10].map(|place| code / place % 10);
-    let thirds = match code % 10_000 {
-        _ if code >= FIRST_NUCLEUS as u32 => 3 * (code / 10_000 % 1000) as i32,
-        digit @ 1..=8 => quark(digit),
-        11 | 13 | 15 | 17 => -3,
-        24 | 34 | 37 => 3,
-        0..100 => 0,
-        // In a meson with a positive code, the heavier quark is the antiquark if it is down-like.
-        _ if first == 0 && second % 2 == 1 => quark(third) - quark(second),
-        _ if first == 0 => quark(second) - quark(third),
-        _ => quark(first) + quark(second) + quark(third),
-    };
-    thirds * pdg.signum()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -162,7 +143,7 @@ mod tests {
         let others = [(-15, 1), (411, 1), (431, 1), (521, 1), (531, 0), (2224, 2), (-4122, -1), (1_000_020_040, 2)];
         let more = [(1_000_022, 0), (1_000_015, -1), (-24, -1), (9_010_221, 0), (100_213, 1)];
         for (pdg, charge) in KNOWN.iter().map(|species| (species.pdg, species.charge)).chain(others).chain(more) {
-            assert_eq!(charge_in_thirds(pdg), 3 * charge, "{pdg}");
+            assert_eq!(charge_of(pdg), f64::from(charge), "{pdg}");
         }
     }
 

@@ -27,6 +27,7 @@ mod detectors;
 mod documented;
 mod generators;
 mod hepmc;
+mod hepmc_exotic;
 mod matter;
 mod readout;
 mod reference;

@@ -78,6 +78,8 @@ pub struct RecordedCollision {
     /// Its primaries are consecutive rows of the event's recorded particles.
     pub first: u32,
     pub primaries: u32,
+    /// The number of its event's collisions that come from files.
+    pub in_event: u32,
 }
 
 pub trait Recordings {
@@ -97,11 +99,24 @@ pub fn signal_emitters(apparatus: &impl Apparatus) -> u32 {
     apparatus.generators().signal_emitters + apparatus.generators().has_underlying_event
 }
 
-/// The number of an event's pile-up collisions, each of which has one emitter.
+/// The number of an event's pile-up collisions, or of its pile-up records if they come from a file.
 #[inline]
 pub fn draw_pileup(apparatus: &impl Apparatus, of_event: Random) -> u32 {
     let mut random = of_event;
     draw_poisson(&mut random, apparatus.generators().pileup)
+}
+
+/// The number of an event's collisions after the signal's first, each of which has one emitter. A record may hold several.
+#[inline]
+pub fn count_pileup(apparatus: &impl Apparatus, recordings: &impl Recordings, of_event: Random, event: u32) -> u32 {
+    let generators = apparatus.generators();
+    let drawn = draw_pileup(apparatus, of_event);
+    let built_in = if generators.is_pileup_recorded != 0 { 0u32 } else { drawn };
+    let recorded_signal = (generators.signal == HEPMC_RECORD) as u32;
+    if recorded_signal == 0 && built_in == drawn {
+        return drawn;
+    }
+    built_in + recordings.recorded_collision(event, 0).in_event - recorded_signal
 }
 
 #[inline(always)]
@@ -156,8 +171,11 @@ fn draw_hadron_count(apparatus: &impl Apparatus, random: &mut Random, kind: u32)
 
 /// The kind of the emitter with this number in its event.
 #[inline(always)]
-fn emitter_kind(apparatus: &impl Apparatus, number: u32) -> u32 {
+fn emitter_kind(apparatus: &impl Apparatus, recordings: &impl Recordings, event: u32, number: u32) -> u32 {
     let generators = apparatus.generators();
+    if generators.signal == HEPMC_RECORD && number < recordings.recorded_collision(event, 0).in_event {
+        return HEPMC_RECORD;
+    }
     let of_pileup = if generators.is_pileup_recorded != 0 { HEPMC_RECORD } else { SOFT_HADRONS };
     let of_signal = if number < generators.signal_emitters { generators.signal } else { UNDERLYING_EVENT };
     if number < signal_emitters(apparatus) { of_signal } else { of_pileup }
@@ -178,7 +196,7 @@ pub fn prepare_emitter(
     let collision = number.max(of_signal - has_signal) - (of_signal - has_signal);
     let of_collision = branch(of_event, collision);
     let mut random = branch(of_collision, FIRST_EMITTER_BRANCH + if number < of_signal { number } else { 0u32 });
-    let kind = emitter_kind(apparatus, number);
+    let kind = emitter_kind(apparatus, recordings, event, number);
     let mut emitter =
         Emitter { kind, collision, first_key: random.first_key, second_key: random.second_key, ..Emitter::default() };
     let mut vertex = draw_vertex(apparatus, of_collision);

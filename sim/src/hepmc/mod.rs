@@ -1,13 +1,20 @@
-//! Collisions from a HepMC3 ASCII file.
+//! Collisions from a HepMC3 or HepMC2 text file.
 //!
 //! The file is read once, so that a bad record is reported before any event is simulated. The
 //! records then wait in a temporary file, where any thread can fetch any of them: memory holds
-//! only their index, and a gzipped file need not be unpacked again.
+//! only their index, and a packed file need not be unpacked again.
 
+mod collisions;
+mod descent;
+mod fields;
+#[cfg(test)]
+mod graph_tests;
 mod parse;
 mod record;
 #[cfg(test)]
 mod tests;
+mod version2;
+mod version3;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
@@ -17,6 +24,7 @@ use std::sync::{Mutex, PoisonError};
 use bytemuck::{Pod, Zeroable};
 use helixa_core::{Error, Result, reading};
 
+use self::collisions::collisions_of;
 use self::parse::Parser;
 use crate::collision::{Generated, GeneratedCollision, PlannedDecay};
 use crate::species::Species;
@@ -27,13 +35,17 @@ pub struct Records {
     /// The byte at which each record starts in the temporary file, and then the byte at which the last one ends.
     starts: Vec<u64>,
     spool: Mutex<File>,
+    /// The most collisions in one record.
+    pub most_collisions: usize,
 }
 
+/// In the temporary file, each collision of a record has this before its particles.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Header {
     position: [f64; 3],
-    primaries: u64,
+    primaries: u32,
+    products: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -70,6 +82,29 @@ impl From<Stored> for Generated {
     }
 }
 
+fn encode(GeneratedCollision { position, primaries, products }: &GeneratedCollision) -> Vec<u8> {
+    let header =
+        Header { position: position.to_array(), primaries: primaries.len() as u32, products: products.len() as u32 };
+    let stored: Vec<_> = primaries.iter().chain(products).map(Stored::from).collect();
+    [bytemuck::bytes_of(&header), bytemuck::cast_slice(&stored)].concat()
+}
+
+/// Takes one value from the front of `bytes`.
+fn take_value<T: Pod>(bytes: &mut &[u8]) -> T {
+    bytemuck::pod_read_unaligned(bytes.split_off(..size_of::<T>()).expect("a record is read back whole"))
+}
+
+fn decode(mut bytes: &[u8]) -> Vec<GeneratedCollision> {
+    let mut collisions = Vec::new();
+    while !bytes.is_empty() {
+        let header: Header = take_value(&mut bytes);
+        let primaries = (0..header.primaries).map(|_| take_value::<Stored>(&mut bytes).into()).collect();
+        let products = (0..header.products).map(|_| take_value::<Stored>(&mut bytes).into()).collect();
+        collisions.push(GeneratedCollision { position: header.position.into(), primaries, products });
+    }
+    collisions
+}
+
 fn spool_failure(path: &Path, cause: io::Error) -> Error {
     let folder = std::env::temp_dir();
     Error::failure(format!(
@@ -81,42 +116,37 @@ fn spool_failure(path: &Path, cause: io::Error) -> Error {
 
 impl Records {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut parser = Parser::new(reading::open(path)?);
+        let mut parser = Parser::new(reading::open_also_xz(path)?);
         let failed = |cause| spool_failure(path, cause);
         let (mut spool, mut starts) = (BufWriter::new(tempfile::tempfile().map_err(failed)?), vec![0]);
         let at_line = |(line, cause)| Error::input(cause).at(format!("{}:{line}", path.display()));
+        let mut most_collisions = 0;
         while let Some(record) = parser.next_record().map_err(at_line)? {
-            let GeneratedCollision { position, primaries, products } = record.collision().map_err(at_line)?;
-            let header = Header { position: position.to_array(), primaries: primaries.len() as u64 };
-            let stored: Vec<_> = primaries.iter().chain(&products).map(Stored::from).collect();
-            let bytes = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&stored)].concat();
+            let collisions = collisions_of(record).map_err(at_line)?;
+            most_collisions = most_collisions.max(collisions.len());
+            let bytes = Vec::from_iter(collisions.iter().map(encode)).concat();
             spool.write_all(&bytes).map_err(failed)?;
             starts.push(starts[starts.len() - 1] + bytes.len() as u64);
         }
         if starts.len() == 1 {
-            return Err(Error::input("there is no event in this file; a HepMC3 event starts with an `E` line")
+            return Err(Error::input("there is no event in this file; a HepMC event starts with an `E` line")
                 .at(path.display()));
         }
         let spool = Mutex::new(spool.into_inner().map_err(|error| failed(error.into_error()))?);
-        Ok(Self { path: path.to_owned(), starts, spool })
+        Ok(Self { path: path.to_owned(), starts, spool, most_collisions })
     }
 
     pub fn count(&self) -> usize {
         self.starts.len() - 1
     }
 
-    pub fn get(&self, index: usize) -> Result<GeneratedCollision> {
+    /// The collisions of one record.
+    pub fn get(&self, index: usize) -> Result<Vec<GeneratedCollision>> {
         let mut bytes = vec![0; (self.starts[index + 1] - self.starts[index]) as usize];
         let mut spool = self.spool.lock().unwrap_or_else(PoisonError::into_inner);
         let outcome = spool.seek(SeekFrom::Start(self.starts[index])).and_then(|_| spool.read_exact(&mut bytes));
         drop(spool);
         outcome.map_err(|cause| spool_failure(&self.path, cause))?;
-        let (header, rows) = bytes.split_at(size_of::<Header>());
-        let header: Header = bytemuck::pod_read_unaligned(header);
-        let mut particles =
-            rows.chunks(size_of::<Stored>()).map(|row| Generated::from(bytemuck::pod_read_unaligned::<Stored>(row)));
-        let primaries = particles.by_ref().take(header.primaries as usize).collect();
-        let position = header.position.into();
-        Ok(GeneratedCollision { position, primaries, products: particles.collect() })
+        Ok(decode(&bytes))
     }
 }

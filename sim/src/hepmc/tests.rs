@@ -25,9 +25,10 @@ P 8 5 22 250 103 -67 278 0 1
 HepMC::Asciiv3-END_EVENT_LISTING
 ";
 
-fn collisions(text: &str) -> Result<Vec<GeneratedCollision>, Fault> {
+pub(super) fn collisions(text: &str) -> Result<Vec<GeneratedCollision>, Fault> {
     let mut parser = Parser::new(text.as_bytes());
-    std::iter::from_fn(|| parser.next_record().transpose()).map(|record| record?.collision()).collect()
+    let records = std::iter::from_fn(|| parser.next_record().transpose());
+    records.map(|record| collisions_of(record?)).collect::<Result<Vec<_>, _>>().map(|records| records.concat())
 }
 
 #[test]
@@ -45,7 +46,7 @@ fn a_record_becomes_primaries_and_decays_in_gev_and_mm() {
 #[test]
 fn a_malformed_record_is_blamed_on_its_line() {
     let cases = [
-        ("Asciiv3-START", "IO_GenEvent-START", 2, "HepMC2"),
+        ("Asciiv3-START", "IO_GenEvent-START", 3, "HepMC2"),
         ("HepMC::Asciiv3-START_EVENT_LISTING", "", 3, "no HepMC3"),
         ("W nominal", "U GEV MM", 3, "before the first `E`"),
         ("E 7 4 8", "E 7 4 9", 4, "9 particles, but has 8"),
@@ -56,6 +57,7 @@ fn a_malformed_record_is_blamed_on_its_line() {
         ("A 0 alpha", "Q 0 alpha", 6, "not `Q`"),
         ("[1,2]", "[1,20]", 9, "no particle 20"),
         ("[1,2]", "[0]", 9, "no particle 0"),
+        ("[1,2]", "[1,2,4]", 12, "particle 4 has already ended"),
         ("[1,2]", "1,2", 9, "list of incoming"),
         ("V -1", "V 1", 9, "negative"),
         ("1000 0 23", "1000 0 1 1", 10, "follows"),
@@ -66,6 +68,7 @@ fn a_malformed_record_is_blamed_on_its_line() {
         ("P 5 -3", "P 5 -9", 13, "vertex -9"),
         ("500 -206", "500 nan", 14, "its py"),
         ("P 7 5 22", "P 7 5 2", 15, "fractional"),
+        ("P 7 5 22", "P 7 5 10000050", 15, "charge of 0.50"),
         ("P 8 5", "P 8 50", 16, "particle 50"),
         ("-67 278 0 1", "-67 27", 16, "its mass"),
     ];
