@@ -84,8 +84,8 @@ impl CompareJob {
         let truth_b = own_truth_b.as_ref().unwrap_or(&truth_a);
 
         let criteria = self.criteria.resolve(truth_a.is_tpc())?;
-        let a = Evaluator::new(&stored_a, &truth_a, &criteria)?;
-        let b = Evaluator::new(&stored_b, truth_b, &criteria)?;
+        let a = Evaluator::new(&stored_a, &truth_a, &criteria, context)?;
+        let b = Evaluator::new(&stored_b, truth_b, &criteria, context)?;
         let paths = || self.sides.each_ref().map(|side| side.display().to_string());
         let labels = self.labels.clone().unwrap_or_else(paths);
         let mut comparison =

@@ -79,7 +79,7 @@ impl EvaluateJob {
         let context = &environment.context;
         let truth = environment.while_busy("reading the truth", || TruthReader::open(input, true, context))?;
         let stored = Stored::open(reconstruction, input)?;
-        let evaluator = Evaluator::new(&stored, &truth, &self.criteria.resolve(truth.is_tpc())?)?;
+        let evaluator = Evaluator::new(&stored, &truth, &self.criteria.resolve(truth.is_tpc())?, context)?;
         let has_report = !matches!(self.report, ReportTarget::Nowhere);
         let chain_info = stored.info.as_ref().filter(|_| has_report);
         let (mut evaluation, cut_flow) = environment.while_busy("evaluating", || match chain_info {
@@ -169,8 +169,9 @@ fn evaluate_and_follow_cuts(
 }
 
 fn follow_cuts(evaluator: &Evaluator, input: Dataset, info: &RunInfo, environment: &Environment) -> Result<CutFlow> {
-    let Evaluator { truth, criteria, .. } = evaluator;
-    let replay = replay(input, info, truth, Sample { among: None, enough_hits: CutFlow::ENOUGH_HITS }, environment)?;
+    let Evaluator { truth, criteria, beam, .. } = evaluator;
+    let mut replay = replay(input, info, truth, Sample { among: None, enough_hits: CutFlow::ENOUGH_HITS }, environment)?;
+    replay.events.iter_mut().for_each(|event| event.beam = *beam);
     replay.events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
     CutFlow::of(&replay, criteria, environment.threads().count())
 }

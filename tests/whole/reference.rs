@@ -106,7 +106,7 @@ fn evaluate_gives_the_known_figures_of_patatracks_output() {
         ("phi_resolution_mrad", 2.0941),
         ("qopt_pull", 0.8655),
         ("d0_pull", 1.0149),
-        ("z0_pull", 1.2287),
+        ("z0_pull", 1.1798),
         ("tracks_on_vertices", 11604.0),
         ("vertex_efficiency_all", 57.58),
         ("vertex_efficiency", 86.98),

@@ -52,6 +52,8 @@ impl EventView<'_> {
 
     fn rules(&self, criteria: &Criteria) -> EvaluationRules {
         let mut rules = rules_for(criteria, self.known.beam, self.is_tpc);
+        rules.scope.reference_x = self.assumed_beam[0] - self.known.beam[0];
+        rules.scope.reference_y = self.assumed_beam[1] - self.known.beam[1];
         rules.scope.has_tracks = (self.finds != Finds::Seeds).into();
         rules.scope.has_fits = self.has_fits().into();
         rules.scope.can_select = criteria.needs_among(self.unknown).is_empty().into();

@@ -55,10 +55,12 @@ const FITS: &[Definition] = &[
     figure("pt_resolution", HalfWidth, &[Pt, Eta, Origin], "tracks: width of pT / true pT - 1, in %"),
     figure("phi_resolution_mrad", HalfWidth, &[Pt, Eta, Phi, Origin], "tracks: width of phi - true phi"),
     figure("d0_resolution_mm", HalfWidth, &[Pt, Eta, Phi, ProductionXy, Origin], "tracks: width of d0 - true d0"),
-    figure("z0_resolution_mm", HalfWidth, &[Pt, Eta, ProductionZ, Origin], "tracks: width of z0 - true z"),
+    figure("z0_resolution_mm", HalfWidth, &[Pt, Eta, ProductionXy, ProductionZ, Origin],
+        "tracks: width of z0 - true z0"),
     figure("qopt_pull", HalfWidth, &[Charge, Pt, Eta, Origin], "tracks: width of (q/pT - true q/pT) / its error"),
     figure("d0_pull", HalfWidth, &[Pt, Eta, Phi, ProductionXy, Origin], "tracks: width of (d0 - true d0) / its error"),
-    figure("z0_pull", HalfWidth, &[Pt, Eta, ProductionZ, Origin], "tracks: width of (z0 - true z) / its error"),
+    figure("z0_pull", HalfWidth, &[Pt, Eta, ProductionXy, ProductionZ, Origin],
+        "tracks: width of (z0 - true z0) / its error"),
 ];
 
 #[rustfmt::skip]
@@ -84,8 +86,9 @@ pub(super) const GROUPS: [Group; 10] = [
     },
     Group {
         title: "Fits",
-        rule: "Tracks of 4 or more hits that match a hard particle from the collision itself are compared with its\n\
-            values at production. A width is half of the central 68.27 % interval. With right errors, a pull is 1.",
+        rule: "Tracks of 4 or more hits that match a hard particle from the collision itself are compared with it\n\
+            at its closest approach to the beam. The true pT is divided by the size of the charge.\n\
+            A width is half of the central 68.27 % interval. With right errors, a pull is 1.",
         shown_with: "silicon",
         figures: FITS,
     },
@@ -110,7 +113,8 @@ pub(super) const GROUPS: [Group; 10] = [
     },
     Group {
         title: "Fits",
-        rule: "Tracks that find a findable particle are compared with its values at production.\n\
+        rule: "Tracks that find a findable particle are compared with it at its closest approach to the beam.\n\
+            The true pT is divided by the size of the charge.\n\
             A width is half of the central 68.27 % interval. With right errors, a pull is 1.",
         shown_with: "tpc",
         figures: FITS,

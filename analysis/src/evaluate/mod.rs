@@ -5,6 +5,7 @@
 //!
 //! The rules of what is counted where are in `shaders/wgsl/evaluate`, since the kernels share them.
 
+mod beam;
 mod binned;
 mod collector;
 mod criteria;

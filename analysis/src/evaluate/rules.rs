@@ -56,6 +56,8 @@ pub(super) fn rules_for(chosen: &Criteria, beam: [f32; 2], is_tpc: bool) -> Eval
     let scope = EvaluationScope {
         beam_x: beam[0],
         beam_y: beam[1],
+        reference_x: 0.0,
+        reference_y: 0.0,
         prompt_origin: PROMPT,
         acts_hard_pt: Criteria::acts().min_pt as f32,
         is_tpc: is_tpc.into(),

@@ -85,6 +85,7 @@ fn evaluate(
             unknown: &BTreeSet::new(),
             is_tpc,
             finds: Finds::FittedTracks,
+            assumed_beam: beam,
             tracks: &tracks,
             track_hits: &track_hits,
             seeds: None,

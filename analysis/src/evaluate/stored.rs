@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use helixa_core::context::Context;
-use helixa_core::detector::Description;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::event_range::EventRange;
@@ -15,11 +14,12 @@ use helixa_io::format::memory::Place;
 use helixa_io::run_json::RunInfo;
 use helixa_io::stream::{EventTable, TableRows, read_in_step};
 
+use super::beam::stated_beam;
 use super::hit_lists::HitLists;
 use super::report::Report;
 use super::study::Study;
 use super::verdicts::TruthView;
-use super::view::{EventView, Finds, beam_line};
+use super::view::{EventView, Finds};
 
 pub struct Evaluation {
     pub report: Report,
@@ -40,6 +40,8 @@ pub struct Stored<'a> {
     pub info: Option<RunInfo>,
     /// The `run.json` of the input.
     pub source: Option<RunInfo>,
+    /// Where the reconstruction took the beam to be in x and y, in mm.
+    assumed_beam: [f32; 2],
 }
 
 impl<'a> Stored<'a> {
@@ -62,7 +64,8 @@ impl<'a> Stored<'a> {
         if let (Some(info), Some(source)) = (&info, &source) {
             check_same_simulation(info, source, input).map_err(|error| error.at(path.display()))?;
         }
-        Ok(Self { path: path.to_owned(), input: input.to_owned(), tables, info, source })
+        let assumed_beam = info.as_ref().or(source.as_ref()).map(stated_beam).transpose()?.unwrap_or_default();
+        Ok(Self { path: path.to_owned(), input: input.to_owned(), tables, info, source, assumed_beam })
     }
 
     /// `None` for another program's tracks.
@@ -76,12 +79,6 @@ impl<'a> Stored<'a> {
             Some(results) if results.has_tracks() => Finds::FittedTracks,
             Some(_) => Finds::Seeds,
         }
-    }
-
-    /// The beam line's x and y, in mm.
-    pub(super) fn beam_line(&self) -> Result<[f32; 2]> {
-        let Some(info) = self.info.as_ref().or(self.source.as_ref()) else { return Ok([0.0; 2]) };
-        Ok(beam_line(&Description::from_toml(info.detector.clone())?))
     }
 
     pub(super) fn tables(&self) -> Vec<&EventTable<'a>> {
@@ -108,7 +105,7 @@ impl<'a> Stored<'a> {
         }
     }
 
-    /// One of its events beside the truth.
+    /// One of its events beside the truth. `beam` is the true beam's x and y.
     pub(super) fn view<'e>(&self, known: &'e EventTruth, found: &'e Reconstructed, beam: [f32; 2]) -> EventView<'e> {
         let EventTruth { is_tpc, hit_ids, truth, particles, unknown, collisions, .. } = known;
         EventView {
@@ -116,6 +113,7 @@ impl<'a> Stored<'a> {
             unknown,
             is_tpc: *is_tpc,
             finds: self.finds(),
+            assumed_beam: self.assumed_beam,
             tracks: &found.tracks,
             track_hits: &found.track_hits,
             seeds: self.results().is_some_and(Results::has_seeds).then_some(&found.seeds),

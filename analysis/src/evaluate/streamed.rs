@@ -10,6 +10,7 @@ use helixa_io::events::truth::{EventTruth, TruthReader};
 use helixa_io::pool::bundles;
 use helixa_io::stream::{Numbered, Pass, TableRows, all_side_by_side, read_in_step, side_by_side};
 
+use super::beam::true_beam;
 use super::criteria::Criteria;
 use super::report::Report;
 use super::stored::{Evaluation, Stored};
@@ -48,8 +49,8 @@ pub struct Evaluator<'a> {
     pub truth: &'a TruthReader<'a>,
     /// These are adapted to seeds, if the reconstruction has no tracks.
     pub criteria: Criteria,
-    /// The beam line's x and y, in mm.
-    beam: [f32; 2],
+    /// The true beam's x and y, in mm.
+    pub beam: [f32; 2],
 }
 
 /// What the input and the reconstruction have of one event. At least one of them has it.
@@ -98,9 +99,9 @@ impl Mismatches {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(stored: &'a Stored<'a>, truth: &'a TruthReader<'a>, criteria: &Criteria) -> Result<Self> {
+    pub fn new(stored: &'a Stored<'a>, truth: &'a TruthReader<'a>, criteria: &Criteria, context: &Context) -> Result<Self> {
         let criteria = if stored.finds() == Finds::Seeds { criteria.for_seeds() } else { criteria.clone() };
-        Ok(Self { stored, truth, criteria, beam: stored.beam_line()? })
+        Ok(Self { stored, truth, criteria, beam: true_beam(stored.source.as_ref(), truth, context)? })
     }
 
     pub fn evaluate(&self, context: &Context) -> Result<Evaluation> {

@@ -38,6 +38,7 @@ fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
         unknown: &Default::default(),
         known: TruthView { event: 0, beam: [0.0; 2], hit_ids: &hit_ids, truth: &truth, particles: &listed },
         finds: Finds::FittedTracks,
+        assumed_beam: [0.0; 2],
         seeds: None,
         tracks: &(0..tracks.len() as u32)
             .map(|track_id| Track { track_id, pt: 1.0, charge: 1, ..Track::default() })

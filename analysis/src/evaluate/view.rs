@@ -27,6 +27,8 @@ pub struct EventView<'a> {
     /// Whether tracks are matched by the rules for a TPC.
     pub(super) is_tpc: bool,
     pub(super) finds: Finds,
+    /// Where the reconstruction took the beam to be in x and y, in mm.
+    pub(super) assumed_beam: [f32; 2],
     pub(super) tracks: &'a Tracks,
     pub(super) track_hits: &'a TrackHits,
     /// The seeds of this event alone.

@@ -38,9 +38,9 @@ pub fn count_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: 
     if !is_in_figures && !is_in_plots {
         return;
     }
-    let residuals = residuals_of(&track.fit, &track.leading);
+    let residuals = residuals_of(&rules.scope, &track.fit, &track.leading);
     if is_in_figures {
-        sums.judge(SHARE_CHARGE_RIGHT, track.fit.charge == track.leading.charge);
+        sums.judge(SHARE_CHARGE_RIGHT, track.fit.charge * track.leading.charge > 0.0);
         count_residuals(sums, &residuals);
     }
     if is_in_plots {

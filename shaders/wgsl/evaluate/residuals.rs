@@ -1,6 +1,6 @@
 //! Fitted values against true ones.
 
-use super::rules::TrueParticle;
+use super::rules::{EvaluationScope, TrueParticle};
 
 /// Below this argument, two terms of the hyperbolic sine's series are good to one part in a million.
 const SMALL_SINH_ARGUMENT: f32 = 0.1;
@@ -21,7 +21,7 @@ pub struct FittedTrack {
     pub var_z0: f32,
 }
 
-/// A track's values less those of its particle at production. A value is NaN if the truth does not give it.
+/// A track's values less those of its particle. A value is NaN if the truth does not give it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Residuals {
     pub pt_percent: f32,
@@ -36,15 +36,22 @@ pub struct Residuals {
     pub z0_pull: f32,
 }
 
+/// Like the track, the particle is taken at its closest approach to the reconstruction's beam line. It starts so near to
+/// that point that its path there is straight.
 #[inline]
-pub fn residuals_of(track: &FittedTrack, particle: &TrueParticle) -> Residuals {
-    let true_d0 = particle.x * particle.phi.sin() - particle.y * particle.phi.cos();
+pub fn residuals_of(scope: &EvaluationScope, track: &FittedTrack, particle: &TrueParticle) -> Residuals {
+    let x = particle.x - scope.reference_x;
+    let y = particle.y - scope.reference_y;
+    let true_d0 = x * particle.phi.sin() - y * particle.phi.cos();
+    // The track's azimuth is good enough for this short way, so that z0 can be judged where the truth has none.
+    let past_closest_approach = x * track.phi.cos() + y * track.phi.sin();
+    let true_z0 = particle.z - past_closest_approach * hyperbolic_sine(particle.eta);
     let d0_mm = track.d0 - true_d0;
-    let z0_mm = track.z0 - particle.z;
+    let z0_mm = track.z0 - true_z0;
     let qopt = track.charge / track.pt - particle.charge / particle.pt;
     let phi = within_half_turn(track.phi - particle.phi);
     Residuals {
-        pt_percent: 100.0 * (track.pt / particle.pt - 1.0),
+        pt_percent: 100.0 * (track.pt / pt_per_charge(particle) - 1.0),
         phi_mrad: 1000.0 * phi,
         eta: track.eta - particle.eta,
         d0_mm,
@@ -57,9 +64,15 @@ pub fn residuals_of(track: &FittedTrack, particle: &TrueParticle) -> Residuals {
     }
 }
 
+/// A track's pT follows from its curvature, as if it had a charge of 1. An unknown charge counts as 1.
+#[inline]
+pub fn pt_per_charge(particle: &TrueParticle) -> f32 {
+    if particle.charge.abs() > 1.0 { particle.pt / particle.charge.abs() } else { particle.pt }
+}
+
 /// Returns the same angle between -π and π.
 #[inline]
-fn within_half_turn(angle: f32) -> f32 {
+pub fn within_half_turn(angle: f32) -> f32 {
     let shifted = angle + std::f32::consts::PI;
     let turns = (shifted / std::f32::consts::TAU).floor();
     shifted - turns * std::f32::consts::TAU - std::f32::consts::PI

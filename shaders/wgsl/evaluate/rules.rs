@@ -47,9 +47,12 @@ pub struct CriteriaCuts {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct EvaluationScope {
-    /// The position of the beam, in mm.
+    /// The true position of the beam, in mm.
     pub beam_x: f32,
     pub beam_y: f32,
+    /// The line that the tracks' d0 and z0 refer to, in mm from the true beam.
+    pub reference_x: f32,
+    pub reference_y: f32,
     /// The `origin` of a particle from the collision itself.
     pub prompt_origin: u32,
     /// A particle that ACTS can find is hard from this pT on, in GeV.
