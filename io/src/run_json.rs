@@ -58,6 +58,9 @@ pub struct RunInfo {
     /// In a reconstruction, the settings of that simulation. Earlier versions of the program wrote none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scenario: Option<toml::Table>,
+    /// In a reconstruction, a checksum of that simulation's detector, which need not be the one that it assumes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simulated_detector_crc32: Option<u32>,
     /// What `--modules`, `--ignore-column` and `--unit` named, so that the input can be read again in the same way.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modules: Option<String>,
@@ -99,6 +102,7 @@ impl RunInfo {
             first_event: None,
             seed: None,
             scenario: None,
+            simulated_detector_crc32: None,
             modules: None,
             ignored_columns: Vec::new(),
             unit: None,
@@ -119,6 +123,19 @@ impl RunInfo {
     pub fn descend_from(&mut self, source: &Self) {
         self.seed = source.seed;
         self.scenario = source.simulated_with().cloned();
+        self.simulated_detector_crc32 = source.simulated_detector();
+    }
+
+    /// A checksum of the detector in which the events were simulated, if that is known.
+    pub fn simulated_detector(&self) -> Option<u32> {
+        if self.contents != Contents::Simulation {
+            return self.simulated_detector_crc32;
+        }
+        let mut detector = serde_json::to_value(&self.detector).ok()?;
+        detector.sort_all_objects();
+        let mut checksum = flate2::Crc::new();
+        checksum.update(detector.to_string().as_bytes());
+        Some(checksum.sum())
     }
 
     pub fn simulated_with(&self) -> Option<&toml::Table> {

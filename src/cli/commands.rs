@@ -8,7 +8,7 @@ use super::arguments::{
 };
 use super::console::{print, print_json};
 use super::{listings, run_times, times};
-use crate::job::{Environment, RunOutcome, ScanJob};
+use crate::job::{Environment, EvaluateJob, RunOutcome, ScanJob};
 
 const PRINTING: &str = "printing the figures";
 
@@ -82,6 +82,7 @@ fn reconstruct(arguments: Reconstruct, environment: &Environment) -> Result<()> 
 
 fn evaluate(arguments: Evaluate, environment: &Environment) -> Result<()> {
     let (input, reconstruction, as_json) = (arguments.input.clone(), arguments.reconstruction.clone(), arguments.json);
+    let reconstruction = reconstruction.ok_or_else(|| EvaluateJob::lacks_reconstruction(&input))?;
     let outcome = arguments.job().run(Dataset::Path(&input), Dataset::Path(&reconstruction), environment)?;
     let report = outcome.evaluation.report;
     if as_json { print_json(&report.json()) } else { print(report) }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use helixa_analysis::evaluate::{Criteria, Evaluation, Evaluator, Stored};
 use helixa_analysis::page::Page;
 use helixa_analysis::report::{CutFlow, Replay, Sample, Subject};
-use helixa_core::Result;
 use helixa_core::context::Messages;
 use helixa_core::detector::Detector;
+use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
-use helixa_io::events::truth::TruthReader;
+use helixa_io::events::truth::{TruthReader, has_truth};
 use helixa_io::folder::is_table;
 use helixa_io::run_json::RunInfo;
 use helixa_io::store::Guard;
@@ -19,7 +19,7 @@ use helixa_io::unit::Unit;
 
 use super::environment::Environment;
 use super::output::write_documents;
-use super::run_folder::REPORT;
+use super::run_folder::{REPORT, parts_of_run};
 use crate::config::Config;
 
 /// Which particles count, and when a track has found one: presets and `key=value`, applied in their order.
@@ -66,10 +66,19 @@ pub struct EvaluateOutcome {
 }
 
 impl EvaluateJob {
+    /// The error for a command line that names only one folder.
+    pub fn lacks_reconstruction(input: &Path) -> Error {
+        whole_run_error(input).unwrap_or_else(|| {
+            let input = input.display();
+            Error::input(format!("the reconstruction is missing; type `helixa evaluate {input} RECO_DIR`"))
+        })
+    }
+
     /// `reconstruction` may also be another program's table `track_hits`.
     pub fn run(&self, input: Dataset, reconstruction: Dataset, environment: &Environment) -> Result<EvaluateOutcome> {
         // A misspelt criterion, or a report that cannot be written, is refused before the long read.
         self.criteria.resolve(false)?;
+        refuse_whole_run(input).and_then(|()| refuse_whole_run(reconstruction))?;
         let guard = input.path().into_iter().fold(Guard::new(self.force), Guard::reading_events);
         let guard = reconstruction.path().into_iter().fold(guard, Guard::reading_results);
         if let ReportTarget::File(path) = &self.report {
@@ -129,6 +138,19 @@ impl EvaluateJob {
     }
 }
 
+/// A folder may hold events or results of its own beside the two parts of a run, and is then taken for those.
+fn refuse_whole_run(given: Dataset) -> Result<()> {
+    let has_own_tables = || has_truth(given).unwrap_or(false) || given.info().is_ok_and(|info| info.is_some());
+    given.path().and_then(whole_run_error).filter(|_| !has_own_tables()).map_or(Ok(()), Err)
+}
+
+/// Says what to type in place of a folder, if `run` wrote it.
+fn whole_run_error(folder: &Path) -> Option<Error> {
+    let [simulation, reconstruction] = parts_of_run(folder)?;
+    let command = format!("helixa evaluate {} {}", simulation.display(), reconstruction.display());
+    Some(Error::input(format!("this folder holds a whole run; type `{command}`")).at(folder.display()))
+}
+
 fn tell_of_reconstruction(info: &RunInfo, messages: &Messages) {
     if let stopped @ 1.. = info.stopped_events.len() {
         messages.warn(format!(
@@ -170,7 +192,8 @@ fn evaluate_and_follow_cuts(
 
 fn follow_cuts(evaluator: &Evaluator, input: Dataset, info: &RunInfo, environment: &Environment) -> Result<CutFlow> {
     let Evaluator { truth, criteria, beam, .. } = evaluator;
-    let mut replay = replay(input, info, truth, Sample { among: None, enough_hits: CutFlow::ENOUGH_HITS }, environment)?;
+    let mut replay =
+        replay(input, info, truth, Sample { among: None, enough_hits: CutFlow::ENOUGH_HITS }, environment)?;
     replay.events.iter_mut().for_each(|event| event.beam = *beam);
     replay.events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
     CutFlow::of(&replay, criteria, environment.threads().count())

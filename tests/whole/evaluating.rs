@@ -1,5 +1,7 @@
 //! The kernels of the stage `evaluate` against its CPU twin, on the same tracks and vertices.
 
+mod contradictions;
+mod like_with_like;
 mod made_up;
 
 use helixa_analysis::evaluate::{self, Criteria, Report, Study, Tally, Variable};

@@ -8,6 +8,7 @@
 mod beam;
 mod binned;
 mod collector;
+mod consistency;
 mod criteria;
 mod event;
 mod figures;

@@ -127,8 +127,13 @@ impl Report {
         figures.filter_map(|figure| Some((figure.name, figure.left_out?))).collect()
     }
 
-    /// What is missing from the truth, and what follows from that. It is empty for complete truth.
+    /// All that a reader must know before trusting the figures.
     pub fn notes(&self) -> Vec<String> {
+        [self.0.warnings.clone(), self.truth_notes()].concat()
+    }
+
+    /// What is missing from the truth, and what follows from that. It is empty for complete truth.
+    fn truth_notes(&self) -> Vec<String> {
         let tally = &self.0;
         let mut notes = Vec::new();
         let unlisted = tally.count(UNLISTED_PARTICLES);
@@ -157,6 +162,7 @@ impl Report {
     /// Each figure by its name, with rates in percent, and then the same names under `details`.
     ///
     /// If the truth is incomplete, `truth_notes` says how, and `left_out` has the reason for each figure that is null.
+    /// If it contradicts the reconstruction, `warnings` says how.
     pub fn json(&self) -> Value {
         let mut figures = Map::from_iter([("events".to_owned(), json!(self.0.events))]);
         let mut details = Map::new();
@@ -181,7 +187,10 @@ impl Report {
         if let Some(criteria) = &self.0.criteria {
             figures.insert("criteria".to_owned(), json!(criteria));
         }
-        let notes = self.notes();
+        if !self.0.warnings.is_empty() {
+            figures.insert("warnings".to_owned(), json!(self.0.warnings));
+        }
+        let notes = self.truth_notes();
         if !notes.is_empty() {
             let left_out = self.left_out().into_iter().map(|(name, reason)| (name.to_owned(), reason.into()));
             figures.insert("truth_notes".to_owned(), notes.into());
@@ -219,7 +228,7 @@ impl fmt::Display for Report {
                 allowed.iter().try_for_each(|figure| writeln!(out, "  {figure}"))?;
             }
         }
-        let notes = self.notes();
+        let notes = self.truth_notes();
         if !notes.is_empty() {
             writeln!(out, "\nIncomplete truth. {}", notes.join("\n"))?;
         }

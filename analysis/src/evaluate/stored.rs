@@ -20,6 +20,7 @@ use super::report::Report;
 use super::study::Study;
 use super::verdicts::TruthView;
 use super::view::{EventView, Finds};
+use crate::settings_text::{abridged, flattened};
 
 pub struct Evaluation {
     pub report: Report,
@@ -33,7 +34,7 @@ enum Tables<'a> {
 
 /// A reconstruction's folder, or a file with a table `track_hits`.
 pub struct Stored<'a> {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// What messages call the input, which is its path if it is on disk.
     input: PathBuf,
     tables: Tables<'a>,
@@ -120,6 +121,25 @@ impl<'a> Stored<'a> {
             collisions: collisions.as_ref(),
             vertices: self.results().is_some_and(Results::has_vertices).then_some((&found.vertices, &found.assigned)),
         }
+    }
+
+    /// The seed and the scenario may be the input's while the detector that was simulated is not.
+    pub(super) fn warning_of_other_detector(&self) -> Option<String> {
+        let (info, source) = (self.info.as_ref()?, self.source.as_ref()?);
+        if info.simulated_detector()? == source.simulated_detector()? {
+            return None;
+        }
+        let [used, simulated] = [info, source].map(|info| flattened(&abridged(&info.detector)));
+        let difference = used.iter().find_map(|(key, then)| {
+            let (_, now) = simulated.iter().find(|(other, now)| other == key && now != then)?;
+            Some(format!(" (`{key}` is {then} here, and {now} there)"))
+        });
+        Some(format!(
+            "This is a reconstruction of another simulation than {input}, with the same seed but another detector{}. \
+             Its tracks are made of other hits, so the figures are wrong. Run `helixa reconstruct {input}` again.",
+            difference.unwrap_or_default(),
+            input = self.input.display()
+        ))
     }
 
     /// `with_hits` counts the input's events that have hits, and `unknown_event` is one that only the tables here have.

@@ -16,8 +16,8 @@ use super::report::Report;
 use super::stored::{Evaluation, Stored};
 use super::study::Study;
 use super::tally::Tally;
-use super::trackml;
 use super::view::{EventView, Finds};
+use super::{consistency, trackml};
 
 /// The hits that a thread takes at once, in as many events as that takes, so that small events share the overhead.
 const HITS_PER_JOB: usize = 10_000;
@@ -99,7 +99,12 @@ impl Mismatches {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(stored: &'a Stored<'a>, truth: &'a TruthReader<'a>, criteria: &Criteria, context: &Context) -> Result<Self> {
+    pub fn new(
+        stored: &'a Stored<'a>,
+        truth: &'a TruthReader<'a>,
+        criteria: &Criteria,
+        context: &Context,
+    ) -> Result<Self> {
         let criteria = if stored.finds() == Finds::Seeds { criteria.for_seeds() } else { criteria.clone() };
         Ok(Self { stored, truth, criteria, beam: true_beam(stored.source.as_ref(), truth, context)? })
     }
@@ -141,7 +146,7 @@ impl<'a> Evaluator<'a> {
             }
             let total = |side: usize| {
                 let studies = sums.iter_mut().map(|sums| take(&mut sums[side].study));
-                sides[side].evaluation(take(&mut tallies[side]), studies)
+                sides[side].evaluation(take(&mut tallies[side]), studies, context)
             };
             Ok((std::array::from_fn(total), observer))
         })
@@ -174,6 +179,7 @@ impl<'a> Evaluator<'a> {
         let seen = self.stored.event(number, &rows.unwrap_or_default(), &truth.hit_ids).map(|found| {
             let view = self.stored.view(&truth, &found, self.beam);
             view.add_to(&mut sums.tally, &mut sums.study, &self.criteria);
+            consistency::examine(&view, &mut sums.tally);
             if self.stored.finds() != Finds::Seeds {
                 trackml::evaluate(&view, &truth.weights, &mut sums.tally);
             }
@@ -182,7 +188,13 @@ impl<'a> Evaluator<'a> {
         Judged::InInput { has_hits: !truth.hit_ids.is_empty(), seen }
     }
 
-    fn evaluation(&self, tally: Tally, studies: impl Iterator<Item = Study>) -> Evaluation {
+    fn evaluation(&self, mut tally: Tally, studies: impl Iterator<Item = Study>, context: &Context) -> Evaluation {
+        tally.warnings =
+            self.stored.warning_of_other_detector().into_iter().chain(consistency::warnings(&tally)).collect();
+        tally
+            .warnings
+            .iter()
+            .for_each(|warning| context.messages.warn(format!("{}: {warning}", self.stored.path.display())));
         let is_of_seeds = self.stored.finds() == Finds::Seeds;
         Evaluation { report: Report(tally), study: Study::merged(self.criteria.clone(), is_of_seeds, studies) }
     }

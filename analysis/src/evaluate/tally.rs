@@ -58,6 +58,9 @@ pub struct Tally {
     /// What the truth of any event does not say of its particles.
     #[serde(default)]
     pub(super) unknown: BTreeSet<Quantity>,
+    /// How the truth and the reconstruction contradict each other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) warnings: Vec<String>,
     counts: BTreeMap<Name, u64>,
     shares: BTreeMap<Name, Share>,
     samples: BTreeMap<Name, Spread>,
@@ -103,6 +106,7 @@ impl Tally {
         self.events += other.events;
         self.criteria = self.criteria.take().or(other.criteria);
         self.unknown.extend(other.unknown);
+        self.warnings.extend(other.warnings);
         other.counts.into_iter().for_each(|(name, count)| *self.counts.entry(name).or_default() += count);
         other.shares.into_iter().for_each(|(name, share)| self.shares.entry(name).or_default().merge(share));
         other.samples.into_iter().for_each(|(name, values)| self.samples.entry(name).or_default().merge(values));

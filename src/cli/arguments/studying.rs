@@ -12,12 +12,13 @@ use crate::config::Definition;
 use crate::job::{CompareJob, DisplayJob, EvaluateJob, ExplainJob, ReportTarget, TuneJob};
 
 #[derive(Args)]
+#[command(override_usage = "helixa evaluate [OPTIONS] <INPUT> <RECO_DIR>")]
 pub struct Evaluate {
     /// The folder with the hits and their truth
     pub input: PathBuf,
     /// The folder that `reconstruct` wrote, or a file with another program's table `track_hits`
     #[arg(value_name = "RECO_DIR")]
-    pub reconstruction: PathBuf,
+    pub reconstruction: Option<PathBuf>,
     /// Print the figures as JSON
     #[arg(long)]
     pub json: bool,
