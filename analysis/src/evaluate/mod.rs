@@ -5,8 +5,10 @@
 //!
 //! The rules of what is counted where are in `shaders/wgsl/evaluate`, since the kernels share them.
 
+mod beam;
 mod binned;
 mod collector;
+mod consistency;
 mod criteria;
 mod event;
 mod figures;
