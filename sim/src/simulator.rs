@@ -41,11 +41,6 @@ impl Simulator {
                 "setting `defects.dead_modules`: the detector has no module {id}, only 0 to {last}"
             )));
         }
-        let mut files = self.scenario.signal_records.iter().chain(&self.scenario.pileup_records);
-        if let Some(records) = files.find(|records| records.most_collisions > 1) {
-            let cause = format!("a record has {} collisions; write each as its own record", records.most_collisions);
-            return Err(Error::input(cause).at(records.path.display()));
-        }
         let Some(records) = &self.scenario.signal_records else { return Ok(()) };
         if self.scenario.hepmc.repeat || events.is_empty() || events.end <= records.count() as u64 {
             return Ok(());

@@ -3,7 +3,7 @@
 use helixa_core::table::Table;
 use helixa_shaders::simulation::family::{Census, Description, Register, count_family, register_family};
 use helixa_shaders::simulation::generate::{
-    Emitter, draw_pileup, event_stream, generate_primary, prepare_emitter, signal_emitters,
+    Emitter, count_pileup, event_stream, generate_primary, prepare_emitter, signal_emitters,
 };
 use helixa_shaders::simulation::history::{Birth, History};
 
@@ -71,7 +71,7 @@ impl Register for SimulatedEvent {
 /// The emitters of the event with this number, which is the `event`-th of its batch.
 pub fn emitters(model: &Model, records: Records, event: u32, number: u64) -> impl Iterator<Item = Emitter> {
     let of_event = event_stream(model, number as u32, (number >> u32::BITS) as u32);
-    let count = signal_emitters(model) + draw_pileup(model, of_event);
+    let count = signal_emitters(model) + count_pileup(model, &records, of_event, event);
     (0..count).map(move |emitter| prepare_emitter(model, &records, of_event, event, emitter))
 }
 

@@ -16,7 +16,7 @@ fn stream_of_event(event: u32) -> Random {
 
 #kernel COUNT_COLLISIONS
 fn count_collisions(event: u32) {
-    var pileup = draw_pileup(stream_of_event(event));
+    var pileup = count_pileup(stream_of_event(event), event);
     if (given.generators.is_pileup_recorded != 0u) {
         // The host has drawn this number too, in order to fetch the records, and might have rounded otherwise.
         let records = recorded_collisions_end(event) - recorded_collisions_begin(event);

@@ -60,10 +60,11 @@ struct Litter {
     count: u32,
 }
 
-/// Nuclei count as hadrons.
+/// Nuclei count as hadrons. Dyons (41), hidden-valley particles (49) and Q-balls (100) do not, though they end in such digits.
 #[inline(always)]
 pub fn is_hadron(pdg: i32) -> bool {
-    pdg.abs() >= FIRST_NUCLEUS || pdg.abs() % 10_000 > 100
+    let family = pdg.abs() / 100_000;
+    pdg.abs() >= FIRST_NUCLEUS || (pdg.abs() % 10_000 > 100 && family != 41 && family != 49 && family != 100)
 }
 
 /// A hadron's mean free paths per nuclear interaction length.

@@ -35,8 +35,6 @@ pub struct Records {
     /// The byte at which each record starts in the temporary file, and then the byte at which the last one ends.
     starts: Vec<u64>,
     spool: Mutex<File>,
-    /// The most collisions in one record.
-    pub most_collisions: usize,
 }
 
 /// In the temporary file, each collision of a record has this before its particles.
@@ -120,10 +118,8 @@ impl Records {
         let failed = |cause| spool_failure(path, cause);
         let (mut spool, mut starts) = (BufWriter::new(tempfile::tempfile().map_err(failed)?), vec![0]);
         let at_line = |(line, cause)| Error::input(cause).at(format!("{}:{line}", path.display()));
-        let mut most_collisions = 0;
         while let Some(record) = parser.next_record().map_err(at_line)? {
             let collisions = collisions_of(record).map_err(at_line)?;
-            most_collisions = most_collisions.max(collisions.len());
             let bytes = Vec::from_iter(collisions.iter().map(encode)).concat();
             spool.write_all(&bytes).map_err(failed)?;
             starts.push(starts[starts.len() - 1] + bytes.len() as u64);
@@ -133,7 +129,7 @@ impl Records {
                 .at(path.display()));
         }
         let spool = Mutex::new(spool.into_inner().map_err(|error| failed(error.into_error()))?);
-        Ok(Self { path: path.to_owned(), starts, spool, most_collisions })
+        Ok(Self { path: path.to_owned(), starts, spool })
     }
 
     pub fn count(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use helixa_sim::truth::DECAY;
+use helixa_sim::truth::{DECAY, PROMPT};
 use lzma_rust2::{XzOptions, XzWriter};
 
 use super::{only, particles, simulator};
@@ -40,6 +40,21 @@ fn exotic_particles_leave_hits_by_their_charge_and_their_flight() {
     assert_eq!((event.particles.origin[1], event.particles.parent_id[1]), (DECAY, event.particles.particle_id[0]));
 }
 
+fn each_collision_of_a_record_is_a_vertex() {
+    let mut text = "HepMC::Asciiv3-START_EVENT_LISTING\nE 0 3 9\n".to_owned();
+    for (first, z) in [(1, -12), (4, 3), (7, 30)] {
+        let (second, muon) = (first + 1, first + 2);
+        text += &format!("P {first} 0 2212 0 0 70 70 1 4\nP {second} 0 2212 0 0 -70 70 1 4\n");
+        text += &format!("V -{first} 0 [{first},{second}] @ 0 0 {z} 0\nP {muon} -{first} 13 5 0 0 5 0.1 1\n");
+    }
+    let shell = Shell::new();
+    shell.write("in.hepmc", &text);
+    let settings = only(&format!("hepmc.signal={} hepmc.beam_spot=false", shell.path("in.hepmc").display()));
+    let event = simulator("cms-pixel", "muons", &settings).1.event(0);
+    assert_eq!(event.collisions.z, [-12.0, 3.0, 30.0]);
+    assert_eq!((event.particles.vertex_id, event.particles.origin), (vec![0, 1, 2], vec![PROMPT; 3]));
+}
+
 fn packed(text: &str) -> Vec<u8> {
     let mut encoder = XzWriter::new(Vec::new(), XzOptions::with_preset(0)).unwrap();
     encoder.write_all(text.as_bytes()).unwrap();
@@ -65,4 +80,4 @@ fn xz_changes_nothing_and_a_damaged_one_is_refused() {
     shell.refused(&simulate("cut.xz"), &["cut.xz:"]);
 }
 
-on_both_backends!(exotic_particles_leave_hits_by_their_charge_and_their_flight);
+on_both_backends!(exotic_particles_leave_hits_by_their_charge_and_their_flight, each_collision_of_a_record_is_a_vertex);
