@@ -9,7 +9,7 @@ use helixa_core::{Error, Result};
 use toml::{Table, Value};
 
 use super::setting::Setting;
-use crate::config::{Changes, Config, Definition, Kind, Registry, owner_of};
+use crate::config::{AUTO, Changes, Config, Definition, Kind, Registry, owner_of};
 use crate::stage::Stage;
 
 macro_rules! constructors {
@@ -34,6 +34,7 @@ macro_rules! constructors {
 fn preset(kind: Kind, name: &str) -> Result<Definition> {
     match Registry::default().preset(kind, name) {
         Some(_) => Ok(name.into()),
+        None if kind == Kind::Chain && name == AUTO => Ok(name.into()),
         None => Err(Config::default().unknown_preset(kind, name)),
     }
 }

@@ -8,13 +8,14 @@ use helixa_core::gpu::{INSTALL_HINT, adapters};
 use helixa_core::{Error, Result};
 
 use super::arguments::{Arguments, Show};
-use crate::config::{Config, Definition, Kind, Registry};
+use crate::config::{AUTO, Config, Definition, Kind, Registry};
 use crate::job::{Environment, ShowJob};
 
 pub fn config(arguments: Show, environment: &Environment) -> Result<String> {
     let (registry, changes) = (&environment.registry, arguments.changes.parse()?);
     let detector = arguments.detector.clone().map(Definition::Named);
     let (kind, name) = match arguments {
+        Show { preset: Some(name), .. } if name == AUTO => (Kind::Chain, name),
         Show { preset: Some(name), .. } => {
             let kind = Kind::ALL.into_iter().find(|&kind| registry.preset(kind, &name).is_some());
             let unknown = format!(
@@ -42,7 +43,7 @@ fn presets(registry: &Registry) -> String {
             let _ = writeln!(text, "  {name:<14}{summary}");
         }
     }
-    text
+    text + "`--chain auto` picks the chain that suits the detector, and says why.\n"
 }
 
 pub fn devices() -> String {

@@ -11,6 +11,7 @@ use helixa_core::settings::{Resolved, decode};
 use helixa_core::{Error, Result};
 use toml::Table;
 
+use super::auto::Choice;
 use super::changes::overlay;
 use super::definition::Definition;
 use super::presets::Kind;
@@ -24,8 +25,14 @@ impl Config {
     /// The chain, checked against a detector.
     pub fn chain(&mut self, definition: impl Into<Definition>, detector: &Arc<Detector>) -> Result<Chain> {
         let definition = definition.into();
+        let choice = Choice::for_detector(detector);
+        self.auto_chain = Some(choice.chain);
+        let layers = self.layers(Kind::Chain, &definition)?;
+        if layers.iter().any(|layer| layer.is_auto) {
+            self.messages.note(choice);
+        }
         let mut document = Table::new();
-        for layer in self.layers(Kind::Chain, &definition)? {
+        for layer in layers.into_iter().map(|layer| layer.document) {
             let mut next = document.clone();
             overlay(&mut next, layer.clone());
             self.drop_settings_of_removed_stages(&mut document, &next, detector);

@@ -1,5 +1,6 @@
 //! From presets, files and changes to a detector, a scenario and a chain.
 
+mod auto;
 mod chain;
 mod changes;
 mod definition;
@@ -12,6 +13,7 @@ mod registry;
 mod resolver;
 mod start;
 
+pub use self::auto::AUTO;
 pub use self::changes::{Changes, owner_of};
 pub use self::definition::Definition;
 pub use self::presets::{DEFAULT_DETECTOR, DEFAULT_SCENARIO, DEFAULT_TPC, Kind};

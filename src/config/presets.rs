@@ -3,6 +3,8 @@
 pub const DEFAULT_DETECTOR: &str = "cms-pixel";
 /// What a chain for a TPC is checked against if no detector is named.
 pub const DEFAULT_TPC: &str = "alice-tpc";
+/// What `auto` stands for while no detector is known. It is the choice for the default detector.
+pub const DEFAULT_CHAIN: &str = "ca";
 pub const DEFAULT_SCENARIO: &str = "ttbar-pu50";
 
 /// What a TOML document describes.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use helixa_core::context::Messages;
 use helixa_core::detector::Description;
 use helixa_core::imported::Given;
 use helixa_core::settings::decode;
@@ -9,16 +10,24 @@ use helixa_core::{Error, Result};
 use helixa_sim::Scenario;
 use toml::{Table, Value};
 
+use super::auto::AUTO;
 use super::changes::{Change, Changes, overlay, owner_of};
 use super::definition::Definition;
 use super::document::{self, PATHS};
 use super::lines::{find_key, line_at};
-use super::presets::Kind;
+use super::presets::{DEFAULT_CHAIN, Kind};
 use super::registry::Registry;
 use super::{field_map, hints};
 
 /// A longer line of `extends` is taken for a circle.
 const MAX_EXTENDS: usize = 16;
+
+/// One of the documents that extend each other.
+pub(super) struct Layer {
+    pub document: Table,
+    /// Whether it was named as `auto`.
+    pub is_auto: bool,
+}
 
 /// Makes the detector, the scenario and the chain of one job, and remembers the files that it has read.
 #[derive(Default)]
@@ -28,6 +37,9 @@ pub struct Config {
     pub(super) changes: Vec<Change>,
     /// The user's table that chains are to start from, beside the hits.
     pub(super) start: Option<Given>,
+    /// The preset that `auto` stands for, once a detector is known.
+    pub(super) auto_chain: Option<&'static str>,
+    pub(super) messages: Messages,
     /// Each with its text.
     files: Vec<(PathBuf, String)>,
 }
@@ -65,6 +77,12 @@ impl Config {
     #[must_use]
     pub fn starting_from(self, start: Option<Given>) -> Self {
         Self { start, ..self }
+    }
+
+    /// Says in `messages` which chain `auto` stands for.
+    #[must_use]
+    pub fn reporting_to(self, messages: &Messages) -> Self {
+        Self { messages: messages.clone(), ..self }
     }
 
     pub fn detector(&mut self, definition: impl Into<Definition>) -> Result<Description> {
@@ -112,18 +130,22 @@ impl Config {
     pub fn document(&mut self, kind: Kind, definition: &Definition) -> Result<Table> {
         let mut document = Table::new();
         for layer in self.layers(kind, definition)? {
-            overlay(&mut document, layer);
+            overlay(&mut document, layer.document);
         }
         Ok(document)
     }
 
     /// A document and those that it extends, starting with the base.
-    pub(super) fn layers(&mut self, kind: Kind, definition: &Definition) -> Result<Vec<Table>> {
+    pub(super) fn layers(&mut self, kind: Kind, definition: &Definition) -> Result<Vec<Layer>> {
         let (mut layers, mut next, mut folder) = (Vec::new(), definition.clone(), PathBuf::new());
         loop {
-            let mut layer = self.load(kind, &next, &mut folder)?;
-            let base = layer.remove("extends");
-            layers.insert(0, layer);
+            let is_auto = kind == Kind::Chain && next == AUTO.into() && self.registry.preset(kind, AUTO).is_none();
+            if is_auto {
+                next = self.auto_chain.unwrap_or(DEFAULT_CHAIN).into();
+            }
+            let mut document = self.load(kind, &next, &mut folder)?;
+            let base = document.remove("extends");
+            layers.insert(0, Layer { document, is_auto });
             let Some(base) = base else { return Ok(layers) };
             if layers.len() > MAX_EXTENDS {
                 return Err(Error::input("`extends` leads in a circle").at(&next));
@@ -153,7 +175,8 @@ impl Config {
     }
 
     pub fn unknown_preset(&self, kind: Kind, name: &str) -> Error {
-        let names: Vec<_> = self.registry.presets(kind).iter().map(|(name, _)| *name).collect();
+        let mut names: Vec<_> = self.registry.presets(kind).iter().map(|(name, _)| *name).collect();
+        names.extend((kind == Kind::Chain).then_some(AUTO));
         let cause = format!("unknown {} `{name}`: give a TOML file, or one of {}", kind.name(), names.join(", "));
         self.locate(Error::input(cause))
     }

@@ -85,7 +85,7 @@ impl Environment {
 
     /// For a job that has documents of these `kinds`.
     pub(super) fn config(&self, changes: &Changes, kinds: &[Kind]) -> Result<Config> {
-        Config::with(&self.registry, changes, kinds)
+        Config::with(&self.registry, changes, kinds).map(|config| config.reporting_to(self.messages()))
     }
 
     pub(super) fn counting(&self, unit: &'static str, total: Option<usize>) -> Meter<'_> {

@@ -13,6 +13,7 @@ pub mod following;
 pub mod imported;
 pub mod physics;
 pub mod seeding;
+pub mod survey;
 pub mod tpc;
 pub mod vertexing;
 

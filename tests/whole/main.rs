@@ -1,5 +1,6 @@
 //! Tests of whole chains and of the program. They are one binary, so that it is linked once.
 
+mod adapting;
 mod any_bytes;
 mod bad_input;
 mod common;

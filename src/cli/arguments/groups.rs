@@ -58,7 +58,7 @@ pub struct SourceOptions {
     /// A table with the exact position of every sensor [default: the table `modules` or `detectors` in INPUT or its parent]
     #[arg(long, value_name = "FILE")]
     modules: Option<PathBuf>,
-    /// The reconstruction stages and their settings, as a preset or a TOML file [default: the detector's]
+    /// The reconstruction stages and their settings, as a preset, a TOML file or `auto` [default: the detector's]
     #[arg(long)]
     chain: Option<String>,
     #[command(flatten)]

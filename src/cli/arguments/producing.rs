@@ -14,7 +14,7 @@ use crate::job::{Keep, OutputFolder, ReconstructJob, RunJob, SimulateJob};
 pub struct Run {
     #[command(flatten)]
     sample: SampleOptions,
-    /// The reconstruction stages and their settings, as a preset or a TOML file [default: the detector's]
+    /// The reconstruction stages and their settings, as a preset, a TOML file or `auto` [default: the detector's]
     #[arg(long)]
     chain: Option<String>,
     /// The folder that gets the simulation in `sim`, the reconstruction in `reco`, and `report.html`

@@ -1,0 +1,45 @@
+//! `--chain auto`: the preset that suits a detector best.
+
+use std::fmt;
+
+use helixa_core::detector::Detector;
+use helixa_systems::survey::Survey;
+
+/// The name that stands for the chosen preset, wherever a chain's name is taken.
+pub const AUTO: &str = "auto";
+
+/// From this number of layers on a track, following it with a Kalman filter beats the cellular automaton, whose links
+/// multiply with every layer.
+const MANY_LAYERS: usize = 6;
+
+/// A preset, and why it suits the detector.
+pub(super) struct Choice {
+    pub chain: &'static str,
+    reason: String,
+}
+
+impl Choice {
+    pub fn for_detector(detector: &Detector) -> Self {
+        if detector.description.tpc.is_some() {
+            return Self { chain: "tpc", reason: "the detector is a time projection chamber".to_owned() };
+        }
+        let survey = Survey::of(detector);
+        let layers = survey.typical_layers(|_| true);
+        let (chain, reason) = if survey.has_strips() {
+            ("triplet", "the detector has strips, through which a Kalman filter must follow the tracks".to_owned())
+        } else if layers >= MANY_LAYERS {
+            ("triplet", format!("a typical track crosses {layers} layers, and a Kalman filter uses so many best"))
+        } else if !survey.suits_automaton() {
+            ("triplet", "some layers are too coarse for the cellular automaton".to_owned())
+        } else {
+            ("ca", format!("a typical track crosses only {layers} pixel layers, where a cellular automaton is best"))
+        };
+        Self { chain, reason }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "the chain `{AUTO}` is `{}` here, because {}", self.chain, self.reason)
+    }
+}

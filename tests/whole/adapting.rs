@@ -1,0 +1,4 @@
+//! Chains and settings that follow the detector.
+
+mod barrels;
+mod choosing;
