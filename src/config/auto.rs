@@ -11,6 +11,9 @@ pub const AUTO: &str = "auto";
 /// From this number of layers on a track, following it with a Kalman filter beats the cellular automaton, whose links
 /// multiply with every layer.
 const MANY_LAYERS: usize = 6;
+/// The automaton takes tracks for straight in (r, z). That fails where a track of 1 GeV meets the outermost layer at an
+/// angle whose sine is above this.
+const MAX_AUTOMATON_SINE: f64 = 0.12;
 
 /// A preset, and why it suits the detector.
 pub(super) struct Choice {
@@ -29,7 +32,9 @@ impl Choice {
             ("triplet", "the detector has strips, through which a Kalman filter must follow the tracks".to_owned())
         } else if layers >= MANY_LAYERS {
             ("triplet", format!("a typical track crosses {layers} layers, and a Kalman filter uses so many best"))
-        } else if !survey.suits_automaton() {
+        } else if survey.outermost_sine() > MAX_AUTOMATON_SINE {
+            ("triplet", "soft tracks bend too much in this field and size for the cellular automaton".to_owned())
+        } else if !survey.automaton_uses_all_layers() {
             ("triplet", "some layers are too coarse for the cellular automaton".to_owned())
         } else {
             ("ca", format!("a typical track crosses only {layers} pixel layers, where a cellular automaton is best"))

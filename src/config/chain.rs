@@ -7,16 +7,18 @@ use std::sync::Arc;
 
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Chain, Plugin};
-use helixa_core::settings::{Resolved, decode};
+use helixa_core::settings::{Resolved, Settings, decode};
 use helixa_core::{Error, Result};
+use helixa_systems::adapt::{TrackingSettings, adapt};
 use toml::Table;
 
 use super::auto::Choice;
 use super::changes::overlay;
 use super::definition::Definition;
 use super::presets::Kind;
-use super::resolver::Config;
+use super::resolver::{Config, Layer};
 use super::start;
+use super::tracking::is_adaptable;
 
 /// The keys that list a chain's stages.
 const STAGE_LISTS: [&str; 2] = ["stages", "more_stages"];
@@ -31,14 +33,30 @@ impl Config {
         if layers.iter().any(|layer| layer.is_auto) {
             self.messages.note(choice);
         }
+        self.adapted_chain(&definition.to_string(), &layers, detector).map_err(|error| self.locate(error))
+    }
+
+    /// Lays the documents over each other, and adapts the presets among them before the first of a user's comes.
+    pub(super) fn chain_of_layers(
+        &self,
+        name: &str,
+        layers: &[Layer],
+        detector: &Arc<Detector>,
+        tracking: &TrackingSettings,
+    ) -> Result<Chain> {
+        let presets = layers.iter().filter(|layer| layer.is_built_in).count();
         let mut document = Table::new();
-        for layer in layers.into_iter().map(|layer| layer.document) {
+        for (layer, count) in layers.iter().zip(1..) {
             let mut next = document.clone();
-            overlay(&mut next, layer.clone());
+            overlay(&mut next, layer.document.clone());
             self.drop_settings_of_removed_stages(&mut document, &next, detector);
-            overlay(&mut document, layer);
+            overlay(&mut document, layer.document.clone());
+            if count == presets && is_adaptable(&document) {
+                adapt(&mut document, detector, tracking)?;
+            }
         }
-        self.chain_from(&definition.to_string(), document, detector)
+        document.remove(TrackingSettings::SECTION);
+        self.build_chain(name, document, detector)
     }
 
     /// For a document that is complete, such as the one in a `run.json`. Messages call it by `name`.
@@ -82,7 +100,10 @@ impl Config {
         self.drop_settings_of_removed_stages(&mut document, &restaged, detector);
         self.spell_out_changed_lists(name, &mut document, detector);
 
-        let chain = self.unchecked_chain(name, self.changed(Kind::Chain, document)?)?;
+        let mut document = self.changed(Kind::Chain, document)?;
+        // Its changes have already had their effect on the other sections.
+        document.remove(TrackingSettings::SECTION);
+        let chain = self.unchecked_chain(name, document)?;
         let chain = self.with_start(chain, detector)?;
         chain.schedule(detector)?;
         Ok(chain)

@@ -12,6 +12,7 @@ mod presets;
 mod registry;
 mod resolver;
 mod start;
+mod tracking;
 
 pub use self::auto::AUTO;
 pub use self::changes::{Changes, owner_of};

@@ -65,6 +65,11 @@ impl Registry {
         added.iter().chain(kind.built_in().iter().filter(|(name, _)| !is_replaced(name))).copied().collect()
     }
 
+    /// Whether a name stands for a built-in preset, which no user's chain has replaced.
+    pub fn is_built_in(&self, kind: Kind, name: &str) -> bool {
+        self.preset(kind, name).is_some_and(|text| kind.built_in().contains(&(name, text)))
+    }
+
     pub fn preset(&self, kind: Kind, name: &str) -> Option<&'static str> {
         self.presets(kind).into_iter().find(|(known, _)| *known == name).map(|(_, text)| text)
     }

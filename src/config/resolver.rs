@@ -27,6 +27,8 @@ pub(super) struct Layer {
     pub document: Table,
     /// Whether it was named as `auto`.
     pub is_auto: bool,
+    /// Whether it is one of the program's own presets. Those come before all other layers.
+    pub is_built_in: bool,
 }
 
 /// Makes the detector, the scenario and the chain of one job, and remembers the files that it has read.
@@ -145,7 +147,8 @@ impl Config {
             }
             let mut document = self.load(kind, &next, &mut folder)?;
             let base = document.remove("extends");
-            layers.insert(0, Layer { document, is_auto });
+            let is_built_in = matches!(&next, Definition::Named(name) if self.registry.is_built_in(kind, name));
+            layers.insert(0, Layer { document, is_auto, is_built_in });
             let Some(base) = base else { return Ok(layers) };
             if layers.len() > MAX_EXTENDS {
                 return Err(Error::input("`extends` leads in a circle").at(&next));

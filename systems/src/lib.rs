@@ -7,6 +7,7 @@
 // A stage's functions take its tables, and a kernel takes its columns.
 #![allow(clippy::too_many_arguments)]
 
+pub mod adapt;
 mod audit;
 pub mod ca;
 pub mod following;

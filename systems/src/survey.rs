@@ -11,7 +11,7 @@ const MAX_ETA: f64 = 6.0;
 /// The number of sample tracks on each side of eta = 0.
 const ETA_STEPS: i32 = 150;
 /// No track can be found with fewer layers than this.
-const LEAST_LAYERS: usize = 3;
+pub(crate) const LEAST_LAYERS: usize = 3;
 /// With this number of layers, a track survives the loss of one hit.
 const ENOUGH_LAYERS: usize = 4;
 /// A beam that is narrower than this multiple of the finest hit error is lost in every track's own errors.
@@ -37,7 +37,8 @@ struct Crossing<'a> {
 
 impl<'a> Survey<'a> {
     pub fn of(detector: &'a Detector) -> Self {
-        let slopes = (-ETA_STEPS..ETA_STEPS).map(|step| (MAX_ETA * (f64::from(step) + 0.5) / f64::from(ETA_STEPS)).sinh());
+        let slopes =
+            (-ETA_STEPS..ETA_STEPS).map(|step| (MAX_ETA * (f64::from(step) + 0.5) / f64::from(ETA_STEPS)).sinh());
         let tracks = slopes.map(|cot| SampleTrack::through(detector, cot));
         Self { detector, tracks: tracks.filter(|track| track.crossings.len() >= LEAST_LAYERS).collect() }
     }
@@ -54,13 +55,22 @@ impl<'a> Survey<'a> {
         numbers.get(numbers.len() / 2).copied().unwrap_or(0)
     }
 
-    pub fn typical_pixel_layers(&self) -> usize {
+    /// Whether a typical track has just the three layers that it needs.
+    pub(crate) fn has_only_triplets(&self) -> bool {
+        self.typical_layers(|_| true) == LEAST_LAYERS
+    }
+
+    pub(crate) fn pixel_barrels(&self) -> usize {
+        self.detector.layers.iter().filter(|layer| layer.is_barrel && !has_strips(&layer.sensor)).count()
+    }
+
+    pub(crate) fn typical_pixel_layers(&self) -> usize {
         self.typical_layers(|layer| !has_strips(&layer.sensor))
     }
 
     /// The `doublets.max_layer_error` in mm that gives a typical track enough layers. Strips are taken in only where
     /// there would be no track without them.
-    pub fn max_layer_error(&self) -> f64 {
+    pub(crate) fn max_layer_error(&self) -> f64 {
         let wanted = self.typical_pixel_layers().clamp(LEAST_LAYERS, ENOUGH_LAYERS);
         let usual = DoubletSettings::default().max_layer_error;
         let mut limits: Vec<_> = self.detector.layers.iter().map(|layer| layer.sensor.sigma_v.max(usual)).collect();
@@ -69,14 +79,20 @@ impl<'a> Survey<'a> {
         limits.iter().find(is_enough).or(limits.last()).copied().unwrap_or(usual)
     }
 
+    /// The sine of the angle between the radius and a track of 1 GeV, at the largest radius of any layer.
+    pub fn outermost_sine(&self) -> f64 {
+        let radius = self.detector.layers.iter().map(|layer| layer.r[1]).fold(0.0, f64::max);
+        0.5 * self.detector.bending().abs() * radius
+    }
+
     /// Whether the cellular automaton would use every layer.
-    pub fn suits_automaton(&self) -> bool {
+    pub fn automaton_uses_all_layers(&self) -> bool {
         let limit = self.max_layer_error();
         self.detector.layers.iter().all(|layer| layer.sensor.sigma_v <= limit)
     }
 
     /// The error in mm of the z0 of a track of 1 GeV, in the direction in which it is least.
-    pub fn best_z0_error(&self) -> Option<f64> {
+    pub(crate) fn best_z0_error(&self) -> Option<f64> {
         self.tracks.iter().map(SampleTrack::z0_error).min_by(f64::total_cmp)
     }
 }
@@ -99,9 +115,11 @@ impl<'a> SampleTrack<'a> {
     /// Each hit's error has the other's radius as its lever. A kink at the first hit moves z0 by r / sin^2(theta)
     /// times its angle, and Highland's angle at a pT of 1 GeV goes as the root of sin(theta).
     fn z0_error(&self) -> f64 {
-        let z_error = |hit: &Crossing| hit.layer.sensor.sigma_v * if hit.layer.is_barrel { 1.0 } else { self.cot.abs() };
+        let z_error =
+            |hit: &Crossing| hit.layer.sensor.sigma_v * if hit.layer.is_barrel { 1.0 } else { self.cot.abs() };
         let first = &self.crossings[0];
-        let by_hits = |later: &Crossing| (z_error(first) * later.r).hypot(z_error(later) * first.r) / (later.r - first.r);
+        let by_hits =
+            |later: &Crossing| (z_error(first) * later.r).hypot(z_error(later) * first.r) / (later.r - first.r);
         let of_hits = self.crossings[1..LEAST_LAYERS].iter().map(by_hits).fold(f64::INFINITY, f64::min);
         let angle = f64::from(HIGHLAND_GEV) * first.layer.sensor.material.sqrt();
         of_hits.hypot(angle * first.r * self.cot.hypot(1.0).powf(1.5))
@@ -109,7 +127,7 @@ impl<'a> SampleTrack<'a> {
 }
 
 /// The beam's width in mm if tracks are precise enough to see it, and otherwise `None`.
-pub fn resolved_beam_width(detector: &Detector) -> Option<f64> {
+pub(crate) fn resolved_beam_width(detector: &Detector) -> Option<f64> {
     let description = &detector.description;
     let of_layers = detector.layers.iter().map(|layer| layer.sensor.sigma_u);
     let finest = of_layers.chain(description.tpc.iter().map(|tpc| tpc.errors.base)).fold(f64::INFINITY, f64::min);

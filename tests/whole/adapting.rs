@@ -2,3 +2,5 @@
 
 mod barrels;
 mod choosing;
+mod deriving;
+mod drawn;

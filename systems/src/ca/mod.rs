@@ -16,7 +16,7 @@ pub mod quality;
 pub mod selection;
 pub mod tracks;
 pub mod walk;
-mod walk_settings;
+pub(crate) mod walk_settings;
 
 use helixa_core::schedule::Plugin;
 

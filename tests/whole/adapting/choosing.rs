@@ -13,12 +13,14 @@ fn auto_is_the_preset_that_suits_the_detector_and_says_why() {
     shell.write("eight.toml", &Barrels::at(&[20.0, 40.0, 70.0, 110.0, 160.0, 220.0, 300.0, 400.0]).toml());
     shell.write("strips.toml", &Barrels { strip_layers: 1, ..Barrels::at(&FOUR) }.toml());
     shell.write("coarse.toml", &Barrels { sigma_u: 0.1, sigma_v: 0.2, ..Barrels::at(&FOUR[..3]) }.toml());
+    shell.write("large.toml", &Barrels::at(&[50.0, 200.0, 500.0, 900.0]).toml());
     for (detector, chain, reason) in [
         ("cms-pixel", "ca", "pixel layers"),
         ("trackml", "triplet", "strips"),
         ("alice-tpc", "tpc", "time projection chamber"),
         ("eight.toml", "triplet", "8 layers"),
         ("strips.toml", "triplet", "strips"),
+        ("large.toml", "triplet", "bend"),
         ("coarse.toml", "ca", "3 pixel layers"),
     ] {
         let ran = shell.run_with(&[], &format!("config --chain auto --detector {detector}"));

@@ -35,12 +35,17 @@ fn weigh_candidate(row: u32) {
         crossed += u32(crosses(given.surfaces[index], curvature, fits_cot(row), fits_z0(row)));
     }
     let holes = min(max(crossed, layers) - layers, MAX_HOLES);
-    let prompt_likelihood = exp(-0.5 * fits_d0(row) * fits_d0(row) / fits_var_d0(row));
-    let evidence = weights.per_layer * f32(layers) + weights.per_overlap * f32(candidates_n_hits(row) - layers)
+    let prompt_likelihood = exp(-0.5 * fits_d0(row) * fits_d0(row) / (fits_var_d0(row) + weights.var_beam));
+    let event_crowding = crowding(candidates_event(row));
+    var evidence = weights.per_layer * f32(layers) + weights.per_overlap * f32(candidates_n_hits(row) - layers)
         - weights.per_chi2 * fits_chi2(row)
         - weights.per_hole * f32(holes)
         + log(prompt_likelihood + weights.displaced_likelihood)
-        - weights.per_crowding * crowding(candidates_event(row));
+        - weights.per_crowding * event_crowding;
+    if (weights.soft_pt > 0.0) {
+        let softness = max(abs(fits_qopt(row)) * weights.soft_pt, 1.0);
+        evidence -= log(softness) * max(event_crowding, 0.0);
+    }
     let may_compete = evidence + MAX_SUPPORT_EVIDENCE >= weights.min_evidence
         && f32(layers) > weights.min_layer_share * f32(crossed);
     set_verdicts(row, Verdict(-evidence, select(DROPPED, UNDECIDED, may_compete)));

@@ -59,6 +59,10 @@ pub const SEED_HITS: usize = 3;
 /// The errors with which a seed's filter starts: of the azimuth in rad, of q/pT in 1/GeV, and of theta over its sine.
 /// They are wide, because the seed's hits are filtered again and must not count twice.
 pub const SEED_ERRORS: Vec3A = Vec3A::new(0.02, 0.3, 0.02);
+/// A seed that is longer than this across the beam, in mm, starts inwards with smaller errors.
+pub const LONG_SEED_MM: f32 = 500.0;
+/// Those errors are never below these multiples of q/pT in 1/GeV, which are far above the effects of scattering.
+pub const LEAST_SEED_ERRORS_PER_QOPT: Vec3A = Vec3A::new(0.01, 0.1, 0.01);
 /// The constant term of every score. It stands for the prior odds of a track at the first hit, so that a score of 0
 /// means about even odds.
 pub const PRIOR_SCORE: f32 = -2.0;

@@ -2,7 +2,9 @@
 //!
 //! `bend` is half its curvature in 1/mm, and anticlockwise is positive.
 
-use super::constants::MIN_EXPOSURE;
+use glam::Vec3A;
+
+use super::constants::{LEAST_SEED_ERRORS_PER_QOPT, LONG_SEED_MM, MIN_EXPOSURE, SEED_ERRORS};
 use crate::physics::helix::arc_over_chord;
 use crate::physics::kalman::surface::Surface;
 
@@ -37,4 +39,15 @@ pub fn z_error_on(surface: &Surface, cot: f32) -> f32 {
 #[inline(always)]
 pub fn radius_after(bend: f32, arc: f32) -> f32 {
     arc * (1.0 - bend * bend * arc * arc * (1.0 / 6.0))
+}
+
+/// The errors with which the filter starts inwards from the top of a seed, whose ends are `chord` mm apart.
+///
+/// Over long steps, [`SEED_ERRORS`] would grow to so many times a hit's error that the update exhausts single
+/// precision. A long seed is also that much better measured: its angles by its length, and its q/pT by the square.
+#[inline(always)]
+pub fn inward_seed_errors(chord: f32, qopt: f32) -> Vec3A {
+    let share = (LONG_SEED_MM / chord).min(1.0);
+    let of_length = SEED_ERRORS * Vec3A::new(share, share * share, share);
+    of_length.max(LEAST_SEED_ERRORS_PER_QOPT * qopt.abs()).min(SEED_ERRORS)
 }

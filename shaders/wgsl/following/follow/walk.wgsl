@@ -2,6 +2,7 @@
 
 #import following/follow/constants.rs
 #import following/follow/cuts.wgsl
+#import following/follow/geometry.rs
 #import following/follow/grid.wgsl
 #import following/follow/likelihood.rs
 #import following/follow/window.wgsl
@@ -262,14 +263,16 @@ fn explore(first_row: u32) -> BestPath {
     return best;
 }
 
-fn start_path(hit: u32, other: u32, direction: f32, qopt: f32) {
-    State_start(&state, measurement_of(hit), hit_position(other), direction, qopt, SEED_ERRORS);
+fn start_path(hit: u32, other: u32, direction: f32, qopt: f32, errors: vec3<f32>) {
+    State_start(&state, measurement_of(hit), hit_position(other), direction, qopt, errors);
     cursor = Cursor_new(grid_hits_surface(hit), direction);
     path_hits[0] = hit;
 }
 
 fn start_inwards() {
-    start_path(seed.x, seed.z, INWARDS, qopt_through(hit_position(seed.z), hit_position(seed.y), hit_position(seed.x)));
+    let qopt = qopt_through(hit_position(seed.z), hit_position(seed.y), hit_position(seed.x));
+    let chord = length((hit_position(seed.x) - hit_position(seed.z)).xy);
+    start_path(seed.x, seed.z, INWARDS, qopt, inward_seed_errors(chord, qopt));
     let surface = given.surfaces[cursor.surface];
     path = Path(PRIOR_SCORE - log(density_across_track(surface)), 1u, 0u, 1.0, 1u, NO_SCORE, 0u);
     take_overlaps(surface, search_window(surface).cells, 0.0);
@@ -278,7 +281,7 @@ fn start_inwards() {
 // Filters the hits that were found on the way in, starting from the innermost.
 fn start_outwards(inner: BestPath, first_row: u32) {
     let last_row = first_row + inner.n_hits - 1u;
-    start_path(pass_candidate_hits_hit(last_row), seed.x, OUTWARDS, inner.qopt);
+    start_path(pass_candidate_hits_hit(last_row), seed.x, OUTWARDS, inner.qopt, SEED_ERRORS);
     State_cross(&state, given.surfaces[cursor.surface], OUTWARDS);
     for (var i = 1u; i < inner.n_hits; i++) {
         path_hits[i] = pass_candidate_hits_hit(last_row - i);

@@ -21,6 +21,8 @@ const ETA_STEPS: i32 = 300;
 const ORIGIN_STEPS: i32 = 8;
 /// The windows are widened by this, for the gaps between the rays and for the bending that they leave out.
 const MARGIN_MM: f64 = 5.0;
+/// No layer is taken to be nearer to the beam than this, in mm, which keeps the windows in azimuth finite.
+const LEAST_RADIUS_MM: f64 = 1.0;
 
 /// The line z = z0 + cot r.
 #[derive(Clone, Copy)]
@@ -57,8 +59,10 @@ impl Ray {
 
 pub(super) fn derive(settings: &DoubletSettings, detector: &Detector) -> Vec<PairSettings> {
     let mut pairs = BTreeMap::<(usize, usize), PairSettings>::new();
+    let seen_from_beam = |layer: &Layer| Layer { r: radii_from_beam(layer, detector), ..layer.clone() };
+    let layers: Vec<_> = detector.layers.iter().map(seen_from_beam).collect();
     for ray in rays(detector.description.beam.z, settings.z0_half_range(detector)) {
-        let crossings = crossings(ray, detector, settings.max_layer_error);
+        let crossings = crossings(ray, &layers, settings.max_layer_error);
         for (place, inner) in crossings.iter().enumerate() {
             let mut skipped = 0;
             for outer in &crossings[place + 1..] {
@@ -82,6 +86,14 @@ pub(super) fn derive(settings: &DoubletSettings, detector: &Detector) -> Vec<Pai
     pairs.into_values().collect()
 }
 
+/// Returns the range of a layer's distance from the beam, in mm. Hits' radii are measured from there, and a beam that is
+/// off the detector's axis is nearer to one side of each layer.
+pub(super) fn radii_from_beam(layer: &Layer, detector: &Detector) -> [f64; 2] {
+    let beam = &detector.description.beam;
+    let shift = beam.x.hypot(beam.y);
+    [(layer.r[0] - shift).max(LEAST_RADIUS_MM.min(layer.r[0])), layer.r[1] + shift]
+}
+
 /// Lists rays that are evenly spaced in z0 and in pseudorapidity. None has a `cot` of exactly 0.
 fn rays(beam_z: f64, z0_half_range: f64) -> Vec<Ray> {
     let mut rays = Vec::new();
@@ -96,8 +108,8 @@ fn rays(beam_z: f64, z0_half_range: f64) -> Vec<Ray> {
 }
 
 /// Lists the crossings of a ray with the layers that are precise enough, from the inside out.
-fn crossings(ray: Ray, detector: &Detector, max_layer_error: f64) -> Vec<Crossing<'_>> {
-    let precise = detector.layers.iter().enumerate().filter(|(_, layer)| layer.sensor.sigma_v <= max_layer_error);
+fn crossings(ray: Ray, layers: &[Layer], max_layer_error: f64) -> Vec<Crossing<'_>> {
+    let precise = layers.iter().enumerate().filter(|(_, layer)| layer.sensor.sigma_v <= max_layer_error);
     let mut crossings: Vec<_> = precise.filter_map(|(index, layer)| ray.crossing(index, layer)).collect();
     crossings.sort_by(|a, b| a.r[0].total_cmp(&b.r[0]));
     crossings

@@ -21,6 +21,9 @@ const TOO_MANY_DOUBLETS: &str = "The search for doublets (pairs of hits) exceede
     stopped and has no tracks. Raise `doublets.max_per_event`, `doublets.max_per_hit` or \
     `doublets.max_tests_per_hit`, or make fewer doublets with a higher `doublets.min_pt`.";
 
+/// The largest `position_error` of doublets and links, in mm.
+pub(crate) const MAX_POSITION_ERROR_MM: f64 = 1000.0;
+
 settings! {
     pub struct DoubletSettings("doublets") {
         /// If true, the straight line through the two hits of a doublet in (r, z) must meet the beam within `max_z0`,
@@ -35,12 +38,12 @@ settings! {
         /// false, only the `max_dphi` of each layer pair limits the bending.
         momentum_cut: bool = true;
         /// Lowest transverse momentum in GeV of a doublet, taken as a track from the beam. Lowering it finds softer
-        /// tracks, but makes more doublets, which costs time and adds fakes. Lower `links.min_pt` and the pT cuts under
-        /// `quality` with it.
+        /// tracks, but makes more doublets, which costs time and adds fakes. In `ca` it follows `tracking.min_pt`, and
+        /// lowering either one also opens the cuts of `links` and `quality` that you have not set.
         min_pt: f64 = 0.5015, between(0.001, 1e6);
         /// Sideways displacement of the inner hit, in mm, that the momentum cut allows for. Raising it keeps more
         /// tracks near `min_pt`, and tracks that miss the beam slightly, and makes more doublets.
-        position_error: f64 = 0.0, between(0.0, 10.0);
+        position_error: f64 = 0.0, between(0.0, MAX_POSITION_ERROR_MM);
         /// If true, the length of a barrel cluster must agree with the slope of the doublet, by the limits of its layer
         /// pair. This removes many false doublets. Turn it off if your cluster lengths are unreliable.
         cluster_cuts: bool = true;

@@ -10,7 +10,7 @@ use helixa_shaders::ca::walk::constants::TRIPLET;
 use serde::{Deserialize, Serialize};
 
 use super::DoubletSettings;
-use super::derive::derive;
+use super::derive::{derive, radii_from_beam};
 use crate::ca::hit_index::azimuth::RADIANS_PER_UNIT;
 use crate::prelude::*;
 
@@ -178,8 +178,8 @@ fn resolve(
     check_ranges(key, stated)?;
 
     let max_curvature = detector.bending().abs() / stated.min_pt.unwrap_or(settings.min_pt);
-    let least_r = detector.layers[inner].r[0];
-    let most_r = detector.layers[outer].r[1] + RADIUS_MARGIN_MM;
+    let least_r = radii_from_beam(&detector.layers[inner], detector)[0];
+    let most_r = radii_from_beam(&detector.layers[outer], detector)[1] + RADIUS_MARGIN_MM;
     let dphi_error = settings.position_error / least_r.max(1.0);
     // The momentum cut gives dphi <= k dr / sqrt(4 - k^2 r_i r_o). That bounds nothing if a track can curl up in the
     // pair.

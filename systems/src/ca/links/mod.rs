@@ -12,7 +12,7 @@ use helixa_core::detector::Layer;
 use helixa_shaders::ca::links as kernels;
 use helixa_shaders::physics::material::HIGHLAND_GEV;
 
-use crate::ca::doublets::{Doublets, DoubletsByHit, Pairs};
+use crate::ca::doublets::{Doublets, DoubletsByHit, MAX_POSITION_ERROR_MM, Pairs};
 use crate::ca::hit_index::Points;
 use crate::prelude::*;
 
@@ -43,11 +43,12 @@ settings! {
         /// innermost barrel layer. Raising it keeps more displaced tracks, and more fakes.
         max_d0_innermost: f64 = 1.5, positive;
         /// Largest distance in mm between the beam and the circle through three linked hits, if the first is not on the
-        /// innermost barrel layer. Raising it keeps more displaced tracks, and more fakes.
+        /// innermost barrel layer. Raising it keeps more displaced tracks, and more fakes. In `ca`, `tracking.max_d0`
+        /// sets it together with the other cuts that displaced tracks must pass.
         max_d0: f64 = 2.5, positive;
         /// Error in mm in the position of the middle hit that all cuts on a link allow for. Raising it loosens them
         /// most where the hits are close together.
-        position_error: f64 = 0.0, between(0.0, 10.0);
+        position_error: f64 = 0.0, between(0.0, MAX_POSITION_ERROR_MM);
         /// Multiple scattering at the middle hit that the cuts on pT and d0 allow for, in standard deviations for one
         /// module at the momentum of the three hits. Raising it loosens these cuts most for soft tracks.
         scattering_sigmas: f64 = 0.0, between(0.0, 100.0);

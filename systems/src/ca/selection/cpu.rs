@@ -71,8 +71,9 @@ pub(super) fn weigh(
 /// - A Gaussian fit has the log-likelihood -chi2 / 2. A `per_chi2` below 1/2 allows for tails.
 /// - Each hole subtracts a constant, the logarithm of an inefficiency.
 /// - In d0, real tracks are a Gaussian peak at the beam on a flat floor of displaced ones, while fakes are flat. That
-///   gives ln(exp(-d0^2 / (2 var_d0)) + floor).
+///   gives ln(exp(-d0^2 / (2 var_d0)) + floor), where var_d0 includes the width of a wide beam.
 /// - The rate of fakes goes as a power of the doublets per hit, so a multiple of its logarithm is subtracted.
+/// - Below `soft_pt`, scattering widens the windows as 1 / pT, and that multiple grows with the logarithm of this.
 #[inline(always)]
 pub(super) fn weigh_block<S: Simd>(
     simd: S,
@@ -93,12 +94,16 @@ pub(super) fn weigh_block<S: Simd>(
         crossed = crosses(surface, curvature, cot, z0).select(crossed + 1.0, crossed);
     }
     let holes = (crossed - layers).max(0.0).min(MAX_HOLES as f32);
-    let prompt_likelihood = exp(-0.5 * d0 * d0 / load(simd, &fits.var_d0, start));
-    let evidence = weights.per_layer * layers + weights.per_overlap * (hits - layers)
+    let prompt_likelihood = exp(-0.5 * d0 * d0 / (load(simd, &fits.var_d0, start) + weights.var_beam));
+    let mut evidence = weights.per_layer * layers + weights.per_overlap * (hits - layers)
         - weights.per_chi2 * load(simd, &fits.chi2, start)
         - weights.per_hole * holes
         + ln(prompt_likelihood + weights.displaced_likelihood)
         - weights.per_crowding * crowding;
+    if weights.soft_pt > 0.0 {
+        let softness = (load(simd, &fits.qopt, start).abs() * weights.soft_pt).max(1.0);
+        evidence -= ln(softness) * crowding.max(0.0);
+    }
     let supported = evidence + MAX_SUPPORT_EVIDENCE;
     let least = Floats::splat(simd, weights.min_evidence);
     let by_share = Test {

@@ -18,6 +18,7 @@ use crate::ca::hit_index::Points;
 use crate::ca::quality::Grades;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::prelude::*;
+use crate::survey::resolved_beam_width;
 
 const UNDECIDED_CANDIDATES: &str = "Some track candidates were still competing for hits after the last round. They \
     were dropped, so a few tracks may be missing. Raise `selection.rounds`.";
@@ -52,6 +53,9 @@ settings! {
         /// Evidence that every candidate loses, multiplied by the natural logarithm of the event's doublets per hit.
         /// Raising it makes the selection stricter in crowded events, where fakes are likelier.
         per_crowding: f64 = 2.0, non_negative;
+        /// If set, a candidate below this transverse momentum in GeV loses more evidence in crowded events, since its
+        /// wide errors let chance hits fit. Raising it protects hard tracks from soft fakes, and loses soft tracks.
+        soft_pt: Option<f64> = None, positive;
         /// Most evidence that a track loses if no convincing track has nearly the same z0. Lowering it keeps more weak
         /// tracks that belong to no vertex, and more fakes.
         for_isolation: f64 = 2.0, between(0.0, 50.0);
@@ -91,7 +95,11 @@ constants! {
         min_layer_share: f32,
         /// It is exp(-`for_displacement`).
         displaced_likelihood: f32,
+        /// The variance in mm^2 that the beam's width adds to the d0 of prompt tracks.
+        var_beam: f32,
         per_crowding: f32,
+        /// It is 0 if `soft_pt` is not set.
+        soft_pt: f32,
         /// It is exp(-`for_isolation`).
         isolated_likelihood: f32,
         convincing: f32,
@@ -157,7 +165,9 @@ impl Stage for TrackSelector {
             per_hole: settings.per_hole as f32,
             min_layer_share: settings.min_layer_share as f32,
             displaced_likelihood: (-settings.for_displacement).exp() as f32,
+            var_beam: resolved_beam_width(detector).map_or(0.0, |width| width * width) as f32,
             per_crowding: settings.per_crowding as f32,
+            soft_pt: settings.soft_pt.unwrap_or(0.0) as f32,
             isolated_likelihood: (-settings.for_isolation).exp() as f32,
             convincing: settings.convincing_evidence as f32,
             min_evidence: settings.min_evidence as f32,

@@ -21,7 +21,7 @@ mod grid;
 mod helix;
 mod layer_links;
 mod seeds;
-mod settings;
+pub(crate) mod settings;
 mod triplets;
 mod walk;
 mod window;

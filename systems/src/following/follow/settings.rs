@@ -2,6 +2,9 @@
 
 use crate::prelude::*;
 
+/// The highest `follow.max_hits`.
+pub(crate) const MAX_HITS: u32 = 256;
+
 settings! {
     pub struct FollowSettings("follow") {
         /// The passes in which the follower finds and follows seeds, each on the hits that earlier passes left free.
@@ -30,7 +33,7 @@ settings! {
         /// of its score. Raising it drops more of the candidates that overlap with a track.
         loss_penalty: f64 = 2.0, non_negative;
         /// Work limit: the most hits on one track. A candidate that reaches it is followed no further, with a warning.
-        max_hits: u32 = 28, between(8.0, 256.0);
+        max_hits: u32 = 28, between(8.0, f64::from(MAX_HITS));
         /// Work limit: the most hits tried in finding the seeds of one middle hit, or in following one seed. A search
         /// that exceeds it ends with what it has found, with a warning.
         max_tries: u32 = 20_000, positive;
@@ -46,7 +49,7 @@ settings! {
 settings! {
     pub struct PassSettings("pass") {
         /// The lowest transverse momentum of a seed, in GeV. Lowering it finds softer tracks, but widens the search
-        /// windows, which costs time and fakes.
+        /// windows, which costs time and fakes. In `triplet`, `tracking.min_pt` sets it for the passes that it concerns.
         min_pt: f64 = 0.5, between(0.01, 1e4);
         /// The assumed standard deviation of the true transverse impact parameter of seeds, in mm. Scattering, the
         /// hits' errors and the beam's width are added to it. Raising it finds tracks from decays, and takes longer.

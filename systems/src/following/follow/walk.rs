@@ -21,6 +21,7 @@ use helixa_shaders::following::follow::constants::{
     DISPLACED_D0_MM, EDGE_CHANCE, LATE_START_CHANCE, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM, NO_SCORE, PRIOR_SCORE,
     SEED_ERRORS, SEED_HITS,
 };
+use helixa_shaders::following::follow::geometry::inward_seed_errors;
 use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds, inflation};
 use helixa_shaders::physics::kalman::update::Residual;
 
@@ -128,8 +129,8 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
     }
 
     /// A path on `hit`, along the helix with this q/pT that also passes `other`.
-    fn start_path(&self, hit: &GridHit, other: &GridHit, direction: f32, qopt: f32) -> Path {
-        let state = State::new(self.medium, &hit.measurement, other.position(), direction, qopt, SEED_ERRORS);
+    fn start_path(&self, hit: &GridHit, other: &GridHit, direction: f32, qopt: f32, errors: Vec3A) -> Path {
+        let state = State::new(self.medium, &hit.measurement, other.position(), direction, qopt, errors);
         Path {
             state,
             cursor: Cursor::new(self.medium, &state, hit.surface.into(), direction),
@@ -150,7 +151,8 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         let qopt = self.medium.qopt_through(bottom.position(), middle.position(), top.position());
         self.lists.path_hits.resize(self.pass.max_hits as usize, NONE);
         self.lists.path_hits[0] = seed[0];
-        let mut path = self.start_path(top, bottom, INWARDS, qopt);
+        let chord = (top.position() - bottom.position()).xy().length();
+        let mut path = self.start_path(top, bottom, INWARDS, qopt, inward_seed_errors(chord, qopt));
         let surface = self.surface_under(&path);
         let density = density_across_track(self.grid, &path.state, surface);
         path.score = PRIOR_SCORE - density.ln();
@@ -165,7 +167,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         self.lists.best_hits.reverse();
         let n_hits = self.lists.best_hits.len();
         self.lists.path_hits[..n_hits].copy_from_slice(&self.lists.best_hits);
-        let mut path = self.start_path(self.hit(self.lists.best_hits[0]), top, OUTWARDS, inner.qopt);
+        let mut path = self.start_path(self.hit(self.lists.best_hits[0]), top, OUTWARDS, inner.qopt, SEED_ERRORS);
         let surface = self.surface_under(&path);
         path.state.cross(self.medium, surface, OUTWARDS);
         for &number in &self.lists.best_hits[1..] {

@@ -19,6 +19,10 @@ settings! {
         /// The largest |d0| of a track that is used for vertices, in standard deviations of its d0. It keeps out
         /// tracks from decays and from interactions in material. If it is not set, d0 is not cut on.
         max_d0_sigmas: Option<f64> = None, positive;
+        /// The width of the beam in mm that the vertex finder allows for. A collision off the beam's axis moves a
+        /// track's d0, and moves its z0 by cot(theta) times as much, so this widens both errors. `ca`, `triplet` and
+        /// `tpc` set it to `beam.sigma_xy` if that is above twice the finest hit error.
+        beam_width: Option<f64> = None, non_negative;
     }
 }
 
@@ -29,6 +33,8 @@ constants! {
         min_pt: f32,
         /// One over the square of `max_d0_sigmas`. With 0, every d0 passes.
         inverse_d0_sigmas2: f32,
+        /// The square of `beam_width`, in mm^2.
+        var_beam: f32,
     }
 }
 
@@ -38,7 +44,17 @@ impl Selection {
         tracks.quality[row] >= self.min_quality
             && tracks.n_hits[row] >= self.min_hits
             && tracks.pt[row] >= self.min_pt
-            && tracks.d0[row].powi(2) * self.inverse_d0_sigmas2 <= tracks.var_d0[row]
+            && tracks.d0[row].powi(2) * self.inverse_d0_sigmas2 <= tracks.var_d0[row] + self.var_beam
+    }
+
+    /// The variance of the distance in z between a track's z0 and its collision.
+    #[inline(always)]
+    fn variance_at_vertex(&self, tracks: &Tracks, row: usize) -> f32 {
+        if self.var_beam == 0.0 {
+            return tracks.var_z0[row];
+        }
+        let cot = tracks.eta[row].sinh();
+        tracks.var_z0[row] + self.var_beam * cot * cot
     }
 }
 
@@ -53,9 +69,10 @@ impl Stage for VertexTrackSelector {
     type Writes = (TrackList,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas } = setup.settings()?;
+        let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas, beam_width } = setup.settings()?;
         let inverse_d0_sigmas2 = max_d0_sigmas.map_or(0.0, |sigmas| sigmas.powi(-2)) as f32;
-        Ok(Self { selection: Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2 } })
+        let var_beam = beam_width.map_or(0.0, |width| width * width) as f32;
+        Ok(Self { selection: Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2, var_beam } })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -72,7 +89,8 @@ impl Stage for VertexTrackSelector {
         list.shape_like(tracks);
         for row in 0..tracks.rows() {
             let is_selected = self.selection.is_selected(tracks, row).into();
-            let track = ListedTrack { z0: tracks.z0[row], var_z0: tracks.var_z0[row], pt: tracks.pt[row], is_selected };
+            let var_z0 = self.selection.variance_at_vertex(tracks, row);
+            let track = ListedTrack { z0: tracks.z0[row], var_z0, pt: tracks.pt[row], is_selected };
             list.set(row, track);
         }
     }

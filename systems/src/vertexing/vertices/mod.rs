@@ -5,11 +5,11 @@
 //! Until the output is written, a vertex is stored in the row of one of the tracks, so no earlier step allocates.
 //! Tracks are summed in a fixed order, so no result depends on timing.
 
-mod adaptive;
+pub(crate) mod adaptive;
 mod cluster;
 mod fit;
 mod output;
-mod settings;
+pub(crate) mod settings;
 mod sort;
 
 use helixa_core::gpu::Recorder;
