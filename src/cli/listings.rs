@@ -43,7 +43,7 @@ fn presets(registry: &Registry) -> String {
             let _ = writeln!(text, "  {name:<14}{summary}");
         }
     }
-    text + "`--chain auto` picks the chain that suits the detector, and says why.\n"
+    text
 }
 
 pub fn devices() -> String {
