@@ -7,12 +7,14 @@
 // A stage's functions take its tables, and a kernel takes its columns.
 #![allow(clippy::too_many_arguments)]
 
+pub mod adapt;
 mod audit;
 pub mod ca;
 pub mod following;
 pub mod imported;
 pub mod physics;
 pub mod seeding;
+pub mod survey;
 pub mod tpc;
 pub mod vertexing;
 
