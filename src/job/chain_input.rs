@@ -1,5 +1,8 @@
 //! What an input gives a chain for one event.
 
+use std::any::Any;
+
+use helixa_core::hits::Hits;
 use helixa_core::table::Table;
 use helixa_io::events::given::Joined;
 use helixa_sim::truth::Truth;
@@ -25,6 +28,11 @@ impl ChainInput {
 
     pub fn tables(&self) -> impl Iterator<Item = &dyn Table> {
         self.tables.iter().map(|table| &**table)
+    }
+
+    /// `None` unless the chain starts from hits on layers.
+    pub fn hits(&self) -> Option<&Hits> {
+        self.tables().find_map(|table| (table as &dyn Any).downcast_ref())
     }
 
     pub fn truth(&self) -> Option<&Truth> {

@@ -7,6 +7,7 @@
 mod bench;
 mod chain_input;
 mod checkpoints;
+mod checks;
 pub mod choices;
 mod collected;
 mod compare;

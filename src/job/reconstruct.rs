@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chain_input::ChainInput;
 use super::checkpoints::Resumable;
+use super::checks::{InputChecks, Survey, Surveyor};
 use super::compute::Compute;
 use super::environment::Environment;
 use super::output::{OutputFolder, tell_of_earlier_results};
@@ -78,11 +79,15 @@ impl ReconstructJob {
         let prepared = self.prepare(input, environment)?;
         let exports = with_truth_of(self.exports(&prepared, environment)?, input)?;
         let mut outline = Outline::new(&prepared.chain, &prepared.detector, &exports)?;
-        self.describe(&mut outline.info, input)?;
+        let of_input = input.info()?;
+        self.describe(&mut outline.info, of_input.as_ref());
         let guard = prepared.guard(input, folder.force).reading(self.from.iter().map(|file| &file.path));
         let tables = Folder { name: "", contents: Contents::Reconstruction, examples: outline.examples.clone() };
         let destination = folder.claim(vec![tables], guard, environment)?;
-        FolderRun { job: self, input, prepared, exports, outline, destination, environment, start }.run()
+        let checks = InputChecks::new(&prepared, &outline.info, of_input.as_ref());
+        checks.warn_of_setup(environment.messages());
+        FolderRun { job: self, input, prepared: &prepared, checks, exports, outline, destination, environment, start }
+            .run()
     }
 
     pub(super) fn prepare(&self, input: Dataset, environment: &Environment) -> Result<Prepared> {
@@ -102,16 +107,15 @@ impl ReconstructJob {
     }
 
     /// Notes where the input came from, and what it takes to read it again.
-    pub(super) fn describe(&self, info: &mut RunInfo, input: Dataset) -> Result<()> {
-        if let Some(of_input) = input.info()? {
-            info.descend_from(&of_input);
+    pub(super) fn describe(&self, info: &mut RunInfo, of_input: Option<&RunInfo>) {
+        if let Some(of_input) = of_input {
+            info.descend_from(of_input);
         }
         let modules = self.source.modules.as_ref().and_then(|path| absolute(path).ok());
         info.modules = modules.map(|path| path.display().to_string());
         info.ignored_columns.clone_from(&self.source.ignored_columns);
         info.unit = self.source.unit;
         info.from = self.from.as_ref().map(|file| format!("{}={}", file.given.name(), file.path.display()));
-        Ok(())
     }
 
     /// Reads whatever the chain starts from, and gives it to `consume`.
@@ -199,7 +203,8 @@ fn tell_of_reading_whole(why: &str, input: Dataset, messages: &Messages) {
 struct FolderRun<'a> {
     job: &'a ReconstructJob,
     input: Dataset<'a>,
-    prepared: Prepared,
+    prepared: &'a Prepared,
+    checks: InputChecks<'a>,
     exports: Exports,
     outline: Outline,
     destination: Destination,
@@ -211,6 +216,7 @@ struct FolderRun<'a> {
 #[derive(Serialize, Deserialize)]
 struct Sums {
     totals: Totals,
+    survey: Survey,
     rows: BTreeMap<String, usize>,
 }
 
@@ -222,7 +228,7 @@ impl FolderRun<'_> {
             let opening = scope.spawn(|| self.open_engine());
             let mut engine = LazyCell::new(|| opening.join().unwrap_or_else(|panic| resume_unwind(panic)));
             let mut pass = 0;
-            self.job.stream(self.input, &self.prepared, &self.exports, &self.environment.context, &mut |mut stream| {
+            self.job.stream(self.input, self.prepared, &self.exports, &self.environment.context, &mut |mut stream| {
                 pass += 1;
                 let (hits_per_event, events) = stream.foresee()?;
                 let engine = (*engine).as_mut().map_err(|error| error.clone())?;
@@ -234,7 +240,7 @@ impl FolderRun<'_> {
     }
 
     fn open_engine(&self) -> Result<Engine> {
-        let Prepared { chain, detector, .. } = &self.prepared;
+        let Prepared { chain, detector, .. } = self.prepared;
         let resources = self.job.compute.open(chain, GpuOptions::default(), self.environment)?;
         let mut engine = resources.engine(chain, detector, &self.outline.tables)?;
         engine.compile()?;
@@ -260,18 +266,20 @@ impl FolderRun<'_> {
         engine.reset_counts();
         let batch_size = engine.adapt_to(load);
         let rows = self.outline.examples.iter().map(|example| (example.name.to_owned(), 0)).collect();
-        let mut sums = Sums { totals: Totals::new(self.outline.info.clone()), rows };
+        let mut sums = Sums { totals: Totals::new(self.outline.info.clone()), survey: Survey::default(), rows };
         let (mut first_result, mut new_events) = (None, 0);
 
         let meter = self.environment.counting("events", load.events);
         let run = Resumable { destination: &self.destination, fingerprint, meter: &meter, messages };
-        let work = |slot: &mut Slot, events: &[_]| Reconstructed::compute(slot, events, &self.exports);
+        let surveyor = Surveyor::new(&self.prepared.detector);
+        let work = |slot: &mut Slot, events: &[_]| Reconstructed::compute(slot, events, &self.exports, &surveyor);
         let output = run.work_through(stream.events, &mut sums, |events, output, sums| {
-            engine.process_lists(bundles(events, batch_size, |_| 1), work, |batch| {
+            engine.process_lists(bundles(events, batch_size, |_| 1), work, |(batch, survey)| {
                 first_result.get_or_insert_with(|| self.start.elapsed());
                 new_events += batch.events.len();
                 meter.advance(batch.events.len());
                 sums.add(&batch);
+                surveyor.add(&mut sums.survey, survey);
                 output.write(&batch.numbers(), [batch.tables])
             })?;
             sums.totals.add_times(&engine.take_times());
@@ -281,6 +289,7 @@ impl FolderRun<'_> {
 
         let Totals { mut info, empty_events } = sums.totals;
         let events = info.events;
+        self.checks.warn_of_events(&sums.survey, messages);
         warn_of_empty_events(empty_events, events, messages);
         conclude(&mut info, engine, &self.prepared.explanations, messages);
         tell_of_earlier_results(output.finish([info], &reports_on(&self.destination.root))?, self.environment);

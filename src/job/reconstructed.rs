@@ -11,6 +11,7 @@ use helixa_io::run_json::{Contents, RunInfo};
 use helixa_io::stream::Event;
 
 use super::chain_input::ChainInput;
+use super::checks::{Survey, Surveyor};
 use crate::export::{Exports, Names};
 
 /// A reconstruction before its first event.
@@ -78,8 +79,13 @@ impl Reconstructed {
         Self { tables: exports.batches(slot, numbers, names), events: events.collect() }
     }
 
-    /// Runs the slot on events of the input.
-    pub fn compute(slot: &mut Slot, events: &[Event<ChainInput>], exports: &Exports) -> Result<Self> {
+    /// Runs the slot on events of the input, and surveys them for the checks.
+    pub fn compute(
+        slot: &mut Slot,
+        events: &[Event<ChainInput>],
+        exports: &Exports,
+        surveyor: &Surveyor,
+    ) -> Result<(Self, Survey)> {
         events.iter().try_for_each(|event| exports.check_ids(&event.ids))?;
         slot.run(&events.iter().flat_map(|event| event.table.tables()).collect::<Vec<_>>())?;
         let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
@@ -87,6 +93,7 @@ impl Reconstructed {
             .iter()
             .map(|event| Names { ids: &event.ids, truth: event.table.truth().map(|truth| (truth, 0)) })
             .collect();
-        Ok(Self::from_slot(slot, &numbers, &names, exports))
+        let survey = surveyor.of_batch(slot, events.iter().map(|event| event.table.hits()));
+        Ok((Self::from_slot(slot, &numbers, &names, exports), survey))
     }
 }

@@ -16,6 +16,7 @@ use helixa_io::run_json::RunInfo;
 use helixa_io::stream::Stream;
 
 use super::chain_input::ChainInput;
+use super::checks::{InputChecks, Survey, Surveyor};
 use super::collected::{Collected, Collector};
 use super::environment::Environment;
 use super::reconstruct::{ReconstructJob, with_truth_of};
@@ -113,15 +114,21 @@ impl MemoryReconstructor {
         }
         let Compiled { engine, outline, .. } = compiled;
         let mut info = outline.info.clone();
-        self.job.describe(&mut info, input)?;
+        let of_input = input.info()?;
+        self.job.describe(&mut info, of_input.as_ref());
 
         let context = &self.environment.context;
+        let checks = InputChecks::new(&setup.prepared, &info, of_input.as_ref());
+        checks.warn_of_setup(&context.messages);
         let mut found = None;
         self.job.stream(input, &setup.prepared, &exports, context, &mut |stream| {
-            found = Some(collect(engine, stream, outline, &exports, info.clone())?);
+            let surveyor = Surveyor::new(&setup.prepared.detector);
+            found = Some(collect(engine, stream, outline, &exports, &surveyor, info.clone())?);
             Ok(())
         })?;
-        let (Totals { mut info, empty_events }, collector) = found.expect("a stream that ends well was consumed");
+        let (Totals { mut info, empty_events }, survey, collector) =
+            found.expect("a stream that ends well was consumed");
+        checks.warn_of_events(&survey, &context.messages);
         warn_of_empty_events(empty_events, info.events, &context.messages);
         conclude(&mut info, engine, &setup.prepared.explanations, &context.messages);
         collector.finish(info)
@@ -192,18 +199,21 @@ fn collect(
     mut stream: Stream<ChainInput>,
     outline: &Outline,
     exports: &Exports,
+    surveyor: &Surveyor,
     info: RunInfo,
-) -> Result<(Totals, Collector)> {
+) -> Result<(Totals, Survey, Collector)> {
     let (hits_per_event, events) = stream.foresee()?;
     let batch_size = engine.batch_for(Load { hits_per_event, events, is_streamed: true });
     // An earlier call may have ended with an error.
     engine.reset_counts();
     let (mut totals, mut collector) = (Totals::new(info), Collector::new(&outline.examples));
-    let work = |slot: &mut Slot, events: &[_]| Reconstructed::compute(slot, events, exports);
-    engine.process_lists(bundles(stream.events, batch_size, |_| 1), work, |batch| {
+    let mut survey = Survey::default();
+    let work = |slot: &mut Slot, events: &[_]| Reconstructed::compute(slot, events, exports, surveyor);
+    engine.process_lists(bundles(stream.events, batch_size, |_| 1), work, |(batch, of_batch)| {
         totals.add(&batch);
+        surveyor.add(&mut survey, of_batch);
         collector.add(batch.numbers(), batch.tables)
     })?;
     totals.add_times(&engine.take_times());
-    Ok((totals, collector))
+    Ok((totals, survey, collector))
 }

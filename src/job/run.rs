@@ -84,7 +84,7 @@ impl RunJob {
             let meter = environment.counting("events", Some(plan.simulation.count()));
             run.work_on(&mut plan.simulation.numbers().map(Ok), &mut sums, &meter, |_, _| Ok(()))?;
             drop(meter);
-            run.conclude(&mut sums);
+            run.conclude(&mut sums)?;
             run.finish(sums, scope)
         })
     }
@@ -100,7 +100,7 @@ impl RunJob {
             let mut run = Run::start(self, &plan, keep, stopwatch, environment, scope)?;
             let mut sums = Sums::new(plan.outline.info.clone());
             let output = run.work_through(&destination, &mut sums)?;
-            run.conclude(&mut sums);
+            run.conclude(&mut sums)?;
             let simulated = plan.simulation.info_from(&run.events.engine);
             let earlier = output.finish([simulated, sums.totals.info.clone()], &reports_on(&parts[1]))?;
             tell_of_earlier_results(earlier, environment);
@@ -151,6 +151,8 @@ struct Run<'scope, 'a> {
     /// Only the report needs it.
     cut_flow: Option<ScopedJoinHandle<'scope, Result<CutFlow>>>,
     cut_flow_time: SummedTime,
+    /// The warnings about the description, until they have been given.
+    contradictions: Option<ScopedJoinHandle<'scope, Result<Vec<String>>>>,
 }
 
 impl<'scope, 'a> Run<'scope, 'a> {
@@ -167,13 +169,14 @@ impl<'scope, 'a> Run<'scope, 'a> {
         let (threads, cut_flow_time) = (environment.threads(), SummedTime::default());
         let time = cut_flow_time.clone();
         let cut_flow = job.with_report.then(|| scope.spawn(move || time.measure(|| plan.cut_flow(threads.count()))));
+        let contradictions = Some(scope.spawn(|| plan.contradictions(&environment.context.interrupt)));
 
         let resources = job.compute.open(&plan.whole, GpuOptions::default(), environment)?;
         stopwatch.end_phase("opening the device");
         let exports = (keep == Keep::Tables).then_some(&plan.exports);
         let events = EventLoop::new(resources, &plan.whole, &plan.simulation, exports, threads)?;
         stopwatch.end_phase("compiling the stages");
-        Ok(Self { job, plan, environment, stopwatch, events, cut_flow, cut_flow_time })
+        Ok(Self { job, plan, environment, stopwatch, events, cut_flow, cut_flow_time, contradictions })
     }
 
     /// Runs the events that no earlier run into this folder has done.
@@ -206,12 +209,17 @@ impl<'scope, 'a> Run<'scope, 'a> {
     }
 
     /// Gives the warnings, and notes them for `run.json`.
-    fn conclude(&self, sums: &mut Sums) {
-        conclude(&mut sums.totals.info, &self.events.engine, &self.plan.explanations, self.environment.messages());
+    fn conclude(&mut self, sums: &mut Sums) -> Result<()> {
+        let messages = self.environment.messages();
+        if let Some(contradictions) = self.contradictions.take() {
+            join(contradictions)?.into_iter().for_each(|warning| messages.warn(warning));
+        }
+        conclude(&mut sums.totals.info, &self.events.engine, &self.plan.explanations, messages);
+        Ok(())
     }
 
     fn finish(self, sums: Sums, scope: &'scope Scope<'scope, 'a>) -> Result<RunOutcome> {
-        let Self { job, plan, environment, mut stopwatch, events, cut_flow, cut_flow_time } = self;
+        let Self { job, plan, environment, mut stopwatch, events, cut_flow, cut_flow_time, .. } = self;
         let EventLoop { engine, times: event_loop, .. } = events;
         // A driver takes a while to close a GPU, in which the report can be drawn.
         let closing = scope.spawn(move || drop(engine));

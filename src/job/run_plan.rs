@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use helixa_analysis::evaluate::{self, Criteria};
 use helixa_analysis::report::CutFlow;
+use helixa_core::context::Interrupt;
 use helixa_core::schedule::Chain;
 use helixa_core::{Error, Result};
 
+use super::checks::check_simulation;
 use super::environment::Environment;
 use super::reconstructed::Outline;
 use super::run::RunJob;
@@ -55,6 +57,11 @@ impl RunPlan {
         outline.info.descend_from(&simulation.info);
         let (explanations, files) = (schedule.note_explanations(), config.files());
         Ok(Self { simulation, chain_name, criteria, whole, exports, outline, explanations, files, chain })
+    }
+
+    /// Returns the warnings about events that contradict the detector's description.
+    pub fn contradictions(&self, interrupt: &Interrupt) -> Result<Vec<String>> {
+        check_simulation(&self.simulation, &self.chain, interrupt)
     }
 
     /// Simulates the first events again, and follows their candidates through the chain's cuts on the CPU.

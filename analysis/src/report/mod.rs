@@ -71,6 +71,10 @@ impl Subject<'_> {
         let overlay = Overlay { studies: vec![("", study)], sample: sample.clone() };
         let mut page = Page::new(format!("Tracking report: {}", self.name), self.subtitle(&sample));
 
+        // They come before the figures, which they may well explain.
+        if let Some(info) = self.reconstruction {
+            add_warnings(&mut page, "", info);
+        }
         let nouns = format!("{}s", overlay.noun());
         page.cards(&[
             card("Efficiency", study.efficiency, "selected particles"),
@@ -79,9 +83,6 @@ impl Subject<'_> {
         ]);
         page.data("efficiency", study.efficiency.percent()).data("fake", study.fakes.percent());
         page.data("duplicate", study.duplicates.percent());
-        if let Some(info) = self.reconstruction {
-            add_warnings(&mut page, "", info);
-        }
         for note in report.notes() {
             page.warning(&note);
         }
@@ -110,8 +111,14 @@ impl Subject<'_> {
     }
 }
 
-/// Repeats the reconstruction's warnings of work limits and failures. `prefix` is empty, or a label with its colon.
+/// Repeats the reconstruction's warnings. `prefix` is empty, or a label with its colon.
 pub fn add_warnings(page: &mut Page, prefix: &str, info: &RunInfo) {
+    let is_of_count =
+        |warning: &str| info.counts.iter().any(|(key, count)| warning.contains(&format!("{key}: {count}")));
+    for warning in info.warnings.iter().filter(|warning| !is_of_count(warning) && !warning.contains("`stopped_events`"))
+    {
+        page.warning(&format!("{prefix}{warning}"));
+    }
     if !info.stopped_events.is_empty() {
         page.warning(&format!(
             "{prefix}{} of {} events reached a work limit and have no tracks, so all their particles count as missed. \

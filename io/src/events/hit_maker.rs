@@ -8,14 +8,12 @@ use helixa_core::detector::{Detector, Module};
 use helixa_core::hits::{Hit, Hits, MAX_COORDINATE_MM};
 use helixa_core::{Error, NONE, Result};
 
-use super::modules::ModuleIds;
+use super::modules::{ModuleIds, stray_distance};
 use crate::format::frame::{Frame, Kind, Wanted};
 use crate::layout::module_keys;
 use crate::stream::Event;
 use crate::unit::{self, Fit, Unit};
 
-/// A hit may lie outside its module by five of its errors plus this distance.
-const MODULE_TOLERANCE_MM: f32 = 2.0;
 /// In a smaller event the unit is looked into only after an error.
 const MIN_HITS_TO_CHECK_UNIT: usize = 64;
 
@@ -200,21 +198,18 @@ impl<'a> HitMaker<'a> {
         if !(sigma_u > 0.0 && sigma_v > 0.0) {
             return Err(format!("`sigma_u` and `sigma_v` must be above 0, not {sigma_u} and {sigma_v}"));
         }
-        if let (Some(id), Some(file), true) = (stated.module, self.options.modules, self.has_keys) {
-            let module = self.detector.modules.row(module as usize);
-            let gap = stated.position - module.center();
-            let local = Vec3::new(gap.dot(module.u()), gap.dot(module.v()), gap.dot(module.u().cross(module.v())));
-            let beyond = (local.abs() - Vec3::new(module.half_u + 5.0 * sigma_u, module.half_v + 5.0 * sigma_v, 0.0))
-                .max_element();
-            if beyond > MODULE_TOLERANCE_MM {
-                let (module, file) = (self.describe(id), file.path.display());
-                return Err(format!(
-                    "this hit is {beyond:.1} mm outside {module}, where {file} places it; check that this file \
-                     describes the detector of these events"
-                ));
-            }
-        }
         let size_v = stated.size_v.try_into().map_err(|_| "`size_v` must be between -32768 and 32767")?;
-        Ok(Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v })
+        let hit = Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v };
+        // Tables in helixa's layout are read too quickly for this, so a sample of their hits is checked later.
+        if let (Some(id), Some(file), true) = (stated.module, self.options.modules, self.has_keys)
+            && let Some(beyond) = stray_distance(&hit, &self.detector.modules)
+        {
+            let (module, file) = (self.describe(id), file.path.display());
+            return Err(format!(
+                "this hit is {beyond:.1} mm outside {module}, where {file} places it; check that this file \
+                 describes the detector of these events"
+            ));
+        }
+        Ok(hit)
     }
 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use glam::Vec3;
 use helixa_core::Result;
 use helixa_core::context::Context;
-use helixa_core::detector::{Description, Detector, Module};
+use helixa_core::detector::{Description, Detector, Module, Modules};
+use helixa_core::hits::Hit;
 
 use super::acts_bounds::{self, Plane, Rectangle};
 use crate::dataset::Dataset;
@@ -21,6 +22,9 @@ use crate::unit::{self, Fit, Unit};
 
 /// How far the axes may be from perpendicular unit vectors.
 const AXIS_TOLERANCE: f32 = 1e-2;
+/// A hit may lie outside its module by this number of its errors, plus [`MODULE_TOLERANCE_MM`].
+const MODULE_TOLERANCE_SIGMAS: f32 = 5.0;
+const MODULE_TOLERANCE_MM: f32 = 2.0;
 const IDS: [&str; 4] = ["module_id", "layer", "volume_id", "layer_id"];
 
 /// The names of the columns that place a module.
@@ -64,6 +68,17 @@ impl ModuleIds {
     pub(crate) fn polar_frame(&self, id: u64) -> Option<&Plane> {
         self.polar_frames.get(&id)
     }
+}
+
+/// The distance in mm by which a hit lies outside its module, if that is one of `modules` and cannot have made it.
+pub fn stray_distance(hit: &Hit, modules: &Modules) -> Option<f32> {
+    let row = Some(hit.module as usize).filter(|&row| row < modules.layer.len())?;
+    let module = modules.row(row);
+    let gap = Vec3::new(hit.x, hit.y, hit.z) - module.center();
+    let local = Vec3::new(gap.dot(module.u()), gap.dot(module.v()), gap.dot(module.u().cross(module.v())));
+    let smearing = MODULE_TOLERANCE_SIGMAS * Vec3::new(hit.sigma_u, hit.sigma_v, 0.0);
+    let beyond = (local.abs() - (Vec3::new(module.half_u, module.half_v, 0.0) + smearing)).max_element();
+    (beyond > MODULE_TOLERANCE_MM).then_some(beyond)
 }
 
 /// A detector with the modules of a file, or else with those that its description gives.

@@ -165,6 +165,12 @@ impl Header {
         if !others.is_empty() {
             let shown = others.iter().map(|name| if name.is_empty() { "one without a name" } else { name });
             messages.note(format!("These columns of the hits are not used: {}.", shown.collect::<Vec<_>>().join(", ")));
+            if absent.contains(&"event") {
+                messages.note(
+                    "The hits have no column `event`, so they are all one event. If one of the unused columns \
+                     numbers the events, rename it.",
+                );
+            }
         }
         Ok(())
     }

@@ -1,0 +1,191 @@
+//! Do the tracks come from where the description puts the beam spot?
+
+use helixa_core::detector::Beam;
+
+use super::quantiles::{SIGMAS_PER_MEDIAN_DEVIATION, centre_and_width, median};
+use super::survey::{Survey, SurveyedEvent};
+
+/// A finding must be this number of standard deviations from what the description predicts.
+const SIGMAS: f64 = 5.0;
+/// The searches allow for a beam spot of at least this length in mm, however short the described one is.
+pub const LEAST_LENGTH_MM: f64 = 5.0;
+/// The searches cover 3.5 described widths, and so lose 2 % of a beam spot that is wider by this factor.
+pub const MAX_WIDTH_FACTOR: f64 = 1.5;
+
+const MIN_TRACKS: usize = 20;
+/// Moving the beam must narrow the tracks' d0 by at least this factor.
+const MIN_NARROWING: f64 = 1.5;
+/// The relative error of the ratio of two such widths is about this over the root of the number of tracks.
+const NARROWING_ERROR: f64 = 2.0;
+const FIT_ROUNDS: usize = 20;
+/// This share of the weight holds the fit in place along a direction that tracks in a narrow cone do not measure.
+const DAMPING: f64 = 1e-4;
+
+const MIN_COLLISIONS: usize = 5;
+/// The errors of the median and of the width that follows from it, in widths over the root of the count.
+const MEDIAN_ERROR: f64 = 1.25;
+const WIDTH_ERROR: f64 = 1.17;
+
+/// A track in the transverse plane. One from the point (x, y) has d0 = x sin φ - y cos φ.
+struct Line {
+    /// The derivatives of d0 by x and y.
+    normal: [f64; 2],
+    d0: f64,
+}
+
+impl Line {
+    fn distance_from(&self, [x, y]: [f64; 2]) -> f64 {
+        (self.d0 - x * self.normal[0] - y * self.normal[1]).abs()
+    }
+}
+
+/// Looks for a sine wave in d0 against the azimuth. Decays widen d0, but make no such wave.
+pub fn across(survey: &Survey, beam: &Beam) -> Option<String> {
+    let count = survey.tracks().count();
+    let typical_pull = median(survey.tracks().map(|track| f64::from(track.d0.abs() / track.sigma_d0)))?;
+    if count < MIN_TRACKS || typical_pull < 1.0 {
+        return None;
+    }
+    let line = |phi: f64, d0: f64| Line { normal: [phi.sin(), -phi.cos()], d0 };
+    let lines: Vec<_> = survey.tracks().map(|track| line(track.phi.into(), track.d0.into())).collect();
+    let shift = common_point(&lines)?;
+    let distance = shift[0].hypot(shift[1]);
+
+    let narrowing = typical_distance(&lines, [0.0; 2])? / typical_distance(&lines, shift)?;
+    let is_narrowed = narrowing > MIN_NARROWING.max(1.0 + SIGMAS * NARROWING_ERROR / (count as f64).sqrt());
+    // All tracks of a collision share its place in the beam spot, which only many events average out.
+    let is_outside_spot = distance > beam.sigma_xy * (SIGMAS / effective_events(survey).sqrt()).max(1.0);
+    let (x, y) = (beam.x + shift[0], beam.y + shift[1]);
+    (is_narrowed && is_outside_spot).then(|| {
+        format!(
+            "The d0 of {count} tracks against their azimuth puts the beam at x = {x:.3}, y = {y:.3} mm, which is \
+             {distance:.3} mm from where the detector has it. That costs tracks and most vertices. Give \
+             `--set beam.x={x:.3} --set beam.y={y:.3}`."
+        )
+    })
+}
+
+fn typical_distance(lines: &[Line], point: [f64; 2]) -> Option<f64> {
+    median(lines.iter().map(|line| line.distance_from(point)))
+}
+
+/// Fits the point that most lines pass, by least squares with Cauchy weights whose scale shrinks with the residuals.
+fn common_point(lines: &[Line]) -> Option<[f64; 2]> {
+    let mut point = [0.0; 2];
+    for _ in 0..FIT_ROUNDS {
+        let scale = typical_distance(lines, point)? / SIGMAS_PER_MEDIAN_DEVIATION;
+        if scale == 0.0 {
+            break;
+        }
+        let [mut xx, mut xy, mut yy, mut xd, mut yd] = [0.0; 5];
+        for line in lines {
+            let weight = 1.0 / (1.0 + (line.distance_from(point) / scale).powi(2));
+            let [by_x, by_y] = line.normal;
+            xx += weight * by_x * by_x;
+            xy += weight * by_x * by_y;
+            yy += weight * by_y * by_y;
+            xd += weight * by_x * line.d0;
+            yd += weight * by_y * line.d0;
+        }
+        let damping = DAMPING * (xx + yy);
+        let (xx, yy) = (xx + damping, yy + damping);
+        let determinant = xx * yy - xy * xy;
+        point = [(yy * xd - xy * yd) / determinant, (xx * yd - xy * xd) / determinant];
+    }
+    Some(point)
+}
+
+/// Returns the number of equal events that would average as well as these unequal ones.
+fn effective_events(survey: &Survey) -> f64 {
+    let counts = || survey.events.iter().map(|event| event.tracks.len() as f64);
+    counts().sum::<f64>().powi(2) / counts().map(|count| count * count).sum::<f64>()
+}
+
+/// Compares the collisions' z with the beam spot. Tracks would not do, since those of one collision are not independent.
+pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {
+    let length = beam.sigma_z.max(LEAST_LENGTH_MM);
+    let offsets: Vec<_> = survey.events.iter().flat_map(origins).map(|z| z - beam.z).collect();
+    let (offset, width) = centre_and_width(&offsets).filter(|_| offsets.len() >= MIN_COLLISIONS)?;
+    let offset_error = MEDIAN_ERROR * length.max(width) / (offsets.len() as f64).sqrt();
+    let is_shifted = offset.abs() > length.max(SIGMAS * offset_error);
+    if !is_shifted && !is_too_long(survey, length) {
+        return None;
+    }
+    let inliers: Vec<_> = offsets.iter().copied().filter(|z| (z - offset).abs() <= SIGMAS * width).collect();
+    let profile = Profile::fit(&inliers, length);
+    let (z, sigma_z) = (beam.z + profile.centre, profile.width);
+    let wider = if sigma_z > length { format!(" --set beam.sigma_z={sigma_z:.0}") } else { String::new() };
+    Some(format!(
+        "The z of {} collisions puts the beam spot at about z = {z:.0} mm with a width of {sigma_z:.0} mm, but the \
+         detector has {} and {}. Tracks from outside the described spot are lost. Give `--set beam.z={z:.0}{wider}`.",
+        offsets.len(),
+        beam.z,
+        beam.sigma_z
+    ))
+}
+
+/// Returns the z of an event's collisions. An event without a vertex counts as one, amid its tracks.
+fn origins(event: &SurveyedEvent) -> Vec<f64> {
+    if event.collisions.is_empty() {
+        return Vec::from_iter(median(event.tracks.iter().map(|track| track.z0.into())));
+    }
+    event.collisions.iter().copied().map(f64::from).collect()
+}
+
+/// Only vertices count here, because lone tracks may come from decays far along the beam.
+fn is_too_long(survey: &Survey, length: f64) -> bool {
+    let positions: Vec<_> = survey.events.iter().flat_map(|event| &event.collisions).map(|&z| f64::from(z)).collect();
+    let by_chance = 1.0 + SIGMAS * WIDTH_ERROR / (positions.len() as f64).sqrt();
+    let is_wider = |(_, width)| width > length * MAX_WIDTH_FACTOR.max(by_chance);
+    positions.len() >= MIN_COLLISIONS && centre_and_width(&positions).is_some_and(is_wider)
+}
+
+/// A Gaussian in z, in mm from the centre of the described beam spot.
+#[derive(Clone, Copy)]
+struct Profile {
+    centre: f64,
+    width: f64,
+}
+
+impl Profile {
+    /// The centres that are tried, and the points of an integral, are this many on each side of zero.
+    const STEPS: i32 = 100;
+    /// The centre may be this factor further out than any collision that was found.
+    const REACH: f64 = 1.5;
+    /// Widths from 1/8 to 8 times the described one are tried, with this many steps for each doubling.
+    const STEPS_PER_OCTAVE: i32 = 4;
+    /// Another width than the described one must gain this much log-likelihood, which is three standard deviations.
+    const GAIN_FOR_WIDTH: f64 = 4.5;
+
+    /// The search has cut off the far side of a shifted beam spot, so the mean of what is left would fall short.
+    /// This maximises the likelihood of a Gaussian that is seen only as far out as the furthest collision.
+    fn fit(offsets: &[f64], described_width: f64) -> Self {
+        let edge = offsets.iter().map(|z| z.abs()).fold(described_width, f64::max);
+        let count = offsets.len() as f64;
+        let mean = offsets.iter().sum::<f64>() / count;
+        let variance = offsets.iter().map(|z| (z - mean).powi(2)).sum::<f64>() / count;
+        let mut best = (f64::MIN, Self { centre: mean, width: described_width });
+        for step in -3 * Self::STEPS_PER_OCTAVE..=3 * Self::STEPS_PER_OCTAVE {
+            let width = described_width * (f64::from(step) / f64::from(Self::STEPS_PER_OCTAVE)).exp2();
+            let penalty = if step == 0 { 0.0 } else { Self::GAIN_FOR_WIDTH };
+            for centre in Self::grid(Self::REACH * edge) {
+                let profile = Self { centre, width };
+                let mean_square_pull = (variance + (mean - centre).powi(2)) / width.powi(2);
+                let likelihood = -count * (0.5 * mean_square_pull + profile.sum_within(edge).ln()) - penalty;
+                if likelihood.is_finite() && likelihood > best.0 {
+                    best = (likelihood, profile);
+                }
+            }
+        }
+        best.1
+    }
+
+    fn grid(half_range: f64) -> impl Iterator<Item = f64> {
+        (-Self::STEPS..=Self::STEPS).map(move |step| half_range * f64::from(step) / f64::from(Self::STEPS))
+    }
+
+    /// Returns the integral from `-edge` to `edge`, up to a factor that all profiles share.
+    fn sum_within(self, edge: f64) -> f64 {
+        Self::grid(edge).map(|z| (-0.5 * ((z - self.centre) / self.width).powi(2)).exp()).sum()
+    }
+}
