@@ -1,6 +1,7 @@
 //! From presets, files and changes to a detector, a scenario and a chain.
 
 mod chain;
+mod changed_keys;
 mod changes;
 mod definition;
 mod document;
@@ -12,6 +13,7 @@ mod registry;
 mod resolver;
 mod start;
 
+pub use self::changed_keys::{ChangedKeys, leaves};
 pub use self::changes::{Changes, owner_of};
 pub use self::definition::Definition;
 pub use self::presets::{DEFAULT_DETECTOR, DEFAULT_SCENARIO, DEFAULT_TPC, Kind};

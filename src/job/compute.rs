@@ -83,7 +83,23 @@ impl Compute {
             (None, Backend::Auto) => format!("backend: cpu, threads: {threads} (no hardware GPU found)"),
             (None, _) => format!("backend: cpu, threads: {threads}"),
         });
+        if gpu.is_none() {
+            self.tell_of_gpu_options(environment);
+        }
         Ok(Resources { placement: Placement { gpu, on_cpu }, ..self.without_gpu(environment) })
+    }
+
+    /// These change no result, and one command may serve machines with and without a GPU, so a note is enough.
+    fn tell_of_gpu_options(&self, environment: &Environment) {
+        let options = [
+            ("--on-cpu", !self.on_cpu.is_empty()),
+            ("--in-flight", self.in_flight.is_some()),
+            ("--gpu-memory", self.gpu_mebibytes != DEFAULT_GPU_MEBIBYTES),
+            ("--shader-checks", self.shader_checks),
+        ];
+        for (option, _) in options.into_iter().filter(|&(_, is_given)| is_given) {
+            environment.messages().note(format!("`{option}` has no effect, because no GPU is in use."));
+        }
     }
 
     /// For work that has no kernels.

@@ -84,8 +84,7 @@ impl ReconstructJob {
         let guard = prepared.guard(input, folder.force).reading(self.from.iter().map(|file| &file.path));
         let tables = Folder { name: "", contents: Contents::Reconstruction, examples: outline.examples.clone() };
         let destination = folder.claim(vec![tables], guard, environment)?;
-        let checks = InputChecks::new(&prepared, &outline.info, of_input.as_ref());
-        checks.warn_of_setup(environment.messages());
+        let checks = InputChecks::start(&prepared, &outline.info, of_input.as_ref(), environment.messages());
         FolderRun { job: self, input, prepared: &prepared, checks, exports, outline, destination, environment, start }
             .run()
     }

@@ -118,8 +118,7 @@ impl MemoryReconstructor {
         self.job.describe(&mut info, of_input.as_ref());
 
         let context = &self.environment.context;
-        let checks = InputChecks::new(&setup.prepared, &info, of_input.as_ref());
-        checks.warn_of_setup(&context.messages);
+        let checks = InputChecks::start(&setup.prepared, &info, of_input.as_ref(), &context.messages);
         let mut found = None;
         self.job.stream(input, &setup.prepared, &exports, context, &mut |stream| {
             let surveyor = Surveyor::new(&setup.prepared.detector);

@@ -8,7 +8,7 @@ use helixa_core::context::Interrupt;
 use helixa_core::schedule::Chain;
 use helixa_core::{Error, Result};
 
-use super::checks::check_simulation;
+use super::checks::{check_simulation, warn_of_chain_settings};
 use super::environment::Environment;
 use super::reconstructed::Outline;
 use super::run::RunJob;
@@ -55,6 +55,7 @@ impl RunPlan {
         let exports = Exports::new(&chain.schedule(detector)?, &[], false)?;
         let mut outline = Outline::new(&chain, detector, &exports)?;
         outline.info.descend_from(&simulation.info);
+        warn_of_chain_settings(&config.changed_keys(), &outline.info, environment.messages());
         let (explanations, files) = (schedule.note_explanations(), config.files());
         Ok(Self { simulation, chain_name, criteria, whole, exports, outline, explanations, files, chain })
     }

@@ -21,6 +21,7 @@ use helixa_io::run_json::{Contents, RunInfo};
 use helixa_io::store::Folder;
 use helixa_sim::{Simulator, check_size};
 
+use super::checks::warn_of_simulation_settings;
 use super::environment::Environment;
 use crate::config::{Config, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition};
 
@@ -77,6 +78,7 @@ impl Sample {
         info.seed = Some(self.seed);
         let simulator = Simulator::new(detector.clone(), scenario, self.seed);
         simulator.check(numbers.clone())?;
+        warn_of_simulation_settings(config, &detector, &info, self.modules.is_some(), environment.messages());
         let stage = simulator.clone().plugin();
         Ok(Simulation { detector, simulator, stage, info, numbers })
     }

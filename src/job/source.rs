@@ -23,7 +23,7 @@ use helixa_io::unit::Unit;
 
 use super::environment::Environment;
 use super::run_folder::parts_of_run;
-use crate::config::{Config, DEFAULT_DETECTOR, Definition, Kind};
+use crate::config::{ChangedKeys, Config, DEFAULT_DETECTOR, Definition, Kind};
 
 /// The documents that a job with an input can change.
 pub(super) const DOCUMENTS: [Kind; 2] = [Kind::Detector, Kind::Chain];
@@ -58,6 +58,7 @@ pub(super) struct Prepared {
     pub start: Start,
     /// The stages' wording for each thing that they count in an event.
     pub explanations: Vec<(&'static str, String)>,
+    pub changed_keys: ChangedKeys,
     /// Whether the chain makes tracks from hits.
     finds_tracks: bool,
     settings_files: Vec<PathBuf>,
@@ -89,6 +90,7 @@ impl Source {
             chain,
             start,
             explanations: schedule.note_explanations(),
+            changed_keys: config.changed_keys(),
             finds_tracks: schedule.stages().any(|(_, written)| written.contains(&"track_hits")),
             settings_files: config.files(),
             module_ids: None,
@@ -149,6 +151,10 @@ impl Prepared {
             (self.detector, self.module_ids) = detector_with_table(description, table.as_ref(), &environment.context)?;
         }
         Ok(())
+    }
+
+    pub fn has_table_of_modules(&self) -> bool {
+        self.module_ids.is_some()
     }
 
     /// Protects all that the job reads from being replaced by what it writes.

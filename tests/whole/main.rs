@@ -2,6 +2,7 @@
 
 mod any_bytes;
 mod bad_input;
+mod checking;
 mod common;
 mod documented;
 mod evaluating;

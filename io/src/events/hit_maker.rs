@@ -61,6 +61,8 @@ pub struct HitMaker<'a> {
     pub options: HitOptions<'a>,
     /// Whether module ids are the keys of [`module_keys`], as for ACTS and TrackML.
     has_keys: bool,
+    /// ACTS's errors have other names in its files, but `--ignore-column` drops them by ours all the same.
+    ignores_errors: [bool; 2],
     /// Without a table of modules, each event numbers its modules anew, so that it does not depend on other events.
     other_modules: HashMap<(u16, u64), u32>,
 }
@@ -68,7 +70,9 @@ pub struct HitMaker<'a> {
 impl<'a> HitMaker<'a> {
     pub fn new(detector: &'a Detector, options: HitOptions<'a>, has_keys: bool) -> Self {
         let unit = options.unit.unwrap_or_default();
-        Self { detector, unit, options, has_keys, other_modules: HashMap::new() }
+        let is_ignored = |column| has_keys && options.ignored_columns.iter().any(|ignored| ignored == column);
+        let ignores_errors = ["sigma_u", "sigma_v"].map(is_ignored);
+        Self { detector, unit, options, has_keys, ignores_errors, other_modules: HashMap::new() }
     }
 
     /// One event of `rows`, which are sorted by the column `id`. `state` gives lengths in the file's
@@ -193,8 +197,8 @@ impl<'a> HitMaker<'a> {
         let Vec3 { x, y, z } = stated.position;
         let (layer, module) = self.locate(stated.position, stated.layer, stated.module)?;
         let nominal = self.nominal_errors(layer);
-        let sigma_u = stated.sigmas[0].unwrap_or(nominal[0]);
-        let sigma_v = stated.sigmas[1].unwrap_or(nominal[1]);
+        let sigma_u = stated.sigmas[0].filter(|_| !self.ignores_errors[0]).unwrap_or(nominal[0]);
+        let sigma_v = stated.sigmas[1].filter(|_| !self.ignores_errors[1]).unwrap_or(nominal[1]);
         if !(sigma_u > 0.0 && sigma_v > 0.0) {
             return Err(format!("`sigma_u` and `sigma_v` must be above 0, not {sigma_u} and {sigma_v}"));
         }

@@ -22,6 +22,10 @@ const FIT_ROUNDS: usize = 20;
 const DAMPING: f64 = 1e-4;
 
 const MIN_COLLISIONS: usize = 5;
+/// Events without tracks are blamed on the beam only if they come from this number of its widths away.
+const WIDTHS_TO_BE_MISSED: f64 = 3.0;
+/// The origin that hits alone give is biased by up to this distance in mm, because the barrels end.
+const BIAS_OF_HITS_MM: f64 = 50.0;
 /// The errors of the median and of the width that follows from it, in widths over the root of the count.
 const MEDIAN_ERROR: f64 = 1.25;
 const WIDTH_ERROR: f64 = 1.17;
@@ -104,13 +108,16 @@ fn effective_events(survey: &Survey) -> f64 {
 /// Compares the collisions' z with the beam spot. Tracks would not do, since those of one collision are not independent.
 pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {
     let length = beam.sigma_z.max(LEAST_LENGTH_MM);
-    let offsets: Vec<_> = survey.events.iter().flat_map(origins).map(|z| z - beam.z).collect();
-    let (offset, width) = centre_and_width(&offsets).filter(|_| offsets.len() >= MIN_COLLISIONS)?;
-    let offset_error = MEDIAN_ERROR * length.max(width) / (offsets.len() as f64).sqrt();
-    let is_shifted = offset.abs() > length.max(SIGMAS * offset_error);
-    if !is_shifted && !is_too_long(survey, length) {
+    let mut offsets: Vec<_> = survey.events.iter().flat_map(origins).map(|z| z - beam.z).collect();
+    let missed = survey.events.iter().filter_map(|event| event.origin_of_hits);
+    let missed: Vec<_> = missed.map(|z| f64::from(z) - beam.z).collect();
+    if is_shifted(&missed, length, BIAS_OF_HITS_MM.max(WIDTHS_TO_BE_MISSED * length)) {
+        offsets.extend(missed);
+    }
+    if !is_shifted(&offsets, length, length) && !is_too_long(survey, length) {
         return None;
     }
+    let (offset, width) = centre_and_width(&offsets)?;
     let inliers: Vec<_> = offsets.iter().copied().filter(|z| (z - offset).abs() <= SIGMAS * width).collect();
     let profile = Profile::fit(&inliers, length);
     let (z, sigma_z) = (beam.z + profile.centre, profile.width);
@@ -124,9 +131,18 @@ pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {
     ))
 }
 
+/// Tells whether the median of the `offsets` is beyond `least`, and no chance in a beam spot of this `length`.
+fn is_shifted(offsets: &[f64], length: f64, least: f64) -> bool {
+    let is_far = |(offset, width): (f64, f64)| {
+        let error = MEDIAN_ERROR * length.max(width) / (offsets.len() as f64).sqrt();
+        offset.abs() > least.max(SIGMAS * error)
+    };
+    offsets.len() >= MIN_COLLISIONS && centre_and_width(offsets).is_some_and(is_far)
+}
+
 /// Returns the z of an event's collisions. An event without a vertex counts as one, amid its tracks.
 fn origins(event: &SurveyedEvent) -> Vec<f64> {
-    if event.collisions.is_empty() {
+    if event.collisions.is_empty() && event.origin_of_hits.is_none() {
         return Vec::from_iter(median(event.tracks.iter().map(|track| track.z0.into())));
     }
     event.collisions.iter().copied().map(f64::from).collect()
@@ -160,10 +176,11 @@ impl Profile {
     /// The search has cut off the far side of a shifted beam spot, so the mean of what is left would fall short.
     /// This maximises the likelihood of a Gaussian that is seen only as far out as the furthest collision.
     fn fit(offsets: &[f64], described_width: f64) -> Self {
-        let edge = offsets.iter().map(|z| z.abs()).fold(described_width, f64::max);
         let count = offsets.len() as f64;
         let mean = offsets.iter().sum::<f64>() / count;
         let variance = offsets.iter().map(|z| (z - mean).powi(2)).sum::<f64>() / count;
+        // The search ends somewhat beyond the furthest collision, by about the spread over the count.
+        let edge = offsets.iter().map(|z| z.abs()).fold(described_width, f64::max) + 3.0 * variance.sqrt() / count;
         let mut best = (f64::MIN, Self { centre: mean, width: described_width });
         for step in -3 * Self::STEPS_PER_OCTAVE..=3 * Self::STEPS_PER_OCTAVE {
             let width = described_width * (f64::from(step) / f64::from(Self::STEPS_PER_OCTAVE)).exp2();
@@ -171,7 +188,9 @@ impl Profile {
             for centre in Self::grid(Self::REACH * edge) {
                 let profile = Self { centre, width };
                 let mean_square_pull = (variance + (mean - centre).powi(2)) / width.powi(2);
-                let likelihood = -count * (0.5 * mean_square_pull + profile.sum_within(edge).ln()) - penalty;
+                // A few collisions fit almost any far centre, so a weak prior holds it near their mean.
+                let prior = -0.5 * ((centre - mean) / width).powi(2);
+                let likelihood = prior - penalty - count * (0.5 * mean_square_pull + profile.sum_within(edge).ln());
                 if likelihood.is_finite() && likelihood > best.0 {
                     best = (likelihood, profile);
                 }

@@ -5,19 +5,47 @@
 
 mod beam;
 mod chi2;
+mod gaps;
 mod hits;
+mod idle;
 mod origin;
 mod quantiles;
 mod simulated;
 mod survey;
 
 use helixa_core::context::Messages;
-use helixa_core::detector::Description;
+use helixa_core::detector::{Description, Detector};
 use helixa_io::run_json::{Contents, RunInfo};
 
+use self::idle::IdleKeys;
 pub(super) use self::simulated::check_simulation;
 pub use self::survey::{Survey, Surveyor};
 use super::source::{Prepared, Start};
+use crate::config::{ChangedKeys, Config};
+
+/// Warns of changes to a simulation that do nothing, or that leave gaps in a layer. `info` is its `run.json`.
+pub(super) fn warn_of_simulation_settings(
+    config: &Config,
+    detector: &Detector,
+    info: &RunInfo,
+    has_table_of_modules: bool,
+    messages: &Messages,
+) {
+    let changed = config.changed_keys();
+    let of_detector = changed.of(&info.detector);
+    let gaps = if has_table_of_modules { Vec::new() } else { gaps::in_barrels(detector, &of_detector) };
+    let mut idle = IdleKeys::among([of_detector, changed.of(&info.settings)].concat());
+    idle.in_detector(&detector.description, has_table_of_modules);
+    idle.in_scenario(&info.settings, &detector.description);
+    idle.warnings.into_iter().chain(gaps).for_each(|warning| messages.warn(warning));
+}
+
+/// Warns of changes to a chain that do nothing. `info` is the reconstruction's `run.json`.
+pub(super) fn warn_of_chain_settings(changed: &ChangedKeys, info: &RunInfo, messages: &Messages) {
+    let mut idle = IdleKeys::among(changed.of(&info.settings));
+    idle.in_chain(&info.settings);
+    idle.warnings.into_iter().for_each(|warning| messages.warn(warning));
+}
 
 /// The checks of a reconstruction whose hits come from an input.
 pub(super) struct InputChecks<'a> {
@@ -26,20 +54,47 @@ pub(super) struct InputChecks<'a> {
     simulated_in: Option<Description>,
     /// The input was simulated without smearing or scattering, so that its tracks fit too well.
     is_idealised: bool,
+    /// The user's changes to the detector, but for those with which the input was simulated too.
+    detector_keys: Vec<String>,
 }
 
 impl<'a> InputChecks<'a> {
-    /// `info` is the reconstruction's own `run.json`, and `of_input` is the input's.
-    pub fn new(prepared: &'a Prepared, info: &RunInfo, of_input: Option<&RunInfo>) -> Self {
+    /// Warns of what is known before the first event. `info` is the reconstruction's own `run.json`, and `of_input`
+    /// is the input's.
+    pub fn start(prepared: &'a Prepared, info: &RunInfo, of_input: Option<&RunInfo>, messages: &Messages) -> Self {
         let simulation = of_input.filter(|of_input| of_input.contents == Contents::Simulation);
         let other = simulation.filter(|simulation| simulation.detector != info.detector);
         // A description that this version cannot read is no reason to refuse hits that come with another one.
         let simulated_in = other.and_then(|other| Description::from_toml(other.detector.clone()).ok());
-        Self { prepared, simulated_in, is_idealised: info.scenario.as_ref().is_some_and(simulated::is_idealised) }
+        let is_idealised = info.scenario.as_ref().is_some_and(simulated::is_idealised);
+        let is_as_simulated = |key: &String| {
+            let section = key.split('.').next().unwrap_or_default();
+            simulation.is_some_and(|simulation| simulation.detector.get(section) == info.detector.get(section))
+        };
+        let mut detector_keys = prepared.changed_keys.of(&info.detector);
+        detector_keys.retain(|key| !is_as_simulated(key));
+
+        let checks = Self { prepared, simulated_in, is_idealised, detector_keys };
+        checks.warn_of_origin(messages);
+        checks.warn_of_idle_options(messages);
+        warn_of_chain_settings(&prepared.changed_keys, info, messages);
+        checks
     }
 
-    /// Warns of what is known before the first event.
-    pub fn warn_of_setup(&self, messages: &Messages) {
+    fn warn_of_idle_options(&self, messages: &Messages) {
+        let Prepared { source, detector, start, .. } = self.prepared;
+        let mut idle = IdleKeys::among(self.detector_keys.clone());
+        idle.without_simulation();
+        idle.in_detector(&detector.description, self.prepared.has_table_of_modules());
+        idle.warnings.into_iter().for_each(|warning| messages.warn(warning));
+        let for_hits =
+            [("--modules", source.modules.is_some()), ("--ignore-column", !source.ignored_columns.is_empty())];
+        for (option, _) in for_hits.into_iter().filter(|&(_, is_given)| is_given && *start == Start::Tracks) {
+            messages.warn(format!("`{option}` has no effect, because this chain reads tracks and no hits."));
+        }
+    }
+
+    fn warn_of_origin(&self, messages: &Messages) {
         let in_use = &self.prepared.detector;
         if let Some(simulated) = self.simulated_in.as_ref().filter(|_| self.prepared.start != Start::Tracks) {
             let findings = [origin::field(simulated, in_use), origin::beam(&simulated.beam, &in_use.description.beam)];
@@ -70,6 +125,8 @@ impl<'a> InputChecks<'a> {
             findings.extend(beam::across(survey, &in_use.beam));
             findings.extend(beam::along(survey, &in_use.beam));
         }
-        findings.into_iter().for_each(|finding| messages.warn(finding));
+        let mut idle = IdleKeys::among(self.detector_keys.clone());
+        idle.beside_errors_of_hits(survey, detector);
+        findings.into_iter().chain(idle.warnings).for_each(|finding| messages.warn(finding));
     }
 }

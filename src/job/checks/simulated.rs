@@ -7,8 +7,8 @@ use helixa_core::Result;
 use helixa_core::context::Interrupt;
 use helixa_core::schedule::{Chain, Placement, Slot};
 use helixa_core::table::Table;
-use toml::Value;
 
+use super::idle::is_off;
 use super::survey::{Survey, Surveyor};
 use super::{beam, chi2};
 use crate::job::sample::Simulation;
@@ -16,12 +16,8 @@ use crate::job::sample::Simulation;
 /// The events that are run again end with the one that brings their hits to this number.
 const ENOUGH_HITS: usize = 100_000;
 
-fn setting<'a>(scenario: &'a toml::Table, section: &str, key: &str) -> Option<&'a Value> {
-    scenario.get(section)?.get(key)
-}
-
 pub(super) fn is_idealised(scenario: &toml::Table) -> bool {
-    ["smearing", "scattering"].iter().any(|key| setting(scenario, "physics", key) == Some(&Value::Boolean(false)))
+    is_off(scenario, "physics.smearing") || is_off(scenario, "physics.scattering")
 }
 
 /// Returns the warnings about a simulation that `chain` reconstructs.
@@ -39,7 +35,7 @@ pub(in crate::job) fn check_simulation(
     let survey = survey_of(simulation, chain, interrupt)?;
     let mut findings = Vec::from_iter(chi2::too_high(&survey, description).filter(|_| is_misaligned));
     if reads_files {
-        let is_moved = setting(&simulation.info.settings, "hepmc", "beam_spot") == Some(&Value::Boolean(true));
+        let is_moved = !is_off(&simulation.info.settings, "hepmc.beam_spot");
         let also = " Give `--set hepmc.beam_spot=false` too, since the HepMC file has already placed its collisions.";
         let of_beam = [beam::across(&survey, &description.beam), beam::along(&survey, &description.beam)];
         findings.extend(of_beam.into_iter().flatten().map(|finding| if is_moved { finding + also } else { finding }));

@@ -11,6 +11,8 @@ use helixa_core::table::Table;
 use helixa_io::events::modules::stray_distance;
 use serde::{Deserialize, Serialize};
 
+use super::quantiles::median;
+
 /// A survey ends with the event that gives it this many tracks, or this many events.
 const ENOUGH_TRACKS: usize = 4000;
 const ENOUGH_EVENTS: usize = 500;
@@ -22,6 +24,10 @@ const ROWS_PER_EVENT: usize = 200;
 const MIN_VERTEX_NDOF: u32 = 4;
 /// Vertices that are closer than this distance in mm may be parts of one collision.
 const MIN_VERTEX_GAP_MM: f32 = 2.0;
+/// An event with fewer tracks may have only fakes.
+const MIN_TRACKS_OF_AN_EVENT: usize = 3;
+/// The median z of fewer hits on a layer says little.
+const MIN_HITS_ON_A_BARREL: usize = 10;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct SurveyedHit {
@@ -49,6 +55,8 @@ pub(super) struct SurveyedEvent {
     pub tracks: Vec<SurveyedTrack>,
     /// The z in mm of each vertex that is surely a collision of its own.
     pub collisions: Vec<f32>,
+    /// In an event with next to no tracks, the z in mm from which its hits seem to come.
+    pub origin_of_hits: Option<f32>,
 }
 
 /// A checkpoint holds it, so that a run that goes on gives the same warnings.
@@ -106,10 +114,12 @@ impl<'a> Surveyor<'a> {
             if survey.is_complete() || self.is_done.load(Ordering::Relaxed) {
                 break;
             }
+            let lacks_tracks = tracks.is_some_and(|tracks| tracks.event(event).len() < MIN_TRACKS_OF_AN_EVENT);
             survey.push(SurveyedEvent {
                 hits: hits.map_or(Vec::new(), |hits| self.some_hits(hits)),
                 tracks: tracks.map_or(Vec::new(), |tracks| some_tracks(tracks, event)),
                 collisions: vertices.map_or(Vec::new(), |vertices| collisions(vertices, event)),
+                origin_of_hits: hits.filter(|_| lacks_tracks).and_then(|hits| self.origin_of(hits)),
             });
         }
         survey
@@ -119,6 +129,23 @@ impl<'a> Surveyor<'a> {
     pub fn add(&self, survey: &mut Survey, of_batch: Survey) {
         of_batch.events.into_iter().for_each(|event| survey.push(event));
         self.is_done.store(survey.is_complete(), Ordering::Relaxed);
+    }
+
+    /// Extends the line through the median hits of the two innermost barrels to the axis, which needs no search.
+    fn origin_of(&self, hits: &Hits) -> Option<f32> {
+        let layers = self.detector.layers.iter().enumerate();
+        let mut barrels: Vec<_> =
+            layers.filter(|(_, layer)| layer.is_barrel).map(|(index, layer)| (layer.position, index)).collect();
+        barrels.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let median_z = |layer: usize| {
+            let rows = spread_over(0..hits.rows()).filter(|&row| usize::from(hits.layer[row]) == layer);
+            let positions: Vec<_> = rows.map(|row| f64::from(hits.z[row])).collect();
+            if positions.len() < MIN_HITS_ON_A_BARREL { None } else { median(positions) }
+        };
+        let &[(inner_r, inner), (outer_r, outer)] = barrels.first_chunk()?;
+        let (inner_z, outer_z) = (median_z(inner)?, median_z(outer)?);
+        let origin = inner_z - inner_r * (outer_z - inner_z) / (outer_r - inner_r);
+        Some(origin as f32).filter(|z| z.is_finite())
     }
 
     fn some_hits(&self, hits: &Hits) -> Vec<SurveyedHit> {
