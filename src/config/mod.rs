@@ -2,6 +2,7 @@
 
 mod auto;
 mod chain;
+mod changed_keys;
 mod changes;
 mod definition;
 mod document;
@@ -15,6 +16,7 @@ mod start;
 mod tracking;
 
 pub use self::auto::AUTO;
+pub use self::changed_keys::{ChangedKeys, leaves};
 pub use self::changes::{Changes, owner_of};
 pub use self::definition::Definition;
 pub use self::presets::{DEFAULT_DETECTOR, DEFAULT_SCENARIO, DEFAULT_TPC, Kind};

@@ -3,6 +3,7 @@
 mod adapting;
 mod any_bytes;
 mod bad_input;
+mod checking;
 mod common;
 mod documented;
 mod evaluating;
