@@ -185,13 +185,13 @@ fn draw_deposits(
 ) -> [u32; LANES] {
     let constants = model.in_registers();
     let mut may_have_noise = [0; LANES];
-    for lane in 0..LANES {
+    for (lane, is_noisy) in may_have_noise.iter_mut().enumerate() {
         let apparatus = constants.on_module(modules.planes.get(lane), modules.sensors.get(lane));
         let crossing = crossings.get(lane);
         let mut random = stream(crossing.first_key, crossing.second_key);
         deposits.set(lane, draw_deposit(&apparatus, &mut random, &crossing, first_row + lane as u32));
         streams.set(lane, random);
-        may_have_noise[lane] = u32::from(!is_poisson_zero(random, constants.effects.noise));
+        *is_noisy = u32::from(!is_poisson_zero(random, constants.effects.noise));
     }
     may_have_noise
 }

@@ -143,7 +143,7 @@ fn each_collision_of_a_record_has_an_emitter() {
         let (model, (mut collisions, mut particles)) = (&*simulator.model, Default::default());
         let mut fetcher = crate::recorded::Fetcher { collisions: &mut collisions, particles: &mut particles };
         fetcher.add_event(&simulator.scenario, model, 0).unwrap();
-        let records = crate::twin::Records { collisions: &collisions, particles: &particles };
+        let records = crate::history::Records { collisions: &collisions, particles: &particles };
         let of_event = event_stream(model, 0, 0);
         let count = of_signal.min(1) + count_pileup(model, &records, of_event, 0);
         assert_eq!(count, of_signal + per_pileup * draw_pileup(model, of_event), "{key}");
