@@ -111,15 +111,18 @@ pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {
     let mut offsets: Vec<_> = survey.events.iter().flat_map(origins).map(|z| z - beam.z).collect();
     let missed = survey.events.iter().filter_map(|event| event.origin_of_hits);
     let missed: Vec<_> = missed.map(|z| f64::from(z) - beam.z).collect();
-    if is_shifted(&missed, length, BIAS_OF_HITS_MM.max(WIDTHS_TO_BE_MISSED * length)) {
+    let out_of_reach = BIAS_OF_HITS_MM.max(WIDTHS_TO_BE_MISSED * length);
+    let has_missed = median(missed.iter().copied()).is_some_and(|offset| offset.abs() > out_of_reach);
+    if has_missed {
         offsets.extend(missed);
     }
-    if !is_shifted(&offsets, length, length) && !is_too_long(survey, length) {
+    if !is_shifted(&offsets, length) && !is_too_long(survey, length) {
         return None;
     }
     let (offset, width) = centre_and_width(&offsets)?;
     let inliers: Vec<_> = offsets.iter().copied().filter(|z| (z - offset).abs() <= SIGMAS * width).collect();
-    let profile = Profile::fit(&inliers, length);
+    // With the missed events, nothing of the beam spot is cut off.
+    let profile = if has_missed { Profile { centre: offset, width: length } } else { Profile::fit(&inliers, length) };
     let (z, sigma_z) = (beam.z + profile.centre, profile.width);
     let wider = if sigma_z > length { format!(" --set beam.sigma_z={sigma_z:.0}") } else { String::new() };
     Some(format!(
@@ -131,11 +134,11 @@ pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {
     ))
 }
 
-/// Tells whether the median of the `offsets` is beyond `least`, and no chance in a beam spot of this `length`.
-fn is_shifted(offsets: &[f64], length: f64, least: f64) -> bool {
+/// Tells whether the median of the `offsets` is beyond the beam spot's `length`, and not by chance.
+fn is_shifted(offsets: &[f64], length: f64) -> bool {
     let is_far = |(offset, width): (f64, f64)| {
         let error = MEDIAN_ERROR * length.max(width) / (offsets.len() as f64).sqrt();
-        offset.abs() > least.max(SIGMAS * error)
+        offset.abs() > length.max(SIGMAS * error)
     };
     offsets.len() >= MIN_COLLISIONS && centre_and_width(offsets).is_some_and(is_far)
 }

@@ -144,7 +144,11 @@ impl<'a> Surveyor<'a> {
         };
         let &[(inner_r, inner), (outer_r, outer)] = barrels.first_chunk()?;
         let (inner_z, outer_z) = (median_z(inner)?, median_z(outer)?);
-        let origin = inner_z - inner_r * (outer_z - inner_z) / (outer_r - inner_r);
+        let on_axis = inner_z - inner_r * (outer_z - inner_z) / (outer_r - inner_r);
+        // The line overshoots where the outer barrel ends, and the inner median is wrong for particles that all fly
+        // forwards. Either fault leads away from the described beam spot, so the nearer value counts.
+        let beam_z = self.detector.description.beam.z;
+        let origin = if (on_axis - beam_z).abs() < (inner_z - beam_z).abs() { on_axis } else { inner_z };
         Some(origin as f32).filter(|z| z.is_finite())
     }
 

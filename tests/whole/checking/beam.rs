@@ -32,7 +32,7 @@ fn a_beam_spot_that_is_shifted_or_longer_in_z_is_measured_beyond_the_searchs_end
 fn a_beam_spot_so_far_away_that_few_events_have_tracks_shows_in_the_hits() {
     let shell = Shell::new();
     let line = reconstruct("bare --detector cms-pixel");
-    for z in [160.0, -220.0] {
+    for z in [150.0, -170.0] {
         simulate(&shell, &format!("--scenario muons --events 20 --backend cpu --set beam.z={z}"));
         let warning = warning_with(&shell, &line, &["puts the beam spot"]);
         assert!((number_after(&warning, "beam.z=") - z).abs() < 40.0, "{warning}");
