@@ -10,6 +10,7 @@ mod hits;
 mod idle;
 mod origin;
 mod quantiles;
+mod sensors;
 mod simulated;
 mod survey;
 
@@ -23,7 +24,8 @@ pub use self::survey::{Survey, Surveyor};
 use super::source::{Prepared, Start};
 use crate::config::{ChangedKeys, Config};
 
-/// Warns of changes to a simulation that do nothing, or that leave gaps in a layer. `info` is its `run.json`.
+/// Warns of changes to a simulation that do nothing or leave gaps in a layer, and of absurd errors. `info` is its
+/// `run.json`.
 pub(super) fn warn_of_simulation_settings(
     config: &Config,
     detector: &Detector,
@@ -37,7 +39,8 @@ pub(super) fn warn_of_simulation_settings(
     let mut idle = IdleKeys::among([of_detector, changed.of(&info.settings)].concat());
     idle.in_detector(&detector.description, has_table_of_modules);
     idle.in_scenario(&info.settings, &detector.description);
-    idle.warnings.into_iter().chain(gaps).for_each(|warning| messages.warn(warning));
+    let errors = sensors::errors_beyond_pitches(&detector.description);
+    idle.warnings.into_iter().chain(gaps).chain(errors).for_each(|warning| messages.warn(warning));
 }
 
 /// Warns of changes to a chain that do nothing. `info` is the reconstruction's `run.json`.
@@ -112,7 +115,11 @@ impl<'a> InputChecks<'a> {
         let simulated = self.simulated_in.as_ref();
         let mut findings = Vec::new();
         findings.extend(hits::off_their_modules(survey));
-        findings.extend(hits::errors(survey, detector));
+        let of_sensors = sensors::errors_beyond_pitches(in_use);
+        if of_sensors.is_empty() {
+            findings.extend(hits::errors(survey, detector));
+        }
+        findings.extend(of_sensors);
         findings.extend(simulated.and_then(|simulated| origin::errors(simulated, detector, survey)));
         if findings.is_empty() {
             findings.extend(chi2::too_high(survey, in_use));

@@ -1,6 +1,6 @@
 //! Columns of the hits that are readable, but hold something else than they should.
 
-use super::{MUONS, assert_silent, number_after, reconstruct, simulate, warning_with};
+use super::{MUONS, assert_silent, cure_in, number_after, reconstruct, simulate, warning_with};
 use crate::common::Shell;
 
 /// Writes `bare/hits.csv` anew from the simulated hits, with other values in some columns.
@@ -80,4 +80,17 @@ fn events_under_another_name_do_not_become_one_in_silence() {
     assert!(shell.run_with(&[], &line).err.contains("so they are all one event"));
     shell.write("hits.csv", "event,entry,x,y,z\n0,0,29,0,0\n1,1,29,0,0\n");
     assert!(shell.ok(&line).starts_with("2 events"));
+}
+
+#[test]
+fn a_sensors_errors_in_micrometres_are_named_with_their_cure() {
+    let shell = Shell::new();
+    let in_micrometres = "--set sensors.barrel.sigma_u=10 --set sensors.barrel.sigma_v=20";
+    let line = |errors: &str| format!("simulate {MUONS} {errors} --force -o wrong");
+    let warning = warning_with(&shell, &line(in_micrometres), &["`barrel`", "100 times its pitch"]);
+    assert_eq!(cure_in(&warning), "--set sensors.barrel.sigma_u=0.01 --set sensors.barrel.sigma_v=0.02");
+    assert_silent(&shell, &line(cure_in(&warning)));
+
+    simulate(&shell, MUONS);
+    warning_with(&shell, &reconstruct(&format!("sim {in_micrometres}")), &["100 times its pitch"]);
 }
