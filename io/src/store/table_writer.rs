@@ -23,6 +23,8 @@ use crate::pool;
 /// A group ends with the event that brings it to this many rows. So the batches leave no trace in the
 /// file, and a reader finds whole events in each group.
 const ROWS_PER_GROUP: usize = 1 << 17;
+/// A CSV file shows no groups, so its own are smaller. Several of them wait in memory, both as rows and as text.
+const ROWS_PER_CSV_GROUP: usize = 1 << 14;
 
 /// What it takes to go on with a file, so that it ends as if it had never been closed.
 #[derive(Serialize, Deserialize)]
@@ -106,13 +108,14 @@ impl<'a> TableWriter<'a> {
     /// The `rows` are those of whole events.
     pub fn write(&mut self, table: &NamedBatch, rows: Range<usize>) -> Result<()> {
         let (events, mut start) = (&table.events()[..rows.end], rows.start);
+        let full = if self.format == Format::Csv { ROWS_PER_CSV_GROUP } else { ROWS_PER_GROUP };
         while start < events.len() {
-            let least = events.len().min(start + ROWS_PER_GROUP - self.waiting_rows);
+            let least = events.len().min(start + full - self.waiting_rows);
             let end = least + events[least..].partition_point(|&event| event == events[least - 1]);
             self.waiting.push(table.batch.slice(start, end - start));
             self.waiting_rows += end - start;
             start = end;
-            if self.waiting_rows >= ROWS_PER_GROUP {
+            if self.waiting_rows >= full {
                 self.start_group()?;
             }
         }
