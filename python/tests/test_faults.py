@@ -164,6 +164,15 @@ ENDLESS = {
 }
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that a shell starts in the background ignores Ctrl-C, and endless work would then never end."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("name", ENDLESS)
 def test_ctrl_c_ends_endless_work(name, events, tmp_path):
     # The timer's thread can send the signal only if the work has released the GIL.
@@ -173,6 +182,7 @@ def test_ctrl_c_ends_endless_work(name, events, tmp_path):
     assert not (tmp_path / "run.json").exists()
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_a_reconstruction_early_and_leaves_it_usable(events, found):
     reconstructor = helixa.Reconstructor("cms-pixel", backend="cpu", threads=1)
     start = time.process_time()
