@@ -42,7 +42,7 @@ impl HitUsage {
         is_low.then(|| {
             format!(
                 "Only {used} of {hits} hits are on tracks or seeds, so nearly all particles were missed. Check that \
-                 `--detector` describes the layers, the field and the beam spot of these hits, that `--unit` is the unit \
+                 `--detector` describes the detector and the magnetic field of these hits, that `--unit` is the unit \
                  of their lengths (mm, cm or m), and that the chain's cuts, such as its lowest pT, suit the particles."
             )
         })
