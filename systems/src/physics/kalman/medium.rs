@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3A};
 use helixa_core::GEV_PER_TESLA_MM;
-use helixa_core::detector::{Layer, Matter, Passive, Substance};
+use helixa_core::detector::{Layer, Matter};
 use helixa_core::gpu::Launch;
 use helixa_shaders::physics::constants::MIN_FIELD;
 use helixa_shaders::physics::kalman::constants::LAST_CELL_MARGIN;
@@ -10,14 +10,11 @@ use helixa_shaders::physics::kalman::medium::{Environment, Physics};
 use helixa_shaders::physics::kalman::state::qopt_through;
 
 use super::Surface;
+use super::surfaces::surfaces;
 use crate::prelude::*;
 
 /// Nodes of the field's grid in r^2, in which a solenoid's field is linear, and in z.
 const FIELD_NODES: [usize; 2] = [24, 192];
-/// A surface's hits are indexed in rows of about this many mm along z or r.
-const ROW_MM: f64 = 16.0;
-/// No surface has more rows than this.
-const MAX_ROWS: f64 = 64.0;
 
 settings! {
     pub struct KalmanSettings("kalman") {
@@ -149,53 +146,4 @@ pub(crate) fn loss_per_radiation_length(matter: &Matter) -> f64 {
     const LARGEST_TRANSFER_EV: f64 = 9e6;
     let logarithm = (LARGEST_TRANSFER_EV / matter.excitation_ev).ln();
     BETHE_GEV_CM2_PER_G * matter.z_over_a * matter.mass_per_radiation_length() * logarithm
-}
-
-/// All layers and passive material: first the cylinders by radius, and then the disks by z.
-fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
-    let loss_in = |substance: Substance| (settings.energy_loss * loss_per_radiation_length(&substance.matter())) as f32;
-    let beam = &detector.description.beam;
-    let beam_shift = beam.x.hypot(beam.y);
-    let of_layer = |layer: &Layer| {
-        let (across, [low, high]) = if layer.is_barrel { (layer.r, layer.z) } else { (layer.z, layer.r) };
-        let depth = (across[1] - layer.position).max(layer.position - across[0]);
-        let rows = ((high - low) / ROW_MM).ceil().clamp(1.0, MAX_ROWS);
-        Surface {
-            is_cylinder: layer.is_barrel.into(),
-            position: layer.position as f32,
-            depth: (depth + if layer.is_barrel { beam_shift } else { 0.0 }) as f32,
-            low: low as f32,
-            high: high as f32,
-            material: (layer.sensor.material * settings.material_scale) as f32,
-            energy_loss: loss_in(layer.sensor.substance),
-            sigma_u: layer.sensor.sigma_u as f32,
-            sigma_v: layer.sensor.sigma_v as f32,
-            rows: rows as u32,
-            rows_per_mm: (rows / (high - low).max(1.0)) as f32,
-            ..Surface::default()
-        }
-    };
-    let of_passive = |part: &Passive| {
-        let (position, [low, high]) = if part.is_tube() { (part.r[0], part.z) } else { (part.z[0], part.r) };
-        Surface {
-            is_cylinder: part.is_tube().into(),
-            position: position as f32,
-            low: low as f32,
-            high: high as f32,
-            material: (part.material * settings.material_scale) as f32,
-            energy_loss: loss_in(part.substance),
-            ..Surface::default()
-        }
-    };
-    let all = detector.layers.iter().map(of_layer).chain(detector.description.passive.iter().map(of_passive));
-    let mut numbered: Vec<(usize, Surface)> = all.enumerate().collect();
-    numbered.sort_by(|(_, a), (_, b)| b.is_cylinder.cmp(&a.is_cylinder).then(a.position.total_cmp(&b.position)));
-    let mut surfaces: Vec<_> = numbered.iter().map(|(_, surface)| *surface).collect();
-    let mut rows = 0;
-    for (place, (number, surface)) in numbered.into_iter().enumerate() {
-        surfaces[number].of_layer = place as u32;
-        surfaces[place].first_row = rows;
-        rows += surface.rows;
-    }
-    surfaces
 }

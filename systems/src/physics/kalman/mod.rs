@@ -10,6 +10,7 @@
 mod medium;
 mod navigate;
 mod output;
+mod surfaces;
 #[cfg(test)]
 mod tests;
 

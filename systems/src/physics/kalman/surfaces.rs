@@ -1,0 +1,61 @@
+//! Turns a detector's layers and passive material into the filter's surfaces.
+
+use helixa_core::detector::{Layer, Passive, Substance};
+
+use super::Surface;
+use super::medium::{KalmanSettings, loss_per_radiation_length};
+use crate::prelude::*;
+
+/// A surface's hits are indexed in rows of about this many mm along z or r.
+const ROW_MM: f64 = 16.0;
+/// No surface has more rows than this.
+const MAX_ROWS: f64 = 64.0;
+
+/// All layers and passive material: first the cylinders by radius, and then the disks by z.
+pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
+    let loss_in = |substance: Substance| (settings.energy_loss * loss_per_radiation_length(&substance.matter())) as f32;
+    let beam = &detector.description.beam;
+    let beam_shift = beam.x.hypot(beam.y);
+    let of_layer = |layer: &Layer| {
+        let (across, [low, high]) = if layer.is_barrel { (layer.r, layer.z) } else { (layer.z, layer.r) };
+        let depth = (across[1] - layer.position).max(layer.position - across[0]);
+        let rows = ((high - low) / ROW_MM).ceil().clamp(1.0, MAX_ROWS);
+        Surface {
+            is_cylinder: layer.is_barrel.into(),
+            position: layer.position as f32,
+            depth: (depth + if layer.is_barrel { beam_shift } else { 0.0 }) as f32,
+            low: low as f32,
+            high: high as f32,
+            material: (layer.sensor.material * settings.material_scale) as f32,
+            energy_loss: loss_in(layer.sensor.substance),
+            sigma_u: layer.sensor.sigma_u as f32,
+            sigma_v: layer.sensor.sigma_v as f32,
+            rows: rows as u32,
+            rows_per_mm: (rows / (high - low).max(1.0)) as f32,
+            ..Surface::default()
+        }
+    };
+    let of_passive = |part: &Passive| {
+        let (position, [low, high]) = if part.is_tube() { (part.r[0], part.z) } else { (part.z[0], part.r) };
+        Surface {
+            is_cylinder: part.is_tube().into(),
+            position: position as f32,
+            low: low as f32,
+            high: high as f32,
+            material: (part.material * settings.material_scale) as f32,
+            energy_loss: loss_in(part.substance),
+            ..Surface::default()
+        }
+    };
+    let all = detector.layers.iter().map(of_layer).chain(detector.description.passive.iter().map(of_passive));
+    let mut numbered: Vec<(usize, Surface)> = all.enumerate().collect();
+    numbered.sort_by(|(_, a), (_, b)| b.is_cylinder.cmp(&a.is_cylinder).then(a.position.total_cmp(&b.position)));
+    let mut surfaces: Vec<_> = numbered.iter().map(|(_, surface)| *surface).collect();
+    let mut rows = 0;
+    for (place, (number, surface)) in numbered.into_iter().enumerate() {
+        surfaces[number].of_layer = place as u32;
+        surfaces[place].first_row = rows;
+        rows += surface.rows;
+    }
+    surfaces
+}
