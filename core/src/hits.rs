@@ -15,7 +15,8 @@ table! {
         y: f32,
         /// This is the coordinate along the beam, in mm.
         z: f32,
-        /// This is the position's uncertainty (one standard deviation) along the module's short side, in mm.
+        /// This is the position's uncertainty (one standard deviation) along the module's short side, in mm. It
+        /// includes the detector's alignment error, as `sigma_v` does.
         sigma_u: f32,
         /// This is the position's uncertainty (one standard deviation) along the module's long side, in mm.
         sigma_v: f32,

@@ -9,7 +9,7 @@ use helixa_core::table::Table;
 use helixa_core::{constants, table};
 use helixa_shaders::simulation as kernels;
 use helixa_shaders::simulation::apparatus::{
-    Absorber, Apparatus, Kind, Mode, PadLine, Plane, SensorType, Shell, SmoothShell,
+    Absorber, Apparatus, Kind, Mode, Outline, PadLine, Plane, SensorType, Shell, SmoothShell,
 };
 use helixa_shaders::simulation::digitise::Deposit;
 use helixa_shaders::simulation::flight::Flight;
@@ -42,6 +42,7 @@ static APPARATUS_RECORDS: [RecordType; 8] = [
     RecordType::of::<Shell>(),
     RecordType::of::<SmoothShell>(),
     RecordType::of::<Absorber>(),
+    RecordType::of::<Outline>(),
     RecordType::of::<SensorType>(),
     RecordType::of::<PadLine>(),
     RecordType::of::<Kind>(),
@@ -56,8 +57,8 @@ table! {
 constants! {
     /// Where each list starts in [`ApparatusWords`].
     struct Lists {
-        planes: u32, nominal_planes: u32, shells: u32, smooth_shells: u32, absorbers: u32, sensors: u32, pad_lines: u32,
-        kinds: u32, modes: u32, words: u32,
+        planes: u32, nominal_planes: u32, outlines: u32, shells: u32, smooth_shells: u32, absorbers: u32, sensors: u32,
+        pad_lines: u32, kinds: u32, modes: u32, words: u32,
     }
 }
 
@@ -136,6 +137,7 @@ impl Launcher<'_> {
             .constant("catalogue", &model.catalogue)
             .constant("generators", &model.generators)
             .define("FIELD_KIND", model.field_kind)
+            .define("HAS_OUTLINES", model.has_outlines().into())
             .define("HAS_CHAMBER", model.has_chamber().into())
     }
 
@@ -273,6 +275,7 @@ pub fn record(gpu: &mut Recorder, model: &Model, words: &mut ApparatusWords) {
     let lists = Lists {
         planes: store.add_records(&model.planes),
         nominal_planes: store.add_records(&model.nominal_planes),
+        outlines: store.add_records(&model.outlines),
         shells: store.add_records(&model.shells),
         smooth_shells: store.add_records(&model.smooth_shells),
         absorbers: store.add_records(&model.absorbers),

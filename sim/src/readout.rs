@@ -60,13 +60,15 @@ impl Readout {
     /// Appends the event's hits and their truth to `tables`. The particles must have their ids.
     pub fn read_out(&mut self, model: &Model, births: &[Birth], crossings: &[Crossing], tables: &mut SimulatedEvent) {
         self.deposits.0.clear();
-        if model.has_chamber() {
+        if model.has_chamber() || model.has_radial_strips {
             crossings.iter().zip(0..).for_each(|(crossing, row)| digitise(model, &mut self.deposits, crossing, row));
-            self.group(model, tables);
-            self.write_tpc_hits(model, tables);
         } else {
             self.digitise_modules(model, crossings);
-            self.group(model, tables);
+        }
+        self.group(model, tables);
+        if model.has_chamber() {
+            self.write_tpc_hits(model, tables);
+        } else {
             self.write_module_hits(model, tables);
         }
         self.write_truth(model, births, crossings, tables);

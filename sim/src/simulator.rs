@@ -34,13 +34,7 @@ impl Simulator {
 
     /// Fails if a dead module does not exist, or if the HepMC signal file is too short for these events.
     pub fn check(&self, events: Range<u64>) -> Result<()> {
-        let modules = self.detector.modules.rows();
-        if let Some(id) = self.detector.description.defects.dead_modules.iter().find(|&&id| id as usize >= modules) {
-            let last = modules - 1;
-            return Err(Error::input(format!(
-                "setting `defects.dead_modules`: the detector has no module {id}, only 0 to {last}"
-            )));
-        }
+        self.detector.description.defects.check_dead_modules(self.detector.modules.rows() as u32)?;
         let Some(records) = &self.scenario.signal_records else { return Ok(()) };
         if self.scenario.hepmc.repeat || events.is_empty() || events.end <= records.count() as u64 {
             return Ok(());

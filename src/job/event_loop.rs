@@ -1,11 +1,13 @@
 //! The loop of `run`: batches of events are simulated, reconstructed and counted in one schedule.
 
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::thread;
 
 use helixa_analysis::evaluate::{Criteria, Study, Tally};
 use helixa_core::Result;
 use helixa_core::context::Threads;
+use helixa_core::detector::Detector;
 use helixa_core::engine::{Engine, Load, Resources};
 use helixa_core::hits::HitIds;
 use helixa_core::schedule::{Chain, Slot, Times};
@@ -56,6 +58,7 @@ pub(super) struct EventLoop<'a> {
     pub engine: Engine,
     pub times: LoopTimes,
     batch_size: usize,
+    detector: Arc<Detector>,
     /// Without these, no table leaves the GPU.
     exports: Option<&'a Exports>,
     threads: &'a Threads,
@@ -108,7 +111,7 @@ impl<'a> EventLoop<'a> {
         let outputs = exports.map_or(Vec::new(), |exports| [simulation.tables(), exports.tables()].concat());
         let (engine, batch_size) = start_engine(resources, whole, simulation, &outputs)?;
         let times = LoopTimes { threads: engine.in_flight(), ..LoopTimes::default() };
-        Ok(Self { engine, times, batch_size, exports, threads })
+        Ok(Self { engine, times, batch_size, detector: simulation.detector.clone(), exports, threads })
     }
 
     /// Runs some events. `write` gets each batch's event numbers, with the simulation's and the reconstruction's tables.
@@ -120,10 +123,11 @@ impl<'a> EventLoop<'a> {
         mut write: impl FnMut(&[u64], [Vec<NamedBatch>; 2]) -> Result<()>,
     ) -> Result<()> {
         let (exports, threads, copying) = (self.exports, self.threads, SummedTime::default());
+        let detector = &*self.detector;
         let work = |slot: &mut Slot, numbers: &[u64]| {
             run_events(slot, numbers)?;
             let [simulated, tables] = match exports {
-                Some(exports) => copying.measure(|| tables_of(slot, numbers, exports, threads))?,
+                Some(exports) => copying.measure(|| tables_of(detector, slot, numbers, exports, threads))?,
                 None => Default::default(),
             };
             Ok((simulated, Reconstructed { tables, events: notes_of(slot, numbers) }))
@@ -151,10 +155,16 @@ fn notes_of(slot: &Slot, numbers: &[u64]) -> Vec<EventNotes> {
 }
 
 /// Returns the simulation's tables and the reconstruction's.
-fn tables_of(slot: &Slot, numbers: &[u64], exports: &Exports, threads: &Threads) -> Result<[Vec<NamedBatch>; 2]> {
+fn tables_of(
+    detector: &Detector,
+    slot: &Slot,
+    numbers: &[u64],
+    exports: &Exports,
+    threads: &Threads,
+) -> Result<[Vec<NamedBatch>; 2]> {
     let ids: &HitIds = slot.get().expect("the simulator writes the hit ids");
     let names: Vec<_> = ids.offsets().ranges().map(|rows| Names { ids: &ids.hit_id[rows], truth: None }).collect();
-    let simulated = || simulated::batches(slot, numbers);
+    let simulated = || simulated::batches(detector, slot, numbers);
     let reconstructed = || exports.batches(slot, numbers, &names);
     if numbers.len() == 1 {
         return Ok([simulated(), reconstructed()]);

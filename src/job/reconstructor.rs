@@ -181,7 +181,10 @@ impl MemoryReconstructor {
 
 fn is_same(old: &Arc<Detector>, new: &Arc<Detector>) -> bool {
     let document = |detector: &Detector| toml::Table::try_from(&detector.description);
-    Arc::ptr_eq(old, new) || (old.modules == new.modules && document(old) == document(new))
+    let has_same_modules = || {
+        old.modules == new.modules && old.shapes == new.shapes && old.known_dead_modules() == new.known_dead_modules()
+    };
+    Arc::ptr_eq(old, new) || (has_same_modules() && document(old) == document(new))
 }
 
 /// A table with buffers of its own.

@@ -117,7 +117,7 @@ impl Simulation {
     /// The table `modules`, and every other table without rows.
     pub fn examples(&self) -> Result<Vec<NamedBatch>> {
         let unused = Slot::new(self.chain().schedule(&self.detector)?, &Placement::default(), &[])?;
-        let mut examples = simulated::batches(&unused, &[]);
+        let mut examples = simulated::batches(&self.detector, &unused, &[]);
         if self.detector.description.tpc.is_none() {
             examples.push(simulated::modules(&self.detector));
         }

@@ -2,6 +2,7 @@
 
 use helixa_core::Result;
 use helixa_core::context::Threads;
+use helixa_core::detector::Detector;
 use helixa_core::engine::Engine;
 use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Slot;
@@ -44,7 +45,9 @@ impl SimulateJob {
         let mut collector = Collector::new(&simulation.examples()?);
         let (mut engine, batch_size) = self.engine(&simulation, environment)?;
         let batches = bundles(simulation.numbers().map(Ok), batch_size, |_| 1);
-        let work = |slot: &mut Slot, numbers: &[u64]| simulate_batch(slot, numbers, environment.threads());
+        let work = |slot: &mut Slot, numbers: &[u64]| {
+            simulate_batch(&simulation.detector, slot, numbers, environment.threads())
+        };
         engine.process_lists(batches, work, |(numbers, tables)| collector.add(numbers, tables))?;
         collector.finish(conclude(&simulation, &engine, environment))
     }
@@ -57,7 +60,9 @@ impl SimulateJob {
         let destination = folder.claim(vec![simulation.folder("")?], guard, environment)?;
         let (mut engine, batch_size) = self.engine(&simulation, environment)?;
         let fingerprint = self.compute.fingerprint(&destination.guard, engine.gpu()).with("settings", &simulation.info);
-        let work = |slot: &mut Slot, numbers: &[u64]| simulate_batch(slot, numbers, environment.threads());
+        let work = |slot: &mut Slot, numbers: &[u64]| {
+            simulate_batch(&simulation.detector, slot, numbers, environment.threads())
+        };
 
         let meter = environment.counting("events", Some(simulation.count()));
         let run = Resumable { destination: &destination, fingerprint, meter: &meter, messages: environment.messages() };
@@ -93,10 +98,15 @@ fn conclude(simulation: &Simulation, engine: &Engine, environment: &Environment)
 }
 
 /// Returns the events' numbers with their tables, of which the first is `hits`.
-fn simulate_batch(slot: &mut Slot, numbers: &[u64], threads: &Threads) -> Result<(Vec<u64>, Vec<NamedBatch>)> {
+fn simulate_batch(
+    detector: &Detector,
+    slot: &mut Slot,
+    numbers: &[u64],
+    threads: &Threads,
+) -> Result<(Vec<u64>, Vec<NamedBatch>)> {
     run_events(slot, numbers)?;
     let slot = &*slot;
-    let copy = || simulated::batches(slot, numbers);
+    let copy = || simulated::batches(detector, slot, numbers);
     // A GPU has too few batches in flight for their own threads to do the copying.
     Ok((numbers.to_vec(), if numbers.len() == 1 { copy() } else { threads.install(copy)? }))
 }

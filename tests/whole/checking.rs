@@ -98,9 +98,8 @@ fn misaligned_modules_show_in_the_chi2_also_without_tables_and_head_the_report()
 
     shell.ok(&format!("simulate {sample} --backend cpu -o sim"));
     assert_eq!(warning_with(&shell, &reconstruct("sim"), &words), warning);
-    let wider = ["barrel.sigma_u", "barrel.sigma_v", "disk.sigma_u", "disk.sigma_v"]
-        .map(|key| format!("--set sensors.{key}=0.055"));
-    assert_silent(&shell, &reconstruct(&format!("sim {} {}", cure_in(&warning), wider.join(" "))));
+    assert!((0.04..0.1).contains(&number_after(&warning, "--set alignment_error=")), "{warning}");
+    assert_silent(&shell, &reconstruct(&format!("sim {}", cure_in(&warning))));
 }
 
 #[test]

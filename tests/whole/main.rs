@@ -28,6 +28,7 @@ mod promises;
 mod reference;
 mod released;
 mod running;
+mod sensors;
 mod simulation;
 mod starting_from;
 mod stored;

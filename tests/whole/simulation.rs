@@ -32,6 +32,7 @@ mod matter;
 mod readout;
 mod reference;
 mod scattering;
+mod sensors;
 mod tpc;
 
 use std::cell::RefCell;

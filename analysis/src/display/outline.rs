@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::f32::consts::TAU;
 
 use helixa_core::detector::{Detector, Tpc};
-use helixa_core::table::Table;
 use serde::Serialize;
 
 /// Points are rounded to this, so that the many modules which look alike in a view are drawn once.
@@ -48,9 +47,11 @@ fn spokes(rims: [[f32; 2]; 2], count: u32) -> impl Iterator<Item = Line> {
 pub fn of(detector: &Detector) -> Outline {
     let mut outline = Outline { unit: PRECISION_MM, ..Outline::default() };
     detector.description.tpc.iter().for_each(|tpc| outline.add_tpc(tpc));
-    for module in (0..detector.modules.rows()).map(|row| detector.modules.row(row)) {
+    for (row, shape) in detector.shapes.iter().enumerate() {
+        let module = detector.modules.row(row);
         let ends = |half| [module.center() - half, module.center() + half];
-        outline.rz.insert(line(ends(module.half_v * module.v()).map(|end| [0.0, end.truncate().length(), end.z])));
+        let along_v = shape.ends(&module).map(|end| module.point(end));
+        outline.rz.insert(line(along_v.map(|end| [0.0, end.truncate().length(), end.z])));
         if detector.layers[module.layer as usize].is_barrel {
             outline.xy.insert(line(ends(module.half_u * module.u()).map(|end| [end.x, end.y, 0.0])));
         }

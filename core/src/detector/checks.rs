@@ -1,6 +1,8 @@
 //! Refuses an impossible detector, and names the key that is at fault.
 
-use super::description::{Barrel, Description, Disk, LayerDescription};
+use std::f64::consts::{FRAC_PI_2, PI};
+
+use super::description::{Barrel, Description, Disk, LayerDescription, SensorShape};
 use super::{Defects, Passive, Sensor, extents};
 use crate::settings::rules::{between, non_negative, positive};
 use crate::settings::{Settings, check};
@@ -13,6 +15,10 @@ const MAX_REPEATS: f64 = 1000.0;
 const MAX_MODULES: f64 = 2e6;
 /// Tracks would meet a module that is tilted further almost edge-on.
 const MAX_TILT_RAD: f64 = 1.2;
+/// The two sides of a module are glued to one support.
+const MAX_STEREO_GAP_MM: f64 = 50.0;
+/// This is twice the largest `defects.shift`. A larger value was meant in µm.
+const MAX_ALIGNMENT_ERROR_MM: f64 = 10.0;
 const MIN_SIZE_MM: f64 = 1.0;
 const MAX_SIZE_MM: f64 = 10_000.0;
 
@@ -28,6 +34,10 @@ fn check_tilt(key: &str, angle: f64) -> Result<()> {
     check(key, angle, between(-MAX_TILT_RAD, MAX_TILT_RAD))
 }
 
+fn check_alignment_error(key: &str, error: Option<f64>) -> Result<()> {
+    check(key, error, between(0.0, MAX_ALIGNMENT_ERROR_MM))
+}
+
 fn check_repeats(key: &str, count: u32) -> Result<()> {
     check(key, count, between(1.0, MAX_REPEATS))
 }
@@ -37,6 +47,7 @@ pub(super) fn check_description(description: &Description) -> Result<()> {
     description.beam.validate()?;
     description.world.validate()?;
     description.defects.validate()?;
+    check_alignment_error("alignment_error", Some(description.alignment_error))?;
     check_layers_or_tpc(description)?;
     for (name, sensor) in &description.sensors {
         check_sensor(name, sensor)?;
@@ -44,7 +55,8 @@ pub(super) fn check_description(description: &Description) -> Result<()> {
     for index in 0..description.layers.len() {
         check_layer(description, index)?;
     }
-    let modules: f64 = description.layers.iter().map(LayerDescription::module_count).sum();
+    let count = |layer: &LayerDescription| layer.module_count() * f64::from(description.sensors[&layer.sensor].sides());
+    let modules: f64 = description.layers.iter().map(count).sum();
     if modules > MAX_MODULES {
         return refuse("layers", &format!("the number of modules is {modules}, above the limit of {MAX_MODULES}"));
     }
@@ -64,6 +76,10 @@ fn check_layers_or_tpc(description: &Description) -> Result<()> {
         (Some(_), 0) if description.defects != Defects::default() => {
             refuse("defects", "defects apply to modules, and a TPC has none; remove this section")
         }
+        (Some(_), 0) if description.alignment_error > 0.0 => refuse(
+            "alignment_error",
+            "it applies to modules, and a TPC has none; add it to `tpc.errors.base` in quadrature",
+        ),
         (Some(tpc), 0) => tpc.check(),
     }
 }
@@ -81,7 +97,51 @@ fn check_sensor(name: &str, sensor: &Sensor) -> Result<()> {
     for (key, length) in lengths {
         check(&format!("sensors.{name}.{key}"), length, positive)?;
     }
-    check(&format!("sensors.{name}.material"), sensor.material, non_negative)
+    let key = |key: &str| format!("sensors.{name}.{key}");
+    check(&key("material"), sensor.material, non_negative)?;
+    check(&key("stereo"), sensor.stereo, between(-FRAC_PI_2, FRAC_PI_2))?;
+    check(&key("stereo_gap"), sensor.stereo_gap, between(0.0, MAX_STEREO_GAP_MM))?;
+    check_alignment_error(&key("alignment_error"), sensor.alignment_error)?;
+    check_narrow_end(&key("half_u_narrow"), sensor)
+}
+
+fn check_narrow_end(key: &str, sensor: &Sensor) -> Result<()> {
+    if sensor.shape == SensorShape::Annulus && sensor.half_u_narrow.is_some() {
+        return refuse(
+            key,
+            "the edges of an annulus point at the beam, which settles the widths of its ends; remove this key",
+        );
+    }
+    check(key, sensor.half_u_narrow, between(0.0, sensor.half_u))
+}
+
+/// Checks that the sensor's shape suits a layer, with the widths that its rings give it.
+fn check_shape(path: &str, layer: &LayerDescription, sensor: &Sensor) -> Result<()> {
+    let check_has_narrow_end = |sized: &Sensor| match (sized.shape, sized.half_u_narrow) {
+        (SensorShape::Trapezoid, None) => refuse(
+            &format!("sensors.{}.half_u_narrow", layer.sensor),
+            "a trapezoid needs half the width of its narrow end, on its sensor or on each of its rings",
+        ),
+        _ => Ok(()),
+    };
+    let is_annulus = sensor.shape == SensorShape::Annulus;
+    let Some(disk) = &layer.disk else {
+        if is_annulus {
+            return refuse(&format!("{path}.sensor"), "this sensor is an annulus, which fits only on a disk");
+        }
+        return check_has_narrow_end(sensor);
+    };
+    for (index, ring) in disk.rings.iter().enumerate() {
+        let key = |name: &str| format!("{path}.disk.rings.{index}.{name}");
+        let sized = ring.sized(sensor);
+        check_has_narrow_end(&sized)?;
+        check_narrow_end(&key("half_u_narrow"), &sized)?;
+        if is_annulus {
+            check(&key("radius"), ring.radius, between(sized.half_v, MAX_SIZE_MM))?;
+            check(&key("half_u"), sized.half_u, between(0.0, (PI * ring.radius).ceil()))?;
+        }
+    }
+    Ok(())
 }
 
 fn check_layer(description: &Description, index: usize) -> Result<()> {
@@ -99,7 +159,8 @@ fn check_layer(description: &Description, index: usize) -> Result<()> {
         (Some(barrel), None) => check_barrel(&format!("{path}.barrel"), barrel),
         (None, Some(disk)) => check_disk(&format!("{path}.disk"), disk),
         _ => refuse(&format!("{path}.barrel"), "give each layer exactly one shape, either `barrel` or `disk`"),
-    }
+    }?;
+    check_shape(&path, layer, &description.sensors[&layer.sensor])
 }
 
 fn check_barrel(path: &str, barrel: &Barrel) -> Result<()> {

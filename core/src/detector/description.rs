@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Field, Substance, Tpc, checks};
+use super::{Defects, Field, Substance, Tpc, checks};
 use crate::settings::decode;
 use crate::{Result, settings};
 
@@ -35,22 +35,6 @@ settings! {
     }
 }
 
-settings! {
-    /// Faults of the simulated modules. Reconstruction does not know of them.
-    pub struct Defects("defects") {
-        /// The modules that give no hits, by their `module_id` in a simulation's files.
-        dead_modules: Vec<u32> = Vec::new();
-        /// The probability, from 0 to 1, that any other module is dead.
-        dead_fraction: f64 = 0.0, fraction;
-        /// The Gaussian width in mm of each module's random displacement along each axis.
-        shift: f64 = 0.0, between(0.0, 5.0);
-        /// The Gaussian width in rad of each module's random rotation about each axis through its centre.
-        rotation: f64 = 0.0, between(0.0, 0.1);
-        /// The random seed that decides which modules are dead and how each is moved, in all events alike.
-        seed: u32 = 0;
-    }
-}
-
 /// What a sensor measures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,12 +46,31 @@ pub enum Readout {
     Strips,
 }
 
-/// A kind of flat, rectangular module. Its axis u runs in azimuth, and v along z in a barrel or along r on a disk.
+/// The outline of a sensor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SensorShape {
+    /// With `half_u_narrow` it becomes a trapezoid.
+    #[default]
+    Rectangle,
+    Trapezoid,
+    /// A sector of a ring, whose arcs are 2 `half_v` apart. At the ring's radius it is 2 `half_u` wide, along the arc.
+    Annulus,
+}
+
+/// Keys that few detectors use are written only if they are set.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A kind of flat module. Its axis u runs in azimuth, and v along z in a barrel or along r on a disk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sensor {
     /// Half the width of the module, along u.
     pub half_u: f64,
+    /// Half the width of a trapezoid's narrow end. Its wide end has `half_u`.
+    pub half_u_narrow: Option<f64>,
     /// Half the length of the module, along v.
     pub half_v: f64,
     /// The size of a pixel or strip along u.
@@ -80,12 +83,30 @@ pub struct Sensor {
     pub sigma_u: f64,
     /// The resolution of a hit along v.
     pub sigma_v: f64,
-    /// The thickness of one module with its support, in radiation lengths at normal incidence.
+    /// The thickness of one module with its support, in radiation lengths at normal incidence. In a description it is
+    /// that of both sides together, if there are two.
     pub material: f64,
     #[serde(default)]
     pub substance: Substance,
     #[serde(default)]
     pub readout: Readout,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shape: SensorShape,
+    /// The angle between the strips of the two sides.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stereo: f64,
+    /// The distance between the two sides.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stereo_gap: f64,
+    /// Replaces the detector's `alignment_error`.
+    pub alignment_error: Option<f64>,
+}
+
+impl Sensor {
+    /// The number of modules, each with hits of its own, as which the sensor is laid out.
+    pub fn sides(&self) -> u32 {
+        if self.stereo != 0.0 || self.stereo_gap != 0.0 { 2 } else { 1 }
+    }
 }
 
 /// A cylinder of staves, each of which is a row of modules along z.
@@ -137,6 +158,16 @@ pub struct Ring {
     pub lean: f64,
     /// Replaces the sensor's `half_u`, because modules are often narrower in the inner rings.
     pub half_u: Option<f64>,
+    /// Replaces the sensor's `half_u_narrow`.
+    pub half_u_narrow: Option<f64>,
+}
+
+impl Ring {
+    /// The layer's `sensor` with this ring's widths.
+    pub fn sized(&self, sensor: &Sensor) -> Sensor {
+        let half_u_narrow = self.half_u_narrow.or(sensor.half_u_narrow);
+        Sensor { half_u: self.half_u.unwrap_or(sensor.half_u), half_u_narrow, ..*sensor }
+    }
 }
 
 /// One layer, which has either `barrel` or `disk`.
@@ -185,6 +216,9 @@ pub struct Description {
     /// The chain that runs when none is asked for.
     #[serde(default = "default_chain")]
     pub chain: String,
+    /// How well the place of a module is known. Reconstruction adds it in quadrature to the errors of every hit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub alignment_error: f64,
     pub field: Field,
     #[serde(default)]
     pub beam: Beam,
@@ -208,7 +242,8 @@ fn default_chain() -> String {
 
 impl Description {
     /// The top-level keys that `--set` sends to the detector. It shares `tpc` with chains: see [`Tpc::KEYS`].
-    pub const SECTIONS: [&str; 7] = ["field", "beam", "world", "defects", "sensors", "layers", "passive"];
+    pub const SECTIONS: [&str; 8] =
+        ["alignment_error", "field", "beam", "world", "defects", "sensors", "layers", "passive"];
 
     /// Decodes a detector file, and checks that it describes a possible detector.
     pub fn from_toml(document: toml::Table) -> Result<Self> {

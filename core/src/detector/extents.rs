@@ -23,7 +23,7 @@ fn overlap(a: [f64; 2], b: [f64; 2]) -> bool {
 impl<'a> Extent<'a> {
     fn of(description: &Description, layer: &'a LayerDescription) -> Option<Self> {
         let sensor = &description.sensors[&layer.sensor];
-        let half_thickness = 0.5 * sensor.thickness;
+        let half_thickness = 0.5 * (sensor.thickness + sensor.stereo_gap);
         if let Some(barrel) = &layer.barrel {
             let r = span([barrel.radius].into_iter(), barrel.stagger + barrel.module_stagger + half_thickness);
             return Some(Self { layer, r, z: [-barrel.half_length, barrel.half_length] });

@@ -1,22 +1,25 @@
 //! Detectors: layers and modules or a TPC, material, field and beam spot.
 
 mod checks;
+mod defects;
 mod description;
 mod extents;
 mod field;
 mod field_map;
 mod modules;
+mod shape;
 mod substance;
 mod tpc;
 
-pub use description::{Beam, Defects, Description, Passive, Readout, Sensor, World};
+pub use defects::{Defects, Fault};
+pub use description::{Beam, Description, Passive, Readout, Sensor, World};
 pub use field::{Field, Solenoid};
 pub use field_map::FieldMap;
-pub use modules::{Module, Modules};
+pub use modules::{Module, Modules, StatedModule};
+pub use shape::{Annulus, Shape, Sides};
 pub use substance::{Matter, Substance};
 pub use tpc::{ClusterErrors, PadRow, PadRows, Tpc};
 
-use crate::table::Table;
 use crate::{Error, GEV_PER_TESLA_MM, Result};
 
 /// A hit may lie this far outside its layer, plus [`LAYER_TOLERANCE_FRACTION`] of the layer's radius or |z|. That
@@ -35,10 +38,23 @@ pub struct Layer {
     pub r: [f64; 2],
     /// The smallest and the largest z of any point of its sensors, in mm.
     pub z: [f64; 2],
+    /// The sensor as reconstruction sees it. Its `material` is that of one side, which a track crosses for each hit,
+    /// and its `sigma_u` and `sigma_v` include the alignment error.
     pub sensor: Sensor,
+    /// The sensor's own errors along u and v in mm, by which hits are smeared and with which they are stored.
+    pub resolution: [f64; 2],
+    /// The sensor's alignment error in mm, or else the detector's.
+    pub alignment_error: f32,
 }
 
 impl Layer {
+    /// A hit's own error in mm, widened by the alignment error. All rows of `Hits` have errors that have passed through
+    /// here, whether a reader or the simulator has made them, so no stage need know of alignment.
+    #[inline]
+    pub fn with_alignment_error(&self, error: f32) -> f32 {
+        if self.alignment_error > 0.0 { (error * error + self.alignment_error.powi(2)).sqrt() } else { error }
+    }
+
     /// The distance in mm, in the (r, z) plane, from a point to the space that the layer takes up.
     pub fn distance(&self, r: f64, z: f64) -> f64 {
         let outside = |value: f64, [low, high]: [f64; 2]| (low - value).max(value - high).max(0.0);
@@ -52,6 +68,9 @@ pub struct Detector {
     pub description: Description,
     pub layers: Vec<Layer>,
     pub modules: Modules,
+    /// The shape of each row of `modules`.
+    pub shapes: Vec<Shape>,
+    known_dead_modules: Vec<u32>,
 }
 
 impl Detector {
@@ -62,9 +81,28 @@ impl Detector {
     }
 
     /// A detector with the given modules in place of the described layout. They decide where its layers are.
-    pub fn with_modules(description: Description, modules: Modules) -> Result<Self> {
-        let layers = (0..description.layers.len()).map(|index| measure_layer(&description, &modules, index));
-        Ok(Self { layers: layers.collect::<Result<_>>()?, description, modules })
+    pub fn with_modules(description: Description, stated: Vec<StatedModule>) -> Result<Self> {
+        let layers = (0..description.layers.len()).map(|index| measure_layer(&description, &stated, index));
+        let layers: Vec<Layer> = layers.collect::<Result<_>>()?;
+        let with_strips = |&StatedModule { module, shape, .. }: &StatedModule| match shape {
+            Shape::Annulus(annulus) if layers[module.layer as usize].sensor.readout == Readout::Strips => {
+                module.with_radial_strips(annulus.focus)
+            }
+            _ => module,
+        };
+        let modules = stated.iter().map(with_strips).collect();
+        let shapes = stated.iter().map(|module| module.shape).collect();
+
+        let mut known_dead_modules = description.defects.known_among(stated.len() as u32)?;
+        known_dead_modules.extend((0..stated.len() as u32).filter(|&row| stated[row as usize].is_known_dead));
+        known_dead_modules.sort_unstable();
+        known_dead_modules.dedup();
+        Ok(Self { description, layers, modules, shapes, known_dead_modules })
+    }
+
+    /// The rows of `modules` that are known to give no hits, in ascending order.
+    pub fn known_dead_modules(&self) -> &[u32] {
+        &self.known_dead_modules
     }
 
     /// The index of the layer with this name.
@@ -117,10 +155,9 @@ impl Detector {
 }
 
 /// Finds the position and the extent of a layer from its modules.
-fn measure_layer(description: &Description, modules: &Modules, index: usize) -> Result<Layer> {
+fn measure_layer(description: &Description, modules: &[StatedModule], index: usize) -> Result<Layer> {
     let stated = &description.layers[index];
-    let rows = (0..modules.rows()).filter(|&row| modules.layer[row] as usize == index);
-    let members: Vec<Module> = rows.map(|row| modules.row(row)).collect();
+    let members: Vec<_> = modules.iter().filter(|member| member.module.layer as usize == index).collect();
     if members.is_empty() {
         return Err(Error::input(format!(
             "layer {index} (`{}`) has no module; the table of modules must cover every layer of the detector",
@@ -132,18 +169,23 @@ fn measure_layer(description: &Description, modules: &Modules, index: usize) -> 
     let mut r = [f64::MAX, f64::MIN];
     let mut z = [f64::MAX, f64::MIN];
     let mut position_sum = 0.0;
-    for module in &members {
-        // The corners are not enough: the middle of a flat module, or of an edge, is closest to the beam.
-        for side_u in [-1.0, 0.0, 1.0] {
-            for side_v in [-1.0, 0.0, 1.0] {
-                let point = module.center() + side_u * module.half_u * module.u() + side_v * module.half_v * module.v();
-                r = widen(r, point.truncate().length());
-                z = widen(z, point.z);
-            }
+    for StatedModule { module, shape, .. } in &members {
+        for point in shape.extreme_points(module).into_iter().map(|local| module.point(local)) {
+            r = widen(r, point.truncate().length());
+            z = widen(z, point.z);
         }
         position_sum += f64::from(if is_barrel { module.center().truncate().length() } else { module.center_z });
     }
     let position = position_sum / members.len() as f64;
-    let sensor = description.sensors[&stated.sensor].clone();
-    Ok(Layer { name: stated.name.clone(), is_barrel, position, r, z, sensor })
+    let described = &description.sensors[&stated.sensor];
+    let sensor = Sensor { material: described.material / f64::from(described.sides()), ..*described };
+    let resolution = [sensor.sigma_u, sensor.sigma_v];
+    let alignment_error = sensor.alignment_error.unwrap_or(description.alignment_error) as f32;
+    let name = stated.name.clone();
+    let mut layer = Layer { name, is_barrel, position, r, z, sensor, resolution, alignment_error };
+    if alignment_error > 0.0 {
+        let errors = resolution.map(|error| f64::from(layer.with_alignment_error(error as f32)));
+        [layer.sensor.sigma_u, layer.sensor.sigma_v] = errors;
+    }
+    Ok(layer)
 }

@@ -2,14 +2,14 @@
 
 use std::f64::consts::TAU;
 
-use glam::{DQuat, DVec3, Vec3};
+use glam::{DQuat, DVec3, Vec2, Vec3};
 
-use super::description::{Barrel, Disk};
-use super::{Description, Sensor};
+use super::description::{Barrel, Disk, SensorShape};
+use super::{Annulus, Description, Sensor, Shape};
 use crate::table;
 
 table! {
-    /// Flat, rectangular sensors with their in-plane unit vectors u and v.
+    /// Flat sensors with their in-plane unit vectors u and v, and the rectangles that hold them.
     pub struct Modules("modules") of Module {
         layer: u32,
         center_x: f32,
@@ -23,7 +23,20 @@ table! {
         v_z: f32,
         half_u: f32,
         half_v: f32,
+        /// This is 1 if the strips point at the focus, and 0 if they run along v.
+        has_radial_strips: u32,
+        /// This is the focus of radial strips, in mm from the centre.
+        focus_u: f32,
+        focus_v: f32,
     }
+}
+
+/// A module with all that a description or a file states of it.
+#[derive(Clone, Copy, Debug)]
+pub struct StatedModule {
+    pub module: Module,
+    pub shape: Shape,
+    pub is_known_dead: bool,
 }
 
 impl Module {
@@ -39,12 +52,63 @@ impl Module {
         Vec3::new(self.v_x, self.v_y, self.v_z)
     }
 
-    fn new(layer: usize, sensor: &Sensor, center: DVec3, u: DVec3, v: DVec3) -> Self {
-        let [center_x, center_y, center_z] = center.as_vec3().to_array();
-        let [u_x, u_y, u_z] = u.as_vec3().to_array();
-        let [v_x, v_y, v_z] = v.as_vec3().to_array();
+    /// The point with these u and v from the centre.
+    pub fn point(&self, local: Vec2) -> Vec3 {
+        self.center() + local.x * self.u() + local.y * self.v()
+    }
+
+    /// A module with parallel strips, if any.
+    pub fn new(layer: u32, center: Vec3, [u, v]: [Vec3; 2], [half_u, half_v]: [f32; 2]) -> Self {
+        let [center_x, center_y, center_z] = center.to_array();
+        let [u_x, u_y, u_z] = u.to_array();
+        let [v_x, v_y, v_z] = v.to_array();
+        Self { layer, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v, ..Self::default() }
+    }
+
+    /// The same module with strips that point at `focus`.
+    #[must_use]
+    pub fn with_radial_strips(self, focus: Vec2) -> Self {
+        Self { has_radial_strips: 1, focus_u: focus.x, focus_v: focus.y, ..self }
+    }
+}
+
+/// What the sensors of one barrel or ring have in common.
+struct Template<'a> {
+    layer: u32,
+    sensor: &'a Sensor,
+    shape: Shape,
+    half_sizes: [f32; 2],
+}
+
+impl<'a> Template<'a> {
+    /// `radius` is that of the sensors' centres.
+    fn new(layer: u32, sensor: &'a Sensor, radius: f64) -> Self {
         let (half_u, half_v) = (sensor.half_u as f32, sensor.half_v as f32);
-        Self { layer: layer as u32, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v }
+        if sensor.shape == SensorShape::Annulus {
+            let radius = radius as f32;
+            let annulus = Annulus::sector([radius - half_v, radius + half_v], half_u / radius);
+            return Self { layer, sensor, shape: Shape::Annulus(annulus), half_sizes: annulus.half_sizes().into() };
+        }
+        let shape = Shape::tapering(half_u, sensor.half_u_narrow.map_or(half_u, |half| half as f32));
+        Self { layer, sensor, shape, half_sizes: [half_u, half_v] }
+    }
+
+    /// Adds the modules of one sensor. Of two sides, the one that faces the collisions comes first.
+    fn place(&self, center: DVec3, [u, v]: [DVec3; 2], modules: &mut Vec<StatedModule>) {
+        if self.sensor.sides() == 1 {
+            return modules.push(self.side(center, [u, v]));
+        }
+        let normal = u.cross(v);
+        let outward = if normal.dot(center) < 0.0 { -normal } else { normal };
+        for share in [-0.5, 0.5] {
+            let turn = DQuat::from_axis_angle(outward, share * self.sensor.stereo);
+            modules.push(self.side(center + share * self.sensor.stereo_gap * outward, [turn * u, turn * v]));
+        }
+    }
+
+    fn side(&self, center: DVec3, axes: [DVec3; 2]) -> StatedModule {
+        let module = Module::new(self.layer, center.as_vec3(), axes.map(|axis| axis.as_vec3()), self.half_sizes);
+        StatedModule { module, shape: self.shape, is_known_dead: false }
     }
 }
 
@@ -60,9 +124,9 @@ fn axes_at(index: u32, count: u32) -> (DVec3, DVec3) {
 }
 
 /// The modules of a description: layer by layer, then stave by stave or ring by ring.
-pub(super) fn lay_out(description: &Description) -> Modules {
+pub(super) fn lay_out(description: &Description) -> Vec<StatedModule> {
     let mut modules = Vec::new();
-    for (index, layer) in description.layers.iter().enumerate() {
+    for (layer, index) in description.layers.iter().zip(0..) {
         let sensor = &description.sensors[&layer.sensor];
         if let Some(barrel) = &layer.barrel {
             lay_out_barrel(index, sensor, barrel, &mut modules);
@@ -71,10 +135,11 @@ pub(super) fn lay_out(description: &Description) -> Modules {
             lay_out_disk(index, sensor, disk, &mut modules);
         }
     }
-    modules.into_iter().collect()
+    modules
 }
 
-fn lay_out_barrel(layer: usize, sensor: &Sensor, barrel: &Barrel, modules: &mut Vec<Module>) {
+fn lay_out_barrel(layer: u32, sensor: &Sensor, barrel: &Barrel, modules: &mut Vec<StatedModule>) {
+    let template = Template::new(layer, sensor, barrel.radius);
     let spacing = 2.0 * barrel.half_length / f64::from(barrel.modules_per_stave);
     for stave in 0..barrel.staves {
         let (radial, azimuthal) = axes_at(stave, barrel.staves);
@@ -83,21 +148,22 @@ fn lay_out_barrel(layer: usize, sensor: &Sensor, barrel: &Barrel, modules: &mut 
         for index in 0..barrel.modules_per_stave {
             let z = (f64::from(index) + 0.5) * spacing - barrel.half_length;
             let radius = stave_radius + stagger_sign(index) * barrel.module_stagger;
-            modules.push(Module::new(layer, sensor, radial * radius + DVec3::Z * z, u, DVec3::Z));
+            template.place(radial * radius + DVec3::Z * z, [u, DVec3::Z], modules);
         }
     }
 }
 
-fn lay_out_disk(layer: usize, sensor: &Sensor, disk: &Disk, modules: &mut Vec<Module>) {
+fn lay_out_disk(layer: u32, sensor: &Sensor, disk: &Disk, modules: &mut Vec<StatedModule>) {
     let side = disk.z.signum();
     for ring in &disk.rings {
-        let sensor = &Sensor { half_u: ring.half_u.unwrap_or(sensor.half_u), ..*sensor };
+        let sensor = ring.sized(sensor);
+        let template = Template::new(layer, &sensor, ring.radius);
         for index in 0..ring.modules {
             let (radial, azimuthal) = axes_at(index, ring.modules);
             let z = disk.z + side * (ring.offset + stagger_sign(index) * disk.stagger);
             let v = DQuat::from_axis_angle(azimuthal, side * ring.lean) * radial;
             let u = DQuat::from_axis_angle(v, ring.tilt) * azimuthal;
-            modules.push(Module::new(layer, sensor, radial * ring.radius + DVec3::Z * z, u, v));
+            template.place(radial * ring.radius + DVec3::Z * z, [u, v], modules);
         }
     }
 }

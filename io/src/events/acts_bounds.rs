@@ -1,10 +1,11 @@
-//! The shapes of the sensors in ACTS's `detectors.csv`, as the rectangles that helixa has for modules.
+//! The shapes of the sensors in ACTS's `detectors.csv`, as helixa's shapes, with the rectangles that hold them.
 //!
 //! The kinds of bounds and their parameters are those of ACTS's `SurfaceBounds::BoundsType` and `BoundValues`.
 
 use std::f32::consts::PI;
 
 use glam::{Vec2, Vec3};
+use helixa_core::detector::{Annulus, Module, Shape};
 
 pub const PARAMETERS: [&str; 7] =
     ["bound_param0", "bound_param1", "bound_param2", "bound_param3", "bound_param4", "bound_param5", "bound_param6"];
@@ -14,8 +15,6 @@ const DISC_SECTOR: i64 = 3;
 const RECTANGLE: i64 = 6;
 const TRAPEZOID: i64 = 7;
 const ANNULUS: i64 = 11;
-/// An arc is followed in this many steps. For a sensor of 0.2 rad at 1 m, that is good to 1 µm.
-const ARC_STEPS: u32 = 128;
 
 /// A sensor's plane, in mm: a point on it, and two perpendicular unit vectors.
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +51,8 @@ pub struct Rectangle {
     pub plane: Plane,
     pub half_u: f32,
     pub half_v: f32,
+    /// The part of it that the sensor fills.
+    pub shape: Shape,
 }
 
 /// Whether measurements on a sensor of this kind are a radius and an angle.
@@ -71,20 +72,26 @@ pub fn parameter_count(kind: i64) -> usize {
 /// The rectangle around a sensor. The lengths among its `parameters` are in units of `mm_per_unit`.
 pub fn rectangle_around(plane: Plane, kind: i64, parameters: [f32; 7], mm_per_unit: f32) -> Result<Rectangle, String> {
     let sizes = parameters.map(|parameter| mm_per_unit * parameter.abs());
-    let centred = |half_u, half_v| Rectangle { plane, half_u, half_v };
+    let centred = |half_u, half_v| Rectangle { plane, half_u, half_v, shape: Shape::Rectangle };
     Ok(match kind {
         RECTANGLE => centred(sizes[0].max(sizes[2]), sizes[1].max(sizes[3])),
-        TRAPEZOID => centred(sizes[0].max(sizes[1]), sizes[2]),
+        TRAPEZOID => {
+            let rectangle = centred(sizes[0].max(sizes[1]), sizes[2]);
+            // The first parameter is of the end at -v. A trapezoid that is wider towards the beam keeps its rectangle.
+            let towards_wide_end = Module::new(0, plane.origin, [plane.u, plane.v], [0.0; 2]).towards_wide_end();
+            let half_u_narrow = if towards_wide_end > 0.0 { sizes[0] } else { sizes[1] };
+            Rectangle { shape: Shape::tapering(rectangle.half_u, half_u_narrow), ..rectangle }
+        }
         DIAMOND => centred(sizes[0].max(sizes[1]).max(sizes[2]), sizes[3].max(sizes[4])),
         DISC_SECTOR => {
             let [_, _, half_angle, turn, ..] = parameters;
-            Annulus { radii: [sizes[0], sizes[1]], angles: [-half_angle, half_angle], turn, centre: Vec2::ZERO }
+            PolarBounds { radii: [sizes[0], sizes[1]], angles: [-half_angle, half_angle], turn, centre: Vec2::ZERO }
                 .rectangle(plane)
         }
         ANNULUS => {
             let [_, _, min_angle, max_angle, turn, x, y] = parameters;
             let centre = mm_per_unit * Vec2::new(x, y);
-            Annulus { radii: [sizes[0], sizes[1]], angles: [min_angle, max_angle], turn, centre }.rectangle(plane)
+            PolarBounds { radii: [sizes[0], sizes[1]], angles: [min_angle, max_angle], turn, centre }.rectangle(plane)
         }
         _ => {
             return Err(format!(
@@ -95,11 +102,8 @@ pub fn rectangle_around(plane: Plane, kind: i64, parameters: [f32; 7], mm_per_un
     })
 }
 
-/// The area between two circles and two straight edges, as in the end caps of ATLAS's ITk.
-///
-/// The edges, like the strips, point at the plane's origin. The circles may be around another point, which gives the
-/// strips a stereo angle.
-struct Annulus {
+/// An annulus as ACTS states it, with its focus at the plane's origin.
+struct PolarBounds {
     radii: [f32; 2],
     /// The directions of the two edges.
     angles: [f32; 2],
@@ -109,34 +113,23 @@ struct Annulus {
     turn: f32,
 }
 
-impl Annulus {
+impl PolarBounds {
     /// Its v runs outwards along the middle strip, and its u across the strips.
     fn rectangle(&self, plane: Plane) -> Rectangle {
         let middle = 0.5 * (self.angles[0] + self.angles[1]);
         let half_angle = (0.5 * (self.angles[1] - self.angles[0])).abs().min(PI);
-        // These are the extremes of the outline in a frame whose x runs along the middle strip.
-        let mut lowest = Vec2::INFINITY;
-        let mut highest = Vec2::NEG_INFINITY;
-        for step in 0..=ARC_STEPS {
-            let from_middle = half_angle * (2.0 * step as f32 / ARC_STEPS as f32 - 1.0);
-            for radius in self.radii {
-                let point = self.distance_to_circle(middle + from_middle, radius) * Vec2::from_angle(from_middle);
-                lowest = lowest.min(point);
-                highest = highest.max(point);
-            }
-        }
-        let outwards = Vec2::from_angle(middle + self.turn);
-        let centre = plane.origin + plane.direction(outwards.rotate(0.5 * (lowest + highest)));
-        let half = 0.5 * (highest - lowest);
-        let plane = Plane { origin: centre, u: plane.direction(outwards.perp()), v: plane.direction(outwards) };
-        Rectangle { plane, half_u: half.y, half_v: half.x }
-    }
+        let unturned_v = Vec2::from_angle(middle);
+        let arc_center = Vec2::new(self.centre.dot(unturned_v.perp()), self.centre.dot(unturned_v));
+        let about_focus = Annulus { focus: Vec2::ZERO, half_angle, arc_center, radii: self.radii };
+        let lowest = about_focus.arcs().fold(Vec2::INFINITY, Vec2::min);
+        let highest = about_focus.arcs().fold(Vec2::NEG_INFINITY, Vec2::max);
+        let (centre, half) = (0.5 * (lowest + highest), 0.5 * (highest - lowest));
 
-    /// The t at which the ray t d from the origin leaves a circle around c, which solves |t d - c| = radius.
-    fn distance_to_circle(&self, angle: f32, radius: f32) -> f32 {
-        let direction = Vec2::from_angle(angle);
-        let across = direction.perp_dot(self.centre);
-        direction.dot(self.centre) + (radius * radius - across * across).max(0.0).sqrt()
+        let outwards = Vec2::from_angle(middle + self.turn);
+        let (u, v) = (plane.direction(outwards.perp()), plane.direction(outwards));
+        let plane = Plane { origin: plane.origin + centre.x * u + centre.y * v, u, v };
+        let shape = Shape::Annulus(Annulus { focus: -centre, arc_center: arc_center - centre, ..about_focus });
+        Rectangle { plane, half_u: half.x, half_v: half.y, shape }
     }
 }
 
@@ -154,18 +147,23 @@ mod tests {
             let centre = Vec2::new(0.3 * shift - 5.0, 12.0 - shift);
             let turn = 0.15 * shift - 3.0;
             let parameters = [380.0, 490.0, angles[0], angles[1], turn, centre.x, centre.y];
-            let Rectangle { plane, half_u, half_v } = rectangle_around(PLANE, ANNULUS, parameters, 1.0).unwrap();
+            let Rectangle { plane, half_u, half_v, shape } = rectangle_around(PLANE, ANNULUS, parameters, 1.0).unwrap();
+            let module = Module::new(0, plane.origin, [plane.u, plane.v], [half_u, half_v]);
             // The points of a polar grid are sorted into the shape by its definition.
             let mut lowest = Vec2::INFINITY;
             let mut highest = Vec2::NEG_INFINITY;
             for (ring, spoke) in (0..=800).flat_map(|ring| (0..=40).map(move |spoke| (ring, spoke))) {
                 let radius = 335.0 + 0.25 * ring as f32;
                 let angle = angles[0] + (angles[1] - angles[0]) * spoke as f32 / 40.0;
+                let offset = PLANE.point(radius, angle + turn) - plane.origin;
+                let local = Vec2::new(offset.dot(plane.u), offset.dot(plane.v));
+                let outside = shape.distance_outside(&module, local, Vec2::ZERO);
                 if (380.0..=490.0).contains(&(radius * Vec2::from_angle(angle)).distance(centre)) {
-                    let offset = PLANE.point(radius, angle + turn) - plane.origin;
-                    let local = Vec2::new(offset.dot(plane.u), offset.dot(plane.v));
                     lowest = lowest.min(local);
                     highest = highest.max(local);
+                    assert!(outside < 0.01, "case {case} lacks a point by {outside}");
+                } else {
+                    assert!(outside > -0.01, "case {case} has a point too many by {outside}");
                 }
             }
             for margin in [Vec2::new(half_u, half_v) - highest, Vec2::new(half_u, half_v) + lowest] {

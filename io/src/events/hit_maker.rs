@@ -112,12 +112,13 @@ impl<'a> HitMaker<'a> {
         };
         let table = rows.iter().map(hit).collect::<Result<_>>();
         let point = |index: usize| Some(state(self, rows[index]).ok()?.position);
-        let table = table.map_err(|error| match unit::fit(self.detector, self.unit, rows.len(), point) {
+        let mut table: Hits = table.map_err(|error| match unit::fit(self.detector, self.unit, rows.len(), point) {
             Fit::Good => error,
             Fit::OtherUnit(other) => Error::input(format!("{error}; {}", self.unit.advice(other))),
             Fit::OtherDetector => Error::input(format!("{error}; no other `--unit` fits, so check `--detector`")),
         })?;
         self.check_event_unit(frame, rows.len(), point)?;
+        self.add_alignment_errors(&mut table);
         Ok(Event { number, table, ids })
     }
 
@@ -188,8 +189,19 @@ impl<'a> HitMaker<'a> {
     /// The errors of a layer's sensor along u and v, in mm.
     #[inline]
     pub fn nominal_errors(&self, layer: u16) -> [f32; 2] {
-        let sensor = &self.detector.layers[usize::from(layer)].sensor;
-        [sensor.sigma_u as f32, sensor.sigma_v as f32]
+        self.detector.layers[usize::from(layer)].resolution.map(|error| error as f32)
+    }
+
+    /// Widens the errors that the hits have come with by their layers' alignment errors.
+    pub fn add_alignment_errors(&self, hits: &mut Hits) {
+        let layers = &self.detector.layers;
+        if layers.iter().any(|layer| layer.alignment_error > 0.0) {
+            for errors in [&mut hits.sigma_u, &mut hits.sigma_v] {
+                for (error, &layer) in errors.iter_mut().zip(&hits.layer) {
+                    *error = layers[usize::from(layer)].with_alignment_error(*error);
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -206,7 +218,7 @@ impl<'a> HitMaker<'a> {
         let hit = Hit { x, y, z, sigma_u, sigma_v, module, layer, size_v };
         // Tables in helixa's layout are read too quickly for this, so a sample of their hits is checked later.
         if let (Some(id), Some(file), true) = (stated.module, self.options.modules, self.has_keys)
-            && let Some(beyond) = stray_distance(&hit, &self.detector.modules)
+            && let Some(beyond) = stray_distance(&hit, self.detector)
         {
             let (module, file) = (self.describe(id), file.path.display());
             return Err(format!(

@@ -119,6 +119,7 @@ fn column_by_column(
     if !(are_positive(&hits.sigma_u) && are_positive(&hits.sigma_v) && sizes_fit) {
         return None;
     }
+    maker.add_alignment_errors(&mut hits);
     hits.end_event();
     Some((hits, ids.map_or_else(|| (0..count as u64).collect(), <[u64]>::to_vec)))
 }

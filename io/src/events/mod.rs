@@ -11,6 +11,7 @@ mod hits_in_memory;
 pub mod ids;
 pub mod input;
 pub mod labels;
+mod module_shapes;
 pub mod modules;
 mod native_particles;
 mod native_truth;

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::Vec3;
-use helixa_core::Result;
+use glam::{Vec2, Vec3};
 use helixa_core::context::Context;
-use helixa_core::detector::{Description, Detector, Module, Modules};
+use helixa_core::detector::{Defects, Description, Detector, Module, Shape, StatedModule};
 use helixa_core::hits::Hit;
+use helixa_core::{Error, Result};
 
 use super::acts_bounds::{self, Plane, Rectangle};
+use super::module_shapes::{self, ShapeColumns};
 use crate::dataset::Dataset;
 use crate::folder::{find_table, folder_of};
 use crate::format::frame::Kind::{Finite, Id, Integer};
@@ -25,6 +26,8 @@ const AXIS_TOLERANCE: f32 = 1e-2;
 /// A hit may lie outside its module by this number of its errors, plus [`MODULE_TOLERANCE_MM`].
 const MODULE_TOLERANCE_SIGMAS: f32 = 5.0;
 const MODULE_TOLERANCE_MM: f32 = 2.0;
+/// The column that is 1 for a module that is known to be dead.
+pub(super) const DEAD: &str = "dead";
 const IDS: [&str; 4] = ["module_id", "layer", "volume_id", "layer_id"];
 
 /// The names of the columns that place a module.
@@ -33,6 +36,7 @@ struct ColumnNames {
     u: [&'static str; 3],
     v: [&'static str; 3],
     half_sizes: [&'static str; 2],
+    narrow_end: &'static str,
 }
 
 const NATIVE: ColumnNames = ColumnNames {
@@ -40,13 +44,15 @@ const NATIVE: ColumnNames = ColumnNames {
     u: ["u_x", "u_y", "u_z"],
     v: ["v_x", "v_y", "v_z"],
     half_sizes: ["half_u", "half_v"],
+    narrow_end: module_shapes::NARROW_END,
 };
-/// A trapezoid counts with its longer side. ACTS has these names too, but for the sizes.
+/// ACTS has these names too, but for the sizes.
 const TRACKML: ColumnNames = ColumnNames {
     center: ["cx", "cy", "cz"],
     u: ["rot_xu", "rot_yu", "rot_zu"],
     v: ["rot_xv", "rot_yv", "rot_zv"],
     half_sizes: ["module_maxhu", "module_hv"],
+    narrow_end: "module_minhu",
 };
 
 /// The row of the detector's modules for each id, or key, of a file.
@@ -70,14 +76,16 @@ impl ModuleIds {
     }
 }
 
-/// The distance in mm by which a hit lies outside its module, if that is one of `modules` and cannot have made it.
-pub fn stray_distance(hit: &Hit, modules: &Modules) -> Option<f32> {
+/// The distance in mm by which a hit lies outside its module, if that is the detector's and cannot have made it.
+pub fn stray_distance(hit: &Hit, detector: &Detector) -> Option<f32> {
+    let modules = &detector.modules;
     let row = Some(hit.module as usize).filter(|&row| row < modules.layer.len())?;
     let module = modules.row(row);
     let gap = Vec3::new(hit.x, hit.y, hit.z) - module.center();
-    let local = Vec3::new(gap.dot(module.u()), gap.dot(module.v()), gap.dot(module.u().cross(module.v())));
-    let smearing = MODULE_TOLERANCE_SIGMAS * Vec3::new(hit.sigma_u, hit.sigma_v, 0.0);
-    let beyond = (local.abs() - (Vec3::new(module.half_u, module.half_v, 0.0) + smearing)).max_element();
+    let local = Vec2::new(gap.dot(module.u()), gap.dot(module.v()));
+    let smearing = MODULE_TOLERANCE_SIGMAS * Vec2::new(hit.sigma_u, hit.sigma_v);
+    let off_plane = gap.dot(module.u().cross(module.v())).abs();
+    let beyond = detector.shapes[row].distance_outside(&module, local, smearing).max(off_plane);
     (beyond > MODULE_TOLERANCE_MM).then_some(beyond)
 }
 
@@ -126,7 +134,15 @@ pub fn read(place: &Place, description: Description, context: &Context) -> Resul
     let path = frame.path.display();
     let table = ModuleTable::of(&frame)?;
     let rows = table.sensor_rows()?;
-    let nominal = Detector::new(description)?;
+    let is_plain = rows.iter().zip(0..).all(|(&row, index)| table.ids[row] == index);
+    if !is_plain && description.defects.names_known_modules() {
+        return Err(Error::input(format!(
+            "`defects` names known dead modules by their numbers from 0, but {path} has other ids; mark them with 1 in \
+             its column `{DEAD}` instead"
+        )));
+    }
+    // The defects name modules of the table, which the described layout need not have.
+    let nominal = Detector::new(Description { defects: Defects::default(), ..description.clone() })?;
     // The modules must lie on the detector's layers, which settles their unit. It need not be that of the hits.
     let center = |index: usize| Some(table.rectangle(rows[index], 1.0).ok()?.plane.origin);
     let mut mm_per_unit = 1.0;
@@ -136,29 +152,22 @@ pub fn read(place: &Place, description: Description, context: &Context) -> Resul
     }
     let module = |&row: &usize| table.module(row, mm_per_unit, &nominal).map_err(|cause| frame.error(row, cause));
     let modules = rows.iter().map(module).collect::<Result<_>>()?;
-    let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(&path))?;
+    let detector = Detector::with_modules(description, modules).map_err(|error| error.at(&path))?;
 
     let polar_rows = rows.iter().filter(|&&row| table.is_polar(row));
     let polar_frames: HashMap<_, _> = polar_rows.map(|&row| (table.ids[row], table.plane(row, mm_per_unit))).collect();
-    if !polar_frames.is_empty() {
-        context.messages.note(format!(
-            "In {path}, {} of the sensors are annuli or sectors of a disc. Each is taken as the rectangle around it, \
-             and its strips as parallel to the middle one.",
-            polar_frames.len()
-        ));
-    }
     let rows: HashMap<u64, u32> = rows.iter().map(|&row| table.ids[row]).zip(0..).collect();
-    let is_plain = rows.iter().all(|(&id, &row)| id == u64::from(row));
     Ok((detector, ModuleIds { path: frame.path.clone(), rows, is_plain, polar_frames }))
 }
 
 /// The columns of all three layouts.
 fn wanted_columns() -> Vec<(&'static str, Kind)> {
     let mut numbers = acts_bounds::PARAMETERS.to_vec();
-    for ColumnNames { center, u, v, half_sizes } in [NATIVE, TRACKML] {
-        numbers.extend([&center[..], &u, &v, &half_sizes].concat());
+    numbers.extend(module_shapes::ANNULUS);
+    for ColumnNames { center, u, v, half_sizes, narrow_end } in [NATIVE, TRACKML] {
+        numbers.extend([&center[..], &u, &v, &half_sizes, &[narrow_end]].concat());
     }
-    let integers = IDS.map(|name| (name, Id)).into_iter().chain([("bounds_type", Integer)]);
+    let integers = IDS.map(|name| (name, Id)).into_iter().chain([("bounds_type", Integer), (DEAD, Integer)]);
     integers.chain(numbers.into_iter().map(|name| (name, Finite))).collect()
 }
 
@@ -172,10 +181,11 @@ struct ModuleTable<'a> {
     u: [&'a [f32]; 3],
     v: [&'a [f32]; 3],
     sizes: Sizes<'a>,
+    dead: Option<&'a [i64]>,
 }
 
 enum Sizes<'a> {
-    Halves([&'a [f32]; 2]),
+    Halves([&'a [f32]; 2], ShapeColumns<'a>),
     ActsBounds { kinds: &'a [i64], parameters: [Option<&'a [f32]>; 7] },
 }
 
@@ -192,9 +202,9 @@ impl<'a> ModuleTable<'a> {
             let parameters = acts_bounds::PARAMETERS.map(|name| frame.optional_floats(name));
             Sizes::ActsBounds { kinds: frame.integers("bounds_type")?, parameters }
         } else {
-            Sizes::Halves(frame.all_floats(names.half_sizes)?)
+            Sizes::Halves(frame.all_floats(names.half_sizes)?, ShapeColumns::of(frame, names.narrow_end)?)
         };
-        Ok(Self { frame, ids, layers, center, u, v, sizes })
+        Ok(Self { frame, ids, layers, center, u, v, sizes, dead: frame.optional_integers(DEAD) })
     }
 
     /// In ascending order of id. ACTS lists passive surfaces too, as module 0.
@@ -228,10 +238,10 @@ impl<'a> ModuleTable<'a> {
 
     fn rectangle(&self, row: usize, mm_per_unit: f32) -> Result<Rectangle, String> {
         let plane = self.plane(row, mm_per_unit);
-        match self.sizes {
-            Sizes::Halves(columns) => {
+        match &self.sizes {
+            Sizes::Halves(columns, shapes) => {
                 let [half_u, half_v] = columns.map(|column| mm_per_unit * column[row]);
-                Ok(Rectangle { plane, half_u, half_v })
+                Ok(Rectangle { plane, half_u, half_v, shape: shapes.shape(row, half_u, mm_per_unit)? })
             }
             Sizes::ActsBounds { kinds, parameters } => {
                 let parameters = parameters.map(|column| column.map_or(f32::NAN, |column| column[row]));
@@ -240,8 +250,8 @@ impl<'a> ModuleTable<'a> {
         }
     }
 
-    fn module(&self, row: usize, mm_per_unit: f32, detector: &Detector) -> Result<Module, String> {
-        let Rectangle { plane: Plane { origin, u, v }, half_u, half_v } = self.rectangle(row, mm_per_unit)?;
+    fn module(&self, row: usize, mm_per_unit: f32, detector: &Detector) -> Result<StatedModule, String> {
+        let Rectangle { plane: Plane { origin, u, v }, half_u, half_v, shape } = self.rectangle(row, mm_per_unit)?;
         let stated_layer = self.layers.map(|layers| layers[row]);
         let layer = detector
             .layer_at(stated_layer, origin.x.hypot(origin.y).into(), origin.z.into())
@@ -252,9 +262,16 @@ impl<'a> ModuleTable<'a> {
         if half_u <= 0.0 || half_v <= 0.0 {
             return Err("the module's half sizes, half_u and half_v, must be above 0".to_owned());
         }
-        let [center_x, center_y, center_z] = origin.to_array();
-        let [u_x, u_y, u_z] = u.to_array();
-        let [v_x, v_y, v_z] = v.to_array();
-        Ok(Module { layer: layer.into(), center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v })
+        let mut module = Module::new(layer.into(), origin, [u, v], [half_u, half_v]);
+        // ACTS gives the errors on an annulus along the radius and the angle, whatever the readout.
+        if let (Shape::Annulus(annulus), true) = (shape, self.is_polar(row)) {
+            module = module.with_radial_strips(annulus.focus);
+        }
+        let is_known_dead = match self.dead.map_or(0, |column| column[row]) {
+            0 => false,
+            1 => true,
+            other => return Err(format!("`{DEAD}` must be 0 or 1, not {other}")),
+        };
+        Ok(StatedModule { module, shape, is_known_dead })
     }
 }

@@ -84,7 +84,7 @@ pub struct Magnet {
     pub values_at: u32,
 }
 
-/// A module: a rectangle of any position and orientation.
+/// The rectangle that holds a module, in any position and orientation.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Plane {
@@ -96,6 +96,23 @@ pub struct Plane {
     pub half_u: f32,
     pub v: Vec3,
     pub half_v: f32,
+}
+
+/// The part of a module's rectangle that is sensitive: what lies between two straight sides, and between two circles.
+///
+/// Points are given by u and v from the module's centre.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Outline {
+    /// The sides mirror each other in the line along v through this point. Radial strips point at it.
+    pub focus: Vec2,
+    /// The outward unit normal of the side at higher u.
+    pub side_normal: Vec2,
+    pub arc_center: Vec2,
+    pub radii: Vec2,
+    /// That side's distance from the point of the mirroring line at which v is 0.
+    pub side_distance: f32,
+    pub has_radial_strips: u32,
 }
 
 /// A ring about the beam: a passive tube or plate, or the space around a layer's modules.
@@ -157,7 +174,10 @@ pub struct Absorber {
 #[repr(C)]
 pub struct SensorType {
     pub pitch: Vec2,
+    /// The width of the smearing.
     pub sigma: Vec2,
+    /// The errors with which a hit goes to reconstruction. They include the alignment error.
+    pub errors: Vec2,
     pub thickness: f32,
     pub has_strips: u32,
 }
@@ -284,6 +304,10 @@ pub trait Apparatus {
     fn field_kind(&self) -> u32;
     /// A kernel knows this when it is compiled too.
     fn has_chamber(&self) -> bool;
+    /// Whether any module is not a rectangle. Rectangles alone pay nothing for outlines.
+    fn has_outlines(&self) -> bool;
+    /// Only a detector that [has outlines](Self::has_outlines) has one for each module.
+    fn outline(&self, index: u32) -> &Outline;
     /// A module where it truly is, after misalignment.
     fn plane(&self, index: u32) -> &Plane;
     /// A module where the description puts it, which is all that reconstruction knows.

@@ -10,6 +10,8 @@ fn Apparatus_catalogue() -> Catalogue { return given.catalogue; }
 fn Apparatus_generators() -> Generators { return given.generators; }
 fn Apparatus_field_kind() -> u32 { return FIELD_KIND; }
 fn Apparatus_has_chamber() -> bool { return HAS_CHAMBER != 0u; }
+fn Apparatus_has_outlines() -> bool { return HAS_OUTLINES != 0u; }
+fn Apparatus_outline(index: u32) -> Outline { return apparatus_Outline(given.lists.outlines, index); }
 fn Apparatus_plane(index: u32) -> Plane { return apparatus_Plane(given.lists.planes, index); }
 fn Apparatus_nominal_plane(index: u32) -> Plane { return apparatus_Plane(given.lists.nominal_planes, index); }
 fn Apparatus_shell(index: u32) -> Shell { return apparatus_Shell(given.lists.shells, index); }

@@ -6,7 +6,8 @@ use glam::{Vec2, Vec3};
 use super::apparatus::{Apparatus, Plane};
 use super::chamber::sector_axis;
 use super::history::Crossing;
-use super::maths::{NOTHING, TINY, greater, lesser, quotient, rounded_down, whole_part};
+use super::maths::{NOTHING, TINY, azimuth, greater, lesser, quotient, rounded_down, whole_part};
+use super::outline::is_on_module;
 use super::random::{Random, draw_bits, draw_gaussians, draw_index, draw_poisson, draw_uniform, stream};
 use crate::tpc::chamber::{CLUSTER_MAX_SIN_PHI, CLUSTER_MAX_SLOPE};
 
@@ -70,9 +71,45 @@ fn pixel_of(coordinate: f32) -> f32 {
     rounded_down(coordinate) as f32
 }
 
+/// Does for radial strips what [`on_module`] does for parallel ones. Their `pitch_u` is that at the middle radius.
+#[inline]
+fn on_radial_strips(apparatus: &impl Apparatus, random: &mut Random, element: u32, local: Vec2, slopes: Vec2) -> Deposit {
+    let plane = apparatus.plane(element);
+    let sensor = apparatus.sensor(plane.layer);
+    let outline = apparatus.outline(element);
+    let ray = local - outline.focus;
+    let along = ray * (1.0 / greater(ray.length(), TINY));
+    let across = Vec2::new(along.y, -along.x);
+
+    let from_inner_arc = (local - outline.arc_center).length() - outline.radii.x;
+    let strip = pixel_of(greater(from_inner_arc, 0.0) / sensor.pitch.y);
+    let strip_end = lesser((strip + 1.0) * sensor.pitch.y, outline.radii.y - outline.radii.x);
+    let mut measured = local + along * (0.5 * (strip * sensor.pitch.y + strip_end) - from_inner_arc);
+    if apparatus.effects().smearing != 0 {
+        measured += across * (sensor.sigma.x * draw_gaussians(random).x);
+    }
+
+    let middle_radius = 0.5 * (outline.radii.x + outline.radii.y);
+    let arc = middle_radius * azimuth(Vec2::new(ray.y, ray.x));
+    let middle = Vec2::new((arc + plane.half_u) / sensor.pitch.x, strip + 0.5);
+    let width = lesser(slopes.dot(across).abs() * sensor.thickness / sensor.pitch.x, MAX_CLUSTER_PIXELS);
+    Deposit {
+        low: middle - Vec2::new(0.5 * width, 0.0),
+        high: middle + Vec2::new(0.5 * width, 0.0),
+        measured,
+        true_local: local,
+        charge: Vec2::new(width * sensor.pitch.x, sensor.thickness).length(),
+        element,
+        ..Deposit::default()
+    }
+}
+
 /// The cluster of a crossing at `local`. `slopes` are du and dv per unit of depth in the sensor.
 #[inline(always)]
 fn on_module(apparatus: &impl Apparatus, random: &mut Random, element: u32, local: Vec2, slopes: Vec2) -> Deposit {
+    if apparatus.has_outlines() && apparatus.outline(element).has_radial_strips != 0 {
+        return on_radial_strips(apparatus, random, element, local, slopes);
+    }
     let plane = apparatus.plane(element);
     let sensor = apparatus.sensor(plane.layer);
     let half = Vec2::new(plane.half_u, plane.half_v);
@@ -156,6 +193,16 @@ fn draw_noise(apparatus: &impl Apparatus, random: &mut Random, element: u32) -> 
     on_module(apparatus, random, element, Vec2::new(first * plane.half_u, (2.0 * second - 1.0) * plane.half_v), slopes)
 }
 
+/// Noise is drawn on a module's whole rectangle, and kept if it is on a part that is read out.
+#[inline(always)]
+fn is_read_out(apparatus: &impl Apparatus, noise: &Deposit) -> bool {
+    if apparatus.has_chamber() {
+        return true;
+    }
+    let plane = apparatus.plane(noise.element);
+    plane.is_dead == 0 && is_on_module(apparatus, plane, noise.element, noise.true_local)
+}
+
 /// The cluster of the crossing in `row`. `random` is the stream of the crossing's keys.
 #[inline(always)]
 pub fn draw_deposit(apparatus: &impl Apparatus, random: &mut Random, crossing: &Crossing, row: u32) -> Deposit {
@@ -174,7 +221,7 @@ pub fn add_noise(apparatus: &impl Apparatus, deposits: &mut impl Deposits, rando
         let element = draw_index(random, apparatus.volume().readout_elements);
         let noise = draw_noise(apparatus, random, element);
         let tie_break = draw_bits(random);
-        if apparatus.has_chamber() || apparatus.plane(element).is_dead == 0 {
+        if is_read_out(apparatus, &noise) {
             deposits.add_deposit(Deposit { crossing: NOTHING, tie_break, event, ..noise });
         }
     }
@@ -250,7 +297,7 @@ pub fn module_hit(apparatus: &impl Apparatus, cluster: &Deposit) -> ModuleHit {
     let has_sizes = apparatus.effects().cluster_sizes as i32;
     ModuleHit {
         position: from_plane(nominal, cluster.measured),
-        sigma: sensor.sigma,
+        sigma: sensor.errors,
         layer: nominal.layer,
         size_u: has_sizes * size_between(cluster.low.x, cluster.high.x, pixels.x),
         size_v: has_sizes * size_between(cluster.low.y, cluster.high.y, pixels.y),

@@ -11,6 +11,7 @@ use super::intersect::{
     Search, displacement_at, is_due_here, plane_crossings, starts_on, take_nearest, tube_crossings,
 };
 use super::maths::{TINY, greater, lesser, whole_part};
+use super::outline::is_on_module;
 
 /// The bits of a grid's entry that mark a module's first row and its first column.
 pub const IN_FIRST_ROW: u32 = 1;
@@ -52,8 +53,8 @@ pub fn bin_of(position: f32, count: u32) -> u32 {
 }
 
 #[inline(always)]
-fn holds(plane: &Plane, offset: Vec3) -> bool {
-    offset.dot(plane.u).abs() <= plane.half_u && offset.dot(plane.v).abs() <= plane.half_v
+fn holds(apparatus: &impl Apparatus, plane: &Plane, module: u32, offset: Vec3) -> bool {
+    is_on_module(apparatus, plane, module, Vec2::new(offset.dot(plane.u), offset.dot(plane.v)))
 }
 
 #[inline(always)]
@@ -62,17 +63,19 @@ fn is_within(value: f32, range: Vec2) -> bool {
 }
 
 #[inline(always)]
-pub fn try_module(search: &mut Search, plane: &Plane, module: u32) {
+pub fn try_module(apparatus: &impl Apparatus, search: &mut Search, plane: &Plane, module: u32) {
     let offset = search.start - plane.center;
     let height = offset.dot(plane.normal);
     let is_on_plane = starts_on(&*search, module, height);
-    if is_on_plane && is_due_here(&*search, module) && holds(plane, offset) {
+    if is_on_plane && is_due_here(&*search, module) && holds(apparatus, plane, module, offset) {
         take_nearest(search, module, 0.0, plane.normal, height);
     }
     let crossings = plane_crossings(&*search, plane.normal, if is_on_plane { 0.0 } else { height });
-    if crossings.x < search.fraction && holds(plane, offset + displacement_at(&*search, crossings.x)) {
+    if crossings.x < search.fraction && holds(apparatus, plane, module, offset + displacement_at(&*search, crossings.x)) {
         take_nearest(search, module, crossings.x, plane.normal, height);
-    } else if crossings.y < search.fraction && holds(plane, offset + displacement_at(&*search, crossings.y)) {
+    } else if crossings.y < search.fraction
+        && holds(apparatus, plane, module, offset + displacement_at(&*search, crossings.y))
+    {
         take_nearest(search, module, crossings.y, plane.normal, height);
     }
 }
@@ -170,7 +173,7 @@ fn try_modules_in(apparatus: &impl Apparatus, search: &mut Search, shell: &Shell
             let flags = column_flag | if position < second_row_at { 0u32 } else { IN_FIRST_ROW };
             if (entry & flags) == flags {
                 let module = entry >> ENTRY_FLAG_BITS;
-                try_module(search, apparatus.plane(module), module);
+                try_module(apparatus, search, apparatus.plane(module), module);
             }
         }
     }

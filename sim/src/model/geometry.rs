@@ -7,7 +7,6 @@ use helixa_core::table::Table;
 use helixa_shaders::simulation::apparatus::{PLATE, SHELL_BINS, SensorType, Shell, SmoothShell, TUBE, Volume};
 use helixa_shaders::simulation::navigate::bin_of;
 use helixa_shaders::simulation::path::MAX_SAGITTA_MM;
-use helixa_shaders::simulation::random::{branch, draw_uniform, stream};
 
 use super::matter::absorber;
 use super::rectangle::{Rectangle, Region};
@@ -20,6 +19,7 @@ impl Model {
     pub(super) fn add_geometry(&mut self, detector: &Detector) {
         let description = &detector.description;
         let modules = self.add_modules(detector);
+        self.add_outlines(detector);
         // These are the regions in which a chord can lie if its step crosses a shell.
         let mut reaches = Vec::new();
         for part in &description.passive {
@@ -34,11 +34,12 @@ impl Model {
             reaches.extend(tubes.into_iter().chain(plates).map(|wall| self.add_passive(wall, &tpc.gas, 0.0)));
         }
         let passives = reaches.len() as u32;
-        let mut members = vec![Vec::new(); detector.layers.len()];
+        let mut members = vec![Vec::<(u32, &Rectangle)>::new(); detector.layers.len()];
         modules.iter().zip(0..).for_each(|(module, row)| members[module.layer as usize].push((row, module)));
         for (layer, members) in detector.layers.iter().zip(&members) {
             let region = self.add_grid(layer.is_barrel, members);
-            self.add_sensor(layer, members.iter().map(|(_, module)| 4.0 * module.half.element_product()).sum());
+            let area_of = |row: usize| detector.shapes[row].area(&detector.modules.row(row));
+            self.add_sensor(layer, members.iter().map(|&(row, _)| area_of(row as usize)).sum());
             sensors = sensors.joined(region);
             reaches.push(region);
         }
@@ -66,14 +67,14 @@ impl Model {
         let defects = &detector.description.defects;
         let mut modules = Vec::new();
         for row in 0..detector.modules.rows() {
-            let random = &mut branch(stream(defects.seed, 0), row as u32);
+            let fault = defects.fault_of(row as u32);
             let nominal = Rectangle::new(&detector.modules.row(row));
-            let module = nominal.misaligned(defects, random);
-            self.planes.push(module.as_plane(f64::from(draw_uniform(random)) < defects.dead_fraction));
+            let module = nominal.misaligned(&fault);
+            self.planes.push(module.as_plane(fault.is_dead));
             self.nominal_planes.push(nominal.as_plane(false));
             modules.push(module);
         }
-        for &module in &defects.dead_modules {
+        for &module in defects.dead_modules.iter().chain(detector.known_dead_modules()) {
             self.planes.get_mut(module as usize).into_iter().for_each(|plane| plane.is_dead = 1);
         }
         modules
@@ -100,7 +101,8 @@ impl Model {
         self.absorbers.push(absorber(&matter, sensor.material));
         self.sensors.push(SensorType {
             pitch: single([sensor.pitch_u, sensor.pitch_v]),
-            sigma: single([sensor.sigma_u, sensor.sigma_v]),
+            sigma: single(layer.resolution),
+            errors: single([sensor.sigma_u, sensor.sigma_v]),
             thickness: sensor.thickness as f32,
             has_strips: (sensor.readout == Readout::Strips).into(),
         });

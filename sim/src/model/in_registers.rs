@@ -1,8 +1,8 @@
 //! The model as a loop over lanes sees it.
 
 use helixa_shaders::simulation::apparatus::{
-    Absorber, Apparatus, Catalogue, Effects, GasVolume, Generators, Kind, Magnet, Mode, PadLine, Plane, SensorType,
-    Shell, SmoothShell, Volume,
+    Absorber, Apparatus, Catalogue, Effects, GasVolume, Generators, Kind, Magnet, Mode, Outline, PadLine, Plane,
+    SensorType, Shell, SmoothShell, Volume,
 };
 
 use super::Model;
@@ -20,6 +20,8 @@ pub struct InRegisters<'a> {
     pub has_chamber: bool,
     /// A lane's own module and sensor, which are then given for every index.
     pub module: Option<(Plane, SensorType)>,
+    /// A lane's own outline, which is then given for every index. Without it, every module is taken as its rectangle.
+    pub outline: Option<Outline>,
 }
 
 impl Model {
@@ -27,7 +29,7 @@ impl Model {
     pub fn in_registers(&self) -> InRegisters<'_> {
         let Self { effects, volume, magnet, gas, field_kind, .. } = *self;
         let has_chamber = self.has_chamber();
-        InRegisters { model: self, effects, volume, magnet, gas, field_kind, has_chamber, module: None }
+        InRegisters { model: self, effects, volume, magnet, gas, field_kind, has_chamber, module: None, outline: None }
     }
 }
 
@@ -57,6 +59,11 @@ impl Apparatus for InRegisters<'_> {
         gas(&self) -> &GasVolume = &self.gas;
         field_kind(&self) -> u32 = self.field_kind;
         has_chamber(&self) -> bool = self.has_chamber;
+        has_outlines(&self) -> bool = self.outline.is_some();
+        outline(&self, index) -> &Outline = match &self.outline {
+            Some(outline) => outline,
+            None => self.model.outline(index),
+        };
         plane(&self, index) -> &Plane = match &self.module {
             Some((plane, _)) => plane,
             None => self.model.plane(index),

@@ -7,6 +7,7 @@ mod grid;
 mod in_registers;
 mod magnet;
 mod matter;
+mod outlines;
 mod particles;
 mod rectangle;
 
@@ -15,8 +16,8 @@ use std::f64::consts::TAU;
 use glam::{DVec2, Vec2};
 use helixa_core::detector::Detector;
 use helixa_shaders::simulation::apparatus::{
-    Absorber, Apparatus, Catalogue, Effects, GasVolume, Generators, Kind, Magnet, Mode, PadLine, Plane, SensorType,
-    Shell, SmoothShell, Volume,
+    Absorber, Apparatus, Catalogue, Effects, GasVolume, Generators, Kind, Magnet, Mode, Outline, PadLine, Plane,
+    SensorType, Shell, SmoothShell, Volume,
 };
 
 pub use self::in_registers::InRegisters;
@@ -33,8 +34,10 @@ pub struct Model {
     pub catalogue: Catalogue,
     pub generators: Generators,
     pub field_kind: u32,
+    pub has_radial_strips: bool,
     pub planes: Vec<Plane>,
     pub nominal_planes: Vec<Plane>,
+    pub outlines: Vec<Outline>,
     pub shells: Vec<Shell>,
     pub smooth_shells: Vec<SmoothShell>,
     pub absorbers: Vec<Absorber>,
@@ -114,7 +117,7 @@ impl Apparatus for Model {
         effects: Effects, volume: Volume, magnet: Magnet, gas: GasVolume, catalogue: Catalogue, generators: Generators;
         plane in planes: Plane, nominal_plane in nominal_planes: Plane, shell in shells: Shell,
         smooth_shell in smooth_shells: SmoothShell, absorber in absorbers: Absorber, sensor in sensors: SensorType,
-        pad_line in pad_lines: PadLine, kind in kinds: Kind, mode in modes: Mode
+        pad_line in pad_lines: PadLine, kind in kinds: Kind, mode in modes: Mode, outline in outlines: Outline
     }
 
     #[inline(always)]
@@ -125,6 +128,11 @@ impl Apparatus for Model {
     #[inline(always)]
     fn has_chamber(&self) -> bool {
         !self.pad_lines.is_empty()
+    }
+
+    #[inline(always)]
+    fn has_outlines(&self) -> bool {
+        !self.outlines.is_empty()
     }
 
     #[inline(always)]

@@ -1,11 +1,10 @@
 //! Modules and the rings around them, in double precision.
 
 use glam::{DQuat, DVec2, DVec3};
-use helixa_core::detector::{Defects, Module};
+use helixa_core::detector::{Fault, Module};
 use helixa_shaders::simulation::apparatus::Plane;
-use helixa_shaders::simulation::random::{Random, draw_gaussians};
 
-/// A module.
+/// The rectangle that holds a module.
 #[derive(Clone, Copy, Debug)]
 pub struct Rectangle {
     pub center: DVec3,
@@ -13,7 +12,7 @@ pub struct Rectangle {
     u: DVec3,
     v: DVec3,
     /// Half the size along u and v.
-    pub half: DVec2,
+    half: DVec2,
     pub layer: u32,
 }
 
@@ -22,11 +21,6 @@ pub struct Rectangle {
 pub struct Region {
     pub r: [f64; 2],
     pub z: [f64; 2],
-}
-
-fn gaussian_vector(random: &mut Random) -> DVec3 {
-    let transverse = draw_gaussians(random);
-    transverse.extend(draw_gaussians(random).x).as_dvec3()
 }
 
 impl Rectangle {
@@ -39,9 +33,9 @@ impl Rectangle {
     }
 
     #[must_use]
-    pub fn misaligned(&self, defects: &Defects, random: &mut Random) -> Self {
-        let center = self.center + defects.shift * gaussian_vector(random);
-        let rotation = DQuat::from_scaled_axis(defects.rotation * gaussian_vector(random));
+    pub fn misaligned(&self, fault: &Fault) -> Self {
+        let center = self.center + fault.shift;
+        let rotation = DQuat::from_scaled_axis(fault.rotation);
         Self { center, normal: rotation * self.normal, u: rotation * self.u, v: rotation * self.v, ..*self }
     }
 

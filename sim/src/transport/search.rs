@@ -8,7 +8,7 @@ use std::hint::black_box;
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use fearless_simd::u32x8;
-use helixa_shaders::simulation::apparatus::{Apparatus, Plane, Shell};
+use helixa_shaders::simulation::apparatus::{Apparatus, Outline, Plane, Shell};
 use helixa_shaders::simulation::chord::{Chord, spans_inside};
 use helixa_shaders::simulation::intersect::{Search, take_nearest};
 use helixa_shaders::simulation::navigate::{
@@ -18,7 +18,7 @@ use helixa_shaders::simulation::navigate::{
 
 use super::Begun;
 use crate::lanes::{Block, LANES, first_lanes, lanes_of, lanes_other_than, padded, vectorised};
-use crate::model::Model;
+use crate::model::{InRegisters, Model};
 
 /// A grid's entries are read this many at a time.
 const ENTRIES_AT_ONCE: usize = 8;
@@ -62,6 +62,7 @@ struct Blocks {
     chords: Block<Chord>,
     shells: Block<Shell>,
     planes: Block<Plane>,
+    outlines: Block<Outline>,
     windows: Block<Window>,
 }
 
@@ -95,7 +96,11 @@ impl Searches {
             while !self.pending.is_empty() {
                 self.list_columns(model, first);
                 let candidates = self.list_candidates(model);
-                self.try_modules(model, candidates);
+                if model.has_outlines() {
+                    self.try_modules::<true>(model, candidates);
+                } else {
+                    self.try_modules::<false>(model, candidates);
+                }
                 self.drop_tried();
             }
         }
@@ -200,7 +205,7 @@ impl Searches {
     }
 
     #[inline(never)]
-    fn try_modules(&mut self, model: &Model, candidates: usize) {
+    fn try_modules<const HAS_OUTLINES: bool>(&mut self, model: &Model, candidates: usize) {
         let Self { rows, candidate_particles, candidate_modules, blocks, .. } = self;
         let chunks = candidate_particles[..candidates].chunks(LANES).zip(candidate_modules[..candidates].chunks(LANES));
         vectorised!(simd => for (particles, modules) in chunks {
@@ -208,7 +213,10 @@ impl Searches {
             let (particles, modules) = (padded(particles), padded(modules));
             blocks.searches.gather(simd, rows, &particles);
             blocks.planes.gather(simd, &model.planes, &modules);
-            let is_found = try_module_lanes(&mut blocks.searches, &blocks.planes, &modules);
+            if HAS_OUTLINES {
+                blocks.outlines.gather(simd, &model.outlines, &modules);
+            }
+            let is_found = try_module_lanes::<HAS_OUTLINES>(model, blocks, &modules);
             keep_nearer(rows, &particles, &blocks.searches, lanes_other_than(simd, &is_found, 0) & used);
         });
     }
@@ -245,11 +253,18 @@ fn try_passive_lanes(
 
 /// Returns 1 for each lane that has found its module.
 #[inline(always)]
-fn try_module_lanes(searches: &mut Block<Search>, planes: &Block<Plane>, modules: &[u32; LANES]) -> [u32; LANES] {
+fn try_module_lanes<const HAS_OUTLINES: bool>(
+    model: &Model,
+    blocks: &mut Blocks,
+    modules: &[u32; LANES],
+) -> [u32; LANES] {
+    let Blocks { searches, planes, outlines, .. } = blocks;
+    let constants = model.in_registers();
     let mut is_found = [0; LANES];
     for lane in 0..LANES {
         let mut search = searches.get(lane);
-        try_module(&mut search, &planes.get(lane), modules[lane]);
+        let outline = if HAS_OUTLINES { Some(outlines.get(lane)) } else { None };
+        try_module(&InRegisters { outline, ..constants }, &mut search, &planes.get(lane), modules[lane]);
         searches.set(lane, search);
         is_found[lane] = u32::from(search.surface == modules[lane]);
     }

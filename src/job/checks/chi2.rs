@@ -1,9 +1,10 @@
 //! Do the hits lie as far from their tracks as their errors and the material say?
 
-use helixa_core::detector::Description;
+use helixa_core::detector::Detector;
 
+use super::alignment::{missing_error, options_to_add, two_digits};
 use super::quantiles::{median, quantile};
-use super::survey::Survey;
+use super::survey::{Survey, SurveyedTrack};
 
 /// Decays, electrons and merged clusters make a tail, but leave the median χ² well below this multiple of its value.
 const MAX_RATIO: f64 = 2.0;
@@ -23,8 +24,7 @@ struct Ratios {
 
 impl Ratios {
     fn of(survey: &Survey) -> Option<Self> {
-        let fitted = survey.tracks().filter(|track| track.ndof > 0);
-        let ratios: Vec<_> = fitted.map(|track| f64::from(track.chi2) / median_chi2(track.ndof)).collect();
+        let ratios: Vec<_> = survey.tracks().filter_map(ratio_of).collect();
         if ratios.len() < MIN_TRACKS {
             return None;
         }
@@ -36,23 +36,22 @@ impl Ratios {
     }
 }
 
+/// A track's χ² over the median that it should have.
+pub fn ratio_of(track: &SurveyedTrack) -> Option<f64> {
+    (track.ndof > 0).then(|| f64::from(track.chi2) / median_chi2(track.ndof))
+}
+
 /// This is Wilson and Hilferty's approximation, which is good to 3 % even for one degree of freedom.
 fn median_chi2(ndof: u32) -> f64 {
     let ndof = f64::from(ndof);
     ndof * (1.0 - 2.0 / (9.0 * ndof)).powi(3)
 }
 
-pub fn too_high(survey: &Survey, description: &Description) -> Option<String> {
+pub fn too_high(survey: &Survey, detector: &Detector) -> Option<String> {
     let Ratios { tracks, median, .. } = Ratios::of(survey).filter(|ratios| ratios.interval[0] > MAX_RATIO)?;
-    let defects = &description.defects;
-    let cause = if description.tpc.is_some() {
-        "Raise `tpc.errors`, and check the field and `tpc.gas`."
-    } else if defects.shift > 0.0 || defects.rotation > 0.0 {
-        "`defects.shift` or `defects.rotation` has misaligned the modules. To allow for that, give `reconstruct` \
-         `--ignore-column sigma_u --ignore-column sigma_v`, and raise the sensors' `sigma_u` and `sigma_v`."
-    } else {
-        "If the modules are misaligned, correct the hits' positions or widen their errors, which are the columns \
-         `sigma_u` and `sigma_v`, or else the sensors'. Otherwise check the field's strength and the material."
+    let cause = match detector.description.tpc {
+        Some(_) => "Raise `tpc.errors`, and check the field and `tpc.gas`.".to_owned(),
+        None => misalignment(survey, detector)?,
     };
     Some(format!(
         "The median chi2 of {tracks} tracks is {median:.1} times what the hits' errors and the material allow, so \
@@ -60,6 +59,24 @@ pub fn too_high(survey: &Survey, description: &Description) -> Option<String> {
          are too small. {cause}",
         median.sqrt()
     ))
+}
+
+/// Words the misalignment that would explain the χ², and the setting that allows for it.
+fn misalignment(survey: &Survey, detector: &Detector) -> Option<String> {
+    let missing = missing_error(survey, detector)?;
+    let (size, options) = (two_digits(missing), options_to_add(missing, detector));
+    let defects = &detector.description.defects;
+    Some(if defects.shift > 0.0 || defects.rotation > 0.0 {
+        format!(
+            "`defects.shift` or `defects.rotation` has misaligned the modules, by about {size} mm more than the \
+             errors allow for. Give `{options}`."
+        )
+    } else {
+        format!(
+            "A misalignment of the modules by about {size} mm would explain that: correct the hits' positions, or \
+             give `{options}`. Otherwise check the field's strength and the material."
+        )
+    })
 }
 
 pub fn too_low(survey: &Survey) -> Option<String> {

@@ -25,7 +25,8 @@ pub fn in_barrels(detector: &Detector, changed: &[String]) -> Vec<String> {
         }
         // A barrel's modules are listed stave by stave, and the first of each stands for all.
         let rows = (0..detector.modules.layer.len()).filter(|&row| detector.modules.layer[row] as usize == index);
-        let staves = rows.step_by(barrel.modules_per_stave as usize).map(|row| detector.modules.row(row));
+        let per_stave = barrel.modules_per_stave * detector.layers[index].sensor.sides();
+        let staves = rows.step_by(per_stave as usize).map(|row| detector.modules.row(row));
         let covered = covered_share(staves.map(azimuths).collect());
         if covered < 1.0 - MAX_OPEN_SHARE {
             // Staggered staves come in pairs.

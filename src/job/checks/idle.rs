@@ -1,6 +1,6 @@
 //! Settings that are valid, but can have no effect beside the others or on this input.
 
-use helixa_core::detector::{Description, Detector};
+use helixa_core::detector::{Defects, Description, Detector};
 use helixa_sim::Scenario;
 use toml::{Table, Value};
 
@@ -137,15 +137,30 @@ impl IdleKeys {
         for name in detector.sensors.keys().filter(|&name| detector.layers.iter().all(|layer| layer.sensor != *name)) {
             self.blame(&[&format!("sensors.{name}")], &format!("no layer has the sensor `{name}`"));
         }
-        if has_table_of_modules {
+        if detector.layers.iter().all(|layer| detector.sensors[&layer.sensor].alignment_error.is_some()) {
+            self.blame(&["alignment_error"], "every layer's sensor has an `alignment_error` of its own");
+        }
+        if detector.defects.dead_modules.is_empty() && detector.defects.dead_fraction == 0.0 {
             self.blame(
-                &["layers.*.barrel", "layers.*.disk", "sensors.*.half_u", "sensors.*.half_v"],
+                &["defects.known"],
+                "it applies to `defects.dead_modules` and `defects.dead_fraction`, which kill no module",
+            );
+        }
+        if has_table_of_modules {
+            let outlines = ["sensors.*.half_u", "sensors.*.half_u_narrow", "sensors.*.half_v", "sensors.*.shape"];
+            self.blame(
+                &[&["layers.*.barrel", "layers.*.disk"][..], &outlines].concat(),
                 "a table of modules, from `--modules` or from the input, gives the place and the size of every sensor",
             );
         }
     }
 
-    pub fn without_simulation(&mut self) {
+    pub fn without_simulation(&mut self, defects: &Defects) {
+        let mut for_reconstruction = vec!["defects.known", "defects.known_dead_modules"];
+        if defects.known {
+            for_reconstruction.extend(["defects.dead_modules", "defects.dead_fraction", "defects.seed"]);
+        }
+        self.unblamed.retain(|key| !for_reconstruction.contains(&key.as_str()));
         self.blame(&["defects", "world"], "that concerns only the simulator, and these hits are read from an input");
     }
 

@@ -3,6 +3,7 @@
 //! They look at a bounded [`Survey`] of the first events and never at the truth. A finding must be both significant
 //! and large enough to cost tracks or vertices, so that clean input gives none however many or few events it has.
 
+mod alignment;
 mod beam;
 mod chi2;
 mod gaps;
@@ -87,8 +88,8 @@ impl<'a> InputChecks<'a> {
     fn warn_of_idle_options(&self, messages: &Messages) {
         let Prepared { source, detector, start, .. } = self.prepared;
         let mut idle = IdleKeys::among(self.detector_keys.clone());
-        idle.without_simulation();
         idle.in_detector(&detector.description, self.prepared.has_table_of_modules());
+        idle.without_simulation(&detector.description.defects);
         idle.warnings.into_iter().for_each(|warning| messages.warn(warning));
         let for_hits =
             [("--modules", source.modules.is_some()), ("--ignore-column", !source.ignored_columns.is_empty())];
@@ -122,7 +123,7 @@ impl<'a> InputChecks<'a> {
         findings.extend(of_sensors);
         findings.extend(simulated.and_then(|simulated| origin::errors(simulated, detector, survey)));
         if findings.is_empty() {
-            findings.extend(chi2::too_high(survey, in_use));
+            findings.extend(chi2::too_high(survey, detector));
             findings.extend(chi2::too_low(survey).filter(|_| !self.is_idealised));
         }
         if chain.has_stage("doublets") {

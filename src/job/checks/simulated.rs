@@ -33,7 +33,7 @@ pub(in crate::job) fn check_simulation(
         return Ok(Vec::new());
     }
     let survey = survey_of(simulation, chain, interrupt)?;
-    let mut findings = Vec::from_iter(chi2::too_high(&survey, description).filter(|_| is_misaligned));
+    let mut findings = Vec::from_iter(chi2::too_high(&survey, &simulation.detector).filter(|_| is_misaligned));
     if reads_files {
         let is_moved = !is_off(&simulation.info.settings, "hepmc.beam_spot");
         let also = " Give `--set hepmc.beam_spot=false` too, since the HepMC file has already placed its collisions.";

@@ -41,6 +41,7 @@ pub(super) struct SurveyedHit {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct SurveyedTrack {
+    pub pt: f32,
     pub phi: f32,
     pub d0: f32,
     pub sigma_d0: f32,
@@ -157,7 +158,7 @@ impl<'a> Surveyor<'a> {
             layer: hit.layer,
             errors: [hit.sigma_u, hit.sigma_v],
             size_v: hit.size_v,
-            stray: stray_distance(&hit, &self.detector.modules),
+            stray: stray_distance(&hit, self.detector),
         };
         let rows = spread_over(0..hits.rows()).map(|row| hits.row(row));
         rows.filter(|hit| hit.sigma_u.is_finite() && hit.sigma_v.is_finite()).map(survey).collect()
@@ -171,10 +172,10 @@ fn spread_over(rows: Range<usize>) -> impl Iterator<Item = usize> {
 }
 
 fn some_tracks(tracks: &Tracks, event: usize) -> Vec<SurveyedTrack> {
-    let survey = |Track { quality, phi, d0, var_d0, z0, chi2, ndof, .. }| {
+    let survey = |Track { quality, pt, phi, d0, var_d0, z0, chi2, ndof, .. }| {
         let sigma_d0 = var_d0.sqrt();
-        let is_usable = quality > 0 && [phi, d0, sigma_d0, z0, chi2].iter().all(|value| value.is_finite());
-        is_usable.then_some(SurveyedTrack { phi, d0, sigma_d0, z0, chi2, ndof })
+        let is_usable = quality > 0 && [pt, phi, d0, sigma_d0, z0, chi2].iter().all(|value| value.is_finite());
+        is_usable.then_some(SurveyedTrack { pt, phi, d0, sigma_d0, z0, chi2, ndof })
     };
     spread_over(tracks.event(event)).map(|row| tracks.row(row)).filter_map(survey).collect()
 }

@@ -1,0 +1,77 @@
+//! The faults of modules, and how they are drawn.
+
+use glam::DVec3;
+use helixa_shaders::simulation::random::{Random, branch, draw_gaussians, draw_uniform, stream};
+
+use crate::{Error, Result, settings};
+
+settings! {
+    /// Faults of the modules. Reconstruction is told only of those dead modules that are said to be known.
+    pub struct Defects("defects") {
+        /// The modules that give no hits, by their `module_id` in a simulation's files.
+        dead_modules: Vec<u32> = Vec::new();
+        /// The probability, from 0 to 1, that any other module is dead.
+        dead_fraction: f64 = 0.0, fraction;
+        /// Whether reconstruction is told which modules `dead_modules` and `dead_fraction` have killed.
+        known: bool = false;
+        /// Further modules that give no hits, and of which reconstruction is always told.
+        known_dead_modules: Vec<u32> = Vec::new();
+        /// The Gaussian width in mm of each module's random displacement along each axis.
+        shift: f64 = 0.0, between(0.0, 5.0);
+        /// The Gaussian width in rad of each module's random rotation about each axis through its centre.
+        rotation: f64 = 0.0, between(0.0, 0.1);
+        /// The random seed that decides which modules are dead and how each is moved, in all events alike.
+        seed: u32 = 0;
+    }
+}
+
+/// What chance does to one module.
+pub struct Fault {
+    /// The displacement in mm.
+    pub shift: DVec3,
+    /// The axis of the rotation, as long as its angle in rad.
+    pub rotation: DVec3,
+    pub is_dead: bool,
+}
+
+fn gaussian_vector(random: &mut Random) -> DVec3 {
+    let transverse = draw_gaussians(random);
+    transverse.extend(draw_gaussians(random).x).as_dvec3()
+}
+
+impl Defects {
+    pub fn fault_of(&self, module: u32) -> Fault {
+        let random = &mut branch(stream(self.seed, 0), module);
+        let shift = self.shift * gaussian_vector(random);
+        let rotation = self.rotation * gaussian_vector(random);
+        Fault { shift, rotation, is_dead: f64::from(draw_uniform(random)) < self.dead_fraction }
+    }
+
+    /// Whether the settings name any module that reconstruction is told of.
+    pub fn names_known_modules(&self) -> bool {
+        !self.known_dead_modules.is_empty() || (self.known && !self.dead_modules.is_empty())
+    }
+
+    /// The dead modules that reconstruction is told of, in a detector with `count` modules.
+    pub(super) fn known_among(&self, count: u32) -> Result<Vec<u32>> {
+        check_exist("known_dead_modules", &self.known_dead_modules, count)?;
+        let mut known = self.known_dead_modules.clone();
+        if self.known {
+            self.check_dead_modules(count)?;
+            known.extend(&self.dead_modules);
+            known.extend((0..count).filter(|&module| self.fault_of(module).is_dead));
+        }
+        Ok(known)
+    }
+
+    /// Fails if `dead_modules` names one that a detector with `count` modules lacks.
+    pub fn check_dead_modules(&self, count: u32) -> Result<()> {
+        check_exist("dead_modules", &self.dead_modules, count)
+    }
+}
+
+fn check_exist(key: &str, modules: &[u32], count: u32) -> Result<()> {
+    let Some(id) = modules.iter().find(|&&id| id >= count) else { return Ok(()) };
+    let last = count.saturating_sub(1);
+    Err(Error::input(format!("setting `defects.{key}`: the detector has no module {id}, only 0 to {last}")))
+}
