@@ -35,15 +35,18 @@ impl HitUsage {
         self.used += other.used;
     }
 
-    /// The text of a warning, if next to none of the hits were used.
-    pub fn warning_if_low(self) -> Option<String> {
+    /// The text of a warning, if next to none of the hits were used. Only hits that `are_read` from an input can
+    /// belong to another detector or be in another unit.
+    pub fn warning_if_low(self, are_read: bool) -> Option<String> {
         let Self { hits, used } = self;
         let is_low = hits >= MIN_HITS_TO_WARN && 100 * used < LOW_USAGE_PERCENT * hits;
+        let of_input = "that `--detector` describes the layers, the field and the beam spot of these hits, that \
+            `--unit` is the unit of their lengths (mm, cm or m)";
+        let of_detector = if are_read { of_input } else { "that the particles cross enough layers" };
         is_low.then(|| {
             format!(
-                "Only {used} of {hits} hits are on tracks or seeds, so nearly all particles were missed. Check that \
-                 `--detector` describes the detector and the magnetic field of these hits, that `--unit` is the unit \
-                 of their lengths (mm, cm or m), and that the chain's cuts, such as its lowest pT, suit the particles."
+                "Only {used} of {hits} hits are on tracks or seeds, so nearly all particles were missed. Check \
+                 {of_detector}, and that the chain's cuts, such as its lowest pT, suit the particles."
             )
         })
     }

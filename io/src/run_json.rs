@@ -49,6 +49,9 @@ pub struct RunInfo {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parts: Option<usize>,
     pub events: u64,
+    /// The number of a simulation's events in which no particle has left a hit.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub empty_events: u64,
     /// A simulation's events are numbered from here, the empty ones too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_event: Option<u64>,
@@ -89,6 +92,10 @@ pub struct RunInfo {
     pub detector: toml::Table,
 }
 
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
 impl RunInfo {
     /// A run of no events on the CPU.
     pub fn new(contents: Contents, detector: &Description, settings: &[Resolved]) -> Self {
@@ -99,6 +106,7 @@ impl RunInfo {
             files: Vec::new(),
             parts: None,
             events: 0,
+            empty_events: 0,
             first_event: None,
             seed: None,
             scenario: None,

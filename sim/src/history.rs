@@ -17,6 +17,10 @@ impl Recordings for Records<'_> {
     fn recorded_collision(&self, event: u32, number: u32) -> RecordedCollision {
         self.collisions.row(self.collisions.event(event as usize).start + number as usize)
     }
+
+    fn count_recorded(&self, event: u32) -> u32 {
+        self.collisions.event(event as usize).len() as u32
+    }
 }
 
 /// The part of a crossing that counting a particle's hits needs. A particle's crossings lie far apart, and only this much

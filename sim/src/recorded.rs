@@ -19,7 +19,7 @@ const PICKING_BRANCH: u32 = u32::MAX;
 table! {
     /// An event's collisions that come from a file: the signal's first, and then the pile-up's.
     pub struct RecordedCollisions("recorded_collisions") of use RecordedCollision {
-        x: f32, y: f32, z: f32, first: u32, primaries: u32, in_event: u32,
+        x: f32, y: f32, z: f32, first: u32, primaries: u32,
     }
 }
 
@@ -40,7 +40,6 @@ impl Fetcher<'_> {
     /// Adds the event with this number. Fails if the temporary copy of a file cannot be read back.
     pub fn add_event(&mut self, scenario: &Scenario, model: &Model, number: u64) -> Result<()> {
         let first_row = self.particles.rows();
-        let first_collision = self.collisions.rows();
         if let Some(records) = &scenario.signal_records {
             let record = records.get((number % records.count() as u64) as usize)?;
             record.iter().for_each(|collision| self.add_collision(collision, DQuat::IDENTITY, first_row));
@@ -55,8 +54,6 @@ impl Fetcher<'_> {
                 record.iter().for_each(|collision| self.add_collision(collision, rotation, first_row));
             }
         }
-        let in_event = self.collisions.rows() - first_collision;
-        self.collisions.in_event[first_collision..].fill(in_event as u32);
         self.collisions.end_event();
         self.particles.end_event();
         Ok(())
@@ -72,7 +69,6 @@ impl Fetcher<'_> {
             z,
             first: first as u32,
             primaries: record.primaries.len() as u32,
-            in_event: 0,
         });
         for particle in record.primaries.iter().chain(&record.products) {
             let [px, py, pz] = (rotation * particle.momentum).as_vec3().to_array();

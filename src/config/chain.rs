@@ -12,7 +12,6 @@ use helixa_core::{Error, Result};
 use helixa_systems::adapt::{TrackingSettings, adapt};
 use toml::Table;
 
-use super::auto::Choice;
 use super::changes::overlay;
 use super::definition::Definition;
 use super::presets::Kind;
@@ -27,12 +26,8 @@ impl Config {
     /// The chain, checked against a detector.
     pub fn chain(&mut self, definition: impl Into<Definition>, detector: &Arc<Detector>) -> Result<Chain> {
         let definition = definition.into();
-        let choice = Choice::for_detector(detector);
-        self.auto_chain = Some(choice.chain);
+        self.detector_for_auto = Some(detector.clone());
         let layers = self.layers(Kind::Chain, &definition)?;
-        if layers.iter().any(|layer| layer.is_auto) {
-            self.messages.note(choice);
-        }
         self.adapted_chain(&definition.to_string(), &layers, detector).map_err(|error| self.locate(error))
     }
 

@@ -1,16 +1,18 @@
 //! Loads documents, applies a user's changes to them, and says in which file and line a mistake is.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use helixa_core::context::Messages;
-use helixa_core::detector::Description;
+use helixa_core::detector::{Description, Detector};
 use helixa_core::imported::Given;
 use helixa_core::settings::decode;
 use helixa_core::{Error, Result};
 use helixa_sim::Scenario;
 use toml::{Table, Value};
 
-use super::auto::AUTO;
+use super::auto::{AUTO, Choice};
+use super::changed_keys::leaves;
 use super::changes::{Change, Changes, overlay, owner_of};
 use super::definition::Definition;
 use super::document::{self, PATHS};
@@ -25,8 +27,6 @@ const MAX_EXTENDS: usize = 16;
 /// One of the documents that extend each other.
 pub(super) struct Layer {
     pub document: Table,
-    /// Whether it was named as `auto`.
-    pub is_auto: bool,
     /// Whether it is one of the program's own presets. Those come before all other layers.
     pub is_built_in: bool,
 }
@@ -39,8 +39,10 @@ pub struct Config {
     pub(super) changes: Vec<Change>,
     /// The user's table that chains are to start from, beside the hits.
     pub(super) start: Option<Given>,
-    /// The preset that `auto` stands for, once a detector is known.
-    pub(super) auto_chain: Option<&'static str>,
+    /// The detector for which `auto` chooses a preset, once one is known.
+    pub(super) detector_for_auto: Option<Arc<Detector>>,
+    /// The dotted keys that the user's own detector files state, as opposed to the presets that they extend.
+    keys_of_own_detector: Vec<String>,
     pub(super) messages: Messages,
     /// Each with its text.
     files: Vec<(PathBuf, String)>,
@@ -89,12 +91,21 @@ impl Config {
 
     pub fn detector(&mut self, definition: impl Into<Definition>) -> Result<Description> {
         let definition = definition.into();
-        let document = self.document(Kind::Detector, &definition)?;
+        let mut document = Table::new();
+        for layer in self.layers(Kind::Detector, &definition)? {
+            let own = layer.document.iter().filter(|_| !layer.is_built_in);
+            self.keys_of_own_detector.extend(own.flat_map(|(key, value)| leaves(key, value)).map(|(key, _)| key));
+            overlay(&mut document, layer.document);
+        }
         // A key that the whole document lacks has neither a parent key nor a line.
         self.detector_from(document).map_err(|error| match error.to_string().strip_prefix("setting ``: ") {
             Some(cause) => Error::input(cause).at(&definition),
             None => error,
         })
+    }
+
+    pub fn keys_of_own_detector(&self) -> &[String] {
+        &self.keys_of_own_detector
     }
 
     /// For a document that is complete, such as the one in a `run.json`.
@@ -143,18 +154,26 @@ impl Config {
         loop {
             let is_auto = kind == Kind::Chain && next == AUTO.into() && self.registry.preset(kind, AUTO).is_none();
             if is_auto {
-                next = self.auto_chain.unwrap_or(DEFAULT_CHAIN).into();
+                next = self.choose_chain().into();
             }
             let mut document = self.load(kind, &next, &mut folder)?;
             let base = document.remove("extends");
             let is_built_in = matches!(&next, Definition::Named(name) if self.registry.is_built_in(kind, name));
-            layers.insert(0, Layer { document, is_auto, is_built_in });
+            layers.insert(0, Layer { document, is_built_in });
             let Some(base) = base else { return Ok(layers) };
             if layers.len() > MAX_EXTENDS {
                 return Err(Error::input("`extends` leads in a circle").at(&next));
             }
             next = Definition::Named(decode("extends", base).map_err(|error| self.locate(error))?);
         }
+    }
+
+    /// Returns the preset that `auto` stands for, and says why.
+    fn choose_chain(&self) -> &'static str {
+        let Some(detector) = &self.detector_for_auto else { return DEFAULT_CHAIN };
+        let choice = Choice::for_detector(detector);
+        self.messages.note(&choice);
+        choice.chain
     }
 
     /// A file's name is relative to `folder`, which then becomes the folder of that file.

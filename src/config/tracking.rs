@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use helixa_core::detector::Detector;
 use helixa_core::schedule::Chain;
-use helixa_core::settings::{Settings, section};
+use helixa_core::settings::{Resolved, Settings, section};
 use helixa_core::{Error, Result};
 use helixa_systems::adapt::TrackingSettings;
 use toml::Table;
 
 use super::changes::overlay;
+use super::definition::Definition;
+use super::presets::Kind;
 use super::resolver::{Config, Layer};
 
 /// `doublets.min_pt` opens the later cuts only for tracks down to this, in GeV. Beyond it, soft fakes cost hard tracks
@@ -21,14 +23,7 @@ const LEAST_IMPLIED_PT: f64 = 0.15;
 impl Config {
     /// The chain of these layers, with the settings that follow from the detector and from `[tracking]`.
     pub(super) fn adapted_chain(&self, name: &str, layers: &[Layer], detector: &Arc<Detector>) -> Result<Chain> {
-        let presets = merged(layers.iter().filter(|layer| layer.is_built_in));
-        let mut own = merged(layers.iter().filter(|layer| !layer.is_built_in));
-        for change in self.changes.iter().filter(|change| ["tracking", "doublets"].contains(&change.section())) {
-            // A change to an entry of a list needs the whole chain, and is applied and checked there.
-            if !change.has_position() {
-                change.apply(&mut own)?;
-            }
-        }
+        let [presets, own] = self.presets_and_own(layers)?;
         let tuned: TrackingSettings = section(&presets)?;
         let stated: TrackingSettings = section(&own)?;
         let build = |stated: TrackingSettings| {
@@ -53,6 +48,30 @@ impl Config {
             }
         }
         Ok(chain)
+    }
+
+    /// The values of `[tracking]` from which a chain's settings are derived, unless it derives none from them.
+    pub fn tracking(&mut self, definition: &Definition) -> Result<Option<Resolved>> {
+        let layers = self.layers(Kind::Chain, definition)?;
+        let [presets, own] = self.presets_and_own(&layers)?;
+        let tuned: TrackingSettings = section(&presets)?;
+        let stated: TrackingSettings = section(&own)?;
+        let min_pt = stated.min_pt.or_else(|| lowered_doublet_pt(&own, &tuned)).or(tuned.min_pt);
+        let in_force = TrackingSettings { min_pt, max_d0: stated.max_d0.or(tuned.max_d0) };
+        Ok(tuned.min_pt.map(|_| Resolved::of(&in_force)))
+    }
+
+    /// What the presets among the layers state, and what the user does, with the changes that bear on `[tracking]`.
+    fn presets_and_own(&self, layers: &[Layer]) -> Result<[Table; 2]> {
+        let presets = merged(layers.iter().filter(|layer| layer.is_built_in));
+        let mut own = merged(layers.iter().filter(|layer| !layer.is_built_in));
+        for change in self.changes.iter().filter(|change| ["tracking", "doublets"].contains(&change.section())) {
+            // A change to an entry of a list needs the whole chain, and is applied and checked there.
+            if !change.has_position() {
+                change.apply(&mut own)?;
+            }
+        }
+        Ok([presets, own])
     }
 }
 

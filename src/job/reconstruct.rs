@@ -35,7 +35,7 @@ use super::reconstructed::{Outline, Reconstructed};
 use super::run_folder::reports_on;
 use super::source::{DOCUMENTS, Prepared, Source, Start};
 use super::totals::Totals;
-use super::warnings::{conclude, warn_of_empty_events};
+use super::warnings::{HitSource, conclude, warn_of_empty_events};
 use crate::config::Changes;
 use crate::export::Exports;
 
@@ -289,8 +289,8 @@ impl FolderRun<'_> {
         let Totals { mut info, empty_events } = sums.totals;
         let events = info.events;
         self.checks.warn_of_events(&sums.survey, messages);
-        warn_of_empty_events(empty_events, events, messages);
-        conclude(&mut info, engine, &self.prepared.explanations, messages);
+        warn_of_empty_events(empty_events, self.checks.stated_empty_events, events, messages);
+        conclude(&mut info, HitSource::Input, engine, &self.prepared.explanations, messages);
         tell_of_earlier_results(output.finish([info], &reports_on(&self.destination.root))?, self.environment);
         if let Some(first_result) = first_result {
             messages.status(describe_speed(new_events, self.start.elapsed(), first_result));

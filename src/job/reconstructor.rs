@@ -23,7 +23,7 @@ use super::reconstruct::{ReconstructJob, with_truth_of};
 use super::reconstructed::{Outline, Reconstructed};
 use super::source::Prepared;
 use super::totals::Totals;
-use super::warnings::{conclude, warn_of_empty_events};
+use super::warnings::{HitSource, conclude, warn_of_empty_events};
 use crate::export::Exports;
 
 /// Keeps its device, its compiled kernels and its buffers from call to call.
@@ -128,8 +128,8 @@ impl MemoryReconstructor {
         let (Totals { mut info, empty_events }, survey, collector) =
             found.expect("a stream that ends well was consumed");
         checks.warn_of_events(&survey, &context.messages);
-        warn_of_empty_events(empty_events, info.events, &context.messages);
-        conclude(&mut info, engine, &setup.prepared.explanations, &context.messages);
+        warn_of_empty_events(empty_events, checks.stated_empty_events, info.events, &context.messages);
+        conclude(&mut info, HitSource::Input, engine, &setup.prepared.explanations, &context.messages);
         collector.finish(info)
     }
 

@@ -23,7 +23,7 @@ use super::run_folder::{RECONSTRUCTION, REPORT, SIMULATION, reports_on};
 use super::run_plan::RunPlan;
 use super::sample::{Sample, Simulation};
 use super::stopwatch::Stopwatch;
-use super::warnings::conclude;
+use super::warnings::{HitSource, conclude};
 use crate::config::{Changes, Definition};
 
 #[derive(Clone, Debug, Default)]
@@ -101,7 +101,8 @@ impl RunJob {
             let mut sums = Sums::new(plan.outline.info.clone());
             let output = run.work_through(&destination, &mut sums)?;
             run.conclude(&mut sums)?;
-            let simulated = plan.simulation.info_from(&run.events.engine);
+            let empty_events = sums.totals.empty_events as u64;
+            let simulated = RunInfo { empty_events, ..plan.simulation.info_from(&run.events.engine) };
             let earlier = output.finish([simulated, sums.totals.info.clone()], &reports_on(&parts[1]))?;
             tell_of_earlier_results(earlier, environment);
             // The report states run.json as it was written, with its list of files.
@@ -214,7 +215,7 @@ impl<'scope, 'a> Run<'scope, 'a> {
         if let Some(contradictions) = self.contradictions.take() {
             join(contradictions)?.into_iter().for_each(|warning| messages.warn(warning));
         }
-        conclude(&mut sums.totals.info, &self.events.engine, &self.plan.explanations, messages);
+        conclude(&mut sums.totals.info, HitSource::Simulator, &self.events.engine, &self.plan.explanations, messages);
         Ok(())
     }
 

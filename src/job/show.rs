@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use helixa_core::detector::Detector;
-use helixa_core::schedule::{Chain, commented, commented_chain};
+use helixa_core::schedule::{Schedule, commented, commented_chain};
+use helixa_core::settings::Resolved;
 use helixa_core::{Error, Result};
 
 use super::environment::Environment;
@@ -28,8 +29,8 @@ impl ShowJob {
                 commented(&environment.config(&self.changes, &[self.kind])?.scenario(&self.definition)?.settings())
             }
             Kind::Chain => {
-                let (chain, detector) = self.chain(environment)?;
-                commented_chain(&chain.schedule(&detector)?)
+                let (schedule, tracking) = self.chain(environment)?;
+                commented_chain(&schedule) + &tracking.as_ref().map_or(String::new(), commented_out)
             }
         };
         Ok(text.trim_end().to_owned() + "\n")
@@ -45,12 +46,14 @@ impl ShowJob {
             }
             Kind::Scenario => Ok(setting_list::of_sections(&config()?.scenario(&self.definition)?.settings())),
             Kind::Chain => {
-                let (chain, detector) = self.chain(environment)?;
-                let schedule = chain.schedule(&detector)?;
+                let (schedule, tracking) = self.chain(environment)?;
+                // As in the text, these have no value, because a complete chain derives nothing from them.
+                let tracking = tracking.map(|section| Resolved { values: toml::Table::new(), ..section });
+                let sections = [schedule.settings(), tracking.as_slice()].concat();
                 let names: Vec<_> = schedule.stages().map(|(name, _)| name).collect();
                 let description = "The stages of the chain, in the order in which they run.".to_owned();
                 let stages = ListedSetting { key: "stages".to_owned(), value: Some(names.into()), description };
-                Ok([vec![stages], setting_list::of_sections(schedule.settings())].concat())
+                Ok([vec![stages], setting_list::of_sections(&sections)].concat())
             }
         }
     }
@@ -69,12 +72,26 @@ impl ShowJob {
         Ok(format!("{text}\n{DETECTOR_KEYS}"))
     }
 
-    /// Returns the chain with the detector that it was checked against.
-    fn chain(&self, environment: &Environment) -> Result<(Chain, Arc<Detector>)> {
+    /// Returns the chain's schedule, and the section `tracking` if its settings were derived from that.
+    fn chain(&self, environment: &Environment) -> Result<(Schedule, Option<Resolved>)> {
         let mut config = environment.config(&self.changes, &[Kind::Detector, Kind::Chain])?;
         let usual = if config.is_for_tpc(&self.definition)? { DEFAULT_TPC } else { DEFAULT_DETECTOR };
         let description = config.detector(self.detector.clone().unwrap_or(usual.into()))?;
         let detector = Arc::new(Detector::new(description)?);
-        Ok((config.chain(&self.definition, &detector)?, detector))
+        let schedule = config.chain(&self.definition, &detector)?.schedule(&detector)?;
+        Ok((schedule, config.tracking(&self.definition)?))
     }
+}
+
+/// The printed chain states every setting, so that the values from which they were derived can only be comments.
+fn commented_out(tracking: &Resolved) -> String {
+    let mut text =
+        "# The settings above were derived from these values. To change one, give `--set tracking.KEY=VALUE`\n\
+        # with the preset, or state it in a file that `extends` the preset.\n"
+            .to_owned();
+    for line in commented(std::slice::from_ref(tracking)).lines() {
+        let prefix = if line.is_empty() || line.starts_with(['#', '[']) { "" } else { "# " };
+        text += &format!("{prefix}{line}\n");
+    }
+    text
 }

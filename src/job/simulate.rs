@@ -48,8 +48,12 @@ impl SimulateJob {
         let work = |slot: &mut Slot, numbers: &[u64]| {
             simulate_batch(&simulation.detector, slot, numbers, environment.threads())
         };
-        engine.process_lists(batches, work, |(numbers, tables)| collector.add(numbers, tables))?;
-        collector.finish(conclude(&simulation, &engine, environment))
+        let mut counts = HitCounts::default();
+        engine.process_lists(batches, work, |(numbers, tables)| {
+            counts.add(&numbers, &tables[0]);
+            collector.add(numbers, tables)
+        })?;
+        collector.finish(conclude(&simulation, &counts, &engine, environment))
     }
 
     pub fn to_folder(&self, folder: &OutputFolder, environment: &Environment) -> Result<SimulateOutcome> {
@@ -66,19 +70,19 @@ impl SimulateJob {
 
         let meter = environment.counting("events", Some(simulation.count()));
         let run = Resumable { destination: &destination, fingerprint, meter: &meter, messages: environment.messages() };
-        let mut hits = 0;
-        let output = run.work_through(simulation.numbers().map(Ok), &mut hits, |numbers, output, hits| {
+        let mut counts = HitCounts::default();
+        let output = run.work_through(simulation.numbers().map(Ok), &mut counts, |numbers, output, counts| {
             engine.process_lists(bundles(numbers, batch_size, |_| 1), work, |(numbers, tables)| {
                 meter.advance(numbers.len());
-                *hits += tables[0].rows();
+                counts.add(&numbers, &tables[0]);
                 output.write(&numbers, [tables])
             })
         })?;
         drop(meter);
 
-        let info = conclude(&simulation, &engine, environment);
+        let info = conclude(&simulation, &counts, &engine, environment);
         tell_of_earlier_results(output.finish([info], &reports_on(&folder.path))?, environment);
-        Ok(SimulateOutcome { events: simulation.count(), hits })
+        Ok(SimulateOutcome { events: simulation.count(), hits: counts.hits })
     }
 
     /// Returns it with the size of its batches.
@@ -92,9 +96,25 @@ impl SimulateJob {
     }
 }
 
-fn conclude(simulation: &Simulation, engine: &Engine, environment: &Environment) -> RunInfo {
+/// What the simulated events add up to. A checkpoint holds it.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+struct HitCounts {
+    hits: usize,
+    empty_events: u64,
+}
+
+impl HitCounts {
+    fn add(&mut self, numbers: &[u64], hits: &NamedBatch) {
+        self.hits += hits.rows();
+        self.empty_events +=
+            numbers.iter().filter(|number| hits.events().binary_search(number).is_err()).count() as u64;
+    }
+}
+
+fn conclude(simulation: &Simulation, counts: &HitCounts, engine: &Engine, environment: &Environment) -> RunInfo {
     warn_of_gpu_limits(engine, environment.messages());
-    RunInfo { warnings: environment.messages().warnings(), ..simulation.info_from(engine) }
+    let warnings = environment.messages().warnings();
+    RunInfo { warnings, empty_events: counts.empty_events, ..simulation.info_from(engine) }
 }
 
 /// Returns the events' numbers with their tables, of which the first is `hits`.

@@ -9,6 +9,7 @@ use helixa_core::detector::{Description, Detector};
 use helixa_core::hits::{Hits, TpcHits};
 use helixa_core::results::TrackList;
 use helixa_core::schedule::Chain;
+use helixa_core::settings::Resolved;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
@@ -59,6 +60,8 @@ pub(super) struct Prepared {
     /// The stages' wording for each thing that they count in an event.
     pub explanations: Vec<(&'static str, String)>,
     pub changed_keys: ChangedKeys,
+    /// The section from which the chain's settings were derived, if they were.
+    pub tracking: Option<Resolved>,
     /// Whether the chain makes tracks from hits.
     finds_tracks: bool,
     settings_files: Vec<PathBuf>,
@@ -84,7 +87,9 @@ impl Source {
         if self.modules.is_some() && nominal.description.tpc.is_some() {
             return Err(Error::input("`--modules` is for layers of sensors, and this detector is a TPC"));
         }
+        let tracking = config.tracking(&self.chain_of(&nominal))?;
         let mut prepared = Prepared {
+            tracking,
             source: self.clone(),
             detector: nominal,
             chain,

@@ -2,10 +2,12 @@
 
 use std::cell::Cell;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use helixa_analysis::page::{Page, number};
-use helixa_analysis::tune::{Bound, Budget, CHAIN_FILE, Cost, Figures, PAGE_FILE, Store, Study};
+use helixa_analysis::tune::{Bound, Budget, CHAIN_FILE, Cost, Derivation, Figures, PAGE_FILE, Store, Study};
 use helixa_analysis::tune::{chain_target, check_journal};
+use helixa_core::detector::Detector;
 use helixa_core::gpu::GpuOptions;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
@@ -17,7 +19,7 @@ use super::evaluate::CriteriaChoice;
 use super::limits::{MAX_EVENTS, check_count, duration_of};
 use super::output::write_documents;
 use super::source::{DOCUMENTS, Source, Start};
-use crate::config::Changes;
+use crate::config::{Changes, Config};
 
 /// By default, one event in three is kept from the search, to check its result.
 const CHECK_ONE_IN: usize = 3;
@@ -95,7 +97,18 @@ impl TuneJob {
         let environment = &self.compute.enter(environment)?;
         let prepared = self.source.prepare(input, environment.config(&self.changes, &DOCUMENTS)?, environment)?;
         let criteria = self.criteria.resolve(prepared.start == Start::TpcHits)?;
-        let study = Study::new((&prepared.chain, &prepared.detector), &self.vary, &criteria, self.bounds(), self.seed)?;
+        // As in every job, a chain follows the detector's own layout, and not a table of modules.
+        let described = Arc::new(Detector::new(prepared.detector.description.clone())?);
+        let (definition, registry, own_changes) =
+            (self.source.chain_of(&described), &environment.registry, &self.changes);
+        let derive = |values: &[(&str, &toml::Value)]| {
+            let changes =
+                values.iter().fold(own_changes.clone(), |changes, &(key, value)| changes.with(key, value.clone()));
+            Config::with(registry, &changes, &DOCUMENTS)?.chain(definition.clone(), &described)
+        };
+        let derivation = prepared.tracking.clone().map(|section| Derivation { section, derive: &derive });
+        let chain = (&prepared.chain, &prepared.detector);
+        let study = Study::new(chain, derivation, &self.vary, &criteria, self.bounds(), self.seed)?;
 
         let (folder, page_file) = (&self.output, self.output.join(PAGE_FILE));
         let guard = prepared.guard(input, self.force);

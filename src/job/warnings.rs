@@ -4,10 +4,23 @@ use helixa_core::context::Messages;
 use helixa_core::engine::Engine;
 use helixa_io::run_json::RunInfo;
 
+/// Where the hits of a reconstruction come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HitSource {
+    Input,
+    Simulator,
+}
+
 /// Warns of all that was limited or failed, and notes the warnings and the device in `info`.
 ///
 /// `explanations` has the stages' wording for each key of `info.counts`.
-pub fn conclude(info: &mut RunInfo, engine: &Engine, explanations: &[(&'static str, String)], messages: &Messages) {
+pub fn conclude(
+    info: &mut RunInfo,
+    source: HitSource,
+    engine: &Engine,
+    explanations: &[(&'static str, String)],
+    messages: &Messages,
+) {
     let (backend, device) = engine.device();
     info.backend = backend.to_owned();
     info.device = device;
@@ -25,7 +38,7 @@ pub fn conclude(info: &mut RunInfo, engine: &Engine, explanations: &[(&'static s
         messages.warn(format!("{explanation} ({key}: {count})").trim_start());
     }
     // A user who brings their own seeds or candidates may well bring only a few.
-    if let Some(warning) = info.hit_usage.warning_if_low().filter(|_| info.from.is_none()) {
+    if let Some(warning) = info.hit_usage.warning_if_low(source == HitSource::Input).filter(|_| info.from.is_none()) {
         messages.warn(warning);
     }
     warn_of_gpu_limits(engine, messages);
@@ -33,8 +46,10 @@ pub fn conclude(info: &mut RunInfo, engine: &Engine, explanations: &[(&'static s
 }
 
 /// A table that was cut off at the end of a line, or that has lost a part, shows in no other way.
-pub fn warn_of_empty_events(empty: usize, all: u64, messages: &Messages) {
-    if empty > 0 {
+///
+/// The input's `run.json` may have `stated` that some events were empty from the start.
+pub fn warn_of_empty_events(empty: usize, stated: u64, all: u64, messages: &Messages) {
+    if empty as u64 > stated {
         messages.warn(format!(
             "{empty} of {all} events have no hit, and so no tracks. If you expect hits in them, check that the table of \
              hits is complete."

@@ -3,6 +3,8 @@
 mod beam;
 mod hits;
 mod idle;
+mod layout;
+mod runs;
 
 use crate::common::Shell;
 

@@ -2,11 +2,13 @@
 
 use helixa_core::results::Track;
 use helixa_core::table::Table;
+use helixa_io::events::truth::Quantity;
 use helixa_shaders::evaluate::matching::MIN_MATCHED_HITS;
 use helixa_shaders::evaluate::residuals::{pt_per_charge, within_half_turn};
 use helixa_shaders::evaluate::rules::TrueParticle;
 
 use super::criteria::Criteria;
+use super::leading::index_of;
 use super::rules::ParticleColumns;
 use super::tally::{Share, Tally};
 use super::view::{EventView, Finds};
@@ -17,6 +19,8 @@ const UNMATCHED_TRACKS: &str = "unmatched_tracks";
 const OTHER_DIRECTION: &str = "other_direction";
 const PT_SCALE: &str = "pt_scale";
 const Z_SCALE: &str = "z_scale";
+const COLLISION_Z_SCALE: &str = "collision_z_scale";
+const CURVATURE_SCALE: &str = "curvature_scale";
 
 /// The checks take this many tracks from each event.
 const TRACKS_PER_EVENT: usize = 200;
@@ -32,6 +36,14 @@ const MAX_UNMATCHED_PERCENT: f64 = 90.0;
 const MAX_SHORT_PERCENT: f64 = 1.0;
 /// A true pT in MeV is 1,000 times the fitted one, less what a poor fit takes from that.
 const MAX_PT_SCALE: f64 = 300.0;
+/// The fitted pT may be this fraction above the true one, in the median.
+const MAX_PT_EXCESS: f64 = 0.05;
+/// It may be further below, because electrons radiate with no fault in the set-up.
+const MAX_PT_DEFICIT: f64 = 0.15;
+/// Only a pT whose relative error is below this shows a bias.
+const MAX_PT_ERROR: f32 = 0.2;
+/// The median must pass these limits by this number of its own standard deviations.
+const SIGMAS: f64 = 4.0;
 /// Units of length differ by a factor of 10 at least.
 const MAX_Z_SCALE: f64 = 3.0;
 /// Only a z0 beyond this shows the scale of the true z.
@@ -62,10 +74,22 @@ fn examine_fits(view: &EventView, tally: &mut Tally) {
         sample_if_finite(tally, PT_SCALE, pt_per_charge(&particle) / track.pt);
         if particle.is_prompt && track.z0.abs() > MIN_Z0_MM {
             sample_if_finite(tally, Z_SCALE, particle.z / track.z0);
+            let collision_z = collision_z(view, columns.vertex_id[index]).unwrap_or(f32::NAN);
+            sample_if_finite(tally, COLLISION_Z_SCALE, collision_z / track.z0);
+        }
+        if track.var_qopt.sqrt() * pt_per_charge(&particle) < MAX_PT_ERROR {
+            sample_if_finite(tally, CURVATURE_SCALE, pt_per_charge(&particle) / track.pt);
         }
     }
     tally.add_share(UNMATCHED_TRACKS, unmatched);
     tally.add_share(OTHER_DIRECTION, other_direction);
+}
+
+/// The z in mm that the truth gives to a collision of the event.
+fn collision_z(view: &EventView, id: u64) -> Option<f32> {
+    let collisions = view.collisions.filter(|_| view.knows(Quantity::Collision))?;
+    let rows = collisions.event(view.known.event);
+    Some(collisions.z[rows.start + index_of(&collisions.vertex_id[rows], id)?])
 }
 
 /// The field keeps η along the path, but turns the azimuth of a particle that starts away from the beam.
@@ -83,11 +107,11 @@ fn sample_if_finite(tally: &mut Tally, name: &'static str, value: f32) {
 /// The contradictions that all events together show, each with its measure and its cure.
 pub(super) fn warnings(tally: &Tally) -> Vec<String> {
     // Particles of other events also have other positions, which is then no matter of units.
-    let of_particles = of_other_particles(tally).or_else(|| of_length_unit(tally));
-    [of_other_hits(tally), of_particles, of_momentum_unit(tally), of_short_tracks(tally)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let (of_hits, of_particles) = (of_other_hits(tally), of_other_particles(tally));
+    let belong_together = of_hits.is_none() && of_particles.is_none();
+    let of_lengths = of_particles.or_else(|| of_length_unit(tally)).or_else(|| of_vertex_unit(tally));
+    let of_momenta = of_momentum_unit(tally).or_else(|| of_pt_bias(tally).filter(|_| belong_together));
+    [of_hits, of_lengths, of_momenta, of_short_tracks(tally)].into_iter().flatten().collect()
 }
 
 /// Returns a share in words, such as `9 of 10`, if it is above a limit.
@@ -135,6 +159,30 @@ fn of_length_unit(tally: &Tally) -> Option<String> {
         "The true `vz` is {scale:.3} times the fitted z0 in the median, so the figures of d0, z0 and vertices are \
          wrong. Give the true positions in mm, and in the frame of the hits."
     ))
+}
+
+fn of_vertex_unit(tally: &Tally) -> Option<String> {
+    let scale = median(tally, COLLISION_Z_SCALE).filter(|scale| !(1.0 / MAX_Z_SCALE..MAX_Z_SCALE).contains(scale))?;
+    Some(format!(
+        "The `z` of the true `vertices` is {scale:.3} times the fitted z0 of their tracks in the median, so the figures \
+         of vertices are wrong. Give the true vertices of these events in mm, and in the frame of the hits."
+    ))
+}
+
+fn of_pt_bias(tally: &Tally) -> Option<String> {
+    let scale = median(tally, CURVATURE_SCALE)?;
+    // The share of the values that lie below the true median is binomial.
+    let (tracks, _) = tally.quantiles(CURVATURE_SCALE, [0.5]);
+    let margin = Some(SIGMAS * 0.5 / (tracks as f64).sqrt()).filter(|&margin| margin < 0.5)?;
+    let [low, high] = tally.quantiles(CURVATURE_SCALE, [0.5 - margin, 0.5 + margin]).1?;
+    (low.recip() < 1.0 - MAX_PT_DEFICIT || high.recip() > 1.0 + MAX_PT_EXCESS).then(|| {
+        format!(
+            "The fitted pT of {tracks} tracks is off by {:+.1} % in the median. If the reconstruction's magnetic field \
+             is to blame, multiply its strength by {scale:.3}. Otherwise check that the true `pt` is in GeV, and for \
+             slow particles the mass that the fit assumes.",
+            100.0 * (scale.recip() - 1.0)
+        )
+    })
 }
 
 fn of_short_tracks(tally: &Tally) -> Option<String> {

@@ -44,10 +44,21 @@ pub struct Trial {
     pub figures: Figures,
 }
 
+/// A section that no stage reads, and from which a chain's other settings are derived.
+pub struct Derivation<'a> {
+    /// The values from which the chain before tuning was derived.
+    pub section: Resolved,
+    /// Makes the chain anew, with other values for some keys of the section.
+    pub derive: &'a Derive<'a>,
+}
+
+pub type Derive<'a> = dyn Fn(&[(&str, &Value)]) -> Result<Chain> + Sync + 'a;
+
 /// The chain that is tuned, the settings that may vary, and the goal.
 pub struct Study<'a> {
     /// The chain before tuning, with its defaults filled in.
     chain: Chain,
+    derivation: Option<Derivation<'a>>,
     detector: &'a Arc<Detector>,
     parameters: Vec<Parameter>,
     product: Product,
@@ -63,24 +74,32 @@ pub struct Budget {
     pub time: Option<Duration>,
 }
 
+/// Returns the chain with every setting spelled out.
+fn with_defaults(chain: Chain, detector: &Arc<Detector>) -> Result<Chain> {
+    let settings = chain.schedule(detector)?.settings().iter().map(Resolved::entry).collect();
+    Ok(Chain { settings, ..chain })
+}
+
 impl<'a> Study<'a> {
     /// `varied` are the values of `--vary`. Without `bounds`, the fake rate may not rise.
     pub fn new(
         (chain, detector): (&Chain, &'a Arc<Detector>),
+        derivation: Option<Derivation<'a>>,
         varied: &[String],
         criteria: &Criteria,
         mut bounds: Vec<(Cost, Bound)>,
         seed: u64,
     ) -> Result<Self> {
-        let schedule = chain.schedule(detector)?;
-        let sections = schedule.settings().iter().map(Resolved::entry);
-        let chain = Chain { settings: sections.collect(), ..chain.clone() };
-        let product = Product::of(&schedule)?;
-        let parameters = varied.iter().map(|text| Parameter::parse(text, &chain.settings)).collect::<Result<_>>()?;
+        let chain = with_defaults(chain.clone(), detector)?;
+        let product = Product::of(&chain.schedule(detector)?)?;
+        let mut settings = chain.settings.clone();
+        settings.extend(derivation.iter().map(|derivation| derivation.section.entry()));
+        let parameters = varied.iter().map(|text| Parameter::parse(text, &settings)).collect::<Result<_>>()?;
         if bounds.is_empty() {
             bounds.push((Cost::Fake, Bound::Relative(1.0)));
         }
-        let study = Self { chain, detector, parameters, product, criteria: product.criteria(criteria), bounds, seed };
+        let criteria = product.criteria(criteria);
+        let study = Self { chain, derivation, detector, parameters, product, criteria, bounds, seed };
         for (index, parameter) in study.parameters.iter().enumerate() {
             if study.parameters[..index].iter().any(|other| other.key == parameter.key) {
                 return Err(Error::input(format!("`--vary {}` is given twice", parameter.key)));
@@ -94,10 +113,16 @@ impl<'a> Study<'a> {
 
     /// Returns the chain with some settings changed, or an error if it refuses the values.
     fn changed<'b>(&self, changes: impl IntoIterator<Item = (&'b Parameter, &'b Value)>) -> Result<Chain> {
-        let mut chain = self.chain.clone();
-        changes
-            .into_iter()
-            .try_for_each(|(parameter, value)| set(&mut chain.settings, &parameter.key, value.clone()))?;
+        let section = self.derivation.as_ref().map(|derivation| derivation.section.section);
+        let changes = changes.into_iter().map(|(parameter, value)| (parameter.key.as_str(), value));
+        let (deriving, plain): (Vec<_>, Vec<_>) = changes.partition(|(key, _)| key.split('.').next() == section);
+        let mut chain = match &self.derivation {
+            Some(Derivation { derive, .. }) if !deriving.is_empty() => {
+                with_defaults(derive(&deriving)?, self.detector)?
+            }
+            _ => self.chain.clone(),
+        };
+        plain.into_iter().try_for_each(|(key, value)| set(&mut chain.settings, key, value.clone()))?;
         chain.schedule(self.detector).map(|_| chain)
     }
 

@@ -8,9 +8,13 @@ use super::{Cost, Figures};
 use crate::evaluate::{Criteria, Share};
 use crate::page::{Axis, Cell, Page, Plot, Point, Series, Style, Table};
 
+/// The efficiency counts only particles with enough hits, so a change of the detector may show only in this figure.
+const WITH_ACCEPTANCE: &str = "efficiency_times_acceptance";
+const ACCEPTANCE_CAPTION: &str =
+    "`efficiency_times_acceptance` is the percentage of all hard particles that are found, with hits or without.";
 /// The figures of `evaluate` that the table adds, where the chain has them.
-const EXTRA_FIGURES: [&str; 5] =
-    ["pt_resolution", "d0_resolution_mm", "z0_resolution_mm", "vertex_efficiency", "vertex_fake"];
+const EXTRA_FIGURES: [&str; 6] =
+    [WITH_ACCEPTANCE, "pt_resolution", "d0_resolution_mm", "z0_resolution_mm", "vertex_efficiency", "vertex_fake"];
 /// Values that span this factor get a logarithmic axis.
 const LOGARITHMIC_SPAN: f64 = 50.0;
 
@@ -21,6 +25,15 @@ pub struct Step {
     pub figures: Figures,
     /// The figures that `evaluate --json` prints.
     pub evaluation: serde_json::Value,
+}
+
+impl Step {
+    /// The hard particles that efficiency times acceptance does not count as found.
+    fn missed_of_all(&self) -> Option<Share> {
+        let details = &self.evaluation["details"][WITH_ACCEPTANCE];
+        let whole = details["denominator"].as_u64().filter(|&whole| whole > 0)?;
+        Some(Share { part: whole - details["numerator"].as_u64()?, whole })
+    }
 }
 
 /// The runs for all values of one setting.
@@ -37,7 +50,9 @@ impl Sweep {
         let extra =
             EXTRA_FIGURES.into_iter().filter(|name| self.steps.iter().any(|step| step.evaluation[name].is_number()));
         let columns: Vec<_> = ["value"].into_iter().chain(Figures::columns()).chain(extra.clone()).collect();
-        let mut table = Table::new("scan", &format!("Scan of {}", self.key), &columns).with_caption(COLUMNS_CAPTION);
+        let has_acceptance = columns.contains(&WITH_ACCEPTANCE);
+        let caption = if has_acceptance { &format!("{COLUMNS_CAPTION} {ACCEPTANCE_CAPTION}") } else { COLUMNS_CAPTION };
+        let mut table = Table::new("scan", &format!("Scan of {}", self.key), &columns).with_caption(caption);
         for Step { value, figures, evaluation } in &self.steps {
             let extra = extra.clone().map(|name| Cell::from(evaluation[name].as_f64()));
             table.row([cell_of(value)].into_iter().chain(figures.cells()).chain(extra));
@@ -60,23 +75,27 @@ impl Sweep {
 
     fn plot(&self) -> Plot {
         let (x, positions) = self.axis();
-        let series = |label: &str, share: &dyn Fn(&Figures) -> Option<Share>| {
+        let series = |label: &str, share: &dyn Fn(&Step) -> Option<Share>| {
             let point = |(step, &x): (&Step, &f64)| {
-                let share = share(&step.figures)?;
+                let share = share(step)?;
                 Some(Point { interval: share.interval(), entries: Some(share.whole), ..Point::at(x, share.percent()?) })
             };
             let mut points: Vec<_> = self.steps.iter().zip(&positions).filter_map(point).collect();
             points.sort_by(|a, b| a.x.total_cmp(&b.x));
             Series::new(label, Style::Line, points)
         };
-        Plot::new("scan", format!("Scan of {}", self.key), x, Axis::percent("Rate [%]"))
+        let plot = Plot::new("scan", format!("Scan of {}", self.key), x, Axis::percent("Rate [%]"))
             .with_note(&self.subject)
             .with_note(format!("{}; {}", self.criteria.selection(), self.criteria.matching()))
-            .with(series("missed particles", &|figures| {
+            .with(series("missed particles", &|Step { figures, .. }| {
                 Some(Share { part: figures.selected - figures.found, whole: figures.selected })
             }))
-            .with(series("fakes", &|figures| Cost::Fake.share(figures)))
-            .with(series("duplicates", &|figures| Cost::Duplicate.share(figures)))
+            .with(series("fakes", &|step| Cost::Fake.share(&step.figures)))
+            .with(series("duplicates", &|step| Cost::Duplicate.share(&step.figures)));
+        if self.steps.iter().all(|step| step.missed_of_all().is_none()) {
+            return plot;
+        }
+        plot.with(series("missed, with hits or without", &Step::missed_of_all))
     }
 
     pub fn text(&self) -> String {

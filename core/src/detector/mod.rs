@@ -1,6 +1,7 @@
 //! Detectors: layers and modules or a TPC, material, field and beam spot.
 
 mod checks;
+mod crossing;
 mod defects;
 mod description;
 mod extents;
@@ -12,7 +13,7 @@ mod substance;
 mod tpc;
 
 pub use defects::{Defects, Fault};
-pub use description::{Beam, Description, Passive, Readout, Sensor, World};
+pub use description::{Barrel, Beam, Description, Disk, Passive, Readout, Sensor, SensorShape, World};
 pub use field::{Field, Solenoid};
 pub use field_map::FieldMap;
 pub use modules::{Module, Modules, StatedModule};

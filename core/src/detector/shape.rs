@@ -122,7 +122,7 @@ impl Shape {
     /// Points of the module, among which are those that reach furthest towards the beam and away from it.
     ///
     /// The corners are not enough: the middle of a flat module, or of an edge, is closest to the beam.
-    pub fn extreme_points(&self, module: &Module) -> Vec<Vec2> {
+    pub(super) fn extreme_points(&self, module: &Module) -> Vec<Vec2> {
         let half_u_narrow = match *self {
             Self::Rectangle => module.half_u,
             Self::Trapezoid { half_u_narrow } => half_u_narrow,
@@ -140,6 +140,19 @@ impl Shape {
             Self::Annulus(annulus) => annulus.radii.map(|radius| annulus.on_circle(0.0, radius)),
             _ => [-module.half_v, module.half_v].map(|v| Vec2::new(0.0, v)),
         }
+    }
+
+    /// The straight edges, each as its two ends.
+    pub(super) fn straight_edges(&self, module: &Module) -> Vec<[Vec2; 2]> {
+        if let Self::Annulus(annulus) = self {
+            let side = |angle: f32| annulus.radii.map(|radius| annulus.on_circle(angle, radius));
+            return vec![side(-annulus.half_angle), side(annulus.half_angle)];
+        }
+        let Sides { normal, distance, .. } = self.sides(module);
+        let corner = |side: f32, v: f32| Vec2::new(side * (distance - normal.y * v) / normal.x, v);
+        let (low, high) = (-module.half_v, module.half_v);
+        let corners = [corner(-1.0, low), corner(1.0, low), corner(1.0, high), corner(-1.0, high)];
+        (0..4).map(|index| [corners[index], corners[(index + 1) % 4]]).collect()
     }
 
     /// The area in mm².

@@ -208,6 +208,8 @@ def _merge_infos(infos: list[dict[str, Any]], output: Path) -> dict[str, Any]:
         if any(info[key] != merged[key] for info in infos):
             raise InputError(f"{output}: the shards differ in their `{key}`; start again in another folder")
     merged["events"] = sum(info["events"] for info in infos)
+    if empty_events := sum(info.get("empty_events", 0) for info in infos):
+        merged["empty_events"] = empty_events
     merged["counts"] = dict(sum((Counter(info["counts"]) for info in infos), Counter[str]()))
     merged["stopped_events"] = [event for info in infos for event in info["stopped_events"]]
     for key in ("backend", "device"):

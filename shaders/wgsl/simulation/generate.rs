@@ -78,13 +78,13 @@ pub struct RecordedCollision {
     /// Its primaries are consecutive rows of the event's recorded particles.
     pub first: u32,
     pub primaries: u32,
-    /// The number of its event's collisions that come from files.
-    pub in_event: u32,
 }
 
 pub trait Recordings {
     /// A collision from a file, by its number among those of its event.
     fn recorded_collision(&self, event: u32, number: u32) -> RecordedCollision;
+    /// The number of an event's collisions that come from files. It may be asked for only if a file is read.
+    fn count_recorded(&self, event: u32) -> u32;
 }
 
 /// The random numbers of the event whose 64-bit number has these halves.
@@ -110,13 +110,16 @@ pub fn draw_pileup(apparatus: &impl Apparatus, of_event: Random) -> u32 {
 #[inline]
 pub fn count_pileup(apparatus: &impl Apparatus, recordings: &impl Recordings, of_event: Random, event: u32) -> u32 {
     let generators = apparatus.generators();
-    let drawn = draw_pileup(apparatus, of_event);
-    let built_in = if generators.is_pileup_recorded != 0 { 0u32 } else { drawn };
-    let recorded_signal = (generators.signal == HEPMC_RECORD) as u32;
-    if recorded_signal == 0 && built_in == drawn {
-        return drawn;
+    let has_recorded_signal = generators.signal == HEPMC_RECORD;
+    let mut count = 0u32;
+    // The host has drawn the number of pile-up records in order to fetch them, and a GPU might round it otherwise.
+    if generators.is_pileup_recorded == 0 {
+        count = draw_pileup(apparatus, of_event);
     }
-    built_in + recordings.recorded_collision(event, 0).in_event - recorded_signal
+    if has_recorded_signal || generators.is_pileup_recorded != 0 {
+        count += recordings.count_recorded(event) - has_recorded_signal as u32;
+    }
+    count
 }
 
 #[inline(always)]
@@ -173,7 +176,7 @@ fn draw_hadron_count(apparatus: &impl Apparatus, random: &mut Random, kind: u32)
 #[inline(always)]
 fn emitter_kind(apparatus: &impl Apparatus, recordings: &impl Recordings, event: u32, number: u32) -> u32 {
     let generators = apparatus.generators();
-    if generators.signal == HEPMC_RECORD && number < recordings.recorded_collision(event, 0).in_event {
+    if generators.signal == HEPMC_RECORD && number < recordings.count_recorded(event) {
         return HEPMC_RECORD;
     }
     let of_pileup = if generators.is_pileup_recorded != 0 { HEPMC_RECORD } else { SOFT_HADRONS };

@@ -10,18 +10,17 @@ fn Recordings_recorded_collision(event: u32, number: u32) -> RecordedCollision {
     return recorded_collisions_row(recorded_collisions_begin(event) + number);
 }
 
+fn Recordings_count_recorded(event: u32) -> u32 {
+    return recorded_collisions_end(event) - recorded_collisions_begin(event);
+}
+
 fn stream_of_event(event: u32) -> Random {
     return event_stream(event_numbers_event_(event), event_numbers_event__high(event));
 }
 
 #kernel COUNT_COLLISIONS
 fn count_collisions(event: u32) {
-    var pileup = count_pileup(stream_of_event(event), event);
-    if (given.generators.is_pileup_recorded != 0u) {
-        // The host has drawn this number too, in order to fetch the records, and might have rounded otherwise.
-        let records = recorded_collisions_end(event) - recorded_collisions_begin(event);
-        pileup = records - u32(given.generators.signal == HEPMC_RECORD);
-    }
+    let pileup = count_pileup(stream_of_event(event), event);
     set_event_sizes_collisions(event, min(signal_emitters(), 1u) + pileup);
     set_event_sizes_emitters(event, signal_emitters() + pileup);
 }

@@ -22,6 +22,10 @@ const FIT_ROUNDS: usize = 20;
 const DAMPING: f64 = 1e-4;
 
 const MIN_COLLISIONS: usize = 5;
+/// A shift shows in this number of collisions, if they lie together.
+const MIN_COLLISIONS_TOGETHER: usize = 3;
+/// Collisions lie together if none is further from their mean than this number of the beam spot's widths.
+const WIDTHS_TOGETHER: f64 = 3.0;
 /// Events without tracks are blamed on the beam only if they come from this number of its widths away.
 const WIDTHS_TO_BE_MISSED: f64 = 3.0;
 /// The origin that hits alone give is biased by up to this distance in mm, because the barrels end.
@@ -140,7 +144,16 @@ fn is_shifted(offsets: &[f64], length: f64) -> bool {
         let error = MEDIAN_ERROR * length.max(width) / (offsets.len() as f64).sqrt();
         offset.abs() > length.max(SIGMAS * error)
     };
-    offsets.len() >= MIN_COLLISIONS && centre_and_width(offsets).is_some_and(is_far)
+    is_shifted_together(offsets, length)
+        || (offsets.len() >= MIN_COLLISIONS && centre_and_width(offsets).is_some_and(is_far))
+}
+
+/// Without outliers the mean will do, and needs fewer collisions than the median with its measured width.
+fn is_shifted_together(offsets: &[f64], length: f64) -> bool {
+    let count = offsets.len() as f64;
+    let mean = offsets.iter().sum::<f64>() / count;
+    let are_together = offsets.iter().all(|offset| (offset - mean).abs() < WIDTHS_TOGETHER * length);
+    offsets.len() >= MIN_COLLISIONS_TOGETHER && are_together && mean.abs() > length * (SIGMAS / count.sqrt()).max(1.0)
 }
 
 /// Returns the z of an event's collisions. An event without a vertex counts as one, amid its tracks.

@@ -1,47 +1,124 @@
-//! Does a barrel still close around the beam after a change of its radius, its staves or its sensors?
+//! Does a layer still close after a change of its size, its modules or its sensor?
 
 use std::f64::consts::TAU;
 
-use helixa_core::detector::{Detector, Module};
+use helixa_core::detector::{Barrel, Detector, Disk, Module, Sensor, SensorShape};
 
 /// Even a hermetic layer loses about this share of its hits, so smaller gaps do not show.
 const MAX_OPEN_SHARE: f64 = 0.01;
+/// Modules that follow each other along v commonly leave this share open, for their frames.
+const MAX_OPEN_SHARE_ALONG_V: f64 = 0.05;
+const COST: &str = "Particles that pass through the gaps leave no hit there, and an efficiency that counts only \
+    particles with enough hits does not show that loss.";
 
-/// Returns a warning for each barrel that has gaps in azimuth, among those whose layout the `changed` keys touch.
+/// Returns a warning for each kind of gap in a layer, if the `changed` keys bear on it.
 ///
 /// A detector file may have gaps on purpose, as real detectors do, so the other layers are left alone.
-pub fn in_barrels(detector: &Detector, changed: &[String]) -> Vec<String> {
+pub fn in_layers(detector: &Detector, changed: &[String]) -> Vec<String> {
     let mut warnings = Vec::new();
     for (index, layer) in detector.description.layers.iter().enumerate() {
-        let Some(barrel) = &layer.barrel else { continue };
-        let name = &layer.name;
-        let layout = [
-            format!("layers.{name}.barrel."),
-            format!("layers.{index}.barrel."),
-            format!("sensors.{}.half_u", layer.sensor),
-        ];
-        if !changed.iter().any(|key| layout.iter().any(|start| key.starts_with(start))) {
-            continue;
+        let (name, sensor) = (&layer.name, &detector.layers[index].sensor);
+        let is_changed = |of_layer: &[&str], of_sensor: &str| {
+            let of_layer = of_layer.iter().chain(&["sensor"]);
+            let starts = of_layer.flat_map(|key| [format!("layers.{name}.{key}"), format!("layers.{index}.{key}")]);
+            let mut starts = starts.chain([format!("sensors.{}.{of_sensor}", layer.sensor)]);
+            starts.any(|start| changed.iter().any(|key| key.starts_with(&start)))
+        };
+        if let Some(barrel) = &layer.barrel {
+            if is_changed(&["barrel."], "half_u") {
+                warnings.extend(between_staves(detector, index, barrel));
+            }
+            if is_changed(&["barrel.half_length", "barrel.modules_per_stave"], "half_v") {
+                warnings.extend(along_staves(name, sensor, barrel));
+            }
         }
-        // A barrel's modules are listed stave by stave, and the first of each stands for all.
-        let rows = (0..detector.modules.layer.len()).filter(|&row| detector.modules.layer[row] as usize == index);
-        let per_stave = barrel.modules_per_stave * detector.layers[index].sensor.sides();
-        let staves = rows.step_by(per_stave as usize).map(|row| detector.modules.row(row));
-        let covered = covered_share(staves.map(azimuths).collect());
-        if covered < 1.0 - MAX_OPEN_SHARE {
-            // Staggered staves come in pairs.
-            let enough = 2.0 * (0.5 * f64::from(barrel.staves) / covered).ceil();
-            warnings.push(format!(
-                "At a radius of {} mm, the {} staves of layer {name} cover only {:.0} % of the azimuth. Particles that \
-                 pass through the gaps leave no hit there, and an efficiency that counts only particles with enough \
-                 hits does not show that loss. Give `--set layers.{name}.barrel.staves={enough}` to close them.",
-                barrel.radius,
-                barrel.staves,
-                100.0 * covered
-            ));
+        if let Some(disk) = &layer.disk {
+            if is_changed(&["disk.rings"], "half_u") {
+                warnings.extend(within_rings(name, sensor, disk));
+            }
+            if is_changed(&["disk.rings"], "half_v") {
+                warnings.extend(between_rings(name, sensor, disk));
+            }
         }
     }
     warnings
+}
+
+fn between_staves(detector: &Detector, index: usize, barrel: &Barrel) -> Option<String> {
+    let layer = &detector.layers[index];
+    // A barrel's modules are listed stave by stave, and the first of each stands for all.
+    let rows = (0..detector.modules.layer.len()).filter(|&row| detector.modules.layer[row] as usize == index);
+    let per_stave = barrel.modules_per_stave * layer.sensor.sides();
+    let staves = rows.step_by(per_stave as usize).map(|row| detector.modules.row(row));
+    let covered = covered_share(staves.map(azimuths).collect());
+    (covered < 1.0 - MAX_OPEN_SHARE).then(|| {
+        format!(
+            "At a radius of {} mm, the {} staves of layer {name} cover only {:.0} % of the azimuth. {COST} Give \
+             `--set layers.{name}.barrel.staves={}` to close them.",
+            barrel.radius,
+            barrel.staves,
+            100.0 * covered,
+            enough_pairs(barrel.staves, covered),
+            name = layer.name
+        )
+    })
+}
+
+/// The number of staves or modules that closes a circle. Staggered ones come in pairs.
+fn enough_pairs(count: u32, covered: f64) -> f64 {
+    2.0 * (0.5 * f64::from(count) / covered).ceil()
+}
+
+fn along_staves(name: &str, sensor: &Sensor, barrel: &Barrel) -> Option<String> {
+    let needed = barrel.half_length / sensor.half_v;
+    let covered = f64::from(barrel.modules_per_stave) / needed;
+    (covered < 1.0 - MAX_OPEN_SHARE_ALONG_V).then(|| {
+        format!(
+            "The {} modules of a stave of layer {name} cover only {:.0} % of its length. {COST} Give \
+             `--set layers.{name}.barrel.modules_per_stave={}` to close them.",
+            barrel.modules_per_stave,
+            100.0 * covered,
+            needed.ceil()
+        )
+    })
+}
+
+/// Judges each ring at the radius of its modules' centres, and names the one with the widest gaps.
+fn within_rings(name: &str, sensor: &Sensor, disk: &Disk) -> Option<String> {
+    let coverage = |index: usize| {
+        let ring = &disk.rings[index];
+        let sized = ring.sized(sensor);
+        let half_width = 0.5 * (sized.half_u + sized.half_u_narrow.unwrap_or(sized.half_u)) * ring.tilt.cos();
+        let slope = half_width / ring.radius;
+        let half_angle = if sensor.shape == SensorShape::Annulus { slope } else { slope.min(1.0).asin() };
+        (index, f64::from(ring.modules) * 2.0 * half_angle / TAU)
+    };
+    let (index, covered) = (0..disk.rings.len()).map(coverage).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let ring = &disk.rings[index];
+    (covered < 1.0 - MAX_OPEN_SHARE).then(|| {
+        format!(
+            "At a radius of {} mm, the {} modules of ring {index} of layer {name} cover only {:.0} % of the azimuth. \
+             {COST} Give `--set layers.{name}.disk.rings.{index}.modules={}` to close them.",
+            ring.radius,
+            ring.modules,
+            100.0 * covered,
+            enough_pairs(ring.modules, covered)
+        )
+    })
+}
+
+fn between_rings(name: &str, sensor: &Sensor, disk: &Disk) -> Option<String> {
+    let mut spans = Vec::from_iter(disk.rings.iter().map(|ring| {
+        let reach = sensor.half_v * ring.lean.cos();
+        [ring.radius - reach, ring.radius + reach]
+    }));
+    spans.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let mut gaps = spans.windows(2).map(|pair| [pair[0][1], pair[1][0]]);
+    let [start, end] = gaps.find(|[start, end]| end - start > MAX_OPEN_SHARE_ALONG_V * 2.0 * sensor.half_v)?;
+    Some(format!(
+        "The rings of layer {name} leave the radii from {start:.0} to {end:.0} mm open. {COST} Move the rings closer, \
+         or add one."
+    ))
 }
 
 /// Returns the azimuths in rad of a module's edges, as seen from the axis. The lower one is from 0 to 2π.

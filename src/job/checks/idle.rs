@@ -60,7 +60,13 @@ impl IdleKeys {
 
     /// Also takes in what the scenario's own file sets, unless the changes have put other generators in its place.
     pub fn in_scenario(&mut self, scenario: &Table, detector: &Description) {
-        if !self.unblamed.iter().any(|key| matches("collisions", key) || matches("hepmc", key)) {
+        // The scenario's own file may have inherited its signal, so only a change of it is blamed.
+        let is_changed = |key: &String| matches("collisions", key) || matches("hepmc", key);
+        let has_other_generators = self.unblamed.iter().any(is_changed);
+        if setting(scenario, "hepmc.signal").is_some() {
+            self.blame(&["collisions.signal"], "the file `hepmc.signal` takes the place of the built-in signal");
+        }
+        if !has_other_generators {
             let mut own = keys_unlike_the_defaults(scenario);
             own.retain(|key| !matches("physics", key) && !self.unblamed.contains(key));
             self.unblamed.extend(own);

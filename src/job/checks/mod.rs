@@ -6,6 +6,7 @@
 mod alignment;
 mod beam;
 mod chi2;
+mod crossing_layers;
 mod gaps;
 mod hits;
 mod idle;
@@ -14,6 +15,7 @@ mod quantiles;
 mod sensors;
 mod simulated;
 mod survey;
+mod world;
 
 use helixa_core::context::Messages;
 use helixa_core::detector::{Description, Detector};
@@ -25,7 +27,7 @@ pub use self::survey::{Survey, Surveyor};
 use super::source::{Prepared, Start};
 use crate::config::{ChangedKeys, Config};
 
-/// Warns of changes to a simulation that do nothing or leave gaps in a layer, and of absurd errors. `info` is its
+/// Warns of changes to a simulation that do nothing, of layers that have gaps or cross, and of absurd errors. `info` is its
 /// `run.json`.
 pub(super) fn warn_of_simulation_settings(
     config: &Config,
@@ -36,12 +38,18 @@ pub(super) fn warn_of_simulation_settings(
 ) {
     let changed = config.changed_keys();
     let of_detector = changed.of(&info.detector);
-    let gaps = if has_table_of_modules { Vec::new() } else { gaps::in_barrels(detector, &of_detector) };
+    let mut of_layout = Vec::new();
+    if !has_table_of_modules {
+        of_layout.extend(gaps::in_layers(detector, &of_detector));
+        of_layout.extend(crossing_layers::first_pair(detector));
+    }
+    let is_stated = |key: &str| of_detector.iter().chain(config.keys_of_own_detector()).any(|stated| stated == key);
+    of_layout.extend(world::within_sensors(detector, is_stated));
     let mut idle = IdleKeys::among([of_detector, changed.of(&info.settings)].concat());
     idle.in_detector(&detector.description, has_table_of_modules);
     idle.in_scenario(&info.settings, &detector.description);
     let errors = sensors::errors_beyond_pitches(&detector.description);
-    idle.warnings.into_iter().chain(gaps).chain(errors).for_each(|warning| messages.warn(warning));
+    idle.warnings.into_iter().chain(of_layout).chain(errors).for_each(|warning| messages.warn(warning));
 }
 
 /// Warns of changes to a chain that do nothing. `info` is the reconstruction's `run.json`.
@@ -60,6 +68,8 @@ pub(super) struct InputChecks<'a> {
     is_idealised: bool,
     /// The user's changes to the detector, but for those with which the input was simulated too.
     detector_keys: Vec<String>,
+    /// The number of events that the input's `run.json` says were simulated without a hit.
+    pub stated_empty_events: u64,
 }
 
 impl<'a> InputChecks<'a> {
@@ -78,7 +88,8 @@ impl<'a> InputChecks<'a> {
         let mut detector_keys = prepared.changed_keys.of(&info.detector);
         detector_keys.retain(|key| !is_as_simulated(key));
 
-        let checks = Self { prepared, simulated_in, is_idealised, detector_keys };
+        let stated_empty_events = simulation.map_or(0, |simulation| simulation.empty_events);
+        let checks = Self { prepared, simulated_in, is_idealised, detector_keys, stated_empty_events };
         checks.warn_of_origin(messages);
         checks.warn_of_idle_options(messages);
         warn_of_chain_settings(&prepared.changed_keys, info, messages);

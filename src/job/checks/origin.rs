@@ -5,6 +5,7 @@ use helixa_core::detector::{Beam, Description, Detector};
 use super::beam::{LEAST_LENGTH_MM, MAX_WIDTH_FACTOR};
 use super::hits::{ERROR_COLUMNS, have_own_errors, resolution};
 use super::survey::Survey;
+use super::world::extent;
 
 /// The best tracks have a pT that is good to about this fraction, so a smaller error of the field does not show.
 const MAX_FIELD_ERROR: f64 = 0.005;
@@ -44,16 +45,6 @@ pub fn field(simulated: &Description, in_use: &Detector) -> Option<String> {
         place[1],
         costs.join(" and ")
     ))
-}
-
-/// Returns the largest radius and |z| of anything that measures, in mm.
-fn extent(detector: &Detector) -> [f64; 2] {
-    if let Some(tpc) = &detector.description.tpc {
-        return [tpc.pad_rows.iter().map(|rows| rows.x).fold(0.0, f64::max), tpc.drift_length];
-    }
-    let radius = detector.layers.iter().map(|layer| layer.r[1]).fold(0.0, f64::max);
-    let half_length = detector.layers.iter().flat_map(|layer| layer.z).map(f64::abs).fold(0.0, f64::max);
-    [radius, half_length]
 }
 
 /// A beam spot that is described as wider than it is loses nothing, so only one that is too narrow counts.

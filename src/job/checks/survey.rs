@@ -27,7 +27,7 @@ const MIN_VERTEX_GAP_MM: f32 = 2.0;
 /// An event with fewer tracks may have only fakes.
 const MIN_TRACKS_OF_AN_EVENT: usize = 3;
 /// The median z of fewer hits on a layer says little.
-const MIN_HITS_ON_A_BARREL: usize = 10;
+const MIN_HITS_ON_A_BARREL: usize = 5;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct SurveyedHit {

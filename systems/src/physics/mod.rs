@@ -4,6 +4,6 @@ pub mod kalman;
 pub(crate) mod lanes;
 #[cfg(test)]
 pub(crate) mod probe;
-pub(crate) mod sensors;
+pub mod sensors;
 #[cfg(test)]
 mod twin_tests;

@@ -54,6 +54,22 @@ fn truth_in_other_units_is_named_here_and_in_the_report() {
 }
 
 #[test]
+fn true_vertices_in_cm_are_named() {
+    let shell = with_run();
+    shell.write("out/sim/vertices.csv", &scaled(&shell.read("out/sim/vertices.csv"), "z", 0.1));
+    assert_one_warning(&shell, "out/reco", &["true `vertices` is 0.100 times", "in mm"]);
+}
+
+#[test]
+fn a_bias_of_pt_is_named_with_the_factor_that_mends_the_field() {
+    let shell = Shell::new();
+    shell.ok(&format!("run {} --set field.uniform=3 --no-report -o out", SAMPLE.replace("count=12", "count=60")));
+    assert_eq!(warnings(&shell, "out/reco"), [""; 0]);
+    shell.ok("reconstruct out/sim --set field.uniform=4 --backend cpu -o stronger");
+    assert_one_warning(&shell, "stronger", &["off by +3", "multiply its strength by 0.7"]);
+}
+
+#[test]
 fn particles_of_another_seed_are_named() {
     let shell = with_run();
     shell.ok(&format!("simulate {SAMPLE} --seed 77 -o other"));
