@@ -40,7 +40,7 @@ impl HitUsage {
     pub fn warning_if_low(self, are_read: bool) -> Option<String> {
         let Self { hits, used } = self;
         let is_low = hits >= MIN_HITS_TO_WARN && 100 * used < LOW_USAGE_PERCENT * hits;
-        let of_input = "that `--detector` describes the layers, the field and the beam spot of these hits, that \
+        let of_input = "that `--detector` describes the detector and the magnetic field of these hits, that \
             `--unit` is the unit of their lengths (mm, cm or m)";
         let of_detector = if are_read { of_input } else { "that the particles cross enough layers" };
         is_low.then(|| {

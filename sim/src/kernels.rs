@@ -37,7 +37,7 @@ static FLIGHTS: Pool<Flight> = Pool::new("flights");
 static CROSSINGS: Pool<Crossing> = Pool::new("crossings");
 static DEPOSITS: Pool<Deposit> = Pool::new("deposits");
 
-static APPARATUS_RECORDS: [RecordType; 8] = [
+static APPARATUS_RECORDS: [RecordType; 9] = [
     RecordType::of::<Plane>(),
     RecordType::of::<Shell>(),
     RecordType::of::<SmoothShell>(),

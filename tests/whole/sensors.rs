@@ -66,7 +66,7 @@ fn impossible_sensors_are_refused_by_their_key() {
 #[test]
 fn the_alignment_error_mends_the_pulls_on_every_path_and_is_not_stored() {
     let shell = Shell::new();
-    let central = "--set gun.pt_min=20 --set gun.eta_min=-0.4 --set gun.eta_max=0.4 --set beam.sigma_z=15";
+    let central = "--set gun.pt_min=8 --set gun.eta_min=-0.4 --set gun.eta_max=0.4 --set beam.sigma_z=15";
     let misaligned = format!("{MUONS} 8 {central} {} --set defects.shift=0.04", gaussian_physics());
     let on_gpu = gpu().map(|_| ("ca", "gpu"));
     for (chain, backend) in [("ca", "cpu"), ("triplet", "cpu")].into_iter().chain(on_gpu) {

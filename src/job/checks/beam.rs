@@ -30,6 +30,8 @@ const WIDTHS_TOGETHER: f64 = 3.0;
 const WIDTHS_TO_BE_MISSED: f64 = 3.0;
 /// The origin that hits alone give is biased by up to this distance in mm, because the barrels end.
 const BIAS_OF_HITS_MM: f64 = 50.0;
+/// This number of collisions that were found gives a better centre than the hits of the missed ones do.
+const ENOUGH_COLLISIONS_TO_FIT: usize = 50;
 /// The errors of the median and of the width that follows from it, in widths over the root of the count.
 const MEDIAN_ERROR: f64 = 1.25;
 const WIDTH_ERROR: f64 = 1.17;
@@ -116,7 +118,8 @@ pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {
     let missed = survey.events.iter().filter_map(|event| event.origin_of_hits);
     let missed: Vec<_> = missed.map(|z| f64::from(z) - beam.z).collect();
     let out_of_reach = BIAS_OF_HITS_MM.max(WIDTHS_TO_BE_MISSED * length);
-    let has_missed = median(missed.iter().copied()).is_some_and(|offset| offset.abs() > out_of_reach);
+    let are_out_of_reach = median(missed.iter().copied()).is_some_and(|offset| offset.abs() > out_of_reach);
+    let has_missed = are_out_of_reach && offsets.len() < ENOUGH_COLLISIONS_TO_FIT;
     if has_missed {
         offsets.extend(missed);
     }
