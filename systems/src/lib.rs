@@ -54,7 +54,7 @@ mod prelude {
     pub use helixa_core::audit::Step;
     pub use helixa_core::detector::Detector;
     pub use helixa_core::export::Export;
-    pub use helixa_core::primitives::Limit;
+    pub use helixa_core::primitives::{Limit, Ration};
     pub use helixa_core::schedule::{Allowance, Note, Notes, Role};
     pub use helixa_core::stage::{Batch, Gpu, Muts, Refs, Setup, Stage};
     pub use helixa_core::table::Table;

@@ -7,6 +7,7 @@ mod events;
 mod explosions;
 mod order;
 mod outcome;
+mod regions;
 mod settings;
 pub mod subject;
 pub mod twins;

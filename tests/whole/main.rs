@@ -6,6 +6,7 @@ mod bad_input;
 mod checking;
 mod common;
 mod conventions;
+mod dense_jets;
 mod documented;
 mod evaluating;
 mod explaining;

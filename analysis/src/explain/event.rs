@@ -182,7 +182,7 @@ impl Explainer {
             return Missed { value: hit_count as f32, limit: MIN_TRACK_HITS as f32, ..missed };
         }
         let notes = self.slot.notes();
-        if notes.is_stopped(0) {
+        if notes.is_limited(0) {
             let limits: Vec<_> = notes.of(0).map(|(name, _)| name).collect();
             return Missed::new(event, particle, "event", "work limit", &limits.join(", "));
         }

@@ -118,8 +118,10 @@ impl Journal {
     }
 }
 
-/// A search that an earlier version stored may lack these settings. They are work limits, and need not stop a resume.
-const LATER_SETTINGS: [&str; 1] = ["max_million_tests"];
+/// A search that an earlier version stored may lack these settings. They act only in very dense events, and need
+/// not stop a resume.
+const LATER_SETTINGS: [&str; 6] =
+    ["max_million_tests", "find_jet_cores", "core_angle", "core_neighbours", "merged_size", "core_spread"];
 
 fn add_later_settings(stored: &mut Value, expected: &Value) {
     let (Some(stored), Some(expected)) = (stored.as_object_mut(), expected.as_object()) else { return };

@@ -19,7 +19,7 @@ pub use device::{Adapter, Gpu, GpuOptions, INSTALL_HINT, adapters};
 pub(crate) use forecast::Forecast;
 pub use helixa_shaders::{Constants, Kernel};
 pub(crate) use layout::{SCAN_TILES, Shape};
-pub(crate) use record::{Access, Grid};
+pub(crate) use record::{Access, Form, Grid};
 pub use record::{Dispatch, Launch, Recorder};
 pub use records::{Pool, RecordType, Store};
 pub(crate) use runner::{Outcome, Runner};

@@ -109,14 +109,27 @@ pub struct Dispatch {
 pub struct Recorder {
     pub(crate) dispatches: Vec<Dispatch>,
     pub(crate) shapes: Vec<(&'static Schema, Shape)>,
-    pub(crate) unfused: bool,
+    pub(crate) form: Form,
+}
+
+/// Which kernels the stages record. They begin with the quickest form, and change it when a batch needs that.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Form {
+    pub unfused: bool,
+    pub rationed: bool,
 }
 
 impl Recorder {
     /// Tells whether a fused kernel has refused this batch with `refuse_fused()`. The stage must then
     /// record its kernel-per-step form.
     pub fn unfused(&self) -> bool {
-        self.unfused
+        self.form.unfused
+    }
+
+    /// Tells whether an event has reached a work limit. Until then a limit just stops its event, which costs no launch.
+    /// The batch then runs again, and the stage must also record the kernels that give up only a part of an event.
+    pub fn rationed(&self) -> bool {
+        self.form.rationed
     }
 
     pub fn dispatches(&self) -> &[Dispatch] {

@@ -2,6 +2,7 @@
 
 use super::{Note, Notes};
 use crate::constants;
+use crate::primitives::{Limit, Ration};
 use crate::table::Table;
 
 constants! {
@@ -15,10 +16,13 @@ constants! {
         unit: u32,
         /// The most units that an event may use.
         units: u32,
-        /// The index of the unreported note that counts an event's units.
+        /// The index of the unreported note that counts an event's units. Once they are rationed, it holds the most
+        /// units that a row may use.
         counter: u32,
         /// The index of the note that a stopped event gets.
         note: u32,
+        /// It is 1 for kernels that run after [`Recorder::ration_tests`](crate::gpu::Recorder::ration_tests).
+        is_rationed: u32,
     }
 }
 
@@ -28,7 +32,25 @@ impl Allowance {
 
     pub(crate) fn new(millions: u32, unit: u32, counter: Note, note: Note) -> Self {
         let units = (u64::from(millions) * 1_000_000 / u64::from(unit)).min(i32::MAX as u64) as u32;
-        Self { unit, units, counter: counter.index(), note: note.index() }
+        Self { unit, units, counter: counter.index(), note: note.index(), is_rationed: 0 }
+    }
+
+    /// Returns the most comparisons that a row may make, so that an event whose rows want to make `tests` stays within
+    /// the limit. If that refuses any row, the event gets the note.
+    pub fn most_tests(&self, notes: &mut Notes, event: usize, tests: impl Iterator<Item = usize>) -> usize {
+        let unit = self.unit as usize;
+        let costs = Vec::from_iter(tests.filter(|&tests| tests >= unit).map(|tests| (tests / unit) as u32));
+        let cap = self.ration().cap(&costs).unwrap_or(0);
+        if costs.iter().any(|&cost| cost > cap) {
+            notes.give_up_part(event, Note(self.note));
+        }
+        (cap as usize).saturating_add(1).saturating_mul(unit) - 1
+    }
+
+    /// The costs are known before the work is done, so no event has too many to be rationed.
+    pub(crate) fn ration(&self) -> Ration {
+        let limit = Limit { per_row: u32::MAX, per_event: self.units, note: Note(self.note) };
+        Ration { max_counted: Limit::EXCEEDED, ..limit.sparing(0) }
     }
 
     /// Charges a row of `table` with `tests` comparisons, and says whether it may make them.

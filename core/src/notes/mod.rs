@@ -11,6 +11,8 @@ pub struct Note(pub(crate) u32);
 impl Note {
     /// This note is set for an event that reached a work limit. All its later tables are empty.
     pub(crate) const STOPPED: Self = Self(0);
+    /// This note is set for an event of which a work limit has given up a part.
+    pub(crate) const RATIONED: Self = Self(1);
 
     /// Returns the number by which kernels know the note.
     pub fn index(self) -> u32 {
@@ -30,7 +32,7 @@ pub struct Notes {
 
 impl Notes {
     pub(crate) fn new() -> Self {
-        Self { names: vec!["stopped"], counts: Vec::new() }
+        Self { names: vec!["stopped", UNREPORTED], counts: Vec::new() }
     }
 
     pub(crate) fn register(&mut self, name: &'static str) -> Note {
@@ -74,9 +76,28 @@ impl Notes {
     /// Gives up on an event, for the reason that `note` names.
     pub fn stop(&mut self, event: usize, note: Note) {
         if !self.is_stopped(event) {
-            self.add(event, Note::STOPPED);
-            self.add(event, note);
+            self.set(event, Note::STOPPED);
+            self.set(event, note);
         }
+    }
+
+    /// Records that the work limit of `note` has given up a part of an event. The note counts events, not parts.
+    pub fn give_up_part(&mut self, event: usize, note: Note) {
+        self.set(event, Note::RATIONED);
+        self.set(event, note);
+    }
+
+    fn set(&mut self, event: usize, note: Note) {
+        self.counts[event * self.names.len() + note.0 as usize] = 1;
+    }
+
+    /// Tells whether a work limit has given up an event, or a part of it.
+    pub fn is_limited(&self, event: usize) -> bool {
+        self.is_stopped(event) || self.counts[event * self.names.len() + Note::RATIONED.0 as usize] != 0
+    }
+
+    pub(crate) fn stopped_events(&self) -> usize {
+        (0..self.events()).filter(|&event| self.is_stopped(event)).count()
     }
 
     pub fn is_stopped(&self, event: usize) -> bool {

@@ -1,10 +1,12 @@
-//! Scan, compaction and sort, each as kernels and as their CPU twin.
+//! Scan, compaction, sort and rationing, each as kernels and as their CPU twin.
 
+mod ration;
 mod scan;
 mod sort;
 
+pub use ration::Ration;
 pub use scan::{Limit, compact_on_cpu, scan_on_cpu};
-pub use sort::{ordered_bits, sort_on_cpu};
+pub use sort::{ordered_bits, sort_on_cpu, sort_rationed_on_cpu};
 
 use crate::table::Table;
 

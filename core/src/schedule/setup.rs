@@ -12,7 +12,7 @@ use super::{Allowance, Backend, Note, Notes, On, Role};
 use crate::audit::Audit;
 use crate::detector::Detector;
 use crate::export::Export;
-use crate::gpu::Recorder;
+use crate::gpu::{Form, Recorder};
 use crate::host::Batch;
 use crate::settings::{Resolved, Settings, section};
 use crate::table::Table;
@@ -83,8 +83,8 @@ impl Stage {
         outcome.map_err(|error| Error::failure(format!("stage `{}`: {error}", self.name)))
     }
 
-    pub fn record(&mut self, batch: &mut Batch, unfused: bool) -> Result<Recorder> {
-        let mut backend = Backend::Gpu(Recorder { unfused, ..Recorder::default() });
+    pub fn record(&mut self, batch: &mut Batch, form: Form) -> Result<Recorder> {
+        let mut backend = Backend::Gpu(Recorder { form, ..Recorder::default() });
         self.run(&mut backend, batch)?;
         match backend {
             Backend::Gpu(recorder) => Ok(recorder),
@@ -315,9 +315,10 @@ impl Schedule {
     pub fn kernels(&mut self) -> Result<Vec<(&'static str, String)>> {
         let mut kernels = Vec::new();
         for stage in self.stages.iter_mut().filter(|stage| !stage.is_cpu_only) {
-            for unfused in [false, true] {
-                let dispatches = stage.record(&mut self.batch, unfused)?.dispatches;
-                kernels.extend(dispatches.iter().map(|dispatch| (dispatch.kernel.entry, dispatch.wgsl(unfused))));
+            for is_careful in [false, true] {
+                let form = Form { unfused: is_careful, rationed: is_careful };
+                let dispatches = stage.record(&mut self.batch, form)?.dispatches;
+                kernels.extend(dispatches.iter().map(|dispatch| (dispatch.kernel.entry, dispatch.wgsl(is_careful))));
             }
         }
         Ok(kernels)

@@ -9,7 +9,7 @@ use bevy_ecs::resource::Resource;
 
 use super::setup::OFF_GPU_NOTE;
 use super::{Backend, BatchLog, Clock, Note, Notes, Schedule, StagePlan, TableUse, Times};
-use crate::gpu::{Forecast, Gpu, Outcome, Runner};
+use crate::gpu::{Forecast, Form, Gpu, Outcome, Runner};
 use crate::host::HostTables;
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
@@ -29,8 +29,8 @@ struct Segment {
     on_gpu: bool,
     /// The runner is built on first use.
     runner: Option<Runner>,
-    /// This stays set once a fused kernel has refused a batch, so that later batches need not run twice.
-    unfused: bool,
+    /// A form that one batch has needed stays, so that later batches need not run twice.
+    form: Form,
 }
 
 /// A schedule with its own world and buffers, which are reused from batch to batch.
@@ -61,7 +61,7 @@ impl Slot {
             let on_gpu = placement.gpu.is_some() && !stage.is_cpu_only && !placement.on_cpu.contains(&stage.name);
             match segments.last_mut() {
                 Some(last) if last.on_gpu == on_gpu => last.stages.end += 1,
-                _ => segments.push(Segment { stages: index..index + 1, on_gpu, runner: None, unfused: false }),
+                _ => segments.push(Segment { stages: index..index + 1, on_gpu, runner: None, form: Form::default() }),
             }
             if !on_gpu {
                 read_on_host.extend(&stage.reads);
@@ -105,16 +105,31 @@ impl Slot {
                 self.run_on_cpu(index)?;
                 continue;
             }
-            while let Outcome::FusedRefused = self.run_on_gpu(index, inputs)? {
-                let segment = &mut self.segments[index];
-                if std::mem::replace(&mut segment.unfused, true) {
-                    return Err(Error::failure("a stage launched a fused kernel although that was refused"));
-                }
-                segment.runner = None;
+            while self.must_run_again(index, inputs)? {
+                self.segments[index].runner = None;
                 self.times.reruns += 1;
             }
         }
         Ok(())
+    }
+
+    /// Runs a segment on the GPU, and changes its form if the batch needs another.
+    fn must_run_again(&mut self, segment: usize, inputs: &[&dyn Table]) -> Result<bool> {
+        let notes_before = self.schedule.notes.clone();
+        let outcome = self.run_on_gpu(segment, inputs)?;
+        let form = &mut self.segments[segment].form;
+        if let Outcome::FusedRefused = outcome {
+            if std::mem::replace(&mut form.unfused, true) {
+                return Err(Error::failure("a stage launched a fused kernel although that was refused"));
+            }
+            return Ok(true);
+        }
+        if form.rationed || self.schedule.notes.stopped_events() == notes_before.stopped_events() {
+            return Ok(false);
+        }
+        form.rationed = true;
+        self.schedule.notes = notes_before;
+        Ok(true)
     }
 
     /// Sends the batches that `work` runs to the CPU, and notes that for their events, which the GPU could not finish.
@@ -156,9 +171,9 @@ impl Slot {
     pub fn plan(&mut self) -> Result<Vec<StagePlan>> {
         let Schedule { batch, stages, .. } = &mut self.schedule;
         let mut plans = Vec::new();
-        for Segment { stages: range, on_gpu, unfused, .. } in &self.segments {
+        for Segment { stages: range, on_gpu, form, .. } in &self.segments {
             for stage in &mut stages[range.clone()] {
-                let kernels = if *on_gpu { stage.record(batch, *unfused)?.plan(stage.name) } else { Vec::new() };
+                let kernels = if *on_gpu { stage.record(batch, *form)?.plan(stage.name) } else { Vec::new() };
                 let reads = stage.reads.iter().copied().filter(|name| batch.has(name)).collect();
                 let writes = stage.writes.clone();
                 plans.push(StagePlan { name: stage.name, on_gpu: *on_gpu, reads, writes, kernels });
@@ -227,13 +242,13 @@ impl Slot {
 
     fn compile_segment(&mut self, segment: usize) -> Result<()> {
         let Schedule { batch, stages, .. } = &mut self.schedule;
-        let (Segment { stages: range, on_gpu: true, runner: runner @ None, unfused }, Some(gpu)) =
+        let (Segment { stages: range, on_gpu: true, runner: runner @ None, form }, Some(gpu)) =
             (&mut self.segments[segment], &self.gpu)
         else {
             return Ok(());
         };
         let start = Instant::now();
-        let recorded = stages[range.clone()].iter_mut().map(|stage| Ok((stage.name, stage.record(batch, *unfused)?)));
+        let recorded = stages[range.clone()].iter_mut().map(|stage| Ok((stage.name, stage.record(batch, *form)?)));
         let recorded = recorded.collect::<Result<_>>()?;
         let is_wanted = |table: &str| {
             self.outputs.iter().any(|output| output == table)

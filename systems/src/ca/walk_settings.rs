@@ -22,11 +22,12 @@ settings! {
         /// Largest |z| in mm of the gap at `hole_radius`. Raising it widens the gap, so `hole_rule` keeps more
         /// triplets.
         hole_z_max: f64 = 330.0, positive;
-        /// Work limit on the links that are followed inwards from one outermost cell. An event that exceeds it is
-        /// stopped and has no tracks. Raise it for very dense events.
+        /// Work limit on the links that are followed inwards from one outermost cell. If a cell exceeds it, only the
+        /// best link of each cell is followed in the event's dense regions. Raise it for very dense events.
         max_steps: u32 = 8_000, positive;
-        /// Work limit on the hits of all the track candidates of one event together. An event that exceeds it is
-        /// stopped and has no tracks. Raising it lets denser events through and takes more memory.
+        /// Work limit on the hits of all the track candidates of one event together. Beyond it, only the best link of
+        /// each cell is followed in the event's dense regions. Raising it lets denser events through and takes more
+        /// memory.
         max_candidate_hits: u32 = 5_000_000, positive;
     }
 }

@@ -57,6 +57,24 @@ const LIMITS: [(&str, u32, &str, &str, Trigger); 26] = [
 /// These end a search, and not its event.
 const SOFT: [&str; 2] = ["tracks_at_max_hits", "searches_cut_short"];
 
+/// With their events above, these give up only a region. `regions` checks what they spare.
+const REGIONAL: [&str; 14] = [
+    "hit_index.max_hits_per_bin",
+    "doublets.max_per_hit",
+    "doublets.max_tests_per_hit",
+    "links.max_links",
+    "links.max_million_tests",
+    "fishbone.max_million_tests",
+    "walk.max_steps",
+    "seeds.max_points_per_bin",
+    "seeds.max_doublets_per_hit",
+    "seeds.max_triplets_per_doublet",
+    "seeds.max_triplets",
+    "seeds.max_million_tests",
+    "tpc_grid.max_clusters_per_bin",
+    "tpc.max_million_tests",
+];
+
 fn stack(subject: &Subject) -> Event {
     Event::stacked(subject, PLAIN, &[16; 4])
 }
@@ -66,7 +84,7 @@ fn one_slope(subject: &Subject) -> Event {
 }
 
 /// 63 times `outer` doublets, each with 256 partners of which none is aligned with it.
-fn kinked_doublets(subject: &Subject, outer: usize) -> Event {
+pub fn kinked_doublets(subject: &Subject, outer: usize) -> Event {
     Event::stacked(subject, PLAIN, &[256, 63]).and(&Event::stacked(
         subject,
         Particle { z0: 5.0, ..PLAIN },
@@ -75,13 +93,13 @@ fn kinked_doublets(subject: &Subject, outer: usize) -> Event {
 }
 
 /// 63 times `bottoms` doublets, each with 256 tops of the right slope that bend too much.
-fn bent_doublets(subject: &Subject, bottoms: usize) -> Event {
+pub fn bent_doublets(subject: &Subject, bottoms: usize) -> Event {
     let aside = |copies: &[usize]| Event::stacked(subject, Particle { phi: PLAIN.phi + 0.02, ..PLAIN }, copies);
     Event::stacked(subject, PLAIN, &[0, 63]).and(&aside(&[bottoms, 0, 256]))
 }
 
 /// In neighbouring bins of a TPC.
-fn two_stacks(subject: &Subject, copies: &[usize]) -> Event {
+pub fn two_stacks(subject: &Subject, copies: &[usize]) -> Event {
     Event::stacked(subject, PLAIN, copies).and(&Event::stacked(subject, Particle { z0: 25.0, ..PLAIN }, copies))
 }
 
@@ -132,9 +150,15 @@ fn every_work_limit_marks_its_event_and_spares_the_others() {
                 let slot = &mut limited.slot(&Placement { on_cpu: on_cpu.clone(), ..placement.clone() });
                 let [before, marked, after] = limited.run(slot, &events).try_into().unwrap();
                 let is_emptied = marked.vertices == 0 && (marked.found.is_empty() || stage == "vertices");
-                let must_stop = !SOFT.contains(&note);
+                let must_stop = !SOFT.contains(&note) && !REGIONAL.contains(&key);
                 assert!(marked.notes.contains_key(note), "{key} on the {}: {marked:?}", name_of(&placement));
-                assert!(marked.is_stopped == must_stop, "{key} on the {}: {marked:?}", name_of(&placement));
+                // An event that gets past this limit may still be stopped by a later stage, as it is without it.
+                let is_stopped_anyway = marked.is_stopped && usual[1].is_stopped;
+                assert!(
+                    marked.is_stopped == must_stop || is_stopped_anyway,
+                    "{key} on the {}: {marked:?}",
+                    name_of(&placement)
+                );
                 assert!((is_emptied || !must_stop), "{key} on the {}: {marked:?}", name_of(&placement));
                 let alone = limited.run(slot, &events[..1]).remove(0);
                 assert!(before == alone, "{key}: {before:?}, {after:?}");
@@ -150,11 +174,14 @@ fn every_work_limit_marks_its_event_and_spares_the_others() {
 #[test]
 fn both_backends_count_the_same_comparisons() {
     type Crowd = fn(&Subject, usize) -> Event;
-    for (chain, crowd) in [("ca", kinked_doublets as Crowd), ("seeds-acts", bent_doublets)] {
+    let cases =
+        [("ca", kinked_doublets as Crowd, "too_many_links"), ("seeds-acts", bent_doublets, "too_many_triplets")];
+    for (chain, crowd, note) in cases {
         let subject = subject(chain).with(&["links.max_million_tests=1", "seeds.max_million_tests=1"]);
         for placement in backends() {
             let outcomes = subject.reconstruct(&placement, &[crowd(&subject, 62), crowd(&subject, 63)]);
-            assert_eq!([outcomes[0].is_stopped, outcomes[1].is_stopped], [false, true], "{chain}");
+            let is_limited = |event: usize| outcomes[event].notes.contains_key(note);
+            assert_eq!([is_limited(0), is_limited(1)], [false, true], "{chain}");
         }
     }
 }
@@ -166,7 +193,7 @@ fn the_busiest_real_events_stay_below_half_of_every_limit() {
         let halved: Vec<_> = stopping.map(|(key, ..)| format!("{key}={}", value_of(subject, key) / 2)).collect();
         let halved = subject.with(&halved);
         let outcome = halved.reconstruct(&cpu(), &[subject.busiest()]).remove(0);
-        assert!(!outcome.is_stopped, "{outcome:?}");
+        assert!(!outcome.notes.keys().any(|note| note.starts_with("too_many")), "{outcome:?}");
         assert!(outcome.found.len() > 50, "{outcome:?}");
     });
 }
@@ -200,7 +227,7 @@ fn an_event_that_a_software_driver_cannot_finish_goes_to_the_cpu() {
     });
 }
 
-/// The last of them must be stopped.
+/// The last of them must reach a work limit.
 fn pathological(subject: &Subject) -> Vec<Event> {
     let random = &mut Pcg64::seed_from_u64(8);
     let mut within = |width: f64| random.random_range(-0.5..0.5) * width;
@@ -278,7 +305,7 @@ fn pathological_events_end_within_a_cap_and_leave_the_others_as_they_are() {
         if let Some((software, _)) = runs.pop_if(|(placement, _)| is_software(placement)) {
             runs.extend([(cpu(), lower.as_str()), (software, lower.as_str())]);
         }
-        let mut stopped = Vec::new();
+        let mut limited = Vec::new();
         for (index, (placement, limits)) in runs.into_iter().enumerate() {
             // A software driver also compiles within that time.
             let (backend, seconds) = (name_of(&placement), if placement.gpu.is_some() { 200 } else { 20 });
@@ -308,13 +335,14 @@ fn pathological_events_end_within_a_cap_and_leave_the_others_as_they_are() {
                     BTreeSet::from_iter(names.filter(|name| name.starts_with("too_many"))),
                 )
             };
-            stopped.push(Vec::from_iter(mixed["stopped_events"].as_array().unwrap().iter().map(reasons)));
+            let stopped = Vec::from_iter(mixed["stopped_events"].as_array().unwrap().iter().map(reasons));
+            let mut counts = mixed["counts"].as_object().unwrap().clone();
+            counts.retain(|name, _| name.starts_with("too_many"));
+            assert!(!counts.is_empty(), "no work limit was reached on the {backend}");
+            assert!(stopped.iter().all(|(event, _)| (1..=bad.len() as u64).contains(event)), "{stopped:?}");
+            limited.push((stopped, counts));
         }
-        let ends_with_the_worst = |events: &Vec<(u64, BTreeSet<String>)>| {
-            events.last().is_some_and(|(event, reasons)| *event == bad.len() as u64 && reasons.len() == 1)
-        };
-        assert!(stopped.iter().all(ends_with_the_worst), "{stopped:?}");
-        assert_eq!(stopped[stopped.len().saturating_sub(2)], stopped[stopped.len() - 1]);
+        assert_eq!(limited[limited.len().saturating_sub(2)], limited[limited.len() - 1]);
     });
 }
 

@@ -29,10 +29,19 @@ fn has_shorter_parallel(cell: u32) -> bool {
     return false;
 }
 
-// Returns the first and the end of the links of all the cells that end on one hit, which are consecutive rows.
+// Returns the first and the end of the links that are compared with the cells that end on one hit. They are
+// consecutive rows.
 fn links_of(siblings: CellRange) -> vec2<u32> {
+    if (given.fishbone.kill_skips == 0u) { return vec2(0u); }
     let last = siblings.first + siblings.count - 1u;
     return vec2(cells_first_link(siblings.first), cells_first_link(last) + cells_links(last));
+}
+
+#kernel COUNT_TESTS
+fn count_rival_tests(cell: u32) {
+    let siblings = cells_by_hit_row(cells_outer(cell));
+    let links = links_of(siblings);
+    set_rival_tests_tests(cell, siblings.count + links.y - links.x);
 }
 
 fn skips_a_hit(cell: u32, links: vec2<u32>) -> bool {
@@ -44,10 +53,9 @@ fn skips_a_hit(cell: u32, links: vec2<u32>) -> bool {
 
 fn is_killed(cell: u32) -> bool {
     let siblings = cells_by_hit_row(cells_outer(cell));
-    var links = vec2(0u);
-    if (given.fishbone.kill_skips != 0u) { links = links_of(siblings); }
+    let links = links_of(siblings);
     let tests = siblings.count + links.y - links.x;
-    if (is_costly(tests) && !spend(cells_event(cell), tests)) { return true; }
+    if (is_costly(tests) && !spend(cells_event(cell), tests)) { return false; }
     return skips_a_hit(cell, links) || has_shorter_parallel(cell);
 }
 

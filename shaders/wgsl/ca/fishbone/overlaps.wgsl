@@ -2,7 +2,6 @@
 
 #import ca/fishbone/constants.rs
 #import ca/hit_index/window.wgsl
-#import schedule/allowance.wgsl
 
 fn xy(point: u32) -> vec2<f32> {
     return vec2(points_x(point), points_y(point));
@@ -12,7 +11,10 @@ fn find_overlap(point: u32, tangent: vec2<f32>, curvature: f32, slope: f32) -> u
     let hit = points_source(point);
     let layer = given.layers[hits_layer(hit)];
     let window = find_window(points_layer_key(point), points_phi(point), layer.half_width);
-    if (is_costly(window.count) && !spend(points_event(point), window.count)) { return NONE; }
+    if (window.count > given.fishbone.max_overlap_window) {
+        state_store(note_at(points_event(point), given.fishbone.limit_note), 1u);
+        return NONE;
+    }
     var best = NONE;
     var best_chi2 = given.fishbone.max_overlap_chi2;
     for (var i = 0u; i < window.count; i++) {

@@ -27,7 +27,11 @@ fn load_measurement(point: u32) -> Measurement {
         u = vec3(modules_u_x(sensor), modules_u_y(sensor), modules_u_z(sensor));
         v = vec3(modules_v_x(sensor), modules_v_y(sensor), modules_v_z(sensor));
     }
-    let sigma = vec2(hits_sigma_u(hit), hits_sigma_v(hit));
+    var sigma = vec2(hits_sigma_u(hit), hits_sigma_v(hit));
+    if (points_spread_u(point) > 0.0) {
+        let spread = vec2(points_spread_u(point), points_spread_v(point));
+        sigma = sqrt(sigma * sigma + spread * spread);
+    }
     return Measurement(xy, vec2(points_r(point), points_z(point)), u, v, sigma, layer.material);
 }
 

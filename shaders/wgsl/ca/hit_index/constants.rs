@@ -20,3 +20,6 @@ pub const ARCTANGENT: [i32; 5] = [869, -3552, 7516, -13781, 41716];
 pub const ANGLE_BITS: u32 = FRACTION_BITS + 2;
 /// Half a unit of azimuth, which is added to round to the nearest unit.
 pub const HALF_UNIT: i32 = 65536;
+
+/// A window in azimuth with more hits than this is not searched for a jet's core, which bounds the work for each hit.
+pub const MAX_CORE_WINDOW: u32 = 512;

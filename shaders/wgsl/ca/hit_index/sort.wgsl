@@ -24,5 +24,6 @@ fn gather_points(row: u32) {
     let y = hits_y(hit) - given.index.beam_y;
     let size = select(f32(hits_size_v(hit)), 0.0, is_size_ignored(hit));
     let layer_key = hit_keys_bin(hit) / BINS_PER_LAYER;
-    set_points(row, Point(hit, x, y, hits_z(hit), sqrt(x * x + y * y), i32(hit_keys_key(hit)), size, layer_key));
+    let phi = i32(hit_keys_key(hit));
+    set_points(row, Point(hit, x, y, hits_z(hit), sqrt(x * x + y * y), phi, size, layer_key, 0.0, 0.0));
 }

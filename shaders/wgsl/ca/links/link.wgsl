@@ -1,6 +1,7 @@
 // Turns the marked doublets into cells, and lists their links. The CPU twin is systems/src/ca/links/cpu.rs.
 
 #import ca/links/cuts.wgsl
+#import schedule/allowance.wgsl
 
 fn may_start(range: PairRange, inner_layer: u32) -> u32 {
     var starts = 0u;
@@ -45,7 +46,9 @@ fn link_cells(row: u32) {
     }
     let middle = link_hits_row(cells_inner(row));
     let last = link_hits_row(cells_outer(row));
-    let range = cells_by_hit_row(cells_inner(row));
+    var range = cells_by_hit_row(cells_inner(row));
+    // A doublet that was not tested can still be a cell, through a link from further out.
+    if (is_costly(middle.count) && is_refused(cells_event(row), middle.count)) { range.count = 0u; }
     var count = 0u;
     for (var cell = range.first; cell < range.first + range.count; cell++) {
         let innermost = link_hits_row(cells_inner(cell));

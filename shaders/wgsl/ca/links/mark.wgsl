@@ -17,6 +17,11 @@ fn pack_link_hits(row: u32) {
     for (var word = doublet_rows.first >> 5u; (word << 5u) < end; word++) { linked_store(word, 0u); }
 }
 
+#kernel COUNT_TESTS
+fn count_link_tests(row: u32) {
+    set_link_tests_tests(row, doublets_by_hit_count(doublets_inner(row)));
+}
+
 // Whichever invocation is the first to mark a doublet counts it as a cell of its outer hit.
 fn mark(doublet: u32, outer_hit: u32) {
     let bit = 1u << (doublet & 31u);

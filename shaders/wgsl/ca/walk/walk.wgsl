@@ -1,5 +1,6 @@
 // A depth-first search inwards from each outermost cell. The CPU twin is systems/src/ca/walk/cpu.rs.
-// The launch defines MAX_CELLS as the number of cells on the longest path through the layer pairs.
+// The launch defines MAX_CELLS as the number of cells on the longest path through the layer pairs, and
+// IS_SECOND_WALK as 1 once the events that exceed a work limit have their note.
 
 #import ca/walk/constants.rs
 #import primitives/constants.rs
@@ -67,8 +68,30 @@ fn hits_on_inner_layer(cell: u32) -> u32 {
     return 1u + u32(killed_inner_overlap(cell) != NONE);
 }
 
+fn position_of(point: u32) -> vec3<f32> {
+    return vec3(points_x(point), points_y(point), points_z(point));
+}
+
+// Returns the living cell inside `outer` that `link_cost` ranks first, or NONE.
+fn best_link(outer: u32) -> u32 {
+    let middle = position_of(cells_inner(outer));
+    let last = position_of(cells_outer(outer));
+    let first_link = cells_first_link(outer);
+    var best = NONE;
+    var best_cost = 0.0;
+    for (var link = first_link; link < first_link + min(cells_links(outer), MAX_RANKED_LINKS); link++) {
+        let cell = links_cell(link);
+        let cost = link_cost(position_of(cells_inner(cell)), middle, last);
+        if (killed_is_dead(cell) == 0u && (best == NONE || cost < best_cost)) {
+            best = cell;
+            best_cost = cost;
+        }
+    }
+    return best;
+}
+
 // Returns the number of candidates that end on `root`, and that of their hits. It writes the first `room.candidates`.
-fn walk_from(root: u32, room: WalkCount) -> vec2<u32> {
+fn walk_from(root: u32, room: WalkCount, max_steps: u32, is_best_only: bool) -> vec2<u32> {
     var found = vec2(0u);
     var depth = 0u;
     var steps = 0u;
@@ -77,16 +100,21 @@ fn walk_from(root: u32, room: WalkCount) -> vec2<u32> {
     next_link[0] = 0u;
     loop {
         let cell = path[depth];
-        if (next_link[depth] == cells_links(cell)) {
+        if (next_link[depth] == cells_links(cell) || depth + 1u == MAX_CELLS) {
             if (depth == 0u) { break; }
             depth--;
             n_hits -= hits_on_inner_layer(cell);
             continue;
         }
         steps++;
-        if (steps > given.walk.max_steps) { return vec2(0u, EXCEEDED); }
-        let inner = links_cell(cells_first_link(cell) + next_link[depth]);
+        if (steps > max_steps) { return vec2(0u, EXCEEDED); }
+        var inner = links_cell(cells_first_link(cell) + next_link[depth]);
         next_link[depth]++;
+        if (is_best_only) {
+            inner = best_link(cell);
+            next_link[depth] = cells_links(cell);
+            if (inner == NONE) { continue; }
+        }
         if (killed_is_dead(inner) != 0u) { continue; }
         depth++;
         n_hits += hits_on_inner_layer(inner);
@@ -102,6 +130,19 @@ fn walk_from(root: u32, room: WalkCount) -> vec2<u32> {
     return found;
 }
 
+fn has_many_siblings(root: u32) -> bool {
+    let outer = cells_outer(root);
+    return (root >= DENSE_SIBLINGS && cells_outer(root - DENSE_SIBLINGS) == outer)
+        || (root + DENSE_SIBLINGS < cells_rows() && cells_outer(root + DENSE_SIBLINGS) == outer);
+}
+
+// Tells whether the root's event has exceeded a work limit, and the root is in a dense region of it.
+fn follows_best_only(root: u32) -> bool {
+    if (IS_SECOND_WALK == 0u) { return false; }
+    if (state_load(note_at(cells_event(root), given.walk.limit_note)) == 0u) { return false; }
+    return has_many_siblings(root) || walk_from(root, WalkCount(), given.walk.dense_steps, false).y == EXCEEDED;
+}
+
 #kernel WALK
 fn walk_inwards(cell: u32) {
     var room = WalkCount();
@@ -113,9 +154,18 @@ fn walk_inwards(cell: u32) {
         is_root = killed_is_dead(cell) == 0u && walk_counts_continued(cell) <= given.walk.fall_back;
     }
     var found = vec2(0u);
-    if (is_root) { found = walk_from(cell, room); }
+    if (is_root) {
+        let is_best_only = follows_best_only(cell);
+        found = walk_from(cell, room, select(given.walk.max_steps, MAX_CELLS, is_best_only), is_best_only);
+    }
     if (!filling()) {
         set_walk_counts_candidates(cell, found.x);
         set_walk_counts_hits(cell, found.y);
     }
+}
+
+// A root whose hits the work limit has given up has no candidates either.
+#kernel FORGET_GIVEN_UP
+fn forget_given_up(cell: u32) {
+    if (walk_counts_hits(cell) == 0u) { set_walk_counts_candidates(cell, 0u); }
 }

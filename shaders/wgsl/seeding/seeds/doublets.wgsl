@@ -61,7 +61,7 @@ fn find_seed_doublets(row: u32) {
         found.first_bottom = middles_first_bottom(row);
         found.first_top = middles_first_top(row);
     }
-    // An event that is stopped between the two scans keeps its tops, but has no bottoms.
+    // A work limit may have taken the bottoms of a point, and left its tops.
     let has_bottoms = !filling() || middles_bottoms(row) != 0u;
     if (middle_tests(middle.r) && (!filling() || middles_tops(row) != 0u)) {
         for (var step = 0u; step < given.cuts.phi_bins_searched; step++) {
@@ -88,4 +88,10 @@ fn find_seed_doublets(row: u32) {
     // These have separate loops, because the GPU merges stores that follow each other closely.
     for (var i = 0u; i < found.tops && filling(); i++) { set_tops_middle(found.first_top + i, row); }
     for (var i = 0u; i < found.bottoms && filling(); i++) { set_bottoms_middle(found.first_bottom + i, row); }
+}
+
+// A point whose tops the work limit has given up needs no bottoms.
+#kernel FORGET_BOTTOMS
+fn forget_bottoms(row: u32) {
+    if (middles_tops(row) == 0u) { set_middles_bottoms(row, 0u); }
 }

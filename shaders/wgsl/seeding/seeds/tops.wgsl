@@ -34,24 +34,32 @@ fn sort_tops(row: u32) {
     set_tops_cot(place, from_ordered_bits(key));
 }
 
-// Charges the tops in a bottom's window to the event's work limit, and says whether it may test them.
-fn may_test(row: u32, window: SlopeWindow) -> bool {
-    if (!is_costly(window.end - window.first)) { return true; }
+// Counts the tops in a bottom's window, if they are enough to count towards the work limit. Otherwise it returns 0.
+fn costly_tests(window: SlopeWindow) -> u32 {
+    if (!is_costly(window.end - window.first)) { return 0u; }
     var above = vec2(window.first + given.allowance.unit, window.end);
-    if (!(tops_cot(above.x - 1u) <= window.highest_cot)) { return true; }
+    if (!(tops_cot(above.x - 1u) <= window.highest_cot)) { return 0u; }
     while (above.x < above.y) {
         let middle = (above.x + above.y) >> 1u;
         if (tops_cot(middle) <= window.highest_cot) { above.x = middle + 1u; } else { above.y = middle; }
     }
-    return spend(bottoms_event(row), above.x - window.first);
+    return above.x - window.first;
+}
+
+#kernel COUNT_TESTS
+fn count_top_tests(row: u32) {
+    set_top_tests_tests(row, costly_tests(find_slope_window(row)));
 }
 
 // Marks the tops that a bottom hides, and says whether it may have a triplet.
 #kernel HIDE
 fn hide_tops(row: u32) {
     let window = find_slope_window(row);
-    // The next scan drops the marks of a stopped event.
-    if (!may_test(row, window)) { return; }
+    let cost = costly_tests(window);
+    if (cost != 0u && !spend(bottoms_event(row), cost)) {
+        set_bottoms_is_viable(row, 0u);
+        return;
+    }
     var hidden_end = window.first;
     var has_triplet = false;
     for (var top = window.first; top < window.end && tops_cot(top) <= window.highest_cot; top++) {

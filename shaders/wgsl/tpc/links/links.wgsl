@@ -80,15 +80,48 @@ fn straightest_pair(cluster: u32, event: u32) -> Search {
     return search;
 }
 
+fn has_both_neighbours(pad_row: u32) -> bool {
+    return pad_row >= ROW_STEP && pad_row + ROW_STEP < given.chamber.rows;
+}
+
+fn count_candidates(window: Window) -> u32 {
+    var count = 0u;
+    for (var z_bin = window.bins.low.y; z_bin <= window.bins.high.y; z_bin++) {
+        let run = run_of(window.bins, z_bin);
+        for (var other = run.x; other < run.y; other++) {
+            count += u32(is_in_window(window, unpack(window.bins.grid, clusters_packed(other))));
+        }
+    }
+    return count;
+}
+
+// Counts the pairs that `straightest_pair` would try.
+fn count_pairs(cluster: u32) -> u32 {
+    let grid_index = clusters_grid(cluster);
+    let pad_row = pad_row_of_grid(grid_index);
+    if (!has_both_neighbours(pad_row)) { return 0u; }
+    let x = given.pad_rows[pad_row].x;
+    let point = point_of(cluster);
+    let ups = window_in(grid_index + ROW_STEP, x, given.pad_rows[pad_row + ROW_STEP].x, point);
+    let downs = window_in(grid_index - ROW_STEP, x, given.pad_rows[pad_row - ROW_STEP].x, point);
+    return min(count_candidates(ups), given.cuts.max_candidates) * count_candidates(downs);
+}
+
+#kernel COUNT_TESTS
+fn count_pair_tests(cluster: u32) {
+    set_pair_tests_tests(cluster, count_pairs(cluster));
+}
+
 #kernel LINK
 fn link_cluster(cluster: u32) {
     let pad_row = pad_row_of(cluster);
     let event = clusters_grid(cluster) / grids_per_event();
     if (has_stopped(event)) { return; }
     var best = Neighbour(NONE, NONE);
-    if (pad_row >= ROW_STEP && pad_row + ROW_STEP < given.chamber.rows) {
-        let search = straightest_pair(cluster, event);
-        if (is_costly(search.pairs) && !spend(event, search.pairs)) { return; }
+    let is_given_up = given.allowance.is_rationed != 0u && is_refused(event, count_pairs(cluster));
+    if (has_both_neighbours(pad_row) && !is_given_up) {
+        var search = straightest_pair(cluster, event);
+        if (is_costly(search.pairs) && !spend(event, search.pairs)) { search.best = best; }
         best = search.best;
     }
     set_neighbours(cluster, best);

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x8, i32x8, u32x8};
+use fearless_simd::{Level, dispatch, f32x8, i32x8, mask32x8, u32x8};
 
 use super::cuts::{
     DoubletHit, Extent, is_cluster_long_enough, is_doublet, may_be_inner, may_be_outer, window_half_width,
@@ -57,6 +57,14 @@ pub(super) struct Scratch {
     found: [Vec<u32>; 2],
 }
 
+/// What the search of one event has found so far.
+struct Tally {
+    /// An outer hit with more doublets than this is given up.
+    cap: usize,
+    doublets: usize,
+    has_given_up: bool,
+}
+
 pub(super) struct Search<'a> {
     pub stage: &'a DoubletFinder,
     pub pairs: &'a Pairs,
@@ -90,33 +98,59 @@ impl Search<'_> {
         by_hit.reshape_like(self.points);
         doublets.clear();
         for event in 0..self.points.events() {
-            let largest = dispatch!(Level::new(), simd => self.in_event(simd, event, scratch, by_hit, doublets));
-            if !self.stage.limit.end_event(doublets, largest, notes) {
-                by_hit.count[self.points.event(event)].fill(0);
-                by_hit.first[self.points.event(event)].fill(doublets.rows() as u32);
+            let ration = &self.stage.ration;
+            let rows = self.points.event(event);
+            let mut tally = self.search(event, ration.limit.per_row, scratch, by_hit, doublets);
+            if tally.doublets > ration.limit.per_event as usize {
+                doublets.discard_open_event();
+                let is_counted = tally.doublets <= ration.max_counted as usize;
+                match is_counted.then(|| ration.cap(&by_hit.count[rows.clone()])).flatten() {
+                    Some(cap) => tally = self.search(event, cap, scratch, by_hit, doublets),
+                    None => notes.stop(event, ration.limit.note),
+                }
+            }
+            if tally.has_given_up {
+                notes.give_up_part(event, ration.limit.note);
+            }
+            if !ration.limit.end_event(doublets, 0, notes) {
+                by_hit.count[rows.clone()].fill(0);
+                by_hit.first[rows].fill(doublets.rows() as u32);
             }
         }
     }
 
-    /// Finds the doublets of one event, and returns the largest number that share an outer hit.
+    /// Finds the doublets of one event, and gives up the outer hits that have more than `cap`.
+    ///
+    /// Beyond the event's limit the doublets are only counted, and beyond the ration's `max_counted` the search ends.
+    fn search(
+        &self,
+        event: usize,
+        cap: u32,
+        scratch: &mut Scratch,
+        by_hit: &mut DoubletsByHit,
+        doublets: &mut Doublets,
+    ) -> Tally {
+        let mut tally = Tally { cap: cap as usize, doublets: 0, has_given_up: false };
+        dispatch!(Level::new(), simd => self.in_event(simd, event, &mut tally, scratch, by_hit, doublets));
+        tally
+    }
+
     #[inline(always)]
     fn in_event<S: Simd>(
         &self,
         simd: S,
         event: usize,
+        tally: &mut Tally,
         scratch: &mut Scratch,
         by_hit: &mut DoubletsByHit,
         doublets: &mut Doublets,
-    ) -> u32 {
-        let cuts = &self.stage.cuts;
-        let mut largest = 0;
+    ) {
+        let DoubletFinder { cuts, ration, .. } = self.stage;
         let first_key = event as u32 * cuts.layers;
         for layer in 0..cuts.layers {
             let pairs = self.pairs.ending_on(layer);
             let rows = self.bins.layer(first_key + layer);
-            if self.has_too_many_tests(simd, first_key, pairs, rows.clone()) {
-                return Limit::EXCEEDED;
-            }
+            let inner_hits: usize = pairs.iter().map(|pair| self.bins.layer(first_key + pair.inner).len()).sum();
             scratch.inner.resize_with(scratch.inner.len().max(pairs.len()), InnerHits::default);
             let extent = Extent {
                 r: range_of(simd, &self.points.r[rows.clone()]),
@@ -128,8 +162,14 @@ impl Search<'_> {
             for start in rows.clone().step_by(WIDTH) {
                 let block = start..rows.end.min(start + WIDTH);
                 scratch.tested.clear();
+                let mut outer = load_hits(simd, self.points, start);
+                if inner_hits > cuts.max_tests as usize {
+                    let is_given_up = self.has_too_many_tests(first_key, pairs, outer, block.clone());
+                    tally.has_given_up |= is_given_up.any_true();
+                    // No pair takes an outer hit at this radius.
+                    outer.r = is_given_up.select(f32x8::splat(simd, f32::MAX), outer.r);
+                }
                 for (inner, pair) in scratch.inner.iter().zip(pairs) {
-                    let outer = load_hits(simd, self.points, start);
                     // With the usual switches as constants, the loop has no branches.
                     if cuts.origin_cut != 0 && cuts.momentum_cut != 0 && pair.has_size_cuts != 0 {
                         let cuts = DoubletCuts { origin_cut: 1, momentum_cut: 1, ..*cuts };
@@ -139,38 +179,36 @@ impl Search<'_> {
                         inner.test(cuts, pair, outer, block.len(), &mut scratch.tested);
                     }
                 }
-                largest = largest.max(write(simd, block, scratch, by_hit, doublets));
-                if self.stage.limit.is_passed(doublets, largest) {
-                    return largest;
+                write(simd, block, tally, scratch, by_hit, doublets);
+                if tally.doublets > ration.limit.per_event as usize {
+                    doublets.discard_open_event();
+                    if tally.doublets > ration.max_counted as usize {
+                        return;
+                    }
                 }
             }
         }
-        largest
     }
 
-    /// Applies `max_tests_per_hit` to the windows that the GPU searches, so that both backends stop the same events.
+    /// Applies `max_tests_per_hit` to the windows that the GPU searches, so that both backends give up the same hits.
     #[inline(always)]
-    fn has_too_many_tests<S: Simd>(&self, simd: S, first_key: u32, pairs: &[Pair], rows: Range<usize>) -> bool {
-        let most = self.stage.cuts.max_tests as usize;
-        if pairs.iter().map(|pair| self.bins.layer(first_key + pair.inner).len()).sum::<usize>() <= most {
-            return false;
-        }
-        for start in rows.clone().step_by(WIDTH) {
-            let outer = load_hits(simd, self.points, start);
-            let mut tests = [0; WIDTH];
-            for pair in pairs {
-                let half_width = window_half_width(&self.stage.cuts, pair, outer);
-                for lane in lanes::set_bits(lanes::first_bits(may_be_outer(pair, outer), rows.end - start)) {
-                    let phi = self.points.phi[start + lane];
-                    let [run, wrapped] = find_window(self.bins, first_key + pair.inner, phi, half_width[lane] as i32);
-                    tests[lane] += run.len() + wrapped.len();
-                }
-            }
-            if tests.iter().any(|&tests| tests > most) {
-                return true;
+    fn has_too_many_tests<S: Simd>(
+        &self,
+        first_key: u32,
+        pairs: &[Pair],
+        outer: DoubletHit<S>,
+        block: Range<usize>,
+    ) -> mask32x8<S> {
+        let mut tests = [0; WIDTH];
+        for pair in pairs {
+            let half_width = window_half_width(&self.stage.cuts, pair, outer);
+            for lane in lanes::set_bits(lanes::first_bits(may_be_outer(pair, outer), block.len())) {
+                let phi = self.points.phi[block.start + lane];
+                let [run, wrapped] = find_window(self.bins, first_key + pair.inner, phi, half_width[lane] as i32);
+                tests[lane] += (run.len() + wrapped.len()) as u32;
             }
         }
-        false
+        u32x8::from_slice(outer.r.simd, &tests).simd_gt(self.stage.cuts.max_tests)
     }
 }
 
@@ -283,19 +321,20 @@ impl InnerHits {
     }
 }
 
-/// Appends the doublets of a block of outer hits, and returns the largest number that one of them has.
+/// Appends the doublets of a block of outer hits.
 #[inline(always)]
 fn write<S: Simd>(
     simd: S,
     block: Range<usize>,
+    tally: &mut Tally,
     scratch: &mut Scratch,
     by_hit: &mut DoubletsByHit,
     doublets: &mut Doublets,
-) -> u32 {
+) {
     let room = scratch.found[0].len().max(scratch.tested.len() * WIDTH * WIDTH);
     scratch.found.iter_mut().for_each(|rows| rows.resize(room, 0));
     let [inner, outer] = scratch.found.each_mut().map(|rows| &mut rows[..room]);
-    let (mut found, mut largest) = (0, 0);
+    let mut found = 0;
     for (lane, row) in (0..WIDTH).zip(block) {
         let before = found;
         for TestedBlock { rows, passed } in &scratch.tested {
@@ -304,11 +343,14 @@ fn write<S: Simd>(
             outer[found..found + WIDTH].fill(row as u32);
             found += bits.count_ones() as usize;
         }
+        if found - before > tally.cap {
+            tally.has_given_up = true;
+            found = before;
+        }
         by_hit.count[row] = (found - before) as u32;
         by_hit.first[row] = (doublets.inner.len() + before) as u32;
-        largest = largest.max(found - before);
     }
     doublets.inner.extend_from_slice(&inner[..found]);
     doublets.outer.extend_from_slice(&outer[..found]);
-    largest as u32
+    tally.doublets += found;
 }

@@ -11,15 +11,20 @@ mod pairs;
 use helixa_core::export::{Columns, Tables, Values};
 use helixa_shaders::ca::doublets as kernels;
 
+pub(crate) use self::pairs::SIZE_UNITS_PER_PIXEL;
 pub use self::pairs::{Pair, PairSettings, Pairs};
 use crate::ca::hit_index::azimuth::RADIANS_PER_UNIT;
 use crate::ca::hit_index::{PhiBins, Points};
 use crate::ca::walk_settings::WalkSettings;
 use crate::prelude::*;
 
-const TOO_MANY_DOUBLETS: &str = "The search for doublets (pairs of hits) exceeded a work limit, so the event was \
-    stopped and has no tracks. Raise `doublets.max_per_event`, `doublets.max_per_hit` or \
-    `doublets.max_tests_per_hit`, or make fewer doublets with a higher `doublets.min_pt`.";
+const TOO_MANY_DOUBLETS: &str = "The search for doublets (pairs of hits) exceeded a work limit. The hits with the most \
+    partners were given up, so tracks are missing in the densest region, or everywhere if the event had to be stopped. \
+    Raise `doublets.max_per_event`, `doublets.max_per_hit` or `doublets.max_tests_per_hit`, or make fewer doublets \
+    with a higher `doublets.min_pt`.";
+
+/// A hit with at most this many doublets is not in a dense region, so `max_per_event` does not give it up.
+const ORDINARY_DOUBLETS_PER_HIT: u32 = 64;
 
 /// The largest `position_error` of doublets and links, in mm.
 pub(crate) const MAX_POSITION_ERROR_MM: f64 = 1000.0;
@@ -47,14 +52,14 @@ settings! {
         /// If true, the length of a barrel cluster must agree with the slope of the doublet, by the limits of its layer
         /// pair. This removes many false doublets. Turn it off if your cluster lengths are unreliable.
         cluster_cuts: bool = true;
-        /// Work limit on the doublets in one event. An event that exceeds it is stopped and has no tracks. Raising it
-        /// lets denser events through and takes more memory.
+        /// Work limit on the doublets in one event. Beyond it, the outer hits with the most doublets get none. Raising
+        /// it lets denser events through and takes more memory.
         max_per_event: u32 = 16_000_000, positive;
-        /// Work limit on the doublets that share one outer hit. An event that exceeds it is stopped and has no tracks.
-        /// Raise it for very dense events or very loose cuts.
+        /// Work limit on the doublets that share one outer hit. A hit that exceeds it gets none. Raise it for very
+        /// dense events or very loose cuts.
         max_per_hit: u32 = 4_000, positive;
-        /// Work limit on the inner hits that are tried for one outer hit, over all its layer pairs. An event that
-        /// exceeds it is stopped and has no tracks. Raise it for very dense events or very loose cuts.
+        /// Work limit on the inner hits that are tried for one outer hit, over all its layer pairs. A hit that exceeds
+        /// it gets no doublets. Raise it for very dense events or very loose cuts.
         max_tests_per_hit: u32 = 30_000, positive;
         /// Most layers that a track may cross without a hit between the two hits of a doublet. Raising it recovers
         /// tracks with missing hits and makes many more doublets. It applies only if `pairs` is empty.
@@ -133,7 +138,7 @@ constants! {
 /// The stage `doublets`.
 pub(crate) struct DoubletFinder {
     cuts: DoubletCuts,
-    limit: Limit,
+    ration: Ration,
     pairs: Pairs,
     auditor: Option<audit::Auditor>,
 }
@@ -175,7 +180,7 @@ impl Stage for DoubletFinder {
             note: setup.note("too_many_doublets", TOO_MANY_DOUBLETS),
         };
         let auditor = audit::Auditor::of(setup, &settings, cuts, &pairs);
-        Ok(Self { cuts, limit, pairs, auditor })
+        Ok(Self { cuts, ration: limit.sparing(ORDINARY_DOUBLETS_PER_HIT), pairs, auditor })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -198,7 +203,8 @@ impl Stage for DoubletFinder {
             .list("pairs", &self.pairs.pairs)
             .list("by_outer_layer", &self.pairs.by_outer_layer)
             .define("PASSED_WORDS", passed.schema().columns.len() as u32);
-        gpu.scan(by_hit, ["count", "first"], doublets, Some(self.limit));
+        gpu.ration(by_hit, "count", self.ration);
+        gpu.scan(by_hit, ["count", "first"], doublets, Some(self.ration.limit));
         gpu.fill_pass(&kernels::FIND);
     }
 
@@ -208,7 +214,7 @@ impl Stage for DoubletFinder {
         let notes = &mut **batch.notes();
         let scratch = &mut *batch.scratch::<cpu::Scratch>();
         cpu::Search { stage: self, pairs: &self.pairs, points, bins }.run(scratch, by_hit, doublets, notes);
-        if let Some(auditor) = self.auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
+        if let Some(auditor) = self.auditor.as_ref().filter(|_| !notes.is_limited(0)) {
             auditor.run(points, bins);
         }
     }

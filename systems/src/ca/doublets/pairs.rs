@@ -19,9 +19,12 @@ pub(super) const NO_CUT: f32 = 1e12;
 /// How far a hit's radius from the beam may be outside that of its layer, in mm.
 const RADIUS_MARGIN_MM: f64 = 4.0;
 /// Cluster lengths are in eighths of a pixel.
-const SIZE_UNITS_PER_PIXEL: f64 = 8.0;
+pub(crate) const SIZE_UNITS_PER_PIXEL: f64 = 8.0;
 /// Patatrack rounds the expected cluster length to a whole number. Half a unit more of tolerance has the same effect.
 pub(super) const SIZE_ROUNDING: f32 = 0.5;
+
+const LOOP: &str = "the layer pairs form a loop, but each must lead from an inner layer to an outer one";
+const NO_TRIPLET: &str = "no layer pair begins where another ends, so no track of three hits can be found";
 
 /// Whether a doublet of a layer pair may be the innermost of a track.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,7 +121,7 @@ constants! {
 pub struct Pairs {
     pub pairs: Vec<Pair>,
     pub by_outer_layer: Vec<PairRange>,
-    /// The number of layers on the longest path through the pairs.
+    /// The most layers on a candidate, which is the number on the longest path through the pairs.
     pub max_hits: u32,
 }
 
@@ -143,8 +146,17 @@ impl Pairs {
         let layers = detector.layers.len() as u32;
         let by_outer_layer =
             (0..layers).map(|layer| PairRange { first: before(layer), end: before(layer + 1) }).collect();
-        let max_hits = longest_path(&pairs, layers).map_err(|cause| unusable_pairs(cause, settings))?;
-        Ok(Self { pairs, by_outer_layer, max_hits })
+        let mut all = Self { pairs, by_outer_layer, max_hits: 0 };
+        all.max_hits = match longest_path(&all.pairs, layers) {
+            Some(longest) => longest,
+            // If collisions can happen on either side of a disk, tracks cross it both ways, and the pairs form a loop.
+            None if settings.pairs.is_empty() => (0..layers).filter(|&layer| all.uses(layer)).count() as u32,
+            None => return Err(unusable_pairs(LOOP, settings)),
+        };
+        if all.max_hits < TRIPLET {
+            return Err(unusable_pairs(NO_TRIPLET, settings));
+        }
+        Ok(all)
     }
 
     /// Lists the pairs that begin or end on a layer.
@@ -259,17 +271,13 @@ fn unusable_pairs(cause: &str, settings: &DoubletSettings) -> Error {
     }
 }
 
-/// Returns the number of layers on the longest path through the pairs, or why no track can follow them.
-fn longest_path(pairs: &[Pair], layers: u32) -> Result<u32, &'static str> {
+/// Returns the number of layers on the longest path through the pairs, or `None` if they form a loop.
+fn longest_path(pairs: &[Pair], layers: u32) -> Option<u32> {
     let mut hits = vec![1; layers as usize];
     for _ in 0..layers {
         for pair in pairs {
             hits[pair.outer as usize] = hits[pair.outer as usize].max(hits[pair.inner as usize] + 1);
         }
     }
-    match hits.into_iter().max() {
-        Some(longest @ TRIPLET..) if longest <= layers => Ok(longest),
-        Some(TRIPLET..) => Err("the layer pairs form a loop, but each must lead from an inner layer to an outer one"),
-        _ => Err("no layer pair begins where another ends, so no track of three hits can be found"),
-    }
+    hits.into_iter().max().filter(|&longest| longest <= layers)
 }

@@ -21,7 +21,7 @@ pub(super) fn run(audit: &Audit, comparison: &Comparison, killed: &Killed) {
     let mut scratch = Scratch::default();
     let mut is_parallel = vec![0; cells.rows()];
     let angle_only = Fishbone { kill_skips: 0, ..*rules };
-    Comparison { rules: &angle_only, ..*comparison }.kill(&mut scratch, &mut is_parallel, |_, _| true);
+    Comparison { rules: &angle_only, ..*comparison }.kill(&mut scratch, &mut is_parallel, |_| usize::MAX);
 
     let max_angle = rules.max_sin2.sqrt().asin();
     let verdict = |cell: usize| {

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, u32x8};
 use helixa_core::hits::Hits;
 
-use super::Fishbone;
+use super::{Fishbone, TESTS_PER_UNIT};
 use crate::ca::hit_index::Points;
 use crate::ca::links::{Cells, CellsByHit, Links};
 use crate::physics::lanes;
@@ -35,9 +35,9 @@ pub(super) struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// Fills in `is_dead`. `may_test` is the work limit: it gets each cell and its number of comparisons, and a cell
-    /// that it refuses is killed.
-    pub fn kill(&self, scratch: &mut Scratch, is_dead: &mut [u32], mut may_test: impl FnMut(usize, usize) -> bool) {
+    /// Fills in `is_dead`. `most_tests` is the work limit: it gives the most comparisons for a cell of an event, and is
+    /// asked only if a cell needs many. A cell that needs more stays alive.
+    pub fn kill(&self, scratch: &mut Scratch, is_dead: &mut [u32], mut most_tests: impl FnMut(usize) -> usize) {
         let Self { points, cells, .. } = self;
         for (steps, column) in scratch.steps.iter_mut().zip([&points.x[..], &points.y, &points.z]) {
             steps.clear();
@@ -49,17 +49,34 @@ impl Comparison<'_> {
         scratch.length2.extend(x.iter().zip(y).zip(z).map(|((x, y), z)| x * x + y * y + z * z));
         scratch.link_starts.clear();
         scratch.link_starts.extend(self.links.cell.iter().map(|&cell| cells.inner[cell as usize]));
-        let rows = is_dead.iter_mut().zip(&cells.outer).enumerate();
-        dispatch!(Level::new(), simd => for (cell, (is_dead, &outer)) in rows {
-            let siblings = self.by_hit.cells(outer as usize);
-            let links = if self.rules.kill_skips != 0 { self.links_of(&siblings) } else { 0..0 };
-            if !may_test(cell, siblings.len() + links.len()) {
-                *is_dead = 1;
-                continue;
-            }
-            let skips = self.rules.kill_skips != 0 && self.skips_a_hit(simd, scratch, cell, links);
-            *is_dead = (skips | self.has_shorter_parallel(simd, scratch, cell, &siblings)).into();
-        });
+        for event in 0..cells.events() {
+            let rows = cells.event(event);
+            let mut most = None;
+            let verdicts = is_dead[rows.clone()].iter_mut().zip(&cells.outer[rows.clone()]).zip(rows);
+            dispatch!(Level::new(), simd => for ((is_dead, &outer), cell) in verdicts {
+                let (siblings, links) = self.rivals(outer);
+                let tests = siblings.len() + links.len();
+                if tests >= TESTS_PER_UNIT as usize && tests > *most.get_or_insert_with(|| most_tests(event)) {
+                    continue;
+                }
+                let skips = self.rules.kill_skips != 0 && self.skips_a_hit(simd, scratch, cell, links);
+                *is_dead = (skips | self.has_shorter_parallel(simd, scratch, cell, &siblings)).into();
+            });
+        }
+    }
+
+    /// Lists the number of comparisons that each cell of an event needs.
+    pub fn tests(&self, event: usize) -> impl Iterator<Item = usize> {
+        let rivals = self.cells.outer[self.cells.event(event)].iter().map(|&outer| self.rivals(outer));
+        rivals.map(|(siblings, links)| siblings.len() + links.len())
+    }
+
+    /// Returns the cells and the links with which a cell that ends on the point `outer` is compared.
+    #[inline(always)]
+    fn rivals(&self, outer: u32) -> (Range<usize>, Range<usize>) {
+        let siblings = self.by_hit.cells(outer as usize);
+        let links = if self.rules.kill_skips != 0 { self.links_of(&siblings) } else { 0..0 };
+        (siblings, links)
     }
 
     /// Returns the links of all the cells that end on one hit, which are consecutive rows.

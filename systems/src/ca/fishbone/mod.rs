@@ -20,10 +20,13 @@ use crate::ca::links::{Cells, CellsByHit, Links};
 use crate::prelude::*;
 
 const TOO_MANY_RIVAL_CELLS: &str = "The removal of parallel doublets (the fishbone) needed more comparisons than the \
-    work limit allows, so the event was stopped and has no tracks. Raise `fishbone.max_million_tests`.";
+    work limit allows. It left out the densest region, where tracks may therefore be worse or lack a second hit in a \
+    layer. Raise `fishbone.max_million_tests`.";
 
 /// Tests count towards `max_million_tests` in whole units of this size, so an ordinary cell costs no bookkeeping.
 const TESTS_PER_UNIT: u32 = 512;
+/// For each million tests, the search for a second hit may go through this many hits, but at least through one unit.
+const OVERLAP_WINDOW_PER_MILLION: u32 = 20;
 
 settings! {
     pub struct FishboneSettings("fishbone") {
@@ -45,9 +48,9 @@ settings! {
         /// Uncertainty in rad of the track's direction between the two hits of an overlap. It adds to the hit errors in
         /// their chi2, so raising it accepts more second hits. Only `find_overlaps` uses it.
         overlap_angle: f64 = 0.004, between(0.0, 0.5);
-        /// Work limit on the cells, links and second hits that are compared in one event, in millions. Only searches
-        /// through 512 or more count. An event that exceeds it is stopped and has no tracks. Raising it lets denser
-        /// events take longer.
+        /// Work limit on the cells and links that are compared in one event, in millions. Only searches through 512 or
+        /// more count. Beyond it, the cells with the most rivals are kept without a test. A search for a second hit is
+        /// left out if it has over 20 hits for each million. Raising it lets denser events take longer.
         max_million_tests: u32 = 200, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
@@ -65,6 +68,11 @@ table! {
     }
 }
 
+table! {
+    /// The number of comparisons that each of the [`Cells`] would need.
+    struct RivalTests("rival_tests") of RivalTest { tests: u32 }
+}
+
 /// A second hit of the same particle is never further than this from the predicted track, in mm across it.
 const MAX_OVERLAP_DISTANCE_MM: f32 = 0.4;
 
@@ -76,6 +84,9 @@ constants! {
         max_overlap_chi2: f32,
         overlap_angle2: f32,
         max_overlap_distance2: f32,
+        /// A search for a second hit among more hits than this is given up, with the note `limit_note`.
+        max_overlap_window: u32,
+        limit_note: u32,
     }
 }
 
@@ -103,6 +114,7 @@ pub(crate) struct FishboneCleaner {
     finds_overlaps: bool,
     layers: Vec<OverlapWindow>,
     allowance: Allowance,
+    note: Note,
     audit: Option<Audit>,
 }
 
@@ -117,6 +129,7 @@ impl Stage for FishboneCleaner {
         let doublets: DoubletSettings = setup.settings()?;
         let half_curvature = 0.5 * setup.detector.bending().abs() / doublets.min_pt;
         let layers = setup.detector.layers.iter().map(|layer| OverlapWindow::new(layer, half_curvature)).collect();
+        let note = setup.note("too_many_rival_cells", TOO_MANY_RIVAL_CELLS);
         let fishbone = Fishbone {
             enabled: settings.enabled.into(),
             max_sin2: settings.max_angle.sin().powi(2) as f32,
@@ -124,11 +137,12 @@ impl Stage for FishboneCleaner {
             max_overlap_chi2: settings.max_overlap_chi2 as f32,
             overlap_angle2: settings.overlap_angle.powi(2) as f32,
             max_overlap_distance2: MAX_OVERLAP_DISTANCE_MM.powi(2),
+            max_overlap_window: (OVERLAP_WINDOW_PER_MILLION * settings.max_million_tests).max(TESTS_PER_UNIT),
+            limit_note: note.index(),
         };
         let audit = setup.audit().filter(|_| settings.enabled);
-        let note = setup.note("too_many_rival_cells", TOO_MANY_RIVAL_CELLS);
         let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, note);
-        Ok(Self { fishbone, finds_overlaps: settings.find_overlaps, layers, allowance, audit })
+        Ok(Self { fishbone, finds_overlaps: settings.find_overlaps, layers, allowance, note, audit })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -137,6 +151,14 @@ impl Stage for FishboneCleaner {
         let gpu = gpu.recorder();
         let fishbone = &self.fishbone;
         gpu.shape_like(killed, cells);
+        let mut allowance = self.allowance;
+        if gpu.rationed() && fishbone.enabled != 0 {
+            let tests = &mut RivalTests::default();
+            gpu.shape_like(tests, cells);
+            let count = gpu.for_rows(&kernels::COUNT_TESTS, cells).read(cells).read(by_hit).write(tests);
+            count.constant("fishbone", fishbone);
+            allowance = gpu.ration_tests(tests, "tests", &allowance);
+        }
         gpu.for_rows(&kernels::KILL, cells)
             .read(hits)
             .read(points)
@@ -144,7 +166,7 @@ impl Stage for FishboneCleaner {
             .read(by_hit)
             .read(links)
             .write(killed)
-            .allowance(&self.allowance)
+            .allowance(&allowance)
             .constant("fishbone", fishbone);
         if self.finds_overlaps {
             gpu.for_rows(&kernels::OVERLAPS, cells)
@@ -154,7 +176,7 @@ impl Stage for FishboneCleaner {
                 .read(cells)
                 .write(killed)
                 .constant("fishbone", fishbone)
-                .allowance(&self.allowance)
+                .notes()
                 .list("layers", &self.layers);
         }
     }
@@ -171,11 +193,10 @@ impl Stage for FishboneCleaner {
         killed.outer_overlap.fill(NONE);
         let comparison = kill::Comparison { rules: fishbone, hits, points, cells, by_hit, links };
         if fishbone.enabled != 0 {
-            comparison.kill(kill_scratch, &mut killed.is_dead, |cell, tests| {
-                self.allowance.covers(notes, cells, cell, tests)
-            });
+            let most_tests = |event| self.allowance.most_tests(notes, event, comparison.tests(event));
+            comparison.kill(kill_scratch, &mut killed.is_dead, most_tests);
         }
-        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_limited(0)) {
             audit::run(audit, &comparison, killed);
         }
         if self.finds_overlaps {

@@ -116,7 +116,8 @@ impl Search<'_> {
         let half_width = self.stage.layers[points.layer_key[point] as usize - first_key].half_width;
         let max_distance2 = self.stage.fishbone.max_overlap_distance2;
         let [mut run, mut wrapped] = find_window(self.bins, points.layer_key[point], points.phi[point], half_width);
-        if !self.stage.allowance.covers(notes, points, point, run.len() + wrapped.len()) {
+        if run.len() + wrapped.len() > self.stage.fishbone.max_overlap_window as usize {
+            notes.give_up_part(first_key / self.stage.layers.len(), self.stage.note);
             return NONE;
         }
         let mut best = NONE;

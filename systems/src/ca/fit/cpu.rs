@@ -92,7 +92,8 @@ impl Source<'_> {
             let outward = Vec3::new(points.x[point], points.y[point], 0.0) / points.r[point];
             (Vec3::Z.cross(outward), if layer.is_barrel != 0 { Vec3::Z } else { outward })
         };
-        let (var_u, var_v) = (self.hits.sigma_u[hit].powi(2), self.hits.sigma_v[hit].powi(2));
+        let var_u = self.hits.sigma_u[hit].powi(2) + points.spread_u[point].powi(2);
+        let var_v = self.hits.sigma_v[hit].powi(2) + points.spread_v[point].powi(2);
         let (x, y, r, z) = (points.x[point], points.y[point], points.r[point], points.z[point]);
         [x, y, r, z, u.x, u.y, u.z, v.x, v.y, v.z, var_u, var_v, layer.material]
     }

@@ -40,9 +40,12 @@ pub(super) fn index(
     bin.iter().for_each(|&bin| counts[bin as usize] += 1);
     let per_event = counts.len() / hits.events();
     let events = (0..hits.events()).map(|event| event * per_event..(event + 1) * per_event);
-    scan_on_cpu(events, counts, &mut bins.first, points, Some(stage.limit), notes);
+    if hits.rows() > stage.ration.limit.per_row as usize {
+        events.clone().enumerate().for_each(|(event, rows)| stage.ration.apply(&mut counts[rows], event, notes));
+    }
+    scan_on_cpu(events, counts, &mut bins.first, points, None, notes);
     if points.rows() < hits.rows() {
-        // The scan has emptied the bins of the events that exceed the work limit.
+        // The bins that exceed the work limit have been emptied.
         order.retain(|&row| counts[bin[row as usize] as usize] != 0);
     }
     next_in_bin.clone_from(&bins.first);

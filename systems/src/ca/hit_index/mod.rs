@@ -1,26 +1,43 @@
-//! Sorts the hits by layer and azimuth, and indexes them in azimuth bins.
+//! Sorts the hits by layer and azimuth, and indexes them in azimuth bins. `cores` then marks those in dense jets.
 
 pub mod azimuth;
+mod cores;
 mod cpu;
 
 use helixa_core::hits::Hits;
 use helixa_shaders::ca::hit_index as kernels;
 
 use self::azimuth::BINS_PER_LAYER;
+use self::cores::CoreFinder;
 use crate::prelude::*;
 
-const TOO_MANY_HITS_IN_A_BIN: &str = "One azimuth bin of a layer held more hits than the work limit allows, so the \
-    event was stopped and has no tracks. Check that the hits' positions are right, and if they are, raise \
-    `hit_index.max_hits_per_bin`.";
+const TOO_MANY_HITS_IN_A_BIN: &str = "An azimuth bin of a layer held more hits than the work limit allows. Its hits \
+    were left out, so the tracks through that bin may be missing. Check that the hits' positions are right, and if \
+    they are, raise `hit_index.max_hits_per_bin`.";
 
 settings! {
     pub struct IndexSettings("hit_index") {
         /// Names of barrel layers on whose odd-numbered staves the cluster lengths are not to be trusted. The cuts on
         /// cluster length let all hits on those staves pass.
         ignore_sizes_on_odd_staves: Vec<String> = Vec::new();
-        /// Work limit on the hits in one of a layer's 512 azimuth bins. An event that exceeds it is stopped and has no
-        /// tracks. Raise it only if real hits are that dense.
+        /// Work limit on the hits in one of a layer's 512 azimuth bins. The hits of a bin that exceeds it are left out.
+        /// Raise it only if real hits are that dense.
         max_hits_per_bin: u32 = 20_000, positive;
+        /// If true, the cores of dense jets are sought, where several particles may leave one merged cluster on the
+        /// inner barrels. The hits there get wider errors, and `selection` lets tracks share them.
+        find_jet_cores: bool = false;
+        /// Half-width in rad of a jet's core. Raising it treats wider jets as dense, and more hits as merged.
+        core_angle: f64 = 0.01, between(0.0001, 0.1);
+        /// Fewest other hits on the same module within `core_angle` that make a hit the centre of a core. A crowded
+        /// layer needs more. Raising it leaves fewer cores.
+        core_neighbours: u32 = 2, between(1.0, 1000.0);
+        /// A cluster in a core counts as merged if it is longer than a track's path through the sensor along z by more
+        /// than this, in eighths of a pixel. Its errors then follow from its length. Lowering it widens more errors.
+        merged_size: f64 = 12.0, positive;
+        /// Error in pixels that is added to the other hits of a core, since a merged cluster need not look long. It
+        /// applies only on layers where clusters often merge. Raising it finds more tracks in jets, and measures them less
+        /// well. With 0, tracks share only the clusters that look merged.
+        core_spread: f64 = 0.15, between(0.0, 10.0);
     }
 }
 
@@ -49,6 +66,10 @@ table! {
         size: f32,
         /// Identifies a layer of one event: the event's place in the batch times the number of layers, plus the layer.
         layer_key: u32,
+        /// The errors along u and v that a merged cluster has beyond those of its hit. They are 0 outside the cores of
+        /// jets, and only a point with a `spread_u` may be on several tracks.
+        spread_u: f32,
+        spread_v: f32,
     }
 }
 
@@ -84,7 +105,8 @@ impl Staves {
 pub(crate) struct HitIndex {
     index: Index,
     staves: Vec<Staves>,
-    limit: Limit,
+    ration: Ration,
+    cores: Option<CoreFinder>,
 }
 
 impl Stage for HitIndex {
@@ -115,7 +137,8 @@ impl Stage for HitIndex {
             per_event: u32::MAX,
             note: setup.note("too_many_hits_in_a_bin", TOO_MANY_HITS_IN_A_BIN),
         };
-        Ok(Self { index, staves, limit })
+        let cores = settings.find_jet_cores.then(|| CoreFinder::new(&settings, detector));
+        Ok(Self { index, staves, ration: limit.sparing(0), cores })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -127,13 +150,16 @@ impl Stage for HitIndex {
         gpu.shape_like(keys, hits);
         gpu.shape_per_event(bins, bins_per_event);
         gpu.for_rows(&kernels::KEYS, hits).read(hits).write(keys).constant("index", &self.index);
-        gpu.sort(keys, bins, points, self.limit);
+        gpu.sort_rationed(keys, bins, points, self.ration);
         gpu.for_rows(&kernels::POINTS, points)
             .read(hits)
             .read(keys)
             .write(points)
             .constant("index", &self.index)
             .list("staves", &self.staves);
+        if let Some(cores) = &self.cores {
+            cores.record(gpu, hits, bins, points);
+        }
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -144,5 +170,8 @@ impl Stage for HitIndex {
         let bins_per_event = self.index.layers as usize * BINS_PER_LAYER;
         bins.shape_per_event(hits.events(), bins_per_event);
         cpu::index(self, hits, scratch, bins, points, notes);
+        if let Some(cores) = &self.cores {
+            cores.mark(hits, bins, points);
+        }
     }
 }

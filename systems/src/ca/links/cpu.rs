@@ -61,7 +61,7 @@ impl Scratch {
     }
 
     /// Renumbers the links from doublets to cells, and sorts them by their outer cell.
-    pub fn link_cells(&mut self, stage: &LinkFinder, cells: &mut Cells, links: &mut Links, notes: &mut Notes) {
+    pub fn link_cells(&mut self, cells: &mut Cells, links: &mut Links, notes: &mut Notes) {
         let found = &mut self.marker.links;
         found.retain_mut(|link| {
             *link = Link { cell: self.cell_of[link.cell as usize], outer: self.cell_of[link.outer as usize] };
@@ -69,7 +69,7 @@ impl Scratch {
         });
         found.iter().for_each(|link| cells.links[link.outer as usize] += 1);
         let (mut counts, mut firsts) = (std::mem::take(&mut cells.links), std::mem::take(&mut cells.first_link));
-        scan_on_cpu(cells.offsets().ranges(), &mut counts, &mut firsts, links, Some(stage.link_limit), notes);
+        scan_on_cpu(cells.offsets().ranges(), &mut counts, &mut firsts, links, None, notes);
         self.next_link.clone_from(&firsts);
         for link in found.iter().filter(|link| counts[link.outer as usize] != 0) {
             let next = &mut self.next_link[link.outer as usize];

@@ -53,29 +53,71 @@ impl Marker {
         notes: &mut Notes,
     ) {
         self.prepare(stage, points, doublets, by_hit);
-        if by_hit.count.iter().copied().fold(0, u32::max) >= stage.allowance.unit {
-            for (row, &middle) in doublets.inner.iter().enumerate() {
-                stage.allowance.covers(notes, doublets, row, by_hit.count[middle as usize] as usize);
+        let has_costly_doublets = by_hit.count.iter().copied().fold(0, u32::max) >= stage.allowance.unit;
+        for event in 0..doublets.events() {
+            if has_costly_doublets {
+                let partners =
+                    doublets.inner[doublets.event(event)].iter().map(|&middle| by_hit.count[middle as usize]);
+                let most = stage.allowance.most_tests(notes, event, partners.map(|count| count as usize));
+                let refused = self.link_hits[points.event(event)].iter_mut().filter(|hit| hit.count as usize > most);
+                refused.for_each(|middle| middle.count = 0);
+            }
+            let first_link = self.links.len();
+            let most_links = first_link + stage.link_ration.limit.per_event as usize;
+            if !self.find_links(stage, doublets, event, |links| links.len() <= most_links) {
+                self.links.truncate(first_link);
+                self.find_rationed_links(stage, doublets, event, notes);
             }
         }
+        dispatch!(Level::new(), simd => self.list_linked(simd));
+    }
+
+    /// Appends an event's links. After each round it shows the list to `goes_on`, and returns false if that does.
+    fn find_links(
+        &mut self,
+        stage: &LinkFinder,
+        doublets: &Doublets,
+        event: usize,
+        mut goes_on: impl FnMut(&mut Vec<Link>) -> bool,
+    ) -> bool {
+        let rows = doublets.event(event);
+        // No doublet ends on a point before this one, so the doublets that begin there have no partners.
+        let first_middle = doublets.outer.get(rows.start).copied().unwrap_or(0);
+        rows.clone().step_by(ROUND).all(|start| {
+            self.run_round(stage, doublets, start..rows.end.min(start + ROUND), first_middle);
+            goes_on(&mut self.links)
+        })
+    }
+
+    fn run_round(&mut self, stage: &LinkFinder, doublets: &Doublets, rows: Range<usize>, first_middle: u32) {
         dispatch!(Level::new(), simd => {
-            for event in 0..doublets.events() {
-                // No doublet ends on a point before this one, so the doublets that begin there have no partners.
-                let first_middle = doublets.outer.get(doublets.event(event).start).copied().unwrap_or(0);
-                let most_links = self.links.len() + stage.link_limit.per_event as usize;
-                let rows = doublets.event(event);
-                for start in rows.clone().step_by(ROUND) {
-                    if notes.is_stopped(event) {
-                        break;
-                    }
-                    self.find_aligned(simd, stage, doublets, start..rows.end.min(start + ROUND), first_middle);
-                    self.keep_circles(simd, stage, doublets);
-                    if self.links.len() > most_links {
-                        notes.stop(event, stage.link_limit.note);
-                    }
-                }
-            }
-            self.list_linked(simd);
+            self.find_aligned(simd, stage, doublets, rows, first_middle);
+            self.keep_circles(simd, stage, doublets);
+        });
+    }
+
+    /// Searches an event with too many links twice: to count those of each doublet, and to keep those within the cap.
+    #[cold]
+    fn find_rationed_links(&mut self, stage: &LinkFinder, doublets: &Doublets, event: usize, notes: &mut Notes) {
+        let ration = &stage.link_ration;
+        let rows = doublets.event(event);
+        let mut kept = self.links.len();
+        let mut counts = vec![0; rows.len()];
+        let mut total = 0;
+        let is_counted = self.find_links(stage, doublets, event, |links| {
+            total += links.len() - kept;
+            links.drain(kept..).for_each(|link| counts[link.outer as usize - rows.start] += 1);
+            total <= ration.max_counted as usize
+        });
+        let Some(cap) = is_counted.then(|| ration.cap(&counts)).flatten() else {
+            return notes.stop(event, ration.limit.note);
+        };
+        notes.give_up_part(event, ration.limit.note);
+        self.find_links(stage, doublets, event, |links| {
+            let of_round = links.split_off(kept);
+            links.extend(of_round.into_iter().filter(|link| counts[link.outer as usize - rows.start] <= cap));
+            kept = links.len();
+            true
         });
     }
 

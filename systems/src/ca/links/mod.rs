@@ -16,10 +16,13 @@ use crate::ca::doublets::{Doublets, DoubletsByHit, MAX_POSITION_ERROR_MM, Pairs}
 use crate::ca::hit_index::Points;
 use crate::prelude::*;
 
-const TOO_MANY_LINKS: &str = "The search for links between doublets exceeded a work limit, so the event was stopped \
-    and has no tracks. Raise `links.max_cells`, `links.max_links` or `links.max_million_tests`, or make fewer \
-    doublets with a higher `doublets.min_pt`.";
+const TOO_MANY_LINKS: &str = "The search for links between doublets exceeded a work limit. The doublets with the most \
+    partners were given up, so tracks are missing in the densest region, or everywhere if the event had to be stopped. \
+    Raise `links.max_cells`, `links.max_links` or `links.max_million_tests`, or make fewer doublets with a higher \
+    `doublets.min_pt`.";
 
+/// A cell with at most this many links is not in a dense region, so `max_links` does not give it up.
+const ORDINARY_LINKS_PER_CELL: u32 = 4;
 /// Tests count towards `max_million_tests` in whole units of this size, so an ordinary doublet costs no bookkeeping.
 const TESTS_PER_UNIT: u32 = 256;
 
@@ -55,15 +58,15 @@ settings! {
         /// If set, the cut in (r, z) also allows for the curve that a helix of this transverse momentum in GeV has in
         /// that plane. Lowering it loosens the cut, most where layers are far apart.
         bending_pt: Option<f64> = None, positive;
-        /// Work limit on the cells (doublets with a link) in one event. An event that exceeds it is stopped and has no
-        /// tracks. Raising it lets denser events through and takes more memory.
+        /// Work limit on the cells (doublets with a link) in one event. Only an event that is crowded throughout exceeds
+        /// it, and that is stopped and has no tracks. Raising it lets denser events through and takes more memory.
         max_cells: u32 = 4_000_000, positive;
-        /// Work limit on the links in one event. An event that exceeds it is stopped and has no tracks. Raising it lets
+        /// Work limit on the links in one event. Beyond it, the cells with the most links get none. Raising it lets
         /// denser events through and takes more memory.
         max_links: u32 = 8_000_000, positive;
         /// Work limit on the pairs of doublets that are tested in one event, in millions. Only doublets with 256 or
-        /// more possible partners count. An event that exceeds it is stopped and has no tracks. Raising it lets denser
-        /// events take longer.
+        /// more possible partners count. Beyond it, those with the most partners are not tested. Raising it lets
+        /// denser events take longer.
         max_million_tests: u32 = 200, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
@@ -108,6 +111,11 @@ table! {
 table! {
     /// One bit for each of the [`Doublets`], set if it has a link. The rows only reserve memory for the packed bits.
     struct Linked("linked") of LinkedRow { room: u16 }
+}
+
+table! {
+    /// The number of partners that each of the [`Doublets`] would be tested against.
+    struct LinkTests("link_tests") of LinkTest { tests: u32 }
 }
 
 impl CellsByHit {
@@ -180,7 +188,7 @@ pub(crate) struct LinkFinder {
     cuts: LinkCuts,
     layers: Vec<LayerCuts>,
     cell_limit: Limit,
-    link_limit: Limit,
+    link_ration: Ration,
     allowance: Allowance,
     pairs: Pairs,
     auditor: Option<audit::Auditor>,
@@ -204,7 +212,8 @@ impl Stage for LinkFinder {
             cuts: LinkCuts::new(&settings, detector, &pairs),
             layers: layers.collect(),
             cell_limit: Limit { per_row: u32::MAX, per_event: settings.max_cells, note },
-            link_limit: Limit { per_row: settings.max_links, per_event: settings.max_links, note },
+            link_ration: Limit { per_row: u32::MAX, per_event: settings.max_links, note }
+                .sparing(ORDINARY_LINKS_PER_CELL),
             auditor: setup.audit().map(|audit| audit::Auditor {
                 audit,
                 settings: settings.clone(),
@@ -231,12 +240,19 @@ impl Stage for LinkFinder {
             .write(cells_by_hit)
             .constant("cuts", &self.cuts)
             .list("layers", &self.layers);
+        let mut allowance = self.allowance;
+        if gpu.rationed() {
+            let tests = &mut LinkTests::default();
+            gpu.shape_like(tests, doublets);
+            gpu.for_rows(&kernels::COUNT_TESTS, doublets).read(doublets).read(doublets_by_hit).write(tests);
+            allowance = gpu.ration_tests(tests, "tests", &allowance);
+        }
         gpu.for_row_groups(&kernels::MARK, doublets)
             .read_packed(link_hits)
             .read(doublets)
             .atomic(linked)
             .atomic(cells_by_hit)
-            .allowance(&self.allowance)
+            .allowance(&allowance)
             .constant("cuts", &self.cuts);
         gpu.scan(cells_by_hit, ["count", "first"], cells, Some(self.cell_limit));
         gpu.for_rows(&kernels::CELLS, points)
@@ -254,8 +270,10 @@ impl Stage for LinkFinder {
             .read(cells_by_hit)
             .write(cells)
             .write(links)
+            .constant("allowance", &allowance)
             .constant("cuts", &self.cuts);
-        gpu.scan(cells, ["links", "first_link"], links, Some(self.link_limit));
+        gpu.ration(cells, "links", self.link_ration);
+        gpu.scan(cells, ["links", "first_link"], links, Some(self.link_ration.limit));
         gpu.fill_pass(&kernels::LINK);
     }
 
@@ -267,8 +285,8 @@ impl Stage for LinkFinder {
         scratch.marker.mark(self, points, doublets, doublets_by_hit, notes);
         cells_by_hit.shape_like(points);
         scratch.gather_cells(self, &self.pairs, points, doublets, cells_by_hit, cells, notes);
-        scratch.link_cells(self, cells, links, notes);
-        if let Some(auditor) = self.auditor.as_ref().filter(|_| !notes.is_stopped(0)) {
+        scratch.link_cells(cells, links, notes);
+        if let Some(auditor) = self.auditor.as_ref().filter(|_| !notes.is_limited(0)) {
             auditor.run(self, points, doublets, doublets_by_hit);
         }
     }

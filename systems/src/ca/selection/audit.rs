@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 use helixa_shaders::ca::selection::constants::{ACCEPTED, UNDECIDED};
 
-use super::cpu::{crowding, supported_evidence, weigh_block};
+use super::cpu::{crowding, own_points, supported_evidence, weigh_block};
 use super::{TrackSelector, Verdicts, Z0Counts};
 use crate::audit::{Audit, Verdict, steps};
 use crate::ca::audit::verdict_of_first;
@@ -40,7 +40,9 @@ pub(super) fn run(
     // For each point, this is the evidence of the track that has won it.
     let mut winner_on = vec![f32::NAN; points.rows()];
     for row in (0..candidates.rows()).filter(|&row| verdicts.state[row] == ACCEPTED) {
-        hits.points(candidates, row).iter().for_each(|&point| winner_on[point as usize] = -verdicts.cost[row]);
+        own_points(points, candidates, hits, row)
+            .iter()
+            .for_each(|&point| winner_on[point as usize] = -verdicts.cost[row]);
     }
     for row in (0..candidates.rows()).filter(|&row| grades.quality[row] != REJECTED) {
         let track_points = hits.points(candidates, row);
@@ -52,7 +54,8 @@ pub(super) fn run(
         let weighed = dispatch!(Level::new(), simd => {
             verdict_of_first([&LAYER_SHARE, &BEST_CASE], weigh_block(simd, stage, candidates, fits, crowding, row).1)
         });
-        let best_winner = track_points.iter().map(|&point| winner_on[point as usize]).fold(f32::NAN, f32::max);
+        let contested = own_points(points, candidates, hits, row);
+        let best_winner = contested.iter().map(|&point| winner_on[point as usize]).fold(f32::NAN, f32::max);
         let competition = Verdict::default()
             .demand(&ROUNDS, state != UNDECIDED)
             .then(|verdict| verdict.test(&LIKELIER_TRACK, state == ACCEPTED, -verdicts.cost[row], best_winner));

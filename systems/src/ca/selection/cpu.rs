@@ -132,6 +132,26 @@ fn claim(cost: f32, row: u32) -> u64 {
     u64::from(ordered_bits(cost)) << 32 | u64::from(row)
 }
 
+/// Returns the points for which a candidate competes. It shares those before them, which may be merged clusters.
+///
+/// It shares at most the inner half of its layers. A second candidate of the same particle has more than half of the
+/// layers too, so the two still meet in the competition.
+#[inline(always)]
+pub(super) fn own_points<'a>(
+    points: &Points,
+    candidates: &Candidates,
+    hits: &'a CandidateHits,
+    row: usize,
+) -> &'a [u32] {
+    let mut own = hits.points(candidates, row);
+    let mut shared_layers = 0;
+    while points.spread_u[own[0] as usize] > 0.0 && shared_layers < candidates.n_layers[row] / 2 {
+        shared_layers += u32::from(points.layer_key[own[0] as usize] != points.layer_key[own[1] as usize]);
+        own = &own[1..];
+    }
+    own
+}
+
 /// Returns the better of two claims on a point. Only equal costs need the full ranking.
 #[inline(always)]
 fn better_claim(ranking: &Ranking, new: u64, held: u64) -> u64 {
@@ -159,7 +179,8 @@ impl Competition {
     ) {
         let ranking = Ranking { points, candidates, hits, cost: &verdicts.cost };
         let states = &mut verdicts.state[..];
-        let points_of = |row: u32| hits.points(candidates, row as usize).iter().map(|&point| point as usize);
+        let points_of =
+            |row: u32| own_points(points, candidates, hits, row as usize).iter().map(|&point| point as usize);
         self.best.clear();
         self.best.resize(points.rows(), FREE);
         let (best, undecided) = (&mut self.best[..], &mut self.undecided);

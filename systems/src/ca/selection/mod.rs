@@ -1,4 +1,4 @@
-//! Gives every hit to at most one track, and keeps the tracks that are likely to be real.
+//! Gives every hit to at most one track, unless it is in the core of a jet, and keeps the tracks that are likely to be real.
 //!
 //! Each good candidate gets a score, its evidence, which is roughly the log-likelihood ratio of a particle against a
 //! chance combination of hits. Candidates then compete for hits by their evidence, so a shorter one wins when a longer

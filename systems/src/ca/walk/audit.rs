@@ -86,7 +86,9 @@ impl Auditor {
                 if !verdict.passes() {
                     self.audit.judge(&PATHS, &hits, &verdict);
                 }
-                open.push((cell, path));
+                if layers < walker.walk.max_layers {
+                    open.push((cell, path));
+                }
             }
         }
     }

@@ -46,17 +46,18 @@ pub(super) struct Walker<'a> {
     pub killed: &'a Killed,
     pub candidates: &'a mut Candidates,
     pub hits: &'a mut CandidateHits,
-    pub steps: u32,
+    /// The links that may still be followed from the current root.
+    pub steps_left: u32,
 }
 
 impl Walker<'_> {
-    pub fn walk_all(&mut self, limit: &Limit, max_layers: u32, scratch: &mut Scratch, notes: &mut Notes) {
+    pub fn walk_all(&mut self, ration: &Ration, scratch: &mut Scratch, notes: &mut Notes) {
         let Scratch { continued, roots, path } = scratch;
         let cells = self.cells;
         let is_dead = &self.killed.is_dead[..];
         self.mark_continued(continued);
         // Each layer can have an overlap hit.
-        let room = 2 * max_layers as usize;
+        let room = 2 * self.walk.max_layers as usize;
         path.point.resize(room, 0);
         path.cell.resize(room, 0);
         self.candidates.clear();
@@ -66,25 +67,94 @@ impl Walker<'_> {
             let is_root =
                 |cell: usize| (is_dead[cell] == 0) & (continued[cell] <= fall_back) & (cells.links[cell] != 0);
             lanes::filter(roots, cells.event(event), is_root);
-            let mut largest = 0;
-            for root in roots.iter().map(|&root| root as usize) {
-                self.steps = 0;
-                path.last_point = cells.outer[root];
-                let start = self.add_layer(path, room, cells.outer[root], NONE, self.killed.outer_overlap[root]);
-                let start =
-                    self.add_layer(path, start, cells.inner[root], root as u32, self.killed.inner_overlap[root]);
-                if !self.go_inwards(path, start, root, TRIPLET) {
-                    largest = Limit::EXCEEDED;
-                }
-                if limit.is_passed(self.hits, largest) {
-                    break;
-                }
+            let limit = &ration.limit;
+            let is_within_limits = roots.iter().all(|&root| {
+                self.walk_all_links(path, root as usize, self.walk.max_steps) && !limit.is_passed(self.hits, 0)
+            });
+            if !is_within_limits {
+                self.walk_rationed(path, roots, ration, event, notes);
             }
-            if !limit.end_event(self.hits, largest, notes) {
-                self.candidates.discard_open_event();
-            }
+            self.hits.end_event();
             self.candidates.end_event();
         }
+    }
+
+    /// Walks an event that exceeds a limit twice more: to count the hits of each root, and to keep those that fit.
+    #[cold]
+    fn walk_rationed(&mut self, path: &mut Path, roots: &[u32], ration: &Ration, event: usize, notes: &mut Notes) {
+        notes.give_up_part(event, ration.limit.note);
+        self.candidates.discard_open_event();
+        self.hits.discard_open_event();
+        let empty = self.rows();
+        let mut counts = Vec::with_capacity(roots.len());
+        for &root in roots {
+            self.walk_by_density(path, root as usize);
+            counts.push((self.hits.rows() - empty[1]) as u32);
+            self.cut_back(empty);
+        }
+        ration.apply(&mut counts, event, notes);
+        for (&root, _) in roots.iter().zip(counts).filter(|&(_, count)| count != 0) {
+            self.walk_by_density(path, root as usize);
+        }
+    }
+
+    /// Follows all links from a root, or only the best ones if it is in a dense region.
+    fn walk_by_density(&mut self, path: &mut Path, root: usize) {
+        let before = self.rows();
+        if self.has_many_siblings(root) || !self.walk_all_links(path, root, self.walk.dense_steps) {
+            self.cut_back(before);
+            self.walk_best_links(path, root);
+        }
+    }
+
+    /// Returns the rows of the candidates and of their hits.
+    fn rows(&self) -> [usize; 2] {
+        [self.candidates.rows(), self.hits.rows()]
+    }
+
+    fn cut_back(&mut self, [candidates, hits]: [usize; 2]) {
+        self.candidates.set_rows(candidates);
+        self.hits.set_rows(hits);
+    }
+
+    /// Returns false if there are more than `most_steps` links to follow.
+    #[inline(always)]
+    fn walk_all_links(&mut self, path: &mut Path, root: usize, most_steps: u32) -> bool {
+        self.steps_left = most_steps;
+        let start = self.begin_path(path, root);
+        self.go_inwards(path, start, root, TRIPLET)
+    }
+
+    fn walk_best_links(&mut self, path: &mut Path, root: usize) {
+        let mut start = self.begin_path(path, root);
+        let mut outer = root;
+        for n_layers in TRIPLET..=self.walk.max_layers {
+            let Some(cell) = self.best_link(outer) else { return };
+            start = self.extend_path(path, start, cell, n_layers);
+            outer = cell;
+        }
+    }
+
+    /// Makes the path of the root alone, and returns its start.
+    #[inline(always)]
+    fn begin_path(&self, path: &mut Path, root: usize) -> usize {
+        let Self { cells, killed, .. } = *self;
+        path.last_point = cells.outer[root];
+        let start = self.add_layer(path, path.point.len(), cells.outer[root], NONE, killed.outer_overlap[root]);
+        self.add_layer(path, start, cells.inner[root], root as u32, killed.inner_overlap[root])
+    }
+
+    /// Extends the path to `n_layers` by a cell, and writes it if it is a candidate. Returns the path's new start.
+    #[inline(always)]
+    fn extend_path(&mut self, path: &mut Path, start: usize, cell: usize, n_layers: u32) -> usize {
+        let start = self.add_layer(path, start, self.cells.inner[cell], cell as u32, self.killed.inner_overlap[cell]);
+        if self.is_candidate(cell, path.last_point, n_layers) {
+            let (first, n_hits) = (self.hits.rows() as u32, (path.point.len() - start) as u32);
+            self.candidates.push(Candidate { first, n_hits, n_layers });
+            self.hits.point.extend_from_slice(&path.point[start..]);
+            self.hits.cell.extend_from_slice(&path.cell[start..]);
+        }
+        start
     }
 
     /// Fills [`Scratch::continued`]. Each pass over the links counts one more cell outwards.
@@ -116,26 +186,19 @@ impl Walker<'_> {
 
     /// Extends the path to `n_layers` by each cell that is linked inside `outer`, and goes on from there.
     ///
-    /// Returns false if that exceeds `walk.max_steps`.
+    /// Returns false if that needs more steps than are left.
     fn go_inwards(&mut self, path: &mut Path, start: usize, outer: usize, n_layers: u32) -> bool {
         let (cells, links) = (self.cells, self.links);
-        self.steps += cells.links[outer];
-        if self.steps > self.walk.max_steps {
-            return false;
-        }
+        let Some(steps_left) = self.steps_left.checked_sub(cells.links[outer]) else { return false };
+        self.steps_left = steps_left;
         for &cell in &links.cell[cells.first_link[outer] as usize..][..cells.links[outer] as usize] {
             let row = cell as usize;
             if self.killed.is_dead[row] != 0 {
                 continue;
             }
-            let start = self.add_layer(path, start, cells.inner[row], cell, self.killed.inner_overlap[row]);
-            if self.is_candidate(row, path.last_point, n_layers) {
-                let (first, n_hits) = (self.hits.rows() as u32, (path.point.len() - start) as u32);
-                self.candidates.push(Candidate { first, n_hits, n_layers });
-                self.hits.point.extend_from_slice(&path.point[start..]);
-                self.hits.cell.extend_from_slice(&path.cell[start..]);
-            }
-            if cells.links[row] != 0 && !self.go_inwards(path, start, row, n_layers + 1) {
+            let start = self.extend_path(path, start, row, n_layers);
+            let goes_on = cells.links[row] != 0 && n_layers < self.walk.max_layers;
+            if goes_on && !self.go_inwards(path, start, row, n_layers + 1) {
                 return false;
             }
         }

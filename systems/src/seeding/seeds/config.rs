@@ -10,16 +10,22 @@ use crate::audit::Audit;
 use crate::physics::sensors::has_strips;
 use crate::prelude::*;
 
-const TOO_MANY_TRIPLETS: &str = "The seed finder tried or found more triplets than its work limits allow, so the \
-    event was stopped and has no seeds or tracks. Raise `seeds.max_triplets`, `seeds.max_triplets_per_doublet` and \
+const TOO_MANY_TRIPLETS: &str = "The seed finder tried or found more triplets than its work limits allow. The \
+    doublets with the most partners were given up, so seeds are missing in the densest region, or everywhere if the \
+    event had to be stopped. Raise `seeds.max_triplets`, `seeds.max_triplets_per_doublet` and \
     `seeds.max_million_tests`, or make fewer triplets with a higher `seeds.min_pt` or a lower `seeds.max_d0`.";
-const TOO_MANY_SPACE_POINTS_IN_A_BIN: &str = "One bin of the seed finder's grid held more hits than its work limit \
-    allows, so the event was stopped and has no seeds or tracks. Check the input for repeated hits. If the hits are \
-    real, raise `seeds.max_points_per_bin`.";
-const TOO_MANY_SEED_DOUBLETS: &str = "The seed finder made more doublets (pairs of hits) than its work limits allow, \
-    so the event was stopped and has no seeds or tracks. Raise `seeds.max_doublets` and `seeds.max_doublets_per_hit`, \
-    or make fewer doublets with a lower `seeds.max_z0` or `seeds.max_gap`.";
+const TOO_MANY_SPACE_POINTS_IN_A_BIN: &str = "A bin of the seed finder's grid held more hits than its work limit \
+    allows. Its hits were left out, so the seeds in that bin are missing. Check the input for repeated hits. If the \
+    hits are real, raise `seeds.max_points_per_bin`.";
+const TOO_MANY_SEED_DOUBLETS: &str = "The seed finder made more doublets (pairs of hits) than its work limits allow. \
+    The hits with the most partners were given up, so seeds are missing in the densest region, or everywhere if the \
+    event had to be stopped. Raise `seeds.max_doublets` and `seeds.max_doublets_per_hit`, or make fewer doublets with \
+    a lower `seeds.max_z0` or `seeds.max_gap`.";
 
+/// A middle hit with at most this many doublets on a side is not in a dense region, so `max_doublets` spares it.
+const ORDINARY_DOUBLETS_PER_HIT: u32 = 128;
+/// A bottom doublet with at most this many triplets is not in a dense region, so `max_triplets` spares it.
+const ORDINARY_TRIPLETS_PER_DOUBLET: u32 = 4;
 /// The most bins in azimuth, which is ACTS's `maxPhiBins`.
 const MAX_PHI_BINS: f64 = 10_000.0;
 /// The most bins in one event's grid, which bounds its memory.
@@ -99,9 +105,9 @@ pub(super) struct Config {
     /// The central region, and then the forward one.
     pub regions: [RegionCuts; 2],
     pub layers: Vec<SeedingLayer>,
-    pub bin_limit: Limit,
-    pub doublet_limit: Limit,
-    pub triplet_limit: Limit,
+    pub bin_ration: Ration,
+    pub doublet_ration: Ration,
+    pub triplet_ration: Ration,
     /// The work limit on the pairs of doublets that are tested.
     pub allowance: Allowance,
     pub audit: Option<(Audit, SeedSettings)>,
@@ -129,9 +135,11 @@ impl Config {
             cuts,
             regions: [&confirmation.central, &confirmation.forward].map(RegionCuts::new),
             layers,
-            bin_limit: limit(seeds.max_points_per_bin, u32::MAX, too_many_points),
-            doublet_limit: limit(seeds.max_doublets_per_hit, seeds.max_doublets, too_many_doublets),
-            triplet_limit: limit(seeds.max_triplets_per_doublet, seeds.max_triplets, too_many_triplets),
+            bin_ration: limit(seeds.max_points_per_bin, u32::MAX, too_many_points).sparing(0),
+            doublet_ration: limit(seeds.max_doublets_per_hit, seeds.max_doublets, too_many_doublets)
+                .sparing(ORDINARY_DOUBLETS_PER_HIT),
+            triplet_ration: limit(seeds.max_triplets_per_doublet, seeds.max_triplets, too_many_triplets)
+                .sparing(ORDINARY_TRIPLETS_PER_DOUBLET),
             allowance: setup.allowance(seeds.max_million_tests, TESTS_PER_UNIT, too_many_triplets),
             audit: setup.audit().map(|audit| (audit, seeds)),
         })

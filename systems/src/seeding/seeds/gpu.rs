@@ -29,6 +29,11 @@ table! {
 }
 
 table! {
+    /// The number of tops that each of the [`Bottoms`] would test, or 0 if they are too few to count.
+    struct TopTests("top_tests") of TopTest { tests: u32 }
+}
+
+table! {
     /// The [`Bottoms`] that pass the triplet cuts with some top, hidden or not, and their rows of [`Triplets`].
     struct ViableBottoms("viable_bottoms") of ViableBottom {
         source: u32,
@@ -113,8 +118,13 @@ pub(super) fn record(
     let launch =
         gpu.for_rows(&kernels::DOUBLETS, points).read(points).read(bins).write(middles).write(bottoms).write(tops);
     launch.constant("cuts", cuts).list("regions", &config.regions);
-    gpu.scan(middles, ["tops", "first_top"], tops, Some(config.doublet_limit));
-    gpu.scan(middles, ["bottoms", "first_bottom"], bottoms, Some(config.doublet_limit));
+    if gpu.rationed() {
+        gpu.ration(middles, "tops", config.doublet_ration);
+        gpu.for_rows(&kernels::FORGET_BOTTOMS, middles).write(middles);
+        gpu.ration(middles, "bottoms", config.doublet_ration);
+    }
+    gpu.scan(middles, ["tops", "first_top"], tops, Some(config.doublet_ration.limit));
+    gpu.scan(middles, ["bottoms", "first_bottom"], bottoms, Some(config.doublet_ration.limit));
     gpu.fill_pass(&kernels::DOUBLETS);
     gpu.for_rows(&kernels::MAP_TOPS, tops).read(points).atomic(middles).write(tops);
     gpu.for_rows(&kernels::SORT_TOPS, tops).read(middles).write(tops);
@@ -122,17 +132,26 @@ pub(super) fn record(
 
     // Triplets.
     let (viable, triplets) = (&mut ViableBottoms::default(), &mut Triplets::default());
+    let mut allowance = config.allowance;
+    if gpu.rationed() {
+        let tests = &mut TopTests::default();
+        gpu.shape_like(tests, bottoms);
+        let count = gpu.for_rows(&kernels::COUNT_TESTS, bottoms).read(points).read(middles).read(bottoms).read(tops);
+        count.write(tests).constant("cuts", cuts).constant("allowance", &allowance);
+        allowance = gpu.ration_tests(tests, "tests", &allowance);
+    }
     gpu.for_rows(&kernels::HIDE, bottoms)
         .read(points)
         .read(middles)
         .write(bottoms)
         .atomic(tops)
         .constant("cuts", cuts)
-        .allowance(&config.allowance);
+        .allowance(&allowance);
     gpu.compact(bottoms, ["is_viable", "viable"], viable, None);
     let launch = gpu.for_rows(&kernels::TRIPLETS, viable).read(points).read(middles).read(bottoms).read(tops);
     launch.write(viable).write(triplets).constant("cuts", cuts);
-    gpu.scan(viable, ["count", "first"], triplets, Some(config.triplet_limit));
+    gpu.ration(viable, "count", config.triplet_ration);
+    gpu.scan(viable, ["count", "first"], triplets, Some(config.triplet_ration.limit));
     gpu.fill_pass(&kernels::TRIPLETS);
 
     // Weights, and the choice of each middle point. Confirmation chooses twice, as choose.rs explains.

@@ -10,6 +10,7 @@
 //! | Find the bottoms and tops that can make a triplet | `sweep.rs` |
 //! | Cut on a triplet's kink, pT and impact parameter | `triplets.rs` |
 //! | Weigh the triplets, and keep the best few of each middle point | `choose.rs` |
+//! | Search again without the densest region, if the event exceeds a work limit | `rationed.rs` |
 //!
 //! Throughout, "slope" is cot(theta), and "bend" is the signed inverse of a circle's diameter, or half its curvature.
 
@@ -20,6 +21,7 @@ mod doublets;
 mod estimate;
 mod gpu;
 mod points;
+mod rationed;
 mod settings;
 mod sweep;
 mod triplets;
@@ -72,15 +74,15 @@ impl Stage for SeedFinder {
         points::compute(&self.config, hits, modules, keys, bins, points, notes);
         seeds.clear();
         for event in 0..hits.events() {
-            let outcome = dispatch!(Level::new(), simd => scratch.search(simd, &self.config, bins, points, event));
-            if let Err(note) = outcome {
-                notes.stop(event, note);
-            } else {
+            if !dispatch!(Level::new(), simd => scratch.search(simd, &self.config, bins, points, event)) {
+                rationed::Search { config: &self.config, bins, points, event }.run(scratch, notes);
+            }
+            if !notes.is_stopped(event) {
                 scratch.chooser.write(&self.config.cuts, points, hits.event(event).start as u32, seeds);
             }
             seeds.end_event();
         }
-        if let Some((audit, settings)) = self.config.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+        if let Some((audit, settings)) = self.config.audit.as_ref().filter(|_| !notes.is_limited(0)) {
             audit::Auditor { audit, settings, config: &self.config, hits, bins, points, seeds }.run(scratch);
         }
     }
@@ -110,19 +112,16 @@ impl WorkCounter {
         Self { limit, total: 0 }
     }
 
-    /// Adds `work`, of which no single hit or doublet caused more than `largest_row`.
+    /// Adds `work`, of which no single hit or doublet caused more than `largest_row`. Says whether the limit holds.
     #[inline(always)]
-    fn add(&mut self, work: usize, largest_row: usize) -> Result<(), Note> {
+    fn add(&mut self, work: usize, largest_row: usize) -> bool {
         self.total += work;
-        if largest_row > self.limit.per_row as usize || self.total > self.limit.per_event as usize {
-            return Err(self.limit.note);
-        }
-        Ok(())
+        largest_row <= self.limit.per_row as usize && self.total <= self.limit.per_event as usize
     }
 }
 
 impl Scratch {
-    /// Leaves an event's seeds with the chooser, or returns the note of the work limit that the event exceeded.
+    /// Leaves an event's seeds with the chooser, or returns false as soon as the event exceeds a work limit.
     #[inline(always)]
     fn search<S: Simd>(
         &mut self,
@@ -131,43 +130,63 @@ impl Scratch {
         bins: &SpaceBins,
         points: &SpacePoints,
         event: usize,
-    ) -> Result<(), Note> {
-        let cuts = &config.cuts;
-        let mut top_work = WorkCounter::new(config.doublet_limit);
-        let mut bottom_work = WorkCounter::new(config.doublet_limit);
-        let mut test_work = WorkCounter::new(Limit { per_event: config.allowance.units, ..config.triplet_limit });
-        let mut triplet_work = WorkCounter::new(config.triplet_limit);
-        // The GPU counts all doublets before it makes a triplet. To name the same limit, this goes on counting doublets
-        // after a limit on triplets has been exceeded.
-        let mut outcome = Ok(());
+    ) -> bool {
+        let Config { cuts, allowance, .. } = config;
+        let mut top_work = WorkCounter::new(config.doublet_ration.limit);
+        let mut bottom_work = WorkCounter::new(config.doublet_ration.limit);
+        let mut triplet_work = WorkCounter::new(config.triplet_ration.limit);
+        let mut test_units = 0;
         self.chooser.clear(points);
-        for middle in points.event(event).filter(|&row| cuts.middle_tests(points.r[row]) == [true; 2]) {
-            self.tops.find(simd, cuts, bins, points, middle, TOP_SIDE);
-            let needed =
-                if cuts.confirms != 0 { config.tops_needed(points.r[middle], points.z[middle]).max(1) } else { 1 };
-            if self.tops.count < needed as usize {
+        for middle in points.event(event) {
+            if !self.find_doublets(simd, config, bins, points, middle) {
                 continue;
             }
-            self.bottoms.find(simd, cuts, bins, points, middle, BOTTOM_SIDE);
-            top_work.add(self.tops.count, self.tops.count)?;
-            bottom_work.add(self.bottoms.count, self.bottoms.count)?;
-            if outcome.is_ok() {
-                self.prepare_sweep(cuts, points, middle);
-                outcome = test_work.add(self.sweep.work_units(&self.bottoms, &self.tops, config.allowance.unit), 0);
+            if !top_work.add(self.tops.count, self.tops.count)
+                || !bottom_work.add(self.bottoms.count, self.bottoms.count)
+            {
+                return false;
             }
-            if outcome.is_err() {
-                continue;
+            self.prepare_sweep(cuts, points, middle);
+            self.sweep.ration_tests(&self.bottoms, &self.tops, allowance.unit, |tests| {
+                test_units += tests / allowance.unit as usize;
+                true
+            });
+            if test_units > allowance.units as usize {
+                return false;
             }
             let triplets = self.sweep.search(simd, config, &points.row(middle), &self.bottoms, &self.tops);
             // No doublet can have too many triplets unless all of them together do.
-            let suspects = if triplets.len() > config.triplet_limit.per_row as usize { triplets } else { &[] };
+            let suspects = if triplets.len() > triplet_work.limit.per_row as usize { triplets } else { &[] };
             let largest = suspects.chunk_by(|a, b| a.bottom == b.bottom).map(<[_]>::len).max().unwrap_or(0);
-            outcome = triplet_work.add(triplets.len(), largest);
-            if outcome.is_ok() {
-                self.chooser.choose(config, points, middle, triplets);
+            if !triplet_work.add(triplets.len(), largest) {
+                return false;
             }
+            self.chooser.choose(config, points, middle, triplets);
         }
-        outcome
+        true
+    }
+
+    /// Finds the doublets of a point, and returns false if it cannot be the middle of a seed.
+    #[inline(always)]
+    fn find_doublets<S: Simd>(
+        &mut self,
+        simd: S,
+        config: &Config,
+        bins: &SpaceBins,
+        points: &SpacePoints,
+        middle: usize,
+    ) -> bool {
+        let cuts = &config.cuts;
+        if cuts.middle_tests(points.r[middle]) != [true; 2] {
+            return false;
+        }
+        self.tops.find(simd, cuts, bins, points, middle, TOP_SIDE);
+        let needed = if cuts.confirms != 0 { config.tops_needed(points.r[middle], points.z[middle]).max(1) } else { 1 };
+        if self.tops.count < needed as usize {
+            return false;
+        }
+        self.bottoms.find(simd, cuts, bins, points, middle, BOTTOM_SIDE);
+        true
     }
 
     /// Maps the doublets that have been found, sorts the tops, and gives each bottom its window of slopes.

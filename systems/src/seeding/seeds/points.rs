@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3Swizzles};
 use helixa_core::detector::Modules;
 use helixa_core::gpu::Recorder;
 use helixa_core::hits::Hits;
-use helixa_core::primitives::sort_on_cpu;
+use helixa_core::primitives::sort_rationed_on_cpu;
 use helixa_shaders::seeding::seeds as kernels;
 
 use super::config::{Config, Cuts};
@@ -102,7 +102,7 @@ pub(super) fn record(
         .write(keys)
         .constant("cuts", &config.cuts)
         .list("layers", &config.layers);
-    gpu.sort(keys, bins, points, config.bin_limit);
+    gpu.sort_rationed(keys, bins, points, config.bin_ration);
     let launch = gpu.for_rows(&kernels::POINTS, points).read(hits).read(modules).read(keys).write(points);
     launch.constant("cuts", &config.cuts).list("layers", &config.layers);
 }
@@ -136,12 +136,12 @@ pub(super) fn compute(
         }
     }
     let scratch = [&mut keys.slot[..], &mut keys.grouped];
-    let order = sort_on_cpu(
+    let order = sort_rationed_on_cpu(
         [&keys.bin, &keys.key],
         scratch,
         [&mut bins.count, &mut bins.first],
         points,
-        config.bin_limit,
+        config.bin_ration,
         notes,
     );
     for (row, &source) in order.iter().enumerate() {

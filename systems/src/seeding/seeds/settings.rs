@@ -78,21 +78,22 @@ settings! {
         /// The largest number of seeds with the same middle hit. The heaviest are kept, and raising it trades more
         /// fakes and duplicates for efficiency. It equals ACTS's `maxSeedsPerSpM` plus 1.
         seeds_per_middle: u32 = 6, positive;
-        /// Work limit: the most hits in one bin of the grid. An event with more is stopped, with a warning.
+        /// Work limit: the most hits in one bin of the grid. The hits of a bin with more are left out, with a warning.
         max_points_per_bin: u32 = 20_000, positive;
-        /// Work limit: the most doublets on either side of one middle hit. An event with more is stopped, with a
+        /// Work limit: the most doublets on either side of one middle hit. A hit with more gets no seeds, with a
         /// warning.
         max_doublets_per_hit: u32 = 8_000, positive;
-        /// Work limit: the most bottom doublets in an event, and likewise the most top doublets. An event with more is
-        /// stopped, with a warning.
+        /// Work limit: the most bottom doublets in an event, and likewise the most top doublets. Beyond it, the middle
+        /// hits with the most doublets get no seeds, with a warning.
         max_doublets: u32 = 32_000_000, positive;
-        /// Work limit: the most triplets with the same bottom and middle hits. An event with more is stopped, with a
-        /// warning.
+        /// Work limit: the most triplets with the same bottom and middle hits. A doublet with more gets no seeds, with
+        /// a warning.
         max_triplets_per_doublet: u32 = 200, positive;
-        /// Work limit: the most triplets in an event. An event with more is stopped, with a warning.
+        /// Work limit: the most triplets in an event. Beyond it, the bottom doublets with the most triplets get no
+        /// seeds, with a warning.
         max_triplets: u32 = 8_000_000, positive;
         /// Work limit: the most pairs of doublets tested in an event, in millions. Only bottom doublets with 256 or
-        /// more tops to test are counted. An event with more is stopped, with a warning.
+        /// more tops to test are counted. Beyond it, those with the most tops get no seeds, with a warning.
         max_million_tests: u32 = 100, between(1.0, Allowance::MAX_MILLIONS);
     }
 }

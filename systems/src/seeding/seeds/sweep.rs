@@ -23,6 +23,9 @@ use super::doublets::Doublets;
 use super::points::SpacePoint;
 use super::triplets::{BLOCK, Bottom, Tops, Triplet};
 
+/// The `highest_cot` of a bottom that the work limit has given up.
+const GIVEN_UP: f32 = f32::NEG_INFINITY;
+
 /// The tops of one block that pass all cuts with a bottom.
 #[derive(Clone, Copy, Default)]
 struct PassedBlock {
@@ -40,8 +43,20 @@ pub(super) struct Sweep {
     first_bucket: Vec<u32>,
     /// Entry n is the lowest slope of any bottom that hides the first n tops.
     hiding_cot: Vec<f32>,
+    /// Only the first `passed_blocks` are in use.
     passed: Vec<PassedBlock>,
+    passed_blocks: usize,
     triplets: Vec<Triplet>,
+}
+
+impl PassedBlock {
+    /// Lists the tops that make a triplet with the bottom, since no bottom of lower slope hides them.
+    #[inline(always)]
+    fn tops(self, cuts: &Cuts, bottoms: &Doublets, hiding_cot: &[f32]) -> impl Iterator<Item = usize> {
+        let cot = bottoms.cot[self.bottom as usize];
+        let tops = crate::physics::lanes::set_bits(self.lanes).map(move |lane| self.first_top as usize + lane);
+        tops.filter(move |&top| cuts.sweep == 0 || cot <= hiding_cot[top + 1])
+    }
 }
 
 impl Sweep {
@@ -51,14 +66,21 @@ impl Sweep {
     pub fn search<S: Simd>(
         &mut self,
         simd: S,
-        Config { cuts, triplet_limit, .. }: &Config,
+        config: &Config,
         middle: &SpacePoint,
         bottoms: &Doublets,
         tops: &Doublets,
     ) -> &[Triplet] {
+        self.test(simd, &config.cuts, middle, bottoms, tops);
+        self.list_triplets(config, middle, bottoms, tops)
+    }
+
+    /// Makes the first half of [`search`](Self::search), which finds the pairs of doublets that pass the cuts.
+    #[inline(always)]
+    pub fn test<S: Simd>(&mut self, simd: S, cuts: &Cuts, middle: &SpacePoint, bottoms: &Doublets, tops: &Doublets) {
         self.hiding_cot.clear();
         self.hiding_cot.resize(tops.count + 1, f32::MAX);
-        let passed = if cuts.linear_kinks != 0 {
+        self.passed_blocks = if cuts.linear_kinks != 0 {
             self.test_bottoms::<S, true>(simd, cuts, middle, bottoms, tops)
         } else {
             self.test_bottoms::<S, false>(simd, cuts, middle, bottoms, tops)
@@ -69,18 +91,33 @@ impl Sweep {
             lowest = if *cot < lowest { *cot } else { lowest };
             *cot = lowest;
         }
-        self.triplets.clear();
-        for &PassedBlock { bottom, first_top, mut lanes } in &self.passed[..passed] {
-            let bottom = bottom as usize;
-            let cot = bottoms.cot[bottom];
-            while lanes != 0 {
-                let top = (first_top + lanes.trailing_zeros()) as usize;
-                lanes &= lanes - 1;
-                if cuts.sweep == 0 || cot <= self.hiding_cot[top + 1] {
-                    self.triplets.push(Triplet::of(middle, bottoms, bottom, tops, top));
-                }
+    }
+
+    /// Shows `keeps` the number of triplets of each bottom that has been tested, and gives up those that it refuses.
+    pub fn ration_triplets(&mut self, cuts: &Cuts, bottoms: &Doublets, mut keeps: impl FnMut(u32) -> bool) {
+        for blocks in self.passed[..self.passed_blocks].chunk_by_mut(|a, b| a.bottom == b.bottom) {
+            let count: usize = blocks.iter().map(|block| block.tops(cuts, bottoms, &self.hiding_cot).count()).sum();
+            if !keeps(count as u32) {
+                blocks.iter_mut().for_each(|block| block.lanes = 0);
             }
-            if self.triplets.len() > triplet_limit.per_event as usize {
+        }
+    }
+
+    /// Makes the second half of [`search`](Self::search).
+    #[inline(always)]
+    pub fn list_triplets(
+        &mut self,
+        config: &Config,
+        middle: &SpacePoint,
+        bottoms: &Doublets,
+        tops: &Doublets,
+    ) -> &[Triplet] {
+        self.triplets.clear();
+        for block in &self.passed[..self.passed_blocks] {
+            for top in block.tops(&config.cuts, bottoms, &self.hiding_cot) {
+                self.triplets.push(Triplet::of(middle, bottoms, block.bottom as usize, tops, top));
+            }
+            if self.triplets.len() > config.triplet_ration.limit.per_event as usize {
                 break;
             }
         }
@@ -93,26 +130,33 @@ impl Sweep {
         first..first + tops.cot[first..tops.count].partition_point(|&cot| cot <= self.highest_cot[bottom])
     }
 
-    /// What the search will cost: the number of tops in each bottom's window, rounded down to multiples of `unit`.
+    /// Shows `keeps` the number of tops in the window of each bottom that may have `unit` or more, and gives up those
+    /// that it refuses.
     #[inline(always)]
-    pub fn work_units(&self, bottoms: &Doublets, tops: &Doublets, unit: u32) -> usize {
+    pub fn ration_tests(
+        &mut self,
+        bottoms: &Doublets,
+        tops: &Doublets,
+        unit: u32,
+        mut keeps: impl FnMut(usize) -> bool,
+    ) {
         let slopes = &tops.cot[..tops.count];
         let unit = unit as usize;
         if slopes.len() < unit {
-            return 0;
+            return;
         }
-        let mut units = 0;
-        for ((&cot, &highest), &bucket) in bottoms.cot.iter().zip(&self.highest_cot).zip(&self.first_bucket) {
+        for ((&cot, highest), &bucket) in bottoms.cot.iter().zip(&mut self.highest_cot).zip(&self.first_bucket) {
             let near = &slopes[tops.first_in_bucket[bucket as usize] as usize..];
-            let may_fill_a_unit = near.get(unit - 1).is_some_and(|&top| top <= highest);
+            let may_fill_a_unit = near.get(unit - 1).is_some_and(|&top| top <= *highest);
             if may_fill_a_unit {
-                let lowest = cot - (highest - cot);
+                let lowest = cot - (*highest - cot);
                 let start = near.partition_point(|&top| top < lowest);
-                let end = near.partition_point(|&top| top <= highest);
-                units += end.saturating_sub(start) / unit;
+                let end = near.partition_point(|&top| top <= *highest);
+                if !keeps(end.saturating_sub(start)) {
+                    *highest = GIVEN_UP;
+                }
             }
         }
-        units
     }
 
     /// A bottom's window reaches as far as the kink cut at the lowest pT, with the largest error that any top has.
@@ -160,7 +204,7 @@ impl Sweep {
         let can_end = if cuts.sweep != 0 { u32::MAX } else { 0 };
         let bits = |mask: mask32x8<S>| mask.to_bitmask() as u32;
         let mut passed = 0;
-        for row in 0..count {
+        for row in (0..count).filter(|&row| highest_cot[row] != GIVEN_UP) {
             let bottom = Bottom::new(simd, middle, bottoms, row);
             let mut start = tops.first_in_bucket[first_bucket[row] as usize] as usize;
             let mut hidden_end = start;

@@ -49,10 +49,8 @@ impl Scratch {
         self.measure_rows(chamber, hits, event);
         self.lay_out_grids(chamber, grids, bins);
         self.count_bins(chamber, hits, event, bins);
-        if bins.count[first_bin..].iter().copied().max().unwrap_or(0) > stage.limit.per_row {
-            notes.stop(event, stage.limit.note);
-            bins.count[first_bin..].fill(0);
-            self.bin_of_hit.clear();
+        if bins.count[first_bin..].iter().copied().max().unwrap_or(0) > stage.ration.limit.per_row {
+            stage.ration.apply(&mut bins.count[first_bin..], event, notes);
         }
 
         // `first` starts as each bin's end. Filling the bin from the back turns it into the bin's first cluster.
@@ -63,6 +61,9 @@ impl Scratch {
         }
         clusters.set_rows(end as usize);
         for (hit, ((grid, point), &bin)) in located_hits(chamber, hits, event).zip(&self.bin_of_hit).enumerate().rev() {
+            if bins.count[bin as usize] == 0 {
+                continue;
+            }
             bins.first[bin as usize] -= 1;
             let packed = self.grids[grid].pack(point);
             let cluster = Cluster { source: hit as u32, grid: first_grid + grid as u32, packed };

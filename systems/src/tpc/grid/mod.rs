@@ -21,13 +21,14 @@ use super::chamber::Chamber;
 use crate::prelude::*;
 
 const TOO_MANY_CLUSTERS_IN_A_BIN: &str = "More clusters lay close together on one pad row than the work limit allows, \
-    so the event was given up and has no links or tracks. Check that no cluster is listed many times. If the clusters \
-    are real, raise `tpc_grid.max_clusters_per_bin`.";
+    so they were left out, and the tracks through them may be short or missing. Check that no cluster is listed many \
+    times. If the clusters are real, raise `tpc_grid.max_clusters_per_bin`.";
 
 settings! {
     pub struct GridSettings("tpc_grid") {
         /// A work limit on the number of clusters in one bin of a pad row's search grid. A bin is at least 20 mm wide
-        /// in y and z, and holds about one cluster on average. An event above the limit gets no tracks, and a warning.
+        /// in y and z, and holds about one cluster on average. The clusters of a bin above the limit are left out,
+        /// with a warning.
         max_clusters_per_bin: u32 = 100, positive;
     }
 }
@@ -84,11 +85,9 @@ table! {
 impl Clusters {
     /// Returns the clusters' rows in the order of the input.
     pub(super) fn input_order(&self) -> Vec<usize> {
-        let mut order = vec![0; self.rows()];
+        let mut order = Vec::from_iter(0..self.rows());
         for rows in self.offsets().ranges() {
-            for row in rows.clone() {
-                order[rows.start + self.source[row] as usize] = row;
-            }
+            order[rows].sort_unstable_by_key(|&row| self.source[row]);
         }
         order
     }
@@ -222,7 +221,7 @@ impl RowGrids {
 /// The stage `tpc_grid`.
 pub(crate) struct ClusterIndex {
     chamber: Chamber,
-    limit: Limit,
+    ration: Ration,
 }
 
 impl Stage for ClusterIndex {
@@ -240,7 +239,7 @@ impl Stage for ClusterIndex {
             note: setup.note("too_many_clusters_in_a_bin", TOO_MANY_CLUSTERS_IN_A_BIN),
         };
         setup.input::<TpcHits>()?;
-        Ok(Self { chamber, limit })
+        Ok(Self { chamber, ration: limit.sparing(0) })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -262,7 +261,7 @@ impl Stage for ClusterIndex {
         chamber.bind(gpu.for_rows(&kernels::GRIDS, grids)).read(extents).write(grids);
         gpu.scan(grids, ["bins", "first_bin"], bins, None);
         chamber.bind(gpu.for_rows(&kernels::KEYS, hits)).read(hits).read(grids).write(keys);
-        gpu.sort(keys, bins, clusters, self.limit);
+        gpu.sort_rationed(keys, bins, clusters, self.ration);
         chamber.bind(gpu.for_rows(&kernels::PACK, clusters)).read(hits).read(grids).write(clusters);
     }
 

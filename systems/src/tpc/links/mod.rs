@@ -18,8 +18,9 @@ use crate::prelude::*;
 const CLUSTERS_OVER_MAX_CANDIDATES: &str = "Some clusters had more candidates in the outer pad row than are tried. \
     Those of highest z were left out, so these clusters may have wrong links, which can cost tracks in dense regions. \
     Raise `tpc.max_candidates`.";
-const TOO_MANY_NEIGHBOURS: &str = "Linking the clusters needed more comparisons than the work limit allows, so the \
-    event was given up and has no links or tracks. Raise `tpc.max_million_tests`, or lower `tpc.window`.";
+const TOO_MANY_NEIGHBOURS: &str = "Linking the clusters needed more comparisons than the work limit allows. The \
+    clusters with the most candidates got no links, so tracks may be missing in the densest region. Raise \
+    `tpc.max_million_tests`, or lower `tpc.window`.";
 
 /// A cluster counts towards `max_million_tests` only if it has at least this number of pairs of candidates.
 const TESTS_PER_UNIT: u32 = 4096;
@@ -42,7 +43,8 @@ settings! {
         /// counted in a warning. Raising it gives better links in dense events, and takes longer.
         max_candidates: u32 = 100, between(1.0, f64::from(1 << CANDIDATE_BITS));
         /// A work limit on the pairs of an inner and an outer candidate that are tried in one event, in millions. Only
-        /// clusters with at least 4096 pairs are counted. An event above it gets no tracks, and a warning.
+        /// clusters with at least 4096 pairs are counted. Beyond it, those with the most pairs get no links, with a
+        /// warning.
         max_million_tests: u32 = 500, between(1.0, Allowance::MAX_MILLIONS);
     }
 }
@@ -50,6 +52,11 @@ settings! {
 table! {
     /// For each of the [`Clusters`], its outer and its inner neighbour. Either both are [`NONE`], or neither is.
     pub struct Neighbours("neighbours") of Neighbour { up: u32, down: u32 }
+}
+
+table! {
+    /// The number of pairs of candidates that each of the [`Clusters`] would try.
+    struct PairTests("pair_tests") of PairTest { tests: u32 }
 }
 
 constants! {
@@ -91,8 +98,16 @@ impl Stage for NeighbourFinder {
         let (neighbours,) = writes;
         let gpu = gpu.recorder();
         gpu.shape_like(neighbours, clusters);
+        let mut allowance = self.allowance;
+        if gpu.rationed() {
+            let tests = &mut PairTests::default();
+            gpu.shape_like(tests, clusters);
+            let count = self.chamber.bind(gpu.for_rows(&kernels::COUNT_TESTS, clusters));
+            count.read(grids).read(bins).read(clusters).write(tests).constant("cuts", &self.cuts);
+            allowance = gpu.ration_tests(tests, "tests", &allowance);
+        }
         let launch = self.chamber.bind(gpu.for_rows(&kernels::LINK, clusters)).read(grids).read(bins).read(clusters);
-        launch.write(neighbours).constant("cuts", &self.cuts).allowance(&self.allowance);
+        launch.write(neighbours).constant("cuts", &self.cuts).allowance(&allowance);
         gpu.for_events(&kernels::UNLINK).write(neighbours).constant("cuts", &self.cuts).notes();
     }
 
@@ -105,15 +120,10 @@ impl Stage for NeighbourFinder {
         neighbours.up.fill(NONE);
         neighbours.down.fill(NONE);
         let input = Input { grids, bin_starts: &bins.first, clusters };
-        dispatch!(Level::new(), simd => link_clusters(simd, self, input, neighbour_rows, neighbours, notes));
-        for (event, rows) in clusters.offsets().ranges().enumerate() {
-            if notes.is_stopped(event) {
-                notes.forget(event, self.overflow);
-                neighbours.up[rows.clone()].fill(NONE);
-                neighbours.down[rows].fill(NONE);
-            }
+        for event in 0..clusters.events() {
+            Linker { stage: self, input, neighbour_rows, neighbours, notes, event }.link_event();
         }
-        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_limited(0)) {
             audit::run(audit, self, input, neighbours, neighbour_rows);
         }
     }
@@ -137,33 +147,67 @@ struct Input<'a> {
     clusters: &'a Clusters,
 }
 
-#[inline(always)]
-fn link_clusters<S: Simd>(
-    simd: S,
-    stage: &NeighbourFinder,
-    input: Input,
-    neighbour_rows: &mut [NeighbourRow; 2],
-    neighbours: &mut Neighbours,
-    notes: &mut Notes,
-) {
-    let packed = &input.clusters.packed[..];
-    for grid_index in 0..input.grids.rows() {
-        let Some(mut search) = RowSearch::new(stage, input, grid_index, neighbour_rows) else { continue };
-        let grid = input.grids.row(grid_index);
-        let max_kink2 = search.max_kink2;
-        for cluster in grid.clusters(input.bin_starts) {
-            let point = grid.unpack(packed[cluster]);
-            let outcome = search.straightest_pair(simd, &stage.cuts, input.bin_starts, point, max_kink2);
-            if outcome.outer_candidates > stage.cuts.max_candidates as usize {
-                notes.add(grid_index / stage.chamber.grids_per_event(), stage.overflow);
-            }
-            if let Some(best) = outcome.best {
-                neighbours.set(cluster, best);
-            }
-            if !stage.allowance.covers(notes, input.grids, grid_index, outcome.pairs) {
-                break;
+/// The CPU's search of one event.
+struct Linker<'a> {
+    stage: &'a NeighbourFinder,
+    input: Input<'a>,
+    neighbour_rows: &'a mut [NeighbourRow; 2],
+    neighbours: &'a mut Neighbours,
+    notes: &'a mut Notes,
+    event: usize,
+}
+
+impl Linker<'_> {
+    /// An event that exceeds the work limit is searched twice more: to count each cluster's pairs, and to link those
+    /// clusters that the limit allows.
+    fn link_event(&mut self) {
+        let allowance = self.stage.allowance;
+        let mut units = 0;
+        let is_within_limit = self.search(usize::MAX, &mut |pairs| {
+            units += pairs / allowance.unit as usize;
+            units <= allowance.units as usize
+        });
+        if is_within_limit {
+            return;
+        }
+        let mut costs = Vec::new();
+        self.search(0, &mut |pairs| {
+            costs.push(pairs);
+            true
+        });
+        self.notes.forget(self.event, self.stage.overflow);
+        let most_pairs = allowance.most_tests(self.notes, self.event, costs.into_iter());
+        self.search(most_pairs, &mut |_| true);
+    }
+
+    /// Links the clusters that have at most `most_pairs` pairs of candidates. It shows `goes_on` the pairs of each
+    /// costly cluster, and returns false if that does.
+    fn search(&mut self, most_pairs: usize, goes_on: &mut dyn FnMut(usize) -> bool) -> bool {
+        dispatch!(Level::new(), simd => self.search_with(simd, most_pairs, goes_on))
+    }
+
+    #[inline(always)]
+    fn search_with<S: Simd>(&mut self, simd: S, most_pairs: usize, goes_on: &mut dyn FnMut(usize) -> bool) -> bool {
+        let Self { stage, input, event, .. } = *self;
+        let packed = &input.clusters.packed[..];
+        for grid_index in input.grids.event(event) {
+            let Some(mut search) = RowSearch::new(stage, input, grid_index, self.neighbour_rows) else { continue };
+            search.most_pairs = most_pairs;
+            let grid = input.grids.row(grid_index);
+            let max_kink2 = search.max_kink2;
+            for cluster in grid.clusters(input.bin_starts) {
+                let point = grid.unpack(packed[cluster]);
+                let outcome = search.straightest_pair(simd, &stage.cuts, input.bin_starts, point, max_kink2);
+                if outcome.outer_candidates > stage.cuts.max_candidates as usize && outcome.pairs <= most_pairs {
+                    self.notes.add(event, stage.overflow);
+                }
+                self.neighbours.set(cluster, outcome.best.unwrap_or(Neighbour { up: NONE, down: NONE }));
+                if outcome.pairs >= TESTS_PER_UNIT as usize && !goes_on(outcome.pairs) {
+                    return false;
+                }
             }
         }
+        true
     }
 }
 

@@ -115,6 +115,8 @@ pub(super) struct RowSearch<'a> {
     pub down_step: f32,
     /// The cut on [`kink2`] in this row.
     pub max_kink2: f32,
+    /// A cluster with more pairs of candidates than this tries none.
+    pub most_pairs: usize,
 }
 
 /// What the search of one cluster found.
@@ -122,7 +124,7 @@ pub(super) struct Outcome {
     pub best: Option<Neighbour>,
     /// This includes the candidates beyond `max_candidates`, which were not tried.
     pub outer_candidates: usize,
-    /// The number of pairs that were tried.
+    /// The number of pairs that were to be tried.
     pub pairs: usize,
 }
 
@@ -150,7 +152,7 @@ impl<'a> RowSearch<'a> {
         let up_step = up_x - x;
         let down_step = down_x - x;
         let max_kink2 = stage.cuts.max_kink2 * (up_step * up_step + down_step * down_step);
-        Some(Self { ups, downs, up_step, down_step, max_kink2 })
+        Some(Self { ups, downs, up_step, down_step, max_kink2, most_pairs: usize::MAX })
     }
 
     /// Finds the pair of candidates with the smallest kink below `max_kink2`, for the cluster at `middle`.
@@ -173,6 +175,10 @@ impl<'a> RowSearch<'a> {
         let up_count = ups.find_candidates(simd, bin_starts, middle);
         let down_count = downs.find_candidates(simd, bin_starts, middle);
         let ups_tried = up_count.min(cuts.max_candidates as usize);
+        let pairs = ups_tried * down_count;
+        if pairs > self.most_pairs {
+            return Outcome { best: None, outer_candidates: up_count, pairs };
+        }
         let no_pair = u64::from(max_kink2.to_bits()) << 32;
         let mut best_key = no_pair;
         for first_up in (0..ups_tried).step_by(BLOCK) {
@@ -200,6 +206,6 @@ impl<'a> RowSearch<'a> {
                 down: downs.first_cluster + downs.candidates[down_index],
             }
         });
-        Outcome { best, outer_candidates: up_count, pairs: ups_tried * down_count }
+        Outcome { best, outer_candidates: up_count, pairs }
     }
 }

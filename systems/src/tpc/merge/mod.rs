@@ -155,7 +155,7 @@ impl Stage for PieceMerger {
         slopes::sort_by_slope(&fitter, states, self.limit, &mut scratch.keys, &mut scratch.bins, sorted, notes);
         join::make_offers(self, states, sorted, &mut scratch.offers, notes);
         join::join_pieces(&scratch.offers, joins);
-        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_stopped(0)) {
+        if let Some(audit) = self.audit.as_ref().filter(|_| !notes.is_limited(0)) {
             audit::run(audit, self, &fitter, states, sorted, joins);
         }
         fitter.refit_tracks(states, joins);
