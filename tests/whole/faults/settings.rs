@@ -99,6 +99,7 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
     // Some settings act only where the presets' other values give them no room.
     let variants = [
         subject("seeds-confirm").with(&["confirmation.forward.tops_outside=3", "seeds.max_r=400"]),
+        subject("ca").with(&["hit_index.core_neighbours=1"]),
         subject("triplet").with(&["follow.passes=[{d0=2}]"]),
         subject("vertices").with(&["vertex.split_chi2=0"]),
         subject("ca-patatrack").with(&["doublets.pairs.0.max_size_difference=1"]),
