@@ -30,7 +30,7 @@ settings! {
         core_angle: f64 = 0.01, between(0.0001, 0.1);
         /// Fewest other hits on the same module within `core_angle` that make a hit the centre of a core. A crowded
         /// layer needs more. Raising it leaves fewer cores.
-        core_neighbours: u32 = 2, between(1.0, 1000.0);
+        core_neighbours: u32 = 3, between(1.0, 1000.0);
         /// A cluster in a core counts as merged if it is longer than a track's path through the sensor along z by more
         /// than this, in eighths of a pixel. Its errors then follow from its length. Lowering it widens more errors.
         merged_size: f64 = 12.0, positive;
