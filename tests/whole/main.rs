@@ -12,6 +12,7 @@ mod evaluating;
 mod explaining;
 mod extending;
 mod faults;
+mod fitting;
 mod following;
 mod foreign;
 mod fuzzed;

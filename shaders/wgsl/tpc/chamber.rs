@@ -41,8 +41,12 @@ pub struct Layout {
     pub turn: f32,
     /// The radiation lengths in a mm of gas.
     pub gas: f32,
-    /// The energy in GeV that a minimum-ionising particle loses in one radiation length of gas.
+    /// The scale of the loss by ionisation in the gas, Landau's xi, in GeV per radiation length.
     pub gas_loss: f32,
+    /// These three describe the particle, as in `Physics`.
+    pub charge2: f32,
+    pub loss_factor: f32,
+    pub slow_loss_error: f32,
 }
 
 /// The chamber's data, which each backend stores differently. `sector_state.wgsl` implements this for the GPU.

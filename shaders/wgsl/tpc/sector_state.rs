@@ -8,7 +8,7 @@ use glam::{Mat3A, Vec2, Vec3A};
 
 use super::chamber::{CLUSTER_MAX_SIN_PHI, CLUSTER_MAX_SLOPE, Geometry, PadRow};
 use crate::physics::kalman::state::State;
-use crate::physics::material::{Kinematics, MAX_MOMENTUM_LOSS, STRAGGLING};
+use crate::physics::material::{Kinematics, MAX_MOMENTUM_LOSS};
 
 /// The largest sine of a track's angle to the x axis (80 degrees). At 90 degrees, the Jacobian of a step is infinite.
 const MAX_SIN: f32 = 0.985;
@@ -83,11 +83,13 @@ impl SectorState {
     pub fn gas_effects(&self, chamber: &impl Geometry, mass2: f32) -> GasEffects {
         let particle = Kinematics::new(self.qopt, self.cot, mass2);
         let material = chamber.layout().gas * particle.secant2.sqrt();
-        let kink_variance = particle.scattering_variance(material * TYPICAL_PATH_MM) * (1.0 / TYPICAL_PATH_MM);
-        let loss = particle.momentum_loss(material, chamber.layout().gas_loss);
+        let in_typical_path = particle.scattering_of_charge(material * TYPICAL_PATH_MM, chamber.layout().charge2);
+        let kink_variance = in_typical_path * (1.0 / TYPICAL_PATH_MM);
+        let loss = particle.momentum_loss(material * chamber.layout().loss_factor, chamber.layout().gas_loss);
         let qopt_gain = self.qopt * loss.min(MAX_MOMENTUM_LOSS / TYPICAL_PATH_MM);
         let qopt_by_kink = self.qopt * self.cot;
-        let straggling_variance = STRAGGLING * STRAGGLING * TYPICAL_PATH_MM * qopt_gain * qopt_gain;
+        let loss_error = particle.loss_error(chamber.layout().slow_loss_error);
+        let straggling_variance = loss_error * loss_error * TYPICAL_PATH_MM * qopt_gain * qopt_gain;
         GasEffects {
             var_phi: kink_variance * particle.secant2,
             var_cot: kink_variance * particle.secant2 * particle.secant2,

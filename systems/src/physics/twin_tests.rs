@@ -33,7 +33,7 @@ fn track(case: &mut Case) -> State {
     let [first, second, third] = case.helix([10.0, 60.0, 120.0]);
     let qopt = case.medium.qopt_through(first, second, third);
     let mut state = State::new(case.medium, &hit_at(case, first), third, OUTWARDS, qopt, SPREAD);
-    state.pass(case.medium, 0.05, 0.03, OUTWARDS);
+    state.pass(case.medium, 0.05, 0.0017, OUTWARDS);
     state.advance(case.medium, case.uniform(20.0..250.0));
     state
 }
@@ -66,7 +66,7 @@ fn material_and_field() {
     compare(&probes::PROBE_MEDIUM, NOTHING_MORE, |case| {
         let particle = Kinematics::new(case.draw(-10.0..10.0), case.draw(-4.0..4.0), case.draw(0.0..1.0));
         let variance = particle.scattering_variance(case.draw(0.0..0.3));
-        let loss = particle.momentum_loss(case.draw(0.0..0.3), case.draw(0.0..0.1));
+        let loss = particle.momentum_loss(case.draw(0.0..0.3), case.draw(0.001..0.007));
         // Some of these points are beyond the grid.
         let field = case.medium.field(case.draw(0.0..4e5), case.draw(-1200.0..1200.0));
         let [bottom, middle, top] = case.helix([30.0, 70.0, 160.0]).map(|point| case.input3(point));

@@ -3,6 +3,7 @@
 use glam::Vec2;
 use helixa_core::detector::ClusterErrors;
 use helixa_core::gpu::Launch;
+use helixa_shaders::physics::material::GUESSED_LOSS_ERROR;
 use helixa_shaders::tpc::chamber::Geometry;
 pub(super) use helixa_shaders::tpc::chamber::{Layout, PadRow};
 
@@ -42,6 +43,9 @@ impl Chamber {
             turn: -detector.bending() as f32,
             gas: tpc.gas.radiation_length.recip() as f32,
             gas_loss: loss_per_radiation_length(&tpc.gas) as f32,
+            charge2: 1.0,
+            loss_factor: 1.0,
+            slow_loss_error: GUESSED_LOSS_ERROR,
         };
         let axes = (0..tpc.sectors_per_side).map(|sector| axis(tpc.sector_angle(sector))).collect();
         Ok(Self { layout, rows, axes })

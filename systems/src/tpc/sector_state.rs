@@ -64,7 +64,10 @@ mod tests {
             inverse_drift_length: 4e-4,
             turn: -1.5e-4,
             gas: 4e-6,
-            gas_loss: 0.06,
+            gas_loss: 0.0025,
+            charge2: 4.0,
+            loss_factor: 2.0,
+            slow_loss_error: 0.1,
         };
         let row = PadRow { base: 0.2, angular: 3.0, diffusion_y: 0.5, diffusion_z: 0.7, ..PadRow::default() };
         let axes = (0..SECTORS).map(direction).map(|axis| Axis { cos: axis.x, sin: axis.y });

@@ -120,7 +120,8 @@ fn a_track_may_cross_twelve_layers() {
         }
         let event = Event::of(&subject, [PLAIN]);
         for placement in backends() {
-            let slot = &mut subject.with(&["fit.max_hits=12", "kalman.energy_loss=0"]).slot(&placement);
+            let slot =
+                &mut subject.with(&["fit.max_hits=12", "kalman.energy_loss=0", "fit.energy_loss=0"]).slot(&placement);
             let outcome = subject.run(slot, std::slice::from_ref(&event)).remove(0);
             assert!(event.rows() >= 12, "{outcome:?}");
             assert!(subject.has_found(&event, &outcome), "{outcome:?}");

@@ -69,6 +69,8 @@ fn other_values(key: &str, value: Option<&Value>) -> Vec<String> {
         [0.02, 30.0, 0.5, 2.0, 1e-4, 1e4, 1.1, -30.0].map(|factor| factor * if value == 0.0 { 1.0 } else { value })
     };
     match value {
+        None if key == "fit.detailed" => vec!["true".to_owned()],
+        None if key == "kalman.particle" => vec!["proton".to_owned()],
         Some(Value::Boolean(flag)) => vec![(!flag).to_string()],
         Some(Value::Integer(number)) => {
             [1.0, 0.0].into_iter().chain(scaled(*number as f64)).map(|value| format!("{value:.0}")).collect()
@@ -100,6 +102,7 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
     let variants = [
         subject("seeds-confirm").with(&["confirmation.forward.tops_outside=3", "seeds.max_r=400"]),
         subject("ca").with(&["hit_index.core_neighbours=1"]),
+        subject("ca").with(&["fit.detailed=true"]),
         subject("triplet").with(&["follow.passes=[{d0=2}]"]),
         subject("vertices").with(&["vertex.split_chi2=0"]),
         subject("ca-patatrack").with(&["doublets.pairs.0.max_size_difference=1"]),

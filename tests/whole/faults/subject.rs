@@ -149,7 +149,7 @@ impl Subject {
     /// In a uniform field, times `factor`, and without energy loss: particles are then exact helices.
     pub fn ideal(&self, factor: f64, changes: &[&str]) -> Self {
         let field = format!("field.uniform={:?}", factor * self.detector.description.field.central());
-        self.on(self.detector_name, &[changes, &[&field]].concat()).with(&["kalman.energy_loss=0"])
+        self.on(self.detector_name, &[changes, &[&field]].concat()).with(&["kalman.energy_loss=0", "fit.energy_loss=0"])
     }
 
     pub fn try_slot(&self, placement: &Placement, outputs: &[&str]) -> Result<Slot> {

@@ -1,21 +1,30 @@
 // The broken-line fit, which systems/src/ca/fit/broken_line.rs explains. The kernel that imports this file defines
-// `fitted_point(index)`, which says where the hits are listed.
+// how the track gets from hit to hit: on a plain helix, or on the course of a detailed fit.
 
 #import ca/fit/constants.rs
 #import ca/fit/filter.wgsl
+#import ca/fit/filters.wgsl
 #import ca/fit/helix.wgsl
 #import ca/fit/material.wgsl
 #import physics/constants.rs
 #import physics/vectors.wgsl
-#expects fitted_point
+#expects begin_track
+#expects field_at
+#expects move_inwards
+#expects pass_module
+#expects qopt_ratio
 
-struct Measurement { xy: vec2<f32>, rz: vec2<f32>, u: vec3<f32>, v: vec3<f32>, sigma: vec2<f32>, material: f32 }
+struct SensorHit { xy: vec2<f32>, rz: vec2<f32>, u: vec3<f32>, v: vec3<f32>, sigma: vec2<f32>, layer: LayerMaterial }
+
+fn fitted_point(index: u32) -> u32 {
+    return candidate_hits_point(index);
+}
 
 fn transverse(point: u32) -> vec2<f32> {
     return vec2(points_x(point), points_y(point));
 }
 
-fn load_measurement(point: u32) -> Measurement {
+fn load_measurement(point: u32) -> SensorHit {
     let hit = points_source(point);
     let layer = given.layers[hits_layer(hit)];
     let sensor = hits_module(hit);
@@ -32,45 +41,12 @@ fn load_measurement(point: u32) -> Measurement {
         let spread = vec2(points_spread_u(point), points_spread_v(point));
         sigma = sqrt(sigma * sigma + spread * spread);
     }
-    return Measurement(xy, vec2(points_r(point), points_z(point)), u, v, sigma, layer.material);
+    return SensorHit(xy, vec2(points_r(point), points_z(point)), u, v, sigma, layer);
 }
 
-fn Measurement_variance_along(hit: Measurement, direction: vec3<f32>) -> f32 {
+fn SensorHit_variance_along(hit: SensorHit, direction: vec3<f32>) -> f32 {
     let errors = hit.sigma * vec2(dot(hit.u, direction), dot(hit.v, direction));
     return dot(errors, errors);
-}
-
-var<private> circle_filter: Filter;
-var<private> line_filter: Filter;
-var<private> scattering: Scattering;
-
-fn Filters_scatter(variance: f32) {
-    let in_azimuth = variance * scattering.particle.secant2;
-    circle_filter = Filter_scatter(circle_filter, in_azimuth);
-    line_filter = Filter_scatter(line_filter, in_azimuth * scattering.particle.secant2);
-}
-
-fn Filters_step_back(distances: vec2<f32>) {
-    circle_filter = Filter_step_back(circle_filter, distances.x);
-    line_filter = Filter_step_back(line_filter, distances.y);
-}
-
-fn Filters_cross(start: Place, end: Place, outer: vec2<f32>, inner: vec2<f32>) {
-    var distances = vec2(start.arc - end.arc);
-    if (given.fitting.is_riemann != 0u) {
-        distances.x = start.local.x - end.local.x;
-        circle_filter.b -= 0.5 * (start.local.y * start.local.y - end.local.y * end.local.y);
-    }
-    var done = 0.0;
-    for (var part = 0u; part < given.fitting.passives; part++) {
-        let crossing = Scattering_in_passive(scattering, given.passives[part], outer, inner);
-        if (crossing.y > 0.0) {
-            Filters_step_back((crossing.x - done) * distances);
-            Filters_scatter(crossing.y);
-            done = crossing.x;
-        }
-    }
-    Filters_step_back((1.0 - done) * distances);
 }
 
 fn reference_circle(begin: u32, end: u32) -> Circle {
@@ -89,52 +65,52 @@ fn reference_circle(begin: u32, end: u32) -> Circle {
     return Circle_through(first, middle, last);
 }
 
-fn fit_broken_line(begin: u32, n_hits: u32) -> Fit {
+fn fit_about(begin: u32, n_hits: u32, reference: Circle, guess: f32) -> Fit {
     let end = begin + n_hits;
-    let reference = reference_circle(begin, end);
     let first_z = points_z(fitted_point(begin));
     let last = fitted_point(end - 1u);
-    var outer = Circle_place(reference, transverse(last));
-    var outer_rz = vec2(0.0);
-    let slope = (points_z(last) - first_z) / outer.arc;
+    let slope = (points_z(last) - first_z) / Circle_place(reference, transverse(last)).arc;
     let is_uniform = given.fitting.uses_detector == 0u;
-    scattering = Scattering_new(reference.curvature, slope);
+    var outer = Station();
+    scattering = Scattering_new(guess, slope);
     circle_filter = Filter_new(1.0);
     line_filter = Filter_new(0.0);
+    begin_track(reference.curvature, guess);
 
     for (var index = end; index > begin; index--) {
         let hit = load_measurement(fitted_point(index - 1u));
         let place = Circle_place(reference, hit.xy);
+        let inner = Station(place, hit.xy, hit.rz, field_at(hit.rz));
         var kink = 0.0;
         if (index < end) {
             if (is_uniform) {
-                kink = Scattering_in_uniform(scattering, outer.arc - place.arc);
+                kink = Scattering_in_uniform(scattering, outer.place.arc - place.arc);
                 Filters_scatter(kink);
             }
-            Filters_cross(outer, place, outer_rz, hit.rz);
+            move_inwards(outer, inner);
         }
         let sideways = vec3(perp(place.tangent), 0.0);
         let offset = select(place.offset, place.off_plane, given.fitting.is_riemann != 0u);
-        circle_filter = Filter_measure(circle_filter, offset, 1.0 / Measurement_variance_along(hit, sideways));
+        circle_filter = Filter_measure(circle_filter, offset, 1.0 / SensorHit_variance_along(hit, sideways));
         let z_residual = hit.rz.y - first_z - slope * place.arc;
-        let z_variance = Measurement_variance_along(hit, vec3(-slope * place.tangent, 1.0));
+        let z_variance = SensorHit_variance_along(hit, vec3(-slope * place.tangent, 1.0));
         line_filter = Filter_measure(line_filter, z_residual, 1.0 / z_variance);
-        if (!is_uniform) {
+        if (is_uniform) {
+            Filters_scatter(kink);
+        } else {
             let projection = dot(cross(hit.u, hit.v), vec3(place.tangent, slope));
-            kink = Scattering_in_surface(scattering, hit.material, projection);
+            pass_module(Scattering_path_through(scattering, hit.layer.material, projection), hit.layer.energy_loss);
         }
-        Filters_scatter(kink);
-        outer = place;
-        outer_rz = hit.rz;
+        outer = inner;
     }
 
     let beam = Circle_place(reference, vec2(0.0));
     let z_at_beam = first_z + slope * beam.arc;
-    Filters_cross(outer, beam, outer_rz, vec2(0.0, z_at_beam));
+    move_inwards(outer, Station(beam, vec2(0.0), vec2(0.0, z_at_beam), vec2(0.0, 1.0)));
     let circle = Filter_solve(circle_filter);
     let line = Filter_solve(line_filter);
     let phi = azimuth_of(beam.tangent) + circle.m;
-    let per_curvature = 1.0 / given.fitting.bending;
+    let per_curvature = qopt_ratio() / given.fitting.bending;
     return Fit(
         2u * n_hits - HELIX_PARAMETERS,
         circle_filter.chi2 + line_filter.chi2,

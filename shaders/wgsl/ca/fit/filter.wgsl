@@ -1,6 +1,7 @@
 // The broken line's least-squares problem. systems/src/ca/fit/filter.rs explains the method.
 
 #import ca/fit/constants.rs
+#import physics/helix.rs
 
 struct Filter { bends: f32, w: vec3<f32>, z: vec3<f32>, a: f32, b: f32, c: f32, chi2: f32 }
 struct Solution { u: f32, m: f32, k: f32, uu: f32, um: f32, uk: f32, mm: f32, mk: f32, kk: f32 }
@@ -53,6 +54,57 @@ fn Filter_step_back(before: Filter, distance: f32) -> Filter {
     f.c -= f.bends * distance;
     f.a += distance;
     return f;
+}
+
+fn Filter_straggle(before: Filter, variance: f32) -> Filter {
+    var f = before;
+    let keep = 1.0 / (1.0 + variance * f.w.z);
+    let lost = variance * f.w.z * keep;
+    let left = variance * keep;
+    f.w.z *= keep;
+
+    let keep_slope = 1.0 / (1.0 + f.w.y * f.c * f.c * left);
+    f.w.y *= keep_slope;
+    let gain = left * f.w.y * f.c;
+    f.z.y -= f.c * lost * f.z.z;
+    f.c *= keep;
+
+    f.w.x /= 1.0 + f.w.x * f.b * f.b * left * keep_slope;
+    f.z.x -= f.b * (lost * f.z.z + gain * f.z.y);
+    f.a -= f.b * gain;
+    f.b *= keep - gain * f.c;
+    return f;
+}
+
+fn Filter_deflect(before: Filter, distance: f32, second_derivative: f32) -> Filter {
+    var f = before;
+    f.z.x -= second_derivative * distance * (0.5 * distance + f.a);
+    f.z.y -= second_derivative * distance;
+    return f;
+}
+
+fn Filter_step_along(f: Filter, distance: f32, curvature: f32, swing: f32, bending: vec2<f32>) -> Filter {
+    let angle2 = min(swing * distance * distance, MAX_SQUARED_TURN);
+    let series = turn_series(angle2);
+    let cosine = 1.0 - angle2 * series.x;
+    let forward = distance * (1.0 - angle2 * series.y);
+    let sideways = distance * distance * series.x;
+    let turn = forward * (bending.x + bending.y) * 0.5;
+    let shift = sideways * (bending.x + bending.y * 2.0) * (1.0 / 3.0) + f.a * turn;
+
+    let second = vec4(-swing * forward, cosine, f.c - turn, f.z.y + curvature * (turn - forward));
+    let first = vec4(
+        cosine + f.a * second.x,
+        forward + f.a * cosine,
+        f.b - shift,
+        f.z.x + curvature * (shift - sideways - f.a * forward),
+    );
+    let total = f.w.x * first.x * first.x + f.w.y * second.x * second.x;
+    let kept = f.w.x / total;
+    let upper = kept * first.x * first + f.w.y * second.x / total * second;
+    let lower = first.x * second - second.x * first;
+    let weights = vec3(total, f.w.y * kept, f.w.z);
+    return Filter(f.bends, weights, vec3(upper.w, lower.w, f.z.z), upper.y, upper.z, lower.z, f.chi2);
 }
 
 fn Filter_solve(f: Filter) -> Solution {

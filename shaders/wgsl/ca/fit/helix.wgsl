@@ -7,6 +7,7 @@
 
 struct Circle { origin: vec2<f32>, tangent: vec2<f32>, curvature: f32 }
 struct Place { arc: f32, offset: f32, local: vec2<f32>, off_plane: f32, tangent: vec2<f32> }
+struct Station { place: Place, xy: vec2<f32>, rz: vec2<f32>, field: vec2<f32> }
 
 // The azimuth of a unit vector, from tan(a / 2) = sin a / (1 + cos a), where a is its angle to the x axis.
 fn azimuth_of(direction: vec2<f32>) -> f32 {

@@ -37,6 +37,11 @@ fn probe_filter(row: u32) {
         sums = Filter_measure(sums, draw(), draw());
         sums = Filter_scatter(sums, draw());
         sums = Filter_step_back(sums, draw());
+        if (sums.bends != 0.0 && hits <= 2u) {
+            sums = Filter_straggle(sums, draw());
+            sums = Filter_deflect(sums, draw(), draw());
+            sums = Filter_step_along(sums, draw(), draw(), draw(), draw2());
+        }
     }
     let solution = Filter_solve(sums);
     put(sums.chi2);

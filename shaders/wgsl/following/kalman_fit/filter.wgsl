@@ -2,9 +2,12 @@
 // file defines `hit_at(place)`, and `place_after(place)` and `place_before(place)`, which return NONE at the ends.
 
 #import following/kalman_fit/constants.rs
+#import following/kalman_fit/electron.wgsl
 #import physics/kalman/constants.rs
 #import physics/kalman/medium.wgsl
+#import physics/kalman/mixture.rs
 #import physics/kalman/navigate.wgsl
+#import physics/kalman/output.wgsl
 #import physics/kalman/state.rs
 #import physics/sensors.wgsl
 #expects hit_at
@@ -45,7 +48,10 @@ fn filter_from(first: u32, direction: f32) -> Filtered {
     loop {
         let place = select(place_after(done.last), place_before(done.last), direction == INWARDS);
         if (place == NONE) { break; }
-        done = Filtered(place, done.chi2 + Cursor_take(measurement_of(hit_at(place)), surface_of(hit_at(place))));
+        let hit = measurement_of(hit_at(place));
+        Cursor_travel(hit.position.xy, surface_of(hit_at(place)));
+        done = Filtered(place, done.chi2 + State_add_hit(&state, hit));
+        State_cross(&state, given.surfaces[cursor.surface], direction);
     }
     return done;
 }
@@ -57,6 +63,27 @@ fn restart_variances() -> vec3<f32> {
     return min(fitted * RESTART_ERROR_FACTOR * RESTART_ERROR_FACTOR, cap);
 }
 
+// Takes an electron from `state`, on its last hit, to the beam. Returns the chi2.
+fn filter_electron(last: u32) -> f32 {
+    cursor = Cursor_new(surface_of(hit_at(last)), INWARDS);
+    Mixture_begin(&mixture, state);
+    var chi2 = 0.0;
+    var place = last;
+    while (place != NONE) {
+        place = place_before(place);
+        var hit = Measurement();
+        var surface = given.physics.surfaces;
+        if (place != NONE) {
+            hit = measurement_of(hit_at(place));
+            surface = surface_of(hit_at(place));
+        }
+        ElectronFilter_cross_and_travel(hit.position.xy, surface);
+        if (place != NONE) { chi2 += ElectronFilter_add_hit(hit); }
+    }
+    ElectronFilter_finish();
+    return chi2;
+}
+
 // Leaves the state at the beam, and returns the chi2.
 fn filter_both_ways(head: u32) -> f32 {
     let middle = on_next_layer(head);
@@ -65,7 +92,18 @@ fn filter_both_ways(head: u32) -> f32 {
     State_start(&state, measurement_of(hit_at(head)), top, OUTWARDS, qopt, START_ERRORS);
     let last = filter_from(head, OUTWARDS).last;
     State_restart(&state, measurement_of(hit_at(last)), restart_variances());
+    let start = state;
     let chi2 = filter_from(last, INWARDS).chi2;
     Cursor_travel_to_beam();
+    // The plain fit decides whether there is a track, and stands in if the Gaussian sum fails.
+    if (RADIATES != 0u) {
+        if (filling()) {
+            let plain = state;
+            state = start;
+            let electron_chi2 = filter_electron(last);
+            if (is_sound(electron_chi2)) { return electron_chi2; }
+            state = plain;
+        }
+    }
     return chi2;
 }

@@ -16,3 +16,5 @@ pub const LAYER_EDGE_MM: f32 = 6.0;
 
 /// A point is moved to at least this many cells below the number of nodes, so that its cell has a far side.
 pub const LAST_CELL_MARGIN: f32 = 1.001;
+/// A step through a field that changes quickly is divided into at most this number of parts.
+pub const MAX_FIELD_STEPS: u32 = 64;

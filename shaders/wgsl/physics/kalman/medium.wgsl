@@ -11,6 +11,10 @@ fn Environment_physics() -> Physics {
     return given.physics;
 }
 
+fn Environment_divides_steps() -> bool {
+    return DIVIDES_STEPS != 0u;
+}
+
 fn field_node(row: u32) -> vec2<f32> {
     return vec2(field_grid_radial_over_r(row), field_grid_along_z(row));
 }

@@ -16,7 +16,7 @@ pub struct Surface {
     pub high: f32,
     /// The thickness in radiation lengths.
     pub material: f32,
-    /// The energy in GeV that a minimum-ionising particle loses in one radiation length.
+    /// The scale of the loss by ionisation, Landau's xi, in GeV per radiation length.
     pub energy_loss: f32,
     /// The resolution of its sensors.
     pub sigma_u: f32,

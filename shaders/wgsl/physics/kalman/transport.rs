@@ -47,22 +47,38 @@
 //! # A field that is not uniform
 //!
 //! The step is the helix of the mean field along it, corrected for a field that changes linearly. The Jacobian stays
-//! that of the helix. The covariance instead gains the uncertainty of the field.
+//! that of the helix. The covariance instead gains the uncertainty of the field. Where the field changes too quickly for
+//! that, the step is divided.
 
 use glam::{Mat3A, Vec2, Vec3A, Vec3Swizzles};
 
+use super::constants::MAX_FIELD_STEPS;
 use super::medium::Environment;
 use super::state::{State, outer_product};
 use crate::physics::helix::turn_series;
 
 /// The shares of a step at which the field is sampled: the two points of Gauss's quadrature, (1 -+ 1 / sqrt(3)) / 2.
-const EARLY_SAMPLE: f32 = 0.211_324_87;
-const LATE_SAMPLE: f32 = 0.788_675_1;
+pub const EARLY_SAMPLE: f32 = 0.211_324_87;
+pub const LATE_SAMPLE: f32 = 0.788_675_1;
 
 impl State {
     /// Moves by a transverse arc in mm, which may be negative.
     #[inline(always)]
     pub fn advance(&mut self, medium: &impl Environment, arc: f32) {
+        let mut steps = 1u32;
+        let mut step = arc;
+        if medium.divides_steps() {
+            let further_steps = arc.abs() * (1.0 + self.cot.abs()) * medium.physics().steps_per_mm;
+            steps += (further_steps as u32).min(MAX_FIELD_STEPS - 1);
+            step /= steps as f32;
+        }
+        for _ in 0..steps {
+            self.take_field_step(medium, step);
+        }
+    }
+
+    #[inline(always)]
+    fn take_field_step(&mut self, medium: &impl Environment, arc: f32) {
         let field_varies = medium.physics().is_uniform == 0;
         let mut early = Vec2::ZERO;
         let mut late = Vec2::ZERO;

@@ -18,6 +18,12 @@ use glam::{Vec2, Vec3A, Vec3Swizzles};
 
 use super::state::{Measurement, State, outer_product};
 
+/// An update subtracts from the state's variance nearly all of it, if that is far above the hit's. Beyond this ratio of
+/// the two, single precision would leave less than two digits.
+const MAX_VARIANCE_RATIO: f32 = 5e4;
+/// Such a hit is first added with this share of its weight, and then with the rest.
+const FIRST_SHARE: f32 = 1e-3;
+
 /// How far a hit is from a state, split into two independent parts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Residual {
@@ -83,6 +89,27 @@ impl State {
         let values = Vec2::new(offset, height - coupling * offset);
         let variances = Vec2::new(var_offset, var_height - coupling * covariance);
         Residual { arc, values, variances, coupling, chi2: values.dot(values / variances) }
+    }
+
+    /// Adds a hit at the state's place, however much more precise than the state it is. Returns its chi2.
+    #[inline(always)]
+    pub fn add_hit(&mut self, hit: &Measurement) -> f32 {
+        let of_hit = self.projected(hit);
+        let is_vague = self.transverse.x_axis.x > MAX_VARIANCE_RATIO * of_hit.var_offset
+            || self.var_z > MAX_VARIANCE_RATIO * of_hit.var_z;
+        let parts = if is_vague { 2u32 } else { 1u32 };
+        let mut part = *hit;
+        let mut chi2 = 0.0;
+        for index in 0..parts {
+            if is_vague {
+                let share = if index == 0 { FIRST_SHARE } else { 1.0 - FIRST_SHARE };
+                part.axes = [hit.axes[0] / share.sqrt(), hit.axes[1] / share.sqrt()];
+            }
+            let residual = self.residual(&part, 0.0, 0.0);
+            self.update(&residual);
+            chi2 += residual.chi2;
+        }
+        chi2
     }
 
     /// Adds the hit that has this residual.

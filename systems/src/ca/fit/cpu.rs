@@ -1,12 +1,13 @@
 //! Groups the candidates by their number of hits, and fits each group in SIMD blocks.
 
 use fearless_simd::{Level, dispatch};
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::ca::fit::constants::HELIX_PARAMETERS;
+use helixa_shaders::ca::fit::field::relative_field;
 
-use super::broken_line::{self, VALUES_PER_HIT};
+use super::broken_line::{self, PLAIN_VALUES, VALUES_PER_HIT};
 use super::{FitModel, Fits};
 use crate::ca::hit_index::Points;
 use crate::physics::lanes::{self, LANES};
@@ -61,14 +62,14 @@ impl Source<'_> {
             measurements.resize(measurements.len().max(length), [[0.0; LANES]; VALUES_PER_HIT]);
             for rows in rows.chunks(LANES) {
                 let tracks: [_; LANES] = std::array::from_fn(|lane| fitted(rows[lane.min(rows.len() - 1)]));
-                for (index, columns) in measurements[..length].iter_mut().enumerate() {
-                    for (lane, track) in tracks.iter().enumerate() {
-                        let values = &by_point[track[index] as usize];
-                        (0..VALUES_PER_HIT).for_each(|number| columns[number][lane] = values[number]);
-                    }
-                }
-                let results =
-                    dispatch!(Level::new(), simd => broken_line::fit(simd, self.model, &measurements[..length]));
+                let block = &mut measurements[..length];
+                let results = if self.model.is_detailed {
+                    gather::<VALUES_PER_HIT>(by_point, &tracks, block);
+                    dispatch!(Level::new(), simd => broken_line::fit::<_, true>(simd, self.model, block))
+                } else {
+                    gather::<PLAIN_VALUES>(by_point, &tracks, block);
+                    dispatch!(Level::new(), simd => broken_line::fit::<_, false>(simd, self.model, block))
+                };
                 store(fits, rows, &results, 2 * length as u32 - HELIX_PARAMETERS);
             }
         }
@@ -95,7 +96,25 @@ impl Source<'_> {
         let var_u = self.hits.sigma_u[hit].powi(2) + points.spread_u[point].powi(2);
         let var_v = self.hits.sigma_v[hit].powi(2) + points.spread_v[point].powi(2);
         let (x, y, r, z) = (points.x[point], points.y[point], points.r[point], points.z[point]);
-        [x, y, r, z, u.x, u.y, u.z, v.x, v.y, v.z, var_u, var_v, layer.material]
+        let medium = &self.model.medium;
+        let field_varies = self.model.is_detailed && medium.physics.is_uniform == 0;
+        let field = if field_varies { relative_field(medium, r, z) } else { Vec2::Y };
+        [x, y, r, z, u.x, u.y, u.z, v.x, v.y, v.z, var_u, var_v, layer.material, layer.energy_loss, field.x, field.y]
+    }
+}
+
+/// Copies the first `VALUES` of each point of the `tracks` into their lanes.
+#[inline(always)]
+fn gather<const VALUES: usize>(
+    by_point: &[[f32; VALUES_PER_HIT]],
+    tracks: &[&[u32]; LANES],
+    block: &mut [[[f32; LANES]; VALUES_PER_HIT]],
+) {
+    for (index, columns) in block.iter_mut().enumerate() {
+        for (lane, track) in tracks.iter().enumerate() {
+            let values = &by_point[track[index] as usize];
+            (0..VALUES).for_each(|number| columns[number][lane] = values[number]);
+        }
     }
 }
 

@@ -12,10 +12,12 @@
 //! numbers, so single precision is enough.
 
 use fearless_simd::prelude::*;
-use helixa_shaders::ca::fit::constants::PRIOR_WEIGHT;
+use helixa_shaders::ca::fit::constants::{MAX_SQUARED_TURN, PRIOR_WEIGHT};
+use helixa_shaders::physics::helix;
 
-use crate::physics::lanes::Floats;
+use crate::physics::lanes::{Floats, LANES, Mask, blocks};
 
+#[derive(Clone, Copy)]
 pub(super) struct Filter<S: Simd> {
     /// It is 1 for a circle, and 0 for a line, which has no k.
     bends: f32,
@@ -109,6 +111,81 @@ impl<S: Simd> Filter<S> {
         self.a += length;
     }
 
+    /// Lets k change here by a step of this variance. The step is an unknown that each square in turn tells about.
+    #[inline(always)]
+    pub fn straggle(&mut self, variance: Floats<S>) {
+        let keep = 1.0 / (1.0 + variance * self.w[2]);
+        let lost = variance * self.w[2] * keep;
+        let left = variance * keep;
+        self.w[2] *= keep;
+
+        let keep_slope = 1.0 / (1.0 + self.w[1] * self.c * self.c * left);
+        self.w[1] *= keep_slope;
+        let gain = left * self.w[1] * self.c;
+        self.z[1] -= self.c * lost * self.z[2];
+        self.c *= keep;
+
+        self.w[0] /= 1.0 + self.w[0] * self.b * self.b * left * keep_slope;
+        self.z[0] -= self.b * (lost * self.z[2] + gain * self.z[1]);
+        self.a -= self.b * gain;
+        self.b *= keep - gain * self.c;
+    }
+
+    /// Allows for a known u'' over the `length` of the next step.
+    #[inline(always)]
+    pub fn deflect(&mut self, length: Floats<S>, second_derivative: Floats<S>) {
+        self.z[0] -= second_derivative * length * (length * 0.5 + self.a);
+        self.z[1] -= second_derivative * length;
+    }
+
+    /// Moves backwards along a reference of this `curvature`, where the track's own is `bending` (`curvature` + k).
+    ///
+    /// `bending` changes linearly from its first value, at the outer end, to its second. A neighbouring circle swings
+    /// about the reference, so u'' = -`swing` u - bending k - `curvature` (bending - 1), where `swing` is the squared
+    /// curvature. That brings u into the second square, and a rotation takes it out again.
+    #[inline(always)]
+    pub fn step_along(&mut self, length: Floats<S>, curvature: Floats<S>, swing: Floats<S>, bending: [Floats<S>; 2]) {
+        let angle2 = (swing * length * length).min(MAX_SQUARED_TURN);
+        let [cosine_series, sine_series] = turn_series(angle2);
+        let cosine = 1.0 - angle2 * cosine_series;
+        let forward = length * (1.0 - angle2 * sine_series);
+        let sideways = length * length * cosine_series;
+        // The changes of m and of u + a m over the step are minus these, times the curvature.
+        let turn = forward * (bending[0] + bending[1]) * 0.5;
+        let shift = sideways * (bending[0] + bending[1] * 2.0) * (1.0 / 3.0) + self.a * turn;
+
+        let second = [-swing * forward, cosine, self.c - turn, self.z[1] + curvature * (turn - forward)];
+        let first = [
+            cosine + self.a * second[0],
+            forward + self.a * cosine,
+            self.b - shift,
+            self.z[0] + curvature * (shift - sideways - self.a * forward),
+        ];
+        let total = self.w[0] * first[0] * first[0] + self.w[1] * second[0] * second[0];
+        let kept = self.w[0] / total;
+        let (keep, take) = (kept * first[0], self.w[1] * second[0] / total);
+        self.a = keep * first[1] + take * second[1];
+        self.b = keep * first[2] + take * second[2];
+        self.z[0] = keep * first[3] + take * second[3];
+        // The step's Jacobian has the determinant 1, which is the coefficient of m that is left.
+        self.c = first[0] * second[2] - second[0] * first[2];
+        self.z[1] = first[0] * second[3] - second[0] * first[3];
+        self.w[1] *= kept;
+        self.w[0] = total;
+    }
+
+    /// Undoes the steps and kinks since `before` in all other lanes.
+    #[inline(always)]
+    pub fn restore_unless(&mut self, is_kept: Mask<S>, before: &Self) {
+        for square in 0..3 {
+            self.w[square] = is_kept.select(self.w[square], before.w[square]);
+            self.z[square] = is_kept.select(self.z[square], before.z[square]);
+        }
+        self.a = is_kept.select(self.a, before.a);
+        self.b = is_kept.select(self.b, before.b);
+        self.c = is_kept.select(self.c, before.c);
+    }
+
     /// Subtracts `height` times k from the offset of all the hits so far. The Riemann fit needs this for its
     /// paraboloid.
     #[inline(always)]
@@ -134,4 +211,14 @@ impl<S: Simd> Filter<S> {
             kk: v2,
         }
     }
+}
+
+/// `helixa_shaders::physics::helix::turn_series` for a block.
+#[inline(always)]
+fn turn_series<S: Simd>(angle2: Floats<S>) -> [Floats<S>; 2] {
+    let mut series = [[0.0; LANES]; 2];
+    for (lane, angle2) in angle2.to_array().into_iter().enumerate() {
+        [series[0][lane], series[1][lane]] = helix::turn_series(angle2).to_array();
+    }
+    blocks(angle2.simd, &series)
 }

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use helixa_shaders::physics::material::{HIGHLAND_GEV, HIGHLAND_LOG, LEAST_INCIDENCE_COSINE, LEAST_MATERIAL};
 
 use super::{Fitting, PassivePart};
-use crate::physics::lanes::{Floats, ln};
+use crate::physics::lanes::{Floats, Mask, ln};
 
 /// How one track scatters.
 pub(super) struct Scattering<S: Simd> {
@@ -39,7 +39,13 @@ impl<S: Simd> Scattering<S> {
     /// The variance in a thin surface. `projection` is its normal times the direction (cos phi, sin phi, slope).
     #[inline(always)]
     pub fn in_surface(&self, material: Floats<S>, projection: Floats<S>) -> Floats<S> {
-        self.scattering_variance(material / (projection.abs() * self.cosine).max(LEAST_INCIDENCE_COSINE))
+        self.scattering_variance(self.path_through(material, projection))
+    }
+
+    /// The radiation lengths that the track crosses in such a surface.
+    #[inline(always)]
+    pub fn path_through(&self, material: Floats<S>, projection: Floats<S>) -> Floats<S> {
+        material / (projection.abs() * self.cosine).max(LEAST_INCIDENCE_COSINE)
     }
 
     /// The variance that each end of a stretch of uniform material gets.
@@ -60,21 +66,32 @@ impl<S: Simd> Scattering<S> {
         inner: [Floats<S>; 2],
     ) -> Option<[Floats<S>; 2]> {
         let simd = outer[0].simd;
-        let is_cylinder = part.is_cylinder != 0;
-        // Each point's coordinate across the part, and the one along it.
-        let [outer_across, outer_along] = if is_cylinder { outer } else { [outer[1], outer[0]] };
-        let [inner_across, inner_along] = if is_cylinder { inner } else { [inner[1], inner[0]] };
-        let from = outer_across - part.position;
-        let to = inner_across - part.position;
-        let passes = (from * to).simd_lt(0.0);
-        if passes.all_false() {
-            return None;
-        }
-        let share = from / (from - to);
-        let place = outer_along + share * (inner_along - outer_along);
-        let crosses = passes & place.simd_gt(part.low) & place.simd_lt(part.high);
-        let projection = if is_cylinder { Floats::splat(simd, 1.0) } else { self.slope };
+        let (share, crosses) = passage(part, outer, inner)?;
+        let projection = if part.is_cylinder != 0 { Floats::splat(simd, 1.0) } else { self.slope };
         let variance = self.in_surface(Floats::splat(simd, part.material), projection);
         Some([share, crosses.select(variance, Floats::splat(simd, 0.0))])
     }
+}
+
+/// Returns the fraction of the way from `outer` to `inner` at which each track meets a passive part's surface, and
+/// whether it crosses the part there. The result is `None` if no track reaches that surface.
+#[inline(always)]
+pub(super) fn passage<S: Simd>(
+    part: &PassivePart,
+    outer: [Floats<S>; 2],
+    inner: [Floats<S>; 2],
+) -> Option<(Floats<S>, Mask<S>)> {
+    let is_cylinder = part.is_cylinder != 0;
+    // Each point's coordinate across the part, and the one along it.
+    let [outer_across, outer_along] = if is_cylinder { outer } else { [outer[1], outer[0]] };
+    let [inner_across, inner_along] = if is_cylinder { inner } else { [inner[1], inner[0]] };
+    let from = outer_across - part.position;
+    let to = inner_across - part.position;
+    let passes = (from * to).simd_lt(0.0);
+    if passes.all_false() {
+        return None;
+    }
+    let share = from / (from - to);
+    let place = outer_along + share * (inner_along - outer_along);
+    Some((share, passes & place.simd_gt(part.low) & place.simd_lt(part.high)))
 }

@@ -13,8 +13,8 @@ use crate::physics::lanes::{Floats, Vector};
 use crate::physics::probe::{Case, Give, compare};
 
 const PASSIVES: [PassivePart; 2] = [
-    PassivePart { is_cylinder: 1, position: 50.0, low: -100.0, high: 120.0, material: 0.01 },
-    PassivePart { is_cylinder: 0, position: 10.0, low: 20.0, high: 70.0, material: 0.03 },
+    PassivePart { is_cylinder: 1, position: 50.0, low: -100.0, high: 120.0, material: 0.01, energy_loss: 0.002 },
+    PassivePart { is_cylinder: 0, position: 10.0, low: 20.0, high: 70.0, material: 0.03, energy_loss: 0.002 },
 ];
 
 const GIVE: Give = |launch| launch.constant("fitting", &fitting()).list("passives", &PASSIVES);
@@ -71,10 +71,17 @@ fn filter<S: Simd>(simd: S, case: &mut Case) {
     let bends = case.uniform(0.0..1.0) < 0.7;
     case.input(bends.into());
     let mut filter = Filter::new(simd, bends);
-    for _ in 0..case.draw(5.0..9.0) as usize {
+    for hits_left in (1..=case.draw(5.0..9.0) as usize).rev() {
         filter.measure(draw(simd, case, -0.1..0.1), draw(simd, case, 1e3..1e4));
         filter.scatter(draw(simd, case, 0.0..1e-5));
         filter.step_back(draw(simd, case, 20.0..60.0));
+        // A case has room for the numbers of only two detailed steps.
+        if bends && hits_left <= 2 {
+            filter.straggle(draw(simd, case, 0.0..1e-10));
+            filter.deflect(draw(simd, case, 20.0..60.0), draw(simd, case, -1e-5..1e-5));
+            let [length, curvature, swing] = [20.0..60.0, -1e-3..1e-3, 0.0..2e-5].map(|range| draw(simd, case, range));
+            filter.step_along(length, curvature, swing, [draw(simd, case, 0.8..1.2), draw(simd, case, 0.8..1.2)]);
+        }
     }
     let Solution { u, m, k, uu, um, uk, mm, mk, kk } = filter.solve();
     expect(case, &[filter.chi2, u, m, k, uu, um, uk, mm, mk, kk]);

@@ -1,11 +1,12 @@
 //! The Kalman fit of one list of hits.
 
-use glam::Vec3A;
+use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_core::results::Track;
 use helixa_shaders::following::kalman_fit::constants::{RESTART_ERROR_FACTOR, RESTART_VARIANCE_CAP, START_ERRORS};
 
+use super::electron::ElectronFilter;
 use crate::physics::kalman::{Cursor, INWARDS, Measurement, Medium, OUTWARDS, State, TrackCoupling, describe};
 use crate::physics::sensors::error_axes;
 
@@ -30,11 +31,28 @@ impl Fitter<'_> {
 
         let (&last, inner_hits) = path.split_last()?;
         state.restart(&self.measurement_of(last), restart_variances(&state));
+        let start = state;
         let mut cursor = Cursor::new(self.medium, &state, self.surface_of(last), INWARDS);
         let chi2 = self.filter_from(&mut state, &mut cursor, inner_hits.iter().rev());
         cursor.travel_to_beam(self.medium, &mut state);
 
-        describe(&state, track_id, path.len() as u32, chi2, path.len() as u32)
+        let n_hits = path.len() as u32;
+        let plain = describe(&state, track_id, n_hits, chi2, n_hits)?;
+        if !self.medium.radiates() {
+            return Some(plain);
+        }
+        // The plain fit decides whether there is a track, and stands in if the Gaussian sum fails.
+        let (electron, chi2) = self.filter_electron(&start, last, inner_hits);
+        describe(&electron, track_id, n_hits, chi2, n_hits).or(Some(plain))
+    }
+
+    /// Returns the state at the beam and the chi2 of an electron that starts on its `last` hit.
+    #[inline(never)]
+    fn filter_electron(&self, start: &State, last: u32, inner_hits: &[u32]) -> (State, f32) {
+        let mut filter = ElectronFilter::new(self.medium, start, self.surface_of(last));
+        let take = |&hit: &u32| filter.take(&self.measurement_of(hit), self.surface_of(hit));
+        let chi2 = inner_hits.iter().rev().map(take).sum();
+        (filter.finish(), chi2)
     }
 
     /// x and y are measured from the beam.
@@ -63,7 +81,10 @@ impl Fitter<'_> {
         state.cross(self.medium, &self.medium.surfaces[cursor.surface as usize], cursor.direction);
         let mut chi2 = 0.0;
         for &hit in further_hits {
-            chi2 += cursor.take(self.medium, state, &self.measurement_of(hit), self.surface_of(hit)).chi2;
+            let (measurement, surface) = (self.measurement_of(hit), self.surface_of(hit));
+            cursor.travel(self.medium, state, measurement.position.xy(), surface);
+            chi2 += state.add_hit(&measurement);
+            state.cross(self.medium, &self.medium.surfaces[surface as usize], cursor.direction);
         }
         chi2
     }

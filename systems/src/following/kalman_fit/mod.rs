@@ -3,6 +3,7 @@
 //! A first Kalman filter runs outwards to find the state on the last hit. A second one starts there with wide errors,
 //! runs inwards, and so reaches the beam with the information of every hit. Only the second gives the chi2.
 
+mod electron;
 mod fitter;
 
 use helixa_core::detector::Modules;

@@ -2,25 +2,40 @@
 
 use glam::{Vec2, Vec3A};
 use helixa_core::GEV_PER_TESLA_MM;
-use helixa_core::detector::{Layer, Matter};
+use helixa_core::detector::Matter;
 use helixa_core::gpu::Launch;
 use helixa_shaders::physics::constants::MIN_FIELD;
 use helixa_shaders::physics::kalman::constants::LAST_CELL_MARGIN;
 use helixa_shaders::physics::kalman::medium::{Environment, Physics};
 use helixa_shaders::physics::kalman::state::qopt_through;
+use helixa_shaders::physics::material::{GUESSED_LOSS_ERROR, KNOWN_LOSS_ERROR};
 
 use super::Surface;
+use super::particle::{Hypothesis, Particle, is_guessed};
+use super::sampling::{Sampling, longest_step};
 use super::surfaces::surfaces;
 use crate::prelude::*;
 
-/// Nodes of the field's grid in r^2, in which a solenoid's field is linear, and in z.
-const FIELD_NODES: [usize; 2] = [24, 192];
+/// The variance of the share of its energy that an electron keeps, per radiation length: log2(4 / 3), by Bethe and
+/// Heitler.
+const RADIATION_VARIANCE: f32 = 0.415;
+/// The default `field_error` of an ideal solenoid, which only resembles a real magnet, and that of a map.
+const SOLENOID_ERROR: f64 = 0.2;
+const MAP_ERROR: f64 = 0.002;
 
 settings! {
     pub struct KalmanSettings("kalman") {
+        /// The particle that the Kalman filter takes every track for, in place of `mass` and `charge`: "electron",
+        /// "muon", "pion", "kaon", "proton", "deuteron", "triton", "helium3" or "helium4". Electrons are followed and
+        /// fitted with allowance for radiation, which makes the fit far slower.
+        particle: Option<Particle> = None;
         /// The mass in GeV that the Kalman filter assumes for every particle. The default is that of a charged pion.
-        /// Raising it allows for more scattering and energy loss at low momentum.
+        /// Raising it allows for more scattering and energy loss at low momentum. The electron's mass has the effect
+        /// of `particle = "electron"`.
         mass: f64 = 0.13957, non_negative;
+        /// The size of the charge that the Kalman filter assumes for every particle, for its speed, scattering and
+        /// energy loss. The fitted `pt` remains the transverse momentum divided by the size of the charge.
+        charge: f64 = 1.0, between(0.01, 120.0);
         /// A factor on the thickness of all material as the Kalman filter sees it. Raising it widens the tracks' errors
         /// and search windows, and increases the correction for energy loss. The simulation is not affected.
         material_scale: f64 = 1.0, positive;
@@ -29,7 +44,8 @@ settings! {
         energy_loss: f64 = 1.0, non_negative;
         /// The uncertainty of the magnetic field, as a fraction of its difference from the field at the origin. Raising
         /// it widens a track's errors where the field is not uniform. Set it to 0 if the detector's field is exact.
-        field_error: f64 = 0.2, non_negative;
+        /// If it is not set, it is 0.2 for `field.solenoid` and 0.002 for `field.map`.
+        field_error: Option<f64> = None, non_negative;
     }
 }
 
@@ -39,10 +55,12 @@ table! {
 }
 
 /// Everything that a track meets. x and y are measured from the beam.
+#[derive(Clone)]
 pub(crate) struct Medium {
     pub physics: Physics,
     pub surfaces: Vec<Surface>,
     nodes: Vec<Vec2>,
+    divides_steps: bool,
 }
 
 impl Medium {
@@ -64,31 +82,44 @@ impl Medium {
             return Err(Error::input(format!("setting `field.uniform`: {cause}")));
         }
         let surfaces = surfaces(detector, settings);
-        let reach = |end: fn(&Layer) -> f64| detector.layers.iter().map(end).fold(1.0, f64::max);
-        // A TPC has no layers, and a uniform field.
-        let (max_r, max_z) = (reach(|layer| layer.r[1]), reach(|layer| layer.z[1].max(-layer.z[0])));
-        let steps = [max_r * max_r / (FIELD_NODES[0] - 1) as f64, 2.0 * max_z / (FIELD_NODES[1] - 1) as f64];
+        let particle = Hypothesis::of(settings)?;
+        let sampling = Sampling::of(detector);
+        let Sampling { max_r, max_z, .. } = sampling;
+        let [nodes_r2, nodes_z] = sampling.nodes();
+        let steps = [max_r * max_r / (nodes_r2 - 1) as f64, 2.0 * max_z / (nodes_z - 1) as f64];
         let node = |index: usize| {
-            let r = ((index % FIELD_NODES[0]) as f64 * steps[0]).sqrt().max(1.0);
-            let [radial, along_z] = field.at(r, (index / FIELD_NODES[0]) as f64 * steps[1] - max_z);
+            let r = ((index % nodes_r2) as f64 * steps[0]).sqrt().max(1.0);
+            let [radial, along_z] = field.at(r, (index / nodes_r2) as f64 * steps[1] - max_z);
             (glam::DVec2::new(radial / r, along_z) * GEV_PER_TESLA_MM).as_vec2()
         };
+        let usual_field_error = if field.map.is_some() { MAP_ERROR } else { SOLENOID_ERROR };
         let physics = Physics {
             beam_x: beam.x as f32,
             beam_y: beam.y as f32,
             bending: detector.bending() as f32,
-            mass2: settings.mass.powi(2) as f32,
-            field_error: settings.field_error as f32,
+            mass2: (particle.mass / particle.charge).powi(2) as f32,
+            charge2: particle.charge.powi(2) as f32,
+            // The loss goes as the squared charge, and the momentum at a given q/p as the charge.
+            loss_factor: (settings.energy_loss * particle.charge) as f32,
+            slow_loss_error: if is_guessed(settings) {
+                GUESSED_LOSS_ERROR
+            } else {
+                KNOWN_LOSS_ERROR / particle.charge.max(1.0) as f32
+            },
+            radiation: if particle.is_electron() { RADIATION_VARIANCE } else { 0.0 },
+            field_error: settings.field_error.unwrap_or(usual_field_error) as f32,
             is_uniform: field.is_uniform().into(),
-            nodes_r2: FIELD_NODES[0] as u32,
-            nodes_z: FIELD_NODES[1] as u32,
+            steps_per_mm: sampling.steps_per_mm() as f32,
+            nodes_r2: nodes_r2 as u32,
+            nodes_z: nodes_z as u32,
             nodes_per_mm2: steps[0].recip() as f32,
             nodes_per_mm: steps[1].recip() as f32,
             field_low_z: -max_z as f32,
             cylinders: surfaces.iter().map(|surface| surface.is_cylinder).sum(),
             surfaces: surfaces.len() as u32,
         };
-        Ok(Self { physics, surfaces, nodes: (0..FIELD_NODES[0] * FIELD_NODES[1]).map(node).collect() })
+        let divides_steps = f64::from(physics.steps_per_mm) * longest_step(detector) > 1.0;
+        Ok(Self { physics, surfaces, divides_steps, nodes: (0..nodes_r2 * nodes_z).map(node).collect() })
     }
 
     pub fn field_grid(&self) -> FieldGrid {
@@ -97,7 +128,15 @@ impl Medium {
 
     /// Hands a kernel the medium's constants.
     pub fn give<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
+        let launch =
+            launch.define("RADIATES", self.radiates().into()).define("DIVIDES_STEPS", self.divides_steps.into());
         launch.constant("physics", &self.physics).list("surfaces", &self.surfaces)
+    }
+
+    /// Whether the tracks are taken for electrons.
+    #[inline(always)]
+    pub fn radiates(&self) -> bool {
+        self.physics.radiation > 0.0
     }
 
     #[inline(always)]
@@ -122,6 +161,11 @@ impl Environment for Medium {
         &self.physics
     }
 
+    #[inline(always)]
+    fn divides_steps(&self) -> bool {
+        self.divides_steps
+    }
+
     /// Interpolates [`FieldGrid`] bilinearly. Beyond the grid, its edge counts.
     #[inline(always)]
     fn field(&self, r2: f32, z: f32) -> Vec2 {
@@ -131,19 +175,17 @@ impl Environment for Medium {
         let place = unbounded.max(Vec2::ZERO).min(last);
         let cell = place.as_ivec2();
         let share = place - cell.as_vec2();
-        let first = cell.y as usize * FIELD_NODES[0] + cell.x as usize;
-        let nodes = &self.nodes[first..first + FIELD_NODES[0] + 2];
+        let row = physics.nodes_r2 as usize;
+        let first = cell.y as usize * row + cell.x as usize;
+        let nodes = &self.nodes[first..first + row + 2];
         let near = nodes[0] + (nodes[1] - nodes[0]) * share.x;
-        let far = nodes[FIELD_NODES[0]] + (nodes[FIELD_NODES[0] + 1] - nodes[FIELD_NODES[0]]) * share.x;
+        let far = nodes[row] + (nodes[row + 1] - nodes[row]) * share.x;
         near + (far - near) * share.y
     }
 }
 
-/// Bethe's mean energy loss at its minimum, in GeV per radiation length.
+/// Landau's xi = (K / 2) (Z / A) X0, the scale of Bethe's formula, in GeV per radiation length.
 pub(crate) fn loss_per_radiation_length(matter: &Matter) -> f64 {
-    const BETHE_GEV_CM2_PER_G: f64 = 0.307e-3;
-    /// 2 m_e (beta gamma)^2 at that minimum, lowered to allow for the density effect.
-    const LARGEST_TRANSFER_EV: f64 = 9e6;
-    let logarithm = (LARGEST_TRANSFER_EV / matter.excitation_ev).ln();
-    BETHE_GEV_CM2_PER_G * matter.z_over_a * matter.mass_per_radiation_length() * logarithm
+    const BETHE_K_GEV_CM2_PER_G: f64 = 0.307e-3;
+    0.5 * BETHE_K_GEV_CM2_PER_G * matter.z_over_a * matter.mass_per_radiation_length()
 }

@@ -10,6 +10,8 @@
 mod medium;
 mod navigate;
 mod output;
+mod particle;
+mod sampling;
 mod surfaces;
 #[cfg(test)]
 mod tests;
@@ -20,9 +22,7 @@ pub(crate) use helixa_shaders::physics::kalman::state::{Measurement, State};
 pub(crate) use helixa_shaders::physics::kalman::surface::Surface;
 
 pub use self::medium::FieldGrid;
-#[cfg(test)]
-pub(crate) use self::medium::KalmanSettings;
-pub(crate) use self::medium::{Medium, loss_per_radiation_length};
+pub(crate) use self::medium::{KalmanSettings, Medium, loss_per_radiation_length};
 pub(crate) use self::navigate::Cursor;
 pub(crate) use self::output::describe;
 pub use self::output::{TrackCoupling, TrackCouplings};

@@ -13,7 +13,7 @@ const MAX_ROWS: f64 = 64.0;
 
 /// All layers and passive material: first the cylinders by radius, and then the disks by z.
 pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
-    let loss_in = |substance: Substance| (settings.energy_loss * loss_per_radiation_length(&substance.matter())) as f32;
+    let loss_in = |substance: Substance| loss_per_radiation_length(&substance.matter()) as f32;
     let beam = &detector.description.beam;
     let beam_shift = beam.x.hypot(beam.y);
     let of_layer = |layer: &Layer| {

@@ -2,12 +2,14 @@
 
 use glam::{DVec3, Vec2, Vec3A};
 use helixa_core::GEV_PER_TESLA_MM;
-use helixa_core::detector::{Description, Detector};
+use helixa_core::detector::{Description, Detector, Substance};
 use helixa_shaders::physics::kalman::medium::Environment;
+use helixa_shaders::physics::kalman::radiation::{LOSS_CLASSES, radiated};
+use helixa_shaders::physics::material::Kinematics;
 use proptest::prelude::*;
 
 use super::medium::KalmanSettings;
-use super::{Medium, State};
+use super::{Measurement, Medium, State, loss_per_radiation_length};
 
 fn detector(field: &str) -> Detector {
     let sensor =
@@ -19,7 +21,7 @@ fn detector(field: &str) -> Detector {
 }
 
 fn medium(detector: &Detector) -> Medium {
-    Medium::of(detector, &KalmanSettings { field_error: 0.0, ..KalmanSettings::default() }).unwrap()
+    Medium::of(detector, &KalmanSettings { field_error: Some(0.0), ..KalmanSettings::default() }).unwrap()
 }
 
 fn state(medium: &Medium, position: Vec3A, phi: f32, cot: f32, qopt: f32) -> State {
@@ -44,6 +46,53 @@ fn integrate(detector: &Detector, start: &State, arc: f64) -> (DVec3, DVec3) {
         (position, momentum) = (position + step * flight, momentum + step * force);
     }
     (position, momentum)
+}
+
+#[test]
+fn only_a_field_that_changes_quickly_is_sampled_finely() {
+    let in_field = |field: &str| medium(&detector(field)).physics;
+    let smooth = in_field("solenoid = { strength = 2, half_length = 2700, radius = 1400 }");
+    assert!(smooth.nodes_r2 < 30 && smooth.nodes_z < 200 && smooth.steps_per_mm < 1.0 / 900.0, "{smooth:?}");
+    let edge = "r = [0, 400, 450, 2000], z = [-4000, 4000], br = [[0, 0], [0, 0], [0, 0], [0, 0]]";
+    let sharp = in_field(&format!("map = {{ {edge}, bz = [[2, 2], [2, 2], [0, 0], [0, 0]] }}"));
+    assert!(sharp.nodes_r2 > 90 && sharp.steps_per_mm > 1.0 / 300.0, "{sharp:?}");
+}
+
+/// The values in MeV cm^2/g are those of Bethe's formula, where no collision can transfer much.
+#[test]
+fn a_slow_proton_loses_bethes_mean() {
+    let (momentum, mass) = (0.35f32, 0.938f32);
+    for (substance, expected) in [(Substance::Silicon, 8.3), (Substance::Carbon, 9.3)] {
+        let matter = substance.matter();
+        let particle = Kinematics::new(1.0 / momentum, 0.0, mass * mass);
+        let share = particle.momentum_loss(1.0, loss_per_radiation_length(&matter) as f32);
+        let loss_mev = 1000.0 * share * momentum * momentum / momentum.hypot(mass);
+        let found = loss_mev / matter.mass_per_radiation_length() as f32;
+        assert!((found / expected - 1.0).abs() < 0.04, "{found} for {expected}");
+    }
+}
+
+#[test]
+fn the_classes_of_radiation_have_the_moments_of_bethe_and_heitler() {
+    for material in [0.002f32, 0.02, 0.1, 0.4] {
+        let classes: Vec<_> = (0..LOSS_CLASSES).map(|index| radiated(material, index)).collect();
+        assert!(classes.iter().all(|class| class.chance > 0.0 && class.variance > 0.0), "{classes:?}");
+        assert!((classes.iter().map(|class| class.chance).sum::<f32>() - 1.0).abs() < 1e-5);
+        let mean_loss: f32 = classes.iter().map(|class| class.chance * (1.0 - class.kept)).sum();
+        assert!((mean_loss / (1.0 - (-material).exp()) - 1.0).abs() < 0.05, "{mean_loss} in {material}");
+    }
+}
+
+#[test]
+fn a_precise_hit_gives_a_vague_state_its_error() {
+    let medium = medium(&detector("uniform = 2"));
+    let hit = Measurement { position: Vec3A::X, axes: [Vec3A::Y * 0.003, Vec3A::Z * 0.003] };
+    let mut track = state(&medium, hit.position, 0.0, 0.0, 0.1);
+    track.restart(&hit, Vec3A::new(1e-3, 0.01, 1e-3));
+    track.advance(&medium, 900.0);
+    track.add_hit(&Measurement { position: track.position, ..hit });
+    let errors = [track.transverse.x_axis.x, track.var_z].map(f32::sqrt);
+    assert!(errors.iter().all(|error| (error / 0.003 - 1.0).abs() < 0.03), "{errors:?}");
 }
 
 proptest! {

@@ -97,8 +97,11 @@ impl Stage for PieceMerger {
     type Writes = (SectorStates, Joins, BySlope);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let chamber = Chamber::of(setup.detector)?;
+        let mut chamber = Chamber::of(setup.detector)?;
         let medium = Medium::new(setup)?;
+        chamber.layout.charge2 = medium.physics.charge2;
+        chamber.layout.loss_factor = medium.physics.loss_factor;
+        chamber.layout.slow_loss_error = medium.physics.slow_loss_error;
         let settings: MergeSettings = setup.settings()?;
         let cuts = MergeCuts {
             max_chi2: settings.max_chi2 as f32,
