@@ -13,6 +13,7 @@ pub mod gpu;
 pub mod hits;
 mod host;
 pub mod imported;
+pub mod lanes;
 mod notes;
 pub mod primitives;
 pub mod reading;

@@ -7,8 +7,8 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 use fearless_simd::u32x4;
+pub use helixa_core::lanes::{LANES, first_lanes, set_bits};
 
-pub const LANES: usize = 16;
 /// Rows are turned into lanes and back in tiles of this many rows by this many words.
 const TILE: usize = 4;
 
@@ -151,26 +151,10 @@ pub fn consecutive(first: usize, rows: usize) -> [u32; LANES] {
     indices
 }
 
-/// A bit for each of the first `count` lanes.
-#[inline(always)]
-pub fn first_lanes(count: usize) -> u32 {
-    (1 << count.min(LANES)) - 1
-}
-
 /// A bit for each lane whose word is not this one.
 #[inline(always)]
 pub fn lanes_other_than<S: Simd>(simd: S, words: &[u32; LANES], word: u32) -> u32 {
     fearless_simd::u32x16::load_array_ref(simd, words).simd_ne(word).to_bitmask() as u32
-}
-
-/// The lanes whose bits are set.
-#[inline(always)]
-pub fn lanes_of(mut bits: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize % LANES)?;
-        bits &= bits - 1;
-        Some(lane)
-    })
 }
 
 /// The items of a chunk, and its last item again in the lanes beyond its end.

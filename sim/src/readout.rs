@@ -10,7 +10,7 @@ use helixa_shaders::simulation::maths::NOTHING;
 use helixa_shaders::simulation::random::{Random, is_poisson_zero, stream};
 
 use crate::event::SimulatedEvent;
-use crate::lanes::{Block, LANES, consecutive, first_lanes, lanes_of, lanes_other_than, padded, vectorised};
+use crate::lanes::{Block, LANES, consecutive, first_lanes, lanes_other_than, padded, set_bits, vectorised};
 use crate::merge::{Grouping, Member};
 use crate::model::Model;
 use crate::truth::NOISE;
@@ -86,7 +86,7 @@ impl Readout {
             let may_have_noise = draw_deposits(model, &crossings, &modules, first as u32, &mut deposits, &mut streams);
             deposits.scatter(simd, &mut rows);
             self.deposits.0.extend_from_slice(&rows[..count]);
-            for lane in lanes_of(lanes_other_than(simd, &may_have_noise, 0) & first_lanes(count)) {
+            for lane in set_bits(lanes_other_than(simd, &may_have_noise, 0) & first_lanes(count)) {
                 add_noise(model, &mut self.deposits, &mut streams.get(lane), rows[lane].event);
             }
         });

@@ -107,6 +107,10 @@ impl Source {
             }
             prepared.layout = Some(Layout::of(input)?);
             prepared.read_modules(input, environment)?;
+            let Detector { description, modules, .. } = &*prepared.detector;
+            if description.defects.names_known_modules() {
+                description.defects.check_dead_modules(modules.layer.len() as u32)?;
+            }
         }
         Ok(prepared)
     }

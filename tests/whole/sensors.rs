@@ -34,6 +34,7 @@ fn the_table_of_modules_keeps_shapes_and_known_dead_modules() {
     let ran = shell.run_with(&[], "reconstruct sim --backend cpu -o reco");
     assert!(ran.status == Some(0) && !ran.err.contains("warning"), "{}", ran.err);
     shell.ok(&format!("simulate {MUONS} 1 --backend cpu -o plain"));
+    shell.refused("reconstruct plain --set defects.known_dead_modules=[1856] -o other", &["no module 1856"]);
     assert!(shell.read("plain/modules.csv").lines().next().unwrap().ends_with(",half_u,half_v"));
 }
 

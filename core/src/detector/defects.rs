@@ -53,19 +53,20 @@ impl Defects {
     }
 
     /// The dead modules that reconstruction is told of, in a detector with `count` modules.
-    pub(super) fn known_among(&self, count: u32) -> Result<Vec<u32>> {
-        check_exist("known_dead_modules", &self.known_dead_modules, count)?;
+    pub(super) fn known_among(&self, count: u32) -> Vec<u32> {
         let mut known = self.known_dead_modules.clone();
         if self.known {
-            self.check_dead_modules(count)?;
             known.extend(&self.dead_modules);
             known.extend((0..count).filter(|&module| self.fault_of(module).is_dead));
         }
-        Ok(known)
+        // A table of modules may yet replace these, so a module that does not exist is refused only after that.
+        known.retain(|&module| module < count);
+        known
     }
 
-    /// Fails if `dead_modules` names one that a detector with `count` modules lacks.
+    /// Fails if a module that is named as dead is not among a detector's `count` modules.
     pub fn check_dead_modules(&self, count: u32) -> Result<()> {
+        check_exist("known_dead_modules", &self.known_dead_modules, count)?;
         check_exist("dead_modules", &self.dead_modules, count)
     }
 }

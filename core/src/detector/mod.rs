@@ -94,7 +94,7 @@ impl Detector {
         let modules = stated.iter().map(with_strips).collect();
         let shapes = stated.iter().map(|module| module.shape).collect();
 
-        let mut known_dead_modules = description.defects.known_among(stated.len() as u32)?;
+        let mut known_dead_modules = description.defects.known_among(stated.len() as u32);
         known_dead_modules.extend((0..stated.len() as u32).filter(|&row| stated[row as usize].is_known_dead));
         known_dead_modules.sort_unstable();
         known_dead_modules.dedup();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
 use helixa_core::context::Context;
-use helixa_core::detector::{Defects, Description, Detector, Module, Shape, StatedModule};
+use helixa_core::detector::{Description, Detector, Module, Shape, StatedModule};
 use helixa_core::hits::Hit;
 use helixa_core::{Error, Result};
 
@@ -141,8 +141,7 @@ pub fn read(place: &Place, description: Description, context: &Context) -> Resul
              its column `{DEAD}` instead"
         )));
     }
-    // The defects name modules of the table, which the described layout need not have.
-    let nominal = Detector::new(Description { defects: Defects::default(), ..description.clone() })?;
+    let nominal = Detector::new(description)?;
     // The modules must lie on the detector's layers, which settles their unit. It need not be that of the hits.
     let center = |index: usize| Some(table.rectangle(rows[index], 1.0).ok()?.plane.origin);
     let mut mm_per_unit = 1.0;
@@ -152,7 +151,7 @@ pub fn read(place: &Place, description: Description, context: &Context) -> Resul
     }
     let module = |&row: &usize| table.module(row, mm_per_unit, &nominal).map_err(|cause| frame.error(row, cause));
     let modules = rows.iter().map(module).collect::<Result<_>>()?;
-    let detector = Detector::with_modules(description, modules).map_err(|error| error.at(&path))?;
+    let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(&path))?;
 
     let polar_rows = rows.iter().filter(|&&row| table.is_polar(row));
     let polar_frames: HashMap<_, _> = polar_rows.map(|&row| (table.ids[row], table.plane(row, mm_per_unit))).collect();

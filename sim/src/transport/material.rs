@@ -7,7 +7,7 @@ use helixa_shaders::simulation::maths::NOTHING;
 use helixa_shaders::simulation::matter::{draw_kept_after_radiation, has_hard_transfer, with_hard_transfer};
 
 use super::Group;
-use crate::lanes::{Block, LANES, lanes_of, lanes_other_than};
+use crate::lanes::{Block, LANES, lanes_other_than, set_bits};
 use crate::model::Model;
 
 /// Working memory.
@@ -29,7 +29,7 @@ impl Material {
         enter(model, group, &self.absorbers, indices, &mut self.passages, &mut radiators);
         while add_hard_transfers(&mut self.passages) {}
         let mut kept = [1.0; LANES];
-        for lane in lanes_of(lanes_other_than(simd, &radiators, 0)) {
+        for lane in set_bits(lanes_other_than(simd, &radiators, 0)) {
             let Passage { mut random, radiator, .. } = self.passages.get(lane);
             kept[lane] = draw_kept_after_radiation(&mut random, radiator);
         }

@@ -23,7 +23,7 @@ use helixa_shaders::simulation::step::{Arrival, Plan, finish_step, plan_step, se
 use self::material::Material;
 use self::search::Searches;
 use crate::history::EventHistory;
-use crate::lanes::{Block, LANES, consecutive, first_lanes, lanes_of, lanes_other_than, vectorised};
+use crate::lanes::{Block, LANES, consecutive, first_lanes, lanes_other_than, set_bits, vectorised};
 use crate::model::{InRegisters, Model};
 
 /// This many particles are in flight at once. The state of more would not stay in a core's cache.
@@ -151,7 +151,7 @@ impl Transport {
             let in_flight = first_lanes(self.in_flight - index * LANES);
             let arrived = in_flight & !lanes_other_than(simd, &group.endings, FLIES_ON);
             let (mut elements, mut absorbers) = ([NOTHING; LANES], [NOTHING; LANES]);
-            for lane in lanes_of(arrived) {
+            for lane in set_bits(arrived) {
                 let arrival = group.arrivals.get(lane);
                 elements[lane] = element_at(model, &arrival);
                 absorbers[lane] = absorber_at(model, &group.flights.get(lane), &arrival);
@@ -160,7 +160,7 @@ impl Transport {
             self.material.cross(simd, model, group, &absorbers);
             decide_endings(model, group);
             let ended = in_flight & lanes_other_than(simd, &group.endings, FLIES_ON);
-            self.vacant.extend(lanes_of(ended).map(|lane| index * LANES + lane));
+            self.vacant.extend(set_bits(ended).map(|lane| index * LANES + lane));
         });
     }
 
@@ -237,7 +237,7 @@ fn record_hits<S: Simd>(
     crossings: &mut Block<Crossing>,
 ) {
     draw_crossings(model, group, &mut elements, crossings);
-    for lane in lanes_of(lanes_other_than(simd, &elements, NOTHING)) {
+    for lane in set_bits(lanes_other_than(simd, &elements, NOTHING)) {
         let row = history.add_crossing(crossings.get(lane));
         group.flights.update(lane, |flight| {
             flight.last_crossing = row;

@@ -17,7 +17,7 @@ use helixa_shaders::simulation::navigate::{
 };
 
 use super::Begun;
-use crate::lanes::{Block, LANES, first_lanes, lanes_of, lanes_other_than, padded, vectorised};
+use crate::lanes::{Block, LANES, first_lanes, lanes_other_than, padded, set_bits, vectorised};
 use crate::model::{InRegisters, Model};
 
 /// A grid's entries are read this many at a time.
@@ -155,7 +155,7 @@ impl Searches {
                 *end = rows[particle as usize].fraction;
             }
             let parts = find_windows(&blocks.chords, &blocks.shells, &ends, &mut blocks.windows);
-            for lane in lanes_of(lanes_other_than(simd, &parts, 0) & first_lanes(chunk.len())) {
+            for lane in set_bits(lanes_other_than(simd, &parts, 0) & first_lanes(chunk.len())) {
                 let (particle, shell) = (particles[lane], &model.shells[shells[lane] as usize]);
                 if parts[lane] == 1 {
                     add_columns(columns, particle, shell, blocks.windows.get(lane));
@@ -274,7 +274,7 @@ fn try_module_lanes<const HAS_OUTLINES: bool>(
 /// Takes what the `lanes` have found, unless another lane of the same particle has found something nearer.
 #[inline(always)]
 fn keep_nearer(rows: &mut [Search], particles: &[u32; LANES], found: &Block<Search>, lanes: u32) {
-    for lane in lanes_of(lanes) {
+    for lane in set_bits(lanes) {
         let Search { surface, fraction, normal, height, .. } = found.get(lane);
         let search = &mut rows[particles[lane] as usize];
         // Surfaces through the start are taken in the order of their numbers.

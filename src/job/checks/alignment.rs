@@ -1,9 +1,11 @@
 //! The alignment error that explains the tracks' χ².
 
+use std::collections::BTreeMap;
+
 use helixa_core::detector::{Detector, Layer};
 
 use super::chi2::ratio_of;
-use super::quantiles::median;
+use super::quantiles::{median, quantile};
 use super::survey::{Survey, SurveyedTrack};
 
 /// The scattering angle in rad of a particle of 1 GeV in one radiation length, after Highland.
@@ -14,6 +16,15 @@ const LEVER_SHARE: f64 = 0.41;
 /// The search covers these errors in mm, and halves its range this number of times.
 const RANGE_MM: [f64; 2] = [1e-4, 10.0];
 const BISECTIONS: usize = 12;
+/// This share of the tracks, from the lowest χ², is taken to be untouched by the chain's cuts.
+const UNCUT_SHARE: f64 = 0.7;
+/// The errors that are tried start from the one that mends the median, and grow by this factor in so many steps.
+const STEP_FACTOR: f64 = 1.03;
+const STEPS: std::ops::RangeInclusive<i32> = -5..=30;
+/// Hardly any χ² of a track is beyond twice this number, in units of its scale.
+const MAX_HALF_CHI2: f64 = 80.0;
+/// The series of the incomplete gamma function ends with a term that is below this share of the sum.
+const SERIES_PRECISION: f64 = 1e-6;
 /// A helix has five parameters, and each hit measures two coordinates.
 const HELIX_PARAMETERS: u32 = 5;
 
@@ -25,16 +36,28 @@ struct Spread {
     of_scattering: f64,
 }
 
-/// Returns the error in mm that must be added in quadrature to all hits' errors, for the median χ² to be right.
+/// Returns the error in mm that must be added in quadrature to all hits' errors, for the χ² to be right.
 ///
 /// Misalignment shows less in soft tracks, whose residuals are those of scattering. So each track's χ² is compared with
 /// what the error would make of it at that track's pT, in a model of the innermost layers.
 pub fn missing_error(survey: &Survey, detector: &Detector) -> Option<f64> {
     let spreads = spreads_of(detector);
+    let of_median = error_that_mends_the_median(survey, &spreads)?;
+    // The chain has cut away the worst tracks, so that value falls short. The shape of what is left tells by how much.
+    let uncut = uncut_tracks(survey);
+    let log_likelihood = |error: f64| -> f64 {
+        uncut.iter().map(|&(track, limit)| log_density(track, inflation(track, &spreads, error), limit)).sum()
+    };
+    let errors = STEPS.map(|step| of_median * STEP_FACTOR.powi(step));
+    let best = errors.map(|error| (error, log_likelihood(error))).max_by(|a, b| a.1.total_cmp(&b.1));
+    best.map(|(error, _)| error)
+}
+
+fn error_that_mends_the_median(survey: &Survey, spreads: &[Spread]) -> Option<f64> {
     let [mut low, mut high] = RANGE_MM;
     for _ in 0..BISECTIONS {
         let error = (low * high).sqrt();
-        let left_over = |track| Some(ratio_of(track)? / inflation(track, &spreads, error));
+        let left_over = |track| Some(ratio_of(track)? / inflation(track, spreads, error));
         if median(survey.tracks().filter_map(left_over))? > 1.0 {
             low = error;
         } else {
@@ -42,6 +65,38 @@ pub fn missing_error(survey: &Survey, detector: &Detector) -> Option<f64> {
         }
     }
     Some(high)
+}
+
+/// The better tracks of each number of degrees of freedom, each with the χ² below which they were taken.
+fn uncut_tracks(survey: &Survey) -> Vec<(&SurveyedTrack, f64)> {
+    let mut by_ndof = BTreeMap::<u32, Vec<&SurveyedTrack>>::new();
+    survey.tracks().filter(|track| track.ndof > 0).for_each(|track| by_ndof.entry(track.ndof).or_default().push(track));
+    let mut uncut = Vec::new();
+    for tracks in by_ndof.into_values() {
+        let limit = quantile(tracks.iter().map(|track| track.chi2.into()), UNCUT_SHARE).unwrap_or(0.0);
+        uncut.extend(tracks.into_iter().filter(|track| f64::from(track.chi2) < limit).map(|track| (track, limit)));
+    }
+    uncut
+}
+
+/// The logarithm of the density of a track's χ², up to a constant, if its distribution is stretched by `inflation` and
+/// ends at `limit`.
+fn log_density(track: &SurveyedTrack, inflation: f64, limit: f64) -> f64 {
+    let (shape, scale) = (0.5 * f64::from(track.ndof), 2.0 * inflation);
+    let below_limit = log_lower_gamma(shape, (limit / scale).min(MAX_HALF_CHI2));
+    -shape * scale.ln() - f64::from(track.chi2) / scale - below_limit
+}
+
+/// The logarithm of the integral of t^(shape - 1) e^-t from 0 to `end`.
+fn log_lower_gamma(shape: f64, end: f64) -> f64 {
+    let mut term = shape.recip();
+    let (mut sum, mut divisor) = (term, shape);
+    while term > SERIES_PRECISION * sum {
+        divisor += 1.0;
+        term *= end / divisor;
+        sum += term;
+    }
+    sum.ln() + shape * end.ln() - end
 }
 
 /// The barrels from the inside out, or the disks if there are too few barrels for a track.

@@ -8,11 +8,12 @@ mod plane;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x8, u32x16};
+use helixa_core::lanes::first_lanes;
+pub use helixa_core::lanes::{LANES, set_bits};
 
 pub use self::maths::{atan, atan2, exp, ln};
 pub use self::plane::{Vector, cross, dot, minus};
 
-pub const LANES: usize = 16;
 pub type Floats<S> = f32x16<S>;
 pub type Words<S> = u32x16<S>;
 pub type Mask<S> = mask32x16<S>;
@@ -79,17 +80,7 @@ pub fn first<S: Simd>(simd: S, count: usize) -> Mask<S> {
 /// The first `count` lanes of a mask, as bits.
 #[inline(always)]
 pub fn first_bits<S: Simd>(mask: impl SimdMask<S>, count: usize) -> u32 {
-    mask.to_bitmask() as u32 & ((1 << count.min(LANES)) - 1)
-}
-
-/// The positions of the set bits.
-#[inline(always)]
-pub fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
-        bits &= bits - 1;
-        Some(lane)
-    })
+    mask.to_bitmask() as u32 & first_lanes(count)
 }
 
 /// Moves the `values` whose bits are set to the front. The remaining entries are arbitrary.
