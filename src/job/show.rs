@@ -90,7 +90,7 @@ fn commented_out(tracking: &Resolved) -> String {
         # with the preset, or state it in a file that `extends` the preset.\n"
             .to_owned();
     for line in commented(std::slice::from_ref(tracking)).lines() {
-        let prefix = if line.is_empty() || line.starts_with(['#', '[']) { "" } else { "# " };
+        let prefix = if line.is_empty() || line.starts_with('#') { "" } else { "# " };
         text += &format!("{prefix}{line}\n");
     }
     text

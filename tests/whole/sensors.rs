@@ -75,7 +75,7 @@ fn the_alignment_error_mends_the_pulls_on_every_path_and_is_not_stored() {
         let figures = shell.json(&format!("run {misaligned} --set alignment_error=0.04 {options} --json -o out"));
         let pulls = ["qopt_pull", "d0_pull", "z0_pull"].map(|name| (name, 0.75, 1.25));
         assert_within(&figures, &[&pulls[..], &[("efficiency_4_layers", 98.0, 100.0)]].concat());
-        assert_eq!(figures["warnings"], serde_json::json!([]));
+        assert!(!shell.read("out/reco/run.json").contains("warnings"));
 
         let hits = read_csv(&shell.path("out/sim/hits.csv"));
         assert!(hits.iter().all(|hit| hit["sigma_u"].parse::<f32>().unwrap() < 0.012));

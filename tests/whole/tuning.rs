@@ -124,7 +124,10 @@ fn every_preset_prints_as_commented_toml_that_loads_back() {
         // A change makes a detector's preset print as a file does, with its defaults.
         let change = if option == "--detector" { "--set beam.z=0" } else { "" };
         let [preset, file] = [name, "printed.toml"].map(|name| shell.ok(&format!("config {option} {name} {change}")));
-        assert_eq!(preset, file, "{name}");
+        // A preset ends with comments on the `[tracking]` from which it was derived. The file derives nothing.
+        let rest = preset.strip_prefix(&file).unwrap_or_else(|| panic!("{name}: {preset}\n{file}"));
+        assert!(rest.is_empty() || rest.contains("# [tracking]"), "{name}: {rest}");
+        assert!(rest.parse::<toml::Table>().unwrap().is_empty(), "{name}: {rest}");
         count += 1;
     }
     assert!(count >= 19, "{count}");

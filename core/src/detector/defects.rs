@@ -2,27 +2,36 @@
 
 use glam::DVec3;
 use helixa_shaders::simulation::random::{Random, branch, draw_gaussians, draw_uniform, stream};
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, settings};
+use super::description::is_default;
+use crate::settings::check;
+use crate::settings::rules::{between, fraction};
+use crate::{Error, Result};
 
-settings! {
-    /// Faults of the modules. Reconstruction is told only of those dead modules that are said to be known.
-    pub struct Defects("defects") {
-        /// The modules that give no hits, by their `module_id` in a simulation's files.
-        dead_modules: Vec<u32> = Vec::new();
-        /// The probability, from 0 to 1, that any other module is dead.
-        dead_fraction: f64 = 0.0, fraction;
-        /// Whether reconstruction is told which modules `dead_modules` and `dead_fraction` have killed.
-        known: bool = false;
-        /// Further modules that give no hits, and of which reconstruction is always told.
-        known_dead_modules: Vec<u32> = Vec::new();
-        /// The Gaussian width in mm of each module's random displacement along each axis.
-        shift: f64 = 0.0, between(0.0, 5.0);
-        /// The Gaussian width in rad of each module's random rotation about each axis through its centre.
-        rotation: f64 = 0.0, between(0.0, 0.1);
-        /// The random seed that decides which modules are dead and how each is moved, in all events alike.
-        seed: u32 = 0;
-    }
+const MAX_SHIFT_MM: f64 = 5.0;
+const MAX_ROTATION_RAD: f64 = 0.1;
+
+/// Faults of the modules. Reconstruction is told only of those dead modules that are said to be known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Defects {
+    /// The modules that give no hits, by their `module_id` in a simulation's files.
+    pub dead_modules: Vec<u32>,
+    /// The probability, from 0 to 1, that any other module is dead.
+    pub dead_fraction: f64,
+    /// Whether reconstruction is told which modules `dead_modules` and `dead_fraction` have killed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub known: bool,
+    /// Further modules that give no hits, and of which reconstruction is always told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub known_dead_modules: Vec<u32>,
+    /// The Gaussian width in mm of each module's random displacement along each axis.
+    pub shift: f64,
+    /// The Gaussian width in rad of each module's random rotation about each axis through its centre.
+    pub rotation: f64,
+    /// The random seed that decides which modules are dead and how each is moved, in all events alike.
+    pub seed: u32,
 }
 
 /// What chance does to one module.
@@ -40,6 +49,12 @@ fn gaussian_vector(random: &mut Random) -> DVec3 {
 }
 
 impl Defects {
+    pub(super) fn validate(&self) -> Result<()> {
+        check("defects.dead_fraction", self.dead_fraction, fraction)?;
+        check("defects.shift", self.shift, between(0.0, MAX_SHIFT_MM))?;
+        check("defects.rotation", self.rotation, between(0.0, MAX_ROTATION_RAD))
+    }
+
     pub fn fault_of(&self, module: u32) -> Fault {
         let random = &mut branch(stream(self.seed, 0), module);
         let shift = self.shift * gaussian_vector(random);

@@ -58,8 +58,8 @@ pub enum SensorShape {
     Annulus,
 }
 
-/// Keys that few detectors use are written only if they are set.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+/// Keys that format 1 began without are written only if they are set, so that a stored detector still equals itself.
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -70,6 +70,7 @@ pub struct Sensor {
     /// Half the width of the module, along u.
     pub half_u: f64,
     /// Half the width of a trapezoid's narrow end. Its wide end has `half_u`.
+    #[serde(skip_serializing_if = "is_default")]
     pub half_u_narrow: Option<f64>,
     /// Half the length of the module, along v.
     pub half_v: f64,
@@ -99,6 +100,7 @@ pub struct Sensor {
     #[serde(default, skip_serializing_if = "is_default")]
     pub stereo_gap: f64,
     /// Replaces the detector's `alignment_error`.
+    #[serde(skip_serializing_if = "is_default")]
     pub alignment_error: Option<f64>,
 }
 
@@ -159,6 +161,7 @@ pub struct Ring {
     /// Replaces the sensor's `half_u`, because modules are often narrower in the inner rings.
     pub half_u: Option<f64>,
     /// Replaces the sensor's `half_u_narrow`.
+    #[serde(skip_serializing_if = "is_default")]
     pub half_u_narrow: Option<f64>,
 }
 
