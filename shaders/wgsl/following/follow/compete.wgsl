@@ -1,7 +1,10 @@
 // One round of the competition for hits, which compete.rs explains.
 
-#import following/follow/likelihood.rs
+#import following/follow/constants.rs
+#import following/follow/crowd.rs
 #import following/follow/cuts.wgsl
+#import following/follow/likelihood.rs
+#import following/follow/weight.wgsl
 
 fn is_free(hit: u32) -> bool {
     return linked_hits_is_used(grid_hits_source(hit)) == 0u;
@@ -13,20 +16,27 @@ fn claim_free_hits(row: u32) {
     let n_hits = pass_candidates_n_hits(row);
     if (n_hits == 0u) { return; }
     let first = pass_candidates_first(row);
-    var kept = 0u;
+    let borrows = given.settings.is_for_cores != 0u;
+    var lost = 0u;
     var layers = 0u;
     var last_surface = NONE;
+    var with_borrowed = pass_candidates_score(row);
     for (var i = first; i < first + n_hits; i++) {
         let hit = pass_candidate_hits_hit(i);
-        if (is_free(hit)) {
-            kept++;
+        let is_lost = !is_free(hit);
+        lost += u32(is_lost);
+        if (!is_lost || borrows) {
             layers += u32(grid_hits_surface(hit) != last_surface);
             last_surface = grid_hits_surface(hit);
         }
+        if (borrows && is_lost && grid_hits_role(hit) != BORROWED) {
+            with_borrowed += HitWeight_score_of_sharing(weight_of(hit));
+        }
     }
-    let lost = f32(n_hits - kept);
-    let score = score_after_losses(pass_candidates_score(row), f32(n_hits), lost, given.settings.loss_penalty);
-    if (!(passes_min_score(score) && passes_min_layers(layers) && passes_max_lost(lost, f32(n_hits)))) {
+    let without = score_after_losses(pass_candidates_score(row), f32(n_hits), f32(lost), given.settings.loss_penalty);
+    let score = select(without, with_borrowed, borrows);
+    let fits = !borrows || n_hits <= ENTRIES_PER_HIT * (n_hits - lost);
+    if (!(fits && passes_min_score(score) && passes_min_layers(layers) && passes_max_lost(f32(lost), f32(n_hits)))) {
         set_pass_candidates_n_hits(row, 0u);
         return;
     }
@@ -39,26 +49,60 @@ fn claim_free_hits(row: u32) {
     }
 }
 
+// The winner that this invocation stores, and the next of its rows of `pass_candidate_hits` to be listed.
+var<private> winner: PassCandidate;
+var<private> next_to_list: u32;
+
+fn is_own(row: u32) -> bool {
+    return claims_best(pass_candidate_hits_hit(row)) == winner.claim;
+}
+
+fn source_at(row: u32) -> u32 {
+    return grid_hits_source(pass_candidate_hits_hit(row));
+}
+
+// The next hit that the winner keeps, or NONE.
+fn next_entry() -> u32 {
+    var entry = NONE;
+    for (; next_to_list < winner.first + winner.n_hits && entry == NONE; next_to_list++) {
+        if (given.settings.is_for_cores != 0u || is_own(next_to_list)) { entry = source_at(next_to_list); }
+    }
+    return entry;
+}
+
 // A candidate with the best claim on all its free hits becomes a track. Winners write `linked_hits` meanwhile, so this
-// must not read that table. It need not, because nobody claims a hit that is on a track.
+// must not read there whether a hit is used. It need not, because nobody claims a hit that is on a track.
 #kernel DECIDE
 fn decide_candidate(row: u32) {
     if (pass_candidates_n_hits(row) == 0u) { return; }
-    let candidate = pass_candidates_row(row);
-    let end = candidate.first + candidate.n_hits;
-    for (var i = candidate.first; i < end; i++) {
-        if (claims_best(pass_candidate_hits_hit(i)) > candidate.claim) { return; }
+    winner = pass_candidates_row(row);
+    let end = winner.first + winner.n_hits;
+    for (var i = winner.first; i < end; i++) {
+        if (claims_best(pass_candidate_hits_hit(i)) > winner.claim) { return; }
     }
-    let bottom = grid_hits_source(candidate.bottom);
-    let middle = grid_hits_source(candidate.middle);
-    let top = grid_hits_source(candidate.top);
+    let bottom = grid_hits_source(winner.bottom);
+    let middle = grid_hits_source(winner.middle);
+    let top = grid_hits_source(winner.top);
+    next_to_list = select(end, winner.first + winner.before_kink, winner.before_kink > 0u);
+    let after_kink = next_entry();
+    next_to_list = winner.first;
     var head = NONE;
     var previous = NONE;
     var n_hits = 0u;
-    for (var i = candidate.first; i < end; i++) {
-        if (claims_best(pass_candidate_hits_hit(i)) != candidate.claim) { continue; }
-        let hit = grid_hits_source(pass_candidate_hits_hit(i));
-        set_linked_hits(hit, LinkedHit(1u, NONE, previous, 0u, bottom, middle, top, candidate.score));
+    for (var i = winner.first; i < end; i++) {
+        let hit = source_at(i);
+        if (!is_own(i)) {
+            if (given.settings.is_for_cores != 0u) { set_linked_hits_sharing(hit, SHARED); }
+            n_hits += given.settings.is_for_cores;
+            continue;
+        }
+        let first_entry = next_entry();
+        let second_entry = next_entry();
+        let third_entry = next_entry();
+        set_linked_hits(hit, LinkedHit(
+            1u, linked_hits_sharing(hit), NONE, previous, first_entry, second_entry, third_entry, 0u, bottom, middle, top,
+            after_kink, winner.score,
+        ));
         if (previous == NONE) { head = hit; } else { set_linked_hits_next(previous, hit); }
         previous = hit;
         n_hits++;

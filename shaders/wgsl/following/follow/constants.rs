@@ -52,6 +52,13 @@ pub const OVERLAP_MM: f32 = 4.0;
 /// `follow.max_thousand_tries` counts the hits that each search has tried in whole multiples of this number.
 pub const TRIES_PER_UNIT: u32 = 1000;
 
+/// A seed off the beam has a |d0| of at most this share of its middle hit's radius.
+pub const MAX_D0_PER_RADIUS: f32 = 0.8;
+/// Its z0 may be further from the beam spot by this multiple of that |d0|.
+pub const Z0_PER_D0: f32 = 1.5;
+/// The cosine of its angle to the radius at the bottom hit is taken to be at least this, which bounds the window.
+pub const MIN_OFF_BEAM_COSINE: f32 = 0.4;
+
 // Following.
 
 /// The number of hits in a seed.
@@ -82,6 +89,40 @@ pub const LATE_START_CHANCE: f32 = 0.4;
 pub const DISPLACED_D0_MM: f32 = 2.0;
 /// After a hit whose chi2 is above this, the track's covariance is inflated.
 pub const INFLATION_CHI2: f32 = 4.0;
+/// A window allows for this multiple of a surface's `skew_error`.
+pub const SKEW_SIGMAS: f32 = 3.0;
+/// At most this number of branches of a seed wait to be followed.
+pub const WAITING_BRANCHES: usize = 6;
+/// In a choice, this stands in place of a hit for a kink before the layer.
+pub const KINK: u32 = u32::MAX - 1;
+/// Only a path with this score is sure enough to be sought beyond a kink.
+pub const MIN_SCORE_FOR_KINK: f32 = 10.0;
+/// A kink leaves the direction free, so that any hit fits the first layer after it. A path needs this number of layers.
+pub const LAYERS_AFTER_KINK: u32 = 2;
+
+// The cores of jets.
+
+/// The role of a hit outside the cores.
+pub const ORDINARY: u32 = 0;
+/// The role of a free hit in a core.
+pub const IN_CORE: u32 = 1;
+/// The role of a hit that is on a track, for all other tracks.
+pub const BORROWED: u32 = 2;
+/// The mark of a hit that is on several tracks.
+pub const SHARED: u32 = 2;
+/// Hits whose planes are closer than this, and whose axes are parallel within that angle, are on one sensor.
+pub const SAME_PLANE_MM: f32 = 0.05;
+pub const PARALLEL_RAD: f32 = 0.005;
+/// A hit's neighbours are counted up to this multiple of `follow.core_width`.
+pub const CROWD_SIGMAS: f32 = 3.0;
+/// A hit is crowded if its neighbours are this much denser than its ring. Chance does that to a few percent of hits.
+pub const CROWDED_RATIO: f32 = 10.0;
+/// A candidate with this number of crowded hits lies in a core.
+pub const CROWDED_HITS: u32 = 2;
+/// A hit without neighbours adds about as much to a score as a candidate loses by this.
+pub const LOST_HIT_SCORE: f32 = -12.0;
+/// A track has at most this number of hits for each that it owns.
+pub const ENTRIES_PER_HIT: usize = 3;
 
 // Competition.
 

@@ -1,6 +1,7 @@
 // Looks up hits in the grid, which grid.rs explains.
 
 #import following/follow/constants.rs
+#import physics/kalman/state.rs
 #import physics/kalman/surface.rs
 
 struct Window { first_cell: u32, stride: u32, rows: u32, first_sector: i32, last_sector: i32 }
@@ -36,6 +37,10 @@ fn hit_axes(hit: u32) -> array<vec3<f32>, 2> {
     let u = vec3(grid_hits_u_x(hit), grid_hits_u_y(hit), grid_hits_u_z(hit));
     let v = vec3(grid_hits_v_x(hit), grid_hits_v_y(hit), grid_hits_v_z(hit));
     return array(u, v);
+}
+
+fn measurement_at(hit: u32) -> Measurement {
+    return Measurement(hit_position(hit), hit_axes(hit));
 }
 
 // Free hits per mm^2 of the surface.

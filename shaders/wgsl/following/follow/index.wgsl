@@ -25,7 +25,7 @@ fn gather_grid_hit(row: u32) {
     let axes = error_axes(hit, given.surfaces[surface].is_cylinder != 0u);
     set_grid_hits(row, GridHit(
         hit, point.x, point.y, hits_z(hit), length(point), azimuth(point.x, point.y), surface, hits_module(hit),
-        axes[0].x, axes[0].y, axes[0].z, axes[1].x, axes[1].y, axes[1].z,
+        axes[0].x, axes[0].y, axes[0].z, axes[1].x, axes[1].y, axes[1].z, ORDINARY, 1.0, 1.0,
     ));
     set_cell_keys_grid_hit(hit, row);
 }

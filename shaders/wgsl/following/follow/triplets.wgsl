@@ -1,17 +1,15 @@
 // The search for the best triplets around each hit. triplets.rs and helix.rs derive its windows and cuts.
 
 #import following/follow/constants.rs
+#import following/follow/crowd.rs
 #import following/follow/geometry.rs
 #import following/follow/grid.wgsl
 #import following/follow/likelihood.rs
+#import following/follow/tops.wgsl
+#import following/follow/weight.wgsl
 #import physics/helix.rs
 #import physics/kalman/surface.rs
 #import physics/vectors.wgsl
-
-struct Triplet { bottom: u32, top: u32, odds: f32 }
-
-// A hit with the variance along its axis u, and the parts of that along its axis v which lie in z and in r.
-struct SeedHit { position: vec3<f32>, r: f32, var_u: f32, var_z: f32, var_r: f32 }
 
 struct Doublet { top: SeedHit, chord: f32, bend: f32, cot: f32, z0: f32, material: f32 }
 
@@ -19,61 +17,16 @@ struct BottomVariances { across: f32, z: f32, d0_per_offset: f32 }
 
 struct TripletFit { bend: f32, chi2: f32, odds: f32 }
 
-// The middle hit of this invocation, and the doublet for which it is seeking a bottom hit.
-var<private> middle: SeedHit;
-var<private> middle_phi: i32;
+// The doublet for which this invocation is seeking a bottom hit.
 var<private> doublet: Doublet;
-// The number of hits tried so far.
-var<private> tries: u32;
 
-fn seed_hit(hit: u32, position: vec3<f32>, r: f32) -> SeedHit {
-    let axes = hit_axes(hit);
-    return SeedHit(position, r, dot(axes[0], axes[0]), axes[1].z * axes[1].z, dot(axes[1].xy, axes[1].xy));
+fn reach_through_beam() -> Reach {
+    return Reach(D0_SIGMAS * sqrt(given.settings.var_d0), given.settings.max_z0);
 }
 
-fn top_range_on_cylinder(outer: Surface, link: LayerLink) -> vec2<f32> {
-    let z = middle.position.z;
-    let far_r = outer.position + outer.depth;
-    let least_ratio = (outer.position - outer.depth) / middle.r - 1.0;
-    let most_ratio = far_r * arc_stretch(given.settings.max_bend, middle.r, far_r) / middle.r - 1.0;
-    let least_flight = z - given.settings.beam_z - given.settings.max_z0;
-    let most_flight = z - given.settings.beam_z + given.settings.max_z0;
-    let low = z + min(least_flight * least_ratio, least_flight * most_ratio);
-    let high = z + max(most_flight * least_ratio, most_flight * most_ratio);
-    return vec2(max(low, link.to_low), min(high, link.to_high));
-}
-
-fn top_range_on_disk(outer: Surface, link: LayerLink) -> vec2<f32> {
-    let z = middle.position.z;
-    let gap = abs(outer.position - z);
-    let flight = (z - given.settings.beam_z) * select(1.0, -1.0, outer.position < z);
-    let least_flight = max(flight - given.settings.max_z0, MIN_FLIGHT_MM);
-    let most_flight = max(flight + given.settings.max_z0, MIN_FLIGHT_MM);
-    let high = min(middle.r * (1.0 + (gap + outer.depth) / least_flight), link.to_high);
-    let stretch = arc_stretch(given.settings.max_bend, middle.r, high);
-    let low = middle.r * (1.0 + (gap - outer.depth) / most_flight) / stretch;
-    return vec2(max(low, link.to_low), high);
-}
-
-fn top_window(outer: Surface, link: LayerLink) -> Window {
-    var range: vec2<f32>;
-    var far_r = outer.position + outer.depth;
-    if (outer.is_cylinder != 0u) {
-        range = top_range_on_cylinder(outer, link);
-    } else {
-        range = top_range_on_disk(outer, link);
-        far_r = range.y;
-    }
-    if (!(range.x <= range.y && far_r > middle.r)) { return EMPTY_WINDOW; }
-    let by_field = deflection(given.settings.max_bend, far_r) - deflection(given.settings.max_bend, middle.r);
-    let by_d0 = D0_SIGMAS * sqrt(given.settings.var_d0) * (1.0 / middle.r - 1.0 / far_r);
-    return Window_new(outer, middle_phi, by_field + by_d0, range.x, range.y);
-}
-
-// Whether the helix through the beam is stiff enough, and the two hits are far enough apart.
-fn doublet_tests(twice_area: f32, chord2: f32, top_r: f32) -> bool {
-    let max_distance = given.settings.max_bend * middle.r * top_r + D0_SIGMAS * sqrt(given.settings.var_d0);
-    return twice_area * twice_area <= max_distance * max_distance * chord2 && top_r - middle.r >= MIN_GAP_MM;
+fn odds_of_borrowing(hit: u32) -> f32 {
+    if (given.settings.is_for_cores == 0u) { return 1.0; }
+    return HitWeight_of_borrowing(weight_of(hit));
 }
 
 fn meets_beam(z0: f32) -> bool {
@@ -81,20 +34,20 @@ fn meets_beam(z0: f32) -> bool {
 }
 
 // Sets `doublet` and returns true if this top hit passes the cuts. `surface` is that of the middle hit.
-fn start_doublet(top: u32, surface: Surface) -> bool {
+fn start_doublet(top: u32, surface: Surface, outer: Surface) -> bool {
     let position = hit_position(top);
     let r = grid_hits_r(top);
     let gap = position - middle.position;
     let twice_area = perp_dot(middle.position.xy, gap.xy);
     let chord2 = dot(gap.xy, gap.xy);
-    if (!doublet_tests(twice_area, chord2, r)) { return false; }
+    if (!doublet_tests(twice_area, chord2, r, reach_through_beam())) { return false; }
     let chord = sqrt(chord2);
     let bend = twice_area / (middle.r * r * chord);
     let cot = gap.z / (chord * arc_over_chord(bend * chord));
     let z0 = middle.position.z - cot * middle.r * arc_over_chord(bend * middle.r);
     if (!meets_beam(z0)) { return false; }
     let material = surface.material * sqrt(1.0 + cot * cot) / radial_exposure(surface, cot);
-    doublet = Doublet(seed_hit(top, position, r), chord, bend, cot, z0, material);
+    doublet = Doublet(seed_hit(top, position, r, outer), chord, bend, cot, z0, material);
     return true;
 }
 
@@ -125,6 +78,7 @@ fn bottom_variances(inner: Surface, r: f32, bend: f32) -> BottomVariances {
     let var_d0 = given.settings.var_d0 + var_kink * r * r * scatterers;
     let across = var_d0 * of_d0 * of_d0
         + inner.sigma_u * inner.sigma_u
+        + inner.skew_error * inner.skew_error
         + middle.var_u * of_middle * of_middle
         + top.var_u * of_top * of_top;
 
@@ -199,7 +153,7 @@ fn find_bottom(link: LayerLink, found: ptr<function, Triplet>) {
             let bottom_r = grid_hits_r(bottom);
             if (!BottomWindow_holds(window, inner, bottom, bottom_r)) { continue; }
             let fit = fit_triplet(inner, bottom, bottom_r, along);
-            let odds = link.chance * fit.odds;
+            let odds = link.chance * fit.odds * odds_of_borrowing(bottom);
             if (TripletFit_tests(fit) && odds > (*found).odds) {
                 (*found).bottom = bottom;
                 (*found).odds = odds;
@@ -208,53 +162,28 @@ fn find_bottom(link: LayerLink, found: ptr<function, Triplet>) {
     }
 }
 
-fn starts_at(link: u32, along: f32) -> bool {
-    return along >= given.links[link].from_low && along <= given.links[link].from_high;
-}
-
-fn passes_min_seed_score(triplet: Triplet) -> bool {
-    return triplet.odds > given.settings.min_seed_odds;
-}
-
 #kernel TRIPLETS
 fn find_best_triplets(hit: u32) {
-    event = grid_hits_event(hit);
-    middle = seed_hit(hit, hit_position(hit), grid_hits_r(hit));
-    middle_phi = grid_hits_phi(hit);
+    let search = start_search(hit);
     let surface = given.surfaces[grid_hits_surface(hit)];
-    let links = given.link_ranges[grid_hits_surface(hit)];
-    let along = Surface_along(surface, middle.r, middle.position.z);
-    var best = Triplet(NONE, NONE, 0.0);
-    var second = best;
-    var has_bottoms = false;
-    for (var inward = links.first; inward < links.first_outwards; inward++) { has_bottoms |= starts_at(inward, along); }
-    for (var outward = links.first_outwards; outward < links.end && has_bottoms; outward++) {
-        if (!starts_at(outward, along)) { continue; }
+    for (var outward = search.links.first_outwards; outward < search.links.end && search.has_bottoms; outward++) {
+        if (!starts_at(outward, search.along)) { continue; }
         let outer = given.surfaces[given.links[outward].surface];
-        let window = top_window(outer, given.links[outward]);
+        let window = top_window(outer, given.links[outward], reach_through_beam());
         for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
             let run = run_of(window, sector);
             for (var top = run.x; top < run.y && tries <= given.settings.max_tries; top++) {
                 tries++;
-                if (!start_doublet(top, surface)) { continue; }
+                if (!start_doublet(top, surface, outer)) { continue; }
                 var found = Triplet(NONE, top, 0.0);
-                for (var inward = links.first; inward < links.first_outwards; inward++) {
-                    if (starts_at(inward, along)) { find_bottom(given.links[inward], &found); }
+                for (var inward = search.links.first; inward < search.links.first_outwards; inward++) {
+                    if (starts_at(inward, search.along)) { find_bottom(given.links[inward], &found); }
                 }
                 if (found.bottom == NONE) { continue; }
-                found.odds *= given.links[outward].chance * doublet_odds(outer);
-                if (passes_min_seed_score(found) && found.odds > best.odds) {
-                    second = best;
-                    best = found;
-                } else if (passes_min_seed_score(found) && found.odds > second.odds) {
-                    second = found;
-                }
+                found.odds *= given.links[outward].chance * doublet_odds(outer) * odds_of_borrowing(top);
+                if (passes_min_seed_score(found)) { offer(found); }
             }
         }
     }
-    if (tries > given.settings.max_tries) { add_note(event, given.settings.cut_short_note); }
-    set_best_triplets(hit, BestTriplet(
-        0u, 0u, tries / TRIES_PER_UNIT, best.bottom, best.top, best.odds, second.bottom, second.top, second.odds,
-    ));
-    if (best.top != NONE) { atomicMax(&claims_words[claims_best_at(best.top)], bitcast<u32>(best.odds)); }
+    end_search(hit);
 }

@@ -1,10 +1,12 @@
 // Follows one seed. walk.rs explains the method, and window.rs the search window.
 
 #import following/follow/constants.rs
+#import following/follow/crowd.rs
 #import following/follow/cuts.wgsl
 #import following/follow/geometry.rs
 #import following/follow/grid.wgsl
 #import following/follow/likelihood.rs
+#import following/follow/weight.wgsl
 #import following/follow/window.wgsl
 #import physics/constants.rs
 #import physics/kalman/constants.rs
@@ -23,20 +25,26 @@ struct Path {
     seed_hits_passed: u32,
     end_score: f32,
     end_hits: u32,
+    before_kink: u32,
+    layers_owed: u32,
 }
 
 struct Choice { hit: u32, odds: f32 }
 
 struct Branch { state: State, cursor: Cursor, path: Path, choice: Choice }
 
-struct BestPath { score: f32, qopt: f32, n_hits: u32 }
+struct BestPath { score: f32, qopt: f32, n_hits: u32, before_kink: u32 }
 
-// What to take on the layer that the path has reached, and where to look for overlaps.
-struct Plan { goes_on: bool, first: Choice, second: Choice, window: Window }
+// The two likeliest choices on a layer, and the number of hits that pass `max_chi2`.
+struct Ranking { first: Choice, second: Choice, compatible: u32 }
+
+// What to take on the layer that the path has reached, and where to look for overlaps. `rival` is the choice to branch
+// off to if `second` is taken as an overlap.
+struct Plan { goes_on: bool, first: Choice, second: Choice, rival: Choice, window: Window }
 
 var<private> path: Path;
 var<private> path_hits: array<u32, MAX_HITS>;
-var<private> branches: array<Branch, MAX_BRANCHES>;
+var<private> branches: array<Branch, WAITING_BRANCHES>;
 var<private> waiting_branches: u32;
 var<private> branches_left: u32;
 var<private> tries: u32;
@@ -48,11 +56,7 @@ fn no_choice() -> Choice {
 }
 
 fn dead_end() -> Plan {
-    return Plan(false, no_choice(), no_choice(), EMPTY_WINDOW);
-}
-
-fn measurement_of(hit: u32) -> Measurement {
-    return Measurement(hit_position(hit), hit_axes(hit));
+    return Plan(false, no_choice(), no_choice(), no_choice(), EMPTY_WINDOW);
 }
 
 // Whether a hit is on the path, at the place `first` or later.
@@ -62,8 +66,8 @@ fn is_taken(hit: u32, first: u32) -> bool {
     return is_found;
 }
 
-fn odds_of(residual: Residual, density: f32) -> f32 {
-    return hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density);
+fn odds_of(hit: u32, residual: Residual, density: f32) -> f32 {
+    return grid_hits_factor(hit) * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density);
 }
 
 // Whether a hit is on the same module as one of the path's hits from the place `first`.
@@ -76,6 +80,15 @@ fn shares_module(hit: u32, first: u32) -> bool {
         } else {
             is_found |= grid_hits_module(path_hits[i]) == grid_hits_module(hit);
         }
+    }
+    return is_found;
+}
+
+// The same by the hits' planes, for tables that give every hit a module of its own.
+fn shares_plane(hit: u32, first: u32) -> bool {
+    var is_found = false;
+    for (var i = first; i < path.n_hits; i++) {
+        is_found |= is_on_same_sensor(measurement_at(path_hits[i]), measurement_at(hit));
     }
     return is_found;
 }
@@ -102,15 +115,15 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
             tries += run.y - run.x + 1u;
             for (var hit = run.x; hit < run.y; hit++) {
                 if (shares_module(hit, first)) { continue; }
-                let residual = State_residual(&state, measurement_of(hit), var_kink, arc);
-                if (passes_max_chi2(residual.chi2) && !is_taken(hit, 0u)) {
-                    let odds = given.settings.overlap_chance * odds_of(residual, density_across_track(surface));
+                let residual = State_residual(&state, measurement_at(hit), var_kink, arc);
+                if (passes_max_chi2(residual.chi2) && !is_taken(hit, 0u) && !shares_plane(hit, first)) {
+                    let odds = given.settings.overlap_chance * odds_of(hit, residual, density_across_track(surface));
                     if (odds > best.odds) { best = Choice(hit, odds); }
                 }
             }
         }
         if (!(best.odds > 1.0)) { break; }
-        let measurement = measurement_of(best.hit);
+        let measurement = measurement_at(best.hit);
         State_update(&state, State_residual(&state, measurement, var_kink, arc));
         path.score += log(best.odds);
         insert_in_order(best.hit, measurement.position, first);
@@ -126,7 +139,7 @@ fn take(choice: Choice, window: Window) {
         if (State_inside_by(&state, surface) > 0.0) { State_cross(&state, surface, cursor.direction); }
         return;
     }
-    let residual = State_residual(&state, measurement_of(choice.hit), 0.0, 0.0);
+    let residual = State_residual(&state, measurement_at(choice.hit), 0.0, 0.0);
     State_update(&state, residual);
     State_inflate(&state, inflation(residual.chi2));
     path_hits[path.n_hits] = choice.hit;
@@ -134,9 +147,10 @@ fn take(choice: Choice, window: Window) {
     path.n_hits++;
     path.holes = 0u;
     path.holes_chance = 1.0;
+    path.layers_owed = max(path.layers_owed, 1u) - 1u;
     take_overlaps(surface, window, residual.arc);
     let end_score = path.score + log(given.settings.end_chance);
-    if (cursor.direction > 0.0 && end_score > path.end_score) {
+    if (cursor.direction > 0.0 && path.layers_owed == 0u && end_score > path.end_score) {
         path.end_score = end_score;
         path.end_hits = path.n_hits;
     }
@@ -147,18 +161,25 @@ fn chance_of_no_hit(surface: Surface, edge_margin: f32) -> f32 {
     return select(select(1.0, EDGE_CHANCE, inside > -edge_margin), given.settings.hole_chance, inside > edge_margin);
 }
 
-// Finds the two likeliest among a hole and the hits in the window.
-fn rank_choices(window: Window, hole: Choice, density: f32) -> Plan {
-    var first = hole;
+fn is_rival(choice: Choice, better: Choice) -> bool {
+    let is_worse = choice.odds < better.odds && choice.hit != better.hit;
+    return is_worse && is_on_same_sensor(measurement_at(better.hit), measurement_at(choice.hit));
+}
+
+// Finds the two likeliest among a hole and the hits in the window. If `better` is a hit, only its rivals count.
+fn rank_choices(window: Window, hole: Choice, density: f32, better: Choice) -> Ranking {
+    var first = no_choice();
+    if (better.hit == NONE || hole.odds < better.odds) { first = hole; }
     var second = no_choice();
     var compatible = 0u;
     for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
         let run = run_of(window, sector);
         tries += run.y - run.x + 1u;
         for (var hit = run.x; hit < run.y; hit++) {
-            let residual = State_residual(&state, measurement_of(hit), 0.0, 0.0);
+            let residual = State_residual(&state, measurement_at(hit), 0.0, 0.0);
             if (!passes_max_chi2(residual.chi2) || is_taken(hit, 0u)) { continue; }
-            let choice = Choice(hit, odds_of(residual, density));
+            let choice = Choice(hit, odds_of(hit, residual, density));
+            if (better.hit != NONE && !is_rival(choice, better)) { continue; }
             compatible++;
             if (choice.odds > first.odds) {
                 second = first;
@@ -168,8 +189,17 @@ fn rank_choices(window: Window, hole: Choice, density: f32) -> Plan {
             }
         }
     }
-    if (compatible > 1u) { return Plan(true, first, second, window); }
-    return Plan(true, first, second, EMPTY_WINDOW);
+    return Ranking(first, second, compatible);
+}
+
+fn rival_of(choice: Choice, window: Window, hole: Choice, density: f32) -> Choice {
+    if (given.settings.is_for_cores == 0u || choice.hit == NONE) { return no_choice(); }
+    return rank_choices(window, hole, density, choice).first;
+}
+
+fn may_have_kinked() -> bool {
+    let is_sure = path.score > MIN_SCORE_FOR_KINK && cursor.direction > 0.0;
+    return is_sure && path.holes == 0u && path.before_kink == 0u && given.settings.kink_score > NO_SCORE;
 }
 
 // Moves through any passive material to the next layer, and chooses there.
@@ -200,12 +230,57 @@ fn plan_step() -> Plan {
     let density = density_across_track(surface);
     let window = search_window(surface);
     if (seed_hit != NONE) {
-        let residual = State_residual(&state, measurement_of(seed_hit), 0.0, 0.0);
+        let residual = State_residual(&state, measurement_at(seed_hit), 0.0, 0.0);
         if (!passes_max_chi2(residual.chi2) || is_taken(seed_hit, 0u)) { return dead_end(); }
         path.seed_hits_passed++;
-        return Plan(true, Choice(seed_hit, odds_of(residual, density)), no_choice(), window.cells);
+        return Plan(true, Choice(seed_hit, odds_of(seed_hit, residual, density)), no_choice(), no_choice(), window.cells);
     }
-    return rank_choices(window.cells, Choice(NONE, chance_of_no_hit(surface, window.edge_margin)), density);
+    let hole = Choice(NONE, chance_of_no_hit(surface, window.edge_margin));
+    let ranking = rank_choices(window.cells, hole, density, no_choice());
+    let is_hole = ranking.first.hit == NONE && ranking.first.odds < EDGE_CHANCE;
+    if (is_hole && may_have_kinked() && waiting_branches < WAITING_BRANCHES) {
+        branches[waiting_branches] = Branch(state, cursor, path, Choice(KINK, 0.0));
+        waiting_branches++;
+    }
+    let rival = rival_of(ranking.first, window.cells, hole, density);
+    if (ranking.compatible > 1u) { return Plan(true, ranking.first, ranking.second, rival, window.cells); }
+    return Plan(true, ranking.first, ranking.second, rival, EMPTY_WINDOW);
+}
+
+// Returns to the latest branch, and makes its choice.
+fn plan_resumption() -> Plan {
+    waiting_branches--;
+    state = branches[waiting_branches].state;
+    cursor = branches[waiting_branches].cursor;
+    path = branches[waiting_branches].path;
+    var choice = branches[waiting_branches].choice;
+    let is_kink = choice.hit == KINK;
+    if (is_kink) {
+        State_allow_for_kink(&state, -length((state.position - hit_position(path_hits[path.n_hits - 1u])).xy));
+        path.score += given.settings.kink_score;
+        path.before_kink = path.n_hits;
+        path.layers_owed = LAYERS_AFTER_KINK;
+    }
+    let surface = given.surfaces[cursor.surface];
+    let density = density_across_track(surface);
+    let window = search_window(surface);
+    let hole = Choice(NONE, chance_of_no_hit(surface, window.edge_margin));
+    if (is_kink) {
+        choice = rank_choices(window.cells, hole, density, no_choice()).first;
+        path.holes = given.settings.max_holes - 1u;
+    }
+    let rival = rival_of(choice, window.cells, hole, density);
+    return Plan(true, choice, rival, rival, window.cells);
+}
+
+// A kink is not tried where some path has got further without one, to `best_hits` hits.
+fn drop_needless_kinks(best_hits: u32) {
+    var is_needless = true;
+    while (is_needless && waiting_branches > 0u) {
+        let latest = waiting_branches - 1u;
+        is_needless = branches[latest].choice.hit == KINK && branches[latest].path.n_hits < best_hits;
+        waiting_branches -= u32(is_needless);
+    }
 }
 
 // The probability density in 1/mm^2 of the d0 and z0 of a path that has reached the beam.
@@ -222,6 +297,7 @@ fn origin_density() -> f32 {
 
 // The score of the path if it ends here.
 fn final_score() -> f32 {
+    if (path.layers_owed > 0u) { return NO_SCORE; }
     if (cursor.direction > 0.0) { return path.score + log(max(path.holes_chance, given.settings.end_chance)); }
     if (path.seed_hits_passed < SEED_HITS) { return NO_SCORE; }
     Cursor_travel_to_beam();
@@ -230,7 +306,7 @@ fn final_score() -> f32 {
 
 // Follows the path and its branches, and writes the best one's hits to `pass_candidate_hits` from `first_row`.
 fn explore(first_row: u32) -> BestPath {
-    var best = BestPath(NO_SCORE, 0.0, 0u);
+    var best = BestPath(NO_SCORE, 0.0, 0u, 0u);
     branches_left = given.settings.branches;
     loop {
         var plan = plan_step();
@@ -239,32 +315,33 @@ fn explore(first_row: u32) -> BestPath {
             // A GPU need not compare a NaN as a CPU does.
             let score = select(path.end_score, end, is_finite(end) && end >= path.end_score);
             if (score > best.score) {
-                best = BestPath(score, state.qopt, select(path.end_hits, path.n_hits, score == end));
+                let n_hits = select(path.end_hits, path.n_hits, score == end);
+                best = BestPath(score, state.qopt, n_hits, select(0u, path.before_kink, n_hits > path.before_kink));
                 for (var i = 0u; i < best.n_hits; i++) { set_pass_candidate_hits_hit(first_row + i, path_hits[i]); }
             }
+            drop_needless_kinks(best.n_hits);
             if (waiting_branches == 0u) { break; }
-            waiting_branches--;
-            state = branches[waiting_branches].state;
-            cursor = branches[waiting_branches].cursor;
-            path = branches[waiting_branches].path;
-            let window = search_window(given.surfaces[cursor.surface]).cells;
-            plan = Plan(true, branches[waiting_branches].choice, no_choice(), window);
+            plan = plan_resumption();
         }
-        let is_close = branches_left > 0u && plan.second.odds > given.settings.branch_odds * plan.first.odds;
-        if (is_close) { branches[waiting_branches] = Branch(state, cursor, path, plan.second); }
+        let least_odds = given.settings.branch_odds * plan.first.odds;
+        let has_room = branches_left > 0u && waiting_branches < WAITING_BRANCHES;
+        let may_branch = has_room && max(plan.second.odds, plan.rival.odds) > least_odds;
+        if (may_branch) { branches[waiting_branches] = Branch(state, cursor, path, plan.second); }
         let first_of_layer = path.n_hits;
         take(plan.first, plan.window);
-        // A second choice that has been taken as an overlap needs no branch.
-        if (is_close && !is_taken(plan.second.hit, first_of_layer)) {
-            waiting_branches++;
-            branches_left--;
+        if (may_branch) {
+            // A second choice that has been taken as an overlap needs no branch.
+            if (is_taken(plan.second.hit, first_of_layer)) { branches[waiting_branches].choice = plan.rival; }
+            let is_close = u32(branches[waiting_branches].choice.odds > least_odds);
+            waiting_branches += is_close;
+            branches_left -= is_close;
         }
     }
     return best;
 }
 
 fn start_path(hit: u32, other: u32, direction: f32, qopt: f32, errors: vec3<f32>) {
-    State_start(&state, measurement_of(hit), hit_position(other), direction, qopt, errors);
+    State_start(&state, measurement_at(hit), hit_position(other), direction, qopt, errors);
     cursor = Cursor_new(grid_hits_surface(hit), direction);
     path_hits[0] = hit;
 }
@@ -274,7 +351,8 @@ fn start_inwards() {
     let chord = length((hit_position(seed.x) - hit_position(seed.z)).xy);
     start_path(seed.x, seed.z, INWARDS, qopt, inward_seed_errors(chord, qopt));
     let surface = given.surfaces[cursor.surface];
-    path = Path(PRIOR_SCORE - log(density_across_track(surface)), 1u, 0u, 1.0, 1u, NO_SCORE, 0u);
+    let odds = HitWeight_of_borrowing(weight_of(seed.x)) / density_across_track(surface);
+    path = Path(PRIOR_SCORE + log(odds), 1u, 0u, 1.0, 1u, NO_SCORE, 0u, 0u, 0u);
     take_overlaps(surface, search_window(surface).cells, 0.0);
 }
 
@@ -285,10 +363,10 @@ fn start_outwards(inner: BestPath, first_row: u32) {
     State_cross(&state, given.surfaces[cursor.surface], OUTWARDS);
     for (var i = 1u; i < inner.n_hits; i++) {
         path_hits[i] = pass_candidate_hits_hit(last_row - i);
-        Cursor_take(measurement_of(path_hits[i]), grid_hits_surface(path_hits[i]));
+        Cursor_take(measurement_at(path_hits[i]), grid_hits_surface(path_hits[i]));
     }
     let end_score = inner.score + log(given.settings.end_chance);
-    path = Path(inner.score, inner.n_hits, 0u, 1.0, SEED_HITS, end_score, inner.n_hits);
+    path = Path(inner.score, inner.n_hits, 0u, 1.0, SEED_HITS, end_score, inner.n_hits, 0u, 0u);
 }
 
 #kernel WALK
@@ -312,4 +390,6 @@ fn follow_seed(row: u32) {
     if (best.n_hits == MAX_HITS) { add_note(event, given.settings.max_hits_note); }
     set_pass_candidates_n_hits(row, best.n_hits);
     set_pass_candidates_score(row, best.score);
+    set_pass_candidates_qopt(row, best.qopt);
+    set_pass_candidates_before_kink(row, best.before_kink);
 }

@@ -35,7 +35,7 @@ fn search_window(surface: Surface) -> SearchWindow {
         half_arc = (half_z + surface.depth + abs(state.position.z - surface.position)) / slope;
         half_length = half_offset * cos_sin.y + half_arc * cos_sin.x;
     }
-    let half_width = (half_offset * cos_sin.x + half_arc * cos_sin.y) / r;
+    let half_width = (half_offset * cos_sin.x + half_arc * cos_sin.y + SKEW_SIGMAS * surface.skew_error) / r;
     let along = Surface_along(surface, r, state.position.z);
     let low = along - half_length - hit_margin;
     let high = along + half_length + hit_margin;

@@ -21,6 +21,11 @@ pub struct Surface {
     /// The resolution of its sensors.
     pub sigma_u: f32,
     pub sigma_v: f32,
+    /// The size of their pixels or strips.
+    pub pitch_u: f32,
+    pub pitch_v: f32,
+    /// The error in azimuth times radius that `sigma_v` causes where strips are skew, as stereo strips are.
+    pub skew_error: f32,
     /// Its hits are indexed in rows along its extent, and these are its rows among those of all surfaces. Passive
     /// material has none.
     pub first_row: u32,

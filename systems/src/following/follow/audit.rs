@@ -49,6 +49,7 @@ steps! { "follow":
     }
     CANDIDATES "candidates" {
         SCORE "pass.min_score" "score (log-likelihood ratio) of the candidate" needs_hits;
+        IN_A_CORE "jet core" "the candidate has crowded hits, and was left to the pass `follow.cores`" minor;
     }
     COMPETITION "competing candidates" {
         MAX_LOST "pass.max_lost" "fraction of the candidate's hits that other tracks have won";
@@ -108,7 +109,7 @@ impl Auditor<'_> {
 
     fn doublet_verdict(&self, search: &SeedSearch, doublet: &Doublet, top: &GridHit) -> Verdict {
         let pass = self.pass;
-        let [is_stiff, is_apart] = search.doublet_tests(doublet.middle, top);
+        let [is_stiff, is_apart] = search.doublet_tests(doublet.middle, top, search.reach());
         let sigma_z = pass.var_beam_z.sqrt();
         Verdict::default()
             .test(&GAP, is_apart, top.r - doublet.middle.r, MIN_GAP_MM)
@@ -148,7 +149,7 @@ impl Auditor<'_> {
 
     /// The numbers of the hits that a middle hit tries as its top hit on one link.
     fn tops_tried(&self, search: &SeedSearch, middle: &GridHit, link: &LayerLink) -> impl Iterator<Item = usize> {
-        self.grid.runs(search.top_window(middle, link).unwrap_or(Window::EMPTY)).flatten()
+        self.grid.runs(search.top_window(middle, link, search.reach()).unwrap_or(Window::EMPTY)).flatten()
     }
 
     /// Tallies all that the search around a middle hit tries, and returns the triplets that pass.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use helixa_core::results::Seeds;
 use helixa_core::settings::{Resolved, Settings, decode, merge};
-use helixa_shaders::following::follow::constants::CANDIDATE_BITS;
+use helixa_shaders::following::follow::constants::{CANDIDATE_BITS, NO_SCORE};
 
 use super::layer_links::LayerLinks;
 use super::settings::{FollowSettings, PassSettings};
@@ -64,6 +64,18 @@ constants! {
         loss_penalty: f32,
         max_hits: u32,
         max_tries: u32,
+        off_beam: u32,
+        max_tops: u32,
+        /// The logarithm of `kink_chance`, or `NO_SCORE`.
+        kink_score: f32,
+        /// 1 in the pass for the cores of jets.
+        is_for_cores: u32,
+        /// In the pass before that one, the largest |q/pT| of the candidates that are left to it. It is 0 elsewhere.
+        max_core_qopt: f32,
+        core_width: f32,
+        share_chance: f32,
+        merged_error: f32,
+        core_error: f32,
         /// The number of the grid's rows, summed over all surfaces.
         rows: u32,
         /// The indices of the notes `searches_cut_short` and `tracks_at_max_hits`.
@@ -121,6 +133,7 @@ pub(super) struct Config {
     /// A pass without links takes the seeds of an earlier stage, and finds none itself.
     pub passes: Vec<(Pass, Option<LayerLinks>)>,
     pub rounds: u32,
+    core_runs: u32,
     pub cell_limit: Limit,
     pub try_limit: Limit,
     pub seed_limit: Limit,
@@ -165,6 +178,15 @@ impl Config {
             loss_penalty: follow.loss_penalty as f32,
             max_hits: follow.max_hits,
             max_tries: follow.max_tries,
+            off_beam: pass.off_beam.into(),
+            max_tops: pass.max_tops,
+            kink_score: (follow.kink_chance.ln() as f32).max(NO_SCORE),
+            is_for_cores: 0,
+            max_core_qopt: 0.0,
+            core_width: follow.core_width as f32,
+            share_chance: follow.share_chance as f32,
+            merged_error: follow.merged_error as f32,
+            core_error: follow.core_error as f32,
             rows: medium.rows() as u32,
             cut_short_note: cut_short.index(),
             max_hits_note: at_max_hits.index(),
@@ -187,6 +209,14 @@ impl Config {
             passes.push((pass, Some(LayerLinks::trace(detector, &medium, &settings, &pass))));
             keys.push(PassKeys::new(overrides, &path));
         }
+        let first_search = usize::from(has_input_seeds);
+        if !follow.cores.is_empty() && !follow.passes.is_empty() {
+            let settings = with_overrides(&common, &follow.cores, "follow.cores")?;
+            let pass = Pass { is_for_cores: 1, ..constants(&settings) };
+            passes[first_search].0.max_core_qopt = settings.min_pt.recip() as f32;
+            passes.insert(first_search + 1, (pass, Some(LayerLinks::trace(detector, &medium, &settings, &pass))));
+            keys.insert(first_search + 1, PassKeys::new(&follow.cores, "follow.cores"));
+        }
 
         let too_many_hits = setup.note("too_many_hits_in_a_cell", TOO_MANY_HITS_IN_A_CELL);
         let too_many_tries = setup.note("too_many_seed_tries", TOO_MANY_SEED_TRIES);
@@ -195,6 +225,7 @@ impl Config {
             medium,
             passes,
             rounds: follow.rounds,
+            core_runs: follow.core_runs,
             cell_limit: Limit { per_row: follow.max_hits_per_cell, per_event: u32::MAX, note: too_many_hits },
             try_limit: Limit { per_row: u32::MAX, per_event: follow.max_thousand_tries, note: too_many_tries },
             seed_limit: Limit { per_row: u32::MAX, per_event: (1 << CANDIDATE_BITS) - 1, note: too_many_seeds },
@@ -202,6 +233,11 @@ impl Config {
             at_max_hits,
             audit: setup.audit().map(|audit| (audit, keys)),
         })
+    }
+
+    /// How often a pass seeds, follows and competes on one grid.
+    pub fn runs_of(&self, pass: &Pass) -> u32 {
+        if pass.is_for_cores != 0 { self.core_runs } else { 1 }
     }
 }
 

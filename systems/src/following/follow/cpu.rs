@@ -5,9 +5,10 @@ use helixa_core::hits::Hits;
 use helixa_core::results::Seeds;
 
 use super::LinkedHits;
-use super::audit::{Auditor, CANDIDATES, SCORE};
+use super::audit::{AuditedHit, Auditor, CANDIDATES, IN_A_CORE, SCORE};
 use super::compete::Competition;
 use super::config::{Config, HAS_SEEDS, Pass};
+use super::cores::{mark_core, weigh_hits};
 use super::grid::Grid;
 use super::seeds::{PassSeeds, SeedHits};
 use super::triplets::SeedSearch;
@@ -21,12 +22,15 @@ pub(super) struct Scratch {
     grid: Grid,
     seeds: PassSeeds,
     tracker: Tracker,
+    audited_hits: Vec<AuditedHit>,
 }
 
 #[derive(Default)]
 struct Tracker {
     lists: WalkLists,
     competition: Competition,
+    /// Whether a hit of this event has been marked as in the core of a jet.
+    has_cores: bool,
 }
 
 /// What one pass of one event starts from.
@@ -48,47 +52,71 @@ impl Scratch {
         tracks: &mut LinkedHits,
         notes: &mut Notes,
     ) {
-        let Self { grid, seeds, tracker } = self;
         let medium = &config.medium;
         tracks.shape_like(hits);
-        let mut audited_hits = vec![Default::default(); config.audit.as_ref().map_or(0, |_| hits.rows())];
+        self.audited_hits.clear();
+        self.audited_hits.resize(config.audit.as_ref().map_or(0, |_| hits.rows()), Default::default());
         for event in 0..hits.events() {
-            if grid.fill(medium, hits, modules, hits.event(event)) > config.cell_limit.per_row {
+            if self.grid.fill(medium, hits, modules, hits.event(event)) > config.cell_limit.per_row {
                 notes.stop(event, config.cell_limit.note);
             }
-            for (index, (pass, links)) in config.passes.iter().enumerate() {
-                if notes.is_stopped(event) {
-                    break;
+            self.tracker.has_cores = false;
+            for (index, (pass, _)) in config.passes.iter().enumerate() {
+                if notes.is_stopped(event) || (pass.is_for_cores != 0 && !self.tracker.has_cores) {
+                    continue;
                 }
                 if index > 0 {
-                    grid.remove_used(medium, &tracks.is_used);
+                    self.grid.remove_used(medium, &tracks.is_used);
                 }
-                let search = links.as_ref().map(|links| SeedSearch { medium, grid, pass, links });
-                match &search {
-                    Some(search) => seeds.find(config, search, event, notes),
-                    None => seeds.take(grid, input_seeds.expect(HAS_SEEDS), event),
+                for _ in 0..config.runs_of(pass) {
+                    if self.tracker.has_cores {
+                        weigh_hits(medium, pass, &mut self.grid, (hits, modules), tracks);
+                    }
+                    // Without a new track, a further run would give the same.
+                    if self.run_pass(config, index, event, input_seeds, tracks, notes) == 0 {
+                        break;
+                    }
                 }
-                if seeds.seeds.len() > config.seed_limit.per_event as usize {
-                    notes.stop(event, config.seed_limit.note);
-                    break;
-                }
-                let input = PassInput { event, pass, grid, seeds: &seeds.seeds };
-                let Some((audit, keys)) = &config.audit else {
-                    tracker.run(config, input, tracks, notes, Off);
-                    continue;
-                };
-                let auditor = Auditor::new(audit, pass, &keys[index], grid, &mut audited_hits);
-                if let Some(search) = search.filter(|_| !notes.is_stopped(event)) {
-                    auditor.judge_seeding(&search, seeds);
-                }
-                tracker.run(config, input, tracks, notes, &auditor);
             }
         }
+    }
+
+    /// Seeds, follows and competes once. Returns the number of new tracks.
+    fn run_pass(
+        &mut self,
+        config: &Config,
+        index: usize,
+        event: usize,
+        input_seeds: Option<&Seeds>,
+        tracks: &mut LinkedHits,
+        notes: &mut Notes,
+    ) -> usize {
+        let Self { grid, seeds, tracker, audited_hits } = self;
+        let (pass, links) = &config.passes[index];
+        let search = links.as_ref().map(|links| SeedSearch { medium: &config.medium, grid, pass, links });
+        match &search {
+            Some(search) => seeds.find(config, search, event, notes),
+            None => seeds.take(grid, input_seeds.expect(HAS_SEEDS), event),
+        }
+        if seeds.seeds.len() > config.seed_limit.per_event as usize {
+            notes.stop(event, config.seed_limit.note);
+            return 0;
+        }
+        let input = PassInput { event, pass, grid, seeds: &seeds.seeds };
+        let Some((audit, keys)) = &config.audit else {
+            return tracker.run(config, input, tracks, notes, Off);
+        };
+        let auditor = Auditor::new(audit, pass, &keys[index], grid, audited_hits);
+        let seeds_all_through_beam = pass.is_for_cores == 0 && pass.off_beam == 0;
+        if let Some(search) = search.filter(|_| seeds_all_through_beam && !notes.is_stopped(event)) {
+            auditor.judge_seeding(&search, seeds);
+        }
+        tracker.run(config, input, tracks, notes, &auditor)
     }
 }
 
 impl Tracker {
-    /// Follows a pass's seeds, and makes tracks of the candidates that win their hits.
+    /// Follows a pass's seeds, makes tracks of the candidates that win their hits, and returns their number.
     fn run<'a>(
         &mut self,
         config: &Config,
@@ -96,26 +124,30 @@ impl Tracker {
         tracks: &mut LinkedHits,
         notes: &mut Notes,
         watch: impl Watch<Auditor<'a>>,
-    ) {
-        let mut walker = Walker { medium: &config.medium, grid, pass, lists: &mut self.lists, watch };
+    ) -> usize {
+        let medium = &config.medium;
+        let mut walker = Walker { medium, grid, pass, lists: &mut self.lists, watch };
         for (&seed, number) in seeds.iter().zip(0..) {
-            let score = walker.follow_seed(seed);
+            let path = walker.follow_seed(seed);
             if walker.was_cut_short() {
                 notes.add(event, config.cut_short);
             }
-            let Some(score) = score else { continue };
+            let Some(path) = path else { continue };
             let hits = &walker.lists.best_hits;
+            let passes = pass.passes_min_score(path.score);
+            let is_in_core = passes && path.qopt.abs() < pass.max_core_qopt && mark_core(medium, pass, grid, hits, tracks);
             watch.report(|auditor| {
-                let verdict = Verdict::default().test(&SCORE, pass.passes_min_score(score), score, pass.min_score);
-                auditor.judge(&CANDIDATES, &auditor.sources(hits), verdict);
+                let verdict = Verdict::default().test(&SCORE, passes, path.score, pass.min_score);
+                auditor.judge(&CANDIDATES, &auditor.sources(hits), verdict.demand(&IN_A_CORE, !is_in_core));
             });
-            if pass.passes_min_score(score) {
-                if hits.len() == pass.max_hits as usize {
-                    notes.add(event, config.at_max_hits);
-                }
-                self.competition.enter(number, seed, score, hits);
+            if passes && hits.len() == pass.max_hits as usize {
+                notes.add(event, config.at_max_hits);
+            }
+            self.has_cores |= is_in_core;
+            if passes && !is_in_core {
+                self.competition.enter(number, seed, &path, hits);
             }
         }
-        self.competition.resolve(pass, config.rounds, &grid.hits, tracks, watch);
+        self.competition.resolve(pass, config.rounds, grid, tracks, watch)
     }
 }

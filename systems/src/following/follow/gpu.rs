@@ -5,7 +5,7 @@ use helixa_core::gpu::{Launch, Recorder};
 use helixa_core::hits::Hits;
 use helixa_core::results::Seeds;
 use helixa_shaders::following::follow as kernels;
-use helixa_shaders::following::follow::constants::SECTORS;
+use helixa_shaders::following::follow::constants::{ORDINARY, SECTORS};
 
 use super::LinkedHits;
 use super::config::{Config, HAS_SEEDS, Pass};
@@ -24,7 +24,7 @@ table! {
 }
 
 table! {
-    /// The free hits by cell, with x and y measured from the beam, and their error axes.
+    /// The free hits by cell, with x and y measured from the beam, their error axes and their weights.
     struct GridHits("grid_hits") of GridHit {
         source: u32,
         x: f32,
@@ -40,6 +40,9 @@ table! {
         v_x: f32,
         v_y: f32,
         v_z: f32,
+        role: u32,
+        factor: f32,
+        share_odds: f32,
     }
 }
 
@@ -77,6 +80,9 @@ table! {
         /// 0 once it has won or lost.
         n_hits: u32,
         score: f32,
+        qopt: f32,
+        /// The number of its hits before its kink, or 0 if it has none.
+        before_kink: u32,
         claim: u32,
     }
 }
@@ -158,15 +164,46 @@ impl Tables<'_> {
         gpu.shape_like(self.claims, self.grid_hits);
         gpu.fill(self.tracks, "is_used", 0);
         gpu.fill(self.tracks, "n_hits", 0);
+        gpu.fill(self.tracks, "sharing", ORDINARY);
+        let mut may_have_cores = false;
         for (pass, links) in &config.passes {
             self.index(config, pass, gpu);
-            match links {
-                Some(links) => self.find_seeds(config, pass, links, gpu),
-                None => self.take_seeds(config, pass, gpu),
+            for _ in 0..config.runs_of(pass) {
+                if may_have_cores {
+                    self.weigh(config, pass, gpu);
+                }
+                match links {
+                    Some(links) => self.find_seeds(config, pass, links, gpu),
+                    None => self.take_seeds(config, pass, gpu),
+                }
+                self.follow(config, pass, gpu);
+                if pass.max_core_qopt > 0.0 {
+                    self.mark_cores(config, pass, gpu);
+                    may_have_cores = true;
+                }
+                (0..config.rounds).for_each(|_| self.compete(pass, gpu));
             }
-            self.follow(config, pass, gpu);
-            (0..config.rounds).for_each(|_| self.compete(pass, gpu));
         }
+    }
+
+    fn mark_cores(&mut self, config: &Config, pass: &Pass, gpu: &mut Recorder) {
+        with_settings(gpu.for_rows(&kernels::MARK_CORE, self.candidates), config, pass)
+            .read(self.grid_hits)
+            .read(self.cells)
+            .read(self.densities)
+            .read(self.candidate_hits)
+            .write(self.candidates)
+            .write(self.tracks);
+    }
+
+    fn weigh(&mut self, config: &Config, pass: &Pass, gpu: &mut Recorder) {
+        with_settings(gpu.for_rows(&kernels::WEIGH, self.grid_hits), config, pass)
+            .read(self.hits)
+            .read(self.modules)
+            .read(self.cells)
+            .read(self.densities)
+            .write(self.tracks)
+            .write(self.grid_hits);
     }
 
     fn index(&mut self, config: &Config, pass: &Pass, gpu: &mut Recorder) {
@@ -187,7 +224,8 @@ impl Tables<'_> {
 
     fn find_seeds(&mut self, config: &Config, pass: &Pass, links: &LayerLinks, gpu: &mut Recorder) {
         gpu.fill(self.claims, "best", 0);
-        with_settings(gpu.for_rows(&kernels::TRIPLETS, self.grid_hits), config, pass)
+        let search = if pass.off_beam != 0 { &kernels::OFF_BEAM_TRIPLETS } else { &kernels::TRIPLETS };
+        with_settings(gpu.for_rows(search, self.grid_hits), config, pass)
             .read(self.grid_hits)
             .read(self.cells)
             .read(self.densities)
@@ -223,7 +261,6 @@ impl Tables<'_> {
 
     fn follow(&mut self, config: &Config, pass: &Pass, gpu: &mut Recorder) {
         gpu.scan(self.candidates, ["room", "first"], self.candidate_hits, None);
-        let most_branches = config.passes.iter().map(|(pass, _)| pass.branches).fold(1, u32::max);
         with_settings(gpu.for_rows(&kernels::WALK, self.candidates), config, pass)
             .read(self.grid_hits)
             .read(self.cells)
@@ -232,7 +269,6 @@ impl Tables<'_> {
             .write(self.candidates)
             .write(self.candidate_hits)
             .define("MAX_HITS", pass.max_hits)
-            .define("MAX_BRANCHES", most_branches)
             .notes();
     }
 

@@ -11,8 +11,9 @@ use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::following::follow::constants::{
-    MAX_HALF_WIDTH_RAD, PRIOR_HITS_PER_ROW, SECTOR_SHIFT, SECTORS, UNITS_PER_RADIAN, WINDOW_MARGIN_UNITS,
+    MAX_HALF_WIDTH_RAD, ORDINARY, PRIOR_HITS_PER_ROW, SECTOR_SHIFT, SECTORS, UNITS_PER_RADIAN, WINDOW_MARGIN_UNITS,
 };
+use helixa_shaders::following::follow::crowd::HitWeight;
 
 use crate::ca::hit_index::azimuth::azimuth;
 use crate::physics::kalman::{Measurement, Medium, Surface};
@@ -44,6 +45,9 @@ impl GridHit {
         surface.along(self.r, self.measurement.position.z)
     }
 }
+
+/// The weight of a hit outside the cores of jets.
+pub(super) const NO_WEIGHT: HitWeight = HitWeight { role: ORDINARY, factor: 1.0, share_odds: 1.0 };
 
 /// A rectangle of cells on one surface.
 #[derive(Clone, Copy, Default)]
@@ -86,6 +90,8 @@ pub(super) fn in_units(radians: f32) -> i32 {
 pub(super) struct Grid {
     /// Ordered by cell, and then by row of [`Hits`]. Within the follower, a hit's number is its index here.
     pub hits: Vec<GridHit>,
+    /// One for each of `hits`, or none if no hit is in the core of a jet.
+    pub weights: Vec<HitWeight>,
     /// The first hit of each cell, followed by the number of hits.
     first_in_cell: Vec<u32>,
     /// The cell of each hit that is being sorted.
@@ -115,6 +121,7 @@ impl Grid {
                 source: row as u32,
             }
         };
+        self.weights.clear();
         self.cells.clear();
         self.cells.extend(rows.clone().map(|row| cell_of(medium, &without_errors(row))));
         let largest = self.count(medium);
@@ -172,6 +179,11 @@ impl Grid {
             let radius = if surface.is_cylinder != 0 { surface.position } else { middle_of_row };
             *density *= surface.rows_per_mm / (TAU * radius);
         }
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, number: u32) -> HitWeight {
+        self.weights.get(number as usize).copied().unwrap_or(NO_WEIGHT)
     }
 
     /// Free hits per mm^2 of the surface.

@@ -28,6 +28,15 @@ pub(super) struct Doublet<'a> {
     pub z0: f32,
     /// The radiation lengths that it crosses at the middle hit.
     material: f32,
+    /// The variances of the middle and the top hit across the track, in mm^2.
+    var_across: [f32; 2],
+}
+
+/// How far from the beam spot, in mm, the tracks of a search may pass.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    pub d0: f32,
+    pub z0: f32,
 }
 
 /// The variances in mm^2 of a bottom hit's distance from a doublet's helix.
@@ -78,22 +87,28 @@ impl TripletFit {
 }
 
 impl<'s> SeedSearch<'s> {
+    /// That of a pass which seeds through the beam.
+    #[inline(always)]
+    pub fn reach(&self) -> Reach {
+        Reach { d0: D0_SIGMAS * self.pass.var_d0.sqrt(), z0: self.pass.max_z0 }
+    }
+
     /// The cells on the link's outer surface that a track from the beam spot through `middle` can reach.
     ///
     /// The track is at the azimuth phi0 + asin(bend r) + d0 / r. The window allows for the change of that between the
-    /// two radii, at the lowest pT and at `D0_SIGMAS` times the spread of d0.
+    /// two radii, at the lowest pT and at the largest d0.
     #[inline(always)]
-    pub fn top_window(&self, middle: &GridHit, link: &LayerLink) -> Option<Window> {
+    pub fn top_window(&self, middle: &GridHit, link: &LayerLink, reach: Reach) -> Option<Window> {
         let pass = self.pass;
         let outer = &self.medium.surfaces[link.surface as usize];
         let ([low, high], far_r) = if outer.is_cylinder != 0 {
-            (top_range_on_cylinder(pass, middle, outer, link), outer.position + outer.depth)
+            (top_range_on_cylinder(pass, middle, outer, link, reach.z0), outer.position + outer.depth)
         } else {
-            let range = top_range_on_disk(pass, middle, outer, link);
+            let range = top_range_on_disk(pass, middle, outer, link, reach.z0);
             (range, range[1])
         };
         let by_field = deflection(pass.max_bend, far_r) - deflection(pass.max_bend, middle.r);
-        let by_d0 = D0_SIGMAS * pass.var_d0.sqrt() * (1.0 / middle.r - 1.0 / far_r);
+        let by_d0 = reach.d0 * (1.0 / middle.r - 1.0 / far_r);
         (low <= high && far_r > middle.r).then(|| Window::new(outer, middle.phi.into(), by_field + by_d0, low, high))
     }
 
@@ -102,10 +117,10 @@ impl<'s> SeedSearch<'s> {
     /// The straight line through them misses the beam by twice the area of their triangle with it, over their chord.
     /// For a track, that distance is bend r_middle r_top + d0. The cut is squared to avoid a root and a division.
     #[inline(always)]
-    pub fn doublet_tests(&self, middle: &GridHit, top: &GridHit) -> [bool; 2] {
+    pub fn doublet_tests(&self, middle: &GridHit, top: &GridHit, reach: Reach) -> [bool; 2] {
         let gap = (top.position() - middle.position()).xy();
         let twice_area = middle.position().xy().perp_dot(gap);
-        let max_distance = self.pass.max_bend * middle.r * top.r + D0_SIGMAS * self.pass.var_d0.sqrt();
+        let max_distance = self.pass.max_bend * middle.r * top.r + reach.d0;
         let is_stiff = twice_area * twice_area <= max_distance * max_distance * gap.length_squared();
         [is_stiff, top.r - middle.r >= MIN_GAP_MM]
     }
@@ -121,7 +136,8 @@ impl<'s> SeedSearch<'s> {
         let cot = gap.z / (chord * arc_over_chord(bend * chord));
         let z0 = middle.position().z - cot * middle.r * arc_over_chord(bend * middle.r);
         let material = surface.material * (1.0 + cot * cot).sqrt() / radial_exposure(surface, cot);
-        Doublet { middle, top, chord, bend, cot, z0, material }
+        let var_across = [variance_across(middle, surface), variance_across(top, self.surface(top))];
+        Doublet { middle, top, chord, bend, cot, z0, material, var_across }
     }
 
     /// Whether the doublet passes `z_sigmas`.
@@ -157,7 +173,7 @@ impl<'s> SeedSearch<'s> {
     /// 1 + `ratio` and `ratio`. A kink at the middle hit acts over the distance `near`.
     #[inline(always)]
     fn bottom_variances(&self, doublet: &Doublet, inner: &Surface, r: f32, bend: f32) -> BottomVariances {
-        let Doublet { middle, top, cot, material, .. } = *doublet;
+        let Doublet { middle, top, cot, material, var_across, .. } = *doublet;
         let physics = &self.medium.physics;
         let secant2 = 1.0 + cot * cot;
         let qopt = 2.0 * bend / physics.bending;
@@ -176,8 +192,9 @@ impl<'s> SeedSearch<'s> {
         let var_d0 = self.pass.var_d0 + var_kink * r * r * scatterers;
         let across = var_d0 * of_d0 * of_d0
             + inner.sigma_u * inner.sigma_u
-            + variance_across(middle) * of_middle * of_middle
-            + variance_across(top) * of_top * of_top;
+            + inner.skew_error * inner.skew_error
+            + var_across[0] * of_middle * of_middle
+            + var_across[1] * of_top * of_top;
 
         let bottom_error = z_error_on(inner, cot);
         let middle_z = variance_in_z(middle, cot) * (1.0 + ratio) * (1.0 + ratio);
@@ -247,13 +264,13 @@ impl<'s> SeedSearch<'s> {
 /// z is linear in the arc, so z_top = z + (z - z0) (arc_top / arc_middle - 1). The bracket on the right is least for a
 /// straight track on the layer's inner face, and most for the lowest pT on its outer face.
 #[inline(always)]
-fn top_range_on_cylinder(pass: &Pass, middle: &GridHit, outer: &Surface, link: &LayerLink) -> [f32; 2] {
+fn top_range_on_cylinder(pass: &Pass, middle: &GridHit, outer: &Surface, link: &LayerLink, max_z0: f32) -> [f32; 2] {
     let z = middle.position().z;
     let far_r = outer.position + outer.depth;
     let least_ratio = (outer.position - outer.depth) / middle.r - 1.0;
     let most_ratio = far_r * arc_stretch(pass.max_bend, middle.r, far_r) / middle.r - 1.0;
-    let least_flight = z - pass.beam_z - pass.max_z0;
-    let most_flight = z - pass.beam_z + pass.max_z0;
+    let least_flight = z - pass.beam_z - max_z0;
+    let most_flight = z - pass.beam_z + max_z0;
     let low = z + (least_flight * least_ratio).min(least_flight * most_ratio);
     let high = z + (most_flight * least_ratio).max(most_flight * most_ratio);
     [low.max(link.to_low), high.min(link.to_high)]
@@ -264,26 +281,26 @@ fn top_range_on_cylinder(pass: &Pass, middle: &GridHit, outer: &Surface, link: &
 /// A straight track has r_top = r (1 + gap / flight), where the gap is from the middle hit to the disk and the flight
 /// from the collision to the middle hit, both in z. A curved track stays further in.
 #[inline(always)]
-fn top_range_on_disk(pass: &Pass, middle: &GridHit, outer: &Surface, link: &LayerLink) -> [f32; 2] {
+fn top_range_on_disk(pass: &Pass, middle: &GridHit, outer: &Surface, link: &LayerLink, max_z0: f32) -> [f32; 2] {
     let z = middle.position().z;
     let gap = (outer.position - z).abs();
     let flight = (z - pass.beam_z) * (outer.position - z).signum();
-    let least_flight = (flight - pass.max_z0).max(MIN_FLIGHT_MM);
-    let most_flight = (flight + pass.max_z0).max(MIN_FLIGHT_MM);
+    let least_flight = (flight - max_z0).max(MIN_FLIGHT_MM);
+    let most_flight = (flight + max_z0).max(MIN_FLIGHT_MM);
     let high = (middle.r * (1.0 + (gap + outer.depth) / least_flight)).min(link.to_high);
     let low = middle.r * (1.0 + (gap - outer.depth) / most_flight) / arc_stretch(pass.max_bend, middle.r, high);
     [low.max(link.to_low), high]
 }
 
-/// A hit's variance across a track, for which that along the sensor's axis u stands.
+/// A hit's variance across a track, for which that along the sensor's axis u stands, and that of skew strips.
 #[inline(always)]
-fn variance_across(hit: &GridHit) -> f32 {
-    hit.measurement.axes[0].length_squared()
+fn variance_across(hit: &GridHit, surface: &Surface) -> f32 {
+    hit.measurement.axes[0].length_squared() + surface.skew_error * surface.skew_error
 }
 
 /// A hit's variance in z as a track of this slope sees it. An error in radius counts `cot` times.
 #[inline(always)]
-fn variance_in_z(hit: &GridHit, cot: f32) -> f32 {
+pub(super) fn variance_in_z(hit: &GridHit, cot: f32) -> f32 {
     let v = hit.measurement.axes[1];
     v.z * v.z + cot * cot * v.xy().length_squared()
 }

@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 use std::f32::consts::FRAC_PI_2;
 
+use helixa_shaders::following::follow::constants::{D0_SIGMAS, Z0_PER_D0};
+
 use super::config::Pass;
 use super::settings::PassSettings;
 use crate::physics::kalman::{Medium, Surface};
@@ -122,7 +124,8 @@ impl LayerLinks {
         let layers = seeding_layers(detector, medium, settings);
         let mut map = LinkMap::default();
         let mut crossings = Vec::new();
-        for track in sample_tracks(pass) {
+        let off_beam_z0 = if settings.off_beam { Z0_PER_D0 * D0_SIGMAS * pass.var_d0.sqrt() } else { 0.0 };
+        for track in sample_tracks(pass, pass.max_z0 + off_beam_z0) {
             crossings.clear();
             crossings.extend(layers.iter().filter_map(|layer| cross(medium, layer, &track)));
             crossings.sort_by(|a, b| a.arc.total_cmp(&b.arc));
@@ -161,11 +164,11 @@ struct SampleTrack {
     cot: f32,
 }
 
-fn sample_tracks(pass: &Pass) -> Vec<SampleTrack> {
+fn sample_tracks(pass: &Pass, max_z0: f32) -> Vec<SampleTrack> {
     let mut tracks = Vec::new();
     for bend in [STRAIGHT_BEND, pass.max_bend] {
         for z_sample in -Z_SAMPLES..=Z_SAMPLES {
-            let z0 = pass.beam_z + pass.max_z0 * z_sample as f32 / Z_SAMPLES as f32;
+            let z0 = pass.beam_z + max_z0 * z_sample as f32 / Z_SAMPLES as f32;
             for eta_sample in -ETA_SAMPLES..ETA_SAMPLES {
                 let eta = MAX_ETA * (eta_sample as f32 + 0.5) / ETA_SAMPLES as f32;
                 tracks.push(SampleTrack { bend, z0, cot: eta.sinh() });

@@ -6,20 +6,24 @@
 //! | Step of a pass | Files |
 //! |---|---|
 //! | Sort the free hits into a grid | `grid.rs` |
-//! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `helix.rs`, `layer_links.rs` |
+//! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `helix.rs`, `off_beam.rs`, `layer_links.rs` |
 //! | Follow each seed to a candidate | `walk.rs`, `window.rs` |
-//! | Let the candidates compete for their hits | `compete.rs` |
+//! | Let the candidates compete for their hits | `compete.rs`, `linked.rs` |
+//! | Find the cores of jets, and weigh their hits | `cores.rs` |
 //!
 //! Every choice is made by a likelihood ratio, which [`helixa_shaders::following::follow::likelihood`] defines.
 
 mod audit;
 mod compete;
 mod config;
+mod cores;
 mod cpu;
 mod gpu;
 mod grid;
 mod helix;
 mod layer_links;
+mod linked;
+mod off_beam;
 mod seeds;
 pub(crate) mod settings;
 mod triplets;
@@ -31,28 +35,9 @@ use helixa_core::hits::Hits;
 use helixa_core::results::Seeds;
 
 use self::config::Config;
+pub use self::linked::{LinkedHit, LinkedHits};
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
-
-table! {
-    /// The tracks as doubly linked lists, with one row for each of the [`Hits`]. No hit is on two tracks, so this holds
-    /// the tracks of all passes without growing.
-    pub struct LinkedHits("linked_hits") of LinkedHit {
-        /// 1 if the hit is on a track.
-        is_used: u32,
-        /// The next hit outwards and inwards, or [`NONE`].
-        next: u32,
-        previous: u32,
-        /// The track's number of hits on its innermost hit, and 0 elsewhere. Only that row holds the columns below.
-        n_hits: u32,
-        /// The track's seed, as rows of [`Hits`].
-        bottom: u32,
-        middle: u32,
-        top: u32,
-        /// The track's log-likelihood ratio, before it lost any hits to other tracks.
-        score: f32,
-    }
-}
 
 /// The stage `follow`.
 pub(crate) struct Follower {

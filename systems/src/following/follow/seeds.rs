@@ -2,11 +2,11 @@
 
 use glam::Vec3Swizzles;
 use helixa_core::results::Seeds;
-use helixa_shaders::following::follow::constants::{OVERLAP_MM, TRIES_PER_UNIT};
+use helixa_shaders::following::follow::constants::{ORDINARY, OVERLAP_MM, TRIES_PER_UNIT};
 
 use super::config::Config;
 use super::grid::{Grid, GridHit};
-use super::triplets::{SeedSearch, Triplet};
+use super::triplets::{BestTriplets, SeedSearch, Triplet};
 use crate::prelude::*;
 
 /// The top, middle and bottom hit, as numbers in the [`Grid`]. That is the order in which the follower meets them.
@@ -30,8 +30,14 @@ impl PassSeeds {
         self.seeds.clear();
         self.triplets.clear();
         let mut work = 0;
-        for middle in &grid.hits {
-            let (best, tries) = search.find_best_triplets(middle);
+        for (middle, number) in grid.hits.iter().zip(0..) {
+            let (BestTriplets(best), tries) = if pass.is_for_cores != 0 && grid.weight(number).role == ORDINARY {
+                Default::default()
+            } else if pass.off_beam != 0 {
+                search.find_off_beam_triplets(middle)
+            } else {
+                search.find_best_triplets(middle)
+            };
             if tries > pass.max_tries {
                 notes.add(event, config.cut_short);
             }

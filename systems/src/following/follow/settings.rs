@@ -14,6 +14,26 @@ settings! {
         /// The keys of [pass] that differ for the seeds of an earlier stage or of `--from`. Those seeds are followed in
         /// an extra pass before all others, on which the keys that only concern seeding have no effect.
         given: toml::Table = toml::Table::new();
+        /// The keys of [pass] that differ in the pass for the cores of jets, in which tracks may share clusters. It
+        /// follows the first of `passes`, which leaves to it the crowded candidates above its `min_pt`. If this is
+        /// empty there is no such pass, and no hit is on two tracks.
+        cores: toml::Table = toml::Table::new();
+        /// The number of times that the pass for the cores of jets runs. Each run seeds again, and sees the tracks of
+        /// the runs before it. More runs find more tracks in the densest cores.
+        core_runs: u32 = 3, between(1.0, 20.0);
+        /// The width in azimuth (rad) and in pseudorapidity over which the hits around a hit are counted, to tell the
+        /// core of a jet. Raising it takes looser jets for cores, and takes longer.
+        core_width: f64 = 0.0025, between(1e-5, 0.1);
+        /// The probability that the clusters of two tracks merge if they meet. Raising it makes tracks share more.
+        share_chance: f64 = 0.5, between(1e-6, 1.0);
+        /// The error that is added in quadrature to a cluster on several tracks, in pitches of its sensor.
+        merged_error: f64 = 0.5, between(0.0, 100.0);
+        /// The error that the follower adds in quadrature to any other cluster in the core of a jet, in pitches,
+        /// because it may be merged too.
+        core_error: f64 = 0.2, between(0.0, 100.0);
+        /// The probability that a particle has a kink far beyond multiple scattering between two layers. A track that
+        /// finds no further hit is then sought in a wider window. Raising it joins more such pieces, and 0 joins none.
+        kink_chance: f64 = 0.0, fraction;
         /// The probability that a particle leaves no hit in a layer that it crosses. Each such hole adds the logarithm
         /// of this to a candidate's score, so raising it makes holes cheaper.
         hole_chance: f64 = 0.03, between(1e-6, 1.0);
@@ -63,6 +83,12 @@ settings! {
         /// If true, a seed may skip one layer between two of its hits. That finds tracks with a missing inner hit, and
         /// takes longer.
         skips: bool = false;
+        /// If true, a seed need not point to the beam: any three hits on a helix will do, up to twice `d0` from it. That
+        /// finds tracks from far decays and interactions, where the free hits are sparse.
+        off_beam: bool = false;
+        /// With `off_beam`, a middle hit leaves out a layer that has more free hits than this in its window. Raising it
+        /// finds such tracks in denser events, and takes far longer there.
+        max_tops: u32 = 20, positive;
         /// The largest chi2 of a seed's bottom (innermost) hit against the helix through the beam and its other two
         /// hits, with 2 degrees of freedom. Raising it keeps tracks that scattered harder, and takes longer.
         seed_chi2: f64 = 16.0, positive;
@@ -89,7 +115,7 @@ settings! {
         max_holes: u32 = 2, between(1.0, 20.0);
         /// The largest number of second choices of a hit or a hole that are followed as well, in each direction from a
         /// seed. Raising it corrects more wrong choices, and takes longer.
-        branches: u32 = 2, between(0.0, 16.0);
+        branches: u32 = 2, between(0.0, 256.0);
         /// A second choice on a layer is followed only if its odds are above this fraction of the first choice's.
         /// Lowering it spends `branches` on less likely alternatives.
         branch_odds: f64 = 0.03, fraction;

@@ -23,6 +23,26 @@ impl Triplet {
     pub const NONE: Self = Self { bottom: NONE, top: NONE, odds: 0.0 };
 }
 
+/// The two likeliest triplets of a middle hit, which have different top hits.
+#[derive(Clone, Copy)]
+pub(super) struct BestTriplets(pub [Triplet; 2]);
+
+impl Default for BestTriplets {
+    fn default() -> Self {
+        Self([Triplet::NONE; 2])
+    }
+}
+
+impl BestTriplets {
+    #[inline(always)]
+    pub fn offer(&mut self, triplet: Triplet) {
+        let [first, second] = self.0;
+        if triplet.odds > second.odds {
+            self.0 = if triplet.odds > first.odds { [triplet, first] } else { [first, triplet] };
+        }
+    }
+}
+
 pub(super) struct SeedSearch<'a> {
     pub medium: &'a Medium,
     pub grid: &'a Grid,
@@ -55,23 +75,24 @@ impl<'s> SeedSearch<'s> {
         self.usable(middle, range.first_outwards, range.end)
     }
 
-    /// The two likeliest triplets, which have different top hits, and the number of hits that were tried.
-    pub fn find_best_triplets(&self, middle: &GridHit) -> ([Triplet; 2], u32) {
-        let mut best = [Triplet::NONE; 2];
+    /// Also returns the number of hits that were tried.
+    pub fn find_best_triplets(&self, middle: &GridHit) -> (BestTriplets, u32) {
+        let reach = self.reach();
+        let mut best = BestTriplets::default();
         let mut tries = 0;
         let inward_links = self.inward_links(middle);
         if inward_links.clone().next().is_none() {
             return (best, 0);
         }
         for outward in self.outward_links(middle) {
-            let Some(window) = self.top_window(middle, outward) else { continue };
+            let Some(window) = self.top_window(middle, outward, reach) else { continue };
             for run in self.grid.runs(window) {
                 for (top, number) in self.grid.numbered(run) {
                     if tries > self.pass.max_tries {
                         return (best, tries);
                     }
                     tries += 1;
-                    let [is_stiff, is_apart] = self.doublet_tests(middle, top);
+                    let [is_stiff, is_apart] = self.doublet_tests(middle, top, reach);
                     if !(is_stiff & is_apart) {
                         continue;
                     }
@@ -86,9 +107,9 @@ impl<'s> SeedSearch<'s> {
                     if found.bottom == NONE {
                         continue;
                     }
-                    found.odds *= outward.chance * self.doublet_odds(&doublet);
-                    if self.passes_min_seed_score(&found) && found.odds > best[1].odds {
-                        best = if found.odds > best[0].odds { [found, best[0]] } else { [best[0], found] };
+                    found.odds *= outward.chance * self.doublet_odds(&doublet) * self.grid.weight(number).of_borrowing();
+                    if self.passes_min_seed_score(&found) {
+                        best.offer(found);
                     }
                 }
             }
@@ -108,7 +129,7 @@ impl<'s> SeedSearch<'s> {
                     continue;
                 }
                 let fit = self.fit_triplet(doublet, bottom, window.along);
-                let odds = link.chance * fit.odds;
+                let odds = link.chance * fit.odds * self.grid.weight(number).of_borrowing();
                 if fit.tests(self.pass) == [true; 2] && odds > found.odds {
                     found.bottom = number;
                     found.odds = odds;

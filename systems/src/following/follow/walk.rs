@@ -7,10 +7,11 @@
 //! | Factor | For |
 //! |---|---|
 //! | exp(`PRIOR_SCORE`) / (density of hits) | the seed's top hit, where the path starts |
-//! | [`hit_odds`] | every other hit |
+//! | [`hit_odds`] times the hit's weight | every other hit |
 //! | `overlap_chance` | every further hit on a layer |
 //! | `hole_chance`, or `EDGE_CHANCE` at a layer's edge | every layer without a hit |
 //! | [`origin_density`] | the track's d0 and z0 |
+//! | `kink_chance` | a kink, which is tried once where a sure track finds no further hit |
 //! | `end_chance` | an end before the last layer, if that is likelier than the holes that follow |
 
 use std::f32::consts::PI;
@@ -18,9 +19,10 @@ use std::f32::consts::PI;
 use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::NONE;
 use helixa_shaders::following::follow::constants::{
-    DISPLACED_D0_MM, EDGE_CHANCE, LATE_START_CHANCE, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM, NO_SCORE, PRIOR_SCORE,
-    SEED_ERRORS, SEED_HITS,
+    DISPLACED_D0_MM, EDGE_CHANCE, KINK, LATE_START_CHANCE, LAYERS_AFTER_KINK, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM,
+    MIN_SCORE_FOR_KINK, NO_SCORE, PRIOR_SCORE, SEED_ERRORS, SEED_HITS, WAITING_BRANCHES,
 };
+use helixa_shaders::following::follow::crowd::is_on_same_sensor;
 use helixa_shaders::following::follow::geometry::inward_seed_errors;
 use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds, inflation};
 use helixa_shaders::physics::kalman::update::Residual;
@@ -49,9 +51,12 @@ struct Path {
     /// The best score for ending the track after one of its hits so far, and its number of hits then.
     end_score: f32,
     end_hits: usize,
+    /// The number of hits before its kink, or 0 if it has none, and the layers that it must still find to prove it.
+    before_kink: usize,
+    layers_owed: u32,
 }
 
-/// A hit to take on the layer that a path is on, or [`NONE`] for a hole.
+/// A hit to take on the layer that a path is on, or [`NONE`] for a hole, or [`KINK`].
 #[derive(Clone, Copy)]
 struct Choice {
     hit: u32,
@@ -70,9 +75,11 @@ struct Ranking {
     compatible: u32,
 }
 
-struct BestPath {
-    score: f32,
-    qopt: f32,
+pub(super) struct BestPath {
+    pub score: f32,
+    pub qopt: f32,
+    /// The number of hits before its kink, or 0 if it has none.
+    pub before_kink: usize,
 }
 
 /// The lists that are kept from one seed to the next. Hits are numbers in the [`Grid`].
@@ -115,8 +122,8 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         self.lists.tries > self.pass.max_tries
     }
 
-    /// The score of the seed's best path, or `None` if the seed fails on the way inwards.
-    pub fn follow_seed(&mut self, seed: SeedHits) -> Option<f32> {
+    /// The seed's best path, or `None` if the seed fails on the way inwards.
+    pub fn follow_seed(&mut self, seed: SeedHits) -> Option<BestPath> {
         self.lists.tries = 0;
         let path = self.start_inwards(seed);
         let inner = self.explore(path, seed);
@@ -125,7 +132,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             return None;
         }
         let path = self.start_outwards(&inner, self.hit(seed[0]));
-        Some(self.explore(path, seed).score)
+        Some(self.explore(path, seed))
     }
 
     /// A path on `hit`, along the helix with this q/pT that also passes `other`.
@@ -141,6 +148,8 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             seed_hits_passed: 1,
             end_score: NO_SCORE,
             end_hits: 0,
+            before_kink: 0,
+            layers_owed: 0,
         }
     }
 
@@ -155,7 +164,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         let mut path = self.start_path(top, bottom, INWARDS, qopt, inward_seed_errors(chord, qopt));
         let surface = self.surface_under(&path);
         let density = density_across_track(self.grid, &path.state, surface);
-        path.score = PRIOR_SCORE - density.ln();
+        path.score = PRIOR_SCORE + (self.grid.weight(seed[0]).of_borrowing() / density).ln();
         let window = search_window(self.pass, &path.state, surface, density);
         self.take_overlaps(&mut path, surface, window.cells, 0.0);
         path
@@ -180,7 +189,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
 
     /// Follows a path and its branches to their ends, and leaves the best one's hits in `best_hits`.
     fn explore(&mut self, mut path: Path, seed: SeedHits) -> BestPath {
-        let mut best = BestPath { score: NO_SCORE, qopt: 0.0 };
+        let mut best = BestPath { score: NO_SCORE, qopt: 0.0, before_kink: 0 };
         let mut branches_left = self.pass.branches;
         self.lists.best_hits.clear();
         loop {
@@ -189,22 +198,83 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             let (score, n_hits) =
                 if score >= path.end_score { (score, path.n_hits) } else { (path.end_score, path.end_hits) };
             if score > best.score {
-                best = BestPath { score, qopt: path.state.qopt };
+                let before_kink = if n_hits > path.before_kink { path.before_kink } else { 0 };
+                best = BestPath { score, qopt: path.state.qopt, before_kink };
                 self.lists.best_hits.clear();
                 self.lists.best_hits.extend_from_slice(&self.lists.path_hits[..n_hits]);
             }
             // The latest branch shares its earlier hits with the path that has just ended, so `path_hits` is valid.
-            let Some((branch, choice)) = self.lists.branches.pop() else { return best };
+            let Some((branch, choice)) = self.next_branch() else { return best };
             path = branch;
-            let surface = self.surface_under(&path);
-            let density = density_across_track(self.grid, &path.state, surface);
-            let window = search_window(self.pass, &path.state, surface, density);
-            self.take(&mut path, choice, window.cells);
+            self.resume(&mut path, choice, &mut branches_left);
         }
+    }
+
+    /// A kink is not tried where some path has got further without one.
+    fn next_branch(&mut self) -> Option<(Path, Choice)> {
+        let WalkLists { branches, best_hits, .. } = &mut *self.lists;
+        std::iter::from_fn(|| branches.pop()).find(|(path, choice)| choice.hit != KINK || path.n_hits >= best_hits.len())
+    }
+
+    /// Makes a branch's choice on the layer that it is on.
+    fn resume(&mut self, path: &mut Path, mut choice: Choice, branches_left: &mut u32) {
+        let is_kink = choice.hit == KINK;
+        if is_kink {
+            let last_hit = self.hit(self.lists.path_hits[path.n_hits - 1]);
+            path.state.allow_for_kink(-(path.state.position - last_hit.position()).xy().length());
+            path.score += self.pass.kink_score;
+            path.before_kink = path.n_hits;
+            path.layers_owed = LAYERS_AFTER_KINK;
+        }
+        let surface = self.surface_under(path);
+        let density = density_across_track(self.grid, &path.state, surface);
+        let window = search_window(self.pass, &path.state, surface, density);
+        let hole = Choice { hit: NONE, odds: chance_of_no_hit(self.pass, &path.state, surface, window.edge_margin) };
+        if is_kink {
+            choice = self.rank_choices(path, window.cells, hole, density, Choice::NONE).first;
+            // The wider window is not carried on to further layers.
+            path.holes = self.pass.max_holes - 1;
+        }
+        let rival = self.rival_of(choice, path, window.cells, hole, density);
+        self.branch_off(path, choice, rival, branches_left);
+        self.take(path, choice, window.cells);
+    }
+
+    /// In the core of a jet, the next best choice on the same sensor. So all close hits get their turn.
+    #[inline(always)]
+    fn rival_of(&mut self, choice: Choice, path: &Path, window: Window, hole: Choice, density: f32) -> Choice {
+        if self.pass.is_for_cores == 0 || choice.hit == NONE {
+            return Choice::NONE;
+        }
+        self.rank_choices(path, window, hole, density, choice).first
+    }
+
+    /// Keeps a second choice for later, if it is close to the first.
+    #[inline(always)]
+    fn branch_off(&mut self, path: &Path, first: Choice, second: Choice, branches_left: &mut u32) {
+        if *branches_left > 0 && second.odds > self.pass.branch_odds * first.odds && self.has_room() {
+            *branches_left -= 1;
+            self.lists.branches.push((*path, second));
+        }
+    }
+
+    #[inline(always)]
+    fn has_room(&self) -> bool {
+        self.lists.branches.len() < WAITING_BRANCHES
+    }
+
+    /// Whether a path that has just met a hole is worth seeking beyond a kink.
+    #[inline(always)]
+    fn may_have_kinked(&self, path: &Path) -> bool {
+        let is_sure = path.score > MIN_SCORE_FOR_KINK && path.cursor.direction > 0.0;
+        is_sure && path.holes == 0 && path.before_kink == 0 && self.pass.kink_score > NO_SCORE
     }
 
     /// The score of a path if it ends here. A path that runs inwards is moved to the beam.
     fn final_score(&self, path: &mut Path) -> f32 {
+        if path.layers_owed > 0 {
+            return NO_SCORE;
+        }
         if path.cursor.direction > 0.0 {
             return path.score + path.holes_chance.max(self.pass.end_chance).ln();
         }
@@ -255,18 +325,19 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             return self.take_seed_hit(path, seed_hit, window.cells, density);
         }
         let hole = Choice { hit: NONE, odds: chance_of_no_hit(pass, &path.state, surface, window.edge_margin) };
-        let Ranking { first, second, compatible } = self.rank_choices(path, window.cells, hole, density);
+        let Ranking { first, second, compatible } = self.rank_choices(path, window.cells, hole, density, Choice::NONE);
+        let rival = self.rival_of(first, path, window.cells, hole, density);
         let before = *path;
         self.take(path, first, if compatible > 1 { window.cells } else { Window::EMPTY });
         self.watch.report(|auditor| {
             auditor.crossed_layer(seed, &before.state, next, window.cells, &self.lists.path_hits[..path.n_hits]);
         });
+        if path.holes > before.holes && self.may_have_kinked(&before) && self.has_room() {
+            self.lists.branches.push((before, Choice { hit: KINK, odds: 0.0 }));
+        }
         // A second choice that has been taken as an overlap needs no branch.
         let is_overlap = self.lists.path_hits[before.n_hits..path.n_hits].contains(&second.hit);
-        if *branches_left > 0 && second.odds > pass.branch_odds * first.odds && !is_overlap {
-            *branches_left -= 1;
-            self.lists.branches.push((before, second));
-        }
+        self.branch_off(&before, first, if is_overlap { rival } else { second }, branches_left);
         true
     }
 
@@ -282,14 +353,21 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             return false;
         }
         path.seed_hits_passed += 1;
-        self.take(path, Choice { hit, odds: odds_of(&residual, density) }, window);
+        self.take(path, Choice { hit, odds: self.odds_of(hit, &residual, density) }, window);
         true
     }
 
-    /// Finds the two likeliest among a hole and the hits in the window.
     #[inline(always)]
-    fn rank_choices(&mut self, path: &Path, window: Window, hole: Choice, density: f32) -> Ranking {
-        let mut ranking = Ranking { first: hole, second: Choice::NONE, compatible: 0 };
+    fn odds_of(&self, hit: u32, residual: &Residual, density: f32) -> f32 {
+        self.grid.weight(hit).factor * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density)
+    }
+
+    /// Finds the two likeliest among a hole and the hits in the window. If `better` is a hit, only the hits that are
+    /// less likely and on its sensor count.
+    #[inline(always)]
+    fn rank_choices(&mut self, path: &Path, window: Window, hole: Choice, density: f32, better: Choice) -> Ranking {
+        let first = if better.hit == NONE || hole.odds < better.odds { hole } else { Choice::NONE };
+        let mut ranking = Ranking { first, second: Choice::NONE, compatible: 0 };
         for run in self.grid.runs(window) {
             self.lists.tries += run.len() as u32 + 1;
             for (hit, number) in self.grid.numbered(run) {
@@ -297,7 +375,10 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
                 if !self.pass.passes_max_chi2(residual.chi2) || self.is_taken(path, number) {
                     continue;
                 }
-                let choice = Choice { hit: number, odds: odds_of(&residual, density) };
+                let choice = Choice { hit: number, odds: self.odds_of(number, &residual, density) };
+                if better.hit != NONE && !self.is_rival(choice, better) {
+                    continue;
+                }
                 ranking.compatible += 1;
                 if choice.odds > ranking.first.odds {
                     ranking.second = ranking.first;
@@ -308,6 +389,11 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             }
         }
         ranking
+    }
+
+    fn is_rival(&self, choice: Choice, better: Choice) -> bool {
+        let is_worse = choice.odds < better.odds && choice.hit != better.hit;
+        is_worse && is_on_same_sensor(&self.hit(better.hit).measurement, &self.hit(choice.hit).measurement)
     }
 
     /// Takes a hole, or a hit and any overlaps in the window, and crosses the layer.
@@ -330,9 +416,10 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         path.n_hits += 1;
         path.holes = 0;
         path.holes_chance = 1.0;
+        path.layers_owed = path.layers_owed.saturating_sub(1);
         self.take_overlaps(path, surface, window, residual.arc);
         let end_score = path.score + self.pass.end_chance.ln();
-        if path.cursor.direction > 0.0 && end_score > path.end_score {
+        if path.cursor.direction > 0.0 && path.layers_owed == 0 && end_score > path.end_score {
             path.end_score = end_score;
             path.end_hits = path.n_hits;
         }
@@ -359,9 +446,9 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
                         var_kink = path.state.scattering(medium, material);
                     }
                     let residual = path.state.residual(&hit.measurement, var_kink, arc);
-                    if pass.passes_max_chi2(residual.chi2) && !self.is_taken(path, number) {
+                    if pass.passes_max_chi2(residual.chi2) && !self.is_taken(path, number) && !self.shares_plane(path, hit, first) {
                         let density = density_across_track(self.grid, &path.state, surface);
-                        let odds = pass.overlap_chance * odds_of(&residual, density);
+                        let odds = pass.overlap_chance * self.odds_of(number, &residual, density);
                         best = if odds > best.odds { Choice { hit: number, odds } } else { best };
                     }
                 }
@@ -389,6 +476,12 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         })
     }
 
+    /// The same by the hits' planes, for tables that give every hit a module of its own.
+    fn shares_plane(&self, path: &Path, hit: &GridHit, first: usize) -> bool {
+        let is_same = |&taken: &u32| is_on_same_sensor(&self.hit(taken).measurement, &hit.measurement);
+        self.lists.path_hits[first..path.n_hits].iter().any(is_same)
+    }
+
     /// Inserts a hit among the path's hits from the place `first`, in the order in which the path meets them.
     #[inline(always)]
     fn insert_in_order(&mut self, path: &mut Path, hit: u32, first: usize) {
@@ -402,11 +495,6 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         self.lists.path_hits[place] = hit;
         path.n_hits += 1;
     }
-}
-
-#[inline(always)]
-fn odds_of(residual: &Residual, density: f32) -> f32 {
-    hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density)
 }
 
 /// The probability that a particle in this state leaves no hit on the surface.

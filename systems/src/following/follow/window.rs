@@ -1,7 +1,7 @@
 //! Where a track looks for hits on the layer that it has reached.
 
 use glam::{Vec2, Vec3Swizzles};
-use helixa_shaders::following::follow::constants::{EDGE_MARGIN_MM, MIN_EXPOSURE};
+use helixa_shaders::following::follow::constants::{EDGE_MARGIN_MM, MIN_EXPOSURE, SKEW_SIGMAS};
 use helixa_shaders::following::follow::geometry::z_error_on;
 use helixa_shaders::following::follow::likelihood::{chi2_at_even_odds, hit_odds};
 
@@ -52,7 +52,7 @@ pub(super) fn search_window(pass: &Pass, state: &State, surface: &Surface, densi
         half_arc = (half_z + surface.depth + (state.position.z - surface.position).abs()) / slope;
         half_length = half_offset * cos_sin.y + half_arc * cos_sin.x;
     }
-    let half_width = (half_offset * cos_sin.x + half_arc * cos_sin.y) / r;
+    let half_width = (half_offset * cos_sin.x + half_arc * cos_sin.y + SKEW_SIGMAS * surface.skew_error) / r;
     let along = surface.along(r, state.position.z);
     let low = along - half_length - hit_margin;
     let high = along + half_length + hit_margin;

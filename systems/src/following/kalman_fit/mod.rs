@@ -5,17 +5,19 @@
 
 mod electron;
 mod fitter;
+mod loopers;
 
 use helixa_core::detector::Modules;
 use helixa_core::export::Part;
 use helixa_core::hits::Hits;
-use helixa_core::results::{TrackHit, TrackHits, Tracks};
+use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
 use helixa_shaders::following::kalman_fit as kernels;
+use helixa_shaders::following::kalman_fit::legs::{LEG_BINS, Looping};
 
 pub(crate) use self::fitter::Fitter;
+use self::loopers::{Legs, leg_of, looping};
 use crate::audit::{Audit, Verdict, steps};
 use crate::ca::quality::TIGHT;
-use crate::chain;
 use crate::following::follow::LinkedHits;
 use crate::physics::kalman::{FieldGrid, Medium, TrackCouplings};
 use crate::prelude::*;
@@ -39,9 +41,46 @@ table! {
 }
 
 table! {
-    /// The innermost hit of each track, and the numbers and first rows of its tracks (0 or 1) and hits in the output.
-    struct Heads("heads") of Head { source: u32, tracks: u32, track: u32, hits: u32, first_hit: u32 }
+    /// The innermost own hit of each track.
+    struct Heads("heads") of Head {
+        source: u32,
+        /// The numbers and the first rows of its tracks (0 or 1) and of its hits in the output.
+        tracks: u32,
+        track: u32,
+        hits: u32,
+        first_hit: u32,
+        /// Its keys for the sort into [`LegBins`]. Only a track that may loop has a bin, and the fields of a `Leg`.
+        bin: u32,
+        key: u32,
+        slot: u32,
+        grouped: u32,
+        phi: f32,
+        d0: f32,
+        radius: f32,
+        cot: f32,
+        z0: f32,
+        var_kink: f32,
+        shrinkage: f32,
+        var_log_radius: f32,
+        usualness: f32,
+    }
 }
+
+table! {
+    /// The rows of [`SortedLegs`] in each bin of azimuth.
+    struct LegBins("leg_bins") of LegBin { count: u32, first: u32 }
+}
+
+table! {
+    /// The rows of [`Heads`] that may loop, by azimuth.
+    struct SortedLegs("sorted_legs") of SortedLeg { source: u32 }
+}
+
+/// The comparison of legs is quadratic in a bin. Central lead collisions have a few hundred tracks in one.
+const MAX_LEGS_PER_BIN: u32 = 20_000;
+const TOO_MANY_LEGS: &str = "More than 20,000 soft tracks had one direction, which is a fixed limit of the search for \
+    loopers, so the event was stopped and has no tracks. Check the input for repeated hits, or set \
+    `loopers.one_track=false`.";
 
 constants! {
     /// The index of the note `failed_fits`, and the quality that every fitted track gets.
@@ -51,12 +90,15 @@ constants! {
 steps! { "kalman_fit":
     FITS "tracks" {
         FINITE "failed fit" "the Kalman fit gave a number that is not finite, or a variance that is not positive";
+        FIRST_LEG "loopers.one_track" "the track is a further leg of a looper that has a track already";
     }
 }
 
 /// The stage `kalman_fit`.
 pub(crate) struct KalmanFit {
     medium: Medium,
+    looping: Looping,
+    leg_limit: Limit,
     failed: Note,
     audit: Option<Audit>,
 }
@@ -68,7 +110,11 @@ impl Stage for KalmanFit {
     type Writes = (Tracks, TrackCouplings, TrackHits, TrackOrigins);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        Ok(Self { medium: Medium::new(setup)?, failed: setup.note("failed_fits", FAILED_FITS), audit: setup.audit() })
+        let medium = Medium::new(setup)?;
+        let looping = looping(setup.detector, &medium, &setup.settings()?);
+        let note = setup.note("too_many_legs", TOO_MANY_LEGS);
+        let leg_limit = Limit { per_row: MAX_LEGS_PER_BIN, per_event: u32::MAX, note };
+        Ok(Self { medium, looping, leg_limit, failed: setup.note("failed_fits", FAILED_FITS), audit: setup.audit() })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -83,7 +129,12 @@ impl Stage for KalmanFit {
         gpu.compact(places, ["is_head", "head"], heads, None);
         let launch = gpu.for_rows(&kernels::FIT, heads).read(hits).read(modules).read(field).read(linked);
         let fitting = Fitting { failed_note: self.failed.index(), quality: TIGHT };
-        self.medium.give(launch).write(heads).write(tracks).write(couplings).constant("fitting", &fitting).notes();
+        let launch = self.medium.give(launch).write(heads).write(tracks).write(couplings);
+        launch.constant("fitting", &fitting).constant("looping", &self.looping).notes();
+        let (bins, legs) = (&mut LegBins::default(), &mut SortedLegs::default());
+        gpu.shape_per_event(bins, LEG_BINS as usize);
+        gpu.sort(heads, bins, legs, self.leg_limit);
+        gpu.for_rows(&kernels::DROP_LEGS, legs).read(legs).read(bins).write(heads);
         gpu.scan(heads, ["tracks", "track"], tracks, None);
         gpu.scan(heads, ["hits", "first_hit"], track_hits, None);
         gpu.fill_pass(&kernels::FIT);
@@ -96,38 +147,48 @@ impl Stage for KalmanFit {
         let notes = &mut **batch.notes();
         let path = &mut *batch.scratch::<Vec<u32>>();
         let fitter = Fitter { medium: &self.medium, hits, modules };
-        let list_hits = |head: u32, path: &mut Vec<u32>| {
-            path.clear();
-            path.extend(chain(head, &linked.next));
-        };
         let mut outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
         outputs.iter_mut().for_each(|table| table.clear());
         for event in 0..hits.events() {
             let (first_track, first_hit) = (tracks.rows(), hits.event(event).start as u32);
-            let is_stopped = notes.is_stopped(event);
-            for head in hits.event(event).filter(|&hit| linked.n_hits[hit] != 0 && !is_stopped) {
-                let origin = linked.row(head);
-                let track_id = (tracks.rows() - first_track) as u32;
-                list_hits(head as u32, path);
-                let Some((track, coupling)) = fitter.fit(path, track_id) else {
+            let heads = hits.event(event).filter(|&hit| linked.n_hits[hit] != 0 && !notes.is_stopped(event));
+            let fit = |head: usize| {
+                path.clear();
+                path.extend(linked.hits_of(head as u32));
+                let fitted = fitter.fit(path, 0);
+                (head, fitted, fitted.and_then(|(track, _)| leg_of(&self.looping, &track)))
+            };
+            let mut fits: Vec<_> = heads.map(fit).collect();
+            let legs = Legs::new(fits.iter().filter_map(|(_, _, leg)| *leg));
+            if legs.largest_bin() > self.leg_limit.per_row as usize {
+                notes.stop(event, self.leg_limit.note);
+                fits.clear();
+            }
+            for (head, fitted, leg) in fits {
+                let is_first_leg = !leg.is_some_and(|leg| legs.has_first_of(&leg));
+                if let Some(audit) = &self.audit {
+                    let verdict = Verdict::default().demand(&FINITE, fitted.is_some()).demand(&FIRST_LEG, is_first_leg);
+                    audit.judge(&FITS, &Vec::from_iter(linked.hits_of(head as u32)), &verdict);
+                }
+                let Some((track, coupling)) = fitted else {
                     notes.add(event, self.failed);
                     continue;
                 };
-                tracks.push(track);
+                if !is_first_leg {
+                    continue;
+                }
+                let origin = linked.row(head);
+                let track_id = (tracks.rows() - first_track) as u32;
+                tracks.push(Track { track_id, ..track });
                 couplings.push(coupling);
                 let [bottom, middle, top] = [origin.bottom, origin.middle, origin.top].map(|hit| hit - first_hit);
                 origins.push(TrackOrigin { bottom, middle, top, score: origin.score, z_vertex: track.z0 });
-                path.iter().for_each(|hit| track_hits.push(TrackHit { track_id, hit: hit - first_hit }));
+                for hit in linked.hits_of(head as u32) {
+                    track_hits.push(TrackHit { track_id, hit: hit - first_hit });
+                }
             }
             let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
             outputs.into_iter().for_each(Table::end_event);
-        }
-        if let Some(audit) = &self.audit {
-            for head in (0..hits.rows() as u32).filter(|&hit| linked.n_hits[hit as usize] != 0) {
-                list_hits(head, path);
-                let verdict = Verdict::default().demand(&FINITE, fitter.fit(path, 0).is_some());
-                audit.judge(&FITS, &path[..], &verdict);
-            }
         }
     }
 

@@ -11,12 +11,27 @@ const ROW_MM: f64 = 16.0;
 /// No surface has more rows than this.
 const MAX_ROWS: f64 = 64.0;
 
+/// For each layer, the largest share of a module's axis v that runs in azimuth.
+fn skews(detector: &Detector) -> Vec<f32> {
+    let mut skews = vec![0.0; detector.layers.len()];
+    for module in (0..detector.modules.rows()).map(|row| detector.modules.row(row)) {
+        let (centre, v) = (module.center().truncate(), module.v().truncate());
+        let at_centre = centre.normalize_or_zero().perp_dot(v);
+        // On a disk, parallel strips are radial only in the middle of their module.
+        let off_centre = v.length() * module.half_u / (3f32.sqrt() * centre.length().max(module.half_u));
+        let skew = &mut skews[module.layer as usize];
+        *skew = at_centre.hypot(off_centre).max(*skew);
+    }
+    skews
+}
+
 /// All layers and passive material: first the cylinders by radius, and then the disks by z.
 pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Surface> {
     let loss_in = |substance: Substance| loss_per_radiation_length(&substance.matter()) as f32;
     let beam = &detector.description.beam;
     let beam_shift = beam.x.hypot(beam.y);
-    let of_layer = |layer: &Layer| {
+    let skews = skews(detector);
+    let of_layer = |(layer, skew): (&Layer, f32)| {
         let (across, [low, high]) = if layer.is_barrel { (layer.r, layer.z) } else { (layer.z, layer.r) };
         let depth = (across[1] - layer.position).max(layer.position - across[0]);
         let rows = ((high - low) / ROW_MM).ceil().clamp(1.0, MAX_ROWS);
@@ -30,6 +45,9 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
             energy_loss: loss_in(layer.sensor.substance),
             sigma_u: layer.sensor.sigma_u as f32,
             sigma_v: layer.sensor.sigma_v as f32,
+            pitch_u: layer.sensor.pitch_u as f32,
+            pitch_v: layer.sensor.pitch_v as f32,
+            skew_error: skew * layer.sensor.sigma_v as f32,
             rows: rows as u32,
             rows_per_mm: (rows / (high - low).max(1.0)) as f32,
             ..Surface::default()
@@ -47,7 +65,8 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
             ..Surface::default()
         }
     };
-    let all = detector.layers.iter().map(of_layer).chain(detector.description.passive.iter().map(of_passive));
+    let layers = detector.layers.iter().zip(skews).map(of_layer);
+    let all = layers.chain(detector.description.passive.iter().map(of_passive));
     let mut numbered: Vec<(usize, Surface)> = all.enumerate().collect();
     numbered.sort_by(|(_, a), (_, b)| b.is_cylinder.cmp(&a.is_cylinder).then(a.position.total_cmp(&b.position)));
     let mut surfaces: Vec<_> = numbered.iter().map(|(_, surface)| *surface).collect();
