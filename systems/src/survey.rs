@@ -49,10 +49,19 @@ impl<'a> Survey<'a> {
 
     /// The median number of layers that a track crosses, among those that `counts` accepts.
     pub fn typical_layers(&self, counts: impl Fn(&Layer) -> bool) -> usize {
+        self.quantile_of_layers(0.5, counts)
+    }
+
+    /// The number of layers that three quarters of the tracks reach. Central tracks usually have the fewest.
+    pub(crate) fn few_layers(&self) -> usize {
+        self.quantile_of_layers(0.25, |_| true)
+    }
+
+    fn quantile_of_layers(&self, share: f64, counts: impl Fn(&Layer) -> bool) -> usize {
         let count = |track: &SampleTrack| track.crossings.iter().filter(|crossing| counts(crossing.layer)).count();
         let mut numbers: Vec<_> = self.tracks.iter().map(count).collect();
         numbers.sort_unstable();
-        numbers.get(numbers.len() / 2).copied().unwrap_or(0)
+        numbers.get((share * numbers.len() as f64) as usize).copied().unwrap_or(0)
     }
 
     /// Whether a typical track has just the three layers that it needs.

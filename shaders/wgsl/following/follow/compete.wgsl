@@ -100,8 +100,8 @@ fn decide_candidate(row: u32) {
         let second_entry = next_entry();
         let third_entry = next_entry();
         set_linked_hits(hit, LinkedHit(
-            1u, linked_hits_sharing(hit), NONE, previous, first_entry, second_entry, third_entry, 0u, bottom, middle, top,
-            after_kink, winner.score,
+            1u, linked_hits_sharing(hit), linked_hits_crowding(hit), NONE, previous, first_entry, second_entry, third_entry,
+            0u, bottom, middle, top, after_kink, winner.score,
         ));
         if (previous == NONE) { head = hit; } else { set_linked_hits_next(previous, hit); }
         previous = hit;

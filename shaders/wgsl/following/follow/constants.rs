@@ -73,10 +73,15 @@ pub const LEAST_SEED_ERRORS_PER_QOPT: Vec3A = Vec3A::new(0.01, 0.1, 0.01);
 /// The constant term of every score. It stands for the prior odds of a track at the first hit, so that a score of 0
 /// means about even odds.
 pub const PRIOR_SCORE: f32 = -2.0;
+/// That holds from this number of free hits on. Fewer hits hide fewer tracks.
+pub const HITS_AT_FULL_PRIOR: f32 = 20_000.0;
 /// The score of a path that cannot become a track. It stands for minus infinity, which WGSL lacks.
 pub const NO_SCORE: f32 = -1e30;
 /// The most hits that a track takes from the overlapping modules of one layer.
 pub const MAX_HITS_PER_LAYER: usize = 4;
+/// The probability that a track with a hit on one side of a stereo module has none on the other. The sides are turned
+/// against each other, so their corners do not overlap.
+pub const MISSING_SIDE_CHANCE: f32 = 0.06;
 /// Without module numbers, two hits of a layer are on different modules if they are this far apart along the track.
 pub const MIN_OVERLAP_ARC_MM: f32 = 0.05;
 /// The probability of no hit for a track at a layer's edge. Such a layer does not count as a hole.
@@ -87,6 +92,9 @@ pub const EDGE_MARGIN_MM: f32 = 2.0;
 pub const LATE_START_CHANCE: f32 = 0.4;
 /// The half width of the Cauchy distribution that the d0 of displaced particles is taken to follow.
 pub const DISPLACED_D0_MM: f32 = 2.0;
+/// Of the tracks that are left for a pass off the beam, this share is displaced, by this share of the pass's `d0`.
+pub const OFF_BEAM_SHARE: f32 = 0.5;
+pub const OFF_BEAM_D0_SHARE: f32 = 0.3;
 /// After a hit whose chi2 is above this, the track's covariance is inflated.
 pub const INFLATION_CHI2: f32 = 4.0;
 /// A window allows for this multiple of a surface's `skew_error`.
@@ -98,7 +106,9 @@ pub const KINK: u32 = u32::MAX - 1;
 /// Only a path with this score is sure enough to be sought beyond a kink.
 pub const MIN_SCORE_FOR_KINK: f32 = 10.0;
 /// A kink leaves the direction free, so that any hit fits the first layer after it. A path needs this number of layers.
-pub const LAYERS_AFTER_KINK: u32 = 2;
+pub const LAYERS_AFTER_KINK: u32 = 3;
+/// On those layers a hit must pass this chi2, which tells the same particle from a product with another momentum.
+pub const MAX_CHI2_AFTER_KINK: f32 = 14.0;
 
 // The cores of jets.
 

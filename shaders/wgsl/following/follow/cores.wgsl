@@ -70,7 +70,8 @@ fn weigh_hit(hit: u32) {
     let measurement = widened(as_given, surface, pitches);
     let around = neighbourhood_of(hit, measurement);
     let role = select(IN_CORE, BORROWED, is_used);
-    let weight = weigh(measurement, role, around.ring_density, crowding(hit, around, false), given.settings.share_chance);
+    if (given.settings.is_for_cores != 0u) { set_linked_hits_crowding(source, crowding(hit, around, false)); }
+    let weight = weigh(measurement, role, around.ring_density, linked_hits_crowding(source), given.settings.share_chance);
     set_grid_hits_u_x(hit, measurement.axes[0].x);
     set_grid_hits_u_y(hit, measurement.axes[0].y);
     set_grid_hits_u_z(hit, measurement.axes[0].z);

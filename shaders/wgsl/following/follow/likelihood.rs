@@ -4,7 +4,12 @@
 //! density that follows from its covariance. Under the second the hits are unrelated, and the chance of finding one in
 //! a small area is that area times the local density of free hits. The ratio of the two is the hit's *odds*.
 
-use super::constants::{CANDIDATE_BITS, INFLATION_CHI2, MAX_SCORE_STEPS, STEPS_PER_SCORE, STUDENT_DOF};
+use glam::Vec3A;
+
+use super::constants::{
+    CANDIDATE_BITS, HITS_AT_FULL_PRIOR, INFLATION_CHI2, MAX_SCORE_STEPS, PRIOR_HITS_PER_ROW, SEED_ERRORS,
+    STEPS_PER_SCORE, STUDENT_DOF,
+};
 use crate::physics::constants::TAU;
 
 /// The odds of a hit. `determinant` is that of its residual's covariance in mm^4, and `density` is in hits per mm^2.
@@ -19,6 +24,17 @@ pub fn hit_odds(chi2: f32, determinant: f32, density: f32) -> f32 {
     let base = 1.0 + chi2 * (1.0 / STUDENT_DOF);
     let base2 = base * base;
     1.0 / (TAU * determinant.sqrt() * density * base2 * base2)
+}
+
+/// The factor on the prior odds of a track that starts with these `errors`, among `hits` free hits in `rows` rows.
+///
+/// Tracks are in proportion to the hits, as the grid's densities count them. The filter takes the errors for a prior
+/// whose integral is 1, but the true prior is flat, and so is less within narrower errors.
+#[inline(always)]
+pub fn prior_factor(hits: u32, rows: u32, errors: Vec3A) -> f32 {
+    let of_hits = ((hits as f32 + PRIOR_HITS_PER_ROW * rows as f32) / HITS_AT_FULL_PRIOR).min(1.0);
+    let shares = errors / SEED_ERRORS;
+    of_hits * shares.x * shares.y * shares.z
 }
 
 /// An upper bound on the chi2 at which a hit's odds fall to 1, if they are `best_odds` at a chi2 of 0.

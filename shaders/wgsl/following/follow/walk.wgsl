@@ -109,7 +109,9 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
     let material = State_material(&state, surface);
     let var_kink = State_scattering(&state, material);
     while (path.n_hits < min(first + MAX_HITS_PER_LAYER, MAX_HITS)) {
-        var best = no_choice();
+        let lacks_side = surface.has_pairs != 0u && (path.n_hits - first) % 2u == 1u;
+        let chance = select(given.settings.overlap_chance, 1.0, lacks_side);
+        var best = Choice(NONE, select(1.0, MISSING_SIDE_CHANCE, lacks_side));
         for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
             let run = run_of(window, sector);
             tries += run.y - run.x + 1u;
@@ -117,15 +119,15 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
                 if (shares_module(hit, first)) { continue; }
                 let residual = State_residual(&state, measurement_at(hit), var_kink, arc);
                 if (passes_max_chi2(residual.chi2) && !is_taken(hit, 0u) && !shares_plane(hit, first)) {
-                    let odds = given.settings.overlap_chance * odds_of(hit, residual, density_across_track(surface));
+                    let odds = chance * odds_of(hit, residual, density_across_track(surface));
                     if (odds > best.odds) { best = Choice(hit, odds); }
                 }
             }
         }
-        if (!(best.odds > 1.0)) { break; }
+        path.score += log(best.odds);
+        if (best.hit == NONE) { break; }
         let measurement = measurement_at(best.hit);
         State_update(&state, State_residual(&state, measurement, var_kink, arc));
-        path.score += log(best.odds);
         insert_in_order(best.hit, measurement.position, first);
     }
     State_pass(&state, material * f32(path.n_hits - first), surface.energy_loss, cursor.direction);
@@ -179,7 +181,8 @@ fn rank_choices(window: Window, hole: Choice, density: f32, better: Choice) -> R
             let residual = State_residual(&state, measurement_at(hit), 0.0, 0.0);
             if (!passes_max_chi2(residual.chi2) || is_taken(hit, 0u)) { continue; }
             let choice = Choice(hit, odds_of(hit, residual, density));
-            if (better.hit != NONE && !is_rival(choice, better)) { continue; }
+            let is_doubtful = path.layers_owed > 0u && path.n_hits > path.before_kink && residual.chi2 > MAX_CHI2_AFTER_KINK;
+            if (is_doubtful || (better.hit != NONE && !is_rival(choice, better))) { continue; }
             compatible++;
             if (choice.odds > first.odds) {
                 second = first;
@@ -256,7 +259,7 @@ fn plan_resumption() -> Plan {
     var choice = branches[waiting_branches].choice;
     let is_kink = choice.hit == KINK;
     if (is_kink) {
-        State_allow_for_kink(&state, -length((state.position - hit_position(path_hits[path.n_hits - 1u])).xy));
+        State_allow_for_kink(&state, -length((state.position - hit_position(path_hits[path.n_hits - 1u])).xy), given.settings.kick);
         path.score += given.settings.kink_score;
         path.before_kink = path.n_hits;
         path.layers_owed = LAYERS_AFTER_KINK;
@@ -289,8 +292,8 @@ fn origin_density() -> f32 {
     let d0 = State_local(&state, state.position.xy).y;
     let var_d0 = state.transverse[0].x + settings.var_beam_xy;
     let prompt = (1.0 - settings.displaced_share) * path.holes_chance * beam_profile(d0, var_d0);
-    let displaced = settings.displaced_share * max(path.holes_chance, LATE_START_CHANCE) * DISPLACED_D0_MM
-        / (PI * (DISPLACED_D0_MM * DISPLACED_D0_MM + d0 * d0));
+    let displaced = settings.displaced_share * max(path.holes_chance, LATE_START_CHANCE) * settings.displaced_d0
+        / (PI * (settings.displaced_d0 * settings.displaced_d0 + d0 * d0));
     let var_z0 = settings.var_beam_z + d0 * d0 * (1.0 + state.cot * state.cot);
     return (prompt + displaced) * beam_profile(state.position.z - settings.beam_z, var_z0);
 }
@@ -349,9 +352,12 @@ fn start_path(hit: u32, other: u32, direction: f32, qopt: f32, errors: vec3<f32>
 fn start_inwards() {
     let qopt = qopt_through(hit_position(seed.z), hit_position(seed.y), hit_position(seed.x));
     let chord = length((hit_position(seed.x) - hit_position(seed.z)).xy);
-    start_path(seed.x, seed.z, INWARDS, qopt, inward_seed_errors(chord, qopt));
+    let errors = inward_seed_errors(chord, qopt);
+    start_path(seed.x, seed.z, INWARDS, qopt, errors);
     let surface = given.surfaces[cursor.surface];
-    let odds = HitWeight_of_borrowing(weight_of(seed.x)) / density_across_track(surface);
+    let free_hits = grid_hits_end(event) - grid_hits_begin(event);
+    let prior = select(prior_factor(free_hits, given.settings.rows, errors), 1.0, given.settings.takes_seeds != 0u);
+    let odds = prior * HitWeight_of_borrowing(weight_of(seed.x)) / density_across_track(surface);
     path = Path(PRIOR_SCORE + log(odds), 1u, 0u, 1.0, 1u, NO_SCORE, 0u, 0u, 0u);
     take_overlaps(surface, search_window(surface).cells, 0.0);
 }

@@ -17,14 +17,19 @@ const SEARCH_SIGMAS: f32 = 5.0;
 const MAX_SEARCH_BINS: f32 = 16.0;
 /// Legs that are further apart than this number of turns are not compared.
 const MAX_TURNS: f32 = 6.0;
-/// A turn crosses a leg's layers twice, and at a slant.
-const CROSSINGS_PER_HIT: f32 = 3.0;
+/// A turn crosses a leg's layers twice, and at a slant. This doubles that again, for the supports and cables that few
+/// descriptions have.
+const CROSSINGS_PER_HIT: f32 = 7.0;
+/// The two legs on either side of one perigee differ as much as after this share of a turn.
+const LEAST_TURNS: f32 = 0.4;
+/// A track with a d0 within this number of standard deviations may be from the beam.
+const PROMPT_SIGMAS: f32 = 5.0;
 /// A fast particle loses this energy in GeV in one radiation length of silicon.
 const LOSS_GEV: f32 = 0.036;
 /// The radius also changes by this share with the field along the way.
 const FIELD_CHANGE: f32 = 0.01;
 /// The chi2 of two legs, with 5 degrees of freedom, is below this.
-const MAX_CHI2: f32 = 50.0;
+const MAX_CHI2: f32 = 60.0;
 /// A track is dropped if it is this much likelier to be a further leg than to be a particle of its own.
 pub const MIN_LEG_ODDS: f32 = 10.0;
 /// The share of soft tracks that come from the beam spot, and the number of further legs for each soft track.
@@ -72,6 +77,8 @@ pub struct Leg {
     pub var_log_radius: f32,
     /// The probability density of a soft track's parameters at these values.
     pub usualness: f32,
+    /// 1 if the track as fitted turns anticlockwise, and -1 if it turns clockwise. It is 0 if it may be from the beam.
+    pub stray_sense: f32,
 }
 
 /// A track's parameters at the beam, as in the table of tracks.
@@ -115,6 +122,7 @@ pub fn leg_of(looping: &Looping, track: &Perigee, n_hits: u32) -> Leg {
         * beam_profile(track.z0 - looping.beam_z, track.var_d0 * secant2 + looping.var_beam_z);
     let stray = STRAY_D0_MM / (PI * (STRAY_D0_MM * STRAY_D0_MM + track.d0 * track.d0) * 2.0 * STRAY_Z0_MM);
     let of_origin = PROMPT_SHARE * prompt + (1.0 - PROMPT_SHARE) * stray;
+    let is_prompt = track.d0 * track.d0 < PROMPT_SIGMAS * PROMPT_SIGMAS * (track.var_d0 + looping.var_beam_xy);
     Leg {
         phi: if turned < 0.0 { turned + TAU } else { turned },
         d0: track.d0 * direction,
@@ -125,6 +133,7 @@ pub fn leg_of(looping: &Looping, track: &Perigee, n_hits: u32) -> Leg {
         shrinkage: LOSS_GEV * material * inverse_beta2 * (inverse_beta2 * inverse_p2).sqrt() + FIELD_CHANGE,
         var_log_radius: track.var_qopt / (track.qopt * track.qopt),
         usualness: of_origin / (TAU * LOG_PT_RANGE * ETA_RANGE * secant2.sqrt()),
+        stray_sense: if is_prompt { 0.0 } else { direction },
     }
 }
 
@@ -179,8 +188,10 @@ pub fn is_further_leg(leg: &Leg, first: &Leg, soft_tracks: f32) -> bool {
     }
     let pitch = (PI * (leg.radius * leg.cot + first.radius * first.cot)).abs().max(1.0);
     let advance = (leg.z0 - first.z0).abs();
-    let turns = (advance / pitch + 0.5).floor().clamp(1.0, MAX_TURNS);
-    let spread = spread_after(leg, turns, leg.var_log_radius + first.var_log_radius);
+    // A way in and the next way out share a perigee. So do two particles that leave the beam back to back.
+    let may_share_perigee = leg.stray_sense * first.stray_sense < 0.0;
+    let turns = (advance / pitch + 0.5).floor().clamp(if may_share_perigee { 0.0 } else { 1.0 }, MAX_TURNS);
+    let spread = spread_after(leg, turns.max(LEAST_TURNS), leg.var_log_radius + first.var_log_radius);
     let phi_gap = (leg.phi - first.phi).abs();
     let transverse = Vec3A::new(phi_gap.min(TAU - phi_gap), leg.d0 - first.d0, (leg.radius / first.radius).ln());
     let transverse_pulls = transverse / spread.transverse;

@@ -11,8 +11,8 @@ impl State {
     ///
     /// A kink by the angle a at the arc s looks from here like an offset of -a s. The mean over s gives the terms.
     #[inline(always)]
-    pub fn allow_for_kink(&mut self, arc: f32) {
-        let var_azimuth = KICK_GEV * KICK_GEV * self.qopt * self.qopt;
+    pub fn allow_for_kink(&mut self, arc: f32, kick: f32) {
+        let var_azimuth = kick * kick * self.qopt * self.qopt;
         let var_cot = var_azimuth * (1.0 + self.cot * self.cot);
         let mean_lever = -0.5 * arc;
         let mean_lever2 = arc * arc / 3.0;

@@ -26,6 +26,8 @@ pub struct Surface {
     pub pitch_v: f32,
     /// The error in azimuth times radius that `sigma_v` causes where strips are skew, as stereo strips are.
     pub skew_error: f32,
+    /// 1 if its modules have two sides at a stereo angle, so that a track leaves its hits in pairs.
+    pub has_pairs: u32,
     /// Its hits are indexed in rows along its extent, and these are its rows among those of all surfaces. Passive
     /// material has none.
     pub first_row: u32,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use helixa_core::results::Seeds;
 use helixa_core::settings::{Resolved, Settings, decode, merge};
-use helixa_shaders::following::follow::constants::{CANDIDATE_BITS, NO_SCORE};
+use helixa_shaders::following::follow::constants::{CANDIDATE_BITS, DISPLACED_D0_MM, NO_SCORE, OFF_BEAM_D0_SHARE, OFF_BEAM_SHARE};
 
 use super::layer_links::LayerLinks;
 use super::settings::{FollowSettings, PassSettings};
@@ -61,13 +61,19 @@ constants! {
         overlap_chance: f32,
         end_chance: f32,
         displaced_share: f32,
+        /// The half width of the d0 of displaced particles.
+        displaced_d0: f32,
         loss_penalty: f32,
         max_hits: u32,
         max_tries: u32,
+        firmness: f32,
+        kick: f32,
         off_beam: u32,
         max_tops: u32,
         /// The logarithm of `kink_chance`, or `NO_SCORE`.
         kink_score: f32,
+        /// 1 in the pass that takes the seeds of an earlier stage.
+        takes_seeds: u32,
         /// 1 in the pass for the cores of jets.
         is_for_cores: u32,
         /// In the pass before that one, the largest |q/pT| of the candidates that are left to it. It is 0 elsewhere.
@@ -174,13 +180,17 @@ impl Config {
             hole_chance: follow.hole_chance as f32,
             overlap_chance: follow.overlap_chance as f32,
             end_chance: follow.end_chance as f32,
-            displaced_share: follow.displaced_share as f32,
+            displaced_share: if pass.off_beam { OFF_BEAM_SHARE } else { follow.displaced_share as f32 },
+            displaced_d0: DISPLACED_D0_MM.max(if pass.off_beam { OFF_BEAM_D0_SHARE * pass.d0 as f32 } else { 0.0 }),
             loss_penalty: follow.loss_penalty as f32,
             max_hits: follow.max_hits,
             max_tries: follow.max_tries,
+            firmness: pass.firmness as f32,
+            kick: pass.kick as f32,
             off_beam: pass.off_beam.into(),
             max_tops: pass.max_tops,
             kink_score: (follow.kink_chance.ln() as f32).max(NO_SCORE),
+            takes_seeds: 0,
             is_for_cores: 0,
             max_core_qopt: 0.0,
             core_width: follow.core_width as f32,
@@ -196,7 +206,8 @@ impl Config {
         let mut passes = Vec::new();
         let mut keys = Vec::new();
         if has_input_seeds {
-            passes.push((constants(&with_overrides(&common, &follow.given, "follow.given")?), None));
+            let settings = with_overrides(&common, &follow.given, "follow.given")?;
+            passes.push((Pass { takes_seeds: 1, ..constants(&settings) }, None));
             keys.push(PassKeys::new(&follow.given, "follow.given"));
         } else {
             check_without_input_seeds(&follow)?;
@@ -212,7 +223,8 @@ impl Config {
         let first_search = usize::from(has_input_seeds);
         if !follow.cores.is_empty() && !follow.passes.is_empty() {
             let settings = with_overrides(&common, &follow.cores, "follow.cores")?;
-            let pass = Pass { is_for_cores: 1, ..constants(&settings) };
+            // In a core, some other track is always in reach of a kink.
+            let pass = Pass { is_for_cores: 1, kink_score: NO_SCORE, ..constants(&settings) };
             passes[first_search].0.max_core_qopt = settings.min_pt.recip() as f32;
             passes.insert(first_search + 1, (pass, Some(LayerLinks::trace(detector, &medium, &settings, &pass))));
             keys.insert(first_search + 1, PassKeys::new(&follow.cores, "follow.cores"));

@@ -60,7 +60,7 @@ pub(super) fn weigh_hits(
     pass: &Pass,
     grid: &mut Grid,
     (hits, modules): (&Hits, &Modules),
-    tracks: &LinkedHits,
+    tracks: &mut LinkedHits,
 ) {
     grid.weights.clear();
     grid.weights.resize(grid.hits.len(), NO_WEIGHT);
@@ -76,7 +76,11 @@ pub(super) fn weigh_hits(
         measurement = widened(&measurement, surface, pitches);
         grid.hits[number].measurement = measurement;
         let ring = ring_density(medium, grid, number as u32);
-        let crowding = crowding(medium, pass, grid, number as u32);
+        // What a core's tracks leave are mostly pieces of their clusters, which are no better for being alone now.
+        if pass.is_for_cores != 0 {
+            tracks.crowding[source as usize] = crowding(medium, pass, grid, number as u32);
+        }
+        let crowding = tracks.crowding[source as usize];
         grid.weights[number] = crowd::weigh(&measurement, role, ring, crowding, pass.share_chance);
     }
 }

@@ -165,6 +165,7 @@ impl Tables<'_> {
         gpu.fill(self.tracks, "is_used", 0);
         gpu.fill(self.tracks, "n_hits", 0);
         gpu.fill(self.tracks, "sharing", ORDINARY);
+        gpu.fill(self.tracks, "crowding", 0);
         let mut may_have_cores = false;
         for (pass, links) in &config.passes {
             self.index(config, pass, gpu);

@@ -15,6 +15,8 @@ table! {
         is_used: u32,
         /// `ORDINARY`, `IN_CORE` in the core of a jet, or `SHARED` if a further track has borrowed the hit.
         sharing: u32,
+        /// In a core, the density of the hit's neighbours in 1/mm^2, before the core's tracks took theirs.
+        crowding: f32,
         /// The owner's next own hit outwards and inwards, or [`NONE`].
         next: u32,
         previous: u32,
@@ -54,6 +56,7 @@ impl LinkedHits {
             let row = LinkedHit {
                 is_used: 1,
                 sharing: self.sharing[hit as usize],
+                crowding: self.crowding[hit as usize],
                 next: or_none(own_hits.get(index + 1)),
                 previous: or_none(own_hits[..index].last()),
                 first_entry: entry(0),

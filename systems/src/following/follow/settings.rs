@@ -23,9 +23,9 @@ settings! {
         core_runs: u32 = 3, between(1.0, 20.0);
         /// The width in azimuth (rad) and in pseudorapidity over which the hits around a hit are counted, to tell the
         /// core of a jet. Raising it takes looser jets for cores, and takes longer.
-        core_width: f64 = 0.0025, between(1e-5, 0.1);
+        core_width: f64 = 0.01, between(1e-5, 0.1);
         /// The probability that the clusters of two tracks merge if they meet. Raising it makes tracks share more.
-        share_chance: f64 = 0.5, between(1e-6, 1.0);
+        share_chance: f64 = 1.0, between(1e-6, 1.0);
         /// The error that is added in quadrature to a cluster on several tracks, in pitches of its sensor.
         merged_error: f64 = 0.5, between(0.0, 100.0);
         /// The error that the follower adds in quadrature to any other cluster in the core of a jet, in pitches,
@@ -83,6 +83,10 @@ settings! {
         /// If true, a seed may skip one layer between two of its hits. That finds tracks with a missing inner hit, and
         /// takes longer.
         skips: bool = false;
+        /// Trial.
+        firmness: f64 = 0.0;
+        /// Trial.
+        kick: f64 = 0.03;
         /// If true, a seed need not point to the beam: any three hits on a helix will do, up to twice `d0` from it. That
         /// finds tracks from far decays and interactions, where the free hits are sparse.
         off_beam: bool = false;

@@ -8,7 +8,8 @@
 //! |---|---|
 //! | exp(`PRIOR_SCORE`) / (density of hits) | the seed's top hit, where the path starts |
 //! | [`hit_odds`] times the hit's weight | every other hit |
-//! | `overlap_chance` | every further hit on a layer |
+//! | `overlap_chance` | every further hit on a layer, but for the other side of a stereo module |
+//! | `MISSING_SIDE_CHANCE` | every stereo module with a hit on one side only |
 //! | `hole_chance`, or `EDGE_CHANCE` at a layer's edge | every layer without a hit |
 //! | [`origin_density`] | the track's d0 and z0 |
 //! | `kink_chance` | a kink, which is tried once where a sure track finds no further hit |
@@ -19,12 +20,12 @@ use std::f32::consts::PI;
 use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::NONE;
 use helixa_shaders::following::follow::constants::{
-    DISPLACED_D0_MM, EDGE_CHANCE, KINK, LATE_START_CHANCE, LAYERS_AFTER_KINK, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM,
-    MIN_SCORE_FOR_KINK, NO_SCORE, PRIOR_SCORE, SEED_ERRORS, SEED_HITS, WAITING_BRANCHES,
+    MAX_CHI2_AFTER_KINK, EDGE_CHANCE, KINK, LATE_START_CHANCE, LAYERS_AFTER_KINK, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM,
+    MIN_SCORE_FOR_KINK, MISSING_SIDE_CHANCE, NO_SCORE, PRIOR_SCORE, SEED_ERRORS, SEED_HITS, WAITING_BRANCHES,
 };
 use helixa_shaders::following::follow::crowd::is_on_same_sensor;
 use helixa_shaders::following::follow::geometry::inward_seed_errors;
-use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds, inflation};
+use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds, inflation, prior_factor};
 use helixa_shaders::physics::kalman::update::Residual;
 
 use super::audit::Auditor;
@@ -161,10 +162,13 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         self.lists.path_hits.resize(self.pass.max_hits as usize, NONE);
         self.lists.path_hits[0] = seed[0];
         let chord = (top.position() - bottom.position()).xy().length();
-        let mut path = self.start_path(top, bottom, INWARDS, qopt, inward_seed_errors(chord, qopt));
+        let errors = inward_seed_errors(chord, qopt);
+        let mut path = self.start_path(top, bottom, INWARDS, qopt, errors);
         let surface = self.surface_under(&path);
         let density = density_across_track(self.grid, &path.state, surface);
-        path.score = PRIOR_SCORE + (self.grid.weight(seed[0]).of_borrowing() / density).ln();
+        let prior = prior_factor(self.grid.hits.len() as u32, self.pass.rows, errors);
+        let prior = if self.pass.takes_seeds != 0 { 1.0 } else { prior };
+        path.score = PRIOR_SCORE + (prior * self.grid.weight(seed[0]).of_borrowing() / density).ln();
         let window = search_window(self.pass, &path.state, surface, density);
         self.take_overlaps(&mut path, surface, window.cells, 0.0);
         path
@@ -221,7 +225,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         let is_kink = choice.hit == KINK;
         if is_kink {
             let last_hit = self.hit(self.lists.path_hits[path.n_hits - 1]);
-            path.state.allow_for_kink(-(path.state.position - last_hit.position()).xy().length());
+            path.state.allow_for_kink(-(path.state.position - last_hit.position()).xy().length(), self.pass.kick);
             path.score += self.pass.kink_score;
             path.before_kink = path.n_hits;
             path.layers_owed = LAYERS_AFTER_KINK;
@@ -359,7 +363,8 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
 
     #[inline(always)]
     fn odds_of(&self, hit: u32, residual: &Residual, density: f32) -> f32 {
-        self.grid.weight(hit).factor * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density)
+        let firmness = 1.0 / (1.0 + self.pass.firmness * residual.chi2 * residual.chi2);
+        firmness * self.grid.weight(hit).factor * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density)
     }
 
     /// Finds the two likeliest among a hole and the hits in the window. If `better` is a hit, only the hits that are
@@ -376,7 +381,8 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
                     continue;
                 }
                 let choice = Choice { hit: number, odds: self.odds_of(number, &residual, density) };
-                if better.hit != NONE && !self.is_rival(choice, better) {
+                let is_doubtful = path.layers_owed > 0 && path.n_hits > path.before_kink && residual.chi2 > MAX_CHI2_AFTER_KINK;
+                if is_doubtful || (better.hit != NONE && !self.is_rival(choice, better)) {
                     continue;
                 }
                 ranking.compatible += 1;
@@ -435,7 +441,9 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         // The scattering costs a logarithm, so it is computed only once a hit needs it. Until then this is negative.
         let mut var_kink = -1.0;
         while path.n_hits < (first + MAX_HITS_PER_LAYER).min(pass.max_hits as usize) {
-            let mut best = Choice::NONE;
+            let lacks_side = surface.has_pairs != 0 && (path.n_hits - first) % 2 == 1;
+            let chance = if lacks_side { 1.0 } else { pass.overlap_chance };
+            let mut best = Choice { hit: NONE, odds: if lacks_side { MISSING_SIDE_CHANCE } else { 1.0 } };
             for run in self.grid.runs(window) {
                 self.lists.tries += run.len() as u32 + 1;
                 for (hit, number) in self.grid.numbered(run) {
@@ -448,12 +456,15 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
                     let residual = path.state.residual(&hit.measurement, var_kink, arc);
                     if pass.passes_max_chi2(residual.chi2) && !self.is_taken(path, number) && !self.shares_plane(path, hit, first) {
                         let density = density_across_track(self.grid, &path.state, surface);
-                        let odds = pass.overlap_chance * self.odds_of(number, &residual, density);
+                        let odds = chance * self.odds_of(number, &residual, density);
                         best = if odds > best.odds { Choice { hit: number, odds } } else { best };
                     }
                 }
             }
-            if best.odds <= 1.0 {
+            if best.hit == NONE {
+                if lacks_side {
+                    path.score += MISSING_SIDE_CHANCE.ln();
+                }
                 break;
             }
             path.state.update(&path.state.residual(&self.hit(best.hit).measurement, var_kink, arc));
@@ -520,8 +531,8 @@ fn origin_density(pass: &Pass, state: &State, holes_chance: f32) -> f32 {
     let d0 = state.local(state.position.xy()).y;
     let var_d0 = state.transverse.x_axis.x + pass.var_beam_xy;
     let prompt = (1.0 - pass.displaced_share) * holes_chance * beam_profile(d0, var_d0);
-    let displaced = pass.displaced_share * holes_chance.max(LATE_START_CHANCE) * DISPLACED_D0_MM
-        / (PI * (DISPLACED_D0_MM * DISPLACED_D0_MM + d0 * d0));
+    let displaced = pass.displaced_share * holes_chance.max(LATE_START_CHANCE) * pass.displaced_d0
+        / (PI * (pass.displaced_d0 * pass.displaced_d0 + d0 * d0));
     let var_z0 = pass.var_beam_z + d0 * d0 * (1.0 + state.cot * state.cot);
     (prompt + displaced) * beam_profile(state.position.z - pass.beam_z, var_z0)
 }

@@ -63,6 +63,7 @@ table! {
         shrinkage: f32,
         var_log_radius: f32,
         usualness: f32,
+        stray_sense: f32,
     }
 }
 

@@ -4,6 +4,7 @@ use helixa_core::detector::{Layer, Passive, Substance};
 
 use super::Surface;
 use super::medium::{KalmanSettings, loss_per_radiation_length};
+use crate::physics::sensors::has_strips;
 use crate::prelude::*;
 
 /// A surface's hits are indexed in rows of about this many mm along z or r.
@@ -11,18 +12,32 @@ const ROW_MM: f64 = 16.0;
 /// No surface has more rows than this.
 const MAX_ROWS: f64 = 64.0;
 
-/// For each layer, the largest share of a module's axis v that runs in azimuth.
-fn skews(detector: &Detector) -> Vec<f32> {
-    let mut skews = vec![0.0; detector.layers.len()];
+/// The sides of a stereo module differ by more than this angle in rad.
+const MIN_STEREO_RAD: f32 = 0.005;
+
+/// How the axes v of a layer's modules run in azimuth. It comes from the modules, because a table of them may be all
+/// that states a stereo angle.
+#[derive(Clone, Copy)]
+struct Skews {
+    /// The least and the largest share of v that runs in azimuth at a module's centre.
+    range: [f32; 2],
+    /// The largest size of that share, as a mean over a module.
+    largest: f32,
+}
+
+fn skews(detector: &Detector) -> Vec<Skews> {
+    let mut layers = vec![Skews { range: [f32::INFINITY, f32::NEG_INFINITY], largest: 0.0 }; detector.layers.len()];
     for module in (0..detector.modules.rows()).map(|row| detector.modules.row(row)) {
         let (centre, v) = (module.center().truncate(), module.v().truncate());
         let at_centre = centre.normalize_or_zero().perp_dot(v);
         // On a disk, parallel strips are radial only in the middle of their module.
         let off_centre = v.length() * module.half_u / (3f32.sqrt() * centre.length().max(module.half_u));
-        let skew = &mut skews[module.layer as usize];
-        *skew = at_centre.hypot(off_centre).max(*skew);
+        let Skews { range: [low, high], largest } = &mut layers[module.layer as usize];
+        *low = low.min(at_centre);
+        *high = high.max(at_centre);
+        *largest = largest.max(at_centre.hypot(off_centre));
     }
-    skews
+    layers
 }
 
 /// All layers and passive material: first the cylinders by radius, and then the disks by z.
@@ -31,7 +46,7 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
     let beam = &detector.description.beam;
     let beam_shift = beam.x.hypot(beam.y);
     let skews = skews(detector);
-    let of_layer = |(layer, skew): (&Layer, f32)| {
+    let of_layer = |(layer, skews): (&Layer, Skews)| {
         let (across, [low, high]) = if layer.is_barrel { (layer.r, layer.z) } else { (layer.z, layer.r) };
         let depth = (across[1] - layer.position).max(layer.position - across[0]);
         let rows = ((high - low) / ROW_MM).ceil().clamp(1.0, MAX_ROWS);
@@ -47,7 +62,8 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
             sigma_v: layer.sensor.sigma_v as f32,
             pitch_u: layer.sensor.pitch_u as f32,
             pitch_v: layer.sensor.pitch_v as f32,
-            skew_error: skew * layer.sensor.sigma_v as f32,
+            skew_error: skews.largest * layer.sensor.sigma_v as f32,
+            has_pairs: (has_strips(&layer.sensor) && skews.range[1] - skews.range[0] > MIN_STEREO_RAD).into(),
             rows: rows as u32,
             rows_per_mm: (rows / (high - low).max(1.0)) as f32,
             ..Surface::default()

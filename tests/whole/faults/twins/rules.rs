@@ -224,7 +224,7 @@ pub const TABLES: &[TableRules] = &[
     ]),
     TableRules {
         specified_where: &[("is_used", "next previous first_entry second_entry third_entry"), ("n_hits", "bottom middle top after_kink score")],
-        ..TableRules::new("linked_hits", Position, &[("score", LOG_LIKELIHOOD)])
+        ..TableRules::new("linked_hits", Position, &[("score", LOG_LIKELIHOOD), ("crowding", Relative)])
     },
     TableRules::new("track_origins", Like("tracks"), &[("z_vertex", Derived(|row| row.track_sigma("var_z0")))]),
     TableRules::new("track_ids", Columns("low high"), &[]),
