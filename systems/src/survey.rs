@@ -10,6 +10,8 @@ use crate::physics::sensors::has_strips;
 const MAX_ETA: f64 = 6.0;
 /// The number of sample tracks on each side of eta = 0.
 const ETA_STEPS: i32 = 150;
+/// A central track has at most this |cot(theta)|, which is a pseudorapidity of 0.9.
+const MAX_CENTRAL_COT: f64 = 1.0;
 /// No track can be found with fewer layers than this.
 pub(crate) const LEAST_LAYERS: usize = 3;
 /// With this number of layers, a track survives the loss of one hit.
@@ -49,19 +51,13 @@ impl<'a> Survey<'a> {
 
     /// The median number of layers that a track crosses, among those that `counts` accepts.
     pub fn typical_layers(&self, counts: impl Fn(&Layer) -> bool) -> usize {
-        self.quantile_of_layers(0.5, counts)
+        median_layers(self.tracks.iter(), counts).unwrap_or(0)
     }
 
-    /// The number of layers that three quarters of the tracks reach. Central tracks usually have the fewest.
-    pub(crate) fn few_layers(&self) -> usize {
-        self.quantile_of_layers(0.25, |_| true)
-    }
-
-    fn quantile_of_layers(&self, share: f64, counts: impl Fn(&Layer) -> bool) -> usize {
-        let count = |track: &SampleTrack| track.crossings.iter().filter(|crossing| counts(crossing.layer)).count();
-        let mut numbers: Vec<_> = self.tracks.iter().map(count).collect();
-        numbers.sort_unstable();
-        numbers.get((share * numbers.len() as f64) as usize).copied().unwrap_or(0)
+    /// The median number of layers of the central tracks, which are the most common. Without any, all tracks count.
+    pub(crate) fn central_layers(&self) -> usize {
+        let central = self.tracks.iter().filter(|track| track.cot.abs() < MAX_CENTRAL_COT);
+        median_layers(central, |_| true).unwrap_or_else(|| self.typical_layers(|_| true))
     }
 
     /// Whether a typical track has just the three layers that it needs.
@@ -104,6 +100,13 @@ impl<'a> Survey<'a> {
     pub(crate) fn best_z0_error(&self) -> Option<f64> {
         self.tracks.iter().map(SampleTrack::z0_error).min_by(f64::total_cmp)
     }
+}
+
+fn median_layers<'a>(tracks: impl Iterator<Item = &'a SampleTrack<'a>>, counts: impl Fn(&Layer) -> bool) -> Option<usize> {
+    let count = |track: &SampleTrack| track.crossings.iter().filter(|crossing| counts(crossing.layer)).count();
+    let mut numbers: Vec<_> = tracks.map(count).collect();
+    numbers.sort_unstable();
+    numbers.get(numbers.len() / 2).copied()
 }
 
 impl<'a> SampleTrack<'a> {

@@ -12,7 +12,7 @@ const TUNED_LAYERS: usize = 8;
 /// No early pass asks for a lower score than this, at which a candidate is 20 times likelier real than not.
 const LEAST_EARLY_SCORE: f64 = 3.0;
 /// A layer adds about this to the score of a track in the core of a jet.
-const CORE_SCORE_PER_LAYER: f64 = 2.5;
+const CORE_SCORE_PER_LAYER: f64 = 3.0;
 /// A soft track on three or four layers is told from chance only with all its hits and from the beam. So the wide passes
 /// raise their `min_pt` by up to this multiple of itself, which also keeps them quick.
 const WIDE_PASS_PT_GAIN: f64 = 2.0;
@@ -21,11 +21,13 @@ const MAX_D0_THROUGH_BEAM_MM: f64 = 30.0;
 /// If such tracks are asked for, that pass searches windows with up to this number of hits.
 const MAX_TOPS_ON_REQUEST: i64 = 400;
 
-pub(super) fn adapt(preset: &mut Preset, survey: &Survey, min_pt: Goal, max_d0: Goal) -> Result<()> {
+pub(super) fn adapt(preset: &mut Preset, detector: &Detector, survey: &Survey, min_pt: Goal, max_d0: Goal) -> Result<()> {
     let factor = work_factor(survey);
-    let few_layers = survey.few_layers().clamp(LEAST_LAYERS, TUNED_LAYERS);
+    let central_layers = survey.central_layers().clamp(LEAST_LAYERS, TUNED_LAYERS);
     // A seed has three hits, so strips must stand in for the pixel layers that are lacking.
     let lacking_pixels = LEAST_LAYERS.saturating_sub(survey.typical_pixel_layers()) as u32;
+    // Only the pass that skips layers finds the tracks through a dead module, so it must then reach them all.
+    let has_dead_modules = !detector.known_dead_modules().is_empty();
     let mut finds_seeds = false;
     preset.edit(|follow: &mut FollowSettings| {
         finds_seeds = !follow.passes.is_empty();
@@ -33,9 +35,9 @@ pub(super) fn adapt(preset: &mut Preset, survey: &Survey, min_pt: Goal, max_d0: 
             adapt_to_pt(pass, min_pt);
             adapt_to_d0(pass, max_d0);
         }
-        if few_layers < TUNED_LAYERS {
-            follow.passes.iter_mut().for_each(|pass| adapt_to_layers(pass, few_layers));
-            change(&mut follow.cores, "min_score", |score| score - CORE_SCORE_PER_LAYER * (TUNED_LAYERS - few_layers) as f64);
+        if central_layers < TUNED_LAYERS {
+            follow.passes.iter_mut().for_each(|pass| adapt_to_layers(pass, central_layers, has_dead_modules));
+            change(&mut follow.cores, "min_score", |score| score - CORE_SCORE_PER_LAYER * (TUNED_LAYERS - central_layers) as f64);
         }
         if let Some(Value::Integer(strip_layers)) = follow.cores.get_mut("strip_layers") {
             *strip_layers += i64::from(lacking_pixels);
@@ -95,12 +97,12 @@ fn adapt_to_d0(pass: &mut toml::Table, max_d0: Goal) {
 
 /// Three hits only fix a helix, and each further layer adds to its score. Tracks that miss the early passes' scores
 /// would leave all their hits to the wide passes, which are slow.
-fn adapt_to_layers(pass: &mut toml::Table, layers: usize) {
+fn adapt_to_layers(pass: &mut toml::Table, layers: usize, has_dead_modules: bool) {
     let share = (layers - LEAST_LAYERS) as f64 / (TUNED_LAYERS - LEAST_LAYERS) as f64;
     if is_set(pass, "thin") {
         change(pass, "min_score", |score| rounded(score * share).max(LEAST_EARLY_SCORE.min(score)));
         change(pass, "min_inner_score", |score| rounded(score * share));
-    } else if !is_set(pass, "off_beam") {
+    } else if !(is_set(pass, "off_beam") || (is_set(pass, "skips") && has_dead_modules)) {
         change(pass, "min_pt", |pt| rounded(pt * (1.0 + WIDE_PASS_PT_GAIN * (1.0 - share))));
     }
 }

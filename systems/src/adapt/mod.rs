@@ -74,7 +74,7 @@ pub fn adapt(document: &mut toml::Table, detector: &Detector, wanted: &TrackingS
             automaton::adapt(&mut preset, detector, &survey, min_pt, max_d0)?;
         }
         if preset.has_stage("follow") {
-            follower::adapt(&mut preset, &survey, min_pt, max_d0)?;
+            follower::adapt(&mut preset, detector, &survey, min_pt, max_d0)?;
         }
     }
     if let Some(tpc) = detector.description.tpc.as_ref().filter(|_| preset.has_stage("tpc_tracks")) {

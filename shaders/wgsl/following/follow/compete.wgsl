@@ -36,7 +36,8 @@ fn claim_free_hits(row: u32) {
     let without = score_after_losses(pass_candidates_score(row), f32(n_hits), f32(lost), given.settings.loss_penalty);
     let score = select(without, with_borrowed, borrows);
     let fits = !borrows || n_hits <= ENTRIES_PER_HIT * (n_hits - lost);
-    if (!(fits && passes_min_score(score) && passes_min_layers(layers) && passes_max_lost(f32(lost), f32(n_hits)))) {
+    let has_layers = passes_min_layers(layers, pass_candidates_dead_layers(row));
+    if (!(fits && has_layers && passes_min_score(score) && passes_max_lost(f32(lost), f32(n_hits)))) {
         set_pass_candidates_n_hits(row, 0u);
         return;
     }

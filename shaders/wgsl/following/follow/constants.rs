@@ -86,6 +86,8 @@ pub const MISSING_SIDE_CHANCE: f32 = 0.06;
 pub const MIN_OVERLAP_ARC_MM: f32 = 0.05;
 /// The probability of no hit for a track at a layer's edge. Such a layer does not count as a hole.
 pub const EDGE_CHANCE: f32 = 0.6;
+/// The same at a module that is known to be dead, which a neighbour may overlap. Such a layer counts as one with a hit.
+pub const DEAD_CHANCE: f32 = 0.9;
 /// A track is at a layer's edge if it is within this distance plus half of its search window's half length.
 pub const EDGE_MARGIN_MM: f32 = 2.0;
 /// The probability that a displaced particle was made outside the inner layers on which it has no hit.
@@ -103,6 +105,8 @@ pub const SKEW_SIGMAS: f32 = 3.0;
 pub const WAITING_BRANCHES: usize = 6;
 /// In a choice, this stands in place of a hit for a kink before the layer.
 pub const KINK: u32 = u32::MAX - 1;
+/// A charged pion flies this far on average for each GeV of its momentum. It is c tau / m.
+pub const PION_FLIGHT_MM_PER_GEV: f32 = 55_900.0;
 /// Only a path with this score is sure enough to be sought beyond a kink.
 pub const MIN_SCORE_FOR_KINK: f32 = 10.0;
 /// A kink leaves the direction free, so that any hit fits the first layer after it. A path needs this number of layers.

@@ -1,5 +1,7 @@
 // The cuts of a pass on hits and candidates. They are the twins of the methods of `Pass` in config.rs.
 
+#import following/follow/constants.rs
+
 fn passes_max_chi2(chi2: f32) -> bool {
     return chi2 <= given.settings.max_chi2;
 }
@@ -12,8 +14,8 @@ fn passes_min_score(score: f32) -> bool {
     return score >= given.settings.min_score;
 }
 
-fn passes_min_layers(layers: u32) -> bool {
-    return layers >= given.settings.min_layers;
+fn passes_min_layers(layers: u32, dead_layers: u32) -> bool {
+    return layers >= SEED_HITS && layers + dead_layers >= given.settings.min_layers;
 }
 
 fn passes_max_lost(lost: f32, hits: f32) -> bool {

@@ -7,7 +7,7 @@
 use glam::Vec3A;
 
 use super::constants::{
-    CANDIDATE_BITS, HITS_AT_FULL_PRIOR, INFLATION_CHI2, MAX_SCORE_STEPS, PRIOR_HITS_PER_ROW, SEED_ERRORS,
+    CANDIDATE_BITS, HITS_AT_FULL_PRIOR, INFLATION_CHI2, MAX_SCORE_STEPS, PION_FLIGHT_MM_PER_GEV, PRIOR_HITS_PER_ROW, SEED_ERRORS,
     STEPS_PER_SCORE, STUDENT_DOF,
 };
 use crate::physics::constants::TAU;
@@ -52,6 +52,12 @@ pub fn chi2_at_even_odds(best_odds: f32) -> f32 {
 pub fn beam_profile(distance: f32, variance: f32) -> f32 {
     let base = 1.0 + distance * distance / (STUDENT_DOF * variance);
     1.0 / ((TAU * variance * base).sqrt() * base * base * base)
+}
+
+/// The probability that a charged pion decays within a transverse `arc` in mm.
+#[inline(always)]
+pub fn decay_chance(arc: f32, qopt: f32) -> f32 {
+    arc * qopt.abs() / PION_FLIGHT_MM_PER_GEV
 }
 
 /// The factor on a track's covariance after a hit with this chi2.

@@ -16,7 +16,7 @@ fn is_redundant(middle: u32, top: u32, odds: f32) -> bool {
 }
 
 fn start_candidate(row: u32, bottom: u32, middle: u32, top: u32) {
-    set_pass_candidates(row, PassCandidate(given.settings.max_hits, 0u, bottom, middle, top, 0u, 0.0, 0.0, 0u, 0u));
+    set_pass_candidates(row, PassCandidate(given.settings.max_hits, 0u, bottom, middle, top, 0u, 0.0, 0.0, 0u, 0u, 0u));
 }
 
 #kernel PROPOSE

@@ -27,13 +27,14 @@ struct Path {
     end_hits: u32,
     before_kink: u32,
     layers_owed: u32,
+    dead_layers: u32,
 }
 
 struct Choice { hit: u32, odds: f32 }
 
 struct Branch { state: State, cursor: Cursor, path: Path, choice: Choice }
 
-struct BestPath { score: f32, qopt: f32, n_hits: u32, before_kink: u32 }
+struct BestPath { score: f32, qopt: f32, n_hits: u32, before_kink: u32, dead_layers: u32 }
 
 // The two likeliest choices on a layer, and the number of hits that pass `max_chi2`.
 struct Ranking { first: Choice, second: Choice, compatible: u32 }
@@ -137,6 +138,7 @@ fn take(choice: Choice, window: Window) {
     let surface = given.surfaces[cursor.surface];
     if (choice.hit == NONE) {
         path.holes_chance *= choice.odds;
+        path.dead_layers += u32(choice.odds == DEAD_CHANCE);
         path.holes += u32(choice.odds < EDGE_CHANCE);
         if (State_inside_by(&state, surface) > 0.0) { State_cross(&state, surface, cursor.direction); }
         return;
@@ -158,7 +160,20 @@ fn take(choice: Choice, window: Window) {
     }
 }
 
+// The twin of `DeadPatches::cover`.
+fn is_at_dead_module(surface: Surface, margin: f32) -> bool {
+    var is_found = false;
+    for (var row = surface.first_dead; row < surface.end_dead; row++) {
+        let dead = dead_patches_row(row);
+        let along = Surface_along(surface, length(state.position.xy), state.position.z);
+        let is_across = is_in_sector(state.position.xy, vec2(dead.towards_x, dead.towards_y), dead.half_width, margin);
+        is_found |= along > dead.low - margin && along < dead.high + margin && is_across;
+    }
+    return is_found;
+}
+
 fn chance_of_no_hit(surface: Surface, edge_margin: f32) -> f32 {
+    if (is_at_dead_module(surface, edge_margin)) { return DEAD_CHANCE; }
     let inside = State_inside_by(&state, surface);
     return select(select(1.0, EDGE_CHANCE, inside > -edge_margin), given.settings.hole_chance, inside > edge_margin);
 }
@@ -200,9 +215,14 @@ fn rival_of(choice: Choice, window: Window, hole: Choice, density: f32) -> Choic
     return rank_choices(window, hole, density, choice).first;
 }
 
+fn gap_since_last_hit() -> f32 {
+    return length((state.position - hit_position(path_hits[path.n_hits - 1u])).xy);
+}
+
 fn may_have_kinked() -> bool {
     let is_sure = path.score > MIN_SCORE_FOR_KINK && cursor.direction > 0.0;
-    return is_sure && path.holes == 0u && path.before_kink == 0u && given.settings.kink_score > NO_SCORE;
+    let is_likelier = given.settings.kink_chance > decay_chance(gap_since_last_hit(), state.qopt);
+    return is_sure && path.holes == 0u && path.before_kink == 0u && is_likelier;
 }
 
 // Moves through any passive material to the next layer, and chooses there.
@@ -259,8 +279,8 @@ fn plan_resumption() -> Plan {
     var choice = branches[waiting_branches].choice;
     let is_kink = choice.hit == KINK;
     if (is_kink) {
-        State_allow_for_kink(&state, -length((state.position - hit_position(path_hits[path.n_hits - 1u])).xy), given.settings.kick);
-        path.score += given.settings.kink_score;
+        State_allow_for_kink(&state, -gap_since_last_hit());
+        path.score += log(given.settings.kink_chance);
         path.before_kink = path.n_hits;
         path.layers_owed = LAYERS_AFTER_KINK;
     }
@@ -309,7 +329,7 @@ fn final_score() -> f32 {
 
 // Follows the path and its branches, and writes the best one's hits to `pass_candidate_hits` from `first_row`.
 fn explore(first_row: u32) -> BestPath {
-    var best = BestPath(NO_SCORE, 0.0, 0u, 0u);
+    var best = BestPath(NO_SCORE, 0.0, 0u, 0u, 0u);
     branches_left = given.settings.branches;
     loop {
         var plan = plan_step();
@@ -319,7 +339,8 @@ fn explore(first_row: u32) -> BestPath {
             let score = select(path.end_score, end, is_finite(end) && end >= path.end_score);
             if (score > best.score) {
                 let n_hits = select(path.end_hits, path.n_hits, score == end);
-                best = BestPath(score, state.qopt, n_hits, select(0u, path.before_kink, n_hits > path.before_kink));
+                let before_kink = select(0u, path.before_kink, n_hits > path.before_kink);
+                best = BestPath(score, state.qopt, n_hits, before_kink, path.dead_layers);
                 for (var i = 0u; i < best.n_hits; i++) { set_pass_candidate_hits_hit(first_row + i, path_hits[i]); }
             }
             drop_needless_kinks(best.n_hits);
@@ -358,7 +379,7 @@ fn start_inwards() {
     let free_hits = grid_hits_end(event) - grid_hits_begin(event);
     let prior = select(prior_factor(free_hits, given.settings.rows, errors), 1.0, given.settings.takes_seeds != 0u);
     let odds = prior * HitWeight_of_borrowing(weight_of(seed.x)) / density_across_track(surface);
-    path = Path(PRIOR_SCORE + log(odds), 1u, 0u, 1.0, 1u, NO_SCORE, 0u, 0u, 0u);
+    path = Path(PRIOR_SCORE + log(odds), 1u, 0u, 1.0, 1u, NO_SCORE, 0u, 0u, 0u, 0u);
     take_overlaps(surface, search_window(surface).cells, 0.0);
 }
 
@@ -372,7 +393,7 @@ fn start_outwards(inner: BestPath, first_row: u32) {
         Cursor_take(measurement_at(path_hits[i]), grid_hits_surface(path_hits[i]));
     }
     let end_score = inner.score + log(given.settings.end_chance);
-    path = Path(inner.score, inner.n_hits, 0u, 1.0, SEED_HITS, end_score, inner.n_hits, 0u, 0u);
+    path = Path(inner.score, inner.n_hits, 0u, 1.0, SEED_HITS, end_score, inner.n_hits, 0u, 0u, inner.dead_layers);
 }
 
 #kernel WALK
@@ -398,4 +419,5 @@ fn follow_seed(row: u32) {
     set_pass_candidates_score(row, best.score);
     set_pass_candidates_qopt(row, best.qopt);
     set_pass_candidates_before_kink(row, best.before_kink);
+    set_pass_candidates_dead_layers(row, best.dead_layers);
 }

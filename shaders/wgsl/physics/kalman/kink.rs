@@ -2,17 +2,17 @@
 
 use super::state::State;
 
-/// The momentum in GeV that such a kink gives across the flight, in each projection. The diffraction peak of a light
-/// nucleus is about 100 MeV wide. A lower value also covers unknown material, and the tails of Student's t reach on.
-const KICK_GEV: f32 = 0.03;
+/// The momentum in GeV that such a kink gives across the flight, in each projection. That is the width of the
+/// diffraction peak of a light nucleus.
+const KICK_GEV: f32 = 0.1;
 
 impl State {
     /// Allows for a kink anywhere between here and the transverse `arc`, which may be negative.
     ///
     /// A kink by the angle a at the arc s looks from here like an offset of -a s. The mean over s gives the terms.
     #[inline(always)]
-    pub fn allow_for_kink(&mut self, arc: f32, kick: f32) {
-        let var_azimuth = kick * kick * self.qopt * self.qopt;
+    pub fn allow_for_kink(&mut self, arc: f32) {
+        let var_azimuth = KICK_GEV * KICK_GEV * self.qopt * self.qopt;
         let var_cot = var_azimuth * (1.0 + self.cot * self.cot);
         let mean_lever = -0.5 * arc;
         let mean_lever2 = arc * arc / 3.0;

@@ -28,6 +28,9 @@ pub struct Surface {
     pub skew_error: f32,
     /// 1 if its modules have two sides at a stereo angle, so that a track leaves its hits in pairs.
     pub has_pairs: u32,
+    /// Its part of the list of modules that are known to be dead, which is in the order of the layers.
+    pub first_dead: u32,
+    pub end_dead: u32,
     /// Its hits are indexed in rows along its extent, and these are its rows among those of all surfaces. Passive
     /// material has none.
     pub first_row: u32,

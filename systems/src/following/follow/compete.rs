@@ -34,6 +34,7 @@ struct Candidate {
     hits: Range<usize>,
     /// The number of its hits before its kink, or 0 if it has none.
     before_kink: usize,
+    dead_layers: u32,
     /// Its claim in the current round.
     claim: u32,
 }
@@ -88,8 +89,8 @@ impl Competition {
     pub fn enter(&mut self, number: u32, seed: SeedHits, path: &BestPath, hits: &[u32]) {
         let first = self.hits.len();
         self.hits.extend(hits);
-        let BestPath { score, before_kink, .. } = *path;
-        self.candidates.push(Candidate { number, seed, score, hits: first..first + hits.len(), before_kink, claim: 0 });
+        let BestPath { score, before_kink, dead_layers, .. } = *path;
+        self.candidates.push(Candidate { number, seed, score, hits: first..first + hits.len(), before_kink, dead_layers, claim: 0 });
     }
 
     /// Adds the winners to `tracks`, returns their number, and forgets all candidates.
@@ -131,11 +132,12 @@ impl Competition {
             let Remainder { lost, layers, score, fits } = Remainder::of(candidate, hits, pass, grid, tracks);
             let n_hits = hits.len() as f32;
             let keeps_enough = fits && pass.passes_max_lost(lost, n_hits);
-            if !(keeps_enough && pass.passes_min_layers(layers) && pass.passes_min_score(score)) {
+            let has_layers = pass.passes_min_layers(layers, candidate.dead_layers);
+            if !(keeps_enough && has_layers && pass.passes_min_score(score)) {
                 watch.report(|auditor| {
                     let verdict = Verdict::default()
                         .test(&MAX_LOST, keeps_enough, lost / n_hits, pass.max_lost)
-                        .test(&MIN_LAYERS, pass.passes_min_layers(layers), layers as f32, pass.min_layers as f32)
+                        .test(&MIN_LAYERS, has_layers, layers as f32, pass.min_layers as f32)
                         .test(&REMAINING_SCORE, pass.passes_min_score(score), score, pass.min_score);
                     judge(auditor, hits, verdict);
                 });

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use helixa_core::results::Seeds;
 use helixa_core::settings::{Resolved, Settings, decode, merge};
-use helixa_shaders::following::follow::constants::{CANDIDATE_BITS, DISPLACED_D0_MM, NO_SCORE, OFF_BEAM_D0_SHARE, OFF_BEAM_SHARE};
+use helixa_shaders::following::follow::constants::{CANDIDATE_BITS, DISPLACED_D0_MM, OFF_BEAM_D0_SHARE, OFF_BEAM_SHARE, SEED_HITS};
 
+use super::dead::DeadPatches;
 use super::layer_links::LayerLinks;
 use super::settings::{FollowSettings, PassSettings};
 use crate::audit::Audit;
@@ -66,12 +67,9 @@ constants! {
         loss_penalty: f32,
         max_hits: u32,
         max_tries: u32,
-        firmness: f32,
-        kick: f32,
         off_beam: u32,
         max_tops: u32,
-        /// The logarithm of `kink_chance`, or `NO_SCORE`.
-        kink_score: f32,
+        kink_chance: f32,
         /// 1 in the pass that takes the seeds of an earlier stage.
         takes_seeds: u32,
         /// 1 in the pass for the cores of jets.
@@ -107,8 +105,8 @@ impl Pass {
     }
 
     #[inline(always)]
-    pub fn passes_min_layers(&self, layers: u32) -> bool {
-        layers >= self.min_layers
+    pub fn passes_min_layers(&self, layers: u32, dead_layers: u32) -> bool {
+        layers >= SEED_HITS as u32 && layers + dead_layers >= self.min_layers
     }
 
     #[inline(always)]
@@ -136,6 +134,7 @@ pub(super) const HAS_SEEDS: &str = "only a chain that writes seeds has a pass th
 
 pub(super) struct Config {
     pub medium: Medium,
+    pub dead: DeadPatches,
     /// A pass without links takes the seeds of an earlier stage, and finds none itself.
     pub passes: Vec<(Pass, Option<LayerLinks>)>,
     pub rounds: u32,
@@ -154,6 +153,8 @@ impl Config {
         let follow: FollowSettings = setup.settings()?;
         let common: PassSettings = setup.settings()?;
         let medium = Medium::new(setup)?;
+        let dead = DeadPatches::of(setup.detector);
+        setup.constant_table(dead.clone())?;
         let cut_short = setup.note("searches_cut_short", SEARCHES_CUT_SHORT);
         let at_max_hits = setup.note("tracks_at_max_hits", TRACKS_AT_MAX_HITS);
         let detector = setup.detector;
@@ -185,11 +186,9 @@ impl Config {
             loss_penalty: follow.loss_penalty as f32,
             max_hits: follow.max_hits,
             max_tries: follow.max_tries,
-            firmness: pass.firmness as f32,
-            kick: pass.kick as f32,
             off_beam: pass.off_beam.into(),
             max_tops: pass.max_tops,
-            kink_score: (follow.kink_chance.ln() as f32).max(NO_SCORE),
+            kink_chance: follow.kink_chance as f32,
             takes_seeds: 0,
             is_for_cores: 0,
             max_core_qopt: 0.0,
@@ -221,10 +220,10 @@ impl Config {
             keys.push(PassKeys::new(overrides, &path));
         }
         let first_search = usize::from(has_input_seeds);
-        if !follow.cores.is_empty() && !follow.passes.is_empty() {
+        if follow.core_runs > 0 && !follow.cores.is_empty() && !follow.passes.is_empty() {
             let settings = with_overrides(&common, &follow.cores, "follow.cores")?;
             // In a core, some other track is always in reach of a kink.
-            let pass = Pass { is_for_cores: 1, kink_score: NO_SCORE, ..constants(&settings) };
+            let pass = Pass { is_for_cores: 1, kink_chance: 0.0, ..constants(&settings) };
             passes[first_search].0.max_core_qopt = settings.min_pt.recip() as f32;
             passes.insert(first_search + 1, (pass, Some(LayerLinks::trace(detector, &medium, &settings, &pass))));
             keys.insert(first_search + 1, PassKeys::new(&follow.cores, "follow.cores"));
@@ -235,6 +234,7 @@ impl Config {
         let too_many_seeds = setup.note("too_many_seeds", TOO_MANY_SEEDS);
         Ok(Self {
             medium,
+            dead,
             passes,
             rounds: follow.rounds,
             core_runs: follow.core_runs,

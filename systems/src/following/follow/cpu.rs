@@ -126,7 +126,7 @@ impl Tracker {
         watch: impl Watch<Auditor<'a>>,
     ) -> usize {
         let medium = &config.medium;
-        let mut walker = Walker { medium, grid, pass, lists: &mut self.lists, watch };
+        let mut walker = Walker { medium, dead: &config.dead, grid, pass, lists: &mut self.lists, watch };
         for (&seed, number) in seeds.iter().zip(0..) {
             let path = walker.follow_seed(seed);
             if walker.was_cut_short() {

@@ -9,6 +9,7 @@ use helixa_shaders::following::follow::constants::{ORDINARY, SECTORS};
 
 use super::LinkedHits;
 use super::config::{Config, HAS_SEEDS, Pass};
+use super::dead::DeadPatches;
 use super::layer_links::LayerLinks;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
@@ -83,6 +84,8 @@ table! {
         qopt: f32,
         /// The number of its hits before its kink, or 0 if it has none.
         before_kink: u32,
+        /// The number of layers on which it passes a module that is known to be dead.
+        dead_layers: u32,
         claim: u32,
     }
 }
@@ -113,6 +116,7 @@ struct Tables<'a> {
     hits: &'a Hits,
     modules: &'a Modules,
     field: &'a FieldGrid,
+    dead: &'a DeadPatches,
     input_seeds: Option<&'a Seeds>,
     tracks: &'a mut LinkedHits,
     keys: &'a mut CellKeys,
@@ -127,7 +131,7 @@ struct Tables<'a> {
 
 pub(super) fn record(
     config: &Config,
-    (hits, modules, field, input_seeds): (&Hits, &Modules, &FieldGrid, Option<&Seeds>),
+    (hits, modules, field, dead, input_seeds): (&Hits, &Modules, &FieldGrid, &DeadPatches, Option<&Seeds>),
     tracks: &mut LinkedHits,
     gpu: &mut Recorder,
 ) {
@@ -136,6 +140,7 @@ pub(super) fn record(
         hits,
         modules,
         field,
+        dead,
         input_seeds,
         tracks,
         keys,
@@ -267,6 +272,7 @@ impl Tables<'_> {
             .read(self.cells)
             .read(self.densities)
             .read(self.field)
+            .read(self.dead)
             .write(self.candidates)
             .write(self.candidate_hits)
             .define("MAX_HITS", pass.max_hits)

@@ -7,7 +7,7 @@
 //! |---|---|
 //! | Sort the free hits into a grid | `grid.rs` |
 //! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `helix.rs`, `off_beam.rs`, `layer_links.rs` |
-//! | Follow each seed to a candidate | `walk.rs`, `window.rs` |
+//! | Follow each seed to a candidate | `walk.rs`, `window.rs`, `dead.rs` |
 //! | Let the candidates compete for their hits | `compete.rs`, `linked.rs` |
 //! | Find the cores of jets, and weigh their hits | `cores.rs` |
 //!
@@ -18,6 +18,7 @@ mod compete;
 mod config;
 mod cores;
 mod cpu;
+mod dead;
 mod gpu;
 mod grid;
 mod helix;
@@ -35,6 +36,7 @@ use helixa_core::hits::Hits;
 use helixa_core::results::Seeds;
 
 use self::config::Config;
+use self::dead::DeadPatches;
 pub use self::linked::{LinkedHit, LinkedHits};
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
@@ -47,7 +49,7 @@ pub(crate) struct Follower {
 impl Stage for Follower {
     const NAME: &'static str = "follow";
     const ROLE: Role = Role::Tracking;
-    type Reads = (Hits, Modules, FieldGrid, Option<Seeds>);
+    type Reads = (Hits, Modules, FieldGrid, DeadPatches, Option<Seeds>);
     type Writes = (LinkedHits,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
@@ -57,14 +59,14 @@ impl Stage for Follower {
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, modules, field, input_seeds) = reads;
+        let (hits, modules, field, dead, input_seeds) = reads;
         let (tracks,) = writes;
         let gpu = gpu.recorder();
-        gpu::record(&self.config, (hits, modules, field, input_seeds), tracks, gpu);
+        gpu::record(&self.config, (hits, modules, field, dead, input_seeds), tracks, gpu);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, modules, _, input_seeds) = reads;
+        let (hits, modules, _, _, input_seeds) = reads;
         let (tracks,) = writes;
         let notes = &mut **batch.notes();
         let scratch = &mut *batch.scratch::<cpu::Scratch>();

@@ -19,8 +19,8 @@ settings! {
         /// empty there is no such pass, and no hit is on two tracks.
         cores: toml::Table = toml::Table::new();
         /// The number of times that the pass for the cores of jets runs. Each run seeds again, and sees the tracks of
-        /// the runs before it. More runs find more tracks in the densest cores.
-        core_runs: u32 = 3, between(1.0, 20.0);
+        /// the runs before it. More runs find more tracks in the densest cores, and 0 turns the pass off.
+        core_runs: u32 = 3, between(0.0, 20.0);
         /// The width in azimuth (rad) and in pseudorapidity over which the hits around a hit are counted, to tell the
         /// core of a jet. Raising it takes looser jets for cores, and takes longer.
         core_width: f64 = 0.01, between(1e-5, 0.1);
@@ -32,7 +32,8 @@ settings! {
         /// because it may be merged too.
         core_error: f64 = 0.2, between(0.0, 100.0);
         /// The probability that a particle has a kink far beyond multiple scattering between two layers. A track that
-        /// finds no further hit is then sought in a wider window. Raising it joins more such pieces, and 0 joins none.
+        /// finds no further hit is sought in a wider window, unless a pion's decay is likelier there. Raising it joins
+        /// more such pieces, and 0 joins none.
         kink_chance: f64 = 0.0, fraction;
         /// The probability that a particle leaves no hit in a layer that it crosses. Each such hole adds the logarithm
         /// of this to a candidate's score, so raising it makes holes cheaper.
@@ -83,10 +84,6 @@ settings! {
         /// If true, a seed may skip one layer between two of its hits. That finds tracks with a missing inner hit, and
         /// takes longer.
         skips: bool = false;
-        /// Trial.
-        firmness: f64 = 0.0;
-        /// Trial.
-        kick: f64 = 0.03;
         /// If true, a seed need not point to the beam: any three hits on a helix will do, up to twice `d0` from it. That
         /// finds tracks from far decays and interactions, where the free hits are sparse.
         off_beam: bool = false;
@@ -119,7 +116,7 @@ settings! {
         max_holes: u32 = 2, between(1.0, 20.0);
         /// The largest number of second choices of a hit or a hole that are followed as well, in each direction from a
         /// seed. Raising it corrects more wrong choices, and takes longer.
-        branches: u32 = 2, between(0.0, 256.0);
+        branches: u32 = 2, between(0.0, 64.0);
         /// A second choice on a layer is followed only if its odds are above this fraction of the first choice's.
         /// Lowering it spends `branches` on less likely alternatives.
         branch_odds: f64 = 0.03, fraction;

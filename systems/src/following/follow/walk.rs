@@ -20,16 +20,17 @@ use std::f32::consts::PI;
 use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::NONE;
 use helixa_shaders::following::follow::constants::{
-    MAX_CHI2_AFTER_KINK, EDGE_CHANCE, KINK, LATE_START_CHANCE, LAYERS_AFTER_KINK, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM,
+    DEAD_CHANCE, MAX_CHI2_AFTER_KINK, EDGE_CHANCE, KINK, LATE_START_CHANCE, LAYERS_AFTER_KINK, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM,
     MIN_SCORE_FOR_KINK, MISSING_SIDE_CHANCE, NO_SCORE, PRIOR_SCORE, SEED_ERRORS, SEED_HITS, WAITING_BRANCHES,
 };
 use helixa_shaders::following::follow::crowd::is_on_same_sensor;
 use helixa_shaders::following::follow::geometry::inward_seed_errors;
-use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds, inflation, prior_factor};
+use helixa_shaders::following::follow::likelihood::{beam_profile, decay_chance, hit_odds, inflation, prior_factor};
 use helixa_shaders::physics::kalman::update::Residual;
 
 use super::audit::Auditor;
 use super::config::Pass;
+use super::dead::DeadPatches;
 use super::grid::{Grid, GridHit, Window};
 use super::seeds::SeedHits;
 use super::window::{density_across_track, search_window};
@@ -55,6 +56,8 @@ struct Path {
     /// The number of hits before its kink, or 0 if it has none, and the layers that it must still find to prove it.
     before_kink: usize,
     layers_owed: u32,
+    /// The number of layers on which it has passed a module that is known to be dead.
+    dead_layers: u32,
 }
 
 /// A hit to take on the layer that a path is on, or [`NONE`] for a hole, or [`KINK`].
@@ -81,6 +84,7 @@ pub(super) struct BestPath {
     pub qopt: f32,
     /// The number of hits before its kink, or 0 if it has none.
     pub before_kink: usize,
+    pub dead_layers: u32,
 }
 
 /// The lists that are kept from one seed to the next. Hits are numbers in the [`Grid`].
@@ -98,6 +102,7 @@ pub(super) struct WalkLists {
 
 pub(super) struct Walker<'a, W> {
     pub medium: &'a Medium,
+    pub dead: &'a DeadPatches,
     pub grid: &'a Grid,
     pub pass: &'a Pass,
     pub lists: &'a mut WalkLists,
@@ -151,6 +156,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             end_hits: 0,
             before_kink: 0,
             layers_owed: 0,
+            dead_layers: 0,
         }
     }
 
@@ -188,12 +194,12 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             path.cursor.take(self.medium, &mut path.state, &hit.measurement, hit.surface.into());
         }
         let end_score = inner.score + self.pass.end_chance.ln();
-        Path { score: inner.score, n_hits, seed_hits_passed: SEED_HITS, end_score, end_hits: n_hits, ..path }
+        Path { score: inner.score, n_hits, seed_hits_passed: SEED_HITS, end_score, end_hits: n_hits, dead_layers: inner.dead_layers, ..path }
     }
 
     /// Follows a path and its branches to their ends, and leaves the best one's hits in `best_hits`.
     fn explore(&mut self, mut path: Path, seed: SeedHits) -> BestPath {
-        let mut best = BestPath { score: NO_SCORE, qopt: 0.0, before_kink: 0 };
+        let mut best = BestPath { score: NO_SCORE, qopt: 0.0, before_kink: 0, dead_layers: 0 };
         let mut branches_left = self.pass.branches;
         self.lists.best_hits.clear();
         loop {
@@ -203,7 +209,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
                 if score >= path.end_score { (score, path.n_hits) } else { (path.end_score, path.end_hits) };
             if score > best.score {
                 let before_kink = if n_hits > path.before_kink { path.before_kink } else { 0 };
-                best = BestPath { score, qopt: path.state.qopt, before_kink };
+                best = BestPath { score, qopt: path.state.qopt, before_kink, dead_layers: path.dead_layers };
                 self.lists.best_hits.clear();
                 self.lists.best_hits.extend_from_slice(&self.lists.path_hits[..n_hits]);
             }
@@ -224,16 +230,15 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
     fn resume(&mut self, path: &mut Path, mut choice: Choice, branches_left: &mut u32) {
         let is_kink = choice.hit == KINK;
         if is_kink {
-            let last_hit = self.hit(self.lists.path_hits[path.n_hits - 1]);
-            path.state.allow_for_kink(-(path.state.position - last_hit.position()).xy().length(), self.pass.kick);
-            path.score += self.pass.kink_score;
+            path.state.allow_for_kink(-self.gap_since_last_hit(path));
+            path.score += self.pass.kink_chance.ln();
             path.before_kink = path.n_hits;
             path.layers_owed = LAYERS_AFTER_KINK;
         }
         let surface = self.surface_under(path);
         let density = density_across_track(self.grid, &path.state, surface);
         let window = search_window(self.pass, &path.state, surface, density);
-        let hole = Choice { hit: NONE, odds: chance_of_no_hit(self.pass, &path.state, surface, window.edge_margin) };
+        let hole = Choice { hit: NONE, odds: self.chance_of_no_hit(&path.state, surface, window.edge_margin) };
         if is_kink {
             choice = self.rank_choices(path, window.cells, hole, density, Choice::NONE).first;
             // The wider window is not carried on to further layers.
@@ -267,11 +272,19 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         self.lists.branches.len() < WAITING_BRANCHES
     }
 
-    /// Whether a path that has just met a hole is worth seeking beyond a kink.
+    /// Whether a path that has just met a hole is worth seeking beyond a kink. Where a decay is likelier than that,
+    /// the hits beyond would rather be those of a muon.
     #[inline(always)]
     fn may_have_kinked(&self, path: &Path) -> bool {
         let is_sure = path.score > MIN_SCORE_FOR_KINK && path.cursor.direction > 0.0;
-        is_sure && path.holes == 0 && path.before_kink == 0 && self.pass.kink_score > NO_SCORE
+        let is_likelier = self.pass.kink_chance > decay_chance(self.gap_since_last_hit(path), path.state.qopt);
+        is_sure && path.holes == 0 && path.before_kink == 0 && is_likelier
+    }
+
+    /// The transverse distance in mm.
+    #[inline(always)]
+    fn gap_since_last_hit(&self, path: &Path) -> f32 {
+        (path.state.position - self.hit(self.lists.path_hits[path.n_hits - 1]).position()).xy().length()
     }
 
     /// The score of a path if it ends here. A path that runs inwards is moved to the beam.
@@ -328,7 +341,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         if seed_hit != NONE {
             return self.take_seed_hit(path, seed_hit, window.cells, density);
         }
-        let hole = Choice { hit: NONE, odds: chance_of_no_hit(pass, &path.state, surface, window.edge_margin) };
+        let hole = Choice { hit: NONE, odds: self.chance_of_no_hit(&path.state, surface, window.edge_margin) };
         let Ranking { first, second, compatible } = self.rank_choices(path, window.cells, hole, density, Choice::NONE);
         let rival = self.rival_of(first, path, window.cells, hole, density);
         let before = *path;
@@ -343,6 +356,21 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         let is_overlap = self.lists.path_hits[before.n_hits..path.n_hits].contains(&second.hit);
         self.branch_off(&before, first, if is_overlap { rival } else { second }, branches_left);
         true
+    }
+
+    /// The probability that a particle in this state leaves no hit on the surface.
+    #[inline(always)]
+    fn chance_of_no_hit(&self, state: &State, surface: &Surface, edge_margin: f32) -> f32 {
+        let inside = state.inside_by(surface);
+        if self.dead.cover(surface, state, edge_margin) {
+            DEAD_CHANCE
+        } else if inside > edge_margin {
+            self.pass.hole_chance
+        } else if inside > -edge_margin {
+            EDGE_CHANCE
+        } else {
+            1.0
+        }
     }
 
     /// Takes one of the seed's hits without considering any other. Returns false if it does not fit.
@@ -363,8 +391,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
 
     #[inline(always)]
     fn odds_of(&self, hit: u32, residual: &Residual, density: f32) -> f32 {
-        let firmness = 1.0 / (1.0 + self.pass.firmness * residual.chi2 * residual.chi2);
-        firmness * self.grid.weight(hit).factor * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density)
+        self.grid.weight(hit).factor * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density)
     }
 
     /// Finds the two likeliest among a hole and the hits in the window. If `better` is a hit, only the hits that are
@@ -408,6 +435,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         let surface = self.surface_under(path);
         if choice.hit == NONE {
             path.holes_chance *= choice.odds;
+            path.dead_layers += u32::from(choice.odds == DEAD_CHANCE);
             path.holes += u32::from(choice.odds < EDGE_CHANCE);
             if path.state.inside_by(surface) > 0.0 {
                 path.state.cross(self.medium, surface, path.cursor.direction);
@@ -505,19 +533,6 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         }
         self.lists.path_hits[place] = hit;
         path.n_hits += 1;
-    }
-}
-
-/// The probability that a particle in this state leaves no hit on the surface.
-#[inline(always)]
-fn chance_of_no_hit(pass: &Pass, state: &State, surface: &Surface, edge_margin: f32) -> f32 {
-    let inside = state.inside_by(surface);
-    if inside > edge_margin {
-        pass.hole_chance
-    } else if inside > -edge_margin {
-        EDGE_CHANCE
-    } else {
-        1.0
     }
 }
 

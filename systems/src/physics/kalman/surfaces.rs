@@ -46,7 +46,10 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
     let beam = &detector.description.beam;
     let beam_shift = beam.x.hypot(beam.y);
     let skews = skews(detector);
-    let of_layer = |(layer, skews): (&Layer, Skews)| {
+    let dead_before = |layer: u32| {
+        detector.known_dead_modules().iter().filter(|&&row| detector.modules.layer[row as usize] < layer).count() as u32
+    };
+    let of_layer = |((layer, skews), number): ((&Layer, Skews), u32)| {
         let (across, [low, high]) = if layer.is_barrel { (layer.r, layer.z) } else { (layer.z, layer.r) };
         let depth = (across[1] - layer.position).max(layer.position - across[0]);
         let rows = ((high - low) / ROW_MM).ceil().clamp(1.0, MAX_ROWS);
@@ -64,6 +67,8 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
             pitch_v: layer.sensor.pitch_v as f32,
             skew_error: skews.largest * layer.sensor.sigma_v as f32,
             has_pairs: (has_strips(&layer.sensor) && skews.range[1] - skews.range[0] > MIN_STEREO_RAD).into(),
+            first_dead: dead_before(number),
+            end_dead: dead_before(number + 1),
             rows: rows as u32,
             rows_per_mm: (rows / (high - low).max(1.0)) as f32,
             ..Surface::default()
@@ -81,7 +86,7 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
             ..Surface::default()
         }
     };
-    let layers = detector.layers.iter().zip(skews).map(of_layer);
+    let layers = detector.layers.iter().zip(skews).zip(0..).map(of_layer);
     let all = layers.chain(detector.description.passive.iter().map(of_passive));
     let mut numbered: Vec<(usize, Surface)> = all.enumerate().collect();
     numbered.sort_by(|(_, a), (_, b)| b.is_cylinder.cmp(&a.is_cylinder).then(a.position.total_cmp(&b.position)));
