@@ -102,7 +102,10 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn median_layers<'a>(tracks: impl Iterator<Item = &'a SampleTrack<'a>>, counts: impl Fn(&Layer) -> bool) -> Option<usize> {
+fn median_layers<'a>(
+    tracks: impl Iterator<Item = &'a SampleTrack<'a>>,
+    counts: impl Fn(&Layer) -> bool,
+) -> Option<usize> {
     let count = |track: &SampleTrack| track.crossings.iter().filter(|crossing| counts(crossing.layer)).count();
     let mut numbers: Vec<_> = tracks.map(count).collect();
     numbers.sort_unstable();

@@ -1,6 +1,6 @@
 //! Chains and settings that follow the detector.
 
-mod barrels;
+pub mod barrels;
 mod choosing;
 mod deriving;
 mod drawn;

@@ -1,5 +1,11 @@
 //! Triplet seeding and the Kalman follower, on simulated events.
 
+mod cores;
+mod dead;
+mod displaced;
+mod events;
+mod loopers;
+
 use std::collections::BTreeSet;
 
 use helixa_core::hits::Hits;

@@ -24,6 +24,7 @@ mod limits;
 mod messy_settings;
 mod messy_tables;
 mod messy_units;
+mod outside;
 mod pages;
 mod profiling;
 mod program;

@@ -21,7 +21,13 @@ const MAX_D0_THROUGH_BEAM_MM: f64 = 30.0;
 /// If such tracks are asked for, that pass searches windows with up to this number of hits.
 const MAX_TOPS_ON_REQUEST: i64 = 400;
 
-pub(super) fn adapt(preset: &mut Preset, detector: &Detector, survey: &Survey, min_pt: Goal, max_d0: Goal) -> Result<()> {
+pub(super) fn adapt(
+    preset: &mut Preset,
+    detector: &Detector,
+    survey: &Survey,
+    min_pt: Goal,
+    max_d0: Goal,
+) -> Result<()> {
     let factor = work_factor(survey);
     let central_layers = survey.central_layers().clamp(LEAST_LAYERS, TUNED_LAYERS);
     // A seed has three hits, so strips must stand in for the pixel layers that are lacking.
@@ -37,7 +43,9 @@ pub(super) fn adapt(preset: &mut Preset, detector: &Detector, survey: &Survey, m
         }
         if central_layers < TUNED_LAYERS {
             follow.passes.iter_mut().for_each(|pass| adapt_to_layers(pass, central_layers, has_dead_modules));
-            change(&mut follow.cores, "min_score", |score| score - CORE_SCORE_PER_LAYER * (TUNED_LAYERS - central_layers) as f64);
+            change(&mut follow.cores, "min_score", |score| {
+                score - CORE_SCORE_PER_LAYER * (TUNED_LAYERS - central_layers) as f64
+            });
         }
         if let Some(Value::Integer(strip_layers)) = follow.cores.get_mut("strip_layers") {
             *strip_layers += i64::from(lacking_pixels);

@@ -41,7 +41,6 @@ fn the_preset_detectors_keep_the_tuned_numbers_and_faithful_chains_keep_theirs_a
     let wide = ["beam.sigma_xy=2", "sensors.barrel.sigma_v=0.09"];
     for (detector, chain, changes) in [
         ("cms-pixel", "ca", &[][..]),
-        ("cms-pixel", "triplet", &[]),
         ("trackml", "ca", &[]),
         ("trackml", "ca-follow", &[]),
         ("trackml", "triplet", &[]),

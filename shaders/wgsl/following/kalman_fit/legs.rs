@@ -6,20 +6,26 @@
 
 use glam::{Vec2, Vec3A};
 
-use crate::following::follow::constants::{SCATTERING_GEV2, STUDENT_DOF};
+use crate::following::follow::constants::SCATTERING_GEV2;
 use crate::following::follow::likelihood::beam_profile;
 use crate::physics::constants::{PI, TAU};
 
 /// Legs are sorted into this number of bins of azimuth.
 pub const LEG_BINS: u32 = 128;
 /// The search reaches over this number of standard deviations in azimuth, and at most over this number of bins.
-const SEARCH_SIGMAS: f32 = 5.0;
+const SEARCH_SIGMAS: f32 = 10.0;
 const MAX_SEARCH_BINS: f32 = 16.0;
 /// Legs that are further apart than this number of turns are not compared.
 const MAX_TURNS: f32 = 6.0;
-/// A turn crosses a leg's layers twice, and at a slant. This doubles that again, for the supports and cables that few
-/// descriptions have.
-const CROSSINGS_PER_HIT: f32 = 7.0;
+/// Neither are central legs that differ by more than this in cot(theta).
+const MAX_COT_GAP: f32 = 0.4;
+/// A turn crosses a leg's layers twice, and at a slant.
+const CROSSINGS_PER_HIT: f32 = 3.5;
+/// The differences between legs are taken to follow Student's t with these degrees of freedom. Its long tails allow for
+/// a turn that runs along a layer, and for the supports and cables that few descriptions have.
+const DOF: f32 = 2.0;
+/// The density of that distribution at its peak, in five dimensions and for widths of 1.
+const PEAK_DENSITY: f32 = 0.0336;
 /// The two legs on either side of one perigee differ as much as after this share of a turn.
 const LEAST_TURNS: f32 = 0.4;
 /// A track with a d0 within this number of standard deviations may be from the beam.
@@ -29,9 +35,10 @@ const LOSS_GEV: f32 = 0.036;
 /// The radius also changes by this share with the field along the way.
 const FIELD_CHANGE: f32 = 0.01;
 /// The chi2 of two legs, with 5 degrees of freedom, is below this.
-const MAX_CHI2: f32 = 60.0;
-/// A track is dropped if it is this much likelier to be a further leg than to be a particle of its own.
-pub const MIN_LEG_ODDS: f32 = 10.0;
+const MAX_CHI2: f32 = 200.0;
+/// A track is dropped if it is likelier to be a further leg than a particle of its own. One that may be from the beam is
+/// worth more, and needs these odds.
+const MIN_ODDS_IF_PROMPT: f32 = 20.0;
 /// The share of soft tracks that come from the beam spot, and the number of further legs for each soft track.
 const PROMPT_SHARE: f32 = 0.7;
 const LEGS_PER_TRACK: f32 = 0.3;
@@ -159,14 +166,16 @@ fn spread_after(leg: &Leg, turns: f32, var_fits: f32) -> Spread {
     }
 }
 
-/// The odds that `leg` is a further leg of some track, at this chi2 against it. The event has `soft_tracks` that may
-/// loop. The density is that of Student's t in five dimensions, with a Gaussian's normalisation.
+/// Whether `leg` is dropped at this chi2 against another, in an event with `soft_tracks` that may loop.
 #[inline(always)]
-fn odds_at(leg: &Leg, spread: &Spread, chi2: f32, soft_tracks: f32) -> f32 {
+fn is_convincing(leg: &Leg, spread: &Spread, chi2: f32, soft_tracks: f32) -> bool {
     let widths = spread.transverse.x * spread.transverse.y * spread.transverse.z;
-    let volume = TAU * TAU * TAU.sqrt() * widths * spread.longitudinal.x * spread.longitudinal.y;
-    let shape = (-0.5 * (STUDENT_DOF + 5.0) * (1.0 + chi2 / STUDENT_DOF).ln()).exp();
-    LEGS_PER_TRACK * shape / (volume * soft_tracks * leg.usualness)
+    let volume = widths * spread.longitudinal.x * spread.longitudinal.y;
+    // The power is (`DOF` + 5) / 2.
+    let base = 1.0 + chi2 / DOF;
+    let as_leg = LEGS_PER_TRACK * PEAK_DENSITY / (volume * base * base * base * base.sqrt());
+    let least_odds = if leg.stray_sense == 0.0 { MIN_ODDS_IF_PROMPT } else { 1.0 };
+    chi2 < MAX_CHI2 && as_leg > least_odds * soft_tracks * leg.usualness
 }
 
 /// The number of bins on either side of its own in which a leg seeks its first. It is -1 if even a perfect match would
@@ -175,7 +184,25 @@ fn odds_at(leg: &Leg, spread: &Spread, chi2: f32, soft_tracks: f32) -> f32 {
 pub fn search_bins(leg: &Leg, soft_tracks: f32) -> i32 {
     let spread = spread_after(leg, 1.0, leg.var_log_radius);
     let bins = (SEARCH_SIGMAS * spread.transverse.x * (LEG_BINS as f32 / TAU)).ceil().min(MAX_SEARCH_BINS);
-    if odds_at(leg, &spread, 0.0, soft_tracks) > MIN_LEG_ODDS { bins as i32 } else { -1 }
+    if is_convincing(leg, &spread, 0.0, soft_tracks) { bins as i32 } else { -1 }
+}
+
+/// The advance in z of a whole turn between two legs, in mm.
+#[inline(always)]
+fn pitch_between(leg: &Leg, first: &Leg) -> f32 {
+    (PI * (leg.radius * leg.cot + first.radius * first.cot)).abs().max(1.0)
+}
+
+#[inline(always)]
+fn follows_after(leg: &Leg, first: &Leg, turns: f32, soft_tracks: f32) -> bool {
+    let spread = spread_after(leg, turns.max(LEAST_TURNS), leg.var_log_radius + first.var_log_radius);
+    let phi_gap = (leg.phi - first.phi).abs();
+    let transverse = Vec3A::new(phi_gap.min(TAU - phi_gap), leg.d0 - first.d0, (leg.radius / first.radius).ln());
+    let transverse_pulls = transverse / spread.transverse;
+    let z0_gap = (leg.z0 - first.z0).abs() - turns * pitch_between(leg, first);
+    let longitudinal_pulls = Vec2::new(leg.cot - first.cot, z0_gap) / spread.longitudinal;
+    let chi2 = transverse_pulls.dot(transverse_pulls) + longitudinal_pulls.length_squared();
+    is_convincing(leg, &spread, chi2, soft_tracks)
 }
 
 /// Whether `leg` belongs to the looper of `first`. The leg that passes nearest to the beam counts as the first, since
@@ -183,19 +210,12 @@ pub fn search_bins(leg: &Leg, soft_tracks: f32) -> i32 {
 #[inline(always)]
 pub fn is_further_leg(leg: &Leg, first: &Leg, soft_tracks: f32) -> bool {
     // The last test rejects most pairs cheaply, and is far looser than the chi2.
-    if !(first.d0.abs() < leg.d0.abs() && (leg.cot - first.cot).abs() < 0.3 * (1.0 + leg.cot.abs())) {
+    if !(first.d0.abs() < leg.d0.abs() && (leg.cot - first.cot).abs() < MAX_COT_GAP * (1.0 + 0.3 * leg.cot.abs())) {
         return false;
     }
-    let pitch = (PI * (leg.radius * leg.cot + first.radius * first.cot)).abs().max(1.0);
-    let advance = (leg.z0 - first.z0).abs();
     // A way in and the next way out share a perigee. So do two particles that leave the beam back to back.
-    let may_share_perigee = leg.stray_sense * first.stray_sense < 0.0;
-    let turns = (advance / pitch + 0.5).floor().clamp(if may_share_perigee { 0.0 } else { 1.0 }, MAX_TURNS);
-    let spread = spread_after(leg, turns.max(LEAST_TURNS), leg.var_log_radius + first.var_log_radius);
-    let phi_gap = (leg.phi - first.phi).abs();
-    let transverse = Vec3A::new(phi_gap.min(TAU - phi_gap), leg.d0 - first.d0, (leg.radius / first.radius).ln());
-    let transverse_pulls = transverse / spread.transverse;
-    let longitudinal_pulls = Vec2::new(leg.cot - first.cot, advance - turns * pitch) / spread.longitudinal;
-    let chi2 = transverse_pulls.dot(transverse_pulls) + longitudinal_pulls.length_squared();
-    chi2 < MAX_CHI2 && odds_at(leg, &spread, chi2, soft_tracks) > MIN_LEG_ODDS
+    let fewest_turns = if leg.stray_sense * first.stray_sense < 0.0 { 0.0 } else { 1.0 };
+    let turns = ((leg.z0 - first.z0).abs() / pitch_between(leg, first) + 0.5).floor().clamp(fewest_turns, MAX_TURNS);
+    // Scattering changes a short pitch by much, so z0 may then overstate the turns.
+    follows_after(leg, first, turns, soft_tracks) || (turns > 1.0 && follows_after(leg, first, 1.0, soft_tracks))
 }

@@ -90,7 +90,15 @@ impl Competition {
         let first = self.hits.len();
         self.hits.extend(hits);
         let BestPath { score, before_kink, dead_layers, .. } = *path;
-        self.candidates.push(Candidate { number, seed, score, hits: first..first + hits.len(), before_kink, dead_layers, claim: 0 });
+        self.candidates.push(Candidate {
+            number,
+            seed,
+            score,
+            hits: first..first + hits.len(),
+            before_kink,
+            dead_layers,
+            claim: 0,
+        });
     }
 
     /// Adds the winners to `tracks`, returns their number, and forgets all candidates.
@@ -152,7 +160,13 @@ impl Competition {
     }
 
     /// A candidate with the best claim on all its free hits becomes a track.
-    fn decide_candidates<'a>(&mut self, pass: &Pass, grid: &Grid, tracks: &mut LinkedHits, watch: impl Watch<Auditor<'a>>) {
+    fn decide_candidates<'a>(
+        &mut self,
+        pass: &Pass,
+        grid: &Grid,
+        tracks: &mut LinkedHits,
+        watch: impl Watch<Auditor<'a>>,
+    ) {
         let Self { candidates, hits, claims, won: [all_hits, own_hits] } = self;
         let source = |hit: &u32| grid.hits[*hit as usize].source;
         candidates.retain(|candidate| {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use helixa_core::results::Seeds;
 use helixa_core::settings::{Resolved, Settings, decode, merge};
-use helixa_shaders::following::follow::constants::{CANDIDATE_BITS, DISPLACED_D0_MM, OFF_BEAM_D0_SHARE, OFF_BEAM_SHARE, SEED_HITS};
+use helixa_shaders::following::follow::constants::{
+    CANDIDATE_BITS, DISPLACED_D0_MM, OFF_BEAM_D0_SHARE, OFF_BEAM_SHARE, SEED_HITS,
+};
 
 use super::dead::DeadPatches;
 use super::layer_links::LayerLinks;
@@ -67,6 +69,8 @@ constants! {
         loss_penalty: f32,
         max_hits: u32,
         max_tries: u32,
+        memory: f32,
+        hit_factor: f32,
         off_beam: u32,
         max_tops: u32,
         kink_chance: f32,
@@ -186,6 +190,8 @@ impl Config {
             loss_penalty: follow.loss_penalty as f32,
             max_hits: follow.max_hits,
             max_tries: follow.max_tries,
+            memory: pass.memory as f32,
+            hit_factor: pass.hit_factor as f32,
             off_beam: pass.off_beam.into(),
             max_tops: pass.max_tops,
             kink_chance: follow.kink_chance as f32,

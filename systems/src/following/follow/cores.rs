@@ -17,7 +17,12 @@ use crate::physics::kalman::Medium;
 use crate::physics::sensors::error_axes;
 
 /// The hits around one, each with what it adds to the density there.
-fn neighbours<'a>(medium: &Medium, pass: &Pass, grid: &'a Grid, number: u32) -> impl Iterator<Item = (&'a GridHit, f32)> {
+fn neighbours<'a>(
+    medium: &Medium,
+    pass: &Pass,
+    grid: &'a Grid,
+    number: u32,
+) -> impl Iterator<Item = (&'a GridHit, f32)> {
     let hit = &grid.hits[number as usize];
     let surface = &medium.surfaces[usize::from(hit.surface)];
     let widths = crowd_widths(&hit.measurement, surface, pass.core_width, pass.beam_z);
@@ -41,7 +46,8 @@ fn ring_density(medium: &Medium, grid: &Grid, number: u32) -> f32 {
 
 /// Returns whether a candidate with these hits lies in a core, and if so marks them and their neighbours.
 pub(super) fn mark_core(medium: &Medium, pass: &Pass, grid: &Grid, hits: &[u32], tracks: &mut LinkedHits) -> bool {
-    let is_crowded = |hit: &&u32| crowding(medium, pass, grid, **hit) > CROWDED_RATIO * ring_density(medium, grid, **hit);
+    let is_crowded =
+        |hit: &&u32| crowding(medium, pass, grid, **hit) > CROWDED_RATIO * ring_density(medium, grid, **hit);
     if (hits.iter().filter(is_crowded).count() as u32) < CROWDED_HITS {
         return false;
     }
@@ -77,10 +83,12 @@ pub(super) fn weigh_hits(
         grid.hits[number].measurement = measurement;
         let ring = ring_density(medium, grid, number as u32);
         // What a core's tracks leave are mostly pieces of their clusters, which are no better for being alone now.
+        let crowding = crowding(medium, pass, grid, number as u32);
         if pass.is_for_cores != 0 {
-            tracks.crowding[source as usize] = crowding(medium, pass, grid, number as u32);
+            tracks.crowding[source as usize] = crowding;
         }
-        let crowding = tracks.crowding[source as usize];
+        let crowding = crowding.max(pass.memory * tracks.crowding[source as usize]);
         grid.weights[number] = crowd::weigh(&measurement, role, ring, crowding, pass.share_chance);
+        grid.weights[number].factor *= pass.hit_factor;
     }
 }

@@ -135,7 +135,8 @@ impl Tracker {
             let Some(path) = path else { continue };
             let hits = &walker.lists.best_hits;
             let passes = pass.passes_min_score(path.score);
-            let is_in_core = passes && path.qopt.abs() < pass.max_core_qopt && mark_core(medium, pass, grid, hits, tracks);
+            let is_in_core =
+                passes && path.qopt.abs() < pass.max_core_qopt && mark_core(medium, pass, grid, hits, tracks);
             watch.report(|auditor| {
                 let verdict = Verdict::default().test(&SCORE, passes, path.score, pass.min_score);
                 auditor.judge(&CANDIDATES, &auditor.sources(hits), verdict.demand(&IN_A_CORE, !is_in_core));

@@ -23,7 +23,8 @@ table! {
 
 impl DeadPatches {
     pub(super) fn of(detector: &Detector) -> Self {
-        let mut modules = Vec::from_iter(detector.known_dead_modules().iter().map(|&row| detector.modules.row(row as usize)));
+        let mut modules =
+            Vec::from_iter(detector.known_dead_modules().iter().map(|&row| detector.modules.row(row as usize)));
         modules.sort_by_key(|module| module.layer);
         modules.iter().map(|module| patch_of(detector, module)).collect()
     }
@@ -35,7 +36,9 @@ impl DeadPatches {
         (surface.first_dead as usize..surface.end_dead as usize).any(|row| {
             let along = surface.along(point.length(), state.position.z);
             let towards = Vec2::new(self.towards_x[row], self.towards_y[row]);
-            along > self.low[row] - margin && along < self.high[row] + margin && is_in_sector(point, towards, self.half_width[row], margin)
+            along > self.low[row] - margin
+                && along < self.high[row] + margin
+                && is_in_sector(point, towards, self.half_width[row], margin)
         })
     }
 }

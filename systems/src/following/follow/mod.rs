@@ -7,7 +7,7 @@
 //! |---|---|
 //! | Sort the free hits into a grid | `grid.rs` |
 //! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `helix.rs`, `off_beam.rs`, `layer_links.rs` |
-//! | Follow each seed to a candidate | `walk.rs`, `window.rs`, `dead.rs` |
+//! | Follow each seed to a candidate | `walk/`, `window.rs`, `dead.rs` |
 //! | Let the candidates compete for their hits | `compete.rs`, `linked.rs` |
 //! | Find the cores of jets, and weigh their hits | `cores.rs` |
 //!

@@ -84,6 +84,10 @@ settings! {
         /// If true, a seed may skip one layer between two of its hits. That finds tracks with a missing inner hit, and
         /// takes longer.
         skips: bool = false;
+        /// Trial.
+        memory: f64 = 1.0;
+        /// Trial.
+        hit_factor: f64 = 1.0;
         /// If true, a seed need not point to the beam: any three hits on a helix will do, up to twice `d0` from it. That
         /// finds tracks from far decays and interactions, where the free hits are sparse.
         off_beam: bool = false;

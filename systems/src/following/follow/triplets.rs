@@ -107,7 +107,8 @@ impl<'s> SeedSearch<'s> {
                     if found.bottom == NONE {
                         continue;
                     }
-                    found.odds *= outward.chance * self.doublet_odds(&doublet) * self.grid.weight(number).of_borrowing();
+                    found.odds *=
+                        outward.chance * self.doublet_odds(&doublet) * self.grid.weight(number).of_borrowing();
                     if self.passes_min_seed_score(&found) {
                         best.offer(found);
                     }

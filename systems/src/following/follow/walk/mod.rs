@@ -6,8 +6,8 @@
 //!
 //! | Factor | For |
 //! |---|---|
-//! | exp(`PRIOR_SCORE`) / (density of hits) | the seed's top hit, where the path starts |
-//! | [`hit_odds`] times the hit's weight | every other hit |
+//! | exp(`PRIOR_SCORE`) [`prior_factor`] / (density of hits) | the seed's top hit, where the path starts |
+//! | `hit_odds` times the hit's weight | every other hit |
 //! | `overlap_chance` | every further hit on a layer, but for the other side of a stereo module |
 //! | `MISSING_SIDE_CHANCE` | every stereo module with a hit on one side only |
 //! | `hole_chance`, or `EDGE_CHANCE` at a layer's edge | every layer without a hit |
@@ -15,18 +15,19 @@
 //! | `kink_chance` | a kink, which is tried once where a sure track finds no further hit |
 //! | `end_chance` | an end before the last layer, if that is likelier than the holes that follow |
 
+mod branches;
+mod choose;
+mod take;
+
 use std::f32::consts::PI;
 
 use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::NONE;
 use helixa_shaders::following::follow::constants::{
-    DEAD_CHANCE, MAX_CHI2_AFTER_KINK, EDGE_CHANCE, KINK, LATE_START_CHANCE, LAYERS_AFTER_KINK, MAX_HITS_PER_LAYER, MIN_OVERLAP_ARC_MM,
-    MIN_SCORE_FOR_KINK, MISSING_SIDE_CHANCE, NO_SCORE, PRIOR_SCORE, SEED_ERRORS, SEED_HITS, WAITING_BRANCHES,
+    KINK, LATE_START_CHANCE, NO_SCORE, PRIOR_SCORE, SEED_ERRORS, SEED_HITS,
 };
-use helixa_shaders::following::follow::crowd::is_on_same_sensor;
 use helixa_shaders::following::follow::geometry::inward_seed_errors;
-use helixa_shaders::following::follow::likelihood::{beam_profile, decay_chance, hit_odds, inflation, prior_factor};
-use helixa_shaders::physics::kalman::update::Residual;
+use helixa_shaders::following::follow::likelihood::{beam_profile, prior_factor};
 
 use super::audit::Auditor;
 use super::config::Pass;
@@ -194,7 +195,15 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             path.cursor.take(self.medium, &mut path.state, &hit.measurement, hit.surface.into());
         }
         let end_score = inner.score + self.pass.end_chance.ln();
-        Path { score: inner.score, n_hits, seed_hits_passed: SEED_HITS, end_score, end_hits: n_hits, dead_layers: inner.dead_layers, ..path }
+        Path {
+            score: inner.score,
+            n_hits,
+            seed_hits_passed: SEED_HITS,
+            end_score,
+            end_hits: n_hits,
+            dead_layers: inner.dead_layers,
+            ..path
+        }
     }
 
     /// Follows a path and its branches to their ends, and leaves the best one's hits in `best_hits`.
@@ -218,73 +227,6 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             path = branch;
             self.resume(&mut path, choice, &mut branches_left);
         }
-    }
-
-    /// A kink is not tried where some path has got further without one.
-    fn next_branch(&mut self) -> Option<(Path, Choice)> {
-        let WalkLists { branches, best_hits, .. } = &mut *self.lists;
-        std::iter::from_fn(|| branches.pop()).find(|(path, choice)| choice.hit != KINK || path.n_hits >= best_hits.len())
-    }
-
-    /// Makes a branch's choice on the layer that it is on.
-    fn resume(&mut self, path: &mut Path, mut choice: Choice, branches_left: &mut u32) {
-        let is_kink = choice.hit == KINK;
-        if is_kink {
-            path.state.allow_for_kink(-self.gap_since_last_hit(path));
-            path.score += self.pass.kink_chance.ln();
-            path.before_kink = path.n_hits;
-            path.layers_owed = LAYERS_AFTER_KINK;
-        }
-        let surface = self.surface_under(path);
-        let density = density_across_track(self.grid, &path.state, surface);
-        let window = search_window(self.pass, &path.state, surface, density);
-        let hole = Choice { hit: NONE, odds: self.chance_of_no_hit(&path.state, surface, window.edge_margin) };
-        if is_kink {
-            choice = self.rank_choices(path, window.cells, hole, density, Choice::NONE).first;
-            // The wider window is not carried on to further layers.
-            path.holes = self.pass.max_holes - 1;
-        }
-        let rival = self.rival_of(choice, path, window.cells, hole, density);
-        self.branch_off(path, choice, rival, branches_left);
-        self.take(path, choice, window.cells);
-    }
-
-    /// In the core of a jet, the next best choice on the same sensor. So all close hits get their turn.
-    #[inline(always)]
-    fn rival_of(&mut self, choice: Choice, path: &Path, window: Window, hole: Choice, density: f32) -> Choice {
-        if self.pass.is_for_cores == 0 || choice.hit == NONE {
-            return Choice::NONE;
-        }
-        self.rank_choices(path, window, hole, density, choice).first
-    }
-
-    /// Keeps a second choice for later, if it is close to the first.
-    #[inline(always)]
-    fn branch_off(&mut self, path: &Path, first: Choice, second: Choice, branches_left: &mut u32) {
-        if *branches_left > 0 && second.odds > self.pass.branch_odds * first.odds && self.has_room() {
-            *branches_left -= 1;
-            self.lists.branches.push((*path, second));
-        }
-    }
-
-    #[inline(always)]
-    fn has_room(&self) -> bool {
-        self.lists.branches.len() < WAITING_BRANCHES
-    }
-
-    /// Whether a path that has just met a hole is worth seeking beyond a kink. Where a decay is likelier than that,
-    /// the hits beyond would rather be those of a muon.
-    #[inline(always)]
-    fn may_have_kinked(&self, path: &Path) -> bool {
-        let is_sure = path.score > MIN_SCORE_FOR_KINK && path.cursor.direction > 0.0;
-        let is_likelier = self.pass.kink_chance > decay_chance(self.gap_since_last_hit(path), path.state.qopt);
-        is_sure && path.holes == 0 && path.before_kink == 0 && is_likelier
-    }
-
-    /// The transverse distance in mm.
-    #[inline(always)]
-    fn gap_since_last_hit(&self, path: &Path) -> f32 {
-        (path.state.position - self.hit(self.lists.path_hits[path.n_hits - 1]).position()).xy().length()
     }
 
     /// The score of a path if it ends here. A path that runs inwards is moved to the beam.
@@ -358,21 +300,6 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         true
     }
 
-    /// The probability that a particle in this state leaves no hit on the surface.
-    #[inline(always)]
-    fn chance_of_no_hit(&self, state: &State, surface: &Surface, edge_margin: f32) -> f32 {
-        let inside = state.inside_by(surface);
-        if self.dead.cover(surface, state, edge_margin) {
-            DEAD_CHANCE
-        } else if inside > edge_margin {
-            self.pass.hole_chance
-        } else if inside > -edge_margin {
-            EDGE_CHANCE
-        } else {
-            1.0
-        }
-    }
-
     /// Takes one of the seed's hits without considering any other. Returns false if it does not fit.
     #[inline(always)]
     fn take_seed_hit(&mut self, path: &mut Path, hit: u32, window: Window, density: f32) -> bool {
@@ -387,152 +314,6 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         path.seed_hits_passed += 1;
         self.take(path, Choice { hit, odds: self.odds_of(hit, &residual, density) }, window);
         true
-    }
-
-    #[inline(always)]
-    fn odds_of(&self, hit: u32, residual: &Residual, density: f32) -> f32 {
-        self.grid.weight(hit).factor * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density)
-    }
-
-    /// Finds the two likeliest among a hole and the hits in the window. If `better` is a hit, only the hits that are
-    /// less likely and on its sensor count.
-    #[inline(always)]
-    fn rank_choices(&mut self, path: &Path, window: Window, hole: Choice, density: f32, better: Choice) -> Ranking {
-        let first = if better.hit == NONE || hole.odds < better.odds { hole } else { Choice::NONE };
-        let mut ranking = Ranking { first, second: Choice::NONE, compatible: 0 };
-        for run in self.grid.runs(window) {
-            self.lists.tries += run.len() as u32 + 1;
-            for (hit, number) in self.grid.numbered(run) {
-                let residual = path.state.residual(&hit.measurement, 0.0, 0.0);
-                if !self.pass.passes_max_chi2(residual.chi2) || self.is_taken(path, number) {
-                    continue;
-                }
-                let choice = Choice { hit: number, odds: self.odds_of(number, &residual, density) };
-                let is_doubtful = path.layers_owed > 0 && path.n_hits > path.before_kink && residual.chi2 > MAX_CHI2_AFTER_KINK;
-                if is_doubtful || (better.hit != NONE && !self.is_rival(choice, better)) {
-                    continue;
-                }
-                ranking.compatible += 1;
-                if choice.odds > ranking.first.odds {
-                    ranking.second = ranking.first;
-                    ranking.first = choice;
-                } else if choice.odds > ranking.second.odds {
-                    ranking.second = choice;
-                }
-            }
-        }
-        ranking
-    }
-
-    fn is_rival(&self, choice: Choice, better: Choice) -> bool {
-        let is_worse = choice.odds < better.odds && choice.hit != better.hit;
-        is_worse && is_on_same_sensor(&self.hit(better.hit).measurement, &self.hit(choice.hit).measurement)
-    }
-
-    /// Takes a hole, or a hit and any overlaps in the window, and crosses the layer.
-    #[inline(always)]
-    fn take(&mut self, path: &mut Path, choice: Choice, window: Window) {
-        let surface = self.surface_under(path);
-        if choice.hit == NONE {
-            path.holes_chance *= choice.odds;
-            path.dead_layers += u32::from(choice.odds == DEAD_CHANCE);
-            path.holes += u32::from(choice.odds < EDGE_CHANCE);
-            if path.state.inside_by(surface) > 0.0 {
-                path.state.cross(self.medium, surface, path.cursor.direction);
-            }
-            return;
-        }
-        let residual = path.state.residual(&self.hit(choice.hit).measurement, 0.0, 0.0);
-        path.state.update(&residual);
-        path.state.inflate(inflation(residual.chi2));
-        self.lists.path_hits[path.n_hits] = choice.hit;
-        path.score += (choice.odds * path.holes_chance).ln();
-        path.n_hits += 1;
-        path.holes = 0;
-        path.holes_chance = 1.0;
-        path.layers_owed = path.layers_owed.saturating_sub(1);
-        self.take_overlaps(path, surface, window, residual.arc);
-        let end_score = path.score + self.pass.end_chance.ln();
-        if path.cursor.direction > 0.0 && path.layers_owed == 0 && end_score > path.end_score {
-            path.end_score = end_score;
-            path.end_hits = path.n_hits;
-        }
-    }
-
-    /// Adds the hits on other modules of the layer that raise the score, and crosses the layer. The path's last hit is
-    /// `arc` mm ahead of the state, and the track scatters there before it reaches the others.
-    #[inline(always)]
-    fn take_overlaps(&mut self, path: &mut Path, surface: &Surface, window: Window, arc: f32) {
-        let (medium, pass) = (self.medium, self.pass);
-        let first = path.n_hits - 1;
-        let material = path.state.material(surface);
-        // The scattering costs a logarithm, so it is computed only once a hit needs it. Until then this is negative.
-        let mut var_kink = -1.0;
-        while path.n_hits < (first + MAX_HITS_PER_LAYER).min(pass.max_hits as usize) {
-            let lacks_side = surface.has_pairs != 0 && (path.n_hits - first) % 2 == 1;
-            let chance = if lacks_side { 1.0 } else { pass.overlap_chance };
-            let mut best = Choice { hit: NONE, odds: if lacks_side { MISSING_SIDE_CHANCE } else { 1.0 } };
-            for run in self.grid.runs(window) {
-                self.lists.tries += run.len() as u32 + 1;
-                for (hit, number) in self.grid.numbered(run) {
-                    if self.shares_module(path, hit, first) {
-                        continue;
-                    }
-                    if var_kink < 0.0 {
-                        var_kink = path.state.scattering(medium, material);
-                    }
-                    let residual = path.state.residual(&hit.measurement, var_kink, arc);
-                    if pass.passes_max_chi2(residual.chi2) && !self.is_taken(path, number) && !self.shares_plane(path, hit, first) {
-                        let density = density_across_track(self.grid, &path.state, surface);
-                        let odds = chance * self.odds_of(number, &residual, density);
-                        best = if odds > best.odds { Choice { hit: number, odds } } else { best };
-                    }
-                }
-            }
-            if best.hit == NONE {
-                if lacks_side {
-                    path.score += MISSING_SIDE_CHANCE.ln();
-                }
-                break;
-            }
-            path.state.update(&path.state.residual(&self.hit(best.hit).measurement, var_kink, arc));
-            path.score += best.odds.ln();
-            self.insert_in_order(path, best.hit, first);
-        }
-        path.state.pass(medium, material * (path.n_hits - first) as f32, surface.energy_loss, path.cursor.direction);
-    }
-
-    /// Whether a hit is on the same module as one of the path's hits from the place `first`.
-    #[inline(always)]
-    fn shares_module(&self, path: &Path, hit: &GridHit, first: usize) -> bool {
-        self.lists.path_hits[first..path.n_hits].iter().any(|&taken| {
-            let taken = self.hit(taken);
-            if hit.module == NONE {
-                path.state.tangent.dot((hit.position() - taken.position()).xy()).abs() < MIN_OVERLAP_ARC_MM
-            } else {
-                taken.module == hit.module
-            }
-        })
-    }
-
-    /// The same by the hits' planes, for tables that give every hit a module of its own.
-    fn shares_plane(&self, path: &Path, hit: &GridHit, first: usize) -> bool {
-        let is_same = |&taken: &u32| is_on_same_sensor(&self.hit(taken).measurement, &hit.measurement);
-        self.lists.path_hits[first..path.n_hits].iter().any(is_same)
-    }
-
-    /// Inserts a hit among the path's hits from the place `first`, in the order in which the path meets them.
-    #[inline(always)]
-    fn insert_in_order(&mut self, path: &mut Path, hit: u32, first: usize) {
-        let position = self.hit(hit).position();
-        let flight = Vec3A::from((path.state.tangent, path.state.cot)) * path.cursor.direction;
-        let mut place = path.n_hits;
-        while place > first && flight.dot(self.hit(self.lists.path_hits[place - 1]).position() - position) > 0.0 {
-            self.lists.path_hits[place] = self.lists.path_hits[place - 1];
-            place -= 1;
-        }
-        self.lists.path_hits[place] = hit;
-        path.n_hits += 1;
     }
 }
 

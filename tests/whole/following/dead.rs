@@ -1,0 +1,24 @@
+//! Modules that are known to be dead make no holes.
+
+use super::events::{assert_twins_agree, figures};
+use crate::adapting::barrels::Barrels;
+use crate::common::{Rig, Shell, assert_within};
+
+#[test]
+fn a_known_dead_module_stands_in_for_a_hit() {
+    let shell = Shell::new();
+    shell.write("barrels.toml", &Barrels::at(&[30.0, 60.0, 100.0, 150.0]).toml());
+    let muons = "--detector barrels.toml --scenario muons --set gun.count=20 --set gun.eta_min=-1 --set gun.eta_max=1 \
+        --events 20 --set defects.dead_fraction=0.1";
+    // A third of the muons cross a dead module, and most of those keep three layers.
+    assert_within(&figures(&shell, muons), &[("efficiency_3_layers", 0.0, 80.0)]);
+    let known = figures(&shell, &format!("{muons} --set defects.known=true"));
+    assert_within(&known, &[("efficiency_3_layers", 95.0, 100.0), ("fake", 0.0, 1.0)]);
+}
+
+#[test]
+fn the_twins_agree_among_dead_modules() {
+    let mut rig = Rig::on("trackml", "triplet", &["defects.dead_fraction=0.2", "defects.known=true"]);
+    let events = rig.hits("muons", 0..2);
+    assert_twins_agree(&rig, &events, 1.0);
+}
