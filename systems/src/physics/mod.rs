@@ -1,5 +1,6 @@
 //! What the families of stages share: the Kalman filter, sensors, and vector arithmetic.
 
+pub(crate) mod dead;
 pub mod kalman;
 pub(crate) mod lanes;
 #[cfg(test)]

@@ -58,7 +58,8 @@ const LIMITS: [(&str, u32, &str, &str, Trigger); 26] = [
 const SOFT: [&str; 2] = ["tracks_at_max_hits", "searches_cut_short"];
 
 /// With their events above, these give up only a region. `regions` checks what they spare.
-const REGIONAL: [&str; 14] = [
+const REGIONAL: [&str; 15] = [
+    "follow.max_hits_per_cell",
     "hit_index.max_hits_per_bin",
     "doublets.max_per_hit",
     "doublets.max_tests_per_hit",

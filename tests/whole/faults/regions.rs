@@ -70,6 +70,11 @@ fn the_seeder_spares_the_rest_of_an_event() {
 }
 
 #[test]
+fn the_follower_spares_the_rest_of_an_event() {
+    assert_spared("triplet", &[("follow.max_hits_per_cell=12", "too_many_hits_in_a_cell", small_stack)]);
+}
+
+#[test]
 fn the_chamber_spares_the_rest_of_an_event() {
     assert_spared(
         "tpc",

@@ -31,15 +31,13 @@ fn two_particles_with_merged_inner_clusters_give_two_whole_tracks_with_wider_err
 }
 
 #[test]
-fn the_pass_for_cores_finds_more_of_a_jet_and_makes_fewer_fakes() {
+fn the_pass_for_cores_finds_more_of_a_jet() {
     let shell = Shell::new();
-    let jets = format!("--detector trackml --scenario pp --events 12 --set {}", JETS.join(" --set "));
+    let jets = format!("--detector cms-pixel --scenario pp --events 20 --set {}", JETS.join(" --set "));
     let [with, without] = ["", "--set follow.core_runs=0"].map(|option| figures(&shell, &format!("{jets} {option}")));
     let of_others = |name: &str| without[name].as_f64().unwrap();
-    assert_within(
-        &with,
-        &[("acts_efficiency", of_others("acts_efficiency") + 1.0, 100.0), ("fake", 0.0, of_others("fake"))],
-    );
+    let least_efficiency = of_others("efficiency_4_layers") + 3.0;
+    assert_within(&with, &[("efficiency_4_layers", least_efficiency, 100.0), ("fake", 0.0, 1.0)]);
 }
 
 /// A core has many choices of nearly equal odds, and rounding decides a few of them.

@@ -1,8 +1,10 @@
 //! Modules that are known to be dead make no holes.
 
+use helixa_core::schedule::Placement;
+
 use super::events::{assert_twins_agree, figures};
 use crate::adapting::barrels::Barrels;
-use crate::common::{Rig, Shell, assert_within};
+use crate::common::{Rig, Shell, assert_within, backends};
 
 #[test]
 fn a_known_dead_module_stands_in_for_a_hit() {
@@ -14,6 +16,22 @@ fn a_known_dead_module_stands_in_for_a_hit() {
     assert_within(&figures(&shell, muons), &[("efficiency_3_layers", 0.0, 80.0)]);
     let known = figures(&shell, &format!("{muons} --set defects.known=true"));
     assert_within(&known, &[("efficiency_3_layers", 95.0, 100.0), ("fake", 0.0, 1.0)]);
+}
+
+/// With this price of a hole, the cellular automaton keeps no track that has one.
+#[test]
+fn a_known_dead_module_costs_the_automaton_no_evidence() {
+    let tracks = |known: &str, placement: &Placement| {
+        let settings =
+            ["defects.dead_fraction=0.15", "selection.per_hole=30", "gun.eta_min=-1", "gun.eta_max=1", known];
+        let mut rig = Rig::new("ca", &settings);
+        let events = rig.hits("muons", 0..3);
+        rig.reconstruct(placement, &events).tracks.n_hits.iter().filter(|hits| **hits == 3).count()
+    };
+    for placement in backends() {
+        let [unknown, known] = ["defects.known=false", "defects.known=true"].map(|known| tracks(known, &placement));
+        assert!(unknown < 10 && known > 50, "{unknown} and {known}");
+    }
 }
 
 #[test]

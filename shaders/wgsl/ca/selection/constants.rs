@@ -9,6 +9,8 @@ pub const ACCEPTED: u32 = 2;
 
 /// At most this many holes count against a track. With more, the particle has probably stopped.
 pub const MAX_HOLES: u32 = 2;
+/// A track that passes within this distance of a dead module may have crossed it.
+pub const DEAD_MARGIN_MM: f32 = 0.5;
 /// The doublets per hit are capped at this. More come from loose cuts, and say nothing about the event.
 pub const MAX_CROWDING: f32 = 30.0;
 

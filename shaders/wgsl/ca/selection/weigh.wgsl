@@ -2,6 +2,8 @@
 
 #import ca/selection/constants.rs
 #import physics/constants.rs
+#import physics/dead.wgsl
+#import physics/dead_patch.rs
 
 fn crosses(surface: Surface, curvature: f32, cot: f32, z0: f32) -> bool {
     let turn = curvature * surface.position;
@@ -13,6 +15,13 @@ fn crosses(surface: Surface, curvature: f32, cot: f32, z0: f32) -> bool {
         place = arc / (1.0 + min(curvature * arc * curvature * arc, MAX_TURN2) / ARC_SERIES_DIVISOR);
     }
     return place > surface.low && place < surface.high;
+}
+
+fn meets_dead_module(surface: Surface, row: u32) -> bool {
+    if (surface.first_dead == surface.end_dead) { return false; }
+    let curvature = clamp(-fits_qopt(row) * given.weights.bending, -given.weights.max_curvature, given.weights.max_curvature);
+    let point = crossing_of(surface.is_barrel != 0u, surface.position, fits_phi(row), curvature, fits_cot(row), fits_z0(row));
+    return is_at_dead_module(surface.first_dead, surface.end_dead, point.xy, point.z, DEAD_MARGIN_MM);
 }
 
 fn crowding(event: u32) -> f32 {
@@ -32,7 +41,8 @@ fn weigh_candidate(row: u32) {
     let curvature = min(abs(fits_qopt(row) * weights.bending), weights.max_curvature);
     var crossed = 0u;
     for (var index = 0u; index < weights.surfaces; index++) {
-        crossed += u32(crosses(given.surfaces[index], curvature, fits_cot(row), fits_z0(row)));
+        let surface = given.surfaces[index];
+        crossed += u32(crosses(surface, curvature, fits_cot(row), fits_z0(row)) && !meets_dead_module(surface, row));
     }
     let holes = min(max(crossed, layers) - layers, MAX_HOLES);
     let prompt_likelihood = exp(-0.5 * fits_d0(row) * fits_d0(row) / (fits_var_d0(row) + weights.var_beam));

@@ -3,27 +3,16 @@
 #import following/follow/constants.rs
 #import following/follow/crowd.rs
 #import following/follow/cuts.wgsl
-#import following/follow/geometry.rs
 #import following/follow/grid.wgsl
 #import following/follow/path.wgsl
+#import physics/dead.wgsl
 #import physics/kalman/medium.wgsl
 #import physics/kalman/state.rs
 #import physics/kalman/surface.rs
 
-// The twin of `DeadPatches::cover`.
-fn is_at_dead_module(surface: Surface, margin: f32) -> bool {
-    var is_found = false;
-    for (var row = surface.first_dead; row < surface.end_dead; row++) {
-        let dead = dead_patches_row(row);
-        let along = Surface_along(surface, length(state.position.xy), state.position.z);
-        let is_across = is_in_sector(state.position.xy, vec2(dead.towards_x, dead.towards_y), dead.half_width, margin);
-        is_found |= along > dead.low - margin && along < dead.high + margin && is_across;
-    }
-    return is_found;
-}
-
 fn chance_of_no_hit(surface: Surface, edge_margin: f32) -> f32 {
-    if (is_at_dead_module(surface, edge_margin)) { return DEAD_CHANCE; }
+    let along = Surface_along(surface, length(state.position.xy), state.position.z);
+    if (is_at_dead_module(surface.first_dead, surface.end_dead, state.position.xy, along, edge_margin)) { return DEAD_CHANCE; }
     let inside = State_inside_by(&state, surface);
     return select(select(1.0, EDGE_CHANCE, inside > -edge_margin), given.settings.hole_chance, inside > edge_margin);
 }

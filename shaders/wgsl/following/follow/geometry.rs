@@ -2,7 +2,7 @@
 //!
 //! `bend` is half its curvature in 1/mm, and anticlockwise is positive.
 
-use glam::{Vec2, Vec3A};
+use glam::Vec3A;
 
 use super::constants::{LEAST_SEED_ERRORS_PER_QOPT, LONG_SEED_MM, MIN_EXPOSURE, SEED_ERRORS};
 use crate::physics::helix::arc_over_chord;
@@ -39,14 +39,6 @@ pub fn z_error_on(surface: &Surface, cot: f32) -> f32 {
 #[inline(always)]
 pub fn radius_after(bend: f32, arc: f32) -> f32 {
     arc * (1.0 - bend * bend * arc * arc * (1.0 / 6.0))
-}
-
-/// Whether a point is within `margin` mm of the sector around the unit vector `towards` whose half angle has the
-/// tangent `half_width`.
-#[inline(always)]
-pub fn is_in_sector(point: Vec2, towards: Vec2, half_width: f32, margin: f32) -> bool {
-    let ahead = towards.dot(point);
-    ahead > 0.0 && towards.perp_dot(point).abs() < half_width * ahead + margin
 }
 
 /// The errors with which the filter starts inwards from the top of a seed, whose ends are `chord` mm apart.

@@ -15,6 +15,7 @@ fn cell_keys(hit: u32) {
     let first_of_event = hits_event(hit) * (given.settings.rows * SECTORS + 1u);
     set_cell_keys_bin(hit, select(NONE, first_of_event + cell, linked_hits_is_used(hit) == 0u));
     set_cell_keys_key(hit, 0u);
+    set_cell_keys_grid_hit(hit, NONE);
 }
 
 #kernel GATHER

@@ -37,6 +37,14 @@ pub fn prior_factor(hits: u32, rows: u32, errors: Vec3A) -> f32 {
     of_hits * shares.x * shares.y * shares.z
 }
 
+/// The factor by which the grid's prior hits lower the odds of a triplet in a sparse event. A longer track has no need to
+/// be given it back.
+#[inline(always)]
+pub fn dilution_of_triplet(hits: u32, rows: u32) -> f32 {
+    let of_one_hit = 1.0 + PRIOR_HITS_PER_ROW * rows as f32 / hits as f32;
+    of_one_hit * of_one_hit
+}
+
 /// An upper bound on the chi2 at which a hit's odds fall to 1, if they are `best_odds` at a chi2 of 0.
 ///
 /// Solving [`hit_odds`] for it gives n (`best_odds`^(1/4) - 1).

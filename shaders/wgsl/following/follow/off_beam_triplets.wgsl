@@ -60,7 +60,7 @@ fn find_off_beam_triplets(hit: u32) {
         if (tops > given.settings.max_tops) { continue; }
         for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
             let run = run_of(window, sector);
-            for (var top = run.x; top < run.y && tries <= given.settings.max_tries; top++) {
+            for (var top = run.x; top < run.y && tries <= max_tries; top++) {
                 tries++;
                 let gap = (hit_position(top) - middle.position).xy;
                 if (!doublet_tests(perp_dot(middle.position.xy, gap), dot(gap, gap), grid_hits_r(top), reach)) { continue; }

@@ -7,6 +7,7 @@
 #import following/follow/likelihood.rs
 #import following/follow/path.wgsl
 #import following/follow/window.wgsl
+#import physics/kalman/constants.rs
 #import physics/kalman/medium.wgsl
 #import physics/kalman/navigate.wgsl
 #import physics/kalman/state.rs
@@ -84,7 +85,8 @@ fn take(choice: Choice, window: Window) {
         if (State_inside_by(&state, surface) > 0.0) { State_cross(&state, surface, cursor.direction); }
         return;
     }
-    let residual = State_residual(&state, measurement_at(choice.hit), 0.0, 0.0);
+    var residual = State_residual(&state, measurement_at(choice.hit), 0.0, 0.0);
+    residual.variances *= 1.0 + LEAST_VARIANCE_SHARE;
     State_update(&state, residual);
     State_inflate(&state, inflation(residual.chi2));
     path_hits[path.n_hits] = choice.hit;

@@ -1,8 +1,9 @@
 // What both searches for triplets share: the middle hit, the window for its top hits, and its best triplets.
 
-#import following/follow/geometry.rs
 #import following/follow/constants.rs
+#import following/follow/geometry.rs
 #import following/follow/grid.wgsl
+#import following/follow/work.rs
 #import physics/kalman/surface.rs
 
 struct Triplet { bottom: u32, top: u32, odds: f32 }
@@ -21,8 +22,9 @@ var<private> middle: SeedHit;
 var<private> middle_phi: i32;
 var<private> best: Triplet;
 var<private> runner_up: Triplet;
-// The number of hits tried so far.
+// The number of hits tried so far, and the most that may be.
 var<private> tries: u32;
+var<private> max_tries: u32;
 
 fn seed_hit(hit: u32, position: vec3<f32>, r: f32, surface: Surface) -> SeedHit {
     let axes = hit_axes(hit);
@@ -101,6 +103,9 @@ fn start_search(hit: u32) -> Search {
     runner_up = best;
     let links = given.link_ranges[grid_hits_surface(hit)];
     let along = Surface_along(surface, middle.r, middle.position.z);
+    let sector = u32(middle_phi) >> SECTOR_SHIFT;
+    let cell = surface.first_row * SECTORS + sector * surface.rows + Surface_row_at(surface, along);
+    max_tries = tries_for_each(given.settings.max_tries, layer_cells_count(layer_cells_begin(event) + cell));
     var has_bottoms = false;
     for (var inward = links.first; inward < links.first_outwards; inward++) { has_bottoms |= starts_at(inward, along); }
     let is_left_out = given.settings.is_for_cores != 0u && grid_hits_role(hit) == ORDINARY;
@@ -108,7 +113,7 @@ fn start_search(hit: u32) -> Search {
 }
 
 fn end_search(hit: u32) {
-    if (tries > given.settings.max_tries) { add_note(event, given.settings.cut_short_note); }
+    if (tries > max_tries) { add_note(event, given.settings.cut_short_note); }
     set_best_triplets(hit, BestTriplet(
         0u, 0u, tries / TRIES_PER_UNIT, best.bottom, best.top, best.odds, runner_up.bottom, runner_up.top, runner_up.odds,
     ));

@@ -172,7 +172,7 @@ fn find_best_triplets(hit: u32) {
         let window = top_window(outer, given.links[outward], reach_through_beam());
         for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
             let run = run_of(window, sector);
-            for (var top = run.x; top < run.y && tries <= given.settings.max_tries; top++) {
+            for (var top = run.x; top < run.y && tries <= max_tries; top++) {
                 tries++;
                 if (!start_doublet(top, surface, outer)) { continue; }
                 var found = Triplet(NONE, top, 0.0);

@@ -135,7 +135,9 @@ fn start_inwards() {
     start_path(seed.x, seed.z, INWARDS, qopt, errors);
     let surface = given.surfaces[cursor.surface];
     let free_hits = grid_hits_end(event) - grid_hits_begin(event);
-    let prior = select(prior_factor(free_hits, given.settings.rows, errors), 1.0, given.settings.takes_seeds != 0u);
+    var prior = prior_factor(free_hits, given.settings.rows, errors);
+    if (given.settings.min_layers == SEED_HITS) { prior *= dilution_of_triplet(free_hits, given.settings.rows); }
+    if (given.settings.takes_seeds != 0u) { prior = 1.0; }
     let odds = prior * HitWeight_of_borrowing(weight_of(seed.x)) / density_across_track(surface);
     path = Path(PRIOR_SCORE + log(odds), 1u, 0u, 1.0, 1u, NO_SCORE, 0u, 0u, 0u, 0u);
     take_overlaps(surface, search_window(surface).cells, 0.0);
@@ -158,6 +160,8 @@ fn start_outwards(inner: BestPath, first_row: u32) {
 fn follow_seed(row: u32) {
     event = pass_candidates_event(row);
     seed = vec3(pass_candidates_top(row), pass_candidates_middle(row), pass_candidates_bottom(row));
+    // The grid may have left out a hit of an earlier stage's seed.
+    if (any(seed == vec3(NONE))) { return; }
     var best: BestPath;
     start_inwards();
     // One loop serves both directions, so that the shader compiler inlines `explore` only once.

@@ -14,6 +14,10 @@ pub const MAX_TURN_TO_DISK_RAD: f32 = 1.0;
 /// A layer is searched if the track passes within this distance of its edge.
 pub const LAYER_EDGE_MM: f32 = 6.0;
 
+/// While following, a hit is taken to be no better than this share of the variance of its residual. An update that
+/// shrinks the state's variance by more would leave it to rounding.
+pub const LEAST_VARIANCE_SHARE: f32 = 3e-5;
+
 /// A point is moved to at least this many cells below the number of nodes, so that its cell has a far side.
 pub const LAST_CELL_MARGIN: f32 = 1.001;
 /// A step through a field that changes quickly is divided into at most this number of parts.

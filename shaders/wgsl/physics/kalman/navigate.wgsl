@@ -110,7 +110,8 @@ fn Cursor_travel(point: vec2<f32>, surface: u32) {
 // Returns the hit's chi2.
 fn Cursor_take(hit: Measurement, surface: u32) -> f32 {
     Cursor_travel(hit.position.xy, surface);
-    let residual = State_residual(&state, hit, 0.0, 0.0);
+    var residual = State_residual(&state, hit, 0.0, 0.0);
+    residual.variances *= 1.0 + LEAST_VARIANCE_SHARE;
     State_update(&state, residual);
     State_cross(&state, given.surfaces[surface], cursor.direction);
     return residual.chi2;

@@ -4,9 +4,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use helixa_core::primitives::ordered_bits;
 use helixa_shaders::ca::selection::constants::{
-    ACCEPTED, ARC_SERIES_DIVISOR, DROPPED, MAX_CROWDING, MAX_HOLES, MAX_SUPPORT, MAX_SUPPORT_BINS,
+    ACCEPTED, ARC_SERIES_DIVISOR, DEAD_MARGIN_MM, DROPPED, MAX_CROWDING, MAX_HOLES, MAX_SUPPORT, MAX_SUPPORT_BINS,
     MAX_SUPPORT_EVIDENCE, MAX_TURN2, SUPPORT_SIGMAS, UNDECIDED,
 };
+use helixa_shaders::physics::dead_patch::crossing_of;
 
 use super::{Surface, TrackSelector, Verdicts, Weights, Z0Counts};
 use crate::ca::doublets::Doublets;
@@ -15,6 +16,7 @@ use crate::ca::fit::Fits;
 use crate::ca::hit_index::Points;
 use crate::ca::quality::{Grades, REJECTED};
 use crate::ca::walk::{CandidateHits, Candidates};
+use crate::physics::dead::DeadPatches;
 use crate::physics::lanes::{self, Floats, LANES, Mask, Test, Words, exp, ln, load};
 use crate::prelude::*;
 
@@ -32,6 +34,14 @@ fn crosses<S: Simd>(surface: &Surface, curvature: Floats<S>, cot: Floats<S>, z0:
     let arc = (surface.position - z0) / cot;
     let arc_per_radius = 1.0 + (curvature * arc * curvature * arc).min(MAX_TURN2) * (1.0 / ARC_SERIES_DIVISOR);
     arc.simd_gt(arc_per_radius * surface.low) & arc.simd_lt(arc_per_radius * surface.high)
+}
+
+#[inline(never)]
+fn meets_dead_module(weights: &Weights, surface: &Surface, dead: &DeadPatches, fits: &Fits, row: usize) -> bool {
+    let curvature = (-fits.qopt[row] * weights.bending).clamp(-weights.max_curvature, weights.max_curvature);
+    let point =
+        crossing_of(surface.is_barrel != 0, surface.position, fits.phi[row], curvature, fits.cot[row], fits.z0[row]);
+    dead.cover(surface.first_dead..surface.end_dead, point.truncate(), point.z, DEAD_MARGIN_MM)
 }
 
 /// Returns the logarithm of an event's doublets per hit, which measures how easily hits line up by chance.
@@ -69,7 +79,7 @@ pub(super) fn weigh(
 ///
 /// - Each hit adds a constant, since a fake finds one in a small window only by chance.
 /// - A Gaussian fit has the log-likelihood -chi2 / 2. A `per_chi2` below 1/2 allows for tails.
-/// - Each hole subtracts a constant, the logarithm of an inefficiency.
+/// - Each hole subtracts a constant, the logarithm of an inefficiency. A module that is known to be dead makes none.
 /// - In d0, real tracks are a Gaussian peak at the beam on a flat floor of displaced ones, while fakes are flat. That
 ///   gives ln(exp(-d0^2 / (2 var_d0)) + floor), where var_d0 includes the width of a wide beam.
 /// - The rate of fakes goes as a power of the doublets per hit, so a multiple of its logarithm is subtracted.
@@ -77,7 +87,7 @@ pub(super) fn weigh(
 #[inline(always)]
 pub(super) fn weigh_block<S: Simd>(
     simd: S,
-    TrackSelector { weights, surfaces, .. }: &TrackSelector,
+    TrackSelector { weights, surfaces, dead, .. }: &TrackSelector,
     candidates: &Candidates,
     fits: &Fits,
     crowding: f32,
@@ -91,7 +101,13 @@ pub(super) fn weigh_block<S: Simd>(
     let d0 = load(simd, &fits.d0, start);
     let mut crossed = Floats::splat(simd, 0.0);
     for surface in surfaces {
-        crossed = crosses(surface, curvature, cot, z0).select(crossed + 1.0, crossed);
+        let mut count = Floats::splat(simd, 1.0);
+        if surface.first_dead != surface.end_dead {
+            for (row, lane) in (start..fits.rows()).zip(0..LANES) {
+                count[lane] = f32::from(!meets_dead_module(weights, surface, dead, fits, row));
+            }
+        }
+        crossed = crosses(surface, curvature, cot, z0).select(crossed + count, crossed);
     }
     let holes = (crossed - layers).max(0.0).min(MAX_HOLES as f32);
     let prompt_likelihood = exp(-0.5 * d0 * d0 / (load(simd, &fits.var_d0, start) + weights.var_beam));

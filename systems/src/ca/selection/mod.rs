@@ -17,6 +17,7 @@ use crate::ca::fit::Fits;
 use crate::ca::hit_index::Points;
 use crate::ca::quality::Grades;
 use crate::ca::walk::{CandidateHits, Candidates};
+use crate::physics::dead::DeadPatches;
 use crate::prelude::*;
 use crate::survey::resolved_beam_width;
 
@@ -41,7 +42,7 @@ settings! {
         /// tracks, real and fake.
         per_chi2: f64 = 0.35, non_negative;
         /// Evidence that a candidate loses for each layer that it crosses without a hit, counting at most two. Lower it
-        /// if your detector has dead modules or a low hit efficiency.
+        /// if your detector has a low hit efficiency, or dead modules that are not known.
         per_hole: f64 = 2.0, non_negative;
         /// A track must have hits in more than this fraction of the layers that it crosses. With 0.5 or more, a
         /// particle that is found in two pieces gives at most one track. Lowering it keeps more short tracks, and more
@@ -118,18 +119,21 @@ constants! {
 
 constants! {
     /// The part of a layer where a track must leave a hit. A barrel is at the radius `position` and spans `low` to
-    /// `high` in z. A disk is at that z and spans those radii. All are in mm.
-    struct Surface { is_barrel: u32, position: f32, low: f32, high: f32 }
+    /// `high` in z. A disk is at that z and spans those radii. All are in mm. It has those rows of
+    /// [`DeadPatches`].
+    struct Surface { is_barrel: u32, position: f32, low: f32, high: f32, first_dead: u32, end_dead: u32 }
 }
 
 impl Surface {
-    fn of(layer: &Layer) -> Self {
+    fn of(layer: &Layer, [first_dead, end_dead]: [u32; 2]) -> Self {
         let [low, high] = if layer.is_barrel { layer.z } else { layer.r };
         Self {
             is_barrel: layer.is_barrel.into(),
             position: layer.position as f32,
             low: (low + EDGE_MM) as f32,
             high: (high - EDGE_MM) as f32,
+            first_dead,
+            end_dead,
         }
     }
 }
@@ -138,6 +142,7 @@ impl Surface {
 pub(crate) struct TrackSelector {
     weights: Weights,
     surfaces: Vec<Surface>,
+    dead: DeadPatches,
     rounds: u32,
     undecided: Note,
     audit: Option<Audit>,
@@ -146,17 +151,20 @@ pub(crate) struct TrackSelector {
 impl Stage for TrackSelector {
     const NAME: &'static str = "selection";
     const ROLE: Role = Role::Tracking;
-    type Reads = (Points, Doublets, Candidates, CandidateHits, Fits, Grades);
+    type Reads = (Points, Doublets, Candidates, CandidateHits, Fits, Grades, DeadPatches);
     type Writes = (Verdicts, Z0Counts, Survivors);
 
     fn new(setup: &mut Setup) -> Result<Self> {
         let settings: SelectionSettings = setup.settings()?;
         let doublet_settings: doublets::DoubletSettings = setup.settings()?;
         let pairs = doublets::pairs(setup)?;
+        let dead = DeadPatches::new(setup)?;
         let detector = setup.detector;
         let undecided = setup.note("undecided_candidates", UNDECIDED_CANDIDATES);
         let used_layers = detector.layers.iter().zip(0..).filter(|&(_, index)| pairs.uses(index));
-        let surfaces: Vec<_> = used_layers.map(|(layer, _)| Surface::of(layer)).collect();
+        let surfaces: Vec<_> = used_layers
+            .map(|(layer, index)| Surface::of(layer, DeadPatches::rows_of(detector, index as u32)))
+            .collect();
         let half_range = doublet_settings.z0_half_range(detector);
         let weights = Weights {
             per_layer: settings.per_layer as f32,
@@ -180,11 +188,11 @@ impl Stage for TrackSelector {
             undecided_note: undecided.index(),
         };
         let audit = setup.audit();
-        Ok(Self { weights, surfaces, rounds: settings.rounds, undecided, audit })
+        Ok(Self { weights, surfaces, dead, rounds: settings.rounds, undecided, audit })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (points, doublets, candidates, hits, fits, grades) = reads;
+        let (points, doublets, candidates, hits, fits, grades, dead) = reads;
         let (verdicts, counts, survivors) = writes;
         let gpu = gpu.recorder();
         let best = &mut BestOnHit::default();
@@ -198,6 +206,7 @@ impl Stage for TrackSelector {
             .read(candidates)
             .read(fits)
             .read(grades)
+            .read(dead)
             .write(verdicts)
             .constant("weights", &self.weights)
             .list("surfaces", &self.surfaces);
@@ -218,7 +227,7 @@ impl Stage for TrackSelector {
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (points, doublets, candidates, hits, fits, grades) = reads;
+        let (points, doublets, candidates, hits, fits, grades, _) = reads;
         let (verdicts, counts, survivors) = writes;
         let notes = &mut **batch.notes();
         let competition = &mut *batch.scratch::<cpu::Competition>();

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use helixa_core::primitives::Ration;
 use helixa_core::results::Seeds;
 use helixa_core::settings::{Resolved, Settings, decode, merge};
 use helixa_shaders::following::follow::constants::{
-    CANDIDATE_BITS, DISPLACED_D0_MM, OFF_BEAM_D0_SHARE, OFF_BEAM_SHARE, SEED_HITS,
+    CANDIDATE_BITS, DISPLACED_D0_MM, MIN_GAP_MM, OFF_BEAM_D0_SHARE, OFF_BEAM_SHARE, SCATTERING_GEV2, SEED_HITS,
 };
 
-use super::dead::DeadPatches;
 use super::layer_links::LayerLinks;
 use super::settings::{FollowSettings, PassSettings};
 use crate::audit::Audit;
+use crate::physics::dead::DeadPatches;
 use crate::physics::kalman::Medium;
 use crate::prelude::*;
 
@@ -19,9 +20,9 @@ const SEARCHES_CUT_SHORT: &str = "Some of the track follower's searches reached 
     may try, and ended with what they had found. Some tracks may be missing or short. Raise `follow.max_tries`.";
 const TRACKS_AT_MAX_HITS: &str = "Some track candidates reached the work limit on their number of hits and were \
     followed no further, so they may lack their outermost hits. Raise `follow.max_hits`.";
-const TOO_MANY_HITS_IN_A_CELL: &str = "One cell of the track follower's search grid held more hits than its work \
-    limit allows, so the event was stopped and has no tracks. Check the input for repeated hits. If the hits are \
-    real, raise `follow.max_hits_per_cell`.";
+const TOO_MANY_HITS_IN_A_CELL: &str = "A cell of the track follower's search grid held more hits than its work limit \
+    allows, so those hits were left out. Tracks through it may be missing or short, and the rest of the event is \
+    complete. Check the input for repeated hits. If the hits are real, raise `follow.max_hits_per_cell`.";
 const TOO_MANY_SEED_TRIES: &str = "One pass of the track follower tried more hits in its search for seeds than its \
     work limit allows, so the event was stopped and has no tracks. Raise `follow.max_thousand_tries`, or narrow the \
     search with a higher `min_pt` or a lower `d0` in `follow.passes`.";
@@ -29,8 +30,10 @@ const TOO_MANY_SEEDS: &str = "One pass of the track follower had 1,048,576 seeds
     the event was stopped and has no tracks. Make fewer seeds, with a higher `min_pt` or `min_seed_score` in \
     `follow.passes`, or with tighter cuts in the stage that makes them.";
 
-/// This is added in quadrature to the length of the beam spot, so that a point-like one still has a width.
-const MIN_BEAM_SIGMA_Z_MM: f64 = 1.0;
+/// The z0 of a seed has at least this error, so that a point-like beam spot still has a width.
+const MIN_Z0_ERROR_MM: f64 = 1.0;
+/// A track at a slant scatters more, and has a longer lever in z. This factor holds at a pseudorapidity of 1.2.
+const SLANT_FACTOR: f64 = 2.5;
 /// `pass.min_seed_score` is clamped to this size, so that its exponential fits into single precision.
 const MAX_SEED_SCORE: f64 = 60.0;
 
@@ -41,7 +44,7 @@ constants! {
         max_bend: f32,
         /// The variance of the true d0 of seeds, with the width of the beam.
         var_d0: f32,
-        /// The centre of the beam spot, and its variances.
+        /// The centre of the beam spot, and its variances. That in z includes the error of a seed's z0.
         beam_z: f32,
         var_beam_z: f32,
         var_beam_xy: f32,
@@ -69,8 +72,6 @@ constants! {
         loss_penalty: f32,
         max_hits: u32,
         max_tries: u32,
-        memory: f32,
-        hit_factor: f32,
         off_beam: u32,
         max_tops: u32,
         kink_chance: f32,
@@ -143,7 +144,7 @@ pub(super) struct Config {
     pub passes: Vec<(Pass, Option<LayerLinks>)>,
     pub rounds: u32,
     core_runs: u32,
-    pub cell_limit: Limit,
+    pub cell_ration: Ration,
     pub try_limit: Limit,
     pub seed_limit: Limit,
     pub cut_short: Note,
@@ -157,19 +158,19 @@ impl Config {
         let follow: FollowSettings = setup.settings()?;
         let common: PassSettings = setup.settings()?;
         let medium = Medium::new(setup)?;
-        let dead = DeadPatches::of(setup.detector);
-        setup.constant_table(dead.clone())?;
+        let dead = DeadPatches::new(setup)?;
         let cut_short = setup.note("searches_cut_short", SEARCHES_CUT_SHORT);
         let at_max_hits = setup.note("tracks_at_max_hits", TRACKS_AT_MAX_HITS);
         let detector = setup.detector;
         let beam = &detector.description.beam;
+        let sigma_z0 = |pass: &PassSettings| beam.sigma_z.hypot(doublet_z0_error(detector, pass.min_pt));
         let constants = |pass: &PassSettings| Pass {
             max_bend: (0.5 * detector.bending().abs() / pass.min_pt) as f32,
             var_d0: (pass.d0.powi(2) + beam.sigma_xy.powi(2)) as f32,
             beam_z: beam.z as f32,
-            var_beam_z: (beam.sigma_z.powi(2) + MIN_BEAM_SIGMA_Z_MM.powi(2)) as f32,
+            var_beam_z: sigma_z0(pass).powi(2) as f32,
             var_beam_xy: beam.sigma_xy.powi(2) as f32,
-            max_z0: (pass.z_sigmas * beam.sigma_z.hypot(MIN_BEAM_SIGMA_Z_MM)) as f32,
+            max_z0: (pass.z_sigmas * sigma_z0(pass)) as f32,
             seed_chi2: pass.seed_chi2 as f32,
             min_seed_odds: pass.min_seed_score.clamp(-MAX_SEED_SCORE, MAX_SEED_SCORE).exp() as f32,
             min_inner_score: pass.min_inner_score as f32,
@@ -190,8 +191,6 @@ impl Config {
             loss_penalty: follow.loss_penalty as f32,
             max_hits: follow.max_hits,
             max_tries: follow.max_tries,
-            memory: pass.memory as f32,
-            hit_factor: pass.hit_factor as f32,
             off_beam: pass.off_beam.into(),
             max_tops: pass.max_tops,
             kink_chance: follow.kink_chance as f32,
@@ -235,6 +234,12 @@ impl Config {
             keys.insert(first_search + 1, PassKeys::new(&follow.cores, "follow.cores"));
         }
 
+        // Lists of one length let all passes use the same compiled kernel.
+        let most_links = passes.iter().flat_map(|(_, links)| links).map(|links| links.links.len()).max().unwrap_or(0);
+        for links in passes.iter_mut().flat_map(|(_, links)| links) {
+            links.links.resize(most_links, bytemuck::Zeroable::zeroed());
+        }
+
         let too_many_hits = setup.note("too_many_hits_in_a_cell", TOO_MANY_HITS_IN_A_CELL);
         let too_many_tries = setup.note("too_many_seed_tries", TOO_MANY_SEED_TRIES);
         let too_many_seeds = setup.note("too_many_seeds", TOO_MANY_SEEDS);
@@ -244,7 +249,8 @@ impl Config {
             passes,
             rounds: follow.rounds,
             core_runs: follow.core_runs,
-            cell_limit: Limit { per_row: follow.max_hits_per_cell, per_event: u32::MAX, note: too_many_hits },
+            cell_ration: Limit { per_row: follow.max_hits_per_cell, per_event: u32::MAX, note: too_many_hits }
+                .sparing(0),
             try_limit: Limit { per_row: u32::MAX, per_event: follow.max_thousand_tries, note: too_many_tries },
             seed_limit: Limit { per_row: u32::MAX, per_event: (1 << CANDIDATE_BITS) - 1, note: too_many_seeds },
             cut_short,
@@ -257,6 +263,18 @@ impl Config {
     pub fn runs_of(&self, pass: &Pass) -> u32 {
         if pass.is_for_cores != 0 { self.core_runs } else { 1 }
     }
+}
+
+/// The error in mm of the z0 of a track of this pT, from its hits on the second and third barrels. A short beam is lost
+/// in it if the detector is large or coarse.
+fn doublet_z0_error(detector: &Detector, pt: f64) -> f64 {
+    let mut barrels: Vec<_> = detector.layers.iter().filter(|layer| layer.is_barrel).collect();
+    barrels.sort_by(|a, b| a.position.total_cmp(&b.position));
+    let [_, middle, top, ..] = barrels[..] else { return MIN_Z0_ERROR_MM };
+    let angle = (f64::from(SCATTERING_GEV2) * middle.sensor.material).sqrt() / pt;
+    let gap = (top.position - middle.position).max(MIN_GAP_MM.into());
+    let of_hits = (middle.sensor.sigma_v * top.position).hypot(top.sensor.sigma_v * middle.position) / gap;
+    (SLANT_FACTOR * angle * middle.position).hypot(of_hits).max(MIN_Z0_ERROR_MM)
 }
 
 /// If no earlier stage makes seeds, `follow.given` means nothing, and the follower needs a pass.

@@ -83,12 +83,10 @@ pub(super) fn weigh_hits(
         grid.hits[number].measurement = measurement;
         let ring = ring_density(medium, grid, number as u32);
         // What a core's tracks leave are mostly pieces of their clusters, which are no better for being alone now.
-        let crowding = crowding(medium, pass, grid, number as u32);
         if pass.is_for_cores != 0 {
-            tracks.crowding[source as usize] = crowding;
+            tracks.crowding[source as usize] = crowding(medium, pass, grid, number as u32);
         }
-        let crowding = crowding.max(pass.memory * tracks.crowding[source as usize]);
+        let crowding = tracks.crowding[source as usize];
         grid.weights[number] = crowd::weigh(&measurement, role, ring, crowding, pass.share_chance);
-        grid.weights[number].factor *= pass.hit_factor;
     }
 }

@@ -57,8 +57,8 @@ impl Scratch {
         self.audited_hits.clear();
         self.audited_hits.resize(config.audit.as_ref().map_or(0, |_| hits.rows()), Default::default());
         for event in 0..hits.events() {
-            if self.grid.fill(medium, hits, modules, hits.event(event)) > config.cell_limit.per_row {
-                notes.stop(event, config.cell_limit.note);
+            if !self.grid.fill(medium, hits, modules, hits.event(event), config.cell_ration.limit.per_row) {
+                notes.give_up_part(event, config.cell_ration.limit.note);
             }
             self.tracker.has_cores = false;
             for (index, (pass, _)) in config.passes.iter().enumerate() {

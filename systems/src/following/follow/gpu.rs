@@ -9,8 +9,8 @@ use helixa_shaders::following::follow::constants::{ORDINARY, SECTORS};
 
 use super::LinkedHits;
 use super::config::{Config, HAS_SEEDS, Pass};
-use super::dead::DeadPatches;
 use super::layer_links::LayerLinks;
+use crate::physics::dead::DeadPatches;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
 
@@ -217,7 +217,7 @@ impl Tables<'_> {
             .read(self.hits)
             .read(self.tracks)
             .write(self.keys);
-        gpu.sort(self.keys, self.cells, self.grid_hits, config.cell_limit);
+        gpu.sort_rationed(self.keys, self.cells, self.grid_hits, config.cell_ration);
         with_settings(gpu.for_rows(&kernels::GATHER, self.grid_hits), config, pass)
             .read(self.hits)
             .read(self.modules)

@@ -8,6 +8,7 @@ use std::f32::consts::TAU;
 use std::ops::Range;
 
 use glam::{Vec3A, Vec3Swizzles};
+use helixa_core::NONE;
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_shaders::following::follow::constants::{
@@ -92,6 +93,8 @@ pub(super) struct Grid {
     pub hits: Vec<GridHit>,
     /// One for each of `hits`, or none if no hit is in the core of a jet.
     pub weights: Vec<HitWeight>,
+    /// The event's rows of [`Hits`].
+    pub event_rows: Range<usize>,
     /// The first hit of each cell, followed by the number of hits.
     first_in_cell: Vec<u32>,
     /// The cell of each hit that is being sorted.
@@ -107,8 +110,16 @@ fn cell_of(medium: &Medium, hit: &GridHit) -> u32 {
 }
 
 impl Grid {
-    /// Takes in all hits of an event, and returns the largest number in any cell.
-    pub fn fill(&mut self, medium: &Medium, hits: &Hits, modules: &Modules, rows: Range<usize>) -> u32 {
+    /// Takes in the hits of an event. Returns false if it has left out those of a cell with more than `max_per_cell`.
+    pub fn fill(
+        &mut self,
+        medium: &Medium,
+        hits: &Hits,
+        modules: &Modules,
+        rows: Range<usize>,
+        max_per_cell: u32,
+    ) -> bool {
+        self.event_rows = rows.clone();
         let without_errors = |row: usize| {
             let position =
                 Vec3A::new(hits.x[row] - medium.physics.beam_x, hits.y[row] - medium.physics.beam_y, hits.z[row]);
@@ -124,17 +135,35 @@ impl Grid {
         self.weights.clear();
         self.cells.clear();
         self.cells.extend(rows.clone().map(|row| cell_of(medium, &without_errors(row))));
-        let largest = self.count(medium);
-        self.hits.resize(rows.len(), GridHit::default());
+        let is_complete = self.count(medium) <= max_per_cell;
+        if !is_complete {
+            self.leave_out_full_cells(medium, max_per_cell);
+        }
+        self.hits.resize(self.first_in_cell[self.first_in_cell.len() - 1] as usize, GridHit::default());
         // Filling from the back moves each cell's entry from its end to its start.
-        for (row, &cell) in rows.zip(&self.cells).rev() {
+        for (row, &cell) in rows.zip(&self.cells).rev().filter(|(_, cell)| **cell != NONE) {
             let mut hit = without_errors(row);
             let is_barrel = medium.surfaces[usize::from(hit.surface)].is_cylinder != 0;
             hit.measurement.axes = error_axes(hits, modules, row, is_barrel);
             self.first_in_cell[cell as usize] -= 1;
             self.hits[self.first_in_cell[cell as usize] as usize] = hit;
         }
-        largest
+        is_complete
+    }
+
+    /// Takes the cell from the hits of those that are too full, and counts again.
+    fn leave_out_full_cells(&mut self, medium: &Medium, max_per_cell: u32) {
+        let ends = &self.first_in_cell;
+        let size = |cell: usize| ends[cell] - cell.checked_sub(1).map_or(0, |before| ends[before]);
+        self.cells.iter_mut().filter(|cell| size(**cell as usize) > max_per_cell).for_each(|cell| *cell = NONE);
+        self.count(medium);
+    }
+
+    /// The number of hits in the cell of this one.
+    #[inline(always)]
+    pub fn cell_size(&self, medium: &Medium, hit: &GridHit) -> u32 {
+        let cell = cell_of(medium, hit) as usize;
+        self.first_in_cell[cell + 1] - self.first_in_cell[cell]
     }
 
     /// Removes the hits that are on a track. The others keep their order.
@@ -150,7 +179,7 @@ impl Grid {
     fn count(&mut self, medium: &Medium) -> u32 {
         self.first_in_cell.clear();
         self.first_in_cell.resize(medium.rows() * SECTORS as usize + 1, 0);
-        self.cells.iter().for_each(|&cell| self.first_in_cell[cell as usize] += 1);
+        self.cells.iter().filter(|&&cell| cell != NONE).for_each(|&cell| self.first_in_cell[cell as usize] += 1);
         self.densities.clear();
         for surface in medium.surfaces.iter().filter(|surface| surface.rows != 0) {
             self.measure_density(surface);

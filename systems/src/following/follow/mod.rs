@@ -7,7 +7,7 @@
 //! |---|---|
 //! | Sort the free hits into a grid | `grid.rs` |
 //! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `helix.rs`, `off_beam.rs`, `layer_links.rs` |
-//! | Follow each seed to a candidate | `walk/`, `window.rs`, `dead.rs` |
+//! | Follow each seed to a candidate | `walk/`, `window.rs` |
 //! | Let the candidates compete for their hits | `compete.rs`, `linked.rs` |
 //! | Find the cores of jets, and weigh their hits | `cores.rs` |
 //!
@@ -18,7 +18,6 @@ mod compete;
 mod config;
 mod cores;
 mod cpu;
-mod dead;
 mod gpu;
 mod grid;
 mod helix;
@@ -36,8 +35,8 @@ use helixa_core::hits::Hits;
 use helixa_core::results::Seeds;
 
 use self::config::Config;
-use self::dead::DeadPatches;
 pub use self::linked::{LinkedHit, LinkedHits};
+use crate::physics::dead::DeadPatches;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
 

@@ -23,6 +23,7 @@ impl SeedSearch<'_> {
         }
         let d0 = off_beam::d0_reach(pass.var_d0, middle.r);
         let reach = Reach { d0, z0: pass.max_z0 + Z0_PER_D0 * d0 };
+        let max_tries = self.max_tries(middle);
         for outward in self.outward_links(middle) {
             let Some(window) = self.top_window(middle, outward, reach) else { continue };
             let tops = self.grid.runs(window).map(|run| run.len() as u32).sum::<u32>();
@@ -30,7 +31,7 @@ impl SeedSearch<'_> {
                 continue;
             }
             for (top, number) in self.grid.runs(window).flat_map(|run| self.grid.numbered(run)) {
-                if tries > pass.max_tries {
+                if tries > max_tries {
                     return (best, tries);
                 }
                 tries += 1;

@@ -38,7 +38,7 @@ impl PassSeeds {
             } else {
                 search.find_best_triplets(middle)
             };
-            if tries > pass.max_tries {
+            if tries > 0 && tries > search.max_tries(middle) {
                 notes.add(event, config.cut_short);
             }
             work += tries / TRIES_PER_UNIT;
@@ -72,18 +72,18 @@ impl PassSeeds {
             || onward_bottom.is_some_and(|bottom| is_same_crossing(middle, bottom))
     }
 
-    /// Takes the seeds of an earlier stage. The grid must still hold all hits of the event.
+    /// Takes the seeds of an earlier stage, but for those with a hit that the grid has left out.
     pub fn take(&mut self, grid: &Grid, input: &Seeds, event: usize) {
-        self.number_of_hit.resize(grid.hits.len(), NONE);
-        let first_hit = grid.hits.iter().map(|hit| hit.source).min().unwrap_or(0);
+        self.number_of_hit.clear();
+        self.number_of_hit.resize(grid.event_rows.len(), NONE);
         for (hit, number) in grid.hits.iter().zip(0..) {
-            self.number_of_hit[(hit.source - first_hit) as usize] = number;
+            self.number_of_hit[hit.source as usize - grid.event_rows.start] = number;
         }
+        let numbers = |row: usize| {
+            [input.top[row], input.middle[row], input.bottom[row]].map(|hit| self.number_of_hit[hit as usize])
+        };
         self.seeds.clear();
-        for row in input.event(event) {
-            let hits = [input.top[row], input.middle[row], input.bottom[row]];
-            self.seeds.push(hits.map(|hit| self.number_of_hit[hit as usize]));
-        }
+        self.seeds.extend(input.event(event).map(numbers).filter(|seed| !seed.contains(&NONE)));
     }
 }
 

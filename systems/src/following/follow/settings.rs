@@ -56,14 +56,15 @@ settings! {
         /// Work limit: the most hits on one track. A candidate that reaches it is followed no further, with a warning.
         max_hits: u32 = 28, between(8.0, f64::from(MAX_HITS));
         /// Work limit: the most hits tried in finding the seeds of one middle hit, or in following one seed. A search
-        /// that exceeds it ends with what it has found, with a warning.
+        /// that exceeds it ends with what it has found, with a warning. The hits of one cell of the search grid have
+        /// together the tries of 100.
         max_tries: u32 = 20_000, positive;
         /// Work limit: the most hits tried in finding all seeds of one pass in one event, in thousands. An event that
         /// exceeds it is stopped, with a warning.
         max_thousand_tries: u32 = 100_000, between(1.0, 1e7);
-        /// Work limit: the most hits in one cell of a layer's search grid, which spans 49 mrad in azimuth. An event
-        /// with more is stopped, with a warning.
-        max_hits_per_cell: u32 = 250, positive;
+        /// Work limit: the most hits in one cell of a layer's search grid, which spans 49 mrad in azimuth. The hits
+        /// of a cell with more are left out, with a warning.
+        max_hits_per_cell: u32 = 500, positive;
     }
 }
 
@@ -84,10 +85,6 @@ settings! {
         /// If true, a seed may skip one layer between two of its hits. That finds tracks with a missing inner hit, and
         /// takes longer.
         skips: bool = false;
-        /// Trial.
-        memory: f64 = 1.0;
-        /// Trial.
-        hit_factor: f64 = 1.0;
         /// If true, a seed need not point to the beam: any three hits on a helix will do, up to twice `d0` from it. That
         /// finds tracks from far decays and interactions, where the free hits are sparse.
         off_beam: bool = false;

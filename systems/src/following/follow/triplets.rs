@@ -4,6 +4,7 @@
 //! are those of its top hit times those of its bottom hit. `helix.rs` has the windows, the cuts and the odds.
 
 use helixa_core::NONE;
+use helixa_shaders::following::follow::work::tries_for_each;
 
 use super::config::Pass;
 use super::grid::{Grid, GridHit};
@@ -75,6 +76,11 @@ impl<'s> SeedSearch<'s> {
         self.usable(middle, range.first_outwards, range.end)
     }
 
+    #[inline(always)]
+    pub fn max_tries(&self, middle: &GridHit) -> u32 {
+        tries_for_each(self.pass.max_tries, self.grid.cell_size(self.medium, middle))
+    }
+
     /// Also returns the number of hits that were tried.
     pub fn find_best_triplets(&self, middle: &GridHit) -> (BestTriplets, u32) {
         let reach = self.reach();
@@ -84,11 +90,12 @@ impl<'s> SeedSearch<'s> {
         if inward_links.clone().next().is_none() {
             return (best, 0);
         }
+        let max_tries = self.max_tries(middle);
         for outward in self.outward_links(middle) {
             let Some(window) = self.top_window(middle, outward, reach) else { continue };
             for run in self.grid.runs(window) {
                 for (top, number) in self.grid.numbered(run) {
-                    if tries > self.pass.max_tries {
+                    if tries > max_tries {
                         return (best, tries);
                     }
                     tries += 1;

@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3Swizzles};
 use helixa_core::NONE;
 use helixa_shaders::physics::helix::{arc_from_tangent, turn_series};
 use helixa_shaders::physics::kalman::constants::{
-    LAYER_EDGE_MM, MAX_STEP_TURN_RAD, MAX_TURN_TO_DISK_RAD, UNREACHED_MM,
+    LAYER_EDGE_MM, LEAST_VARIANCE_SHARE, MAX_STEP_TURN_RAD, MAX_TURN_TO_DISK_RAD, UNREACHED_MM,
 };
 use helixa_shaders::physics::kalman::update::Residual;
 
@@ -133,7 +133,8 @@ impl Cursor {
     /// Filters a hit that is known to be the next, and crosses its module.
     pub fn take(&mut self, medium: &Medium, state: &mut State, hit: &Measurement, surface: u32) -> Residual {
         self.travel(medium, state, hit.position.xy(), surface);
-        let residual = state.residual(hit, 0.0, 0.0);
+        let mut residual = state.residual(hit, 0.0, 0.0);
+        residual.variances *= 1.0 + LEAST_VARIANCE_SHARE;
         state.update(&residual);
         state.cross(medium, &medium.surfaces[surface as usize], self.direction);
         residual

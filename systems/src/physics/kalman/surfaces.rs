@@ -4,6 +4,7 @@ use helixa_core::detector::{Layer, Passive, Substance};
 
 use super::Surface;
 use super::medium::{KalmanSettings, loss_per_radiation_length};
+use crate::physics::dead::DeadPatches;
 use crate::physics::sensors::has_strips;
 use crate::prelude::*;
 
@@ -46,11 +47,9 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
     let beam = &detector.description.beam;
     let beam_shift = beam.x.hypot(beam.y);
     let skews = skews(detector);
-    let dead_before = |layer: u32| {
-        detector.known_dead_modules().iter().filter(|&&row| detector.modules.layer[row as usize] < layer).count() as u32
-    };
     let of_layer = |((layer, skews), number): ((&Layer, Skews), u32)| {
         let (across, [low, high]) = if layer.is_barrel { (layer.r, layer.z) } else { (layer.z, layer.r) };
+        let [first_dead, end_dead] = DeadPatches::rows_of(detector, number);
         let depth = (across[1] - layer.position).max(layer.position - across[0]);
         let rows = ((high - low) / ROW_MM).ceil().clamp(1.0, MAX_ROWS);
         Surface {
@@ -67,8 +66,8 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
             pitch_v: layer.sensor.pitch_v as f32,
             skew_error: skews.largest * layer.sensor.sigma_v as f32,
             has_pairs: (has_strips(&layer.sensor) && skews.range[1] - skews.range[0] > MIN_STEREO_RAD).into(),
-            first_dead: dead_before(number),
-            end_dead: dead_before(number + 1),
+            first_dead,
+            end_dead,
             rows: rows as u32,
             rows_per_mm: (rows / (high - low).max(1.0)) as f32,
             ..Surface::default()

@@ -1,5 +1,6 @@
 //! The odds of a hole and of each hit on the layer that a path has reached.
 
+use glam::Vec3Swizzles;
 use helixa_core::NONE;
 use helixa_shaders::following::follow::constants::{DEAD_CHANCE, EDGE_CHANCE, MAX_CHI2_AFTER_KINK};
 use helixa_shaders::following::follow::crowd::is_on_same_sensor;
@@ -17,7 +18,9 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
     #[inline(always)]
     pub(super) fn chance_of_no_hit(&self, state: &State, surface: &Surface, edge_margin: f32) -> f32 {
         let inside = state.inside_by(surface);
-        if self.dead.cover(surface, state, edge_margin) {
+        let point = state.position.xy();
+        let along = surface.along(point.length(), state.position.z);
+        if self.dead.cover(surface.first_dead..surface.end_dead, point, along, edge_margin) {
             DEAD_CHANCE
         } else if inside > edge_margin {
             self.pass.hole_chance

@@ -27,15 +27,15 @@ use helixa_shaders::following::follow::constants::{
     KINK, LATE_START_CHANCE, NO_SCORE, PRIOR_SCORE, SEED_ERRORS, SEED_HITS,
 };
 use helixa_shaders::following::follow::geometry::inward_seed_errors;
-use helixa_shaders::following::follow::likelihood::{beam_profile, prior_factor};
+use helixa_shaders::following::follow::likelihood::{beam_profile, dilution_of_triplet, prior_factor};
 
 use super::audit::Auditor;
 use super::config::Pass;
-use super::dead::DeadPatches;
 use super::grid::{Grid, GridHit, Window};
 use super::seeds::SeedHits;
 use super::window::{density_across_track, search_window};
 use crate::audit::Watch;
+use crate::physics::dead::DeadPatches;
 use crate::physics::kalman::{Cursor, INWARDS, Medium, OUTWARDS, State, Surface};
 
 /// One way of continuing a seed. Its hits are the first `n_hits` of [`WalkLists::path_hits`].
@@ -173,7 +173,11 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         let mut path = self.start_path(top, bottom, INWARDS, qopt, errors);
         let surface = self.surface_under(&path);
         let density = density_across_track(self.grid, &path.state, surface);
-        let prior = prior_factor(self.grid.hits.len() as u32, self.pass.rows, errors);
+        let free_hits = self.grid.hits.len() as u32;
+        let mut prior = prior_factor(free_hits, self.pass.rows, errors);
+        if self.pass.min_layers == SEED_HITS as u32 {
+            prior *= dilution_of_triplet(free_hits, self.pass.rows);
+        }
         let prior = if self.pass.takes_seeds != 0 { 1.0 } else { prior };
         path.score = PRIOR_SCORE + (prior * self.grid.weight(seed[0]).of_borrowing() / density).ln();
         let window = search_window(self.pass, &path.state, surface, density);

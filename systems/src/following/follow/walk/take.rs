@@ -7,6 +7,7 @@ use helixa_shaders::following::follow::constants::{
 };
 use helixa_shaders::following::follow::crowd::is_on_same_sensor;
 use helixa_shaders::following::follow::likelihood::inflation;
+use helixa_shaders::physics::kalman::constants::LEAST_VARIANCE_SHARE;
 
 use super::{Choice, Path, Walker};
 use crate::audit::Watch;
@@ -29,7 +30,8 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
             }
             return;
         }
-        let residual = path.state.residual(&self.hit(choice.hit).measurement, 0.0, 0.0);
+        let mut residual = path.state.residual(&self.hit(choice.hit).measurement, 0.0, 0.0);
+        residual.variances *= 1.0 + LEAST_VARIANCE_SHARE;
         path.state.update(&residual);
         path.state.inflate(inflation(residual.chi2));
         self.lists.path_hits[path.n_hits] = choice.hit;

@@ -1,10 +1,11 @@
 //! Where the modules are that are known to be dead. A track that crosses one has no hole there.
 
+use std::ops::Range;
+
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use helixa_core::detector::Module;
-use helixa_shaders::following::follow::geometry::is_in_sector;
+use helixa_shaders::physics::dead_patch::is_in_sector;
 
-use crate::physics::kalman::{State, Surface};
 use crate::prelude::*;
 
 table! {
@@ -22,23 +23,31 @@ table! {
 }
 
 impl DeadPatches {
-    pub(super) fn of(detector: &Detector) -> Self {
+    /// Also gives the batch the table that the kernels read.
+    pub fn new(setup: &mut Setup) -> Result<Self> {
+        let detector = setup.detector;
         let mut modules =
             Vec::from_iter(detector.known_dead_modules().iter().map(|&row| detector.modules.row(row as usize)));
         modules.sort_by_key(|module| module.layer);
-        modules.iter().map(|module| patch_of(detector, module)).collect()
+        let patches: Self = modules.iter().map(|module| patch_of(detector, module)).collect();
+        setup.constant_table(patches.clone())?;
+        Ok(patches)
     }
 
-    /// Whether a track passes a dead module of the surface that it is on, give or take `margin` mm.
+    /// The first row of a layer, and the one after its last.
+    pub fn rows_of(detector: &Detector, layer: u32) -> [u32; 2] {
+        let layers = || detector.known_dead_modules().iter().map(|&row| detector.modules.layer[row as usize]);
+        [layer, layer + 1].map(|bound| layers().filter(|&other| other < bound).count() as u32)
+    }
+
+    /// Whether one of these rows is within `margin` mm of a transverse point and a coordinate along their layer.
     #[inline(always)]
-    pub(super) fn cover(&self, surface: &Surface, state: &State, margin: f32) -> bool {
-        let point = state.position.xy();
-        (surface.first_dead as usize..surface.end_dead as usize).any(|row| {
-            let along = surface.along(point.length(), state.position.z);
-            let towards = Vec2::new(self.towards_x[row], self.towards_y[row]);
-            along > self.low[row] - margin
-                && along < self.high[row] + margin
-                && is_in_sector(point, towards, self.half_width[row], margin)
+    pub fn cover(&self, rows: Range<u32>, point: Vec2, along: f32, margin: f32) -> bool {
+        rows.map(|row| self.row(row as usize)).any(|dead| {
+            let towards = Vec2::new(dead.towards_x, dead.towards_y);
+            along > dead.low - margin
+                && along < dead.high + margin
+                && is_in_sector(point, towards, dead.half_width, margin)
         })
     }
 }
