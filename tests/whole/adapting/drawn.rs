@@ -1,7 +1,5 @@
 //! `--chain auto` on detectors that are drawn at random.
 
-use std::f64::consts::SQRT_2;
-
 use helixa_core::GEV_PER_TESLA_MM;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -35,32 +33,82 @@ fn draw(random: &mut Pcg64, number: u64) -> Barrels {
     }
 }
 
-#[test]
-fn auto_finds_isolated_muons_in_any_detector() {
-    let shell = Shell::new();
-    let mut failures = Vec::new();
-    for number in 0..DETECTORS {
+/// A drawn detector with its `tracking.min_pt`, and the figures that have missed their bounds in it.
+struct Trial {
+    shell: Shell,
+    barrels: Barrels,
+    min_pt: f64,
+    misses: Vec<String>,
+}
+
+impl Trial {
+    fn new(number: u64) -> Self {
         let random = &mut Pcg64::seed_from_u64(number);
         let barrels = draw(random, number);
-        let min_pt = log_uniform(random, 0.15, 1.0);
+        let shell = Shell::new();
         shell.write("detector.toml", &barrels.toml());
-        let min_layers = barrels.radii.len().min(4);
-        // Softer muons never reach the last layer that they need, or meet it at more than 45 degrees.
-        let reaching_pt = GEV_PER_TESLA_MM * barrels.field * barrels.radii[min_layers - 1] / SQRT_2;
-        let least_pt = reaching_pt.max(1.3 * min_pt);
-        for [low, high] in [[least_pt, 2.0 * least_pt], [2.0 * least_pt, 200.0]] {
-            let gun = format!("gun={{count=10,pt_min={low},pt_max={high},eta_min=-1,eta_max=1}}");
-            let figures = shell.json(&format!(
-                "run --detector detector.toml --chain auto --set tracking.min_pt={min_pt} --scenario muons --set {gun} \
-                 --events 40 --criteria min_pt=0,min_layers={min_layers} --backend cpu --threads 1 --no-tables \
-                 --no-report --json --force -o out"
-            ));
-            let efficiency = &figures["criteria_efficiency"];
-            let selected = &figures["details"]["criteria_efficiency"]["denominator"];
-            if !efficiency.as_f64().is_some_and(|efficiency| efficiency >= 98.0) {
-                failures.push(format!("{number}: {efficiency} % of {selected} from {low:.2} GeV in {barrels:.3?}"));
+        Self { shell, barrels, min_pt: log_uniform(random, 0.15, 1.0), misses: Vec::new() }
+    }
+
+    fn min_layers(&self) -> usize {
+        self.barrels.radii.len().min(4)
+    }
+
+    fn expect(&mut self, events: &str, bounds: &[(&str, f64, f64)]) {
+        let (min_pt, min_layers) = (self.min_pt, self.min_layers());
+        let figures = self.shell.json(&format!(
+            "run --detector detector.toml --chain auto --set tracking.min_pt={min_pt} {events} \
+             --criteria min_pt=0,min_layers={min_layers} --backend cpu --threads 1 --no-tables --no-report --json \
+             --force -o out"
+        ));
+        for &(name, low, high) in bounds {
+            if !figures[name].as_f64().is_some_and(|value| (low..=high).contains(&value)) {
+                self.misses.push(format!("{name} is {} with {events}", figures[name]));
             }
         }
     }
+
+    fn expect_of_muons(&mut self, [low, high]: [f64; 2], events: u32, bounds: &[(&str, f64, f64)]) {
+        let gun = format!("gun={{count=10,pt_min={low:.4},pt_max={high:.4},eta_min=-1,eta_max=1}}");
+        let bounds = [bounds, &[("criteria_efficiency", 98.0, 100.0)]].concat();
+        self.expect(&format!("--scenario muons --set {gun} --events {events}"), &bounds);
+    }
+}
+
+fn in_every_detector(check: impl Fn(&mut Trial)) {
+    let mut failures = Vec::new();
+    for number in 0..DETECTORS {
+        let trial = &mut Trial::new(number);
+        check(trial);
+        if !trial.misses.is_empty() {
+            failures
+                .push(format!("{number}: {:#?} from {:.3} GeV in {:.3?}", trial.misses, trial.min_pt, trial.barrels));
+        }
+    }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn auto_finds_and_fits_isolated_muons_in_any_detector() {
+    in_every_detector(|trial| {
+        // Softer muons never reach the last layer that they need.
+        let reaching_pt = 0.5 * GEV_PER_TESLA_MM * trial.barrels.field * trial.barrels.radii[trial.min_layers() - 1];
+        let least_pt = reaching_pt.max(1.3 * trial.min_pt);
+        trial.expect_of_muons([least_pt, 2.0 * least_pt], 40, &[]);
+        // The median of pT is unbiased only where the detector can tell the charge.
+        trial.expect_of_muons([2.0 * least_pt, 2.0 * least_pt + 3.0], 40, &[("pt_bias", -1.0, 1.0)]);
+        let pulls = ["qopt_pull", "d0_pull", "z0_pull"].map(|name| (name, 0.85, 1.2));
+        trial.expect_of_muons([2.0 * least_pt, 200.0], 100, &pulls);
+    });
+}
+
+/// Decays are off, because a pion and its muon on one track are no chance combination, but count as a fake.
+#[test]
+fn auto_makes_few_fakes_in_any_detector() {
+    in_every_detector(|trial| {
+        let events = "--scenario ttbar-pu50 --set collisions.pileup=20 --set physics.decays=false --events 2";
+        // Three hits leave one degree of freedom, which cannot tell a track from chance so well.
+        let most_fakes = if trial.min_layers() == 3 { 7.0 } else { 1.0 };
+        trial.expect(events, &[("fake", 0.0, most_fakes)]);
+    });
 }
