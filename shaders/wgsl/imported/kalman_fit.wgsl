@@ -1,6 +1,7 @@
 #import following/kalman_fit/filter.wgsl
 #import imported/admit.wgsl
 #import physics/kalman/output.wgsl
+#import physics/kalman/state.rs
 
 #kernel PLAN
 fn plan_given_fit(row: u32) {
@@ -26,6 +27,19 @@ fn place_after(place: u32) -> u32 {
 
 fn place_before(place: u32) -> u32 {
     return select(place - 1u, NONE, place == span.first);
+}
+
+// A given track is fitted as it is.
+fn is_after_kink(hit: u32) -> bool {
+    return false;
+}
+
+fn with_final_errors(hit: u32, measurement: Measurement, surface: u32) -> Measurement {
+    return measurement;
+}
+
+fn is_final_fit() -> bool {
+    return filling();
 }
 
 #kernel FIT

@@ -5,8 +5,6 @@
 
 use glam::Vec2;
 
-use super::constants::FRAC_PI_2;
-
 /// (1 - cos a) / a^2 and (a - sin a) / a^3 from a^2, by their Taylor series. They hold for angles up to 2 rad.
 #[inline(always)]
 pub fn turn_series(angle2: f32) -> Vec2 {
@@ -19,31 +17,19 @@ pub fn turn_series(angle2: f32) -> Vec2 {
 
 /// The ratio asin(x) / x of an arc to its chord, where x = `sine` is half the curvature times the chord.
 ///
-/// Up to x = 0.7 this is the Taylor series, with the last term raised to stand for the rest, which is good to 0.1 %.
-/// Beyond that it is formula 4.4.45 of Abramowitz and Stegun, for a track that grazes a layer.
+/// This is the Taylor series, with the last term raised to stand for the rest. It is good to 0.1 % up to x = 0.7.
 #[inline(always)]
 pub fn arc_over_chord(sine: f32) -> f32 {
-    let square = sine * sine;
-    if square > 0.5 {
-        let size = sine.abs().min(1.0);
-        let factor = 1.570_728_8 + size * (-0.212_114_4 + size * (0.074_261 - size * 0.018_729_3));
-        return (FRAC_PI_2 - (1.0 - size).sqrt() * factor) / size;
-    }
+    let square = (sine * sine).min(1.0);
     1.0 + square * (1.0 / 6.0 + square * (0.075 + square * (0.0446 + square * 0.05)))
 }
 
 /// The arc s whose two end tangents meet after `tangent_length` = tan(curvature s / 2) / curvature.
 ///
-/// It uses the Padé approximant atan(t) = t (15 + 4 t^2) / (15 + 9 t^2). For a turn of more than 1.2 rad, it
-/// does so on half the angle.
+/// It uses the Padé approximant atan(t) = t (15 + 4 t^2) / (15 + 9 t^2).
 #[inline(always)]
 pub fn arc_from_tangent(tangent_length: f32, curvature: f32) -> f32 {
     let square = (tangent_length * curvature) * (tangent_length * curvature);
-    if square > 0.5 {
-        let halving = 1.0 / (1.0 + (1.0 + square).sqrt());
-        let of_half = square * halving * halving;
-        return 4.0 * tangent_length * halving * (15.0 + 4.0 * of_half) / (15.0 + 9.0 * of_half);
-    }
     2.0 * tangent_length * (15.0 + 4.0 * square) / (15.0 + 9.0 * square)
 }
 

@@ -18,7 +18,7 @@ const CORE_SCORE_PER_LAYER: f64 = 3.0;
 const WIDE_PASS_PT_GAIN: f64 = 2.0;
 /// Beyond this `d0` in mm, a helix through the beam is no guide, and tracks are left to the pass off the beam.
 const MAX_D0_THROUGH_BEAM_MM: f64 = 30.0;
-/// If such tracks are asked for, that pass searches windows with up to this number of hits.
+/// If such tracks are asked for, that pass runs in every event, and searches windows with up to this number of hits.
 const MAX_TOPS_ON_REQUEST: i64 = 400;
 
 pub(super) fn adapt(
@@ -98,6 +98,7 @@ fn adapt_to_d0(pass: &mut toml::Table, max_d0: Goal) {
         change(pass, "d0", |d0| d0.max(max_d0.wanted));
         if max_d0.wanted > MAX_D0_THROUGH_BEAM_MM {
             pass.insert("max_tops".to_owned(), MAX_TOPS_ON_REQUEST.into());
+            pass.insert("max_free_hits".to_owned(), i64::from(u32::MAX).into());
         }
         return;
     }

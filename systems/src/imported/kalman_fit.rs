@@ -72,7 +72,7 @@ impl Stage for ImportedKalmanFit {
         let (tracks, couplings, track_hits, ids) = writes;
         let notes = &mut **batch.notes();
         let path = &mut *batch.scratch::<Vec<u32>>();
-        let fitter = Fitter { medium: &self.medium, hits, modules };
+        let fitter = Fitter::new(&self.medium, hits, modules);
         let outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, ids];
         outputs.into_iter().for_each(Table::clear);
         for event in 0..given_tracks.events() {

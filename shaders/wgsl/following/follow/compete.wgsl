@@ -81,15 +81,11 @@ fn decide_candidate(row: u32) {
     for (var i = winner.first; i < end; i++) {
         if (claims_best(pass_candidate_hits_hit(i)) > winner.claim) { return; }
     }
-    let bottom = grid_hits_source(winner.bottom);
-    let middle = grid_hits_source(winner.middle);
-    let top = grid_hits_source(winner.top);
-    next_to_list = select(end, winner.first + winner.before_kink, winner.before_kink > 0u);
-    let after_kink = next_entry();
-    next_to_list = winner.first;
     var head = NONE;
     var previous = NONE;
     var n_hits = 0u;
+    next_to_list = winner.first;
+    // Scattered writes are what this kernel costs, so only the hits that hold entries get links.
     for (var i = winner.first; i < end; i++) {
         let hit = source_at(i);
         if (!is_own(i)) {
@@ -97,17 +93,24 @@ fn decide_candidate(row: u32) {
             n_hits += given.settings.is_for_cores;
             continue;
         }
+        set_linked_hits_is_used(hit, 1u);
+        n_hits++;
         let first_entry = next_entry();
-        let second_entry = next_entry();
-        let third_entry = next_entry();
-        set_linked_hits(hit, LinkedHit(
-            1u, linked_hits_sharing(hit), linked_hits_crowding(hit), NONE, previous, first_entry, second_entry, third_entry,
-            0u, bottom, middle, top, after_kink, winner.score,
-        ));
+        if (first_entry == NONE) { continue; }
+        set_linked_hits_first_entry(hit, first_entry);
+        set_linked_hits_second_entry(hit, next_entry());
+        set_linked_hits_third_entry(hit, next_entry());
+        set_linked_hits_previous(hit, previous);
         if (previous == NONE) { head = hit; } else { set_linked_hits_next(previous, hit); }
         previous = hit;
-        n_hits++;
     }
+    set_linked_hits_next(previous, NONE);
+    next_to_list = select(end, winner.first + winner.before_kink, winner.before_kink > 0u);
+    set_linked_hits_after_kink(head, next_entry());
+    set_linked_hits_bottom(head, grid_hits_source(winner.bottom));
+    set_linked_hits_middle(head, grid_hits_source(winner.middle));
+    set_linked_hits_top(head, grid_hits_source(winner.top));
+    set_linked_hits_score(head, winner.score);
     set_linked_hits_n_hits(head, n_hits);
     set_pass_candidates_n_hits(row, 0u);
 }

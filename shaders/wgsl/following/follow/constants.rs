@@ -45,6 +45,8 @@ pub const D0_SIGMAS: f32 = 2.0;
 pub const MIN_FLIGHT_MM: f32 = 1e-3;
 /// A bottom hit may be this number of units of azimuth outside its window: its error and the middle hit's both count.
 pub const BOTTOM_MARGIN_UNITS: i32 = 4;
+/// A bottom hit may give a stiffer helix than its doublet, with smaller errors and up to about this multiple of the odds.
+pub const ODDS_MARGIN: f32 = 1.5;
 /// Real tracks are taken to be spread evenly in q/pT up to this size in 1/GeV, which is a pT of 0.17 GeV.
 pub const PRIOR_MAX_QOPT: f32 = 6.0;
 /// One track's hits on overlapping modules of a layer are at most this far apart in the transverse plane.

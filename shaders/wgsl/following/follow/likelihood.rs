@@ -7,7 +7,7 @@
 use glam::Vec3A;
 
 use super::constants::{
-    CANDIDATE_BITS, HITS_AT_FULL_PRIOR, INFLATION_CHI2, MAX_SCORE_STEPS, PION_FLIGHT_MM_PER_GEV, PRIOR_HITS_PER_ROW, SEED_ERRORS,
+    CANDIDATE_BITS, HITS_AT_FULL_PRIOR, INFLATION_CHI2, MAX_SCORE_STEPS, ODDS_MARGIN, PION_FLIGHT_MM_PER_GEV, PRIOR_HITS_PER_ROW, SEED_ERRORS,
     STEPS_PER_SCORE, STUDENT_DOF,
 };
 use crate::physics::constants::TAU;
@@ -24,6 +24,13 @@ pub fn hit_odds(chi2: f32, determinant: f32, density: f32) -> f32 {
     let base = 1.0 + chi2 * (1.0 / STUDENT_DOF);
     let base2 = base * base;
     1.0 / (TAU * determinant.sqrt() * density * base2 * base2)
+}
+
+/// Whether a hit with no residual stays below the needed odds, by more than `ODDS_MARGIN`. `least_density` is the density
+/// of hits times those odds.
+#[inline(always)]
+pub fn is_hopeless(determinant: f32, least_density: f32) -> bool {
+    TAU * TAU * determinant * least_density * least_density > ODDS_MARGIN * ODDS_MARGIN
 }
 
 /// The factor on the prior odds of a track that starts with these `errors`, among `hits` free hits in `rows` rows.

@@ -93,9 +93,8 @@ fn bottom_variances(inner: Surface, r: f32, bend: f32) -> BottomVariances {
 struct BottomWindow { cells: Window, phi: i32, half_units: i32, along: f32, half_length: f32 }
 
 // The doublet's helix meets the surface at the radius `r` and the coordinate `along`.
-fn bottom_window(inner: Surface, r: f32, along: f32) -> BottomWindow {
+fn bottom_window(inner: Surface, r: f32, along: f32, variances: BottomVariances) -> BottomWindow {
     let bend = doublet.bend;
-    let variances = bottom_variances(inner, r, bend);
     let slope = abs(doublet.cot);
     let detour = given.settings.var_d0 * (middle.r - r) / (middle.r * r);
     let half_z = sqrt(given.settings.seed_chi2 * variances.z) + slope * detour;
@@ -115,7 +114,7 @@ fn BottomWindow_holds(window: BottomWindow, inner: Surface, bottom: u32, r: f32)
     return is_near && middle.r - r >= MIN_GAP_MM;
 }
 
-fn fit_triplet(inner: Surface, bottom: u32, r: f32, along: f32) -> TripletFit {
+fn fit_triplet(inner: Surface, bottom: u32, r: f32, density: f32) -> TripletFit {
     let first = middle.position - hit_position(bottom);
     let second = doublet.top.position - middle.position;
     let first_chord = length(first.xy);
@@ -126,7 +125,6 @@ fn fit_triplet(inner: Surface, bottom: u32, r: f32, along: f32) -> TripletFit {
     let across = (bend - doublet.bend) * middle.r * doublet.top.r / variances.d0_per_offset;
     let dz = first.z - second.z * (first_arc / second_arc);
     let chi2 = across * across / variances.across + dz * dz / variances.z;
-    let density = density_at(inner, along) / radial_exposure(inner, doublet.cot);
     return TripletFit(bend, chi2, hit_odds(chi2, variances.across * variances.z, density));
 }
 
@@ -135,7 +133,7 @@ fn TripletFit_tests(fit: TripletFit) -> bool {
 }
 
 // Keeps the likeliest bottom hit in `found`.
-fn find_bottom(link: LayerLink, found: ptr<function, Triplet>) {
+fn find_bottom(link: LayerLink, needed_odds: f32, found: ptr<function, Triplet>) {
     let inner = given.surfaces[link.surface];
     let bend = doublet.bend;
     var r = inner.position;
@@ -145,14 +143,17 @@ fn find_bottom(link: LayerLink, found: ptr<function, Triplet>) {
         along = r;
     }
     if (!(along >= link.to_low && along <= link.to_high && r > 0.0 && middle.r - r >= MIN_GAP_MM)) { return; }
-    let window = bottom_window(inner, r, along);
+    let variances = bottom_variances(inner, r, bend);
+    let density = density_at(inner, along) / radial_exposure(inner, doublet.cot);
+    if (is_hopeless(variances.across * variances.z, density * needed_odds / link.chance)) { return; }
+    let window = bottom_window(inner, r, along, variances);
     for (var sector = window.cells.first_sector; sector <= window.cells.last_sector; sector++) {
         let run = run_of(window.cells, sector);
         tries += run.y - run.x + 1u;
         for (var bottom = run.x; bottom < run.y; bottom++) {
             let bottom_r = grid_hits_r(bottom);
             if (!BottomWindow_holds(window, inner, bottom, bottom_r)) { continue; }
-            let fit = fit_triplet(inner, bottom, bottom_r, along);
+            let fit = fit_triplet(inner, bottom, bottom_r, density);
             let odds = link.chance * fit.odds * odds_of_borrowing(bottom);
             if (TripletFit_tests(fit) && odds > (*found).odds) {
                 (*found).bottom = bottom;
@@ -175,12 +176,14 @@ fn find_best_triplets(hit: u32) {
             for (var top = run.x; top < run.y && tries <= max_tries; top++) {
                 tries++;
                 if (!start_doublet(top, surface, outer)) { continue; }
+                let of_doublet = given.links[outward].chance * doublet_odds(outer) * odds_of_borrowing(top);
+                let last_kept = select(best.odds, runner_up.odds, given.settings.seeds_per_hit > 1u);
+                let needed_odds = max(last_kept, given.settings.min_seed_odds) / of_doublet;
                 var found = Triplet(NONE, top, 0.0);
                 for (var inward = search.links.first; inward < search.links.first_outwards; inward++) {
-                    if (starts_at(inward, search.along)) { find_bottom(given.links[inward], &found); }
+                    if (starts_at(inward, search.along)) { find_bottom(given.links[inward], needed_odds, &found); }
                 }
-                if (found.bottom == NONE) { continue; }
-                found.odds *= given.links[outward].chance * doublet_odds(outer) * odds_of_borrowing(top);
+                found.odds *= of_doublet;
                 if (passes_min_seed_score(found)) { offer(found); }
             }
         }

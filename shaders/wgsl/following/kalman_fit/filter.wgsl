@@ -1,5 +1,6 @@
 // The twin of `Fitter` in fitter.rs. A "place" is a position in a track's list of hits. The kernel that imports this
 // file defines `hit_at(place)`, and `place_after(place)` and `place_before(place)`, which return NONE at the ends.
+// It also says where the track has a kink, which errors its hits have, and whether this fit gives the output.
 
 #import following/kalman_fit/constants.rs
 #import following/kalman_fit/electron.wgsl
@@ -13,6 +14,9 @@
 #expects hit_at
 #expects place_after
 #expects place_before
+#expects is_after_kink
+#expects with_final_errors
+#expects is_final_fit
 
 fn position_of(hit: u32) -> vec3<f32> {
     return vec3(hits_x(hit) - given.physics.beam_x, hits_y(hit) - given.physics.beam_y, hits_z(hit));
@@ -23,7 +27,9 @@ fn surface_of(hit: u32) -> u32 {
 }
 
 fn measurement_of(hit: u32) -> Measurement {
-    return Measurement(position_of(hit), error_axes(hit, given.surfaces[surface_of(hit)].is_cylinder != 0u));
+    let surface = surface_of(hit);
+    let axes = error_axes(hit, given.surfaces[surface].is_cylinder != 0u);
+    return with_final_errors(hit, Measurement(position_of(hit), axes), surface);
 }
 
 // The first place on the next layer. The stages before the fit see to it that every track has three layers.
@@ -49,6 +55,9 @@ fn filter_from(first: u32, direction: f32) -> Filtered {
         let place = select(place_after(done.last), place_before(done.last), direction == INWARDS);
         if (place == NONE) { break; }
         let hit = measurement_of(hit_at(place));
+        if (is_after_kink(hit_at(select(place, done.last, direction == INWARDS)))) {
+            State_allow_for_kink(&state, State_arc_to(&state, hit.position.xy));
+        }
         Cursor_travel(hit.position.xy, surface_of(hit_at(place)));
         done = Filtered(place, done.chi2 + State_add_hit(&state, hit));
         State_cross(&state, given.surfaces[cursor.surface], direction);
@@ -97,7 +106,7 @@ fn filter_both_ways(head: u32) -> f32 {
     Cursor_travel_to_beam();
     // The plain fit decides whether there is a track, and stands in if the Gaussian sum fails.
     if (RADIATES != 0u) {
-        if (filling()) {
+        if (is_final_fit() && is_sound(chi2)) {
             let plain = state;
             state = start;
             let electron_chi2 = filter_electron(last);

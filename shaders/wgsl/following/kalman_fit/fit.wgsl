@@ -1,6 +1,9 @@
 #import following/follow/constants.rs
+#import following/follow/crowd.rs
 #import following/kalman_fit/filter.wgsl
 #import following/kalman_fit/legs.rs
+#import following/kalman_fit/places.wgsl
+#import following/kalman_fit/stored.wgsl
 #import physics/kalman/medium.wgsl
 #import physics/kalman/output.wgsl
 #import physics/kalman/state.rs
@@ -11,30 +14,20 @@ fn mark_head(hit: u32) {
     set_head_places_is_head(hit, u32(linked_hits_n_hits(hit) != 0u));
 }
 
-// A place is `PLACES_PER_ROW` times a row of `linked_hits`, plus the number of one of its entries.
-const PLACES_PER_ROW: u32 = 4u;
+// The first hit after the kink of the track that this invocation fits, or NONE.
+var<private> hit_after_kink: u32;
 
-fn hit_at(place: u32) -> u32 {
-    let row = place / PLACES_PER_ROW;
-    if (place % PLACES_PER_ROW == 0u) { return linked_hits_first_entry(row); }
-    if (place % PLACES_PER_ROW == 1u) { return linked_hits_second_entry(row); }
-    return linked_hits_third_entry(row);
+fn is_after_kink(hit: u32) -> bool {
+    return hit == hit_after_kink;
 }
 
-fn place_after(place: u32) -> u32 {
-    var next = place + 1u;
-    if (next % PLACES_PER_ROW == ENTRIES_PER_HIT) {
-        let row = linked_hits_next(place / PLACES_PER_ROW);
-        if (row == NONE) { return NONE; }
-        next = row * PLACES_PER_ROW;
-    }
-    return select(next, NONE, hit_at(next) == NONE);
+fn with_final_errors(hit: u32, measurement: Measurement, surface: u32) -> Measurement {
+    if (linked_hits_sharing(hit) != SHARED) { return measurement; }
+    return widened(measurement, given.surfaces[surface], given.merging.merged_error);
 }
 
-fn place_before(place: u32) -> u32 {
-    if (place % PLACES_PER_ROW != 0u) { return place - 1u; }
-    let row = linked_hits_previous(place / PLACES_PER_ROW);
-    return select(row * PLACES_PER_ROW + ENTRIES_PER_HIT - 1u, NONE, row == NONE);
+fn is_final_fit() -> bool {
+    return true;
 }
 
 // Stores the fitted state as a leg, if the track may loop.
@@ -61,14 +54,10 @@ fn store_leg(row: u32, n_hits: u32) {
 
 #kernel FIT
 fn fit_followed_track(row: u32) {
-    if (filling() && heads_tracks(row) == 0u) { return; }
     let track = linked_hits_row(heads_source(row));
+    hit_after_kink = track.after_kink;
     let chi2 = filter_both_ways(heads_source(row) * PLACES_PER_ROW);
-    if (filling()) {
-        let track_id = heads_track(row) - tracks_begin(heads_event(row));
-        write_state(heads_track(row), track_id, track.n_hits, chi2, track.n_hits);
-        return;
-    }
+    store_state(row, chi2);
     if (!is_sound(chi2)) { add_note(heads_event(row), given.fitting.failed_note); }
     set_heads_tracks(row, u32(is_sound(chi2)));
     set_heads_hits(row, u32(is_sound(chi2)) * track.n_hits);
@@ -76,17 +65,19 @@ fn fit_followed_track(row: u32) {
     if (is_sound(chi2)) { store_leg(row, track.n_hits); }
 }
 
-#kernel HITS
+#kernel WRITE
 fn write_followed_track(row: u32) {
     let head = heads_row(row);
     if (head.tracks == 0u) { return; }
     let track = linked_hits_row(head.source);
     let first_hit = linked_hits_begin(heads_event(row));
     let seed = vec3(track.bottom, track.middle, track.top) - first_hit;
-    set_track_origins(head.track, TrackOrigin(seed.x, seed.y, seed.z, track.score, tracks_z0(head.track)));
+    let track_id = head.track - tracks_begin(heads_event(row));
+    write_state(head.track, track_id, head.hits, load_state(row), head.hits);
+    set_track_origins(head.track, TrackOrigin(seed.x, seed.y, seed.z, track.score, state.position.z));
     var place = head.source * PLACES_PER_ROW;
     for (var i = 0u; i < head.hits; i++) {
-        set_track_hits(head.first_hit + i, TrackHit(tracks_track_id(head.track), hit_at(place) - first_hit));
+        set_track_hits(head.first_hit + i, TrackHit(track_id, hit_at(place) - first_hit));
         place = place_after(place);
     }
 }

@@ -163,7 +163,7 @@ impl Auditor<'_> {
                 let verdict = self.doublet_verdict(search, &doublet, top);
                 self.audit.tally(&DOUBLETS, &[middle.source], top.source, &verdict);
                 for inward in inward_links.iter().filter(|_| verdict.passes()) {
-                    let Some(window) = search.bottom_window(&doublet, inward) else { continue };
+                    let Some(window) = search.bottom_window(&doublet, inward, 0.0) else { continue };
                     for bottom_number in self.grid.runs(window.cells).flatten() {
                         let bottom = &self.grid.hits[bottom_number];
                         if !window.holds(middle, bottom) {
@@ -220,7 +220,7 @@ impl Auditor<'_> {
         let doublet = search.doublet(middle, top);
         let is_searched = || {
             self.tops_tried(search, middle, outward).any(|number| Some(number as u32) == triplet[2].number)
-                && search.bottom_window(&doublet, inward).is_some_and(|window| window.holds(middle, bottom))
+                && search.bottom_window(&doublet, inward, 0.0).is_some_and(|window| window.holds(middle, bottom))
         };
         let verdict = self
             .doublet_verdict(search, &doublet, top)

@@ -73,6 +73,7 @@ constants! {
         max_hits: u32,
         max_tries: u32,
         off_beam: u32,
+        max_free_hits: u32,
         max_tops: u32,
         kink_chance: f32,
         /// 1 in the pass that takes the seeds of an earlier stage.
@@ -142,7 +143,7 @@ pub(super) struct Config {
     pub dead: DeadPatches,
     /// A pass without links takes the seeds of an earlier stage, and finds none itself.
     pub passes: Vec<(Pass, Option<LayerLinks>)>,
-    pub rounds: u32,
+    rounds: u32,
     core_runs: u32,
     pub cell_ration: Ration,
     pub try_limit: Limit,
@@ -192,6 +193,7 @@ impl Config {
             max_hits: follow.max_hits,
             max_tries: follow.max_tries,
             off_beam: pass.off_beam.into(),
+            max_free_hits: pass.max_free_hits,
             max_tops: pass.max_tops,
             kink_chance: follow.kink_chance as f32,
             takes_seeds: 0,
@@ -257,6 +259,11 @@ impl Config {
             at_max_hits,
             audit: setup.audit().map(|audit| (audit, keys)),
         })
+    }
+
+    /// In a core most candidates share a hit with a better one, and must wait for it.
+    pub fn rounds_of(&self, pass: &Pass) -> u32 {
+        if pass.is_for_cores != 0 { 2 * self.rounds } else { self.rounds }
     }
 
     /// How often a pass seeds, follows and competes on one grid.

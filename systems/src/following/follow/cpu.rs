@@ -149,6 +149,6 @@ impl Tracker {
                 self.competition.enter(number, seed, &path, hits);
             }
         }
-        self.competition.resolve(pass, config.rounds, grid, tracks, watch)
+        self.competition.resolve(pass, config.rounds_of(pass), grid, tracks, watch)
     }
 }

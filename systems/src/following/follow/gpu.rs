@@ -187,7 +187,7 @@ impl Tables<'_> {
                     self.mark_cores(config, pass, gpu);
                     may_have_cores = true;
                 }
-                (0..config.rounds).for_each(|_| self.compete(pass, gpu));
+                (0..config.rounds_of(pass)).for_each(|_| self.compete(pass, gpu));
             }
         }
     }

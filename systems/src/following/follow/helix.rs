@@ -8,7 +8,7 @@ use helixa_shaders::following::follow::constants::{
     PRIOR_MAX_QOPT, SCATTERING_GEV2,
 };
 use helixa_shaders::following::follow::geometry::{arc_stretch, deflection, radial_exposure, radius_after, z_error_on};
-use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds};
+use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds, is_hopeless};
 
 use super::config::Pass;
 use super::grid::{GridHit, Window, in_units};
@@ -204,9 +204,10 @@ impl<'s> SeedSearch<'s> {
     }
 
     /// The box around the doublet's helix on the link's inner surface in which a hit can pass `seed_chi2`. It is
-    /// widened by the distance that the track moves within the depth of the layer.
+    /// widened by the distance that the track moves within the depth of the layer. There is none if even a perfect hit
+    /// would stay well below `needed_odds`.
     #[inline(always)]
-    pub fn bottom_window(&self, doublet: &Doublet, link: &LayerLink) -> Option<BottomWindow<'s>> {
+    pub fn bottom_window(&self, doublet: &Doublet, link: &LayerLink, needed_odds: f32) -> Option<BottomWindow<'s>> {
         let Doublet { middle, bend, cot, z0, .. } = *doublet;
         let pass = self.pass;
         let inner = &self.medium.surfaces[link.surface as usize];
@@ -220,6 +221,10 @@ impl<'s> SeedSearch<'s> {
             return None;
         }
         let variances = self.bottom_variances(doublet, inner, r, bend);
+        let density = self.grid.density_at(inner, along) / radial_exposure(inner, cot);
+        if is_hopeless(variances.across * variances.z, density * needed_odds / link.chance) {
+            return None;
+        }
         let slope = cot.abs();
         // A track that misses the beam by d0 has a longer arc between two radii, by about d0^2 (1 / r - 1 / r_middle).
         let detour = pass.var_d0 * (middle.r - r) / (middle.r * r);

@@ -17,7 +17,8 @@ table! {
         sharing: u32,
         /// In a core, the density of the hit's neighbours in 1/mm^2, before the core's tracks took theirs.
         crowding: f32,
-        /// The owner's next own hit outwards and inwards, or [`NONE`].
+        /// The owner's next own hit outwards and inwards, or [`NONE`]. Only the hits that the list needs have these
+        /// and the entries.
         next: u32,
         previous: u32,
         /// The next entries of the owner's list of hits, from the inside out. They are [`NONE`] past its end.
@@ -51,14 +52,16 @@ impl LinkedHits {
     pub(super) fn link(&mut self, track: &NewTrack) {
         let NewTrack { hits, own_hits, seed: [top, middle, bottom], after_kink, score } = *track;
         let or_none = |hit: Option<&u32>| hit.copied().unwrap_or(NONE);
-        for (index, &hit) in own_hits.iter().enumerate() {
+        own_hits.iter().for_each(|&hit| self.is_used[hit as usize] = 1);
+        let holders = &own_hits[..hits.len().div_ceil(ENTRIES_PER_HIT)];
+        for (index, &hit) in holders.iter().enumerate() {
             let entry = |slot: usize| or_none(hits.get(ENTRIES_PER_HIT * index + slot));
             let row = LinkedHit {
                 is_used: 1,
                 sharing: self.sharing[hit as usize],
                 crowding: self.crowding[hit as usize],
-                next: or_none(own_hits.get(index + 1)),
-                previous: or_none(own_hits[..index].last()),
+                next: or_none(holders.get(index + 1)),
+                previous: or_none(holders[..index].last()),
                 first_entry: entry(0),
                 second_entry: entry(1),
                 third_entry: entry(2),

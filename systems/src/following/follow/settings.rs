@@ -48,7 +48,8 @@ settings! {
         /// score of candidates with a large impact parameter or without their innermost hits.
         displaced_share: f64 = 0.05, between(1e-6, 0.999);
         /// The number of rounds in which the candidates of a pass compete for shared hits. Candidates that are still
-        /// undecided after the last round are dropped, so more rounds keep a few more tracks in dense events.
+        /// undecided after the last round are dropped, so more rounds keep a few more tracks in dense events. The pass for
+        /// the cores of jets has twice as many.
         rounds: u32 = 5, between(1.0, 50.0);
         /// The score that a candidate loses for each hit that another track has won, on top of that hit's equal share
         /// of its score. Raising it drops more of the candidates that overlap with a track.
@@ -88,6 +89,9 @@ settings! {
         /// If true, a seed need not point to the beam: any three hits on a helix will do, up to twice `d0` from it. That
         /// finds tracks from far decays and interactions, where the free hits are sparse.
         off_beam: bool = false;
+        /// With `off_beam`, the pass is left out in an event with more free hits than this. Raising it finds such tracks
+        /// in more crowded events, and takes far longer there.
+        max_free_hits: u32 = 5000, positive;
         /// With `off_beam`, a middle hit leaves out a layer that has more free hits than this in its window. Raising it
         /// finds such tracks in denser events, and takes far longer there.
         max_tops: u32 = 20, positive;

@@ -107,15 +107,15 @@ impl<'s> SeedSearch<'s> {
                     if !self.meets_beam(&doublet) {
                         continue;
                     }
+                    let of_doublet =
+                        outward.chance * self.doublet_odds(&doublet) * self.grid.weight(number).of_borrowing();
+                    let last_kept = best.0[self.pass.seeds_per_hit as usize - 1];
+                    let needed_odds = last_kept.odds.max(self.pass.min_seed_odds) / of_doublet;
                     let mut found = Triplet { top: number, ..Triplet::NONE };
                     for inward in inward_links.clone() {
-                        tries += self.find_bottom(&doublet, inward, &mut found);
+                        tries += self.find_bottom(&doublet, inward, needed_odds, &mut found);
                     }
-                    if found.bottom == NONE {
-                        continue;
-                    }
-                    found.odds *=
-                        outward.chance * self.doublet_odds(&doublet) * self.grid.weight(number).of_borrowing();
+                    found.odds *= of_doublet;
                     if self.passes_min_seed_score(&found) {
                         best.offer(found);
                     }
@@ -127,8 +127,8 @@ impl<'s> SeedSearch<'s> {
 
     /// Keeps the likeliest bottom hit in `found`. Returns the number of hits tried, plus one for each sector.
     #[inline(always)]
-    fn find_bottom(&self, doublet: &Doublet, link: &LayerLink, found: &mut Triplet) -> u32 {
-        let Some(window) = self.bottom_window(doublet, link) else { return 0 };
+    fn find_bottom(&self, doublet: &Doublet, link: &LayerLink, needed_odds: f32, found: &mut Triplet) -> u32 {
+        let Some(window) = self.bottom_window(doublet, link, needed_odds) else { return 0 };
         let mut tries = 0;
         for run in self.grid.runs(window.cells) {
             tries += run.len() as u32 + 1;

@@ -1,19 +1,40 @@
 //! The Kalman fit of one list of hits.
 
 use glam::{Vec3A, Vec3Swizzles};
+use helixa_core::NONE;
 use helixa_core::detector::Modules;
 use helixa_core::hits::Hits;
 use helixa_core::results::Track;
+use helixa_shaders::following::follow::constants::SHARED;
+use helixa_shaders::following::follow::crowd::widened;
 use helixa_shaders::following::kalman_fit::constants::{RESTART_ERROR_FACTOR, RESTART_VARIANCE_CAP, START_ERRORS};
 
 use super::electron::ElectronFilter;
+use crate::following::follow::LinkedHits;
 use crate::physics::kalman::{Cursor, INWARDS, Measurement, Medium, OUTWARDS, State, TrackCoupling, describe};
 use crate::physics::sensors::error_axes;
 
 pub(crate) struct Fitter<'a> {
-    pub medium: &'a Medium,
-    pub hits: &'a Hits,
-    pub modules: &'a Modules,
+    medium: &'a Medium,
+    hits: &'a Hits,
+    modules: &'a Modules,
+    /// The column `sharing` of the follower's hits, or nothing for given tracks.
+    sharing: &'a [u32],
+    /// The further error of a shared cluster, in pitches.
+    merged_error: f32,
+    /// The track's first hit after its kink, or [`NONE`].
+    after_kink: u32,
+}
+
+impl<'a> Fitter<'a> {
+    pub fn new(medium: &'a Medium, hits: &'a Hits, modules: &'a Modules) -> Self {
+        Self { medium, hits, modules, sharing: &[], merged_error: 0.0, after_kink: NONE }
+    }
+
+    /// The same for one of the follower's tracks, which may share clusters and have a kink.
+    pub(super) fn for_track(&self, linked: &'a LinkedHits, head: usize, merged_error: f32) -> Self {
+        Self { sharing: &linked.sharing, merged_error, after_kink: linked.after_kink[head], ..*self }
+    }
 }
 
 impl Fitter<'_> {
@@ -27,13 +48,13 @@ impl Fitter<'_> {
         let qopt = self.medium.qopt_through(bottom, middle, top);
         let mut state = State::new(self.medium, &self.measurement_of(path[0]), top, OUTWARDS, qopt, START_ERRORS);
         let mut cursor = Cursor::new(self.medium, &state, self.surface_of(path[0]), OUTWARDS);
-        self.filter_from(&mut state, &mut cursor, path[1..].iter());
+        self.filter_from(&mut state, &mut cursor, path[0], path[1..].iter());
 
         let (&last, inner_hits) = path.split_last()?;
         state.restart(&self.measurement_of(last), restart_variances(&state));
         let start = state;
         let mut cursor = Cursor::new(self.medium, &state, self.surface_of(last), INWARDS);
-        let chi2 = self.filter_from(&mut state, &mut cursor, inner_hits.iter().rev());
+        let chi2 = self.filter_from(&mut state, &mut cursor, last, inner_hits.iter().rev());
         cursor.travel_to_beam(self.medium, &mut state);
 
         let n_hits = path.len() as u32;
@@ -66,22 +87,33 @@ impl Fitter<'_> {
     }
 
     fn measurement_of(&self, hit: u32) -> Measurement {
-        let is_barrel = self.medium.surfaces[self.surface_of(hit) as usize].is_cylinder != 0;
-        let axes = error_axes(self.hits, self.modules, hit as usize, is_barrel);
-        Measurement { position: self.position_of(hit), axes }
+        let surface = &self.medium.surfaces[self.surface_of(hit) as usize];
+        let axes = error_axes(self.hits, self.modules, hit as usize, surface.is_cylinder != 0);
+        let measurement = Measurement { position: self.position_of(hit), axes };
+        if self.sharing.get(hit as usize) == Some(&SHARED) {
+            widened(&measurement, surface, self.merged_error)
+        } else {
+            measurement
+        }
     }
 
-    /// Crosses the module that `state` is on, filters the `further_hits`, and returns their chi2.
+    /// Crosses the module of `last_hit`, which `state` is on, filters the `further_hits`, and returns their chi2.
     fn filter_from<'h>(
         &self,
         state: &mut State,
         cursor: &mut Cursor,
+        mut last_hit: u32,
         further_hits: impl Iterator<Item = &'h u32>,
     ) -> f32 {
         state.cross(self.medium, &self.medium.surfaces[cursor.surface as usize], cursor.direction);
         let mut chi2 = 0.0;
         for &hit in further_hits {
             let (measurement, surface) = (self.measurement_of(hit), self.surface_of(hit));
+            let outer_hit = if cursor.direction == INWARDS { last_hit } else { hit };
+            if outer_hit == self.after_kink {
+                state.allow_for_kink(state.arc_to(measurement.position.xy()));
+            }
+            last_hit = hit;
             cursor.travel(self.medium, state, measurement.position.xy(), surface);
             chi2 += state.add_hit(&measurement);
             state.cross(self.medium, &self.medium.surfaces[surface as usize], cursor.direction);

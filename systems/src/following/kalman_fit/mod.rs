@@ -6,6 +6,7 @@
 mod electron;
 mod fitter;
 mod loopers;
+mod tables;
 
 use helixa_core::detector::Modules;
 use helixa_core::export::Part;
@@ -16,9 +17,11 @@ use helixa_shaders::following::kalman_fit::legs::{LEG_BINS, Looping};
 
 pub(crate) use self::fitter::Fitter;
 use self::loopers::{Legs, leg_of, looping};
+use self::tables::{FittedStates, HeadPlaces, Heads, LegBins, SortedLegs};
 use crate::audit::{Audit, Verdict, steps};
 use crate::ca::quality::TIGHT;
 use crate::following::follow::LinkedHits;
+use crate::following::follow::settings::FollowSettings;
 use crate::physics::kalman::{FieldGrid, Medium, TrackCouplings};
 use crate::prelude::*;
 use crate::{FAILED_FITS, couplings_export};
@@ -35,48 +38,6 @@ table! {
     }
 }
 
-table! {
-    /// For each hit, whether it is the innermost of a track (its head), and if so its row of [`Heads`].
-    struct HeadPlaces("head_places") of HeadPlace { is_head: u32, head: u32 }
-}
-
-table! {
-    /// The innermost own hit of each track.
-    struct Heads("heads") of Head {
-        source: u32,
-        /// The numbers and the first rows of its tracks (0 or 1) and of its hits in the output.
-        tracks: u32,
-        track: u32,
-        hits: u32,
-        first_hit: u32,
-        /// Its keys for the sort into [`LegBins`]. Only a track that may loop has a bin, and the fields of a `Leg`.
-        bin: u32,
-        key: u32,
-        slot: u32,
-        grouped: u32,
-        phi: f32,
-        d0: f32,
-        radius: f32,
-        cot: f32,
-        z0: f32,
-        var_kink: f32,
-        shrinkage: f32,
-        var_log_radius: f32,
-        usualness: f32,
-        stray_sense: f32,
-    }
-}
-
-table! {
-    /// The rows of [`SortedLegs`] in each bin of azimuth.
-    struct LegBins("leg_bins") of LegBin { count: u32, first: u32 }
-}
-
-table! {
-    /// The rows of [`Heads`] that may loop, by azimuth.
-    struct SortedLegs("sorted_legs") of SortedLeg { source: u32 }
-}
-
 /// The comparison of legs is quadratic in a bin. Central lead collisions have a few hundred tracks in one.
 const MAX_LEGS_PER_BIN: u32 = 20_000;
 const TOO_MANY_LEGS: &str = "More than 20,000 soft tracks had one direction, which is a fixed limit of the search for \
@@ -86,6 +47,11 @@ const TOO_MANY_LEGS: &str = "More than 20,000 soft tracks had one direction, whi
 constants! {
     /// The index of the note `failed_fits`, and the quality that every fitted track gets.
     pub(crate) struct Fitting { failed_note: u32, quality: u32 }
+}
+
+constants! {
+    /// The setting `follow.merged_error`.
+    struct Merging { merged_error: f32 }
 }
 
 steps! { "kalman_fit":
@@ -98,6 +64,7 @@ steps! { "kalman_fit":
 /// The stage `kalman_fit`.
 pub(crate) struct KalmanFit {
     medium: Medium,
+    merging: Merging,
     looping: Looping,
     leg_limit: Limit,
     failed: Note,
@@ -115,7 +82,15 @@ impl Stage for KalmanFit {
         let looping = looping(setup.detector, &medium, &setup.settings()?);
         let note = setup.note("too_many_legs", TOO_MANY_LEGS);
         let leg_limit = Limit { per_row: MAX_LEGS_PER_BIN, per_event: u32::MAX, note };
-        Ok(Self { medium, looping, leg_limit, failed: setup.note("failed_fits", FAILED_FITS), audit: setup.audit() })
+        let merging = Merging { merged_error: setup.settings::<FollowSettings>()?.merged_error as f32 };
+        Ok(Self {
+            medium,
+            merging,
+            looping,
+            leg_limit,
+            failed: setup.note("failed_fits", FAILED_FITS),
+            audit: setup.audit(),
+        })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -124,13 +99,15 @@ impl Stage for KalmanFit {
         let gpu = gpu.recorder();
         let (places, heads) = (&mut HeadPlaces::default(), &mut Heads::default());
         gpu.shape_like(places, hits);
+        let states = &mut FittedStates::default();
+        gpu.shape_like(states, heads);
         gpu.shape_like(couplings, tracks);
         gpu.shape_like(origins, tracks);
         gpu.for_rows(&kernels::MARK, hits).read(linked).write(places);
         gpu.compact(places, ["is_head", "head"], heads, None);
         let launch = gpu.for_rows(&kernels::FIT, heads).read(hits).read(modules).read(field).read(linked);
         let fitting = Fitting { failed_note: self.failed.index(), quality: TIGHT };
-        let launch = self.medium.give(launch).write(heads).write(tracks).write(couplings);
+        let launch = self.medium.give(launch).write(heads).write(states).constant("merging", &self.merging);
         launch.constant("fitting", &fitting).constant("looping", &self.looping).notes();
         let (bins, legs) = (&mut LegBins::default(), &mut SortedLegs::default());
         gpu.shape_per_event(bins, LEG_BINS as usize);
@@ -138,8 +115,8 @@ impl Stage for KalmanFit {
         gpu.for_rows(&kernels::DROP_LEGS, legs).read(legs).read(bins).write(heads);
         gpu.scan(heads, ["tracks", "track"], tracks, None);
         gpu.scan(heads, ["hits", "first_hit"], track_hits, None);
-        gpu.fill_pass(&kernels::FIT);
-        gpu.for_rows(&kernels::HITS, heads).read(linked).read(heads).read(tracks).write(track_hits).write(origins);
+        let launch = gpu.for_rows(&kernels::WRITE, heads).read(linked).read(heads).read(states);
+        launch.write(tracks).write(couplings).write(track_hits).write(origins).constant("fitting", &fitting);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
@@ -147,7 +124,7 @@ impl Stage for KalmanFit {
         let (tracks, couplings, track_hits, origins) = writes;
         let notes = &mut **batch.notes();
         let path = &mut *batch.scratch::<Vec<u32>>();
-        let fitter = Fitter { medium: &self.medium, hits, modules };
+        let fitter = Fitter::new(&self.medium, hits, modules);
         let mut outputs: [&mut dyn Table; 4] = [tracks, couplings, track_hits, origins];
         outputs.iter_mut().for_each(|table| table.clear());
         for event in 0..hits.events() {
@@ -156,7 +133,7 @@ impl Stage for KalmanFit {
             let fit = |head: usize| {
                 path.clear();
                 path.extend(linked.hits_of(head as u32));
-                let fitted = fitter.fit(path, 0);
+                let fitted = fitter.for_track(linked, head, self.merging.merged_error).fit(path, 0);
                 (head, fitted, fitted.and_then(|(track, _)| leg_of(&self.looping, &track)))
             };
             let mut fits: Vec<_> = heads.map(fit).collect();

@@ -223,7 +223,7 @@ pub const TABLES: &[TableRules] = &[
         ("qopt", Derived(|_| SEED_QOPT_PER_GEV)),
     ]),
     TableRules {
-        specified_where: &[("is_used", "next previous first_entry second_entry third_entry"), ("n_hits", "bottom middle top after_kink score")],
+        specified_where: &[ ("n_hits", "next previous first_entry second_entry third_entry bottom middle top after_kink score")],
         ..TableRules::new("linked_hits", Position, &[("score", LOG_LIKELIHOOD), ("crowding", Relative)])
     },
     TableRules::new("track_origins", Like("tracks"), &[("z_vertex", Derived(|row| row.track_sigma("var_z0")))]),
