@@ -34,6 +34,11 @@ impl Choice {
             ("triplet", format!("a typical track crosses {layers} layers, and a Kalman filter uses so many best"))
         } else if survey.outermost_sine() > MAX_AUTOMATON_SINE {
             ("triplet", "soft tracks bend too much in this field and size for the cellular automaton".to_owned())
+        } else if survey.field_changes_much() {
+            (
+                "triplet",
+                "the field on the layers is far from that at the origin, which the cellular automaton takes".to_owned(),
+            )
         } else if !survey.automaton_uses_all_layers() {
             ("triplet", "some layers are too coarse for the cellular automaton".to_owned())
         } else {

@@ -90,6 +90,16 @@ impl<'a> Survey<'a> {
         0.5 * self.detector.bending().abs() * radius
     }
 
+    /// Whether the field somewhere on the way to a layer is more than twice that at the origin, as in a spectrometer.
+    pub fn field_changes_much(&self) -> bool {
+        const STEPS: u32 = 16;
+        let field = &self.detector.description.field;
+        let ends = self.tracks.iter().filter_map(|track| Some((track.crossings.last()?.r, track.cot)));
+        let mut points =
+            ends.flat_map(|(r, cot)| (1..=STEPS).map(move |step| (r * f64::from(step) / f64::from(STEPS), cot)));
+        points.any(|(r, cot)| field.at(r, r * cot)[1].abs() > 2.0 * field.central().abs())
+    }
+
     /// Whether the cellular automaton would use every layer.
     pub fn automaton_uses_all_layers(&self) -> bool {
         let limit = self.max_layer_error();

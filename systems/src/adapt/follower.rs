@@ -32,10 +32,10 @@ pub(super) fn adapt(
     let central_layers = survey.central_layers().clamp(LEAST_LAYERS, TUNED_LAYERS);
     // A seed has three hits, so strips must stand in for the pixel layers that are lacking.
     let lacking_pixels = LEAST_LAYERS.saturating_sub(survey.typical_pixel_layers()) as u32;
-    // Only the pass that skips layers finds a track that lacks a hit. It must reach them all if such a track can have
-    // enough layers, or passes a dead module.
-    let has_gaps =
-        central_layers > PassSettings::default().min_layers as usize || !detector.known_dead_modules().is_empty();
+    // Only the pass that skips layers finds a track that lacks a hit, or that has scattered hard. Where a track needs all
+    // of four layers, that pass adds few soft ones, unless they cross dead modules.
+    let needs_soft_skips =
+        central_layers != PassSettings::default().min_layers as usize || !detector.known_dead_modules().is_empty();
     let mut finds_seeds = false;
     preset.edit(|follow: &mut FollowSettings| {
         finds_seeds = !follow.passes.is_empty();
@@ -44,7 +44,7 @@ pub(super) fn adapt(
             adapt_to_d0(pass, max_d0);
         }
         if central_layers < TUNED_LAYERS {
-            follow.passes.iter_mut().for_each(|pass| adapt_to_layers(pass, central_layers, has_gaps));
+            follow.passes.iter_mut().for_each(|pass| adapt_to_layers(pass, central_layers, needs_soft_skips));
             change(&mut follow.cores, "min_score", |score| {
                 score - CORE_SCORE_PER_LAYER * (TUNED_LAYERS - central_layers) as f64
             });
@@ -98,7 +98,7 @@ fn adapt_to_d0(pass: &mut toml::Table, max_d0: Goal) {
         change(pass, "d0", |d0| d0.max(max_d0.wanted));
         if max_d0.wanted > MAX_D0_THROUGH_BEAM_MM {
             pass.insert("max_tops".to_owned(), MAX_TOPS_ON_REQUEST.into());
-            pass.insert("max_free_hits".to_owned(), i64::from(u32::MAX).into());
+            pass.insert("max_event_hits".to_owned(), i64::from(u32::MAX).into());
         }
         return;
     }
@@ -108,12 +108,12 @@ fn adapt_to_d0(pass: &mut toml::Table, max_d0: Goal) {
 
 /// Three hits only fix a helix, and each further layer adds to its score. Tracks that miss the early passes' scores
 /// would leave all their hits to the wide passes, which are slow.
-fn adapt_to_layers(pass: &mut toml::Table, layers: usize, has_gaps: bool) {
+fn adapt_to_layers(pass: &mut toml::Table, layers: usize, needs_soft_skips: bool) {
     let share = (layers - LEAST_LAYERS) as f64 / (TUNED_LAYERS - LEAST_LAYERS) as f64;
     if is_set(pass, "thin") {
         change(pass, "min_score", |score| rounded(score * share).max(LEAST_EARLY_SCORE.min(score)));
         change(pass, "min_inner_score", |score| rounded(score * share));
-    } else if !(is_set(pass, "off_beam") || (is_set(pass, "skips") && has_gaps)) {
+    } else if !(is_set(pass, "off_beam") || (is_set(pass, "skips") && needs_soft_skips)) {
         change(pass, "min_pt", |pt| rounded(pt * (1.0 + WIDE_PASS_PT_GAIN * (1.0 - share))));
     }
 }

@@ -173,13 +173,13 @@ fn long_seeds_in_a_wide_beam_are_followed_alike_on_both_backends() {
     let shell = shell_with(&Barrels { sigma_u: 0.004, sigma_v: 0.004, beam_sigma_xy: 0.5, ..Barrels::at(&radii) });
     let gun = ["gun={count=10,pt_min=20,pt_max=100,eta_min=-1,eta_max=1}", "physics.hit_efficiency=1"];
     let mut rig = Rig::on(shell.path("barrels.toml").to_str().unwrap(), "ca-follow", &gun);
-    let events = rig.hits("muons", 0..10);
+    let events = rig.hits("muons", 0..40);
     let on_cpu = rig.reconstruct(&cpu(), &events);
     for placement in backends() {
         let found = rig.reconstruct(&placement, &events);
         let whole = found.tracks.n_hits.iter().filter(|&&hits| hits as usize >= radii.len()).count();
-        assert!(whole >= 98, "{whole} of 100");
-        assert_eq!(found.vertices.z.len(), 10);
+        assert!(whole >= 392, "{whole} of 400");
+        assert_eq!(found.vertices.z.len(), 40);
         for (z, z_on_cpu) in found.vertices.z.iter().zip(&on_cpu.vertices.z) {
             assert!((z - z_on_cpu).abs() < 0.02, "{z} and {z_on_cpu}");
         }

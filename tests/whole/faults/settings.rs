@@ -85,6 +85,7 @@ fn other_values(key: &str, value: Option<&Value>) -> Vec<String> {
 fn stage_of(key: &str) -> &str {
     match key.split('.').next().unwrap() {
         "pass" | "kalman" => "follow",
+        "loopers" => "kalman_fit",
         "confirmation" => "seeds",
         "vertex" | "adaptive" => "vertices",
         "vertex_tracks" => "load_tracks",
@@ -104,6 +105,7 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
         subject("ca").with(&["hit_index.core_neighbours=1"]),
         subject("ca").with(&["fit.detailed=true"]),
         subject("triplet").with(&["follow.passes=[{d0=2}]"]),
+        subject("triplet").with(&["follow.core_width=0.03", "follow.cores.min_pt=0.3", "follow.cores.min_score=-5"]),
         subject("vertices").with(&["vertex.split_chi2=0"]),
         subject("ca-patatrack").with(&["doublets.pairs.0.max_size_difference=1"]),
     ];

@@ -109,6 +109,8 @@ pub const WAITING_BRANCHES: usize = 6;
 pub const KINK: u32 = u32::MAX - 1;
 /// A charged pion flies this far on average for each GeV of its momentum. It is c tau / m.
 pub const PION_FLIGHT_MM_PER_GEV: f32 = 55_900.0;
+/// No kink is sought at a larger |q/pT| in 1/GeV. It would turn the track too far for the filter, and cost a wide search.
+pub const MAX_QOPT_FOR_KINK: f32 = 2.5;
 /// Only a path with this score is sure enough to be sought beyond a kink.
 pub const MIN_SCORE_FOR_KINK: f32 = 10.0;
 /// A kink leaves the direction free, so that any hit fits the first layer after it. A path needs this number of layers.

@@ -13,7 +13,9 @@ fn cell_keys(hit: u32) {
     let row = Surface_row_at(surface, Surface_along(surface, length(point), hits_z(hit)));
     let cell = surface.first_row * SECTORS + sector * surface.rows + row;
     let first_of_event = hits_event(hit) * (given.settings.rows * SECTORS + 1u);
-    set_cell_keys_bin(hit, select(NONE, first_of_event + cell, linked_hits_is_used(hit) == 0u));
+    let event_hits = hits_end(hits_event(hit)) - hits_begin(hits_event(hit));
+    let is_too_crowded = given.settings.off_beam != 0u && event_hits > given.settings.max_event_hits;
+    set_cell_keys_bin(hit, select(NONE, first_of_event + cell, linked_hits_is_used(hit) == 0u && !is_too_crowded));
     set_cell_keys_key(hit, 0u);
     set_cell_keys_grid_hit(hit, NONE);
 }

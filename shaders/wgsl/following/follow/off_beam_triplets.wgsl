@@ -44,8 +44,7 @@ fn find_off_beam_bottom(outer_hits: OuterHits, link: LayerLink, found: ptr<funct
 
 #kernel OFF_BEAM_TRIPLETS
 fn find_off_beam_triplets(hit: u32) {
-    var search = start_search(hit);
-    search.has_bottoms &= grid_hits_end(event) - grid_hits_begin(event) <= given.settings.max_free_hits;
+    let search = start_search(hit);
     let surface = given.surfaces[grid_hits_surface(hit)];
     let d0 = d0_reach(given.settings.var_d0, middle.r);
     let reach = Reach(d0, given.settings.max_z0 + Z0_PER_D0 * d0);

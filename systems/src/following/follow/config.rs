@@ -73,7 +73,7 @@ constants! {
         max_hits: u32,
         max_tries: u32,
         off_beam: u32,
-        max_free_hits: u32,
+        max_event_hits: u32,
         max_tops: u32,
         kink_chance: f32,
         /// 1 in the pass that takes the seeds of an earlier stage.
@@ -193,7 +193,7 @@ impl Config {
             max_hits: follow.max_hits,
             max_tries: follow.max_tries,
             off_beam: pass.off_beam.into(),
-            max_free_hits: pass.max_free_hits,
+            max_event_hits: pass.max_event_hits,
             max_tops: pass.max_tops,
             kink_chance: follow.kink_chance as f32,
             takes_seeds: 0,

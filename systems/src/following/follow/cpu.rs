@@ -62,7 +62,9 @@ impl Scratch {
             }
             self.tracker.has_cores = false;
             for (index, (pass, _)) in config.passes.iter().enumerate() {
-                if notes.is_stopped(event) || (pass.is_for_cores != 0 && !self.tracker.has_cores) {
+                let lacks_cores = pass.is_for_cores != 0 && !self.tracker.has_cores;
+                let is_too_crowded = pass.off_beam != 0 && hits.event(event).len() > pass.max_event_hits as usize;
+                if notes.is_stopped(event) || lacks_cores || is_too_crowded {
                     continue;
                 }
                 if index > 0 {

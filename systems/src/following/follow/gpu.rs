@@ -229,7 +229,9 @@ impl Tables<'_> {
     }
 
     fn find_seeds(&mut self, config: &Config, pass: &Pass, links: &LayerLinks, gpu: &mut Recorder) {
-        gpu.fill(self.claims, "best", 0);
+        if pass.thin != 0 {
+            gpu.fill(self.claims, "best", 0);
+        }
         let search = if pass.off_beam != 0 { &kernels::OFF_BEAM_TRIPLETS } else { &kernels::TRIPLETS };
         with_settings(gpu.for_rows(search, self.grid_hits), config, pass)
             .read(self.grid_hits)

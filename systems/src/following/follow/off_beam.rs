@@ -18,7 +18,7 @@ impl SeedSearch<'_> {
         let pass = self.pass;
         let mut best = BestTriplets::default();
         let mut tries = 0;
-        if self.grid.hits.len() > pass.max_free_hits as usize || self.inward_links(middle).next().is_none() {
+        if self.inward_links(middle).next().is_none() {
             return (best, 0);
         }
         let d0 = off_beam::d0_reach(pass.var_d0, middle.r);

@@ -23,14 +23,14 @@ settings! {
         core_runs: u32 = 3, between(0.0, 20.0);
         /// The width in azimuth (rad) and in pseudorapidity over which the hits around a hit are counted, to tell the
         /// core of a jet. Raising it takes looser jets for cores, and takes longer.
-        core_width: f64 = 0.01, between(1e-5, 0.1);
+        core_width: f64 = 0.015, between(1e-5, 0.1);
         /// The probability that the clusters of two tracks merge if they meet. Raising it makes tracks share more.
         share_chance: f64 = 1.0, between(1e-6, 1.0);
         /// The error that is added in quadrature to a cluster on several tracks, in pitches of its sensor.
         merged_error: f64 = 0.5, between(0.0, 100.0);
         /// The error that the follower adds in quadrature to any other cluster in the core of a jet, in pitches,
         /// because it may be merged too.
-        core_error: f64 = 0.2, between(0.0, 100.0);
+        core_error: f64 = 0.15, between(0.0, 100.0);
         /// The probability that a particle has a kink far beyond multiple scattering between two layers. A track that
         /// finds no further hit is sought in a wider window, unless a pion's decay is likelier there. Raising it joins
         /// more such pieces, and 0 joins none.
@@ -89,9 +89,9 @@ settings! {
         /// If true, a seed need not point to the beam: any three hits on a helix will do, up to twice `d0` from it. That
         /// finds tracks from far decays and interactions, where the free hits are sparse.
         off_beam: bool = false;
-        /// With `off_beam`, the pass is left out in an event with more free hits than this. Raising it finds such tracks
+        /// With `off_beam`, the pass is left out in an event with more hits than this. Raising it finds such tracks
         /// in more crowded events, and takes far longer there.
-        max_free_hits: u32 = 5000, positive;
+        max_event_hits: u32 = 15_000, positive;
         /// With `off_beam`, a middle hit leaves out a layer that has more free hits than this in its window. Raising it
         /// finds such tracks in denser events, and takes far longer there.
         max_tops: u32 = 20, positive;

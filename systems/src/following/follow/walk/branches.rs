@@ -2,7 +2,9 @@
 
 use glam::Vec3Swizzles;
 use helixa_core::NONE;
-use helixa_shaders::following::follow::constants::{KINK, LAYERS_AFTER_KINK, MIN_SCORE_FOR_KINK, WAITING_BRANCHES};
+use helixa_shaders::following::follow::constants::{
+    KINK, LAYERS_AFTER_KINK, MAX_QOPT_FOR_KINK, MIN_SCORE_FOR_KINK, WAITING_BRANCHES,
+};
 use helixa_shaders::following::follow::likelihood::decay_chance;
 
 use super::{Choice, Path, WalkLists, Walker};
@@ -77,8 +79,9 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
     #[inline(always)]
     pub(super) fn may_have_kinked(&self, path: &Path) -> bool {
         let is_sure = path.score > MIN_SCORE_FOR_KINK && path.cursor.direction > 0.0;
+        let is_stiff = path.state.qopt.abs() < MAX_QOPT_FOR_KINK;
         let is_likelier = self.pass.kink_chance > decay_chance(self.gap_since_last_hit(path), path.state.qopt);
-        is_sure && path.holes == 0 && path.before_kink == 0 && is_likelier
+        is_sure && is_stiff && path.holes == 0 && path.before_kink == 0 && is_likelier
     }
 
     /// The transverse distance in mm.
