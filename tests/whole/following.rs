@@ -5,6 +5,7 @@ mod dead;
 mod displaced;
 mod events;
 mod loopers;
+mod strips;
 
 use std::collections::BTreeSet;
 

@@ -48,7 +48,7 @@ pub(super) fn warn_of_simulation_settings(
     let mut idle = IdleKeys::among([of_detector, changed.of(&info.settings)].concat());
     idle.in_detector(&detector.description, has_table_of_modules);
     idle.in_scenario(&info.settings, &detector.description);
-    let errors = sensors::errors_beyond_pitches(&detector.description);
+    let errors = sensors::unlikely_numbers(&detector.description);
     idle.warnings.into_iter().chain(of_layout).chain(errors).for_each(|warning| messages.warn(warning));
 }
 
@@ -127,7 +127,7 @@ impl<'a> InputChecks<'a> {
         let simulated = self.simulated_in.as_ref();
         let mut findings = Vec::new();
         findings.extend(hits::off_their_modules(survey));
-        let of_sensors = sensors::errors_beyond_pitches(in_use);
+        let of_sensors = sensors::unlikely_numbers(in_use);
         if of_sensors.is_empty() {
             findings.extend(hits::errors(survey, detector));
         }

@@ -32,7 +32,7 @@ fn rank_choices(window: Window, hole: Choice, density: f32, better: Choice) -> R
         let run = run_of(window, sector);
         tries += run.y - run.x + 1u;
         for (var hit = run.x; hit < run.y; hit++) {
-            let residual = State_residual(&state, measurement_at(hit), 0.0, 0.0);
+            let residual = State_residual(&state, as_met(hit), 0.0, 0.0);
             if (!passes_max_chi2(residual.chi2) || is_taken(hit, 0u)) { continue; }
             let choice = Choice(hit, odds_of(hit, residual, density));
             let is_doubtful = path.layers_owed > 0u && path.n_hits > path.before_kink && residual.chi2 > MAX_CHI2_AFTER_KINK;

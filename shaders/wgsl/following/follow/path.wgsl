@@ -3,6 +3,7 @@
 #import following/follow/constants.rs
 #import following/follow/grid.wgsl
 #import following/follow/likelihood.rs
+#import physics/kalman/medium.wgsl
 #import physics/kalman/navigate.wgsl
 #import physics/kalman/state.rs
 #import physics/kalman/update.rs
@@ -42,6 +43,11 @@ var<private> branches_left: u32;
 var<private> tries: u32;
 // Top, middle and bottom.
 var<private> seed: vec3<u32>;
+
+// A hit as the path meets it.
+fn as_met(hit: u32) -> Measurement {
+    return State_on_strip(&state, measurement_at(hit));
+}
 
 fn no_choice() -> Choice {
     return Choice(NONE, 0.0);

@@ -60,7 +60,7 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
             tries += run.y - run.x + 1u;
             for (var hit = run.x; hit < run.y; hit++) {
                 if (shares_module(hit, first)) { continue; }
-                let residual = State_residual(&state, measurement_at(hit), var_kink, arc);
+                let residual = State_residual(&state, as_met(hit), var_kink, arc);
                 if (passes_max_chi2(residual.chi2) && !is_taken(hit, 0u) && !shares_plane(hit, first)) {
                     let odds = chance * odds_of(hit, residual, density_across_track(surface));
                     if (odds > best.odds) { best = Choice(hit, odds); }
@@ -69,9 +69,9 @@ fn take_overlaps(surface: Surface, window: Window, arc: f32) {
         }
         path.score += log(best.odds);
         if (best.hit == NONE) { break; }
-        let measurement = measurement_at(best.hit);
+        let measurement = as_met(best.hit);
         State_update(&state, State_residual(&state, measurement, var_kink, arc));
-        insert_in_order(best.hit, measurement.position, first);
+        insert_in_order(best.hit, hit_position(best.hit), first);
     }
     State_pass(&state, material * f32(path.n_hits - first), surface.energy_loss, cursor.direction);
 }
@@ -85,7 +85,7 @@ fn take(choice: Choice, window: Window) {
         if (State_inside_by(&state, surface) > 0.0) { State_cross(&state, surface, cursor.direction); }
         return;
     }
-    var residual = State_residual(&state, measurement_at(choice.hit), 0.0, 0.0);
+    var residual = State_residual(&state, as_met(choice.hit), 0.0, 0.0);
     residual.variances *= 1.0 + LEAST_VARIANCE_SHARE;
     State_update(&state, residual);
     State_inflate(&state, inflation(residual.chi2));

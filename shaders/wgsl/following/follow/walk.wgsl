@@ -32,7 +32,7 @@ fn plan_step() -> Plan {
         var ahead = Cursor_next();
         if (path.seed_hits_passed < SEED_HITS) {
             let hit = seed[path.seed_hits_passed];
-            let arc_to_hit = State_arc_to(&state, hit_position(hit).xy);
+            let arc_to_hit = State_arc_to(&state, as_met(hit).position.xy);
             if (ahead.surface == NONE || ahead.surface == grid_hits_surface(hit) || ahead.arc < arc_to_hit) {
                 ahead = Ahead(grid_hits_surface(hit), arc_to_hit);
                 seed_hit = hit;
@@ -47,7 +47,7 @@ fn plan_step() -> Plan {
     let density = density_across_track(surface);
     let window = search_window(surface);
     if (seed_hit != NONE) {
-        let residual = State_residual(&state, measurement_at(seed_hit), 0.0, 0.0);
+        let residual = State_residual(&state, as_met(seed_hit), 0.0, 0.0);
         if (!passes_max_chi2(residual.chi2) || is_taken(seed_hit, 0u)) { return dead_end(); }
         path.seed_hits_passed++;
         return Plan(true, Choice(seed_hit, odds_of(seed_hit, residual, density)), no_choice(), no_choice(), window.cells);
@@ -150,7 +150,7 @@ fn start_outwards(inner: BestPath, first_row: u32) {
     State_cross(&state, given.surfaces[cursor.surface], OUTWARDS);
     for (var i = 1u; i < inner.n_hits; i++) {
         path_hits[i] = pass_candidate_hits_hit(last_row - i);
-        Cursor_take(measurement_at(path_hits[i]), grid_hits_surface(path_hits[i]));
+        Cursor_take(as_met(path_hits[i]), grid_hits_surface(path_hits[i]));
     }
     let end_score = inner.score + log(given.settings.end_chance);
     path = Path(inner.score, inner.n_hits, 0u, 1.0, SEED_HITS, end_score, inner.n_hits, 0u, 0u, inner.dead_layers);

@@ -54,7 +54,7 @@ fn filter_from(first: u32, direction: f32) -> Filtered {
     loop {
         let place = select(place_after(done.last), place_before(done.last), direction == INWARDS);
         if (place == NONE) { break; }
-        let hit = measurement_of(hit_at(place));
+        let hit = State_on_strip(&state, measurement_of(hit_at(place)));
         if (is_after_kink(hit_at(select(place, done.last, direction == INWARDS)))) {
             State_allow_for_kink(&state, State_arc_to(&state, hit.position.xy));
         }
@@ -83,7 +83,8 @@ fn filter_electron(last: u32) -> f32 {
         var hit = Measurement();
         var surface = given.physics.surfaces;
         if (place != NONE) {
-            hit = measurement_of(hit_at(place));
+            state = mixture.components[0];
+            hit = State_on_strip(&state, measurement_of(hit_at(place)));
             surface = surface_of(hit_at(place));
         }
         ElectronFilter_cross_and_travel(hit.position.xy, surface);
@@ -100,7 +101,7 @@ fn filter_both_ways(head: u32) -> f32 {
     let qopt = qopt_through(position_of(hit_at(head)), position_of(hit_at(middle)), top);
     State_start(&state, measurement_of(hit_at(head)), top, OUTWARDS, qopt, START_ERRORS);
     let last = filter_from(head, OUTWARDS).last;
-    State_restart(&state, measurement_of(hit_at(last)), restart_variances());
+    State_restart(&state, State_on_strip(&state, measurement_of(hit_at(last))), restart_variances());
     let start = state;
     let chi2 = filter_from(last, INWARDS).chi2;
     Cursor_travel_to_beam();

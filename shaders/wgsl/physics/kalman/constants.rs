@@ -14,6 +14,9 @@ pub const MAX_TURN_TO_DISK_RAD: f32 = 1.0;
 /// A layer is searched if the track passes within this distance of its edge.
 pub const LAYER_EDGE_MM: f32 = 6.0;
 
+/// A hit with a larger error across the beam, along its axis v, is on a long strip of a disk.
+pub const LONG_STRIP_SIGMA_MM: f32 = 5.0;
+
 /// While following, a hit is taken to be no better than this share of the variance of its residual. An update that
 /// shrinks the state's variance by more would leave it to rounding.
 pub const LEAST_VARIANCE_SHARE: f32 = 3e-5;

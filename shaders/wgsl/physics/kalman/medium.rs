@@ -47,6 +47,9 @@ pub trait Environment {
     /// compiled, and so has no loop otherwise.
     fn divides_steps(&self) -> bool;
 
+    /// Whether some disk has long strips. Kernels for other detectors are compiled without the code for them.
+    fn has_long_strips(&self) -> bool;
+
     /// B_r / r and B_z at a squared radius and a z, both times the speed of light in GeV / (T mm).
     fn field(&self, r2: f32, z: f32) -> Vec2;
 }

@@ -11,6 +11,10 @@ fn Environment_physics() -> Physics {
     return given.physics;
 }
 
+fn Environment_has_long_strips() -> bool {
+    return HAS_LONG_STRIPS != 0u;
+}
+
 fn Environment_divides_steps() -> bool {
     return DIVIDES_STEPS != 0u;
 }

@@ -162,9 +162,8 @@ impl Stage for TrackSelector {
         let detector = setup.detector;
         let undecided = setup.note("undecided_candidates", UNDECIDED_CANDIDATES);
         let used_layers = detector.layers.iter().zip(0..).filter(|&(_, index)| pairs.uses(index));
-        let surfaces: Vec<_> = used_layers
-            .map(|(layer, index)| Surface::of(layer, DeadPatches::rows_of(detector, index as u32)))
-            .collect();
+        let surfaces: Vec<_> =
+            used_layers.map(|(layer, index)| Surface::of(layer, DeadPatches::rows_of(detector, index))).collect();
         let half_range = doublet_settings.z0_half_range(detector);
         let weights = Weights {
             per_layer: settings.per_layer as f32,

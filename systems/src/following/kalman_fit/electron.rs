@@ -23,6 +23,7 @@ impl<'a> ElectronFilter<'a> {
 
     /// Filters the next hit, and returns its chi2.
     pub fn take(&mut self, hit: &Measurement, surface: u32) -> f32 {
+        let hit = &self.mixture.components[0].on_strip(self.medium, hit);
         self.cross_and_travel(hit.position.xy(), surface);
         for index in 0..self.mixture.count {
             let component = &mut self.mixture.components[index];

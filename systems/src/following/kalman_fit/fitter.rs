@@ -51,7 +51,7 @@ impl Fitter<'_> {
         self.filter_from(&mut state, &mut cursor, path[0], path[1..].iter());
 
         let (&last, inner_hits) = path.split_last()?;
-        state.restart(&self.measurement_of(last), restart_variances(&state));
+        state.restart(&state.on_strip(self.medium, &self.measurement_of(last)), restart_variances(&state));
         let start = state;
         let mut cursor = Cursor::new(self.medium, &state, self.surface_of(last), INWARDS);
         let chi2 = self.filter_from(&mut state, &mut cursor, last, inner_hits.iter().rev());
@@ -108,7 +108,7 @@ impl Fitter<'_> {
         state.cross(self.medium, &self.medium.surfaces[cursor.surface as usize], cursor.direction);
         let mut chi2 = 0.0;
         for &hit in further_hits {
-            let (measurement, surface) = (self.measurement_of(hit), self.surface_of(hit));
+            let (measurement, surface) = (state.on_strip(self.medium, &self.measurement_of(hit)), self.surface_of(hit));
             let outer_hit = if cursor.direction == INWARDS { last_hit } else { hit };
             if outer_hit == self.after_kink {
                 state.allow_for_kink(state.arc_to(measurement.position.xy()));

@@ -5,7 +5,7 @@ use helixa_core::GEV_PER_TESLA_MM;
 use helixa_core::detector::Matter;
 use helixa_core::gpu::Launch;
 use helixa_shaders::physics::constants::MIN_FIELD;
-use helixa_shaders::physics::kalman::constants::LAST_CELL_MARGIN;
+use helixa_shaders::physics::kalman::constants::{LAST_CELL_MARGIN, LONG_STRIP_SIGMA_MM};
 use helixa_shaders::physics::kalman::medium::{Environment, Physics};
 use helixa_shaders::physics::kalman::state::qopt_through;
 use helixa_shaders::physics::material::{GUESSED_LOSS_ERROR, KNOWN_LOSS_ERROR};
@@ -61,6 +61,7 @@ pub(crate) struct Medium {
     pub surfaces: Vec<Surface>,
     nodes: Vec<Vec2>,
     divides_steps: bool,
+    has_long_strips: bool,
 }
 
 impl Medium {
@@ -119,7 +120,15 @@ impl Medium {
             surfaces: surfaces.len() as u32,
         };
         let divides_steps = f64::from(physics.steps_per_mm) * longest_step(detector) > 1.0;
-        Ok(Self { physics, surfaces, divides_steps, nodes: (0..nodes_r2 * nodes_z).map(node).collect() })
+        let has_long_strips =
+            surfaces.iter().any(|surface| surface.is_cylinder == 0 && surface.sigma_v >= LONG_STRIP_SIGMA_MM);
+        Ok(Self {
+            physics,
+            surfaces,
+            divides_steps,
+            has_long_strips,
+            nodes: (0..nodes_r2 * nodes_z).map(node).collect(),
+        })
     }
 
     pub fn field_grid(&self) -> FieldGrid {
@@ -130,6 +139,7 @@ impl Medium {
     pub fn give<'a>(&self, launch: Launch<'a>) -> Launch<'a> {
         let launch =
             launch.define("RADIATES", self.radiates().into()).define("DIVIDES_STEPS", self.divides_steps.into());
+        let launch = launch.define("HAS_LONG_STRIPS", self.has_long_strips.into());
         launch.constant("physics", &self.physics).list("surfaces", &self.surfaces)
     }
 
@@ -159,6 +169,11 @@ impl Environment for Medium {
     #[inline(always)]
     fn physics(&self) -> &Physics {
         &self.physics
+    }
+
+    #[inline(always)]
+    fn has_long_strips(&self) -> bool {
+        self.has_long_strips
     }
 
     #[inline(always)]

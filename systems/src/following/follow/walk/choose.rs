@@ -52,7 +52,7 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
         for run in self.grid.runs(window) {
             self.lists.tries += run.len() as u32 + 1;
             for (hit, number) in self.grid.numbered(run) {
-                let residual = path.state.residual(&hit.measurement, 0.0, 0.0);
+                let residual = path.state.residual(&self.as_met(path, hit), 0.0, 0.0);
                 if !self.pass.passes_max_chi2(residual.chi2) || self.is_taken(path, number) {
                     continue;
                 }

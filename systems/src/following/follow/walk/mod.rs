@@ -36,7 +36,7 @@ use super::seeds::SeedHits;
 use super::window::{density_across_track, search_window};
 use crate::audit::Watch;
 use crate::physics::dead::DeadPatches;
-use crate::physics::kalman::{Cursor, INWARDS, Medium, OUTWARDS, State, Surface};
+use crate::physics::kalman::{Cursor, INWARDS, Measurement, Medium, OUTWARDS, State, Surface};
 
 /// One way of continuing a seed. Its hits are the first `n_hits` of [`WalkLists::path_hits`].
 #[derive(Clone, Copy)]
@@ -120,6 +120,12 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         &self.medium.surfaces[path.cursor.surface as usize]
     }
 
+    /// A hit as the path meets it.
+    #[inline(always)]
+    fn as_met(&self, path: &Path, hit: &GridHit) -> Measurement {
+        path.state.on_strip(self.medium, &hit.measurement)
+    }
+
     #[inline(always)]
     fn is_taken(&self, path: &Path, hit: u32) -> bool {
         self.lists.path_hits[..path.n_hits].contains(&hit)
@@ -196,7 +202,8 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
         path.state.cross(self.medium, surface, OUTWARDS);
         for &number in &self.lists.best_hits[1..] {
             let hit = self.hit(number);
-            path.cursor.take(self.medium, &mut path.state, &hit.measurement, hit.surface.into());
+            let measurement = self.as_met(&path, hit);
+            path.cursor.take(self.medium, &mut path.state, &measurement, hit.surface.into());
         }
         let end_score = inner.score + self.pass.end_chance.ln();
         Path {
@@ -265,7 +272,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
                 return true;
             }
             // The seed's hit is next unless another surface comes first. Inwards, arcs are negative.
-            let arc_to_hit = path.state.arc_to(hit.position().xy());
+            let arc_to_hit = path.state.arc_to(self.as_met(path, hit).position.xy());
             if next == NONE || next == u32::from(hit.surface) || arc < arc_to_hit {
                 next = hit.surface.into();
                 arc = arc_to_hit;
@@ -307,7 +314,7 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
     /// Takes one of the seed's hits without considering any other. Returns false if it does not fit.
     #[inline(always)]
     fn take_seed_hit(&mut self, path: &mut Path, hit: u32, window: Window, density: f32) -> bool {
-        let residual = path.state.residual(&self.hit(hit).measurement, 0.0, 0.0);
+        let residual = path.state.residual(&self.as_met(path, self.hit(hit)), 0.0, 0.0);
         if !self.pass.passes_max_chi2(residual.chi2) {
             self.watch.report(|auditor| auditor.failed_seed_chi2.set(Some(residual.chi2)));
             return false;

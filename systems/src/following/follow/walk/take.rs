@@ -30,7 +30,7 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
             }
             return;
         }
-        let mut residual = path.state.residual(&self.hit(choice.hit).measurement, 0.0, 0.0);
+        let mut residual = path.state.residual(&self.as_met(path, self.hit(choice.hit)), 0.0, 0.0);
         residual.variances *= 1.0 + LEAST_VARIANCE_SHARE;
         path.state.update(&residual);
         path.state.inflate(inflation(residual.chi2));
@@ -70,7 +70,7 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
                     if var_kink < 0.0 {
                         var_kink = path.state.scattering(medium, material);
                     }
-                    let residual = path.state.residual(&hit.measurement, var_kink, arc);
+                    let residual = path.state.residual(&self.as_met(path, hit), var_kink, arc);
                     if pass.passes_max_chi2(residual.chi2)
                         && !self.is_taken(path, number)
                         && !self.shares_plane(path, hit, first)
@@ -87,7 +87,8 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
                 }
                 break;
             }
-            path.state.update(&path.state.residual(&self.hit(best.hit).measurement, var_kink, arc));
+            let measurement = self.as_met(path, self.hit(best.hit));
+            path.state.update(&path.state.residual(&measurement, var_kink, arc));
             path.score += best.odds.ln();
             self.insert_in_order(path, best.hit, first);
         }
