@@ -21,9 +21,10 @@ fn gap_since_last_hit() -> f32 {
 
 fn may_have_kinked() -> bool {
     let is_sure = path.score > MIN_SCORE_FOR_KINK && cursor.direction > 0.0;
-    let is_stiff = abs(state.qopt) < MAX_QOPT_FOR_KINK;
+    let free_hits = grid_hits_end(event) - grid_hits_begin(event);
+    let is_cheap = abs(state.qopt) < MAX_QOPT_FOR_KINK && free_hits <= MAX_HITS_FOR_KINK;
     let is_likelier = given.settings.kink_chance > decay_chance(gap_since_last_hit(), state.qopt);
-    return is_sure && is_stiff && path.holes == 0u && path.before_kink == 0u && is_likelier;
+    return is_sure && is_cheap && path.holes == 0u && path.before_kink == 0u && is_likelier;
 }
 
 // Returns to the latest branch, and makes its choice.

@@ -111,6 +111,8 @@ pub const KINK: u32 = u32::MAX - 1;
 pub const PION_FLIGHT_MM_PER_GEV: f32 = 55_900.0;
 /// No kink is sought at a larger |q/pT| in 1/GeV. It would turn the track too far for the filter, and cost a wide search.
 pub const MAX_QOPT_FOR_KINK: f32 = 2.5;
+/// Nor is one sought among more free hits than this, where its wide window is slow and holds chance hits.
+pub const MAX_HITS_FOR_KINK: u32 = 15_000;
 /// Only a path with this score is sure enough to be sought beyond a kink.
 pub const MIN_SCORE_FOR_KINK: f32 = 10.0;
 /// A kink leaves the direction free, so that any hit fits the first layer after it. A path needs this number of layers.

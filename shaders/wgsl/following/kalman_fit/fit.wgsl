@@ -50,6 +50,7 @@ fn store_leg(row: u32, n_hits: u32) {
     set_heads_var_log_radius(row, leg.var_log_radius);
     set_heads_usualness(row, leg.usualness);
     set_heads_stray_sense(row, leg.stray_sense);
+    set_heads_rank(row, leg.rank);
 }
 
 #kernel FIT

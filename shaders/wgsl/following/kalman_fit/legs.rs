@@ -38,7 +38,9 @@ const FIELD_CHANGE: f32 = 0.01;
 const MAX_CHI2: f32 = 200.0;
 /// A track is dropped if it is likelier to be a further leg than a particle of its own. One that may be from the beam is
 /// worth more, and needs these odds.
-const MIN_ODDS_IF_PROMPT: f32 = 20.0;
+const MIN_ODDS_IF_PROMPT: f32 = 2.0;
+/// In telling the first leg, a radius that is larger by this share counts as much as a factor of e in the chance of d0.
+const RADIUS_SHARE_PER_RANK: f32 = 0.02;
 /// The share of soft tracks that come from the beam spot, and the number of further legs for each soft track.
 const PROMPT_SHARE: f32 = 0.7;
 const LEGS_PER_TRACK: f32 = 0.3;
@@ -86,6 +88,8 @@ pub struct Leg {
     pub usualness: f32,
     /// 1 if the track as fitted turns anticlockwise, and -1 if it turns clockwise. It is 0 if it may be from the beam.
     pub stray_sense: f32,
+    /// The leg of highest rank is the first. That one passes the beam within its errors, and has lost the least energy.
+    pub rank: f32,
 }
 
 /// A track's parameters at the beam, as in the table of tracks.
@@ -129,7 +133,10 @@ pub fn leg_of(looping: &Looping, track: &Perigee, n_hits: u32) -> Leg {
         * beam_profile(track.z0 - looping.beam_z, track.var_d0 * secant2 + looping.var_beam_z);
     let stray = STRAY_D0_MM / (PI * (STRAY_D0_MM * STRAY_D0_MM + track.d0 * track.d0) * 2.0 * STRAY_Z0_MM);
     let of_origin = PROMPT_SHARE * prompt + (1.0 - PROMPT_SHARE) * stray;
-    let is_prompt = track.d0 * track.d0 < PROMPT_SIGMAS * PROMPT_SIGMAS * (track.var_d0 + looping.var_beam_xy);
+    let d0_chi2 = track.d0 * track.d0 / (track.var_d0 + looping.var_beam_xy);
+    let is_prompt = d0_chi2 < PROMPT_SIGMAS * PROMPT_SIGMAS;
+    // A short leg must not come first for a radius that it has overestimated.
+    let least_log_radius = (direction / curvature).ln() - 2.0 * track.var_qopt.sqrt() / track.qopt.abs();
     Leg {
         phi: if turned < 0.0 { turned + TAU } else { turned },
         d0: track.d0 * direction,
@@ -141,6 +148,7 @@ pub fn leg_of(looping: &Looping, track: &Perigee, n_hits: u32) -> Leg {
         var_log_radius: track.var_qopt / (track.qopt * track.qopt),
         usualness: of_origin / (TAU * LOG_PT_RANGE * ETA_RANGE * secant2.sqrt()),
         stray_sense: if is_prompt { 0.0 } else { direction },
+        rank: least_log_radius / RADIUS_SHARE_PER_RANK - 3.0 * (1.0 + d0_chi2).ln(),
     }
 }
 
@@ -205,12 +213,11 @@ fn follows_after(leg: &Leg, first: &Leg, turns: f32, soft_tracks: f32) -> bool {
     is_convincing(leg, &spread, chi2, soft_tracks)
 }
 
-/// Whether `leg` belongs to the looper of `first`. The leg that passes nearest to the beam counts as the first, since
-/// each turn's scattering moves the perigee by far more than its error.
+/// Whether `leg` belongs to the looper of `first`.
 #[inline(always)]
 pub fn is_further_leg(leg: &Leg, first: &Leg, soft_tracks: f32) -> bool {
     // The last test rejects most pairs cheaply, and is far looser than the chi2.
-    if !(first.d0.abs() < leg.d0.abs() && (leg.cot - first.cot).abs() < MAX_COT_GAP * (1.0 + 0.3 * leg.cot.abs())) {
+    if !(first.rank > leg.rank && (leg.cot - first.cot).abs() < MAX_COT_GAP * (1.0 + 0.3 * leg.cot.abs())) {
         return false;
     }
     // A way in and the next way out share a perigee. So do two particles that leave the beam back to back.

@@ -6,6 +6,7 @@ fn leg_at(row: u32) -> Leg {
     return Leg(
         heads_phi(row), heads_d0(row), heads_radius(row), heads_cot(row), heads_z0(row), heads_var_kink(row),
         heads_shrinkage(row), heads_var_log_radius(row), heads_usualness(row), heads_stray_sense(row),
+        heads_rank(row),
     );
 }
 

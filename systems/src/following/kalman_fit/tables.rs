@@ -31,6 +31,7 @@ table! {
         var_log_radius: f32,
         usualness: f32,
         stray_sense: f32,
+        rank: f32,
     }
 }
 

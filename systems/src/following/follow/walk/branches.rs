@@ -3,7 +3,7 @@
 use glam::Vec3Swizzles;
 use helixa_core::NONE;
 use helixa_shaders::following::follow::constants::{
-    KINK, LAYERS_AFTER_KINK, MAX_QOPT_FOR_KINK, MIN_SCORE_FOR_KINK, WAITING_BRANCHES,
+    KINK, LAYERS_AFTER_KINK, MAX_HITS_FOR_KINK, MAX_QOPT_FOR_KINK, MIN_SCORE_FOR_KINK, WAITING_BRANCHES,
 };
 use helixa_shaders::following::follow::likelihood::decay_chance;
 
@@ -79,9 +79,9 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
     #[inline(always)]
     pub(super) fn may_have_kinked(&self, path: &Path) -> bool {
         let is_sure = path.score > MIN_SCORE_FOR_KINK && path.cursor.direction > 0.0;
-        let is_stiff = path.state.qopt.abs() < MAX_QOPT_FOR_KINK;
+        let is_cheap = path.state.qopt.abs() < MAX_QOPT_FOR_KINK && self.grid.hits.len() <= MAX_HITS_FOR_KINK as usize;
         let is_likelier = self.pass.kink_chance > decay_chance(self.gap_since_last_hit(path), path.state.qopt);
-        is_sure && is_stiff && path.holes == 0 && path.before_kink == 0 && is_likelier
+        is_sure && is_cheap && path.holes == 0 && path.before_kink == 0 && is_likelier
     }
 
     /// The transverse distance in mm.
