@@ -93,7 +93,9 @@ fn a_chains_own_tracks_come_back_with_their_parameters_under_the_users_ids() {
     for (shell, chains) in cases.map(|(detector, chains)| (simulated(detector), chains)) {
         for &chain in chains {
             let (again, renamed) = (&format!("{chain}-again"), |track: u64| u64::MAX - 1_000_000 + 3 * track);
-            reconstruct(&shell, chain, &format!("--chain {chain}"));
+            // A list of hits does not say where the follower allowed a kink or shared a cluster.
+            let plain = if chain == "triplet" { "--set follow.kink_chance=0 --set follow.core_runs=0" } else { "" };
+            reconstruct(&shell, chain, &format!("--chain {chain} {plain}"));
             let lists =
                 hit_lists(&shell, chain).into_iter().map(|((event, track), hits)| ((event, renamed(track)), hits));
             let lists: ByTrack<_> = lists.collect();

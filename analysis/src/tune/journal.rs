@@ -118,10 +118,17 @@ impl Journal {
     }
 }
 
-/// A search that an earlier version stored may lack these settings. They act only in very dense events, and need
-/// not stop a resume.
-const LATER_SETTINGS: [&str; 6] =
-    ["max_million_tests", "find_jet_cores", "core_angle", "core_neighbours", "merged_size", "core_spread"];
+/// A search that an earlier version stored may lack these settings. They act only in very dense events, or correct a
+/// bias of slow tracks, and need not stop a resume.
+const LATER_SETTINGS: [&str; 7] = [
+    "max_million_tests",
+    "find_jet_cores",
+    "core_angle",
+    "core_neighbours",
+    "merged_size",
+    "core_spread",
+    "energy_loss",
+];
 
 fn add_later_settings(stored: &mut Value, expected: &Value) {
     let (Some(stored), Some(expected)) = (stored.as_object_mut(), expected.as_object()) else { return };

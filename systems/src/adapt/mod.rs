@@ -5,6 +5,7 @@
 
 mod automaton;
 mod chamber;
+mod fitting;
 mod follower;
 mod vertexing;
 
@@ -80,6 +81,7 @@ pub fn adapt(document: &mut toml::Table, detector: &Detector, wanted: &TrackingS
     if let Some(tpc) = detector.description.tpc.as_ref().filter(|_| preset.has_stage("tpc_tracks")) {
         chamber::adapt(&mut preset, tpc)?;
     }
+    fitting::adapt(&mut preset, detector, &survey)?;
     vertexing::adapt(&mut preset, detector, &survey)
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use helixa_core::settings::merge;
+use helixa_core::table::Table;
 use serde_json::Value;
 
 use super::barrels::Barrels;
@@ -179,7 +180,8 @@ fn long_seeds_in_a_wide_beam_are_followed_alike_on_both_backends() {
         let found = rig.reconstruct(&placement, &events);
         let whole = found.tracks.n_hits.iter().filter(|&&hits| hits as usize >= radii.len()).count();
         assert!(whole >= 392, "{whole} of 400");
-        assert_eq!(found.vertices.z.len(), 40);
+        assert_eq!(found.vertices.event(9).end, 10);
+        assert_eq!(found.vertices.z.len(), on_cpu.vertices.z.len());
         for (z, z_on_cpu) in found.vertices.z.iter().zip(&on_cpu.vertices.z) {
             assert!((z - z_on_cpu).abs() < 0.02, "{z} and {z_on_cpu}");
         }

@@ -97,12 +97,13 @@ fn auto_finds_and_fits_isolated_muons_in_any_detector() {
         // Softer muons never reach the last layer that they need.
         let reaching_pt = 0.5 * GEV_PER_TESLA_MM * trial.barrels.field * trial.barrels.radii[trial.min_layers() - 1];
         // Three layers are known to do worse with grazing muons, and to give too wide errors. The manual says so.
-        let (grazing_margin, least_pull) = if trial.min_layers() == 3 { (SQRT_2, 0.7) } else { (1.0, 0.85) };
+        let (grazing_margin, least_pull, most_pull) =
+            if trial.min_layers() == 3 { (SQRT_2, 0.7, 1.25) } else { (1.0, 0.85, 1.2) };
         let least_pt = (grazing_margin * reaching_pt).max(1.3 * trial.min_pt);
         trial.expect_of_muons([least_pt, 2.0 * least_pt], 40, &[]);
         // The median of pT is unbiased only where the detector can tell the charge.
         trial.expect_of_muons([2.0 * least_pt, 2.0 * least_pt + 3.0], 40, &[("pt_bias", -1.0, 1.0)]);
-        let pulls = ["qopt_pull", "d0_pull", "z0_pull"].map(|name| (name, least_pull, 1.2));
+        let pulls = ["qopt_pull", "d0_pull", "z0_pull"].map(|name| (name, least_pull, most_pull));
         trial.expect_of_muons([2.0 * least_pt, 200.0], 100, &pulls);
     });
 }

@@ -24,8 +24,6 @@ use crate::physics::kalman::{FieldGrid, KalmanSettings, Medium, loss_per_radiati
 use crate::prelude::*;
 use crate::survey::Survey;
 
-/// Patatrack's limit in GeV on the pT for scattering.
-const UNIFORM_MAX_SCATTERING_PT: f64 = 20.0;
 /// A plain helix is good enough while a track of this pT in GeV turns by less than a radian in the fitted layers, and
 /// while a central track crosses less than this number of radiation lengths. Energy loss is then below a fifth of the
 /// resolution at 0.5 GeV.
@@ -69,9 +67,8 @@ settings! {
         /// light.
         mass: f64 = 0.13957, non_negative;
         /// Tracks above this transverse momentum in GeV are taken to scatter as much as a track of this pT. Lowering it
-        /// enlarges the uncertainties of hard tracks. If it is not set, it is 20 GeV if `material` is "uniform", as in
-        /// Patatrack, and there is no limit otherwise.
-        max_scattering_pt: Option<f64> = None, positive;
+        /// enlarges the uncertainties of hard tracks.
+        max_scattering_pt: f64 = 20.0, positive;
         /// Whether the fit follows the curvature as it changes along the track, with the field and by energy loss.
         /// Otherwise it fits a helix in the field at the origin, which is faster. If it is not set, it is true if
         /// `material` is "detector", unless the field is uniform and the layers are too few and too small to need it.
@@ -193,7 +190,6 @@ impl FitModel {
             material: layer.sensor.material as f32,
             energy_loss: xi_of(layer.sensor.substance),
         });
-        let usual_max_pt = if uses_detector { f64::INFINITY } else { UNIFORM_MAX_SCATTERING_PT };
         let fitting = Fitting {
             max_hits: settings.max_hits,
             is_riemann: (settings.method == Method::Riemann).into(),
@@ -204,7 +200,7 @@ impl FitModel {
             radiation_lengths_per_mm: settings.radiation_lengths_per_mm as f32,
             uniform_share: settings.uniform_share as f32,
             mass2: if uses_detector { settings.mass.powi(2) as f32 } else { 0.0 },
-            min_inverse_pt: settings.max_scattering_pt.unwrap_or(usual_max_pt).recip() as f32,
+            min_inverse_pt: settings.max_scattering_pt.recip() as f32,
             energy_loss: settings.energy_loss as f32,
             typical_xi: xi_of(Substance::Silicon),
         };

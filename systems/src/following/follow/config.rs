@@ -165,6 +165,11 @@ impl Config {
         let detector = setup.detector;
         let beam = &detector.description.beam;
         let sigma_z0 = |pass: &PassSettings| beam.sigma_z.hypot(doublet_z0_error(detector, pass.min_pt));
+        // After a hard radiation, an electron looks like a displaced track, which would be its duplicate.
+        let max_event_hits = |pass: &PassSettings| {
+            let is_asked_for = pass.max_event_hits != PassSettings::default().max_event_hits;
+            if medium.radiates() && !is_asked_for { 0 } else { pass.max_event_hits }
+        };
         let constants = |pass: &PassSettings| Pass {
             max_bend: (0.5 * detector.bending().abs() / pass.min_pt) as f32,
             var_d0: (pass.d0.powi(2) + beam.sigma_xy.powi(2)) as f32,
@@ -193,7 +198,7 @@ impl Config {
             max_hits: follow.max_hits,
             max_tries: follow.max_tries,
             off_beam: pass.off_beam.into(),
-            max_event_hits: pass.max_event_hits,
+            max_event_hits: max_event_hits(pass),
             max_tops: pass.max_tops,
             kink_chance: follow.kink_chance as f32,
             takes_seeds: 0,

@@ -90,7 +90,7 @@ settings! {
         /// finds tracks from far decays and interactions, where the free hits are sparse.
         off_beam: bool = false;
         /// With `off_beam`, the pass is left out in an event with more hits than this. Raising it finds such tracks
-        /// in more crowded events, and takes far longer there.
+        /// in more crowded events, and takes far longer there. With electrons, the pass runs only if this is changed.
         max_event_hits: u32 = 15_000, positive;
         /// With `off_beam`, a middle hit leaves out a layer that has more free hits than this in its window. Raising it
         /// finds such tracks in denser events, and takes far longer there.

@@ -19,9 +19,6 @@ use crate::prelude::*;
 /// The variance of the share of its energy that an electron keeps, per radiation length: log2(4 / 3), by Bethe and
 /// Heitler.
 const RADIATION_VARIANCE: f32 = 0.415;
-/// The default `field_error` of an ideal solenoid, which only resembles a real magnet, and that of a map.
-const SOLENOID_ERROR: f64 = 0.2;
-const MAP_ERROR: f64 = 0.002;
 
 settings! {
     pub struct KalmanSettings("kalman") {
@@ -44,8 +41,7 @@ settings! {
         energy_loss: f64 = 1.0, non_negative;
         /// The uncertainty of the magnetic field, as a fraction of its difference from the field at the origin. Raising
         /// it widens a track's errors where the field is not uniform. Set it to 0 if the detector's field is exact.
-        /// If it is not set, it is 0.2 for `field.solenoid` and 0.002 for `field.map`.
-        field_error: Option<f64> = None, non_negative;
+        field_error: f64 = 0.2, non_negative;
     }
 }
 
@@ -93,7 +89,6 @@ impl Medium {
             let [radial, along_z] = field.at(r, (index / nodes_r2) as f64 * steps[1] - max_z);
             (glam::DVec2::new(radial / r, along_z) * GEV_PER_TESLA_MM).as_vec2()
         };
-        let usual_field_error = if field.map.is_some() { MAP_ERROR } else { SOLENOID_ERROR };
         let physics = Physics {
             beam_x: beam.x as f32,
             beam_y: beam.y as f32,
@@ -108,7 +103,7 @@ impl Medium {
                 KNOWN_LOSS_ERROR / particle.charge.max(1.0) as f32
             },
             radiation: if particle.is_electron() { RADIATION_VARIANCE } else { 0.0 },
-            field_error: settings.field_error.unwrap_or(usual_field_error) as f32,
+            field_error: settings.field_error as f32,
             is_uniform: field.is_uniform().into(),
             steps_per_mm: sampling.steps_per_mm() as f32,
             nodes_r2: nodes_r2 as u32,

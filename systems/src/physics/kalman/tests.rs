@@ -21,7 +21,7 @@ fn detector(field: &str) -> Detector {
 }
 
 fn medium(detector: &Detector) -> Medium {
-    Medium::of(detector, &KalmanSettings { field_error: Some(0.0), ..KalmanSettings::default() }).unwrap()
+    Medium::of(detector, &KalmanSettings { field_error: 0.0, ..KalmanSettings::default() }).unwrap()
 }
 
 fn state(medium: &Medium, position: Vec3A, phi: f32, cot: f32, qopt: f32) -> State {
