@@ -92,7 +92,7 @@ impl Kinematics {
     /// dE = xi x / beta^2 * (ln(2 m_e (beta gamma)^2 T / I^2) - beta^2 (1 + T / T_max) - delta).
     /// ```
     ///
-    /// T goes smoothly from T_max = 2 m_e (beta gamma)^2 to [`MAX_TRANSFER_EV`], and the density effect delta from 0 to
+    /// T goes smoothly from T_max = 2 m_e (beta gamma)^2 to `MAX_TRANSFER_EV`, and the density effect delta from 0 to
     /// its asymptote. So both go inside the logarithm.
     #[inline(always)]
     pub fn momentum_loss(self, material: f32, xi: f32) -> f32 {

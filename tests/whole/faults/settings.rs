@@ -99,6 +99,11 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
     // `explosions` reaches each work limit, and `vertexing` holds the fused kernel to the same output.
     let is_held_elsewhere = |key: &str| key == "vertex.fused" || is_work_limit(key);
     let (gpu, mut is_heeded) = (gpu(), BTreeMap::new());
+    let jets = [
+        "collisions={signal='jets',pileup=0}",
+        "jets={pt_min=2000,pt_max=2000,eta_max=1}",
+        "physics.hit_efficiency=0.8",
+    ];
     // Some settings act only where the presets' other values give them no room.
     let variants = [
         subject("seeds-confirm").with(&["confirmation.forward.tops_outside=3", "seeds.max_r=400"]),
@@ -106,6 +111,7 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
         subject("ca").with(&["fit.detailed=true"]),
         subject("triplet").with(&["follow.passes=[{d0=2}]"]),
         subject("triplet").with(&["follow.core_width=0.03", "follow.cores.min_pt=0.3", "follow.cores.min_score=-5"]),
+        Subject { busy: subject("triplet").simulate(&jets, 0..3), ..subject("triplet").clone() },
         subject("vertices").with(&["vertex.split_chi2=0"]),
         subject("ca-patatrack").with(&["doublets.pairs.0.max_size_difference=1"]),
     ];
