@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::borrow::Cow;
 
-use crate::results::{NOT_SELECTED, Seeds, TrackHits, TrackVertices, Tracks, Vertices};
+use crate::results::{NOT_SELECTED, Seeds, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices};
 use crate::table::{Column, ScalarType, Schema, Table};
 use crate::{Error, Result};
 
@@ -210,6 +210,13 @@ pub(crate) fn of_result(table: &str) -> Option<Export> {
         "tracks" => Export::table::<Tracks>().always().reading::<TrackVertices>().computed(track_columns),
         "track_hits" => Export::table::<TrackHits>().always(),
         "vertices" => Export::table::<Vertices>().always(),
+        "vertex_points" => {
+            let export = Export::table::<VertexPoints>().named("vertices").as_part(Part::MoreColumns);
+            export.reading::<TrackTimes>().computed(point_columns)
+        }
+        "track_times" => {
+            Export::table::<TrackTimes>().named("tracks").as_part(Part::MoreColumns).computed(time_columns)
+        }
         "track_vertices" => {
             let export = Export::table::<TrackVertices>().named("tracks").always();
             export.as_part(Part::Fallback).computed(listed_track_columns)
@@ -227,6 +234,20 @@ fn track_columns<'a>(tables: &Tables<'a>) -> Columns<'a> {
     };
     let mut columns = Export::table::<Tracks>().columns_of(tracks);
     columns.insert(2, ("vertex_id", Values::Integers(vertex_ids)));
+    columns
+}
+
+/// Vertices have a time only if their tracks do.
+fn point_columns<'a>(tables: &Tables<'a>) -> Columns<'a> {
+    let mut columns = Export::table::<VertexPoints>().columns_of(tables.required::<VertexPoints>());
+    columns.retain(|(name, _)| tables.get::<TrackTimes>().is_some() || !["t", "var_t"].contains(name));
+    columns
+}
+
+/// The times for each mass serve only the vertex finder.
+fn time_columns<'a>(tables: &Tables<'a>) -> Columns<'a> {
+    let mut columns = Export::table::<TrackTimes>().columns_of(tables.required::<TrackTimes>());
+    columns.retain(|(name, _)| ["t0", "var_t0", "mass"].contains(name));
     columns
 }
 

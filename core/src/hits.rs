@@ -1,5 +1,7 @@
 //! The tables that every chain starts from.
 
+pub use helixa_shaders::physics::time_of_flight::{LIGHT_MM_PER_NS, UNTIMED_NS};
+
 use crate::table;
 
 /// No coordinate of a hit may be larger than this, in mm. Azimuths are computed in integers, which must not overflow.
@@ -29,6 +31,21 @@ table! {
         /// the length is unknown.
         size_v: i16,
     }
+}
+
+table! {
+    /// This table has the time of each row of [`Hits`]. It exists only if some hits have a time.
+    pub struct HitTimes("hit_times") of HitTime {
+        /// This is the time in ns since the bunches' centres met. It includes the time of flight.
+        t: f32,
+        /// This is the uncertainty of `t`, in ns. It is 1000 for a hit without a time.
+        sigma_t: f32,
+    }
+}
+
+impl HitTime {
+    /// The row of a hit on a sensor that measures no time.
+    pub const UNTIMED: Self = Self { t: 0.0, sigma_t: UNTIMED_NS };
 }
 
 table! {

@@ -128,3 +128,83 @@ table! {
         vertex_id: i32,
     }
 }
+
+table! {
+    /// This table completes each of the [`Vertices`] with its place across the beam, and with its time.
+    pub struct VertexPoints("vertex_points") of VertexPoint {
+        /// The vertex lies at this x and y in the detector's frame, in mm.
+        x: f32,
+        y: f32,
+        /// These are the terms of its covariance, in mm². The variance of z is one over its `weight`.
+        var_x: f32,
+        var_y: f32,
+        cov_xy: f32,
+        cov_xz: f32,
+        cov_yz: f32,
+        /// This is its time in ns, and the variance of that in ns². Without hit times they are those of the beam spot.
+        t: f32,
+        var_t: f32,
+    }
+}
+
+table! {
+    /// This table has the time of each of the [`Tracks`] at its perigee, in ns. It exists only if hits have times.
+    pub struct TrackTimes("track_times") of TrackTime {
+        /// This is the time for the likeliest mass.
+        t0: f32,
+        /// This is the variance of `t0` in ns², which allows for the chance of another mass.
+        var_t0: f32,
+        /// This is the likeliest mass in GeV, among those of the pion, the kaon and the proton.
+        mass: f32,
+        /// These are the times for each mass.
+        pion_t0: f32,
+        kaon_t0: f32,
+        proton_t0: f32,
+        /// This is the variance of each of those three, in ns².
+        var_of_each: f32,
+        /// These are the probabilities of the two larger masses, by the track's own hits alone.
+        kaon_share: f32,
+        proton_share: f32,
+    }
+}
+
+table! {
+    /// Each secondary vertex is a point away from the collisions at which tracks begin.
+    pub struct SecondaryVertices("secondary_vertices") of SecondaryVertex {
+        /// This is the vertex's number, from 0 in each event.
+        vertex_id: u32,
+        /// The vertex lies at this point in the detector's frame, in mm.
+        x: f32,
+        y: f32,
+        z: f32,
+        /// This is the χ² of its fit, which has 2 `n_tracks` - 3 degrees of freedom.
+        chi2: f32,
+        /// This is the invariant mass of its tracks in GeV. They count as pions, but for a Λ and a conversion.
+        mass: f32,
+        n_tracks: u32,
+        /// This is 310 for a K0S, ±3122 for a Λ, 22 for a photon's conversion, and 0 for any other vertex.
+        pdg: i32,
+        /// This is the `vertex_id` of the primary vertex that it points to, or -1.
+        primary_id: i32,
+        /// This is the sum of its tracks' momenta, in GeV.
+        px: f32,
+        py: f32,
+        pz: f32,
+        /// These are the terms of its position's covariance, in mm².
+        var_x: f32,
+        var_y: f32,
+        var_z: f32,
+        cov_xy: f32,
+        cov_xz: f32,
+        cov_yz: f32,
+    }
+}
+
+table! {
+    /// The tracks of the [`SecondaryVertices`] are listed vertex by vertex.
+    pub struct SecondaryTracks("secondary_tracks") of SecondaryTrack {
+        vertex_id: u32,
+        /// The track is this row of [`Tracks`], from 0 in each event.
+        track_id: u32,
+    }
+}

@@ -64,6 +64,9 @@ pub struct RunInfo {
     /// In a reconstruction, a checksum of that simulation's detector, which need not be the one that it assumes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulated_detector_crc32: Option<u32>,
+    /// In a reconstruction of an input, the beam line as the tracks of its first events show it, by its keys in `[beam]`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fitted_beam: Option<toml::Table>,
     /// What `--modules`, `--ignore-column` and `--unit` named, so that the input can be read again in the same way.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub modules: Option<String>,
@@ -111,6 +114,7 @@ impl RunInfo {
             seed: None,
             scenario: None,
             simulated_detector_crc32: None,
+            fitted_beam: None,
             modules: None,
             ignored_columns: Vec::new(),
             unit: None,

@@ -149,7 +149,7 @@ impl Measure {
     pub fn build(self) -> Result<RunJob> {
         let SimulateJob { sample, changes, compute } = self.simulation.build()?;
         let (chain, criteria) = (self.chain.map(|chain| chain.0), CriteriaChoice(self.criteria));
-        Ok(RunJob { sample, chain, changes, compute, criteria, with_report: self.with_page })
+        Ok(RunJob { sample, chain, changes, compute, criteria, with_report: self.with_page, keep: Vec::new() })
     }
 }
 

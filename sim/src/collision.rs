@@ -26,8 +26,9 @@ pub struct PlannedDecay {
 
 #[derive(Clone, Debug, Default)]
 pub struct GeneratedCollision {
-    /// The position of the collision before the beam spot is applied.
+    /// The position of the collision before the beam spot is applied, and its time in ns.
     pub position: DVec3,
+    pub time: f64,
     pub primaries: Vec<Generated>,
     pub products: Vec<Generated>,
 }

@@ -1,6 +1,6 @@
 //! The tables of simulated events.
 
-use helixa_core::hits::{HitIds, Hits, TpcHits};
+use helixa_core::hits::{HitIds, HitTimes, Hits, TpcHits};
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
@@ -11,6 +11,8 @@ use crate::truth::{Ancestors, ArrivalTimes, Collisions, HitExtras, Particles, Tr
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SimulatedEvent {
     pub hits: Hits,
+    /// It has rows only if a sensor measures time.
+    pub hit_times: HitTimes,
     pub tpc_hits: TpcHits,
     pub ids: HitIds,
     pub extras: HitExtras,
@@ -22,9 +24,9 @@ pub struct SimulatedEvent {
 }
 
 impl SimulatedEvent {
-    pub(crate) fn tables(&mut self) -> [&mut dyn Table; 9] {
-        let Self { hits, tpc_hits, ids, extras, truth, times, particles, ancestors, collisions } = self;
-        [hits, tpc_hits, ids, extras, truth, times, particles, ancestors, collisions]
+    pub(crate) fn tables(&mut self) -> [&mut dyn Table; 10] {
+        let Self { hits, hit_times, tpc_hits, ids, extras, truth, times, particles, ancestors, collisions } = self;
+        [hits, hit_times, tpc_hits, ids, extras, truth, times, particles, ancestors, collisions]
     }
 
     /// Calls [`check_size`] on the last event, which has this number.

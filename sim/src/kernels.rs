@@ -73,7 +73,7 @@ table! {
 table! {
     struct Emitters("emitters") of use Emitter {
         primaries: u32, first: u32, kind: u32, collision: u32, first_key: u32, second_key: u32, x: f32, y: f32, z: f32,
-        px: f32, py: f32, pz: f32, meson_share: f32, per_share: f32, reaction_plane: f32, first_record: u32,
+        t: f32, px: f32, py: f32, pz: f32, meson_share: f32, per_share: f32, reaction_plane: f32, first_record: u32,
     }
 }
 
@@ -228,7 +228,7 @@ impl Launcher<'_> {
     }
 
     fn write_hits(&self, gpu: &mut Recorder, tables: &mut SimulatedEvent) {
-        let SimulatedEvent { hits, tpc_hits, ids, extras, truth, times, .. } = tables;
+        let SimulatedEvent { hits, hit_times, tpc_hits, ids, extras, truth, times, collisions, .. } = tables;
         let clusters = &mut Clusters::default();
         if self.model.effects.merging != 0 {
             gpu.for_rows(&kernels::JOIN_CLUSTERS, clusters).atomic(clusters);
@@ -246,6 +246,16 @@ impl Launcher<'_> {
             self.for_rows(gpu, &kernels::WRITE_MODULE_HITS, clusters).atomic(hits).atomic(extras)
         };
         launch.read(clusters).read_pool(&DEPOSITS).write(ids);
+        if self.model.has_times {
+            gpu.shape_like(hit_times, ids);
+            self.for_rows(gpu, &kernels::WRITE_HIT_TIMES, clusters)
+                .read(clusters)
+                .read_pool(&DEPOSITS)
+                .read_pool(&CROSSINGS)
+                .read_pool(&BIRTHS)
+                .read(collisions)
+                .write(hit_times);
+        }
         self.for_rows(gpu, &kernels::WRITE_TRUTH, clusters)
             .read(clusters)
             .read_pool(&DEPOSITS)

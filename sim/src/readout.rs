@@ -1,6 +1,7 @@
 //! From an event's crossings to its hits and their truth, on the CPU.
 
-use helixa_core::hits::TpcHit;
+use helixa_core::hits::{HitTime, TpcHit};
+use helixa_core::table::Table;
 use helixa_shaders::simulation::apparatus::{Apparatus, Plane, SensorType};
 use helixa_shaders::simulation::digitise::{
     Deposit, Deposits, ModuleHit, add_noise, digitise, draw_deposit, footprint_of, merged, module_hit, noise_position,
@@ -8,6 +9,7 @@ use helixa_shaders::simulation::digitise::{
 use helixa_shaders::simulation::history::{Birth, Crossing};
 use helixa_shaders::simulation::maths::NOTHING;
 use helixa_shaders::simulation::random::{Random, is_poisson_zero, stream};
+use helixa_shaders::simulation::timing::{measured_time, noise_time};
 
 use crate::event::SimulatedEvent;
 use crate::lanes::{Block, LANES, consecutive, first_lanes, lanes_other_than, padded, set_bits, vectorised};
@@ -71,7 +73,30 @@ impl Readout {
         } else {
             self.write_module_hits(model, tables);
         }
+        if model.has_times {
+            self.write_hit_times(model, births, crossings, tables);
+        }
         self.write_truth(model, births, crossings, tables);
+    }
+
+    /// A hit has the time of its earliest cluster.
+    fn write_hit_times(&self, model: &Model, births: &[Birth], crossings: &[Crossing], tables: &mut SimulatedEvent) {
+        let SimulatedEvent { collisions, truth, hit_times, .. } = tables;
+        let first_collision = collisions.offsets().as_slice()[collisions.events()] as usize;
+        let arrival_of = |deposit: &Deposit| match crossings.get(deposit.crossing as usize) {
+            Some(crossing) => {
+                collisions.t[first_collision + births[crossing.particle as usize].collision as usize] + crossing.time
+            }
+            None => noise_time(model, deposit),
+        };
+        let mut deposits = self.parts.iter().map(|&part| &self.deposits.0[part as usize]);
+        for of_one_hit in truth.hit_id[truth.hit_id.len() - self.parts.len()..].chunk_by(u64::eq) {
+            let first = deposits.next().expect("each row of the truth has a deposit");
+            let arrival =
+                deposits.by_ref().take(of_one_hit.len() - 1).map(arrival_of).fold(arrival_of(first), f32::min);
+            let [t, sigma_t] = measured_time(model, first, arrival).to_array();
+            hit_times.push(HitTime { t, sigma_t });
+        }
     }
 
     #[inline(never)]

@@ -19,7 +19,7 @@ const PICKING_BRANCH: u32 = u32::MAX;
 table! {
     /// An event's collisions that come from a file: the signal's first, and then the pile-up's.
     pub struct RecordedCollisions("recorded_collisions") of use RecordedCollision {
-        x: f32, y: f32, z: f32, first: u32, primaries: u32,
+        x: f32, y: f32, z: f32, t: f32, first: u32, primaries: u32,
     }
 }
 
@@ -67,6 +67,7 @@ impl Fetcher<'_> {
             x,
             y,
             z,
+            t: record.time as f32,
             first: first as u32,
             primaries: record.primaries.len() as u32,
         });

@@ -182,6 +182,9 @@ settings! {
         /// The mean number of noise hits per hit of a particle, so 0.1 adds 10 %. Every module, or every pad row of
         /// every sector, is equally likely to get one.
         noise: f64 = 0.0, between(0.0, 100.0);
+        /// On sensors that measure time, a noise hit comes this many ns later than light would from the beam spot, on
+        /// average. The delays are exponential, like those of slow background from the calorimeters.
+        noise_delay: f64 = 2.0, between(0.0, 100.0);
     }
 }
 

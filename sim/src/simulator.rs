@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::Resource;
 use helixa_core::detector::Detector;
-use helixa_core::table::Table;
+use helixa_core::table::{Companion, Table};
 use helixa_core::{Error, Result};
 
 use crate::event::SimulatedEvent;
@@ -62,6 +62,9 @@ impl Simulator {
         let mut event = SimulatedEvent::default();
         self.with_records(number, |records| Scratch::default().simulate(&self.model, records, number, &mut event))?;
         event.check_last(number)?;
+        if self.model.has_times {
+            *event.hits.companion_mut() = Companion::of(event.hit_times.clone());
+        }
         Ok(event)
     }
 

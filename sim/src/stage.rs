@@ -3,10 +3,10 @@
 use std::mem::swap;
 
 use bevy_ecs::component::{Component, Mutable};
-use bevy_ecs::prelude::{Local, Res};
+use bevy_ecs::prelude::{Local, Query, Res};
 use bevy_ecs::system::{InMut, SystemParam};
 use helixa_core::Result;
-use helixa_core::hits::{EventNumbers, HitIds, Hits, TpcHits};
+use helixa_core::hits::{EventNumbers, HitIds, HitTimes, Hits, TpcHits};
 use helixa_core::schedule::{Backend, On, Plugin, Reads, Setup, Writes};
 use helixa_core::table::Table;
 
@@ -37,6 +37,8 @@ impl HitTable for TpcHits {
 #[derive(SystemParam)]
 struct Outputs<'w, 's, H: HitTable> {
     hits: Writes<'w, 's, H>,
+    /// A detector without timing has no such table.
+    hit_times: Query<'w, 's, &'static mut HitTimes>,
     ids: Writes<'w, 's, HitIds>,
     extras: Writes<'w, 's, HitExtras>,
     truth: Writes<'w, 's, Truth>,
@@ -49,6 +51,7 @@ struct Outputs<'w, 's, H: HitTable> {
 impl<H: HitTable> Outputs<'_, '_, H> {
     fn swap_with(&mut self, tables: &mut SimulatedEvent) {
         swap(&mut **self.hits, H::among(tables));
+        self.hit_times.iter_mut().for_each(|mut times| swap(&mut *times, &mut tables.hit_times));
         swap(&mut **self.ids, &mut tables.ids);
         swap(&mut **self.extras, &mut tables.extras);
         swap(&mut **self.truth, &mut tables.truth);
@@ -66,6 +69,11 @@ impl Simulator {
             setup.input::<EventNumbers>()?.table::<HitIds>()?.table::<HitExtras>()?.table::<Truth>()?;
             setup.table::<ArrivalTimes>()?.table::<Particles>()?.table::<Ancestors>()?.table::<Collisions>()?;
             setup.constant_table(ApparatusWords::default())?.resource(self.clone());
+            if self.model.has_times {
+                setup.table::<HitTimes>()?;
+            } else {
+                setup.optional_table::<HitTimes>()?;
+            }
             if self.reads_files() {
                 setup.table::<RecordedCollisions>()?.table::<RecordedParticles>()?;
                 setup.host_step("fetch_hepmc", fetch_records)?;

@@ -77,8 +77,8 @@ table! {
 }
 
 table! {
-    /// The collisions. The first is the signal's.
-    pub struct Collisions("collisions") of Collision { vertex_id: u64, x: f32, y: f32, z: f32 }
+    /// The collisions, with their times in ns. The first is the signal's.
+    pub struct Collisions("collisions") of Collision { vertex_id: u64, x: f32, y: f32, z: f32, t: f32 }
 }
 
 table! {

@@ -104,9 +104,9 @@ impl Scratch {
         let first_collision = tables.collisions.rows();
         let mut history = EventHistory::new(&mut self.lists, records);
         for emitter in emitters(model, records, event, number) {
-            let Emitter { collision, x, y, z, .. } = emitter;
+            let Emitter { collision, x, y, z, t, .. } = emitter;
             if first_collision + collision as usize == tables.collisions.rows() {
-                tables.collisions.push(Collision { vertex_id: collision.into(), x, y, z });
+                tables.collisions.push(Collision { vertex_id: collision.into(), x, y, z, t });
             }
             history.generate(model, &emitter, event, 1);
         }

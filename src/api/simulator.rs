@@ -58,6 +58,7 @@ impl Simulator {
     pub fn measure(&self, numbers: Range<u64>, chain: &Chain, criteria: &Criteria) -> Result<Measurement> {
         let SimulateJob { sample, compute, .. } = self.job_for(numbers)?;
         let job = RunJob {
+            keep: Vec::new(),
             sample,
             chain: Some(chain.definition.clone()),
             changes: chain.changes.clone(),

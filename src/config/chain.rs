@@ -21,6 +21,9 @@ use super::tracking::is_adaptable;
 
 /// The keys that list a chain's stages.
 const STAGE_LISTS: [&str; 2] = ["stages", "more_stages"];
+/// The stages that a chain gets without listing them.
+const TRACK_TIMES: &str = "track_times";
+const SECONDARY_VERTICES: &str = "secondary_vertices";
 
 impl Config {
     /// The chain, checked against a detector.
@@ -99,8 +102,29 @@ impl Config {
         // Its changes have already had their effect on the other sections.
         document.remove(TrackingSettings::SECTION);
         let chain = self.unchecked_chain(name, document)?;
-        let chain = self.with_start(chain, detector)?;
+        let chain = self.with_implied_stages(self.with_start(chain, detector)?, detector)?;
         chain.schedule(detector)?;
+        Ok(chain)
+    }
+
+    /// Tracks get times exactly if hits have them, and `--keep` may ask for secondary vertices.
+    fn with_implied_stages(&self, mut chain: Chain, detector: &Detector) -> Result<Chain> {
+        let known = self.registry.stages();
+        let writes = |chain: &Chain, table| chain.plugins.iter().any(|stage| stage.writes(table));
+        chain.plugins.retain(|stage| stage.name != TRACK_TIMES);
+        if detector.has_times && writes(&chain, "tracks") && writes(&chain, "track_hits") {
+            let after_tracks = chain.plugins.iter().rposition(|stage| stage.writes("tracks")).map_or(0, |at| at + 1);
+            chain.plugins.insert(after_tracks, stage_named(TRACK_TIMES, &known)?);
+        }
+        if self.wants_secondary_vertices && !chain.has_stage(SECONDARY_VERTICES) {
+            if detector.layers.is_empty() || !writes(&chain, "tracks") || !writes(&chain, "vertices") {
+                return Err(Error::input(
+                    "`--keep secondary_vertices` needs layers of sensors, and a chain that finds tracks and vertices in \
+                     them, such as `triplet`",
+                ));
+            }
+            chain.plugins.push(stage_named(SECONDARY_VERTICES, &known)?);
+        }
         Ok(chain)
     }
 

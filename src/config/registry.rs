@@ -48,6 +48,8 @@ impl Registry {
     /// The names that `--keep` takes in some chain.
     pub fn kept_tables(&self) -> Vec<&'static str> {
         let mut names: Vec<_> = self.stages().iter().flat_map(Plugin::exported_tables).collect();
+        // Their stage always writes these, and to name one adds that stage.
+        names.extend(["secondary_vertices", "secondary_tracks"]);
         names.sort_unstable();
         names.dedup();
         names

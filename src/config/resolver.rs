@@ -39,6 +39,8 @@ pub struct Config {
     pub(super) changes: Vec<Change>,
     /// The user's table that chains are to start from, beside the hits.
     pub(super) start: Option<Given>,
+    /// Whether a chain that finds tracks and vertices is to find secondary vertices too.
+    pub(super) wants_secondary_vertices: bool,
     /// The detector for which `auto` chooses a preset, once one is known.
     pub(super) detector_for_auto: Option<Arc<Detector>>,
     /// The dotted keys that the user's own detector files state, as opposed to the presets that they extend.
@@ -81,6 +83,13 @@ impl Config {
     #[must_use]
     pub fn starting_from(self, start: Option<Given>) -> Self {
         Self { start, ..self }
+    }
+
+    /// Adds to every chain the stage that runs only if one of its tables is among those that are to be kept.
+    #[must_use]
+    pub fn keeping(self, tables: &[String]) -> Self {
+        let is_secondary = |table: &String| ["secondary_vertices", "secondary_tracks"].contains(&table.as_str());
+        Self { wants_secondary_vertices: tables.iter().any(is_secondary), ..self }
     }
 
     /// Says in `messages` which chain `auto` stands for.

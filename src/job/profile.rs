@@ -147,7 +147,7 @@ impl ProfileJob {
         let guard = Guard::new(self.force).reading(config.files()).reading(&self.source.modules);
         let profiler = Profiler::new(self, &chain, &detector, guard, environment)?;
         match (chain.schedule(&detector)?.inputs(), &detector.description.tpc) {
-            (["hits"], None) => profiler.run(None, |event| event.hits),
+            (["hits"] | ["hit_times", "hits"], None) => profiler.run(None, |event| event.hits),
             (["tpc_hits"], Some(_)) => profiler.run(None, |event| event.tpc_hits),
             _ => Err(needs_hits()),
         }

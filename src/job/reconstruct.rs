@@ -91,7 +91,8 @@ impl ReconstructJob {
 
     pub(super) fn prepare(&self, input: Dataset, environment: &Environment) -> Result<Prepared> {
         let config = environment.config(&self.changes, &DOCUMENTS)?;
-        self.source.prepare(input, config.starting_from(self.from.as_ref().map(|file| file.given)), environment)
+        let config = config.starting_from(self.from.as_ref().map(|file| file.given)).keeping(&self.keep);
+        self.source.prepare(input, config, environment)
     }
 
     pub(super) fn exports(&self, prepared: &Prepared, environment: &Environment) -> Result<Exports> {
@@ -289,6 +290,7 @@ impl FolderRun<'_> {
         let Totals { mut info, empty_events } = sums.totals;
         let events = info.events;
         self.checks.warn_of_events(&sums.survey, messages);
+        info.fitted_beam = self.checks.fitted_beam(&sums.survey);
         warn_of_empty_events(empty_events, self.checks.stated_empty_events, events, messages);
         conclude(&mut info, HitSource::Input, engine, &self.prepared.explanations, messages);
         tell_of_earlier_results(output.finish([info], &reports_on(&self.destination.root))?, self.environment);

@@ -9,6 +9,7 @@ use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Slot;
 use helixa_core::{ErrorKind, Result};
 use helixa_io::dataset::{Dataset, MemoryTables};
+use helixa_io::events::times::StatedTimes;
 use helixa_io::events::truth::has_truth;
 use helixa_io::format::memory::MemoryTable;
 use helixa_io::pool::bundles;
@@ -43,6 +44,7 @@ pub struct MemoryReconstructor {
 struct Geometry {
     detector: Option<toml::Table>,
     modules: Option<MemoryTable>,
+    times: StatedTimes,
 }
 
 struct Setup {
@@ -128,6 +130,7 @@ impl MemoryReconstructor {
         let (Totals { mut info, empty_events }, survey, collector) =
             found.expect("a stream that ends well was consumed");
         checks.warn_of_events(&survey, &context.messages);
+        info.fitted_beam = checks.fitted_beam(&survey);
         warn_of_empty_events(empty_events, checks.stated_empty_events, info.events, &context.messages);
         conclude(&mut info, HitSource::Input, engine, &setup.prepared.explanations, &context.messages);
         collector.finish(info)
@@ -140,6 +143,7 @@ impl MemoryReconstructor {
         let geometry = Geometry {
             detector: if source.detector.is_none() { input.info()?.map(|info| info.detector) } else { None },
             modules: tables.table("modules").filter(|_| source.modules.is_none()).cloned(),
+            times: StatedTimes::of(input, &source.ignored_columns),
         };
         if let Some((_, setup)) = self.last_setup.as_ref().filter(|(last, _)| *last == geometry) {
             return Ok(setup.clone());
@@ -184,7 +188,7 @@ fn is_same(old: &Arc<Detector>, new: &Arc<Detector>) -> bool {
     let has_same_modules = || {
         old.modules == new.modules && old.shapes == new.shapes && old.known_dead_modules() == new.known_dead_modules()
     };
-    Arc::ptr_eq(old, new) || (has_same_modules() && document(old) == document(new))
+    Arc::ptr_eq(old, new) || (old.has_times == new.has_times && has_same_modules() && document(old) == document(new))
 }
 
 /// A table with buffers of its own.

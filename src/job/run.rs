@@ -35,6 +35,8 @@ pub struct RunJob {
     pub compute: Compute,
     pub criteria: CriteriaChoice,
     pub with_report: bool,
+    /// Further tables that are wanted of the reconstruction.
+    pub keep: Vec<String>,
 }
 
 /// What a run keeps in its folder, beside the report.

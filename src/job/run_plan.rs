@@ -33,7 +33,7 @@ pub(super) struct RunPlan {
 
 impl RunPlan {
     pub fn new(job: &RunJob, environment: &Environment) -> Result<Self> {
-        let mut config = environment.config(&job.changes, &Kind::ALL)?;
+        let mut config = environment.config(&job.changes, &Kind::ALL)?.keeping(&job.keep);
         let simulation = job.sample.prepare(&mut config, environment)?;
         let detector = &simulation.detector;
         let chain_name = job.chain_of(&simulation);
@@ -55,7 +55,7 @@ impl RunPlan {
         let exports = Exports::new(&chain.schedule(detector)?, &[], false)?;
         let mut outline = Outline::new(&chain, detector, &exports)?;
         outline.info.descend_from(&simulation.info);
-        warn_of_chain_settings(&config.changed_keys(), &outline.info, environment.messages());
+        warn_of_chain_settings(&config.changed_keys(), &outline.info, detector, environment.messages());
         let (explanations, files) = (schedule.note_explanations(), config.files());
         Ok(Self { simulation, chain_name, criteria, whole, exports, outline, explanations, files, chain })
     }

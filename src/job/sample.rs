@@ -96,7 +96,8 @@ impl Simulation {
     /// The simulator's tables that its files are made of.
     pub fn tables(&self) -> Vec<&'static str> {
         let hits: &[_] = if self.detector.description.tpc.is_some() { &["tpc_hits"] } else { &["hits", "hit_extras"] };
-        [hits, &["hit_ids", "truth", "particles", "ancestors", "collisions"]].concat()
+        let times: &[_] = if self.detector.has_times { &["hit_times"] } else { &[] };
+        [hits, times, &["hit_ids", "truth", "particles", "ancestors", "collisions"]].concat()
     }
 
     /// The `run.json` of these events if `engine` has simulated them, since their last digits depend on the device.

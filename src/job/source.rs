@@ -15,6 +15,7 @@ use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::events::input::{self, HitOptions, Supply};
 use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
+use helixa_io::events::times::StatedTimes;
 use helixa_io::folder::folder_of;
 use helixa_io::format::memory::Place;
 use helixa_io::layout::Layout;
@@ -57,6 +58,7 @@ pub(super) struct Prepared {
     pub detector: Arc<Detector>,
     pub chain: Chain,
     pub start: Start,
+    pub stated_times: StatedTimes,
     /// The stages' wording for each thing that they count in an event.
     pub explanations: Vec<(&'static str, String)>,
     pub changed_keys: ChangedKeys,
@@ -76,7 +78,10 @@ impl Source {
         let is_stated = stated.is_some();
         // A chain that reads no hits can do with any detector.
         let description = stated.map_or_else(|| config.detector(DEFAULT_DETECTOR), Ok)?;
-        let nominal = Arc::new(Detector::new(description)?);
+        let mut nominal = Detector::new(description)?;
+        let stated_times = StatedTimes::of(input, &self.ignored_columns);
+        nominal.has_times = !nominal.layers.is_empty() && stated_times.are_used_in(&nominal);
+        let nominal = Arc::new(nominal);
         let chain = config.chain(self.chain_of(&nominal), &nominal)?;
         let schedule = chain.schedule(&nominal)?;
         let start = match schedule.inputs() {
@@ -94,6 +99,7 @@ impl Source {
             detector: nominal,
             chain,
             start,
+            stated_times,
             explanations: schedule.note_explanations(),
             changed_keys: config.changed_keys(),
             finds_tracks: schedule.stages().any(|(_, written)| written.contains(&"track_hits")),
@@ -157,7 +163,9 @@ impl Prepared {
         }
         if table.is_some() {
             let description = self.detector.description.clone();
+            let has_times = self.detector.has_times;
             (self.detector, self.module_ids) = detector_with_table(description, table.as_ref(), &environment.context)?;
+            Arc::make_mut(&mut self.detector).has_times = has_times;
         }
         Ok(())
     }

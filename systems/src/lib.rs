@@ -44,6 +44,14 @@ fn require_layers(detector: &helixa_core::detector::Detector) -> helixa_core::Re
     if detector.layers.is_empty() { Err(helixa_core::Error::input(refusal())) } else { Ok(()) }
 }
 
+/// Makes a chain demand the hits' times if they have any, so that its kernels are compiled for them from the start.
+fn expect_times(setup: &mut helixa_core::stage::Setup) -> helixa_core::Result<()> {
+    if setup.detector.has_times {
+        setup.input::<helixa_core::hits::HitTimes>()?;
+    }
+    Ok(())
+}
+
 /// The rows of a linked list, from `first` on. `links` holds each row's successor, or `NONE`.
 fn chain(first: u32, links: &[u32]) -> impl Iterator<Item = u32> {
     std::iter::successors(Some(first), |&row| Some(links[row as usize]).filter(|&next| next != helixa_core::NONE))

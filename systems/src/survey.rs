@@ -151,10 +151,14 @@ impl<'a> SampleTrack<'a> {
     }
 }
 
-/// The beam's width in mm if tracks are precise enough to see it, and otherwise `None`.
-pub(crate) fn resolved_beam_width(detector: &Detector) -> Option<f64> {
+/// The smallest error of any hit across a track, in mm.
+pub(crate) fn finest_error(detector: &Detector) -> f64 {
     let description = &detector.description;
     let of_layers = detector.layers.iter().map(|layer| layer.sensor.sigma_u);
-    let finest = of_layers.chain(description.tpc.iter().map(|tpc| tpc.errors.base)).fold(f64::INFINITY, f64::min);
-    Some(description.beam.sigma_xy).filter(|&width| width > RESOLVED_BEAM_SIGMAS * finest)
+    of_layers.chain(description.tpc.iter().map(|tpc| tpc.errors.base)).fold(f64::INFINITY, f64::min)
+}
+
+/// A `width` of the beam in mm if tracks are precise enough to see it, and otherwise `None`.
+pub(crate) fn resolved_width(width: f64, detector: &Detector) -> Option<f64> {
+    Some(width).filter(|&width| width > RESOLVED_BEAM_SIGMAS * finest_error(detector))
 }

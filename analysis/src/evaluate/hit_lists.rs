@@ -48,8 +48,8 @@ impl<'a> HitLists<'a> {
             track_hits: track_hits.into_iter().collect(),
             assigned: track_ids.iter().map(|_| TrackVertex { vertex_id: -1 }).collect(),
             vertices: [].into_iter().collect(),
-            seeds: Vec::new(),
             track_ids,
+            ..Reconstructed::default()
         })
     }
 }

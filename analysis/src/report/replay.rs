@@ -13,6 +13,7 @@ use helixa_io::dataset::Dataset;
 use helixa_io::event_range::EventRange;
 use helixa_io::events::input::{self, HitOptions, Supply};
 use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
+use helixa_io::events::times::StatedTimes;
 use helixa_io::events::truth::TruthReader;
 use helixa_io::format::memory::Place;
 use helixa_io::layout::Layout;
@@ -129,7 +130,10 @@ impl Replay {
     ) -> Result<Self> {
         let modules = info.modules.as_ref().map(Path::new);
         let ignored_columns = &info.ignored_columns;
-        let files = HitFiles::open(input, Description::from_toml(info.detector.clone())?, modules, context)?;
+        let mut files = HitFiles::open(input, Description::from_toml(info.detector.clone())?, modules, context)?;
+        let detector = Arc::make_mut(&mut files.detector);
+        detector.has_times =
+            !detector.layers.is_empty() && StatedTimes::of(input, ignored_columns).are_used_in(detector);
         let chain = chain_for(&files.detector)?;
         let space_points_suffice = Product::of(&chain.schedule(&files.detector)?)? == Product::Seeds;
         let options = HitOptions { space_points_suffice, ignored_columns, unit: info.unit, ..HitOptions::new(context) };

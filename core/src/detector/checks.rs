@@ -19,6 +19,10 @@ const MAX_TILT_RAD: f64 = 1.2;
 const MAX_STEREO_GAP_MM: f64 = 50.0;
 /// This is twice the largest `defects.shift`. A larger value was meant in µm.
 const MAX_ALIGNMENT_ERROR_MM: f64 = 10.0;
+/// Below this, the single precision of a time is as large as its error.
+const MIN_TIME_ERROR_NS: f64 = 1e-4;
+/// A time that is less precise than several bunch crossings tells nothing.
+const MAX_TIME_ERROR_NS: f64 = 100.0;
 const MIN_SIZE_MM: f64 = 1.0;
 const MAX_SIZE_MM: f64 = 10_000.0;
 
@@ -101,6 +105,7 @@ fn check_sensor(name: &str, sensor: &Sensor) -> Result<()> {
     check(&key("material"), sensor.material, non_negative)?;
     check(&key("stereo"), sensor.stereo, between(-FRAC_PI_2, FRAC_PI_2))?;
     check(&key("stereo_gap"), sensor.stereo_gap, between(0.0, MAX_STEREO_GAP_MM))?;
+    check(&key("sigma_t"), sensor.sigma_t, between(MIN_TIME_ERROR_NS, MAX_TIME_ERROR_NS))?;
     check_alignment_error(&key("alignment_error"), sensor.alignment_error)?;
     check_narrow_end(&key("half_u_narrow"), sensor)
 }

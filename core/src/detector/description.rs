@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Defects, Field, Substance, Tpc, checks};
+use crate::hits::LIGHT_MM_PER_NS;
 use crate::settings::decode;
 use crate::{Result, settings};
 
@@ -21,6 +22,31 @@ settings! {
         sigma_xy: f64 = 0.015, non_negative;
         /// The Gaussian width of the beam spot along the beam, in mm.
         sigma_z: f64 = 40.0, non_negative;
+        /// The slope of the beam line in x against z, in rad. The line passes through the centre of the beam spot.
+        dxdz: Option<f64> = None, between(-0.1, 0.1);
+        /// The slope of the beam line in y against z, in rad.
+        dydz: Option<f64> = None, between(-0.1, 0.1);
+        /// The Gaussian spread of the collisions' times, in ns. If it is not set, it is the time that light takes for
+        /// `sigma_z`, as for bunches that meet head-on.
+        sigma_t: Option<f64> = None, between(0.0, 100.0);
+    }
+}
+
+impl Beam {
+    /// The slopes in x and y.
+    pub fn slopes(&self) -> [f64; 2] {
+        [self.dxdz, self.dydz].map(|slope| slope.unwrap_or(0.0))
+    }
+
+    /// The spread in mm of the collisions across the z axis. A tilted beam spot is wider, as seen along that axis.
+    pub fn spread_xy(&self) -> f64 {
+        let [dxdz, dydz] = self.slopes();
+        self.sigma_xy.hypot(self.sigma_z * dxdz.hypot(dydz))
+    }
+
+    /// The spread of the collisions' times, in ns.
+    pub fn spread_t(&self) -> f64 {
+        self.sigma_t.unwrap_or(self.sigma_z / f64::from(LIGHT_MM_PER_NS))
     }
 }
 
@@ -102,6 +128,9 @@ pub struct Sensor {
     /// Replaces the detector's `alignment_error`.
     #[serde(skip_serializing_if = "is_default")]
     pub alignment_error: Option<f64>,
+    /// The resolution of a hit's time, in ns. Without it the sensor measures no time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sigma_t: Option<f64>,
 }
 
 impl Sensor {

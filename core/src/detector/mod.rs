@@ -71,6 +71,8 @@ pub struct Detector {
     pub modules: Modules,
     /// The shape of each row of `modules`.
     pub shapes: Vec<Shape>,
+    /// Whether hits come with times. They do if a layer's sensor has a `sigma_t`, unless an input says otherwise.
+    pub has_times: bool,
     known_dead_modules: Vec<u32>,
 }
 
@@ -98,7 +100,8 @@ impl Detector {
         known_dead_modules.extend((0..stated.len() as u32).filter(|&row| stated[row as usize].is_known_dead));
         known_dead_modules.sort_unstable();
         known_dead_modules.dedup();
-        Ok(Self { description, layers, modules, shapes, known_dead_modules })
+        let has_times = layers.iter().any(|layer| layer.sensor.sigma_t.is_some());
+        Ok(Self { description, layers, modules, shapes, has_times, known_dead_modules })
     }
 
     /// The rows of `modules` that are known to give no hits, in ascending order.

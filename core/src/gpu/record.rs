@@ -98,6 +98,8 @@ pub struct Dispatch {
     pub(crate) target: Option<&'static Schema>,
     /// Tables of which the kernel knows only the struct of a row.
     pub(crate) row_types: Vec<&'static Schema>,
+    /// Tables that the kernel can do without, each with whether it is bound.
+    pub(crate) optional: Vec<(&'static Schema, bool)>,
     pub(crate) uniforms: Vec<Uniform>,
     pub(crate) defines: Vec<(&'static str, u32)>,
     pub(crate) state: Access,
@@ -179,6 +181,7 @@ impl Recorder {
             bindings,
             target: None,
             row_types,
+            optional: Vec::new(),
             uniforms,
             defines,
             state: Access::Read,
@@ -200,6 +203,16 @@ pub struct Launch<'a>(pub(crate) &'a mut Dispatch);
 impl Launch<'_> {
     pub fn read(self, table: &dyn Table) -> Self {
         self.bind(table, Access::Read, View::Named)
+    }
+
+    /// Reads a table if there is one, which the constant `has_t` tells. Without it nothing is bound, and `t_c(row)`
+    /// and `t_row(row)` give zeros.
+    pub fn read_optional<T: Table + Default>(self, table: Option<&T>) -> Self {
+        self.0.optional.push((T::default().schema(), table.is_some()));
+        match table {
+            Some(table) => self.read(table),
+            None => self,
+        }
     }
 
     pub fn write(self, table: &mut dyn Table) -> Self {

@@ -48,6 +48,7 @@ impl Dispatch {
             declare_table(&mut text, binding, index);
         }
         self.row_types.iter().for_each(|schema| declare_row(&mut text, schema));
+        self.optional.iter().for_each(|&(schema, is_bound)| declare_optional(&mut text, schema, is_bound));
         text.extend(self.kernel.sources.iter().copied());
 
         let entry = self.kernel.entry;
@@ -178,6 +179,20 @@ fn declare_row(text: &mut String, schema: &Schema) {
     let member =
         |&(column, scalar): &(&str, ScalarType)| format!("{}: {},", avoiding(column, &RESERVED), wgsl_type(scalar));
     emit!(text, "struct {} {{ {} }}", schema.row, schema.columns.iter().map(member).collect::<String>());
+}
+
+fn declare_optional(text: &mut String, schema: &Schema, is_bound: bool) {
+    let Schema { name, row, columns } = *schema;
+    emit!(text, "const has_{name}: bool = {is_bound};");
+    if is_bound {
+        return;
+    }
+    declare_row(text, schema);
+    emit!(text, "fn {name}_row(row: u32) -> {row} {{ return {row}(); }}");
+    for &(column, scalar) in columns {
+        let (column, ty) = (avoiding(column, &ACCESSORS), wgsl_type(scalar));
+        emit!(text, "fn {name}_{column}(row: u32) -> {ty} {{ return {ty}(); }}");
+    }
 }
 
 fn declare_packed(text: &mut String, &Binding { name, schema, access, .. }: &Binding, slot: usize) {

@@ -331,8 +331,11 @@ impl Schedule {
             let declared = declared.to_filtered_access_set();
             let access = declared.combined_access();
             for table in self.batch.tables.iter().filter(|table| access.has_read(table.id)) {
-                let list = if access.has_write(table.id) { &mut stage.writes } else { &mut stage.reads };
-                list.push(table.name);
+                if !access.has_write(table.id) {
+                    stage.reads.push(table.name);
+                } else if table.is_present {
+                    stage.writes.push(table.name);
+                }
             }
             let world = &self.batch.world;
             for id in access.reads().as_finite_set().into_iter().flat_map(|ids| ids.iter()) {

@@ -99,6 +99,8 @@ impl Slot {
     /// Runs every stage on a batch. Pieces of `inputs` that are of the same table are joined in
     /// their order.
     pub fn run(&mut self, inputs: &[&dyn Table]) -> Result<()> {
+        let companions = inputs.iter().filter_map(|piece| piece.companion().table());
+        let inputs = &Vec::from_iter(inputs.iter().copied().chain(companions));
         self.load(inputs)?;
         for index in 0..self.segments.len() {
             if self.is_off_gpu || !self.segments[index].on_gpu {

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::schedule::{Reads, Setup, Writes};
 use crate::table::{Schema, Table};
 
-/// A tuple of one to eight tables, such as `(Tracks,)` or `(Hits, TrackHits)`.
+/// A tuple of one to ten tables, such as `(Tracks,)` or `(Hits, TrackHits)`.
 ///
 /// Among the tables that a stage reads, `Option<T>` stands for a table that may be missing.
 pub trait TableSet: Access {}
@@ -138,4 +138,6 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4, F 5)
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9)
 }

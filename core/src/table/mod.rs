@@ -4,11 +4,13 @@
 //! of the GPU buffer, the WGSL accessors and the file schema.
 
 mod column;
+mod companion;
 
 use std::any::Any;
 use std::ops::Range;
 
 pub use column::{Column, ColumnStorage, Scalar, ScalarType};
+pub use companion::Companion;
 
 /// The name and columns of a table. Names are unique within a schedule.
 #[derive(Debug, PartialEq, Eq)]
@@ -70,6 +72,10 @@ pub trait Table: Any + Send + Sync {
     fn offsets(&self) -> &Offsets;
     #[doc(hidden)]
     fn offsets_mut(&mut self) -> &mut Offsets;
+    #[doc(hidden)]
+    fn companion(&self) -> &Companion;
+    #[doc(hidden)]
+    fn companion_mut(&mut self) -> &mut Companion;
     #[doc(hidden)]
     fn column(&self, index: usize) -> Column<'_>;
     #[doc(hidden)]
@@ -202,6 +208,7 @@ macro_rules! table {
         #[derive(Clone, Debug, Default, PartialEq)]
         $vis struct $table {
             offsets: $crate::table::Offsets,
+            __companion: $crate::table::Companion,
             $($(#[$column_meta])* pub $column: Vec<$type>),+
         }
 
@@ -261,6 +268,14 @@ macro_rules! table {
                 &mut self.offsets
             }
 
+            fn companion(&self) -> &$crate::table::Companion {
+                &self.__companion
+            }
+
+            fn companion_mut(&mut self) -> &mut $crate::table::Companion {
+                &mut self.__companion
+            }
+
             fn column(&self, index: usize) -> $crate::table::Column<'_> {
                 [$($crate::table::Scalar::column(&self.$column)),+][index]
             }
@@ -276,7 +291,7 @@ macro_rules! table {
 
             fn copy_of_event(&self, event: usize) -> Box<dyn $crate::table::Table> {
                 let rows = $crate::table::Table::event(self, event);
-                let mut copy = Self { offsets: Default::default(), $($column: self.$column[rows.clone()].to_vec()),+ };
+                let mut copy = Self { $($column: self.$column[rows.clone()].to_vec(),)+ ..Self::default() };
                 $crate::table::Table::end_event(&mut copy);
                 Box::new(copy)
             }

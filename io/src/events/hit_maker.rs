@@ -9,6 +9,7 @@ use helixa_core::hits::{Hit, Hits, MAX_COORDINATE_MM};
 use helixa_core::{Error, NONE, Result};
 
 use super::modules::{ModuleIds, stray_distance};
+use super::times;
 use crate::format::frame::{Frame, Kind, Wanted};
 use crate::layout::module_keys;
 use crate::stream::Event;
@@ -52,6 +53,8 @@ pub struct Stated {
     /// The errors along u and v.
     pub sigmas: [Option<f32>; 2],
     pub size_v: i64,
+    /// The time and its error, in ns.
+    pub time: [Option<f32>; 2],
 }
 
 pub struct HitMaker<'a> {
@@ -119,6 +122,10 @@ impl<'a> HitMaker<'a> {
         })?;
         self.check_event_unit(frame, rows.len(), point)?;
         self.add_alignment_errors(&mut table);
+        if self.detector.has_times {
+            let stated_time = |row| state(self, row).map_or([None; 2], |stated| stated.time);
+            times::attach(&mut table, frame, rows.into_iter(), self.detector, stated_time)?;
+        }
         Ok(Event { number, table, ids })
     }
 

@@ -3,18 +3,21 @@
 use std::ops::Range;
 
 use glam::Vec3;
+use helixa_core::detector::Detector;
 use helixa_core::hits::Hits;
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
 use super::hit_maker::{HitMaker, Stated};
+use super::times;
 use crate::format::frame::Kind::{Finite, Id, Integer};
 use crate::format::frame::{Frame, Kind};
 use crate::stream::Event;
 use crate::unit::Unit;
 
-pub const COLUMNS: &[(&str, Kind)] = &[
+/// The last two are read only if the hits have times.
+const COLUMNS: &[(&str, Kind)] = &[
     ("event", Id),
     ("hit_id", Id),
     ("layer", Id),
@@ -26,7 +29,13 @@ pub const COLUMNS: &[(&str, Kind)] = &[
     ("sigma_v", Finite),
     ("size_u", Integer),
     ("size_v", Integer),
+    times::COLUMNS[0],
+    times::COLUMNS[1],
 ];
+
+pub fn columns_for(detector: &Detector) -> &'static [(&'static str, Kind)] {
+    if detector.has_times { COLUMNS } else { &COLUMNS[..COLUMNS.len() - times::COLUMNS.len()] }
+}
 
 struct Columns<'a> {
     position: [&'a [f32]; 3],
@@ -34,6 +43,7 @@ struct Columns<'a> {
     layer: Option<&'a [u64]>,
     module: Option<&'a [u64]>,
     size_v: Option<&'a [i64]>,
+    time: [Option<&'a [f32]>; 2],
 }
 
 impl<'a> Columns<'a> {
@@ -44,6 +54,7 @@ impl<'a> Columns<'a> {
             layer: frame.optional_ids("layer"),
             module: frame.optional_ids("module_id"),
             size_v: frame.optional_integers("size_v"),
+            time: times::COLUMNS.map(|(name, _)| frame.optional_floats(name)),
         })
     }
 
@@ -62,7 +73,13 @@ impl<'a> Columns<'a> {
             module: self.module.map(|column| column[row]),
             sigmas: [sigma_u.map(|column| column[row]), sigma_v.map(|column| column[row])],
             size_v: self.size_v.map_or(0, |column| column[row]),
+            time: self.time(row),
         }
+    }
+
+    #[inline(always)]
+    fn time(&self, row: usize) -> [Option<f32>; 2] {
+        self.time.map(|column| Some(column?[row]))
     }
 }
 
@@ -109,7 +126,7 @@ fn column_by_column(
         Some(column) => column[rows.clone()].to_vec(),
         None => hits.layer.iter().map(|&layer| maker.nominal_errors(layer)[axis]).collect(),
     });
-    let sizes = columns.size_v.map_or(&[][..], |column| &column[rows]);
+    let sizes = columns.size_v.map_or(&[][..], |column| &column[rows.clone()]);
     hits.size_v = sizes.iter().map(|&size| size as i16).collect();
     hits.size_v.resize(count, 0);
 
@@ -121,6 +138,9 @@ fn column_by_column(
     }
     maker.add_alignment_errors(&mut hits);
     hits.end_event();
+    if maker.detector.has_times {
+        times::attach(&mut hits, frame, rows, maker.detector, |row| columns.time(row)).ok()?;
+    }
     Some((hits, ids.map_or_else(|| (0..count as u64).collect(), <[u64]>::to_vec)))
 }
 

@@ -120,7 +120,7 @@ pub fn hits<'a>(
 
 /// Hits in helixa's layout, which is one table for all events.
 fn native_hits<'a>(input: Supply<'a>, detector: &'a Detector, options: HitOptions<'a>) -> Result<Source<'a, Hits>> {
-    let wanted = options.wanted(hit_table::COLUMNS).with_layer_names(&detector.description);
+    let wanted = options.wanted(hit_table::columns_for(detector)).with_layer_names(&detector.description);
     let maker = move || HitMaker::new(detector, options, false);
     if let Supply::Memory(table, simulated) = &input {
         let build = move |frame: &Frame, number, rows| hit_table::consecutive(frame, number, rows, maker());

@@ -17,5 +17,6 @@ mod native_particles;
 mod native_truth;
 pub mod results;
 pub mod simulated;
+pub mod times;
 pub mod truth;
 mod truth_gaps;

@@ -12,12 +12,13 @@ use super::ids::{distinct_pairs, index_of};
 use super::native_particles::ParticleTable;
 use crate::dataset::Dataset;
 use crate::format::frame::Frame;
-use crate::format::frame::Kind::{self, Finite, Id};
+use crate::format::frame::Kind::{self, AnyFloat, Finite, Id};
 use crate::stream::{EventTable, TableRows};
 
 const HIT_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id)];
 const LABEL_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id), ("particle_id", Id), ("leg", Id)];
-const COLLISION_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("vertex_id", Id), ("z", Finite)];
+const COLLISION_COLUMNS: &[(&str, Kind)] =
+    &[("event", Id), ("vertex_id", Id), ("x", AnyFloat), ("y", AnyFloat), ("z", Finite), ("t", AnyFloat)];
 
 pub(super) struct NativeTruth<'a> {
     hits: EventTable<'a>,
@@ -185,10 +186,15 @@ fn truth_table(labels: &Frame, labelled_hits: &[u64]) -> Result<Truth> {
     Ok(truth)
 }
 
-/// The collisions of one event in ascending order of id.
+/// The collisions of one event in ascending order of id. What the table does not say is NaN.
 fn collisions(frame: Frame) -> Result<Collisions> {
     let frame = frame.sorted_by_id("vertex_id")?;
     let ids = frame.ids("vertex_id")?;
     let z = frame.floats("z")?;
-    Ok((0..frame.rows).map(|row| Collision { vertex_id: ids[row], z: z[row], ..Collision::default() }).collect())
+    let optional = ["x", "y", "t"].map(|name| frame.optional_floats(name));
+    let collision = |row: usize| {
+        let [x, y, t] = optional.map(|column| column.map_or(f32::NAN, |column| column[row]));
+        Collision { vertex_id: ids[row], x, y, z: z[row], t }
+    };
+    Ok((0..frame.rows).map(collision).collect())
 }

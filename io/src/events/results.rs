@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use helixa_core::Result;
-use helixa_core::results::{Track, TrackHit, TrackHits, Tracks};
-use helixa_core::results::{TrackVertex, TrackVertices, Vertex, Vertices};
+use helixa_core::results::{
+    SecondaryTrack, SecondaryTracks, SecondaryVertex, SecondaryVertices, Track, TrackHit, TrackHits, TrackTime,
+    TrackTimes, TrackVertex, TrackVertices, Tracks, Vertex, VertexPoint, VertexPoints, Vertices,
+};
 
 use super::ids::{distinct_pairs, index_of};
 use crate::dataset::Dataset;
@@ -15,6 +17,12 @@ use crate::stream::{EventTable, TableRows};
 const SEED_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("bottom", Id), ("middle", Id), ("top", Id)];
 const VERTEX_COLUMNS: &[(&str, Kind)] =
     &[("event", Id), ("vertex_id", Id), ("rank", Id), ("z", Finite), ("weight", Finite)];
+/// Vertices may lack these, and tracks the next.
+const POINT_NUMBERS: [&str; 6] = ["x", "y", "var_x", "var_y", "t", "var_t"];
+const TIME_NUMBERS: [&str; 2] = ["t0", "var_t0"];
+const SECONDARY_IDS: &[(&str, Kind)] = &[("event", Id), ("vertex_id", Id), ("pdg", Integer)];
+const SECONDARY_NUMBERS: [&str; 4] = ["x", "y", "z", "mass"];
+const SECONDARY_TRACK_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("vertex_id", Id), ("track_id", Id)];
 const TRACK_HIT_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("track_id", Id), ("hit_id", Id)];
 const TRACK_INTEGERS: &[(&str, Kind)] = &[("event", Id), ("track_id", Id), ("vertex_id", Integer), ("charge", Integer)];
 const TRACK_NUMBERS: [&str; 7] = ["pt", "phi", "d0", "z0", "var_qopt", "var_d0", "var_z0"];
@@ -22,6 +30,7 @@ const TRACK_NUMBERS: [&str; 7] = ["pt", "phi", "d0", "z0", "var_qopt", "var_d0",
 const OPTIONAL_NUMBERS: [&str; 5] = ["eta", "var_phi", "var_cot", "chi2", "ndof"];
 
 /// One event, numbered as reconstruction numbers it: tracks, vertices and hits by their rows.
+#[derive(Default)]
 pub struct Reconstructed {
     /// The id that the file gives to each row of `tracks`.
     pub track_ids: Vec<u64>,
@@ -29,6 +38,10 @@ pub struct Reconstructed {
     pub track_hits: TrackHits,
     pub assigned: TrackVertices,
     pub vertices: Vertices,
+    /// Their times are NaN if the vertices have none.
+    pub points: Option<VertexPoints>,
+    pub track_times: Option<TrackTimes>,
+    pub secondary: Option<(SecondaryVertices, SecondaryTracks)>,
     /// The hits of each seed.
     pub seeds: Vec<[u32; 3]>,
 }
@@ -56,24 +69,31 @@ pub struct Results<'a> {
     track_hits: Option<EventTable<'a>>,
     vertices: Option<EventTable<'a>>,
     seeds: Option<EventTable<'a>>,
+    secondary_vertices: Option<EventTable<'a>>,
+    secondary_tracks: Option<EventTable<'a>>,
 }
 
 impl<'a> Results<'a> {
     /// Reads only the tables' headers. `written` are the events that helixa is known to have written into them.
     pub fn open(tables: Dataset<'a>, written: &Range<u64>) -> Result<Self> {
-        let open = |place, columns| EventTable::open(place, columns, written);
-        let optional = |name, columns| tables.find(name)?.map(|place| open(place, columns)).transpose();
+        let open = |place, columns: &[_]| EventTable::open(place, columns, written);
+        let optional = |name, columns: &[_]| tables.find(name)?.map(|place| open(place, columns)).transpose();
         let seeds = optional("seeds", SEED_COLUMNS)?;
-        let vertices = optional("vertices", VERTEX_COLUMNS)?;
-        if seeds.is_some() && tables.find("tracks")?.is_none() {
-            return Ok(Self { tracks: None, track_hits: None, vertices, seeds });
+        let vertices = optional("vertices", &[VERTEX_COLUMNS, &POINT_NUMBERS.map(|name| (name, AnyFloat))].concat())?;
+        let secondary_columns = [SECONDARY_IDS, &SECONDARY_NUMBERS.map(|name| (name, Finite))].concat();
+        let secondary_vertices = optional("secondary_vertices", &secondary_columns)?;
+        let secondary_tracks = optional("secondary_tracks", SECONDARY_TRACK_COLUMNS)?;
+        let results = Self { tracks: None, track_hits: None, vertices, seeds, secondary_vertices, secondary_tracks };
+        if results.has_seeds() && tables.find("tracks")?.is_none() {
+            return Ok(results);
         }
         let required_floats = TRACK_NUMBERS.map(|name| (name, Finite));
         let optional_floats = OPTIONAL_NUMBERS.map(|name| (name, AnyFloat));
-        let columns = [TRACK_INTEGERS, &required_floats, &optional_floats].concat();
+        let columns =
+            [TRACK_INTEGERS, &required_floats, &optional_floats, &TIME_NUMBERS.map(|name| (name, AnyFloat))].concat();
         let tracks = EventTable::open(tables.require("tracks")?, &columns, written)?;
         let track_hits = open(tables.require("track_hits")?, TRACK_HIT_COLUMNS)?;
-        Ok(Self { tracks: Some(tracks), track_hits: Some(track_hits), vertices, seeds })
+        Ok(Self { tracks: Some(tracks), track_hits: Some(track_hits), ..results })
     }
 
     pub fn has_tracks(&self) -> bool {
@@ -89,25 +109,28 @@ impl<'a> Results<'a> {
     }
 
     pub fn tables(&self) -> Vec<&EventTable<'a>> {
-        [&self.seeds, &self.vertices, &self.tracks, &self.track_hits].into_iter().flatten().collect()
+        [&self.seeds, &self.vertices, &self.tracks, &self.track_hits, &self.secondary_vertices, &self.secondary_tracks]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Makes an event of its `rows` in these tables. `hit_ids` are those of the event, in ascending order.
     pub fn event(&self, number: u64, rows: &TableRows, hit_ids: &[u64]) -> Result<Reconstructed> {
         let hits = Ids { event: number, noun: "hit", ids: hit_ids };
         let mut event = Reconstructed {
-            track_ids: Vec::new(),
             tracks: Tracks::from_iter([]),
             track_hits: TrackHits::from_iter([]),
             assigned: TrackVertices::from_iter([]),
             vertices: Vertices::from_iter([]),
-            seeds: Vec::new(),
+            ..Reconstructed::default()
         };
         let mut vertex_ids = None;
         if let Some(table) = &self.vertices {
             let frame = rows.of(table).sorted_by_id("vertex_id")?;
             vertex_ids = Some(frame.ids("vertex_id")?.to_vec());
             event.vertices = vertices(&frame)?;
+            event.points = points(&frame);
         }
         if let Some(table) = &self.seeds {
             event.seeds = seeds(&rows.of(table), &hits)?;
@@ -120,6 +143,11 @@ impl<'a> Results<'a> {
             event.track_hits = track_hits(&rows.of(hit_table), &track_ids, &hits)?;
             event.assigned = assignments(&frame, vertex_ids.as_ref())?;
             event.track_ids = track_ids.ids.to_vec();
+            event.track_times = track_times(&frame);
+            if let (Some(vertices), Some(members)) = (&self.secondary_vertices, &self.secondary_tracks) {
+                let vertices = rows.of(vertices).sorted_by_id("vertex_id")?;
+                event.secondary = Some(secondary(&vertices, &rows.of(members), &track_ids)?);
+            }
         }
         Ok(event)
     }
@@ -136,6 +164,37 @@ fn vertices(frame: &Frame) -> Result<Vertices> {
         ..Vertex::default()
     };
     Ok((0..frame.rows).map(vertex).collect())
+}
+
+fn points(frame: &Frame) -> Option<VertexPoints> {
+    let columns = POINT_NUMBERS.map(|name| frame.optional_floats(name));
+    let point = |row: usize| {
+        let [x, y, var_x, var_y, t, var_t] = columns.map(|column| column.map_or(f32::NAN, |column| column[row]));
+        VertexPoint { x, y, var_x, var_y, t, var_t, ..VertexPoint::default() }
+    };
+    frame.has_column("x").then(|| (0..frame.rows).map(point).collect())
+}
+
+fn track_times(frame: &Frame) -> Option<TrackTimes> {
+    let [t0, var_t0] = frame.all_floats(TIME_NUMBERS).ok()?;
+    Some(t0.iter().zip(var_t0).map(|(&t0, &var_t0)| TrackTime { t0, var_t0, ..TrackTime::default() }).collect())
+}
+
+fn secondary(vertices: &Frame, members: &Frame, tracks: &Ids) -> Result<(SecondaryVertices, SecondaryTracks)> {
+    let vertex_ids = Ids { event: tracks.event, noun: "secondary vertex", ids: vertices.ids("vertex_id")? };
+    let numbers = vertices.all_floats(SECONDARY_NUMBERS)?;
+    let codes = vertices.optional_integers("pdg");
+    let vertex = |row: usize| {
+        let [x, y, z, mass] = numbers.map(|column| column[row]);
+        let pdg = codes.map_or(0, |codes| codes[row] as i32);
+        SecondaryVertex { vertex_id: row as u32, x, y, z, mass, pdg, ..SecondaryVertex::default() }
+    };
+    let (stated_vertices, stated_tracks) = (members.ids("vertex_id")?, members.ids("track_id")?);
+    let member = |row: usize| {
+        let vertex_id = vertex_ids.index_of(stated_vertices[row], members, row)?;
+        Ok(SecondaryTrack { vertex_id, track_id: tracks.index_of(stated_tracks[row], members, row)? })
+    };
+    Ok(((0..vertices.rows).map(vertex).collect(), (0..members.rows).map(member).collect::<Result<_>>()?))
 }
 
 fn seeds(frame: &Frame, hits: &Ids) -> Result<Vec<[u32; 3]>> {

@@ -1,7 +1,7 @@
 //! A simulation's tables as the rows of files.
 
 use helixa_core::detector::Detector;
-use helixa_core::hits::{HitIds, Hits, TpcHits};
+use helixa_core::hits::{HitIds, HitTimes, Hits, TpcHits};
 use helixa_core::schedule::Slot;
 use helixa_core::table::{Column, Table};
 use helixa_sim::truth::{Ancestors, Collisions, HitExtras, Particles, Truth};
@@ -43,7 +43,11 @@ fn module_hits(detector: &Detector, slot: &Slot, ids: &HitIds, events: &[u64]) -
         let own_errors = has_alignment_errors.then(|| Vec::from_iter(hits.layer.iter().map(own_error)));
         builder = builder.with(name, Column::F32(own_errors.as_ref().unwrap_or(errors)));
     }
-    builder.with_all(slot.get::<HitExtras>().expect(SIMULATED)).with("size_v", Column::I16(&hits.size_v)).finish()
+    builder = builder.with_all(slot.get::<HitExtras>().expect(SIMULATED)).with("size_v", Column::I16(&hits.size_v));
+    if let Some(times) = slot.get::<HitTimes>() {
+        builder = builder.with_all(times);
+    }
+    builder.finish()
 }
 
 /// The columns for shapes and dead modules are there only if some module needs them.

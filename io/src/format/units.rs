@@ -8,6 +8,7 @@ pub enum Dimension {
     Length,
     Area,
     Momentum,
+    Time,
     Angle,
     MagneticField,
     /// Ids, counts, and anything else whose unit is not known here.
@@ -18,7 +19,9 @@ impl Dimension {
     pub fn of(column: &str) -> Self {
         let is_one_of = |names: &str| names.split(' ').any(|name| name == column);
         let starts_with = |prefixes: &str| prefixes.split(' ').any(|prefix| column.starts_with(prefix));
-        if is_one_of("x y z r tx ty tz vx vy vz cx cy cz d0 z0 z_vertex sp_x sp_y sp_z local0 local1")
+        if is_one_of("t t0 sigma_t") {
+            Self::Time
+        } else if is_one_of("x y z r tx ty tz vx vy vz cx cy cz d0 z0 z_vertex sp_x sp_y sp_z local0 local1")
             || starts_with("sigma_ center_ half_ global_")
         {
             Self::Length
@@ -35,12 +38,13 @@ impl Dimension {
         }
     }
 
-    /// Each unit with its size in mm, mm², GeV, rad or T.
+    /// Each unit with its size in mm, mm², GeV, ns, rad or T.
     pub fn units(self) -> &'static [(&'static str, f64)] {
         match self {
             Self::Length => &[("um", 1e-3), ("mm", 1.0), ("cm", 10.0), ("m", 1e3)],
             Self::Area => &[("um2", 1e-6), ("mm2", 1.0), ("cm2", 100.0), ("m2", 1e6)],
             Self::Momentum => &[("keV", 1e-6), ("MeV", 1e-3), ("GeV", 1.0), ("TeV", 1e3)],
+            Self::Time => &[("ps", 1e-3), ("ns", 1.0), ("us", 1e3), ("s", 1e9)],
             Self::Angle => &[("mrad", 1e-3), ("rad", 1.0), ("deg", std::f64::consts::PI / 180.0)],
             Self::MagneticField => &[("G", 1e-4), ("mT", 1e-3), ("kG", 0.1), ("T", 1.0)],
             Self::Other => &[],

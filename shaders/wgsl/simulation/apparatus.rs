@@ -274,6 +274,13 @@ pub struct Generators {
     pub beam_z: f32,
     pub beam_sigma_xy: f32,
     pub beam_sigma_z: f32,
+    pub beam_dxdz: f32,
+    pub beam_dydz: f32,
+    /// The spread of the collisions' times, and the mean delay of noise, in ns.
+    pub beam_sigma_t: f32,
+    pub noise_delay: f32,
+    /// The first of the words that hold each layer's resolution in time, in ns.
+    pub time_errors_at: u32,
     /// The number of particles of the gun, or of long-lived ones.
     pub count: u32,
     /// The ranges of the gun, the jets or the long-lived particles.

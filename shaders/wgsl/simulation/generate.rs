@@ -4,7 +4,7 @@
 //! common, so that each particle can be generated on its own.
 
 use bytemuck::{Pod, Zeroable};
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 
 use super::apparatus::Apparatus;
 use super::hadrons::{
@@ -49,10 +49,11 @@ pub struct Emitter {
     /// The key of its particles' random numbers.
     pub first_key: u32,
     pub second_key: u32,
-    /// The position of its collision.
+    /// The position and the time of its collision.
     pub x: f32,
     pub y: f32,
     pub z: f32,
+    pub t: f32,
     /// A jet's momentum.
     pub px: f32,
     pub py: f32,
@@ -71,10 +72,11 @@ pub struct Emitter {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct RecordedCollision {
-    /// Its position before the beam spot is applied.
+    /// Its position and its time before the beam spot is applied.
     pub x: f32,
     pub y: f32,
     pub z: f32,
+    pub t: f32,
     /// Its primaries are consecutive rows of the event's recorded particles.
     pub first: u32,
     pub primaries: u32,
@@ -122,13 +124,22 @@ pub fn count_pileup(apparatus: &impl Apparatus, recordings: &impl Recordings, of
     count
 }
 
+/// Where and when a collision takes place, in mm and ns.
+#[derive(Clone, Copy)]
+struct SpaceTime {
+    position: Vec3,
+    time: f32,
+}
+
 #[inline(always)]
-fn draw_vertex(apparatus: &impl Apparatus, of_collision: Random) -> Vec3 {
+fn draw_vertex(apparatus: &impl Apparatus, of_collision: Random) -> SpaceTime {
     let generators = apparatus.generators();
     let mut random = of_collision;
     let transverse = draw_gaussians(&mut random) * generators.beam_sigma_xy;
-    let along = draw_gaussians(&mut random).x * generators.beam_sigma_z;
-    Vec3::new(apparatus.volume().beam_x, apparatus.volume().beam_y, generators.beam_z) + transverse.extend(along)
+    let along = draw_gaussians(&mut random) * Vec2::new(generators.beam_sigma_z, generators.beam_sigma_t);
+    let of_tilt = Vec2::new(generators.beam_dxdz, generators.beam_dydz) * along.x;
+    let centre = Vec3::new(apparatus.volume().beam_x, apparatus.volume().beam_y, generators.beam_z);
+    SpaceTime { position: centre + (transverse + of_tilt).extend(along.x), time: along.y }
 }
 
 #[inline]
@@ -206,7 +217,8 @@ pub fn prepare_emitter(
     if kind == HEPMC_RECORD {
         let built_in = if generators.signal == HEPMC_RECORD { 0u32 } else { has_signal };
         let record = recordings.recorded_collision(event, collision - built_in);
-        vertex = Vec3::new(record.x, record.y, record.z) + vertex * generators.shifts_records as f32;
+        vertex.position = Vec3::new(record.x, record.y, record.z) + vertex.position * generators.shifts_records as f32;
+        vertex.time = record.t + vertex.time * generators.shifts_records as f32;
         emitter.primaries = record.primaries;
         emitter.first_record = record.first;
     } else if kind == GUN || kind == LONG_LIVED {
@@ -217,7 +229,7 @@ pub fn prepare_emitter(
         emitter.reaction_plane = draw_uniform(&mut random);
         emitter.primaries = draw_hadron_count(apparatus, &mut random, kind);
     }
-    Emitter { x: vertex.x, y: vertex.y, z: vertex.z, ..emitter }
+    Emitter { x: vertex.position.x, y: vertex.position.y, z: vertex.position.z, t: vertex.time, ..emitter }
 }
 
 /// A momentum that is flat in log pT, eta and the azimuth.

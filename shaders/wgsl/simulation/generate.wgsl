@@ -32,7 +32,7 @@ fn prepare_emitters(row: u32) {
     let emitter = prepare_emitter(stream_of_event(event), event, number);
     set_emitters(row, emitter);
     if (number == 0u || number >= signal_emitters()) {
-        let collision = Collision(emitter.collision, emitter.x, emitter.y, emitter.z);
+        let collision = Collision(emitter.collision, emitter.x, emitter.y, emitter.z, emitter.t);
         set_collisions(collisions_begin(event) + emitter.collision, collision);
     }
 }

@@ -7,6 +7,7 @@
 #import simulation/digitise.rs
 #import simulation/history.rs
 #import simulation/maths.rs
+#import simulation/timing.rs
 
 fn find_root(start: u32) -> u32 {
     var row = NOTHING;
@@ -74,6 +75,26 @@ fn write_module_hits(row: u32) {
     set_hits(sorted_clusters_hit(row), Hit(at.x, at.y, at.z, hit.sigma.x, hit.sigma.y, cluster.element, hit.layer, hit.size_v));
     set_hit_extras_size_u(sorted_clusters_hit(row), hit.size_u);
     set_hit_ids_hit_id(sorted_clusters_hit(row), hit_id_of(row, cluster.event));
+}
+
+fn arrival_of(deposit: Deposit) -> f32 {
+    if (deposit.crossing == NOTHING) { return noise_time(deposit); }
+    let crossing = crossings_row(deposit.crossing);
+    return collisions_t(collisions_begin(deposit.event) + births_row(crossing.particle).collision) + crossing.time;
+}
+
+#kernel WRITE_HIT_TIMES
+fn write_hit_times(row: u32) {
+    if (sorted_clusters_is_hit(row) == 0u) { return; }
+    let first = deposits_row(sorted_clusters_deposit(row));
+    var arrival = arrival_of(first);
+    for (var member = row + 1u; member <= sorted_clusters_last_member(row); member++) {
+        if (sorted_clusters_root(member) == row) {
+            arrival = min(arrival, arrival_of(deposits_row(sorted_clusters_deposit(member))));
+        }
+    }
+    let time = measured_time(first, arrival);
+    set_hit_times(sorted_clusters_hit(row), HitTime(time.x, time.y));
 }
 
 #kernel WRITE_PAD_HITS

@@ -1,21 +1,17 @@
 // The twin of systems/src/tpc/vertex.rs, which derives the robust mean.
 
+#import primitives/sum_group.wgsl
 #import tpc/constants.rs
 #import vertexing/constants.rs
+#import vertexing/perigee.rs
+#import vertexing/perigee.wgsl
+#import vertexing/point_fit.rs
+#import vertexing/points.wgsl
 
-var<workgroup> partial_sums: array<vec4<f32>, GROUP_SIZE>;
-
-// Sums over all lanes, in a fixed order. Every lane must call it.
-fn sum_over_lanes(lane: u32, value: vec4<f32>) -> vec4<f32> {
-    workgroupBarrier();
-    partial_sums[lane] = value;
-    for (var half_width = GROUP_SIZE / 2u; half_width > 0u; half_width /= 2u) {
-        workgroupBarrier();
-        if (lane < half_width) { partial_sums[lane] += partial_sums[lane + half_width]; }
-    }
-    workgroupBarrier();
-    return partial_sums[0];
-}
+// What a lane needs to sum its part of the vertex's tracks.
+var<private> own_event: u32;
+var<private> own_lane: u32;
+var<private> own_centre: f32;
 
 fn is_member(track: ListedTrack, centre: f32) -> bool {
     let distance = track.z0 - centre;
@@ -40,6 +36,19 @@ fn robust_centre(event: u32, lane: u32) -> f32 {
     return centre;
 }
 
+fn Members_sums_at(point: vec3<f32>, spread: f32) -> PointSums {
+    var sums = PointSums();
+    for (var row = track_list_begin(own_event) + own_lane; row < track_list_end(own_event); row += GROUP_SIZE) {
+        if (!is_member(track_list_row(row), own_centre)) { continue; }
+        let near = approach(perigee_of(row), point);
+        sums = with_track(sums, near, outlier_weight(near, spread));
+    }
+    let diagonal = sum_over_lanes(own_lane, vec4(sums.information.diagonal, 0.0)).xyz;
+    let mixed = sum_over_lanes(own_lane, vec4(sums.information.mixed, 0.0)).xyz;
+    let rest = sum_over_lanes(own_lane, vec4(sums.gradient, sums.chi2));
+    return PointSums(Symmetric(diagonal, mixed), rest.xyz, rest.w);
+}
+
 #kernel PRIMARY
 fn find_primary(event: u32, lane: u32) {
     let centre = robust_centre(event, lane);
@@ -58,10 +67,25 @@ fn find_primary(event: u32, lane: u32) {
     let sums = sum_over_lanes(lane, lane_sums);
     let n_tracks = u32(sum_over_lanes(lane, vec4(lane_members)).x);
     let shift = sums.y / sums.x;
+    own_event = event;
+    own_lane = lane;
+    own_centre = centre;
+    var fitted = FittedPoint();
+    if (has_tracks) { fitted = fit_primary(given.beam, centre + shift); }
     if (lane == 0u) {
+        var weight = 1.0 / fitted.covariance.diagonal.z;
+        if (!has_converged(fitted)) {
+            fitted = on_beam_line(given.beam, centre + shift);
+            weight = sums.x;
+        }
         let count = u32(n_tracks >= given.cuts.min_tracks);
         let chi2 = max(sums.z - shift * sums.y, 0.0);
-        set_primaries(event, Primary(count, 0u, centre, centre + shift, sums.x, chi2, n_tracks - 1u, sums.w));
+        let at = fitted.position;
+        let variances = fitted.covariance.diagonal;
+        let mixed = fitted.covariance.mixed;
+        set_primaries(event, Primary(
+            count, 0u, centre, at.z, weight, chi2, n_tracks - 1u, sums.w, at.x, at.y, variances.x, variances.y, mixed.x, mixed.y, mixed.z,
+        ));
     }
 }
 
@@ -76,5 +100,8 @@ fn assign_to_primary(row: u32) {
     if (primary.count != 0u && row == track_list_begin(event)) {
         let vertex = Vertex(0u, 0u, primary.z, primary.weight, primary.chi2, primary.ndof, primary.sum_pt2);
         set_vertices(primary.first, vertex);
+        let covariance = Symmetric(vec3(primary.var_x, primary.var_y, 0.0), vec3(primary.cov_xy, primary.cov_xz, primary.cov_yz));
+        let fitted = FittedPoint(vec3(primary.x, primary.y, primary.z), covariance, 0.0);
+        set_vertex_points(primary.first, as_row(fitted, 0.0, given.beam.var_t));
     }
 }

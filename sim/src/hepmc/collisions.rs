@@ -2,7 +2,8 @@
 
 use std::mem::take;
 
-use glam::DVec3;
+use glam::DVec4;
+use helixa_core::hits::LIGHT_MM_PER_NS;
 use helixa_shaders::simulation::history::PROMPT_MM;
 
 use super::descent::{Descent, FINAL, Tree};
@@ -40,11 +41,12 @@ pub fn collisions_of(mut record: Record) -> Result<Vec<GeneratedCollision>, Faul
 ///
 /// Two beams that meet make a collision. In diffraction they need not share a vertex, so a single beam belongs to the
 /// collision before it if it ends in the same place. So does a tree without a beam, wherever it starts.
-fn group_trees(trees: &[Tree]) -> (Vec<DVec3>, Vec<usize>) {
-    let mut positions: Vec<DVec3> = Vec::new();
+fn group_trees(trees: &[Tree]) -> (Vec<DVec4>, Vec<usize>) {
+    let mut positions: Vec<DVec4> = Vec::new();
     let mut collision_of_tree = Vec::with_capacity(trees.len());
     for tree in trees {
-        let is_elsewhere = positions.last().is_none_or(|last| last.distance(tree.position) > PROMPT_MM.into());
+        let is_elsewhere =
+            positions.last().is_none_or(|last| last.truncate().distance(tree.position.truncate()) > PROMPT_MM.into());
         if tree.beams > 1 || (tree.beams == 1 && is_elsewhere) {
             positions.push(tree.position);
         }
@@ -70,7 +72,7 @@ fn check_charge(&RecordedParticle { line, pdg, .. }: &RecordedParticle) -> Resul
 fn collision(
     record: &Record,
     descent: &Descent,
-    position: DVec3,
+    position: DVec4,
     mut queue: Vec<usize>,
     products: &mut [Vec<usize>],
 ) -> GeneratedCollision {
@@ -84,13 +86,15 @@ fn collision(
         queue.extend(take(&mut products[row]));
         let flight = descent.flights[row].unwrap_or_default();
         let decay = PlannedDecay { flight, products: first_product..queue.len() - primaries };
+        let origin = descent.origins[row].expect("only particles with an origin are queued");
         generated.push(Generated {
             species: Species::with_mass(particle.pdg, gev * particle.mass),
             momentum: gev * particle.momentum,
-            offset: descent.origins[row].expect("only particles with an origin are queued").position - position,
+            offset: (origin.position - position).truncate(),
             decay: (particle.status != FINAL).then_some(decay),
         });
     }
     let products = generated.split_off(primaries);
-    GeneratedCollision { position, primaries: generated, products }
+    let time = position.w / f64::from(LIGHT_MM_PER_NS);
+    GeneratedCollision { position: position.truncate(), time, primaries: generated, products }
 }

@@ -1,6 +1,6 @@
 //! Follows a record's graph from its roots, to find where each particle starts, how far it flies, and what made it.
 
-use glam::DVec3;
+use glam::DVec4;
 use helixa_shaders::simulation::history::PROMPT_MM;
 
 use super::record::{Links, Record, RecordedParticle};
@@ -13,8 +13,8 @@ const BEAM: i32 = 4;
 /// A vertex, or the start of a particle that has none.
 #[derive(Clone, Copy)]
 pub struct Origin {
-    /// In mm.
-    pub position: DVec3,
+    /// In mm, with the time as its fourth coordinate.
+    pub position: DVec4,
     /// The row of the simulated particle that decays here.
     pub parent: Option<usize>,
     /// The row of the particle that has flown here. Its decay may take several steps of the generator's bookkeeping.
@@ -26,7 +26,7 @@ pub struct Origin {
 /// All that descends from one particle or vertex without a parent, and from no earlier one.
 pub struct Tree {
     /// Where its beam ends, or else where it starts, in mm.
-    pub position: DVec3,
+    pub position: DVec4,
     /// Its own beam, and those of the trees that join it.
     pub beams: usize,
     /// The earlier tree that it grows into, and which joins no other.
@@ -90,7 +90,7 @@ impl<'a> Descent<'a> {
         status == BEAM || (status != FINAL && (momentum.truncate().length() == 0.0 || meets_another))
     }
 
-    fn stated_position(&self, vertex: usize) -> Option<DVec3> {
+    fn stated_position(&self, vertex: usize) -> Option<DVec4> {
         let [_, mm] = self.record.units;
         self.record.vertices[vertex].position.map(|position| mm * position)
     }
@@ -121,7 +121,7 @@ impl<'a> Descent<'a> {
         let reached = self.of_vertices[vertex];
         // A vertex without a position is where its parent was made.
         let position = reached.map(|end| end.position).or(self.stated_position(vertex)).unwrap_or(origin.position);
-        let distance = position.distance(origin.position);
+        let distance = (position - origin.position).truncate().length();
         let status = self.record.particles[row].status;
         let decays = !matches!(status, FINAL | BEAM) && !self.is_beam(row);
         self.flights[row] = decays.then_some(distance);

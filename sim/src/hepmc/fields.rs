@@ -2,7 +2,7 @@
 
 use std::str::{FromStr, SplitWhitespace};
 
-use glam::DVec3;
+use glam::{DVec3, DVec4};
 
 /// This is above any real momentum or length in any unit, and its square still fits single precision.
 const MAX_NUMBER: f64 = 1e15;
@@ -48,12 +48,12 @@ impl<'a> Fields<'a> {
     }
 
     /// The optional `@ x y z t` at the end of a line.
-    pub fn position(mut self) -> Result<Option<DVec3>, String> {
+    pub fn position(mut self) -> Result<Option<DVec4>, String> {
         match self.0.next() {
             None => Ok(None),
             Some("@") => {
-                let position = self.vector(["x", "y", "z"])?;
-                self.number("time").and_then(|_| self.end()).map(|()| Some(position))
+                let position = self.vector(["x", "y", "z"])?.extend(self.number("time")?);
+                self.end().map(|()| Some(position))
             }
             Some(word) => Err(format!("expected `@` and a position, or the end of the line, not `{word}`")),
         }

@@ -42,6 +42,7 @@ pub struct Records {
 #[repr(C)]
 struct Header {
     position: [f64; 3],
+    time: f64,
     primaries: u32,
     products: u32,
 }
@@ -80,9 +81,13 @@ impl From<Stored> for Generated {
     }
 }
 
-fn encode(GeneratedCollision { position, primaries, products }: &GeneratedCollision) -> Vec<u8> {
-    let header =
-        Header { position: position.to_array(), primaries: primaries.len() as u32, products: products.len() as u32 };
+fn encode(GeneratedCollision { position, time, primaries, products }: &GeneratedCollision) -> Vec<u8> {
+    let header = Header {
+        position: position.to_array(),
+        time: *time,
+        primaries: primaries.len() as u32,
+        products: products.len() as u32,
+    };
     let stored: Vec<_> = primaries.iter().chain(products).map(Stored::from).collect();
     [bytemuck::bytes_of(&header), bytemuck::cast_slice(&stored)].concat()
 }
@@ -98,7 +103,12 @@ fn decode(mut bytes: &[u8]) -> Vec<GeneratedCollision> {
         let header: Header = take_value(&mut bytes);
         let primaries = (0..header.primaries).map(|_| take_value::<Stored>(&mut bytes).into()).collect();
         let products = (0..header.products).map(|_| take_value::<Stored>(&mut bytes).into()).collect();
-        collisions.push(GeneratedCollision { position: header.position.into(), primaries, products });
+        collisions.push(GeneratedCollision {
+            position: header.position.into(),
+            time: header.time,
+            primaries,
+            products,
+        });
     }
     collisions
 }

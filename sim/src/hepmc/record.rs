@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use glam::DVec3;
+use glam::{DVec3, DVec4};
 use helixa_core::reading::MAX_ROWS_PER_EVENT;
 
 use super::fields::Fields;
@@ -27,14 +27,15 @@ pub struct RecordedVertex {
     pub id: i32,
     /// Particle ids, which count from 1 in the order of their lines.
     pub incoming: Vec<usize>,
-    pub position: Option<DVec3>,
+    /// The fourth coordinate is the time, as the distance that light covers in it.
+    pub position: Option<DVec4>,
 }
 
 pub struct Record {
     line: usize,
     stated_vertices: usize,
     pub stated_particles: usize,
-    pub position: DVec3,
+    pub position: DVec4,
     /// GeV and mm per unit.
     pub units: [f64; 2],
     pub particles: Vec<RecordedParticle>,
@@ -59,7 +60,7 @@ impl RecordedParticle {
 }
 
 impl Record {
-    pub fn new(line: usize, stated_vertices: usize, stated_particles: usize, position: DVec3) -> Result<Self, String> {
+    pub fn new(line: usize, stated_vertices: usize, stated_particles: usize, position: DVec4) -> Result<Self, String> {
         if stated_vertices.max(stated_particles) > MAX_ROWS_PER_EVENT {
             return Err(format!("this event has more than the limit of {MAX_ROWS_PER_EVENT} vertices or particles"));
         }

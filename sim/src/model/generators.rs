@@ -37,7 +37,7 @@ fn signal_emitters(scenario: &Scenario) -> (u32, u32) {
     }
 }
 
-pub fn generators(scenario: &Scenario, beam: &Beam, seed: u64) -> Generators {
+pub fn generators(scenario: &Scenario, beam: &Beam, seed: u64, time_errors_at: u32) -> Generators {
     let Scenario { gun, jets, displaced, minbias, ions, .. } = scenario;
     let (signal, signal_emitters) = signal_emitters(scenario);
     let (count, pt, eta, phi) = match signal {
@@ -62,6 +62,11 @@ pub fn generators(scenario: &Scenario, beam: &Beam, seed: u64) -> Generators {
         beam_z: beam.z as f32,
         beam_sigma_xy: beam.sigma_xy as f32,
         beam_sigma_z: beam.sigma_z as f32,
+        beam_dxdz: beam.slopes()[0] as f32,
+        beam_dydz: beam.slopes()[1] as f32,
+        beam_sigma_t: beam.spread_t() as f32,
+        noise_delay: scenario.physics.noise_delay as f32,
+        time_errors_at,
         count,
         pt_min: pt[0] as f32,
         pt_max: pt[1] as f32,

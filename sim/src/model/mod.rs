@@ -15,6 +15,7 @@ use std::f64::consts::TAU;
 
 use glam::{DVec2, Vec2};
 use helixa_core::detector::Detector;
+use helixa_core::hits::UNTIMED_NS;
 use helixa_shaders::simulation::apparatus::{
     Absorber, Apparatus, Catalogue, Effects, GasVolume, Generators, Kind, Magnet, Mode, Outline, PadLine, Plane,
     SensorType, Shell, SmoothShell, Volume,
@@ -35,6 +36,7 @@ pub struct Model {
     pub generators: Generators,
     pub field_kind: u32,
     pub has_radial_strips: bool,
+    pub has_times: bool,
     pub planes: Vec<Plane>,
     pub nominal_planes: Vec<Plane>,
     pub outlines: Vec<Outline>,
@@ -57,7 +59,10 @@ impl Model {
             model.add_chamber(tpc, &scenario.physics);
         }
         model.add_particles(scenario);
-        model.generators = generators::generators(scenario, &detector.description.beam, seed);
+        model.has_times = detector.has_times;
+        let time_errors = detector.layers.iter().map(|layer| layer.sensor.sigma_t.unwrap_or(UNTIMED_NS.into()));
+        let time_errors_at = model.add_numbers(time_errors);
+        model.generators = generators::generators(scenario, &detector.description.beam, seed, time_errors_at);
         model
     }
 

@@ -26,6 +26,9 @@ pub struct Run {
     /// Keep only the figures, the report and run.json. No hit or track then leaves the GPU, which is far quicker
     #[arg(long, conflicts_with = "events_per_file")]
     no_tables: bool,
+    /// Also find secondary vertices, evaluate them, and write their tables
+    #[arg(long = "keep", value_name = "TABLE", value_parser = ["secondary_vertices"], conflicts_with = "scan")]
+    kept_table: Option<String>,
     /// Print the figures as JSON, with the events per second of the whole command
     #[arg(long)]
     pub json: bool,
@@ -53,6 +56,7 @@ impl Run {
             compute: self.common.compute(),
             criteria: self.criteria.into(),
             with_report: !self.no_report,
+            keep: Vec::from_iter(self.kept_table),
         };
         Ok((job, self.tables.folder(self.output, &self.common)))
     }

@@ -1,25 +1,16 @@
-//! Do the tracks come from where the description puts the beam spot?
+//! Do the tracks come from where the description puts the beam spot in z?
 
 use helixa_core::detector::Beam;
 
-use super::quantiles::{SIGMAS_PER_MEDIAN_DEVIATION, centre_and_width, median};
+use super::quantiles::{centre_and_width, median};
 use super::survey::{Survey, SurveyedEvent};
 
 /// A finding must be this number of standard deviations from what the description predicts.
-const SIGMAS: f64 = 5.0;
+pub const SIGMAS: f64 = 5.0;
 /// The searches allow for a beam spot of at least this length in mm, however short the described one is.
 pub const LEAST_LENGTH_MM: f64 = 5.0;
 /// The searches cover 3.5 described widths, and so lose 2 % of a beam spot that is wider by this factor.
 pub const MAX_WIDTH_FACTOR: f64 = 1.5;
-
-const MIN_TRACKS: usize = 20;
-/// Moving the beam must narrow the tracks' d0 by at least this factor.
-const MIN_NARROWING: f64 = 1.5;
-/// The relative error of the ratio of two such widths is about this over the root of the number of tracks.
-const NARROWING_ERROR: f64 = 2.0;
-const FIT_ROUNDS: usize = 20;
-/// This share of the weight holds the fit in place along a direction that tracks in a narrow cone do not measure.
-const DAMPING: f64 = 1e-4;
 
 const MIN_COLLISIONS: usize = 5;
 /// A shift shows in this number of collisions, if they lie together.
@@ -35,81 +26,6 @@ const ENOUGH_COLLISIONS_TO_FIT: usize = 50;
 /// The errors of the median and of the width that follows from it, in widths over the root of the count.
 const MEDIAN_ERROR: f64 = 1.25;
 const WIDTH_ERROR: f64 = 1.17;
-
-/// A track in the transverse plane. One from the point (x, y) has d0 = x sin φ - y cos φ.
-struct Line {
-    /// The derivatives of d0 by x and y.
-    normal: [f64; 2],
-    d0: f64,
-}
-
-impl Line {
-    fn distance_from(&self, [x, y]: [f64; 2]) -> f64 {
-        (self.d0 - x * self.normal[0] - y * self.normal[1]).abs()
-    }
-}
-
-/// Looks for a sine wave in d0 against the azimuth. Decays widen d0, but make no such wave.
-pub fn across(survey: &Survey, beam: &Beam) -> Option<String> {
-    let count = survey.tracks().count();
-    let typical_pull = median(survey.tracks().map(|track| f64::from(track.d0.abs() / track.sigma_d0)))?;
-    if count < MIN_TRACKS || typical_pull < 1.0 {
-        return None;
-    }
-    let line = |phi: f64, d0: f64| Line { normal: [phi.sin(), -phi.cos()], d0 };
-    let lines: Vec<_> = survey.tracks().map(|track| line(track.phi.into(), track.d0.into())).collect();
-    let shift = common_point(&lines)?;
-    let distance = shift[0].hypot(shift[1]);
-
-    let narrowing = typical_distance(&lines, [0.0; 2])? / typical_distance(&lines, shift)?;
-    let is_narrowed = narrowing > MIN_NARROWING.max(1.0 + SIGMAS * NARROWING_ERROR / (count as f64).sqrt());
-    // All tracks of a collision share its place in the beam spot, which only many events average out.
-    let is_outside_spot = distance > beam.sigma_xy * (SIGMAS / effective_events(survey).sqrt()).max(1.0);
-    let (x, y) = (beam.x + shift[0], beam.y + shift[1]);
-    (is_narrowed && is_outside_spot).then(|| {
-        format!(
-            "The d0 of {count} tracks against their azimuth puts the beam at x = {x:.3}, y = {y:.3} mm, which is \
-             {distance:.3} mm from where the detector has it. That costs tracks and most vertices. Give \
-             `--set beam.x={x:.3} --set beam.y={y:.3}`."
-        )
-    })
-}
-
-fn typical_distance(lines: &[Line], point: [f64; 2]) -> Option<f64> {
-    median(lines.iter().map(|line| line.distance_from(point)))
-}
-
-/// Fits the point that most lines pass, by least squares with Cauchy weights whose scale shrinks with the residuals.
-fn common_point(lines: &[Line]) -> Option<[f64; 2]> {
-    let mut point = [0.0; 2];
-    for _ in 0..FIT_ROUNDS {
-        let scale = typical_distance(lines, point)? / SIGMAS_PER_MEDIAN_DEVIATION;
-        if scale == 0.0 {
-            break;
-        }
-        let [mut xx, mut xy, mut yy, mut xd, mut yd] = [0.0; 5];
-        for line in lines {
-            let weight = 1.0 / (1.0 + (line.distance_from(point) / scale).powi(2));
-            let [by_x, by_y] = line.normal;
-            xx += weight * by_x * by_x;
-            xy += weight * by_x * by_y;
-            yy += weight * by_y * by_y;
-            xd += weight * by_x * line.d0;
-            yd += weight * by_y * line.d0;
-        }
-        let damping = DAMPING * (xx + yy);
-        let (xx, yy) = (xx + damping, yy + damping);
-        let determinant = xx * yy - xy * xy;
-        point = [(yy * xd - xy * yd) / determinant, (xx * yd - xy * xd) / determinant];
-    }
-    Some(point)
-}
-
-/// Returns the number of equal events that would average as well as these unequal ones.
-fn effective_events(survey: &Survey) -> f64 {
-    let counts = || survey.events.iter().map(|event| event.tracks.len() as f64);
-    counts().sum::<f64>().powi(2) / counts().map(|count| count * count).sum::<f64>()
-}
 
 /// Compares the collisions' z with the beam spot. Tracks would not do, since those of one collision are not independent.
 pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {

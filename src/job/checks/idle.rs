@@ -139,6 +139,12 @@ impl IdleKeys {
         self.blame_if_off(chain, "confirmation.enabled", &["confirmation"]);
     }
 
+    pub fn without_times(&mut self, detector: &Detector, patterns: &[&str]) {
+        if !detector.has_times {
+            self.blame(patterns, "the hits have no times. Give a sensor a `sigma_t` for those");
+        }
+    }
+
     pub fn in_detector(&mut self, detector: &Description, has_table_of_modules: bool) {
         for name in detector.sensors.keys().filter(|&name| detector.layers.iter().all(|layer| layer.sensor != *name)) {
             self.blame(&[&format!("sensors.{name}")], &format!("no layer has the sensor `{name}`"));

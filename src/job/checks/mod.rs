@@ -5,6 +5,7 @@
 
 mod alignment;
 mod beam;
+mod beam_line;
 mod chi2;
 mod crossing_layers;
 mod gaps;
@@ -15,6 +16,7 @@ mod quantiles;
 mod sensors;
 mod simulated;
 mod survey;
+mod times;
 mod world;
 
 use helixa_core::context::Messages;
@@ -47,14 +49,16 @@ pub(super) fn warn_of_simulation_settings(
     of_layout.extend(world::within_sensors(detector, is_stated));
     let mut idle = IdleKeys::among([of_detector, changed.of(&info.settings)].concat());
     idle.in_detector(&detector.description, has_table_of_modules);
+    idle.without_times(detector, &["physics.noise_delay"]);
     idle.in_scenario(&info.settings, &detector.description);
     let errors = sensors::unlikely_numbers(&detector.description);
     idle.warnings.into_iter().chain(of_layout).chain(errors).for_each(|warning| messages.warn(warning));
 }
 
 /// Warns of changes to a chain that do nothing. `info` is the reconstruction's `run.json`.
-pub(super) fn warn_of_chain_settings(changed: &ChangedKeys, info: &RunInfo, messages: &Messages) {
+pub(super) fn warn_of_chain_settings(changed: &ChangedKeys, info: &RunInfo, detector: &Detector, messages: &Messages) {
     let mut idle = IdleKeys::among(changed.of(&info.settings));
+    idle.without_times(detector, &["*.time_sigmas", "selection.per_time_chi2"]);
     idle.in_chain(&info.settings);
     idle.warnings.into_iter().for_each(|warning| messages.warn(warning));
 }
@@ -92,7 +96,11 @@ impl<'a> InputChecks<'a> {
         let checks = Self { prepared, simulated_in, is_idealised, detector_keys, stated_empty_events };
         checks.warn_of_origin(messages);
         checks.warn_of_idle_options(messages);
-        warn_of_chain_settings(&prepared.changed_keys, info, messages);
+        if prepared.start == Start::Hits {
+            let unused = times::unused(prepared.stated_times, &prepared.detector, &prepared.source.ignored_columns);
+            unused.into_iter().for_each(|warning| messages.warn(warning));
+        }
+        warn_of_chain_settings(&prepared.changed_keys, info, &prepared.detector, messages);
         checks
     }
 
@@ -117,6 +125,11 @@ impl<'a> InputChecks<'a> {
         }
     }
 
+    /// The beam line that the events show, as keys of `[beam]`.
+    pub fn fitted_beam(&self, survey: &Survey) -> Option<toml::Table> {
+        beam_line::BeamLine::fit(survey, &self.prepared.detector.description.beam).map(|line| line.as_settings())
+    }
+
     /// Warns of what the events show. A symptom is left out if its cause has a warning of its own.
     pub fn warn_of_events(&self, survey: &Survey, messages: &Messages) {
         let Prepared { detector, chain, start, .. } = self.prepared;
@@ -130,6 +143,7 @@ impl<'a> InputChecks<'a> {
         let of_sensors = sensors::unlikely_numbers(in_use);
         if of_sensors.is_empty() {
             findings.extend(hits::errors(survey, detector));
+            findings.extend(times::in_another_unit(survey, detector));
         }
         findings.extend(of_sensors);
         findings.extend(simulated.and_then(|simulated| origin::errors(simulated, detector, survey)));
@@ -141,7 +155,7 @@ impl<'a> InputChecks<'a> {
             findings.extend(hits::sizes_in_pixels(survey));
         }
         if simulated.is_none_or(|simulated| origin::beam(&simulated.beam, &in_use.beam).is_none()) {
-            findings.extend(beam::across(survey, &in_use.beam));
+            findings.extend(beam_line::misplaced(survey, &in_use.beam));
             findings.extend(beam::along(survey, &in_use.beam));
         }
         let mut idle = IdleKeys::among(self.detector_keys.clone());

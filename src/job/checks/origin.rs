@@ -51,7 +51,10 @@ pub fn field(simulated: &Description, in_use: &Detector) -> Option<String> {
 pub fn beam(simulated: &Beam, in_use: &Beam) -> Option<String> {
     let width = in_use.sigma_xy.max(LEAST_SHIFT_MM);
     let length = in_use.sigma_z.max(LEAST_LENGTH_MM);
+    let ([real_dxdz, real_dydz], [dxdz, dydz]) = (simulated.slopes(), in_use.slopes());
     let keys = [
+        ("dxdz", real_dxdz, dxdz, (real_dxdz - dxdz).abs() * simulated.sigma_z > width),
+        ("dydz", real_dydz, dydz, (real_dydz - dydz).abs() * simulated.sigma_z > width),
         ("x", simulated.x, in_use.x, (simulated.x - in_use.x).abs() > width),
         ("y", simulated.y, in_use.y, (simulated.y - in_use.y).abs() > width),
         ("z", simulated.z, in_use.z, (simulated.z - in_use.z).abs() > 0.5 * length),

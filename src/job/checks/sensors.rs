@@ -2,6 +2,8 @@
 
 use helixa_core::detector::{Description, Readout, Sensor};
 
+use super::times::MAX_LIKELY_ERROR_NS;
+
 /// Even a readout without charges has an error of 0.29 pitches, and alignment adds a few. An error that was meant in µm
 /// is a hundred pitches or more.
 const MAX_ERROR_IN_PITCHES: f64 = 30.0;
@@ -11,7 +13,9 @@ const LEAST_ERROR_ALONG_STRIP: f64 = 0.1;
 const MAX_MATERIAL: f64 = 0.75;
 
 pub fn unlikely_numbers(description: &Description) -> Vec<String> {
-    let of_sensor = |(name, sensor): (&String, &Sensor)| [error_along_strips(name, sensor), material(name, sensor)];
+    let of_sensor = |(name, sensor): (&String, &Sensor)| {
+        [error_along_strips(name, sensor), material(name, sensor), time_error(name, sensor)]
+    };
     errors_beyond_pitches(description)
         .into_iter()
         .chain(description.sensors.iter().flat_map(of_sensor).flatten())
@@ -28,6 +32,15 @@ fn error_along_strips(name: &str, sensor: &Sensor) -> Option<String> {
             sensor.pitch_v / 12f64.sqrt()
         )
     })
+}
+
+fn time_error(name: &str, sensor: &Sensor) -> Option<String> {
+    let sigma_t = sensor.sigma_t.filter(|&sigma_t| sigma_t > MAX_LIKELY_ERROR_NS)?;
+    Some(format!(
+        "The sensor `{name}` has a `sigma_t` of {sigma_t} ns, which makes its times useless. If it is meant in ps, give \
+         `--set sensors.{name}.sigma_t={}`.",
+        sigma_t / 1e3
+    ))
 }
 
 fn material(name: &str, sensor: &Sensor) -> Option<String> {

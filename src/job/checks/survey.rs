@@ -1,10 +1,11 @@
 //! A few numbers from the first events of a run. Which they are depends on neither the threads nor the batches.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use helixa_core::detector::Detector;
-use helixa_core::hits::{Hit, Hits};
+use helixa_core::hits::{Hit, HitTime, HitTimes, Hits, LIGHT_MM_PER_NS};
 use helixa_core::results::{Track, Tracks, Vertices};
 use helixa_core::schedule::Slot;
 use helixa_core::table::Table;
@@ -37,6 +38,9 @@ pub(super) struct SurveyedHit {
     pub size_v: i16,
     /// Its distance in mm from its module, if that is known and too far away.
     pub stray: Option<f32>,
+    /// If it has a time: that time, its error, and the time that light takes to it from the beam spot, in ns.
+    #[serde(default)]
+    pub time: Option<[f32; 3]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -154,14 +158,21 @@ impl<'a> Surveyor<'a> {
     }
 
     fn some_hits(&self, hits: &Hits) -> Vec<SurveyedHit> {
-        let survey = |hit: Hit| SurveyedHit {
+        let times = hits.companion().table().and_then(|table| (table as &dyn Any).downcast_ref::<HitTimes>());
+        let beam_z = self.detector.description.beam.z as f32;
+        let time_of = |row: usize, hit: Hit| {
+            let time = times.map(|times| times.row(row)).filter(|&time| time != HitTime::UNTIMED)?;
+            Some([time.t, time.sigma_t, hit.x.hypot(hit.y).hypot(hit.z - beam_z) / LIGHT_MM_PER_NS])
+        };
+        let survey = |(row, hit): (usize, Hit)| SurveyedHit {
+            time: time_of(row, hit),
             layer: hit.layer,
             errors: [hit.sigma_u, hit.sigma_v],
             size_v: hit.size_v,
             stray: stray_distance(&hit, self.detector),
         };
-        let rows = spread_over(0..hits.rows()).map(|row| hits.row(row));
-        rows.filter(|hit| hit.sigma_u.is_finite() && hit.sigma_v.is_finite()).map(survey).collect()
+        let rows = spread_over(0..hits.rows()).map(|row| (row, hits.row(row)));
+        rows.filter(|(_, hit)| hit.sigma_u.is_finite() && hit.sigma_v.is_finite()).map(survey).collect()
     }
 }
 

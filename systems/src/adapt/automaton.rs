@@ -44,7 +44,7 @@ impl Demands {
     fn new(detector: &Detector, max_layer_error: f64, max_d0: Goal) -> Self {
         let used = || detector.layers.iter().filter(|layer| layer.sensor.sigma_v <= max_layer_error);
         let largest = |of: fn(&Sensor) -> f64| used().map(|layer| of(&layer.sensor)).fold(0.0, f64::max);
-        let beam_reach = (SIGMAS * detector.description.beam.sigma_xy - TUNED_BEAM_REACH_MM).max(0.0);
+        let beam_reach = (SIGMAS * detector.description.beam.spread_xy() - TUNED_BEAM_REACH_MM).max(0.0);
         Self {
             error_u: (largest(|sensor| sensor.sigma_u) - TUNED_HIT_ERROR_MM).max(0.0),
             error: (largest(|sensor| sensor.sigma_u.max(sensor.sigma_v)) - TUNED_HIT_ERROR_MM).max(0.0),

@@ -5,17 +5,23 @@
 //! with the weights 1 / (v + W^2 + d^2). Each iteration takes that mean and halves W. So the search starts as wide as
 //! the beam spot, where the loss is smooth, and ends at the tracks' errors, where outliers hardly pull.
 //!
-//! The vertex is then the ordinary weighted mean of the tracks that are compatible with the centre.
+//! The tracks that are compatible with the centre then fit the vertex in x, y and z, starting from their weighted mean.
 
 use std::ops::Range;
 
 use helixa_core::results::{
-    ListedTrack, NOT_SELECTED, TrackList, TrackVertex, TrackVertices, UNATTACHED, Vertex, Vertices,
+    ListedTrack, NOT_SELECTED, TrackList, TrackVertex, TrackVertices, Tracks, UNATTACHED, Vertex, VertexPoints,
+    Vertices,
 };
 use helixa_shaders::tpc as kernels;
 use helixa_shaders::tpc::constants::{ANNEALING_FACTOR, ANNEALING_ROUNDS};
+use helixa_shaders::vertexing::perigee::BeamLine;
+use helixa_shaders::vertexing::point_fit::on_beam_line;
 
+use crate::physics::kalman::TrackCouplings;
 use crate::prelude::*;
+use crate::vertexing::impacts::{self, TrackImpacts};
+use crate::vertexing::points::{Perigees, WholeTracks, as_row, beam_for_fit};
 
 /// The first width is this number of standard deviations of the beam spot in z.
 const FIRST_WIDTH_IN_BEAM_SIGMAS: f64 = 2.0;
@@ -32,6 +38,9 @@ settings! {
         /// The cap in GeV on each track's pT in the vertex's `sum_pt2`. It keeps one mismeasured track from dominating
         /// that sum, and has no effect on the position.
         pt_max: f64 = 75.0, between(0.001, 1e6);
+        /// Whether the beam line, with its width, is a measurement in the fit of the vertex's x, y and z. Turn it off to
+        /// measure the beam, or if its place is not known well.
+        beam_constraint: bool = true;
     }
 }
 
@@ -48,6 +57,8 @@ table! {
         chi2: f32,
         ndof: u32,
         sum_pt2: f32,
+        /// The rest of the fitted point, with x and y measured from the beam spot.
+        x: f32, y: f32, var_x: f32, var_y: f32, cov_xy: f32, cov_xz: f32, cov_yz: f32,
     }
 }
 
@@ -58,15 +69,16 @@ constants! {
 /// The stage `tpc_vertex`.
 pub(crate) struct PrimaryVertexFinder {
     cuts: PrimaryCuts,
+    beam: BeamLine,
 }
 
 impl Stage for PrimaryVertexFinder {
     const NAME: &'static str = "tpc_vertex";
-    type Reads = (TrackList,);
-    type Writes = (Vertices, TrackVertices);
+    type Reads = (TrackList, Option<Tracks>, Option<TrackCouplings>);
+    type Writes = (Vertices, TrackVertices, VertexPoints, TrackImpacts);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let TpcVertexSettings { max_chi2, min_tracks, pt_max } = setup.settings()?;
+        let TpcVertexSettings { max_chi2, min_tracks, pt_max, beam_constraint } = setup.settings()?;
         let beam = &setup.detector.description.beam;
         let cuts = PrimaryCuts {
             beam_z: beam.z as f32,
@@ -75,42 +87,65 @@ impl Stage for PrimaryVertexFinder {
             min_tracks,
             pt_max: pt_max as f32,
         };
-        Ok(Self { cuts })
+        Ok(Self { cuts, beam: beam_for_fit(setup.detector, beam_constraint) })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (list,) = reads;
-        let (vertices, assignments) = writes;
+        let (list, tracks, couplings) = reads;
+        let (vertices, assignments, points, impacts) = writes;
         let gpu = gpu.recorder();
         let primaries = &mut Primaries::default();
         gpu.shape_per_event(primaries, 1);
         gpu.shape_like(assignments, list);
-        gpu.for_events(&kernels::PRIMARY).read(list).write(primaries).constant("cuts", &self.cuts);
+        let whole = WholeTracks { beam: &self.beam, tracks, couplings };
+        whole.bind(gpu.for_events(&kernels::PRIMARY)).read(list).write(primaries).constant("cuts", &self.cuts);
         gpu.scan(primaries, ["count", "first"], vertices, None);
+        gpu.shape_like(points, vertices);
         let assign = gpu.for_rows(&kernels::ASSIGN, list).read(list).read(primaries);
-        assign.write(vertices).write(assignments).constant("cuts", &self.cuts);
+        assign
+            .write(vertices)
+            .write(assignments)
+            .write(points)
+            .constant("cuts", &self.cuts)
+            .constant("beam", &self.beam);
+        impacts::record(gpu, whole, impacts::Primaries { list, assignments, vertices, points }, impacts);
     }
 
-    fn on_cpu(&self, _: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (list,) = reads;
-        let (vertices, assignments) = writes;
+    fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
+        let (list, tracks, couplings) = reads;
+        let (vertices, assignments, points, impacts) = writes;
+        let (beam, perigees) = (&self.beam, &mut *batch.scratch::<Perigees>());
+        perigees.fill(WholeTracks { beam, tracks, couplings });
         vertices.clear();
+        points.clear();
         assignments.clear();
         for rows in list.offsets().ranges() {
             let centre = self.robust_centre(list, rows.clone());
             let vertex = self.fit_members(list, rows.clone(), centre);
-            for track in rows.map(|row| list.row(row)) {
+            for track in rows.clone().map(|row| list.row(row)) {
                 let is_attached = vertex.is_some() && self.is_member(&track, centre);
                 let if_selected = if is_attached { 0 } else { UNATTACHED };
                 let vertex_id = if track.is_selected != 0 { if_selected } else { NOT_SELECTED };
                 assignments.push(TrackVertex { vertex_id });
             }
-            if let Some(vertex) = vertex {
+            if let Some(mut vertex) = vertex {
+                let members = rows.filter(|&row| self.is_member(&list.row(row), centre)).map(|row| (row, 1.0));
+                let fitted = perigees.fit(beam, vertex.z, members);
+                if let Some(fitted) = &fitted {
+                    (vertex.z, vertex.weight) = (fitted.position.z, 1.0 / fitted.covariance.diagonal.z);
+                }
+                points.push(as_row(beam, &fitted.unwrap_or_else(|| on_beam_line(beam, vertex.z)), 0.0, beam.var_t));
                 vertices.push(vertex);
             }
             vertices.end_event();
+            points.end_event();
             assignments.end_event();
         }
+        impacts::compute(beam, &perigees.all, impacts::Primaries { list, assignments, vertices, points }, impacts);
+    }
+
+    fn exports() -> Vec<Export> {
+        vec![impacts::export()]
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use glam::{Vec3, Vec3Swizzles};
+use helixa_core::hits::LIGHT_MM_PER_NS;
 use helixa_core::{Error, Result};
 use helixa_sim::truth::{Collision, Collisions, PROMPT, Particle, TruthRow};
 
@@ -43,6 +44,8 @@ pub struct ParticleList {
 #[derive(Clone, Copy)]
 pub struct Production {
     position: Vec3,
+    /// In ns, or NaN if the file does not say.
+    time: f32,
     momentum: Vec3,
 }
 
@@ -54,7 +57,9 @@ impl Production {
     pub fn reader(frame: &Frame) -> Result<impl Fn(usize) -> Self> {
         let position = frame.all_floats(["vx", "vy", "vz"])?;
         let momentum = frame.all_floats(["px", "py", "pz"])?;
-        Ok(move |row| Self { position: vector_at(position, row), momentum: vector_at(momentum, row) })
+        let times = frame.optional_floats("vt");
+        let time = move |row: usize| times.map_or(f32::NAN, |in_mm| in_mm[row] / LIGHT_MM_PER_NS);
+        Ok(move |row| Self { position: vector_at(position, row), time: time(row), momentum: vector_at(momentum, row) })
     }
 }
 
@@ -91,7 +96,7 @@ pub fn assemble(hit_ids: Vec<u64>, mut labels: Vec<Label>, list: Option<Particle
 
 impl ListedParticle {
     fn to_row(&self) -> Particle {
-        let Production { position, momentum } = self.production;
+        let Production { position, momentum, .. } = self.production;
         let pt = momentum.xy().length();
         Particle {
             particle_id: self.id,
@@ -111,13 +116,15 @@ impl ListedParticle {
 
 /// Some primaries start at a decay, so a collision is where the one nearest to the z axis starts.
 fn collisions(particles: &[ListedParticle]) -> Collisions {
-    let mut positions: BTreeMap<u64, Vec3> = BTreeMap::new();
+    let mut starts: BTreeMap<u64, Production> = BTreeMap::new();
     for primary in particles.iter().filter(|particle| particle.is_primary) {
-        let start = primary.production.position;
-        let nearest = positions.entry(primary.collision).or_insert(start);
-        if start.xy().length() < nearest.xy().length() {
+        let start = primary.production;
+        let nearest = starts.entry(primary.collision).or_insert(start);
+        if start.position.xy().length() < nearest.position.xy().length() {
             *nearest = start;
         }
     }
-    positions.into_iter().map(|(vertex_id, Vec3 { x, y, z })| Collision { vertex_id, x, y, z }).collect()
+    let collision =
+        |(vertex_id, Production { position: Vec3 { x, y, z }, time: t, .. })| Collision { vertex_id, x, y, z, t };
+    starts.into_iter().map(collision).collect()
 }

@@ -2,6 +2,8 @@
 // so they read nearly the same inner hits. The kernel runs twice: to count the doublets, and then to write them.
 
 #import ca/doublets/cuts.wgsl
+#import ca/doublets/timing.rs
+#import ca/hit_index/times.wgsl
 #import ca/hit_index/window.wgsl
 #import primitives/constants.rs
 
@@ -21,16 +23,22 @@ fn test_in_rz(pair: Pair, outer: DoubletHit, first: u32, count: u32) -> u32 {
     return bits;
 }
 
+fn is_in_time(inner: u32, outer: u32) -> bool {
+    return doublet_time_sigmas(timed_point(inner), timed_point(outer), given.cuts.bending) <= given.cuts.time_sigmas;
+}
+
 // Applies all cuts to up to 32 inner hits of the window, from its point number `start`. Returns one bit for each.
-fn test_word(pair: Pair, outer: DoubletHit, half_width: f32, window: Window, start: u32) -> u32 {
+fn test_word(pair: Pair, row: u32, outer: DoubletHit, half_width: f32, window: Window, start: u32) -> u32 {
     let count = min(WORD_BITS, window.count - start);
     let before_wrap = min(max(window.before_wrap, start) - start, count);
     var bits = test_in_rz(pair, outer, window.first + start, before_wrap);
     bits |= test_in_rz(pair, outer, window_point(window, start + before_wrap), count - before_wrap) << before_wrap;
     for (var untested = bits; untested != 0u; untested &= untested - 1u) {
         let bit = firstTrailingBit(untested);
-        let inner = doublet_hits_row(window_point(window, start + bit));
-        bits ^= u32(!is_doublet_in_azimuth(pair, inner, outer, half_width)) << bit;
+        let inner = window_point(window, start + bit);
+        var passes = is_doublet_in_azimuth(pair, doublet_hits_row(inner), outer, half_width);
+        if (has_hit_times && passes) { passes = is_in_time(inner, row); }
+        bits ^= u32(!passes) << bit;
     }
     return bits;
 }
@@ -79,7 +87,7 @@ fn visit_doublets(row: u32, lane: u32, staged_rows: vec2<u32>) {
             if (filling() && word < PASSED_WORDS) {
                 bits = passed_get(word, row);
             } else {
-                bits = test_word(pair, outer, half_width, window, start);
+                bits = test_word(pair, row, outer, half_width, window, start);
             }
             if (filling()) {
                 for (; bits != 0u; bits &= bits - 1u) {

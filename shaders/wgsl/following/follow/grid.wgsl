@@ -3,6 +3,7 @@
 #import following/follow/constants.rs
 #import physics/kalman/state.rs
 #import physics/kalman/surface.rs
+#import physics/time_of_flight.rs
 
 struct Window { first_cell: u32, stride: u32, rows: u32, first_sector: i32, last_sector: i32 }
 
@@ -31,6 +32,10 @@ fn run_of(window: Window, sector: i32) -> vec2<u32> {
 
 fn hit_position(hit: u32) -> vec3<f32> {
     return vec3(grid_hits_x(hit), grid_hits_y(hit), grid_hits_z(hit));
+}
+
+fn timed_hit(hit: u32) -> TimedHit {
+    return TimedHit(hit_position(hit), grid_hits_t(hit), grid_hits_var_t(hit));
 }
 
 fn hit_axes(hit: u32) -> array<vec3<f32>, 2> {

@@ -4,6 +4,7 @@
 #import following/follow/constants.rs
 #import physics/kalman/surface.rs
 #import physics/sensors.wgsl
+#import physics/time_of_flight.rs
 
 #kernel KEYS
 fn cell_keys(hit: u32) {
@@ -29,6 +30,7 @@ fn gather_grid_hit(row: u32) {
     set_grid_hits(row, GridHit(
         hit, point.x, point.y, hits_z(hit), length(point), azimuth(point.x, point.y), surface, hits_module(hit),
         axes[0].x, axes[0].y, axes[0].z, axes[1].x, axes[1].y, axes[1].z, ORDINARY, 1.0, 1.0,
+        hit_times_t(hit), time_variance(hit_times_sigma_t(hit), hits_sigma_v(hit)),
     ));
     set_cell_keys_grid_hit(hit, row);
 }

@@ -3,10 +3,12 @@
 #import following/follow/constants.rs
 #import following/follow/grid.wgsl
 #import following/follow/likelihood.rs
+#import following/follow/timing.rs
 #import physics/kalman/medium.wgsl
 #import physics/kalman/navigate.wgsl
 #import physics/kalman/state.rs
 #import physics/kalman/update.rs
+#import physics/time_of_flight.rs
 
 // Together with `state` and `cursor`, this is the CPU's `Path`.
 struct Path {
@@ -64,6 +66,13 @@ fn is_taken(hit: u32, first: u32) -> bool {
     return is_found;
 }
 
+fn PathTimes_taken(place: u32) -> TimedHit {
+    return timed_hit(path_hits[place]);
+}
+
 fn odds_of(hit: u32, residual: Residual, density: f32) -> f32 {
-    return grid_hits_factor(hit) * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density);
+    let odds = grid_hits_factor(hit) * hit_odds(residual.chi2, residual.variances.x * residual.variances.y, density);
+    if (HAS_TIMES == 0u) { return odds; }
+    let motion = Motion(path.n_hits, vec3(state.tangent, state.cot), cursor.direction, state.qopt, given.physics.bending);
+    return odds * time_odds(motion, timed_hit(hit));
 }

@@ -9,6 +9,7 @@
 #import following/follow/weight.wgsl
 #import physics/helix.rs
 #import physics/kalman/surface.rs
+#import physics/time_of_flight.rs
 #import physics/vectors.wgsl
 
 struct Doublet { top: SeedHit, chord: f32, bend: f32, cot: f32, z0: f32, material: f32 }
@@ -31,6 +32,12 @@ fn odds_of_borrowing(hit: u32) -> f32 {
 
 fn meets_beam(z0: f32) -> bool {
     return abs(z0 - given.settings.beam_z) <= given.settings.max_z0;
+}
+
+fn is_in_time(inner: u32, outer: u32) -> bool {
+    if (HAS_TIMES == 0u) { return true; }
+    let sigmas = sigmas_out_of_time(timed_hit(inner), timed_hit(outer), 2.0 * doublet.bend, given.physics.bending);
+    return sigmas <= given.settings.time_sigmas;
 }
 
 // Sets `doublet` and returns true if this top hit passes the cuts. `surface` is that of the middle hit.
@@ -133,7 +140,7 @@ fn TripletFit_tests(fit: TripletFit) -> bool {
 }
 
 // Keeps the likeliest bottom hit in `found`.
-fn find_bottom(link: LayerLink, needed_odds: f32, found: ptr<function, Triplet>) {
+fn find_bottom(middle_hit: u32, link: LayerLink, needed_odds: f32, found: ptr<function, Triplet>) {
     let inner = given.surfaces[link.surface];
     let bend = doublet.bend;
     var r = inner.position;
@@ -152,7 +159,7 @@ fn find_bottom(link: LayerLink, needed_odds: f32, found: ptr<function, Triplet>)
         tries += run.y - run.x + 1u;
         for (var bottom = run.x; bottom < run.y; bottom++) {
             let bottom_r = grid_hits_r(bottom);
-            if (!BottomWindow_holds(window, inner, bottom, bottom_r)) { continue; }
+            if (!BottomWindow_holds(window, inner, bottom, bottom_r) || !is_in_time(bottom, middle_hit)) { continue; }
             let fit = fit_triplet(inner, bottom, bottom_r, density);
             let odds = link.chance * fit.odds * odds_of_borrowing(bottom);
             if (TripletFit_tests(fit) && odds > (*found).odds) {
@@ -175,13 +182,13 @@ fn find_best_triplets(hit: u32) {
             let run = run_of(window, sector);
             for (var top = run.x; top < run.y && tries <= max_tries; top++) {
                 tries++;
-                if (!start_doublet(top, surface, outer)) { continue; }
+                if (!start_doublet(top, surface, outer) || !is_in_time(hit, top)) { continue; }
                 let of_doublet = given.links[outward].chance * doublet_odds(outer) * odds_of_borrowing(top);
                 let last_kept = select(best.odds, runner_up.odds, given.settings.seeds_per_hit > 1u);
                 let needed_odds = max(last_kept, given.settings.min_seed_odds) / of_doublet;
                 var found = Triplet(NONE, top, 0.0);
                 for (var inward = search.links.first; inward < search.links.first_outwards; inward++) {
-                    if (starts_at(inward, search.along)) { find_bottom(given.links[inward], needed_odds, &found); }
+                    if (starts_at(inward, search.along)) { find_bottom(hit, given.links[inward], needed_odds, &found); }
                 }
                 found.odds *= of_doublet;
                 if (passes_min_seed_score(found)) { offer(found); }

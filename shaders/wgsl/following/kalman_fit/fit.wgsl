@@ -34,7 +34,7 @@ fn is_final_fit() -> bool {
 fn store_leg(row: u32, n_hits: u32) {
     if (!may_loop(given.looping, state.qopt)) { return; }
     let d0 = -State_local(&state, state.position.xy).y;
-    let perigee = Perigee(
+    let perigee = LegAtBeam(
         to_angle(state.tangent), d0, state.qopt, state.cot, state.position.z, state.transverse[0].x, state.transverse[2].z,
     );
     let leg = leg_of(given.looping, perigee, n_hits);

@@ -94,7 +94,7 @@ pub struct Leg {
 
 /// A track's parameters at the beam, as in the table of tracks.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Perigee {
+pub struct LegAtBeam {
     pub phi: f32,
     pub d0: f32,
     pub qopt: f32,
@@ -120,7 +120,7 @@ pub fn may_loop(looping: &Looping, qopt: f32) -> bool {
 
 /// The leg of a track that [`may_loop`].
 #[inline(always)]
-pub fn leg_of(looping: &Looping, track: &Perigee, n_hits: u32) -> Leg {
+pub fn leg_of(looping: &Looping, track: &LegAtBeam, n_hits: u32) -> Leg {
     let curvature = -track.qopt * looping.bending;
     let direction = if curvature < 0.0 { -1.0 } else { 1.0 };
     let turned = if curvature < 0.0 { track.phi + PI } else { track.phi };

@@ -2,6 +2,7 @@
 
 #import vertexing/vertices/adaptive.wgsl
 #import vertexing/vertices/lane_groups.wgsl
+#import vertexing/vertices/mixture.wgsl
 
 // If the tracks times the steps are more than this, one launch could use up lavapipe's budget of loop iterations.
 const MAX_FUSED_WORK: u32 = 200000u;
@@ -34,7 +35,7 @@ fn work_on_vertices(kind: u32, lane: u32) {
     for (var first = vertices.x; first < vertices.y; first += MAX_LANE_GROUPS) {
         let count = min(vertices.y - first, MAX_LANE_GROUPS);
         var tracks = vec2(0u);
-        if (lane < count) { tracks = tracks_in_reach(first + lane); }
+        if (lane < count) { tracks = rows_in_reach(event_tracks, vertex_z(first + lane), false); }
         let task = form_lane_groups(first, count, tracks, lane);
         if (kind == STEP_MOVE) {
             move_vertex(task);
@@ -53,6 +54,7 @@ fn fit_mixture(event: u32, lane: u32) {
     event_tracks = rows;
     let steps = given.steps.end - given.steps.first;
     if (rows.x == rows.y) { return; }
+    scale = event_scales_row(event);
     if (steps > 1u && rows.y - rows.x > MAX_FUSED_WORK / steps) {
         if (lane == 0u) { refuse_fused(); }
         return;

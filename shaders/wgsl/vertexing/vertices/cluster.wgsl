@@ -2,22 +2,26 @@
 
 #import schedule/allowance.wgsl
 
-fn are_near(a: u32, b: u32) -> bool {
-    return abs(sorted_tracks_z(a) - sorted_tracks_z(b)) <= given.cuts.max_distance;
+fn are_within(a: u32, b: u32, reach: f32) -> bool {
+    return abs(sorted_tracks_z(a) - sorted_tracks_z(b)) <= reach;
 }
 
-// Returns the first near track and the one after the last, by bisection. The track itself is among them.
 fn near_rows(row: u32) -> vec2<u32> {
+    return rows_within(row, given.cuts.max_distance);
+}
+
+// Returns the first track within `reach` and the one after the last, by bisection. The track itself is among them.
+fn rows_within(row: u32, reach: f32) -> vec2<u32> {
     let event = sorted_tracks_event(row);
     var below = vec2(sorted_tracks_begin(event), row);
     while (below.x < below.y) {
         let middle = (below.x + below.y) >> 1u;
-        if (are_near(middle, row)) { below.y = middle; } else { below.x = middle + 1u; }
+        if (are_within(middle, row, reach)) { below.y = middle; } else { below.x = middle + 1u; }
     }
     var above = vec2(row + 1u, sorted_tracks_end(event));
     while (above.x < above.y) {
         let middle = (above.x + above.y) >> 1u;
-        if (are_near(middle, row)) { above.x = middle + 1u; } else { above.y = middle; }
+        if (are_within(middle, row, reach)) { above.x = middle + 1u; } else { above.y = middle; }
     }
     return vec2(below.x, above.x);
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8};
+use helixa_core::hits::HitTimes;
 use helixa_shaders::ca::walk::constants::TRIPLET;
 
 use super::cuts::{DoubletHit, is_doublet, may_be_inner, may_be_outer, window_half_width};
@@ -36,6 +37,7 @@ steps! { "doublets":
         MIN_SIZE "doublets.pairs.*.min_size" "length of the inner cluster, in eighths of a pixel";
         SIZES "doublets.max_size_difference" "deviation from the expected cluster length, in eighths of a pixel";
         WINDOW "search window" "the azimuth window missed a hit that is far from its layer's radius";
+        TIME "doublets.time_sigmas" "standard deviations by which the outer hit is earlier than light or later than a proton";
     }
 }
 
@@ -139,21 +141,26 @@ impl Auditor {
     }
 
     /// Counts what each cut does to all pairs of hits within `max_dphi`, and then judges each particle's doublets.
-    pub fn run(&self, points: &Points, bins: &PhiBins) {
+    pub fn run(&self, points: &Points, bins: &PhiBins, times: Option<&HitTimes>) {
         let mut inners = Vec::new();
-        for AuditedPair { pair, variants, .. } in &self.pairs {
+        for audited @ AuditedPair { pair, variants, .. } in &self.pairs {
             for outer in bins.layer(pair.outer) {
                 let runs = find_window(bins, pair.inner, points.phi[outer], pair.max_dphi as i32);
                 inners.clear();
                 inners.extend(runs.into_iter().flatten().map(|inner| inner as u32));
                 inners.retain(|&inner| azimuth_difference(points, inner, outer as u32).abs() <= pair.max_dphi as i32);
                 for block in inners.chunks(WIDTH) {
-                    let failed = failed(variants, points, block, outer as u32);
+                    let mut failed = failed(variants, points, block, outer as u32).to_vec();
+                    let is_late =
+                        |inner| !audited.timing(Verdict::default(), points, times, [inner, outer as u32]).passes();
+                    let late_bits =
+                        || block.iter().zip(0..).map(|(&inner, bit): (_, u32)| u32::from(is_late(inner)) << bit).sum();
+                    failed.push(times.map_or(0, |_| late_bits()));
                     self.audit.tally_block(&DOUBLETS, &[points.source[outer]], &points.hits(block), &failed);
                 }
             }
         }
-        self.audit.groups(points).into_iter().for_each(|group| self.judge_particle(points, group));
+        self.audit.groups(points).into_iter().for_each(|group| self.judge_particle(points, times, group));
     }
 
     fn uses_layer(&self, layer: u32) -> bool {
@@ -165,7 +172,7 @@ impl Auditor {
     }
 
     /// Judges every doublet among the points of one particle, which are given from the inside out.
-    fn judge_particle(&self, points: &Points, mut group: Vec<u32>) {
+    fn judge_particle(&self, points: &Points, times: Option<&HitTimes>, mut group: Vec<u32>) {
         let all_hits = points.hits(&group);
         let layer = |point: u32| points.layer_key[point as usize];
         group.retain(|&point| self.uses_layer(layer(point)));
@@ -176,7 +183,7 @@ impl Auditor {
         let pair_of = |doublet: [u32; 2]| self.pair_between(doublet.map(layer));
         let doublets = pairs(&group).flat_map(|[a, b]| [[a, b], [b, a]]);
         let mut parts: Vec<_> =
-            doublets.filter_map(|doublet| Some((doublet, pair_of(doublet)?.verdict(points, doublet)))).collect();
+            doublets.filter_map(|doublet| Some((doublet, pair_of(doublet)?.verdict(points, times, doublet)))).collect();
         if !verdict.passes() {
             for (doublet, verdict) in &parts {
                 self.audit.count(&DOUBLETS, &points.hits(doublet), verdict);
@@ -246,7 +253,13 @@ impl AuditedPair {
         })
     }
 
-    fn verdict(&self, points: &Points, doublet: [u32; 2]) -> Verdict {
+    fn timing(&self, verdict: Verdict, points: &Points, times: Option<&HitTimes>, doublet: [u32; 2]) -> Verdict {
+        let [.., PairCuts { cuts, .. }] = self.variants;
+        let sigmas = times.map_or(0.0, |times| cuts.time_sigmas_of(points, times, doublet));
+        verdict.test(&TIME, sigmas <= cuts.time_sigmas, sigmas, cuts.time_sigmas)
+    }
+
+    fn verdict(&self, points: &Points, times: Option<&HitTimes>, doublet: [u32; 2]) -> Verdict {
         let [_, by_z0, by_pt, by_dphi, by_z, by_r, by_dr, by_min_size, by_sizes, by_all] =
             self.variants.map(|variant| variant.passes(points, doublet));
         let [.., PairCuts { cuts, pair }] = self.variants;
@@ -265,6 +278,7 @@ impl AuditedPair {
             .test(&MIN_SIZE, by_min_size, inner.size, pair.min_size)
             .test_with(&SIZES, by_sizes, || self.needed_size_tolerance(points, doublet), self.size_tolerance())
             .then(|verdict| verdict.demand(&WINDOW, by_all))
+            .then(|verdict| self.timing(verdict, points, times, doublet))
             .keyed(|cut| self.keys.iter().find(|(keyed, _)| std::ptr::eq(*keyed, cut)).map(|(_, key)| key.clone()))
     }
 }

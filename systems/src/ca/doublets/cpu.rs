@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, i32x8, mask32x8, u32x8};
+use helixa_core::hits::HitTimes;
 
 use super::cuts::{
     DoubletHit, Extent, is_cluster_long_enough, is_doublet, may_be_inner, may_be_outer, window_half_width,
@@ -70,6 +71,7 @@ pub(super) struct Search<'a> {
     pub pairs: &'a Pairs,
     pub points: &'a Points,
     pub bins: &'a PhiBins,
+    pub times: Option<&'a HitTimes>,
 }
 
 #[inline(always)]
@@ -179,12 +181,30 @@ impl Search<'_> {
                         inner.test(cuts, pair, outer, block.len(), &mut scratch.tested);
                     }
                 }
+                if let Some(times) = self.times {
+                    self.drop_out_of_time(times, block.clone(), &mut scratch.tested);
+                }
                 write(simd, block, tally, scratch, by_hit, doublets);
                 if tally.doublets > ration.limit.per_event as usize {
                     doublets.discard_open_event();
                     if tally.doublets > ration.max_counted as usize {
                         return;
                     }
+                }
+            }
+        }
+    }
+
+    /// Few pairs of hits pass the other cuts, so only those get this one.
+    #[inline(always)]
+    fn drop_out_of_time(&self, times: &HitTimes, block: Range<usize>, tested: &mut [TestedBlock]) {
+        let cuts = &self.stage.cuts;
+        for TestedBlock { rows, passed } in tested {
+            for (bits, outer) in passed.iter_mut().zip(block.clone()) {
+                for bit in lanes::set_bits(*bits as u32) {
+                    let is_in_time =
+                        cuts.time_sigmas_of(self.points, times, [rows[bit], outer as u32]) <= cuts.time_sigmas;
+                    *bits ^= i32::from(!is_in_time) << bit;
                 }
             }
         }

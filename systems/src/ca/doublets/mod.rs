@@ -9,7 +9,9 @@ mod derive;
 mod pairs;
 
 use helixa_core::export::{Columns, Tables, Values};
+use helixa_core::hits::HitTimes;
 use helixa_shaders::ca::doublets as kernels;
+use helixa_shaders::ca::doublets::timing::doublet_time_sigmas;
 
 pub(crate) use self::pairs::SIZE_UNITS_PER_PIXEL;
 pub use self::pairs::{Pair, PairSettings, Pairs};
@@ -52,6 +54,9 @@ settings! {
         /// If true, the length of a barrel cluster must agree with the slope of the doublet, by the limits of its layer
         /// pair. This removes many false doublets. Turn it off if your cluster lengths are unreliable.
         cluster_cuts: bool = true;
+        /// If hits have times, the outer hit of a doublet may be this many standard deviations earlier than light, or
+        /// later than a proton of the doublet's momentum. Raise it to find heavier particles, which makes more doublets.
+        time_sigmas: f64 = 3.3, positive;
         /// Work limit on the doublets in one event. Beyond it, the outer hits with the most doublets get none. Raising
         /// it lets denser events through and takes more memory.
         max_per_event: u32 = 16_000_000, positive;
@@ -132,6 +137,17 @@ constants! {
         max_z0: f32,
         radians_per_unit: f32,
         max_tests: u32,
+        time_sigmas: f32,
+        /// A track's curvature in 1/mm times its pT in GeV.
+        bending: f32,
+    }
+}
+
+impl DoubletCuts {
+    /// Returns by how many standard deviations two points are out of time.
+    #[inline(always)]
+    fn time_sigmas_of(&self, points: &Points, times: &HitTimes, [inner, outer]: [u32; 2]) -> f32 {
+        doublet_time_sigmas(points.timed(inner as usize, times), points.timed(outer as usize, times), self.bending)
     }
 }
 
@@ -158,12 +174,13 @@ pub(crate) fn pairs(setup: &mut Setup) -> Result<Pairs> {
 impl Stage for DoubletFinder {
     const NAME: &'static str = "doublets";
     const ROLE: Role = Role::Tracking;
-    type Reads = (Points, PhiBins);
+    type Reads = (Points, PhiBins, Option<HitTimes>);
     type Writes = (DoubletsByHit, Doublets);
 
     fn new(setup: &mut Setup) -> Result<Self> {
         let settings: DoubletSettings = setup.settings()?;
         let pairs = pairs(setup)?;
+        crate::expect_times(setup)?;
         let detector = setup.detector;
         let cuts = DoubletCuts {
             layers: detector.layers.len() as u32,
@@ -173,6 +190,8 @@ impl Stage for DoubletFinder {
             max_z0: settings.z0_half_range(detector) as f32,
             radians_per_unit: RADIANS_PER_UNIT as f32,
             max_tests: settings.max_tests_per_hit,
+            time_sigmas: settings.time_sigmas as f32,
+            bending: detector.bending() as f32,
         };
         let limit = Limit {
             per_row: settings.max_per_hit,
@@ -184,7 +203,7 @@ impl Stage for DoubletFinder {
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (points, bins) = reads;
+        let (points, bins, times) = reads;
         let (by_hit, doublets) = writes;
         let gpu = gpu.recorder();
         let (packed_hits, passed) = (&mut DoubletHits::default(), &mut Passed::default());
@@ -197,6 +216,7 @@ impl Stage for DoubletFinder {
             .read_packed(packed_hits)
             .write_numbered(passed)
             .read(bins)
+            .read_optional(times)
             .write(by_hit)
             .write(doublets)
             .constant("cuts", &self.cuts)
@@ -209,13 +229,13 @@ impl Stage for DoubletFinder {
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (points, bins) = reads;
+        let (points, bins, times) = reads;
         let (by_hit, doublets) = writes;
         let notes = &mut **batch.notes();
         let scratch = &mut *batch.scratch::<cpu::Scratch>();
-        cpu::Search { stage: self, pairs: &self.pairs, points, bins }.run(scratch, by_hit, doublets, notes);
+        cpu::Search { stage: self, pairs: &self.pairs, points, bins, times }.run(scratch, by_hit, doublets, notes);
         if let Some(auditor) = self.auditor.as_ref().filter(|_| !notes.is_limited(0)) {
-            auditor.run(points, bins);
+            auditor.run(points, bins, times);
         }
     }
 

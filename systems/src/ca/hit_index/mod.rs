@@ -4,8 +4,10 @@ pub mod azimuth;
 mod cores;
 mod cpu;
 
-use helixa_core::hits::Hits;
+use glam::Vec3;
+use helixa_core::hits::{HitTimes, Hits};
 use helixa_shaders::ca::hit_index as kernels;
+use helixa_shaders::physics::time_of_flight::TimedHit;
 
 use self::azimuth::BINS_PER_LAYER;
 use self::cores::CoreFinder;
@@ -70,6 +72,15 @@ table! {
         /// jets, and only a point with a `spread_u` may be on several tracks.
         spread_u: f32,
         spread_v: f32,
+    }
+}
+
+impl Points {
+    #[inline(always)]
+    pub(crate) fn timed(&self, point: usize, times: &HitTimes) -> TimedHit {
+        let time = times.row(self.source[point] as usize);
+        let position = Vec3::new(self.x[point], self.y[point], self.z[point]);
+        TimedHit { position, t: time.t, variance: time.sigma_t * time.sigma_t }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tells `helixa explain` why good candidates were not kept.
 
 use fearless_simd::{Level, dispatch};
-use helixa_shaders::ca::selection::constants::{ACCEPTED, UNDECIDED};
+use helixa_shaders::ca::selection::constants::{ACCEPTED, MAX_SUPPORT_EVIDENCE, UNDECIDED};
 
 use super::cpu::{crowding, own_points, supported_evidence, weigh_block};
 use super::{TrackSelector, Verdicts, Z0Counts};
@@ -19,6 +19,7 @@ steps! { "selection":
     WEIGHED "good candidates" {
         LAYER_SHARE "selection.min_layer_share" "fraction of the crossed layers that have a hit" needs_hits;
         BEST_CASE "selection.min_evidence" "evidence, even with full support from tracks at its z0" needs_hits;
+        TIMES "selection.per_time_chi2" "evidence after the chi2 of the hits' times, even with full support";
     }
     COMPETITION "competing candidates" {
         LIKELIER_TRACK "likelier track" "evidence, against that of a track that has one of its hits" needs_hits minor;
@@ -54,6 +55,8 @@ pub(super) fn run(
         let weighed = dispatch!(Level::new(), simd => {
             verdict_of_first([&LAYER_SHARE, &BEST_CASE], weigh_block(simd, stage, candidates, fits, crowding, row).1)
         });
+        let (best_case, least) = (MAX_SUPPORT_EVIDENCE - verdicts.cost[row], stage.weights.min_evidence);
+        let weighed = weighed.then(|verdict| verdict.test(&TIMES, best_case >= least, best_case, least));
         let contested = own_points(points, candidates, hits, row);
         let best_winner = contested.iter().map(|&point| winner_on[point as usize]).fold(f32::NAN, f32::max);
         let competition = Verdict::default()

@@ -2,12 +2,15 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
+use helixa_core::hits::HitTimes;
 use helixa_core::primitives::ordered_bits;
 use helixa_shaders::ca::selection::constants::{
     ACCEPTED, ARC_SERIES_DIVISOR, DEAD_MARGIN_MM, DROPPED, MAX_CROWDING, MAX_HOLES, MAX_SUPPORT, MAX_SUPPORT_BINS,
     MAX_SUPPORT_EVIDENCE, MAX_TURN2, SUPPORT_SIGMAS, UNDECIDED,
 };
+use helixa_shaders::ca::selection::timing::excess_time_chi2;
 use helixa_shaders::physics::dead_patch::crossing_of;
+use helixa_shaders::physics::time_of_flight::{TimedHit, TimedTrack};
 
 use super::{Surface, TrackSelector, Verdicts, Weights, Z0Counts};
 use crate::ca::doublets::Doublets;
@@ -128,6 +131,50 @@ pub(super) fn weigh_block<S: Simd>(
         limit: Floats::splat(simd, weights.min_layer_share),
     };
     (evidence, [by_share, Test { passes: supported.simd_ge(least), value: supported, limit: least }])
+}
+
+struct TimedCandidate<'a> {
+    points: &'a Points,
+    times: &'a HitTimes,
+    own_points: &'a [u32],
+}
+
+impl TimedTrack for TimedCandidate<'_> {
+    fn hit(&self, place: u32) -> TimedHit {
+        self.points.timed(self.own_points[place as usize] as usize, self.times)
+    }
+
+    fn length_error(&self, _: u32) -> f32 {
+        0.0
+    }
+}
+
+/// Lowers the evidence of the candidates whose hits are not in time with each other.
+pub(super) fn weigh_times(
+    weights: &Weights,
+    (points, times): (&Points, &HitTimes),
+    (candidates, hits): (&Candidates, &CandidateHits),
+    fits: &Fits,
+    verdicts: &mut Verdicts,
+) {
+    for row in 0..candidates.rows() {
+        if verdicts.state[row] != UNDECIDED {
+            continue;
+        }
+        let track = TimedCandidate { points, times, own_points: hits.points(candidates, row) };
+        let chi2 = excess_time_chi2(
+            &track,
+            candidates.n_hits[row],
+            fits.z0[row],
+            fits.qopt[row],
+            fits.cot[row],
+            weights.bending,
+        );
+        verdicts.cost[row] += weights.per_time_chi2 * chi2;
+        if MAX_SUPPORT_EVIDENCE - verdicts.cost[row] < weights.min_evidence {
+            verdicts.state[row] = DROPPED;
+        }
+    }
 }
 
 #[derive(Default)]

@@ -8,6 +8,7 @@ mod audit;
 mod cpu;
 
 use helixa_core::detector::Layer;
+use helixa_core::hits::HitTimes;
 use helixa_shaders::ca::selection as kernels;
 
 use crate::audit::Audit;
@@ -19,7 +20,7 @@ use crate::ca::quality::Grades;
 use crate::ca::walk::{CandidateHits, Candidates};
 use crate::physics::dead::DeadPatches;
 use crate::prelude::*;
-use crate::survey::resolved_beam_width;
+use crate::survey::resolved_width;
 
 const UNDECIDED_CANDIDATES: &str = "Some track candidates were still competing for hits after the last round. They \
     were dropped, so a few tracks may be missing. Raise `selection.rounds`.";
@@ -41,6 +42,9 @@ settings! {
         /// Evidence that a candidate loses for each unit of its fit's chi2. Raising it removes more badly fitted
         /// tracks, real and fake.
         per_chi2: f64 = 0.35, non_negative;
+        /// If hits have times, the evidence that a candidate loses for each unit by which their chi2 is above its usual
+        /// value. Raising it removes more tracks whose hits are of several collisions, and more real ones.
+        per_time_chi2: f64 = 0.5, non_negative;
         /// Evidence that a candidate loses for each layer that it crosses without a hit, counting at most two. Lower it
         /// if your detector has a low hit efficiency, or dead modules that are not known.
         per_hole: f64 = 2.0, non_negative;
@@ -92,6 +96,7 @@ constants! {
         per_layer: f32,
         per_overlap: f32,
         per_chi2: f32,
+        per_time_chi2: f32,
         per_hole: f32,
         min_layer_share: f32,
         /// It is exp(-`for_displacement`).
@@ -151,7 +156,7 @@ pub(crate) struct TrackSelector {
 impl Stage for TrackSelector {
     const NAME: &'static str = "selection";
     const ROLE: Role = Role::Tracking;
-    type Reads = (Points, Doublets, Candidates, CandidateHits, Fits, Grades, DeadPatches);
+    type Reads = (Points, Doublets, Candidates, CandidateHits, Fits, Grades, DeadPatches, Option<HitTimes>);
     type Writes = (Verdicts, Z0Counts, Survivors);
 
     fn new(setup: &mut Setup) -> Result<Self> {
@@ -169,10 +174,12 @@ impl Stage for TrackSelector {
             per_layer: settings.per_layer as f32,
             per_overlap: settings.per_overlap as f32,
             per_chi2: settings.per_chi2 as f32,
+            per_time_chi2: settings.per_time_chi2 as f32,
             per_hole: settings.per_hole as f32,
             min_layer_share: settings.min_layer_share as f32,
             displaced_likelihood: (-settings.for_displacement).exp() as f32,
-            var_beam: resolved_beam_width(detector).map_or(0.0, |width| width * width) as f32,
+            var_beam: resolved_width(detector.description.beam.spread_xy(), detector).map_or(0.0, |width| width * width)
+                as f32,
             per_crowding: settings.per_crowding as f32,
             soft_pt: settings.soft_pt.unwrap_or(0.0) as f32,
             isolated_likelihood: (-settings.for_isolation).exp() as f32,
@@ -191,7 +198,7 @@ impl Stage for TrackSelector {
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (points, doublets, candidates, hits, fits, grades, dead) = reads;
+        let (points, doublets, candidates, hits, fits, grades, dead, times) = reads;
         let (verdicts, counts, survivors) = writes;
         let gpu = gpu.recorder();
         let best = &mut BestOnHit::default();
@@ -209,6 +216,10 @@ impl Stage for TrackSelector {
             .write(verdicts)
             .constant("weights", &self.weights)
             .list("surfaces", &self.surfaces);
+        if let Some(times) = times {
+            let launch = gpu.for_rows(&kernels::WEIGH_TIMES, candidates).read(points).read(times).read(candidates);
+            launch.read(hits).read(fits).write(verdicts).constant("weights", &self.weights);
+        }
         gpu.fill(best, "candidate", NONE);
         for kernel in (0..self.rounds).flat_map(|_| [&kernels::CLAIM, &kernels::DECIDE]) {
             gpu.for_rows(kernel, candidates).read(points).read(candidates).read(hits).write(verdicts).atomic(best);
@@ -226,7 +237,7 @@ impl Stage for TrackSelector {
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (points, doublets, candidates, hits, fits, grades, _) = reads;
+        let (points, doublets, candidates, hits, fits, grades, _, times) = reads;
         let (verdicts, counts, survivors) = writes;
         let notes = &mut **batch.notes();
         let competition = &mut *batch.scratch::<cpu::Competition>();
@@ -234,6 +245,9 @@ impl Stage for TrackSelector {
         survivors.shape_like(candidates);
         counts.shape_per_event(candidates.events(), Z0_BINS);
         cpu::weigh(self, points, doublets, candidates, fits, grades, verdicts);
+        if let Some(times) = times {
+            cpu::weigh_times(&self.weights, (points, times), (candidates, hits), fits, verdicts);
+        }
         competition.run(self.rounds, points, candidates, hits, verdicts);
         cpu::keep_likely(self, fits, verdicts, counts, competition, survivors, notes);
         if let Some(audit) = &self.audit {

@@ -26,11 +26,13 @@ steps! { "follow":
         GAP "radial gap" "difference in radius between the middle and the top hit in mm";
         DOUBLET_PT "pass.min_pt" "pT of the helix through the beam and two hits in GeV";
         Z0 "pass.z_sigmas" "|z0| from the beam spot in standard deviations of the beam spot";
+        TOP_TIME "follow.time_sigmas" "standard deviations by which the top hit is earlier than light or later than a proton";
         TAKEN "hit taken" "a hit of the seed is already on a track of an earlier pass" minor;
     }
     TRIPLETS "seed triplets" {
         MIN_PT "pass.min_pt" "pT of the triplet in GeV";
         SEED_CHI2 "pass.seed_chi2" "chi2 of the bottom hit against the helix through the beam and the other two";
+        BOTTOM_TIME "follow.time_sigmas" "standard deviations by which the bottom hit is out of time with the middle one";
         WINDOW "search window" "a hit is outside the window that `min_pt`, `d0` and `seed_chi2` open";
     }
     SEEDS "seeds" {
@@ -111,19 +113,23 @@ impl Auditor<'_> {
         let pass = self.pass;
         let [is_stiff, is_apart] = search.doublet_tests(doublet.middle, top, search.reach());
         let sigma_z = pass.var_beam_z.sqrt();
+        let time_sigmas = search.time_sigmas(doublet, doublet.middle, top);
         Verdict::default()
             .test(&GAP, is_apart, top.r - doublet.middle.r, MIN_GAP_MM)
             .test(&DOUBLET_PT, is_stiff, search.pt_of(doublet.bend), search.pt_of(pass.max_bend))
             .test(&Z0, search.meets_beam(doublet), (doublet.z0 - pass.beam_z).abs() / sigma_z, pass.max_z0 / sigma_z)
+            .then(|verdict| verdict.test(&TOP_TIME, time_sigmas <= pass.time_sigmas, time_sigmas, pass.time_sigmas))
     }
 
     /// Also returns the bottom hit's odds.
     fn triplet_verdict(&self, search: &SeedSearch, doublet: &Doublet, bottom: &GridHit, along: f32) -> (Verdict, f32) {
         let fit = search.fit_triplet(doublet, bottom, along);
         let [is_stiff, fits] = fit.tests(self.pass);
+        let time_sigmas = search.time_sigmas(doublet, bottom, doublet.middle);
         let verdict = Verdict::default()
             .test(&MIN_PT, is_stiff, search.pt_of(fit.bend), search.pt_of(self.pass.max_bend))
-            .test(&SEED_CHI2, fits, fit.chi2, self.pass.seed_chi2);
+            .test(&SEED_CHI2, fits, fit.chi2, self.pass.seed_chi2)
+            .test(&BOTTOM_TIME, time_sigmas <= self.pass.time_sigmas, time_sigmas, self.pass.time_sigmas);
         (verdict, fit.odds)
     }
 

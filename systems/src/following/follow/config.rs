@@ -51,6 +51,7 @@ constants! {
         /// The largest distance of a seed's origin from `beam_z`.
         max_z0: f32,
         seed_chi2: f32,
+        time_sigmas: f32,
         /// The exponential of `min_seed_score`.
         min_seed_odds: f32,
         min_inner_score: f32,
@@ -172,12 +173,13 @@ impl Config {
         };
         let constants = |pass: &PassSettings| Pass {
             max_bend: (0.5 * detector.bending().abs() / pass.min_pt) as f32,
-            var_d0: (pass.d0.powi(2) + beam.sigma_xy.powi(2)) as f32,
+            var_d0: (pass.d0.powi(2) + beam.spread_xy().powi(2)) as f32,
             beam_z: beam.z as f32,
             var_beam_z: sigma_z0(pass).powi(2) as f32,
-            var_beam_xy: beam.sigma_xy.powi(2) as f32,
+            var_beam_xy: beam.spread_xy().powi(2) as f32,
             max_z0: (pass.z_sigmas * sigma_z0(pass)) as f32,
             seed_chi2: pass.seed_chi2 as f32,
+            time_sigmas: follow.time_sigmas as f32,
             min_seed_odds: pass.min_seed_score.clamp(-MAX_SEED_SCORE, MAX_SEED_SCORE).exp() as f32,
             min_inner_score: pass.min_inner_score as f32,
             min_score: pass.min_score as f32,

@@ -1,7 +1,7 @@
 //! The passes on the CPU, one event at a time.
 
 use helixa_core::detector::Modules;
-use helixa_core::hits::Hits;
+use helixa_core::hits::{HitTimes, Hits};
 use helixa_core::results::Seeds;
 
 use super::LinkedHits;
@@ -46,7 +46,7 @@ impl Scratch {
     pub fn compute(
         &mut self,
         config: &Config,
-        hits: &Hits,
+        (hits, times): (&Hits, Option<&HitTimes>),
         modules: &Modules,
         input_seeds: Option<&Seeds>,
         tracks: &mut LinkedHits,
@@ -60,6 +60,7 @@ impl Scratch {
             if !self.grid.fill(medium, hits, modules, hits.event(event), config.cell_ration.limit.per_row) {
                 notes.give_up_part(event, config.cell_ration.limit.note);
             }
+            self.grid.take_times(hits, times);
             self.tracker.has_cores = false;
             for (index, (pass, _)) in config.passes.iter().enumerate() {
                 let lacks_cores = pass.is_for_cores != 0 && !self.tracker.has_cores;

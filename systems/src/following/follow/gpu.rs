@@ -2,7 +2,7 @@
 
 use helixa_core::detector::Modules;
 use helixa_core::gpu::{Launch, Recorder};
-use helixa_core::hits::Hits;
+use helixa_core::hits::{HitTimes, Hits};
 use helixa_core::results::Seeds;
 use helixa_shaders::following::follow as kernels;
 use helixa_shaders::following::follow::constants::{ORDINARY, SECTORS};
@@ -25,7 +25,7 @@ table! {
 }
 
 table! {
-    /// The free hits by cell, with x and y measured from the beam, their error axes and their weights.
+    /// The free hits by cell, with x and y measured from the beam, their error axes, weights and times.
     struct GridHits("grid_hits") of GridHit {
         source: u32,
         x: f32,
@@ -44,6 +44,8 @@ table! {
         role: u32,
         factor: f32,
         share_odds: f32,
+        t: f32,
+        var_t: f32,
     }
 }
 
@@ -114,6 +116,7 @@ table! {
 /// The stage's input and output, and the tables in between.
 struct Tables<'a> {
     hits: &'a Hits,
+    times: Option<&'a HitTimes>,
     modules: &'a Modules,
     field: &'a FieldGrid,
     dead: &'a DeadPatches,
@@ -131,13 +134,16 @@ struct Tables<'a> {
 
 pub(super) fn record(
     config: &Config,
-    (hits, modules, field, dead, input_seeds): (&Hits, &Modules, &FieldGrid, &DeadPatches, Option<&Seeds>),
+    (hits, times): (&Hits, Option<&HitTimes>),
+    (modules, field, dead): (&Modules, &FieldGrid, &DeadPatches),
+    input_seeds: Option<&Seeds>,
     tracks: &mut LinkedHits,
     gpu: &mut Recorder,
 ) {
     let (keys, cells, grid_hits, densities, triplets, candidates, candidate_hits, claims) = &mut Default::default();
     Tables {
         hits,
+        times,
         modules,
         field,
         dead,
@@ -220,6 +226,7 @@ impl Tables<'_> {
         gpu.sort_rationed(self.keys, self.cells, self.grid_hits, config.cell_ration);
         with_settings(gpu.for_rows(&kernels::GATHER, self.grid_hits), config, pass)
             .read(self.hits)
+            .read_optional(self.times)
             .read(self.modules)
             .write(self.keys)
             .write(self.grid_hits);
@@ -241,6 +248,7 @@ impl Tables<'_> {
             .atomic(self.claims)
             .list("links", &links.links)
             .list("link_ranges", &links.ranges)
+            .define("HAS_TIMES", self.times.is_some().into())
             .notes();
         gpu.scan(self.triplets, ["work", "first"], &mut TryUnits::default(), Some(config.try_limit));
         gpu.for_rows(&kernels::PROPOSE, self.grid_hits)
@@ -278,6 +286,7 @@ impl Tables<'_> {
             .write(self.candidates)
             .write(self.candidate_hits)
             .define("MAX_HITS", pass.max_hits)
+            .define("HAS_TIMES", self.times.is_some().into())
             .notes();
     }
 

@@ -10,11 +10,12 @@ use std::ops::Range;
 use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::NONE;
 use helixa_core::detector::Modules;
-use helixa_core::hits::Hits;
+use helixa_core::hits::{HitTimes, Hits};
 use helixa_shaders::following::follow::constants::{
     MAX_HALF_WIDTH_RAD, ORDINARY, PRIOR_HITS_PER_ROW, SECTOR_SHIFT, SECTORS, UNITS_PER_RADIAN, WINDOW_MARGIN_UNITS,
 };
 use helixa_shaders::following::follow::crowd::HitWeight;
+use helixa_shaders::physics::time_of_flight::{TimedHit, time_variance};
 
 use crate::ca::hit_index::azimuth::azimuth;
 use crate::physics::kalman::{Measurement, Medium, Surface};
@@ -95,6 +96,8 @@ pub(super) struct Grid {
     pub weights: Vec<HitWeight>,
     /// The event's rows of [`Hits`].
     pub event_rows: Range<usize>,
+    /// For each of those rows its time and the variance of that, or none if hits have no times.
+    times: Vec<[f32; 2]>,
     /// The first hit of each cell, followed by the number of hits.
     first_in_cell: Vec<u32>,
     /// The cell of each hit that is being sorted.
@@ -149,6 +152,26 @@ impl Grid {
             self.hits[self.first_in_cell[cell as usize] as usize] = hit;
         }
         is_complete
+    }
+
+    /// Takes in the times of the event that [`fill`](Self::fill) has taken in.
+    pub fn take_times(&mut self, hits: &Hits, times: Option<&HitTimes>) {
+        self.times.clear();
+        if let Some(times) = times {
+            let time = |row: usize| [times.t[row], time_variance(times.sigma_t[row], hits.sigma_v[row])];
+            self.times.extend(self.event_rows.clone().map(time));
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_times(&self) -> bool {
+        !self.times.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn timed(&self, hit: &GridHit) -> TimedHit {
+        let [t, variance] = self.times[hit.source as usize - self.event_rows.start];
+        TimedHit { position: hit.position().into(), t, variance }
     }
 
     /// Takes the cell from the hits of those that are too full, and counts again.

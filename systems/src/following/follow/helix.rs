@@ -9,6 +9,7 @@ use helixa_shaders::following::follow::constants::{
 };
 use helixa_shaders::following::follow::geometry::{arc_stretch, deflection, radial_exposure, radius_after, z_error_on};
 use helixa_shaders::following::follow::likelihood::{beam_profile, hit_odds, is_hopeless};
+use helixa_shaders::physics::time_of_flight::sigmas_out_of_time;
 
 use super::config::Pass;
 use super::grid::{GridHit, Window, in_units};
@@ -144,6 +145,21 @@ impl<'s> SeedSearch<'s> {
     #[inline(always)]
     pub fn meets_beam(&self, doublet: &Doublet) -> bool {
         (doublet.z0 - self.pass.beam_z).abs() <= self.pass.max_z0
+    }
+
+    /// By how many standard deviations two hits of a seed with this doublet are out of time.
+    #[inline(always)]
+    pub fn time_sigmas(&self, doublet: &Doublet, inner: &GridHit, outer: &GridHit) -> f32 {
+        if !self.grid.has_times() {
+            return 0.0;
+        }
+        let [inner, outer] = [inner, outer].map(|hit| self.grid.timed(hit));
+        sigmas_out_of_time(inner, outer, 2.0 * doublet.bend, self.medium.physics.bending)
+    }
+
+    #[inline(always)]
+    pub fn is_in_time(&self, doublet: &Doublet, inner: &GridHit, outer: &GridHit) -> bool {
+        self.time_sigmas(doublet, inner, outer) <= self.pass.time_sigmas
     }
 
     /// The odds that the top hit belongs to the middle hit's particle.

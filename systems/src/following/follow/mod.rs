@@ -31,7 +31,7 @@ mod walk;
 mod window;
 
 use helixa_core::detector::Modules;
-use helixa_core::hits::Hits;
+use helixa_core::hits::{HitTimes, Hits};
 use helixa_core::results::Seeds;
 
 use self::config::Config;
@@ -48,28 +48,29 @@ pub(crate) struct Follower {
 impl Stage for Follower {
     const NAME: &'static str = "follow";
     const ROLE: Role = Role::Tracking;
-    type Reads = (Hits, Modules, FieldGrid, DeadPatches, Option<Seeds>);
+    type Reads = (Hits, Modules, FieldGrid, DeadPatches, Option<Seeds>, Option<HitTimes>);
     type Writes = (LinkedHits,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
         crate::require_layers(setup.detector)?;
+        crate::expect_times(setup)?;
         let config = Config::new(setup)?;
         Ok(Self { config })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, modules, field, dead, input_seeds) = reads;
+        let (hits, modules, field, dead, input_seeds, times) = reads;
         let (tracks,) = writes;
         let gpu = gpu.recorder();
-        gpu::record(&self.config, (hits, modules, field, dead, input_seeds), tracks, gpu);
+        gpu::record(&self.config, (hits, times), (modules, field, dead), input_seeds, tracks, gpu);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (hits, modules, _, _, input_seeds) = reads;
+        let (hits, modules, _, _, input_seeds, times) = reads;
         let (tracks,) = writes;
         let notes = &mut **batch.notes();
         let scratch = &mut *batch.scratch::<cpu::Scratch>();
-        scratch.compute(&self.config, hits, modules, input_seeds, tracks, notes);
+        scratch.compute(&self.config, (hits, times), modules, input_seeds, tracks, notes);
     }
 
     fn cuts() -> &'static [&'static Step] {

@@ -35,6 +35,9 @@ settings! {
         /// finds no further hit is sought in a wider window, unless a pion's decay is likelier there. Raising it joins
         /// more such pieces, and 0 joins none.
         kink_chance: f64 = 0.0, fraction;
+        /// If hits have times, each hit of a seed may be this many standard deviations earlier than light, or later than
+        /// a proton, from the hit before it. Raise it to find heavier particles, which takes longer.
+        time_sigmas: f64 = 3.3, positive;
         /// The probability that a particle leaves no hit in a layer that it crosses. Each such hole adds the logarithm
         /// of this to a candidate's score, so raising it makes holes cheaper.
         hole_chance: f64 = 0.03, between(1e-6, 1.0);

@@ -104,7 +104,7 @@ impl<'s> SeedSearch<'s> {
                         continue;
                     }
                     let doublet = self.doublet(middle, top);
-                    if !self.meets_beam(&doublet) {
+                    if !self.meets_beam(&doublet) || !self.is_in_time(&doublet, middle, top) {
                         continue;
                     }
                     let of_doublet =
@@ -133,7 +133,7 @@ impl<'s> SeedSearch<'s> {
         for run in self.grid.runs(window.cells) {
             tries += run.len() as u32 + 1;
             for (bottom, number) in self.grid.numbered(run) {
-                if !window.holds(doublet.middle, bottom) {
+                if !window.holds(doublet.middle, bottom) || !self.is_in_time(doublet, bottom, doublet.middle) {
                     continue;
                 }
                 let fit = self.fit_triplet(doublet, bottom, window.along);

@@ -2,7 +2,7 @@
 
 use helixa_core::results::Track;
 use helixa_shaders::following::kalman_fit::legs::{
-    self, LEG_BINS, Leg, Looping, Perigee, bin_of, is_further_leg, may_loop, search_bins,
+    self, LEG_BINS, Leg, LegAtBeam, Looping, bin_of, is_further_leg, may_loop, search_bins,
 };
 
 use crate::physics::kalman::Medium;
@@ -31,7 +31,7 @@ pub(super) fn looping(detector: &Detector, medium: &Medium, settings: &LooperSet
         mass2: medium.physics.mass2,
         beam_z: beam.z as f32,
         var_beam_z: beam.sigma_z.powi(2) as f32,
-        var_beam_xy: beam.sigma_xy.powi(2) as f32,
+        var_beam_xy: beam.spread_xy().powi(2) as f32,
     }
 }
 
@@ -39,7 +39,7 @@ pub(super) fn looping(detector: &Detector, medium: &Medium, settings: &LooperSet
 pub(super) fn leg_of(looping: &Looping, track: &Track) -> Option<Leg> {
     let Track { phi, d0, z0, var_d0, var_qopt, .. } = *track;
     let qopt = track.charge as f32 / track.pt;
-    let perigee = || Perigee { phi, d0, qopt, cot: track.eta.sinh(), z0, var_d0, var_qopt };
+    let perigee = || LegAtBeam { phi, d0, qopt, cot: track.eta.sinh(), z0, var_d0, var_qopt };
     may_loop(looping, qopt).then(|| legs::leg_of(looping, &perigee(), track.n_hits))
 }
 

@@ -1,8 +1,11 @@
-//! Selects the tracks from which vertices are made.
+//! Selects the tracks from which vertices are made, and finds where each passes the beam line.
 
 use helixa_core::results::{ListedTrack, TrackList, Tracks};
 use helixa_shaders::vertexing::load_tracks as kernels;
+use helixa_shaders::vertexing::perigee::{Approach, BeamLine, approach_beam};
 
+use super::{beam_line, perigee_of};
+use crate::physics::kalman::TrackCouplings;
 use crate::prelude::*;
 
 settings! {
@@ -35,63 +38,76 @@ constants! {
         inverse_d0_sigmas2: f32,
         /// The square of `beam_width`, in mm^2.
         var_beam: f32,
+        /// This is 1 if the beam line has a slope.
+        is_tilted: u32,
     }
 }
 
-impl Selection {
-    #[inline(always)]
-    fn is_selected(&self, tracks: &Tracks, row: usize) -> bool {
-        tracks.quality[row] >= self.min_quality
-            && tracks.n_hits[row] >= self.min_hits
-            && tracks.pt[row] >= self.min_pt
-            && tracks.d0[row].powi(2) * self.inverse_d0_sigmas2 <= tracks.var_d0[row] + self.var_beam
-    }
-
-    /// The variance of the distance in z between a track's z0 and its collision.
-    #[inline(always)]
-    fn variance_at_vertex(&self, tracks: &Tracks, row: usize) -> f32 {
-        if self.var_beam == 0.0 {
-            return tracks.var_z0[row];
-        }
-        let cot = tracks.eta[row].sinh();
-        tracks.var_z0[row] + self.var_beam * cot * cot
-    }
+table! {
+    /// For each row of [`TrackList`], the square of the track's d0 to the beam line over its variance.
+    pub struct BeamDistances("beam_distances") of BeamDistance { chi2: f32 }
 }
 
 /// The stage `load_tracks`.
 pub(crate) struct VertexTrackSelector {
     selection: Selection,
+    beam: BeamLine,
+}
+
+impl VertexTrackSelector {
+    /// Only the position and its variances are set. z0 is where the track passes the beam line.
+    #[inline(always)]
+    fn at_beam(&self, tracks: &Tracks, row: usize) -> Approach {
+        if self.selection.is_tilted != 0 {
+            return approach_beam(&perigee_of(&self.beam, tracks, None, row), &self.beam);
+        }
+        let (var_d0, var_z0) = (tracks.var_d0[row], tracks.var_z0[row]);
+        Approach { d0: tracks.d0[row], z0: tracks.z0[row], var_d0, var_z0, ..Approach::default() }
+    }
 }
 
 impl Stage for VertexTrackSelector {
     const NAME: &'static str = "load_tracks";
     type Reads = (Tracks,);
-    type Writes = (TrackList,);
+    type Writes = (TrackList, BeamDistances);
 
     fn new(setup: &mut Setup) -> Result<Self> {
         let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas, beam_width } = setup.settings()?;
         let inverse_d0_sigmas2 = max_d0_sigmas.map_or(0.0, |sigmas| sigmas.powi(-2)) as f32;
         let var_beam = beam_width.map_or(0.0, |width| width * width) as f32;
-        Ok(Self { selection: Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2, var_beam } })
+        let is_tilted = (setup.detector.description.beam.slopes() != [0.0; 2]).into();
+        let selection =
+            Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2, var_beam, is_tilted };
+        Ok(Self { selection, beam: beam_line(setup.detector) })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
         let (tracks,) = reads;
-        let (list,) = writes;
+        let (list, distances) = writes;
         let gpu = gpu.recorder();
         gpu.shape_like(list, tracks);
-        gpu.for_rows(&kernels::LOAD, tracks).read(tracks).write(list).constant("selection", &self.selection);
+        gpu.shape_like(distances, tracks);
+        let launch = gpu.for_rows(&kernels::LOAD, tracks).read(tracks).read_optional(None::<&TrackCouplings>);
+        launch.write(list).write(distances).constant("selection", &self.selection).constant("beam", &self.beam);
     }
 
     fn on_cpu(&self, _: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
         let (tracks,) = reads;
-        let (list,) = writes;
-        list.shape_like(tracks);
+        let (list, distances) = writes;
+        let selection = &self.selection;
+        list.reshape_like(tracks);
+        distances.reshape_like(tracks);
         for row in 0..tracks.rows() {
-            let is_selected = self.selection.is_selected(tracks, row).into();
-            let var_z0 = self.selection.variance_at_vertex(tracks, row);
-            let track = ListedTrack { z0: tracks.z0[row], var_z0, pt: tracks.pt[row], is_selected };
-            list.set(row, track);
+            let Approach { d0, z0, var_d0, mut var_z0, .. } = self.at_beam(tracks, row);
+            if selection.var_beam > 0.0 {
+                var_z0 += selection.var_beam * tracks.eta[row].sinh().powi(2);
+            }
+            let is_selected = tracks.quality[row] >= selection.min_quality
+                && tracks.n_hits[row] >= selection.min_hits
+                && tracks.pt[row] >= selection.min_pt
+                && d0 * d0 * selection.inverse_d0_sigmas2 <= var_d0 + selection.var_beam;
+            list.set(row, ListedTrack { z0, var_z0, pt: tracks.pt[row], is_selected: is_selected.into() });
+            distances.chi2[row] = if var_d0 > 0.0 { d0 * d0 / (var_d0 + selection.var_beam) } else { 1.0 };
         }
     }
 }

@@ -59,11 +59,11 @@ pub(super) fn cluster(
 }
 
 /// The tracks of one event, in order of z.
-struct EventTracks<'a> {
-    cuts: &'a VertexCuts,
-    rows: Range<usize>,
-    z: &'a [f32],
-    variance: &'a [f32],
+pub(super) struct EventTracks<'a> {
+    pub cuts: &'a VertexCuts,
+    pub rows: Range<usize>,
+    pub z: &'a [f32],
+    pub variance: &'a [f32],
 }
 
 impl EventTracks<'_> {
@@ -75,7 +75,7 @@ impl EventTracks<'_> {
     }
 
     /// Counts each track's near tracks against the work limit, and says whether the event may go on.
-    fn is_within_work_limit(&self, allowance: &Allowance, tracks: &SortedTracks, notes: &mut Notes) -> bool {
+    pub fn is_within_work_limit(&self, allowance: &Allowance, tracks: &SortedTracks, notes: &mut Notes) -> bool {
         let are_near = |low: f32, high: f32| high - low <= self.cuts.max_distance;
         // A track counts only if it has a whole unit of near tracks, and so at least half a unit to one side.
         let z = &self.z[self.rows.clone()];
@@ -92,7 +92,7 @@ impl EventTracks<'_> {
 
     /// The z0 of two tracks from one vertex differ by a Gaussian whose variance is the sum of theirs. So this is a cut
     /// on a chi2 with one degree of freedom, and the default of 9 keeps 99.7 % of true pairs.
-    fn are_compatible(&self, a: usize, b: usize) -> bool {
+    pub fn are_compatible(&self, a: usize, b: usize) -> bool {
         (self.z[a] - self.z[b]).powi(2) <= self.cuts.max_chi2 * (self.variance[a] + self.variance[b])
     }
 
@@ -103,7 +103,7 @@ impl EventTracks<'_> {
 
     /// Applies [`Self::are_neighbours`] to a block of tracks at a time.
     #[inline(always)]
-    fn count_neighbours<S: Simd>(&self, simd: S, row: usize) -> u32 {
+    pub fn count_neighbours<S: Simd>(&self, simd: S, row: usize) -> u32 {
         let cuts = self.cuts;
         let mut count = 0;
         for start in (self.near_below(row).start..self.rows.end).step_by(LANES) {

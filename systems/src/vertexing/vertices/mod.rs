@@ -1,6 +1,6 @@
 //! Finds primary vertices along the beam: it sorts the tracks in z, clusters them, and fits, splits and ranks the
 //! clusters. The method follows that of CMS (Bocci et al., Front. Big Data 3, 2020), and `adaptive` is an alternative
-//! to its fit.
+//! to its clustering and its fit, which works in x, y and time too.
 //!
 //! Until the output is written, a vertex is stored in the row of one of the tracks, so no earlier step allocates.
 //! Tracks are summed in a fixed order, so no result depends on timing.
@@ -13,13 +13,19 @@ pub(crate) mod settings;
 mod sort;
 
 use helixa_core::gpu::Recorder;
-use helixa_core::results::{TrackList, TrackVertices, Vertices};
+use helixa_core::results::{TrackList, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices};
+use helixa_shaders::vertexing::perigee::BeamLine;
 use helixa_shaders::vertexing::vertices as kernels;
+use helixa_shaders::vertexing::vertices::thresholds::Adaptive;
 
-use self::adaptive::{Adaptive, AdaptiveSettings};
+use self::adaptive::{AdaptiveSettings, FittedPoints, TrackFacts};
 pub use self::settings::VertexSettings;
 use self::settings::{Method, VertexCuts};
 use self::sort::{TrackKeys, ZBins};
+use super::impacts::{self, Primaries, TrackImpacts};
+use super::load_tracks::BeamDistances;
+use super::points::{Perigees, WholeTracks, beam_for_fit};
+use crate::physics::kalman::TrackCouplings;
 use crate::prelude::*;
 
 const INVALID_VERTEX_TRACKS: &str = "Some tracks have an impossible z0, error of z0 or pT. They were left out of the \
@@ -82,8 +88,9 @@ table! {
 /// The stage `vertices`.
 pub(crate) struct VertexFinder {
     cuts: VertexCuts,
-    /// If present, the adaptive fit replaces the fit and the split of CMS.
+    /// If present, the adaptive method replaces those of CMS.
     adaptive: Option<Adaptive>,
+    beam: BeamLine,
     fused: bool,
     bin_limit: Limit,
     allowance: Allowance,
@@ -92,16 +99,19 @@ pub(crate) struct VertexFinder {
 
 impl Stage for VertexFinder {
     const NAME: &'static str = "vertices";
-    type Reads = (TrackList,);
-    type Writes = (TrackKeys, ZBins, SortedTracks, Parents, VertexFits, Vertices, TrackVertices);
+    type Reads = (TrackList, Option<BeamDistances>, Option<TrackTimes>, Option<Tracks>, Option<TrackCouplings>);
+    type Writes =
+        (TrackKeys, ZBins, SortedTracks, Parents, VertexFits, Vertices, TrackVertices, VertexPoints, TrackImpacts);
 
     fn new(setup: &mut Setup) -> Result<Self> {
         let mut settings: VertexSettings = setup.settings()?;
         let adaptive_settings: AdaptiveSettings = setup.settings()?;
-        let adaptive = (settings.method == Method::Adaptive).then(|| Adaptive::new(&adaptive_settings, settings.split));
+        let adaptive = (settings.method == Method::Adaptive)
+            .then(|| adaptive_settings.for_kernels(setup.detector, settings.split));
         if adaptive.is_some() {
-            adaptive_settings.set_seeding_cuts(&mut settings);
+            settings.max_chi2 = adaptive_settings.seed_chi2;
         }
+        let beam = beam_for_fit(setup.detector, adaptive_settings.beam_constraint);
         let invalid_tracks = setup.note("invalid_vertex_tracks", INVALID_VERTEX_TRACKS);
         let cuts = VertexCuts::new(&settings, setup.detector, invalid_tracks);
         let bin_limit = Limit {
@@ -112,54 +122,84 @@ impl Stage for VertexFinder {
         let too_many_tests = setup.note("too_many_near_tracks", TOO_MANY_NEAR_TRACKS);
         let allowance = setup.allowance(settings.max_million_tests, TESTS_PER_UNIT, too_many_tests);
         setup.input::<TrackList>()?;
-        Ok(Self { cuts, adaptive, fused: settings.fused, bin_limit, allowance, invalid_tracks })
+        Ok(Self { cuts, adaptive, beam, fused: settings.fused, bin_limit, allowance, invalid_tracks })
     }
 
     fn on_gpu(&self, gpu: &mut Gpu, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (list,) = reads;
-        let (keys, bins, tracks, parents, fits, vertices, assignments) = writes;
+        let (list, distances, times, whole_tracks, couplings) = reads;
+        let (keys, bins, tracks, parents, fits, vertices, assignments, points, impacts) = writes;
+        let whole = WholeTracks { beam: &self.beam, tracks: whole_tracks, couplings };
         let gpu = gpu.recorder();
-        gpu.shape_like(parents, tracks);
+        let is_fused = self.fused && !gpu.unfused();
+        let fitted = &mut FittedPoints::default();
         gpu.shape_like(fits, tracks);
         sort::record(self, list, keys, bins, tracks, assignments, gpu);
-        self.record_finding(list, tracks, parents, fits, gpu);
-        output::record(tracks, fits, vertices, assignments, gpu);
+        if let Some(adaptive) = &self.adaptive {
+            let facts = TrackFacts { list, distances, times };
+            adaptive::record((self, adaptive), is_fused, (facts, whole), tracks, (fits, fitted), gpu);
+        } else {
+            self.record_methods_of_cms(is_fused, list, tracks, parents, fits, gpu);
+        }
+        output::record(
+            &self.beam,
+            tracks,
+            (fits, self.adaptive.map(|_| &*fitted)),
+            (vertices, points),
+            assignments,
+            gpu,
+        );
+        impacts::record(gpu, whole, Primaries { list, assignments, vertices, points }, impacts);
     }
 
     fn on_cpu(&self, batch: &Batch, reads: Refs<Self::Reads>, writes: Muts<Self::Writes>) {
-        let (list,) = reads;
-        let (keys, bins, tracks, parents, fits, vertices, assignments) = writes;
+        let (list, distances, times, whole_tracks, couplings) = reads;
+        let (keys, bins, tracks, parents, fits, vertices, assignments, points, impacts) = writes;
         let notes = &mut **batch.notes();
-        let scratch = &mut *batch.scratch::<adaptive::Scratch>();
+        let (scratch, perigees) = &mut *batch.scratch::<(adaptive::Scratch, Perigees)>();
+        perigees.fill(WholeTracks { beam: &self.beam, tracks: whole_tracks, couplings });
         sort::compute(self, list, keys, bins, tracks, assignments, notes);
         parents.shape_like(tracks);
         fits.shape_like(tracks);
-        for event in 0..tracks.events() {
-            cluster::cluster(self, list, tracks.event(event), tracks, &mut parents.parent, notes);
-        }
         if let Some(adaptive) = &self.adaptive {
-            adaptive::compute(adaptive, tracks, fits, scratch);
+            let facts = TrackFacts { list, distances, times };
+            adaptive::compute((self, adaptive), (facts, perigees), tracks, fits, scratch, notes);
         } else {
             for event in 0..tracks.events() {
+                cluster::cluster(self, list, tracks.event(event), tracks, &mut parents.parent, notes);
                 fit::fit_and_split(&self.cuts, tracks.event(event), tracks, fits);
             }
         }
-        output::compute(tracks, fits, vertices, assignments, &mut parents.parent, notes);
+        let fitted = self.adaptive.map(|_| &scratch.points[..]);
+        output::compute(
+            &self.beam,
+            tracks,
+            (fits, fitted),
+            (vertices, points),
+            assignments,
+            &mut parents.parent,
+            notes,
+        );
+        impacts::compute(&self.beam, &perigees.all, Primaries { list, assignments, vertices, points }, impacts);
+    }
+
+    fn exports() -> Vec<Export> {
+        vec![impacts::export()]
     }
 }
 
 impl VertexFinder {
     /// Records the launches that cluster the sorted tracks and fit the vertices.
-    fn record_finding(
+    fn record_methods_of_cms(
         &self,
+        is_fused: bool,
         list: &TrackList,
         tracks: &mut SortedTracks,
         parents: &mut Parents,
         fits: &mut VertexFits,
         gpu: &mut Recorder,
     ) {
-        let is_fused = self.fused && !gpu.unfused();
-        if is_fused && self.adaptive.is_none() {
+        gpu.shape_like(parents, tracks);
+        if is_fused {
             let launch = gpu.for_events(&kernels::FUSED).read(list).write(tracks).atomic(parents).write(fits);
             launch.constant("cuts", &self.cuts).allowance(&self.allowance);
             return;
@@ -167,10 +207,6 @@ impl VertexFinder {
         for kernel in [&kernels::GATHER, &kernels::DENSITY, &kernels::LINK, &kernels::LABEL] {
             let launch = gpu.for_rows(kernel, tracks).read(list).write(tracks).atomic(parents);
             launch.constant("cuts", &self.cuts).allowance(&self.allowance);
-        }
-        if let Some(adaptive) = &self.adaptive {
-            adaptive::record(adaptive, is_fused, tracks, fits, gpu);
-            return;
         }
         let fit_kernels: &[_] =
             if self.cuts.splits != 0 { &[&kernels::FIT, &kernels::SPLIT, &kernels::REFIT] } else { &[&kernels::FIT] };

@@ -4,35 +4,45 @@ use std::ops::Range;
 
 use helixa_core::gpu::Recorder;
 use helixa_core::primitives::scan_on_cpu;
-use helixa_core::results::{TrackVertices, Vertex, Vertices};
+use helixa_core::results::{TrackVertices, Vertex, VertexPoint, VertexPoints, Vertices};
+use helixa_shaders::vertexing::perigee::BeamLine;
+use helixa_shaders::vertexing::point_fit::on_beam_line;
 use helixa_shaders::vertexing::vertices as kernels;
 
+use super::adaptive::FittedPoints;
 use super::{SortedTracks, VertexFit, VertexFits};
 use crate::prelude::*;
+use crate::vertexing::points::as_row;
 
+/// Without `fitted` points, the vertices are put on the beam line.
 pub(super) fn record(
+    beam: &BeamLine,
     tracks: &SortedTracks,
-    fits: &mut VertexFits,
-    vertices: &mut Vertices,
+    (fits, fitted): (&mut VertexFits, Option<&FittedPoints>),
+    (vertices, points): (&mut Vertices, &mut VertexPoints),
     assignments: &mut TrackVertices,
     gpu: &mut Recorder,
 ) {
     gpu.scan(fits, ["is_vertex", "output_row"], vertices, None);
-    gpu.for_rows(&kernels::WRITE, tracks).read(tracks).read(fits).write(vertices).write(assignments);
+    gpu.shape_like(points, vertices);
+    let launch = gpu.for_rows(&kernels::WRITE, tracks).read(tracks).read(fits).read_optional(fitted);
+    launch.write(vertices).write(points).constant("beam", beam);
     gpu.for_rows(&kernels::RANK, vertices).read(tracks).read(fits).write(vertices).write(assignments);
     gpu.for_rows(&kernels::ASSIGN, tracks).read(tracks).read(fits).write(vertices).write(assignments);
 }
 
 /// `workspace` must have an element for each of the `tracks`.
 pub(super) fn compute(
+    beam: &BeamLine,
     tracks: &SortedTracks,
-    fits: &mut VertexFits,
-    vertices: &mut Vertices,
+    (fits, fitted): (&mut VertexFits, Option<&[VertexPoint]>),
+    (vertices, points): (&mut Vertices, &mut VertexPoints),
     assignments: &mut TrackVertices,
     workspace: &mut [u32],
     notes: &mut Notes,
 ) {
     scan_on_cpu(tracks.offsets().ranges(), &mut fits.is_vertex, &mut fits.output_row, vertices, None, notes);
+    points.reshape_like(vertices);
     for event in 0..tracks.events() {
         let first_vertex = vertices.event(event).start as u32;
         for row in tracks.event(event) {
@@ -40,6 +50,8 @@ pub(super) fn compute(
             if is_vertex != 0 {
                 let vertex_id = output_row - first_vertex;
                 vertices.set(output_row as usize, Vertex { vertex_id, rank: 0, z, weight, chi2, ndof, sum_pt2 });
+                let on_beam = || as_row(beam, &on_beam_line(beam, z), 0.0, beam.var_t);
+                points.set(output_row as usize, fitted.map_or_else(on_beam, |fitted| fitted[row]));
             }
             if tracks.vertex[row] != NONE {
                 let vertex_id = fits.output_row[tracks.vertex[row] as usize] - first_vertex;

@@ -100,7 +100,7 @@ impl VertexCuts {
         // The bins are centred on z = 0, so they must also span the beam spot's offset.
         let binned_length = BEAM_SIGMAS_IN_BINS * beam.sigma_z.max(MIN_BEAM_SIGMA_MM) + 2.0 * beam.z.abs();
         Self {
-            follows_density: matches!(settings.method, Method::Density | Method::Adaptive).into(),
+            follows_density: (settings.method == Method::Density).into(),
             near_is_enough: (settings.method == Method::Dbscan).into(),
             max_distance: settings.max_distance as f32,
             max_chi2: settings.max_chi2 as f32,

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use glam::Vec3;
 use helixa_core::Result;
-use helixa_core::hits::Hits;
+use helixa_core::hits::{Hits, LIGHT_MM_PER_NS};
 
 use super::space_points::SpacePoints;
 use crate::events::foreign::truth::vector_at;
@@ -22,6 +22,17 @@ use crate::stream::Event;
 const AGREEMENT_MM: f32 = 0.05;
 const LOCAL: [&str; 4] = ["local0", "local1", "var_local0", "var_local1"];
 const GLOBAL: [&str; 3] = ["global_x", "global_y", "global_z"];
+/// ACTS gives a time as the distance in mm that light covers in it. A variance of 0 marks a hit without a time.
+const TIME: [&str; 2] = ["time", "var_time"];
+
+/// Whether any measurement of an event has a time.
+pub fn has_times(files: &EventFiles, ignored_columns: &[String]) -> Result<bool> {
+    let Some(path) = files.find(MEASUREMENTS) else { return Ok(false) };
+    let columns = [(TIME[1], AnyFloat)];
+    let frame = Frame::read(path, Wanted::among_others(&columns).ignoring(ignored_columns))?;
+    let variances = frame.optional_floats(TIME[1]).unwrap_or_default();
+    Ok(frame.has_column(TIME[0]) && variances.iter().any(|&variance| variance > 0.0))
+}
 
 /// With `points_suffice`, measurements that cannot be placed for lack of modules are left unread.
 pub fn read(files: &EventFiles, maker: &mut HitMaker, points_suffice: bool) -> Result<Event<Hits>> {
@@ -41,7 +52,9 @@ fn read_measurements(
     maker: &mut HitMaker,
 ) -> Result<Event<Hits>> {
     let numbers = LOCAL.map(|name| (name, Finite)).into_iter().chain(GLOBAL.map(|name| (name, AnyFloat)));
-    let columns: Vec<_> = [("measurement_id", Id), ("geometry_id", Id)].into_iter().chain(numbers).collect();
+    let times = TIME.into_iter().filter(|_| maker.detector.has_times).map(|name| (name, Finite));
+    let columns: Vec<_> =
+        [("measurement_id", Id), ("geometry_id", Id)].into_iter().chain(numbers).chain(times).collect();
     let mut frame = Frame::read(path, Wanted::among_others(&columns).ignoring(maker.options.ignored_columns))?;
     frame.scale(&GLOBAL, maker.unit.in_mm());
     let ids = frame.ids("measurement_id")?;
@@ -50,7 +63,7 @@ fn read_measurements(
     maker.check_unit(&frame, frame.rows, |row| Some(vector_at(measurements.global?, row)))?;
     let pixel_points = points.map(|points| PixelPoints::of(points, maker)).transpose()?;
     let event = maker.event_in_mm(&frame, number, (0..frame.rows).collect(), "measurement_id", |maker, row| {
-        let mut hit = measurements.hit(row, maker)?;
+        let mut hit = Stated { time: measurements.time(row)?, ..measurements.hit(row, maker)? };
         if let Some(points) = &pixel_points {
             hit.position = points.refine(ids[row], hit.position)?;
         }
@@ -67,12 +80,25 @@ struct Measurements<'a> {
     geometry_ids: &'a [u64],
     local: [&'a [f32]; 4],
     global: Option<[&'a [f32]; 3]>,
+    time: Option<[&'a [f32]; 2]>,
 }
 
 impl<'a> Measurements<'a> {
     fn of(frame: &'a Frame) -> Result<Self> {
         let geometry_ids = frame.ids("geometry_id")?;
-        Ok(Self { geometry_ids, local: frame.all_floats(LOCAL)?, global: frame.all_floats(GLOBAL).ok() })
+        let (global, time) = (frame.all_floats(GLOBAL).ok(), frame.all_floats(TIME).ok());
+        Ok(Self { geometry_ids, local: frame.all_floats(LOCAL)?, global, time })
+    }
+
+    /// The time and its error, in ns.
+    fn time(&self, row: usize) -> Result<[Option<f32>; 2], String> {
+        match self.time.map(|columns| columns.map(|column| column[row])) {
+            Some([_, variance]) if variance < 0.0 => Err(format!("`var_time` must be 0 or more, not {variance}")),
+            Some([time, variance]) if variance > 0.0 => {
+                Ok([time, variance.sqrt()].map(|mm| Some(mm / LIGHT_MM_PER_NS)))
+            }
+            _ => Ok([None; 2]),
+        }
     }
 
     fn hit(&self, row: usize, maker: &HitMaker) -> Result<Stated, String> {

@@ -8,7 +8,7 @@ use helixa_core::Result;
 use super::space_points::SpacePoints;
 use crate::events::event_truth::EventTruth;
 use crate::events::foreign::truth::{Label, ListedParticle, ParticleList, Production, assemble};
-use crate::format::frame::Kind::{Finite, Id};
+use crate::format::frame::Kind::{AnyFloat, Finite, Id};
 use crate::format::frame::{Frame, Kind, Wanted};
 use crate::layout::module_keys::{from_geometry_id, layer_of};
 use crate::layout::{EventFiles, MEASUREMENTS, PARTICLES, SIMULATED_HITS, SPACE_POINTS};
@@ -105,7 +105,7 @@ pub fn read(files: &EventFiles) -> Result<EventTruth> {
 /// `particles_initial` the secondaries too. This takes the first file that lists all `makers` of hits, or else the one
 /// that lists most of them.
 fn read_fullest_particle_file(files: &EventFiles, makers: &HashSet<Barcode>) -> Result<WithBarcodes> {
-    let columns = [&[("q", Finite)][..], &Production::COLUMNS].concat();
+    let columns = [&[("q", Finite), ("vt", AnyFloat)][..], &Production::COLUMNS].concat();
     let listed_makers = |file: &WithBarcodes| file.barcodes.iter().filter(|barcode| makers.contains(*barcode)).count();
     let mut fullest = WithBarcodes::read(files.require(PARTICLES)?, &columns)?;
     for path in files.find_all(PARTICLES).skip(1) {

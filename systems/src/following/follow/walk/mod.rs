@@ -7,7 +7,7 @@
 //! | Factor | For |
 //! |---|---|
 //! | exp(`PRIOR_SCORE`) [`prior_factor`] / (density of hits) | the seed's top hit, where the path starts |
-//! | `hit_odds` times the hit's weight | every other hit |
+//! | `hit_odds` times the hit's weight, and times `time_odds` if hits have times | every other hit |
 //! | `overlap_chance` | every further hit on a layer, but for the other side of a stereo module |
 //! | `MISSING_SIDE_CHANCE` | every stereo module with a hit on one side only |
 //! | `hole_chance`, or `EDGE_CHANCE` at a layer's edge | every layer without a hit |
@@ -323,7 +323,8 @@ impl<'a, 'b, W: Watch<Auditor<'b>>> Walker<'a, W> {
             return false;
         }
         path.seed_hits_passed += 1;
-        self.take(path, Choice { hit, odds: self.odds_of(hit, &residual, density) }, window);
+        let odds = self.odds_of(path, hit, &residual, density);
+        self.take(path, Choice { hit, odds }, window);
         true
     }
 }

@@ -76,7 +76,7 @@ impl<'b, W: Watch<Auditor<'b>>> Walker<'_, W> {
                         && !self.shares_plane(path, hit, first)
                     {
                         let density = density_across_track(self.grid, &path.state, surface);
-                        let odds = chance * self.odds_of(number, &residual, density);
+                        let odds = chance * self.odds_of(path, number, &residual, density);
                         best = if odds > best.odds { Choice { hit: number, odds } } else { best };
                     }
                 }

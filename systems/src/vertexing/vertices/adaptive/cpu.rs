@@ -1,66 +1,98 @@
-//! The adaptive fit on the CPU. The parent module derives its formulae.
+//! The adaptive fit of one event on the CPU. The parent module derives its formulae.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
+use helixa_core::results::TrackTimes;
+use helixa_shaders::vertexing::vertices::components::{
+    Component, Components, DOUBTFUL, GONE, MERGERS_TRIED_WITH_TIMES, NEEDED, half_of, moved, rebuild,
+};
 use helixa_shaders::vertexing::vertices::constants::{
-    MIN_MULTIPLICITY, MIN_MULTIPLICITY_TO_SPLIT, SPLIT_ITERATIONS, SQRT_TWO_PI, TAIL_CHI2,
+    MIN_MULTIPLICITY, MIN_MULTIPLICITY_TO_SPLIT, SPLIT_ITERATIONS, TAIL_CHI2, TINY_LIKELIHOOD,
+};
+use helixa_shaders::vertexing::vertices::thresholds::{
+    Adaptive, EventScale, Thresholds, is_needed, is_worth_splitting, thresholds_for,
 };
 
-use super::Adaptive;
 use crate::physics::lanes::{self, Floats, LANES, Mask, Words, ln};
 use crate::prelude::*;
 use crate::vertexing::vertices::{SortedTracks, VertexFit, VertexFits};
 
-#[derive(Clone, Copy, Default)]
-struct Vertex {
-    z: f32,
-    /// The sum of the tracks' probabilities to belong to the vertex.
-    multiplicity: f32,
-    /// One over the variance of z, in 1/mm^2.
-    weight: f32,
-}
-
-/// What a vertex becomes in the next round.
-#[derive(Clone, Copy)]
-enum Decision {
-    Remove,
-    Keep(Vertex),
-    Split([Vertex; 2]),
-}
-
-/// The memory for one event, which is reused for the next.
+/// The vertices of one event, and what its tracks make of them. Tracks are counted from the event's first.
 #[derive(Default)]
-pub(in crate::vertexing::vertices) struct Scratch {
-    /// The vertices, in order of z.
-    vertices: Vec<Vertex>,
-    decisions: Vec<Decision>,
+pub(super) struct EventMixture {
+    /// In order of z.
+    pub vertices: Vec<Component>,
+    successors: Vec<[Component; 2]>,
+    /// The tracks in reach of each vertex.
+    reaches: Vec<Range<usize>>,
     /// The background's term in each track's likelihood.
     background: Vec<f32>,
     /// Each track's likelihood, summed over the background and all vertices.
     total: Vec<f32>,
     /// The term that a vertex must exceed for each track to join it.
     best_likelihood: Vec<f32>,
+    /// The tracks' times and probabilities for each mass, and their variance. They are empty without times.
+    times: [Vec<f32>; 3],
+    shares: [Vec<f32>; 3],
+    var_t: Vec<f32>,
 }
 
-pub(in crate::vertexing::vertices) fn compute(
-    adaptive: &Adaptive,
-    tracks: &mut SortedTracks,
-    fits: &mut VertexFits,
-    scratch: &mut Scratch,
-) {
-    for event in 0..tracks.events() {
-        let rows = tracks.event(event);
-        seed_vertices(tracks, rows.clone(), &mut scratch.vertices);
-        let z = &tracks.z[rows.clone()];
-        let variance = &tracks.variance[rows.clone()];
-        let pt2 = &tracks.pt2[rows.clone()];
+impl Components for EventMixture {
+    fn component(&self, index: u32) -> Component {
+        self.vertices[index as usize]
+    }
+
+    fn set_component(&mut self, index: u32, vertex: Component) {
+        self.vertices[index as usize] = vertex;
+    }
+
+    fn successor(&self, index: u32, side: u32) -> Component {
+        self.successors[index as usize][side as usize]
+    }
+}
+
+impl EventMixture {
+    /// `sources` are the tracks' rows of `times`.
+    pub fn take_tracks(&mut self, background: impl Iterator<Item = f32>, times: Option<&TrackTimes>, sources: &[u32]) {
+        self.background.clear();
+        self.background.extend(background);
+        self.times.iter_mut().chain(&mut self.shares).chain([&mut self.var_t]).for_each(Vec::clear);
+        let Some(times) = times else { return };
+        for time in sources.iter().map(|&source| times.row(source as usize)) {
+            let shares = [1.0 - time.kaon_share - time.proton_share, time.kaon_share, time.proton_share];
+            for (mass, t0) in [time.pion_t0, time.kaon_t0, time.proton_t0].into_iter().enumerate() {
+                self.times[mass].push(t0);
+                self.shares[mass].push(shares[mass]);
+            }
+            self.var_t.push(time.var_of_each);
+        }
+    }
+
+    pub fn has_times(&self) -> bool {
+        !self.var_t.is_empty()
+    }
+
+    /// A track's probability to belong to the vertex that it has joined.
+    pub fn probability(&self, track: usize) -> f32 {
+        self.best_likelihood[track] / self.total[track]
+    }
+
+    /// Fits the mixture, attaches the tracks in `rows`, and writes each vertex to one of those rows of `fits`.
+    pub fn fit(
+        &mut self,
+        adaptive: &Adaptive,
+        scale: &EventScale,
+        rows: Range<usize>,
+        tracks: &mut SortedTracks,
+        fits: &mut VertexFits,
+    ) {
+        let (z, variance, pt2) = (&tracks.z[rows.clone()], &tracks.variance[rows.clone()], &tracks.pt2[rows.clone()]);
         let vertex_of_track = &mut tracks.vertex[rows.clone()];
-        scratch.background.clear();
-        scratch.background.extend(variance.iter().map(|&variance| background_likelihood(adaptive, variance)));
         dispatch!(Level::new(), simd => {
-            let mut fit = EventFit { simd, adaptive, z, variance, scratch: &mut *scratch };
+            let has_times = self.has_times();
+            let mut fit = EventFit { simd, adaptive, scale, z, variance, has_times, mixture: &mut *self };
             for round in 0..=adaptive.rounds {
                 fit.iterate();
                 if round < adaptive.rounds {
@@ -68,117 +100,143 @@ pub(in crate::vertexing::vertices) fn compute(
                 }
             }
             fit.attach_tracks(rows.start, vertex_of_track);
-            for (row, &vertex) in rows.zip(&fit.scratch.vertices) {
-                fits.set(row, fit.finish_vertex(vertex, row as u32, pt2, vertex_of_track));
+            for index in 0..fit.mixture.vertices.len() {
+                fits.set(rows.start + index, fit.finish_vertex(index, rows.start, pt2, vertex_of_track));
             }
         });
     }
 }
 
-/// Starts a vertex at each density peak, with the peak's track and its neighbours as the multiplicity.
-fn seed_vertices(tracks: &SortedTracks, rows: Range<usize>, vertices: &mut Vec<Vertex>) {
-    vertices.clear();
-    for peak in rows.filter(|&row| tracks.cluster[row] as usize == row) {
-        vertices.push(Vertex { z: tracks.z[peak], multiplicity: tracks.density[peak] as f32 + 1.0, weight: 0.0 });
-    }
-}
-
-#[inline(always)]
-fn background_likelihood(adaptive: &Adaptive, variance: f32) -> f32 {
-    adaptive.noise_density * SQRT_TWO_PI * variance.sqrt()
-}
-
 /// A SIMD block of the tracks in reach of one vertex.
 #[derive(Clone, Copy)]
 struct TrackBlock<S: Simd> {
+    start: usize,
     /// The lanes past the last track in reach are false. They have no likelihood.
     is_track: Mask<S>,
-    /// Each track's z0, measured from the vertex.
-    distance: Floats<S>,
+    z: Floats<S>,
     variance: Floats<S>,
     total: Floats<S>,
 }
 
-/// How a block of tracks responds to one vertex.
+/// How a block of tracks responds to one vertex. Each pair has the values in z and in time.
 #[derive(Clone, Copy)]
 struct Response<S: Simd> {
-    /// The factor u on each track's weight.
-    damping: Floats<S>,
-    /// The vertex's term n u^4 in each track's likelihood.
+    /// The vertex's term in each track's likelihood.
     likelihood: Floats<S>,
-}
-
-impl<S: Simd> TrackBlock<S> {
-    /// Returns the response to a vertex that lies `shift` mm from the one that the distances are measured from.
-    #[inline(always)]
-    fn response_at(self, shift: f32, multiplicity: f32) -> Response<S> {
-        let distance = self.distance - shift;
-        let tail = self.variance * TAIL_CHI2;
-        let damping = self.is_track.select(tail / distance.mul_add(distance, tail), Floats::splat(tail.simd, 0.0));
-        Response { damping, likelihood: multiplicity * ((damping * damping) * (damping * damping)) }
-    }
+    distances: [Floats<S>; 2],
+    /// The weights of a track that is certain to belong to the vertex.
+    weights: [Floats<S>; 2],
 }
 
 /// The sums of p, w and w times the distance, over the tracks of one vertex.
 #[derive(Clone, Copy)]
 struct Sums<S: Simd> {
     multiplicity: Floats<S>,
-    weight: Floats<S>,
-    moment: Floats<S>,
+    weights: [Floats<S>; 2],
+    moments: [Floats<S>; 2],
 }
 
 impl<S: Simd> Sums<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
         let zero = Floats::splat(simd, 0.0);
-        Self { multiplicity: zero, weight: zero, moment: zero }
+        Self { multiplicity: zero, weights: [zero; 2], moments: [zero; 2] }
     }
 
     #[inline(always)]
-    fn add(&mut self, block: TrackBlock<S>, response: Response<S>, total: Floats<S>) {
+    fn add(&mut self, response: Response<S>, total: Floats<S>, has_times: bool) {
         let probability = response.likelihood / total;
-        let weight = probability * response.damping / block.variance;
         self.multiplicity += probability;
-        self.weight += weight;
-        self.moment = weight.mul_add(block.distance, self.moment);
+        self.add_along(0, probability, response);
+        if has_times {
+            self.add_along(1, probability, response);
+        }
     }
 
-    /// Returns the vertex that these sums give. Its z is measured from the same point as the distances.
     #[inline(always)]
-    fn vertex(self) -> Vertex {
-        let multiplicity = self.multiplicity.reduce_sum();
-        let weight = self.weight.reduce_sum();
-        let z = if multiplicity > MIN_MULTIPLICITY { self.moment.reduce_sum() / weight } else { 0.0 };
-        Vertex { z, multiplicity, weight }
+    fn add_along(&mut self, axis: usize, probability: Floats<S>, response: Response<S>) {
+        let weight = probability * response.weights[axis];
+        self.weights[axis] += weight;
+        self.moments[axis] = weight.mul_add(response.distances[axis], self.moments[axis]);
+    }
+
+    #[inline(always)]
+    fn moved(self, vertex: &Component) -> Component {
+        let (weight, time_weight) = (self.weights[0].reduce_sum(), self.weights[1].reduce_sum());
+        let sums = Component { multiplicity: self.multiplicity.reduce_sum(), weight, time_weight, ..*vertex };
+        moved(vertex, &sums, self.moments[0].reduce_sum(), self.moments[1].reduce_sum())
     }
 }
 
-/// The fit of one event. Tracks are counted from the event's first.
 struct EventFit<'a, S: Simd> {
     simd: S,
     adaptive: &'a Adaptive,
+    scale: &'a EventScale,
     z: &'a [f32],
     variance: &'a [f32],
-    scratch: &'a mut Scratch,
+    has_times: bool,
+    mixture: &'a mut EventMixture,
 }
 
 impl<S: Simd> EventFit<'_, S> {
-    fn tracks_in_reach(&self, vertex: Vertex) -> Range<usize> {
-        let first = self.z.partition_point(|&z| vertex.z - z > self.adaptive.reach);
-        let end = self.z.partition_point(|&z| z - vertex.z <= self.adaptive.reach);
-        first..end
+    #[inline(always)]
+    fn splat(&self, value: f32) -> Floats<S> {
+        Floats::splat(self.simd, value)
+    }
+
+    fn thresholds(&self) -> Thresholds {
+        thresholds_for(self.adaptive, self.scale, self.mixture.vertices.len() as u32)
     }
 
     #[inline(always)]
-    fn block(&self, vertex: Vertex, start: usize, end: usize) -> TrackBlock<S> {
-        let simd = self.simd;
-        let is_track = lanes::first(simd, end - start);
-        let one = Floats::splat(simd, 1.0);
+    fn block(&self, start: usize, end: usize) -> TrackBlock<S> {
+        let is_track = lanes::first(self.simd, end - start);
         TrackBlock {
+            start,
             is_track,
-            distance: lanes::load(simd, self.z, start) - vertex.z,
-            variance: is_track.select(lanes::load(simd, self.variance, start), one),
-            total: is_track.select(lanes::load(simd, &self.scratch.total, start), one),
+            z: lanes::load(self.simd, self.z, start),
+            variance: is_track.select(lanes::load(self.simd, self.variance, start), self.splat(1.0)),
+            total: is_track.select(lanes::load(self.simd, &self.mixture.total, start), self.splat(1.0)),
+        }
+    }
+
+    #[inline(always)]
+    fn time_variance(&self, block: TrackBlock<S>) -> Floats<S> {
+        block.is_track.select(lanes::load(self.simd, &self.mixture.var_t, block.start), self.splat(1.0))
+    }
+
+    #[inline(always)]
+    fn response(&self, block: TrackBlock<S>, vertex: &Component) -> Response<S> {
+        let zero = self.splat(0.0);
+        let distance = block.z - vertex.z;
+        let tail = block.variance * TAIL_CHI2;
+        // One division serves both the damping u and the weight u / s^2.
+        let inverse = block.is_track.select(1.0 / distance.mul_add(distance, tail), zero);
+        let damping = tail * inverse;
+        let likelihood = vertex.multiplicity * ((damping * damping) * (damping * damping));
+        let in_z = Response { likelihood, distances: [distance, zero], weights: [inverse * TAIL_CHI2, zero] };
+        if self.has_times { self.with_time(in_z, block, vertex.t) } else { in_z }
+    }
+
+    /// Completes a response in z with the means over the three masses.
+    #[inline(always)]
+    fn with_time(&self, in_z: Response<S>, block: TrackBlock<S>, t: f32) -> Response<S> {
+        let variance = self.time_variance(block);
+        let tail = variance * TAIL_CHI2;
+        let (mut likelihood, mut damped, mut moment) =
+            (self.splat(TINY_LIKELIHOOD), self.splat(TINY_LIKELIHOOD), self.splat(0.0));
+        for (times, shares) in self.mixture.times.iter().zip(&self.mixture.shares) {
+            let distance = lanes::load(self.simd, times, block.start) - t;
+            let damping = tail / distance.mul_add(distance, tail);
+            let term = lanes::load(self.simd, shares, block.start) * ((damping * damping) * (damping * damping));
+            likelihood += term;
+            damped += term * damping;
+            moment += term * damping * distance;
+        }
+        Response {
+            likelihood: in_z.likelihood * likelihood,
+            distances: [in_z.distances[0], moment / damped],
+            weights: [in_z.weights[0], damped / likelihood / variance],
         }
     }
 
@@ -188,8 +246,8 @@ impl<S: Simd> EventFit<'_, S> {
         for iteration in 0..=self.adaptive.iterations {
             self.sum_likelihoods();
             if iteration < self.adaptive.iterations {
-                for index in 0..self.scratch.vertices.len() {
-                    self.scratch.vertices[index] = self.move_vertex(self.scratch.vertices[index]);
+                for index in 0..self.mixture.vertices.len() {
+                    self.mixture.vertices[index] = self.moved_vertex(index);
                 }
             }
         }
@@ -198,205 +256,187 @@ impl<S: Simd> EventFit<'_, S> {
     /// The expectation step.
     #[inline(always)]
     fn sum_likelihoods(&mut self) {
-        self.scratch.total.clone_from(&self.scratch.background);
-        for index in 0..self.scratch.vertices.len() {
-            let vertex = self.scratch.vertices[index];
-            let tracks = self.tracks_in_reach(vertex);
+        let EventMixture { vertices, reaches, background, total, .. } = &mut *self.mixture;
+        total.clone_from(background);
+        reaches.clear();
+        reaches.extend(vertices.iter().map(|vertex| {
+            let first = self.z.partition_point(|&z| vertex.z - z > self.scale.reach);
+            first..self.z.partition_point(|&z| z - vertex.z <= self.scale.reach)
+        }));
+        for index in 0..self.mixture.vertices.len() {
+            let (vertex, tracks) = self.vertex(index);
             for start in tracks.clone().step_by(LANES) {
-                let response = self.block(vertex, start, tracks.end).response_at(0.0, vertex.multiplicity);
-                let total = lanes::load(self.simd, &self.scratch.total, start) + response.likelihood;
-                lanes::store(total, &mut self.scratch.total, start);
+                let response = self.response(self.block(start, tracks.end), &vertex);
+                let total = lanes::load(self.simd, &self.mixture.total, start) + response.likelihood;
+                lanes::store(total, &mut self.mixture.total, start);
             }
         }
     }
 
+    /// A vertex with the tracks in its reach.
+    #[inline(always)]
+    fn vertex(&self, index: usize) -> (Component, Range<usize>) {
+        (self.mixture.vertices[index], self.mixture.reaches[index].clone())
+    }
+
     /// The maximisation step.
     #[inline(always)]
-    fn move_vertex(&self, vertex: Vertex) -> Vertex {
-        let tracks = self.tracks_in_reach(vertex);
+    fn moved_vertex(&self, index: usize) -> Component {
+        let (vertex, tracks) = self.vertex(index);
         let mut sums = Sums::new(self.simd);
         for start in tracks.clone().step_by(LANES) {
-            let block = self.block(vertex, start, tracks.end);
-            sums.add(block, block.response_at(0.0, vertex.multiplicity), block.total);
+            let block = self.block(start, tracks.end);
+            sums.add(self.response(block, &vertex), block.total, self.has_times);
         }
-        let moved = sums.vertex();
-        Vertex { z: vertex.z + moved.z, ..moved }
+        sums.moved(&vertex)
     }
 
     /// Takes one vertex's term out of the tracks' totals. Rounding must not leave less than the background.
     #[inline(always)]
-    fn likelihood_without(&self, block: TrackBlock<S>, vertex_likelihood: Floats<S>, start: usize) -> Floats<S> {
-        let background = lanes::load(self.simd, &self.scratch.background, start);
+    fn likelihood_without(&self, block: TrackBlock<S>, vertex_likelihood: Floats<S>) -> Floats<S> {
+        let background = lanes::load(self.simd, &self.mixture.background, block.start);
         block.is_track.select((block.total - vertex_likelihood).max(background), block.total)
     }
 
     #[inline(always)]
     fn review_vertices(&mut self) {
-        self.scratch.decisions.clear();
-        for index in 0..self.scratch.vertices.len() {
-            let decision = self.review_vertex(self.scratch.vertices[index]);
-            self.scratch.decisions.push(decision);
+        let (thresholds, count) = (self.thresholds(), self.mixture.vertices.len());
+        self.mixture.successors.clear();
+        for index in 0..count {
+            let successors = self.review_vertex(&thresholds, index);
+            self.mixture.successors.push(successors);
         }
-        rebuild_vertices(self.adaptive, &self.scratch.decisions, self.z.len(), &mut self.scratch.vertices);
+        // Vertices are stored in the tracks' rows, so there are never more than those.
+        let room = self.z.len().min(2 * count);
+        let mergers_tried = if self.has_times { MERGERS_TRIED_WITH_TIMES } else { 1 };
+        self.mixture.vertices.resize(room, Component::default());
+        let kept = rebuild(self.mixture, &thresholds, count as u32, room as u32, mergers_tried);
+        self.mixture.vertices.truncate(kept as usize);
     }
 
     /// Compares the likelihood with this vertex to that without it, and to that with two halves in its place.
     #[inline(always)]
-    fn review_vertex(&self, vertex: Vertex) -> Decision {
-        let tracks = self.tracks_in_reach(vertex);
-        let mut log_ratio = Floats::splat(self.simd, 0.0);
-        let mut chi2 = Floats::splat(self.simd, 0.0);
+    fn review_vertex(&self, thresholds: &Thresholds, index: usize) -> [Component; 2] {
+        let (mut vertex, tracks) = self.vertex(index);
+        let (mut log_ratio, mut chi2, mut time_chi2) = (self.splat(0.0), self.splat(0.0), self.splat(0.0));
         for start in tracks.clone().step_by(LANES) {
-            let block = self.block(vertex, start, tracks.end);
-            let likelihood = block.response_at(0.0, vertex.multiplicity).likelihood;
+            let block = self.block(start, tracks.end);
+            let Response { likelihood, distances: [in_z, in_time], .. } = self.response(block, &vertex);
             let probability = likelihood / block.total;
-            log_ratio += ln(block.total / self.likelihood_without(block, likelihood, start));
-            chi2 += probability * block.distance * block.distance / block.variance;
+            log_ratio += ln(block.total / self.likelihood_without(block, likelihood));
+            chi2 += probability * in_z * in_z / block.variance;
+            if self.has_times {
+                time_chi2 += probability * in_time * in_time / self.time_variance(block);
+            }
         }
-        let gain = log_ratio.reduce_sum() - vertex.multiplicity;
-        let is_kept = gain >= self.adaptive.keep_gain && vertex.multiplicity > MIN_MULTIPLICITY;
-        if !is_kept {
-            return Decision::Remove;
+        vertex.standing = match is_needed(thresholds, log_ratio.reduce_sum(), vertex.multiplicity, vertex.weight) {
+            _ if vertex.multiplicity <= MIN_MULTIPLICITY => GONE,
+            true => NEEDED,
+            false => DOUBTFUL,
+        };
+        if self.adaptive.splits == 0 || vertex.standing != NEEDED || vertex.multiplicity < MIN_MULTIPLICITY_TO_SPLIT {
+            return [vertex; 2];
         }
-        if self.adaptive.splits == 0 || vertex.multiplicity < MIN_MULTIPLICITY_TO_SPLIT {
-            return Decision::Keep(vertex);
-        }
-        // This is the weighted root mean square of the tracks' distances.
-        let width = (chi2.reduce_sum() / vertex.weight).sqrt();
-        self.try_split(vertex, tracks, width)
+        let (chi2, time_chi2) = (chi2.reduce_sum(), time_chi2.reduce_sum());
+        let halves = [half_of(&vertex, -1.0, chi2, time_chi2), half_of(&vertex, 1.0, chi2, time_chi2)];
+        self.try_split(thresholds, &vertex, tracks, halves).unwrap_or([vertex; 2])
     }
 
-    /// Fits two halves that start `width` mm to each side of the vertex, and keeps them if they gain enough.
+    /// Fits two halves in the place of a vertex, and returns them if they gain enough.
     #[inline(always)]
-    fn try_split(&self, vertex: Vertex, tracks: Range<usize>, width: f32) -> Decision {
-        let mut halves = [-width, width].map(|z| Vertex { z, multiplicity: 0.5 * vertex.multiplicity, weight: 0.0 });
-        let mut log_ratio = Floats::splat(self.simd, 0.0);
+    fn try_split(
+        &self,
+        thresholds: &Thresholds,
+        vertex: &Component,
+        tracks: Range<usize>,
+        [mut low, mut high]: [Component; 2],
+    ) -> Option<[Component; 2]> {
+        let mut log_ratio = self.splat(0.0);
         // The last pass moves nothing, and only sums the likelihood.
         for iteration in 0..=SPLIT_ITERATIONS {
             let mut sums = [Sums::new(self.simd); 2];
             for start in tracks.clone().step_by(LANES) {
-                let block = self.block(vertex, start, tracks.end);
-                let low = block.response_at(halves[0].z, halves[0].multiplicity);
-                let high = block.response_at(halves[1].z, halves[1].multiplicity);
-                let unsplit = block.response_at(0.0, vertex.multiplicity);
-                let others = self.likelihood_without(block, unsplit.likelihood, start);
-                let total = others + low.likelihood + high.likelihood;
+                let block = self.block(start, tracks.end);
+                let (of_low, of_high) = (self.response(block, &low), self.response(block, &high));
+                let others = self.likelihood_without(block, self.response(block, vertex).likelihood);
+                let total = others + of_low.likelihood + of_high.likelihood;
                 if iteration < SPLIT_ITERATIONS {
-                    sums[0].add(block, low, total);
-                    sums[1].add(block, high, total);
+                    sums[0].add(of_low, total, self.has_times);
+                    sums[1].add(of_high, total, self.has_times);
                 } else {
                     log_ratio += ln(total / block.total);
                 }
             }
             if iteration < SPLIT_ITERATIONS {
-                halves = [sums[0].vertex(), sums[1].vertex()];
+                (low, high) = (sums[0].moved(&low), sums[1].moved(&high));
             }
         }
-        let gain = log_ratio.reduce_sum() + vertex.multiplicity - halves[0].multiplicity - halves[1].multiplicity;
-        if gain >= self.adaptive.split_gain {
-            Decision::Split(halves.map(|half| Vertex { z: vertex.z + half.z, ..half }))
-        } else {
-            Decision::Keep(vertex)
-        }
+        let gain = log_ratio.reduce_sum() + vertex.multiplicity - low.multiplicity - high.multiplicity;
+        is_worth_splitting(thresholds, gain, low.weight.min(high.weight)).then_some([low, high])
     }
 
     /// Gives each track the row of its likeliest vertex, if that is likely enough. The rows begin at `first_row`.
     #[inline(always)]
     fn attach_tracks(&mut self, first_row: usize, vertex_of_track: &mut [u32]) {
-        vertex_of_track.fill(NONE);
-        let thresholds = self.scratch.total.iter().map(|total| self.adaptive.min_probability * total);
-        self.scratch.best_likelihood.clear();
-        self.scratch.best_likelihood.extend(thresholds);
-        for index in 0..self.scratch.vertices.len() {
-            let vertex = self.scratch.vertices[index];
+        let min_probability = self.thresholds().min_probability;
+        self.mixture.best_likelihood.clear();
+        self.mixture.best_likelihood.extend(self.mixture.total.iter().map(|total| min_probability * total));
+        for index in 0..self.mixture.vertices.len() {
+            let (vertex, tracks) = self.vertex(index);
             let row = Words::splat(self.simd, (first_row + index) as u32);
-            let tracks = self.tracks_in_reach(vertex);
             for start in tracks.clone().step_by(LANES) {
-                let likelihood = self.block(vertex, start, tracks.end).response_at(0.0, vertex.multiplicity).likelihood;
-                let best_likelihood = lanes::load(self.simd, &self.scratch.best_likelihood, start);
+                let likelihood = self.response(self.block(start, tracks.end), &vertex).likelihood;
+                let best_likelihood = lanes::load(self.simd, &self.mixture.best_likelihood, start);
                 let best_row = lanes::read(self.simd, vertex_of_track, start);
                 lanes::store(likelihood.simd_gt(best_likelihood).select(row, best_row), vertex_of_track, start);
-                lanes::store(likelihood.max(best_likelihood), &mut self.scratch.best_likelihood, start);
+                lanes::store(likelihood.max(best_likelihood), &mut self.mixture.best_likelihood, start);
             }
         }
     }
 
-    /// Computes a vertex's weight, chi2 and sum of pT squared. If it fails the cuts, its tracks are detached.
+    /// Computes a vertex's weights, chi2 and sum of pT squared. If it fails the cuts, its tracks are detached.
     ///
-    /// The weight counts each track by the square of its probability, because one that may belong elsewhere says less
-    /// about the position than its probability suggests. The weight is lowered if chi2 / ndof is above 1.
+    /// The weights count each track by the square of its probability, because one that may belong elsewhere says less
+    /// about the position than its probability suggests. That of z is lowered if chi2 / ndof is above 1.
     #[inline(always)]
-    fn finish_vertex(&self, vertex: Vertex, row: u32, pt2: &[f32], vertex_of_track: &mut [u32]) -> VertexFit {
-        let tracks = self.tracks_in_reach(vertex);
-        let zero = Floats::splat(self.simd, 0.0);
-        let mut weight = zero;
-        let mut chi2 = zero;
-        let mut sum_pt2 = zero;
+    fn finish_vertex(&mut self, index: usize, first_row: usize, pt2: &[f32], vertex_of_track: &mut [u32]) -> VertexFit {
+        let (vertex, tracks) = self.vertex(index);
+        let (row, zero) = ((first_row + index) as u32, self.splat(0.0));
+        let (mut weight, mut time_weight, mut log_ratio, mut chi2, mut sum_pt2) = (zero, zero, zero, zero, zero);
         let mut n_tracks = 0;
         for start in tracks.clone().step_by(LANES) {
-            let block = self.block(vertex, start, tracks.end);
-            let response = block.response_at(0.0, vertex.multiplicity);
-            let probability = response.likelihood / block.total;
-            weight += probability * probability * response.damping / block.variance;
+            let block = self.block(start, tracks.end);
+            let Response { likelihood, distances: [distance, _], weights } = self.response(block, &vertex);
+            let probability = likelihood / block.total;
+            weight += probability * probability * weights[0];
+            time_weight += probability * probability * weights[1];
+            log_ratio += ln(block.total / self.likelihood_without(block, likelihood));
             let vertex_rows: Words<S> = lanes::read(self.simd, vertex_of_track, start);
             let is_attached = vertex_rows.simd_eq(row) & block.is_track;
-            chi2 += is_attached.select(block.distance * block.distance / block.variance, zero);
+            chi2 += is_attached.select(distance * distance / block.variance, zero);
             sum_pt2 += is_attached.select(lanes::load(self.simd, pt2, start), zero);
             n_tracks += is_attached.to_bitmask().count_ones();
         }
-        let weight = weight.reduce_sum();
-        let chi2 = chi2.reduce_sum();
-        let ndof = n_tracks.max(1) - 1;
-        let is_vertex = n_tracks >= self.adaptive.min_tracks && weight >= self.adaptive.min_weight;
+        let (weight, chi2, ndof) = (weight.reduce_sum(), chi2.reduce_sum(), n_tracks.max(1) - 1);
+        let is_vertex = n_tracks >= self.adaptive.min_tracks
+            && weight >= self.adaptive.min_weight
+            && is_needed(&self.thresholds(), log_ratio.reduce_sum(), vertex.multiplicity, vertex.weight);
         if !is_vertex {
-            for attached in vertex_of_track[tracks].iter_mut().filter(|attached| **attached == row) {
+            for attached in vertex_of_track[tracks.clone()].iter_mut().filter(|attached| **attached == row) {
                 *attached = NONE;
             }
         }
+        self.mixture.vertices[index].time_weight = time_weight.reduce_sum();
         VertexFit {
             is_vertex: is_vertex.into(),
+            output_row: 0,
+            from_row: (first_row + tracks.start) as u32,
+            to_row: (first_row + tracks.end) as u32,
             z: vertex.z,
             weight: weight / (chi2 / ndof.max(1) as f32).max(1.0),
             chi2,
             ndof,
             sum_pt2: sum_pt2.reduce_sum(),
-            ..VertexFit::default()
-        }
-    }
-}
-
-/// Tests gap^2 / (1 / W_a + 1 / W_b) < `merge_chi2`, multiplied out so that nothing is divided.
-fn should_merge(adaptive: &Adaptive, gap: f32, first_weight: f32, second_weight: f32) -> bool {
-    gap.powi(2) * first_weight * second_weight < adaptive.merge_chi2 * (first_weight + second_weight)
-}
-
-/// Carries out the decisions, merges close neighbours, and keeps the vertices in order of z.
-///
-/// Vertices are stored in the tracks' rows, so there are never more than `n_tracks`. A vertex that has just been split
-/// or merged is not merged in the same round.
-fn rebuild_vertices(adaptive: &Adaptive, decisions: &[Decision], n_tracks: usize, vertices: &mut Vec<Vertex>) {
-    vertices.clear();
-    // This is the weight of the latest vertex if that may be merged, and otherwise 0.
-    let mut mergeable_weight = 0.0;
-    for decision in decisions {
-        let successors = match decision {
-            Decision::Remove => &[][..],
-            Decision::Keep(vertex) => std::slice::from_ref(vertex),
-            Decision::Split(halves) => halves,
-        };
-        if let ([vertex], Some(latest)) = (successors, vertices.last_mut())
-            && mergeable_weight > 0.0
-            && should_merge(adaptive, vertex.z - latest.z, mergeable_weight, vertex.weight)
-        {
-            latest.z += (vertex.z - latest.z) * vertex.weight / (mergeable_weight + vertex.weight);
-            latest.multiplicity += vertex.multiplicity;
-            mergeable_weight = 0.0;
-            continue;
-        }
-        for vertex in successors.iter().take(n_tracks - vertices.len()) {
-            let index = vertices.iter().rposition(|other| other.z <= vertex.z).map_or(0, |before| before + 1);
-            mergeable_weight = if successors.len() == 1 && index == vertices.len() { vertex.weight } else { 0.0 };
-            vertices.insert(index, *vertex);
         }
     }
 }

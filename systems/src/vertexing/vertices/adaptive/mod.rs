@@ -2,18 +2,18 @@
 //!
 //! # The model
 //!
-//! Vertex k lies at z_k and has the *multiplicity* n_k, which is its expected number of tracks. A flat background adds
-//! rho tracks per mm. For track i with the error s_i, let chi2_ik = (z_i - z_k)^2 / s_i^2, and
+//! Vertex k lies at z_k and has the *multiplicity* n_k, which is its expected number of tracks. The background adds
+//! b_i to track i. With its error s_i, let chi2_ik = (z_i - z_k)^2 / s_i^2, and
 //!
 //! ```text
 //! u_ik = 1 / (1 + chi2_ik / 8)                       the damping
-//! L_i  = rho sqrt(2 pi) s_i + sum_k n_k u_ik^4       the track's total likelihood
+//! L_i  = b_i + sum_k n_k u_ik^4                      the track's total likelihood
 //! ln L = sum_i ln L_i - sum_k n_k                    the event's extended log-likelihood
 //! ```
 //!
 //! u^4 has the shape of Student's t with 7 degrees of freedom. It is exp(-chi2 / 2) near the vertex, but its tails let
 //! outliers pull little. L_i is multiplied through by the Gaussian's norm sqrt(2 pi) s_i, which shifts ln L by a
-//! constant.
+//! constant. If tracks have times, each term has a second such factor in time, which is a mean over three masses.
 //!
 //! # The fit
 //!
@@ -27,128 +27,71 @@
 //! Computing p and these sums in turn is expectation-maximisation (Dempster, Laird and Rubin). After each round of
 //! such iterations, every vertex is judged with all others held fixed:
 //!
-//! - It is *removed* unless it adds `keep_gain` to ln L. It adds sum_i ln(L_i / (L_i - n_k u_ik^4)) - n_k.
+//! - It is *removed* unless it adds `keep_gain` to ln L, or merges. It adds sum_i ln(L_i / (L_i - n_k u_ik^4)) - n_k.
 //! - It is *split* if two halves a and b in its place add `split_gain`. With L'_i for the likelihoods that the halves
 //!   give, they add sum_i ln(L'_i / L_i) + n_k - n_a - n_b.
 //! - It is *merged* with its neighbour if the chi2 of their distance, d^2 / (1 / W_a + 1 / W_b), is below `merge_chi2`.
+//!
+//! [`helixa_shaders::vertexing::vertices::thresholds`] derives the background and these limits for each event. Last, the
+//! tracks that have joined a vertex fit its x, y and z.
 
 mod cpu;
+mod seeds;
+mod settings;
 
-use helixa_core::gpu::Recorder;
+use std::ops::Range;
+
+use helixa_core::gpu::{Launch, Recorder};
+use helixa_core::results::{TrackList, TrackTimes, VertexPoint, VertexPoints};
+use helixa_shaders::vertexing::perigee::BeamLine;
+use helixa_shaders::vertexing::point_fit::on_beam_line;
 use helixa_shaders::vertexing::vertices as kernels;
+use helixa_shaders::vertexing::vertices::thresholds::{Adaptive, EventScale};
 
-pub(super) use self::cpu::{Scratch, compute};
-use super::{SortedTracks, VertexFits, VertexSettings};
+pub use self::settings::AdaptiveSettings;
+use super::{SortedTracks, VertexFinder, VertexFits};
 use crate::prelude::*;
+use crate::vertexing::load_tracks::BeamDistances;
+use crate::vertexing::points::{Perigees, WholeTracks, as_row};
 
-settings! {
-    pub struct AdaptiveSettings("adaptive") {
-        /// The adaptive vertex fit starts from peaks in the density of tracks. Two tracks add to each other's density
-        /// if their squared distance in z0, over the sum of their variances, is at most this. Lowering it gives more
-        /// and finer starting vertices. This section is used only if `vertex.method` is "adaptive".
-        seed_chi2: f64 = 3.0, positive;
-        /// The largest error of z0, in mm, of a track that may be a starting vertex. Less precise tracks still take
-        /// part in the fit. Raise it if the detector has few tracks that are so precise.
-        max_seed_error: f64 = 0.2, positive;
-        /// The number of rounds in which vertices are fitted, and then split, merged or removed. A last fit follows
-        /// them. A vertex can split once in each round, so more rounds resolve denser groups, and take longer.
-        rounds: u32 = 3, between(1.0, 50.0);
-        /// The number of times that each fit shares the tracks among the vertices and moves the vertices. More
-        /// iterations converge further, and take longer.
-        iterations: u32 = 2, between(1.0, 50.0);
-        /// The largest distance in z, in mm, at which a track can pull on a vertex or join it. It should be several
-        /// times the error of z0 of most tracks. Raising it takes longer.
-        reach: f64 = 2.0, positive;
-        /// The expected number of tracks per mm of z that come from no vertex. Raising it leaves more outlying tracks
-        /// unattached, and removes more small vertices.
-        noise_density: f64 = 0.015, between(1e-6, 1e6);
-        /// A vertex is split in two if that raises the event's log-likelihood by at least this. Lowering it separates
-        /// more close collisions, and cuts more true vertices in two.
-        split_gain: f64 = 2.0, non_negative;
-        /// A vertex is kept only if it raises the event's log-likelihood by at least this. Raising it gives fewer fake
-        /// vertices, and loses those with few tracks.
-        keep_gain: f64 = 2.0, non_negative;
-        /// Two adjacent vertices are merged if their squared distance, over the sum of their variances, is below
-        /// this. Raising it merges more of them, and 0 merges none.
-        merge_chi2: f64 = 12.0, non_negative;
-        /// After the fit, a track joins its likeliest vertex if its probability to belong there is above this.
-        /// Raising it gives purer vertices, and leaves more tracks unattached.
-        min_probability: f64 = 0.72, fraction;
-        /// The fewest tracks that must join a vertex for it to be written. A starting vertex needs as many tracks, and
-        /// at least two. Raising it gives fewer fake vertices, and loses small true ones.
-        min_tracks: u32 = 2, positive;
-        /// The largest error of z, in mm, of a vertex that is written, before that error is scaled by the chi2.
-        /// Lowering it drops vertices of few or imprecise tracks.
-        max_error: f64 = 0.25, positive;
-    }
-}
+/// More steps in one launch could use up lavapipe's budget of loop iterations, however few the tracks are.
+const MAX_FUSED_STEPS: u32 = 64;
 
-impl AdaptiveSettings {
-    /// Gives the density clustering, whose peaks start the fit, the cuts of this section.
-    pub fn set_seeding_cuts(&self, clustering: &mut VertexSettings) {
-        clustering.max_chi2 = self.seed_chi2;
-        clustering.max_seed_error = self.max_seed_error;
-        clustering.min_neighbours = (self.min_tracks - 1).max(1);
-    }
-}
-
-constants! {
-    /// The [`AdaptiveSettings`] of the fit, in single precision.
-    pub(super) struct Adaptive {
-        rounds: u32,
-        iterations: u32,
-        splits: u32,
-        reach: f32,
-        noise_density: f32,
-        split_gain: f32,
-        keep_gain: f32,
-        merge_chi2: f32,
-        min_probability: f32,
-        min_tracks: u32,
-        min_weight: f32,
-    }
-}
-
-impl Adaptive {
-    pub fn new(settings: &AdaptiveSettings, splits: bool) -> Self {
-        Self {
-            rounds: settings.rounds,
-            iterations: settings.iterations,
-            splits: splits.into(),
-            reach: settings.reach as f32,
-            noise_density: settings.noise_density as f32,
-            split_gain: settings.split_gain as f32,
-            keep_gain: settings.keep_gain as f32,
-            merge_chi2: settings.merge_chi2 as f32,
-            min_probability: settings.min_probability as f32,
-            min_tracks: settings.min_tracks,
-            min_weight: settings.max_error.powi(-2) as f32,
-        }
+table! {
+    /// One row for each event.
+    struct EventScales("event_scales") of use EventScale {
+        tracks: f32, typical_error: f32, reach: f32, max_seed_variance: f32, other_collisions: f32, unresolved: f32,
     }
 }
 
 table! {
-    /// The GPU's workspace, with one row for each of the [`SortedTracks`]. An event's first rows also hold its
-    /// vertices, in order of z.
-    struct Mixture("mixture") of Component {
-        /// The track's likelihood, summed over the vertices and the background.
+    /// The GPU's workspace, with one row for each of the [`SortedTracks`].
+    struct Mixture("mixture") of MixedTrack {
+        /// The background's term in the track's likelihood, and the sum of all terms.
+        background: f32,
         total: f32,
-        /// An event's first row has the number of its vertices here.
+        /// Its probability to belong to the vertex that it has joined.
+        probability: f32,
+        /// An event's first row has the number of its vertices here, and its first rows have their times.
         count: u32,
-        z: f32,
-        /// The sum of the tracks' probabilities to belong to the vertex.
-        multiplicity: f32,
-        /// One over the variance of z, in 1/mm^2.
-        weight: f32,
-        /// The number of vertices that take its place in the next round: 0, 1 or 2.
-        successors: u32,
-        /// The `low_` columns describe the only successor or the lower half, and the `high_` columns the upper half.
-        low_z: f32,
-        low_multiplicity: f32,
-        high_z: f32,
-        high_multiplicity: f32,
-        /// The weight at the time of the review, which decides on merging.
-        old_weight: f32,
+        t: f32,
+        var_t: f32,
+    }
+}
+
+table! {
+    /// An event's first rows hold its vertices, and the lower and the upper successor of each.
+    struct ComponentLists("component_lists") of ListedComponents {
+        z: f32, multiplicity: f32, weight: f32, standing: u32, t: f32, time_weight: f32,
+        low_z: f32, low_multiplicity: f32, low_weight: f32, low_standing: u32, low_t: f32, low_time_weight: f32,
+        high_z: f32, high_multiplicity: f32, high_weight: f32, high_standing: u32, high_t: f32, high_time_weight: f32,
+    }
+}
+
+table! {
+    /// On the GPU, the future row of [`VertexPoints`] for each of the [`VertexFits`].
+    pub(super) struct FittedPoints("fitted_points") of PointOfFit {
+        x: f32, y: f32, var_x: f32, var_y: f32, cov_xy: f32, cov_xz: f32, cov_yz: f32, t: f32, var_t: f32,
     }
 }
 
@@ -157,19 +100,37 @@ constants! {
     struct Steps { first: u32, end: u32, per_round: u32 }
 }
 
-/// More steps in one launch could use up lavapipe's budget of loop iterations, however few the tracks are.
-const MAX_FUSED_STEPS: u32 = 64;
+/// What is known of each row of the list of tracks.
+#[derive(Clone, Copy)]
+pub(super) struct TrackFacts<'a> {
+    pub list: &'a TrackList,
+    pub distances: Option<&'a BeamDistances>,
+    pub times: Option<&'a TrackTimes>,
+}
 
 /// The same kernel is launched whether or not the steps are fused, so both forms round alike.
 pub(super) fn record(
-    adaptive: &Adaptive,
+    (stage, adaptive): (&VertexFinder, &Adaptive),
     is_fused: bool,
+    (facts, whole): (TrackFacts, WholeTracks),
     tracks: &mut SortedTracks,
-    fits: &mut VertexFits,
+    (fits, fitted): (&mut VertexFits, &mut FittedPoints),
     gpu: &mut Recorder,
 ) {
-    let mixture = &mut Mixture::default();
+    let (scales, mixture, lists) = &mut <(EventScales, Mixture, ComponentLists)>::default();
+    gpu.shape_per_event(scales, 1);
     gpu.shape_like(mixture, tracks);
+    gpu.shape_like(lists, tracks);
+    gpu.shape_like(fitted, tracks);
+    let mut seeding = |launch: Launch, tracks: &mut SortedTracks| {
+        let launch = launch.read(facts.list).read_optional(facts.distances).read_optional(facts.times);
+        let launch = launch.write(tracks).write(scales).write(mixture);
+        launch.constant("cuts", &stage.cuts).constant("adaptive", adaptive).allowance(&stage.allowance);
+    };
+    seeding(gpu.for_events(&kernels::SURVEY), tracks);
+    seeding(gpu.for_rows(&kernels::WEIGH, tracks), tracks);
+    seeding(gpu.for_rows(&kernels::FIND_PEAKS, tracks), tracks);
+
     // An iteration has two steps. A round ends with one more sum of the likelihoods, and two closing steps.
     let per_round = 2 * adaptive.iterations + 3;
     // The seeding comes first, and the last fit counts as a round.
@@ -177,7 +138,61 @@ pub(super) fn record(
     let per_launch = if is_fused { MAX_FUSED_STEPS } else { 1 };
     for first in (0..all_steps).step_by(per_launch as usize) {
         let steps = Steps { first, end: all_steps.min(first + per_launch), per_round };
-        let launch = gpu.for_events(&kernels::MIXTURE).write(tracks).write(mixture).write(fits);
+        let launch = gpu.for_events(&kernels::MIXTURE).read(scales).read_optional(facts.times);
+        let launch = launch.write(tracks).write(mixture).write_numbered(lists).write(fits);
         launch.constant("adaptive", adaptive).constant("steps", &steps).notes();
+    }
+    let launch = whole.bind(gpu.for_events(&kernels::FIT_POINTS)).row_type(&VertexPoints::default());
+    launch.read(tracks).read(mixture).write(fits).write(fitted);
+}
+
+/// The memory for one batch, which is reused for the next.
+#[derive(Default)]
+pub(super) struct Scratch {
+    event: cpu::EventMixture,
+    /// One for each row of [`VertexFits`].
+    pub points: Vec<VertexPoint>,
+}
+
+pub(super) fn compute(
+    (stage, adaptive): (&VertexFinder, &Adaptive),
+    (facts, perigees): (TrackFacts, &mut Perigees),
+    tracks: &mut SortedTracks,
+    fits: &mut VertexFits,
+    Scratch { event: mixture, points }: &mut Scratch,
+    notes: &mut Notes,
+) {
+    points.resize(tracks.rows(), VertexPoint::default());
+    for event in 0..tracks.events() {
+        let rows = tracks.event(event);
+        if let Some(scale) = seeds::start(stage, adaptive, facts, rows.clone(), tracks, mixture, notes) {
+            mixture.fit(adaptive, &scale, rows.clone(), tracks, fits);
+            fit_points(&stage.beam, rows, (tracks, mixture, perigees), fits, points);
+        }
+    }
+}
+
+/// Each track counts by the square of its probability, as in the weight of z.
+fn fit_points(
+    beam: &BeamLine,
+    rows: Range<usize>,
+    (tracks, mixture, perigees): (&SortedTracks, &cpu::EventMixture, &mut Perigees),
+    fits: &mut VertexFits,
+    points: &mut [VertexPoint],
+) {
+    for (row, vertex) in rows.clone().zip(&mixture.vertices) {
+        let fit = fits.row(row);
+        if fit.is_vertex == 0 {
+            continue;
+        }
+        let own = (fit.from_row as usize..fit.to_row as usize).filter(|&track| tracks.vertex[track] as usize == row);
+        let members = own.map(|track| (tracks.source[track] as usize, mixture.probability(track - rows.start).powi(2)));
+        let fitted = perigees.fit(beam, fit.z, members);
+        if let Some(fitted) = &fitted {
+            fits.z[row] = fitted.position.z;
+            fits.weight[row] = 1.0 / (fitted.covariance.diagonal.z * (fit.chi2 / fit.ndof.max(1) as f32).max(1.0));
+        }
+        let var_t = if mixture.has_times() { 1.0 / vertex.time_weight } else { beam.var_t };
+        points[row] = as_row(beam, &fitted.unwrap_or_else(|| on_beam_line(beam, fit.z)), vertex.t, var_t);
     }
 }
