@@ -36,6 +36,7 @@ impl ExplainJob {
         let guard = prepared.guard(input, self.force);
         if let Some(folder) = &self.output {
             guard.check(&Explanation::empty_tables().map(|table| table.document(folder).0))?;
+            guard.check(&[Explanation::empty_collisions_table().document(folder).0])?;
         }
         // The input does not say which chain has reconstructed it, so the user may expect another one.
         environment.messages().status(format!("chain: {}", self.source.chain_of(detector)));
@@ -54,8 +55,12 @@ impl ExplainJob {
         })?;
 
         if let Some(folder) = &self.output {
-            let tables =
-                [explanation.losses_table(), explanation.cuts_table(true), explanation.missed_table(usize::MAX)];
+            let tables = [
+                explanation.losses_table(),
+                explanation.cuts_table(true),
+                explanation.missed_table(usize::MAX),
+                explanation.collisions_table(),
+            ];
             write_documents(&guard, tables.map(|table| table.document(folder)).into(), environment)?;
         }
         Ok(explanation)

@@ -63,7 +63,12 @@ impl Rig {
     }
 
     pub fn on(detector: &str, chain: &str, settings: &[&str]) -> Self {
-        let mut config = Config::new(None, settings).unwrap();
+        Self::keeping(&[], detector, chain, settings)
+    }
+
+    /// With the stages that `--keep` adds for these tables.
+    pub fn keeping(tables: &[String], detector: &str, chain: &str, settings: &[&str]) -> Self {
+        let mut config = Config::new(None, settings).unwrap().keeping(tables);
         let detector = Arc::new(Detector::new(config.detector(detector).unwrap()).unwrap());
         Self { chain: config.chain(chain, &detector).unwrap(), detector, config }
     }

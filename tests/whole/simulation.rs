@@ -79,6 +79,7 @@ impl Placed {
         slot.run(&crate::common::pieces(&numbers))?;
         Ok(SimulatedEvent {
             hits: copy(slot),
+            hit_times: copy(slot),
             tpc_hits: copy(slot),
             ids: copy(slot),
             extras: copy(slot),

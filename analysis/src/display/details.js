@@ -38,7 +38,16 @@ function makersOf({ particles }, hits) {
   return makers;
 }
 
-function parameters({ tracks, particles }, { track, particle, pt }) {
+const V0_NAMES = { 22: "conversion", 310: "K0S", 3122: "Λ", "-3122": "anti-Λ" };
+
+function secondaryOf({ secondary, members }, track) {
+  const vertex = members.vertex_id?.[members.track_id.indexOf(track)];
+  if (vertex === undefined) return "";
+  return `${vertex}: ${V0_NAMES[secondary.pdg[vertex]] ?? "inclusive"}, ${rounded(secondary.mass[vertex])} GeV`;
+}
+
+function parameters(event, { track, particle, pt }) {
+  const { tracks, particles, vertices } = event;
   const fitted = (column) => (track >= 0 && tracks[column] ? rounded(tracks[column][track]) : "");
   const trueValue = (column) => (particle >= 0 ? rounded(particles[column][particle]) : "");
   const radius = particle < 0 ? "" : rounded(across([particles.vx[particle], particles.vy[particle]], DATA.beam));
@@ -53,6 +62,9 @@ function parameters({ tracks, particles }, { track, particle, pt }) {
     ["production radius [mm]", "", radius],
     ["χ² / ndof", tracks.ndof?.[track] ? `${fitted("chi2")} / ${tracks.ndof[track]}` : "", ""],
     ["vertex, collision", vertex >= 0 ? vertex : "", particles.vertex_id?.[particle] ?? ""],
+    ["t0 [ns]", fitted("t0") && `${fitted("t0")} ± ${Math.sqrt(tracks.var_t0[track]).toPrecision(2)}`, ""],
+    ["its vertex's t [ns]", Number.isFinite(vertices.t?.[vertex]) ? rounded(vertices.t[vertex]) : "", ""],
+    ["secondary vertex", secondaryOf(event, track), ""],
     ["origin", "", particle < 0 ? "" : particles.origin[particle] ? "secondary" : "prompt"],
     ["layers", "", trueValue("n_layers")],
   ];

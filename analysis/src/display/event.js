@@ -31,6 +31,7 @@ async function unpack({ kind, bytes }) {
 /** Tables of typed columns, with `lines` in drawing order. */
 async function loadEvent() {
   const event = { hits: {}, tracks: {}, particles: {}, vertices: { z: [] }, collisions: { z: [] } };
+  Object.assign(event, { secondary: { z: [] }, members: { track_id: [] } });
   for (const [name, array] of Object.entries(DATA.arrays)) {
     const [table, column] = name.split(".");
     event[table][column] = await unpack(array);

@@ -106,6 +106,7 @@ class Scene {
 byId("title").textContent = DATA.title;
 const sceneReady = loadEvent().then((event) => {
   const criteria = DATA.has_truth ? DATA.criteria : "The input has no truth, so nothing is marked as fake or missed.";
+  byId("secondary-key").hidden = event.secondary.z.length === 0;
   const count = event.vertices.z.length;
   const hasVertices = DATA.has_reconstruction && DATA.noun !== "seed";
   const vertices = hasVertices ? ` and ${count} ${count === 1 ? "vertex" : "vertices"}` : "";

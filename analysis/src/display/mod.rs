@@ -116,13 +116,23 @@ fn add_tracks(arrays: &mut Arrays, found: &Reconstructed, finds: Finds) {
         arrays.add_table("tracks", &found.assigned, &["vertex_id"]);
     }
     arrays.add_table("vertices", &found.vertices, &["z"]);
+    if let Some(points) = &found.points {
+        arrays.add_table("vertices", points, &["x", "y", "t"]);
+    }
+    if let Some(times) = &found.track_times {
+        arrays.add_table("tracks", times, &["t0", "var_t0"]);
+    }
+    if let Some((vertices, members)) = &found.secondary {
+        arrays.add_table("secondary", vertices, &["x", "y", "z", "mass", "pdg"]);
+        arrays.add_table("members", members, &["vertex_id", "track_id"]);
+    }
 }
 
 fn add_truth(arrays: &mut Arrays, view: &TruthView, verdicts: &Verdicts, collisions: Option<&Collisions>) {
     let columns = ["particle_id", "vertex_id", "origin", "charge", "pt", "eta", "phi", "vx", "vy", "vz", "n_layers"];
     arrays.add_table("particles", view.particles, &columns);
     if let Some(collisions) = collisions {
-        arrays.add_table("collisions", collisions, &["z"]);
+        arrays.add_table("collisions", collisions, &["x", "y", "z"]);
     }
 
     // A particle is drawn only until it first turns back, so the hits of that first leg come first in its list.

@@ -193,10 +193,12 @@ class View {
   }
 
   drawVertices() {
-    const { vertices, collisions } = this.scene.event;
-    const onBeam = (table) => Array.from(table.z, (z) => [...DATA.beam, z]);
-    this.mark(onBeam(collisions), [[[-3, -3], [3, 3]], [[-3, 3], [3, -3]]], "#7ee787", 1);
-    this.mark(onBeam(vertices), [[[-4, 0], [0, 4], [4, 0], [0, -4], [-4, 0]]], "#fff", 1);
+    const { vertices, collisions, secondary } = this.scene.event;
+    const placeOf = (table, row) => (Number.isFinite(table.x?.[row]) ? [table.x[row], table.y[row]] : DATA.beam);
+    const points = (table) => Array.from(table.z, (z, row) => [...placeOf(table, row), z]);
+    this.mark(points(secondary), [[[-4, 3], [0, -4], [4, 3], [-4, 3]]], "#ffa657", 1.5);
+    this.mark(points(collisions), [[[-3, -3], [3, 3]], [[-3, 3], [3, -3]]], "#7ee787", 1);
+    this.mark(points(vertices), [[[-4, 0], [0, 4], [4, 0], [0, -4], [-4, 0]]], "#fff", 1);
   }
 
   drawPicked({ line, hits }) {

@@ -35,6 +35,7 @@ const SHARE_NAMES: [(u32, &str); SHARES as usize] = [
     (SHARE_VERTEX_SPLIT, "vertex_split"),
     (SHARE_ACTS_VERTEX_EFFICIENCY, "acts_vertex_efficiency"),
     (SHARE_ACTS_VERTEX_UNMATCHED, "acts_vertex_unmatched"),
+    (SHARE_LEADING_IS_HARD, "leading_vertex_is_hard"),
 ];
 
 const SPREAD_NAMES: [(u32, &str); SPREADS as usize] = [
@@ -47,6 +48,14 @@ const SPREAD_NAMES: [(u32, &str); SPREADS as usize] = [
     (SPREAD_Z0_PULL, "z0_pull"),
     (SPREAD_VERTEX_Z, "vertex_z_resolution_mm"),
     (SPREAD_VERTEX_PULL, "vertex_z_pull"),
+    (SPREAD_VERTEX_X, "vertex_x_resolution_um"),
+    (SPREAD_VERTEX_X + 1, "vertex_x_pull"),
+    (SPREAD_VERTEX_Y, "vertex_y_resolution_um"),
+    (SPREAD_VERTEX_Y + 1, "vertex_y_pull"),
+    (SPREAD_VERTEX_T, "vertex_t_resolution_ps"),
+    (SPREAD_VERTEX_T + 1, "vertex_t_pull"),
+    (SPREAD_T0, "t0_resolution_ps"),
+    (SPREAD_T0 + 1, "t0_pull"),
 ];
 
 /// Returns a bit for each of a tally's spreads that has too many values to keep them.

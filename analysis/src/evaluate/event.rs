@@ -4,6 +4,7 @@ use helixa_core::results::Tracks;
 use helixa_core::table::Table;
 use helixa_io::events::truth::Quantity;
 use helixa_shaders::evaluate::count_particles::{FoundBy, count_particle};
+use helixa_shaders::evaluate::count_points::count_track_time;
 use helixa_shaders::evaluate::count_tracks::{JudgedTrack, count_track};
 use helixa_shaders::evaluate::count_vertices::{CollisionContents, contribution_of};
 use helixa_shaders::evaluate::residuals::FittedTrack;
@@ -17,7 +18,7 @@ use super::rules::{ParticleColumns, rules_for};
 use super::study::Study;
 use super::tally::{Tally, UNJUDGED_VERTICES, UNLISTED_PARTICLES};
 use super::view::{EventView, Finds};
-use super::{seeds, vertices};
+use super::{secondary, seeds, vertices};
 
 /// What the tracks of an event have found, by each set of criteria.
 struct Matches {
@@ -41,11 +42,15 @@ impl EventView<'_> {
         if let Some(vertexing) = vertexing {
             vertices::evaluate(self, vertexing, &matches.particles_of_tracks, &collisions, &rules, &mut sums);
         }
+        self.count_track_times(&matches, &mut sums);
         sums.end_event(self.pile_up(), vertexing.is_some());
         sums.finish();
 
         if let Some(seeds) = self.seeds {
             seeds::evaluate(&self.known, &mut labels, seeds, tally);
+        }
+        if let Some(found) = self.secondary {
+            secondary::evaluate(&self.known, self.hit_lists(), found, tally, study);
         }
         self.note_gaps_in_truth(tally);
     }
@@ -88,6 +93,18 @@ impl EventView<'_> {
             matches.particles_of_tracks.push(leading.particle.filter(|_| track.standard.is_match));
         }
         matches
+    }
+
+    fn count_track_times(&self, matches: &Matches, sums: &mut Collector) {
+        let (Some(times), Some(collisions)) = (self.track_times, self.collisions) else { return };
+        let columns = ParticleColumns::of(&self.known);
+        let rows = collisions.event(self.known.event);
+        for (row, &particle) in times.event(self.known.event).zip(&matches.particles_of_tracks) {
+            let Some(particle) = particle.filter(|&index| columns.particle(index).is_prompt) else { continue };
+            if let Some(collision) = index_of(&collisions.vertex_id[rows.clone()], columns.vertex_id[particle]) {
+                count_track_time(sums, times.t0[row] - collisions.t[rows.start + collision], times.var_t0[row]);
+            }
+        }
     }
 
     /// Returns what each of the collisions with these ids contains.

@@ -48,6 +48,8 @@ const fn figure(
 /// The efficiency by the user's criteria, whose needs follow from those.
 pub(super) const CRITERIA_EFFICIENCY: &str = "criteria_efficiency";
 
+const DECAYS: &[Quantity] = &[Charge, Pt, Eta, Phi, ProductionXy, ProductionZ, Origin];
+
 #[rustfmt::skip]
 const FITS: &[Definition] = &[
     figure("charge_right", Share, &[Charge, Pt, Eta, Origin], "tracks have the right charge"),
@@ -64,7 +66,7 @@ const FITS: &[Definition] = &[
 ];
 
 #[rustfmt::skip]
-pub(super) const GROUPS: [Group; 10] = [
+pub(super) const GROUPS: [Group; 13] = [
     Group {
         title: "Tracks",
         rule: "A track of 3 or more hits matches the particle that made at least 75 % of them, and so finds it.\n\
@@ -136,6 +138,50 @@ pub(super) const GROUPS: [Group; 10] = [
             figure("vertex_split", Share, &[Collision], "vertices match the same collision as a vertex of better rank"),
             figure("vertex_z_resolution_mm", HalfWidth, &[Collision], "found collisions: width of z - true z"),
             figure("vertex_z_pull", HalfWidth, &[Collision], "found collisions: width of (z - true z) / its error"),
+            figure("leading_vertex_is_hard", Share, &[Collision],
+                "events have the vertex of rank 0 on their first collision, which is the signal if there is one"),
+        ],
+    },
+    Group {
+        title: "Vertices across the beam",
+        rule: "The vertex of best rank that matches a collision is compared with it.",
+        shown_with: "vertex_x_pull",
+        figures: &[
+            figure("vertex_x_resolution_um", HalfWidth, &[], "found collisions: width of x - true x"),
+            figure("vertex_y_resolution_um", HalfWidth, &[], "found collisions: width of y - true y"),
+            figure("vertex_x_pull", HalfWidth, &[], "found collisions: width of (x - true x) / its error"),
+            figure("vertex_y_pull", HalfWidth, &[], "found collisions: width of (y - true y) / its error"),
+        ],
+    },
+    Group {
+        title: "Times",
+        rule: "Tracks with a timed hit that match a particle from the collision itself are compared with that\n\
+            collision, and so is the vertex that finds it.",
+        shown_with: "t0_pull",
+        figures: &[
+            figure("t0_resolution_ps", HalfWidth, &[Origin, Collision], "tracks: width of t0 - true t"),
+            figure("t0_pull", HalfWidth, &[Origin, Collision], "tracks: width of (t0 - true t) / its error"),
+            figure("vertex_t_resolution_ps", HalfWidth, &[Collision], "found collisions: width of t - true t"),
+            figure("vertex_t_pull", HalfWidth, &[Collision], "found collisions: width of (t - true t) / its error"),
+        ],
+    },
+    Group {
+        title: "Secondary vertices",
+        rule: "A true vertex is a point off the collisions at which two or more particles with tracks were made.\n\
+            A vertex matches it if it holds two of those tracks. A V0 is found only under its own name.",
+        shown_with: "secondary_vertices",
+        figures: &[
+            figure("secondary_vertices", Count, &[], "in all events"),
+            figure("k0s_efficiency", Share, DECAYS, "K0S with two tracks are found"),
+            figure("k0s_purity", Share, DECAYS, "K0S candidates are K0S"),
+            figure("k0s_mass_bias_mev", MedianOf("k0s_mass_width_mev"), &[], "K0S candidates: median of mass - true mass"),
+            figure("k0s_mass_width_mev", HalfWidth, &[], "K0S candidates: width of the mass"),
+            figure("lambda_efficiency", Share, DECAYS, "Lambdas with two tracks are found"),
+            figure("lambda_purity", Share, DECAYS, "Lambda candidates are Lambdas"),
+            figure("conversion_efficiency", Share, DECAYS, "conversions with two tracks are found"),
+            figure("conversion_purity", Share, DECAYS, "candidates for conversions are conversions"),
+            figure("inclusive_efficiency", Share, DECAYS, "other decays with two or more tracks are found"),
+            figure("inclusive_purity", Share, DECAYS, "other vertices match a true one"),
         ],
     },
     Group {

@@ -1,7 +1,7 @@
 //! The evaluation's kernels, in their order, and the tables that they work in.
 
 use helixa_core::gpu::{Launch, Recorder};
-use helixa_core::results::{TrackHits, TrackVertices, Tracks, Vertices};
+use helixa_core::results::{TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices};
 use helixa_core::table;
 use helixa_shaders::evaluate as kernels;
 use helixa_shaders::evaluate::rules::EvaluationRules;
@@ -109,8 +109,16 @@ struct Scratch {
     collisions: CollisionMarks,
 }
 
+/// Which of the optional results a chain has.
+#[derive(Clone, Copy)]
+pub(super) struct Written {
+    pub vertices: bool,
+    pub points: bool,
+    pub track_times: bool,
+}
+
 /// Records the kernels. While that happens no table has rows, so empty ones stand for the batch's own.
-pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, has_vertices: bool) {
+pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, written: Written) {
     let (truth, particles, collisions) = (Truth::default(), Particles::default(), Collisions::default());
     let (tracks, track_hits) = (Tracks::default(), TrackHits::default());
     let (vertices, assigned) = (Vertices::default(), TrackVertices::default());
@@ -162,7 +170,7 @@ pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, has_vertices: 
         .atomic(&mut scratch.sums)
         .atomic(&mut event_sums);
 
-    if has_vertices {
+    if written.vertices {
         gpu.shape_like(&mut scratch.vertices, &vertices);
         with_rules(gpu.for_events(&kernels::MATCH_VERTICES), rules)
             .read(&vertices)
@@ -179,6 +187,16 @@ pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, has_vertices: 
             .atomic(&mut scratch.sums)
             .atomic(&mut event_sums)
             .append(&mut entries);
+    }
+    if written.points {
+        let launch = gpu.for_events(&kernels::SUM_POINTS).define("HAS_TIMES", written.track_times.into());
+        let launch = launch.read(&VertexPoints::default()).read(&collisions).read(&scratch.collisions);
+        launch.atomic(&mut scratch.sums).atomic(&mut event_sums).append(&mut entries);
+    }
+    if written.track_times {
+        let launch = with_rules(gpu.for_rows(&kernels::SUM_TRACK_TIMES, &tracks), rules).read(&TrackTimes::default());
+        let launch = launch.read(&scratch.tracks).read(&particles).read(&collisions);
+        launch.atomic(&mut scratch.sums).atomic(&mut event_sums).append(&mut entries);
     }
 
     gpu.for_rows(&kernels::LIST_SUMS, &scratch.blocks).read(&scratch.sums).append(&mut entries);

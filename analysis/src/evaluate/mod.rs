@@ -18,6 +18,7 @@ mod kernels;
 mod leading;
 mod report;
 mod rules;
+mod secondary;
 mod seeds;
 mod spread;
 mod stage;

@@ -5,9 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use bevy_ecs::prelude::{InMut, Res, ResMut, Resource};
+use bevy_ecs::prelude::{InMut, Query, Res, ResMut, Resource};
 use helixa_core::hits::HitIds;
-use helixa_core::results::{TrackHits, TrackVertices, Tracks, Vertices};
+use helixa_core::results::{
+    SecondaryTracks, SecondaryVertices, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices,
+};
 use helixa_core::schedule::{Backend, On, Plugin, Reads, Writes};
 use helixa_core::table::Table;
 use helixa_shaders::evaluate::rules::EvaluationRules;
@@ -16,18 +18,19 @@ use helixa_sim::truth::{Collisions, Particles, Truth};
 
 use super::collector::{Collector, binned_spreads};
 use super::criteria::Criteria;
-use super::kernels::{self, BinnedSpread, BinnedSpreads, EventSums, SumEntries};
+use super::kernels::{self, BinnedSpread, BinnedSpreads, EventSums, SumEntries, Written};
 use super::rules::rules_for;
+use super::secondary;
 use super::study::Study;
 use super::tally::Tally;
 use super::verdicts::TruthView;
-use super::view::{EventView, Finds, beam_line};
+use super::view::{EventView, Finds, beam_line, hit_lists};
 
 #[derive(Resource)]
 struct Evaluator {
     beam: [f32; 2],
     is_tpc: bool,
-    has_vertices: bool,
+    written: Written,
     criteria: Criteria,
 }
 
@@ -44,14 +47,22 @@ pub fn plugin_with(criteria: Criteria) -> Plugin {
         let evaluator = Evaluator {
             beam: beam_line(detector),
             is_tpc: detector.tpc.is_some(),
-            has_vertices: setup.is_written(Vertices::default().schema().name),
+            written: Written {
+                vertices: setup.is_written(Vertices::default().schema().name),
+                points: setup.is_written(VertexPoints::default().schema().name),
+                track_times: setup.is_written(TrackTimes::default().schema().name),
+            },
             criteria: criteria.clone(),
         };
         setup.resource(evaluator).resource(Tally::default()).resource(Study::default());
         setup.table::<BinnedSpreads>()?.table::<EventSums>()?.table::<SumEntries>()?;
+        setup.optional_table::<VertexPoints>()?.optional_table::<TrackTimes>()?;
         // These tables stay empty in a chain without vertexing.
         setup.table::<Vertices>()?.table::<TrackVertices>()?.system(evaluate)?;
         setup.opening_step(tell_binned_spreads).closing_step(add_sums);
+        if setup.is_written(SecondaryVertices::default().schema().name) {
+            setup.table::<SecondaryVertices>()?.table::<SecondaryTracks>()?.closing_step(add_secondary_vertices);
+        }
         Ok(())
     })
 }
@@ -69,11 +80,12 @@ fn evaluate(
     (ids, truth, particles, collisions): (Reads<HitIds>, Reads<Truth>, Reads<Particles>, Reads<Collisions>),
     (tracks, track_hits): (Reads<Tracks>, Reads<TrackHits>),
     (vertices, assigned): (Reads<Vertices>, Reads<TrackVertices>),
+    (points, track_times): (Query<&VertexPoints>, Query<&TrackTimes>),
     (_, mut event_sums, mut entries): (Reads<BinnedSpreads>, Writes<EventSums>, Writes<SumEntries>),
 ) {
-    let Evaluator { beam, is_tpc, has_vertices, ref criteria } = *evaluator;
+    let Evaluator { beam, is_tpc, written, ref criteria } = *evaluator;
     if let Backend::Gpu(recorder) = backend {
-        return kernels::record(recorder, &evaluator.rules(), has_vertices);
+        return kernels::record(recorder, &evaluator.rules(), written);
     }
     // The closing step must not add the sums of an earlier batch again.
     event_sums.clear();
@@ -90,9 +102,33 @@ fn evaluate(
             track_hits: &track_hits,
             seeds: None,
             collisions: Some(&collisions),
-            vertices: has_vertices.then_some((&vertices, &assigned)),
+            vertices: written.vertices.then_some((&vertices, &assigned)),
+            points: points.iter().next(),
+            track_times: track_times.iter().next(),
+            secondary: None,
         };
         view.add_to(&mut tally, &mut study, criteria);
+    }
+}
+
+/// Secondary vertices are few, and are judged on the host whichever backend has found them.
+fn add_secondary_vertices(
+    _: On,
+    (evaluator, mut tally, mut study): (Res<Evaluator>, ResMut<Tally>, ResMut<Study>),
+    (ids, truth, particles): (Reads<HitIds>, Reads<Truth>, Reads<Particles>),
+    (tracks, track_hits): (Reads<Tracks>, Reads<TrackHits>),
+    (vertices, members): (Reads<SecondaryVertices>, Reads<SecondaryTracks>),
+) {
+    for event in 0..ids.events() {
+        let hit_ids = &ids.hit_id[ids.event(event)];
+        let known = TruthView { event, beam: evaluator.beam, hit_ids, truth: &truth, particles: &particles };
+        secondary::evaluate(
+            &known,
+            hit_lists(&tracks, &track_hits, event),
+            (&vertices, &members),
+            &mut tally,
+            &mut study,
+        );
     }
 }
 
@@ -112,7 +148,7 @@ fn add_sums(
     for rows in event_sums.offsets().ranges() {
         let counts = &event_sums.count[rows];
         (0..EVENT_COUNTS).for_each(|count| sums.add_to_event(count, counts[count as usize]));
-        sums.end_event(Some(counts[EVENT_COLLISIONS as usize] as usize), evaluator.has_vertices);
+        sums.end_event(Some(counts[EVENT_COLLISIONS as usize] as usize), evaluator.written.vertices);
     }
     sums.finish();
 }

@@ -120,6 +120,9 @@ impl<'a> Stored<'a> {
             seeds: self.results().is_some_and(Results::has_seeds).then_some(&found.seeds),
             collisions: collisions.as_ref(),
             vertices: self.results().is_some_and(Results::has_vertices).then_some((&found.vertices, &found.assigned)),
+            points: found.points.as_ref(),
+            track_times: found.track_times.as_ref(),
+            secondary: found.secondary.as_ref().map(|(vertices, members)| (vertices, members)),
         }
     }
 

@@ -138,11 +138,12 @@ impl Study {
     }
 }
 
-/// Each list is either empty or of the full length.
-fn merge_lists<T>(whole: &mut Vec<T>, part: Vec<T>, merge: impl Fn(&mut T, &T)) {
+/// A list may be empty, or be the shorter one of an earlier release's checkpoint.
+fn merge_lists<T: Default>(whole: &mut Vec<T>, part: Vec<T>, merge: impl Fn(&mut T, &T)) {
     if whole.is_empty() {
         *whole = part;
     } else {
+        whole.resize_with(whole.len().max(part.len()), T::default);
         whole.iter_mut().zip(&part).for_each(|(total, more)| merge(total, more));
     }
 }

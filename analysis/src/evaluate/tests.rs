@@ -40,6 +40,9 @@ fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
         finds: Finds::FittedTracks,
         assumed_beam: [0.0; 2],
         seeds: None,
+        points: None,
+        track_times: None,
+        secondary: None,
         tracks: &(0..tracks.len() as u32)
             .map(|track_id| Track { track_id, pt: 1.0, charge: 1, ..Track::default() })
             .collect(),

@@ -2,8 +2,10 @@
 //!
 //! The kernels' twin is `shaders/wgsl/evaluate/match_vertices.wgsl`.
 
+use glam::Vec3;
 use helixa_core::table::Table;
 use helixa_io::events::truth::Quantity;
+use helixa_shaders::evaluate::count_points::count_point;
 use helixa_shaders::evaluate::count_vertices::{
     CollisionContents, JudgedVertex, MAX_PAIRING_DISTANCE_MM, MIN_FINDABLE_PRIMARIES, MIN_VOTES, count_collision,
     count_vertex, is_close_to_collision, is_majority, is_sizeable,
@@ -11,6 +13,7 @@ use helixa_shaders::evaluate::count_vertices::{
 use helixa_shaders::evaluate::rules::EvaluationRules;
 use helixa_shaders::evaluate::sums::{
     Accumulator, EVENT_TRACKS_ON_VERTICES, EVENT_VERTICES, SHARE_ACTS_VERTEX_EFFICIENCY, SHARE_ACTS_VERTEX_UNMATCHED,
+    SHARE_LEADING_IS_HARD,
 };
 
 use super::collector::Collector;
@@ -63,10 +66,14 @@ pub(super) fn evaluate(
     sums.add_to_event(EVENT_VERTICES, members.len() as u32);
     sums.add_to_event(EVENT_TRACKS_ON_VERTICES, members.iter().map(|members| members.tracks).sum());
     if view.knows(Quantity::Collision) {
-        let are_found = count_vertices(view.known.event, vertexing, &members, rules, sums);
-        for (contents, is_found) in contents.iter().zip(are_found) {
-            count_collision(sums, rules, contents, is_found);
+        let finders = count_vertices(view.known.event, vertexing, &members, rules, sums);
+        for (contents, finder) in contents.iter().zip(&finders) {
+            count_collision(sums, rules, contents, finder.is_some());
         }
+        if let Some(of_first) = finders.first() {
+            sums.judge(SHARE_LEADING_IS_HARD, of_first.is_some_and(|row| vertexing.vertices.rank[row] == 0));
+        }
+        count_points(view, vertexing, &finders, sums);
     }
     if !view.is_tpc {
         count_pairs_by_z(view.known.event, vertexing, contents, sums);
@@ -93,20 +100,20 @@ fn members_of_vertices(view: &EventView, vertexing: Vertexing, particles_of_trac
 
 /// Vertices are taken by rank, so that of two vertices of one collision the worse counts as split.
 ///
-/// Returns whether each collision is found.
+/// Returns the row of the vertex that finds each collision.
 fn count_vertices(
     event: usize,
     vertexing: Vertexing,
     members: &[Members],
     rules: &EvaluationRules,
     sums: &mut Collector,
-) -> Vec<bool> {
+) -> Vec<Option<usize>> {
     let Vertexing { collisions, vertices, .. } = vertexing;
     let true_z = &collisions.z[collisions.event(event)];
-    let mut are_found = vec![false; true_z.len()];
-    let mut by_rank: Vec<_> = vertices.event(event).map(|row| vertices.row(row)).collect();
-    by_rank.sort_by_key(|vertex| vertex.rank);
-    for vertex in by_rank {
+    let mut finders = vec![None; true_z.len()];
+    let mut by_rank: Vec<_> = vertices.event(event).map(|row| (row, vertices.row(row))).collect();
+    by_rank.sort_by_key(|(_, vertex)| vertex.rank);
+    for (row, vertex) in by_rank {
         let members = &members[vertex.vertex_id as usize];
         if members.unlisted > 0 && members.voters() < MIN_VOTES {
             // The truth cannot tell whether this vertex is real.
@@ -118,16 +125,26 @@ fn count_vertices(
             n_tracks: members.tracks,
             is_match: matched.is_some(),
             is_mixed: members.is_mixed(),
-            is_split: matched.is_some_and(|index| are_found[index]),
+            is_split: matched.is_some_and(|index| finders[index].is_some()),
             residual: matched.map_or(0.0, |index| vertex.z - true_z[index]),
             weight: vertex.weight,
         };
         count_vertex(sums, &judged);
         if let Some(index) = matched {
-            are_found[index] = true;
+            finders[index].get_or_insert(row);
         }
     }
-    are_found
+    finders
+}
+
+fn count_points(view: &EventView, vertexing: Vertexing, finders: &[Option<usize>], sums: &mut Collector) {
+    let Some(points) = view.points else { return };
+    for (collision, &finder) in vertexing.collisions.event(view.known.event).zip(finders) {
+        let Some(point) = finder.map(|row| points.row(row)) else { continue };
+        let truth = vertexing.collisions.row(collision);
+        let residual = Vec3::new(point.x - truth.x, point.y - truth.y, point.t - truth.t);
+        count_point(sums, residual, Vec3::new(point.var_x, point.var_y, point.var_t), view.track_times.is_some());
+    }
 }
 
 fn count_pairs_by_z(event: usize, vertexing: Vertexing, contents: &[CollisionContents], sums: &mut Collector) {

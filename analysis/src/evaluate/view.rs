@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use helixa_core::detector::Description;
-use helixa_core::results::{TrackHits, TrackVertices, Tracks, Vertices};
+use helixa_core::results::{
+    SecondaryTracks, SecondaryVertices, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices,
+};
 use helixa_core::table::Table;
 use helixa_io::events::truth::Quantity;
 use helixa_sim::truth::Collisions;
@@ -35,6 +37,9 @@ pub struct EventView<'a> {
     pub(super) seeds: Option<&'a [[u32; 3]]>,
     pub(super) collisions: Option<&'a Collisions>,
     pub(super) vertices: Option<(&'a Vertices, &'a TrackVertices)>,
+    pub(super) points: Option<&'a VertexPoints>,
+    pub(super) track_times: Option<&'a TrackTimes>,
+    pub(super) secondary: Option<(&'a SecondaryVertices, &'a SecondaryTracks)>,
 }
 
 /// The tables that vertices are judged by.

@@ -1,14 +1,17 @@
 //! Explaining one event.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use helixa_core::Result;
 use helixa_core::audit::{Audit, Cut, Failure, Observer, Questions, Step};
 use helixa_core::detector::Detector;
+use helixa_core::results::TrackVertices;
 use helixa_core::schedule::{Chain, Placement, Plugin, Slot};
 use helixa_sim::truth::Particle;
 
 use super::change::Change;
+use super::collisions::{Fate, fates};
 use super::history::{Candidate, Cause, History, MIN_TRACK_HITS};
 use super::labelled::{Labelled, Product};
 use super::labels::{Labels, Ownership};
@@ -19,6 +22,7 @@ use crate::evaluate::{Criteria, TruthView};
 const MAX_HITS_PER_PARTICLE: usize = 40;
 /// A TPC's stages test far fewer combinations of a particle's clusters.
 const MAX_CLUSTERS_PER_PARTICLE: usize = 2000;
+const ASSIGNED: &str = "track_vertices";
 
 static MATCHING: Step =
     Step { stage: "matching", candidates: "tracks", costs_hits: false, cuts: &[&PURITY, &COMPLETENESS] };
@@ -76,6 +80,9 @@ pub struct Explainer {
     pub criteria: Criteria,
     max_hits_per_particle: usize,
     change: Option<Change>,
+    has_vertices: bool,
+    /// The number of collisions of each fate so far.
+    pub collisions: BTreeMap<Fate, usize>,
 }
 
 impl Explainer {
@@ -107,8 +114,12 @@ impl Explainer {
             Some(before) => Change::between(before, &schedule, detector)?,
             None => None,
         };
-        let slot = Slot::new(schedule, &Placement::default(), product.tables())?;
-        Ok(Self { slot, recorder, product, criteria: product.criteria(criteria), max_hits_per_particle, change })
+        let has_vertices =
+            product == Product::Tracks && schedule.stages().any(|(_, written)| written.contains(&ASSIGNED));
+        let outputs: Vec<_> = product.tables().iter().copied().chain(has_vertices.then_some(ASSIGNED)).collect();
+        let slot = Slot::new(schedule, &Placement::default(), &outputs)?;
+        let (criteria, collisions) = (product.criteria(criteria), BTreeMap::new());
+        Ok(Self { slot, recorder, product, criteria, max_hits_per_particle, change, has_vertices, collisions })
     }
 
     /// Returns the cut flow of the chain's steps, summed over all events so far.
@@ -123,6 +134,11 @@ impl Explainer {
         self.slot.run(&[&*event.hits])?;
         let tracks = self.product.hit_lists(&self.slot, 0);
         self.record_matching(&truth, &tracks);
+        if let Some(assigned) = self.slot.get::<TrackVertices>().filter(|_| self.has_vertices) {
+            for fate in fates(&truth, &tracks, &assigned.vertex_id) {
+                *self.collisions.entry(fate).or_default() += 1;
+            }
+        }
         let verdicts = truth.judge(&self.criteria, tracks.iter().map(Vec::as_slice)).particles;
         let missed_before = match &mut self.change {
             Some(change) => Some(change.missed_before(event, self.product, &self.criteria)?),

@@ -3,6 +3,7 @@
 //! The stages report their candidates as rows of hits. Only this module knows the truth, and labels them with it.
 
 mod change;
+mod collisions;
 mod event;
 mod history;
 mod labelled;
@@ -11,12 +12,14 @@ mod recorder;
 mod tables;
 
 use std::borrow::Borrow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use helixa_core::Result;
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Chain, run_in_order};
 
+use self::collisions::Fate;
 use self::event::{Explainer, Missed};
 pub use self::labelled::{Labelled, LabelledEvents, Product};
 use self::recorder::StepCounts;
@@ -30,6 +33,8 @@ pub struct Explanation {
     product: Product,
     steps: Vec<StepCounts>,
     missed: Vec<Missed>,
+    /// The number of collisions of each fate. It is empty for a chain without vertices.
+    collisions: BTreeMap<Fate, usize>,
 }
 
 /// Runs a chain on the CPU, and calls `progress` after each event. `unchanged` is the chain without the user's changes.
@@ -61,6 +66,10 @@ pub fn explain<E: Borrow<Labelled> + Send>(
             total.counts.iter_mut().zip(part.counts).for_each(|(sum, counts)| *sum += counts);
         }
     }
+    let mut collisions = BTreeMap::new();
+    for (&fate, count) in explainers.iter().flat_map(|explainer| &explainer.collisions) {
+        *collisions.entry(fate).or_default() += count;
+    }
     let (criteria, product) = (explainers[0].criteria.clone(), explainers[0].product);
-    Ok(Explanation { events: count, selected, criteria, product, steps, missed })
+    Ok(Explanation { events: count, selected, criteria, product, steps, missed, collisions })
 }

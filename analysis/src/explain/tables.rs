@@ -16,6 +16,8 @@ const CUTS_CAPTION: &str = "A true candidate has its hits from one particle, and
     and `false_in` reach the cut. `selected_removed` counts the removed true candidates of selected particles.";
 const MISSED_CAPTION: &str = "pt is in GeV and phi in rad. The candidate failed `cut` because its `value` of \
     `quantity` is beyond `limit`. `last_cut` removed the particle's last candidate.";
+const COLLISIONS_CAPTION: &str =
+    "A collision is found if it gives a vertex at least 2 and at least half of its tracks.";
 
 /// Makes a cell with only the digits that single precision has.
 fn f32_cell(value: f32) -> Cell {
@@ -53,6 +55,22 @@ impl Explanation {
         let [mut table, ..] = Self::empty_tables();
         for (stage, cut, count) in self.losses() {
             table.row([stage.into(), cut.into(), count.into(), (100.0 * count as f64 / self.selected as f64).into()]);
+        }
+        table
+    }
+
+    /// Returns the table of the collisions' fates, without rows.
+    pub fn empty_collisions_table() -> Table {
+        let columns = ["stage", "fate", "collisions", "percent"];
+        Table::new("collisions", "What became of the collisions", &columns).with_caption(COLLISIONS_CAPTION)
+    }
+
+    pub fn collisions_table(&self) -> Table {
+        let mut table = Self::empty_collisions_table();
+        let all: usize = self.collisions.values().sum();
+        for (fate, &count) in &self.collisions {
+            let [stage, what] = fate.in_words();
+            table.row([stage.into(), what.into(), count.into(), (100.0 * count as f64 / all as f64).into()]);
         }
         table
     }
@@ -129,6 +147,9 @@ impl Explanation {
     /// Returns the summary and the tables for a terminal, with the first `listed` missed particles.
     pub fn text(&self, listed: usize) -> String {
         let mut tables = vec![self.losses_table(), self.cuts_table(false)];
+        if !self.collisions.is_empty() {
+            tables.push(self.collisions_table());
+        }
         if listed > 0 && !self.missed.is_empty() {
             tables.push(self.missed_table(listed));
         }
@@ -150,6 +171,7 @@ impl Explanation {
             "criteria": self.criteria,
             "losses": self.losses_table().json(),
             "cuts": self.cuts_table(true).json(),
+            "collisions": self.collisions_table().json(),
             "missed": self.missed_table(usize::MAX).json(),
         })
     }

@@ -1,6 +1,9 @@
 //! The plots of vertices.
 
-use helixa_shaders::evaluate::sums::{DISTRIBUTION_VERTEX_PULL, DISTRIBUTION_VERTEX_Z, VERTEX_Z_SLICES};
+use helixa_shaders::evaluate::sums::{
+    DISTRIBUTION_K0S_MASS, DISTRIBUTION_T0_PULL, DISTRIBUTION_VERTEX_PULL, DISTRIBUTION_VERTEX_T_PULL,
+    DISTRIBUTION_VERTEX_X_PULL, DISTRIBUTION_VERTEX_Y_PULL, DISTRIBUTION_VERTEX_Z, VERTEX_Z_SLICES,
+};
 
 use super::overlay::{Overlay, axis_of, key_of};
 use super::widths::{MICRONS_PER_MM, WIDTHS_SHOWN, non_negative_axis, width};
@@ -11,6 +14,14 @@ use crate::page::{Axis, Page, Plot};
 const PARTICLES: &str = "Particles from the beam, on 3 or more layers";
 const TRACKS: &str = "Tracks of the vertex";
 const FOUND: &str = "Found collisions";
+const MEV_PER_GEV: f64 = 1000.0;
+/// The plots that are drawn if their pulls have entries.
+const FURTHER_PULLS: [(&str, &str, &str, u32); 4] = [
+    ("vertex_x_pull", "x", FOUND, DISTRIBUTION_VERTEX_X_PULL),
+    ("vertex_y_pull", "y", FOUND, DISTRIBUTION_VERTEX_Y_PULL),
+    ("vertex_t_pull", "t", FOUND, DISTRIBUTION_VERTEX_T_PULL),
+    ("t0_pull", "t0", "Timed tracks of prompt particles", DISTRIBUTION_T0_PULL),
+];
 
 impl Overlay<'_> {
     pub(super) fn add_vertices(&self, page: &mut Page) {
@@ -40,13 +51,29 @@ impl Overlay<'_> {
         let (name, x) = ("vertex_z_resolution_vs_multiplicity", axis_of(Multiplicity, TRACKS));
         let plot = Plot::new(name, "Resolution of vertex z", x, non_negative_axis("σ(z) [µm]")).with_note(FOUND);
         page.plot(&self.width_plot(plot, Multiplicity, VERTEX_Z_SLICES, MICRONS_PER_MM));
-        let widths = self.all().filter_map(|study| width(&study.distribution(DISTRIBUTION_VERTEX_Z), MICRONS_PER_MM));
-        let widest = widths.map(|(width, _)| width).fold(0.0, f64::max);
+        let widest = self.widest(DISTRIBUTION_VERTEX_Z, MICRONS_PER_MM);
         if widest > 0.0 {
             let (x, y) = (Axis::linear("z − true z [µm]"), non_negative_axis("Density [1/µm]"));
             let plot = Plot::new("vertex_z_residual", "Residual of vertex z", x, y).with_note(FOUND);
             page.plot(&self.distribution(plot, WIDTHS_SHOWN * widest, DISTRIBUTION_VERTEX_Z, MICRONS_PER_MM));
             page.plot(&self.pull_plot("vertex_z_pull", "z", FOUND, DISTRIBUTION_VERTEX_PULL));
         }
+        for (name, symbol, note, pulls) in FURTHER_PULLS {
+            if self.widest(pulls, 1.0) > 0.0 {
+                page.plot(&self.pull_plot(name, symbol, note, pulls));
+            }
+        }
+        let widest = self.widest(DISTRIBUTION_K0S_MASS, MEV_PER_GEV);
+        if widest > 0.0 {
+            let (x, y) = (Axis::linear("Mass − 497.6 [MeV]"), non_negative_axis("Density [1/MeV]"));
+            let plot = Plot::new("k0s_mass", "Mass of K0S", x, y).with_note("All candidates");
+            page.plot(&self.distribution(plot, WIDTHS_SHOWN * widest, DISTRIBUTION_K0S_MASS, MEV_PER_GEV));
+        }
+    }
+
+    /// The largest width of a distribution among the studies, or 0 if none has enough entries.
+    fn widest(&self, distribution: u32, scale: f64) -> f64 {
+        let widths = self.all().filter_map(|study| width(&study.distribution(distribution), scale));
+        widths.map(|(width, _)| width).fold(0.0, f64::max)
     }
 }

@@ -2,6 +2,7 @@
 
 #import evaluate/accumulator.wgsl
 #import evaluate/count_particles.rs
+#import evaluate/count_points.rs
 #import evaluate/count_tracks.rs
 #import evaluate/count_vertices.rs
 #import evaluate/given.wgsl
@@ -86,6 +87,7 @@ fn sum_collision(row: u32) {
     let mark = collision_marks_row(row);
     let contents = CollisionContents(mark.good, mark.visible, mark.findable_primaries);
     count_collision(given_rules(), contents, mark.finder != NONE);
+    if (row == collisions_begin(counted_event)) { Accumulator_judge(SHARE_LEADING_IS_HARD, mark.best_rank == 0u); }
     if (given.scope.is_tpc == 0u && mark.findable_primaries >= MIN_FINDABLE_PRIMARIES) {
         Accumulator_judge(SHARE_ACTS_VERTEX_EFFICIENCY, (mark.paired & AMONG_FINDABLE) != 0u);
     }
@@ -100,4 +102,26 @@ fn sum_vertices(event: u32, lane: u32) {
         sum_collision(row);
     }
     close_sums(lane);
+}
+
+#kernel SUM_POINTS
+fn sum_points(event: u32, lane: u32) {
+    counted_event = event;
+    for (var row = collisions_begin(event) + lane; row < collisions_end(event); row += GROUP_SIZE) {
+        if (collision_marks_finder(row) != NONE) {
+            let point = vertex_points_row(collision_marks_finder(row));
+            let residual = vec3(point.x - collisions_x(row), point.y - collisions_y(row), point.t - collisions_t(row));
+            count_point(residual, vec3(point.var_x, point.var_y, point.var_t), HAS_TIMES != 0u);
+        }
+    }
+}
+
+#kernel SUM_TRACK_TIMES
+fn sum_track_time(row: u32) {
+    counted_event = track_marks_event(row);
+    let mark = track_marks_row(row);
+    let first = collisions_begin(counted_event);
+    if (mark.collision < collisions_end(counted_event) - first && particles_origin(mark.leading) == given.scope.prompt_origin) {
+        count_track_time(track_times_t0(row) - collisions_t(first + mark.collision), track_times_var_t0(row));
+    }
 }

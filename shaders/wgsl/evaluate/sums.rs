@@ -45,7 +45,8 @@ pub const SHARE_VERTEX_MERGED: u32 = 21;
 pub const SHARE_VERTEX_SPLIT: u32 = 22;
 pub const SHARE_ACTS_VERTEX_EFFICIENCY: u32 = 23;
 pub const SHARE_ACTS_VERTEX_UNMATCHED: u32 = 24;
-pub const SHARES: u32 = 25;
+pub const SHARE_LEADING_IS_HARD: u32 = 25;
+pub const SHARES: u32 = 26;
 
 // The printed widths.
 pub const SPREAD_PT: u32 = 0;
@@ -57,7 +58,12 @@ pub const SPREAD_D0_PULL: u32 = 5;
 pub const SPREAD_Z0_PULL: u32 = 6;
 pub const SPREAD_VERTEX_Z: u32 = 7;
 pub const SPREAD_VERTEX_PULL: u32 = 8;
-pub const SPREADS: u32 = 9;
+// Each of these four residuals is followed by its pull.
+pub const SPREAD_VERTEX_X: u32 = 9;
+pub const SPREAD_VERTEX_Y: u32 = 11;
+pub const SPREAD_VERTEX_T: u32 = 13;
+pub const SPREAD_T0: u32 = 15;
+pub const SPREADS: u32 = 17;
 
 // The counts that are kept for each event, because they are plotted against its pile-up, which has no bound.
 pub const EVENT_COLLISIONS: u32 = 0;
@@ -104,7 +110,13 @@ pub const DISTRIBUTION_PHI_PULL: u32 = 3;
 pub const DISTRIBUTION_COT_PULL: u32 = 4;
 pub const DISTRIBUTION_VERTEX_Z: u32 = 5;
 pub const DISTRIBUTION_VERTEX_PULL: u32 = 6;
-pub const DISTRIBUTIONS: u32 = 7;
+pub const DISTRIBUTION_VERTEX_X_PULL: u32 = 7;
+pub const DISTRIBUTION_VERTEX_Y_PULL: u32 = 8;
+pub const DISTRIBUTION_VERTEX_T_PULL: u32 = 9;
+pub const DISTRIBUTION_T0_PULL: u32 = 10;
+/// This is the mass of the K0S candidates less the true one, in GeV.
+pub const DISTRIBUTION_K0S_MASS: u32 = 11;
+pub const DISTRIBUTIONS: u32 = 12;
 
 // Each residual of the tracks has a slice for each place in pT and in eta. That of the vertices has one for each
 // multiplicity.

@@ -88,6 +88,7 @@ fn stage_of(key: &str) -> &str {
         "loopers" => "kalman_fit",
         "confirmation" => "seeds",
         "vertex" | "adaptive" => "vertices",
+        "secondary" => "secondary_vertices",
         "vertex_tracks" => "load_tracks",
         "tpc" => "tpc_links",
         section => section,
@@ -104,6 +105,8 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
         "jets={pt_min=2000,pt_max=2000,eta_max=1}",
         "physics.hit_efficiency=0.8",
     ];
+    let b_jets = ["collisions={signal='jets',pileup=3}", "jets={count=10,b_fraction=1}"];
+    let extended = Subject::with_all_stages("ca");
     // Some settings act only where the presets' other values give them no room.
     let variants = [
         subject("seeds-confirm").with(&["confirmation.forward.tops_outside=3", "seeds.max_r=400"]),
@@ -114,6 +117,8 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
         Subject { busy: subject("triplet").simulate(&jets, 0..3), ..subject("triplet").clone() },
         subject("vertices").with(&["vertex.split_chi2=0"]),
         subject("ca-patatrack").with(&["doublets.pairs.0.max_size_difference=1"]),
+        Subject { busy: extended.simulate(&b_jets, 0..3), ..extended },
+        Subject::with_all_stages("triplet"),
     ];
     // One event is enough for most.
     let all = || subjects().iter().chain(&variants);

@@ -76,6 +76,23 @@ pub fn is_software(placement: &Placement) -> bool {
 
 impl Subject {
     fn new(name: &str) -> Self {
+        Self::changed(name, &[], &[])
+    }
+
+    /// The chain with times in its pixels, and with secondary vertices.
+    pub fn with_all_stages(name: &str) -> Self {
+        let sensors: &[_] = if name == "ca" { &["barrel", "disk"] } else { &["pixel"] };
+        let times = Vec::from_iter(sensors.iter().map(|sensor| format!("sensors.{sensor}.sigma_t=0.03")));
+        Self::changed(name, &Vec::from_iter(times.iter().map(String::as_str)), &["secondary_vertices".to_owned()])
+    }
+
+    pub fn rig(&self) -> Rig {
+        let mut rig = Rig::new("vertices", &[]);
+        (rig.detector, rig.chain) = (self.detector.clone(), self.chain.clone());
+        rig
+    }
+
+    fn changed(name: &str, changes: &[&str], kept: &[String]) -> Self {
         let is_for_tpc = Config::default().is_for_tpc(&name.into()).unwrap();
         let needs_strips =
             || Rig::new(name, &[]).chain.plugins.iter().any(|plugin| ["seeds", "follow"].contains(&plugin.name));
@@ -84,12 +101,23 @@ impl Subject {
             false if needs_strips() => "trackml",
             false => "cms-pixel",
         };
-        let Rig { detector, chain, .. } = Rig::on(detector_name, name, &[]);
+        let Rig { detector, chain, .. } = Rig::keeping(kept, detector_name, name, changes);
         let schedule = chain.schedule(&detector).unwrap();
         let stages: Vec<_> = schedule.stages().map(|(stage, tables)| (stage, tables.to_vec())).collect();
         let writes = |table: &&str| stages.iter().any(|(_, tables)| tables.contains(table));
         let products: [(_, &[_]); 4] = [
-            (Product::Tracks, &["tracks", "track_couplings", "track_hits", "vertices", "track_vertices"]),
+            (
+                Product::Tracks,
+                &[
+                    "tracks",
+                    "track_couplings",
+                    "track_hits",
+                    "vertices",
+                    "track_vertices",
+                    "vertex_points",
+                    "secondary_vertices",
+                ],
+            ),
             (Product::Seeds, &["seeds"]),
             (Product::Links, &["neighbours", "clusters"]),
             (Product::Vertices, &["vertices", "track_vertices"]),

@@ -6,8 +6,8 @@ use crate::physics::time_of_flight::MASSES_GEV;
 use crate::vertexing::perigee::{Approach, Perigee, relative_momentum_error};
 
 const ELECTRON_GEV: f32 = 0.000_511;
-const K0S_GEV: f32 = 0.497_611;
-const LAMBDA_GEV: f32 = 1.115_683;
+pub const K0S_GEV: f32 = 0.497_611;
+pub const LAMBDA_GEV: f32 = 1.115_683;
 /// The errors of the tracks' angles widen each peak by about this much.
 const K0S_WIDTH_GEV: f32 = 0.008;
 const LAMBDA_WIDTH_GEV: f32 = 0.002;

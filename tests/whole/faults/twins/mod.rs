@@ -131,6 +131,23 @@ fn the_methods_that_no_preset_chooses_agree_with_their_twins() {
     assert!(faults.is_empty(), "{faults:#?}");
 }
 
+#[test]
+fn the_stages_that_use_times_or_find_decays_agree_with_their_twins() {
+    let Some(gpu) = large_gpu() else { return };
+    let jets = ["collisions={signal='jets',pileup=20}", "jets={count=40,pt_max=100,b_fraction=1}"];
+    let cases: [(_, &[_], _); 2] = [
+        ("ca", &["doublets", "selection", "track_times", "vertices", "secondary_vertices"], 3),
+        ("triplet", &["follow"], 1),
+    ];
+    let mut faults = Vec::new();
+    for (chain, stages, count) in cases {
+        let subject = Subject::with_all_stages(chain);
+        let events = if count == 1 { subject.busy[..1].to_vec() } else { subject.simulate(&jets, 0..count) };
+        faults.extend(faults_of_stages(chain, &subject.rig(), stages, &tables(&events), &gpu));
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
 /// The tracks that `ca` finds in one event, as a user would bring them.
 fn imported_tables(event: &Event) -> (GivenSeeds, GivenTracks, GivenHits) {
     let mut slot: Slot = subject("ca").slot(&cpu());
@@ -181,7 +198,8 @@ fn whole_chains_find_the_same_on_both_backends() {
 
 #[test]
 fn no_stage_escapes_the_comparison() {
-    let in_presets = subjects().iter().flat_map(|subject| &subject.stages).map(|(stage, _)| *stage);
+    let extended = Subject::with_all_stages("ca");
+    let in_presets = subjects().iter().chain([&extended]).flat_map(|subject| &subject.stages).map(|(stage, _)| *stage);
     let compared = BTreeSet::from_iter(in_presets.chain(IMPORTING_CHAINS.concat()));
     assert_eq!(compared, BTreeSet::from_iter(helixa_systems::plugins().iter().map(|plugin| plugin.name)));
 }

@@ -33,8 +33,10 @@ impl Precision {
         match stage {
             "follow" => Self::FOLLOWER,
             "kalman_fit" | "given_kalman_fit" => Self::KALMAN,
-            "doublets" | "links" | "fishbone" | "walk" | "fit" | "quality" | "selection" => Self::WITH_CUTS,
-            "seeds" | "track_seeds" | "given_seeds" | "vertices" => Self::WITH_CUTS,
+            "doublets" | "links" | "fishbone" | "walk" | "fit" | "quality" | "selection" | "track_times" => {
+                Self::WITH_CUTS
+            }
+            "seeds" | "track_seeds" | "given_seeds" | "vertices" | "secondary_vertices" => Self::WITH_CUTS,
             "tpc_links" | "tpc_tracklets" | "tpc_merge" | "tpc_loopers" | "tpc_tracks" | "tpc_vertex" => {
                 Self::WITH_CUTS
             }
@@ -110,6 +112,10 @@ impl Row<'_> {
     fn track_sigma(self, variance: &str) -> f64 {
         self.snapshot.table("tracks").column(variance).number(self.index).sqrt()
     }
+
+    fn vertex_z_sigma(self) -> f64 {
+        vertex_z_sigma(Row { table: self.snapshot.table("vertices"), ..self })
+    }
 }
 
 pub struct TableRules {
@@ -156,6 +162,8 @@ const SEED_QOPT_PER_GEV: f64 = 0.02;
 const SEED_Z_MM: f64 = 0.1;
 /// A seed's weight gains 200 for each seed that confirms it, and loses up to 100 for each mm of d0.
 const SEED_WEIGHT: f64 = 5.0;
+/// A pixel tracker measures the summed momentum of a decay no better than this.
+const DECAY_MOMENTUM_GEV: f64 = 0.02;
 
 /// Gluckstern's formulae for a piece of a TPC's track, whose clusters are 10 mm apart and good to 1 mm, in 0.5 T.
 fn piece_slope_sigma(row: Row) -> f64 {
@@ -301,4 +309,34 @@ pub const TABLES: &[TableRules] = &[
         ("sum_pt2", Relative),
     ]),
     TableRules::new("track_vertices", Position, &[("vertex_id", RowInEventOf("vertices"))]),
+    TableRules::new("beam_distances", Position, &[CHI2]),
+    TableRules::new("vertex_points", Like("vertices"), &[
+        ("x", Parameter("var_x")),
+        ("y", Parameter("var_y")),
+        ("t", Parameter("var_t")),
+        ("var_x var_y var_t", Relative),
+        ("cov_xy", Covariance("var_x", "var_y")),
+        ("cov_xz cov_yz", Derived(|row| (row.get("var_x") + row.get("var_y")).sqrt() * row.vertex_z_sigma())),
+    ]),
+    TableRules::new("track_impacts", Position, &[
+        ("ip_vertex_id", RowInEventOf("vertices")),
+        ("ip_d0", Parameter("var_ip_d0")),
+        ("ip_z0", Parameter("var_ip_z0")),
+        ("var_ip_d0 var_ip_z0", Relative),
+    ]),
+    TableRules::new("track_times", Position, &[
+        ("t0 pion_t0 kaon_t0 proton_t0", Parameter("var_of_each")),
+        ("var_t0 var_of_each", Relative),
+        ("kaon_share proton_share", Derived(|_| 1.0)),
+    ]),
+    TableRules::new("secondary_vertices", Columns("vertex_id"), &[
+        CHI2,
+        ("x", Parameter("var_x")),
+        ("y", Parameter("var_y")),
+        ("z", Parameter("var_z")),
+        ("mass px py pz", Derived(|_| DECAY_MOMENTUM_GEV)),
+        // The inverse for nearly parallel tracks keeps few digits, and a tenth of a variance is 5 % of an error.
+        ("var_x var_y var_z cov_xy cov_xz cov_yz", Derived(|row| 10.0 * (row.get("var_x") + row.get("var_y") + row.get("var_z")))),
+    ]),
+    TableRules::new("secondary_tracks", Columns("vertex_id track_id"), &[]),
 ];
