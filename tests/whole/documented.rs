@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::faults::subject::subjects;
+use crate::faults::subject::{Subject, subjects};
 
-const PAGES: [&str; 4] = [
+const PAGES: [&str; 6] = [
     include_str!("../../docs/reconstruction.md"),
     include_str!("../../docs/following.md"),
     include_str!("../../docs/tpc.md"),
     include_str!("../../docs/vertexing.md"),
+    include_str!("../../docs/timing.md"),
+    include_str!("../../docs/decays.md"),
 ];
 
 #[test]
@@ -16,7 +18,7 @@ fn every_setting_of_a_chain_is_explained() {
     let first_cells = PAGES.iter().flat_map(|page| page.lines()).filter_map(|line| line.split('|').nth(1));
     let tabulated: BTreeSet<_> = first_cells.flat_map(|cell| cell.split('`')).collect();
     let mut gaps = BTreeSet::new();
-    for subject in subjects() {
+    for subject in subjects().iter().chain([&Subject::with_all_stages("ca")]) {
         let schedule = subject.chain.schedule(&subject.detector).unwrap();
         assert!(!schedule.settings().is_empty(), "{}", subject.name);
         for section in schedule.settings() {

@@ -29,8 +29,15 @@ fn every_kernel_is_valid() {
         Subject { chain: Chain { plugins, settings: toml::Table::new() }, ..subject(name).clone() }
     });
     let evaluating = Subject { chain: with_evaluation(&subject("ca").chain, Criteria::cms()), ..subject("ca").clone() };
+    let extended = ["ca", "triplet"].map(|name| {
+        let subject = Subject::with_all_stages(name);
+        let mut chain = with_evaluation(&subject.chain, Criteria::cms());
+        let scenario = Config::default().scenario("muons").unwrap();
+        chain.plugins.push(Simulator::new(subject.detector.clone(), scenario, 1).plugin());
+        Subject { chain, ..subject }
+    });
     for Subject { chain, detector, .. } in
-        subjects().iter().chain(&given).chain([&fused, &evaluating]).chain(&simulating)
+        subjects().iter().chain(&given).chain([&fused, &evaluating]).chain(&simulating).chain(&extended)
     {
         for (name, source) in chain.schedule(detector).unwrap().kernels().unwrap() {
             seen.insert(name);

@@ -27,6 +27,7 @@ struct Match {
 struct Sample {
     particles: Vec<Row>,
     tracks: Vec<Match>,
+    vertices: usize,
 }
 
 impl Sample {
@@ -56,7 +57,8 @@ impl Sample {
         };
         let track_hits = read_csv(&shell.path("out/track_hits.csv"));
         let tracks = track_hits.chunk_by(|a, b| key(a, "track_id") == key(b, "track_id")).map(match_of).collect();
-        Some(Self { particles: read_csv(&data.join("particles.csv.gz")), tracks })
+        let vertices = read_csv(&shell.path("out/vertices.csv")).len();
+        Some(Self { vertices, particles: read_csv(&data.join("particles.csv.gz")), tracks })
     }
 
     /// In percent.
@@ -99,6 +101,7 @@ fn top_pairs_in_the_open_data_detector() {
     let [fakes, duplicates] = sample.fakes_and_duplicates();
     assert!(hard >= 97.5 && soft >= 88.0, "{hard} and {soft}");
     assert!(fakes <= 1.2 && duplicates <= 0.5, "{fakes} and {duplicates}");
+    assert!((7..=8).contains(&sample.vertices), "{} vertices of 7 collisions", sample.vertices);
 }
 
 #[test]

@@ -83,8 +83,14 @@ fn the_adaptive_method_splits_again_and_again() {
     let event: TrackList = [-0.25, 0.0, 0.25, 0.5].into_iter().flat_map(|z| cluster(z, 25)).collect();
     for placement in backends() {
         // So wide a compatibility leaves a single density peak to start from.
-        let found =
-            |split| find(&[ADAPTIVE, "adaptive.seed_chi2=400", split], &placement, std::slice::from_ref(&event)).0;
+        let found = |split| {
+            find(
+                &[ADAPTIVE, "adaptive.seed_chi2=400", "adaptive.rounds=5", split],
+                &placement,
+                std::slice::from_ref(&event),
+            )
+            .0
+        };
         assert_eq!(found("vertex.split=false").rows(), 1);
         let vertices = found("vertex.split=true");
         assert!(vertices.rows() == 4, "{vertices:?}");

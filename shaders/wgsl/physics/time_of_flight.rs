@@ -15,6 +15,8 @@ pub const MASSES_GEV: Vec3 = Vec3::new(0.139_57, 0.493_68, 0.938_27);
 /// The shares of these three among the charged particles of a collision.
 const ABUNDANCES: Vec3 = Vec3::new(0.8, 0.13, 0.07);
 
+/// No mass is ruled out by more than this, which keeps the odds from being subnormal and slow.
+const LEAST_LOG_ODDS: f32 = -20.0;
 /// The curvature of a doublet is rough, so its 1 / pT may be larger by this factor, and then by this many 1/GeV.
 const ROUGH_FACTOR: f32 = 1.1;
 const ROUGH_INVERSE_PT: f32 = 0.2;
@@ -127,7 +129,7 @@ fn least_of(values: Vec3) -> f32 {
 /// The probability of each mass, up to a common factor.
 #[inline(always)]
 pub fn mass_odds(chi2: Vec3) -> Vec3 {
-    let half = 0.5 * (least_of(chi2) - chi2);
+    let half = (0.5 * (least_of(chi2) - chi2)).max(Vec3::splat(LEAST_LOG_ODDS));
     ABUNDANCES * Vec3::new(half.x.exp(), half.y.exp(), half.z.exp())
 }
 

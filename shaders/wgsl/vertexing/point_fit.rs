@@ -38,6 +38,13 @@ pub fn variance_along(covariance: &Symmetric, derivatives: Vec3) -> f32 {
     derivatives.dot(times_vector(covariance, derivatives))
 }
 
+/// Adds an independent error, which moves the point by `shift`.
+#[inline(always)]
+pub fn with_error(covariance: &Symmetric, shift: Vec3) -> Symmetric {
+    let mixed = Vec3::new(shift.x * shift.y, shift.x * shift.z, shift.y * shift.z);
+    Symmetric { diagonal: covariance.diagonal + shift * shift, mixed: covariance.mixed + mixed }
+}
+
 #[inline(always)]
 fn inverted(matrix: &Symmetric) -> Symmetric {
     let first = Vec3::new(matrix.diagonal.x, matrix.mixed.x, matrix.mixed.y);

@@ -9,7 +9,11 @@ pub struct DecayCuts {
     pub min_pair_chi2: f32,
     pub min_track_chi2: f32,
     pub min_pt: f32,
+    pub min_vertex_pt: f32,
+    pub min_mass: f32,
     pub max_mass: f32,
+    pub max_proper_length: f32,
+    pub min_v0_score: f32,
     pub max_tracks: u32,
     /// The note for an event with more tracks than that.
     pub too_many_tracks: u32,

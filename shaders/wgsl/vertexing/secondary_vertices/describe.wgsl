@@ -1,4 +1,4 @@
-// The twin of `describe` in systems/src/vertexing/secondary_vertices/cpu.rs.
+// The twin of `compute` in systems/src/vertexing/secondary_vertices/cpu.rs.
 
 #import vertexing/first_hit.wgsl
 #import vertexing/perigee.rs
@@ -12,7 +12,7 @@ fn describe_track(row: u32) {
     let hit = hits_begin(event) + track_hits_hit(first_hit_of(row, event));
     let position = vec3(hits_x(hit) - given.beam.x, hits_y(hit) - given.beam.y, 0.0);
     let impact = track_impacts_row(row);
-    let apartness = impact.ip_d0 * impact.ip_d0 / impact.var_ip_d0;
+    let apartness = impact.ip_d0 * impact.ip_d0 / impact.var_ip_d0 + impact.ip_z0 * impact.ip_z0 / impact.var_ip_z0;
     set_decay_tracks_apartness(row, select(apartness, -1.0, is_crowded || !is_finite(apartness)));
     set_decay_tracks_first_arc(row, approach(perigee_of(row), position).arc);
 }

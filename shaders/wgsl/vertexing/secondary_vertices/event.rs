@@ -25,7 +25,7 @@ pub trait DecayEvent {
     fn primary_tracks(&self, row: u32) -> f32;
     fn perigee(&self, row: u32) -> Perigee;
     fn charge(&self, row: u32) -> i32;
-    /// The square of the track's impact parameter over its variance. It is negative if the track is not to be used.
+    /// The chi2 of the track's d0 and z0 to its primary vertex. It is negative if the track is not to be used.
     fn apartness(&self, row: u32) -> f32;
     /// The transverse path in mm from the track's perigee to its first hit.
     fn first_arc(&self, row: u32) -> f32;

@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::constants::DecayCuts;
 use super::crossing::{DECAY_ITERATIONS, solved_freely};
 use super::event::{DecayEvent, NO_ROW, is_in_v0, is_seed};
-use super::flight::{INCLUSIVE_ANGLE, V0_ANGLE, flight_to, is_decay};
+use super::flight::{flight_of_v0, inclusive_flight, is_decay};
 use super::masses::{Mother, daughter_at, with_pion};
 use super::pairs::{identity_of, is_displaced, starts_after};
 use crate::vertexing::impact::impact_on;
@@ -62,7 +62,7 @@ fn as_v0(event: &impl DecayEvent, beam: &BeamLine, row: u32) -> FoundDecay {
     let second = daughter_at(&second_track, &approach(&second_track, point.position));
     let identity = identity_of(event, row, &first, &second);
     let momentum = first.momentum + second.momentum;
-    let primary = flight_to(event, beam, &point, momentum, V0_ANGLE).primary;
+    let primary = flight_of_v0(event, beam, &point, &first, &second).primary;
     FoundDecay { tracks: 2, point, momentum, mass: identity.mass, pdg: identity.pdg, primary }
 }
 
@@ -95,9 +95,12 @@ pub fn decay_of(event: &impl DecayEvent, beam: &BeamLine, cuts: &DecayCuts, row:
         }
         point = solved_freely(&sums, &point);
     }
-    let flight = flight_to(event, beam, &point, mother.momentum, INCLUSIVE_ANGLE);
+    let flight = inclusive_flight(event, beam, &point, mother.momentum);
     let is_good = has_converged(&point) && point.chi2 < cuts.max_chi2 * (2 * tracks - 3) as f32;
-    if !is_good || !is_decay(event, beam, cuts, &point, &flight) {
+    let pt = mother.momentum.truncate().length();
+    let is_heavy_and_hard = mother.mass > cuts.min_mass && pt > cuts.min_vertex_pt;
+    let is_short_lived = flight.length * mother.mass < cuts.max_proper_length * pt;
+    if !is_good || !is_heavy_and_hard || !is_short_lived || !is_decay(event, beam, cuts, &point, &flight) {
         return FoundDecay::default();
     }
     FoundDecay { tracks, point, momentum: mother.momentum, mass: mother.mass, pdg: 0, primary: flight.primary }

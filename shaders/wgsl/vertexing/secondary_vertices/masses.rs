@@ -4,37 +4,52 @@ use glam::Vec3;
 
 use crate::physics::time_of_flight::MASSES_GEV;
 use crate::vertexing::perigee::{Approach, Perigee, relative_momentum_error};
+use crate::vertexing::point_fit::{Symmetric, variance_along, with_error};
 
 const ELECTRON_GEV: f32 = 0.000_511;
 pub const K0S_GEV: f32 = 0.497_611;
 pub const LAMBDA_GEV: f32 = 1.115_683;
-/// The errors of the tracks' angles widen each peak by about this much.
-const K0S_WIDTH_GEV: f32 = 0.008;
-const LAMBDA_WIDTH_GEV: f32 = 0.002;
+/// Energy loss and the error of the vertex widen any peak by this much.
+const LEAST_WIDTH_GEV: f32 = 0.001;
+/// A conversion's mass is mostly the error of its opening angle.
 const CONVERSION_WIDTH_GEV: f32 = 0.006;
-/// A pair must lie within four widths of a peak.
-pub const MAX_MASS_CHI2: f32 = 16.0;
-/// Lambdas are rarer than K0S, which is worth this much chi2 if a pair fits both.
-const LAMBDA_PENALTY: f32 = 4.0;
+/// A peak of this width is neither rewarded nor penalised.
+const USUAL_WIDTH_GEV: f32 = 0.005;
+/// A pair must lie within six widths of a peak, and within this distance.
+const MAX_MASS_CHI2: f32 = 36.0;
+const MAX_MASS_OFFSET_GEV: f32 = 0.2;
+/// These are the logarithms of the odds against a K0S of the same width. Few random pairs have no mass.
+const LAMBDA_SCORE: f32 = -2.0;
+const CONVERSION_SCORE: f32 = 3.0;
+pub const NO_SCORE: f32 = -1e9;
 
 /// A track as it leaves a vertex.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Daughter {
     pub momentum: Vec3,
-    pub relative_error: f32,
+    pub covariance: Symmetric,
 }
 
 #[inline(always)]
 pub fn daughter_at(track: &Perigee, near: &Approach) -> Daughter {
-    Daughter { momentum: near.tangent.extend(near.cot) * track.pt, relative_error: relative_momentum_error(track) }
+    let momentum = near.tangent.extend(near.cot) * track.pt;
+    let in_size = with_error(&Symmetric::default(), momentum * relative_momentum_error(track));
+    let in_azimuth = with_error(&in_size, near.tangent.perp().extend(0.0) * (track.pt * track.transverse.y.sqrt()));
+    Daughter { momentum, covariance: with_error(&in_azimuth, Vec3::new(0.0, 0.0, track.pt * track.longitudinal.z.sqrt())) }
 }
 
-/// `pdg` is 0 for a pair that is no V0.
+/// The logarithm of one over the density of Student's t, but for its power. Scattering gives all residuals such tails.
+#[inline(always)]
+pub fn surprise(chi2: f32) -> f32 {
+    (1.0 + 0.25 * chi2).ln()
+}
+
+/// `score` is what the mass adds to the logarithm of the odds that the pair is this particle.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Identity {
     pub pdg: i32,
     pub mass: f32,
-    pub chi2: f32,
+    pub score: f32,
 }
 
 /// The mass of a pair. It is summed from positive terms, since E^2 - p^2 would cancel in a stiff one.
@@ -51,32 +66,41 @@ fn pair_mass(first: Vec3, first_mass: f32, second: Vec3, second_mass: f32) -> f3
     (first_mass2 + second_mass2 + 2.0 * excess + momenta * opening.dot(opening)).sqrt()
 }
 
-/// The widths grow with the errors of the momenta, by about the momentum of the decay times `relative_error`.
 #[inline(always)]
-fn as_peak(pdg: i32, mass: f32, peak: f32, width: f32, widening: f32) -> Identity {
-    Identity { pdg, mass, chi2: (mass - peak) * (mass - peak) / (width * width + widening * widening) }
+fn score_of_mass(offset: f32, width: f32) -> f32 {
+    let chi2 = offset * offset / (width * width);
+    let score = -2.2 * surprise(chi2) - 1.5 * (width / USUAL_WIDTH_GEV).ln();
+    if chi2 < MAX_MASS_CHI2 && offset.abs() < MAX_MASS_OFFSET_GEV { score } else { NO_SCORE }
+}
+
+/// Takes the pair for the decay of a particle of the mass `peak` into one of `first_mass` and a pion.
+#[inline(always)]
+fn as_decay(pdg: i32, peak: f32, first: &Daughter, first_mass: f32, pion: &Daughter) -> Identity {
+    let mass = pair_mass(first.momentum, first_mass, pion.momentum, MASSES_GEV.x);
+    let first_energy2 = first.momentum.dot(first.momentum) + first_mass * first_mass;
+    let ratio = ((pion.momentum.dot(pion.momentum) + MASSES_GEV.x * MASSES_GEV.x) / first_energy2).sqrt();
+    // This is the derivative of half the squared mass by the first momentum.
+    let lever = first.momentum * ratio - pion.momentum;
+    let spread = variance_along(&first.covariance, lever) + variance_along(&pion.covariance, lever) / (ratio * ratio);
+    let width = (spread.max(0.0) / (mass * mass) + LEAST_WIDTH_GEV * LEAST_WIDTH_GEV).sqrt();
+    Identity { pdg, mass, score: score_of_mass(mass - peak, width) }
+}
+
+#[inline(always)]
+fn likelier(known: Identity, other: Identity, prior: f32) -> Identity {
+    if other.score + prior > known.score {
+        return Identity { score: other.score + prior, ..other };
+    }
+    known
 }
 
 #[inline(always)]
 pub fn identify(positive: &Daughter, negative: &Daughter) -> Identity {
-    let plus = positive.momentum;
-    let minus = negative.momentum;
-    let error = positive.relative_error + negative.relative_error;
-    let photon = as_peak(22, pair_mass(plus, ELECTRON_GEV, minus, ELECTRON_GEV), 0.0, CONVERSION_WIDTH_GEV, 0.0);
-    if photon.chi2 < MAX_MASS_CHI2 {
-        return photon;
-    }
-    let kaon = as_peak(310, pair_mass(plus, MASSES_GEV.x, minus, MASSES_GEV.x), K0S_GEV, K0S_WIDTH_GEV, 0.15 * error);
-    // The proton takes most of a Lambda's momentum.
-    let is_particle = plus.dot(plus) > minus.dot(minus);
-    let proton = if is_particle { plus } else { minus };
-    let pion = if is_particle { minus } else { plus };
-    let as_lambda = pair_mass(proton, MASSES_GEV.z, pion, MASSES_GEV.x);
-    let lambda = as_peak(if is_particle { 3122 } else { -3122 }, as_lambda, LAMBDA_GEV, LAMBDA_WIDTH_GEV, 0.05 * error);
-    if lambda.chi2 < MAX_MASS_CHI2 && lambda.chi2 + LAMBDA_PENALTY < kaon.chi2 {
-        return lambda;
-    }
-    Identity { pdg: if kaon.chi2 < MAX_MASS_CHI2 { 310 } else { 0 }, ..kaon }
+    let mut best = as_decay(310, K0S_GEV, positive, MASSES_GEV.x, negative);
+    best = likelier(best, as_decay(3122, LAMBDA_GEV, positive, MASSES_GEV.z, negative), LAMBDA_SCORE);
+    best = likelier(best, as_decay(-3122, LAMBDA_GEV, negative, MASSES_GEV.z, positive), LAMBDA_SCORE);
+    let mass = pair_mass(positive.momentum, ELECTRON_GEV, negative.momentum, ELECTRON_GEV);
+    likelier(best, Identity { pdg: 22, mass, score: score_of_mass(mass, CONVERSION_WIDTH_GEV) }, CONVERSION_SCORE)
 }
 
 /// The sums over the tracks of a vertex, all taken as pions.

@@ -3,17 +3,19 @@
 use super::constants::DecayCuts;
 use super::crossing::{crossing_of, fit_pair};
 use super::event::{DecayEvent, NO_ROW, Pairing, is_in_v0};
-use super::flight::{INCLUSIVE_ANGLE, V0_ANGLE, flight_to, has_flown, is_decay};
-use super::masses::{Daughter, Identity, Mother, daughter_at, identify, with_pion};
+use super::flight::{FlightPath, flight_of_v0, inclusive_flight, is_decay};
+use super::masses::{Daughter, Identity, Mother, NO_SCORE, daughter_at, identify, surprise, with_pion};
 use crate::vertexing::perigee::{BeamLine, Perigee, approach};
-use crate::vertexing::point_fit::{FittedPoint, has_converged};
+use crate::vertexing::point_fit::{FittedPoint, has_converged, variance_along};
 
 /// This is the cost of two tracks that make no vertex.
 const NO_PAIR: f32 = 1e9;
-/// A daughter of a V0 must miss the primary vertex by this chi2, which most primary tracks do not.
+/// A daughter of a V0 must miss the primary vertex by this chi2, or else too many primary tracks would pass for one.
 const LEAST_DAUGHTER_CHI2: f32 = 2.0;
 /// A track that misses its primary vertex by more than this chi2 is no surer to be from a decay.
-const SURE_CHI2: f32 = 400.0;
+const SURE_CHI2: f32 = 100.0;
+/// A V0's vertex may have this chi2, which counts against its score.
+const MAX_V0_CHI2: f32 = 50.0;
 
 /// Tells whether a track may take part in an inclusive vertex.
 #[inline(always)]
@@ -45,30 +47,51 @@ struct TrackPair {
     seeks_v0: bool,
 }
 
+/// What all but its mass adds to the logarithm of the odds that a pair is a V0.
+///
+/// A random pair is likelier to pass the wider the errors are, and the more tracks there are. The factors are those of
+/// a logistic regression on simulated K0S, and are near what the densities of the residuals lead one to expect.
+#[inline(always)]
+fn score_of_v0(event: &impl DecayEvent, pair: &TrackPair, point: &FittedPoint, flight: &FlightPath) -> f32 {
+    let tracks = (event.end_of_tracks() - event.first_track()) as f32;
+    let of_residuals = -1.2 * surprise(point.chi2) - 1.7 * surprise(flight.across_chi2) - surprise(flight.z_chi2);
+    let of_chance = -0.375 * flight.variance.max(1e-3).ln() - 0.7 * (tracks / 1000.0).max(0.1).ln();
+    let of_soft_track = 0.85 * pair.first.pt.min(pair.second.pt).min(1.0).ln();
+    of_residuals + of_chance + of_soft_track + 1.4 * sureness(event, pair) - 2.7
+}
+
+#[inline(always)]
+fn sureness(event: &impl DecayEvent, pair: &TrackPair) -> f32 {
+    surprise(event.apartness(pair.first_row).min(SURE_CHI2)) + surprise(event.apartness(pair.second_row).min(SURE_CHI2))
+}
+
 #[inline(always)]
 fn cost_of_pair(event: &impl DecayEvent, beam: &BeamLine, cuts: &DecayCuts, pair: &TrackPair, point: &FittedPoint) -> f32 {
     let near_first = approach(&pair.first, point.position);
     let near_second = approach(&pair.second, point.position);
     let first = daughter_at(&pair.first, &near_first);
     let second = daughter_at(&pair.second, &near_second);
-    let mother = with_pion(with_pion(Mother::default(), first.momentum), second.momentum);
-    let identity = identity_of(event, pair.first_row, &first, &second);
-    let has_wrong_mass = if pair.seeks_v0 { identity.pdg == 0 } else { mother.mass > cuts.max_mass };
-    if has_wrong_mass {
-        return NO_PAIR;
-    }
-    let flight = flight_to(event, beam, point, mother.momentum, if pair.seeks_v0 { V0_ANGLE } else { INCLUSIVE_ANGLE });
-    let is_first_possible = starts_after(event, pair.first_row, near_first.arc, flight.variance);
-    let is_second_possible = starts_after(event, pair.second_row, near_second.arc, flight.variance);
-    if !is_first_possible || !is_second_possible || !has_flown(&flight, cuts) {
-        return NO_PAIR;
-    }
-    let cost = point.chi2 + flight.across_chi2 + flight.z_chi2;
+    let var_along = variance_along(&point.covariance, near_first.tangent.extend(0.0));
+    let is_first_possible = starts_after(event, pair.first_row, near_first.arc, var_along);
+    let is_second_possible = starts_after(event, pair.second_row, near_second.arc, var_along);
     if pair.seeks_v0 {
-        return cost + identity.chi2;
+        let identity = identity_of(event, pair.first_row, &first, &second);
+        if identity.score < 0.5 * NO_SCORE {
+            return NO_PAIR;
+        }
+        let flight = flight_of_v0(event, beam, point, &first, &second);
+        // A daughter's track often takes a stray hit from before the decay.
+        let strays = (u32::from(!is_first_possible) + u32::from(!is_second_possible)) as f32;
+        let score = identity.score + score_of_v0(event, pair, point, &flight) - 0.5 * strays;
+        return if flight.length > 0.0 && score > cuts.min_v0_score { -score } else { NO_PAIR };
     }
-    let sureness = event.apartness(pair.first_row).min(SURE_CHI2) * event.apartness(pair.second_row).min(SURE_CHI2);
-    if is_decay(event, beam, cuts, point, &flight) { cost - 2.0 * sureness.ln() } else { NO_PAIR }
+    let mother = with_pion(with_pion(Mother::default(), first.momentum), second.momentum);
+    if mother.mass > cuts.max_mass || !is_first_possible || !is_second_possible {
+        return NO_PAIR;
+    }
+    let flight = inclusive_flight(event, beam, point, mother.momentum);
+    let cost = point.chi2 + flight.across_chi2 + flight.z_chi2 - 2.0 * sureness(event, pair);
+    if is_decay(event, beam, cuts, point, &flight) { cost } else { NO_PAIR }
 }
 
 #[inline(always)]
@@ -84,6 +107,7 @@ pub fn best_pairing(event: &impl DecayEvent, beam: &BeamLine, cuts: &DecayCuts, 
     if !may_pair(event, cuts, row, seeks_v0) {
         return best;
     }
+    let max_chi2 = if seeks_v0 { MAX_V0_CHI2 } else { cuts.max_chi2 };
     for other in event.first_track()..event.end_of_tracks() {
         if other == row || event.apartness(row) + event.apartness(other) < cuts.min_pair_chi2 {
             continue;
@@ -94,15 +118,15 @@ pub fn best_pairing(event: &impl DecayEvent, beam: &BeamLine, cuts: &DecayCuts, 
         let first_row = row.min(other);
         let second_row = row.max(other);
         let pair = TrackPair { first_row, second_row, first: event.perigee(first_row), second: event.perigee(second_row), seeks_v0 };
-        // No vertex lies far beyond a first hit, which rules out most crossings before any fit.
-        let reach = 2.0 * (event.first_arc(first_row).abs() + pair.first.d0.abs());
+        // No vertex lies far beyond both first hits, which rules out most crossings before any fit.
+        let reach = 2.0 * (event.first_arc(first_row).max(event.first_arc(second_row)) + pair.first.d0.abs());
         for side in 0..2u32 {
             let crossing = crossing_of(&pair.first, &pair.second, side == 1);
             if !crossing.length().is_finite() || crossing.length() > reach {
                 continue;
             }
             let point = fit_pair(&pair.first, &pair.second, crossing);
-            if point.chi2 < cuts.max_chi2 && has_converged(&point) {
+            if point.chi2 < max_chi2 && has_converged(&point) {
                 let cost = cost_of_pair(event, beam, cuts, &pair, &point);
                 if cost < best.cost {
                     best = Pairing { partner: other, cost, point };

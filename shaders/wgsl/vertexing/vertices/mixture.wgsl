@@ -60,7 +60,7 @@ fn response_in_time(track: u32, t: f32) -> vec3<f32> {
     let time = track_times_row(sorted_tracks_source(track));
     let distances = vec3(time.pion_t0, time.kaon_t0, time.proton_t0) - t;
     let damping = TAIL_CHI2 * time.var_of_each / (TAIL_CHI2 * time.var_of_each + distances * distances);
-    let shares = vec3(1.0 - time.kaon_share - time.proton_share, time.kaon_share, time.proton_share);
+    let shares = vec3(max(1.0 - time.kaon_share - time.proton_share, 0.0), time.kaon_share, time.proton_share);
     let terms = shares * ((damping * damping) * (damping * damping));
     let likelihood = terms.x + terms.y + terms.z + TINY_LIKELIHOOD;
     let damped = dot(terms, damping) + TINY_LIKELIHOOD;

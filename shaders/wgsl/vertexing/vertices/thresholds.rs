@@ -23,6 +23,8 @@ const COLLISIONS_PER_GROUP: f32 = 12.0;
 const LEAST_OTHER_COLLISIONS: f32 = 0.014;
 /// Decays and bad fits leave a halo around each vertex. It is measured within this many errors of a track.
 pub const HALO_SIGMAS: f32 = 32.0;
+/// A track with a larger error of z0, as any has in a wide beam, is no likelier to be background for that.
+const MAX_ERROR_FOR_BACKGROUND_MM: f32 = 1.5;
 /// Each neighbour within that distance adds this to the track's background.
 const BACKGROUND_PER_NEIGHBOUR: f32 = 0.001_13;
 /// A vertex needs more evidence if fewer collisions than this are expected within its error, by this factor on the logarithm.
@@ -107,7 +109,7 @@ pub fn event_scale(adaptive: &Adaptive, tracks: f32, typical_error: f32, near_me
 #[inline(always)]
 pub fn background_of(adaptive: &Adaptive, error: f32, neighbours: f32, d0_chi2: f32, unresolved: f32) -> f32 {
     let doubt = 1.0 + d0_chi2 / TAIL_CHI2;
-    let flat = adaptive.noise_density * SQRT_TWO_PI * error;
+    let flat = adaptive.noise_density * SQRT_TWO_PI * error.min(MAX_ERROR_FOR_BACKGROUND_MM);
     (flat + BACKGROUND_PER_NEIGHBOUR * neighbours) * doubt * doubt * unresolved.sqrt()
 }
 

@@ -12,6 +12,7 @@ use helixa_core::hits::HitTimes;
 use super::cuts::{
     DoubletHit, Extent, is_cluster_long_enough, is_doublet, may_be_inner, may_be_outer, window_half_width,
 };
+use super::timing::TimedDoublets;
 use super::{DoubletCuts, DoubletFinder, Doublets, DoubletsByHit, Pair, Pairs};
 use crate::ca::hit_index::azimuth::{TURN, find_window};
 use crate::ca::hit_index::{PhiBins, Points};
@@ -198,16 +199,24 @@ impl Search<'_> {
     /// Few pairs of hits pass the other cuts, so only those get this one.
     #[inline(always)]
     fn drop_out_of_time(&self, times: &HitTimes, block: Range<usize>, tested: &mut [TestedBlock]) {
+        let outer: [_; WIDTH] =
+            std::array::from_fn(|lane| self.points.timed((block.start + lane).min(block.end - 1), times));
         let cuts = &self.stage.cuts;
-        for TestedBlock { rows, passed } in tested {
-            for (bits, outer) in passed.iter_mut().zip(block.clone()) {
-                for bit in lanes::set_bits(*bits as u32) {
-                    let is_in_time =
-                        cuts.time_sigmas_of(self.points, times, [rows[bit], outer as u32]) <= cuts.time_sigmas;
-                    *bits ^= i32::from(!is_in_time) << bit;
+        let mut waiting = TimedDoublets::default();
+        for index in 0..tested.len() {
+            let TestedBlock { rows, passed } = tested[index];
+            let mut left = passed.iter().rev().fold(0, |all, &bits| all << WIDTH | bits as u64);
+            while left != 0 {
+                let place = left.trailing_zeros() as usize;
+                let (lane, bit) = (place / WIDTH, place % WIDTH);
+                left &= left - 1;
+                waiting.push((index, lane, bit), [self.points.timed(rows[bit] as usize, times), outer[lane]]);
+                if waiting.is_full() {
+                    waiting.drain(cuts, |(index, lane, bit)| tested[index].passed[lane] ^= 1 << bit);
                 }
             }
         }
+        waiting.drain(cuts, |(index, lane, bit)| tested[index].passed[lane] ^= 1 << bit);
     }
 
     /// Applies `max_tests_per_hit` to the windows that the GPU searches, so that both backends give up the same hits.

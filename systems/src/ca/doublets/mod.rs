@@ -7,6 +7,7 @@ mod cpu;
 mod cuts;
 mod derive;
 mod pairs;
+mod timing;
 
 use helixa_core::export::{Columns, Tables, Values};
 use helixa_core::hits::HitTimes;

@@ -58,7 +58,9 @@ pub(super) fn compute(
             let hit =
                 hits.event(event).start + track_hits.hit[rows_of_hits(track_hits, event, track_id).start] as usize;
             let first_arc = approach(&track, Vec3::new(hits.x[hit] - beam.x, hits.y[hit] - beam.y, 0.0)).arc;
-            let apartness = Some(impacts.ip_d0[row].powi(2) / impacts.var_ip_d0[row]).filter(|chi2| chi2.is_finite());
+            let impact = impacts.row(row);
+            let chi2 = impact.ip_d0.powi(2) / impact.var_ip_d0 + impact.ip_z0.powi(2) / impact.var_ip_z0;
+            let apartness = Some(chi2).filter(|chi2| chi2.is_finite());
             search.perigees.push(track);
             search.progress.push(Progress { apartness: apartness.unwrap_or(-1.0), first_arc, ..Progress::default() });
         }

@@ -21,16 +21,26 @@ const TOO_MANY_TRACKS: &str = "The event has more tracks than the search for sec
 
 settings! {
     pub struct SecondarySettings("secondary") {
-        /// The largest chi2 of the vertex of two tracks, and of a further track to that vertex.
+        /// The lowest score of a V0, which is about the logarithm of the odds that it is real. Lowering it by 1 finds
+        /// a tenth more of the K0S, and about doubles the false ones.
+        min_v0_score: f64 = 0.0, between(-100.0, 100.0);
+        /// The largest chi2 of the pair that starts an inclusive vertex, and of a further track to that vertex.
         max_chi2: f64 = 9.0, positive;
-        /// The shortest flight across the beam from the primary vertex, in standard deviations.
-        min_flight_sigmas: f64 = 4.0, non_negative;
-        /// The least by which the two tracks of a pair miss their primary vertex in d0, in standard deviations that
-        /// are added in quadrature.
+        /// The shortest flight across the beam from the primary to an inclusive vertex, in standard deviations.
+        min_flight_sigmas: f64 = 5.0, non_negative;
+        /// The least by which the two tracks of any pair miss their primary vertex in d0 and z0, in standard
+        /// deviations that are added in quadrature.
         min_pair_sigmas: f64 = 5.0, non_negative;
-        /// The least by which each track of an inclusive vertex misses its primary vertex in d0, in standard
-        /// deviations. Lowering it finds more decays of b and c hadrons, and more false vertices in light jets.
-        min_track_sigmas: f64 = 2.5, non_negative;
+        /// The same for each track of an inclusive vertex. Lowering it finds more decays of b and c hadrons, and more
+        /// false vertices in light jets.
+        min_track_sigmas: f64 = 3.0, non_negative;
+        /// The lowest pT in GeV of the summed momenta of an inclusive vertex. Most softer ones are chance crossings.
+        min_vertex_pt: f64 = 4.0, non_negative;
+        /// The lowest mass in GeV of an inclusive vertex. Most lighter ones are V0s that were not recognised.
+        min_mass: f64 = 0.6, non_negative;
+        /// The longest flight in mm of an inclusive vertex in its own frame, as its tracks' mass and pT give it. A b
+        /// hadron flies 0.5 mm on average. Raise it for long-lived particles.
+        max_proper_length: f64 = 4.0, positive;
         /// The lowest pT in GeV of a track of an inclusive vertex. V0s take tracks of any pT.
         min_pt: f64 = 0.5, non_negative;
         /// The largest mass in GeV of the pair that starts an inclusive vertex. Raise it for heavy, long-lived particles.
@@ -105,6 +115,10 @@ impl Stage for SecondaryVertexFinder {
             min_pair_chi2: settings.min_pair_sigmas.powi(2) as f32,
             min_track_chi2: settings.min_track_sigmas.powi(2) as f32,
             min_pt: settings.min_pt as f32,
+            min_vertex_pt: settings.min_vertex_pt as f32,
+            min_v0_score: settings.min_v0_score as f32,
+            min_mass: settings.min_mass as f32,
+            max_proper_length: settings.max_proper_length as f32,
             max_mass: settings.max_mass as f32,
             max_tracks: settings.max_tracks,
             too_many_tracks: too_many_tracks.index(),

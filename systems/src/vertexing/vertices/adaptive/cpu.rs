@@ -61,7 +61,7 @@ impl EventMixture {
         self.times.iter_mut().chain(&mut self.shares).chain([&mut self.var_t]).for_each(Vec::clear);
         let Some(times) = times else { return };
         for time in sources.iter().map(|&source| times.row(source as usize)) {
-            let shares = [1.0 - time.kaon_share - time.proton_share, time.kaon_share, time.proton_share];
+            let shares = [(1.0 - time.kaon_share - time.proton_share).max(0.0), time.kaon_share, time.proton_share];
             for (mass, t0) in [time.pion_t0, time.kaon_t0, time.proton_t0].into_iter().enumerate() {
                 self.times[mass].push(t0);
                 self.shares[mass].push(shares[mass]);

@@ -39,7 +39,7 @@ settings! {
         keep_gain: f64 = 0.7, non_negative;
         /// Two adjacent vertices are merged if their squared distance, over the sum of their variances, is below
         /// this. Raising it merges more of them, and 0 merges none.
-        merge_chi2: f64 = 22.0, non_negative;
+        merge_chi2: f64 = 21.0, non_negative;
         /// After the fit, a track joins its likeliest vertex if its probability to belong there is above this.
         /// Raising it gives purer vertices, and leaves more tracks unattached.
         min_probability: f64 = 0.78, fraction;
