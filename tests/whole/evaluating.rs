@@ -9,7 +9,7 @@ use helixa_core::hits::HitIds;
 use helixa_core::results::{TrackHits, Tracks, Vertices};
 use helixa_core::schedule::{Chain, Placement, Plugin, Slot};
 use helixa_core::table::Table;
-use helixa_shaders::evaluate::sums::{DISTRIBUTIONS, PT_SLICES, VERTEX_Z_SLICES};
+use helixa_shaders::evaluate::sums::{DISTRIBUTION_VERTEX_Y_PULL, PT_SLICES, VERTEX_Z_SLICES};
 use helixa_sim::SimulatedEvent;
 use helixa_sim::truth::{Collisions, Particles, Truth};
 use serde_json::{Value, json};
@@ -153,7 +153,8 @@ fn simulated_silicon_events_give_the_same_sums_in_any_batches() {
     let events = rig.simulate("ttbar-pu50", 0..4);
     let Some(summed) = compare(&rig, &with_evaluation(&rig.chain, Criteria::cms()), &events, &[1, 3]) else { return };
     summed.assert_has(&["efficiency_3_layers", "fake", "vertex_efficiency_all", "d0_pull", "vertex_z_pull"]);
-    assert!((0..DISTRIBUTIONS).all(|index| summed.study.distribution(index).size() > 30));
+    // The later distributions are of times and decays, which `timing` compares.
+    assert!((0..=DISTRIBUTION_VERTEX_Y_PULL).all(|index| summed.study.distribution(index).size() > 30));
     assert!(summed.study.slices(VERTEX_Z_SLICES, Variable::Multiplicity).count() > 3);
 }
 

@@ -107,7 +107,8 @@ fn tracks_and_their_errors_are_right_in_the_solenoid() {
     );
     assert_within(&figures, &pulls);
     let header = shell.read("out/reco/tracks.csv").lines().next().unwrap().to_owned();
-    assert_eq!(header.split(',').filter(|name| name.starts_with("var_") || name.starts_with("cov_")).count(), 15);
+    let of_fit = header.split(',').filter(|name| !name.contains("ip_"));
+    assert_eq!(of_fit.filter(|name| name.starts_with("var_") || name.starts_with("cov_")).count(), 15);
 }
 
 #[test]

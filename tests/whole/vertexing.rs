@@ -85,7 +85,7 @@ fn the_adaptive_method_splits_again_and_again() {
         // So wide a compatibility leaves a single density peak to start from.
         let found = |split| {
             find(
-                &[ADAPTIVE, "adaptive.seed_chi2=400", "adaptive.rounds=5", split],
+                &[ADAPTIVE, "adaptive.seed_chi2=400", "adaptive.rounds=6", split],
                 &placement,
                 std::slice::from_ref(&event),
             )

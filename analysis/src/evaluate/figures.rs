@@ -66,7 +66,7 @@ const FITS: &[Definition] = &[
 ];
 
 #[rustfmt::skip]
-pub(super) const GROUPS: [Group; 13] = [
+pub(super) const GROUPS: [Group; 12] = [
     Group {
         title: "Tracks",
         rule: "A track of 3 or more hits matches the particle that made at least 75 % of them, and so finds it.\n\
@@ -140,17 +140,10 @@ pub(super) const GROUPS: [Group; 13] = [
             figure("vertex_z_pull", HalfWidth, &[Collision], "found collisions: width of (z - true z) / its error"),
             figure("leading_vertex_is_hard", Share, &[Collision],
                 "events have the vertex of rank 0 on their first collision, which is the signal if there is one"),
-        ],
-    },
-    Group {
-        title: "Vertices across the beam",
-        rule: "The vertex of best rank that matches a collision is compared with it.",
-        shown_with: "vertex_x_pull",
-        figures: &[
-            figure("vertex_x_resolution_um", HalfWidth, &[], "found collisions: width of x - true x"),
-            figure("vertex_y_resolution_um", HalfWidth, &[], "found collisions: width of y - true y"),
-            figure("vertex_x_pull", HalfWidth, &[], "found collisions: width of (x - true x) / its error"),
-            figure("vertex_y_pull", HalfWidth, &[], "found collisions: width of (y - true y) / its error"),
+            figure("vertex_x_resolution_um", HalfWidth, &[Collision], "found collisions: width of x - true x"),
+            figure("vertex_y_resolution_um", HalfWidth, &[Collision], "found collisions: width of y - true y"),
+            figure("vertex_x_pull", HalfWidth, &[Collision], "found collisions: width of (x - true x) / its error"),
+            figure("vertex_y_pull", HalfWidth, &[Collision], "found collisions: width of (y - true y) / its error"),
         ],
     },
     Group {

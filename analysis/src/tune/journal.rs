@@ -118,9 +118,11 @@ impl Journal {
     }
 }
 
-/// A search that an earlier version stored may lack these settings. They act only in very dense events, or correct a
-/// bias of slow tracks, and need not stop a resume.
-const LATER_SETTINGS: [&str; 7] = [
+/// A search that an earlier version stored may lack these settings. They act only in very dense events or on times,
+/// or correct a bias of slow tracks, and need not stop a resume. Nor does a later key that is not set.
+const LATER_SETTINGS: [&str; 9] = [
+    "time_sigmas",
+    "per_time_chi2",
     "max_million_tests",
     "find_jet_cores",
     "core_angle",
@@ -135,8 +137,27 @@ fn add_later_settings(stored: &mut Value, expected: &Value) {
     for (key, value) in expected {
         match stored.get_mut(key) {
             Some(stored_value) => add_later_settings(stored_value, value),
-            None if LATER_SETTINGS.contains(&key.as_str()) => drop(stored.insert(key.clone(), value.clone())),
+            None if value.is_null() || LATER_SETTINGS.contains(&key.as_str()) => {
+                drop(stored.insert(key.clone(), value.clone()))
+            }
             None => {}
+        }
+    }
+}
+
+/// An earlier version had another adaptive vertex finder. Its trials still hold unless the search concerns vertices.
+fn adopt_vertex_finder(stored: &mut Value, expected: &Value) {
+    let is_earlier =
+        stored["settings"]["adaptive"].as_object().is_some_and(|keys| !keys.contains_key("beam_constraint"));
+    let mut aims = stored
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !["detector", "stages", "settings"].contains(&key.as_str()));
+    let concerns_vertices = aims.any(|(_, aim)| ["vert", "adaptive"].iter().any(|word| aim.to_string().contains(word)));
+    if is_earlier && !concerns_vertices {
+        for section in ["vertex_tracks", "adaptive"] {
+            stored["settings"][section] = expected["settings"][section].clone();
         }
     }
 }
@@ -144,6 +165,9 @@ fn add_later_settings(stored: &mut Value, expected: &Value) {
 fn check_header(line: &str, expected: &Value) -> Result<()> {
     let mut header: Value = serde_json::from_str(line).map_err(Error::input)?;
     add_later_settings(&mut header, expected);
+    if let Some(setup) = header.get_mut("setup") {
+        adopt_vertex_finder(setup, &expected["setup"]);
+    }
     if header["format_version"] != expected["format_version"] {
         return Err(Error::input(format!(
             "this is not a file of trials in format {FORMAT_VERSION}; choose another folder with -o"

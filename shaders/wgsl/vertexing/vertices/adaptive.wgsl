@@ -123,7 +123,7 @@ fn try_split(task: LaneTask, vertex: Component, chi2: vec2<f32>, may_split: bool
     }
 }
 
-fn review_vertex(task: LaneTask) {
+fn review_vertex(task: LaneTask, round: u32) {
     var vertex = component_at(0u, task.vertex);
     var log_ratio = 0.0;
     var chi2 = vec2(0.0);
@@ -137,15 +137,9 @@ fn review_vertex(task: LaneTask) {
     vertex.standing = select(DOUBTFUL, NEEDED, is_needed(present_thresholds(), sums.x, vertex.multiplicity, vertex.weight));
     if (vertex.multiplicity <= MIN_MULTIPLICITY) { vertex.standing = GONE; }
     if (task.is_writer) { set_component_at(1u, task.vertex, vertex); }
-    if (given.adaptive.splits != 0u) {
+    if (splits_in(given.adaptive, round)) {
         try_split(task, vertex, sums.yz, vertex.standing == NEEDED && vertex.multiplicity >= MIN_MULTIPLICITY_TO_SPLIT);
     }
-}
-
-fn rebuild_vertices() {
-    let mergers_tried = select(1u, MERGERS_TRIED_WITH_TIMES, has_track_times);
-    let room = event_tracks.y - event_tracks.x;
-    set_mixture_count(event_tracks.x, rebuild(present_thresholds(), mixture_count(event_tracks.x), room, mergers_tried));
 }
 
 fn attach_track(track: u32) {

@@ -59,8 +59,9 @@ fn weigh_track(row: u32) {
     set_mixture_background(row, background_of(given.adaptive, error, neighbours, d0_chi2_of(row), unresolved_of(row)));
 }
 
-fn is_eclipsed_by(row: u32, other: u32) -> bool {
-    if (!outranks(other, row) || !are_compatible(row, other)) { return false; }
+fn is_eclipsed_by(row: u32, other: u32, max_chi2: f32) -> bool {
+    let gap = sorted_tracks_z(row) - sorted_tracks_z(other);
+    if (!outranks(other, row) || gap * gap > max_chi2 * (sorted_tracks_variance(row) + sorted_tracks_variance(other))) { return false; }
     let first = track_times_row(sorted_tracks_source(row));
     let second = track_times_row(sorted_tracks_source(other));
     return (first.t0 - second.t0) * (first.t0 - second.t0) <= SEED_TIME_CHI2 * (first.var_of_each + second.var_of_each);
@@ -70,14 +71,15 @@ fn is_eclipsed_by(row: u32, other: u32) -> bool {
 fn find_peak(row: u32) {
     let event = sorted_tracks_event(row);
     var is_peak = !has_stopped(event) && sorted_tracks_density(row) > 0u;
-    let widest = sqrt(given.cuts.max_chi2 * (sorted_tracks_variance(row) + event_scales_max_seed_variance(event)));
+    let max_chi2 = peak_chi2(given.cuts.max_chi2, event_scales_unresolved(event));
+    let widest = sqrt(max_chi2 * (sorted_tracks_variance(row) + event_scales_max_seed_variance(event)));
     let window = min(widest, given.cuts.max_distance);
     let z = sorted_tracks_z(row);
     for (var after = row; is_peak && after > sorted_tracks_begin(event) && z - sorted_tracks_z(after - 1u) <= window; after--) {
-        is_peak = !is_eclipsed_by(row, after - 1u);
+        is_peak = !is_eclipsed_by(row, after - 1u, max_chi2);
     }
     for (var other = row + 1u; is_peak && other < sorted_tracks_end(event) && sorted_tracks_z(other) - z <= window; other++) {
-        is_peak = !is_eclipsed_by(row, other);
+        is_peak = !is_eclipsed_by(row, other, max_chi2);
     }
     set_sorted_tracks_cluster(row, select(NONE, row, is_peak));
 }

@@ -3,6 +3,7 @@
 #import vertexing/vertices/adaptive.wgsl
 #import vertexing/vertices/lane_groups.wgsl
 #import vertexing/vertices/mixture.wgsl
+#import vertexing/vertices/rebuild.wgsl
 
 // If the tracks times the steps are more than this, one launch could use up lavapipe's budget of loop iterations.
 const MAX_FUSED_WORK: u32 = 200000u;
@@ -29,7 +30,7 @@ fn kind_of_step(step: u32) -> u32 {
     return select(STEP_MOVE, STEP_SUM_LIKELIHOODS, step_in_round % 2u == 0u);
 }
 
-fn work_on_vertices(kind: u32, lane: u32) {
+fn work_on_vertices(kind: u32, round: u32, lane: u32) {
     if (lane == 0u) { shared_rows = event_vertices(); }
     let vertices = workgroupUniformLoad(&shared_rows);
     for (var first = vertices.x; first < vertices.y; first += MAX_LANE_GROUPS) {
@@ -40,7 +41,7 @@ fn work_on_vertices(kind: u32, lane: u32) {
         if (kind == STEP_MOVE) {
             move_vertex(task);
         } else if (kind == STEP_REVIEW) {
-            review_vertex(task);
+            review_vertex(task, round);
         } else {
             finish_vertex(task);
         }
@@ -62,11 +63,11 @@ fn fit_mixture(event: u32, lane: u32) {
     for (var step = given.steps.first; step < given.steps.end; step++) {
         let kind = kind_of_step(step);
         if (kind >= STEP_MOVE) {
-            work_on_vertices(kind, lane);
+            work_on_vertices(kind, (step - 1u) / given.steps.per_round, lane);
         } else if (kind == STEP_SEED) {
             seed_vertices(lane);
         } else if (kind == STEP_REBUILD) {
-            if (lane == 0u) { rebuild_vertices(); }
+            rebuild_vertices(lane);
         } else if (kind == STEP_SUM_LIKELIHOODS) {
             for (var track = rows.x + 4u * lane; track < rows.y; track += 4u * GROUP_SIZE) { sum_likelihoods(track); }
         } else {

@@ -61,10 +61,14 @@ fn share_of_second(first: f32, second: f32) -> f32 {
 }
 
 #[inline(always)]
+fn chi2_in_z(first: &Component, second: &Component) -> f32 {
+    (second.z - first.z) * (second.z - first.z) * first.weight * share_of_second(first.weight, second.weight)
+}
+
+#[inline(always)]
 fn chi2_between(first: &Component, second: &Component) -> f32 {
-    let in_z = (second.z - first.z) * (second.z - first.z) * first.weight * share_of_second(first.weight, second.weight);
     let time_weight = first.time_weight * share_of_second(first.time_weight, second.time_weight);
-    in_z + (second.t - first.t) * (second.t - first.t) * time_weight
+    chi2_in_z(first, second) + (second.t - first.t) * (second.t - first.t) * time_weight
 }
 
 #[inline(always)]
@@ -79,70 +83,74 @@ fn joined(first: &Component, second: &Component) -> Component {
     }
 }
 
-/// The vertices of one event, counted from 0, with what each is to become.
+/// The vertices of one event in order of z, counted from 0, with what each is to become.
 pub trait Components {
     fn component(&self, index: u32) -> Component;
-    fn set_component(&mut self, index: u32, vertex: Component);
-    /// The vertex itself or its lower half for the `side` 0, and its upper half or nothing for 1.
-    fn successor(&self, index: u32, side: u32) -> Component;
+    /// The vertex as it has been judged, or its lower half.
+    fn successor(&self, index: u32) -> Component;
+    fn set_successor(&mut self, index: u32, vertex: Component);
 }
 
-/// Merges `vertex` into the closest of the last `tried` among `count`, if one is close enough.
+/// A *run* of vertices starts at one that is too far in z from its neighbour below to merge with it.
 #[inline(always)]
-fn merge_into_list(list: &mut impl Components, thresholds: &Thresholds, vertex: &Component, count: u32, tried: u32) -> bool {
-    let mut closest = count;
+fn starts_run(list: &impl Components, thresholds: &Thresholds, index: u32) -> bool {
+    if index == 0 {
+        return true;
+    }
+    let below = list.component(index - 1);
+    let vertex = list.component(index);
+    chi2_in_z(&below, &vertex) >= merging_chi2(thresholds, below.weight.min(vertex.weight))
+}
+
+/// Lets a vertex take in the closest of the `tried` last ones of its run, which starts at `first`, if one is close enough.
+#[inline(always)]
+fn merge_backwards(list: &mut impl Components, thresholds: &Thresholds, first: u32, index: u32, tried: u32) {
+    let vertex = list.successor(index);
+    if vertex.standing == GONE || vertex.standing == HALF {
+        return;
+    }
+    let mut closest = index;
     let mut least = 1.0;
-    for index in count - count.min(tried)..count {
-        let other = list.component(index);
+    let mut earlier = index;
+    let mut seen = 0u32;
+    while earlier > first && seen < tried {
+        earlier -= 1;
+        let other = list.successor(earlier);
+        if other.standing == GONE {
+            continue;
+        }
+        seen += 1;
         let limit = merging_chi2(thresholds, other.weight.min(vertex.weight));
-        let chi2 = chi2_between(&other, vertex);
+        let chi2 = chi2_between(&other, &vertex);
         if other.standing != HALF && chi2 < least * limit {
-            closest = index;
+            closest = earlier;
             least = chi2 / limit;
         }
     }
-    if closest < count {
-        let other = list.component(closest);
-        list.set_component(closest, joined(&other, vertex));
+    if closest < index {
+        let other = list.successor(closest);
+        list.set_successor(index, joined(&other, &vertex));
+        list.set_successor(closest, Component::default());
     }
-    closest < count
 }
 
-/// Replaces `count` vertices by their successors in order of z, and returns their number, which is at most `room`.
+/// Merges the successors in the run that starts at `first`, if one does. No run depends on another.
 ///
 /// Two vertices on one collision are each needless beside the other, so merging comes before removal.
 #[inline(always)]
-pub fn rebuild(list: &mut impl Components, thresholds: &Thresholds, count: u32, room: u32, mergers_tried: u32) -> u32 {
-    let mut listed = 0u32;
-    for index in 0..count {
-        let first = list.successor(index, 0);
-        if first.standing == HALF && listed + 1 < room {
-            let second = list.successor(index, 1);
-            list.set_component(listed, first);
-            list.set_component(listed + 1, second);
-            listed += 2;
-        } else if first.standing != GONE && listed < room {
-            let is_merged = merge_into_list(list, thresholds, &first, listed, mergers_tried);
-            if !is_merged {
-                list.set_component(listed, first);
-                listed += 1;
-            }
-        }
+pub fn merge_run(list: &mut impl Components, thresholds: &Thresholds, first: u32, count: u32, tried: u32) {
+    if !starts_run(list, thresholds, first) {
+        return;
     }
-    let mut kept = 0u32;
-    for index in 0..listed {
-        let vertex = list.component(index);
-        if vertex.standing == DOUBTFUL {
-            continue;
-        }
-        let mut place = kept;
-        while place > 0 && list.component(place - 1).z > vertex.z {
-            let earlier = list.component(place - 1);
-            list.set_component(place, earlier);
-            place -= 1;
-        }
-        list.set_component(place, vertex);
-        kept += 1;
+    let mut index = first + 1;
+    while index < count && !starts_run(list, thresholds, index) {
+        merge_backwards(list, thresholds, first, index, tried);
+        index += 1;
     }
-    kept
+}
+
+/// The number of vertices that a successor of this standing gives to the next round.
+#[inline(always)]
+pub fn heirs_of(standing: u32) -> u32 {
+    u32::from(standing == NEEDED) + 2 * u32::from(standing == HALF)
 }

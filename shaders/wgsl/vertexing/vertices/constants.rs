@@ -22,7 +22,7 @@ pub const MIN_MULTIPLICITY_TO_SPLIT: f32 = 3.0;
 /// A vertex with a lower multiplicity, in tracks, has faded away. Its mean would be 0 / 0, so it is no longer moved.
 pub const MIN_MULTIPLICITY: f32 = 1e-3;
 /// Two tracks whose times differ by a larger chi2 than this may both start a vertex, however close they are in z.
-pub const SEED_TIME_CHI2: f32 = 1.0;
+pub const SEED_TIME_CHI2: f32 = 4.0;
 /// This keeps the quotients finite for a track that is far from a vertex in time. With a smaller value the products
 /// would be subnormal, which is very slow on a CPU.
 pub const TINY_LIKELIHOOD: f32 = 1e-11;

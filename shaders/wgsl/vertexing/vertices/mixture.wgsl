@@ -48,8 +48,8 @@ fn vertex_z(row: u32) -> f32 {
 }
 
 fn Components_component(index: u32) -> Component { return component_at(0u, event_tracks.x + index); }
-fn Components_set_component(index: u32, vertex: Component) { set_component_at(0u, event_tracks.x + index, vertex); }
-fn Components_successor(index: u32, side: u32) -> Component { return component_at(1u + side, event_tracks.x + index); }
+fn Components_successor(index: u32) -> Component { return component_at(1u, event_tracks.x + index); }
+fn Components_set_successor(index: u32, vertex: Component) { set_component_at(1u, event_tracks.x + index, vertex); }
 
 // A vertex's term in a track's likelihood. In z and in t, the track has a distance from it, and a weight if it is certain
 // to belong there.

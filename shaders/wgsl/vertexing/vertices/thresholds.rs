@@ -13,6 +13,7 @@ const REACH_IN_ERRORS: f32 = 15.0;
 const REACH_IN_GAPS: f32 = 10.0;
 /// A track may start a vertex if its error is at most this many typical errors.
 const SEED_IN_ERRORS: f32 = 1.4;
+const LEAST_UNRESOLVED_FOR_PEAKS: f32 = 0.05;
 /// A track within this many of its own errors counts as near the event's median.
 const NEAR_SIGMAS: f32 = 5.0;
 /// Even in a lone collision, one track in five may be far from the median.
@@ -111,6 +112,18 @@ pub fn background_of(adaptive: &Adaptive, error: f32, neighbours: f32, d0_chi2: 
     let doubt = 1.0 + d0_chi2 / TAIL_CHI2;
     let flat = adaptive.noise_density * SQRT_TWO_PI * error.min(MAX_ERROR_FOR_BACKGROUND_MM);
     (flat + BACKGROUND_PER_NEIGHBOUR * neighbours) * doubt * doubt * unresolved.sqrt()
+}
+
+/// The first vertices lie closer together than collisions do, so the first of several rounds only merges and removes.
+#[inline(always)]
+pub fn splits_in(adaptive: &Adaptive, round: u32) -> bool {
+    adaptive.splits != 0 && (round > 0 || adaptive.rounds == 1)
+}
+
+/// The chi2 in z within which only one track starts a vertex. Where times tell collisions apart, it may be larger.
+#[inline(always)]
+pub fn peak_chi2(seed_chi2: f32, unresolved: f32) -> f32 {
+    seed_chi2 / unresolved.max(LEAST_UNRESOLVED_FOR_PEAKS)
 }
 
 /// The thresholds of one round.

@@ -59,7 +59,10 @@ fn faults_of_stages(name: &str, rig: &Rig, stages: &[&str], inputs: &[&dyn Table
     let plans = twin.plan().unwrap();
     let mut faults = Vec::new();
     for &stage in stages {
-        let tables = &plans.iter().find(|plan| plan.name == stage).unwrap().writes;
+        // A list of tracks in z alone gives no impact parameters.
+        let has_rows = |table: &&str| *table != "track_impacts" || plans.len() > 1;
+        let written = &plans.iter().find(|plan| plan.name == stage).unwrap().writes;
+        let tables = &Vec::from_iter(written.iter().copied().filter(has_rows));
         let on_cpu = plans.iter().map(|plan| plan.name).filter(|name| *name != stage).collect();
         let mut slot = run(&Placement { on_cpu, ..gpu.clone() }, tables);
         let on_gpu = slot.plan().unwrap().into_iter().filter(|plan| !plan.kernels.is_empty());

@@ -290,6 +290,7 @@ pub const TABLES: &[TableRules] = &[
         ("cov_qopt_z0", Derived(|row| row.track_sigma("var_qopt") * row.track_sigma("var_z0"))),
     ]),
     TableRules::new("track_keys", Position, &[SORT_WORKSPACE]),
+    TableRules::new("sorted_tracks", Position, &[("variance", Rounded)]),
     TableRules::new("parents", Position, &[("parent", Workspace)]),
     TableRules {
         specified_where: &[("is_vertex", "output_row from_row to_row z weight chi2 ndof sum_pt2")],

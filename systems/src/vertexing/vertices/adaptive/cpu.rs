@@ -6,13 +6,13 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use helixa_core::results::TrackTimes;
 use helixa_shaders::vertexing::vertices::components::{
-    Component, Components, DOUBTFUL, GONE, MERGERS_TRIED_WITH_TIMES, NEEDED, half_of, moved, rebuild,
+    Component, Components, DOUBTFUL, GONE, MERGERS_TRIED_WITH_TIMES, NEEDED, half_of, heirs_of, merge_run, moved,
 };
 use helixa_shaders::vertexing::vertices::constants::{
     MIN_MULTIPLICITY, MIN_MULTIPLICITY_TO_SPLIT, SPLIT_ITERATIONS, TAIL_CHI2, TINY_LIKELIHOOD,
 };
 use helixa_shaders::vertexing::vertices::thresholds::{
-    Adaptive, EventScale, Thresholds, is_needed, is_worth_splitting, thresholds_for,
+    Adaptive, EventScale, Thresholds, is_needed, is_worth_splitting, splits_in, thresholds_for,
 };
 
 use crate::physics::lanes::{self, Floats, LANES, Mask, Words, ln};
@@ -44,12 +44,12 @@ impl Components for EventMixture {
         self.vertices[index as usize]
     }
 
-    fn set_component(&mut self, index: u32, vertex: Component) {
-        self.vertices[index as usize] = vertex;
+    fn successor(&self, index: u32) -> Component {
+        self.successors[index as usize][0]
     }
 
-    fn successor(&self, index: u32, side: u32) -> Component {
-        self.successors[index as usize][side as usize]
+    fn set_successor(&mut self, index: u32, vertex: Component) {
+        self.successors[index as usize][0] = vertex;
     }
 }
 
@@ -96,7 +96,7 @@ impl EventMixture {
             for round in 0..=adaptive.rounds {
                 fit.iterate();
                 if round < adaptive.rounds {
-                    fit.review_vertices();
+                    fit.review_vertices(splits_in(adaptive, round));
                 }
             }
             fit.attach_tracks(rows.start, vertex_of_track);
@@ -299,24 +299,28 @@ impl<S: Simd> EventFit<'_, S> {
     }
 
     #[inline(always)]
-    fn review_vertices(&mut self) {
+    fn review_vertices(&mut self, splits: bool) {
         let (thresholds, count) = (self.thresholds(), self.mixture.vertices.len());
         self.mixture.successors.clear();
         for index in 0..count {
-            let successors = self.review_vertex(&thresholds, index);
+            let successors = self.review_vertex(&thresholds, index, splits);
             self.mixture.successors.push(successors);
         }
-        // Vertices are stored in the tracks' rows, so there are never more than those.
-        let room = self.z.len().min(2 * count);
         let mergers_tried = if self.has_times { MERGERS_TRIED_WITH_TIMES } else { 1 };
-        self.mixture.vertices.resize(room, Component::default());
-        let kept = rebuild(self.mixture, &thresholds, count as u32, room as u32, mergers_tried);
-        self.mixture.vertices.truncate(kept as usize);
+        for first in 0..count as u32 {
+            merge_run(self.mixture, &thresholds, first, count as u32, mergers_tried);
+        }
+        let EventMixture { vertices, successors, .. } = &mut *self.mixture;
+        let heirs = successors.iter().flat_map(|pair| &pair[..heirs_of(pair[0].standing) as usize]);
+        vertices.clear();
+        // Vertices are stored in the tracks' rows, so there are never more than those.
+        vertices.extend(heirs.take(self.z.len()));
+        vertices.sort_by(|a, b| a.z.total_cmp(&b.z));
     }
 
     /// Compares the likelihood with this vertex to that without it, and to that with two halves in its place.
     #[inline(always)]
-    fn review_vertex(&self, thresholds: &Thresholds, index: usize) -> [Component; 2] {
+    fn review_vertex(&self, thresholds: &Thresholds, index: usize, splits: bool) -> [Component; 2] {
         let (mut vertex, tracks) = self.vertex(index);
         let (mut log_ratio, mut chi2, mut time_chi2) = (self.splat(0.0), self.splat(0.0), self.splat(0.0));
         for start in tracks.clone().step_by(LANES) {
@@ -334,7 +338,7 @@ impl<S: Simd> EventFit<'_, S> {
             true => NEEDED,
             false => DOUBTFUL,
         };
-        if self.adaptive.splits == 0 || vertex.standing != NEEDED || vertex.multiplicity < MIN_MULTIPLICITY_TO_SPLIT {
+        if !splits || vertex.standing != NEEDED || vertex.multiplicity < MIN_MULTIPLICITY_TO_SPLIT {
             return [vertex; 2];
         }
         let (chi2, time_chi2) = (chi2.reduce_sum(), time_chi2.reduce_sum());

@@ -6,7 +6,8 @@ use fearless_simd::{Level, dispatch};
 use helixa_shaders::vertexing::vertices::components::{Component, NEEDED};
 use helixa_shaders::vertexing::vertices::constants::SEED_TIME_CHI2;
 use helixa_shaders::vertexing::vertices::thresholds::{
-    Adaptive, EventScale, HALO_SIGMAS, background_of, event_scale, is_near_median, unresolved_share, variance_given_d0,
+    Adaptive, EventScale, HALO_SIGMAS, background_of, event_scale, is_near_median, peak_chi2, unresolved_share,
+    variance_given_d0,
 };
 
 use super::TrackFacts;
@@ -107,12 +108,13 @@ fn survey(adaptive: &Adaptive, facts: TrackFacts, rows: Range<usize>, tracks: &S
 
 /// A peak has no compatible track of higher density. A tie goes to the lower row.
 fn is_peak(event: &EventTracks, facts: TrackFacts, scale: &EventScale, tracks: &SortedTracks, row: usize) -> bool {
-    let widest = (event.cuts.max_chi2 * (event.variance[row] + scale.max_seed_variance)).sqrt();
+    let max_chi2 = peak_chi2(event.cuts.max_chi2, scale.unresolved);
+    let widest = (max_chi2 * (event.variance[row] + scale.max_seed_variance)).sqrt();
     let is_in_window = |other: &usize| (event.z[*other] - event.z[row]).abs() <= widest.min(event.cuts.max_distance);
     let eclipses = |other: usize| {
         let outranks = (tracks.density[other], row) > (tracks.density[row], other);
         outranks
-            && event.are_compatible(row, other)
+            && (event.z[row] - event.z[other]).powi(2) <= max_chi2 * (event.variance[row] + event.variance[other])
             && facts.are_simultaneous([row, other].map(|row| tracks.source[row]))
     };
     let below = (event.rows.start..row).rev().take_while(is_in_window);
