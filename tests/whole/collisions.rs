@@ -106,3 +106,23 @@ fn the_leading_vertex_is_the_hard_collision_and_explain_counts_the_lost_ones() {
     let evaluated = found["details"]["vertex_efficiency_all"]["numerator"].as_i64().unwrap();
     assert!((found_by_explain["collisions"].as_i64().unwrap() - evaluated).abs() <= 2, "{fates} against {evaluated}");
 }
+
+#[test]
+fn the_quoted_settings_cure_a_tilt_that_was_left_out_and_a_wrong_z_on_a_tilted_beam() {
+    let shell = Shell::new();
+    let tilt = "--set beam.dxdz=0.002 --set beam.dydz=-0.001";
+    shell.ok(&format!("simulate --events 10 --set collisions.pileup=20 {tilt} --format csv -o sim"));
+    let warnings = |settings: &str| {
+        let ran = shell.run_with(
+            &[],
+            &format!("reconstruct sim/hits.csv --detector cms-pixel {settings} --backend cpu --force -o out"),
+        );
+        Vec::from_iter(ran.err.lines().filter(|line| line.starts_with("warning")).map(str::to_owned))
+    };
+    for wrong in [String::new(), format!("{tilt} --set beam.z=90 --set beam.x=0.18 --set beam.y=-0.09")] {
+        let given = warnings(&wrong);
+        let cures = Vec::from_iter(given.iter().map(|warning| warning.rsplit('`').nth(1).unwrap()));
+        assert!(!cures.is_empty(), "{wrong}");
+        assert_eq!(warnings(&format!("{wrong} {}", cures.join(" "))), [""; 0], "{given:?}");
+    }
+}

@@ -100,3 +100,30 @@ fn times_in_picoseconds_get_a_warning_unless_the_header_says_so() {
         assert_eq!((ran.status, ran.err.contains("seem to be in ps")), (Some(0), is_warned), "{}", ran.err);
     }
 }
+
+#[test]
+fn times_without_the_flight_and_variances_for_errors_get_a_warning() {
+    let shell = Shell::new();
+    let detector = "--detector trackml --set sensors.long_strip.sigma_t=0.03";
+    shell.ok(&format!("simulate {detector} --scenario muons --events 30 --set gun={{count=10,eta_min=-0.5,eta_max=0.5}} --format csv -o sim"));
+    let hits = read_csv(&shell.path("sim/hits.csv"));
+    let cases = [
+        (0.0, 1, "", ""),
+        (0.5, 1, "", "before light"),
+        (0.0, 2, "", "not a variance"),
+        (0.0, 1, "--ignore-column t", ""),
+    ];
+    for (subtracted, power, option, words) in cases {
+        let line = |row: &std::collections::HashMap<String, String>| {
+            let [x, y, z, t, error] = ["x", "y", "z", "t", "sigma_t"].map(|name| row[name].parse::<f64>().unwrap());
+            format!("{},{x},{y},{z},{},{}\n", row["event"], t - subtracted * x.hypot(y) / 300.0, error.powi(power))
+        };
+        shell.write("hits.csv", &format!("event,x,y,z,t,sigma_t\n{}", String::from_iter(hits.iter().map(line))));
+        let ran =
+            shell.run_with(&[], &format!("reconstruct hits.csv {detector} {option} --backend cpu --force -o out"));
+        assert_eq!((ran.status, ran.err.contains("warning")), (Some(0), !words.is_empty()), "{}", ran.err);
+        assert!(ran.err.contains(words), "{}", ran.err);
+    }
+    let ran = shell.run_with(&[], "reconstruct sim --set sensors.long_strip.sigma_t=0.1 --backend cpu --force -o out");
+    assert!(ran.err.contains("--ignore-column sigma_t"), "{}", ran.err);
+}

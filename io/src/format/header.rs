@@ -155,7 +155,8 @@ impl Header {
         let is_ignored = |name: &str| wanted.ignored.iter().any(|ignored| plain(ignored) == name);
         let wanted_names = wanted.columns.iter().map(|(name, _)| *name);
         let absent: Vec<_> = wanted_names.filter(|name| !self.has(name) && !is_ignored(name)).collect();
-        for found in &others {
+        // Hits whose times are not used may still state their errors.
+        for found in others.iter().filter(|found| **found != "sigma_t") {
             if let Some(name) = absent.iter().find(|name| resembles(found, name)) {
                 return Err(self.error(format!(
                     "unknown column `{found}`: rename it if it is `{name}`, or else give `--ignore-column '{found}'`"

@@ -2,6 +2,7 @@
 
 use helixa_core::detector::Beam;
 
+use super::beam_line;
 use super::quantiles::{centre_and_width, median};
 use super::survey::{Survey, SurveyedEvent};
 
@@ -27,8 +28,16 @@ const ENOUGH_COLLISIONS_TO_FIT: usize = 50;
 const MEDIAN_ERROR: f64 = 1.25;
 const WIDTH_ERROR: f64 = 1.17;
 
-/// Compares the collisions' z with the beam spot. Tracks would not do, since those of one collision are not independent.
-pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {
+/// Warns of the beam's line and of its z. On a tilted line x and y depend on z, so they are quoted for the right one.
+pub fn contradictions(survey: &Survey, beam: &Beam) -> Vec<String> {
+    let (in_z, z) = along(survey, beam).unzip();
+    let moved = Beam { z: z.unwrap_or(beam.z), ..beam.clone() };
+    beam_line::misplaced(survey, &moved).into_iter().chain(in_z).collect()
+}
+
+/// Compares the collisions' z with the beam spot, and returns a warning with the z that it quotes. Tracks would not do,
+/// since those of one collision are not independent.
+fn along(survey: &Survey, beam: &Beam) -> Option<(String, f64)> {
     let length = beam.sigma_z.max(LEAST_LENGTH_MM);
     let mut offsets: Vec<_> = survey.events.iter().flat_map(origins).map(|z| z - beam.z).collect();
     let missed = survey.events.iter().filter_map(|event| event.origin_of_hits);
@@ -48,13 +57,14 @@ pub fn along(survey: &Survey, beam: &Beam) -> Option<String> {
     let profile = if has_missed { Profile { centre: offset, width: length } } else { Profile::fit(&inliers, length) };
     let (z, sigma_z) = (beam.z + profile.centre, profile.width);
     let wider = if sigma_z > length { format!(" --set beam.sigma_z={sigma_z:.0}") } else { String::new() };
-    Some(format!(
+    let warning = format!(
         "The z of {} collisions puts the beam spot at about z = {z:.0} mm with a width of {sigma_z:.0} mm, but the \
          detector has {} and {}. Tracks from outside the described spot are lost. Give `--set beam.z={z:.0}{wider}`.",
         offsets.len(),
         beam.z,
         beam.sigma_z
-    ))
+    );
+    Some((warning, z.round()))
 }
 
 /// Tells whether the median of the `offsets` is beyond the beam spot's `length`, and not by chance.

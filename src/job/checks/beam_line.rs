@@ -13,6 +13,9 @@ use super::survey::{Survey, SurveyedTrack};
 const MIN_TRACKS: usize = 20;
 /// Moving the beam must narrow the tracks' d0 by at least this factor.
 const MIN_NARROWING: f64 = 1.5;
+/// Less will do if the beam is off by this many of its widths, and the median pull is above this. That of a Gaussian is 0.67.
+const WIDTHS_TO_SPOIL_VERTICES: f64 = 3.0;
+const LEAST_PULL_TO_SPOIL_VERTICES: f64 = 0.75;
 /// The relative error of the ratio of two such widths is about this over the root of the number of tracks.
 const NARROWING_ERROR: f64 = 2.0;
 const FIT_ROUNDS: usize = 20;
@@ -114,9 +117,11 @@ pub fn misplaced(survey: &Survey, beam: &Beam) -> Option<String> {
     let line = BeamLine::fit(survey, beam)?;
     let count = line.tracks.len();
     let (before, after) = (line.typical_pull(line.described)?, line.typical_pull(line.fitted)?);
-    let is_narrowed =
-        before >= 1.0 && before > after * MIN_NARROWING.max(1.0 + SIGMAS * NARROWING_ERROR / (count as f64).sqrt());
     let distance = line.fitted.distance(line.described);
+    let is_significant = before > after * (1.0 + SIGMAS * NARROWING_ERROR / (count as f64).sqrt());
+    // A vertex is far more precise than its tracks, so it suffers from a shift that hardly widens their d0.
+    let spoils_vertices = distance > WIDTHS_TO_SPOIL_VERTICES * beam.sigma_xy && before > LEAST_PULL_TO_SPOIL_VERTICES;
+    let is_narrowed = is_significant && (spoils_vertices || (before >= 1.0 && before > after * MIN_NARROWING));
     // All tracks of a collision share its place in the beam spot, which only many events average out.
     let is_outside_spot = distance > beam.sigma_xy * (SIGMAS / line.events.sqrt()).max(1.0);
     let [x, y, dxdz, dydz] = line.keys().map(|(_, value)| value);

@@ -184,6 +184,10 @@ impl IdleKeys {
                 self.blame(&[&format!("sensors.*.{column}")], &format!("the hits carry their own errors. {cure}"));
             }
         }
+        if super::times::have_own_errors(survey, detector) {
+            let cure = "Give `--ignore-column sigma_t` to fit with the sensors' errors";
+            self.blame(&["sensors.*.sigma_t"], &format!("the hits carry their own errors. {cure}"));
+        }
     }
 }
 

@@ -97,8 +97,12 @@ impl<'a> InputChecks<'a> {
         checks.warn_of_origin(messages);
         checks.warn_of_idle_options(messages);
         if prepared.start == Start::Hits {
-            let unused = times::unused(prepared.stated_times, &prepared.detector, &prepared.source.ignored_columns);
-            unused.into_iter().for_each(|warning| messages.warn(warning));
+            times::tell_if_unused(
+                prepared.stated_times,
+                &prepared.detector,
+                &prepared.source.ignored_columns,
+                messages,
+            );
         }
         warn_of_chain_settings(&prepared.changed_keys, info, &prepared.detector, messages);
         checks
@@ -143,7 +147,7 @@ impl<'a> InputChecks<'a> {
         let of_sensors = sensors::unlikely_numbers(in_use);
         if of_sensors.is_empty() {
             findings.extend(hits::errors(survey, detector));
-            findings.extend(times::in_another_unit(survey, detector));
+            findings.extend(times::contradiction(survey, detector));
         }
         findings.extend(of_sensors);
         findings.extend(simulated.and_then(|simulated| origin::errors(simulated, detector, survey)));
@@ -155,8 +159,7 @@ impl<'a> InputChecks<'a> {
             findings.extend(hits::sizes_in_pixels(survey));
         }
         if simulated.is_none_or(|simulated| origin::beam(&simulated.beam, &in_use.beam).is_none()) {
-            findings.extend(beam_line::misplaced(survey, &in_use.beam));
-            findings.extend(beam::along(survey, &in_use.beam));
+            findings.extend(beam::contradictions(survey, &in_use.beam));
         }
         let mut idle = IdleKeys::among(self.detector_keys.clone());
         idle.beside_errors_of_hits(survey, detector);

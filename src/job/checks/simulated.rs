@@ -10,7 +10,7 @@ use helixa_core::table::Table;
 
 use super::idle::is_off;
 use super::survey::{Survey, Surveyor};
-use super::{beam, beam_line, chi2};
+use super::{beam, chi2};
 use crate::job::sample::Simulation;
 
 /// The events that are run again end with the one that brings their hits to this number.
@@ -37,8 +37,8 @@ pub(in crate::job) fn check_simulation(
     if reads_files {
         let is_moved = !is_off(&simulation.info.settings, "hepmc.beam_spot");
         let also = " Give `--set hepmc.beam_spot=false` too, since the HepMC file has already placed its collisions.";
-        let of_beam = [beam_line::misplaced(&survey, &description.beam), beam::along(&survey, &description.beam)];
-        findings.extend(of_beam.into_iter().flatten().map(|finding| if is_moved { finding + also } else { finding }));
+        let of_beam = beam::contradictions(&survey, &description.beam);
+        findings.extend(of_beam.into_iter().map(|finding| if is_moved { finding + also } else { finding }));
     }
     Ok(findings)
 }

@@ -33,13 +33,13 @@ settings! {
         /// A vertex is split in two if that raises the event's log-likelihood by at least this. Like the next three
         /// limits, it is eased where collisions are dense. The first three are raised where they are rare. Lowering it
         /// separates more close collisions, and cuts more true vertices in two.
-        split_gain: f64 = 2.0, non_negative;
+        split_gain: f64 = 2.25, non_negative;
         /// A vertex is kept only if it raises the event's log-likelihood by at least this, or has most of its tracks.
         /// Raising it gives fewer fake vertices, and loses those with few tracks.
         keep_gain: f64 = 0.7, non_negative;
         /// Two adjacent vertices are merged if their squared distance, over the sum of their variances, is below
         /// this. Raising it merges more of them, and 0 merges none.
-        merge_chi2: f64 = 21.0, non_negative;
+        merge_chi2: f64 = 20.5, non_negative;
         /// After the fit, a track joins its likeliest vertex if its probability to belong there is above this.
         /// Raising it gives purer vertices, and leaves more tracks unattached.
         min_probability: f64 = 0.78, fraction;
