@@ -24,6 +24,8 @@ const STAGE_LISTS: [&str; 2] = ["stages", "more_stages"];
 /// The stages that a chain gets without listing them.
 const TRACK_TIMES: &str = "track_times";
 const SECONDARY_VERTICES: &str = "secondary_vertices";
+/// To keep one of these tables adds that stage.
+pub(super) const SECONDARY_TABLES: [&str; 2] = ["secondary_vertices", "secondary_tracks"];
 
 impl Config {
     /// The chain, checked against a detector.

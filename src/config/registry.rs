@@ -49,7 +49,7 @@ impl Registry {
     pub fn kept_tables(&self) -> Vec<&'static str> {
         let mut names: Vec<_> = self.stages().iter().flat_map(Plugin::exported_tables).collect();
         // Their stage always writes these, and to name one adds that stage.
-        names.extend(["secondary_vertices", "secondary_tracks"]);
+        names.extend(super::chain::SECONDARY_TABLES);
         names.sort_unstable();
         names.dedup();
         names

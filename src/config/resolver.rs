@@ -88,7 +88,7 @@ impl Config {
     /// Adds to every chain the stage that runs only if one of its tables is among those that are to be kept.
     #[must_use]
     pub fn keeping(self, tables: &[String]) -> Self {
-        let is_secondary = |table: &String| ["secondary_vertices", "secondary_tracks"].contains(&table.as_str());
+        let is_secondary = |table: &String| super::chain::SECONDARY_TABLES.contains(&table.as_str());
         Self { wants_secondary_vertices: tables.iter().any(is_secondary), ..self }
     }
 

@@ -100,8 +100,14 @@ impl Detector {
         known_dead_modules.extend((0..stated.len() as u32).filter(|&row| stated[row as usize].is_known_dead));
         known_dead_modules.sort_unstable();
         known_dead_modules.dedup();
-        let has_times = layers.iter().any(|layer| layer.sensor.sigma_t.is_some());
-        Ok(Self { description, layers, modules, shapes, has_times, known_dead_modules })
+        let mut detector = Self { description, layers, modules, shapes, has_times: false, known_dead_modules };
+        detector.has_times = detector.has_timed_sensor();
+        Ok(detector)
+    }
+
+    /// Whether the sensor of any layer has a `sigma_t`.
+    pub fn has_timed_sensor(&self) -> bool {
+        self.layers.iter().any(|layer| layer.sensor.sigma_t.is_some())
     }
 
     /// The rows of `modules` that are known to give no hits, in ascending order.

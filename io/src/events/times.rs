@@ -57,8 +57,7 @@ impl StatedTimes {
 
     /// Times are used if the hits or the sensors say how precise they are.
     pub fn are_used_in(self, detector: &Detector) -> bool {
-        let has_timed_sensor = detector.layers.iter().any(|layer| layer.sensor.sigma_t.is_some());
-        self == Self::WithErrors || (self != Self::None && has_timed_sensor)
+        self == Self::WithErrors || (self != Self::None && detector.has_timed_sensor())
     }
 }
 

@@ -22,7 +22,7 @@ const MIN_HITS: usize = 10;
 
 /// Many simulations write a true time beside each hit, so an unused one is no fault.
 pub fn tell_if_unused(stated: StatedTimes, detector: &Detector, ignored_columns: &[String], messages: &Messages) {
-    let has_timed_sensor = detector.layers.iter().any(|layer| layer.sensor.sigma_t.is_some());
+    let has_timed_sensor = detector.has_timed_sensor();
     let is_ignored = ignored_columns.iter().any(|column| column == "t" || column == "time");
     match stated {
         StatedTimes::WithoutErrors if !has_timed_sensor => messages.note(
