@@ -2,9 +2,12 @@
 //!
 //! The stages declare which files they offer. This module chooses among those, and fills them.
 
+use std::sync::Arc;
+
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
+use helixa_core::detector::Detector;
 use helixa_core::export::{Export, Part, Tables, Values, When};
 use helixa_core::imported::TrackIds;
 use helixa_core::results::TrackHits;
@@ -33,6 +36,7 @@ pub struct Exports {
     /// For each file, the export that gives its rows, and then those that add columns.
     files: Vec<Vec<Export>>,
     tables: Vec<&'static str>,
+    detector: Arc<Detector>,
     submission: bool,
     needs_truth: bool,
     has_truth: bool,
@@ -54,9 +58,12 @@ impl Exports {
             let has_kind = |export: &&Export| export.columns(&blank).iter().any(|(_, values)| is_kind(values));
             files.iter().flatten().find(has_kind).map(|export| export.file)
         };
-        let needs_truth = file_with(|values| matches!(values, Values::SameParticle(_))).is_some();
+        // Truth is not read beside cells.
+        let needs_truth =
+            !schedule.writes("clusters") && file_with(|values| matches!(values, Values::SameParticle(_))).is_some();
         let file_with_signed_ids = file_with(|values| matches!(values, Values::HitsOrNone(_)));
-        Ok(Self { files, tables, submission, needs_truth, has_truth: false, file_with_signed_ids })
+        let detector = schedule.detector().clone();
+        Ok(Self { files, tables, detector, submission, needs_truth, has_truth: false, file_with_signed_ids })
     }
 
     /// Tells whether a file gets a column from the truth, if the input has any.
@@ -88,7 +95,7 @@ impl Exports {
     /// Returns each file's rows for the batch that `slot` has run. `events` has the events' numbers.
     pub fn batches(&self, slot: &Slot, events: &[u64], names: &[Names]) -> Vec<NamedBatch> {
         let tables = Tables(self.tables.iter().filter_map(|name| slot.table(name).ok()).collect());
-        let filler = Filler { tables, events, names, has_truth: self.has_truth };
+        let filler = Filler { tables, detector: &self.detector, events, names, has_truth: self.has_truth };
         let mut batches: Vec<_> = self.files.iter().map(|parts| filler.file(parts)).collect();
         if self.submission {
             batches.push(submission(filler.tables.required(), events, names));
@@ -127,7 +134,7 @@ fn choose_files(schedule: &Schedule, keep: &[String]) -> Result<Vec<Vec<Export>>
 
 /// Returns the tables that the files are made from, among those that the chain writes.
 fn tables_of(files: &[Vec<Export>], schedule: &Schedule) -> Vec<&'static str> {
-    let mut tables = vec!["track_ids"];
+    let mut tables = vec!["track_ids", "clusters"];
     for export in files.iter().flatten() {
         tables.push(export.rows);
         tables.extend(&export.other_tables);
@@ -141,6 +148,7 @@ fn tables_of(files: &[Vec<Export>], schedule: &Schedule) -> Vec<&'static str> {
 /// Turns the columns of one batch into Arrow arrays.
 struct Filler<'a> {
     tables: Tables<'a>,
+    detector: &'a Detector,
     events: &'a [u64],
     names: &'a [Names<'a>],
     has_truth: bool,
@@ -177,6 +185,13 @@ impl Filler<'_> {
                 };
                 array_of(Column::I64(&map_rows(table, signed_id)))
             }
+            Values::Modules(rows) => {
+                let is_known = |row: u32| (row as usize) < self.detector.modules.layer.len();
+                let id_of = |&row: &u32| if is_known(row) { self.detector.module_id(row) as i64 } else { -1 };
+                array_of(Column::I64(&Vec::from_iter(rows.iter().map(id_of))))
+            }
+            Values::Floats(values) => array_of(Column::F32(&values)),
+            Values::Counts(values) => id_array(values),
             Values::Tracks(tracks) => match self.tables.get::<TrackIds>() {
                 Some(ids) => {
                     id_array(map_rows(table, |event, row| ids.id(ids.event(event).start + tracks[row] as usize)))

@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::borrow::Cow;
 
-use crate::results::{NOT_SELECTED, Seeds, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices};
+use crate::results::{
+    NOT_SELECTED, PlaneStates, Seeds, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices,
+};
 use crate::table::{Column, ScalarType, Schema, Table};
 use crate::{Error, Result};
 
@@ -23,6 +25,8 @@ pub struct Export {
     pub when: When,
     #[doc(hidden)]
     pub part: Part,
+    /// The columns that mean nothing for this detector, and that the file does not get.
+    pub(crate) omitted: Vec<&'static str>,
     hit_columns: Vec<&'static str>,
     /// Each column's name in the table, with its name in the file.
     new_names: Vec<(&'static str, &'static str)>,
@@ -59,6 +63,11 @@ pub enum Values<'a> {
     HitsOfBatch(Vec<u32>),
     /// Rows of the input or [`NONE`](crate::NONE). The file has their ids as signed numbers, or -1.
     HitsOrNone(Vec<u32>),
+    /// Rows of the detector's modules, or `NONE`. The file has their ids as signed numbers, or -1.
+    Modules(Cow<'a, [u32]>),
+    /// Numbers that were computed for the file.
+    Floats(Vec<f32>),
+    Counts(Vec<u64>),
     /// Rows of the tracks, from 0 in each event. The file has the user's ids, if the chain started from candidates.
     Tracks(&'a [u32]),
     /// 1 where the hits in the two earlier columns of these names are of one particle, and otherwise 0. The writer
@@ -108,6 +117,7 @@ impl Export {
             other_tables: Vec::new(),
             when: When::Kept,
             part: Part::Whole,
+            omitted: Vec::new(),
             hit_columns: Vec::new(),
             new_names: Vec::new(),
             compute: None,
@@ -168,10 +178,12 @@ impl Export {
     /// Returns the columns after `event`.
     #[doc(hidden)]
     pub fn columns<'a>(&self, tables: &Tables<'a>) -> Columns<'a> {
-        match self.compute {
+        let mut columns = match self.compute {
             Some(compute) => compute(tables),
             None => self.columns_of(tables.rows_of(self)),
-        }
+        };
+        columns.retain(|(name, _)| !self.omitted.contains(name));
+        columns
     }
 
     fn columns_of<'a>(&self, table: &'a dyn Table) -> Columns<'a> {
@@ -179,6 +191,7 @@ impl Export {
             let (usual_name, values) = match (name, column) {
                 ("hit", Column::U32(hits)) => ("hit_id", Values::Hits(hits.into())),
                 (_, Column::U32(hits)) if self.hit_columns.contains(&name) => (name, Values::Hits(hits.into())),
+                ("module_row", Column::U32(rows)) => ("module_id", Values::Modules(rows.into())),
                 ("track_id", Column::U32(tracks)) => (name, Values::Tracks(tracks)),
                 _ => (name, Values::Plain(column)),
             };
@@ -214,6 +227,7 @@ pub(crate) fn of_result(table: &str) -> Option<Export> {
             let export = Export::table::<VertexPoints>().named("vertices").as_part(Part::MoreColumns);
             export.reading::<TrackTimes>().computed(point_columns)
         }
+        "plane_states" => Export::table::<PlaneStates>().named("tracks").as_part(Part::MoreColumns),
         "track_times" => {
             Export::table::<TrackTimes>().named("tracks").as_part(Part::MoreColumns).computed(time_columns)
         }

@@ -2,6 +2,7 @@
 
 pub use helixa_shaders::physics::time_of_flight::{LIGHT_MM_PER_NS, UNTIMED_NS};
 
+use crate::detector::Modules;
 use crate::table;
 
 /// No coordinate of a hit may be larger than this, in mm. Azimuths are computed in integers, which must not overflow.
@@ -30,6 +31,18 @@ table! {
         /// This is the cluster's length along the module's long side, in eighths of a pixel. It is zero or less where
         /// the length is unknown.
         size_v: i16,
+    }
+}
+
+impl Hits {
+    /// Takes each hit from its module among `old` to the same place on that module among `new`.
+    pub fn move_with_modules(&mut self, old: &Modules, new: &Modules) {
+        for (row, &module) in self.module.iter().enumerate().filter(|&(_, &module)| (module as usize) < old.layer.len())
+        {
+            let local = old.row(module as usize).local(glam::Vec3::new(self.x[row], self.y[row], self.z[row]));
+            let moved = new.row(module as usize);
+            [self.x[row], self.y[row], self.z[row]] = (moved.point(local.truncate()) + local.z * moved.normal()).into();
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 //! re-exports is stable. Units are mm, GeV, T and rad throughout.
 
 pub mod audit;
+pub mod cells;
 pub mod context;
 pub mod detector;
 pub mod engine;

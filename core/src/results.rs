@@ -77,6 +77,36 @@ table! {
 }
 
 table! {
+    /// This table completes each of the [`Tracks`] through planes with its state at its first hit, where it arrives.
+    pub struct PlaneStates("plane_states") of PlaneState {
+        /// The track passes this point, in mm. `z` is that of its first hit.
+        x: f32,
+        y: f32,
+        z: f32,
+        /// These are its slopes dx/dz and dy/dz.
+        tx: f32,
+        ty: f32,
+        /// This is its charge over its momentum, in 1/GeV.
+        qop: f32,
+        /// These are the terms of the covariance, in the units of those parameters.
+        var_x: f32,
+        var_y: f32,
+        var_tx: f32,
+        var_ty: f32,
+        var_qop: f32,
+        cov_x_tx: f32,
+        cov_y_ty: f32,
+        /// These are its slopes and its q/p where it began, with their variances: at the beam line, or ahead of all
+        /// material in a parallel beam.
+        tx0: f32,
+        ty0: f32,
+        qop0: f32,
+        var_tx0: f32,
+        var_ty0: f32,
+    }
+}
+
+table! {
     /// The hits of the tracks are listed track by track, and within a track from the inside out.
     pub struct TrackHits("track_hits") of TrackHit {
         /// The track is this row of [`Tracks`], from 0 in each event.

@@ -3,8 +3,10 @@
 //! Transport appends its particles and crossings to pools, in any order, so that no particle is followed twice. The rows
 //! of the final tables come from scans over the primaries and from a sort of the clusters, and so never depend on that.
 
+use helixa_core::cells::{CellTimes, Cells};
 use helixa_core::gpu::{Kernel, Launch, Pool, RecordType, Recorder, Store};
 use helixa_core::hits::EventNumbers;
+use helixa_core::primitives::Limit;
 use helixa_core::table::Table;
 use helixa_core::{constants, table};
 use helixa_shaders::simulation as kernels;
@@ -16,6 +18,7 @@ use helixa_shaders::simulation::flight::Flight;
 use helixa_shaders::simulation::generate::Emitter;
 use helixa_shaders::simulation::history::{Birth, Crossing};
 
+use crate::cells::TruthCells;
 use crate::event::SimulatedEvent;
 use crate::model::Model;
 use crate::recorded::{RecordedCollisions, RecordedParticles};
@@ -115,6 +118,19 @@ table! {
         members: u32,
         first_truth: u32,
     }
+}
+
+table! {
+    /// The charge that one row of the truth leaves on one channel. The first four columns are those of a sort.
+    struct Signals("signals") of Signal { bin: u32, key: u32, slot: u32, grouped: u32, charge: f32, truth_row: u32, hit: u32 }
+}
+
+table! {
+    struct SignalBins("signal_bins") of SignalBin { count: u32, first: u32 }
+}
+
+table! {
+    struct SortedSignals("sorted_signals") of SortedSignal { source: u32, is_first: u32, cell: u32 }
 }
 
 /// What every kernel reads of the apparatus.
@@ -264,6 +280,35 @@ impl Launcher<'_> {
             .write(truth)
             .write(times);
     }
+
+    fn fire_cells(&self, gpu: &mut Recorder, tables: &SimulatedEvent) {
+        let (links, signals) = (&mut TruthCells::default(), &mut Signals::default());
+        let (bins, sorted) = (&mut SignalBins::default(), &mut SortedSignals::default());
+        let (cells, times) = (&mut Cells::default(), &mut CellTimes::default());
+        gpu.shape_like(links, &tables.truth);
+        self.for_rows(gpu, &kernels::FIRE_CELLS, links)
+            .read(&EventNumbers::default())
+            .read(&tables.truth)
+            .read(&tables.hits)
+            .write(links)
+            .write(signals)
+            .constant("response", &self.model.cell_response);
+        gpu.scan(links, ["count", "first"], signals, None);
+        gpu.fill_pass(&kernels::FIRE_CELLS);
+        gpu.shape_per_event(bins, self.model.volume.modules as usize);
+        gpu.sort(signals, bins, sorted, Limit::NONE);
+        gpu.for_rows(&kernels::MARK_CHANNELS, sorted).read(signals).write(sorted);
+        gpu.scan(sorted, ["is_first", "cell"], cells, None);
+        gpu.shape_like(times, cells);
+        gpu.for_rows(&kernels::WRITE_CELLS, sorted)
+            .read(signals)
+            .read(sorted)
+            .read_optional(self.model.has_times.then_some(&tables.hit_times))
+            .write(links)
+            .atomic(cells)
+            .write(times)
+            .constant("volume", &self.model.volume);
+    }
 }
 
 /// Checks that the pools have held all their rows, and marks those that the next round follows.
@@ -307,4 +352,7 @@ pub fn record(gpu: &mut Recorder, model: &Model, words: &mut ApparatusWords) {
     launcher.register_particles(gpu, tables);
     launcher.sort_clusters(gpu);
     launcher.write_hits(gpu, tables);
+    if model.writes_cells {
+        launcher.fire_cells(gpu, tables);
+    }
 }

@@ -9,6 +9,7 @@
 //!
 //! Units are mm, GeV, T, rad and ns. This crate is internal: only what the `helixa` crate re-exports is stable.
 
+mod cells;
 mod collision;
 mod event;
 mod hepmc;
@@ -29,6 +30,7 @@ mod transport;
 pub mod truth;
 mod twin;
 
+pub use cells::TruthCells;
 pub use event::{SimulatedEvent, check_size};
 pub use scenario::Scenario;
 pub use simulator::Simulator;

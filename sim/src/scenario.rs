@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use helixa_core::detector::Beam;
 use helixa_core::settings::{Resolved, section};
 use helixa_core::{Error, Result, settings};
 use serde::{Deserialize, Serialize};
@@ -55,6 +56,39 @@ settings! {
         phi_min: f64 = -std::f64::consts::PI;
         /// The highest azimuth of the gun's particles, in rad.
         phi_max: f64 = std::f64::consts::PI;
+        /// The lowest momentum of the gun's particles, in GeV. With it, the spectrum is flat in log(p), and `pt_min`
+        /// and `pt_max` are not used. In a parallel beam it replaces `beam.momentum`.
+        p_min: Option<f64> = None, between(0.001, 1e5);
+        /// The highest momentum of the gun's particles, in GeV. If only one of the two is set, all have that momentum.
+        p_max: Option<f64> = None, between(0.001, 1e5);
+        /// The sign of the charge of the gun's particles, 1 or -1. If it is not set, both are equally likely.
+        charge: Option<f64> = None, between(-1.0, 1.0);
+    }
+}
+
+impl Gun {
+    pub(crate) fn momenta(&self) -> Option<[f64; 2]> {
+        Some([self.p_min.or(self.p_max)?, self.p_max.or(self.p_min)?])
+    }
+
+    /// The share of the particles that are the antiparticle of `pdg`.
+    pub(crate) fn anti_share(&self) -> f32 {
+        let is_anti = |sign: f64| sign * f64::from(Species::of(self.pdg as i32).charge) < 0.0;
+        self.charge.map_or(0.5, |sign| is_anti(sign).into())
+    }
+}
+
+settings! {
+    pub struct CellSettings("cells") {
+        /// Whether `simulate` writes the fired pixels and strips as a table `cells`, in place of `hits`. The option
+        /// `--cells` sets this.
+        enabled: bool = false;
+        /// The charge at which a cell fires, as a share of that which a fast particle leaves at normal incidence.
+        threshold: f64 = 0.08, between(0.001, 2.0);
+        /// The Gaussian noise on the charge of each cell near a track, as a share of the same charge.
+        noise: f64 = 0.01, between(0.0, 1.0);
+        /// The Gaussian width in mm by which diffusion spreads the charge, so that neighbours share it.
+        diffusion: f64 = 0.005, between(0.0, 0.2);
     }
 }
 
@@ -199,13 +233,15 @@ pub struct Scenario {
     pub(crate) displaced: Displaced,
     pub(crate) hepmc: Hepmc,
     pub(crate) physics: Physics,
+    pub(crate) cells: CellSettings,
     pub(crate) signal_records: Option<Arc<Records>>,
     pub(crate) pileup_records: Option<Arc<Records>>,
 }
 
 impl Scenario {
     /// The top-level keys that `--set` sends to the scenario.
-    pub const SECTIONS: [&str; 8] = ["collisions", "gun", "minbias", "jets", "ions", "displaced", "hepmc", "physics"];
+    pub const SECTIONS: [&str; 9] =
+        ["collisions", "gun", "minbias", "jets", "ions", "displaced", "hepmc", "physics", "cells"];
 
     /// Reads and checks the settings, and the HepMC files that they name.
     pub fn from_toml(document: &toml::Table) -> Result<Self> {
@@ -224,6 +260,7 @@ impl Scenario {
             displaced: section(document)?,
             hepmc: section(document)?,
             physics: section(document)?,
+            cells: section(document)?,
             signal_records: None,
             pileup_records: None,
         };
@@ -236,7 +273,9 @@ impl Scenario {
     /// Checks the particle codes, and that the settings agree with each other.
     fn check(&self) -> Result<()> {
         let Self { gun, jets, displaced, .. } = self;
+        let [p_min, p_max] = gun.momenta().unwrap_or_default();
         let ranges = [
+            ("gun.p", p_min, p_max),
             ("gun.pt", gun.pt_min, gun.pt_max),
             ("gun.eta", gun.eta_min, gun.eta_max),
             ("gun.phi", gun.phi_min, gun.phi_max),
@@ -248,7 +287,12 @@ impl Scenario {
                 "setting `{name}_max` is {high}, which is below `{name}_min` = {low}; raise it, or lower `{name}_min`"
             )));
         }
-        species_of("gun.pdg", gun.pdg)?;
+        let shot = species_of("gun.pdg", gun.pdg)?;
+        if gun.charge.is_some_and(|sign| sign.abs() != 1.0 || shot.charge == 0) {
+            return Err(Error::input(
+                "setting `gun.charge` must be 1 or -1, and needs a charged particle as `gun.pdg`",
+            ));
+        }
         let threshold = 2.0 * species_of("displaced.pdg", displaced.pdg)?.mass;
         if displaced.mass <= threshold {
             return Err(Error::input(format!(
@@ -266,6 +310,27 @@ impl Scenario {
         Ok(())
     }
 
+    pub fn writes_cells(&self) -> bool {
+        self.cells.enabled
+    }
+
+    /// Fails if the beam cannot give these events.
+    pub(crate) fn check_against(&self, beam: &Beam) -> Result<()> {
+        if !beam.is_parallel() {
+            return Ok(());
+        }
+        if !matches!(self.collisions.signal, Signal::Gun | Signal::None) || self.pileup_records.is_some() {
+            return Err(Error::input(
+                "setting `collisions.signal`: the detector has a parallel beam, in which nothing collides; give \
+                 `--scenario test-beam`, or another scenario whose signal is \"gun\"",
+            ));
+        }
+        if beam.momentum.is_none() && self.gun.momenta().is_none() && self.signal_records.is_none() {
+            return Err(Error::input("setting `beam.momentum`: to simulate a parallel beam, give its momentum in GeV"));
+        }
+        Ok(())
+    }
+
     /// Every section with its defaults filled in.
     pub fn settings(&self) -> Vec<Resolved> {
         vec![
@@ -277,6 +342,7 @@ impl Scenario {
             Resolved::of(&self.displaced),
             Resolved::of(&self.hepmc),
             Resolved::of(&self.physics),
+            Resolved::of(&self.cells),
         ]
     }
 }

@@ -32,8 +32,16 @@ impl Simulator {
         self.scenario.signal_records.is_some() || self.scenario.pileup_records.is_some()
     }
 
+    pub fn writes_cells(&self) -> bool {
+        self.scenario.writes_cells()
+    }
+
     /// Fails if a dead module does not exist, or if the HepMC signal file is too short for these events.
     pub fn check(&self, events: Range<u64>) -> Result<()> {
+        self.scenario.check_against(&self.detector.description.beam)?;
+        if self.writes_cells() {
+            self.detector.check_can_have_cells()?;
+        }
         self.detector.description.defects.check_dead_modules(self.detector.modules.rows() as u32)?;
         let Some(records) = &self.scenario.signal_records else { return Ok(()) };
         if self.scenario.hepmc.repeat || events.is_empty() || events.end <= records.count() as u64 {

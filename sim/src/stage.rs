@@ -6,10 +6,12 @@ use bevy_ecs::component::{Component, Mutable};
 use bevy_ecs::prelude::{Local, Query, Res};
 use bevy_ecs::system::{InMut, SystemParam};
 use helixa_core::Result;
+use helixa_core::cells::{CellTimes, Cells};
 use helixa_core::hits::{EventNumbers, HitIds, HitTimes, Hits, TpcHits};
 use helixa_core::schedule::{Backend, On, Plugin, Reads, Setup, Writes};
 use helixa_core::table::Table;
 
+use crate::cells::{self, TruthCells};
 use crate::history::Records;
 use crate::kernels::{self, ApparatusWords};
 use crate::recorded::{Fetcher, RecordedCollisions, RecordedParticles};
@@ -46,6 +48,8 @@ struct Outputs<'w, 's, H: HitTable> {
     particles: Writes<'w, 's, Particles>,
     ancestors: Writes<'w, 's, Ancestors>,
     collisions: Writes<'w, 's, Collisions>,
+    /// Only a simulation of cells has these tables.
+    cells: Query<'w, 's, (&'static mut Cells, &'static mut CellTimes, &'static mut TruthCells)>,
 }
 
 impl<H: HitTable> Outputs<'_, '_, H> {
@@ -73,6 +77,11 @@ impl Simulator {
                 setup.table::<HitTimes>()?;
             } else {
                 setup.optional_table::<HitTimes>()?;
+            }
+            if self.model.writes_cells {
+                setup.table::<Cells>()?.table::<CellTimes>()?.table::<TruthCells>()?;
+            } else {
+                setup.optional_table::<Cells>()?.optional_table::<CellTimes>()?.optional_table::<TruthCells>()?;
             }
             if self.reads_files() {
                 setup.table::<RecordedCollisions>()?.table::<RecordedParticles>()?;
@@ -127,6 +136,9 @@ fn simulate<H: HitTable>(
         let records = Records { collisions: &collisions, particles: &particles };
         scratch.simulate(&simulator.model, records, number, &mut tables);
         tables.check_last(number)?;
+    }
+    for (mut fired, mut times, mut links) in &mut outputs.cells {
+        cells::fire(&simulator.model, &numbers.event, &tables, (&mut fired, &mut times, &mut links));
     }
     outputs.swap_with(&mut tables);
     Ok(())

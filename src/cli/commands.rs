@@ -65,7 +65,7 @@ fn scan(arguments: Run, values: &str, environment: &Environment) -> Result<()> {
 fn simulate(arguments: Simulate, environment: &Environment) -> Result<()> {
     let (job, folder) = arguments.job()?;
     let outcome = job.to_folder(&folder, environment)?;
-    print(format!("{} events with {} hits in {}\n", outcome.events, outcome.hits, folder.path.display()))
+    print(format!("{} events with {} {} in {}\n", outcome.events, outcome.hits, outcome.table, folder.path.display()))
 }
 
 fn reconstruct(arguments: Reconstruct, environment: &Environment) -> Result<()> {

@@ -9,7 +9,9 @@ use helixa_core::detector::Detector;
 use helixa_core::schedule::{Chain, Plugin};
 use helixa_core::settings::{Resolved, Settings, decode};
 use helixa_core::{Error, Result};
+use helixa_io::events::cells::read_mask;
 use helixa_systems::adapt::{TrackingSettings, adapt};
+use helixa_systems::cells;
 use toml::Table;
 
 use super::changes::overlay;
@@ -21,6 +23,7 @@ use super::tracking::is_adaptable;
 
 /// The keys that list a chain's stages.
 const STAGE_LISTS: [&str; 2] = ["stages", "more_stages"];
+pub(super) const CLUSTERS: &str = "clusters";
 /// The stages that a chain gets without listing them.
 const TRACK_TIMES: &str = "track_times";
 const SECONDARY_VERTICES: &str = "secondary_vertices";
@@ -103,22 +106,30 @@ impl Config {
         let mut document = self.changed(Kind::Chain, document)?;
         // Its changes have already had their effect on the other sections.
         document.remove(TrackingSettings::SECTION);
-        let chain = self.unchecked_chain(name, document)?;
+        let chain = self.unchecked_chain(name, with_mask_from_file(document)?)?;
         let chain = self.with_implied_stages(self.with_start(chain, detector)?, detector)?;
         chain.schedule(detector)?;
         Ok(chain)
     }
 
-    /// Tracks get times exactly if hits have them, and `--keep` may ask for secondary vertices.
+    /// Cells are clustered first, tracks get times exactly if hits have them, and `--keep` may ask for more stages.
     fn with_implied_stages(&self, mut chain: Chain, detector: &Detector) -> Result<Chain> {
         let known = self.registry.stages();
         let writes = |chain: &Chain, table| chain.plugins.iter().any(|stage| stage.writes(table));
-        chain.plugins.retain(|stage| stage.name != TRACK_TIMES);
+        chain.plugins.retain(|stage| stage.name != TRACK_TIMES && !cells::STAGES.contains(&stage.name));
+        if detector.has_cells {
+            let names = &cells::STAGES[..cells::STAGES.len() - usize::from(!detector.has_times)];
+            chain.plugins.splice(..0, names.iter().map(|name| stage_named(name, &known)).collect::<Result<Vec<_>>>()?);
+        } else if let Some(key) = chain.settings.get(CLUSTERS).and_then(|section| section.as_table()?.keys().next()) {
+            return Err(Error::input(format!(
+                "setting `{CLUSTERS}.{key}`: it applies to an input of cells, and this is none"
+            )));
+        }
         if detector.has_times && writes(&chain, "tracks") && writes(&chain, "track_hits") {
             let after_tracks = chain.plugins.iter().rposition(|stage| stage.writes("tracks")).map_or(0, |at| at + 1);
             chain.plugins.insert(after_tracks, stage_named(TRACK_TIMES, &known)?);
         }
-        if self.wants_secondary_vertices && !chain.has_stage(SECONDARY_VERTICES) {
+        if self.keeps_any(&SECONDARY_TABLES) && !chain.has_stage(SECONDARY_VERTICES) {
             if detector.layers.is_empty() || !writes(&chain, "tracks") || !writes(&chain, "vertices") {
                 return Err(Error::input(
                     "`--keep secondary_vertices` needs layers of sensors, and a chain that finds tracks and vertices in \
@@ -196,6 +207,16 @@ impl Config {
             (None, None) => Ok(chain),
         }
     }
+}
+
+/// Replaces the name of a file of masked cells by its contents, so that `run.json` holds them.
+fn with_mask_from_file(mut document: Table) -> Result<Table> {
+    if let Some(masked) = document.get_mut(CLUSTERS).and_then(|section| section.get_mut("masked"))
+        && let Some(path) = masked.as_str()
+    {
+        *masked = toml::Value::try_from(read_mask(path.as_ref())?).map_err(Error::input)?;
+    }
+    Ok(document)
 }
 
 fn document_of(chain: Chain) -> Table {

@@ -11,7 +11,7 @@ use toml::{Table, Value};
 use super::presets::Kind;
 
 /// The kinds of magnetic field. Each hides those after it.
-const FIELDS: [&str; 3] = ["uniform", "map", "solenoid"];
+const FIELDS: [&str; 4] = ["uniform", "map", "dipole", "solenoid"];
 
 /// What a user changes in the detector, the scenario and the chain of a job.
 #[derive(Clone, Debug, Default)]

@@ -12,7 +12,7 @@ use super::lines::{find_key, line_at};
 /// Room for a detector with a field map of 300,000 nodes written out.
 const MAX_MIB: u64 = 16;
 /// The settings that name a file, relative to the folder of the TOML file.
-pub const PATHS: [[&str; 2]; 3] = [["field", "map"], ["hepmc", "signal"], ["hepmc", "pileup"]];
+pub const PATHS: [[&str; 2]; 4] = [["field", "map"], ["clusters", "masked"], ["hepmc", "signal"], ["hepmc", "pileup"]];
 
 /// Returns the text too.
 pub fn read(path: &Path) -> Result<(Table, String)> {

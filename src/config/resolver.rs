@@ -39,8 +39,8 @@ pub struct Config {
     pub(super) changes: Vec<Change>,
     /// The user's table that chains are to start from, beside the hits.
     pub(super) start: Option<Given>,
-    /// Whether a chain that finds tracks and vertices is to find secondary vertices too.
-    pub(super) wants_secondary_vertices: bool,
+    /// The tables that are to be kept. Some of them add their stage to the chain.
+    pub(super) kept_tables: Vec<String>,
     /// The detector for which `auto` chooses a preset, once one is known.
     pub(super) detector_for_auto: Option<Arc<Detector>>,
     /// The dotted keys that the user's own detector files state, as opposed to the presets that they extend.
@@ -88,8 +88,17 @@ impl Config {
     /// Adds to every chain the stage that runs only if one of its tables is among those that are to be kept.
     #[must_use]
     pub fn keeping(self, tables: &[String]) -> Self {
-        let is_secondary = |table: &String| super::chain::SECONDARY_TABLES.contains(&table.as_str());
-        Self { wants_secondary_vertices: tables.iter().any(is_secondary), ..self }
+        Self { kept_tables: tables.to_vec(), ..self }
+    }
+
+    pub(super) fn keeps_any(&self, tables: &[&str]) -> bool {
+        self.kept_tables.iter().any(|table| tables.contains(&table.as_str()))
+    }
+
+    /// Whether the job asks for something that only an input of cells gives.
+    pub fn wants_cells(&self) -> bool {
+        self.keeps_any(&["hits", "hit_cells"])
+            || self.changes.iter().any(|change| change.section() == super::chain::CLUSTERS)
     }
 
     /// Says in `messages` which chain `auto` stands for.

@@ -71,6 +71,10 @@ impl BenchJob {
         let prepared = self.source.prepare(input, environment.config(&self.changes, &DOCUMENTS)?, environment)?;
         let context = &environment.context;
         match prepared.start {
+            Start::Cells => {
+                let events = read_copies(prepared.cells(input, context)?, input, self.megabytes, environment)?;
+                self.measure(&prepared, &events, environment)
+            }
             Start::Hits => {
                 let events = read_copies(prepared.hits(input, context)?, input, self.megabytes, environment)?;
                 self.measure(&prepared, &events, environment)

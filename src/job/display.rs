@@ -72,7 +72,7 @@ impl DisplayJob {
         let guard = reconstruction.iter().fold(guard, |guard, path| guard.reading_results(path));
         guard.check(self.output.as_deref().map(Frame::target).as_ref())?;
 
-        let files = HitFiles::open(&input, description, modules, &environment.context)?;
+        let files = HitFiles::open(&input, description, modules, info, &environment.context)?;
         let (number, points) = self.points(&files, stored.as_ref(), environment)?.ok_or_else(|| {
             let which = self.event.map_or(String::new(), |number| format!(" {number}"));
             Error::input(format!("there is no event{which} here")).at(input.display())

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use helixa_analysis::explain::{self, Explanation, Labelled};
 use helixa_core::Result;
 use helixa_io::dataset::Dataset;
+use helixa_systems::cells::without_clustering;
 
 use super::environment::Environment;
 use super::evaluate::CriteriaChoice;
@@ -31,6 +32,7 @@ impl ExplainJob {
         check_count("--events", self.events, MAX_EVENTS)?;
         let environment = &environment.with_threads(self.threads)?;
         let prepared = self.source.prepare(input, environment.config(&self.changes, &DOCUMENTS)?, environment)?;
+        let prepared = prepared.starting_from_hits()?;
         let (chain, detector) = (&prepared.chain, &prepared.detector);
         let criteria = self.criteria.resolve(prepared.start == Start::TpcHits)?;
         let guard = prepared.guard(input, self.force);
@@ -41,7 +43,10 @@ impl ExplainJob {
         // The input does not say which chain has reconstructed it, so the user may expect another one.
         environment.messages().status(format!("chain: {}", self.source.chain_of(detector)));
         // There is none if it takes the changes to make the chain valid.
-        let unchanged = Config::unchanged(&environment.registry).chain(self.source.chain_of(detector), detector).ok();
+        let unchanged = Config::unchanged(&environment.registry)
+            .chain(self.source.chain_of(detector), detector)
+            .ok()
+            .map(without_clustering);
 
         let check = |event: Labelled| {
             environment.context.interrupt.check()?;

@@ -127,6 +127,10 @@ impl ProfileJob {
         let profiler = Profiler::new(self, &prepared.chain, &prepared.detector, guard, environment)?;
         let context = &environment.context;
         match prepared.start {
+            Start::Cells => {
+                let events = read_copies(prepared.cells(input, context)?, input, self.megabytes, environment)?;
+                profiler.run(Some(events), |_| unreachable!("only a profile without an input simulates"))
+            }
             Start::Hits => {
                 let events = read_copies(prepared.hits(input, context)?, input, self.megabytes, environment)?;
                 profiler.run(Some(events), |event| event.hits)

@@ -16,8 +16,8 @@ use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::events::given::{GivenFile, GivenTable};
-use helixa_io::events::labels;
 use helixa_io::events::truth::has_truth;
+use helixa_io::events::{labels, modules};
 use helixa_io::format::memory::{MemoryTable, Place};
 use helixa_io::pool::bundles;
 use helixa_io::run_json::{Contents, RunInfo};
@@ -101,6 +101,11 @@ impl ReconstructJob {
                 "`--from` takes the place of the stage that makes the table of `--keep doublets`",
             ));
         }
+        if self.from.is_some() && prepared.start == Start::Cells {
+            return Err(Error::input(
+                "`--from` names hits, so it needs an input of hits; `--keep hits` writes those of cells",
+            ));
+        }
         let schedule = prepared.chain.schedule(&prepared.detector)?;
         self.keep.iter().try_for_each(|table| check_kept(table, schedule.exports(), environment))?;
         Exports::new(&schedule, &self.keep, self.submission)
@@ -111,7 +116,7 @@ impl ReconstructJob {
         if let Some(of_input) = of_input {
             info.descend_from(of_input);
         }
-        let modules = self.source.modules.as_ref().and_then(|path| absolute(path).ok());
+        let modules = self.source.modules.as_ref().and_then(|path| absolute(modules::table_at(path).ok()?).ok());
         info.modules = modules.map(|path| path.display().to_string());
         info.ignored_columns.clone_from(&self.source.ignored_columns);
         info.unit = self.source.unit;
@@ -136,6 +141,7 @@ impl ReconstructJob {
         }
         let with_truth = exports.needs_truth() && has_truth(input)?;
         match prepared.start {
+            Start::Cells => stream_alone(&prepared.cells(input, context)?, input, context, consume),
             Start::Hits if with_truth => stream_with_truth(&prepared.hits(input, context)?, input, context, consume),
             Start::Hits => stream_alone(&prepared.hits(input, context)?, input, context, consume),
             Start::TpcHits => stream_alone(&prepared.tpc_hits(input, context)?, input, context, consume),
@@ -148,6 +154,9 @@ impl ReconstructJob {
 fn check_kept(table: &str, offered: &[Export], environment: &Environment) -> Result<()> {
     if offered.iter().any(|export| export.file == table) {
         return Ok(());
+    }
+    if ["hits", "hit_cells"].contains(&table) {
+        return Err(Error::input(format!("`--keep {table}` writes what is made of cells, and this input has none")));
     }
     let mut message = format!("`--keep {table}` needs a chain that makes {table}");
     if let Some(preset) = environment.config(&Changes::default(), &[])?.chains_that_make(table).first() {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use helixa_core::Result;
+use helixa_core::cells::Clusters;
 use helixa_core::detector::Detector;
 use helixa_core::schedule::{Chain, Placement, Slot};
 use helixa_io::format::batch::NamedBatch;
@@ -89,11 +90,22 @@ impl Reconstructed {
         events.iter().try_for_each(|event| exports.check_ids(&event.ids))?;
         slot.run(&events.iter().flat_map(|event| event.table.tables()).collect::<Vec<_>>())?;
         let numbers: Vec<_> = events.iter().map(|event| event.number).collect();
-        let names: Vec<_> = events
-            .iter()
-            .map(|event| Names { ids: &event.ids, truth: event.table.truth().map(|truth| (truth, 0)) })
-            .collect();
+        let of_clusters = slot.get::<Clusters>().map(|clusters| ids_of_clusters(clusters, events));
+        let ids_of = |index: usize| of_clusters.as_ref().map_or(&events[index].ids, |ids| &ids[index]);
+        let name =
+            |index: usize| Names { ids: ids_of(index), truth: events[index].table.truth().map(|truth| (truth, 0)) };
+        let names: Vec<_> = (0..events.len()).map(name).collect();
         let survey = surveyor.of_batch(slot, events.iter().map(|event| event.table.hits()));
         Ok((Self::from_slot(slot, &numbers, &names, exports), survey))
     }
+}
+
+/// The ids of each event's hits, if the events are of cells.
+fn ids_of_clusters(clusters: &Clusters, events: &[Event<ChainInput>]) -> Vec<Vec<u64>> {
+    let mut cells = 0;
+    let ids = events.iter().enumerate().map(|(index, event)| {
+        cells += event.ids.len();
+        clusters.hit_ids(index, cells - event.ids.len())
+    });
+    ids.collect()
 }

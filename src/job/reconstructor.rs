@@ -9,6 +9,7 @@ use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::Slot;
 use helixa_core::{ErrorKind, Result};
 use helixa_io::dataset::{Dataset, MemoryTables};
+use helixa_io::events::cells::CellLayout;
 use helixa_io::events::times::StatedTimes;
 use helixa_io::events::truth::has_truth;
 use helixa_io::format::memory::MemoryTable;
@@ -22,7 +23,7 @@ use super::collected::{Collected, Collector};
 use super::environment::Environment;
 use super::reconstruct::{ReconstructJob, with_truth_of};
 use super::reconstructed::{Outline, Reconstructed};
-use super::source::Prepared;
+use super::source::{DOCUMENTS, Prepared};
 use super::totals::Totals;
 use super::warnings::{HitSource, conclude, warn_of_empty_events};
 use crate::export::Exports;
@@ -45,6 +46,8 @@ struct Geometry {
     detector: Option<toml::Table>,
     modules: Option<MemoryTable>,
     times: StatedTimes,
+    /// Whether it has a table of hits, and one of cells.
+    tables: [bool; 2],
 }
 
 struct Setup {
@@ -68,8 +71,12 @@ impl MemoryReconstructor {
         let environment = job.compute.enter(environment)?;
         let mut reconstructor = Self { job, environment, last_setup: None, resources: None, compiled: None };
         if reconstructor.job.source.detector.is_some() {
-            let setup = reconstructor.setup_for(Dataset::Memory(&MemoryTables::default()))?;
-            reconstructor.compile(&setup)?;
+            // What only cells allow cannot be checked before they come.
+            let config = reconstructor.environment.config(&reconstructor.job.changes, &DOCUMENTS)?;
+            if !config.keeping(&reconstructor.job.keep).wants_cells() {
+                let setup = reconstructor.setup_for(Dataset::Memory(&MemoryTables::default()))?;
+                reconstructor.compile(&setup)?;
+            }
         }
         Ok(reconstructor)
     }
@@ -143,7 +150,12 @@ impl MemoryReconstructor {
         let geometry = Geometry {
             detector: if source.detector.is_none() { input.info()?.map(|info| info.detector) } else { None },
             modules: tables.table("modules").filter(|_| source.modules.is_none()).cloned(),
-            times: StatedTimes::of(input, &source.ignored_columns),
+            times: StatedTimes::of_hits_or_cells(
+                input,
+                CellLayout::of(input, false)?.as_ref(),
+                &source.ignored_columns,
+            ),
+            tables: ["hits", "cells"].map(|name| tables.table(name).is_some()),
         };
         if let Some((_, setup)) = self.last_setup.as_ref().filter(|(last, _)| *last == geometry) {
             return Ok(setup.clone());
@@ -186,9 +198,15 @@ impl MemoryReconstructor {
 fn is_same(old: &Arc<Detector>, new: &Arc<Detector>) -> bool {
     let document = |detector: &Detector| toml::Table::try_from(&detector.description);
     let has_same_modules = || {
-        old.modules == new.modules && old.shapes == new.shapes && old.known_dead_modules() == new.known_dead_modules()
+        old.modules == new.modules
+            && old.module_ids == new.module_ids
+            && old.shapes == new.shapes
+            && old.known_dead_modules() == new.known_dead_modules()
     };
-    Arc::ptr_eq(old, new) || (old.has_times == new.has_times && has_same_modules() && document(old) == document(new))
+    Arc::ptr_eq(old, new)
+        || ((old.has_times, old.has_cells) == (new.has_times, new.has_cells)
+            && has_same_modules()
+            && document(old) == document(new))
 }
 
 /// A table with buffers of its own.

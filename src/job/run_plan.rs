@@ -35,6 +35,11 @@ impl RunPlan {
     pub fn new(job: &RunJob, environment: &Environment) -> Result<Self> {
         let mut config = environment.config(&job.changes, &Kind::ALL)?.keeping(&job.keep);
         let simulation = job.sample.prepare(&mut config, environment)?;
+        if simulation.simulator.writes_cells() {
+            return Err(Error::input(
+                "setting `cells.enabled`: `run` hands hits to its chain; use `simulate --cells`, and then `reconstruct`",
+            ));
+        }
         let detector = &simulation.detector;
         let chain_name = job.chain_of(&simulation);
         let chain = config.chain(&chain_name, detector)?;

@@ -97,6 +97,8 @@ impl Simulation {
     pub fn tables(&self) -> Vec<&'static str> {
         let hits: &[_] = if self.detector.description.tpc.is_some() { &["tpc_hits"] } else { &["hits", "hit_extras"] };
         let times: &[_] = if self.detector.has_times { &["hit_times"] } else { &[] };
+        let cells = ["fired_cells", "cell_times", "truth_cells", "cell_links"];
+        let [hits, times] = if self.simulator.writes_cells() { [&cells[..], &[]] } else { [hits, times] };
         [hits, times, &["hit_ids", "truth", "particles", "ancestors", "collisions"]].concat()
     }
 
@@ -112,7 +114,10 @@ impl Simulation {
 
     /// The chain that only simulates.
     pub fn chain(&self) -> Chain {
-        Chain { plugins: vec![self.stage.clone()], settings: toml::Table::new() }
+        // The truth names the cells' clusters, which the stage of the reconstruction finds.
+        let connecting = helixa_systems::plugins().into_iter().filter(|stage| stage.writes("cell_links"));
+        let plugins = [self.stage.clone()].into_iter().chain(connecting.filter(|_| self.simulator.writes_cells()));
+        Chain { plugins: plugins.collect(), settings: toml::Table::new() }
     }
 
     /// The table `modules`, and every other table without rows.

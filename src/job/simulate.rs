@@ -35,7 +35,9 @@ pub struct SimulateJob {
 #[derive(Clone, Copy, Debug)]
 pub struct SimulateOutcome {
     pub events: usize,
+    /// The rows of the first table, and its name, which is `hits` or `cells`.
     pub hits: usize,
+    pub table: &'static str,
 }
 
 impl SimulateJob {
@@ -82,7 +84,8 @@ impl SimulateJob {
 
         let info = conclude(&simulation, &counts, &engine, environment);
         tell_of_earlier_results(output.finish([info], &reports_on(&folder.path))?, environment);
-        Ok(SimulateOutcome { events: simulation.count(), hits: counts.hits })
+        let table = if simulation.simulator.writes_cells() { "cells" } else { "hits" };
+        Ok(SimulateOutcome { events: simulation.count(), hits: counts.hits, table })
     }
 
     /// Returns it with the size of its batches.

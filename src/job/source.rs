@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use helixa_analysis::explain::{Labelled, LabelledEvents, Product};
+use helixa_analysis::report::clustered;
+use helixa_core::cells::Cells;
 use helixa_core::context::Context;
 use helixa_core::detector::{Description, Detector};
 use helixa_core::hits::{Hits, TpcHits};
@@ -13,6 +15,7 @@ use helixa_core::settings::Resolved;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
+use helixa_io::events::cells::CellLayout;
 use helixa_io::events::input::{self, HitOptions, Supply};
 use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
 use helixa_io::events::times::StatedTimes;
@@ -22,6 +25,7 @@ use helixa_io::layout::Layout;
 use helixa_io::store::Guard;
 use helixa_io::stream::Reader;
 use helixa_io::unit::Unit;
+use helixa_systems::cells::{HostClusterer, without_clustering};
 
 use super::environment::Environment;
 use super::run_folder::parts_of_run;
@@ -47,6 +51,7 @@ pub struct Source {
 /// The table that a chain starts from.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Start {
+    Cells,
     Hits,
     TpcHits,
     Tracks,
@@ -70,6 +75,10 @@ pub(super) struct Prepared {
     module_ids: Option<ModuleIds>,
     /// `None` unless the chain starts from hits on layers.
     layout: Option<Layout>,
+    cell_layout: Option<CellLayout>,
+    needs_cell_times: bool,
+    /// Makes hits of the cells as they are read, for a chain that has been relieved of that.
+    clusterer: Option<HostClusterer>,
 }
 
 impl Source {
@@ -79,12 +88,16 @@ impl Source {
         // A chain that reads no hits can do with any detector.
         let description = stated.map_or_else(|| config.detector(DEFAULT_DETECTOR), Ok)?;
         let mut nominal = Detector::new(description)?;
-        let stated_times = StatedTimes::of(input, &self.ignored_columns);
+        let cell_layout = if nominal.layers.is_empty() { None } else { CellLayout::of(input, config.wants_cells())? };
+        let stated_times = StatedTimes::of_hits_or_cells(input, cell_layout.as_ref(), &self.ignored_columns);
+        nominal.has_cells = cell_layout.is_some();
+        nominal.awaits_modules = true;
         nominal.has_times = !nominal.layers.is_empty() && stated_times.are_used_in(&nominal);
         let nominal = Arc::new(nominal);
         let chain = config.chain(self.chain_of(&nominal), &nominal)?;
         let schedule = chain.schedule(&nominal)?;
         let start = match schedule.inputs() {
+            inputs if inputs.contains(&"fired_cells") => Start::Cells,
             inputs if inputs.contains(&"hits") => Start::Hits,
             inputs if inputs.contains(&"tpc_hits") => Start::TpcHits,
             _ => Start::Tracks,
@@ -106,13 +119,20 @@ impl Source {
             settings_files: config.files(),
             module_ids: None,
             layout: None,
+            cell_layout,
+            needs_cell_times: schedule.inputs().contains(&"cell_times"),
+            clusterer: None,
         };
-        if start == Start::Hits {
+        if matches!(start, Start::Cells | Start::Hits) {
             if !is_stated {
                 return Err(no_detector_in(input));
             }
-            prepared.layout = Some(Layout::of(input)?);
+            prepared.layout = (start == Start::Hits).then(|| Layout::of(input)).transpose()?;
             prepared.read_modules(input, environment)?;
+            if start == Start::Cells {
+                // Only now can the masked cells be checked.
+                prepared.chain.schedule(&prepared.detector)?;
+            }
             let Detector { description, modules, .. } = &*prepared.detector;
             if description.defects.names_known_modules() {
                 description.defects.check_dead_modules(modules.layer.len() as u32)?;
@@ -154,20 +174,39 @@ pub(super) fn no_detector_in(input: Dataset) -> Error {
 impl Prepared {
     /// Replaces the modules that the detector lays out by exact ones, if the job or the input has any.
     fn read_modules(&mut self, input: Dataset, environment: &Environment) -> Result<()> {
-        let table = match &self.source.modules {
-            Some(path) => Some(Place::File(path.clone())),
-            None => modules::find(input)?,
+        let table = match (&self.source.modules, &self.cell_layout, input.path()) {
+            (Some(path), ..) => Some(Place::File(modules::table_at(path)?)),
+            (None, Some(cells), Some(path)) => cells.modules_of(path)?.map(Place::File),
+            _ => modules::find(input)?,
         };
+        if let (Some(Place::File(path)), Some(stated)) = (&table, &mut self.source.modules) {
+            stated.clone_from(path);
+        }
         if let (Some(Place::File(path)), None) = (&table, &self.source.modules) {
             environment.messages().status(format!("modules: {}", path.display()));
         }
+        let Detector { has_times, has_cells, .. } = *self.detector;
         if table.is_some() {
             let description = self.detector.description.clone();
-            let has_times = self.detector.has_times;
             (self.detector, self.module_ids) = detector_with_table(description, table.as_ref(), &environment.context)?;
-            Arc::make_mut(&mut self.detector).has_times = has_times;
         }
+        let detector = Arc::make_mut(&mut self.detector);
+        (detector.has_times, detector.has_cells, detector.awaits_modules) = (has_times, has_cells, false);
         Ok(())
+    }
+
+    /// Makes the chain start from hits. Any cells are then clustered on the host while they are read.
+    pub fn starting_from_hits(mut self) -> Result<Self> {
+        if self.start == Start::Cells {
+            self.clusterer = Some(HostClusterer::new(&self.chain.settings, &self.detector)?);
+            (self.chain, self.start) = (without_clustering(self.chain), Start::Hits);
+        }
+        Ok(self)
+    }
+
+    pub fn cells<'a>(&'a self, input: Dataset<'a>, context: &'a Context) -> Result<Reader<'a, Cells>> {
+        let layout = self.cell_layout.as_ref().expect("the chain starts from cells");
+        layout.reader(input, &self.detector, self.hit_options(context), self.needs_cell_times)
     }
 
     pub fn has_table_of_modules(&self) -> bool {
@@ -185,6 +224,9 @@ impl Prepared {
     }
 
     pub fn hits<'a>(&'a self, input: Dataset<'a>, context: &'a Context) -> Result<Reader<'a, Hits>> {
+        if let Some(clusterer) = &self.clusterer {
+            return Ok(clustered(self.cells(input, context)?, clusterer));
+        }
         let layout =
             self.layout.as_ref().ok_or_else(|| Error::input("this chain does not start from hits on layers"))?;
         input::hits(supply(input, "hits")?, layout, &self.detector, self.hit_options(context))

@@ -12,6 +12,7 @@ use helixa_core::gpu::GpuOptions;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::store::lock_for_documents;
+use helixa_systems::cells::without_clustering;
 
 use super::compute::Compute;
 use super::environment::Environment;
@@ -96,15 +97,18 @@ impl TuneJob {
         let budget = self.budget()?;
         let environment = &self.compute.enter(environment)?;
         let prepared = self.source.prepare(input, environment.config(&self.changes, &DOCUMENTS)?, environment)?;
+        let prepared = prepared.starting_from_hits()?;
         let criteria = self.criteria.resolve(prepared.start == Start::TpcHits)?;
         // As in every job, a chain follows the detector's own layout, and not a table of modules.
-        let described = Arc::new(Detector::new(prepared.detector.description.clone())?);
+        let mut described = Detector::new(prepared.detector.description.clone())?;
+        (described.has_cells, described.awaits_modules) = (prepared.detector.has_cells, true);
+        let described = Arc::new(described);
         let (definition, registry, own_changes) =
             (self.source.chain_of(&described), &environment.registry, &self.changes);
         let derive = |values: &[(&str, &toml::Value)]| {
             let changes =
                 values.iter().fold(own_changes.clone(), |changes, &(key, value)| changes.with(key, value.clone()));
-            Config::with(registry, &changes, &DOCUMENTS)?.chain(definition.clone(), &described)
+            Config::with(registry, &changes, &DOCUMENTS)?.chain(definition.clone(), &described).map(without_clustering)
         };
         let derivation = prepared.tracking.clone().map(|section| Derivation { section, derive: &derive });
         let chain = (&prepared.chain, &prepared.detector);

@@ -10,6 +10,7 @@
 pub mod adapt;
 mod audit;
 pub mod ca;
+pub mod cells;
 pub mod following;
 pub mod imported;
 pub mod physics;
@@ -23,8 +24,16 @@ use helixa_core::schedule::Plugin;
 
 /// Every stage that a chain file can name.
 pub fn plugins() -> Vec<Plugin> {
-    [ca::plugins(), seeding::plugins(), following::plugins(), imported::plugins(), tpc::plugins(), vertexing::plugins()]
-        .concat()
+    [
+        ca::plugins(),
+        seeding::plugins(),
+        following::plugins(),
+        imported::plugins(),
+        tpc::plugins(),
+        vertexing::plugins(),
+        cells::plugins(),
+    ]
+    .concat()
 }
 
 /// The explanation of the note `failed_fits`, which every fit shares.

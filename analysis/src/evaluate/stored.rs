@@ -6,8 +6,9 @@ use helixa_core::context::Context;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::event_range::EventRange;
+use helixa_io::events::cells::CellLayout;
 use helixa_io::events::results::{Reconstructed, Results};
-use helixa_io::events::truth::EventTruth;
+use helixa_io::events::truth::{EventTruth, has_truth};
 use helixa_io::folder::is_table;
 use helixa_io::format::column_names::plain;
 use helixa_io::format::memory::Place;
@@ -57,10 +58,19 @@ impl<'a> Stored<'a> {
             }
         };
         let source = input.info()?;
+        let has_only_cells = CellLayout::of(input, false)?.is_some();
         let path = reconstruction.path().unwrap_or(Path::new("the reconstruction"));
-        let input = input.name();
+        let (of_input, input) = (input, input.name());
         if let Some(info) = &info {
             check_ids_were_read(info).map_err(|error| error.at(path.display()))?;
+            if info.settings.contains_key("clusters") && !has_only_cells && has_truth(of_input)? {
+                let cause = format!(
+                    "this was reconstructed from cells, but the truth in {} is that of its hits, which have other ids; \
+                     reconstruct from those hits",
+                    input.display()
+                );
+                return Err(Error::input(cause).at(path.display()));
+            }
         }
         if let (Some(info), Some(source)) = (&info, &source) {
             check_same_simulation(info, source, input).map_err(|error| error.at(path.display()))?;

@@ -16,7 +16,7 @@ pub use self::cut_flow::CutFlow;
 pub use self::histograms::{Histogram, histograms};
 pub use self::overlay::Overlay;
 pub use self::provenance::{add_criteria, add_settings};
-pub use self::replay::{HitFiles, Replay, Sample, sample_of};
+pub use self::replay::{HitFiles, Replay, Sample, clustered, sample_of};
 pub use self::stages::add_times;
 use crate::evaluate::{Evaluation, Share};
 use crate::page::{Card, Page, count_of};

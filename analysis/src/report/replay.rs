@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use helixa_core::cells::Cells;
 use helixa_core::context::{Context, Messages};
 use helixa_core::detector::{Description, Detector};
 use helixa_core::hits::{Hits, TpcHits};
@@ -11,6 +12,7 @@ use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::event_range::EventRange;
+use helixa_io::events::cells::CellLayout;
 use helixa_io::events::input::{self, HitOptions, Supply};
 use helixa_io::events::modules::{self, ModuleIds, detector_with_table};
 use helixa_io::events::times::StatedTimes;
@@ -19,6 +21,7 @@ use helixa_io::format::memory::Place;
 use helixa_io::layout::Layout;
 use helixa_io::run_json::RunInfo;
 use helixa_io::stream::{Event, Reader};
+use helixa_systems::cells::{HostClusterer, without_clustering};
 
 use crate::explain::{Labelled, Product};
 
@@ -71,6 +74,15 @@ pub struct HitFiles<'a> {
     input: Dataset<'a>,
     pub detector: Arc<Detector>,
     module_ids: Option<ModuleIds>,
+    /// If the hits are made of cells: where those are, and the settings of the chain that clusters them.
+    cells: Option<(CellLayout, toml::Table)>,
+}
+
+/// Makes hits of each event's cells as they are read.
+pub fn clustered<'a>(cells: Reader<'a, Cells>, clusterer: &'a HostClusterer) -> Reader<'a, Hits> {
+    cells.converted(|event| {
+        clusterer.hits_of(&event.table).map(|(table, ids)| Event { number: event.number, table, ids })
+    })
 }
 
 impl<'a> HitFiles<'a> {
@@ -79,16 +91,26 @@ impl<'a> HitFiles<'a> {
         input: impl Into<Dataset<'a>>,
         description: Description,
         modules: Option<&Path>,
+        reconstruction: Option<&RunInfo>,
         context: &Context,
     ) -> Result<Self> {
         let input = input.into();
-        let place = match modules {
-            Some(path) => Some(table_named(input, path)),
-            None if description.tpc.is_some() => None,
-            None => modules::find(input)?,
+        let settings = reconstruction.map(|info| info.settings.clone()).unwrap_or_default();
+        let cells = CellLayout::of(input, settings.contains_key("clusters"))?;
+        let place = match (modules, &cells, input.path()) {
+            (Some(path), ..) => Some(table_named(input, &modules::table_at(path)?)),
+            _ if description.tpc.is_some() => None,
+            (None, Some(cells), Some(path)) => cells.modules_of(path)?.map(Place::File),
+            _ => modules::find(input)?,
         };
         let (detector, module_ids) = detector_with_table(description, place.as_ref(), context)?;
-        Ok(Self { input, detector, module_ids })
+        let mut files = Self { input, detector, module_ids, cells: cells.map(|cells| (cells, settings)) };
+        let ignored_columns = reconstruction.map_or(&[][..], |info| &info.ignored_columns);
+        let times = StatedTimes::of_hits_or_cells(input, files.cells.as_ref().map(|(cells, _)| cells), ignored_columns);
+        let detector = Arc::make_mut(&mut files.detector);
+        detector.has_times = !detector.layers.is_empty() && times.are_used_in(detector);
+        detector.has_cells = files.cells.is_some();
+        Ok(files)
     }
 
     fn supply(&self) -> Result<Supply<'a>> {
@@ -100,6 +122,11 @@ impl<'a> HitFiles<'a> {
 
     pub fn hits(&self, sample: Sample, options: HitOptions) -> Result<Vec<Event<Hits>>> {
         let options = HitOptions { modules: self.module_ids.as_ref(), ..options };
+        if let Some((layout, settings)) = &self.cells {
+            let clusterer = HostClusterer::new(settings, &self.detector)?;
+            let cells = layout.reader(self.input, &self.detector, options, clusterer.needs_times)?;
+            return sample.read(clustered(cells, &clusterer));
+        }
         sample.read(input::hits(self.supply()?, &Layout::of(self.input)?, &self.detector, options)?)
     }
 
@@ -130,11 +157,9 @@ impl Replay {
     ) -> Result<Self> {
         let modules = info.modules.as_ref().map(Path::new);
         let ignored_columns = &info.ignored_columns;
-        let mut files = HitFiles::open(input, Description::from_toml(info.detector.clone())?, modules, context)?;
-        let detector = Arc::make_mut(&mut files.detector);
-        detector.has_times =
-            !detector.layers.is_empty() && StatedTimes::of(input, ignored_columns).are_used_in(detector);
-        let chain = chain_for(&files.detector)?;
+        let files =
+            HitFiles::open(input, Description::from_toml(info.detector.clone())?, modules, Some(info), context)?;
+        let chain = without_clustering(chain_for(&files.detector)?);
         let space_points_suffice = Product::of(&chain.schedule(&files.detector)?)? == Product::Seeds;
         let options = HitOptions { space_points_suffice, ignored_columns, unit: info.unit, ..HitOptions::new(context) };
         let events = if files.detector.description.tpc.is_some() {

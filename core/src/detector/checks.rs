@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use super::description::{Barrel, Description, Disk, LayerDescription, SensorShape};
+use super::description::{Barrel, BeamKind, Description, Disk, LayerDescription, SensorShape};
 use super::{Defects, Passive, Sensor, extents};
 use crate::settings::rules::{between, non_negative, positive};
 use crate::settings::{Settings, check};
@@ -49,6 +49,7 @@ fn check_repeats(key: &str, count: u32) -> Result<()> {
 pub(super) fn check_description(description: &Description) -> Result<()> {
     description.field.check()?;
     description.beam.validate()?;
+    check_beam(description)?;
     description.world.validate()?;
     description.defects.validate()?;
     check_alignment_error("alignment_error", Some(description.alignment_error))?;
@@ -59,13 +60,31 @@ pub(super) fn check_description(description: &Description) -> Result<()> {
     for index in 0..description.layers.len() {
         check_layer(description, index)?;
     }
-    let count = |layer: &LayerDescription| layer.module_count() * f64::from(description.sensors[&layer.sensor].sides());
+    let count = |layer: &LayerDescription| {
+        layer.module_count(description) * f64::from(description.sensors[&layer.sensor].sides())
+    };
     let modules: f64 = description.layers.iter().map(count).sum();
     if modules > MAX_MODULES {
         return refuse("layers", &format!("the number of modules is {modules}, above the limit of {MAX_MODULES}"));
     }
     description.passive.iter().try_for_each(check_passive)?;
     extents::check(description)
+}
+
+fn check_beam(description: &Description) -> Result<()> {
+    let beam = &description.beam;
+    if beam.divergence.is_some() && !beam.is_parallel() {
+        return refuse("beam.divergence", "only a beam with `kind = \"parallel\"` has one");
+    }
+    if beam.momentum.is_some() && beam.kind.is_none_or(|kind| kind == BeamKind::Collider) {
+        let cause = "only a beam with `kind = \"parallel\"` or `kind = \"target\"` has one. For the scattering of \
+            straight tracks from collisions, set `particle.momentum`";
+        return refuse("beam.momentum", cause);
+    }
+    if beam.is_parallel() && (description.tpc.is_some() || description.has_barrels()) {
+        return refuse("beam.kind", "a parallel beam runs along z, so it needs layers with a `plane` or a `disk` only");
+    }
+    Ok(())
 }
 
 fn check_layers_or_tpc(description: &Description) -> Result<()> {
@@ -160,10 +179,11 @@ fn check_layer(description: &Description, index: usize) -> Result<()> {
         let cause = format!("the detector has no section [sensors.{}]; its sensors are {known:?}", layer.sensor);
         return refuse(&format!("{path}.sensor"), &cause);
     }
-    match (&layer.barrel, &layer.disk) {
-        (Some(barrel), None) => check_barrel(&format!("{path}.barrel"), barrel),
-        (None, Some(disk)) => check_disk(&format!("{path}.disk"), disk),
-        _ => refuse(&format!("{path}.barrel"), "give each layer exactly one shape, either `barrel` or `disk`"),
+    match (&layer.barrel, &layer.disk, &layer.plane) {
+        (Some(barrel), None, None) => check_barrel(&format!("{path}.barrel"), barrel),
+        (None, Some(disk), None) => check_disk(&format!("{path}.disk"), disk),
+        (None, None, Some(plane)) => plane.check(&format!("{path}.plane"), description),
+        _ => refuse(&format!("{path}.barrel"), "give each layer exactly one shape: `barrel`, `disk` or `plane`"),
     }?;
     check_shape(&path, layer, &description.sensors[&layer.sensor])
 }

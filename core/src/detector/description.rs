@@ -4,20 +4,38 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::planes::{self, Plane, Tile};
 use super::{Defects, Field, Substance, Tpc, checks};
 use crate::hits::LIGHT_MM_PER_NS;
 use crate::settings::decode;
 use crate::{Result, settings};
 
+/// Where the particles come from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BeamKind {
+    /// Two beams meet head-on.
+    Collider,
+    /// One beam along +z hits a target.
+    Target,
+    /// The beam's own particles cross the detector along +z, as in a test beam.
+    Parallel,
+}
+
+/// The divergence in rad of a parallel beam that states none.
+const USUAL_DIVERGENCE_RAD: f64 = 0.001;
+
 settings! {
     /// The beam spot, in which the collisions take place.
     pub struct Beam("beam") {
+        /// One of "collider", which is the default, "target" and "parallel".
+        kind: Option<BeamKind> = None;
         /// The x of the centre of the beam spot, in mm.
         x: f64 = 0.0, between(-1000.0, 1000.0);
         /// The y of the centre of the beam spot, in mm.
         y: f64 = 0.0, between(-1000.0, 1000.0);
         /// The z of the centre of the beam spot, in mm.
-        z: f64 = 0.0, between(-1000.0, 1000.0);
+        z: f64 = 0.0, between(-25_000.0, 25_000.0);
         /// The Gaussian width of the beam spot in x and in y, in mm.
         sigma_xy: f64 = 0.015, non_negative;
         /// The Gaussian width of the beam spot along the beam, in mm.
@@ -29,10 +47,22 @@ settings! {
         /// The Gaussian spread of the collisions' times, in ns. If it is not set, it is the time that light takes for
         /// `sigma_z`, as for bunches that meet head-on.
         sigma_t: Option<f64> = None, between(0.0, 100.0);
+        /// The momentum in GeV of a parallel beam's particles, or of the protons that hit a target.
+        momentum: Option<f64> = None, between(0.01, 1e5);
+        /// The Gaussian width of a parallel beam's slopes in x and in y, in rad.
+        divergence: Option<f64> = None, between(0.0, 0.5);
     }
 }
 
 impl Beam {
+    pub fn is_parallel(&self) -> bool {
+        self.kind == Some(BeamKind::Parallel)
+    }
+
+    pub fn divergence(&self) -> f64 {
+        self.divergence.unwrap_or(USUAL_DIVERGENCE_RAD)
+    }
+
     /// The slopes in x and y.
     pub fn slopes(&self) -> [f64; 2] {
         [self.dxdz, self.dydz].map(|slope| slope.unwrap_or(0.0))
@@ -202,7 +232,7 @@ impl Ring {
     }
 }
 
-/// One layer, which has either `barrel` or `disk`.
+/// One layer, which has one of `barrel`, `disk` and `plane`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LayerDescription {
@@ -210,14 +240,15 @@ pub struct LayerDescription {
     pub sensor: String,
     pub barrel: Option<Barrel>,
     pub disk: Option<Disk>,
+    pub plane: Option<Plane>,
 }
 
 impl LayerDescription {
     /// A float, so that the counts of an absurd description cannot overflow.
-    pub(super) fn module_count(&self) -> f64 {
+    pub(super) fn module_count(&self, description: &Description) -> f64 {
         let in_barrel = self.barrel.iter().map(|barrel| f64::from(barrel.staves) * f64::from(barrel.modules_per_stave));
         let in_disk = self.disk.iter().flat_map(|disk| &disk.rings).map(|ring| f64::from(ring.modules));
-        in_barrel.chain(in_disk).sum()
+        in_barrel.chain(in_disk).chain(self.plane.iter().map(|plane| plane.tile_count(description))).sum()
     }
 }
 
@@ -260,6 +291,9 @@ pub struct Description {
     pub defects: Defects,
     #[serde(default)]
     pub sensors: BTreeMap<String, Sensor>,
+    /// Lists of tiles that several planes share.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tilings: BTreeMap<String, Vec<Tile>>,
     /// Empty if, and only if, there is a `tpc`.
     #[serde(default)]
     pub layers: Vec<LayerDescription>,
@@ -274,13 +308,24 @@ fn default_chain() -> String {
 
 impl Description {
     /// The top-level keys that `--set` sends to the detector. It shares `tpc` with chains: see [`Tpc::KEYS`].
-    pub const SECTIONS: [&str; 8] =
-        ["alignment_error", "field", "beam", "world", "defects", "sensors", "layers", "passive"];
+    pub const SECTIONS: [&str; 9] =
+        ["alignment_error", "field", "beam", "world", "defects", "sensors", "tilings", "layers", "passive"];
 
     /// Decodes a detector file, and checks that it describes a possible detector.
-    pub fn from_toml(document: toml::Table) -> Result<Self> {
+    pub fn from_toml(mut document: toml::Table) -> Result<Self> {
+        planes::fill_in_defaults(&mut document);
         let description: Self = decode("", document.into())?;
         checks::check_description(&description)?;
         Ok(description)
+    }
+
+    pub fn has_barrels(&self) -> bool {
+        self.layers.iter().any(|layer| layer.barrel.is_some())
+    }
+
+    /// Whether its tracks are anything but helices about the beam that come from collisions.
+    pub fn needs_planar_tracking(&self) -> bool {
+        let has_only_planes = self.layers.iter().all(|layer| layer.plane.is_some());
+        self.tpc.is_none() && (has_only_planes || self.beam.is_parallel() || !self.field.is_solenoidal())
     }
 }

@@ -91,5 +91,24 @@ pub(super) fn check(description: &Description) -> Result<()> {
     if let Some(tpc) = &description.tpc {
         check_mapped("the TPC", tpc.gas_radii()[1], [-tpc.drift_length, tpc.drift_length])?;
     }
+    check_planes(description)
+}
+
+/// Planes may be listed in any order.
+fn check_planes(description: &Description) -> Result<()> {
+    let planes = description.layers.iter().filter_map(|layer| Some((&layer.name, layer.plane.as_ref()?)));
+    let planes: Vec<_> = planes.collect();
+    for (index, (name, plane)) in planes.iter().enumerate() {
+        if let Some((other, _)) = planes[..index].iter().find(|(_, other)| other.z == plane.z) {
+            return Err(Error::input(format!(
+                "setting `layers.{name}.plane.z`: layer `{other}` is at z = {} mm too; move one of them, or make \
+                 them `tiles` of one plane",
+                plane.z
+            )));
+        }
+    }
+    if let Some(map) = &description.field.map {
+        map.check_is_near(planes.iter().map(|(_, plane)| plane.z))?;
+    }
     Ok(())
 }

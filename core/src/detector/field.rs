@@ -1,14 +1,17 @@
-//! The magnetic field. It is symmetric about the z axis.
+//! The magnetic field.
 
+use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::FieldMap;
 use crate::settings::rules::between;
 use crate::settings::{Settings, check};
-use crate::{Result, settings};
+use crate::{Error, Result, settings};
 
 pub(super) const MAX_TESLA: f64 = 100.0;
 const MAX_SIZE_MM: f64 = 100_000.0;
+/// A weaker field in T at the origin bends too little for the chains that look for helices.
+const LEAST_SOLENOID_TESLA: f64 = 0.01;
 
 settings! {
     pub struct Field("field") {
@@ -16,8 +19,35 @@ settings! {
         uniform: Option<f64> = None, between(-MAX_TESLA, MAX_TESLA);
         /// The field of a solenoid of finite length, which weakens towards its ends.
         solenoid: Option<Solenoid> = None;
-        /// A field that is given on a grid in r and z. It takes precedence over `solenoid`.
+        /// A field that is given on a grid in r and z, or in x, y and z. It takes precedence over the next two.
         map: Option<FieldMap> = None;
+        /// A uniform field across the beam, between two values of z. It takes precedence over `solenoid`.
+        dipole: Option<Dipole> = None;
+    }
+}
+
+/// A magnet with hard edges, and with no field outside them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dipole {
+    /// The field along x and along y, in T.
+    #[serde(default)]
+    pub bx: f64,
+    #[serde(default)]
+    pub by: f64,
+    /// Where the field begins and ends, in mm.
+    pub z: [f64; 2],
+}
+
+impl Dipole {
+    fn check(&self) -> Result<()> {
+        check("field.dipole.bx", self.bx, between(-MAX_TESLA, MAX_TESLA))?;
+        check("field.dipole.by", self.by, between(-MAX_TESLA, MAX_TESLA))?;
+        self.z.iter().try_for_each(|&z| check("field.dipole.z", z, between(-MAX_SIZE_MM, MAX_SIZE_MM)))?;
+        if self.z[0] >= self.z[1] {
+            return Err(Error::input("setting `field.dipole.z`: the field must begin at a lower z than it ends"));
+        }
+        Ok(())
     }
 }
 
@@ -59,10 +89,31 @@ impl Solenoid {
 }
 
 impl Field {
-    /// The components along r and z in T.
+    /// The dipole, unless another kind of field hides it.
+    pub fn acting_dipole(&self) -> Option<&Dipole> {
+        self.dipole.as_ref().filter(|_| self.uniform.is_none() && self.map.is_none())
+    }
+
+    /// The field in T.
+    pub fn at_point(&self, point: DVec3) -> DVec3 {
+        if let (None, Some(FieldMap::Grid(grid))) = (self.uniform, &self.map) {
+            return grid.at(point);
+        }
+        if let Some(&Dipole { bx, by, z: [start, end] }) = self.acting_dipole() {
+            return if (start..end).contains(&point.z) { DVec3::new(bx, by, 0.0) } else { DVec3::ZERO };
+        }
+        let [radial, axial] = self.at(point.truncate().length(), point.z);
+        (point.truncate().normalize_or_zero() * radial).extend(axial)
+    }
+
+    /// The components along r and z in T. A field that is not symmetric about the z axis is taken at x = r.
     pub fn at(&self, r: f64, z: f64) -> [f64; 2] {
         match (self.uniform, &self.map, &self.solenoid) {
-            (None, Some(map), _) => map.at(r, z),
+            _ if !self.is_symmetric() => {
+                let field = self.at_point(DVec3::new(r, 0.0, z));
+                [field.x, field.z]
+            }
+            (None, Some(FieldMap::Radial(map)), _) => map.at(r, z),
             (None, None, Some(solenoid)) => solenoid.at(r, z),
             (uniform, ..) => [0.0, uniform.unwrap_or(0.0)],
         }
@@ -74,12 +125,34 @@ impl Field {
     }
 
     pub fn is_uniform(&self) -> bool {
-        self.uniform.is_some() || (self.solenoid.is_none() && self.map.is_none())
+        self.uniform.is_some() || (self.solenoid.is_none() && self.map.is_none() && self.dipole.is_none())
+    }
+
+    /// Whether it is of a kind that is symmetric about the z axis.
+    pub fn is_symmetric(&self) -> bool {
+        self.uniform.is_some()
+            || self.map.as_ref().map_or(self.dipole.is_none(), |map| matches!(map, FieldMap::Radial(_)))
+    }
+
+    /// Whether it bends the tracks from the origin into helices about the z axis.
+    pub fn is_solenoidal(&self) -> bool {
+        self.is_symmetric() && self.central().abs() >= LEAST_SOLENOID_TESLA
+    }
+
+    /// Whether it is zero everywhere.
+    pub fn is_off(&self) -> bool {
+        match (self.uniform, &self.map, &self.dipole) {
+            (Some(tesla), ..) => tesla == 0.0,
+            (_, Some(map), _) => map.is_off(),
+            (.., Some(dipole)) => dipole.bx == 0.0 && dipole.by == 0.0,
+            _ => self.central() == 0.0,
+        }
     }
 
     pub(super) fn check(&self) -> Result<()> {
         self.validate()?;
         self.map.iter().try_for_each(FieldMap::check)?;
+        self.dipole.iter().try_for_each(Dipole::check)?;
         let Some(solenoid) = &self.solenoid else { return Ok(()) };
         check("field.solenoid.strength", solenoid.strength, between(-MAX_TESLA, MAX_TESLA))?;
         check("field.solenoid.half_length", solenoid.half_length, between(1.0, MAX_SIZE_MM))?;

@@ -1,16 +1,64 @@
-//! A field that is given on a grid in r and z.
+//! A field that is given on a grid, and the grid in r and z.
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
+use super::FieldGrid;
 use super::field::MAX_TESLA;
 use crate::settings::check;
 use crate::settings::rules::between;
 use crate::{Error, Result};
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum FieldMap {
+    Radial(RadialMap),
+    Grid(FieldGrid),
+}
+
+/// The keys tell the kind first, so that an error can say what is wrong with a map of that kind.
+impl<'de> Deserialize<'de> for FieldMap {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let table = toml::Table::deserialize(deserializer)?;
+        let map =
+            if table.contains_key("x") { table.try_into().map(Self::Grid) } else { table.try_into().map(Self::Radial) };
+        map.map_err(|error| D::Error::custom(error.message()))
+    }
+}
+
+impl FieldMap {
+    pub(super) fn check(&self) -> Result<()> {
+        match self {
+            Self::Radial(map) => map.check(),
+            Self::Grid(grid) => grid.check(),
+        }
+    }
+
+    pub(super) fn is_off(&self) -> bool {
+        match self {
+            Self::Radial(map) => map.br.iter().chain(&map.bz).flatten().all(|&tesla| tesla == 0.0),
+            Self::Grid(grid) => grid.bx.iter().chain(&grid.by).chain(&grid.bz).all(|&tesla| tesla == 0.0),
+        }
+    }
+
+    /// Only a map in r and z must hold the detector. Outside a grid in x, y and z there is no field.
+    pub(super) fn check_covers(&self, part: &str, radius: f64, z: [f64; 2]) -> Result<()> {
+        if let Self::Radial(map) = self { map.check_covers(part, radius, z) } else { Ok(()) }
+    }
+
+    /// Checks the map against planes at these values of z.
+    pub(super) fn check_is_near(&self, mut planes: impl Iterator<Item = f64>) -> Result<()> {
+        match self {
+            Self::Radial(map) => planes.try_for_each(|z| map.check_covers("a plane", 0.0, [z, z])),
+            Self::Grid(grid) => grid.check_is_among(planes),
+        }
+    }
+}
+
 /// The field is interpolated bilinearly between the nodes. Outside the grid it keeps the value at the edge.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct FieldMap {
+pub struct RadialMap {
     /// The nodes' radii in mm, ascending from 0.
     pub r: Vec<f64>,
     /// The nodes' z in mm, ascending.
@@ -22,12 +70,12 @@ pub struct FieldMap {
 }
 
 /// The index of the node below `value`, and the fraction of the way from there to the next node.
-fn cell(nodes: &[f64], value: f64) -> (usize, f64) {
+pub(super) fn cell(nodes: &[f64], value: f64) -> (usize, f64) {
     let below = nodes.partition_point(|&node| node <= value).clamp(1, nodes.len() - 1) - 1;
     (below, ((value - nodes[below]) / (nodes[below + 1] - nodes[below])).clamp(0.0, 1.0))
 }
 
-impl FieldMap {
+impl RadialMap {
     pub(super) fn at(&self, r: f64, z: f64) -> [f64; 2] {
         let (r_node, r_fraction) = cell(&self.r, r);
         let (z_node, z_fraction) = cell(&self.z, z);
@@ -83,10 +131,10 @@ mod tests {
         [1e-6 * r * z, 2.0 - 1e-3 * r + 2e-4 * z]
     }
 
-    fn map() -> FieldMap {
+    fn map() -> RadialMap {
         let (r, z) = (vec![0.0, 30.0, 500.0], vec![-900.0, -100.0, 0.0, 700.0]);
         let grid = |part: usize| r.iter().map(|&r| z.iter().map(|&z| bilinear(r, z)[part]).collect()).collect();
-        FieldMap { br: grid(0), bz: grid(1), r, z }
+        RadialMap { br: grid(0), bz: grid(1), r, z }
     }
 
     proptest! {

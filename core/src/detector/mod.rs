@@ -6,21 +6,27 @@ mod defects;
 mod description;
 mod extents;
 mod field;
+mod field_grid;
 mod field_map;
 mod modules;
+mod planes;
 mod shape;
 mod substance;
 mod tpc;
 
+use glam::Vec3;
+
 pub use defects::{Defects, Fault};
-pub use description::{Barrel, Beam, Description, Disk, Passive, Readout, Sensor, SensorShape, World};
-pub use field::{Field, Solenoid};
-pub use field_map::FieldMap;
+pub use description::{Barrel, Beam, BeamKind, Description, Disk, Passive, Readout, Sensor, SensorShape, World};
+pub use field::{Dipole, Field, Solenoid};
+pub use field_grid::FieldGrid;
+pub use field_map::{FieldMap, RadialMap};
 pub use modules::{Module, Modules, StatedModule};
 pub use shape::{Annulus, Shape, Sides};
 pub use substance::{Matter, Substance};
 pub use tpc::{ClusterErrors, PadRow, PadRows, Tpc};
 
+use crate::cells::{MAX_CHANNELS, channel_count};
 use crate::{Error, GEV_PER_TESLA_MM, Result};
 
 /// A hit may lie this far outside its layer, plus [`LAYER_TOLERANCE_FRACTION`] of the layer's radius or |z|. That
@@ -33,7 +39,7 @@ const LAYER_TOLERANCE_FRACTION: f64 = 0.05;
 pub struct Layer {
     pub name: String,
     pub is_barrel: bool,
-    /// The radius of a barrel, or the z of a disk.
+    /// The radius of a barrel, or the z of a disk or a plane.
     pub position: f64,
     /// The smallest and the largest radius of any point of its sensors, in mm.
     pub r: [f64; 2],
@@ -46,6 +52,8 @@ pub struct Layer {
     pub resolution: [f64; 2],
     /// The sensor's alignment error in mm, or else the detector's.
     pub alignment_error: f32,
+    /// Its rows of the detector's modules.
+    pub modules: Vec<u32>,
 }
 
 impl Layer {
@@ -71,6 +79,14 @@ pub struct Detector {
     pub modules: Modules,
     /// The shape of each row of `modules`.
     pub shapes: Vec<Shape>,
+    /// The ascending ids by which a table of modules names the rows of `modules`. Without one, it is empty.
+    pub module_ids: Vec<u64>,
+    /// Where the modules were before their alignment, if a table says so. The hits of an input lie on these.
+    pub unaligned_modules: Option<Modules>,
+    /// Whether a table of modules, which is not read yet, will replace `modules`.
+    pub awaits_modules: bool,
+    /// Whether the input is a table of cells, so that a chain begins by clustering them.
+    pub has_cells: bool,
     /// Whether hits come with times. They do if a layer's sensor has a `sigma_t`, unless an input says otherwise.
     pub has_times: bool,
     known_dead_modules: Vec<u32>,
@@ -100,9 +116,77 @@ impl Detector {
         known_dead_modules.extend((0..stated.len() as u32).filter(|&row| stated[row as usize].is_known_dead));
         known_dead_modules.sort_unstable();
         known_dead_modules.dedup();
-        let mut detector = Self { description, layers, modules, shapes, has_times: false, known_dead_modules };
+        let mut detector = Self {
+            description,
+            layers,
+            modules,
+            shapes,
+            module_ids: Vec::new(),
+            unaligned_modules: None,
+            awaits_modules: false,
+            has_cells: false,
+            has_times: false,
+            known_dead_modules,
+        };
         detector.has_times = detector.has_timed_sensor();
         Ok(detector)
+    }
+
+    /// The id by which files name a row of `modules`.
+    pub fn module_id(&self, row: u32) -> u64 {
+        self.module_ids.get(row as usize).copied().unwrap_or(row.into())
+    }
+
+    /// The row of `modules` that has this id.
+    pub fn module_row(&self, id: u64) -> Option<u32> {
+        if self.module_ids.is_empty() {
+            return (id < self.modules.layer.len() as u64).then_some(id as u32);
+        }
+        self.module_ids.binary_search(&id).ok().map(|row| row as u32)
+    }
+
+    /// The row of the module of a layer that is nearest to a point, among `modules` or those before alignment.
+    pub fn nearest_module(&self, layer: usize, point: Vec3) -> u32 {
+        let rows = &self.layers[layer].modules;
+        if let [only] = rows[..] {
+            return only;
+        }
+        let modules = self.unaligned_modules.as_ref().unwrap_or(&self.modules);
+        let distance2 = |row: u32| {
+            let module = modules.row(row as usize);
+            (module.local(point).abs() - Vec3::new(module.half_u, module.half_v, 0.0)).max(Vec3::ZERO).length_squared()
+        };
+        let nearest = rows.iter().map(|&row| (distance2(row), row)).min_by(|a, b| a.0.total_cmp(&b.0));
+        nearest.expect("every layer has a module").1
+    }
+
+    /// The numbers of channels along u and v of a row of `modules`.
+    pub fn channels_of(&self, row: usize) -> [u64; 2] {
+        let sensor = &self.layers[self.modules.layer[row] as usize].sensor;
+        let axes = [(self.modules.half_u[row], sensor.pitch_u), (self.modules.half_v[row], sensor.pitch_v)];
+        axes.map(|(half_size, pitch)| channel_count(half_size, pitch as f32) as u64)
+    }
+
+    /// Fails unless every module is a grid of channels that a table of cells can number.
+    pub fn check_can_have_cells(&self) -> Result<()> {
+        let refusal = |cause: String| Err(Error::input(format!("cells are not possible here, because {cause}")));
+        if self.layers.is_empty() {
+            return refusal(format!("detector `{}` is a TPC", self.description.name));
+        }
+        for row in 0..self.modules.layer.len() {
+            let layer = &self.layers[self.modules.layer[row] as usize].name;
+            if self.modules.has_radial_strips[row] != 0 {
+                return refusal(format!("layer `{layer}` has radial strips"));
+            }
+            let [columns, rows] = self.channels_of(row);
+            if columns.max(rows) > MAX_CHANNELS.into() {
+                return refusal(format!(
+                    "a module of layer `{layer}` has {columns} by {rows} channels, and the limit is {MAX_CHANNELS} along \
+                     each side; give its sensor a `pitch_u` and a `pitch_v`, or smaller `tiles`"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Whether the sensor of any layer has a `sigma_t`.
@@ -180,7 +264,12 @@ fn measure_layer(description: &Description, modules: &[StatedModule], index: usi
     let mut z = [f64::MAX, f64::MIN];
     let mut position_sum = 0.0;
     for StatedModule { module, shape, .. } in &members {
-        for point in shape.extreme_points(module).into_iter().map(|local| module.point(local)) {
+        let mut points = shape.extreme_points(module);
+        // A module across the beam may be nearest to it anywhere.
+        if !is_barrel && (stated.plane.is_some() || description.needs_planar_tracking()) {
+            points.push(module.nearest_to_axis());
+        }
+        for point in points.into_iter().map(|local| module.point(local)) {
             r = widen(r, point.truncate().length());
             z = widen(z, point.z);
         }
@@ -192,7 +281,9 @@ fn measure_layer(description: &Description, modules: &[StatedModule], index: usi
     let resolution = [sensor.sigma_u, sensor.sigma_v];
     let alignment_error = sensor.alignment_error.unwrap_or(description.alignment_error) as f32;
     let name = stated.name.clone();
-    let mut layer = Layer { name, is_barrel, position, r, z, sensor, resolution, alignment_error };
+    let rows = (0..).zip(modules).filter(|(_, member)| member.module.layer as usize == index).map(|(row, _)| row);
+    let mut layer =
+        Layer { name, is_barrel, position, r, z, sensor, resolution, alignment_error, modules: rows.collect() };
     if alignment_error > 0.0 {
         let errors = resolution.map(|error| f64::from(layer.with_alignment_error(error as f32)));
         [layer.sensor.sigma_u, layer.sensor.sigma_v] = errors;

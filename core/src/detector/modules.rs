@@ -65,6 +65,30 @@ impl Module {
         Self { layer, center_x, center_y, center_z, u_x, u_y, u_z, v_x, v_y, v_z, half_u, half_v, ..Self::default() }
     }
 
+    /// The same module in another place.
+    #[must_use]
+    pub fn placed(self, center: Vec3, axes: [Vec3; 2]) -> Self {
+        let Self { has_radial_strips, focus_u, focus_v, .. } = self;
+        Self { has_radial_strips, focus_u, focus_v, ..Self::new(self.layer, center, axes, [self.half_u, self.half_v]) }
+    }
+
+    pub fn normal(&self) -> Vec3 {
+        self.u().cross(self.v())
+    }
+
+    /// The u and v of a point from the centre, and its height above the module.
+    pub fn local(&self, point: Vec3) -> Vec3 {
+        let offset = point - self.center();
+        Vec3::new(offset.dot(self.u()), offset.dot(self.v()), offset.dot(self.normal()))
+    }
+
+    /// The u and v of the point of its rectangle that is nearest to where the z axis meets its plane.
+    pub(super) fn nearest_to_axis(&self) -> Vec2 {
+        let on_axis = self.local(Vec3::Z * self.center().dot(self.normal()) / self.normal().z).truncate();
+        let half = Vec2::new(self.half_u, self.half_v);
+        if on_axis.is_finite() { on_axis.clamp(-half, half) } else { Vec2::ZERO }
+    }
+
     /// The same module with strips that point at `focus`.
     #[must_use]
     pub fn with_radial_strips(self, focus: Vec2) -> Self {
@@ -133,6 +157,12 @@ pub(super) fn lay_out(description: &Description) -> Vec<StatedModule> {
         }
         if let Some(disk) = &layer.disk {
             lay_out_disk(index, sensor, disk, &mut modules);
+        }
+        if let Some(plane) = &layer.plane {
+            let template = Template::new(index, sensor, 0.0);
+            for (center, axes) in plane.placements(description, sensor) {
+                template.place(center, axes, &mut modules);
+            }
         }
     }
     modules

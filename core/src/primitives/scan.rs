@@ -25,6 +25,9 @@ impl Limit {
     /// A count that exceeds every limit. Sums saturate at this value instead of wrapping.
     pub const EXCEEDED: u32 = kernels::constants::EXCEEDED;
 
+    /// For rows that an earlier limit has bounded already.
+    pub const NONE: Self = Self { per_row: u32::MAX, per_event: u32::MAX, note: Note::STOPPED };
+
     /// For stages that push rows instead of counting them: ends the open event of `table`, and
     /// says whether it was kept. `largest` is the most rows that came from a single row.
     pub fn end_event(&self, table: &mut dyn Table, largest: u32, notes: &mut Notes) -> bool {

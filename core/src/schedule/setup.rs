@@ -167,6 +167,11 @@ impl Setup<'_> {
         self.schedule.notes.register(key)
     }
 
+    /// Leaves columns that mean nothing for this detector out of a file.
+    pub fn omit_columns(&mut self, file: &'static str, columns: &[&'static str]) {
+        self.schedule.omitted.extend(columns.iter().map(|&column| (file, column)));
+    }
+
     /// Makes a work limit that stops an event with `note` after `millions` million comparisons.
     ///
     /// The comparisons of each row are rounded down to a multiple of `unit`.
@@ -211,6 +216,9 @@ pub struct Schedule {
     settings: Vec<Resolved>,
     explanations: Vec<(&'static str, String)>,
     exports: Vec<Export>,
+    /// Each file's name with a column that it does not get.
+    omitted: Vec<(&'static str, &'static str)>,
+    detector: Option<Arc<Detector>>,
     audit: Option<Audit>,
 }
 
@@ -239,6 +247,11 @@ impl Schedule {
             )));
         }
         schedule.exports = plugins.iter().flat_map(|plugin| &plugin.exports).cloned().collect();
+        for export in &mut schedule.exports {
+            let of_file = schedule.omitted.iter().filter(|(file, _)| *file == export.file);
+            export.omitted.extend(of_file.map(|(_, column)| column));
+        }
+        schedule.detector = Some(detector.clone());
         let absent = schedule.batch.tables.iter().filter(|table| !table.is_present);
         schedule.optional_inputs = absent.map(|table| table.name).collect();
         schedule.find_accesses()?;
@@ -257,6 +270,8 @@ impl Schedule {
             settings: Vec::new(),
             explanations: vec![(OFF_GPU_NOTE, OFF_GPU_EXPLANATION.to_owned())],
             exports: Vec::new(),
+            omitted: Vec::new(),
+            detector: None,
             audit: None,
         }
     }
@@ -269,6 +284,10 @@ impl Schedule {
                 (plugin.build)(&mut Setup { detector, document, name: plugin.name, plugins, schedule: &mut schedule });
         }
         schedule.settings.iter().map(|resolved| resolved.section).collect()
+    }
+
+    pub fn detector(&self) -> &Arc<Detector> {
+        self.detector.as_ref().expect("a schedule is built for a detector")
     }
 
     /// Returns every section that the stages read, with its defaults filled in.

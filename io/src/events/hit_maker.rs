@@ -17,6 +17,8 @@ use crate::unit::{self, Fit, Unit};
 
 /// In a smaller event the unit is looked into only after an error.
 const MIN_HITS_TO_CHECK_UNIT: usize = 64;
+/// In a layer of more modules, a hit without one gets the layer's usual axes, since a search would take too long.
+const MOST_MODULES_TO_SEARCH: usize = 64;
 
 /// How to read the hits of an input.
 #[derive(Clone, Copy)]
@@ -121,7 +123,7 @@ impl<'a> HitMaker<'a> {
             Fit::OtherDetector => Error::input(format!("{error}; no other `--unit` fits, so check `--detector`")),
         })?;
         self.check_event_unit(frame, rows.len(), point)?;
-        self.add_alignment_errors(&mut table);
+        self.align(&mut table);
         if self.detector.has_times {
             let stated_time = |row| state(self, row).map_or([None; 2], |stated| stated.time);
             times::attach(&mut table, frame, rows.into_iter(), self.detector, stated_time)?;
@@ -150,9 +152,10 @@ impl<'a> HitMaker<'a> {
         if self.has_keys { module_keys::describe(id) } else { format!("module {id}") }
     }
 
-    /// The module with its row, if the modules are known.
+    /// The module with its row, if the modules are known. It lies where it did before any alignment.
     pub fn module(&self, id: u64) -> Result<Option<(u32, Module)>, String> {
-        Ok(self.module_row(id)?.map(|row| (row, self.detector.modules.row(row as usize))))
+        let modules = self.detector.unaligned_modules.as_ref().unwrap_or(&self.detector.modules);
+        Ok(self.module_row(id)?.map(|row| (row, modules.row(row as usize))))
     }
 
     #[inline(always)]
@@ -199,8 +202,28 @@ impl<'a> HitMaker<'a> {
         self.detector.layers[usize::from(layer)].resolution.map(|error| error as f32)
     }
 
-    /// Widens the errors that the hits have come with by their layers' alignment errors.
-    pub fn add_alignment_errors(&self, hits: &mut Hits) {
+    /// Gives each hit without a known module the nearest one, where tracks through planes or an alignment need that.
+    fn find_modules(&self, hits: &mut Hits) {
+        let detector = self.detector;
+        let is_aligned = detector.unaligned_modules.is_some();
+        if !is_aligned && !detector.description.needs_planar_tracking() {
+            return;
+        }
+        for row in 0..hits.module.len() {
+            let layer = usize::from(hits.layer[row]);
+            let is_affordable = is_aligned || detector.layers[layer].modules.len() <= MOST_MODULES_TO_SEARCH;
+            if hits.module[row] as usize >= detector.modules.layer.len() && is_affordable {
+                hits.module[row] = detector.nearest_module(layer, Vec3::new(hits.x[row], hits.y[row], hits.z[row]));
+            }
+        }
+    }
+
+    /// Moves the hits with their aligned modules, and widens their errors by their layers' alignment errors.
+    pub fn align(&self, hits: &mut Hits) {
+        self.find_modules(hits);
+        if let Some(unaligned) = &self.detector.unaligned_modules {
+            hits.move_with_modules(unaligned, &self.detector.modules);
+        }
         let layers = &self.detector.layers;
         if layers.iter().any(|layer| layer.alignment_error > 0.0) {
             for errors in [&mut hits.sigma_u, &mut hits.sigma_v] {

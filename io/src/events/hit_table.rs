@@ -136,7 +136,7 @@ fn column_by_column(
     if !(are_positive(&hits.sigma_u) && are_positive(&hits.sigma_v) && sizes_fit) {
         return None;
     }
-    maker.add_alignment_errors(&mut hits);
+    maker.align(&mut hits);
     hits.end_event();
     if maker.detector.has_times {
         times::attach(&mut hits, frame, rows, maker.detector, |row| columns.time(row)).ok()?;

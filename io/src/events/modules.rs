@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
 use helixa_core::context::Context;
-use helixa_core::detector::{Description, Detector, Module, Shape, StatedModule};
+use helixa_core::detector::{Description, Detector, Module, Modules, Shape, StatedModule};
 use helixa_core::hits::Hit;
 use helixa_core::{Error, Result};
 
 use super::acts_bounds::{self, Plane, Rectangle};
 use super::module_shapes::{self, ShapeColumns};
 use crate::dataset::Dataset;
-use crate::folder::{find_table, folder_of};
+use crate::folder::{find_table, folder_of, is_table};
 use crate::format::frame::Kind::{Finite, Id, Integer};
 use crate::format::frame::{Frame, Kind, Wanted};
 use crate::format::memory::Place;
@@ -28,6 +28,12 @@ const MODULE_TOLERANCE_SIGMAS: f32 = 5.0;
 const MODULE_TOLERANCE_MM: f32 = 2.0;
 /// The column that is 1 for a module that is known to be dead.
 pub(super) const DEAD: &str = "dead";
+/// The centre and the two axes of a module before its alignment.
+pub(super) const UNALIGNED: [[&str; 3]; 3] = [
+    ["unaligned_center_x", "unaligned_center_y", "unaligned_center_z"],
+    ["unaligned_u_x", "unaligned_u_y", "unaligned_u_z"],
+    ["unaligned_v_x", "unaligned_v_y", "unaligned_v_z"],
+];
 const IDS: [&str; 4] = ["module_id", "layer", "volume_id", "layer_id"];
 
 /// The names of the columns that place a module.
@@ -95,7 +101,7 @@ pub fn detector_with(
     modules: Option<&Path>,
     context: &Context,
 ) -> Result<(Arc<Detector>, Option<ModuleIds>)> {
-    let place = modules.map(|path| Place::File(path.to_owned()));
+    let place = modules.map(table_at).transpose()?.map(Place::File);
     detector_with_table(description, place.as_ref(), context)
 }
 
@@ -151,7 +157,11 @@ pub fn read(place: &Place, description: Description, context: &Context) -> Resul
     }
     let module = |&row: &usize| table.module(row, mm_per_unit, &nominal).map_err(|cause| frame.error(row, cause));
     let modules = rows.iter().map(module).collect::<Result<_>>()?;
-    let detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(&path))?;
+    let mut detector = Detector::with_modules(nominal.description, modules).map_err(|error| error.at(&path))?;
+    detector.module_ids = rows.iter().map(|&row| table.ids[row]).collect();
+    if UNALIGNED.as_flattened().iter().any(|name| frame.has_column(name)) {
+        detector.unaligned_modules = Some(unaligned_modules(&frame, &rows, &detector.modules, mm_per_unit)?);
+    }
 
     let polar_rows = rows.iter().filter(|&&row| table.is_polar(row));
     let polar_frames: HashMap<_, _> = polar_rows.map(|&row| (table.ids[row], table.plane(row, mm_per_unit))).collect();
@@ -159,10 +169,38 @@ pub fn read(place: &Place, description: Description, context: &Context) -> Resul
     Ok((detector, ModuleIds { path: frame.path.clone(), rows, is_plain, polar_frames }))
 }
 
+/// Where the `aligned` modules were, which are in these `rows` of the table.
+fn unaligned_modules(frame: &Frame, rows: &[usize], aligned: &Modules, mm_per_unit: f32) -> Result<Modules> {
+    let columns = [frame.all_floats(UNALIGNED[0])?, frame.all_floats(UNALIGNED[1])?, frame.all_floats(UNALIGNED[2])?];
+    let module = |(index, &row): (usize, &usize)| {
+        let [center, u, v] = columns.map(|vector| Vec3::from(vector.map(|column| column[row])));
+        if !are_axes(u, v) {
+            return Err(frame.error(row, "the module's unaligned axes must be perpendicular unit vectors"));
+        }
+        Ok(aligned.row(index).placed(mm_per_unit * center, [u, v]))
+    };
+    rows.iter().enumerate().map(module).collect()
+}
+
+fn are_axes(u: Vec3, v: Vec3) -> bool {
+    [u.length() - 1.0, v.length() - 1.0, u.dot(v)].iter().all(|error| error.abs() <= AXIS_TOLERANCE)
+}
+
+/// `--modules` may name a table without its ending, or the folder that `align` has written it to.
+pub fn table_at(path: &Path) -> Result<PathBuf> {
+    let found = match (path.exists(), path.file_name().and_then(|name| name.to_str())) {
+        (false, Some(name)) => find_table(&path.with_file_name("."), name).ok().flatten(),
+        _ if path.is_dir() && !is_table(path) => find_table(path, "modules")?,
+        _ => None,
+    };
+    Ok(found.map_or_else(|| path.to_owned(), |found| found.components().collect()))
+}
+
 /// The columns of all three layouts.
 fn wanted_columns() -> Vec<(&'static str, Kind)> {
     let mut numbers = acts_bounds::PARAMETERS.to_vec();
     numbers.extend(module_shapes::ANNULUS);
+    numbers.extend(UNALIGNED.as_flattened());
     for ColumnNames { center, u, v, half_sizes, narrow_end } in [NATIVE, TRACKML] {
         numbers.extend([&center[..], &u, &v, &half_sizes, &[narrow_end]].concat());
     }
@@ -255,7 +293,7 @@ impl<'a> ModuleTable<'a> {
         let layer = detector
             .layer_at(stated_layer, origin.x.hypot(origin.y).into(), origin.z.into())
             .map_err(|cause| format!("{cause}; check that `--detector` describes the detector of these modules"))?;
-        if [u.length() - 1.0, v.length() - 1.0, u.dot(v)].iter().any(|error| error.abs() > AXIS_TOLERANCE) {
+        if !are_axes(u, v) {
             return Err("the module's axes u and v must be perpendicular unit vectors".to_owned());
         }
         if half_u <= 0.0 || half_v <= 0.0 {

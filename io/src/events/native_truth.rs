@@ -7,12 +7,14 @@ use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_sim::truth::{Collision, Collisions, Truth};
 
+use super::cells::CellLayout;
 use super::event_truth::{EventTruth, Quantity};
 use super::ids::{distinct_pairs, index_of};
 use super::native_particles::ParticleTable;
 use crate::dataset::Dataset;
 use crate::format::frame::Frame;
 use crate::format::frame::Kind::{self, AnyFloat, Finite, Id};
+use crate::layout::CELLS;
 use crate::stream::{EventTable, TableRows};
 
 const HIT_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("hit_id", Id)];
@@ -35,7 +37,10 @@ pub(super) struct NativeTruth<'a> {
 impl<'a> NativeTruth<'a> {
     pub fn open(input: Dataset<'a>, with_particles: bool, context: &Context) -> Result<Self> {
         let written = input.simulated_events();
-        let hits = EventTable::open(input.main_table("hits")?, HIT_COLUMNS, &written)?;
+        // A hit that is made of cells has the place of its first cell as its id, so each cell stands for an id.
+        let has_cells = CellLayout::of(input, false)?.is_some();
+        let (table, columns) = if has_cells { (CELLS, &HIT_COLUMNS[..1]) } else { ("hits", HIT_COLUMNS) };
+        let hits = EventTable::open(input.main_table(table)?, columns, &written)?;
         let labels = EventTable::open(input.require("truth")?, LABEL_COLUMNS, &written)?;
         labels.empty.ids("particle_id")?;
         let unknown = BTreeSet::new();
@@ -47,7 +52,9 @@ impl<'a> NativeTruth<'a> {
             let collisions = input.find("vertices")?.map(|place| EventTable::open(place, COLLISION_COLUMNS, &written));
             truth.collisions = collisions.transpose()?;
             truth.unknown = truth.particles.as_ref().map_or(Quantity::ALL.into(), ParticleTable::unknown);
-            truth.find_layers(&context.threads);
+            if !has_cells {
+                truth.find_layers(&context.threads);
+            }
         }
         truth.match_rows_without_ids(context)?;
         truth.check_has_labels(&context.threads)?;

@@ -5,6 +5,7 @@ use helixa_core::detector::Detector;
 use helixa_core::hits::{HitTime, HitTimes, Hits, UNTIMED_NS};
 use helixa_core::table::{Companion, Table};
 
+use super::cells::CellLayout;
 use super::foreign::acts;
 use crate::dataset::Dataset;
 use crate::folder::file_or_table;
@@ -30,6 +31,15 @@ impl StatedTimes {
     /// Looks at the columns of the hits. Whatever is wrong with them is reported when they are read.
     pub fn of(input: Dataset, ignored_columns: &[String]) -> Self {
         Self::look(input, ignored_columns).unwrap_or(Self::Unknown)
+    }
+
+    /// The same for an input that is read by its `cells`, if it has any.
+    pub fn of_hits_or_cells(input: Dataset, cells: Option<&CellLayout>, ignored_columns: &[String]) -> Self {
+        match cells {
+            Some(cells) if cells.has_times(input, ignored_columns) => Self::WithoutErrors,
+            Some(_) => Self::None,
+            None => Self::of(input, ignored_columns),
+        }
     }
 
     fn look(input: Dataset, ignored_columns: &[String]) -> Result<Self> {

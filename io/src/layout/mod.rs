@@ -13,6 +13,7 @@ use crate::folder::{find_table, folder_of, is_table, parquet_parts};
 use crate::format::SUFFIXES;
 use crate::format::pieces::header_of;
 
+pub const CELLS: &str = "cells";
 pub const MEASUREMENTS: &[&str] = &["measurements"];
 pub const SPACE_POINTS: &[&str] = &["spacepoint", "spacepoints", "spacepoint_pixel", "spacepoints_pixel"];
 pub const SIMULATED_HITS: &[&str] = &["hits", "simhits"];
@@ -75,10 +76,13 @@ struct EventFileName<'a> {
 impl<'a> EventFileName<'a> {
     /// `None` unless the name has this form, and a stem that helixa reads.
     fn of(path: &'a Path) -> Option<Self> {
+        Self::of_any_stem(path).filter(|parsed| KNOWN.iter().any(|stems| stems.contains(&parsed.stem)))
+    }
+
+    fn of_any_stem(path: &'a Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?;
         let name = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)?.strip_suffix('.'))?;
-        let parsed = name.match_indices('-').find_map(|(dash, _)| Self::split(&name[..dash], &name[dash + 1..]))?;
-        KNOWN.iter().any(|stems| stems.contains(&parsed.stem)).then_some(parsed)
+        name.match_indices('-').find_map(|(dash, _)| Self::split(&name[..dash], &name[dash + 1..]))
     }
 
     fn split(prefix: &'a str, stem: &'a str) -> Option<Self> {
@@ -200,6 +204,27 @@ fn is_of_acts(events: &[EventFiles]) -> bool {
 /// Whether these files are meant as the hits of ACTS or of TrackML.
 fn has_hits(events: &[EventFiles]) -> bool {
     is_of_acts(events) || any_has(events, &["hits"])
+}
+
+/// ACTS's files of cells in a folder, or the one that `input` is. A file whose name has no number is event 0.
+pub(crate) fn acts_cell_files(input: &Path) -> Result<Vec<EventFiles>> {
+    let event = |number, path: &Path| EventFiles {
+        number,
+        prefix: PathBuf::new(),
+        by_stem: [(CELLS.to_owned(), path.to_owned())].into(),
+    };
+    if is_table(input) {
+        return Ok(vec![event(EventFileName::of_any_stem(input).map_or(0, |name| name.number), input)]);
+    }
+    let mut events = BTreeMap::new();
+    for path in list(input)? {
+        let Some(name) = EventFileName::of_any_stem(&path).filter(|name| name.stem == CELLS) else { continue };
+        if events.insert(name.number, event(name.number, &path)).is_some() {
+            return Err(Error::input(format!("another file of cells is event {} too: keep one", name.number))
+                .at(path.display()));
+        }
+    }
+    Ok(events.into_values().collect())
 }
 
 /// The events of a folder, or the one whose files have a prefix.

@@ -10,7 +10,7 @@ use crate::folder::{folder_of, has_parts, is_table, parquet_parts};
 use crate::format::SUFFIXES;
 use crate::run_json::{self, Contents, RunInfo};
 
-const EVENT_TABLES: &[&str] = &["hits", "truth", "particles", "ancestors", "vertices"];
+const EVENT_TABLES: &[&str] = &["hits", "cells", "truth", "particles", "ancestors", "vertices"];
 /// They may also be in the folder above.
 const MODULE_TABLES: &[&str] = &["modules", "detectors"];
 const RESULT_TABLES: &[&str] = &["tracks", "track_hits", "vertices", "seeds", "doublets", "links"];

@@ -88,6 +88,24 @@ pub enum Size {
     Unknown,
 }
 
+impl<'a, T: 'a> Reader<'a, T> {
+    /// Turns each event into another on the thread that has read it.
+    pub fn converted<U>(self, change: impl Fn(Event<T>) -> Result<Event<U>> + Sync + 'a) -> Reader<'a, U> {
+        let source = match self.source {
+            Source::Table(Table { place, wanted, simulated, convert }) => {
+                let convert = Box::new(move |frame: &Frame, number, rows| change(convert(frame, number, rows)?));
+                Source::Table(Table { place, wanted, simulated, convert })
+            }
+            Source::Files { events, size, read } => Source::Files {
+                events,
+                size,
+                read: Box::new(move |some| read(some)?.into_iter().map(&change).collect()),
+            },
+        };
+        Reader { source, threads: self.threads, events: self.events }
+    }
+}
+
 pub struct Stream<'a, T> {
     pub events: Box<dyn Iterator<Item = Result<Event<T>>> + Send + 'a>,
     size: Size,

@@ -10,6 +10,9 @@ use glam::{Vec2, Vec3};
 pub const UNIFORM_FIELD: u32 = 0;
 pub const SOLENOID_FIELD: u32 = 1;
 pub const MAPPED_FIELD: u32 = 2;
+/// The field is given on a grid in x, y and z, and is zero outside it.
+pub const GRID_FIELD: u32 = 3;
+pub const DIPOLE_FIELD: u32 = 4;
 
 /// The kinds of [`Shell`]: the two passive ones, and then the two kinds of layer.
 pub const TUBE: u32 = 0;
@@ -80,8 +83,14 @@ pub struct Magnet {
     pub z_nodes: u32,
     pub r_nodes_at: u32,
     pub z_nodes_at: u32,
-    /// The radial and the axial component at each node, for one radius after another.
+    /// The radial and the axial component at each node, for one radius after another. A grid has x in place of r, and
+    /// three components.
     pub values_at: u32,
+    pub y_nodes: u32,
+    pub y_nodes_at: u32,
+    /// A dipole's field. It reaches from `coil_rear` to `coil_front`, and so does a grid.
+    pub dipole_x: f32,
+    pub dipole_y: f32,
 }
 
 /// The rectangle that holds a module, in any position and orientation.
@@ -297,6 +306,16 @@ pub struct Generators {
     pub ion_hadrons: f32,
     pub ion_eta_max: f32,
     pub flow: f32,
+    /// If this is 1, the gun's range of pT is one of the whole momentum.
+    pub is_in_momentum: u32,
+    /// The share of the gun's particles that are the antiparticle of its kind.
+    pub anti_share: f32,
+    /// If this is 1, the gun's particles are those of a parallel beam, which start at `start_z`.
+    pub is_parallel: u32,
+    pub divergence: f32,
+    pub start_z: f32,
+    /// This is beta gamma of the frame in which a beam and its target collide.
+    pub boost: f32,
 }
 
 /// All that is the same in every event.

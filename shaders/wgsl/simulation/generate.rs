@@ -15,7 +15,7 @@ use super::history::{Birth, DECAY, History, PROMPT, PROMPT_MM, unlinked};
 use super::jets::{
     Parton, draw_fragment, draw_hadron_share, draw_jet_multiplicity, draw_meson_share, draw_paired_parton, draw_top_parton,
 };
-use super::kinematics::momentum_of;
+use super::kinematics::{energy, momentum_of};
 use super::maths::NOTHING;
 use super::random::{
     Random, branch, draw_between, draw_gamma, draw_gaussians, draw_log_uniform, draw_poisson, draw_uniform, stream,
@@ -37,6 +37,8 @@ const SHARED_BRANCH: u32 = 0;
 const FIRST_EMITTER_BRANCH: u32 = 1;
 /// The branch of a primary's random numbers that follows it through the detector.
 const TRANSPORT_BRANCH: u32 = 0;
+/// A particle exactly along z would have no pseudorapidity, so a parallel beam has this slope at least.
+const LEAST_SLOPE: f32 = 1e-9;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -190,7 +192,8 @@ fn emitter_kind(apparatus: &impl Apparatus, recordings: &impl Recordings, event:
     if generators.signal == HEPMC_RECORD && number < recordings.count_recorded(event) {
         return HEPMC_RECORD;
     }
-    let of_pileup = if generators.is_pileup_recorded != 0 { HEPMC_RECORD } else { SOFT_HADRONS };
+    let built_in = if generators.is_parallel != 0 { GUN } else { SOFT_HADRONS };
+    let of_pileup = if generators.is_pileup_recorded != 0 { HEPMC_RECORD } else { built_in };
     let of_signal = if number < generators.signal_emitters { generators.signal } else { UNDERLYING_EVENT };
     if number < signal_emitters(apparatus) { of_signal } else { of_pileup }
 }
@@ -222,7 +225,8 @@ pub fn prepare_emitter(
         emitter.primaries = record.primaries;
         emitter.first_record = record.first;
     } else if kind == GUN || kind == LONG_LIVED {
-        emitter.primaries = generators.count;
+        // The pile-up of a parallel beam comes particle by particle.
+        emitter.primaries = if number < of_signal { generators.count } else { 1u32 };
     } else if kind == PAIRED_JET || kind == TOP_JET {
         prepare_jet(apparatus, &mut random, &mut emitter, branch(of_collision, SHARED_BRANCH), number);
     } else {
@@ -238,7 +242,37 @@ fn draw_flat_momentum(apparatus: &impl Apparatus, random: &mut Random) -> Vec3 {
     let generators = apparatus.generators();
     let pt = draw_log_uniform(random, generators.pt_min, generators.pt_max);
     let eta = draw_between(random, generators.eta_min, generators.eta_max);
-    momentum_of(pt, eta, draw_between(random, generators.turns_min, generators.turns_max))
+    let momentum = momentum_of(pt, eta, draw_between(random, generators.turns_min, generators.turns_max));
+    if generators.is_in_momentum != 0 { momentum * (pt / momentum.length()) } else { momentum }
+}
+
+/// A particle of a parallel beam, upstream of the detector. Each has a place of its own in the beam's profile.
+#[inline]
+fn draw_beam_particle(apparatus: &impl Apparatus, random: &mut Random, blank: Birth, kind: u32) -> Birth {
+    let generators = apparatus.generators();
+    let drawn = Vec2::new(generators.beam_dxdz, generators.beam_dydz) + draw_gaussians(random) * generators.divergence;
+    let slopes = if drawn.length() < LEAST_SLOPE { Vec2::new(LEAST_SLOPE, 0.0) } else { drawn };
+    let centre = Vec2::new(apparatus.volume().beam_x, apparatus.volume().beam_y);
+    let at_waist = centre + draw_gaussians(random) * generators.beam_sigma_xy;
+    let position = (at_waist + slopes * (generators.start_z - generators.beam_z)).extend(generators.start_z);
+    let momentum = slopes.extend(1.0).normalize() * draw_log_uniform(random, generators.pt_min, generators.pt_max);
+    of_kind(apparatus, Birth { position, ..blank }, kind, momentum)
+}
+
+/// Takes a particle from the frame of its collision to that of a fixed target.
+#[inline(always)]
+fn boosted(apparatus: &impl Apparatus, birth: Birth) -> Birth {
+    let beta_gamma = apparatus.generators().boost;
+    let along = birth.momentum.z * (1.0 + beta_gamma * beta_gamma).sqrt();
+    let momentum = birth.momentum.truncate().extend(along + beta_gamma * energy(birth.momentum.length(), birth.mass));
+    Birth { momentum, ..birth }
+}
+
+#[inline(always)]
+fn draw_gun_kind(apparatus: &impl Apparatus, random: &mut Random) -> u32 {
+    let either = draw_either_charge(random, apparatus.catalogue().gun);
+    let share = apparatus.generators().anti_share;
+    if share == 0.5 { either } else { apparatus.catalogue().gun ^ share as u32 }
 }
 
 #[inline]
@@ -274,17 +308,21 @@ pub fn generate_primary(
         return as_recorded(birth, &particle, emitter.first_record + number);
     }
     if emitter.kind == PAIRED_JET || emitter.kind == TOP_JET {
-        return draw_jet_particle(apparatus, &mut random, emitter, number, birth);
+        return boosted(apparatus, draw_jet_particle(apparatus, &mut random, emitter, number, birth));
     }
     if emitter.kind == GUN || emitter.kind == LONG_LIVED {
-        let of_gun = draw_either_charge(&mut random, apparatus.catalogue().gun);
+        let of_gun = draw_gun_kind(apparatus, &mut random);
+        if apparatus.generators().is_parallel != 0 {
+            return draw_beam_particle(apparatus, &mut random, birth, of_gun);
+        }
         let shot = if emitter.kind == GUN { of_gun } else { apparatus.catalogue().long_lived };
         return of_kind(apparatus, birth, shot, draw_flat_momentum(apparatus, &mut random));
     }
     let kind = draw_hadron(apparatus, &mut random);
     let mass = apparatus.kind(kind).mass;
     if emitter.kind == ION_HADRONS {
-        return of_kind(apparatus, birth, kind, draw_ion_momentum(apparatus, &mut random, mass, emitter.reaction_plane));
+        let momentum = draw_ion_momentum(apparatus, &mut random, mass, emitter.reaction_plane);
+        return boosted(apparatus, of_kind(apparatus, birth, kind, momentum));
     }
-    of_kind(apparatus, birth, kind, draw_soft_momentum(apparatus, &mut random, mass))
+    boosted(apparatus, of_kind(apparatus, birth, kind, draw_soft_momentum(apparatus, &mut random, mass)))
 }

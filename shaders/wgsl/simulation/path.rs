@@ -5,7 +5,7 @@
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 
-use super::apparatus::{Apparatus, MAPPED_FIELD, SOLENOID_FIELD, UNIFORM_FIELD, pair_at};
+use super::apparatus::{Apparatus, DIPOLE_FIELD, GRID_FIELD, MAPPED_FIELD, SOLENOID_FIELD, UNIFORM_FIELD, pair_at};
 use super::maths::{TINY, greater, lesser};
 
 /// A step strays at most this far from its chord.
@@ -14,6 +14,8 @@ pub const MAX_SAGITTA_MM: f32 = 1.5;
 const MAX_TURN_RAD: f32 = 0.35;
 /// The longest step in a field that varies.
 const MAX_STEP_MM: f32 = 100.0;
+/// A step ends this far beyond an edge of a dipole or a grid, so that the next one starts on the other side.
+const PAST_EDGE_MM: f32 = 0.01;
 
 /// A particle at the start of a step. Path lengths are measured in three dimensions.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -77,12 +79,70 @@ fn mapped_field(apparatus: &impl Apparatus, position: Vec3) -> Vec3 {
     (position.truncate() * (field.x / greater(radius, TINY))).extend(field.y)
 }
 
-/// B(x, y, z) in GeV/mm. The steps assume no symmetry of a field that varies.
+#[inline]
+fn is_on_axis(apparatus: &impl Apparatus, nodes_at: u32, nodes: u32, value: f32) -> bool {
+    value >= f32::from_bits(apparatus.word(nodes_at)) && value <= f32::from_bits(apparatus.word(nodes_at + nodes - 1))
+}
+
+/// The field between two nodes of a grid that follow each other in z.
+#[inline]
+fn between_nodes(apparatus: &impl Apparatus, node: u32, fraction: f32) -> Vec3 {
+    let at = apparatus.magnet().values_at + 3 * node;
+    let lower = pair_at(apparatus, at).extend(f32::from_bits(apparatus.word(at + 2)));
+    let upper = pair_at(apparatus, at + 3).extend(f32::from_bits(apparatus.word(at + 5)));
+    lower + (upper - lower) * fraction
+}
+
+#[inline]
+fn grid_field(apparatus: &impl Apparatus, position: Vec3) -> Vec3 {
+    let magnet = apparatus.magnet();
+    let is_within_x = is_on_axis(apparatus, magnet.r_nodes_at, magnet.r_nodes, position.x);
+    if !is_within_x || !is_on_axis(apparatus, magnet.y_nodes_at, magnet.y_nodes, position.y) {
+        return Vec3::ZERO;
+    }
+    let in_x = map_cell(apparatus, magnet.r_nodes_at, magnet.r_nodes, position.x);
+    let in_y = map_cell(apparatus, magnet.y_nodes_at, magnet.y_nodes, position.y);
+    let in_z = map_cell(apparatus, magnet.z_nodes_at, magnet.z_nodes, position.z);
+    let left = (in_x.x as u32 * magnet.y_nodes + in_y.x as u32) * magnet.z_nodes + in_z.x as u32;
+    let right = left + magnet.y_nodes * magnet.z_nodes;
+    let below = between_nodes(apparatus, left, in_z.y) * (1.0 - in_x.y) + between_nodes(apparatus, right, in_z.y) * in_x.y;
+    let above = between_nodes(apparatus, left + magnet.z_nodes, in_z.y) * (1.0 - in_x.y)
+        + between_nodes(apparatus, right + magnet.z_nodes, in_z.y) * in_x.y;
+    below + (above - below) * in_y.y
+}
+
+#[inline(always)]
+fn has_edges(apparatus: &impl Apparatus) -> bool {
+    apparatus.field_kind() == DIPOLE_FIELD || apparatus.field_kind() == GRID_FIELD
+}
+
+/// 1 between the edges of a field that has them, and 0 outside. No step crosses an edge, so its start speaks for it.
+#[inline(always)]
+fn inside_edges(apparatus: &impl Apparatus, z: f32) -> f32 {
+    if !has_edges(apparatus) || (z >= apparatus.magnet().coil_rear && z < apparatus.magnet().coil_front) { 1.0 } else { 0.0 }
+}
+
+/// The path to the next edge of the field.
+#[inline(always)]
+fn path_to_edge(apparatus: &impl Apparatus, heading: &Heading) -> f32 {
+    let edges = Vec2::new(apparatus.magnet().coil_rear, apparatus.magnet().coil_front) - heading.position.z;
+    let ahead = if heading.direction.z < 0.0 { Vec2::new(-edges.y, -edges.x) } else { edges };
+    let next = if ahead.x >= 0.0 { ahead.x } else { ahead.y };
+    if next >= 0.0 { (next + PAST_EDGE_MM) / greater(heading.direction.z.abs(), TINY) } else { MAX_STEP_MM }
+}
+
+/// B(x, y, z) in GeV/mm, as if the field went on beyond its edges in z. The steps assume no symmetry of a field that varies.
 #[inline(always)]
 pub fn field_at(apparatus: &impl Apparatus, position: Vec3) -> Vec3 {
     let magnet = apparatus.magnet();
     if apparatus.field_kind() == MAPPED_FIELD {
         return mapped_field(apparatus, position);
+    }
+    if apparatus.field_kind() == GRID_FIELD {
+        return grid_field(apparatus, position);
+    }
+    if apparatus.field_kind() == DIPOLE_FIELD {
+        return Vec3::new(magnet.dipole_x, magnet.dipole_y, 0.0);
     }
     if apparatus.field_kind() == SOLENOID_FIELD {
         // Off the axis, Maxwell's equations give Br = -r B'(z) / 2 and Bz = B(z) - r² B''(z) / 4.
@@ -100,7 +160,7 @@ pub fn turn_rate(apparatus: &impl Apparatus, heading: &Heading) -> f32 {
     if apparatus.field_kind() == UNIFORM_FIELD {
         return (heading.charge_over_momentum * heading.field.z).abs();
     }
-    heading.charge_over_momentum.abs() * heading.field.length()
+    heading.charge_over_momentum.abs() * heading.field.length() * inside_edges(apparatus, heading.position.z)
 }
 
 /// How far [`advance`] may go at once.
@@ -113,7 +173,11 @@ pub fn longest_step(apparatus: &impl Apparatus, heading: &Heading) -> f32 {
         return lesser(by_turn, (8.0 * MAX_SAGITTA_MM / curvature).sqrt());
     }
     // Where the field varies, the curvature may grow to the turn rate within the step.
-    lesser(lesser(by_turn, (8.0 * MAX_SAGITTA_MM / rate).sqrt()), MAX_STEP_MM)
+    let length = lesser(lesser(by_turn, (8.0 * MAX_SAGITTA_MM / rate).sqrt()), MAX_STEP_MM);
+    if has_edges(apparatus) {
+        return lesser(length, path_to_edge(apparatus, heading));
+    }
+    length
 }
 
 /// A step of `length`: along a helix in a uniform field, and by Runge-Kutta in any other.
@@ -141,12 +205,13 @@ pub fn advance(apparatus: &impl Apparatus, heading: &Heading, length: f32) -> St
 fn runge_kutta(apparatus: &impl Apparatus, heading: &Heading, length: f32) -> Stride {
     let direction = heading.direction;
     let half = 0.5 * length;
-    let first = direction.cross(heading.field) * heading.charge_over_momentum;
+    let per_field = heading.charge_over_momentum * inside_edges(apparatus, heading.position.z);
+    let first = direction.cross(heading.field) * per_field;
     let midway = field_at(apparatus, heading.position + (direction + first * (0.5 * half)) * half);
-    let second = (direction + first * half).cross(midway) * heading.charge_over_momentum;
-    let third = (direction + second * half).cross(midway) * heading.charge_over_momentum;
+    let second = (direction + first * half).cross(midway) * per_field;
+    let third = (direction + second * half).cross(midway) * per_field;
     let at_end = field_at(apparatus, heading.position + (direction + third * half) * length);
-    let fourth = (direction + third * length).cross(at_end) * heading.charge_over_momentum;
+    let fourth = (direction + third * length).cross(at_end) * per_field;
     let sixth = length * (1.0 / 6.0);
     Stride {
         length,

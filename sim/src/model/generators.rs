@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use helixa_core::detector::Beam;
+use helixa_core::detector::{BeamKind, Detector};
 use helixa_shaders::simulation::apparatus::Generators;
 use helixa_shaders::simulation::generate::{
     GUN, HEPMC_RECORD, ION_HADRONS, LONG_LIVED, PAIRED_JET, SOFT_HADRONS, TOP_JET,
@@ -12,6 +12,22 @@ use helixa_shaders::simulation::jets::JETS_PER_TOP;
 
 use crate::scenario::{Scenario, Signal};
 use crate::species::{ABUNDANCES, Species};
+
+const PROTON: i32 = 2212;
+/// A parallel beam starts this far in mm ahead of all material.
+const RUN_UP_MM: f64 = 5.0;
+
+/// The z at which a parallel beam starts.
+pub fn start_of_beam(detector: &Detector) -> f64 {
+    let of_material = detector.description.passive.iter().map(|part| part.z[0]);
+    detector.layers.iter().map(|layer| layer.z[0]).chain(of_material).fold(f64::MAX, f64::min) - RUN_UP_MM
+}
+
+/// Beta gamma of the centre of mass, if protons of this momentum hit protons at rest.
+fn boost_on_target(momentum: f64) -> f64 {
+    let mass = Species::of(PROTON).mass;
+    momentum / (2.0 * mass * (mass + momentum.hypot(mass))).sqrt()
+}
 
 /// The mean number of all hadrons up to `eta_max`, for a plateau of `dn_deta` charged ones per unit of eta.
 fn mean_hadrons(dn_deta: f64, eta_max: f64) -> f32 {
@@ -37,7 +53,8 @@ fn signal_emitters(scenario: &Scenario) -> (u32, u32) {
     }
 }
 
-pub fn generators(scenario: &Scenario, beam: &Beam, seed: u64, time_errors_at: u32) -> Generators {
+pub fn generators(scenario: &Scenario, detector: &Detector, seed: u64, time_errors_at: u32) -> Generators {
+    let beam = &detector.description.beam;
     let Scenario { gun, jets, displaced, minbias, ions, .. } = scenario;
     let (signal, signal_emitters) = signal_emitters(scenario);
     let (count, pt, eta, phi) = match signal {
@@ -48,6 +65,10 @@ pub fn generators(scenario: &Scenario, beam: &Beam, seed: u64, time_errors_at: u
         }
         _ => (gun.count, [gun.pt_min, gun.pt_max], [gun.eta_min, gun.eta_max], [gun.phi_min, gun.phi_max]),
     };
+    let of_beam = beam.momentum.filter(|_| beam.is_parallel()).map(|momentum| [momentum; 2]);
+    let momenta = gun.momenta().or(of_beam).filter(|_| signal == GUN);
+    let pt = momenta.unwrap_or(pt);
+    let on_target = beam.momentum.filter(|_| beam.kind == Some(BeamKind::Target));
     // Whole turns would only cost digits.
     let whole_turns = (phi[0] / TAU).round();
     Generators {
@@ -61,7 +82,7 @@ pub fn generators(scenario: &Scenario, beam: &Beam, seed: u64, time_errors_at: u
         pileup: scenario.collisions.pileup as f32,
         beam_z: beam.z as f32,
         beam_sigma_xy: beam.sigma_xy as f32,
-        beam_sigma_z: beam.sigma_z as f32,
+        beam_sigma_z: if beam.is_parallel() { 0.0 } else { beam.sigma_z as f32 },
         beam_dxdz: beam.slopes()[0] as f32,
         beam_dydz: beam.slopes()[1] as f32,
         beam_sigma_t: beam.spread_t() as f32,
@@ -80,5 +101,11 @@ pub fn generators(scenario: &Scenario, beam: &Beam, seed: u64, time_errors_at: u
         ion_hadrons: mean_hadrons(ions.dn_deta, ions.eta_max),
         ion_eta_max: ions.eta_max as f32,
         flow: ions.v2 as f32,
+        is_in_momentum: momenta.is_some().into(),
+        anti_share: gun.anti_share(),
+        is_parallel: beam.is_parallel().into(),
+        divergence: beam.divergence() as f32,
+        start_z: if beam.is_parallel() { start_of_beam(detector) as f32 } else { 0.0 },
+        boost: on_target.map_or(0.0, boost_on_target) as f32,
     }
 }

@@ -8,12 +8,14 @@ use helixa_shaders::simulation::apparatus::{PLATE, SHELL_BINS, SensorType, Shell
 use helixa_shaders::simulation::navigate::bin_of;
 use helixa_shaders::simulation::path::MAX_SAGITTA_MM;
 
+use super::generators::start_of_beam;
 use super::matter::absorber;
 use super::rectangle::{Rectangle, Region};
 use super::{Model, single};
 
 /// The world ends at least this far beyond the sensors.
 const WORLD_MARGIN_MM: f64 = 1.0;
+const BEAM_SPOT_SIGMAS: f64 = 6.0;
 
 impl Model {
     pub(super) fn add_geometry(&mut self, detector: &Detector) {
@@ -44,6 +46,14 @@ impl Model {
             reaches.push(region);
         }
 
+        // The particles must start inside the world.
+        let beam = &description.beam;
+        if beam.is_parallel() {
+            sensors = sensors.joined(Region { z: [start_of_beam(detector); 2], ..sensors });
+        } else if description.needs_planar_tracking() {
+            let spot = [-BEAM_SPOT_SIGMAS, BEAM_SPOT_SIGMAS].map(|sigmas| beam.z + sigmas * beam.sigma_z);
+            sensors = sensors.joined(Region { z: spot, ..sensors });
+        }
         let [radius, half_length] = world_around(sensors, &description.world);
         self.volume = Volume {
             radius: radius as f32,

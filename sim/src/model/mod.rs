@@ -20,6 +20,7 @@ use helixa_shaders::simulation::apparatus::{
     Absorber, Apparatus, Catalogue, Effects, GasVolume, Generators, Kind, Magnet, Mode, Outline, PadLine, Plane,
     SensorType, Shell, SmoothShell, Volume,
 };
+use helixa_shaders::simulation::cells::CellResponse;
 
 pub use self::in_registers::InRegisters;
 pub use self::particles::kind_index;
@@ -34,6 +35,8 @@ pub struct Model {
     pub gas: GasVolume,
     pub catalogue: Catalogue,
     pub generators: Generators,
+    pub cell_response: CellResponse,
+    pub writes_cells: bool,
     pub field_kind: u32,
     pub has_radial_strips: bool,
     pub has_times: bool,
@@ -59,10 +62,14 @@ impl Model {
             model.add_chamber(tpc, &scenario.physics);
         }
         model.add_particles(scenario);
+        let cells = &scenario.cells;
+        let [threshold, noise, diffusion] = [cells.threshold, cells.noise, cells.diffusion].map(|value| value as f32);
+        model.cell_response = CellResponse { threshold, noise, diffusion };
+        model.writes_cells = cells.enabled;
         model.has_times = detector.has_times;
         let time_errors = detector.layers.iter().map(|layer| layer.sensor.sigma_t.unwrap_or(UNTIMED_NS.into()));
         let time_errors_at = model.add_numbers(time_errors);
-        model.generators = generators::generators(scenario, &detector.description.beam, seed, time_errors_at);
+        model.generators = generators::generators(scenario, detector, seed, time_errors_at);
         model
     }
 

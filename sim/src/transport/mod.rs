@@ -6,7 +6,9 @@ mod material;
 mod search;
 
 use fearless_simd::Simd;
-use helixa_shaders::simulation::apparatus::{Apparatus, MAPPED_FIELD, SOLENOID_FIELD, UNIFORM_FIELD};
+use helixa_shaders::simulation::apparatus::{
+    Apparatus, DIPOLE_FIELD, GRID_FIELD, MAPPED_FIELD, SOLENOID_FIELD, UNIFORM_FIELD,
+};
 use helixa_shaders::simulation::charged::{
     FLIES_ON, absorber_at, can_fly, draw_crossing, element_at, ending_in_material, ending_on_arrival,
 };
@@ -108,7 +110,9 @@ impl Transport {
         match model.field_kind {
             UNIFORM_FIELD => self.plan_steps_in::<UNIFORM_FIELD>(model),
             SOLENOID_FIELD => self.plan_steps_in::<SOLENOID_FIELD>(model),
-            _ => self.plan_steps_in::<MAPPED_FIELD>(model),
+            MAPPED_FIELD => self.plan_steps_in::<MAPPED_FIELD>(model),
+            DIPOLE_FIELD => self.plan_steps_in::<DIPOLE_FIELD>(model),
+            _ => self.plan_steps_in::<GRID_FIELD>(model),
         }
     }
 
@@ -143,7 +147,9 @@ impl Transport {
         match model.field_kind {
             UNIFORM_FIELD => self.move_particles::<UNIFORM_FIELD>(model),
             SOLENOID_FIELD => self.move_particles::<SOLENOID_FIELD>(model),
-            _ => self.move_particles::<MAPPED_FIELD>(model),
+            MAPPED_FIELD => self.move_particles::<MAPPED_FIELD>(model),
+            DIPOLE_FIELD => self.move_particles::<DIPOLE_FIELD>(model),
+            _ => self.move_particles::<GRID_FIELD>(model),
         }
         let groups = &mut self.groups[..self.in_flight.div_ceil(LANES)];
         let mut crossings = Block::default();

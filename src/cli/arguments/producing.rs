@@ -69,6 +69,9 @@ pub struct Simulate {
     /// The folder that gets the hits, the truth and run.json
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Write the fired pixels and strips as a table `cells`, in place of the hits
+    #[arg(long)]
+    cells: bool,
     #[command(flatten)]
     tables: TableOptions,
     #[command(flatten)]
@@ -77,16 +80,18 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn job(self) -> Result<(SimulateJob, OutputFolder)> {
-        let Self { sample, output, tables, common } = self;
-        let job = SimulateJob { sample: sample.into(), changes: common.changes.parse()?, compute: common.compute() };
+        let Self { sample, output, cells, tables, common } = self;
+        let changes = common.changes.parse()?;
+        let changes = if cells { changes.with("cells.enabled", true.into()) } else { changes };
+        let job = SimulateJob { sample: sample.into(), changes, compute: common.compute() };
         Ok((job, tables.folder(output, &common)))
     }
 }
 
 #[derive(Args)]
 pub struct Reconstruct {
-    /// A file of hits, or a folder with a table `hits` or with ACTS's or TrackML's events. The chain `vertices` reads
-    /// a table `tracks` instead
+    /// A file of hits or cells, or a folder with a table `hits` or `cells` or with ACTS's or TrackML's events. The
+    /// chain `vertices` reads a table `tracks` instead
     pub input: PathBuf,
     #[command(flatten)]
     source: SourceOptions,
