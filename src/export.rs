@@ -191,12 +191,11 @@ impl Filler<'_> {
                 array_of(Column::I64(&Vec::from_iter(rows.iter().map(id_of))))
             }
             Values::Floats(values) => array_of(Column::F32(&values)),
-            Values::Counts(values) => id_array(values),
             Values::Tracks(tracks) => match self.tables.get::<TrackIds>() {
                 Some(ids) => {
                     id_array(map_rows(table, |event, row| ids.id(ids.event(event).start + tracks[row] as usize)))
                 }
-                None => array_of(Column::U32(tracks)),
+                None => array_of(Column::U32(&tracks)),
             },
             Values::SameParticle(_) if !self.has_truth => return None,
             Values::SameParticle(columns) => {

@@ -2,11 +2,13 @@
 //!
 //! This crate is internal: only what the `helixa` crate re-exports is stable.
 
+pub mod align;
 pub mod bench;
 pub mod compare;
 pub mod display;
 pub mod evaluate;
 pub mod explain;
+pub mod layers;
 pub mod page;
 pub mod profile;
 pub mod report;

@@ -67,9 +67,8 @@ pub enum Values<'a> {
     Modules(Cow<'a, [u32]>),
     /// Numbers that were computed for the file.
     Floats(Vec<f32>),
-    Counts(Vec<u64>),
     /// Rows of the tracks, from 0 in each event. The file has the user's ids, if the chain started from candidates.
-    Tracks(&'a [u32]),
+    Tracks(Cow<'a, [u32]>),
     /// 1 where the hits in the two earlier columns of these names are of one particle, and otherwise 0. The writer
     /// fills this in, so that no stage sees the truth, and leaves it out if the input has none.
     SameParticle([&'static str; 2]),
@@ -192,7 +191,7 @@ impl Export {
                 ("hit", Column::U32(hits)) => ("hit_id", Values::Hits(hits.into())),
                 (_, Column::U32(hits)) if self.hit_columns.contains(&name) => (name, Values::Hits(hits.into())),
                 ("module_row", Column::U32(rows)) => ("module_id", Values::Modules(rows.into())),
-                ("track_id", Column::U32(tracks)) => (name, Values::Tracks(tracks)),
+                ("track_id", Column::U32(tracks)) => (name, Values::Tracks(tracks.into())),
                 _ => (name, Values::Plain(column)),
             };
             let renamed = self.new_names.iter().find(|(old, _)| *old == name);
@@ -247,6 +246,13 @@ fn track_columns<'a>(tables: &Tables<'a>) -> Columns<'a> {
         None => Cow::from(vec![NOT_SELECTED; tracks.rows()]),
     };
     let mut columns = Export::table::<Tracks>().columns_of(tracks);
+    // A track through planes that has crossed no field has no charge, and its pT is only an assumption.
+    if tables.get::<PlaneStates>().is_some() {
+        let measured =
+            tracks.pt.iter().zip(&tracks.charge).map(|(&pt, &charge)| if charge == 0 { f32::NAN } else { pt });
+        let pt = columns.iter_mut().find(|(name, _)| *name == "pt").expect("tracks have a pT");
+        pt.1 = Values::Floats(measured.collect());
+    }
     columns.insert(2, ("vertex_id", Values::Integers(vertex_ids)));
     columns
 }

@@ -24,11 +24,16 @@ const MAX_MIB: u64 = 128;
 pub enum Contents {
     Simulation,
     Reconstruction,
+    Alignment,
 }
 
 impl fmt::Display for Contents {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(if *self == Self::Simulation { "simulation" } else { "reconstruction" })
+        formatter.write_str(match self {
+            Self::Simulation => "simulation",
+            Self::Reconstruction => "reconstruction",
+            Self::Alignment => "alignment",
+        })
     }
 }
 

@@ -26,7 +26,7 @@
 //!
 //! | Rust | WGSL |
 //! |---|---|
-//! | `f32`, `u32`, `i32`, `bool`, `Vec2`, `Vec3`, `Vec3A`, `Mat3A`, arrays, structs | Their like. `usize` is `u32`, and `&T` is a copy. |
+//! | `f32`, `u32`, `i32`, `bool`, `Vec2`, `Vec3`, `Vec3A`, `Mat2`, `Mat3A`, arrays, structs | Their like. `usize` is `u32`, and `&T` is a copy. |
 //! | `const` | `const`. One of type `f64` is rounded where it is used. |
 //! | `use crate::folder::file::Item`, `use super::file::Item` | An import of that file. A type brings its methods along. |
 //! | `let`, assignments, `if`, `return`, operators, `as` | The same, in the same order. A block cannot declare a name twice. |

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
+use helixa_analysis::evaluate::TrackKind;
 use helixa_analysis::evaluate::{Evaluation, Report};
 use helixa_analysis::report::{Histogram, histograms};
 use helixa_core::{Error, Result};
@@ -35,7 +36,7 @@ impl Criteria {
 
     fn with(mut self, change: String) -> Result<Self> {
         self.0.0.push(change);
-        self.0.resolve(false)?;
+        self.0.resolve(TrackKind::Helices)?;
         Ok(self)
     }
 }

@@ -4,7 +4,7 @@ use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 
 use super::arguments::{
-    Bench, Command, Compare, Display, Evaluate, Explain, Profile, Reconstruct, Run, Simulate, Tune,
+    Align, Bench, Command, Compare, Display, Evaluate, Explain, Profile, Reconstruct, Run, Simulate, Tune,
 };
 use super::console::{print, print_json};
 use super::{listings, run_times, times};
@@ -20,6 +20,7 @@ pub fn dispatch(command: Command, environment: &Environment) -> Result<()> {
         },
         Command::Simulate(arguments) => simulate(arguments, environment),
         Command::Reconstruct(arguments) => reconstruct(arguments, environment),
+        Command::Align(arguments) => align(arguments, environment),
         Command::Evaluate(arguments) => evaluate(arguments, environment),
         Command::Bench(arguments) => bench(arguments, environment),
         Command::Profile(arguments) => profile(arguments, environment),
@@ -77,7 +78,22 @@ fn reconstruct(arguments: Reconstruct, environment: &Environment) -> Result<()> 
         [None, _, _, Some(links)] => format!(" and the links of {links} clusters"),
         [tracks, vertices, ..] => format!(", {} tracks and {} vertices", tracks.unwrap_or(&0), vertices.unwrap_or(&0)),
     };
+    outcome.layers.iter().try_for_each(|table| print(format!("{table}\n")))?;
     print(format!("{} events{found} in {}\n", outcome.events, folder.path.display()))
+}
+
+fn align(arguments: Align, environment: &Environment) -> Result<()> {
+    let (input, as_json) = (arguments.input.clone(), arguments.json);
+    let (job, folder) = arguments.job()?;
+    let outcome = job.to_folder(Dataset::Path(&input), &folder, environment)?;
+    if as_json {
+        return print_json(&outcome.page.json());
+    }
+    let folder = folder.path.display();
+    print(format!(
+        "{}\nWrote {folder}/alignment.html. Give `--modules {folder}/modules` to use the aligned modules.\n",
+        outcome.text
+    ))
 }
 
 fn evaluate(arguments: Evaluate, environment: &Environment) -> Result<()> {

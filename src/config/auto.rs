@@ -1,9 +1,11 @@
-//! `--chain auto`: the preset that suits a detector best.
+//! `--chain auto` and `--scenario auto`: the preset that suits a detector best.
 
 use std::fmt;
 
-use helixa_core::detector::Detector;
+use helixa_core::detector::{BeamKind, Description, Detector};
 use helixa_systems::survey::Survey;
+
+use super::{DEFAULT_SCENARIO, Definition};
 
 /// The name that stands for the chosen preset, wherever a chain's name is taken.
 pub const AUTO: &str = "auto";
@@ -25,6 +27,18 @@ impl Choice {
     pub fn for_detector(detector: &Detector) -> Self {
         if detector.description.tpc.is_some() {
             return Self { chain: "tpc", reason: "the detector is a time projection chamber".to_owned() };
+        }
+        let description = &detector.description;
+        if description.beam.is_parallel() {
+            return Self { chain: "beam-tracks", reason: "the particles are those of a parallel beam".to_owned() };
+        }
+        if description.needs_planar_tracking() {
+            let reason = if description.field.is_off() {
+                "tracks are straight without a field"
+            } else {
+                "tracks cross planes, and are no helices about the beam"
+            };
+            return Self { chain: "planes", reason: reason.to_owned() };
         }
         let survey = Survey::of(detector);
         let layers = survey.typical_layers(|_| true);
@@ -51,5 +65,15 @@ impl Choice {
 impl fmt::Display for Choice {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "the chain `{AUTO}` is `{}` here, because {}", self.chain, self.reason)
+    }
+}
+
+/// The scenario that a name stands for. `auto` is the preset that suits the detector's beam.
+pub fn scenario_for(scenario: &Definition, detector: &Description) -> Definition {
+    match detector.beam.kind {
+        _ if *scenario != AUTO.into() => scenario.clone(),
+        Some(BeamKind::Parallel) => "test-beam".into(),
+        Some(BeamKind::Target) => "fixed-target".into(),
+        _ => DEFAULT_SCENARIO.into(),
     }
 }

@@ -12,6 +12,7 @@ use helixa_core::{Error, Result};
 use helixa_io::events::cells::read_mask;
 use helixa_systems::adapt::{TrackingSettings, adapt};
 use helixa_systems::cells;
+use helixa_systems::planar::residuals;
 use toml::Table;
 
 use super::changes::overlay;
@@ -128,6 +129,13 @@ impl Config {
         if detector.has_times && writes(&chain, "tracks") && writes(&chain, "track_hits") {
             let after_tracks = chain.plugins.iter().rposition(|stage| stage.writes("tracks")).map_or(0, |at| at + 1);
             chain.plugins.insert(after_tracks, stage_named(TRACK_TIMES, &known)?);
+        }
+        if self.keeps_any(&residuals::TABLES)
+            && !chain.has_stage(residuals::STAGE)
+            && writes(&chain, "tracks")
+            && writes(&chain, "track_hits")
+        {
+            chain.plugins.push(stage_named(residuals::STAGE, &known)?);
         }
         if self.keeps_any(&SECONDARY_TABLES) && !chain.has_stage(SECONDARY_VERTICES) {
             if detector.layers.is_empty() || !writes(&chain, "tracks") || !writes(&chain, "vertices") {

@@ -15,7 +15,7 @@ mod resolver;
 mod start;
 mod tracking;
 
-pub use self::auto::AUTO;
+pub use self::auto::{AUTO, scenario_for};
 pub use self::changed_keys::{ChangedKeys, leaves};
 pub use self::changes::{Changes, owner_of};
 pub use self::definition::Definition;

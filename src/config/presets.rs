@@ -35,10 +35,14 @@ impl Kind {
     /// Each built-in preset's name and text.
     pub fn built_in(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Detector => presets!("detectors": "cms-pixel", "trackml", "alice-tpc"),
-            Self::Scenario => presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central"),
+            Self::Detector => {
+                presets!("detectors": "cms-pixel", "trackml", "alice-tpc", "lhcb-velo", "telescope", "spectrometer")
+            }
+            Self::Scenario => {
+                presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central", "test-beam", "fixed-target")
+            }
             Self::Chain => {
-                presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "tpc", "tpc-links", "vertices")
+                presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "tpc", "tpc-links", "planes", "beam-tracks", "vertices")
             }
         }
     }

@@ -83,7 +83,7 @@ impl CompareJob {
         let own_truth_b = if is_shared { None } else { Some(TruthReader::open(inputs[1], true, context)?) };
         let truth_b = own_truth_b.as_ref().unwrap_or(&truth_a);
 
-        let criteria = self.criteria.resolve(truth_a.is_tpc())?;
+        let criteria = self.criteria.resolve(stored_a.kind(truth_a.is_tpc()))?;
         let a = Evaluator::new(&stored_a, &truth_a, &criteria, context)?;
         let b = Evaluator::new(&stored_b, truth_b, &criteria, context)?;
         let paths = || self.sides.each_ref().map(|side| side.display().to_string());

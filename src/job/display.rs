@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use helixa_analysis::display::{Points, Scene};
-use helixa_analysis::evaluate::{Finds, Stored};
+use helixa_analysis::evaluate::{Finds, Stored, TrackKind};
 use helixa_analysis::page::Frame;
 use helixa_analysis::report::{HitFiles, Sample};
 use helixa_core::detector::Description;
@@ -65,7 +65,11 @@ impl DisplayJob {
         let info = stored.as_ref().and_then(|stored| stored.info.as_ref());
         let mut config = environment.config(&self.changes, &[Kind::Detector])?;
         let description = self.description(&mut config, Dataset::Path(&input), info)?;
-        let criteria = self.criteria.resolve(description.tpc.is_some())?;
+        let criteria = self.criteria.resolve(TrackKind::of_stored(
+            info,
+            Dataset::Path(&input).info()?.as_ref(),
+            description.tpc.is_some(),
+        ))?;
         let modules = self.modules.as_deref().or(info.and_then(|info| info.modules.as_ref()).map(Path::new));
 
         let guard = Guard::new(self.force).reading(config.files()).reading(modules).reading_events(&input);

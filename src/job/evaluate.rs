@@ -4,7 +4,7 @@ use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use helixa_analysis::evaluate::{Criteria, Evaluation, Evaluator, Stored};
+use helixa_analysis::evaluate::{Criteria, Evaluation, Evaluator, Stored, TrackKind};
 use helixa_analysis::page::Page;
 use helixa_analysis::report::{CutFlow, Replay, Sample, Subject};
 use helixa_core::context::Messages;
@@ -28,8 +28,8 @@ pub struct CriteriaChoice(pub Vec<String>);
 
 impl CriteriaChoice {
     /// Starts from the usual criteria for the kind of detector.
-    pub fn resolve(&self, is_tpc: bool) -> Result<Criteria> {
-        Criteria::usual(is_tpc).changed_by(&self.0)
+    pub fn resolve(&self, kind: TrackKind) -> Result<Criteria> {
+        Criteria::usual(kind).changed_by(&self.0)
     }
 
     /// Adds the figures by these criteria to the standard ones, if any criteria were chosen.
@@ -77,7 +77,7 @@ impl EvaluateJob {
     /// `reconstruction` may also be another program's table `track_hits`.
     pub fn run(&self, input: Dataset, reconstruction: Dataset, environment: &Environment) -> Result<EvaluateOutcome> {
         // A misspelt criterion, or a report that cannot be written, is refused before the long read.
-        self.criteria.resolve(false)?;
+        self.criteria.resolve(TrackKind::Helices)?;
         refuse_whole_run(input).and_then(|()| refuse_whole_run(reconstruction))?;
         let guard = input.path().into_iter().fold(Guard::new(self.force), Guard::reading_events);
         let guard = reconstruction.path().into_iter().fold(guard, Guard::reading_results);
@@ -88,7 +88,7 @@ impl EvaluateJob {
         let context = &environment.context;
         let truth = environment.while_busy("reading the truth", || TruthReader::open(input, true, context))?;
         let stored = Stored::open(reconstruction, input)?;
-        let evaluator = Evaluator::new(&stored, &truth, &self.criteria.resolve(truth.is_tpc())?, context)?;
+        let evaluator = Evaluator::new(&stored, &truth, &self.criteria.resolve(stored.kind(truth.is_tpc()))?, context)?;
         let has_report = !matches!(self.report, ReportTarget::Nowhere);
         let chain_info = stored.info.as_ref().filter(|_| has_report);
         let (mut evaluation, cut_flow) = environment.while_busy("evaluating", || match chain_info {
@@ -192,8 +192,13 @@ fn evaluate_and_follow_cuts(
 
 fn follow_cuts(evaluator: &Evaluator, input: Dataset, info: &RunInfo, environment: &Environment) -> Result<CutFlow> {
     let Evaluator { truth, criteria, beam, .. } = evaluator;
-    let mut replay =
-        replay(input, info, truth, Sample { among: None, enough_hits: CutFlow::ENOUGH_HITS }, environment)?;
+    let mut replay = replay(
+        input,
+        info,
+        truth,
+        Sample { among: None, enough_hits: CutFlow::enough_hits(evaluator.stored.kind(truth.is_tpc())) },
+        environment,
+    )?;
     replay.events.iter_mut().for_each(|event| event.beam = *beam);
     replay.events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
     CutFlow::of(&replay, criteria, environment.threads().count())

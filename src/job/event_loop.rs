@@ -130,7 +130,7 @@ impl<'a> EventLoop<'a> {
                 Some(exports) => copying.measure(|| tables_of(detector, slot, numbers, exports, threads))?,
                 None => Default::default(),
             };
-            Ok((simulated, Reconstructed { tables, events: notes_of(slot, numbers) }))
+            Ok((simulated, Reconstructed { tables, events: notes_of(slot, numbers), probes: Vec::new() }))
         };
         self.engine.process_lists(bundles(numbers, self.batch_size, |_| 1), work, |(simulated, reconstructed)| {
             self.times.events += reconstructed.events.len();

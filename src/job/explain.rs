@@ -11,7 +11,7 @@ use super::environment::Environment;
 use super::evaluate::CriteriaChoice;
 use super::limits::{MAX_EVENTS, check_count};
 use super::output::write_documents;
-use super::source::{DOCUMENTS, Source, Start};
+use super::source::{DOCUMENTS, Source};
 use crate::config::{Changes, Config};
 
 #[derive(Clone, Debug, Default)]
@@ -34,7 +34,7 @@ impl ExplainJob {
         let prepared = self.source.prepare(input, environment.config(&self.changes, &DOCUMENTS)?, environment)?;
         let prepared = prepared.starting_from_hits()?;
         let (chain, detector) = (&prepared.chain, &prepared.detector);
-        let criteria = self.criteria.resolve(prepared.start == Start::TpcHits)?;
+        let criteria = self.criteria.resolve(prepared.track_kind())?;
         let guard = prepared.guard(input, self.force);
         if let Some(folder) = &self.output {
             guard.check(&Explanation::empty_tables().map(|table| table.document(folder).0))?;

@@ -133,7 +133,7 @@ mod tests {
         let simulation = sample.prepare(&mut config, &environment).unwrap();
         let mut whole = config.chain("ca", &simulation.detector).unwrap();
         whole.plugins.insert(0, simulation.stage.clone());
-        whole.plugins.push(plugin_with(Criteria::usual(false)));
+        whole.plugins.push(plugin_with(Criteria::cms()));
         let resources = Compute::default().without_gpu(&environment);
         let keep = |max_bytes| {
             KeptEvents::simulate(&simulation, std::slice::from_ref(&whole), &resources, max_bytes, &environment)

@@ -4,6 +4,7 @@
 //! checks its own fields, prints nothing, and returns what it has found. Its messages call a field by the name of
 //! the command line's option, since the manual does.
 
+mod align;
 mod bench;
 mod chain_input;
 mod checkpoints;
@@ -38,6 +39,7 @@ mod totals;
 mod tune;
 mod warnings;
 
+pub use self::align::{AlignJob, AlignOutcome};
 pub use self::bench::{BenchJob, BenchOutcome, DEFAULT_MEGABYTES};
 pub use self::collected::Collected;
 pub use self::compare::{CompareJob, CompareOutcome};

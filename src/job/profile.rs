@@ -23,7 +23,7 @@ use super::limits::{check_count, duration_of};
 use super::output::write_documents;
 use super::source::{DOCUMENTS, Source, Start};
 use super::warnings::warn_of_gpu_limits;
-use crate::config::{Changes, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition, Kind};
+use crate::config::{Changes, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition, Kind, scenario_for};
 use crate::export::Exports;
 
 const MAX_SIMULATED_EVENTS: usize = 1 << 20;
@@ -192,7 +192,10 @@ impl<'a> Profiler<'a> {
     fn simulator(&self, pileup: Option<u32>) -> Result<Simulator> {
         let mut changes = self.job.changes.clone();
         changes.assignments.extend(pileup.map(|pileup| ("collisions.pileup".to_owned(), pileup.into())));
-        let scenario = self.environment.config(&changes, &Kind::ALL)?.scenario(&self.job.scenario)?;
+        let scenario = self
+            .environment
+            .config(&changes, &Kind::ALL)?
+            .scenario(scenario_for(&self.job.scenario, &self.detector.description))?;
         let simulator = Simulator::new(self.detector.clone(), scenario, self.job.seed);
         simulator.check(0..self.job.events as u64)?;
         Ok(simulator)

@@ -7,6 +7,8 @@ use std::path::absolute;
 use std::time::{Duration, Instant};
 
 use helixa_analysis::bench::peak_memory_bytes;
+use helixa_analysis::layers::LayerStudy;
+use helixa_analysis::page::{Page, count_of};
 use helixa_core::context::{Context, Messages};
 use helixa_core::engine::{Engine, Load};
 use helixa_core::export::Export;
@@ -30,9 +32,10 @@ use super::checkpoints::Resumable;
 use super::checks::{InputChecks, Survey, Surveyor};
 use super::compute::Compute;
 use super::environment::Environment;
+use super::evaluate::write_report_if_possible;
 use super::output::{OutputFolder, tell_of_earlier_results};
 use super::reconstructed::{Outline, Reconstructed};
-use super::run_folder::reports_on;
+use super::run_folder::{LAYERS_PAGE, reports_on};
 use super::source::{DOCUMENTS, Prepared, Source, Start};
 use super::totals::Totals;
 use super::warnings::{HitSource, conclude, warn_of_empty_events};
@@ -59,6 +62,8 @@ pub struct ReconstructOutcome {
     pub events: u64,
     /// The rows of each table that was written.
     pub rows: BTreeMap<String, usize>,
+    /// If residuals were kept, the table of each layer's efficiency and resolution as text.
+    pub layers: Option<String>,
 }
 
 /// Takes the events of an input. It must start afresh if it is called again, which happens if they are out of order.
@@ -226,6 +231,8 @@ struct FolderRun<'a> {
 struct Sums {
     totals: Totals,
     survey: Survey,
+    #[serde(default)]
+    layers: LayerStudy,
     rows: BTreeMap<String, usize>,
 }
 
@@ -275,7 +282,12 @@ impl FolderRun<'_> {
         engine.reset_counts();
         let batch_size = engine.adapt_to(load);
         let rows = self.outline.examples.iter().map(|example| (example.name.to_owned(), 0)).collect();
-        let mut sums = Sums { totals: Totals::new(self.outline.info.clone()), survey: Survey::default(), rows };
+        let mut sums = Sums {
+            totals: Totals::new(self.outline.info.clone()),
+            survey: Survey::default(),
+            layers: LayerStudy::default(),
+            rows,
+        };
         let (mut first_result, mut new_events) = (None, 0);
 
         let meter = self.environment.counting("events", load.events);
@@ -306,13 +318,27 @@ impl FolderRun<'_> {
         if let Some(first_result) = first_result {
             messages.status(describe_speed(new_events, self.start.elapsed(), first_result));
         }
-        Ok(ReconstructOutcome { events, rows: sums.rows })
+        let layers = (!sums.layers.is_empty()).then(|| self.report_on_layers(&sums.layers, events));
+        Ok(ReconstructOutcome { events, rows: sums.rows, layers })
+    }
+
+    /// Writes the page of the residuals, and returns its table as text.
+    fn report_on_layers(&self, layers: &LayerStudy, events: u64) -> String {
+        let (detector, messages) = (&self.prepared.detector, self.environment.messages());
+        let mut page = Page::new(format!("Layers of {}", detector.description.name), count_of(events, "event"));
+        layers.add_to(&mut page, detector);
+        let path = self.destination.root.join(LAYERS_PAGE);
+        if write_report_if_possible(&page, &path, &self.destination.guard, messages) {
+            messages.status(format!("residuals: {}", path.display()));
+        }
+        layers.table(detector).text_with_heading()
     }
 }
 
 impl Sums {
     fn add(&mut self, batch: &Reconstructed) {
         self.totals.add(batch);
+        self.layers.add(&batch.probes);
         for table in &batch.tables {
             self.rows.get_mut(table.name).into_iter().for_each(|rows| *rows += table.rows());
         }

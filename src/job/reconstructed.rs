@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use helixa_analysis::layers::LayerStudy;
 use helixa_core::Result;
 use helixa_core::cells::Clusters;
 use helixa_core::detector::Detector;
@@ -10,6 +11,7 @@ use helixa_io::format::batch::NamedBatch;
 use helixa_io::hit_usage::HitUsage;
 use helixa_io::run_json::{Contents, RunInfo};
 use helixa_io::stream::Event;
+use helixa_systems::planar::residuals::Probe;
 
 use super::chain_input::ChainInput;
 use super::checks::{Survey, Surveyor};
@@ -40,6 +42,8 @@ impl Outline {
 pub struct Reconstructed {
     pub tables: Vec<NamedBatch>,
     pub events: Vec<EventNotes>,
+    /// It is empty unless the residuals are kept.
+    pub probes: Vec<Probe>,
 }
 
 /// What `run.json` counts of one event.
@@ -77,7 +81,11 @@ impl Reconstructed {
             .iter()
             .enumerate()
             .map(|(event, &number)| EventNotes::of(slot, event, number, names[event].ids.len()));
-        Self { tables: exports.batches(slot, numbers, names), events: events.collect() }
+        Self {
+            tables: exports.batches(slot, numbers, names),
+            events: events.collect(),
+            probes: LayerStudy::rows_of(slot),
+        }
     }
 
     /// Runs the slot on events of the input, and surveys them for the checks.

@@ -230,7 +230,7 @@ impl<'scope, 'a> Run<'scope, 'a> {
         let mut evaluation = Evaluation { report: Report(sums.tally), study: sums.study };
         job.criteria.add_figures(&mut evaluation);
 
-        let (scenario, chain) = (&job.sample.scenario, &plan.chain_name);
+        let (scenario, chain) = (&plan.simulation.scenario_name, &plan.chain_name);
         let (mut page, mut beside) = (None, Vec::new());
         if let Some(cut_flow) = cut_flow {
             let cut_flow = environment.while_busy("following the cuts", || join(cut_flow));

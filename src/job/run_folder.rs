@@ -7,6 +7,7 @@ use helixa_analysis::page::Page;
 pub const SIMULATION: &str = "sim";
 pub const RECONSTRUCTION: &str = "reco";
 pub const REPORT: &str = "report.html";
+pub const LAYERS_PAGE: &str = "residuals.html";
 
 /// The simulation and the reconstruction in a folder, if `run` wrote it.
 pub fn parts_of_run(folder: &Path) -> Option<[PathBuf; 2]> {
@@ -23,6 +24,7 @@ pub fn reports_on(folder: &Path) -> Vec<PathBuf> {
         folders.extend([run.to_owned(), run.join(RECONSTRUCTION)].into_iter().filter(|other| other != folder));
     }
     folders.push(folder.to_owned());
-    let targets = folders.iter().flat_map(|folder| Page::targets(&folder.join(REPORT))).flatten();
+    let targets = folders.iter().flat_map(|folder| [REPORT, LAYERS_PAGE].map(|page| folder.join(page)));
+    let targets = targets.flat_map(|page| Page::targets(&page)).flatten();
     targets.filter(|target| target.holds_ours()).map(|target| target.path).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use helixa_analysis::evaluate::{self, Criteria};
+use helixa_analysis::evaluate::{self, Criteria, TrackKind};
 use helixa_analysis::report::CutFlow;
 use helixa_core::context::Interrupt;
 use helixa_core::schedule::Chain;
@@ -43,7 +43,8 @@ impl RunPlan {
         let detector = &simulation.detector;
         let chain_name = job.chain_of(&simulation);
         let chain = config.chain(&chain_name, detector)?;
-        let criteria = job.criteria.resolve(detector.description.tpc.is_some())?;
+        let kind = TrackKind::of(&detector.description, &chain);
+        let criteria = job.criteria.resolve(kind)?;
 
         let mut whole = chain.clone();
         whole.plugins.insert(0, simulation.stage.clone());

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use helixa_analysis::evaluate::beam_line;
+use helixa_analysis::evaluate::{TrackKind, beam_line};
 use helixa_analysis::explain::Labelled;
 use helixa_analysis::report::{CutFlow, Replay, sample_of};
 use helixa_core::detector::Detector;
@@ -23,7 +23,7 @@ use helixa_sim::{Simulator, check_size};
 
 use super::checks::warn_of_simulation_settings;
 use super::environment::Environment;
-use crate::config::{Config, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition};
+use crate::config::{Config, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition, scenario_for};
 
 /// Other programs read event numbers as signed integers.
 const MAX_FIRST_EVENT: u64 = i64::MAX as u64;
@@ -56,6 +56,7 @@ impl Default for Sample {
 /// A [`Sample`] that is ready to be simulated.
 pub(super) struct Simulation {
     pub detector: Arc<Detector>,
+    pub scenario_name: Definition,
     pub simulator: Simulator,
     /// The simulator as a stage.
     pub stage: Plugin,
@@ -71,7 +72,8 @@ impl Sample {
         let numbers = self.first_event..self.first_event + u64::from(self.events);
         let description = config.detector(&self.detector)?;
         let (detector, _) = detector_with(description, self.modules.as_deref(), &environment.context)?;
-        let scenario = config.scenario(&self.scenario)?;
+        let scenario_name = scenario_for(&self.scenario, &detector.description);
+        let scenario = config.scenario(&scenario_name)?;
         let mut info = RunInfo::new(Contents::Simulation, &detector.description, &scenario.settings());
         info.events = self.events.into();
         info.first_event = Some(self.first_event);
@@ -80,7 +82,7 @@ impl Sample {
         simulator.check(numbers.clone())?;
         warn_of_simulation_settings(config, &detector, &info, self.modules.is_some(), environment.messages());
         let stage = simulator.clone().plugin();
-        Ok(Simulation { detector, simulator, stage, info, numbers })
+        Ok(Simulation { detector, scenario_name, simulator, stage, info, numbers })
     }
 }
 
@@ -141,7 +143,10 @@ impl Simulation {
 
     /// Simulates the first events again, which is quicker than reading their files.
     pub fn replay(&self, chain: Chain) -> Result<Replay> {
-        let events = sample_of(self.numbers().map(|number| self.labelled(number)), CutFlow::ENOUGH_HITS)?;
+        let events = sample_of(
+            self.numbers().map(|number| self.labelled(number)),
+            CutFlow::enough_hits(TrackKind::of(&self.detector.description, &chain)),
+        )?;
         Ok(Replay { detector: self.detector.clone(), chain, events })
     }
 

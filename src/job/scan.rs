@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use helixa_analysis::evaluate::TrackKind;
 use helixa_analysis::evaluate::{self, Criteria, Report, Study, Tally};
 use helixa_analysis::explain::Product;
 use helixa_analysis::page::Page;
@@ -141,9 +142,12 @@ impl ScanJob {
 
     fn empty_sweep(&self, first: &Point) -> Result<Sweep> {
         let (sample, detector) = (&self.run.sample, &first.simulation.detector.description);
-        let criteria = first.product.criteria(&self.run.criteria.resolve(detector.tpc.is_some())?);
+        let criteria = first.product.criteria(&self.run.criteria.resolve(TrackKind::of(detector, &first.chain))?);
         let chain = self.run.chain_of(&first.simulation);
-        let subject = format!("{} events of {} in {}, chain {chain}", sample.events, sample.scenario, detector.name);
+        let subject = format!(
+            "{} events of {} in {}, chain {chain}",
+            sample.events, first.simulation.scenario_name, detector.name
+        );
         Ok(Sweep { key: self.key.clone(), subject, criteria, steps: Vec::new() })
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use helixa_analysis::evaluate::TrackKind;
 use helixa_analysis::explain::{Labelled, LabelledEvents, Product};
 use helixa_analysis::report::clustered;
 use helixa_core::cells::Cells;
@@ -207,6 +208,10 @@ impl Prepared {
     pub fn cells<'a>(&'a self, input: Dataset<'a>, context: &'a Context) -> Result<Reader<'a, Cells>> {
         let layout = self.cell_layout.as_ref().expect("the chain starts from cells");
         layout.reader(input, &self.detector, self.hit_options(context), self.needs_cell_times)
+    }
+
+    pub fn track_kind(&self) -> TrackKind {
+        TrackKind::of(&self.detector.description, &self.chain)
     }
 
     pub fn has_table_of_modules(&self) -> bool {

@@ -19,7 +19,7 @@ use super::environment::Environment;
 use super::evaluate::CriteriaChoice;
 use super::limits::{MAX_EVENTS, check_count, duration_of};
 use super::output::write_documents;
-use super::source::{DOCUMENTS, Source, Start};
+use super::source::{DOCUMENTS, Source};
 use crate::config::{Changes, Config};
 
 /// By default, one event in three is kept from the search, to check its result.
@@ -98,7 +98,7 @@ impl TuneJob {
         let environment = &self.compute.enter(environment)?;
         let prepared = self.source.prepare(input, environment.config(&self.changes, &DOCUMENTS)?, environment)?;
         let prepared = prepared.starting_from_hits()?;
-        let criteria = self.criteria.resolve(prepared.start == Start::TpcHits)?;
+        let criteria = self.criteria.resolve(prepared.track_kind())?;
         // As in every job, a chain follows the detector's own layout, and not a table of modules.
         let mut described = Detector::new(prepared.detector.description.clone())?;
         (described.has_cells, described.awaits_modules) = (prepared.detector.has_cells, true);

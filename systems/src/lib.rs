@@ -14,6 +14,7 @@ pub mod cells;
 pub mod following;
 pub mod imported;
 pub mod physics;
+pub mod planar;
 pub mod seeding;
 pub mod survey;
 pub mod tpc;
@@ -32,6 +33,7 @@ pub fn plugins() -> Vec<Plugin> {
         tpc::plugins(),
         vertexing::plugins(),
         cells::plugins(),
+        planar::plugins(),
     ]
     .concat()
 }

@@ -31,6 +31,9 @@ pub enum Variable {
     PileUp,
     /// The particles of a collision, or the tracks of a vertex.
     Multiplicity,
+    Momentum,
+    /// The slope to the z axis, in mrad.
+    Slope,
 }
 
 impl Variable {
@@ -40,13 +43,13 @@ impl Variable {
     pub const MIN_PT_GEV: f32 = LOWEST_PT_GEV;
 
     pub fn is_log(self) -> bool {
-        matches!(self, Self::Pt | Self::Radius | Self::Multiplicity)
+        matches!(self, Self::Pt | Self::Radius | Self::Multiplicity | Self::Momentum | Self::Slope)
     }
 
     /// An edge and the width of the fine bins. On a log axis they are logarithms.
     fn grid(self) -> (f64, f64) {
         match self {
-            Self::Pt => (0.0, 1.0 / f64::from(STEPS_PER_DECADE)),
+            Self::Pt | Self::Momentum | Self::Slope => (0.0, 1.0 / f64::from(STEPS_PER_DECADE)),
             Self::Eta => (0.0, 1.0 / f64::from(ETA_BINS_PER_UNIT)),
             Self::Phi => (-PI, TAU / f64::from(PHI_BINS)),
             Self::Radius => (Self::MIN_RADIUS_MM.log10(), 0.25),
@@ -59,7 +62,8 @@ impl Variable {
     /// Each fine bin, with its place among a study's sums. The pile-up has no fixed places.
     pub(super) fn places(self) -> impl Iterator<Item = (i32, u32)> {
         let (first_bin, first_place, bins) = match self {
-            Self::Pt => (LOWEST_PT_STEP as i32 - STEP_OF_ONE as i32, FIRST_PT_PLACE, PT_BINS),
+            Self::Slope => (-(STEP_OF_ONE as i32), FIRST_ETA_PLACE, ETA_BINS),
+            Self::Pt | Self::Momentum => (LOWEST_PT_STEP as i32 - STEP_OF_ONE as i32, FIRST_PT_PLACE, PT_BINS),
             Self::Eta => (-(ETA_BINS as i32) / 2, FIRST_ETA_PLACE, ETA_BINS),
             Self::Phi => (0, FIRST_PHI_PLACE, PHI_BINS),
             Self::Radius => (0, FIRST_RADIUS_PLACE, RADIUS_BINS),

@@ -19,7 +19,7 @@ const SHARE_NAMES: [(u32, &str); SHARES as usize] = [
     (SHARE_EFFICIENCY_TIMES_ACCEPTANCE, "efficiency_times_acceptance"),
     (SHARE_EFFICIENCY_ALL_PARTICLES, "efficiency_all_particles"),
     (SHARE_CHARGE_RIGHT, "charge_right"),
-    (SHARE_TPC_EFFICIENCY, "efficiency"),
+    (SHARE_EFFICIENCY, "efficiency"),
     (SHARE_TPC_EFFICIENCY_CENTRAL, "efficiency_central"),
     (SHARE_TPC_EFFICIENCY_ALL_PRIMARIES, "efficiency_all_primaries"),
     (SHARE_CLONE, "clone"),
@@ -36,6 +36,8 @@ const SHARE_NAMES: [(u32, &str); SHARES as usize] = [
     (SHARE_ACTS_VERTEX_EFFICIENCY, "acts_vertex_efficiency"),
     (SHARE_ACTS_VERTEX_UNMATCHED, "acts_vertex_unmatched"),
     (SHARE_LEADING_IS_HARD, "leading_vertex_is_hard"),
+    (SHARE_EFFICIENCY_PRIMARY, "efficiency_primary"),
+    (SHARE_EFFICIENCY_5_GEV, "efficiency_5_gev"),
 ];
 
 const SPREAD_NAMES: [(u32, &str); SPREADS as usize] = [
@@ -56,6 +58,12 @@ const SPREAD_NAMES: [(u32, &str); SPREADS as usize] = [
     (SPREAD_VERTEX_T + 1, "vertex_t_pull"),
     (SPREAD_T0, "t0_resolution_ps"),
     (SPREAD_T0 + 1, "t0_pull"),
+    (SPREAD_P, "p_resolution"),
+    (SPREAD_P + 1, "qop_pull"),
+    (SPREAD_TX, "tx_resolution_mrad"),
+    (SPREAD_TX + 1, "tx_pull"),
+    (SPREAD_TY, "ty_resolution_mrad"),
+    (SPREAD_TY + 1, "ty_pull"),
 ];
 
 /// Returns a bit for each of a tally's spreads that has too many values to keep them.
@@ -81,6 +89,7 @@ impl<'a> Collector<'a> {
             spreads[spread as usize] = tally.take_spread(name);
         }
         study.make_room();
+        study.has_slopes = rules.scope.has_slopes != 0;
         let share_cells = [0; FIRST_PLOT_WORD as usize];
         Self { tally, study, scope: rules.scope, share_cells, spreads, event: Default::default() }
     }
@@ -118,7 +127,20 @@ impl<'a> Collector<'a> {
 
         self.tally.events += 1;
         if self.scope.has_tracks != 0 {
-            self.tally.add(if self.scope.is_tpc != 0 { "tpc" } else { "silicon" }, 1);
+            let EvaluationScope { is_tpc, is_planar, is_parallel, .. } = self.scope;
+            self.tally.add(
+                if is_tpc != 0 {
+                    "tpc"
+                } else if is_planar != 0 {
+                    "planes"
+                } else {
+                    "silicon"
+                },
+                1,
+            );
+            if is_planar != 0 && is_parallel == 0 {
+                self.tally.add("planes_at_beam", 1);
+            }
             self.tally.add("tracks", count(EVENT_TRACKS));
         }
         if has_vertices {

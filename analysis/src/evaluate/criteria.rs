@@ -10,15 +10,18 @@ use helixa_sim::truth::Particle;
 use toml::{Table, Value};
 
 use super::binned::Variable;
+use super::kind::TrackKind;
 use super::rules::true_particle;
 
-const PRESETS: [&str; 5] = ["cms", "acts", "trackml", "alice", "all"];
+const PRESETS: [&str; 6] = ["cms", "acts", "trackml", "alice", "planes", "all"];
 
 settings! {
     /// The defaults select every charged particle, and match as CMS does.
     pub struct Criteria("criteria") {
         /// Lowest true pT in GeV at which a particle counts towards the efficiency.
         min_pt: f64 = 0.0, non_negative;
+        /// Lowest true momentum in GeV at which a particle counts.
+        min_p: Option<f64> = None, positive;
         /// A particle counts only if its true |eta| is below this value.
         max_eta: Option<f64> = None, positive;
         /// Smallest number of layers, or pad rows in a TPC, on which a particle must have hits to count.
@@ -65,8 +68,17 @@ impl Criteria {
         Self { purity: 0.9, completeness: 0.5, first_leg: true, ..selection }
     }
 
-    pub fn usual(is_tpc: bool) -> Self {
-        if is_tpc { Self::alice() } else { Self::cms() }
+    /// The criteria of `efficiency`, `fake` and `duplicate` for the tracks of the planar stages.
+    pub fn planes() -> Self {
+        Self { min_layers: 3, ..Self::default() }
+    }
+
+    pub fn usual(kind: TrackKind) -> Self {
+        match kind {
+            TrackKind::Helices => Self::cms(),
+            TrackKind::Tpc => Self::alice(),
+            _ => Self::planes(),
+        }
     }
 
     /// Applies `words` in their order: each is a preset, or `key=value`.
@@ -76,6 +88,7 @@ impl Criteria {
             "acts" => Ok(Self::acts()),
             "trackml" => Ok(Self::trackml()),
             "alice" => Ok(Self::alice()),
+            "planes" => Ok(Self::planes()),
             "all" => Ok(Self::default()),
             word => criteria.with(word),
         })
@@ -101,8 +114,8 @@ impl Criteria {
     #[must_use]
     pub fn against(&self, variable: Variable) -> Self {
         match variable {
-            Variable::Pt => Self { min_pt: 0.0, ..self.clone() },
-            Variable::Eta => Self { max_eta: None, ..self.clone() },
+            Variable::Pt | Variable::Momentum => Self { min_pt: 0.0, min_p: None, ..self.clone() },
+            Variable::Eta | Variable::Slope => Self { max_eta: None, ..self.clone() },
             Variable::Radius => Self { max_radius: None, prompt_only: false, ..self.clone() },
             _ => self.clone(),
         }
@@ -113,8 +126,8 @@ impl Criteria {
         let is_needed = |quantity: &Quantity| match quantity {
             // Only a charged particle leaves hits.
             Quantity::Charge => self.min_hits == 0 && self.min_layers == 0,
-            Quantity::Pt => self.min_pt > 0.0,
-            Quantity::Eta => self.max_eta.is_some(),
+            Quantity::Pt => self.min_pt > 0.0 || self.min_p.is_some(),
+            Quantity::Eta => self.max_eta.is_some() || self.min_p.is_some(),
             Quantity::ProductionXy => self.max_radius.is_some(),
             Quantity::Origin => self.prompt_only,
             Quantity::Layers => self.min_layers > 0,
@@ -138,12 +151,16 @@ impl Criteria {
 
     /// Each demand in words, or `None` if it is not made.
     pub fn demands(&self) -> [Option<String>; 7] {
+        let of_momentum = [
+            (self.min_pt > 0.0).then(|| format!("pT ≥ {} GeV", self.min_pt)),
+            self.min_p.map(|least| format!("p ≥ {least} GeV")),
+        ];
         [
             Some("charged".to_owned()),
             self.prompt_only.then(|| "prompt".to_owned()),
             self.max_radius.map(|most| format!("r < {most} mm")),
             self.max_eta.map(|most| format!("|η| < {most}")),
-            (self.min_pt > 0.0).then(|| format!("pT ≥ {} GeV", self.min_pt)),
+            of_momentum.into_iter().flatten().reduce(|first, second| format!("{first}, {second}")),
             (self.min_hits > 0).then(|| format!("≥ {} hits", self.min_hits)),
             (self.min_layers > 0).then(|| format!("≥ {} layers", self.min_layers)),
         ]

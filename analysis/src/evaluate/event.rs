@@ -1,10 +1,11 @@
 //! Adds one event to all figures, on the CPU. The kernels' twin is `shaders/wgsl/evaluate/count.wgsl`.
 
-use helixa_core::results::Tracks;
+use helixa_core::results::{PlaneState, Tracks};
 use helixa_core::table::Table;
 use helixa_io::events::truth::Quantity;
 use helixa_shaders::evaluate::count_particles::{FoundBy, count_particle};
 use helixa_shaders::evaluate::count_points::count_track_time;
+use helixa_shaders::evaluate::count_slopes::{JudgedSlopes, count_slopes};
 use helixa_shaders::evaluate::count_tracks::{JudgedTrack, count_track};
 use helixa_shaders::evaluate::count_vertices::{CollisionContents, contribution_of};
 use helixa_shaders::evaluate::residuals::FittedTrack;
@@ -56,7 +57,7 @@ impl EventView<'_> {
     }
 
     fn rules(&self, criteria: &Criteria) -> EvaluationRules {
-        let mut rules = rules_for(criteria, self.known.beam, self.is_tpc);
+        let mut rules = rules_for(criteria, self.known.beam, self.kind);
         rules.scope.reference_x = self.assumed_beam[0] - self.known.beam[0];
         rules.scope.reference_y = self.assumed_beam[1] - self.known.beam[1];
         rules.scope.has_tracks = (self.finds != Finds::Seeds).into();
@@ -89,6 +90,9 @@ impl EventView<'_> {
                 chosen: matches.chosen.judge(&leading),
             };
             count_track(sums, rules, &track);
+            if let (Some(states), Some(particle), true) = (self.states, &particle, self.kind.has_slopes()) {
+                count_slopes(sums, rules, &judged_slopes(&track, states.row(row)), particle);
+            }
             sums.add_to_event(EVENT_TRACKS, 1);
             matches.particles_of_tracks.push(leading.particle.filter(|_| track.standard.is_match));
         }
@@ -146,6 +150,18 @@ impl EventView<'_> {
         if self.vertices.is_some() && self.collisions.is_none() {
             tally.add(UNJUDGED_VERTICES, 1);
         }
+    }
+}
+
+fn judged_slopes(track: &JudgedTrack, state: PlaneState) -> JudgedSlopes {
+    JudgedSlopes {
+        n_hits: track.n_hits,
+        is_standard_match: track.standard.is_match,
+        is_chosen_match: track.chosen.is_match,
+        slopes: [state.tx0, state.ty0].into(),
+        variances: [state.var_tx0, state.var_ty0].into(),
+        qop: state.qop0,
+        var_qop: state.var_qop,
     }
 }
 

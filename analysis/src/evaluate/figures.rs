@@ -66,7 +66,7 @@ const FITS: &[Definition] = &[
 ];
 
 #[rustfmt::skip]
-pub(super) const GROUPS: [Group; 12] = [
+pub(super) const GROUPS: [Group; 16] = [
     Group {
         title: "Tracks",
         rule: "A track of 3 or more hits matches the particle that made at least 75 % of them, and so finds it.\n\
@@ -120,6 +120,58 @@ pub(super) const GROUPS: [Group; 12] = [
             A width is half of the central 68.27 % interval. With right errors, a pull is 1.",
         shown_with: "tpc",
         figures: FITS,
+    },
+    Group {
+        title: "Tracks",
+        rule: "A track of 3 or more hits matches the particle that made at least 75 % of them, and so finds it.\n\
+            A primary particle is from the collision itself, or is the beam's. For vertices every particle is hard.",
+        shown_with: "planes",
+        figures: &[
+            figure("tracks", Count, &[], "in all events"),
+            figure("efficiency", Share, &[Layers], "particles on 3 or more layers are found"),
+            figure("efficiency_primary", Share, &[Origin, Layers], "primary particles on 4 or more layers are found"),
+            figure("efficiency_5_gev", Share, &[Pt, Eta, Layers],
+                "particles of 5 GeV or more on 3 or more layers are found"),
+            figure("efficiency_all_particles", Share, &[], "listed particles, with hits or without, are found"),
+            figure("fake", Share, &[], "tracks match no particle"),
+            figure("duplicate", Share, &[], "tracks match a particle that another track matches"),
+        ],
+    },
+    Group {
+        title: "Slopes",
+        rule: "Tracks of 4 or more hits that match a primary particle are compared with it where it began.\n\
+            A width is half of the central 68.27 % interval. With right errors, a pull is 1.",
+        shown_with: "tx_pull",
+        figures: &[
+            figure("tx_resolution_mrad", HalfWidth, &[Eta, Phi, Origin], "tracks: width of tx - true tx"),
+            figure("ty_resolution_mrad", HalfWidth, &[Eta, Phi, Origin], "tracks: width of ty - true ty"),
+            figure("tx_pull", HalfWidth, &[Eta, Phi, Origin], "tracks: width of (tx - true tx) / its error"),
+            figure("ty_pull", HalfWidth, &[Eta, Phi, Origin], "tracks: width of (ty - true ty) / its error"),
+        ],
+    },
+    Group {
+        title: "Momenta",
+        rule: "These are the tracks of the slopes that have crossed enough field to measure their momentum.",
+        shown_with: "qop_pull",
+        figures: &[
+            figure("charge_right", Share, &[Charge, Origin], "tracks have the right charge"),
+            figure("p_bias", MedianOf("p_resolution"), &[Charge, Pt, Eta, Origin], "tracks: median of p / true p - 1, in %"),
+            figure("p_resolution", HalfWidth, &[Charge, Pt, Eta, Origin], "tracks: width of p / true p - 1, in %"),
+            figure("qop_pull", HalfWidth, &[Charge, Pt, Eta, Origin], "tracks: width of (q/p - true q/p) / its error"),
+        ],
+    },
+    Group {
+        title: "At the beam",
+        rule: "Tracks of 4 or more hits that match a primary particle are compared with it at its closest approach\n\
+            to the beam. Without a field, the errors are those of the assumed momentum.",
+        shown_with: "planes_at_beam",
+        figures: &[
+            figure("phi_resolution_mrad", HalfWidth, &[Phi, Origin], "tracks: width of phi - true phi"),
+            figure("d0_resolution_mm", HalfWidth, &[Phi, ProductionXy, Origin], "tracks: width of d0 - true d0"),
+            figure("z0_resolution_mm", HalfWidth, &[Eta, ProductionXy, ProductionZ, Origin], "tracks: width of z0 - true z0"),
+            figure("d0_pull", HalfWidth, &[Phi, ProductionXy, Origin], "tracks: width of (d0 - true d0) / its error"),
+            figure("z0_pull", HalfWidth, &[Eta, ProductionXy, ProductionZ, Origin], "tracks: width of (z0 - true z0) / its error"),
+        ],
     },
     Group {
         title: "Vertices",

@@ -1,7 +1,7 @@
 //! The evaluation's kernels, in their order, and the tables that they work in.
 
 use helixa_core::gpu::{Launch, Recorder};
-use helixa_core::results::{TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices};
+use helixa_core::results::{PlaneStates, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices};
 use helixa_core::table;
 use helixa_shaders::evaluate as kernels;
 use helixa_shaders::evaluate::rules::EvaluationRules;
@@ -170,6 +170,11 @@ pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, written: Writt
         .atomic(&mut scratch.sums)
         .atomic(&mut event_sums);
 
+    if rules.scope.has_slopes != 0 {
+        let launch = with_rules(gpu.for_row_groups(&kernels::SUM_SLOPES, &tracks), rules).read(&PlaneStates::default());
+        let launch = launch.read(&scratch.tracks).read(&particles);
+        launch.atomic(&mut scratch.sums).atomic(&mut event_sums).append(&mut entries);
+    }
     if written.vertices {
         gpu.shape_like(&mut scratch.vertices, &vertices);
         with_rules(gpu.for_events(&kernels::MATCH_VERTICES), rules)

@@ -10,6 +10,7 @@ use helixa_shaders::evaluate::rules::{
 use helixa_sim::truth::{PROMPT, Particle};
 
 use super::criteria::Criteria;
+use super::kind::TrackKind;
 use super::verdicts::TruthView;
 
 impl Criteria {
@@ -19,7 +20,7 @@ impl Criteria {
             (DEMAND_PROMPT, self.prompt_only),
             (DEMAND_RADIUS, self.max_radius.is_some()),
             (DEMAND_ETA, self.max_eta.is_some()),
-            (DEMAND_PT, self.min_pt > 0.0),
+            (DEMAND_PT, self.min_pt > 0.0 || self.min_p.is_some()),
             (DEMAND_HITS, true),
             (DEMAND_LAYERS, true),
         ];
@@ -30,6 +31,7 @@ impl Criteria {
             max_radius_squared: radius_squared(max_radius, 0.0),
             max_eta: self.max_eta.unwrap_or_default() as f32,
             min_pt: self.min_pt as f32,
+            min_p: self.min_p.unwrap_or_default() as f32,
             min_hits: self.min_hits,
             min_layers: self.min_layers,
             purity: demanded_share(self.purity, self.strict),
@@ -51,8 +53,8 @@ impl Criteria {
 }
 
 /// The rules for fitted tracks with a complete truth. `beam` is the beam's x and y.
-pub(super) fn rules_for(chosen: &Criteria, beam: [f32; 2], is_tpc: bool) -> EvaluationRules {
-    let standard = if is_tpc { Criteria::tpc_findable() } else { Criteria::cms() };
+pub(super) fn rules_for(chosen: &Criteria, beam: [f32; 2], kind: TrackKind) -> EvaluationRules {
+    let standard = if kind == TrackKind::Tpc { Criteria::tpc_findable() } else { Criteria::usual(kind) };
     let scope = EvaluationScope {
         beam_x: beam[0],
         beam_y: beam[1],
@@ -60,7 +62,10 @@ pub(super) fn rules_for(chosen: &Criteria, beam: [f32; 2], is_tpc: bool) -> Eval
         reference_y: 0.0,
         prompt_origin: PROMPT,
         acts_hard_pt: Criteria::acts().min_pt as f32,
-        is_tpc: is_tpc.into(),
+        is_tpc: (kind == TrackKind::Tpc).into(),
+        is_planar: kind.is_planar().into(),
+        has_slopes: kind.has_slopes().into(),
+        is_parallel: (kind == TrackKind::Beam).into(),
         has_tracks: 1,
         has_fits: 1,
         can_select: 1,

@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use bevy_ecs::prelude::{InMut, Query, Res, ResMut, Resource};
 use helixa_core::hits::HitIds;
 use helixa_core::results::{
-    SecondaryTracks, SecondaryVertices, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices,
+    PlaneStates, SecondaryTracks, SecondaryVertices, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints,
+    Vertices,
 };
 use helixa_core::schedule::{Backend, On, Plugin, Reads, Writes};
 use helixa_core::table::Table;
@@ -19,6 +20,7 @@ use helixa_sim::truth::{Collisions, Particles, Truth};
 use super::collector::{Collector, binned_spreads};
 use super::criteria::Criteria;
 use super::kernels::{self, BinnedSpread, BinnedSpreads, EventSums, SumEntries, Written};
+use super::kind::TrackKind;
 use super::rules::rules_for;
 use super::secondary;
 use super::study::Study;
@@ -29,14 +31,14 @@ use super::view::{EventView, Finds, beam_line, hit_lists};
 #[derive(Resource)]
 struct Evaluator {
     beam: [f32; 2],
-    is_tpc: bool,
+    kind: TrackKind,
     written: Written,
     criteria: Criteria,
 }
 
 impl Evaluator {
     fn rules(&self) -> EvaluationRules {
-        rules_for(&self.criteria, self.beam, self.is_tpc)
+        rules_for(&self.criteria, self.beam, self.kind)
     }
 }
 
@@ -46,7 +48,7 @@ pub fn plugin_with(criteria: Criteria) -> Plugin {
         let detector = &setup.detector.description;
         let evaluator = Evaluator {
             beam: beam_line(detector),
-            is_tpc: detector.tpc.is_some(),
+            kind: TrackKind::in_detector(detector, setup.is_written(PlaneStates::default().schema().name)),
             written: Written {
                 vertices: setup.is_written(Vertices::default().schema().name),
                 points: setup.is_written(VertexPoints::default().schema().name),
@@ -56,7 +58,7 @@ pub fn plugin_with(criteria: Criteria) -> Plugin {
         };
         setup.resource(evaluator).resource(Tally::default()).resource(Study::default());
         setup.table::<BinnedSpreads>()?.table::<EventSums>()?.table::<SumEntries>()?;
-        setup.optional_table::<VertexPoints>()?.optional_table::<TrackTimes>()?;
+        setup.optional_table::<VertexPoints>()?.optional_table::<TrackTimes>()?.optional_table::<PlaneStates>()?;
         // These tables stay empty in a chain without vertexing.
         setup.table::<Vertices>()?.table::<TrackVertices>()?.system(evaluate)?;
         setup.opening_step(tell_binned_spreads).closing_step(add_sums);
@@ -80,10 +82,10 @@ fn evaluate(
     (ids, truth, particles, collisions): (Reads<HitIds>, Reads<Truth>, Reads<Particles>, Reads<Collisions>),
     (tracks, track_hits): (Reads<Tracks>, Reads<TrackHits>),
     (vertices, assigned): (Reads<Vertices>, Reads<TrackVertices>),
-    (points, track_times): (Query<&VertexPoints>, Query<&TrackTimes>),
+    (points, track_times, states): (Query<&VertexPoints>, Query<&TrackTimes>, Query<&PlaneStates>),
     (_, mut event_sums, mut entries): (Reads<BinnedSpreads>, Writes<EventSums>, Writes<SumEntries>),
 ) {
-    let Evaluator { beam, is_tpc, written, ref criteria } = *evaluator;
+    let Evaluator { beam, kind, written, ref criteria } = *evaluator;
     if let Backend::Gpu(recorder) = backend {
         return kernels::record(recorder, &evaluator.rules(), written);
     }
@@ -95,7 +97,7 @@ fn evaluate(
         let view = EventView {
             known: TruthView { event, beam, hit_ids, truth: &truth, particles: &particles },
             unknown: &BTreeSet::new(),
-            is_tpc,
+            kind,
             finds: Finds::FittedTracks,
             assumed_beam: beam,
             tracks: &tracks,
@@ -105,6 +107,7 @@ fn evaluate(
             vertices: written.vertices.then_some((&vertices, &assigned)),
             points: points.iter().next(),
             track_times: track_times.iter().next(),
+            states: states.iter().next(),
             secondary: None,
         };
         view.add_to(&mut tally, &mut study, criteria);

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use helixa_core::context::Context;
+use helixa_core::settings::section;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 use helixa_io::event_range::EventRange;
@@ -14,9 +15,11 @@ use helixa_io::format::column_names::plain;
 use helixa_io::format::memory::Place;
 use helixa_io::run_json::RunInfo;
 use helixa_io::stream::{EventTable, TableRows, read_in_step};
+use helixa_systems::cells::ClusterSettings;
 
 use super::beam::stated_beam;
 use super::hit_lists::HitLists;
+use super::kind::TrackKind;
 use super::report::Report;
 use super::study::Study;
 use super::verdicts::TruthView;
@@ -44,6 +47,7 @@ pub struct Stored<'a> {
     pub source: Option<RunInfo>,
     /// Where the reconstruction took the beam to be in x and y, in mm.
     assumed_beam: [f32; 2],
+    kind_on_layers: TrackKind,
 }
 
 impl<'a> Stored<'a> {
@@ -53,8 +57,9 @@ impl<'a> Stored<'a> {
             Some(place) => (Tables::Foreign(Box::new(HitLists::open(place)?)), None),
             None => {
                 let info = reconstruction.info()?;
+                let is_planar = TrackKind::of_stored(info.as_ref(), None, false).is_planar();
                 let written = if info.is_some() { input.simulated_events() } else { 0..0 };
-                (Tables::Native(Box::new(Results::open(reconstruction, &written)?)), info)
+                (Tables::Native(Box::new(Results::open(reconstruction, &written, is_planar)?)), info)
             }
         };
         let source = input.info()?;
@@ -76,7 +81,17 @@ impl<'a> Stored<'a> {
             check_same_simulation(info, source, input).map_err(|error| error.at(path.display()))?;
         }
         let assumed_beam = info.as_ref().or(source.as_ref()).map(stated_beam).transpose()?.unwrap_or_default();
-        Ok(Self { path: path.to_owned(), input: input.to_owned(), tables, info, source, assumed_beam })
+        let kind_on_layers = TrackKind::of_stored(info.as_ref(), source.as_ref(), false);
+        Ok(Self { path: path.to_owned(), input: input.to_owned(), tables, info, source, assumed_beam, kind_on_layers })
+    }
+
+    /// The truth says whether the hits are a TPC's.
+    pub fn kind(&self, is_tpc: bool) -> TrackKind {
+        match self.kind_on_layers {
+            _ if is_tpc => TrackKind::Tpc,
+            TrackKind::Tpc => TrackKind::Helices,
+            kind => kind,
+        }
     }
 
     /// `None` for another program's tracks.
@@ -122,7 +137,7 @@ impl<'a> Stored<'a> {
         EventView {
             known: TruthView { event: 0, beam, hit_ids, truth, particles },
             unknown,
-            is_tpc: *is_tpc,
+            kind: self.kind(*is_tpc),
             finds: self.finds(),
             assumed_beam: self.assumed_beam,
             tracks: &found.tracks,
@@ -132,8 +147,19 @@ impl<'a> Stored<'a> {
             vertices: self.results().is_some_and(Results::has_vertices).then_some((&found.vertices, &found.assigned)),
             points: found.points.as_ref(),
             track_times: found.track_times.as_ref(),
+            states: found.states.as_ref(),
             secondary: found.secondary.as_ref().map(|(vertices, members)| (vertices, members)),
         }
+    }
+
+    /// A simulation's truth is that of the clusters which the default settings make of its cells.
+    pub(super) fn warning_of_other_clusters(&self) -> Option<String> {
+        let settings: ClusterSettings = section(&self.info.as_ref()?.settings).ok()?;
+        let is_default = ClusterSettings { charge_offset: 0.0, ..settings } == ClusterSettings::default();
+        (!is_default && self.source.is_some()).then(|| {
+            "The truth names the clusters of the default `clusters` settings, and these tracks were made with others. A \
+            cluster that now has another first cell counts as noise, so the figures may be too pessimistic.".to_owned()
+        })
     }
 
     /// The seed and the scenario may be the input's while the detector that was simulated is not.

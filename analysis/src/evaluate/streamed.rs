@@ -189,8 +189,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn evaluation(&self, mut tally: Tally, studies: impl Iterator<Item = Study>, context: &Context) -> Evaluation {
-        tally.warnings =
-            self.stored.warning_of_other_detector().into_iter().chain(consistency::warnings(&tally)).collect();
+        let of_settings = [self.stored.warning_of_other_detector(), self.stored.warning_of_other_clusters()];
+        tally.warnings = of_settings.into_iter().flatten().chain(consistency::warnings(&tally)).collect();
         tally
             .warnings
             .iter()

@@ -42,6 +42,9 @@ pub struct Study {
     pub criteria: Criteria,
     /// Whether seeds stand in for tracks.
     pub is_of_seeds: bool,
+    /// Whether its first two axes are those of the momentum and the slope, and not of pT and eta.
+    #[serde(default)]
+    pub has_slopes: bool,
     pub events: u64,
     pub efficiency: Share,
     pub fakes: Share,
@@ -79,8 +82,22 @@ impl Study {
         }
     }
 
+    /// The variables against which it has the tracks' rates. It has their resolutions against the first two.
+    pub fn variables(&self) -> [Variable; 5] {
+        let [first, second] =
+            if self.has_slopes { [Variable::Momentum, Variable::Slope] } else { [Variable::Pt, Variable::Eta] };
+        [first, second, Variable::Phi, Variable::Radius, Variable::PileUp]
+    }
+
+    fn has(&self, variable: Variable) -> bool {
+        variable == Variable::Multiplicity || self.variables().contains(&variable)
+    }
+
     /// `None` if nothing was counted for this plot.
     pub fn rate(&self, rate: Rate, variable: Variable) -> Option<Binned> {
+        if !self.has(variable) {
+            return None;
+        }
         if variable == Variable::PileUp {
             return self.by_pile_up.get(&rate).cloned();
         }
@@ -118,7 +135,7 @@ impl Study {
     /// of `helixa_shaders::evaluate::sums`.
     pub fn slices(&self, first_slice: u32, variable: Variable) -> impl Iterator<Item = (i32, &CoarseHistogram)> {
         let slice_at = move |(bin, place): (i32, u32)| Some((bin, self.slices.get((first_slice + place) as usize)?));
-        variable.places().filter_map(slice_at).filter(|(_, slice)| !slice.is_empty())
+        variable.places().filter_map(slice_at).filter(move |(_, slice)| self.has(variable) && !slice.is_empty())
     }
 
     /// The result is the same in whatever parts the events were added.
@@ -126,6 +143,7 @@ impl Study {
         let mut whole = Self { criteria, is_of_seeds, ..Self::default() };
         for part in parts {
             whole.events += part.events;
+            whole.has_slopes |= part.has_slopes;
             whole.efficiency.merge(part.efficiency);
             whole.fakes.merge(part.fakes);
             whole.duplicates.merge(part.duplicates);

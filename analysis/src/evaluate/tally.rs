@@ -33,7 +33,7 @@ impl Share {
         Self { part: cells[1], whole: cells[0] + cells[1] }
     }
 
-    pub(super) fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, other: Self) {
         *self = Self { part: self.part + other.part, whole: self.whole + other.whole };
     }
 

@@ -34,7 +34,8 @@ fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
         .flat_map(|((hits, _), track_id)| hits.iter().map(move |&hit| TrackHit { track_id, hit }));
     let mut tally = Tally::default();
     EventView {
-        is_tpc: false,
+        kind: super::TrackKind::Helices,
+        states: None,
         unknown: &Default::default(),
         known: TruthView { event: 0, beam: [0.0; 2], hit_ids: &hit_ids, truth: &truth, particles: &listed },
         finds: Finds::FittedTracks,

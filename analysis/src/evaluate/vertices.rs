@@ -75,7 +75,7 @@ pub(super) fn evaluate(
         }
         count_points(view, vertexing, &finders, sums);
     }
-    if !view.is_tpc {
+    if view.kind == super::TrackKind::Helices {
         count_pairs_by_z(view.known.event, vertexing, contents, sums);
     }
 }

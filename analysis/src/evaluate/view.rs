@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use helixa_core::detector::Description;
 use helixa_core::results::{
-    SecondaryTracks, SecondaryVertices, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices,
+    PlaneStates, SecondaryTracks, SecondaryVertices, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints,
+    Vertices,
 };
 use helixa_core::table::Table;
 use helixa_io::events::truth::Quantity;
 use helixa_sim::truth::Collisions;
 
+use super::kind::TrackKind;
 use super::verdicts::TruthView;
 
 /// What a reconstruction has to be judged by.
@@ -26,8 +28,7 @@ pub struct EventView<'a> {
     pub(super) known: TruthView<'a>,
     /// What the truth does not say of its particles.
     pub(super) unknown: &'a BTreeSet<Quantity>,
-    /// Whether tracks are matched by the rules for a TPC.
-    pub(super) is_tpc: bool,
+    pub(super) kind: TrackKind,
     pub(super) finds: Finds,
     /// Where the reconstruction took the beam to be in x and y, in mm.
     pub(super) assumed_beam: [f32; 2],
@@ -39,6 +40,7 @@ pub struct EventView<'a> {
     pub(super) vertices: Option<(&'a Vertices, &'a TrackVertices)>,
     pub(super) points: Option<&'a VertexPoints>,
     pub(super) track_times: Option<&'a TrackTimes>,
+    pub(super) states: Option<&'a PlaneStates>,
     pub(super) secondary: Option<(&'a SecondaryVertices, &'a SecondaryTracks)>,
 }
 

@@ -7,8 +7,6 @@ use serde::Serialize;
 use super::overlay::key_of;
 use crate::evaluate::{Binned, Placing, Rate, Study, Variable};
 
-const TRACKING_VARIABLES: [Variable; 5] =
-    [Variable::Pt, Variable::Eta, Variable::Phi, Variable::Radius, Variable::PileUp];
 const VERTEXING_VARIABLES: [Variable; 2] = [Variable::PileUp, Variable::Multiplicity];
 
 /// A rate in the bins of one variable, which are those of the report's plot.
@@ -39,10 +37,11 @@ impl Histogram {
 pub fn histograms(study: &Study) -> BTreeMap<String, Histogram> {
     // Where a track's own value is known, it takes the place of its leading particle's.
     let of_tracks = |rate: fn(Placing) -> Rate| vec![rate(Placing::Fitted), rate(Placing::Leading)];
+    let tracking = study.variables();
     let families = [
-        ("efficiency", vec![Rate::Efficiency], &TRACKING_VARIABLES[..]),
-        ("fake", of_tracks(Rate::Fakes), &TRACKING_VARIABLES),
-        ("duplicate", of_tracks(Rate::Duplicates), &TRACKING_VARIABLES),
+        ("efficiency", vec![Rate::Efficiency], &tracking[..]),
+        ("fake", of_tracks(Rate::Fakes), &tracking),
+        ("duplicate", of_tracks(Rate::Duplicates), &tracking),
         ("vertex_efficiency", vec![Rate::VertexEfficiency], &VERTEXING_VARIABLES),
         ("vertex_fake", vec![Rate::VertexFakes], &VERTEXING_VARIABLES),
     ];

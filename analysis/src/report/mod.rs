@@ -87,6 +87,7 @@ impl Subject<'_> {
             page.warning(&note);
         }
         overlay.add_to(&mut page);
+        self.cut_flow.iter().for_each(|sample| sample.add_layers(&mut page));
 
         page.section("Cut flow").bars(&stages::selection_flow(study, &sample));
         match &self.cut_flow {

@@ -16,6 +16,8 @@ pub struct Overlay<'a> {
 pub(super) fn key_of(variable: Variable) -> &'static str {
     match variable {
         Variable::Pt => "pt",
+        Variable::Momentum => "p",
+        Variable::Slope => "slope",
         Variable::Eta => "eta",
         Variable::Phi => "phi",
         Variable::Radius => "radius",
@@ -28,6 +30,8 @@ pub(super) fn key_of(variable: Variable) -> &'static str {
 pub(super) fn axis_of(variable: Variable, qualifier: &str) -> Axis {
     let label = match variable {
         Variable::Pt => format!("{qualifier} pT [GeV]"),
+        Variable::Momentum => format!("{qualifier} p [GeV]"),
+        Variable::Slope => format!("{qualifier} slope to the z axis [mrad]"),
         Variable::Eta => format!("{qualifier} η"),
         Variable::Phi => format!("{qualifier} φ [rad]"),
         Variable::Radius => format!("{qualifier} production radius [mm]"),
@@ -55,6 +59,10 @@ impl Overlay<'_> {
 
     pub(super) fn criteria(&self) -> &Criteria {
         &self.studies[0].1.criteria
+    }
+
+    pub(super) fn variables(&self) -> [Variable; 5] {
+        self.studies[0].1.variables()
     }
 
     /// Returns "track" or "seed", for use in titles.

@@ -4,8 +4,6 @@ use super::overlay::{Overlay, axis_of, common_bins, key_of, point_in};
 use crate::evaluate::{Placing, Rate, Share, Study, Sums, Variable};
 use crate::page::{Axis, Page, Plot, Series, Style};
 
-const VARIABLES: [Variable; 5] = [Variable::Pt, Variable::Eta, Variable::Phi, Variable::Radius, Variable::PileUp];
-
 /// Returns a bin's value and its 68 % interval. That is a rate in percent, or else the mean number of vertices.
 fn estimate(rate: Rate, Sums { entries, sum, squares }: Sums) -> Option<(f64, [f64; 2])> {
     if rate != Rate::VerticesPerEvent {
@@ -39,7 +37,7 @@ impl Overlay<'_> {
             Variable::MIN_PT_GEV,
             Variable::MIN_RADIUS_MM
         ));
-        for variable in VARIABLES {
+        for variable in self.variables() {
             let title = if noun == "seed" { "Seeding efficiency" } else { "Tracking efficiency" };
             let name = format!("efficiency_vs_{}", key_of(variable));
             let y = Axis::percent("Efficiency [%]").including(100.0);
@@ -62,7 +60,7 @@ impl Overlay<'_> {
     }
 
     fn add_track_rates(&self, page: &mut Page, key: &str, word: &str, rate: fn(Placing) -> Rate) {
-        for variable in VARIABLES {
+        for variable in self.variables() {
             let is_fitted = self.all().all(|study| study.rate(rate(Placing::Fitted), variable).is_some());
             let (placing, qualifier) =
                 if is_fitted { (Placing::Fitted, "Track") } else { (Placing::Leading, "Leading particle's") };

@@ -4,8 +4,9 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use helixa_shaders::evaluate::sums::{
-    D0_SLICES, DISTRIBUTION_COT_PULL, DISTRIBUTION_D0_PULL, DISTRIBUTION_PHI_PULL, DISTRIBUTION_QOPT_PULL,
-    DISTRIBUTION_Z0_PULL, ETA_SLICES, PHI_SLICES, PT_SLICES, Z0_SLICES,
+    D0_SLICES, DISTRIBUTION_COT_PULL, DISTRIBUTION_D0_PULL, DISTRIBUTION_PHI_PULL, DISTRIBUTION_QOP_PULL,
+    DISTRIBUTION_QOPT_PULL, DISTRIBUTION_TX_PULL, DISTRIBUTION_TY_PULL, DISTRIBUTION_Z0_PULL, ETA_SLICES, P_SLICES,
+    PHI_SLICES, PT_SLICES, TX_SLICES, TY_SLICES, Z0_SLICES,
 };
 
 use super::overlay::{Overlay, axis_of, key_of, point_in};
@@ -21,7 +22,6 @@ pub(super) const WIDTHS_SHOWN: f64 = 5.0;
 const LOG_SPAN: f64 = 12.0;
 
 pub(super) const MICRONS_PER_MM: f64 = 1000.0;
-const VARIABLES: [Variable; 2] = [Variable::Pt, Variable::Eta];
 
 /// Each resolution has a key for the plot's name, a symbol, an axis label, its slices in a study, and the factor that
 /// takes those to the unit of the label.
@@ -31,6 +31,22 @@ const RESOLUTIONS: [(&str, &str, &str, u32, f64); 5] = [
     ("z0", "z0", "σ(z0) [µm]", Z0_SLICES, MICRONS_PER_MM),
     ("phi", "φ", "σ(φ) [mrad]", PHI_SLICES, 1.0),
     ("eta", "η", "σ(η) × 1000", ETA_SLICES, 1000.0),
+];
+
+/// Those of tracks through planes.
+const SLOPE_RESOLUTIONS: [(&str, &str, &str, u32, f64); 5] = [
+    ("p", "p", "σ(p) / p [%]", P_SLICES, 1.0),
+    ("tx", "tx", "σ(tx) [mrad]", TX_SLICES, 1.0),
+    ("ty", "ty", "σ(ty) [mrad]", TY_SLICES, 1.0),
+    RESOLUTIONS[1],
+    RESOLUTIONS[2],
+];
+const SLOPE_PULLS: [(&str, &str, u32); 5] = [
+    ("qop", "q/p", DISTRIBUTION_QOP_PULL),
+    ("tx", "tx", DISTRIBUTION_TX_PULL),
+    ("ty", "ty", DISTRIBUTION_TY_PULL),
+    PULLS[1],
+    PULLS[2],
 ];
 
 /// Each pull has a key for the plot's name, a symbol, and its distribution in a study.
@@ -126,8 +142,14 @@ impl Overlay<'_> {
             "Each selected, prompt particle is compared, at its production point, with the first track that finds it. \
             A resolution is half the length of the central 68.27 % interval of the residuals.",
         );
-        for (key, symbol, label, first_slice, scale) in RESOLUTIONS {
-            for variable in VARIABLES {
+        let has_slopes = self.studies[0].1.has_slopes;
+        let (resolutions, pulls) = if has_slopes { (SLOPE_RESOLUTIONS, SLOPE_PULLS) } else { (RESOLUTIONS, PULLS) };
+        // Without a field or without collisions, some quantities do not exist.
+        let is_measured = |first_slice| !has_slopes || self.all().any(|study| has_slices(study, first_slice));
+        for (key, symbol, label, first_slice, scale) in
+            resolutions.into_iter().filter(|resolution| is_measured(resolution.3))
+        {
+            for &variable in &self.variables()[..2] {
                 let name = format!("{key}_resolution_vs_{}", key_of(variable));
                 let plot = Plot::new(
                     name,
@@ -143,16 +165,19 @@ impl Overlay<'_> {
             "A pull is a residual divided by the uncertainty that the fit gives. The tracks are those of \
             the resolutions. If the uncertainties are right, the median is 0 and the width is 1.",
         );
-        for (key, symbol, pull) in PULLS {
+        let is_filled = |pull| !has_slopes || self.all().any(|study| !study.distribution(pull).is_empty());
+        for (key, symbol, pull) in pulls.into_iter().filter(|pull| is_filled(pull.2)) {
             page.plot(&self.pull_plot(&format!("{key}_pull"), symbol, &prompt.selection(), pull));
         }
     }
 }
 
+fn has_slices(study: &Study, first_slice: u32) -> bool {
+    study.variables()[..2].iter().any(|&variable| study.slices(first_slice, variable).count() > 0)
+}
+
 fn has_fits(study: &Study) -> bool {
-    let has_slices =
-        |first_slice| VARIABLES.into_iter().any(|variable| study.slices(first_slice, variable).count() > 0);
-    let has_resolutions = RESOLUTIONS.iter().any(|&(.., first_slice, _)| has_slices(first_slice));
+    let has_resolutions = RESOLUTIONS.iter().any(|&(.., first_slice, _)| has_slices(study, first_slice));
     has_resolutions || PULLS.iter().any(|&(.., pull)| !study.distribution(pull).is_empty())
 }
 

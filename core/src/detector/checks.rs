@@ -78,7 +78,7 @@ fn check_beam(description: &Description) -> Result<()> {
     }
     if beam.momentum.is_some() && beam.kind.is_none_or(|kind| kind == BeamKind::Collider) {
         let cause = "only a beam with `kind = \"parallel\"` or `kind = \"target\"` has one. For the scattering of \
-            straight tracks from collisions, set `particle.momentum`";
+            straight tracks from collisions, set `scattering.momentum`";
         return refuse("beam.momentum", cause);
     }
     if beam.is_parallel() && (description.tpc.is_some() || description.has_barrels()) {

@@ -132,6 +132,16 @@ impl Detector {
         Ok(detector)
     }
 
+    /// The same detector under another description, with its modules in other places.
+    pub fn with_moved_modules(&self, description: Description, modules: &Modules) -> Result<Self> {
+        let stated = |(row, &shape): (usize, &Shape)| {
+            let is_known_dead = self.known_dead_modules.binary_search(&(row as u32)).is_ok();
+            StatedModule { module: modules.row(row), shape, is_known_dead }
+        };
+        let moved = Self::with_modules(description, self.shapes.iter().enumerate().map(stated).collect())?;
+        Ok(Self { module_ids: self.module_ids.clone(), has_times: self.has_times, has_cells: self.has_cells, ..moved })
+    }
+
     /// The id by which files name a row of `modules`.
     pub fn module_id(&self, row: u32) -> u64 {
         self.module_ids.get(row as usize).copied().unwrap_or(row.into())

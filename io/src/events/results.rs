@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use helixa_core::Result;
 use helixa_core::results::{
-    SecondaryTrack, SecondaryTracks, SecondaryVertex, SecondaryVertices, Track, TrackHit, TrackHits, TrackTime,
-    TrackTimes, TrackVertex, TrackVertices, Tracks, Vertex, VertexPoint, VertexPoints, Vertices,
+    PlaneState, PlaneStates, SecondaryTrack, SecondaryTracks, SecondaryVertex, SecondaryVertices, Track, TrackHit,
+    TrackHits, TrackTime, TrackTimes, TrackVertex, TrackVertices, Tracks, Vertex, VertexPoint, VertexPoints, Vertices,
 };
 
 use super::ids::{distinct_pairs, index_of};
@@ -25,6 +25,8 @@ const SECONDARY_NUMBERS: [&str; 4] = ["x", "y", "z", "mass"];
 const SECONDARY_TRACK_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("vertex_id", Id), ("track_id", Id)];
 const TRACK_HIT_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("track_id", Id), ("hit_id", Id)];
 const TRACK_INTEGERS: &[(&str, Kind)] = &[("event", Id), ("track_id", Id), ("vertex_id", Integer), ("charge", Integer)];
+/// The tracks of the planar stages may lack any of the numbers, and have these.
+const PLANE_NUMBERS: [&str; 11] = ["x", "y", "z", "tx", "ty", "tx0", "ty0", "var_tx0", "var_ty0", "qop0", "var_qop"];
 const TRACK_NUMBERS: [&str; 7] = ["pt", "phi", "d0", "z0", "var_qopt", "var_d0", "var_z0"];
 /// Only pages show these, so a file may lack them.
 const OPTIONAL_NUMBERS: [&str; 5] = ["eta", "var_phi", "var_cot", "chi2", "ndof"];
@@ -41,6 +43,7 @@ pub struct Reconstructed {
     /// Their times are NaN if the vertices have none.
     pub points: Option<VertexPoints>,
     pub track_times: Option<TrackTimes>,
+    pub states: Option<PlaneStates>,
     pub secondary: Option<(SecondaryVertices, SecondaryTracks)>,
     /// The hits of each seed.
     pub seeds: Vec<[u32; 3]>,
@@ -71,11 +74,12 @@ pub struct Results<'a> {
     seeds: Option<EventTable<'a>>,
     secondary_vertices: Option<EventTable<'a>>,
     secondary_tracks: Option<EventTable<'a>>,
+    is_planar: bool,
 }
 
 impl<'a> Results<'a> {
     /// Reads only the tables' headers. `written` are the events that helixa is known to have written into them.
-    pub fn open(tables: Dataset<'a>, written: &Range<u64>) -> Result<Self> {
+    pub fn open(tables: Dataset<'a>, written: &Range<u64>, is_planar: bool) -> Result<Self> {
         let open = |place, columns: &[_]| EventTable::open(place, columns, written);
         let optional = |name, columns: &[_]| tables.find(name)?.map(|place| open(place, columns)).transpose();
         let seeds = optional("seeds", SEED_COLUMNS)?;
@@ -83,14 +87,17 @@ impl<'a> Results<'a> {
         let secondary_columns = [SECONDARY_IDS, &SECONDARY_NUMBERS.map(|name| (name, Finite))].concat();
         let secondary_vertices = optional("secondary_vertices", &secondary_columns)?;
         let secondary_tracks = optional("secondary_tracks", SECONDARY_TRACK_COLUMNS)?;
-        let results = Self { tracks: None, track_hits: None, vertices, seeds, secondary_vertices, secondary_tracks };
+        let results =
+            Self { tracks: None, track_hits: None, vertices, seeds, secondary_vertices, secondary_tracks, is_planar };
         if results.has_seeds() && tables.find("tracks")?.is_none() {
             return Ok(results);
         }
-        let required_floats = TRACK_NUMBERS.map(|name| (name, Finite));
+        let required_floats = TRACK_NUMBERS.map(|name| (name, if is_planar { AnyFloat } else { Finite }));
+        let of_planes = if is_planar { &PLANE_NUMBERS.map(|name| (name, AnyFloat))[..] } else { &[] };
         let optional_floats = OPTIONAL_NUMBERS.map(|name| (name, AnyFloat));
         let columns =
-            [TRACK_INTEGERS, &required_floats, &optional_floats, &TIME_NUMBERS.map(|name| (name, AnyFloat))].concat();
+            [TRACK_INTEGERS, &required_floats, &optional_floats, of_planes, &TIME_NUMBERS.map(|name| (name, AnyFloat))]
+                .concat();
         let tracks = EventTable::open(tables.require("tracks")?, &columns, written)?;
         let track_hits = open(tables.require("track_hits")?, TRACK_HIT_COLUMNS)?;
         Ok(Self { tracks: Some(tracks), track_hits: Some(track_hits), ..results })
@@ -139,7 +146,8 @@ impl<'a> Results<'a> {
             let frame = rows.of(table).sorted_by_id("track_id")?;
             let track_ids = Ids { event: number, noun: "track", ids: frame.ids("track_id")? };
             let vertex_ids = vertex_ids.as_deref().map(|ids| Ids { event: number, noun: "vertex", ids });
-            event.tracks = tracks(&frame)?;
+            event.tracks = tracks(&frame, self.is_planar)?;
+            event.states = frame.has_column("tx0").then(|| plane_states(&frame));
             event.track_hits = track_hits(&rows.of(hit_table), &track_ids, &hits)?;
             event.assigned = assignments(&frame, vertex_ids.as_ref())?;
             event.track_ids = track_ids.ids.to_vec();
@@ -208,16 +216,31 @@ fn seeds(frame: &Frame, hits: &Ids) -> Result<Vec<[u32; 3]>> {
     Ok(seeds)
 }
 
-fn tracks(frame: &Frame) -> Result<Tracks> {
-    let charge = frame.integers("charge")?;
-    let required = frame.all_floats(TRACK_NUMBERS)?;
+fn plane_states(frame: &Frame) -> PlaneStates {
+    let columns = PLANE_NUMBERS.map(|name| frame.optional_floats(name));
+    let state = |row: usize| {
+        let [x, y, z, tx, ty, tx0, ty0, var_tx0, var_ty0, qop0, var_qop] =
+            columns.map(|column| column.map_or(0.0, |column| column[row]));
+        PlaneState { x, y, z, tx, ty, tx0, ty0, var_tx0, var_ty0, qop0, var_qop, ..PlaneState::default() }
+    };
+    (0..frame.rows).map(state).collect()
+}
+
+fn tracks(frame: &Frame, is_planar: bool) -> Result<Tracks> {
+    if !is_planar {
+        frame.integers("charge")?;
+        frame.all_floats(TRACK_NUMBERS)?;
+    }
+    let charge = frame.optional_integers("charge");
+    let required = TRACK_NUMBERS.map(|name| frame.optional_floats(name));
     let optional = OPTIONAL_NUMBERS.map(|name| frame.optional_floats(name));
     let track = |row: usize| {
-        let [pt, phi, d0, z0, var_qopt, var_d0, var_z0] = required.map(|column| column[row]);
+        let [pt, phi, d0, z0, var_qopt, var_d0, var_z0] =
+            required.map(|column| column.map_or(f32::NAN, |column| column[row]));
         let [eta, var_phi, var_cot, chi2, ndof] = optional.map(|column| column.map_or(f32::NAN, |column| column[row]));
         Track {
             track_id: row as u32,
-            charge: charge[row] as i32,
+            charge: charge.map_or(0, |column| column[row] as i32),
             pt,
             phi,
             d0,

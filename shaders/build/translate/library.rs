@@ -13,6 +13,7 @@ pub(super) fn type_named(name: &str) -> Option<&'static str> {
         "u32" | "usize" => "u32",
         "Vec2" => "vec2<f32>",
         "Vec3" | "Vec3A" => "vec3<f32>",
+        "Mat2" => "mat2x2<f32>",
         "Mat3A" => "mat3x3<f32>",
         _ => return None,
     })
@@ -26,6 +27,7 @@ pub(super) fn constant(path: &str) -> Option<String> {
         "std::f32::consts::LN_2" => consts::LN_2.to_string(),
         "std::f32::consts::LN_10" => consts::LN_10.to_string(),
         "std::f32::consts::LOG2_E" => consts::LOG2_E.to_string(),
+        "Mat2::IDENTITY" => "mat2x2(1.0, 0.0, 0.0, 1.0)".to_owned(),
         "Vec3::Z" => "vec3(0.0, 0.0, 1.0)".to_owned(),
         "u32::MAX" => format!("{}u", u32::MAX),
         _ => format!("{}()", type_named(path.strip_suffix("::ZERO")?)?),
@@ -63,7 +65,7 @@ pub(super) fn field(name: &str) -> String {
 pub(super) fn method(name: &str, arguments: &[String]) -> Option<String> {
     let function = match name {
         "abs" | "ceil" | "clamp" | "exp" | "floor" | "max" | "min" | "sqrt" => name,
-        "cross" | "dot" | "length" | "normalize" | "transpose" => name,
+        "cross" | "determinant" | "dot" | "length" | "normalize" | "transpose" => name,
         "to_bits" => "bitcast<u32>",
         "count_ones" => "countOneBits",
         "trailing_zeros" => "countTrailingZeros",

@@ -1,7 +1,7 @@
 //! The bins of all histograms. A value falls into the same bin on every backend, since no bin hangs on how a
 //! logarithm is rounded. The first and the last bin of an axis also hold all that lies beyond them.
 
-use super::rules::{TrueParticle, radius_squared};
+use super::rules::{EvaluationScope, TrueParticle, radius_squared, whole_momentum};
 
 /// The bin of a value that is not known.
 pub const NO_BIN: u32 = u32::MAX;
@@ -81,6 +81,25 @@ pub fn eta_place(eta: f32) -> u32 {
     let half = (ETA_BINS / 2) as f32;
     let from_middle = whole_below((eta * ETA_BINS_PER_UNIT).clamp(-half, half - 1.0));
     (from_middle + (FIRST_ETA_PLACE + ETA_BINS / 2) as i32) as u32
+}
+
+/// The place of a track on the first axis, which is that of its momentum if it is judged by that, and else of its pT.
+#[inline]
+pub fn momentum_place(scope: &EvaluationScope, pt: f32, eta: f32) -> u32 {
+    if scope.has_slopes != 0 {
+        return pt_place(whole_momentum(pt, eta));
+    }
+    pt_place(pt)
+}
+
+/// Its place on the second axis: that of eta, or the steps of [`log_step`] of its slope to the z axis in mrad.
+#[inline]
+pub fn direction_place(scope: &EvaluationScope, eta: f32) -> u32 {
+    if scope.has_slopes == 0 || !eta.is_finite() {
+        return eta_place(eta);
+    }
+    let growth = eta.abs().clamp(0.01, 40.0).exp();
+    FIRST_ETA_PLACE + log_step(2000.0 / (growth - 1.0 / growth))
 }
 
 /// The azimuth's axis runs from -π to π, and then starts again.

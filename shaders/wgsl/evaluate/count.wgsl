@@ -3,6 +3,7 @@
 #import evaluate/accumulator.wgsl
 #import evaluate/count_particles.rs
 #import evaluate/count_points.rs
+#import evaluate/count_slopes.rs
 #import evaluate/count_tracks.rs
 #import evaluate/count_vertices.rs
 #import evaluate/given.wgsl
@@ -43,6 +44,22 @@ fn sum_tracks(first_row: u32, lane: u32) {
     close_sums(lane);
 }
 
+#kernel SUM_SLOPES
+fn sum_slopes(first_row: u32, lane: u32) {
+    open_sums(lane);
+    let row = first_row + lane;
+    if (row < track_marks_rows() && track_marks_leading(row) != NONE) {
+        counted_event = track_marks_event(row);
+        let mark = track_marks_row(row);
+        let state = plane_states_row(row);
+        let slopes = vec2(state.tx0, state.ty0);
+        let variances = vec2(state.var_tx0, state.var_ty0);
+        let track = JudgedSlopes(mark.n_hits, mark.standard != 0u, mark.chosen != 0u, slopes, variances, state.qop0, state.var_qop);
+        count_slopes(given_rules(), track, true_particle(mark.leading));
+    }
+    close_sums(lane);
+}
+
 fn add_to_collision(collision: u32, more: CollisionContents) {
     if (more.good != 0u) { atomicAdd(&collision_marks_words[collision_marks_good_at(collision)], 1u); }
     if (more.visible != 0u) { atomicAdd(&collision_marks_words[collision_marks_visible_at(collision)], 1u); }
@@ -69,6 +86,10 @@ fn sum_particles(first_row: u32, lane: u32) {
     close_sums(lane);
 }
 
+fn is_judged_as_acts_does() -> bool {
+    return given.scope.is_tpc == 0u && given.scope.is_planar == 0u;
+}
+
 fn sum_vertex(row: u32) {
     let mark = vertex_marks_row(marks_of_vertex(counted_event, row));
     var vertex = JudgedVertex(mark.n_tracks, mark.collision != NONE, mark.sources >= 2u, false, 0.0, 0.0);
@@ -80,7 +101,7 @@ fn sum_vertex(row: u32) {
     count_vertex(vertex);
     Accumulator_add_to_event(EVENT_VERTICES, 1u);
     Accumulator_add_to_event(EVENT_TRACKS_ON_VERTICES, mark.n_tracks);
-    if (given.scope.is_tpc == 0u) { Accumulator_judge(SHARE_ACTS_VERTEX_UNMATCHED, (mark.paired & AMONG_ALL) == 0u); }
+    if (is_judged_as_acts_does()) { Accumulator_judge(SHARE_ACTS_VERTEX_UNMATCHED, (mark.paired & AMONG_ALL) == 0u); }
 }
 
 fn sum_collision(row: u32) {
@@ -88,7 +109,7 @@ fn sum_collision(row: u32) {
     let contents = CollisionContents(mark.good, mark.visible, mark.findable_primaries);
     count_collision(given_rules(), contents, mark.finder != NONE);
     if (row == collisions_begin(counted_event)) { Accumulator_judge(SHARE_LEADING_IS_HARD, mark.best_rank == 0u); }
-    if (given.scope.is_tpc == 0u && mark.findable_primaries >= MIN_FINDABLE_PRIMARIES) {
+    if (is_judged_as_acts_does() && mark.findable_primaries >= MIN_FINDABLE_PRIMARIES) {
         Accumulator_judge(SHARE_ACTS_VERTEX_EFFICIENCY, (mark.paired & AMONG_FINDABLE) != 0u);
     }
 }

@@ -1,6 +1,6 @@
 //! What one true particle adds to the efficiencies.
 
-use super::bins::{NO_BIN, eta_place, phi_place, pt_place, radius_place};
+use super::bins::{NO_BIN, direction_place, momentum_place, phi_place, radius_place};
 use super::rules::*;
 use super::sums::*;
 
@@ -16,6 +16,8 @@ pub struct FoundBy {
 pub fn count_particle(sums: &mut impl Accumulator, rules: &EvaluationRules, particle: &TrueParticle, found: FoundBy) {
     if rules.scope.is_tpc != 0 && rules.scope.has_tracks != 0 {
         count_tpc_particle(sums, rules, particle, found.standard);
+    } else if rules.scope.is_planar != 0 {
+        count_planar_particle(sums, particle, found.standard);
     } else if rules.scope.has_tracks != 0 {
         count_silicon_particle(sums, particle, found.standard);
         count_acts_particle(sums, rules, particle, found.acts);
@@ -49,6 +51,23 @@ fn count_silicon_particle(sums: &mut impl Accumulator, particle: &TrueParticle, 
 }
 
 #[inline]
+fn count_planar_particle(sums: &mut impl Accumulator, particle: &TrueParticle, is_found: bool) {
+    if particle.is_listed {
+        sums.judge(SHARE_EFFICIENCY_ALL_PARTICLES, is_found);
+    }
+    if particle.n_layers < 3 {
+        return;
+    }
+    sums.judge(SHARE_EFFICIENCY, is_found);
+    if particle.is_prompt && particle.n_layers >= 4 {
+        sums.judge(SHARE_EFFICIENCY_PRIMARY, is_found);
+    }
+    if whole_momentum(particle.pt, particle.eta) >= 5.0 {
+        sums.judge(SHARE_EFFICIENCY_5_GEV, is_found);
+    }
+}
+
+#[inline]
 fn count_acts_particle(sums: &mut impl Accumulator, rules: &EvaluationRules, particle: &TrueParticle, is_found: bool) {
     if failed_demands(&rules.acts, particle) == 0 {
         let is_acts_hard = particle.pt >= rules.scope.acts_hard_pt;
@@ -60,7 +79,7 @@ fn count_acts_particle(sums: &mut impl Accumulator, rules: &EvaluationRules, par
 fn count_tpc_particle(sums: &mut impl Accumulator, rules: &EvaluationRules, particle: &TrueParticle, is_found: bool) {
     let failed = failed_demands(&rules.standard, particle);
     if failed == 0 {
-        sums.judge(SHARE_TPC_EFFICIENCY, is_found);
+        sums.judge(SHARE_EFFICIENCY, is_found);
     }
     if is_selected_without(failed, DEMAND_HITS) {
         sums.judge(SHARE_TPC_EFFICIENCY_CENTRAL, is_found);
@@ -81,10 +100,10 @@ fn plot_particle(sums: &mut impl Accumulator, rules: &EvaluationRules, particle:
         plot_efficiency(sums, phi_place(particle.phi), is_found);
     }
     if is_selected_without(failed, DEMAND_PT) {
-        plot_efficiency(sums, pt_place(particle.pt), is_found);
+        plot_efficiency(sums, momentum_place(&rules.scope, particle.pt, particle.eta), is_found);
     }
     if is_selected_without(failed, DEMAND_ETA) {
-        plot_efficiency(sums, eta_place(particle.eta), is_found);
+        plot_efficiency(sums, direction_place(&rules.scope, particle.eta), is_found);
     }
     if is_selected_without(failed, DEMAND_RADIUS | DEMAND_PROMPT) {
         plot_efficiency(sums, radius_place(particle), is_found);

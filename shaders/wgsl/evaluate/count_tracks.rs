@@ -1,13 +1,13 @@
 //! What one track adds to the rates of fakes and duplicates, and to the resolutions.
 
-use super::bins::{NO_BIN, eta_place, phi_place, pt_place, radius_place};
+use super::bins::{NO_BIN, direction_place, momentum_place, phi_place, radius_place};
 use super::matching::TrackStanding;
 use super::residuals::{FittedTrack, Residuals, residuals_of};
 use super::rules::*;
 use super::sums::*;
 
 /// In silicon, a track counts towards the printed resolutions if it has this number of hits.
-const MIN_FITTED_HITS: u32 = 4;
+pub const MIN_FITTED_HITS: u32 = 4;
 
 /// A track that has been matched.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +30,7 @@ pub fn count_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: 
         count_track_rates(sums, rules, track);
     }
     plot_track(sums, rules, track);
-    if rules.scope.has_fits == 0 {
+    if rules.scope.has_fits == 0 || rules.scope.is_parallel != 0 {
         return;
     }
     let is_in_figures = is_in_printed_resolutions(rules, track);
@@ -40,7 +40,11 @@ pub fn count_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: 
     }
     let residuals = residuals_of(&rules.scope, &track.fit, &track.leading);
     if is_in_figures {
-        sums.judge(SHARE_CHARGE_RIGHT, track.fit.charge * track.leading.charge > 0.0);
+        if rules.scope.is_planar == 0 {
+            sums.judge(SHARE_CHARGE_RIGHT, track.fit.charge * track.leading.charge > 0.0);
+            sums.add_to_spread(SPREAD_PT, residuals.pt_percent);
+            sums.add_to_spread(SPREAD_QOPT_PULL, residuals.qopt_pull);
+        }
         count_residuals(sums, &residuals);
     }
     if is_in_plots {
@@ -51,6 +55,10 @@ pub fn count_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: 
 #[inline]
 fn count_track_rates(sums: &mut impl Accumulator, rules: &EvaluationRules, track: &JudgedTrack) {
     sums.judge(SHARE_FAKE, !track.standard.is_match);
+    if rules.scope.is_planar != 0 {
+        sums.judge(SHARE_DUPLICATE, track.standard.is_duplicate);
+        return;
+    }
     if rules.scope.is_tpc == 0 {
         sums.judge(SHARE_DUPLICATE, track.standard.is_duplicate);
         sums.judge(SHARE_ACTS_FAKE, !track.acts.is_match);
@@ -68,16 +76,15 @@ fn is_in_printed_resolutions(rules: &EvaluationRules, track: &JudgedTrack) -> bo
     if rules.scope.is_tpc != 0 {
         return track.standard.is_finder && failed_demands(&rules.standard, &track.leading) == 0;
     }
-    track.standard.is_match && track.n_hits >= MIN_FITTED_HITS && track.leading.is_prompt && is_hard(&track.leading)
+    let is_fast_enough = rules.scope.is_planar != 0 || is_hard(&track.leading);
+    track.standard.is_match && track.n_hits >= MIN_FITTED_HITS && track.leading.is_prompt && is_fast_enough
 }
 
 #[inline]
 fn count_residuals(sums: &mut impl Accumulator, residuals: &Residuals) {
-    sums.add_to_spread(SPREAD_PT, residuals.pt_percent);
     sums.add_to_spread(SPREAD_PHI, residuals.phi_mrad);
     sums.add_to_spread(SPREAD_D0, residuals.d0_mm);
     sums.add_to_spread(SPREAD_Z0, residuals.z0_mm);
-    sums.add_to_spread(SPREAD_QOPT_PULL, residuals.qopt_pull);
     sums.add_to_spread(SPREAD_D0_PULL, residuals.d0_pull);
     sums.add_to_spread(SPREAD_Z0_PULL, residuals.z0_pull);
 }
@@ -93,14 +100,16 @@ fn plot_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: &Judg
         sums.add_to_event(EVENT_DUPLICATES, 1);
     }
     if track.has_leading {
-        plot_outcome(sums, LEADING_CELLS, pt_place(track.leading.pt), outcome);
-        plot_outcome(sums, LEADING_CELLS, eta_place(track.leading.eta), outcome);
+        plot_outcome(sums, LEADING_CELLS, momentum_place(&rules.scope, track.leading.pt, track.leading.eta), outcome);
+        plot_outcome(sums, LEADING_CELLS, direction_place(&rules.scope, track.leading.eta), outcome);
         plot_outcome(sums, LEADING_CELLS, phi_place(track.leading.phi), outcome);
         plot_outcome(sums, LEADING_CELLS, radius_place(&track.leading), outcome);
     }
     if rules.scope.has_fits != 0 {
-        plot_outcome(sums, FITTED_CELLS, pt_place(track.fit.pt), outcome);
-        plot_outcome(sums, FITTED_CELLS, eta_place(track.fit.eta), outcome);
+        if track.fit.charge != 0.0 {
+            plot_outcome(sums, FITTED_CELLS, momentum_place(&rules.scope, track.fit.pt, track.fit.eta), outcome);
+        }
+        plot_outcome(sums, FITTED_CELLS, direction_place(&rules.scope, track.fit.eta), outcome);
         plot_outcome(sums, FITTED_CELLS, phi_place(track.fit.phi), outcome);
     }
 }
@@ -122,13 +131,15 @@ fn plot_residuals(
 ) {
     let failed = failed_demands(&rules.chosen, particle);
     if is_selected_without(failed, DEMAND_PT) {
-        plot_resolutions(sums, pt_place(particle.pt), residuals);
+        plot_resolutions(sums, &rules.scope, momentum_place(&rules.scope, particle.pt, particle.eta), residuals);
     }
     if is_selected_without(failed, DEMAND_ETA) {
-        plot_resolutions(sums, eta_place(particle.eta), residuals);
+        plot_resolutions(sums, &rules.scope, direction_place(&rules.scope, particle.eta), residuals);
     }
     if failed == 0 {
-        sums.add_to_distribution(DISTRIBUTION_QOPT_PULL, residuals.qopt_pull);
+        if rules.scope.is_planar == 0 {
+            sums.add_to_distribution(DISTRIBUTION_QOPT_PULL, residuals.qopt_pull);
+        }
         sums.add_to_distribution(DISTRIBUTION_D0_PULL, residuals.d0_pull);
         sums.add_to_distribution(DISTRIBUTION_Z0_PULL, residuals.z0_pull);
         sums.add_to_distribution(DISTRIBUTION_PHI_PULL, residuals.phi_pull);
@@ -137,11 +148,16 @@ fn plot_residuals(
 }
 
 #[inline]
-fn plot_resolutions(sums: &mut impl Accumulator, place: u32, residuals: &Residuals) {
-    if place != NO_BIN {
+fn plot_resolutions(sums: &mut impl Accumulator, scope: &EvaluationScope, place: u32, residuals: &Residuals) {
+    if place == NO_BIN {
+        return;
+    }
+    sums.add_to_slice(D0_SLICES + place, residuals.d0_mm);
+    sums.add_to_slice(Z0_SLICES + place, residuals.z0_mm);
+    if scope.is_planar == 0 {
         sums.add_to_slice(PT_SLICES + place, residuals.pt_percent);
-        sums.add_to_slice(D0_SLICES + place, residuals.d0_mm);
-        sums.add_to_slice(Z0_SLICES + place, residuals.z0_mm);
+    }
+    if scope.has_slopes == 0 {
         sums.add_to_slice(PHI_SLICES + place, residuals.phi_mrad);
         sums.add_to_slice(ETA_SLICES + place, residuals.eta);
     }

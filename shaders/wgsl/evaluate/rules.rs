@@ -34,6 +34,8 @@ pub struct CriteriaCuts {
     pub max_eta: f32,
     /// The lowest pT, in GeV.
     pub min_pt: f32,
+    /// The lowest momentum, in GeV.
+    pub min_p: f32,
     pub min_hits: u32,
     pub min_layers: u32,
     /// The two shares are as [`demanded_share`](super::matching::demanded_share) gives them.
@@ -58,6 +60,11 @@ pub struct EvaluationScope {
     /// A particle that ACTS can find is hard from this pT on, in GeV.
     pub acts_hard_pt: f32,
     pub is_tpc: u32,
+    /// Whether the tracks are those of the planar stages, whether they are judged by their momenta and slopes in place
+    /// of pT and eta, and whether they are those of a parallel beam.
+    pub is_planar: u32,
+    pub has_slopes: u32,
+    pub is_parallel: u32,
     /// Without tracks, seeds stand in for them in the plots.
     pub has_tracks: u32,
     pub has_fits: u32,
@@ -109,6 +116,13 @@ pub fn radius_squared(x: f32, y: f32) -> f32 {
     squares + 2.0 * cross_terms
 }
 
+/// A beam's momentum is a round number, and must not fall below that by the rounding of pT and eta.
+#[inline]
+pub fn whole_momentum(pt: f32, eta: f32) -> f32 {
+    let growth = eta.abs().exp();
+    pt * (growth + 1.0 / growth) * 0.500_01
+}
+
 /// Returns the bits of the demands that a particle fails. It is selected if there are none.
 #[inline]
 pub fn failed_demands(cuts: &CriteriaCuts, particle: &TrueParticle) -> u32 {
@@ -116,7 +130,7 @@ pub fn failed_demands(cuts: &CriteriaCuts, particle: &TrueParticle) -> u32 {
     passed |= DEMAND_PROMPT * u32::from(particle.is_prompt);
     passed |= DEMAND_RADIUS * u32::from(radius_squared(particle.x, particle.y) < cuts.max_radius_squared);
     passed |= DEMAND_ETA * u32::from(particle.eta.abs() < cuts.max_eta);
-    passed |= DEMAND_PT * u32::from(particle.pt >= cuts.min_pt);
+    passed |= DEMAND_PT * u32::from(particle.pt >= cuts.min_pt && (cuts.min_p == 0.0 || whole_momentum(particle.pt, particle.eta) >= cuts.min_p));
     passed |= DEMAND_HITS * u32::from(particle.n_hits >= cuts.min_hits);
     passed |= DEMAND_LAYERS * u32::from(particle.n_layers >= cuts.min_layers);
     cuts.demands ^ (cuts.demands & passed)

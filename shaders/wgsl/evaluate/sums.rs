@@ -29,7 +29,7 @@ pub const SHARE_EFFICIENCY_SOFT: u32 = 5;
 pub const SHARE_EFFICIENCY_TIMES_ACCEPTANCE: u32 = 6;
 pub const SHARE_EFFICIENCY_ALL_PARTICLES: u32 = 7;
 pub const SHARE_CHARGE_RIGHT: u32 = 8;
-pub const SHARE_TPC_EFFICIENCY: u32 = 9;
+pub const SHARE_EFFICIENCY: u32 = 9;
 pub const SHARE_TPC_EFFICIENCY_CENTRAL: u32 = 10;
 pub const SHARE_TPC_EFFICIENCY_ALL_PRIMARIES: u32 = 11;
 pub const SHARE_CLONE: u32 = 12;
@@ -46,7 +46,9 @@ pub const SHARE_VERTEX_SPLIT: u32 = 22;
 pub const SHARE_ACTS_VERTEX_EFFICIENCY: u32 = 23;
 pub const SHARE_ACTS_VERTEX_UNMATCHED: u32 = 24;
 pub const SHARE_LEADING_IS_HARD: u32 = 25;
-pub const SHARES: u32 = 26;
+pub const SHARE_EFFICIENCY_PRIMARY: u32 = 26;
+pub const SHARE_EFFICIENCY_5_GEV: u32 = 27;
+pub const SHARES: u32 = 28;
 
 // The printed widths.
 pub const SPREAD_PT: u32 = 0;
@@ -63,7 +65,11 @@ pub const SPREAD_VERTEX_X: u32 = 9;
 pub const SPREAD_VERTEX_Y: u32 = 11;
 pub const SPREAD_VERTEX_T: u32 = 13;
 pub const SPREAD_T0: u32 = 15;
-pub const SPREADS: u32 = 17;
+// So are these three.
+pub const SPREAD_P: u32 = 17;
+pub const SPREAD_TX: u32 = 19;
+pub const SPREAD_TY: u32 = 21;
+pub const SPREADS: u32 = 23;
 
 // The counts that are kept for each event, because they are plotted against its pile-up, which has no bound.
 pub const EVENT_COLLISIONS: u32 = 0;
@@ -116,7 +122,10 @@ pub const DISTRIBUTION_VERTEX_T_PULL: u32 = 9;
 pub const DISTRIBUTION_T0_PULL: u32 = 10;
 /// This is the mass of the K0S candidates less the true one, in GeV.
 pub const DISTRIBUTION_K0S_MASS: u32 = 11;
-pub const DISTRIBUTIONS: u32 = 12;
+pub const DISTRIBUTION_QOP_PULL: u32 = 12;
+pub const DISTRIBUTION_TX_PULL: u32 = 13;
+pub const DISTRIBUTION_TY_PULL: u32 = 14;
+pub const DISTRIBUTIONS: u32 = 15;
 
 // Each residual of the tracks has a slice for each place in pT and in eta. That of the vertices has one for each
 // multiplicity.
@@ -125,6 +134,10 @@ pub const D0_SLICES: u32 = PT_SLICES + FIRST_PHI_PLACE;
 pub const Z0_SLICES: u32 = D0_SLICES + FIRST_PHI_PLACE;
 pub const PHI_SLICES: u32 = Z0_SLICES + FIRST_PHI_PLACE;
 pub const ETA_SLICES: u32 = PHI_SLICES + FIRST_PHI_PLACE;
+// Tracks that are judged by their slopes have these in place of three of them.
+pub const P_SLICES: u32 = PT_SLICES;
+pub const TX_SLICES: u32 = PHI_SLICES;
+pub const TY_SLICES: u32 = ETA_SLICES;
 pub const VERTEX_Z_SLICES: u32 = ETA_SLICES + FIRST_PHI_PLACE;
 pub const SLICES: u32 = VERTEX_Z_SLICES + MULTIPLICITY_BINS;
 

@@ -74,7 +74,9 @@ pub fn momentum_of(track: &Perigee) -> f32 {
 
 #[inline(always)]
 pub fn relative_momentum_error(track: &Perigee) -> f32 {
-    (track.transverse.z / (track.curvature * track.curvature).max(track.transverse.z)).sqrt()
+    // A track without a curvature has an assumed momentum, which is wholly uncertain.
+    let bound = (track.curvature * track.curvature).max(track.transverse.z);
+    if bound > 0.0 { (track.transverse.z / bound).sqrt() } else { 1.0 }
 }
 
 #[inline(always)]

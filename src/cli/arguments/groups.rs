@@ -8,7 +8,7 @@ use helixa_core::Result;
 use helixa_io::format::Format;
 use helixa_io::unit::Unit;
 
-use crate::config::{Changes, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition};
+use crate::config::{AUTO, Changes, DEFAULT_DETECTOR, Definition};
 use crate::job::choices::{BACKENDS, Choices, FORMATS, UNITS};
 use crate::job::{Backend, Compute, CriteriaChoice, DEFAULT_GPU_MEBIBYTES, OutputFolder, Sample, Source};
 
@@ -29,8 +29,9 @@ pub struct SampleOptions {
     /// A table with the exact position of every sensor, in place of the layout that the detector describes
     #[arg(long, value_name = "FILE")]
     modules: Option<PathBuf>,
-    /// What collides and which physics is simulated, as a preset or a TOML file
-    #[arg(long, default_value = DEFAULT_SCENARIO)]
+    /// What collides and which physics is simulated, as a preset or a TOML file. `auto` is ttbar-pu50 in a collider,
+    /// fixed-target on a target, and test-beam in a parallel beam
+    #[arg(long, default_value = AUTO)]
     scenario: String,
     /// The number of events to simulate
     #[arg(long, value_name = "N", default_value_t = Sample::default().events)]
@@ -133,7 +134,7 @@ pub struct CommonOptions {
     shader_checks: bool,
     /// The file format of the tables that are written
     #[arg(long, value_parser = one_of(&FORMATS), default_value = "parquet")]
-    format: Format,
+    pub format: Format,
     #[command(flatten)]
     pub changes: ChangeOptions,
 }
@@ -177,8 +178,8 @@ impl TableOptions {
 
 #[derive(Args)]
 pub struct CriteriaOption {
-    /// Which particles count towards the efficiency, and when a track has found one. Give cms, acts, trackml, alice
-    /// or all, or changes such as min_pt=0.5,purity=1, or both [default: cms, and alice in a TPC]
+    /// Which particles count towards the efficiency, and when a track has found one. Give cms, acts, trackml, alice,
+    /// planes or all, or changes such as min_pt=0.5,purity=1, or both [default: cms, alice in a TPC, and planes for the chains of planes]
     #[arg(long, value_name = "PRESET,KEY=VALUE", value_delimiter = ',')]
     criteria: Vec<String>,
 }

@@ -11,7 +11,7 @@ use clap_complete::Shell;
 
 pub use self::groups::ChangeOptions;
 pub use self::measuring::{Bench, Profile};
-pub use self::producing::{Reconstruct, Run, Simulate};
+pub use self::producing::{Align, Reconstruct, Run, Simulate};
 pub use self::studying::{Compare, Display, Evaluate, Explain, Tune};
 use crate::config::Registry;
 
@@ -41,6 +41,8 @@ pub enum Command {
     Simulate(Simulate),
     /// Find tracks and vertices in files of hits
     Reconstruct(Reconstruct),
+    /// Find where the modules really are from the tracks through them, and write a table of modules and a page
+    Align(Align),
     /// Compare a reconstruction with the truth of its input, and write a report
     Evaluate(Evaluate),
     /// Measure how many events a second are reconstructed, without reading or writing files

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use helixa_analysis::align::Expectation;
 use helixa_core::Result;
 use helixa_io::events::given::GivenFile;
 
-use super::groups::{CommonOptions, CriteriaOption, SampleOptions, SourceOptions, TableOptions};
+use super::groups::{CommonOptions, CriteriaOption, ForceOption, SampleOptions, SourceOptions, TableOptions};
 use crate::config::Definition;
-use crate::job::{Keep, OutputFolder, ReconstructJob, RunJob, SimulateJob};
+use crate::job::{AlignJob, Keep, OutputFolder, ReconstructJob, RunJob, SimulateJob};
 
 #[derive(Args)]
 pub struct Run {
@@ -125,5 +126,50 @@ impl Reconstruct {
             submission: self.submission,
         };
         Ok((job, self.tables.folder(self.output, &self.common)))
+    }
+}
+
+#[derive(Args)]
+pub struct Align {
+    /// A file of hits or cells, or a folder with such a table or with ACTS's or TrackML's events
+    pub input: PathBuf,
+    #[command(flatten)]
+    source: SourceOptions,
+    /// The folder that gets the table `modules` and the page alignment.html
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Use only this number of the first events [default: as many as hold 20 million hits]
+    #[arg(long, value_name = "N")]
+    events: Option<usize>,
+    /// How far a module is typically off, in mm. Planes in a beam may be off by far more, since correlations shift them first
+    #[arg(long, value_name = "MM", default_value_t = AlignJob::USUAL.shift)]
+    shift: f64,
+    /// How far a module is typically turned, in rad
+    #[arg(long, value_name = "RAD", default_value_t = AlignJob::USUAL.rotation)]
+    rotation: f64,
+    /// Do not hold the tracks from collisions to the beam line, whose place may not be known
+    #[arg(long)]
+    free_beam: bool,
+    /// Print the page's numbers as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    overwrite: ForceOption,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+impl Align {
+    pub fn job(self) -> Result<(AlignJob, OutputFolder)> {
+        let Self { source, output, events, shift, rotation, free_beam, overwrite, common, .. } = self;
+        let expectation = Expectation { shift, rotation, uses_beam: !free_beam };
+        let job = AlignJob {
+            source: source.into(),
+            changes: common.changes.parse()?,
+            compute: common.compute(),
+            events,
+            expectation,
+        };
+        Ok((job, OutputFolder { format: common.format, force: overwrite.force, ..OutputFolder::new(output) }))
     }
 }

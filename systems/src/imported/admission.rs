@@ -24,7 +24,7 @@ pub(super) struct Admission {
 
 impl Admission {
     pub fn new(setup: &mut Setup) -> Result<Self> {
-        crate::require_layers(setup.detector)?;
+        crate::planar::require_helices(setup.detector)?;
         setup.input::<GivenTracks>()?.input::<GivenHits>()?;
         Ok(Self {
             too_short: setup.note("candidates_with_too_few_layers", CANDIDATES_WITH_TOO_FEW_LAYERS),

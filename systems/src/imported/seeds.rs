@@ -43,7 +43,7 @@ impl Stage for SeedImporter {
     type Writes = (Seeds,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        crate::require_layers(setup.detector)?;
+        crate::planar::require_helices(setup.detector)?;
         let beam = &setup.detector.description.beam;
         let unusable = setup.note("seeds_without_a_helix", SEEDS_WITHOUT_A_HELIX);
         let [beam_x, beam_y, bending] = [beam.x, beam.y, setup.detector.bending()].map(|value| value as f32);

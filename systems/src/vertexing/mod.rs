@@ -72,7 +72,7 @@ pub(crate) fn perigee_of(beam: &BeamLine, tracks: &Tracks, couplings: Option<&Tr
 }
 
 /// The rows of `track_hits` that list the hits of one track.
-fn rows_of_hits(track_hits: &TrackHits, event: usize, track_id: u32) -> Range<usize> {
+pub(crate) fn rows_of_hits(track_hits: &TrackHits, event: usize, track_id: u32) -> Range<usize> {
     let rows = track_hits.event(event);
     let first_of = |track_id: u32| rows.start + track_hits.track_id[rows.clone()].partition_point(|&id| id < track_id);
     first_of(track_id)..first_of(track_id + 1)

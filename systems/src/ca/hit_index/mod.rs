@@ -127,7 +127,7 @@ impl Stage for HitIndex {
     type Writes = (PhiBins, Points);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        crate::require_layers(setup.detector)?;
+        crate::planar::require_helices(setup.detector)?;
         let settings: IndexSettings = setup.settings()?;
         let detector = setup.detector;
         let mut staves = vec![Staves::default(); detector.layers.len()];

@@ -52,7 +52,7 @@ impl Stage for Follower {
     type Writes = (LinkedHits,);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        crate::require_layers(setup.detector)?;
+        crate::planar::require_helices(setup.detector)?;
         crate::expect_times(setup)?;
         let config = Config::new(setup)?;
         Ok(Self { config })

@@ -52,7 +52,7 @@ impl Stage for SeedFinder {
     type Writes = (SpaceKeys, SpaceBins, SpacePoints, Seeds);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        crate::require_layers(setup.detector)?;
+        crate::planar::require_helices(setup.detector)?;
         let config = Config::new(setup)?;
         setup.constant_table(setup.detector.modules.clone())?;
         Ok(Self { config })

@@ -72,6 +72,11 @@ impl Stage for VertexTrackSelector {
     type Writes = (TrackList, BeamDistances);
 
     fn new(setup: &mut Setup) -> Result<Self> {
+        if setup.detector.description.beam.is_parallel() {
+            return Err(Error::input(
+                "this chain finds vertices, and a parallel beam has none; give `--chain beam-tracks`",
+            ));
+        }
         let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas, beam_width } = setup.settings()?;
         let inverse_d0_sigmas2 = max_d0_sigmas.map_or(0.0, |sigmas| sigmas.powi(-2)) as f32;
         let var_beam = beam_width.map_or(0.0, |width| width * width) as f32;

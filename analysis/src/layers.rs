@@ -1,0 +1,199 @@
+//! Each layer's efficiency and resolution, from unbiased residuals. They need no truth.
+
+use std::sync::Arc;
+
+use helixa_core::NONE;
+use helixa_core::Result;
+use helixa_core::detector::Detector;
+use helixa_core::schedule::{Chain, Placement, Slot};
+use helixa_core::table::Table as _;
+use helixa_systems::planar::residuals::{self, Probe, Probes};
+use serde::{Deserialize, Serialize};
+
+use crate::evaluate::{FineHistogram, ONE_SIGMA, Share};
+use crate::page::{Axis, Cell, Page, Plot, Point, Series, Style, Table};
+
+const MICRONS_PER_MM: f64 = 1000.0;
+/// A width needs this number of residuals.
+const MIN_RESIDUALS: u64 = 10;
+/// A page draws the residuals of each layer only if there are at most this many.
+const MAX_DRAWN_LAYERS: usize = 12;
+const DRAWN_BINS: usize = 40;
+const DRAWN_WIDTHS: f64 = 5.0;
+pub const AXES: [&str; 2] = ["u", "v"];
+
+/// The residuals along one axis of a layer, in mm.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct AxisResiduals {
+    residuals: FineHistogram,
+    pulls: FineHistogram,
+    /// The errors of the tracks there.
+    track_errors: FineHistogram,
+}
+
+fn half_width(values: &FineHistogram) -> Option<f64> {
+    (values.size() >= MIN_RESIDUALS).then(|| 0.5 * (values.quantile(ONE_SIGMA[1]) - values.quantile(ONE_SIGMA[0])))
+}
+
+impl AxisResiduals {
+    pub fn add(&mut self, residual: f32, variance: f32, variance_of_track: f32) {
+        self.residuals.add(residual);
+        self.pulls.add(residual / variance.sqrt());
+        self.track_errors.add(variance_of_track.sqrt());
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.residuals.merge(&other.residuals);
+        self.pulls.merge(&other.pulls);
+        self.track_errors.merge(&other.track_errors);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.residuals.size()
+    }
+
+    /// The median and the width, in µm.
+    pub fn centre_and_width(&self) -> [Option<f64>; 2] {
+        let width = half_width(&self.residuals);
+        [width.map(|_| self.residuals.quantile(0.5)), width].map(|length| Some(MICRONS_PER_MM * length?))
+    }
+
+    /// The width that is left without the tracks' error, in µm. It says little if that error is the larger part.
+    fn resolution(&self) -> Option<f64> {
+        let square = half_width(&self.residuals)?.powi(2) - self.track_errors.quantile(0.5).powi(2);
+        (square > 0.0).then(|| MICRONS_PER_MM * square.sqrt())
+    }
+
+    /// The distribution from `-reach` to `reach` µm, as a share of all residuals in each bin.
+    pub fn series(&self, label: &str, reach: f64) -> Series {
+        let edge = |index: usize| reach * (2.0 * index as f64 / DRAWN_BINS as f64 - 1.0);
+        let point = |index: usize| {
+            let [low, high] = [edge(index), edge(index + 1)];
+            let entries =
+                self.residuals.count_below(high / MICRONS_PER_MM) - self.residuals.count_below(low / MICRONS_PER_MM);
+            Point {
+                bin: Some([low, high]),
+                entries: Some(entries),
+                ..Point::at(0.5 * (low + high), 100.0 * entries as f64 / self.count() as f64)
+            }
+        };
+        Series::new(label, Style::Steps, (0..DRAWN_BINS).filter(|_| self.count() > 0).map(point))
+    }
+
+    /// How far a plot must reach in µm to show these residuals.
+    pub fn reach(&self) -> Option<f64> {
+        let [centre, width] = self.centre_and_width();
+        Some(centre?.abs() + DRAWN_WIDTHS * width?).filter(|&reach| reach > 0.0)
+    }
+}
+
+pub fn residual_plot(name: String, title: String, axis: &str) -> Plot {
+    Plot::new(
+        name,
+        title,
+        Axis::linear(format!("Hit − track along {axis} [µm]")),
+        Axis::linear("Share of the hits [%]").including(0.0),
+    )
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct OfLayer {
+    efficiency: Share,
+    axes: [AxisResiduals; 2],
+}
+
+/// It adds up over events in any order.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct LayerStudy(Vec<OfLayer>);
+
+impl LayerStudy {
+    /// The rows of a batch that a study needs, if its chain has found the residuals.
+    pub fn rows_of(slot: &Slot) -> Vec<Probe> {
+        let Some(probes) = slot.get::<Probes>().filter(|_| slot.is_output("probes")) else { return Vec::new() };
+        (0..probes.rows())
+            .map(|row| probes.row(row))
+            .filter(|probe| probe.has_residual != 0 || probe.is_crossing != 0)
+            .collect()
+    }
+
+    pub fn add(&mut self, probes: &[Probe]) {
+        for probe in probes {
+            self.0.resize_with(self.0.len().max(probe.layer as usize + 1), OfLayer::default);
+            let layer = &mut self.0[probe.layer as usize];
+            if probe.is_crossing != 0 {
+                layer.efficiency.merge(Share { part: (probe.hit != NONE).into(), whole: 1 });
+            }
+            if probe.has_residual != 0 {
+                layer.axes[0].add(probe.u, probe.var_u, probe.var_track_u);
+                layer.axes[1].add(probe.v, probe.var_v, probe.var_track_v);
+            }
+        }
+    }
+
+    /// Runs a chain with the stage of the residuals on some events, on the CPU.
+    pub fn of<'a>(
+        chain: &Chain,
+        detector: &Arc<Detector>,
+        events: impl Iterator<Item = &'a dyn helixa_core::table::Table>,
+    ) -> Result<Self> {
+        let mut chain = chain.clone();
+        if !chain.has_stage(residuals::STAGE) {
+            chain.plugins.extend(helixa_systems::plugins().into_iter().filter(|stage| stage.name == residuals::STAGE));
+        }
+        let mut slot = Slot::new(chain.schedule(detector)?, &Placement::default(), &["probes"])?;
+        let mut study = Self::default();
+        for hits in events {
+            slot.run(&[hits])?;
+            study.add(&Self::rows_of(&slot));
+        }
+        Ok(study)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn table(&self, detector: &Detector) -> Table {
+        let mut columns = ["layer", "residuals", "crossings", "efficiency [%]"].map(str::to_owned).to_vec();
+        for axis in AXES {
+            columns.extend(["median", "width", "sensor"].map(|figure| format!("{figure} {axis} [µm]")));
+            columns.push(format!("pull {axis}"));
+        }
+        let mut table = Table::new("layers", "Efficiency and resolution of each layer", &columns).with_caption(
+            "A residual is a hit less its track as fitted without it. A width is half of the central 68.27 % interval, and \
+            “sensor” is that width without the track's own error. A crossing is a track that is well inside a module, \
+            and would have been found without this layer.",
+        );
+        for (layer, OfLayer { efficiency, axes }) in detector.layers.iter().zip(&self.0) {
+            let mut cells: Vec<Cell> = vec![
+                layer.name.as_str().into(),
+                axes[0].count().into(),
+                efficiency.whole.into(),
+                efficiency.percent().into(),
+            ];
+            for axis in axes {
+                let [centre, width] = axis.centre_and_width();
+                cells.extend([centre, width, axis.resolution(), half_width(&axis.pulls)].map(Cell::from));
+            }
+            table.row(cells);
+        }
+        table
+    }
+
+    pub fn add_to(&self, page: &mut Page, detector: &Detector) {
+        page.table(&self.table(detector));
+        for (index, (layer, study)) in
+            detector.layers.iter().zip(&self.0).enumerate().filter(|_| self.0.len() <= MAX_DRAWN_LAYERS)
+        {
+            let Some(reach) = study.axes.iter().filter_map(AxisResiduals::reach).reduce(f64::max) else { continue };
+            let plot =
+                residual_plot(format!("residuals_of_layer_{index}"), format!("Residuals on {}", layer.name), "u or v");
+            page.plot(
+                &AXES
+                    .iter()
+                    .zip(&study.axes)
+                    .fold(plot, |plot, (axis, residuals)| plot.with(residuals.series(axis, reach))),
+            );
+        }
+    }
+}

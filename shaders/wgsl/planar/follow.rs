@@ -1,0 +1,457 @@
+//! Follows a track from station to station, and scores it by the ratio of two likelihoods: that its hits are of one
+//! particle, and that they lie there by chance.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Vec2, Vec3};
+
+use super::geometry::{
+    LineFrame, LineHit, LineHits, NO_INDEX, Planes, SMALL, along_station, coverage_at, has_field, hit_in_frame,
+    into_frame, is_cylinder, off_beam, station_normal,
+};
+use super::index::{FreeHits, FreeRange, azimuth_reach, diamond_angle, has_more, hits_around, next_in};
+use super::state::{LineState, diagonal_of, drifted, innovation_of, position_covariance, scattered, updated};
+use super::transport::{moved, path_factor, point_of, slanted_strength, softness_of, step_to, tangent_of};
+use crate::physics::time_of_flight::{LIGHT_MM_PER_NS, has_time};
+
+/// A track holds at most this number of hits.
+pub const MAX_LINE_HITS: u32 = 64;
+/// Residuals follow Student's distribution with this number of degrees of freedom, since the momentum is not known.
+const TAIL_DEGREES: f32 = 4.0;
+/// A track's scattering is learnt from its residuals, against a guess that counts as this many of them.
+const SOFTNESS_MEMORY: f32 = 6.0;
+/// Two hits on one station are of one track only if their sensors are this far apart.
+const LEAST_SENSOR_GAP_MM: f32 = 0.05;
+/// The density of hits from collisions falls as the square of the radius, outside this one.
+const CORE_RADIUS_MM: f32 = 1.0;
+/// This share of a track's hits have a time that says nothing of it.
+const LATE_SHARE: f32 = 0.005;
+/// A particle may take longer than light by this share of its flight, as a standard deviation.
+const SLOWNESS: f32 = 0.15;
+/// A hit's time counts against it by at most this chi2, and beyond it is not used.
+const MAX_TIME_CHI2: f32 = 12.0;
+/// A step measures the momentum for the first time if that widens its window by this factor in variance.
+const WIDE_STEP: f32 = 10.0;
+const WIDE_STEP_ROUNDS: u32 = 2;
+/// The variance of q/p never falls below this share of its square, which allows for the loss of energy.
+const LEAST_QOP_VARIANCE: f32 = 1e-4;
+/// A station that is not crossed is this far away.
+const NEVER_MM: f32 = 1e9;
+
+/// The section `planes`, and one of its passes.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct LineCuts {
+    pub max_chi2: f32,
+    pub max_holes: u32,
+    pub min_hits: u32,
+    pub max_lost: f32,
+    pub branches: u32,
+    pub hit_efficiency: f32,
+    pub time_sigmas2: f32,
+    /// The variance of the times of unrelated hits on one station, in ns^2.
+    pub time_spread2: f32,
+    pub z_sigmas: f32,
+    /// A station seeds if its rank is `first` plus a multiple of `stride`.
+    pub stride: u32,
+    pub first: u32,
+    pub skips: u32,
+    pub d0: f32,
+    pub sigmas: f32,
+    pub min_score: f32,
+}
+
+/// Where a search keeps the hits of the candidate at hand.
+pub trait Trail {
+    fn set_trail(&mut self, place: u32, hit: u32);
+    /// Remembers its first `count` hits as the best candidate's.
+    fn keep_trail(&mut self, count: u32);
+}
+
+/// A candidate while it is followed.
+#[derive(Clone, Copy, Debug)]
+pub struct LineWalk {
+    pub state: LineState,
+    pub frame: LineFrame,
+    /// This is 1 while the frame's z rises, and otherwise -1.
+    pub heading: f32,
+    /// 1 / (beta p)^2, as far as it is known without a field.
+    pub softness: f32,
+    /// The time at the state, and its variance.
+    pub time: Vec2,
+    pub score: f32,
+    pub hits: u32,
+    /// At the step that first measures the momentum, the walk takes the hit with this number among those that fit. It
+    /// is `NO_INDEX` once that step is done, and `has_more_branches` then says whether there were more.
+    pub branch: u32,
+    pub has_more_branches: bool,
+    /// The number of hits that it has looked at.
+    pub tests: u32,
+}
+
+/// The density of free hits around a point of a station, in 1/mm^2.
+#[inline(always)]
+pub fn density_at(planes: &impl Planes, free: &impl FreeHits, station: u32, point: Vec3) -> f32 {
+    let count = (free.first_free(station + 1) - free.first_free(station)) as f32;
+    let density = count * planes.station(station).density;
+    if is_cylinder(planes, station) || planes.planar_layout().is_parallel != 0 {
+        return density;
+    }
+    density / (point.truncate().length_squared() + CORE_RADIUS_MM * CORE_RADIUS_MM)
+}
+
+/// The time and its variance after a flight of this length, which is negative against the particle's.
+#[inline(always)]
+pub fn time_after(time: Vec2, path: f32) -> Vec2 {
+    let flight = path / LIGHT_MM_PER_NS;
+    time + Vec2::new(flight, SLOWNESS * SLOWNESS * flight * flight)
+}
+
+#[inline(always)]
+pub fn time_chi2(expected: Vec2, measured: Vec2) -> f32 {
+    (measured.x - expected.x) * (measured.x - expected.x) / (expected.y + measured.y)
+}
+
+/// How much likelier a hit's time is if it is the track's.
+#[inline(always)]
+pub fn time_odds(cuts: &LineCuts, expected: Vec2, measured: Vec2) -> f32 {
+    let variance = expected.y + measured.y;
+    let chi2 = time_chi2(expected, measured).min(2.0 * MAX_TIME_CHI2);
+    let odds = LATE_SHARE + (1.0 + cuts.time_spread2 / variance).sqrt() * (-0.5 * chi2).exp();
+    if has_time(variance) { odds } else { 1.0 }
+}
+
+#[inline(always)]
+pub fn time_with(expected: Vec2, measured: Vec2) -> Vec2 {
+    let gain = if time_chi2(expected, measured) < MAX_TIME_CHI2 { expected.y / (expected.y + measured.y) } else { 0.0 };
+    if gain > 0.5 { Vec2::new(measured.x - (1.0 - gain) * (measured.x - expected.x), gain * measured.y) } else { Vec2::new(expected.x + gain * (measured.x - expected.x), (1.0 - gain) * expected.y) }
+}
+
+#[inline(always)]
+fn time_at(walk: &LineWalk, z: f32) -> Vec2 {
+    time_after(walk.time, (z - walk.state.z) * walk.frame.sense * walk.state.slopes.extend(1.0).length())
+}
+
+/// The free hits of a station that may lie within `reach` of a straight track through this point of it.
+#[inline(always)]
+pub fn hits_near(planes: &impl Planes, free: &impl FreeHits, index: u32, point: Vec3, tangent: Vec3, reach: f32) -> FreeRange {
+    let station = planes.station(index);
+    let offset = off_beam(planes, point);
+    let radius = offset.length();
+    // The sensors lie to either side of the station's surface, where the track is elsewhere.
+    let shift = tangent.truncate() * (station.half_depth / tangent.dot(station_normal(planes, index, point)).abs().max(SMALL));
+    let per_radius = 1.0 / (radius + SMALL);
+    let across = reach + offset.perp_dot(shift).abs() * per_radius;
+    let nearest = radius - reach - offset.dot(shift).abs() * per_radius;
+    hits_around(free, index, diamond_angle(offset), azimuth_reach(across, nearest))
+}
+
+#[inline(always)]
+fn window_reach(planes: &impl Planes, cuts: &LineCuts, state: &LineState, station: u32) -> f32 {
+    let covariance = position_covariance(planes, state);
+    let largest = covariance.x_axis.x.max(covariance.y_axis.y) + covariance.x_axis.y.abs();
+    (cuts.max_chi2 * (largest + planes.station(station).variance)).sqrt()
+}
+
+/// The best hit of a station for a walk, and how many hits were near enough to be fitted.
+#[derive(Clone, Copy, Debug)]
+struct LineChoice {
+    hit: u32,
+    near: u32,
+    fitting: u32,
+    tests: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct WantedHit {
+    /// Its number among those that fit, or `NO_INDEX` for the best.
+    number: u32,
+    /// It must be off the sensor with this normal and this distance from the origin. A normal of zero excludes none.
+    taken_normal: Vec3,
+    taken_distance: f32,
+}
+
+/// Finds the hit that is wanted among those of a station that fit the walk.
+#[inline(always)]
+fn choose_hit(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    cuts: &LineCuts,
+    walk: &LineWalk,
+    station: u32,
+    wanted: &WantedHit,
+) -> LineChoice {
+    let state = &walk.state;
+    let point = point_of(planes, &walk.frame, state);
+    let tangent = tangent_of(planes, &walk.frame, state);
+    let reach = window_reach(planes, cuts, state, station);
+    let mut stretch = 1.0;
+    if planes.has_cylinders() {
+        stretch = path_factor(tangent, station_normal(planes, station, point));
+    }
+    let mut range = hits_near(planes, free, station, point, tangent, reach * stretch);
+    let mut choice = LineChoice { hit: NO_INDEX, near: 0, fitting: 0, tests: 0 };
+    let mut best = 2.0 * cuts.max_chi2 + MAX_TIME_CHI2;
+    while has_more(free, &range) {
+        let entry = free.free_hit(range.entry);
+        let at = into_frame(planes, &walk.frame, entry.position);
+        let miss = at.truncate() - (state.position + state.slopes * (at.z - state.z));
+        if miss.dot(miss) <= reach * reach && (at.dot(wanted.taken_normal) - wanted.taken_distance).abs() > LEAST_SENSOR_GAP_MM {
+            choice.near += 1;
+            let hit = hit_in_frame(planes, &walk.frame, hits.line_hit(entry.hit));
+            let mut chi2 = innovation_of(planes, &drifted(*state, at.z), &hit).chi2;
+            let mut fits = chi2 <= cuts.max_chi2;
+            if planes.has_times() {
+                let of_time = time_chi2(time_at(walk, at.z), hits.hit_time(entry.hit));
+                fits = fits && of_time <= cuts.time_sigmas2;
+                chi2 += of_time.min(MAX_TIME_CHI2);
+            }
+            if fits && if wanted.number == NO_INDEX { chi2 < best } else { choice.fitting == wanted.number } {
+                best = chi2;
+                choice.hit = entry.hit;
+            }
+            choice.fitting += fits as u32;
+        }
+        choice.tests += 1;
+        range = next_in(range);
+    }
+    choice
+}
+
+#[inline(always)]
+fn softness_on(planes: &impl Planes, walk: &LineWalk) -> f32 {
+    if has_field(planes) {
+        return softness_of(planes, walk.state.qop * walk.state.qop + walk.state.var_qop);
+    }
+    walk.softness
+}
+
+/// Scatters the walk in a station whose sensor has this normal in the frame. It meets material with this `chance`.
+#[inline(always)]
+pub fn walk_through(planes: &impl Planes, walk: LineWalk, station: u32, normal: Vec3, chance: f32) -> LineWalk {
+    let strength = slanted_strength(planes.station(station), path_factor(walk.state.slopes.extend(1.0), normal));
+    LineWalk { state: scattered(walk.state, chance * strength * softness_on(planes, &walk)), ..walk }
+}
+
+/// Adds the hit in this row, and goes through its sensor.
+#[inline(always)]
+fn walk_with(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    cuts: &LineCuts,
+    walk: LineWalk,
+    row: u32,
+    hit: &LineHit,
+) -> LineWalk {
+    let state = drifted(walk.state, hit.position.z);
+    let innovation = innovation_of(planes, &state, hit);
+    let tail = 1.0 + innovation.chi2 * (1.0 / TAIL_DEGREES);
+    let area = std::f32::consts::TAU * innovation.spread2.sqrt() * hit.sigma.x * hit.sigma.y;
+    let density = density_at(planes, free, hit.station, point_of(planes, &walk.frame, &state));
+    let mut odds = 1.0 / (tail * tail * tail * area * density);
+    let mut result = LineWalk { state: updated(planes, state, &innovation), hits: walk.hits + 1, ..walk };
+    if planes.has_times() {
+        let expected = time_at(&walk, hit.position.z);
+        odds *= time_odds(cuts, expected, hits.hit_time(row));
+        result.time = time_with(expected, hits.hit_time(row));
+    }
+    result.score += odds.ln();
+    result.softness *= (SOFTNESS_MEMORY + innovation.chi2) * (1.0 / (SOFTNESS_MEMORY + 2.0));
+    result.state.var_qop = result.state.var_qop.max(LEAST_QOP_VARIANCE * result.state.qop * result.state.qop);
+    walk_through(planes, result, hit.station, hit.u.cross(hit.v), 1.0)
+}
+
+/// Takes a second hit on the station of `first`, where two of its modules overlap.
+#[inline(always)]
+pub fn walk_with_overlap(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    trail: &mut impl Trail,
+    cuts: &LineCuts,
+    walk: LineWalk,
+    first: &LineHit,
+) -> LineWalk {
+    if planes.station(first.station).has_overlaps == 0 || walk.hits >= MAX_LINE_HITS {
+        return walk;
+    }
+    let normal = first.u.cross(first.v);
+    let wanted = WantedHit { number: NO_INDEX, taken_normal: normal, taken_distance: first.position.dot(normal) };
+    let choice = choose_hit(planes, hits, free, cuts, &walk, first.station, &wanted);
+    let searched = LineWalk { tests: walk.tests + choice.tests, ..walk };
+    if choice.hit == NO_INDEX {
+        return searched;
+    }
+    let hit = hit_in_frame(planes, &walk.frame, hits.line_hit(choice.hit));
+    let longer = walk_with(planes, hits, free, cuts, searched, choice.hit, &hit);
+    if longer.score <= walk.score {
+        return searched;
+    }
+    trail.set_trail(walk.hits, choice.hit);
+    longer
+}
+
+/// The next plane and the next cylinder on a walk's way. Each may lie beyond the ends of its list.
+#[derive(Clone, Copy, Debug)]
+struct LineCursor {
+    plane: i32,
+    plane_step: i32,
+    cylinder: i32,
+    cylinder_step: i32,
+}
+
+/// `tangent` points the way that the walk goes from a point of this station.
+#[inline(always)]
+fn cursor_from(planes: &impl Planes, station: u32, point: Vec3, tangent: Vec3) -> LineCursor {
+    let plane_step = if tangent.z < 0.0 { -1 } else { 1 };
+    let cylinder_step = if tangent.truncate().dot(point.truncate()) < 0.0 { -1 } else { 1 };
+    let mut cursor = LineCursor { plane: station as i32 + plane_step, plane_step, cylinder: station as i32 + cylinder_step, cylinder_step };
+    if planes.has_cylinders() {
+        let is_on_cylinder = is_cylinder(planes, station);
+        let height = if is_on_cylinder { point.z } else { point.truncate().length() };
+        let mut above = if is_on_cylinder { 0u32 } else { planes.planar_layout().planes };
+        let end = if is_on_cylinder { planes.planar_layout().planes } else { planes.planar_layout().stations };
+        while above < end && planes.station(above).position < height {
+            above += 1;
+        }
+        if is_on_cylinder {
+            cursor.plane = above as i32 + plane_step.min(0);
+        } else {
+            cursor.cylinder = above as i32 + cylinder_step.min(0);
+        }
+    }
+    cursor
+}
+
+/// The multiples of `tangent` that lead from a point to the cursor's plane, and to its cylinder.
+#[inline(always)]
+fn gaps_ahead(planes: &impl Planes, cursor: &LineCursor, point: Vec3, tangent: Vec3) -> Vec2 {
+    let mut gaps = Vec2::splat(NEVER_MM);
+    let first_cylinder = planes.planar_layout().planes as i32;
+    if cursor.plane >= 0 && cursor.plane < first_cylinder && tangent.z.abs() > SMALL {
+        gaps.x = (planes.station(cursor.plane as u32).position - point.z) / tangent.z;
+    }
+    if planes.has_cylinders() && cursor.cylinder >= first_cylinder && cursor.cylinder < planes.planar_layout().stations as i32 {
+        let radius = planes.station(cursor.cylinder as u32).position;
+        let speed2 = tangent.truncate().length_squared();
+        let moment = point.truncate().perp_dot(tangent.truncate());
+        let discriminant = radius * radius * speed2 - moment * moment;
+        if discriminant > SMALL {
+            gaps.y = (cursor.cylinder_step as f32 * discriminant.sqrt() - point.truncate().dot(tangent.truncate())) / speed2;
+        }
+    }
+    gaps
+}
+
+/// Whether a straight track at this point, going this way, can meet no further sensor of its particle.
+#[inline(always)]
+fn has_left(planes: &impl Planes, point: Vec3, tangent: Vec3, is_backwards: bool) -> bool {
+    let bounds = planes.planar_layout();
+    let is_outwards = point.truncate().dot(tangent.truncate()) > 0.0;
+    let radius = point.truncate().length();
+    if planes.has_cylinders() {
+        return is_backwards && is_outwards;
+    }
+    (is_outwards && radius > bounds.greatest_radius) || (is_backwards && radius < bounds.least_radius)
+}
+
+/// Follows the way of the q/p that a hit suggests, since the linear guess across a magnet is too rough for it.
+#[inline(always)]
+fn aimed_at(planes: &impl Planes, walk: LineWalk, last_measured: &LineState, hit: &LineHit) -> LineWalk {
+    let mut aimed = walk;
+    for _ in 0..WIDE_STEP_ROUNDS {
+        let qop = aimed.state.qop + innovation_of(planes, &drifted(aimed.state, hit.position.z), hit).qop_change;
+        let start = last_measured.position + last_measured.position_by_qop * (qop - last_measured.qop);
+        let slopes = last_measured.slopes + last_measured.slopes_by_qop * (qop - last_measured.qop);
+        let by = step_to(planes, &walk.frame, start.extend(last_measured.z), slopes, qop, walk.state.z);
+        aimed.state.position = by.position;
+        aimed.state.slopes = by.slopes;
+        aimed.state.qop = qop;
+    }
+    aimed
+}
+
+#[inline(always)]
+fn is_wide_step(planes: &impl Planes, walk: &LineWalk, station: u32) -> bool {
+    let state = &walk.state;
+    let others = diagonal_of(state.of_position).length() + planes.station(station).variance;
+    has_field(planes) && walk.branch != NO_INDEX && state.position_by_qop.length_squared() * state.var_qop > WIDE_STEP * others
+}
+
+/// Follows a walk from the station `start` until it leaves the detector, or has met too many holes in a row.
+#[inline(always)]
+pub fn walk_on(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    trail: &mut impl Trail,
+    cuts: &LineCuts,
+    begun: LineWalk,
+    start: u32,
+) -> LineWalk {
+    let frame = &begun.frame;
+    let is_backwards = begun.heading * frame.sense < 0.0 && planes.planar_layout().is_parallel == 0;
+    let mut walk = begun;
+    let mut last_measured = walk.state;
+    let mut cursor = cursor_from(planes, start, point_of(planes, frame, &walk.state), tangent_of(planes, frame, &walk.state) * walk.heading);
+    let mut holes = 0.0;
+    let mut goes_on = true;
+    while goes_on {
+        let tangent = tangent_of(planes, frame, &walk.state) * walk.heading;
+        let gaps = gaps_ahead(planes, &cursor, point_of(planes, frame, &walk.state), tangent);
+        let is_plane_next = gaps.x <= gaps.y;
+        let index = (if is_plane_next { cursor.plane } else { cursor.cylinder }) as u32;
+        cursor.plane += if is_plane_next { cursor.plane_step } else { 0 };
+        cursor.cylinder += if is_plane_next { 0 } else { cursor.cylinder_step };
+        goes_on = gaps.x.min(gaps.y) < NEVER_MM && walk.hits < MAX_LINE_HITS;
+        if goes_on {
+            let z = walk.state.z + walk.heading * gaps.x.min(gaps.y);
+            if planes.has_times() {
+                walk.time = time_at(&walk, z);
+            }
+            walk.state = moved(planes, frame, walk.state, walk.state.qop, z);
+            let station = planes.station(index);
+            let point = point_of(planes, frame, &walk.state);
+            let is_wide = is_wide_step(planes, &walk, index);
+            let mut choice = LineChoice { hit: NO_INDEX, near: 0, fitting: 0, tests: 0 };
+            let along = along_station(planes, index, point);
+            let slack = window_reach(planes, cuts, &walk.state, index) + station.half_depth * walk.state.slopes.length().max(planes.has_cylinders() as u32 as f32);
+            if station.is_searched != 0 && along > station.ends.x - slack && along < station.ends.y + slack {
+                let number = if is_wide { walk.branch } else { NO_INDEX };
+                let wanted = WantedHit { number, taken_normal: Vec3::ZERO, taken_distance: 1.0 };
+                choice = choose_hit(planes, hits, free, cuts, &walk, index, &wanted);
+                walk.tests += choice.tests;
+                // The branch after the last hit is that with a hole here, which may then branch at the next station.
+                if is_wide {
+                    walk.has_more_branches = choice.hit != NO_INDEX;
+                    walk.branch = if choice.hit != NO_INDEX { NO_INDEX } else { walk.branch.wrapping_sub(choice.fitting) };
+                }
+            }
+            if choice.hit != NO_INDEX {
+                let hit = hit_in_frame(planes, frame, hits.line_hit(choice.hit));
+                if is_wide {
+                    walk = aimed_at(planes, walk, &last_measured, &hit);
+                }
+                trail.set_trail(walk.hits, choice.hit);
+                walk = walk_with(planes, hits, free, cuts, walk, choice.hit, &hit);
+                if choice.near > 1 {
+                    walk = walk_with_overlap(planes, hits, free, trail, cuts, walk, &hit);
+                }
+                last_measured = walk.state;
+                holes = 0.0;
+            } else {
+                let covered = coverage_at(planes, station, along);
+                walk = walk_through(planes, walk, index, into_frame(planes, frame, station_normal(planes, index, point)), covered);
+                if station.is_searched != 0 && covered > 0.0 {
+                    // Without a momentum it is not known whether the track has met the station at all.
+                    walk.score += if is_wide { 0.0 } else { (1.0 - cuts.hit_efficiency * covered).ln() };
+                    holes += 1.0;
+                }
+                let is_out = !has_field(planes) && has_left(planes, point, tangent, is_backwards);
+                goes_on = holes <= cuts.max_holes as f32 && !is_out;
+            }
+        }
+    }
+    walk
+}
