@@ -8,7 +8,7 @@ use super::geometry::{
     LineFrame, LineHit, LineHits, NO_INDEX, Planes, SMALL, along_station, coverage_at, has_field, hit_in_frame,
     into_frame, is_cylinder, off_beam, station_normal,
 };
-use super::index::{FreeHits, FreeRange, azimuth_reach, diamond_angle, has_more, hits_around, next_in};
+use super::index::{FreeHits, FreeRange, azimuth_reach, diamond_angle, first_on, hits_around, next_in};
 use super::state::{LineState, diagonal_of, drifted, innovation_of, position_covariance, scattered, updated};
 use super::transport::{moved, path_factor, point_of, slanted_strength, softness_of, step_to, tangent_of};
 use crate::physics::time_of_flight::{LIGHT_MM_PER_NS, has_time};
@@ -16,11 +16,11 @@ use crate::physics::time_of_flight::{LIGHT_MM_PER_NS, has_time};
 /// A track holds at most this number of hits.
 pub const MAX_LINE_HITS: u32 = 64;
 /// Residuals follow Student's distribution with this number of degrees of freedom, since the momentum is not known.
-const TAIL_DEGREES: f32 = 4.0;
+const TAIL_DEGREES: f32 = 2.0;
 /// A track's scattering is learnt from its residuals, against a guess that counts as this many of them.
-const SOFTNESS_MEMORY: f32 = 6.0;
+const SOFTNESS_MEMORY: f32 = 4.0;
 /// Two hits on one station are of one track only if their sensors are this far apart.
-const LEAST_SENSOR_GAP_MM: f32 = 0.05;
+pub const LEAST_SENSOR_GAP_MM: f32 = 0.05;
 /// The density of hits from collisions falls as the square of the radius, outside this one.
 const CORE_RADIUS_MM: f32 = 1.0;
 /// This share of a track's hits have a time that says nothing of it.
@@ -28,14 +28,19 @@ const LATE_SHARE: f32 = 0.005;
 /// A particle may take longer than light by this share of its flight, as a standard deviation.
 const SLOWNESS: f32 = 0.15;
 /// A hit's time counts against it by at most this chi2, and beyond it is not used.
-const MAX_TIME_CHI2: f32 = 12.0;
+pub const MAX_TIME_CHI2: f32 = 12.0;
 /// A step measures the momentum for the first time if that widens its window by this factor in variance.
 const WIDE_STEP: f32 = 10.0;
 const WIDE_STEP_ROUNDS: u32 = 2;
 /// The variance of q/p never falls below this share of its square, which allows for the loss of energy.
 const LEAST_QOP_VARIANCE: f32 = 1e-4;
+/// The bits of 1.0, and the number of floats from one power of two to the next.
+const BITS_OF_ONE: i32 = 0x3f80_0000;
+const MANTISSA_STEPS: f32 = 8_388_608.0;
 /// A station that is not crossed is this far away.
-const NEVER_MM: f32 = 1e9;
+pub const NEVER_MM: f32 = 1e9;
+/// The chance that a particle begins or ends inside the detector. Holes at a track's end count for no less.
+pub const END_CHANCE: f32 = 0.1;
 
 /// The section `planes`, and one of its passes.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -58,6 +63,7 @@ pub struct LineCuts {
     pub d0: f32,
     pub sigmas: f32,
     pub min_score: f32,
+    pub max_turn: f32,
 }
 
 /// Where a search keeps the hits of the candidate at hand.
@@ -91,12 +97,32 @@ pub struct LineWalk {
 /// The density of free hits around a point of a station, in 1/mm^2.
 #[inline(always)]
 pub fn density_at(planes: &impl Planes, free: &impl FreeHits, station: u32, point: Vec3) -> f32 {
-    let count = (free.first_free(station + 1) - free.first_free(station)) as f32;
+    let count = (first_on(planes, free, station + 1) - first_on(planes, free, station)) as f32;
     let density = count * planes.station(station).density;
-    if is_cylinder(planes, station) || planes.planar_layout().is_parallel != 0 {
+    if (planes.has_cylinders() && is_cylinder(planes, station)) || planes.planar_layout().is_parallel != 0 {
         return density;
     }
     density / (point.truncate().length_squared() + CORE_RADIUS_MM * CORE_RADIUS_MM)
+}
+
+/// The natural logarithm, too low by at most 0.06. It reads the exponent and the mantissa as one number.
+#[inline(always)]
+pub fn quick_log(value: f32) -> f32 {
+    (value.to_bits() as i32 - BITS_OF_ONE) as f32 * (std::f32::consts::LN_2 / MANTISSA_STEPS)
+}
+
+/// How much likelier a hit with this chi2 is if it is the track's. `crowding` is the density of hits, times the root of
+/// the determinant of the residual's covariance.
+#[inline(always)]
+pub fn residual_odds(chi2: f32, crowding: f32) -> f32 {
+    let tail = 1.0 + chi2 * (1.0 / TAIL_DEGREES);
+    1.0 / (std::f32::consts::TAU * tail * tail * crowding)
+}
+
+/// Learns a measure of a track's scattering from one more residual.
+#[inline(always)]
+pub fn softness_after(softness: f32, chi2: f32) -> f32 {
+    softness * (SOFTNESS_MEMORY + chi2) * (1.0 / (SOFTNESS_MEMORY + 2.0))
 }
 
 /// The time and its variance after a flight of this length, which is negative against the particle's.
@@ -138,11 +164,22 @@ pub fn hits_near(planes: &impl Planes, free: &impl FreeHits, index: u32, point: 
     let offset = off_beam(planes, point);
     let radius = offset.length();
     // The sensors lie to either side of the station's surface, where the track is elsewhere.
-    let shift = tangent.truncate() * (station.half_depth / tangent.dot(station_normal(planes, index, point)).abs().max(SMALL));
+    let mut shift = tangent.truncate() * station.half_depth;
+    if planes.has_cylinders() {
+        shift /= tangent.dot(station_normal(planes, index, point)).abs().max(SMALL);
+    }
     let per_radius = 1.0 / (radius + SMALL);
     let across = reach + offset.perp_dot(shift).abs() * per_radius;
-    let nearest = radius - reach - offset.dot(shift).abs() * per_radius;
-    hits_around(free, index, diamond_angle(offset), azimuth_reach(across, nearest))
+    let along = reach + offset.dot(shift).abs() * per_radius;
+    let mut nearest = radius - along;
+    if planes.is_simple() {
+        let beam_offset = (offset - point.truncate()).abs().dot(Vec2::splat(1.0));
+        if nearest > station.ends.y + beam_offset || radius + along + across < station.ends.x - beam_offset {
+            return FreeRange::default();
+        }
+        nearest = nearest.max(station.ends.x - beam_offset - across);
+    }
+    hits_around(planes, free, index, diamond_angle(offset), azimuth_reach(across, nearest))
 }
 
 #[inline(always)]
@@ -192,7 +229,7 @@ fn choose_hit(
     let mut range = hits_near(planes, free, station, point, tangent, reach * stretch);
     let mut choice = LineChoice { hit: NO_INDEX, near: 0, fitting: 0, tests: 0 };
     let mut best = 2.0 * cuts.max_chi2 + MAX_TIME_CHI2;
-    while has_more(free, &range) {
+    while range.left > 0 {
         let entry = free.free_hit(range.entry);
         let at = into_frame(planes, &walk.frame, entry.position);
         let miss = at.truncate() - (state.position + state.slopes * (at.z - state.z));
@@ -246,18 +283,17 @@ fn walk_with(
 ) -> LineWalk {
     let state = drifted(walk.state, hit.position.z);
     let innovation = innovation_of(planes, &state, hit);
-    let tail = 1.0 + innovation.chi2 * (1.0 / TAIL_DEGREES);
-    let area = std::f32::consts::TAU * innovation.spread2.sqrt() * hit.sigma.x * hit.sigma.y;
+    let area = innovation.spread2.sqrt() * hit.sigma.x * hit.sigma.y;
     let density = density_at(planes, free, hit.station, point_of(planes, &walk.frame, &state));
-    let mut odds = 1.0 / (tail * tail * tail * area * density);
+    let mut odds = residual_odds(innovation.chi2, area * density);
     let mut result = LineWalk { state: updated(planes, state, &innovation), hits: walk.hits + 1, ..walk };
     if planes.has_times() {
         let expected = time_at(&walk, hit.position.z);
         odds *= time_odds(cuts, expected, hits.hit_time(row));
         result.time = time_with(expected, hits.hit_time(row));
     }
-    result.score += odds.ln();
-    result.softness *= (SOFTNESS_MEMORY + innovation.chi2) * (1.0 / (SOFTNESS_MEMORY + 2.0));
+    result.score += quick_log(odds);
+    result.softness = softness_after(walk.softness, innovation.chi2);
     result.state.var_qop = result.state.var_qop.max(LEAST_QOP_VARIANCE * result.state.qop * result.state.qop);
     walk_through(planes, result, hit.station, hit.u.cross(hit.v), 1.0)
 }
@@ -353,7 +389,7 @@ fn has_left(planes: &impl Planes, point: Vec3, tangent: Vec3, is_backwards: bool
     if planes.has_cylinders() {
         return is_backwards && is_outwards;
     }
-    (is_outwards && radius > bounds.greatest_radius) || (is_backwards && radius < bounds.least_radius)
+    (is_outwards && (is_backwards || radius > bounds.greatest_radius)) || (is_backwards && radius < bounds.least_radius)
 }
 
 /// Follows the way of the q/p that a hit suggests, since the linear guess across a magnet is too rough for it.
@@ -396,6 +432,7 @@ pub fn walk_on(
     let mut last_measured = walk.state;
     let mut cursor = cursor_from(planes, start, point_of(planes, frame, &walk.state), tangent_of(planes, frame, &walk.state) * walk.heading);
     let mut holes = 0.0;
+    let mut chance_of_holes = 1.0;
     let mut goes_on = true;
     while goes_on {
         let tangent = tangent_of(planes, frame, &walk.state) * walk.heading;
@@ -428,24 +465,33 @@ pub fn walk_on(
                     walk.branch = if choice.hit != NO_INDEX { NO_INDEX } else { walk.branch.wrapping_sub(choice.fitting) };
                 }
             }
+            let mut is_taken = false;
             if choice.hit != NO_INDEX {
                 let hit = hit_in_frame(planes, frame, hits.line_hit(choice.hit));
                 if is_wide {
                     walk = aimed_at(planes, walk, &last_measured, &hit);
                 }
-                trail.set_trail(walk.hits, choice.hit);
-                walk = walk_with(planes, hits, free, cuts, walk, choice.hit, &hit);
-                if choice.near > 1 {
-                    walk = walk_with_overlap(planes, hits, free, trail, cuts, walk, &hit);
+                let mut longer = walk_with(planes, hits, free, cuts, walk, choice.hit, &hit);
+                longer.score += quick_log(chance_of_holes);
+                // A hit that measures something new, such as the momentum, is judged by those that follow it.
+                is_taken = longer.score > walk.score || is_wide || station.has_pixels == 0;
+                if is_taken {
+                    trail.set_trail(walk.hits, choice.hit);
+                    walk = longer;
+                    if choice.near > 1 {
+                        walk = walk_with_overlap(planes, hits, free, trail, cuts, walk, &hit);
+                    }
+                    last_measured = walk.state;
+                    holes = 0.0;
+                    chance_of_holes = 1.0;
                 }
-                last_measured = walk.state;
-                holes = 0.0;
-            } else {
+            }
+            if !is_taken {
                 let covered = coverage_at(planes, station, along);
                 walk = walk_through(planes, walk, index, into_frame(planes, frame, station_normal(planes, index, point)), covered);
                 if station.is_searched != 0 && covered > 0.0 {
                     // Without a momentum it is not known whether the track has met the station at all.
-                    walk.score += if is_wide { 0.0 } else { (1.0 - cuts.hit_efficiency * covered).ln() };
+                    chance_of_holes *= if is_wide { 1.0 } else { 1.0 - cuts.hit_efficiency * covered };
                     holes += 1.0;
                 }
                 let is_out = !has_field(planes) && has_left(planes, point, tangent, is_backwards);
@@ -453,5 +499,6 @@ pub fn walk_on(
             }
         }
     }
+    walk.score += quick_log(chance_of_holes.max(END_CHANCE));
     walk
 }

@@ -109,6 +109,8 @@ pub struct PlanarLayout {
     pub mass2: f32,
     /// The uncertainty of q/p before any is measured, in 1/GeV.
     pub qop_error: f32,
+    /// The hits of each station are sorted into this number of sectors in azimuth.
+    pub sectors: u32,
 }
 
 /// The magnetic field in GeV/mm. A table's nodes are evenly spaced, and z changes fastest.
@@ -133,12 +135,14 @@ pub struct PlanarField {
     pub nodes_per_z: f32,
 }
 
-/// All that is the same in every event. A kernel knows the first three when it is compiled.
+/// All that is the same in every event. A kernel knows the first four when it is compiled.
 pub trait Planes {
     fn field_kind(&self) -> u32;
     /// Whether any layer is a barrel. Without one, passive tubes scatter a track only on its way from the beam.
     fn has_cylinders(&self) -> bool;
     fn has_times(&self) -> bool;
+    /// Whether tracks are straight, and all layers are planes whose pixels measure x and y about equally well.
+    fn is_simple(&self) -> bool;
     fn planar_layout(&self) -> &PlanarLayout;
     fn planar_field(&self) -> &PlanarField;
     fn station(&self, index: u32) -> &Station;

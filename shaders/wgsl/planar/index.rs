@@ -2,10 +2,10 @@
 
 use glam::{Vec2, Vec3};
 
-use super::geometry::SMALL;
+use super::geometry::{Planes, SMALL};
 
-/// Hits are first sorted into this number of sectors of each station.
-pub const INDEX_SECTORS: u32 = 16;
+/// A walk may have this number of hits too many at each end, since testing them is quicker than a further search.
+const SPARE_HITS: u32 = 4;
 /// The measure of azimuth grows by this in one turn.
 pub const FULL_TURN: f32 = 4.0;
 
@@ -18,8 +18,8 @@ pub struct FreeHit {
 
 /// The free hits of one event.
 pub trait FreeHits {
-    /// The entry at which a station's hits begin. Those of the next begin where they end.
-    fn first_free(&self, station: u32) -> u32;
+    /// The entry at which a sector's hits begin. Those of the next, on this station or the next, begin where they end.
+    fn first_free(&self, sector: u32) -> u32;
     fn free_azimuth(&self, entry: u32) -> f32;
     fn free_hit(&self, entry: u32) -> FreeHit;
 }
@@ -31,19 +31,26 @@ pub fn diamond_angle(point: Vec2) -> f32 {
     if point.x < 0.0 { 3.0 - rise } else { 1.0 + rise }
 }
 
+/// Sectors count through all stations.
 #[inline(always)]
-pub fn sector_of(azimuth: f32) -> u32 {
-    ((azimuth * (INDEX_SECTORS as f32 / FULL_TURN)) as u32).min(INDEX_SECTORS - 1)
+pub fn sector_of(planes: &impl Planes, station: u32, azimuth: f32) -> u32 {
+    let sectors = planes.planar_layout().sectors;
+    station * sectors + ((azimuth * (sectors as f32 / FULL_TURN)) as i32 as u32).min(sectors - 1)
 }
 
-/// A walk through the hits of a station that lie within a range of azimuth.
-#[derive(Clone, Copy, Debug)]
+/// The entry at which a station's hits begin.
+#[inline(always)]
+pub fn first_on(planes: &impl Planes, free: &impl FreeHits, station: u32) -> u32 {
+    free.first_free(station * planes.planar_layout().sectors)
+}
+
+/// A walk through the hits of a station that lie within a range of azimuth, and a few beside it.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct FreeRange {
+    /// The walk goes on at `begin` once it has come to `end`.
     pub begin: u32,
     pub end: u32,
     pub entry: u32,
-    /// The range ends at this azimuth, and the walk after this number of entries at the latest.
-    pub highest: f32,
     pub left: u32,
 }
 
@@ -53,41 +60,48 @@ pub fn azimuth_reach(across: f32, radius: f32) -> f32 {
     if radius > across { across / radius } else { FULL_TURN }
 }
 
-#[inline(always)]
-fn wrapped_around(range: FreeRange) -> FreeRange {
-    let is_at_end = range.entry == range.end;
-    FreeRange {
-        entry: if is_at_end { range.begin } else { range.entry },
-        highest: if is_at_end { range.highest - FULL_TURN } else { range.highest },
-        ..range
-    }
+/// Two entries of a station, between which the hits pass this azimuth.
+#[derive(Clone, Copy, Debug)]
+struct Bracket {
+    low: u32,
+    high: u32,
 }
 
 #[inline(always)]
-pub fn hits_around(free: &impl FreeHits, station: u32, azimuth: f32, reach: f32) -> FreeRange {
-    let begin = free.first_free(station);
-    let end = free.first_free(station + 1);
-    if 2.0 * reach >= FULL_TURN || begin == end {
-        return FreeRange { begin, end, entry: begin, highest: 2.0 * FULL_TURN, left: end - begin };
+fn bracket_of(planes: &impl Planes, free: &impl FreeHits, station: u32, azimuth: f32) -> Bracket {
+    let sector = sector_of(planes, station, azimuth);
+    let mut bracket = Bracket { low: free.first_free(sector), high: free.first_free(sector + 1) };
+    while bracket.high - bracket.low > SPARE_HITS {
+        let middle = (bracket.low + bracket.high) >> 1;
+        let is_below = free.free_azimuth(middle) < azimuth;
+        bracket.low = if is_below { middle + 1 } else { bracket.low };
+        bracket.high = if is_below { bracket.high } else { middle };
     }
-    let lowest = if azimuth < reach { azimuth - reach + FULL_TURN } else { azimuth - reach };
-    let mut entry = begin;
-    let mut size = end - begin;
-    while size > 1 {
-        let half = size >> 1;
-        entry += if free.free_azimuth(entry + half - 1) < lowest { half } else { 0u32 };
-        size -= half;
-    }
-    entry += (free.free_azimuth(entry) < lowest) as u32;
-    wrapped_around(FreeRange { begin, end, entry, highest: lowest + 2.0 * reach, left: end - begin })
+    bracket
 }
 
 #[inline(always)]
-pub fn has_more(free: &impl FreeHits, range: &FreeRange) -> bool {
-    range.left > 0 && free.free_azimuth(range.entry) <= range.highest
+pub fn hits_around(planes: &impl Planes, free: &impl FreeHits, station: u32, azimuth: f32, reach: f32) -> FreeRange {
+    let begin = first_on(planes, free, station);
+    let end = first_on(planes, free, station + 1);
+    if 2.0 * reach >= FULL_TURN {
+        return FreeRange { begin, end, entry: begin, left: end - begin };
+    }
+    let wraps_below = azimuth < reach;
+    let wraps_above = azimuth + reach >= FULL_TURN;
+    let first = bracket_of(planes, free, station, azimuth - reach + if wraps_below { FULL_TURN } else { 0.0 }).low;
+    let after = bracket_of(planes, free, station, azimuth + reach - if wraps_above { FULL_TURN } else { 0.0 }).high;
+    let count = after + (if wraps_below || wraps_above { end - begin } else { 0u32 }) - first;
+    FreeRange { begin, end, entry: if first == end { begin } else { first }, left: count.min(end - begin) }
 }
 
 #[inline(always)]
 pub fn next_in(range: FreeRange) -> FreeRange {
-    wrapped_around(FreeRange { entry: range.entry + 1, left: range.left - 1, ..range })
+    FreeRange { entry: if range.entry + 1 == range.end { range.begin } else { range.entry + 1 }, left: range.left - 1, ..range }
+}
+
+#[inline(always)]
+pub fn azimuths_apart(azimuth: f32, other: f32) -> f32 {
+    let apart = (azimuth - other).abs();
+    apart.min(FULL_TURN - apart)
 }

@@ -19,7 +19,7 @@ const INDEXED_PER_LANE: u32 = 4u;
 fn key_hit(row: u32) {
     let station = station_of_layer(hits_layer(row));
     let azimuth = diamond_angle(off_beam(position_of_hit(row)));
-    let bin = line_bins_begin(hits_event(row)) + station * INDEX_SECTORS + sector_of(azimuth);
+    let bin = line_bins_begin(hits_event(row)) + sector_of(station, azimuth);
     set_line_keys_bin(row, select(NONE, bin, Planes_station(station).is_searched != 0u));
     set_line_keys_key(row, bitcast<u32>(azimuth));
     set_line_seeds_is_taken(row, 0u);
@@ -62,13 +62,11 @@ fn index_free_hits(event: u32, lane: u32) {
         placed += scanned.total;
     }
     storageBarrier();
-    let stations = given.planar_layout.stations;
-    for (var station = lane; station <= stations; station += GROUP_SIZE) {
-        // An event has one more bin than its stations need, so that of the station after the last one exists.
-        let bin = line_bins_begin(event) + station * INDEX_SECTORS;
+    // An event has one more bin than its stations need, in which the last sector ends.
+    for (var bin = line_bins_begin(event) + lane; bin < line_bins_end(event); bin += GROUP_SIZE) {
         var entry = placed;
         if (line_bins_first(bin) < end) { entry = sorted_hits_entry(max(line_bins_first(bin), begin)); }
-        set_line_bins_first_free(line_bins_begin(event) + station, entry);
+        set_line_bins_first_free(bin, entry);
     }
 }
 
@@ -77,7 +75,7 @@ var<private> first_bin: u32;
 var<private> trail_hits: array<u32, MAX_LINE_HITS>;
 var<private> best_hits: array<u32, MAX_LINE_HITS>;
 
-fn FreeHits_first_free(station: u32) -> u32 { return line_bins_first_free(first_bin + station); }
+fn FreeHits_first_free(sector: u32) -> u32 { return line_bins_first_free(first_bin + sector); }
 fn FreeHits_free_azimuth(entry: u32) -> f32 { return line_seeds_azimuth(entry); }
 
 fn FreeHits_free_hit(entry: u32) -> FreeHit {
@@ -92,7 +90,7 @@ fn Trail_keep_trail(count: u32) {
 }
 
 fn is_free_entry(event: u32, entry: u32) -> bool {
-    return entry < line_bins_first_free(line_bins_begin(event) + given.planar_layout.stations) && !has_stopped(event);
+    return entry < line_bins_first_free(line_bins_end(event) - 1u) && !has_stopped(event);
 }
 
 #kernel PROPOSE_LINES
@@ -140,6 +138,7 @@ fn take_lines(seed: u32) {
             kept += 1u;
         }
     }
+    if (own < given.cuts.min_hits) { return; }
     set_line_seeds_is_track(seed, 1u);
     set_line_seeds_n_hits(seed, own);
 }

@@ -191,6 +191,18 @@ pub fn assumed_inverse_momentum(planes: &impl Planes, direction: Vec3) -> f32 {
     sine2.sqrt().max(1.0 / MAX_MOMENTUM_PER_PT) / stated.typical_pt
 }
 
+/// The [`softness_of`] a track in this direction whose momentum is not measured.
+#[inline(always)]
+pub fn assumed_softness(planes: &impl Planes, direction: Vec3) -> f32 {
+    let stated = planes.planar_layout();
+    if stated.momentum > 0.0 {
+        return softness_of(planes, 1.0 / (stated.momentum * stated.momentum));
+    }
+    let length2 = direction.dot(direction);
+    let transverse2 = direction.truncate().length_squared().max(length2 / (MAX_MOMENTUM_PER_PT * MAX_MOMENTUM_PER_PT));
+    softness_of(planes, transverse2 / (length2 * stated.typical_pt * stated.typical_pt))
+}
+
 /// 1 / (beta p)^2, to which the variance of scattering is proportional.
 #[inline(always)]
 pub fn softness_of(planes: &impl Planes, inverse_p2: f32) -> f32 {

@@ -1,6 +1,6 @@
 //! A detector as the planar stages read it, in the forms for both backends.
 
-use helixa_core::detector::Module;
+use helixa_core::detector::{Module, Readout, Sensor};
 use helixa_core::gpu::{Launch, RecordType, Store};
 use helixa_core::hits::{HitTimes, Hits};
 use helixa_shaders::planar::geometry::{NO_FIELD, Partner, PlanarField, PlanarLayout, Station, Wafer};
@@ -12,6 +12,11 @@ use crate::prelude::*;
 const RUN_UP_MM: f64 = 1.0;
 /// The momentum in GeV of a parallel beam that states none.
 const USUAL_BEAM_GEV: f64 = 5.0;
+/// The sectors of a station. With these, one holds a hit or two in a typical event.
+const BEAM_SECTORS: u32 = 4;
+const COLLISION_SECTORS: u32 = 64;
+/// Pixels measure x and y about equally well if their errors differ by at most this factor.
+const MAX_ERROR_RATIO: f64 = 2.0;
 
 settings! {
     pub struct ScatteringSettings("scattering") {
@@ -19,7 +24,7 @@ settings! {
         /// beam, and for tracks from collisions it follows from `typical_pt`.
         momentum: Option<f64> = None, between(0.01, 1e5);
         /// The transverse momentum in GeV that a track from a collision is taken to have where no field measures it.
-        typical_pt: f64 = 0.4, between(0.01, 1e4);
+        typical_pt: f64 = 0.3, between(0.01, 1e4);
         /// The lowest momentum in GeV of the tracks that are sought in a field. Windows widen in inverse proportion.
         min_momentum: f64 = 1.0, between(0.01, 1e4);
         /// The mass of the particles in GeV, which sets their speed and their loss of energy.
@@ -43,6 +48,7 @@ pub struct Geometry {
     pub(super) field_kind: u32,
     /// Passive tubes alone leave the states in the detector's frame, and scatter only on the way from the beam.
     pub(super) has_barrels: bool,
+    pub(super) is_simple: bool,
     pub(super) layout: PlanarLayout,
     pub(super) field: PlanarField,
     pub(super) stations: Vec<Station>,
@@ -64,6 +70,11 @@ fn wafer_of(detector: &Detector, row: usize) -> Wafer {
         focus: module.point([module.focus_u, module.focus_v].into()),
         is_dead: detector.known_dead_modules().binary_search(&(row as u32)).is_ok().into(),
     }
+}
+
+fn has_even_pixels(sensor: &Sensor) -> bool {
+    let (finer, coarser) = (sensor.sigma_u.min(sensor.sigma_v), sensor.sigma_u.max(sensor.sigma_v));
+    sensor.readout == Readout::Pixels && coarser <= MAX_ERROR_RATIO * finer
 }
 
 impl Geometry {
@@ -114,10 +125,13 @@ impl Geometry {
             typical_pt: scattering.typical_pt as f32,
             mass2: scattering.mass.powi(2) as f32,
             qop_error: if field_kind == NO_FIELD { 0.0 } else { (0.5 / scattering.min_momentum) as f32 },
+            sectors: if beam.is_parallel() { BEAM_SECTORS } else { COLLISION_SECTORS },
         };
         let wafers = (0..detector.modules.rows()).map(|row| wafer_of(detector, row)).collect();
+        let mut searched = detector.layers.iter().enumerate().filter(|(index, _)| !excluded.contains(index));
+        let is_simple = field_kind == NO_FIELD && !has_barrels && searched.all(|(_, layer)| has_even_pixels(&layer.sensor));
         let lists = PlanarLists::default();
-        Self { field_kind, has_barrels, layout, field, stations, partners, wafers, words, lists }
+        Self { field_kind, has_barrels, is_simple, layout, field, stations, partners, wafers, words, lists }
     }
 
     /// Reads the settings that all planar stages share, and gives the batch the table of the lists.
@@ -163,6 +177,7 @@ impl Geometry {
             .constant("planar_field", &self.field)
             .define("PLANAR_FIELD_KIND", self.field_kind)
             .define("HAS_CYLINDERS", self.has_barrels.into())
+            .define("IS_SIMPLE", self.is_simple.into())
             .define("HAS_HIT_TIMES", times.is_some().into())
     }
 }

@@ -9,7 +9,7 @@ use helixa_shaders::planar::geometry::{
 
 use super::Geometry;
 
-/// With `IS_PLAIN`, the compiler knows that there is no field, no barrel and no time, and leaves out their code.
+/// With `IS_PLAIN`, the compiler knows that the detector is simple and has no times, and leaves out all other code.
 #[derive(Clone, Copy)]
 pub(super) struct View<'a, const IS_PLAIN: bool> {
     pub geometry: &'a Geometry,
@@ -20,7 +20,7 @@ pub(super) struct View<'a, const IS_PLAIN: bool> {
 impl<'a> View<'a, false> {
     pub fn as_plain(self) -> Option<View<'a, true>> {
         let Self { geometry, hits, times } = self;
-        (!geometry.has_field() && !geometry.has_barrels && times.is_none()).then_some(View { geometry, hits, times })
+        (geometry.is_simple && times.is_none()).then_some(View { geometry, hits, times })
     }
 }
 
@@ -45,6 +45,11 @@ impl<const IS_PLAIN: bool> Planes for View<'_, IS_PLAIN> {
     #[inline(always)]
     fn has_times(&self) -> bool {
         !IS_PLAIN && self.times.is_some()
+    }
+
+    #[inline(always)]
+    fn is_simple(&self) -> bool {
+        IS_PLAIN || self.geometry.is_simple
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use helixa_core::results::{TrackHit, TrackHits};
 use helixa_shaders::planar::follow::{LineCuts, MAX_LINE_HITS, Trail};
 use helixa_shaders::planar::geometry::{Planes, off_beam, station_of_layer};
-use helixa_shaders::planar::index::{FreeHit, FreeHits, INDEX_SECTORS, diamond_angle, sector_of};
+use helixa_shaders::planar::index::{FreeHit, FreeHits, diamond_angle, first_on, sector_of};
 use helixa_shaders::planar::seed::{MAX_SEED_TESTS, is_seeding, propose_line, rank_of_line, wins_enough};
 
 use super::audit::Auditor;
@@ -18,12 +18,14 @@ pub(super) struct Index {
     firsts: Vec<u32>,
     azimuths: Vec<f32>,
     entries: Vec<FreeHit>,
+    /// The place to which each entry moves when hits are taken.
+    moved: Vec<u32>,
 }
 
 impl FreeHits for Index {
     #[inline(always)]
-    fn first_free(&self, station: u32) -> u32 {
-        self.firsts[station as usize]
+    fn first_free(&self, sector: u32) -> u32 {
+        self.firsts[sector as usize]
     }
 
     #[inline(always)]
@@ -40,14 +42,15 @@ impl FreeHits for Index {
 impl Index {
     fn retain(&mut self, is_free: impl Fn(u32) -> bool) {
         let mut kept = 0;
-        for station in 0..self.firsts.len() - 1 {
-            let entries = std::mem::replace(&mut self.firsts[station], kept as u32)..self.firsts[station + 1];
-            for entry in entries.map(|entry| entry as usize) {
-                (self.azimuths[kept], self.entries[kept]) = (self.azimuths[entry], self.entries[entry]);
-                kept += usize::from(is_free(self.entries[entry].hit));
-            }
+        self.moved.clear();
+        for entry in 0..self.entries.len() {
+            self.moved.push(kept as u32);
+            (self.azimuths[kept], self.entries[kept]) = (self.azimuths[entry], self.entries[entry]);
+            kept += usize::from(is_free(self.entries[entry].hit));
         }
-        *self.firsts.last_mut().expect("the list has an end") = kept as u32;
+        self.moved.push(kept as u32);
+        self.entries.truncate(kept);
+        self.firsts.iter_mut().for_each(|first| *first = self.moved[*first as usize]);
     }
 }
 
@@ -109,7 +112,7 @@ impl Search {
         rows: std::ops::Range<usize>,
         limit: &Limit,
     ) -> bool {
-        let sectors = view.geometry.layout.stations * INDEX_SECTORS;
+        let sectors = view.geometry.layout.stations * view.geometry.layout.sectors;
         self.sector_ends.clear();
         self.sector_ends.resize(sectors as usize + 1, 0);
         self.places.clear();
@@ -117,7 +120,7 @@ impl Search {
             let station = station_of_layer(&view, view.hits.layer[row].into());
             let azimuth = diamond_angle(off_beam(&view, view.position(row as u32)));
             let sector = if view.station(station).is_searched != 0 {
-                station * INDEX_SECTORS + sector_of(azimuth)
+                sector_of(&view, station, azimuth)
             } else {
                 sectors
             };
@@ -131,9 +134,9 @@ impl Search {
         // Each count becomes its sector's start, and grows to its end as the sector is filled.
         let mut earlier = 0;
         self.sector_ends.iter_mut().for_each(|end| earlier += std::mem::replace(end, earlier));
-        let Index { firsts, azimuths, entries } = &mut self.index;
+        let Index { firsts, azimuths, entries, .. } = &mut self.index;
         firsts.clear();
-        firsts.extend(self.sector_ends.iter().step_by(INDEX_SECTORS as usize));
+        firsts.extend(&self.sector_ends);
         self.keys.resize(rows.len(), 0);
         for (&(sector, azimuth), row) in self.places.iter().zip(rows) {
             let next = &mut self.sector_ends[sector as usize];
@@ -166,7 +169,7 @@ impl Search {
     ) -> bool {
         self.candidates.clear();
         for station in (0..view.geometry.layout.stations).filter(|&station| is_seeding(&view, cuts, station)) {
-            for entry in self.index.first_free(station)..self.index.first_free(station + 1) {
+            for entry in first_on(&view, &self.index, station)..first_on(&view, &self.index, station + 1) {
                 let proposal = propose_line(&view, &view, &self.index, &mut self.trails, cuts, station, entry);
                 let row = self.index.free_hit(entry).hit;
                 let tests = if proposal.tests < MAX_SEED_TESTS { proposal.tests } else { i32::MAX as u32 };
@@ -210,7 +213,9 @@ impl Search {
                     kept += 1;
                 }
             }
-            self.tracks.push(Candidate { hits: own, ..candidate });
+            if own >= cuts.min_hits as usize {
+                self.tracks.push(Candidate { hits: own, ..candidate });
+            }
         }
     }
 

@@ -9,7 +9,6 @@ use helixa_core::hits::{HitTimes, Hits};
 use helixa_core::results::TrackHits;
 use helixa_shaders::planar as kernels;
 use helixa_shaders::planar::follow::LineCuts;
-use helixa_shaders::planar::index::INDEX_SECTORS;
 use helixa_shaders::planar::seed::SEED_BITS;
 
 pub(super) use self::settings::PlaneSettings;
@@ -42,7 +41,7 @@ table! {
 }
 
 table! {
-    /// The sectors of each station. An event's first rows also hold where each station's free hits begin.
+    /// The sectors of each station, each with the entry at which its free hits begin.
     struct LineBins("line_bins") of LineBin { count: u32, first: u32, first_free: u32 }
 }
 
@@ -144,7 +143,7 @@ impl Stage for LineFinder {
         gpu.shape_like(keys, hits);
         gpu.shape_like(free, hits);
         gpu.shape_like(seeds, hits);
-        gpu.shape_per_event(bins, (geometry.layout.stations * INDEX_SECTORS + 1) as usize);
+        gpu.shape_per_event(bins, (geometry.layout.stations * geometry.layout.sectors + 1) as usize);
         gpu.open_pool(&TRAILS);
         geometry.bind(gpu.for_rows(&kernels::KEY_HITS, hits), words, hits, None).read(bins).write(keys).write(seeds);
         gpu.sort(keys, bins, sorted, self.limit);
@@ -155,8 +154,7 @@ impl Stage for LineFinder {
                 .write(sorted)
                 .write(bins)
                 .write(seeds)
-                .write_packed(free)
-                .constant("planar_layout", &geometry.layout);
+                .write_packed(free);
             geometry
                 .bind(gpu.for_rows(&kernels::PROPOSE_LINES, hits), words, hits, times)
                 .read(bins)

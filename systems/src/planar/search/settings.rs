@@ -27,20 +27,27 @@ pub struct Pass {
     pub sigmas: f64,
     /// The lowest log-likelihood ratio at which a candidate becomes a track.
     pub min_score: f64,
+    /// The azimuths of a seed's hits differ by at most about this in rad, on planes behind collisions without a field.
+    pub max_turn: f64,
 }
 
 impl Default for Pass {
     fn default() -> Self {
-        Self { every: 1, first: 0, skips: 0, d0: 0.0, sigmas: 4.0, min_score: 18.0 }
+        Self { every: 1, first: 0, skips: 0, d0: 0.0, sigmas: 4.0, min_score: 17.0, max_turn: 0.015 }
     }
 }
 
-/// The first four take the clear tracks, mostly once each, and leave the two wide ones few hits to try.
+/// The first three take the clear tracks, mostly once each. The fourth takes the short ones from the beam, and leaves
+/// few hits to the last, which looks for those of decays and interactions.
 fn usual_passes() -> Vec<Pass> {
-    let thin = [(8, 2), (8, 6), (4, 0), (2, 1)].map(|(every, first)| Pass { every, first, ..Pass::default() });
-    let prompt = Pass { skips: 1, d0: 0.5, sigmas: 6.0, min_score: 6.0, ..Pass::default() };
-    let displaced = Pass { skips: 1, d0: 30.0, sigmas: 12.0, min_score: 3.0, ..Pass::default() };
-    thin.into_iter().chain([prompt, displaced]).collect()
+    let clear = Pass::default();
+    vec![
+        Pass { every: 8, first: 2, ..clear },
+        Pass { every: 8, first: 6, d0: 1.0, max_turn: 0.02, ..clear },
+        Pass { every: 2, d0: 30.0, min_score: 12.0, max_turn: 0.04, ..clear },
+        Pass { skips: 1, d0: 2.0, min_score: 4.0, max_turn: 0.06, ..clear },
+        Pass { d0: 300.0, sigmas: 12.0, min_score: -2.0, max_turn: 0.5, ..clear },
+    ]
 }
 
 settings! {
@@ -49,7 +56,8 @@ settings! {
         exclude: Vec<String> = Vec::new();
         /// The passes of the search, in their order. In each, the layers `first`, `first + every` and so on seed with
         /// a hit up to `skips` layers further back, if the pair misses the beam spot by less than `d0` mm plus
-        /// `sigmas` of its errors. A candidate needs `min_score`.
+        /// `sigmas` of its errors. A candidate needs `min_score`. Straight tracks from collisions through planes also
+        /// turn by less than `max_turn` in azimuth between the two.
         passes: Vec<Pass> = usual_passes();
         /// The fewest hits of a track.
         min_hits: u32 = 3, between(3.0, MAX_LINE_HITS.into());
@@ -94,6 +102,7 @@ impl PlaneSettings {
             check(&key("d0"), pass.d0, between(0.0, 1e4))?;
             check(&key("sigmas"), pass.sigmas, between(0.1, 1e3))?;
             check(&key("min_score"), pass.min_score, between(-100.0, 1e3))?;
+            check(&key("max_turn"), pass.max_turn, between(0.0, 4.0))?;
             Ok(LineCuts {
                 max_chi2: self.max_chi2 as f32,
                 max_holes: self.max_holes,
@@ -110,6 +119,7 @@ impl PlaneSettings {
                 d0: pass.d0 as f32,
                 sigmas: pass.sigmas as f32,
                 min_score: pass.min_score as f32,
+                max_turn: pass.max_turn as f32,
             })
         };
         self.passes.iter().enumerate().map(of_pass).collect()
