@@ -139,7 +139,7 @@ fn tables_of(files: &[Vec<Export>], schedule: &Schedule) -> Vec<&'static str> {
         tables.push(export.rows);
         tables.extend(&export.other_tables);
     }
-    tables.retain(|table| schedule.writes(table));
+    tables.retain(|table| schedule.writes(table) || *table == "cells");
     tables.sort_unstable();
     tables.dedup();
     tables

@@ -18,6 +18,8 @@ const MICRONS_PER_MM: f64 = 1000.0;
 const MIN_RESIDUALS: u64 = 10;
 /// A page draws the residuals of each layer only if there are at most this many.
 const MAX_DRAWN_LAYERS: usize = 12;
+const TRIMMED_SHARE: f64 = 0.01;
+const MEAN_STEPS: u32 = 490;
 const DRAWN_BINS: usize = 40;
 const DRAWN_WIDTHS: f64 = 5.0;
 pub const AXES: [&str; 2] = ["u", "v"];
@@ -52,10 +54,16 @@ impl AxisResiduals {
         self.residuals.size()
     }
 
-    /// The median and the width, in µm.
+    /// The mean without the outer percent on each side. A median would jump between the pixels of a coarse sensor.
+    fn mean(&self) -> f64 {
+        let share = |step: u32| TRIMMED_SHARE + (1.0 - 2.0 * TRIMMED_SHARE) * (f64::from(step) + 0.5) / f64::from(MEAN_STEPS);
+        (0..MEAN_STEPS).map(|step| self.residuals.quantile(share(step))).sum::<f64>() / f64::from(MEAN_STEPS)
+    }
+
+    /// The mean and the width, in µm.
     pub fn centre_and_width(&self) -> [Option<f64>; 2] {
         let width = half_width(&self.residuals);
-        [width.map(|_| self.residuals.quantile(0.5)), width].map(|length| Some(MICRONS_PER_MM * length?))
+        [width.map(|_| self.mean()), width].map(|length| Some(MICRONS_PER_MM * length?))
     }
 
     /// The width that is left without the tracks' error, in µm. It says little if that error is the larger part.
@@ -156,7 +164,7 @@ impl LayerStudy {
     pub fn table(&self, detector: &Detector) -> Table {
         let mut columns = ["layer", "residuals", "crossings", "efficiency [%]"].map(str::to_owned).to_vec();
         for axis in AXES {
-            columns.extend(["median", "width", "sensor"].map(|figure| format!("{figure} {axis} [µm]")));
+            columns.extend(["mean", "width", "sensor"].map(|figure| format!("{figure} {axis} [µm]")));
             columns.push(format!("pull {axis}"));
         }
         let mut table = Table::new("layers", "Efficiency and resolution of each layer", &columns).with_caption(

@@ -13,6 +13,7 @@ Units are mm, GeV, T and rad. `chain_settings`, `detector_settings` and `scenari
 import os
 import sys
 
+from ._alignment import align
 from ._measurement import Histogram, Measurement, measure
 from ._messages import HelixaError, HelixaWarning, InputError
 from ._native import VERSION as __version__
@@ -37,6 +38,7 @@ __all__ = [
     "Setting",
     "Tables",
     "__version__",
+    "align",
     "chain_settings",
     "detector_settings",
     "evaluate",

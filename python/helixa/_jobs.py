@@ -193,6 +193,17 @@ class Tune:
     force: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class Align:
+    source: Source
+    changes: Changes
+    compute: Compute
+    events: int | None
+    shift: float | None
+    rotation: float | None
+    free_beam: bool
+
+
 @dataclass(frozen=True)
 class Show:
     kind: str

@@ -18,7 +18,7 @@ from ._spellings import accept_option_spellings
 from ._tables import Data, NativeInput, Tables, as_arrow, from_native, locate, read, read_table, to_native, write_table
 
 # Passing a table to the library takes time for each of its chunks, so a chain gets only those that it can read.
-_TABLES_READ = ("hits", "tracks", "modules")
+_TABLES_READ = ("hits", "cells", "tracks", "modules")
 
 
 class Reconstructor:

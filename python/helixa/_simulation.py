@@ -15,7 +15,7 @@ class Sample:
     """The events that `run` is to simulate. The fields are the arguments of `simulate` with the same names."""
 
     detector: Definition = "cms-pixel"
-    scenario: Definition = "ttbar-pu50"
+    scenario: Definition = "auto"
     events: int = 100
     seed: int = 1
     first_event: int = 0
@@ -27,11 +27,12 @@ class Sample:
 @accept_option_spellings()
 def simulate(
     detector: Definition = "cms-pixel",
-    scenario: Definition = "ttbar-pu50",
+    scenario: Definition = "auto",
     events: int = 100,
     *,
     seed: int = 1,
     first_event: int = 0,
+    cells: bool = False,
     modules: PathLike | None = None,
     settings: Settings | None = None,
     config: PathLike | None = None,
@@ -53,10 +54,12 @@ def simulate(
 
     Args:
         detector: The detector, as a preset, a TOML file or a dict.
-        scenario: What collides and which physics is simulated, as a preset, a TOML file or a dict.
+        scenario: What collides and which physics is simulated, as a preset, a TOML file or a dict. `auto` is
+            `ttbar-pu50`, or the preset for the detector's test beam or target.
         events: The number of events.
         seed: The random seed. In one version of helixa, the same seed and event number give the same event.
         first_event: The number of the first event.
+        cells: Gives the table `cells`, of the pixels that have fired, in place of `hits`.
         modules: A file with the exact position of every sensor, in place of the layout that the detector describes.
         settings: Changes to the detector and the scenario, such as `{"collisions.pileup": 140}`.
         config: A TOML file of such changes, which apply first.
@@ -79,7 +82,10 @@ def simulate(
         backend = "cpu"
     compute = _jobs.Compute.of(backend, device, on_cpu, threads, batch, in_flight, gpu_memory, shader_checks)
     _forking.check_backend(compute.backend)
-    job = simulation_job(sample, _jobs.Changes.of(settings, config, set), compute)
+    changes = _jobs.Changes.of(settings, config, set)
+    if cells:
+        changes.assignments.append(("cells.enabled", True))
+    job = simulation_job(sample, changes, compute)
     folder = _jobs.OutputFolder.of(output, format, events_per_file, force)
     if folder is None:
         return from_native(_native.simulate(job, tell_user))

@@ -158,9 +158,11 @@ def locate(data: Data, main_table: str = "hits") -> Path | Tables:
     if isinstance(data, Tables):
         data._check_unchanged()
         return data.path or data
-    if isinstance(data, Mapping) and (main_table in data or "tracks" in data):
+    if isinstance(data, Mapping) and (main_table in data or "tracks" in data or "cells" in data):
         return Tables(data)
     table = as_arrow(main_table, data)
+    if main_table == "hits" and "channel_u" in table.column_names:
+        return Tables({"cells": table})
     # The chain `vertices` starts from a list of tracks.
     is_track_list = main_table == "hits" and "var_z0" in table.column_names
     return Tables({"tracks" if is_track_list else main_table: table})

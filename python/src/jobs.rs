@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use helixa::internal::Given;
 use helixa::internal::job::choices::{BACKENDS, FORMATS, SWEEPS, UNITS};
 use helixa::internal::job::{
-    self, CriteriaChoice, Kind, ProfileJob, ReconstructJob, RunJob, ShowJob, SimulateJob, TuneJob,
+    self, AlignJob, CriteriaChoice, Kind, ProfileJob, ReconstructJob, RunJob, ShowJob, SimulateJob, TuneJob,
 };
 use helixa::{Error, Result};
+use helixa_analysis::align::Expectation;
 use helixa_analysis::tune::Bound as Limit;
 use helixa_io::events::given::GivenFile;
 use pyo3::prelude::*;
@@ -220,6 +221,33 @@ impl Profile {
             trace: self.trace,
             graph: self.graph,
             force: self.force,
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Align {
+    source: Source,
+    changes: Changes,
+    compute: Compute,
+    events: Option<usize>,
+    shift: Option<f64>,
+    rotation: Option<f64>,
+    free_beam: bool,
+}
+
+impl Align {
+    pub fn build(self) -> Result<AlignJob> {
+        Ok(AlignJob {
+            source: self.source.build()?,
+            changes: self.changes.build()?,
+            compute: self.compute.build()?,
+            events: self.events,
+            expectation: Expectation {
+                shift: self.shift.unwrap_or(AlignJob::USUAL.shift),
+                rotation: self.rotation.unwrap_or(AlignJob::USUAL.rotation),
+                uses_beam: !self.free_beam,
+            },
         })
     }
 }

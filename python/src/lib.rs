@@ -18,7 +18,7 @@ mod _native {
 
     use helixa::Error;
     use helixa::internal::job::{CriteriaChoice, Environment, EvaluateJob, MemoryReconstructor, ReportTarget};
-    use helixa_analysis::evaluate::Report;
+    use helixa_analysis::evaluate::{Report, TrackKind};
     use helixa_analysis::report::histograms;
     use helixa_core::context::Interrupt;
     use helixa_io::format::memory::MemoryTable;
@@ -191,6 +191,15 @@ mod _native {
         })
     }
 
+    /// Returns the figures as JSON, and the page as HTML.
+    #[pyfunction]
+    fn align(job: jobs::Align, input: Input, folder: jobs::OutputFolder, listener: &Bound<PyAny>) -> PyResult<(String, String)> {
+        run(listener, |environment| {
+            let page = job.build()?.to_folder(input.dataset(), &folder.build()?, environment)?.page;
+            Ok((page.json().to_string(), page.html()))
+        })
+    }
+
     /// A setting's key, value and description.
     type Setting<'py> = (String, Option<Bound<'py, PyAny>>, String);
 
@@ -224,7 +233,7 @@ mod _native {
 
     #[pyfunction]
     fn check_criteria(criteria: Vec<String>) -> PyResult<()> {
-        CriteriaChoice(criteria).resolve(false).map(drop).map_err(exception_for)
+        CriteriaChoice(criteria).resolve(TrackKind::default()).map(drop).map_err(exception_for)
     }
 
     #[pyfunction]

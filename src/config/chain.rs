@@ -73,6 +73,18 @@ impl Config {
         Ok(self.stages_of(definition)?.iter().any(|stage| stage.reads("tpc_hits")))
     }
 
+    /// A preset detector that suits a chain.
+    pub fn usual_detector(&mut self, definition: &Definition) -> Result<&'static str> {
+        let stages = self.stages_of(definition)?;
+        let writes = |table| stages.iter().any(|stage| stage.writes(table));
+        Ok(match () {
+            () if self.is_for_tpc(definition)? => super::DEFAULT_TPC,
+            () if writes("lines") && writes("vertices") => "lhcb-velo",
+            () if writes("lines") => "telescope",
+            () => super::DEFAULT_DETECTOR,
+        })
+    }
+
     /// The presets whose stages offer this table to `--keep`.
     pub fn chains_that_make(&mut self, table: &str) -> Vec<&'static str> {
         let mut names: Vec<_> = self.registry.presets(Kind::Chain).into_iter().map(|(name, _)| name).collect();

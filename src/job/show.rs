@@ -9,7 +9,7 @@ use helixa_core::{Error, Result};
 
 use super::environment::Environment;
 use super::setting_list::{self, ListedSetting};
-use crate::config::{Changes, DEFAULT_DETECTOR, DEFAULT_TPC, DETECTOR_KEYS, Definition, Kind};
+use crate::config::{Changes, DETECTOR_KEYS, Definition, Kind};
 
 #[derive(Clone, Debug)]
 pub struct ShowJob {
@@ -75,7 +75,7 @@ impl ShowJob {
     /// Returns the chain's schedule, and the section `tracking` if its settings were derived from that.
     fn chain(&self, environment: &Environment) -> Result<(Schedule, Option<Resolved>)> {
         let mut config = environment.config(&self.changes, &[Kind::Detector, Kind::Chain])?;
-        let usual = if config.is_for_tpc(&self.definition)? { DEFAULT_TPC } else { DEFAULT_DETECTOR };
+        let usual = config.usual_detector(&self.definition)?;
         let description = config.detector(self.detector.clone().unwrap_or(usual.into()))?;
         let detector = Arc::new(Detector::new(description)?);
         let schedule = config.chain(&self.definition, &detector)?.schedule(&detector)?;

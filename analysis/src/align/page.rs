@@ -39,7 +39,7 @@ impl Alignment {
     fn residual_table(&self) -> Table {
         let mut columns = vec!["layer".to_owned(), "hits".to_owned()];
         for (axis, time) in AXES.into_iter().flat_map(|axis| [(axis, "before"), (axis, "after")]) {
-            columns.extend(["median", "width"].map(|figure| format!("{figure} {axis} {time}")));
+            columns.extend(["mean", "width"].map(|figure| format!("{figure} {axis} {time}")));
         }
         let mut table = Table::new("residuals", "Unbiased residuals, in µm", &columns)
             .with_caption("Both are of the tracks of the last round. A width is half of the central 68.27 % interval.");
@@ -141,7 +141,7 @@ impl Alignment {
             };
             Series::new(label, Style::Markers, layers.iter().enumerate().filter_map(point))
         };
-        plot.with_note("The median and the width in quadrature")
+        plot.with_note("The mean and the width in quadrature")
             .with(series("before", &self.last.before))
             .with(series("after", &self.last.after))
     }

@@ -1,7 +1,7 @@
 //! One track's part in the alignment: its residuals, and their weights once its own parameters are fitted away.
 
-use glam::{Mat2, Vec2, Vec3};
-use helixa_core::detector::Detector;
+use glam::{DVec2, Mat2, Vec2, Vec3};
+use helixa_core::detector::{Description, Detector};
 use helixa_core::hits::Hits;
 use helixa_systems::planar::Geometry;
 use helixa_systems::planar::linearised::{Linearised, Node};
@@ -96,10 +96,15 @@ fn drop_measurement(weights: &mut DMatrix<f64>, row: usize) {
 }
 
 /// A move of the hit along the sensor's normal shows as one along the sensor, by the track's slope.
-fn derivatives_by_module(node: &Node, lever: Vec3) -> Matrix2x6<f64> {
+///
+/// The slopes in a parallel beam are about as small as their errors, which would fake such moves. So the beam's count.
+fn derivatives_by_module(detector: &Detector, node: &Node, lever: Vec3) -> Matrix2x6<f64> {
+    let Description { beam, field, .. } = &detector.description;
+    let of_beam = DVec2::from_array(beam.slopes()).as_vec2().extend(1.0);
+    let tangent = if beam.is_parallel() && field.is_off() { of_beam } else { node.tangent };
     let normal = node.axes[0].cross(node.axes[1]);
     let rows = node.axes.map(|axis| {
-        let by_shift = axis - normal * (node.tangent.dot(axis) / node.tangent.dot(normal));
+        let by_shift = axis - normal * (tangent.dot(axis) / tangent.dot(normal));
         [by_shift, lever.cross(by_shift)].map(|part| part.to_array().map(f64::from))
     });
     Matrix2x6::from_row_slice(rows.as_flattened().as_flattened())
@@ -137,7 +142,7 @@ impl TrackEquations {
         let on_module = |node: &Node| {
             let hit = hits.row(node.hit? as usize);
             let lever = Vec3::new(hit.x, hit.y, hit.z) - context.detector.modules.row(hit.module as usize).center();
-            Some(OnModule { module: hit.module, derivatives: derivatives_by_module(node, lever) })
+            Some(OnModule { module: hit.module, derivatives: derivatives_by_module(context.detector, node, lever) })
         };
         (chi2.is_finite() && share >= LEAST_WEIGHT).then(|| Self {
             hits: nodes.iter().filter_map(on_module).collect(),

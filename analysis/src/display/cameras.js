@@ -5,10 +5,9 @@ const MARGIN = 0.16;
 const ZOOM_LIMITS = [0.2, 1e5];
 
 class Camera {
-  /** The event lies within a cylinder of this radius and half-length, in mm. */
-  constructor(radius, halfLength) {
-    this.radius = radius;
-    this.halfLength = halfLength;
+  /** The event lies within a cylinder of this radius and half-length about the z of `middle`, in mm. */
+  constructor(radius, halfLength, middle) {
+    Object.assign(this, { radius, halfLength, middle });
     this.reset();
   }
 
@@ -91,7 +90,7 @@ class RzCamera extends Camera {
 
   reset() {
     super.reset();
-    this.centre = [0, this.radius / 2];
+    this.centre = [this.middle, this.radius / 2];
   }
 
   spans() {
@@ -109,6 +108,7 @@ class SpaceCamera extends Camera {
     this.turnTo(...SpaceCamera.START);
     const reach = ([x, y, z]) => 2 * (this.radius * Math.hypot(x, y) + this.halfLength * Math.abs(z));
     this.startSpans = this.rows.map(reach);
+    this.centre = this.rows.map((row) => row[2] * this.middle);
   }
 
   turnTo(yaw, pitch) {

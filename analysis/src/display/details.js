@@ -17,7 +17,8 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-const rounded = (value) => String(Number(value.toPrecision(4)));
+/** What a track does not measure is not a number, and is left out. */
+const rounded = (value) => (Number.isNaN(value) ? "" : String(Number(value.toPrecision(4))));
 const tableRow = (tag, cells, className = "") =>
   element("tr", { className }, ...cells.map((cell) => element(tag, {}, cell)));
 const trackId = (event, track) => event.tracks.id?.[track] ?? track;
@@ -46,6 +47,17 @@ function secondaryOf({ secondary, members }, track) {
   return `${vertex}: ${V0_NAMES[secondary.pdg[vertex]] ?? "inclusive"}, ${rounded(secondary.mass[vertex])} GeV`;
 }
 
+/** A track's slopes are those at its first hit, and a particle's those where it began. */
+function slopeRows({ tracks, particles }, track, particle) {
+  const [pt, eta, phi] = [particles.pt, particles.eta, particles.phi].map((column) => column?.[particle] ?? NaN);
+  const [tx, ty, qop] = [tracks.tx, tracks.ty, tracks.qop].map((column) => column?.[track] ?? NaN);
+  return [
+    ["p [GeV]", rounded(1 / Math.abs(qop || NaN)), rounded(pt * Math.cosh(eta))],
+    ["tx", rounded(tx), rounded(Math.cos(phi) / Math.sinh(eta))],
+    ["ty", rounded(ty), rounded(Math.sin(phi) / Math.sinh(eta))],
+  ];
+}
+
 function parameters(event, { track, particle, pt }) {
   const { tracks, particles, vertices } = event;
   const fitted = (column) => (track >= 0 && tracks[column] ? rounded(tracks[column][track]) : "");
@@ -53,10 +65,11 @@ function parameters(event, { track, particle, pt }) {
   const radius = particle < 0 ? "" : rounded(across([particles.vx[particle], particles.vy[particle]], DATA.beam));
   const vertex = tracks.vertex_id?.[track];
   const rows = [
-    ["pT [GeV]", track >= 0 && !tracks.pt ? `≈ ${rounded(pt)}` : fitted("pt"), trueValue("pt")],
+    ...(DATA.is_planar ? slopeRows(event, track, particle) : []),
+    ["pT [GeV]", track >= 0 && !tracks.pt && !DATA.is_planar ? `≈ ${rounded(pt)}` : fitted("pt"), trueValue("pt")],
     ["η", fitted("eta"), trueValue("eta")],
     ["φ [rad]", fitted("phi"), trueValue("phi")],
-    ["charge", fitted("charge"), trueValue("charge")],
+    ["charge", tracks.charge?.[track] ? fitted("charge") : "", trueValue("charge")],
     ["d0 [mm]", fitted("d0"), ""],
     ["z0, true z [mm]", fitted("z0"), trueValue("vz")],
     ["production radius [mm]", "", radius],

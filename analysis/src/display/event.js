@@ -104,13 +104,32 @@ function perigeeOf(tracks, index, firstHit, curvature) {
   return meetsHit && Math.abs(d0) < JOIN_D0_FRACTION * chord ? [perigee] : [];
 }
 
+/** Sorts hits by their distance in space from a start, which suits tracks that bend little. */
+function onwards(event, hits, start) {
+  const distance = (hit) => positionOf(event, hit).reduce((sum, value, axis) => sum + (value - start[axis]) ** 2, 0);
+  return Array.from(hits).sort((a, b) => distance(a) - distance(b));
+}
+
+/** Adds the point in the middle of a dipole at which a track seems to turn. */
+function withKink(knots) {
+  const behind = DATA.dipole ? knots.findIndex((knot) => knot[2] > DATA.dipole[1]) : -1;
+  if (behind < 2 || knots[behind - 1][2] > DATA.dipole[0]) return knots;
+  const [from, to] = [knots[0], knots[behind - 1]];
+  const share = (0.5 * (DATA.dipole[0] + DATA.dipole[1]) - from[2]) / (to[2] - from[2]);
+  const kink = Array.from(from, (value, axis) => value + share * (to[axis] - value));
+  return Number.isFinite(share) ? knots.toSpliced(behind, 0, kink) : knots;
+}
+
 function trackLine(event, index) {
   const { tracks } = event;
-  const hits = outwards(event, hitsOf(tracks, index), DATA.beam);
-  let knots = knotsOf(event, hits);
+  // The hits of a track through planes are listed in the order of its flight.
+  const hits = DATA.is_planar ? Array.from(hitsOf(tracks, index)) : outwards(event, hitsOf(tracks, index), DATA.beam);
+  let knots = withKink(knotsOf(event, hits));
   let pt = tracks.pt?.[index];
   let curvature = 0;
-  if (tracks.pt && knots.length) {
+  if (DATA.is_planar) {
+    if (tracks.d0 && knots.length && !DATA.is_parallel) knots = [...perigeeOf(tracks, index, knots[0], 0), ...knots];
+  } else if (tracks.pt && knots.length) {
     curvature = (tracks.charge[index] * DATA.bending) / pt || 0;
     knots = [...perigeeOf(tracks, index, knots[0], curvature), ...knots];
   } else if (knots.length) {
@@ -126,9 +145,11 @@ function trackLine(event, index) {
 function particleLine(event, index) {
   const { particles } = event;
   const start = [particles.vx[index], particles.vy[index], particles.vz[index]];
-  const hits = outwards(event, hitsOf(particles, index).subarray(0, particles.first_leg[index]), start);
+  const firstLeg = hitsOf(particles, index).subarray(0, particles.first_leg[index]);
+  const hits = (DATA.is_planar ? onwards : outwards)(event, firstLeg, start);
   const pt = particles.pt[index];
-  const path = pathThrough([start, ...knotsOf(event, hits)], (particles.charge[index] * DATA.bending) / pt || 0);
+  const knots = withKink([start, ...knotsOf(event, hits)]);
+  const path = pathThrough(knots, (particles.charge[index] * DATA.bending) / pt || 0);
   const kind = !particles.is_selected[index] ? "other" : DATA.has_reconstruction ? "missed" : "particle";
   return { kind, pt, hits, path, track: -1, particle: index };
 }

@@ -17,10 +17,12 @@ class Scene {
     this.pick(null);
   }
 
-  /** The detector's radius and half its length. */
+  /** The detector's radius, half its length, and the z of its middle. The origin counts as a part of it. */
   size() {
-    const reach = (axis) => DATA.outline.rz.flat().reduce((most, point) => Math.max(most, Math.abs(point[axis])), 1);
-    return [1, 2].map((axis) => DATA.outline.unit * reach(axis));
+    const points = DATA.outline.rz.flat();
+    const reach = (axis, sign) => DATA.outline.unit * points.reduce((most, at) => Math.max(most, sign * at[axis]), 1);
+    const [behind, ahead] = [reach(2, -1), reach(2, 1)];
+    return [reach(1, 1), 0.5 * (ahead + behind), 0.5 * (ahead - behind)];
   }
 
   /** A check box for each kind of line that this event could have. */
@@ -39,6 +41,7 @@ class Scene {
     this.kinds = kinds;
     const findable = [...(DATA.has_reconstruction ? [DATA.noun] : []), ...(DATA.has_truth ? ["particle"] : [])];
     byId("find-kind").append(...findable.map((name) => element("option", {}, name)));
+    byId("pt-slider").parentElement.hidden = DATA.is_parallel;
     byId("find").hidden = !findable.length;
     byId("collisions-key").hidden = !this.event.collisions.z.length;
   }

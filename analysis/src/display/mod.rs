@@ -90,10 +90,14 @@ impl Scene<'_> {
             add_truth(&mut arrays, &view, &view.judge(&criteria, candidates), collisions.as_ref());
         }
         let title = format!("{}, event {}", description.name, self.number);
+        let is_planar = description.needs_planar_tracking();
         let data = json!({
             "title": title,
             "beam": beam,
-            "bending": self.detector.bending(),
+            "bending": if is_planar { 0.0 } else { self.detector.bending() },
+            "is_planar": is_planar,
+            "is_parallel": description.beam.is_parallel(),
+            "dipole": description.field.acting_dipole().map(|dipole| dipole.z),
             "layer_names": points.layer_names,
             "outline": outline::of(self.detector),
             "noun": if is_of_seeds { "seed" } else { "track" },
@@ -118,6 +122,9 @@ fn add_tracks(arrays: &mut Arrays, found: &Reconstructed, finds: Finds) {
     arrays.add_table("vertices", &found.vertices, &["z"]);
     if let Some(points) = &found.points {
         arrays.add_table("vertices", points, &["x", "y", "t"]);
+    }
+    if let Some(states) = &found.states {
+        arrays.add_table("tracks", states, &["tx", "ty", "qop"]);
     }
     if let Some(times) = &found.track_times {
         arrays.add_table("tracks", times, &["t0", "var_t0"]);

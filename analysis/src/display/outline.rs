@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::f32::consts::TAU;
 
-use helixa_core::detector::{Detector, Tpc};
+use helixa_core::detector::{Detector, Module, Tpc};
 use serde::Serialize;
 
 /// Points are rounded to this, so that the many modules which look alike in a view are drawn once.
@@ -51,23 +51,37 @@ pub fn of(detector: &Detector) -> Outline {
         let module = detector.modules.row(row);
         let ends = |half| [module.center() - half, module.center() + half];
         let along_v = shape.ends(&module).map(|end| module.point(end));
-        outline.rz.insert(line(along_v.map(|end| [0.0, end.truncate().length(), end.z])));
-        if detector.layers[module.layer as usize].is_barrel {
+        let layer = &detector.layers[module.layer as usize];
+        let is_tile = detector.description.layers[module.layer as usize].plane.is_some();
+        let radii = if is_tile { layer.r.map(|r| r as f32) } else { along_v.map(|end| end.truncate().length()) };
+        outline.rz.insert(line([0, 1].map(|end| [0.0, radii[end], along_v[end].z])));
+        if is_tile {
+            outline.add_tile(&module);
+        } else if layer.is_barrel {
             outline.xy.insert(line(ends(module.half_u * module.u()).map(|end| [end.x, end.y, 0.0])));
         }
     }
-    for layer in &detector.layers {
+    for (layer, described) in detector.layers.iter().zip(&detector.description.layers) {
         // A rim is the circle [r, z] at one end of a barrel, or at one edge of a disk.
         let rim =
             |end: usize| if layer.is_barrel { [layer.position, layer.z[end]] } else { [layer.r[end], layer.position] };
         let rims = [rim(0), rim(1)].map(|rim| rim.map(|value| value as f32));
-        outline.space.extend(rims.map(|rim| polygon(rim, CIRCLE_CORNERS)).into_iter().chain(spokes(rims, SPOKES)));
+        if described.plane.is_none() {
+            outline.space.extend(rims.map(|rim| polygon(rim, CIRCLE_CORNERS)).into_iter().chain(spokes(rims, SPOKES)));
+        }
         outline.labels.push([if layer.is_barrel { layer.z[0] } else { layer.position }, layer.r[1]]);
     }
     outline
 }
 
 impl Outline {
+    fn add_tile(&mut self, module: &Module) {
+        let signs = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0]];
+        let corners = signs.map(|[u, v]| module.point([u * module.half_u, v * module.half_v].into()));
+        self.xy.insert(line(corners.map(|corner| [corner.x, corner.y, 0.0])));
+        self.space.insert(line(corners.map(Into::into)));
+    }
+
     fn add_tpc(&mut self, tpc: &Tpc) {
         let sectors = tpc.sectors_per_side;
         let length = tpc.drift_length as f32;

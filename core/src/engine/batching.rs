@@ -8,7 +8,10 @@ const HITS_PER_INTEGRATED_BATCH: usize = 500_000;
 const HITS_PER_SOFTWARE_BATCH: usize = 100_000;
 /// Files are read and written more slowly than a GPU works, and larger batches would only wait for them in host memory.
 const HITS_PER_STREAMED_BATCH: usize = 1_500_000;
+/// More events than this gain nothing, unless they are so small that they have fewer hits than this in all.
 const MAX_DEFAULT_BATCH: usize = 256;
+const HITS_PER_BATCH_OF_SMALL_EVENTS: u64 = 2_500_000;
+const MAX_BATCH_OF_SMALL_EVENTS: usize = 4096;
 /// While one batch computes, others are filled and unpacked, each by its own thread.
 const GPU_IN_FLIGHT: usize = 3;
 /// An estimate of all the buffers of a chain for silicon. A batch that needs more than its budget is split.
@@ -84,7 +87,8 @@ pub fn default_batching(
     let events_in = |hits: u64| (hits / load.hits_per_event.max(1) as u64) as usize;
     let events_at_once = events_in(budget / work.bytes_per_hit(load)).min(load.events.unwrap_or(usize::MAX));
     let hits = (filling_hits as u64).min(adapter.max_binding_bytes() / BINDING_BYTES_PER_HIT);
-    let full_batch = events_in(hits).clamp(1, MAX_DEFAULT_BATCH);
+    let most_events = events_in(HITS_PER_BATCH_OF_SMALL_EVENTS).clamp(MAX_DEFAULT_BATCH, MAX_BATCH_OF_SMALL_EVENTS);
+    let full_batch = events_in(hits).clamp(1, most_events);
     // Every batch waits for its longest looper and its longest search. If the host has next to nothing to do meanwhile,
     // the memory is better spent on one large batch than on several in flight.
     let is_host_idle = work.is_simulated && !load.is_streamed && !work.has_cpu_stages;

@@ -153,7 +153,7 @@ class Folder:
             shutil.copyfile(sources[0] / _MODULES, folder / _MODULES)
             whole_files.append(_MODULES)
         # A folder can be read once it has `hits` or `tracks`, so these get their names last.
-        for table in sorted(tables, key=lambda table: table in ("hits", "tracks")):
+        for table in sorted(tables, key=lambda table: table in ("hits", "cells", "tracks")):
             (folder / f"{table}{PARTIAL}").rename(folder / table)
         write_json(folder / RUN_JSON, info | {"files": tables + whole_files, "parts": len(records)})
 

@@ -18,7 +18,7 @@ from .._messages import InputError
 from .._tables import read, write_table
 from .plan import Shard
 
-_TABLES_OF_EVENTS = ("hits", "tracks", "truth", "particles", "vertices")
+_TABLES_OF_EVENTS = ("hits", "cells", "tracks", "truth", "particles", "vertices")
 _GEOMETRY = ("modules", "detectors")
 # ACTS and TrackML give their files names such as event000021069-hits.
 _FILE_OF_ONE_EVENT = re.compile(r".*?(\d+)-[^\W\d]")
@@ -31,7 +31,7 @@ def slice_files(folder: Path, shard_size: int) -> list[Shard]:
     if (folder / RUN_JSON).exists():
         read(folder)  # This refuses a folder that has lost a part.
     geometry = [path for name in _GEOMETRY if (path := tables.get(name) or _table_in_parent(folder, name))]
-    main_table = tables.get("hits") or tables.get("tracks")
+    main_table = tables.get("hits") or tables.get("cells") or tables.get("tracks")
     if main_table:
         return _slice_tables(tables, in_groups(_event_numbers(folder, main_table), shard_size), geometry)
     return _group_files_of_single_events(folder, tables, shard_size, geometry)

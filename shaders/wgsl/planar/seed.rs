@@ -15,6 +15,8 @@ pub const FEWEST_HITS: u32 = 3;
 /// The lighter follower takes no seed with a lower score. Each station that its pair skips costs it this much.
 const LEAST_SEED_SCORE: f32 = -3.0;
 const SKIP_SCORE: f32 = 1.0;
+/// A candidate's q/p is within this number of its errors before any is measured.
+const MAX_QOP_ERRORS: f32 = 3.0;
 /// A hit gives up once its candidates have looked at this number of hits, so that no lane of a GPU runs for long.
 pub const MAX_SEED_TESTS: u32 = 200_000;
 /// Scores are compared in steps of one over this. The hit's place in its event fills the other bits of a rank.
@@ -147,7 +149,8 @@ fn better_proposal(
     while branch < cuts.branches {
         let walk = follow_pair(planes, hits, free, trail, cuts, pair, branch);
         result.tests += walk.tests;
-        if walk.hits >= FEWEST_HITS && walk.score > result.score {
+        let is_too_soft = has_field(planes) && walk.state.qop.abs() > MAX_QOP_ERRORS * planes.planar_layout().qop_error;
+        if walk.hits >= FEWEST_HITS && walk.score > result.score && !is_too_soft {
             trail.keep_trail(walk.hits);
             result.hits = walk.hits;
             result.score = walk.score;

@@ -30,6 +30,9 @@ const WIDTH_ERROR: f64 = 1.17;
 
 /// Warns of the beam's line and of its z. On a tilted line x and y depend on z, so they are quoted for the right one.
 pub fn contradictions(survey: &Survey, beam: &Beam) -> Vec<String> {
+    if beam.is_parallel() {
+        return Vec::new();
+    }
     let (in_z, z) = along(survey, beam).unzip();
     let moved = Beam { z: z.unwrap_or(beam.z), ..beam.clone() };
     beam_line::misplaced(survey, &moved).into_iter().chain(in_z).collect()

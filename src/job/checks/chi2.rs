@@ -13,6 +13,8 @@ const MIN_RATIO: f64 = 1.0 / 9.0;
 /// The median must pass a limit by this number of its own standard deviations.
 const SIGMAS: f64 = 4.0;
 const MIN_TRACKS: usize = 30;
+const IN_PLANES: &str = "If the modules may be misplaced, run `helixa align`. Otherwise check the material, the field, and \
+    the momentum by which tracks scatter (`beam.momentum`, or the section `scattering`).";
 
 /// The tracks' χ² over the median of the χ² distribution with as many degrees of freedom.
 struct Ratios {
@@ -51,6 +53,7 @@ pub fn too_high(survey: &Survey, detector: &Detector) -> Option<String> {
     let Ratios { tracks, median, .. } = Ratios::of(survey).filter(|ratios| ratios.interval[0] > MAX_RATIO)?;
     let cause = match detector.description.tpc {
         Some(_) => "Raise `tpc.errors`, and check the field and `tpc.gas`.".to_owned(),
+        None if detector.description.needs_planar_tracking() => IN_PLANES.to_owned(),
         None => misalignment(survey, detector)?,
     };
     Some(format!(
@@ -69,11 +72,11 @@ fn misalignment(survey: &Survey, detector: &Detector) -> Option<String> {
     Some(if defects.shift > 0.0 || defects.rotation > 0.0 {
         format!(
             "`defects.shift` or `defects.rotation` has misaligned the modules, by about {size} mm more than the \
-             errors allow for. Give `{options}`."
+             errors allow for. Give `{options}`, or run `helixa align` on simulated events."
         )
     } else {
         format!(
-            "A misalignment of the modules by about {size} mm would explain that: correct the hits' positions, or \
+            "A misalignment of the modules by about {size} mm would explain that: run `helixa align`, or \
              give `{options}`. Otherwise check the field's strength and the material."
         )
     })

@@ -72,6 +72,10 @@ impl IdleKeys {
             self.unblamed.extend(own);
         }
         self.in_generators(scenario);
+        self.unblamed.retain(|key| key != "cells.enabled");
+        if setting(scenario, "cells.enabled").and_then(Value::as_bool) != Some(true) {
+            self.blame(&["cells"], "no cells are simulated. Give `--set cells.enabled=true` for those");
+        }
         self.blame_if_off(scenario, "physics.scattering", &["physics.scattering_tails"]);
         if detector.tpc.is_some() {
             self.blame(&["physics.cluster_sizes"], "a TPC's clusters have no size");
@@ -139,6 +143,18 @@ impl IdleKeys {
         self.blame_if_off(chain, "confirmation.enabled", &["confirmation"]);
     }
 
+    pub fn in_planes(&mut self, chain: &Table, detector: &Description) {
+        if detector.field.is_off() {
+            self.blame(&["scattering.min_momentum", "planes.branches"], "this detector has no field");
+        }
+        if detector.beam.is_parallel() {
+            self.blame(&["scattering.typical_pt", "planes.z_sigmas"], "the particles are those of a parallel beam");
+        }
+        if setting(chain, "scattering.momentum").is_some() {
+            self.blame(&["scattering.typical_pt"], "`scattering.momentum` is given");
+        }
+    }
+
     pub fn without_times(&mut self, detector: &Detector, patterns: &[&str]) {
         if !detector.has_times {
             self.blame(patterns, "the hits have no times. Give a sensor a `sigma_t` for those");
@@ -161,7 +177,7 @@ impl IdleKeys {
         if has_table_of_modules {
             let outlines = ["sensors.*.half_u", "sensors.*.half_u_narrow", "sensors.*.half_v", "sensors.*.shape"];
             self.blame(
-                &[&["layers.*.barrel", "layers.*.disk"][..], &outlines].concat(),
+                &[&["layers.*.barrel", "layers.*.disk", "layers.*.plane", "tilings"][..], &outlines].concat(),
                 "a table of modules, from `--modules` or from the input, gives the place and the size of every sensor",
             );
         }

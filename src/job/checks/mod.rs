@@ -60,6 +60,7 @@ pub(super) fn warn_of_chain_settings(changed: &ChangedKeys, info: &RunInfo, dete
     let mut idle = IdleKeys::among(changed.of(&info.settings));
     idle.without_times(detector, &["*.time_sigmas", "selection.per_time_chi2"]);
     idle.in_chain(&info.settings);
+    idle.in_planes(&info.settings, &detector.description);
     idle.warnings.into_iter().for_each(|warning| messages.warn(warning));
 }
 
@@ -131,7 +132,8 @@ impl<'a> InputChecks<'a> {
 
     /// The beam line that the events show, as keys of `[beam]`.
     pub fn fitted_beam(&self, survey: &Survey) -> Option<toml::Table> {
-        beam_line::BeamLine::fit(survey, &self.prepared.detector.description.beam).map(|line| line.as_settings())
+        let beam = Some(&self.prepared.detector.description.beam).filter(|beam| !beam.is_parallel())?;
+        beam_line::BeamLine::fit(survey, beam).map(|line| line.as_settings())
     }
 
     /// Warns of what the events show. A symptom is left out if its cause has a warning of its own.

@@ -1,5 +1,6 @@
 //! Is the detector in use the one in which the input's `run.json` says that the hits were simulated?
 
+use glam::DVec3;
 use helixa_core::detector::{Beam, Description, Detector};
 
 use super::beam::{LEAST_LENGTH_MM, MAX_WIDTH_FACTOR};
@@ -14,10 +15,16 @@ const LEAST_SHIFT_MM: f64 = 0.005;
 /// An error that is wrong by this factor doubles or halves the χ².
 const MAX_ERROR_FACTOR: f64 = std::f64::consts::SQRT_2;
 
+/// A field across the beam is compared at this number of places on each side of the origin.
+const FIELD_STEPS: i32 = 500;
+
 const OR_OMIT: &str = "or omit `--detector` and the changes to it, which takes the detector from run.json";
 
 /// Compares the fields at the origin, and then halfway to the sensors' ends, where a solenoid has begun to fade.
 pub fn field(simulated: &Description, in_use: &Detector) -> Option<String> {
+    if !simulated.field.is_symmetric() || !in_use.description.field.is_symmetric() {
+        return field_across_the_beam(simulated, in_use);
+    }
     let [r, z] = extent(in_use).map(|length| 0.5 * length);
     let fields_at = |[r, z]: [f64; 2]| [simulated, &in_use.description].map(|detector| detector.field.at(r, z)[1]);
     let differ = |[real, taken]: [f64; 2]| (taken - real).abs() > MAX_FIELD_ERROR * real.abs();
@@ -44,6 +51,20 @@ pub fn field(simulated: &Description, in_use: &Detector) -> Option<String> {
         place[0],
         place[1],
         costs.join(" and ")
+    ))
+}
+
+/// Compares the fields along the axis.
+fn field_across_the_beam(simulated: &Description, in_use: &Detector) -> Option<String> {
+    let [_, half_length] = extent(in_use);
+    let places = (-FIELD_STEPS..=FIELD_STEPS).map(|step| half_length * f64::from(step) / f64::from(FIELD_STEPS));
+    let fields = places.map(|z| (z, [simulated, &in_use.description].map(|detector| detector.field.at_point(DVec3::Z * z))));
+    let fields = Vec::from_iter(fields);
+    let strongest = fields.iter().map(|(_, [real, _])| real.length()).fold(0.0, f64::max);
+    let (z, [real, taken]) = fields.into_iter().find(|(_, [real, taken])| real.distance(*taken) > MAX_FIELD_ERROR * strongest)?;
+    Some(format!(
+        "The input's run.json says that it was simulated in a field of {real:.3} T at z = {z:.0} mm on the axis, but the \
+         detector in use has {taken:.3} T, so the momenta are wrong. Copy the field from there, {OR_OMIT}."
     ))
 }
 

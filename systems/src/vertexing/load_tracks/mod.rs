@@ -23,8 +23,8 @@ settings! {
         /// tracks from decays and from interactions in material. If it is not set, d0 is not cut on.
         max_d0_sigmas: Option<f64> = None, positive;
         /// The width of the beam in mm that the vertex finder allows for. A collision off the beam's axis moves a
-        /// track's d0, and moves its z0 by cot(theta) times as much, so this widens both errors. `ca`, `triplet` and
-        /// `tpc` set it to `beam.sigma_xy` if that is above twice the finest hit error.
+        /// track's d0, and moves its z0 by cot(theta) times as much, so this widens both errors. `ca`, `triplet`,
+        /// `tpc` and `planes` set it to `beam.sigma_xy` if that is above twice the finest hit error.
         beam_width: Option<f64> = None, non_negative;
     }
 }
@@ -79,6 +79,8 @@ impl Stage for VertexTrackSelector {
         }
         let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas, beam_width } = setup.settings()?;
         let inverse_d0_sigmas2 = max_d0_sigmas.map_or(0.0, |sigmas| sigmas.powi(-2)) as f32;
+        let of_beam = crate::survey::resolved_width(setup.detector.description.beam.sigma_xy, setup.detector);
+        let beam_width = beam_width.or(of_beam.filter(|_| setup.is_written("lines")));
         let var_beam = beam_width.map_or(0.0, |width| width * width) as f32;
         let is_tilted = (setup.detector.description.beam.slopes() != [0.0; 2]).into();
         let selection =
