@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
+use helixa_core::cells::Cells;
 use helixa_core::detector::Detector;
 use helixa_core::export::{Export, Part, Tables, Values, When};
 use helixa_core::imported::TrackIds;
@@ -139,7 +140,7 @@ fn tables_of(files: &[Vec<Export>], schedule: &Schedule) -> Vec<&'static str> {
         tables.push(export.rows);
         tables.extend(&export.other_tables);
     }
-    tables.retain(|table| schedule.writes(table) || *table == "cells");
+    tables.retain(|table| schedule.writes(table) || *table == Cells::default().schema().name);
     tables.sort_unstable();
     tables.dedup();
     tables

@@ -32,6 +32,9 @@ impl Choice {
         if description.beam.is_parallel() {
             return Self { chain: "beam-tracks", reason: "the particles are those of a parallel beam".to_owned() };
         }
+        if description.needs_planar_tracking() && description.has_barrels() {
+            return Self { chain: "straight", reason: "the barrels are in no solenoid".to_owned() };
+        }
         if description.needs_planar_tracking() {
             let reason = if description.field.is_off() {
                 "tracks are straight without a field"

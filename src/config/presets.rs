@@ -42,7 +42,7 @@ impl Kind {
                 presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central", "test-beam", "fixed-target")
             }
             Self::Chain => {
-                presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "tpc", "tpc-links", "planes", "beam-tracks", "vertices")
+                presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "tpc", "tpc-links", "planes", "straight", "beam-tracks", "vertices")
             }
         }
     }

@@ -18,6 +18,7 @@ const PARTS: usize = 16;
 /// The tracks are blind to a move of all modules that they see with less than this share of what they would see of each
 /// module's own move.
 const BLIND_SHARE: f64 = 1e-3;
+const ROUNDING_SHARE: f64 = 1e-12;
 
 #[derive(Clone, Default)]
 pub(super) struct Equations {
@@ -117,6 +118,9 @@ impl Equations {
             let product = moves[first as usize].dot(&(block * moves[second as usize]));
             *(if first == second { &mut own } else { &mut shared }) += product;
         }
-        own + 2.0 * shared <= BLIND_SHARE * own
+        // A move along the tracks is seen only through rounding errors.
+        let as_shift = |(module, of_module): (u32, &Vector6<f64>)| self.own_block(module).fixed_view::<3, 3>(0, 0).trace() * of_module.norm_squared();
+        let across: f64 = (0..).zip(moves).map(as_shift).sum();
+        own + 2.0 * shared <= BLIND_SHARE * own || own <= ROUNDING_SHARE * across
     }
 }

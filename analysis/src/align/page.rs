@@ -77,12 +77,9 @@ impl Alignment {
                     .iter()
                     .map(|&row| self.unit_moves(row as usize)[parameter].dot(&self.corrections[row as usize]));
                 let count = layer.modules.len() as f64;
-                THOUSAND
-                    * if count == 1.0 {
-                        values.sum::<f64>()
-                    } else {
-                        (values.map(|value| value * value).sum::<f64>() / count).sqrt()
-                    }
+                let size: f64 = if count == 1.0 { values.sum() } else { (values.map(|value| value * value).sum::<f64>() / count).sqrt() };
+                // Less than a nanometre or a microradian is a rounding error.
+                (THOUSAND * THOUSAND * size).round() / THOUSAND + 0.0
             };
             let sparse =
                 layer.modules.iter().filter(|&&row| self.last.hits[row as usize] < MIN_HITS_PER_MODULE).count();

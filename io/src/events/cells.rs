@@ -8,6 +8,7 @@ use helixa_core::reading::MAX_ROWS_PER_EVENT;
 use helixa_core::table::{Companion, Table as _};
 use helixa_core::{Error, Result};
 
+use super::acts_grids::{MEASUREMENT_ID, Margins, margins};
 use super::hit_maker::HitOptions;
 use crate::dataset::Dataset;
 use crate::folder::{find_table, folder_of, is_table};
@@ -16,7 +17,7 @@ use crate::format::frame::{Frame, Wanted};
 use crate::format::is_pipe;
 use crate::format::memory::Place;
 use crate::format::pieces::header_of;
-use crate::layout::{CELLS, EventFiles, Layout, acts_cell_files, module_keys};
+use crate::layout::{CELLS, EventFiles, Layout, MEASUREMENTS, acts_cell_files, module_keys};
 use crate::stream::{Event, Reader, Size, Source, Table};
 
 /// A channel that is listed more often in one event is a fault of the file, and would make clustering slow.
@@ -39,7 +40,7 @@ const NATIVE_COLUMNS: &[(&str, Kind)] = &[
     (TIMES[3], Double),
 ];
 const ACTS_COLUMNS: &[(&str, Kind)] =
-    &[(ACTS.module, Id), (ACTS.channels[0], Id), (ACTS.channels[1], Id), (ACTS.charge, Finite), (TIMES[3], Double)];
+    &[(ACTS.module, Id), (ACTS.channels[0], Id), (ACTS.channels[1], Id), (ACTS.charge, Finite), (TIMES[3], Double), (MEASUREMENT_ID, Id)];
 
 #[derive(Clone, Copy, PartialEq)]
 struct Names {
@@ -134,7 +135,7 @@ impl CellLayout {
                     place,
                     wanted: wanted.checking_others(&options.context.messages).with_layer_names(&detector.description),
                     simulated: input.simulated_events(),
-                    convert: Box::new(move |frame, number, rows| maker.event(frame, number, &rows)),
+                    convert: Box::new(move |frame, number, rows| maker.event(frame, number, &rows, &Margins::new())),
                 })
             }
             Self::Acts(events) if options.modules.is_none() => {
@@ -146,7 +147,8 @@ impl CellLayout {
                 let read_one = move |files: &EventFiles| {
                     let wanted = Wanted::among_others(ACTS_COLUMNS).ignoring(options.ignored_columns);
                     let frame = Frame::read(files.require(&[CELLS])?, wanted)?;
-                    maker.event(&frame, files.number, &Vec::from_iter(0..frame.rows))
+                    let margins = files.find(MEASUREMENTS).map(|path| margins(&frame, path, detector)).transpose()?;
+                    maker.event(&frame, files.number, &Vec::from_iter(0..frame.rows), &margins.unwrap_or_default())
                 };
                 let read = Box::new(move |some: std::ops::Range<usize>| events[some].iter().map(&read_one).collect());
                 let ranges = events.iter().map(EventFiles::range).collect();
@@ -232,7 +234,7 @@ impl CellMaker<'_> {
         found.map(Some).ok_or_else(|| Error::input(cause).at(frame.path.display()))
     }
 
-    fn stated(&self, frame: &Frame, rows: &[usize]) -> Result<Vec<StatedCell>> {
+    fn stated(&self, frame: &Frame, rows: &[usize], margins: &Margins) -> Result<Vec<StatedCell>> {
         let channels = [frame.ids(self.names.channels[0])?, frame.ids(self.names.channels[1])?];
         let layers = frame.optional_ids("layer");
         let ids =
@@ -247,7 +249,8 @@ impl CellMaker<'_> {
                 _ => self.module(stated[0], stated[1]).map_err(|cause| frame.error(row, cause))?,
             };
             last = Some((stated, module));
-            let [u, v] = channels.map(|column| column[row]);
+            let margin = stated[0].and_then(|id| margins.get(&id)).copied().unwrap_or(0);
+            let [u, v] = [channels[0][row].saturating_sub(margin), channels[1][row]];
             if let Some(axis) = (0..2).find(|&axis| [u, v][axis] >= self.channels[module as usize][axis]) {
                 return Err(frame.error(row, self.outside(module, axis, [u, v][axis])));
             }
@@ -259,11 +262,11 @@ impl CellMaker<'_> {
         Ok(cells)
     }
 
-    fn event(&self, frame: &Frame, number: u64, rows: &[usize]) -> Result<Event<Cells>> {
+    fn event(&self, frame: &Frame, number: u64, rows: &[usize], margins: &Margins) -> Result<Event<Cells>> {
         if let Some(&row) = rows.get(MAX_ROWS_PER_EVENT) {
             return Err(frame.error(row, format!("this event has more than the limit of {MAX_ROWS_PER_EVENT} cells")));
         }
-        let mut stated = self.stated(frame, rows)?;
+        let mut stated = self.stated(frame, rows, margins)?;
         // Of a repeated cell, the row with the largest charge comes first, and is the one that counts.
         stated.sort_by(|a, b| {
             a.place.cmp(&b.place).then_with(|| a.time.total_cmp(&b.time).then(b.charge.total_cmp(&a.charge)))

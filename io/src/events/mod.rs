@@ -1,6 +1,7 @@
 //! From the rows of tables to events: hits, modules, truth and stored results.
 
 mod acts_bounds;
+mod acts_grids;
 pub mod cells;
 mod cluster_maker;
 mod event_truth;

@@ -6,7 +6,7 @@ use glam::{Mat2, Vec2, Vec3};
 use super::filter::{FixedPoint, LineGuess, LineTrack, smoothed};
 use super::fit::chord_of_track;
 use super::geometry::{LineFrame, LineHit, LineHits, NO_INDEX, Planes, frame_along, has_field, hit_in_frame};
-use super::state::{diagonal_of, error_axes, into_errors};
+use super::state::{diagonal_of, error_axes, inverse_of};
 
 /// A prediction uses at most this number of hits to either side. More would add next to nothing.
 const NEIGHBOURS: u32 = 12;
@@ -101,7 +101,7 @@ pub struct LineResidual {
 pub fn residual_of(planes: &impl Planes, prediction: &Prediction, of_hit: LineHit) -> LineResidual {
     let hit = hit_in_frame(planes, &prediction.frame, LineHit { sigma: Vec2::splat(1.0), ..of_hit });
     let point = &prediction.point;
-    let projection = into_errors(error_axes(&hit, point.slopes));
+    let projection = inverse_of(error_axes(&hit, point.slopes));
     let offset = projection * (hit.position.truncate() - (point.position + point.slopes * (hit.position.z - prediction.z)));
     LineResidual { offset, variances: diagonal_of(projection * point.covariance * projection.transpose()).max(Vec2::ZERO) }
 }

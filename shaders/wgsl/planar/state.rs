@@ -115,9 +115,9 @@ pub fn error_axes(hit: &LineHit, slopes: Vec2) -> Mat2 {
     Mat2::from_cols((hit.u.truncate() - slopes * hit.u.z) * hit.sigma.x, (hit.v.truncate() - slopes * hit.v.z) * hit.sigma.y)
 }
 
-/// The inverse of [`error_axes`].
+/// The inverse of a matrix, which is finite even if that is singular.
 #[inline(always)]
-pub fn into_errors(axes: Mat2) -> Mat2 {
+pub fn inverse_of(axes: Mat2) -> Mat2 {
     let area = axes.determinant();
     inverted(axes, if area.abs() > SMALL * SMALL { area } else { SMALL * SMALL })
 }
@@ -163,7 +163,7 @@ pub struct Innovation {
 #[inline(always)]
 pub fn innovation_of(planes: &impl Planes, state: &LineState, hit: &LineHit) -> Innovation {
     let axes = error_axes(hit, state.slopes);
-    let projection = into_errors(axes);
+    let projection = inverse_of(axes);
     let covariance = projection * state.of_position * projection.transpose() + Mat2::IDENTITY;
     let mut spread2 = covariance.determinant().max(1.0);
     let weight = inverted(covariance, spread2);

@@ -6,7 +6,7 @@ use super::geometry::{
     CONSTANT_FIELD, LineFrame, Planes, SMALL, Station, along_station, coverage_at, has_field, into_frame, is_cylinder,
     out_of_frame, station_normal,
 };
-use super::state::{LineState, LineStep, drifted, outer, scattering_shape, stepped};
+use super::state::{LineState, LineStep, drifted, inverse_of, outer, scattering_shape, stepped};
 use crate::physics::material::{HIGHLAND_LOG, Kinematics, LEAST_INCIDENCE_COSINE, MAX_MOMENTUM_LOSS};
 
 /// A step of Runge-Kutta turns the track by at most this angle, unless a gap needs more steps than this.
@@ -14,6 +14,9 @@ const MAX_STEP_TURN_RAD: f32 = 0.15;
 const MAX_FIELD_STEPS: f32 = 64.0;
 /// A track that curls in the field is held at this slope, so that its numbers stay finite.
 const MAX_LINE_SLOPE: f32 = 10.0;
+/// A track is aimed at a hit until it is off by less than this angle.
+const AIMED_RAD: f32 = 1e-4;
+const MAX_AIMING_ROUNDS: u32 = 6;
 /// A track along the beam is taken to have at most this multiple of the typical pT as its momentum.
 const MAX_MOMENTUM_PER_PT: f32 = 25.0;
 
@@ -158,8 +161,17 @@ pub fn bent_pair(planes: &impl Planes, frame: &LineFrame, state: LineState, star
         return state;
     }
     let per_gap = 1.0 / (state.z - start.z);
-    let aimed = step_to(planes, frame, start, state.slopes, qop, state.z);
-    let by = step_to(planes, frame, start, state.slopes - (aimed.position - state.position) * per_gap, qop, state.z);
+    // The first step is straight, so that no guess makes the track curl. Newton's method goes on from there.
+    let mut slopes = state.slopes;
+    let mut by = step_to(planes, frame, start, slopes, 0.0, state.z);
+    let mut correction = by.position_by_qop * (qop * per_gap);
+    let mut rounds = 0u32;
+    while rounds < MAX_AIMING_ROUNDS && (correction.length_squared() > AIMED_RAD * AIMED_RAD || (rounds == 0 && qop != 0.0)) {
+        slopes -= correction;
+        by = step_to(planes, frame, start, slopes, qop, state.z);
+        correction = inverse_of(by.position_by_slopes) * (by.position - state.position);
+        rounds += 1;
+    }
     LineState {
         slopes: by.slopes - (by.position - state.position) * per_gap,
         slopes_by_qop: by.slopes_by_qop - by.position_by_qop * per_gap,

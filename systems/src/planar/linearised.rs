@@ -9,7 +9,7 @@ use helixa_shaders::planar::geometry::{
     LineHit, LineHits, NO_INDEX, Planes, frame_along, hit_in_frame, into_frame, off_beam, out_of_frame,
 };
 use helixa_shaders::planar::residuals::last_neighbour;
-use helixa_shaders::planar::state::{LineStep, error_axes, into_errors, scattering_shape};
+use helixa_shaders::planar::state::{LineStep, error_axes, inverse_of, scattering_shape};
 use helixa_shaders::planar::transport::{
     material_between, path_factor, qop_growth, slanted_strength, softness_of, step_to,
 };
@@ -87,7 +87,7 @@ pub fn linearise(
         let material =
             material_between(view, start, end, behind.map_or(hit.station, |hit| hit.station), hit.station, qop, -1.0);
         let gap = step.z - point.z;
-        let projection = into_errors(error_axes(&LineHit { sigma: Vec2::ONE, ..hit }, step.slopes));
+        let projection = inverse_of(error_axes(&LineHit { sigma: Vec2::ONE, ..hit }, step.slopes));
         nodes.push(Node {
             hit: place.map(|place| track.row_of_hit(place)),
             step,

@@ -167,7 +167,7 @@ impl FitModel {
         if detector.description.field.central().abs() < MIN_FIELD {
             return Err(Error::input(format!(
                 "setting `field.uniform`: the track fit measures momenta from the bending, so the detector needs a \
-                 field of at least {MIN_FIELD} T at its centre"
+                 field of at least {MIN_FIELD} T at its centre. For straight tracks, give `--chain auto`"
             )));
         }
         let uses_detector = settings.material == Material::Detector;
