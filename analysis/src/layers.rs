@@ -56,7 +56,8 @@ impl AxisResiduals {
 
     /// The mean without the outer percent on each side. A median would jump between the pixels of a coarse sensor.
     fn mean(&self) -> f64 {
-        let share = |step: u32| TRIMMED_SHARE + (1.0 - 2.0 * TRIMMED_SHARE) * (f64::from(step) + 0.5) / f64::from(MEAN_STEPS);
+        let share =
+            |step: u32| TRIMMED_SHARE + (1.0 - 2.0 * TRIMMED_SHARE) * (f64::from(step) + 0.5) / f64::from(MEAN_STEPS);
         (0..MEAN_STEPS).map(|step| self.residuals.quantile(share(step))).sum::<f64>() / f64::from(MEAN_STEPS)
     }
 

@@ -106,3 +106,18 @@ def test_profile_sweeps_and_writes_its_files(tmp_path):
     profile = helixa.profile(sweep="pileup", pileups=[1, 2], **files, **quick)
     assert [len(sweep["points"]) for sweep in profile["sweeps"]] == [2]
     assert all(path.stat().st_size > 0 for path in files.values())
+
+
+def test_a_test_beam_is_aligned_and_tracked_from_cells(tmp_path):
+    cells = helixa.simulate("telescope", events=300, cells=True, settings={"defects.shift": 0.1})
+    assert "hits" not in cells
+    alignment = helixa.align(cells, tmp_path / "aligned", backend="cpu")
+    assert "shift along x" in alignment["weak_modes"]
+    found = helixa.reconstruct(cells, modules=tmp_path / "aligned", keep="residuals", backend="cpu")
+    assert {"tx", "ty"} <= set(found.tracks.column_names)
+    assert len(found.residuals) > 5 * len(found.tracks)
+    assert helixa.evaluate(cells, found)["efficiency"] > 98
+
+
+def test_a_spectrometer_is_measured_in_its_own_scenario():
+    assert helixa.measure("spectrometer", events=30, backend="cpu")["p_resolution"] < 0.5

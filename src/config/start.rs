@@ -30,7 +30,9 @@ pub fn starting_from(chain: &Chain, given: Given, detector: &Arc<Detector>, know
         return Err(refusal("a TPC's fit takes only its own tracklets; `evaluate` takes any file of track_hits"));
     }
     if chain.has_stage(helixa_systems::planar::FIT_STAGE) {
-        return Err(refusal("the fit through planes takes only its own tracks; `evaluate` takes any file of track_hits"));
+        return Err(refusal(
+            "the fit through planes takes only its own tracks; `evaluate` takes any file of track_hits",
+        ));
     }
     let built_in = helixa_systems::plugins();
     let (tracking, rest): (Vec<_>, Vec<_>) = chain.plugins.iter().partition(|plugin| is_tracking(plugin, &built_in));

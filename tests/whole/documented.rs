@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::faults::subject::{Subject, subjects};
+use crate::cells::rig_of_cells;
+use crate::faults::subject::{Subject, planar_subjects, subjects};
 
-const PAGES: [&str; 6] = [
+const PAGES: [&str; 8] = [
+    include_str!("../../docs/planes.md"),
+    include_str!("../../docs/cells.md"),
     include_str!("../../docs/reconstruction.md"),
     include_str!("../../docs/following.md"),
     include_str!("../../docs/tpc.md"),
@@ -18,9 +21,15 @@ fn every_setting_of_a_chain_is_explained() {
     let first_cells = PAGES.iter().flat_map(|page| page.lines()).filter_map(|line| line.split('|').nth(1));
     let tabulated: BTreeSet<_> = first_cells.flat_map(|cell| cell.split('`')).collect();
     let mut gaps = BTreeSet::new();
-    for subject in subjects().iter().chain([&Subject::with_all_stages("ca")]) {
-        let schedule = subject.chain.schedule(&subject.detector).unwrap();
-        assert!(!schedule.settings().is_empty(), "{}", subject.name);
+    for rig in subjects()
+        .iter()
+        .chain(planar_subjects())
+        .chain([&Subject::with_all_stages("ca")])
+        .map(Subject::rig)
+        .chain([rig_of_cells(&[])])
+    {
+        let schedule = rig.chain.schedule(&rig.detector).unwrap();
+        assert!(!schedule.settings().is_empty());
         for section in schedule.settings() {
             for (key, description) in section.docs {
                 let key = format!("{}.{key}", section.section);

@@ -106,7 +106,7 @@ fn assert_same_figures(ours: &Value, theirs: &Value) {
     assert_eq!(ours["details"], theirs["details"]);
     for (name, value) in ours.as_object().unwrap() {
         // A bias is a small difference, and is as exact as the width beside it.
-        let width = if name == "pt_bias" { &ours["pt_resolution"] } else { value };
+        let width = name.strip_suffix("_bias").map_or(value, |quantity| &ours[format!("{quantity}_resolution")]);
         match width.as_f64().filter(|_| ["resolution", "pull", "bias"].iter().any(|word| name.contains(word))) {
             Some(width) => {
                 let difference = value.as_f64().unwrap() - theirs[name].as_f64().unwrap();
@@ -156,6 +156,16 @@ fn simulated_silicon_events_give_the_same_sums_in_any_batches() {
     // The later distributions are of times and decays, which `timing` compares.
     assert!((0..=DISTRIBUTION_VERTEX_Y_PULL).all(|index| summed.study.distribution(index).size() > 30));
     assert!(summed.study.slices(VERTEX_Z_SLICES, Variable::Multiplicity).count() > 3);
+}
+
+#[test]
+fn simulated_events_in_planes_give_the_same_sums() {
+    let mut rig = Rig::on("spectrometer", "planes", &[]);
+    let events = rig.simulate("fixed-target", 0..30);
+    let Some(summed) = compare(&rig, &with_evaluation(&rig.chain, Criteria::default()), &events, &[7]) else { return };
+    for name in ["efficiency", "fake", "tx_pull", "qop_pull", "p_resolution", "vertex_efficiency"] {
+        assert!(summed.figures["details"][name]["denominator"].as_u64() > Some(20), "{name}");
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod capacities;
 mod devices;
 mod edges;
-mod events;
+pub mod events;
 mod explosions;
 mod order;
 mod outcome;

@@ -10,8 +10,10 @@ use helixa_core::schedule::Chain;
 use helixa_sim::Simulator;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
+use crate::cells::rig_of_cells;
+use crate::common::Rig;
 use crate::evaluating::with_evaluation;
-use crate::faults::subject::{Subject, subject, subjects};
+use crate::faults::subject::{Subject, planar_subjects, subject, subjects};
 
 const DEFAULT_STORAGE_BUFFERS: usize = 8;
 
@@ -36,8 +38,21 @@ fn every_kernel_is_valid() {
         chain.plugins.push(Simulator::new(subject.detector.clone(), scenario, 1).plugin());
         Subject { chain, ..subject }
     });
-    for Subject { chain, detector, .. } in
-        subjects().iter().chain(&given).chain([&fused, &evaluating]).chain(&simulating).chain(&extended)
+    let planar = planar_subjects().iter().map(|subject| {
+        let mut chain = with_evaluation(&subject.chain, Criteria::cms());
+        let scenario = Config::new(None, &["cells.enabled=true"]).unwrap().scenario("muons").unwrap();
+        chain.plugins.push(Simulator::new(subject.detector.clone(), scenario, 1).plugin());
+        Subject { chain, ..subject.clone() }
+    });
+    let Rig { chain, detector, .. } = rig_of_cells(&["sensors.hybrid.sigma_t=1", "clusters.time_window=2"]);
+    let beyond_barrels = Vec::from_iter(planar.chain([Subject { chain, detector, ..subject("ca").clone() }]));
+    for Subject { chain, detector, .. } in subjects()
+        .iter()
+        .chain(&given)
+        .chain([&fused, &evaluating])
+        .chain(&simulating)
+        .chain(&extended)
+        .chain(&beyond_barrels)
     {
         for (name, source) in chain.schedule(detector).unwrap().kernels().unwrap() {
             seen.insert(name);

@@ -1,8 +1,10 @@
 //! Tests of whole chains and of the program. They are one binary, so that it is linked once.
 
 mod adapting;
+mod aligning;
 mod any_bytes;
 mod bad_input;
+mod cells;
 mod checking;
 mod collisions;
 mod common;
@@ -28,6 +30,7 @@ mod messy_tables;
 mod messy_units;
 mod outside;
 mod pages;
+mod planes;
 mod profiling;
 mod program;
 mod promises;

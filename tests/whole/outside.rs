@@ -33,10 +33,21 @@ struct Sample {
 impl Sample {
     fn reconstruct(name: &str) -> Option<Self> {
         let data = reference_data(&format!("outside/{name}"))?;
+        Self::reconstruct_with(name, &format!("--detector {}", data.join("detector.toml").display()))
+    }
+
+    fn in_the_velo(name: &str, options: &str) -> Option<Self> {
+        let modules = reference_data("outside/lhcb-velo/modules.csv.gz")?;
+        let modules = if name == "lhcb-velo" { String::new() } else { format!("--modules {}", modules.display()) };
+        Self::reconstruct_with(name, &format!("--detector lhcb-velo {modules} {options}"))
+    }
+
+    fn reconstruct_with(name: &str, options: &str) -> Option<Self> {
+        let data = reference_data(&format!("outside/{name}"))?;
         let path = |file: &str| data.join(file).display().to_string();
         let has_modules = data.join("modules.csv.gz").exists();
         let modules = if has_modules { format!("--modules {}", path("modules.csv.gz")) } else { String::new() };
-        let input = format!("{} --detector {} {modules}", path("hits.csv.gz"), path("detector.toml"));
+        let input = format!("{} {options} {modules}", path("hits.csv.gz"));
         let shell = Shell::new();
         shell.ok(&format!("reconstruct {input} --chain auto --backend cpu --format csv -o out"));
 
@@ -109,4 +120,94 @@ fn a_higgs_event_in_cld() {
     let Some(sample) = Sample::reconstruct("cld-geant4") else { return };
     let efficiency = sample.efficiency(|row| number(row, "pt") >= 0.1 && number(row, "n_layers") >= 4.0, is_pure);
     assert!(efficiency > 80.0, "{efficiency}");
+}
+
+#[test]
+fn collisions_in_the_velo() {
+    let Some(sample) = Sample::in_the_velo("lhcb-velo", "") else { return };
+    let [all, long] = [0.0, 1.0].map(|least| {
+        sample.efficiency(
+            |row| number(row, "pdg").abs() != 11.0 && number(row, "is_long") >= least,
+            |track| track.purity > 0.7,
+        )
+    });
+    let [fakes, duplicates] = sample.fakes_and_duplicates();
+    assert!(all >= 97.5 && long >= 99.4, "{all} and {long}");
+    assert!(fakes <= 2.0 && duplicates <= 2.5, "{fakes} and {duplicates}");
+}
+
+/// That sample labels only the particles that have four hits or more.
+#[test]
+fn times_spare_the_velo_some_fakes() {
+    let samples = ["", "--ignore-column t --ignore-column sigma_t"]
+        .map(|times| Sample::in_the_velo("lhcb-velo-timed", &format!("--set planes.min_hits=4 {times}")));
+    let [Some(timed), Some(untimed)] = samples else { return };
+    let efficiency = timed.efficiency(|_| true, |track| track.purity > 0.7);
+    let [with_times, without] = [timed, untimed].map(|sample| sample.fakes_and_duplicates()[0]);
+    assert!(
+        efficiency >= 97.0 && with_times <= 1.5 && with_times < without,
+        "{efficiency}, {with_times} and {without}"
+    );
+}
+
+#[test]
+fn a_recorded_test_beam_is_clustered_aligned_and_tracked_in_two_commands() {
+    let Some(data) = reference_data("outside/fei4-telescope") else { return };
+    let rule = "--set clusters.reach_v=2 --set clusters.time_window=2 --set clusters.charge_offset=1";
+    let input = format!("{0}/cells.csv.gz --detector {0}/detector.toml {rule} --backend cpu", data.display());
+    let shell = Shell::new();
+    shell.ok(&format!("align {input} -o aligned"));
+    shell.ok(&format!("reconstruct {input} --modules aligned --keep residuals --format csv -o out"));
+    shell.ok(&format!("reconstruct {input} --keep hits --format csv -o unaligned"));
+
+    let reference = read_csv(&data.join("hits.csv.gz"));
+    let sorted = |rows: &[Row]| {
+        let mut clusters = Vec::from_iter(
+            rows.iter().map(|row| ["event", "layer", "n_cells", "x", "y"].map(|column| number(row, column))),
+        );
+        clusters.sort_by_key(|cluster| cluster.map(|value| (1000.0 * value + 0.37).floor() as i64));
+        clusters
+    };
+    let (ours, theirs) = (sorted(&read_csv(&shell.path("unaligned/hits.csv"))), sorted(&reference));
+    assert_eq!([ours.len(), theirs.len()], [19_073; 2]);
+    assert!(ours.as_flattened().iter().zip(theirs.as_flattened()).all(|(ours, theirs)| (ours - theirs).abs() < 1e-4));
+
+    let is_clean = |hits: &&[Row]| hits.iter().map(|hit| number(hit, "layer")).eq([0.0, 1.0, 2.0, 3.0]);
+    let clean = Vec::from_iter(reference.chunk_by(|a, b| a["event"] == b["event"]).filter(is_clean));
+    let tracks = read_csv(&shell.path("out/tracks.csv"));
+    let whole = BTreeSet::from_iter(tracks.iter().filter(|track| track["n_hits"] == "4").map(|track| &track["event"]));
+    let found = clean.iter().filter(|hits| whole.contains(&hits[0]["event"])).count();
+    assert!(clean.len() == 1314 && 100 * found >= 96 * clean.len(), "{found} of {}", clean.len());
+    let residuals = read_csv(&shell.path("out/residuals.csv"));
+    for (layer, axis) in ["0", "1", "2", "3"].into_iter().flat_map(|layer| [(layer, "u"), (layer, "v")]) {
+        let values = Vec::from_iter(residuals.iter().filter(|row| row["layer"] == layer).map(|row| number(row, axis)));
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        assert!(mean.abs() < 0.005, "{mean} mm along {axis} on plane {layer}");
+    }
+}
+
+#[test]
+fn the_cells_of_acts_give_its_clusters() {
+    let Some(data) = reference_data("outside/acts-cells") else { return };
+    let Some(modules) = reference_data("acts-generic/detectors.csv.gz") else { return };
+    let shell = Shell::new();
+    let detector = format!("--detector trackml --modules {} --set sensors.pixel.pitch_v=0.05", modules.display());
+    shell.ok(&format!("reconstruct {} {detector} --keep hits --backend cpu --format csv -o out", data.display()));
+    let hits = read_csv(&shell.path("out/hits.csv"));
+    for event in ["0", "1"] {
+        let [cells, measurements] =
+            ["cells", "measurements"].map(|stem| read_csv(&data.join(format!("event00000000{event}-{stem}.csv.gz"))));
+        let mut sizes = BTreeMap::<&str, f64>::new();
+        cells.iter().for_each(|cell| *sizes.entry(&cell["measurement_id"]).or_default() += 1.0);
+        let ours = hits.iter().filter(|hit| hit["event"] == event);
+        let mut ours = Vec::from_iter(ours.map(|hit| ["x", "y", "z", "n_cells"].map(|column| number(hit, column))));
+        for measurement in &measurements {
+            let [x, y, z] = ["global_x", "global_y", "global_z"].map(|column| number(measurement, column));
+            let theirs = [x, y, z, sizes[measurement["measurement_id"].as_str()]];
+            let same =
+                ours.iter().position(|hit| hit.iter().zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() < 0.005));
+            ours.swap_remove(same.unwrap_or_else(|| panic!("no hit is like {theirs:?}")));
+        }
+        assert!(ours.is_empty() && measurements.len() > 1000, "{ours:?}");
+    }
 }

@@ -119,7 +119,9 @@ impl Equations {
             *(if first == second { &mut own } else { &mut shared }) += product;
         }
         // A move along the tracks is seen only through rounding errors.
-        let as_shift = |(module, of_module): (u32, &Vector6<f64>)| self.own_block(module).fixed_view::<3, 3>(0, 0).trace() * of_module.norm_squared();
+        let as_shift = |(module, of_module): (u32, &Vector6<f64>)| {
+            self.own_block(module).fixed_view::<3, 3>(0, 0).trace() * of_module.norm_squared()
+        };
         let across: f64 = (0..).zip(moves).map(as_shift).sum();
         own + 2.0 * shared <= BLIND_SHARE * own || own <= ROUNDING_SHARE * across
     }

@@ -77,7 +77,11 @@ impl Alignment {
                     .iter()
                     .map(|&row| self.unit_moves(row as usize)[parameter].dot(&self.corrections[row as usize]));
                 let count = layer.modules.len() as f64;
-                let size: f64 = if count == 1.0 { values.sum() } else { (values.map(|value| value * value).sum::<f64>() / count).sqrt() };
+                let size: f64 = if count == 1.0 {
+                    values.sum()
+                } else {
+                    (values.map(|value| value * value).sum::<f64>() / count).sqrt()
+                };
                 // Less than a nanometre or a microradian is a rounding error.
                 (THOUSAND * THOUSAND * size).round() / THOUSAND + 0.0
             };

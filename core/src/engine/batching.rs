@@ -16,6 +16,8 @@ const MAX_BATCH_OF_SMALL_EVENTS: usize = 4096;
 const GPU_IN_FLIGHT: usize = 3;
 /// An estimate of all the buffers of a chain for silicon. A batch that needs more than its budget is split.
 const DEVICE_BYTES_PER_HIT: u64 = 450;
+/// The same for each cell, of which about three make a hit.
+const DEVICE_BYTES_PER_CELL: u64 = 170;
 /// An estimate of all the buffers of a chain for a TPC.
 const DEVICE_BYTES_PER_TPC_HIT: u64 = 200;
 /// What the buffers of a simulation in silicon add to that, if it runs on the GPU too.
@@ -53,6 +55,8 @@ pub fn most_in_flight(threads: usize, has_cpu_stages: bool) -> usize {
 #[derive(Clone, Copy)]
 pub struct Work {
     pub is_tpc: bool,
+    /// The input is of cells, each of which counts as a hit of the [`Load`].
+    pub is_of_cells: bool,
     /// The hits are made on the GPU.
     pub is_simulated: bool,
     pub has_cpu_stages: bool,
@@ -63,6 +67,7 @@ impl Work {
     fn bytes_per_hit(self, load: Load) -> u64 {
         let [chain, simulation] = match self.is_tpc {
             true => [DEVICE_BYTES_PER_TPC_HIT, SIMULATED_BYTES_PER_TPC_HIT],
+            false if self.is_of_cells && !self.is_simulated => [DEVICE_BYTES_PER_CELL, 0],
             false => [DEVICE_BYTES_PER_HIT, SIMULATED_BYTES_PER_HIT],
         };
         let read_back = if load.is_streamed { READ_BACK_BYTES_PER_HIT } else { 0 };

@@ -47,7 +47,12 @@ impl Resources {
         let slots = slots.collect::<Result<Vec<_>>>()?;
         let is_simulated = slots[0].schedule().inputs().contains(&EventNumbers::default().schema().name);
         let is_tpc = detector.description.tpc.is_some();
-        let work = Work { is_tpc, is_simulated, has_cpu_stages: !placement.on_cpu.is_empty() };
+        let work = Work {
+            is_tpc,
+            is_of_cells: detector.has_cells,
+            is_simulated,
+            has_cpu_stages: !placement.on_cpu.is_empty(),
+        };
         let workers = Workers::new(slots);
         let budget = self.gpu_budget;
         Ok(Engine { workers, resources: self, work }.with_gpu_budget(budget))

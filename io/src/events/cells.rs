@@ -39,8 +39,14 @@ const NATIVE_COLUMNS: &[(&str, Kind)] = &[
     (TIMES[2], Double),
     (TIMES[3], Double),
 ];
-const ACTS_COLUMNS: &[(&str, Kind)] =
-    &[(ACTS.module, Id), (ACTS.channels[0], Id), (ACTS.channels[1], Id), (ACTS.charge, Finite), (TIMES[3], Double), (MEASUREMENT_ID, Id)];
+const ACTS_COLUMNS: &[(&str, Kind)] = &[
+    (ACTS.module, Id),
+    (ACTS.channels[0], Id),
+    (ACTS.channels[1], Id),
+    (ACTS.charge, Finite),
+    (TIMES[3], Double),
+    (MEASUREMENT_ID, Id),
+];
 
 #[derive(Clone, Copy, PartialEq)]
 struct Names {

@@ -208,10 +208,13 @@ fn has_hits(events: &[EventFiles]) -> bool {
 
 /// ACTS's files of cells in a folder, or the one that `input` is. A file whose name has no number is event 0.
 pub(crate) fn acts_cell_files(input: &Path) -> Result<Vec<EventFiles>> {
-    let event = |number, path: &Path| EventFiles {
-        number,
-        prefix: PathBuf::new(),
-        by_stem: [(CELLS.to_owned(), path.to_owned())].into(),
+    let event = |number, path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let measurements = path.with_file_name(name.replace(CELLS, MEASUREMENTS[0]));
+        let beside =
+            (measurements != path && measurements.is_file()).then(|| (MEASUREMENTS[0].to_owned(), measurements));
+        let by_stem = [(CELLS.to_owned(), path.to_owned())].into_iter().chain(beside).collect();
+        EventFiles { number, prefix: PathBuf::new(), by_stem }
     };
     if is_table(input) {
         return Ok(vec![event(EventFileName::of_any_stem(input).map_or(0, |name| name.number), input)]);

@@ -3,8 +3,8 @@
 use glam::{Vec2, Vec3};
 
 use super::follow::{LineCuts, density_at, time_after, time_chi2};
-use super::geometry::{LineHits, Partner, Planes, SMALL, has_field, off_beam};
-use super::index::{FreeHit, FreeHits, azimuth_reach};
+use super::geometry::{LineHits, NO_INDEX, Partner, Planes, SMALL, has_field, off_beam};
+use super::index::{FreeHit, FreeHits, FreeRange, azimuth_reach, azimuths_apart, hits_around, next_in};
 use super::transport::assumed_softness;
 
 /// A pair is not steeper than this to the planes.
@@ -28,7 +28,7 @@ pub struct SeedPair {
 }
 
 /// How a pair of hits points to the beam.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Pointing {
     /// The particle's direction, as a unit vector.
     pub flight: Vec3,
@@ -158,9 +158,75 @@ pub fn pair_time_chi2(planes: &impl Planes, hits: &impl LineHits, pointing: &Poi
 }
 
 #[inline(always)]
-pub fn is_allowed(planes: &impl Planes, hits: &impl LineHits, cuts: &LineCuts, pointing: &Pointing, pair: &SeedPair) -> bool {
+fn is_allowed(planes: &impl Planes, hits: &impl LineHits, cuts: &LineCuts, pointing: &Pointing, pair: &SeedPair) -> bool {
     pointing.miss <= allowed_miss(planes, cuts, pointing)
         && is_apart(planes, pair.before.position, pair.seed.position)
         && pair_time_chi2(planes, hits, pointing, pair) <= cuts.time_sigmas2
 }
 
+
+/// A walk through the allowed pairs of a seed.
+#[derive(Clone, Copy, Debug)]
+pub struct PairWalk {
+    pub pair: SeedPair,
+    pub pointing: Pointing,
+    /// It is false once there are no more.
+    pub is_found: bool,
+    /// The number of hits that it has looked at.
+    pub tests: u32,
+    azimuth: f32,
+    /// The row of the next partner, and the hits that are left on the one before.
+    next_partner: u32,
+    range: FreeRange,
+    reach: f32,
+}
+
+/// A walk before the first pair of the free hit in this entry of a station.
+#[inline(always)]
+pub fn pairs_of(planes: &impl Planes, free: &impl FreeHits, station: u32, entry: u32) -> PairWalk {
+    let seed = free.free_hit(entry);
+    PairWalk {
+        pair: SeedPair { seed, before: seed, station, station_before: NO_INDEX, skipped: 0 },
+        pointing: Pointing::default(),
+        is_found: false,
+        tests: 0,
+        azimuth: free.free_azimuth(entry),
+        next_partner: planes.station(station).first_partner,
+        range: FreeRange::default(),
+        reach: 0.0,
+    }
+}
+
+/// The lanes of a GPU each look for their next pair here, and then follow those all at once.
+#[inline(always)]
+pub fn next_pair(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, cuts: &LineCuts, so_far: PairWalk) -> PairWalk {
+    let mut walk = PairWalk { is_found: false, ..so_far };
+    let station = so_far.pair.station;
+    let seed = so_far.pair.seed.position;
+    let after_last = planes.station(station).first_partner + planes.station(station).partners;
+    while !walk.is_found && (walk.range.left > 0 || walk.next_partner < after_last) {
+        if walk.range.left == 0 {
+            let partner = planes.partner(walk.next_partner);
+            walk.next_partner += 1;
+            if partner.skipped <= cuts.skips {
+                walk.reach = partner_reach(planes, cuts, partner, station, seed);
+                walk.range = hits_around(planes, free, partner.station, walk.azimuth, walk.reach);
+                walk.pair.station_before = partner.station;
+                walk.pair.skipped = partner.skipped;
+            }
+        }
+        let mut is_near = false;
+        while walk.range.left > 0 && !is_near {
+            is_near = azimuths_apart(free.free_azimuth(walk.range.entry), walk.azimuth) <= walk.reach;
+            walk.pair.before = free.free_hit(walk.range.entry);
+            walk.range = next_in(walk.range);
+            walk.tests += 1;
+        }
+        if is_near {
+            let partner = planes.partner(walk.next_partner - 1);
+            walk.pointing = pointing_of(planes, cuts, partner, station, walk.pair.before.position, seed);
+            walk.is_found = is_allowed(planes, hits, cuts, &walk.pointing, &walk.pair);
+        }
+    }
+    walk
+}

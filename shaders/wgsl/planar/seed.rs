@@ -4,8 +4,8 @@ use glam::{Vec2, Vec3};
 
 use super::follow::{LineCuts, LineWalk, Trail, quick_log, time_after, time_odds, time_with, walk_on, walk_through, walk_with_overlap};
 use super::geometry::{LineFrame, LineHit, LineHits, NO_INDEX, Planes, frame_along, has_field, hit_in_frame};
-use super::index::{FreeHits, azimuths_apart, hits_around, next_in};
-use super::pairs::{Pointing, SeedPair, is_allowed, pair_odds, partner_reach, pointing_of};
+use super::index::FreeHits;
+use super::pairs::{Pointing, SeedPair, next_pair, pair_odds, pairs_of};
 use super::state::state_of_pair;
 use super::straight::{StraightWalk, assumed_kink, straight_from, straight_on_from, with_third_hit};
 use super::transport::{assumed_softness, bent_pair};
@@ -226,42 +226,24 @@ pub fn propose_line(
     station: u32,
     entry: u32,
 ) -> LineProposal {
-    let seed = free.free_hit(entry);
-    let azimuth = free.free_azimuth(entry);
-    let alone = SeedPair { seed, before: seed, station, station_before: NO_INDEX, skipped: 0 };
+    let mut pairs = pairs_of(planes, free, station, entry);
     let mut best = LineProposal { score: cuts.min_score, ..LineProposal::default() };
-    let mut chosen = BestPair { pair: alone, start: StraightWalk::default(), score: LEAST_SEED_SCORE, tests: 0 };
-    let first = planes.station(station).first_partner;
-    for index in first..first + planes.station(station).partners {
-        let partner = planes.partner(index);
-        if partner.skipped > cuts.skips {
-            continue;
+    let mut chosen = BestPair { pair: pairs.pair, start: StraightWalk::default(), score: LEAST_SEED_SCORE, tests: 0 };
+    while best.tests + chosen.tests + pairs.tests < MAX_SEED_TESTS {
+        pairs = next_pair(planes, hits, free, cuts, pairs);
+        if !pairs.is_found {
+            break;
         }
-        let reach = partner_reach(planes, cuts, partner, station, seed.position);
-        let mut range = hits_around(planes, free, partner.station, azimuth, reach);
-        while range.left > 0 && best.tests + chosen.tests < MAX_SEED_TESTS {
-            let other = range.entry;
-            range = next_in(range);
-            best.tests += 1;
-            if azimuths_apart(free.free_azimuth(other), azimuth) > reach {
-                continue;
-            }
-            let pair = SeedPair { before: free.free_hit(other), station_before: partner.station, skipped: partner.skipped, ..alone };
-            let pointing = pointing_of(planes, cuts, partner, station, pair.before.position, seed.position);
-            if !is_allowed(planes, hits, cuts, &pointing, &pair) {
-                continue;
-            }
-            if planes.is_simple() {
-                chosen = better_pair(planes, hits, free, cuts, &pointing, &pair, chosen);
-            } else {
-                trail.set_trail(0, seed.hit);
-                trail.set_trail(1, pair.before.hit);
-                let in_frame = pair_of(planes, hits, free, cuts, &pointing, pair.before.hit, seed.hit);
-                best = better_proposal(planes, hits, free, trail, cuts, &in_frame, best);
-            }
+        if planes.is_simple() {
+            chosen = better_pair(planes, hits, free, cuts, &pairs.pointing, &pairs.pair, chosen);
+        } else {
+            trail.set_trail(0, pairs.pair.seed.hit);
+            trail.set_trail(1, pairs.pair.before.hit);
+            let in_frame = pair_of(planes, hits, free, cuts, &pairs.pointing, pairs.pair.before.hit, pairs.pair.seed.hit);
+            best = better_proposal(planes, hits, free, trail, cuts, &in_frame, best);
         }
     }
-    best.tests += chosen.tests;
+    best.tests += chosen.tests + pairs.tests;
     if planes.is_simple() && chosen.pair.station_before != NO_INDEX {
         let walk = follow_straight(planes, hits, free, trail, cuts, &chosen.pair, chosen.start);
         best.tests += walk.tests;

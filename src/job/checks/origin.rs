@@ -58,10 +58,12 @@ pub fn field(simulated: &Description, in_use: &Detector) -> Option<String> {
 fn field_across_the_beam(simulated: &Description, in_use: &Detector) -> Option<String> {
     let [_, half_length] = extent(in_use);
     let places = (-FIELD_STEPS..=FIELD_STEPS).map(|step| half_length * f64::from(step) / f64::from(FIELD_STEPS));
-    let fields = places.map(|z| (z, [simulated, &in_use.description].map(|detector| detector.field.at_point(DVec3::Z * z))));
+    let fields =
+        places.map(|z| (z, [simulated, &in_use.description].map(|detector| detector.field.at_point(DVec3::Z * z))));
     let fields = Vec::from_iter(fields);
     let strongest = fields.iter().map(|(_, [real, _])| real.length()).fold(0.0, f64::max);
-    let (z, [real, taken]) = fields.into_iter().find(|(_, [real, taken])| real.distance(*taken) > MAX_FIELD_ERROR * strongest)?;
+    let (z, [real, taken]) =
+        fields.into_iter().find(|(_, [real, taken])| real.distance(*taken) > MAX_FIELD_ERROR * strongest)?;
     Some(format!(
         "The input's run.json says that it was simulated in a field of {real:.3} T at z = {z:.0} mm on the axis, but the \
          detector in use has {taken:.3} T, so the momenta are wrong. Copy the field from there, {OR_OMIT}."

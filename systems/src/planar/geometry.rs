@@ -129,7 +129,8 @@ impl Geometry {
         };
         let wafers = (0..detector.modules.rows()).map(|row| wafer_of(detector, row)).collect();
         let mut searched = detector.layers.iter().enumerate().filter(|(index, _)| !excluded.contains(index));
-        let is_simple = field_kind == NO_FIELD && !has_barrels && searched.all(|(_, layer)| has_even_pixels(&layer.sensor));
+        let is_simple =
+            field_kind == NO_FIELD && !has_barrels && searched.all(|(_, layer)| has_even_pixels(&layer.sensor));
         let lists = PlanarLists::default();
         Self { field_kind, has_barrels, is_simple, layout, field, stations, partners, wafers, words, lists }
     }

@@ -5,13 +5,13 @@ use std::f64::consts::TAU;
 use helixa_systems::ca::doublets::DoubletsByHit;
 
 use super::events::{Event, PLAIN, Particle};
-use super::subject::{Product, for_every_chain, is_software, name_of};
+use super::subject::{Product, for_chains_of_every_kind, for_every_chain, is_software, name_of};
 use crate::common::{backends, cpu, gpu, invented_detector};
 
 #[test]
 fn buffers_grow_from_their_smallest_size_and_then_stay() {
     let Some(gpu) = gpu() else { return };
-    for_every_chain(|subject| {
+    for_chains_of_every_kind(|subject| {
         let slot = &mut subject.slot(&gpu);
         let first = subject.run(slot, &subject.busy);
         assert!(slot.take_times().reruns > 0);

@@ -5,13 +5,13 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
 use super::events::Event;
-use super::subject::{for_every_chain, name_of};
+use super::subject::{for_chains_of_every_kind, name_of};
 use super::twins::Snapshot;
 use crate::common::backends;
 
 #[test]
 fn nearly_empty_events_leave_no_trace() {
-    for_every_chain(|subject| {
+    for_chains_of_every_kind(|subject| {
         let busy = &subject.busy[0];
         let (one_layer, noise) = match busy {
             // A list has no layers, and its noise is tracks that are far apart.
@@ -41,7 +41,7 @@ fn nearly_empty_events_leave_no_trace() {
 
 #[test]
 fn repeats_threads_and_batches_change_no_bit() {
-    for_every_chain(|subject| {
+    for_chains_of_every_kind(|subject| {
         let events: Vec<_> = subject.busy.iter().map(Event::with_ties).collect();
         let tables = Vec::from_iter(subject.stages.iter().flat_map(|(_, tables)| tables).copied());
         for placement in backends() {
@@ -62,7 +62,7 @@ fn repeats_threads_and_batches_change_no_bit() {
 /// The readers put rows in order of their ids, so here the ids change too, and with them the ties.
 #[test]
 fn only_ties_depend_on_the_ids_of_hits() {
-    for_every_chain(|subject| {
+    for_chains_of_every_kind(|subject| {
         let mut order = Vec::from_iter(0..subject.busy[0].rows());
         order.shuffle(&mut rand_pcg::Pcg64::seed_from_u64(5));
         let events = [subject.busy[0].clone(), subject.busy[0].pick(order.iter().copied())];

@@ -8,7 +8,7 @@ use toml::Value;
 use super::edges::assert_all_found;
 use super::events::{Event, PLAIN, Particle, spray};
 use super::explosions::is_work_limit;
-use super::subject::{Product, Subject, for_every_chain, subject, subjects};
+use super::subject::{Product, Subject, for_chains_of_every_kind, for_every_chain, planar_subjects, subject, subjects};
 use crate::common::{cpu, gpu};
 
 /// Every key of a chain with its value, if it has one, and with the keys of tables in it.
@@ -31,8 +31,10 @@ fn keys_of(subject: &Subject) -> Vec<(String, Option<Value>)> {
 #[test]
 fn an_absurd_value_is_refused_by_its_key_or_does_no_harm() {
     let may_be_negative = |key: &str| key.ends_with("_score") || key.ends_with("_evidence");
-    for_every_chain(|subject| {
-        let event = [Event::short(subject, spray(3, 1), 80)];
+    for_chains_of_every_kind(|subject| {
+        let is_planar = subject.has_stage("plane_search");
+        let event =
+            [if is_planar { subject.busy[0].filter(|row| row < 200) } else { Event::short(subject, spray(3, 1), 80) }];
         for (key, _) in keys_of(subject) {
             for (key, value) in [(&key, "nan"), (&key, "-1"), (&key, "0"), (&format!("{key}x"), "1")] {
                 match subject.with(&[format!("{key}={value}")]).try_slot(&cpu(), &subject.outputs) {
@@ -62,6 +64,8 @@ fn other_values(key: &str, value: Option<&Value>) -> Vec<String> {
         "quality.max_chi2_polynomial" => "[0.5, 0, 0, 0]",
         "follow.passes" => "[{min_pt=2}]",
         "tpc_tracklets.waves" => "[{min_length=70}]",
+        "planes.exclude" => "['S9']",
+        "planes.passes" => "[{min_score=40}]",
         "vertex.method" => "dbscan",
         _ => "",
     };
@@ -91,14 +95,15 @@ fn stage_of(key: &str) -> &str {
         "secondary" => "secondary_vertices",
         "vertex_tracks" => "load_tracks",
         "tpc" => "tpc_links",
+        "planes" | "scattering" => "plane_search",
         section => section,
     }
 }
 
 #[test]
 fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
-    // `explosions` reaches each work limit, and `vertexing` holds the fused kernel to the same output.
-    let is_held_elsewhere = |key: &str| key == "vertex.fused" || is_work_limit(key);
+    // `explosions` and `planes` reach the work limits, and `vertexing` holds the fused kernel to the same output.
+    let is_held_elsewhere = |key: &str| key == "vertex.fused" || key == "planes.max_tests" || is_work_limit(key);
     let (gpu, mut is_heeded) = (gpu(), BTreeMap::new());
     let jets = [
         "collisions={signal='jets',pileup=0}",
@@ -121,7 +126,7 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
         Subject::with_all_stages("triplet"),
     ];
     // One event is enough for most.
-    let all = || subjects().iter().chain(&variants);
+    let all = || subjects().iter().chain(&variants).chain(planar_subjects());
     for (count, subject) in [1, 3].into_iter().flat_map(|count| all().map(move |subject| (count, subject))) {
         let (events, mut usual_on_gpu) = (&subject.busy[..count], BTreeMap::new());
         let usual = subject.reconstruct(&cpu(), events);

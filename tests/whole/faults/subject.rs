@@ -39,16 +39,30 @@ pub struct Subject {
     pub busy: Vec<Event>,
 }
 
-/// The chains that `helixa config` lists, so that a new one is tested without being asked for.
+/// The chains for helices that `helixa config` lists, so that a new one is tested without being asked for.
 pub fn subjects() -> &'static [Subject] {
     static ALL: OnceLock<Vec<Subject>> = OnceLock::new();
     ALL.get_or_init(|| {
         let listing = Shell::new().ok("config");
         let lines = listing.lines().skip_while(|line| *line != "--chain").skip(1);
         let names = lines.take_while(|line| line.starts_with(' ')).filter_map(|line| line.split_whitespace().next());
-        let all: Vec<_> = names.map(Subject::new).collect();
+        let is_planar = |name: &str| planar_subjects().iter().any(|subject| subject.name == name);
+        let all: Vec<_> = names.filter(|name| !is_planar(name)).map(Subject::new).collect();
         assert!(all.len() >= 11, "{listing}");
         all
+    })
+}
+
+/// The chains through planes, with their residuals. Between them they have every variant of the kernels but a field map.
+pub fn planar_subjects() -> &'static [Subject] {
+    static ALL: OnceLock<Vec<Subject>> = OnceLock::new();
+    ALL.get_or_init(|| {
+        vec![
+            Subject::planar("planes", "lhcb-velo", &["sensors.pixel.sigma_t=0.05"], "pp", &["collisions.pileup=4"]),
+            Subject::planar("planes", "spectrometer", &[], "fixed-target", &["collisions.pileup=2"]),
+            Subject::planar("straight", "cms-pixel", &["field.uniform=0"], "pp", &["collisions.pileup=4"]),
+            Subject::planar("beam-tracks", "telescope", &["planes.exclude=['DUT']"], "test-beam", &["gun.count=30"]),
+        ]
     })
 }
 
@@ -58,11 +72,20 @@ pub fn subject(name: &str) -> &'static Subject {
 
 /// Goes on after a failure, so that one run shows every chain that has the fault.
 pub fn for_every_chain(check: impl Fn(&Subject)) {
+    for_each_of(subjects(), check);
+}
+
+/// For a check that needs only simulated events, and no helices of its own.
+pub fn for_chains_of_every_kind(check: impl Fn(&Subject)) {
+    for_each_of(subjects().iter().chain(planar_subjects()), check);
+}
+
+pub fn for_each_of<'a>(subjects: impl IntoIterator<Item = &'a Subject>, check: impl Fn(&Subject)) {
     let fails = |subject: &&Subject| {
-        println!("chain {}", subject.name);
+        println!("chain {} in {}", subject.name, subject.detector_name);
         catch_unwind(AssertUnwindSafe(|| check(subject))).is_err()
     };
-    let failed: Vec<_> = subjects().iter().filter(fails).map(|subject| &subject.name).collect();
+    let failed: Vec<_> = subjects.into_iter().filter(fails).map(|subject| &subject.name).collect();
     assert!(failed.is_empty(), "these chains failed: {failed:?}");
 }
 
@@ -101,7 +124,19 @@ impl Subject {
             false if needs_strips() => "trackml",
             false => "cms-pixel",
         };
-        let Rig { detector, chain, .. } = Rig::keeping(kept, detector_name, name, changes);
+        let subject = Self::of_rig(name, detector_name, Rig::keeping(kept, detector_name, name, changes));
+        Self { busy: subject.simulate(&["collisions.pileup=3", "ions.dn_deta=25"], 0..3), ..subject }
+    }
+
+    pub fn planar(name: &str, detector: &'static str, changes: &[&str], scenario: &str, of_scenario: &[&str]) -> Self {
+        let mut rig = Rig::keeping(&["residuals".to_owned()], detector, name, &[changes, of_scenario].concat());
+        let busy = rig.hits(scenario, 0..3).into_iter().map(Event::Hits).collect();
+        let mut subject = Self { busy, ..Self::of_rig(name, detector, rig) };
+        subject.outputs.push("probes");
+        subject
+    }
+
+    fn of_rig(name: &str, detector_name: &'static str, Rig { detector, chain, .. }: Rig) -> Self {
         let schedule = chain.schedule(&detector).unwrap();
         let stages: Vec<_> = schedule.stages().map(|(stage, tables)| (stage, tables.to_vec())).collect();
         let writes = |table: &&str| stages.iter().any(|(_, tables)| tables.contains(table));
@@ -125,8 +160,7 @@ impl Subject {
         let (product, tables) = products.into_iter().find(|(_, tables)| writes(&tables[0])).unwrap();
         let (outputs, settings) = (tables.iter().copied().filter(writes).collect(), schedule.settings().to_vec());
         let (name, busy) = (name.to_owned(), Vec::new());
-        let subject = Self { name, detector_name, detector, chain, product, stages, settings, outputs, busy };
-        Self { busy: subject.simulate(&["collisions.pileup=3", "ions.dn_deta=25"], 0..3), ..subject }
+        Self { name, detector_name, detector, chain, product, stages, settings, outputs, busy }
     }
 
     pub fn is_for_tpc(&self) -> bool {

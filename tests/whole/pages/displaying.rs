@@ -101,6 +101,25 @@ fn an_event_is_drawn_zoomed_filtered_and_picked() {
 }
 
 #[test]
+fn planes_are_drawn_and_a_picked_track_shows_its_slopes() {
+    let (Some(mut browser), shell) = (Browser::start(), Shell::new()) else { return };
+    for (detector, has_momentum) in [("telescope", false), ("spectrometer", true)] {
+        shell.ok(&format!("run --detector {detector} --events 1 --backend cpu --no-report -o {detector}"));
+        open(&mut browser, &shell, detector);
+        assert!(count(&mut browser, "matched") > 0 && pixels(&mut browser, 2)[0] > 200.0, "{detector}");
+        browser.eval("scene.pick(scene.lines.filter((line) => line.kind == 'matched').sort((a, b) => b.hits.length - a.hits.length)[0])");
+        let [names, fitted] = [1, 2].map(|column| browser.texts(&format!("#parameters td:nth-child({column})")));
+        assert_eq!(names[..3], ["p [GeV]", "tx", "ty"]);
+        assert_eq!(
+            Vec::from_iter(fitted[..3].iter().map(|text| text.parse::<f64>().is_ok())),
+            [has_momentum, true, true]
+        );
+        assert!(!fitted.concat().contains("NaN"), "{fitted:?}");
+        browser.assert_quiet();
+    }
+}
+
+#[test]
 fn a_tpc_is_drawn_and_so_are_hits_without_truth_or_tracks() {
     let (Some(mut browser), shell) = (Browser::start(), Shell::new()) else { return };
     shell.ok(&format!("run {SMALL_TPC} -o tpc"));

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use helixa_shaders::planar::follow::LineCuts;
 use helixa_shaders::planar::geometry::{Planes, off_beam, station_of_layer};
 use helixa_shaders::planar::index::{FreeHit, azimuths_apart, diamond_angle};
-use helixa_shaders::planar::pairs::{Pointing, SeedPair, allowed_miss, is_apart, pair_time_chi2, partner_reach, pointing_of};
+use helixa_shaders::planar::pairs::{
+    Pointing, SeedPair, allowed_miss, is_apart, pair_time_chi2, partner_reach, pointing_of,
+};
 use helixa_shaders::planar::seed::{follow_pair, follow_straight, pair_of, straight_pair};
 
 use super::cpu::{Index, Trails};
@@ -97,12 +99,18 @@ impl<'a> Auditor<'a> {
             return self.audit.judge(&PAIRS, &hits, &verdict.demand(&SKIPS, false));
         };
         let passes_that_skip = self.passes.iter().rev().filter(|cuts| cuts.skips >= partner.skipped);
-        let Some(cuts) = passes_that_skip.chain(self.passes.iter().max_by_key(|cuts| cuts.skips)).next() else { return };
-        let pair = SeedPair { seed, before, station: stations[1], station_before: stations[0], skipped: partner.skipped };
+        let Some(cuts) = passes_that_skip.chain(self.passes.iter().max_by_key(|cuts| cuts.skips)).next() else {
+            return;
+        };
+        let pair =
+            SeedPair { seed, before, station: stations[1], station_before: stations[0], skipped: partner.skipped };
         let pointing = pointing_of(view, cuts, partner, pair.station, before.position, seed.position);
         let allowed = allowed_miss(view, cuts, &pointing);
         let reach = partner_reach(view, cuts, partner, pair.station, seed.position);
-        let turn = azimuths_apart(diamond_angle(off_beam(view, before.position)), diamond_angle(off_beam(view, seed.position)));
+        let turn = azimuths_apart(
+            diamond_angle(off_beam(view, before.position)),
+            diamond_angle(off_beam(view, seed.position)),
+        );
         let time_chi2 = pair_time_chi2(view, view, &pointing, &pair);
         let verdict = verdict
             .test(&SKIPS, partner.skipped <= cuts.skips, partner.skipped as f32, cuts.skips as f32)

@@ -119,11 +119,8 @@ impl Search {
         for row in rows.clone() {
             let station = station_of_layer(&view, view.hits.layer[row].into());
             let azimuth = diamond_angle(off_beam(&view, view.position(row as u32)));
-            let sector = if view.station(station).is_searched != 0 {
-                sector_of(&view, station, azimuth)
-            } else {
-                sectors
-            };
+            let sector =
+                if view.station(station).is_searched != 0 { sector_of(&view, station, azimuth) } else { sectors };
             self.sector_ends[sector as usize] += 1;
             self.places.push((sector, azimuth));
         }

@@ -22,7 +22,7 @@ pub use self::rules::Precision;
 use self::rules::Rule;
 pub use self::snapshot::Snapshot;
 use super::events::Event;
-use super::subject::{Subject, for_every_chain, is_software, subject, subjects};
+use super::subject::{Subject, for_each_of, for_every_chain, is_software, planar_subjects, subject, subjects};
 use crate::common::{Rig, cpu, gpu};
 
 /// The tables that leave a chain, whether or not a stage reads them.
@@ -47,7 +47,7 @@ pub fn faults_between(label: &str, expected: &Snapshot, found: &Snapshot, precis
 }
 
 /// The faults of each of `stages`, when it alone is on the GPU.
-fn faults_of_stages(name: &str, rig: &Rig, stages: &[&str], inputs: &[&dyn Table], gpu: &Placement) -> Vec<String> {
+pub fn faults_of_stages(name: &str, rig: &Rig, stages: &[&str], inputs: &[&dyn Table], gpu: &Placement) -> Vec<String> {
     let run = |placement: &Placement, outputs: &[&str]| {
         let mut slot = rig.slot(placement, outputs);
         slot.run(inputs).unwrap();
@@ -151,6 +151,28 @@ fn the_stages_that_use_times_or_find_decays_agree_with_their_twins() {
     assert!(faults.is_empty(), "{faults:#?}");
 }
 
+#[test]
+fn the_stages_through_planes_agree_with_their_twins() {
+    let Some(gpu) = gpu() else { return };
+    let stages: [(_, &[_]); 3] = [
+        ("plane_search", &["tracks", "track_hits"]),
+        ("plane_fit", &["tracks", "track_hits", "plane_states"]),
+        ("residuals", &["probes"]),
+    ];
+    for_each_of(planar_subjects(), |subject| {
+        let mut faults = Vec::new();
+        for (stage, outputs) in stages {
+            let [expected, found] = [cpu(), subject.isolating(stage, &gpu)].map(|placement| {
+                let slot = &mut subject.try_slot(&placement, &[&subject.outputs, outputs].concat()).unwrap();
+                subject.run(slot, &subject.busy);
+                Snapshot::in_slot(slot, outputs)
+            });
+            faults.extend(faults_between(stage, &expected, &found, Precision::of_stage(stage)));
+        }
+        assert!(faults.is_empty(), "{faults:#?}");
+    });
+}
+
 /// The tracks that `ca` finds in one event, as a user would bring them.
 fn imported_tables(event: &Event) -> (GivenSeeds, GivenTracks, GivenHits) {
     let mut slot: Slot = subject("ca").slot(&cpu());
@@ -202,8 +224,14 @@ fn whole_chains_find_the_same_on_both_backends() {
 #[test]
 fn no_stage_escapes_the_comparison() {
     let extended = Subject::with_all_stages("ca");
-    let in_presets = subjects().iter().chain([&extended]).flat_map(|subject| &subject.stages).map(|(stage, _)| *stage);
-    let compared = BTreeSet::from_iter(in_presets.chain(IMPORTING_CHAINS.concat()));
+    let in_presets = subjects()
+        .iter()
+        .chain([&extended])
+        .chain(planar_subjects())
+        .flat_map(|subject| &subject.stages)
+        .map(|(stage, _)| *stage);
+    let compared =
+        BTreeSet::from_iter(in_presets.chain(IMPORTING_CHAINS.concat()).chain(helixa_systems::cells::STAGES));
     assert_eq!(compared, BTreeSet::from_iter(helixa_systems::plugins().iter().map(|plugin| plugin.name)));
 }
 

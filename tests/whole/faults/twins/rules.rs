@@ -31,8 +31,8 @@ impl Precision {
 
     pub fn of_stage(stage: &str) -> Self {
         match stage {
-            "follow" => Self::FOLLOWER,
-            "kalman_fit" | "given_kalman_fit" => Self::KALMAN,
+            "follow" | "plane_search" => Self::FOLLOWER,
+            "kalman_fit" | "given_kalman_fit" | "plane_fit" | "residuals" => Self::KALMAN,
             "doublets" | "links" | "fishbone" | "walk" | "fit" | "quality" | "selection" | "track_times" => {
                 Self::WITH_CUTS
             }
@@ -265,11 +265,37 @@ pub const TABLES: &[TableRules] = &[
         ])
     },
 
+    // Clusters of cells, and tracks through planes.
+    TableRules { specified_where: &[("is_first", "last cluster")], ..TableRules::new("cell_links", Position, &[]) },
+    TableRules::new("hits", Position, &[("x y z", Derived(|row| row.get("sigma_u"))), ("sigma_u sigma_v", Relative)]),
+    TableRules::new("cluster_shapes", Position, &[("sigma_u sigma_v charge", Relative)]),
+    TableRules::new("plane_states", Like("tracks"), &[
+        ("x", Parameter("var_x")),
+        ("y", Parameter("var_y")),
+        ("z", Rounded),
+        ("tx tx0", Parameter("var_tx")),
+        ("ty ty0", Parameter("var_ty")),
+        ("qop qop0", Parameter("var_qop")),
+        ("var_x var_y var_tx var_ty var_qop var_tx0 var_ty0", Relative),
+        ("cov_x_tx", Covariance("var_x", "var_tx")),
+        ("cov_y_ty", Covariance("var_y", "var_ty")),
+    ]),
+    TableRules {
+        specified_where: &[("has_residual", "residual"), ("is_crossing", "crossing")],
+        ..TableRules::new("probes", Position, &[
+            ("u track_u", Parameter("var_u")),
+            ("v track_v", Parameter("var_v")),
+            ("var_u var_track_u", Derived(|row| row.get("var_u"))),
+            ("var_v var_track_v", Derived(|row| row.get("var_v"))),
+        ])
+    },
+
     // Tracks and vertices.
     TableRules::new("tracks", HitsOfTrack, &[
         CHI2,
         ("track_id", RowInEventOf("tracks")),
-        ("pt", Derived(|row| row.get("pt").powi(2) * row.track_sigma("var_qopt"))),
+        // Without a field, pT is assumed, and follows from the direction alone.
+        ("pt", Derived(|row| if row.get("charge") == 0.0 { row.get("pt") } else { row.get("pt").powi(2) * row.track_sigma("var_qopt") })),
         ("eta", Derived(|row| row.track_sigma("var_cot") / row.get("eta").cosh())),
         ("phi", Angle("var_phi")),
         ("d0", Parameter("var_d0")),
