@@ -22,6 +22,13 @@ const TRIMMED_SHARE: f64 = 0.01;
 const MEAN_STEPS: u32 = 490;
 const DRAWN_BINS: usize = 40;
 const DRAWN_WIDTHS: f64 = 5.0;
+/// A layer gets a warning if this number of residuals have a pull above this.
+const MIN_RESIDUALS_TO_WARN: u64 = 100;
+const MAX_PULL: f64 = 2.5;
+/// So does one on which less than this percentage of as many crossings have a hit.
+const LEAST_EFFICIENCY_PERCENT: f64 = 60.0;
+pub(crate) const WRONG_LAYER: &str =
+    "Check that it is not mirrored, turned, tilted or swapped with another, and check its z and its pitch";
 pub const AXES: [&str; 2] = ["u", "v"];
 
 /// The residuals along one axis of a layer, in mm.
@@ -96,6 +103,14 @@ impl AxisResiduals {
     }
 }
 
+/// The warning for a layer whose residuals are far wider than their errors.
+pub(crate) fn too_wide(layer: &str, axes: &[AxisResiduals; 2]) -> Option<String> {
+    let pull = axes.iter().filter_map(|axis| half_width(&axis.pulls)).reduce(f64::max)?;
+    (axes[0].count() >= MIN_RESIDUALS_TO_WARN && pull > MAX_PULL).then(|| {
+        format!("The residuals of layer `{layer}` are {pull:.1} times as wide as their errors. {WRONG_LAYER}, and its sensor's errors.")
+    })
+}
+
 pub fn residual_plot(name: String, title: String, axis: &str) -> Plot {
     Plot::new(
         name,
@@ -160,6 +175,23 @@ impl LayerStudy {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Names the layers whose figures more likely show a wrong description than a poor sensor. One warning stands for
+    /// all of a kind.
+    pub fn warnings(&self, detector: &Detector) -> Vec<String> {
+        let layers = || detector.layers.iter().zip(&self.0);
+        let inefficient = layers().find_map(|(layer, OfLayer { efficiency, .. })| {
+            let percent = efficiency.percent().filter(|&percent| percent < LEAST_EFFICIENCY_PERCENT)?;
+            (efficiency.whole >= MIN_RESIDUALS_TO_WARN).then(|| {
+                format!(
+                    "Layer `{}` has a hit for only {percent:.1} % of the tracks that cross it. If you expect more, check that \
+                     it is aligned, and that its events are in step with the others.",
+                    layer.name
+                )
+            })
+        });
+        layers().find_map(|(layer, study)| too_wide(&layer.name, &study.axes)).into_iter().chain(inefficient).collect()
     }
 
     pub fn table(&self, detector: &Detector) -> Table {

@@ -41,7 +41,7 @@ impl HitUsage {
         let Self { hits, used } = self;
         let is_low = hits >= MIN_HITS_TO_WARN && 100 * used < LOW_USAGE_PERCENT * hits;
         let of_input = "that `--detector` describes the detector and the magnetic field of these hits, that \
-            `--unit` is the unit of their lengths (mm, cm or m)";
+            `--unit` is the unit of their lengths (mm, cm or m), that the modules are aligned (`helixa align`)";
         let of_detector = if are_read { of_input } else { "that the particles cross enough layers" };
         is_low.then(|| {
             format!(

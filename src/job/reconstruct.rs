@@ -311,6 +311,7 @@ impl FolderRun<'_> {
         let Totals { mut info, empty_events } = sums.totals;
         let events = info.events;
         self.checks.warn_of_events(&sums.survey, messages);
+        sums.layers.warnings(&self.prepared.detector).into_iter().for_each(|warning| messages.warn(warning));
         info.fitted_beam = self.checks.fitted_beam(&sums.survey);
         warn_of_empty_events(empty_events, self.checks.stated_empty_events, events, messages);
         conclude(&mut info, HitSource::Input, engine, &self.prepared.explanations, messages);

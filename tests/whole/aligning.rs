@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::Shell;
+use crate::common::{Shell, invented_detector, read_csv};
 
 const MISALIGNED: &str = "--set defects.shift=0.1 --set defects.rotation=0.001";
 
@@ -35,8 +35,33 @@ fn a_misaligned_telescope_regains_its_efficiency_and_resolution() {
 
 #[test]
 fn a_misaligned_barrel_regains_its_efficiency_and_resolution() {
-    let figures = before_and_after(&Shell::new(), "--detector cms-pixel", [70, 6]);
+    let shell = Shell::new();
+    // Its 318 modules are enough for the iterative solver.
+    let detector = invented_detector(&shell.path(""), 3.0, 60.0, &[30.0, 55.0, 80.0, 105.0], &[]);
+    let muons = "--scenario muons --set gun={eta_min=-0.55,eta_max=0.55} --set beam.sigma_z=20";
+    let figures = before_and_after(&shell, &format!("--detector {detector} {muons}"), [80, 20]);
     assert_regained(&figures, "efficiency_4_layers", &["pt_resolution", "d0_resolution_mm", "z0_resolution_mm"]);
+}
+
+#[test]
+fn a_mirrored_plane_is_named_and_spoils_no_other() {
+    let shell = Shell::new();
+    shell.ok("simulate --detector telescope --events 400 --cells --format csv --backend cpu -o sim");
+    let cells = read_csv(&shell.path("sim/cells.csv"));
+    for (mirrored, name, last_channel) in [("0", "T0", 1151), ("3", "DUT", 399)] {
+        let mut text = "event,layer,channel_u,channel_v\n".to_owned();
+        for cell in &cells {
+            let u: i32 = cell["channel_u"].parse().unwrap();
+            let u = if cell["module_id"] == mirrored { last_channel - u } else { u };
+            text += &format!("{},{},{u},{}\n", cell["event"], cell["module_id"], cell["channel_v"]);
+        }
+        shell.write("cells.csv", &text);
+        let ran = shell.run_with(&[], "align cells.csv --detector telescope --format csv --backend cpu --force -o out");
+        assert!(ran.err.contains(&format!("of layer `{name}` are on tracks")), "{}", ran.err);
+        for module in read_csv(&shell.path("out/modules.csv")).iter().filter(|module| module["module_id"] != mirrored) {
+            assert!(module["center_x"].parse::<f64>().unwrap().abs() < 0.1, "{module:?}");
+        }
+    }
 }
 
 #[test]

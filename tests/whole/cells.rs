@@ -6,13 +6,13 @@ use std::sync::Arc;
 use helixa::internal::Config;
 use helixa_core::cells::{Cell, CellLinks, CellTime, CellTimes, Cells};
 use helixa_core::detector::Detector;
-use helixa_core::hits::Hits;
 use helixa_core::table::{Companion, Table};
 use helixa_systems::cells::STAGES;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use crate::common::{Rig, Shell, assert_within, backends, gpu, read_csv};
+use crate::faults::subject::name_of;
 use crate::faults::twins::faults_of_stages;
 
 /// The module of the telescope's device under test, which has 400 by 192 pixels of 50 µm.
@@ -107,19 +107,14 @@ fn the_stages_agree_with_their_twins() {
 
 #[test]
 fn a_module_with_every_pixel_lit_is_one_hit_at_its_centre() {
-    let cell = |place: u32| Cell {
-        module: DUT,
-        channel_u: (place % 400) as u16,
-        channel_v: (place / 400) as u16,
-        charge: 1.0,
-    };
-    let cells = Cells::from_iter((0..400 * 192).map(cell));
-    for placement in backends() {
-        let slot = &mut rig_of_cells(&[]).slot(&placement, &["hits"]);
-        slot.run(&[&cells]).unwrap();
-        let hits = slot.get::<Hits>().unwrap();
-        assert_eq!(hits.rows(), 1);
-        assert!(hits.x[0].abs() < 0.002 && hits.y[0].abs() < 0.002 && hits.z[0] == 150.0, "{hits:?}");
+    let shell = Shell::new();
+    let rows = String::from_iter((0..400 * 192).map(|place| format!("0,3,{},{}\n", place % 400, place / 400)));
+    shell.write("cells.csv", &format!("event,layer,channel_u,channel_v\n{rows}"));
+    for backend in backends().map(|placement| name_of(&placement)) {
+        shell.ok(&format!("reconstruct cells.csv --keep hits {}", IN_TELESCOPE.replace("cpu", backend)));
+        let [hit] = &read_csv(&shell.path("out/hits.csv"))[..] else { panic!("one hit is expected") };
+        assert_eq!(hit["n_cells"], "76800");
+        assert!(["x", "y"].iter().all(|&axis| hit[axis].parse::<f64>().unwrap().abs() < 0.002), "{hit:?}");
     }
 }
 

@@ -162,7 +162,10 @@ fn simulated_silicon_events_give_the_same_sums_in_any_batches() {
 fn simulated_events_in_planes_give_the_same_sums() {
     let mut rig = Rig::on("spectrometer", "planes", &[]);
     let events = rig.simulate("fixed-target", 0..30);
-    let Some(summed) = compare(&rig, &with_evaluation(&rig.chain, Criteria::default()), &events, &[7]) else { return };
+    let (chain, Some(gpu)) = (with_evaluation(&rig.chain, Criteria::default()), gpu()) else { return };
+    let summed = Summed::of(&rig, &chain, &gpu, &events, 7);
+    // The slopes are so precise that the rounding of the true ones moves many small residuals into other bins.
+    assert_same_figures(&Summed::of(&rig, &chain, &cpu(), &events, 1).figures, &summed.figures);
     for name in ["efficiency", "fake", "tx_pull", "qop_pull", "p_resolution", "vertex_efficiency"] {
         assert!(summed.figures["details"][name]["denominator"].as_u64() > Some(20), "{name}");
     }

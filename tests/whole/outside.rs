@@ -81,7 +81,7 @@ impl Sample {
     }
 
     /// In percent of the tracks.
-    fn fakes_and_duplicates(&self) -> [f64; 2] {
+    fn fakes_and_duplicates(&self, is_pure: fn(&Match) -> bool) -> [f64; 2] {
         let pure: Vec<_> = self.tracks.iter().filter(|track| is_pure(track)).map(|track| track.particle).collect();
         let counts = [self.tracks.len() - pure.len(), pure.len() - BTreeSet::from_iter(&pure).len()];
         counts.map(|count| 100.0 * count as f64 / self.tracks.len() as f64)
@@ -92,11 +92,15 @@ fn is_pure(track: &Match) -> bool {
     track.purity >= 0.75
 }
 
+fn is_pure_for_lhcb(track: &Match) -> bool {
+    track.purity > 0.7
+}
+
 #[test]
 fn the_cores_of_jets_in_atlas() {
     let Some(sample) = Sample::reconstruct("atlas-jet-cores") else { return };
     let efficiency = sample.efficiency(|row| number(row, "barcode") > 0.0 && number(row, "n_layers") >= 7.0, is_pure);
-    let [fakes, _] = sample.fakes_and_duplicates();
+    let [fakes, _] = sample.fakes_and_duplicates(is_pure);
     assert!(efficiency >= 85.0 && fakes <= 9.0, "{efficiency} and {fakes}");
 }
 
@@ -109,7 +113,7 @@ fn top_pairs_in_the_open_data_detector() {
         };
         sample.efficiency(is_findable, |track| track.purity >= 0.5 && track.completeness >= 0.5)
     });
-    let [fakes, duplicates] = sample.fakes_and_duplicates();
+    let [fakes, duplicates] = sample.fakes_and_duplicates(is_pure);
     assert!(hard >= 97.5 && soft >= 88.0, "{hard} and {soft}");
     assert!(fakes <= 1.2 && duplicates <= 0.5, "{fakes} and {duplicates}");
     assert!((7..=8).contains(&sample.vertices), "{} vertices of 7 collisions", sample.vertices);
@@ -126,12 +130,9 @@ fn a_higgs_event_in_cld() {
 fn collisions_in_the_velo() {
     let Some(sample) = Sample::in_the_velo("lhcb-velo", "") else { return };
     let [all, long] = [0.0, 1.0].map(|least| {
-        sample.efficiency(
-            |row| number(row, "pdg").abs() != 11.0 && number(row, "is_long") >= least,
-            |track| track.purity > 0.7,
-        )
+        sample.efficiency(|row| number(row, "pdg").abs() != 11.0 && number(row, "is_long") >= least, is_pure_for_lhcb)
     });
-    let [fakes, duplicates] = sample.fakes_and_duplicates();
+    let [fakes, duplicates] = sample.fakes_and_duplicates(is_pure_for_lhcb);
     assert!(all >= 97.5 && long >= 99.4, "{all} and {long}");
     assert!(fakes <= 2.0 && duplicates <= 2.5, "{fakes} and {duplicates}");
 }
@@ -142,8 +143,8 @@ fn times_spare_the_velo_some_fakes() {
     let samples = ["", "--ignore-column t --ignore-column sigma_t"]
         .map(|times| Sample::in_the_velo("lhcb-velo-timed", &format!("--set planes.min_hits=4 {times}")));
     let [Some(timed), Some(untimed)] = samples else { return };
-    let efficiency = timed.efficiency(|_| true, |track| track.purity > 0.7);
-    let [with_times, without] = [timed, untimed].map(|sample| sample.fakes_and_duplicates()[0]);
+    let efficiency = timed.efficiency(|_| true, is_pure_for_lhcb);
+    let [with_times, without] = [timed, untimed].map(|sample| sample.fakes_and_duplicates(is_pure_for_lhcb)[0]);
     assert!(
         efficiency >= 97.0 && with_times <= 1.5 && with_times < without,
         "{efficiency}, {with_times} and {without}"

@@ -68,6 +68,29 @@ fn a_map_in_three_dimensions_gives_the_momenta_too() {
 }
 
 #[test]
+fn stereo_strips_behind_a_magnet_are_joined_to_the_right_tracks() {
+    let shell = Shell::new();
+    for gap in [0, 10] {
+        let strips = format!("readout='strips',pitch_v=600,sigma_v=173,stereo=0.1,stereo_gap={gap}");
+        let settings =
+            String::from_iter(strips.split(',').map(|setting| format!(" --set sensors.downstream.{setting}")));
+        let figures = figures_of(&shell, &format!("--detector spectrometer --events 30{settings}"));
+        assert_within(
+            &figures,
+            &[("efficiency_primary", 96.0, 100.0), ("charge_right", 98.0, 100.0), ("qop_pull", 0.85, 1.25)],
+        );
+    }
+}
+
+#[test]
+fn a_magnet_in_the_wrong_place_is_noticed() {
+    let shell = Shell::new();
+    shell.ok("simulate --detector spectrometer --events 10 --backend cpu -o sim");
+    let ran = shell.run_with(&[], "reconstruct sim --set field.dipole.z=[10,30] --backend cpu -o out");
+    assert!(ran.err.contains("has measured the momenta of only") && !ran.err.contains("beam.z"), "{}", ran.err);
+}
+
+#[test]
 fn a_barrel_without_a_field_has_straight_tracks_and_their_vertices() {
     let figures = figures_of(
         &Shell::new(),
@@ -131,10 +154,10 @@ fn a_device_under_test_gets_its_own_efficiency_and_resolution() {
     let (crossings, residuals) = (of_dut("crossings"), of_dut("residuals"));
     let efficiency = crossings.iter().filter(|row| row["hit_id"] != "-1").count() as f64 / crossings.len() as f64;
     assert!(crossings.len() > 1000 && (0.87..0.93).contains(&efficiency), "{efficiency} of {}", crossings.len());
-    let mean_of = |value: &dyn Fn(&dyn Fn(&str) -> f64) -> f64| {
-        residuals.iter().map(|row| value(&|column| row[column].parse().unwrap())).sum::<f64>() / residuals.len() as f64
-    };
-    let resolution = mean_of(&|column| column("u").powi(2) - column("var_track_u")).sqrt();
+    let [residual, of_track] =
+        ["u", "var_track_u"].map(|column| residuals.iter().map(move |row| row[column].parse::<f64>().unwrap()));
+    let resolution =
+        (residual.zip(of_track).map(|(u, variance)| u * u - variance).sum::<f64>() / residuals.len() as f64).sqrt();
     assert!((0.011..0.013).contains(&resolution), "{resolution} mm");
     assert!(read_csv(&shell.path("out/tracks.csv")).iter().all(|track| track["n_hits"] != "7"));
 }
@@ -194,5 +217,5 @@ fn explain_and_tune_work_in_planes() {
     shell.ok(
         "tune sim --set planes.min_hits=8 --vary planes.min_hits=4,8 --max-fake 5 --trials 2 --backend cpu -o tuned",
     );
-    assert!(shell.ok("config --detector spectrometer --chain tuned/chain.toml").contains("min_hits = 4"));
+    assert!(shell.ok("config --detector spectrometer --chain tuned/tuned.toml").contains("min_hits = 4"));
 }

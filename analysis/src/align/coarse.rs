@@ -13,8 +13,10 @@ const MAX_PAIRS: usize = 2_000_000;
 /// A peak is sought within this distance in mm, in bins that are at least this wide.
 const MAX_SHIFT_MM: f32 = 25.0;
 const LEAST_BIN_MM: f32 = 0.1;
-/// A peak must stand out from the ring of bins around it by this number of standard deviations.
+/// A peak must stand out from the bins on each side of it by this number of standard deviations.
 const PEAK_SIGMAS: f32 = 6.0;
+/// A wrong tilt or a turn widens a peak, so it is also sought at a larger width than expected.
+const WIDTH_FACTORS: [f32; 2] = [1.0, 3.0];
 const CENTRING_ROUNDS: usize = 8;
 
 pub(super) struct CoarseShift {
@@ -41,13 +43,21 @@ pub(super) fn shifts(detector: &Detector, events: &[Hits]) -> Vec<CoarseShift> {
         Some(dipole) => detector.layers[*layer].position <= dipole.z[0],
         None => description.field.is_off(),
     };
+    let order = Vec::from_iter(order.into_iter().take_while(is_field_free));
     let mut shifts: Vec<CoarseShift> = Vec::new();
-    for layer in order[1..].iter().copied().take_while(is_field_free) {
-        let (reference, its_shift) = shifts.last().map_or((order[0], Vec2::ZERO), |last| (last.layer, last.shift));
-        let differences = differences(detector, events, [reference, layer], its_shift);
-        if let Some((peak, significance)) = peak_of(&differences, expected_width(detector, [reference, layer])) {
-            shifts.push(CoarseShift { layer, shift: -peak, significance });
-        }
+    for (place, &layer) in order.iter().enumerate() {
+        // A plane without a peak is passed over, even if it is the first.
+        let references = match shifts.last() {
+            Some(last) => vec![(last.layer, last.shift)],
+            None => order[..place].iter().map(|&earlier| (earlier, Vec2::ZERO)).collect(),
+        };
+        let against = |(reference, its_shift): (usize, Vec2)| {
+            let differences = differences(detector, events, [reference, layer], its_shift);
+            let width = expected_width(detector, [reference, layer]).max(0.5 * LEAST_BIN_MM);
+            WIDTH_FACTORS.into_iter().find_map(|factor| peak_of(&differences, factor * width))
+        };
+        let peak = references.into_iter().find_map(against);
+        shifts.extend(peak.map(|(peak, significance)| CoarseShift { layer, shift: -peak, significance }));
     }
     shifts
 }
@@ -88,12 +98,12 @@ fn differences(detector: &Detector, events: &[Hits], [reference, layer]: [usize;
 
 /// The centre of the clearest peak of about this width, and its significance.
 fn peak_of(differences: &[Vec2], width: f32) -> Option<(Vec2, f32)> {
-    let bin = (2.0 * width).max(LEAST_BIN_MM);
-    // Three bins of margin on either side spare the sums any test of the edges.
-    let side = (2.0 * MAX_SHIFT_MM / bin) as usize + 7;
+    let bin = 2.0 * width;
+    // Four bins of margin on either side spare the sums any test of the edges.
+    let side = (2.0 * MAX_SHIFT_MM / bin) as usize + 9;
     let mut counts = vec![0f32; side * side];
     for difference in differences {
-        let [column, row] = ((*difference + MAX_SHIFT_MM) / bin).to_array().map(|place| place as usize + 3);
+        let [column, row] = ((*difference + MAX_SHIFT_MM) / bin).to_array().map(|place| place as usize + 4);
         counts[row * side + column] += 1.0;
     }
     let around = |column: usize, row: usize, reach: usize| {
@@ -103,12 +113,14 @@ fn peak_of(differences: &[Vec2], width: f32) -> Option<(Vec2, f32)> {
     };
     let significance_at = |(column, row): (usize, usize)| {
         let inside = around(column, row, 1);
-        let expected = (around(column, row, 3) - inside) * (9.0 / 40.0);
-        (Vec2::new(column as f32, row as f32), (inside - expected) / (inside + 1.0).sqrt())
+        // A mirrored plane gives a ridge, which stands out on two sides only.
+        let sides = [(column - 3, row), (column + 3, row), (column, row - 3), (column, row + 3)];
+        let expected = sides.into_iter().map(|(column, row)| around(column, row, 1)).fold(0.0, f32::max);
+        (Vec2::new(column as f32, row as f32), (inside - expected) / (inside + expected + 1.0).sqrt())
     };
-    let places = (3..side - 3).flat_map(|row| (3..side - 3).map(move |column| (column, row)));
+    let places = (4..side - 4).flat_map(|row| (4..side - 4).map(move |column| (column, row)));
     let (place, significance) = places.map(significance_at).max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let mut centre = (place - 2.5) * bin - MAX_SHIFT_MM;
+    let mut centre = (place - 3.5) * bin - MAX_SHIFT_MM;
     for _ in 0..CENTRING_ROUNDS {
         let near = differences.iter().filter(|difference| (**difference - centre).abs().max_element() < 1.5 * bin);
         let (sum, count) =

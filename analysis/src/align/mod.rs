@@ -6,6 +6,7 @@
 //! anew, with errors that are wider by what may still be misaligned.
 
 mod coarse;
+mod doubts;
 mod equations;
 mod modes;
 mod page;
@@ -203,30 +204,12 @@ impl Alignment {
                     expectation,
                     warnings: Vec::new(),
                 };
-                alignment.warn(is_settled);
+                alignment.warnings = alignment.doubts(events, is_settled);
                 return Ok(alignment);
             }
             // Modules that still move far are not yet where narrow errors would find them.
             error = (error / NARROWING).max(movement / NARROWING);
             error = if error < NEGLIGIBLE_ERROR * finest { 0.0 } else { error };
-        }
-    }
-
-    fn warn(&mut self, is_settled: bool) {
-        if !is_settled {
-            let movement = 1000.0 * self.rounds.last().map_or(0.0, |round| round.movement);
-            self.warnings.push(format!(
-                "The modules still moved by {movement:.1} µm in the last of {MAX_ROUNDS} rounds, so the alignment is not \
-                 final. Give more events, or align again with `--modules` from this result."
-            ));
-        }
-        let hits = &self.last.hits;
-        if let sparse @ 1.. = hits.iter().filter(|&&count| count < MIN_HITS_PER_MODULE).count() {
-            self.warnings.push(format!(
-                "{sparse} of {} modules have fewer than {MIN_HITS_PER_MODULE} hits on tracks, so they are aligned poorly or \
-                 not at all. The page lists their layers. Give more events, or a larger `--shift`.",
-                hits.len()
-            ));
         }
     }
 }

@@ -50,7 +50,7 @@ function secondaryOf({ secondary, members }, track) {
 /** A track's slopes are those at its first hit, and a particle's those where it began. */
 function slopeRows({ tracks, particles }, track, particle) {
   const [pt, eta, phi] = [particles.pt, particles.eta, particles.phi].map((column) => column?.[particle] ?? NaN);
-  const [tx, ty, qop] = [tracks.tx, tracks.ty, tracks.qop].map((column) => column?.[track] ?? NaN);
+  const [tx, ty, qop] = [tracks.tx, tracks.ty, tracks.qop0].map((column) => column?.[track] ?? NaN);
   return [
     ["p [GeV]", rounded(1 / Math.abs(qop || NaN)), rounded(pt * Math.cosh(eta))],
     ["tx", rounded(tx), rounded(Math.cos(phi) / Math.sinh(eta))],

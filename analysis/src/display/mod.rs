@@ -124,7 +124,7 @@ fn add_tracks(arrays: &mut Arrays, found: &Reconstructed, finds: Finds) {
         arrays.add_table("vertices", points, &["x", "y", "t"]);
     }
     if let Some(states) = &found.states {
-        arrays.add_table("tracks", states, &["tx", "ty", "qop"]);
+        arrays.add_table("tracks", states, &["tx", "ty", "qop0"]);
     }
     if let Some(times) = &found.track_times {
         arrays.add_table("tracks", times, &["t0", "var_t0"]);

@@ -46,8 +46,9 @@ const MAX_PT_ERROR: f32 = 0.2;
 const SIGMAS: f64 = 4.0;
 /// Units of length differ by a factor of 10 at least.
 const MAX_Z_SCALE: f64 = 3.0;
-/// Only a z0 beyond this shows the scale of the true z.
+/// Only a z0 beyond both of these shows the scale of the true z.
 const MIN_Z0_MM: f32 = 5.0;
+const MIN_Z0_SIGMAS: f32 = 4.0;
 
 /// Adds what an event says on the checks.
 pub(super) fn examine(view: &EventView, tally: &mut Tally) {
@@ -72,7 +73,7 @@ fn examine_fits(view: &EventView, tally: &mut Tally) {
         let (track, particle) = (view.tracks.row(row), columns.particle(index));
         other_direction.judge(has_other_direction(&track, &particle));
         sample_if_finite(tally, PT_SCALE, pt_per_charge(&particle) / track.pt);
-        if particle.is_prompt && track.z0.abs() > MIN_Z0_MM {
+        if particle.is_prompt && track.z0.abs() > MIN_Z0_MM.max(MIN_Z0_SIGMAS * track.var_z0.sqrt()) {
             sample_if_finite(tally, Z_SCALE, particle.z / track.z0);
             let collision_z = collision_z(view, columns.vertex_id[index]).unwrap_or(f32::NAN);
             sample_if_finite(tally, COLLISION_Z_SCALE, collision_z / track.z0);

@@ -202,9 +202,9 @@ pub fn perigee_of_line(planes: &impl Planes, fit: &LineFit) -> LinePerigee {
     }
 }
 
-/// Whether all numbers of a fit are finite.
+/// Whether all numbers of a fit are finite, and its chi2 is not negative.
 #[inline(always)]
 pub fn is_sound(fit: &LineFit, perigee: &LinePerigee) -> bool {
     let errors = perigee.transverse + perigee.transverse_mixed + perigee.longitudinal;
-    (fit.chi2 + perigee.pt + perigee.eta + perigee.phi + perigee.d0 + perigee.z0 + errors.x + errors.y + errors.z).is_finite()
+    fit.chi2 >= 0.0 && (fit.chi2 + perigee.pt + perigee.eta + perigee.phi + perigee.d0 + perigee.z0 + errors.x + errors.y + errors.z).is_finite()
 }

@@ -21,6 +21,7 @@ const TAIL_DEGREES: f32 = 2.0;
 const SOFTNESS_MEMORY: f32 = 4.0;
 /// Two hits on one station are of one track only if their sensors are this far apart.
 pub const LEAST_SENSOR_GAP_MM: f32 = 0.05;
+const LEAST_STEREO_RAD: f32 = 0.002;
 /// The density of hits from collisions falls as the square of the radius, outside this one.
 const CORE_RADIUS_MM: f32 = 1.0;
 /// This share of a track's hits have a time that says nothing of it.
@@ -102,7 +103,12 @@ pub fn density_at(planes: &impl Planes, free: &impl FreeHits, station: u32, poin
     if (planes.has_cylinders() && is_cylinder(planes, station)) || planes.planar_layout().is_parallel != 0 {
         return density;
     }
-    density / (point.truncate().length_squared() + CORE_RADIUS_MM * CORE_RADIUS_MM)
+    let radius2 = point.truncate().length_squared() + CORE_RADIUS_MM * CORE_RADIUS_MM;
+    if planes.is_simple() || planes.station(station).has_pixels != 0 {
+        return density / radius2;
+    }
+    // A strip gathers the hits along its length, so their density falls only as the distance across it.
+    density / (radius2 * (radius2 + planes.station(station).variance)).sqrt()
 }
 
 /// The natural logarithm, too low by at most 0.06. It reads the exponent and the mantissa as one number.
@@ -205,6 +211,8 @@ struct WantedHit {
     /// It must be off the sensor with this normal and this distance from the origin. A normal of zero excludes none.
     taken_normal: Vec3,
     taken_distance: f32,
+    /// A strip may also be on that sensor, if it runs at an angle to this axis.
+    taken_u: Vec3,
 }
 
 /// Finds the hit that is wanted among those of a station that fit the walk.
@@ -233,11 +241,13 @@ fn choose_hit(
         let entry = free.free_hit(range.entry);
         let at = into_frame(planes, &walk.frame, entry.position);
         let miss = at.truncate() - (state.position + state.slopes * (at.z - state.z));
-        if miss.dot(miss) <= reach * reach && (at.dot(wanted.taken_normal) - wanted.taken_distance).abs() > LEAST_SENSOR_GAP_MM {
+        if miss.dot(miss) <= reach * reach {
             choice.near += 1;
             let hit = hit_in_frame(planes, &walk.frame, hits.line_hit(entry.hit));
+            let is_other_side = planes.station(station).has_pixels == 0 && hit.u.cross(wanted.taken_u).length() > LEAST_STEREO_RAD;
+            let is_other_sensor = (at.dot(wanted.taken_normal) - wanted.taken_distance).abs() > LEAST_SENSOR_GAP_MM || is_other_side;
             let mut chi2 = innovation_of(planes, &drifted(*state, at.z), &hit).chi2;
-            let mut fits = chi2 <= cuts.max_chi2;
+            let mut fits = is_other_sensor && chi2 <= cuts.max_chi2;
             if planes.has_times() {
                 let of_time = time_chi2(time_at(walk, at.z), hits.hit_time(entry.hit));
                 fits = fits && of_time <= cuts.time_sigmas2;
@@ -285,7 +295,7 @@ fn walk_with(
     let innovation = innovation_of(planes, &state, hit);
     let area = innovation.spread2.sqrt() * hit.sigma.x * hit.sigma.y;
     let density = density_at(planes, free, hit.station, point_of(planes, &walk.frame, &state));
-    let mut odds = residual_odds(innovation.chi2, area * density);
+    let mut odds = residual_odds(innovation.chi2.abs(), area * density);
     let mut result = LineWalk { state: updated(planes, state, &innovation), hits: walk.hits + 1, ..walk };
     if planes.has_times() {
         let expected = time_at(&walk, hit.position.z);
@@ -313,7 +323,7 @@ pub fn walk_with_overlap(
         return walk;
     }
     let normal = first.u.cross(first.v);
-    let wanted = WantedHit { number: NO_INDEX, taken_normal: normal, taken_distance: first.position.dot(normal) };
+    let wanted = WantedHit { number: NO_INDEX, taken_normal: normal, taken_distance: first.position.dot(normal), taken_u: first.u };
     let choice = choose_hit(planes, hits, free, cuts, &walk, first.station, &wanted);
     let searched = LineWalk { tests: walk.tests + choice.tests, ..walk };
     if choice.hit == NO_INDEX {
@@ -409,9 +419,9 @@ fn aimed_at(planes: &impl Planes, walk: LineWalk, last_measured: &LineState, hit
 }
 
 #[inline(always)]
-fn is_wide_step(planes: &impl Planes, walk: &LineWalk, station: u32) -> bool {
+fn is_wide_step(planes: &impl Planes, walk: &LineWalk) -> bool {
     let state = &walk.state;
-    let others = diagonal_of(state.of_position).length() + planes.station(station).variance;
+    let others = diagonal_of(state.of_position).length();
     has_field(planes) && walk.branch != NO_INDEX && state.position_by_qop.length_squared() * state.var_qop > WIDE_STEP * others
 }
 
@@ -450,13 +460,13 @@ pub fn walk_on(
             walk.state = moved(planes, frame, walk.state, walk.state.qop, z);
             let station = planes.station(index);
             let point = point_of(planes, frame, &walk.state);
-            let is_wide = is_wide_step(planes, &walk, index);
+            let is_wide = is_wide_step(planes, &walk);
             let mut choice = LineChoice { hit: NO_INDEX, near: 0, fitting: 0, tests: 0 };
             let along = along_station(planes, index, point);
             let slack = window_reach(planes, cuts, &walk.state, index) + station.half_depth * walk.state.slopes.length().max(planes.has_cylinders() as u32 as f32);
             if station.is_searched != 0 && along > station.ends.x - slack && along < station.ends.y + slack {
                 let number = if is_wide { walk.branch } else { NO_INDEX };
-                let wanted = WantedHit { number, taken_normal: Vec3::ZERO, taken_distance: 1.0 };
+                let wanted = WantedHit { number, taken_normal: Vec3::ZERO, taken_distance: 1.0, taken_u: Vec3::ZERO };
                 choice = choose_hit(planes, hits, free, cuts, &walk, index, &wanted);
                 walk.tests += choice.tests;
                 // The branch after the last hit is that with a hole here, which may then branch at the next station.
@@ -474,7 +484,7 @@ pub fn walk_on(
                 let mut longer = walk_with(planes, hits, free, cuts, walk, choice.hit, &hit);
                 longer.score += quick_log(chance_of_holes);
                 // A hit that measures something new, such as the momentum, is judged by those that follow it.
-                is_taken = longer.score > walk.score || is_wide || station.has_pixels == 0;
+                is_taken = longer.score > walk.score || is_wide;
                 if is_taken {
                     trail.set_trail(walk.hits, choice.hit);
                     walk = longer;

@@ -148,14 +148,16 @@ fn on_wafer(planes: &impl Planes, cuts: &ProbeCuts, prediction: &Prediction, so_
     let centre = residual_of(planes, prediction, LineHit { position: wafer.center, u: wafer.u, v: wafer.v, sigma: Vec2::ZERO, station: 0 });
     let reach = centre.offset.abs() + Vec2::new(centre.variances.x.sqrt(), centre.variances.y.sqrt()) * cuts.edge_sigmas;
     let is_inside = reach.x <= wafer.half_u && reach.y <= wafer.half_v && wafer.is_dead == 0;
-    LineProbe { is_crossing: is_inside, of_module: row, local: -centre.offset, ..so_far }
+    LineProbe { is_crossing: is_inside, of_module: row, local: if (reach.x + reach.y).is_finite() { -centre.offset } else { Vec2::ZERO }, ..so_far }
 }
 
 #[inline(always)]
 fn with_residual(planes: &impl Planes, prediction: &Prediction, so_far: LineProbe, row: u32, hit: LineHit) -> LineProbe {
     let residual = residual_of(planes, prediction, hit);
-    let is_finite_ = (residual.offset.x + residual.offset.y + residual.variances.x + residual.variances.y).is_finite();
-    LineProbe { has_residual: is_finite_, hit: row, residual, hit_variances: hit.sigma * hit.sigma, ..so_far }
+    if !(residual.offset.x + residual.offset.y + residual.variances.x + residual.variances.y).is_finite() {
+        return LineProbe { hit: row, ..so_far };
+    }
+    LineProbe { has_residual: true, hit: row, residual, hit_variances: hit.sigma * hit.sigma, ..so_far }
 }
 
 /// Gives a plane that no track may use the hit that is nearest to this one.
@@ -176,7 +178,7 @@ fn with_nearest_hit(
         if hit.station == station {
             let tried = with_residual(planes, prediction, so_far, row, hit);
             let chi2 = tried.residual.offset.dot(tried.residual.offset / (tried.residual.variances + tried.hit_variances));
-            if chi2 < best {
+            if tried.has_residual && chi2 < best {
                 best = chi2;
                 result = tried;
             }

@@ -27,9 +27,10 @@ pub struct Run {
     /// Keep only the figures, the report and run.json. No hit or track then leaves the GPU, which is far quicker
     #[arg(long, conflicts_with = "events_per_file")]
     no_tables: bool,
-    /// Also find secondary vertices, evaluate them, and write their tables
-    #[arg(long = "keep", value_name = "TABLE", value_parser = ["secondary_vertices"], conflicts_with = "scan")]
-    kept_table: Option<String>,
+    /// Also find secondary vertices and evaluate them, or find unbiased residuals, and write their tables
+    #[arg(long = "keep", value_name = "TABLE", value_delimiter = ',', conflicts_with = "scan")]
+    #[arg(value_parser = ["secondary_vertices", "residuals", "crossings"])]
+    kept_tables: Vec<String>,
     /// Print the figures as JSON, with the events per second of the whole command
     #[arg(long)]
     pub json: bool,
@@ -57,7 +58,7 @@ impl Run {
             compute: self.common.compute(),
             criteria: self.criteria.into(),
             with_report: !self.no_report,
-            keep: Vec::from_iter(self.kept_table),
+            keep: self.kept_tables,
         };
         Ok((job, self.tables.folder(self.output, &self.common)))
     }

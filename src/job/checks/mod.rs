@@ -11,6 +11,7 @@ mod crossing_layers;
 mod gaps;
 mod hits;
 mod idle;
+mod magnet;
 mod origin;
 mod quantiles;
 mod sensors;
@@ -160,7 +161,9 @@ impl<'a> InputChecks<'a> {
         if chain.has_stage("doublets") {
             findings.extend(hits::sizes_in_pixels(survey));
         }
-        if simulated.is_none_or(|simulated| origin::beam(&simulated.beam, &in_use.beam).is_none()) {
+        if let Some(of_magnet) = magnet::hardly_crossed(survey, in_use) {
+            findings.push(of_magnet);
+        } else if simulated.is_none_or(|simulated| origin::beam(&simulated.beam, &in_use.beam).is_none()) {
             findings.extend(beam::contradictions(survey, &in_use.beam));
         }
         let mut idle = IdleKeys::among(self.detector_keys.clone());

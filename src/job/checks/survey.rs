@@ -52,6 +52,9 @@ pub(super) struct SurveyedTrack {
     pub z0: f32,
     pub chi2: f32,
     pub ndof: u32,
+    /// The field has not measured its momentum.
+    #[serde(default)]
+    pub is_straight: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -183,10 +186,10 @@ fn spread_over(rows: Range<usize>) -> impl Iterator<Item = usize> {
 }
 
 fn some_tracks(tracks: &Tracks, event: usize) -> Vec<SurveyedTrack> {
-    let survey = |Track { quality, pt, phi, d0, var_d0, z0, chi2, ndof, .. }| {
+    let survey = |Track { quality, charge, pt, phi, d0, var_d0, z0, chi2, ndof, .. }| {
         let sigma_d0 = var_d0.sqrt();
         let is_usable = quality > 0 && [pt, phi, d0, sigma_d0, z0, chi2].iter().all(|value| value.is_finite());
-        is_usable.then_some(SurveyedTrack { pt, phi, d0, sigma_d0, z0, chi2, ndof })
+        is_usable.then_some(SurveyedTrack { pt, phi, d0, sigma_d0, z0, chi2, ndof, is_straight: charge == 0 })
     };
     spread_over(tracks.event(event)).map(|row| tracks.row(row)).filter_map(survey).collect()
 }

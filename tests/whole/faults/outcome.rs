@@ -70,7 +70,10 @@ impl Outcome {
         // Links are rows of the whole batch, and have no numbers but those.
         for name in subject.outputs.iter().filter(|_| subject.product != Product::Links) {
             let (table, rows) = slot.table(name).map(|table| (table, table.event(event))).unwrap();
-            for (column, values) in table.named_columns() {
+            // These two count through the whole batch.
+            let columns =
+                table.named_columns().into_iter().filter(|(column, _)| !["residual", "crossing"].contains(column));
+            for (column, values) in columns {
                 if let Column::F32(values) = values {
                     assert!(
                         values[rows.clone()].iter().all(|value| value.is_finite()),

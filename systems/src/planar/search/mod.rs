@@ -22,7 +22,7 @@ const MAX_HITS_PER_SECTOR: u32 = 16_384;
 /// A seed's comparisons count towards the work limit in units of this many.
 const TESTS_PER_UNIT: u32 = 256;
 const TOO_CROWDED: &str = "The hits of an event lie too densely for the search through planes, so it has no tracks. Mask \
-    noisy pixels, split the event in time, or raise `planes.max_tests`.";
+    noisy pixels, split the event in time, check the field, or raise `planes.max_tests`.";
 
 table! {
     /// The tracks before their fit. Their hits are in [`TrackHits`].

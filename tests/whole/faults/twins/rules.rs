@@ -272,7 +272,7 @@ pub const TABLES: &[TableRules] = &[
     TableRules::new("plane_states", Like("tracks"), &[
         ("x", Parameter("var_x")),
         ("y", Parameter("var_y")),
-        ("z", Rounded),
+        ("z", Derived(|row| row.get("var_x").sqrt())),
         ("tx tx0", Parameter("var_tx")),
         ("ty ty0", Parameter("var_ty")),
         ("qop qop0", Parameter("var_qop")),
