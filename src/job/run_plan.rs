@@ -58,7 +58,7 @@ impl RunPlan {
             return Err(Error::input(cause));
         }
 
-        let exports = Exports::new(&chain.schedule(detector)?, &[], false)?;
+        let exports = Exports::new(&chain.schedule(detector)?, &job.keep, false)?;
         let mut outline = Outline::new(&chain, detector, &exports)?;
         outline.info.descend_from(&simulation.info);
         warn_of_chain_settings(&config.changed_keys(), &outline.info, detector, environment.messages());

@@ -32,7 +32,9 @@ const SLOWNESS: f32 = 0.15;
 pub const MAX_TIME_CHI2: f32 = 12.0;
 /// A step measures the momentum for the first time if that widens its window by this factor in variance.
 const WIDE_STEP: f32 = 10.0;
-const WIDE_STEP_ROUNDS: u32 = 2;
+/// Its q/p is refined in this number of rounds, and must then change by less than this share of its first error.
+const WIDE_STEP_ROUNDS: u32 = 3;
+const AIMED_SHARE: f32 = 0.02;
 /// The variance of q/p never falls below this share of its square, which allows for the loss of energy.
 const LEAST_QOP_VARIANCE: f32 = 1e-4;
 /// The bits of 1.0, and the number of floats from one power of two to the next.
@@ -67,11 +69,11 @@ pub struct LineCuts {
     pub max_turn: f32,
 }
 
-/// Where a search keeps the hits of the candidate at hand.
-pub trait Trail {
-    fn set_trail(&mut self, place: u32, hit: u32);
-    /// Remembers its first `count` hits as the best candidate's.
-    fn keep_trail(&mut self, count: u32);
+/// The hits of the candidate at hand, and those of the best one so far.
+#[derive(Clone, Copy, Debug)]
+pub struct Trail {
+    pub at_hand: [u32; MAX_LINE_HITS as usize],
+    pub best: [u32; MAX_LINE_HITS as usize],
 }
 
 /// A candidate while it is followed.
@@ -308,13 +310,13 @@ fn walk_with(
     walk_through(planes, result, hit.station, hit.u.cross(hit.v), 1.0)
 }
 
-/// Takes a second hit on the station of `first`, where two of its modules overlap.
+/// Takes a second hit on the station of `first`, where two of its modules overlap or a sensor has two sides.
 #[inline(always)]
 pub fn walk_with_overlap(
     planes: &impl Planes,
     hits: &impl LineHits,
     free: &impl FreeHits,
-    trail: &mut impl Trail,
+    trail: &mut Trail,
     cuts: &LineCuts,
     walk: LineWalk,
     first: &LineHit,
@@ -326,15 +328,17 @@ pub fn walk_with_overlap(
     let wanted = WantedHit { number: NO_INDEX, taken_normal: normal, taken_distance: first.position.dot(normal), taken_u: first.u };
     let choice = choose_hit(planes, hits, free, cuts, &walk, first.station, &wanted);
     let searched = LineWalk { tests: walk.tests + choice.tests, ..walk };
+    let missed = if planes.station(first.station).has_two_sides != 0 { quick_log(1.0 - cuts.hit_efficiency) } else { 0.0 };
+    let without = LineWalk { score: walk.score + missed, ..searched };
     if choice.hit == NO_INDEX {
-        return searched;
+        return without;
     }
     let hit = hit_in_frame(planes, &walk.frame, hits.line_hit(choice.hit));
     let longer = walk_with(planes, hits, free, cuts, searched, choice.hit, &hit);
-    if longer.score <= walk.score {
-        return searched;
+    if longer.score <= without.score {
+        return without;
     }
-    trail.set_trail(walk.hits, choice.hit);
+    trail.at_hand[walk.hits as usize] = choice.hit;
     longer
 }
 
@@ -413,6 +417,8 @@ fn aimed_at(planes: &impl Planes, walk: LineWalk, last_measured: &LineState, hit
         let by = step_to(planes, &walk.frame, start.extend(last_measured.z), slopes, qop, walk.state.z);
         aimed.state.position = by.position;
         aimed.state.slopes = by.slopes;
+        aimed.state.position_by_qop = last_measured.position_by_qop + by.position_by_slopes * last_measured.slopes_by_qop + by.position_by_qop;
+        aimed.state.slopes_by_qop = by.slopes_by_slopes * last_measured.slopes_by_qop + by.slopes_by_qop;
         aimed.state.qop = qop;
     }
     aimed
@@ -431,7 +437,7 @@ pub fn walk_on(
     planes: &impl Planes,
     hits: &impl LineHits,
     free: &impl FreeHits,
-    trail: &mut impl Trail,
+    trail: &mut Trail,
     cuts: &LineCuts,
     begun: LineWalk,
     start: u32,
@@ -483,12 +489,18 @@ pub fn walk_on(
                 }
                 let mut longer = walk_with(planes, hits, free, cuts, walk, choice.hit, &hit);
                 longer.score += quick_log(chance_of_holes);
+                let last_change = (longer.state.qop - walk.state.qop).abs();
+                let is_aimed = last_change < AIMED_SHARE * planes.planar_layout().qop_error;
+                if is_wide && !is_aimed {
+                    // No track of a momentum that is sought leads to this hit.
+                    return LineWalk { hits: 0, ..walk };
+                }
                 // A hit that measures something new, such as the momentum, is judged by those that follow it.
                 is_taken = longer.score > walk.score || is_wide;
                 if is_taken {
-                    trail.set_trail(walk.hits, choice.hit);
+                    trail.at_hand[walk.hits as usize] = choice.hit;
                     walk = longer;
-                    if choice.near > 1 {
+                    if choice.near > 1 || station.has_two_sides != 0 {
                         walk = walk_with_overlap(planes, hits, free, trail, cuts, walk, &hit);
                     }
                     last_measured = walk.state;
@@ -501,7 +513,8 @@ pub fn walk_on(
                 walk = walk_through(planes, walk, index, into_frame(planes, frame, station_normal(planes, index, point)), covered);
                 if station.is_searched != 0 && covered > 0.0 {
                     // Without a momentum it is not known whether the track has met the station at all.
-                    chance_of_holes *= if is_wide { 1.0 } else { 1.0 - cuts.hit_efficiency * covered };
+                    let inefficiency = (1.0 - cuts.hit_efficiency) * if station.has_two_sides != 0 { 1.0 - cuts.hit_efficiency } else { 1.0 };
+                    chance_of_holes *= if is_wide { 1.0 } else { 1.0 - (1.0 - inefficiency) * covered };
                     holes += 1.0;
                 }
                 let is_out = !has_field(planes) && has_left(planes, point, tangent, is_backwards);

@@ -32,6 +32,8 @@ pub struct Station {
     pub has_pixels: u32,
     /// Whether a track can cross two of its modules.
     pub has_overlaps: u32,
+    /// Whether its sensors have two sides, each of which gives a hit.
+    pub has_two_sides: u32,
     /// The variance of the scattering angle at normal incidence, times (beta p)^2 in GeV^2.
     pub strength: f32,
     /// Its radiation lengths times Landau's xi for one of them, in GeV, and that xi.

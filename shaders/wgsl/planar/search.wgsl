@@ -70,10 +70,8 @@ fn index_free_hits(event: u32, lane: u32) {
     }
 }
 
-// The first of the event's bins, the candidate at hand, and the best one so far.
+// The first of the event's bins.
 var<private> first_bin: u32;
-var<private> trail_hits: array<u32, MAX_LINE_HITS>;
-var<private> best_hits: array<u32, MAX_LINE_HITS>;
 
 fn FreeHits_first_free(sector: u32) -> u32 { return line_bins_first_free(first_bin + sector); }
 fn FreeHits_free_azimuth(entry: u32) -> f32 { return line_seeds_azimuth(entry); }
@@ -81,12 +79,6 @@ fn FreeHits_free_azimuth(entry: u32) -> f32 { return line_seeds_azimuth(entry); 
 fn FreeHits_free_hit(entry: u32) -> FreeHit {
     let row = free_hits_row(entry);
     return FreeHit(vec3(row.x, row.y, row.z), row.hit);
-}
-
-fn Trail_set_trail(place: u32, hit: u32) { trail_hits[place] = hit; }
-
-fn Trail_keep_trail(count: u32) {
-    for (var place = 0u; place < count; place++) { best_hits[place] = trail_hits[place]; }
 }
 
 fn is_free_entry(event: u32, entry: u32) -> bool {
@@ -100,14 +92,19 @@ fn propose_lines(entry: u32) {
     first_bin = line_bins_begin(event);
     let seed = FreeHits_free_hit(entry).hit;
     let station = station_of_layer(hits_layer(seed));
-    if (!is_seeding(given.cuts, station)) { return; }
-    let proposal = propose_line(given.cuts, station, entry);
+    if (is_seeding(given.cuts, station)) { propose_from(event, station, entry, seed); }
+}
+
+// A function's variables are zeroed as it begins, and the trail is large. So only the seeds get that far.
+fn propose_from(event: u32, station: u32, entry: u32, seed: u32) {
+    var trail: Trail;
+    let proposal = propose_line(&trail, given.cuts, station, entry);
     if (is_costly(proposal.tests) && !spend(event, select(proposal.tests, 0x7fffffffu, proposal.tests >= MAX_SEED_TESTS))) { return; }
     if (proposal.hits == 0u) { return; }
     let first = append_line_trails(proposal.hits);
     let rank = rank_of_line(proposal.score, seed - hits_begin(event));
     for (var place = 0u; place < proposal.hits; place++) {
-        let hit = best_hits[place];
+        let hit = proposed_hit(&trail, place);
         set_line_trails(first + place, TrailHit(hit, dot(position_of_hit(hit), proposal.flight)));
         atomicMax(&line_seeds_words[line_seeds_claim_at(hit)], rank);
     }

@@ -18,7 +18,7 @@ const SKIP_SCORE: f32 = 1.0;
 /// A candidate's q/p is within this number of its errors before any is measured.
 const MAX_QOP_ERRORS: f32 = 3.0;
 /// A hit gives up once its candidates have looked at this number of hits, so that no lane of a GPU runs for long.
-pub const MAX_SEED_TESTS: u32 = 200_000;
+pub const MAX_SEED_TESTS: u32 = 1_000_000;
 /// Scores are compared in steps of one over this. The hit's place in its event fills the other bits of a rank.
 const SCORE_STEPS: f32 = 8.0;
 pub const SEED_BITS: u32 = 20;
@@ -95,7 +95,7 @@ pub fn follow_pair(
     planes: &impl Planes,
     hits: &impl LineHits,
     free: &impl FreeHits,
-    trail: &mut impl Trail,
+    trail: &mut Trail,
     cuts: &LineCuts,
     pair: &LinePair,
     branch: u32,
@@ -139,7 +139,7 @@ fn better_proposal(
     planes: &impl Planes,
     hits: &impl LineHits,
     free: &impl FreeHits,
-    trail: &mut impl Trail,
+    trail: &mut Trail,
     cuts: &LineCuts,
     pair: &LinePair,
     best: LineProposal,
@@ -151,7 +151,9 @@ fn better_proposal(
         result.tests += walk.tests;
         let is_too_soft = has_field(planes) && walk.state.qop.abs() > MAX_QOP_ERRORS * planes.planar_layout().qop_error;
         if walk.hits >= FEWEST_HITS && walk.score > result.score && !is_too_soft {
-            trail.keep_trail(walk.hits);
+            for place in 0..walk.hits {
+                trail.best[place as usize] = trail.at_hand[place as usize];
+            }
             result.hits = walk.hits;
             result.score = walk.score;
             result.qop = if has_field(planes) && walk.state.var_qop < walk.state.qop * walk.state.qop { walk.state.qop } else { 0.0 };
@@ -180,9 +182,9 @@ pub fn straight_pair(planes: &impl Planes, hits: &impl LineHits, free: &impl Fre
 
 /// Follows the walk of a pair both ways with the lighter follower.
 #[inline(always)]
-pub fn follow_straight(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, trail: &mut impl Trail, cuts: &LineCuts, pair: &SeedPair, begun: StraightWalk) -> StraightWalk {
-    trail.set_trail(0, pair.seed.hit);
-    trail.set_trail(1, pair.before.hit);
+pub fn follow_straight(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, trail: &mut Trail, cuts: &LineCuts, pair: &SeedPair, begun: StraightWalk) -> StraightWalk {
+    trail.at_hand[0] = pair.seed.hit;
+    trail.at_hand[1] = pair.before.hit;
     let mut walk = begun;
     for leg in 0..2u32 {
         walk = straight_on_from(planes, hits, free, trail, cuts, walk, if leg == 0 { pair.station } else { pair.station_before });
@@ -221,7 +223,7 @@ pub fn propose_line(
     planes: &impl Planes,
     hits: &impl LineHits,
     free: &impl FreeHits,
-    trail: &mut impl Trail,
+    trail: &mut Trail,
     cuts: &LineCuts,
     station: u32,
     entry: u32,
@@ -237,8 +239,8 @@ pub fn propose_line(
         if planes.is_simple() {
             chosen = better_pair(planes, hits, free, cuts, &pairs.pointing, &pairs.pair, chosen);
         } else {
-            trail.set_trail(0, pairs.pair.seed.hit);
-            trail.set_trail(1, pairs.pair.before.hit);
+            trail.at_hand[0] = pairs.pair.seed.hit;
+            trail.at_hand[1] = pairs.pair.before.hit;
             let in_frame = pair_of(planes, hits, free, cuts, &pairs.pointing, pairs.pair.before.hit, pairs.pair.seed.hit);
             best = better_proposal(planes, hits, free, trail, cuts, &in_frame, best);
         }
@@ -248,11 +250,19 @@ pub fn propose_line(
         let walk = follow_straight(planes, hits, free, trail, cuts, &chosen.pair, chosen.start);
         best.tests += walk.tests;
         if walk.hits >= FEWEST_HITS && walk.score > best.score {
-            trail.keep_trail(walk.hits);
             best = LineProposal { hits: walk.hits, score: walk.score, flight: Vec3::Z * walk.path_per_z, ..best };
         }
     }
     best
+}
+
+/// One hit of a proposal. The lighter follower has only one candidate, and so need not copy it.
+#[inline(always)]
+pub fn proposed_hit(planes: &impl Planes, trail: &mut Trail, place: u32) -> u32 {
+    if planes.is_simple() {
+        return trail.at_hand[place as usize];
+    }
+    trail.best[place as usize]
 }
 
 /// A candidate's claim to its hits. The higher score wins, and then the earlier seed in the event.

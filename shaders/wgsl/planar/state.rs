@@ -8,6 +8,9 @@ use glam::{Mat2, Vec2};
 
 use super::geometry::{LineHit, Planes, SMALL, has_field};
 
+/// The first hit behind a magnet takes nearly all of the slopes' variance. This share stays, lest rounding make it negative.
+const ROUNDING_SHARE: f32 = 2e-6;
+
 #[derive(Clone, Copy, Debug)]
 pub struct LineState {
     pub position: Vec2,
@@ -199,6 +202,7 @@ pub fn updated(planes: &impl Planes, state: LineState, hit: &Innovation) -> Line
         ..state
     };
     if has_field(planes) {
+        result.of_slopes += diagonal(diagonal_of(state.of_slopes) * ROUNDING_SHARE);
         result.position += state.position_by_qop * hit.qop_change;
         result.slopes += state.slopes_by_qop * hit.qop_change;
         result.qop += hit.qop_change;

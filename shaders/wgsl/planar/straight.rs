@@ -174,7 +174,7 @@ pub fn with_third_hit(planes: &impl Planes, hits: &impl LineHits, free: &impl Fr
 /// Follows a walk from its hit on the station `start` until it leaves the detector or
 /// has met too many holes in a row. A hit is taken if it raises the score, with the holes before it.
 #[inline(always)]
-pub fn straight_on_from(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, trail: &mut impl Trail, cuts: &LineCuts, begun: StraightWalk, start: u32) -> StraightWalk {
+pub fn straight_on_from(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, trail: &mut Trail, cuts: &LineCuts, begun: StraightWalk, start: u32) -> StraightWalk {
     let heading = begun.heading;
     let bounds = planes.planar_layout();
     let is_backwards = begun.path_per_z * (heading as f32) < 0.0 && bounds.is_parallel == 0;
@@ -203,7 +203,7 @@ pub fn straight_on_from(planes: &impl Planes, hits: &impl LineHits, free: &impl 
             let has_passed_beam = is_backwards && is_leaving(planes, &longer, longer.point);
             is_taken = longer.score + quick_log(chance_of_holes) > walk.score && !has_passed_beam;
             if is_taken {
-                trail.set_trail(walk.hits, nearest.found.hit);
+                trail.at_hand[walk.hits as usize] = nearest.found.hit;
                 walk = longer;
                 walk.score += quick_log(chance_of_holes);
                 holes = 0;

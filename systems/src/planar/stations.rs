@@ -73,6 +73,7 @@ pub(super) fn of_layer(detector: &Detector, index: usize, is_searched: bool, wor
         is_searched: is_searched.into(),
         has_pixels: has_pixels.into(),
         has_overlaps: (layer.modules.len() > 1).into(),
+        has_two_sides: (sensor.sides() == 2).into(),
         variance: (error * error) as f32,
         density: density_of_one_hit(detector, layer) as f32,
         coverage_at: add_words(words, coverage(detector, layer).map(f32::to_bits)),

@@ -13,7 +13,7 @@ use helixa_shaders::planar::pairs::{
 };
 use helixa_shaders::planar::seed::{follow_pair, follow_straight, pair_of, straight_pair};
 
-use super::cpu::{Index, Trails};
+use super::cpu::{EMPTY_TRAIL, Index};
 use crate::audit::{Audit, Questions, Verdict, pairs, steps};
 use crate::planar::view::View;
 
@@ -124,7 +124,7 @@ impl<'a> Auditor<'a> {
     }
 
     fn judge_candidate(&self, index: &Index, cuts: &LineCuts, pointing: &Pointing, pair: &SeedPair) {
-        let (view, mut trails) = (&self.view, Trails::default());
+        let (view, mut trails) = (&self.view, EMPTY_TRAIL);
         trails.at_hand[..2].copy_from_slice(&[pair.seed.hit, pair.before.hit]);
         let (hits, score) = if view.is_simple() {
             let start = straight_pair(view, view, index, cuts, pointing, pair);

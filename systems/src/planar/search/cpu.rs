@@ -4,7 +4,7 @@ use helixa_core::results::{TrackHit, TrackHits};
 use helixa_shaders::planar::follow::{LineCuts, MAX_LINE_HITS, Trail};
 use helixa_shaders::planar::geometry::{Planes, off_beam, station_of_layer};
 use helixa_shaders::planar::index::{FreeHit, FreeHits, diamond_angle, first_on, sector_of};
-use helixa_shaders::planar::seed::{MAX_SEED_TESTS, is_seeding, propose_line, rank_of_line, wins_enough};
+use helixa_shaders::planar::seed::{MAX_SEED_TESTS, is_seeding, propose_line, proposed_hit, rank_of_line, wins_enough};
 
 use super::audit::Auditor;
 use super::{Line, LineFinder, Lines, TrailHit};
@@ -54,28 +54,7 @@ impl Index {
     }
 }
 
-pub(super) struct Trails {
-    pub at_hand: [u32; MAX_LINE_HITS as usize],
-    best: [u32; MAX_LINE_HITS as usize],
-}
-
-impl Default for Trails {
-    fn default() -> Self {
-        Self { at_hand: [0; MAX_LINE_HITS as usize], best: [0; MAX_LINE_HITS as usize] }
-    }
-}
-
-impl Trail for Trails {
-    #[inline(always)]
-    fn set_trail(&mut self, place: u32, hit: u32) {
-        self.at_hand[place as usize] = hit;
-    }
-
-    #[inline(always)]
-    fn keep_trail(&mut self, count: u32) {
-        self.best[..count as usize].copy_from_slice(&self.at_hand[..count as usize]);
-    }
-}
+pub(super) const EMPTY_TRAIL: Trail = Trail { at_hand: [0; MAX_LINE_HITS as usize], best: [0; MAX_LINE_HITS as usize] };
 
 /// A proposal, whose hits are in the pool. They and its seed count from 0 in the event.
 #[derive(Clone, Copy)]
@@ -96,7 +75,6 @@ pub(super) struct Search {
     places: Vec<(u32, f32)>,
     sector_ends: Vec<u32>,
     keys: Vec<u64>,
-    trails: Trails,
     pool: Vec<TrailHit>,
     claims: Vec<u32>,
     is_taken: Vec<bool>,
@@ -165,9 +143,10 @@ impl Search {
         notes: &mut Notes,
     ) -> bool {
         self.candidates.clear();
+        let mut trail = EMPTY_TRAIL;
         for station in (0..view.geometry.layout.stations).filter(|&station| is_seeding(&view, cuts, station)) {
             for entry in first_on(&view, &self.index, station)..first_on(&view, &self.index, station + 1) {
-                let proposal = propose_line(&view, &view, &self.index, &mut self.trails, cuts, station, entry);
+                let proposal = propose_line(&view, &view, &self.index, &mut trail, cuts, station, entry);
                 let row = self.index.free_hit(entry).hit;
                 let tests = if proposal.tests < MAX_SEED_TESTS { proposal.tests } else { i32::MAX as u32 };
                 if !finder.allowance.covers(notes, view.hits, row as usize, tests as usize) {
@@ -178,7 +157,7 @@ impl Search {
                 }
                 let (seed, first, hits) = (row - first_hit, self.pool.len(), proposal.hits as usize);
                 let rank = rank_of_line(proposal.score, seed);
-                for &row in &self.trails.best[..hits] {
+                for row in (0..proposal.hits).map(|place| proposed_hit(&view, &mut trail, place)) {
                     self.pool.push(TrailHit { hit: row - first_hit, along: view.position(row).dot(proposal.flight) });
                     let claim = &mut self.claims[(row - first_hit) as usize];
                     *claim = rank.max(*claim);

@@ -281,7 +281,7 @@ pub const TABLES: &[TableRules] = &[
         ("cov_y_ty", Covariance("var_y", "var_ty")),
     ]),
     TableRules {
-        specified_where: &[("has_residual", "residual"), ("is_crossing", "crossing")],
+        specified_where: &[("has_residual", "residual")],
         ..TableRules::new("probes", Position, &[
             ("u track_u", Parameter("var_u")),
             ("v track_v", Parameter("var_v")),
