@@ -55,7 +55,7 @@ class Measurement(Report):
 @accept_option_spellings(without_effect=("json", "no_tables"))
 def measure(
     detector: Definition = "cms-pixel",
-    scenario: Definition = "auto",
+    scenario: Definition = "ttbar-pu50",
     events: int = 100,
     *,
     chain: Definition | None = None,

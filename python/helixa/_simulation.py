@@ -15,7 +15,7 @@ class Sample:
     """The events that `run` is to simulate. The fields are the arguments of `simulate` with the same names."""
 
     detector: Definition = "cms-pixel"
-    scenario: Definition = "auto"
+    scenario: Definition = "ttbar-pu50"
     events: int = 100
     seed: int = 1
     first_event: int = 0
@@ -27,7 +27,7 @@ class Sample:
 @accept_option_spellings()
 def simulate(
     detector: Definition = "cms-pixel",
-    scenario: Definition = "auto",
+    scenario: Definition = "ttbar-pu50",
     events: int = 100,
     *,
     seed: int = 1,
@@ -54,8 +54,8 @@ def simulate(
 
     Args:
         detector: The detector, as a preset, a TOML file or a dict.
-        scenario: What collides and which physics is simulated, as a preset, a TOML file or a dict. `auto` is
-            `ttbar-pu50`, or the preset for the detector's test beam or target.
+        scenario: What collides and which physics is simulated, as a preset, a TOML file or a dict. The default
+            needs a collider, and so gives way to `test-beam` in a parallel beam and to `fixed-target` on a target.
         events: The number of events.
         seed: The random seed. In one version of helixa, the same seed and event number give the same event.
         first_event: The number of the first event.

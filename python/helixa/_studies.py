@@ -47,7 +47,7 @@ def profile(
     settings: Settings | None = None,
     config: PathLike | None = None,
     set: Names = (),
-    scenario: Definition = "auto",
+    scenario: Definition = "ttbar-pu50",
     events: int = 16,
     seed: int = 1,
     seconds: float = 1.0,

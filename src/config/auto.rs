@@ -1,4 +1,4 @@
-//! `--chain auto` and `--scenario auto`: the preset that suits a detector best.
+//! `--chain auto`, and the default scenario: the presets that suit a detector best.
 
 use std::fmt;
 
@@ -71,10 +71,10 @@ impl fmt::Display for Choice {
     }
 }
 
-/// The scenario that a name stands for. `auto` is the preset that suits the detector's beam.
+/// The scenario that a name stands for. The default needs a collider, and so gives way to that of any other beam.
 pub fn scenario_for(scenario: &Definition, detector: &Description) -> Definition {
     match detector.beam.kind {
-        _ if *scenario != AUTO.into() => scenario.clone(),
+        _ if *scenario != DEFAULT_SCENARIO.into() => scenario.clone(),
         Some(BeamKind::Parallel) => "test-beam".into(),
         Some(BeamKind::Target) => "fixed-target".into(),
         _ => DEFAULT_SCENARIO.into(),

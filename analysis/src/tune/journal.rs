@@ -133,6 +133,9 @@ const LATER_SETTINGS: [&str; 9] = [
 ];
 
 fn add_later_settings(stored: &mut Value, expected: &Value) {
+    if let (Some(stored), Some(expected)) = (stored.as_array_mut(), expected.as_array()) {
+        return stored.iter_mut().zip(expected).for_each(|(stored, expected)| add_later_settings(stored, expected));
+    }
     let (Some(stored), Some(expected)) = (stored.as_object_mut(), expected.as_object()) else { return };
     for (key, value) in expected {
         match stored.get_mut(key) {

@@ -89,6 +89,8 @@ pub struct LineWalk {
     pub time: Vec2,
     pub score: f32,
     pub hits: u32,
+    /// How many of those are strips.
+    pub strips: u32,
     /// At the step that first measures the momentum, the walk takes the hit with this number among those that fit. It
     /// is `NO_INDEX` once that step is done, and `has_more_branches` then says whether there were more.
     pub branch: u32,
@@ -304,6 +306,7 @@ fn walk_with(
         odds *= time_odds(cuts, expected, hits.hit_time(row));
         result.time = time_with(expected, hits.hit_time(row));
     }
+    result.strips += 1 - planes.station(hit.station).has_pixels;
     result.score += quick_log(odds);
     result.softness = softness_after(walk.softness, innovation.chi2);
     result.state.var_qop = result.state.var_qop.max(LEAST_QOP_VARIANCE * result.state.qop * result.state.qop);
@@ -488,6 +491,10 @@ pub fn walk_on(
                     walk = aimed_at(planes, walk, &last_measured, &hit);
                 }
                 let mut longer = walk_with(planes, hits, free, cuts, walk, choice.hit, &hit);
+                if is_wide && station.has_pixels == 0 {
+                    // Any strip suits some momentum, so it says nothing for the track.
+                    longer.score = walk.score - quick_log(choice.fitting as f32);
+                }
                 longer.score += quick_log(chance_of_holes);
                 let last_change = (longer.state.qop - walk.state.qop).abs();
                 let is_aimed = last_change < AIMED_SHARE * planes.planar_layout().qop_error;

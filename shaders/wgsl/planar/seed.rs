@@ -108,6 +108,7 @@ pub fn follow_pair(
         time: pair.seed_time,
         score: pair.score,
         hits: 2,
+        strips: 0,
         branch,
         has_more_branches: false,
         tests: 0,
@@ -150,7 +151,9 @@ fn better_proposal(
         let walk = follow_pair(planes, hits, free, trail, cuts, pair, branch);
         result.tests += walk.tests;
         let is_too_soft = has_field(planes) && walk.state.qop.abs() > MAX_QOP_ERRORS * planes.planar_layout().qop_error;
-        if walk.hits >= FEWEST_HITS && walk.score > result.score && !is_too_soft {
+        // A strip measures only one coordinate, and the first behind a magnet gives no more than the momentum.
+        let has_enough = 2 * walk.hits >= 2 * FEWEST_HITS + walk.strips + (has_field(planes) && walk.strips > 0) as u32;
+        if has_enough && walk.score > result.score && !is_too_soft {
             for place in 0..walk.hits {
                 trail.best[place as usize] = trail.at_hand[place as usize];
             }

@@ -8,7 +8,7 @@ use helixa_core::Result;
 use helixa_io::format::Format;
 use helixa_io::unit::Unit;
 
-use crate::config::{AUTO, Changes, DEFAULT_DETECTOR, Definition};
+use crate::config::{Changes, DEFAULT_DETECTOR, DEFAULT_SCENARIO, Definition};
 use crate::job::choices::{BACKENDS, Choices, FORMATS, UNITS};
 use crate::job::{Backend, Compute, CriteriaChoice, DEFAULT_GPU_MEBIBYTES, OutputFolder, Sample, Source};
 
@@ -29,9 +29,9 @@ pub struct SampleOptions {
     /// A table with the exact position of every sensor, in place of the layout that the detector describes
     #[arg(long, value_name = "FILE")]
     modules: Option<PathBuf>,
-    /// What collides and which physics is simulated, as a preset or a TOML file. `auto` is ttbar-pu50 in a collider,
-    /// fixed-target on a target, and test-beam in a parallel beam
-    #[arg(long, default_value = AUTO)]
+    /// What collides and which physics is simulated, as a preset or a TOML file. ttbar-pu50 gives way to
+    /// fixed-target on a target, and to test-beam in a parallel beam
+    #[arg(long, default_value = DEFAULT_SCENARIO)]
     scenario: String,
     /// The number of events to simulate
     #[arg(long, value_name = "N", default_value_t = Sample::default().events)]

@@ -7,7 +7,7 @@ use helixa_analysis::profile::sweep::Choice;
 use helixa_core::Result;
 
 use super::groups::{CommonOptions, ForceOption, SourceOptions, one_of};
-use crate::config::{AUTO, Definition};
+use crate::config::{DEFAULT_SCENARIO, Definition};
 use crate::job::choices::SWEEPS;
 use crate::job::{BenchJob, DEFAULT_MEGABYTES, ProfileJob};
 
@@ -54,7 +54,7 @@ pub struct Profile {
     #[command(flatten)]
     source: SourceOptions,
     /// What to simulate if there is no INPUT, and for the sweep of pile-up, as a preset or a TOML file
-    #[arg(long, default_value = AUTO)]
+    #[arg(long, default_value = DEFAULT_SCENARIO)]
     scenario: String,
     /// The number of events to simulate
     #[arg(long, value_name = "N", default_value_t = ProfileJob::default().events)]

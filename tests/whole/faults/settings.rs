@@ -8,7 +8,9 @@ use toml::Value;
 use super::edges::assert_all_found;
 use super::events::{Event, PLAIN, Particle, spray};
 use super::explosions::is_work_limit;
-use super::subject::{Product, Subject, for_chains_of_every_kind, for_every_chain, planar_subjects, subject, subjects};
+use super::subject::{
+    Product, Subject, for_chains_of_every_kind, for_every_chain, planar_subjects, subject, subjects, timed_planes,
+};
 use crate::common::{cpu, gpu};
 
 /// Every key of a chain with its value, if it has one, and with the keys of tables in it.
@@ -69,9 +71,12 @@ fn other_values(key: &str, value: Option<&Value>) -> Vec<String> {
         "vertex.method" => "dbscan",
         _ => "",
     };
-    let scaled = |value: f64| {
-        [0.02, 30.0, 0.5, 2.0, 1e-4, 1e4, 1.1, -30.0].map(|factor| factor * if value == 0.0 { 1.0 } else { value })
-    };
+    let mut factors = [0.02, 30.0, 0.5, 2.0, 1e-4, 1e4, 1.1, -30.0];
+    if stage_of(key) == "plane_search" {
+        // The mild ones come first, since far wider windows take more loops than a software driver allows.
+        factors.rotate_left(2);
+    }
+    let scaled = |value: f64| factors.map(|factor| factor * if value == 0.0 { 1.0 } else { value });
     match value {
         None if key == "fit.detailed" => vec!["true".to_owned()],
         None if key == "kalman.particle" => vec!["proton".to_owned()],
@@ -125,8 +130,9 @@ fn every_setting_changes_the_results_of_some_chain_on_both_backends() {
         Subject { busy: extended.simulate(&b_jets, 0..3), ..extended },
         Subject::with_all_stages("triplet"),
     ];
+    let timed = timed_planes();
     // One event is enough for most.
-    let all = || subjects().iter().chain(&variants).chain(planar_subjects());
+    let all = || subjects().iter().chain(&variants).chain(planar_subjects()).chain([&timed]);
     for (count, subject) in [1, 3].into_iter().flat_map(|count| all().map(move |subject| (count, subject))) {
         let (events, mut usual_on_gpu) = (&subject.busy[..count], BTreeMap::new());
         let usual = subject.reconstruct(&cpu(), events);

@@ -53,17 +53,22 @@ pub fn subjects() -> &'static [Subject] {
     })
 }
 
-/// The chains through planes, with their residuals. Between them they have every variant of the kernels but a field map.
+/// The chains through planes, with their residuals. Between them they have both followers, barrels and a field.
 pub fn planar_subjects() -> &'static [Subject] {
     static ALL: OnceLock<Vec<Subject>> = OnceLock::new();
     ALL.get_or_init(|| {
         vec![
-            Subject::planar("planes", "lhcb-velo", &["sensors.pixel.sigma_t=0.05"], "pp", &["collisions.pileup=4"]),
+            Subject::planar("planes", "lhcb-velo", &[], "pp", &["collisions.pileup=4"]),
             Subject::planar("planes", "spectrometer", &[], "fixed-target", &["collisions.pileup=2"]),
             Subject::planar("straight", "cms-pixel", &["field.uniform=0"], "pp", &["collisions.pileup=4"]),
             Subject::planar("beam-tracks", "telescope", &["planes.exclude=['DUT']"], "test-beam", &["gun.count=30"]),
         ]
     })
+}
+
+/// It stands apart, because an event that is made from some rows of another has no times.
+pub fn timed_planes() -> Subject {
+    Subject::planar("planes", "lhcb-velo", &["sensors.pixel.sigma_t=0.05"], "pp", &["collisions.pileup=4"])
 }
 
 pub fn subject(name: &str) -> &'static Subject {

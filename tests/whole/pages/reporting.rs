@@ -111,7 +111,7 @@ fn criteria_change_the_report_and_add_figures_only_when_asked_for() {
     let [loose, whole] = ["trackml", "trackml,strict=false,completeness=1"].map(by);
     assert!(whole[0] < loose[0] && whole[1] == loose[1], "{whole:?}, {loose:?}");
     for (criteria, word) in
-        [("atlas", "trackml"), ("purity=2", "criteria.purity"), ("min_p=1", "min_pt"), ("min_pt=nan", "finite")]
+        [("atlas", "trackml"), ("purity=2", "criteria.purity"), ("min_tp=1", "min_pt"), ("min_pt=nan", "finite")]
     {
         shell.refused(&format!("{evaluate} --criteria {criteria}"), &[word]);
     }

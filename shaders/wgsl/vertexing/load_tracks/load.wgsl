@@ -19,6 +19,7 @@ fn load_track(track: u32) {
     let is_selected = tracks_quality(track) >= selection.min_quality
         && tracks_n_hits(track) >= selection.min_hits
         && tracks_pt(track) >= selection.min_pt
+        && (selection.max_var_z0 == 0.0 || near.var_z0 <= selection.max_var_z0)
         && near.d0 * near.d0 * selection.inverse_d0_sigmas2 <= near.var_d0 + selection.var_beam;
     set_track_list(track, ListedTrack(near.z0, near.var_z0, tracks_pt(track), u32(is_selected)));
     set_beam_distances_chi2(track, select(1.0, near.d0 * near.d0 / (near.var_d0 + selection.var_beam), near.var_d0 > 0.0));

@@ -8,6 +8,9 @@ use super::{beam_line, perigee_of};
 use crate::physics::kalman::TrackCouplings;
 use crate::prelude::*;
 
+/// A track through planes may run along the beam, and then says nothing of where it began.
+const MAX_FORWARD_Z0_ERROR_MM: f32 = 100.0;
+
 settings! {
     pub struct VertexTrackSettings("vertex_tracks") {
         /// The lowest `quality` of a track that is used for vertices. 1 takes loose and tight tracks, and 2 takes only
@@ -40,6 +43,8 @@ constants! {
         var_beam: f32,
         /// This is 1 if the beam line has a slope.
         is_tilted: u32,
+        /// A track with a larger variance of z0, in mm^2, is not selected. With 0, any is.
+        max_var_z0: f32,
     }
 }
 
@@ -83,8 +88,16 @@ impl Stage for VertexTrackSelector {
         let beam_width = beam_width.or(of_beam.filter(|_| setup.is_written("lines")));
         let var_beam = beam_width.map_or(0.0, |width| width * width) as f32;
         let is_tilted = (setup.detector.description.beam.slopes() != [0.0; 2]).into();
-        let selection =
-            Selection { min_quality, min_hits, min_pt: min_pt as f32, inverse_d0_sigmas2, var_beam, is_tilted };
+        let max_var_z0 = if setup.is_written("lines") { MAX_FORWARD_Z0_ERROR_MM.powi(2) } else { 0.0 };
+        let selection = Selection {
+            min_quality,
+            min_hits,
+            min_pt: min_pt as f32,
+            inverse_d0_sigmas2,
+            var_beam,
+            is_tilted,
+            max_var_z0,
+        };
         Ok(Self { selection, beam: beam_line(setup.detector) })
     }
 
@@ -112,6 +125,7 @@ impl Stage for VertexTrackSelector {
             let is_selected = tracks.quality[row] >= selection.min_quality
                 && tracks.n_hits[row] >= selection.min_hits
                 && tracks.pt[row] >= selection.min_pt
+                && (selection.max_var_z0 == 0.0 || var_z0 <= selection.max_var_z0)
                 && d0 * d0 * selection.inverse_d0_sigmas2 <= var_d0 + selection.var_beam;
             list.set(row, ListedTrack { z0, var_z0, pt: tracks.pt[row], is_selected: is_selected.into() });
             distances.chi2[row] = if var_d0 > 0.0 { d0 * d0 / (var_d0 + selection.var_beam) } else { 1.0 };

@@ -22,7 +22,9 @@ pub use self::rules::Precision;
 use self::rules::Rule;
 pub use self::snapshot::Snapshot;
 use super::events::Event;
-use super::subject::{Subject, for_each_of, for_every_chain, is_software, planar_subjects, subject, subjects};
+use super::subject::{
+    Subject, for_each_of, for_every_chain, is_software, planar_subjects, subject, subjects, timed_planes,
+};
 use crate::common::{Rig, cpu, gpu};
 
 /// The tables that leave a chain, whether or not a stage reads them.
@@ -159,7 +161,7 @@ fn the_stages_through_planes_agree_with_their_twins() {
         ("plane_fit", &["tracks", "track_hits", "plane_states"]),
         ("residuals", &["probes"]),
     ];
-    for_each_of(planar_subjects(), |subject| {
+    for_each_of(planar_subjects().iter().chain([&timed_planes()]), |subject| {
         let mut faults = Vec::new();
         for (stage, outputs) in stages {
             let [expected, found] = [cpu(), subject.isolating(stage, &gpu)].map(|placement| {
