@@ -71,7 +71,7 @@ settings! {
         /// The largest share of its hits that a candidate may lose to better ones, and still become a track.
         max_lost: f64 = 0.34, between(0.0, 0.9);
         /// The most hits that are tried where a track first measures its momentum, such as behind a magnet.
-        branches: u32 = 32, between(1.0, 1000.0);
+        branches: u32 = 1000, between(1.0, 1e5);
         /// A track comes from within this number of the beam spot's widths along z.
         z_sigmas: f64 = 3.0, between(0.1, 100.0);
         /// A hit's time may be off the track's by this number of standard deviations.
