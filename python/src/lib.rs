@@ -193,7 +193,12 @@ mod _native {
 
     /// Returns the figures as JSON, and the page as HTML.
     #[pyfunction]
-    fn align(job: jobs::Align, input: Input, folder: jobs::OutputFolder, listener: &Bound<PyAny>) -> PyResult<(String, String)> {
+    fn align(
+        job: jobs::Align,
+        input: Input,
+        folder: jobs::OutputFolder,
+        listener: &Bound<PyAny>,
+    ) -> PyResult<(String, String)> {
         run(listener, |environment| {
             let page = job.build()?.to_folder(input.dataset(), &folder.build()?, environment)?.page;
             Ok((page.json().to_string(), page.html()))

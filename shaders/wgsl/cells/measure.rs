@@ -76,8 +76,14 @@ pub fn with_cell(sums: ClusterSums, key: u32, charge: f32, charge_offset: f32) -
         first: sums.first,
         low: sums.low.min(place),
         high: sums.high.max(place),
-        at_low: Vec2::new(with_edge_cell(sums.at_low.x, below.x, weight), with_edge_cell(sums.at_low.y, below.y, weight)),
-        at_high: Vec2::new(with_edge_cell(sums.at_high.x, above.x, weight), with_edge_cell(sums.at_high.y, above.y, weight)),
+        at_low: Vec2::new(
+            with_edge_cell(sums.at_low.x, below.x, weight),
+            with_edge_cell(sums.at_low.y, below.y, weight),
+        ),
+        at_high: Vec2::new(
+            with_edge_cell(sums.at_high.x, above.x, weight),
+            with_edge_cell(sums.at_high.y, above.y, weight),
+        ),
         moments: sums.moments + place * weight,
         weight: sums.weight + weight,
         charge: sums.charge + charge,

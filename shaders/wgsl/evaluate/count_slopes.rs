@@ -34,7 +34,12 @@ fn plot_slopes(sums: &mut impl Accumulator, place: u32, has_momentum: bool, p_pe
 }
 
 #[inline]
-pub fn count_slopes(sums: &mut impl Accumulator, rules: &EvaluationRules, track: &JudgedSlopes, particle: &TrueParticle) {
+pub fn count_slopes(
+    sums: &mut impl Accumulator,
+    rules: &EvaluationRules,
+    track: &JudgedSlopes,
+    particle: &TrueParticle,
+) {
     if !particle.is_prompt {
         return;
     }

@@ -47,7 +47,9 @@ pub struct JudgedVertex {
 pub fn contribution_of(rules: &EvaluationRules, particle: &TrueParticle) -> CollisionContents {
     let is_near = is_near_beam(particle);
     CollisionContents {
-        good: u32::from(is_near && (rules.scope.is_planar != 0 || is_hard(particle)) && particle.n_layers >= MIN_GOOD_LAYERS),
+        good: u32::from(
+            is_near && (rules.scope.is_planar != 0 || is_hard(particle)) && particle.n_layers >= MIN_GOOD_LAYERS,
+        ),
         visible: u32::from(is_near && particle.n_layers >= MIN_VISIBLE_LAYERS),
         findable_primaries: u32::from(particle.is_prompt && failed_demands(&rules.acts, particle) == 0),
     }

@@ -130,7 +130,11 @@ pub fn failed_demands(cuts: &CriteriaCuts, particle: &TrueParticle) -> u32 {
     passed |= DEMAND_PROMPT * u32::from(particle.is_prompt);
     passed |= DEMAND_RADIUS * u32::from(radius_squared(particle.x, particle.y) < cuts.max_radius_squared);
     passed |= DEMAND_ETA * u32::from(particle.eta.abs() < cuts.max_eta);
-    passed |= DEMAND_PT * u32::from(particle.pt >= cuts.min_pt && (cuts.min_p == 0.0 || whole_momentum(particle.pt, particle.eta) >= cuts.min_p));
+    passed |= DEMAND_PT
+        * u32::from(
+            particle.pt >= cuts.min_pt
+                && (cuts.min_p == 0.0 || whole_momentum(particle.pt, particle.eta) >= cuts.min_p),
+        );
     passed |= DEMAND_HITS * u32::from(particle.n_hits >= cuts.min_hits);
     passed |= DEMAND_LAYERS * u32::from(particle.n_layers >= cuts.min_layers);
     cuts.demands ^ (cuts.demands & passed)

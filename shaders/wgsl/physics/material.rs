@@ -99,7 +99,8 @@ impl Kinematics {
         let xi2 = xi * xi;
         let binding = self.inverse_beta_gamma2 * (EXCITATION_TIMES_XI * EXCITATION_TIMES_XI) + SCREENING_EV2 * xi2;
         let inverse_transfer = self.inverse_beta_gamma2 + TWO_ELECTRONS_EV / MAX_TRANSFER_EV;
-        let logarithm = rough_logarithm(TWO_ELECTRONS_EV * TWO_ELECTRONS_EV * xi2) - rough_logarithm(binding * inverse_transfer);
+        let logarithm =
+            rough_logarithm(TWO_ELECTRONS_EV * TWO_ELECTRONS_EV * xi2) - rough_logarithm(binding * inverse_transfer);
         let beta2 = 1.0 / self.inverse_beta2;
         let bracket = (logarithm - beta2 * (2.0 - beta2)).max(LEAST_BRACKET);
         xi * material * bracket * self.inverse_beta2 * (self.inverse_beta2 * self.inverse_p2).sqrt()

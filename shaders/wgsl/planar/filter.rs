@@ -6,7 +6,8 @@ use glam::{Mat2, Vec2, Vec3};
 
 use super::geometry::{LineFrame, LineHit, LineHits, NO_INDEX, Planes, has_field, hit_in_frame};
 use super::state::{
-    Innovation, LineState, diagonal, diagonal_of, drifted, innovation_of, outer, scattered, state_of_pair, stepped, updated,
+    Innovation, LineState, diagonal, diagonal_of, drifted, innovation_of, outer, scattered, state_of_pair, stepped,
+    updated,
 };
 use super::transport::{
     bent_pair, material_between, moved, path_factor, point_of, qop_growth, scattered_in_gap, slanted_strength,
@@ -67,7 +68,13 @@ pub fn place_in_run(guess: &LineGuess, count: u32) -> u32 {
 }
 
 #[inline(always)]
-pub fn hit_of_run(planes: &impl Planes, hits: &impl LineHits, track: &impl LineTrack, guess: &LineGuess, count: u32) -> LineHit {
+pub fn hit_of_run(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    track: &impl LineTrack,
+    guess: &LineGuess,
+    count: u32,
+) -> LineHit {
     hit_in_frame(planes, &guess.frame, hits.line_hit(track.row_of_hit(place_in_run(guess, count))))
 }
 
@@ -118,7 +125,15 @@ pub fn start_filter(
         ..known
     };
     let point = point_at(&state);
-    LineFilter { state, station: start.station, reference: guess.qop, inverse_p2: guess.inverse_p2, chi2: 0.0, has_point: false, point }
+    LineFilter {
+        state,
+        station: start.station,
+        reference: guess.qop,
+        inverse_p2: guess.inverse_p2,
+        chi2: 0.0,
+        has_point: false,
+        point,
+    }
 }
 
 #[inline(always)]
@@ -148,7 +163,14 @@ pub fn filter_at(planes: &impl Planes, frame: &LineFrame, running: LineFilter, z
     let mut result = running;
     let gap = z - running.state.z;
     if has_field(planes) {
-        let by = step_to(planes, frame, running.state.position.extend(running.state.z), running.state.slopes, running.reference, z);
+        let by = step_to(
+            planes,
+            frame,
+            running.state.position.extend(running.state.z),
+            running.state.slopes,
+            running.reference,
+            z,
+        );
         result.state = stepped(running.state, &by, running.state.qop - running.reference);
         result.point.with_position += running.point.with_slopes * by.position_by_slopes.transpose();
         result.point.with_slopes = running.point.with_slopes * by.slopes_by_slopes.transpose();
@@ -199,7 +221,11 @@ fn point_updated(point: FixedPoint, state: &LineState, hit: &Innovation) -> Fixe
 #[inline(always)]
 pub fn filter_with(planes: &impl Planes, running: LineFilter, hit: &LineHit) -> LineFilter {
     let innovation = innovation_of(planes, &running.state, hit);
-    let mut result = LineFilter { state: updated(planes, running.state, &innovation), chi2: running.chi2 + innovation.chi2, ..running };
+    let mut result = LineFilter {
+        state: updated(planes, running.state, &innovation),
+        chi2: running.chi2 + innovation.chi2,
+        ..running
+    };
     if running.has_point {
         result.point = point_updated(running.point, &running.state, &innovation);
     }
@@ -237,7 +263,8 @@ pub fn smoothed(
     while next < count || !running.has_point {
         let hit = hit_of_run(planes, hits, track, guess, next.min(count - 1));
         let is_left_out = place_in_run(guess, next) == left_out;
-        let has_passed = left_out == NO_INDEX && (hit.position.z - probe.position.z) * guess.frame.sense * with_flight > 0.0;
+        let has_passed =
+            left_out == NO_INDEX && (hit.position.z - probe.position.z) * guess.frame.sense * with_flight > 0.0;
         let is_at_probe = !running.has_point && (next == count || is_left_out || has_passed);
         let mut node = hit;
         if is_at_probe {

@@ -31,7 +31,8 @@ pub struct LineFit {
 /// The change of the frame's z that takes a straight track to its closest approach to the beam.
 #[inline(always)]
 fn gap_to_beam(offset: Vec2, tangent: Vec3) -> f32 {
-    -offset.dot(tangent.truncate()) / tangent.truncate().length_squared().max(LEAST_TRANSVERSE_SLOPE * LEAST_TRANSVERSE_SLOPE)
+    -offset.dot(tangent.truncate())
+        / tangent.truncate().length_squared().max(LEAST_TRANSVERSE_SLOPE * LEAST_TRANSVERSE_SLOPE)
 }
 
 /// The frame's z at which the track began. It is never behind its first hit, where the filter is.
@@ -41,7 +42,8 @@ fn origin_z(planes: &impl Planes, frame: &LineFrame, state: &LineState) -> f32 {
     if beam.is_parallel != 0 {
         return beam.start_z;
     }
-    let mut z = state.z + gap_to_beam(off_beam(planes, point_of(planes, frame, state)), tangent_of(planes, frame, state));
+    let mut z =
+        state.z + gap_to_beam(off_beam(planes, point_of(planes, frame, state)), tangent_of(planes, frame, state));
     if !planes.has_cylinders() {
         z = z.clamp(beam.beam_z - ORIGIN_SIGMAS * beam.beam_sigma_z, beam.beam_z + ORIGIN_SIGMAS * beam.beam_sigma_z);
     }
@@ -99,7 +101,8 @@ fn response_to_qop(state: &LineState, gradient: &LineGradient) -> f32 {
 #[inline(always)]
 fn covariance_of(state: &LineState, first: &LineGradient, second: &LineGradient) -> f32 {
     let with_position = first.by_position.dot(state.of_position * second.by_position + state.mixed * second.by_slopes);
-    let with_slopes = second.by_position.dot(state.mixed * first.by_slopes) + first.by_slopes.dot(state.of_slopes * second.by_slopes);
+    let with_slopes =
+        second.by_position.dot(state.mixed * first.by_slopes) + first.by_slopes.dot(state.of_slopes * second.by_slopes);
     with_position + with_slopes + response_to_qop(state, first) * response_to_qop(state, second) * state.var_qop
 }
 
@@ -169,7 +172,8 @@ pub fn perigee_of_line(planes: &impl Planes, fit: &LineFit) -> LinePerigee {
 
     let per_slope = frame.sense / transverse;
     let upwards = across_frame(frame, Vec3::Z - ahead * cot);
-    let of_phi = LineGradient { by_position: Vec2::ZERO, by_slopes: across_frame(frame, left) * per_slope, by_qop: 0.0 };
+    let of_phi =
+        LineGradient { by_position: Vec2::ZERO, by_slopes: across_frame(frame, left) * per_slope, by_qop: 0.0 };
     let of_cot = LineGradient { by_position: Vec2::ZERO, by_slopes: upwards * per_slope, by_qop: 0.0 };
     let of_d0 = LineGradient { by_position: -across_frame(frame, left), by_slopes: Vec2::ZERO, by_qop: 0.0 };
     let of_z0 = LineGradient { by_position: upwards, by_slopes: of_phi.by_slopes * (cot * d0), by_qop: 0.0 };
@@ -206,5 +210,15 @@ pub fn perigee_of_line(planes: &impl Planes, fit: &LineFit) -> LinePerigee {
 #[inline(always)]
 pub fn is_sound(fit: &LineFit, perigee: &LinePerigee) -> bool {
     let errors = perigee.transverse + perigee.transverse_mixed + perigee.longitudinal;
-    fit.chi2 >= 0.0 && (fit.chi2 + perigee.pt + perigee.eta + perigee.phi + perigee.d0 + perigee.z0 + errors.x + errors.y + errors.z).is_finite()
+    fit.chi2 >= 0.0
+        && (fit.chi2
+            + perigee.pt
+            + perigee.eta
+            + perigee.phi
+            + perigee.d0
+            + perigee.z0
+            + errors.x
+            + errors.y
+            + errors.z)
+            .is_finite()
 }

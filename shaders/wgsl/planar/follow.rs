@@ -1,35 +1,22 @@
-//! Follows a track from station to station, and scores it by the ratio of two likelihoods: that its hits are of one
-//! particle, and that they lie there by chance.
+//! Follows a track from station to station with the general Kalman filter.
 
-use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 
+use super::cuts::{LEAST_SENSOR_GAP_MM, LineCuts, MAX_LINE_HITS, Trail};
 use super::geometry::{
-    LineFrame, LineHit, LineHits, NO_INDEX, Planes, SMALL, along_station, coverage_at, has_field, hit_in_frame,
-    into_frame, is_cylinder, off_beam, station_normal,
+    LineFrame, LineHit, LineHits, NO_INDEX, Planes, along_station, coverage_at, has_field, hit_in_frame, into_frame,
+    station_normal,
 };
-use super::index::{FreeHits, FreeRange, azimuth_reach, diamond_angle, first_on, hits_around, next_in};
+use super::index::{FreeHits, hits_near, next_in};
+use super::odds::{
+    END_CHANCE, MAX_TIME_CHI2, density_at, quick_log, residual_odds, softness_after, time_after, time_chi2, time_odds,
+    time_with,
+};
+use super::route::{NEVER_MM, cursor_from, gaps_ahead, has_left};
 use super::state::{LineState, diagonal_of, drifted, innovation_of, position_covariance, scattered, updated};
 use super::transport::{moved, path_factor, point_of, slanted_strength, softness_of, step_to, tangent_of};
-use crate::physics::time_of_flight::{LIGHT_MM_PER_NS, has_time};
 
-/// A track holds at most this number of hits.
-pub const MAX_LINE_HITS: u32 = 64;
-/// Residuals follow Student's distribution with this number of degrees of freedom, since the momentum is not known.
-const TAIL_DEGREES: f32 = 2.0;
-/// A track's scattering is learnt from its residuals, against a guess that counts as this many of them.
-const SOFTNESS_MEMORY: f32 = 4.0;
-/// Two hits on one station are of one track only if their sensors are this far apart.
-pub const LEAST_SENSOR_GAP_MM: f32 = 0.05;
 const LEAST_STEREO_RAD: f32 = 0.002;
-/// The density of hits from collisions falls as the square of the radius, outside this one.
-const CORE_RADIUS_MM: f32 = 1.0;
-/// This share of a track's hits have a time that says nothing of it.
-const LATE_SHARE: f32 = 0.005;
-/// A particle may take longer than light by this share of its flight, as a standard deviation.
-const SLOWNESS: f32 = 0.15;
-/// A hit's time counts against it by at most this chi2, and beyond it is not used.
-pub const MAX_TIME_CHI2: f32 = 12.0;
 /// A step measures the momentum for the first time if that widens its window by this factor in variance.
 const WIDE_STEP: f32 = 10.0;
 /// Its q/p is refined in this number of rounds, and must then change by less than this share of its first error.
@@ -37,44 +24,6 @@ const WIDE_STEP_ROUNDS: u32 = 3;
 const AIMED_SHARE: f32 = 0.02;
 /// The variance of q/p never falls below this share of its square, which allows for the loss of energy.
 const LEAST_QOP_VARIANCE: f32 = 1e-4;
-/// The bits of 1.0, and the number of floats from one power of two to the next.
-const BITS_OF_ONE: i32 = 0x3f80_0000;
-const MANTISSA_STEPS: f32 = 8_388_608.0;
-/// A station that is not crossed is this far away.
-pub const NEVER_MM: f32 = 1e9;
-/// The chance that a particle begins or ends inside the detector. Holes at a track's end count for no less.
-pub const END_CHANCE: f32 = 0.1;
-
-/// The section `planes`, and one of its passes.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct LineCuts {
-    pub max_chi2: f32,
-    pub max_holes: u32,
-    pub min_hits: u32,
-    pub max_lost: f32,
-    pub branches: u32,
-    pub hit_efficiency: f32,
-    pub time_sigmas2: f32,
-    /// The variance of the times of unrelated hits on one station, in ns^2.
-    pub time_spread2: f32,
-    pub z_sigmas: f32,
-    /// A station seeds if its rank is `first` plus a multiple of `stride`.
-    pub stride: u32,
-    pub first: u32,
-    pub skips: u32,
-    pub d0: f32,
-    pub sigmas: f32,
-    pub min_score: f32,
-    pub max_turn: f32,
-}
-
-/// The hits of the candidate at hand, and those of the best one so far.
-#[derive(Clone, Copy, Debug)]
-pub struct Trail {
-    pub at_hand: [u32; MAX_LINE_HITS as usize],
-    pub best: [u32; MAX_LINE_HITS as usize],
-}
 
 /// A candidate while it is followed.
 #[derive(Clone, Copy, Debug)]
@@ -99,97 +48,9 @@ pub struct LineWalk {
     pub tests: u32,
 }
 
-/// The density of free hits around a point of a station, in 1/mm^2.
-#[inline(always)]
-pub fn density_at(planes: &impl Planes, free: &impl FreeHits, station: u32, point: Vec3) -> f32 {
-    let count = (first_on(planes, free, station + 1) - first_on(planes, free, station)) as f32;
-    let density = count * planes.station(station).density;
-    if (planes.has_cylinders() && is_cylinder(planes, station)) || planes.planar_layout().is_parallel != 0 {
-        return density;
-    }
-    let radius2 = point.truncate().length_squared() + CORE_RADIUS_MM * CORE_RADIUS_MM;
-    if planes.is_simple() || planes.station(station).has_pixels != 0 {
-        return density / radius2;
-    }
-    // A strip gathers the hits along its length, so their density falls only as the distance across it.
-    density / (radius2 * (radius2 + planes.station(station).variance)).sqrt()
-}
-
-/// The natural logarithm, too low by at most 0.06. It reads the exponent and the mantissa as one number.
-#[inline(always)]
-pub fn quick_log(value: f32) -> f32 {
-    (value.to_bits() as i32 - BITS_OF_ONE) as f32 * (std::f32::consts::LN_2 / MANTISSA_STEPS)
-}
-
-/// How much likelier a hit with this chi2 is if it is the track's. `crowding` is the density of hits, times the root of
-/// the determinant of the residual's covariance.
-#[inline(always)]
-pub fn residual_odds(chi2: f32, crowding: f32) -> f32 {
-    let tail = 1.0 + chi2 * (1.0 / TAIL_DEGREES);
-    1.0 / (std::f32::consts::TAU * tail * tail * crowding)
-}
-
-/// Learns a measure of a track's scattering from one more residual.
-#[inline(always)]
-pub fn softness_after(softness: f32, chi2: f32) -> f32 {
-    softness * (SOFTNESS_MEMORY + chi2) * (1.0 / (SOFTNESS_MEMORY + 2.0))
-}
-
-/// The time and its variance after a flight of this length, which is negative against the particle's.
-#[inline(always)]
-pub fn time_after(time: Vec2, path: f32) -> Vec2 {
-    let flight = path / LIGHT_MM_PER_NS;
-    time + Vec2::new(flight, SLOWNESS * SLOWNESS * flight * flight)
-}
-
-#[inline(always)]
-pub fn time_chi2(expected: Vec2, measured: Vec2) -> f32 {
-    (measured.x - expected.x) * (measured.x - expected.x) / (expected.y + measured.y)
-}
-
-/// How much likelier a hit's time is if it is the track's.
-#[inline(always)]
-pub fn time_odds(cuts: &LineCuts, expected: Vec2, measured: Vec2) -> f32 {
-    let variance = expected.y + measured.y;
-    let chi2 = time_chi2(expected, measured).min(2.0 * MAX_TIME_CHI2);
-    let odds = LATE_SHARE + (1.0 + cuts.time_spread2 / variance).sqrt() * (-0.5 * chi2).exp();
-    if has_time(variance) { odds } else { 1.0 }
-}
-
-#[inline(always)]
-pub fn time_with(expected: Vec2, measured: Vec2) -> Vec2 {
-    let gain = if time_chi2(expected, measured) < MAX_TIME_CHI2 { expected.y / (expected.y + measured.y) } else { 0.0 };
-    if gain > 0.5 { Vec2::new(measured.x - (1.0 - gain) * (measured.x - expected.x), gain * measured.y) } else { Vec2::new(expected.x + gain * (measured.x - expected.x), (1.0 - gain) * expected.y) }
-}
-
 #[inline(always)]
 fn time_at(walk: &LineWalk, z: f32) -> Vec2 {
     time_after(walk.time, (z - walk.state.z) * walk.frame.sense * walk.state.slopes.extend(1.0).length())
-}
-
-/// The free hits of a station that may lie within `reach` of a straight track through this point of it.
-#[inline(always)]
-pub fn hits_near(planes: &impl Planes, free: &impl FreeHits, index: u32, point: Vec3, tangent: Vec3, reach: f32) -> FreeRange {
-    let station = planes.station(index);
-    let offset = off_beam(planes, point);
-    let radius = offset.length();
-    // The sensors lie to either side of the station's surface, where the track is elsewhere.
-    let mut shift = tangent.truncate() * station.half_depth;
-    if planes.has_cylinders() {
-        shift /= tangent.dot(station_normal(planes, index, point)).abs().max(SMALL);
-    }
-    let per_radius = 1.0 / (radius + SMALL);
-    let across = reach + offset.perp_dot(shift).abs() * per_radius;
-    let along = reach + offset.dot(shift).abs() * per_radius;
-    let mut nearest = radius - along;
-    if planes.is_simple() {
-        let beam_offset = (offset - point.truncate()).abs().dot(Vec2::splat(1.0));
-        if nearest > station.ends.y + beam_offset || radius + along + across < station.ends.x - beam_offset {
-            return FreeRange::default();
-        }
-        nearest = nearest.max(station.ends.x - beam_offset - across);
-    }
-    hits_around(planes, free, index, diamond_angle(offset), azimuth_reach(across, nearest))
 }
 
 #[inline(always)]
@@ -248,8 +109,10 @@ fn choose_hit(
         if miss.dot(miss) <= reach * reach {
             choice.near += 1;
             let hit = hit_in_frame(planes, &walk.frame, hits.line_hit(entry.hit));
-            let is_other_side = planes.station(station).has_pixels == 0 && hit.u.cross(wanted.taken_u).length() > LEAST_STEREO_RAD;
-            let is_other_sensor = (at.dot(wanted.taken_normal) - wanted.taken_distance).abs() > LEAST_SENSOR_GAP_MM || is_other_side;
+            let is_other_side =
+                planes.station(station).has_pixels == 0 && hit.u.cross(wanted.taken_u).length() > LEAST_STEREO_RAD;
+            let is_other_sensor =
+                (at.dot(wanted.taken_normal) - wanted.taken_distance).abs() > LEAST_SENSOR_GAP_MM || is_other_side;
             let mut chi2 = innovation_of(planes, &drifted(*state, at.z), &hit).chi2;
             let mut fits = is_other_sensor && chi2 <= cuts.max_chi2;
             if planes.has_times() {
@@ -328,10 +191,16 @@ pub fn walk_with_overlap(
         return walk;
     }
     let normal = first.u.cross(first.v);
-    let wanted = WantedHit { number: NO_INDEX, taken_normal: normal, taken_distance: first.position.dot(normal), taken_u: first.u };
+    let wanted = WantedHit {
+        number: NO_INDEX,
+        taken_normal: normal,
+        taken_distance: first.position.dot(normal),
+        taken_u: first.u,
+    };
     let choice = choose_hit(planes, hits, free, cuts, &walk, first.station, &wanted);
     let searched = LineWalk { tests: walk.tests + choice.tests, ..walk };
-    let missed = if planes.station(first.station).has_two_sides != 0 { quick_log(1.0 - cuts.hit_efficiency) } else { 0.0 };
+    let missed =
+        if planes.station(first.station).has_two_sides != 0 { quick_log(1.0 - cuts.hit_efficiency) } else { 0.0 };
     let without = LineWalk { score: walk.score + missed, ..searched };
     if choice.hit == NO_INDEX {
         return without;
@@ -345,70 +214,6 @@ pub fn walk_with_overlap(
     longer
 }
 
-/// The next plane and the next cylinder on a walk's way. Each may lie beyond the ends of its list.
-#[derive(Clone, Copy, Debug)]
-struct LineCursor {
-    plane: i32,
-    plane_step: i32,
-    cylinder: i32,
-    cylinder_step: i32,
-}
-
-/// `tangent` points the way that the walk goes from a point of this station.
-#[inline(always)]
-fn cursor_from(planes: &impl Planes, station: u32, point: Vec3, tangent: Vec3) -> LineCursor {
-    let plane_step = if tangent.z < 0.0 { -1 } else { 1 };
-    let cylinder_step = if tangent.truncate().dot(point.truncate()) < 0.0 { -1 } else { 1 };
-    let mut cursor = LineCursor { plane: station as i32 + plane_step, plane_step, cylinder: station as i32 + cylinder_step, cylinder_step };
-    if planes.has_cylinders() {
-        let is_on_cylinder = is_cylinder(planes, station);
-        let height = if is_on_cylinder { point.z } else { point.truncate().length() };
-        let mut above = if is_on_cylinder { 0u32 } else { planes.planar_layout().planes };
-        let end = if is_on_cylinder { planes.planar_layout().planes } else { planes.planar_layout().stations };
-        while above < end && planes.station(above).position < height {
-            above += 1;
-        }
-        if is_on_cylinder {
-            cursor.plane = above as i32 + plane_step.min(0);
-        } else {
-            cursor.cylinder = above as i32 + cylinder_step.min(0);
-        }
-    }
-    cursor
-}
-
-/// The multiples of `tangent` that lead from a point to the cursor's plane, and to its cylinder.
-#[inline(always)]
-fn gaps_ahead(planes: &impl Planes, cursor: &LineCursor, point: Vec3, tangent: Vec3) -> Vec2 {
-    let mut gaps = Vec2::splat(NEVER_MM);
-    let first_cylinder = planes.planar_layout().planes as i32;
-    if cursor.plane >= 0 && cursor.plane < first_cylinder && tangent.z.abs() > SMALL {
-        gaps.x = (planes.station(cursor.plane as u32).position - point.z) / tangent.z;
-    }
-    if planes.has_cylinders() && cursor.cylinder >= first_cylinder && cursor.cylinder < planes.planar_layout().stations as i32 {
-        let radius = planes.station(cursor.cylinder as u32).position;
-        let speed2 = tangent.truncate().length_squared();
-        let moment = point.truncate().perp_dot(tangent.truncate());
-        let discriminant = radius * radius * speed2 - moment * moment;
-        if discriminant > SMALL {
-            gaps.y = (cursor.cylinder_step as f32 * discriminant.sqrt() - point.truncate().dot(tangent.truncate())) / speed2;
-        }
-    }
-    gaps
-}
-
-/// Whether a straight track at this point, going this way, can meet no further sensor of its particle.
-#[inline(always)]
-fn has_left(planes: &impl Planes, point: Vec3, tangent: Vec3, is_backwards: bool) -> bool {
-    let bounds = planes.planar_layout();
-    let is_outwards = point.truncate().dot(tangent.truncate()) > 0.0;
-    let radius = point.truncate().length();
-    if planes.has_cylinders() {
-        return is_backwards && is_outwards;
-    }
-    (is_outwards && (is_backwards || radius > bounds.greatest_radius)) || (is_backwards && radius < bounds.least_radius)
-}
-
 /// Follows the way of the q/p that a hit suggests, since the linear guess across a magnet is too rough for it.
 #[inline(always)]
 fn aimed_at(planes: &impl Planes, walk: LineWalk, last_measured: &LineState, hit: &LineHit) -> LineWalk {
@@ -420,7 +225,8 @@ fn aimed_at(planes: &impl Planes, walk: LineWalk, last_measured: &LineState, hit
         let by = step_to(planes, &walk.frame, start.extend(last_measured.z), slopes, qop, walk.state.z);
         aimed.state.position = by.position;
         aimed.state.slopes = by.slopes;
-        aimed.state.position_by_qop = last_measured.position_by_qop + by.position_by_slopes * last_measured.slopes_by_qop + by.position_by_qop;
+        aimed.state.position_by_qop =
+            last_measured.position_by_qop + by.position_by_slopes * last_measured.slopes_by_qop + by.position_by_qop;
         aimed.state.slopes_by_qop = by.slopes_by_slopes * last_measured.slopes_by_qop + by.slopes_by_qop;
         aimed.state.qop = qop;
     }
@@ -431,7 +237,9 @@ fn aimed_at(planes: &impl Planes, walk: LineWalk, last_measured: &LineState, hit
 fn is_wide_step(planes: &impl Planes, walk: &LineWalk) -> bool {
     let state = &walk.state;
     let others = diagonal_of(state.of_position).length();
-    has_field(planes) && walk.branch != NO_INDEX && state.position_by_qop.length_squared() * state.var_qop > WIDE_STEP * others
+    has_field(planes)
+        && walk.branch != NO_INDEX
+        && state.position_by_qop.length_squared() * state.var_qop > WIDE_STEP * others
 }
 
 /// Follows a walk from the station `start` until it leaves the detector, or has met too many holes in a row.
@@ -449,7 +257,12 @@ pub fn walk_on(
     let is_backwards = begun.heading * frame.sense < 0.0 && planes.planar_layout().is_parallel == 0;
     let mut walk = begun;
     let mut last_measured = walk.state;
-    let mut cursor = cursor_from(planes, start, point_of(planes, frame, &walk.state), tangent_of(planes, frame, &walk.state) * walk.heading);
+    let mut cursor = cursor_from(
+        planes,
+        start,
+        point_of(planes, frame, &walk.state),
+        tangent_of(planes, frame, &walk.state) * walk.heading,
+    );
     let mut holes = 0.0;
     let mut chance_of_holes = 1.0;
     let mut goes_on = true;
@@ -472,7 +285,8 @@ pub fn walk_on(
             let is_wide = is_wide_step(planes, &walk);
             let mut choice = LineChoice { hit: NO_INDEX, near: 0, fitting: 0, tests: 0 };
             let along = along_station(planes, index, point);
-            let slack = window_reach(planes, cuts, &walk.state, index) + station.half_depth * walk.state.slopes.length().max(planes.has_cylinders() as u32 as f32);
+            let slack = window_reach(planes, cuts, &walk.state, index)
+                + station.half_depth * walk.state.slopes.length().max(planes.has_cylinders() as u32 as f32);
             if station.is_searched != 0 && along > station.ends.x - slack && along < station.ends.y + slack {
                 let number = if is_wide { walk.branch } else { NO_INDEX };
                 let wanted = WantedHit { number, taken_normal: Vec3::ZERO, taken_distance: 1.0, taken_u: Vec3::ZERO };
@@ -481,7 +295,8 @@ pub fn walk_on(
                 // The branch after the last hit is that with a hole here, which may then branch at the next station.
                 if is_wide {
                     walk.has_more_branches = choice.hit != NO_INDEX;
-                    walk.branch = if choice.hit != NO_INDEX { NO_INDEX } else { walk.branch.wrapping_sub(choice.fitting) };
+                    walk.branch =
+                        if choice.hit != NO_INDEX { NO_INDEX } else { walk.branch.wrapping_sub(choice.fitting) };
                 }
             }
             let mut is_taken = false;
@@ -517,10 +332,17 @@ pub fn walk_on(
             }
             if !is_taken {
                 let covered = coverage_at(planes, station, along);
-                walk = walk_through(planes, walk, index, into_frame(planes, frame, station_normal(planes, index, point)), covered);
+                walk = walk_through(
+                    planes,
+                    walk,
+                    index,
+                    into_frame(planes, frame, station_normal(planes, index, point)),
+                    covered,
+                );
                 if station.is_searched != 0 && covered > 0.0 {
                     // Without a momentum it is not known whether the track has met the station at all.
-                    let inefficiency = (1.0 - cuts.hit_efficiency) * if station.has_two_sides != 0 { 1.0 - cuts.hit_efficiency } else { 1.0 };
+                    let inefficiency = (1.0 - cuts.hit_efficiency)
+                        * if station.has_two_sides != 0 { 1.0 - cuts.hit_efficiency } else { 1.0 };
                     chance_of_holes *= if is_wide { 1.0 } else { 1.0 - (1.0 - inefficiency) * covered };
                     holes += 1.0;
                 }

@@ -172,7 +172,8 @@ pub fn station_of_layer(planes: &impl Planes, layer: u32) -> u32 {
 #[inline(always)]
 pub fn off_beam(planes: &impl Planes, point: Vec3) -> Vec2 {
     let beam = planes.planar_layout();
-    point.truncate() - (Vec2::new(beam.beam_x, beam.beam_y) + Vec2::new(beam.beam_dxdz, beam.beam_dydz) * (point.z - beam.beam_z))
+    point.truncate()
+        - (Vec2::new(beam.beam_x, beam.beam_y) + Vec2::new(beam.beam_dxdz, beam.beam_dydz) * (point.z - beam.beam_z))
 }
 
 /// The coordinate of a point in which a station has its `ends`.

@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3};
 
-use super::geometry::{Planes, SMALL};
+use super::geometry::{Planes, SMALL, off_beam, station_normal};
 
 /// A walk may have this number of hits too many at each end, since testing them is quicker than a further search.
 const SPARE_HITS: u32 = 4;
@@ -97,11 +97,47 @@ pub fn hits_around(planes: &impl Planes, free: &impl FreeHits, station: u32, azi
 
 #[inline(always)]
 pub fn next_in(range: FreeRange) -> FreeRange {
-    FreeRange { entry: if range.entry + 1 == range.end { range.begin } else { range.entry + 1 }, left: range.left - 1, ..range }
+    FreeRange {
+        entry: if range.entry + 1 == range.end { range.begin } else { range.entry + 1 },
+        left: range.left - 1,
+        ..range
+    }
 }
 
 #[inline(always)]
 pub fn azimuths_apart(azimuth: f32, other: f32) -> f32 {
     let apart = (azimuth - other).abs();
     apart.min(FULL_TURN - apart)
+}
+
+/// The free hits of a station that may lie within `reach` of a straight track through this point of it.
+#[inline(always)]
+pub fn hits_near(
+    planes: &impl Planes,
+    free: &impl FreeHits,
+    index: u32,
+    point: Vec3,
+    tangent: Vec3,
+    reach: f32,
+) -> FreeRange {
+    let station = planes.station(index);
+    let offset = off_beam(planes, point);
+    let radius = offset.length();
+    // The sensors lie to either side of the station's surface, where the track is elsewhere.
+    let mut shift = tangent.truncate() * station.half_depth;
+    if planes.has_cylinders() {
+        shift /= tangent.dot(station_normal(planes, index, point)).abs().max(SMALL);
+    }
+    let per_radius = 1.0 / (radius + SMALL);
+    let across = reach + offset.perp_dot(shift).abs() * per_radius;
+    let along = reach + offset.dot(shift).abs() * per_radius;
+    let mut nearest = radius - along;
+    if planes.is_simple() {
+        let beam_offset = (offset - point.truncate()).abs().dot(Vec2::splat(1.0));
+        if nearest > station.ends.y + beam_offset || radius + along + across < station.ends.x - beam_offset {
+            return FreeRange::default();
+        }
+        nearest = nearest.max(station.ends.x - beam_offset - across);
+    }
+    hits_around(planes, free, index, diamond_angle(offset), azimuth_reach(across, nearest))
 }

@@ -2,9 +2,10 @@
 
 use glam::{Vec2, Vec3};
 
-use super::follow::{LineCuts, density_at, time_after, time_chi2};
+use super::cuts::LineCuts;
 use super::geometry::{LineHits, NO_INDEX, Partner, Planes, SMALL, has_field, off_beam};
 use super::index::{FreeHit, FreeHits, FreeRange, azimuth_reach, azimuths_apart, hits_around, next_in};
+use super::odds::{density_at, time_after, time_chi2};
 use super::transport::assumed_softness;
 
 /// A pair is not steeper than this to the planes.
@@ -51,7 +52,14 @@ fn direction_variance(planes: &impl Planes, partner: &Partner, station: u32, dis
 }
 
 #[inline(always)]
-pub fn pointing_of(planes: &impl Planes, cuts: &LineCuts, partner: &Partner, station: u32, before: Vec3, seed: Vec3) -> Pointing {
+pub fn pointing_of(
+    planes: &impl Planes,
+    cuts: &LineCuts,
+    partner: &Partner,
+    station: u32,
+    before: Vec3,
+    seed: Vec3,
+) -> Pointing {
     let beam = planes.planar_layout();
     let chord = seed - before;
     let distance2 = chord.dot(chord);
@@ -60,7 +68,13 @@ pub fn pointing_of(planes: &impl Planes, cuts: &LineCuts, partner: &Partner, sta
     let tilt = Vec2::new(beam.beam_dxdz, beam.beam_dydz);
     if beam.is_parallel != 0 {
         let miss = (chord.truncate() / chord.z - tilt).length();
-        return Pointing { flight: direction, miss, error: (variance + beam.divergence * beam.divergence).sqrt(), lever: 1.0, spot_length: 0.0 };
+        return Pointing {
+            flight: direction,
+            miss,
+            error: (variance + beam.divergence * beam.divergence).sqrt(),
+            lever: 1.0,
+            spot_length: 0.0,
+        };
     }
     let offset = off_beam(planes, seed);
     let transverse = direction.truncate() - tilt * direction.z;
@@ -73,7 +87,8 @@ pub fn pointing_of(planes: &impl Planes, cuts: &LineCuts, partner: &Partner, sta
     Pointing {
         flight: if lever < 0.0 { -direction } else { direction },
         miss: from_origin.cross(along).length(),
-        error: (variance * lever * lever + planes.station(station).variance + beam.beam_sigma_xy * beam.beam_sigma_xy).sqrt(),
+        error: (variance * lever * lever + planes.station(station).variance + beam.beam_sigma_xy * beam.beam_sigma_xy)
+            .sqrt(),
         lever: lever.abs(),
         spot_length: GAUSSIAN_WIDTH * beam.beam_sigma_z * transverse2.sqrt(),
     }
@@ -94,7 +109,15 @@ fn impact_density(miss: f32, width: f32, spot_length: f32) -> f32 {
 
 /// How much likelier the hit `before` is if it is of the seed's particle.
 #[inline(always)]
-pub fn pair_odds(planes: &impl Planes, free: &impl FreeHits, pointing: &Pointing, station: u32, before: Vec3, normal: Vec3, seed: Vec3) -> f32 {
+pub fn pair_odds(
+    planes: &impl Planes,
+    free: &impl FreeHits,
+    pointing: &Pointing,
+    station: u32,
+    before: Vec3,
+    normal: Vec3,
+    seed: Vec3,
+) -> f32 {
     let mut density = impact_density(pointing.miss, pointing.error, pointing.spot_length);
     if planes.planar_layout().is_parallel == 0 {
         let displaced = impact_density(pointing.miss, DISPLACED_MM + pointing.error, pointing.spot_length);
@@ -114,23 +137,30 @@ pub fn partner_reach(planes: &impl Planes, cuts: &LineCuts, partner: &Partner, s
     let radius = off_beam(planes, seed).length();
     let softest = assumed_softness(planes, Vec3::new(1.0, 0.0, 0.0));
     if planes.has_cylinders() {
-        let inner = if partner.station < beam.planes { before.ends.x } else { before.position - before.half_depth }.max(SMALL);
+        let inner =
+            if partner.station < beam.planes { before.ends.x } else { before.position - before.half_depth }.max(SMALL);
         let gap = (radius - inner).abs().max(before.half_depth + LEAST_PAIR_GAP_MM);
         let error = direction_variance(planes, partner, station, gap * gap, softest).sqrt();
-        return azimuth_reach((cuts.d0 / radius.max(SMALL) + cuts.sigmas * (error + beam.beam_sigma_xy / radius.max(SMALL))) * gap, 0.5 * inner);
+        return azimuth_reach(
+            (cuts.d0 / radius.max(SMALL) + cuts.sigmas * (error + beam.beam_sigma_xy / radius.max(SMALL))) * gap,
+            0.5 * inner,
+        );
     }
     let gap = (seed.z - before.position).abs() + before.half_depth;
     if beam.is_parallel != 0 {
-        let variance = direction_variance(planes, partner, station, gap * gap, softest) + beam.divergence * beam.divergence;
+        let variance =
+            direction_variance(planes, partner, station, gap * gap, softest) + beam.divergence * beam.divergence;
         let across = 2.0 * cuts.sigmas * variance.sqrt() * gap;
         return azimuth_reach(across, radius - across);
     }
     if !has_field(planes) {
-        return cuts.max_turn + azimuth_reach(cuts.sigmas * (before.variance + planes.station(station).variance).sqrt(), radius);
+        return cuts.max_turn
+            + azimuth_reach(cuts.sigmas * (before.variance + planes.station(station).variance).sqrt(), radius);
     }
     let nearest_origin = ((seed.z - beam.beam_z).abs() - cuts.z_sigmas * beam.beam_sigma_z).max(SMALL);
     // Two hits cannot be further apart than the stations are wide.
-    let slope = ((radius + cuts.d0) / nearest_origin).min(MAX_PAIR_SLOPE).min((beam.greatest_radius - beam.least_radius) / gap);
+    let slope =
+        ((radius + cuts.d0) / nearest_origin).min(MAX_PAIR_SLOPE).min((beam.greatest_radius - beam.least_radius) / gap);
     let softness = assumed_softness(planes, Vec3::new(slope, 0.0, 1.0));
     let error = direction_variance(planes, partner, station, gap * gap, softness).sqrt();
     let across = ((cuts.d0 + cuts.sigmas * beam.beam_sigma_xy) * slope / radius.max(SMALL) + cuts.sigmas * error) * gap;
@@ -144,7 +174,8 @@ pub fn is_apart(planes: &impl Planes, before: Vec3, seed: Vec3) -> bool {
     if planes.has_cylinders() {
         return chord.dot(chord) > LEAST_PAIR_GAP_MM * LEAST_PAIR_GAP_MM;
     }
-    chord.z.abs() > LEAST_PAIR_GAP_MM && chord.truncate().length_squared() <= MAX_PAIR_SLOPE * MAX_PAIR_SLOPE * chord.z * chord.z
+    chord.z.abs() > LEAST_PAIR_GAP_MM
+        && chord.truncate().length_squared() <= MAX_PAIR_SLOPE * MAX_PAIR_SLOPE * chord.z * chord.z
 }
 
 /// The chi2 of the difference between a pair's times.
@@ -158,12 +189,17 @@ pub fn pair_time_chi2(planes: &impl Planes, hits: &impl LineHits, pointing: &Poi
 }
 
 #[inline(always)]
-fn is_allowed(planes: &impl Planes, hits: &impl LineHits, cuts: &LineCuts, pointing: &Pointing, pair: &SeedPair) -> bool {
+fn is_allowed(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    cuts: &LineCuts,
+    pointing: &Pointing,
+    pair: &SeedPair,
+) -> bool {
     pointing.miss <= allowed_miss(planes, cuts, pointing)
         && is_apart(planes, pair.before.position, pair.seed.position)
         && pair_time_chi2(planes, hits, pointing, pair) <= cuts.time_sigmas2
 }
-
 
 /// A walk through the allowed pairs of a seed.
 #[derive(Clone, Copy, Debug)]
@@ -199,7 +235,13 @@ pub fn pairs_of(planes: &impl Planes, free: &impl FreeHits, station: u32, entry:
 
 /// The lanes of a GPU each look for their next pair here, and then follow those all at once.
 #[inline(always)]
-pub fn next_pair(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, cuts: &LineCuts, so_far: PairWalk) -> PairWalk {
+pub fn next_pair(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    cuts: &LineCuts,
+    so_far: PairWalk,
+) -> PairWalk {
     let mut walk = PairWalk { is_found: false, ..so_far };
     let station = so_far.pair.station;
     let seed = so_far.pair.seed.position;

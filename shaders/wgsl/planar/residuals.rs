@@ -32,7 +32,14 @@ pub struct Prediction {
 
 /// The place of the last hit that a prediction near the place `middle` uses, going in steps of `stride`.
 #[inline(always)]
-pub fn last_neighbour(planes: &impl Planes, hits: &impl LineHits, track: &impl LineTrack, line: &FittedLine, middle: u32, stride: i32) -> u32 {
+pub fn last_neighbour(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    track: &impl LineTrack,
+    line: &FittedLine,
+    middle: u32,
+    stride: i32,
+) -> u32 {
     let rate = if planes.has_cylinders() { line.qop.abs() * planes.planar_field().strongest } else { 0.0 };
     let mut place = middle as i32;
     let mut point = hits.line_hit(track.row_of_hit(middle)).position;
@@ -86,7 +93,12 @@ pub fn predict_on(
         last: if is_reversed { low } else { high },
     };
     let in_frame = hit_in_frame(planes, &frame, *probe);
-    Prediction { is_made: true, frame, z: in_frame.position.z, point: smoothed(planes, hits, track, &guess, &in_frame, left_out) }
+    Prediction {
+        is_made: true,
+        frame,
+        z: in_frame.position.z,
+        point: smoothed(planes, hits, track, &guess, &in_frame, left_out),
+    }
 }
 
 /// A hit less the prediction, along the hit's u and v.
@@ -102,8 +114,12 @@ pub fn residual_of(planes: &impl Planes, prediction: &Prediction, of_hit: LineHi
     let hit = hit_in_frame(planes, &prediction.frame, LineHit { sigma: Vec2::splat(1.0), ..of_hit });
     let point = &prediction.point;
     let projection = inverse_of(error_axes(&hit, point.slopes));
-    let offset = projection * (hit.position.truncate() - (point.position + point.slopes * (hit.position.z - prediction.z)));
-    LineResidual { offset, variances: diagonal_of(projection * point.covariance * projection.transpose()).max(Vec2::ZERO) }
+    let offset =
+        projection * (hit.position.truncate() - (point.position + point.slopes * (hit.position.z - prediction.z)));
+    LineResidual {
+        offset,
+        variances: diagonal_of(projection * point.covariance * projection.transpose()).max(Vec2::ZERO),
+    }
 }
 
 /// The hits of the event at hand.
@@ -145,14 +161,30 @@ pub struct LineProbe {
 #[inline(always)]
 fn on_wafer(planes: &impl Planes, cuts: &ProbeCuts, prediction: &Prediction, so_far: LineProbe, row: u32) -> LineProbe {
     let wafer = planes.wafer(row);
-    let centre = residual_of(planes, prediction, LineHit { position: wafer.center, u: wafer.u, v: wafer.v, sigma: Vec2::ZERO, station: 0 });
-    let reach = centre.offset.abs() + Vec2::new(centre.variances.x.sqrt(), centre.variances.y.sqrt()) * cuts.edge_sigmas;
+    let centre = residual_of(
+        planes,
+        prediction,
+        LineHit { position: wafer.center, u: wafer.u, v: wafer.v, sigma: Vec2::ZERO, station: 0 },
+    );
+    let reach =
+        centre.offset.abs() + Vec2::new(centre.variances.x.sqrt(), centre.variances.y.sqrt()) * cuts.edge_sigmas;
     let is_inside = reach.x <= wafer.half_u && reach.y <= wafer.half_v && wafer.is_dead == 0;
-    LineProbe { is_crossing: is_inside, of_module: row, local: if (reach.x + reach.y).is_finite() { -centre.offset } else { Vec2::ZERO }, ..so_far }
+    LineProbe {
+        is_crossing: is_inside,
+        of_module: row,
+        local: if (reach.x + reach.y).is_finite() { -centre.offset } else { Vec2::ZERO },
+        ..so_far
+    }
 }
 
 #[inline(always)]
-fn with_residual(planes: &impl Planes, prediction: &Prediction, so_far: LineProbe, row: u32, hit: LineHit) -> LineProbe {
+fn with_residual(
+    planes: &impl Planes,
+    prediction: &Prediction,
+    so_far: LineProbe,
+    row: u32,
+    hit: LineHit,
+) -> LineProbe {
     let residual = residual_of(planes, prediction, hit);
     if !(residual.offset.x + residual.offset.y + residual.variances.x + residual.variances.y).is_finite() {
         return LineProbe { hit: row, ..so_far };
@@ -177,7 +209,8 @@ fn with_nearest_hit(
         let hit = hits.line_hit(row);
         if hit.station == station {
             let tried = with_residual(planes, prediction, so_far, row, hit);
-            let chi2 = tried.residual.offset.dot(tried.residual.offset / (tried.residual.variances + tried.hit_variances));
+            let chi2 =
+                tried.residual.offset.dot(tried.residual.offset / (tried.residual.variances + tried.hit_variances));
             if tried.has_residual && chi2 < best {
                 best = chi2;
                 result = tried;
@@ -218,12 +251,15 @@ pub fn probe_line(
         earlier += (other == probe.station && place < slot) as u32;
     }
     // A particle from a collision may have begun or ended anywhere, so only the planes between its hits can be judged.
-    let is_judged = earlier == 0 && below + above >= cuts.min_other_hits && (below.min(above) > 0 || planes.planar_layout().is_parallel != 0);
+    let is_judged = earlier == 0
+        && below + above >= cuts.min_other_hits
+        && (below.min(above) > 0 || planes.planar_layout().is_parallel != 0);
     if !is_of_hit {
         if station.layer == NO_INDEX || earlier > 0 || (!is_judged && station.is_searched != 0) {
             return result;
         }
-        let is_rising = hits.line_hit(track.row_of_hit(0)).station < hits.line_hit(track.row_of_hit(line.hits - 1)).station;
+        let is_rising =
+            hits.line_hit(track.row_of_hit(0)).station < hits.line_hit(track.row_of_hit(line.hits - 1)).station;
         middle = (if is_rising { below } else { above }).min(line.hits - 1);
         let wafer = planes.wafer(planes.planar_word(station.modules_at));
         probe.u = wafer.u;

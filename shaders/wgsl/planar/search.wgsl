@@ -3,8 +3,8 @@
 // In each pass, every free hit of a seeding station proposes its best candidate, which claims its hits. A candidate that
 // wins enough of them becomes a track, and stays in the row of its seed.
 
+#import planar/cuts.rs
 #import planar/detector.wgsl
-#import planar/follow.rs
 #import planar/geometry.rs
 #import planar/hits.wgsl
 #import planar/index.rs

@@ -2,9 +2,11 @@
 
 use glam::{Vec2, Vec3};
 
-use super::follow::{LineCuts, LineWalk, Trail, quick_log, time_after, time_odds, time_with, walk_on, walk_through, walk_with_overlap};
+use super::cuts::{LineCuts, Trail};
+use super::follow::{LineWalk, walk_on, walk_through, walk_with_overlap};
 use super::geometry::{LineFrame, LineHit, LineHits, NO_INDEX, Planes, frame_along, has_field, hit_in_frame};
 use super::index::FreeHits;
+use super::odds::{quick_log, time_after, time_odds, time_with};
 use super::pairs::{Pointing, SeedPair, next_pair, pair_odds, pairs_of};
 use super::state::state_of_pair;
 use super::straight::{StraightWalk, assumed_kink, straight_from, straight_on_from, with_third_hit};
@@ -38,7 +40,14 @@ pub struct LineProposal {
 /// A walk at the second of two hits, which goes on away from the first.
 #[inline(always)]
 fn walk_from(planes: &impl Planes, so_far: LineWalk, first: &LineHit, second: &LineHit) -> LineWalk {
-    let state = bent_pair(planes, &so_far.frame, state_of_pair(first, second), first.position, so_far.state.qop, so_far.state.var_qop);
+    let state = bent_pair(
+        planes,
+        &so_far.frame,
+        state_of_pair(first, second),
+        first.position,
+        so_far.state.qop,
+        so_far.state.var_qop,
+    );
     LineWalk { state, heading: if second.position.z < first.position.z { -1.0 } else { 1.0 }, ..so_far }
 }
 
@@ -68,7 +77,8 @@ pub fn pair_of(
     let frame = frame_along(planes, pointing.flight);
     let before = hits.line_hit(row_before);
     let seed = hits.line_hit(seed_row);
-    let mut odds = pair_odds(planes, free, pointing, before.station, before.position, before.u.cross(before.v), seed.position);
+    let mut odds =
+        pair_odds(planes, free, pointing, before.station, before.position, before.u.cross(before.v), seed.position);
     let mut pair = LinePair {
         frame,
         before: hit_in_frame(planes, &frame, before),
@@ -118,7 +128,13 @@ pub fn follow_pair(
     let mut second = pair.seed;
     let mut legs = 0u32;
     while legs == 0 || (legs == 1 && walk.hits > 2) {
-        walk = walk_through(planes, walk_from(planes, walk, &first, &second), second.station, second.u.cross(second.v), 1.0);
+        walk = walk_through(
+            planes,
+            walk_from(planes, walk, &first, &second),
+            second.station,
+            second.u.cross(second.v),
+            1.0,
+        );
         walk = walk_with_overlap(planes, hits, free, trail, cuts, walk, &second);
         walk = walk_on(planes, hits, free, trail, cuts, walk, second.station);
         walk.time = pair.time_before;
@@ -159,7 +175,11 @@ fn better_proposal(
             }
             result.hits = walk.hits;
             result.score = walk.score;
-            result.qop = if has_field(planes) && walk.state.var_qop < walk.state.qop * walk.state.qop { walk.state.qop } else { 0.0 };
+            result.qop = if has_field(planes) && walk.state.var_qop < walk.state.qop * walk.state.qop {
+                walk.state.qop
+            } else {
+                0.0
+            };
             result.flight = pair.frame.z * pair.frame.sense;
         }
         branch = if walk.has_more_branches && result.tests < MAX_SEED_TESTS { branch + 1 } else { NO_INDEX };
@@ -169,28 +189,60 @@ fn better_proposal(
 
 /// The walk of the lighter follower at the seed of a pair.
 #[inline(always)]
-pub fn straight_pair(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, cuts: &LineCuts, pointing: &Pointing, pair: &SeedPair) -> StraightWalk {
-    let mut odds = pair_odds(planes, free, pointing, pair.station_before, pair.before.position, Vec3::Z, pair.seed.position);
+pub fn straight_pair(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    cuts: &LineCuts,
+    pointing: &Pointing,
+    pair: &SeedPair,
+) -> StraightWalk {
+    let mut odds =
+        pair_odds(planes, free, pointing, pair.station_before, pair.before.position, Vec3::Z, pair.seed.position);
     let path_per_z = 1.0 / pointing.flight.z;
     let mut time = Vec2::ZERO;
     if planes.has_times() {
-        let expected = time_after(hits.hit_time(pair.before.hit), (pair.seed.position.z - pair.before.position.z) * path_per_z);
+        let expected =
+            time_after(hits.hit_time(pair.before.hit), (pair.seed.position.z - pair.before.position.z) * path_per_z);
         odds *= time_odds(cuts, expected, hits.hit_time(pair.seed.hit));
         time = time_with(expected, hits.hit_time(pair.seed.hit));
     }
     let kink = assumed_kink(planes, pointing.flight.truncate() * path_per_z);
-    let walk = StraightWalk { kink, time, path_per_z, score: quick_log(odds) - pair.skipped as f32 * SKIP_SCORE, hits: 2, ..StraightWalk::default() };
+    let walk = StraightWalk {
+        kink,
+        time,
+        path_per_z,
+        score: quick_log(odds) - pair.skipped as f32 * SKIP_SCORE,
+        hits: 2,
+        ..StraightWalk::default()
+    };
     straight_from(planes, walk, pair.before.position, pair.station_before, pair.seed.position, pair.station)
 }
 
 /// Follows the walk of a pair both ways with the lighter follower.
 #[inline(always)]
-pub fn follow_straight(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, trail: &mut Trail, cuts: &LineCuts, pair: &SeedPair, begun: StraightWalk) -> StraightWalk {
+pub fn follow_straight(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    trail: &mut Trail,
+    cuts: &LineCuts,
+    pair: &SeedPair,
+    begun: StraightWalk,
+) -> StraightWalk {
     trail.at_hand[0] = pair.seed.hit;
     trail.at_hand[1] = pair.before.hit;
     let mut walk = begun;
     for leg in 0..2u32 {
-        walk = straight_on_from(planes, hits, free, trail, cuts, walk, if leg == 0 { pair.station } else { pair.station_before });
+        walk = straight_on_from(
+            planes,
+            hits,
+            free,
+            trail,
+            cuts,
+            walk,
+            if leg == 0 { pair.station } else { pair.station_before },
+        );
         walk = straight_from(planes, walk, pair.seed.position, pair.station, pair.before.position, pair.station_before);
         walk.time = time_after(begun.time, (pair.before.position.z - pair.seed.position.z) * walk.path_per_z);
     }
@@ -208,7 +260,15 @@ struct BestPair {
 
 /// Judges a pair with its third hit. In a pass that skips stations, a pair that has none may gain it from an overlap.
 #[inline(always)]
-fn better_pair(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, cuts: &LineCuts, pointing: &Pointing, pair: &SeedPair, best: BestPair) -> BestPair {
+fn better_pair(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    cuts: &LineCuts,
+    pointing: &Pointing,
+    pair: &SeedPair,
+    best: BestPair,
+) -> BestPair {
     let start = straight_pair(planes, hits, free, cuts, pointing, pair);
     let triplet = with_third_hit(planes, hits, free, cuts, start, pair.station);
     let tests = best.tests + triplet.tests;
@@ -244,7 +304,8 @@ pub fn propose_line(
         } else {
             trail.at_hand[0] = pairs.pair.seed.hit;
             trail.at_hand[1] = pairs.pair.before.hit;
-            let in_frame = pair_of(planes, hits, free, cuts, &pairs.pointing, pairs.pair.before.hit, pairs.pair.seed.hit);
+            let in_frame =
+                pair_of(planes, hits, free, cuts, &pairs.pointing, pairs.pair.before.hit, pairs.pair.seed.hit);
             best = better_proposal(planes, hits, free, trail, cuts, &in_frame, best);
         }
     }

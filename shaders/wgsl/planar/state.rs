@@ -115,7 +115,10 @@ pub fn scattered(state: LineState, variance: f32) -> LineState {
 /// How x and y at a hit's z move if the hit moves by its error along u, and by that along v.
 #[inline(always)]
 pub fn error_axes(hit: &LineHit, slopes: Vec2) -> Mat2 {
-    Mat2::from_cols((hit.u.truncate() - slopes * hit.u.z) * hit.sigma.x, (hit.v.truncate() - slopes * hit.v.z) * hit.sigma.y)
+    Mat2::from_cols(
+        (hit.u.truncate() - slopes * hit.u.z) * hit.sigma.x,
+        (hit.v.truncate() - slopes * hit.v.z) * hit.sigma.y,
+    )
 }
 
 /// The inverse of a matrix, which is finite even if that is singular.
@@ -184,7 +187,16 @@ pub fn innovation_of(planes: &impl Planes, state: &LineState, hit: &LineHit) -> 
         spread2 *= growth;
     }
     chi2 += residual.dot(weight * residual);
-    Innovation { axes, weighting: projection.transpose() * weight, projection, residual, qop_change, var_qop, chi2, spread2 }
+    Innovation {
+        axes,
+        weighting: projection.transpose() * weight,
+        projection,
+        residual,
+        qop_change,
+        var_qop,
+        chi2,
+        spread2,
+    }
 }
 
 #[inline(always)]

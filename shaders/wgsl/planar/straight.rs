@@ -4,12 +4,14 @@
 
 use glam::{Vec2, Vec3};
 
-use super::follow::{
-    LineCuts, MAX_LINE_HITS, Trail, density_at, hits_near, quick_log, residual_odds, softness_after, time_after,
-    time_chi2, time_odds, time_with, LEAST_SENSOR_GAP_MM, MAX_TIME_CHI2, NEVER_MM, END_CHANCE
-};
+use super::cuts::{LEAST_SENSOR_GAP_MM, LineCuts, MAX_LINE_HITS, Trail};
 use super::geometry::{LineHits, NO_INDEX, Planes, coverage_at, off_beam};
-use super::index::{FreeHit, FreeHits, next_in};
+use super::index::{FreeHit, FreeHits, hits_near, next_in};
+use super::odds::{
+    END_CHANCE, MAX_TIME_CHI2, density_at, quick_log, residual_odds, softness_after, time_after, time_chi2, time_odds,
+    time_with,
+};
+use super::route::NEVER_MM;
 use super::transport::assumed_softness;
 
 /// A candidate at the latest hit or hole that it has met.
@@ -40,12 +42,25 @@ pub fn assumed_kink(planes: &impl Planes, slopes: Vec2) -> f32 {
 
 /// Restarts a walk behind the hit `second`, on the line from `first`. Each is on a station of the same name.
 #[inline(always)]
-pub fn straight_from(planes: &impl Planes, so_far: StraightWalk, first: Vec3, first_station: u32, second: Vec3, second_station: u32) -> StraightWalk {
+pub fn straight_from(
+    planes: &impl Planes,
+    so_far: StraightWalk,
+    first: Vec3,
+    first_station: u32,
+    second: Vec3,
+    second_station: u32,
+) -> StraightWalk {
     let per_gap = 1.0 / (second.z - first.z);
     let here = planes.station(second_station);
     let of_slopes = (here.variance + planes.station(first_station).variance) * per_gap * per_gap;
     let covariance = Vec3::new(here.variance, here.variance * per_gap, of_slopes + here.strength * so_far.kink);
-    StraightWalk { point: second, slopes: (second - first).truncate() * per_gap, covariance, heading: if per_gap < 0.0 { -1 } else { 1 }, ..so_far }
+    StraightWalk {
+        point: second,
+        slopes: (second - first).truncate() * per_gap,
+        covariance,
+        heading: if per_gap < 0.0 { -1 } else { 1 },
+        ..so_far
+    }
 }
 
 #[inline(always)]
@@ -75,12 +90,23 @@ struct NearestHit {
 
 /// Passes over the hits of a sensor at `taken_z`.
 #[inline(always)]
-fn nearest_hit(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, cuts: &LineCuts, walk: &StraightWalk, index: u32, taken_z: f32) -> NearestHit {
+fn nearest_hit(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    cuts: &LineCuts,
+    walk: &StraightWalk,
+    index: u32,
+    taken_z: f32,
+) -> NearestHit {
     let station = planes.station(index);
     let furthest = (station.position - walk.point.z).abs() + station.half_depth;
-    let variance = station.variance + walk.covariance.x + (2.0 * walk.covariance.y.abs() + walk.covariance.z * furthest) * furthest;
+    let variance = station.variance
+        + walk.covariance.x
+        + (2.0 * walk.covariance.y.abs() + walk.covariance.z * furthest) * furthest;
     let reach2 = cuts.max_chi2 * variance;
-    let mut range = hits_near(planes, free, index, straight_at(walk, station.position), walk.slopes.extend(1.0), reach2.sqrt());
+    let mut range =
+        hits_near(planes, free, index, straight_at(walk, station.position), walk.slopes.extend(1.0), reach2.sqrt());
     let mut nearest = NearestHit { found: FreeHit { position: Vec3::ZERO, hit: NO_INDEX }, near: 0, tests: 0 };
     let mut least = NEVER_MM;
     while range.left > 0 {
@@ -107,7 +133,15 @@ fn nearest_hit(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits,
 
 /// The walk behind a further hit on a station. Its score has risen by the logarithm of that hit's odds.
 #[inline(always)]
-fn straight_with(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, cuts: &LineCuts, walk: &StraightWalk, index: u32, hit: &FreeHit) -> StraightWalk {
+fn straight_with(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    cuts: &LineCuts,
+    walk: &StraightWalk,
+    index: u32,
+    hit: &FreeHit,
+) -> StraightWalk {
     let station = planes.station(index);
     let predicted = straight_at(walk, hit.position.z);
     let before = covariance_after(walk.covariance, hit.position.z - walk.point.z);
@@ -125,7 +159,8 @@ fn straight_with(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHit
     result.kink = softness_after(walk.kink, chi2);
     result.point = predicted + (residual * gains.x).extend(0.0);
     result.slopes += residual * gains.y;
-    result.covariance = (gains * station.variance).extend(before.z - gains.y * before.y + station.strength * result.kink);
+    result.covariance =
+        (gains * station.variance).extend(before.z - gains.y * before.y + station.strength * result.kink);
     result.score += quick_log(odds);
     result.hits += 1;
     result
@@ -147,7 +182,14 @@ fn straight_through(planes: &impl Planes, walk: StraightWalk, index: u32, chance
 
 /// The walk with the best hit on the next station that has one, up to `cuts.skips` further on. It may have gained none.
 #[inline(always)]
-pub fn with_third_hit(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, cuts: &LineCuts, pair: StraightWalk, start: u32) -> StraightWalk {
+pub fn with_third_hit(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    cuts: &LineCuts,
+    pair: StraightWalk,
+    start: u32,
+) -> StraightWalk {
     let mut walk = pair;
     let mut searched = 0u32;
     let mut index = start + 1;
@@ -174,7 +216,15 @@ pub fn with_third_hit(planes: &impl Planes, hits: &impl LineHits, free: &impl Fr
 /// Follows a walk from its hit on the station `start` until it leaves the detector or
 /// has met too many holes in a row. A hit is taken if it raises the score, with the holes before it.
 #[inline(always)]
-pub fn straight_on_from(planes: &impl Planes, hits: &impl LineHits, free: &impl FreeHits, trail: &mut Trail, cuts: &LineCuts, begun: StraightWalk, start: u32) -> StraightWalk {
+pub fn straight_on_from(
+    planes: &impl Planes,
+    hits: &impl LineHits,
+    free: &impl FreeHits,
+    trail: &mut Trail,
+    cuts: &LineCuts,
+    begun: StraightWalk,
+    start: u32,
+) -> StraightWalk {
     let heading = begun.heading;
     let bounds = planes.planar_layout();
     let is_backwards = begun.path_per_z * (heading as f32) < 0.0 && bounds.is_parallel == 0;

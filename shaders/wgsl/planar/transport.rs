@@ -36,7 +36,8 @@ fn field_along_z(planes: &impl Planes, node: u32, fraction: f32) -> Vec3 {
 fn tabulated_field(planes: &impl Planes, point: Vec3) -> Vec3 {
     let table = planes.planar_field();
     let last = Vec3::new(table.nodes_x as f32, table.nodes_y as f32, table.nodes_z as f32) - 1.0;
-    let place = (point - Vec3::new(table.x, table.y, table.z)) * Vec3::new(table.nodes_per_x, table.nodes_per_y, table.nodes_per_z);
+    let place = (point - Vec3::new(table.x, table.y, table.z))
+        * Vec3::new(table.nodes_per_x, table.nodes_per_y, table.nodes_per_z);
     if !(place.x >= 0.0 && place.x <= last.x && place.y >= 0.0 && place.y <= last.y) {
         return Vec3::ZERO;
     }
@@ -45,7 +46,8 @@ fn tabulated_field(planes: &impl Planes, point: Vec3) -> Vec3 {
     let share = inside - below;
     let left = (below.x as u32 * table.nodes_y + below.y as u32) * table.nodes_z + below.z as u32;
     let right = left + table.nodes_y * table.nodes_z;
-    let lower = field_along_z(planes, left, share.z) * (1.0 - share.x) + field_along_z(planes, right, share.z) * share.x;
+    let lower =
+        field_along_z(planes, left, share.z) * (1.0 - share.x) + field_along_z(planes, right, share.z) * share.x;
     let upper = field_along_z(planes, left + table.nodes_z, share.z) * (1.0 - share.x)
         + field_along_z(planes, right + table.nodes_z, share.z) * share.x;
     lower * (1.0 - share.y) + upper * share.y
@@ -74,7 +76,8 @@ fn bending_gradient(slopes: Vec2, field: Vec3) -> Mat2 {
     let secant2 = 1.0 + slopes.dot(slopes);
     let axial = slopes.perp_dot(field.truncate());
     let turning = Mat2::from_cols(Vec2::new(-axial, -field.z), Vec2::new(field.z, -axial));
-    (turning + outer(slopes, field.truncate().perp())) * secant2.sqrt() + outer(bending_rate(slopes, field), slopes / secant2)
+    (turning + outer(slopes, field.truncate().perp())) * secant2.sqrt()
+        + outer(bending_rate(slopes, field), slopes / secant2)
 }
 
 #[inline(always)]
@@ -95,7 +98,8 @@ fn bent_on(planes: &impl Planes, frame: &LineFrame, so_far: LineStep, qop: f32, 
     let half = 0.5 * gap;
     let slopes = so_far.slopes;
     let first = bending_rate(slopes, field_in_frame(planes, frame, so_far.position, so_far.z));
-    let midway = field_in_frame(planes, frame, so_far.position + (slopes + first * (0.5 * half * qop)) * half, so_far.z + half);
+    let midway =
+        field_in_frame(planes, frame, so_far.position + (slopes + first * (0.5 * half * qop)) * half, so_far.z + half);
     let second = bending_rate(slopes + first * (half * qop), midway);
     let middle_slopes = slopes + second * (half * qop);
     let third = bending_rate(middle_slopes, midway);
@@ -113,7 +117,10 @@ fn bent_on(planes: &impl Planes, frame: &LineFrame, so_far: LineStep, qop: f32, 
         z: so_far.z + gap,
         position_by_slopes: so_far.position_by_slopes + mean_factor * so_far.slopes_by_slopes * gap,
         slopes_by_slopes: factor * so_far.slopes_by_slopes,
-        position_by_qop: so_far.position_by_qop + mean_factor * so_far.slopes_by_qop * gap + offset + growth * offset * (1.0 / 3.0),
+        position_by_qop: so_far.position_by_qop
+            + mean_factor * so_far.slopes_by_qop * gap
+            + offset
+            + growth * offset * (1.0 / 3.0),
         slopes_by_qop: factor * so_far.slopes_by_qop + mean_factor * turn,
     }
 }
@@ -135,7 +142,8 @@ pub fn step_to(planes: &impl Planes, frame: &LineFrame, start: Vec3, slopes: Vec
     let span = z.clamp(field.begin_z, field.end_z) - entry;
     if has_field(planes) && span != 0.0 {
         let turn = qop.abs() * field.strongest * (1.0 + slopes.dot(slopes));
-        let steps = (span.abs() * (turn / MAX_STEP_TURN_RAD).max(1.0 / field.longest_step)).ceil().clamp(1.0, MAX_FIELD_STEPS);
+        let steps =
+            (span.abs() * (turn / MAX_STEP_TURN_RAD).max(1.0 / field.longest_step)).ceil().clamp(1.0, MAX_FIELD_STEPS);
         so_far = straight_on(so_far, entry);
         for _ in 0..steps as u32 {
             so_far = bent_on(planes, frame, so_far, qop, span / steps);
@@ -156,7 +164,14 @@ pub fn moved(planes: &impl Planes, frame: &LineFrame, state: LineState, referenc
 
 /// Bends the straight `state` of a pair of hits as this q/p demands, so that the track still passes the first, at `start`.
 #[inline(always)]
-pub fn bent_pair(planes: &impl Planes, frame: &LineFrame, state: LineState, start: Vec3, qop: f32, var_qop: f32) -> LineState {
+pub fn bent_pair(
+    planes: &impl Planes,
+    frame: &LineFrame,
+    state: LineState,
+    start: Vec3,
+    qop: f32,
+    var_qop: f32,
+) -> LineState {
     if !has_field(planes) {
         return state;
     }
@@ -166,7 +181,9 @@ pub fn bent_pair(planes: &impl Planes, frame: &LineFrame, state: LineState, star
     let mut by = step_to(planes, frame, start, slopes, 0.0, state.z);
     let mut correction = by.position_by_qop * (qop * per_gap);
     let mut rounds = 0u32;
-    while rounds < MAX_AIMING_ROUNDS && (correction.length_squared() > AIMED_RAD * AIMED_RAD || (rounds == 0 && qop != 0.0)) {
+    while rounds < MAX_AIMING_ROUNDS
+        && (correction.length_squared() > AIMED_RAD * AIMED_RAD || (rounds == 0 && qop != 0.0))
+    {
         slopes -= correction;
         by = step_to(planes, frame, start, slopes, qop, state.z);
         correction = inverse_of(by.position_by_slopes) * (by.position - state.position);

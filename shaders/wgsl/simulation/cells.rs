@@ -99,7 +99,9 @@ fn charge_in(path: &SensorPath, cell: Vec2) -> f32 {
         let piece = rounded_down((path.entry + offset).dot(path.main_axis)) as u32;
         let mut random = jumped(path.random, 0, piece);
         let factor = exponential(path.fluctuation * draw_gaussians(&mut random).x);
-        sum += factor * share_in_cell(corner.x - offset.x, path.cloud.x) * share_in_cell(corner.y - offset.y, path.cloud.y);
+        sum += factor
+            * share_in_cell(corner.x - offset.x, path.cloud.x)
+            * share_in_cell(corner.y - offset.y, path.cloud.y);
     }
     sum * part * path.depths
 }

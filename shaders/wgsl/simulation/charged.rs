@@ -69,7 +69,13 @@ pub fn element_at(apparatus: &impl Apparatus, arrival: &Arrival) -> u32 {
 
 /// Gives a readout element its chance to record a hit. If it does not, the crossing's element is `NOTHING`.
 #[inline(always)]
-pub fn draw_crossing(apparatus: &impl Apparatus, birth: &Birth, flight: &Flight, element: u32, arrival: &Arrival) -> Crossing {
+pub fn draw_crossing(
+    apparatus: &impl Apparatus,
+    birth: &Birth,
+    flight: &Flight,
+    element: u32,
+    arrival: &Arrival,
+) -> Crossing {
     // A hit's draws are named by its place, so that a hit which only one backend makes leaves all others as they are.
     let passage = (flight.scatterings << 8).wrapping_add((flight.leg << 1) + (arrival.incidence > 0.0) as u32);
     let mut random = jumped(stream(birth.first_key, birth.second_key), element, passage);
@@ -149,7 +155,8 @@ pub fn enter_material(
         let in_all = greater(thickness, absorber.thickness);
         let width = highland_width(ionisation, momentum, in_all);
         let angles = draw_scattering(&mut random, width, thickness / in_all, effects.scattering_tails != 0);
-        flight.direction = (flight.direction + across(flight.direction, angles)) * (1.0 + angles.dot(angles)).sqrt().recip();
+        flight.direction =
+            (flight.direction + across(flight.direction, angles)) * (1.0 + angles.dot(angles)).sqrt().recip();
     }
     let mut loss = EnergyLoss::default();
     if effects.energy_loss != 0 {
@@ -208,12 +215,7 @@ pub fn ending_in_material(flight: &Flight) -> u32 {
 
 /// Takes one step and applies what happens on it. Returns how the path ends there, or `FLIES_ON`.
 #[inline(always)]
-pub fn fly_one_step(
-    apparatus: &impl Apparatus,
-    history: &mut impl History,
-    birth: &Birth,
-    flight: &mut Flight,
-) -> u32 {
+pub fn fly_one_step(apparatus: &impl Apparatus, history: &mut impl History, birth: &Birth, flight: &mut Flight) -> u32 {
     if !can_fly(apparatus, &*flight) {
         return VANISHES;
     }

@@ -73,7 +73,13 @@ fn pixel_of(coordinate: f32) -> f32 {
 
 /// Does for radial strips what [`on_module`] does for parallel ones. Their `pitch_u` is that at the middle radius.
 #[inline]
-fn on_radial_strips(apparatus: &impl Apparatus, random: &mut Random, element: u32, local: Vec2, slopes: Vec2) -> Deposit {
+fn on_radial_strips(
+    apparatus: &impl Apparatus,
+    random: &mut Random,
+    element: u32,
+    local: Vec2,
+    slopes: Vec2,
+) -> Deposit {
     let plane = apparatus.plane(element);
     let sensor = apparatus.sensor(plane.layer);
     let outline = apparatus.outline(element);
@@ -141,7 +147,15 @@ fn on_module(apparatus: &impl Apparatus, random: &mut Random, element: u32, loca
 #[inline(always)]
 fn on_pads(apparatus: &impl Apparatus, element: u32, true_local: Vec2, measured: Vec2, charge: f32) -> Deposit {
     let reach = Vec2::new(apparatus.pad_line(element % apparatus.gas().rows).reach_y, apparatus.gas().reach_z);
-    Deposit { low: measured - reach, high: measured + reach, measured, true_local, charge, element, ..Deposit::default() }
+    Deposit {
+        low: measured - reach,
+        high: measured + reach,
+        measured,
+        true_local,
+        charge,
+        element,
+        ..Deposit::default()
+    }
 }
 
 /// The errors are those of `ClusterErrors::variances` of the detector's description.

@@ -62,7 +62,13 @@ fn begin_flight(
 fn ending_without_steps(apparatus: &impl Apparatus, random: &mut Random, birth: &Birth, flight: &Flight) -> Ending {
     if flight.to_decay <= PROMPT_MM {
         let position = birth.position + flight.direction * flight.to_decay;
-        return Ending { how: DECAYS_PROMPTLY, position, time: birth.time, momentum: birth.momentum, surface: birth.surface };
+        return Ending {
+            how: DECAYS_PROMPTLY,
+            position,
+            time: birth.time,
+            momentum: birth.momentum,
+            surface: birth.surface,
+        };
     }
     if birth.charge == 0 {
         return follow_neutral(apparatus, random, birth, flight.to_decay);
@@ -80,7 +86,13 @@ fn surface_under(flight: &Flight) -> u32 {
 
 /// Begins the flight of the particle in `row`. Returns how it ends if it takes no steps, and else `FLIES_ON`.
 #[inline(always)]
-pub fn launch(apparatus: &impl Apparatus, history: &impl History, birth: &Birth, flight: &mut Flight, row: u32) -> Ending {
+pub fn launch(
+    apparatus: &impl Apparatus,
+    history: &impl History,
+    birth: &Birth,
+    flight: &mut Flight,
+    row: u32,
+) -> Ending {
     let mut random = stream(birth.first_key, birth.second_key);
     *flight = begin_flight(apparatus, history, &mut random, birth, row);
     ending_without_steps(apparatus, &mut random, birth, &*flight)
@@ -96,7 +108,13 @@ pub fn ending_of(flight: &Flight, how: u32) -> Ending {
 
 /// Adds a particle's products, and links it to them and to its hits.
 #[inline(always)]
-pub fn conclude(apparatus: &impl Apparatus, history: &mut impl History, birth: &Birth, flight: &Flight, ending: &Ending) {
+pub fn conclude(
+    apparatus: &impl Apparatus,
+    history: &mut impl History,
+    birth: &Birth,
+    flight: &Flight,
+    ending: &Ending,
+) {
     let mut first_product = birth.first_product;
     if ending.how != VANISHES {
         first_product = add_products(apparatus, history, flight.particle, birth, ending);

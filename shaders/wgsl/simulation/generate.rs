@@ -13,7 +13,8 @@ use super::hadrons::{
 };
 use super::history::{Birth, DECAY, History, PROMPT, PROMPT_MM, unlinked};
 use super::jets::{
-    Parton, draw_fragment, draw_hadron_share, draw_jet_multiplicity, draw_meson_share, draw_paired_parton, draw_top_parton,
+    Parton, draw_fragment, draw_hadron_share, draw_jet_multiplicity, draw_meson_share, draw_paired_parton,
+    draw_top_parton,
 };
 use super::kinematics::{energy, momentum_of};
 use super::maths::NOTHING;
@@ -276,7 +277,13 @@ fn draw_gun_kind(apparatus: &impl Apparatus, random: &mut Random) -> u32 {
 }
 
 #[inline]
-fn draw_jet_particle(apparatus: &impl Apparatus, random: &mut Random, emitter: &Emitter, number: u32, birth: Birth) -> Birth {
+fn draw_jet_particle(
+    apparatus: &impl Apparatus,
+    random: &mut Random,
+    emitter: &Emitter,
+    number: u32,
+    birth: Birth,
+) -> Birth {
     let jet = Vec3::new(emitter.px, emitter.py, emitter.pz);
     if number == 0 && emitter.meson_share > 0.0 {
         let meson = draw_either_charge(random, apparatus.catalogue().b_meson);
@@ -298,7 +305,8 @@ pub fn generate_primary(
 ) -> Birth {
     let mut random = branch(stream(emitter.first_key, emitter.second_key), number);
     let position = Vec3::new(emitter.x, emitter.y, emitter.z);
-    let blank = Birth { position, origin: PROMPT, event, collision: emitter.collision, surface: NOTHING, ..Birth::default() };
+    let blank =
+        Birth { position, origin: PROMPT, event, collision: emitter.collision, surface: NOTHING, ..Birth::default() };
     let mut birth = unlinked(blank, branch(random, TRANSPORT_BRANCH));
     if emitter.kind == HEPMC_RECORD {
         let particle = history.recorded(event, emitter.first_record + number);

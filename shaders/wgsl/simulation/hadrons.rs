@@ -89,7 +89,8 @@ pub fn draw_ion_momentum(apparatus: &impl Apparatus, random: &mut Random, mass: 
     let mut is_accepted = false;
     while !is_accepted {
         turns = draw_uniform(random);
-        is_accepted = draw_uniform(random) * (1.0 + modulation) < 1.0 + modulation * unit_vector(2.0 * (turns - plane)).x;
+        is_accepted =
+            draw_uniform(random) * (1.0 + modulation) < 1.0 + modulation * unit_vector(2.0 * (turns - plane)).x;
     }
     momentum_of(pt, eta, turns)
 }

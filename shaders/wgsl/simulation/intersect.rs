@@ -103,7 +103,8 @@ pub fn starts_on(search: &Search, surface: u32, height: f32) -> bool {
 /// Whether a surface through the start is still to be crossed, and before any other that has been found.
 #[inline(always)]
 pub fn is_due_here(search: &Search, surface: u32) -> bool {
-    let is_done = surface == search.behind.arrived || surface == search.behind.before || surface < search.behind.next_here;
+    let is_done =
+        surface == search.behind.arrived || surface == search.behind.before || surface < search.behind.next_here;
     !is_done && (search.fraction > 0.0 || surface < search.surface)
 }
 

@@ -71,7 +71,8 @@ pub fn try_module(apparatus: &impl Apparatus, search: &mut Search, plane: &Plane
         take_nearest(search, module, 0.0, plane.normal, height);
     }
     let crossings = plane_crossings(&*search, plane.normal, if is_on_plane { 0.0 } else { height });
-    if crossings.x < search.fraction && holds(apparatus, plane, module, offset + displacement_at(&*search, crossings.x)) {
+    if crossings.x < search.fraction && holds(apparatus, plane, module, offset + displacement_at(&*search, crossings.x))
+    {
         take_nearest(search, module, crossings.x, plane.normal, height);
     } else if crossings.y < search.fraction
         && holds(apparatus, plane, module, offset + displacement_at(&*search, crossings.y))

@@ -105,7 +105,8 @@ fn grid_field(apparatus: &impl Apparatus, position: Vec3) -> Vec3 {
     let in_z = map_cell(apparatus, magnet.z_nodes_at, magnet.z_nodes, position.z);
     let left = (in_x.x as u32 * magnet.y_nodes + in_y.x as u32) * magnet.z_nodes + in_z.x as u32;
     let right = left + magnet.y_nodes * magnet.z_nodes;
-    let below = between_nodes(apparatus, left, in_z.y) * (1.0 - in_x.y) + between_nodes(apparatus, right, in_z.y) * in_x.y;
+    let below =
+        between_nodes(apparatus, left, in_z.y) * (1.0 - in_x.y) + between_nodes(apparatus, right, in_z.y) * in_x.y;
     let above = between_nodes(apparatus, left + magnet.z_nodes, in_z.y) * (1.0 - in_x.y)
         + between_nodes(apparatus, right + magnet.z_nodes, in_z.y) * in_x.y;
     below + (above - below) * in_y.y
@@ -119,7 +120,11 @@ fn has_edges(apparatus: &impl Apparatus) -> bool {
 /// 1 between the edges of a field that has them, and 0 outside. No step crosses an edge, so its start speaks for it.
 #[inline(always)]
 fn inside_edges(apparatus: &impl Apparatus, z: f32) -> f32 {
-    if !has_edges(apparatus) || (z >= apparatus.magnet().coil_rear && z < apparatus.magnet().coil_front) { 1.0 } else { 0.0 }
+    if !has_edges(apparatus) || (z >= apparatus.magnet().coil_rear && z < apparatus.magnet().coil_front) {
+        1.0
+    } else {
+        0.0
+    }
 }
 
 /// The path to the next edge of the field.

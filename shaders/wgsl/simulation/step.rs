@@ -118,7 +118,13 @@ pub fn search_gas(apparatus: &impl Apparatus, search: &mut Search, sector: u32, 
 
 /// Moves the particle to the surface that the search has found, or else as planned.
 #[inline(always)]
-pub fn finish_step(apparatus: &impl Apparatus, birth: &Birth, flight: &mut Flight, plan: &Plan, search: &Search) -> Arrival {
+pub fn finish_step(
+    apparatus: &impl Apparatus,
+    birth: &Birth,
+    flight: &mut Flight,
+    plan: &Plan,
+    search: &Search,
+) -> Arrival {
     let mut has_decayed = plan.decays;
     let mut stride = plan.stride;
     if search.surface != NOTHING {

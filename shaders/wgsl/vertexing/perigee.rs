@@ -99,7 +99,8 @@ pub fn approach(track: &Perigee, point: Vec3) -> Approach {
     // These are the derivatives of the new d0 by the old d0, phi and curvature.
     let by = Vec3::new(turn.x, -ahead / radii, -ahead / radii * tangent_length);
     let products = Vec3::new(by.x * by.y, by.x * by.z, by.y * by.z);
-    let var_d0 = (track.transverse.dot(by * by) + 2.0 * track.transverse_mixed.dot(products)).max(1e-4 * track.transverse.x);
+    let var_d0 =
+        (track.transverse.dot(by * by) + 2.0 * track.transverse_mixed.dot(products)).max(1e-4 * track.transverse.x);
     let var_z0 = track.longitudinal.dot(Vec3::new(1.0, 2.0 * arc, arc * arc)).max(1e-4 * track.longitudinal.x);
     let largest = MAX_CORRELATION * (var_d0 * var_z0).sqrt();
     Approach {

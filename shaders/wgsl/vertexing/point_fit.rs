@@ -99,7 +99,12 @@ pub fn with_track(sums: PointSums, track: &Approach, weight: f32) -> PointSums {
     let per_d0 = track.covariance / track.var_d0;
     let with_d0 = with_measurement(sums, across_track(track), track.d0, weight / track.var_d0);
     let derivatives = along_z(track) - across_track(track) * per_d0;
-    with_measurement(with_d0, derivatives, track.z0 - per_d0 * track.d0, weight / (track.var_z0 - per_d0 * track.covariance))
+    with_measurement(
+        with_d0,
+        derivatives,
+        track.z0 - per_d0 * track.d0,
+        weight / (track.var_z0 - per_d0 * track.covariance),
+    )
 }
 
 /// The weight that lets an outlier pull little, while the point may still be off by the variance `spread`.
@@ -160,5 +165,6 @@ pub fn fit_primary(members: &impl Members, beam: &BeamLine, z: f32) -> FittedPoi
 #[inline(always)]
 pub fn has_converged(fitted: &FittedPoint) -> bool {
     let variances = fitted.covariance.diagonal;
-    (fitted.position + variances).dot(Vec3::splat(1.0)).is_finite() && variances.x.min(variances.y).min(variances.z) > 0.0
+    (fitted.position + variances).dot(Vec3::splat(1.0)).is_finite()
+        && variances.x.min(variances.y).min(variances.z) > 0.0
 }

@@ -100,7 +100,8 @@ pub fn bottom_box(outer_hits: &OuterHits, inner: &Surface, max_chi2: f32) -> Bot
     let half_offset = outer_hits.max_bend * near * (near + far);
     // The bend also makes the arcs longer than the chords.
     let stretch = arc_over_chord(outer_hits.max_bend * (near + far)) - 1.0;
-    let half_z = (max_chi2 * bottom_var_z(outer_hits, inner, near, outer_hits.max_bend)).sqrt() + cot.abs() * near * stretch;
+    let half_z =
+        (max_chi2 * bottom_var_z(outer_hits, inner, near, outer_hits.max_bend)).sqrt() + cot.abs() * near * stretch;
     if inner.is_cylinder != 0 {
         let half_arc = (half_offset * sine + inner.depth) / cosine;
         let along = outer_hits.middle.z - cot * near;

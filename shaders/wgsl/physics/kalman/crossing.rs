@@ -37,7 +37,8 @@ impl State {
     /// The variance of the projected scattering angle in `material` radiation lengths.
     #[inline(always)]
     pub fn scattering(&self, medium: &impl Environment, material: f32) -> f32 {
-        Kinematics::new(self.qopt, self.cot, medium.physics().mass2).scattering_of_charge(material, medium.physics().charge2)
+        Kinematics::new(self.qopt, self.cot, medium.physics().mass2)
+            .scattering_of_charge(material, medium.physics().charge2)
     }
 
     /// Passes through one module of a surface, or through its passive material.

@@ -24,6 +24,7 @@ impl State {
         self.cov_z_cot += var_cot * mean_lever;
         self.var_cot += var_cot;
         // The particle keeps its momentum, so its pT follows the polar angle.
-        self.transverse.z_axis.z += var_azimuth * self.qopt * self.qopt * self.cot * self.cot / (1.0 + self.cot * self.cot);
+        self.transverse.z_axis.z +=
+            var_azimuth * self.qopt * self.qopt * self.cot * self.cot / (1.0 + self.cot * self.cot);
     }
 }

@@ -275,7 +275,8 @@ impl Mixture {
     #[inline(always)]
     fn merge_into(&mut self, index: usize, track: &State, weight: f32) {
         if self.weights[index] > 0.0 {
-            self.components[index] = merged_states(&self.components[index], track, weight / (self.weights[index] + weight));
+            self.components[index] =
+                merged_states(&self.components[index], track, weight / (self.weights[index] + weight));
         } else {
             self.components[index] = *track;
         }
@@ -307,7 +308,8 @@ impl Mixture {
         let mut range = self.qopt_range();
         for _ in 0..BISECTIONS {
             let middle = 0.5 * (range.x + range.y);
-            range = if self.chance_of_less(middle) < 0.5 { Vec2::new(middle, range.y) } else { Vec2::new(range.x, middle) };
+            range =
+                if self.chance_of_less(middle) < 0.5 { Vec2::new(middle, range.y) } else { Vec2::new(range.x, middle) };
         }
         0.5 * (range.x + range.y)
     }

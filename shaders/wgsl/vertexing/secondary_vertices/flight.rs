@@ -31,11 +31,23 @@ pub struct FlightPath {
 }
 
 #[inline(always)]
-pub fn flight_of_v0(event: &impl DecayEvent, beam: &BeamLine, point: &FittedPoint, first: &Daughter, second: &Daughter) -> FlightPath {
+pub fn flight_of_v0(
+    event: &impl DecayEvent,
+    beam: &BeamLine,
+    point: &FittedPoint,
+    first: &Daughter,
+    second: &Daughter,
+) -> FlightPath {
     let momentum = first.momentum + second.momentum;
     let beyond = V0_ANGLE * V0_ANGLE * momentum.truncate().length_squared();
     let diagonal = first.covariance.diagonal + second.covariance.diagonal + beyond;
-    flight_to(event, beam, point, momentum, &Symmetric { diagonal, mixed: first.covariance.mixed + second.covariance.mixed })
+    flight_to(
+        event,
+        beam,
+        point,
+        momentum,
+        &Symmetric { diagonal, mixed: first.covariance.mixed + second.covariance.mixed },
+    )
 }
 
 #[inline(always)]
@@ -46,7 +58,13 @@ pub fn inclusive_flight(event: &impl DecayEvent, beam: &BeamLine, point: &Fitted
 
 /// `spread` is the covariance of the momentum about that of the particle that has flown.
 #[inline(always)]
-fn flight_to(event: &impl DecayEvent, beam: &BeamLine, point: &FittedPoint, momentum: Vec3, spread: &Symmetric) -> FlightPath {
+fn flight_to(
+    event: &impl DecayEvent,
+    beam: &BeamLine,
+    point: &FittedPoint,
+    momentum: Vec3,
+    spread: &Symmetric,
+) -> FlightPath {
     let pt = momentum.truncate().length().max(1e-6);
     let direction = momentum / pt;
     let forwards = direction.truncate().extend(0.0);
@@ -76,7 +94,8 @@ fn flight_to(event: &impl DecayEvent, beam: &BeamLine, point: &FittedPoint, mome
     let path = point.position - origin.position;
     flight.length = path.dot(forwards);
     flight.variance = variance_along(&point.covariance, forwards);
-    flight.significance2 = flight.length * flight.length / (flight.variance + variance_along(&origin.covariance, forwards));
+    flight.significance2 =
+        flight.length * flight.length / (flight.variance + variance_along(&origin.covariance, forwards));
     let var_sideways = variance_along(&point.covariance, sideways) + variance_along(&origin.covariance, sideways);
     let aside = path.dot(sideways);
     flight.across_chi2 = aside * aside / (var_sideways + flight.length * flight.length * angle * angle);
@@ -85,7 +104,13 @@ fn flight_to(event: &impl DecayEvent, beam: &BeamLine, point: &FittedPoint, mome
 
 /// Tells whether a vertex is a decay. In material, an interaction is far likelier.
 #[inline(always)]
-pub fn is_decay(event: &impl DecayEvent, beam: &BeamLine, cuts: &DecayCuts, point: &FittedPoint, flight: &FlightPath) -> bool {
+pub fn is_decay(
+    event: &impl DecayEvent,
+    beam: &BeamLine,
+    cuts: &DecayCuts,
+    point: &FittedPoint,
+    flight: &FlightPath,
+) -> bool {
     let radius = (point.position + Vec3::new(beam.x, beam.y, 0.0)).truncate().length();
     let distance = event.distance_to_material(radius, point.position.z);
     let has_flown = flight.length > 0.0 && flight.significance2 > cuts.min_flight_chi2;

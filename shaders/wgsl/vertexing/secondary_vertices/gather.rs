@@ -34,7 +34,9 @@ pub fn pair_to_join(event: &impl DecayEvent, cuts: &DecayCuts, row: u32) -> u32 
         let is_nearer = chi2 < cuts.max_chi2.min(event.apartness(row));
         let var_along = variance_along(&pairing.point.covariance, near.tangent.extend(0.0));
         let is_own = row == seed || row == pairing.partner;
-        if pairing.cost < least && (is_own || (is_nearer && near.arc > 0.0 && starts_after(event, row, near.arc, var_along))) {
+        if pairing.cost < least
+            && (is_own || (is_nearer && near.arc > 0.0 && starts_after(event, row, near.arc, var_along)))
+        {
             best = seed;
             least = pairing.cost;
         }

@@ -35,7 +35,10 @@ pub fn daughter_at(track: &Perigee, near: &Approach) -> Daughter {
     let momentum = near.tangent.extend(near.cot) * track.pt;
     let in_size = with_error(&Symmetric::default(), momentum * relative_momentum_error(track));
     let in_azimuth = with_error(&in_size, near.tangent.perp().extend(0.0) * (track.pt * track.transverse.y.sqrt()));
-    Daughter { momentum, covariance: with_error(&in_azimuth, Vec3::new(0.0, 0.0, track.pt * track.longitudinal.z.sqrt())) }
+    Daughter {
+        momentum,
+        covariance: with_error(&in_azimuth, Vec3::new(0.0, 0.0, track.pt * track.longitudinal.z.sqrt())),
+    }
 }
 
 /// The logarithm of one over the density of Student's t, but for its power. Scattering gives all residuals such tails.
@@ -115,5 +118,8 @@ pub fn with_pion(parent: Mother, momentum: Vec3) -> Mother {
     if parent.mass == 0.0 {
         return Mother { momentum, mass: MASSES_GEV.x };
     }
-    Mother { momentum: parent.momentum + momentum, mass: pair_mass(parent.momentum, parent.mass, momentum, MASSES_GEV.x) }
+    Mother {
+        momentum: parent.momentum + momentum,
+        mass: pair_mass(parent.momentum, parent.mass, momentum, MASSES_GEV.x),
+    }
 }

@@ -66,7 +66,13 @@ fn sureness(event: &impl DecayEvent, pair: &TrackPair) -> f32 {
 }
 
 #[inline(always)]
-fn cost_of_pair(event: &impl DecayEvent, beam: &BeamLine, cuts: &DecayCuts, pair: &TrackPair, point: &FittedPoint) -> f32 {
+fn cost_of_pair(
+    event: &impl DecayEvent,
+    beam: &BeamLine,
+    cuts: &DecayCuts,
+    pair: &TrackPair,
+    point: &FittedPoint,
+) -> f32 {
     let near_first = approach(&pair.first, point.position);
     let near_second = approach(&pair.second, point.position);
     let first = daughter_at(&pair.first, &near_first);
@@ -117,7 +123,13 @@ pub fn best_pairing(event: &impl DecayEvent, beam: &BeamLine, cuts: &DecayCuts, 
         }
         let first_row = row.min(other);
         let second_row = row.max(other);
-        let pair = TrackPair { first_row, second_row, first: event.perigee(first_row), second: event.perigee(second_row), seeks_v0 };
+        let pair = TrackPair {
+            first_row,
+            second_row,
+            first: event.perigee(first_row),
+            second: event.perigee(second_row),
+            seeks_v0,
+        };
         // No vertex lies far beyond both first hits, which rules out most crossings before any fit.
         let reach = 2.0 * (event.first_arc(first_row).max(event.first_arc(second_row)) + pair.first.d0.abs());
         for side in 0..2u32 {

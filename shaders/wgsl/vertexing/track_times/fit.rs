@@ -40,7 +40,13 @@ fn likeliest(odds: Vec3) -> Vec3 {
 }
 
 /// `var_beam` is the variance of the collisions' times. With one timed hit, only that tells the masses apart.
-pub fn fit_time(track: &impl TimedTrack, given_path: TimedPath, inverse_p: f32, error: f32, var_beam: f32) -> FittedTime {
+pub fn fit_time(
+    track: &impl TimedTrack,
+    given_path: TimedPath,
+    inverse_p: f32,
+    error: f32,
+    var_beam: f32,
+) -> FittedTime {
     let mut path = given_path;
     let mut fits = MassFits::default();
     for _ in 0..FITS {
@@ -48,7 +54,13 @@ pub fn fit_time(track: &impl TimedTrack, given_path: TimedPath, inverse_p: f32, 
         if sums.hits == 0 {
             let variance = UNTIMED_NS * UNTIMED_NS;
             let shares = Vec3::new(1.0, 0.0, 0.0);
-            return FittedTime { var_t0: variance, mass: MASSES_GEV.x, var_of_each: variance, shares, ..FittedTime::default() };
+            return FittedTime {
+                var_t0: variance,
+                mass: MASSES_GEV.x,
+                var_of_each: variance,
+                shares,
+                ..FittedTime::default()
+            };
         }
         fits = fit_masses(sums, inverse_p, error.max(LEAST_MOMENTUM_ERROR));
         let best = likeliest(mass_odds(fits.chi2));
@@ -64,5 +76,12 @@ pub fn fit_time(track: &impl TimedTrack, given_path: TimedPath, inverse_p: f32, 
     let chosen = likeliest(with_beam);
     let t0 = fits.t0.dot(chosen);
     let var_t0 = with_beam.dot(fits.var_t0 + (fits.t0 - t0) * (fits.t0 - t0));
-    FittedTime { t0, var_t0, mass: MASSES_GEV.dot(chosen), of_masses: fits.t0, var_of_each: with_beam.dot(fits.var_t0), shares }
+    FittedTime {
+        t0,
+        var_t0,
+        mass: MASSES_GEV.dot(chosen),
+        of_masses: fits.t0,
+        var_of_each: with_beam.dot(fits.var_t0),
+        shares,
+    }
 }

@@ -91,9 +91,16 @@ pub fn is_near_median(distance: f32, variance: f32, typical_error: f32) -> bool 
     distance.abs() <= (NEAR_SIGMAS * variance.sqrt()).max(REACH_IN_ERRORS * typical_error)
 }
 
-pub fn event_scale(adaptive: &Adaptive, tracks: f32, typical_error: f32, near_median: f32, unresolved: f32) -> EventScale {
+pub fn event_scale(
+    adaptive: &Adaptive,
+    tracks: f32,
+    typical_error: f32,
+    near_median: f32,
+    unresolved: f32,
+) -> EventScale {
     let derived_reach = (REACH_IN_ERRORS * typical_error).max(REACH_IN_GAPS * adaptive.beam_length / tracks);
-    let seed_error = if adaptive.max_seed_error > 0.0 { adaptive.max_seed_error } else { SEED_IN_ERRORS * typical_error };
+    let seed_error =
+        if adaptive.max_seed_error > 0.0 { adaptive.max_seed_error } else { SEED_IN_ERRORS * typical_error };
     EventScale {
         tracks,
         typical_error,
@@ -167,7 +174,8 @@ fn penalty_for(thresholds: &Thresholds, weight: f32) -> f32 {
 /// `log_ratio` is the sum over the tracks of the logarithm of their likelihood with the vertex over that without it.
 #[inline(always)]
 pub fn is_needed(thresholds: &Thresholds, log_ratio: f32, multiplicity: f32, weight: f32) -> bool {
-    log_ratio - multiplicity >= thresholds.keep_gain + penalty_for(thresholds, weight) || multiplicity > thresholds.most_tracks
+    log_ratio - multiplicity >= thresholds.keep_gain + penalty_for(thresholds, weight)
+        || multiplicity > thresholds.most_tracks
 }
 
 /// `weight` is that of the less precise half.

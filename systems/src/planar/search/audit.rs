@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use helixa_shaders::planar::follow::LineCuts;
+use helixa_shaders::planar::cuts::LineCuts;
 use helixa_shaders::planar::geometry::{Planes, off_beam, station_of_layer};
 use helixa_shaders::planar::index::{FreeHit, azimuths_apart, diamond_angle};
 use helixa_shaders::planar::pairs::{

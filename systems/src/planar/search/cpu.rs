@@ -1,7 +1,7 @@
 //! The search on the CPU, one event at a time. Its twin is `search.wgsl`.
 
 use helixa_core::results::{TrackHit, TrackHits};
-use helixa_shaders::planar::follow::{LineCuts, MAX_LINE_HITS, Trail};
+use helixa_shaders::planar::cuts::{LineCuts, MAX_LINE_HITS, Trail};
 use helixa_shaders::planar::geometry::{Planes, off_beam, station_of_layer};
 use helixa_shaders::planar::index::{FreeHit, FreeHits, diamond_angle, first_on, sector_of};
 use helixa_shaders::planar::seed::{MAX_SEED_TESTS, is_seeding, propose_line, proposed_hit, rank_of_line, wins_enough};

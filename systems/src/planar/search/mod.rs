@@ -8,7 +8,7 @@ use helixa_core::gpu::Pool;
 use helixa_core::hits::{HitTimes, Hits};
 use helixa_core::results::TrackHits;
 use helixa_shaders::planar as kernels;
-use helixa_shaders::planar::follow::LineCuts;
+use helixa_shaders::planar::cuts::LineCuts;
 use helixa_shaders::planar::seed::SEED_BITS;
 
 pub(super) use self::settings::PlaneSettings;

@@ -3,7 +3,7 @@
 use helixa_core::hits::LIGHT_MM_PER_NS;
 use helixa_core::settings::check;
 use helixa_core::settings::rules::between;
-use helixa_shaders::planar::follow::{LineCuts, MAX_LINE_HITS};
+use helixa_shaders::planar::cuts::{LineCuts, MAX_LINE_HITS};
 use serde::{Deserialize, Serialize};
 
 use crate::planar::stations::MAX_SKIPS;
