@@ -87,7 +87,8 @@ impl Scene<'_> {
         }
         if let Some(EventTruth { truth, particles, collisions, .. }) = self.truth {
             let view = TruthView { event: 0, beam, hit_ids: &points.ids, truth, particles };
-            add_truth(&mut arrays, &view, &view.judge(&criteria, candidates), collisions.as_ref());
+            let collisions = collisions.as_ref().filter(|_| !description.beam.is_parallel());
+            add_truth(&mut arrays, &view, &view.judge(&criteria, candidates), collisions);
         }
         let title = format!("{}, event {}", description.name, self.number);
         let is_planar = description.needs_planar_tracking();

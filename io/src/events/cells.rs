@@ -140,7 +140,10 @@ impl CellLayout {
                 Source::Table(Table {
                     place,
                     wanted: wanted.checking_others(&options.context.messages).with_layer_names(&detector.description),
-                    simulated: input.simulated_events(),
+                    simulated: match input {
+                        Dataset::Memory(_) => super::input::simulated_events(input.info()?.as_ref()),
+                        Dataset::Path(_) => input.simulated_events(),
+                    },
                     convert: Box::new(move |frame, number, rows| maker.event(frame, number, &rows, &Margins::new())),
                 })
             }
