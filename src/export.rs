@@ -135,7 +135,9 @@ fn choose_files(schedule: &Schedule, keep: &[String]) -> Result<Vec<Vec<Export>>
 
 /// Returns the tables that the files are made from, among those that the chain writes.
 fn tables_of(files: &[Vec<Export>], schedule: &Schedule) -> Vec<&'static str> {
-    let mut tables = vec!["track_ids", "clusters"];
+    let mut tables = vec!["track_ids"];
+    // These give the ids of hits that are made of cells. A TPC's table of that name need not leave the GPU.
+    tables.extend(schedule.detector().has_cells.then_some("clusters"));
     for export in files.iter().flatten() {
         tables.push(export.rows);
         tables.extend(&export.other_tables);
