@@ -219,3 +219,36 @@ fn a_cluster_far_outside_its_sector_is_refused() {
         shell.refused(&format!("reconstruct hits.csv --detector alice-tpc --chain {chain} -o out"), &["TPC"]);
     }
 }
+
+#[test]
+fn residuals_leave_out_their_own_cluster_and_have_the_right_errors() {
+    let shell = Shell::new();
+    shell.ok("simulate --detector alice-tpc --scenario muons --set gun.count=40 --events 2 --format csv -o events");
+    let residuals = |output: &str| {
+        let printed = shell.ok(&format!("reconstruct events --keep residuals --backend cpu --format csv -o {output}"));
+        assert!(printed.contains("row 151"), "{printed}");
+        read_csv(&shell.path(&format!("{output}/residuals.csv")))
+    };
+    let number = |row: &HashMap<String, String>, column: &str| row[column].parse::<f64>().unwrap();
+    let before = residuals("before");
+    assert!(before.len() > 3000, "{}", before.len());
+    for axis in ["u", "v"] {
+        let squares: f64 =
+            before.iter().map(|row| number(row, axis).powi(2) / number(row, &format!("var_{axis}"))).sum();
+        let pull = (squares / before.len() as f64).sqrt();
+        assert!((0.93..1.07).contains(&pull), "the pull along {axis} is {pull}");
+    }
+
+    // A cluster that moves must leave the track where it was, even at the track's end, where it has most weight.
+    let chosen = &before[0];
+    let is_chosen = |row: &HashMap<String, String>| ["event", "hit_id"].iter().all(|&key| row[key] == chosen[key]);
+    let line = |row: HashMap<String, String>| {
+        let y = number(&row, "y") + if is_chosen(&row) { 0.25 } else { 0.0 };
+        format!("{},{},{},{},{y},{}\n", row["event"], row["hit_id"], row["sector"], row["row"], row["z"])
+    };
+    let moved: String = read_csv(&shell.path("events/hits.csv")).into_iter().map(line).collect();
+    shell.write("events/hits.csv", &format!("event,hit_id,sector,row,y,z\n{moved}"));
+    let after = residuals("after");
+    let shift = number(after.iter().find(|row| is_chosen(row)).unwrap(), "u") - number(chosen, "u");
+    assert!((shift - 0.25).abs() < 0.005, "the residual has moved by {shift} mm");
+}

@@ -7,6 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Mat3A, Vec2, Vec3A};
 
 use super::chamber::{CLUSTER_MAX_SIN_PHI, CLUSTER_MAX_SLOPE, Geometry, PadRow};
+use super::merge::constants::TRUSTED_CLUSTERS;
 use crate::physics::kalman::state::State;
 use crate::physics::material::{Kinematics, MAX_MOMENTUM_LOSS};
 
@@ -185,7 +186,7 @@ impl SectorState {
         let rotation = Vec2::new(chamber.layout().cos_step, -direction * chamber.layout().sin_step);
         let point = rotation.rotate(Vec2::new(self.x, self.y));
         let tangent = rotation.rotate(Vec2::new(self.cos, self.sin));
-        if !(tangent.y.abs() <= MAX_SIN && tangent.x > 0.0) {
+        if !((tangent.x + tangent.y).is_finite() && tangent.y.abs() <= MAX_SIN && tangent.x > 0.0) {
             return false;
         }
         // The offset across the track is c dy, and the angle's error is ds / c. The frame changes neither.
@@ -203,6 +204,18 @@ impl SectorState {
         let forwards = if direction > 0.0 { 1 } else { sectors - 1 };
         self.sector = (self.sector + forwards) % sectors;
         true
+    }
+
+    /// Turns into a sector's frame the shorter way round, and says whether it got there.
+    #[inline(always)]
+    pub fn rotate_to(&mut self, chamber: &impl Geometry, sector: u32) -> bool {
+        let sectors = chamber.layout().sectors_per_side;
+        let mut can_rotate = true;
+        while self.sector != sector && can_rotate {
+            let steps_anticlockwise = (sector + sectors - self.sector) % sectors;
+            can_rotate = self.rotate(chamber, if 2 * steps_anticlockwise < sectors { 1.0 } else { -1.0 });
+        }
+        can_rotate
     }
 
     /// The variances in y and z of a cluster that this track makes in a row.
@@ -223,6 +236,19 @@ impl SectorState {
         self.update_longitudinal(residuals.y, weights.y);
         self.chi2 += (residuals * residuals).dot(weights);
         self.n_fitted += 1;
+    }
+
+    /// Updates a fit with a cluster at `point` of its row, unless that is an outlier.
+    ///
+    /// A true cluster's chi2 has two degrees of freedom, so a cut at X loses the fraction exp(-X / 2) of them. At the
+    /// default of 16, that is one in 3,000.
+    #[inline(always)]
+    pub fn take_cluster(&mut self, point: Vec2, cluster_variances: Vec2, outlier_chi2: f32) {
+        let weights = (cluster_variances + Vec2::new(self.var_y, self.var_z)).recip();
+        let residuals = point - Vec2::new(self.y, self.z);
+        if self.n_fitted < TRUSTED_CLUSTERS || (residuals * residuals).dot(weights) <= outlier_chi2 {
+            self.update(residuals, weights);
+        }
     }
 
     #[inline(always)]

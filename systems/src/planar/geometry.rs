@@ -83,7 +83,7 @@ impl Geometry {
         let description = &detector.description;
         let mut words = Vec::new();
         let mut described =
-            Vec::from_iter(description.passive.iter().map(|part| stations::of_passive(part, &mut words)));
+            Vec::from_iter(description.tubes_and_plates().iter().map(|part| stations::of_passive(part, &mut words)));
         for layer in 0..detector.layers.len() {
             described.push(stations::of_layer(detector, layer, !excluded.contains(&layer), &mut words));
         }
@@ -141,7 +141,7 @@ impl Geometry {
     pub(super) fn set_up(setup: &mut Setup) -> Result<Self> {
         crate::require_layers(setup.detector)?;
         let (mut scattering, mut excluded) = (ScatteringSettings::default(), Vec::new());
-        if setup.is_written("lines") {
+        if super::is_in_chain(setup) {
             scattering = setup.settings()?;
             excluded = setup.settings::<super::search::PlaneSettings>()?.excluded_layers(setup.detector)?;
         }

@@ -20,6 +20,11 @@ use crate::prelude::*;
 /// The stage by which a chain is known to be of this family.
 pub const FIT_STAGE: &str = fit::LineFitter::NAME;
 
+/// Whether the chain that is being set up is of this family.
+pub(crate) fn is_in_chain(setup: &Setup) -> bool {
+    setup.has_stage(FIT_STAGE)
+}
+
 pub(crate) fn plugins() -> Vec<Plugin> {
     vec![
         Plugin::built_in::<search::LineFinder>(),

@@ -12,9 +12,14 @@ use helixa_shaders::planar::residuals::{EventHits, FittedLine, ProbeCuts, probe_
 use super::geometry::{Geometry, PlanarWords};
 use super::view::{TrackRows, View};
 use crate::prelude::*;
+use crate::tpc::residuals::RowResidualFinder;
 use crate::vertexing::rows_of_hits;
 
-pub const STAGE: &str = ResidualFinder::NAME;
+/// The name of the stage that finds the residuals in this detector.
+pub fn stage_for(detector: &Detector) -> &'static str {
+    if detector.description.tpc.is_some() { RowResidualFinder::NAME } else { ResidualFinder::NAME }
+}
+
 /// To keep one of these tables adds the stage.
 pub const TABLES: [&str; 2] = ["residuals", "crossings"];
 
@@ -107,7 +112,7 @@ impl Stage for ResidualFinder {
     fn new(setup: &mut Setup) -> Result<Self> {
         let geometry = Geometry::set_up(setup)?;
         let settings: ResidualSettings = setup.settings()?;
-        let is_planar = setup.is_written("lines");
+        let is_planar = super::is_in_chain(setup);
         let cuts = ProbeCuts {
             match_sigmas2: settings.match_sigmas.powi(2) as f32,
             edge_sigmas: settings.edge_sigmas as f32,
@@ -191,11 +196,12 @@ impl Stage for ResidualFinder {
     }
 
     fn exports() -> Vec<Export> {
-        vec![
-            Export::table::<Residuals>().reading::<Probes>().computed(residual_columns),
-            Export::table::<Crossings>().reading::<Probes>().computed(crossing_columns),
-        ]
+        vec![residuals_export(), Export::table::<Crossings>().reading::<Probes>().computed(crossing_columns)]
     }
+}
+
+pub(crate) fn residuals_export() -> Export {
+    Export::table::<Residuals>().reading::<Probes>().computed(residual_columns)
 }
 
 fn gathered<T: Copy>(column: &[T], rows: &[u32]) -> Vec<T> {

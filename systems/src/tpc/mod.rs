@@ -11,6 +11,7 @@ pub mod grid;
 pub mod links;
 pub mod loopers;
 pub mod merge;
+pub(crate) mod residuals;
 mod sector_state;
 pub mod tracklets;
 pub mod tracks;
@@ -28,6 +29,7 @@ pub(crate) fn plugins() -> Vec<Plugin> {
         Plugin::built_in::<merge::PieceMerger>(),
         Plugin::built_in::<loopers::LooperMarker>(),
         Plugin::built_in::<tracks::TpcTrackWriter>(),
+        Plugin::built_in::<residuals::RowResidualFinder>(),
         Plugin::built_in::<vertex::PrimaryVertexFinder>(),
     ]
 }

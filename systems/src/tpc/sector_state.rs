@@ -6,29 +6,43 @@ pub use helixa_shaders::tpc::sector_state::{GasEffects, SectorState};
 
 use crate::prelude::*;
 
-table! {
+macro_rules! table_of_states {
+    ($(#[$meta:meta])* $table:ident($name:literal)) => {
+        table! {
+            $(#[$meta])*
+            pub struct $table($name) of use SectorState {
+                sector: u32,
+                x: f32,
+                y: f32,
+                z: f32,
+                sin: f32,
+                cos: f32,
+                cot: f32,
+                qopt: f32,
+                var_y: f32,
+                cov_y_sin: f32,
+                cov_y_qopt: f32,
+                var_sin: f32,
+                cov_sin_qopt: f32,
+                var_qopt: f32,
+                var_z: f32,
+                cov_z_cot: f32,
+                var_cot: f32,
+                chi2: f32,
+                n_fitted: u32,
+            }
+        }
+    };
+}
+
+table_of_states! {
     /// The track state of each of the [`Pieces`](super::tracklets::Pieces), on its innermost cluster.
-    pub struct SectorStates("sector_states") of use SectorState {
-        sector: u32,
-        x: f32,
-        y: f32,
-        z: f32,
-        sin: f32,
-        cos: f32,
-        cot: f32,
-        qopt: f32,
-        var_y: f32,
-        cov_y_sin: f32,
-        cov_y_qopt: f32,
-        var_sin: f32,
-        cov_sin_qopt: f32,
-        var_qopt: f32,
-        var_z: f32,
-        cov_z_cot: f32,
-        var_cot: f32,
-        chi2: f32,
-        n_fitted: u32,
-    }
+    SectorStates("sector_states")
+}
+
+table_of_states! {
+    /// For each hit of a track, the state that the clusters further out predict there.
+    InwardStates("inward_states")
 }
 
 /// Returns the y and z of a track.

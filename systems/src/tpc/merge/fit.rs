@@ -1,18 +1,14 @@
 //! Fits one piece, or several that are joined, with a Kalman filter from the outside in.
 
-use glam::{Vec2, Vec3A, Vec3Swizzles};
-use helixa_shaders::physics::helix::{arc_over_chord, half_curvature};
-use helixa_shaders::tpc::chamber::Geometry;
-use helixa_shaders::tpc::merge::constants::{
-    START_ANGLE_ERROR, START_CURVATURE_ERROR, START_SAGITTA_ERROR_MM, TRUSTED_CLUSTERS,
-};
+use glam::Vec3A;
+use helixa_shaders::tpc::start::{helix_through, in_sector};
 
 use super::{Joins, MergeCuts};
 use crate::chain;
 use crate::prelude::*;
 use crate::tpc::chamber::Chamber;
 use crate::tpc::grid::{Clusters, RowGrid};
-use crate::tpc::sector_state::{GasEffects, SectorState, SectorStates, position_variances, predicted_point};
+use crate::tpc::sector_state::{GasEffects, SectorState, SectorStates};
 use crate::tpc::tracklets::{PieceClusters, Pieces};
 
 pub(super) struct Fitter<'a> {
@@ -57,10 +53,8 @@ impl Fitter<'_> {
     fn position_in_sector(&self, sector: u32, cluster: u32) -> Vec3A {
         let grid = self.grid_of(cluster);
         let point = grid.unpack(self.clusters.packed[cluster as usize]);
-        let to_axis = self.chamber.axis(sector);
-        let rotation = self.chamber.axis(grid.sector).rotate(Vec2::new(to_axis.x, -to_axis.y));
-        let transverse = Vec2::new(self.chamber.rows[grid.pad_row as usize].x, point.x);
-        Vec3A::from((rotation.rotate(transverse), point.y))
+        let x = self.chamber.rows[grid.pad_row as usize].x;
+        in_sector(self.chamber, sector, grid.sector, Vec3A::new(x, point.x, point.y))
     }
 
     /// Returns the state on the innermost cluster. `inwards` gives the pieces from `outermost` to `innermost`.
@@ -74,9 +68,6 @@ impl Fitter<'_> {
     }
 
     /// Returns the helix through three clusters, at the outermost of them.
-    ///
-    /// The tangent at the end of a chord of length l is turned from it by asin(k l / 2), for the curvature k. If the
-    /// middle point divides the chord into a and b, its sagitta is k a b / 2, so an error e in it is 2 e / (a b) in k.
     #[inline(always)]
     fn starting_state(&self, innermost: u32, outermost: u32) -> SectorState {
         let inner = self.clusters_of(innermost);
@@ -87,54 +78,19 @@ impl Fitter<'_> {
         let bottom = self.position_in_sector(sector, inner[0]);
         let middle = self.position_in_sector(sector, inner[middle_index]);
         let top = self.position_in_sector(sector, last);
-
-        let first_chord = (middle - bottom).xy();
-        let second_chord = (top - middle).xy();
-        let chord = top - bottom;
-        let chord_length = chord.xy().length();
-        let bend = half_curvature(first_chord, second_chord, chord.xy());
-        let sine = (bend * chord_length).clamp(-1.0, 1.0);
-        let tangent = Vec2::new((1.0 - sine * sine).sqrt(), sine).rotate(chord.xy() / chord_length);
-        let cot = chord.z / (chord_length * arc_over_chord(sine));
-        let turn = self.chamber.layout.turn;
-        let qopt = 2.0 * bend / turn;
-        let lever2 = first_chord.length() * second_chord.length();
-        let qopt_error = (START_CURVATURE_ERROR + 2.0 * START_SAGITTA_ERROR_MM / lever2) / turn.abs();
-        SectorState::new(sector, top, tangent.y, cot, qopt, START_ANGLE_ERROR, qopt_error)
-    }
-
-    /// Turns a track into a sector's frame the shorter way round, and says whether it got there.
-    #[inline(always)]
-    fn rotate_to_sector(&self, track: &mut SectorState, sector: u32) -> bool {
-        let sectors = self.chamber.layout.sectors_per_side;
-        while track.sector != sector {
-            let steps_anticlockwise = (sector + sectors - track.sector) % sectors;
-            let direction = if 2 * steps_anticlockwise < sectors { 1.0 } else { -1.0 };
-            if !track.rotate(self.chamber, direction) {
-                return false;
-            }
-        }
-        true
+        helix_through(self.chamber, sector, bottom, middle, top)
     }
 
     /// Moves a track to a cluster and updates it there, unless it cannot reach the cluster or that is an outlier.
-    ///
-    /// A true cluster's chi2 has two degrees of freedom, so a cut at X loses the fraction exp(-X / 2) of them. At the
-    /// default of 16, that is one in 3,000.
     #[inline(always)]
     fn filter_cluster(&self, track: &mut SectorState, gas: &GasEffects, cluster: u32) {
         let grid = self.grid_of(cluster);
         let point = grid.unpack(self.clusters.packed[cluster as usize]);
         let pads = &self.chamber.rows[grid.pad_row as usize];
-        let is_in_sector = self.rotate_to_sector(track, grid.sector);
+        let is_in_sector = track.rotate_to(self.chamber, grid.sector);
         let cluster_variances = track.cluster_variances(self.chamber, pads);
         if is_in_sector && track.step(self.chamber, gas, pads.x) {
-            let weights = (cluster_variances + position_variances(track)).recip();
-            let residuals = point - predicted_point(track);
-            let chi2 = (residuals * residuals).dot(weights);
-            if track.n_fitted < TRUSTED_CLUSTERS || chi2 <= self.cuts.outlier_chi2 {
-                track.update(residuals, weights);
-            }
+            track.take_cluster(point, cluster_variances, self.cuts.outlier_chi2);
         }
     }
 }

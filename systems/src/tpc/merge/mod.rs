@@ -62,13 +62,29 @@ table! {
 }
 
 constants! {
-    struct MergeCuts { max_chi2: f32, outlier_chi2: f32, mass2: f32 }
+    pub(super) struct MergeCuts { max_chi2: f32, outlier_chi2: f32, mass2: f32 }
 }
 
 impl MergeCuts {
     fn is_match(&self, chi2: f32) -> bool {
         chi2 <= self.max_chi2
     }
+}
+
+/// What a fit needs: the chamber as the particle sees it, the medium and the cuts.
+pub(super) fn fitting(setup: &mut Setup) -> Result<(Chamber, Medium, MergeCuts)> {
+    let mut chamber = Chamber::of(setup.detector)?;
+    let medium = Medium::new(setup)?;
+    chamber.layout.charge2 = medium.physics.charge2;
+    chamber.layout.loss_factor = medium.physics.loss_factor;
+    chamber.layout.slow_loss_error = medium.physics.slow_loss_error;
+    let settings: MergeSettings = setup.settings()?;
+    let cuts = MergeCuts {
+        max_chi2: settings.max_chi2 as f32,
+        outlier_chi2: settings.outlier_chi2 as f32,
+        mass2: medium.physics.mass2,
+    };
+    Ok((chamber, medium, cuts))
 }
 
 /// The CPU's memory for one batch, which is reused for the next.
@@ -97,17 +113,8 @@ impl Stage for PieceMerger {
     type Writes = (SectorStates, Joins, BySlope);
 
     fn new(setup: &mut Setup) -> Result<Self> {
-        let mut chamber = Chamber::of(setup.detector)?;
-        let medium = Medium::new(setup)?;
-        chamber.layout.charge2 = medium.physics.charge2;
-        chamber.layout.loss_factor = medium.physics.loss_factor;
-        chamber.layout.slow_loss_error = medium.physics.slow_loss_error;
+        let (chamber, medium, cuts) = fitting(setup)?;
         let settings: MergeSettings = setup.settings()?;
-        let cuts = MergeCuts {
-            max_chi2: settings.max_chi2 as f32,
-            outlier_chi2: settings.outlier_chi2 as f32,
-            mass2: medium.physics.mass2,
-        };
         let limit = Limit {
             per_row: settings.max_pieces_per_bin,
             per_event: (1 << PIECE_BITS) - 1,
