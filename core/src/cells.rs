@@ -39,7 +39,7 @@ table! {
 
 table! {
     /// Each cluster becomes one hit, whose id is the place of its first cell in the event.
-    pub struct Clusters("clusters") of Cluster {
+    pub struct Clusters("cell_clusters") of Cluster {
         /// This is the row of that cell, counted through the whole batch.
         source: u32,
     }

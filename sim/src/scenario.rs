@@ -48,6 +48,9 @@ settings! {
         pt_min: f64 = 1.0, between(0.001, 1e5);
         /// The highest transverse momentum of the gun's particles, in GeV. Set it to `pt_min` for a fixed pT.
         pt_max: f64 = 10.0, between(0.001, 1e5);
+        /// With this, the gun's pT takes only this number of values, which are evenly spaced in log(pT) from the lowest
+        /// to the highest. So does its momentum, if `p_min` is set.
+        steps: Option<u32> = None, between(2.0, 1000.0);
         /// The lowest pseudorapidity of the gun's particles. The distribution is flat in eta.
         eta_min: f64 = -2.5, between(-10.0, 10.0);
         /// The highest pseudorapidity of the gun's particles.

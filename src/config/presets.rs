@@ -36,10 +36,10 @@ impl Kind {
     pub fn built_in(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Detector => {
-                presets!("detectors": "cms-pixel", "trackml", "alice-tpc", "lhcb-velo", "telescope", "spectrometer")
+                presets!("detectors": "cms-pixel", "trackml", "alice-tpc", "lhcb-velo", "telescope", "spectrometer", "odd", "alice3", "cld", "cms-phase2")
             }
             Self::Scenario => {
-                presets!("scenarios": "muons", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central", "test-beam", "fixed-target")
+                presets!("scenarios": "muons", "fixed-pt", "ttbar-pu50", "ttbar-pu200", "pp", "pbpb-central", "test-beam", "fixed-target")
             }
             Self::Chain => {
                 presets!("chains": "ca", "ca-patatrack", "ca-early", "ca-follow", "triplet", "seeds-acts", "seeds-sycl", "seeds-confirm", "tpc", "tpc-links", "planes", "straight", "beam-tracks", "vertices")

@@ -67,7 +67,7 @@ pub(super) fn check_description(description: &Description) -> Result<()> {
     if modules > MAX_MODULES {
         return refuse("layers", &format!("the number of modules is {modules}, above the limit of {MAX_MODULES}"));
     }
-    description.passive.iter().try_for_each(check_passive)?;
+    description.passive.iter().try_for_each(Passive::check)?;
     extents::check(description)
 }
 
@@ -148,6 +148,10 @@ fn check_shape(path: &str, layer: &LayerDescription, sensor: &Sensor) -> Result<
         ),
         _ => Ok(()),
     };
+    if layer.is_ideal() && (sensor.shape != SensorShape::Rectangle || sensor.half_u_narrow.is_some()) {
+        let cause = "an ideal layer shapes its own modules, so its sensor cannot have a `shape` or a `half_u_narrow`";
+        return refuse(&format!("{path}.sensor"), cause);
+    }
     let is_annulus = sensor.shape == SensorShape::Annulus;
     let Some(disk) = &layer.disk else {
         if is_annulus {
@@ -179,6 +183,7 @@ fn check_layer(description: &Description, index: usize) -> Result<()> {
         let cause = format!("the detector has no section [sensors.{}]; its sensors are {known:?}", layer.sensor);
         return refuse(&format!("{path}.sensor"), &cause);
     }
+    check(&format!("{path}.material"), layer.material, non_negative)?;
     match (&layer.barrel, &layer.disk, &layer.plane) {
         (Some(barrel), None, None) => check_barrel(&format!("{path}.barrel"), barrel),
         (None, Some(disk), None) => check_disk(&format!("{path}.disk"), disk),
@@ -192,8 +197,21 @@ fn check_barrel(path: &str, barrel: &Barrel) -> Result<()> {
     let key = |name: &str| format!("{path}.{name}");
     check_size(&key("radius"), barrel.radius)?;
     check_size(&key("half_length"), barrel.half_length)?;
-    check_repeats(&key("staves"), barrel.staves)?;
-    check_repeats(&key("modules_per_stave"), barrel.modules_per_stave)?;
+    if barrel.is_ideal() {
+        let of_tiled = [("stagger", barrel.stagger), ("module_stagger", barrel.module_stagger), ("tilt", barrel.tilt)];
+        return of_tiled.into_iter().find(|&(_, value)| value != 0.0).map_or(Ok(()), |(name, _)| {
+            refuse(&key(name), "an ideal barrel has none; remove it, or give `staves` and `modules_per_stave`")
+        });
+    }
+    for (name, count) in [("staves", barrel.staves), ("modules_per_stave", barrel.modules_per_stave)] {
+        match count {
+            Some(count) => check_repeats(&key(name), count)?,
+            None => refuse(
+                &key(name),
+                "it is missing; give both `staves` and `modules_per_stave`, or neither for an ideal barrel",
+            )?,
+        }
+    }
     check_tilt(&key("tilt"), barrel.tilt)?;
     check(&key("module_stagger"), barrel.module_stagger, between(0.0, barrel.radius / 4.0))?;
     check(&key("stagger"), barrel.stagger, between(0.0, barrel.radius / 2.0))
@@ -203,6 +221,12 @@ fn check_disk(path: &str, disk: &Disk) -> Result<()> {
     let key = |name: &str| format!("{path}.{name}");
     let max_shift = disk.z.abs() / 4.0;
     check_size(&key("z (without its sign)"), disk.z.abs())?;
+    if disk.inner_radius.is_some() || disk.outer_radius.is_some() {
+        return check_ideal_disk(path, disk);
+    }
+    if disk.rings.is_empty() {
+        return refuse(&key("rings"), "the disk has none; list some, or give an `inner_radius` and an `outer_radius`");
+    }
     check(&key("rings (the number of rings)"), disk.rings.len() as f64, between(1.0, MAX_REPEATS))?;
     check(&key("stagger"), disk.stagger, between(0.0, max_shift))?;
     for (index, ring) in disk.rings.iter().enumerate() {
@@ -217,16 +241,22 @@ fn check_disk(path: &str, disk: &Disk) -> Result<()> {
     Ok(())
 }
 
-fn check_passive(passive: &Passive) -> Result<()> {
-    let Passive { name, r, z, material, .. } = passive;
-    let is_tube = r[0] == r[1] && r[0] > 0.0 && z[0] < z[1];
-    let is_plate = z[0] == z[1] && r[0] >= 0.0 && r[0] < r[1];
-    if !is_tube && !is_plate {
-        let cause = format!(
-            "r = {r:?} with z = {z:?} is neither a tube nor a plate; write a tube like r = [20, 20], z = [-500, 500], \
-             and a plate like r = [20, 150], z = [300, 300]"
-        );
-        return refuse(&format!("passive.{name}"), &cause);
+fn check_ideal_disk(path: &str, disk: &Disk) -> Result<()> {
+    let key = |name: &str| format!("{path}.{name}");
+    let Some([inner, outer]) = disk.ideal_radii() else {
+        let name = if disk.inner_radius.is_none() { "inner_radius" } else { "outer_radius" };
+        return refuse(&key(name), "it is missing; an ideal disk needs an `inner_radius` and an `outer_radius`");
+    };
+    if !disk.rings.is_empty() || disk.stagger != 0.0 {
+        let name = if disk.rings.is_empty() { "stagger" } else { "rings" };
+        return refuse(&key(name), "an ideal disk has none; remove it, or its `inner_radius` and `outer_radius`");
     }
-    check(&format!("passive.{name}.material"), *material, non_negative)
+    check_size(&key("inner_radius"), inner)?;
+    if outer <= inner {
+        return refuse(
+            &key("outer_radius"),
+            &format!("it is {outer}, and must be above the `inner_radius` of {inner}"),
+        );
+    }
+    check(&key("outer_radius"), outer, between(inner + MIN_SIZE_MM, MAX_SIZE_MM))
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::planes::{self, Plane, Tile};
-use super::{Defects, Field, Substance, Tpc, checks};
+use super::planes::{Plane, Tile};
+use super::{Defects, Field, Passive, Substance, Tpc, checks, defaults, mirror};
 use crate::hits::LIGHT_MM_PER_NS;
 use crate::settings::decode;
 use crate::{Result, settings};
@@ -170,15 +170,15 @@ impl Sensor {
     }
 }
 
-/// A cylinder of staves, each of which is a row of modules along z.
+/// A cylinder of staves, each of which is a row of modules along z. Without their numbers it is ideal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Barrel {
     pub radius: f64,
     /// The centres of the modules are evenly spaced within this |z|.
     pub half_length: f64,
-    pub staves: u32,
-    pub modules_per_stave: u32,
+    pub staves: Option<u32>,
+    pub modules_per_stave: Option<u32>,
     /// Staves lie alternately this far inside and outside the radius.
     #[serde(default)]
     pub stagger: f64,
@@ -190,15 +190,41 @@ pub struct Barrel {
     pub tilt: f64,
 }
 
-/// Rings of modules that face the collisions.
+impl Barrel {
+    pub fn is_ideal(&self) -> bool {
+        self.staves.is_none() && self.modules_per_stave.is_none()
+    }
+
+    /// The numbers of staves, and of modules on each.
+    pub fn tiling(&self, sensor: &Sensor) -> [u32; 2] {
+        self.staves.zip(self.modules_per_stave).map_or_else(|| super::ideal::barrel_tiling(self, sensor), Into::into)
+    }
+}
+
+/// Rings of modules that face the collisions. With two radii in place of its rings it is ideal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Disk {
     pub z: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rings: Vec<Ring>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub inner_radius: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub outer_radius: Option<f64>,
     /// The modules of a ring lie alternately this far in front of it and behind it.
     #[serde(default)]
     pub stagger: f64,
+    /// Whether it has a twin at -z.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mirror: bool,
+}
+
+impl Disk {
+    /// The inner and the outer radius, if it is ideal.
+    pub fn ideal_radii(&self) -> Option<[f64; 2]> {
+        self.inner_radius.zip(self.outer_radius).map(Into::into)
+    }
 }
 
 /// A circle of modules on a disk.
@@ -238,36 +264,32 @@ impl Ring {
 pub struct LayerDescription {
     pub name: String,
     pub sensor: String,
+    /// Replaces the sensor's `material`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub material: Option<f64>,
     pub barrel: Option<Barrel>,
     pub disk: Option<Disk>,
     pub plane: Option<Plane>,
+    /// It is the mirror image of another layer, and so is in no file.
+    #[serde(skip)]
+    pub is_twin: bool,
 }
 
 impl LayerDescription {
+    /// Whether helixa chooses its modules, so that they leave no gap and do not overlap.
+    pub fn is_ideal(&self) -> bool {
+        self.barrel.as_ref().is_some_and(Barrel::is_ideal) || self.disk.as_ref().and_then(Disk::ideal_radii).is_some()
+    }
+
     /// A float, so that the counts of an absurd description cannot overflow.
     pub(super) fn module_count(&self, description: &Description) -> f64 {
-        let in_barrel = self.barrel.iter().map(|barrel| f64::from(barrel.staves) * f64::from(barrel.modules_per_stave));
-        let in_disk = self.disk.iter().flat_map(|disk| &disk.rings).map(|ring| f64::from(ring.modules));
-        in_barrel.chain(in_disk).chain(self.plane.iter().map(|plane| plane.tile_count(description))).sum()
-    }
-}
-
-/// Material that measures nothing: a tube if both `r` are equal, a plate if both `z` are.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Passive {
-    pub name: String,
-    pub r: [f64; 2],
-    pub z: [f64; 2],
-    /// The thickness in radiation lengths at normal incidence.
-    pub material: f64,
-    #[serde(default)]
-    pub substance: Substance,
-}
-
-impl Passive {
-    pub fn is_tube(&self) -> bool {
-        self.r[0] == self.r[1]
+        let sensor = &description.sensors[&self.sensor];
+        let in_barrel = self.barrel.iter().map(|barrel| barrel.tiling(sensor).map(f64::from).iter().product());
+        let in_rings = self.disk.iter().flat_map(|disk| &disk.rings).map(|ring| f64::from(ring.modules));
+        let radii = self.disk.iter().filter_map(Disk::ideal_radii);
+        let in_ideal_disk = radii.map(|radii| super::ideal::most_modules_of_disk(radii, sensor));
+        let in_plane = self.plane.iter().map(|plane| plane.tile_count(description));
+        in_barrel.chain(in_rings).chain(in_ideal_disk).chain(in_plane).sum()
     }
 }
 
@@ -295,10 +317,10 @@ pub struct Description {
     #[serde(default, skip_serializing_if = "is_default")]
     pub tilings: BTreeMap<String, Vec<Tile>>,
     /// Empty if, and only if, there is a `tpc`.
-    #[serde(default)]
+    #[serde(default, serialize_with = "mirror::stated_layers")]
     pub layers: Vec<LayerDescription>,
     pub tpc: Option<Tpc>,
-    #[serde(default)]
+    #[serde(default, serialize_with = "mirror::stated_parts")]
     pub passive: Vec<Passive>,
 }
 
@@ -313,10 +335,16 @@ impl Description {
 
     /// Decodes a detector file, and checks that it describes a possible detector.
     pub fn from_toml(mut document: toml::Table) -> Result<Self> {
-        planes::fill_in_defaults(&mut document);
-        let description: Self = decode("", document.into())?;
+        defaults::fill_in(&mut document);
+        let mut description: Self = decode("", document.into())?;
+        mirror::add_twins(&mut description);
         checks::check_description(&description)?;
         Ok(description)
+    }
+
+    /// The passive material as reconstruction sees it, with steps in place of each cone.
+    pub fn tubes_and_plates(&self) -> Vec<Passive> {
+        self.passive.iter().flat_map(|part| part.as_tubes_and_plates(self.beam.z)).collect()
     }
 
     pub fn has_barrels(&self) -> bool {

@@ -30,9 +30,10 @@ impl<'a> Extent<'a> {
         }
         layer.disk.as_ref().map(|disk| Self {
             layer,
-            r: span(disk.rings.iter().map(|ring| ring.radius), sensor.half_v),
+            r: disk.ideal_radii().unwrap_or_else(|| span(disk.rings.iter().map(|ring| ring.radius), sensor.half_v)),
             z: span(
-                disk.rings.iter().map(|ring| disk.z + disk.z.signum() * ring.offset),
+                (disk.rings.iter().map(|ring| disk.z + disk.z.signum() * ring.offset))
+                    .chain(disk.ideal_radii().map(|_| disk.z)),
                 disk.stagger + half_thickness,
             ),
         })

@@ -2,13 +2,17 @@
 
 mod checks;
 mod crossing;
+mod defaults;
 mod defects;
 mod description;
 mod extents;
 mod field;
 mod field_grid;
 mod field_map;
+mod ideal;
+mod mirror;
 mod modules;
+mod passive;
 mod planes;
 mod shape;
 mod substance;
@@ -17,11 +21,14 @@ mod tpc;
 use glam::Vec3;
 
 pub use defects::{Defects, Fault};
-pub use description::{Barrel, Beam, BeamKind, Description, Disk, Passive, Readout, Sensor, SensorShape, World};
+pub use description::{
+    Barrel, Beam, BeamKind, Description, Disk, LayerDescription, Readout, Sensor, SensorShape, World,
+};
 pub use field::{Dipole, Field, Solenoid};
 pub use field_grid::FieldGrid;
 pub use field_map::{FieldMap, RadialMap};
 pub use modules::{Module, Modules, StatedModule};
+pub use passive::Passive;
 pub use shape::{Annulus, Shape, Sides};
 pub use substance::{Matter, Substance};
 pub use tpc::{ClusterErrors, PadRow, PadRows, Tpc};
@@ -287,7 +294,8 @@ fn measure_layer(description: &Description, modules: &[StatedModule], index: usi
     }
     let position = position_sum / members.len() as f64;
     let described = &description.sensors[&stated.sensor];
-    let sensor = Sensor { material: described.material / f64::from(described.sides()), ..*described };
+    let material = stated.material.unwrap_or(described.material) / f64::from(described.sides());
+    let sensor = Sensor { material, ..*described };
     let resolution = [sensor.sigma_u, sensor.sigma_v];
     let alignment_error = sensor.alignment_error.unwrap_or(description.alignment_error) as f32;
     let name = stated.name.clone();

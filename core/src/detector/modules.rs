@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use glam::{DQuat, DVec3, Vec2, Vec3};
 
 use super::description::{Barrel, Disk, SensorShape};
-use super::{Annulus, Description, Sensor, Shape};
+use super::{Annulus, Description, Sensor, Shape, ideal};
 use crate::table;
 
 table! {
@@ -169,23 +169,31 @@ pub(super) fn lay_out(description: &Description) -> Vec<StatedModule> {
 }
 
 fn lay_out_barrel(layer: u32, sensor: &Sensor, barrel: &Barrel, modules: &mut Vec<StatedModule>) {
-    let template = Template::new(layer, sensor, barrel.radius);
-    let spacing = 2.0 * barrel.half_length / f64::from(barrel.modules_per_stave);
-    for stave in 0..barrel.staves {
-        let (radial, azimuthal) = axes_at(stave, barrel.staves);
+    let [staves, modules_per_stave] = barrel.tiling(sensor);
+    let sized = if barrel.is_ideal() { ideal::sensor_of_barrel(barrel, sensor) } else { sensor.clone() };
+    let template = Template::new(layer, &sized, barrel.radius);
+    let (first, spacing) = (modules.len(), 2.0 * barrel.half_length / f64::from(modules_per_stave));
+    for stave in 0..staves {
+        let (radial, azimuthal) = axes_at(stave, staves);
         let stave_radius = barrel.radius + stagger_sign(stave) * barrel.stagger;
         let u = DQuat::from_rotation_z(barrel.tilt) * azimuthal;
-        for index in 0..barrel.modules_per_stave {
+        for index in 0..modules_per_stave {
             let z = (f64::from(index) + 0.5) * spacing - barrel.half_length;
             let radius = stave_radius + stagger_sign(index) * barrel.module_stagger;
             template.place(radial * radius + DVec3::Z * z, [u, DVec3::Z], modules);
         }
     }
+    // Each side of an ideal barrel closes at its own radius.
+    for StatedModule { module, .. } in modules[first..].iter_mut().filter(|_| barrel.is_ideal() && sensor.sides() > 1) {
+        module.half_u *= module.center().truncate().length() / barrel.radius as f32;
+    }
 }
 
 fn lay_out_disk(layer: u32, sensor: &Sensor, disk: &Disk, modules: &mut Vec<StatedModule>) {
     let side = disk.z.signum();
-    for ring in &disk.rings {
+    let of_ideal = disk.ideal_radii().map(|radii| ideal::rings_of_disk(radii, sensor));
+    let (rings, sensor) = of_ideal.as_ref().map_or((&disk.rings, sensor), |(rings, sensor)| (rings, sensor));
+    for ring in rings {
         let sensor = ring.sized(sensor);
         let template = Template::new(layer, &sensor, ring.radius);
         for index in 0..ring.modules {

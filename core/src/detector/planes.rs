@@ -2,11 +2,10 @@
 
 use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
-use toml::{Table, Value};
 
-use super::description::{Beam, BeamKind, Description, Sensor, is_default};
+use super::description::{Description, Sensor, is_default};
+use crate::settings::check;
 use crate::settings::rules::between;
-use crate::settings::{check, decode};
 use crate::{Error, Result};
 
 const MAX_DISTANCE_MM: f64 = 25_000.0;
@@ -14,15 +13,6 @@ const MAX_DISTANCE_MM: f64 = 25_000.0;
 const MAX_TILT_RAD: f64 = 1.4;
 const MAX_TILES_PER_SIDE: f64 = 1000.0;
 const MAX_STAGGER_MM: f64 = 100.0;
-/// A plane without a stated size covers this number of the beam's widths to either side, and this length in mm.
-const COVERED_WIDTHS: f64 = 6.0;
-const LEAST_HALF_SIZE_MM: f64 = 5.0;
-/// Behind collisions it covers the tracks up to this slope.
-const COVERED_SLOPE: f64 = 0.5;
-/// The depth in mm of the sensitive volume of a sensor that states none.
-const USUAL_THICKNESS_MM: f64 = 0.2;
-/// The Gaussian width in mm along the beam of a target that states none.
-const USUAL_TARGET_MM: f64 = 0.5;
 
 /// Sensors across the beam. Without a rotation, their u runs along x and their v along y.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -180,46 +170,4 @@ impl Plane {
         }
         Ok(())
     }
-}
-
-/// Gives a target, and the sensors that only planes use, the keys that they may leave out. Whatever is wrong with the
-/// document is left for its decoding to report.
-pub(super) fn fill_in_defaults(document: &mut Table) {
-    if let Some(Value::Table(beam)) = document.get_mut("beam")
-        && beam.get("kind").and_then(Value::as_str) == Some("target")
-    {
-        beam.entry("sigma_z").or_insert(USUAL_TARGET_MM.into());
-    }
-    let beam: Beam = document.get("beam").and_then(|beam| decode("beam", beam.clone()).ok()).unwrap_or_default();
-    let layers = document.get("layers").and_then(Value::as_array).cloned().unwrap_or_default();
-    let Some(Value::Table(sensors)) = document.get_mut("sensors") else { return };
-    for (name, sensor) in sensors.iter_mut() {
-        let users = layers.iter().filter(|layer| layer.get("sensor").and_then(Value::as_str) == Some(name));
-        let planes: Option<Vec<_>> = users.map(|layer| layer.get("plane")).collect();
-        let (Some(planes), Value::Table(sensor)) = (planes.filter(|planes| !planes.is_empty()), sensor) else {
-            continue;
-        };
-        let distances = planes.iter().map(|plane| (number_in(plane.get("z")).unwrap_or(0.0) - beam.z).abs());
-        let half_size = covering_half_size(&beam, distances.fold(0.0, f64::max));
-        // The size of a tile cannot be guessed.
-        let is_tiled = planes.iter().any(|plane| plane.get("tiles").is_some());
-        for axis in ["u", "v"] {
-            if !is_tiled {
-                sensor.entry(format!("half_{axis}")).or_insert(half_size.into());
-            }
-            // This is the pitch of a binary readout with that resolution.
-            let pitch = number_in(sensor.get(&format!("sigma_{axis}"))).map_or(1.0, |sigma| sigma.abs() * 12f64.sqrt());
-            sensor.entry(format!("pitch_{axis}")).or_insert(pitch.max(1e-4).into());
-        }
-        sensor.entry("thickness").or_insert(USUAL_THICKNESS_MM.into());
-    }
-}
-
-fn number_in(value: Option<&Value>) -> Option<f64> {
-    value.and_then(|value| value.as_float().or(value.as_integer().map(|whole| whole as f64)))
-}
-
-fn covering_half_size(beam: &Beam, distance: f64) -> f64 {
-    let slope = if beam.kind == Some(BeamKind::Parallel) { COVERED_WIDTHS * beam.divergence() } else { COVERED_SLOPE };
-    (COVERED_WIDTHS * beam.sigma_xy + slope * distance).max(LEAST_HALF_SIZE_MM).ceil()
 }

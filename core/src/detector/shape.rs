@@ -8,6 +8,8 @@ use super::Module;
 
 /// An arc is followed in this many steps. For a sensor of 0.2 rad at 1 m, that is good to 1 µm.
 const ARC_STEPS: u32 = 128;
+/// A sector whose half angle in rad is below this reaches furthest at its corners or in its middle, as a trapezoid does.
+const NARROW_SECTOR_RAD: f32 = 0.05;
 /// An axis v points at the beam if the cosine of its angle to the radius is below this.
 const INWARD_COSINE: f32 = -0.5;
 
@@ -126,6 +128,13 @@ impl Shape {
         let half_u_narrow = match *self {
             Self::Rectangle => module.half_u,
             Self::Trapezoid { half_u_narrow } => half_u_narrow,
+            Self::Annulus(annulus) if annulus.half_angle < NARROW_SECTOR_RAD && annulus.focus == annulus.arc_center => {
+                let angles = [-annulus.half_angle, 0.0, annulus.half_angle];
+                return angles
+                    .into_iter()
+                    .flat_map(|angle| annulus.radii.map(|r| annulus.on_circle(angle, r)))
+                    .collect();
+            }
             Self::Annulus(annulus) => return annulus.arcs().collect(),
         };
         let to_wide_end = module.towards_wide_end() * module.half_v;

@@ -18,6 +18,7 @@ pub enum Substance {
     Beryllium,
     Carbon,
     Aluminium,
+    Copper,
 }
 
 /// The properties of a solid or a gas.
@@ -44,6 +45,7 @@ impl Substance {
             Self::Beryllium => (1.848, 65.19, 77.8, 0.44384, 63.7),
             Self::Carbon => (2.21, 42.70, 85.8, 0.49955, 78.0),
             Self::Aluminium => (2.699, 24.01, 107.2, 0.48181, 166.0),
+            Self::Copper => (8.960, 12.86, 137.3, 0.45636, 322.0),
         };
         let [radiation_length, interaction_length] = [radiation, interaction].map(|mass| MM_PER_CM * mass / density);
         Matter { density, radiation_length, interaction_length, z_over_a, excitation_ev }

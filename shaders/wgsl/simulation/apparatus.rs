@@ -130,7 +130,7 @@ pub struct Outline {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Shell {
-    /// The lowest and the highest radius.
+    /// The lowest and the highest radius. A tube has those at its two ends, and is a cone if they differ.
     pub r: Vec2,
     pub z: Vec2,
     pub kind: u32,
@@ -149,8 +149,10 @@ pub struct Shell {
 pub struct SmoothShell {
     /// The ends of a tube in z, or of a plate in r.
     pub ends: Vec2,
-    /// The radius of a tube, or the z of a plate.
+    /// The radius of a tube at its lower z, or the z of a plate.
     pub position: f32,
+    /// The growth of a cone's radius with z.
+    pub slope: f32,
     pub is_tube: u32,
     /// The mean radiation lengths at normal incidence.
     pub radiation_lengths: f32,
@@ -295,6 +297,8 @@ pub struct Generators {
     /// The ranges of the gun, the jets or the long-lived particles.
     pub pt_min: f32,
     pub pt_max: f32,
+    /// The number of values that the gun's pT takes, or 0 for any.
+    pub pt_steps: f32,
     pub eta_min: f32,
     pub eta_max: f32,
     pub turns_min: f32,

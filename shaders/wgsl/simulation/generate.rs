@@ -17,10 +17,8 @@ use super::jets::{
     draw_top_parton,
 };
 use super::kinematics::{energy, momentum_of};
-use super::maths::NOTHING;
-use super::random::{
-    Random, branch, draw_between, draw_gamma, draw_gaussians, draw_log_uniform, draw_poisson, draw_uniform, stream,
-};
+use super::maths::{NOTHING, exponential, logarithm};
+use super::random::{Random, branch, draw_between, draw_gamma, draw_gaussians, draw_poisson, draw_uniform, stream};
 use super::reactions::{as_recorded, of_kind};
 
 /// The kinds of emitter.
@@ -241,10 +239,20 @@ pub fn prepare_emitter(
 #[inline(always)]
 fn draw_flat_momentum(apparatus: &impl Apparatus, random: &mut Random) -> Vec3 {
     let generators = apparatus.generators();
-    let pt = draw_log_uniform(random, generators.pt_min, generators.pt_max);
+    let pt = draw_gun_pt(apparatus, random);
     let eta = draw_between(random, generators.eta_min, generators.eta_max);
     let momentum = momentum_of(pt, eta, draw_between(random, generators.turns_min, generators.turns_max));
     if generators.is_in_momentum != 0 { momentum * (pt / momentum.length()) } else { momentum }
+}
+
+#[inline(always)]
+fn draw_gun_pt(apparatus: &impl Apparatus, random: &mut Random) -> f32 {
+    let generators = apparatus.generators();
+    let mut share = draw_uniform(random);
+    if generators.pt_steps > 0.0 {
+        share = (share * generators.pt_steps).floor().min(generators.pt_steps - 1.0) / (generators.pt_steps - 1.0);
+    }
+    generators.pt_min * exponential(logarithm(generators.pt_max / generators.pt_min) * share)
 }
 
 /// A particle of a parallel beam, upstream of the detector. Each has a place of its own in the beam's profile.
@@ -256,7 +264,7 @@ fn draw_beam_particle(apparatus: &impl Apparatus, random: &mut Random, blank: Bi
     let centre = Vec2::new(apparatus.volume().beam_x, apparatus.volume().beam_y);
     let at_waist = centre + draw_gaussians(random) * generators.beam_sigma_xy;
     let position = (at_waist + slopes * (generators.start_z - generators.beam_z)).extend(generators.start_z);
-    let momentum = slopes.extend(1.0).normalize() * draw_log_uniform(random, generators.pt_min, generators.pt_max);
+    let momentum = slopes.extend(1.0).normalize() * draw_gun_pt(apparatus, random);
     of_kind(apparatus, Birth { position, ..blank }, kind, momentum)
 }
 

@@ -152,39 +152,55 @@ pub fn plane_crossings(search: &Search, normal: Vec3, height: f32) -> Vec2 {
     crossings
 }
 
-/// Refines a crossing of the tube of `radius`, above which the start has about the `height` (r² - radius²) / 2 radius.
+/// A tube or a cone about the z axis, as seen from the start of a step.
+#[derive(Clone, Copy, Debug)]
+pub struct Wall {
+    /// Its radius at the start's z.
+    pub radius: f32,
+    /// The growth of that radius with z.
+    pub slope: f32,
+    /// Its largest radius. A point at r has the height (r² - radius²) / 2 `size`, which is about its distance.
+    pub size: f32,
+}
+
+/// Half of the change of r² - radius² along `shift`, if that is taken at the point `from_start`.
 #[inline(always)]
-fn refined_on_tube(search: &Search, radius: f32, height: f32, guess: f32) -> f32 {
-    let start = search.start.truncate();
+fn rise_along(search: &Search, wall: &Wall, shift: Vec3, from_start: Vec3) -> f32 {
+    let of_point = shift.truncate().dot(search.start.truncate() + from_start.truncate());
+    of_point - wall.slope * shift.z * (wall.radius + wall.slope * from_start.z)
+}
+
+/// Refines a crossing of a wall above which the start has this height.
+#[inline(always)]
+fn refined_on_tube(search: &Search, wall: &Wall, height: f32, guess: f32) -> f32 {
     let mut fraction = guess;
     let mut missed = 0.0;
     for _ in 0..2 {
-        let shift = displacement_at(search, fraction).truncate();
+        let shift = displacement_at(search, fraction);
         let tangent = search.linear + (search.quadratic * 2.0 + search.cubic * (3.0 * fraction)) * fraction;
-        missed = height * radius + shift.dot(start + shift * 0.5);
-        fraction -= quotient(missed, tangent.truncate().dot(start + shift));
+        missed = height * wall.size + rise_along(search, wall, shift, shift * 0.5);
+        fraction -= quotient(missed, rise_along(search, wall, tangent, shift));
     }
-    if missed.abs() < CONVERGED_MM * radius && fraction > 0.0 { fraction } else { ENDLESS }
+    if missed.abs() < CONVERGED_MM * wall.size && fraction > 0.0 { fraction } else { ENDLESS }
 }
 
-/// Does for a tube about the z axis what [`plane_crossings`] does for a plane.
+/// Does for a tube or a cone what [`plane_crossings`] does for a plane.
 #[inline(always)]
-pub fn tube_crossings(search: &Search, radius: f32, height: f32) -> Vec2 {
-    let start = search.start.truncate();
-    let slope = start.dot(search.linear.truncate());
-    let chord = (search.linear + search.quadratic + search.cubic).truncate();
+pub fn tube_crossings(search: &Search, wall: &Wall, height: f32) -> Vec2 {
+    let slope = rise_along(search, wall, search.linear, Vec3::ZERO);
+    let chord = search.linear + search.quadratic + search.cubic;
     // This parabola has the true height at both ends of the step.
-    let bend = chord.dot(start + chord * 0.5) - slope;
+    let bend = rise_along(search, wall, chord, chord * 0.5) - slope;
     let mut crossings = Vec2::splat(ENDLESS);
-    if height == 0.0 && slope.abs() < search.tolerance * radius {
+    if height == 0.0 && slope.abs() < search.tolerance * wall.size {
         return crossings;
     }
-    let guesses = roots_ahead(height * radius, slope, bend);
+    let guesses = roots_ahead(height * wall.size, slope, bend);
     if guesses.x < search.fraction + GUESS_MARGIN {
-        crossings.x = refined_on_tube(search, radius, height, guesses.x);
+        crossings.x = refined_on_tube(search, wall, height, guesses.x);
     }
     if guesses.y < search.fraction + GUESS_MARGIN {
-        crossings.y = refined_on_tube(search, radius, height, guesses.y);
+        crossings.y = refined_on_tube(search, wall, height, guesses.y);
     }
     crossings
 }

@@ -8,7 +8,7 @@ use glam::{Vec2, Vec3};
 use super::apparatus::{Apparatus, BARREL, PLATE, Plane, SHELL_BINS, Shell, TUBE};
 use super::chord::{Chord, chord_of, radial_range, spans_inside};
 use super::intersect::{
-    Search, displacement_at, is_due_here, plane_crossings, starts_on, take_nearest, tube_crossings,
+    Search, Wall, displacement_at, is_due_here, plane_crossings, starts_on, take_nearest, tube_crossings,
 };
 use super::maths::{TINY, greater, lesser, whole_part};
 use super::outline::is_on_module;
@@ -83,7 +83,7 @@ pub fn try_module(apparatus: &impl Apparatus, search: &mut Search, plane: &Plane
 
 /// Takes a passive part as the nearest surface, if the path is within its bounds at this fraction.
 #[inline(always)]
-fn try_passive_at(search: &mut Search, shell: &Shell, surface: u32, fraction: f32) {
+fn try_passive_at(search: &mut Search, shell: &Shell, wall: &Wall, surface: u32, fraction: f32) {
     let shift = displacement_at(&*search, fraction);
     let point = search.start + shift;
     let radius = point.truncate().length();
@@ -92,35 +92,40 @@ fn try_passive_at(search: &mut Search, shell: &Shell, surface: u32, fraction: f3
         take_nearest(search, surface, fraction, Vec3::Z, height);
     }
     if shell.kind == TUBE && is_within(point.z, shell.z) {
-        let normal = (point.truncate() * (1.0 / greater(radius, TINY))).extend(0.0);
-        take_nearest(search, surface, fraction, normal, radius - shell.r.x - shift.dot(normal));
+        let cosine = 1.0 / (1.0 + wall.slope * wall.slope).sqrt();
+        let normal = (point.truncate() * (1.0 / greater(radius, TINY))).extend(-wall.slope) * cosine;
+        let above = (radius - wall.radius - wall.slope * shift.z) * cosine;
+        take_nearest(search, surface, fraction, normal, above - shift.dot(normal));
     }
 }
 
 #[inline(always)]
 pub fn try_passive(search: &mut Search, shell: &Shell, surface: u32) {
     let radius = search.start.truncate().length();
-    let above_tube = (radius - shell.r.x) * (radius + shell.r.x) / (2.0 * shell.r.x + TINY);
+    let slope = if shell.kind == TUBE { (shell.r.y - shell.r.x) / greater(shell.z.y - shell.z.x, TINY) } else { 0.0 };
+    let size = greater(shell.r.x, shell.r.y);
+    let wall = Wall { radius: shell.r.x + slope * (search.start.z - shell.z.x), slope, size };
+    let above_tube = (radius - wall.radius) * (radius + wall.radius) / (2.0 * size + TINY);
     let mut height = if shell.kind == TUBE { above_tube } else { search.start.z - shell.z.x };
     if starts_on(&*search, surface, height) {
         height = 0.0;
         if is_due_here(&*search, surface) {
-            try_passive_at(search, shell, surface, 0.0);
+            try_passive_at(search, shell, &wall, surface, 0.0);
         }
     }
-    let crossings = passive_crossings(&*search, shell, height);
+    let crossings = passive_crossings(&*search, shell, &wall, height);
     if crossings.x < search.fraction {
-        try_passive_at(search, shell, surface, crossings.x);
+        try_passive_at(search, shell, &wall, surface, crossings.x);
     }
     if crossings.y < search.fraction {
-        try_passive_at(search, shell, surface, crossings.y);
+        try_passive_at(search, shell, &wall, surface, crossings.y);
     }
 }
 
 #[inline(always)]
-fn passive_crossings(search: &Search, shell: &Shell, height: f32) -> Vec2 {
+fn passive_crossings(search: &Search, shell: &Shell, wall: &Wall, height: f32) -> Vec2 {
     if shell.kind == TUBE {
-        return tube_crossings(search, shell.r.x, height);
+        return tube_crossings(search, wall, height);
     }
     plane_crossings(search, Vec3::Z, height)
 }

@@ -7,7 +7,7 @@ use glam::{Vec2, Vec3};
 use super::apparatus::{Apparatus, SmoothShell};
 use super::chord::{chord_of, spans_inside};
 use super::history::Birth;
-use super::maths::{NOTHING, TINY, direction_of, greater, lesser, logarithm, quotient};
+use super::maths::{NOTHING, direction_of, greater, lesser, logarithm, quotient};
 use super::random::{Random, draw_exponential, draw_uniform};
 use super::reactions::{
     CONVERSIONS_PER_RADIATION_LENGTH, DECAYS, Ending, PHOTON, REACTS, VANISHES, is_hadron, nuclear_cross_section,
@@ -29,15 +29,17 @@ struct Line {
     surface: u32,
 }
 
-/// Gives a thin shell at this length its chance of a reaction.
+/// Gives a thin shell at this length its chance of a reaction. On a tube, `root` is that of the equation for the length.
 #[inline(always)]
-fn try_crossing(random: &mut Random, line: &mut Line, shell: &SmoothShell, surface: u32, length: f32, cosine: f32) {
+fn try_crossing(random: &mut Random, line: &mut Line, shell: &SmoothShell, surface: u32, length: f32, root: f32) {
     let point = line.start + line.direction * length;
     let coordinate2 = point.truncate().length_squared();
     let is_on_tube = point.z >= shell.ends.x && point.z <= shell.ends.y;
     let is_on_plate = coordinate2 >= shell.ends.x * shell.ends.x && coordinate2 <= shell.ends.y * shell.ends.y;
     let is_inside = if shell.is_tube != 0 { is_on_tube } else { is_on_plate };
     if is_inside {
+        let on_tube = quotient(root, (coordinate2 * (1.0 + shell.slope * shell.slope)).sqrt());
+        let cosine = if shell.is_tube != 0 { on_tube } else { line.direction.z.abs() };
         let at_normal_incidence = line.rates.dot(Vec2::new(shell.radiation_lengths, shell.interaction_lengths));
         let mean_free_paths = at_normal_incidence / greater(cosine, LEAST_COSINE);
         let chance = draw_uniform(random);
@@ -58,27 +60,31 @@ fn is_on_the_way(line: &Line, length: f32) -> bool {
 #[inline(always)]
 fn try_shells(apparatus: &impl Apparatus, random: &mut Random, line: &mut Line) {
     let volume = apparatus.volume();
-    let projection = line.start.truncate().dot(line.direction.truncate());
+    let outwards = line.start.truncate().dot(line.direction.truncate());
     let sin2_theta = line.direction.truncate().length_squared();
-    let inverse_sin2 = 1.0 / greater(sin2_theta, TINY);
     let inverse_cos = quotient(1.0, line.direction.z);
     let start_r2 = line.start.truncate().length_squared();
     for index in 0..volume.shells {
         let shell = apparatus.smooth_shell(index);
         let surface = if index < volume.passives { volume.modules + index } else { NOTHING };
         let mut lengths = Vec2::new(0.0, (shell.position - line.start.z) * inverse_cos);
-        let mut cosine = line.direction.z.abs();
+        let mut root = 0.0;
         if shell.is_tube != 0 {
-            let square = projection * projection - sin2_theta * (start_r2 - shell.position * shell.position);
-            let root = greater(square, 0.0).sqrt();
-            lengths = Vec2::new(-root - projection, root - projection) * if square > 0.0 { inverse_sin2 } else { 0.0 };
-            cosine = quotient(root, shell.position);
+            // The wall's radius changes along the line, by `widening` for each mm.
+            let wall = shell.position + shell.slope * (line.start.z - shell.ends.x);
+            let widening = shell.slope * line.direction.z;
+            let quadratic = sin2_theta - widening * widening;
+            let projection = outwards - wall * widening;
+            let square = projection * projection - quadratic * (start_r2 - wall * wall);
+            root = greater(square, 0.0).sqrt();
+            let scale = if square > 0.0 { quotient(1.0, quadratic) } else { 0.0 };
+            lengths = Vec2::new(-root - projection, root - projection) * scale;
         }
         if is_on_the_way(&*line, lengths.x) {
-            try_crossing(random, line, shell, surface, lengths.x, cosine);
+            try_crossing(random, line, shell, surface, lengths.x, root);
         }
         if is_on_the_way(&*line, lengths.y) {
-            try_crossing(random, line, shell, surface, lengths.y, cosine);
+            try_crossing(random, line, shell, surface, lengths.y, root);
         }
     }
 }

@@ -91,6 +91,7 @@ pub fn generators(scenario: &Scenario, detector: &Detector, seed: u64, time_erro
         count,
         pt_min: pt[0] as f32,
         pt_max: pt[1] as f32,
+        pt_steps: gun.steps.filter(|_| signal == GUN).unwrap_or(0) as f32,
         eta_min: eta[0] as f32,
         eta_max: eta[1] as f32,
         turns_min: (phi[0] / TAU - whole_turns) as f32,

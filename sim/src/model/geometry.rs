@@ -90,14 +90,16 @@ impl Model {
         modules
     }
 
+    /// A cone counts as a tube, and its `part` has the radius at the lower z first.
     fn add_passive(&mut self, part: Region, matter: &Matter, thickness: f64) -> Region {
         let is_tube = part.z[0] != part.z[1];
         let kind = if is_tube { TUBE } else { PLATE };
         self.shells.push(Shell { r: single(part.r), z: single(part.z), kind, ..Shell::default() });
         let (position, ends) = if is_tube { (part.r[0], part.z) } else { (part.z[0], part.r) };
-        self.smooth_shells.push(smooth_shell(is_tube, position, ends, matter, thickness));
+        let slope = if is_tube { (part.r[1] - part.r[0]) / (part.z[1] - part.z[0]) } else { 0.0 } as f32;
+        self.smooth_shells.push(SmoothShell { slope, ..smooth_shell(is_tube, position, ends, matter, thickness) });
         self.absorbers.push(absorber(matter, thickness));
-        part.widened(MAX_SAGITTA_MM.into())
+        Region { r: [part.r[0].min(part.r[1]), part.r[0].max(part.r[1])], ..part }.widened(MAX_SAGITTA_MM.into())
     }
 
     /// `module_area` is that of all the layer's modules together, in mm².
@@ -137,6 +139,7 @@ fn smooth_shell(is_tube: bool, position: f64, ends: [f64; 2], matter: &Matter, t
     SmoothShell {
         ends: single(ends),
         position: position as f32,
+        slope: 0.0,
         is_tube: is_tube.into(),
         radiation_lengths: thickness as f32,
         interaction_lengths: (thickness * matter.radiation_length / matter.interaction_length) as f32,

@@ -1,4 +1,4 @@
-//! Does a layer still close after a change of its size, its modules or its sensor?
+//! Do the modules of a layer that is tiled by hand close it?
 
 use std::f64::consts::TAU;
 
@@ -14,29 +14,39 @@ const COST: &str = "Particles that pass through the gaps leave no hit there, and
 /// Returns a warning for each kind of gap in a layer, if the `changed` keys bear on it.
 ///
 /// A detector file may have gaps on purpose, as real detectors do, so the other layers are left alone.
-pub fn in_layers(detector: &Detector, changed: &[String]) -> Vec<String> {
+pub fn in_changed_layers(detector: &Detector, changed: &[String]) -> Vec<String> {
+    in_layers(detector, |index, of_layer, of_sensor| {
+        let layer = &detector.description.layers[index];
+        let of_layer = of_layer.iter().chain(&["sensor"]);
+        let starts = of_layer.flat_map(|key| [format!("layers.{}.{key}", layer.name), format!("layers.{index}.{key}")]);
+        let mut starts = starts.chain([format!("sensors.{}.{of_sensor}", layer.sensor)]);
+        starts.any(|start| changed.iter().any(|key| key.starts_with(&start)))
+    })
+}
+
+pub fn in_all_layers(detector: &Detector) -> Vec<String> {
+    in_layers(detector, |_, _, _| true)
+}
+
+/// `is_asked` gets a layer's index, with the keys of the layer and the key of its sensor that decide a kind of gap.
+fn in_layers(detector: &Detector, is_asked: impl Fn(usize, &[&str], &str) -> bool) -> Vec<String> {
     let mut warnings = Vec::new();
-    for (index, layer) in detector.description.layers.iter().enumerate() {
+    let layers = detector.description.layers.iter().enumerate();
+    for (index, layer) in layers.filter(|(_, layer)| !layer.is_ideal() && !layer.is_twin) {
         let (name, sensor) = (&layer.name, &detector.layers[index].sensor);
-        let is_changed = |of_layer: &[&str], of_sensor: &str| {
-            let of_layer = of_layer.iter().chain(&["sensor"]);
-            let starts = of_layer.flat_map(|key| [format!("layers.{name}.{key}"), format!("layers.{index}.{key}")]);
-            let mut starts = starts.chain([format!("sensors.{}.{of_sensor}", layer.sensor)]);
-            starts.any(|start| changed.iter().any(|key| key.starts_with(&start)))
-        };
         if let Some(barrel) = &layer.barrel {
-            if is_changed(&["barrel."], "half_u") {
+            if is_asked(index, &["barrel."], "half_u") {
                 warnings.extend(between_staves(detector, index, barrel));
             }
-            if is_changed(&["barrel.half_length", "barrel.modules_per_stave"], "half_v") {
+            if is_asked(index, &["barrel.half_length", "barrel.modules_per_stave"], "half_v") {
                 warnings.extend(along_staves(name, sensor, barrel));
             }
         }
         if let Some(disk) = &layer.disk {
-            if is_changed(&["disk.rings"], "half_u") {
+            if is_asked(index, &["disk.rings"], "half_u") {
                 warnings.extend(within_rings(name, sensor, disk));
             }
-            if is_changed(&["disk.rings"], "half_v") {
+            if is_asked(index, &["disk.rings"], "half_v") {
                 warnings.extend(between_rings(name, sensor, disk));
             }
         }
@@ -48,7 +58,8 @@ fn between_staves(detector: &Detector, index: usize, barrel: &Barrel) -> Option<
     let layer = &detector.layers[index];
     // A barrel's modules are listed stave by stave, and the first of each stands for all.
     let rows = (0..detector.modules.layer.len()).filter(|&row| detector.modules.layer[row] as usize == index);
-    let per_stave = barrel.modules_per_stave * layer.sensor.sides();
+    let [stave_count, modules_per_stave] = barrel.tiling(&layer.sensor);
+    let per_stave = modules_per_stave * layer.sensor.sides();
     let staves = rows.step_by(per_stave as usize).map(|row| detector.modules.row(row));
     let covered = covered_share(staves.map(azimuths).collect());
     (covered < 1.0 - MAX_OPEN_SHARE).then(|| {
@@ -56,9 +67,9 @@ fn between_staves(detector: &Detector, index: usize, barrel: &Barrel) -> Option<
             "At a radius of {} mm, the {} staves of layer {name} cover only {:.0} % of the azimuth. {COST} Give \
              `--set layers.{name}.barrel.staves={}` to close them.",
             barrel.radius,
-            barrel.staves,
+            stave_count,
             100.0 * covered,
-            enough_pairs(barrel.staves, covered),
+            enough_pairs(stave_count, covered),
             name = layer.name
         )
     })
@@ -71,12 +82,13 @@ fn enough_pairs(count: u32, covered: f64) -> f64 {
 
 fn along_staves(name: &str, sensor: &Sensor, barrel: &Barrel) -> Option<String> {
     let needed = barrel.half_length / sensor.half_v;
-    let covered = f64::from(barrel.modules_per_stave) / needed;
+    let [_, modules] = barrel.tiling(sensor);
+    let covered = f64::from(modules) / needed;
     (covered < 1.0 - MAX_OPEN_SHARE_ALONG_V).then(|| {
         format!(
             "The {} modules of a stave of layer {name} cover only {:.0} % of its length. {COST} Give \
              `--set layers.{name}.barrel.modules_per_stave={}` to close them.",
-            barrel.modules_per_stave,
+            modules,
             100.0 * covered,
             needed.ceil()
         )

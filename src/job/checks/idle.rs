@@ -165,6 +165,11 @@ impl IdleKeys {
         for name in detector.sensors.keys().filter(|&name| detector.layers.iter().all(|layer| layer.sensor != *name)) {
             self.blame(&[&format!("sensors.{name}")], &format!("no layer has the sensor `{name}`"));
         }
+        for name in detector.sensors.keys() {
+            if detector.layers.iter().all(|layer| layer.sensor != *name || layer.material.is_some()) {
+                self.blame(&[&format!("sensors.{name}.material")], "each of its layers has a `material` of its own");
+            }
+        }
         if detector.layers.iter().all(|layer| detector.sensors[&layer.sensor].alignment_error.is_some()) {
             self.blame(&["alignment_error"], "every layer's sensor has an `alignment_error` of its own");
         }

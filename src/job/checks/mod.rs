@@ -43,7 +43,7 @@ pub(super) fn warn_of_simulation_settings(
     let of_detector = changed.of(&info.detector);
     let mut of_layout = Vec::new();
     if !has_table_of_modules {
-        of_layout.extend(gaps::in_layers(detector, &of_detector));
+        of_layout.extend(gaps::in_changed_layers(detector, &of_detector));
         of_layout.extend(crossing_layers::first_pair(detector));
     }
     let is_stated = |key: &str| of_detector.iter().chain(config.keys_of_own_detector()).any(|stated| stated == key);
@@ -54,6 +54,21 @@ pub(super) fn warn_of_simulation_settings(
     idle.in_scenario(&info.settings, &detector.description);
     let errors = sensors::unlikely_numbers(&detector.description);
     idle.warnings.into_iter().chain(of_layout).chain(errors).for_each(|warning| messages.warn(warning));
+}
+
+/// All that is doubtful in a detector by itself: gaps, layers that cross, absurd numbers, and changes without effect.
+pub(super) fn doubts_of_detector(config: &Config, detector: &Detector, has_table_of_modules: bool) -> Vec<String> {
+    let document = toml::Table::try_from(&detector.description).unwrap_or_default();
+    let mut idle = IdleKeys::among(config.changed_keys().of(&document));
+    idle.in_detector(&detector.description, has_table_of_modules);
+    let mut doubts = idle.warnings;
+    if !has_table_of_modules {
+        doubts.extend(gaps::in_all_layers(detector));
+        doubts.extend(crossing_layers::first_pair(detector));
+    }
+    doubts.extend(sensors::unlikely_numbers(&detector.description));
+    doubts.extend(sensors::inside_every_tube(detector));
+    doubts
 }
 
 /// Warns of changes to a chain that do nothing. `info` is the reconstruction's `run.json`.

@@ -1,6 +1,6 @@
 //! The sensors' numbers against each other, and against what a sensor can be.
 
-use helixa_core::detector::{Description, Readout, Sensor};
+use helixa_core::detector::{Beam, BeamKind, Description, Detector, Readout, Sensor};
 
 use super::times::MAX_LIKELY_ERROR_NS;
 
@@ -10,16 +10,54 @@ const MAX_ERROR_IN_PITCHES: f64 = 30.0;
 /// A strip tells nothing along its length, so its error there is 0.29 of that. This is well below.
 const LEAST_ERROR_ALONG_STRIP: f64 = 0.1;
 /// The heaviest modules have a few percent of a radiation length.
-const MAX_MATERIAL: f64 = 0.75;
+const MAX_MATERIAL: f64 = 0.145;
+/// The heaviest supports and services have a few tenths of one.
+const MAX_PASSIVE_MATERIAL: f64 = 0.49;
+/// No tracker's solenoid is stronger than this, in T.
+const MAX_FIELD_TESLA: f64 = 9.0;
+/// A collider's beams are far narrower than this, in mm.
+const MAX_BEAM_WIDTH_MM: f64 = 1.5;
+/// No silicon sensor measures across the track worse than this, in mm.
+const MAX_LIKELY_ERROR_MM: f64 = 1.0;
 
 pub fn unlikely_numbers(description: &Description) -> Vec<String> {
     let of_sensor = |(name, sensor): (&String, &Sensor)| {
-        [error_along_strips(name, sensor), material(name, sensor), time_error(name, sensor)]
+        let material = material(&format!("sensor `{name}`"), &format!("sensors.{name}"), sensor.material, MAX_MATERIAL);
+        [error_along_strips(name, sensor), material, time_error(name, sensor), coarse_without_pitch(name, sensor)]
     };
+    let of_layers = description.layers.iter().filter(|layer| !layer.is_twin).filter_map(|layer| {
+        material(&format!("layer `{}`", layer.name), &format!("layers.{}", layer.name), layer.material?, MAX_MATERIAL)
+    });
+    let of_parts = description.passive.iter().filter(|part| !part.is_twin).filter_map(|part| {
+        material(
+            &format!("passive part `{}`", part.name),
+            &format!("passive.{}", part.name),
+            part.material,
+            MAX_PASSIVE_MATERIAL,
+        )
+    });
     errors_beyond_pitches(description)
         .into_iter()
         .chain(description.sensors.iter().flat_map(of_sensor).flatten())
+        .chain(of_layers)
+        .chain(of_parts)
+        .chain([strong_field(description), wide_beam(description)].into_iter().flatten())
         .collect()
+}
+
+fn strong_field(description: &Description) -> Option<String> {
+    let tesla = description.field.uniform.filter(|tesla| tesla.abs() > MAX_FIELD_TESLA)?;
+    Some(format!("The field is {tesla} T. If it is meant in kG, give `--set field.uniform={}`.", tesla / 10.0))
+}
+
+fn wide_beam(description: &Description) -> Option<String> {
+    let Beam { kind, sigma_xy, .. } = description.beam;
+    (kind.is_none_or(|kind| kind == BeamKind::Collider) && sigma_xy > MAX_BEAM_WIDTH_MM).then(|| {
+        format!(
+            "The beams are {sigma_xy} mm wide. If that is meant in µm, give `--set beam.sigma_xy={}`.",
+            sigma_xy / 1e3
+        )
+    })
 }
 
 fn error_along_strips(name: &str, sensor: &Sensor) -> Option<String> {
@@ -43,13 +81,23 @@ fn time_error(name: &str, sensor: &Sensor) -> Option<String> {
     ))
 }
 
-fn material(name: &str, sensor: &Sensor) -> Option<String> {
-    (sensor.material > MAX_MATERIAL).then(|| {
+fn material(subject: &str, section: &str, material: f64, most: f64) -> Option<String> {
+    (material > most).then(|| {
         format!(
-            "The sensor `{name}` has a `material` of {} radiation lengths, which few tracks survive. If it is meant in \
-             percent, give `--set sensors.{name}.material={}`.",
-            sensor.material,
-            sensor.material / 100.0
+            "The {subject} has a `material` of {material} radiation lengths, which is very much. If it is meant in \
+             percent, give `--set {section}.material={}`.",
+            material / 100.0
+        )
+    })
+}
+
+/// A pitch that was derived from the error cannot show that the error is in the wrong unit.
+fn coarse_without_pitch(name: &str, sensor: &Sensor) -> Option<String> {
+    (sensor.sigma_u >= MAX_LIKELY_ERROR_MM && sensor.pitch_u == sensor.sigma_u * 12f64.sqrt()).then(|| {
+        format!(
+            "The sensor `{name}` has a `sigma_u` of {} mm. If its errors are meant in µm, divide them by 1000. If not, \
+             state its `pitch_u`.",
+            sensor.sigma_u
         )
     })
 }
@@ -71,4 +119,18 @@ fn errors_beyond_pitches(description: &Description) -> Vec<String> {
         ));
     }
     warnings
+}
+
+/// A sensor may lie within the beam pipe, as ALICE 3's do, but then it has a foil of its own.
+pub fn inside_every_tube(detector: &Detector) -> Option<String> {
+    let tubes = detector.description.passive.iter().filter(|part| part.is_tube() && part.z[0] < 0.0 && part.z[1] > 0.0);
+    let pipe = tubes.min_by(|a, b| a.r[0].total_cmp(&b.r[0]))?;
+    let barrels = || detector.layers.iter().filter(|layer| layer.is_barrel);
+    let inside: Vec<_> = barrels().filter(|layer| layer.r[0] <= pipe.r[0]).collect();
+    // A tube outside several barrels is a support, and the file has no pipe.
+    let [layer] = inside[..] else { return None };
+    Some(format!(
+        "Layer `{}` is not outside `{}`, the innermost tube. Check its radius, which is in mm.",
+        layer.name, pipe.name
+    ))
 }

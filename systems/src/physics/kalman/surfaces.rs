@@ -86,7 +86,8 @@ pub(super) fn surfaces(detector: &Detector, settings: &KalmanSettings) -> Vec<Su
         }
     };
     let layers = detector.layers.iter().zip(skews).zip(0..).map(of_layer);
-    let all = layers.chain(detector.description.passive.iter().map(of_passive));
+    let passive = detector.description.tubes_and_plates();
+    let all = layers.chain(passive.iter().map(of_passive));
     let mut numbered: Vec<(usize, Surface)> = all.enumerate().collect();
     numbered.sort_by(|(_, a), (_, b)| b.is_cylinder.cmp(&a.is_cylinder).then(a.position.total_cmp(&b.position)));
     let mut surfaces: Vec<_> = numbered.iter().map(|(_, surface)| *surface).collect();
