@@ -50,6 +50,7 @@ fn run_batch(slot: &mut Slot, events: &[SimulatedEvent]) -> helixa_core::Result<
     for SimulatedEvent { hits, tpc_hits, ids, truth, particles, collisions, .. } in events {
         inputs.extend([hits as &dyn Table, tpc_hits, ids, truth, particles, collisions]);
     }
+    inputs.retain(|table| table.events() > 0);
     slot.run(&inputs)
 }
 

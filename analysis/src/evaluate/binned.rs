@@ -5,9 +5,11 @@ use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
 use helixa_shaders::evaluate::bins::{
-    ETA_BINS, ETA_BINS_PER_UNIT, FIRST_ETA_PLACE, FIRST_PHI_PLACE, FIRST_PT_PLACE, FIRST_RADIUS_PLACE, LOWEST_PT_GEV,
-    LOWEST_PT_STEP, MULTIPLICITY_BINS, PHI_BINS, PT_BINS, RADIUS_BINS, STEP_OF_ONE, STEPS_PER_DECADE,
+    ABS_ETA_BINS, ABS_ETA_BINS_PER_UNIT, D0_BINS, ETA_BINS, ETA_BINS_PER_UNIT, FIRST_ETA_PLACE, FIRST_PHI_PLACE,
+    FIRST_PT_PLACE, FIRST_RADIUS_PLACE, JET_BINS, LEAST_DISTANCE, LOWEST_PT_GEV, LOWEST_PT_STEP, MULTIPLICITY_BINS,
+    PHI_BINS, PT_BINS, RADIUS_BINS, STEP_OF_ONE, STEPS_PER_DECADE,
 };
+use helixa_shaders::evaluate::sums::{CLASS_DETAILS, CLASS_ELECTRONS, CLASS_SIGNAL, CLASSES, D0_DETAILS, JET_DETAILS};
 use serde::{Deserialize, Serialize};
 
 use super::tally::Share;
@@ -19,6 +21,8 @@ const TAIL_SHARE: f64 = 0.005;
 /// The number of entries that this share asks for is kept between these two.
 const ENOUGH_ENTRIES: f64 = 100.0;
 const MIN_ENTRIES: f64 = 10.0;
+/// An axis may leave out this share of the entries of its outermost bin.
+const STRAY_SHARE: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Variable {
@@ -34,6 +38,14 @@ pub enum Variable {
     Momentum,
     /// The slope to the z axis, in mrad.
     Slope,
+    /// The size of a particle's d0.
+    ImpactParameter,
+    /// The distance in eta and phi to the axis of the nearest true jet.
+    JetDistance,
+    AbsEta,
+    /// A particle's collision, or its species. Their bins are not joined.
+    Collision,
+    Species,
 }
 
 impl Variable {
@@ -44,6 +56,26 @@ impl Variable {
 
     pub fn is_log(self) -> bool {
         matches!(self, Self::Pt | Self::Radius | Self::Multiplicity | Self::Momentum | Self::Slope)
+            || matches!(self, Self::ImpactParameter | Self::JetDistance)
+    }
+
+    /// The names of the bins, if they have names.
+    pub fn categories(self) -> &'static [&'static str] {
+        match self {
+            Self::Collision => &["signal", "pile-up"],
+            Self::Species => &["e", "μ", "π", "K", "p", "others"],
+            _ => &[],
+        }
+    }
+
+    /// Where its efficiencies begin among a study's details, if that is where they are.
+    pub(super) fn first_detail(self) -> Option<u32> {
+        match self {
+            Self::ImpactParameter => Some(D0_DETAILS),
+            Self::JetDistance => Some(JET_DETAILS),
+            Self::Collision | Self::Species => Some(CLASS_DETAILS),
+            _ => None,
+        }
     }
 
     /// An edge and the width of the fine bins. On a log axis they are logarithms.
@@ -53,7 +85,9 @@ impl Variable {
             Self::Eta => (0.0, 1.0 / f64::from(ETA_BINS_PER_UNIT)),
             Self::Phi => (-PI, TAU / f64::from(PHI_BINS)),
             Self::Radius => (Self::MIN_RADIUS_MM.log10(), 0.25),
-            Self::PileUp => (-0.5, 1.0),
+            Self::PileUp | Self::Collision | Self::Species => (-0.5, 1.0),
+            Self::ImpactParameter | Self::JetDistance => (f64::from(LEAST_DISTANCE).log10().round(), 0.25),
+            Self::AbsEta => (0.0, 1.0 / f64::from(ABS_ETA_BINS_PER_UNIT)),
             // The first bins hold 1, then 2, then 3 and 4.
             Self::Multiplicity => (-0.125, 0.25),
         }
@@ -69,6 +103,11 @@ impl Variable {
             Self::Radius => (0, FIRST_RADIUS_PLACE, RADIUS_BINS),
             Self::Multiplicity => (0, 0, MULTIPLICITY_BINS),
             Self::PileUp => (0, 0, 0),
+            Self::ImpactParameter => (0, 0, D0_BINS),
+            Self::JetDistance => (0, 0, JET_BINS),
+            Self::AbsEta => (0, 0, ABS_ETA_BINS),
+            Self::Collision => (0, CLASS_SIGNAL, CLASS_ELECTRONS - CLASS_SIGNAL),
+            Self::Species => (0, CLASS_ELECTRONS, CLASSES - CLASS_ELECTRONS),
         };
         (first_bin..).zip(first_place..first_place + bins)
     }
@@ -112,6 +151,45 @@ impl Sums {
 pub struct Binned(BTreeMap<i32, Sums>);
 
 impl Binned {
+    /// Takes the sums at each of a variable's places. Returns `None` if a place has none, or all are empty.
+    pub(super) fn of(variable: Variable, sums_at: impl Fn(u32) -> Option<Sums>) -> Option<Self> {
+        let mut binned = Self::default();
+        for (bin, place) in variable.places() {
+            binned.add_sums(bin, sums_at(place)?);
+        }
+        (!binned.0.is_empty()).then_some(binned)
+    }
+
+    /// The bins of a plot against this variable.
+    pub fn bins_against(&self, variable: Variable) -> Vec<Range<i32>> {
+        match variable.categories().len() as i32 {
+            0 => self.plot_bins(),
+            count => (0..count).map(|bin| bin..bin + 1).collect(),
+        }
+    }
+
+    /// The fine bins that such a plot shows. A few stray entries far out stay in its outer bins, but do not stretch it.
+    pub fn shown_against(&self, variable: Variable) -> Range<i32> {
+        let bins = self.bins_against(variable);
+        let (Some(first), Some(last)) = (bins.first(), bins.last()) else { return 0..0 };
+        let whole = first.start..last.end;
+        if !variable.is_log() && variable != Variable::Eta {
+            return whole;
+        }
+        // Most of the last bin's entries lie below the end, and those of the first above the start.
+        let is_stray = |stray: Range<i32>, of: &Range<i32>| self.entries(&stray) <= STRAY_SHARE * self.entries(of);
+        let start = first.clone().rfind(|&bin| is_stray(first.start..bin, first)).unwrap_or(first.start);
+        let end = (last.start + 1..=last.end).find(|&bin| is_stray(bin..last.end, last)).unwrap_or(last.end);
+        let width = bins.iter().map(|bins| bins.len()).min().unwrap_or(0) as i32;
+        start.min(first.end - width)..end.max(last.start + width)
+    }
+
+    /// These bins without the empty ones at either end, or all of them if none has an entry.
+    pub fn filled_part(&self, bins: Range<i32>) -> Range<i32> {
+        let mut filled = self.0.range(bins.clone()).map(|(&bin, _)| bin);
+        filled.next().map_or(bins, |first| first..filled.next_back().unwrap_or(first) + 1)
+    }
+
     pub fn add(&mut self, bin: i32, value: u64) {
         self.add_sums(bin, Sums::of_value(value));
     }

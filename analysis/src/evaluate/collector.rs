@@ -9,7 +9,7 @@ use super::spread::Spread;
 use super::study::{Placing, Rate, Study};
 use super::tally::{Share, Tally};
 
-const SHARE_NAMES: [(u32, &str); SHARES as usize] = [
+const SHARE_NAMES: [(u32, &str); RATES as usize] = [
     (SHARE_FAKE, "fake"),
     (SHARE_DUPLICATE, "duplicate"),
     (SHARE_EFFICIENCY_4_LAYERS, "efficiency_4_layers"),
@@ -38,7 +38,21 @@ const SHARE_NAMES: [(u32, &str); SHARES as usize] = [
     (SHARE_LEADING_IS_HARD, "leading_vertex_is_hard"),
     (SHARE_EFFICIENCY_PRIMARY, "efficiency_primary"),
     (SHARE_EFFICIENCY_5_GEV, "efficiency_5_gev"),
+    (SHARE_EFFICIENCY_IN_JETS, "efficiency_in_jets"),
+    (SHARE_EFFICIENCY_JET_CORES, "efficiency_jet_cores"),
+    (SHARE_EFFICIENCY_DISPLACED, "efficiency_displaced"),
+    (SHARE_OF_FIRST_CLASS + CLASS_SIGNAL, "efficiency_signal"),
+    (SHARE_OF_FIRST_CLASS + CLASS_PILE_UP, "efficiency_pileup"),
+    (SHARE_OF_FIRST_CLASS + CLASS_ELECTRONS, "efficiency_electrons"),
+    (SHARE_OF_FIRST_CLASS + CLASS_MUONS, "efficiency_muons"),
+    (SHARE_OF_FIRST_CLASS + CLASS_PIONS, "efficiency_pions"),
+    (SHARE_OF_FIRST_CLASS + CLASS_KAONS, "efficiency_kaons"),
+    (SHARE_OF_FIRST_CLASS + CLASS_PROTONS, "efficiency_protons"),
+    (SHARE_OF_FIRST_CLASS + CLASS_OTHERS, "efficiency_other_species"),
 ];
+
+const MEAN_NAMES: [(u32, &str); (SHARES - RATES) as usize] =
+    [(MEAN_HITS, "hits_per_track"), (MEAN_HOLES, "holes_per_track"), (MEAN_SHARED_HITS, "shared_hits_per_track")];
 
 const SPREAD_NAMES: [(u32, &str); SPREADS as usize] = [
     (SPREAD_PT, "pt_resolution"),
@@ -64,6 +78,9 @@ const SPREAD_NAMES: [(u32, &str); SPREADS as usize] = [
     (SPREAD_TX + 1, "tx_pull"),
     (SPREAD_TY, "ty_resolution_mrad"),
     (SPREAD_TY + 1, "ty_pull"),
+    (SPREAD_DISPLACED_PT, "displaced_pt_resolution"),
+    (SPREAD_DISPLACED_D0, "displaced_d0_resolution_mm"),
+    (SPREAD_DISPLACED_Z0, "displaced_z0_resolution_mm"),
 ];
 
 /// Returns a bit for each of a tally's spreads that has too many values to keep them.
@@ -111,10 +128,11 @@ impl<'a> Collector<'a> {
                 let (distribution, bin) = split(FIRST_DISTRIBUTION_WORD, FINE_BINS);
                 self.study.distributions[distribution].add_to_bin(bin, value.into());
             }
-            FIRST_SLICE_WORD..SUM_WORDS => {
+            FIRST_SLICE_WORD..FIRST_DETAIL_WORD => {
                 let (slice, bin) = split(FIRST_SLICE_WORD, COARSE_BINS);
                 self.study.slices[slice].add_to_bin(bin, value.into());
             }
+            FIRST_DETAIL_WORD..SUM_WORDS => self.add_detail(key - FIRST_DETAIL_WORD, value),
             SUM_WORDS.. => self.add_to_spread(key - SUM_WORDS, f32::from_bits(value)),
         }
     }
@@ -176,6 +194,10 @@ impl<'a> Collector<'a> {
         for (share, name) in SHARE_NAMES {
             self.tally.add_share(name, Share::of_cells(&self.share_cells[(share * CELLS_PER_RATE) as usize..]));
         }
+        for (mean, name) in MEAN_NAMES {
+            let cells = &self.share_cells[(mean * CELLS_PER_RATE) as usize..];
+            self.tally.add_share(name, Share { part: cells[1], whole: cells[0] });
+        }
         for (spread, name) in SPREAD_NAMES {
             self.tally.return_spread(name, std::mem::take(&mut self.spreads[spread as usize]));
         }
@@ -191,6 +213,17 @@ impl Accumulator for Collector<'_> {
     #[inline]
     fn count(&mut self, cell: u32) {
         self.study.cells[cell as usize] += 1;
+    }
+
+    #[inline]
+    fn measure(&mut self, mean: u32, amount: u32) {
+        self.share_cells[(mean * CELLS_PER_RATE) as usize] += 1;
+        self.share_cells[(mean * CELLS_PER_RATE) as usize + 1] += u64::from(amount);
+    }
+
+    #[inline]
+    fn add_detail(&mut self, cell: u32, amount: u32) {
+        self.study.details[cell as usize] += u64::from(amount);
     }
 
     #[inline]

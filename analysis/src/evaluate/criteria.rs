@@ -5,15 +5,21 @@ use std::collections::BTreeSet;
 use helixa_core::settings::section;
 use helixa_core::{Error, Result, settings};
 use helixa_io::events::truth::Quantity;
-use helixa_shaders::evaluate::rules::failed_demands;
-use helixa_sim::truth::Particle;
+use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use super::binned::Variable;
 use super::kind::TrackKind;
-use super::rules::true_particle;
 
 const PRESETS: [&str; 6] = ["cms", "acts", "trackml", "alice", "planes", "all"];
+const CHARGED: &str = "charged";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CollisionKind {
+    Signal,
+    Pileup,
+}
 
 settings! {
     /// The defaults select every charged particle, and match as CMS does.
@@ -30,6 +36,14 @@ settings! {
         min_hits: u32 = 0;
         /// A particle counts only if it is produced within this distance in mm of the beam.
         max_radius: Option<f64> = None, positive;
+        /// A particle counts only if its true |d0| is at least this, in mm.
+        min_d0: Option<f64> = None, positive;
+        /// A particle counts only if its true |d0| is below this, in mm.
+        max_d0: Option<f64> = None, positive;
+        /// Count only the species with this PDG code, such as 11 or 211, and its antiparticle.
+        pdg: Option<u32> = None, positive;
+        /// Count only the particles of the "signal", which is an event's first collision, or only those of the "pileup".
+        collision: Option<CollisionKind> = None;
         /// Count only particles from the collision itself, and none from decays or from interactions in matter.
         prompt_only: bool = false;
         /// Smallest share of a track's hits, from 0 to 1, that one particle must have made for the track to match it.
@@ -43,6 +57,10 @@ settings! {
         /// For completeness and duplicates, look only at the hits before the particle first curls back to the beam.
         first_leg: bool = false;
     }
+}
+
+fn joined(demands: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    demands.into_iter().flatten().reduce(|first, second| format!("{first}, {second}"))
 }
 
 impl Criteria {
@@ -101,7 +119,16 @@ impl Criteria {
         })?;
         let mut values = Table::try_from(self).expect("settings are a TOML table");
         values.insert(key.trim().to_owned(), text.trim().parse().unwrap_or_else(|_| Value::from(text)));
-        section(&Table::from_iter([("criteria".to_owned(), values.into())]))
+        if key.trim() == "pdg" && text.trim().parse::<u32>().is_err() {
+            return Err(Error::input(format!(
+                "`--criteria {assignment}`: give one PDG code without a sign, such as 211 for pions"
+            )));
+        }
+        let changed: Self = section(&Table::from_iter([("criteria".to_owned(), values.into())]))?;
+        if changed.min_d0.zip(changed.max_d0).is_some_and(|(least, most)| least >= most) {
+            return Err(Error::input("`--criteria`: `min_d0` is not below `max_d0`, so no particle would count"));
+        }
+        Ok(changed)
     }
 
     /// Returns the criteria for seeds, which select the same particles and demand that all hits come from one.
@@ -116,7 +143,9 @@ impl Criteria {
         match variable {
             Variable::Pt | Variable::Momentum => Self { min_pt: 0.0, min_p: None, ..self.clone() },
             Variable::Eta | Variable::Slope => Self { max_eta: None, ..self.clone() },
-            Variable::Radius => Self { max_radius: None, prompt_only: false, ..self.clone() },
+            Variable::Radius | Variable::ImpactParameter => {
+                Self { max_radius: None, min_d0: None, max_d0: None, prompt_only: false, ..self.clone() }
+            }
             _ => self.clone(),
         }
     }
@@ -131,7 +160,8 @@ impl Criteria {
             Quantity::ProductionXy => self.max_radius.is_some(),
             Quantity::Origin => self.prompt_only,
             Quantity::Layers => self.min_layers > 0,
-            Quantity::Phi | Quantity::ProductionZ | Quantity::Collision => false,
+            Quantity::Collision => self.collision.is_some(),
+            Quantity::Phi | Quantity::ProductionZ => false,
         };
         unknown.iter().copied().filter(is_needed).collect()
     }
@@ -155,20 +185,24 @@ impl Criteria {
             (self.min_pt > 0.0).then(|| format!("pT ≥ {} GeV", self.min_pt)),
             self.min_p.map(|least| format!("p ≥ {least} GeV")),
         ];
-        [
-            Some("charged".to_owned()),
-            self.prompt_only.then(|| "prompt".to_owned()),
+        let of_kind = [
+            self.pdg.map(|pdg| format!("PDG code ±{pdg}")),
+            self.collision.map(|kind| if kind == CollisionKind::Signal { "signal" } else { "pile-up" }.to_owned()),
+        ];
+        let of_place = [
             self.max_radius.map(|most| format!("r < {most} mm")),
+            self.min_d0.map(|least| format!("|d0| ≥ {least} mm")),
+            self.max_d0.map(|most| format!("|d0| < {most} mm")),
+        ];
+        [
+            joined(of_kind).or(Some(CHARGED.to_owned())),
+            self.prompt_only.then(|| "prompt".to_owned()),
+            joined(of_place),
             self.max_eta.map(|most| format!("|η| < {most}")),
-            of_momentum.into_iter().flatten().reduce(|first, second| format!("{first}, {second}")),
+            joined(of_momentum),
             (self.min_hits > 0).then(|| format!("≥ {} hits", self.min_hits)),
             (self.min_layers > 0).then(|| format!("≥ {} layers", self.min_layers)),
         ]
-    }
-
-    /// `beam` is the beam's x and y.
-    pub fn selects(&self, particle: &Particle, beam: [f32; 2]) -> bool {
-        failed_demands(&self.cuts(), &true_particle(particle, beam)) == 0
     }
 
     /// The selection and the matching, as two sentences.
@@ -182,7 +216,7 @@ impl Criteria {
 
     /// The demands on a particle, such as `|η| < 2.5, pT ≥ 0.9 GeV, ≥ 4 layers`.
     pub fn selection(&self) -> String {
-        let demands: Vec<_> = self.demands().into_iter().skip(1).flatten().collect();
+        let demands: Vec<_> = self.demands().into_iter().flatten().filter(|demand| demand != CHARGED).collect();
         if demands.is_empty() { "all charged particles".to_owned() } else { demands.join(", ") }
     }
 

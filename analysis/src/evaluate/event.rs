@@ -14,6 +14,7 @@ use helixa_shaders::evaluate::sums::{Accumulator, EVENT_TRACKS};
 
 use super::collector::Collector;
 use super::criteria::Criteria;
+use super::details::ParticleDetails;
 use super::leading::{Claims, Labels, index_of};
 use super::rules::{ParticleColumns, rules_for};
 use super::study::Study;
@@ -44,6 +45,7 @@ impl EventView<'_> {
             vertices::evaluate(self, vertexing, &matches.particles_of_tracks, &collisions, &rules, &mut sums);
         }
         self.count_track_times(&matches, &mut sums);
+        self.count_hits_of_tracks(&rules, &mut sums);
         sums.end_event(self.pile_up(), vertexing.is_some());
         sums.finish();
 
@@ -121,6 +123,7 @@ impl EventView<'_> {
     ) -> Vec<CollisionContents> {
         let mut collisions = vec![CollisionContents::default(); collision_ids.len()];
         let columns = ParticleColumns::of(&self.known);
+        let details = ParticleDetails::new(&columns, rules);
         for (index, &collision_id) in columns.vertex_id.iter().enumerate() {
             let particle = columns.particle(index);
             let found = FoundBy {
@@ -129,6 +132,7 @@ impl EventView<'_> {
                 chosen: matches.chosen.is_found[index],
             };
             count_particle(sums, rules, &particle, found);
+            details.count(&particle, found.chosen, rules, sums);
             if let Some(collision) = index_of(collision_ids, collision_id) {
                 let more = contribution_of(rules, &particle);
                 let contents = &mut collisions[collision];
@@ -165,7 +169,7 @@ fn judged_slopes(track: &JudgedTrack, state: PlaneState) -> JudgedSlopes {
     }
 }
 
-fn fitted_track(tracks: &Tracks, row: usize) -> FittedTrack {
+pub(super) fn fitted_track(tracks: &Tracks, row: usize) -> FittedTrack {
     FittedTrack {
         charge: tracks.charge[row] as f32,
         pt: tracks.pt[row],

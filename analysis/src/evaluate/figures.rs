@@ -4,13 +4,15 @@ use helixa_io::events::truth::Quantity::{
     self, Charge, Collision, Eta, Layers, Origin, Phi, ProductionXy, ProductionZ, Pt,
 };
 
-use self::Statistic::{Count, HalfWidth, Mean, MedianOf, Share};
+use self::Statistic::{Count, HalfWidth, Mean, MedianOf, PerTrack, Share};
 
 #[derive(Clone, Copy)]
 pub(super) enum Statistic {
     Count,
     Share,
     Mean,
+    /// The mean of a count, which is kept as a share.
+    PerTrack,
     /// Half of the central 68.27 % interval.
     HalfWidth,
     /// The median of another figure's sample.
@@ -48,6 +50,9 @@ const fn figure(
 /// The efficiency by the user's criteria, whose needs follow from those.
 pub(super) const CRITERIA_EFFICIENCY: &str = "criteria_efficiency";
 
+/// A group that is shown with this is shown if any of its figures was counted, and prints only those.
+pub(super) const ANY_FIGURE: &str = "";
+
 const DECAYS: &[Quantity] = &[Charge, Pt, Eta, Phi, ProductionXy, ProductionZ, Origin];
 
 #[rustfmt::skip]
@@ -66,7 +71,7 @@ const FITS: &[Definition] = &[
 ];
 
 #[rustfmt::skip]
-pub(super) const GROUPS: [Group; 16] = [
+pub(super) const GROUPS: [Group; 19] = [
     Group {
         title: "Tracks",
         rule: "A track of 3 or more hits matches the particle that made at least 75 % of them, and so finds it.\n\
@@ -171,6 +176,46 @@ pub(super) const GROUPS: [Group; 16] = [
             figure("z0_resolution_mm", HalfWidth, &[Eta, ProductionXy, ProductionZ, Origin], "tracks: width of z0 - true z0"),
             figure("d0_pull", HalfWidth, &[Phi, ProductionXy, Origin], "tracks: width of (d0 - true d0) / its error"),
             figure("z0_pull", HalfWidth, &[Eta, ProductionXy, ProductionZ, Origin], "tracks: width of (z0 - true z0) / its error"),
+        ],
+    },
+    Group {
+        title: "Hits of tracks",
+        rule: "A hole is a layer or a pad row between a track's first and last hit, which it crosses without a hit.\n\
+            A shared hit is on another track too.",
+        shown_with: "hits_per_track",
+        figures: &[
+            figure("hits_per_track", PerTrack, &[], "tracks: mean number of hits"),
+            figure("holes_per_track", PerTrack, &[], "tracks: mean number of holes"),
+            figure("shared_hits_per_track", PerTrack, &[], "tracks: mean number of shared hits"),
+        ],
+    },
+    Group {
+        title: "Kinds of particle",
+        rule: "These are among the particles that `--criteria` selects. The signal is an event's first collision, and\n\
+            a true jet is a cone of radius 0.4 with 10 GeV in its charged particles.",
+        shown_with: ANY_FIGURE,
+        figures: &[
+            figure("efficiency_signal", Share, &[Collision], "particles of the signal are found"),
+            figure("efficiency_pileup", Share, &[Collision], "particles of the pile-up are found"),
+            figure("efficiency_in_jets", Share, &[Collision, Pt, Eta, Phi], "particles of the signal within 0.4 of a true jet's axis are found"),
+            figure("efficiency_jet_cores", Share, &[Collision, Pt, Eta, Phi], "particles of the signal within 0.05 of that axis are found"),
+            figure("efficiency_displaced", Share, &[Phi, ProductionXy], "particles with |d0| > 1 mm, prompt or not, are found"),
+            figure("efficiency_electrons", Share, &[], "electrons are found"),
+            figure("efficiency_muons", Share, &[], "muons are found"),
+            figure("efficiency_pions", Share, &[], "pions are found"),
+            figure("efficiency_kaons", Share, &[], "kaons are found"),
+            figure("efficiency_protons", Share, &[], "protons are found"),
+            figure("efficiency_other_species", Share, &[], "particles of other species are found"),
+        ],
+    },
+    Group {
+        title: "Fits of particles that are not prompt",
+        rule: "Each that `--criteria` would select if it were prompt is compared with the first track that finds it.",
+        shown_with: ANY_FIGURE,
+        figures: &[
+            figure("displaced_pt_resolution", HalfWidth, &[Pt, Origin], "tracks: width of pT / true pT - 1, in %"),
+            figure("displaced_d0_resolution_mm", HalfWidth, &[Phi, ProductionXy, Origin], "tracks: width of d0 - true d0"),
+            figure("displaced_z0_resolution_mm", HalfWidth, &[Eta, ProductionXy, ProductionZ, Origin], "tracks: width of z0 - true z0"),
         ],
     },
     Group {

@@ -1,9 +1,11 @@
 //! The evaluation's kernels, in their order, and the tables that they work in.
 
 use helixa_core::gpu::{Launch, Recorder};
+use helixa_core::hits::{HitIds, Hits, TpcHits};
 use helixa_core::results::{PlaneStates, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints, Vertices};
 use helixa_core::table;
 use helixa_shaders::evaluate as kernels;
+use helixa_shaders::evaluate::holes::LayerSpan;
 use helixa_shaders::evaluate::rules::EvaluationRules;
 use helixa_shaders::evaluate::sums::{SUM_WORDS, WORDS_PER_BLOCK, WORDS_PER_EVENT};
 use helixa_sim::truth::{Collisions, Particles, Truth};
@@ -35,8 +37,14 @@ table! {
 }
 
 table! {
-    /// The rows of the truth that label a hit. The hits of an event lie at the start of its rows.
-    struct HitLabels("hit_labels") of HitLabel { first: u32, after: u32 }
+    /// The rows of the truth that label a hit, and the number of its tracks. The hits of an event lie at the start of
+    /// its rows.
+    struct HitLabels("hit_labels") of HitLabel { first: u32, after: u32, tracks: u32 }
+}
+
+table! {
+    /// A particle that leads a jet has the jet's axis here, and the row of the event's next jet. Other rows are undefined.
+    struct TrueJets("true_jets") of TrueJet { eta: i32, phi: i32, next: u32 }
 }
 
 table! {
@@ -103,6 +111,7 @@ struct Scratch {
     sums: BatchSums,
     blocks: SumBlocks,
     labels: HitLabels,
+    jets: TrueJets,
     particles: ParticleMarks,
     tracks: TrackMarks,
     vertices: VertexMarks,
@@ -118,7 +127,7 @@ pub(super) struct Written {
 }
 
 /// Records the kernels. While that happens no table has rows, so empty ones stand for the batch's own.
-pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, written: Written) {
+pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, written: Written, spans: &[LayerSpan]) {
     let (truth, particles, collisions) = (Truth::default(), Particles::default(), Collisions::default());
     let (tracks, track_hits) = (Tracks::default(), TrackHits::default());
     let (vertices, assigned) = (Vertices::default(), TrackVertices::default());
@@ -170,6 +179,7 @@ pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, written: Writt
         .atomic(&mut scratch.sums)
         .atomic(&mut event_sums);
 
+    record_details(gpu, rules, spans, &mut scratch, &mut event_sums);
     if rules.scope.has_slopes != 0 {
         let launch = with_rules(gpu.for_row_groups(&kernels::SUM_SLOPES, &tracks), rules).read(&PlaneStates::default());
         let launch = launch.read(&scratch.tracks).read(&particles);
@@ -207,6 +217,40 @@ pub(super) fn record(gpu: &mut Recorder, rules: &EvaluationRules, written: Writt
     gpu.for_rows(&kernels::LIST_SUMS, &scratch.blocks).read(&scratch.sums).append(&mut entries);
     // This needs a single invocation, and that table has a single row.
     gpu.for_rows(&kernels::CHECK_ENTRIES, &binned_spreads).append(&mut entries);
+}
+
+fn record_details(
+    gpu: &mut Recorder,
+    rules: &EvaluationRules,
+    spans: &[LayerSpan],
+    scratch: &mut Scratch,
+    event_sums: &mut EventSums,
+) {
+    let (particles, tracks, track_hits) = (Particles::default(), Tracks::default(), TrackHits::default());
+    gpu.shape_like(&mut scratch.jets, &particles);
+    if rules.scope.has_slopes == 0 {
+        let launch = with_rules(gpu.for_rows(&kernels::FIND_JETS, &particles), rules);
+        launch.read(&particles).write(&mut scratch.jets).atomic(event_sums);
+    }
+    with_rules(gpu.for_row_groups(&kernels::SUM_PARTICLE_DETAILS, &particles), rules)
+        .read(&particles)
+        .read(&scratch.particles)
+        .read(&scratch.jets)
+        .read(event_sums)
+        .atomic(&mut scratch.sums);
+
+    let is_tpc = rules.scope.is_tpc != 0;
+    gpu.for_rows(&kernels::COUNT_USES, &track_hits).read(&track_hits).atomic(&mut scratch.labels);
+    with_rules(gpu.for_row_groups(&kernels::SUM_TRACK_DETAILS, &tracks), rules)
+        .read(&tracks)
+        .read(&track_hits)
+        .read(&scratch.labels)
+        .read(&HitIds::default())
+        .read_optional(Some(&Hits::default()).filter(|_| !is_tpc))
+        .read_optional(Some(&TpcHits::default()).filter(|_| is_tpc))
+        .atomic(&mut scratch.sums)
+        .list("spans", spans)
+        .define("LAYERS", spans.len() as u32);
 }
 
 fn with_rules<'a>(launch: Launch<'a>, rules: &EvaluationRules) -> Launch<'a> {

@@ -5,8 +5,10 @@ use std::fmt;
 use helixa_io::events::truth::Quantity;
 use serde_json::{Map, Value, json};
 
-use super::figures::{CRITERIA_EFFICIENCY, Definition, GROUPS, Group, Statistic};
+use super::criteria::Criteria;
+use super::figures::{ANY_FIGURE, CRITERIA_EFFICIENCY, Definition, GROUPS, Group, Statistic};
 use super::tally::{Tally, UNJUDGED_VERTICES, UNLISTED_PARTICLES};
+use crate::page::significant;
 
 /// The central 68.27 % of a sample lies between these quantiles.
 pub const ONE_SIGMA: [f64; 2] = [0.15865, 0.84135];
@@ -31,6 +33,8 @@ pub struct Figures {
     pub title: &'static str,
     /// With the line breaks that a terminal needs.
     printed_rule: String,
+    /// Whether a terminal shows the figures that have no value too.
+    prints_all: bool,
     pub figures: Vec<Figure>,
 }
 
@@ -48,6 +52,7 @@ impl Report {
         GROUPS.iter().filter(|group| self.shows(group)).map(|group| Figures {
             title: group.title,
             printed_rule: self.rule(group),
+            prints_all: group.shown_with != ANY_FIGURE,
             figures: group.figures.iter().map(|definition| self.figure(definition)).collect(),
         })
     }
@@ -56,6 +61,10 @@ impl Report {
         let tally = &self.0;
         if tally.has(group.shown_with) || (group.shown_with == "silicon" && tally.events == 0) {
             return true;
+        }
+        if group.shown_with == ANY_FIGURE {
+            return group.figures.iter().any(|figure| tally.has(figure.name))
+                || !self.lacking(&group.figures[0]).is_empty();
         }
         // An efficiency that is left out must not take the fake rate beside it along.
         let is_left_out = |figure: &Definition| figure.name == group.shown_with && !self.lacking(figure).is_empty();
@@ -74,6 +83,15 @@ impl Report {
         let unknown = &self.0.unknown;
         match &self.0.criteria {
             Some(criteria) if definition.name == CRITERIA_EFFICIENCY => criteria.needs_among(unknown),
+            // These figures are of the particles that the criteria select, so without cases that may be what failed.
+            criteria if is_among_selected(definition) && !self.0.has(definition.name) => {
+                let of_selection = criteria.clone().unwrap_or_else(Criteria::cms).needs_among(unknown);
+                unknown
+                    .iter()
+                    .copied()
+                    .filter(|need| definition.needs.contains(need) || of_selection.contains(need))
+                    .collect()
+            }
             _ => definition.needs.iter().copied().filter(|need| unknown.contains(need)).collect(),
         }
     }
@@ -109,6 +127,9 @@ impl Report {
                 };
             }
             Statistic::Mean => tally.mean(name),
+            Statistic::PerTrack => {
+                (tally.share(name).whole as usize, tally.share(name).percent().map(|mean| mean / 100.0))
+            }
             Statistic::HalfWidth => {
                 let (size, ends) = tally.quantiles(name, ONE_SIGMA);
                 (size, ends.map(|[low, high]| 0.5 * (high - low)))
@@ -201,6 +222,11 @@ impl Report {
 }
 
 /// One line of the printed figures.
+fn is_among_selected(definition: &Definition) -> bool {
+    let mut figures = GROUPS.iter().filter(|group| group.shown_with == ANY_FIGURE).flat_map(|group| group.figures);
+    figures.any(|figure| figure.name == definition.name)
+}
+
 impl fmt::Display for Figure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, meaning, .. } = self;
@@ -209,6 +235,8 @@ impl fmt::Display for Figure {
             (Some(value), Statistic::Count) => format!("{value}  "),
             (Some(value), Statistic::Share) => format!("{value:.2} %"),
             (Some(value), Statistic::Mean) => format!("{value:.4}  "),
+            // A resolution of a few µm keeps three digits.
+            (Some(value), Statistic::HalfWidth) if value > 0.0 && value < 0.1 => format!("{}  ", significant(value)),
             (Some(value), _) => format!("{value:.3}  "),
         };
         let interval = self.interval.map_or(String::new(), |[low, high]| format!("[{low:.2}, {high:.2}]"));
@@ -221,8 +249,11 @@ impl fmt::Display for Figure {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "Physics of {} events. Brackets hold a rate's 68 % Wilson confidence interval.", self.0.events)?;
+        write!(out, "\n{}", self.headline())?;
         for group in self.figures() {
-            let allowed: Vec<_> = group.figures.iter().filter(|figure| figure.left_out.is_none()).collect();
+            let is_printed =
+                |figure: &&Figure| figure.left_out.is_none() && (group.prints_all || figure.value.is_some());
+            let allowed: Vec<_> = group.figures.iter().filter(is_printed).collect();
             if !allowed.is_empty() {
                 writeln!(out, "\n{}. {}", group.title, group.printed_rule)?;
                 allowed.iter().try_for_each(|figure| writeln!(out, "  {figure}"))?;

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use bevy_ecs::prelude::{InMut, Query, Res, ResMut, Resource};
-use helixa_core::hits::HitIds;
+use helixa_core::hits::{HitIds, Hits, TpcHits};
 use helixa_core::results::{
     PlaneStates, SecondaryTracks, SecondaryVertices, TrackHits, TrackTimes, TrackVertices, Tracks, VertexPoints,
     Vertices,
@@ -19,6 +19,7 @@ use helixa_sim::truth::{Collisions, Particles, Truth};
 
 use super::collector::{Collector, binned_spreads};
 use super::criteria::Criteria;
+use super::details::Surfaces;
 use super::kernels::{self, BinnedSpread, BinnedSpreads, EventSums, SumEntries, Written};
 use super::kind::TrackKind;
 use super::rules::rules_for;
@@ -34,11 +35,14 @@ struct Evaluator {
     kind: TrackKind,
     written: Written,
     criteria: Criteria,
+    surfaces: Surfaces,
 }
 
 impl Evaluator {
     fn rules(&self) -> EvaluationRules {
-        rules_for(&self.criteria, self.beam, self.kind)
+        let mut rules = rules_for(&self.criteria, self.beam, self.kind);
+        rules.scope.bending = self.surfaces.bending;
+        rules
     }
 }
 
@@ -55,10 +59,12 @@ pub fn plugin_with(criteria: Criteria) -> Plugin {
                 track_times: setup.is_written(TrackTimes::default().schema().name),
             },
             criteria: criteria.clone(),
+            surfaces: Surfaces::of(setup.detector),
         };
         setup.resource(evaluator).resource(Tally::default()).resource(Study::default());
         setup.table::<BinnedSpreads>()?.table::<EventSums>()?.table::<SumEntries>()?;
         setup.optional_table::<VertexPoints>()?.optional_table::<TrackTimes>()?.optional_table::<PlaneStates>()?;
+        setup.optional_table::<Hits>()?.optional_table::<TpcHits>()?;
         // These tables stay empty in a chain without vertexing.
         setup.table::<Vertices>()?.table::<TrackVertices>()?.system(evaluate)?;
         setup.opening_step(tell_binned_spreads).closing_step(add_sums);
@@ -80,26 +86,31 @@ fn evaluate(
     InMut(backend): On,
     (evaluator, mut tally, mut study): (Res<Evaluator>, ResMut<Tally>, ResMut<Study>),
     (ids, truth, particles, collisions): (Reads<HitIds>, Reads<Truth>, Reads<Particles>, Reads<Collisions>),
-    (tracks, track_hits): (Reads<Tracks>, Reads<TrackHits>),
+    (tracks, track_hits, hits, clusters): (Reads<Tracks>, Reads<TrackHits>, Query<&Hits>, Query<&TpcHits>),
     (vertices, assigned): (Reads<Vertices>, Reads<TrackVertices>),
     (points, track_times, states): (Query<&VertexPoints>, Query<&TrackTimes>, Query<&PlaneStates>),
     (_, mut event_sums, mut entries): (Reads<BinnedSpreads>, Writes<EventSums>, Writes<SumEntries>),
 ) {
-    let Evaluator { beam, kind, written, ref criteria } = *evaluator;
+    let Evaluator { beam, kind, written, ref criteria, ref surfaces } = *evaluator;
     if let Backend::Gpu(recorder) = backend {
-        return kernels::record(recorder, &evaluator.rules(), written);
+        return kernels::record(recorder, &evaluator.rules(), written, &surfaces.spans);
     }
     // The closing step must not add the sums of an earlier batch again.
     event_sums.clear();
     entries.clear();
+    let layers = match kind {
+        TrackKind::Tpc => clusters.iter().next().map(|clusters| &clusters.row),
+        _ => hits.iter().next().map(|hits| &hits.layer),
+    };
     for event in 0..ids.events() {
-        let hit_ids = &ids.hit_id[ids.event(event)];
         let view = EventView {
-            known: TruthView { event, beam, hit_ids, truth: &truth, particles: &particles },
+            known: TruthView::simulated(event, beam, &ids, &truth, &particles),
             unknown: &BTreeSet::new(),
             kind,
             finds: Finds::FittedTracks,
             assumed_beam: beam,
+            surfaces,
+            layers_of_hits: layers.and_then(|layers| layers.get(ids.event(event))).unwrap_or_default(),
             tracks: &tracks,
             track_hits: &track_hits,
             seeds: None,
@@ -123,8 +134,7 @@ fn add_secondary_vertices(
     (vertices, members): (Reads<SecondaryVertices>, Reads<SecondaryTracks>),
 ) {
     for event in 0..ids.events() {
-        let hit_ids = &ids.hit_id[ids.event(event)];
-        let known = TruthView { event, beam: evaluator.beam, hit_ids, truth: &truth, particles: &particles };
+        let known = TruthView::simulated(event, evaluator.beam, &ids, &truth, &particles);
         secondary::evaluate(
             &known,
             hit_lists(&tracks, &track_hits, event),

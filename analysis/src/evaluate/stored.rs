@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use helixa_core::context::Context;
+use helixa_core::detector::{Description, Detector};
 use helixa_core::settings::section;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
@@ -18,6 +19,7 @@ use helixa_io::stream::{EventTable, TableRows, read_in_step};
 use helixa_systems::cells::ClusterSettings;
 
 use super::beam::stated_beam;
+use super::details::Surfaces;
 use super::hit_lists::HitLists;
 use super::kind::TrackKind;
 use super::report::Report;
@@ -48,6 +50,7 @@ pub struct Stored<'a> {
     /// Where the reconstruction took the beam to be in x and y, in mm.
     assumed_beam: [f32; 2],
     kind_on_layers: TrackKind,
+    surfaces: Surfaces,
 }
 
 impl<'a> Stored<'a> {
@@ -82,7 +85,10 @@ impl<'a> Stored<'a> {
         }
         let assumed_beam = info.as_ref().or(source.as_ref()).map(stated_beam).transpose()?.unwrap_or_default();
         let kind_on_layers = TrackKind::of_stored(info.as_ref(), source.as_ref(), false);
-        Ok(Self { path: path.to_owned(), input: input.to_owned(), tables, info, source, assumed_beam, kind_on_layers })
+        let detector = info.as_ref().map(|info| Description::from_toml(info.detector.clone()).and_then(Detector::new));
+        let surfaces = detector.and_then(Result::ok).map(|detector| Surfaces::of(&detector)).unwrap_or_default();
+        let (path, input) = (path.to_owned(), input.to_owned());
+        Ok(Self { path, input, tables, info, source, assumed_beam, kind_on_layers, surfaces })
     }
 
     /// The truth says whether the hits are a TPC's.
@@ -132,14 +138,16 @@ impl<'a> Stored<'a> {
     }
 
     /// One of its events beside the truth. `beam` is the true beam's x and y.
-    pub(super) fn view<'e>(&self, known: &'e EventTruth, found: &'e Reconstructed, beam: [f32; 2]) -> EventView<'e> {
-        let EventTruth { is_tpc, hit_ids, truth, particles, unknown, collisions, .. } = known;
+    pub(super) fn view<'e>(&'e self, known: &'e EventTruth, found: &'e Reconstructed, beam: [f32; 2]) -> EventView<'e> {
+        let EventTruth { is_tpc, unknown, collisions, .. } = known;
         EventView {
-            known: TruthView { event: 0, beam, hit_ids, truth, particles },
+            known: TruthView::of(known, beam),
             unknown,
             kind: self.kind(*is_tpc),
             finds: self.finds(),
             assumed_beam: self.assumed_beam,
+            surfaces: &self.surfaces,
+            layers_of_hits: &known.layers_of_hits,
             tracks: &found.tracks,
             track_hits: &found.track_hits,
             seeds: self.results().is_some_and(Results::has_seeds).then_some(&found.seeds),

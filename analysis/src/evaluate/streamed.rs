@@ -110,26 +110,24 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn evaluate(&self, context: &Context) -> Result<Evaluation> {
-        let ([evaluation], ()) = Self::evaluate_together([self], context)?;
-        Ok(evaluation)
+        let (mut evaluations, ()) = Self::evaluate_together(&[self], context)?;
+        Ok(evaluations.remove(0))
     }
 
     /// Evaluates several reconstructions in one pass, so that an observer can compare them event by event.
-    pub fn evaluate_together<O: Observer, const N: usize>(
-        sides: [&Self; N],
-        context: &Context,
-    ) -> Result<([Evaluation; N], O)> {
-        let tables = sides.map(|side| [side.truth.tables(), side.stored.tables()].concat()).concat();
+    pub fn evaluate_together<O: Observer>(sides: &[&Self], context: &Context) -> Result<(Vec<Evaluation>, O)> {
+        let tables: Vec<_> =
+            sides.iter().flat_map(|side| [side.truth.tables(), side.stored.tables()].concat()).collect();
         read_in_step(&tables, EventRange::ALL, context, |pass| {
             let streams = sides.iter().map(|side| side.events(pass, context)).collect::<Result<_>>()?;
             let jobs = bundles(all_side_by_side(streams), HITS_PER_JOB, |(_, event)| work_for(event));
-            let mut sums: Vec<_> = (0..context.threads.count()).map(|_| sides.map(|_| Sums::default())).collect();
-            let mut mismatches = sides.map(|_| Mismatches::default());
+            let mut sums: Vec<_> = (0..context.threads.count()).map(|_| one_for_each::<Sums>(sides)).collect();
+            let mut mismatches = one_for_each::<Mismatches>(sides);
             let mut observer = O::default();
-            let mut tallies = sides.map(|_| Tally::default());
-            let work = |sums: &mut [Sums; N], events: Result<_>| {
-                let judged = Self::judge_events::<O>(&sides, events?, sums);
-                Ok((judged, sums.each_mut().map(|sums| take(&mut sums.tally))))
+            let mut tallies = one_for_each::<Tally>(sides);
+            let work = |sums: &mut Vec<Sums>, events: Result<_>| {
+                let judged = Self::judge_events::<O>(sides, events?, sums);
+                Ok((judged, Vec::from_iter(sums.iter_mut().map(|sums| take(&mut sums.tally)))))
             };
             run_in_order(&mut sums, jobs, work, |(events, parts)| {
                 tallies.iter_mut().zip(parts).for_each(|(tally, part)| tally.merge(part));
@@ -148,7 +146,7 @@ impl<'a> Evaluator<'a> {
                 let studies = sums.iter_mut().map(|sums| take(&mut sums[side].study));
                 sides[side].evaluation(take(&mut tallies[side]), studies, context)
             };
-            Ok((std::array::from_fn(total), observer))
+            Ok(((0..sides.len()).map(total).collect(), observer))
         })
     }
 
@@ -198,6 +196,10 @@ impl<'a> Evaluator<'a> {
         let is_of_seeds = self.stored.finds() == Finds::Seeds;
         Evaluation { report: Report(tally), study: Study::merged(self.criteria.clone(), is_of_seeds, studies) }
     }
+}
+
+fn one_for_each<T: Default>(sides: &[&Evaluator]) -> Vec<T> {
+    sides.iter().map(|_| T::default()).collect()
 }
 
 /// The work that all sides of an event take, as a number of hits.

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::Resource;
+use helixa_shaders::evaluate::bins::ABS_ETA_BINS;
 use helixa_shaders::evaluate::rules::DEMANDS;
 use helixa_shaders::evaluate::sums::{
-    CELLS_PER_RATE, DISTRIBUTIONS, DUPLICATE_TRACK, EFFICIENCY_CELLS, FAKE_TRACK, FITTED_CELLS, FLOW_CELLS,
-    LEADING_CELLS, PLOT_CELLS, SLICES, TRACK_OUTCOMES, VERTEX_EFFICIENCY_CELLS, VERTEX_FAKE_CELLS,
+    CELLS_PER_MEAN, CELLS_PER_RATE, COUNT_BINS, COUNT_DETAILS, DETAIL_CELLS, DISTRIBUTIONS, DUPLICATE_TRACK,
+    EFFICIENCY_CELLS, FAKE_TRACK, FITTED_CELLS, FLOW_CELLS, LEADING_CELLS, MEAN_DETAILS, PLOT_CELLS, SLICES,
+    TRACK_OUTCOMES, VERTEX_EFFICIENCY_CELLS, VERTEX_FAKE_CELLS,
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -35,6 +37,14 @@ pub enum Placing {
     Leading,
 }
 
+/// What is counted of each track.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TrackCount {
+    Hits,
+    Holes,
+    SharedHits,
+}
+
 #[derive(Clone, Debug, Default, Resource, Serialize, Deserialize)]
 pub struct Study {
     /// This and `is_of_seeds` are set by [`merged`](Self::merged).
@@ -52,8 +62,10 @@ pub struct Study {
     /// The rates against the pile-up, whose axis has no end.
     #[serde(serialize_with = "rates_as_pairs", deserialize_with = "rates_from_pairs")]
     by_pile_up: Rates,
-    /// These three are laid out as `helixa_shaders::evaluate::sums` says. They are empty before the first event.
+    /// These four are laid out as `helixa_shaders::evaluate::sums` says. They are empty before the first event.
     pub(super) cells: Vec<u64>,
+    #[serde(default)]
+    pub(super) details: Vec<u64>,
     pub(super) distributions: Vec<FineHistogram>,
     pub(super) slices: Vec<CoarseHistogram>,
 }
@@ -72,6 +84,7 @@ fn rates_from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rates,
 impl Study {
     pub(super) fn make_room(&mut self) {
         self.cells.resize(PLOT_CELLS as usize, 0);
+        self.details.resize(DETAIL_CELLS as usize, 0);
         self.distributions.resize_with(DISTRIBUTIONS as usize, Default::default);
         self.slices.resize_with(SLICES as usize, Default::default);
     }
@@ -90,11 +103,17 @@ impl Study {
     }
 
     fn has(&self, variable: Variable) -> bool {
-        variable == Variable::Multiplicity || self.variables().contains(&variable)
+        matches!(variable, Variable::Multiplicity | Variable::AbsEta) || self.variables().contains(&variable)
     }
 
     /// `None` if nothing was counted for this plot.
     pub fn rate(&self, rate: Rate, variable: Variable) -> Option<Binned> {
+        if let Some(first_cell) = variable.first_detail() {
+            let share_at =
+                |place| self.details.get((first_cell + place * CELLS_PER_RATE) as usize..).map(Share::of_cells);
+            let is_counted = rate == Rate::Efficiency && !self.details.is_empty();
+            return is_counted.then(|| Binned::of(variable, |place| share_at(place).map(Sums::of_share)))?;
+        }
         if !self.has(variable) {
             return None;
         }
@@ -111,13 +130,27 @@ impl Study {
             (Rate::VertexFakes, true) => (VERTEX_FAKE_CELLS, CELLS_PER_RATE, 1),
             _ => return None,
         };
-        let mut binned = Binned::default();
-        for (bin, place) in variable.places() {
+        Binned::of(variable, |place| {
             let first = (first_cell + place * cells_per_bin) as usize;
             let cells = self.cells.get(first..first + cells_per_bin as usize)?;
-            binned.add_sums(bin, Sums::of_share(Share { part: cells[numerator as usize], whole: cells.iter().sum() }));
-        }
-        (binned != Binned::default()).then_some(binned)
+            Some(Sums::of_share(Share { part: cells[numerator as usize], whole: cells.iter().sum() }))
+        })
+    }
+
+    /// The number of tracks at each value of a count, up to the last that any has.
+    pub fn tracks_by(&self, count: TrackCount) -> &[u64] {
+        let first = (COUNT_DETAILS + count as u32 * COUNT_BINS) as usize;
+        let all = self.details.get(first..first + COUNT_BINS as usize).unwrap_or_default();
+        &all[..all.iter().rposition(|&tracks| tracks > 0).map_or(0, |last| last + 1)]
+    }
+
+    /// The sums of a count against the tracks' |eta|.
+    pub fn sums_of(&self, count: TrackCount) -> Option<Binned> {
+        Binned::of(Variable::AbsEta, |place| {
+            let first = (MEAN_DETAILS + (count as u32 * ABS_ETA_BINS + place) * CELLS_PER_MEAN) as usize;
+            let &[entries, sum, squares] = self.details.get(first..)?.first_chunk()?;
+            Some(Sums { entries, sum, squares })
+        })
     }
 
     /// The particles that are left after each of the criteria's demands in turn.
@@ -149,6 +182,7 @@ impl Study {
             whole.duplicates.merge(part.duplicates);
             part.by_pile_up.iter().for_each(|(&rate, binned)| whole.by_pile_up.entry(rate).or_default().merge(binned));
             merge_lists(&mut whole.cells, part.cells, |count, more| *count += more);
+            merge_lists(&mut whole.details, part.details, |count, more| *count += more);
             merge_lists(&mut whole.distributions, part.distributions, FineHistogram::merge);
             merge_lists(&mut whole.slices, part.slices, CoarseHistogram::merge);
         }

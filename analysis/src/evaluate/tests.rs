@@ -37,7 +37,16 @@ fn tally(particles: u64, tracks: &[(&[u32], i32)], vertex_zs: &[f32]) -> Tally {
         kind: super::TrackKind::Helices,
         states: None,
         unknown: &Default::default(),
-        known: TruthView { event: 0, beam: [0.0; 2], hit_ids: &hit_ids, truth: &truth, particles: &listed },
+        known: TruthView {
+            event: 0,
+            beam: [0.0; 2],
+            hit_ids: &hit_ids,
+            truth: &truth,
+            particles: &listed,
+            first_collision: None,
+        },
+        surfaces: &Default::default(),
+        layers_of_hits: &[],
         finds: Finds::FittedTracks,
         assumed_beam: [0.0; 2],
         seeds: None,
@@ -183,7 +192,14 @@ fn each_preset_matches_by_its_rule() {
     let tracks: [&[u32]; 3] = [&[10, 11, 12], &[20, 21, 22, 23, 24, 0, 1, 2, 3, 4], &[30, 31, 32, 33, 34, 35, 0, 1]];
     let hit_ids: Vec<u64> = (0..40).collect();
     let (truth, particles) = truth_of(&hit_ids);
-    let known = TruthView { event: 0, beam: [0.0; 2], hit_ids: &hit_ids, truth: &truth, particles: &particles };
+    let known = TruthView {
+        event: 0,
+        beam: [0.0; 2],
+        hit_ids: &hit_ids,
+        truth: &truth,
+        particles: &particles,
+        first_collision: None,
+    };
     let outcome = |criteria: Criteria| {
         let verdicts = known.judge(&criteria, tracks);
         [0, 1, 2].map(|at| (verdicts.tracks[at].particle.is_some(), verdicts.particles[at].track.is_some()))

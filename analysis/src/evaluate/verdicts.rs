@@ -1,7 +1,8 @@
 //! One event's tracks and particles, judged by some criteria.
 
+use helixa_core::hits::HitIds;
 use helixa_core::table::Table;
-use helixa_io::events::truth::is_listed;
+use helixa_io::events::truth::{EventTruth, is_listed};
 use helixa_shaders::evaluate::rules::failed_demands;
 use helixa_sim::truth::{Particle, Particles, Truth};
 
@@ -21,6 +22,8 @@ pub struct TruthView<'a> {
     pub truth: &'a Truth,
     /// In ascending order of id.
     pub particles: &'a Particles,
+    /// The id of the event's first collision, if a table of collisions gives it.
+    pub first_collision: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +56,24 @@ pub struct Verdicts {
     pub particles: Vec<ParticleVerdict>,
 }
 
-impl TruthView<'_> {
+impl<'a> TruthView<'a> {
+    pub fn of(known: &'a EventTruth, beam: [f32; 2]) -> Self {
+        let EventTruth { hit_ids, truth, particles, collisions, .. } = known;
+        let first_collision = collisions.as_ref().and_then(|collisions| collisions.vertex_id.first().copied());
+        Self { event: 0, beam, hit_ids, truth, particles, first_collision }
+    }
+
+    /// One event of the simulator's tables.
+    pub fn simulated(
+        event: usize,
+        beam: [f32; 2],
+        ids: &'a HitIds,
+        truth: &'a Truth,
+        particles: &'a Particles,
+    ) -> Self {
+        Self { event, beam, hit_ids: &ids.hit_id[ids.event(event)], truth, particles, first_collision: Some(0) }
+    }
+
     pub fn particle(&self, place: usize) -> Particle {
         self.particles.row(self.particles.event(self.event).start + place)
     }
@@ -75,13 +95,17 @@ impl TruthView<'_> {
         index_of(self.particle_ids(), particle_id)
     }
 
+    /// Tells of each particle whether the criteria select it.
+    pub fn selected(&self, criteria: &Criteria) -> impl Iterator<Item = bool> {
+        let (cuts, columns) = (criteria.cuts(), ParticleColumns::of(self));
+        (0..self.particle_ids().len()).map(move |index| failed_demands(&cuts, &columns.particle(index)) == 0)
+    }
+
     /// Each of `tracks` is a list of hits. For seeds, give [`Criteria::for_seeds`].
-    pub fn judge<'a>(&self, criteria: &Criteria, tracks: impl IntoIterator<Item = &'a [u32]>) -> Verdicts {
+    pub fn judge<'t>(&self, criteria: &Criteria, tracks: impl IntoIterator<Item = &'t [u32]>) -> Verdicts {
         let cuts = criteria.cuts();
-        let columns = ParticleColumns::of(self);
-        let is_selected = |index| failed_demands(&cuts, &columns.particle(index)) == 0;
-        let unfound = |index| ParticleVerdict { is_selected: is_selected(index), track: None };
-        let particles = (0..self.particle_ids().len()).map(unfound).collect();
+        let particles =
+            self.selected(criteria).map(|is_selected| ParticleVerdict { is_selected, track: None }).collect();
         let mut verdicts = Verdicts { tracks: Vec::new(), particles };
         let mut labels = Labels::new(*self, criteria.first_leg);
         let mut claims = Claims::new(cuts, verdicts.particles.len());

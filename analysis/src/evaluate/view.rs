@@ -11,6 +11,7 @@ use helixa_core::table::Table;
 use helixa_io::events::truth::Quantity;
 use helixa_sim::truth::Collisions;
 
+use super::details::Surfaces;
 use super::kind::TrackKind;
 use super::verdicts::TruthView;
 
@@ -32,6 +33,9 @@ pub struct EventView<'a> {
     pub(super) finds: Finds,
     /// Where the reconstruction took the beam to be in x and y, in mm.
     pub(super) assumed_beam: [f32; 2],
+    pub(super) surfaces: &'a Surfaces,
+    /// The layer or pad row of each of the event's hits. It is empty if those are not known.
+    pub(super) layers_of_hits: &'a [u16],
     pub(super) tracks: &'a Tracks,
     pub(super) track_hits: &'a TrackHits,
     /// The seeds of this event alone.

@@ -17,7 +17,7 @@ pub type ByEvent<T> = BTreeMap<u64, T>;
 
 /// The `charge` of a listed particle if the input has no charges.
 pub const UNKNOWN_CHARGE: i32 = i32::MAX;
-const UNKNOWN_COLLISION: u64 = u64::MAX;
+pub const UNKNOWN_COLLISION_ID: u64 = u64::MAX;
 const UNKNOWN_ORIGIN: u32 = u32::MAX - 1;
 /// The `origin` of a particle that is known only from its hits.
 const UNLISTED: u32 = u32::MAX;
@@ -77,6 +77,8 @@ pub struct EventTruth {
     pub is_tpc: bool,
     /// In ascending order.
     pub hit_ids: Vec<u64>,
+    /// The layer or pad row of each of those hits. It is empty if the input does not number them as the detector does.
+    pub layers_of_hits: Vec<u16>,
     pub truth: Truth,
     /// For each row of `truth`, its weights in TrackML's score for all particles and for primaries alone. It is empty
     /// if the input has no weights.
@@ -94,6 +96,7 @@ impl Default for EventTruth {
         Self {
             is_tpc: false,
             hit_ids: Vec::new(),
+            layers_of_hits: Vec::new(),
             truth: Truth::from_iter([]),
             weights: Vec::new(),
             particles: Particles::from_iter([]),
@@ -149,7 +152,7 @@ impl EventTruth {
 pub(crate) fn unknown_particle(particle_id: u64) -> Particle {
     Particle {
         particle_id,
-        vertex_id: UNKNOWN_COLLISION,
+        vertex_id: UNKNOWN_COLLISION_ID,
         origin: UNKNOWN_ORIGIN,
         charge: UNKNOWN_CHARGE,
         pt: f32::NAN,
@@ -158,6 +161,8 @@ pub(crate) fn unknown_particle(particle_id: u64) -> Particle {
         vx: f32::NAN,
         vy: f32::NAN,
         vz: f32::NAN,
+        d0: f32::NAN,
+        z0: f32::NAN,
         ..Particle::default()
     }
 }

@@ -1,4 +1,4 @@
-//! A user's seeds or track candidates, joined with the hits that they name.
+//! A user's doublets, seeds or track candidates, joined with the hits that they name.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,7 +7,9 @@ use glam::{Vec3, Vec3Swizzles};
 use helixa_core::context::Threads;
 use helixa_core::detector::Detector;
 use helixa_core::hits::Hits;
-use helixa_core::imported::{Given, GivenHit, GivenHits, GivenSeed, GivenSeeds, GivenTrack, GivenTracks};
+use helixa_core::imported::{
+    Given, GivenDoublet, GivenDoublets, GivenHit, GivenHits, GivenSeed, GivenSeeds, GivenTrack, GivenTracks,
+};
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
@@ -18,6 +20,7 @@ use crate::stream::{self, Event, Reader, Stream};
 
 const SEED_COLUMNS: &[(&str, Kind)] =
     &[("event", Id), ("bottom", Id), ("middle", Id), ("top", Id), ("quality", Finite), ("z_vertex", Finite)];
+const DOUBLET_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("inner", Id), ("outer", Id), ("score", Finite)];
 const TRACK_COLUMNS: &[(&str, Kind)] = &[("event", Id), ("track_id", Id), ("hit_id", Id)];
 
 /// What `--from` names.
@@ -48,13 +51,16 @@ struct Listed {
     seeds: Vec<([u64; 3], [f32; 2])>,
     /// Each track's id with each of its hits, once.
     track_hits: Vec<(u64, u64)>,
+    /// The hits, and the score.
+    doublets: Vec<([u64; 2], f32)>,
 }
 
 impl GivenFile {
     /// Reads `TABLE=FILE`.
     pub fn parse(text: &str) -> Result<Self> {
-        let (name, path) =
-            text.split_once('=').ok_or_else(|| Error::input("expected seeds=FILE or track_hits=FILE"))?;
+        let (name, path) = text
+            .split_once('=')
+            .ok_or_else(|| Error::input("expected doublets=FILE, seeds=FILE or track_hits=FILE"))?;
         Ok(Self { given: Given::named(name.trim())?, path: path.into() })
     }
 
@@ -112,7 +118,11 @@ impl GivenTable<'_> {
         &'a self,
         convert: impl Fn(&Frame, u64, Vec<usize>) -> Result<Event<T>> + Sync + 'a,
     ) -> Reader<'a, T> {
-        let wanted = Wanted::among_others(if self.given == Given::Seeds { SEED_COLUMNS } else { TRACK_COLUMNS });
+        let wanted = Wanted::among_others(match self.given {
+            Given::Doublets => DOUBLET_COLUMNS,
+            Given::Seeds => SEED_COLUMNS,
+            Given::TrackHits => TRACK_COLUMNS,
+        });
         let source = stream::Source::Table(stream::Table {
             place: self.place.clone(),
             wanted,
@@ -134,6 +144,10 @@ impl GivenTable<'_> {
             };
             listed.seeds.extend(rows.iter().map(seed));
             listed.seeds.sort_unstable_by_key(|(hits, numbers)| (*hits, numbers.map(f32::to_bits)));
+        } else if self.given == Given::Doublets {
+            let (hits, scores) = ([frame.ids("inner")?, frame.ids("outer")?], frame.optional_floats("score"));
+            let score = |row: usize| scores.map_or(f32::MAX, |scores| scores[row]);
+            listed.doublets.extend(rows.iter().map(|&row| (hits.map(|ids| ids[row]), score(row))));
         } else {
             let (tracks, hits) = (frame.ids("track_id")?, frame.ids("hit_id")?);
             listed.track_hits.extend(rows.iter().map(|&row| (tracks[row], hits[row])));
@@ -154,6 +168,13 @@ impl GivenTable<'_> {
                 Ok(GivenSeed { bottom: rows[0], middle: rows[1], top: rows[2], quality, z_vertex })
             };
             vec![Box::new(listed.seeds.iter().map(seed).collect::<Result<GivenSeeds, u64>>()?)]
+        } else if self.given == Given::Doublets {
+            let doublet = |&([first, second], score): &([u64; 2], f32)| {
+                let mut rows = [row_of(first)?, row_of(second)?];
+                sort_outwards(&mut rows, &hits, detector);
+                Ok(GivenDoublet { inner: rows[0], outer: rows[1], score })
+            };
+            vec![Box::new(in_order(listed.doublets.iter().map(doublet).collect::<Result<_, u64>>()?, &hits))]
         } else {
             let mut rows = listed.track_hits.iter().map(|&(_, id)| row_of(id)).collect::<Result<Vec<_>, _>>()?;
             let mut end = 0;
@@ -177,7 +198,7 @@ impl GivenTable<'_> {
         let cause =
             hit.map_or(format!("the input has no event {event}"), |id| format!("event {event} has no hit {id}"));
         let search = self.reader(|frame, number, rows| {
-            let columns = ["bottom", "middle", "top", "hit_id"].map(|name| frame.optional_ids(name));
+            let columns = ["bottom", "middle", "top", "hit_id", "inner", "outer"].map(|name| frame.optional_ids(name));
             let is_it = |&row: &usize| hit.is_none_or(|id| columns.iter().flatten().any(|ids| ids[row] == id));
             match rows.into_iter().filter(|_| number == event).find(is_it) {
                 Some(row) => Err(frame.error(row, &cause)),
@@ -186,6 +207,14 @@ impl GivenTable<'_> {
         });
         search.read_all().err().unwrap_or_else(|| Error::input(&cause))
     }
+}
+
+/// A doublet that is listed twice, as in an undirected graph, keeps its higher score.
+fn in_order(mut doublets: Vec<GivenDoublet>, hits: &Hits) -> GivenDoublets {
+    let place = |doublet: &GivenDoublet| (doublet.outer, hits.layer[doublet.inner as usize], doublet.inner);
+    doublets.sort_unstable_by(|a, b| place(a).cmp(&place(b)).then(b.score.total_cmp(&a.score)));
+    doublets.dedup_by_key(|doublet| place(doublet));
+    doublets.into_iter().collect()
 }
 
 /// Puts rows of `hits` in the order in which a particle from the beam meets them, and counts their layers.

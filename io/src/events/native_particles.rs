@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use helixa_core::context::Threads;
 use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 use helixa_sim::truth::Particles;
@@ -17,6 +18,8 @@ use crate::stream::{EventTable, TableRows};
 const INTEGERS: [(&str, Kind); 6] =
     [("event", Id), ("particle_id", Id), ("vertex_id", Id), ("origin", Id), ("n_layers", Id), ("charge", Integer)];
 const FLOATS: [&str; 6] = ["pt", "eta", "phi", "vx", "vy", "vz"];
+/// Only some plots need these, so a table is read without them if they are not numbers.
+const DETAILS: [&str; 3] = ["pdg", "d0", "z0"];
 
 pub(super) struct ParticleTable<'a> {
     pub table: EventTable<'a>,
@@ -27,9 +30,15 @@ pub(super) struct ParticleTable<'a> {
 }
 
 impl<'a> ParticleTable<'a> {
-    pub fn open(place: Place<'a>, written: &Range<u64>) -> Result<Self> {
+    pub fn open(place: Place<'a>, written: &Range<u64>, threads: &Threads) -> Result<Self> {
         let columns = [INTEGERS, FLOATS.map(|name| (name, AnyFloat))].concat();
-        let table = EventTable::open(place, &columns, written)?;
+        let mut table = EventTable::open(place, &columns, written)?;
+        if DETAILS.iter().any(|name| table.empty.has_column(name))
+            && let Ok(fuller) = table.with_columns(&[columns, DETAILS.map(|name| (name, AnyFloat)).into()].concat())
+            && (!written.is_empty() || fuller.visit_pieces(threads, |_| ()).is_ok())
+        {
+            table = fuller;
+        }
         table.empty.ids("particle_id")?;
         let mut blank_columns = Vec::new();
         if let Some(first) = table.first_rows()? {
@@ -61,6 +70,9 @@ impl<'a> ParticleTable<'a> {
         particles.n_layers = column_or(frame.optional_ids("n_layers"), |layers| layers as u32, 0, count);
         [particles.pt, particles.eta, particles.phi, particles.vx, particles.vy, particles.vz] =
             FLOATS.map(|name| column_or(frame.optional_floats(name), |value| value, f32::NAN, count));
+        particles.pdg = column_or(frame.optional_floats("pdg"), |code| code as i32, 0, count);
+        [particles.d0, particles.z0] =
+            ["d0", "z0"].map(|name| column_or(frame.optional_floats(name), |value| value, f32::NAN, count));
         particles.set_rows(count);
         particles.end_event();
         Ok(particles)

@@ -29,8 +29,10 @@ pub(super) struct NativeTruth<'a> {
     with_particles: bool,
     particles: Option<ParticleTable<'a>>,
     collisions: Option<EventTable<'a>>,
-    /// The column of the hits from which each particle's layers are counted, if `particles` does not state them.
+    /// The column of the hits that has their layers.
     layer_column: Option<&'static str>,
+    /// Whether each particle's layers are counted from it, since `particles` does not state them.
+    counts_layers: bool,
     unknown: BTreeSet<Quantity>,
 }
 
@@ -44,16 +46,25 @@ impl<'a> NativeTruth<'a> {
         let labels = EventTable::open(input.require("truth")?, LABEL_COLUMNS, &written)?;
         labels.empty.ids("particle_id")?;
         let unknown = BTreeSet::new();
-        let mut truth =
-            Self { hits, labels, with_particles, particles: None, collisions: None, layer_column: None, unknown };
+        let mut truth = Self {
+            hits,
+            labels,
+            with_particles,
+            particles: None,
+            collisions: None,
+            layer_column: None,
+            counts_layers: false,
+            unknown,
+        };
         if with_particles {
-            let particles = input.find("particles")?.map(|place| ParticleTable::open(place, &written));
+            let particles =
+                input.find("particles")?.map(|place| ParticleTable::open(place, &written, &context.threads));
             truth.particles = particles.transpose()?;
             let collisions = input.find("vertices")?.map(|place| EventTable::open(place, COLLISION_COLUMNS, &written));
             truth.collisions = collisions.transpose()?;
             truth.unknown = truth.particles.as_ref().map_or(Quantity::ALL.into(), ParticleTable::unknown);
             if !has_cells {
-                truth.find_layers(&context.threads);
+                truth.find_layers(!written.is_empty(), &context.threads);
             }
         }
         truth.match_rows_without_ids(context)?;
@@ -71,19 +82,19 @@ impl<'a> NativeTruth<'a> {
         [&self.hits, &self.labels].into_iter().chain(particles).chain(&self.collisions).collect()
     }
 
-    /// Reads the hits' layers or pad rows too, if the particles lack `n_layers` and the hits have such numbers.
-    fn find_layers(&mut self, threads: &Threads) {
+    /// Reads the hits' layers or pad rows too, if they have such numbers.
+    fn find_layers(&mut self, is_simulated: bool, threads: &Threads) {
         let column = if self.is_tpc() { "row" } else { "layer" };
-        if !self.unknown.contains(&Quantity::Layers) || !self.hits.empty.has_column(column) {
+        if !self.hits.empty.has_column(column) {
             return;
         }
         // Layers may have names in place of numbers. Any other fault shows again when the hits are read.
         if let Ok(hits) = self.hits.with_columns(&[HIT_COLUMNS, &[(column, Id)]].concat())
-            && hits.visit_pieces(threads, |_| ()).is_ok()
+            && (is_simulated || hits.visit_pieces(threads, |_| ()).is_ok())
         {
             self.hits = hits;
             self.layer_column = Some(column);
-            self.unknown.remove(&Quantity::Layers);
+            self.counts_layers = self.unknown.remove(&Quantity::Layers);
         }
     }
 
@@ -156,9 +167,12 @@ impl<'a> NativeTruth<'a> {
         }
         if let Some(column) = self.layer_column {
             let layers = hits.ids(column)?;
-            let hits_of_labels = event.truth.hit_id.iter().filter_map(|&id| index_of(&event.hit_ids, id));
-            let layers_of_labels: Vec<_> = hits_of_labels.map(|hit| layers[hit]).collect();
-            event.count_layers(layers_of_labels.into_iter());
+            event.layers_of_hits = layers.iter().map(|&layer| layer.try_into().unwrap_or(u16::MAX)).collect();
+            if self.counts_layers {
+                let hits_of_labels = event.truth.hit_id.iter().filter_map(|&id| index_of(&event.hit_ids, id));
+                let layers_of_labels: Vec<_> = hits_of_labels.map(|hit| layers[hit]).collect();
+                event.count_layers(layers_of_labels.into_iter());
+            }
         }
         Ok(event)
     }

@@ -3,7 +3,7 @@
 use helixa_core::Result;
 use helixa_core::context::{Context, Messages};
 
-pub use super::event_truth::{ByEvent, EventTruth, Quantity, UNKNOWN_CHARGE, is_listed, labels};
+pub use super::event_truth::{ByEvent, EventTruth, Quantity, UNKNOWN_CHARGE, UNKNOWN_COLLISION_ID, is_listed, labels};
 use super::foreign::acts::parquet::Shard;
 use super::foreign::{acts, trackml};
 use super::native_truth::NativeTruth;

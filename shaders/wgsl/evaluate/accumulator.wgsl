@@ -17,10 +17,20 @@ fn open_sums(lane: u32) {
 
 // Every lane must call this when it has added all.
 fn close_sums(lane: u32) {
+    close_sums_into(lane, FIRST_PLOT_WORD);
+}
+
+// A workgroup has no room for the cells of both the plots and the details, so a kernel counts only one kind.
+fn close_details(lane: u32) {
+    close_sums_into(lane, FIRST_DETAIL_WORD);
+}
+
+fn close_sums_into(lane: u32, word_of_first_cell: u32) {
     workgroupBarrier();
     for (var word = lane; word < FIRST_SPREAD_WORD; word += GROUP_SIZE) {
         let sum = atomicLoad(&group_sums[word]);
-        if (sum != 0u) { atomicAdd(&batch_sums_words[word], sum); }
+        let shift = select(word_of_first_cell - FIRST_PLOT_WORD, 0u, word < FIRST_PLOT_WORD);
+        if (sum != 0u) { atomicAdd(&batch_sums_words[word + shift], sum); }
     }
 }
 
@@ -40,6 +50,15 @@ fn Accumulator_judge(share: u32, holds: bool) {
 
 fn Accumulator_count(cell: u32) {
     atomicAdd(&group_sums[FIRST_PLOT_WORD + cell], 1u);
+}
+
+fn Accumulator_measure(mean: u32, amount: u32) {
+    atomicAdd(&group_sums[mean * CELLS_PER_RATE], 1u);
+    atomicAdd(&group_sums[mean * CELLS_PER_RATE + 1u], amount);
+}
+
+fn Accumulator_add_detail(cell: u32, amount: u32) {
+    atomicAdd(&group_sums[FIRST_PLOT_WORD + cell], amount);
 }
 
 fn Accumulator_add_to_event(count: u32, amount: u32) {

@@ -25,6 +25,14 @@ pub const PHI_BINS: u32 = 24;
 pub const RADIUS_BINS: u32 = 24;
 /// The axis of the multiplicity has four bins to a decade. The first hold 1, then 2, then 3 and 4.
 pub const MULTIPLICITY_BINS: u32 = 21;
+/// The axes of |d0| in mm and of the distance to a jet's axis have four bins to a decade, from this value on.
+pub const LEAST_DISTANCE: f32 = 0.001;
+pub const D0_BINS: u32 = 24;
+pub const JET_BINS: u32 = 13;
+pub const ABS_ETA_BINS_PER_UNIT: f32 = 4.0;
+pub const ABS_ETA_BINS: u32 = 24;
+/// The fixed values of pT are 1, 10 and 100 GeV. Each takes the step of [`log_step`] on either side of it.
+pub const FIXED_PTS: u32 = 3;
 
 pub const STEPS_PER_DECADE: u32 = 20;
 /// The step of the number 1.
@@ -122,6 +130,29 @@ pub fn radius_place(particle: &TrueParticle) -> u32 {
         return NO_BIN;
     }
     FIRST_RADIUS_PLACE + (log_step(square) / STEPS_PER_QUARTER_DECADE).min(RADIUS_BINS - 1)
+}
+
+/// The bin of |d0| or of the distance to a jet, from its square. It may lie beyond the end of its axis.
+#[inline]
+pub fn distance_bin(square: f32) -> u32 {
+    log_step(square * 1e4) / STEPS_PER_QUARTER_DECADE
+}
+
+#[inline]
+pub fn abs_eta_bin(eta: f32) -> u32 {
+    if !eta.is_finite() {
+        return NO_BIN;
+    }
+    (eta.abs() * ABS_ETA_BINS_PER_UNIT).min((ABS_ETA_BINS - 1) as f32) as u32
+}
+
+#[inline]
+pub fn fixed_pt_bin(pt: f32) -> u32 {
+    if !pt.is_finite() || log_step(pt) + 1 < STEP_OF_ONE {
+        return NO_BIN;
+    }
+    let steps = log_step(pt) + 1 - STEP_OF_ONE;
+    if steps % STEPS_PER_DECADE < 2 && steps / STEPS_PER_DECADE < FIXED_PTS { steps / STEPS_PER_DECADE } else { NO_BIN }
 }
 
 #[inline]

@@ -1,8 +1,11 @@
 //! What one track adds to the rates of fakes and duplicates, and to the resolutions.
 
-use super::bins::{NO_BIN, direction_place, momentum_place, phi_place, radius_place};
+use super::bins::{
+    ABS_ETA_BINS, FIRST_RADIUS_PLACE, NO_BIN, RADIUS_BINS, abs_eta_bin, direction_place, fixed_pt_bin, momentum_place,
+    phi_place, radius_place,
+};
 use super::matching::TrackStanding;
-use super::residuals::{FittedTrack, Residuals, residuals_of};
+use super::residuals::{FittedTrack, Residuals, pt_per_charge, residuals_of};
 use super::rules::*;
 use super::sums::*;
 
@@ -32,6 +35,9 @@ pub fn count_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: 
     plot_track(sums, rules, track);
     if rules.scope.has_fits == 0 || rules.scope.is_parallel != 0 {
         return;
+    }
+    if rules.scope.can_select != 0 && rules.scope.is_planar == 0 && track.chosen.is_finder && !track.leading.is_prompt {
+        count_displaced(sums, rules, track);
     }
     let is_in_figures = is_in_printed_resolutions(rules, track);
     let is_in_plots = rules.scope.can_select != 0 && track.chosen.is_finder && track.leading.is_prompt;
@@ -89,6 +95,27 @@ fn count_residuals(sums: &mut impl Accumulator, residuals: &Residuals) {
     sums.add_to_spread(SPREAD_Z0_PULL, residuals.z0_pull);
 }
 
+/// Such a particle begins far from its closest approach to the beam, so the impact parameters of its helix are the truth.
+#[inline]
+fn count_displaced(sums: &mut impl Accumulator, rules: &EvaluationRules, track: &JudgedTrack) {
+    let particle = track.leading;
+    let is_selected = is_selected_without(failed_demands(&rules.chosen, &particle), DEMAND_RADIUS | DEMAND_PROMPT);
+    let pt_percent = 100.0 * (track.fit.pt / pt_per_charge(&particle) - 1.0);
+    let of_reference = rules.scope.reference_x * track.fit.phi.sin() - rules.scope.reference_y * track.fit.phi.cos();
+    let d0_mm = track.fit.d0 + of_reference - particle.d0;
+    let z0_mm = track.fit.z0 - particle.z0;
+    if !is_selected || radius_place(&particle) == NO_BIN || !(pt_percent + d0_mm + z0_mm).is_finite() {
+        return;
+    }
+    sums.add_to_spread(SPREAD_DISPLACED_PT, pt_percent);
+    sums.add_to_spread(SPREAD_DISPLACED_D0, d0_mm);
+    sums.add_to_spread(SPREAD_DISPLACED_Z0, z0_mm);
+    let slice = DISPLACED_SLICES + radius_place(&particle) - FIRST_RADIUS_PLACE;
+    sums.add_to_slice(slice, pt_percent);
+    sums.add_to_slice(slice + RADIUS_BINS, d0_mm);
+    sums.add_to_slice(slice + 2 * RADIUS_BINS, z0_mm);
+}
+
 #[inline]
 fn plot_track(sums: &mut impl Accumulator, rules: &EvaluationRules, track: &JudgedTrack) {
     let mut outcome = GOOD_TRACK;
@@ -135,6 +162,14 @@ fn plot_residuals(
     }
     if is_selected_without(failed, DEMAND_ETA) {
         plot_resolutions(sums, &rules.scope, direction_place(&rules.scope, particle.eta), residuals);
+    }
+    let is_at_fixed_pt = fixed_pt_bin(particle.pt) != NO_BIN && abs_eta_bin(particle.eta) != NO_BIN;
+    if is_at_fixed_pt && rules.scope.is_planar == 0 && is_selected_without(failed, DEMAND_PT | DEMAND_ETA) {
+        let first = FIXED_PT_SLICES + fixed_pt_bin(particle.pt) * MAIN_RESIDUALS * ABS_ETA_BINS;
+        let slice = first + abs_eta_bin(particle.eta);
+        sums.add_to_slice(slice, residuals.pt_percent);
+        sums.add_to_slice(slice + ABS_ETA_BINS, residuals.d0_mm);
+        sums.add_to_slice(slice + 2 * ABS_ETA_BINS, residuals.z0_mm);
     }
     if failed == 0 {
         if rules.scope.is_planar == 0 {

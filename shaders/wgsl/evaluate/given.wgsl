@@ -11,6 +11,10 @@ fn true_particle(row: u32) -> TrueParticle {
     var particle: TrueParticle;
     particle.is_listed = true;
     particle.is_prompt = particles_origin(row) == given.scope.prompt_origin;
+    particle.collision = select(PILE_UP, SIGNAL, particles_vertex_id(row) == 0u);
+    particle.pdg = u32(abs(particles_pdg(row)));
+    particle.d0 = particles_d0(row);
+    particle.z0 = particles_z0(row);
     particle.charge = f32(particles_charge(row));
     particle.pt = particles_pt(row);
     particle.eta = particles_eta(row);

@@ -19,6 +19,7 @@ fn reset_event(event: u32, lane: u32) {
     set_event_sums_count(first + EVENT_COLLISIONS, collision_marks_end(event) - collision_marks_begin(event));
     set_event_sums_count(first + EVENT_TRACKS, track_marks_end(event) - track_marks_begin(event));
     set_event_sums_count(first + EVENT_BINNED_SPREADS, binned_spreads_bits(0u));
+    set_event_sums_count(first + EVENT_FIRST_JET, NONE);
 }
 
 #kernel INDEX_TRUTH
@@ -26,7 +27,10 @@ fn index_truth(row: u32) {
     let event = truth_event(row);
     let hit = truth_hit_id(row);
     let labels = truth_begin(event) + hit;
-    if (row == truth_begin(event) || truth_hit_id(row - 1u) != hit) { set_hit_labels_first(labels, row); }
+    if (row == truth_begin(event) || truth_hit_id(row - 1u) != hit) {
+        set_hit_labels_first(labels, row);
+        set_hit_labels_tracks(labels, 0u);
+    }
     if (row + 1u == truth_end(event) || truth_hit_id(row + 1u) != hit) { set_hit_labels_after(labels, row + 1u); }
 
     let needs_first_legs = (given.standard.first_leg | given.chosen.first_leg) != 0u;

@@ -87,7 +87,7 @@ fn cot_theta_difference(eta: f32, true_eta: f32) -> f32 {
 }
 
 #[inline]
-fn hyperbolic_sine(argument: f32) -> f32 {
+pub fn hyperbolic_sine(argument: f32) -> f32 {
     if argument.abs() < SMALL_SINH_ARGUMENT {
         return argument * (1.0 + argument * argument / 6.0);
     }

@@ -10,7 +10,13 @@ pub const ACCEPTED_ETA: f32 = 2.5;
 /// A particle is from near the beam if it is produced within this distance of it.
 pub const NEAR_BEAM_MM: f32 = 1.0;
 
-/// Each demand on a particle is one bit, in the order of the report's cut flow.
+/// The collision that a particle is from. As a demand, the first stands for any.
+pub const UNKNOWN_COLLISION: u32 = 0;
+pub const SIGNAL: u32 = 1;
+pub const PILE_UP: u32 = 2;
+
+/// Each demand on a particle is one bit, in the order of the report's cut flow. The first also covers its species and its
+/// collision, and the third its d0.
 pub const DEMAND_CHARGE: u32 = 1;
 pub const DEMAND_PROMPT: u32 = 2;
 pub const DEMAND_RADIUS: u32 = 4;
@@ -29,8 +35,14 @@ const LEADING_BITS: u32 = 0xffff_f000;
 pub struct CriteriaCuts {
     /// The bits of the demands that are made.
     pub demands: u32,
-    /// The square of the largest production radius, in mm².
+    /// The square of the largest production radius in mm², or 0 for any.
     pub max_radius_squared: f32,
+    /// The range of |d0| in mm. It is demanded only if its upper end is above 0.
+    pub min_d0: f32,
+    pub max_d0: f32,
+    /// The PDG code without its sign, or 0 for any.
+    pub pdg: u32,
+    pub collision: u32,
     pub max_eta: f32,
     /// The lowest pT, in GeV.
     pub min_pt: f32,
@@ -59,6 +71,8 @@ pub struct EvaluationScope {
     pub prompt_origin: u32,
     /// A particle that ACTS can find is hard from this pT on, in GeV.
     pub acts_hard_pt: f32,
+    /// The curvature in 1/mm at a pT of 1 GeV, if the detector is known.
+    pub bending: f32,
     pub is_tpc: u32,
     /// Whether the tracks are those of the planar stages, whether they are judged by their momenta and slopes in place
     /// of pT and eta, and whether they are those of a parallel beam.
@@ -91,6 +105,9 @@ pub struct TrueParticle {
     /// An unlisted particle is known only from its hits.
     pub is_listed: bool,
     pub is_prompt: bool,
+    pub collision: u32,
+    /// Its PDG code without the sign, or 0 if that is not known.
+    pub pdg: u32,
     pub charge: f32,
     pub pt: f32,
     pub eta: f32,
@@ -99,6 +116,9 @@ pub struct TrueParticle {
     pub x: f32,
     pub y: f32,
     pub z: f32,
+    /// The impact parameters of its helix, in mm.
+    pub d0: f32,
+    pub z0: f32,
     pub n_hits: u32,
     pub n_layers: u32,
 }
@@ -126,9 +146,13 @@ pub fn whole_momentum(pt: f32, eta: f32) -> f32 {
 /// Returns the bits of the demands that a particle fails. It is selected if there are none.
 #[inline]
 pub fn failed_demands(cuts: &CriteriaCuts, particle: &TrueParticle) -> u32 {
-    let mut passed = DEMAND_CHARGE * u32::from(particle.charge != 0.0);
+    let is_of_species = cuts.pdg == 0 || particle.pdg == cuts.pdg;
+    let is_of_collision = cuts.collision == UNKNOWN_COLLISION || particle.collision == cuts.collision;
+    let is_near = cuts.max_radius_squared == 0.0 || radius_squared(particle.x, particle.y) < cuts.max_radius_squared;
+    let has_d0 = cuts.max_d0 == 0.0 || (particle.d0.abs() >= cuts.min_d0 && particle.d0.abs() < cuts.max_d0);
+    let mut passed = DEMAND_CHARGE * u32::from(particle.charge != 0.0 && is_of_species && is_of_collision);
     passed |= DEMAND_PROMPT * u32::from(particle.is_prompt);
-    passed |= DEMAND_RADIUS * u32::from(radius_squared(particle.x, particle.y) < cuts.max_radius_squared);
+    passed |= DEMAND_RADIUS * u32::from(is_near && has_d0);
     passed |= DEMAND_ETA * u32::from(particle.eta.abs() < cuts.max_eta);
     passed |= DEMAND_PT
         * u32::from(

@@ -1,6 +1,9 @@
 //! All that an evaluation adds up, by number. Every sum is an integer, so sums merge exactly in any order.
 
-use super::bins::{COARSE_BINS, FINE_BINS, FIRST_PHI_PLACE, MULTIPLICITY_BINS, PLACES};
+use super::bins::{
+    ABS_ETA_BINS, COARSE_BINS, D0_BINS, FINE_BINS, FIRST_PHI_PLACE, FIXED_PTS, JET_BINS, MULTIPLICITY_BINS, PLACES,
+    RADIUS_BINS,
+};
 use super::rules::DEMANDS;
 
 /// Where each backend keeps the sums.
@@ -9,6 +12,10 @@ pub trait Accumulator {
     fn judge(&mut self, share: u32, holds: bool);
     /// Adds one to a cell of the plots, which is one of the `*_CELLS` and an index from there.
     fn count(&mut self, cell: u32);
+    /// Adds one case and its `amount` to a `MEAN_*`.
+    fn measure(&mut self, mean: u32, amount: u32);
+    /// Adds to a cell of the details, which is one of the `*_DETAILS` and an index from there.
+    fn add_detail(&mut self, cell: u32, amount: u32);
     /// Adds to one of the present event's `EVENT_*` counts.
     fn add_to_event(&mut self, count: u32, amount: u32);
     /// Adds a value to a `SPREAD_*`, from which a printed width comes.
@@ -48,7 +55,28 @@ pub const SHARE_ACTS_VERTEX_UNMATCHED: u32 = 24;
 pub const SHARE_LEADING_IS_HARD: u32 = 25;
 pub const SHARE_EFFICIENCY_PRIMARY: u32 = 26;
 pub const SHARE_EFFICIENCY_5_GEV: u32 = 27;
-pub const SHARES: u32 = 28;
+pub const SHARE_EFFICIENCY_IN_JETS: u32 = 28;
+pub const SHARE_EFFICIENCY_JET_CORES: u32 = 29;
+pub const SHARE_EFFICIENCY_DISPLACED: u32 = 30;
+/// This is followed by the share of each further class of particles.
+pub const SHARE_OF_FIRST_CLASS: u32 = 31;
+pub const RATES: u32 = SHARE_OF_FIRST_CLASS + CLASSES;
+// The printed means lie among the shares. The first cell of each counts the cases, and the second sums their amounts.
+pub const MEAN_HITS: u32 = RATES;
+pub const MEAN_HOLES: u32 = RATES + 1;
+pub const MEAN_SHARED_HITS: u32 = RATES + 2;
+pub const SHARES: u32 = RATES + 3;
+
+// The classes of particles: by their collision, and then by their species.
+pub const CLASS_SIGNAL: u32 = 0;
+pub const CLASS_PILE_UP: u32 = 1;
+pub const CLASS_ELECTRONS: u32 = 2;
+pub const CLASS_MUONS: u32 = 3;
+pub const CLASS_PIONS: u32 = 4;
+pub const CLASS_KAONS: u32 = 5;
+pub const CLASS_PROTONS: u32 = 6;
+pub const CLASS_OTHERS: u32 = 7;
+pub const CLASSES: u32 = 8;
 
 // The printed widths.
 pub const SPREAD_PT: u32 = 0;
@@ -69,7 +97,10 @@ pub const SPREAD_T0: u32 = 15;
 pub const SPREAD_P: u32 = 17;
 pub const SPREAD_TX: u32 = 19;
 pub const SPREAD_TY: u32 = 21;
-pub const SPREADS: u32 = 23;
+pub const SPREAD_DISPLACED_PT: u32 = 23;
+pub const SPREAD_DISPLACED_D0: u32 = 24;
+pub const SPREAD_DISPLACED_Z0: u32 = 25;
+pub const SPREADS: u32 = 26;
 
 // The counts that are kept for each event, because they are plotted against its pile-up, which has no bound.
 pub const EVENT_COLLISIONS: u32 = 0;
@@ -108,6 +139,19 @@ pub const VERTEX_EFFICIENCY_CELLS: u32 = FITTED_CELLS + PLACES * TRACK_OUTCOMES;
 pub const VERTEX_FAKE_CELLS: u32 = VERTEX_EFFICIENCY_CELLS + MULTIPLICITY_BINS * CELLS_PER_RATE;
 pub const PLOT_CELLS: u32 = VERTEX_FAKE_CELLS + MULTIPLICITY_BINS * CELLS_PER_RATE;
 
+/// The details are further cells, which have kernels of their own. These three hold particles, missed or found.
+pub const CLASS_DETAILS: u32 = 0;
+pub const D0_DETAILS: u32 = CLASS_DETAILS + CLASSES * CELLS_PER_RATE;
+pub const JET_DETAILS: u32 = D0_DETAILS + D0_BINS * CELLS_PER_RATE;
+/// A track has three counts: its hits, its holes and its shared hits. These hold the tracks at each value of each.
+pub const TRACK_COUNTS: u32 = 3;
+pub const COUNT_BINS: u32 = 256;
+pub const COUNT_DETAILS: u32 = JET_DETAILS + JET_BINS * CELLS_PER_RATE;
+/// For each count and each bin of |eta|, these hold the tracks, the sum of their counts, and that of the squares.
+pub const CELLS_PER_MEAN: u32 = 3;
+pub const MEAN_DETAILS: u32 = COUNT_DETAILS + TRACK_COUNTS * COUNT_BINS;
+pub const DETAIL_CELLS: u32 = MEAN_DETAILS + TRACK_COUNTS * ABS_ETA_BINS * CELLS_PER_MEAN;
+
 // The distributions that the report draws.
 pub const DISTRIBUTION_QOPT_PULL: u32 = 0;
 pub const DISTRIBUTION_D0_PULL: u32 = 1;
@@ -139,16 +183,24 @@ pub const P_SLICES: u32 = PT_SLICES;
 pub const TX_SLICES: u32 = PHI_SLICES;
 pub const TY_SLICES: u32 = ETA_SLICES;
 pub const VERTEX_Z_SLICES: u32 = ETA_SLICES + FIRST_PHI_PLACE;
-pub const SLICES: u32 = VERTEX_Z_SLICES + MULTIPLICITY_BINS;
+/// The residuals of pT, d0 and z0 have these further slices: against |eta| at each fixed pT, and for particles that are
+/// not prompt against the production radius.
+pub const MAIN_RESIDUALS: u32 = 3;
+pub const FIXED_PT_SLICES: u32 = VERTEX_Z_SLICES + MULTIPLICITY_BINS;
+pub const DISPLACED_SLICES: u32 = FIXED_PT_SLICES + FIXED_PTS * MAIN_RESIDUALS * ABS_ETA_BINS;
+pub const SLICES: u32 = DISPLACED_SLICES + MAIN_RESIDUALS * RADIUS_BINS;
 
 // On the GPU, all sums of a batch lie in one array of words, which begins with the shares.
 pub const FIRST_PLOT_WORD: u32 = SHARES * CELLS_PER_RATE;
 pub const FIRST_SPREAD_WORD: u32 = FIRST_PLOT_WORD + PLOT_CELLS;
 pub const FIRST_DISTRIBUTION_WORD: u32 = FIRST_SPREAD_WORD + SPREADS * FINE_BINS;
 pub const FIRST_SLICE_WORD: u32 = FIRST_DISTRIBUTION_WORD + DISTRIBUTIONS * FINE_BINS;
-pub const SUM_WORDS: u32 = FIRST_SLICE_WORD + SLICES * COARSE_BINS;
+pub const FIRST_DETAIL_WORD: u32 = FIRST_SLICE_WORD + SLICES * COARSE_BINS;
+pub const SUM_WORDS: u32 = FIRST_DETAIL_WORD + DETAIL_CELLS;
 /// One invocation looks through this number of words for those that are not zero.
 pub const WORDS_PER_BLOCK: u32 = 16;
 /// On the GPU, an event's counts are followed by the bits of the spreads that keep only a histogram.
 pub const EVENT_BINNED_SPREADS: u32 = EVENT_COUNTS;
-pub const WORDS_PER_EVENT: u32 = EVENT_COUNTS + 1;
+/// Then comes the row of the particle that leads the first of its jets, which are a linked list.
+pub const EVENT_FIRST_JET: u32 = EVENT_COUNTS + 1;
+pub const WORDS_PER_EVENT: u32 = EVENT_COUNTS + 2;

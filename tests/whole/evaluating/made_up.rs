@@ -5,6 +5,7 @@ use std::f32::consts::PI;
 
 use helixa_core::Result;
 use helixa_core::hits::HitId;
+use helixa_core::hits::TpcHit;
 use helixa_core::results::{Track, TrackHit, TrackHits, TrackVertex, TrackVertices, Tracks, Vertex, Vertices};
 use helixa_core::schedule::{Chain, Note, Plugin};
 use helixa_core::stage::{Batch, Gpu, Muts, Refs, Setup, Stage};
@@ -54,7 +55,10 @@ pub fn made_up_event(seed: u64, size: Size) -> SimulatedEvent {
     };
     let truth = runs.into_iter().flatten().map(label).collect();
     let ids = (0..hits).map(|hit_id| HitId { hit_id }).collect();
-    SimulatedEvent { ids, truth, particles, collisions, ..SimulatedEvent::default() }
+    let layer_of = |hit_id: u64| (hit_id * 7 % 10) as u16;
+    let tpc_hits = (0..hits).map(|hit_id| TpcHit { row: layer_of(hit_id), ..TpcHit::default() }).collect();
+    let hits = (0..hits).map(|hit_id| crate::common::hit(layer_of(hit_id), [0.0; 3])).collect();
+    SimulatedEvent { hits, tpc_hits, ids, truth, particles, collisions, ..SimulatedEvent::default() }
 }
 
 fn made_up_particle(random: &mut Pcg64, particle_id: u64, size: Size) -> Particle {

@@ -5,7 +5,7 @@ use std::path::Path;
 use helixa_core::hits::Hits;
 use helixa_core::{Error, Result};
 
-use super::truth::{Label, ListedParticle, ParticleList, Production, assemble, vector_at};
+use super::truth::{Label, ListedParticle, PDG_COLUMN, ParticleList, Production, assemble, pdg_in, vector_at};
 use crate::events::event_truth::EventTruth;
 use crate::events::hit_maker::{HitMaker, Stated};
 use crate::format::frame::Kind::{Finite, Id, Integer};
@@ -77,7 +77,7 @@ pub fn read_truth(files: &EventFiles, with_particles: bool) -> Result<EventTruth
 }
 
 fn read_particles(path: &Path) -> Result<ParticleList> {
-    let columns = [&[("particle_id", Id), ("q", Integer)][..], &Production::COLUMNS].concat();
+    let columns = [&[("particle_id", Id), ("q", Integer), PDG_COLUMN][..], &Production::COLUMNS].concat();
     let frame = Frame::read(path, Wanted::among_others(&columns))?;
     let ids = frame.ids("particle_id")?;
     let charges = frame.integers("q")?;
@@ -86,6 +86,7 @@ fn read_particles(path: &Path) -> Result<ParticleList> {
         id: ids[row],
         collision: ids[row] >> COLLISION_SHIFT,
         is_primary: ids[row] & GENERATION_BITS == 0,
+        pdg: pdg_in(&frame, row),
         charge: charges[row] as i32,
         production: production(row),
     };

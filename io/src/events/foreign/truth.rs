@@ -30,6 +30,8 @@ pub struct ListedParticle {
     pub id: u64,
     pub collision: u64,
     pub is_primary: bool,
+    /// It is 0 if the file does not say.
+    pub pdg: i32,
     pub charge: i32,
     pub production: Production,
 }
@@ -61,6 +63,13 @@ impl Production {
         let time = move |row: usize| times.map_or(f32::NAN, |in_mm| in_mm[row] / LIGHT_MM_PER_NS);
         Ok(move |row| Self { position: vector_at(position, row), time: time(row), momentum: vector_at(momentum, row) })
     }
+}
+
+/// The column of a particle's PDG code. As a float it is exact for all but nuclei.
+pub const PDG_COLUMN: (&str, Kind) = ("particle_type", Kind::AnyFloat);
+
+pub fn pdg_in(frame: &Frame, row: usize) -> i32 {
+    frame.optional_floats(PDG_COLUMN.0).map_or(0, |codes| codes[row] as i32)
 }
 
 /// One row of three columns.
@@ -102,6 +111,9 @@ impl ListedParticle {
             particle_id: self.id,
             vertex_id: self.collision,
             origin: if self.is_primary { PROMPT } else { SECONDARY },
+            pdg: self.pdg,
+            d0: f32::NAN,
+            z0: f32::NAN,
             charge: self.charge,
             pt,
             eta: (momentum.z / pt).asinh(),

@@ -146,6 +146,7 @@ fn particles(frame: &Frame, rows: Range<usize>) -> Result<ParticleList> {
         id: ids[row].wrapping_add(1),
         collision: collisions[row],
         is_primary: is_primary[row] != 0,
+        pdg: 0,
         charge: charges[row].round() as i32,
         production: production(row),
     };

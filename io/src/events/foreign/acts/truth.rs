@@ -7,7 +7,7 @@ use helixa_core::Result;
 
 use super::space_points::SpacePoints;
 use crate::events::event_truth::EventTruth;
-use crate::events::foreign::truth::{Label, ListedParticle, ParticleList, Production, assemble};
+use crate::events::foreign::truth::{Label, ListedParticle, PDG_COLUMN, ParticleList, Production, assemble, pdg_in};
 use crate::format::frame::Kind::{AnyFloat, Finite, Id};
 use crate::format::frame::{Frame, Kind, Wanted};
 use crate::layout::module_keys::{from_geometry_id, layer_of};
@@ -105,7 +105,7 @@ pub fn read(files: &EventFiles) -> Result<EventTruth> {
 /// `particles_initial` the secondaries too. This takes the first file that lists all `makers` of hits, or else the one
 /// that lists most of them.
 fn read_fullest_particle_file(files: &EventFiles, makers: &HashSet<Barcode>) -> Result<WithBarcodes> {
-    let columns = [&[("q", Finite), ("vt", AnyFloat)][..], &Production::COLUMNS].concat();
+    let columns = [&[("q", Finite), ("vt", AnyFloat), PDG_COLUMN][..], &Production::COLUMNS].concat();
     let listed_makers = |file: &WithBarcodes| file.barcodes.iter().filter(|barcode| makers.contains(*barcode)).count();
     let mut fullest = WithBarcodes::read(files.require(PARTICLES)?, &columns)?;
     for path in files.find_all(PARTICLES).skip(1) {
@@ -166,6 +166,7 @@ fn particle_list(WithBarcodes { frame, barcodes }: &WithBarcodes) -> Result<Part
         id: row as u64 + 1,
         collision,
         is_primary: secondary_vertex == 0 && generation == 0,
+        pdg: pdg_in(frame, row),
         charge: charges[row].round() as i32,
         production: production(row),
     };

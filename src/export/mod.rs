@@ -2,6 +2,8 @@
 //!
 //! The stages declare which files they offer. This module chooses among those, and fills them.
 
+mod matches;
+
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -11,13 +13,15 @@ use helixa_core::cells::Cells;
 use helixa_core::detector::Detector;
 use helixa_core::export::{Export, Part, Tables, Values, When};
 use helixa_core::imported::TrackIds;
-use helixa_core::results::TrackHits;
+use helixa_core::results::{TrackHits, Tracks};
 use helixa_core::schedule::{Schedule, Slot};
 use helixa_core::table::{Column, Table};
 use helixa_core::{Error, NONE, Result};
 use helixa_io::events::truth::labels;
 use helixa_io::format::batch::{BatchBuilder, NamedBatch, SUBMISSION, array_of, id_array};
 use helixa_sim::truth::{NOISE, Truth};
+
+pub use self::matches::MATCHES;
 
 /// The order in which format 1 lists its files. Any others follow by name.
 const FILE_ORDER: [&str; 7] = ["tracks", "track_hits", SUBMISSION, "vertices", "seeds", "links", "doublets"];
@@ -39,6 +43,7 @@ pub struct Exports {
     tables: Vec<&'static str>,
     detector: Arc<Detector>,
     submission: bool,
+    has_matches: bool,
     needs_truth: bool,
     has_truth: bool,
     /// A file with hit ids in signed columns, if there is one.
@@ -51,6 +56,10 @@ impl Exports {
         if submission && !schedule.writes("track_hits") {
             return Err(Error::input("`--submission` needs a chain that finds tracks"));
         }
+        let has_matches = keep.iter().any(|name| name == MATCHES);
+        if has_matches && (!schedule.writes("track_hits") || schedule.writes("cell_clusters")) {
+            return Err(Error::input("`--keep matches` needs an input of hits, and a chain that finds tracks in them"));
+        }
         let files = choose_files(schedule, keep)?;
         let tables = tables_of(&files, schedule);
         // Tables without rows tell the kinds of the columns.
@@ -60,22 +69,35 @@ impl Exports {
             files.iter().flatten().find(has_kind).map(|export| export.file)
         };
         // Truth is not read beside cells.
-        let needs_truth =
-            !schedule.writes("clusters") && file_with(|values| matches!(values, Values::SameParticle(_))).is_some();
+        let has_labels = file_with(|values| matches!(values, Values::SameParticle(_))).is_some();
+        let needs_truth = has_matches || (has_labels && !schedule.writes("cell_clusters"));
         let file_with_signed_ids = file_with(|values| matches!(values, Values::HitsOrNone(_)));
         let detector = schedule.detector().clone();
-        Ok(Self { files, tables, detector, submission, needs_truth, has_truth: false, file_with_signed_ids })
+        Ok(Self {
+            files,
+            tables,
+            detector,
+            submission,
+            has_matches,
+            needs_truth,
+            has_truth: false,
+            file_with_signed_ids,
+        })
     }
 
-    /// Tells whether a file gets a column from the truth, if the input has any.
+    /// Tells whether a file is made with the truth, if the input has any.
     pub fn needs_truth(&self) -> bool {
         self.needs_truth
     }
 
     /// Says whether the events come with their truth.
-    #[must_use]
-    pub fn with_truth(self, has_truth: bool) -> Self {
-        Self { has_truth, ..self }
+    pub fn with_truth(self, has_truth: bool) -> Result<Self> {
+        if self.has_matches && !has_truth {
+            return Err(Error::input(
+                "`--keep matches` needs to know which particle made each hit, but the input has no truth",
+            ));
+        }
+        Ok(Self { has_truth, ..self })
     }
 
     /// Returns the tables that must come back from the GPU.
@@ -101,6 +123,7 @@ impl Exports {
         if self.submission {
             batches.push(submission(filler.tables.required(), events, names));
         }
+        batches.extend(self.has_matches.then(|| filler.matches()));
         let rank = |name| FILE_ORDER.iter().position(|&file| file == name).unwrap_or(FILE_ORDER.len());
         batches.sort_by_key(|batch| (rank(batch.name), batch.name));
         batches
@@ -135,9 +158,8 @@ fn choose_files(schedule: &Schedule, keep: &[String]) -> Result<Vec<Vec<Export>>
 
 /// Returns the tables that the files are made from, among those that the chain writes.
 fn tables_of(files: &[Vec<Export>], schedule: &Schedule) -> Vec<&'static str> {
-    let mut tables = vec!["track_ids"];
-    // These give the ids of hits that are made of cells. A TPC's table of that name need not leave the GPU.
-    tables.extend(schedule.detector().has_cells.then_some("clusters"));
+    // These give the ids of a user's tracks, and of hits that are made of cells.
+    let mut tables = vec!["track_ids", "cell_clusters"];
     for export in files.iter().flatten() {
         tables.push(export.rows);
         tables.extend(&export.other_tables);
@@ -168,6 +190,14 @@ impl Filler<'_> {
         }
         let builder = BatchBuilder::with_events(parts[0].file, table, self.events);
         arrays.into_iter().fold(builder, |builder, (name, array)| builder.with_array(name, array)).finish()
+    }
+
+    fn matches(&self) -> NamedBatch {
+        let tracks: &Tracks = self.tables.required();
+        let ids = self.array(tracks, Values::Tracks((&tracks.track_id).into()), &[]).map(|ids| ("track_id", ids));
+        let columns = ids.into_iter().chain(matches::columns(tracks, self.tables.required(), self.names));
+        let builder = BatchBuilder::with_events(MATCHES, tracks, self.events);
+        columns.fold(builder, |builder, (name, array)| builder.with_array(name, array)).finish()
     }
 
     /// `values` has one entry for each row of `table`. Returns `None` for a column that the file does not get.
