@@ -227,6 +227,7 @@ def test_a_cluster_survives_a_killed_worker(client, tmp_path):
 
 
 def test_workers_are_spread_over_the_gpus():
-    assert [choose_device(name, 2, None) for name in ("0", "1", "2", "SLURMCluster-7-1", "alone")] == [0, 1, 0, 1, 0]
-    assert [choose_device(name, 4, "2,3") for name in ("0", "1")] == [2, 3]
-    assert choose_device("1", 1, "3") is None
+    assert [choose_device(name, [0, 1]) for name in ("0", "1", "2", "SLURMCluster-7-1", "alone")] == [0, 1, 0, 1, 0]
+    assert [choose_device(name, [2, 3]) for name in ("0", "1")] == [2, 3]
+    assert choose_device("1", [3]) is None
+    assert choose_device("1", []) is None

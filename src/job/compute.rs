@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use helixa_core::context::Messages;
 use helixa_core::engine::{MAX_BATCH, Resources};
-use helixa_core::gpu::{Gpu, GpuOptions, adapters};
+use helixa_core::gpu::{Gpu, GpuOptions, INSTALL_HINT, VISIBLE_DEVICES, adapters, usable_adapters};
 use helixa_core::schedule::{Chain, Placement};
 use helixa_core::{Error, Result};
 use helixa_io::store::{Fingerprint, Guard};
@@ -80,7 +81,7 @@ impl Compute {
         environment.messages().status(match (&gpu, self.backend) {
             (Some(gpu), _) if on_cpu.is_empty() => format!("backend: gpu, {}", gpu.adapter()),
             (Some(gpu), _) => format!("backend: gpu, {}, with {} on the CPU", gpu.adapter(), on_cpu.join(", ")),
-            (None, Backend::Auto) => format!("backend: cpu, threads: {threads} (no hardware GPU found)"),
+            (None, Backend::Auto) => format!("backend: cpu, threads: {threads} ({})", why_no_gpu()),
             (None, _) => format!("backend: cpu, threads: {threads}"),
         });
         if gpu.is_none() {
@@ -117,19 +118,20 @@ impl Compute {
     /// `None` if the CPU is to do the work.
     pub(super) fn open_gpu(&self, options: GpuOptions, environment: &Environment) -> Result<Option<Arc<Gpu>>> {
         let options = GpuOptions { all_checks: self.shader_checks, threads: environment.threads().clone(), ..options };
-        let adapter = match (self.backend, self.device) {
-            (Backend::Cpu, None) => None,
-            (Backend::Cpu, Some(_)) => {
-                return Err(Error::input("`--device` chooses a GPU, and `--backend cpu` uses none"));
-            }
+        let open = |adapter| Gpu::open(adapter, options.clone());
+        match (self.backend, self.device) {
+            (Backend::Cpu, None) => Ok(None),
+            (Backend::Cpu, Some(_)) => Err(Error::input("`--device` chooses a GPU, and `--backend cpu` uses none")),
             (_, Some(number)) => {
                 let unknown = || Error::input(format!("`--device {number}`: `helixa devices` lists no such GPU"));
-                Some(adapters().into_iter().nth(number).ok_or_else(unknown)?)
+                open(adapters().into_iter().nth(number).ok_or_else(unknown)?).map(Some)
             }
-            (Backend::Gpu, None) => return Gpu::open_best(options).map(Some),
-            (Backend::Auto, None) => adapters().into_iter().find(|adapter| !adapter.is_software()),
-        };
-        adapter.map(|adapter| Gpu::open(adapter, options)).transpose()
+            (Backend::Gpu, None) => match first_that_opens(usable_adapters(true), open, environment.messages()) {
+                None => Err(Error::failure(format!("{}: {INSTALL_HINT}", why_no_gpu().replace("hardware ", "")))),
+                gpu => Ok(gpu),
+            },
+            (Backend::Auto, None) => Ok(first_that_opens(usable_adapters(false), open, environment.messages())),
+        }
     }
 
     /// Tells whether a stopped run can go on. Threads and batches leave no trace in the results, so they may change.
@@ -144,5 +146,36 @@ impl Compute {
             stages.iter().copied().find(|stage| stage == name).ok_or_else(unknown)
         };
         self.on_cpu.iter().map(find).collect()
+    }
+}
+
+fn why_no_gpu() -> String {
+    let has_hardware = adapters().iter().any(|adapter| !adapter.is_software());
+    match std::env::var(VISIBLE_DEVICES) {
+        _ if !has_hardware => "no hardware GPU found".to_owned(),
+        Ok(visible) if usable_adapters(false).is_empty() => format!("{VISIBLE_DEVICES}={visible:?} names no GPU here"),
+        _ => "no hardware GPU could be opened".to_owned(),
+    }
+}
+
+/// Tries the cards in turn, and warns of each that fails.
+fn first_that_opens<C, G>(cards: Vec<C>, open: impl Fn(C) -> Result<G>, messages: &Messages) -> Option<G> {
+    cards
+        .into_iter()
+        .find_map(|card| open(card).map_err(|error| messages.warn(format!("A GPU is left out: {error}."))).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_card_that_will_not_open_gives_way_to_the_next_and_then_to_the_cpu() {
+        let messages = Messages::default();
+        let open = |card| if card == "good" { Ok(card) } else { Err(Error::failure(format!("cannot open {card}"))) };
+        assert_eq!(first_that_opens(vec!["busy", "good", "unused"], open, &messages), Some("good"));
+        assert_eq!(first_that_opens(vec!["broken"], open, &messages), None);
+        let said = messages.warnings().concat();
+        assert!(said.contains("cannot open busy") && said.contains("cannot open broken") && !said.contains("unused"));
     }
 }

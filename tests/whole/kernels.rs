@@ -11,19 +11,28 @@ use helixa_sim::Simulator;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::cells::rig_of_cells;
-use crate::common::Rig;
+use crate::common::{Rig, Shell};
 use crate::evaluating::with_evaluation;
 use crate::faults::subject::{Subject, planar_subjects, subject, subjects};
+use crate::pages::browser::Browser;
 
 const DEFAULT_STORAGE_BUFFERS: usize = 8;
 
-#[test]
-fn every_kernel_is_valid() {
-    let (mut seen, mut faults) = (BTreeSet::new(), BTreeSet::new());
-    let given = [("ca", Given::Seeds), ("ca", Given::TrackHits), ("triplet", Given::TrackHits)].map(|(name, given)| {
-        let chain = Config::default().starting_from(Some(given)).chain(name, &subject(name).detector).unwrap();
-        Subject { chain, ..subject(name).clone() }
-    });
+/// The name and the source of each kernel, in every form in which the chains launch it.
+fn all_kernels() -> &'static BTreeSet<(&'static str, String)> {
+    static KERNELS: std::sync::OnceLock<BTreeSet<(&str, String)>> = std::sync::OnceLock::new();
+    KERNELS.get_or_init(record_kernels)
+}
+
+fn record_kernels() -> BTreeSet<(&'static str, String)> {
+    let mut kernels = BTreeSet::new();
+    let given =
+        [("ca", Given::Doublets), ("ca", Given::Seeds), ("ca", Given::TrackHits), ("triplet", Given::TrackHits)].map(
+            |(name, given)| {
+                let chain = Config::default().starting_from(Some(given)).chain(name, &subject(name).detector).unwrap();
+                Subject { chain, ..subject(name).clone() }
+            },
+        );
     let fused = subject("vertices").with(&["vertex.fused=true"]);
     let simulating = [("ca", "ttbar-pu50"), ("triplet", "ttbar-pu200"), ("tpc", "pp")].map(|(name, scenario)| {
         let scenario = Config::default().scenario(scenario).unwrap();
@@ -49,22 +58,68 @@ fn every_kernel_is_valid() {
     for Subject { chain, detector, .. } in subjects()
         .iter()
         .chain(&given)
-        .chain([&fused, &evaluating])
+        .chain([&fused, &evaluating, &Subject::changed("tpc", &[], &["residuals".to_owned()])])
         .chain(&simulating)
         .chain(&extended)
         .chain(&beyond_barrels)
     {
-        for (name, source) in chain.schedule(detector).unwrap().kernels().unwrap() {
-            seen.insert(name);
-            let checked = naga::front::wgsl::parse_str(&source)
-                .map_err(|error| error.emit_to_string(&source))
-                .and_then(|module| {
-                    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::empty());
-                    validator.validate(&module).map_err(|error| error.emit_to_string(&source))
-                });
-            faults.extend(checked.err().map(|fault| format!("{name}: {fault}")));
-            assert!(source.matches("var<storage").count() <= DEFAULT_STORAGE_BUFFERS, "{name} binds too many buffers");
-        }
+        kernels.extend(chain.schedule(detector).unwrap().kernels().unwrap());
+    }
+    kernels
+}
+
+/// Validates a kernel, and translates it for Vulkan, Metal and DirectX.
+fn translate(source: &str) -> Result<(), String> {
+    use naga::back::{hlsl, msl, spv};
+    let module = naga::front::wgsl::parse_str(source).map_err(|error| error.emit_to_string(source))?;
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::empty());
+    let info = validator.validate(&module).map_err(|error| error.emit_to_string(source))?;
+    spv::write_vec(&module, &info, &Default::default(), None).map_err(|error| format!("SPIR-V: {error}"))?;
+    let metal = msl::Options { lang_version: (2, 1), ..Default::default() };
+    let (_, written) =
+        msl::write_string(&module, &info, &metal, &Default::default()).map_err(|error| format!("MSL: {error}"))?;
+    written.entry_point_names[0].as_ref().map_err(|error| format!("MSL: {error}"))?;
+    let (options, pipeline) =
+        (hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() }, Default::default());
+    let written = hlsl::Writer::new(String::new(), &options, &pipeline)
+        .write(&module, &info, None)
+        .map_err(|error| format!("HLSL: {error}"))?;
+    written.entry_point_names[0].as_ref().map(drop).map_err(|error| format!("HLSL: {error}"))
+}
+
+/// naga does not enforce WGSL's rule that a barrier is in uniform control flow. Chromium's compiler, Tint, does.
+#[test]
+fn every_kernel_keeps_to_the_uniformity_rule() {
+    const DIVERGENT: &str = "@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) lane: u32) { \
+        if (lane == 0) { workgroupBarrier(); } }";
+    let (Some(mut browser), shell) = (Browser::with_webgpu(), Shell::new()) else { return };
+    shell.write("empty.html", "<!doctype html>");
+    browser.open(&shell.path("empty.html"));
+    browser.eval("void (window.device = await (await navigator.gpu.requestAdapter()).requestDevice())");
+    let mut errors_in = |source: &str| {
+        let module = format!("device.createShaderModule({{ code: {} }})", serde_json::json!(source));
+        let messages = browser.eval(&format!(
+            "(await {module}.getCompilationInfo()).messages.map((m) => [m.type, m.lineNum, m.message])"
+        ));
+        let messages: Vec<(String, usize, String)> = serde_json::from_value(messages).unwrap();
+        let described = |(kind, line, text): &(String, usize, String)| {
+            format!("{kind}: {text}: {}\n", source.lines().nth(line.saturating_sub(1)).unwrap_or_default().trim())
+        };
+        messages.iter().any(|(kind, ..)| kind == "error").then(|| messages.iter().map(described).collect::<String>())
+    };
+    assert!(errors_in(DIVERGENT).unwrap().contains("uniform"));
+    let faults: BTreeSet<_> =
+        all_kernels().iter().filter_map(|(name, source)| Some(format!("{name}: {}", errors_in(source)?))).collect();
+    assert!(faults.is_empty(), "{}", Vec::from_iter(faults).join("\n"));
+}
+
+#[test]
+fn every_kernel_is_valid_and_translates_for_every_system() {
+    let (mut seen, mut faults) = (BTreeSet::new(), BTreeSet::new());
+    for (name, source) in all_kernels() {
+        seen.insert(*name);
+        faults.extend(translate(source).err().map(|fault| format!("{name}: {fault}")));
+        assert!(source.matches("var<storage").count() <= DEFAULT_STORAGE_BUFFERS, "{name} binds too many buffers");
     }
     assert!(faults.is_empty(), "{}", Vec::from_iter(faults).join("\n"));
     let unused: Vec<_> =

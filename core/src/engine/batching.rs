@@ -14,6 +14,10 @@ const HITS_PER_BATCH_OF_SMALL_EVENTS: u64 = 2_500_000;
 const MAX_BATCH_OF_SMALL_EVENTS: usize = 4096;
 /// While one batch computes, others are filled and unpacked, each by its own thread.
 const GPU_IN_FLIGHT: usize = 3;
+/// The memory holds few silicon events with this many hits, and a batch waits for its longest search however few it has.
+/// So two larger batches are quicker than three.
+const HITS_OF_CROWDED_EVENT: usize = 40_000;
+const CROWDED_IN_FLIGHT: usize = 2;
 /// An estimate of all the buffers of a chain for silicon. A batch that needs more than its budget is split.
 const DEVICE_BYTES_PER_HIT: u64 = 450;
 /// The same for each cell, of which about three make a hit.
@@ -94,9 +98,12 @@ pub fn default_batching(
     let hits = (filling_hits as u64).min(adapter.max_binding_bytes() / BINDING_BYTES_PER_HIT);
     let most_events = events_in(HITS_PER_BATCH_OF_SMALL_EVENTS).clamp(MAX_DEFAULT_BATCH, MAX_BATCH_OF_SMALL_EVENTS);
     let full_batch = events_in(hits).clamp(1, most_events);
+    let needs_few_threads = !load.is_streamed && !work.has_cpu_stages;
     // Every batch waits for its longest looper and its longest search. If the host has next to nothing to do meanwhile,
     // the memory is better spent on one large batch than on several in flight.
-    let is_host_idle = work.is_simulated && !load.is_streamed && !work.has_cpu_stages;
+    let is_host_idle = work.is_simulated && needs_few_threads;
+    let is_crowded = load.hits_per_event >= HITS_OF_CROWDED_EVENT && !work.is_tpc && !work.is_of_cells;
+    let most = if is_crowded && needs_few_threads { CROWDED_IN_FLIGHT.clamp(fewest, most) } else { most };
     let in_flight = (events_at_once / if is_host_idle { full_batch } else { 1 }).clamp(fewest, most);
     Batching { batch: (events_at_once / in_flight).clamp(1, full_batch), in_flight }
 }

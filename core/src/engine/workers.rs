@@ -7,11 +7,14 @@
 //! 3. If an event needs even more, the budget is ignored.
 //! 4. An event that the GPU cannot bind, or whose loops a software driver cannot finish, is left to the CPU.
 //!
+//! A card that runs out of memory lowers the budget to what it has. Parts also shrink if they take too long for a watchdog.
+//!
 //! After many parts have fitted, whole batches are tried again, so that one large event does not slow a whole run.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use crate::schedule::Slot;
 use crate::{Error, ErrorKind, Result};
@@ -28,10 +31,20 @@ const FIRST_RETRY_INTERVAL: usize = 1024;
 /// A retry that fails spends the time of about 30 parts on allocating buffers, so each interval is this factor longer.
 const RETRY_INTERVAL_GROWTH: usize = 4;
 
+/// Windows resets a card whose work takes 2 s, and other desktops wait little longer.
+const LONGEST_SUBMISSION: Duration = Duration::from_secs(1);
+
+/// Returns the number of events that fill the longest submission, if `events` took this `time`.
+fn timely_events(events: usize, time: Duration) -> usize {
+    ((events as f64 * LONGEST_SUBMISSION.div_duration_f64(time)) as usize).max(1)
+}
+
 struct Worker {
     slot: Slot,
     /// The most events in one part. It is lowered when a batch does not fit the GPU.
     max_events: usize,
+    /// The most events that end in time, to judge by the latest part.
+    timely_events: usize,
     /// The number of parts that have fitted since `max_events` was lowered.
     fitted_parts: usize,
     /// The number of parts that must fit before whole batches are tried again.
@@ -74,6 +87,7 @@ impl Workers {
             Mutex::new(Worker {
                 slot,
                 max_events: usize::MAX,
+                timely_events: usize::MAX,
                 fitted_parts: 0,
                 retry_interval: FIRST_RETRY_INTERVAL,
                 budget: u64::MAX,
@@ -122,7 +136,8 @@ impl Workers {
         let (mut results, mut singly_until) = (Vec::new(), 0);
         while !events.is_empty() {
             let mut worker = self.active(index);
-            let most = if events.start < singly_until { 1 } else { worker.max_events };
+            self.keep_below_ceiling(&mut worker);
+            let most = if events.start < singly_until { 1 } else { worker.max_events.min(worker.timely_events) };
             let is_pilot = self.needs_pilot.load(Ordering::Relaxed);
             let most = if is_pilot { most.min(events.len().div_ceil(PILOT_DIVISOR)) } else { most };
             // The parts are of equal size, because a small remainder would leave most of the GPU idle.
@@ -132,6 +147,8 @@ impl Workers {
             match work(&mut worker.slot, part.clone()) {
                 Ok(result) => {
                     self.needs_pilot.store(false, Ordering::Relaxed);
+                    worker.timely_events =
+                        worker.slot.longest_wait().map_or(usize::MAX, |time| timely_events(count, time));
                     results.push(result);
                     events.start += count;
                     worker.fitted_parts += usize::from(worker.max_events < usize::MAX);
@@ -156,6 +173,14 @@ impl Workers {
         Ok(results)
     }
 
+    /// Lowers a worker's budget to its share of what the card has turned out to have. One that works alone may try for all.
+    fn keep_below_ceiling(&self, worker: &mut Worker) {
+        let share = worker.slot.memory_ceiling().map_or(u64::MAX, |bytes| bytes / self.len() as u64);
+        if share < worker.budget && !self.is_alone.load(Ordering::Relaxed) {
+            worker.set_budget(share);
+        }
+    }
+
     /// Locks the worker at `index`, or the first one while that works alone.
     fn active(&self, index: usize) -> MutexGuard<'_, Worker> {
         let worker = lock(&self.workers[index]);
@@ -169,7 +194,7 @@ impl Workers {
     /// Leaves the work to the first slot, one event at a time.
     fn continue_with_one_slot(&self, budget: u64) {
         let mut workers: Vec<_> = self.workers.iter().map(lock).collect();
-        if workers[0].budget < budget {
+        if workers[0].budget < budget || !self.is_alone.load(Ordering::Relaxed) {
             self.reset_budgets(&mut workers, budget, true);
         }
     }
@@ -198,5 +223,16 @@ impl Workers {
             worker.limit_to(if is_alone { 1 } else { usize::MAX });
         }
         self.is_alone.store(is_alone, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_is_sized_to_end_before_a_watchdog_bites() {
+        let after = |events, seconds| timely_events(events, Duration::from_secs_f64(seconds));
+        assert_eq!([after(32, 0.5), after(256, 4.0), after(1, 30.0), after(8, 0.0)], [64, 64, 1, usize::MAX]);
     }
 }

@@ -1,5 +1,8 @@
 //! GPU buffers that grow.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use wgpu::BufferUsages as Usage;
 
 use super::Gpu;
@@ -16,11 +19,59 @@ pub(super) fn with_headroom(need: u64, events: usize) -> u64 {
     need + need / (events.isqrt() as u64).clamp(MOST_HEADROOM_DIVISOR, LEAST_HEADROOM_DIVISOR)
 }
 
+/// After running out of memory, the buffers keep to this many quarters of what they had. The driver needs the rest.
+const QUARTERS_KEPT: u64 = 3;
+
+/// The bytes that all buffers of a GPU take, and may take.
+pub(super) struct Room {
+    taken: AtomicU64,
+    ceiling: AtomicU64,
+}
+
+impl Default for Room {
+    fn default() -> Self {
+        Self { taken: 0.into(), ceiling: u64::MAX.into() }
+    }
+}
+
+impl Room {
+    pub fn ceiling(&self) -> Option<u64> {
+        Some(self.ceiling.load(Ordering::Relaxed)).filter(|&bytes| bytes < u64::MAX)
+    }
+}
+
+/// A buffer whose bytes count towards its GPU's [`Room`] while it lives.
+struct CountedBuffer {
+    buffer: wgpu::Buffer,
+    room: Arc<Room>,
+}
+
+impl CountedBuffer {
+    /// A card that is out of memory makes the batch too large, so that it is split.
+    fn new(gpu: &Gpu, descriptor: &wgpu::BufferDescriptor) -> Result<Self> {
+        let scope = gpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let made = Self { buffer: gpu.device.create_buffer(descriptor), room: gpu.room.clone() };
+        let wanted = gpu.room.taken.fetch_add(made.buffer.size(), Ordering::Relaxed) + descriptor.size;
+        let is_refused = pollster::block_on(scope.pop()).is_some();
+        if is_refused || gpu.options.max_memory_bytes.is_some_and(|most| wanted > most) {
+            gpu.room.ceiling.fetch_min(wanted / 4 * QUARTERS_KEPT, Ordering::Relaxed);
+            return Err(Error::too_large(format!("{} is out of memory", gpu.adapter())));
+        }
+        gpu.health().map(|()| made)
+    }
+}
+
+impl Drop for CountedBuffer {
+    fn drop(&mut self) {
+        self.room.taken.fetch_sub(self.buffer.size(), Ordering::Relaxed);
+    }
+}
+
 /// A buffer that is replaced by a larger one on demand. Its contents do not survive that.
 pub(super) struct GrowingBuffer {
     label: &'static str,
     usage: Usage,
-    buffer: Option<wgpu::Buffer>,
+    buffer: Option<CountedBuffer>,
 }
 
 impl GrowingBuffer {
@@ -46,11 +97,11 @@ impl GrowingBuffer {
     }
 
     pub fn get(&self) -> &wgpu::Buffer {
-        self.buffer.as_ref().expect("the buffer was reserved")
+        &self.buffer.as_ref().expect("the buffer was reserved").buffer
     }
 
     pub fn bytes(&self) -> u64 {
-        self.buffer.as_ref().map_or(0, wgpu::Buffer::size)
+        self.buffer.as_ref().map_or(0, |counted| counted.buffer.size())
     }
 
     /// Makes room for `bytes`, and says whether that took a new buffer.
@@ -67,13 +118,12 @@ impl GrowingBuffer {
             )));
         }
         if let Some(old) = self.buffer.take() {
-            old.destroy();
+            old.buffer.destroy();
         }
         let mapped_at_creation = self.usage.contains(Usage::MAP_WRITE);
         let descriptor =
             wgpu::BufferDescriptor { label: Some(self.label), size, usage: self.usage, mapped_at_creation };
-        self.buffer = Some(gpu.device.create_buffer(&descriptor));
-        gpu.health()?;
+        self.buffer = Some(CountedBuffer::new(gpu, &descriptor)?);
         Ok(true)
     }
 }

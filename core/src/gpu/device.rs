@@ -1,4 +1,4 @@
-//! Finding and opening a GPU, and compiling kernels for it.
+//! Opening a GPU, and compiling kernels for it.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -7,68 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::adapters::{Adapter, INSTALL_HINT, usable_adapters};
+use super::buffers::Room;
 use super::record::{Access, Dispatch};
-use super::timestamps::STAMPS_ANYWHERE;
+use super::timestamps::{QueryPool, STAMPS_ANYWHERE};
 use crate::context::Threads;
 use crate::{Error, Result};
-
-/// What to do if there is no adapter.
-pub const INSTALL_HINT: &str = "install the Vulkan driver of your card and the Vulkan loader (Debian: libvulkan1), \
-    or Mesa's software driver (Debian: mesa-vulkan-drivers), or use `--backend cpu`";
-
-/// A GPU, or a driver that imitates one, that could be opened.
-pub struct Adapter(wgpu::Adapter);
-
-/// Returns every adapter that runs compute shaders, best first.
-pub fn adapters() -> Vec<Adapter> {
-    static INSTANCE: OnceLock<wgpu::Instance> = OnceLock::new();
-    let descriptor = wgpu::InstanceDescriptor {
-        flags: wgpu::InstanceFlags::empty(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    };
-    let instance = INSTANCE.get_or_init(|| wgpu::Instance::new(descriptor.with_env()));
-    let mut found = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    found.retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS));
-    found.sort_by_key(|adapter| match adapter.get_info().device_type {
-        wgpu::DeviceType::DiscreteGpu => 0,
-        wgpu::DeviceType::IntegratedGpu => 1,
-        wgpu::DeviceType::Cpu => 3,
-        _ => 2,
-    });
-    found.into_iter().map(Adapter).collect()
-}
-
-impl Adapter {
-    pub fn is_software(&self) -> bool {
-        self.0.get_info().device_type == wgpu::DeviceType::Cpu
-    }
-
-    /// Tells whether it has memory of its own, as a graphics card does.
-    pub fn is_discrete(&self) -> bool {
-        self.0.get_info().device_type == wgpu::DeviceType::DiscreteGpu
-    }
-
-    pub fn has_timestamps(&self) -> bool {
-        self.0.features().contains(wgpu::Features::TIMESTAMP_QUERY)
-    }
-
-    pub fn driver(&self) -> String {
-        let info = self.0.get_info();
-        format!("{} {}", info.driver, info.driver_info)
-    }
-
-    pub fn max_binding_bytes(&self) -> u64 {
-        self.0.limits().max_storage_buffer_binding_size
-    }
-}
-
-impl fmt::Display for Adapter {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let info = self.0.get_info();
-        let software = if self.is_software() { ", software" } else { "" };
-        write!(formatter, "{} ({:?}{software})", info.name, info.backend)
-    }
-}
 
 /// How to open a GPU.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +21,8 @@ pub struct GpuOptions {
     pub all_checks: bool,
     /// Binds no buffer larger than this, whatever the adapter allows.
     pub max_binding_bytes: Option<u64>,
+    /// Makes the card run out of memory beyond this, whatever it has.
+    pub max_memory_bytes: Option<u64>,
     /// Leaves the GPU's clock unread.
     pub no_timestamps: bool,
     /// Times every kernel instead of every stage.
@@ -96,6 +42,8 @@ pub struct Gpu {
     pub(super) max_binding_bytes: u64,
     /// The origin of all times on the GPU's clock. Its ticks may be too many for an `f64`.
     pub(super) first_tick: Arc<OnceLock<u64>>,
+    pub(super) queries: Arc<QueryPool>,
+    pub(super) room: Arc<Room>,
     is_clock_paused: AtomicBool,
     adapter: Adapter,
     /// The first error that the driver reported. After it no result can be trusted.
@@ -115,7 +63,7 @@ struct CachedKernel<'a> {
 impl Gpu {
     /// Opens the best adapter, which may be a software one.
     pub fn open_best(options: GpuOptions) -> Result<Arc<Self>> {
-        let adapter = adapters().into_iter().next();
+        let adapter = usable_adapters(true).into_iter().next();
         Self::open(adapter.ok_or_else(|| Error::failure(format!("no GPU found: {INSTALL_HINT}")))?, options)
     }
 
@@ -146,13 +94,15 @@ impl Gpu {
         device.set_device_lost_callback(move |reason, message| {
             drop(on_loss.set(format!("the device was lost ({reason:?}) {message}")));
         });
-        let (first_tick, is_clock_paused, pipelines) = Default::default();
+        let (first_tick, queries, room, is_clock_paused, pipelines) = Default::default();
         Ok(Arc::new(Self {
             device,
             queue,
             options,
             max_binding_bytes,
             first_tick,
+            queries,
+            room,
             is_clock_paused,
             adapter,
             fault,
@@ -171,6 +121,11 @@ impl Gpu {
 
     pub fn has_timestamps(&self) -> bool {
         self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY)
+    }
+
+    /// Returns the bytes to which all buffers must keep, once the card has run out of memory.
+    pub fn memory_ceiling(&self) -> Option<u64> {
+        self.room.ceiling()
     }
 
     /// Leaves the clock unread for a while. Each reading makes the GPU wait for some microseconds.

@@ -194,7 +194,7 @@ impl Launches {
         }
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
         let timed = self.passes().map(|(_, launches)| launches).zip(FIRST_KERNEL_STAMP..);
-        if let Some(clock) = clock.filter(|clock| clock.within_passes().is_none()) {
+        if let Some(clock) = clock.filter(|clock| !clock.can_stamp_within_passes()) {
             for (launches, stamp) in timed {
                 let mut pass = encoder.begin_compute_pass(&clock.pass_ending_with(stamp));
                 launches.iter().for_each(|launch| launch.encode(&mut pass));
@@ -203,8 +203,8 @@ impl Launches {
             let mut pass = encoder.begin_compute_pass(&Default::default());
             for (launches, stamp) in timed {
                 launches.iter().for_each(|launch| launch.encode(&mut pass));
-                if let Some(queries) = clock.and_then(Timestamps::within_passes) {
-                    pass.write_timestamp(queries, stamp);
+                if let Some(clock) = clock {
+                    clock.stamp_within(&mut pass, stamp);
                 }
             }
         }

@@ -17,7 +17,8 @@ impl Recorder {
                 let bindings = dispatch.bindings.iter().filter(|binding| (binding.access == Access::Read) == is_read);
                 bindings.map(|binding| binding.schema.name).collect()
             };
-            KernelPlan { name: kernel_name(stage, index, dispatch), reads: tables(true), writes: tables(false) }
+            let part = self.parts.iter().rfind(|&&(first, _)| first <= index).map(|&(_, part)| part);
+            KernelPlan { name: kernel_name(stage, index, dispatch), part, reads: tables(true), writes: tables(false) }
         };
         self.dispatches.iter().enumerate().map(plan).collect()
     }

@@ -1,7 +1,9 @@
 //! The GPU runtime. Stages record plain commands once; a runner replays them for every batch.
 
+mod adapters;
 mod batch_tables;
 mod buffers;
+mod cards;
 mod device;
 mod forecast;
 mod launches;
@@ -15,7 +17,8 @@ mod timestamps;
 mod transfers;
 mod wgsl;
 
-pub use device::{Adapter, Gpu, GpuOptions, INSTALL_HINT, adapters};
+pub use adapters::{Adapter, INSTALL_HINT, VISIBLE_DEVICES, adapters, allotted, usable_adapters};
+pub use device::{Gpu, GpuOptions};
 pub(crate) use forecast::Forecast;
 pub use helixa_shaders::{Constants, Kernel};
 pub(crate) use layout::{SCAN_TILES, Shape};

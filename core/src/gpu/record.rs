@@ -3,6 +3,7 @@
 use super::{Constants, Kernel, RecordType, Shape};
 use crate::notes::Allowance;
 use crate::table::{Schema, Table};
+use crate::timing::Part;
 
 /// Declares a struct of 32-bit numbers once, for Rust and for WGSL.
 #[macro_export]
@@ -112,6 +113,8 @@ pub struct Recorder {
     pub(crate) dispatches: Vec<Dispatch>,
     pub(crate) shapes: Vec<(&'static Schema, Shape)>,
     pub(crate) form: Form,
+    /// Each part with the number of its first launch.
+    pub(crate) parts: Vec<(usize, Part)>,
 }
 
 /// Which kernels the stages record. They begin with the quickest form, and change it when a batch needs that.
@@ -122,6 +125,11 @@ pub(crate) struct Form {
 }
 
 impl Recorder {
+    /// Tells a profile that the launches from here on belong to this part of the stage.
+    pub fn begin_part(&mut self, part: Part) {
+        self.parts.push((self.dispatches.len(), part));
+    }
+
     /// Tells whether a fused kernel has refused this batch with `refuse_fused()`. The stage must then
     /// record its kernel-per-step form.
     pub fn unfused(&self) -> bool {

@@ -93,6 +93,11 @@ impl Runner {
         Some((ends[1] - ends[0]) as usize)
     }
 
+    /// Returns how long the latest batch was waited for, if there was one.
+    pub fn waited(&self) -> Option<Duration> {
+        Some(self.waited).filter(|&waited| waited < Duration::MAX)
+    }
+
     /// Fails if the budget has no room for the additional bytes.
     fn check_budget(&self, more_bytes: u64) -> Result<()> {
         if more_bytes > 0 && self.device_bytes() + more_bytes > self.budget {
@@ -117,8 +122,11 @@ impl Runner {
         let is_larger = load > self.memory.largest_load;
         let turn = forecast.filter(|_| is_fresh).and_then(|forecast| forecast.take_turn(&self.counted()));
         self.memory.is_guessing = turn.is_some() || (is_fresh && forecast.is_none());
-        let mut may_reserve_ahead = forecast;
+        let mut may_reserve_ahead = forecast.filter(|_| self.gpu.memory_ceiling().is_none());
         let mut is_rerun = false;
+        // Running out of memory leaves a table without its buffer, and the slot then needs a new runner.
+        let gpu = self.gpu.clone();
+        let has_all_buffers = || gpu.memory_ceiling().is_none();
         loop {
             let ahead = may_reserve_ahead.filter(|_| is_larger || is_rerun);
             let wishes = ahead.map(|forecast| forecast.wishes(&self.counted(), load, self.spare_bytes()));
@@ -134,7 +142,7 @@ impl Runner {
                 }
                 Ok(Some(Outcome::Done)) => break,
                 // What was reserved on the off chance must not make a batch too large.
-                Err(error) if error.kind() == ErrorKind::TooLarge && ahead.is_some() => {
+                Err(error) if error.kind() == ErrorKind::TooLarge && ahead.is_some() && has_all_buffers() => {
                     self.free_excess(words.events);
                     may_reserve_ahead = None;
                 }

@@ -21,7 +21,9 @@ pub use slot::{Placement, Slot};
 
 use crate::gpu::Recorder;
 pub use crate::notes::{Allowance, Note, Notes};
-pub use crate::timing::{BatchLog, Clock, GpuSpan, HostSpan, KernelPlan, StagePlan, Submission, TableUse, Time, Times};
+pub use crate::timing::{
+    BatchLog, Clock, GpuSpan, HostSpan, KernelPlan, Part, StagePlan, Submission, TableUse, Time, Times,
+};
 
 /// A table that a stage reads.
 pub type Reads<'w, 's, T> = Single<'w, 's, &'static T>;

@@ -134,6 +134,11 @@ impl Setup<'_> {
         self.plugins.iter().any(|plugin| plugin.writes(table))
     }
 
+    /// Tells whether the chain lists a stage of this name.
+    pub fn has_stage(&self, name: &str) -> bool {
+        self.plugins.iter().any(|plugin| plugin.name == name)
+    }
+
     /// Makes the stages that are built from now on report their candidates to `audit`.
     pub fn report_to(&mut self, audit: Audit) {
         self.schedule.audit = Some(audit);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bevy_ecs::component::{Component, Mutable};
 use bevy_ecs::resource::Resource;
@@ -232,8 +232,13 @@ impl Slot {
         let mut backend = Backend::Cpu(std::mem::take(notes));
         let outcome = stages[self.segments[segment].stages.clone()].iter_mut().try_for_each(|stage| {
             let start = Instant::now();
-            stage.run(&mut backend, batch)?;
+            let (outcome, parts) =
+                crate::timing::with_parts(self.times.log.is_some(), || stage.run(&mut backend, batch));
+            outcome?;
             self.times.record_since(stage.name, Clock::Cpu, start);
+            if let Some(log) = &mut self.times.log {
+                log.parts.extend(parts.into_iter().map(|(part, seconds)| (stage.name, part, seconds)));
+            }
             Ok(())
         });
         if let Backend::Cpu(used) = backend {
@@ -288,6 +293,17 @@ impl Slot {
 
     pub(crate) fn has_gpu(&self) -> bool {
         self.gpu.is_some()
+    }
+
+    /// Returns the bytes to which all slots must keep, once the card has run out of memory.
+    pub(crate) fn memory_ceiling(&self) -> Option<u64> {
+        self.gpu.as_ref()?.memory_ceiling()
+    }
+
+    /// Returns the longest time for which a submission of the latest batch was waited for, on a GPU of hardware.
+    pub(crate) fn longest_wait(&self) -> Option<Duration> {
+        self.gpu.as_ref().filter(|gpu| !gpu.adapter().is_software())?;
+        self.segments.iter().filter_map(|segment| segment.runner.as_ref()?.waited()).max()
     }
 
     pub fn schedule(&self) -> &Schedule {

@@ -34,7 +34,8 @@ impl Lock {
         fs::create_dir_all(folder).map_err(|error| cannot_write(folder, error))?;
         taken.made.iter().for_each(|made| sync_folder(&made.join("..")));
         while taken.file.is_none() {
-            let file = File::options().create(true).append(true).open(&taken.path);
+            // Windows cannot lock a file that is opened only to append.
+            let file = File::options().create(true).write(true).truncate(false).open(&taken.path);
             let file = file.map_err(|error| cannot_write(folder, error))?;
             // Any other error means a file system without locks, which must stay usable.
             if let Err(TryLockError::WouldBlock) = lock(&file) {

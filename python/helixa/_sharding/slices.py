@@ -2,6 +2,7 @@
 
 import operator
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -77,7 +78,8 @@ def _group_files_of_single_events(
 def extract(source: Path, shard: Shard, folder: Path) -> None:
     """Fills an empty folder with a shard of the events in `source`."""
     for path in shard.whole_files:
-        (folder / path.name).symlink_to(path)
+        # A symbolic link would need a privilege on Windows.
+        shutil.copyfile(path, folder / path.name)
     for name, files in shard.tables.items():
         with _open(files) as (dataset, column):
             rows = dataset.to_table(filter=_row_filter(dataset.schema.field(column), *shard.bounds))

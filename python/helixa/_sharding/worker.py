@@ -108,20 +108,14 @@ def _fitted_to_dask_worker(compute: _jobs.Compute) -> _jobs.Compute:
     if compute.threads is None:
         compute = replace(compute, threads=worker.state.nthreads)
     if compute.device is None and compute.backend != "cpu":
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        compute = replace(compute, device=choose_device(str(worker.name), _native.count_hardware_gpus(), visible))
+        compute = replace(compute, device=choose_device(str(worker.name), _native.allotted_gpus()))
     return compute
 
 
-def choose_device(worker: str, gpus: int, visible: str | None) -> int | None:
-    """Spreads a machine's workers over its GPUs, by the number that ends their names.
-
-    `visible` is the value of `CUDA_VISIBLE_DEVICES`. Vulkan ignores it, so a batch system's choice is honoured here.
-    """
-    if gpus < 2:
+def choose_device(worker: str, gpus: list[int]) -> int | None:
+    """Spreads a machine's workers over the GPUs that they may use, by the number that ends their names."""
+    if len(gpus) < 2:
         return None
-    listed = [int(entry) for entry in (visible or "").split(",") if entry.strip().isdigit()]
-    choices = [device for device in listed if device < gpus] or list(range(gpus))
     digits = re.search(r"\d+$", worker)
     worker_number = int(digits[0]) if digits else 0
-    return choices[worker_number % len(choices)]
+    return gpus[worker_number % len(gpus)]

@@ -7,7 +7,7 @@
 // The cells are added in their order, so the sums are the same in every run.
 #kernel MAKE_HITS
 fn make_hit(row: u32) {
-    let first = clusters_source(row);
+    let first = cell_clusters_source(row);
     let module_row = FiredCells_module_of(first);
     let plane = modules_row(module_row);
     let sensor = given.sensors[plane.layer];
@@ -30,7 +30,7 @@ fn make_hit(row: u32) {
 
 #kernel TIME_HITS
 fn time_hit(row: u32) {
-    let first = clusters_source(row);
+    let first = cell_clusters_source(row);
     var earliest = cell_times_t(first);
     let last = cell_links_last(first);
     for (var cell = first + 1u; cell <= last; cell++) {

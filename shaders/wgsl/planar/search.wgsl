@@ -31,8 +31,9 @@ fn key_hit(row: u32) {
 // Lists an event's hits that are still free, in their sorted order, from the start of its rows.
 #kernel INDEX_FREE_HITS
 fn index_free_hits(event: u32, lane: u32) {
-    let begin = sorted_hits_begin(event);
-    let end = sorted_hits_end(event);
+    let sorted_rows = agreed(lane, vec2(sorted_hits_begin(event), sorted_hits_end(event)));
+    let begin = sorted_rows.x;
+    let end = sorted_rows.y;
     var placed = hits_begin(event);
     for (var round = begin; round < end; round += GROUP_SIZE * INDEXED_PER_LANE) {
         let first = round + lane * INDEXED_PER_LANE;

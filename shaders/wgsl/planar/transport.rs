@@ -38,7 +38,8 @@ fn tabulated_field(planes: &impl Planes, point: Vec3) -> Vec3 {
     let last = Vec3::new(table.nodes_x as f32, table.nodes_y as f32, table.nodes_z as f32) - 1.0;
     let place = (point - Vec3::new(table.x, table.y, table.z))
         * Vec3::new(table.nodes_per_x, table.nodes_per_y, table.nodes_per_z);
-    if !(place.x >= 0.0 && place.x <= last.x && place.y >= 0.0 && place.y <= last.y) {
+    let is_number = (place.x + place.y + place.z).is_finite();
+    if !(is_number && place.x >= 0.0 && place.x <= last.x && place.y >= 0.0 && place.y <= last.y) {
         return Vec3::ZERO;
     }
     let inside = place.clamp(Vec3::ZERO, last);

@@ -31,6 +31,10 @@ fn is_finite(value: f32) -> bool {
     return (bitcast<u32>(value) & 0x7f800000u) != 0x7f800000u;
 }
 
+fn is_nan(value: f32) -> bool {
+    return (bitcast<u32>(value) & 0x7fffffffu) > 0x7f800000u;
+}
+
 // Returns a sort key that orders as the number does.
 fn ordered_bits(value: f32) -> u32 {
     let bits = bitcast<u32>(value);

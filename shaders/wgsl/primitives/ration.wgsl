@@ -29,18 +29,15 @@ fn ration_rows(event: u32, lane: u32) {
     if (lane == 0u) { atomicStore(&highest_cost, 0u); }
     workgroupBarrier();
     let total = sum_up_to(event, lane, rules.max_per_row);
-    var cap = rules.max_per_row;
-    var high = cap;
-    if (total > rules.max_per_event && total <= rules.max_counted) {
-        cap = rules.spared;
-        high = atomicLoad(&highest_cost);
-    }
-    while (cap < high) {
-        let middle = high - (high - cap) / 2u;
+    let must_search = total > rules.max_per_event && total <= rules.max_counted;
+    // The cap lies between these two.
+    var ends = agreed(lane, select(vec2(rules.max_per_row), vec2(rules.spared, atomicLoad(&highest_cost)), must_search));
+    while (ends.x < ends.y) {
+        let middle = ends.y - (ends.y - ends.x) / 2u;
         let fits = sum_up_to(event, lane, middle) <= rules.max_per_event;
-        cap = select(cap, middle, fits);
-        high = select(middle - 1u, high, fits);
+        ends = agreed(lane, select(vec2(ends.x, middle - 1u), vec2(middle, ends.y), fits));
     }
+    let cap = ends.x;
     if (lane == 0u && rules.cap_note != NONE) { state_store(note_at(event, rules.cap_note), cap); }
     for (var row = parent_begin(event) + lane; row < parent_end(event); row += GROUP_SIZE) {
         if (rationed_cost(row) > cap) {

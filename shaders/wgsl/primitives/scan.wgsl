@@ -28,7 +28,7 @@ fn tile_sum_at(event: u32, tile: u32) -> u32 {
 fn sum_tiles(group: u32, lane: u32) {
     let event = group % given.batch.events;
     let tile = group / given.batch.events;
-    let rows = tile_rows(event, tile);
+    let rows = agreed(lane, tile_rows(event, tile));
     if (rows.x == rows.y) { return; }
     var sum = 0u;
     for (var row = rows.x + lane; row < rows.y; row += GROUP_SIZE) {
@@ -70,7 +70,7 @@ fn place_event(event: u32, first: u32, total: u32) {
 fn scan_tiles(group: u32, lane: u32) {
     let event = group % given.batch.events;
     let tile = group / given.batch.events;
-    let rows = tile_rows(event, tile);
+    let rows = agreed(lane, tile_rows(event, tile));
     if (rows.x == rows.y && tile > 0u) { return; }
     var earlier = 0u;
     for (var other = lane; other < event; other += GROUP_SIZE) {

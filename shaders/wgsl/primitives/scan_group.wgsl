@@ -37,3 +37,12 @@ fn scan_group(lane: u32, value: u32) -> Scanned {
     workgroupBarrier();
     return scanned;
 }
+
+var<workgroup> agreed_pair: vec2<u32>;
+
+// Returns the first lane's `pair` to all. A barrier may depend only on what the compiler can prove that all lanes share,
+// and it cannot prove that of writable memory. Every lane must call it.
+fn agreed(lane: u32, pair: vec2<u32>) -> vec2<u32> {
+    if (lane == 0u) { agreed_pair = pair; }
+    return workgroupUniformLoad(&agreed_pair);
+}

@@ -1,9 +1,10 @@
 //! Devices that are small, lost, without a clock, or without wgpu's checks.
 
+use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::{Clock, Placement};
 use helixa_core::{ErrorKind, testing};
 
-use super::subject::{for_every_chain, subjects};
+use super::subject::{for_every_chain, subject, subjects};
 use crate::common::{Shell, backends, gpu};
 
 #[test]
@@ -28,6 +29,27 @@ fn a_batch_that_does_not_fit_is_split() {
         assert!(split == whole);
         assert!(!whole[0].found.is_empty());
     });
+}
+
+#[test]
+fn a_card_that_runs_out_of_memory_gives_the_same_in_smaller_batches() {
+    let Some(ample) = gpu() else { return };
+    let subject = subject("ca");
+    let events = [&subject.busy[..2]; 8].concat();
+    let mut engine = subject.engine(&ample, 2);
+    let (expected, _) = subject.process(&mut engine, &events, 8);
+    let needed = engine.peak_device_bytes();
+    for (max_memory_bytes, on_cpu) in [(needed / 3, 0), (1000, events.len() as u64)] {
+        let small =
+            testing::open_gpu(GpuOptions { max_memory_bytes: Some(max_memory_bytes), ..testing::strict_options() })
+                .unwrap();
+        let mut engine = subject.engine(&Placement { gpu: Some(small.clone()), on_cpu: Vec::new() }, 2);
+        let (found, _) = subject.process(&mut engine, &events, 8);
+        assert!(small.memory_ceiling().is_some());
+        assert_eq!((engine.events_left_to_cpu(), found.len()), (on_cpu, expected.len()));
+        assert!(on_cpu > 0 || found == expected);
+        assert!(found.iter().zip(&expected).all(|(found, expected)| found.agreement(expected) > 0.99));
+    }
 }
 
 #[test]

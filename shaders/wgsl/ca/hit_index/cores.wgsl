@@ -50,7 +50,7 @@ fn find_core_centres(point: u32) {
 
 fn mark_in_core(barrel: InnerBarrel, centre: vec2<f32>, point: u32) {
     let slope = (centre.y - points_z(point)) / (centre.x - points_r(point));
-    if (!(abs(centre.y - slope * centre.x - given.cores.beam_z) <= given.cores.max_z0)) { return; }
+    if (!is_finite(slope) || abs(centre.y - slope * centre.x - given.cores.beam_z) > given.cores.max_z0) { return; }
     let excess = floor(f32(hits_size_v(points_source(point))) - barrel.size_per_slope * abs(slope));
     var spread = vec2(barrel.spread_u, barrel.spread_v);
     if (excess > given.cores.merged_size) {

@@ -44,7 +44,7 @@ fn Cursor_next_cylinder(point: vec2<f32>, curvature: f32) -> Ahead {
         let gap = dot(point, point) - radius * radius;
         let quadratic = 4.0 * (1.0 + curvature * point.y) + gap * curvature * curvature;
         let discriminant = 4.0 * point.x * point.x - quadratic * gap;
-        if (!(discriminant > 0.0 && point.x > 0.0)) { break; }
+        if (!(is_finite(discriminant) && discriminant > 0.0 && point.x > 0.0)) { break; }
         let arc = arc_from_tangent(-gap / (2.0 * point.x + sqrt(discriminant)), curvature);
         if (is_within(cursor.cylinder, state.position.z + state.cot * arc, abs(state.cot))) {
             found = Ahead(u32(cursor.cylinder), arc);

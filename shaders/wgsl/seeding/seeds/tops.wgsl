@@ -38,7 +38,7 @@ fn sort_tops(row: u32) {
 fn costly_tests(window: SlopeWindow) -> u32 {
     if (!is_costly(window.end - window.first)) { return 0u; }
     var above = vec2(window.first + given.allowance.unit, window.end);
-    if (!(tops_cot(above.x - 1u) <= window.highest_cot)) { return 0u; }
+    if (is_nan(window.highest_cot) || tops_cot(above.x - 1u) > window.highest_cot) { return 0u; }
     while (above.x < above.y) {
         let middle = (above.x + above.y) >> 1u;
         if (tops_cot(middle) <= window.highest_cot) { above.x = middle + 1u; } else { above.y = middle; }
