@@ -1,4 +1,4 @@
-//! The seeds or track candidates that a user brings for a chain to start from.
+//! The doublets, seeds or track candidates that a user brings for a chain to start from.
 
 use std::ops::Range;
 
@@ -9,23 +9,39 @@ use crate::{Error, Result, table};
 pub enum Given {
     Seeds,
     TrackHits,
+    Doublets,
 }
 
 impl Given {
-    const ALL: [Self; 2] = [Self::Seeds, Self::TrackHits];
+    const ALL: [Self; 3] = [Self::Seeds, Self::TrackHits, Self::Doublets];
 
     /// Returns the name that `--from` takes.
     pub fn name(self) -> &'static str {
         match self {
             Self::Seeds => "seeds",
             Self::TrackHits => "track_hits",
+            Self::Doublets => "doublets",
         }
     }
 
     /// Returns the table of this name, or an error that lists the names.
     pub fn named(name: &str) -> Result<Self> {
-        let unknown = || Error::input(format!("a chain can start from `seeds` or `track_hits`, not from `{name}`"));
+        let unknown =
+            || Error::input(format!("a chain can start from `doublets`, `seeds` or `track_hits`, not from `{name}`"));
         Self::ALL.into_iter().find(|given| given.name() == name).ok_or_else(unknown)
+    }
+}
+
+table! {
+    /// Each of a user's doublets is two rows of [`Hits`](crate::hits::Hits), from 0 in each event. They are ordered by
+    /// the outer hit, and then by the layer of the inner one.
+    pub struct GivenDoublets("given_doublets") of GivenDoublet {
+        /// This is the hit that a particle from the beam meets first.
+        inner: u32,
+        /// This is the other hit.
+        outer: u32,
+        /// A doublet with a higher score is likelier to be true.
+        score: f32,
     }
 }
 

@@ -12,7 +12,7 @@ use helixa_core::{Error, Result};
 use helixa_io::events::cells::read_mask;
 use helixa_systems::adapt::{TrackingSettings, adapt};
 use helixa_systems::cells;
-use helixa_systems::planar::residuals;
+use helixa_systems::planar::{FIT_STAGE, residuals};
 use toml::Table;
 
 use super::changes::overlay;
@@ -77,10 +77,11 @@ impl Config {
     pub fn usual_detector(&mut self, definition: &Definition) -> Result<&'static str> {
         let stages = self.stages_of(definition)?;
         let writes = |table| stages.iter().any(|stage| stage.writes(table));
+        let is_planar = stages.iter().any(|stage| stage.name == FIT_STAGE);
         Ok(match () {
             () if self.is_for_tpc(definition)? => super::DEFAULT_TPC,
-            () if writes("lines") && writes("vertices") => "lhcb-velo",
-            () if writes("lines") => "telescope",
+            () if is_planar && writes("vertices") => "lhcb-velo",
+            () if is_planar => "telescope",
             () => super::DEFAULT_DETECTOR,
         })
     }
@@ -143,11 +144,11 @@ impl Config {
             chain.plugins.insert(after_tracks, stage_named(TRACK_TIMES, &known)?);
         }
         if self.keeps_any(&residuals::TABLES)
-            && !chain.has_stage(residuals::STAGE)
+            && !chain.has_stage(residuals::stage_for(detector))
             && writes(&chain, "tracks")
             && writes(&chain, "track_hits")
         {
-            chain.plugins.push(stage_named(residuals::STAGE, &known)?);
+            chain.plugins.push(stage_named(residuals::stage_for(detector), &known)?);
         }
         if self.keeps_any(&SECONDARY_TABLES) && !chain.has_stage(SECONDARY_VERTICES) {
             if detector.layers.is_empty() || !writes(&chain, "tracks") || !writes(&chain, "vertices") {

@@ -50,6 +50,7 @@ impl Registry {
         let mut names: Vec<_> = self.stages().iter().flat_map(Plugin::exported_tables).collect();
         // Their stage always writes these, and to name one adds that stage.
         names.extend(super::chain::SECONDARY_TABLES);
+        names.push(crate::export::MATCHES);
         names.sort_unstable();
         names.dedup();
         names

@@ -1,4 +1,4 @@
-//! The chain that is left when a user brings their own seeds or track candidates.
+//! The chain that is left when a user brings their own doublets, seeds or track candidates.
 
 use std::sync::Arc;
 
@@ -39,13 +39,21 @@ pub fn starting_from(chain: &Chain, given: Given, detector: &Arc<Detector>, know
     if !tracking.iter().any(|plugin| plugin.writes("tracks")) {
         return Err(refusal("this chain fits no tracks; take one that does, such as `ca` or `triplet`"));
     }
-    let import = choose_import(chain, given, &built_in).ok_or_else(|| refusal("no stage reads that table"))?;
+    let import = choose_import(chain, given, &built_in)
+        .ok_or_else(|| refusal("this chain links no doublets; take `ca`, or `ca-follow` for a detector with strips"))?;
     let named = |name: &&str| {
         let plugin = known.iter().find(|plugin| plugin.name == *name);
         plugin.cloned().ok_or_else(|| refusal(&format!("that needs the stage `{name}`, which this program lacks")))
     };
     let mut plugins = import.stages.iter().map(named).collect::<Result<Vec<_>>>()?;
-    plugins.extend(rest.into_iter().cloned());
+    if given == Given::Doublets {
+        // The automaton goes on as usual, so only the stage that would search for doublets gives way.
+        let in_place =
+            |plugin: &Plugin| if Some(plugin.name) == import.for_chains_with { &plugins[0] } else { plugin }.clone();
+        plugins = chain.plugins.iter().map(in_place).collect();
+    } else {
+        plugins.extend(rest.into_iter().cloned());
+    }
     let mut started = Chain { plugins, ..chain.clone() }.without_settings_of(&chain.plugins, detector);
     (import.adapt_settings)(&mut started.settings);
     Ok(started)

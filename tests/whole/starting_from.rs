@@ -260,7 +260,7 @@ fn mistakes_are_named() {
     refused("--from seeds=event.csv", &["event.csv:3", "no event 7"]);
     refused("--from track_hits=event.csv", &["event.csv:1", "no column `track_id`"]);
     refused("--from seeds=absent.csv", &["absent.csv"]);
-    refused("--from doublets=hit.csv", &["`seeds` or `track_hits`"]);
+    refused("--from links=hit.csv", &["`seeds` or `track_hits`"]);
     refused("--from seeds=event.csv --set doublets.min_pt=1", &["unknown setting `doublets.min_pt`"]);
     refused("--from seeds=event.csv --chain seeds-acts", &["fits no tracks"]);
     refused("--from track_hits=hit.csv --detector alice-tpc", &["TPC"]);
@@ -290,4 +290,33 @@ fn an_edge_is_true_if_one_particle_made_both_hits() {
         let true_edges = edges.iter().filter(|edge| edge["is_true"] == "1").count();
         assert!(true_edges > 300 && true_edges < edges.len(), "{chain}: {true_edges} of {}", edges.len());
     }
+}
+
+#[test]
+fn the_automaton_makes_its_own_tracks_of_its_own_doublets_and_heeds_scores() {
+    let shell = simulated("cms-pixel");
+    reconstruct(&shell, "own", "--keep doublets");
+    let mut lines = Vec::new();
+    for row in rows(&shell, "own", "doublets") {
+        let [event, inner, outer, score] = ["event", "inner", "outer", "is_true"].map(|column| &row[column]);
+        // An undirected graph lists each edge both ways.
+        lines.extend([format!("{event},{outer},{inner},{score}"), format!("{event},{inner},{outer},-1")]);
+    }
+    lines.shuffle(&mut rand_pcg::Pcg64Mcg::seed_from_u64(2));
+    shell.write("edges.csv", &format!("event,inner,outer,score\n{}\n0,5,5,1\n", lines.join("\n")));
+    let tracks = |folder: &str| BTreeSet::from_iter(hit_lists(&shell, folder).into_values());
+    for backend in ["cpu"].into_iter().chain(gpu().map(|_| "gpu")) {
+        reconstruct(
+            &shell,
+            backend,
+            &format!("--from doublets=edges.csv --set given_doublets.min_score=0 --backend {backend}"),
+        );
+        assert!(tracks(backend).len() > 100 && tracks(backend) == tracks("own"), "{backend}");
+        assert!(shell.read(&format!("{backend}/run.json")).contains("\"doublets_of_unpaired_layers\": 1"), "{backend}");
+    }
+    reconstruct(&shell, "none-pass", "--from doublets=edges.csv --set given_doublets.min_score=1.5");
+    assert!(tracks("none-pass").is_empty());
+    shell.refused("reconstruct sim --from doublets=edges.csv --chain triplet -o none", &["links no doublets"]);
+    shell.write("wrong.csv", "event,inner,outer\n0,1,2\n0,1,999999\n");
+    shell.refused("reconstruct sim --from doublets=wrong.csv -o none", &["wrong.csv:3", "no hit 999999"]);
 }

@@ -120,7 +120,7 @@ impl Subject {
         rig
     }
 
-    fn changed(name: &str, changes: &[&str], kept: &[String]) -> Self {
+    pub fn changed(name: &str, changes: &[&str], kept: &[String]) -> Self {
         let is_for_tpc = Config::default().is_for_tpc(&name.into()).unwrap();
         let needs_strips =
             || Rig::new(name, &[]).chain.plugins.iter().any(|plugin| ["seeds", "follow"].contains(&plugin.name));

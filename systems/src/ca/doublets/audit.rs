@@ -143,7 +143,7 @@ impl Auditor {
     /// Counts what each cut does to all pairs of hits within `max_dphi`, and then judges each particle's doublets.
     pub fn run(&self, points: &Points, bins: &PhiBins, times: Option<&HitTimes>) {
         let mut inners = Vec::new();
-        for audited @ AuditedPair { pair, variants, .. } in &self.pairs {
+        for audited @ AuditedPair { pair, variants, .. } in self.pairs.iter().filter(|_| self.audit.is_counting()) {
             for outer in bins.layer(pair.outer) {
                 let runs = find_window(bins, pair.inner, points.phi[outer], pair.max_dphi as i32);
                 inners.clear();

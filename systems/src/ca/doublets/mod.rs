@@ -103,6 +103,11 @@ pub(crate) fn z0_half_range(stated: Option<f64>, detector: &Detector) -> f64 {
 }
 
 impl DoubletSettings {
+    pub(crate) fn limit(&self, setup: &mut Setup) -> Limit {
+        let note = setup.note("too_many_doublets", TOO_MANY_DOUBLETS);
+        Limit { per_row: self.max_per_hit, per_event: self.max_per_event, note }
+    }
+
     pub(crate) fn z0_half_range(&self, detector: &Detector) -> f64 {
         z0_half_range(self.max_z0, detector)
     }
@@ -194,11 +199,7 @@ impl Stage for DoubletFinder {
             time_sigmas: settings.time_sigmas as f32,
             bending: detector.bending() as f32,
         };
-        let limit = Limit {
-            per_row: settings.max_per_hit,
-            per_event: settings.max_per_event,
-            note: setup.note("too_many_doublets", TOO_MANY_DOUBLETS),
-        };
+        let limit = settings.limit(setup);
         let auditor = audit::Auditor::of(setup, &settings, cuts, &pairs);
         Ok(Self { cuts, ration: limit.sparing(ORDINARY_DOUBLETS_PER_HIT), pairs, auditor })
     }

@@ -30,7 +30,8 @@ pub(super) fn run(audit: &Audit, comparison: &Comparison, killed: &Killed) {
             .then(|verdict| verdict.demand(&SKIPS, killed.is_dead[cell] == 0))
     };
     let ends = |cell: usize| [cells.inner[cell], cells.outer[cell]];
-    for cell in 0..cells.rows() {
+    let counted = if audit.is_counting() { cells.rows() } else { 0 };
+    for cell in 0..counted {
         let [inner, outer] = ends(cell).map(|point| points.source[point as usize]);
         audit.tally(&CELLS, &[inner], outer, &verdict(cell));
     }

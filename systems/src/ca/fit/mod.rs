@@ -171,7 +171,7 @@ impl FitModel {
             )));
         }
         let uses_detector = settings.material == Material::Detector;
-        let passives: Vec<_> = (detector.description.passive.iter().filter(|_| uses_detector))
+        let passives: Vec<_> = (detector.description.tubes_and_plates().iter().filter(|_| uses_detector))
             .map(|part| {
                 let (position, [low, high]) = if part.is_tube() { (part.r[0], part.z) } else { (part.z[0], part.r) };
                 let [position, low, high, material] = [position, low, high, part.material].map(|value| value as f32);

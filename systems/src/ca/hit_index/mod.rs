@@ -139,7 +139,8 @@ impl Stage for HitIndex {
                 return Err(Error::input(cause).at(at));
             };
             let first_module = detector.modules.layer.iter().position(|&index| index as usize == layer).unwrap_or(0);
-            staves[layer] = Staves { first_module: first_module as u32, modules_per_stave: barrel.modules_per_stave };
+            let [_, modules_per_stave] = barrel.tiling(&detector.layers[layer].sensor);
+            staves[layer] = Staves { first_module: first_module as u32, modules_per_stave };
         }
         let beam = &detector.description.beam;
         let index = Index { beam_x: beam.x as f32, beam_y: beam.y as f32, layers: detector.layers.len() as u32 };

@@ -80,7 +80,8 @@ impl Auditor {
         let inner_hits = |point: u32| {
             &doublets.inner[by_hit.first[point as usize] as usize..][..by_hit.count[point as usize] as usize]
         };
-        for (&middle, &last) in doublets.inner.iter().zip(&doublets.outer) {
+        let counted = if self.audit.is_counting() { doublets.inner.len() } else { 0 };
+        for (&middle, &last) in doublets.inner.iter().zip(&doublets.outer).take(counted) {
             let by_layer = inner_hits(middle).chunk_by(|&a, &b| layer(a) == layer(b));
             for firsts in by_layer.flat_map(|run| run.chunks(LANES)) {
                 let cuts = TripletCuts::new(stage, layer(firsts[0]), layer(middle));

@@ -85,10 +85,10 @@ impl Stage for VertexTrackSelector {
         let VertexTrackSettings { min_quality, min_hits, min_pt, max_d0_sigmas, beam_width } = setup.settings()?;
         let inverse_d0_sigmas2 = max_d0_sigmas.map_or(0.0, |sigmas| sigmas.powi(-2)) as f32;
         let of_beam = crate::survey::resolved_width(setup.detector.description.beam.sigma_xy, setup.detector);
-        let beam_width = beam_width.or(of_beam.filter(|_| setup.is_written("lines")));
+        let beam_width = beam_width.or(of_beam.filter(|_| crate::planar::is_in_chain(setup)));
         let var_beam = beam_width.map_or(0.0, |width| width * width) as f32;
         let is_tilted = (setup.detector.description.beam.slopes() != [0.0; 2]).into();
-        let max_var_z0 = if setup.is_written("lines") { MAX_FORWARD_Z0_ERROR_MM.powi(2) } else { 0.0 };
+        let max_var_z0 = if crate::planar::is_in_chain(setup) { MAX_FORWARD_Z0_ERROR_MM.powi(2) } else { 0.0 };
         let selection = Selection {
             min_quality,
             min_hits,

@@ -91,7 +91,7 @@ pub(crate) struct SecondaryVertexFinder {
 
 fn material_of(detector: &Detector) -> Vec<MaterialBox> {
     let layers = detector.layers.iter().map(|layer| (layer.r, layer.z));
-    let passive = detector.description.passive.iter().map(|part| (part.r, part.z));
+    let passive = detector.description.tubes_and_plates().into_iter().map(|part| (part.r, part.z));
     let ordered = |[one, other]: [f64; 2]| [one.min(other) as f32, one.max(other) as f32];
     let as_box = |(r, z)| {
         let ([min_r, max_r], [min_z, max_z]) = (ordered(r), ordered(z));

@@ -12,7 +12,9 @@ mod spoilt;
 use std::collections::BTreeSet;
 
 use helixa_core::gpu::GpuOptions;
-use helixa_core::imported::{GivenHit, GivenHits, GivenSeed, GivenSeeds, GivenTrack, GivenTracks};
+use helixa_core::imported::{
+    GivenDoublet, GivenDoublets, GivenHit, GivenHits, GivenSeed, GivenSeeds, GivenTrack, GivenTracks,
+};
 use helixa_core::results::TrackHits;
 use helixa_core::schedule::{Placement, Slot};
 use helixa_core::table::Table;
@@ -31,8 +33,11 @@ use crate::common::{Rig, cpu, gpu};
 const RESULTS: [&str; 7] =
     ["seeds", "tracks", "track_hits", "track_couplings", "track_origins", "vertices", "track_vertices"];
 
+const TPC_RESIDUALS: &str = "tpc_residuals";
+
 /// The chains that start from a user's seeds or candidates. No preset has their first stages.
-const IMPORTING_CHAINS: [&[&str]; 3] = [
+const IMPORTING_CHAINS: [&[&str]; 4] = [
+    &["hit_index", "given_doublets"],
     &["given_seeds"],
     &["given_kalman_fit"],
     &["hit_index", "given_candidates", "fit", "quality", "given_selection", "tracks"],
@@ -199,13 +204,24 @@ fn the_stages_that_import_seeds_and_candidates_agree_with_their_twins() {
     let Some(gpu) = gpu() else { return };
     let event = subject("ca").simulate(&["collisions.pileup=50"], 0..1).remove(0);
     let (seeds, tracks, hits) = imported_tables(&event);
+    let doublet =
+        |(pair, place): (&[u32], u8)| GivenDoublet { inner: pair[0], outer: pair[1], score: f32::from(place % 4) };
+    let mut doublets: Vec<_> = hits.hit.windows(2).zip((0..=u8::MAX).cycle()).map(doublet).collect();
+    doublets.sort_by_key(|doublet| doublet.outer);
+    let doublets: GivenDoublets = doublets.into_iter().collect();
     let mut faults = Vec::new();
     for stages in IMPORTING_CHAINS {
         let mut rig = Rig::new("vertices", &[]);
         rig.chain.settings.clear();
         rig.chain.plugins =
             helixa_systems::plugins().into_iter().filter(|plugin| stages.contains(&plugin.name)).collect();
-        faults.extend(faults_of_stages("imported", &rig, stages, &[event.table(), &seeds, &tracks, &hits], &gpu));
+        faults.extend(faults_of_stages(
+            "imported",
+            &rig,
+            stages,
+            &[event.table(), &seeds, &tracks, &hits, &doublets],
+            &gpu,
+        ));
     }
     assert!(faults.is_empty(), "{faults:#?}");
 }
@@ -232,8 +248,9 @@ fn no_stage_escapes_the_comparison() {
         .chain(planar_subjects())
         .flat_map(|subject| &subject.stages)
         .map(|(stage, _)| *stage);
-    let compared =
-        BTreeSet::from_iter(in_presets.chain(IMPORTING_CHAINS.concat()).chain(helixa_systems::cells::STAGES));
+    let compared = BTreeSet::from_iter(
+        in_presets.chain(IMPORTING_CHAINS.concat()).chain(helixa_systems::cells::STAGES).chain([TPC_RESIDUALS]),
+    );
     assert_eq!(compared, BTreeSet::from_iter(helixa_systems::plugins().iter().map(|plugin| plugin.name)));
 }
 
@@ -247,4 +264,17 @@ fn no_table_that_a_stage_hands_on_has_a_column_that_is_not_compared() {
         let workspace = rules::of_table(table).columns.iter().find(|(_, rule)| matches!(rule, Rule::Workspace));
         assert_eq!(workspace.map(|(columns, _)| columns), None, "these columns of `{table}` are not compared");
     }
+}
+
+#[test]
+fn the_residuals_of_a_tpc_agree_with_their_twin() {
+    let Some(gpu) = gpu() else { return };
+    let subject = Subject::changed("tpc", &[], &["residuals".to_owned()]);
+    let [expected, found] = [cpu(), subject.isolating(TPC_RESIDUALS, &gpu)].map(|placement| {
+        let slot = &mut subject.try_slot(&placement, &[&subject.outputs[..], &["probes"]].concat()).unwrap();
+        subject.run(slot, &subject.busy);
+        Snapshot::in_slot(slot, &["probes"])
+    });
+    let faults = faults_between("tpc_residuals", &expected, &found, Precision::of_stage("tpc_residuals"));
+    assert!(faults.is_empty(), "{faults:#?}");
 }

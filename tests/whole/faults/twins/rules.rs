@@ -32,7 +32,7 @@ impl Precision {
     pub fn of_stage(stage: &str) -> Self {
         match stage {
             "follow" | "plane_search" => Self::FOLLOWER,
-            "kalman_fit" | "given_kalman_fit" | "plane_fit" | "residuals" => Self::KALMAN,
+            "kalman_fit" | "given_kalman_fit" | "plane_fit" | "residuals" | "tpc_residuals" => Self::KALMAN,
             "doublets" | "links" | "fishbone" | "walk" | "fit" | "quality" | "selection" | "track_times" => {
                 Self::WITH_CUTS
             }
