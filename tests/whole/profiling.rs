@@ -236,3 +236,18 @@ fn bad_requests_are_refused() {
     shell.refused("profile --sweep pileup --pileups 9999", &["collisions.pileup"]);
     shell.refused(&format!("profile {QUICK} --on-cpu fitt"), &["fitt", "hit_index"]);
 }
+
+#[test]
+fn the_followers_time_is_split_by_pass_and_step() {
+    let shell = Shell::new();
+    for backend in ["cpu"].into_iter().chain(gpu().map(|_| "gpu")) {
+        let profile = shell.json(&format!(
+            "profile --chain triplet --set collisions.pileup=3 --events 2 --seconds 0.1 --megabytes 1 --batch 2 --json --backend {backend}"
+        ));
+        let follow = profile["stages"].as_array().unwrap().iter().find(|stage| stage["name"] == "follow").unwrap();
+        let parts = follow["parts"].as_array().unwrap();
+        assert!(parts.iter().any(|part| part["pass"] == 1 && part["step"] == "follow seeds"), "{parts:?}");
+        let sum: f64 = parts.iter().map(|part| part["microseconds_per_event"].as_f64().unwrap()).sum();
+        assert!(sum > 0.0 && sum <= follow["microseconds_per_event"]["mean"].as_f64().unwrap(), "{backend}");
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use helixa_core::schedule::Part;
 use helixa_core::schedule::{Clock, KernelPlan, StagePlan};
 use serde::Serialize;
 
@@ -50,6 +51,36 @@ pub struct Stage {
     pub step: Step,
     pub backend: &'static str,
     pub kernels: Vec<Step>,
+    /// A stage that works in passes has the steps of each here, on either backend.
+    pub parts: Vec<TimedPart>,
+}
+
+#[derive(Serialize)]
+pub struct TimedPart {
+    #[serde(flatten)]
+    pub part: Part,
+    pub microseconds_per_event: f64,
+}
+
+/// Adds up the times of equal parts, and orders them by pass.
+fn summed(times: impl Iterator<Item = (Part, f64)>) -> Vec<TimedPart> {
+    let mut parts: Vec<TimedPart> = Vec::new();
+    for (part, microseconds_per_event) in times {
+        match parts.iter_mut().find(|known| known.part == part) {
+            Some(known) => known.microseconds_per_event += microseconds_per_event,
+            None => parts.push(TimedPart { part, microseconds_per_event }),
+        }
+    }
+    parts.sort_by_key(|timed| timed.part.pass);
+    parts
+}
+
+/// Returns what each timed part of a stage on the CPU adds to the mean over the batches.
+fn parts_on_cpu(stage: &str, batches: &[TimedBatch]) -> impl Iterator<Item = (Part, f64)> {
+    batches.iter().flat_map(move |batch| {
+        let parts = batch.log.parts.iter().filter(move |(name, ..)| *name == stage);
+        parts.map(|&(_, part, seconds)| (part, MICROSECONDS * seconds / (batch.events * batches.len()) as f64))
+    })
 }
 
 impl Step {
@@ -155,13 +186,15 @@ pub fn of(plan: &[StagePlan], batches: &[TimedBatch], tables: &[TableSize], is_g
             reruns: written.reruns,
         }
     };
-    let kernel_step = |KernelPlan { name, reads, writes }: &KernelPlan| step(name, reads, writes, is_gpu_timed);
+    let kernel_step = |KernelPlan { name, reads, writes, .. }: &KernelPlan| step(name, reads, writes, is_gpu_timed);
 
     let mut stages = Vec::new();
     for StagePlan { name, on_gpu, reads, writes, kernels } in plan {
         let all_written: Vec<_> = kernels.iter().flat_map(|kernel| &kernel.writes).chain(writes).copied().collect();
         let Totals { peak_bytes, reruns, .. } = Totals::of(&all_written, tables);
+        let on_device = kernels.iter().filter_map(|kernel| kernel.part.zip(kernel_step(kernel).mean_microseconds()));
         stages.push(Stage {
+            parts: summed(on_device.chain(parts_on_cpu(name, batches))),
             step: Step { peak_bytes, reruns, ..step(name, reads, writes, is_gpu_timed || !on_gpu) },
             backend: if *on_gpu { "gpu" } else { "cpu" },
             kernels: kernels.iter().map(kernel_step).collect(),

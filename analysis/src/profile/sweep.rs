@@ -14,6 +14,8 @@ use crate::page::number;
 
 /// A relative gain below this is within the scatter of short measurements.
 const WORTHWHILE_GAIN: f64 = 0.05;
+/// A choice is advised only after it and the present one have been measured so many more times, in turn.
+const REPEATS: usize = 3;
 /// The batch sizes that are tried, in sixteenths of the present one. The 0 becomes a single event.
 const BATCH_SIXTEENTHS: [usize; 7] = [0, 1, 4, 8, 16, 32, 64];
 const IN_FLIGHT: [usize; 6] = [1, 2, 3, 4, 6, 8];
@@ -80,12 +82,12 @@ impl Sweep {
 
     fn comparing<'a, T: Table + 'a>(sweep: Choice, variants: impl Iterator<Item = Variant<'a, T>>) -> Self {
         let variants: Vec<_> = variants.collect();
-        let rate_again = |point: &Point| {
+        let measure_again = |point: &Point| {
             let variant =
                 variants.iter().find(|variant| variant.options == point.options).expect("a point has its variant");
-            variant.measure().map(|point| point.summary.events_per_second)
+            variant.measure().map(|point| point.summary)
         };
-        Self::of(sweep, variants.iter().map(Variant::measure), |points| advice(points, rate_again))
+        Self::of(sweep, variants.iter().map(Variant::measure), |points| advice(points, measure_again))
     }
 }
 
@@ -104,31 +106,58 @@ impl<T: Table> Variant<'_, T> {
     }
 }
 
-/// The best of many points is often the luckiest, so a gain counts only if `rate_again` confirms it.
-fn advice(points: &[Point], rate_again: impl Fn(&Point) -> Result<f64>) -> Result<String> {
-    let Some(baseline) = points.iter().find(|point| point.is_baseline) else { return Ok(NO_ADVICE.to_owned()) };
+/// What a sweep shows of one figure of merit.
+enum Finding<'a> {
+    NoGain,
+    /// The point looked better, but its repeats overlap with those of the baseline.
+    Noise(&'a Point),
+    /// The ratio is that of the point's worst repeat to the baseline's best.
+    Gain(&'a Point, f64),
+}
+
+/// The best of many points is often the luckiest, so only its repeats count.
+fn finding<'a>(
+    (points, baseline): (&'a [Point], &Point),
+    merit: fn(&Summary) -> f64,
+    measure_again: &impl Fn(&Point) -> Result<Summary>,
+) -> Result<Finding<'a>> {
     let is_worthwhile = |ratio: f64| ratio > 1.0 + WORTHWHILE_GAIN;
-    let best = |merit: fn(&Summary) -> f64| {
-        let best = points.iter().max_by(|a, b| merit(&a.summary).total_cmp(&merit(&b.summary))).unwrap_or(baseline);
-        let ratio = merit(&best.summary) / merit(&baseline.summary);
-        is_worthwhile(ratio).then_some((best, ratio))
+    let best = points.iter().max_by(|a, b| merit(&a.summary).total_cmp(&merit(&b.summary)));
+    let Some(best) = best.filter(|best| is_worthwhile(merit(&best.summary) / merit(&baseline.summary))) else {
+        return Ok(Finding::NoGain);
     };
-    let present = &baseline.options;
-    let throughput = match best(|summary| summary.events_per_second) {
-        Some((best, first_ratio)) => {
-            let ratio = first_ratio.min(rate_again(best)? / rate_again(baseline)?);
-            if is_worthwhile(ratio) {
-                format!("Use `{}`, which gives {} times the throughput.", best.options, number(ratio))
-            } else {
-                format!("Keep `{present}`. The gain of `{}` did not show in a second measurement.", best.options)
-            }
+    let (mut worst_of_best, mut best_of_baseline) = (merit(&best.summary), merit(&baseline.summary));
+    for _ in 0..REPEATS {
+        worst_of_best = worst_of_best.min(merit(&measure_again(best)?));
+        best_of_baseline = best_of_baseline.max(merit(&measure_again(baseline)?));
+        if !is_worthwhile(worst_of_best / best_of_baseline) {
+            return Ok(Finding::Noise(best));
         }
-        None => format!("Keep `{present}`. No other choice is more than {:.0} % faster.", 100.0 * WORTHWHILE_GAIN),
+    }
+    Ok(Finding::Gain(best, worst_of_best / best_of_baseline))
+}
+
+fn advice(points: &[Point], measure_again: impl Fn(&Point) -> Result<Summary>) -> Result<String> {
+    let Some(baseline) = points.iter().find(|point| point.is_baseline) else { return Ok(NO_ADVICE.to_owned()) };
+    let present = &baseline.options;
+    let throughput = match finding((points, baseline), |summary| summary.events_per_second, &measure_again)? {
+        Finding::Gain(best, ratio) => {
+            format!("Use `{}`, which gives at least {} times the throughput.", best.options, number(ratio))
+        }
+        Finding::Noise(best) => {
+            format!("Keep `{present}`. The gain of `{}` is within the scatter of repeated measurements.", best.options)
+        }
+        Finding::NoGain => {
+            format!("Keep `{present}`. No other choice is more than {:.0} % faster.", 100.0 * WORTHWHILE_GAIN)
+        }
     };
-    let latency = best(|summary| 1.0 / summary.batch_latency_ms.median).map(|(best, _)| {
-        format!(" `{}` has the lowest latency, {} ms.", best.options, number(best.summary.batch_latency_ms.median))
-    });
-    Ok(throughput + &latency.unwrap_or_default())
+    Ok(match finding((points, baseline), |summary| 1.0 / summary.batch_latency_ms.median, &measure_again)? {
+        Finding::Gain(best, _) => {
+            let latency = number(best.summary.batch_latency_ms.median);
+            format!("{throughput} `{}` has the lowest latency, {latency} ms.", best.options)
+        }
+        Finding::Noise(_) | Finding::NoGain => throughput,
+    })
 }
 
 fn growth(points: &[Point]) -> String {
@@ -244,20 +273,27 @@ mod tests {
     }
 
     #[test]
-    fn only_a_gain_that_repeats_is_advised() {
-        let advise = |first, second| {
-            let rate_again = |point: &Point| Ok(if point.is_baseline { 100.0 } else { second });
-            advice(&[point("slow", 10.0), point("old", 100.0), point("new", first)], rate_again).unwrap()
+    fn only_a_gain_beyond_the_scatter_is_advised() {
+        let advise = |first, repeats: [f64; 2 * REPEATS]| {
+            let repeats = std::cell::RefCell::new(repeats.into_iter());
+            let measure_again = |_: &Point| Ok(point("", repeats.borrow_mut().next().unwrap()).summary);
+            advice(&[point("slow", 10.0), point("old", 100.0), point("new", first)], measure_again).unwrap()
         };
-        assert_eq!(advise(150.0, 120.0), "Use `new`, which gives 1.2 times the throughput.");
-        assert_eq!(advise(150.0, 103.0), "Keep `old`. The gain of `new` did not show in a second measurement.");
-        assert_eq!(advise(104.0, 150.0), "Keep `old`. No other choice is more than 5 % faster.");
+        let steady = [130.0, 100.0, 120.0, 95.0, 140.0, 90.0];
+        assert_eq!(advise(150.0, steady), "Use `new`, which gives at least 1.2 times the throughput.");
+        // Each pair shows a gain, but the baseline alone scatters by as much.
+        let drifting = [130.0, 100.0, 150.0, 120.0, 160.0, 135.0];
+        assert_eq!(
+            advise(150.0, drifting),
+            "Keep `old`. The gain of `new` is within the scatter of repeated measurements."
+        );
+        assert_eq!(advise(104.0, steady), "Keep `old`. No other choice is more than 5 % faster.");
     }
 
     #[test]
     fn a_failed_point_leaves_the_others() {
         let outcomes = [Err(Error::failure("too dense")), Ok(point("new", 1.0))];
-        let sweep = Sweep::of(Choice::Batch, outcomes.into_iter(), |points| advice(points, |_| Ok(1.0)));
+        let sweep = Sweep::of(Choice::Batch, outcomes.into_iter(), |points| advice(points, |_| Ok(Summary::default())));
         assert_eq!(sweep.points.len(), 1);
         assert_eq!(sweep.failures, ["too dense"]);
         assert_eq!(sweep.advice, NO_ADVICE);

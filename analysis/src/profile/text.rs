@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::stages::Step;
+use super::stages::{Step, TimedPart};
 use super::sweep::{Choice, Point, Sweep};
 use super::{MICROSECONDS, Profile};
 use crate::page::{Cell, Table, bytes, number};
@@ -42,6 +42,7 @@ impl Display for Profile {
         self.write_memory(out)?;
         self.write_phases(out)?;
         write!(out, "\n{}", self.stages_table().text_with_heading())?;
+        self.passes_tables().try_for_each(|table| write!(out, "\n{}", table.text_with_heading()))?;
         self.write_schedule(out)?;
         self.sweeps.iter().try_for_each(|sweep| write!(out, "\n{sweep}"))
     }
@@ -163,6 +164,31 @@ impl Profile {
             }
         }
         table
+    }
+
+    /// Returns a table for each stage that works in passes, with a row for each pass and a column for each step.
+    fn passes_tables(&self) -> impl Iterator<Item = Table> {
+        self.stages.iter().filter(|stage| !stage.parts.is_empty()).map(|stage| {
+            let mut steps = Vec::new();
+            for timed in &stage.parts {
+                if !steps.contains(&timed.part.step) {
+                    steps.push(timed.part.step);
+                }
+            }
+            let title = format!("The stage `{}` by pass and step, in µs per event", stage.step.name);
+            let columns = [&["pass"], &steps[..], &["all", "share"]].concat();
+            let mut table = Table::new("passes", &title, &columns);
+            let sum = |parts: &[TimedPart]| parts.iter().map(|timed| timed.microseconds_per_event).sum::<f64>();
+            for pass in stage.parts.chunk_by(|a, b| a.part.pass == b.part.pass) {
+                let time_of =
+                    |step| pass.iter().find(|timed| timed.part.step == step).map(|timed| timed.microseconds_per_event);
+                let mut cells = vec![Cell::from(pass[0].part.pass as u64)];
+                cells.extend(steps.iter().map(|&step| Cell::from(time_of(step))));
+                cells.extend([sum(pass).into(), Cell::WithUnit(percent(sum(pass), sum(&stage.parts)))]);
+                table.row(cells);
+            }
+            table
+        })
     }
 
     fn write_schedule(&self, out: &mut Formatter) -> fmt::Result {

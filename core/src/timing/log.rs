@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::Part;
 use crate::table::Schema;
 
 /// What kind of work a time is of, and so which clock measured it.
@@ -59,6 +60,8 @@ pub struct TableUse {
 #[derive(Clone, Debug, Default)]
 pub struct BatchLog {
     pub spans: Vec<HostSpan>,
+    /// The seconds of the parts of stages on the CPU, each with its stage's name.
+    pub parts: Vec<(&'static str, Part, f64)>,
     pub submissions: Vec<Submission>,
     pub tables: Vec<TableUse>,
     pub reruns: u64,
@@ -87,6 +90,7 @@ impl BatchLog {
 pub struct KernelPlan {
     /// The name under which it is timed.
     pub name: String,
+    pub part: Option<Part>,
     pub reads: Vec<&'static str>,
     pub writes: Vec<&'static str>,
 }

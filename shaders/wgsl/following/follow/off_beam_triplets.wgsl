@@ -25,7 +25,7 @@ fn find_off_beam_bottom(outer_hits: OuterHits, link: LayerLink, found: ptr<funct
     let place = bottom_box(outer_hits, inner, given.settings.seed_chi2);
     let low = place.along - place.half_length;
     let high = place.along + place.half_length;
-    if (!(place.half_length > 0.0 && high >= inner.low && low <= inner.high)) { return; }
+    if (!(is_finite(place.along) && is_finite(place.half_length) && place.half_length > 0.0 && high >= inner.low && low <= inner.high)) { return; }
     let window = Window_new(inner, azimuth(place.centre.x, place.centre.y), place.half_width, low, high);
     for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
         let run = run_of(window, sector);

@@ -65,7 +65,7 @@ fn top_window(outer: Surface, link: LayerLink, reach: Reach) -> Window {
         range = top_range_on_disk(outer, link, reach.z0);
         far_r = range.y;
     }
-    if (!(range.x <= range.y && far_r > middle.r)) { return EMPTY_WINDOW; }
+    if (is_nan(range.x) || is_nan(range.y) || !(range.x <= range.y && far_r > middle.r)) { return EMPTY_WINDOW; }
     let by_field = deflection(given.settings.max_bend, far_r) - deflection(given.settings.max_bend, middle.r);
     let by_d0 = reach.d0 * (1.0 / middle.r - 1.0 / far_r);
     return Window_new(outer, middle_phi, by_field + by_d0, range.x, range.y);

@@ -149,6 +149,7 @@ fn find_bottom(middle_hit: u32, link: LayerLink, needed_odds: f32, found: ptr<fu
         r = radius_after(bend, (inner.position - doublet.z0) / doublet.cot);
         along = r;
     }
+    if (!is_finite(along + r)) { return; }
     if (!(along >= link.to_low && along <= link.to_high && r > 0.0 && middle.r - r >= MIN_GAP_MM)) { return; }
     let variances = bottom_variances(inner, r, bend);
     let density = density_at(inner, along) / radial_exposure(inner, doublet.cot);
@@ -170,30 +171,58 @@ fn find_bottom(middle_hit: u32, link: LayerLink, needed_odds: f32, found: ptr<fu
     }
 }
 
+// The top hits that are left to try: the rest of one sector's run, the further sectors of its window, and the later links.
+struct Tops { link: u32, window: Window, run: vec2<u32> }
+
+// Returns the next hit in the windows of the outward links, or NONE at their end or at the work limit.
+fn next_top(tops: ptr<function, Tops>, search: Search) -> u32 {
+    while ((*tops).run.x >= (*tops).run.y) {
+        if ((*tops).window.first_sector <= (*tops).window.last_sector) {
+            (*tops).run = run_of((*tops).window, (*tops).window.first_sector);
+            (*tops).window.first_sector++;
+            continue;
+        }
+        (*tops).link++;
+        if ((*tops).link >= search.links.end) { return NONE; }
+        if (starts_at((*tops).link, search.along)) {
+            let link = given.links[(*tops).link];
+            (*tops).window = top_window(given.surfaces[link.surface], link, reach_through_beam());
+        }
+    }
+    if (tries > max_tries) { return NONE; }
+    tries++;
+    (*tops).run.x++;
+    return (*tops).run.x - 1u;
+}
+
+// Sets `doublet` to the next one that passes the cuts, and returns its top hit or NONE.
+fn next_doublet(hit: u32, tops: ptr<function, Tops>, search: Search) -> u32 {
+    let surface = given.surfaces[grid_hits_surface(hit)];
+    var top = next_top(tops, search);
+    while (top != NONE && !(start_doublet(top, surface, given.surfaces[given.links[(*tops).link].surface]) && is_in_time(hit, top))) {
+        top = next_top(tops, search);
+    }
+    return top;
+}
+
 #kernel TRIPLETS
 fn find_best_triplets(hit: u32) {
     let search = start_search(hit);
-    let surface = given.surfaces[grid_hits_surface(hit)];
-    for (var outward = search.links.first_outwards; outward < search.links.end && search.has_bottoms; outward++) {
-        if (!starts_at(outward, search.along)) { continue; }
-        let outer = given.surfaces[given.links[outward].surface];
-        let window = top_window(outer, given.links[outward], reach_through_beam());
-        for (var sector = window.first_sector; sector <= window.last_sector; sector++) {
-            let run = run_of(window, sector);
-            for (var top = run.x; top < run.y && tries <= max_tries; top++) {
-                tries++;
-                if (!start_doublet(top, surface, outer) || !is_in_time(hit, top)) { continue; }
-                let of_doublet = given.links[outward].chance * doublet_odds(outer) * odds_of_borrowing(top);
-                let last_kept = select(best.odds, runner_up.odds, given.settings.seeds_per_hit > 1u);
-                let needed_odds = max(last_kept, given.settings.min_seed_odds) / of_doublet;
-                var found = Triplet(NONE, top, 0.0);
-                for (var inward = search.links.first; inward < search.links.first_outwards; inward++) {
-                    if (starts_at(inward, search.along)) { find_bottom(hit, given.links[inward], needed_odds, &found); }
-                }
-                found.odds *= of_doublet;
-                if (passes_min_seed_score(found)) { offer(found); }
-            }
+    var tops = Tops(search.links.first_outwards - 1u, EMPTY_WINDOW, vec2(0u));
+    // Few top hits make a doublet. Each lane first finds its next one, so that all then seek bottom hits together.
+    while (search.has_bottoms) {
+        let top = next_doublet(hit, &tops, search);
+        if (top == NONE) { break; }
+        let outward = given.links[tops.link];
+        let of_doublet = outward.chance * doublet_odds(given.surfaces[outward.surface]) * odds_of_borrowing(top);
+        let last_kept = select(best.odds, runner_up.odds, given.settings.seeds_per_hit > 1u);
+        let needed_odds = max(last_kept, given.settings.min_seed_odds) / of_doublet;
+        var found = Triplet(NONE, top, 0.0);
+        for (var inward = search.links.first; inward < search.links.first_outwards; inward++) {
+            if (starts_at(inward, search.along)) { find_bottom(hit, given.links[inward], needed_odds, &found); }
         }
+        found.odds *= of_doublet;
+        if (passes_min_seed_score(found)) { offer(found); }
     }
     end_search(hit);
 }

@@ -217,7 +217,8 @@ fn follows_after(leg: &Leg, first: &Leg, turns: f32, soft_tracks: f32) -> bool {
 #[inline(always)]
 pub fn is_further_leg(leg: &Leg, first: &Leg, soft_tracks: f32) -> bool {
     // The last test rejects most pairs cheaply, and is far looser than the chi2.
-    if !(first.rank > leg.rank && (leg.cot - first.cot).abs() < MAX_COT_GAP * (1.0 + 0.3 * leg.cot.abs())) {
+    let gap = (leg.cot - first.cot).abs();
+    if !(first.rank > leg.rank && gap.is_finite() && gap < MAX_COT_GAP * (1.0 + 0.3 * leg.cot.abs())) {
         return false;
     }
     // A way in and the next way out share a perigee. So do two particles that leave the beam back to back.

@@ -137,6 +137,9 @@ impl Auditor<'_> {
     pub fn judge_seeding(&self, search: &SeedSearch, found: &PassSeeds) {
         let seeds: HashSet<_> = found.seeds.iter().collect();
         for ((middle, best), number) in self.grid.hits.iter().zip(&found.triplets).zip(0..) {
+            if self.questions.skips_counts && self.questions.around(&[middle.source]).is_empty() {
+                continue;
+            }
             let kept = &best[..self.pass.seeds_per_hit as usize];
             let lowest_kept = kept.iter().rfind(|kept| kept.top != NONE).map_or(f32::NAN, |kept| kept.odds.ln());
             for triplet in self.tally_search(search, middle) {

@@ -4,7 +4,6 @@ use helixa_core::detector::Modules;
 use helixa_core::hits::{HitTimes, Hits};
 use helixa_core::results::Seeds;
 
-use super::LinkedHits;
 use super::audit::{AuditedHit, Auditor, CANDIDATES, IN_A_CORE, SCORE};
 use super::compete::Competition;
 use super::config::{Config, HAS_SEEDS, Pass};
@@ -13,6 +12,7 @@ use super::grid::Grid;
 use super::seeds::{PassSeeds, SeedHits};
 use super::triplets::SeedSearch;
 use super::walk::{WalkLists, Walker};
+use super::{LinkedHits, steps_of};
 use crate::audit::{Off, Verdict, Watch};
 use crate::prelude::*;
 
@@ -37,6 +37,8 @@ struct Tracker {
 #[derive(Clone, Copy)]
 struct PassInput<'a> {
     event: usize,
+    /// The place of `pass` among the passes.
+    index: usize,
     pass: &'a Pass,
     grid: &'a Grid,
     seeds: &'a [SeedHits],
@@ -57,7 +59,8 @@ impl Scratch {
         self.audited_hits.clear();
         self.audited_hits.resize(config.audit.as_ref().map_or(0, |_| hits.rows()), Default::default());
         for event in 0..hits.events() {
-            if !self.grid.fill(medium, hits, modules, hits.event(event), config.cell_ration.limit.per_row) {
+            let fill = || self.grid.fill(medium, hits, modules, hits.event(event), config.cell_ration.limit.per_row);
+            if !steps_of(0)[0].time(fill) {
                 notes.give_up_part(event, config.cell_ration.limit.note);
             }
             self.grid.take_times(hits, times);
@@ -68,12 +71,13 @@ impl Scratch {
                 if notes.is_stopped(event) || lacks_cores || is_too_crowded {
                     continue;
                 }
+                let [indexing, ..] = steps_of(index);
                 if index > 0 {
-                    self.grid.remove_used(medium, &tracks.is_used);
+                    indexing.time(|| self.grid.remove_used(medium, &tracks.is_used));
                 }
                 for _ in 0..config.runs_of(pass) {
                     if self.tracker.has_cores {
-                        weigh_hits(medium, pass, &mut self.grid, (hits, modules), tracks);
+                        indexing.time(|| weigh_hits(medium, pass, &mut self.grid, (hits, modules), tracks));
                     }
                     // Without a new track, a further run would give the same.
                     if self.run_pass(config, index, event, input_seeds, tracks, notes) == 0 {
@@ -97,15 +101,16 @@ impl Scratch {
         let Self { grid, seeds, tracker, audited_hits } = self;
         let (pass, links) = &config.passes[index];
         let search = links.as_ref().map(|links| SeedSearch { medium: &config.medium, grid, pass, links });
-        match &search {
+        let [_, seeding, ..] = steps_of(index);
+        seeding.time(|| match &search {
             Some(search) => seeds.find(config, search, event, notes),
             None => seeds.take(grid, input_seeds.expect(HAS_SEEDS), event),
-        }
+        });
         if seeds.seeds.len() > config.seed_limit.per_event as usize {
             notes.stop(event, config.seed_limit.note);
             return 0;
         }
-        let input = PassInput { event, pass, grid, seeds: &seeds.seeds };
+        let input = PassInput { event, index, pass, grid, seeds: &seeds.seeds };
         let Some((audit, keys)) = &config.audit else {
             return tracker.run(config, input, tracks, notes, Off);
         };
@@ -123,11 +128,26 @@ impl Tracker {
     fn run<'a>(
         &mut self,
         config: &Config,
-        PassInput { event, pass, grid, seeds }: PassInput,
+        input: PassInput,
         tracks: &mut LinkedHits,
         notes: &mut Notes,
         watch: impl Watch<Auditor<'a>>,
     ) -> usize {
+        let PassInput { index, pass, grid, .. } = input;
+        let [_, _, following, competing] = steps_of(index);
+        following.time(|| self.follow(config, input, tracks, notes, watch));
+        competing.time(|| self.competition.resolve(pass, config.rounds_of(pass), grid, tracks, watch))
+    }
+
+    /// Enters each seed's best candidate in the competition.
+    fn follow<'a>(
+        &mut self,
+        config: &Config,
+        PassInput { event, pass, grid, seeds, .. }: PassInput,
+        tracks: &mut LinkedHits,
+        notes: &mut Notes,
+        watch: impl Watch<Auditor<'a>>,
+    ) {
         let medium = &config.medium;
         let mut walker = Walker { medium, dead: &config.dead, grid, pass, lists: &mut self.lists, watch };
         for (&seed, number) in seeds.iter().zip(0..) {
@@ -152,6 +172,5 @@ impl Tracker {
                 self.competition.enter(number, seed, &path, hits);
             }
         }
-        self.competition.resolve(pass, config.rounds_of(pass), grid, tracks, watch)
     }
 }

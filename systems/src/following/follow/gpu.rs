@@ -178,21 +178,27 @@ impl Tables<'_> {
         gpu.fill(self.tracks, "sharing", ORDINARY);
         gpu.fill(self.tracks, "crowding", 0);
         let mut may_have_cores = false;
-        for (pass, links) in &config.passes {
+        for (index, (pass, links)) in config.passes.iter().enumerate() {
+            let [indexing, seeding, following, competing] = super::steps_of(index);
+            gpu.begin_part(indexing);
             self.index(config, pass, gpu);
             for _ in 0..config.runs_of(pass) {
                 if may_have_cores {
+                    gpu.begin_part(indexing);
                     self.weigh(config, pass, gpu);
                 }
+                gpu.begin_part(seeding);
                 match links {
                     Some(links) => self.find_seeds(config, pass, links, gpu),
                     None => self.take_seeds(config, pass, gpu),
                 }
+                gpu.begin_part(following);
                 self.follow(config, pass, gpu);
                 if pass.max_core_qopt > 0.0 {
                     self.mark_cores(config, pass, gpu);
                     may_have_cores = true;
                 }
+                gpu.begin_part(competing);
                 (0..config.rounds_of(pass)).for_each(|_| self.compete(pass, gpu));
             }
         }

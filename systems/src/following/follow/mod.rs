@@ -33,6 +33,7 @@ mod window;
 use helixa_core::detector::Modules;
 use helixa_core::hits::{HitTimes, Hits};
 use helixa_core::results::Seeds;
+use helixa_core::schedule::Part;
 
 use self::config::Config;
 pub use self::linked::{LinkedHit, LinkedHits};
@@ -76,4 +77,9 @@ impl Stage for Follower {
     fn cuts() -> &'static [&'static Step] {
         audit::STEPS
     }
+}
+
+/// The steps of a pass, as a profile names them.
+fn steps_of(pass: usize) -> [Part; 4] {
+    ["index hits", "find seeds", "follow seeds", "compete"].map(|step| Part { pass, step })
 }
