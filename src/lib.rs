@@ -50,7 +50,7 @@ pub fn main() -> std::process::ExitCode {
 #[doc(hidden)]
 pub mod internal {
     pub use helixa_core::engine::Engine;
-    pub use helixa_core::gpu::adapters;
+    pub use helixa_core::gpu::{adapters, allotted};
     pub use helixa_core::imported::Given;
     pub use helixa_core::schedule::Chain;
     pub use helixa_io::events::input::{HitOptions, read_hits, read_tpc_hits};

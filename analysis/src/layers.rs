@@ -120,6 +120,14 @@ pub fn residual_plot(name: String, title: String, axis: &str) -> Plot {
     )
 }
 
+/// In a TPC, each pad row is a layer.
+fn layer_names(detector: &Detector) -> Vec<String> {
+    match &detector.description.tpc {
+        Some(tpc) => (0..tpc.rows().len()).map(|row| format!("row {row}")).collect(),
+        None => detector.layers.iter().map(|layer| layer.name.clone()).collect(),
+    }
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct OfLayer {
     efficiency: Share,
@@ -161,8 +169,9 @@ impl LayerStudy {
         events: impl Iterator<Item = &'a dyn helixa_core::table::Table>,
     ) -> Result<Self> {
         let mut chain = chain.clone();
-        if !chain.has_stage(residuals::STAGE) {
-            chain.plugins.extend(helixa_systems::plugins().into_iter().filter(|stage| stage.name == residuals::STAGE));
+        let name = residuals::stage_for(detector);
+        if !chain.has_stage(name) {
+            chain.plugins.extend(helixa_systems::plugins().into_iter().filter(|stage| stage.name == name));
         }
         let mut slot = Slot::new(chain.schedule(detector)?, &Placement::default(), &["probes"])?;
         let mut study = Self::default();
@@ -180,18 +189,17 @@ impl LayerStudy {
     /// Names the layers whose figures more likely show a wrong description than a poor sensor. One warning stands for
     /// all of a kind.
     pub fn warnings(&self, detector: &Detector) -> Vec<String> {
-        let layers = || detector.layers.iter().zip(&self.0);
+        let layers = || layer_names(detector).into_iter().zip(&self.0);
         let inefficient = layers().find_map(|(layer, OfLayer { efficiency, .. })| {
             let percent = efficiency.percent().filter(|&percent| percent < LEAST_EFFICIENCY_PERCENT)?;
             (efficiency.whole >= MIN_RESIDUALS_TO_WARN).then(|| {
                 format!(
-                    "Layer `{}` has a hit for only {percent:.1} % of the tracks that cross it. If you expect more, check that \
-                     it is aligned, and that its events are in step with the others.",
-                    layer.name
+                    "Layer `{layer}` has a hit for only {percent:.1} % of the tracks that cross it. If you expect more, check that \
+                     it is aligned, and that its events are in step with the others."
                 )
             })
         });
-        layers().find_map(|(layer, study)| too_wide(&layer.name, &study.axes)).into_iter().chain(inefficient).collect()
+        layers().find_map(|(layer, study)| too_wide(&layer, &study.axes)).into_iter().chain(inefficient).collect()
     }
 
     pub fn table(&self, detector: &Detector) -> Table {
@@ -205,9 +213,9 @@ impl LayerStudy {
             “sensor” is that width without the track's own error. A crossing is a track that is well inside a module, \
             and would have been found without this layer.",
         );
-        for (layer, OfLayer { efficiency, axes }) in detector.layers.iter().zip(&self.0) {
+        for (layer, OfLayer { efficiency, axes }) in layer_names(detector).iter().zip(&self.0) {
             let mut cells: Vec<Cell> = vec![
-                layer.name.as_str().into(),
+                layer.as_str().into(),
                 axes[0].count().into(),
                 efficiency.whole.into(),
                 efficiency.percent().into(),
@@ -224,11 +232,10 @@ impl LayerStudy {
     pub fn add_to(&self, page: &mut Page, detector: &Detector) {
         page.table(&self.table(detector));
         for (index, (layer, study)) in
-            detector.layers.iter().zip(&self.0).enumerate().filter(|_| self.0.len() <= MAX_DRAWN_LAYERS)
+            layer_names(detector).iter().zip(&self.0).enumerate().filter(|_| self.0.len() <= MAX_DRAWN_LAYERS)
         {
             let Some(reach) = study.axes.iter().filter_map(AxisResiduals::reach).reduce(f64::max) else { continue };
-            let plot =
-                residual_plot(format!("residuals_of_layer_{index}"), format!("Residuals on {}", layer.name), "u or v");
+            let plot = residual_plot(format!("residuals_of_layer_{index}"), format!("Residuals on {layer}"), "u or v");
             page.plot(
                 &AXES
                     .iter()

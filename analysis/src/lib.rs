@@ -5,6 +5,7 @@
 pub mod align;
 pub mod bench;
 pub mod compare;
+pub mod design;
 pub mod display;
 pub mod evaluate;
 pub mod explain;

@@ -143,6 +143,8 @@ impl Verdict {
 #[derive(Default)]
 pub struct Questions {
     pub groups: Vec<Vec<u32>>,
+    /// Whether only those matter, so that a stage need not count what its cuts do to all other candidates.
+    pub skips_counts: bool,
     group_of_hit: Vec<u32>,
 }
 
@@ -152,7 +154,7 @@ impl Questions {
         for (group, index) in groups.iter().zip(0..) {
             group.iter().for_each(|&hit| group_of_hit[hit as usize] = index);
         }
-        Self { groups, group_of_hit }
+        Self { groups, skips_counts: false, group_of_hit }
     }
 
     /// Returns the group that holds all of `hits`, or an empty slice.
@@ -200,6 +202,11 @@ impl Audit {
     #[doc(hidden)]
     pub fn questions(&self) -> Arc<Questions> {
         self.0.questions()
+    }
+
+    #[doc(hidden)]
+    pub fn is_counting(&self) -> bool {
+        !self.questions().skips_counts
     }
 
     /// Reports one candidate of `step`, whether it passes or not. `hits` are its rows of the hits.

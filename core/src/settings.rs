@@ -98,9 +98,9 @@ impl Number for u32 {
     }
 }
 
-impl Number for Option<f64> {
+impl<T: Number> Number for Option<T> {
     fn if_set(self) -> Option<f64> {
-        self
+        self.and_then(T::if_set)
     }
 }
 
@@ -184,7 +184,11 @@ pub fn set(document: &mut Table, key: &str, value: Value) -> Result<()> {
     let mut place = document.entry(parts.next().unwrap_or_default()).or_insert_with(empty);
     for part in parts {
         let choice = match place {
-            Value::Array(items) if !items.is_empty() => format!("; the list has the entries 0 to {}", items.len() - 1),
+            Value::Array(items) if !items.is_empty() => {
+                let names: Vec<_> = items.iter().filter_map(|item| item.get("name")?.as_str()).collect();
+                let named = if names.is_empty() { String::new() } else { format!(", named {}", names.join(", ")) };
+                format!("; the list has the entries 0 to {}{named}", items.len() - 1)
+            }
             _ => String::new(),
         };
         place = match place {

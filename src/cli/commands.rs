@@ -1,23 +1,23 @@
 //! Runs each command's job, and prints its outcome.
 
+use helixa_analysis::page::significant;
 use helixa_core::{Error, Result};
 use helixa_io::dataset::Dataset;
 
 use super::arguments::{
-    Align, Bench, Command, Compare, Display, Evaluate, Explain, Profile, Reconstruct, Run, Simulate, Tune,
+    Align, Bench, Command, Compare, Detector, Display, Evaluate, Explain, Profile, Reconstruct, Run, Simulate, Tune,
 };
 use super::console::{print, print_json};
 use super::{listings, run_times, times};
-use crate::job::{Environment, EvaluateJob, RunOutcome, ScanJob};
+use crate::job::{Definition, Environment, EvaluateJob, RunOutcome, ScanJob};
 
 const PRINTING: &str = "printing the figures";
 
 pub fn dispatch(command: Command, environment: &Environment) -> Result<()> {
     match command {
-        Command::Run(arguments) => match arguments.scan.clone() {
-            Some(values) => scan(arguments, &values, environment),
-            None => run(arguments, environment),
-        },
+        Command::Run(arguments) if arguments.scan.is_empty() => run(arguments, environment),
+        Command::Run(arguments) => scan(arguments, environment),
+        Command::Detector(arguments) => detector(arguments, environment),
         Command::Simulate(arguments) => simulate(arguments, environment),
         Command::Reconstruct(arguments) => reconstruct(arguments, environment),
         Command::Align(arguments) => align(arguments, environment),
@@ -32,6 +32,11 @@ pub fn dispatch(command: Command, environment: &Environment) -> Result<()> {
         Command::Devices => print(listings::devices()),
         Command::Completions { shell } => print(listings::completions(shell, &environment.registry)),
     }
+}
+
+/// A low rate keeps three digits.
+fn rate_text(rate: f64) -> String {
+    if rate < 10.0 { significant(rate) } else { format!("{rate:.1}") }
 }
 
 fn run(arguments: Run, environment: &Environment) -> Result<()> {
@@ -50,13 +55,19 @@ fn run(arguments: Run, environment: &Environment) -> Result<()> {
     let mut written: Vec<_> = written.iter().map(|path| path.display().to_string()).collect();
     let last = written.pop().unwrap_or_default();
     let (seconds, rate) = (times.stopwatch.total().wall_seconds, times.events_per_second());
-    print(format!("\nWrote {} and {last} in {seconds:.1} s, at {rate:.1} events/s.\n", written.join(", ")))
+    print(format!("\nWrote {} and {last} in {seconds:.1} s, at {} events/s.\n", written.join(", "), rate_text(rate)))
 }
 
-fn scan(arguments: Run, values: &str, environment: &Environment) -> Result<()> {
+fn detector(arguments: Detector, environment: &Environment) -> Result<()> {
     let as_json = arguments.json;
+    let outcome = arguments.job()?.run(environment)?;
+    if as_json { print_json(&outcome.page.json()) } else { print(outcome.text) }
+}
+
+fn scan(arguments: Run, environment: &Environment) -> Result<()> {
+    let (as_json, axes) = (arguments.json, arguments.scan.clone());
     let (job, folder) = arguments.job()?;
-    let outcome = ScanJob::parse(job, folder, values)?.run(environment)?;
+    let outcome = ScanJob::parse(job, folder, &axes)?.run(environment)?;
     if as_json {
         return print_json(&outcome.sweep.page().json());
     }
@@ -113,7 +124,7 @@ fn bench(arguments: Bench, environment: &Environment) -> Result<()> {
         return print_json(&json);
     }
     let (rate, hit_rate, latency) = (outcome.events_per_second, outcome.hits_per_second, &outcome.batch_latency_ms);
-    print(format!("{rate:.1} events/s and {hit_rate:.3e} hits/s on {}\n", outcome.device))?;
+    print(format!("{} events/s and {hit_rate:.3e} hits/s on {}\n", rate_text(rate), outcome.device))?;
     print(format!(
         "{} events in {:.2} s, {:.1} tracks each; threads: {}, batch: {}\n",
         outcome.events, outcome.seconds, outcome.tracks_per_event, outcome.threads, outcome.batch
@@ -140,7 +151,11 @@ fn explain(arguments: Explain, environment: &Environment) -> Result<()> {
 
 fn tune(arguments: Tune, environment: &Environment) -> Result<()> {
     let (input, as_json) = (arguments.input.clone(), arguments.json);
-    let outcome = arguments.job()?.run(Dataset::Path(&input), environment)?;
+    let (goal, job) = (arguments.design.goal(), arguments.job()?);
+    let outcome = match goal {
+        Some(goal) => job.run_on_detector(&Definition::Named(input.display().to_string()), &goal, environment)?,
+        None => job.run(Dataset::Path(&input), environment)?,
+    };
     if as_json {
         print_json(&outcome.page.json())?;
     } else {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use clap_complete::Shell;
 use helixa_core::context::Threads;
-use helixa_core::gpu::{INSTALL_HINT, adapters};
+use helixa_core::gpu::{INSTALL_HINT, VISIBLE_DEVICES, adapters, allotted};
 use helixa_core::{Error, Result};
 
 use super::arguments::{Arguments, Show};
@@ -48,18 +48,23 @@ fn presets(registry: &Registry) -> String {
 
 pub fn devices() -> String {
     let (adapters, mut text) = (adapters(), String::new());
-    for adapter in &adapters {
+    let allotted = allotted(&adapters);
+    for (number, adapter) in adapters.iter().enumerate() {
         let mebibytes = adapter.max_binding_bytes() >> 20;
         let timestamps = if adapter.has_timestamps() { "with" } else { "no" };
         let _ = writeln!(text, "gpu: {adapter}");
         let _ =
             writeln!(text, "     driver {}; buffers up to {mebibytes} MiB; {timestamps} timestamps", adapter.driver());
+        let uuid = adapter.uuid().map_or(String::new(), |uuid| format!("; UUID {uuid}"));
+        let is_left_out = !adapter.is_software() && !allotted.contains(&number);
+        let remark = if is_left_out { format!("; not in {VISIBLE_DEVICES}") } else { String::new() };
+        let _ = writeln!(text, "     `--device {number}`{uuid}{remark}");
     }
     if adapters.is_empty() {
         let _ = writeln!(text, "gpu: none found; {INSTALL_HINT}");
     }
     let _ = writeln!(text, "cpu: {} threads", Threads::all_cores());
-    let hardware = adapters.iter().find(|adapter| !adapter.is_software());
+    let hardware = allotted.first().map(|&number| &adapters[number]);
     let _ = writeln!(text, "`--backend auto` takes {}", hardware.map_or("the CPU".to_owned(), ToString::to_string));
     text
 }

@@ -6,9 +6,9 @@ use helixa_core::schedule::{Clock, Times};
 use serde_json::{Value, json};
 
 const HEADINGS: [(Clock, &str); 3] = [
-    (Clock::Cpu, "Stages on the CPU, in microseconds of one thread per event"),
+    (Clock::Cpu, "Stages on the CPU, in microseconds of one thread per event, by the wall clock"),
     (Clock::Gpu, "On the GPU, in microseconds per event by its timestamps"),
-    (Clock::Host, "Host threads that feed the GPU, in microseconds of one thread per event"),
+    (Clock::Host, "Host threads that feed the GPU, in microseconds of one thread per event, by the wall clock"),
 ];
 
 pub fn microseconds_per_event(seconds: f64, events: usize) -> f64 {

@@ -1,5 +1,6 @@
 //! The options that take one of a few words. The command line, `Options` and Python spell them alike.
 
+use helixa_analysis::design::Measured;
 use helixa_analysis::profile::sweep::Choice;
 use helixa_core::{Error, Result};
 use helixa_io::format::Format;
@@ -40,6 +41,11 @@ pub const FORMATS: Choices<Format> =
 
 pub const UNITS: Choices<Unit> =
     Choices { option: "--unit", words: &[("mm", Unit::Mm, ""), ("cm", Unit::Cm, ""), ("m", Unit::M, "")] };
+
+pub const MEASURED: Choices<Measured> = Choices {
+    option: "--minimise",
+    words: &[("pt", Measured::Pt, ""), ("d0", Measured::D0, ""), ("z0", Measured::Z0, "")],
+};
 
 pub const SWEEPS: Choices<Choice> = Choices {
     option: "--sweep",

@@ -1,4 +1,4 @@
-//! `compare`: two reconstructions side by side.
+//! `compare`: reconstructions side by side.
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use helixa_io::dataset::Dataset;
 use helixa_io::events::truth::TruthReader;
 use helixa_io::store::Guard;
 
+use super::detector::check_overlay;
 use super::environment::Environment;
 use super::evaluate::{CriteriaChoice, replay};
 use super::output::write_documents;
@@ -19,11 +20,11 @@ use super::run_folder::{RECONSTRUCTION, parts_of_run};
 
 #[derive(Clone, Debug)]
 pub struct CompareJob {
-    /// The reference, and what is compared with it.
-    pub sides: [PathBuf; 2],
+    /// The reference, and at least one that is compared with it.
+    pub sides: Vec<PathBuf>,
     /// The hits and truth for a side that `run` did not write.
     pub input: Option<PathBuf>,
-    pub labels: Option<[String; 2]>,
+    pub labels: Option<Vec<String>>,
     pub thresholds: Vec<Threshold>,
     pub criteria: CriteriaChoice,
     /// The page.
@@ -43,7 +44,11 @@ impl CompareOutcome {
         if self.breaches.is_empty() {
             return Ok(());
         }
-        Err(Error::failure(format!("B is beyond the threshold: {}", self.breaches.join("; "))))
+        Err(Error::failure(format!(
+            "{} is beyond the threshold: {}",
+            self.comparison.suspect(),
+            self.breaches.join("; ")
+        )))
     }
 }
 
@@ -66,7 +71,8 @@ impl Location {
 
 impl CompareJob {
     pub fn run(&self, environment: &Environment) -> Result<CompareOutcome> {
-        let locations = self.sides.each_ref().map(|side| Location::of(side));
+        check_overlay(self.sides.len(), self.labels.as_deref(), "reconstructions")?;
+        let locations: Vec<_> = self.sides.iter().map(|side| Location::of(side)).collect();
         let mut guard = Guard::new(self.force);
         for location in &locations {
             guard = guard.reading_results(&location.reconstruction);
@@ -75,23 +81,27 @@ impl CompareJob {
         guard.check(&Page::targets(&self.output)?)?;
 
         let context = &environment.context;
-        let inputs = self.inputs(&locations)?.map(Dataset::Path);
-        let stored_a = Stored::open(Dataset::Path(&locations[0].reconstruction), inputs[0])?;
-        let stored_b = Stored::open(Dataset::Path(&locations[1].reconstruction), inputs[1])?;
-        let truth_a = TruthReader::open(inputs[0], true, context)?;
-        let is_shared = inputs[0].path() == inputs[1].path();
-        let own_truth_b = if is_shared { None } else { Some(TruthReader::open(inputs[1], true, context)?) };
-        let truth_b = own_truth_b.as_ref().unwrap_or(&truth_a);
+        let inputs: Vec<_> = self.inputs(&locations)?.into_iter().map(Dataset::Path).collect();
+        let open = |side: usize| Stored::open(Dataset::Path(&locations[side].reconstruction), inputs[side]);
+        let stored: Vec<_> = (0..inputs.len()).map(open).collect::<Result<_>>()?;
+        // Sides with the same input share its truth.
+        let first_like =
+            |side: usize| inputs.iter().position(|input| input.path() == inputs[side].path()).unwrap_or(side);
+        let own_truth =
+            |side: usize| (first_like(side) == side).then(|| TruthReader::open(inputs[side], true, context));
+        let truths: Vec<_> = (0..inputs.len()).map(|side| own_truth(side).transpose()).collect::<Result<_>>()?;
+        let truth_of =
+            |side: usize| truths[first_like(side)].as_ref().expect("the first side of each input has its truth");
 
-        let criteria = self.criteria.resolve(stored_a.kind(truth_a.is_tpc()))?;
-        let a = Evaluator::new(&stored_a, &truth_a, &criteria, context)?;
-        let b = Evaluator::new(&stored_b, truth_b, &criteria, context)?;
-        let paths = || self.sides.each_ref().map(|side| side.display().to_string());
+        let criteria = self.criteria.resolve(stored[0].kind(truth_of(0).is_tpc()))?;
+        let evaluator = |side: usize| Evaluator::new(&stored[side], truth_of(side), &criteria, context);
+        let evaluators: Vec<_> = (0..stored.len()).map(evaluator).collect::<Result<_>>()?;
+        let paths = || self.sides.iter().map(|side| side.display().to_string()).collect();
         let labels = self.labels.clone().unwrap_or_else(paths);
-        let mut comparison =
-            environment.while_busy("evaluating", || Comparison::evaluate(labels, [&a, &b], context))?;
+        let evaluate = || Comparison::evaluate(labels, &Vec::from_iter(&evaluators), context);
+        let mut comparison = environment.while_busy("evaluating", evaluate)?;
         let breaches = comparison.breaches(&self.thresholds)?;
-        let by_stage = || Ok(compare_stages(&comparison, inputs[1], truth_b, environment));
+        let by_stage = || Ok(compare_stages(&comparison, inputs[1], truth_of(1), environment));
         let stages = environment.while_busy("running each stage on both backends", by_stage)?;
         comparison.stages = stages.map(|stages| stages.map_err(|error| error.to_string()));
 
@@ -103,13 +113,13 @@ impl CompareJob {
     }
 
     /// The hits and truth of each side.
-    fn inputs<'a>(&'a self, [a, b]: &'a [Location; 2]) -> Result<[&'a Path; 2]> {
-        if self.input.is_some() && a.input.is_some() && b.input.is_some() {
-            return Err(Error::input("`--input` has no use: `run` wrote both sides, so each has its own"));
+    fn inputs<'a>(&'a self, locations: &'a [Location]) -> Result<Vec<&'a Path>> {
+        if self.input.is_some() && locations.iter().all(|side| side.input.is_some()) {
+            return Err(Error::input("`--input` has no use: `run` wrote every side, so each has its own"));
         }
-        let shared = self.input.as_ref().or(a.input.as_ref()).or(b.input.as_ref());
-        let shared = shared.ok_or_else(|| Error::input("give `--input`: neither side is a folder that `run` wrote"))?;
-        Ok([a, b].map(|side| side.input.as_ref().unwrap_or(shared).as_path()))
+        let shared = self.input.iter().chain(locations.iter().flat_map(|side| &side.input)).next();
+        let shared = shared.ok_or_else(|| Error::input("give `--input`: no side is a folder that `run` wrote"))?;
+        Ok(locations.iter().map(|side| side.input.as_ref().unwrap_or(shared).as_path()).collect())
     }
 }
 
@@ -121,7 +131,7 @@ fn compare_stages(
     environment: &Environment,
 ) -> Option<Result<Stages>> {
     let info = comparison.common_settings()?;
-    let differing = &comparison.agreement.as_ref()?.differing_events;
+    let differing = &comparison.agreement()?.differing_events;
     let sample = Sample { among: (!differing.is_empty()).then_some(differing), enough_hits: Stages::ENOUGH_HITS };
     let compare = || {
         let gpu = open_gpu_of(comparison, environment)?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use helixa_analysis::evaluate::{Criteria, Evaluation, Evaluator, Stored, TrackKind};
+use helixa_analysis::explain::ranking::MOST_HITS;
 use helixa_analysis::page::Page;
 use helixa_analysis::report::{CutFlow, Replay, Sample, Subject};
 use helixa_core::context::Messages;
@@ -192,16 +193,13 @@ fn evaluate_and_follow_cuts(
 
 fn follow_cuts(evaluator: &Evaluator, input: Dataset, info: &RunInfo, environment: &Environment) -> Result<CutFlow> {
     let Evaluator { truth, criteria, beam, .. } = evaluator;
-    let mut replay = replay(
-        input,
-        info,
-        truth,
-        Sample { among: None, enough_hits: CutFlow::enough_hits(evaluator.stored.kind(truth.is_tpc())) },
-        environment,
-    )?;
+    let mut replay = replay(input, info, truth, Sample { among: None, enough_hits: MOST_HITS }, environment)?;
     replay.events.iter_mut().for_each(|event| event.beam = *beam);
     replay.events.iter().try_for_each(|event| criteria.check_truth(&event.truth.unknown))?;
-    CutFlow::of(&replay, criteria, environment.threads().count())
+    let Replay { detector, chain, events } = &replay;
+    let interrupt = &environment.context.interrupt;
+    let event_at = |index: usize| interrupt.check().map(|()| &events[index]);
+    CutFlow::of((chain, detector), (events.len(), event_at), criteria, environment.threads())
 }
 
 /// Some events of a stored reconstruction, with the chain that its `run.json` describes.

@@ -163,7 +163,8 @@ fn tables_of(
     threads: &Threads,
 ) -> Result<[Vec<NamedBatch>; 2]> {
     let ids: &HitIds = slot.get().expect("the simulator writes the hit ids");
-    let names: Vec<_> = ids.offsets().ranges().map(|rows| Names { ids: &ids.hit_id[rows], truth: None }).collect();
+    let names_of = |event| Names { ids: &ids.hit_id[ids.event(event)], truth: slot.get().map(|truth| (truth, event)) };
+    let names: Vec<_> = (0..numbers.len()).map(names_of).collect();
     let simulated = || simulated::batches(detector, slot, numbers);
     let reconstructed = || exports.batches(slot, numbers, &names);
     if numbers.len() == 1 {

@@ -40,7 +40,7 @@ use super::source::{DOCUMENTS, Prepared, Source, Start};
 use super::totals::Totals;
 use super::warnings::{HitSource, conclude, warn_of_empty_events};
 use crate::config::Changes;
-use crate::export::Exports;
+use crate::export::{Exports, MATCHES};
 
 #[derive(Clone, Default)]
 pub struct ReconstructJob {
@@ -101,6 +101,9 @@ impl ReconstructJob {
     }
 
     pub(super) fn exports(&self, prepared: &Prepared, environment: &Environment) -> Result<Exports> {
+        if self.from.is_some() && self.keep.iter().any(|table| table == MATCHES) {
+            return Err(Error::input("`--keep matches` cannot go with `--from`, beside which no truth is read"));
+        }
         if self.from.is_some() && self.keep.iter().any(|table| table == "doublets") {
             return Err(Error::input(
                 "`--from` takes the place of the stage that makes the table of `--keep doublets`",
@@ -149,6 +152,9 @@ impl ReconstructJob {
             Start::Cells => stream_alone(&prepared.cells(input, context)?, input, context, consume),
             Start::Hits if with_truth => stream_with_truth(&prepared.hits(input, context)?, input, context, consume),
             Start::Hits => stream_alone(&prepared.hits(input, context)?, input, context, consume),
+            Start::TpcHits if with_truth => {
+                stream_with_truth(&prepared.tpc_hits(input, context)?, input, context, consume)
+            }
             Start::TpcHits => stream_alone(&prepared.tpc_hits(input, context)?, input, context, consume),
             Start::Tracks => stream_alone(&prepared.tracks(input, context)?, input, context, consume),
         }
@@ -157,7 +163,7 @@ impl ReconstructJob {
 
 /// Refuses a table of `--keep` that the chain does not offer, and says what would work.
 fn check_kept(table: &str, offered: &[Export], environment: &Environment) -> Result<()> {
-    if offered.iter().any(|export| export.file == table) {
+    if table == MATCHES || offered.iter().any(|export| export.file == table) {
         return Ok(());
     }
     if ["hits", "hit_cells"].contains(&table) {
@@ -176,7 +182,7 @@ fn check_kept(table: &str, offered: &[Export], environment: &Environment) -> Res
 /// Some exported columns are there only if the input has truth.
 pub(super) fn with_truth_of(exports: Exports, input: Dataset) -> Result<Exports> {
     let with_truth = exports.needs_truth() && has_truth(input)?;
-    Ok(exports.with_truth(with_truth))
+    exports.with_truth(with_truth)
 }
 
 fn users_table<'a>(

@@ -116,7 +116,7 @@ impl MemoryReconstructor {
         self.compile(&setup)?;
         let compiled = self.compiled.as_mut().expect("it was just compiled");
         let with_truth = setup.exports.needs_truth() && has_truth(input)?;
-        let exports = setup.exports.clone().with_truth(with_truth);
+        let exports = setup.exports.clone().with_truth(with_truth)?;
         if compiled.with_truth != with_truth {
             compiled.outline = Outline::new(&setup.prepared.chain, &setup.prepared.detector, &exports)?;
             compiled.with_truth = with_truth;

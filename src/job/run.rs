@@ -171,7 +171,8 @@ impl<'scope, 'a> Run<'scope, 'a> {
         // The cut flow of a single large event takes seconds, and needs nothing from the loop.
         let (threads, cut_flow_time) = (environment.threads(), SummedTime::default());
         let time = cut_flow_time.clone();
-        let cut_flow = job.with_report.then(|| scope.spawn(move || time.measure(|| plan.cut_flow(threads.count()))));
+        let cut_flow =
+            job.with_report.then(|| scope.spawn(move || time.measure(|| plan.cut_flow(&environment.context))));
         let contradictions = Some(scope.spawn(|| plan.contradictions(&environment.context.interrupt)));
 
         let resources = job.compute.open(&plan.whole, GpuOptions::default(), environment)?;

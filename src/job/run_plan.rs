@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use helixa_analysis::evaluate::{self, Criteria, TrackKind};
 use helixa_analysis::report::CutFlow;
-use helixa_core::context::Interrupt;
+use helixa_core::context::{Context, Interrupt};
 use helixa_core::schedule::Chain;
 use helixa_core::{Error, Result};
 
@@ -72,7 +72,14 @@ impl RunPlan {
     }
 
     /// Simulates the first events again, and follows their candidates through the chain's cuts on the CPU.
-    pub fn cut_flow(&self, threads: usize) -> Result<CutFlow> {
-        CutFlow::of(&self.simulation.replay(self.chain.clone())?, &self.criteria, threads)
+    pub fn cut_flow(&self, context: &Context) -> Result<CutFlow> {
+        let simulation = &self.simulation;
+        let event_at = |index| context.interrupt.check().and_then(|()| simulation.labelled(index));
+        CutFlow::of(
+            (&self.chain, &simulation.detector),
+            (simulation.count(), event_at),
+            &self.criteria,
+            &context.threads,
+        )
     }
 }

@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use helixa_analysis::evaluate::{TrackKind, beam_line};
+use helixa_analysis::evaluate::beam_line;
 use helixa_analysis::explain::Labelled;
-use helixa_analysis::report::{CutFlow, Replay, sample_of};
 use helixa_core::detector::Detector;
 use helixa_core::engine::Engine;
 use helixa_core::hits::{EventNumber, EventNumbers};
@@ -141,29 +140,21 @@ impl Simulation {
         self.simulator.estimate_hits(self.numbers.start)
     }
 
-    /// Simulates the first events again, which is quicker than reading their files.
-    pub fn replay(&self, chain: Chain) -> Result<Replay> {
-        let events = sample_of(
-            self.numbers().map(|number| self.labelled(number)),
-            CutFlow::enough_hits(TrackKind::of(&self.detector.description, &chain)),
-        )?;
-        Ok(Replay { detector: self.detector.clone(), chain, events })
-    }
-
-    /// An event with its truth, and the number of its hits.
-    fn labelled(&self, number: u64) -> Result<(Labelled, usize)> {
+    /// Simulates the event with this index again, with its truth. That is quicker than reading its files.
+    pub fn labelled(&self, index: usize) -> Result<Labelled> {
+        let number = self.numbers.start + index as u64;
         let description = &self.detector.description;
         let event = self.simulator.try_event(number)?;
-        let hit_count = event.ids.rows();
         let hits: Box<dyn Table> =
             if description.tpc.is_some() { Box::new(event.tpc_hits) } else { Box::new(event.hits) };
         let truth = EventTruth {
             hit_ids: event.ids.hit_id,
             truth: event.truth,
             particles: event.particles,
+            collisions: Some(event.collisions),
             ..EventTruth::default()
         };
-        Ok((Labelled { number, hits, truth, beam: beam_line(description) }, hit_count))
+        Ok(Labelled { number, hits, truth, beam: beam_line(description) })
     }
 }
 

@@ -1,4 +1,4 @@
-//! `run --scan`: one run for each value of a setting.
+//! `run --scan`: one run for each value of a setting, or for each point of a grid.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use helixa_analysis::evaluate::TrackKind;
 use helixa_analysis::evaluate::{self, Criteria, Report, Study, Tally};
 use helixa_analysis::explain::Product;
 use helixa_analysis::page::Page;
-use helixa_analysis::tune::{Figures, Step, Sweep, seed_counter, split_list};
+use helixa_analysis::tune::{Figures, Step, Sweep, has_curves, seed_counter, split_list};
 use helixa_core::engine::{Engine, Resources};
 use helixa_core::gpu::GpuOptions;
 use helixa_core::schedule::{Chain, Slot};
@@ -23,7 +23,7 @@ use super::kept_events::{KeptEvents, MAX_KEPT_BYTES};
 use super::output::{OutputFolder, write_documents};
 use super::run::RunJob;
 use super::sample::{Simulation, run_events};
-use crate::config::{Kind, owner_of};
+use crate::config::{Changes, Definition, Kind, owner_of};
 
 const PAGE_FILE: &str = "scan.html";
 const CHECKPOINT: &str = "scan.partial";
@@ -33,9 +33,44 @@ const CHECKPOINT: &str = "scan.partial";
 pub struct ScanJob {
     pub run: RunJob,
     pub output: OutputFolder,
+    /// There is one, or two for a grid.
+    pub axes: Vec<ScanAxis>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ScanAxis {
+    /// A setting, or the name of a kind of document, whose values are then presets or files.
     pub key: String,
     /// There is at least one.
     pub values: Vec<Value>,
+}
+
+impl ScanAxis {
+    /// Reads `key=a,b,c`. A list of TOML files without a key is one of detectors.
+    fn parse(text: &str) -> Result<Self> {
+        let malformed = || {
+            Error::input(format!(
+                "`--scan {text}`: expected key=a,b,c, such as field.uniform=1,2 or detector=a.toml,b.toml"
+            ))
+        };
+        let of_files = || text.contains(".toml").then_some((Kind::Detector.name(), text));
+        let (key, list) = text.split_once('=').or_else(of_files).ok_or_else(malformed)?;
+        let (key, words) = (key.trim().to_owned(), split_list(list));
+        if key.is_empty() || words.contains(&"") {
+            return Err(malformed());
+        }
+        let is_document = document_named(&key).is_some();
+        let values = words.into_iter().map(|word| if is_document { word.into() } else { value_of(word) }).collect();
+        Ok(Self { key, values })
+    }
+
+    fn owner(&self) -> Kind {
+        document_named(&self.key).unwrap_or_else(|| owner_of(&self.key))
+    }
+}
+
+fn document_named(key: &str) -> Option<Kind> {
+    Kind::ALL.into_iter().find(|kind| kind.name() == key)
 }
 
 pub struct ScanOutcome {
@@ -52,23 +87,39 @@ struct Point {
 }
 
 impl ScanJob {
-    /// Reads a key with its values from `key=a,b,c`.
-    pub fn parse(run: RunJob, output: OutputFolder, text: &str) -> Result<Self> {
-        let malformed = || Error::input(format!("`--scan {text}`: expected key=a,b,c"));
-        let (key, list) = text.split_once('=').ok_or_else(malformed)?;
-        let words = split_list(list);
-        if key.trim().is_empty() || words.contains(&"") {
-            return Err(malformed());
+    /// Each of `axes` is a value of `--scan`.
+    pub fn parse(run: RunJob, output: OutputFolder, axes: &[String]) -> Result<Self> {
+        let axes: Vec<_> = axes.iter().map(|text| ScanAxis::parse(text)).collect::<Result<_>>()?;
+        match &axes[..] {
+            [first, second] if first.key == second.key => {
+                Err(Error::input(format!("`--scan {}` is given twice", first.key)))
+            }
+            [_] | [_, _] => Ok(Self { run, output, axes }),
+            _ => Err(Error::input(format!("a scan has one key, or two as a grid, and not {}", axes.len()))),
         }
-        Ok(Self { run, output, key: key.trim().to_owned(), values: words.into_iter().map(value_of).collect() })
+    }
+
+    /// The value of each key in each run. The last key changes fastest.
+    fn grid(&self) -> Vec<Vec<Value>> {
+        self.axes.iter().fold(vec![Vec::new()], |runs, axis| {
+            runs.iter()
+                .flat_map(|run| axis.values.iter().map(|value| [&run[..], std::slice::from_ref(value)].concat()))
+                .collect()
+        })
     }
 
     pub fn run(&self, environment: &Environment) -> Result<ScanOutcome> {
         let (RunJob { sample, compute, .. }, output) = (&self.run, &self.output);
         let environment = &compute.enter(environment)?;
         // A bad value is refused before any is run.
-        let points: Vec<_> = self.values.iter().map(|value| self.point(value, environment)).collect::<Result<_>>()?;
+        let grid = self.grid();
+        let points: Vec<_> = grid.iter().map(|values| self.point(values, environment)).collect::<Result<_>>()?;
         let first = points.first().ok_or_else(|| Error::input("a scan needs at least one value"))?;
+        if points.iter().any(|point| point.product != first.product) {
+            return Err(Error::input(
+                "some chains of this scan find tracks, and others only seeds; scan each kind by itself",
+            ));
+        }
         let mut sweep = self.empty_sweep(first)?;
 
         let (folder, page) = (&output.path, output.path.join(PAGE_FILE));
@@ -81,7 +132,7 @@ impl ScanJob {
 
         let settings: Vec<_> = points.iter().map(Point::settings).collect();
         let fingerprint = (compute.fingerprint(&guard, resources.placement.gpu.as_deref()))
-            .with("settings", (&self.key, &self.values, settings, &sweep.criteria))
+            .with("settings", (&self.axes, settings, &sweep.criteria))
             .with("events", (sample.events, sample.first_event, sample.seed));
         let checkpoint = Checkpoint { path: folder.join(CHECKPOINT), fingerprint };
         let done = |steps: &Vec<Step>| format!("{} of {} values", steps.len(), points.len());
@@ -90,9 +141,17 @@ impl ScanJob {
         let points_left = points.get(sweep.steps.len()..).unwrap_or_default();
         let kept = self.simulate_once(points_left, &sweep.criteria, &resources, environment)?;
         let meter = environment.counting("events", Some(points_left.len() * sample.events as usize));
-        for (point, value) in points.iter().zip(&self.values).skip(sweep.steps.len()) {
-            let (figures, evaluation) = point.measure(kept.as_ref(), &resources, &sweep.criteria, &meter)?;
-            sweep.steps.push(Step { value: value.clone(), figures, evaluation });
+        sweep.steps.iter_mut().for_each(|step| step.study.criteria = sweep.criteria.clone());
+        for (index, (point, values)) in points.iter().zip(&grid).enumerate().skip(sweep.steps.len()) {
+            let (figures, evaluation, study) = point.measure(kept.as_ref(), &resources, &sweep.criteria, &meter)?;
+            let study = if has_curves(index, points.len()) { study } else { Study::default() };
+            sweep.steps.push(Step {
+                value: values[0].clone(),
+                second_value: values.get(1).cloned(),
+                figures,
+                evaluation,
+                study,
+            });
             checkpoint.write(&sweep.steps)?;
         }
         drop(meter);
@@ -101,7 +160,7 @@ impl ScanJob {
             environment.messages().warn(format!(
                 "with {}={}, {} of {} events reached a work limit, so all their particles count as missed. A plain `run` \
                  with this value names the setting that raises the limit.",
-                self.key, step.value, step.figures.stopped, sample.events
+                sweep.keys.join(", "), step.label(), step.figures.stopped, sample.events
             ));
         }
         let documents = [sweep.page().documents(&page)?, vec![sweep.table().document(folder)]].concat();
@@ -110,10 +169,20 @@ impl ScanJob {
         Ok(ScanOutcome { sweep, page })
     }
 
-    fn point(&self, value: &Value, environment: &Environment) -> Result<Point> {
-        let mut config = environment.config(&self.run.changes.with(&self.key, value.clone()), &Kind::ALL)?;
-        let simulation = self.run.sample.prepare(&mut config, environment)?;
-        let chain = config.chain(self.run.chain_of(&simulation), &simulation.detector)?;
+    fn point(&self, values: &[Value], environment: &Environment) -> Result<Point> {
+        let mut run = self.run.clone();
+        for (axis, value) in self.axes.iter().zip(values) {
+            let named = || Definition::from(value.as_str().unwrap_or_default());
+            match document_named(&axis.key) {
+                Some(Kind::Detector) => run.sample.detector = named(),
+                Some(Kind::Scenario) => run.sample.scenario = named(),
+                Some(Kind::Chain) => run.chain = Some(named()),
+                None => run.changes = run.changes.with(&axis.key, value.clone()),
+            }
+        }
+        let mut config = environment.config(&run.changes, &Kind::ALL)?;
+        let simulation = run.sample.prepare(&mut config, environment)?;
+        let chain = config.chain(run.chain_of(&simulation), &simulation.detector)?;
         let product = Product::of(&chain.schedule(&simulation.detector)?)?;
         Ok(Point { simulation, chain, product, files: config.files() })
     }
@@ -126,7 +195,7 @@ impl ScanJob {
         resources: &Resources,
         environment: &Environment,
     ) -> Result<Option<KeptEvents>> {
-        if points.len() < 2 || owner_of(&self.key) != Kind::Chain {
+        if points.len() < 2 || self.axes.iter().any(|axis| axis.owner() != Kind::Chain) {
             return Ok(None);
         }
         let chains: Vec<_> = points.iter().map(|point| point.whole_chain(criteria)).collect();
@@ -143,12 +212,25 @@ impl ScanJob {
     fn empty_sweep(&self, first: &Point) -> Result<Sweep> {
         let (sample, detector) = (&self.run.sample, &first.simulation.detector.description);
         let criteria = first.product.criteria(&self.run.criteria.resolve(TrackKind::of(detector, &first.chain))?);
-        let chain = self.run.chain_of(&first.simulation);
-        let subject = format!(
-            "{} events of {} in {}, chain {chain}",
-            sample.events, first.simulation.scenario_name, detector.name
-        );
-        Ok(Sweep { key: self.key.clone(), subject, criteria, steps: Vec::new() })
+        let is_scanned = |kind: Kind| self.axes.iter().any(|axis| axis.key == kind.name());
+        let unless_scanned =
+            |kind: Kind, name: String| if is_scanned(kind) { format!("each {}", kind.name()) } else { name };
+        let scenario = unless_scanned(Kind::Scenario, first.simulation.scenario_name.to_string());
+        let place = unless_scanned(Kind::Detector, detector.name.clone());
+        let chain = match self.run.chain {
+            None if is_scanned(Kind::Detector) && !is_scanned(Kind::Chain) => "its own chain".to_owned(),
+            _ => unless_scanned(Kind::Chain, format!("chain {}", self.run.chain_of(&first.simulation))),
+        };
+        let Changes { file, assignments } = &self.run.changes;
+        let of_file = file.iter().map(|path| format!("--config {}", path.display()));
+        Ok(Sweep {
+            keys: self.axes.iter().map(|axis| axis.key.clone()).collect(),
+            subject: format!("{} events of {scenario} in {place}, {chain}", sample.events),
+            seed: sample.seed,
+            changes: of_file.chain(assignments.iter().map(|(key, value)| format!("--set {key}={value}"))).collect(),
+            criteria,
+            steps: Vec::new(),
+        })
     }
 }
 
@@ -171,14 +253,14 @@ impl Point {
         whole
     }
 
-    /// Returns the figures by the criteria, and those of `evaluate`.
+    /// Returns the figures by the criteria, those of `evaluate`, and the numbers of the curves.
     fn measure(
         &self,
         kept: Option<&KeptEvents>,
         resources: &Resources,
         criteria: &Criteria,
         meter: &Meter,
-    ) -> Result<(Figures, serde_json::Value)> {
+    ) -> Result<(Figures, serde_json::Value, Study)> {
         let whole = self.whole_chain(criteria);
         let mut figures = Figures::default();
         let count_batch = |[events, stopped]: [usize; 2]| {
@@ -200,7 +282,7 @@ impl Point {
             Product::Seeds => engine.slots().filter_map(Slot::take).for_each(|of_slot| figures.add(&of_slot)),
         }
         figures.set_time(&engine.take_times(), |name| self.chain.has_stage(name));
-        Ok((figures, Report(tally).json()))
+        Ok((figures, Report(tally).json(), study))
     }
 
     /// Does what [`KeptEvents::run`] does, with events that are made on the way.

@@ -20,7 +20,7 @@ use super::evaluate::CriteriaChoice;
 use super::limits::{MAX_EVENTS, check_count, duration_of};
 use super::output::write_documents;
 use super::source::{DOCUMENTS, Source};
-use crate::config::{Changes, Config};
+use crate::config::{Changes, Config, Kind, owner_of};
 
 /// By default, one event in three is kept from the search, to check its result.
 const CHECK_ONE_IN: usize = 3;
@@ -77,9 +77,10 @@ pub struct TuneOutcome {
     /// The result as a table for a terminal.
     pub text: String,
     pub page: Page,
+    /// The tuned chain, or the tuned detector.
     pub chain_file: PathBuf,
     pub page_file: PathBuf,
-    is_within_limits: bool,
+    pub(super) is_within_limits: bool,
 }
 
 impl TuneOutcome {
@@ -95,6 +96,13 @@ impl TuneOutcome {
 impl TuneJob {
     pub fn run(&self, input: Dataset, environment: &Environment) -> Result<TuneOutcome> {
         let budget = self.budget()?;
+        let is_of_detector =
+            |text: &&String| owner_of(text.split('=').next().unwrap_or_default().trim()) == Kind::Detector;
+        if let Some(text) = self.vary.iter().find(is_of_detector) {
+            return Err(Error::input(format!(
+                "`--vary {text}` is a setting of the detector; to tune that, type `helixa tune DETECTOR --minimise pt`"
+            )));
+        }
         let environment = &self.compute.enter(environment)?;
         let prepared = self.source.prepare(input, environment.config(&self.changes, &DOCUMENTS)?, environment)?;
         let prepared = prepared.starting_from_hits()?;
@@ -156,7 +164,7 @@ impl TuneJob {
         })
     }
 
-    fn budget(&self) -> Result<Budget> {
+    pub(super) fn budget(&self) -> Result<Budget> {
         if self.vary.is_empty() {
             return Err(Error::input("`--vary` must name at least one setting"));
         }

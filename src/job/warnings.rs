@@ -65,6 +65,13 @@ pub fn warn_of_gpu_limits(engine: &Engine, messages: &Messages) {
              one at a time, which is slow. Raise `--gpu-memory` if the GPU has room."
         ));
     }
+    if let Some(bytes) = engine.gpu().and_then(|gpu| gpu.memory_ceiling()) {
+        messages.note(format!(
+            "The GPU ran out of memory, so the batches were made smaller. No result has changed. To start that way, give \
+            `--gpu-memory {}`.",
+            (bytes >> 20).max(1)
+        ));
+    }
     if let events @ 1.. = engine.events_left_to_cpu() {
         messages.warn(format!(
             "the CPU took the events that were too large or too dense for this GPU, {events} in all. Their results are \

@@ -268,6 +268,12 @@ impl Shell {
         ran.out
     }
 
+    pub fn follow_tutorial(&self, part: usize) -> Vec<String> {
+        let text = include_str!("../../docs/tutorial.md").split("\n## ").nth(part).unwrap().replace("\\\n", "");
+        let commands = text.split("```sh\n").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines());
+        commands.map(|line| self.ok(line.strip_prefix("helixa ").unwrap())).collect()
+    }
+
     pub fn json(&self, line: &str) -> serde_json::Value {
         serde_json::from_str(&self.ok(line)).unwrap()
     }

@@ -11,6 +11,7 @@ mod common;
 mod conventions;
 mod decays;
 mod dense_jets;
+mod designing;
 mod documented;
 mod evaluating;
 mod explaining;

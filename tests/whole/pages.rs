@@ -1,7 +1,8 @@
 //! The report, the display and the comparison, as files and in a browser.
 
-mod browser;
+pub mod browser;
 mod comparing;
+mod designing;
 mod displaying;
 mod reporting;
 

@@ -188,7 +188,10 @@ fn only_a_scan_of_the_chain_simulates_its_events_beforehand() {
             RunJob { sample, compute: Compute { backend: Backend::Cpu, ..Compute::default() }, ..RunJob::default() };
         let units = Arc::new(Units::default());
         let environment = Environment { progress: Some(units.clone()), ..Environment::default() };
-        ScanJob::parse(run, OutputFolder::new(shell.path("scan")), values).unwrap().run(&environment).unwrap();
+        ScanJob::parse(run, OutputFolder::new(shell.path("scan")), &[values.into()])
+            .unwrap()
+            .run(&environment)
+            .unwrap();
         assert_eq!(*units.0.lock().unwrap(), expected);
     }
 }

@@ -146,9 +146,7 @@ fn completions_know_the_commands_and_their_options() {
 fn the_tutorial_leads_from_a_detector_to_a_tuned_chain_and_a_report() {
     let shell = Shell::new();
     shell.write("examples/six-layers.toml", include_str!("../../examples/six-layers.toml"));
-    let text = include_str!("../../docs/tutorial.md").replace("\\\n", "");
-    let commands = text.split("```sh\n").skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines());
-    let printed: Vec<_> = commands.map(|line| shell.ok(line.strip_prefix("helixa ").unwrap())).collect();
+    let printed = shell.follow_tutorial(2);
 
     let losses = printed[2].lines().filter(|line| line.contains("doublets.min_pt"));
     let percent: f64 = losses.filter_map(|line| line.split_whitespace().nth(3)?.parse().ok()).next().unwrap();

@@ -34,11 +34,11 @@ pub(super) struct Fingerprint {
     tracks: Vec<u64>,
 }
 
-/// Compares the tracks of two reconstructions while they are evaluated.
+/// Compares the tracks of each later side with those of the first, while they are evaluated.
 #[derive(Default)]
 pub(super) struct TrackComparison {
-    have_different_events: bool,
-    agreement: Agreement,
+    /// An entry becomes `None` once its side has turned out to be of other events.
+    pub agreements: Vec<Option<Agreement>>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -58,17 +58,16 @@ impl Observer for TrackComparison {
     }
 
     fn add(&mut self, event: u64, sides: Vec<Option<Fingerprint>>) {
-        match &sides[..] {
-            [Some(a), Some(b)] if a.input == b.input => self.agreement.add(event, &a.tracks, &b.tracks),
-            _ => self.have_different_events = true,
+        self.agreements.resize_with(sides.len() - 1, || Some(Agreement::default()));
+        for (agreement, other) in self.agreements.iter_mut().zip(&sides[1..]) {
+            match (&sides[0], other) {
+                (Some(a), Some(b)) if a.input == b.input => {
+                    agreement.iter_mut().for_each(|sums| sums.add(event, &a.tracks, &b.tracks))
+                }
+                (None, None) => (),
+                _ => *agreement = None,
+            }
         }
-    }
-}
-
-impl TrackComparison {
-    /// Returns `None` if the two reconstructions are of different events.
-    pub fn agreement(self) -> Option<Agreement> {
-        (!self.have_different_events).then_some(self.agreement)
     }
 }
 
@@ -91,11 +90,11 @@ impl Agreement {
         100.0 * (most - self.shared) as f64 / most.max(1) as f64
     }
 
-    pub(super) fn summary(&self) -> String {
+    pub(super) fn summary(&self, letter: char) -> String {
         let Self { tracks: [a, b], shared, .. } = self;
         let unshared = number(self.unshared_percent());
         format!(
-            "A has {a} tracks or seeds and B has {b}, of which {shared} have exactly the same hits on both sides. \
+            "A has {a} tracks or seeds and {letter} has {b}, of which {shared} have exactly the same hits on both sides. \
             That leaves {unshared} % of the larger set unshared."
         )
     }

@@ -1,8 +1,10 @@
-//! Two reconstructions side by side.
+//! Reconstructions side by side. The first, A, is the reference.
 
 mod agreement;
 mod backends;
 mod threshold;
+
+use std::collections::BTreeSet;
 
 use helixa_core::Result;
 use helixa_core::context::Context;
@@ -13,8 +15,8 @@ pub use self::agreement::Agreement;
 use self::agreement::TrackComparison;
 pub use self::backends::{StageDifference, Stages};
 pub use self::threshold::Threshold;
-use crate::evaluate::{Evaluation, Evaluator, Stored};
-use crate::page::{Card, Page, Table};
+use crate::evaluate::{Criteria, Evaluation, Evaluator, Stored};
+use crate::page::{Card, Cell, Page, Table};
 use crate::report::{self, Overlay};
 use crate::settings_text::{abridged, flattened};
 
@@ -25,7 +27,7 @@ const HEADLINES: [(&str, &str); 3] =
 const UNSHARED: &str = "unshared";
 const MAX_SETTINGS_PRINTED: usize = 10;
 
-/// One of the two reconstructions, evaluated.
+/// One of the reconstructions, evaluated.
 pub struct Side {
     pub label: String,
     /// The `run.json` of the reconstruction, unless it is another program's table.
@@ -62,45 +64,32 @@ fn value_of<'a>(settings: &'a [(String, String)], key: &str) -> Option<&'a str> 
     settings.iter().find(|(other, _)| other == key).map(|(_, value)| value.as_str())
 }
 
-/// One figure of both sides.
+/// One figure of A and of another side.
 pub struct Difference {
     name: &'static str,
     values: [Option<f64>; 2],
 }
 
 impl Difference {
-    /// Returns B − A.
+    /// Returns the other side's value less that of A.
     fn change(&self) -> Option<f64> {
         Some(self.values[1]? - self.values[0]?)
     }
-
-    fn card(&self, label: &str) -> Card {
-        let [a, b] = self.values.map(|value| value.map_or("-".to_owned(), |value| format!("{value:.2} %")));
-        let detail = self.change().map_or(String::new(), |change| format!("B − A = {change:+.2} percentage points"));
-        Card { label: label.to_owned(), value: format!("{a} → {b}"), detail }
-    }
 }
 
-pub struct Comparison {
-    pub sides: [Side; 2],
-    /// This is `None` if the sides are of different events.
-    pub agreement: Option<Agreement>,
-    /// If only the backends differ, this has their comparison stage by stage, or why it could not be run.
-    pub stages: Option<Result<Stages, String>>,
+/// What a later side has in common with A, and how it differs.
+struct Contrast {
+    letter: char,
+    /// This is `None` if the two are of different events.
+    agreement: Option<Agreement>,
     differences: Vec<Difference>,
 }
 
-impl Comparison {
-    /// Evaluates A and B in one pass over their events.
-    pub fn evaluate([label_a, label_b]: [String; 2], [a, b]: [&Evaluator; 2], context: &Context) -> Result<Self> {
-        let ([of_a, of_b], tracks) = Evaluator::evaluate_together::<TrackComparison, 2>([a, b], context)?;
-        Ok(Self::new([Side::new(label_a, a.stored, of_a), Side::new(label_b, b.stored, of_b)], tracks.agreement()))
-    }
-
-    fn new(sides: [Side; 2], agreement: Option<Agreement>) -> Self {
-        let [figures_a, figures_b] = sides.each_ref().map(Side::figures);
+impl Contrast {
+    fn new(letter: char, [a, b]: [&Side; 2], agreement: Option<Agreement>) -> Self {
+        let figures_b = b.figures();
         let mut differences = Vec::new();
-        for (name, a) in figures_a {
+        for (name, a) in a.figures() {
             if let Some(&(_, b)) = figures_b.iter().find(|(other, _)| *other == name) {
                 differences.push(Difference { name, values: [a, b] });
             }
@@ -109,40 +98,102 @@ impl Comparison {
             let values = [Some(0.0), Some(agreement.unshared_percent())];
             differences.insert(HEADLINES.len(), Difference { name: UNSHARED, values });
         }
-        Self { sides, agreement, stages: None, differences }
+        Self { letter, agreement, differences }
     }
 
-    /// Returns the `run.json` of A and of B, unless a side is another program's table.
+    fn difference(&self, name: &str) -> Option<&Difference> {
+        self.differences.iter().find(|difference| difference.name == name)
+    }
+}
+
+pub struct Comparison {
+    /// There are at least two.
+    pub sides: Vec<Side>,
+    /// There is one for each side after the first.
+    contrasts: Vec<Contrast>,
+    /// If two sides differ only in their backends, this has their comparison stage by stage, or why it could not be run.
+    pub stages: Option<Result<Stages, String>>,
+}
+
+impl Comparison {
+    /// Evaluates all sides in one pass over their events.
+    pub fn evaluate(labels: Vec<String>, evaluators: &[&Evaluator], context: &Context) -> Result<Self> {
+        let (evaluations, mut tracks) = Evaluator::evaluate_together::<TrackComparison>(evaluators, context)?;
+        let parts = labels.into_iter().zip(evaluators).zip(evaluations);
+        let sides: Vec<_> =
+            parts.map(|((label, side), evaluation)| Side::new(label, side.stored, evaluation)).collect();
+        tracks.agreements.resize_with(sides.len() - 1, || Some(Agreement::default()));
+        let later = ('B'..).zip(&sides[1..]).zip(tracks.agreements);
+        let contrasts =
+            later.map(|((letter, side), agreement)| Contrast::new(letter, [&sides[0], side], agreement)).collect();
+        Ok(Self { sides, contrasts, stages: None })
+    }
+
+    /// How far the tracks of B agree with those of A, if they are of the same events.
+    pub fn agreement(&self) -> Option<&Agreement> {
+        self.contrasts[0].agreement.as_ref()
+    }
+
+    /// Returns the `run.json` of A and of B, if those are all the sides and neither is another program's table.
     fn run_infos(&self) -> Option<(&RunInfo, &RunInfo)> {
-        self.sides[0].info.as_ref().zip(self.sides[1].info.as_ref())
+        let [a, b] = &self.sides[..] else { return None };
+        a.info.as_ref().zip(b.info.as_ref())
     }
 
     /// Returns the settings that both sides had, if only their backends differ.
     pub fn common_settings(&self) -> Option<&RunInfo> {
         let (a, b) = self.run_infos()?;
-        let is_same_task = self.agreement.is_some() && a.settings == b.settings && a.detector == b.detector;
+        let is_same_task = self.agreement().is_some() && a.settings == b.settings && a.detector == b.detector;
         (is_same_task && a.backend != b.backend).then_some(a)
     }
 
+    fn letters(&self) -> impl Iterator<Item = String> {
+        ('A'..).zip(&self.sides).map(|(letter, _)| letter.to_string())
+    }
+
     fn figures_table(&self) -> Table {
-        let mut table = Table::new("figures", "Figures, with rates in percent", &["figure", "A", "B", "B - A"]);
-        for difference in &self.differences {
-            let [a, b] = difference.values;
-            table.row([difference.name.into(), a.into(), b.into(), difference.change().into()]);
+        let changes = self.contrasts.iter().map(|contrast| format!("{} - A", contrast.letter));
+        let columns: Vec<_> = ["figure".to_owned()].into_iter().chain(self.letters()).chain(changes).collect();
+        let mut table = Table::new("figures", "Figures, with rates in percent", &columns);
+        let mut listed = Vec::new();
+        for &Difference { name, values: [of_a, _] } in self.contrasts.iter().flat_map(|contrast| &contrast.differences)
+        {
+            if !listed.contains(&name) {
+                listed.push(name);
+                let others = || self.contrasts.iter().map(|contrast| contrast.difference(name));
+                let values = others().map(|other| other?.values[1]).chain(others().map(|other| other?.change()));
+                table.row([name.into(), of_a.into()].into_iter().chain(values.map(Cell::from)));
+            }
         }
         table
     }
 
+    fn card(&self, name: &str, label: &str) -> Card {
+        let differences =
+            || self.contrasts.iter().filter_map(|contrast| Some((contrast.letter, contrast.difference(name)?)));
+        let values = differences()
+            .take(1)
+            .map(|(_, first)| first.values[0])
+            .chain(differences().map(|(_, other)| other.values[1]));
+        let values: Vec<_> =
+            values.map(|value| value.map_or("-".to_owned(), |value| format!("{value:.2} %"))).collect();
+        let changes =
+            differences().filter_map(|(letter, other)| Some(format!("{letter} − A = {:+.2}", other.change()?)));
+        let detail = changes.reduce(|all, next| format!("{all}, {next}")).map(|all| all + " percentage points");
+        Card { label: label.to_owned(), value: values.join(" → "), detail: detail.unwrap_or_default() }
+    }
+
     /// Returns `None` if no setting differs, or if those of one side are unknown.
     fn settings_table(&self) -> Option<Table> {
-        self.run_infos()?;
-        let [a, b] = self.sides.each_ref().map(Side::settings);
-        let only_in_b = b.iter().filter(|(key, _)| value_of(&a, key).is_none());
-        let mut table = Table::new("settings", "Settings that differ", &["setting", "A", "B"]);
-        for (key, _) in a.iter().chain(only_in_b) {
-            let (value_a, value_b) = (value_of(&a, key), value_of(&b, key));
-            if value_a != value_b {
-                table.row([key.as_str().into(), value_a.into(), value_b.into()]);
+        let all: Vec<_> =
+            self.sides.iter().map(|side| side.info.as_ref().map(|_| side.settings())).collect::<Option<_>>()?;
+        let columns: Vec<_> = ["setting".to_owned()].into_iter().chain(self.letters()).collect();
+        let mut table = Table::new("settings", "Settings that differ", &columns);
+        let mut seen = BTreeSet::new();
+        for (key, _) in all.iter().flatten().filter(|(key, _)| seen.insert(key)) {
+            let values: Vec<_> = all.iter().map(|settings| value_of(settings, key)).collect();
+            if values.iter().any(|value| *value != values[0]) {
+                table.row([key.as_str().into()].into_iter().chain(values.into_iter().map(Cell::from)));
             }
         }
         (table.row_count() > 0).then_some(table)
@@ -150,10 +201,11 @@ impl Comparison {
 
     /// Says how far the tracks agree, and how far the backends do.
     fn findings(&self) -> Vec<String> {
-        let mut findings = vec![match &self.agreement {
-            Some(agreement) => agreement.summary(),
-            None => "A and B are of different events, so their tracks are not compared one by one.".to_owned(),
-        }];
+        let of_tracks = |Contrast { letter, agreement, .. }: &Contrast| match agreement {
+            Some(agreement) => agreement.summary(*letter),
+            None => format!("A and {letter} are of different events, so their tracks are not compared one by one."),
+        };
+        let mut findings: Vec<_> = self.contrasts.iter().map(of_tracks).collect();
         match &self.stages {
             Some(Ok(stages)) => findings.push(stages.summary()),
             Some(Err(cause)) => findings.push(format!("The stages could not be run on both backends: {cause}.")),
@@ -168,16 +220,33 @@ impl Comparison {
         self.stages.as_ref()?.as_ref().ok()
     }
 
+    /// The criteria of the tracks. If some sides have only seeds, it says how those match.
+    fn criteria(&self) -> (&Criteria, Option<String>) {
+        let studies = || self.sides.iter().map(|side| &side.evaluation.study);
+        let of_tracks = studies().find(|study| !study.is_of_seeds);
+        let of_seeds = studies().find(|study| study.is_of_seeds && of_tracks.is_some());
+        let remark = of_seeds.map(|study| format!(" A seed matches with {}.", study.criteria.matching()));
+        (&of_tracks.unwrap_or(&self.sides[0].evaluation.study).criteria, remark)
+    }
+
     /// Returns a line for each figure that is beyond a threshold.
     pub fn breaches(&self, thresholds: &[Threshold]) -> Result<Vec<String>> {
-        let all = thresholds.iter().map(|threshold| threshold.breaches(&self.differences));
+        let pairs =
+            self.contrasts.iter().flat_map(|contrast| thresholds.iter().map(move |threshold| (contrast, threshold)));
+        let all = pairs.map(|(contrast, threshold)| threshold.breaches(&contrast.differences, contrast.letter));
         Ok(all.collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// What a message calls the side that is beyond a threshold.
+    pub fn suspect(&self) -> &'static str {
+        if self.sides.len() == 2 { "B" } else { "A side" }
+    }
+
     pub fn text(&self) -> String {
-        let [a, b] = &self.sides;
-        let mut text = format!("A: {}\nB: {}\n", a.label, b.label);
-        let criteria = a.evaluation.study.criteria.in_words();
+        let mut text: String =
+            self.letters().zip(&self.sides).map(|(letter, side)| format!("{letter}: {}\n", side.label)).collect();
+        let (criteria, of_seeds) = self.criteria();
+        let criteria = criteria.in_words() + &of_seeds.unwrap_or_default();
         text += &format!("The first three figures follow `--criteria`. {criteria}\nAll rates are in percent.\n\n");
         text += &format!("{}\n{}\n", self.figures_table(), self.findings().join("\n"));
         text.extend(self.settings_table().map(|table| match table.row_count() {
@@ -189,20 +258,21 @@ impl Comparison {
     }
 
     pub fn page(&self, breaches: &[String]) -> Page {
-        let [a, b] = &self.sides;
         let describe = |Side { info, source, evaluation, .. }: &Side| {
             report::describe_sample(evaluation.study.events, info.as_ref(), source.as_ref())
         };
-        let samples = self.sides.each_ref().map(describe);
-        let sample = if samples[0] == samples[1] { samples[0].clone() } else { samples.join(" / ") };
-        let mut page = Page::new(
-            format!("{} against {}", b.label, a.label),
-            format!("A is {}, and B is {}; {sample}", a.label, b.label),
-        );
-        let headlines = HEADLINES.iter().zip(&self.differences);
-        page.cards(&headlines.map(|((_, label), difference)| difference.card(label)).collect::<Vec<_>>());
+        let mut samples: Vec<_> = self.sides.iter().map(describe).collect();
+        samples.dedup();
+        let sample = samples.join(" / ");
+        let labels: Vec<_> = self.sides.iter().map(|side| side.label.as_str()).collect();
+        let mut names: Vec<_> =
+            self.letters().zip(&labels).map(|(letter, label)| format!("{letter} is {label}")).collect();
+        let last = names.pop().unwrap_or_default();
+        let title = format!("{} against {}", labels[1..].join(", "), labels[0]);
+        let mut page = Page::new(title, format!("{}, and {last}; {sample}", names.join(", ")));
+        page.cards(&HEADLINES.map(|(name, label)| self.card(name, label)));
         for breach in breaches {
-            page.warning(&format!("B is beyond a threshold: {breach}."));
+            page.warning(&format!("{} is beyond a threshold: {breach}.", self.suspect()));
         }
         let runs: Vec<_> =
             self.sides.iter().filter_map(|side| Some((side.label.as_str(), side.info.as_ref()?))).collect();
@@ -210,17 +280,19 @@ impl Comparison {
             report::add_warnings(&mut page, &format!("{label}: "), info);
         }
         page.paragraph(&self.findings().join(" ")).paragraph(
-            "The lower panel of each plot shows the ratio B / A. Its error bars treat the two sides as independent, so \
-            they are too large if both have the same events.",
+            "The lower panel of each plot shows the ratio to A. Its error bars treat the sides as independent, so they are \
+            too large if those have the same events.",
         );
         if let Some(stages) = self.stages() {
             page.section("Backends").table(&stages.table());
         }
         let studies = self.sides.iter().map(|side| (side.label.as_str(), &side.evaluation.study)).collect();
-        Overlay { studies, sample }.add_to(&mut page);
+        Overlay { studies, sample, expected: None }.add_to(&mut page);
         report::add_times(&mut page, &runs);
         page.section("All figures").table(&self.figures_table());
-        report::add_criteria(page.section("Definitions"), &a.evaluation.study.criteria);
+        let (criteria, of_seeds) = self.criteria();
+        report::add_criteria(page.section("Definitions"), criteria);
+        of_seeds.inspect(|remark| _ = page.paragraph(remark));
         page.section("Settings");
         if let Some(table) = self.settings_table() {
             page.table(&table);
@@ -228,7 +300,8 @@ impl Comparison {
         for Side { label, info, source, .. } in &self.sides {
             report::add_settings(&mut page, &format!(" of {label}"), info.as_ref(), source.as_ref());
         }
-        page.data("labels", [&a.label, &b.label]).data("agreement", &self.agreement).data("breaches", breaches);
+        page.data("labels", labels).data("agreement", self.agreement()).data("breaches", breaches);
+        page.data("agreements", Vec::from_iter(self.contrasts.iter().map(|contrast| &contrast.agreement)));
         page.data("backends", self.stages().map(|stages| json!(stages)));
         page
     }

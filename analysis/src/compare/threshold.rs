@@ -41,7 +41,7 @@ impl FromStr for Threshold {
 
 impl Threshold {
     /// Describes each figure that is beyond the threshold. A figure that could not be measured is beyond any.
-    pub(super) fn breaches(&self, differences: &[Difference]) -> Result<Vec<String>> {
+    pub(super) fn breaches(&self, differences: &[Difference], letter: char) -> Result<Vec<String>> {
         let names: Vec<&str> =
             self.figure.as_deref().map_or_else(|| HEADLINES.map(|(name, _)| name).into(), |name| vec![name]);
         let mut breaches = Vec::new();
@@ -54,12 +54,16 @@ impl Threshold {
             let [low, high] = self.allowed;
             breaches.extend(match difference.change() {
                 None => Some(format!("{name} has no value on one side")),
-                Some(change) if change < low => {
-                    Some(format!("{name} falls by {} from A to B, and may fall by {}", number(-change), number(-low)))
-                }
-                Some(change) if change > high => {
-                    Some(format!("{name} rises by {} from A to B, and may rise by {}", number(change), number(high)))
-                }
+                Some(change) if change < low => Some(format!(
+                    "{name} falls by {} from A to {letter}, and may fall by {}",
+                    number(-change),
+                    number(-low)
+                )),
+                Some(change) if change > high => Some(format!(
+                    "{name} rises by {} from A to {letter}, and may rise by {}",
+                    number(change),
+                    number(high)
+                )),
                 Some(_) => None,
             });
         }
@@ -71,7 +75,7 @@ impl Threshold {
 fn a_sign_limits_one_direction() {
     let figures = [("efficiency", Some(98.0)), ("fake", Some(99.25)), ("duplicate", Some(99.0)), ("empty", None)];
     let differences = figures.map(|(name, value)| Difference { name, values: [Some(99.0), value] });
-    let count = |text: &str| text.parse::<Threshold>().unwrap().breaches(&differences).map(|all| all.len()).ok();
+    let count = |text: &str| text.parse::<Threshold>().unwrap().breaches(&differences, 'B').map(|all| all.len()).ok();
     assert_eq!(["1", "0.5", "0"].map(count), [0, 1, 2].map(Some));
     assert_eq!(
         ["efficiency=-0.5", "efficiency=+0", "fake=-0", "fake=+0.2", "empty=100"].map(count),

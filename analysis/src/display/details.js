@@ -23,6 +23,13 @@ const tableRow = (tag, cells, className = "") =>
   element("tr", { className }, ...cells.map((cell) => element(tag, {}, cell)));
 const trackId = (event, track) => event.tracks.id?.[track] ?? track;
 
+/** A line in a few words, for a list or under the pointer. */
+function nameOf(event, { kind, track, particle, pt, hits }) {
+  const what = track >= 0 ? `${DATA.noun} ${trackId(event, track)}` : `particle ${event.particles.particle_id[particle]}`;
+  const verdict = ["track", "particle", "other"].includes(kind) ? "" : `${kind} `;
+  return `${verdict}${what}: ${Number.isFinite(pt) ? `pT ${pt.toPrecision(3)} GeV, ` : ""}${hits.length} hits`;
+}
+
 /** The hits of a line and of its particle, each with its role. */
 function rolesOf(event, line) {
   const made = line.particle < 0 ? [] : Array.from(hitsOf(event.particles, line.particle));

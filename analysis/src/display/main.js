@@ -12,6 +12,7 @@ class Scene {
     const size = this.size();
     const cameras = { xy: new XyCamera(...size), space: new SpaceCamera(...size), rz: new RzCamera(...size) };
     this.views = Object.entries(cameras).map(([id, camera]) => new View(byId(id), camera, this));
+    this.addFaults();
     this.listen();
     this.filter();
     this.pick(null);
@@ -33,7 +34,7 @@ class Scene {
     if (DATA.has_truth) kinds.push(...(DATA.has_reconstruction ? [] : ["particle"]), "other");
     for (const kind of kinds) {
       const { label, colour, isShown } = KINDS[kind];
-      const box = element("input", { type: "checkbox", id: `show-${kind}`, checked: isShown });
+      const box = element("input", { type: "checkbox", id: `show-${kind}`, defaultChecked: isShown });
       const key = element("i", { style: `background: rgb(${colour})` });
       const text = kind === "other" && !DATA.has_reconstruction ? "other particles" : label;
       byId("kinds").append(element("label", {}, box, key, text, element("output", { id: `count-${kind}` })));
@@ -46,7 +47,40 @@ class Scene {
     byId("collisions-key").hidden = !this.event.collisions.z.length;
   }
 
+  /** A list of the fakes and one of the missed particles, from the highest pT down. */
+  addFaults() {
+    for (const kind of ["fake", "missed"].filter((kind) => this.kinds.includes(kind))) {
+      const lines = this.event.lines.filter((line) => line.kind === kind).sort((a, b) => (b.pt || 0) - (a.pt || 0));
+      const item = (line) => element("button", { onclick: () => this.pick(line) }, nameOf(this.event, line));
+      const summary = element("summary", {}, `List the ${lines.length} ${KINDS[kind].label}`);
+      const list = element("details", { id: `list-${kind}` }, summary, element("div", {}, ...lines.map(item)));
+      if (lines.length) byId("faults").append(list);
+    }
+  }
+
+  showHover(line, x, y) {
+    const label = byId("hover");
+    label.hidden = !line;
+    if (!line) return;
+    label.textContent = nameOf(this.event, line);
+    Object.assign(label.style, { left: `${Math.min(x + 12, innerWidth - label.offsetWidth)}px`, top: `${y - 26}px` });
+  }
+
+  /** Brings the controls, the views and the pick back to how the page began. */
+  reset() {
+    for (const input of document.querySelectorAll("aside input")) {
+      input.value = input.defaultValue;
+      input.checked = input.defaultChecked;
+    }
+    byId("hits").selectedIndex = 0;
+    document.querySelectorAll(".enlarged .enlarge").forEach((button) => button.click());
+    this.views.forEach((view) => view.reset());
+    this.filter();
+    this.pick(null);
+  }
+
   listen() {
+    byId("reset-all").onclick = () => this.reset();
     const slider = byId("pt-slider");
     const minPt = byId("min-pt");
     slider.oninput = () => (minPt.value = slider.value === slider.min ? 0 : (10 ** slider.value).toPrecision(2));
@@ -70,6 +104,7 @@ class Scene {
       byId(`count-${kind}`).value = this.counts[kind];
     }
     const shown = new Set(this.kinds.filter((kind) => byId(`show-${kind}`).checked));
+    this.shownKinds = [...shown];
     this.lines = inRange.filter((line) => shown.has(line.kind));
     const hitChoice = byId("hits").value;
     this.hits = hitChoice === "all" ? event.hits.position : this.hitsOfLines(hitChoice === "shown" ? this.lines : []);

@@ -1,7 +1,7 @@
 //! One event as a page that draws it in x-y, r-z and 3D.
 
 mod arrays;
-mod outline;
+pub(crate) mod outline;
 
 use helixa_core::detector::Detector;
 use helixa_core::hits::{Hits, TpcHits};
@@ -85,9 +85,9 @@ impl Scene<'_> {
         if let Some((found, finds)) = self.found {
             add_tracks(&mut arrays, found, finds);
         }
-        if let Some(EventTruth { truth, particles, collisions, .. }) = self.truth {
-            let view = TruthView { event: 0, beam, hit_ids: &points.ids, truth, particles };
-            let collisions = collisions.as_ref().filter(|_| !description.beam.is_parallel());
+        if let Some(truth) = self.truth {
+            let view = TruthView { hit_ids: &points.ids, ..TruthView::of(truth, beam) };
+            let collisions = truth.collisions.as_ref().filter(|_| !description.beam.is_parallel());
             add_truth(&mut arrays, &view, &view.judge(&criteria, candidates), collisions);
         }
         let title = format!("{}, event {}", description.name, self.number);

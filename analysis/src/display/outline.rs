@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::f32::consts::TAU;
 
+use glam::DVec2;
 use helixa_core::detector::{Detector, Module, Tpc};
 use serde::Serialize;
 
@@ -74,7 +75,22 @@ pub fn of(detector: &Detector) -> Outline {
     outline
 }
 
+/// Cuts lines into their straight pieces, each with these two coordinates in mm.
+fn segments(lines: &BTreeSet<Line>, axes: [usize; 2]) -> Vec<[DVec2; 2]> {
+    let in_mm = |point: [i32; 3]| DVec2::from(axes.map(|axis| f64::from(point[axis]) * f64::from(PRECISION_MM)));
+    lines.iter().flat_map(|line| line.windows(2)).map(|ends| [in_mm(ends[0]), in_mm(ends[1])]).collect()
+}
+
 impl Outline {
+    /// Each point has z first.
+    pub fn segments_in_rz(&self) -> Vec<[DVec2; 2]> {
+        segments(&self.rz, [2, 1])
+    }
+
+    pub fn segments_in_xy(&self) -> Vec<[DVec2; 2]> {
+        segments(&self.xy, [0, 1])
+    }
+
     fn add_tile(&mut self, module: &Module) {
         let signs = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0]];
         let corners = signs.map(|[u, v]| module.point([u * module.half_u, v * module.half_v].into()));

@@ -3,7 +3,10 @@
 /** While the pointer moves a view, hits and lines are thinned until a frame takes about this long. */
 const FRAME_BUDGET_MS = 25;
 const SETTLE_MS = 150;
+const HOVER_MS = 40;
 const PICK_RADIUS_PX = 8;
+/** A fake or missed line within this distance is picked before any of a crowd, since it is drawn on top of them. */
+const PRECEDENCE_PX = 5;
 const CLICK_SLACK_PX = 4;
 const ZOOM_PER_WHEEL_PX = 0.002;
 const WHEEL_LINE_PX = 33;
@@ -50,7 +53,7 @@ class View {
       press = { x: event.offsetX, y: event.offsetY, isDrag: false };
     };
     canvas.onpointermove = (event) => {
-      if (!press) return;
+      if (!press) return this.hover(event.offsetX, event.offsetY);
       const [dx, dy] = [event.offsetX - press.x, event.offsetY - press.y];
       if (!press.isDrag && Math.hypot(dx, dy) < CLICK_SLACK_PX) return;
       press = { x: event.offsetX, y: event.offsetY, isDrag: true };
@@ -61,6 +64,7 @@ class View {
       if (press && !press.isDrag) this.scene.pick(this.lineAt(press.x * this.ratio, press.y * this.ratio));
       press = null;
     };
+    canvas.onpointerleave = () => this.scene.showHover(null);
     canvas.onpointercancel = () => (press = null);
     canvas.onwheel = (event) => {
       event.preventDefault();
@@ -68,15 +72,27 @@ class View {
       camera.zoomAt(event.offsetX * this.ratio, event.offsetY * this.ratio, Math.exp(-ZOOM_PER_WHEEL_PX * pixels));
       this.moved();
     };
-    section.querySelector(".reset").onclick = () => {
-      camera.reset();
-      this.redraw();
-    };
+    section.querySelector(".reset").onclick = () => this.reset();
     section.querySelector(".save").onclick = () =>
       canvas.toBlob((blob) => save(`event-${section.id}.png`, "image/png", blob));
     section.querySelector(".enlarge").onclick = ({ target }) => {
       target.textContent = section.classList.toggle("enlarged") ? "Shrink" : "Enlarge";
     };
+  }
+
+  reset() {
+    this.camera.reset();
+    this.redraw();
+  }
+
+  /** Names the line under the pointer once that rests, since finding it in a large event takes a while. */
+  hover(x, y) {
+    clearTimeout(this.resting);
+    this.resting = setTimeout(() => {
+      const { left, top } = this.canvas.getBoundingClientRect();
+      const line = this.canvas.matches(":hover") ? this.lineAt(x * this.ratio, y * this.ratio) : null;
+      this.scene.showHover(line, left + x, top + y);
+    }, HOVER_MS);
   }
 
   moved() {
@@ -96,11 +112,15 @@ class View {
     });
   }
 
-  /** The shown line that is nearest to a pixel, if any is near. */
+  /** The shown line that is nearest to a pixel, if any is near. A rare kind goes before a more common one. */
   lineAt(x, y) {
     const { pixels } = this.scene;
     let [nearest, least] = [null, (PICK_RADIUS_PX * this.ratio) ** 2];
+    const { counts } = this.scene;
+    const commonest = Math.max(...this.scene.shownKinds.map((kind) => counts[kind]));
+    let [nearestRare, leastRare] = [null, (PRECEDENCE_PX * this.ratio) ** 2];
     for (const line of this.scene.lines) {
+      const isRare = counts[line.kind] < commonest && commonest > CLEAR_LINES / 10;
       const count = this.camera.project(line.path, pixels);
       for (let at = 2; at < 2 * count; at += 2) {
         const toX = x - pixels[at - 2], toY = y - pixels[at - 1];
@@ -108,9 +128,10 @@ class View {
         const share = Math.min(Math.max((toX * alongX + toY * alongY) / (alongX ** 2 + alongY ** 2), 0), 1);
         const distance = (toX - share * alongX) ** 2 + (toY - share * alongY) ** 2;
         if (distance <= least) [nearest, least] = [line, distance];
+        if (isRare && distance <= leastRare) [nearestRare, leastRare] = [line, distance];
       }
     }
-    return nearest;
+    return nearestRare ?? nearest;
   }
 
   draw() {

@@ -130,7 +130,7 @@ impl Explainer {
     /// Returns the number of selected particles in an event, and those of them that are missed.
     pub fn explain(&mut self, event: &Labelled) -> Result<(usize, Vec<Missed>)> {
         let truth = event.truth_view();
-        self.start_event(&truth);
+        self.start_event(&truth, None);
         self.slot.run(&[&*event.hits])?;
         let tracks = self.product.hit_lists(&self.slot, 0);
         self.record_matching(&truth, &tracks);
@@ -154,15 +154,37 @@ impl Explainer {
         Ok((selected, missed))
     }
 
-    fn start_event(&self, truth: &TruthView) {
+    /// Returns only the missed particles. That is far quicker, since the stages are asked about no others.
+    pub fn explain_losses(&mut self, event: &Labelled) -> Result<Vec<Missed>> {
+        let truth = event.truth_view();
+        self.start_event(&truth, Some(&[]));
+        self.slot.run(&[&*event.hits])?;
+        let tracks = self.product.hit_lists(&self.slot, 0);
+        let verdicts = truth.judge(&self.criteria, tracks.iter().map(Vec::as_slice)).particles;
+        let missed: Vec<_> = (0..verdicts.len()).filter(|&particle| verdicts[particle].is_missed()).collect();
+        if !missed.is_empty() {
+            self.start_event(&truth, Some(&missed));
+            self.slot.run(&[&*event.hits])?;
+            self.record_matching(&truth, &tracks);
+        }
+        Ok(missed.into_iter().map(|particle| self.describe_loss(event, particle, false)).collect())
+    }
+
+    /// The stages are asked about all particles, or about `only` some, which are in ascending order.
+    fn start_event(&self, truth: &TruthView, only: Option<&[usize]>) {
+        let is_asked = |particle: usize| only.is_none_or(|only| only.binary_search(&particle).is_ok());
         let records = &mut *self.recorder.records();
         records.labels = Labels::new(truth, self.criteria.first_leg);
         records.purity = self.criteria.purity;
-        let with_hits = records.labels.hits_of_owner.iter().filter(|hits| !hits.is_empty());
-        let groups = with_hits.map(|hits| hits[..hits.len().min(self.max_hits_per_particle)].to_vec()).collect();
-        records.questions = Arc::new(Questions::new(groups, truth.hit_ids.len()));
-        let history_if_selected = |particle| self.criteria.selects(&particle, truth.beam).then(History::default);
-        records.histories = truth.all_particles().map(history_if_selected).collect();
+        let owners = records.labels.hits_of_owner.iter().enumerate();
+        let with_hits = owners.filter(|&(owner, hits)| !hits.is_empty() && is_asked(owner));
+        let groups = with_hits.map(|(_, hits)| hits[..hits.len().min(self.max_hits_per_particle)].to_vec()).collect();
+        let mut questions = Questions::new(groups, truth.hit_ids.len());
+        questions.skips_counts = only.is_some();
+        records.questions = Arc::new(questions);
+        let history_of =
+            |(particle, is_selected): (usize, bool)| (is_selected && is_asked(particle)).then(History::default);
+        records.histories = truth.selected(&self.criteria).enumerate().map(history_of).collect();
     }
 
     /// Records the matching rule as the last cut on each track.

@@ -60,8 +60,7 @@ impl Labelled {
     }
 
     pub fn truth_view(&self) -> TruthView<'_> {
-        let EventTruth { hit_ids, truth, particles, .. } = &self.truth;
-        TruthView { event: 0, beam: self.beam, hit_ids, truth, particles }
+        TruthView::of(&self.truth, self.beam)
     }
 }
 

@@ -8,6 +8,7 @@ mod event;
 mod history;
 mod labelled;
 mod labels;
+pub mod ranking;
 mod recorder;
 mod tables;
 

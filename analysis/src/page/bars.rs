@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::canvas::{Canvas, FOOT, RIGHT, colour, shortened, text_width};
+use super::canvas::{Canvas, FOOT, INK, RIGHT, colour, shortened, text_width};
 use super::plot::{Axis, Style};
 use super::scale::Scale;
 use super::text::number;
@@ -26,12 +26,23 @@ pub struct Bars {
     pub legend: Vec<String>,
     /// The rows run from the top down. A value is 0 or more, or NaN for no bar.
     pub rows: Vec<(String, Vec<f64>)>,
+    /// If there are any, each row has one value, and this is its uncertainty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<f64>,
 }
 
 impl Bars {
     pub fn new(name: &str, title: &str, axis: Axis, rows: impl IntoIterator<Item = (String, Vec<f64>)>) -> Self {
-        let (notes, legend) = Default::default();
-        Self { name: name.to_owned(), title: title.to_owned(), notes, axis, legend, rows: rows.into_iter().collect() }
+        let (notes, legend, errors) = Default::default();
+        Self {
+            name: name.to_owned(),
+            title: title.to_owned(),
+            notes,
+            axis,
+            legend,
+            errors,
+            rows: rows.into_iter().collect(),
+        }
     }
 
     /// Chooses the range of an axis of `length` pixels, so that the longest bar leaves room for its number.
@@ -40,6 +51,7 @@ impl Bars {
             self.rows.iter().flat_map(|(_, values)| values).copied().filter(|value| *value > 0.0 && value.is_finite())
         };
         let (least, most) = (values().reduce(f64::min).unwrap_or(1.0), values().reduce(f64::max).unwrap_or(1.0));
+        let most = most + self.errors.iter().copied().fold(0.0, f64::max);
         let longest = 1.0 - (text_width(&number(most), VALUE_SIZE) + 3.0 * GAP) / length;
         if !self.axis.is_log {
             return [0.0, most / longest];
@@ -58,7 +70,7 @@ impl Bars {
         let axis = Axis { range: self.axis.range.or(Some(self.range(RIGHT - left))), ..self.axis.clone() };
         let scale = Scale::fit(&axis, [].into_iter(), true, [left, RIGHT]);
         let mut y = top + PADDING;
-        for (name, values) in &self.rows {
+        for (row, (name, values)) in self.rows.iter().enumerate() {
             let baseline = y + 0.5 * (GAP + BAR_HEIGHT * values.len() as f64) + 4.5;
             canvas.text(
                 [left - GAP, baseline],
@@ -74,6 +86,11 @@ impl Bars {
                     colour(series),
                     0.85,
                 );
+                let error = self.errors.get(row).copied().unwrap_or(0.0);
+                let [low, end] = [value - error, value + error].map(|value| scale.place(value));
+                if error > 0.0 {
+                    canvas.stroke(&format!("M{low:.1} {:.1}H{end:.1}", y + 0.5 * (BAR_HEIGHT - 1.0)), INK, 1.2, "");
+                }
                 canvas.text([end + 4.0, y + BAR_HEIGHT - 3.0], VALUE_SIZE, "", &number(value));
                 y += BAR_HEIGHT;
             }

@@ -15,7 +15,7 @@ const LINE_HEIGHT: f64 = 17.0;
 /// The mean width of a character, as a share of the font's size.
 const CHARACTER_WIDTH: f64 = 0.52;
 const TICK_LENGTHS: [f64; 2] = [4.0, 8.0];
-const INK: &str = "#000";
+pub const INK: &str = "#000";
 pub const GREY: &str = "#555";
 /// After Okabe and Ito's palette, which the colour-blind can tell apart.
 const COLOURS: [&str; 7] = ["#0b62a4", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"];

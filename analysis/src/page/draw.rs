@@ -7,6 +7,8 @@ use super::text::number;
 
 const LEFT: f64 = 74.0;
 const FRAME_HEIGHT: f64 = 280.0;
+/// The width of a plot's frame over its height.
+pub const ASPECT_RATIO: f64 = (RIGHT - LEFT) / FRAME_HEIGHT;
 const RATIO_HEIGHT: f64 = 100.0;
 const PANEL_GAP: f64 = 14.0;
 /// A bin with fewer entries is sparse.
@@ -15,6 +17,10 @@ const FEW_ENTRIES: u64 = 10;
 const HIGHLIGHT_SCALE: f64 = 2.0;
 /// The panel of ratios extends at least this far on either side of 1.
 const MIN_RATIO_REACH: f64 = 0.005;
+/// It extends at most this many times as far as four fifths of the ratios do.
+const MAX_OUTLIER_FACTOR: f64 = 3.0;
+/// If it would still pass the first of these ratios it becomes logarithmic, and ends at the second.
+const LOGARITHMIC_RATIOS: [f64; 2] = [5.0, 100.0];
 
 fn points(series: &[Series]) -> impl Iterator<Item = &Point> {
     series.iter().flat_map(|series| &series.points)
@@ -38,8 +44,16 @@ impl Plot {
         let places = points(&self.series).flat_map(|point| point.bin.unwrap_or([point.x; 2]));
         let x = Scale::fit(&self.x, places, points(&self.series).any(|point| point.bin.is_some()), [LEFT, RIGHT]);
         let mut bottom = top + FRAME_HEIGHT;
-        let y = Scale::fit(&self.y, heights(&self.series), false, [bottom, top]);
-        panel(&mut canvas, [&x, &y], (0..).zip(&self.series), self.ratios.is_none());
+        // Error bars alone would fill the frame, and look like a signal.
+        let is_all_zero = self.y.bounds.is_some()
+            && points(&self.series).count() > 0
+            && points(&self.series).all(|point| point.y == 0.0);
+        let y_axis = if is_all_zero { &self.y.clone().with_range(0.0, 1.0) } else { &self.y };
+        let y = Scale::fit(y_axis, heights(&self.series), false, [bottom, top]);
+        panel(&mut canvas, [&x, &y], (0..).zip(&self.series).filter(|_| !is_all_zero), self.ratios.is_none());
+        if is_all_zero {
+            note_if_empty(&mut canvas, &[], 0.5 * (top + bottom), "Zero in every bin");
+        }
         note_if_empty(&mut canvas, &self.series, 0.5 * (top + bottom), "No entries");
         if let Some(ratios) = &self.ratios {
             let top = bottom + PANEL_GAP;
@@ -60,16 +74,27 @@ fn note_if_empty(canvas: &mut Canvas, series: &[Series], y: f64, text: &str) {
     }
 }
 
-/// The range holds every ratio and the median error bar, so that one wide bar does not flatten the rest.
+/// The range holds the median error bar and all ratios but far outliers, so that one bin does not flatten the rest.
 fn around_one(axis: &Axis, series: &[Series]) -> Axis {
     let mut errors: Vec<f64> =
         points(series).filter_map(|point| point.interval).map(|[low, high]| high - low).collect();
     errors.sort_by(f64::total_cmp);
     let typical = errors.get(errors.len() / 2).copied().unwrap_or(0.0);
+    let mut distances: Vec<f64> = points(series).map(|point| (point.y - 1.0).abs()).collect();
+    distances.sort_by(f64::total_cmp);
+    let usual = distances.get(distances.len().saturating_sub(1) * 4 / 5).copied().unwrap_or(0.0);
     let reach = |sign: f64| {
         let furthest = points(series).map(|point| sign * (point.y - 1.0)).fold(0.0, f64::max);
-        (1.15 * furthest + typical).max(MIN_RATIO_REACH)
+        (1.15 * furthest.min(MAX_OUTLIER_FACTOR * usual + typical) + typical.min(1.0)).max(MIN_RATIO_REACH)
     };
+    let [linear_limit, limit] = LOGARITHMIC_RATIOS;
+    if 1.0 + reach(1.0) > linear_limit {
+        let lowest = points(series).map(|point| point.y).filter(|&ratio| ratio > 0.0).fold(0.5, f64::min);
+        return Axis {
+            is_log: true,
+            ..axis.clone().with_range(lowest.max(1.0 / limit), (1.0 + reach(1.0)).min(limit))
+        };
+    }
     axis.clone().with_range(1.0 - reach(-1.0).min(1.0), 1.0 + reach(1.0))
 }
 
@@ -85,7 +110,13 @@ fn panel<'a>(
             series.points.iter().filter(|point| x.shows(point.x) && x.holds(point.x) && point.y.is_finite()).collect();
         match series.style {
             Style::Steps => steps(canvas, [x, y], index, &shown),
-            Style::Line | Style::Curve => {
+            Style::Segments => {
+                let place = |point: &Point| format!("{:.1} {:.1}", x.place(point.x), y.place(point.y));
+                let lines =
+                    series.points.chunks_exact(2).map(|ends| format!("M{}L{}", place(&ends[0]), place(&ends[1])));
+                canvas.line(&lines.collect::<String>(), index, series.style);
+            }
+            Style::Line | Style::Curve | Style::Smooth => {
                 let corners: Vec<_> =
                     shown.iter().map(|point| format!("{:.1} {:.1}", x.place(point.x), y.place(point.y))).collect();
                 if corners.len() > 1 {
@@ -97,7 +128,13 @@ fn panel<'a>(
         if matches!(series.style, Style::Markers | Style::Line) {
             let is_highlight = index > 0 && matches!(series.points[..], [Point { bin: None, .. }]);
             let scale = if is_highlight { HIGHLIGHT_SCALE } else { 1.0 };
-            shown.iter().filter(|point| y.holds(point.y)).for_each(|point| marker(canvas, [x, y], index, scale, point));
+            for point in shown {
+                if y.holds(point.y) {
+                    marker(canvas, [x, y], index, scale, point)
+                } else {
+                    arrow(canvas, [x, y], index, point)
+                }
+            }
         }
     }
     canvas.x_axis(x, y.pixels, is_lowest);
@@ -118,6 +155,13 @@ fn marker(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, scale: f64, p
     tooltip.extend(point.entries.map(|entries| format!(", {entries} entries")));
     canvas.line(&bars, series, Style::Markers);
     canvas.marker([x_pixel, y_pixel], series, scale, &tooltip);
+}
+
+/// Points from the frame's edge to a value beyond it.
+fn arrow(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, point: &Point) {
+    let edge = y.place(point.y);
+    let inwards = if edge == y.pixels[0] { -7.0 } else { 7.0 };
+    canvas.fill(&format!("M{:.1} {edge:.1}l-3 {inwards}h6z", x.place(point.x)), colour(series), 0.6);
 }
 
 fn steps(canvas: &mut Canvas, [x, y]: [&Scale; 2], series: usize, points: &[&Point]) {

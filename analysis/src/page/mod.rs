@@ -21,12 +21,15 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 pub use self::bars::Bars;
+pub use self::draw::ASPECT_RATIO;
 pub use self::frame::Frame;
 pub use self::plot::{Axis, Plot, Point, Series, Style};
 pub use self::table::{Cell, Table};
-pub use self::text::{bytes, count_of, escape, number};
+pub use self::text::{bytes, count_of, escape, number, significant};
 
 const FORMAT_VERSION: u32 = 1;
+/// A plot has colours for this number of things that are compared, and one to spare.
+pub const MAX_OVERLAID: usize = 6;
 
 /// A headline figure.
 pub struct Card {
@@ -89,6 +92,11 @@ impl Page {
     /// Adds a plot, whose numbers go into the JSON as `plots.NAME`. Consecutive plots stand side by side.
     pub fn plot(&mut self, plot: &Plot) -> &mut Self {
         self.add_to_json("plots", &plot.name, json!(plot)).figure(&plot.name, &plot.svg())
+    }
+
+    /// Adds a plot whose many points are of no use as numbers.
+    pub fn drawing(&mut self, plot: &Plot) -> &mut Self {
+        self.figure(&plot.name, &plot.svg())
     }
 
     /// Adds a bar chart, whose numbers go into the JSON as `bars.NAME`.

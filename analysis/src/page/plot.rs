@@ -100,6 +100,10 @@ pub enum Style {
     Steps,
     /// A dashed line without markers, for a model or a limit.
     Curve,
+    /// A solid line without markers, for a function that is known everywhere.
+    Smooth,
+    /// A line for each two points, for a drawing.
+    Segments,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -162,8 +166,8 @@ impl Plot {
         let ratio = |point: &Point| {
             first.points.iter().find(|base| base.x == point.x && base.y != 0.0).map(|base| point.over(base))
         };
-        let series =
-            others.iter().map(|other| Series::new(&other.label, Style::Markers, other.points.iter().filter_map(ratio)));
+        let style = if first.style == Style::Smooth { Style::Smooth } else { Style::Markers };
+        let series = others.iter().map(|other| Series::new(&other.label, style, other.points.iter().filter_map(ratio)));
         Self { ratios: Some(Ratios { y: Axis::linear(label), series: series.collect() }), ..self }
     }
 }

@@ -160,7 +160,7 @@ impl Table {
             escape(&self.name),
             escape(&self.title),
             escape(&self.csv()),
-            escape(&self.caption),
+            with_code(&self.caption),
             self.shown().enumerate().map(line).collect::<String>()
         )
     }
@@ -182,4 +182,10 @@ impl fmt::Display for Table {
         }
         Ok(())
     }
+}
+
+/// Escapes a text, and sets what stands between backticks as code.
+fn with_code(text: &str) -> String {
+    let marked = |(place, part)| if place % 2 == 1 { format!("<code>{}</code>", escape(part)) } else { escape(part) };
+    text.split('`').enumerate().map(marked).collect()
 }

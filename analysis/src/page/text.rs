@@ -48,6 +48,12 @@ pub fn bytes(count: f64) -> String {
     }
 }
 
+/// Writes three significant digits, with trailing zeros. A larger number keeps its whole integer part.
+pub fn significant(value: f64) -> String {
+    let exponent = if value.is_normal() { value.abs().log10().floor() as i32 } else { 0 };
+    format!("{value:.*}", (2 - exponent).clamp(0, 12) as usize)
+}
+
 /// Writes four significant digits without trailing zeros. A larger number keeps its whole integer part.
 pub fn number(value: f64) -> String {
     if value == 0.0 || !value.is_finite() {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::overlay::key_of;
+use super::rates::FURTHER_VARIABLES;
 use crate::evaluate::{Binned, Placing, Rate, Study, Variable};
 
 const VERTEXING_VARIABLES: [Variable; 2] = [Variable::PileUp, Variable::Multiplicity];
@@ -24,7 +25,7 @@ pub struct Histogram {
 impl Histogram {
     /// Returns `None` if no bin has an entry.
     fn of(binned: &Binned, variable: Variable) -> Option<Self> {
-        let bins = binned.plot_bins();
+        let bins = binned.bins_against(variable);
         let [lowest, ..] = variable.extent(bins.first()?);
         let upper_edges = bins.iter().map(|bin| variable.extent(bin)[2]);
         let (numerators, denominators) =
@@ -38,8 +39,9 @@ pub fn histograms(study: &Study) -> BTreeMap<String, Histogram> {
     // Where a track's own value is known, it takes the place of its leading particle's.
     let of_tracks = |rate: fn(Placing) -> Rate| vec![rate(Placing::Fitted), rate(Placing::Leading)];
     let tracking = study.variables();
+    let of_particles = [&tracking[..], &FURTHER_VARIABLES].concat();
     let families = [
-        ("efficiency", vec![Rate::Efficiency], &tracking[..]),
+        ("efficiency", vec![Rate::Efficiency], &of_particles[..]),
         ("fake", of_tracks(Rate::Fakes), &tracking),
         ("duplicate", of_tracks(Rate::Duplicates), &tracking),
         ("vertex_efficiency", vec![Rate::VertexEfficiency], &VERTEXING_VARIABLES),

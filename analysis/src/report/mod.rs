@@ -1,7 +1,9 @@
 //! The page that `run` and `evaluate` write, and the plots that `compare` overlays.
 
 mod cut_flow;
+mod expected;
 mod histograms;
+mod hits;
 mod overlay;
 mod provenance;
 mod rates;
@@ -68,7 +70,8 @@ impl Subject<'_> {
     pub fn page(&self) -> Page {
         let Evaluation { report, study } = self.evaluation;
         let sample = describe_sample(study.events, self.reconstruction, self.simulation);
-        let overlay = Overlay { studies: vec![("", study)], sample: sample.clone() };
+        let expected = self.cut_flow.as_ref().ok().and_then(|cut_flow| cut_flow.expected.as_ref());
+        let overlay = Overlay { studies: vec![("", study)], sample: sample.clone(), expected };
         let mut page = Page::new(format!("Tracking report: {}", self.name), self.subtitle(&sample));
 
         // They come before the figures, which they may well explain.
@@ -91,7 +94,7 @@ impl Subject<'_> {
 
         page.section("Cut flow").bars(&stages::selection_flow(study, &sample));
         match &self.cut_flow {
-            Ok(cut_flow) => cut_flow.add_to(&mut page),
+            Ok(cut_flow) => cut_flow.add_to(&mut page, study.events),
             Err(reason) => _ = page.paragraph(&format!("The stages and their cuts are not shown: {reason}.")),
         }
         if let Some(info) = self.reconstruction {

@@ -35,10 +35,10 @@ pub struct Replay {
 }
 
 /// Takes the first events, until they have `enough_hits` in all. Each event comes with its number of hits.
-pub fn sample_of<T>(events: impl IntoIterator<Item = Result<(T, usize)>>, enough_hits: usize) -> Result<Vec<T>> {
+pub fn sample_of<T>(events: impl IntoIterator<Item = Result<(usize, T)>>, enough_hits: usize) -> Result<Vec<T>> {
     let (mut sample, mut hits) = (Vec::new(), 0);
     for event in events {
-        let (event, hit_count) = event?;
+        let (hit_count, event) = event?;
         sample.push(event);
         hits += hit_count + HITS_PER_EMPTY_EVENT;
         if hits >= enough_hits {

@@ -12,9 +12,9 @@ const NOT_RECONSTRUCTION: [&str; 3] = ["simulate", "evaluate", "compile"];
 /// Adds a bar chart of the stages' times for each clock. Each run comes with its label.
 pub fn add_times(page: &mut Page, runs: &[(&str, &RunInfo)]) {
     let clocks = [
-        (Clock::Cpu, "cpu", "Stages on the CPU", "Time of one thread per event [ms]"),
+        (Clock::Cpu, "cpu", "Stages on the CPU", "Wall time of one thread per event [ms]"),
         (Clock::Gpu, "gpu", "Stages on the GPU", "GPU time per event [ms]"),
-        (Clock::Host, "host", "Host threads that feed the GPU", "Time of one thread per event [ms]"),
+        (Clock::Host, "host", "Host threads that feed the GPU", "Wall time of one thread per event [ms]"),
     ];
     if runs.iter().all(|(_, info)| info.times.is_empty()) {
         return;

@@ -1,20 +1,24 @@
 //! Resolutions and pulls.
 
 use std::f64::consts::TAU;
-use std::ops::Range;
 
+use helixa_shaders::evaluate::bins::{ABS_ETA_BINS, FIRST_RADIUS_PLACE, FIXED_PTS, RADIUS_BINS};
 use helixa_shaders::evaluate::sums::{
-    D0_SLICES, DISTRIBUTION_COT_PULL, DISTRIBUTION_D0_PULL, DISTRIBUTION_PHI_PULL, DISTRIBUTION_QOP_PULL,
-    DISTRIBUTION_QOPT_PULL, DISTRIBUTION_TX_PULL, DISTRIBUTION_TY_PULL, DISTRIBUTION_Z0_PULL, ETA_SLICES, P_SLICES,
-    PHI_SLICES, PT_SLICES, TX_SLICES, TY_SLICES, Z0_SLICES,
+    D0_SLICES, DISPLACED_SLICES, DISTRIBUTION_COT_PULL, DISTRIBUTION_D0_PULL, DISTRIBUTION_PHI_PULL,
+    DISTRIBUTION_QOP_PULL, DISTRIBUTION_QOPT_PULL, DISTRIBUTION_TX_PULL, DISTRIBUTION_TY_PULL, DISTRIBUTION_Z0_PULL,
+    ETA_SLICES, FIXED_PT_SLICES, MAIN_RESIDUALS, P_SLICES, PHI_SLICES, PT_SLICES, TX_SLICES, TY_SLICES, Z0_SLICES,
 };
 
-use super::overlay::{Overlay, axis_of, key_of, point_in};
+use super::expected;
+use super::overlay::{Overlay, axis_of, key_of};
+use crate::design::Measured;
 use crate::evaluate::{Binned, CoarseHistogram, Criteria, FineHistogram, Histogram, ONE_SIGMA, Study, Sums, Variable};
 use crate::page::{Axis, Page, Plot, Point, Series, Style};
 
 /// A bin with fewer entries has no width.
 const MIN_ENTRIES: u64 = 10;
+/// A plot that only some samples can fill is drawn if it has this number of points.
+const LEAST_POINTS: usize = 2;
 const HISTOGRAM_BINS: usize = 40;
 /// A histogram extends this number of widths on either side of zero.
 pub(super) const WIDTHS_SHOWN: f64 = 5.0;
@@ -84,15 +88,11 @@ impl Overlay<'_> {
         for (bin, slice) in self.all().flat_map(|study| study.slices(first_slice, variable)) {
             counts.add_sums(bin, Sums { entries: slice.size(), ..Sums::default() });
         }
-        let all_bins = counts.plot_bins();
-        let mut plot = self.fill(plot, |label, study| {
-            let point = |bins: &Range<i32>| {
-                let mut values = CoarseHistogram::default();
-                let slices = study.slices(first_slice, variable).filter(|(bin, _)| bins.contains(bin));
-                slices.for_each(|(_, slice)| values.merge(slice));
-                width(&values, scale).map(|(y, interval)| point_in(variable, bins, y, interval, values.size()))
-            };
-            Series::new(label, Style::Markers, all_bins.iter().filter_map(point))
+        let mut plot = self.fill_bins(plot, (variable, &counts), |study, bins| {
+            let mut values = CoarseHistogram::default();
+            let slices = study.slices(first_slice, variable).filter(|(bin, _)| bins.contains(bin));
+            slices.for_each(|(_, slice)| values.merge(slice));
+            width(&values, scale).map(|(y, interval)| (y, interval, values.size()))
         });
         let widths = || plot.series.iter().flat_map(|series| &series.points).map(|point| point.y);
         let (least, most) = (widths().fold(f64::INFINITY, f64::min), widths().fold(0.0, f64::max));
@@ -133,6 +133,37 @@ impl Overlay<'_> {
         self.distribution(plot, WIDTHS_SHOWN, pulls, 1.0).with(Series::new("unit Gaussian", Style::Curve, gaussian))
     }
 
+    /// Adds those at fixed values of pT and those of particles that are not prompt, as far as there are tracks for them.
+    fn add_further_resolutions(&self, page: &mut Page, prompt: &Criteria) {
+        let plot_of = |measured: Measured, name: String, note: String, variable, first_slice| {
+            let scale = RESOLUTIONS[measured as usize].4;
+            let title = format!("Resolution of {}", measured.symbol());
+            let plot = Plot::new(name, title, axis_of(variable, "True"), non_negative_axis(measured.label()));
+            let plot = self.width_plot(plot.with_note(note), variable, first_slice, scale);
+            plot.series.iter().any(|series| series.points.len() >= LEAST_POINTS).then_some(plot)
+        };
+        for (index, measured) in (0..FIXED_PTS).flat_map(|index| Measured::ALL.map(|measured| (index, measured))) {
+            let pt = 10f64.powi(index as i32);
+            let name = format!("{}_resolution_vs_abs_eta_at_{pt}_gev", measured.key());
+            let note = format!(
+                "pT = {pt} GeV within 12 %, {}",
+                prompt.against(Variable::Pt).against(Variable::Eta).selection()
+            );
+            let first_slice = FIXED_PT_SLICES + (index * MAIN_RESIDUALS + measured as u32) * ABS_ETA_BINS;
+            if let Some(mut plot) = plot_of(measured, name, note, Variable::AbsEta, first_slice) {
+                self.expected.inspect(|grid| expected::add_at_fixed_pt(&mut plot, grid, measured, pt));
+                page.plot(&plot);
+            }
+        }
+        for measured in Measured::ALL {
+            let name = format!("displaced_{}_resolution_vs_radius", measured.key());
+            let note = format!("not prompt, {}", prompt.against(Variable::Radius).selection());
+            // The places of the radius do not count from 0.
+            let first_slice = DISPLACED_SLICES + measured as u32 * RADIUS_BINS - FIRST_RADIUS_PLACE;
+            plot_of(measured, name, note, Variable::Radius, first_slice).inspect(|plot| _ = page.plot(plot));
+        }
+    }
+
     pub(super) fn add_fits(&self, page: &mut Page) {
         if !self.all().any(has_fits) {
             return;
@@ -140,7 +171,8 @@ impl Overlay<'_> {
         let prompt = Criteria { prompt_only: true, ..self.criteria().clone() };
         page.section("Resolutions").paragraph(
             "Each selected, prompt particle is compared, at its production point, with the first track that finds it. \
-            A resolution is half the length of the central 68.27 % interval of the residuals.",
+            A resolution is half the length of the central 68.27 % interval of the residuals. A dashed line is the \
+            analytic resolution of “helixa detector” for the same tracks.",
         );
         let has_slopes = self.studies[0].1.has_slopes;
         let (resolutions, pulls) = if has_slopes { (SLOPE_RESOLUTIONS, SLOPE_PULLS) } else { (RESOLUTIONS, PULLS) };
@@ -158,9 +190,15 @@ impl Overlay<'_> {
                     non_negative_axis(label),
                 )
                 .with_note(prompt.against(variable).selection());
-                page.plot(&self.width_plot(plot, variable, first_slice, scale));
+                let mut plot = self.width_plot(plot, variable, first_slice, scale);
+                let measured = Measured::ALL.into_iter().find(|measured| measured.key() == key);
+                if let Some((grid, measured)) = self.expected.zip(measured) {
+                    expected::add_to_sample(&mut plot, grid, measured, self.studies[0].1, variable);
+                }
+                page.plot(&plot);
             }
         }
+        self.add_further_resolutions(page, &prompt);
         page.section("Pulls").paragraph(
             "A pull is a residual divided by the uncertainty that the fit gives. The tracks are those of \
             the resolutions. If the uncertainties are right, the median is 0 and the width is 1.",

@@ -204,12 +204,16 @@ impl std::str::FromStr for Bound {
 }
 
 impl Bound {
-    pub fn limit(self, cost: Cost, start: &Figures) -> Limit {
-        let max = match self {
+    /// The limit on a cost that is `start` before tuning.
+    pub fn given(self, start: f64) -> f64 {
+        match self {
             Self::Absolute(max) => max,
-            Self::Relative(factor) => factor * cost.of(start),
-        };
-        Limit { cost, max, resolution: cost.resolution(start) }
+            Self::Relative(factor) => factor * start,
+        }
+    }
+
+    pub fn limit(self, cost: Cost, start: &Figures) -> Limit {
+        Limit { cost, max: self.given(cost.of(start)), resolution: cost.resolution(start) }
     }
 }
 

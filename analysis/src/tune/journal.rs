@@ -92,8 +92,10 @@ impl Journal {
         if !trials.is_empty() {
             (store.on_resume)(trials.len());
         }
-        let opened = OpenOptions::new().create(true).append(true).open(&path);
-        let file = opened.and_then(|file| file.set_len(complete_lines.len() as u64).map(|()| file));
+        // Windows cannot shorten a file that is opened only to append.
+        let opened = OpenOptions::new().create(true).write(true).truncate(false).open(&path);
+        let shortened = opened.and_then(|file| file.set_len(complete_lines.len() as u64));
+        let file = shortened.and_then(|()| OpenOptions::new().append(true).open(&path));
         let mut journal = Self { file: file.map_err(|error| cannot_write(&path, error))?, path };
         if complete_lines.is_empty() {
             journal.add(&header)?;

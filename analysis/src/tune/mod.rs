@@ -27,10 +27,9 @@ use self::figures::Limit;
 pub use self::figures::{Bound, Cost, Figures};
 use self::journal::Journal;
 pub use self::journal::{Store, check_journal};
-pub use self::outcome::{CHAIN_FILE, Outcome, PAGE_FILE, chain_target};
-use self::parameter::Parameter;
-pub use self::parameter::split_list;
-pub use self::scan::{Step, Sweep};
+pub use self::outcome::{CHAIN_FILE, Outcome, PAGE_FILE, SIGNATURE, cell_of, chain_target};
+pub use self::parameter::{Parameter, split_list};
+pub use self::scan::{Step, Sweep, has_curves};
 use self::search::Search;
 pub use self::seed_counts::seed_counter;
 use crate::evaluate::Criteria;
@@ -218,7 +217,7 @@ impl<'a> Study<'a> {
     /// Fails if the criteria select no particle of the events, since they then have no efficiency.
     fn check_selection(&self, events: &[Labelled], purpose: &str) -> Result<()> {
         for event in events {
-            if event.truth_view().all_particles().any(|particle| self.criteria.selects(&particle, event.beam)) {
+            if event.truth_view().selected(&self.criteria).any(|is_selected| is_selected) {
                 return Ok(());
             }
         }

@@ -15,7 +15,7 @@ use crate::page::{Axis, Cell, Page, Plot, Point, Series, Style, Table, count_of,
 
 pub const CHAIN_FILE: &str = "tuned.toml";
 pub const PAGE_FILE: &str = "tune.html";
-const SIGNATURE: &str = "# Written by `helixa tune`.";
+pub const SIGNATURE: &str = "# Written by `helixa tune`.";
 
 pub struct Outcome<'a> {
     pub(super) study: &'a Study<'a>,
@@ -138,15 +138,8 @@ impl Outcome<'_> {
             warnings.extend(self.warnings_of_sample(sample, figures));
         }
         let best = &self.trials[self.best];
-        for (parameter, value) in self.study.parameters.iter().zip(&best.values) {
-            if parameter.is_at_an_end(value) && parameter.start.as_ref() != Some(value) {
-                warnings.push(format!(
-                    "{} = {value} is at the end of its range, so the best value may lie beyond. Widen the range in \
-                    `--vary`.",
-                    parameter.key
-                ));
-            }
-        }
+        let values = self.study.parameters.iter().zip(&best.values);
+        warnings.extend(values.filter_map(|(parameter, value)| parameter.warning_of_end(value)));
         let [checked_start, checked_tuned] = self.checked;
         if self.best == 0 {
             warnings.push(

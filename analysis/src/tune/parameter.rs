@@ -44,7 +44,9 @@ fn look_up<'a>(settings: &'a Table, key: &str) -> Option<&'a Value> {
     let mut parts = key.split('.');
     let section = settings.get(parts.next()?)?;
     parts.try_fold(section, |value, part| {
-        part.parse::<usize>().map_or_else(|_| value.get(part), |index| value.get(index))
+        let is_named = |entry: &&Value| entry.get("name").and_then(Value::as_str) == Some(part);
+        let by_name = || value.get(part).or_else(|| value.as_array()?.iter().find(is_named));
+        part.parse::<usize>().map_or_else(|_| by_name(), |index| value.get(index))
     })
 }
 
@@ -76,7 +78,7 @@ impl Parameter {
                 return Err(refuse("this setting has no default range; give low:high, or several values with commas"));
             }
             (None, None) => {
-                return Err(refuse("the chain has no value for this key; `helixa config` prints its settings"));
+                return Err(refuse("there is no value for this key; `helixa config` prints the settings"));
             }
         };
         Ok(Self { key: key.to_owned(), domain, start })
@@ -121,9 +123,13 @@ impl Parameter {
         position.filter(|position| position.is_finite()).unwrap_or(0.5)
     }
 
-    /// Tells whether a value is the lowest or the highest of a range.
-    pub fn is_at_an_end(&self, value: &Value) -> bool {
-        matches!(self.domain, Domain::Range { .. }) && [0.0, 1.0].iter().any(|&end| self.value_at(end) == *value)
+    /// Warns of a tuned value that has moved to the lowest or the highest of a range.
+    pub fn warning_of_end(&self, value: &Value) -> Option<String> {
+        let is_range = matches!(self.domain, Domain::Range { .. });
+        let is_at_an_end = is_range && [0.0, 1.0].iter().any(|&end| self.value_at(end) == *value);
+        (is_at_an_end && self.start.as_ref() != Some(value)).then(|| {
+            format!("{} = {value} is at the end of its range, so the best value may lie beyond. Widen the range in `--vary`.", self.key)
+        })
     }
 
     fn is_logarithmic(&self) -> bool {

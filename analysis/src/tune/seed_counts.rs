@@ -34,8 +34,7 @@ fn count_seeds(
     seeds: Reads<Seeds>,
 ) {
     for event in 0..ids.events() {
-        let hit_ids = &ids.hit_id[ids.event(event)];
-        let known = TruthView { event, beam: rules.beam, hit_ids, truth: &truth, particles: &particles };
+        let known = TruthView::simulated(event, rules.beam, &ids, &truth, &particles);
         let hits: Vec<_> =
             seeds.event(event).map(|row| [seeds.bottom[row], seeds.middle[row], seeds.top[row]]).collect();
         figures.add(&Figures::of_event(&known.judge(&rules.criteria, hits.iter().map(|hits| &hits[..]))));

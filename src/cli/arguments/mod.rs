@@ -1,5 +1,6 @@
 //! The arguments as they are typed, and the jobs that they ask for. The doc comments are the help texts.
 
+mod designing;
 mod groups;
 mod measuring;
 mod producing;
@@ -9,6 +10,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
+pub use self::designing::Detector;
 pub use self::groups::ChangeOptions;
 pub use self::measuring::{Bench, Profile};
 pub use self::producing::{Align, Reconstruct, Run, Simulate};
@@ -37,6 +39,8 @@ impl Arguments {
 pub enum Command {
     /// Simulate events, reconstruct them, and print the efficiency, the fake rate and the time of each stage
     Run(Run),
+    /// Draw a detector's layout, material, hits and analytic resolution, without any events
+    Detector(Detector),
     /// Simulate events, and write their hits and their truth
     Simulate(Simulate),
     /// Find tracks and vertices in files of hits
@@ -51,9 +55,9 @@ pub enum Command {
     Profile(Profile),
     /// Name the cut that lost each missed particle
     Explain(Explain),
-    /// Search for the settings that give the highest efficiency on events with truth
+    /// Search for the settings that give the highest efficiency on events with truth, or a detector's best resolution
     Tune(Tune),
-    /// Overlay the plots of two reconstructions
+    /// Overlay the plots of up to six reconstructions
     Compare(Compare),
     /// Draw one event as an interactive page
     Display(Display),

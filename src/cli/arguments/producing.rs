@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use helixa_analysis::align::Expectation;
-use helixa_core::Result;
+use helixa_core::{Error, Result};
 use helixa_io::events::given::GivenFile;
 
 use super::groups::{CommonOptions, CriteriaOption, ForceOption, SampleOptions, SourceOptions, TableOptions};
@@ -27,18 +27,20 @@ pub struct Run {
     /// Keep only the figures, the report and run.json. No hit or track then leaves the GPU, which is far quicker
     #[arg(long, conflicts_with = "events_per_file")]
     no_tables: bool,
-    /// Also find secondary vertices and evaluate them, or find unbiased residuals, and write their tables
+    /// Also find secondary vertices and evaluate them, find unbiased residuals, or match tracks with particles, and write
+    /// their tables
     #[arg(long = "keep", value_name = "TABLE", value_delimiter = ',', conflicts_with = "scan")]
-    #[arg(value_parser = ["secondary_vertices", "residuals", "crossings"])]
+    #[arg(value_parser = ["secondary_vertices", "residuals", "crossings", "matches"])]
     kept_tables: Vec<String>,
     /// Print the figures as JSON, with the events per second of the whole command
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
     tables: TableOptions,
-    /// Run once for each value of a setting, and write scan.html and scan.csv instead of the events
+    /// Run once for each value of a setting, and write scan.html and scan.csv instead of the events. KEY can also be
+    /// `detector`, `scenario` or `chain`, with presets or files as its values. Give it twice for a grid
     #[arg(long, value_name = "KEY=A,B,C", conflicts_with = "events_per_file")]
-    pub scan: Option<String>,
+    pub scan: Vec<String>,
     #[command(flatten)]
     criteria: CriteriaOption,
     #[command(flatten)]
@@ -51,6 +53,9 @@ impl Run {
     }
 
     pub fn job(self) -> Result<(RunJob, OutputFolder)> {
+        if self.no_tables && self.kept_tables.iter().any(|table| table == "matches") {
+            return Err(Error::input("`--keep matches` writes a table, so it cannot go with `--no-tables`"));
+        }
         let job = RunJob {
             sample: self.sample.into(),
             chain: self.chain.map(Definition::Named),
@@ -103,7 +108,7 @@ pub struct Reconstruct {
     /// Also write these intermediate tables
     #[arg(long, value_name = "TABLE", value_delimiter = ',')]
     keep: Vec<String>,
-    /// Skip the search, and follow your own seeds or fit your own candidates. Give seeds=FILE or track_hits=FILE
+    /// Start from your own scored edges, seeds or track candidates. Give doublets=FILE, seeds=FILE or track_hits=FILE
     #[arg(long, value_name = "TABLE=FILE", value_parser = GivenFile::parse)]
     from: Option<GivenFile>,
     /// Also write submission.csv, in the format of the TrackML challenge

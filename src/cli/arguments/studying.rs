@@ -7,6 +7,7 @@ use helixa_analysis::compare::Threshold;
 use helixa_analysis::tune::Bound;
 use helixa_core::Result;
 
+use super::designing::DesignOptions;
 use super::groups::{ChangeOptions, ColumnOptions, CommonOptions, CriteriaOption, ForceOption, SourceOptions};
 use crate::config::Definition;
 use crate::job::{CompareJob, DisplayJob, EvaluateJob, ExplainJob, ReportTarget, TuneJob};
@@ -93,11 +94,11 @@ impl Explain {
 
 #[derive(Args)]
 pub struct Tune {
-    /// A folder with hits and their truth
+    /// A folder with hits and their truth. With `--minimise` it is a detector, as a preset or a TOML file
     pub input: PathBuf,
     #[command(flatten)]
     source: SourceOptions,
-    /// A setting of the chain to optimise. KEY=LOW:HIGH gives a range, and KEY=A,B,C a list. KEY alone ranges from a
+    /// A setting to optimise. KEY=LOW:HIGH gives a range, and KEY=A,B,C a list. KEY alone ranges from a
     /// third to three times its present value. It can be repeated
     #[arg(long, value_name = "KEY[=RANGE]", required = true)]
     vary: Vec<String>,
@@ -141,6 +142,8 @@ pub struct Tune {
     criteria: CriteriaOption,
     #[command(flatten)]
     common: CommonOptions,
+    #[command(flatten)]
+    pub design: DesignOptions,
 }
 
 impl Tune {
@@ -172,12 +175,14 @@ pub struct Compare {
     a: PathBuf,
     /// What is compared with the reference, in any of the same forms
     b: PathBuf,
+    /// Up to four more, each of which is compared with the reference too
+    more: Vec<PathBuf>,
     /// The folder with the hits and truth for a side that `run` did not write [default: those of the other side]
     #[arg(long)]
     input: Option<PathBuf>,
-    /// The names of the two sides in the plots [default: their paths]
-    #[arg(long, value_name = "A,B", value_parser = two_labels)]
-    labels: Option<[String; 2]>,
+    /// The names of the sides in the plots [default: their paths]
+    #[arg(long, value_name = "A,B")]
+    labels: Option<String>,
     /// End with status 1 if the efficiency, the fake rate or the duplicate rate differ by more than LIMIT percentage
     /// points. FIGURE=0.5 limits one named figure instead, FIGURE=-0.5 only its fall, and FIGURE=+0.5 only its rise
     #[arg(long, value_name = "[FIGURE=]LIMIT", value_delimiter = ',')]
@@ -194,17 +199,13 @@ pub struct Compare {
     criteria: CriteriaOption,
 }
 
-fn two_labels(text: &str) -> Result<[String; 2], &'static str> {
-    let (a, b) = text.split_once(',').ok_or("expected two names with a comma between them")?;
-    Ok([a, b].map(|label| label.trim().to_owned()))
-}
-
 impl Compare {
     pub fn job(self) -> CompareJob {
+        let count = 2 + self.more.len();
         CompareJob {
-            sides: [self.a, self.b],
+            sides: [self.a, self.b].into_iter().chain(self.more).collect(),
             input: self.input,
-            labels: self.labels,
+            labels: self.labels.map(|text| text.splitn(count, ',').map(|label| label.trim().to_owned()).collect()),
             thresholds: self.threshold,
             criteria: self.criteria.into(),
             output: self.output,

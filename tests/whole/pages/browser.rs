@@ -10,11 +10,10 @@ use helixa_core::testing;
 use serde_json::{Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(120);
-const FLAGS: [&str; 9] = [
+const FLAGS: [&str; 8] = [
     "--headless",
     "--remote-debugging-pipe",
     "--window-size=1300,900",
-    "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
     "--disable-background-networking",
@@ -45,6 +44,14 @@ fn find_chromium() -> Option<PathBuf> {
 impl Browser {
     /// `None` after a visible skip.
     pub fn start() -> Option<Self> {
+        Self::with_flags(&["--disable-gpu"])
+    }
+
+    pub fn with_webgpu() -> Option<Self> {
+        Self::with_flags(&["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"])
+    }
+
+    fn with_flags(flags: &[&str]) -> Option<Self> {
         let Some(chromium) = find_chromium() else {
             testing::skip("chromium is not on PATH");
             return None;
@@ -55,6 +62,7 @@ impl Browser {
             .args(["-c", LAUNCHER])
             .arg(chromium)
             .args(FLAGS)
+            .args(flags)
             .arg(format!("--user-data-dir={}", folder.path().display()));
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (replies, (sender, messages)) = (BufReader::new(process.stdout.take().unwrap()), channel());
@@ -138,7 +146,7 @@ impl Browser {
         serde_json::from_value(self.eval(&middle)).unwrap()
     }
 
-    fn mouse(&mut self, kind: &str, [x, y]: [f64; 2]) {
+    pub fn mouse(&mut self, kind: &str, [x, y]: [f64; 2]) {
         self.call(
             "Input.dispatchMouseEvent",
             json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 }),

@@ -170,3 +170,35 @@ fn a_tpc_is_drawn_and_so_are_hits_without_truth_or_tracks() {
     shell.refused("display bare", &["--detector"]);
     shell.refused("display gone", &["gone", "no such file"]);
 }
+
+#[test]
+fn fakes_are_listed_named_and_easy_to_pick() {
+    let (Some(mut browser), shell) = (Browser::start(), Shell::new()) else { return };
+    shell.ok("run --events 1 --set collisions.pileup=100 --backend cpu --no-report -o out");
+    open(&mut browser, &shell, "out");
+    let drawn = pixels(&mut browser, 0);
+    let fakes = count(&mut browser, "fake");
+    assert!(fakes > 5 && browser.texts("#list-fake button").len() == fakes);
+    let rare_picks = browser.number(
+        "scene.lines.filter((line) => line.kind == 'fake').filter((line) => {
+            const view = scene.views[0], at = [];
+            const middle = 2 * (view.camera.project(line.path, at) >> 1);
+            return view.lineAt(at[middle] + 2, at[middle + 1]).kind != 'matched';
+        }).length",
+    );
+    assert_eq!(rare_picks, fakes as f64);
+
+    browser.click("#list-fake summary");
+    browser.click("#list-fake button");
+    assert!(browser.texts("#details h2")[0].ends_with("fake"));
+    let middle = browser.middle_of("#xy canvas");
+    browser.mouse("mouseMoved", [middle[0] + 20.0, middle[1]]);
+    browser.eval("await new Promise((done) => { const look = () => byId('hover').hidden ? setTimeout(look, 20) : done(); look(); })");
+    assert!(browser.texts("#hover")[0].contains("GeV"));
+
+    browser.scroll(middle, -500.0);
+    browser.type_into("#min-pt", "3");
+    browser.click("#reset-all");
+    assert_eq!((pixels(&mut browser, 0), count(&mut browser, "fake")), (drawn, fakes));
+    browser.assert_quiet();
+}
