@@ -14,7 +14,11 @@ import os
 import sys
 
 from ._alignment import align
-from ._measurement import Histogram, Measurement, measure
+from ._design import detector
+from ._edm4hep import read_edm4hep
+from ._graphs import Graph, Graphs, graphs
+from ._histograms import Histogram
+from ._measurement import Measurement, measure
 from ._messages import HelixaError, HelixaWarning, InputError
 from ._native import VERSION as __version__
 from ._reconstruction import Reconstructor, reconstruct
@@ -26,6 +30,8 @@ from ._studies import evaluate, profile, tune
 from ._tables import Tables, read
 
 __all__ = [
+    "Graph",
+    "Graphs",
     "HelixaError",
     "HelixaWarning",
     "Histogram",
@@ -40,11 +46,14 @@ __all__ = [
     "__version__",
     "align",
     "chain_settings",
+    "detector",
     "detector_settings",
     "evaluate",
+    "graphs",
     "measure",
     "profile",
     "read",
+    "read_edm4hep",
     "reconstruct",
     "run",
     "scenario_settings",

@@ -210,3 +210,11 @@ class Show:
     definition: Document
     changes: Changes
     detector: Document | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    detectors: list[Document]
+    labels: list[str] | None
+    modules: Path | None
+    changes: Changes

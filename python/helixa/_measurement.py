@@ -1,38 +1,17 @@
 """Simulation, reconstruction and evaluation in one call, which keeps only their sums."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from . import _arguments as check
-from . import _forking, _jobs, _native
+from . import _forking, _histograms, _jobs, _native
 from ._arguments import Backend, Definition, Names, PathLike, Settings
+from ._histograms import Histogram
 from ._messages import tell_user
 from ._reports import Report
 from ._simulation import Sample, simulation_job
 from ._spellings import accept_option_spellings
 from ._studies import Criteria
-
-
-@dataclass(frozen=True)
-class Histogram:
-    """A rate in the bins of one variable, which are those of the report's plot.
-
-    Attributes:
-        edges: The ascending edges of the bins, in GeV, rad or mm. There is one more than there are bins.
-        numerators: For each bin, the particles that were found, or the tracks that are fakes or duplicates.
-        denominators: For each bin, the selected particles, or all tracks.
-    """
-
-    edges: list[float]
-    numerators: list[int]
-    denominators: list[int]
-
-    @property
-    def percent(self) -> list[float]:
-        """The rate in each bin, which is NaN in an empty one."""
-        counts = zip(self.numerators, self.denominators, strict=True)
-        return [100 * part / whole if whole else float("nan") for part, whole in counts]
 
 
 class Measurement(Report):
@@ -47,8 +26,7 @@ class Measurement(Report):
     def __init__(
         self, figures: dict[str, Any], histograms: dict[str, Histogram], info: dict[str, Any], html: str | None
     ) -> None:
-        super().__init__(figures, html=html)
-        self.histograms = histograms
+        super().__init__(figures, html=html, histograms=histograms)
         self.info = info
 
 
@@ -108,5 +86,4 @@ def measure(
     text, html = _native.measure(job, tell_user)
     results = json.loads(text)
     figures = results["figures"] | {"events_per_second": results["events_per_second"]}
-    histograms = {name: Histogram(**counts) for name, counts in results["histograms"].items()}
-    return Measurement(figures, histograms, results["info"], html)
+    return Measurement(figures, _histograms.from_json(results["histograms"]), results["info"], html)

@@ -33,8 +33,8 @@ class Reconstructor:
         set: Such changes as strings of the form `key=value`, which apply before `settings`.
         keep: Intermediate tables to return too, such as `doublets`, `seeds` or `links`.
         submission: Adds the table `submission`, in the format of the TrackML challenge.
-        start_from: Skips the search, and follows the `seeds` or fits the `track_hits` that each call brings.
-            With `seeds=FILE` or `track_hits=FILE`, every call reads them from that file.
+        start_from: Links the `doublets`, follows the `seeds` or fits the `track_hits` that each call brings.
+            With `TABLE=FILE`, every call reads them from that file.
         ignore_column: Columns of the hits that are not to be read.
         unit: The unit of the positions and uncertainties in the input, if not mm. Results are always in mm.
         backend: `auto` takes a hardware GPU if there is one, and otherwise the CPU. `gpu` takes a software driver too.
@@ -59,7 +59,7 @@ class Reconstructor:
         set: Names = (),
         keep: Names = (),
         submission: bool = False,
-        start_from: Literal["seeds", "track_hits"] | str | None = None,
+        start_from: Literal["doublets", "seeds", "track_hits"] | str | None = None,
         ignore_column: Names = (),
         unit: Unit | None = None,
         backend: Backend = "auto",
@@ -90,7 +90,7 @@ class Reconstructor:
 
         Args:
             input: A path, `Tables`, a dict of tables by name, or the one table `hits`.
-            candidates: Your seeds or track candidates as a table or a file, if the reconstructor has `start_from`.
+            candidates: Your doublets, seeds or track candidates as a table or a file, if this has `start_from`.
         """
         if self._needs_candidates and candidates is None:
             raise InputError("this reconstructor has `start_from`, so each call needs `candidates`")
@@ -129,6 +129,7 @@ def reconstruct(
     set: Names = (),
     keep: Names = (),
     submission: bool = False,
+    doublets: Data | None = None,
     seeds: Data | None = None,
     track_hits: Data | None = None,
     start_from: str | None = None,
@@ -151,9 +152,10 @@ def reconstruct(
 
     Args:
         input: A path, `Tables`, a dict of tables by name, or the one table `hits`.
+        doublets: Your own scored edges as a table or a file. The cellular automaton links them instead of its own.
         seeds: Your own seeds as a table or a file. The chain follows them instead of searching.
         track_hits: Your own track candidates as a table or a file. The chain fits them instead of searching.
-        start_from: Names such a file as the command line does, with `seeds=FILE` or `track_hits=FILE`.
+        start_from: Names such a file as the command line does, with `TABLE=FILE`.
         output: A folder that gets the results as they are made, so that they need not fit into memory.
         format: The file format of the tables in `output`.
         events_per_file: Splits each table in `output` into files of this many events.
@@ -161,7 +163,7 @@ def reconstruct(
 
     `Reconstructor` describes the other arguments.
     """
-    table_name, candidates = _choose_start(seeds, track_hits, start_from)
+    table_name, candidates = _choose_start({"doublets": doublets, "seeds": seeds, "track_hits": track_hits}, start_from)
     candidates_file, candidates_table = file_or_table(table_name or "candidates", candidates)
     modules_file, modules_table = file_or_table("modules", modules)
     job = _jobs.Reconstruct(
@@ -195,15 +197,15 @@ def _reconstruct_once(
     return read(folder.path)
 
 
-def _choose_start(seeds: Data | None, track_hits: Data | None, start_from: str | None) -> tuple[str | None, Data]:
+def _choose_start(tables: dict[str, Data | None], start_from: str | None) -> tuple[str | None, Data]:
     """Returns the name of the user's table that the chain starts from, and that table or its file."""
     table_name, file = split_start(start_from)
-    choices = [("seeds", seeds), ("track_hits", track_hits), (table_name, file)]
+    choices = [*tables.items(), (table_name, file)]
     given = [(name, data) for name, data in choices if data is not None]
     if len(given) > 1:
-        raise InputError("give `seeds` or `track_hits`, not both")
+        raise InputError(f"give `{given[0][0]}` or `{given[1][0]}`, not both")
     if table_name and not given:
-        raise InputError(f"to start from `{table_name}`, pass them as the argument `seeds` or `track_hits`")
+        raise InputError(f"to start from `{table_name}`, pass them as the argument `doublets`, `seeds` or `track_hits`")
     return given[0] if given else (None, None)
 
 

@@ -4,6 +4,8 @@ import html
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ._histograms import Histogram
+
 _FRAME_HEIGHT_PX = 900
 
 
@@ -12,9 +14,18 @@ class Report(Mapping[str, Any]):
 
     Attributes:
         html: The page with the plots, which a notebook shows. It is None if no page was drawn.
+        histograms: An evaluation's rates in bins, by the names of its plots, such as `efficiency_vs_pt`.
     """
 
-    def __init__(self, figures: dict[str, Any], *, html: str | None = None, text: str | None = None) -> None:
+    def __init__(
+        self,
+        figures: dict[str, Any],
+        *,
+        html: str | None = None,
+        text: str | None = None,
+        histograms: dict[str, Histogram] | None = None,
+    ) -> None:
+        self.histograms = histograms or {}
         self._figures = figures
         self._text = text
         self.html = html

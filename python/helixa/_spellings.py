@@ -26,7 +26,9 @@ def accept_option_spellings(
     """
 
     def decorate(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-        defaults = {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
+        parameters = inspect.signature(function).parameters.values()
+        defaults = {parameter.name: parameter.default for parameter in parameters}
+        places = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_OR_KEYWORD]
 
         def is_left_out(name: str, value: object) -> bool:
             default = defaults.get(name)
@@ -35,7 +37,7 @@ def accept_option_spellings(
         @functools.wraps(function)
         def call(*positional: Any, **keywords: Any) -> _Result:
             arguments = list(positional)
-            for position, (name, value) in enumerate(zip(defaults, positional, strict=False)):
+            for position, (name, value) in enumerate(zip(places, positional, strict=False)):
                 if is_left_out(name, value):
                     arguments[position] = defaults[name]
             given = {}

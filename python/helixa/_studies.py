@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from typing import Any, TypeAlias
 
 from . import _arguments as check
-from . import _forking, _jobs, _native
+from . import _forking, _histograms, _jobs, _native
 from ._arguments import Backend, Definition, Names, PathLike, Settings, Unit
 from ._messages import InputError, tell_user
 from ._reports import Report
@@ -33,8 +33,9 @@ def evaluate(input: Data, found: Data, *, criteria: Criteria | None = None, page
         The figures by name, with rates in percent. `details` has the counts and the rule behind each.
     """
     truth, tracks = to_native(locate(input)), to_native(locate(found, "track_hits"))
-    figures, html = _native.evaluate(truth, tracks, check.names(criteria), bool(page), tell_user)
-    return Report(json.loads(figures), html=html)
+    text, html = _native.evaluate(truth, tracks, check.names(criteria), bool(page), tell_user)
+    results = json.loads(text)
+    return Report(results["figures"], html=html, histograms=_histograms.from_json(results["histograms"]))
 
 
 @accept_option_spellings(without_effect=("format", "json"))

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use helixa::internal::Given;
 use helixa::internal::job::choices::{BACKENDS, FORMATS, SWEEPS, UNITS};
 use helixa::internal::job::{
-    self, AlignJob, CriteriaChoice, Kind, ProfileJob, ReconstructJob, RunJob, ShowJob, SimulateJob, TuneJob,
+    self, AlignJob, CriteriaChoice, DetectorJob, Kind, ProfileJob, ReconstructJob, RunJob, ShowJob, SimulateJob,
+    TuneJob,
 };
 use helixa::{Error, Result};
 use helixa_analysis::align::Expectation;
@@ -298,6 +299,22 @@ impl Tune {
 fn parse_limit(keyword: &str, text: Option<String>) -> Result<Option<Limit>> {
     let parse = |text: String| text.parse().map_err(|cause| Error::input(format!("`{keyword}={text}`: {cause}")));
     text.map(parse).transpose()
+}
+
+#[derive(FromPyObject)]
+pub struct Design {
+    detectors: Vec<Definition>,
+    labels: Option<Vec<String>>,
+    modules: Option<PathBuf>,
+    changes: Changes,
+}
+
+impl Design {
+    pub fn build(self) -> Result<DetectorJob> {
+        let Self { detectors, labels, modules, changes } = self;
+        let detectors = detectors.into_iter().map(|detector| detector.0).collect();
+        Ok(DetectorJob { detectors, labels, modules, changes: changes.build()?, output: None, force: false })
+    }
 }
 
 #[derive(FromPyObject)]

@@ -112,7 +112,7 @@ mod _native {
         }
     }
 
-    /// Returns the figures as JSON, and the page as HTML if it is asked for.
+    /// Returns the figures and the histograms as one JSON object, and the page as HTML if it is asked for.
     #[pyfunction]
     fn evaluate(
         input: Input,
@@ -125,7 +125,11 @@ mod _native {
         let job = EvaluateJob { criteria: CriteriaChoice(criteria), report, force: false };
         run(listener, |environment| {
             let outcome = job.run(input.dataset(), found.dataset(), environment)?;
-            Ok((outcome.evaluation.report.json().to_string(), outcome.page.map(|page| page.html())))
+            let results = serde_json::json!({
+                "figures": outcome.evaluation.report.json(),
+                "histograms": histograms(&outcome.evaluation.study),
+            });
+            Ok((results.to_string(), outcome.page.map(|page| page.html())))
         })
     }
 
@@ -205,6 +209,21 @@ mod _native {
         })
     }
 
+    /// Returns the figures as JSON, the page as HTML, and the text for a terminal.
+    #[pyfunction]
+    fn design(job: jobs::Design, listener: &Bound<PyAny>) -> PyResult<(String, String, String)> {
+        run(listener, |environment| {
+            let outcome = job.build()?.run(environment)?;
+            Ok((outcome.page.json().to_string(), outcome.page.html(), outcome.text))
+        })
+    }
+
+    /// Returns the number of the layer that each point in (r, z) is on, or `None` if it is far from all.
+    #[pyfunction]
+    fn layers_at(job: jobs::Design, points: Vec<[f64; 2]>, listener: &Bound<PyAny>) -> PyResult<Vec<Option<u16>>> {
+        run(listener, |environment| job.build()?.layers_at(&points, environment))
+    }
+
     /// A setting's key, value and description.
     type Setting<'py> = (String, Option<Bound<'py, PyAny>>, String);
 
@@ -246,9 +265,16 @@ mod _native {
         helixa::internal::has_truth(input.dataset()).map_err(exception_for)
     }
 
+    /// Returns the numbers of the GPUs over which workers may spread. Beside a graphics card, an integrated GPU is none.
     #[pyfunction]
-    fn count_hardware_gpus(python: Python) -> usize {
-        python.detach(|| helixa::internal::adapters().iter().filter(|adapter| !adapter.is_software()).count())
+    fn allotted_gpus(python: Python) -> Vec<usize> {
+        python.detach(|| {
+            let adapters = helixa::internal::adapters();
+            let mut numbers = helixa::internal::allotted(&adapters);
+            let has_card = numbers.iter().any(|&number| adapters[number].is_discrete());
+            numbers.retain(|&number| adapters[number].is_discrete() == has_card);
+            numbers
+        })
     }
 
     /// Runs the command line, and returns its exit status. Bad usage and `--help` end the process.
