@@ -20,6 +20,7 @@ use helixa_core::{Error, NONE, Result};
 use helixa_io::events::truth::labels;
 use helixa_io::format::batch::{BatchBuilder, NamedBatch, SUBMISSION, array_of, id_array};
 use helixa_sim::truth::{NOISE, Truth};
+use rayon::prelude::*;
 
 pub use self::matches::MATCHES;
 
@@ -119,7 +120,7 @@ impl Exports {
     pub fn batches(&self, slot: &Slot, events: &[u64], names: &[Names]) -> Vec<NamedBatch> {
         let tables = Tables(self.tables.iter().filter_map(|name| slot.table(name).ok()).collect());
         let filler = Filler { tables, detector: &self.detector, events, names, has_truth: self.has_truth };
-        let mut batches: Vec<_> = self.files.iter().map(|parts| filler.file(parts)).collect();
+        let mut batches = map_each(self.files.iter().collect(), |parts| filler.file(parts));
         if self.submission {
             batches.push(submission(filler.tables.required(), events, names));
         }
@@ -182,11 +183,16 @@ struct Filler<'a> {
 impl Filler<'_> {
     fn file(&self, parts: &[Export]) -> NamedBatch {
         let table = self.tables.rows_of(&parts[0]);
+        let columns = parts.iter().flat_map(|export| export.columns(&self.tables));
+        let ready_or_waiting = map_each(columns.collect(), |(name, values)| match values {
+            // Labels are made from earlier columns.
+            Values::SameParticle(_) => (name, Err(values)),
+            _ => (name, Ok(self.array(table, values, &[]))),
+        });
         let mut arrays = Vec::new();
-        for (name, values) in parts.iter().flat_map(|export| export.columns(&self.tables)) {
-            if let Some(array) = self.array(table, values, &arrays) {
-                arrays.push((name, array));
-            }
+        for (name, column) in ready_or_waiting {
+            let array = column.unwrap_or_else(|values| self.array(table, values, &arrays));
+            arrays.extend(array.map(|array| (name, array)));
         }
         let builder = BatchBuilder::with_events(parts[0].file, table, self.events);
         arrays.into_iter().fold(builder, |builder, (name, array)| builder.with_array(name, array)).finish()
@@ -238,6 +244,14 @@ impl Filler<'_> {
                 array_of(Column::I32(&is_true))
             }
         })
+    }
+}
+
+/// Shares the items among the threads of the pool that calls it. Outside one, rayon would start a pool for the process.
+fn map_each<T: Send, U: Send>(items: Vec<T>, change: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
+    match rayon::current_thread_index() {
+        Some(_) => items.into_par_iter().map(change).collect(),
+        None => items.into_iter().map(change).collect(),
     }
 }
 

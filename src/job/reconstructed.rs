@@ -104,7 +104,7 @@ impl Reconstructed {
             |index: usize| Names { ids: ids_of(index), truth: events[index].table.truth().map(|truth| (truth, 0)) };
         let names: Vec<_> = (0..events.len()).map(name).collect();
         let survey = surveyor.of_batch(slot, events.iter().map(|event| event.table.hits()));
-        Ok((Self::from_slot(slot, &numbers, &names, exports), survey))
+        Ok((slot.with_helpers(|| Self::from_slot(slot, &numbers, &names, exports))?, survey))
     }
 }
 

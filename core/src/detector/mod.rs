@@ -71,6 +71,12 @@ impl Layer {
         if self.alignment_error > 0.0 { (error * error + self.alignment_error.powi(2)).sqrt() } else { error }
     }
 
+    /// Ranges of r and z in mm within which every point is near enough to be a hit on this layer.
+    pub fn surroundings(&self) -> [[f64; 2]; 2] {
+        let margin = 0.5 * LAYER_TOLERANCE_MM;
+        [[(self.r[0] - margin).max(0.0), self.r[1] + margin], [self.z[0] - margin, self.z[1] + margin]]
+    }
+
     /// The distance in mm, in the (r, z) plane, from a point to the space that the layer takes up.
     pub fn distance(&self, r: f64, z: f64) -> f64 {
         let outside = |value: f64, [low, high]: [f64; 2]| (low - value).max(value - high).max(0.0);

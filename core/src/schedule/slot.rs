@@ -291,6 +291,14 @@ impl Slot {
         self.schedule.batch.world.get_resource_mut::<T>().map(|mut resource| std::mem::take(&mut *resource))
     }
 
+    /// Runs `work` in a pool of threads if this slot feeds a GPU. Such slots are too few to copy all results themselves.
+    pub fn with_helpers<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
+        match &self.gpu {
+            Some(gpu) if self.notes().events() > 1 => gpu.threads().install(work),
+            _ => Ok(work()),
+        }
+    }
+
     pub(crate) fn has_gpu(&self) -> bool {
         self.gpu.is_some()
     }

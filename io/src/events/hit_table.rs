@@ -10,6 +10,7 @@ use helixa_core::table::Table;
 use helixa_core::{Error, Result};
 
 use super::hit_maker::{HitMaker, Stated};
+use super::hit_places::locate_all;
 use super::times;
 use crate::format::frame::Kind::{Finite, Id, Integer};
 use crate::format::frame::{Frame, Kind};
@@ -113,12 +114,14 @@ fn column_by_column(
     }
     let mut hits = Hits::default();
     [hits.x, hits.y, hits.z] = columns.position.map(|column| column[rows.clone()].to_vec());
-    hits.layer = vec![0; count];
-    hits.module = vec![0; count];
-    for (index, row) in rows.clone().enumerate() {
-        let layer = columns.layer.map(|column| column[row]);
-        let module = columns.module.map(|column| column[row]);
-        (hits.layer[index], hits.module[index]) = maker.locate(columns.position(row), layer, module).ok()?;
+    let [layers, modules] = [columns.layer, columns.module].map(|column| Some(&column?[rows.clone()]));
+    if locate_all(&mut hits, layers, modules, maker).is_none() {
+        hits.layer = vec![0; count];
+        hits.module = vec![0; count];
+        for (index, row) in rows.clone().enumerate() {
+            let [layer, module] = [layers, modules].map(|column| Some(column?[index]));
+            (hits.layer[index], hits.module[index]) = maker.locate(columns.position(row), layer, module).ok()?;
+        }
     }
     maker.check_event_unit(frame, count, |index| Some(columns.position(rows.start + index))).ok()?;
 

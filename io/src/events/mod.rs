@@ -8,6 +8,7 @@ mod event_truth;
 mod foreign;
 pub mod given;
 mod hit_maker;
+mod hit_places;
 mod hit_table;
 mod hits_in_memory;
 pub mod ids;
