@@ -188,7 +188,7 @@ impl MemoryReconstructor {
             None => self.resources.insert(self.job.compute.open(chain, GpuOptions::default(), &self.environment)?),
         };
         let outline = Outline::new(chain, detector, &setup.exports)?;
-        let mut engine = resources.clone().engine(chain, detector, &outline.tables)?;
+        let mut engine = resources.clone().for_tables_in_memory().engine(chain, detector, &outline.tables)?;
         engine.compile()?;
         self.compiled = Some(Compiled { engine, detector: detector.clone(), outline, with_truth: false });
         Ok(())

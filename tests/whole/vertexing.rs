@@ -154,7 +154,7 @@ fn the_fused_kernel_and_both_backends_agree_on_random_events() {
     };
     let events: Vec<_> = (0..40).map(&mut event).collect();
     // The fused kernel refuses this one, and the batch runs again without it.
-    let with_large = [events[39].clone(), event(100)];
+    let with_large = [events[39].clone(), event(150)];
     for (method, events) in METHODS.into_iter().flat_map(|method| [(method, &events[..]), (method, &with_large[..])]) {
         let staged = find(&[method], &gpu, events);
         assert!(find(&[method, "vertex.fused=true"], &gpu, events) == staged, "{method}");

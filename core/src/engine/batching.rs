@@ -14,6 +14,8 @@ const HITS_PER_BATCH_OF_SMALL_EVENTS: u64 = 2_500_000;
 const MAX_BATCH_OF_SMALL_EVENTS: usize = 4096;
 /// While one batch computes, others are filled and unpacked, each by its own thread.
 const GPU_IN_FLIGHT: usize = 3;
+/// Exporting a batch to tables in memory takes its thread longer than the GPU works on it, so more must be under way.
+const EXPORTING_IN_FLIGHT: usize = 6;
 /// The memory holds few silicon events with this many hits, and a batch waits for its longest search however few it has.
 /// So two larger batches are quicker than three.
 const HITS_OF_CROWDED_EVENT: usize = 40_000;
@@ -55,6 +57,11 @@ pub fn most_in_flight(threads: usize, has_cpu_stages: bool) -> usize {
     if has_cpu_stages { threads } else { GPU_IN_FLIGHT.min(threads) }
 }
 
+/// Returns the batches in flight of an engine that works from tables in memory to others. Half the threads convert hits.
+pub fn in_flight_for_memory(threads: usize, has_cpu_stages: bool) -> usize {
+    most_in_flight(threads, has_cpu_stages).max(EXPORTING_IN_FLIGHT.min(threads / 2))
+}
+
 /// What an engine's chain works on.
 #[derive(Clone, Copy)]
 pub struct Work {
@@ -64,6 +71,8 @@ pub struct Work {
     /// The hits are made on the GPU.
     pub is_simulated: bool,
     pub has_cpu_stages: bool,
+    /// What a stage expects the chain to take for each hit, if it knows better than the general estimate.
+    pub device_bytes_per_hit: Option<u64>,
 }
 
 impl Work {
@@ -72,7 +81,7 @@ impl Work {
         let [chain, simulation] = match self.is_tpc {
             true => [DEVICE_BYTES_PER_TPC_HIT, SIMULATED_BYTES_PER_TPC_HIT],
             false if self.is_of_cells && !self.is_simulated => [DEVICE_BYTES_PER_CELL, 0],
-            false => [DEVICE_BYTES_PER_HIT, SIMULATED_BYTES_PER_HIT],
+            false => [self.device_bytes_per_hit.unwrap_or(DEVICE_BYTES_PER_HIT), SIMULATED_BYTES_PER_HIT],
         };
         let read_back = if load.is_streamed { READ_BACK_BYTES_PER_HIT } else { 0 };
         chain + if self.is_simulated { simulation + read_back } else { 0 }

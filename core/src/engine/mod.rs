@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::batching::Load;
-use self::batching::{Batching, Work, default_batching, most_in_flight};
+use self::batching::{Batching, Work, default_batching, in_flight_for_memory, most_in_flight};
 use self::workers::Workers;
 use crate::Result;
 use crate::context::Interrupt;
@@ -36,6 +36,13 @@ pub struct Resources {
 }
 
 impl Resources {
+    /// Changes the defaults to those for events that come from tables in memory, and whose results go to others.
+    #[must_use]
+    pub fn for_tables_in_memory(self) -> Self {
+        let by_default = in_flight_for_memory(self.threads, !self.placement.on_cpu.is_empty());
+        Self { in_flight: self.in_flight.or(Some(by_default)), ..self }
+    }
+
     /// Builds an engine for a chain. After each batch, the tables named in `outputs` are in host memory.
     pub fn engine(self, chain: &Chain, detector: &Arc<Detector>, outputs: &[&str]) -> Result<Engine> {
         let placement = &self.placement;
@@ -52,6 +59,7 @@ impl Resources {
             is_of_cells: detector.has_cells,
             is_simulated,
             has_cpu_stages: !placement.on_cpu.is_empty(),
+            device_bytes_per_hit: slots[0].schedule().device_bytes_per_hit,
         };
         let workers = Workers::new(slots);
         let budget = self.gpu_budget;

@@ -10,7 +10,7 @@ use super::layout::{Layout, Shape, StateWords};
 use super::logging::kernel_name;
 use super::record::{Dispatch, Grid, Recorder, STRUCT_ALIGNMENT};
 use super::timestamps::{FIRST_KERNEL_STAMP, Timestamps};
-use super::wgsl::{Batch, GROUP_SIZE};
+use super::wgsl::{Batch, GROUP_SIZE, LANES_AT_ONCE, widest_spacing};
 use crate::table::Schema;
 use crate::{Error, Result};
 
@@ -20,6 +20,8 @@ const MAX_GROUPS_PER_DIMENSION: u32 = 65_535;
 const BINDING_ALIGNMENT: usize = 256;
 /// A tile of the scan has at least the rows that one workgroup takes in one round.
 const MIN_TILE_ROWS: u32 = SCAN_ROWS_PER_LANE * GROUP_SIZE;
+/// A batch of the largest events fills a GPU with this many workgroups for each.
+const MOST_GROUPS_OF_AN_EVENT: u32 = 32;
 const BATCH_BYTES: usize = size_of::<Batch>().next_multiple_of(STRUCT_ALIGNMENT);
 
 /// The GPU's copy of a table: its columns one after another, each `capacity` rows long.
@@ -84,6 +86,7 @@ pub(super) struct Launches {
     launches: Vec<Launch>,
     /// The names and launches of what is timed as one, which is a stage or a single kernel.
     passes: Vec<(String, Range<usize>)>,
+    widest_spacing: u32,
     /// The commands for the next batch, which are encoded while the GPU works on the current one.
     ///
     /// They stay valid until a grid or a buffer changes.
@@ -123,7 +126,8 @@ impl Launches {
                 passes.push((stage.to_owned(), first..launches.len()));
             }
         }
-        gpu.health().map(|()| Self { launches, passes, next_commands: None })
+        let widest_spacing = widest_spacing(gpu.adapter().is_software());
+        gpu.health().map(|()| Self { launches, passes, widest_spacing, next_commands: None })
     }
 
     pub fn passes(&self) -> impl Iterator<Item = (&str, &[Launch])> {
@@ -150,12 +154,22 @@ impl Launches {
                     let (capacity, offsets) = locate(layout.index(schema));
                     (capacity.div_ceil(GROUP_SIZE), offsets + events)
                 }
-                // No event of a scan has more tiles than its whole table, and idle ones are slow on a software driver.
+                Grid::SpacedRows(schema) => {
+                    let (capacity, offsets) = locate(layout.index(schema));
+                    let spaced = LANES_AT_ONCE.min(capacity.saturating_mul(1 << self.widest_spacing));
+                    (capacity.max(spaced).div_ceil(GROUP_SIZE), offsets + events)
+                }
+                // Idle tiles would take most of a scan's time, so every event gets those that an average one fills.
                 Grid::GroupsPerEvent(tiles) if dispatch.target.is_some() => {
-                    let count = tiles.min(locate(bound[0]).0.div_ceil(MIN_TILE_ROWS)) * events;
+                    let count = tiles.min(locate(bound[0]).0.div_ceil(MIN_TILE_ROWS * events)) * events;
                     (count, count)
                 }
                 Grid::GroupsPerEvent(count) => (count * events, count * events),
+                Grid::SharedEvents(schema) => {
+                    let filled = locate(layout.index(schema)).0 / (GROUP_SIZE * events).max(1);
+                    let count = filled.clamp(1, MOST_GROUPS_OF_AN_EVENT) * events;
+                    (count, count)
+                }
             };
             let height = count.div_ceil(MAX_GROUPS_PER_DIMENSION).max(1);
             if std::mem::replace(groups, [count.div_ceil(height), height]) != *groups {

@@ -1,6 +1,6 @@
 //! Where a batch's bookkeeping lies in the state buffer, and which tables share their rows.
 
-use super::record::{Access, Grid, Recorder};
+use super::record::{Access, Recorder};
 use crate::table::Schema;
 use crate::{Error, Result};
 
@@ -75,7 +75,7 @@ impl Layout {
             layout.add(schema, &shapes);
         }
         for dispatch in stages.flat_map(|stage| &stage.dispatches) {
-            if let Grid::Rows(schema) | Grid::RowGroups(schema) = dispatch.grid {
+            if let Some(schema) = dispatch.grid.table() {
                 layout.add(schema, &shapes);
             }
             for binding in &dispatch.bindings {

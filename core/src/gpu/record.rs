@@ -68,11 +68,27 @@ pub(crate) enum View {
 pub(crate) enum Grid {
     /// One for each row of a table: `fn entry(row: u32)`.
     Rows(&'static Schema),
+    /// The same, with idle lanes between the rows if they are too few to fill the GPU.
+    SpacedRows(&'static Schema),
     /// One for each row, for kernels whose lanes meet at barriers: `fn entry(first_row: u32, lane: u32)`. The last
     /// workgroup's lanes run even past the table's end.
     RowGroups(&'static Schema),
     /// A fixed number of workgroups for each event: `fn entry(group: u32, lane: u32)`.
     GroupsPerEvent(u32),
+    /// The same, with as many as the rows of an average event in this table fill.
+    SharedEvents(&'static Schema),
+}
+
+impl Grid {
+    /// The table whose length sets the size of the grid.
+    pub fn table(self) -> Option<&'static Schema> {
+        match self {
+            Self::Rows(schema) | Self::SpacedRows(schema) | Self::RowGroups(schema) | Self::SharedEvents(schema) => {
+                Some(schema)
+            }
+            Self::GroupsPerEvent(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -161,6 +177,13 @@ impl Recorder {
         self.launch(kernel, Grid::Rows(table.schema()))
     }
 
+    /// Does what [`for_rows`](Self::for_rows) does, for a long search that goes another way in each row.
+    ///
+    /// Neighbouring lanes take turns wherever their paths differ, so a few rows are quicker if they are spread out.
+    pub fn for_divergent_rows(&mut self, kernel: &'static Kernel, table: &dyn Table) -> Launch<'_> {
+        self.launch(kernel, Grid::SpacedRows(table.schema()))
+    }
+
     /// Launches `kernel` with a workgroup for each run of `GROUP_SIZE` rows, of which it gets the first.
     pub fn for_row_groups(&mut self, kernel: &'static Kernel, table: &dyn Table) -> Launch<'_> {
         self.launch(kernel, Grid::RowGroups(table.schema()))
@@ -169,6 +192,14 @@ impl Recorder {
     /// Launches `kernel` with one workgroup for each event.
     pub fn for_events(&mut self, kernel: &'static Kernel) -> Launch<'_> {
         self.launch(kernel, Grid::GroupsPerEvent(1))
+    }
+
+    /// Launches `kernel` with several workgroups for each event, the more the longer `table` is.
+    ///
+    /// Workgroup `group` serves the event `group % given.batch.events`. Their number varies from batch to batch, so no
+    /// result may depend on it.
+    pub fn for_shared_events(&mut self, kernel: &'static Kernel, table: &dyn Table) -> Launch<'_> {
+        self.launch(kernel, Grid::SharedEvents(table.schema()))
     }
 
     /// Launches the latest dispatch of `kernel` again, with `filling()` true.

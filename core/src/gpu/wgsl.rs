@@ -2,13 +2,22 @@
 
 use std::fmt::Write;
 
-use super::layout::{SCAN_TILES, word};
+use super::layout::word;
 use super::record::{Access, Binding, Dispatch, Grid, STRUCT_ALIGNMENT, View};
 use super::{Constants, records};
 use crate::table::{ScalarType, Schema};
 
 /// Invocations in a workgroup: the most that every device allows.
 pub(super) const GROUP_SIZE: u32 = 256;
+
+/// A large GPU runs about this many lanes of a long kernel at once.
+pub(super) const LANES_AT_ONCE: u32 = 65_536;
+
+/// Spaced rows are at most 2 to this power lanes apart, since few GPUs run more lanes in step. A software driver pays for
+/// every idle lane.
+pub(super) const fn widest_spacing(is_software: bool) -> u32 {
+    if is_software { 1 } else { 5 }
+}
 
 /// Likely column names that WGSL reserves. In a row's struct they get a trailing underscore.
 const RESERVED: [&str; 5] = ["module", "from", "target", "filter", "class"];
@@ -27,7 +36,6 @@ impl Dispatch {
         let mut text = String::new();
         let defines = [
             ("GROUP_SIZE", GROUP_SIZE),
-            ("SCAN_TILES", SCAN_TILES),
             ("STATE_OVERFLOW", word::OVERFLOW as u32),
             ("STATE_LOOP_CUT", word::LOOP_CUT as u32),
             ("STATE_FUSED_REFUSED", word::FUSED_REFUSED as u32),
@@ -64,8 +72,15 @@ impl Dispatch {
                 "let row = group * GROUP_SIZE + lane;
     if (!is_abandoned() && row < state_load(given.batch.extent)) {{ {entry}(row); }}"
             ),
+            Grid::SpacedRows(_) => format!(
+                "let rows = state_load(given.batch.extent);
+    let spacing = min(firstLeadingBit(max({LANES_AT_ONCE}u / max(rows, 1u), 1u)), {}u);
+    let row = (group * GROUP_SIZE + lane) >> spacing;
+    if (!is_abandoned() && row < rows && lane % (1u << spacing) == 0u) {{ {entry}(row); }}",
+                widest_spacing(software)
+            ),
             Grid::RowGroups(_) => launch_whole_group("group * GROUP_SIZE", "state_load(given.batch.extent)"),
-            Grid::GroupsPerEvent(_) => launch_whole_group("group", "given.batch.extent"),
+            Grid::GroupsPerEvent(_) | Grid::SharedEvents(_) => launch_whole_group("group", "given.batch.extent"),
         };
         let (library, check) = if software { (helixa_shaders::LOOP_CHECK, "check_loop_budget();") } else { ("", "") };
         // What follows from a loop that was cut short is garbage, which later kernels could take long over.

@@ -172,6 +172,11 @@ impl Setup<'_> {
         self.schedule.notes.register(key)
     }
 
+    /// Says how much GPU memory the whole chain takes for each hit, which sets the default size of its batches.
+    pub fn expect_device_bytes_per_hit(&mut self, bytes: u64) {
+        self.schedule.device_bytes_per_hit = Some(bytes);
+    }
+
     /// Leaves columns that mean nothing for this detector out of a file.
     pub fn omit_columns(&mut self, file: &'static str, columns: &[&'static str]) {
         self.schedule.omitted.extend(columns.iter().map(|&column| (file, column)));
@@ -225,6 +230,7 @@ pub struct Schedule {
     omitted: Vec<(&'static str, &'static str)>,
     detector: Option<Arc<Detector>>,
     audit: Option<Audit>,
+    pub(crate) device_bytes_per_hit: Option<u64>,
 }
 
 /// The note of an event that [`Slot::without_gpu`](super::Slot::without_gpu) has run.
@@ -278,6 +284,7 @@ impl Schedule {
             omitted: Vec::new(),
             detector: None,
             audit: None,
+            device_bytes_per_hit: None,
         }
     }
 

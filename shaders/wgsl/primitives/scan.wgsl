@@ -1,4 +1,4 @@
-// An exclusive scan in two kernels. Each event's rows are cut into at most SCAN_TILES tiles. The first
+// An exclusive scan in two kernels. Each event's rows are cut into tiles, one for each of its workgroups. The first
 // kernel sums the tiles. In the second, each tile adds up the sums before it and scans its own rows.
 
 #import primitives/constants.rs
@@ -7,10 +7,14 @@
 // A workgroup scans this number of rows in one round of its loop.
 const SCAN_ROWS_PER_ROUND: u32 = GROUP_SIZE * SCAN_ROWS_PER_LANE;
 
+fn tiles_per_event() -> u32 {
+    return given.batch.extent / given.batch.events;
+}
+
 // Tiles are whole rounds of a workgroup, so that a small event leaves most of its tiles with nothing to do.
 fn tile_size(event: u32) -> u32 {
     let rows = parent_end(event) - parent_begin(event);
-    let rounds = (rows + SCAN_TILES * SCAN_ROWS_PER_ROUND - 1u) / (SCAN_TILES * SCAN_ROWS_PER_ROUND);
+    let rounds = (rows + tiles_per_event() * SCAN_ROWS_PER_ROUND - 1u) / (tiles_per_event() * SCAN_ROWS_PER_ROUND);
     return max(rounds, 1u) * SCAN_ROWS_PER_ROUND;
 }
 
@@ -74,11 +78,11 @@ fn scan_tiles(group: u32, lane: u32) {
     if (rows.x == rows.y && tile > 0u) { return; }
     var earlier = 0u;
     for (var other = lane; other < event; other += GROUP_SIZE) {
-        let total = sum_of_tiles(other, SCAN_TILES);
+        let total = sum_of_tiles(other, tiles_per_event());
         earlier = add_saturating(earlier, select(total, 0u, is_stopped(other, total)));
     }
     var placed = scan_group(lane, earlier).total;
-    let total = sum_of_tiles(event, SCAN_TILES);
+    let total = sum_of_tiles(event, tiles_per_event());
     let stops = is_stopped(event, total);
     if (tile == 0u && lane == 0u) { place_event(event, placed, total); }
     if (!stops) { placed += sum_of_tiles(event, tile); }

@@ -1,4 +1,4 @@
-// The twin of `fit_points` in systems/src/vertexing/vertices/adaptive/mod.rs, with one workgroup for each event.
+// The twin of `fit_points` in systems/src/vertexing/vertices/adaptive/mod.rs.
 
 #import vertexing/perigee.rs
 #import vertexing/perigee.wgsl
@@ -6,7 +6,8 @@
 #import vertexing/points.wgsl
 #import vertexing/vertices/lane_groups.wgsl
 
-var<workgroup> fitted_rows: vec2<u32>;
+// The first row of the event, and the rows after its last track and after its last vertex.
+var<workgroup> fitted_rows: vec3<u32>;
 // This lane's part of the vertex that is being fitted.
 var<private> own_task: LaneTask;
 
@@ -40,15 +41,17 @@ fn fit_point() {
 }
 
 #kernel FIT_POINTS
-fn fit_points(event: u32, lane: u32) {
+fn fit_points(group: u32, lane: u32) {
+    let share = share_of(group);
     if (lane == 0u) {
-        let first = sorted_tracks_begin(event);
-        fitted_rows = vec2(first);
-        if (sorted_tracks_end(event) > first) { fitted_rows.y += mixture_count(first); }
+        let first = sorted_tracks_begin(share.event);
+        fitted_rows = vec3(first, sorted_tracks_end(share.event), first);
+        if (fitted_rows.y > first) { fitted_rows.z += mixture_count(first); }
     }
-    let vertices = workgroupUniformLoad(&fitted_rows);
-    for (var first = vertices.x; first < vertices.y; first += MAX_LANE_GROUPS) {
-        let count = min(vertices.y - first, MAX_LANE_GROUPS);
+    let rows = workgroupUniformLoad(&fitted_rows);
+    let at_once = vertices_at_once(rows.xy);
+    for (var first = rows.x + share.part * at_once; first < rows.z; first += share.parts * at_once) {
+        let count = min(rows.z - first, at_once);
         var tracks = vec2(0u);
         if (lane < count && vertex_fits_is_vertex(first + lane) != 0u) {
             tracks = vec2(vertex_fits_from_row(first + lane), vertex_fits_to_row(first + lane));

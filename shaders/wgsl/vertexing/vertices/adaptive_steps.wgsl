@@ -1,12 +1,9 @@
-// Runs the steps of the adaptive fit in their order, with one workgroup for each event.
+// Runs the steps of the adaptive fit in their order, either all in one workgroup for each event, or one in several.
 
 #import vertexing/vertices/adaptive.wgsl
 #import vertexing/vertices/lane_groups.wgsl
 #import vertexing/vertices/mixture.wgsl
 #import vertexing/vertices/rebuild.wgsl
-
-// If the tracks times the steps are more than this, one launch could use up lavapipe's budget of loop iterations.
-const MAX_FUSED_WORK: u32 = 200000u;
 
 const STEP_SEED: u32 = 0u;
 const STEP_SUM_LIKELIHOODS: u32 = 1u;
@@ -30,11 +27,11 @@ fn kind_of_step(step: u32) -> u32 {
     return select(STEP_MOVE, STEP_SUM_LIKELIHOODS, step_in_round % 2u == 0u);
 }
 
-fn work_on_vertices(kind: u32, round: u32, lane: u32) {
+fn work_on_vertices(kind: u32, round: u32, share: Share, at_once: u32, lane: u32) {
     if (lane == 0u) { shared_rows = event_vertices(); }
     let vertices = workgroupUniformLoad(&shared_rows);
-    for (var first = vertices.x; first < vertices.y; first += MAX_LANE_GROUPS) {
-        let count = min(vertices.y - first, MAX_LANE_GROUPS);
+    for (var first = vertices.x + share.part * at_once; first < vertices.y; first += share.parts * at_once) {
+        let count = min(vertices.y - first, at_once);
         var tracks = vec2(0u);
         if (lane < count) { tracks = rows_in_reach(event_tracks, vertex_z(first + lane), false); }
         let task = form_lane_groups(first, count, tracks, lane);
@@ -49,29 +46,29 @@ fn work_on_vertices(kind: u32, round: u32, lane: u32) {
 }
 
 #kernel MIXTURE
-fn fit_mixture(event: u32, lane: u32) {
-    if (lane == 0u) { shared_rows = vec2(sorted_tracks_begin(event), sorted_tracks_end(event)); }
+fn fit_mixture(group: u32, lane: u32) {
+    let share = share_of(group);
+    if (lane == 0u) { shared_rows = vec2(sorted_tracks_begin(share.event), sorted_tracks_end(share.event)); }
     let rows = workgroupUniformLoad(&shared_rows);
     event_tracks = rows;
-    let steps = given.steps.end - given.steps.first;
     if (rows.x == rows.y) { return; }
-    scale = event_scales_row(event);
-    if (steps > 1u && rows.y - rows.x > MAX_FUSED_WORK / steps) {
+    scale = event_scales_row(share.event);
+    if (given.steps.end - given.steps.first > 1u && rows.y - rows.x > MAX_TRACKS_OF_ONE_WORKGROUP) {
         if (lane == 0u) { refuse_fused(); }
         return;
     }
+    let lane_of_event = share.part * GROUP_SIZE + lane;
+    let lanes = share.parts * GROUP_SIZE;
     for (var step = given.steps.first; step < given.steps.end; step++) {
         let kind = kind_of_step(step);
         if (kind >= STEP_MOVE) {
-            work_on_vertices(kind, (step - 1u) / given.steps.per_round, lane);
-        } else if (kind == STEP_SEED) {
-            seed_vertices(lane);
-        } else if (kind == STEP_REBUILD) {
-            rebuild_vertices(lane);
+            work_on_vertices(kind, (step - 1u) / given.steps.per_round, share, vertices_at_once(rows), lane);
         } else if (kind == STEP_SUM_LIKELIHOODS) {
-            for (var track = rows.x + 4u * lane; track < rows.y; track += 4u * GROUP_SIZE) { sum_likelihoods(track); }
-        } else {
-            for (var track = rows.x + lane; track < rows.y; track += GROUP_SIZE) { attach_track(track); }
+            for (var track = rows.x + 4u * lane_of_event; track < rows.y; track += 4u * lanes) { sum_likelihoods(track); }
+        } else if (kind == STEP_ATTACH) {
+            for (var track = rows.x + lane_of_event; track < rows.y; track += lanes) { attach_track(track); }
+        } else if (share.part == 0u) {
+            if (kind == STEP_SEED) { seed_vertices(lane); } else { rebuild_vertices(lane); }
         }
         storageBarrier();
     }

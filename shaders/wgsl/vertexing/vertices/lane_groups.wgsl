@@ -5,6 +5,11 @@
 const MAX_LANE_GROUPS: u32 = GROUP_SIZE / 2u;
 const MAX_LANES_PER_VERTEX: u32 = 32u;
 const MIN_TRACKS_PER_LANE: u32 = 4u;
+// An event with more tracks is quicker with a launch for each step, in which several workgroups share it.
+const MAX_TRACKS_OF_ONE_WORKGROUP: u32 = 2048u;
+
+// A workgroup's event, its place among the workgroups of that event, and their number.
+struct Share { event: u32, part: u32, parts: u32 }
 
 // The tracks in reach of one vertex and the lanes that share them, each as the first and the one after the last.
 struct LaneGroup { tracks: vec2<u32>, lanes: vec2<u32> }
@@ -18,6 +23,15 @@ var<workgroup> lanes_taken: atomic<u32>;
 var<workgroup> group_of_lane: array<u32, GROUP_SIZE>;
 var<workgroup> lane_groups: array<LaneGroup, MAX_LANE_GROUPS>;
 var<workgroup> partial_sums: array<mat2x4<f32>, GROUP_SIZE>;
+
+fn share_of(group: u32) -> Share {
+    return Share(group % given.batch.events, group / given.batch.events, given.batch.extent / given.batch.events);
+}
+
+// The vertices that a workgroup takes at a time. This sets the order of the sums, so it depends on the event alone.
+fn vertices_at_once(tracks: vec2<u32>) -> u32 {
+    return select(MAX_LANE_GROUPS, GROUP_SIZE / MAX_LANES_PER_VERTEX, tracks.y - tracks.x > MAX_TRACKS_OF_ONE_WORKGROUP);
+}
 
 // Returns part number `part` of `rows`, when they are cut into `parts` consecutive parts.
 fn part_of_rows(rows: vec2<u32>, part: u32, parts: u32) -> vec2<u32> {

@@ -246,7 +246,7 @@ impl Tables<'_> {
             gpu.fill(self.claims, "best", 0);
         }
         let search = if pass.off_beam != 0 { &kernels::OFF_BEAM_TRIPLETS } else { &kernels::TRIPLETS };
-        with_settings(gpu.for_rows(search, self.grid_hits), config, pass)
+        with_settings(gpu.for_divergent_rows(search, self.grid_hits), config, pass)
             .read(self.grid_hits)
             .read(self.cells)
             .read(self.densities)
@@ -283,7 +283,7 @@ impl Tables<'_> {
 
     fn follow(&mut self, config: &Config, pass: &Pass, gpu: &mut Recorder) {
         gpu.scan(self.candidates, ["room", "first"], self.candidate_hits, None);
-        with_settings(gpu.for_rows(&kernels::WALK, self.candidates), config, pass)
+        with_settings(gpu.for_divergent_rows(&kernels::WALK, self.candidates), config, pass)
             .read(self.grid_hits)
             .read(self.cells)
             .read(self.densities)

@@ -41,6 +41,9 @@ use crate::physics::dead::DeadPatches;
 use crate::physics::kalman::FieldGrid;
 use crate::prelude::*;
 
+/// The GPU memory of a chain whose follower makes its own seeds. Unlike that of doublets, it is linear in the hits.
+const DEVICE_BYTES_PER_HIT: u64 = 380;
+
 /// The stage `follow`.
 pub(crate) struct Follower {
     config: Config,
@@ -56,6 +59,9 @@ impl Stage for Follower {
         crate::planar::require_helices(setup.detector)?;
         crate::expect_times(setup)?;
         let config = Config::new(setup)?;
+        if !setup.chain_writes::<Seeds>() {
+            setup.expect_device_bytes_per_hit(DEVICE_BYTES_PER_HIT);
+        }
         Ok(Self { config })
     }
 

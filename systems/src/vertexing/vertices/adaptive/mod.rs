@@ -138,11 +138,15 @@ pub(super) fn record(
     let per_launch = if is_fused { MAX_FUSED_STEPS } else { 1 };
     for first in (0..all_steps).step_by(per_launch as usize) {
         let steps = Steps { first, end: all_steps.min(first + per_launch), per_round };
-        let launch = gpu.for_events(&kernels::MIXTURE).read(scales).read_optional(facts.times);
+        let launch = match is_fused {
+            true => gpu.for_events(&kernels::MIXTURE),
+            false => gpu.for_shared_events(&kernels::MIXTURE, tracks),
+        };
+        let launch = launch.read(scales).read_optional(facts.times);
         let launch = launch.write(tracks).write(mixture).write_numbered(lists).write(fits);
         launch.constant("adaptive", adaptive).constant("steps", &steps).notes();
     }
-    let launch = whole.bind(gpu.for_events(&kernels::FIT_POINTS)).row_type(&VertexPoints::default());
+    let launch = whole.bind(gpu.for_shared_events(&kernels::FIT_POINTS, tracks)).row_type(&VertexPoints::default());
     launch.read(tracks).read(mixture).write(fits).write(fitted);
 }
 
