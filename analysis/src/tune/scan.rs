@@ -198,7 +198,9 @@ impl Sweep {
             page.plot(&self.plot_of_total(cost.name(), y, |step| point_of_share(cost.share(&step.figures)?)));
         }
         for (name, label, scale, _) in self.extra_figures() {
-            let y = if label.starts_with('σ') { Axis::linear(label) } else { Axis::percent(label) };
+            // A width has no error bar here, so a close-up would pass off its noise as a trend.
+            let of_width = Axis { anchor: Some(0.0), ..Axis::linear(label) };
+            let y = if label.starts_with('σ') { of_width } else { Axis::percent(label) };
             page.plot(&self.plot_of_total(name, y, |step| step.point_of_figure(name, scale)));
         }
         page.table(&self.table());
