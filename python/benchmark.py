@@ -1,6 +1,6 @@
 """Measures a reused reconstructor and the program in turn, on the same events.
 
-python python/benchmark.py [EVENTS [BACKEND [THREADS]]]
+python -P python/benchmark.py [EVENTS [BACKEND [THREADS]]]
 """
 
 import argparse

@@ -18,7 +18,7 @@ const SURE_SIGMAS: f64 = 3.0;
 /// The other causes need this number of losses in all to be told apart, and no more than the second is ever taken.
 const LEAST_LOSSES: usize = 60;
 const MOST_LOSSES: usize = 1000;
-/// No further event is taken once those so far have cost as much as this number of hits in small events.
+/// All events together may cost about as much as this number of hits in small events.
 pub const MOST_HITS: usize = 2_000_000;
 /// In an event with more hits than this, each costs more, in proportion.
 const HITS_OF_SMALL_EVENT: usize = 20_000;
@@ -88,7 +88,8 @@ impl LossRanking {
 
     fn has_enough(&self) -> bool {
         let losses = self.losses();
-        (losses >= LEAST_LOSSES && self.is_leader_sure()) || losses >= MOST_LOSSES || self.cost_in_hits >= MOST_HITS
+        let cost_with_next = self.cost_in_hits + self.cost_in_hits / self.events.max(1);
+        (losses >= LEAST_LOSSES && self.is_leader_sure()) || losses >= MOST_LOSSES || cost_with_next > MOST_HITS
     }
 
     pub fn losses(&self) -> usize {
