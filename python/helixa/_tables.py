@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -139,10 +140,18 @@ def as_arrow(name: str, table: Any) -> pa.Table:
     is_record_array = getattr(getattr(table, "dtype", None), "names", None)
     if is_record_array:
         table = {column: table[column] for column in table.dtype.names}
+    if isinstance(table, dict):
+        table = {column: _in_native_order(values) for column, values in table.items()}
     try:
         return _from_pandas(table) if hasattr(table, "iloc") else pa.table(table)
     except (pa.ArrowException, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{name}: cannot read a value of type {type(table).__name__} as a table: {error}") from error
+
+
+def _in_native_order(values: Any) -> Any:
+    """Arrow takes no numbers of the other byte order, which FITS and ROOT files can give."""
+    is_swapped = isinstance(values, np.ndarray) and not values.dtype.isnative
+    return values.astype(values.dtype.newbyteorder()) if is_swapped else values
 
 
 def _from_pandas(frame: Any) -> pa.Table:

@@ -51,6 +51,7 @@ FORMS = {
     "polars": pl.from_arrow,
     "numpy": lambda hits: {name: hits[name].to_numpy() for name in hits.column_names},
     "records": lambda hits: hits.to_pandas().to_records(index=False),
+    "swapped": lambda hits: {name: hits[name].to_numpy().astype(">f8") for name in hits.column_names},
     "doubles": lambda hits: hits.to_pandas().astype(float),
     "narrow": lambda hits: hits.to_pandas().astype({"event": "uint8", "layer": "category", "size_v": "Int16"}),
     "indexed": lambda hits: hits.to_pandas().set_index(["event", "hit_id"]),

@@ -111,7 +111,7 @@ pub struct CommonOptions {
     /// Where the stages run
     #[arg(long, value_parser = one_of(&BACKENDS), default_value = "auto")]
     backend: Backend,
-    /// Use this GPU among those that `helixa devices` lists, counted from 0 [default: the first]
+    /// Use this GPU among those that `helixa devices` lists, counted from 0 [default: the first that is allotted]
     #[arg(long, value_name = "N")]
     device: Option<usize>,
     /// Run these stages on the CPU while the others run on the GPU
