@@ -81,6 +81,7 @@ fn simulate(arguments: Simulate, environment: &Environment) -> Result<()> {
 }
 
 fn reconstruct(arguments: Reconstruct, environment: &Environment) -> Result<()> {
+    super::allocator::keep_freed_memory();
     let input = arguments.input.clone();
     let (job, folder) = arguments.job()?;
     let outcome = job.to_folder(Dataset::Path(&input), &folder, environment)?;

@@ -1,5 +1,6 @@
 //! The command line. It parses arguments into a job, runs the job, and prints what comes back.
 
+mod allocator;
 mod arguments;
 mod commands;
 mod console;
