@@ -1,6 +1,7 @@
 //! What each stage leaves and each cut removes, in a sample of the events.
 
 use std::borrow::Borrow;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use helixa_core::context::Threads;
@@ -45,18 +46,26 @@ impl CutFlow {
         let enough_hits = if kind == TrackKind::Beam { Self::ENOUGH_BEAM_HITS } else { Self::ENOUGH_HITS };
         let first = sample_of((0..count).map(with_hits), enough_hits)?;
         let events = || first.iter().map(|event| event.borrow());
-        let explanation =
-            explain((chain, detector), None, criteria, events().map(Ok), threads.count().min(first.len()), || ())?;
-        if first.is_empty() || explanation.survivors().next().is_none() {
-            return Err(Error::input("there are no events, or no stage of this chain reports its cuts"));
-        }
-        let losses = LossRanking::new((chain, detector), (&explanation, &first), (count, &event_at), threads.count())?;
+        let follow_cuts = || {
+            let at_once = threads.count().min(first.len());
+            let explanation = explain((chain, detector), None, criteria, events().map(Ok), at_once, || ())?;
+            if first.is_empty() || explanation.survivors().next().is_none() {
+                return Err(Error::input("there are no events, or no stage of this chain reports its cuts"));
+            }
+            let losses =
+                LossRanking::new((chain, detector), (&explanation, &first), (count, &event_at), threads.count())?;
+            Ok((explanation, losses))
+        };
         // A chain that ends with seeds has no residuals.
-        let layers = LayerStudy::of(chain, detector, events().map(|event| &*event.hits)).ok();
+        let study_layers = || LayerStudy::of(chain, detector, events().map(|event| &*event.hits)).ok();
+        let expect = || (!kind.is_planar()).then(|| expected_resolution(detector, criteria.min_layers as usize));
+        // One crowded event keeps a single core for seconds, so the other studies run beside its cuts.
+        let (cuts, (layers, expected)) = std::thread::scope(|scope| {
+            let others = scope.spawn(|| (study_layers(), threads.install(expect)));
+            (follow_cuts(), others.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        });
+        let ((explanation, losses), expected) = (cuts?, expected?);
         let layers = layers.filter(|layers| !layers.is_empty()).map(|layers| (layers, first.len()));
-        let expected = (!kind.is_planar())
-            .then(|| threads.install(|| expected_resolution(detector, criteria.min_layers as usize)))
-            .transpose()?;
         Ok(Self { explanation, losses, layers, detector: detector.clone(), expected })
     }
 

@@ -23,7 +23,7 @@ const CROWDED_IN_FLIGHT: usize = 2;
 /// An estimate of all the buffers of a chain for silicon. A batch that needs more than its budget is split.
 const DEVICE_BYTES_PER_HIT: u64 = 450;
 /// The same for each cell, of which about three make a hit.
-const DEVICE_BYTES_PER_CELL: u64 = 170;
+const DEVICE_BYTES_PER_CELL: u64 = 200;
 /// An estimate of all the buffers of a chain for a TPC.
 const DEVICE_BYTES_PER_TPC_HIT: u64 = 200;
 /// What the buffers of a simulation in silicon add to that, if it runs on the GPU too.
