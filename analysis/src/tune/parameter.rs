@@ -84,7 +84,7 @@ impl Parameter {
         Ok(Self { key: key.to_owned(), domain, start })
     }
 
-    /// Returns the value at a position from 0 to 1, rounded to [`SIGNIFICANT_DIGITS`].
+    /// Returns the value at a position from 0 to 1, rounded to a few significant digits.
     pub fn value_at(&self, position: f64) -> Value {
         match self.domain {
             Domain::Choices(ref values) => {
