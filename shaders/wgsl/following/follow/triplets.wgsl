@@ -1,4 +1,4 @@
-// The search for the best triplets around each hit. triplets.rs and helix.rs derive its windows and cuts.
+// The search for the best triplets around each hit. on_beam.rs and helix.rs derive its windows and cuts.
 
 #import following/follow/constants.rs
 #import following/follow/crowd.rs

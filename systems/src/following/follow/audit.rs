@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use helixa_shaders::following::follow::constants::MIN_GAP_MM;
 
+use super::bottoms::BottomList;
 use super::config::{Pass, PassKeys};
 use super::grid::{Grid, GridHit, Window};
-use super::helix::Doublet;
 use super::layer_links::LayerLink;
+use super::one_seed::{Doublet, TripletFit};
 use super::seeds::{PassSeeds, SeedHits};
 use super::triplets::{SeedSearch, Triplet};
 use crate::audit::{Audit, Questions, Step, Verdict, pairs, steps, triples};
@@ -109,28 +110,25 @@ impl Auditor<'_> {
         numbers.iter().map(|&number| self.grid.hits[number as usize].source).collect()
     }
 
-    fn doublet_verdict(&self, search: &SeedSearch, doublet: &Doublet, top: &GridHit) -> Verdict {
+    fn doublet_verdict(&self, search: &SeedSearch, doublet: &Doublet) -> Verdict {
         let pass = self.pass;
-        let [is_stiff, is_apart] = search.doublet_tests(doublet.middle, top, search.reach());
+        let Doublet { top, tests: [is_stiff, is_apart, meets_beam], .. } = *doublet;
         let sigma_z = pass.var_beam_z.sqrt();
-        let time_sigmas = search.time_sigmas(doublet, doublet.middle, top);
+        let time_sigmas = search.time_sigmas(doublet.bend, doublet.middle, top);
         Verdict::default()
             .test(&GAP, is_apart, top.r - doublet.middle.r, MIN_GAP_MM)
             .test(&DOUBLET_PT, is_stiff, search.pt_of(doublet.bend), search.pt_of(pass.max_bend))
-            .test(&Z0, search.meets_beam(doublet), (doublet.z0 - pass.beam_z).abs() / sigma_z, pass.max_z0 / sigma_z)
+            .test(&Z0, meets_beam, (doublet.z0 - pass.beam_z).abs() / sigma_z, pass.max_z0 / sigma_z)
             .then(|verdict| verdict.test(&TOP_TIME, time_sigmas <= pass.time_sigmas, time_sigmas, pass.time_sigmas))
     }
 
-    /// Also returns the bottom hit's odds.
-    fn triplet_verdict(&self, search: &SeedSearch, doublet: &Doublet, bottom: &GridHit, along: f32) -> (Verdict, f32) {
-        let fit = search.fit_triplet(doublet, bottom, along);
-        let [is_stiff, fits] = fit.tests(self.pass);
-        let time_sigmas = search.time_sigmas(doublet, bottom, doublet.middle);
-        let verdict = Verdict::default()
+    fn triplet_verdict(&self, search: &SeedSearch, doublet: &Doublet, bottom: &GridHit, fit: &TripletFit) -> Verdict {
+        let [is_stiff, fits] = fit.tests;
+        let time_sigmas = search.time_sigmas(doublet.bend, bottom, doublet.middle);
+        Verdict::default()
             .test(&MIN_PT, is_stiff, search.pt_of(fit.bend), search.pt_of(self.pass.max_bend))
             .test(&SEED_CHI2, fits, fit.chi2, self.pass.seed_chi2)
-            .test(&BOTTOM_TIME, time_sigmas <= self.pass.time_sigmas, time_sigmas, self.pass.time_sigmas);
-        (verdict, fit.odds)
+            .test(&BOTTOM_TIME, time_sigmas <= self.pass.time_sigmas, time_sigmas, self.pass.time_sigmas)
     }
 
     /// Repeats the search that has led to `found`, and answers the questions about particles.
@@ -164,25 +162,22 @@ impl Auditor<'_> {
     /// Tallies all that the search around a middle hit tries, and returns the triplets that pass.
     fn tally_search(&self, search: &SeedSearch, middle: &GridHit) -> Vec<Triplet> {
         let mut passed = Vec::new();
+        let mut list = BottomList::default();
         let inward_links: Vec<_> = search.inward_links(middle).collect();
         for outward in search.outward_links(middle).filter(|_| !inward_links.is_empty()) {
             for top_number in self.tops_tried(search, middle, outward) {
                 let top = &self.grid.hits[top_number];
                 let doublet = search.doublet(middle, top);
-                let verdict = self.doublet_verdict(search, &doublet, top);
+                let verdict = self.doublet_verdict(search, &doublet);
                 self.audit.tally(&DOUBLETS, &[middle.source], top.source, &verdict);
                 for inward in inward_links.iter().filter(|_| verdict.passes()) {
-                    let Some(window) = search.bottom_window(&doublet, inward, 0.0) else { continue };
-                    for bottom_number in self.grid.runs(window.cells).flatten() {
-                        let bottom = &self.grid.hits[bottom_number];
-                        if !window.holds(middle, bottom) {
-                            continue;
-                        }
-                        let (verdict, odds) = self.triplet_verdict(search, &doublet, bottom, window.along);
+                    for (bottom_number, fit) in search.fit_window(&doublet, inward, &mut list) {
+                        let bottom = &self.grid.hits[bottom_number as usize];
+                        let verdict = self.triplet_verdict(search, &doublet, bottom, &fit);
                         self.audit.tally(&TRIPLETS, &[middle.source, top.source], bottom.source, &verdict);
                         if verdict.passes() {
-                            let odds = inward.chance * odds * (outward.chance * search.doublet_odds(&doublet));
-                            passed.push(Triplet { bottom: bottom_number as u32, top: top_number as u32, odds });
+                            let odds = inward.chance * fit.odds * (outward.chance * doublet.odds);
+                            passed.push(Triplet { bottom: bottom_number, top: top_number as u32, odds });
                         }
                     }
                 }
@@ -202,7 +197,7 @@ impl Auditor<'_> {
         for pair in pairs(&hits).filter(|pair| pair.iter().all(|audited| audited.number.is_some())) {
             let [middle, top] = pair.map(|audited| &audited.hit);
             if link_to(top, search.outward_links(middle)).is_some() && search.inward_links(middle).next().is_some() {
-                let verdict = self.doublet_verdict(search, &search.doublet(middle, top), top);
+                let verdict = self.doublet_verdict(search, &search.doublet(middle, top));
                 self.judge(&DOUBLETS, &[middle.source, top.source], verdict);
             }
         }
@@ -228,13 +223,14 @@ impl Auditor<'_> {
         let outward = link_to(top, search.outward_links(middle))?;
         let doublet = search.doublet(middle, top);
         let is_searched = || {
+            let bottoms = search.fit_window(&doublet, inward, &mut BottomList::default());
             self.tops_tried(search, middle, outward).any(|number| Some(number as u32) == triplet[2].number)
-                && search.bottom_window(&doublet, inward, 0.0).is_some_and(|window| window.holds(middle, bottom))
+                && bottoms.iter().any(|&(number, _)| Some(number) == triplet[0].number)
         };
         let verdict = self
-            .doublet_verdict(search, &doublet, top)
+            .doublet_verdict(search, &doublet)
             .demand(&TAKEN, triplet.iter().all(|audited| audited.number.is_some()))
-            .then(|_| self.triplet_verdict(search, &doublet, bottom, 0.0).0)
+            .then(|_| self.triplet_verdict(search, &doublet, bottom, &search.fit_triplet(&doublet, bottom)))
             .then(|verdict| verdict.demand(&WINDOW, is_searched()));
         Some(verdict)
     }

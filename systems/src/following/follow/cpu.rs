@@ -9,6 +9,7 @@ use super::compete::Competition;
 use super::config::{Config, HAS_SEEDS, Pass};
 use super::cores::{mark_core, weigh_hits};
 use super::grid::Grid;
+use super::seed_hits::SeedColumns;
 use super::seeds::{PassSeeds, SeedHits};
 use super::triplets::SeedSearch;
 use super::walk::{WalkLists, Walker};
@@ -20,6 +21,7 @@ use crate::prelude::*;
 #[derive(Default)]
 pub(super) struct Scratch {
     grid: Grid,
+    columns: SeedColumns,
     seeds: PassSeeds,
     tracker: Tracker,
     audited_hits: Vec<AuditedHit>,
@@ -98,10 +100,13 @@ impl Scratch {
         tracks: &mut LinkedHits,
         notes: &mut Notes,
     ) -> usize {
-        let Self { grid, seeds, tracker, audited_hits } = self;
+        let Self { grid, columns, seeds, tracker, audited_hits } = self;
         let (pass, links) = &config.passes[index];
-        let search = links.as_ref().map(|links| SeedSearch { medium: &config.medium, grid, pass, links });
-        let [_, seeding, ..] = steps_of(index);
+        let [indexing, seeding, ..] = steps_of(index);
+        if links.is_some() && pass.off_beam == 0 {
+            indexing.time(|| columns.fill(&config.medium, &grid.hits));
+        }
+        let search = links.as_ref().map(|links| SeedSearch { medium: &config.medium, grid, columns, pass, links });
         seeding.time(|| match &search {
             Some(search) => seeds.find(config, search, event, notes),
             None => seeds.take(grid, input_seeds.expect(HAS_SEEDS), event),

@@ -6,7 +6,9 @@
 //! | Step of a pass | Files |
 //! |---|---|
 //! | Sort the free hits into a grid | `grid.rs` |
-//! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `helix.rs`, `off_beam.rs`, `layer_links.rs` |
+//! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `layer_links.rs`, `tops.rs` |
+//! | Search for triplets from the beam | `on_beam.rs`, `bottoms.rs`, `helix.rs`, `seed_hits.rs`, `block_maths.rs` |
+//! | Search for those that miss it | `off_beam.rs` |
 //! | Follow each seed to a candidate | `walk/`, `window.rs` |
 //! | Let the candidates compete for their hits | `compete.rs`, `linked.rs` |
 //! | Find the cores of jets, and weigh their hits | `cores.rs` |
@@ -14,6 +16,8 @@
 //! Every choice is made by a likelihood ratio, which [`helixa_shaders::following::follow::likelihood`] defines.
 
 mod audit;
+mod block_maths;
+mod bottoms;
 mod compete;
 mod config;
 mod cores;
@@ -24,8 +28,12 @@ mod helix;
 mod layer_links;
 mod linked;
 mod off_beam;
+mod on_beam;
+mod one_seed;
+mod seed_hits;
 mod seeds;
 pub(crate) mod settings;
+mod tops;
 mod triplets;
 mod walk;
 mod window;

@@ -7,8 +7,8 @@ use helixa_shaders::following::follow::geometry::radial_exposure;
 use helixa_shaders::following::follow::off_beam::{self, OuterHits, bottom_box, fit_off_beam};
 
 use super::grid::{GridHit, Window};
-use super::helix::{Reach, variance_in_z};
 use super::layer_links::LayerLink;
+use super::tops::Reach;
 use super::triplets::{BestTriplets, SeedSearch, Triplet};
 use crate::ca::hit_index::azimuth::azimuth;
 
@@ -35,7 +35,7 @@ impl SeedSearch<'_> {
                     return (best, tries);
                 }
                 tries += 1;
-                if self.doublet_tests(middle, top, reach) != [true; 2] {
+                if !self.is_within_reach(middle, top, reach) {
                     continue;
                 }
                 let outer_hits = self.outer_hits(middle, top);
@@ -51,6 +51,16 @@ impl SeedSearch<'_> {
             }
         }
         (best, tries)
+    }
+
+    /// The first two tests of [`SeedSearch::doublets`], for a track that may miss the beam by `reach`.
+    #[inline(always)]
+    fn is_within_reach(&self, middle: &GridHit, top: &GridHit, reach: Reach) -> bool {
+        let gap = (top.position() - middle.position()).xy();
+        let twice_area = middle.position().xy().perp_dot(gap);
+        let max_distance = self.pass.max_bend * middle.r * top.r + reach.d0;
+        let is_stiff = twice_area * twice_area <= max_distance * max_distance * gap.length_squared();
+        is_stiff && top.r - middle.r >= MIN_GAP_MM
     }
 
     fn outer_hits(&self, middle: &GridHit, top: &GridHit) -> OuterHits {
@@ -92,4 +102,11 @@ impl SeedSearch<'_> {
         }
         tries
     }
+}
+
+/// A hit's variance in z as a track of this slope sees it. An error in radius counts `cot` times.
+#[inline(always)]
+fn variance_in_z(hit: &GridHit, cot: f32) -> f32 {
+    let v = hit.measurement.axes[1];
+    v.z * v.z + cot * cot * v.xy().length_squared()
 }

@@ -6,6 +6,7 @@ use helixa_shaders::following::follow::constants::{ORDINARY, OVERLAP_MM, TRIES_P
 
 use super::config::Config;
 use super::grid::{Grid, GridHit};
+use super::on_beam::SearchLists;
 use super::triplets::{BestTriplets, SeedSearch, Triplet};
 use crate::prelude::*;
 
@@ -21,6 +22,7 @@ pub(super) struct PassSeeds {
     best_on_top: Vec<f32>,
     /// For each hit of the event, its number in the grid.
     number_of_hit: Vec<u32>,
+    lists: SearchLists,
 }
 
 impl PassSeeds {
@@ -36,7 +38,7 @@ impl PassSeeds {
             } else if pass.off_beam != 0 {
                 search.find_off_beam_triplets(middle)
             } else {
-                search.find_best_triplets(middle)
+                search.find_best_triplets(middle, &mut self.lists)
             };
             if tries > 0 && tries > search.max_tries(middle) {
                 notes.add(event, config.cut_short);

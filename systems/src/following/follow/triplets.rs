@@ -1,15 +1,13 @@
-//! The search for the two likeliest triplets around a middle hit.
-//!
-//! The middle hit and a top hit give a helix through the beam, which predicts where the bottom hit is. A triplet's odds
-//! are those of its top hit times those of its bottom hit. `helix.rs` has the windows, the cuts and the odds.
+//! What the two searches for the likeliest triplets around a middle hit share: `on_beam.rs` and `off_beam.rs`.
 
 use helixa_core::NONE;
 use helixa_shaders::following::follow::work::tries_for_each;
+use helixa_shaders::physics::time_of_flight::sigmas_out_of_time;
 
 use super::config::Pass;
 use super::grid::{Grid, GridHit};
-use super::helix::Doublet;
 use super::layer_links::{LayerLink, LayerLinks};
+use super::seed_hits::SeedColumns;
 use crate::physics::kalman::{Medium, Surface};
 
 /// The other two hits of a middle hit's triplet, as numbers in the [`Grid`].
@@ -47,6 +45,7 @@ impl BestTriplets {
 pub(super) struct SeedSearch<'a> {
     pub medium: &'a Medium,
     pub grid: &'a Grid,
+    pub columns: &'a SeedColumns,
     pub pass: &'a Pass,
     pub links: &'a LayerLinks,
 }
@@ -81,70 +80,19 @@ impl<'s> SeedSearch<'s> {
         tries_for_each(self.pass.max_tries, self.grid.cell_size(self.medium, middle))
     }
 
-    /// Also returns the number of hits that were tried.
-    pub fn find_best_triplets(&self, middle: &GridHit) -> (BestTriplets, u32) {
-        let reach = self.reach();
-        let mut best = BestTriplets::default();
-        let mut tries = 0;
-        let inward_links = self.inward_links(middle);
-        if inward_links.clone().next().is_none() {
-            return (best, 0);
+    /// By how many standard deviations two hits of a seed with this half curvature are out of time.
+    #[inline(always)]
+    pub fn time_sigmas(&self, bend: f32, inner: &GridHit, outer: &GridHit) -> f32 {
+        if !self.grid.has_times() {
+            return 0.0;
         }
-        let max_tries = self.max_tries(middle);
-        for outward in self.outward_links(middle) {
-            let Some(window) = self.top_window(middle, outward, reach) else { continue };
-            for run in self.grid.runs(window) {
-                for (top, number) in self.grid.numbered(run) {
-                    if tries > max_tries {
-                        return (best, tries);
-                    }
-                    tries += 1;
-                    let [is_stiff, is_apart] = self.doublet_tests(middle, top, reach);
-                    if !(is_stiff & is_apart) {
-                        continue;
-                    }
-                    let doublet = self.doublet(middle, top);
-                    if !self.meets_beam(&doublet) || !self.is_in_time(&doublet, middle, top) {
-                        continue;
-                    }
-                    let of_doublet =
-                        outward.chance * self.doublet_odds(&doublet) * self.grid.weight(number).of_borrowing();
-                    let last_kept = best.0[self.pass.seeds_per_hit as usize - 1];
-                    let needed_odds = last_kept.odds.max(self.pass.min_seed_odds) / of_doublet;
-                    let mut found = Triplet { top: number, ..Triplet::NONE };
-                    for inward in inward_links.clone() {
-                        tries += self.find_bottom(&doublet, inward, needed_odds, &mut found);
-                    }
-                    found.odds *= of_doublet;
-                    if self.passes_min_seed_score(&found) {
-                        best.offer(found);
-                    }
-                }
-            }
-        }
-        (best, tries)
+        let [inner, outer] = [inner, outer].map(|hit| self.grid.timed(hit));
+        sigmas_out_of_time(inner, outer, 2.0 * bend, self.medium.physics.bending)
     }
 
-    /// Keeps the likeliest bottom hit in `found`. Returns the number of hits tried, plus one for each sector.
     #[inline(always)]
-    fn find_bottom(&self, doublet: &Doublet, link: &LayerLink, needed_odds: f32, found: &mut Triplet) -> u32 {
-        let Some(window) = self.bottom_window(doublet, link, needed_odds) else { return 0 };
-        let mut tries = 0;
-        for run in self.grid.runs(window.cells) {
-            tries += run.len() as u32 + 1;
-            for (bottom, number) in self.grid.numbered(run) {
-                if !window.holds(doublet.middle, bottom) || !self.is_in_time(doublet, bottom, doublet.middle) {
-                    continue;
-                }
-                let fit = self.fit_triplet(doublet, bottom, window.along);
-                let odds = link.chance * fit.odds * self.grid.weight(number).of_borrowing();
-                if fit.tests(self.pass) == [true; 2] && odds > found.odds {
-                    found.bottom = number;
-                    found.odds = odds;
-                }
-            }
-        }
-        tries
+    pub fn is_in_time(&self, bend: f32, inner: &GridHit, outer: &GridHit) -> bool {
+        self.time_sigmas(bend, inner, outer) <= self.pass.time_sigmas
     }
 
     #[inline(always)]

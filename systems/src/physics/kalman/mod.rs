@@ -16,7 +16,6 @@ mod surfaces;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use helixa_shaders::physics::helix::arc_over_chord;
 pub(crate) use helixa_shaders::physics::kalman::constants::{INWARDS, OUTWARDS};
 pub(crate) use helixa_shaders::physics::kalman::state::{Measurement, State};
 pub(crate) use helixa_shaders::physics::kalman::surface::Surface;

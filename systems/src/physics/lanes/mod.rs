@@ -7,7 +7,7 @@ mod maths;
 mod plane;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, mask32x16, u32x8, u32x16};
+use fearless_simd::{f32x16, i32x16, mask32x16, u8x64, u32x8, u32x16};
 use helixa_core::lanes::first_lanes;
 pub use helixa_core::lanes::{LANES, set_bits};
 
@@ -16,6 +16,7 @@ pub use self::plane::{Vector, cross, dot, minus};
 
 pub type Floats<S> = f32x16<S>;
 pub type Words<S> = u32x16<S>;
+pub type Integers<S> = i32x16<S>;
 pub type Mask<S> = mask32x16<S>;
 
 /// One cut on a block. Only an audit reads the numbers, so elsewhere they compile to nothing.
@@ -59,6 +60,34 @@ pub fn blocks<S: Simd, const COUNT: usize>(simd: S, columns: &[[f32; LANES]; COU
         *block = Floats::load_array_ref(simd, column);
     }
     blocks
+}
+
+/// The column's values in these rows. A row past its end gives the last value.
+#[inline(always)]
+pub fn gather<S: Simd>(column: &[f32], rows: Words<S>) -> Floats<S> {
+    assert!(!column.is_empty());
+    let mut values = [0.0; LANES];
+    for (value, row) in values.iter_mut().zip(rows.to_array()) {
+        *value = column[(row as usize).min(column.len() - 1)];
+    }
+    Floats::load_array(rows.simd, values)
+}
+
+/// For each lane of a block, the lane of another block that it takes its value from.
+#[derive(Clone, Copy)]
+pub struct Permutation<S: Simd>(u8x64<S>);
+
+impl<S: Simd> Permutation<S> {
+    #[inline(always)]
+    pub fn new(lanes: Words<S>) -> Self {
+        // Lane n is the bytes 4 n to 4 n + 3.
+        Self((lanes * u32::from_ne_bytes([4; 4]) + u32::from_ne_bytes([0, 1, 2, 3])).to_bytes())
+    }
+
+    #[inline(always)]
+    pub fn of(self, values: Floats<S>) -> Floats<S> {
+        values.swizzle_dyn(self.0)
+    }
 }
 
 /// Writes as many of the values as the column has room for from `start`.
@@ -133,11 +162,15 @@ static SET_BITS: [[u32; 8]; 256] = {
 /// mispredict its end nearly every time.
 #[inline(always)]
 pub fn write_set<S: Simd>(simd: S, bits: u32, first: u32, rows: &mut [u32]) -> usize {
-    let (low, high) = (bits as u8, (bits >> 8) as u8);
-    let count = low.count_ones() as usize;
-    (u32x8::load_array_ref(simd, &SET_BITS[usize::from(low)]) + first).store_slice(&mut rows[..8]);
-    (u32x8::load_array_ref(simd, &SET_BITS[usize::from(high)]) + (first + 8)).store_slice(&mut rows[count..count + 8]);
-    count + high.count_ones() as usize
+    let count = write_few(simd, bits as u8, first, rows);
+    count + write_few(simd, (bits >> 8) as u8, first + 8, &mut rows[count..])
+}
+
+/// [`write_set`] for half a block.
+#[inline(always)]
+pub fn write_few<S: Simd>(simd: S, bits: u8, first: u32, rows: &mut [u32]) -> usize {
+    (u32x8::load_array_ref(simd, &SET_BITS[usize::from(bits)]) + first).store_slice(&mut rows[..8]);
+    bits.count_ones() as usize
 }
 
 /// Replaces `padded` by `values` and one block of zeros.
