@@ -5,7 +5,7 @@
 //!
 //! | Step of a pass | Files |
 //! |---|---|
-//! | Sort the free hits into a grid | `grid.rs` |
+//! | Sort the free hits into a grid | `grid/` |
 //! | Find seeds, or take those of an earlier stage | `seeds.rs`, `triplets.rs`, `layer_links.rs`, `tops.rs` |
 //! | Search for triplets from the beam | `on_beam.rs`, `bottoms.rs`, `helix.rs`, `seed_hits.rs`, `block_maths.rs` |
 //! | Search for those that miss it | `off_beam.rs` |

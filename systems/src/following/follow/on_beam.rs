@@ -18,7 +18,7 @@ use super::grid::GridHit;
 use super::layer_links::LayerLink;
 use super::seed_hits::{SeedHit, TopList};
 use super::triplets::{BestTriplets, SeedSearch, Triplet};
-use crate::physics::lanes::{self, Floats, LANES};
+use crate::physics::lanes::{self, Floats, LANES, Words};
 
 /// The lists that are kept from one middle hit to the next.
 #[derive(Default)]
@@ -113,10 +113,8 @@ impl SeedSearch<'_> {
             }
         }
         let outer = &self.medium.surfaces[outward.surface as usize];
-        let mut of_doublets = outward.chance * self.doublet_odds(middle, &doublets, outer);
-        if !self.grid.weights.is_empty() {
-            of_doublets *= Floats::from_fn(simd, |lane| self.grid.weight(numbers[lane]).of_borrowing());
-        }
+        let of_borrowing = self.grid.odds_of_borrowing(Words::from_slice(simd, numbers));
+        let of_doublets = outward.chance * self.doublet_odds(middle, &doublets, outer) * of_borrowing;
         let needed_odds = self.odds_to_beat(best) / of_doublets;
         found.clear();
         for inward in self.inward_links(middle_hit) {
@@ -124,7 +122,14 @@ impl SeedSearch<'_> {
             let has_hope = !is_hopeless(windows.determinant, windows.density * needed_odds / inward.chance);
             let searched = passed & lanes::first_bits(windows.exists & has_hope, count);
             if searched != 0 {
-                found.push(self.find_bottoms((middle_hit, middle), &doublets, inward, &windows, searched, bottoms));
+                found.push(self.find_bottoms(
+                    (middle_hit, middle),
+                    &doublets,
+                    inward,
+                    &windows,
+                    (searched, needed_odds),
+                    bottoms,
+                ));
             }
         }
         of_doublets
@@ -139,6 +144,12 @@ impl SeedSearch<'_> {
         found: &[Bottoms],
         progress: &mut Progress,
     ) -> ControlFlow<()> {
+        // Without a new triplet or the end of the tries, the order makes no difference.
+        let tries = found.iter().map(|link| link.tries.iter().sum::<u32>()).sum::<u32>() + tops.len() as u32;
+        if !found.iter().any(|link| link.has_any) && tries <= progress.max_tries.saturating_sub(progress.tries) {
+            progress.tries += tries;
+            return ControlFlow::Continue(());
+        }
         let mut counted = 0;
         for lane in lanes::set_bits(found.iter().fold(0, |all, link| all | link.searched)) {
             progress.try_tops(lane + 1 - counted)?;

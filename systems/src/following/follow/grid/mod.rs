@@ -4,10 +4,11 @@
 //! one row of one sector. The cells are ordered by layer, sector and row, so that a search reads one contiguous run of
 //! hits for each sector.
 
+pub mod blocks;
+
 use std::f32::consts::TAU;
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
 use glam::{Vec3A, Vec3Swizzles};
 use helixa_core::NONE;
 use helixa_core::detector::Modules;
@@ -20,7 +21,6 @@ use helixa_shaders::physics::time_of_flight::{TimedHit, time_variance};
 
 use crate::ca::hit_index::azimuth::azimuth;
 use crate::physics::kalman::{Measurement, Medium, Surface};
-use crate::physics::lanes::{self, Floats, Integers};
 use crate::physics::sensors::error_axes;
 
 /// All that a search reads of a hit, in one cache line. x, y, r and phi are measured from the beam.
@@ -82,49 +82,6 @@ impl Window {
             last_sector: (phi + units) >> SECTOR_SHIFT,
         }
     }
-}
-
-/// A block of [`Window`]s on one surface.
-pub(super) struct Windows<S: Simd> {
-    first_cell: Integers<S>,
-    stride: u32,
-    rows: Integers<S>,
-    first_sector: Integers<S>,
-    last_sector: Integers<S>,
-}
-
-impl<S: Simd> Windows<S> {
-    /// [`Window::new`] for half widths in the integer units of azimuth.
-    #[inline(always)]
-    pub fn new(surface: &Surface, phi: Integers<S>, half_units: Integers<S>, low: Floats<S>, high: Floats<S>) -> Self {
-        let units = half_units + WINDOW_MARGIN_UNITS;
-        let first_row = rows_at(surface, low);
-        Self {
-            first_cell: first_row + (surface.first_row * SECTORS) as i32,
-            stride: surface.rows,
-            rows: rows_at(surface, high).max(first_row) + 1 - first_row,
-            first_sector: (phi - units) >> SECTOR_SHIFT,
-            last_sector: (phi + units) >> SECTOR_SHIFT,
-        }
-    }
-
-    #[inline(always)]
-    pub fn of(&self, lane: usize) -> Window {
-        Window {
-            first_cell: self.first_cell[lane] as u32,
-            stride: self.stride,
-            rows: self.rows[lane] as u32,
-            first_sector: self.first_sector[lane],
-            last_sector: self.last_sector[lane],
-        }
-    }
-}
-
-/// [`Surface::row_at`] for a block.
-#[inline(always)]
-fn rows_at<S: Simd>(surface: &Surface, along: Floats<S>) -> Integers<S> {
-    let rows = (along - surface.low) * surface.rows_per_mm;
-    rows.max_precise(0.0).min((surface.rows - 1) as f32).to_int()
 }
 
 /// An angle in the integer units of [`GridHit::phi`].
@@ -287,11 +244,6 @@ impl Grid {
     #[inline(always)]
     pub fn density_at(&self, surface: &Surface, along: f32) -> f32 {
         self.densities[(surface.first_row + surface.row_at(along)) as usize]
-    }
-
-    #[inline(always)]
-    pub fn densities_at<S: Simd>(&self, surface: &Surface, along: Floats<S>) -> Floats<S> {
-        lanes::gather(&self.densities[surface.first_row as usize..], rows_at(surface, along).bitcast())
     }
 
     /// The hits in a window, as one run for each sector.
