@@ -103,8 +103,8 @@ impl Scratch {
         let Self { grid, columns, seeds, tracker, audited_hits } = self;
         let (pass, links) = &config.passes[index];
         let [indexing, seeding, ..] = steps_of(index);
-        if links.is_some() && pass.off_beam == 0 {
-            indexing.time(|| columns.fill(&config.medium, &grid.hits));
+        if let Some(links) = links.as_ref().filter(|_| pass.off_beam == 0) {
+            indexing.time(|| columns.fill(&config.medium, grid, links));
         }
         let search = links.as_ref().map(|links| SeedSearch { medium: &config.medium, grid, columns, pass, links });
         seeding.time(|| match &search {

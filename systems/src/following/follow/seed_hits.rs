@@ -5,7 +5,8 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use glam::Vec3Swizzles;
 
-use super::grid::GridHit;
+use super::grid::{Grid, GridHit};
+use super::layer_links::LayerLinks;
 use crate::physics::kalman::Medium;
 use crate::physics::lanes::{Floats, LANES, Permutation, Words};
 
@@ -127,11 +128,13 @@ pub(super) struct SeedColumns {
 }
 
 impl SeedColumns {
-    pub fn fill(&mut self, medium: &Medium, hits: &[GridHit]) {
-        self.hits.make_room(hits.len());
-        self.phi.resize(hits.len() + LANES, 0);
-        for (number, hit) in hits.iter().enumerate() {
-            let hit = SeedHit::new(medium, hit);
+    /// Leaves out the hits that no link leads to.
+    pub fn fill(&mut self, medium: &Medium, grid: &Grid, links: &LayerLinks) {
+        self.hits.make_room(grid.hits.len());
+        self.phi.resize(grid.hits.len() + LANES, 0);
+        let linked = medium.surfaces.iter().zip(&links.ranges).filter(|(_, links)| links.first < links.end);
+        for number in linked.flat_map(|(surface, _)| grid.hits_on(surface)) {
+            let hit = SeedHit::new(medium, &grid.hits[number]);
             self.phi[number] = hit.phi;
             for (column, value) in self.hits.values.iter_mut().zip(hit.values()) {
                 column[number] = value;

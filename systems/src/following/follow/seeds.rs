@@ -31,11 +31,13 @@ impl PassSeeds {
         let SeedSearch { grid, pass, .. } = *search;
         self.seeds.clear();
         self.triplets.clear();
+        self.triplets.resize(grid.hits.len(), [Triplet::NONE; 2]);
         let mut work = 0;
-        for (middle, number) in grid.hits.iter().zip(0..) {
-            let (BestTriplets(best), tries) = if pass.is_for_cores != 0 && grid.weight(number).role == ORDINARY {
-                Default::default()
-            } else if pass.off_beam != 0 {
+        for (middle, number) in search.middle_hits() {
+            if pass.is_for_cores != 0 && grid.weight(number).role == ORDINARY {
+                continue;
+            }
+            let (BestTriplets(best), tries) = if pass.off_beam != 0 {
                 search.find_off_beam_triplets(middle)
             } else {
                 search.find_best_triplets(middle, &mut self.lists)
@@ -47,14 +49,15 @@ impl PassSeeds {
             if work > config.try_limit.per_event {
                 return notes.stop(event, config.try_limit.note);
             }
-            self.triplets.push(best);
+            self.triplets[number as usize] = best;
         }
         self.best_on_top.clear();
         self.best_on_top.resize(self.triplets.len(), 0.0);
         for [best, _] in self.triplets.iter().filter(|[best, _]| best.top != NONE) {
             self.best_on_top[best.top as usize] = self.best_on_top[best.top as usize].max(best.odds);
         }
-        for ((best, middle), number) in self.triplets.iter().zip(&grid.hits).zip(0..) {
+        for (middle, number) in search.middle_hits() {
+            let best = &self.triplets[number as usize];
             for triplet in best[..pass.seeds_per_hit as usize].iter().filter(|triplet| triplet.top != NONE) {
                 if pass.thin == 0 || !self.is_redundant(grid, middle, triplet) {
                     self.seeds.push([triplet.top, number, triplet.bottom]);

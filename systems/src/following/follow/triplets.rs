@@ -56,6 +56,15 @@ impl<'s> SeedSearch<'s> {
         &self.medium.surfaces[usize::from(hit.surface)]
     }
 
+    /// The hits on the surfaces that have links both ways, each with its number.
+    pub fn middle_hits(&self) -> impl Iterator<Item = (&'s GridHit, u32)> + use<'s> {
+        let grid = self.grid;
+        let surfaces = self.medium.surfaces.iter().zip(&self.links.ranges);
+        surfaces
+            .filter(|(_, links)| links.first < links.first_outwards && links.first_outwards < links.end)
+            .flat_map(move |(surface, _)| grid.numbered(grid.hits_on(surface)))
+    }
+
     /// The links from `first` until `end` that start where a middle hit is.
     #[inline(always)]
     fn usable(&self, middle: &GridHit, first: u32, end: u32) -> impl Iterator<Item = &'s LayerLink> + Clone + use<'s> {

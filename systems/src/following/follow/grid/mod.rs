@@ -108,6 +108,7 @@ pub(super) struct Grid {
     densities: Vec<f32>,
 }
 
+#[inline(always)]
 fn cell_of(medium: &Medium, hit: &GridHit) -> u32 {
     let surface = &medium.surfaces[usize::from(hit.surface)];
     let sector = u32::from(hit.phi) >> SECTOR_SHIFT;
@@ -184,6 +185,12 @@ impl Grid {
         self.count(medium);
     }
 
+    /// The numbers of the hits on a surface.
+    pub fn hits_on(&self, surface: &Surface) -> Range<usize> {
+        let first_hit = |row: u32| self.first_in_cell[(row * SECTORS) as usize] as usize;
+        first_hit(surface.first_row)..first_hit(surface.first_row + surface.rows)
+    }
+
     /// The number of hits in the cell of this one.
     #[inline(always)]
     pub fn cell_size(&self, medium: &Medium, hit: &GridHit) -> u32 {
@@ -193,9 +200,16 @@ impl Grid {
 
     /// Removes the hits that are on a track. The others keep their order.
     pub fn remove_used(&mut self, medium: &Medium, is_used: &[u32]) {
-        self.hits.retain(|hit| is_used[hit.source as usize] == 0);
-        self.cells.clear();
-        self.cells.extend(self.hits.iter().map(|hit| cell_of(medium, hit)));
+        let mut kept = 0;
+        // Which hits are used is random, so a branch on it would often be mispredicted.
+        for number in 0..self.hits.len() {
+            let hit = self.hits[number];
+            self.hits[kept] = hit;
+            self.cells[kept] = cell_of(medium, &hit);
+            kept += usize::from(is_used[hit.source as usize] == 0);
+        }
+        self.hits.truncate(kept);
+        self.cells.truncate(kept);
         self.count(medium);
         self.cells.iter().for_each(|&cell| self.first_in_cell[cell as usize] -= 1);
     }
