@@ -8,7 +8,7 @@ use glam::Vec3Swizzles;
 use super::grid::{Grid, GridHit};
 use super::layer_links::LayerLinks;
 use crate::physics::kalman::Medium;
-use crate::physics::lanes::{Floats, LANES, Permutation, Words};
+use crate::physics::lanes::{Floats, LANES, Permutation, Words, gather};
 
 /// Lengths are in mm from the beam.
 #[derive(Clone, Copy)]
@@ -150,7 +150,6 @@ impl SeedColumns {
     #[inline(always)]
     pub fn places<S: Simd>(&self, numbers: Words<S>) -> Places<S> {
         let [x, y, z, r, ..] = &self.hits.values;
-        let gather = crate::physics::lanes::gather;
         Places { x: gather(x, numbers), y: gather(y, numbers), z: gather(z, numbers), r: gather(r, numbers) }
     }
 }

@@ -179,3 +179,30 @@ pub fn pad<T: Copy + Default>(padded: &mut Vec<T>, values: impl Iterator<Item = 
     padded.extend(values);
     padded.resize(padded.len() + LANES, T::default());
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(500) })]
+        #[test]
+        fn each_lane_takes_the_value_that_it_names(
+            values in prop::array::uniform16(-1e6..1e6_f32),
+            rows in prop::array::uniform16(0..LANES as u32),
+            length in 1..=LANES,
+        ) {
+            let (permuted, gathered) = dispatch!(Level::new(), simd => {
+                let rows = Words::load_array(simd, rows);
+                let permuted = Permutation::new(rows).of(Floats::load_array(simd, values));
+                (permuted.to_array(), gather(&values[..length], rows).to_array())
+            });
+            prop_assert_eq!(permuted, rows.map(|row| values[row as usize]));
+            prop_assert_eq!(gathered, rows.map(|row| values[(length - 1).min(row as usize)]));
+        }
+    }
+}
