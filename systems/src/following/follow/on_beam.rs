@@ -16,14 +16,13 @@ use super::block_maths::is_hopeless;
 use super::bottoms::{BottomList, Bottoms};
 use super::grid::GridHit;
 use super::layer_links::LayerLink;
-use super::seed_hits::{SeedHit, TopList};
+use super::seed_hits::{SeedHit, TopBlock};
 use super::triplets::{BestTriplets, SeedSearch, Triplet};
-use crate::physics::lanes::{self, Floats, LANES, Words};
+use crate::physics::lanes::{self, Floats, LANES};
 
 /// The lists that are kept from one middle hit to the next.
 #[derive(Default)]
 pub(super) struct SearchLists {
-    tops: TopList,
     bottoms: BottomList,
     /// One for each inward link on which the current block has searched.
     found: Vec<Bottoms>,
@@ -67,19 +66,20 @@ impl SeedSearch<'_> {
     ) -> ControlFlow<()> {
         // In an overfull cell a single doublet can use up the tries, and then the rest of a block would be wasted work.
         let width = if progress.max_tries < self.pass.max_tries { 1 } else { LANES };
-        let most_tops = progress.max_tries as usize + 2;
         for outward in self.outward_links(middle) {
             let Some(window) = self.top_window(middle, outward, self.reach()) else { continue };
-            lists.tops.count = 0;
-            for run in self.grid.runs(window) {
-                let end = run.end.min(run.start + most_tops - lists.tops.count);
-                lists.tops.append(simd, self.columns, run.start..end);
-            }
-            for start in (0..lists.tops.count).step_by(width) {
-                let count = width.min(lists.tops.count - start);
-                let of_doublets = self.search_block(simd, middle, outward, (start, count), lists, &progress.best);
-                let tops = &lists.tops.numbers[start..start + count];
-                self.take_in_order(tops, &of_doublets.to_array(), &lists.found, progress)?;
+            let mut runs = self.grid.runs(window);
+            let mut run = runs.next().unwrap_or_default();
+            loop {
+                let tops = self.columns.take_block(simd, &mut run, &mut runs, width);
+                if tops.count > 0 {
+                    let of_doublets = self.search_block(middle, outward, &tops, lists, &progress.best);
+                    let numbers = &tops.numbers.to_array()[..tops.count];
+                    self.take_in_order(numbers, &of_doublets.to_array(), &lists.found, progress)?;
+                }
+                if tops.count < width {
+                    break;
+                }
             }
         }
         ControlFlow::Continue(())
@@ -91,20 +91,19 @@ impl SeedSearch<'_> {
         best.0[self.pass.seeds_per_hit as usize - 1].odds.max(self.pass.min_seed_odds)
     }
 
-    /// Fills `lists.found` for `count` of the listed top hits from `start`. Returns the odds of their doublets.
+    /// Fills `lists.found` for a block of top hits. Returns the odds of their doublets.
     #[inline(always)]
     fn search_block<S: Simd>(
         &self,
-        simd: S,
         middle_hit: &GridHit,
         outward: &LayerLink,
-        (start, count): (usize, usize),
-        SearchLists { tops, bottoms, found }: &mut SearchLists,
+        tops: &TopBlock<S>,
+        SearchLists { bottoms, found }: &mut SearchLists,
         best: &BestTriplets,
     ) -> Floats<S> {
         let middle = &SeedHit::new(self.medium, middle_hit);
-        let numbers = &tops.numbers[start..start + LANES];
-        let (doublets, [is_stiff, is_apart, meets_beam]) = self.doublets(middle, tops.hits.block(simd, start));
+        let TopBlock { hits, numbers, count } = *tops;
+        let (doublets, [is_stiff, is_apart, meets_beam]) = self.doublets(middle, hits);
         let mut passed = lanes::first_bits(is_stiff & is_apart & meets_beam, count);
         if self.grid.has_times() {
             for lane in lanes::set_bits(passed) {
@@ -113,7 +112,7 @@ impl SeedSearch<'_> {
             }
         }
         let outer = &self.medium.surfaces[outward.surface as usize];
-        let of_borrowing = self.grid.odds_of_borrowing(Words::from_slice(simd, numbers));
+        let of_borrowing = self.grid.odds_of_borrowing(numbers);
         let of_doublets = outward.chance * self.doublet_odds(middle, &doublets, outer) * of_borrowing;
         let needed_odds = self.odds_to_beat(best) / of_doublets;
         found.clear();

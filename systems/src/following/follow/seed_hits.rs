@@ -8,7 +8,7 @@ use glam::Vec3Swizzles;
 use super::grid::{Grid, GridHit};
 use super::layer_links::LayerLinks;
 use crate::physics::kalman::Medium;
-use crate::physics::lanes::{Floats, LANES, Permutation, Words, gather};
+use crate::physics::lanes::{Floats, LANES, Permutation, Words, gather_fours};
 
 /// Lengths are in mm from the beam.
 #[derive(Clone, Copy)]
@@ -97,94 +97,81 @@ impl<S: Simd> TopHits<S> {
     }
 }
 
-/// Some hits, with a block of spare room after them in every column.
-#[derive(Default)]
-pub(super) struct HitColumns {
-    values: [Vec<f32>; TOP_VALUES],
-}
-
-impl HitColumns {
-    fn make_room(&mut self, hits: usize) {
-        for column in &mut self.values {
-            column.resize(column.len().max(hits + LANES), 0.0);
-        }
-    }
-
-    #[inline(always)]
-    pub fn block<S: Simd>(&self, simd: S, start: usize) -> TopHits<S> {
-        let mut blocks = [Floats::splat(simd, 0.0); TOP_VALUES];
-        for (block, column) in blocks.iter_mut().zip(&self.values) {
-            *block = Floats::from_slice(simd, &column[start..start + LANES]);
-        }
-        TopHits::new(blocks)
-    }
-}
-
 /// The hits of the grid, in its order.
 #[derive(Default)]
 pub(super) struct SeedColumns {
-    hits: HitColumns,
+    /// These have a block of spare room on either side, so that a load can put any hit into any lane.
+    values: [Vec<f32>; TOP_VALUES],
+    /// These have a block of spare room after the hits.
     pub phi: Vec<i32>,
+    /// x, y, z and r again, for reading hits that are far apart.
+    places: Vec<[f32; 4]>,
+}
+
+/// Top hits that are searched at once.
+pub(super) struct TopBlock<S: Simd> {
+    pub hits: TopHits<S>,
+    /// Their numbers in the grid.
+    pub numbers: Words<S>,
+    pub count: usize,
 }
 
 impl SeedColumns {
     /// Leaves out the hits that no link leads to.
     pub fn fill(&mut self, medium: &Medium, grid: &Grid, links: &LayerLinks) {
-        self.hits.make_room(grid.hits.len());
+        self.values.iter_mut().for_each(|column| column.resize(grid.hits.len() + 2 * LANES, 0.0));
         self.phi.resize(grid.hits.len() + LANES, 0);
+        self.places.resize(grid.hits.len(), [0.0; 4]);
         let linked = medium.surfaces.iter().zip(&links.ranges).filter(|(_, links)| links.first < links.end);
         for number in linked.flat_map(|(surface, _)| grid.hits_on(surface)) {
             let hit = SeedHit::new(medium, &grid.hits[number]);
             self.phi[number] = hit.phi;
-            for (column, value) in self.hits.values.iter_mut().zip(hit.values()) {
-                column[number] = value;
+            self.places[number] = [hit.x, hit.y, hit.z, hit.r];
+            for (column, value) in self.values.iter_mut().zip(hit.values()) {
+                column[LANES + number] = value;
             }
         }
     }
 
     #[inline(always)]
     pub fn z_and_r(&self) -> [&[f32]; 2] {
-        [&self.hits.values[2], &self.hits.values[3]]
+        [&self.values[2][LANES..], &self.values[3][LANES..]]
     }
 
+    /// The places of a block of hits. A number past the last hit gives that one's.
     #[inline(always)]
     pub fn places<S: Simd>(&self, numbers: Words<S>) -> Places<S> {
-        let [x, y, z, r, ..] = &self.hits.values;
-        Places { x: gather(x, numbers), y: gather(y, numbers), z: gather(z, numbers), r: gather(r, numbers) }
+        let [x, y, z, r] = gather_fours(&self.places, numbers);
+        Places { x, y, z, r }
     }
-}
 
-/// The hits in a window, joined so that they fill whole blocks.
-#[derive(Default)]
-pub(super) struct TopList {
-    pub hits: HitColumns,
-    /// Their numbers in the grid, with spare room after the first `count`.
-    pub numbers: Vec<u32>,
-    pub count: usize,
-}
-
-impl TopList {
+    /// Takes up to `width` hits from `run`, and from the `later_runs` when that is used up.
     #[inline(always)]
-    pub fn append<S: Simd>(&mut self, simd: S, all: &SeedColumns, run: Range<usize>) {
-        let end = self.count + run.len();
-        if self.numbers.len() < end + LANES {
-            self.numbers.resize(end + LANES, 0);
-            self.hits.make_room(end);
-        }
+    pub fn take_block<S: Simd>(
+        &self,
+        simd: S,
+        run: &mut Range<usize>,
+        later_runs: &mut impl Iterator<Item = Range<usize>>,
+        width: usize,
+    ) -> TopBlock<S> {
         let lanes = Words::from_fn(simd, |lane| lane as u32);
-        let (mut from, mut to) = (run.start, self.count);
-        // Most runs are shorter than a block. Copying one even for an empty run leaves no branch to mispredict.
+        let mut blocks = [Floats::splat(simd, 0.0); TOP_VALUES];
+        let mut numbers = lanes;
+        let mut count = 0;
         loop {
-            (lanes + from as u32).store_slice(&mut self.numbers[to..to + LANES]);
-            for (column, source) in self.hits.values.iter_mut().zip(&all.hits.values) {
-                Floats::from_slice(simd, &source[from..from + LANES]).store_slice(&mut column[to..to + LANES]);
+            // Loading from `count` hits before the run puts its first hit into the first free lane.
+            let start = LANES + run.start - count;
+            let is_free = lanes.simd_ge(count as u32);
+            numbers = is_free.select(lanes + start as u32 - LANES as u32, numbers);
+            for (block, column) in blocks.iter_mut().zip(&self.values) {
+                *block = is_free.select(Floats::from_slice(simd, &column[start..start + LANES]), *block);
             }
-            from += LANES;
-            to += LANES;
-            if to >= end {
-                break;
-            }
+            let taken = (run.end - run.start).min(width - count);
+            run.start += taken;
+            count += taken;
+            let Some(next) = (count < width).then(|| later_runs.next()).flatten() else { break };
+            *run = next;
         }
-        self.count = end;
+        TopBlock { hits: TopHits::new(blocks), numbers, count }
     }
 }

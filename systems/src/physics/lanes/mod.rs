@@ -7,7 +7,7 @@ mod maths;
 mod plane;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16, mask32x16, u8x64, u32x8, u32x16};
+use fearless_simd::{f32x4, f32x16, i32x16, mask32x16, u8x64, u32x8, u32x16};
 use helixa_core::lanes::first_lanes;
 pub use helixa_core::lanes::{LANES, set_bits};
 
@@ -71,6 +71,26 @@ pub fn gather<S: Simd>(column: &[f32], rows: Words<S>) -> Floats<S> {
         *value = column[(row as usize).min(column.len() - 1)];
     }
     Floats::load_array(rows.simd, values)
+}
+
+/// [`gather`] for rows of four values, which gives a block for each of the four.
+#[inline(always)]
+pub fn gather_fours<S: Simd>(table: &[[f32; 4]], rows: Words<S>) -> [Floats<S>; 4] {
+    let simd = rows.simd;
+    assert!(!table.is_empty());
+    let mut loaded = [f32x4::splat(simd, 0.0); LANES];
+    for (values, row) in loaded.iter_mut().zip(rows.to_array()) {
+        *values = f32x4::load_array_ref(simd, &table[(row as usize).min(table.len() - 1)]);
+    }
+    let mut quarters = [Floats::splat(simd, 0.0); 4];
+    for (quarter, [a, b, c, d]) in quarters.iter_mut().zip(loaded.as_chunks().0) {
+        *quarter = a.combine(*b).combine(c.combine(*d));
+    }
+    let (early_even, early_odd) = quarters[0].deinterleave(quarters[1]);
+    let (late_even, late_odd) = quarters[2].deinterleave(quarters[3]);
+    let (first, third) = early_even.deinterleave(late_even);
+    let (second, fourth) = early_odd.deinterleave(late_odd);
+    [first, second, third, fourth]
 }
 
 /// For each lane of a block, the lane of another block that it takes its value from.
@@ -196,13 +216,16 @@ mod tests {
             rows in prop::array::uniform16(0..LANES as u32),
             length in 1..=LANES,
         ) {
-            let (permuted, gathered) = dispatch!(Level::new(), simd => {
+            let table = values.map(|value| [value, 2.0 * value, 3.0 * value, 4.0 * value]);
+            let (permuted, gathered, fours) = dispatch!(Level::new(), simd => {
                 let rows = Words::load_array(simd, rows);
                 let permuted = Permutation::new(rows).of(Floats::load_array(simd, values));
-                (permuted.to_array(), gather(&values[..length], rows).to_array())
+                let fours = gather_fours(&table[..length], rows).map(Floats::to_array);
+                (permuted.to_array(), gather(&values[..length], rows).to_array(), fours)
             });
             prop_assert_eq!(permuted, rows.map(|row| values[row as usize]));
             prop_assert_eq!(gathered, rows.map(|row| values[(length - 1).min(row as usize)]));
+            prop_assert_eq!(fours, [1.0, 2.0, 3.0, 4.0].map(|factor| gathered.map(|value| factor * value)));
         }
     }
 }
