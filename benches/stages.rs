@@ -3,12 +3,14 @@
 //! A stage cannot run without those before it, so each iteration runs the whole loop from the simulator on, and reports
 //! one stage's part. The GPU is measured if there is a hardware one. `cargo bench -- tpc/gpu` runs one group.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use helixa::internal::Config;
 use helixa_analysis::evaluate;
+use helixa_core::cells::Cells;
 use helixa_core::detector::Detector;
 use helixa_core::gpu::{Gpu, GpuOptions, usable_adapters};
 use helixa_core::hits::{EventNumber, EventNumbers};
@@ -69,7 +71,8 @@ const CASES: [Case; 10] = [
 ];
 
 impl Case {
-    fn schedule(&self) -> Schedule {
+    /// The schedule, and the table of `count` events that it starts from.
+    fn prepare(&self, count: u64) -> (Schedule, Box<dyn Table>) {
         let kept = Vec::from_iter(self.kept.iter().map(|&table| table.to_owned()));
         let mut config = Config::new(None, self.settings).unwrap().keeping(&kept);
         let mut detector = Detector::new(config.detector(self.detector).unwrap()).unwrap();
@@ -78,9 +81,23 @@ impl Case {
         let detector = Arc::new(detector);
         let mut chain = config.chain(self.chain, &detector).unwrap();
         let has_tracks = chain.plugins.iter().any(|plugin| plugin.writes("tracks"));
-        chain.plugins.insert(0, Simulator::new(detector.clone(), scenario, 1).plugin());
+        let simulator = Simulator::new(detector.clone(), scenario, 1).plugin();
+        let mut numbers = EventNumbers::default();
+        for event in 0..count {
+            numbers.push(EventNumber { event });
+            numbers.end_event();
+        }
+        // The simulator and the clustering both write hits, so they cannot share a schedule.
+        if detector.has_cells {
+            let mut simulation = chain.clone();
+            (simulation.plugins, simulation.settings) = (vec![simulator], Default::default());
+            let mut slot = Slot::new(simulation.schedule(&detector).unwrap(), &Placement::default(), &[]).unwrap();
+            slot.run(&[&numbers]).unwrap();
+            return (chain.schedule(&detector).unwrap(), Box::new(slot.get::<Cells>().unwrap().clone()));
+        }
+        chain.plugins.insert(0, simulator);
         chain.plugins.extend(has_tracks.then(|| evaluate::plugin_with(evaluate::Criteria::cms())));
-        chain.schedule(&detector).unwrap()
+        (chain.schedule(&detector).unwrap(), Box::new(numbers))
     }
 }
 
@@ -90,23 +107,21 @@ fn stages(criterion: &mut Criterion) {
     for case in &CASES {
         let on_gpu = gpu.clone().map(|gpu| ("gpu", Clock::Gpu, case.gpu_events, Some(gpu)));
         for (backend, clock, count, gpu) in [("cpu", Clock::Cpu, 1, None)].into_iter().chain(on_gpu) {
-            let schedule = case.schedule();
-            let stages: Vec<_> = schedule.stages().map(|(stage, _)| stage).collect();
+            let (schedule, input) = case.prepare(count);
+            // Evaluation is in the schedule more than once, and its parts are timed together.
+            let stages: BTreeSet<_> = schedule.stages().map(|(stage, _)| stage).collect();
             let mut slot = Slot::new(schedule, &Placement { gpu, on_cpu: Vec::new() }, &[]).unwrap();
-            let mut numbers = EventNumbers::default();
-            for event in 0..count {
-                numbers.push(EventNumber { event });
-                numbers.end_event();
-            }
             let mut group = criterion.benchmark_group(format!("{}/{backend}", case.name));
             group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(count));
             for stage in stages {
                 let mut time_of = |iterations: u64| {
                     slot.take_times();
-                    (0..iterations).for_each(|_| slot.run(&[&numbers]).unwrap());
+                    (0..iterations).for_each(|_| slot.run(&[&*input]).unwrap());
                     let parts =
                         slot.take_times().parts.into_iter().filter(|part| part.name == stage && part.clock == clock);
-                    Duration::from_secs_f64(parts.map(|part| part.seconds).sum())
+                    let time = Duration::from_secs_f64(parts.map(|part| part.seconds).sum());
+                    assert!(!time.is_zero(), "the stage `{stage}` was not timed");
+                    time
                 };
                 group.bench_function(stage, |bencher| bencher.iter_custom(&mut time_of));
             }
