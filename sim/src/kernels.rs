@@ -37,7 +37,7 @@ const LANES_AT_ONCE: u32 = 65_536;
 static BIRTHS: Pool<Birth> = Pool::new("births");
 /// The flights that a round has interrupted.
 static FLIGHTS: Pool<Flight> = Pool::new("flights");
-static CROSSINGS: Pool<Crossing> = Pool::new("crossings");
+static CROSSINGS: Pool<Crossing> = Pool::new("sensor_crossings");
 static DEPOSITS: Pool<Deposit> = Pool::new("deposits");
 
 static APPARATUS_RECORDS: [RecordType; 9] = [

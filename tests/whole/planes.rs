@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use serde_json::Value;
 
-use crate::common::{Found, Rig, Shell, assert_within, backends, cpu, hit, read_csv};
+use crate::common::{Found, Rig, Shell, assert_within, backends, cpu, gpu, hit, read_csv};
 use crate::faults::events::Event;
 use crate::faults::subject::planar_subjects;
 
@@ -160,6 +160,22 @@ fn a_device_under_test_gets_its_own_efficiency_and_resolution() {
         (residual.zip(of_track).map(|(u, variance)| u * u - variance).sum::<f64>() / residuals.len() as f64).sqrt();
     assert!((0.011..0.013).contains(&resolution), "{resolution} mm");
     assert!(read_csv(&shell.path("out/tracks.csv")).iter().all(|track| track["n_hits"] != "7"));
+}
+
+#[test]
+fn run_keeps_residuals_and_crossings_on_a_gpu_as_on_the_cpu() {
+    let Some(_) = gpu() else { return };
+    let shell = Shell::new();
+    for job in ["--scenario muons --events 2", "--detector telescope --events 100"] {
+        let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|backend| {
+            let options = "--keep residuals,crossings,matches --format csv --no-report --force -o out";
+            shell.ok(&format!("run {job} --backend {backend} {options}"));
+            ["residuals", "crossings"].map(|table| read_csv(&shell.path(&format!("out/reco/{table}.csv"))).len())
+        });
+        for (on_cpu, on_gpu) in on_cpu.into_iter().zip(on_gpu) {
+            assert!(on_cpu > 100 && on_cpu.abs_diff(on_gpu) <= on_cpu / 100, "{job}: {on_cpu} and {on_gpu} rows");
+        }
+    }
 }
 
 #[test]

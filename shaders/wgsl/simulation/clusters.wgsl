@@ -15,7 +15,7 @@ fn Deposits_add_deposit(unplaced: Deposit) {
 
 #kernel DIGITISE_CROSSINGS
 fn digitise_crossings(row: u32) {
-    digitise(crossings_row(row), row);
+    digitise(sensor_crossings_row(row), row);
 }
 
 #kernel GATHER_CLUSTERS

@@ -79,7 +79,7 @@ fn write_module_hits(row: u32) {
 
 fn arrival_of(deposit: Deposit) -> f32 {
     if (deposit.crossing == NOTHING) { return noise_time(deposit); }
-    let crossing = crossings_row(deposit.crossing);
+    let crossing = sensor_crossings_row(deposit.crossing);
     return collisions_t(collisions_begin(deposit.event) + births_row(crossing.particle).collision) + crossing.time;
 }
 
@@ -118,7 +118,7 @@ fn write_truth(row: u32) {
     if (deposit.crossing == NOTHING) {
         crossing.position = noise_position(deposit);
     } else {
-        crossing = crossings_row(deposit.crossing);
+        crossing = sensor_crossings_row(deposit.crossing);
         particle_id = births_row(crossing.particle).id;
     }
     let at = crossing.position;

@@ -23,7 +23,7 @@ fn next_round(row: u32) {
     set_rounds(0u, RoundRows(last.births_end, births_rows(), last.flights_end, flights_rows()));
     check_births();
     check_flights();
-    check_crossings();
+    check_sensor_crossings();
     check_deposits();
 }
 
