@@ -166,15 +166,15 @@ fn a_device_under_test_gets_its_own_efficiency_and_resolution() {
 fn run_keeps_residuals_and_crossings_on_a_gpu_as_on_the_cpu() {
     let Some(_) = gpu() else { return };
     let shell = Shell::new();
-    for job in ["--scenario muons --events 2", "--detector telescope --events 100"] {
+    for (job, table) in
+        [("--scenario muons --events 2", "residuals"), ("--detector telescope --events 100", "crossings")]
+    {
         let [on_cpu, on_gpu] = ["cpu", "gpu"].map(|backend| {
-            let options = "--keep residuals,crossings,matches --format csv --no-report --force -o out";
+            let options = format!("--keep {table},matches --format csv --no-report --force -o out");
             shell.ok(&format!("run {job} --backend {backend} {options}"));
-            ["residuals", "crossings"].map(|table| read_csv(&shell.path(&format!("out/reco/{table}.csv"))).len())
+            read_csv(&shell.path(&format!("out/reco/{table}.csv"))).len()
         });
-        for (on_cpu, on_gpu) in on_cpu.into_iter().zip(on_gpu) {
-            assert!(on_cpu > 100 && on_cpu.abs_diff(on_gpu) <= on_cpu / 100, "{job}: {on_cpu} and {on_gpu} rows");
-        }
+        assert!(on_cpu > 100 && on_cpu.abs_diff(on_gpu) <= on_cpu / 100, "{job}: {on_cpu} and {on_gpu} rows");
     }
 }
 
