@@ -1,4 +1,4 @@
-// Looks up hits in the grid, which grid.rs explains.
+// Looks up hits in the grid, which grid/mod.rs explains.
 
 #import following/follow/constants.rs
 #import physics/kalman/state.rs

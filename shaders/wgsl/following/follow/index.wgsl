@@ -1,4 +1,4 @@
-// Sorts the free hits into the grid, which grid.rs explains.
+// Sorts the free hits into the grid, which grid/mod.rs explains.
 
 #import ca/hit_index/azimuth.wgsl
 #import following/follow/constants.rs

@@ -134,13 +134,14 @@ impl Auditor<'_> {
     /// Repeats the search that has led to `found`, and answers the questions about particles.
     pub fn judge_seeding(&self, search: &SeedSearch, found: &PassSeeds) {
         let seeds: HashSet<_> = found.seeds.iter().collect();
+        let list = &mut BottomList::default();
         for ((middle, best), number) in self.grid.hits.iter().zip(&found.triplets).zip(0..) {
             if self.questions.skips_counts && self.questions.around(&[middle.source]).is_empty() {
                 continue;
             }
             let kept = &best[..self.pass.seeds_per_hit as usize];
             let lowest_kept = kept.iter().rfind(|kept| kept.top != NONE).map_or(f32::NAN, |kept| kept.odds.ln());
-            for triplet in self.tally_search(search, middle) {
+            for triplet in self.tally_search(search, middle, list) {
                 let hits = [triplet.top, number, triplet.bottom];
                 let score = triplet.odds.ln();
                 let is_kept = kept.iter().any(|kept| kept.top == triplet.top && kept.bottom == triplet.bottom);
@@ -151,7 +152,7 @@ impl Auditor<'_> {
                 self.judge(&SEEDS, &self.sources(&hits), verdict);
             }
         }
-        self.questions.groups.iter().for_each(|group| self.answer(search, group));
+        self.questions.groups.iter().for_each(|group| self.answer(search, group, list));
     }
 
     /// The numbers of the hits that a middle hit tries as its top hit on one link.
@@ -160,9 +161,8 @@ impl Auditor<'_> {
     }
 
     /// Tallies all that the search around a middle hit tries, and returns the triplets that pass.
-    fn tally_search(&self, search: &SeedSearch, middle: &GridHit) -> Vec<Triplet> {
+    fn tally_search(&self, search: &SeedSearch, middle: &GridHit, list: &mut BottomList) -> Vec<Triplet> {
         let mut passed = Vec::new();
-        let mut list = BottomList::default();
         let inward_links: Vec<_> = search.inward_links(middle).collect();
         for outward in search.outward_links(middle).filter(|_| !inward_links.is_empty()) {
             for top_number in self.tops_tried(search, middle, outward) {
@@ -171,7 +171,7 @@ impl Auditor<'_> {
                 let verdict = self.doublet_verdict(search, &doublet);
                 self.audit.tally(&DOUBLETS, &[middle.source], top.source, &verdict);
                 for inward in inward_links.iter().filter(|_| verdict.passes()) {
-                    for (bottom_number, fit) in search.fit_window(&doublet, inward, &mut list) {
+                    for (bottom_number, fit) in search.fit_window(&doublet, inward, list) {
                         let bottom = &self.grid.hits[bottom_number as usize];
                         let verdict = self.triplet_verdict(search, &doublet, bottom, &fit);
                         self.audit.tally(&TRIPLETS, &[middle.source, top.source], bottom.source, &verdict);
@@ -187,7 +187,7 @@ impl Auditor<'_> {
     }
 
     /// Judges every doublet and triplet among one particle's hits.
-    fn answer(&self, search: &SeedSearch, group: &[u32]) {
+    fn answer(&self, search: &SeedSearch, group: &[u32], list: &mut BottomList) {
         let mut hits: Vec<_> = group.iter().map(|&hit| &self.all_hits[hit as usize]).collect();
         // A particle whose hits are all on tracks cannot be seeded any more.
         if hits.iter().all(|audited| audited.number.is_none()) {
@@ -203,7 +203,7 @@ impl Auditor<'_> {
         }
         let mut is_on_layers = false;
         for triplet in triples(&hits) {
-            if let Some(verdict) = self.asked_triplet_verdict(search, triplet) {
+            if let Some(verdict) = self.asked_triplet_verdict(search, triplet, list) {
                 self.judge(&TRIPLETS, &triplet.map(|audited| audited.hit.source), verdict);
                 is_on_layers = true;
             }
@@ -217,13 +217,18 @@ impl Auditor<'_> {
     }
 
     /// Returns `None` if the layers of the three hits are not linked.
-    fn asked_triplet_verdict(&self, search: &SeedSearch, triplet: [&AuditedHit; 3]) -> Option<Verdict> {
+    fn asked_triplet_verdict(
+        &self,
+        search: &SeedSearch,
+        triplet: [&AuditedHit; 3],
+        list: &mut BottomList,
+    ) -> Option<Verdict> {
         let [bottom, middle, top] = triplet.map(|audited| &audited.hit);
         let inward = link_to(bottom, search.inward_links(middle))?;
         let outward = link_to(top, search.outward_links(middle))?;
         let doublet = search.doublet(middle, top);
-        let is_searched = || {
-            let bottoms = search.fit_window(&doublet, inward, &mut BottomList::default());
+        let mut is_searched = || {
+            let bottoms = search.fit_window(&doublet, inward, list);
             self.tops_tried(search, middle, outward).any(|number| Some(number as u32) == triplet[2].number)
                 && bottoms.iter().any(|&(number, _)| Some(number) == triplet[0].number)
         };

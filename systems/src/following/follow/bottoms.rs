@@ -33,7 +33,6 @@ pub(super) struct BottomList {
 }
 
 /// What one inward link has given each doublet of a block.
-#[derive(Clone, Copy, Default)]
 pub(super) struct Bottoms {
     /// One bit for each doublet whose window was searched.
     pub searched: u32,

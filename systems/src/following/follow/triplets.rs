@@ -67,13 +67,13 @@ impl<'s> SeedSearch<'s> {
 
     /// The links from `first` until `end` that start where a middle hit is.
     #[inline(always)]
-    fn usable(&self, middle: &GridHit, first: u32, end: u32) -> impl Iterator<Item = &'s LayerLink> + Clone + use<'s> {
+    fn usable(&self, middle: &GridHit, first: u32, end: u32) -> impl Iterator<Item = &'s LayerLink> + use<'s> {
         let along = middle.along(self.surface(middle));
         self.links.links[first as usize..end as usize].iter().filter(move |link| link.starts_at(along))
     }
 
     #[inline(always)]
-    pub fn inward_links(&self, middle: &GridHit) -> impl Iterator<Item = &'s LayerLink> + Clone + use<'s> {
+    pub fn inward_links(&self, middle: &GridHit) -> impl Iterator<Item = &'s LayerLink> + use<'s> {
         let range = self.links.ranges[usize::from(middle.surface)];
         self.usable(middle, range.first, range.first_outwards)
     }
